@@ -66,7 +66,7 @@ def peers(storage, data):
 def by_shap(model, matrix, scale):
     import shap
 
-    from bakeoff.objectives.table.inputs import Inputs
+    from bakeoff.objectives.problems.table.inputs import Inputs
 
     def predict(rows):
         chance = model.outputs(Inputs(None, rows.astype(np.float32)))[:, 1]

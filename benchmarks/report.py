@@ -16,8 +16,8 @@ from sklearn.datasets import load_diabetes
 
 from bakeoff import objectives, studies
 from bakeoff.storage import trials
-from bakeoff.studies import spaces
 from bakeoff.studies.dashboard.annotations import annotate
+from bakeoff.studies.search import spaces
 
 OPTUNA_PLOTS = """
 import sys, optuna, optuna.visualization as v

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Collection
 from types import ModuleType
 
-_MOST_NAMES_SHOWN = 12
+_MAX_NAMES_SHOWN = 12
 
 
 class InputError(ValueError):
@@ -19,7 +19,7 @@ def require_known(what: str, name: str, known: Collection[str]) -> None:
     by_folded = {option.casefold(): option for option in known}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-    shown = ", ".join(list(known)[:_MOST_NAMES_SHOWN]) + (", ..." if len(known) > _MOST_NAMES_SHOWN else "")
+    shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN]) + (", ..." if len(known) > _MAX_NAMES_SHOWN else "")
     choices = f" Choose from: {shown}." if known else " There are none."
     raise InputError(f"There is no {what} {name!r}.{hint}{choices}")
 

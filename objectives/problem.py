@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from ..algorithms.comparison import Estimate
+from ..algorithms.statistics.comparison import Estimate
 from .contender import Contender, Run
 from .findings import Finding
 from .model import Model
@@ -17,7 +17,7 @@ Direction = Literal["minimize", "maximize"]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CompletedTrial:
     """A completed trial."""
 
     number: int
@@ -30,20 +30,20 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ContenderTrials:
     """A contender's completed trials, best first."""
 
     name: str
-    trials: Sequence[Candidate]
-    default: Candidate | None
+    trials: Sequence[CompletedTrial]
+    default: CompletedTrial | None
 
     @property
-    def best(self) -> Candidate:
+    def best(self) -> CompletedTrial:
         return self.trials[0]
 
 
 @dataclass(frozen=True)
-class Placing:
+class Result:
     """One row of the leaderboard. All estimates of one judgement share their resamples."""
 
     search_score: float
@@ -60,7 +60,7 @@ class Placing:
 class Judgement:
     winner: str
     """Chosen on search evidence alone."""
-    placings: Mapping[str, Placing]
+    results: Mapping[str, Result]
     model: Model | None = None
     evidence: str = ""
     """What the sealed scores rest on, such as "1,409 sealed rows"."""
@@ -125,10 +125,10 @@ class Problem(ABC):
         return None
 
     @abstractmethod
-    def judge(self, entrants: Sequence[Entrant], run: Run) -> Judgement:
+    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         """Pick the winner, measure every entrant's best and default on sealed evidence, fit the model."""
 
-    def seconds_to_judge(self, entrants: Sequence[Entrant]) -> float:
+    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
         """How much of a time budget the search must leave for `judge`. Asked before every trial.
 
         With none, `judge` runs in the calling process rather than in a worker.
@@ -147,6 +147,6 @@ class Problem(ABC):
         """This problem with the given contenders, for a verdict on a study that has more than this run."""
         return self.from_spec(self.spec(), contenders=contenders, data=self.data_in_memory)
 
-    def leader(self, entrants: Sequence[Entrant]) -> Entrant:
+    def leader(self, entrants: Sequence[ContenderTrials]) -> ContenderTrials:
         sign = 1 if self.direction == "minimize" else -1
         return min(entrants, key=lambda entrant: sign * entrant.best.value)

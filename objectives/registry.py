@@ -4,20 +4,20 @@ import importlib
 from typing import Any
 
 PROBLEMS = {
-    "table": "table.problem:Table",
-    "function": "function:Function",
-    "bandit": "bandit.problem:Bandit",
-    "log": "log.problem:Log",
-    "audio": "audio.problem:Audio",
-    "images": "images.problem:Images",
+    "table": "problems.table.problem:Table",
+    "function": "problems.function.problem:Function",
+    "bandit": "problems.bandit.problem:Bandit",
+    "log": "problems.log.problem:Log",
+    "audio": "problems.audio.problem:Audio",
+    "images": "problems.images.problem:Images",
 }
 
 MODELS = {
-    "table": "table.model:TableModel",
-    "bandit": "bandit.model:BanditPolicy",
-    "log": "log.model:LogPolicy",
-    "audio": "audio.model:AudioModel",
-    "images": "images.model:ImageModel",
+    "table": "problems.table.model:TableModel",
+    "bandit": "problems.bandit.model:BanditPolicy",
+    "log": "problems.log.model:LogPolicy",
+    "audio": "problems.audio.model:AudioModel",
+    "images": "problems.images.model:ImageModel",
 }
 
 PREDICTORS = {

@@ -12,16 +12,16 @@ import pandas as pd
 from ..algorithms.offpolicy.diagnostics import Diagnostics
 from ..algorithms.offpolicy.intervals import Value
 from ..objectives.errors import InputError
-from ..objectives.log.evaluation import UNIFORM, Outcome, evaluate_policy
-from ..objectives.log.findings import ESTIMATOR_NAMES
-from ..objectives.log.model import LogPolicy
-from ..objectives.log.records import Columns
 from ..objectives.model import Model, load_model
+from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
+from ..objectives.problems.log.findings import ESTIMATOR_NAMES
+from ..objectives.problems.log.model import LogPolicy
+from ..objectives.problems.log.records import Columns
 from ..objectives.reading import ReadOptions, Source
 from .files import write_atomically
 from .plain import plain
-from .search.cores import core_count
 from .verdict.wording import with_interval
+from .workers.cores import core_count
 
 
 @dataclass(frozen=True)

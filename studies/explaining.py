@@ -13,15 +13,15 @@ from ..objectives.contender import Run
 from ..objectives.errors import InputError
 from ..objectives.explaining.explainer import Explainer
 from ..objectives.explaining.result import Explanation, RowExplanation
-from ..objectives.problem import Entrant, Problem
+from ..objectives.problem import ContenderTrials, Problem
 from ..storage import artifacts, catalogue
 from ..storage.errors import StorageError
-from .budget import Duration, seconds_in
-from .enrolment import changes_of_identity
 from .plain import plain
 from .progress import Progress
-from .search.cores import core_count
+from .resuming import changes_of_identity
+from .search.budget import Duration, seconds_in
 from .verdict.conclusion import OF_THE_VERDICT
+from .workers.cores import core_count
 
 if TYPE_CHECKING:
     from .study import Study
@@ -98,7 +98,7 @@ class Explaining:
         return kind(problem, model, self._say)
 
     @cached_property
-    def _entrants(self) -> list[Entrant]:
+    def _entrants(self) -> list[ContenderTrials]:
         return list(self._study.history().entrants())
 
     def _outbids(self, stored: Explanation) -> bool:

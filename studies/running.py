@@ -1,4 +1,4 @@
-"""One run of a study: search with a crew, then see to it that there is exactly one verdict."""
+"""One run of a study: search with a pool, then see to it that there is exactly one verdict."""
 
 import math
 import time
@@ -15,26 +15,26 @@ from ..storage import catalogue, leases, trials
 from ..storage.database import Database
 from ..storage.leases import Lease
 from .progress import Progress
-from .search.crew import Crew, InlineCrew, leeway
-from .search.heartbeat import Heartbeat
 from .search.history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, read_history
 from .search.job import Job
-from .search.turns import Ending, is_retired, next_turn
+from .search.scheduler import Ending, is_retired, next_turn
 from .verdict.conclusion import conclude, coverage
+from .workers.heartbeat import Heartbeat
+from .workers.pool import InlinePool, WorkerPool, leeway
 
-Hire = Callable[[Job, Heartbeat], Crew]
+PoolFactory = Callable[[Job, Heartbeat], WorkerPool]
 
 _POLL_SECONDS = 0.2
 
 
-def run(job: Job, database: Database, hire: Hire, progress: Progress) -> None:
+def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
     with Heartbeat(database, job.record.id, job.grace) as heartbeat:
         history = read_history(database, job.record)
         job = replace(job, forgiven=_forgiven(job, history), past_stops=_past_stops(job, history, database))
-        with closing(hire(job, heartbeat)) as crew, progress.watching(job, database):
+        with closing(make_pool(job, heartbeat)) as pool, progress.watching(job, database):
             ending = next_turn(job, history)
             if not isinstance(ending, Ending) or heartbeat.others_are_busy():
-                ending = crew.search()
+                ending = pool.search()
             elif ending == Ending.TIME and history.started:
                 progress.say("No further trial fits in the time. Give a longer --time.")
             if ending in (Ending.SPENT, Ending.STOPPED):
@@ -42,7 +42,7 @@ def run(job: Job, database: Database, hire: Hire, progress: Progress) -> None:
                 cause = "its latest trials have all failed" if _all_retired(job, history) else ending.value
                 if history.entrants():
                     progress.say(f"The search ends here: {cause}.")
-            _see_to_the_verdict(job, history, heartbeat, crew, progress)
+            _see_to_the_verdict(job, history, heartbeat, pool, progress)
 
 
 def _past_stops(job: Job, history: History, database: Database) -> dict[str, int]:
@@ -73,7 +73,7 @@ def _forgiven(job: Job, history: History) -> dict[str, int]:
 
 
 def _see_to_the_verdict(
-    job: Job, history: History, heartbeat: Heartbeat, crew: Crew, progress: Progress
+    job: Job, history: History, heartbeat: Heartbeat, pool: WorkerPool, progress: Progress
 ) -> None:
     """The last command to finish searching gives the verdict; the others wait, in case it dies."""
     lease = heartbeat.issue("waiting")
@@ -82,7 +82,7 @@ def _see_to_the_verdict(
             _require_a_result(job, history)
             progress.judging()
             is_quick = not job.problem.seconds_to_judge(history.entrants())
-            (InlineCrew(job, heartbeat) if is_quick else crew).perform(conclude, lease)
+            (InlinePool(job, heartbeat) if is_quick else pool).perform(conclude, lease)
             if lease.id in heartbeat.phases():
                 return  # Otherwise this command was paused and taken for dead, and stored nothing.
         elif step == "leave":

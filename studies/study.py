@@ -22,9 +22,9 @@ from ..storage.copying import restore, take_snapshot
 from ..storage.database import Database
 from ..storage.schema import open_database, optuna_storage
 from . import listing
-from .enrolment import require_readable
 from .files import write_atomically
 from .progress import Progress
+from .resuming import require_readable
 from .search.history import History, read_history
 from .tally import read_tally
 from .verdict.conclusion import FINDINGS, MODEL
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
     from ..objectives.explaining.result import Explanation, RowExplanation
     from ..objectives.reading import ReadOptions
-    from .budget import Duration
+    from .search.budget import Duration
     from .tuning import RunOptions
 
 T = TypeVar("T")

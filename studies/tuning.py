@@ -15,20 +15,21 @@ from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.schema import open_database
-from . import running, spaces
-from .budget import Duration, seconds_in, spell
-from .enrolment import check_name, discard_if_empty, enrol, require_readable, with_stored_spaces
+from . import running
 from .plain import plain
 from .progress import Progress
-from .running import Hire
-from .search.cores import core_count
-from .search.crew import InlineCrew, ProcessCrew
+from .resuming import check_name, create_or_resume, discard_if_empty, require_readable, with_stored_spaces
+from .running import PoolFactory
+from .search import spaces
+from .search.budget import Duration, seconds_in, spell
 from .search.job import Job, PackedJob
 from .search.sampling import SAMPLERS
 from .study import Study
+from .workers.cores import core_count
+from .workers.pool import InlinePool, ProcessPool
 
-MOST_WORKERS = 256
-_MOST_DEFAULT_WORKERS = 16
+MAX_WORKERS = 256
+_MAX_DEFAULT_WORKERS = 16
 _GRACE_SECONDS = 60.0
 _VERDICT_SHARE = 0.4
 _SECONDS_TO_FINISH = 0.3
@@ -77,7 +78,7 @@ def tune(
     progress = Progress(shown=options.get("progress", True))
 
     with ExitStack() as stack:
-        hire_cluster = _cluster_crew(stack, options, address)
+        cluster_pool = _cluster_pool(stack, options, address)
         database = open_database(address, create=True)
         assert database
         stack.enter_context(closing(database))
@@ -86,7 +87,9 @@ def tune(
             require_readable(before)
         judged = _with_earlier_contenders(problem, before)
         same = options.get("same_objective", False)
-        record = enrol(database, name, problem, changes=changes, settings=settings, code_is_equivalent=same)
+        record = create_or_resume(
+            database, name, problem, changes=changes, settings=settings, code_is_equivalent=same
+        )
         seconds = record.spec["budget"]["seconds"] or math.inf
         verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, record.id))
         job = Job(
@@ -107,7 +110,7 @@ def tune(
         for note in [] if before else problem.notes:
             progress.say(note)
         progress.say(f"{'Resuming' if before else 'Starting'} {name} in {address}: {_budget_in_words(job)}.")
-        _run(job, database, hire_cluster or _local_crew(job, options.get("workers")), progress)
+        _run(job, database, cluster_pool or _local_pool(job, options.get("workers")), progress)
     return Study(name, address, problem=problem)
 
 
@@ -126,9 +129,9 @@ def _with_earlier_contenders(problem: Problem, before: Record | None) -> Problem
     return problem.including(list({**before.optuna_ids, **problem.contenders}))
 
 
-def _run(job: Job, database: Database, hire: Hire, progress: Progress) -> None:
+def _run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
     try:
-        running.run(job, database, hire, progress)
+        running.run(job, database, make_pool, progress)
     except KeyboardInterrupt:
         where = [] if job.address == locate() else ["--storage", str(job.address)]
         command = shlex.join(["bakeoff", "resume", job.record.name, *where])
@@ -148,7 +151,7 @@ def _run(job: Job, database: Database, hire: Hire, progress: Progress) -> None:
 
 def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
     trials, time = options.get("trials"), options.get("time")
-    for option, least, most in (("trials", 1, 10**9), ("workers", 0, MOST_WORKERS), ("seed", 0, 2**63 - 1)):
+    for option, least, most in (("trials", 1, 10**9), ("workers", 0, MAX_WORKERS), ("seed", 0, 2**63 - 1)):
         value = options.get(option)
         if value is not None and not (hasattr(value, "__index__") and least <= value <= most):
             raise InputError(f"The {option} must be a whole number from {least} to {most:,}, not {value!r}.")
@@ -171,24 +174,24 @@ def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
     return settings
 
 
-def _local_crew(job: Job, workers: int | None) -> Hire:
+def _local_pool(job: Job, workers: int | None) -> PoolFactory:
     if workers == 0 or (workers is None and job.problem.runs_inline and job.trial_timeout == math.inf):
-        return InlineCrew
+        return InlinePool
     if workers is None:
         # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
         one_per_core = job.is_timed and not job.problem.threads_scale
-        workers = min(core_count(), _MOST_DEFAULT_WORKERS) if one_per_core else 1
+        workers = min(core_count(), _MAX_DEFAULT_WORKERS) if one_per_core else 1
     size = min(workers, job.trials or workers)
-    return lambda job, heartbeat: ProcessCrew(PackedJob.of(job), heartbeat, size=size)
+    return lambda job, heartbeat: ProcessPool(PackedJob.of(job), heartbeat, size=size)
 
 
-def _cluster_crew(stack: ExitStack, options: RunOptions, address: Address) -> Hire | None:
+def _cluster_pool(stack: ExitStack, options: RunOptions, address: Address) -> PoolFactory | None:
     if (scheduler := options.get("cluster")) is None:
         return None
-    from .search.cluster import ClusterCrew, connect
+    from .workers.cluster import ClusterPool, connect
 
     client = stack.enter_context(connect(scheduler, address))
-    return lambda job, heartbeat: ClusterCrew(job, heartbeat, client=client, size=options.get("workers"))
+    return lambda job, heartbeat: ClusterPool(job, heartbeat, client=client, size=options.get("workers"))
 
 
 def _budget_in_words(job: Job) -> str:

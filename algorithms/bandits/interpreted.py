@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .arena import Arena
 from .environment import Environment
 from .lanes import LANES
 from .simulator import Episodes, groups_of
+from .workspace import Workspace
 from .world import ARM, CONTEXT, REPLACED, REWARD
 
 
@@ -30,42 +30,46 @@ def interpret(
     Under turnover, `reset(arm)` tells it of a new arm.
     """
     groups, periods = groups_of(episodes), min(periods, environment.steps)
-    arena = Arena(environment, None, groups, seed=np.random.SeedSequence(seed), periods=periods)
+    workspace = Workspace(environment, None, groups, seed=np.random.SeedSequence(seed), periods=periods)
     for start in episodes[::LANES]:
         numbers = range(start, min(start + LANES, episodes.stop))
         seeds = [np.random.SeedSequence(seed, spawn_key=[number]) for number in numbers]
         players = [new_player(np.random.default_rng(own)) for own in seeds]
-        arena.play(1)
+        workspace.play(1)
         for _ in range(environment.steps):
             check()
-            _choose(arena, players)
-            seen = arena.game.seen
-            arena.play(1)
-            for arrived in range(seen, arena.game.seen):
-                _deliver(arena, players, arrived, origin, scale)
-    return Episodes(arena.regrets()[: len(episodes)], arena.traces()[: len(episodes)], environment.steps)
+            _choose(workspace, players)
+            seen = workspace.game.seen
+            workspace.play(1)
+            for arrived in range(seen, workspace.game.seen):
+                _deliver(workspace, players, arrived, origin, scale)
+    return Episodes(
+        workspace.regrets()[: len(episodes)], workspace.traces()[: len(episodes)], environment.steps
+    )
 
 
-def _choose(arena: Arena, players: Sequence[Any]) -> None:
-    if arena.game.features:
-        contexts = arena.rows["context"][1:].T.astype(float)
+def _choose(workspace: Workspace, players: Sequence[Any]) -> None:
+    if workspace.game.features:
+        contexts = workspace.rows["context"][1:].T.astype(float)
         choices = [player.choose(context) for player, context in zip(players, contexts, strict=False)]
     else:
         choices = [player.choose() for player in players]
     for choice in choices:
-        if not (hasattr(choice, "__index__") and 0 <= operator.index(choice) < arena.game.arms):
-            raise ValueError(f"choose() must return an arm from 0 to {arena.game.arms - 1}, not {choice!r}.")
-    arena.rows["choice"][0, : len(players)] = choices
+        if not (hasattr(choice, "__index__") and 0 <= operator.index(choice) < workspace.game.arms):
+            raise ValueError(
+                f"choose() must return an arm from 0 to {workspace.game.arms - 1}, not {choice!r}."
+            )
+    workspace.rows["choice"][0, : len(players)] = choices
 
 
-def _deliver(arena: Arena, players: Sequence[Any], step: int, origin: float, scale: float) -> None:
-    size = CONTEXT + arena.game.features
-    entry = arena.rows["queue"][(step & arena.game.queue_mask) * size :][:size].astype(float)
+def _deliver(workspace: Workspace, players: Sequence[Any], step: int, origin: float, scale: float) -> None:
+    size = CONTEXT + workspace.game.features
+    entry = workspace.rows["queue"][(step & workspace.game.queue_mask) * size :][:size].astype(float)
     arms, rewards = entry[ARM].astype(int).tolist(), (origin + scale * entry[REWARD]).tolist()
     for lane, player in enumerate(players):
-        if arena.game.features:
+        if workspace.game.features:
             player.update(arms[lane], rewards[lane], entry[CONTEXT + 1 :, lane])
         else:
             player.update(arms[lane], rewards[lane])
-        if arena.game.turnover and entry[REPLACED, lane] >= 0:
+        if workspace.game.turnover and entry[REPLACED, lane] >= 0:
             player.reset(int(entry[REPLACED, lane]))

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from .arena import Arena
 from .environment import Environment
 from .lanes import LANES
 from .policy import Policy
+from .workspace import Workspace
 from .world import RANKS
 
 _WORK_BETWEEN_CHECKS = 200_000  # in rows read: a few milliseconds
@@ -82,26 +82,28 @@ def simulate(
     shares = min(threads, len(groups))
     cuts = [len(groups) * share // shares for share in range(shares + 1)]
     sequence = np.random.SeedSequence(seed)
-    arenas = [
-        Arena(environment, policy, groups[start:stop], seed=sequence, forgetting=forgetting, periods=periods)
+    workspaces = [
+        Workspace(
+            environment, policy, groups[start:stop], seed=sequence, forgetting=forgetting, periods=periods
+        )
         for start, stop in pairwise(cuts)
     ]
     moves = 1 + _WORK_BETWEEN_CHECKS // (environment.arms + policy.rows(environment).get("roots", 0) // 8)
     abandoned = Event()
 
-    def finish(arena: Arena) -> None:
-        while arena.moves_left and not abandoned.is_set():
+    def finish(workspace: Workspace) -> None:
+        while workspace.moves_left and not abandoned.is_set():
             check()
-            arena.play(moves)
+            workspace.play(moves)
 
     with ThreadPoolExecutor(shares) as pool:
         try:
-            others = [pool.submit(finish, arena) for arena in arenas[1:]]
-            finish(arenas[0])
+            others = [pool.submit(finish, workspace) for workspace in workspaces[1:]]
+            finish(workspaces[0])
             for other in others:
                 other.result()
         finally:
             abandoned.set()
-    regrets = np.concatenate([arena.regrets() for arena in arenas])
-    traces = np.concatenate([arena.traces() for arena in arenas])
+    regrets = np.concatenate([workspace.regrets() for workspace in workspaces])
+    traces = np.concatenate([workspace.traces() for workspace in workspaces])
     return Episodes(regrets[: len(episodes)], traces[: len(episodes)], environment.steps)

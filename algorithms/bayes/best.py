@@ -10,15 +10,15 @@ from .conjugate import Distribution
 
 # Panels end at every distribution's quantiles, so each is smooth within a panel however their widths differ.
 _LEVELS = special.ndtr(np.linspace(-7, 7, 29))
-_MOST_PANELS = 600
+_MAX_PANELS = 600
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 
 
 def _panels(beliefs: Sequence[Distribution]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Edges, and Gauss-Legendre nodes and weights for each panel between them."""
     edges = np.unique([belief.quantile(_LEVELS) for belief in beliefs])
-    if len(edges) > _MOST_PANELS:
-        edges = edges[np.linspace(0, len(edges) - 1, _MOST_PANELS).round().astype(int)]
+    if len(edges) > _MAX_PANELS:
+        edges = edges[np.linspace(0, len(edges) - 1, _MAX_PANELS).round().astype(int)]
     halves = np.diff(edges)[:, None] / 2
     return edges, edges[:-1, None] + halves * (1 + _NODES), halves * _WEIGHTS
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-_LEAST_EXPECTED = 5  # Cochran's rule for trusting the chi-squared approximation
+_MIN_EXPECTED = 5  # Cochran's rule for trusting the chi-squared approximation
 _SHUFFLES = 9999
 
 
@@ -22,7 +22,7 @@ def equal_rates(successes: np.ndarray, trials: np.ndarray) -> ClassicalTest:
     table = np.array([successes, trials - successes], dtype=np.int64)
     if not table.sum(axis=1).all():
         return ClassicalTest("Fisher's exact test", 1.0)
-    if stats.contingency.expected_freq(table).min() >= _LEAST_EXPECTED:
+    if stats.contingency.expected_freq(table).min() >= _MIN_EXPECTED:
         return _named("chi-squared test", stats.chi2_contingency(table, correction=False))
     if len(trials) == 2:
         return _named("Fisher's exact test", stats.fisher_exact(table))

@@ -5,7 +5,7 @@ import numpy as np
 from .batches import Predict, with_column
 
 _TAIL = 0.01
-_FEWEST_IN_A_TAIL = 2
+_MIN_IN_A_TAIL = 2
 
 
 def individual_curves(predict: Predict, rows: np.ndarray, column: int, grid: np.ndarray) -> np.ndarray:
@@ -25,12 +25,12 @@ def grid_rows(values: np.ndarray, points: int) -> np.ndarray:
     """
     known = np.flatnonzero(~np.isnan(values))
     known = known[np.argsort(values[known], kind="stable")]
-    tail = max(int(_TAIL * len(known)), _FEWEST_IN_A_TAIL)
+    tail = max(int(_TAIL * len(known)), _MIN_IN_A_TAIL)
     inner = known[tail:-tail]
     _, firsts, counts = np.unique(values[known], return_index=True, return_counts=True)
     if len(firsts) <= points:
         is_inner = (firsts + counts > tail) & (firsts < len(known) - tail)
-        return known[firsts[is_inner | (counts > _FEWEST_IN_A_TAIL)]]
+        return known[firsts[is_inner | (counts > _MIN_IN_A_TAIL)]]
     ordered = values[inner]
     quantiles = np.linspace(0, len(inner) - 1, points // 2 + 1).round().astype(int)
     for count in range(points, 1, -1):

@@ -6,12 +6,12 @@ from itertools import tee
 
 import numpy as np
 
-from ..comparison import student_quantile
-from ..metrics import Metric
+from ..statistics.comparison import student_quantile
+from ..statistics.metrics import Metric
 from .batches import Predict, predict_each, with_column
 
 _BLOCKS = 60
-_INFLATION, _MANY_VALUES, _LEAST_SHARE = 2.0, 20, 0.01
+_INFLATION, _MANY_VALUES, _MIN_SHARE = 2.0, 20, 0.01
 
 
 @dataclass(frozen=True)
@@ -97,4 +97,4 @@ def inflated(shares: np.ndarray, distinct: np.ndarray, importances: Sequence[Imp
     lowest, highest = np.array([each.interval or (each.value, each.value) for each in importances]).T
     claimed = shares * np.maximum(values, 0).sum()
     is_clear = (claimed >= highest) | ((lowest <= 0) & (shares >= shares.mean()))
-    return (distinct >= _MANY_VALUES) & (shares >= _LEAST_SHARE) & (claimed >= _INFLATION * values) & is_clear
+    return (distinct >= _MANY_VALUES) & (shares >= _MIN_SHARE) & (claimed >= _INFLATION * values) & is_clear

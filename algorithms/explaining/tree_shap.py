@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tree_sum import Trees
+from ..learning.tree_sum import Trees
 from .shapley import Shapley
 
 _CELLS_AT_ONCE = 4_000_000

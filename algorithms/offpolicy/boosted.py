@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     import lightgbm
 
 _PATIENCE = 8
-_MOST_ROWS = 500_000
-_MOST_CLASS_CELLS = 3_000_000
+_MAX_ROWS = 500_000
+_MAX_CLASS_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def boost_rewards(
     """`stop_on` holds other rows, on which to find the best number of trees."""
 
     def dataset(part: Feedback) -> dict[str, Any]:
-        part = part.thinned(_MOST_ROWS)
+        part = part.thinned(_MAX_ROWS)
         return {
             "data": _inputs(part.contexts, part.actions, part.items),
             "label": part.rewards,
@@ -119,7 +119,7 @@ def boost_classifier(
 
     def dataset(part: Feedback, weights: np.ndarray) -> dict[str, Any]:
         part = replace(part, rewards=weights).take(np.flatnonzero(weights))
-        part = part.thinned(_MOST_CLASS_CELLS // log.action_count)
+        part = part.thinned(_MAX_CLASS_CELLS // log.action_count)
         return {
             "data": part.contexts,
             "label": part.actions,

@@ -12,12 +12,12 @@ from .linear import Linear, fit_classifier, fit_linear_rewards
 from .scorers import UNLIMITED, Allowance, Feedback, RewardModel, Scorer, blocks
 
 FOLDS = 3
-_MOST_ROWS = 100_000
-_MOST_ROWS_TO_IMITATE = 30_000
-_LEAST_ROWS_TO_CHOOSE = 100
-_LEAST_REWARDS_FOR_TREES = 100
+_MAX_ROWS = 100_000
+_MAX_ROWS_TO_IMITATE = 30_000
+_MIN_ROWS_TO_CHOOSE = 100
+_MIN_REWARDS_FOR_TREES = 100
 _EXACT_CELLS = 2_000_000
-_MOST_DRAWS = 3
+_MAX_DRAWS = 3
 _DRAWS_SEED = [0x0FF, 0xD4A]
 """Apart from any plain seed, with which a simulated log may have drawn its own actions."""
 _PENALTIES = (300.0, 10.0, 0.5)
@@ -33,7 +33,7 @@ class Measured:
 
 def fit_reward_model(log: Feedback, *, allowance: Allowance = UNLIMITED) -> RewardModel:
     """The linear model that predicts held-out rewards best, with trees on top if they help."""
-    log = log.thinned(_MOST_ROWS)
+    log = log.thinned(_MAX_ROWS)
     training, held_out = _hold_out(log)
     if training is None or held_out is None:
         return fit_linear_rewards(log, penalty=_PENALTIES[0], allowance=allowance)
@@ -45,7 +45,7 @@ def fit_reward_model(log: Feedback, *, allowance: Allowance = UNLIMITED) -> Rewa
         penalty: fit_linear_rewards(training, penalty=penalty, allowance=allowance) for penalty in _PENALTIES
     }
     penalty = min(fits, key=lambda penalty: error(fits[penalty]))
-    if np.count_nonzero(log.rewards) >= _LEAST_REWARDS_FOR_TREES:
+    if np.count_nonzero(log.rewards) >= _MIN_REWARDS_FOR_TREES:
         settings = Trees(trees=40, rate=0.2, leaf_rows=20)
         boosted = boost_rewards(training, fits[penalty], settings, stop_on=held_out, allowance=allowance)
         # Trees are slow to apply to every action, so a trifling gain does not pay.
@@ -65,7 +65,7 @@ class Critic:
         self, model: RewardModel, log: Feedback, *, among: int, allowance: Allowance = UNLIMITED
     ) -> None:
         self.log, self._model = log, model
-        self._draws = min(max(_EXACT_CELLS // among, 1), _MOST_DRAWS)
+        self._draws = min(max(_EXACT_CELLS // among, 1), _MAX_DRAWS)
         is_exact = among * log.action_count <= _EXACT_CELLS
         self._logged, tables = np.empty(len(log)), []
         for rows in blocks(len(log), log.action_count):
@@ -118,7 +118,7 @@ def draw_actions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 def imitate(log: Feedback, *, allowance: Allowance = UNLIMITED) -> Linear | BoostedClassifier:
     """A classifier of the logged action, whose softmax stands in for the logging policy."""
-    log = log.thinned(_MOST_ROWS_TO_IMITATE)
+    log = log.thinned(_MAX_ROWS_TO_IMITATE)
     training, held_out = _hold_out(log)
     if training is None or held_out is None:
         return fit_classifier(log, np.ones(len(log)), penalty=_PENALTIES[0], allowance=allowance)
@@ -162,11 +162,11 @@ def _log_propensities(model: Scorer, log: Feedback) -> np.ndarray:
 def _others(folds: np.ndarray, fold: int) -> np.ndarray:
     """The training rows. A log of one unit has no others, and is called unreliable anyway."""
     rows = np.flatnonzero(folds != fold)
-    return rows[:: max(len(rows) // _MOST_ROWS, 1)] if len(rows) else np.arange(len(folds))
+    return rows[:: max(len(rows) // _MAX_ROWS, 1)] if len(rows) else np.arange(len(folds))
 
 
 def _hold_out(log: Feedback) -> tuple[Feedback, Feedback] | tuple[None, None]:
     held = log.folds(6, seed=0) == 0
-    if len(log) < _LEAST_ROWS_TO_CHOOSE or held.all():
+    if len(log) < _MIN_ROWS_TO_CHOOSE or held.all():
         return None, None
     return log.take(np.flatnonzero(~held)), log.take(np.flatnonzero(held))

@@ -7,12 +7,12 @@ import numpy as np
 
 from .estimators import Predicted, effective_sample_size
 
-LEAST_EFFECTIVE_ROWS = 50
-LEAST_GROUPS = 30
-LEAST_EXPECTED_CLICKS = 10
-MOST_UNSUPPORTED = 0.01
+MIN_EFFECTIVE_ROWS = 50
+MIN_GROUPS = 30
+MIN_EXPECTED_CLICKS = 10
+MAX_UNSUPPORTED = 0.01
 # A count that was merely lucky must not pass for evidence, so the policy's own clicks face a higher bar.
-_LEAST_OWN_CLICKS = 25
+_MIN_OWN_CLICKS = 25
 _WEIGHT_TOLERANCE = 0.02
 _WEIGHT_LIMIT = 0.5
 _ERRORS = 3.5
@@ -56,7 +56,7 @@ def diagnose(
     clicks = size * _density(rewards, np.broadcast_to(1.0, rows))
     reasons = []
     # Weights that surely add up to 1 show that the missing actions are missing by chance.
-    if unsupported > MOST_UNSUPPORTED and mean - 2 * error < 1 - unsupported / 2:
+    if unsupported > MAX_UNSUPPORTED and mean - 2 * error < 1 - unsupported / 2:
         reasons.append(
             f"the policy gives {unsupported:.0%} of its choices to actions that the log never shows"
         )
@@ -65,20 +65,20 @@ def diagnose(
         if mean < 1:
             cause += ", or the policy makes choices that the logging policy (almost) never made"
         # With few effective rows the mean weight strays by chance, and the next reason is the true one.
-        if size >= LEAST_EFFECTIVE_ROWS or abs(mean - 1) > _ERRORS * error:
+        if size >= MIN_EFFECTIVE_ROWS or abs(mean - 1) > _ERRORS * error:
             reasons.append(f"the weights average {mean:.3g} instead of 1, so {cause}")
-    if size < LEAST_EFFECTIVE_ROWS:
+    if size < MIN_EFFECTIVE_ROWS:
         reasons.append(
             f"the {rows:,} rows are worth {math.floor(size)} under this policy, "
-            f"and {LEAST_EFFECTIVE_ROWS} are needed"
+            f"and {MIN_EFFECTIVE_ROWS} are needed"
         )
-    elif clicks < LEAST_EXPECTED_CLICKS and size * _density(rewards, weights) < _LEAST_OWN_CLICKS:
+    elif clicks < MIN_EXPECTED_CLICKS and size * _density(rewards, weights) < _MIN_OWN_CLICKS:
         reasons.append(
             f"the {rewarded:,} rewarded rows are worth {math.floor(clicks * 10) / 10:g} under this policy, "
-            f"and {LEAST_EXPECTED_CLICKS} are needed"
+            f"and {MIN_EXPECTED_CLICKS} are needed"
         )
-    if groups is not None and (count := np.count_nonzero(np.bincount(groups))) < LEAST_GROUPS:
-        reasons.append(f"the rows come from {count} groups, and {LEAST_GROUPS} are needed")
+    if groups is not None and (count := np.count_nonzero(np.bincount(groups))) < MIN_GROUPS:
+        reasons.append(f"the rows come from {count} groups, and {MIN_GROUPS} are needed")
     if not reasons and predicted is not None and _contradicts(rewards, weights, predicted, groups):
         reasons.append(
             "the reward model and the weights contradict each other, so a context column was recorded "

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..comparison import LEVEL
+from ..statistics.comparison import LEVEL
 from .intervals import Value, ratio
 
 

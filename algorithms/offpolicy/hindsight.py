@@ -2,11 +2,11 @@
 
 import numpy as np
 
-_LEAST_REPEATS = 30
-_LEAST_SURPRISE = 16.0
+_MIN_REPEATS = 30
+_MIN_SURPRISE = 16.0
 """In nats: about one chance in ten million."""
 _NEARLY_ALL = 0.98
-_LEAST_CORRELATION = 0.995
+_MIN_CORRELATION = 0.995
 
 
 def follows_action(values: np.ndarray, actions: np.ndarray) -> bool:
@@ -16,7 +16,7 @@ def follows_action(values: np.ndarray, actions: np.ndarray) -> bool:
     of_action[actions] = values
     if not np.array_equal(of_action[actions], values) or (values == values[0]).all():
         return False
-    return len(actions) - len(np.unique(actions)) >= _LEAST_REPEATS
+    return len(actions) - len(np.unique(actions)) >= _MIN_REPEATS
 
 
 def follows_reward(values: np.ndarray, rewards: np.ndarray) -> bool:
@@ -26,10 +26,10 @@ def follows_reward(values: np.ndarray, rewards: np.ndarray) -> bool:
         idle, counts = np.unique(values[~is_rewarded], return_counts=True)
         is_set = values != idle[counts.argmax()]
         hits = int((is_set & is_rewarded).sum())
-        if hits >= _NEARLY_ALL * is_set.sum() and -hits * np.log(is_rewarded.mean()) > _LEAST_SURPRISE:
+        if hits >= _NEARLY_ALL * is_set.sum() and -hits * np.log(is_rewarded.mean()) > _MIN_SURPRISE:
             # Where most rows are rewarded, a true context can make the reward all but certain.
             return bool(is_rewarded.mean() < 0.5 or hits >= _NEARLY_ALL * is_rewarded.sum())
     known = np.isfinite(values)
-    if known.sum() < _LEAST_REPEATS or not np.ptp(values[known]) or not np.ptp(rewards[known]):
+    if known.sum() < _MIN_REPEATS or not np.ptp(values[known]) or not np.ptp(rewards[known]):
         return False
-    return bool(abs(np.corrcoef(values[known], rewards[known])[0, 1]) > _LEAST_CORRELATION)
+    return bool(abs(np.corrcoef(values[known], rewards[known])[0, 1]) > _MIN_CORRELATION)

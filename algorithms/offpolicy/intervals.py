@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from ..comparison import LEVEL
+from ..statistics.comparison import LEVEL
 
 _BLOCK = 1 << 16
 

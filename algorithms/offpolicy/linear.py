@@ -11,9 +11,9 @@ from threadpoolctl import ThreadpoolController
 
 from .scorers import UNLIMITED, Allowance, Feedback, blocks
 
-_MOST_LEVELS = 24
-_MOST_DEVIATIONS = 6.0
-_MOST_CELLS = 20_000_000
+_MAX_LEVELS = 24
+_MAX_DEVIATIONS = 6.0
+_MAX_CELLS = 20_000_000
 _STEPS = 100
 
 
@@ -34,7 +34,7 @@ class Design:
             known = column[np.isfinite(column)].astype(float)
             if categorical[index]:
                 codes, counts = np.unique(known[known >= 0], return_counts=True)
-                for place in np.argsort(-counts, kind="stable")[:_MOST_LEVELS]:
+                for place in np.argsort(-counts, kind="stable")[:_MAX_LEVELS]:
                     outputs.append((index, int(codes[place]), int(counts[place]) / len(column), 1.0))
             elif len(known) and known.min() < known.max():
                 # Lest a few wild values squeeze all the others into one point.
@@ -48,7 +48,7 @@ class Design:
         values = contexts[:, self.columns]
         if (self.levels >= 0).any():
             values = np.where(self.levels < 0, values, values == self.levels)
-        values = np.clip((values - self.centres) / self.scales, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        values = np.clip((values - self.centres) / self.scales, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
         values[np.isnan(values)] = 0
         inputs[:, 1:] = values
         return inputs
@@ -157,7 +157,7 @@ def fit_classifier(
 
 def _prepare(log: Feedback, outputs: int = 1) -> tuple[Design, Feedback, np.ndarray]:
     design = Design.fit(log.thinned(50_000).contexts, log.categorical)
-    log = log.thinned(_MOST_CELLS // (len(design.columns) + 1 + outputs))
+    log = log.thinned(_MAX_CELLS // (len(design.columns) + 1 + outputs))
     return design, log, design(log.contexts)
 
 

@@ -16,9 +16,9 @@ from .additive import additive
 from .pool import Oracle
 from .result import Method
 
-MOST_ROWS, FEWEST_ROWS = 300, 20
-_MOST_REFERENCES, _FEWEST_REFERENCES = 1000, 4
-_MOST_SHARED, _FEWEST_SHARED = 16, 2
+MAX_ROWS, MIN_ROWS = 300, 20
+_MAX_REFERENCES, _MIN_REFERENCES = 1000, 4
+_MAX_SHARED, _MIN_SHARED = 16, 2
 _FIRST_ROWS = 6
 _TINY = 1e-300
 
@@ -76,18 +76,16 @@ class Attributor:
         if self._can_be_exact(1, run) and (exact := self._exact(rows)):
             return exact
         walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
-        return self._sampled(
-            rows, self._spread(int(np.clip(walks, _FEWEST_REFERENCES, _MOST_REFERENCES))), rng
-        )
+        return self._sampled(rows, self._spread(int(np.clip(walks, _MIN_REFERENCES, _MAX_REFERENCES))), rng)
 
     def many(self, run: Run, rng: np.random.Generator) -> Attribution | None:
         """As many rows of the background as time allows; None if that is too few to summarise."""
-        rows = self._background[:MOST_ROWS]
-        fewest = min(FEWEST_ROWS, len(rows))
+        rows = self._background[:MAX_ROWS]
+        fewest = min(MIN_ROWS, len(rows))
         if self._can_be_exact(3 * fewest, run) and (exact := self._exact_while_time_lasts(rows, fewest, run)):
             return exact
         walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
-        shared = int(np.clip(math.sqrt(walks / 20), _FEWEST_SHARED, _MOST_SHARED))
+        shared = int(np.clip(math.sqrt(walks / 20), _MIN_SHARED, _MAX_SHARED))
         if fewest * shared * self._predictions_a_walk() > self._oracle.affordable(max(run.seconds_left, 1)):
             return None
         found = self._sampled(

@@ -8,15 +8,15 @@ import pandas as pd
 
 from ..findings import Chart, Listing, Series, Swarm
 from .attribution import Attribution
-from .pool import FEWEST_OF_A_LEVEL, Column
+from .pool import MIN_OF_A_LEVEL, Column
 
 SECTION = "What the winner relies on"
-_MOST_RANKED, _MOST_SWARMS, _MOST_CLASSES = 20, 12, 3
+_MAX_RANKED, _MAX_SWARMS, _MAX_CLASSES = 20, 12, 3
 _SHADES = 5
 
 
 def importance_chart(title: str, importances: Sequence[dict[str, Any]], note: str) -> Chart:
-    shown = importances[:_MOST_RANKED]
+    shown = importances[:_MAX_RANKED]
     low, high = zip(*(each["interval"] or (None, None) for each in shown), strict=True)
     names, values = ([each[key] for each in shown] for key in ("feature", "importance"))
     return Chart(
@@ -37,7 +37,7 @@ def tree_listing(shares: Sequence[dict[str, Any]], importances: Sequence[dict[st
             f"{each['share']:.1%}",
             f"{shuffled[each['feature']]:.1%}",
         ]
-        for each in shares[:_MOST_RANKED]
+        for each in shares[:_MAX_RANKED]
     ]
     return Listing(
         title="The trees' own importance",
@@ -55,10 +55,10 @@ def shap_summaries(found: Attribution, columns: Sequence[Column]) -> list[Swarm]
     values, target = found.shapley.values, found.scale.target
     outputs = [values.shape[2] - 1]
     if len(target.classes) > 2:
-        outputs = np.argsort(-np.bincount(target.y), kind="stable")[:_MOST_CLASSES].tolist()
+        outputs = np.argsort(-np.bincount(target.y), kind="stable")[:_MAX_CLASSES].tolist()
     swarms = []
     for output in outputs:
-        shown = np.argsort(-np.abs(values[:, :, output]).mean(axis=0), kind="stable")[:_MOST_SWARMS]
+        shown = np.argsort(-np.abs(values[:, :, output]).mean(axis=0), kind="stable")[:_MAX_SWARMS]
         orders = [np.argsort(values[:, at, output]) for at in shown]
         swarms.append(
             Swarm(
@@ -81,7 +81,7 @@ def _higher_of_two(column: Column) -> str | None:
     """Two common categories can be shaded like low and high."""
     if column.levels is None or len(column.levels) != 2:
         return None
-    return column.levels[1] if (column.numbers == 1).sum() >= FEWEST_OF_A_LEVEL else None
+    return column.levels[1] if (column.numbers == 1).sum() >= MIN_OF_A_LEVEL else None
 
 
 def _swarm_label(column: Column) -> str:

@@ -10,13 +10,13 @@ from ...algorithms.explaining.dependence import grid_rows, individual_curves
 from ..contender import Run
 from ..findings import Chart, Series
 from ..supervised.target import Target
-from .pool import FEWEST_OF_A_LEVEL, Column, Oracle
+from .pool import MIN_OF_A_LEVEL, Column, Oracle
 
 SECTION = "How each column moves the prediction"
-_MOST_COLUMNS, _FEWEST_COLUMNS = 8, 4
-_POINTS, _MOST_LEVELS = 20, 12
-_MOST_ROWS, _FEWEST_ROWS, _ROWS_DRAWN = 500, 30, 30
-_MOST_CLASSES_DRAWN = 4
+_MAX_COLUMNS, _MIN_COLUMNS = 8, 4
+_POINTS, _MAX_LEVELS = 20, 12
+_MAX_ROWS, _MIN_ROWS, _ROWS_DRAWN = 500, 30, 30
+_MAX_CLASSES_DRAWN = 4
 _LONGEST_EVENT = 12
 _GAP = "(missing)"
 
@@ -34,12 +34,12 @@ def dependence(oracle: Oracle, background: np.ndarray, order: Sequence[str], run
     """For the first columns in `order` that have values to compare."""
     pool = oracle.pool
     affordable = oracle.affordable(0.9 * run.seconds_left)
-    count = int(np.clip(affordable / (_POINTS * _FEWEST_ROWS), _FEWEST_COLUMNS, _MOST_COLUMNS))
+    count = int(np.clip(affordable / (_POINTS * _MIN_ROWS), _MIN_COLUMNS, _MAX_COLUMNS))
     grids: dict[int, np.ndarray] = {}
     for at in (pool.names.index(name) for name in order if name in pool.names):
         if len(grids) < count and len(grid := _grid(pool.columns[at], background)) > 1:
             grids[at] = grid
-    size = np.clip(affordable / max(sum(map(len, grids.values())), 1), _FEWEST_ROWS, _MOST_ROWS)
+    size = np.clip(affordable / max(sum(map(len, grids.values())), 1), _MIN_ROWS, _MAX_ROWS)
     rows = pool.cells[background[: int(size)]]
     return [_curves(oracle, rows, at, grid) for at, grid in grids.items()]
 
@@ -61,7 +61,7 @@ def averages(curves: Curves, target: Target) -> dict[str, Any]:
 def chart(curves: Curves, target: Target, rng: np.random.Generator) -> Chart:
     """The single curves do not show their rows' own values, and each plot draws its own."""
     column, means, classes = curves.column, curves.outputs.mean(axis=0), target.classes
-    moved_most = np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MOST_CLASSES_DRAWN].tolist()
+    moved_most = np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MAX_CLASSES_DRAWN].tolist()
     drawn = moved_most if len(classes) > 2 else [means.shape[1] - 1]
     known = len(curves.values) - (curves.values[-1] is None)
     is_on_a_line = not column.is_category and known > 1
@@ -106,8 +106,8 @@ def _grid(column: Column, background: np.ndarray) -> np.ndarray:
     if column.is_category:
         codes, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
         counts[np.isnan(codes)] = 0
-        common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-        places = firsts[common[counts[common] >= FEWEST_OF_A_LEVEL]]
+        common = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
+        places = firsts[common[counts[common] >= MIN_OF_A_LEVEL]]
     else:
         places = grid_rows(numbers, _POINTS)
     return background[np.concatenate([places, gaps[:1]])]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..contender import Run
-from ..problem import Entrant, Problem
+from ..problem import ContenderTrials, Problem
 from .result import Explanation, RowExplanation
 
 
@@ -21,10 +21,12 @@ class Explainer(ABC):
         """Like `Problem.from_spec`, but for a model whose contenders need not be at hand."""
 
     @abstractmethod
-    def overall(self, entrants: Sequence[Entrant], run: Run) -> Explanation: ...
+    def overall(self, entrants: Sequence[ContenderTrials], run: Run) -> Explanation: ...
 
     @abstractmethod
-    def without_columns(self, entrants: Sequence[Entrant], order: Sequence[str], run: Run) -> Explanation:
+    def without_columns(
+        self, entrants: Sequence[ContenderTrials], order: Sequence[str], run: Run
+    ) -> Explanation:
         """Drop-column importance, as `importances`, for the columns in `order` while time lasts."""
 
     @abstractmethod

@@ -8,15 +8,15 @@ import numpy as np
 from ...algorithms.explaining.lime import LocalFit, local_fit
 from ..contender import Run
 from ..errors import require_known
+from ..features import label_key
 from ..findings import Chart, Finding, Series, Waterfall
-from ..schema import label_key
 from ..supervised.target import Target
 from .attribution import Attributor, Scale
 from .pool import Column, Oracle
 from .result import RowExplanation
 
-_MOST_NEIGHBOURS, _FEWEST_NEIGHBOURS, _NEIGHBOURS_A_COLUMN = 5000, 200, 4
-_MOST_STEPS = 12
+_MAX_NEIGHBOURS, _MIN_NEIGHBOURS, _NEIGHBOURS_A_COLUMN = 5000, 200, 4
+_MAX_STEPS = 12
 _POOR_FIT = 0.5
 
 
@@ -77,8 +77,8 @@ def _lime(
 ) -> tuple[LocalFit, np.ndarray]:
     """With its units. A neighbour keeps each of the row's cells or, at even odds, takes another's."""
     pool, width = oracle.pool, len(oracle.pool.names)
-    count = min(oracle.affordable(0.8 * run.seconds_left), _MOST_NEIGHBOURS)
-    count = int(max(count, _FEWEST_NEIGHBOURS, _NEIGHBOURS_A_COLUMN * width))
+    count = min(oracle.affordable(0.8 * run.seconds_left), _MAX_NEIGHBOURS)
+    count = int(max(count, _MIN_NEIGHBOURS, _NEIGHBOURS_A_COLUMN * width))
     cells, offsets, spreads = np.zeros((count, width), np.int32), np.zeros((count, width)), np.ones(width)
     for at, column in enumerate(pool.columns):
         is_number = _has_slope(column)
@@ -128,12 +128,12 @@ def _findings(
         return f"{name} = {_spelt(values[name])}" if name in values else name
 
     moved = [name for name, value in shap.items() if value]
-    shown = moved if len(moved) <= _MOST_STEPS else moved[: _MOST_STEPS - 1]
+    shown = moved if len(moved) <= _MAX_STEPS else moved[: _MAX_STEPS - 1]
     labels, steps = [label(name) for name in shown], [shap[name] for name in shown]
     if rest := moved[len(shown) :]:
         labels.append(f"{len(rest)} other columns")
         steps.append(sum(shap[name] for name in rest))
-    largest = [name for name, value in effects.items() if value][:_MOST_STEPS]
+    largest = [name for name, value in effects.items() if value][:_MAX_STEPS]
     common: dict[str, Any] = {"section": f"Row {number}", "raw_rows": True}
     return [
         Waterfall(

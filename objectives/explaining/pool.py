@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...algorithms.blending import Blend
-from ..schema.encoders import DateEncoder, Encoder, Feature
+from ...algorithms.learning.blending import Blend
+from ..features.encoders import DateEncoder, Encoder, Feature
+from ..problems.table.model import TableModel
 from ..supervised.member import Member
-from ..table.model import TableModel
 
-FEWEST_OF_A_LEVEL = 5
+MIN_OF_A_LEVEL = 5
 """A rarer label could point to a person, so a stored explanation never shows one."""
 _PROBE_ROWS = 1024
 _PROBE_SECONDS = 0.1

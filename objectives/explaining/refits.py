@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.blending import Blend
+from ...algorithms.learning.blending import Blend
 from .. import families
 from ..contender import Run
 from ..errors import InputError
 from ..families.baseline import Baseline
 from ..families.estimator import Estimator, Fitted
-from ..problem import Entrant
+from ..problem import ContenderTrials
+from ..problems.table.model import TableModel
+from ..problems.table.problem import Table
 from ..supervised.contender import without_convergence_warnings
 from ..supervised.family import Family
 from ..supervised.member import Member
 from ..supervised.rows import Features, Rows
-from ..table.model import TableModel
-from ..table.problem import Table
 
-_FEWEST_ROWS = 1000
-_LEAST_SECONDS = 0.5
+_MIN_ROWS = 1000
+_MIN_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Refit:
 
 
 class Refits:
-    def __init__(self, problem: Table, model: TableModel, entrants: Sequence[Entrant]) -> None:
+    def __init__(self, problem: Table, model: TableModel, entrants: Sequence[ContenderTrials]) -> None:
         self._problem, self._model = problem, model
         self._families = [self._family(member) for member in model.members]
         self._trials = {entrant.name: entrant.trials for entrant in entrants}
@@ -45,8 +45,8 @@ class Refits:
         model, searched = self._model, len(self._problem.splits.search)
         weights, rows = model.blend.weights, searched
         first, *others = np.argsort(np.negative(weights), kind="stable").tolist()
-        while rows > _FEWEST_ROWS and self._seconds(first, rows) > max(run.seconds_left, _LEAST_SECONDS):
-            rows = max(int(rows / 1.5), _FEWEST_ROWS)
+        while rows > _MIN_ROWS and self._seconds(first, rows) > max(run.seconds_left, _MIN_SECONDS):
+            rows = max(int(rows / 1.5), _MIN_ROWS)
         started, members = time.monotonic(), {first: self._fit(first, rows, run.threads)}
         for at in others:
             # The search may have run at another pace. A second on each side allows for imports.

@@ -15,14 +15,14 @@ from ...algorithms.explaining.importance import (
     permutation_importance,
 )
 from ..contender import Run
-from ..table.problem import Table
+from ..problems.table.problem import Table
 from .additive import own_importance
 from .pool import Oracle, Pool
 from .refits import Refit, Refits
 
 _SECONDS_BETWEEN_LINES = 5.0
-_FEWEST_ROWS, _MOST_NAMED = 60, 3
-_FEWEST_REPEATS, _MOST_REPEATS, _ROWS_TIMES_REPEATS = 3, 30, 10_000
+_MIN_ROWS, _MAX_NAMED = 60, 3
+_MIN_REPEATS, _MAX_REPEATS, _ROWS_TIMES_REPEATS = 3, 30, 10_000
 
 
 class Sealed:
@@ -37,9 +37,9 @@ class Sealed:
     def shuffled(self, run: Run) -> tuple[dict[str, Importance], str, str]:
         """The importances, their metric, and how they were measured."""
         seconds = self._seconds_a_row()
-        passes = min(0.9 * run.seconds_left / seconds, _MOST_REPEATS * len(self._rows))
-        cells = self._pool.cells[: max(int(passes), _FEWEST_ROWS)]
-        wanted = np.clip(_ROWS_TIMES_REPEATS // len(cells), _FEWEST_REPEATS, _MOST_REPEATS)
+        passes = min(0.9 * run.seconds_left / seconds, _MAX_REPEATS * len(self._rows))
+        cells = self._pool.cells[: max(int(passes), _MIN_ROWS)]
+        wanted = np.clip(_ROWS_TIMES_REPEATS // len(cells), _MIN_REPEATS, _MAX_REPEATS)
         repeats = int(np.clip(passes / len(cells), 1, wanted))
         comparison = self._comparison(cells)
         found = permutation_importance(self._oracle, cells, comparison, repeats=repeats, rng=self._rng)
@@ -52,7 +52,7 @@ class Sealed:
     ) -> tuple[dict[str, Importance], str, str]:
         """As `shuffled`, for the columns in `order` until time runs out."""
         affordable = self._oracle.affordable(0.25 * run.seconds_left / len(order))
-        cells = self._pool.cells[: max(int(affordable), 5 * _FEWEST_ROWS)]
+        cells = self._pool.cells[: max(int(affordable), 5 * _MIN_ROWS)]
         comparison, found, seconds, said = self._comparison(cells), {}, 0.0, -np.inf
         for column in order:
             if found and seconds > run.seconds_left:
@@ -71,7 +71,7 @@ class Sealed:
     def _seconds_a_row(self) -> float:
         """To shuffle every column once: predicting, and scoring, which is dear for ranks of many classes."""
         predicting = (changes_per_row(self._pool.cells) + 1) / self._oracle.affordable(1.0)
-        trial = self._comparison(self._pool.cells[: 5 * _FEWEST_ROWS])
+        trial = self._comparison(self._pool.cells[: 5 * _MIN_ROWS])
         started = time.thread_time()
         trial.harms(trial.intact[::-1])
         return predicting + len(self._pool.names) * (time.thread_time() - started) / len(trial.intact)
@@ -106,7 +106,7 @@ def headline(importances: Sequence[dict[str, Any]]) -> str:
     sure = [each["feature"] for each in leading]
     if not sure:
         return "No single column stands out on the sealed rows."
-    return f"The winner relies most on {', then '.join(sure[:_MOST_NAMED])}."
+    return f"The winner relies most on {', then '.join(sure[:_MAX_NAMED])}."
 
 
 def tree_importances(pool: Pool, shuffled: dict[str, Importance]) -> list[dict[str, Any]]:

@@ -13,12 +13,12 @@ from ..contender import Run
 from ..errors import InputError
 from ..families.estimator import Estimator, Fitted
 from ..findings import Finding
-from ..problem import Entrant, Problem
+from ..problem import ContenderTrials, Problem
+from ..problems.table.inputs import Inputs, own_columns
+from ..problems.table.model import TableModel
+from ..problems.table.problem import Table
 from ..reading import ReadOptions
 from ..reading.words import listed
-from ..table.inputs import Inputs, own_columns
-from ..table.model import TableModel
-from ..table.problem import Table
 from . import charts, curves, reliance
 from .attribution import Attributor
 from .explainer import Explainer
@@ -27,7 +27,7 @@ from .pool import Oracle, Pool
 from .refits import Refit, Refits
 from .result import Explanation, RowExplanation
 
-_MOST_SEALED, _MOST_BACKGROUND = 5000, 2000
+_MAX_SEALED, _MAX_BACKGROUND = 5000, 2000
 
 
 class TableExplainer(Explainer):
@@ -43,7 +43,7 @@ class TableExplainer(Explainer):
         ]
         return Table.from_spec(spec, contenders=["baseline", *pipelines[:1]], data=data)
 
-    def overall(self, entrants: Sequence[Entrant], run: Run) -> Explanation:
+    def overall(self, entrants: Sequence[ContenderTrials], run: Run) -> Explanation:
         target, rng = self.problem.target, np.random.default_rng(0)
         if np.isin(self.problem.splits.sealed, self.problem.splits.final).any():
             self.say("Training the winner again without the sealed rows")
@@ -94,7 +94,9 @@ class TableExplainer(Explainer):
             shap_method=found.method,
         )
 
-    def without_columns(self, entrants: Sequence[Entrant], order: Sequence[str], run: Run) -> Explanation:
+    def without_columns(
+        self, entrants: Sequence[ContenderTrials], order: Sequence[str], run: Run
+    ) -> Explanation:
         used = self.model.columns if self._has_pipeline else self.model.schema.columns
         order, refits = [name for name in order if name in used], Refits(self.problem, self.model, entrants)
         self.say("Training the winner again without the sealed rows")
@@ -154,7 +156,7 @@ class TableExplainer(Explainer):
         return [name for name in self.model.columns if name not in used]
 
     def _background(self) -> np.ndarray:
-        return np.random.default_rng(0).permutation(self.problem.splits.final)[:_MOST_BACKGROUND]
+        return np.random.default_rng(0).permutation(self.problem.splits.final)[:_MAX_BACKGROUND]
 
     def _taken(self, rows: np.ndarray) -> tuple[np.ndarray, pd.DataFrame | None]:
         encoded, own = self.problem.dataset.encoded, self.problem.dataset.own_columns
@@ -167,7 +169,7 @@ class TableExplainer(Explainer):
         return Oracle(pool, self.model.members, self.model.blend, run.threads)
 
     def _sealed(self, refit: Refit, run: Run) -> reliance.Sealed:
-        rows = np.random.default_rng(0).permutation(self.problem.splits.sealed)[:_MOST_SEALED]
+        rows = np.random.default_rng(0).permutation(self.problem.splits.sealed)[:_MAX_SEALED]
         return reliance.Sealed(self.problem, self._pool(rows), rows, refit, run.threads)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.tree_sum import Trees
+from ...algorithms.learning.tree_sum import Trees
 from ..contender import Run
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import Family, Predictor

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from .lightgbm import LightGBMTrees
     from .xgboost import XGBoostTrees
 
-MOST_ROUNDS = 4000
+MAX_ROUNDS = 4000
 STRIDE = 4
 """Rounds between looks at the held-out loss."""
-_LEAST_GAIN = 2e-4
+_MIN_GAIN = 2e-4
 
 
 class Booster(ABC):
@@ -56,7 +56,7 @@ class _Curve:
         for _ in range(STRIDE):
             self.booster.add_round()
         self.losses.append(self.booster.held_out_loss())
-        if len(self.losses) == 1 or self.losses[-1] < self.losses[self.best] - _LEAST_GAIN * abs(
+        if len(self.losses) == 1 or self.losses[-1] < self.losses[self.best] - _MIN_GAIN * abs(
             self.losses[self.best]
         ):
             self.best, self.scores_at_best = len(self.losses) - 1, self.booster.held_out_scores()
@@ -97,7 +97,7 @@ class Boosting(Family):
             curve = _Curve(self.booster(train, held_out, params, run.threads, 0))
             allowed = run.share(0.85 / (len(folds) - done))  # The rest is for predicting.
             while not curve.losses or (
-                len(curve.losses) < min(curve.best + patience, MOST_ROUNDS // STRIDE)
+                len(curve.losses) < min(curve.best + patience, MAX_ROUNDS // STRIDE)
                 and allowed.seconds_left > 0
             ):
                 curve.extend()

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import optuna
 
-from ...algorithms.calibration import fit_temperature, softmax
-from ...algorithms.convolution import most_blocks
-from ...algorithms.metrics import METRICS
+from ...algorithms.learning.calibration import fit_temperature, softmax
+from ...algorithms.learning.convolution import most_blocks
+from ...algorithms.statistics.metrics import METRICS
 from ..contender import Run
 from ..errors import require_extra
 from ..space import Choice, Float, Int, Params, Space
@@ -19,7 +19,7 @@ from ..supervised.rows import Rows, Shape
 
 CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""
-_MOST_BLOCKS = 5
+_MAX_BLOCKS = 5
 _DEFAULT_VIEWS = 48_000
 
 
@@ -77,7 +77,7 @@ class CNN(Family):
             "kernel_size": Choice(kernels),
             "stride": Choice([1, 2]),
             "padding": Choice(["same", "valid"]),
-            "depth": Int(2, _MOST_BLOCKS),
+            "depth": Int(2, _MAX_BLOCKS),
             "filters": Int(8, 48, step=8),
             "head": Choice(["flatten", "max", "average"]),
             "dropout": Float(0.0, 0.5),
@@ -159,7 +159,7 @@ class CNN(Family):
 
     def _most_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():
-            return _MOST_BLOCKS
+            return _MAX_BLOCKS
         options = {"stride": chosen["stride"], "padding": padding_of(chosen)}
         return max(most_blocks(self.side, chosen["kernel_size"], **options), 1)
 

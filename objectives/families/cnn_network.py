@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ...algorithms.convolution import POOL
+from ...algorithms.learning.convolution import POOL
 from .cnn import ConvolutionalNetwork
 
 _PIXELS_A_BATCH = 100_000

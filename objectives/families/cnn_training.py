@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 from torch.optim.adamw import adamw
 
-from ...algorithms.convolution import side_after
+from ...algorithms.learning.convolution import side_after
 from ..contender import Run
 from ..space import Params
 from ..supervised.rows import Rows
@@ -20,9 +20,9 @@ from .cnn_network import Layers, torch_threads
 AfterEpoch = Callable[[float, Callable[[np.ndarray], np.ndarray]], None]
 """Takes the share of the training that is done, and a function that scores rows."""
 
-_MOST_FILTERS = 128
+_MAX_FILTERS = 128
 _WARM_UP = 0.15
-_FEWEST_STEPS = 10
+_MIN_STEPS = 10
 _WEIGHT_DECAY = 0.05
 _SMOOTHING = 0.05
 
@@ -64,7 +64,7 @@ def train_network(
                 raise FloatingPointError(f"the network diverged in epoch {math.ceil(step / per_epoch)}")
             share = min((progress + 1 / steps) / _WARM_UP, (1 - progress) / (1 - _WARM_UP), 1)
             optimiser.step(loss, share * params["learning_rate"])
-            by_the_clock = min((time.monotonic() - started) / seconds, step / _FEWEST_STEPS)
+            by_the_clock = min((time.monotonic() - started) / seconds, step / _MIN_STEPS)
             progress = min(max(step / steps, by_the_clock), 1)
             if after_epoch and (step % per_epoch == 0 or progress == 1):
                 after_epoch(progress, layers.scores)
@@ -87,7 +87,7 @@ def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Convolu
     )
     if not cells:
         raise ValueError(f"a kernel of {kernel} leaves nothing of {sample.shape[3]} × {sample.shape[2]}")
-    most = max(_MOST_FILTERS, params["filters"])
+    most = max(_MAX_FILTERS, params["filters"])
     widths = [sample.shape[1], *(min(params["filters"] * 2**block, most) for block in range(depth))]
 
     def drawn(*shape: int) -> np.ndarray:

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from ...algorithms.design_matrix import DesignMatrix
+from ...algorithms.learning.design_matrix import DesignMatrix
 from ..space import Choice, Params, Space
 from ..supervised.rows import Rows, Shape
 
-_MOST_CACHED_CELLS = 4_000_000
+_MAX_CACHED_CELLS = 4_000_000
 _ABSENT = 12.0
 
 
@@ -19,7 +19,7 @@ def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatr
     design = train.cached(
         key, lambda: DesignMatrix.fit(train.values, train.levels, squash=squash, pieces=pieces)
     )
-    if len(train) * len(design.source) > _MOST_CACHED_CELLS:
+    if len(train) * len(design.source) > _MAX_CACHED_CELLS:
         return design, design(train.values)
     return design, train.cached((*key, "columns"), lambda: design(train.values))
 

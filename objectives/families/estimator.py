@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from optuna.distributions import BaseDistribution
 
-from ...algorithms.design_matrix import DesignMatrix
+from ...algorithms.learning.design_matrix import DesignMatrix
 from ..choices import label, labels
 from ..contender import Run
 from ..errors import InputError, require_known

@@ -13,9 +13,9 @@ from ..supervised.family import CrossFit, Family, Predictor
 from ..supervised.rows import Rows, Shape
 from .trees import TreeInputs, averaged
 
-_MOST_LEAVES = 12_000
+_MAX_LEAVES = 12_000
 """Of one tree, roughly; it keeps a stored forest to tens of megabytes."""
-_MOST_ROWS = 100_000
+_MAX_ROWS = 100_000
 
 
 def _tree_count(shape: Shape) -> int:
@@ -23,9 +23,7 @@ def _tree_count(shape: Shape) -> int:
 
 
 def _leaf_rows(train: Rows, params: Params) -> int:
-    return max(
-        params["min_samples_leaf"], len(train) // _MOST_LEAVES // (3 if train.shape.classes else 1) + 1
-    )
+    return max(params["min_samples_leaf"], len(train) // _MAX_LEAVES // (3 if train.shape.classes else 1) + 1)
 
 
 class _Forest(Family):
@@ -45,7 +43,7 @@ class _Forest(Family):
         ]
 
     def most_rows(self, shape: Shape) -> int:
-        return _MOST_ROWS
+        return _MAX_ROWS
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         from sklearn import ensemble
@@ -108,7 +106,7 @@ class Bagging(Family):
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 
-        from ...algorithms.metrics import METRICS
+        from ...algorithms.statistics.metrics import METRICS
 
         inputs, values = TreeInputs.of(train)
         classes = train.shape.classes
@@ -154,7 +152,7 @@ class Bumping(Family):
         return max(1_000_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
-        from ...algorithms.bumping import BumpingClassifier, BumpingRegressor
+        from ...algorithms.learning.bumping import BumpingClassifier, BumpingRegressor
 
         inputs, values = TreeInputs.of(train)
         tree = _tree(train, max_depth=params["max_depth"], min_samples_leaf=params["min_samples_leaf"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.design_matrix import DesignMatrix
+from ...algorithms.learning.design_matrix import DesignMatrix
 from ..contender import Run
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import Family, Predictor

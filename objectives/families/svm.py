@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.design_matrix import DesignMatrix
+from ...algorithms.learning.design_matrix import DesignMatrix
 from ..contender import Run
 from ..space import Float, Params, Space
 from ..supervised.family import Family, Predictor
 from ..supervised.rows import Rows, Shape
 from .dense import TargetScale, design_of, for_all_classes, scale_space
 
-_MOST_KERNEL_ROWS = 6000
+_MAX_KERNEL_ROWS = 6000
 _SHARPNESS = 4.0
 
 
@@ -99,8 +99,8 @@ class SVM(Family):
         design, columns = design_of(train, squash=True)
         scale, y = TargetScale.fit(train, params)
         classes, gamma = train.shape.classes, params["gamma"] / (float(columns.var(axis=0).sum()) or 1.0)
-        is_precomputed = len(y) <= _MOST_KERNEL_ROWS or (
-            columns.shape[1] > 100 and len(y) <= 2 * _MOST_KERNEL_ROWS
+        is_precomputed = len(y) <= _MAX_KERNEL_ROWS or (
+            columns.shape[1] > 100 and len(y) <= 2 * _MAX_KERNEL_ROWS
         )
         options: Params = {"C": params["C"], "tol": 0.01, "max_iter": 10 * len(y) + 1000, "cache_size": 400}
         options |= {"kernel": "precomputed"} if is_precomputed else {"gamma": gamma}

@@ -6,11 +6,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ...algorithms.tree_sum import Trees
+from ...algorithms.learning.tree_sum import Trees
 from ..supervised.family import Predictor
 from ..supervised.rows import Rows
 
-_SMOOTHING_ROWS, _FEWEST_ROWS = 20, 10
+_SMOOTHING_ROWS, _MIN_ROWS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ def _ranks(codes: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
     codes = np.nan_to_num(codes, nan=count).astype(int)
     counts = np.bincount(codes, minlength=count + 1)
     # Rare categories share one rank: their own would hand the trees the very labels they are to learn.
-    means = (
-        np.bincount(codes, y - y.mean(), count + 1) / (counts + _SMOOTHING_ROWS) * (counts >= _FEWEST_ROWS)
-    )
+    means = np.bincount(codes, y - y.mean(), count + 1) / (counts + _SMOOTHING_ROWS) * (counts >= _MIN_ROWS)
     return np.unique(means, return_inverse=True)[1].astype(np.float32)
 
 

@@ -13,8 +13,8 @@ from ..errors import InputError
 
 T = TypeVar("T")
 
-MOST_FILES = 100_000
-_MOST_NAMED = 10
+MAX_FILES = 100_000
+_MAX_NAMED = 10
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN")
 _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
@@ -103,7 +103,7 @@ def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
             content = read(path)
         except (Unreadable, OSError) as error:
             faults.append(f"{name!r} {error if isinstance(error, Unreadable) else _cannot_open(error)}")
-            if len(faults) > _MOST_NAMED:
+            if len(faults) > _MAX_NAMED:
                 break
         else:
             if not faults:
@@ -120,10 +120,10 @@ def _in_folder(root: Path, medium: Medium) -> Found:
     named, strays = [], Counter[str]()
     for count, path in enumerate(_walk(root, ())):
         suffix = path.suffix.lower()
-        if len(named) + (suffix in medium.suffixes) > MOST_FILES or count >= 10 * MOST_FILES:
+        if len(named) + (suffix in medium.suffixes) > MAX_FILES or count >= 10 * MAX_FILES:
             raise InputError(
-                f"{str(root)!r} is past the limit of {MOST_FILES:,} {medium.word}, or of "
-                f"{10 * MOST_FILES:,} files of any kind. Use a folder with fewer."
+                f"{str(root)!r} is past the limit of {MAX_FILES:,} {medium.word}, or of "
+                f"{10 * MAX_FILES:,} files of any kind. Use a folder with fewer."
             )
         if suffix in medium.unsupported:
             raise InputError(
@@ -163,4 +163,4 @@ def _readable(name: str | os.PathLike[str]) -> str:
 
 def _some(names: Iterable[str], between: str = ", ") -> str:
     listed = list(names)
-    return between.join([*listed[:_MOST_NAMED], *(["and more"] if listed[_MOST_NAMED:] else [])])
+    return between.join([*listed[:_MAX_NAMED], *(["and more"] if listed[_MAX_NAMED:] else [])])

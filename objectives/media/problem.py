@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ...algorithms.splitting import joined_units
+from ...algorithms.statistics.splitting import joined_units
 from ..contender import Run
 from ..errors import InputError, require_extra, require_known
 from ..families.cnn import CNN
@@ -23,7 +23,7 @@ from ..space import Params
 from ..supervised.family import Family
 from ..supervised.problem import Supervised
 from ..supervised.rows import Features
-from ..supervised.splits import FEWEST_GROUPS, FEWEST_ROWS, make_splits
+from ..supervised.splits import MIN_GROUPS, MIN_ROWS, make_splits
 from ..supervised.target import Target
 from .cache import FeatureCache
 from .folders import Found, in_natural_order, read_each
@@ -92,10 +92,10 @@ class Media(Supervised):
         self.names, rows = data.names, len(target.y)
         copies = pd.factorize(np.array([each.hex() for each in array_digests(data.contents)], object))[0]
         units = copies if self._pattern is None else joined_units(copies, self._groups(self._pattern))
-        if (distinct := copies.max() + 1) < FEWEST_ROWS:
+        if (distinct := copies.max() + 1) < MIN_ROWS:
             raise InputError(
                 f"There are only {distinct} different {word}. Sealing some and folding the rest takes "
-                f"{FEWEST_ROWS}."
+                f"{MIN_ROWS}."
             )
         # A network is dear to fit, and all contenders share the folds.
         folds = 5 if rows <= 500 else 3 if rows <= 1200 else 2 if rows <= 2500 else 1
@@ -196,10 +196,10 @@ class Media(Supervised):
                 )
             groups.append(group)
         codes, distinct = pd.factorize(np.array(groups, object))
-        if len(distinct) < FEWEST_GROUPS:
+        if len(distinct) < MIN_GROUPS:
             raise InputError(
                 f"--group '{pattern.pattern}' finds only {', '.join(map(repr, distinct))}. "
-                f"An honest score takes {FEWEST_GROUPS} groups."
+                f"An honest score takes {MIN_GROUPS} groups."
             )
         return codes
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ..errors import InputError, require_known
 from .cells import spell
 from .layout import HEAD_ROWS, find_layout, gather
-from .limits import MOST_WORKBOOK_BYTES, MOST_WORKBOOK_CELLS, check_limit, check_size
+from .limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit, check_size
 from .raw import RawTable
 
 
@@ -58,7 +58,7 @@ def read_workbook(path: Path, sheet: str | int | None, *, is_text: Callable[[str
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
-            check_limit(path.name, size, MOST_WORKBOOK_BYTES, "bytes in a workbook when unpacked")
+            check_limit(path.name, size, MAX_WORKBOOK_BYTES, "bytes in a workbook when unpacked")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
             chosen = _choose_sheet(book, sheet, path.name)
@@ -67,7 +67,7 @@ def read_workbook(path: Path, sheet: str | int | None, *, is_text: Callable[[str
             f"{path.name} cannot be opened as a workbook ({error}). If it is another kind of archive, "
             "unpack it; otherwise save the table again as .xlsx or CSV, without a password."
         ) from error
-    check_limit(path.name, chosen.height * chosen.width, MOST_WORKBOOK_CELLS, "cells in a sheet")
+    check_limit(path.name, chosen.height * chosen.width, MAX_WORKBOOK_CELLS, "cells in a sheet")
     first = chosen.start[0] + 1 if chosen.start else 1
     grid = chosen.to_python()
     rows = enumerate(([spell(cell) or "" for cell in row] for row in grid), first)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from .layout import Record
-from .limits import MOST_LINE_BYTES
+from .limits import MAX_LINE_BYTES
 from .numbers import EITHER_MARK, LARGEST_EXACT, PLAIN
 from .text_file import TextFile, is_gzip
 from .words import GAPS_AMONG_NUMBERS, every, matches, pc, some, tidy, without
@@ -115,7 +115,7 @@ def _blocks(file: TextFile, separator: str, first_line: int, width: int) -> Iter
             column_names=names,
             skip_rows=first_line - 1,
             encoding=file.encoding,
-            block_size=min(MOST_LINE_BYTES, max(2**20, 2**15 * width)),
+            block_size=min(MAX_LINE_BYTES, max(2**20, 2**15 * width)),
             use_threads=False,
         ),
         _arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from .bulk import read_in_bulk
 from .layout import HEAD_ROWS, Record, find_layout, gather, usual_width
-from .limits import MOST_LINE_BYTES, check_size
+from .limits import MAX_LINE_BYTES, check_size
 from .options import ReadOptions
 from .raw import RawTable
 from .text_file import TextFile, not_text, survey
@@ -21,7 +21,7 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 
 
 def read_delimited(path: Path, options: ReadOptions, *, is_text: Callable[[str], bool]) -> RawTable:
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     file = survey(path, options.encoding)
     with file.open() as stream:
         start = stream.readlines(2**16)

@@ -19,7 +19,7 @@ Record = tuple[int, list[str]]
 """A row that is not blank: its line number and its cells."""
 
 HEAD_ROWS = 200
-_MOST_TITLE_ROWS = 50
+_MAX_TITLE_ROWS = 50
 _BATCH_CELLS = 500_000
 _FIGURE = re.compile(r"[-+($€£]*\d[\d.,:/ eE+\-T]*[%)]?")
 _UNIT = re.compile(r"(?:[^\d\s]\D*(?:[23]\D*)?)?")
@@ -58,8 +58,8 @@ def _header_place(rows: list[list[str]]) -> int:
     later = [row for row in rows[len(rows) // 2 :] if len(row) == width]
     # The first column may go unnamed: pandas writes its index so.
     used = [at for at in range(1, width) if any(row[at] for row in later)]
-    filled = [sum(map(bool, row)) for row in rows[:_MOST_TITLE_ROWS]]
-    for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+    filled = [sum(map(bool, row)) for row in rows[:_MAX_TITLE_ROWS]]
+    for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         is_comment = row[0].startswith(("# ", "```")) and len(row) != width
         if is_comment or not all(at < len(row) and row[at] for at in used):
             continue

@@ -2,20 +2,20 @@
 
 from ..errors import InputError
 
-MOST_BYTES = 4 * 2**30
-MOST_LINE_BYTES = 4 * 2**20
-MOST_WORKBOOK_BYTES = 2**30
-MOST_ROWS = 50_000_000
-MOST_COLUMNS = 20_000
-MOST_CELLS = 250_000_000
-MOST_WORKBOOK_CELLS = 20_000_000
+MAX_BYTES = 4 * 2**30
+MAX_LINE_BYTES = 4 * 2**20
+MAX_WORKBOOK_BYTES = 2**30
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 250_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
 
 
 def check_size(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
-    check_limit(name, size, MOST_BYTES, "bytes when unpacked")
-    check_limit(name, columns, MOST_COLUMNS, "columns")
-    check_limit(name, rows, MOST_ROWS, "rows")
-    check_limit(name, rows * columns, MOST_CELLS, "cells")
+    check_limit(name, size, MAX_BYTES, "bytes when unpacked")
+    check_limit(name, columns, MAX_COLUMNS, "columns")
+    check_limit(name, rows, MAX_ROWS, "rows")
+    check_limit(name, rows * columns, MAX_CELLS, "cells")
 
 
 def check_limit(name: str, count: int, most: int, what: str) -> None:

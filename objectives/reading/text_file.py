@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..errors import InputError
-from .limits import MOST_LINE_BYTES, check_limit, check_size
+from .limits import MAX_LINE_BYTES, check_limit, check_size
 
 _EVIDENCE_BYTES = 2**16
 # With every code page allowed, a few accents are too little to choose by.
@@ -48,12 +48,12 @@ def survey(path: Path, encoding: str | None) -> TextFile:
     evidence, is_utf8 = b"", True
     decoder = codecs.getincrementaldecoder("utf-8")()
     with _open_bytes(path) as file:
-        while block := file.read(MOST_LINE_BYTES):
+        while block := file.read(MAX_LINE_BYTES):
             if not size and encoding is None:
                 encoding = _wide_encoding(block, path.name)
             ends = max(int(np.count_nonzero(np.frombuffer(block, np.uint8) == end)) for end in b"\r\n")
             size, lines = size + len(block), lines + ends
-            check_limit(path.name, 0 if ends else len(block) + 1, MOST_LINE_BYTES, "bytes in a line")
+            check_limit(path.name, 0 if ends else len(block) + 1, MAX_LINE_BYTES, "bytes in a line")
             check_size(path.name, rows=lines - 1, size=size)
             if encoding is None and is_utf8 and (decoder.getstate()[0] or not block.isascii()):
                 try:

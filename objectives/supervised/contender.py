@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...algorithms.calibration import fit_temperature
+from ...algorithms.learning.calibration import fit_temperature
 from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
-from ..problem import Candidate
+from ..problem import CompletedTrial
 from ..space import Params
 from .family import Family, Predictor
 from .member import Member, outputs_of
@@ -91,7 +91,7 @@ class CrossValidated(Contender):
     def __repr__(self) -> str:
         return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
 
-    def refit(self, candidate: Candidate, rows: np.ndarray, run: Run, seed: int = 0) -> Member:
+    def refit(self, candidate: CompletedTrial, rows: np.ndarray, run: Run, seed: int = 0) -> Member:
         """The trial's model, trained on `rows` of the problem."""
         params = self._defaults | candidate.params
         features = self._problem.features(self.family, params)
@@ -106,12 +106,12 @@ class CrossValidated(Contender):
             self.name, params, [predictor], candidate.details.get("calibration"), self.family.takes_columns
         )
 
-    def learned(self, candidate: Candidate) -> Params:
+    def learned(self, candidate: CompletedTrial) -> Params:
         """What the folds decided or measured, such as the number of rounds."""
         routine = ("calibration", "fit_seconds", "predict_seconds", "feature_seconds")
         return {key: value for key, value in candidate.details.items() if key not in routine}
 
-    def seconds_to_refit(self, candidate: Candidate) -> float:
+    def seconds_to_refit(self, candidate: CompletedTrial) -> float:
         growth = self._growth(len(self._problem.splits.final))
         fitting = candidate.details.get("fit_seconds", candidate.seconds) * growth**self.family.cost_power
         return candidate.details.get("feature_seconds", 0.0) + fitting

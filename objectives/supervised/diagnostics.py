@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...algorithms.jackknife import wilson_interval
+from ...algorithms.statistics.jackknife import wilson_interval
 from ..findings import Chart, Finding, Heatmap, Series
 from .target import Target
 
 _CURVE_POINTS = 101
-_MOST_CLASSES_SHOWN = 40
+_MAX_CLASSES_SHOWN = 40
 _ROWS_A_BIN = 10
 
 
@@ -27,7 +27,7 @@ def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
 def _confusion(y: np.ndarray, decided: np.ndarray, labels: list[str]) -> Heatmap:
     counts = np.bincount(y * len(labels) + decided, minlength=len(labels) ** 2)
     counts = counts.reshape(len(labels), -1)
-    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES_SHOWN])
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_CLASSES_SHOWN])
     names = [labels[index] for index in shown]
     return Heatmap(
         title="Confusion matrix",

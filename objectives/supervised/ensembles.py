@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...algorithms.blending import Blend, greedy_weights, stack
-from ...algorithms.splitting import deal
+from ...algorithms.learning.blending import Blend, greedy_weights, stack
+from ...algorithms.statistics.splitting import deal
 
 if TYPE_CHECKING:
     from .problem import Supervised
 
-MOST_MEMBERS = 10
+MAX_MEMBERS = 10
 _CROSS_FITS = 10
-_MOST_ROWS = 20_000
-_MOST_CELLS = 100_000
+_MAX_ROWS = 20_000
+_MAX_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ def build_ensembles(
     loss = "log" if classes else "absolute" if problem.metric == "mae" else "squared"
     rng = np.random.default_rng(0)
 
-    most_rows = min(_MOST_ROWS, _MOST_CELLS // pool.shape[2])
+    most_rows = min(_MAX_ROWS, _MAX_CELLS // pool.shape[2])
 
     def select(members: np.ndarray, rows: np.ndarray) -> np.ndarray:
         outputs = pool[np.ix_(members, rows)]
-        limits = {"costs": costs[members], "allowance": allowance, "most_members": MOST_MEMBERS}
+        limits = {"costs": costs[members], "allowance": allowance, "most_members": MAX_MEMBERS}
         return greedy_weights(outputs, y[rows], loss=loss, **limits)
 
     def blends(rows: np.ndarray, weights: np.ndarray) -> dict[str, Blend]:

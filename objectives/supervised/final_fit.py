@@ -5,22 +5,22 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ...algorithms.blending import Blend
+from ...algorithms.learning.blending import Blend
 from ..contender import Run
-from ..problem import Candidate
+from ..problem import CompletedTrial
 from .member import Member
 
 if TYPE_CHECKING:
     from .problem import Supervised
 
 _SEEDS = 3
-_MOST_ROWS_FOR_SEEDS = 5000
+_MAX_ROWS_FOR_SEEDS = 5000
 _LEEWAY_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Recipe:
-    members: list[tuple[str, Candidate]]
+    members: list[tuple[str, CompletedTrial]]
     """The weightiest first."""
     blend: Blend
 
@@ -46,7 +46,7 @@ def fit_recipe(problem: "Supervised", recipe: Recipe, run: Run) -> tuple[list[Me
             "Time ran out in the final fit, so the model may fall short of its score. Resume with more."
         )
 
-    wants_seeds = len(rows) <= _MOST_ROWS_FOR_SEEDS or math.isfinite(run.deadline)
+    wants_seeds = len(rows) <= _MAX_ROWS_FOR_SEEDS or math.isfinite(run.deadline)
     for seed in range(1, _SEEDS if wants_seeds else 1):
         for at, member in members.items():
             name, trial = recipe.members[at]

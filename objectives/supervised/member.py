@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.calibration import softmax
+from ...algorithms.learning.calibration import softmax
 from .. import registry
 from ..errors import InputError
 from ..space import Params

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...algorithms.blending import Blend
+from ...algorithms.learning.blending import Blend
 from ..errors import InputError
 from ..model import Model, Predictions
 from .member import Member

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.blending import Blend
+from ...algorithms.learning.blending import Blend
 from ..contender import Run
 from ..errors import InputError, require_known
 from ..families.baseline import Baseline
 from ..findings import Finding
-from ..problem import Entrant, Judgement, Problem
+from ..problem import ContenderTrials, Judgement, Problem
 from ..space import Params, Space
 from . import judging
 from .contender import CrossValidated
@@ -97,10 +97,10 @@ class Supervised(Problem):
         """Beyond the usual diagnostics. `sealed_outputs` are the winner's, from fits on search rows."""
         return ()
 
-    def judge(self, entrants: Sequence[Entrant], run: Run) -> Judgement:
+    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         return judging.judge(self, entrants, run)
 
-    def seconds_to_judge(self, entrants: Sequence[Entrant]) -> float:
+    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
         return judging.seconds_to_judge(self, entrants)
 
     def judging_options(self) -> dict[str, Any]:

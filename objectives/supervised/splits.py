@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...algorithms.splitting import Fold, apart, deal, hold_out, time_cuts
+from ...algorithms.statistics.splitting import Fold, apart, deal, hold_out, time_cuts
 from ..errors import InputError
 
-FEWEST_ROWS = 15
-FEWEST_GROUPS = 5
+MIN_ROWS = 15
+MIN_GROUPS = 5
 _FOLDS = 5
 _TIME_BLOCKS = 20
-_MOST_HELD_OUT = 50_000
+_MAX_HELD_OUT = 50_000
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,12 @@ def make_splits(
 ) -> Splits:
     """The last `test_rows` rows, if any, are the sealed ones, and need no `times`."""
     final = np.arange(len(y) - test_rows)
-    if len(final) < FEWEST_ROWS:
+    if len(final) < MIN_ROWS:
         raise InputError(
-            f"There are {len(final)} labelled rows. Sealing some and folding the rest takes {FEWEST_ROWS}."
+            f"There are {len(final)} labelled rows. Sealing some and folding the rest takes {MIN_ROWS}."
         )
-    if (count := len(np.unique(units[final]))) < FEWEST_GROUPS:
-        raise InputError(
-            f"The rows form only {count} separate groups. An honest score takes {FEWEST_GROUPS}."
-        )
+    if (count := len(np.unique(units[final]))) < MIN_GROUPS:
+        raise InputError(f"The rows form only {count} separate groups. An honest score takes {MIN_GROUPS}.")
     sealing, folding = np.random.default_rng(seed).spawn(2)
     share = max(_sealed_rows(len(final)) / len(final), 2 / count)
     if test_rows:
@@ -67,7 +65,7 @@ def make_splits(
     else:
         is_sealed = hold_out(units, _strata(y, classes, units, grouped), share, sealing)
         search, sealed = final[~is_sealed], final[is_sealed]
-    if len(search) < FEWEST_ROWS // 2 or not len(sealed):
+    if len(search) < MIN_ROWS // 2 or not len(sealed):
         raise InputError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
     wanted = min(wanted, most_folds or wanted)
@@ -112,7 +110,7 @@ def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> s
 
 
 def _sealed_rows(rows: int) -> float:
-    return min(0.2 * rows, 1000 + 0.1 * rows, _MOST_HELD_OUT)
+    return min(0.2 * rows, 1000 + 0.1 * rows, _MAX_HELD_OUT)
 
 
 def _fold_count(rows: int, width: int) -> int:
@@ -142,7 +140,7 @@ def _random_folds(
     is_binary: bool,
 ) -> tuple[list[Fold], str]:
     sizes = np.bincount(strata[np.unique(units, return_index=True)[1]])
-    parts = min(max(_FOLDS, len(rows) // _MOST_HELD_OUT), sizes.sum())
+    parts = min(max(_FOLDS, len(rows) // _MAX_HELD_OUT), sizes.sum())
     if is_binary:
         parts = max(min(parts, sizes[sizes > 0].min()), 2)  # Every fold should hold both classes.
     repeats = -(-wanted // _FOLDS)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.metrics import METRICS, Metric
+from ...algorithms.statistics.metrics import METRICS, Metric
 from ..errors import InputError, require_known
 
-MOST_CLASSES = 200
+MAX_CLASSES = 200
 TASKS = ("binary", "multiclass", "regression")
 
 
@@ -21,9 +21,9 @@ class Target:
     """JSON values; empty for regression."""
 
     def __post_init__(self) -> None:
-        if len(self.classes) > MOST_CLASSES:
+        if len(self.classes) > MAX_CLASSES:
             raise InputError(
-                f"{self.name!r} has {len(self.classes):,} classes, and the limit is {MOST_CLASSES}. "
+                f"{self.name!r} has {len(self.classes):,} classes, and the limit is {MAX_CLASSES}. "
                 "Check that it is the right target, or merge its rare classes."
             )
         if len(np.unique(self.y)) < 2:

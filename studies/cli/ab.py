@@ -53,7 +53,7 @@ def ab(
     as_json: AsJson = False,
 ) -> None:
     """Analyse an A/B test: each arm's posterior, its chance of being best, and the classical test."""
-    from ...objectives.ab.analysis import ab_test
+    from ...objectives.problems.ab.analysis import ab_test
     from .output import print_json, print_line, print_notes, print_table, spare
 
     result = ab_test(

@@ -56,7 +56,7 @@ def bandit(
     if not (table and target) and any([table, target, drop]):
         raise InputError("--table FILE and --target COL go together, and --drop needs them.")
 
-    from ...objectives.bandit.problem import Bandit
+    from ...objectives.problems.bandit.problem import Bandit
 
     shared: dict[str, Any] = {
         "policies": comma_list(policies),

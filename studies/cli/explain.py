@@ -13,7 +13,7 @@ from .options import AsJson, Data, Storage, StudyName, Trust, reads_files
 if TYPE_CHECKING:
     from ...objectives.explaining.result import Explanation, RowExplanation
 
-_MOST_COLUMNS = 30
+_MAX_COLUMNS = 30
 
 
 @reads_files
@@ -118,10 +118,10 @@ def _print_row(found: "RowExplanation") -> None:
 def _print_columns(names: list[str], columns: dict[str, dict[str, Any]]) -> None:
     from .output import print_line, print_table
 
-    rows = [[name, *(cells.get(name) for cells in columns.values())] for name in names[:_MOST_COLUMNS]]
+    rows = [[name, *(cells.get(name) for cells in columns.values())] for name in names[:_MAX_COLUMNS]]
     print_table(["column", *columns], rows)
-    if len(names) > _MOST_COLUMNS:
-        print_line(f"... and {len(names) - _MOST_COLUMNS:,} more; --json lists them all.")
+    if len(names) > _MAX_COLUMNS:
+        print_line(f"... and {len(names) - _MAX_COLUMNS:,} more; --json lists them all.")
     print_line()
 
 

@@ -57,7 +57,7 @@ def log(
     split_seed: Annotated[int, Option(help="The seed of the sealed rows and the folds.")] = 0,
 ) -> Any:
     """Find a policy that beats the one that wrote a log. With no budget it runs for 60 s."""
-    from ...objectives.log.problem import Log
+    from ...objectives.problems.log.problem import Log
 
     return Log(file, **columns, policies=comma_list(policies), split_seed=split_seed, options=options)
 
@@ -99,7 +99,7 @@ def evaluate(
 
 
 def _print_evaluation(result: "PolicyValue") -> None:
-    from ...objectives.log.findings import ESTIMATOR_NAMES, checks
+    from ...objectives.problems.log.findings import ESTIMATOR_NAMES, checks
     from ..verdict.wording import number
     from .output import print_line, print_table
 

@@ -36,7 +36,7 @@ def audio(
     ] = None,
 ) -> Any:
     """Find the best classifier for sounds. With no budget it runs for 60 s, or more on much data."""
-    from ...objectives.audio.problem import Audio
+    from ...objectives.problems.audio.problem import Audio
 
     return Audio(folder, sample_rate=sample_rate, **settings)
 
@@ -54,6 +54,6 @@ def images(
     ] = None,
 ) -> Any:
     """Find the best classifier for images. With no budget it runs for 60 s, or more on much data."""
-    from ...objectives.images.problem import Images
+    from ...objectives.problems.images.problem import Images
 
     return Images(data, size=size, **settings)

@@ -12,7 +12,7 @@ from ..plain import plain
 if TYPE_CHECKING:
     from ..study import Study
 
-_MOST_PARETO_ROWS = 30
+_MAX_PARETO_ROWS = 30
 
 
 def print_json(value: Any) -> None:
@@ -70,9 +70,9 @@ def print_study(study: "Study", *, as_json: bool) -> None:
         return print_json(shown)
     if (front := shown["pareto"]) is not None:
         rows = [(row["number"], *map(number, row["values"]), _settings(row["params"])) for row in front]
-        print_table(["trial", *shown["directions"], "parameters"], rows[:_MOST_PARETO_ROWS])
-        if len(rows) > _MOST_PARETO_ROWS:
-            print_line(f"... and {len(rows) - _MOST_PARETO_ROWS:,} more; --json lists them all.")
+        print_table(["trial", *shown["directions"], "parameters"], rows[:_MAX_PARETO_ROWS])
+        if len(rows) > _MAX_PARETO_ROWS:
+            print_line(f"... and {len(rows) - _MAX_PARETO_ROWS:,} more; --json lists them all.")
     else:
         rows = [
             (

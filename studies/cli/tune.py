@@ -33,7 +33,7 @@ def table(
     device: Annotated[str, Option(metavar="cpu|cuda", help="Where XGBoost trains.")] = "cpu",
 ) -> Any:
     """Find the best model for a table. With no budget it runs for 60 s."""
-    from ...objectives.table.problem import Table
+    from ...objectives.problems.table.problem import Table
 
     return Table(
         file,
@@ -60,7 +60,7 @@ def function(
     ] = None,
 ) -> Any:
     """Tune your own Optuna objective. With no budget it runs 100 trials."""
-    from ...objectives.function import Function
+    from ...objectives.problems.function.problem import Function
 
     return Function(objective, direction=direction)
 
@@ -85,7 +85,7 @@ def demo(
     """Run the whole job on the diabetes table that comes with scikit-learn."""
     from sklearn.datasets import load_diabetes
 
-    from ...objectives.table.problem import Table
+    from ...objectives.problems.table.problem import Table
     from ..tuning import tune
     from .output import print_line, print_notes, print_study
 

@@ -7,12 +7,12 @@ from typing import Any
 from ..verdict.record import Interval
 from ..verdict.wording import number
 from .colours import Palette
-from .dossier import Aim, Dossier
 from .drawing.tables import Mark, strips, typical
 from .numbers import Scale
 from .panel import Panel
+from .study_data import Aim, StudyData
 
-_LEAST_SHARE_OF_THE_SCALE = 0.2
+_MIN_SHARE_OF_THE_SCALE = 0.2
 
 
 @dataclass(frozen=True)
@@ -63,22 +63,22 @@ def _scale(marks: Sequence[Mark]) -> Scale:
     core = over(nearest[:half])
     for count in range(len(nearest), half, -1):
         scale = over(nearest[:count])
-        if core.high - core.low >= _LEAST_SHARE_OF_THE_SCALE * (scale.high - scale.low):
+        if core.high - core.low >= _MIN_SHARE_OF_THE_SCALE * (scale.high - scale.low):
             return scale
     return core
 
 
-def differences(dossier: Dossier) -> list[Panel]:
-    aim, winner = dossier.aims[0], dossier.summary["winner"]
-    rivals = [row for row in dossier.rows if row["name"] != winner]
-    tuned = [row for row in dossier.rows if row["params"] and row["name"] != dossier.spec["baseline"]]
+def differences(study_data: StudyData) -> list[Panel]:
+    aim, winner = study_data.aims[0], study_data.summary["winner"]
+    rivals = [row for row in study_data.rows if row["name"] != winner]
+    tuned = [row for row in study_data.rows if row["params"] and row["name"] != study_data.spec["baseline"]]
     panels = [
         _paired(
             f"Difference from {winner}",
             f"Paired, with simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie.",
             rivals,
             "difference",
-            dossier.palette,
+            study_data.palette,
             aim,
         ),
         _paired(
@@ -86,7 +86,7 @@ def differences(dossier: Dossier) -> list[Panel]:
             "Best settings against the defaults, paired, with 95% intervals; above 0, tuning helped.",
             tuned,
             "gain",
-            dossier.palette,
+            study_data.palette,
             aim,
         ),
     ]

@@ -8,43 +8,43 @@ from ...objectives.errors import InputError
 from ..verdict.wording import listed, number, with_interval
 from .board import board
 from .colours import Palette
-from .dossier import Dossier
 from .drawing.tables import Mark, strips, table
 from .history import moments, progress
 from .numbers import as_sentence, duration
 from .page import render
 from .panel import Panel, Section
 from .provenance import settings
+from .study_data import StudyData
 
 # Facts of a problem's identity in which two studies of it may differ.
 _OF_THE_METHOD = re.compile(r"code$|^settings of")
 _OF_THE_EVIDENCE = re.compile(r"seed|split|^--|^test file|^episodes")
 
 
-def comparison_page(dossiers: Sequence[Dossier]) -> str:
-    first = dossiers[0]
-    if len({each.name for each in dossiers}) < len(dossiers):
+def comparison_page(studies_data: Sequence[StudyData]) -> str:
+    first = studies_data[0]
+    if len({each.name for each in studies_data}) < len(studies_data):
         raise InputError(
-            f"Studies to compare need different names, unlike {listed([each.name for each in dossiers])}."
+            f"Studies to compare need different names, unlike {listed([each.name for each in studies_data])}."
         )
-    warnings = [warning for other in dossiers[1:] for warning in _differences(first, other)]
-    aim, palette = first.aims[0], Palette(each.name for each in dossiers)
-    rows = [_as_a_row(each) for each in dossiers]
+    warnings = [warning for other in studies_data[1:] for warning in _differences(first, other)]
+    aim, palette = first.aims[0], Palette(each.name for each in studies_data)
+    rows = [_as_a_row(each) for each in studies_data]
     key = "score" if any(row["score"] is not None for row in rows) else "search_score"
     rows.sort(key=lambda row: (row[key] is None, aim.sign * (row[key] or 0)))
     if key == "score" and len(rows) > 2:
         warnings.append("Picking the best of many studies by its sealed score makes that score optimistic.")
-    timelines = {each.name: moments([trial for _, trial in each.in_order]) for each in dossiers}
+    timelines = {each.name: moments([trial for _, trial in each.in_order]) for each in studies_data}
     sections = [
-        Section("Verdicts", [_verdicts(dossiers), *_contenders(dossiers, key, palette)]),
+        Section("Verdicts", [_verdicts(studies_data), *_contenders(studies_data, key, palette)]),
         Section("The search", [plot for each in first.aims for plot in progress(timelines, each, palette)]),
-        Section("What differs", [_settings(dossiers, timelines)]),
+        Section("What differs", [_settings(studies_data, timelines)]),
     ]
     has_one_aim = len(first.aims) == 1
     sentence = _sentence(rows, key, aim.label) if has_one_aim else "with several aims, no one study is best"
     return render(
         "comparison.html",
-        title=listed([each.name for each in dossiers]),
+        title=listed([each.name for each in studies_data]),
         sentence=as_sentence(sentence, timelines),
         aim=aim,
         board=board(rows, palette, baseline=None) if has_one_aim else None,
@@ -53,7 +53,7 @@ def comparison_page(dossiers: Sequence[Dossier]) -> str:
     )
 
 
-def _differences(first: Dossier, other: Dossier) -> list[str]:
+def _differences(first: StudyData, other: StudyData) -> list[str]:
     """Refuses studies of different problems; what else differs becomes a warning."""
 
     def facts(spec: dict[str, Any]) -> dict[str, Any]:
@@ -93,11 +93,11 @@ def _parts_of_only_one(one: Any, another: Any) -> list[str]:
     return sorted(one.keys() ^ another.keys()) if is_same else []
 
 
-def _as_a_row(dossier: Dossier) -> dict[str, Any]:
+def _as_a_row(study_data: StudyData) -> dict[str, Any]:
     """The study's winner, under the study's name."""
-    winner = dossier.summary["winner"]
-    row = dossier.rows[0] | {"name": dossier.name, "standing": winner or "no verdict"}
-    return row | {"trials": len(dossier.in_order)} | ({} if winner else {"search_score": None})
+    winner = study_data.summary["winner"]
+    row = study_data.rows[0] | {"name": study_data.name, "standing": winner or "no verdict"}
+    return row | {"trials": len(study_data.in_order)} | ({} if winner else {"search_score": None})
 
 
 def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:
@@ -117,32 +117,32 @@ def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:
     return f"{opening}, and no other study's interval reaches its own"
 
 
-def _verdicts(dossiers: Sequence[Dossier]) -> Panel:
+def _verdicts(studies_data: Sequence[StudyData]) -> Panel:
     rows = [
         [each.name, " ".join([f"{each.summary['sentence']}.", *each.summary["warnings"]])]
-        for each in dossiers
+        for each in studies_data
     ]
     return table("What each study concluded", ["study", "verdict"], rows, size="full")
 
 
-def _contenders(dossiers: Sequence[Dossier], key: str, palette: Palette) -> list[Panel]:
+def _contenders(studies_data: Sequence[StudyData], key: str, palette: Palette) -> list[Panel]:
     marks: dict[str, list[Mark]] = {}
-    for each in dossiers:
+    for each in studies_data:
         for row in each.rows:
             if row[key] is not None:
                 marks.setdefault(row["name"], []).append(
                     Mark(row[key], row["interval"], palette.colour(each.name))
                 )
-    aim = dossiers[0].aims[0]
+    aim = studies_data[0].aims[0]
     content = strips(marks, lines={}, label=f"{aim.label} ({aim.better})")
-    colours = [(each.name, palette.colour(each.name)) for each in dossiers]
+    colours = [(each.name, palette.colour(each.name)) for each in studies_data]
     panel = Panel(
         title="Each contender in each study", view="ranked", content=content, key=colours, size="full"
     )
     return [panel] if len(marks) > 1 else []
 
 
-def _settings(dossiers: Sequence[Dossier], timelines: dict[str, Any]) -> Panel:
+def _settings(studies_data: Sequence[StudyData], timelines: dict[str, Any]) -> Panel:
     columns = [
         {
             "trials": f"{len(each.in_order):,}",
@@ -154,9 +154,9 @@ def _settings(dossiers: Sequence[Dossier], timelines: dict[str, Any]) -> Panel:
             "looks at the sealed evidence": str(each.summary["looks"]),
             **each.spec["libraries"],
         }
-        for each in dossiers
+        for each in studies_data
     ]
     names = dict.fromkeys(name for column in columns for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
     differing = [row for row in rows if len(set(row[1:])) > 1]
-    return table("Settings and effort", ["", *(each.name for each in dossiers)], differing, size="full")
+    return table("Settings and effort", ["", *(each.name for each in studies_data)], differing, size="full")

@@ -6,12 +6,12 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
-from ..spaces import describe
-from .dossier import Dossier, is_scored
+from ..search.spaces import describe
 from .drawing.tables import table
 from .importances import importances
 from .landscape import landscape
 from .panel import Panel, Section
+from .study_data import StudyData, is_scored
 
 _HOW_TO_READ = (
     "Plots show search scores, without outliers. A ring marks the best trial; ticks above a slice are "
@@ -19,16 +19,16 @@ _HOW_TO_READ = (
 )
 
 
-def contender_sections(dossier: Dossier) -> list[Section]:
+def contender_sections(study_data: StudyData) -> list[Section]:
     """Contenders with nothing to plot share one section, and so do blends."""
     blends, own, brief = [], [], []
-    for row in dossier.rows:
-        name, colour = row["name"], dossier.palette.colour(row["name"])
-        if name not in dossier.spec["contenders"]:
+    for row in study_data.rows:
+        name, colour = row["name"], study_data.palette.colour(row["name"])
+        if name not in study_data.spec["contenders"]:
             blends += [replace(_members(row), colour=colour)] if row["params"] else []
             continue
-        panels = _searched(dossier, dossier.trials.get(name, []), colour)
-        if len(dossier.rows) > 1 and [panel.view for panel in panels] == ["listing", "text"]:
+        panels = _searched(study_data, study_data.trials.get(name, []), colour)
+        if len(study_data.rows) > 1 and [panel.view for panel in panels] == ["listing", "text"]:
             settings, reason = panels
             brief.append(replace(settings, title=name, note=f"{settings.note} {reason.note}", colour=colour))
         elif panels:
@@ -46,13 +46,13 @@ def _members(row: dict[str, Any]) -> Panel:
     return table(row["name"], ["trial", "weight"], [[name, f"{weight:.3f}"] for name, weight in members])
 
 
-def _searched(dossier: Dossier, trials: Sequence[FrozenTrial], colour: str) -> list[Panel]:
+def _searched(study_data: StudyData, trials: Sequence[FrozenTrial], colour: str) -> list[Panel]:
     if not any(trial.params for trial in trials):
         return []
     scored = [trial for trial in trials if is_scored(trial)]
     panels = []
-    for aim in dossier.aims:
-        suffix = f" for {aim.label}" if len(dossier.aims) > 1 else ""
+    for aim in study_data.aims:
+        suffix = f" for {aim.label}" if len(study_data.aims) > 1 else ""
         panels += [_settings(min(scored, key=aim.loss), f"Best settings{suffix}")] if scored else []
         panel, names = importances(trials, aim, colour, f"Hyperparameter importances{suffix}")
         panels += [panel, *landscape(trials, names, aim, colour)]

@@ -9,15 +9,15 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ..search.history import FAIL_REASON
 from .colours import Palette
-from .dossier import Aim, Dossier, is_scored
 from .drawing.tables import table
 from .figure import Trace, axis, compact, figure, text, thinned
 from .numbers import counted, duration
 from .panel import Panel
+from .study_data import Aim, StudyData, is_scored
 
-_MOST_POINTS = 2500
-_MOST_STEPS = 300
-_MOST_REASONS = 20
+_MAX_POINTS = 2500
+_MAX_STEPS = 300
+_MAX_REASONS = 20
 
 
 class Moment(NamedTuple):
@@ -43,15 +43,15 @@ def moments(trials: Sequence[FrozenTrial]) -> list[Moment]:
     return [Moment(place + 1, ended.get(place, 0.0), trial) for place, trial in enumerate(trials)]
 
 
-def history_panels(dossier: Dossier) -> list[Panel]:
-    tracks: dict[str, list[Moment]] = {name: [] for name in dossier.trials}
-    every = moments([trial for _, trial in dossier.in_order])
-    for (name, _), moment in zip(dossier.in_order, every, strict=True):
+def history_panels(study_data: StudyData) -> list[Panel]:
+    tracks: dict[str, list[Moment]] = {name: [] for name in study_data.trials}
+    every = moments([trial for _, trial in study_data.in_order])
+    for (name, _), moment in zip(study_data.in_order, every, strict=True):
         tracks[name].append(moment)
     if len(tracks) > 1:  # The baseline is far from the rest, and has no search to show.
-        tracks.pop(dossier.spec["baseline"], None)
-    plots = [plot for aim in dossier.aims for plot in progress(tracks, aim, dossier.palette)]
-    return [*plots, *_effort(dossier), *_failures(dossier)]
+        tracks.pop(study_data.spec["baseline"], None)
+    plots = [plot for aim in study_data.aims for plot in progress(tracks, aim, study_data.palette)]
+    return [*plots, *_effort(study_data), *_failures(study_data)]
 
 
 def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> list[Panel]:
@@ -62,7 +62,7 @@ def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> 
         return []
     total = sum(map(len, scored.values()))
     y_axis, off_scale = score_axis([[each.trial for each in track] for track in scored.values()], aim)
-    sampled = ", evenly sampled" if total > _MOST_POINTS else ""
+    sampled = ", evenly sampled" if total > _MAX_POINTS else ""
     note = f"Points are completed trials{sampled}; lines, the best so far."
     note += (
         f" {counted(off_scale, 'poor trial')} lie{'s' * (off_scale == 1)} off the scale." if off_scale else ""
@@ -79,7 +79,7 @@ def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> 
         for name, track in scored.items():
             points = sorted((x_of(each), aim.value(each.trial), each.trial.number) for each in track)
             end = max(map(x_of, tracks[name]))
-            most = max(_MOST_POINTS * len(track) // total, 50)
+            most = max(_MAX_POINTS * len(track) // total, 50)
             traces += _track(name, points, end, aim, palette, most)
         traces.sort(key=lambda trace: trace["mode"] == "lines")  # No line is buried under others' points.
         panels.append(
@@ -119,7 +119,7 @@ def _track(
     for point in points:
         if aim.sign * point[1] < aim.sign * steps[-1][1]:
             steps.append(point)
-    steps = list(thinned(steps, _MOST_STEPS))
+    steps = list(thinned(steps, _MAX_STEPS))
     x, y, numbers = zip(*sorted({*thinned(points, most), *steps}), strict=True)
     common, colour = {"name": text(name), "legendgroup": text(name)}, palette.colour(name)
     size, opacity = (6, 0.55) if len(x) < 300 else (4, 0.35)
@@ -141,7 +141,7 @@ def _track(
     return [common | dots, common | line]
 
 
-def _effort(dossier: Dossier) -> list[Panel]:
+def _effort(study_data: StudyData) -> list[Panel]:
     states = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
     rows = [
         [
@@ -149,7 +149,7 @@ def _effort(dossier: Dossier) -> list[Panel]:
             *(sum(trial.state == state for trial in trials) for state in states),
             duration(sum(max(trial.duration.total_seconds(), 0) for trial in trials if trial.duration)),
         ]
-        for name, trials in dossier.trials.items()
+        for name, trials in study_data.trials.items()
         if trials
     ]
     columns = ["contender", "completed", "pruned", "failed", "time"]
@@ -157,18 +157,18 @@ def _effort(dossier: Dossier) -> list[Panel]:
     return [table("Where the budget went", columns, rows, note=note)] if rows else []
 
 
-def _failures(dossier: Dossier) -> list[Panel]:
+def _failures(study_data: StudyData) -> list[Panel]:
     """Reasons that differ only in their numbers count as one."""
     alike: dict[tuple[str, str], list[FrozenTrial]] = {}
-    for name, trial in dossier.in_order:
+    for name, trial in study_data.in_order:
         if trial.state == TrialState.FAIL:
             alike.setdefault((name, re.sub(r"-?\d[\d.e+-]*", "0", _reason(trial))), []).append(trial)
-    commonest = sorted(alike.items(), key=lambda each: -len(each[1]))[:_MOST_REASONS]
+    commonest = sorted(alike.items(), key=lambda each: -len(each[1]))[:_MAX_REASONS]
     rows = [
         [name, len(trials), f"#{trials[0].number}", _reason(trials[0])] for (name, _), trials in commonest
     ]
     note = f"The {len(rows)} commonest of {len(alike):,} reasons. " if len(rows) < len(alike) else ""
-    note += f"For every trial with its settings: {dossier.command('trials', '-o', 'trials.csv')}"
+    note += f"For every trial with its settings: {study_data.command('trials', '-o', 'trials.csv')}"
     return [table("Failures", ["contender", "trials", "first", "reason"], rows, note=note)] if rows else []
 
 

@@ -9,15 +9,15 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ..search.views import TrialsView
-from .dossier import Aim, is_scored
 from .drawing.tables import Mark, strips
 from .numbers import counted
 from .panel import Panel
+from .study_data import Aim, is_scored
 
-FEWEST_TRIALS = 12
-_FEWEST_SCORED, _FEWEST_BEST = 4, 5
+MIN_TRIALS = 12
+_MIN_SCORED, _MIN_BEST = 4, 5
 _SOUND_TRIALS = 50
-_MOST_SHOWN = 15
+_MAX_SHOWN = 15
 
 
 def varied(trials: Sequence[FrozenTrial]) -> list[str]:
@@ -36,8 +36,8 @@ def importances(trials: Sequence[FrozenTrial], aim: Aim, colour: str, title: str
     pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
     count, names = len(scored) + len(pruned), varied([*scored, *pruned])
     behind = counted(len(scored), "completed trial") + (f" and {len(pruned):,} pruned" if pruned else "")
-    if count < FEWEST_TRIALS or len(scored) < _FEWEST_SCORED:
-        reason = f"it has {behind}, and they need {FEWEST_TRIALS} with {_FEWEST_SCORED} completed"
+    if count < MIN_TRIALS or len(scored) < _MIN_SCORED:
+        reason = f"it has {behind}, and they need {MIN_TRIALS} with {_MIN_SCORED} completed"
     elif len({aim.loss(trial) for trial in scored}) == 1:
         reason = f"all {len(scored):,} completed trials have the same score"
     elif len(names) < 2:
@@ -47,10 +47,10 @@ def importances(trials: Sequence[FrozenTrial], aim: Aim, colour: str, title: str
     else:
         note = f"What sets the best trials apart (PED-ANOVA), from {behind}."
         note += f" Rough with fewer than {_SOUND_TRIALS}." if count < _SOUND_TRIALS else ""
-        note += f" The first {_MOST_SHOWN} of {len(shares):,}." if len(shares) > _MOST_SHOWN else ""
+        note += f" The first {_MAX_SHOWN} of {len(shares):,}." if len(shares) > _MAX_SHOWN else ""
         rows = {
             name: [Mark(100 * share, None, colour, ".0f")]
-            for name, share in list(shares.items())[:_MOST_SHOWN]
+            for name, share in list(shares.items())[:_MAX_SHOWN]
         }
         content = strips(rows, lines={0.0: ""}, label="share of importance, %")
         return Panel(title=title, note=note, view="ranked", content=content), list(shares)
@@ -64,7 +64,7 @@ def _shares(
     ranks = {loss: rank for rank, loss in enumerate(sorted({aim.loss(trial) for trial in scored}))}
     ranked = [_with_loss(trial, ranks[aim.loss(trial)]) for trial in scored]
     ranked += [_with_loss(trial, len(ranks)) for trial in pruned]
-    best = min(max(len(ranked) // 10, _FEWEST_BEST), len(scored), len(ranked) // 3)
+    best = min(max(len(ranked) // 10, _MIN_BEST), len(scored), len(ranked) // 3)
     study = TrialsView([StudyDirection.MINIMIZE], lambda: ranked).as_study(None)
     with warnings.catch_warnings(action="ignore"):  # Of rare branches in a conditional space.
         found = PedAnovaImportanceEvaluator(target_quantile=best / len(ranked)).evaluate(study, names)

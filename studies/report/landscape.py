@@ -11,15 +11,15 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
 from .colours import GREY, translucent
-from .dossier import Aim, is_scored
 from .figure import Trace, axis, axis_for, category_axis, compact, figure, labels, shortened, text, thinned
 from .history import poor_loss, score_axis
 from .numbers import readable
 from .panel import Panel
+from .study_data import Aim, is_scored
 
-_FEWEST_FOR_SLICES, _FEWEST_FOR_PARALLELS, _FEWEST_FOR_A_CONTOUR = 8, 15, 25
-_MOST_PARAMETERS = 6
-_MOST_POINTS, _MOST_LINES = 400, 150
+_MIN_FOR_SLICES, _MIN_FOR_PARALLELS, _MIN_FOR_A_CONTOUR = 8, 15, 25
+_MAX_PARAMETERS = 6
+_MAX_POINTS, _MAX_LINES = 400, 150
 _GRID = 32
 
 
@@ -78,20 +78,20 @@ def landscape(trials: Sequence[FrozenTrial], names: Sequence[str], aim: Aim, col
     common = [
         name
         for name in names
-        if len(_having(trials, name)) >= _FEWEST_FOR_SLICES and len(_having(scored, name)) > 3
+        if len(_having(trials, name)) >= _MIN_FOR_SLICES and len(_having(scored, name)) > 3
     ]
-    dimensions = [Dimension.of(name, scored) for name in common[: 2 * _MOST_PARAMETERS]]
-    shown = dimensions[:_MOST_PARAMETERS]
+    dimensions = [Dimension.of(name, scored) for name in common[: 2 * _MAX_PARAMETERS]]
+    shown = dimensions[:_MAX_PARAMETERS]
     panels = [
         _slice(_having(best_first, name), _having(unscored, name), Dimension.of(name, trials), aim, colour)
-        for name in common[:_MOST_PARAMETERS]
+        for name in common[:_MAX_PARAMETERS]
     ]
     for x, y in combinations([each for each in dimensions if not each.choices and each.high > each.low], 2):
         both = _having(best_first, x.name, y.name)
-        if len(both) >= _FEWEST_FOR_A_CONTOUR and aim.loss(both[0]) < aim.loss(both[-1]):
+        if len(both) >= _MIN_FOR_A_CONTOUR and aim.loss(both[0]) < aim.loss(both[-1]):
             panels.append(_contour(both, x, y, aim, colour))
             break
-    if len(shown) > 1 and len(scored) >= _FEWEST_FOR_PARALLELS:
+    if len(shown) > 1 and len(scored) >= _MIN_FOR_PARALLELS:
         panels.append(_parallels(best_first, shown, aim, colour))
     return panels
 
@@ -121,12 +121,12 @@ def _ring(x: list[Any], y: list[Any]) -> Trace:
 def _slice(
     best_first: list[FrozenTrial], unscored: list[FrozenTrial], dimension: Dimension, aim: Aim, colour: str
 ) -> Panel:
-    shown = thinned(best_first, _MOST_POINTS)
+    shown = thinned(best_first, _MAX_POINTS)
     x, y = dimension.coordinates(shown), compact(map(aim.value, shown))
     traces = [_points(shown, x, y, {"color": colour, "size": 6, "opacity": 0.55}), _ring(x, y)]
     y_axis, layout = score_axis([best_first], aim)[0], {}
     if unscored:
-        ticks = dimension.coordinates(thinned(unscored, _MOST_POINTS))
+        ticks = dimension.coordinates(thinned(unscored, _MAX_POINTS))
         marker = {"symbol": "line-ns-open", "size": 8, "color": GREY}
         traces.append(
             {
@@ -167,7 +167,7 @@ def _contour(best_first: list[FrozenTrial], x: Dimension, y: Dimension, aim: Aim
         "colorbar": {"thickness": 10, "outlinewidth": 0},
         "hoverinfo": "skip",
     }
-    shown = thinned(best_first, _MOST_POINTS)
+    shown = thinned(best_first, _MAX_POINTS)
     at = x.coordinates(shown), y.coordinates(shown)
     dots = _points(shown, *at, {"color": "#1b2733", "size": 4, "opacity": 0.5})
     return Panel(
@@ -186,7 +186,7 @@ def _parallels(best_first: list[FrozenTrial], dimensions: list[Dimension], aim: 
 
     def lines(trials: Sequence[FrozenTrial], shade: str, width: float) -> Trace:
         heights = []
-        for trial in thinned(trials, _MOST_LINES):
+        for trial in thinned(trials, _MAX_LINES):
             heights += [
                 round(each.share(trial.params[each.name]), 3) if each.name in trial.params else None
                 for each in dimensions

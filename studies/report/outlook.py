@@ -6,11 +6,11 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from ..verdict.wording import listed
-from .dossier import Aim, Dossier, is_scored
 from .numbers import counted, readable
 from .pareto import is_beaten
+from .study_data import Aim, StudyData, is_scored
 
-_FEWEST_TRIALS = 10
+_MIN_TRIALS = 10
 
 
 class Outlook(NamedTuple):
@@ -18,26 +18,26 @@ class Outlook(NamedTuple):
     reason: str
 
 
-def outlook(dossier: Dossier) -> Outlook:
-    summary, aim = dossier.summary, dossier.aims[0]
-    trials = [trial for _, trial in dossier.in_order]
-    scored = [(name, trial) for name, trial in dossier.in_order if is_scored(trial)]
+def outlook(study_data: StudyData) -> Outlook:
+    summary, aim = study_data.summary, study_data.aims[0]
+    trials = [trial for _, trial in study_data.in_order]
+    scored = [(name, trial) for name, trial in study_data.in_order if is_scored(trial)]
     if not scored:
         return Outlook("Too early to tell", "No trial has given a score yet.")
     if summary["untried"]:
         return Outlook("Likely", f"The budget left no room to try {listed(summary['untried'])}.")
     leader, best = min(scored, key=lambda each: aim.loss(each[1]))
-    tried = len(dossier.trials[leader]) if best.params else len(trials)
+    tried = len(study_data.trials[leader]) if best.params else len(trials)
     earlier, later = (
         [trial for trial in half if is_scored(trial)]
         for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :])
     )
-    if tried < _FEWEST_TRIALS or not earlier:
-        count = counted(len(dossier.trials[leader]), "trial")
+    if tried < _MIN_TRIALS or not earlier:
+        count = counted(len(study_data.trials[leader]), "trial")
         return Outlook("Too early to tell", f"{leader}, which leads the search, has had only {count}.")
     recent = f"The last {len(trials) - len(trials) // 2:,} of {len(trials):,} trials"
-    if len(dossier.aims) > 1:
-        return _of_a_front(earlier, later, dossier.aims, recent)
+    if len(study_data.aims) > 1:
+        return _of_a_front(earlier, later, study_data.aims, recent)
     gain = min(map(aim.loss, earlier)) - aim.loss(best)
     if gain <= 0:
         return Outlook("Unlikely", f"{recent} found nothing better.")

@@ -6,14 +6,14 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from .colours import GREY, translucent
-from .dossier import Aim, Dossier, is_scored
 from .drawing.tables import table
 from .figure import axis, compact, figure, thinned
 from .panel import Panel
+from .study_data import Aim, StudyData, is_scored
 
-_MOST_PAIRS = 6
-_MOST_POINTS = 1500
-_MOST_ROWS = 10
+_MAX_PAIRS = 6
+_MAX_POINTS = 1500
+_MAX_ROWS = 10
 
 
 def is_beaten(losses: np.ndarray, *, by: np.ndarray) -> np.ndarray:
@@ -23,19 +23,19 @@ def is_beaten(losses: np.ndarray, *, by: np.ndarray) -> np.ndarray:
     return np.array(beaten, dtype=bool)
 
 
-def front_panels(dossier: Dossier) -> list[Panel]:
+def front_panels(study_data: StudyData) -> list[Panel]:
     """A plot for each pair of aims, then a table of the front."""
-    scored = [trial for _, trial in dossier.in_order if is_scored(trial)]
-    if len(dossier.aims) < 2 or not scored:
+    scored = [trial for _, trial in study_data.in_order if is_scored(trial)]
+    if len(study_data.aims) < 2 or not scored:
         return []
-    losses = np.array([[aim.loss(trial) for aim in dossier.aims] for trial in scored])
+    losses = np.array([[aim.loss(trial) for aim in study_data.aims] for trial in scored])
     beaten = is_beaten(losses, by=losses)
     rest = [trial for trial, is_out in zip(scored, beaten, strict=True) if is_out]
     front = [trial for trial, is_out in zip(scored, beaten, strict=True) if not is_out]
     front.sort(key=lambda trial: trial.values)
-    colour = dossier.palette.colour(next(iter(dossier.trials)))
-    pairs = islice(combinations(dossier.aims, 2), _MOST_PAIRS)
-    return [*(_plot(front, rest, *pair, colour) for pair in pairs), _table(front, dossier.aims)]
+    colour = study_data.palette.colour(next(iter(study_data.trials)))
+    pairs = islice(combinations(study_data.aims, 2), _MAX_PAIRS)
+    return [*(_plot(front, rest, *pair, colour) for pair in pairs), _table(front, study_data.aims)]
 
 
 def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, colour: str) -> Panel:
@@ -51,9 +51,9 @@ def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, col
             "marker": {"color": shade, "size": size},
         }
         for name, trials, shade, size in groups
-        for shown in [thinned(trials, _MOST_POINTS)]
+        for shown in [thinned(trials, _MAX_POINTS)]
     ]
-    is_thinned = max(len(front), len(rest)) > _MOST_POINTS
+    is_thinned = max(len(front), len(rest)) > _MAX_POINTS
     return Panel(
         title=f"Pareto front: {y.label} against {x.label}",
         note="An even sample of the trials." if is_thinned else "",
@@ -64,7 +64,7 @@ def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, col
 
 
 def _table(front: list[FrozenTrial], aims: list[Aim]) -> Panel:
-    shown = thinned(front, _MOST_ROWS)
+    shown = thinned(front, _MAX_ROWS)
     names = list(dict.fromkeys(name for trial in shown for name in trial.params))
     return table(
         "Trials on the front",

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .dossier import Dossier
 from .drawing.tables import table
 from .figure import shortened
 from .panel import Panel, Section
+from .study_data import StudyData
 
 
-def provenance(dossier: Dossier, of_the_explanation: Sequence[str]) -> Section:
-    spec, summary = dossier.spec, dossier.summary
+def provenance(study_data: StudyData, of_the_explanation: Sequence[str]) -> Section:
+    spec, summary = study_data.spec, study_data.summary
     inferred = [note for note in summary["notes"] if note not in summary["warnings"]]
     remarks = {"What was inferred": inferred, "Notes on the explanations": of_the_explanation}
     panels = [
@@ -32,15 +32,15 @@ def provenance(dossier: Dossier, of_the_explanation: Sequence[str]) -> Section:
             note="With one worker and a budget of trials, the same data, seed and libraries give the same "
             "trials. Pass data= to problem() if the data has moved, and space= to tune() if you changed "
             "ranges.",
-            content=_program(dossier),
+            content=_program(study_data),
         ),
         Panel(
             title="Go on with it",
             note="Every new verdict is one more look at the sealed evidence." if summary["looks"] else "",
-            content=dossier.command("resume", "--trials", str(max(2 * len(dossier.in_order), 20))),
+            content=study_data.command("resume", "--trials", str(max(2 * len(study_data.in_order), 20))),
         ),
     ]
-    if len(verdicts := dossier.study.verdicts) > 1:
+    if len(verdicts := study_data.study.verdicts) > 1:
         rows = [
             [each.created[:16].replace("T", " "), sum(each.covers["trials"].values()), each.sentence]
             for each in verdicts
@@ -60,13 +60,13 @@ def settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield name.replace("_", " "), shortened(written, 400)
 
 
-def _program(dossier: Dossier) -> str:
-    spec = dossier.spec
-    storage = f", storage={dossier.storage!r}" if dossier.storage else ""
-    name, trials = f"{dossier.name[:90]}-again", max(len(dossier.in_order), 1)
+def _program(study_data: StudyData) -> str:
+    spec = study_data.spec
+    storage = f", storage={study_data.storage!r}" if study_data.storage else ""
+    name, trials = f"{study_data.name[:90]}-again", max(len(study_data.in_order), 1)
     return (
         "from bakeoff import studies\n\n"
-        f"problem = studies.load({dossier.name!r}{storage}).problem()\n"
+        f"problem = studies.load({study_data.name!r}{storage}).problem()\n"
         f"studies.tune(\n    problem, name={name!r}, trials={trials},\n"
         f"    sampler={spec['sampler']!r}, seed={spec['seed']}, workers=1,\n)"
     )

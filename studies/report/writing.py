@@ -10,7 +10,7 @@ from ..explaining import can_explain
 from ..files import write_atomically
 from ..progress import Progress
 from .comparison import comparison_page
-from .dossier import Dossier
+from .study_data import StudyData
 from .study_page import study_page
 
 if TYPE_CHECKING:
@@ -28,25 +28,25 @@ def write_report(
 ) -> Path:
     path = Path(path or "-vs-".join(study.name for study in studies) + ".html").expanduser()
     _check(path, [file for study in studies for file in study.own_files], data)
-    dossiers = [Dossier(study) for study in studies]
-    if len(dossiers) > 1:
-        return write_atomically(path, comparison_page(dossiers).encode(errors="replace"))
-    explanation, why_not = _explanation(dossiers[0], explain=explain, data=data, progress=progress)
-    page = study_page(dossiers[0], rows=rows, explanation=explanation, why_unexplained=why_not)
+    studies_data = [StudyData(study) for study in studies]
+    if len(studies_data) > 1:
+        return write_atomically(path, comparison_page(studies_data).encode(errors="replace"))
+    explanation, why_not = _explanation(studies_data[0], explain=explain, data=data, progress=progress)
+    page = study_page(studies_data[0], rows=rows, explanation=explanation, why_unexplained=why_not)
     return write_atomically(path, page.encode(errors="replace"))
 
 
 def _explanation(
-    dossier: Dossier, *, explain: bool, data: Any, progress: bool
+    study_data: StudyData, *, explain: bool, data: Any, progress: bool
 ) -> tuple[Explanation | None, str]:
     """The stored one, or a new one, or what to do to get one."""
-    study = dossier.study
+    study = study_data.study
     if stored := study.stored_explanation():
         return stored, ""
-    if not dossier.has_model or not can_explain(study):
+    if not study_data.has_model or not can_explain(study):
         return None, ""
     if not explain:
-        return None, f"Not computed. Run {dossier.command('explain')}, then write this report again."
+        return None, f"Not computed. Run {study_data.command('explain')}, then write this report again."
     try:
         return study.explain(data=data, progress=progress), ""
     except InputError as error:

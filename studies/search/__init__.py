@@ -1,1 +1,1 @@
-"""The worker loop, and the processes that run it."""
+"""What to try next: budget, scheduler, samplers and pruning."""

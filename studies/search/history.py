@@ -10,12 +10,11 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
-from ...objectives.problem import Candidate, Entrant
+from ...objectives.problem import CompletedTrial, ContenderTrials
 from ...storage import artifacts, trials
 from ...storage.catalogue import Record
 from ...storage.database import Database
-from .. import spaces
-from . import points
+from . import points, spaces
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
@@ -43,7 +42,7 @@ class Track:
         self.finished: list[FrozenTrial] = []
         self.unfinished: list[FrozenTrial] = []
         self.by_number: dict[int, FrozenTrial] = {}
-        self.ranked: list[Candidate] = []
+        self.ranked: list[CompletedTrial] = []
         self.distributions: dict[str, BaseDistribution] = {}
         self.seconds = 0.0
         self.stops = 0
@@ -92,14 +91,14 @@ class Track:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
         if trial.state == TrialState.COMPLETE and is_feasible(trial):
             load = partial(self._load, arrays_name(self.name, trial.number))
-            candidate = Candidate(
+            candidate = CompletedTrial(
                 trial.number, trial.params, trial.values[0], seconds, trial.user_attrs, load
             )
             bisect.insort(self.ranked, candidate, key=lambda each: (self.sign * each.value, each.number))
 
-    def entrant(self, *, has_default: bool) -> Entrant:
+    def entrant(self, *, has_default: bool) -> ContenderTrials:
         default = next((each for each in self.ranked if each.number == 0), None) if has_default else None
-        return Entrant(self.name, self.ranked, default)
+        return ContenderTrials(self.name, self.ranked, default)
 
 
 class History:
@@ -119,7 +118,7 @@ class History:
     def started(self) -> int:
         return sum(track.started for track in self.tracks.values())
 
-    def entrants(self) -> list[Entrant]:
+    def entrants(self) -> list[ContenderTrials]:
         declared = self._record.spec["contenders"]
         return [
             track.entrant(has_default=declared[name]["has_default"])

@@ -15,8 +15,8 @@ from optuna.trial import FrozenTrial
 
 from ...objectives.space import Choice, Float, Int
 
-MOST_DISCRETE_VALUES = 1000
-_MOST_GRID_VALUES = 20
+MAX_DISCRETE_VALUES = 1000
+_MAX_GRID_VALUES = 20
 _GRID_POINTS = 5
 
 Values = Callable[[str, BaseDistribution], Sequence[float] | None]
@@ -95,13 +95,13 @@ def every_value(distribution: Any) -> Sequence[float] | None:
     if distribution.step is None:
         return None
     count = round((distribution.high - distribution.low) / distribution.step) + 1
-    return _range(distribution.low, distribution.step, count) if count <= MOST_DISCRETE_VALUES else None
+    return _range(distribution.low, distribution.step, count) if count <= MAX_DISCRETE_VALUES else None
 
 
 def grid_values(distribution: Any) -> Sequence[float]:
     """Every value of a short range or a choice; five spread over any other."""
     values = every_value(distribution)
-    if values is not None and (isinstance(distribution, Choice) or len(values) <= _MOST_GRID_VALUES):
+    if values is not None and (isinstance(distribution, Choice) or len(values) <= _MAX_GRID_VALUES):
         return values
     assert isinstance(distribution, Float | Int)
     low, step = distribution.low, distribution.step

@@ -4,7 +4,7 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial
 
-from ...algorithms.racing import is_hopeless
+from ...algorithms.statistics.racing import is_hopeless
 from .history import Track
 
 _YARDSTICKS = 8

@@ -19,10 +19,10 @@ from ...storage.database import Database
 from ...storage.leases import Lease
 from ..dashboard.annotations import annotate
 from ..plain import plain
-from ..search.cores import core_count
 from ..search.history import FAIL_REASON, History, read_history
 from ..search.job import Job
 from ..search.views import TrialsView
+from ..workers.cores import core_count
 from . import wording
 from .record import Standing, Verdict
 from .standings import standings
@@ -78,7 +78,7 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
     problem = job.problem
     counts = {name: len(track.finished) for name, track in history.tracks.items()}
     rows = standings(judgement, counts, sign=1 if problem.direction == "minimize" else -1)
-    untried = [name for name, count in counts.items() if not count and name not in judgement.placings]
+    untried = [name for name, count in counts.items() if not count and name not in judgement.results]
     warnings = [*judgement.warnings, *_failure_warnings(history)]
     if untried:
         warnings.append(f"The budget left no room to try {wording.listed(untried)}; resume with more.")

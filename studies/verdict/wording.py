@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...objectives.problem import Judgement, Problem
 from .record import Interval, Standing
 
-_MOST_NAMES = 5
+_MAX_NAMES = 5
 
 
 def number(value: float | None, interval: Interval | None = None) -> str:
@@ -74,8 +74,8 @@ def _outcome(rows: Sequence[Standing]) -> str:
     if better := [row.name for row in rows if row.standing == "better"]:
         return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
     tied = [row.name for row in rows if row.standing == "tied"]
-    if len(tied) >= _MOST_NAMES:
-        tied[_MOST_NAMES - 2 :] = [f"{len(tied) - _MOST_NAMES + 2} more"]
+    if len(tied) >= _MAX_NAMES:
+        tied[_MAX_NAMES - 2 :] = [f"{len(tied) - _MAX_NAMES + 2} more"]
     return f"{listed([winner, *tied])} are tied" if tied else f"{winner} wins"
 
 

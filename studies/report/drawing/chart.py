@@ -6,7 +6,7 @@ from ..colours import GREY, Palette, shades, translucent
 from ..figure import Trace, axis_for, compact, figure, placed, text
 from ..panel import Panel
 
-_MOST_MARKED_POINTS = 25
+_MAX_MARKED_POINTS = 25
 
 
 def chart(finding: dict[str, Any], palette: Palette) -> Panel:
@@ -54,7 +54,7 @@ def _traces(series: dict[str, Any], kind: str, x: list[Any], colour: str) -> lis
     if kind == "line" or series["style"] == "reference":
         is_reference = series["style"] == "reference"
         trace |= {
-            "mode": "lines" if is_reference or len(x) > _MOST_MARKED_POINTS else "lines+markers",
+            "mode": "lines" if is_reference or len(x) > _MAX_MARKED_POINTS else "lines+markers",
             "line": {"color": colour, **({"dash": "dash", "width": 1.5} if is_reference else {"width": 2})},
             "marker": {"size": 5},
         }

@@ -6,8 +6,8 @@ from ..colours import Palette
 from ..figure import SHADES, axis_for, category_axis, figure, placed
 from ..panel import Panel
 
-_MOST_CELLS_WRITTEN = 12
-_MOST_ROWS_OF_A_SMALL_GRID = 5
+_MAX_CELLS_WRITTEN = 12
+_MAX_ROWS_OF_A_SMALL_GRID = 5
 _SHADES_OF_A_PICTURE = 255
 
 
@@ -21,9 +21,9 @@ def heatmap(finding: dict[str, Any], palette: Palette) -> Panel:
         x_axis = category_axis(finding["x_label"], x, dtick=1)
         y_axis = category_axis(finding["y_label"], y, dtick=1, autorange="reversed")
         trace |= {"z": values, "colorscale": SHADES, "zmin": 0, "xgap": 1, "ygap": 1}
-        if max(len(x), len(y)) <= _MOST_CELLS_WRITTEN:
+        if max(len(x), len(y)) <= _MAX_CELLS_WRITTEN:
             trace |= {"texttemplate": "%{z:,}", "textfont": {"size": 12}, "showscale": False}
-        if len(y) > _MOST_ROWS_OF_A_SMALL_GRID:
+        if len(y) > _MAX_ROWS_OF_A_SMALL_GRID:
             layout["height"] = max(140 + 14 * len(y), 320)
     else:
         x_axis, y_axis = axis_for(finding["x_label"], x), axis_for(finding["y_label"], y)

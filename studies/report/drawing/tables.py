@@ -13,7 +13,7 @@ from ..numbers import Scale, readable, with_minus
 from ..panel import Panel, Size
 
 _FIGURE = re.compile(r"[-+−<>≥≤]? ?[\d.,]+(e[-+]?\d+)?( ?%| m?s| min| h)?|")
-_MOST_COLUMNS_IN_A_HALF = 5
+_MAX_COLUMNS_IN_A_HALF = 5
 
 
 @dataclass
@@ -52,7 +52,7 @@ def table(
         return Panel(title=title, note=note or "There is nothing to list.")
     cells = [[readable(cell) for cell in row] for row in rows]
     figures = [all(_FIGURE.fullmatch(cell) for cell in column) for column in zip(*cells, strict=False)]
-    is_narrow = len(columns) <= _MOST_COLUMNS_IN_A_HALF and all(len("".join(row)) < 70 for row in cells)
+    is_narrow = len(columns) <= _MAX_COLUMNS_IN_A_HALF and all(len("".join(row)) < 70 for row in cells)
     content = {"columns": columns, "rows": cells, "figures": figures}
     return Panel(
         title=title,

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bakeoff.algorithms.bandits.arena import Arena
 from bakeoff.algorithms.bandits.environment import Environment
 from bakeoff.algorithms.bandits.greedy import EpsilonGreedy, EvenSplit
 from bakeoff.algorithms.bandits.interpreted import interpret
@@ -15,6 +14,7 @@ from bakeoff.algorithms.bandits.simulator import simulate
 from bakeoff.algorithms.bandits.softmax import EpsilonSoftmax, Softmax
 from bakeoff.algorithms.bandits.thompson import BetaThompson, GaussianThompson
 from bakeoff.algorithms.bandits.ucb import UCB
+from bakeoff.algorithms.bandits.workspace import Workspace
 
 BERNOULLI = Environment(arms=3, steps=40, means=np.array([0.2, 0.5, 0.7]))
 GAUSSIAN = Environment(arms=3, steps=40, binary=False, prior=(0, 1))
@@ -80,30 +80,30 @@ def test_compiled_choices_follow_the_stated_probabilities(policy, environment, f
     known = policy.new_memory(3, 0, 0)
     known.update(np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 2]), np.array([1, 1, 0, 0, 1, 1, 1, 0, 0, 0]))
     frozen = replace(environment, steps=1000, delay=1000, turnover=0)
-    arena = Arena(frozen, policy, range(1), seed=np.random.SeedSequence(0))
-    arena.play(1)
-    arena.rows["pulls"][:], arena.rows["totals"][:] = known.pulls[:, None], known.totals[:, None]
-    arena.game.seen = known.seen
+    workspace = Workspace(frozen, policy, range(1), seed=np.random.SeedSequence(0))
+    workspace.play(1)
+    workspace.rows["pulls"][:], workspace.rows["totals"][:] = known.pulls[:, None], known.totals[:, None]
+    workspace.game.seen = known.seen
     counts = np.zeros(3)
     for _ in range(1000):
-        arena.play(1)
-        counts += np.bincount(arena.rows["choice"][0].astype(int), minlength=3)
+        workspace.play(1)
+        counts += np.bincount(workspace.rows["choice"][0].astype(int), minlength=3)
     assert counts / counts.sum() == pytest.approx(policy.probabilities(known), abs=0.007)
 
 
 def test_lane_regressions_are_the_ridge_solution():
     policy, environment = LinUCB(1, ridge=0.01), replace(LINEAR, steps=20_001)
-    arena = Arena(environment, policy, range(1), seed=np.random.SeedSequence(0))
+    workspace = Workspace(environment, policy, range(1), seed=np.random.SeedSequence(0))
     known = policy.new_memory(3, 2, 0)
-    arena.play(1)
+    workspace.play(1)
     rows = []
     for _ in range(20_000):
-        arena.play(1)
-        rows.append(arena.rows["queue"][:, 5].astype(float))
+        workspace.play(1)
+        rows.append(workspace.rows["queue"][:, 5].astype(float))
     arms, rewards, _, _, *context = np.transpose(rows)
     known.update(arms.astype(int), rewards, np.transpose(context))
     exact = np.linalg.solve(known.grams, known.moments[..., None])
-    assert arena.rows["coefficients"][:, 5] == pytest.approx(exact.ravel(), abs=1e-3)
+    assert workspace.rows["coefficients"][:, 5] == pytest.approx(exact.ravel(), abs=1e-3)
 
 
 def test_contexts_pay():

@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from bakeoff.algorithms.explaining.dependence import grid_rows, individual_curves
 from bakeoff.algorithms.explaining.importance import Comparison, permutation_importance
 from bakeoff.algorithms.explaining.lime import kernel_weights, local_fit
-from bakeoff.algorithms.metrics import METRICS
+from bakeoff.algorithms.statistics.metrics import METRICS
 
 
 @pytest.fixture(scope="module")

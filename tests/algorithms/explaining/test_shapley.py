@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bakeoff.algorithms.explaining.batches import predict_each
 from bakeoff.algorithms.explaining.shapley import Shapley, adding_up, chained, sampled_shapley
 from bakeoff.algorithms.explaining.tree_shap import tree_shap
-from bakeoff.algorithms.tree_sum import Trees
+from bakeoff.algorithms.learning.tree_sum import Trees
 
 seeds = st.integers(0, 2**32 - 1)
 

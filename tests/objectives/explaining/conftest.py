@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from bakeoff.algorithms.blending import Blend
+from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.explaining.table import TableExplainer
-from bakeoff.objectives.problem import Candidate, Entrant
+from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
 
 SMALL = {"rounds": 20, "n_estimators": 20, "epochs": 8}
 
@@ -23,11 +23,13 @@ def winner():
             given = {
                 key: value for key, value in (SMALL | (params or {})).items() if key in contender.space.ranges
             }
-            trial = Candidate(0, given, 0.0, 0.0, {"rounds": SMALL["rounds"], "fit_seconds": seconds}, dict)
+            trial = CompletedTrial(
+                0, given, 0.0, 0.0, {"rounds": SMALL["rounds"], "fit_seconds": seconds}, dict
+            )
             fits = [contender.refit(trial, problem.splits.final, Run(), seed) for seed in range(seeds)]
             fits[0].predictors.extend(each.predictors[0] for each in fits[1:])
             members.append(fits[0])
-            entrants.append(Entrant(name, [trial], trial))
+            entrants.append(ContenderTrials(name, [trial], trial))
         model = problem.model(members, blend or Blend([1 / len(members)] * len(members)))
         explainer = TableExplainer(problem, model, lambda text: None)
         return SimpleNamespace(
@@ -45,7 +47,7 @@ def winner():
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr("bakeoff.objectives.explaining.attribution.MOST_ROWS", 30)
-    monkeypatch.setattr("bakeoff.objectives.explaining.one_row._MOST_NEIGHBOURS", 500)
-    monkeypatch.setattr("bakeoff.objectives.explaining.reliance._MOST_REPEATS", 5)
-    monkeypatch.setattr("bakeoff.objectives.explaining.curves._MOST_ROWS", 200)
+    monkeypatch.setattr("bakeoff.objectives.explaining.attribution.MAX_ROWS", 30)
+    monkeypatch.setattr("bakeoff.objectives.explaining.one_row._MAX_NEIGHBOURS", 500)
+    monkeypatch.setattr("bakeoff.objectives.explaining.reliance._MAX_REPEATS", 5)
+    monkeypatch.setattr("bakeoff.objectives.explaining.curves._MAX_ROWS", 200)

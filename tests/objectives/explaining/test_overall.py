@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.inspection import partial_dependence
 
-from bakeoff.algorithms.blending import Blend
+from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives.contender import Run
 from bakeoff.studies.plain import plain
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from bakeoff.algorithms.blending import Blend
+from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Estimator, InputError, families
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.supervised.member import Member

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.algorithms.convolution import side_after
+from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork, padding_of

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from bakeoff.objectives import Estimator, Float, Table, bundle
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.families import built_in
-from bakeoff.objectives.problem import Candidate
+from bakeoff.objectives.problem import CompletedTrial
 from bakeoff.objectives.supervised.member import Member
 
 TASKS = ["binary", "multiclass", "regression", "skewed"]
@@ -47,7 +47,7 @@ def test_default_beats_the_baseline_and_its_model_survives_storage(problem_for, 
     assert result.value < 0.95 * problem.contenders["baseline"].evaluate({}).value
     assert result.arrays["sealed"].shape == (len(problem.splits.sealed), max(problem.shape.classes, 1))
 
-    trial = Candidate(0, contender.starts[0], result.value, 0, result.details, dict)
+    trial = CompletedTrial(0, contender.starts[0], result.value, 0, result.details, dict)
     member = contender.refit(trial, problem.splits.final, Run())
     values = problem.features(contender.family, {}).values
     outputs = member.outputs(values)

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from bakeoff.objectives import InputError
-from bakeoff.objectives.audio.clips import CLIPS
 from bakeoff.objectives.media import folders
+from bakeoff.objectives.problems.audio.clips import CLIPS
 
 
 def touch(*names):
@@ -48,7 +48,7 @@ def test_a_wrong_layout_is_explained(names, message):
 
 
 def test_too_many_files_are_refused(monkeypatch):
-    monkeypatch.setattr(folders, "MOST_FILES", 2)
+    monkeypatch.setattr(folders, "MAX_FILES", 2)
     touch("a/1.wav", "b/1.wav")
     assert len(folders.find_classes("data", CLIPS).paths) == 2
     touch("b/2.wav")

@@ -189,7 +189,7 @@ def test_what_is_no_table_file():
             read_table(source)
 
 
-@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_ROWS", "MOST_COLUMNS", "MOST_CELLS"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits(limit, monkeypatch):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="past the limit of 2 "):

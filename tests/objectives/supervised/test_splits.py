@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.algorithms.splitting import joined_units
+from bakeoff.algorithms.statistics.splitting import joined_units
 from bakeoff.objectives import InputError
 from bakeoff.objectives.supervised.splits import make_splits
 

@@ -13,7 +13,6 @@ from bakeoff.objectives.findings import Chart, Heatmap, Listing, Series
 from bakeoff.studies.report import findings_page
 from bakeoff.studies.report.board import board
 from bakeoff.studies.report.colours import Palette
-from bakeoff.studies.report.dossier import Aim
 from bakeoff.studies.report.drawing import sections_of
 from bakeoff.studies.report.figure import text, thinned
 from bakeoff.studies.report.history import moments, progress
@@ -22,6 +21,7 @@ from bakeoff.studies.report.landscape import landscape
 from bakeoff.studies.report.numbers import Scale, duration, readable
 from bakeoff.studies.report.outlook import outlook
 from bakeoff.studies.report.pareto import is_beaten
+from bakeoff.studies.report.study_data import Aim
 
 LOSS = Aim(0, "loss", "minimize")
 UNIT = optuna.distributions.FloatDistribution(0, 1)
@@ -123,13 +123,13 @@ def test_importances_and_the_contour_find_what_matters(direction):
 )
 def test_the_outlook_weighs_late_gains_against_the_interval(values, untried, answer):
     trials = [trial(value, x=0.5) for value in values]
-    dossier = SimpleNamespace(
+    study_data = SimpleNamespace(
         summary={"untried": untried, "interval": [0.95, 1.05]},
         aims=[LOSS],
         trials={"a": trials},
         in_order=[("a", each) for each in trials],
     )
-    assert outlook(dossier).answer == answer
+    assert outlook(study_data).answer == answer
 
 
 def test_a_distant_baseline_does_not_squeeze_the_contenders():

@@ -10,7 +10,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
 from bakeoff.storage.address import locate
-from bakeoff.studies.report.dossier import Dossier
+from bakeoff.studies.report.study_data import StudyData
 from bakeoff.studies.report.study_page import study_page
 from bakeoff.studies.verdict.wording import span
 
@@ -148,7 +148,7 @@ def test_no_password_reaches_the_page(tuned, monkeypatch):
     study = tuned("binary")
     server = locate("postgresql://user:hunter2@db/studies?sslpassword=opensesame")
     monkeypatch.setattr(study, "address", server)
-    page = study_page(Dossier(study))
+    page = study_page(StudyData(study))
     assert "user@db/studies" in page and "hunter2" not in page and "opensesame" not in page
 
 

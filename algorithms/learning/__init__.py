@@ -1,0 +1,1 @@
+"""Blending, calibration, design matrices and spectra."""

@@ -1,0 +1,96 @@
+"""Gaps, categories and outliers made into the dense columns that linear, kernel and neural models need."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_ROWS_AT_ONCE = 10_000
+_MAX_LEVELS = 48
+_MAX_COLUMNS = 3000
+_MAX_ROWS_FOR_QUANTILES = 50_000
+_MIN_REACH = 30.0
+"""In standard deviations: a trend in time is followed for eight times the span that was seen."""
+
+
+@dataclass(frozen=True)
+class DesignMatrix:
+    """Each output column depends on one input feature, `source`, so a linear model on it stays additive.
+
+    A column is (x − origin) / width, perhaps clipped; or it marks a level, or a gap. Each is then centred.
+    """
+
+    source: np.ndarray
+    kind: np.ndarray
+    origin: np.ndarray
+    width: np.ndarray
+    fill: np.ndarray
+    mean: np.ndarray
+    reach: np.ndarray | None = None
+    """How far a line goes on. Without an end, one wild cell would outweigh the errors of all other rows."""
+
+    LINE, SQUASHED, PIECE, LEVEL, GAP = range(5)
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, levels: Sequence[int], *, squash: bool, pieces: int = 1) -> Self:
+        """`levels` is 0 for a numeric feature. `squash` tames outliers; `pieces` lets a line bend."""
+        matrix = matrix[:: -(-len(matrix) // _MAX_ROWS_FOR_QUANTILES)]
+        room = max(_MAX_COLUMNS // matrix.shape[1], 1)
+        columns: list[tuple[int, int, float, float, float]] = []
+        for feature, values in enumerate(matrix.T):
+            known = values[~np.isnan(values)].astype(np.float64)
+            if 0 < len(known) < len(values):
+                columns.append((feature, cls.GAP, 0, 1, 0))
+            if levels[feature]:
+                counts = np.bincount(known.astype(int))
+                common = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, room)]
+                columns += [(feature, cls.LEVEL, level, 1, -1) for level in common if counts[level] > 1]
+            elif len(known) and (spread := known.std()) > 0:
+                median = float(np.median(known))
+                columns.append((feature, cls.SQUASHED if squash else cls.LINE, known.mean(), spread, median))
+                knots = np.unique(
+                    np.quantile(known, np.linspace(0, 1, min(pieces, room) + 1), method="nearest")
+                )
+                if len(knots) > 2:
+                    columns += [(feature, cls.PIECE, a, b - a, median) for a, b in itertools.pairwise(knots)]
+        source, kind, *numbers = np.array(columns or [(0, cls.GAP, 0, 1, 0)]).T
+        parts = (
+            source.astype(np.int32),
+            kind.astype(np.int8),
+            *(each.astype(np.float32) for each in numbers),
+        )
+        origin, width, fill = parts[2:]
+        uncentred = cls(parts[0], parts[1], origin, width, fill, np.zeros(len(source), np.float32))
+        seen = uncentred(matrix)
+        reach = np.maximum(2 * np.maximum(seen.max(axis=0), -seen.min(axis=0)), _MIN_REACH)
+        return cls(parts[0], parts[1], origin, width, fill, seen.mean(axis=0), reach)
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        design = np.empty((len(matrix), len(self.source)), np.float32)
+        for first in range(0, len(matrix), _ROWS_AT_ONCE):
+            design[first : first + _ROWS_AT_ONCE] = self._columns(matrix[first : first + _ROWS_AT_ONCE]).T
+        return design
+
+    def _columns(self, matrix: np.ndarray) -> np.ndarray:
+        columns = np.ascontiguousarray(matrix.T, np.float32)[self.source]
+        gaps = np.isnan(columns)
+        np.copyto(columns, self.fill[:, None], where=gaps)
+        columns -= self.origin[:, None]
+        with np.errstate(over="ignore"):
+            columns /= self.width[:, None]
+        for at, kind in enumerate(self.kind):
+            column = columns[at]
+            if kind == self.SQUASHED:
+                # A smooth clip to ±3 (Holzmüller et al., 2024).
+                np.clip(column, -1e6, 1e6, out=column)
+                column /= np.sqrt(1 + (column / 3) ** 2)
+            elif kind == self.PIECE:
+                np.clip(column, 0, 1, out=column)
+            elif kind != self.LINE:
+                column[:] = gaps[at] if kind == self.GAP else column == 0
+            elif self.reach is not None:
+                np.clip(column, -self.reach[at], self.reach[at], out=column)
+        columns -= self.mean[:, None]
+        return columns

@@ -1,0 +1,1 @@
+"""Metrics, splits, resampling, intervals and paired comparison."""

@@ -1,0 +1,144 @@
+"""From each arm's outcomes to its posterior, and from the posteriors to a decision."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.bayes import classical
+from ....algorithms.bayes.best import difference_interval, expected_loss, probability_best
+from ....algorithms.bayes.conjugate import Beta, Negated, Student
+from ...errors import InputError, require_known
+from ...reading import ReadOptions, Source
+from .groups import Groups, read_groups
+from .result import ABTest, Arm, Assignment
+
+CONVINCING = 0.95
+_UNEVEN = 0.001  # Strict, because the check is made on every test and a false alarm voids one.
+_FEW_EVENTS = 5
+
+
+def ab_test(
+    source: Source,
+    *,
+    arm: str,
+    outcome: str,
+    success: str | None = None,
+    out_of: str | None = None,
+    control: str | None = None,
+    split: Mapping[str, float] | None = None,
+    prior: Sequence[float] | None = None,
+    direction: str = "maximize",
+    options: ReadOptions | None = None,
+) -> ABTest:
+    """Compare the arms of an experiment, from a file or a DataFrame. See docs/ab.md."""
+    require_known("direction", direction, ("maximize", "minimize"))
+    groups = read_groups(source, arm=arm, outcome=outcome, success=success, out_of=out_of, options=options)
+    named_control = (name for name in groups.names if name.casefold() == "control")
+    control = next(named_control, groups.names[0]) if control is None else str(control)
+    require_known("arm", control, groups.names)
+    beliefs = _posteriors(groups, prior)
+    aims = beliefs if direction == "maximize" else [Negated(belief) for belief in beliefs]
+    chances, losses, reference = (
+        probability_best(aims),
+        expected_loss(aims),
+        beliefs[groups.names.index(control)],
+    )
+    arms = [
+        Arm(
+            name=name,
+            n=int(groups.sizes[index]),
+            observed=float(groups.means[index]),
+            mean=float(belief.mean),
+            interval=belief.interval(),
+            probability_best=float(chances[index]),
+            expected_loss=max(float(losses[index]), 0.0),
+            difference=None if name == control else float(belief.mean - reference.mean),
+            difference_interval=None if name == control else difference_interval(belief, reference),
+        )
+        for index, (name, belief) in enumerate(zip(groups.names, beliefs, strict=True))
+    ]
+    assignment = _assignment(groups, split)
+    leader, leader_by_data = int(chances.argmax()), groups.means * (1 if direction == "maximize" else -1)
+    # A flat prior makes a small arm look good when rates are low; it must not decide the test.
+    is_clear = chances[leader] >= CONVINCING and (leader_by_data >= leader_by_data[leader]).sum() == 1
+    return ABTest(
+        outcome=outcome,
+        binary=groups.values is None,
+        direction=direction,
+        control=control,
+        arms=arms,
+        winner=groups.names[leader] if is_clear and not assignment.uneven else None,
+        classical=_classical(groups),
+        assignment=assignment,
+        warnings=_warnings(groups, assignment, planned=split is not None),
+        notes=groups.notes,
+        posteriors=beliefs,
+    )
+
+
+def _successes(groups: Groups) -> np.ndarray:
+    return np.rint(groups.means * groups.sizes)
+
+
+def _posteriors(groups: Groups, prior: Any) -> list[Beta] | list[Student]:
+    if groups.values is not None:
+        if prior is not None:
+            raise InputError(
+                "A Beta prior suits only a binary outcome, and this one is continuous. Leave it out."
+            )
+        return [Student.of_mean(values) for values in groups.values]
+    prior = (1, 1) if prior is None else tuple(prior)
+    if len(prior) != 2 or not all(isinstance(shape, Real) and 0.1 <= float(shape) <= 1e9 for shape in prior):
+        raise InputError(f"The prior is Beta's two shapes, each from 0.1 to 10^9, such as 1,1; not {prior}.")
+    return [
+        Beta(*prior).update(won, size - won)
+        for won, size in zip(_successes(groups), groups.sizes, strict=True)
+    ]
+
+
+def _classical(groups: Groups) -> classical.ClassicalTest:
+    if groups.values is None:
+        return classical.equal_rates(_successes(groups), groups.sizes)
+    return classical.equal_means(groups.values)
+
+
+def _assignment(groups: Groups, split: Mapping[str, float] | None) -> Assignment:
+    planned = dict.fromkeys(groups.names, 1.0)
+    if split is not None:
+        planned = {str(name): share for name, share in split.items()} if isinstance(split, Mapping) else {}
+    for name in planned:
+        require_known("arm", name, groups.names)
+    shares = np.array([planned.get(name, 0) for name in groups.names], dtype=float)
+    if not (np.isfinite(shares) & (shares > 0)).all():
+        example = ",".join(f"{name}=50" for name in groups.names)
+        raise InputError(f"The split needs a share above 0 for each arm, as in {example}; not {split}.")
+    p_value = classical.planned_split(groups.assigned, shares).p_value
+    return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < _UNEVEN)
+
+
+def _warnings(groups: Groups, assignment: Assignment, *, planned: bool) -> list[str]:
+    warnings = []
+    if assignment.uneven:
+        shares = groups.assigned / groups.assigned.sum()
+        found = ", ".join(f"{name} {share:.1%}" for name, share in zip(groups.names, shares, strict=True))
+        warnings.append(
+            f"Assignment is uneven: {found}, against {'the planned' if planned else 'an equal'} split. "
+            "Rows may have been lost from some arms, which biases every figure here."
+            + ("" if planned else " If this split was planned, give it with --split.")
+        )
+    if groups.values is None:
+        rarer = np.minimum(_successes(groups), groups.sizes - _successes(groups))
+        if thin := [name for name, count in zip(groups.names, rarer, strict=True) if count < _FEW_EVENTS]:
+            warnings.append(
+                f"Fewer than {_FEW_EVENTS} successes or failures in {', '.join(thin)}: the prior counts."
+            )
+    for name, values in zip(groups.names, groups.values or (), strict=False):
+        squares = (values - values.mean()) ** 2
+        if len(values) >= 30 and squares.max() > squares.sum() / 2:
+            warnings.append(
+                f"One value in {name}, {values[squares.argmax()]:,g}, makes "
+                f"{squares.max() / squares.sum():.0%} of its variance. The result hangs on that row."
+            )
+    return warnings

@@ -1,0 +1,89 @@
+"""What each class sounds like, too coarsely for a clip to be played back."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ....algorithms.learning import spectra
+from ...findings import Chart, Finding, Heatmap, Series
+from ...supervised.target import Target
+from .clips import Clip
+
+MAX_CLASSES_SHOWN = 50
+_SECTION = "The sound of each class"
+_CLIPS_A_SPECTRUM = 8
+_LONGEST_SECONDS = 10
+_WAVEFORM_POINTS, _SPECTRUM_POINTS, _SPECTROGRAM_SIDE = 120, 128, 40
+_RANGE_DB = 70
+
+
+def portraits(clips: Sequence[Clip], target: Target, rate: int) -> Iterator[Finding]:
+    """A waveform, spectrum and spectrogram for each of the commonest classes."""
+    for at in np.sort(np.argsort(-np.bincount(target.y), kind="stable")[:MAX_CLASSES_SHOWN]):
+        own = sorted(
+            (clips[row] for row in np.flatnonzero(target.y == at).tolist()), key=lambda c: len(c.samples)
+        )
+        label, typical = target.classes[at], own[len(own) // 2]
+        signal = typical.signal[: _LONGEST_SECONDS * rate]
+        yield _waveform(label, signal * typical.peak, rate)
+        yield _spectrum(label, own[:: -(-len(own) // _CLIPS_A_SPECTRUM)], rate)
+        yield _spectrogram(label, signal, rate)
+
+
+def _waveform(label: str, signal: np.ndarray, rate: int) -> Chart:
+    starts = np.unique(np.arange(_WAVEFORM_POINTS) * len(signal) // _WAVEFORM_POINTS)
+    swings = np.column_stack([np.maximum.reduceat(signal, starts), np.minimum.reduceat(signal, starts)])
+    return Chart(
+        title=f"Waveform of {label}",
+        note="The extremes of a clip of middling length.",
+        section=_SECTION,
+        kind="line",
+        series=[Series(label, _rounded(np.repeat(starts / rate, 2), 4), _rounded(swings.ravel(), 5))],
+        x_label="seconds",
+        y_label="amplitude",
+    )
+
+
+def _spectrum(label: str, clips: Sequence[Clip], rate: int) -> Chart:
+    power = [_power(clip.signal[: _LONGEST_SECONDS * rate]).mean(axis=0) for clip in clips]
+    decibels = spectra.power_to_decibels(np.mean(power, axis=0))
+    hertz = np.linspace(0, rate / 2, len(decibels))
+    return Chart(
+        title=f"Spectrum of {label}",
+        note=f"The mean power of {len(clips)} clip{'s' * (len(clips) > 1)}.",
+        section=_SECTION,
+        kind="line",
+        series=[Series(label, _rounded(hertz, 0), _rounded(_from_peak(decibels), 1))],
+        x_label="Hz",
+        y_label="dB from the peak",
+    )
+
+
+def _spectrogram(label: str, signal: np.ndarray, rate: int) -> Heatmap:
+    power = spectra.segment_means(
+        spectra.segment_means(_power(signal), _SPECTROGRAM_SIDE).T, _SPECTROGRAM_SIDE
+    )
+    centres = (np.arange(_SPECTROGRAM_SIDE) + 0.5) / _SPECTROGRAM_SIDE
+    return Heatmap(
+        title=f"Spectrogram of {label}",
+        note="The waveform's clip, in dB from its peak.",
+        section=_SECTION,
+        kind="field",
+        values=_rounded(_from_peak(spectra.power_to_decibels(power)), 0),
+        x=_rounded(centres * len(signal) / rate, 5),
+        y=_rounded(centres * rate / 2, 0),
+        x_label="seconds",
+        y_label="Hz",
+    )
+
+
+def _power(signal: np.ndarray) -> np.ndarray:
+    return spectra.amplitude_spectrogram(signal, window=2 * _SPECTRUM_POINTS, hop=_SPECTRUM_POINTS) ** 2
+
+
+def _from_peak(decibels: np.ndarray) -> np.ndarray:
+    return np.maximum(decibels - decibels.max(), -_RANGE_DB)
+
+
+def _rounded(values: np.ndarray, decimals: int) -> list:
+    return values.astype(np.float64).round(decimals).tolist()

@@ -1,0 +1,140 @@
+"""A policy as a contender: built in and compiled, or the user's own class."""
+
+import inspect
+import re
+import time
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.bandits.environment import Environment
+from ....algorithms.bandits.interpreted import interpret
+from ....algorithms.bandits.lanes import LANES
+from ....algorithms.bandits.simulator import Episodes, simulate
+from ....algorithms.bandits.workspace import prepare
+from ...contender import Contender, Evaluation, Run
+from ...errors import InputError
+from ...sources import function_fingerprint
+from ...space import Params, Space
+from .rules import RULES, build
+from .setting import Setting
+from .spaces import space_of
+
+SEARCH, SEALED = range(2)
+_MAX_BLOCKS = 8
+
+
+def blocks(episodes: int) -> list[range]:
+    """The episodes in nearly equal runs that start where the simulator's groups do."""
+    groups = -(-episodes // LANES)
+    count = min(groups, _MAX_BLOCKS)
+    starts = [groups * block // count * LANES for block in range(count)]
+    return [range(start, stop) for start, stop in zip(starts, [*starts[1:], episodes], strict=True)]
+
+
+def rounds(episodes: int, threads: int) -> list[range]:
+    """Blocks, joined where one alone would leave threads idle."""
+    each = blocks(episodes)
+    joined = -(-threads * LANES // len(each[0]))
+    return [range(each[at].start, each[at : at + joined][-1].stop) for at in range(0, len(each), joined)]
+
+
+@dataclass(frozen=True)
+class Course:
+    """What every contender runs on."""
+
+    setting: Setting
+    environment: Environment
+    episodes: int
+    seed: int
+
+
+class PolicyContender(Contender):
+    def __init__(self, name: str, course: Course) -> None:
+        self.name, self.course = name, course
+
+    @abstractmethod
+    def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes: ...
+
+    def play(
+        self, params: Params, episodes: range, run: Run, *, seeds: int = SEARCH, periods: int = 0
+    ) -> Episodes:
+        """`regrets` come in the user's units, and traces in the simulator's."""
+        seed = [self.course.seed, seeds]
+        played = self._play(params, episodes, run, seed=seed, periods=periods, check=run.check_time)
+        return replace(played, regrets=played.regrets * self.course.setting.noise)
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+        regrets, unreported = np.empty(self.course.episodes), blocks(self.course.episodes)
+        for episodes in rounds(self.course.episodes, run.threads):
+            regrets[episodes.start : episodes.stop] = self.play(params, episodes, run).regrets
+            while unreported and unreported[0].stop <= episodes.stop:
+                run.report(float(regrets[unreported.pop(0)].mean()))
+        return Evaluation(float(regrets.mean()), {"regret_p95": float(np.quantile(regrets, 0.95))})
+
+
+class BuiltIn(PolicyContender):
+    least_trials = 2  # A textbook default, such as UCB1's, can be many times worse than the next start.
+
+    def __init__(self, name: str, course: Course) -> None:
+        super().__init__(name, course)
+        self.space, self.starts = space_of(name, course.setting)
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+        # Compiling cannot be cut short, and a trial that has paid for it should not be lost to it.
+        run.check_time()
+        started, environment = time.monotonic(), self.course.environment
+        policy, forgetting = build(self.name, params, binary=environment.binary)
+        prepare(environment, policy, forgetting=forgetting)
+        return super().evaluate(params, replace(run, deadline=run.deadline + time.monotonic() - started))
+
+    def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
+        environment = self.course.environment
+        policy, forgetting = build(self.name, params, binary=environment.binary)
+        return simulate(environment, policy, episodes, forgetting=forgetting, threads=run.threads, **shared)
+
+
+class Own(PolicyContender):
+    """A class with `__init__(arms, rng, **params)`, `choose` and `update`, and perhaps a `space`."""
+
+    def __init__(self, player: Any, course: Course) -> None:
+        needed = ["choose", "update", *(["reset"] if course.setting.turnover else [])]
+        if not inspect.isclass(player) or not all(callable(getattr(player, name, None)) for name in needed):
+            raise InputError(f"A policy is a name, or a class with {', '.join(needed)}; not {player!r}.")
+        name = (
+            getattr(player, "name", None) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", player.__name__).lower()
+        )
+        if name in RULES or not str(name).isidentifier():
+            raise InputError(f"{name!r} is built in or no plain word. Set `name` on {player.__name__}.")
+        super().__init__(name, course)
+        self._player: Any = player
+        self.code = function_fingerprint(player)
+        self._sizes = {"arms": course.environment.arms}
+        if course.setting.features:
+            self._sizes["features"] = course.setting.features
+        space = getattr(player, "space", {})
+        self.space = space if isinstance(space, Space) else Space(space)
+        signature = inspect.signature(player)
+        try:
+            signature.bind(rng=None, **self._sizes, **self.space.ranges)
+        except TypeError as error:
+            wanted = ", ".join([*self._sizes, "rng", *self.space.ranges])
+            raise InputError(f"{player.__name__}.__init__ must take {wanted}: {error}.") from error
+        defaults = {
+            key: each.default for key, each in signature.parameters.items() if each.default is not each.empty
+        }
+        if self.space.ranges.keys() <= defaults.keys():
+            self.starts = [{key: defaults[key] for key in self.space.ranges}]
+
+    def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
+        setting = self.course.setting
+        return interpret(
+            self.course.environment,
+            lambda rng: self._player(rng=rng, **self._sizes, **params),
+            episodes,
+            origin=setting.origin,
+            scale=setting.noise,
+            **shared,
+        )

@@ -1,0 +1,70 @@
+"""Regret against ε and against temperature, with each policy's other settings held at its best."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from ...contender import OutOfTime, Run
+from ...findings import Chart, Series
+from ...problem import ContenderTrials
+from ...space import Float, Params
+from .charts import banded
+from .contenders import Course, PolicyContender
+
+_SWEPT = {"epsilon": ("epsilon_greedy", "epsilon_softmax"), "temperature": ("softmax", "epsilon_softmax")}
+_LABELS = {"epsilon": "ε", "temperature": "temperature"}
+_POINTS = 13
+
+
+def _episodes(course: Course) -> int:
+    return max(course.episodes // 8, 64)
+
+
+def episodes_needed(course: Course, name: str) -> int:
+    curves = sum(name in names for names in _SWEPT.values()) + (name == "epsilon_greedy")
+    return curves * _POINTS * _episodes(course)
+
+
+def curves(
+    policies: Mapping[str, PolicyContender], entrants: Sequence[ContenderTrials], run: Run
+) -> list[Chart]:
+    """They are played on the search's seeds, and left out when time is up."""
+    charts = []
+    with suppress(OutOfTime):
+        for parameter, names in _SWEPT.items():
+            series = [
+                _sweep(label, policies[entrant.name], params, parameter, run)
+                for entrant in entrants
+                if entrant.name in names
+                for label, params in _variants(entrant).items()
+            ]
+            if series:
+                chart = Chart(
+                    title=f"Regret against {_LABELS[parameter]}",
+                    note="Other settings stay at each policy's best. Bands are 95% intervals of the mean.",
+                    section="How the settings matter",
+                    kind="line",
+                    series=series,
+                    x_label=_LABELS[parameter],
+                    y_label="mean regret",
+                    log_x=True,
+                )
+                charts.append(chart)
+    return charts
+
+
+def _variants(entrant: ContenderTrials) -> dict[str, Params]:
+    best = entrant.best.params
+    if "half_life" not in best:
+        return {entrant.name: best}
+    fixed = {key: value for key, value in best.items() if key != "half_life"}
+    return {entrant.name: best, f"{entrant.name}, fixed ε": fixed}
+
+
+def _sweep(label: str, policy: PolicyContender, params: Params, parameter: str, run: Run) -> Series:
+    values = policy.space.ranges[parameter]
+    assert isinstance(values, Float)
+    points, episodes = np.geomspace(values.low, values.high, _POINTS), range(_episodes(policy.course))
+    regrets = [policy.play(params | {parameter: point}, episodes, run).regrets for point in points]
+    return banded(label, points, np.column_stack(regrets))

@@ -1,0 +1,63 @@
+"""What the winner looks at in an image, and the images that it got most wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from ...families.cnn import ConvolutionalNetwork
+from ...findings import Heatmap, Listing
+from ...supervised.model import SupervisedModel
+from ...supervised.target import Target
+from .pixels import to_grey
+
+_MAX_CLASSES_SHOWN = 12
+_MIN_IMAGES, _MAX_IMAGES = 5, 24
+_PIXELS_A_CLASS = 25_000
+_PATCHES = 7
+
+
+def mistaken_images(mistakes: Listing, pixels: np.ndarray) -> Iterator[Heatmap]:
+    for (name, actual, predicted, *_), image in zip(mistakes.rows, pixels, strict=True):
+        grey = image[0] if len(image) == 1 else to_grey(image.transpose(1, 2, 0))
+        yield Heatmap(
+            title=f"{actual} taken for {predicted}",
+            note=name,
+            section=mistakes.section,
+            raw_rows=True,
+            kind="picture",
+            values=grey.tolist(),
+        )
+
+
+def saliency_maps(model: SupervisedModel, pixels: np.ndarray, target: Target) -> Iterator[Heatmap]:
+    """Each is the mean over several images of a class, so that it shows none of them."""
+    predictors = (member.predictors[0] for member in model.members)
+    network = next((each for each in predictors if isinstance(each, ConvolutionalNetwork)), None)
+    counts = np.bincount(target.y)
+    most = int(np.clip(_PIXELS_A_CLASS // pixels[0, 0].size, _MIN_IMAGES, _MAX_IMAGES)) if network else 0
+    shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_CLASSES_SHOWN])
+    background = pixels[:: -(-len(pixels) // 200)].mean(axis=0).astype(np.uint8)
+    for at in shown[counts[shown] >= _MIN_IMAGES]:
+        rows = np.flatnonzero(target.y == at)
+        images = pixels[np.random.default_rng(0).permutation(rows)[: most or _MIN_IMAGES]]
+        heat = network.saliency(images).mean(axis=0) if network else _occlusion(model, images, at, background)
+        heat = gaussian_filter(heat, 0.7)  # Pooling leaves a chequered pattern in the slopes.
+        yield Heatmap(
+            title=f"Saliency for {target.classes[at]}",
+            note=f"{'Slope of the score' if network else 'Effect of covering'}, over {len(images)} images.",
+            section="Where the model looks",
+            kind="picture",
+            values=(heat.astype(np.float64) / (heat.max() or 1)).round(2).tolist(),
+        )
+
+
+def _occlusion(model: SupervisedModel, images: np.ndarray, label: int, background: np.ndarray) -> np.ndarray:
+    """How far the class's log odds move as each patch in turn is covered (Zeiler and Fergus, 2014)."""
+    down, across = (np.arange(side) * _PATCHES // side for side in images.shape[2:])
+    patch = down[:, None] * _PATCHES + across
+    masks = patch == np.arange(-1, _PATCHES**2)[:, None, None]
+    covered = np.where(masks[:, None, None], background, images).reshape(-1, *images.shape[1:])
+    shares = np.clip(model.outputs(covered)[:, label], 1e-12, 1 - 1e-12).reshape(len(masks), -1)
+    odds = np.log(shares / (1 - shares))
+    return np.abs(odds[1:] - odds[0]).mean(axis=1)[patch]

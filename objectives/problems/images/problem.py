@@ -1,0 +1,132 @@
+"""Labelled images: a folder with one subfolder for each class, an .npz file, or arrays."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.learning.blending import Blend
+from ...contender import Run
+from ...errors import InputError
+from ...families.cnn import CNN
+from ...findings import Finding
+from ...media.families import with_network
+from ...media.folders import MAX_FILES, find_classes, read_each
+from ...media.problem import Labelled, Media, Models, array_digests, file_digests, target_of
+from ...space import Choice, Params, Space
+from ...supervised.family import Family
+from ...supervised.member import Member
+from ...supervised.model import SupervisedModel
+from . import arrays
+from .files import IMAGES, check_total, read_image, upright_size, working_size
+from .findings import mistaken_images, saliency_maps
+from .model import ImageModel
+from .pixels import flattened, grey_if_all_are, shrunk_size, stacked
+
+DEFAULT_MODELS = ("cnn", "mlp", "svm")
+_MAX_FEATURES, _MAX_CELLS = 1024, 40_000_000
+_VALUES_A_MINUTE = 20_000_000
+
+
+class Images(Media):
+    """`data` is a folder, an .npz with `images` and `labels`, or a pair of such arrays."""
+
+    kind = "images"
+    row_word = IMAGES.word
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        models: Models = None,
+        metric: str | None = None,
+        group: str | None = None,
+        size: int | None = None,
+        split_seed: int = 0,
+        ensemble: bool = True,
+        device: str = "auto",
+    ) -> None:
+        super().__init__(
+            data,
+            models=DEFAULT_MODELS if models is None else models,
+            metric=metric,
+            group=group,
+            size=size,
+            split_seed=split_seed,
+            ensemble=ensemble,
+            device=device,
+        )
+        is_folder = self._path is not None and not arrays.is_npz(data)
+        labelled = self._read_folder(data, size) if is_folder else self._read_arrays(data, size)
+        _, channels, height, width = self.pixels.shape
+        self._sides = self._flat_sides()
+        self._set_up(
+            labelled,
+            with_network(CNN(min(height, width), device=device)),
+            features=self._flat_width(self._sides[-1]),
+            about=f"seen in {'colour' if channels == 3 else 'grey'} at {width} × {height} pixels",
+        )
+        self.threads_scale = self.pixels.size > _VALUES_A_MINUTE or device.startswith("cuda")
+        self.default_budget = 60.0 * math.ceil(self.pixels.size / _VALUES_A_MINUTE)
+
+    def front_end(self, family: Family) -> tuple[Space, Params]:
+        if family.name in (self.baseline, CNN.name):
+            return super().front_end(family)
+        return Space({"side": Choice(self._sides)}), {"side": self._sides[len(self._sides) // 2]}
+
+    def view(self, family: Family, params: Params) -> tuple[Any, Callable[[Run], np.ndarray]]:
+        side = params.get("side")
+        return side, lambda run: flattened(self.pixels, side) if side else self.pixels
+
+    def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
+        _, channels, height, width = self.pixels.shape
+        return ImageModel(members, blend, self.target.classes, (height, width), channels, self._span)
+
+    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
+        sealed, listing = self.splits.sealed, self.mistakes(sealed_outputs)
+        worst = self.pixels[sealed[self.worst_mistakes(sealed_outputs)]]
+        return [listing, *mistaken_images(listing, worst), *saliency_maps(model, self.pixels, self.target)]
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"size": f"{self.pixels.shape[3]} × {self.pixels.shape[2]}"}
+
+    def _read_folder(self, folder: Any, asked: int | None) -> Labelled:
+        found = find_classes(folder, IMAGES)
+        target, count = target_of(self.name, found.labels), len(found.paths)
+        size = working_size(list(read_each(found, upright_size)), asked)
+        check_total(count, size, 3)
+        pixels = stacked(read_each(found, lambda path: read_image(path, size)), count, size, 3)
+        self.pixels, self._span = grey_if_all_are(pixels), (0.0, 255.0)
+        return Labelled(found.names, target, self.pixels, file_digests(found), found.notes)
+
+    def _read_arrays(self, data: Any, asked: int | None) -> Labelled:
+        if self._settings["group"] is not None:
+            raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
+        if self._path:
+            data = arrays.read_npz(data, "images"), arrays.read_npz(data, "labels")
+        elif not (isinstance(data, tuple | list) and len(data) == 2):
+            raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
+        images = arrays.as_images(data[0])
+        count, channels = len(images), min(images.shape[3], 3)
+        if count > MAX_FILES:
+            raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
+        target = target_of(self.name, arrays.as_labels(data[1], count))
+        size, self._span = working_size([images.shape[1:3]], asked), arrays.span_of(images)
+        check_total(count, size, channels)
+        pictures = arrays.each_picture(images, self._span, size)
+        self.pixels = grey_if_all_are(stacked(pictures, count, size, channels))
+        names = [f"{Path(self._path or 'images').name}[{at}]" for at in range(count)]
+        return Labelled(names, target, self.pixels, array_digests(images), ())
+
+    def _flat_width(self, side: int) -> int:
+        return self.pixels.shape[1] * math.prod(shrunk_size(self.pixels.shape[2:], side))
+
+    def _flat_sides(self) -> list[int]:
+        """Up to three grids for the flattened pixels, the finest as large as time and memory allow."""
+        most = min(_MAX_FEATURES, _MAX_CELLS // len(self.pixels))
+        finest = next(
+            side for side in range(max(self.pixels.shape[2:]), 0, -1) if self._flat_width(side) <= most
+        )
+        return sorted({max(finest // 3, 4), max(finest // 2, 4), finest})

@@ -1,0 +1,125 @@
+"""The policies that race on a log, and the logging policy that they must beat."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+
+from ....algorithms.offpolicy.boosted import Trees, boost_classifier, boost_rewards
+from ....algorithms.offpolicy.crossfit import imitate
+from ....algorithms.offpolicy.linear import fit_classifier, fit_linear_rewards
+from ....algorithms.offpolicy.policies import Policy, classification_weights, typical_spread
+from ....algorithms.offpolicy.scorers import Allowance, Feedback
+from ...contender import Contender, Evaluation, Run
+from ...errors import require_known
+from ...space import Choice, Float, Int, Params, Space
+from .evidence import SearchRows
+
+INCUMBENT = "logging"
+POLICIES = (
+    "epsilon_greedy_linear",
+    "softmax_linear",
+    "weighted_classifier",
+    "epsilon_greedy_boosted",
+    "softmax_boosted",
+)
+_FAMILIES = ("epsilon_greedy", "softmax", "linear", "boosted")
+
+_PENALTY = Space({"penalty": Float(0.01, 3000.0, log=True)})
+_TREES = Space(
+    {
+        "trees": Int(10, 300, log=True),
+        "leaves": Int(4, 127, log=True),
+        "rate": Float(0.03, 0.3, log=True),
+        "leaf_rows": Int(3, 200, log=True),
+        "leaf_penalty": Float(0.1, 100.0, log=True),
+    }
+)
+_EXPLORATION = {
+    "epsilon_greedy": (Space({"epsilon": Float(0.005, 1.0, log=True)}), {"epsilon": 0.05}),
+    "softmax": (Space({"temperature": Float(0.003, 3.0, log=True)}), {"temperature": 0.05}),
+}
+
+
+class Family(Contender):
+    def __init__(self, name: str, rows: SearchRows) -> None:
+        self.name, self.rows = name, rows
+
+    @abstractmethod
+    def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy: ...
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+        return self.rows.score(lambda log, allowance: self.fit(params, log, allowance), run)
+
+
+class Incumbent(Family):
+    """It scores its plain mean, so a challenger's lower bound has to clear what the log really earned."""
+
+    space = Space()
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+        return Evaluation(float(self.rows.log.rewards.mean()))
+
+    def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
+        return Policy(imitate(log, allowance=allowance), temperature=1.0)
+
+
+class OverRewardModel(Family):
+    """ε-greedy or softmax over predicted rewards. The temperature is a share of their typical spread."""
+
+    def __init__(self, name: str, rows: SearchRows) -> None:
+        super().__init__(name, rows)
+        rule, model = name.rsplit("_", 1)
+        space, default = _EXPLORATION[rule]
+        if model == "boosted":
+            space, default = space | _TREES, default | asdict(Trees())
+        self.space, self.starts = space | _PENALTY, [default | {"penalty": 3.0}]
+
+    def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
+        model = fit_linear_rewards(log, penalty=params["penalty"], allowance=allowance)
+        if "trees" in params:
+            settings = Trees(**{field.name: params[field.name] for field in fields(Trees)})
+            model = boost_rewards(log, model, settings, allowance=allowance)
+        if "epsilon" in params:
+            return Policy(model, epsilon=params["epsilon"])
+        return Policy(model, temperature=params["temperature"] * typical_spread(model, log))
+
+
+class WeightedClassifier(Family):
+    """Learns which action to take without predicting rewards, by imitating the rows that paid."""
+
+    def __init__(self, name: str, rows: SearchRows) -> None:
+        super().__init__(name, rows)
+        ranges = {
+            "temperature": Float(0.02, 2.0, log=True),
+            "correction": Float(0.0, 1.0),
+            "learner": Choice(["linear", "boosted"]),
+            "trees": Int(
+                3, max(3000 // rows.log.action_count, 5) if rows.log.action_count > 15 else 200, log=True
+            ),
+            "leaves": Int(4, 63, log=True),
+        }
+        default = {"temperature": 0.2, "correction": 1.0, "learner": "linear", "penalty": 1.0}
+        if not rows.log.clicks:
+            ranges["floor"], default["floor"] = Float(0.0, 0.9), 0.5
+        only_if = dict.fromkeys(["trees", "leaves"], ("learner", ["boosted"]))
+        self.space, self.starts = Space(ranges, only_if) | _PENALTY, [default]
+
+    def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
+        weights = classification_weights(log, floor=params.get("floor", 0.0), correction=params["correction"])
+        model = fit_classifier(log, weights, penalty=params["penalty"], allowance=allowance)
+        if params["learner"] == "boosted":
+            settings = Trees(trees=params["trees"], leaves=params["leaves"])
+            model = boost_classifier(log, weights, model, settings, allowance=allowance)
+        return Policy(model, temperature=params["temperature"])
+
+
+def make_contenders(wanted: Sequence[str] | None, rows: SearchRows) -> dict[str, Family]:
+    """The incumbent always races. A name such as `softmax` or `linear` stands for both of its kind."""
+    for name in wanted or ():
+        require_known("policy", name, (*POLICIES, *_FAMILIES, INCUMBENT))
+    names = [name for name in POLICIES if not wanted or any(part in name for part in wanted)]
+    challengers = {
+        name: (WeightedClassifier if name == "weighted_classifier" else OverRewardModel)(name, rows)
+        for name in names
+    }
+    return {INCUMBENT: Incumbent(INCUMBENT, rows), **challengers}

@@ -1,0 +1,92 @@
+"""The policy that a log study ships."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ....algorithms.offpolicy.policies import Policy
+from ....algorithms.offpolicy.scorers import blocks
+from ...errors import InputError
+from ...features import Schema, label_key
+from ...model import Model, Predictions
+from ...reading import ReadOptions
+
+PREFIX = "probability_"
+MAX_PREDICTED_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class LogPolicy(Model):
+    kind: ClassVar[str] = "log"
+    export_notes: ClassVar[Sequence[str]] = (  # pyright: ignore[reportIncompatibleVariableOverride]
+        "The file holds a hash of each logged row's context and action, so that the policy is never "
+        "evaluated on those rows.",
+    )
+
+    schema: Schema
+    actions: list[str]
+    policy: Policy
+    search_policy: Policy | None
+    """The same settings fitted without the sealed rows; None if `policy` is that fit itself."""
+    hashes: np.ndarray
+    """Of each row of the study's log."""
+    is_sealed: np.ndarray
+    caveats: list[str]
+
+    def predictions(
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> Predictions:
+        """`prediction` is the likeliest action. To act as the policy does, draw from the probabilities."""
+        frame = self.schema.read(source, options, keep=keep)
+        if len(frame) * len(self.actions) > MAX_PREDICTED_CELLS:
+            raise InputError(
+                f"{len(frame):,} rows of {len(self.actions):,} probabilities are past the limit of "
+                f"{MAX_PREDICTED_CELLS:,} cells. Predict for fewer rows at a time."
+            )
+        encoded = self.schema.encode(frame)
+        probabilities = np.empty((len(frame), len(self.actions)))
+        for rows in blocks(*probabilities.shape):
+            probabilities[rows] = self.policy.probabilities(encoded.matrix[rows])
+        table = pd.DataFrame(probabilities, columns=[PREFIX + action for action in self.actions], copy=False)
+        table.insert(0, "prediction", self._labels()[probabilities.argmax(axis=1)])
+        for place, name in enumerate(dict.fromkeys(keep)):
+            if name in table:
+                raise InputError(f"Column {name!r} cannot be kept, as the result has its own. Rename it.")
+            table.insert(place, name, frame[name].to_numpy())
+        if isinstance(source, pd.DataFrame) and len(source) == len(table):
+            table.index = source.index
+        return Predictions(table, [*self.caveats, *encoded.notes])
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema.to_state(),
+            "actions": self.actions,
+            "policy": self.policy.state(),
+            "search_policy": self.search_policy and self.search_policy.state(),
+            "hashes": self.hashes,
+            "is_sealed": self.is_sealed,
+            "caveats": self.caveats,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
+        return cls(
+            schema=Schema.from_state(state["schema"]),
+            actions=state["actions"],
+            policy=Policy.from_state(state["policy"]),
+            search_policy=state["search_policy"] and Policy.from_state(state["search_policy"]),
+            hashes=state["hashes"],
+            is_sealed=state["is_sealed"],
+            caveats=state["caveats"],
+        )
+
+    def _labels(self) -> np.ndarray:
+        is_whole = all(
+            each.isdecimal() and len(each) < 19 and label_key(each) == each for each in self.actions
+        )
+        return np.array(
+            [int(each) for each in self.actions] if is_whole else self.actions, None if is_whole else object
+        )

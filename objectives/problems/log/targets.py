@@ -1,0 +1,113 @@
+"""The policy to be evaluated, in whichever form it came, lined up with a log's rows and actions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ....algorithms.offpolicy.scorers import blocks
+from ...errors import InputError
+from ...features import label_key
+from ...reading import ReadOptions, Source
+from .model import LogPolicy
+from .provenance import find_rows, row_hashes, surely_sealed
+from .records import Records
+
+_MAX_CELLS_KEPT = 10_000_000
+
+
+@dataclass(frozen=True)
+class Target:
+    records: Records
+    """The rows on which it may be evaluated."""
+    chosen: np.ndarray
+    """Its probability of each logged action."""
+    shares: np.ndarray | None = None
+    """Slots × logged actions: how it divides its choices. What they lack of 1 goes to other actions."""
+    probabilities: Callable[[np.ndarray], np.ndarray] | None = None
+    """Rows × logged actions for the given rows, unless only `chosen` is known."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def unsupported(self) -> float:
+        """The share of its choices that the log never shows in that slot."""
+        if self.shares is None:
+            return 0.0
+        is_shown = np.zeros(self.shares.shape, bool)
+        is_shown[self.records.slots.codes, self.records.actions.codes] = True
+        return round(max(1 - float(self.shares[is_shown].sum()), 0.0), 9)
+
+
+def uniform(records: Records) -> Target:
+    count = len(records.actions.keys)
+    return by_slot(records, np.full((len(records.slots.keys), count), 1 / count))
+
+
+def by_slot(records: Records, table: np.ndarray) -> Target:
+    """A policy that ignores the context: `table` is slots × logged actions."""
+    slots = records.slots
+    shares = table * (slots.counts() / len(records))[:, None]
+    return Target(
+        records, table[slots.codes, records.actions.codes], shares, lambda rows: table[slots.codes[rows]]
+    )
+
+
+def by_row(
+    records: Records, probabilities: Callable[[np.ndarray], np.ndarray], notes: Sequence[str] = ()
+) -> Target:
+    count, chosen = len(records.actions.keys), np.empty(len(records))
+    shares = np.zeros((len(records.slots.keys), count))
+    kept = np.empty((len(records), count)) if len(records) * count <= _MAX_CELLS_KEPT else None
+    for block in blocks(len(records), count):
+        policy = probabilities(np.arange(block.start, block.stop))
+        chosen[block] = policy[np.arange(len(policy)), records.actions.codes[block]]
+        np.add.at(shares, records.slots.codes[block], policy)
+        if kept is not None:
+            kept[block] = policy
+    return Target(
+        records, chosen, shares / len(records), probabilities if kept is None else kept.__getitem__, [*notes]
+    )
+
+
+def places_of(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+    """Where each of the `wanted` keys stands among `labels`, or -1."""
+    return pd.Index([label_key(label) for label in labels]).get_indexer(pd.Index(wanted))
+
+
+def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return np.where(places >= 0, probabilities[:, places], 0.0)
+
+
+def tuned(records: Records, model: LogPolicy, source: Source, options: ReadOptions | None) -> Target:
+    """The model's policy, on rows that it was not trained on."""
+    places = places_of(records.actions.keys, model.actions)
+    if (places < 0).all():
+        raise InputError(
+            f"The policy knows none of the actions in column {records.columns.action!r}; its own are such as "
+            f"{model.actions[0][:60]!r}. Is --action right?"
+        )
+    encoded = model.schema.encode(model.schema.read(source, options, keep=[records.columns.action]))
+    known = find_rows(row_hashes(encoded.matrix, places[records.actions.codes]), model.hashes)
+    is_new, is_sealed = known < 0, surely_sealed(known, model.hashes, model.is_sealed)
+    policy, notes = model.policy, [*model.caveats, *encoded.notes]
+    if model.search_policy is None or is_sealed.sum() > is_new.sum():
+        policy, rows = model.search_policy or policy, np.flatnonzero(is_new | is_sealed)
+        if is_sealed.any():
+            notes.append(
+                f"{len(records) - len(rows):,} rows that the policy was tuned on are left out. The study's "
+                "sealed rows are used, with the policy as it was fitted without them."
+            )
+    else:
+        rows = np.flatnonzero(is_new)
+        if len(rows) < len(records):
+            notes.append(f"{len(records) - len(rows):,} rows that the policy was trained on are left out.")
+    if not len(rows):
+        raise InputError(
+            "The policy may have been trained on every one of these rows. Pass rows that were logged "
+            "later, or the study's whole log in its own order."
+        )
+    contexts = encoded.matrix[rows]
+    return by_row(
+        records.take(rows), lambda some: lined_up(policy.probabilities(contexts[some]), places), notes
+    )

@@ -1,0 +1,93 @@
+"""A user's table, and any test file, read into labels, features and the ties between rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...features import Schema, column_fingerprints, fingerprint
+from ...reading import ReadOptions, Source, read_table, require_columns
+from ...supervised.rows import Features
+from ...supervised.target import Target
+from . import units
+from .inputs import Inputs, categorical_columns, own_columns, with_columns
+from .target import as_given, labels_like, read_target
+
+
+class Dataset:
+    """The labelled rows of `data`, then those of `test`. The names of columns are as the file spells them."""
+
+    def __init__(
+        self,
+        data: Source,
+        *,
+        target: str,
+        task: str | None,
+        metric: str | None,
+        drop: Sequence[str],
+        group: str | None,
+        order_by: str | None,
+        test: Source | None,
+        options: ReadOptions | None,
+        keep_columns: bool,
+    ) -> None:
+        # As text, so that nothing in a dropped column can stop the run.
+        frame = read_table(data, options, text=[str(name) for name in drop if name != order_by])
+        self.notes: list[str] = list(frame.attrs.get("notes", ()))
+        target, *self.drop = require_columns(frame, [target, *drop])
+        self.group, self.order_by = (
+            None if name in (None, "") else require_columns(frame, [name])[0] for name in (group, order_by)
+        )
+        if target in (*self.drop, self.group, self.order_by):
+            raise InputError(f"The target {target!r} cannot also be dropped, or group or order the rows.")
+
+        labels, self.labelled = read_target(frame, target, task, metric)
+        labels = as_given(labels, data, options)
+        if not self.labelled.all():
+            self.notes.append(f"Rows without a target were set aside: {(~self.labelled).sum():,}.")
+            frame = frame.loc[self.labelled]
+        used = [name for name in frame if name not in self.drop or name in (self.group, self.order_by)]
+        self.digests: dict[str, Any] = {"data": column_fingerprints(frame.loc[:, used]), "test file": None}
+
+        self.columns = [name for name in frame if name not in (target, self.group, *self.drop)]
+        self.schema = Schema.infer(frame.loc[:, self.columns])
+        encoded = self.schema.encode(frame)
+        self.notes += [*self.schema.notes, *encoded.notes]
+        parts, matrix, y = [Inputs(frame, encoded.matrix)], encoded.matrix, labels.y
+        if test is not None:
+            inputs, test_labels = self._read_test(test, labels, options, keep_columns)
+            parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
+        self.target, self.test_rows = Target(target, y, labels.classes), len(y) - len(frame)
+        self.encoded = Features(matrix, [len(feature.levels or ()) for feature in self.schema.features])
+        self.own_columns: Features | None = None
+        self.categorical = categorical_columns(data, self.columns) if keep_columns else []
+        if keep_columns:
+            tables = [own_columns(self.schema, part, self.columns) for part in parts]
+            table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
+            self.own_columns = Features(table, [])
+
+        self.units = units.copies(matrix, self.encoded.levels)
+        self.copy_count = len(frame) - len(np.unique(self.units[: len(frame)]))
+        if self.group:
+            groups = units.groups(pd.concat([part.frame.loc[:, self.group].astype(object) for part in parts]))
+            joined = units.within_groups(self.units, groups)
+            self.units, self.copy_count = (groups, 0) if joined is None else (joined, self.copy_count)
+        self.times = units.times(frame, self.order_by) if self.order_by else None
+
+    def _read_test(
+        self, test: Source, labels: Target, options: ReadOptions | None, keep_columns: bool
+    ) -> tuple[Inputs, np.ndarray]:
+        frame = self.schema.read(test, options, keep=[labels.name, *filter(None, [self.group])])
+        if keep_columns:
+            frame = with_columns(frame, test, self.columns, options)
+        y = labels_like(labels, frame)
+        frame, y = frame.loc[np.isfinite(y)], y[np.isfinite(y)].astype(labels.y.dtype)
+        if not len(y):
+            raise InputError(f"No row of the test file has a value of {labels.name!r}.")
+        encoded = self.schema.encode(frame)
+        self.notes += [f"In the test file, {note}" for note in encoded.notes]
+        content = pd.DataFrame(np.column_stack([encoded.matrix, y])).rename(columns=str)
+        self.digests["test file"] = fingerprint(content)
+        return Inputs(frame, encoded.matrix), y

@@ -1,0 +1,169 @@
+"""Create a study, or check that a run may continue the stored one."""
+
+import copy
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+import sqlalchemy as sa
+from optuna.trial import TrialState
+
+from ..objectives.contender import Contender
+from ..objectives.errors import InputError
+from ..objectives.problem import Problem
+from ..storage import catalogue, leases, trials
+from ..storage.catalogue import Record
+from ..storage.database import Database
+from ..storage.errors import StorageError
+from .search import spaces
+
+SPEC_VERSION = 1
+LONGEST_NAME = 100
+_LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", "lightgbm", "xgboost")
+_FIRST_SETTINGS = {"sampler": "tpe", "seed": 0}
+
+
+def check_name(name: str) -> None:
+    if not 0 < len(name) <= LONGEST_NAME or "/" in name or not name.isprintable() or name != name.strip():
+        raise InputError(
+            f"A study's name has 1 to {LONGEST_NAME} printable characters, no '/' and no space at either "
+            f"end; {name!r} will not do. Give another with --name."
+        )
+
+
+def create_or_resume(
+    database: Database,
+    name: str,
+    problem: Problem,
+    *,
+    changes: Mapping[str, spaces.Ranges],
+    settings: Mapping[str, Any],
+    code_is_equivalent: bool = False,
+) -> Record:
+    """`settings` (sampler, seed, budget...) replace the stored ones."""
+    fresh = {
+        "version": SPEC_VERSION,
+        "kind": problem.kind,
+        "metric": problem.metric,
+        "metric_label": problem.metric_label,
+        "directions": list(problem.directions),
+        "baseline": problem.baseline,
+        "notes": list(problem.notes),
+        "problem": problem.spec(),
+        "identity": problem.identity(),
+        "libraries": _library_versions(),
+    }
+    fresh = json.loads(json.dumps(fresh))
+
+    def store(connection: sa.Connection) -> Record:
+        catalogue.lock_catalogue(connection)
+        before, begun = catalogue.find(connection, name), set()
+        if before:
+            catalogue.lock(connection, before.id)
+            leases.release_dead(connection, before.id)
+            counts = trials.counts(connection, before.optuna_ids.values())
+            begun = {each for each, id_ in before.optuna_ids.items() if any(key[0] == id_ for key in counts)}
+            if changed := _what_changed(before.spec, fresh, code_is_equivalent):
+                has_results = any(state in (TrialState.COMPLETE, TrialState.PRUNED) for _, state in counts)
+                if has_results or leases.phases(connection, before.id):
+                    raise _refusal(name, changed)
+                catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
+                before, begun = None, set()
+        spec = before.spec if before else {"created": datetime.now(UTC).isoformat(), **_FIRST_SETTINGS}
+        contenders = dict(spec.get("contenders", {}))
+        for each, contender in problem.contenders.items():
+            stored = spaces.from_spec(contenders[each]["space"]) if each in contenders else {}
+            ranges = _ranges(each, contender, stored, changes.get(each, {}), has_trials=each in begun)
+            has_default = bool(contender.starts) or (contender.declares_space and not ranges)
+            contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
+        racing = {"contenders": contenders, "racing": list(problem.contenders)}
+        return catalogue.store(connection, name, {**spec, **fresh, **settings, **racing})
+
+    return database.write(store)
+
+
+def require_readable(record: Record) -> None:
+    if record.spec["version"] > SPEC_VERSION:
+        raise StorageError(
+            f"The study {record.name!r} was made by a newer bakeoff. Upgrade bakeoff to open it."
+        )
+
+
+def discard_if_empty(database: Database, record: Record) -> None:
+    """A run that fails before any trial leaves no study behind, unless another command is using it."""
+
+    def discard(connection: sa.Connection) -> None:
+        catalogue.lock(connection, record.id)
+        if not (
+            trials.counts(connection, record.optuna_ids.values()) or leases.phases(connection, record.id)
+        ):
+            catalogue.delete(connection, record)
+
+    database.write(discard)
+
+
+def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]:
+    contenders = {name: copy.copy(contender) for name, contender in problem.contenders.items()}
+    for name, contender in contenders.items():
+        contender.space = replace(
+            contender.space, ranges=spaces.from_spec(record.spec["contenders"][name]["space"])
+        )
+    return contenders
+
+
+def changes_of_identity(problem: Problem, record: Record) -> list[str]:
+    """How `problem` differs from the one that the study was tuned on, in words."""
+    identity = json.loads(json.dumps(problem.identity()))
+    return _what_changed(record.spec, record.spec | {"identity": identity}, False)
+
+
+def _ranges(
+    name: str, contender: Contender, stored: spaces.Ranges, changes: spaces.Ranges, *, has_trials: bool
+) -> spaces.Ranges:
+    for parameter, values in changes.items():
+        if has_trials and parameter in stored and not spaces.covers(values, stored[parameter]):
+            raise InputError(
+                f"The space of {name}.{parameter} changed from {spaces.describe(stored[parameter])} to "
+                f"{spaces.describe(values)}, which its earlier trials do not fit. A range may only widen; "
+                "for anything else, start a new study with --name."
+            )
+    return {**contender.space.ranges, **stored, **changes}
+
+
+def _what_changed(stored: dict[str, Any], fresh: dict[str, Any], code_is_equivalent: bool) -> list[str]:
+    if stored["kind"] != fresh["kind"]:
+        return [f"the kind of problem (was {stored['kind']}, now {fresh['kind']})"]
+
+    def facts(spec: dict[str, Any]) -> dict[str, Any]:
+        return {"metric": spec["metric"], "direction": ", ".join(spec["directions"]), **spec["identity"]}
+
+    old, new = facts(stored), facts(fresh)
+    keys = [key for key in old if key in new and old[key] != new[key]]
+    return [
+        _change(key, old[key], new[key]) for key in keys if not (code_is_equivalent and key.endswith("code"))
+    ]
+
+
+def _change(key: str, old: Any, new: Any) -> str:
+    if isinstance(old, dict) and isinstance(new, dict):
+        names = [name for name in old | new if old.get(name) != new.get(name)]
+        return f"the {key} ({', '.join(names[:5])}{', ...' if len(names) > 5 else ''})"
+    is_readable = max(len(str(old)), len(str(new))) < 32
+    return f"the {key}" + (f" (was {old}, now {new})" if is_readable else "")
+
+
+def _refusal(name: str, changed: list[str]) -> InputError:
+    only_code = all(change.endswith("code") for change in changed)
+    way_on = " If it still computes the same values, add --same-objective." if only_code else ""
+    return InputError(
+        f"The study {name!r} cannot go on, because this changed: {'; '.join(changed)}. "
+        f"Start a new study with --name, or delete the old one.{way_on}"
+    )
+
+
+def _library_versions() -> dict[str, str]:
+    found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES)
+    return {each.name: each.version for each in found if each}

@@ -1,0 +1,41 @@
+"""Durations as people write them."""
+
+import math
+import re
+from datetime import timedelta
+
+from ...objectives.errors import InputError
+
+Duration = str | float | timedelta
+
+_UNITS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+_UNITS |= {"d": 86400, "day": 86400}
+_PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*")
+
+
+def seconds_in(duration: Duration, what: str = "time") -> float:
+    """90, "90s", "5m", "2h" or "1h30m" in seconds."""
+    if isinstance(duration, timedelta):
+        seconds = duration.total_seconds()
+    else:
+        seconds = _parse(duration) if isinstance(duration, str) else float(duration)
+    if not 0 < seconds < math.inf:
+        raise InputError(f"The {what} must be a positive duration such as 90s, 5m or 2h, not {duration!r}.")
+    return seconds
+
+
+def spell(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("m", 60)):
+        if seconds % size == 0:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{seconds:g}s"
+
+
+def _parse(text: str) -> float:
+    text = text.strip().lower()
+    parts = _PART.findall(text)
+    units = [unit.removesuffix("s") if len(unit) > 2 else unit for _, unit in parts]
+    unclear = len(parts) > 1 and "" in units  # "1h30" could mean minutes or seconds.
+    if _PART.sub("", text) or unclear or not _UNITS.keys() >= set(units):
+        return math.nan
+    return sum(float(number) * _UNITS[unit] for (number, _), unit in zip(parts, units, strict=True))

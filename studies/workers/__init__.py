@@ -1,0 +1,1 @@
+"""Where trials run: inline, in processes or on Dask."""

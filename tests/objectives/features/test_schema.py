@@ -1,0 +1,217 @@
+"""Facts about the public tables come from their README; other values from the tests' own data."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bakeoff.objectives.errors import InputError
+from bakeoff.objectives.features import Labels, Schema, column_fingerprints, fingerprint, label_key
+from bakeoff.objectives.features.giveaways import giveaways
+from bakeoff.objectives.reading import read_table
+
+ROWS = 60
+COUNT = np.arange(ROWS)
+NOISE = np.random.default_rng(0).normal(size=ROWS)
+
+
+def infer(**columns):
+    """Through JSON, as a stored model's schema goes."""
+    state = Schema.infer(read_table(pd.DataFrame(columns))).to_state()
+    return Schema.from_state(json.loads(json.dumps(state, allow_nan=False)))
+
+
+def file(content):
+    Path("new.csv").write_text(content, encoding="utf-8")
+    return "new.csv"
+
+
+def encode(schema, content):
+    return schema.encode(schema.read(file(content) if isinstance(content, str) else content))
+
+
+def test_identifiers_and_constants_go_and_measurements_stay():
+    useless = {
+        "customerID": COUNT[::-1] * 977,
+        "instant": COUNT + 1,
+        "name": [f"person {at}" for at in COUNT],
+        "card": [str(10**22 + 10**19 * int(at)) for at in COUNT],
+        "same": "x",
+        "nothing": np.nan,
+    }
+    useful = {
+        "salary": COUNT * 977 + 20_000,
+        "year": COUNT + 1960,
+        "day": COUNT,
+        "paid": COUNT[::-1] * 3,
+        "store_id": COUNT % 4,
+        "ticked": np.where(COUNT % 2, "yes", None),
+        "noise": NOISE,
+    }
+    schema = infer(**useless, **useful)
+    assert schema.columns == list(useful)
+    assert all(name in " ".join(schema.notes) for name in useless)
+    with pytest.raises(InputError, match="No column is left"):
+        infer(same=[1, 1])
+
+
+def test_new_rows_may_be_spelt_otherwise():
+    schema = infer(sex=["male", "female"] * 3, doors=["1", "2", "5+"] * 2, HasPet=[True, False] * 3)
+    encoded = encode(schema, "extra,has_pet,Doors,sex\n01/02/2024,1,1.0, Male\n,no,2,FEMALE\n")
+    assert encoded.matrix.tolist() == [[1, 0, 1], [0, 1, 0]]
+    assert encoded.matrix.dtype == np.float32 and encoded.matrix.flags.c_contiguous
+    assert not encoded.notes
+
+
+def test_unseen_categories_are_counted():
+    encoded = encode(infer(colour=["red", "blue"] * 2), "colour\ngreen\nred\nGreen\n?\n")
+    np.testing.assert_array_equal(encoded.matrix[:, 0], [np.nan, 1, np.nan, np.nan])
+    assert encoded.notes[0].startswith("colour: 2 rows")
+
+
+def test_rare_categories_share_a_code():
+    schema = infer(town=[f"town {at}" for at in range(400)] * 2 + ["town 399"])
+    levels = schema.features[0].levels
+    assert len(levels) == 251
+    assert [levels[int(code)] for code in encode(schema, "town\ntown 399\ntown 99\n").matrix[:, 0]] == [
+        "town 399",
+        "(other)",
+    ]
+
+
+def test_none_is_a_level_beside_real_gaps_and_otherwise_agrees_with_pandas():
+    assert infer(a=["None", "mild", None] * 3).features[0].levels == ["mild", "None"]
+    schema, content = infer(a=["None", "mild", "bad"] * 3), "a\nNone\nmild\n"
+    from_file = encode(schema, content)
+    np.testing.assert_array_equal(from_file.matrix, encode(schema, pd.read_csv(io.StringIO(content))).matrix)
+    assert not from_file.notes
+
+
+def test_mistakes_in_new_rows_are_named():
+    schema = infer(age=NOISE, born=pd.date_range("2020", periods=ROWS))
+    with pytest.raises(InputError, match="lack the column 'born'"):
+        encode(schema, "age,other\n1,2\n")
+    with pytest.raises(InputError, match="'age' holds 'old' on line 4"):
+        encode(schema, "age,born\n1,2020-01-01\n\nold,2020-01-01\n")
+    with pytest.raises(InputError, match="'born' holds '2020-02-31' on line 2"):
+        encode(schema, "age,born\n1,2020-02-31\n")
+
+
+def test_a_stray_word_or_a_unit_leaves_a_column_numeric():
+    schema = infer(age=[*NOISE[1:], "refused"], mass=[f"{at % 9} kg" for at in COUNT])
+    assert "'refused' on row 60" in " ".join(schema.notes)
+    encoded = encode(schema, "age,mass\nrefused,2.5 kg\n3,4\n")
+    np.testing.assert_array_equal(encoded.matrix, [[np.nan, 2.5], [3, 4]])
+    with pytest.raises(InputError, match="'4 lb'"):
+        encode(schema, "age,mass\n3,4 lb\n")
+
+
+def test_one_row_is_read_as_the_tuning_file_was():
+    schema = Schema.infer(read_table(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n")))
+    schema = Schema.from_state(schema.to_state())
+    for row in ["n;when\n1.234;01/02/2024\n", "n,when\n1234,1 Feb 2024\n", "n,when\n1234,45323\n"]:
+        assert encode(schema, row).matrix[0, :3].tolist() == [1234, 1, 2]
+    assert encode(schema, "n,when\n1.234,02/13/2024\n").matrix[0, :2].tolist() == pytest.approx([1.234, 13])
+
+
+def test_a_file_from_another_program_does_not_inherit_the_decimal_mark():
+    schema = Schema.infer(read_table(file("n,m\n1.5,0\n2.5,1\n")))
+    with pytest.raises(InputError, match="--decimal"):
+        encode(schema, "n;m\n7,125;1\n")
+    assert encode(schema, "n;m\n7,5;TRUE\n").matrix.tolist() == [[7.5, 1]]
+
+
+def test_numbers_among_codes_are_codes():
+    assert infer(diagnosis=[*map(str, COUNT % 20)] * 2 + ["V45", "E11", "V10"]).features[0].levels
+
+
+def test_times_of_day_become_hours():
+    assert encode(infer(at=["9:15", "23:00:00"]), "at\n2:30 PM\n").matrix.tolist() == [[14.5]]
+
+
+@given(st.lists(st.text("aB1 0.e-_’É"), min_size=1))
+def test_the_quick_keys_equal_the_plain_ones(cells):
+    assert Labels.of(pd.Series(cells)).keys == sorted({label_key(cell) for cell in cells} - {""})
+
+
+def test_dates_give_the_parts_that_vary():
+    schema = infer(order_date=[20240115, 20240122])
+    names = ["order_date (elapsed days)", "order_date (day)", "order_date (day of year)"]
+    assert [feature.name for feature in schema.features] == names
+
+
+@pytest.mark.parametrize(("tuned", "expected"), [(["10%", "30%"], 0.2), ([0.1, 0.3], 0.2), ([10, 30], 20)])
+def test_percent_signs_may_come_and_go(tuned, expected):
+    assert encode(infer(rate=tuned), "Rate\n20%\n").matrix[0, 0] == pytest.approx(expected)
+    assert encode(infer(rate=tuned), f"rate\n{expected}\n").matrix[0, 0] == pytest.approx(expected)
+
+
+def test_float32_loses_neither_seconds_nor_finiteness():
+    frame = pd.DataFrame({"at": 1_700_000_000 + COUNT, "wild": [np.inf, 1e300, *NOISE[2:]]})
+    matrix = encode(infer(**frame), frame).matrix
+    assert np.all(np.diff(matrix[:, 0]) == 1)
+    assert np.isnan(matrix[0, 1]) and np.isfinite(matrix[1:]).all()
+
+
+def test_kept_columns_stay_verbatim_and_still_serve_as_features():
+    schema = infer(n=NOISE)
+    rows = schema.read(file("id;n\n00123;1,50\nNA;2\n"), keep=["id", "n"])
+    assert rows.to_numpy().tolist() == [["00123", "1,50"], ["NA", "2"]]
+    assert schema.encode(rows).matrix[:, 0].tolist() == [1.5, 2]
+    assert schema.read(pd.DataFrame({"id": [7], "n": [1]}, index=[3]), keep=["id"]).id.tolist() == [7]
+
+
+@given(st.permutations(range(6)), st.sampled_from([str.upper, str.title, " {} ".format]))
+def test_codes_depend_on_neither_row_order_nor_spelling(order, respell):
+    labels = pd.Series(["b", "a", "c c", "a", "1", "b"])
+    assert Labels.of(labels[order].map(respell)).codes.tolist() == Labels.of(labels).codes[order].tolist()
+
+
+def test_fingerprints_follow_content_and_not_format():
+    frame = pd.DataFrame({"x": NOISE, "on": COUNT % 2 == 0, "day": pd.date_range("2020", periods=ROWS)})
+    frame.to_csv("t.csv")
+    frame.to_excel("t.xlsx", index=False)
+    frame.iloc[:, ::-1].to_parquet("t.parquet")
+    sources = [frame, "t.csv", "t.xlsx", "t.parquet", pd.read_csv("t.csv")]
+    assert len({fingerprint(read_table(source)) for source in sources}) == 1
+    before = column_fingerprints(read_table(frame))
+    frame.loc[3, "x"] += 1e-5
+    after = column_fingerprints(read_table(frame))
+    assert [name for name in before if before[name] != after[name]] == ["x"]
+
+
+def test_the_fingerprint_that_stored_studies_hold_does_not_change():
+    assert fingerprint(read_table(file("n,word,day\n1.5,a,2024-01-01\n,B,\n"))) == "b93e140f1b93ec07"
+
+
+def test_no_model_library_is_imported():
+    check = "import sys, bakeoff.objectives.features.giveaways; sys.exit('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_public_tables_need_no_options(real_data):
+    left_out = {"titanic": {"PassengerId", "Name", "Ticket"}, "telco": {"customerID"}}
+    left_out |= {"ames": {"Order", "PID"}, "bike": {"instant"}}
+    for entry in json.loads((real_data / "tabular/manifest.json").read_text()):
+        path, name = real_data / "tabular" / entry["file"], entry["file"].split(".")[0].split("_")[0]
+        table, by_pandas = read_table(path), pd.read_csv(path, sep=entry["sep"])
+        assert fingerprint(table) == fingerprint(read_table(by_pandas))
+        y = table.pop(entry["target"])
+        schema = Schema.infer(table)
+        assert set(table) - set(schema.columns) == left_out.get(name, set())
+        matrix = schema.encode(table).matrix
+        np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)
+        classes = entry["task"] != "regression"
+        warnings = giveaways(
+            matrix, schema.features, Labels.of(y).codes if classes else y.to_numpy(), classes=classes
+        )
+        assert ["'casual' and 'registered'" in each for each in warnings] == [True] * (name == "bike")
+        if name == "telco":
+            assert table.TotalCharges.dtype == float and table.TotalCharges.isna().sum() == 11

@@ -1,0 +1,212 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff import objectives, studies
+from bakeoff.objectives import InputError
+from bakeoff.objectives.problems.images import files
+from bakeoff.objectives.problems.images.pixels import flattened
+
+Image = pytest.importorskip("PIL.Image", reason="needs the extra: images")
+
+LABELS = np.arange(60) % 2 * 5
+BARS = np.random.default_rng(0).integers(0, 60, (60, 12, 12), dtype=np.uint8)
+BARS[LABELS == 0, 4:6], BARS[LABELS == 5, :, 4:6] = 255, 255
+FEW_EPOCHS = {"cnn": {"epochs": {"low": 4, "high": 5}}}
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="needs the extra: images")
+
+
+@pytest.fixture
+def folder():
+    for at, (bars, label) in enumerate(zip(BARS, LABELS, strict=True)):
+        path = Path("bars", "down" if label else "across", f"{at}.{'png' if at % 3 else 'JPG'}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(bars).convert("RGB" if at % 5 else "L").resize((12 + at % 7, 12 + at % 4)).save(path)
+    Path("bars/down/.DS_Store").touch()
+    return Path("bars")
+
+
+def on_pixels(data, **options):
+    return objectives.Images(data, models="svm", **options)
+
+
+def quickly(problem, **options):
+    return studies.tune(problem, workers=0, progress=False, **{"trials": 1} | options)
+
+
+def sideways(image):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image.transpose(Image.Transpose.ROTATE_90).save("a.jpg", exif=exif, quality=98)
+
+
+def ink_on_nothing(image):
+    Image.merge("LA", [image.point(lambda _: 0), image.point(lambda level: 255 - level)]).save("a.png")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda image: image.convert("RGBA").save("a.png"),
+        lambda image: image.convert("P").save("a.gif"),
+        lambda image: image.convert("CMYK").save("a.jpg", quality=98),
+        lambda image: Image.fromarray(np.asarray(image).astype(np.uint16) * 257).save("a.png"),
+        lambda image: image.resize((320, 160), Image.Resampling.BICUBIC).save("a.jpg", quality=98),
+        lambda image: image.save("a.png", "JPEG", quality=98),
+        sideways,
+        ink_on_nothing,
+    ],
+)
+def test_a_picture_is_the_same_however_it_is_saved(save):
+    ramp = (np.arange(16)[:, None] * 4 + np.arange(32) * 6).astype(np.uint8)
+    save(Image.fromarray(ramp))
+    (path,) = Path().glob("a.*")
+    height, width = files.upright_size(path)
+    assert width == 2 * height
+    assert np.abs(files.read_image(path, (16, 32)) - ramp[..., None].astype(int)).max() <= 3
+
+
+@pytest.mark.parametrize(
+    "images",
+    [BARS / 255, BARS.astype(int), BARS[:, None], BARS[..., None].repeat(3, 3), BARS / 127.5 - 1],
+)
+def test_an_array_is_the_same_in_any_layout_and_scale(images):
+    np.savez("bars.npz", images=images, labels=LABELS)
+    np.testing.assert_array_equal(on_pixels("bars.npz").pixels[:, 0], BARS)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (LABELS[:, None].astype(float), [0, 5]),
+        (np.eye(2)[LABELS // 5], [0, 1]),
+        (LABELS.astype("S"), ["0", "5"]),
+        (pd.Series(LABELS).map({0: "a", 5: "b"}), ["a", "b"]),
+    ],
+)
+def test_labels_in_their_usual_forms(labels, classes):
+    target = on_pixels((BARS, labels)).target
+    assert (target.classes, target.y.tolist()) == (classes, (LABELS // 5).tolist())
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"x": BARS, "y": LABELS}, "no array 'images', only 'x', 'y'"),
+        ({"images": BARS, "labels": LABELS[1:]}, r"60 images.*\(59,\)"),
+        ({"images": BARS, "labels": LABELS.astype(object)}, "Python objects"),
+        ({"images": BARS, "labels": LABELS / 2}, "label 2.5"),
+        ({"images": BARS, "labels": 0 * LABELS}, "only one class"),
+        ({"images": BARS.reshape(60, -1), "labels": LABELS}, "Reshape"),
+        ({"images": np.where(LABELS[:, None, None], np.nan, BARS), "labels": LABELS}, "Image 1 .*NaN"),
+        ({"images": BARS[:4].repeat(15, 0), "labels": LABELS}, "only 4 different images"),
+    ],
+)
+def test_a_wrong_npz_is_explained(arrays, message):
+    np.savez("bars.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        on_pixels("bars.npz")
+
+
+def test_a_huge_npz_is_refused_from_its_header():
+    with zipfile.ZipFile("huge.npz", "w") as archive, archive.open("images.npy", "w") as part:
+        header = {"descr": "|u1", "fortran_order": False, "shape": (9000, 4000, 4000)}
+        np.lib.format.write_array_header_1_0(part, header)
+    with pytest.raises(InputError, match="past the limit"):
+        on_pixels("huge.npz")
+
+
+def test_corrupt_and_oversized_images_are_named(folder, monkeypatch):
+    (folder / "down/cut.png").write_bytes((folder / "down/1.png").read_bytes()[:90])
+    with pytest.raises(InputError, match=r"'down/cut\.png' is damaged"):
+        on_pixels(folder)
+    Image.new("1", (9000, 9000)).save(folder / "down/cut.png")
+    (folder / "down/page.jpg").write_text("<html>")
+    with pytest.raises(
+        InputError, match=r"cut\.png' is 9,000 × 9,000, past the limit.*page\.jpg' is damaged"
+    ):
+        on_pixels(folder)
+    monkeypatch.setattr(files, "MAX_VALUES", 144 * 59)
+    with pytest.raises(InputError, match="the limit is 59"):
+        on_pixels((BARS, LABELS))
+
+
+def test_copies_stay_on_one_side_and_torn_ones_are_named():
+    problem = on_pixels((np.concatenate([BARS, BARS]), [*LABELS, 5, *LABELS[1:]]))
+    for one, other in [(problem.splits.search, problem.splits.sealed), *problem.splits.folds]:
+        assert not set(one % 60) & set(other % 60)
+    assert "'images[0]' and 'images[60]'" in problem.warnings[0]
+
+
+def test_colour_is_kept_where_any_image_has_it(folder):
+    assert on_pixels(folder).pixels.shape[1] == 1
+    Image.new("RGB", (14, 14), "red").save(folder / "down/red.png")
+    assert on_pixels(folder, size=30).pixels.shape[1::2] == (3, 30)
+
+
+def test_flattened_pixels_are_the_means_of_cells():
+    assert flattened(np.arange(8).reshape(1, 1, 2, 4), 2).tolist() == [[2.5, 4.5]]
+
+
+def test_a_model_of_pixels_needs_no_torch_and_checks_the_scale(hide_module, cli):
+    hide_module("torch")
+    np.savez("bars.npz", images=BARS, labels=LABELS)
+    assert 'pip install ".[images]"' in cli("tune", "images", "bars.npz", status=2).err
+    study = quickly(on_pixels("bars.npz"))
+    expected = study.predict("bars.npz")
+    assert expected["file"][1] == "bars.npz[1]" and expected["prediction"].tolist() == LABELS.tolist()
+    pd.testing.assert_frame_equal(study.predict(BARS / 255).iloc[:, 1:], expected.iloc[:, 1:])
+    with pytest.raises(InputError, match="Scale them"):
+        study.predict(BARS - 128.0)
+    Image.new("RGB", (30, 30), "red").save("red.png")
+    with pytest.warns(UserWarning, match="made grey"):
+        study.predict("red.png")
+    heat = np.array(next(each for each in study.findings if each["title"] == "Saliency for 0")["values"])
+    assert heat[4:6].mean() > heat[8:].mean()
+
+
+def test_tune_predict_and_export_a_network(folder, torch, cli):
+    study = quickly(objectives.Images(folder), trials=3, space=FEW_EPOCHS)
+    shown = json.loads(cli("show", "bars", "--json").out)
+    assert {each["name"] for each in shown["contenders"]} >= {"cnn", "mlp", "svm"}
+    assert (shown["winner"], shown["score"]) == ("cnn", 1)
+    assert study.optuna["cnn"].trials[0].user_attrs["calibration"]["scale"] > 0
+    assert {"Confusion matrix", "Saliency for down"} <= {each["title"] for each in study.findings}
+    cli("export", "bars", "-o", "model")
+    with zipfile.ZipFile("model") as archive:
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy"}
+    cli("predict", "model", folder, "-o", "out.csv")
+    out = pd.read_csv("out.csv")
+    assert len(out) == 60 and (out["file"].str.partition("/")[0] == out["prediction"]).all()
+    assert "no column 'id'" in cli("predict", "bars", folder, "--keep", "id", status=2).err
+
+
+def test_the_worst_mistake_is_shown_only_on_request():
+    problem = on_pixels((BARS, LABELS))
+    outputs = np.eye(2)[problem.target.y[problem.splits.sealed]] * 0.8 + 0.1
+    outputs[2], outputs[5] = 0.2 * outputs[2] + 0.8 * outputs[2, ::-1], outputs[5, ::-1]
+    listing, picture, *_ = findings = problem.findings(outputs, quickly(problem).model)
+    assert [row[0] for row in listing.rows] == [f"images[{problem.splits.sealed[at]}]" for at in (5, 2)]
+    assert picture.values == BARS[problem.splits.sealed[5]].tolist()
+    assert all(each.raw_rows != each.title.startswith("Saliency") for each in findings)
+
+
+def test_a_diverging_network_is_only_a_failed_trial(torch):
+    space = {"cnn": {"learning_rate": {"low": 1e30, "high": 1e31}}}
+    study = quickly(objectives.Images((BARS, LABELS), models=["cnn", "svm"]), trials=2, space=space)
+    assert study.summary()["trials"]["failed"] == 1 and study.verdict.winner == "svm"
+
+
+@pytest.mark.slow
+def test_the_network_leads_on_handwritten_digits(real_data, torch):
+    problem = objectives.Images(real_data / "images/mnist_5k.npz")
+    network = problem.contenders["cnn"].evaluate({"epochs": 4}).value
+    assert network > max(problem.contenders["mlp"].evaluate({}).value, 0.95)

@@ -1,0 +1,117 @@
+"""Real worker processes."""
+
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bakeoff import objectives, studies
+from bakeoff.objectives.errors import InputError
+from bakeoff.studies.workers import cores
+
+slow = pytest.mark.slow
+
+
+def script(body):
+    Path("f.py").write_text(
+        "import os, signal, subprocess, time\n"
+        "def objective(trial):\n"
+        "    x = trial.suggest_float('x', 0, 1)\n"
+        + "".join(f"    {line}\n" for line in body)
+        + "    return x\n"
+    )
+    return "tune", "function", "f.py:objective"
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_trial_that_hangs_or_kills_its_process_fails_with_its_reason(cli):
+    words = script(
+        [
+            "if trial.number == 1: time.sleep(600)",
+            "if trial.number == 2: os.kill(os.getpid(), signal.SIGKILL)",
+        ]
+    )
+    cli(*words, "--trials", 4, "--trial-timeout", "3s")
+    trials = studies.load("f").trials
+    assert trials.state.tolist() == ["complete", "failed", "failed", "complete"]
+    assert "timeout of 3 s" in trials.reason[1] and "signal 9" in trials.reason[2]
+    assert trials.params_x.notna().all()
+
+
+def test_a_run_that_fails_before_any_trial_leaves_no_study():
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be sent to a worker"):
+        studies.tune(objectives.Function(lambda trial: lock.locked()), trials=2, workers=2)
+    assert studies.names() == []
+
+
+def test_a_time_that_no_trial_fits_is_said_and_leaves_no_study(cli):
+    assert "No trial finished in the time" in cli(*script(["time.sleep(600)"]), "--time", "1s", status=2).err
+    assert studies.names() == []
+
+
+def test_cores_are_shared_out_but_a_lower_limit_stays(monkeypatch):
+    monkeypatch.setattr(cores, "core_count", lambda: 8)
+    monkeypatch.setattr(os, "environ", {"MKL_NUM_THREADS": "1", "OMP_NUM_THREADS": "64"})
+    limits = cores.thread_variables(3)
+    assert limits["OMP_NUM_THREADS"] == "2" and "MKL_NUM_THREADS" not in limits
+    limit = cores.ThreadLimit()
+    limit.set(1, 8)
+    assert os.environ["LOKY_MAX_CPU_COUNT"] == os.environ["OMP_NUM_THREADS"] == "1"
+    limit.close()
+    assert os.environ == {"MKL_NUM_THREADS": "1", "OMP_NUM_THREADS": "64"}
+
+
+@slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_nor_its_child_outlives_the_command(number, spawn, wait_for):
+    holding_the_interpreter = "10 ** 10 ** 9"
+    command = spawn(
+        *script(["subprocess.Popen(['sleep', '600'])", "open('began', 'w')", holding_the_interpreter])
+    )
+    wait_for(Path("began").exists)
+    family = psutil.Process(command.pid).children(recursive=True)
+    assert "sleep" in [member.name() for member in family]
+    command.send_signal(number)
+    command.finish(130 if number == signal.SIGINT else -9)
+    wait_for(lambda: not any(map(is_alive, family)), 30)
+    assert studies.load("f").summary()["trials"] == {"complete": 0, "pruned": 0, "failed": 0, "running": 0}
+
+
+@slow
+def test_commands_started_together_reach_the_exact_total_and_one_verdict(any_database, spawn):
+    words = *script(["time.sleep(0.05)"]), "--trials", 40, "--storage", any_database, "--json"
+    commands = [spawn(*words, "--workers", workers) for workers in (0, 0, 2)]
+    shown = [json.loads(command.finish().out) for command in commands]
+    study = studies.load("f", storage=any_database)
+    assert shown == [study.summary()] * 3
+    assert study.trials.number.tolist() == list(range(40)) and study.trials.value.is_unique
+    assert len(study.verdicts) == 1
+
+
+@slow
+def test_a_command_paused_beyond_its_grace_and_then_woken_harms_nothing(any_database, spawn, wait_for, cli):
+    stop_all = (
+        "if trial.number == 2 and not os.path.exists('paused'): "
+        "open('paused', 'w'); os.killpg(0, signal.SIGSTOP); x = -1"
+    )
+    words = *script([stop_all]), "--trials", 6, "--storage", any_database
+    sleeper = spawn(*words, "--grace", "2s")
+    wait_for(Path("paused").exists)
+    cli(*words, "--workers", 0)
+    study = studies.load("f", storage=any_database)
+    before = study.trials, study.verdicts
+    os.killpg(sleeper.pid, signal.SIGCONT)
+    sleeper.finish()
+    assert study.trials.equals(before[0]) and study.verdicts == before[1]
+    assert study.trials.number.tolist() == list(range(6)) and study.trials.value.min() > 0
