@@ -1,6 +1,7 @@
 """Run one claimed trial and store how it ended, unless its lease was lost meanwhile."""
 
 import math
+import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
@@ -37,7 +38,8 @@ KEPT_ARRAYS = 6
 OUT_OF_TIME = "out of time"
 _LONGEST_REASON = 2000
 _LIBRARIES = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    sysconfig.get_path("stdlib"),
+    *(folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))),
     *(str(Path(__file__).parents[2] / name) for name in ("algorithms", "objectives", "studies")),
     "<frozen",
 )
