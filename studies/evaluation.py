@@ -12,6 +12,7 @@ import pandas as pd
 from ..algorithms.offpolicy.diagnostics import Diagnostics
 from ..algorithms.offpolicy.intervals import Value
 from ..objectives.errors import InputError
+from ..objectives.formatting import with_interval
 from ..objectives.model import Model, load_model
 from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
 from ..objectives.problems.log.findings import ESTIMATOR_NAMES
@@ -20,7 +21,6 @@ from ..objectives.problems.log.records import Columns
 from ..objectives.reading import ReadOptions, Source
 from .files import write_atomically
 from .plain import plain
-from .verdict.wording import with_interval
 from .workers.cores import core_count
 
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from rich.console import Group, RenderableType
 from rich.live import Live
 
+from ..objectives.formatting import number
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from . import terminal
 from .search.job import Job
 from .tally import Tally, read_tally
-from .verdict.wording import number
 
 _SECONDS_BETWEEN_FRAMES = 0.5
 _SECONDS_BETWEEN_LINES = 10.0

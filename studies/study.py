@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from ..objectives import bundle, registry
 from ..objectives.errors import InputError, require_known
+from ..objectives.formatting import number, span
 from ..objectives.model import model_from_bytes
 from ..objectives.problem import Problem
 from ..storage import artifacts, catalogue, leases
@@ -29,7 +30,6 @@ from .search.history import History, read_history
 from .tally import read_tally
 from .verdict.conclusion import FINDINGS, MODEL
 from .verdict.record import Verdict
-from .verdict.wording import number, span
 
 if TYPE_CHECKING:
     import pandas as pd

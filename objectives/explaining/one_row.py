@@ -10,6 +10,7 @@ from ..contender import Run
 from ..errors import require_known
 from ..features import label_key
 from ..findings import Chart, Finding, Series, Waterfall
+from ..formatting import cell
 from ..supervised.target import Target
 from .attribution import Attributor, Scale
 from .pool import Column, Oracle
@@ -38,7 +39,7 @@ def explain_row(oracle: Oracle, target: Target, number: int, label: Any, run: Ru
     predicted = target.classes[decided] if target.classes else prediction
     chance = f", with probability {outputs[0, decided]:.3f}" if target.classes else ""
     method = f"SHAP values are {found.method_words}" + (
-        f", with standard errors up to {_spelt(float(f'{error:.2g}'))}" if error else ""
+        f", with standard errors up to {cell(error, 2)}" if error else ""
     )
     notes = [f"{method}.", _fit_words(fit)]
     return RowExplanation(
@@ -56,7 +57,7 @@ def explain_row(oracle: Oracle, target: Target, number: int, label: Any, run: Ru
         lime={name: slopes.get(name, 0.0) for name in effects},
         lime_effects=effects,
         lime_fit=fit.r_squared,
-        summary=f"For row {number}, the winner predicts {target.name} = {_spelt(predicted)}{chance}.",
+        summary=f"For row {number}, the winner predicts {target.name} = {cell(predicted, 6)}{chance}.",
         notes=notes,
         findings=[asdict(each) for each in _findings(number, values, shap, effects, base, scale, notes)],
     )
@@ -109,12 +110,6 @@ def _fit_words(fit: LocalFit) -> str:
     return f"LIME's linear model explains {fit.r_squared:.0%} of the variation near this row{doubt}."
 
 
-def _spelt(value: Any) -> str:
-    if not isinstance(value, float):
-        return "(missing)" if value is None else str(value)
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
-
-
 def _findings(
     number: int,
     values: dict[str, Any],
@@ -125,7 +120,7 @@ def _findings(
     notes: list[str],
 ) -> list[Finding]:
     def label(name: str) -> str:
-        return f"{name} = {_spelt(values[name])}" if name in values else name
+        return f"{name} = {cell(values[name], 6) or '(missing)'}" if name in values else name
 
     moved = [name for name, value in shap.items() if value]
     shown = moved if len(moved) <= _MAX_STEPS else moved[: _MAX_STEPS - 1]

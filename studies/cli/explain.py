@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from ...objectives.errors import InputError
+from ...objectives.formatting import number, with_interval
 from .options import AsJson, Data, Storage, StudyName, Trust, reads_files
 
 if TYPE_CHECKING:
@@ -70,7 +71,6 @@ def explain(
 
 
 def _print_overall(found: "Explanation") -> None:
-    from ..verdict.wording import with_interval
     from .output import print_line
 
     def spelt(importances: list[dict[str, Any]]) -> dict[str, str]:
@@ -79,7 +79,9 @@ def _print_overall(found: "Explanation") -> None:
     columns = {
         "shuffled (95% interval)": spelt(found.importances),
         "dropped (95% interval)": spelt(found.drop_column or []),
-        "mean |SHAP|": {each["feature"]: _short(each["mean_absolute"]) for each in found.shap_importances},
+        "mean |SHAP|": {
+            each["feature"]: number(each["mean_absolute"], digits=3) for each in found.shap_importances
+        },
         "share of gain": {each["feature"]: f"{each['share']:.1%}" for each in found.tree_importances},
         " ": {each["feature"]: "inflated" for each in found.tree_importances if each["inflated"]},
     }
@@ -100,14 +102,16 @@ def _print_row(found: "RowExplanation") -> None:
 
     columns = {
         "value": {name: "(missing)" if value is None else value for name, value in found.values.items()},
-        "SHAP": {name: _short(value, "+") for name, value in found.shap.items()},
-        "LIME per unit": {name: _short(value, "+") for name, value in found.lime.items()},
-        "LIME per std. dev.": {name: _short(value, "+") for name, value in found.lime_effects.items()},
+        "SHAP": {name: number(value, digits=3, signed=True) for name, value in found.shap.items()},
+        "LIME per unit": {name: number(value, digits=3, signed=True) for name, value in found.lime.items()},
+        "LIME per std. dev.": {
+            name: number(value, digits=3, signed=True) for name, value in found.lime_effects.items()
+        },
     }
     _print_columns(list(found.shap), columns)
-    base, total = _short(found.base_value), _short(found.prediction - found.base_value, "+")
+    base, total = number(found.base_value), number(found.prediction - found.base_value, signed=True)
     print_line(
-        f"{found.scale}: base value {base}, SHAP values {total}, prediction {_short(found.prediction)}."
+        f"{found.scale}: base value {base}, SHAP values {total}, prediction {number(found.prediction)}."
     )
     for note in found.notes:
         print_line(note)
@@ -123,7 +127,3 @@ def _print_columns(names: list[str], columns: dict[str, dict[str, Any]]) -> None
     if len(names) > _MAX_COLUMNS:
         print_line(f"... and {len(names) - _MAX_COLUMNS:,} more; --json lists them all.")
     print_line()
-
-
-def _short(value: float, sign: str = "") -> str:
-    return "0" if not value else f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"

@@ -99,8 +99,8 @@ def evaluate(
 
 
 def _print_evaluation(result: "PolicyValue") -> None:
+    from ...objectives.formatting import number
     from ...objectives.problems.log.findings import ESTIMATOR_NAMES, checks
-    from ..verdict.wording import number
     from .output import print_line, print_table
 
     def spelt(each: "Value") -> str:

@@ -11,8 +11,8 @@ from .options import AsJson, Output, Storage, StudyName
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
     """List the studies in the database."""
+    from ...objectives.formatting import with_interval
     from ..study import load, names
-    from ..verdict.wording import with_interval
     from .output import print_json, print_line, print_table
 
     keys = ("name", "kind", "metric", "direction", "trials", "winner", "search_score", "score", "interval")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...objectives.errors import InputError
+from ...objectives.formatting import cell, duration, number, with_interval
 from .. import terminal
 from ..plain import plain
 
@@ -63,8 +64,6 @@ def spare(output: Path, *inputs: Path | str | None) -> Path:
 
 
 def print_study(study: "Study", *, as_json: bool) -> None:
-    from ..verdict.wording import number, with_interval
-
     shown = study.summary()
     if as_json:
         return print_json(shown)
@@ -82,7 +81,7 @@ def print_study(study: "Study", *, as_json: bool) -> None:
                 number(row["default_score"], row["interval"]),
                 number(row["search_score"]),
                 f"{row['trials']:,}" if row["trials"] else "",
-                "" if row["predict_seconds"] is None else f"{1000 * row['predict_seconds']:,.0f} ms",
+                duration(row["predict_seconds"]),
             )
             for row in shown["contenders"]
         ]
@@ -105,7 +104,4 @@ def print_study(study: "Study", *, as_json: bool) -> None:
 
 
 def _settings(params: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in params.items()
-    )
+    return ", ".join(f"{name}={value if value is None else cell(value)}" for name, value in params.items())

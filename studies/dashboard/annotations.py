@@ -11,13 +11,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ...objectives.formatting import number, with_interval
 from ...storage import tables
 from ...storage.catalogue import Record
 from ..plain import plain
 from ..report.colours import Palette
 from ..report.figure import Figure, axis, category_axis, figure, text
 from ..verdict.record import Standing, Verdict
-from ..verdict.wording import number, with_interval
 
 _NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
 _PLOT = "dashboard:plot_data:bakeoff-verdict:"

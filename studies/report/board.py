@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...objectives.formatting import number
 from ..verdict.record import Interval
-from ..verdict.wording import number
 from .colours import Palette
 from .drawing.tables import Mark, strips, typical
 from .numbers import Scale

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...objectives.errors import InputError
-from ..verdict.wording import listed, number, with_interval
+from ...objectives.formatting import duration, listed, number, with_interval
 from .board import board
 from .colours import Palette
 from .drawing.tables import Mark, strips, table
 from .history import moments, progress
-from .numbers import as_sentence, duration
+from .numbers import as_sentence
 from .page import render
 from .panel import Panel, Section
 from .provenance import settings

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from .numbers import readable
+from ...objectives.formatting import cell
 
 T = TypeVar("T")
 Figure = dict[str, Any]
@@ -82,7 +82,7 @@ def _ticks(values: Sequence[float], *, log: bool) -> dict[str, Any]:
     factors = (1, 2, 5) if high < 100 * low else (1,)
     powers = range(first, last + 1, math.ceil((last - first) / 6))
     ticks = [factor * 10.0**power for power in powers for factor in factors]
-    return {"tickvals": ticks, "ticktext": [readable(tick) for tick in ticks]}
+    return {"tickvals": ticks, "ticktext": [cell(tick) for tick in ticks]}
 
 
 def placed(values: Iterable[Any], on: dict[str, Any]) -> list[Any]:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 
+from ...objectives.formatting import counted, duration
 from ..search.history import FAIL_REASON
 from .colours import Palette
 from .drawing.tables import table
 from .figure import Trace, axis, compact, figure, text, thinned
-from .numbers import counted, duration
 from .panel import Panel
 from .study_data import Aim, StudyData, is_scored
 

@@ -8,9 +8,9 @@ from optuna.importance import PedAnovaImportanceEvaluator
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from ...objectives.formatting import counted
 from ..search.views import TrialsView
 from .drawing.tables import Mark, strips
-from .numbers import counted
 from .panel import Panel
 from .study_data import Aim, is_scored
 

@@ -10,10 +10,10 @@ import numpy as np
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
+from ...objectives.formatting import cell
 from .colours import GREY, translucent
 from .figure import Trace, axis, axis_for, category_axis, compact, figure, labels, shortened, text, thinned
 from .history import poor_loss, score_axis
-from .numbers import readable
 from .panel import Panel
 from .study_data import Aim, is_scored
 
@@ -68,7 +68,7 @@ class Dimension:
     def ticks(self) -> list[tuple[float, str]]:
         if self.choices:
             return [(self.share(each), shortened(each, 10)) for each in thinned(self.choices, 6)]
-        return [(0.0, readable(self.low, 3)), (1.0, readable(self.high, 3))]
+        return [(0.0, cell(self.low, 3)), (1.0, cell(self.high, 3))]
 
 
 def landscape(trials: Sequence[FrozenTrial], names: Sequence[str], aim: Aim, colour: str) -> list[Panel]:

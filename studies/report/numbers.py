@@ -3,41 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
-
-
-def readable(value: Any, digits: int = 4) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
-    if abs(value) < 1e15 and (isinstance(value, int) or abs(value) >= 10 ** (digits - 1)):
-        return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+from typing import Self
 
 
 def with_minus(figure: str) -> str:
     return "−" + figure[1:] if figure.startswith("-") else figure
 
 
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    if seconds < 0.001:
-        return "<1 ms"
-    for unit, length, below in ("ms", 0.001, 1), ("s", 1, 120), ("min", 60, 7200):
-        if seconds < below:
-            return f"{seconds / length:.{1 if length >= 1 and seconds < 10 * length else 0}f} {unit}"
-    return f"{seconds / 3600:,.1f} h"
-
-
 def as_sentence(words: str, names: Iterable[str]) -> str:
     """With a capital, unless it opens with a name."""
     return f"{words}." if words.startswith(tuple(names)) else f"{words[:1].upper()}{words[1:]}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from ..verdict.wording import listed
-from .numbers import counted, readable
+from ...objectives.formatting import cell, counted, listed
 from .pareto import is_beaten
 from .study_data import Aim, StudyData, is_scored
 
@@ -46,7 +45,7 @@ def outlook(study_data: StudyData) -> Outlook:
     else:
         typical = float(np.median([aim.loss(trial) for trial in earlier]))
         yardstick, words = typical - aim.loss(best), "the way from a typical early trial to the best"
-    reason = f"{recent} improved the search score by {readable(gain, 2)}"
+    reason = f"{recent} improved the search score by {cell(gain, 2)}"
     if gain < 0.1 * yardstick:
         return Outlook("Unlikely", f"{reason}, under a tenth of {words}.")
     if gain < 0.5 * yardstick:

@@ -9,8 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ..verdict import wording
-from . import numbers
+from ...objectives import formatting
 
 
 def render(template: str, **context: Any) -> str:
@@ -31,11 +30,11 @@ def _templates() -> jinja2.Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.filters.update(
-        readable=numbers.readable,
-        duration=numbers.duration,
-        counted=numbers.counted,
-        number=wording.number,
-        span=wording.span,
+        cell=formatting.cell,
+        duration=formatting.duration,
+        counted=formatting.counted,
+        number=formatting.number,
+        span=formatting.span,
     )
     templates.globals.update(scripts=[Markup(script) for script in scripts], policy=_policy(scripts))
     return templates

@@ -13,6 +13,7 @@ from optuna.trial import TrialState
 
 from ...objectives import bundle
 from ...objectives.contender import Run
+from ...objectives.formatting import listed
 from ...objectives.problem import Judgement
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
@@ -81,7 +82,7 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
     untried = [name for name, count in counts.items() if not count and name not in judgement.results]
     warnings = [*judgement.warnings, *_failure_warnings(history)]
     if untried:
-        warnings.append(f"The budget left no room to try {wording.listed(untried)}; resume with more.")
+        warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
     return replace(
         _common(job, history, wording.sentence(problem, judgement, rows)),
         direction=problem.direction,

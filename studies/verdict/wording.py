@@ -1,43 +1,19 @@
-"""The verdict in one plain sentence, with numbers rounded to what their intervals support."""
+"""The verdict in one plain sentence."""
 
-import math
 from collections.abc import Sequence
 
+from ...objectives.formatting import counted, listed, number, with_interval
 from ...objectives.problem import Judgement, Problem
-from .record import Interval, Standing
+from .record import Standing
 
 _MAX_NAMES = 5
-
-
-def number(value: float | None, interval: Interval | None = None) -> str:
-    """To two digits of the interval's width, or else to four significant digits."""
-    if value is None or not math.isfinite(value):
-        return ""
-    width = abs(interval[1] - interval[0]) if interval and None not in interval else 0.0
-    scale = width / 10 if 0 < width < math.inf else abs(value) / 1000
-    decimals = -math.floor(math.log10(scale)) if scale else 0
-    if decimals > 8 or abs(value) >= 1e15:
-        return f"{value:.4g}"
-    return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
-
-
-def span(interval: Interval | None) -> str:
-    return f"{number(interval[0], interval)} to {number(interval[1], interval)}" if interval else ""
-
-
-def with_interval(value: float | None, interval: Interval | None) -> str:
-    return number(value, interval) + (f" ({span(interval)})" if interval else "")
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -> str:
     winner = rows[0]
     if winner.score is None:
         label, score = problem.metric_label, number(winner.search_score)
-        clauses = [f"the best {label} of {winner.trials:,} trial{'s' * (winner.trials != 1)} is {score}"]
+        clauses = [f"the best {label} of {counted(winner.trials, 'trial')} is {score}"]
         if judgement.too_thin:
             flattering = f"{winner.name} led the search with {label} {score}, which flatters it"
             clauses = [f"not enough evidence: {judgement.too_thin}", flattering]

@@ -1,6 +1,5 @@
 """The result of an A/B test: as data, as a sentence, and as findings for a page."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
 from ...findings import Chart, Finding, Listing, Series
+from ...formatting import with_interval
 
 _SECTION = "The arms"
 
@@ -86,9 +86,9 @@ class ABTest:
             [
                 arm.name,
                 f"{arm.n:,}",
-                self._amount(arm.observed),
-                self._spanned(arm.mean, arm.interval),
-                self._spanned(arm.difference, arm.difference_interval, sign="+"),
+                self._amount(arm.observed, None),
+                self._amount(arm.mean, arm.interval),
+                self._amount(arm.difference, arm.difference_interval, signed=True),
                 _chance(arm.probability_best),
                 self._loss(arm),
             ]
@@ -118,17 +118,10 @@ class ABTest:
     def __str__(self) -> str:
         return self.sentence
 
-    def _amount(self, value: float, sign: str = "") -> str:
+    def _amount(self, value: float | None, interval: tuple[float, float] | None, signed: bool = False) -> str:
         """To two digits of the narrowest interval's width."""
-        width = min(arm.interval[1] - arm.interval[0] for arm in self.arms) * (100 if self.binary else 1)
-        decimals = max(0, 1 - math.floor(math.log10(width or 1)))
-        return f"{value:{sign},.{decimals}{'%' if self.binary else 'f'}}"
-
-    def _spanned(self, value: float | None, interval: tuple[float, float] | None, sign: str = "") -> str:
-        if value is None or interval is None:
-            return ""
-        middle, low, high = (self._amount(each, sign) for each in (value, *interval))
-        return f"{middle} ({low} to {high})"
+        narrowest = min((arm.interval for arm in self.arms), key=lambda ends: ends[1] - ends[0])
+        return with_interval(value, interval, narrowest, signed=signed, percent=self.binary)
 
     def _loss(self, arm: Arm) -> str:
         """A leader's loss is often far below the intervals' precision, and is never exactly nothing."""

@@ -8,14 +8,11 @@ from ....algorithms.bandits.simulator import Episodes
 from ....algorithms.bandits.world import RANKS
 from ....algorithms.statistics.comparison import student_quantile
 from ...findings import Chart, Finding, Listing, Series
+from ...formatting import number
 from .rules import BASELINE
 from .setting import Setting
 
 _SECTION = "How the policies behave"
-
-
-def rounded(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def banded(name: str, x: np.ndarray, values: np.ndarray) -> Series:
@@ -85,7 +82,7 @@ def _tails(played: Mapping[str, Episodes]) -> Listing:
         section=_SECTION,
         columns=["policy", "mean", "median", "95th percentile", "99th percentile"],
         rows=[
-            [name, *map(rounded, [each.regrets.mean(), *np.quantile(each.regrets, [0.5, 0.95, 0.99])])]
+            [name, *map(number, [each.regrets.mean(), *np.quantile(each.regrets, [0.5, 0.95, 0.99])])]
             for name, each in played.items()
         ],
     )

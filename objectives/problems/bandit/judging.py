@@ -10,6 +10,7 @@ import numpy as np
 from ....algorithms.bandits.simulator import Episodes
 from ....algorithms.statistics.comparison import paired_means
 from ...contender import OutOfTime, Run
+from ...formatting import number
 from ...problem import ContenderTrials, Judgement, Result
 from ...space import Params
 from . import charts, sweeps
@@ -78,7 +79,7 @@ def judge(problem: "Bandit", entrants: Sequence[ContenderTrials], run: Run) -> J
         results,
         model=problem.policy(winner.name, **winner.best.params) if winner.name in RULES else None,
         evidence=f"{len(regrets):,} sealed episodes of {course.setting.steps:,} steps",
-        remarks=[f"the worst 5% of episodes regret {charts.rounded(tails[winner.name])} or more"],
+        remarks=[f"the worst 5% of episodes regret {number(tails[winner.name], digits=3)} or more"],
         warnings=warnings,
         findings=[*charts.behaviour(course.setting, tuned), *sweeps.curves(policies, ranked, run)],
     )

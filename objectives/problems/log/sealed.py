@@ -1,6 +1,5 @@
 """A policy's result on the sealed rows, and whether those rows can tell anything."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -14,6 +13,7 @@ from ....algorithms.offpolicy.intervals import Value
 from ....algorithms.offpolicy.policies import Policy
 from ....algorithms.offpolicy.scorers import Allowance, Feedback
 from ....algorithms.statistics.comparison import Estimate, paired_means, simultaneous_differences
+from ...formatting import with_interval
 from ...problem import Result
 from .contenders import INCUMBENT
 from .evidence import measure
@@ -91,9 +91,7 @@ def remarks_on(winner: Scored | None, *, is_estimated: bool) -> list[str]:
     if winner is None:
         return remarks
     gain = winner.assessment.gain
-    digits = max(1 - math.floor(math.log10(gain.interval[1] - gain.interval[0] or 1)), 0)
-    value, low, high = (f"{each:,.{digits}f}" for each in (gain.value, *gain.interval))
-    return [f"the gain over the logging policy is {value} ({low} to {high})", *remarks]
+    return [f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}", *remarks]
 
 
 def extras_of(assessment: Assessment) -> dict[str, object]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import Any
 
+from ....objectives.formatting import cell, number, span
 from ...verdict.record import Interval
-from ...verdict.wording import number, span
 from ..colours import Palette
-from ..numbers import Scale, readable, with_minus
+from ..numbers import Scale, with_minus
 from ..panel import Panel, Size
 
 _FIGURE = re.compile(r"[-+−<>≥≤]? ?[\d.,]+(e[-+]?\d+)?( ?%| m?s| min| h)?|")
@@ -30,7 +30,7 @@ class Mark:
         """To the decimals that the interval `rounding` supports, so that a column of labels lines up."""
         if self.style:
             return format(self.value, self.style)
-        return with_minus(number(self.value, rounding) if rounding else readable(self.value, 3))
+        return with_minus(number(self.value, rounding) if rounding else cell(self.value, 3))
 
     def __post_init__(self) -> None:
         if self.interval and None in self.interval:  # An end that was infinite.
@@ -50,8 +50,8 @@ def table(
 ) -> Panel:
     if not rows:
         return Panel(title=title, note=note or "There is nothing to list.")
-    cells = [[readable(cell) for cell in row] for row in rows]
-    figures = [all(_FIGURE.fullmatch(cell) for cell in column) for column in zip(*cells, strict=False)]
+    cells = [list(map(cell, row)) for row in rows]
+    figures = [all(map(_FIGURE.fullmatch, column)) for column in zip(*cells, strict=False)]
     is_narrow = len(columns) <= _MAX_COLUMNS_IN_A_HALF and all(len("".join(row)) < 70 for row in cells)
     content = {"columns": columns, "rows": cells, "figures": figures}
     return Panel(

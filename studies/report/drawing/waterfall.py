@@ -3,9 +3,9 @@
 from itertools import accumulate
 from typing import Any
 
+from ....objectives.formatting import cell
 from ..colours import INK, Palette
 from ..figure import axis, compact, figure, named_rows
-from ..numbers import readable
 from ..panel import Panel
 
 _UP, _DOWN = "#d55e00", "#0072b2"
@@ -23,7 +23,7 @@ def waterfall(finding: dict[str, Any], palette: Palette) -> Panel:
         "base": compact(levels[:-1]),
         "width": 0.66,
         "marker": {"color": [_UP if step > 0 else _DOWN for step in steps]},
-        "text": [("+" if step > 0 else "−") + readable(abs(step), 3) for step in steps],
+        "text": [("+" if step > 0 else "−") + cell(abs(step), 3) for step in steps],
         "textposition": "outside",
         "constraintext": "none",
         "cliponaxis": False,
@@ -41,7 +41,7 @@ def waterfall(finding: dict[str, Any], palette: Palette) -> Panel:
         "y": [0, len(levels)],
         "mode": "markers+text",
         "marker": {"color": INK, "size": 9},
-        "text": [readable(levels[0]), readable(levels[-1])],
+        "text": [cell(levels[0]), cell(levels[-1])],
         "textposition": "middle right",
         "cliponaxis": False,
         "hoverinfo": "skip",

@@ -18,7 +18,7 @@ from bakeoff.studies.report.figure import text, thinned
 from bakeoff.studies.report.history import moments, progress
 from bakeoff.studies.report.importances import importances
 from bakeoff.studies.report.landscape import landscape
-from bakeoff.studies.report.numbers import Scale, duration, readable
+from bakeoff.studies.report.numbers import Scale
 from bakeoff.studies.report.outlook import outlook
 from bakeoff.studies.report.pareto import is_beaten
 from bakeoff.studies.report.study_data import Aim
@@ -50,17 +50,6 @@ def test_thinning_keeps_both_ends_and_repeats_nothing(count, most):
     kept = list(thinned(range(count), most))
     assert len(set(kept)) == min(count, most)
     assert not count or (kept[0], kept[-1]) == (0, count - 1)
-
-
-def test_numbers_are_rounded_for_reading():
-    assert list(map(readable, [0.123456, 12345.678, 7, 1e-7, True])) == [
-        "0.1235",
-        "12,346",
-        "7",
-        "1e-07",
-        "True",
-    ]
-    assert list(map(duration, [1e-4, 0.25, 3.21, 600])) == ["<1 ms", "250 ms", "3.2 s", "10 min"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=12))

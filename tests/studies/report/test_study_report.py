@@ -9,10 +9,10 @@ import pytest
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
+from bakeoff.objectives.formatting import span
 from bakeoff.storage.address import locate
 from bakeoff.studies.report.study_data import StudyData
 from bakeoff.studies.report.study_page import study_page
-from bakeoff.studies.verdict.wording import span
 
 QUIET = {"workers": 0, "progress": False}
 

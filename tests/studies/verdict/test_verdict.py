@@ -6,7 +6,7 @@ from bakeoff import studies
 from bakeoff.objectives import Table
 from bakeoff.objectives.problem import Judgement
 from bakeoff.studies.verdict.record import Standing
-from bakeoff.studies.verdict.wording import number, sentence, with_interval
+from bakeoff.studies.verdict.wording import sentence
 
 
 def tune(problem, trials=8, **options):
@@ -129,9 +129,3 @@ def test_a_contender_can_join_later(make_table):
         "ridge": 2,
         "svm": 2,
     }.items()
-
-
-def test_numbers_are_rounded_to_their_interval():
-    assert with_interval(0.84123, (0.781, 0.9012)) == "0.84 (0.78 to 0.90)"
-    assert with_interval(45678.9, (44012.3, 47444.4)) == "45,700 (44,000 to 47,400)"
-    assert [number(each) for each in (0.0, -1e-12, 1234.567, None)] == ["0", "-1e-12", "1,235", ""]
