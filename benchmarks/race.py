@@ -1,20 +1,20 @@
-"""The best model per second: bakeoff against four peers on every public table, on one core each.
+"""The best model per second: bakeoff against five peers on every public table, on one core each.
 
-    python benchmarks/race.py --peer-python PEERS/bin/python
+    python benchmarks/race.py
 
-Each result is appended to --results as it arrives, and a rerun skips what is there.
+The peers' results are stored in race_peers.jsonl, so this runs bakeoff alone and then compares.
+Each result is appended as it arrives, and a rerun skips what is there.
+To run a peer again, delete its lines and name it: --entrants autogluon --peer-python PEERS/bin/python
 """
 
 import argparse
 import itertools
 import json
 import os
-import queue
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +22,22 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 HERE = Path(__file__).resolve().parent
-ENTRANTS = ["bakeoff", "optuna_script", "flaml", "autogluon", "untuned_lightgbm"]
+DATA = HERE.parents[1] / "shared" / "data" / "tabular"
+PEER_RESULTS = HERE / "race_peers.jsonl"
+OURS, RELEASE = "bakeoff", "0.1.0"
+PEERS = [RELEASE, "autogluon", "catboost", "flaml", "optuna_script"]
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
 KEY = ["table", "split", "budget", "entrant"]
+BLOCKS = 20
+
+
+def read_manifest(data):
+    """Every third table is held out: it is reported, and no default is ever chosen on it."""
+    tables = json.loads((data / "manifest.json").read_text())
+    return [
+        table | {"name": table["file"].split(".")[0], "held_out": index % 3 == 2}
+        for index, table in enumerate(tables)
+    ]
 
 
 def outer_split(data, table, split):
@@ -42,89 +56,152 @@ def outer_loss(truth, predictions, task):
     return float(-np.log(np.clip(given, 1e-15, 1)).mean())
 
 
-def run_entrant(entrant, table, split, budget, core, options):
+def block_losses(truth, predictions, task):
+    """The mean squared error or log loss of each twentieth of the rows, to pair two entrants by."""
+    power = 2 if task == "regression" else 1
+    blocks = (slice(start, None, BLOCKS) for start in range(BLOCKS))
+    losses = (outer_loss(truth[rows], predictions[rows].reset_index(), task) ** power for rows in blocks)
+    return [float(f"{loss:.5g}") for loss in losses]
+
+
+def run_entrant(entrant, table, split, budget, options):
     train, test = outer_split(options.data, table, split)
+    truth, task = test.pop(table["target"]), table["task"]
+    core = str(min(os.sched_getaffinity(0)))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train.to_csv(folder / "train.csv", index=False)
-        test.drop(columns=table["target"]).to_csv(folder / "test.csv", index=False)
+        test.to_csv(folder / "test.csv", index=False)
 
         def call(*words):
-            done = subprocess.run(["taskset", "-c", str(core), *words], cwd=folder, capture_output=True)
+            done = subprocess.run(["taskset", "-c", core, *words], cwd=folder, capture_output=True, text=True)
             if done.returncode:
-                raise RuntimeError(f"{entrant} failed on {table['file']}:\n{done.stderr.decode()[-2000:]}")
+                raise RuntimeError(f"{entrant} failed on {table['name']}:\n{done.stderr[-2000:]}")
+            return done.stdout
 
-        if entrant == "bakeoff":
-            command = Path(sys.executable).with_name("bakeoff")
-            task = ["--target", table["target"], "--task", table["task"]]
+        if entrant in (OURS, RELEASE):
+            python = options.release_python if entrant == RELEASE else Path(sys.executable)
+            command = python.absolute().with_name("bakeoff")
+            settings = ["--target", table["target"], "--task", task, "--time", f"{budget}s", "--json"]
             started = time.monotonic()
-            call(command, "tune", "table", "train.csv", *task, "--time", f"{budget}s")
-            seconds = time.monotonic() - started
+            verdict = json.loads(call(command, "tune", "table", "train.csv", *settings))
+            facts = {
+                "seconds": time.monotonic() - started,
+                "claimed": verdict["score"],
+                "interval": verdict["interval"],
+                "winner": verdict["winner"],
+                "trials": {row["name"]: row["trials"] for row in verdict["contenders"] if row["trials"]},
+            }
             call(command, "predict", "train", "test.csv", "-o", "predictions.csv")
         else:
             script = HERE / "race_peers.py"
-            call(options.peer_python.absolute(), script, entrant, table["target"], table["task"], str(budget))
-            seconds = json.loads((folder / "seconds.json").read_text())
-        loss = outer_loss(test[table["target"]], pd.read_csv(folder / "predictions.csv"), table["task"])
-    return {"loss": loss, "seconds": seconds}
+            call(options.peer_python.absolute(), script, entrant, json.dumps(table), str(budget))
+            facts = json.loads((folder / "facts.json").read_text())
+        predictions = pd.read_csv(folder / "predictions.csv")
+    blocks = block_losses(truth, predictions, task)
+    return {"loss": outer_loss(truth, predictions, task), **facts, "blocks": blocks}
 
 
-def summarise(results):
-    for budget, runs in results.groupby("budget"):
-        losses = runs.pivot(index=["table", "split"], columns="entrant", values="loss").dropna()
-        reference = "optuna_script" if "optuna_script" in losses else losses.columns[-1]
-        logs = np.log(losses.div(losses[reference], axis=0))
-        summary = {
-            "geometric mean": np.exp(logs.mean()),
-            "median": np.exp(logs.median()),
-            "mean rank": losses.rank(axis=1).mean(),
-            "longest run, s": runs.groupby("entrant")["seconds"].max(),
+def noise(runs, task):
+    """Two standard errors of our loss over the best peer's, from the blocks of rows that they share."""
+    paired = runs.dropna(subset="blocks").sort_values("loss")
+    ours, peers = paired[paired.entrant == OURS], paired[paired.entrant != OURS]
+    if ours.empty or peers.empty:
+        return np.nan
+    first, second = (np.array(each.blocks.iloc[0]) for each in (ours, peers))
+    error = np.std(first / first.mean() - second / second.mean(), ddof=1) / np.sqrt(BLOCKS)
+    return error if task == "regression" else 2 * error  # A root halves a relative error.
+
+
+def compare(ours, peers, tasks):
+    """For each table and split, our loss over each peer's, and what else we recorded."""
+    rows = {}
+    for run in ours.itertuples():
+        rivals = peers[(peers.table == run.table) & (peers.split == run.split)]
+        both = pd.concat([ours.loc[[run.Index]], rivals])
+        rows[run.table, run.split] = {
+            **dict(zip(rivals.entrant, run.loss / rivals.loss, strict=True)),
+            "best peer": run.loss / rivals.loss.min(),
+            "noise": noise(both, tasks[run.table]),
+            "claimed/outer": run.claimed / run.loss,
+            "covered": float(run.interval[0] <= run.loss <= run.interval[1]) if run.interval else np.nan,
+            "trials": sum(run.trials.values()),
+            "boosters'": sum(run.trials.get(name, 0) for name in BOOSTERS),
+            "seconds": run.seconds,
         }
-        print(f"\n{budget} s, {len(losses)} races, loss relative to {reference}\n")
-        print(np.exp(logs.groupby("table").mean()).round(3), pd.DataFrame(summary).round(3), sep="\n\n")
+    columns = [peer for peer in PEERS if peer in set(peers.entrant)]
+    frame = pd.DataFrame.from_dict(rows, orient="index")
+    return frame.reindex(columns=[*columns, *frame.columns.difference(columns, sort=False)])
+
+
+def summarise(results, tables, peer_budget):
+    tasks = {table["name"]: table["task"] for table in tables}
+    held_out = [table["name"] for table in tables if table["held_out"]]
+    results = results[results.table.isin(tasks)]
+    peers = results[(results.entrant != OURS) & (results.budget == peer_budget)]
+    for budget, ours in results[results.entrant == OURS].groupby("budget"):
+        frame = compare(ours, peers, tasks)
+        is_held_out = frame.index.get_level_values(0).isin(held_out)
+        print(f"\nOur loss at {budget} s over each peer's at {peer_budget} s")
+        for title, rows in (("Development", frame[~is_held_out]), ("Held-out", frame[is_held_out])):
+            print(f"\n{title} tables\n{rows.round(3).to_string()}" if len(rows) else "", end="")
+        ratios = frame[[*frame.columns.intersection(PEERS), "best peer", "claimed/outer"]]
+        for title, rows in (
+            ("all", ratios),
+            ("development", ratios[~is_held_out]),
+            ("held out", ratios[is_held_out]),
+        ):
+            summary = {
+                "geometric mean": np.exp(np.log(rows).mean()),
+                "median": rows.median(),
+                "races": rows.count(),
+            }
+            print(f"\n\n{pd.DataFrame(summary).T.round(3).rename_axis(columns=title).to_string()}", end="")
+        behind = frame[frame["best peer"] > 1.02 + frame["noise"].fillna(0)].index.get_level_values(0)
+        print(f"\n\nOver 2% behind the best peer, beyond the noise: {', '.join(behind.unique()) or 'none'}")
+
+
+def read_results(*paths):
+    lines = [line for path in paths if path.exists() for line in path.read_text().splitlines()]
+    return pd.DataFrame(map(json.loads, lines))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data" / "tabular")
-    parser.add_argument("--peer-python", type=Path, default=Path(sys.executable))
-    parser.add_argument("--entrants", nargs="+", default=ENTRANTS, choices=ENTRANTS)
-    parser.add_argument("--tables", nargs="+", help="the starts of their file names")
-    parser.add_argument("--splits", nargs="+", type=int, default=[0, 1])
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument(
+        "--entrants", nargs="*", default=[OURS], choices=[OURS, *PEERS], help="none: only compare"
+    )
+    parser.add_argument("--tables", nargs="+", default=[""], help="the starts of their names")
+    parser.add_argument("--only", choices=["development", "held-out"])
+    parser.add_argument("--splits", nargs="+", type=int, default=[0])
     parser.add_argument("--seconds", nargs="+", type=int, default=[30])
+    parser.add_argument("--peer-seconds", type=int, default=30, help="the peers' budget to compare with")
     parser.add_argument("--results", type=Path, default=HERE / "results" / "race.jsonl")
+    parser.add_argument("--peer-results", type=Path, default=PEER_RESULTS)
+    parser.add_argument("--peer-python", type=Path, default=Path("peers/bin/python"))
+    parser.add_argument("--release-python", type=Path, default=Path("release/bin/python"))
     options = parser.parse_args()
 
-    tables = json.loads((options.data / "manifest.json").read_text())
-    tables = [table for table in tables if table["file"].startswith(tuple(options.tables or [""]))]
+    tables = [
+        table
+        for table in read_manifest(options.data)
+        if table["name"].startswith(tuple(options.tables))
+        and options.only in (None, "held-out" if table["held_out"] else "development")
+    ]
     options.results.parent.mkdir(exist_ok=True)
-    options.results.touch()
-    done = {tuple(json.loads(line)[key] for key in KEY) for line in options.results.read_text().splitlines()}
-    idle_cores = queue.Queue()
-    for core in os.sched_getaffinity(0):
-        idle_cores.put(core)
-
-    def race(heat):
-        split, table, budget, entrant = heat
-        key = (table["file"].split(".")[0], split, budget, entrant)
-        if key in done:
-            return
-        core = idle_cores.get()
-        try:
-            outcome = run_entrant(entrant, table, split, budget, core, options)
-        finally:
-            idle_cores.put(core)
-        line = json.dumps(dict(zip(KEY, key, strict=True)) | outcome)
-        with options.results.open("a") as file:
-            print(line, file=file)
-        print(line, file=sys.stderr)
-
-    with ThreadPoolExecutor(idle_cores.qsize()) as pool:
-        heats = itertools.product(options.splits, tables, options.seconds, options.entrants)
-        runs = [pool.submit(race, heat) for heat in heats]
-    for run in runs:
-        run.result()
-    summarise(pd.read_json(options.results, lines=True))
+    files = options.results, options.peer_results
+    done = set(read_results(*files).reindex(columns=KEY).itertuples(index=False, name=None))
+    for split, table, budget, entrant in itertools.product(
+        options.splits, tables, options.seconds, options.entrants
+    ):
+        key = (table["name"], split, budget, entrant)
+        if key not in done:
+            outcome = run_entrant(entrant, table, split, budget, options)
+            with (options.results if entrant == OURS else options.peer_results).open("a") as file:
+                print(json.dumps(dict(zip(KEY, key, strict=True)) | outcome), file=file)
+            print(*key, f"loss {outcome['loss']:.5g} in {outcome['seconds']:.0f} s", file=sys.stderr)
+    summarise(read_results(*files), tables, options.peer_seconds)
 
 
 if __name__ == "__main__":

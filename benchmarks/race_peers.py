@@ -3,13 +3,17 @@
 Started by race.py, possibly in an environment of its own, so it imports nothing from bakeoff.
 """
 
+import importlib
 import json
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+
+CATBOOST_OVERRUN = 2  # It has no budget of its own, and is stopped at this many times the others'.
 
 
 def flaml(train, labels, task, seconds):
@@ -31,6 +35,8 @@ def flaml(train, labels, task, seconds):
 
 
 def autogluon(train, labels, task, seconds):
+    for library in ("catboost", "lightgbm", "torch", "fastai.tabular.all"):
+        importlib.import_module(library)  # It would import them within its budget.
     from autogluon.tabular import TabularPredictor
 
     regression = task == "regression"
@@ -43,22 +49,26 @@ def autogluon(train, labels, task, seconds):
     yield
     model.fit(
         train.assign(label=labels),
-        presets="best_quality",
-        num_bag_folds=5,
-        dynamic_stacking=False,  # Its trial run can use up so short a budget and leave no model.
-        excluded_model_types=["NN_TORCH", "FASTAI"],
+        presets="best_v150",
         time_limit=seconds,
         num_cpus=1,
     )
     yield model.predict if regression else model.predict_proba
 
 
-def untuned_lightgbm(train, labels, task, seconds):
-    import lightgbm
+def catboost(train, labels, task, seconds):
+    from catboost import CatBoostClassifier, CatBoostRegressor
 
-    family = lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier
+    model = (CatBoostRegressor if task == "regression" else CatBoostClassifier)(thread_count=1, verbose=0)
     yield
-    model = family(n_jobs=1, verbose=-1).fit(train, labels)
+    end = time.monotonic() + CATBOOST_OVERRUN * seconds
+    model.fit(
+        train,
+        labels,
+        cat_features=list(train.select_dtypes("category")),
+        text_features=list(train.select_dtypes("object")) or None,
+        callbacks=[SimpleNamespace(after_iteration=lambda _: time.monotonic() < end)],
+    )
     yield model.predict if task == "regression" else model.predict_proba
 
 
@@ -124,25 +134,53 @@ def optuna_script(train, labels, task, seconds):
     yield model.predict if regression else model.predict_proba
 
 
-def main(peer, target, task, seconds):
+def prepared(rows, text, peer, train_rows):
+    """Each column in the best form that the peer takes. The time for this is not held against it."""
+    if peer == "autogluon":
+        return rows  # It finds dates, categories and text itself.
+    columns = []
+    for name, values in rows.items():
+        if values.dtype != object:
+            columns.append(values.astype(float))
+        elif name in text and peer == "catboost":
+            columns.append(values.fillna(""))
+        elif name in text:
+            columns += topics(values.fillna(""), train_rows)
+        elif values.dropna().astype(str).str.match(r"\d{4}-?\d\d-?\d\d").all():
+            when = pd.to_datetime(values, format="ISO8601").dt
+            elapsed = (when.normalize() - pd.Timestamp(0)).dt.days
+            columns += [elapsed, when.year, when.month, when.day, when.day_of_week, when.hour]
+        else:
+            columns.append(pd.Series(pd.factorize(values)[0] + 1, dtype="category"))
+    return pd.DataFrame({f"column{index}": values for index, values in enumerate(columns)})
+
+
+def topics(texts, train_rows):
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+
+    model = make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), TruncatedSVD(30, random_state=0))
+    return list(model.fit(texts[:train_rows]).transform(texts).T)
+
+
+def main(peer, table, seconds):
+    table = json.loads(table)
     train, test = pd.read_csv("train.csv"), pd.read_csv("test.csv")
-    labels = train.pop(target)
+    labels = train.pop(table["target"])
     rows = pd.concat([train, test[train.columns]], ignore_index=True)
-    rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), "category"))
-    for name in rows.select_dtypes("category"):
-        rows[name] = rows[name].cat.rename_categories(range(len(rows[name].cat.categories)))
-    rows.columns = [f"column{index}" for index in range(rows.shape[1])]
+    rows = prepared(rows, table.get("text", []), peer, len(train))
     columns = ["prediction"]
-    if task != "regression":
+    if table["task"] != "regression":
         labels, classes = pd.factorize(labels, sort=True)
         columns = [f"probability_{label}" for label in classes]
 
     # Each peer pauses once after its imports, which are not held against it.
-    steps = globals()[peer](rows[: len(train)], np.asarray(labels), task, float(seconds))
+    steps = globals()[peer](rows[: len(train)], np.asarray(labels), table["task"], float(seconds))
     next(steps)
     started = time.monotonic()
     predict = next(steps)
-    Path("seconds.json").write_text(json.dumps(time.monotonic() - started))
+    Path("facts.json").write_text(json.dumps({"seconds": round(time.monotonic() - started, 1)}))
     predictions = np.asarray(predict(rows[len(train) :])).reshape(len(test), -1)
     pd.DataFrame(predictions, columns=columns).to_csv("predictions.csv", index=False)
 
