@@ -15,7 +15,7 @@ from optuna.distributions import CategoricalDistribution
 from sklearn.datasets import load_diabetes
 
 from bakeoff import objectives, studies
-from bakeoff.storage import trials
+from bakeoff.storage.optuna_adapter import trials
 from bakeoff.studies.dashboard.annotations import annotate
 from bakeoff.studies.search import spaces
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from optuna.study import StudyDirection
 
 from . import tables
 from .errors import StorageError
-from .tables import optuna_studies, studies, verdicts
+from .optuna_adapter import studies as optuna_studies
+from .tables import studies, verdicts
 
 _LOCK = sa.select(studies.c.id).where(studies.c.id == sa.bindparam("id")).with_for_update()
 
@@ -36,9 +36,7 @@ def find(connection: sa.Connection, name: str) -> Record | None:
         return None
     spec = json.loads(row.spec)
     wanted = {f"{name}/{contender}": contender for contender in spec["contenders"]}
-    query = sa.select(optuna_studies.c.study_name, optuna_studies.c.study_id)
-    rows = connection.execute(query.where(optuna_studies.c.study_name.in_(wanted)))
-    ids = {each.study_name: each.study_id for each in rows}
+    ids = optuna_studies.ids(connection, wanted)
     return Record(row.id, name, spec, {wanted[key]: ids[key] for key in wanted if key in ids})
 
 
@@ -50,7 +48,7 @@ def lock(connection: sa.Connection, study: str) -> None:
 
 def lock_catalogue(connection: sa.Connection) -> None:
     """Make this transaction the only one that creates, respecifies or deletes studies."""
-    connection.execute(sa.select(tables.optuna_version).with_for_update())
+    optuna_studies.lock_all(connection)
 
 
 def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id: str = "") -> Record:
@@ -71,12 +69,7 @@ def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id:
 
 def delete(connection: sa.Connection, record: Record) -> None:
     lock(connection, record.id)
-    ids = list(record.optuna_ids.values())
-    trial_ids = sa.select(tables.trials.c.trial_id).where(tables.trials.c.study_id.in_(ids))
-    for table in (*tables.TRIAL_PARTS, tables.heartbeats):
-        connection.execute(table.delete().where(table.c.trial_id.in_(trial_ids)))
-    for table in (tables.trials, *tables.STUDY_PARTS, optuna_studies):
-        connection.execute(table.delete().where(table.c.study_id.in_(ids)))
+    optuna_studies.delete(connection, list(record.optuna_ids.values()))
     for table in (verdicts, tables.artifacts, tables.workers):
         connection.execute(table.delete().where(table.c.study == record.id))
     connection.execute(studies.delete().where(studies.c.id == record.id))
@@ -92,26 +85,7 @@ def append_verdict(connection: sa.Connection, study: str, number: int, verdict: 
     connection.execute(verdicts.insert().values(study=study, number=number, verdict=text))
 
 
-def read_user_attrs(connection: sa.Connection, study_id: int) -> dict[str, Any]:
-    attrs = tables.study_user_attrs
-    rows = connection.execute(sa.select(attrs).where(attrs.c.study_id == study_id))
-    return {row.key: json.loads(row.value_json) for row in rows}
-
-
-def set_user_attr(connection: sa.Connection, study_id: int, key: str, value: Any) -> None:
-    attrs = tables.study_user_attrs
-    connection.execute(attrs.delete().where(attrs.c.study_id == study_id, attrs.c.key == key))
-    connection.execute(attrs.insert().values(study_id=study_id, key=key, value_json=json.dumps(value)))
-
-
 def _create_optuna_study(connection: sa.Connection, name: str, directions: Sequence[str]) -> None:
-    named = sa.select(optuna_studies.c.study_id).where(optuna_studies.c.study_name == name)
-    if connection.scalar(named) is not None:
+    if optuna_studies.ids(connection, [name]):
         raise StorageError(f"The database already has an Optuna study named {name!r}. Choose another --name.")
-    connection.execute(optuna_studies.insert().values(study_name=name))
-    study_id = connection.scalar(named)
-    rows = [
-        {"study_id": study_id, "objective": objective, "direction": StudyDirection[direction.upper()]}
-        for objective, direction in enumerate(directions)
-    ]
-    connection.execute(tables.directions.insert(), rows)
+    optuna_studies.create(connection, name, directions)

@@ -16,7 +16,7 @@ from typing import Any, Literal
 import psutil
 import sqlalchemy as sa
 
-from . import trials
+from .optuna_adapter.studies import withdraw_trial
 from .tables import workers
 
 Phase = Literal["searching", "waiting", "judging"]
@@ -115,7 +115,7 @@ def neighbours(connection: sa.Connection, lease: Lease) -> int:
 def release(connection: sa.Connection, lease_id: str) -> None:
     """End a lease, and withdraw the trial that it was running."""
     if (trial_id := connection.scalar(_HELD, {"worker": lease_id})) is not None:
-        trials.withdraw(connection, trial_id)
+        withdraw_trial(connection, trial_id)
     connection.execute(workers.delete().where(_MINE), {"worker": lease_id})
 
 

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import optuna
 import sqlalchemy as sa
-from optuna.storages._rdb import models
 
-from . import engines, tables
-from .address import Address
+from . import engines
+from .address import Address, locate
 from .database import Database
 from .errors import NoSuchDatabase, StorageError
+from .optuna_adapter import tables as optuna_tables
+
+if TYPE_CHECKING:
+    import optuna
 
 REVISION = "0001"
-OPTUNA_REVISION = "v3.2.0.a"
-"""The layout of Optuna's tables that `trials.py` writes. A test holds it to the installed Optuna's."""
 
 _LOCK_KEY = 0x62616B65
 
@@ -41,17 +42,32 @@ def open_database(address: Address, *, create: bool) -> Database | None:
     return database
 
 
-def optuna_storage(database: Database) -> optuna.storages.RDBStorage:
+def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
     """Optuna's view of the database. We make its connections, so its URL never holds the password."""
+    import optuna
 
-    def connect() -> Any:
-        connection = database.engine.raw_connection()
+    url = "sqlite://" if database.address.file else database.address.url.partition("//")[0] + "//"
+    pooling = {"creator": _Connector(database), "poolclass": sa.QueuePool, "pool_pre_ping": True}
+    return optuna.storages.RDBStorage(url, pooling, skip_table_creation=True)
+
+
+class _Connector:
+    """Pickles without the password. Where it is unpickled, `BAKEOFF_STORAGE` may give that again."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __call__(self) -> Any:
+        connection = self._database.engine.raw_connection()
         connection.detach()
         return connection.dbapi_connection
 
-    url = "sqlite://" if database.address.file else database.address.url.partition("//")[0] + "//"
-    pooling = {"creator": connect, "poolclass": sa.QueuePool, "pool_pre_ping": True}
-    return optuna.storages.RDBStorage(url, pooling, skip_table_creation=True)
+    def __getstate__(self) -> Address:
+        return replace(self._database.address, password=None)
+
+    def __setstate__(self, address: Address) -> None:
+        default = locate()
+        self._database = Database(default if default.url == address.url else address)
 
 
 def _revision(database: Database, *, create: bool) -> str | None:
@@ -78,25 +94,17 @@ def _checked_revision(connection: sa.Connection, address: Address) -> str | None
             f"The database {address} was written by a newer bakeoff (schema {revision}; this one reads "
             f"up to {REVISION}). Upgrade bakeoff to open it."
         )
-    if (found := _stamp(connection, "alembic_version")) not in (None, OPTUNA_REVISION):
+    if (found := _stamp(connection, optuna_tables.REVISION_TABLE)) not in (None, optuna_tables.REVISION):
         raise StorageError(
-            f"The database {address} has tables at revision {found}, not Optuna's {OPTUNA_REVISION}. "
+            f"The database {address} has tables at revision {found}, not Optuna's {optuna_tables.REVISION}. "
             "If an older Optuna made them, run `optuna storage upgrade` on it; else choose another database."
         )
-    if found is None:
-        _refuse_namesakes(connection, address)
+    # A table named "studies" or "trials" is likely in a database that holds something else.
+    if found is None and (names := optuna_tables.namesakes(connection)):
+        raise StorageError(
+            f"The database {address} has a table {names[0]!r} that is not Optuna's. Choose another database."
+        )
     return revision
-
-
-def _refuse_namesakes(connection: sa.Connection, address: Address) -> None:
-    """A table named "studies" or "trials" is likely in a database that holds something else."""
-    inspector = sa.inspect(connection)
-    for name in sorted(tables.optuna_metadata.tables.keys() & inspector.get_table_names()):
-        columns = {column["name"] for column in inspector.get_columns(name)}
-        if columns != set(tables.optuna_metadata.tables[name].columns.keys()):
-            raise StorageError(
-                f"The database {address} has a table {name!r} that is not Optuna's. Choose another database."
-            )
 
 
 def _migrate(connection: sa.Connection, address: Address) -> None:
@@ -106,9 +114,7 @@ def _migrate(connection: sa.Connection, address: Address) -> None:
     with _schema_lock(connection):
         if _checked_revision(connection, address) == REVISION:
             return
-        _create_optuna_tables(connection)
-        if connection.dialect.name == "mysql":
-            _widen_optuna_tables(connection)
+        optuna_tables.create(connection)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", f"{__package__}:migrations")
         command.upgrade(config, REVISION)
@@ -129,34 +135,3 @@ def _schema_lock(connection: sa.Connection) -> Iterator[None]:
     finally:
         if not connection.invalidated:
             connection.execute(sa.select(sa.func.release_lock(str(_LOCK_KEY))))
-
-
-def _create_optuna_tables(connection: sa.Connection) -> None:
-    """What `RDBStorage` does on first use, but inside our lock: its own way races."""
-    schema = sa.MetaData()
-    for table in tables.optuna_metadata.sorted_tables:
-        table.to_metadata(schema)
-    stamp = sa.Table("alembic_version", schema, sa.Column("version_num", sa.String(32), primary_key=True))
-    schema.create_all(connection)
-    if connection.scalar(sa.select(tables.optuna_version)) is None:
-        version = {"schema_version": models.SCHEMA_VERSION, "library_version": optuna.__version__}
-        connection.execute(tables.optuna_version.insert().values(version_info_id=1, **version))
-    if connection.scalar(sa.select(stamp)) is None:
-        connection.execute(stamp.insert().values(version_num=OPTUNA_REVISION))
-
-
-def _widen_optuna_tables(connection: sa.Connection) -> None:
-    """By default an attribute ends at 64 KB, times are whole seconds, and "C" and "c" are one name."""
-    for table in (tables.optuna_studies, tables.trials, *tables.STUDY_PARTS, *tables.TRIAL_PARTS):
-        changes = []
-        for column in table.columns:
-            if isinstance(column.type, sa.DateTime):
-                wider = "DATETIME(6)"
-            elif isinstance(column.type, sa.String) and not isinstance(column.type, sa.Enum):
-                text = f"VARCHAR({column.type.length})" if column.type.length else "LONGTEXT"
-                wider = f"{text} CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
-            else:
-                continue
-            changes.append(f"MODIFY `{column.name}` {wider}{'' if column.nullable else ' NOT NULL'}")
-        if changes:
-            connection.exec_driver_sql(f"ALTER TABLE `{table.name}` {', '.join(changes)}")

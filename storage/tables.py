@@ -1,10 +1,9 @@
-"""Our tables as the latest migration leaves them, and Optuna's under short names.
+"""Our tables as the latest migration leaves them.
 
-None of ours has a foreign key to one of Optuna's, which would make Optuna's own delete fail silently.
+None has a foreign key to one of Optuna's, which would make Optuna's own delete fail silently.
 """
 
 import sqlalchemy as sa
-from optuna.storages._rdb import models
 from sqlalchemy.dialects import mysql
 
 metadata = sa.MetaData()
@@ -49,20 +48,3 @@ workers = sa.Table(
     sa.Column("phase", sa.String(16), nullable=False),
     sa.Column("trial_id", sa.Integer),
 )
-
-optuna_metadata: sa.MetaData = models.BaseModel.metadata
-optuna_version = optuna_metadata.tables["version_info"]
-optuna_studies = optuna_metadata.tables["studies"]
-directions = optuna_metadata.tables["study_directions"]
-study_user_attrs = optuna_metadata.tables["study_user_attributes"]
-study_system_attrs = optuna_metadata.tables["study_system_attributes"]
-trials = optuna_metadata.tables["trials"]
-params = optuna_metadata.tables["trial_params"]
-values = optuna_metadata.tables["trial_values"]
-steps = optuna_metadata.tables["trial_intermediate_values"]
-user_attrs = optuna_metadata.tables["trial_user_attributes"]
-system_attrs = optuna_metadata.tables["trial_system_attributes"]
-heartbeats = optuna_metadata.tables["trial_heartbeats"]
-
-STUDY_PARTS = (directions, study_user_attrs, study_system_attrs)
-TRIAL_PARTS = (params, values, steps, user_attrs, system_attrs)

@@ -66,7 +66,7 @@ def trials_table(history: History, objectives: int) -> "pd.DataFrame":
         {
             "contender": name,
             "number": trial.number,
-            "state": _STATE_WORDS[trial.state],
+            "state": _STATE_WORDS[trial.state.name],
             **dict(zip(values, trial.values or [], strict=False)),
             "started": trial.datetime_start,
             "seconds": trial.duration and trial.duration.total_seconds(),
@@ -76,7 +76,7 @@ def trials_table(history: History, objectives: int) -> "pd.DataFrame":
         }
         for name, track in history.tracks.items()
         for trial in sorted([*track.finished, *track.unfinished], key=lambda each: each.number)
-        if trial.state in _STATE_WORDS
+        if trial.state.name in _STATE_WORDS
     ]
     fixed = ["contender", "number", "state", *values, "started", "seconds", "reason"]
     return pd.DataFrame(rows, columns=[*fixed, *sorted({key for row in rows for key in row} - set(fixed))])

@@ -9,15 +9,15 @@ from importlib import metadata
 from typing import Any
 
 import sqlalchemy as sa
-from optuna.trial import TrialState
 
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
 from ..objectives.problem import Problem
-from ..storage import catalogue, leases, trials
+from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.errors import StorageError
+from ..storage.optuna_adapter.studies import trial_counts
 from .search import spaces
 
 SPEC_VERSION = 1
@@ -64,10 +64,10 @@ def create_or_resume(
         if before:
             catalogue.lock(connection, before.id)
             leases.release_dead(connection, before.id)
-            counts = trials.counts(connection, before.optuna_ids.values())
+            counts = trial_counts(connection, before.optuna_ids.values())
             begun = {each for each, id_ in before.optuna_ids.items() if any(key[0] == id_ for key in counts)}
             if changed := _what_changed(before.spec, fresh, code_is_equivalent):
-                has_results = any(state in (TrialState.COMPLETE, TrialState.PRUNED) for _, state in counts)
+                has_results = any(state in ("COMPLETE", "PRUNED") for _, state in counts)
                 if has_results or leases.phases(connection, before.id):
                     raise _refusal(name, changed)
                 catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
@@ -97,9 +97,7 @@ def discard_if_empty(database: Database, record: Record) -> None:
 
     def discard(connection: sa.Connection) -> None:
         catalogue.lock(connection, record.id)
-        if not (
-            trials.counts(connection, record.optuna_ids.values()) or leases.phases(connection, record.id)
-        ):
+        if not (trial_counts(connection, record.optuna_ids.values()) or leases.phases(connection, record.id)):
             catalogue.delete(connection, record)
 
     database.write(discard)

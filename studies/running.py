@@ -11,9 +11,11 @@ import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ..objectives.errors import InputError
-from ..storage import catalogue, leases, trials
+from ..storage import catalogue, leases
 from ..storage.database import Database
 from ..storage.leases import Lease
+from ..storage.optuna_adapter import trials
+from ..storage.optuna_adapter.studies import ENQUEUED
 from .progress import Progress
 from .search.history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, read_history
 from .search.job import Job
@@ -120,11 +122,11 @@ def _has_to_leave(job: Job, history: History, others: set[str]) -> bool:
 def _close_gaps(connection: sa.Connection, job: Job, history: History) -> bool:
     """A trial that was cut short while later ones finished is pruned, so that Optuna counts as we do."""
     waiting = [trial for track in history.tracks.values() for trial in track.in_state(TrialState.WAITING)]
-    gaps = [trial for trial in waiting if trials.ENQUEUED not in trial.system_attrs]
+    gaps = [trial for trial in waiting if ENQUEUED not in trial.system_attrs]
     if history.started + len(gaps) > (job.trials or math.inf):
         return False
     for trial in gaps:
-        trials.end(connection, trial._trial_id, TrialState.PRUNED, {PRUNE_REASON: "the run ended first"})
+        trials.end(connection, trials.id_of(trial), TrialState.PRUNED, {PRUNE_REASON: "the run ended first"})
     return bool(gaps)
 
 

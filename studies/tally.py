@@ -4,17 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import sqlalchemy as sa
-from optuna.trial import TrialState
 
-from ..storage import leases, trials
+from ..storage import leases
 from ..storage.catalogue import Record
+from ..storage.optuna_adapter import studies as optuna_studies
 
-STATES = {
-    "complete": TrialState.COMPLETE,
-    "pruned": TrialState.PRUNED,
-    "failed": TrialState.FAIL,
-    "running": TrialState.RUNNING,
-}
+STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL", "running": "RUNNING"}
 
 
 @dataclass(frozen=True)
@@ -33,12 +28,12 @@ class Tally:
 
 def read_tally(connection: sa.Connection, record: Record) -> Tally:
     ids = record.optuna_ids
-    counts = trials.counts(connection, ids.values())
-    for study_id in trials.studies_of(connection, leases.dead(connection, record.id).values()):
+    counts = optuna_studies.trial_counts(connection, ids.values())
+    for study_id in optuna_studies.owners_of(connection, leases.dead(connection, record.id).values()):
         # Its worker is dead, and the next run withdraws it.
-        key = (study_id, TrialState.RUNNING)
+        key = (study_id, "RUNNING")
         counts[key] = max(counts.get(key, 0) - 1, 0)
-    ranges = trials.value_ranges(connection, ids.values())
+    ranges = optuna_studies.value_ranges(connection, ids.values())
     end = 0 if record.spec["directions"][0] == "minimize" else 1
     return Tally(
         {

@@ -12,8 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from ...objectives.formatting import number, with_interval
-from ...storage import tables
 from ...storage.catalogue import Record
+from ...storage.optuna_adapter.studies import read_attrs, set_attrs
 from ..plain import plain
 from ..report.colours import Palette
 from ..report.figure import Figure, axis, category_axis, figure, text
@@ -27,24 +27,19 @@ _PIECE = 2045
 
 def annotate(connection: sa.Connection, record: Record, verdict: Verdict) -> None:
     """A note that a user wrote or edited stays as it is."""
-    attrs = tables.study_system_attrs
     note, plot = _note(record.name, verdict), _comparison(record, verdict)
     drawn = _in_pieces(_PLOT, json.dumps(plain(plot))) if plot else {}
     for study_id in record.optuna_ids.values():
-        of_study = attrs.c.study_id == study_id
-        stored = {row.key: row.value_json for row in connection.execute(sa.select(attrs).where(of_study))}
+        stored = read_attrs(connection, study_id, "system")
         new: dict[str, Any] = dict(drawn)
         old = [key for key in stored if key.startswith(_PLOT)]
         pieces = [key for key in stored if key.startswith(_NOTE)]
-        before = "".join(json.loads(stored.get(f"{_NOTE}{place}", '""')) for place in range(len(pieces)))
-        if not before or json.dumps(_digest(before)) == stored.get(_OUR_NOTE):
-            version = json.loads(stored.get(_NOTE_VERSION, "0")) + 1
+        before = "".join(stored.get(f"{_NOTE}{place}", "") for place in range(len(pieces)))
+        if not before or _digest(before) == stored.get(_OUR_NOTE):
+            version = stored.get(_NOTE_VERSION, 0) + 1
             new |= _in_pieces(_NOTE, note) | {_NOTE_VERSION: version, _OUR_NOTE: _digest(note)}
-            old += [*pieces, _NOTE_VERSION, _OUR_NOTE]
-        connection.execute(attrs.delete().where(of_study, attrs.c.key.in_(old)))
-        if new:
-            rows = [{"study_id": study_id, "key": key, "value_json": json.dumps(new[key])} for key in new]
-            connection.execute(attrs.insert(), rows)
+            old += pieces
+        set_attrs(connection, study_id, "system", new, remove=old)
 
 
 def _in_pieces(prefix: str, whole: str) -> dict[str, str]:

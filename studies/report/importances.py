@@ -9,7 +9,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives.formatting import counted
-from ..search.views import TrialsView
+from ...storage.optuna_adapter.views import TrialsView
 from .drawing.tables import Mark, strips
 from .panel import Panel
 from .study_data import Aim, is_scored

@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...storage import artifacts
 from ...storage.address import DEFAULT_FILE
+from ...storage.optuna_adapter.trials import id_of
 from ..search.history import is_feasible
 from ..verdict.conclusion import MODEL
 from .colours import Palette
@@ -77,7 +78,7 @@ class StudyData:
     def in_order(self) -> list[tuple[str, FrozenTrial]]:
         """All finished trials with their contenders, as they were started."""
         every = [(name, trial) for name, trials in self.trials.items() for trial in trials]
-        return sorted(every, key=lambda each: each[1]._trial_id)
+        return sorted(every, key=lambda each: id_of(each[1]))
 
     @property
     def storage(self) -> str | None:

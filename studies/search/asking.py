@@ -1,19 +1,20 @@
 """The trial that an objective is given. It allows what a trial of an in-memory study allows."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, check_distribution_compatibility
+from optuna.trial import FrozenTrial
 
 from ...objectives.choices import labels
+from ...storage.optuna_adapter.running import LiveTrial
 from .history import Track
-from .views import TrialsView
 
 
-class Trial(optuna.Trial):
-    def __init__(self, study: optuna.Study, trial_id: int, track: Track) -> None:
-        super().__init__(study, trial_id)
+class Trial(LiveTrial):
+    def __init__(self, study: optuna.Study, trial: FrozenTrial, track: Track) -> None:
+        super().__init__(study, trial)
         self._track = track
         self._chosen: dict[str, Any] = {}
 
@@ -36,7 +37,7 @@ class Trial(optuna.Trial):
     def should_prune(self) -> bool:
         return len(self.study.directions) == 1 and super().should_prune()
 
-    def _suggest(self, name: str, distribution: BaseDistribution) -> Any:
+    def check(self, name: str, distribution: BaseDistribution) -> None:
         # Optuna's storages make this check, and its samplers and plots rely on it.
         if (earlier := self._track.distributions.get(name)) is not None:
             try:
@@ -46,14 +47,3 @@ class Trial(optuna.Trial):
                     f"{name!r} was {earlier} in earlier trials and is now {distribution}. "
                     "Only the ends of a range may change; otherwise give it another name"
                 ) from None
-        return super()._suggest(name, distribution)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """scikit-learn clones an estimator's callbacks, and the trial in them."""
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Sent to another process, it can be read; what is set on it there is lost, as in Optuna."""
-        study = TrialsView(self.study.directions, list).as_study(None, name=self.study.study_name)
-        drawn = {"_suggested_params": self.params, "_distributions": self.distributions}
-        return optuna.trial.FixedTrial, (self.params, self.number), {"study": study, **drawn}

@@ -18,10 +18,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
 from ...objectives.contender import Evaluation, OutOfTime, Run
-from ...storage import artifacts, catalogue, leases, trials
+from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
+from ...storage.optuna_adapter import studies as optuna_studies
+from ...storage.optuna_adapter import trials
+from ...storage.optuna_adapter.views import RunningView
 from . import points
 from .asking import Trial
 from .history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, Track, arrays_name
@@ -29,7 +32,6 @@ from .interrupts import insisting_on_interrupts
 from .job import Job
 from .pruning import PairedPruner
 from .sampling import TrialSampler, starts_of
-from .views import RunningView
 
 T = TypeVar("T")
 
@@ -69,7 +71,7 @@ class Attempt:
         self._history, self._track, self._trial = history, track, trial
         self._contender = job.contenders[track.name]
         is_a_start = trial.number < len(starts_of(self._contender))
-        self._is_given = is_a_start or trials.ENQUEUED in trial.system_attrs
+        self._is_given = is_a_start or optuna_studies.ENQUEUED in trial.system_attrs
         directions = [StudyDirection[direction.upper()] for direction in job.record.spec["directions"]]
         self._view = RunningView(directions, self._all_trials, trial, self)
         self._abandoned: Abandoned | None = None
@@ -77,7 +79,7 @@ class Attempt:
     def run(self, *, threads: int, deadline: float) -> None:
         """Raises `Abandoned` if the lease was lost, or another worker has the same point."""
         study = self._study()
-        asking = Trial(study, self._trial._trial_id, self._track)
+        asking = Trial(study, self._trial, self._track)
 
         def report(value: float) -> None:
             asking.report(value, len(self._trial.intermediate_values))
@@ -101,7 +103,7 @@ class Attempt:
         except BaseException as error:
             trial.state, trial.values = TrialState.FAIL, None
             trial.system_attrs[FAIL_REASON] = self._job.address.redact(_reason(error))[:_LONGEST_REASON]
-        if study._stop_flag:
+        if asking.asked_to_stop:
             trial.system_attrs[ASKED_TO_STOP] = True
         trial.datetime_complete = datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays else None
@@ -121,7 +123,7 @@ class Attempt:
                 self._history.update(connection)
                 if branch().spent:
                     raise Abandoned
-            trials.add_param(connection, self._trial._trial_id, name, value, distribution)
+            trials.add_param(connection, trials.id_of(self._trial), name, value, distribution)
 
         self._write(add, alone=may_repeat)
 
@@ -129,10 +131,12 @@ class Attempt:
         self._write(lambda connection: trials.save(connection, self._trial), alone=False)
 
     def study_attrs(self) -> dict[str, Any]:
-        return self._write(lambda connection: catalogue.read_user_attrs(connection, self._study_id))
+        return self._write(lambda connection: optuna_studies.read_attrs(connection, self._study_id, "user"))
 
     def set_study_attr(self, key: str, value: Any) -> None:
-        self._write(lambda connection: catalogue.set_user_attr(connection, self._study_id, key, value))
+        self._write(
+            lambda connection: optuna_studies.set_attrs(connection, self._study_id, "user", {key: value})
+        )
 
     @property
     def _study_id(self) -> int:
@@ -153,9 +157,7 @@ class Attempt:
         )
         pruner = self._contender.pruner or PairedPruner(track)
         name = f"{self._job.record.name}/{track.name}"
-        study = self._view.as_study(sampler, pruner, name)
-        study._thread_local.in_optimize_loop = True  # Or `study.stop()` would raise.
-        return study
+        return self._view.as_study(sampler, pruner, name)
 
     def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
@@ -163,7 +165,7 @@ class Attempt:
         def if_still_ours(connection: sa.Connection) -> T:
             if alone:
                 catalogue.lock(connection, self._lease.study)
-            if leases.held_trial(connection, self._lease) != self._trial._trial_id:
+            if leases.held_trial(connection, self._lease) != trials.id_of(self._trial):
                 raise Abandoned
             return work(connection)
 

@@ -11,9 +11,10 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
 from ...objectives.problem import CompletedTrial, ContenderTrials
-from ...storage import artifacts, trials
+from ...storage import artifacts
 from ...storage.catalogue import Record
 from ...storage.database import Database
+from ...storage.optuna_adapter import trials
 from . import points, spaces
 
 FAIL_REASON = "fail_reason"
@@ -129,7 +130,7 @@ class History:
     def update(self, connection: sa.Connection) -> None:
         """Finished trials never change, so only new and unfinished ones are read."""
         last = self._last_finished_id  # Ids above it can be withdrawn and used again.
-        open_ids = [trial._trial_id for track in self.tracks.values() for trial in track.unfinished]
+        open_ids = [trials.id_of(trial) for track in self.tracks.values() for trial in track.unfinished]
         earlier = [trial_id for trial_id in open_ids if trial_id < last]
         news = trials.read(connection, self._by_study_id, first_id=last + 1, also=earlier)
         for track in self.tracks.values():
@@ -138,7 +139,7 @@ class History:
             track = self._by_study_id[study_id]
             if trial.state.is_finished():
                 track.add_finished(trial)
-                self._last_finished_id = max(self._last_finished_id, trial._trial_id)
+                self._last_finished_id = max(self._last_finished_id, trials.id_of(trial))
             else:
                 track.unfinished.append(trial)
 

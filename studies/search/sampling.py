@@ -14,9 +14,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives.contender import Contender
 from ...objectives.space import Params
+from ...storage.optuna_adapter.views import TrialsView
 from . import points
 from .history import Track
-from .views import TrialsView
 
 SAMPLERS = ("tpe", "random", "grid")
 _RANDOM_STARTS = 5

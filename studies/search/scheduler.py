@@ -7,7 +7,7 @@ from enum import Enum
 from optuna.trial import TrialState
 
 from ...algorithms.statistics.racing import Form, most_owed
-from ...storage.trials import ENQUEUED
+from ...storage.optuna_adapter.studies import ENQUEUED
 from .history import History, Track
 from .job import Job
 from .sampling import starts_of

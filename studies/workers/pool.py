@@ -13,8 +13,9 @@ import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ...objectives.errors import InputError
-from ...storage import leases, trials
+from ...storage import leases
 from ...storage.leases import Lease
+from ...storage.optuna_adapter import trials
 from ..search.attempt import OUT_OF_TIME
 from ..search.history import FAIL_REASON, PRUNE_REASON
 from ..search.job import Job, PackedJob

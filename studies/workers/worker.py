@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from optuna.trial import FrozenTrial, TrialState
 
-from ...storage import catalogue, leases, trials
+from ...storage import catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
+from ...storage.optuna_adapter import trials
+from ...storage.optuna_adapter.studies import withdraw_trial
 from ..search.attempt import Abandoned, Attempt
 from ..search.history import History, read_history
 from ..search.job import Job
@@ -73,7 +75,7 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     """None means wait: a trial that is running elsewhere may yet come back, or open new points."""
     catalogue.lock(connection, lease.study)
     if (abandoned := leases.held_trial(connection, lease)) is not None:
-        trials.withdraw(connection, abandoned)
+        withdraw_trial(connection, abandoned)
     history.update(connection)
     turn = next_turn(job, history)
     if isinstance(turn, Ending):
@@ -87,5 +89,5 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
     study_id = job.record.optuna_ids[track.name]
     trial = trials.begin(connection, study_id, number, waiting=waiting)
-    leases.take(connection, lease, "searching", trial_id=trial._trial_id)
+    leases.take(connection, lease, "searching", trial_id=trials.id_of(trial))
     return _Claim(turn, trial, leases.neighbours(connection, lease))

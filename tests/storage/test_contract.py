@@ -16,10 +16,12 @@ from alembic.migration import MigrationContext
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState
 
-from bakeoff.storage import artifacts, catalogue, leases, schema, tables, trials
+from bakeoff.storage import artifacts, catalogue, leases, tables
 from bakeoff.storage.address import locate
 from bakeoff.storage.errors import StorageError
 from bakeoff.storage.leases import Lease
+from bakeoff.storage.optuna_adapter import trials
+from bakeoff.storage.optuna_adapter.studies import set_attrs, withdraw_trial
 from bakeoff.storage.schema import open_database, optuna_storage
 
 SPEC = {"contenders": {"a": {}, "A": {}}, "directions": ["maximize"], "z": 1, "long": "é" * 70_000}
@@ -102,9 +104,9 @@ def test_a_withdrawn_trial_vanishes_or_waits_under_its_number(database):
         database.write(lambda tx, n=n: trials.begin(tx, record.optuna_ids["a"], n, waiting=None))._trial_id
         for n in range(3)
     ]
-    database.write(lambda tx: trials.withdraw(tx, ids[1]))
+    database.write(lambda tx: withdraw_trial(tx, ids[1]))
     assert states(database, record) == [(0, "RUNNING"), (1, "WAITING"), (2, "RUNNING")]
-    database.write(lambda tx: trials.withdraw(tx, ids[2]))
+    database.write(lambda tx: withdraw_trial(tx, ids[2]))
     assert states(database, record) == [(0, "RUNNING")]
 
 
@@ -156,7 +158,6 @@ def test_the_migrations_make_the_declared_tables(database):
     assert not database.read(
         lambda tx: compare_metadata(MigrationContext.configure(tx, **context), tables.metadata)
     )
-    assert optuna_storage(database).get_head_version() == schema.OPTUNA_REVISION
 
 
 def test_a_database_that_optuna_made_is_shared_with_it(any_database):
@@ -168,7 +169,7 @@ def test_a_database_that_optuna_made_is_shared_with_it(any_database):
     before = theirs.trials
     with closing(open_database(locate(any_database), create=True)) as database:
         record = new_study(database)
-        database.write(lambda tx: catalogue.set_user_attr(tx, record.optuna_ids["A"], "k", "x" * 100_000))
+        database.write(lambda tx: set_attrs(tx, record.optuna_ids["A"], "user", {"k": "x" * 100_000}))
         with pytest.raises(StorageError, match="already has an Optuna study named 'old/a'"):
             new_study(database, "old")
         assert database.read(catalogue.names) == ["s"]

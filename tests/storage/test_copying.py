@@ -4,9 +4,10 @@ import pytest
 from optuna.trial import TrialState
 
 from bakeoff import objectives, studies
-from bakeoff.storage import artifacts, leases, trials
+from bakeoff.storage import artifacts, leases
 from bakeoff.storage.errors import StorageError
 from bakeoff.storage.leases import Lease
+from bakeoff.storage.optuna_adapter import trials
 
 MODEL = bytes(range(256)) * 20_000
 
@@ -59,7 +60,9 @@ def test_a_study_is_never_copied_over_another_or_itself():
 def test_a_failed_copy_leaves_nothing(any_database, monkeypatch):
     study = tuned()
     study.database.write(lambda tx: hold_a_trial(tx, study, grace=-1))
-    monkeypatch.setattr(trials, "withdraw", lambda *_: 1 / 0)  # Its very last step.
+    monkeypatch.setattr(
+        "bakeoff.storage.optuna_adapter.studies.withdraw_trial", lambda *_: 1 / 0
+    )  # Its last step.
     with pytest.raises(ZeroDivisionError):
         study.copy_to(any_database)
     assert studies.names(storage=any_database) == []

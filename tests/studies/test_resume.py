@@ -12,9 +12,10 @@ import pytest
 from sklearn.datasets import load_wine
 
 from bakeoff import objectives, studies
-from bakeoff.storage import leases, trials
+from bakeoff.storage import leases
 from bakeoff.storage.database import Database
 from bakeoff.storage.leases import Lease
+from bakeoff.storage.optuna_adapter import trials
 from bakeoff.studies.search.history import read_history
 
 SOURCE = """

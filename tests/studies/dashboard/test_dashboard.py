@@ -14,8 +14,9 @@ import pytest
 from optuna_dashboard._custom_plot_data import get_plotly_graph_objects
 
 from bakeoff import objectives, studies
-from bakeoff.storage import trials
 from bakeoff.storage.address import locate
+from bakeoff.storage.optuna_adapter import trials
+from bakeoff.storage.optuna_adapter.studies import withdraw_trial
 from bakeoff.studies.dashboard.server import open_dashboard
 
 QUIET = {"workers": 0, "progress": False}
@@ -124,7 +125,7 @@ def test_it_follows_a_running_study_past_a_withdrawn_trial(serve):
 
     running = study.database.write(lambda connection: trials.begin(connection, 1, 3, waiting=None))
     assert states() == ["COMPLETE"] * 3 + ["RUNNING"]
-    study.database.write(lambda connection: trials.withdraw(connection, running._trial_id))
+    study.database.write(lambda connection: withdraw_trial(connection, running._trial_id))
     assert states() == ["COMPLETE"] * 3
     tune_parabola(5)
     assert states() == ["COMPLETE"] * 5

@@ -5,6 +5,7 @@ worker could leave half a trial, and a trial costs several times the CPU.
 """
 
 import json
+import math
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,13 +13,12 @@ from typing import Any
 
 import sqlalchemy as sa
 from optuna.distributions import BaseDistribution, distribution_to_json, json_to_distribution
-from optuna.storages._rdb import models
 from optuna.trial import FrozenTrial, TrialState
 
 from . import tables
 
-ENQUEUED = "fixed_params"
-_WAITING = {"state": TrialState.WAITING, "datetime_start": None}
+_WAITING = {"state": "WAITING", "datetime_start": None}
+_NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
 _IDS = sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
     part: sa.select(part).where(part.c.trial_id.in_(_IDS)).order_by(*part.primary_key)
@@ -36,6 +36,11 @@ _SELECT_FROM = (
 _SELECT_THESE = sa.select(tables.trials).where(tables.trials.c.trial_id.in_(_IDS))
 _UPDATE = tables.trials.update().where(tables.trials.c.trial_id == sa.bindparam("id"))
 _parse_distribution = lru_cache(maxsize=4096)(json_to_distribution)
+
+
+def id_of(trial: FrozenTrial) -> int:
+    """Its key in the database, which rises in the order that trials were created."""
+    return trial._trial_id
 
 
 def read(
@@ -62,38 +67,16 @@ def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[in
         distribution = trial.distributions[row.param_name] = _parse_distribution(row.distribution_json)
         trial.params[row.param_name] = distribution.to_external_repr(row.param_value)
     for trial, row in part(tables.values):
-        value = models.TrialValueModel.stored_repr_to_value(row.value, row.value_type)
-        trial.values = [*(trial.values or []), value]
+        trial.values = [*(trial.values or []), _NOT_FINITE.get(row.value_type, row.value)]
     for trial, row in part(tables.steps):
-        restore = models.TrialIntermediateValueModel.stored_repr_to_intermediate_value
-        trial.intermediate_values[row.step] = restore(row.intermediate_value, row.intermediate_value_type)
+        trial.intermediate_values[row.step] = _NOT_FINITE.get(
+            row.intermediate_value_type, row.intermediate_value
+        )
     for trial, row in part(tables.user_attrs):
         trial.user_attrs[row.key] = json.loads(row.value_json)
     for trial, row in part(tables.system_attrs):
         trial.system_attrs[row.key] = json.loads(row.value_json)
     return [(row.study_id, found[row.trial_id]) for row in rows]
-
-
-def counts(connection: sa.Connection, study_ids: Collection[int]) -> dict[tuple[int, TrialState], int]:
-    by = (tables.trials.c.study_id, tables.trials.c.state)
-    query = sa.select(*by, sa.func.count()).where(by[0].in_(study_ids)).group_by(*by)
-    return {(study_id, state): count for study_id, state, count in connection.execute(query)}
-
-
-def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[int, tuple[float, float]]:
-    """The lowest and highest first value among each study's completed trials."""
-    trials, values = tables.trials.c, tables.values.c
-    query = (
-        sa.select(trials.study_id, sa.func.min(values.value), sa.func.max(values.value))
-        .join_from(tables.trials, tables.values)
-        .where(trials.study_id.in_(study_ids), trials.state == TrialState.COMPLETE, values.objective == 0)
-        .group_by(trials.study_id)
-    )
-    return {study_id: (low, high) for study_id, low, high in connection.execute(query)}
-
-
-def studies_of(connection: sa.Connection, trial_ids: Collection[int | None]) -> list[int]:
-    return [row.study_id for row in connection.execute(_SELECT_THESE, {"ids": list(trial_ids)})]
 
 
 def read_one(connection: sa.Connection, trial_id: int) -> FrozenTrial:
@@ -105,7 +88,7 @@ def begin(
 ) -> FrozenTrial:
     """Start a new trial, or the one that is `waiting` under this number."""
     now = datetime.now()
-    running = {"state": TrialState.RUNNING, "datetime_start": _to_stored(now)}
+    running = {"state": "RUNNING", "datetime_start": _to_stored(now)}
     if waiting:
         connection.execute(_UPDATE, {"id": waiting._trial_id, **running})
         return read_one(connection, waiting._trial_id)
@@ -133,13 +116,9 @@ def add_param(
 
 def save(connection: sa.Connection, trial: FrozenTrial) -> None:
     """Write all but the parameters, which `add_param` wrote as they were drawn."""
-    store_step = models.TrialIntermediateValueModel.intermediate_value_to_stored_repr
     parts = {
-        tables.values: [
-            (objective, *models.TrialValueModel.value_to_stored_repr(value))
-            for objective, value in enumerate(trial.values or [])
-        ],
-        tables.steps: [(step, *store_step(value)) for step, value in trial.intermediate_values.items()],
+        tables.values: [(index, *_with_kind(value)) for index, value in enumerate(trial.values or [])],
+        tables.steps: [(step, *_with_kind(value)) for step, value in trial.intermediate_values.items()],
         tables.user_attrs: [(key, json.dumps(value)) for key, value in trial.user_attrs.items()],
         tables.system_attrs: [(key, json.dumps(value)) for key, value in trial.system_attrs.items()],
     }
@@ -149,29 +128,8 @@ def save(connection: sa.Connection, trial: FrozenTrial) -> None:
             names = table.columns.keys()[1:]
             named = [dict(zip(names, (trial._trial_id, *row), strict=True)) for row in rows]
             connection.execute(table.insert(), named)
-    ended = {"state": trial.state, "datetime_complete": _to_stored(trial.datetime_complete)}
+    ended = {"state": trial.state.name, "datetime_complete": _to_stored(trial.datetime_complete)}
     connection.execute(_UPDATE, {"id": trial._trial_id, **ended})
-
-
-def withdraw(connection: sa.Connection, trial_id: int) -> None:
-    """Undo an interrupted trial. It leaves no trace, or waits under its number if later ones exist."""
-    trials, attrs = tables.trials.c, tables.system_attrs.c
-    row = connection.execute(sa.select(tables.trials).where(trials.trial_id == trial_id)).first()
-    if row is None or row.state != TrialState.RUNNING:
-        return
-    enqueued = sa.select(attrs.key).where(attrs.trial_id == trial_id, attrs.key == ENQUEUED)
-    given = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
-    for table, delete in _DELETE_PART.items():
-        if table not in given:
-            connection.execute(delete, {"id": trial_id})
-    others = _DELETE_PART[tables.system_attrs].where(attrs.key != ENQUEUED)
-    connection.execute(others, {"id": trial_id})
-    connection.execute(_UPDATE, {"id": trial_id, **_WAITING})
-    latest = sa.select(tables.trials).where(trials.study_id == row.study_id).order_by(trials.number.desc())
-    while (last := connection.execute(latest.limit(1)).first()) and last.state == TrialState.WAITING:
-        if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):
-            break
-        connection.execute(tables.trials.delete().where(trials.trial_id == last.trial_id))
 
 
 def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[str, str]) -> None:
@@ -184,12 +142,19 @@ def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[s
     save(connection, trial)
 
 
+def _with_kind(value: float) -> tuple[float | None, str]:
+    if math.isfinite(value):
+        return value, "FINITE"
+    return None, "NAN" if math.isnan(value) else "INF_POS" if value > 0 else "INF_NEG"
+
+
 def _bare_trial(row: Any) -> FrozenTrial:
     times: Sequence[datetime | None] = [
         stored and stored.replace(tzinfo=UTC).astimezone().replace(tzinfo=None)
         for stored in (row.datetime_start, row.datetime_complete)
     ]
-    return FrozenTrial(row.number, row.state, None, times[0], times[1], {}, {}, {}, {}, {}, row.trial_id)
+    state = TrialState[row.state]
+    return FrozenTrial(row.number, state, None, times[0], times[1], {}, {}, {}, {}, {}, row.trial_id)
 
 
 def _to_stored(local: datetime | None) -> datetime | None:

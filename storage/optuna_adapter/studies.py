@@ -1,0 +1,143 @@
+"""Optuna's studies as rows: create, count, copy and delete them. States go by name, such as "COMPLETE"."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from . import tables
+
+ENQUEUED = "fixed_params"
+"""The system attribute in which Optuna keeps the parameters of an enqueued trial."""
+Rows = dict[sa.Table, Sequence[sa.RowMapping]]
+Owner = Literal["user", "system"]
+
+_ATTRS = {"user": tables.study_user_attrs, "system": tables.study_system_attrs}
+_COPIED = (*_ATTRS.values(), tables.trials)
+_ROWS_AT_ONCE = 2000
+_trial = tables.trials.c
+
+
+def ids(connection: sa.Connection, names: Collection[str]) -> dict[str, int]:
+    """The id of each of these studies that exists."""
+    query = sa.select(tables.studies).where(tables.studies.c.study_name.in_(names))
+    return {row.study_name: row.study_id for row in connection.execute(query)}
+
+
+def lock_all(connection: sa.Connection) -> None:
+    """Lock the one row that every database has."""
+    connection.execute(sa.select(tables.version).with_for_update())
+
+
+def create(connection: sa.Connection, name: str, directions: Sequence[str]) -> None:
+    connection.execute(tables.studies.insert().values(study_name=name))
+    study_id = ids(connection, [name])[name]
+    rows = [
+        {"study_id": study_id, "objective": objective, "direction": direction.upper()}
+        for objective, direction in enumerate(directions)
+    ]
+    connection.execute(tables.directions.insert(), rows)
+
+
+def delete(connection: sa.Connection, study_ids: Collection[int]) -> None:
+    trial_ids = sa.select(_trial.trial_id).where(_trial.study_id.in_(study_ids))
+    for table in (*tables.TRIAL_PARTS, tables.heartbeats):
+        connection.execute(table.delete().where(table.c.trial_id.in_(trial_ids)))
+    for table in (tables.trials, *tables.STUDY_PARTS, tables.studies):
+        connection.execute(table.delete().where(table.c.study_id.in_(study_ids)))
+
+
+def read_attrs(connection: sa.Connection, study_id: int, owner: Owner) -> dict[str, Any]:
+    rows = connection.execute(sa.select(_ATTRS[owner]).where(_ATTRS[owner].c.study_id == study_id))
+    return {row.key: json.loads(row.value_json) for row in rows}
+
+
+def set_attrs(
+    connection: sa.Connection,
+    study_id: int,
+    owner: Owner,
+    attrs: Mapping[str, Any],
+    *,
+    remove: Collection[str] = (),
+) -> None:
+    table = _ATTRS[owner]
+    connection.execute(table.delete().where(table.c.study_id == study_id, table.c.key.in_([*attrs, *remove])))
+    if rows := [{"study_id": study_id, "key": key, "value_json": json.dumps(attrs[key])} for key in attrs]:
+        connection.execute(table.insert(), rows)
+
+
+def trial_counts(connection: sa.Connection, study_ids: Collection[int]) -> dict[tuple[int, str], int]:
+    """How many trials each study has in each state."""
+    by = (_trial.study_id, _trial.state)
+    query = sa.select(*by, sa.func.count()).where(_trial.study_id.in_(study_ids)).group_by(*by)
+    return {(study_id, state): count for study_id, state, count in connection.execute(query)}
+
+
+def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[int, tuple[float, float]]:
+    """The lowest and highest first value among each study's completed trials."""
+    values = tables.values.c
+    query = (
+        sa.select(_trial.study_id, sa.func.min(values.value), sa.func.max(values.value))
+        .join_from(tables.trials, tables.values)
+        .where(_trial.study_id.in_(study_ids), _trial.state == "COMPLETE", values.objective == 0)
+        .group_by(_trial.study_id)
+    )
+    return {study_id: (low, high) for study_id, low, high in connection.execute(query)}
+
+
+def owners_of(connection: sa.Connection, trial_ids: Collection[int | None]) -> list[int]:
+    """The study of each of these trials."""
+    return list(connection.scalars(sa.select(_trial.study_id).where(_trial.trial_id.in_(list(trial_ids)))))
+
+
+def withdraw_trial(connection: sa.Connection, trial_id: int) -> None:
+    """Undo an interrupted trial. It leaves no trace, or waits under its number if later ones exist."""
+    attrs, this = tables.system_attrs.c, _trial.trial_id == trial_id
+    row = connection.execute(sa.select(tables.trials).where(this)).first()
+    if row is None or row.state != "RUNNING":
+        return
+    enqueued = sa.select(attrs.key).where(attrs.trial_id == trial_id, attrs.key == ENQUEUED)
+    given = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
+    for table in tables.TRIAL_PARTS:
+        if table not in given:
+            connection.execute(table.delete().where(table.c.trial_id == trial_id))
+    connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key != ENQUEUED))
+    connection.execute(tables.trials.update().where(this).values(state="WAITING", datetime_start=None))
+    latest = sa.select(tables.trials).where(_trial.study_id == row.study_id).order_by(_trial.number.desc())
+    while (last := connection.execute(latest.limit(1)).first()) and last.state == "WAITING":
+        if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):
+            break
+        connection.execute(tables.trials.delete().where(_trial.trial_id == last.trial_id))
+
+
+def read_rows(connection: sa.Connection, study_ids: Collection[int]) -> Rows:
+    """The attributes and trials of these studies, for `insert_rows`."""
+    queries = {table: sa.select(table).where(table.c.study_id.in_(study_ids)) for table in _COPIED}
+    queries |= {
+        table: sa.select(table).join(tables.trials).where(_trial.study_id.in_(study_ids))
+        for table in tables.TRIAL_PARTS
+    }
+    return {
+        table: connection.execute(query.order_by(*table.primary_key)).mappings().all()
+        for table, query in queries.items()
+    }
+
+
+def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, int]) -> dict[int, int]:
+    """Fill empty studies, whose ids are given by the old ones. Gives the trials' new ids likewise."""
+
+    def insert(table: sa.Table, column: str, new_ids: Mapping[int, int]) -> None:
+        names = [each.name for each in table.columns if each is not table.autoincrement_column]
+        moved = [{name: row[name] for name in names} | {column: new_ids[row[column]]} for row in rows[table]]
+        for start in range(0, len(moved), _ROWS_AT_ONCE):
+            connection.execute(table.insert(), moved[start : start + _ROWS_AT_ONCE])
+
+    for table in _COPIED:
+        insert(table, "study_id", study_ids)
+    inserted = sa.select(_trial.trial_id).where(_trial.study_id.in_(study_ids.values()))
+    old_ids = [row["trial_id"] for row in rows[tables.trials]]
+    trial_ids = dict(zip(old_ids, connection.scalars(inserted.order_by(_trial.trial_id)), strict=True))
+    for table in tables.TRIAL_PARTS:
+        insert(table, "trial_id", trial_ids)
+    return trial_ids
