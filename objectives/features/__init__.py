@@ -2,7 +2,16 @@
 
 from .encoders import Feature
 from .fingerprints import column_fingerprints, fingerprint
-from .labels import Labels, label_key
+from .labels import LabelIndex, Labels, label_key
 from .schema import Encoded, Schema
 
-__all__ = ["Encoded", "Feature", "Labels", "Schema", "column_fingerprints", "fingerprint", "label_key"]
+__all__ = [
+    "Encoded",
+    "Feature",
+    "LabelIndex",
+    "Labels",
+    "Schema",
+    "column_fingerprints",
+    "fingerprint",
+    "label_key",
+]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..reading import read_dates, read_numbers, refuse_strays, require_numbers
 from ..reading.words import GAPS_OR_LABELS, TRUTHS
-from .labels import Labels, label_key
+from .labels import LabelIndex, Labels, label_key
 
 RARE = "(other)"
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
@@ -87,14 +87,14 @@ class CategoryEncoder:
 
     def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
         known = dict.fromkeys(GAPS_OR_LABELS, np.nan)
-        known |= {label_key(level): float(code) for code, level in enumerate(self.levels)}
         truths = {TRUTHS.get(label_key(level)): float(code) for code, level in enumerate(self.levels)}
         if None not in truths and len(truths) == len(self.levels):
             known |= {word: truths[truth] for word, truth in TRUTHS.items() if truth in truths}
 
         labels = Labels.of(frame.loc[:, self.column])
         unknown = len(self.levels) if self.pools_rare else np.nan
-        unseen = [at for at, key in enumerate(labels.keys) if key not in known]
+        codes = LabelIndex(self.levels).find_all(labels.spellings)
+        unseen = [at for at, key in enumerate(labels.keys) if codes[at] < 0 and key not in known]
         if unseen:
             shown = ", ".join(repr(labels.spellings[at][:40]) for at in unseen[:_SHOWN])
             fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
@@ -102,7 +102,8 @@ class CategoryEncoder:
                 f"{self.column}: {_rows(labels.counts()[unseen].sum())} with a category {fate} "
                 f"({shown}{', ...' if len(unseen) > _SHOWN else ''})."
             )
-        return [np.array([*(known.get(key, unknown) for key in labels.keys), np.nan])[labels.codes]]
+        others = [known.get(key, unknown) for key in labels.keys]
+        return [np.append(np.where(codes < 0, others, codes), np.nan)[labels.codes]]
 
 
 DATE_PARTS = {

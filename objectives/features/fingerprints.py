@@ -40,7 +40,7 @@ def _column_digest(frame: pd.DataFrame, name: str) -> str:
             "<i8"
         )  # No round number is on an edge.
         return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.tobytes(), whole.tobytes())
-    labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS)
+    labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
     return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").tobytes())
 
 

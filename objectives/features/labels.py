@@ -1,6 +1,7 @@
-"""Categories: when two spellings are the same label."""
+"""Classes, categories, arms and actions: when two spellings are one label."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -15,10 +16,11 @@ _COMMON_SHARE = 0.02
 _FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
 _STRAIGHT = str.maketrans("‘’“”–—−", "''\"\"---")
 _NUMERAL = re.compile(r"[+-]?\d{1,30}(?:[.,]0+|\.\d{1,30})?(?:e[+-]?\d\d?)?", re.ASCII)
+_ONE_MEANING = ["true", "false", "yes", "no"]
 
 
 def label_key(label: str) -> str:
-    """Equal for `Male` and ` male.`, and for `1.0` and `1`."""
+    """Equal for spellings that may be one label: `Male` and ` male.`, or `1.0` and `1`."""
     key = fold(label)
     if _NUMERAL.fullmatch(key):
         digits = format(Decimal(key.replace(",", ".")), "f")
@@ -33,25 +35,69 @@ def _label_keys(cells: pa.Array) -> pa.Array:
     return pc.replace_with_mask(pc.ascii_lower(cells), is_odd, keys)
 
 
+class LabelIndex:
+    """Finds a label among known ones: by its exact spelling, or else as the only one that is spelt alike."""
+
+    def __init__(self, known: Sequence[object]) -> None:
+        self._exact = {str(label): code for code, label in enumerate(known)}
+        self._alike: dict[str, int] = {}
+        for spelling, code in self._exact.items():
+            key = label_key(spelling)
+            self._alike[key] = -1 if key in self._alike else code
+
+    def find(self, label: object) -> int:
+        """Its place among the known labels, or -1."""
+        code = self._exact.get(str(label))
+        return self._alike.get(label_key(str(label)), -1) if code is None else code
+
+    def find_all(self, labels: Iterable[object]) -> np.ndarray:
+        return np.array([self.find(label) for label in labels], np.int64)
+
+
 @dataclass(frozen=True)
 class Labels:
-    """A column's labels in the order of their keys, which neither row order nor spelling can change."""
+    """A column's labels, in an order that does not depend on that of the rows."""
 
     keys: list[str]
+    """The `label_key` of each. Labels that are spelt alike share one, so match labels by `LabelIndex`."""
     spellings: list[str]
-    """The commonest spelling of each."""
     codes: np.ndarray
     """Each row's label, or -1 for a gap."""
+    notes: Sequence[str] = ()
+    """What became of spellings that are alike."""
 
     @classmethod
-    def of(cls, column: pd.Series, *, gaps: frozenset[str] = GAPS) -> "Labels":
+    def of(cls, column: pd.Series, *, gaps: frozenset[str] = GAPS, merge_alike: bool = False) -> "Labels":
+        """A rare spelling beside a common one like it is a slip, and joins it. Two common ones stay apart.
+
+        `merge_alike` joins those too, as fingerprints do.
+        """
         cells, rows = distinct_text(column)
-        keyed = _label_keys(cells)
-        keys = pc.unique(without(keyed, gaps)).drop_null().sort()
-        codes = pc.index_in(keyed, keys).fill_null(-1).to_numpy().astype(np.int64)
-        by_count = np.argsort(-np.bincount(rows), kind="stable")
-        found, first = np.unique(codes[by_count], return_index=True)
-        return cls(keys.to_pylist(), cells.take(by_count[first[found >= 0]]).to_pylist(), codes[rows])
+        merged = cells.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
+        cells, rows = merged.dictionary, merged.indices.to_numpy()[rows]
+        counts, keys = np.bincount(rows, minlength=len(cells)), without(_label_keys(cells), gaps)
+        order = pc.sort_indices(
+            pa.table({"key": keys, "count": counts, "cell": cells}),
+            [("key", "ascending"), ("count", "descending"), ("cell", "ascending")],
+        ).to_numpy()[: len(keys) - keys.null_count]
+        keys, spelt, counts = keys.take(order), cells.take(order), counts[order]
+
+        group = keys.dictionary_encode().indices.to_numpy()
+        main = np.searchsorted(group, group)  # The commonest spelling of each key comes first.
+        is_slip = (counts < counts[main] / 100) | ((counts < 10) & (counts <= counts[main] / 3))
+        is_slip |= merge_alike | np.asarray(pc.is_in(keys, pa.array(_ONE_MEANING, keys.type)))
+        own = np.where(is_slip, main, np.arange(len(order)))
+        kept, places = np.unique(own, return_inverse=True)
+        codes = np.full(len(cells), -1)
+        codes[order] = places
+
+        notes, is_second = [], main != np.arange(len(order))
+        for flags, fate in (is_slip, "one label"), (~is_slip, "different labels"):
+            if len(found := np.flatnonzero(is_second & flags)):
+                pairs = [f"{spelt[at].as_py()!r} and {spelt[main[at]].as_py()!r}" for at in found[:3]]
+                more = ", among others" if len(found) > 3 else ""
+                notes.append(f"{column.name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
+        return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), codes[rows], notes)
 
     @classmethod
     def of_feature(cls, column: pd.Series) -> "Labels":

@@ -138,7 +138,9 @@ def test_times_of_day_become_hours():
 
 @given(st.lists(st.text("aB1 0.e-_’É"), min_size=1))
 def test_the_quick_keys_equal_the_plain_ones(cells):
-    assert Labels.of(pd.Series(cells)).keys == sorted({label_key(cell) for cell in cells} - {""})
+    assert Labels.of(pd.Series(cells), merge_alike=True).keys == sorted(
+        {label_key(cell) for cell in cells} - {""}
+    )
 
 
 def test_dates_give_the_parts_that_vary():
