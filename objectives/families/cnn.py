@@ -110,8 +110,8 @@ class CNN(Family):
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         # On more rows than a fold had, fewer epochs still make more steps.
-        epochs = params.get("epochs_run", params["epochs"]) * params.get("growth", 1) ** (self.cost_power - 1)
-        return self._train(train, params | {"epochs": epochs}, run, seed).network
+        epochs = params["epochs"] * params.get("growth", 1) ** (self.cost_power - 1)
+        return self._train(train, params | {"epochs": epochs}, run, seed)
 
     def cross_fit(
         self,
@@ -139,18 +139,14 @@ class CNN(Family):
         fits, seconds = [], []
         for done, (train, _) in enumerate(folds):
             started = time.perf_counter()
-            allowed = run.share(0.9 / (len(folds) - done))  # The rest is for predicting.
-            fits.append(self._train(train, params, allowed, done, None if done else after_epoch))
+            fits.append(self._train(train, params, run, done, None if done else after_epoch))
             seconds.append(time.perf_counter() - started)
         scores = [
-            fit.network.scores(held_out.values, run.threads)
-            for fit, (_, held_out) in zip(fits, folds, strict=True)
+            fit.scores(held_out.values, run.threads) for fit, (_, held_out) in zip(fits, folds, strict=True)
         ]
-        epochs = round(float(np.mean([fit.epochs for fit in fits])), 2)
-        hurried = {"epochs_run": max(epochs, 0.01)} if epochs < params["epochs"] else {}
-        return CrossFit([fit.network for fit in fits], scores, float(np.median(seconds)), hurried)
+        return CrossFit(fits, scores, float(np.median(seconds)))
 
-    def _train(self, train: Rows, params: Params, run: Run, seed: int, after_epoch: Any = None) -> Any:
+    def _train(self, train: Rows, params: Params, run: Run, seed: int, after_epoch: Any = None) -> Predictor:
         require_extra("torch", "images")
         from .cnn_training import train_network
 

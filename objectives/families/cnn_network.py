@@ -36,6 +36,11 @@ class Layers:
         self.norms = [[tensor(row) for row in each] for each in network.norms]
         self.head_weights, self.head_biases = tensor(network.head_weights), tensor(network.head_biases)
 
+    def trainable(self) -> list[torch.Tensor]:
+        gains_and_biases = [each for norm in self.norms for each in norm[:2]]
+        weights = [*self.kernels, *gains_and_biases, self.head_weights, self.head_biases]
+        return [each.requires_grad_() for each in weights]
+
     def as_network(self) -> ConvolutionalNetwork:
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor.detach().cpu().numpy().copy()

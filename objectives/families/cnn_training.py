@@ -1,14 +1,14 @@
 """Train a convolutional network by AdamW, with one rise and fall of the learning rate."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
 from torch.nn import functional
-from torch.optim.adamw import adamw
+from torch.optim import AdamW
+from torch.optim.lr_scheduler import OneCycleLR
 
 from ...algorithms.learning.convolution import side_after
 from ..contender import Run
@@ -22,15 +22,8 @@ AfterEpoch = Callable[[float, Callable[[np.ndarray], np.ndarray]], None]
 
 _MAX_FILTERS = 128
 _WARM_UP = 0.15
-_MIN_STEPS = 10
 _WEIGHT_DECAY = 0.05
 _SMOOTHING = 0.05
-
-
-@dataclass(frozen=True)
-class Trained:
-    network: ConvolutionalNetwork
-    epochs: float
 
 
 def train_network(
@@ -42,18 +35,21 @@ def train_network(
     device: str,
     may_turn: bool,
     after_epoch: AfterEpoch | None = None,
-) -> Trained:
-    """Short of time, it runs the whole schedule in fewer steps: a network left at a high rate is poor."""
+) -> ConvolutionalNetwork:
+    """Raises `OutOfTime` rather than train for fewer steps."""
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     rng = np.random.default_rng(seed)
     layers = Layers(_untrained(train, params, rng), device)
-    optimiser = _AdamW(layers)
     per_epoch = max(len(train) // (64 if len(train) > 2000 else 32 if len(train) > 400 else 16), 1)
-    steps = max(round(params["epochs"] * per_epoch), 1)
-    started, seconds, step, progress = time.monotonic(), max(run.seconds_left, 1e-3), 0, 0.0
+    steps, rate = max(round(params["epochs"] * per_epoch), 1), params["learning_rate"]
+    optimiser = AdamW(layers.trainable(), betas=(0.9, 0.99), weight_decay=_WEIGHT_DECAY, fused=True)
+    schedule = OneCycleLR(
+        optimiser, rate, steps, pct_start=_WARM_UP, anneal_strategy="linear", cycle_momentum=False
+    )
     with torch_threads(run.threads):
-        for step, batch in enumerate(_batches(len(train), per_epoch, rng), 1):
+        for step, batch in enumerate(islice(_batches(len(train), per_epoch, rng), steps), 1):
+            run.check_time()
             pictures = layers.standardised(train.features.take(train.indices[batch]))
             signal = layers.body(_jittered(pictures, params, may_turn, rng), training=True)
             kept = (rng.random(signal.shape, np.float32) >= params["dropout"]) / (1 - params["dropout"])
@@ -62,15 +58,13 @@ def train_network(
             loss = functional.cross_entropy(scores, labels, label_smoothing=_SMOOTHING)
             if not math.isfinite(loss.item()):
                 raise FloatingPointError(f"the network diverged in epoch {math.ceil(step / per_epoch)}")
-            share = min((progress + 1 / steps) / _WARM_UP, (1 - progress) / (1 - _WARM_UP), 1)
-            optimiser.step(loss, share * params["learning_rate"])
-            by_the_clock = min((time.monotonic() - started) / seconds, step / _MIN_STEPS)
-            progress = min(max(step / steps, by_the_clock), 1)
-            if after_epoch and (step % per_epoch == 0 or progress == 1):
-                after_epoch(progress, layers.scores)
-            if progress == 1:
-                break
-    return Trained(layers.as_network(), step / per_epoch)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            if after_epoch and (step % per_epoch == 0 or step == steps):
+                after_epoch(step / steps, layers.scores)
+    return layers.as_network()
 
 
 def _batches(rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -119,32 +113,3 @@ def _jittered(
     as_tensor = torch.tensor(maps, dtype=torch.float32, device=pictures.device)
     grid = functional.affine_grid(as_tensor, list(pictures.shape), align_corners=False)
     return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
-
-
-class _AdamW:
-    """On PyTorch's function, since its optimiser classes spend over a second importing the compiler."""
-
-    def __init__(self, layers: Layers) -> None:
-        gains_and_biases = [each for norm in layers.norms for each in norm[:2]]
-        weights = [*layers.kernels, *gains_and_biases, layers.head_weights, layers.head_biases]
-        self._weights = [each.requires_grad_() for each in weights]
-        self._means, self._squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
-        self._steps = [torch.zeros((), device=layers.device) for _ in weights]
-
-    def step(self, loss: torch.Tensor, rate: float) -> None:
-        loss.backward()
-        slopes = [each.grad for each in self._weights if each.grad is not None]
-        with torch.no_grad():
-            adamw(
-                *(self._weights, slopes, self._means, self._squares, [], self._steps),
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
-                lr=rate,
-                weight_decay=_WEIGHT_DECAY,
-                eps=1e-8,
-                maximize=False,
-            )
-        for each in self._weights:
-            each.grad = None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
-from bakeoff.objectives.contender import Run
+from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork, padding_of
 from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 
@@ -81,11 +81,12 @@ def test_a_trial_reports_by_epoch_and_can_be_pruned_there():
         CNN(12).cross_fit([(rows, rows)], settings(), Run(report=prune), None)
 
 
-def test_short_of_time_it_trains_less_and_says_how_much():
-    rows = bars()
-    fit = CNN(12).cross_fit([(rows, rows)], settings(epochs=10**6), Run(deadline=time.monotonic()), None)
-    assert fit.learned["epochs_run"] < 10
-    assert np.isfinite(fit.scores[0]).all()
+def test_a_deadline_cancels_a_fit_and_never_changes_it():
+    rows, now = bars(), time.monotonic()
+    with pytest.raises(OutOfTime):
+        CNN(12).cross_fit([(rows, rows)], settings(epochs=10**6), Run(deadline=now), None)
+    timed, free = (CNN(12).fit(rows, settings(), run) for run in (Run(deadline=now + 3600), Run()))
+    np.testing.assert_array_equal(timed.scores(rows.values), free.scores(rows.values))
 
 
 def test_a_diverging_network_raises():
