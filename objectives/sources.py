@@ -1,128 +1,276 @@
-"""What can be learnt from a user's Python files without running them."""
+"""Fingerprints of a user's own code, with all that it closes over or is configured with."""
 
 import ast
+import functools
 import hashlib
 import inspect
+import os
+import re
+import site
+import sys
+import sysconfig
 import textwrap
-from collections.abc import Iterable, Iterator
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-Sources = dict[str, bytes]
-"""Files by their path from the script's folder."""
+import numpy as np
+
+LIBRARY_FOLDERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    *(entry for entry in [*sys.path, *site.getsitepackages()] if entry.endswith("-packages")),
+    *(str(Path(__file__).parents[1] / name) for name in ("algorithms", "objectives", "storage", "studies")),
+    "<frozen",
+)
+"""A file whose path starts otherwise is the user's own."""
+
+_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
+_MUTATORS |= {"fit", "partial_fit", "set_params"}
+_first_seen: dict[int, tuple[Any, str]] = {}
+"""By id, each object that a user's code changes as it runs, with its fingerprint before that."""
 
 
-def neighbours(folder: Path, statements: Iterable[ast.AST]) -> Sources:
-    """The files in `folder` that the statements import, directly or through each other."""
-    found: Sources = {}
-    pending = [(statement, folder) for statement in statements]
-    while pending:
-        for file in _imported_files(*pending.pop(), folder):
-            name = file.relative_to(folder).as_posix()
-            if name not in found:
-                found[name] = file.read_bytes()
-                with suppress(SyntaxError):  # Importing it will say so, if it is ever imported.
-                    pending.append((ast.parse(found[name]), file.parent))
-    return found
+def fingerprint(thing: Any) -> str:
+    """A digest of a function, partial, class, object or estimator that changes when its meaning may.
+
+    The user's own code counts, without comments and docstrings, and so do its defaults, its attributes
+    and the variables, data and functions that it refers to. A library's code counts by name. What the code
+    itself changes as it runs, such as a counter or a log, does not count. The digest is the same in every
+    process, and in every version of Python if the source can be read.
+    """
+    return _Fingerprinter().of(thing)
 
 
-def _imported_files(tree: ast.AST, package: Path, folder: Path) -> Iterator[Path]:
-    for node in ast.walk(tree):
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        start, above = folder, []
-        if isinstance(node, ast.ImportFrom):
-            start = [folder, package, *package.parents][: node.level + 1][-1]
-            above = node.module.split(".") if node.module else []
-        for alias in node.names if start.is_relative_to(folder) else ():
-            path = start
-            for part in [*above, *alias.name.split(".")]:
-                path /= part
-                yield from filter(Path.is_file, (path / "__init__.py", path.with_name(f"{part}.py")))
+def code_digest(statements: Iterable[ast.AST]) -> str:
+    """Unlike `ast.unparse` and `ast.dump`, the same in every version of Python."""
+    return _digest(_plain_tree(list(statements)))
 
 
-def fingerprint(file: Path, source: bytes, name: str) -> str:
-    """Of `name`, and the definitions and neighbouring files that it reaches. Comments do not count."""
-    reached = _reached(ast.parse(source), name)
-    code: list[ast.AST] = [*reached]
-    for path, content in sorted(neighbours(file.parent, reached).items()):
-        with suppress(SyntaxError):
-            code += [each for each in ast.parse(content).body if path != file.name and not _is_main(each)]
-    return _digest(code)
+def former_code_digest(statements: Iterable[ast.AST]) -> str:
+    """What version 0.1 stored, for checking its studies."""
+    return hashlib.sha256("\n".join(map(ast.unparse, statements)).encode()).hexdigest()
 
 
 def function_fingerprint(function: Any) -> str | None:
-    """None where Python cannot show the source."""
+    """What version 0.1 stored for a function or class, for checking its studies."""
     with suppress(OSError, TypeError, SyntaxError):
-        if getattr(function, "__name__", "") != "<lambda>":  # Its "source" is the whole surrounding line.
-            return _digest(ast.parse(textwrap.dedent(inspect.getsource(function))).body)
+        if getattr(function, "__name__", "") != "<lambda>":
+            return former_code_digest(ast.parse(textwrap.dedent(inspect.getsource(function))).body)
     return None
 
 
-def _reached(module: ast.Module, name: str) -> list[ast.stmt]:
-    statements = [part for each in module.body if not _is_main(each) for part in _split(each)]
-    wanted, reached = {name, "*"}, []
-    while more := [each for each in statements if each not in reached and _defines(each) & wanted]:
-        reached += more
-        wanted |= {used for each in more for used in _uses(each)}
-    return [each for each in statements if each in reached]
+def root_name(node: ast.AST) -> str:
+    """The name `a` in `a.b[0].c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return getattr(node, "id", "")
 
 
-def study_arguments(source: bytes, name: str) -> list[dict[str | None, ast.expr]]:
-    """The keyword arguments of each `create_study` call, but for those that the objective itself makes."""
-    module = ast.parse(source)
-    reached = _reached(module, name)
-    others = [statement for statement in module.body if statement not in reached]
-    calls = (node for statement in others for node in ast.walk(statement) if isinstance(node, ast.Call))
+class _Fingerprinter:
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[Any, str]] = {}
+
+    def of(self, thing: Any) -> str:
+        if isinstance(thing, np.generic):
+            thing = thing.item()
+        if isinstance(thing, str | bytes | int | float | complex | Enum | None):
+            return _digest(thing.name if isinstance(thing, Enum) else thing)
+        if id(thing) not in self._seen:
+            self._seen[id(thing)] = thing, "itself"  # Ends a cycle.
+            self._seen[id(thing)] = thing, _digest(self._parts(thing))
+        return self._seen[id(thing)][1]
+
+    def _parts(self, thing: Any) -> Any:
+        if isinstance(thing, list | tuple):
+            return [self.of(each) for each in thing]
+        if isinstance(thing, Set):
+            return sorted(map(self.of, thing))
+        if isinstance(thing, Mapping) and thing is not os.environ:
+            return sorted((self.of(key), self.of(value)) for key, value in thing.items())
+        if isinstance(thing, functools.partial):
+            return self._parts([thing.func, thing.args, thing.keywords])
+        if isinstance(thing, MethodType):
+            return self._parts([thing.__func__, thing.__self__])
+        if isinstance(thing, ModuleType):
+            return thing.__name__
+        if isinstance(thing, FunctionType) and _is_own(thing):
+            return self._function(thing)
+        if isinstance(thing, type):
+            return self._class(thing) if _is_own(thing) else thing.__qualname__
+        if hasattr(type(thing), "get_params") and hasattr(thing, "set_params"):
+            return self._parts([type(thing), _settings(thing)])
+        if _is_own(type(thing)) or isinstance(thing, Namespace | SimpleNamespace) or _is_ours(type(thing)):
+            return self.of(type(thing)), self._attributes(thing)
+        return self._library_object(thing)
+
+    def _function(self, function: FunctionType) -> Any:
+        code, tree = function.__code__, _syntax_tree(function.__code__)
+        names = _names(code)
+        values = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # It has no value yet.
+                values[name] = cell.cell_contents
+        if tree:  # `names` has those of attributes too.
+            used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+            values = {name: value for name, value in values.items() if name in used}
+        for name, module in list(values.items()):
+            if isinstance(module, ModuleType) and _is_own(module):
+                values |= {f"{name}.{key}": vars(module)[key] for key in names & vars(module).keys()}
+        defaults = self.of([function.__defaults__, function.__kwdefaults__])
+        return _plain_tree(tree) if tree else _bytecode(code), defaults, self._variables(values, [tree], "")
+
+    def _class(self, kind: type) -> Any:
+        members = {name: _unwrapped(value) for name, value in vars(kind).items()}
+        members = {
+            name: value
+            for name, value in members.items()
+            if (_is_own(value) if isinstance(value, FunctionType) else not name.startswith(("__", "_abc")))
+        }
+        return kind.__name__, self.of(kind.__bases__), self._variables(members, _methods(kind), "self.")
+
+    def _attributes(self, thing: Any) -> Any:
+        state = object.__getstate__(thing) or {}  # With slots, a pair of dictionaries.
+        state = {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state)  # pyright: ignore
+        lazy = [
+            key for key in state if isinstance(getattr(type(thing), key, None), functools.cached_property)
+        ]
+        settings = {key: value for key, value in state.items() if key not in lazy}
+        return self._variables(settings, _methods(type(thing)), "self.")
+
+    def _variables(self, values: dict[str, Any], code: list[ast.AST | None], prefix: str) -> Any:
+        """A variable that the code assigns is left out. One that it alters counts as it was first seen."""
+        changes = {change for tree in code if tree for change in _changes(tree)}
+        found = {}
+        for name, value in sorted(values.items()):
+            if (prefix + name, "altered") in changes:
+                found[name] = _first_seen.setdefault(id(value), (value, self.of(value)))[1]
+            elif (prefix + name, "assigned") not in changes:
+                found[name] = _first_seen.get(id(value), (value, None))[1] or self.of(value)
+        return found
+
+    def _library_object(self, thing: Any) -> Any:
+        library = type(thing).__module__.partition(".")[0]
+        if library == "pandas" and hasattr(thing, "index") and hasattr(thing, "to_numpy"):
+            columns = thing.items() if thing.ndim == 2 else [(thing.name, thing)]
+            return [(str(name), self.of(column.to_numpy())) for name, column in columns]
+        if library == "scipy" and hasattr(thing, "tocoo"):
+            return self._parts([thing.tocoo().data, *thing.nonzero()])
+        if hasattr(type(thing), "__array__"):
+            array = np.asarray(thing.detach().cpu() if library == "torch" else thing)
+            if array.dtype.hasobject:
+                return _digest(list(map(str, array.ravel())))
+            return array.shape, hashlib.sha256(array.tobytes()).hexdigest()
+        if hasattr(thing, "__wrapped__"):
+            return self.of(thing.__wrapped__)
+        # A library's attributes change as it is used and upgraded. Its repr shows the settings.
+        shown = re.sub(r" at 0x\w+|\s+", "", repr(thing))
+        return getattr(thing, "__name__", type(thing).__name__) if shown.startswith("<") else shown
+
+
+def _is_own(thing: FunctionType | type | ModuleType) -> bool:
+    if isinstance(thing, FunctionType):
+        # Methods that `dataclass` writes have no file, and differ between versions of Python.
+        is_generated = "__create_fn__" in thing.__code__.co_qualname
+        return not (is_generated or thing.__code__.co_filename.startswith(LIBRARY_FOLDERS))
+    name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return not file.startswith(LIBRARY_FOLDERS) if file else name.partition(".")[0] == "__main__"
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("bakeoff.")
+
+
+def _unwrapped(member: Any) -> Any:
+    if isinstance(member, property | functools.cached_property):
+        return member.fget if isinstance(member, property) else member.func
+    return member.__func__ if isinstance(member, staticmethod | classmethod) else member
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Those that differ from the defaults, since a new version of its library may have others."""
+    defaults = inspect.signature(type(estimator).__init__).parameters
+    return {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if repr(value) != repr(defaults[name].default if name in defaults else None)
+    }
+
+
+def _methods(kind: type) -> list[ast.AST | None]:
+    """The user's methods, but for those that configure the object."""
     return [
-        {keyword.arg: keyword.value for keyword in call.keywords}
-        for call in calls
-        if ast.unparse(call.func).rpartition(".")[2] == "create_study"
+        _syntax_tree(method.__code__)
+        for base in kind.__mro__
+        for name, method in vars(base).items()
+        if isinstance(method, FunctionType) and _is_own(method)
+        if not name.startswith(("__init__", "__post_init__", "set", "config", "with_"))
     ]
 
 
-def _is_main(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+def _changes(tree: ast.AST) -> Iterator[tuple[str, str]]:
+    """Each outer variable or `self.attribute` that the code changes, and how."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            yield from ((name, "assigned") for name in node.names)
+        elif isinstance(node, ast.Attribute | ast.Subscript):
+            is_stored = not isinstance(node.ctx, ast.Load)
+            if is_stored or getattr(node, "attr", "") in _MUTATORS:
+                owner = re.match(r"(self\.)?\w*", ast.unparse(node.value))[0]  # pyright: ignore
+                yield (ast.unparse(node), "assigned") if owner == "self" else (owner, "altered")
 
 
-def _split(statement: ast.stmt) -> list[ast.stmt]:
-    """One import for each name, so that importing one more changes nothing."""
-    if isinstance(statement, ast.Import):
-        return [ast.Import([alias]) for alias in statement.names]
-    if isinstance(statement, ast.ImportFrom):
-        return [ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names]
-    return [statement]
+def _syntax_tree(code: CodeType) -> ast.AST | None:
+    """None where Python cannot show the source."""
+    try:
+        module = _parsed("".join(inspect.findsource(code)[0]))
+    except (OSError, SyntaxError):
+        return None
+    found = [
+        node
+        for node in ast.walk(module)
+        if isinstance(node, ast.FunctionDef | ast.Lambda)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and [*getattr(node, "decorator_list", ()), node][0].lineno == code.co_firstlineno
+    ]
+    # Of several lambdas on a line, it is the last that starts before its code does.
+    start = min(((at[0], at[2]) for at in code.co_positions() if at[3]), default=(sys.maxsize, 0))
+    found = [node for node in found if (node.lineno, node.col_offset) < start] or found
+    return max(found, key=lambda node: node.col_offset, default=None)
 
 
-def _defines(node: ast.AST) -> set[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    if isinstance(node, ast.alias):
-        return {(node.asname or node.name).partition(".")[0]}
-    if isinstance(node, ast.Name | ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
-        return {next((each.id for each in ast.walk(node) if isinstance(each, ast.Name)), "")}
-    if isinstance(node, ast.comprehension):
-        return set()
-    return {name for child in ast.iter_child_nodes(node) for name in _defines(child)}
+_parsed = functools.lru_cache(maxsize=16)(ast.parse)
 
 
-def _uses(node: ast.AST) -> set[str]:
-    """The names that it takes from the top level."""
-    if isinstance(node, ast.Name):
-        return {node.id}
-    names = {name for child in ast.iter_child_nodes(node) for name in _uses(child)}
-    if isinstance(node, ast.FunctionDef):
-        inside = list(ast.walk(node))
-        names -= {each.arg for each in inside if isinstance(each, ast.arg)}
-        names -= {
-            each.id for each in inside if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-        }
-        names |= _uses(node.args) | {
-            name for each in inside if isinstance(each, ast.Global) for name in each.names
-        }
-    return names
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(each) for each in code.co_consts if isinstance(each, CodeType)))
 
 
-def _digest(statements: Iterable[ast.AST]) -> str:
-    return hashlib.sha256("\n".join(map(ast.unparse, statements)).encode()).hexdigest()
+def _bytecode(code: Any) -> Any:
+    if isinstance(code, CodeType):
+        return code.co_code, code.co_names, [_bytecode(each) for each in code.co_consts]
+    return sorted(map(repr, code)) if isinstance(code, frozenset) else code
+
+
+def _plain_tree(node: Any) -> Any:
+    """Without empty fields, since new versions of Python add some, and without docstrings."""
+    if isinstance(node, list):
+        return [part for each in node if (part := _plain_tree(each)) != []]
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return []
+    if isinstance(node, ast.JoinedStr):  # Python 3.12 puts empty strings among its parts.
+        return ["f", *(_plain_tree(each) for each in node.values if getattr(each, "value", None) != "")]
+    if isinstance(node, ast.Constant):
+        return [node.value]
+    if not isinstance(node, ast.AST):
+        return node
+    fields = {name: _plain_tree(value) for name, value in ast.iter_fields(node)}
+    return [type(node).__name__, {name: value for name, value in fields.items() if value}]
+
+
+def _digest(plain: Any) -> str:
+    return hashlib.sha256(ascii(plain).encode()).hexdigest()

@@ -17,8 +17,8 @@ from unittest.mock import patch
 import cloudpickle
 import optuna
 
-from ... import sources
 from ...errors import InputError, require_known
+from . import source as sources
 
 
 class _OwnSearch(BaseException):
