@@ -2,10 +2,12 @@
 
 from .encoders import Feature
 from .fingerprints import column_fingerprints, fingerprint
+from .inference import Declared
 from .labels import LabelIndex, Labels, label_key
 from .schema import Encoded, Schema
 
 __all__ = [
+    "Declared",
     "Encoded",
     "Feature",
     "LabelIndex",

@@ -1,7 +1,7 @@
 """How one column becomes features. An encoder's fields are its stored state, so they only ever grow."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from ..reading import read_dates, read_numbers, refuse_strays, require_numbers
 from ..reading.words import GAPS_OR_LABELS, TRUTHS
 from .labels import LabelIndex, Labels, label_key
+from .text import hashes, trigrams, words
 
 RARE = "(other)"
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
@@ -26,6 +27,8 @@ class Feature:
     """The label of each code, or None for a number."""
     offset: float = 0.0
     """What was subtracted so that float32 keeps the differences; add it to show the user's own value."""
+    hashed: Literal["words", "letters"] | None = None
+    """It is one place in a text's run of hashes, and no quantity."""
 
 
 @dataclass(frozen=True)
@@ -135,9 +138,37 @@ class DateEncoder:
         return [np.asarray(DATE_PARTS[part](when, self.origin), np.float64) for part in self.parts]
 
 
-Encoder = NumberEncoder | CategoryEncoder | DateEncoder
+@dataclass(frozen=True)
+class TextEncoder:
+    """A cell becomes the hashes of its first `words` words and `letters` trigrams, padded with gaps."""
+
+    kind: ClassVar[str] = "text"
+    column: str
+    words: int
+    letters: int
+
+    def features(self) -> list[Feature]:
+        places = [("words", at) for at in range(self.words)] + [("letters", at) for at in range(self.letters)]
+        return [Feature(f"{self.column} ({kind} {at})", self.column, hashed=kind) for kind, at in places]
+
+    def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
+        codes, cells = pd.factorize(frame[self.column])
+        table = np.full((len(cells) + 1, self.words + self.letters), np.nan, np.float32)
+        for row, cell in zip(table, cells.tolist(), strict=False):
+            self.fill(row, str(cell))
+        return list(table[codes].T)
+
+    def fill(self, row: np.ndarray, cell: str) -> None:
+        tokens = words(cell)[: self.words]
+        row[: len(tokens)] = hashes(tokens)
+        if self.letters:
+            letters = hashes(trigrams(tokens)[: self.letters])
+            row[self.words : self.words + len(letters)] = letters
+
+
+Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
 ENCODERS: dict[str, type[Encoder]] = {
-    each.kind: each for each in (NumberEncoder, CategoryEncoder, DateEncoder)
+    each.kind: each for each in (NumberEncoder, CategoryEncoder, DateEncoder, TextEncoder)
 }
 
 

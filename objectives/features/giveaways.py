@@ -22,8 +22,9 @@ _ADVICE = (
 def giveaways(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
     """A warning for each column that alone settles `y`, or else for a few whose weighted sum is `y`."""
     rows = _sample(y, classes=classes)
-    matrix, y = matrix[rows], np.asarray(y)[rows]
-    if len(y) < _MIN_ROWS or np.all(y == y[0]):
+    plain = [at for at, feature in enumerate(features) if not feature.hashed]
+    matrix, features, y = matrix[rows][:, plain], [features[at] for at in plain], np.asarray(y)[rows]
+    if not plain or len(y) < _MIN_ROWS or np.all(y == y[0]):
         return []
     if classes:
         target = np.unique(y, return_inverse=True)[1]

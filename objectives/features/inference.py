@@ -1,6 +1,8 @@
 """Choosing each column's encoder, or a reason to leave the column out. Labels are never looked at."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -8,11 +10,14 @@ import pandas as pd
 
 from ..reading import quote_cell, read_dates, read_numbers
 from ..reading.cells import CLOCK, TextColumn
-from .encoders import DATE_PARTS, CategoryEncoder, DateEncoder, Encoder, NumberEncoder, magnitude
+from .encoders import DATE_PARTS, CategoryEncoder, DateEncoder, Encoder, NumberEncoder, TextEncoder, magnitude
 from .identifiers import is_counter, is_free_text, is_key, name_words
 from .labels import Labels
+from .text import is_prose, trigrams, words
 
 MAX_LEVELS = 250
+_MAX_WORDS, _MAX_WORD_CELLS = 1000, 60_000_000
+_MAX_LETTERS, _MAX_LETTERS_IN_ALL = 600, 1_500_000
 _MAX_STRAY_SHARE = 0.05
 _MIN_VALUES = 10
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
@@ -27,7 +32,24 @@ class LeftOut(StrEnum):
     IDENTIFIER = "identifiers or free text"
 
 
-def infer_encoder(frame: pd.DataFrame, column: str, notes: list[str]) -> Encoder | LeftOut:
+@dataclass(frozen=True)
+class Declared:
+    """The columns whose kind the user has stated.
+
+    Only a problem that gives this can use free text and all levels of a category: see `supervised.generating`.
+    """
+
+    text: Collection[str] = ()
+    categories: Collection[str] = ()
+
+
+def infer_encoder(
+    frame: pd.DataFrame, column: str, notes: list[str], declared: Declared | None = None
+) -> Encoder | LeftOut:
+    if declared and column in declared.text:
+        return _text_encoder(frame.loc[:, column])
+    if declared and column in declared.categories:
+        return _category(frame, column, notes, declared)
     kind = frame[column].dtype.kind
     if kind == "M":
         return _date_encoder(column, read_dates(frame, column)[0], [])
@@ -37,7 +59,7 @@ def infer_encoder(frame: pd.DataFrame, column: str, notes: list[str]) -> Encoder
     return (
         _with_unit(frame, column, notes)
         or _with_strays(frame, column, notes)
-        or _category(frame, column, notes)
+        or _category(frame, column, notes, declared)
     )
 
 
@@ -141,18 +163,40 @@ def _with_strays(frame: pd.DataFrame, column: str, notes: list[str]) -> Encoder 
     return None
 
 
-def _category(frame: pd.DataFrame, column: str, notes: list[str]) -> CategoryEncoder | LeftOut:
+def _category(
+    frame: pd.DataFrame, column: str, notes: list[str], declared: Declared | None
+) -> Encoder | LeftOut:
     labels = Labels.of_feature(frame.loc[:, column])
     counts = labels.counts()
     if not len(counts):
         return LeftOut.EMPTY
     if counts[0] == len(frame):
         return LeftOut.CONSTANT
-    if is_free_text(len(counts), len(frame)):
-        return LeftOut.IDENTIFIER
-    kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
-    if len(kept) < len(counts):
-        notes.append(
-            f"{column} has {len(counts):,} categories: all but the {len(kept)} commonest count as one."
-        )
-    return CategoryEncoder(column, [labels.spellings[at] for at in kept], pools_rare=len(kept) < len(counts))
+    if not (declared and column in declared.categories):
+        seldom_repeats = len(counts) > MAX_LEVELS or is_free_text(len(counts), int(counts.sum()))
+        if declared and seldom_repeats and is_prose(labels.spellings[:: len(counts) // 500 + 1]):
+            return _text_encoder(frame.loc[:, column])
+        if is_free_text(len(counts), len(frame)):
+            return LeftOut.IDENTIFIER
+    if len(counts) <= MAX_LEVELS:
+        return CategoryEncoder(column, labels.spellings)
+    commonest = np.argsort(-counts, kind="stable")
+    if declared:
+        return CategoryEncoder(column, [labels.spellings[at] for at in commonest], pools_rare=True)
+    notes.append(f"{column} has {len(counts):,} categories: all but the {MAX_LEVELS} commonest count as one.")
+    return CategoryEncoder(
+        column, [labels.spellings[at] for at in np.sort(commonest[:MAX_LEVELS])], pools_rare=True
+    )
+
+
+def _text_encoder(column: pd.Series) -> TextEncoder | LeftOut:
+    """With room for nearly every cell. Letters cost five times as much as words, so only little text gets them."""
+    cells = column.dropna()
+    sample = [words(str(cell)) for cell in cells.iloc[:: len(cells) // 1000 + 1]]
+    if not any(sample):
+        return LeftOut.EMPTY
+    lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample if tokens])
+    width, letters = np.quantile(lengths, 0.99, axis=0, method="higher").tolist()
+    is_little = lengths[:, 1].mean() * len(cells) <= _MAX_LETTERS_IN_ALL
+    width = min(width, _MAX_WORDS, max(_MAX_WORD_CELLS // len(column), 16))
+    return TextEncoder(str(column.name), width, min(letters, _MAX_LETTERS) if is_little else 0)

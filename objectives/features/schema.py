@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from ..errors import InputError
 from ..reading import ReadOptions, Source, all_columns, find_columns, read_table
 from ..reading.layout import unique_names
 from ..reading.words import listed
-from .encoders import ENCODERS, CategoryEncoder, DateEncoder, Encoder, Feature
-from .inference import LeftOut, infer_encoder
+from .encoders import ENCODERS, CategoryEncoder, DateEncoder, Encoder, Feature, TextEncoder
+from .inference import Declared, LeftOut, infer_encoder
 
 _HABITS = ("separator", "decimal", "day_first")
 
@@ -34,11 +35,11 @@ class Schema:
     """How the tuning data wrote decimals and dates, which a few new rows may be unable to show."""
 
     @classmethod
-    def infer(cls, frame: pd.DataFrame) -> Self:
+    def infer(cls, frame: pd.DataFrame, declared: Declared | None = None) -> Self:
         """From the feature columns of a frame that `read_table` gave."""
         encoders, remarks, left_out = [], [], defaultdict[LeftOut, list[str]](list)
         for column in frame:
-            outcome = infer_encoder(frame, column, said := [])
+            outcome = infer_encoder(frame, column, said := [], declared)
             if isinstance(outcome, LeftOut):
                 left_out[outcome].append(column)
             else:
@@ -49,6 +50,8 @@ class Schema:
             raise InputError(" ".join(["No column is left to learn from.", *notes, "Add columns that vary."]))
         if dated := [encoder.column for encoder in encoders if isinstance(encoder, DateEncoder)]:
             notes.append(f"Dates became elapsed time and calendar features: {listed(dated)}.")
+        if texts := [encoder.column for encoder in encoders if isinstance(encoder, TextEncoder)]:
+            notes.append(f"Read as free text: {listed(texts)}.")
         usual = ReadOptions(**{name: frame.attrs.get(name) for name in _HABITS})
         return cls(encoders, notes + remarks, usual)
 
@@ -62,12 +65,29 @@ class Schema:
         names = unique_names(feature.name for feature in features)
         return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
 
+    @property
+    def text_spans(self) -> list[list[int]]:
+        """The first feature and the end of each run of hashes."""
+        runs = groupby(
+            enumerate(self.features), lambda each: each[1].hashed and (each[1].column, each[1].hashed)
+        )
+        places = ([at for at, _ in run] for is_text, run in runs if is_text)
+        return [[run[0], run[-1] + 1] for run in places]
+
+    @property
+    def declared(self) -> Declared:
+        """Under which other rows would be read as these were."""
+        kinds = (TextEncoder, CategoryEncoder)
+        return Declared(
+            *([each.column for each in self.encoders if isinstance(each, kind)] for kind in kinds)
+        )
+
     def read(
         self, source: Source, options: ReadOptions | None = None, *, keep: Collection[str] = ()
     ) -> pd.DataFrame:
         """New rows, ready for `encode`: the columns it needs, and those in `keep` as they are spelt."""
         wanted = list(dict.fromkeys([*keep, *self.columns]))
-        text = [*keep, *(encoder.column for encoder in self.encoders if isinstance(encoder, CategoryEncoder))]
+        text = [*keep, *self.declared.text, *self.declared.categories]
         rows = _selected(read_table(source, options, text=text, only=wanted, usual=self.usual), wanted)
         if isinstance(source, pd.DataFrame) and source.columns.is_unique:
             return rows.assign(**{name: source[name].array for name in keep if name in source})

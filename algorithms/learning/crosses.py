@@ -1,0 +1,136 @@
+"""Categories and their crosses as numbers: target means, frequencies, and a number's mean within them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from ..statistics.splitting import Fold
+from .residuals import split_gains
+
+_SMOOTHING = 5.0
+"""A target mean starts from this many rows at the overall mean."""
+_MIN_EVIDENCE = 2.0
+_MIN_GAIN = 10.0
+_MAX_CELLS = 3_000_000
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Numbers for each combination of values that the training rows had, in one sorted table."""
+
+    crosses: list[list[int]]
+    """Each is one column, or a few."""
+    keys: np.ndarray
+    values: np.ndarray
+    """A row for each key, and a last one for combinations that are new."""
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows by crosses by values."""
+        return self.values[places(self.keys, cross_keys(matrix, self.crosses))]
+
+
+def places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each of `wanted` stands among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(wanted.shape, -1)
+    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[found] == wanted, found, -1)
+
+
+def cross_keys(matrix: np.ndarray, crosses: Sequence[Sequence[int]]) -> np.ndarray:
+    """Rows by crosses of 64-bit hashes. Models store them: never change them."""
+    keys = np.tile(np.arange(1, len(crosses) + 1, dtype=np.uint64) << np.uint64(32), (len(matrix), 1))
+    for place in range(max(map(len, crosses), default=0)):
+        values = matrix[:, [cross[place % len(cross)] for cross in crosses]]
+        keys ^= (np.fmin(values, np.inf, dtype=np.float32) + np.float32(0)).view(np.uint32)
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def screen_crosses(
+    matrix: np.ndarray, columns: Sequence[int], residuals: np.ndarray, count: int
+) -> list[list[int]]:
+    """At most `count` of `columns` and their pairs in which rows with equal values have like residuals."""
+    codes = {column: np.unique(matrix[:, column], return_inverse=True)[1] for column in columns}
+    candidates = [[column] for column in columns] + [list(pair) for pair in combinations(columns, 2)]
+    candidates = candidates[: max(_MAX_CELLS // len(matrix), len(columns))]
+    squares = (residuals**2).sum(axis=1)
+
+    def evidence(cross: list[int]) -> float:
+        """The products of different rows' residuals within cells, in standard errors."""
+        cells = codes[cross[0]] * (codes[cross[-1]].max() + 1) + codes[cross[-1]]
+        if cells.max() > 4 * len(cells):
+            cells = np.unique(cells, return_inverse=True)[1]
+        weights, own = 1 / (np.bincount(cells) + _SMOOTHING), np.bincount(cells, squares)
+        products = sum(np.bincount(cells, residual) ** 2 for residual in residuals.T) - own
+        variance = 2 * weights**2 @ (own**2 - np.bincount(cells, squares**2)) / residuals.shape[1]
+        return float(weights @ products / np.sqrt(max(variance, 1e-9)))
+
+    scores = np.array([evidence(cross) for cross in candidates])
+    order = sorted(np.flatnonzero(scores > _MIN_EVIDENCE), key=lambda at: (len(candidates[at]), -scores[at]))
+    return [candidates[at] for at in order[:count]]
+
+
+def target_means(
+    matrix: np.ndarray, crosses: list[list[int]], targets: np.ndarray, folds: Sequence[Fold]
+) -> tuple[Lookup, np.ndarray]:
+    """Each cell's frequency and smoothed mean of the centred `targets`; and the same for these rows.
+
+    A row's own means come from the fold that holds it out, so that they know nothing of its label.
+    """
+    keys, cells = np.unique(cross_keys(matrix, crosses), return_inverse=True)
+    cells = cells.reshape(len(matrix), len(crosses))
+
+    def table(rows: np.ndarray) -> np.ndarray:
+        seen, centred = cells[rows].ravel(), targets[rows] - targets[rows].mean(axis=0)
+        counts = np.bincount(seen, minlength=len(keys) + 1)
+        sums = [np.bincount(seen, np.repeat(each, len(crosses)), len(counts)) for each in centred.T]
+        means = [each / (counts + _SMOOTHING) for each in sums]
+        return np.column_stack([np.log1p(counts * len(matrix) / len(rows)), *means]).astype(np.float32)
+
+    own = np.zeros((*cells.shape, 1 + targets.shape[1]), np.float32)
+    for known, held_out in folds:
+        own[held_out] = table(known)[cells[held_out]]
+    return Lookup(crosses, keys, table(np.arange(len(matrix)))), own
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """How far a number lies from its mean within a category."""
+
+    numbers: list[int]
+    means: Lookup
+
+    @classmethod
+    def screen(
+        cls,
+        matrix: np.ndarray,
+        numbers: Sequence[int],
+        categories: Sequence[int],
+        residuals: np.ndarray,
+        count: int,
+    ) -> Self:
+        pairs = [(number, category) for number in numbers for category in categories if number != category]
+        pairs = pairs[: _MAX_CELLS // 4 // len(matrix)]
+        gains = split_gains(cls.fit(matrix, pairs)(matrix).T, residuals)
+        gains -= split_gains(matrix.T[[number for number, _ in pairs]], residuals)
+        return cls.fit(matrix, [pairs[at] for at in np.argsort(-gains)[:count] if gains[at] > _MIN_GAIN])
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, pairs: Sequence[tuple[int, int]]) -> Self:
+        numbers, crosses = [int(number) for number, _ in pairs], [[int(category)] for _, category in pairs]
+        keys, cells = np.unique(cross_keys(matrix, crosses).ravel(), return_inverse=True)
+        values = matrix[:, numbers].ravel()
+        sums, counts = (
+            np.bincount(cells, each, len(keys) + 1) for each in (np.nan_to_num(values), values == values)
+        )
+        # A row that is alone in its category would deviate by 0, which no new row does.
+        means = np.where(counts > 2, sums / np.maximum(counts, 1), np.nan)
+        return cls(numbers, Lookup(crosses, keys, means.astype(np.float32)))
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix[:, self.numbers] - self.means(matrix)

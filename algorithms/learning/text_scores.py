@@ -1,0 +1,111 @@
+"""Hashed words as a few numbers: the predictions of ridge regressions on their TF-IDF weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ..statistics.splitting import Fold
+from .crosses import places
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+HASH_BITS = 24
+"""A float32 holds whole numbers of this many bits exactly."""
+_MAX_TERMS = 150_000
+_PENALTIES = (0.5, 3.0)
+_STEPS = 12
+_ROWS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class TextScores:
+    """A term is a word or two neighbours, in one span of columns."""
+
+    spans: list[list[int]]
+    """The first column and the end of each run of hashes, which is padded with NaN."""
+    terms: np.ndarray
+    rarity: np.ndarray
+    weights: np.ndarray
+    """Terms by scores."""
+
+    @classmethod
+    def fit(
+        cls, matrix: np.ndarray, spans: list[list[int]], targets: np.ndarray, folds: Sequence[Fold]
+    ) -> tuple[Self, np.ndarray]:
+        """Also gives these rows' own scores, each from the fold that holds the row out."""
+        rows, terms = _terms(matrix, spans)
+        cells, counts = np.unique(terms << 32 | rows, return_counts=True)
+        terms, place, frequency = np.unique(cells >> 32, return_inverse=True, return_counts=True)
+        is_kept = frequency > max(1, np.sort(frequency)[:-_MAX_TERMS].max(initial=0))
+        rarity = (1 + np.log(len(matrix) / frequency[is_kept])).astype(np.float32)
+        blank, kept = cls(spans, terms[is_kept], rarity, np.empty(0)), is_kept[place]
+        place = (np.cumsum(is_kept) - 1)[place]
+        design = blank._tf_idf(len(matrix), cells[kept] & 0xFFFFFFFF, place[kept], counts[kept])
+        weights = ridge_by_fold(design, targets, [*(known for known, _ in folds), np.arange(len(matrix))])
+        own = np.zeros((len(matrix), weights.shape[2]), np.float32)
+        for at, (_, held_out) in enumerate(folds):
+            own[held_out] = design[held_out] @ weights[:, at]
+        return cls(spans, blank.terms, rarity, weights[:, -1].copy()), own
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        starts = range(0, len(matrix), _ROWS_AT_ONCE)
+        return np.vstack([self._scores(matrix[first : first + _ROWS_AT_ONCE]) for first in starts])
+
+    def word_weights(self, span: int, hashes: np.ndarray) -> np.ndarray:
+        """Words by targets: how far each moves the most penalised score."""
+        place = places(self.terms, hashes | span << HASH_BITS)
+        weights = np.split(self.weights * self.rarity[:, None], len(_PENALTIES), axis=1)[-1]
+        return np.vstack([weights, np.zeros(weights.shape[1])])[place]
+
+    def _scores(self, matrix: np.ndarray) -> np.ndarray:
+        rows, terms = _terms(matrix, self.spans)
+        cells, counts = np.unique(terms << 32 | rows, return_counts=True)
+        kept = (place := places(self.terms, cells >> 32)) >= 0
+        return self._tf_idf(len(matrix), cells[kept] & 0xFFFFFFFF, place[kept], counts[kept]) @ self.weights
+
+    def _tf_idf(self, height: int, rows: np.ndarray, place: np.ndarray, counts: np.ndarray) -> "csr_array":
+        """Each span of a row has the same length, so that a long text does not drown a title."""
+        from scipy.sparse import csr_array
+
+        values = (1 + np.log(counts)) * self.rarity[place]
+        texts = rows * len(self.spans) + (self.terms[place] >> HASH_BITS)
+        values /= np.sqrt(np.bincount(texts, values**2)[texts] * len(self.spans))
+        return csr_array((values.astype(np.float32), (rows, place)), shape=(height, len(self.terms)))
+
+
+def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the code of each term. Models store the codes: never change them."""
+    all_rows, all_terms = [], []
+    for span, (first, end) in enumerate(spans):
+        rows, columns = np.nonzero(~np.isnan(matrix[:, first:end]))
+        words, follows = matrix[rows, first + columns].astype(np.int64), rows[1:] == rows[:-1]
+        neighbours = (words[:-1] * 1_000_003 + words[1:])[follows] % (1 << HASH_BITS)
+        all_rows += [rows, rows[1:][follows]]
+        all_terms += [each | span << HASH_BITS for each in (words, neighbours)]
+    return np.concatenate(all_rows), np.concatenate(all_terms)
+
+
+def ridge_by_fold(design: "csr_array", targets: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Columns by parts by (penalty, target): ridge weights, each fitted on one part of the rows.
+
+    Conjugate gradients on the dual, (X Xᵀ + penalty) a = y. All are solved in one pass over X a step,
+    which is several times faster than scikit-learn's one solve for each.
+    """
+    shape = (len(targets), len(parts), len(_PENALTIES), targets.shape[1])
+    mask, residual = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for at, rows in enumerate(parts):
+        mask[rows, at], residual[rows, at] = 1, (targets[rows] - targets[rows].mean(axis=0))[:, None]
+    penalty = np.broadcast_to(np.array(_PENALTIES, np.float32)[:, None], shape[1:]).ravel()
+    mask, residual = mask.reshape(len(targets), -1), residual.reshape(len(targets), -1)
+    duals, direction, size = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0) + 1e-12
+    for _ in range(_STEPS):
+        image = mask * (design @ (design.T @ direction)) + penalty * direction
+        step = size / ((direction * image).sum(axis=0) + 1e-12)
+        duals += step * direction
+        residual -= step * image
+        size, before = (residual**2).sum(axis=0) + 1e-12, size
+        direction = residual + size / before * direction
+    return (design.T @ duals).reshape(design.shape[1], len(parts), len(_PENALTIES) * targets.shape[1])

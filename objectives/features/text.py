@@ -1,0 +1,37 @@
+"""Free text as a row of hashes, which needs no vocabulary. Each fold then learns what the words mean."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Sequence
+
+from ...algorithms.learning.text_scores import HASH_BITS
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: each sign is a word.
+_SYMBOLS = "!?$%\u2600-\u27bf\U0001f300-\U0001faff"
+_TOKEN = re.compile(rf"[{_UNSPACED}{_SYMBOLS}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+")
+_PROSE_WORD = re.compile(rf"[{_UNSPACED}]|(?<![^\s,;|])[^\W\d_]{{2,}}(?!\w*[\d_@])")
+_MIN_WORDS_A_CELL = 2.2
+_MIN_VOCABULARY = 12
+
+
+def words(text: str) -> list[str]:
+    """Models rest on this and on `hashes`: never change them."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def trigrams(tokens: Sequence[str]) -> list[str]:
+    """Every three letters in a row, by which forms and misspellings of a word resemble each other."""
+    text = f" {' '.join(tokens)} "
+    return [text[at : at + 3] for at in range(len(text) - 2)]
+
+
+def hashes(tokens: Sequence[str]) -> list[int]:
+    mask = (1 << HASH_BITS) - 1
+    return [code & mask for code in map(zlib.crc32, map(str.encode, tokens))]
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    """Several words a cell, and many different ones: unlike codes, addresses of mail and `Order no 17`."""
+    found = [word for cell in cells for word in _PROSE_WORD.findall(cell)]
+    return len(found) >= _MIN_WORDS_A_CELL * len(cells) and len(set(found)) >= _MIN_VOCABULARY
