@@ -12,7 +12,7 @@ from .problems.images.problem import Images as Images
 from .problems.log.model import LogPolicy as LogPolicy
 from .problems.log.problem import Log as Log
 from .problems.table.problem import Table as Table
-from .reading import ReadOptions as ReadOptions
+from .read_options import ReadOptions as ReadOptions
 from .space import Choice as Choice
 from .space import Float as Float
 from .space import Int as Int

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..algorithms.statistics.comparison import Estimate
 from .contender import Contender, Run
 from .findings import Finding
 from .model import Model
+from .settings import Settings, as_keywords
 from .space import Params
 
 Direction = Literal["minimize", "maximize"]
@@ -72,72 +73,65 @@ class Judgement:
     findings: Sequence[Finding] = ()
 
 
+@dataclass(frozen=True)
+class Costs:
+    """What the scheduler needs to know of a problem. None of it changes what a trial means."""
+
+    default_budget: int | float = 60.0
+    """Where the user gives none: a whole number of trials, or seconds as a float."""
+    threads_scale: bool = False
+    """Whether one worker with all cores beats one worker per core."""
+    runs_inline: bool = False
+    """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
+    seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda entrants: 0.0
+    """What the search must leave of a time budget for `judge`. With none, that needs no worker."""
+
+
 class Problem(ABC):
-    """Sent to worker processes by cloudpickle, so caches should fill lazily."""
+    """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
+
+    Its `__init__` is decorated with `takes(ItsSettings)`. It is sent to worker processes by cloudpickle,
+    so caches should fill lazily.
+    """
 
     kind: ClassVar[str]
     """Its key in `registry.PROBLEMS`."""
-    explainer: ClassVar[str | None] = None
-    """Its `explaining.explainer.Explainer`, for `registry.load`; None if its winners have no explanations."""
+    settings: Any = Settings()
+    """As given, with what was inferred filled in."""
     name: str
     """The study's name unless the user gives one."""
     metric: str
+    metric_label: str
+    """The metric as a sentence spells it, such as "ROC AUC"."""
     direction: Direction
     contenders: Mapping[str, Contender]
     """The likeliest winners first."""
-    metric_label: str
-    """The metric as a sentence spells it, such as "ROC AUC"."""
     baseline: str | None = None
     """The contender that the others must beat for tuning to mean anything."""
     unseen: str = "new rows"
     """Ends the phrase "expect ... on"."""
     notes: Sequence[str] = ()
     """What was inferred from the data: printed before the search, and stored."""
-    threads_scale: bool = False
-    """Whether one worker with all cores beats one worker per core."""
-    default_budget: int | float = 60.0
-    """Where the user gives none: a whole number of trials, or seconds as a float."""
-    runs_inline: bool = False
-    """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
-    data_in_memory: Any = None
-    """The data, where it came from memory and `spec` cannot name it."""
-
-    @property
-    def directions(self) -> Sequence[Direction]:
-        return [self.direction]
-
-    @abstractmethod
-    def identity(self) -> dict[str, Any]:
-        """What may not change within a study, as JSON under names that an error message can quote."""
-
-    @abstractmethod
-    def spec(self) -> dict[str, Any]:
-        """JSON from which `from_spec` builds this problem again. Paths are absolute; data stays out."""
-
-    @classmethod
-    @abstractmethod
-    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
-        """`contenders` names all that the study has; `data` stands in for moved or in-memory data."""
-
-    @classmethod
-    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
-        """The user's file that `from_spec` would import, so that it can be announced first."""
-        return None
 
     @abstractmethod
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         """Pick the winner, measure every entrant's best and default on sealed evidence, fit the model."""
 
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        """How much of a time budget the search must leave for `judge`. Asked before every trial.
-
-        With none, `judge` runs in the calling process rather than in a worker.
-        """
-        return 0.0
-
-    def judging_options(self) -> dict[str, Any]:
-        """Settings, as JSON, whose change calls for a new verdict on the same trials."""
+    def fingerprints(self) -> dict[str, Any]:
+        """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}
+
+    def former_fingerprints(self) -> dict[str, Any]:
+        """As an earlier release computed them. They are compared where a study has them, and never stored."""
+        return {}
+
+    @property
+    def costs(self) -> Costs:
+        return Costs()
+
+    @property
+    def directions(self) -> Sequence[Direction]:
+        return [self.direction]
 
     def own_classes(self) -> Sequence[str]:
         """The user's classes that came with this problem, which its model may therefore load."""
@@ -145,8 +139,37 @@ class Problem(ABC):
 
     def including(self, contenders: Sequence[str]) -> Self:
         """This problem with the given contenders, for a verdict on a study that has more than this run."""
-        return self.from_spec(self.spec(), contenders=contenders, data=self.data_in_memory)
+        return self.changed(**{self.settings.contenders_field(): contenders})
 
-    def leader(self, entrants: Sequence[ContenderTrials]) -> ContenderTrials:
-        sign = 1 if self.direction == "minimize" else -1
-        return min(entrants, key=lambda entrant: sign * entrant.best.value)
+    def changed(self, **settings: Any) -> Self:
+        """This problem, built again with some settings replaced."""
+        return type(self)(**as_keywords(replace(self.settings, **settings)))
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
+        """A stored study's problem. `data` stands in for moved or in-memory data."""
+        settings = vars(cls.__init__)["settings"].from_spec(spec, contenders=contenders, data=data)
+        return cls(**as_keywords(settings))
+
+    # Until every kind has its settings object.
+    explainer: ClassVar[str | None] = None
+
+    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
+        return self.costs.seconds_to_judge(entrants)
+
+    @property
+    def threads_scale(self) -> bool:
+        return self.costs.threads_scale
+
+    def spec(self) -> dict[str, Any]:
+        return self.settings.spec()
+
+    @classmethod
+    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
+        """The user's file that `from_spec` would import, so that it can be announced first."""
+        return None
+
+
+def leading(entrants: Sequence[ContenderTrials], direction: Direction) -> ContenderTrials:
+    sign = 1 if direction == "minimize" else -1
+    return min(entrants, key=lambda entrant: sign * entrant.best.value)

@@ -12,6 +12,13 @@ PROBLEMS = {
     "images": "problems.images.problem:Images",
 }
 
+SETTINGS = {
+    "table": "problems.table.settings:TableSettings",
+    "audio": "problems.audio.settings:AudioSettings",
+    "images": "problems.images.settings:ImagesSettings",
+}
+"""Each kind here gets its verb, `bakeoff tune KIND`."""
+
 MODELS = {
     "table": "problems.table.model:TableModel",
     "bandit": "problems.bandit.model:BanditPolicy",

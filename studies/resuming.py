@@ -20,7 +20,7 @@ from ..storage.errors import StorageError
 from ..storage.optuna_adapter.studies import trial_counts
 from .search import spaces
 
-SPEC_VERSION = 1
+SPEC_VERSION = 2
 LONGEST_NAME = 100
 _LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", "lightgbm", "xgboost")
 _FIRST_SETTINGS = {"sampler": "tpe", "seed": 0}
@@ -53,7 +53,7 @@ def create_or_resume(
         "baseline": problem.baseline,
         "notes": list(problem.notes),
         "problem": problem.spec(),
-        "identity": problem.identity(),
+        "identity": _identity(problem),
         "libraries": _library_versions(),
     }
     fresh = json.loads(json.dumps(fresh))
@@ -66,7 +66,7 @@ def create_or_resume(
             leases.release_dead(connection, before.id)
             counts = trial_counts(connection, before.optuna_ids.values())
             begun = {each for each, id_ in before.optuna_ids.items() if any(key[0] == id_ for key in counts)}
-            if changed := _what_changed(before.spec, fresh, code_is_equivalent):
+            if changed := changes_of_identity(problem, before, code_is_equivalent=code_is_equivalent):
                 has_results = any(state in ("COMPLETE", "PRUNED") for _, state in counts)
                 if has_results or leases.phases(connection, before.id):
                     raise _refusal(name, changed)
@@ -80,7 +80,9 @@ def create_or_resume(
             has_default = bool(contender.starts) or (contender.declares_space and not ranges)
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
         racing = {"contenders": contenders, "racing": list(problem.contenders)}
-        return catalogue.store(connection, name, {**spec, **fresh, **settings, **racing})
+        # The code of a contender that sits this run out is still part of the study.
+        identity = {"identity": spec.get("identity", {}) | fresh["identity"]}
+        return catalogue.store(connection, name, {**spec, **fresh, **identity, **settings, **racing})
 
     return database.write(store)
 
@@ -112,10 +114,34 @@ def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]
     return contenders
 
 
-def changes_of_identity(problem: Problem, record: Record) -> list[str]:
+def under_its_rules(problem: Problem, record: Record) -> Problem:
+    """The problem as the release that began the study would have set it up."""
+    rules = record.spec["problem"].get("rules", 1)
+    is_other = record.spec["kind"] == problem.kind and problem.spec().get("rules", rules) != rules
+    return problem.changed(rules=rules) if is_other else problem
+
+
+def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent: bool = False) -> list[str]:
     """How `problem` differs from the one that the study was tuned on, in words."""
-    identity = json.loads(json.dumps(problem.identity()))
-    return _what_changed(record.spec, record.spec | {"identity": identity}, False)
+    stored = record.spec
+    if stored["kind"] != problem.kind:
+        return [f"the kind of problem (was {stored['kind']}, now {problem.kind})"]
+    old = stored["identity"] | problem.settings.identity(stored["problem"])
+    old |= {"metric": stored["metric"], "direction": ", ".join(stored["directions"])}
+    new = _identity(problem) | (
+        problem.former_fingerprints() if stored["problem"].get("rules", 1) == 1 else {}
+    )
+    new |= {"metric": problem.metric, "direction": ", ".join(problem.directions)}
+    # A contender may bring facts of its own, such as its code, so only those that both have are compared.
+    keys = [key for key in old if key in new and old[key] != new[key]]
+    keys = [key for key in keys if not (key.startswith("--") and key[2:] in keys)]  # "metric" says it once.
+    return [
+        _change(key, old[key], new[key]) for key in keys if not (code_is_equivalent and key.endswith("code"))
+    ]
+
+
+def _identity(problem: Problem) -> dict[str, Any]:
+    return json.loads(json.dumps(problem.settings.identity(problem.spec()) | problem.fingerprints()))
 
 
 def _ranges(
@@ -129,20 +155,6 @@ def _ranges(
                 "for anything else, start a new study with --name."
             )
     return {**contender.space.ranges, **stored, **changes}
-
-
-def _what_changed(stored: dict[str, Any], fresh: dict[str, Any], code_is_equivalent: bool) -> list[str]:
-    if stored["kind"] != fresh["kind"]:
-        return [f"the kind of problem (was {stored['kind']}, now {fresh['kind']})"]
-
-    def facts(spec: dict[str, Any]) -> dict[str, Any]:
-        return {"metric": spec["metric"], "direction": ", ".join(spec["directions"]), **spec["identity"]}
-
-    old, new = facts(stored), facts(fresh)
-    keys = [key for key in old if key in new and old[key] != new[key]]
-    return [
-        _change(key, old[key], new[key]) for key in keys if not (code_is_equivalent and key.endswith("code"))
-    ]
 
 
 def _change(key: str, old: Any, new: Any) -> str:

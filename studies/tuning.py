@@ -16,9 +16,16 @@ from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.schema import open_database
 from . import running
-from .plain import plain
 from .progress import Progress
-from .resuming import check_name, create_or_resume, discard_if_empty, require_readable, with_stored_spaces
+from .resuming import (
+    changes_of_identity,
+    check_name,
+    create_or_resume,
+    discard_if_empty,
+    require_readable,
+    under_its_rules,
+    with_stored_spaces,
+)
 from .running import PoolFactory
 from .search import spaces
 from .search.budget import Duration, seconds_in, spell
@@ -85,6 +92,7 @@ def tune(
         before = database.read(lambda connection: catalogue.find(connection, name))
         if before:
             require_readable(before)
+            problem = under_its_rules(problem, before)
         judged = _with_earlier_contenders(problem, before)
         same = options.get("same_objective", False)
         record = create_or_resume(
@@ -116,16 +124,10 @@ def tune(
 
 def _with_earlier_contenders(problem: Problem, before: Record | None) -> Problem:
     """A run may search only some of a study's contenders, but its verdict covers them all."""
-    # A contender may bring facts of its own, such as its code, so only those that both have are compared.
-    is_same = (
-        before
-        and before.spec["kind"] == problem.kind
-        and all(
-            before.spec["identity"].get(key, fact) == fact for key, fact in plain(problem.identity()).items()
-        )
-    )
-    if not before or not is_same or before.optuna_ids.keys() <= problem.contenders.keys():
+    if not before or before.optuna_ids.keys() <= problem.contenders.keys():
         return problem
+    if changes_of_identity(problem, before):
+        return problem  # It is about to be refused, or to start afresh.
     return problem.including(list({**before.optuna_ids, **problem.contenders}))
 
 
@@ -137,7 +139,7 @@ def _run(job: Job, database: Database, make_pool: PoolFactory, progress: Progres
         command = shlex.join(["bakeoff", "resume", job.record.name, *where])
         password = " (with the password in the URL)" if where and job.address.password else ""
         way_on = (
-            f"run{password}: {command}" if job.problem.data_in_memory is None else "make the same call again."
+            "make the same call again." if job.problem.settings.needs_python else f"run{password}: {command}"
         )
         progress.say(f"Stopped. Every finished trial is stored. To go on, {way_on}")
         raise
@@ -158,7 +160,7 @@ def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
     if options.get("workers") == 0 and options.get("cluster") is not None:
         raise InputError("With a cluster, workers are the processes on each Dask worker: 1 or more, not 0.")
     if trials is None and time is None:
-        default = problem.default_budget
+        default = problem.costs.default_budget
         trials, time = (default, None) if isinstance(default, int) else (None, default)
     budget = {"trials": trials and int(trials), "seconds": None if time is None else seconds_in(time)}
     settings: dict[str, Any] = {"budget": budget}
@@ -175,11 +177,11 @@ def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
 
 
 def _local_pool(job: Job, workers: int | None) -> PoolFactory:
-    if workers == 0 or (workers is None and job.problem.runs_inline and job.trial_timeout == math.inf):
+    if workers == 0 or (workers is None and job.problem.costs.runs_inline and job.trial_timeout == math.inf):
         return InlinePool
     if workers is None:
         # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
-        one_per_core = job.is_timed and not job.problem.threads_scale
+        one_per_core = job.is_timed and not job.problem.costs.threads_scale
         workers = min(core_count(), _MAX_DEFAULT_WORKERS) if one_per_core else 1
     size = min(workers, job.trials or workers)
     return lambda job, heartbeat: ProcessPool(PackedJob.of(job), heartbeat, size=size)

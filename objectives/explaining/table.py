@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from ..problem import ContenderTrials, Problem
 from ..problems.table.inputs import Inputs, own_columns
 from ..problems.table.model import TableModel
 from ..problems.table.problem import Table
-from ..reading import ReadOptions
 from ..reading.words import listed
+from ..settings import path_of
 from . import charts, curves, reliance
 from .attribution import Attributor
 from .explainer import Explainer
@@ -132,14 +131,12 @@ class TableExplainer(Explainer):
 
     def _own_row(self, number: int) -> tuple[tuple[np.ndarray, pd.DataFrame | None], list[str]]:
         """Rows count as in the user's file, although the problem lacks those without a target."""
-        labelled, spec = self.problem.labelled, self.problem.spec()
+        labelled, settings = self.problem.labelled, self.problem.settings
         if labelled[number]:
             return self._taken(np.array([labelled[:number].sum()])), []
-        if not spec["path"]:
+        if not (path := path_of(settings.data)):
             raise InputError(f"Row {number} has no target, so the study lacks it. Pass the table as rows=.")
-        return self._one_of(
-            self.model.read(Path(spec["path"]), options=ReadOptions(**spec["options"]))[0], number
-        )
+        return self._one_of(self.model.read(path, options=settings.options)[0], number)
 
     def _one_of(
         self, inputs: Inputs, number: int

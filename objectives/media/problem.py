@@ -2,23 +2,23 @@
 
 import hashlib
 import importlib.util
-import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...algorithms.statistics.splitting import joined_units
 from ..contender import Run
-from ..errors import InputError, require_extra, require_known
+from ..errors import InputError, require_extra
 from ..families.cnn import CNN
 from ..findings import Listing
+from ..settings import path_of
 from ..space import Params
 from ..supervised.family import Family
 from ..supervised.problem import Supervised
@@ -27,8 +27,7 @@ from ..supervised.splits import MIN_GROUPS, MIN_ROWS, make_splits
 from ..supervised.target import Target
 from .cache import FeatureCache
 from .folders import Found, in_natural_order, read_each
-
-Models = Sequence[str] | str | None
+from .settings import MediaSettings
 
 _MISTAKES_SHOWN = 12
 
@@ -70,25 +69,21 @@ def has_torch() -> bool:
 
 
 class Media(Supervised):
-    def __init__(self, data: Any, *, models: Sequence[str] | str, **settings: Any) -> None:
-        """Checks the settings, before the slow reading. They are the subclass's keywords, and its spec."""
+    settings: MediaSettings
+
+    def __init__(self, data: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:
+        """Checks what it can before the slow reading. `usual` are the contenders by default."""
+        models = usual if settings.models is None else settings.models
         self._chosen = [models] if isinstance(models, str) else list(models)
-        path = Path(os.path.abspath(Path(data).expanduser())) if isinstance(data, str | os.PathLike) else None  # noqa: PTH100
-        self._settings, self._path = settings, path and str(path)
+        self.settings = replace(settings, metric=settings.metric or "accuracy")
+        self._path = path = path_of(data)
         self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device := settings["device"]):
-            require_known("device", device, ["auto", "cpu", "cuda"])
-        if settings["split_seed"] < 0:
-            raise InputError(f"The split seed cannot be negative, as {settings['split_seed']} is.")
-        try:
-            self._pattern = None if settings["group"] is None else re.compile(settings["group"])
-        except re.error as error:
-            raise InputError(f"--group {settings['group']!r} is no regular expression: {error}.") from error
+        self._pattern = None if settings.group is None else re.compile(settings.group)
         if {CNN.name, "all"} & set(self._chosen):
-            _require_torch(device)
+            _require_torch(settings.device)
 
     def _set_up(self, data: Labelled, available: Mapping[str, Family], *, features: int, about: str) -> None:
-        target, settings, word = data.target, self._settings, self.row_word
+        target, settings, word = data.target, self.settings, self.row_word
         self.names, rows = data.names, len(target.y)
         copies = pd.factorize(np.array([each.hex() for each in array_digests(data.contents)], object))[0]
         units = copies if self._pattern is None else joined_units(copies, self._groups(self._pattern))
@@ -103,7 +98,7 @@ class Media(Supervised):
             target.y,
             classes=len(target.classes),
             units=units,
-            seed=settings["split_seed"],
+            seed=settings.split_seed,
             grouped=self._pattern is not None,
             most_folds=folds,
         )
@@ -112,9 +107,9 @@ class Media(Supervised):
             splits,
             available=available,
             chosen=self._chosen,
-            metric=settings["metric"] or "accuracy",
+            metric=settings.metric,
             features=features,
-            ensemble=settings["ensemble"],
+            ensemble=settings.ensemble,
         )
         self._cache = FeatureCache(folds=len(self.splits.folds))
         self._digests = {
@@ -160,24 +155,8 @@ class Media(Supervised):
             ],
         )
 
-    def identity(self) -> dict[str, Any]:
-        return {
-            "data": self._digests,
-            "--group": self._settings["group"],
-            "split seed": self._settings["split_seed"],
-            "splits": self.splits.fingerprint(),
-        }
-
-    def spec(self) -> dict[str, Any]:
-        return {"path": self._path, **self._settings}
-
-    @classmethod
-    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
-        if data is None and not (spec["path"] and Path(spec["path"]).exists()):
-            was = f"{spec['path']}, which is gone" if spec["path"] else "in memory"
-            raise InputError(f"This study's data was {was}. Name it with --data, or data= in Python.")
-        settings = {key: value for key, value in spec.items() if key != "path"}
-        return cls(spec["path"] if data is None else data, models=contenders, **settings)
+    def fingerprints(self) -> dict[str, Any]:
+        return {"data": self._digests} | super().fingerprints()
 
     def _enlist(self, chosen: Sequence[str | Family]) -> None:
         super()._enlist(chosen)

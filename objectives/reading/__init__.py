@@ -1,7 +1,7 @@
 """One reader and one writer for tables, whatever their format."""
 
+from ..read_options import ReadOptions
 from .cells import distinct_text, read_dates, read_numbers, refuse_strays, require_numbers
-from .options import ReadOptions
 from .places import locate, quote_cell
 from .table import Source, all_columns, find_columns, read_table, require_columns
 from .writing import write_table

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..read_options import ReadOptions
 from .cells import TextColumn, read_dates
 from .numbers import LARGEST_EXACT, is_whole
-from .options import ReadOptions
 from .words import matches, pc, some, without_gap_words
 
 

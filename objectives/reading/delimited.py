@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
+from ..read_options import ReadOptions
 from .bulk import read_in_bulk
 from .layout import HEAD_ROWS, Record, find_layout, gather, usual_width
 from .limits import MAX_LINE_BYTES, check_size
-from .options import ReadOptions
 from .raw import RawTable
 from .text_file import TextFile, not_text, survey
 

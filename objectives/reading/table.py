@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, require_known
+from ..read_options import ReadOptions
 from .binary import from_frame, read_parquet, read_workbook
 from .columns import typed_columns
 from .delimited import read_delimited
 from .layout import ends_in_totals, refuse_second_header, unique_names
-from .options import ReadOptions
 from .places import locate, pack_lines
 from .raw import RawTable
 from .words import listed, name_key, tidy_name

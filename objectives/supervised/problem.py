@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..contender import Run
 from ..errors import InputError, require_known
 from ..families.baseline import Baseline
 from ..findings import Finding
-from ..problem import ContenderTrials, Judgement, Problem
+from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..space import Params, Space
 from . import judging
 from .contender import CrossValidated
@@ -75,7 +75,6 @@ class Supervised(Problem):
         )
         cells = len(y) * features * max(len(target.classes) - 1, 1)
         self.threads_help = cells > 100_000
-        self.threads_scale = len(y) * features > 5_000_000
         self._available = {**available, Baseline.name: Baseline()}
         self._enlist(chosen)
 
@@ -100,11 +99,17 @@ class Supervised(Problem):
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         return judging.judge(self, entrants, run)
 
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        return judging.seconds_to_judge(self, entrants)
+    def fingerprints(self) -> dict[str, Any]:
+        self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
+        own = {f"settings of {name}": each.fingerprint for name, each in self.families.items()}
+        return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
 
-    def judging_options(self) -> dict[str, Any]:
-        return {"ensemble": self.ensemble}
+    @property
+    def costs(self) -> Costs:
+        return Costs(
+            threads_scale=self.shape.rows * self.shape.features > 5_000_000,
+            seconds_to_judge=partial(judging.seconds_to_judge, self),
+        )
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)

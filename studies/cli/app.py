@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from . import ab, bandit, explain, log, manage, media, report, tune, use
+from ...objectives import registry
+from . import ab, bandit, explain, log, manage, report, tune, use
+from .options import Command, verb_of
 
 app = typer.Typer(
     help="Race rival algorithms with Optuna, keep every trial, and say which one really won.",
@@ -16,11 +18,10 @@ app = typer.Typer(
 tune_app = typer.Typer(help="Start a study, or continue the one of the same name.", rich_markup_mode=None)
 
 app.add_typer(tune_app, name="tune")
-tune_app.command()(tune.table)
+for kind, settings in registry.SETTINGS.items():
+    tune_app.command()(verb_of(kind, registry.load(settings)))
 tune_app.command()(bandit.bandit)
 tune_app.command()(log.log)
-tune_app.command()(media.audio)
-tune_app.command()(media.images)
 tune_app.command()(tune.function)
 
 app.command()(tune.demo)
@@ -37,6 +38,9 @@ app.command()(log.evaluate)
 app.command()(ab.ab)
 app.command()(manage.copy)
 app.command()(manage.delete)
+
+for verb in [*app.registered_commands, *tune_app.registered_commands]:
+    verb.cls = Command
 
 
 def _print_version(asked: bool) -> None:

@@ -2,12 +2,19 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
+
+from ...objectives import registry
+from ...objectives.read_options import ReadOptions
+from ...objectives.settings import Field, fields_of
 
 Verb = Callable[..., Any]
 
@@ -24,11 +31,69 @@ Trust = Annotated[
 ]
 
 
-def comma_list(text: str | None) -> list[str] | None:
+def comma_list(given: str | list[str] | None) -> list[str] | None:
+    """The words of an option that holds a list, and that may have been given more than once."""
+    text = ",".join(given) if isinstance(given, list) else given
     return None if text is None else [word.strip() for word in text.split(",") if word.strip()]
 
 
-def with_group(name: str, group: Callable[..., Any]) -> Callable[[Verb], Verb]:
+class Command(TyperCommand):
+    """Refuses an option that is given twice, where the first value would be lost."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                ctx.fail(
+                    f"{'/'.join(option.opts + option.secondary_opts)} is given {count} times. Give it once."
+                )
+        return super().parse_args(ctx, args)
+
+
+def options_of(settings: Any, *, only: Collection[str] | None = None) -> Callable[..., dict[str, Any]]:
+    """A group with an option for each field of a settings class. It returns them as keywords."""
+    fields = [
+        each for each in fields_of(settings) if each.option.in_command and each.name in (only or [each.name])
+    ]
+
+    def group(**given: Any) -> dict[str, Any]:
+        keywords = {}
+        for each in fields:
+            if each.group:
+                value = each.group(**options_of(each.group)(**given))
+            elif isinstance(value := given[_parameter_name(each)], list) and not each.is_positional:
+                value = comma_list(value)
+            if value is not None:
+                keywords[each.name] = value
+        return keywords
+
+    flat = [leaf for each in fields for leaf in (fields_of(each.group) if each.group else [each])]
+    vars(group)["__signature__"] = inspect.Signature([_parameter(each) for each in flat])
+    return group
+
+
+def _parameter_name(field: Field) -> str:
+    return f"{field.name}_"  # Apart from a verb's own parameters, such as Typer's `context`.
+
+
+def _parameter(field: Field) -> inspect.Parameter:
+    kinds = [list[str] if get_origin(each) is Sequence else each for each in field.types]
+    kind: Any = next((each for each in (list[str], str, bool, float, int) if each in kinds), str)
+    about: dict[str, Any] = {"help": field.option.help, "metavar": field.option.metavar}
+    flag = field.flag + (f"/--no-{field.flag[2:]}" if field.default is True else "")
+    marker = (
+        Argument(**about) if field.is_positional and field.option.role == "input" else Option(flag, **about)
+    )
+    default = field.default if isinstance(field.default, str | int | float) else None
+    return inspect.Parameter(
+        _parameter_name(field),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if field.default is MISSING else default,
+        annotation=Annotated[kind | None, marker],
+    )
+
+
+def with_group(name: str, group: Callable[..., Any], *, make: Verb | None = None) -> Callable[[Verb], Verb]:
     """Give a verb the options of `group`; its parameter `name` receives what `group` makes of them."""
     added = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(group).parameters.values()]
 
@@ -36,7 +101,7 @@ def with_group(name: str, group: Callable[..., Any]) -> Callable[[Verb], Verb]:
         @functools.wraps(verb)
         def with_options(**given: Any) -> Any:
             grouped = group(**{each.name: given.pop(each.name) for each in added})
-            return verb(**given, **{name: grouped})
+            return verb(**given, **{name: make(**grouped) if make else grouped})
 
         own = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(verb).parameters.values()]
         parameters = [each for each in own if each.name != name] + added
@@ -45,22 +110,6 @@ def with_group(name: str, group: Callable[..., Any]) -> Callable[[Verb], Verb]:
         return with_options
 
     return decorate
-
-
-def _read_options(
-    sheet: Annotated[str | None, Option(help="The workbook's sheet, by name or number.")] = None,
-    encoding: Annotated[str | None, Option(help="The text encoding, where the file leaves doubt.")] = None,
-    separator: Annotated[str | None, Option(help="The character between cells, or tab.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
-    ] = None,
-) -> Any:
-    from ...objectives.reading import ReadOptions
-
-    return ReadOptions(
-        sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, day_first=day_first
-    )
 
 
 def _run_options(
@@ -91,9 +140,20 @@ def _run_options(
     return given | {"started": context.obj}
 
 
-reads_files = with_group("options", _read_options)
+reads_files = with_group("options", options_of(ReadOptions), make=ReadOptions)
 """The verb's parameter `options` receives a `ReadOptions`."""
 runs_a_study = with_group("run", _run_options)
+
+
+def verb_of(kind: str, settings: Any) -> Verb:
+    """`bakeoff tune KIND`, from that kind's settings."""
+
+    @with_group("keywords", options_of(settings))
+    def make_problem(keywords: dict[str, Any]) -> Any:
+        return registry.load(registry.PROBLEMS[kind])(**keywords)
+
+    make_problem.__name__, make_problem.__doc__ = kind, settings.__doc__
+    return tune_verb(make_problem)
 
 
 def tune_verb(make_problem: Verb) -> Verb:

@@ -1,4 +1,4 @@
-"""Verbs that run trials: tune table, tune function, resume and demo."""
+"""Verbs that run trials: tune function, resume and demo."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,50 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .options import AsJson, Data, Storage, StudyName, comma_list, reads_files, runs_a_study, tune_verb
-
-
-@tune_verb
-@reads_files
-def table(
-    file: Annotated[Path, Argument(metavar="FILE", help="CSV or TSV (gzipped too), Parquet or Excel.")],
-    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
-    options: Any,
-    models: Annotated[str | None, Option(metavar="A,B", help="The contenders, or all.")] = None,
-    metric: Annotated[
-        str | None, Option(help="By default log_loss for classes and rmse for numbers.")
-    ] = None,
-    task: Annotated[str | None, Option(help="binary, multiclass or regression; by default inferred.")] = None,
-    drop: Annotated[str | None, Option(metavar="A,B", help="Columns to leave out.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COL", help="Keep rows that share this value together.")
-    ] = None,
-    order_by: Annotated[
-        str | None, Option(metavar="COL", help="Seal the latest rows; run folds forward.")
-    ] = None,
-    test: Annotated[Path | None, Option(metavar="FILE", help="Seal this file's rows instead.")] = None,
-    split_seed: Annotated[int, Option(help="The seed of the sealed rows and the folds.")] = 0,
-    ensemble: Annotated[bool, Option(help="Combine the best trials after the search.")] = True,
-    device: Annotated[str, Option(metavar="cpu|cuda", help="Where XGBoost trains.")] = "cpu",
-) -> Any:
-    """Find the best model for a table. With no budget it runs for 60 s."""
-    from ...objectives.problems.table.problem import Table
-
-    return Table(
-        file,
-        target=target,
-        models=comma_list(models),
-        metric=metric,
-        task=task,
-        drop=comma_list(drop) or (),
-        group=group,
-        order_by=order_by,
-        test=test,
-        split_seed=split_seed,
-        ensemble=ensemble,
-        device=device,
-        options=options,
-    )
+from .options import AsJson, Data, Storage, StudyName, runs_a_study, tune_verb
 
 
 @tune_verb

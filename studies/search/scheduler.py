@@ -77,7 +77,7 @@ def _seconds_to_search(job: Job, history: History) -> float:
     if not job.is_timed:
         return math.inf
     if entrants := history.entrants():
-        return job.seconds_left - min(job.problem.seconds_to_judge(entrants), job.most_seconds_to_judge)
+        return job.seconds_left - min(job.problem.costs.seconds_to_judge(entrants), job.most_seconds_to_judge)
     # However small the budget, one short trial is better than no result.
     return max(job.seconds_left, _MIN_ALLOWANCE) if job.seconds_left > 0 or not history.started else 0.0
 

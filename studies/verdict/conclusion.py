@@ -36,7 +36,7 @@ FINDINGS = OF_THE_VERDICT + "findings"
 
 def coverage(job: Job, history: History) -> dict[str, Any]:
     finished = {name: len(track.finished) for name, track in history.tracks.items() if track.finished}
-    return {"trials": finished, "options": plain(job.problem.judging_options())}
+    return {"trials": finished, "options": job.problem.settings.verdict_options()}
 
 
 def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> None:

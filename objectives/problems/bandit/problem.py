@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from ....algorithms.bandits.lanes import LANES
 from ...contender import Run
 from ...errors import InputError, require_known
-from ...problem import ContenderTrials, Judgement, Problem
+from ...problem import ContenderTrials, Costs, Judgement, Problem
 from . import judging
 from .contenders import BuiltIn, Course, Own, PolicyContender
 from .model import BanditPolicy
@@ -41,8 +42,6 @@ class Bandit(Problem):
     direction = "minimize"
     baseline = BASELINE
     unseen = "new episodes"
-    default_budget = 150
-    threads_scale = runs_inline = True
 
     def __init__(
         self,
@@ -124,7 +123,6 @@ class Bandit(Problem):
         rates = np.bincount(table.rows[:, 0].astype(int), minlength=len(table.classes)) / len(table.rows)
         arms = dict(zip(table.classes, rates.tolist(), strict=True))
         problem = cls(arms, features=table.rows.shape[1] - 1, _table=table, **rest)
-        problem.data_in_memory = None if table.spec["path"] else source
         return problem._named_after(source)
 
     def _named_after(self, source: Any) -> Self:
@@ -142,7 +140,7 @@ class Bandit(Problem):
             )
         return BuiltIn(policy, self.course)
 
-    def identity(self) -> dict[str, Any]:
+    def fingerprints(self) -> dict[str, Any]:
         facts = asdict(self.setting) | {"episodes": self.course.episodes, "episodes' seed": self.course.seed}
         # A list, since the order of named arms matters.
         facts["arms"] = list(facts["arms"].items()) if isinstance(facts["arms"], dict) else facts["arms"]
@@ -201,8 +199,10 @@ class Bandit(Problem):
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         return judging.judge(self, entrants, run)
 
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        return judging.seconds_to_judge(self.course, entrants)
+    @property
+    def costs(self) -> Costs:
+        judging_time = partial(judging.seconds_to_judge, self.course)
+        return Costs(default_budget=150, threads_scale=True, runs_inline=True, seconds_to_judge=judging_time)
 
 
 def _refuse_own(contenders: Sequence[str], *, known: Any) -> None:

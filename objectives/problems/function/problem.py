@@ -10,7 +10,7 @@ import optuna
 
 from ...contender import Contender, Evaluation, Run
 from ...errors import InputError
-from ...problem import ContenderTrials, Direction, Judgement, Problem, Result
+from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, Result
 from ...sources import function_fingerprint
 from ...space import Params, Space
 from .script import Script
@@ -37,8 +37,6 @@ class Function(Problem):
 
     kind = "function"
     metric = metric_label = "value"
-    default_budget = 100
-    threads_scale = True  # An objective may hold a GPU or write files, so it runs alone unless asked.
 
     def __init__(
         self,
@@ -56,7 +54,6 @@ class Function(Problem):
             self._code = self._script.fingerprint
         elif callable(objective):
             name = self.name = getattr(objective, "__name__", type(objective).__name__).strip("<>")
-            self.data_in_memory, self.runs_inline = objective, True
             self._code = function_fingerprint(objective)
         else:
             raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
@@ -70,10 +67,15 @@ class Function(Problem):
             self.notes.append(f"The pruner is {type(pruner).__name__}.")
 
     @property
+    def costs(self) -> Costs:
+        # An objective may hold a GPU or write files, so it runs alone unless asked.
+        return Costs(default_budget=100, threads_scale=True, runs_inline=not self._script)
+
+    @property
     def directions(self) -> Sequence[Direction]:
         return self._directions
 
-    def identity(self) -> dict[str, Any]:
+    def fingerprints(self) -> dict[str, Any]:
         return {"objective": next(iter(self.contenders)), "objective's code": self._code}
 
     def spec(self) -> dict[str, Any]:

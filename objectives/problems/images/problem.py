@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from ...families.cnn import CNN
 from ...findings import Finding
 from ...media.families import with_network
 from ...media.folders import MAX_FILES, find_classes, read_each
-from ...media.problem import Labelled, Media, Models, array_digests, file_digests, target_of
+from ...media.problem import Labelled, Media, array_digests, file_digests, target_of
+from ...problem import Costs
+from ...settings import takes
 from ...space import Choice, Params, Space
 from ...supervised.family import Family
 from ...supervised.member import Member
@@ -24,6 +27,7 @@ from .files import IMAGES, check_total, read_image, upright_size, working_size
 from .findings import mistaken_images, saliency_maps
 from .model import ImageModel
 from .pixels import flattened, grey_if_all_are, shrunk_size, stacked
+from .settings import ImagesSettings
 
 DEFAULT_MODELS = ("cnn", "mlp", "svm")
 _MAX_FEATURES, _MAX_CELLS = 1024, 40_000_000
@@ -31,45 +35,40 @@ _VALUES_A_MINUTE = 20_000_000
 
 
 class Images(Media):
-    """`data` is a folder, an .npz with `images` and `labels`, or a pair of such arrays."""
+    """Labelled images: a folder, an .npz with `images` and `labels`, or a pair of such arrays.
+
+    Example:
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits()
+        >>> Images((digits.images, digits.target), models=["svm"]).metric
+        'accuracy'
+    """
 
     kind = "images"
     row_word = IMAGES.word
 
-    def __init__(
-        self,
-        data: Any,
-        *,
-        models: Models = None,
-        metric: str | None = None,
-        group: str | None = None,
-        size: int | None = None,
-        split_seed: int = 0,
-        ensemble: bool = True,
-        device: str = "auto",
-    ) -> None:
-        super().__init__(
-            data,
-            models=DEFAULT_MODELS if models is None else models,
-            metric=metric,
-            group=group,
-            size=size,
-            split_seed=split_seed,
-            ensemble=ensemble,
-            device=device,
-        )
+    @takes(ImagesSettings)
+    def __init__(self, settings: ImagesSettings) -> None:
+        data, size = settings.data, settings.size
+        super().__init__(data, settings, usual=DEFAULT_MODELS)
         is_folder = self._path is not None and not arrays.is_npz(data)
         labelled = self._read_folder(data, size) if is_folder else self._read_arrays(data, size)
         _, channels, height, width = self.pixels.shape
         self._sides = self._flat_sides()
         self._set_up(
             labelled,
-            with_network(CNN(min(height, width), device=device)),
+            with_network(CNN(min(height, width), device=settings.device)),
             features=self._flat_width(self._sides[-1]),
             about=f"seen in {'colour' if channels == 3 else 'grey'} at {width} × {height} pixels",
         )
-        self.threads_scale = self.pixels.size > _VALUES_A_MINUTE or device.startswith("cuda")
-        self.default_budget = 60.0 * math.ceil(self.pixels.size / _VALUES_A_MINUTE)
+
+    @property
+    def costs(self) -> Costs:
+        return replace(
+            super().costs,
+            default_budget=60.0 * math.ceil(self.pixels.size / _VALUES_A_MINUTE),
+            threads_scale=self.pixels.size > _VALUES_A_MINUTE or self.settings.device.startswith("cuda"),
+        )
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         if family.name in (self.baseline, CNN.name):
@@ -89,8 +88,8 @@ class Images(Media):
         worst = self.pixels[sealed[self.worst_mistakes(sealed_outputs)]]
         return [listing, *mistaken_images(listing, worst), *saliency_maps(model, self.pixels, self.target)]
 
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"size": f"{self.pixels.shape[3]} × {self.pixels.shape[2]}"}
+    def fingerprints(self) -> dict[str, Any]:
+        return super().fingerprints() | {"size": f"{self.pixels.shape[3]} × {self.pixels.shape[2]}"}
 
     def _read_folder(self, folder: Any, asked: int | None) -> Labelled:
         found = find_classes(folder, IMAGES)
@@ -102,7 +101,7 @@ class Images(Media):
         return Labelled(found.names, target, self.pixels, file_digests(found), found.notes)
 
     def _read_arrays(self, data: Any, asked: int | None) -> Labelled:
-        if self._settings["group"] is not None:
+        if self.settings.group is not None:
             raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
         if self._path:
             data = arrays.read_npz(data, "images"), arrays.read_npz(data, "labels")

@@ -13,7 +13,7 @@ from ....algorithms.offpolicy.policies import Policy
 from ....algorithms.offpolicy.scorers import Allowance, Feedback
 from ...contender import OutOfTime, Run
 from ...findings import Finding
-from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
+from ...problem import CompletedTrial, ContenderTrials, Judgement, Result, leading
 from . import findings
 from .contenders import INCUMBENT
 from .contexts import ESTIMATED
@@ -43,7 +43,7 @@ def seconds_to_judge(problem: "Log", entrants: Sequence[ContenderTrials]) -> flo
     step = max(0.5, problem.is_sealed.sum() / problem.search.scored_rows)
     challengers = [entrant for entrant in entrants if entrant.name != INCUMBENT]
     trials = [each for entrant in challengers for each in _to_score(entrant).values()]
-    leader = problem.leader(entrants)
+    leader = leading(entrants, problem.direction)
     shipping = leader.best.seconds
     if leader.name == INCUMBENT:
         shipping = 1e-6 * min(len(problem.search.log), 30_000) * problem.log.action_count

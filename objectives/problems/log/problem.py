@@ -1,8 +1,10 @@
 """The problem of finding a better policy than the one that wrote a log."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +14,7 @@ import pandas as pd
 from ...contender import Run
 from ...errors import InputError
 from ...features import column_fingerprints
-from ...problem import ContenderTrials, Judgement, Problem
+from ...problem import ContenderTrials, Costs, Judgement, Problem
 from ...reading import ReadOptions, Source
 from ...reading.words import fold
 from . import judging
@@ -83,8 +85,6 @@ class Log(Problem):
         self.contenders = self.families
 
         self.name = "log" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "log"
-        if isinstance(source, pd.DataFrame) or isinstance(items, pd.DataFrame):
-            self.data_in_memory = source, items
         self._spec = {
             "data": _path(source),
             "items": _path(items),
@@ -111,7 +111,7 @@ class Log(Problem):
             *([ESTIMATED] if estimate_propensity else []),
         ]
 
-    def identity(self) -> dict[str, Any]:
+    def fingerprints(self) -> dict[str, Any]:
         return self._identity
 
     def spec(self) -> dict[str, Any]:
@@ -147,8 +147,14 @@ class Log(Problem):
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         return judging.judge(self, entrants, run)
 
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        return judging.seconds_to_judge(self, entrants)
+    @property
+    def costs(self) -> Costs:
+        return Costs(seconds_to_judge=partial(judging.seconds_to_judge, self))
+
+    def including(self, contenders: Sequence[str]) -> Self:
+        wider = copy.copy(self)
+        wider.contenders = wider.families = make_contenders(contenders, self.search)
+        return wider
 
 
 def _path(source: Source | None) -> str | None:

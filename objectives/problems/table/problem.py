@@ -1,21 +1,21 @@
 """A table with a column to predict."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
 import pyarrow
 
 from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
-from ...errors import InputError, require_known
+from ...errors import InputError
 from ...families.estimator import Estimator
 from ...features.giveaways import giveaways
-from ...reading import ReadOptions, Source
+from ...reading import Source
 from ...reading.words import listed
+from ...settings import path_of, takes
 from ...space import Params
 from ...supervised.family import Family
 from ...supervised.member import Member
@@ -24,48 +24,39 @@ from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
 from .dataset import Dataset
+from .settings import TableSettings
 
 _SUFFIXES = (".gz", ".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 _NOTABLE_COPIES = 0.03
 
 
 class Table(Supervised):
-    """`data` and `test` are files or DataFrames. `models` holds names, "all", or `Estimator`s."""
+    """A table with a column to predict.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> problem = Table(load_wine(as_frame=True).frame, "target", models=["ridge", "svm"])
+        >>> problem.metric, list(problem.contenders)
+        ('log_loss', ['ridge', 'svm', 'baseline'])
+    """
 
     kind = "table"
     explainer = "explaining.table:TableExplainer"
+    settings: TableSettings
 
-    def __init__(
-        self,
-        data: Source,
-        target: str,
-        *,
-        models: Sequence[str | Family] | str | None = None,
-        metric: str | None = None,
-        task: str | None = None,
-        drop: Sequence[str] | str = (),
-        group: str | None = None,
-        order_by: str | None = None,
-        test: Source | None = None,
-        split_seed: int = 0,
-        ensemble: bool = True,
-        device: str = "cpu",
-        options: ReadOptions | None = None,
-    ) -> None:
-        require_known("device", device.partition(":")[0], ["cpu", "cuda"])
-        if split_seed < 0:
-            raise InputError(f"The split seed cannot be negative, as {split_seed} is.")
-        chosen = _chosen(models)
+    @takes(TableSettings)
+    def __init__(self, settings: TableSettings) -> None:
+        chosen, drop = _chosen(settings.models), settings.drop
         self.dataset = dataset = Dataset(
-            data,
-            target=target,
-            task=task,
-            metric=metric,
+            settings.data,
+            target=settings.target,
+            task=settings.task,
+            metric=settings.metric,
             drop=[drop] if isinstance(drop, str | int) else drop,
-            group=group,
-            order_by=order_by,
-            test=test,
-            options=options,
+            group=settings.group,
+            order_by=settings.order_by,
+            test=settings.test,
+            options=settings.options,
             keep_columns=any(isinstance(each, Family) and each.takes_columns for each in chosen),
         )
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
@@ -75,7 +66,7 @@ class Table(Supervised):
             labels.y,
             classes=len(labels.classes),
             units=dataset.units,
-            seed=split_seed,
+            seed=settings.split_seed,
             grouped=dataset.group is not None,
             times=dataset.times,
             test_rows=dataset.test_rows,
@@ -86,25 +77,22 @@ class Table(Supervised):
             splits,
             available=families.built_in(),
             chosen=chosen,
-            metric=metric,
+            metric=settings.metric,
             features=len(levels),
             has_categories=any(levels),
-            ensemble=ensemble,
-            device=device,
+            ensemble=settings.ensemble,
+            device=settings.device,
         )
-        self._spec = {
-            "path": _path(data),
-            "target": labels.name,
-            "task": labels.task,
-            "drop": dataset.drop,
-            "group": dataset.group,
-            "order_by": dataset.order_by,
-            "test": _path(test),
-            "test_in_memory": isinstance(test, pd.DataFrame),
-            "split_seed": split_seed,
-            "options": asdict(options or ReadOptions()),
-        }
-        self.name = _stem(data) or labels.name.replace("/", "-")
+        self.settings = replace(
+            settings,
+            target=labels.name,
+            task=labels.task,
+            metric=self.metric,
+            drop=sorted(dataset.drop),
+            group=dataset.group,
+            order_by=dataset.order_by,
+        )
+        self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, self.split_note(), *self.warnings]
 
@@ -127,45 +115,17 @@ class Table(Supervised):
             self.dataset.categorical,
         )
 
-    def identity(self) -> dict[str, Any]:
-        self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
-        names = {
-            "target": "target",
-            "task": "task",
-            "group": "--group",
-            "order_by": "--order-by",
-            "split_seed": "split seed",
-        }
-        own = {
-            f"settings of {name}": each.fingerprint
-            for name, each in self.families.items()
-            if each.fingerprint
-        }
-        settings = {words: self._spec[key] for key, words in names.items()}
-        return {**self.dataset.digests, **settings, "splits": self.splits.fingerprint(), **own}
-
-    def spec(self) -> dict[str, Any]:
-        return self._spec | {"metric": self.metric, "ensemble": self.ensemble, "device": self.shape.device}
+    def fingerprints(self) -> dict[str, Any]:
+        return self.dataset.digests | super().fingerprints()
 
     @classmethod
-    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str | Family], data: Any = None) -> Self:
+    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         known = (*families.built_in(), cls.baseline)
         if own := [name for name in contenders if isinstance(name, str) and name not in known]:
             raise InputError(
                 f"The contender {own[0]!r} was given in Python. Call tune() with it again to go on."
             )
-        if spec["test_in_memory"]:
-            raise InputError(
-                "This study's test rows were a DataFrame. Call tune() with both tables again to go on."
-            )
-        if data is None and not (spec["path"] and Path(spec["path"]).exists()):
-            was = f"{spec['path']}, which is gone" if spec["path"] else "a DataFrame"
-            raise InputError(f"This study's data was {was}. Name it with --data, or data= in Python.")
-        settings = {key: value for key, value in spec.items() if key not in ("path", "test_in_memory")}
-        if spec["test"] and isinstance(data, str | Path) and not Path(spec["test"]).exists():
-            settings["test"] = Path(data).with_name(Path(spec["test"]).name)  # They have moved together.
-        settings["options"] = ReadOptions(**spec["options"])
-        return cls(spec["path"] if data is None else data, models=contenders, **settings)
+        return super().from_spec(spec, contenders=contenders, data=data)
 
     def _data_warnings(self) -> list[str]:
         splits, y = self.splits, self.target.y
@@ -213,16 +173,8 @@ def _chosen(models: Any) -> Sequence[str | Family]:
     return [each if isinstance(each, str | Family) else Estimator(each) for each in named]
 
 
-def _path(source: Source | None) -> str | None:
-    return (
-        None
-        if source is None or isinstance(source, pd.DataFrame)
-        else str(Path(source).expanduser().absolute())
-    )
-
-
 def _stem(source: Source) -> str:
-    name = Path(_path(source) or "").name
+    name = (path_of(source) or Path()).name
     while name.lower().endswith(_SUFFIXES):
         name = name.rpartition(".")[0]
     return name.strip()

@@ -9,7 +9,7 @@ import pytest
 from bakeoff import studies
 from bakeoff.objectives import Bandit, InputError, Int
 from bakeoff.objectives.contender import OutOfTime, Run
-from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
+from bakeoff.objectives.problem import CompletedTrial, ContenderTrials, leading
 from bakeoff.objectives.problems.bandit import contenders
 from bakeoff.objectives.problems.bandit.contenders import SEALED, blocks
 
@@ -62,14 +62,14 @@ def test_every_kind_is_judged_and_rebuilt_from_its_spec(kind):
     problem = KINDS[kind]()
     entrants = entrants_of(problem)
     judgement = problem.judge(entrants, Run())
-    assert judgement.winner == problem.leader(entrants).name
+    assert judgement.winner == leading(entrants, "minimize").name
     for result in judgement.results.values():
         assert result.sealed.value == pytest.approx(result.search_score, rel=0.35, abs=0.01)
         assert result.extras["regret_p95"] >= 0
     assert {"Regret over time", "Reward over time"} <= {finding.title for finding in judgement.findings}
     spec = json.loads(json.dumps(problem.spec()))
-    again = Bandit.from_spec(spec, contenders=list(problem.contenders), data=problem.data_in_memory)
-    assert again.identity() == problem.identity()
+    again = Bandit.from_spec(spec, contenders=list(problem.contenders))
+    assert again.fingerprints() == problem.fingerprints()
     assert again.contenders[judgement.winner].evaluate(judgement.model.params).value == min(
         entrant.best.value for entrant in entrants
     )

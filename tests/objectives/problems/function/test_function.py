@@ -141,7 +141,7 @@ def test_only_code_that_the_objective_reaches_counts_as_a_change(old, new, matte
     identities = []
     for edit in (old, new):
         Path("near_helper.py").write_text("def shift(value): return value + 1".replace(old, edit))
-        identities.append(load(BASE.replace(old, edit)).identity())
+        identities.append(load(BASE.replace(old, edit)).fingerprints())
     assert (identities[0] != identities[1]) == matters
 
 

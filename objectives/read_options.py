@@ -2,24 +2,30 @@
 
 import codecs
 from dataclasses import dataclass
+from typing import Annotated
 
-from ..errors import InputError
+from .errors import InputError
+from .settings import Option
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """None leaves the choice to the file's content."""
+    """How to read a file that leaves doubt. None leaves the choice to the file's content.
 
-    sheet: str | int | None = None
-    """A workbook's sheet: its name, or its place counted from 1."""
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    """Settles whether 1,234 is about one or about a thousand."""
-    day_first: bool | None = None
-    """Settles whether 01/02/2024 is in February or in January."""
+    Example:
+        >>> ReadOptions(separator="semicolon", decimal=",").separator
+        ';'
+    """
+
+    sheet: Annotated[str | int | None, Option("The workbook's sheet, by name or number.")] = None
+    encoding: Annotated[str | None, Option("The text encoding, where the file leaves doubt.")] = None
+    separator: Annotated[str | None, Option("The character between cells, or tab.")] = None
+    decimal: Annotated[str | None, Option("The decimal mark: . or ,")] = None
+    day_first: Annotated[
+        bool | None, Option("How to read a date such as 01/02/2024.", flag="--day-first/--month-first")
+    ] = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -1,0 +1,35 @@
+"""The settings that sound and images share."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from ..errors import InputError
+from ..settings import Option, fields_of, in_python
+from ..supervised.settings import SupervisedSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class MediaSettings(SupervisedSettings):
+    metric: Annotated[str | None, Option("By default accuracy.")] = None
+    group: Annotated[
+        str | None, Option("Keep files together whose names share its first group: a speaker, say.", "REGEX")
+    ] = None
+    device: Annotated[
+        str, Option("Where cnn trains; auto takes a GPU if there is one.", "auto|cpu|cuda", role="run")
+    ] = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            re.compile(self.group or "")
+        except re.error as error:
+            raise InputError(f"--group {self.group!r} is no regular expression: {error}.") from error
+
+    @classmethod
+    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        if "path" in spec:  # Spec 1.
+            named = {fields_of(cls)[0].name: spec["path"] or in_python()}
+            spec = {**spec, **named, "metric": spec["metric"] or "accuracy"}
+        return super().upgraded(spec)

@@ -1,0 +1,33 @@
+"""What a user can say about a table's problem."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from ...read_options import ReadOptions
+from ...settings import Option, in_python
+from ...supervised.settings import SupervisedSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSettings(SupervisedSettings):
+    """Find the best model for a table. With no budget it runs for 60 s."""
+
+    data: Annotated[Any, Option("The table: a file, or in Python a data frame.", "FILE", role="input")] = (
+        field(kw_only=False)
+    )
+    target: Annotated[str, Option("The column to predict.", "COL")] = field(kw_only=False)
+    metric: Annotated[str | None, Option("By default log_loss for classes and rmse for numbers.")] = None
+    task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
+    drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
+    group: Annotated[str | None, Option("Keep rows that share this value together.", "COL")] = None
+    order_by: Annotated[str | None, Option("Seal the latest rows; run folds forward.", "COL")] = None
+    test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None
+    options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
+
+    @classmethod
+    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        if "path" in spec:  # Spec 1.
+            test = in_python() if spec["test_in_memory"] else spec["test"]
+            spec = {**spec, "data": spec["path"] or in_python(), "test": test, "drop": sorted(spec["drop"])}
+        return super().upgraded(spec)

@@ -1,0 +1,228 @@
+"""The settings of a problem. Its keywords, its command's options, its stored spec and its identity derive
+from them, so that none can be forgotten in one place.
+
+The command line imports every kind's settings, so those modules load nothing heavy.
+"""
+
+import dataclasses
+import inspect
+import json
+import os
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args
+
+from .errors import InputError
+
+P = ParamSpec("P")
+S = TypeVar("S", bound="Settings")
+T = TypeVar("T")
+
+RULES = 2
+"""Raised when a release would split or score the same data another way. See `Settings.rules`."""
+_IN_PYTHON = "given in Python"
+
+
+@dataclass(frozen=True)
+class Option:
+    """Describes one field: `task: Annotated[str | None, Option("What to predict.")] = None`."""
+
+    help: str
+    metavar: str | None = None
+    role: Literal["identity", "input", "contenders", "verdict", "run"] = "identity"
+    """`identity` may not change within a study. An `input` is a path or data in memory: it may move, as the
+    problem's fingerprints guard its content. A change of `verdict` calls for a new verdict on the same
+    trials, and one of `run` for nothing."""
+    flag: str | None = None
+    """Where the command's option is not the field's name with hyphens."""
+    in_command: bool = True
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Any
+    default: Any
+    """`MISSING` where the field is required."""
+    is_positional: bool
+    option: Option
+
+    @property
+    def flag(self) -> str:
+        return self.option.flag or "--" + self.name.replace("_", "-")
+
+    @property
+    def types(self) -> tuple[Any, ...]:
+        """The members of its union."""
+        return get_args(self.type | None)
+
+    @property
+    def group(self) -> Any:
+        """The dataclass of further options that it holds, if any."""
+        return next(filter(dataclasses.is_dataclass, self.types), None)
+
+
+def fields_of(settings: Any) -> list[Field]:
+    """The fields with an `Option`, the positional ones first."""
+    found = [
+        Field(each.name, annotated[0], each.default, not each.kw_only, annotated[1])
+        for each in dataclasses.fields(settings)
+        if isinstance((annotated := get_args(each.type) or (None,))[-1], Option)
+    ]
+    return sorted(found, key=lambda each: not each.is_positional)
+
+
+SplitSeed = Annotated[int, Option("The seed of the sealed rows and the folds.", "N")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A field that is added later needs a default, under which earlier studies mean what they meant."""
+
+    rules: int = field(default=RULES, repr=False)
+    """Those under which the study began: 1 for 0.1.0. A problem follows them, so that old studies go on."""
+
+    def spec(self) -> dict[str, Any]:
+        """As JSON. Paths are absolute, data stays out, and of a user's code only a fingerprint goes in."""
+        stored = {
+            each.name: _stored(getattr(self, each.name), is_input=each.option.role == "input")
+            for each in fields_of(self)
+            if each.option.role != "contenders"
+        }
+        return json.loads(json.dumps(stored | {"rules": self.rules}))
+
+    @classmethod
+    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored spec with today's fields. Override it where one has been renamed."""
+        defaults = {each.name: each.default for each in fields_of(cls) if each.default is not MISSING}
+        return json.loads(json.dumps(defaults)) | {"rules": 1} | dict(spec)
+
+    @classmethod
+    def identity(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """The values in a stored spec that may not change, by their flags."""
+        spec = cls.upgraded(spec)
+        return {each.flag: spec[each.name] for each in fields_of(cls) if each.option.role == "identity"}
+
+    def verdict_options(self) -> dict[str, Any]:
+        fields = [each for each in fields_of(self) if each.option.role == "verdict"]
+        return {each.name: _stored(getattr(self, each.name)) for each in fields}
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
+        """`data` stands in for the first input, or as a tuple for each in turn, if moved or in memory."""
+        spec, fields = cls.upgraded(spec), fields_of(cls)
+        inputs = [each.name for each in fields if each.option.role == "input"]
+        given = data if isinstance(data, tuple) and len(inputs) > 1 else (data,)
+        values = {name: value for name, value in zip(inputs, given, strict=False) if value is not None}
+        for each in fields:
+            if each.option.role == "contenders":
+                values[each.name] = contenders
+            elif each.name in inputs and each.name not in values:
+                values[each.name] = _found(each, spec[each.name], first=each.name == inputs[0], near=given[0])
+            elif each.name not in values:
+                values[each.name] = _restored(each, spec[each.name])
+        return cls(**values, rules=spec["rules"])
+
+    @classmethod
+    def contenders_field(cls) -> str:
+        return next(each.name for each in fields_of(cls) if each.option.role == "contenders")
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether data or code came from memory, so that the command line cannot resume the study."""
+        return any(map(_is_from_python, self.spec().values()))
+
+
+def takes(
+    settings: Callable[P, S],
+) -> Callable[[Callable[[T, S], None]], Callable[Concatenate[T, P], None]]:
+    """Make `__init__(self, settings)` take the fields of `settings` as its parameters, with their help."""
+
+    def decorate(initialise: Callable[[T, S], None]) -> Callable[Concatenate[T, P], None]:
+        def with_keywords(self: T, *positional: P.args, **keywords: P.kwargs) -> None:
+            initialise(self, settings(*positional, **keywords))
+
+        fields = fields_of(settings)
+        own = inspect.signature(settings).parameters
+        parameters = [own[each.name].replace(annotation=each.type) for each in fields]
+        first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        vars(with_keywords).update(__signature__=inspect.Signature([first, *parameters]), settings=settings)
+        with_keywords.__doc__ = "Args:\n" + "\n".join(
+            textwrap.fill(f"    {each.name}: {each.option.help}", 100, subsequent_indent=" " * 8)
+            for each in fields
+        )
+        return with_keywords
+
+    return decorate
+
+
+def as_keywords(settings: Any) -> dict[str, Any]:
+    return {each.name: getattr(settings, each.name) for each in dataclasses.fields(settings)}
+
+
+def path_of(source: Any) -> Path | None:
+    """The absolute path, with links left as they are; None for data in memory."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    return Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100
+
+
+def paths_in(spec: Any) -> Iterator[Path]:
+    """Every file or folder that a stored spec names."""
+    if isinstance(spec, str) and Path(spec).is_absolute():
+        yield Path(spec)
+    elif isinstance(spec, dict | list):
+        for each in spec.values() if isinstance(spec, dict) else spec:
+            yield from paths_in(each)
+
+
+def in_python(digest: str | None = None) -> dict[str, Any]:
+    """What a spec holds in place of data or code from memory."""
+    return {_IN_PYTHON: digest}
+
+
+def require_seed(what: str, seed: Any) -> None:
+    if not (hasattr(seed, "__index__") and seed >= 0):
+        raise InputError(f"The {what} must be a whole number that is not negative, unlike {seed!r}.")
+
+
+def _stored(value: Any, *, is_input: bool = False) -> Any:
+    if is_input and value is not None:
+        return str(path) if (path := path_of(value)) else in_python()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _stored(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_stored(each) for each in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if dataclasses.is_dataclass(value) and fields_of(value):
+        return _stored(as_keywords(value))
+    from .sources import fingerprint
+
+    return in_python(fingerprint(value))
+
+
+def _is_from_python(stored: Any) -> bool:
+    return isinstance(stored, dict) and _IN_PYTHON in stored
+
+
+def _restored(each: Field, stored: Any) -> Any:
+    if _is_from_python(stored):
+        raise InputError(f"This study's {each.name} was given in Python. Call tune() with it again to go on.")
+    return each.group(**stored) if each.group and stored is not None else stored
+
+
+def _found(each: Field, stored: Any, *, first: bool, near: Any) -> Any:
+    """A stored input. One that is gone is looked for beside `near`: they may have moved together."""
+    if first and _is_from_python(stored):
+        raise InputError("This study's data came from memory. Name it with --data, or data= in Python.")
+    if _restored(each, stored) is None or Path(stored).exists():
+        return stored
+    if (moved := path_of(near)) and (beside := moved.with_name(Path(stored).name)).exists():
+        return beside
+    remedy = "Name it with --data, or data= in Python" if first else "Put it beside the file named by --data"
+    raise InputError(f"This study's {each.name} was {stored}, which is gone. {remedy}.")
