@@ -16,8 +16,8 @@ from sklearn.datasets import load_diabetes
 
 from bakeoff import objectives, studies
 from bakeoff.storage.optuna_adapter import trials
-from bakeoff.studies.dashboard.annotations import annotate
 from bakeoff.studies.search import spaces
+from bakeoff.studies.verdict.annotations import annotate
 
 OPTUNA_PLOTS = """
 import sys, optuna, optuna.visualization as v

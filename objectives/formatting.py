@@ -1,5 +1,6 @@
 """How numbers, times and lists are written, in the terminal, in reports and in messages alike."""
 
+import html
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -79,3 +80,8 @@ def listed(names: Sequence[str], *, most: int = 10) -> str:
     """As in "a, b and c". Past `most` names, the rest are counted."""
     names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def plot_text(value: Any) -> str:
+    """Plotly reads tags, entities and %{templates} in every label; this shows them as they were written."""
+    return html.escape(str(value), quote=False).replace("%", "&#37;").replace("$", "&#36;")

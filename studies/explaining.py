@@ -1,10 +1,11 @@
 """Explain a study's winner, and keep the explanation with the verdict that it belongs to."""
 
 import time as clock
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -20,11 +21,10 @@ from .plain import plain
 from .progress import Progress
 from .resuming import changes_of_identity
 from .search.budget import Duration, seconds_in
+from .search.history import read_history
+from .stored import StoredStudy
 from .verdict.conclusion import OF_THE_VERDICT
 from .workers.cores import core_count
-
-if TYPE_CHECKING:
-    from .study import Study
 
 EXPLANATION = OF_THE_VERDICT + "explanation"
 DROP_COLUMN = OF_THE_VERDICT + "drop-column"
@@ -32,12 +32,12 @@ SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
 """Where the user gives no time. They count from when the data has been read."""
 
 
-def can_explain(study: "Study") -> bool:
+def can_explain(study: StoredStudy) -> bool:
     """Whether this kind of study has explanations. No data is read and no user's code imported."""
     return _entry(study) is not None
 
 
-def stored_explanation(study: "Study") -> Explanation | None:
+def stored_explanation(study: StoredStudy) -> Explanation | None:
     overall = _stored(study, EXPLANATION)
     return overall and _joined(overall, _stored(study, DROP_COLUMN))
 
@@ -47,10 +47,10 @@ class Explaining:
 
     def __init__(
         self,
-        study: "Study",
+        study: StoredStudy,
+        load_model: Callable[[], Any],
         problem: Problem | None,
         data: Any,
-        *,
         time: Duration | None,
         progress: bool,
         started: float | None,
@@ -62,7 +62,7 @@ class Explaining:
                 f"Explanations are for models of tables, and {study.name!r} is a study of the kind "
                 f"{study.record.spec['kind']!r}. bakeoff report shows how its winner behaves."
             )
-        self._entry = entry
+        self._entry, self._load_model = entry, load_model
         self._study, self._problem, self._data = study, problem if data is None else None, data
         self._verdict, self._say = study.verdict.created, Progress(shown=progress).say
 
@@ -88,7 +88,7 @@ class Explaining:
     @cached_property
     def _explainer(self) -> Explainer:
         kind: type[Explainer] = registry.load(self._entry)
-        record, model = self._study.record, self._study.model
+        record, model = self._study.record, self._load_model()
         problem = self._problem or kind.read_problem(record.spec["problem"], model, self._data)
         if changed := changes_of_identity(problem, record):
             raise InputError(
@@ -99,7 +99,8 @@ class Explaining:
 
     @cached_property
     def _entrants(self) -> list[ContenderTrials]:
-        return list(self._study.history().entrants())
+        with closing(self._study.database):
+            return read_history(self._study.database, self._study.record).entrants()
 
     def _outbids(self, stored: Explanation) -> bool:
         return self._seconds is not None and self._seconds > stored.seconds
@@ -126,11 +127,11 @@ class Explaining:
         return Explanation.from_json(content)
 
 
-def _entry(study: "Study") -> str | None:
+def _entry(study: StoredStudy) -> str | None:
     return registry.load(registry.PROBLEMS[study.record.spec["kind"]]).explainer
 
 
-def _stored(study: "Study", name: str) -> Explanation | None:
+def _stored(study: StoredStudy, name: str) -> Explanation | None:
     packed = study.artifact(name)
     return Explanation.from_json(bundle.unpack(packed)) if packed else None
 

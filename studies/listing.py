@@ -1,27 +1,47 @@
-"""A study as plain data and as DataFrames."""
+"""A study as plain data: what `show --json` prints, and what the report and the dashboard are drawn from."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import sqlalchemy as sa
+
+from ..storage import catalogue, leases
 from ..storage.catalogue import Record
+from ..storage.errors import StorageError
 from .plain import plain
-from .search.history import FAIL_REASON, PRUNE_REASON, History
-from .tally import STATES, Tally
+from .tally import Tally, read_tally
 from .verdict.record import Standing, Verdict
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_STATE_WORDS = {state: word for word, state in STATES.items()}
+SPEC_VERSION = 2
 
 
-def summary(record: Record, tally: Tally, verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def require_readable(record: Record) -> None:
+    if record.spec["version"] > SPEC_VERSION:
+        raise StorageError(
+            f"The study {record.name!r} was made by a newer bakeoff. Upgrade bakeoff to open it."
+        )
+
+
+def records(connection: sa.Connection) -> list[Record]:
+    found = [record for name in catalogue.names(connection) if (record := catalogue.find(connection, name))]
+    for record in found:
+        require_readable(record)
+    return found
+
+
+def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
     """The latest verdict as it was given, with the trial counts as they are now."""
-    spec = record.spec
-    verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
+    spec, tally = record.spec, read_tally(connection, record)
+    verdicts = catalogue.read_verdicts(connection, record.id)
+    is_running = leases.phases(connection, record.id).keys() - leases.dead(connection, record.id).keys()
+    verdict = Verdict.from_json(verdicts[-1]) if verdicts else _no_verdict_yet(record, tally)
     shown = {
         "name": record.name,
         "kind": spec["kind"],
+        "state": "running"
+        if is_running or tally.totals["running"]
+        else "finished"
+        if verdicts
+        else "stopped",
         "trials": tally.totals,
         **plain(verdict),
         "notes": spec["notes"],
@@ -48,35 +68,3 @@ def _no_verdict_yet(record: Record, tally: Tally) -> Verdict:
             for name in tally.counts
         ],
     )
-
-
-def leaderboard(shown: dict[str, Any]) -> "pd.DataFrame":
-    import pandas as pd
-
-    columns = ["name", "standing", "score", "interval", "difference", "difference_interval", "default_score"]
-    columns += ["search_score", "trials", "predict_seconds", "params"]
-    return pd.DataFrame(shown["contenders"], columns=columns)
-
-
-def trials_table(history: History, objectives: int) -> "pd.DataFrame":
-    import pandas as pd
-
-    values = ["value"] if objectives == 1 else [f"value_{index}" for index in range(objectives)]
-    rows = [
-        {
-            "contender": name,
-            "number": trial.number,
-            "state": _STATE_WORDS[trial.state.name],
-            **dict(zip(values, trial.values or [], strict=False)),
-            "started": trial.datetime_start,
-            "seconds": trial.duration and trial.duration.total_seconds(),
-            "reason": trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON),
-            **{f"params_{key}": value for key, value in trial.params.items()},
-            **{f"user_attrs_{key}": value for key, value in trial.user_attrs.items()},
-        }
-        for name, track in history.tracks.items()
-        for trial in sorted([*track.finished, *track.unfinished], key=lambda each: each.number)
-        if trial.state.name in _STATE_WORDS
-    ]
-    fixed = ["contender", "number", "state", *values, "started", "seconds", "reason"]
-    return pd.DataFrame(rows, columns=[*fixed, *sorted({key for row in rows for key in row} - set(fixed))])

@@ -16,11 +16,10 @@ from ..objectives.problem import Problem
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
-from ..storage.errors import StorageError
 from ..storage.optuna_adapter.studies import trial_counts
+from .listing import SPEC_VERSION
 from .search import spaces
 
-SPEC_VERSION = 2
 LONGEST_NAME = 100
 _LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", "lightgbm", "xgboost")
 _FIRST_SETTINGS = {"sampler": "tpe", "seed": 0}
@@ -85,13 +84,6 @@ def create_or_resume(
         return catalogue.store(connection, name, {**spec, **fresh, **identity, **settings, **racing})
 
     return database.write(store)
-
-
-def require_readable(record: Record) -> None:
-    if record.spec["version"] > SPEC_VERSION:
-        raise StorageError(
-            f"The study {record.name!r} was made by a newer bakeoff. Upgrade bakeoff to open it."
-        )
 
 
 def discard_if_empty(database: Database, record: Record) -> None:

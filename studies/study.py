@@ -2,34 +2,31 @@
 
 import html
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import optuna
 import sqlalchemy as sa
 
 from ..objectives import bundle, registry
-from ..objectives.errors import InputError, require_known
+from ..objectives.errors import InputError
 from ..objectives.formatting import number, span
 from ..objectives.model import model_from_bytes
 from ..objectives.problem import Problem
-from ..storage import artifacts, catalogue, leases
+from ..storage import catalogue, leases
 from ..storage.address import Address, locate
-from ..storage.catalogue import Record
 from ..storage.copying import restore, take_snapshot
 from ..storage.database import Database
 from ..storage.schema import open_database, optuna_storage
-from . import listing
+from . import frames
 from .files import write_atomically
 from .progress import Progress
-from .resuming import require_readable
 from .search.history import History, read_history
-from .tally import read_tally
+from .stored import Storage, StoredStudy
 from .verdict.conclusion import FINDINGS, MODEL
-from .verdict.record import Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,58 +36,20 @@ if TYPE_CHECKING:
     from .search.budget import Duration
     from .tuning import RunOptions
 
-T = TypeVar("T")
-Storage = str | Path | Address | None
-
 
 def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "Study":
     """Open a stored study. `trust` names your own classes that its model may load."""
     return Study(name, locate(storage), trust=trust)
 
 
-def names(*, storage: Storage = None) -> list[str]:
-    if (database := open_database(locate(storage), create=False)) is None:
-        return []
-    with closing(database):
-        return database.read(catalogue.names)
-
-
-class Study:
+class Study(StoredStudy):
     def __init__(
         self, name: str, address: Address, *, problem: Problem | None = None, trust: Sequence[str] = ()
     ) -> None:
-        self.name, self.address = name, address
+        super().__init__(name, address)
         self._problem = problem
         self._trust = [*trust, *(problem.own_classes() if problem else ())]
         self._model: tuple[str, Any] | None = None
-        if (database := open_database(address, create=False)) is None:
-            raise InputError(f"There is no study {name!r}: {address} holds no studies. Is --storage right?")
-        self.database: Database = database
-        require_readable(self.record)
-
-    def read(self, work: Callable[[sa.Connection], T]) -> T:
-        """No connection stays open: a study object in a notebook must not pin SQLite's log."""
-        with closing(self.database):
-            return self.database.read(work)
-
-    @property
-    def record(self) -> Record:
-        if (record := self.read(lambda connection: catalogue.find(connection, self.name))) is None:
-            require_known("study", self.name, self.read(catalogue.names))
-        assert record
-        return record
-
-    @property
-    def verdicts(self) -> list[Verdict]:
-        """Every verdict so far, oldest first."""
-        study = self.record.id
-        return [Verdict.from_json(each) for each in self.read(lambda tx: catalogue.read_verdicts(tx, study))]
-
-    @property
-    def verdict(self) -> Verdict:
-        if not (verdicts := self.verdicts):
-            raise InputError(f"The study {self.name!r} has no verdict yet. Finish it with bakeoff resume.")
-        return verdicts[-1]
 
     @property
     def findings(self) -> list[dict[str, Any]]:
@@ -98,32 +57,17 @@ class Study:
         packed = self.artifact(FINDINGS)
         return bundle.unpack(packed) if packed else []
 
-    @property
-    def own_files(self) -> list[Path]:
-        """The database and the data: files that no output may replace."""
-        named = [Path(value) for value in self.record.spec["problem"].values() if isinstance(value, str)]
-        return [path for path in [self.address.file, *named] if path and path.is_absolute()]
-
-    def artifact(self, name: str) -> bytes | None:
-        study = self.record.id
-        return self.read(lambda connection: artifacts.get(connection, study, name))
-
     def history(self) -> History:
         with closing(self.database):
             return read_history(self.database, self.record)
 
-    def summary(self) -> dict[str, Any]:
-        """What `bakeoff show --json` prints."""
-        record = self.record
-        return listing.summary(record, self.read(lambda tx: read_tally(tx, record)), self.verdicts)
-
     @property
     def leaderboard(self) -> "pd.DataFrame":
-        return listing.leaderboard(self.summary())
+        return frames.leaderboard(self.summary())
 
     @property
     def trials(self) -> "pd.DataFrame":
-        return listing.trials_table(self.history(), len(self.record.spec["directions"]))
+        return frames.trials_table(self.history(), len(self.record.spec["directions"]))
 
     @cached_property
     def _optuna_storage(self) -> optuna.storages.RDBStorage:
@@ -162,7 +106,7 @@ class Study:
         """What the winner relies on. It is stored, and worked out again only when given more `time`."""
         from .explaining import Explaining
 
-        request = Explaining(self, self._problem, data, time=time, progress=progress, started=started)
+        request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
         return request.overall(drop_column=drop_column)
 
     def explain_row(
@@ -180,7 +124,7 @@ class Study:
         """SHAP and LIME for one row, counted from 0, of the study's data or of the new `rows`."""
         from .explaining import Explaining
 
-        request = Explaining(self, self._problem, data, time=time, progress=progress, started=started)
+        request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
         return request.row(row, rows=rows, options=options, label=label)
 
     def stored_explanation(self) -> "Explanation | None":
@@ -207,9 +151,10 @@ class Study:
         If the winner has no stored explanation and the data is at hand, `explain` computes one first.
         With studies of the same problem in `against`, the file compares them with this one.
         """
-        from .report.writing import write_report
+        from .reporting import write_report
 
-        return write_report([self, *against], path, rows=rows, explain=explain, data=data, progress=progress)
+        compute = partial(self.explain, data, progress=progress) if explain else None
+        return write_report([self, *against], path, rows=rows, explain=compute, data=data, progress=progress)
 
     def problem(self, data: Any = None, *, progress: bool = True) -> Problem:
         """The problem, read again from its data. `data` names a moved file, or is the DataFrame."""
@@ -268,7 +213,7 @@ class Study:
 
     def _repr_html_(self) -> str:
         summary = self.summary()
-        board = listing.leaderboard(summary).drop(columns="params").dropna(axis="columns", how="all")
+        board = frames.leaderboard(summary).drop(columns="params").dropna(axis="columns", how="all")
         for column in board.columns.intersection(["interval", "difference_interval"]):
             board[column] = board[column].map(span, na_action="ignore")
         headline = f"<p><b>{html.escape(self.name)}</b>: {html.escape(summary['sentence'])}</p>"

@@ -16,13 +16,13 @@ from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.schema import open_database
 from . import running
+from .listing import require_readable
 from .progress import Progress
 from .resuming import (
     changes_of_identity,
     check_name,
     create_or_resume,
     discard_if_empty,
-    require_readable,
     under_its_rules,
     with_stored_spaces,
 )

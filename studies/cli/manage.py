@@ -6,17 +6,28 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ...objectives.formatting import with_interval
 from .options import AsJson, Output, Storage, StudyName
 
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
     """List the studies in the database."""
-    from ...objectives.formatting import with_interval
-    from ..study import load, names
+    from .. import stored
     from .output import print_json, print_line, print_table
 
-    keys = ("name", "kind", "metric", "direction", "trials", "winner", "search_score", "score", "interval")
-    summaries = [load(name, storage=storage).summary() for name in names(storage=storage)]
+    keys = (
+        "name",
+        "kind",
+        "state",
+        "metric",
+        "direction",
+        "trials",
+        "winner",
+        "search_score",
+        "score",
+        "interval",
+    )
+    summaries = stored.summaries(storage)
     if as_json:
         print_json([{key: each[key] for key in keys} for each in summaries])
     elif not summaries:
@@ -30,7 +41,7 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
                 each["winner"],
                 each["metric_label"],
                 with_interval(each["score"] if each["interval"] else each["search_score"], each["interval"]),
-                "running" if each["trials"]["running"] else "",
+                "" if each["state"] == "finished" else each["state"],
             )
             for each in summaries
         ]
@@ -39,10 +50,11 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
 
 def show(name: StudyName, storage: Storage = None, as_json: AsJson = False) -> None:
     """Print a study's leaderboard and verdict."""
-    from ..study import load
+    from ...storage.address import locate
+    from ..stored import StoredStudy
     from .output import print_study
 
-    print_study(load(name, storage=storage), as_json=as_json)
+    print_study(StoredStudy(name, locate(storage)), as_json=as_json)
 
 
 def trials(name: StudyName, output: Output = None, storage: Storage = None, as_json: AsJson = False) -> None:

@@ -11,7 +11,7 @@ from .. import terminal
 from ..plain import plain
 
 if TYPE_CHECKING:
-    from ..study import Study
+    from ..stored import StoredStudy
 
 _MAX_PARETO_ROWS = 30
 
@@ -63,7 +63,7 @@ def spare(output: Path, *inputs: Path | str | None) -> Path:
     return output
 
 
-def print_study(study: "Study", *, as_json: bool) -> None:
+def print_study(study: "StoredStudy", *, as_json: bool) -> None:
     shown = study.summary()
     if as_json:
         return print_json(shown)

@@ -19,12 +19,13 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file that opens offline, NAME.html by default."""
-    from ..report.writing import write_report
     from ..study import load
     from .output import print_written
 
-    studies = [load(name, storage=storage) for name in dict.fromkeys(names)]
-    print_written(write_report(studies, output, rows=rows, explain=explain, data=data), as_json=as_json)
+    first, *others = [load(name, storage=storage) for name in dict.fromkeys(names)]
+    print_written(
+        first.report(output, against=others, rows=rows, explain=explain, data=data), as_json=as_json
+    )
 
 
 def dashboard(

@@ -25,7 +25,8 @@ def predict(
     """Predict for new rows, in their order, as CSV to a file or to standard output."""
     from ...objectives.model import load_model
     from ...objectives.reading import write_table
-    from ..study import load, names
+    from ..stored import names
+    from ..study import load
     from .output import print_json, print_notes, print_written, spare
 
     if (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage):

@@ -1,1 +1,1 @@
-"""The Optuna dashboard: a guarded server for it, and the verdict in the form that it shows."""
+"""The Optuna dashboard, guarded, beside a page of our own."""

@@ -1,12 +1,11 @@
 """Plotly figures as plain JSON: its Python classes take a second to import and validate every point."""
 
-import html
 import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from ...objectives.formatting import cell
+from ...objectives.formatting import cell, plot_text
 
 T = TypeVar("T")
 Figure = dict[str, Any]
@@ -16,11 +15,6 @@ SHADES = [[0, "#f7fafc"], [0.02, "#d8e7f4"], [0.15, "#a9cde6"], [0.5, "#5ba3d0"]
 """Steep at first, so that a few mistakes show beside many hits."""
 _LONGEST_TICK = 22
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def text(value: Any) -> str:
-    """Plotly reads tags, entities and %{templates} in every label; this shows them as they were written."""
-    return html.escape(str(value), quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def shortened(label: Any, longest: int = _LONGEST_TICK) -> str:
@@ -45,17 +39,17 @@ def thinned(items: Sequence[T], most: int) -> Sequence[T]:
 
 
 def labels(values: Iterable[Any]) -> list[str]:
-    return [text("missing" if value is None else value) for value in values]
+    return [plot_text("missing" if value is None else value) for value in values]
 
 
 def axis(title: str = "", *, log: bool = False, **more: Any) -> dict[str, Any]:
-    return {"title": {"text": text(shortened(title, 48))}, "type": "log" if log else "linear", **more}
+    return {"title": {"text": plot_text(shortened(title, 48))}, "type": "log" if log else "linear", **more}
 
 
 def category_axis(title: str, values: Iterable[Any], **more: Any) -> dict[str, Any]:
     """For coordinates made by `labels`."""
     names = list(dict.fromkeys(values))
-    short = {text(name): text(shortened(name)) for name in names if len(str(name)) > _LONGEST_TICK}
+    short = {plot_text(name): plot_text(shortened(name)) for name in names if len(str(name)) > _LONGEST_TICK}
     order = {"categoryorder": "array", "categoryarray": labels(names)}
     return axis(title, type="category", labelalias=short, showgrid=False, **order, **more)
 
@@ -95,5 +89,8 @@ def figure(traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layo
 
 def named_rows(names: Sequence[str]) -> dict[str, Any]:
     """A vertical axis on which name i stands at i, from the top."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [text(shortened(name, 30)) for name in names]}
+    ticks = {
+        "tickvals": list(range(len(names))),
+        "ticktext": [plot_text(shortened(name, 30)) for name in names],
+    }
     return axis(range=[len(names) - 0.4, -0.6], zeroline=False, **ticks)

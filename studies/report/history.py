@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 
-from ...objectives.formatting import counted, duration
+from ...objectives.formatting import counted, duration, plot_text
 from ..search.history import FAIL_REASON
 from .colours import Palette
 from .drawing.tables import table
-from .figure import Trace, axis, compact, figure, text, thinned
+from .figure import Trace, axis, compact, figure, thinned
 from .panel import Panel
 from .study_data import Aim, StudyData, is_scored
 
@@ -121,13 +121,13 @@ def _track(
             steps.append(point)
     steps = list(thinned(steps, _MAX_STEPS))
     x, y, numbers = zip(*sorted({*thinned(points, most), *steps}), strict=True)
-    common, colour = {"name": text(name), "legendgroup": text(name)}, palette.colour(name)
+    common, colour = {"name": plot_text(name), "legendgroup": plot_text(name)}, palette.colour(name)
     size, opacity = (6, 0.55) if len(x) < 300 else (4, 0.35)
     dots = {
         "x": compact(x),
         "y": compact(y),
         "customdata": numbers,
-        "hovertemplate": text(name) + " #%{customdata}: %{y}<extra></extra>",
+        "hovertemplate": plot_text(name) + " #%{customdata}: %{y}<extra></extra>",
         "mode": "markers",
         "marker": {"color": colour, "symbol": palette.symbol(name), "size": size, "opacity": opacity},
     }

@@ -10,9 +10,9 @@ import numpy as np
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from ...objectives.formatting import cell
+from ...objectives.formatting import cell, plot_text
 from .colours import GREY, translucent
-from .figure import Trace, axis, axis_for, category_axis, compact, figure, labels, shortened, text, thinned
+from .figure import Trace, axis, axis_for, category_axis, compact, figure, labels, shortened, thinned
 from .history import poor_loss, score_axis
 from .panel import Panel
 from .study_data import Aim, is_scored
@@ -205,14 +205,20 @@ def _parallels(best_first: list[FrozenTrial], dimensions: list[Dimension], aim: 
     axes = [*dimensions, score]
     shifts = {0.0: -10, 1.0: 10}
     ticks = [
-        {"x": place, "y": height, "text": text(label), "showarrow": False, "yshift": shifts.get(height, 0)}
+        {
+            "x": place,
+            "y": height,
+            "text": plot_text(label),
+            "showarrow": False,
+            "yshift": shifts.get(height, 0),
+        }
         | {"bgcolor": "rgba(255,255,255,0.8)", "font": {"size": 10}}
         for place, each in enumerate(axes)
         for height, label in each.ticks()
     ]
     names = {
         "tickvals": list(range(len(axes))),
-        "ticktext": [text(shortened(each.name, 18)) for each in axes],
+        "ticktext": [plot_text(shortened(each.name, 18)) for each in axes],
     }
     x_axis = axis(range=[-0.5, len(axes) - 0.5], showline=False, gridcolor="#b6bfc8", **names)
     return Panel(

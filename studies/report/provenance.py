@@ -40,7 +40,7 @@ def provenance(study_data: StudyData, of_the_explanation: Sequence[str]) -> Sect
             content=study_data.command("resume", "--trials", str(max(2 * len(study_data.in_order), 20))),
         ),
     ]
-    if len(verdicts := study_data.study.verdicts) > 1:
+    if len(verdicts := study_data.verdicts) > 1:
         rows = [
             [each.created[:16].replace("T", " "), sum(each.covers["trials"].values()), each.sentence]
             for each in verdicts

@@ -1,22 +1,18 @@
-"""All that a report says of one study, read from its database."""
+"""All that a report says of one study, as plain data."""
 
 import math
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
-from ...storage import artifacts
-from ...storage.address import DEFAULT_FILE
-from ...storage.optuna_adapter.trials import id_of
+from ...objectives.explaining.result import Explanation
 from ..search.history import is_feasible
-from ..verdict.conclusion import MODEL
+from ..verdict.record import Verdict
 from .colours import Palette
-
-if TYPE_CHECKING:
-    from ..study import Study
 
 
 @dataclass(frozen=True)
@@ -47,22 +43,25 @@ def is_scored(trial: FrozenTrial) -> bool:
     return trial.state == TrialState.COMPLETE and all(map(math.isfinite, trial.values)) and is_feasible(trial)
 
 
+@dataclass(frozen=True, kw_only=True)
 class StudyData:
-    def __init__(self, study: "Study") -> None:
-        self.study = study
-        self.name = study.name
-        self.summary = study.summary()
-        record = study.record
-        self.spec = record.spec
-        self.palette = Palette(
-            self.spec["contenders"], baseline=self.spec["baseline"], rows=[row["name"] for row in self.rows]
-        )
-        self.has_model = MODEL in study.read(lambda connection: artifacts.names(connection, record.id, MODEL))
-        label, directions = self.spec["metric_label"], self.spec["directions"]
-        self.aims = [
-            Aim(index, f"{label} {index}" if len(directions) > 1 else label, direction)
-            for index, direction in enumerate(directions)
-        ]
+    summary: dict[str, Any]
+    """As `show --json` prints it."""
+    spec: dict[str, Any]
+    in_order: Sequence[tuple[str, FrozenTrial]] = ()
+    """All finished trials with their contenders, as they were started."""
+    verdicts: Sequence[Verdict] = ()
+    findings: Sequence[dict[str, Any]] = ()
+    explanation: Explanation | None = None
+    why_unexplained: str = ""
+    """Empty where this kind of study has no explanations."""
+    has_model: bool = False
+    storage: str | None = None
+    """What --storage must say, if anything."""
+
+    @property
+    def name(self) -> str:
+        return self.summary["name"]
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -72,21 +71,22 @@ class StudyData:
     @cached_property
     def trials(self) -> dict[str, list[FrozenTrial]]:
         """Each contender's finished trials."""
-        return {name: track.finished for name, track in self.study.history().tracks.items()}
+        return {
+            name: [trial for own, trial in self.in_order if own == name] for name in self.spec["contenders"]
+        }
 
     @cached_property
-    def in_order(self) -> list[tuple[str, FrozenTrial]]:
-        """All finished trials with their contenders, as they were started."""
-        every = [(name, trial) for name, trials in self.trials.items() for trial in trials]
-        return sorted(every, key=lambda each: id_of(each[1]))
+    def palette(self) -> Palette:
+        rows = [row["name"] for row in self.rows]
+        return Palette(self.spec["contenders"], baseline=self.spec["baseline"], rows=rows)
 
-    @property
-    def storage(self) -> str | None:
-        """None for the default. A URL's query goes too, as it may hold a key's passphrase."""
-        address = self.study.address
-        if address.file:
-            return None if address.file.name == DEFAULT_FILE else str(address.file)
-        return address.url.partition("?")[0]
+    @cached_property
+    def aims(self) -> list[Aim]:
+        label, directions = self.spec["metric_label"], self.spec["directions"]
+        return [
+            Aim(index, f"{label} {index}" if len(directions) > 1 else label, direction)
+            for index, direction in enumerate(directions)
+        ]
 
     def command(self, verb: str, *words: str) -> str:
         storage = ["--storage", self.storage] if self.storage else []

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...objectives.explaining.result import Explanation
 from .board import board, differences
 from .contenders import contender_sections
 from .drawing import sections_of
@@ -20,15 +19,9 @@ from .study_data import StudyData
 _TOP_FEATURES = 8
 
 
-def study_page(
-    study_data: StudyData,
-    *,
-    rows: bool = False,
-    explanation: Explanation | None = None,
-    why_unexplained: str = "",
-) -> str:
-    summary, palette = study_data.summary, study_data.palette
-    findings = [*study_data.study.findings, *(explanation.findings if explanation else ())]
+def study_page(study_data: StudyData, *, rows: bool = False) -> str:
+    summary, palette, explanation = study_data.summary, study_data.palette, study_data.explanation
+    findings = [*study_data.findings, *(explanation.findings if explanation else ())]
     is_race = len(study_data.rows) > 1 or summary["score"] is not None
     search, settings = [Section("The search", history_panels(study_data))], contender_sections(study_data)
     sections = [
@@ -51,7 +44,7 @@ def study_page(
         outlook=outlook(study_data),
         features=_top_features(explanation.importances, study_data)
         if explanation
-        else _no_features(why_unexplained),
+        else _no_features(study_data.why_unexplained),
         next_step=_next_step(study_data),
         left_out=0 if rows else sum(finding["raw_rows"] for finding in findings),
         sections=[section for section in sections if section.panels],

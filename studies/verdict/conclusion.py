@@ -19,12 +19,12 @@ from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
 from ...storage.optuna_adapter.views import TrialsView
-from ..dashboard.annotations import annotate
 from ..plain import plain
 from ..search.history import FAIL_REASON, History, read_history
 from ..search.job import Job
 from ..workers.cores import core_count
 from . import wording
+from .annotations import annotate
 from .record import Standing, Verdict
 from .standings import standings
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ....objectives.formatting import plot_text
 from ..colours import GREY, Palette, shades, translucent
-from ..figure import Trace, axis_for, compact, figure, placed, text
+from ..figure import Trace, axis_for, compact, figure, placed
 from ..panel import Panel
 
 _MAX_MARKED_POINTS = 25
@@ -45,7 +46,7 @@ def _crowd(crowd: list[dict[str, Any]], kind: str, x_axis: dict[str, Any]) -> Tr
 
 
 def _traces(series: dict[str, Any], kind: str, x: list[Any], colour: str) -> list[Trace]:
-    name = text(series["name"])
+    name = plot_text(series["name"])
     trace = {"x": x, "y": compact(series["y"]), "name": name, "legendgroup": name}
     has_interval = series["low"] is not None and series["high"] is not None
     if kind == "stacked_area":

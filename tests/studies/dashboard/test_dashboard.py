@@ -72,8 +72,8 @@ def test_plain_optuna_dashboard_reads_the_verdict_and_the_comparison(table_study
         study = optuna.load_study(study_name=f"t/{contender}", storage="sqlite:///bakeoff.db")
         assert verdict.sentence in optuna_dashboard.get_note(study).replace("\\", "")
         (stored,) = get_plotly_graph_objects(study._storage.get_study_system_attrs(study._study_id)).values()
-        drawn = {trace.y[0]: trace.x[0] for trace in plotly.io.from_json(stored).data}
-        assert drawn == {row.name: row.score for row in verdict.contenders}
+        (drawn,) = plotly.io.from_json(stored).data
+        assert dict(zip(drawn.y, drawn.x, strict=True)) == {row.name: row.score for row in verdict.contenders}
 
 
 def test_a_new_verdict_replaces_our_note_but_never_a_users():

@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.objectives.findings import Chart, Heatmap, Listing, Series
+from bakeoff.objectives.formatting import plot_text
 from bakeoff.studies.report import findings_page
 from bakeoff.studies.report.board import board
 from bakeoff.studies.report.colours import Palette
 from bakeoff.studies.report.drawing import sections_of
-from bakeoff.studies.report.figure import text, thinned
+from bakeoff.studies.report.figure import thinned
 from bakeoff.studies.report.history import moments, progress
 from bakeoff.studies.report.importances import importances
 from bakeoff.studies.report.landscape import landscape
@@ -33,8 +34,8 @@ def trial(value, **params):
 
 @given(st.text(st.sampled_from("<>&%{}$;#ab ")))
 def test_labels_hold_nothing_that_plotly_would_interpret(label):
-    assert not set(text(label)) & set("<>%$")
-    assert html.unescape(text(label)) == label
+    assert not set(plot_text(label)) & set("<>%$")
+    assert html.unescape(plot_text(label)) == label
 
 
 @given(st.lists(st.floats(-1e30, 1e30, width=64).map(lambda value: round(value, 20)), max_size=5))

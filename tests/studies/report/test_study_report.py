@@ -9,10 +9,12 @@ import pytest
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
+from bakeoff.objectives.findings import Listing
 from bakeoff.objectives.formatting import span
 from bakeoff.storage.address import locate
-from bakeoff.studies.report.study_data import StudyData
+from bakeoff.studies.plain import plain
 from bakeoff.studies.report.study_page import study_page
+from bakeoff.studies.reporting import read_study_data
 
 QUIET = {"workers": 0, "progress": False}
 
@@ -148,19 +150,16 @@ def test_no_password_reaches_the_page(tuned, monkeypatch):
     study = tuned("binary")
     server = locate("postgresql://user:hunter2@db/studies?sslpassword=opensesame")
     monkeypatch.setattr(study, "address", server)
-    page = study_page(StudyData(study))
+    page = study_page(read_study_data(study))
     assert "user@db/studies" in page and "hunter2" not in page and "opensesame" not in page
 
 
-def test_raw_rows_stay_out_unless_asked_for(tuned, monkeypatch, read_page):
-    from bakeoff.objectives.findings import Listing
-    from bakeoff.studies.plain import plain
-
-    study, listing = tuned("function"), Listing(title="Mistakes", columns=["who"], rows=[["a private cell"]])
-    monkeypatch.setattr(type(study), "findings", plain([replace(listing, raw_rows=True)]))
-    assert "a private cell" not in study.report().read_text(encoding="utf-8")
-    assert "--rows" in read_page(study.report()).text
-    assert "a private cell" in read_page(study.report(rows=True)).text
+def test_raw_rows_stay_out_unless_asked_for(tuned, read_page):
+    listing = Listing(title="Mistakes", columns=["who"], rows=[["a private cell"]], raw_rows=True)
+    data = replace(read_study_data(tuned("function")), findings=plain([listing]))
+    assert "a private cell" not in study_page(data)
+    assert "--rows" in read_page(study_page(data)).text
+    assert "a private cell" in read_page(study_page(data, rows=True)).text
 
 
 def test_a_bad_output_or_name_gets_one_error_and_destroys_nothing(tuned, cli):

@@ -11,13 +11,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ...objectives.formatting import number, with_interval
+from ...objectives.formatting import number, plot_text, with_interval
 from ...storage.catalogue import Record
 from ...storage.optuna_adapter.studies import read_attrs, set_attrs
 from ..plain import plain
-from ..report.colours import Palette
-from ..report.figure import Figure, axis, category_axis, figure, text
-from ..verdict.record import Standing, Verdict
+from .record import Standing, Verdict
 
 _NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
 _PLOT = "dashboard:plot_data:bakeoff-verdict:"
@@ -27,7 +25,7 @@ _PIECE = 2045
 
 def annotate(connection: sa.Connection, record: Record, verdict: Verdict) -> None:
     """A note that a user wrote or edited stays as it is."""
-    note, plot = _note(record.name, verdict), _comparison(record, verdict)
+    note, plot = _note(record.name, verdict), _comparison(record.name, verdict)
     drawn = _in_pieces(_PLOT, json.dumps(plain(plot))) if plot else {}
     for study_id in record.optuna_ids.values():
         stored = read_attrs(connection, study_id, "system")
@@ -71,7 +69,7 @@ def _note(name: str, verdict: Verdict) -> str:
 
 
 def _table_row(row: Standing) -> str:
-    scores = with_interval(row.score, row.interval), number(row.search_score, row.interval)
+    scores = with_interval(row.score, row.interval), number(row.search_score)
     cells = _literal(row.name), row.standing or "no result", *scores, f"{row.trials:,}" if row.trials else ""
     return _line(*cells)
 
@@ -80,31 +78,26 @@ def _line(*cells: str) -> str:
     return f"| {' | &emsp;'.join(cells)} |"  # The dashboard leaves no room between cells.
 
 
-def _comparison(record: Record, verdict: Verdict) -> Figure | None:
-    rows = [row for row in verdict.contenders if row.score is not None]
-    if not rows:
-        return None
-    palette = Palette(record.spec["contenders"], baseline=verdict.baseline, rows=[row.name for row in rows])
-    traces = []
-    for row in rows:
-        assert row.score is not None
-        low, high = row.interval or (row.score, row.score)
-        colour = palette.colour(row.name)
-        traces.append(
-            {
-                "x": [row.score],
-                "y": [text(row.name)],
-                "mode": "markers",
-                "marker": {"color": colour, "size": 12, "line": {"color": "white", "width": 1}},
-                "error_x": {"array": [high - row.score], "arrayminus": [row.score - low], "color": colour},
-                "hovertemplate": f"{with_interval(row.score, row.interval)}, {row.standing}<extra></extra>",
-            }
-        )
+def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
+    rows = [
+        (row, row.score, row.interval) for row in verdict.contenders if row.score is not None and row.interval
+    ]
+    scores = {
+        "x": [score for _, score, _ in rows],
+        "y": [plot_text(row.name) for row, _, _ in rows],
+        "error_x": {
+            "array": [high - score for _, score, (_, high) in rows],
+            "arrayminus": [score - low for _, score, (low, _) in rows],
+        },
+        "hovertext": [f"{with_interval(score, interval)}, {row.standing}" for row, score, interval in rows],
+        "hoverinfo": "text",
+        "mode": "markers",
+        "marker": {"size": 12},
+    }
     better = "lower" if verdict.direction == "minimize" else "higher"
-    return figure(
-        traces,
-        axis(f"{verdict.metric_label} ({better} is better)", zeroline=False),
-        category_axis("", [row.name for row in rows], autorange="reversed", automargin=True),
-        title={"text": text(f"{record.name}: sealed scores with 95% intervals")},
-        showlegend=False,
-    )
+    layout = {
+        "title": {"text": plot_text(f"{name}: sealed scores with 95% intervals")},
+        "xaxis": {"title": {"text": plot_text(f"{verdict.metric_label} ({better} is better)")}},
+        "yaxis": {"type": "category", "autorange": "reversed", "automargin": True},
+    }
+    return {"data": [scores], "layout": layout} if rows else None

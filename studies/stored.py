@@ -1,0 +1,97 @@
+"""A study's rows in its database. `list` and `show` need no more, so nothing here loads Optuna or NumPy."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from ..objectives.errors import InputError, require_known
+from ..storage import artifacts, catalogue
+from ..storage.address import Address, locate
+from ..storage.catalogue import Record
+from ..storage.database import Database
+from ..storage.schema import open_database
+from . import listing
+from .verdict.record import Verdict
+
+T = TypeVar("T")
+Storage = str | Path | Address | None
+
+
+def names(*, storage: Storage = None) -> list[str]:
+    """List the studies in a database.
+
+    Args:
+        storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
+
+    Returns:
+        Their names in alphabetical order; none if the database does not exist.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> studies.names(storage="new.db")
+        []
+    """
+    return _read(storage, catalogue.names)
+
+
+def summaries(storage: Storage) -> list[dict[str, Any]]:
+    """Of every study in the database."""
+    return _read(storage, lambda tx: [listing.summary(tx, record) for record in listing.records(tx)])
+
+
+def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]:
+    if (database := open_database(locate(storage), create=False)) is None:
+        return []
+    with closing(database):
+        return database.read(work)
+
+
+class StoredStudy:
+    def __init__(self, name: str, address: Address) -> None:
+        self.name, self.address = name, address
+        if (database := open_database(address, create=False)) is None:
+            raise InputError(f"There is no study {name!r}: {address} holds no studies. Is --storage right?")
+        self.database: Database = database
+        listing.require_readable(self.record)
+
+    def read(self, work: Callable[[sa.Connection], T]) -> T:
+        """No connection stays open: a study object in a notebook must not pin SQLite's log."""
+        with closing(self.database):
+            return self.database.read(work)
+
+    @property
+    def record(self) -> Record:
+        if (record := self.read(lambda connection: catalogue.find(connection, self.name))) is None:
+            require_known("study", self.name, self.read(catalogue.names))
+        assert record
+        return record
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Every verdict so far, oldest first."""
+        study = self.record.id
+        return [Verdict.from_json(each) for each in self.read(lambda tx: catalogue.read_verdicts(tx, study))]
+
+    @property
+    def verdict(self) -> Verdict:
+        if not (verdicts := self.verdicts):
+            raise InputError(f"The study {self.name!r} has no verdict yet. Finish it with bakeoff resume.")
+        return verdicts[-1]
+
+    @property
+    def own_files(self) -> list[Path]:
+        """The database and the data: files that no output may replace."""
+        named = [Path(value) for value in self.record.spec["problem"].values() if isinstance(value, str)]
+        return [path for path in [self.address.file, *named] if path and path.is_absolute()]
+
+    def artifact(self, name: str) -> bytes | None:
+        study = self.record.id
+        return self.read(lambda connection: artifacts.get(connection, study, name))
+
+    def summary(self) -> dict[str, Any]:
+        """What `bakeoff show --json` prints: the latest verdict, with the trial counts as they are now."""
+        record = self.record
+        return self.read(lambda connection: listing.summary(connection, record))
