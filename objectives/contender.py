@@ -12,9 +12,11 @@ import optuna
 
 from .space import Params, Space
 
+Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], None]
+
 
 class OutOfTime(optuna.TrialPruned):
-    """The trial cannot finish within its allowance. It is stored as pruned."""
+    """The work cannot finish by its deadline. A trial is then stored as pruned; a verdict is not given."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,19 @@ class Run:
 
     threads: int = 1
     deadline: float = math.inf
-    """On the `time.monotonic` clock; infinite unless the study has a time budget."""
+    """On the `time.monotonic` clock; infinite unless the study has a time budget.
+
+    Work that cannot meet it raises `OutOfTime`. It never does less instead, which would change its meaning.
+    """
     report: Callable[[float], None] = lambda value: None
     """Takes the score of each step (fold, block of episodes) in turn; raises `TrialPruned` to end the trial.
 
     Step i must rest on the same evidence in every trial, since trials are compared step by step.
     """
+    is_screen: bool = False
+    """Asks a contender that `screens` for its cheap estimate of the score."""
+    to_beat: float | None = None
+    """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
 
     @property
     def seconds_left(self) -> float:
@@ -38,8 +47,9 @@ class Run:
         """This run, with only `part` of the time that is left."""
         return replace(self, deadline=time.monotonic() + part * max(self.seconds_left, 0))
 
-    def check_time(self) -> None:
-        if self.seconds_left < 0:
+    def check_time(self, needed: float = 0.0) -> None:
+        """Give up if the deadline has passed, or leaves less than the seconds still `needed`."""
+        if self.seconds_left < needed:
             raise OutOfTime
 
 
@@ -50,6 +60,8 @@ class Evaluation:
     """Small JSON values, stored as the trial's user attributes."""
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     """Stored for the default trial and the best few, for the verdict to use."""
+    seconds_in_full: float | None = None
+    """From a screen: what the same settings are likely to take as a full trial."""
 
 
 class Contender(ABC):
@@ -61,6 +73,16 @@ class Contender(ABC):
     """How many trials it gets before its results decide its share."""
     time_share: float = 1.0
     """The part of a time budget that one trial may take."""
+    priority: float = 1.0
+    """Scales its share of the effort: low where tuning seldom improves the winner."""
+    screens: bool = False
+    """Whether it has a much cheaper estimate of its score, by which to choose the settings for full trials."""
+    refit_share: float = 0.0
+    """What the verdict needs to ship a trial, as a multiple of that trial's time."""
+    sampler: optuna.samplers.BaseSampler | None = None
+    callbacks: Sequence[Callback] = ()
+    own_study: optuna.Study | None = None
+    """A script's study in memory, whose trials and attributes this contender's study begins with."""
     pruner: optuna.pruners.BasePruner | None = None
     """By default, trials are pruned on their paired steps."""
     declares_space: bool = True
@@ -68,7 +90,7 @@ class Contender(ABC):
 
     @abstractmethod
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
-        """Score `params` on search evidence. Without a deadline, a pure function of `params`."""
+        """Score `params` on search evidence. The result depends on `params` alone, never on the clock."""
 
     def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:
         return self.evaluate(self.space.suggest(trial), run)
