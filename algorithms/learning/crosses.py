@@ -18,7 +18,7 @@ _MAX_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
-class Lookup:
+class _Lookup:
     """Numbers for each combination of values that the training rows had, in one sorted table."""
 
     crosses: list[list[int]]
@@ -28,8 +28,54 @@ class Lookup:
     """A row for each key, and a last one for combinations that are new."""
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        """Rows by crosses by values."""
-        return self.values[places(self.keys, cross_keys(matrix, self.crosses))]
+        return self.values[places(self.keys, _keys(matrix, self.crosses))].reshape(len(matrix), -1)
+
+
+@dataclass(frozen=True)
+class TargetMeans(_Lookup):
+    """For each cross, the frequency of a row's cell and then its smoothed mean of each centred target."""
+
+    @classmethod
+    def fit(
+        cls, matrix: np.ndarray, crosses: list[list[int]], targets: np.ndarray, folds: Sequence[Fold]
+    ) -> tuple[Self, np.ndarray]:
+        """Also gives these rows' own columns, each from the fold that holds the row out."""
+        keys, cells = np.unique(_keys(matrix, crosses), return_inverse=True)
+        cells = cells.reshape(len(matrix), len(crosses))
+
+        def table(rows: np.ndarray) -> np.ndarray:
+            seen, centred = cells[rows].ravel(), targets[rows] - targets[rows].mean(axis=0)
+            counts = np.bincount(seen, minlength=len(keys) + 1)
+            sums = [np.bincount(seen, np.repeat(each, len(crosses)), len(counts)) for each in centred.T]
+            means = [each / (counts + _SMOOTHING) for each in sums]
+            return np.column_stack([np.log1p(counts * len(matrix) / len(rows)), *means]).astype(np.float32)
+
+        own = np.zeros((*cells.shape, 1 + targets.shape[1]), np.float32)
+        for known, held_out in folds:
+            own[held_out] = table(known)[cells[held_out]]
+        return cls(crosses, keys, table(np.arange(len(matrix)))), own.reshape(len(matrix), -1)
+
+
+@dataclass(frozen=True)
+class Deviations(_Lookup):
+    """How far each of `numbers` lies from its mean within a category."""
+
+    numbers: list[int]
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, pairs: Sequence[tuple[int, int]]) -> Self:
+        """Each pair is the column of a number and that of a category."""
+        numbers, crosses = [number for number, _ in pairs], [[category] for _, category in pairs]
+        keys, cells = np.unique(_keys(matrix, crosses).ravel(), return_inverse=True)
+        values = matrix[:, numbers].ravel()
+        sums = np.bincount(cells, np.nan_to_num(values), len(keys) + 1)
+        counts = np.bincount(cells, ~np.isnan(values), len(keys) + 1)
+        # A row that is alone in its category would deviate by 0, which no new row does.
+        means = np.where(counts > 2, sums / np.maximum(counts, 1), np.nan)
+        return cls(crosses, keys, means.astype(np.float32), numbers)
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix[:, self.numbers] - super().__call__(matrix)
 
 
 def places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -40,7 +86,7 @@ def places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(keys[found] == wanted, found, -1)
 
 
-def cross_keys(matrix: np.ndarray, crosses: Sequence[Sequence[int]]) -> np.ndarray:
+def _keys(matrix: np.ndarray, crosses: Sequence[Sequence[int]]) -> np.ndarray:
     """Rows by crosses of 64-bit hashes. Models store them: never change them."""
     keys = np.tile(np.arange(1, len(crosses) + 1, dtype=np.uint64) << np.uint64(32), (len(matrix), 1))
     for place in range(max(map(len, crosses), default=0)):
@@ -75,62 +121,11 @@ def screen_crosses(
     return [candidates[at] for at in order[:count]]
 
 
-def target_means(
-    matrix: np.ndarray, crosses: list[list[int]], targets: np.ndarray, folds: Sequence[Fold]
-) -> tuple[Lookup, np.ndarray]:
-    """Each cell's frequency and smoothed mean of the centred `targets`; and the same for these rows.
-
-    A row's own means come from the fold that holds it out, so that they know nothing of its label.
-    """
-    keys, cells = np.unique(cross_keys(matrix, crosses), return_inverse=True)
-    cells = cells.reshape(len(matrix), len(crosses))
-
-    def table(rows: np.ndarray) -> np.ndarray:
-        seen, centred = cells[rows].ravel(), targets[rows] - targets[rows].mean(axis=0)
-        counts = np.bincount(seen, minlength=len(keys) + 1)
-        sums = [np.bincount(seen, np.repeat(each, len(crosses)), len(counts)) for each in centred.T]
-        means = [each / (counts + _SMOOTHING) for each in sums]
-        return np.column_stack([np.log1p(counts * len(matrix) / len(rows)), *means]).astype(np.float32)
-
-    own = np.zeros((*cells.shape, 1 + targets.shape[1]), np.float32)
-    for known, held_out in folds:
-        own[held_out] = table(known)[cells[held_out]]
-    return Lookup(crosses, keys, table(np.arange(len(matrix)))), own
-
-
-@dataclass(frozen=True)
-class Deviations:
-    """How far a number lies from its mean within a category."""
-
-    numbers: list[int]
-    means: Lookup
-
-    @classmethod
-    def screen(
-        cls,
-        matrix: np.ndarray,
-        numbers: Sequence[int],
-        categories: Sequence[int],
-        residuals: np.ndarray,
-        count: int,
-    ) -> Self:
-        pairs = [(number, category) for number in numbers for category in categories if number != category]
-        pairs = pairs[: _MAX_CELLS // 4 // len(matrix)]
-        gains = split_gains(cls.fit(matrix, pairs)(matrix).T, residuals)
-        gains -= split_gains(matrix.T[[number for number, _ in pairs]], residuals)
-        return cls.fit(matrix, [pairs[at] for at in np.argsort(-gains)[:count] if gains[at] > _MIN_GAIN])
-
-    @classmethod
-    def fit(cls, matrix: np.ndarray, pairs: Sequence[tuple[int, int]]) -> Self:
-        numbers, crosses = [int(number) for number, _ in pairs], [[int(category)] for _, category in pairs]
-        keys, cells = np.unique(cross_keys(matrix, crosses).ravel(), return_inverse=True)
-        values = matrix[:, numbers].ravel()
-        sums, counts = (
-            np.bincount(cells, each, len(keys) + 1) for each in (np.nan_to_num(values), values == values)
-        )
-        # A row that is alone in its category would deviate by 0, which no new row does.
-        means = np.where(counts > 2, sums / np.maximum(counts, 1), np.nan)
-        return cls(numbers, Lookup(crosses, keys, means.astype(np.float32)))
-
-    def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return matrix[:, self.numbers] - self.means(matrix)
+def screen_deviations(
+    matrix: np.ndarray, numbers: Sequence[int], categories: Sequence[int], residuals: np.ndarray, count: int
+) -> list[tuple[int, int]]:
+    """At most `count` pairs in which the number says clearly more beside its category's mean than alone."""
+    pairs = [(number, category) for number in numbers for category in categories if number != category]
+    gains = split_gains(Deviations.fit(matrix, pairs)(matrix).T, residuals)
+    gains -= split_gains(matrix.T[[number for number, _ in pairs]], residuals)
+    return [pairs[at] for at in np.argsort(-gains)[:count] if gains[at] > _MIN_GAIN]

@@ -14,9 +14,8 @@ if TYPE_CHECKING:
 
 HASH_BITS = 24
 """A float32 holds whole numbers of this many bits exactly."""
-_MAX_TERMS = 150_000
-_PENALTIES = (0.5, 3.0)
-_STEPS = 12
+_MAX_WEIGHTS = 500_000
+_MAX_STEPS, _TOLERANCE = 50, 0.02
 _ROWS_AT_ONCE = 10_000
 
 
@@ -29,7 +28,7 @@ class TextScores:
     terms: np.ndarray
     rarity: np.ndarray
     weights: np.ndarray
-    """Terms by scores."""
+    """Terms by scores: one for each target, or for a single target a lightly and a strongly penalised one."""
 
     @classmethod
     def fit(
@@ -39,12 +38,13 @@ class TextScores:
         rows, terms = _terms(matrix, spans)
         cells, counts = np.unique(terms << 32 | rows, return_counts=True)
         terms, place, frequency = np.unique(cells >> 32, return_inverse=True, return_counts=True)
-        is_kept = frequency > max(1, np.sort(frequency)[:-_MAX_TERMS].max(initial=0))
+        is_kept = frequency > np.sort(frequency)[: -_MAX_WEIGHTS // (targets.shape[1] + 4)].max(initial=1)
         rarity = (1 + np.log(len(matrix) / frequency[is_kept])).astype(np.float32)
         blank, kept = cls(spans, terms[is_kept], rarity, np.empty(0)), is_kept[place]
         place = (np.cumsum(is_kept) - 1)[place]
         design = blank._tf_idf(len(matrix), cells[kept] & 0xFFFFFFFF, place[kept], counts[kept])
-        weights = ridge_by_fold(design, targets, [*(known for known, _ in folds), np.arange(len(matrix))])
+        parts = [*(known for known, _ in folds), np.arange(len(matrix))]
+        weights = ridge_by_fold(design, targets, parts, [0.4, 2.0] if targets.shape[1] == 1 else [0.6])
         own = np.zeros((len(matrix), weights.shape[2]), np.float32)
         for at, (_, held_out) in enumerate(folds):
             own[held_out] = design[held_out] @ weights[:, at]
@@ -55,10 +55,9 @@ class TextScores:
         return np.vstack([self._scores(matrix[first : first + _ROWS_AT_ONCE]) for first in starts])
 
     def word_weights(self, span: int, hashes: np.ndarray) -> np.ndarray:
-        """Words by targets: how far each moves the most penalised score."""
-        place = places(self.terms, hashes | span << HASH_BITS)
-        weights = np.split(self.weights * self.rarity[:, None], len(_PENALTIES), axis=1)[-1]
-        return np.vstack([weights, np.zeros(weights.shape[1])])[place]
+        """Words by scores: how far each moves them."""
+        weights = np.vstack([self.weights * self.rarity[:, None], np.zeros(self.weights.shape[1])])
+        return weights[places(self.terms, hashes | span << HASH_BITS)]
 
     def _scores(self, matrix: np.ndarray) -> np.ndarray:
         rows, terms = _terms(matrix, self.spans)
@@ -88,24 +87,29 @@ def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.n
     return np.concatenate(all_rows), np.concatenate(all_terms)
 
 
-def ridge_by_fold(design: "csr_array", targets: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
+def ridge_by_fold(
+    design: "csr_array", targets: np.ndarray, parts: Sequence[np.ndarray], penalties: Sequence[float]
+) -> np.ndarray:
     """Columns by parts by (penalty, target): ridge weights, each fitted on one part of the rows.
 
     Conjugate gradients on the dual, (X Xᵀ + penalty) a = y. All are solved in one pass over X a step,
     which is several times faster than scikit-learn's one solve for each.
     """
-    shape = (len(targets), len(parts), len(_PENALTIES), targets.shape[1])
+    shape = (len(targets), len(parts), len(penalties), targets.shape[1])
     mask, residual = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for at, rows in enumerate(parts):
         mask[rows, at], residual[rows, at] = 1, (targets[rows] - targets[rows].mean(axis=0))[:, None]
-    penalty = np.broadcast_to(np.array(_PENALTIES, np.float32)[:, None], shape[1:]).ravel()
+    penalty = np.broadcast_to(np.array(penalties, np.float32)[:, None], shape[1:]).ravel()
     mask, residual = mask.reshape(len(targets), -1), residual.reshape(len(targets), -1)
     duals, direction, size = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0) + 1e-12
-    for _ in range(_STEPS):
+    enough = _TOLERANCE**2 * size + 1e-9
+    for _ in range(_MAX_STEPS):
+        if (size < enough).all():
+            break
         image = mask * (design @ (design.T @ direction)) + penalty * direction
         step = size / ((direction * image).sum(axis=0) + 1e-12)
         duals += step * direction
         residual -= step * image
         size, before = (residual**2).sum(axis=0) + 1e-12, size
         direction = residual + size / before * direction
-    return (design.T @ duals).reshape(design.shape[1], len(parts), len(_PENALTIES) * targets.shape[1])
+    return (design.T @ duals).reshape(design.shape[1], len(parts), len(penalties) * targets.shape[1])

@@ -17,7 +17,7 @@ from .text import is_prose, trigrams, words
 
 MAX_LEVELS = 250
 _MAX_WORDS, _MAX_WORD_CELLS = 1000, 60_000_000
-_MAX_LETTERS, _MAX_LETTERS_IN_ALL = 600, 1_500_000
+_MAX_LETTERS, _MAX_LETTERS_IN_ALL = 400, 1_500_000
 _MAX_STRAY_SHARE = 0.05
 _MIN_VALUES = 10
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
@@ -36,7 +36,7 @@ class LeftOut(StrEnum):
 class Declared:
     """The columns whose kind the user has stated.
 
-    Only a problem that gives this can use free text and all levels of a category: see `supervised.generating`.
+    Only a problem that gives this gets free text and all levels of a category, for its folds to learn.
     """
 
     text: Collection[str] = ()
@@ -190,13 +190,13 @@ def _category(
 
 
 def _text_encoder(column: pd.Series) -> TextEncoder | LeftOut:
-    """With room for nearly every cell. Letters cost five times as much as words, so only little text gets them."""
+    """With room for nearly every cell. Letters cost five times as much as words: long texts go without."""
     cells = column.dropna()
     sample = [words(str(cell)) for cell in cells.iloc[:: len(cells) // 1000 + 1]]
     if not any(sample):
         return LeftOut.EMPTY
     lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample if tokens])
     width, letters = np.quantile(lengths, 0.99, axis=0, method="higher").tolist()
-    is_little = lengths[:, 1].mean() * len(cells) <= _MAX_LETTERS_IN_ALL
+    is_little = lengths[:, 1].mean() <= min(_MAX_LETTERS / 2, _MAX_LETTERS_IN_ALL / len(cells))
     width = min(width, _MAX_WORDS, max(_MAX_WORD_CELLS // len(column), 16))
     return TextEncoder(str(column.name), width, min(letters, _MAX_LETTERS) if is_little else 0)
