@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import InputError
+from .downloads import labels_under, read_download
 
 T = TypeVar("T")
 
 MAX_FILES = 100_000
 _MAX_NAMED = 10
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN")
-_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Found:
     """As the user knows them: from the folder that was named."""
     labels: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    test_files: int = 0
+    """How many files, the last ones, come from a download's test folder."""
 
 
 class Unreadable(Exception):
@@ -62,32 +64,31 @@ def find_files(source: Any, medium: Medium) -> Found:
 
 
 def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
-    """Each subfolder is a class, with all that lies beneath it."""
+    """Each subfolder is a class, with all that lies beneath it; in a download, each subfolder of `train`."""
     root = Path(folder).expanduser()
     layout = f"Name a folder with one subfolder of {medium.word} for each class."
     if not root.is_dir():
         raise InputError(f"{str(folder)!r} {'is no folder' if root.exists() else 'does not exist'}. {layout}")
     everything = _in_folder(root, medium)
-    found = Found(notes=everything.notes)
-    for path, name in zip(everything.paths, everything.names, strict=True):
-        if "/" in name:
-            found.paths.append(path)
-            found.names.append(name)
-            found.labels.append(unicodedata.normalize("NFC", name.partition("/")[0]))
-    classes = list(dict.fromkeys(found.labels))
-    is_nested = all(name.count("/") > 1 for name in found.names)
-    if len(classes) < 2:
+    paths, found = dict(zip(everything.names, everything.paths, strict=True)), Found(notes=everything.notes)
+    if download := read_download(everything.names, root):
+        labels, found.test_files = download.training | download.test, len(download.test)
+        found.notes.append(download.note)
+    else:
+        labels = labels_under("", everything.names)
+    found.names, found.labels, found.paths = (
+        list(labels),
+        list(labels.values()),
+        [*map(paths.__getitem__, labels)],
+    )
+    if len(classes := list(dict.fromkeys(found.labels))) < 2:
+        is_nested = all(name.count("/") > 1 for name in found.names)
         hint = f" Did you mean {str(root / classes[0])!r}?" if classes and is_nested else ""
         held = f"only one class, {classes[0]!r}" if classes else f"its {medium.word} in no subfolder"
         raise InputError(f"{str(folder)!r} has {held}. {layout}{hint}")
-    if is_nested and {label.casefold() for label in classes} <= _SPLIT_NAMES:
-        raise InputError(
-            f"The subfolders of {str(folder)!r} are splits ({', '.join(classes)}), not classes. "
-            "Name the one to train on; a part of it will be sealed."
-        )
-    if loose := len(everything.paths) - len(found.paths):
+    if loose := len(paths) - len(found.paths):
         found.notes.append(f"Passed over {medium.word} that lie in no class's folder: {loose:,}.")
-    used = {path.relative_to(root).parts[0] for path in found.paths}
+    used = {path.relative_to(root).parts[0] for path in everything.paths}
     if empty := sorted(
         _readable(each.name) for each in _visible(root) if each.is_dir() and each.name not in used
     ):

@@ -41,6 +41,8 @@ class Labelled:
     digests: Sequence[bytes]
     """As stored, so that another version of a decoder does not pass for a change of data."""
     notes: Sequence[str]
+    test_rows: int = 0
+    """How many, the last ones, were given as a test set."""
 
 
 def target_of(name: str, labels: Sequence[Any]) -> Target:
@@ -100,6 +102,7 @@ class Media(Supervised):
             units=units,
             seed=settings.split_seed,
             grouped=self._pattern is not None,
+            test_rows=data.test_rows,
             most_folds=folds,
         )
         super().__init__(

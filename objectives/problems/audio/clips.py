@@ -25,6 +25,8 @@ HIGHEST_WORKING_RATE = 96_000
 _USUAL_RATE = 22_050
 _SAMPLES_A_BLOCK = 2**20
 _FULL_SCALE = 32767
+_OPPOSED = -0.3
+"""Channels that correlate less than this are in opposite phase."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def read_clip(path: Path, rate: int) -> Clip:
     with _opened(path) as sound:
         size, blocks, own_rate = max(_SAMPLES_A_BLOCK // sound.channels, 1), [], sound.samplerate
         while len(block := sound.read(size, "float32", always_2d=True)):
-            blocks.append(block.mean(axis=1))
+            blocks.append(_mixed(block))
     if not blocks or not np.isfinite(signal := np.concatenate(blocks)).all():
         raise Unreadable("is damaged: it holds no samples, or some that are not numbers")
     if own_rate != rate:
@@ -78,6 +80,19 @@ def read_clip(path: Path, rate: int) -> Clip:
     signal = signal if len(signal) else np.zeros(1, np.float32)
     peak = float(np.abs(signal).max())
     return Clip(np.rint(signal / (peak or 1) * _FULL_SCALE).astype(np.int16), peak, own_rate)
+
+
+def _mixed(block: np.ndarray) -> np.ndarray:
+    """The channels' mean. One in opposite phase to the loudest is inverted first, or they would cancel."""
+    if block.shape[1] == 1:
+        return block[:, 0]
+    with np.errstate(invalid="ignore"):  # Samples that are no numbers are refused later.
+        centred = block - block.mean(axis=0)
+        products = (centred.T @ centred).astype(np.float64)
+        powers, loudest = products.diagonal(), products.diagonal().argmax()
+        is_opposed = products[loudest] < _OPPOSED * np.sqrt(powers * powers[loudest])
+    # The first channel keeps its sign, so that one block joins the next.
+    return np.where(is_opposed != is_opposed[0], -block, block).mean(axis=1)
 
 
 @contextmanager

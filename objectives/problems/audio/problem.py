@@ -60,7 +60,12 @@ class Audio(Media):
             found.notes.append('cnn is left out for want of PyTorch. To add it, run: pip install ".[images]"')
         self._set_up(
             Labelled(
-                found.names, target, [clip.samples for clip in self.clips], file_digests(found), found.notes
+                found.names,
+                target,
+                [clip.samples for clip in self.clips],
+                file_digests(found),
+                found.notes,
+                found.test_files,
             ),
             with_network(CNN(MIN_BANDS, is_spectrogram=True, device=settings.device)),
             features=_USUAL_FEATURES,

@@ -4,22 +4,17 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, require_extra
+from ...errors import InputError
 from ...media.folders import MAX_FILES
-from .files import MAX_PIXELS, Size, fitted
+from .files import MAX_PIXELS
 
 MAX_BYTES = 2**30
 _CHANNELS = (1, 3, 4)
-_BYTES, _UNIT = (0.0, 255.0), (0.0, 1.0)
-
-Span = tuple[float, float]
-"""The values of black and of white."""
 
 
 def is_npz(source: Any) -> bool:
@@ -120,42 +115,3 @@ def as_labels(given: Any, count: int) -> list[Any]:
     if labels.dtype.kind not in "buiU":
         raise InputError(f"The labels must be whole numbers or names, not {labels.dtype}.")
     return labels.tolist()
-
-
-def span_of(images: np.ndarray) -> Span:
-    """0 to 1 or 0 to 255 where the pixels look like that; else, as for standardised ones, their range."""
-    low, high = float(images.min()), float(images.max())
-    if low >= 0 and high <= 1:
-        return _UNIT
-    if low >= 0 and high <= 255 and (images.dtype.kind != "f" or high > 8):
-        return _BYTES
-    return low, max(high, low + 1e-9)
-
-
-def span_like(images: np.ndarray, trained: Span) -> Span:
-    """The span of new images. The two usual ones stand in for each other; any other must be the model's."""
-    low, high = float(images.min()), float(images.max())
-    if trained == _BYTES and high <= 1 and images.dtype.kind in "bf":
-        trained = _UNIT
-    elif trained == _UNIT and high > 2:
-        trained = _BYTES
-    slack = (trained[1] - trained[0]) * (0.1 if trained in (_UNIT, _BYTES) else 1)
-    if low < trained[0] - slack or high > trained[1] + slack:
-        raise InputError(
-            f"These pixels run from {low:g} to {high:g}, and the model takes {trained[0]:g} to "
-            f"{trained[1]:g}. Scale them as its training images were."
-        )
-    return trained
-
-
-def each_picture(images: np.ndarray, span: Span, size: Size) -> Iterator[np.ndarray]:
-    """As `files.read_image` would give them."""
-    for image in images:
-        if (span, image.dtype) != (_BYTES, np.uint8):
-            scaled = (image.astype(np.float64) - span[0]) * (255 / (span[1] - span[0]))
-            image = np.rint(scaled).clip(0, 255).astype(np.uint8)
-        if image.shape[:2] == size and image.shape[2] < 4:
-            yield np.broadcast_to(image, (*size, 3))
-        else:
-            pillow = require_extra("PIL.Image", "images")
-            yield fitted(pillow.fromarray(image[..., 0] if image.shape[2] == 1 else image), size)

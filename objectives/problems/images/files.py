@@ -1,15 +1,19 @@
 """Read image files of any size and mode as pictures of one size: height by width by red, green and blue."""
 
+import re
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError, require_extra
 from ...media.folders import Medium, Unreadable
+from .depth import BYTES, UNIT, WORDS, Depth, Span, depth_of
+from .pixels import Size, as_picture, fitted
 
 IMAGES = Medium(
     "images",
@@ -22,9 +26,16 @@ MAX_PIXELS = 64_000_000
 MAX_VALUES = 400_000_000
 SHORTEST_SIDE, USUAL_SIDE, LONGEST_SIDE = 8, 64, 128
 _ORIENTATION, _FIRST_ON_ITS_SIDE = 0x0112, 5
+_COLOUR = ("RGB", "RGBA")
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
-Size = tuple[int, int]
-"""Height and width."""
+
+class Header(NamedTuple):
+    size: Size
+    """Once the image is upright."""
+    is_deep: bool
+    extremes: Span | None
+    """The least and the greatest value, where the format does not say what white is."""
 
 
 def working_size(sizes: Sequence[Size], asked: int | None) -> Size:
@@ -45,36 +56,69 @@ def check_total(count: int, size: Size, channels: int) -> None:
         )
 
 
-def upright_size(path: Path) -> Size:
+def read_header(path: Path) -> Header:
     with _opened(path) as image:
+        is_deep = _is_deep(image)
         # Looking for a PNG's EXIF would decode it all.
         is_turned = image.format != "PNG" and image.getexif().get(_ORIENTATION, 1) >= _FIRST_ON_ITS_SIDE
-        return (image.width, image.height) if is_turned else (image.height, image.width)
+        size = (image.width, image.height) if is_turned else (image.height, image.width)
+        return Header(size, is_deep, None if _states_its_range(image) else _finite(image).getextrema())
 
 
-def read_image(path: Path, size: Size) -> np.ndarray:
+def depth_of_files(headers: Sequence[Header]) -> Depth:
+    if extremes := [header.extremes for header in headers if header.extremes]:
+        return Depth(depth_of(np.array(extremes)).span, 16)
+    return Depth(WORDS, 16) if any(header.is_deep for header in headers) else Depth()
+
+
+def read_image(path: Path, size: Size, depth: Depth) -> np.ndarray:
     with _opened(path) as image:
         from PIL import Image, ImageOps
 
+        is_deep, has_range = _is_deep(image), _states_its_range(image)
+        low_bytes = _low_bytes(path) if is_deep and depth.bits == 16 and image.mode in _COLOUR else None
         image.draft(None, (2 * max(size),) * 2)  # A large JPEG is decoded at a fraction of its size.
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "F":
-            raise Unreadable("holds floating-point pixels of no stated range, which only an .npz may")
-        if image.mode.startswith("I"):  # Sixteen bits, which `convert` would clip rather than scale.
-            image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-        return fitted(image, size)
+        if not is_deep or (depth.bits == 8 and image.mode in _COLOUR):
+            return depth.scaled(fitted(image, size), BYTES)
+        values = np.asarray(_finite(image))
+        if depth.bits == 8 and image.mode != "F":  # `convert` would clip them rather than scale.
+            return fitted(Image.fromarray((values >> 8).clip(0, 255).astype(np.uint8)), size)
+    values = values[..., None] if low_bytes is None else values.astype(np.uint16) << 8 | low_bytes
+    span = WORDS if has_range and depth.span in (UNIT, BYTES, WORDS) else depth.span_for(values)
+    return as_picture(values, span, size, depth)
 
 
-def fitted(image: Any, size: Size) -> np.ndarray:
-    """Stretched to `size`, and laid on white where it is transparent."""
-    from PIL import Image
+def _is_deep(image: Any) -> bool:
+    """Whether it has more than 8 bits a value. To be asked before the image is decoded."""
+    return image.mode[0] in "IF" or any(_DEEP_COLOUR.search(str(tile.args)) for tile in image.tile)
 
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    image = image if image.mode == mode else image.convert(mode)
-    image = image.resize(size[::-1], Image.Resampling.BICUBIC)
-    if mode == "RGBA":
-        image = Image.alpha_composite(Image.new(mode, image.size, "white"), image)
-    return np.asarray(image.convert("RGB"))
+
+def _states_its_range(image: Any) -> bool:
+    return image.mode not in ("F", "I") or (image.format == "PPM" and image.mode == "I")
+
+
+def _finite(image: Any) -> Any:
+    if image.mode == "F" and not np.isfinite(image).all():
+        raise Unreadable("has pixels that are NaN or infinite")
+    return image
+
+
+def _low_bytes(path: Path) -> np.ndarray:
+    """Of 16-bit colour, Pillow keeps each value's high byte. Told the other byte order, it keeps the low."""
+    from PIL import ImageOps
+
+    def swapped(mode: Any) -> Any:
+        is_little = mode.endswith("L") or (mode.endswith("N") and sys.byteorder == "little")
+        return mode[:-1] + ("B" if is_little else "L")
+
+    with _opened(path) as image:
+        image.tile = [
+            tile._replace(args=swapped(args) if isinstance(args, str) else (swapped(args[0]), *args[1:]))
+            for tile in image.tile
+            for args in [tile.args]
+        ]
+        return np.asarray(ImageOps.exif_transpose(image))
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def saliency_maps(model: SupervisedModel, pixels: np.ndarray, target: Target) ->
     counts = np.bincount(target.y)
     most = int(np.clip(_PIXELS_A_CLASS // pixels[0, 0].size, _MIN_IMAGES, _MAX_IMAGES)) if network else 0
     shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_CLASSES_SHOWN])
-    background = pixels[:: -(-len(pixels) // 200)].mean(axis=0).astype(np.uint8)
+    background = pixels[:: -(-len(pixels) // 200)].mean(axis=0).astype(pixels.dtype)
     for at in shown[counts[shown] >= _MIN_IMAGES]:
         rows = np.flatnonzero(target.y == at)
         images = pixels[np.random.default_rng(0).permutation(rows)[: most or _MIN_IMAGES]]

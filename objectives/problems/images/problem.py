@@ -23,10 +23,11 @@ from ...supervised.family import Family
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from . import arrays
-from .files import IMAGES, check_total, read_image, upright_size, working_size
+from .depth import Depth, depth_of
+from .files import IMAGES, check_total, depth_of_files, read_header, read_image, working_size
 from .findings import mistaken_images, saliency_maps
 from .model import ImageModel
-from .pixels import flattened, grey_if_all_are, shrunk_size, stacked
+from .pixels import as_picture, flattened, grey_if_all_are, shrunk_size, stacked
 from .settings import ImagesSettings
 
 DEFAULT_MODELS = ("cnn", "mlp", "svm")
@@ -81,7 +82,7 @@ class Images(Media):
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         _, channels, height, width = self.pixels.shape
-        return ImageModel(members, blend, self.target.classes, (height, width), channels, self._span)
+        return ImageModel(members, blend, self.target.classes, (height, width), channels, self._depth)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
         sealed, listing = self.splits.sealed, self.mistakes(sealed_outputs)
@@ -94,11 +95,13 @@ class Images(Media):
     def _read_folder(self, folder: Any, asked: int | None) -> Labelled:
         found = find_classes(folder, IMAGES)
         target, count = target_of(self.name, found.labels), len(found.paths)
-        size = working_size(list(read_each(found, upright_size)), asked)
+        headers = list(read_each(found, read_header))
+        size = working_size([header.size for header in headers], asked)
         check_total(count, size, 3)
-        pixels = stacked(read_each(found, lambda path: read_image(path, size)), count, size, 3)
-        self.pixels, self._span = grey_if_all_are(pixels), (0.0, 255.0)
-        return Labelled(found.names, target, self.pixels, file_digests(found), found.notes)
+        self._depth = depth = depth_of_files(headers) if self.settings.rules > 1 else Depth()
+        pictures = read_each(found, lambda path: read_image(path, size, depth))
+        self.pixels = grey_if_all_are(stacked(pictures, count, size, 3, depth.dtype))
+        return Labelled(found.names, target, self.pixels, file_digests(found), found.notes, found.test_files)
 
     def _read_arrays(self, data: Any, asked: int | None) -> Labelled:
         if self.settings.group is not None:
@@ -112,10 +115,11 @@ class Images(Media):
         if count > MAX_FILES:
             raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
         target = target_of(self.name, arrays.as_labels(data[1], count))
-        size, self._span = working_size([images.shape[1:3]], asked), arrays.span_of(images)
+        size, depth = working_size([images.shape[1:3]], asked), depth_of(images)
+        self._depth = depth = depth if self.settings.rules > 1 else Depth(depth.span)
         check_total(count, size, channels)
-        pictures = arrays.each_picture(images, self._span, size)
-        self.pixels = grey_if_all_are(stacked(pictures, count, size, channels))
+        pictures = (as_picture(image, depth.span, size, depth) for image in images)
+        self.pixels = grey_if_all_are(stacked(pictures, count, size, channels, depth.dtype))
         names = [f"{Path(self._path or 'images').name}[{at}]" for at in range(count)]
         return Labelled(names, target, self.pixels, array_digests(images), ())
 

@@ -37,7 +37,9 @@ def test_names_as_other_systems_spell_them():
         (["a/notes.txt"], "holds no clips"),
         (["a.wav"], "in no subfolder"),
         (["all/a/1.wav", "all/b/1.wav"], "Did you mean 'data/all'"),
-        (["train/a/1.wav", "test/a/1.wav"], "splits"),
+        (["train/1.wav", "test/1.wav"], "splits"),
+        (["val/a/1.wav", "val/b/1.wav", "test/a/1.wav"], "splits"),
+        (["train/a/1.wav", "train/b/1.wav", "others/1.wav"], "could be a class, or the training split"),
         (["a/1.wav", "b/memo.m4a"], "memo.m4a.*Convert"),
     ],
 )
@@ -45,6 +47,33 @@ def test_a_wrong_layout_is_explained(names, message):
     touch(*names)
     with pytest.raises(InputError, match=message):
         folders.find_classes("data", CLIPS)
+
+
+@pytest.mark.parametrize(
+    ("places", "training", "test"),
+    [
+        (["train/{}"], 2, 0),
+        (["train/{}", "test"], 2, 0),
+        (["train/{}", "test/images", "valid/{}"], 4, 0),
+        (["Training Set/{}", "TestSet/{}", "extra"], 2, 2),
+        (["seg_train/seg_train/{}", "seg_test/seg_test/{}", "seg_pred/seg_pred"], 2, 2),
+        (["train2017/{}/day one", "val2017/{}"], 4, 0),
+    ],
+)
+def test_the_classes_of_a_download_lie_inside_its_splits(places, training, test):
+    touch(*(f"{place.format(label)}/{label}.wav" for place in places for label in ("cat", "dog")))
+    found = folders.find_classes("data", CLIPS)
+    assert found.labels == [path.stem for path in found.paths]
+    assert (len(found.paths), found.test_files) == (training + test, test)
+    assert all("test" in name.lower() for name in found.names[training:])
+
+
+@pytest.mark.parametrize(
+    "names", [["car", "train"], ["invalid", "valid"], ["a/x", "b/x", "c/x", "train/x", "train/y"]]
+)
+def test_a_class_may_be_named_like_a_split(names):
+    touch(*(f"{name}/1.wav" for name in names))
+    assert folders.find_classes("data", CLIPS).labels == [name.split("/")[0] for name in names]
 
 
 def test_too_many_files_are_refused(monkeypatch):

@@ -61,6 +61,16 @@ def test_a_tone_is_the_same_in_any_form(suffix, rate, channels, subtype):
     assert clip.peak == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.parametrize("gains", [[1, -1], [1, -0.8], [-1, 1], [1, 1, -1, -1], [0, 1, -1]])
+def test_channels_in_opposite_phase_do_not_cancel(gains):
+    sound = np.random.default_rng(0).uniform(-0.5, 0.5, (2000, 1))
+    soundfile.write("wired.wav", sound * gains, 8000, "FLOAT")
+    soundfile.write("right.wav", sound * np.abs(gains), 8000, "FLOAT")
+    wired, right = (clips.read_clip(Path(name), 8000) for name in ("wired.wav", "right.wav"))
+    assert wired.peak == right.peak
+    np.testing.assert_array_equal(np.abs(wired.samples), np.abs(right.samples))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("spectrogram", "power"), [("power", 2), ("amplitude", 1)])
 def test_the_front_end_follows_the_recipe_of_a_mel_spectrogram(spectrogram, power):

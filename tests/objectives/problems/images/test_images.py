@@ -1,5 +1,7 @@
 import json
+import struct
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.problems.images import files
+from bakeoff.objectives.problems.images.depth import WORDS, Depth
 from bakeoff.objectives.problems.images.pixels import flattened
 
 Image = pytest.importorskip("PIL.Image", reason="needs the extra: images")
@@ -69,9 +72,11 @@ def test_a_picture_is_the_same_however_it_is_saved(save):
     ramp = (np.arange(16)[:, None] * 4 + np.arange(32) * 6).astype(np.uint8)
     save(Image.fromarray(ramp))
     (path,) = Path().glob("a.*")
-    height, width = files.upright_size(path)
+    height, width = files.read_header(path).size
     assert width == 2 * height
-    assert np.abs(files.read_image(path, (16, 32)) - ramp[..., None].astype(int)).max() <= 3
+    for depth in Depth(), Depth(WORDS, 16):
+        levels = files.read_image(path, (16, 32), depth) / depth.white * 255
+        assert np.abs(levels - ramp[..., None]).max() <= 3
 
 
 @pytest.mark.parametrize(
@@ -80,7 +85,59 @@ def test_a_picture_is_the_same_however_it_is_saved(save):
 )
 def test_an_array_is_the_same_in_any_layout_and_scale(images):
     np.savez("bars.npz", images=images, labels=LABELS)
-    np.testing.assert_array_equal(on_pixels("bars.npz").pixels[:, 0], BARS)
+    pixels = on_pixels("bars.npz").pixels[:, 0]
+    np.testing.assert_array_equal(pixels, BARS.astype(int) * (np.iinfo(pixels.dtype).max // 255))
+
+
+def save_deep_colour(values, path):
+    def chunk(kind, content):
+        return (
+            struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+        )
+
+    rows = b"".join(b"\0" + row.tobytes() for row in np.dstack([values, values, values // 2]).astype(">u2"))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", *values.shape[::-1], 16, 2, 0, 0, 0))
+    path.write_bytes(
+        b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    )
+
+
+@pytest.mark.parametrize(
+    ("suffix", "save"),
+    [
+        ("png", lambda values, path: Image.fromarray(values.astype(np.uint16)).save(path)),
+        ("pgm", lambda values, path: Image.fromarray(values.astype(np.uint16)).save(path)),
+        ("tif", lambda values, path: Image.fromarray(values.astype(np.int32) - 3000).save(path)),
+        ("tif", lambda values, path: Image.fromarray(values.astype(np.float32) / 1e5).save(path)),
+        ("png", save_deep_colour),
+    ],
+)
+def test_a_faint_signal_in_deep_files_survives(suffix, save):
+    faint = 1030 + BARS.astype(int) // 4  # All within one step of eight bits.
+    for at, (values, label) in enumerate(zip(faint, LABELS, strict=True)):
+        Path("scans", str(label)).mkdir(parents=True, exist_ok=True)
+        save(values, Path("scans", str(label), f"{at}.{suffix}"))
+    problem = on_pixels("scans", size=11)
+    assert problem.pixels.shape[1] == (3 if save is save_deep_colour else 1)
+    predicted = studies.load(quickly(problem).name).predict("scans")
+    assert (predicted["file"].str[0] == predicted["prediction"]).all()
+
+
+def test_a_model_of_eight_bits_reads_a_deep_file_by_its_high_byte():
+    values = np.random.default_rng(0).integers(0, 2**16, (12, 12), dtype=np.uint16)
+    Image.fromarray(values).save("a.png")
+    np.testing.assert_array_equal(files.read_image(Path("a.png"), (12, 12), Depth())[..., 0], values >> 8)
+
+
+def test_the_test_folder_of_a_download_is_what_is_sealed():
+    for at, (bars, label) in enumerate(zip(BARS, LABELS, strict=True)):
+        path = Path("data", "test" if at >= 40 else "val" if at >= 30 else "train", str(label), f"{at}.png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(bars).save(path)
+    problem = on_pixels("data")
+    assert problem.target.classes == ["0", "5"]
+    assert [problem.names[at][:4] for at in problem.splits.sealed] == ["test"] * 20
+    assert len(problem.splits.final) == 40
 
 
 @pytest.mark.parametrize(
