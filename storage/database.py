@@ -1,6 +1,7 @@
 """A connection pool whose transactions ride out locks and restarts, and fail with one clear error."""
 
 import gc
+import logging
 import re
 import time
 import traceback
@@ -11,12 +12,16 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import exc
 
+from . import sqlite_files
 from .address import Address
-from .engines import create_engine
+from .engines import create_engine, opening_statements
 from .errors import NoSuchDatabase, StorageError
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
+
+_GONE = "it was deleted, moved or replaced while in use"
 _SQLITE_REMEDIES = {
     "SQLITE_NOTADB": "it is not a database. Choose another file with --storage",
     "SQLITE_CORRUPT": "the file is damaged. Restore it from a copy, or choose another with --storage",
@@ -27,10 +32,11 @@ _SQLITE_REMEDIES = {
     "SQLITE_READONLY": "the file or its folder is read-only",
 }
 # Lost connections, shutdowns, too many clients, lock time-outs and deadlocks.
-_POSTGRES_PASSING = ("08", "25P03", "40", "53300", "55P03", "57")
-_MYSQL_PASSING = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 4031}
-_MYSQL_NO_SUCH_DATABASE = 1049
-_POSTGRES_NO_SUCH_DATABASE = re.compile(r'database ".*" does not exist')  # It comes without a code.
+_POSTGRES_TRANSIENT = ("08", "25P03", "40", "53300", "55P03", "57")
+_MYSQL_TRANSIENT = {1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 4031}
+# PostgreSQL and PgBouncer refuse a connection without a code, so these go by the message.
+_NO_SUCH_DATABASE = re.compile(r'database ".*" does not exist|no such database|Unknown database')
+_NO_SUCH_TABLE = re.compile(r"""no such table|relation ".*" does not exist|Table '.*' doesn't exist""")
 
 
 class Database:
@@ -41,29 +47,35 @@ class Database:
         self.patience = 300.0
         """How many seconds a lock, or a server that has gone away, is waited for."""
         self._has_answered = False
+        self._file_identity: tuple[int, int] | None = None
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
-        return self._transact(work, ["BEGIN"])
+        return self._transact(work, opening_statements(self.dialect, writes=False, durable=False))
 
     def write(self, work: Callable[[sa.Connection], T], *, durable: bool = True) -> T:
         """`work` may be called again after a lost connection, even one lost just after the commit.
 
         What is not `durable` survives a crash but maybe not a power cut, and saves a flush to disk.
         """
-        synchronous = "FULL" if durable else "NORMAL"
-        return self._transact(work, [f"PRAGMA synchronous={synchronous}", "BEGIN IMMEDIATE"])
+        return self._transact(work, opening_statements(self.dialect, writes=True, durable=durable))
 
     def pragma(self, statement: str) -> None:
         self._transact(lambda connection: None, [f"PRAGMA {statement}"])
 
+    def checkpoint(self, mode: str = "PASSIVE") -> None:
+        """Copy SQLite's log into the file, so that a copy of the file alone has the latest trials.
+
+        This follows a file that was moved, through a connection that is still open. If it fails, the log
+        stays, and the next run copies it.
+        """
+        pool = self.engine.pool
+        if self.dialect == "sqlite" and isinstance(pool, sa.QueuePool) and pool.checkedin():
+            with suppress(exc.DBAPIError), self.engine.connect() as connection:
+                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})")
+
     def settle(self) -> None:
-        """Move SQLite's log into the file, so that a copy of the file alone is the whole study."""
-        if self.dialect == "sqlite":
-            with (
-                suppress(StorageError),
-                self.impatient(0),
-            ):  # Else the log is safe, and the next run moves it.
-                self.pragma("wal_checkpoint(TRUNCATE)")
+        """Also empty the log, which would corrupt another file that is put in this one's place."""
+        self.checkpoint("TRUNCATE")
 
     @contextmanager
     def impatient(self, seconds: float) -> Iterator[None]:
@@ -75,58 +87,74 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._file_identity = None
 
-    def _transact(self, work: Callable[[sa.Connection], T], sqlite_opening: list[str]) -> T:
+    def _transact(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
         started = time.monotonic()
         pause = 0.02
         while True:
             try:
-                return self._once(work, sqlite_opening)
+                return self._once(work, opening)
             except (KeyboardInterrupt, AssertionError) as error:
-                _let_go_if_interrupted(error)
+                _unlock_if_interrupted(error)
                 raise
             except exc.DBAPIError as error:
-                if not self._will_pass(error) or time.monotonic() > started + self.patience:
+                if not self._is_transient(error) or time.monotonic() > started + self.patience:
                     raise self._explained(error) from None
+                log.info("Waiting for the database: %s.", self._cause(error))
             time.sleep(pause)
             pause = min(2 * pause, 1.0)
 
-    def _once(self, work: Callable[[sa.Connection], T], sqlite_opening: list[str]) -> T:
+    def _once(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
+        self._require_same_file()
         with self.engine.begin() as connection:
             self._has_answered = True
-            for statement in sqlite_opening if self.dialect == "sqlite" else ():
+            for statement in opening:
                 connection.exec_driver_sql(statement)
             return work(connection)
 
-    def _will_pass(self, error: exc.DBAPIError) -> bool:
+    def _require_same_file(self) -> None:
+        """SQLite would go on writing to a deleted file, or make a new one."""
+        if self.address.file:
+            found = sqlite_files.identity(self.address.file)
+            self._file_identity = self._file_identity or found
+            if found != self._file_identity or (self._has_answered and not found):
+                raise NoSuchDatabase(f"Cannot use the database {self.address}: {_GONE}.")
+
+    def _is_transient(self, error: exc.DBAPIError) -> bool:
         cause: Any = error.orig
         if self.dialect == "sqlite":
             return getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-        if not self._has_answered:
-            return False  # A wrong address or password should be said at once.
+        if not self._has_answered or _NO_SUCH_DATABASE.search(str(cause)):
+            return False  # A wrong address or password, or a dropped database, should be said at once.
         if error.connection_invalidated:
             return True
         if self.dialect == "mysql":
-            return bool(cause.args) and cause.args[0] in _MYSQL_PASSING
+            return bool(cause.args) and cause.args[0] in _MYSQL_TRANSIENT
         unreachable = cause.sqlstate is None and isinstance(error, exc.OperationalError)
-        return unreachable or (cause.sqlstate or "").startswith(_POSTGRES_PASSING)
+        return unreachable or (cause.sqlstate or "").startswith(_POSTGRES_TRANSIENT)
 
     def _explained(self, error: exc.DBAPIError) -> StorageError:
-        cause: Any = error.orig
-        code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
-        said = str(cause.args[-1] if cause.args else cause).partition("\n")[0].rstrip(".")
-        is_missing = cause.args[:1] == (_MYSQL_NO_SUCH_DATABASE,) or _POSTGRES_NO_SUCH_DATABASE.search(said)
-        reason = _SQLITE_REMEDIES.get(code) or self.address.redact(said)
+        code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+        reason = _SQLITE_REMEDIES.get(code) or self._cause(error)
+        is_missing = _NO_SUCH_DATABASE.search(reason)
+        if self._has_answered and (is_missing or _NO_SUCH_TABLE.search(reason)):
+            reason = f"{_GONE} ({reason})"
         kind = NoSuchDatabase if is_missing else StorageError
         return kind(f"Cannot use the database {self.address}: {reason}.")
 
+    def _cause(self, error: exc.DBAPIError) -> str:
+        cause: Any = error.orig
+        said = str(cause.args[-1] if cause.args else cause).partition("\n")[0].rstrip(".")
+        return self.address.redact(said)
+
     def expect_answer(self) -> None:
-        """Treat a refused connection as a restart: another process has just reached this database."""
+        """Another process has just used this database, so a refused connection means a restart."""
         self._has_answered = True
 
 
-def _let_go_if_interrupted(error: BaseException) -> None:
-    """Ctrl-C can land where SQLAlchemy cannot roll back, or trip its assertions. Its frames hold the lock."""
+def _unlock_if_interrupted(error: BaseException) -> None:
+    """After some interrupts SQLAlchemy cannot roll back, and the traceback keeps the transaction open."""
     for each in (error, error.__context__):
         if isinstance(each, KeyboardInterrupt):
             traceback.clear_frames(error.__traceback__)

@@ -3,4 +3,4 @@ class StorageError(Exception):
 
 
 class NoSuchDatabase(StorageError):
-    """The server answers, but has no database of that name."""
+    """The server has no database of that name, or the file is no longer there."""

@@ -37,7 +37,7 @@ _SEARCHING_ON = sa.select(sa.func.count()).where(
 
 
 def _this_machine() -> str:
-    """Equal only where process ids mean the same: containers may share a host name, but not these."""
+    """An id shared by processes that see the same pids. Containers can share a host name and not pids."""
     marks = [socket.gethostname()]
     with suppress(OSError):
         marks += [Path("/etc/machine-id").read_text()]
@@ -47,7 +47,7 @@ def _this_machine() -> str:
 
 
 def _start_of(pid: int) -> float | None:
-    """Tells a process from a later one with its id. None if it is dead."""
+    """When the process started, which tells it from a later one with the same pid. None if it is dead."""
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
@@ -60,7 +60,7 @@ def _start_of(pid: int) -> float | None:
 
 @dataclass(frozen=True)
 class Lease:
-    """Names the supervising process, which renews the lease and which its workers never outlive."""
+    """A worker's claim on a study. `pid` is its supervisor, which renews the lease and outlives it."""
 
     study: str
     grace: float
@@ -120,7 +120,7 @@ def release(connection: sa.Connection, lease_id: str) -> None:
 
 
 def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> dict[str, int | None]:
-    """The trial that each dead lease holds. One of this machine dies with its process; any, on expiring."""
+    """The trial that each dead lease holds. A lease is dead when it expires, or its local process ends."""
     expired = (workers.c.expires < _now(connection)).label("expired")
     machine, found = _this_machine(), {}
     for row in connection.execute(sa.select(workers, expired).where(workers.c.study == study)).all():
@@ -130,6 +130,9 @@ def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> 
     return found
 
 
-def release_dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> None:
-    for lease_id in dead(connection, study, expired_too=expired_too):
+def release_dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> list[str]:
+    """Returns the ids of the leases that it ended."""
+    lease_ids = list(dead(connection, study, expired_too=expired_too))
+    for lease_id in lease_ids:
         release(connection, lease_id)
+    return lease_ids

@@ -1,14 +1,16 @@
 """Open a database: refuse a newer one untouched, create or migrate the tables under a lock."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from . import engines
+from . import engines, sqlite_files, tables
 from .address import Address, locate
 from .database import Database
 from .errors import NoSuchDatabase, StorageError
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 REVISION = "0001"
 
 _LOCK_KEY = 0x62616B65
+_STAMP = sa.Table("bakeoff_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
+
+log = logging.getLogger(__name__)
 
 
 def open_database(address: Address, *, create: bool) -> Database | None:
@@ -32,8 +37,8 @@ def open_database(address: Address, *, create: bool) -> Database | None:
         if revision is None and not create:
             database.close()
             return None
-        if create and address.file:
-            database.pragma(f"journal_mode={engines.journal_mode(address.file)}")
+        if address.file:
+            _prepare_file(database, address.file, create=create)
         if revision != REVISION:
             database.write(lambda connection: _migrate(connection, address))
     except BaseException:
@@ -47,7 +52,11 @@ def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
     import optuna
 
     url = "sqlite://" if database.address.file else database.address.url.partition("//")[0] + "//"
-    pooling = {"creator": _Connector(database), "poolclass": sa.QueuePool, "pool_pre_ping": True}
+    pooling = {
+        "creator": _Connector(database),
+        "poolclass": type(database.engine.pool),
+        "pool_pre_ping": True,
+    }
     return optuna.storages.RDBStorage(url, pooling, skip_table_creation=True)
 
 
@@ -70,6 +79,18 @@ class _Connector:
         self._database = Database(default if default.url == address.url else address)
 
 
+def _prepare_file(database: Database, file: Path, *, create: bool) -> None:
+    mode = sqlite_files.journal_mode(file)
+    if create:
+        database.pragma(f"journal_mode={mode}")
+    elif not sqlite_files.is_read_only(file):
+        if mode != "WAL":  # It may have been copied to this network drive from a local one.
+            with suppress(StorageError), database.impatient(0):
+                database.pragma(f"journal_mode={mode}")
+    elif not sqlite_files.has_log(file) and database.read(lambda tx: tx.scalar(sa.select(tables.workers))):
+        log.warning("%s is from a run that had not ended, so it may lack that run's latest trials.", file)
+
+
 def _revision(database: Database, *, create: bool) -> str | None:
     check = partial(_checked_revision, address=database.address)
     try:
@@ -88,7 +109,7 @@ def _stamp(connection: sa.Connection, table: str) -> str | None:
 
 
 def _checked_revision(connection: sa.Connection, address: Address) -> str | None:
-    revision = _stamp(connection, "bakeoff_version")
+    revision = _stamp(connection, _STAMP.name)
     if revision is not None and not (revision.isdigit() and revision <= REVISION):
         raise StorageError(
             f"The database {address} was written by a newer bakeoff (schema {revision}; this one reads "
@@ -108,16 +129,25 @@ def _checked_revision(connection: sa.Connection, address: Address) -> str | None
 
 
 def _migrate(connection: sa.Connection, address: Address) -> None:
+    with _schema_lock(connection):
+        revision = _checked_revision(connection, address)
+        if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.
+            optuna_tables.create(connection)
+            tables.metadata.create_all(connection)
+            _STAMP.create(connection, checkfirst=True)
+            connection.execute(_STAMP.insert().values(version_num=REVISION))
+        elif revision != REVISION:
+            upgrade(connection)
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Run the migrations that an older database lacks."""
     from alembic import command
     from alembic.config import Config
 
-    with _schema_lock(connection):
-        if _checked_revision(connection, address) == REVISION:
-            return
-        optuna_tables.create(connection)
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", f"{__package__}:migrations")
-        command.upgrade(config, REVISION)
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    command.upgrade(config, REVISION)
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 None has a foreign key to one of Optuna's, which would make Optuna's own delete fail silently.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
@@ -10,6 +12,7 @@ metadata = sa.MetaData()
 
 # Text, since MySQL's JSON type reorders keys; and LONGTEXT there, since its TEXT ends at 64 KB.
 _JSON_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql")
+_MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
 
 studies = sa.Table(
     "bakeoff_studies",
@@ -17,6 +20,7 @@ studies = sa.Table(
     sa.Column("id", sa.String(32), primary_key=True),
     sa.Column("name", sa.String(150), nullable=False, unique=True),
     sa.Column("spec", _JSON_TEXT, nullable=False),
+    **_MYSQL_OPTIONS,
 )
 
 verdicts = sa.Table(
@@ -25,6 +29,7 @@ verdicts = sa.Table(
     sa.Column("study", sa.String(32), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("verdict", _JSON_TEXT, nullable=False),
+    **_MYSQL_OPTIONS,
 )
 
 artifacts = sa.Table(
@@ -34,6 +39,7 @@ artifacts = sa.Table(
     sa.Column("name", sa.String(150), primary_key=True),
     sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("content", sa.LargeBinary(2**24 - 1), nullable=False),
+    **_MYSQL_OPTIONS,
 )
 
 workers = sa.Table(
@@ -47,4 +53,5 @@ workers = sa.Table(
     sa.Column("expires", sa.Double, nullable=False),
     sa.Column("phase", sa.String(16), nullable=False),
     sa.Column("trial_id", sa.Integer),
+    **_MYSQL_OPTIONS,
 )

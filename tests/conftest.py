@@ -78,7 +78,7 @@ def make_table():
 
 @pytest.fixture
 def new_database(tmp_path):
-    """`new_database("postgres")` is the URL of a database that does not exist yet; or "mysql", "sqlite"."""
+    """`new_database("postgres")` is the URL of a database that does not exist yet, of the given kind."""
     import sqlalchemy as sa
 
     from bakeoff.storage.address import locate
@@ -92,7 +92,7 @@ def new_database(tmp_path):
             return f"sqlite:///{tmp_path / name}.db"
         if not (server := os.environ.get(variable := f"BAKEOFF_TEST_{kind.upper()}")):
             pytest.skip(f'{variable} names no server; eval "$(.ci/servers start)" starts one')
-        made.append((server, f"DROP DATABASE IF EXISTS {name}{' WITH (FORCE)' * (kind == 'postgres')}"))
+        made.append((server, f"DROP DATABASE IF EXISTS {name}{' WITH (FORCE)' * (kind != 'mysql')}"))
         return sa.make_url(server).set(database=name).render_as_string(hide_password=False)
 
     yield make

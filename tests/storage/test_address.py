@@ -1,6 +1,7 @@
 from urllib.parse import quote
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,8 +23,19 @@ def test_a_password_is_split_off_however_it_is_written(password):
         assert "password" not in repr(address)
 
 
+@pytest.mark.parametrize("login", ["", "me@", "me:pw@", "me:p@w@", "me@corp:pw@"])
+@pytest.mark.parametrize("option", ["application_name=ann@laptop", "sslrootcert=/home/ann@corp/ca.pem"])
+@pytest.mark.parametrize("name", ["x", "x@y"])
+def test_an_at_sign_after_the_host_never_changes_it(login, name, option):
+    address = locate(f"postgresql://{login}db:5432/{name}?{option}")
+    url = sa.make_url(address.url)
+    assert (url.host, url.port, dict(url.query)) == ("db", 5432, dict([option.split("=")]))
+    assert address.password == (login.partition(":")[2][:-1] or None)
+
+
 def test_a_keys_password_is_not_shown():
-    assert "hunter2" not in str(locate("postgresql://me@db/x?sslpassword=hunter2&sslmode=require"))
+    address = locate("postgresql://me@db/x?sslpassword=hunter2&sslmode=require")
+    assert "hunter2" in address.url and "hunter2" not in f"{address} {address!r}"
 
 
 @pytest.mark.parametrize(
@@ -34,7 +46,11 @@ def test_a_keys_password_is_not_shown():
         "me:hunter2@db/x",
         "host=db password=hunter2",
         "oracle://me:hunter2@db/x",
+        "postgresql://me:hunter2@db",
+        "postgresql://me:hunter2?a=b@db/x",
         "sqlite://",
+        "sqlite://a.db",
+        "sqlite:///file:a.db?immutable=1&uri=true",
         ":memory:",
     ],
 )

@@ -22,7 +22,7 @@ from bakeoff.storage.errors import StorageError
 from bakeoff.storage.leases import Lease
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import set_attrs, withdraw_trial
-from bakeoff.storage.schema import open_database, optuna_storage
+from bakeoff.storage.schema import open_database, optuna_storage, upgrade
 
 SPEC = {"contenders": {"a": {}, "A": {}}, "directions": ["maximize"], "z": 1, "long": "é" * 70_000}
 
@@ -153,6 +153,10 @@ def test_many_may_create_the_database_at_once(any_database):
 
 
 def test_the_migrations_make_the_declared_tables(database):
+    database.write(
+        lambda tx: (tables.metadata.drop_all(tx), tx.exec_driver_sql("DROP TABLE bakeoff_version"))
+    )
+    database.write(upgrade)
     ours = {"include_name": lambda name, kind, _: kind != "table" or name in tables.metadata.tables}
     context = {"opts": {**ours, "compare_type": False}}
     assert not database.read(

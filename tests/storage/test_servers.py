@@ -105,11 +105,10 @@ def test_a_connection_lost_at_a_commit_changes_nothing(kind, moment, new_databas
 def test_a_client_paused_with_the_lock_loses_it(kind, new_database, monkeypatch):
     url = new_database(kind)
     study = studies.tune(objectives.Function(objective), trials=1, storage=url)
-    setting = engines._SESSION_SETTINGS[backend := locate(url).url.partition("+")[0]]
-    monkeypatch.setitem(
-        engines._SESSION_SETTINGS, backend, setting.replace(str(engines.IDLE_LOCK_SECONDS), "3")
-    )
+    monkeypatch.setattr(engines, "IDLE_LOCK_SECONDS", 3)
     with Database(locate(url)).engine.connect() as paused:
+        for statement in engines.opening_statements(paused.dialect.name, writes=True, durable=False):
+            paused.exec_driver_sql(statement)
         catalogue.lock(paused, study.record.id)
         assert len(study.resume(trials=2).trials) == 2
         with pytest.raises(sa.exc.DBAPIError):

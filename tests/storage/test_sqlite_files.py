@@ -4,15 +4,17 @@ import os
 import resource
 import shutil
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from bakeoff import objectives, studies
-from bakeoff.storage import catalogue, engines
+from bakeoff import studies
+from bakeoff.storage import catalogue, leases
 from bakeoff.storage.address import locate
 from bakeoff.storage.schema import open_database
 
@@ -70,17 +72,77 @@ def test_a_study_in_a_read_only_folder_can_be_read_and_copied(tune, cli, tmp_pat
     assert list(folder.iterdir()) == [file]
 
 
-def test_a_network_drive_gets_no_write_ahead_log(tmp_path, monkeypatch):
-    mounts = [
-        SimpleNamespace(mountpoint="/", fstype="ext4"),
-        SimpleNamespace(mountpoint=str(tmp_path), fstype="nfs4"),
-    ]
-    monkeypatch.setattr(engines.psutil, "disk_partitions", lambda all: mounts)
-    problem = objectives.Function(lambda trial: trial.suggest_float("x", 0, 1))
-    assert len(studies.tune(problem, trials=2).trials) == 2
-    with closing(sqlite3.connect("bakeoff.db")) as connection:
-        assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
-    assert engines.journal_mode(tmp_path.parent / "x.db") == "WAL"
+@pytest.fixture
+def read_only(tmp_path, monkeypatch):
+    """A folder that bakeoff takes for read-only. Real permissions would not bind root."""
+    (folder := tmp_path / "frozen").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode: path != folder)
+    return folder
+
+
+@pytest.mark.parametrize("parts", [["", "-wal"], ["", "-wal", "-shm"]], ids=["log", "log and index"])
+def test_a_read_only_copy_shows_the_trials_in_its_log(tune, read_only, parts):
+    tune("--trials", 1)
+    with closing(sqlite3.connect("bakeoff.db", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM trials").fetchall()  # This keeps later trials out of the file.
+        tune("--trials", 3)
+        subprocess.run(["cp", *(f"bakeoff.db{part}" for part in parts), read_only], check=True)
+    Path("link.db").symlink_to(read_only / "bakeoff.db")
+    for path in (read_only / "bakeoff.db", "link.db"):
+        assert len(studies.load("f", storage=path).trials) == 3
+
+
+def test_an_open_study_in_a_read_only_folder_sees_its_owners_new_trials(tune, read_only):
+    tune("--trials", 1)
+    shutil.copy("bakeoff.db", read_only)
+    study = studies.load("f", storage=read_only / "bakeoff.db")
+    assert len(study.optuna["objective"].trials) == 1
+    tune("--trials", 3)
+    shutil.copy("bakeoff.db", read_only)
+    assert len(study.trials) == len(study.optuna["objective"].trials) == 3
+
+
+def test_a_read_only_copy_of_a_running_studys_file_alone_says_so(tune, read_only, caplog):
+    tune("--trials", 1)
+    study = studies.load("f")
+    study.database.write(lambda tx: leases.take(tx, leases.Lease(study_id(tx), 60), "searching"))
+    study.database.close()
+    shutil.copy("bakeoff.db", read_only)
+    studies.load("f", storage=read_only / "bakeoff.db")
+    assert "may lack that run's latest trials" in caplog.text
+
+
+def study_id(connection):
+    return catalogue.find(connection, "f").id
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("nfs4", "rw"),
+        ("smbfs", "rw"),
+        ("webdav", "rw"),
+        ("virtiofs", "rw"),
+        ("NTFS", "rw,remote"),
+        (None, ""),
+    ],
+)
+def test_a_network_drive_gets_no_write_ahead_log(tune, tmp_path, monkeypatch, kind, options):
+    def mode():
+        with closing(sqlite3.connect("bakeoff.db")) as connection:
+            return connection.execute("PRAGMA journal_mode").fetchone()[0]
+
+    mounts = [SimpleNamespace(mountpoint="/", fstype="ext4", opts="rw")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    tune("--trials", 1)
+    assert mode() == "wal"
+    share = SimpleNamespace(mountpoint=str(tmp_path), fstype=kind, opts=options)
+    mounts = [*mounts, share] if kind else []  # A UNC path lies under no mount.
+    studies.load("f")
+    assert mode() == "delete"
+    tune("--trials", 2)
+    assert mode() == "delete"
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tune, spawn):
