@@ -17,16 +17,15 @@ from ..storage.leases import Lease
 from ..storage.optuna_adapter import trials
 from ..storage.optuna_adapter.studies import ENQUEUED
 from .progress import Progress
+from .search.budget import POLL_INTERVAL, leeway
 from .search.history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, read_history
 from .search.job import Job
 from .search.scheduler import Ending, is_retired, next_turn
 from .verdict.conclusion import conclude, coverage
 from .workers.heartbeat import Heartbeat
-from .workers.pool import InlinePool, WorkerPool, leeway
+from .workers.pool import InlinePool, WorkerPool
 
 PoolFactory = Callable[[Job, Heartbeat], WorkerPool]
-
-_POLL_SECONDS = 0.2
 
 
 def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
@@ -93,7 +92,7 @@ def _see_to_the_verdict(
             )
             return
         elif step == "wait":
-            time.sleep(_POLL_SECONDS)
+            time.sleep(POLL_INTERVAL)
 
 
 def _next_step(

@@ -1,7 +1,9 @@
 """The entry point: turns every mistake of the user's into one message and exit status 2."""
 
 import gc
+import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -30,11 +32,14 @@ def main() -> None:
 
     def unraisable(report: "sys.UnraisableHookArgs") -> None:
         if report.exc_type is KeyboardInterrupt:  # It landed in a destructor, and Python dropped it.
-            threading.Timer(0.01, os.kill, (os.getpid(), received)).start()
+            threading.Timer(0.01, signal.raise_signal, [received or signal.SIGINT]).start()
         elif not received:
             sys.__unraisablehook__(report)
 
     sys.unraisablehook = unraisable
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a file or a pipe would get the local code page, which cannot hold every label.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         try:
             for number in _STOPS:
@@ -57,26 +62,32 @@ def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
     import typer
 
     from .app import app
+    from .verbose import add_verbose_option
 
+    command = typer.main.get_command(app)
+    add_verbose_option(command)
     try:
-        return app(list(words) or ["--help"], prog_name="bakeoff", standalone_mode=False, obj=started) or 0
+        return command(list(words) or ["--help"], "bakeoff", standalone_mode=False, obj=started) or 0
     except typer.Abort:
         return 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        message = error.format_message() + (f" See {context.command_path} --help." if context else "")
     except (InputError, StorageError) as error:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except Exception as error:
+        # Typer's releases share no class for a usage error.
+        if not (describe := getattr(error, "format_message", None)):
+            raise
+        context = getattr(error, "ctx", None)
+        message = describe() + (f" See {context.command_path} --help." if context else "")
     if was_stopped():
         return _STOPPED
     for word in words:
-        if without_password(word)[1]:
-            message = message.replace(word, without_password(word)[0])
+        if url := re.search(r"[\w+]+://.*(@|passw).*", word, re.DOTALL):
+            message = message.replace(url[0], without_password(url[0]))
     from .. import terminal
 
     terminal.console(stderr=True).print(terminal.safe(f"Error: {message}"))

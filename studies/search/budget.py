@@ -1,4 +1,4 @@
-"""Durations as people write them."""
+"""The timing constants of a run, all in seconds, and durations as people write them."""
 
 import math
 import re
@@ -8,9 +8,31 @@ from ...objectives.errors import InputError
 
 Duration = str | float | timedelta
 
+SUPERVISOR_TICK = 0.05
+POLL_INTERVAL = 0.2
+MIN_CLAIM_PAUSE, MAX_CLAIM_PAUSE = 0.02, 0.4
+"""How long a worker with nothing to do waits before it asks again."""
+MAX_TICK = 1.0
+"""A longer gap between two ticks means that the command was paused, which no trial is charged for."""
+MAX_HEARTBEAT_INTERVAL = 2.0
+SHUTDOWN_TIMEOUT = 3.0
+"""How long a command that is ending waits for the database or a cluster."""
+SIGNAL_DELAY = 0.5
+"""A signal to a whole command may reach its supervisor this much later than its workers."""
+ORPHAN_TIMEOUT = 10.0
+"""How long a worker that has lost its supervisor waits for the watchdog."""
+CONNECT_TIMEOUT = 15.0
+"""For reaching a Dask scheduler, and for a Dask worker to reach the database."""
+CLUSTER_CHECK_INTERVAL = 0.5
+
 _UNITS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _UNITS |= {"d": 86400, "day": 86400}
 _PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*")
+
+
+def leeway(budget: float) -> float:
+    """How long after its deadline a trial that does not stop by itself is killed."""
+    return 0.5 + 0.02 * budget
 
 
 def seconds_in(duration: Duration, what: str = "time") -> float:

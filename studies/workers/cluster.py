@@ -17,24 +17,22 @@ from ...storage import leases
 from ...storage.address import Address
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
+from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT, POLL_INTERVAL, SHUTDOWN_TIMEOUT, leeway
 from ..search.job import Job, PackedJob
 from ..search.scheduler import Ending
-from .dask_worker import Posting
+from .dask_worker import SearchRequest
 from .heartbeat import Heartbeat
-from .pool import ProcessPool, Task, leeway
+from .pool import ProcessPool, Task
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-_SECONDS_TO_CONNECT = 10
-_SECONDS_TO_STAND_DOWN = 3.0
-_POLL_SECONDS = 0.2
-_SECONDS_BETWEEN_ROLL_CALLS = 1.0
+log = logging.getLogger(__name__)
 
 
 @contextmanager
 def connect(scheduler: str, address: Address) -> Iterator["Client"]:
-    """Whatever would keep the cluster from working is refused here, before any study is made."""
+    """Connect to a Dask scheduler. A cluster that cannot work is refused before any study is made."""
     if address.file:
         raise InputError(
             f"--cluster needs a database server, and {address} is an SQLite file: other machines cannot "
@@ -43,7 +41,7 @@ def connect(scheduler: str, address: Address) -> Iterator["Client"]:
         )
     distributed = require_extra("distributed", "cluster")
     try:
-        client = distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler!r} ({error}). Start one with `dask scheduler`, "
@@ -51,19 +49,21 @@ def connect(scheduler: str, address: Address) -> Iterator["Client"]:
         ) from None
     try:
         _check_workers(client, scheduler)
+        if log.isEnabledFor(logging.INFO):
+            client.forward_logging("bakeoff")
         yield client
     finally:
         # Closed while it tries to reconnect, the client logs a traceback for what we have already said.
-        log = logging.getLogger("distributed.client")
-        was_disabled, log.disabled = log.disabled, True
+        dask_log = logging.getLogger("distributed.client")
+        was_disabled, dask_log.disabled = dask_log.disabled, True
         with suppress(OSError):
-            client.close(timeout=_SECONDS_TO_STAND_DOWN)
-        log.disabled = was_disabled
+            client.close(timeout=SHUTDOWN_TIMEOUT)
+        dask_log.disabled = was_disabled
 
 
 def _check_workers(client: "Client", scheduler: str) -> None:
     try:
-        client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
+        client.wait_for_workers(1, timeout=CONNECT_TIMEOUT)
     except TimeoutError:
         raise InputError(f"The cluster has no workers. Start some with `dask worker {scheduler}`.") from None
     ours, python = metadata.version("bakeoff"), sys.version_info[:2]
@@ -78,19 +78,19 @@ def _check_workers(client: "Client", scheduler: str) -> None:
 
 
 class ClusterPool:
-    """Posts a pool to each Dask worker, also to those that join later. The verdict is given here."""
+    """Runs a `ProcessPool` on each Dask worker, those that join later too. The verdict is given locally."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
         self._job, self._heartbeat, self._client = job, heartbeat, client
         self._size = size or (1 if job.problem.threads_scale else None)
         self._packed = PackedJob.of(job)
         self._local = ProcessPool(self._packed, heartbeat, size=1)
-        self._posts: dict[str, Future] = {}
+        self._searches: dict[str, Future] = {}
         self._lease: Lease | None = None
 
     def search(self) -> Ending:
         if self._job.is_timed:
-            self._local.stand_by()
+            self._local.keep_one_idle()
         try:
             return self._supervise()
         except OSError as error:
@@ -98,7 +98,7 @@ class ClusterPool:
                 f"The Dask scheduler is out of reach ({error}). Finished trials are stored; resume to go on."
             ) from None
         finally:
-            self._stand_down()
+            self._cancel_searches()
 
     def perform(self, task: Task, lease: Lease) -> Any:
         return self._local.perform(task, lease)
@@ -107,46 +107,50 @@ class ClusterPool:
         self._local.close()
 
     def _supervise(self) -> Ending:
-        ending, last_roll_call = None, -math.inf
+        ending, last_check = None, -math.inf
         while self._job.seconds_left > -leeway(self._job.seconds):
+            self._heartbeat.check()
             if self._client.status != "running":
                 raise ConnectionError("it has gone away")
-            for worker, post in list(self._posts.items()):
-                if post.done():
+            for worker, future in list(self._searches.items()):
+                if future.done():
                     ending = self._outcome(worker) or ending
-            if ending and not (self._posts and self._heartbeat.others_are_busy()):
+            if ending and not (self._searches and self._heartbeat.others_are_busy()):
                 return ending
-            if not ending and time.monotonic() > last_roll_call + _SECONDS_BETWEEN_ROLL_CALLS:
-                self._roll_call()
-                last_roll_call = time.monotonic()
-            time.sleep(_POLL_SECONDS)
+            if not ending and time.monotonic() > last_check + CLUSTER_CHECK_INTERVAL:
+                self._submit_to_new_workers()
+                last_check = time.monotonic()
+            time.sleep(POLL_INTERVAL)
         return Ending.TIME
 
-    def _roll_call(self) -> None:
-        # The posts search for as long as this lease lives. It dies if this command was paused too long.
+    def _submit_to_new_workers(self) -> None:
+        # Dask workers search while this lease lives. It expires if the command is paused for too long.
         if self._lease is None or self._lease.id not in self._heartbeat.phases():
             self._lease = self._heartbeat.issue("waiting")
         threads: dict[str, int] = self._client.nthreads()  # pyright: ignore[reportAssignmentType]
-        for gone in self._posts.keys() - threads.keys():
-            self._posts.pop(gone).cancel()
-        for worker in threads.keys() - self._posts.keys():
+        for gone in self._searches.keys() - threads.keys():
+            log.info("The Dask worker %s has left.", gone)
+            self._searches.pop(gone).cancel()
+        for worker in threads.keys() - self._searches.keys():
             ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
-            posting = Posting(self._packed, self._lease.id, ends_at, self._size or threads[worker])
+            size = self._size or threads[worker]
+            request = SearchRequest(self._packed, self._lease.id, ends_at, size, log.getEffectiveLevel())
+            log.info("Sending the job to the Dask worker %s.", worker)
             with suppress(OSError):  # It has just left.
-                sent: Any = self._client.scatter([posting.sealed()], workers=[worker], hash=False, timeout=1)
-                self._posts[worker] = self._client.submit(
+                sent: Any = self._client.scatter([request.as_file()], workers=[worker], hash=False, timeout=1)
+                self._searches[worker] = self._client.submit(
                     pickle.load, *sent, workers=[worker], key=f"bakeoff-{uuid.uuid4().hex}"
                 )
 
     def _outcome(self, worker: str) -> Ending | None:
-        """None if the post was lost or called off; the next roll call replaces it."""
+        """None if the worker's search was lost or cancelled, in which case it is submitted again."""
         from distributed import KilledWorker
 
-        post = self._posts.pop(worker)
-        if post.status not in ("finished", "error"):
+        future = self._searches.pop(worker)
+        if future.status not in ("finished", "error"):
             return None
         try:
-            outcome = post.result(timeout=_SECONDS_TO_CONNECT)
+            outcome = future.result(timeout=CONNECT_TIMEOUT)
         except (KilledWorker, TimeoutError, CancelledError):
             return None
         except ImportError as error:
@@ -155,11 +159,11 @@ class ClusterPool:
             raise type(outcome)(f"On the Dask worker {worker}: {outcome}")
         return outcome
 
-    def _stand_down(self) -> None:
-        """The posts see within a moment that the lease is gone, and withdraw their trials."""
-        with suppress(StorageError), self._heartbeat.database.impatient(_SECONDS_TO_STAND_DOWN):
+    def _cancel_searches(self) -> None:
+        """Dask workers soon notice that the lease is gone, and withdraw their trials."""
+        with suppress(StorageError), self._heartbeat.database.impatient(SHUTDOWN_TIMEOUT):
             if self._lease:
                 self._heartbeat.release(self._lease)
-        until = time.monotonic() + _SECONDS_TO_STAND_DOWN
-        while time.monotonic() < until and not all(post.done() for post in self._posts.values()):
-            time.sleep(_POLL_SECONDS / 4)
+        until = time.monotonic() + SHUTDOWN_TIMEOUT
+        while time.monotonic() < until and not all(future.done() for future in self._searches.values()):
+            time.sleep(POLL_INTERVAL)

@@ -20,8 +20,13 @@ def thread_variables(workers: int) -> dict[str, str]:
     return _limits(_THREAD_VARIABLES, max(core_count() // workers, 1)) if workers > 1 else {}
 
 
+def exact_thread_variables(threads: int) -> dict[str, str]:
+    """Replace the limits in the environment, whether lower or higher."""
+    return dict.fromkeys((*_THREAD_VARIABLES, _JOBLIB_VARIABLE), str(threads))
+
+
 def _limits(names: tuple[str, ...], threads: int) -> dict[str, str]:
-    """A lower limit of the user's stays."""
+    """The variables to set. One that the user has set lower is left alone."""
     own = {name: os.environ.get(name, "") for name in names}
     return {name: str(threads) for name in names if not (own[name].isdigit() and int(own[name]) <= threads)}
 

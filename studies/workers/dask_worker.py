@@ -1,6 +1,7 @@
 """What runs on a Dask worker: a supervisor with worker processes, as in a local command."""
 
 import io
+import logging
 import pickle
 import tempfile
 import time
@@ -12,69 +13,73 @@ from ...objectives.errors import InputError
 from ...storage import leases
 from ...storage.database import Database
 from ...storage.errors import StorageError
+from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT
 from ..search.job import PackedJob
 from ..search.scheduler import Ending
+from .cores import exact_thread_variables
 from .heartbeat import Heartbeat
 from .pool import ProcessPool
 
-_SECONDS_TO_FIND_THE_DATABASE = 15.0
-_SECONDS_BETWEEN_CHECKS = 0.5
-
 
 @dataclass(frozen=True)
-class Posting:
+class SearchRequest:
     job: PackedJob
-    command: str
-    """The id of the command's lease."""
+    command_lease: str
     ends_at: float
     """The deadline on the database's clock."""
     size: int
+    log_level: int
 
-    def sealed(self) -> io.BytesIO:
-        """A file on which `pickle.load` staffs this posting.
+    def as_file(self) -> io.BytesIO:
+        """A file on which `pickle.load` runs this search.
 
         Dask would unpickle anything else in its event loops, the scheduler's too, and stall them with our
         imports. It also logs the arguments of a task that fails, and a file does not show the password.
         """
-        return io.BytesIO(pickle.dumps(_Order(self)))
+        return io.BytesIO(pickle.dumps(_SearchOnLoad(self)))
 
 
 @dataclass(frozen=True)
-class _Order:
-    posting: Posting
+class _SearchOnLoad:
+    request: SearchRequest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return staff, (self.posting,)
+        return run_search, (self.request,)
 
 
-def staff(posting: Posting) -> Ending | InputError | StorageError | None:
+def run_search(request: SearchRequest) -> Ending | InputError | StorageError | None:
     """Errors are returned, so that the user sees them once rather than in every log of the cluster."""
+    logging.getLogger("bakeoff").setLevel(request.log_level)
     try:
-        with closing(Database(posting.job.address)) as database:
-            return _search(posting, database)
+        with closing(Database(request.job.address)) as database:
+            return _search(request, database)
     except (InputError, StorageError) as error:
         return error
 
 
-def _search(posting: Posting, database: Database) -> Ending | None:
+def _search(request: SearchRequest, database: Database) -> Ending | None:
     from distributed import get_worker
 
     database.expect_answer()
-    with database.impatient(_SECONDS_TO_FIND_THE_DATABASE):
-        seconds_left = posting.ends_at - database.read(leases.clock)
-    job = replace(posting.job, deadline=time.monotonic() + seconds_left)
+    with database.impatient(CONNECT_TIMEOUT):
+        seconds_left = request.ends_at - database.read(leases.clock)
+    job = replace(request.job, deadline=time.monotonic() + seconds_left)
     worker, next_check = get_worker(), 0.0
 
-    def called_off() -> bool:
+    def is_cancelled() -> bool:
         nonlocal next_check
         if time.monotonic() < next_check:
             return False
-        next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
-        return worker.status.name.startswith("clos") or posting.command not in heartbeat.phases()
+        next_check = time.monotonic() + CLUSTER_CHECK_INTERVAL
+        return worker.status.name.startswith("clos") or request.command_lease not in heartbeat.phases()
 
     with (
         Heartbeat(database, job.study, job.grace) as heartbeat,
         tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True) as scratch,
-        closing(ProcessPool(job, heartbeat, size=posting.size, environment={"TMPDIR": scratch})) as pool,
     ):
-        return None if called_off() else pool.search_until(called_off)
+        cores = max(worker.state.nthreads // request.size, 1)
+        # Dask sets these variables to 1, as it expects a task for each of its threads.
+        environment = {**exact_thread_variables(cores), "TMPDIR": scratch}
+        pool = ProcessPool(job, heartbeat, size=request.size, cores=cores, environment=environment)
+        with closing(pool):
+            return None if is_cancelled() else pool.search_until(is_cancelled)

@@ -1,10 +1,10 @@
 """Keeps a command's leases alive, and takes back the trials of workers that are dead."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Self, TypeVar
 
 import sqlalchemy as sa
@@ -13,11 +13,11 @@ from ...storage import catalogue, leases
 from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.leases import Lease, Phase
+from ..search.budget import MAX_HEARTBEAT_INTERVAL, SHUTDOWN_TIMEOUT
 
 T = TypeVar("T")
 
-_LONGEST_INTERVAL = 2.0
-_PATIENCE_ON_LEAVING = 2.0
+log = logging.getLogger(__name__)
 
 
 class Heartbeat:
@@ -27,6 +27,7 @@ class Heartbeat:
         self.database = database
         self._study, self._grace = study, grace
         self._held: list[Lease] = []
+        self._error: StorageError | None = None
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
@@ -53,32 +54,44 @@ class Heartbeat:
     def others_are_busy(self) -> bool:
         return bool(self.database.read(lambda connection: leases.busy_count(connection, self._study)))
 
+    def check(self) -> None:
+        """Raise the error that stopped the heartbeat, such as that the database is gone."""
+        if self._error:
+            raise self._error
+
     def __enter__(self) -> Self:
-        self.locked(lambda connection: leases.release_dead(connection, self._study))
+        self.locked(self._release_dead)
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
         # If the database is out of reach, the next command finds this process dead and does the same.
-        with suppress(StorageError), self.database.impatient(_PATIENCE_ON_LEAVING):
+        with suppress(StorageError), self.database.impatient(SHUTDOWN_TIMEOUT):
             for lease in self._held:
                 self.release(lease)
-            self._thread.join(_PATIENCE_ON_LEAVING)
+            self._thread.join(SHUTDOWN_TIMEOUT)
+
+    def _release_dead(self, connection: sa.Connection, *, expired_too: bool = True) -> None:
+        for lease_id in leases.release_dead(connection, self._study, expired_too=expired_too):
+            log.info("Worker %.8s is dead. Any trial that it held will run again.", lease_id)
 
     def _keep_beating(self) -> None:
-        interval = min(self._grace / 6, _LONGEST_INTERVAL)
-        last = trust_from = time.time()
+        interval = min(self._grace / 6, MAX_HEARTBEAT_INTERVAL)
+        last_beat = trust_from = time.time()
 
-        def beat(connection: sa.Connection, last: float) -> float:
-            nonlocal trust_from
+        def beat(connection: sa.Connection) -> None:
+            nonlocal last_beat, trust_from
             leases.renew(connection, self._held, self._grace)
-            if (now := time.time()) - last > 3 * interval:
-                # After a database outage or a sleep everybody looks dead. Let them speak first.
-                trust_from = now + 3 * _LONGEST_INTERVAL
-            leases.release_dead(connection, self._study, expired_too=now >= trust_from)
-            return now
+            if (now := time.time()) - last_beat > 3 * interval:
+                # After an outage or a sleep every lease has expired. Give the others time to renew theirs.
+                trust_from = now + 3 * MAX_HEARTBEAT_INTERVAL
+            self._release_dead(connection, expired_too=now >= trust_from)
+            last_beat = now
 
-        while not self._closed.wait(interval):
-            with suppress(StorageError):
-                last = self.locked(partial(beat, last=last))
+        try:
+            while not self._closed.wait(interval):
+                self.locked(beat)
+                self.database.checkpoint()
+        except StorageError as error:
+            self._error = error

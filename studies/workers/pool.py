@@ -1,11 +1,13 @@
 """The workers of one command. They search, and then one of them gives the verdict."""
 
+import logging
 import pickle
 import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
@@ -17,18 +19,20 @@ from ...storage import leases
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
 from ..search.attempt import OUT_OF_TIME
+from ..search.budget import MAX_TICK, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
 from ..search.history import FAIL_REASON, PRUNE_REASON
 from ..search.job import Job, PackedJob
 from ..search.scheduler import Ending
 from .cores import thread_variables
 from .heartbeat import Heartbeat
-from .process import EXITED, WorkerProcess
-from .worker import Began, search
+from .process import Message, WorkerProcess
+from .worker import DatabaseWait, TrialStarted, search
 
 Task = Callable[[Job, Lease, Callable[[Any], None]], Any]
 
-_TICK_SECONDS = 0.05
-_DEATHS_BETWEEN_TRIALS = 3
+_MAX_DEATHS_BETWEEN_TRIALS = 3
+
+log = logging.getLogger(__name__)
 
 
 class WorkerPool(Protocol):
@@ -50,84 +54,93 @@ class InlinePool:
         return ending
 
     def perform(self, task: Task, lease: Lease) -> Any:
-        return task(self._job, lease, lambda news: None)
+        return task(self._job, lease, lambda event: None)
 
     def close(self) -> None:
         pass
 
 
 @dataclass
-class _Shift:
+class _WorkerState:
     lease: Lease
-    trial: Began | None = None
+    trial: TrialStarted | None = None
+    is_starting: bool = True
+    is_waiting_for_database: bool = False
     seconds: float = 0.0
     """How long the trial has run, not counting time that this command was paused."""
-    is_starting: bool = True
-    stalled: bool = False
-    stalled_seconds: float = 0.0
-    """How much of that it waited for the database, which is no fault of its own."""
+    database_seconds: float = 0.0
+    """The part of that spent waiting for the database, which does not count towards the trial timeout."""
 
 
 class ProcessPool:
-    """Supervises worker processes: a trial that overruns or crashes is recorded, and its worker replaced."""
+    """Supervises worker processes: a trial that overruns or crashes is recorded, and its worker replaced.
+
+    Each worker gets `cores` cores, or else a fair share of the machine's.
+    """
 
     def __init__(
-        self, job: PackedJob, heartbeat: Heartbeat, *, size: int, environment: Mapping[str, str] | None = None
+        self,
+        job: PackedJob,
+        heartbeat: Heartbeat,
+        *,
+        size: int,
+        cores: int | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
-        self._job, self._heartbeat, self._size = job, heartbeat, size
+        self._job, self._heartbeat, self._size, self._cores = job, heartbeat, size, cores
         self._pickled_job = pickle.dumps(job)
         self._environment = {**thread_variables(size), **(environment or {})}
-        self._inbox: SimpleQueue[tuple[WorkerProcess, str, Any]] = SimpleQueue()
-        self._shifts: dict[WorkerProcess, _Shift] = {}
+        self._inbox: SimpleQueue[Message] = SimpleQueue()
+        self._searching: dict[WorkerProcess, _WorkerState] = {}
         self._idle: list[WorkerProcess] = []
         self._deaths_between_trials = 0
 
     def search(self) -> Ending:
         return self.search_until(lambda: False) or Ending.TIME
 
-    def search_until(self, called_off: Callable[[], bool]) -> Ending | None:
-        """None if it was called off."""
+    def search_until(self, is_cancelled: Callable[[], bool]) -> Ending | None:
+        """None if it was cancelled."""
         for _ in range(self._size):
             self._start_searcher()
         ending, last_tick = Ending.TIME, time.monotonic()
-        while self._shifts:
-            with suppress(Empty):
-                ending = self._hear(*self._inbox.get(timeout=_TICK_SECONDS)) or ending
-            if called_off():
+        while self._searching:
+            if message := self._next_message():
+                ending = self._handle(*message) or ending
+            if is_cancelled():
                 return None
             now = time.monotonic()
-            self._watch_the_clock(min(now - last_tick, 1.0))
+            self._stop_overdue_trials(min(now - last_tick, MAX_TICK))
             last_tick = now
         return ending
 
-    def stand_by(self) -> None:
-        """Have exactly one idle worker, ready to perform."""
+    def keep_one_idle(self) -> None:
+        """Have exactly one idle worker, ready for `perform`."""
         while len(self._idle) > 1:
             self._idle.pop().kill()
         if not self._idle:
             self._idle.append(self._start())
 
     def perform(self, task: Task, lease: Lease) -> Any:
-        self.stand_by()
-        performer = self._idle[0]
-        performer.send(pickle.dumps((task, lease)))
+        self.keep_one_idle()
+        process = self._idle[0]
+        process.send(pickle.dumps((task, lease)))
         while True:
-            try:
-                process, kind, content = self._inbox.get(timeout=_TICK_SECONDS)
-            except Empty:
+            message = self._next_message()
+            if message is None or message.sender is not process:
                 continue
-            if process is performer and kind == "done":
-                return content
-            if process is performer and kind == "error":
-                raise content
-            if process is performer and kind == EXITED:
-                _wait_if_signalled(content)
+            if message.kind == "done":
+                return message.content
+            if message.kind == "error":
+                raise message.content
+            if message.kind == "exited":
+                _wait_if_signalled(message.content)
                 raise InputError(
-                    f"The verdict's process {_fate(content)}. All trials are stored; resume to try again."
+                    f"The verdict's process {_describe_exit(message.content)}. All trials are stored; "
+                    "resume to try again."
                 )
 
     def close(self) -> None:
-        for process in [*self._shifts, *self._idle]:
+        for process in [*self._searching, *self._idle]:
             process.kill()
 
     def _start(self) -> WorkerProcess:
@@ -136,59 +149,69 @@ class ProcessPool:
         return process
 
     def _start_searcher(self) -> None:
-        shift = _Shift(self._heartbeat.issue())
+        worker = _WorkerState(self._heartbeat.issue())
         process = self._start()
-        self._shifts[process] = shift
-        process.send(pickle.dumps((search, shift.lease)))
+        self._searching[process] = worker
+        log.info("Started worker %.8s in process %d.", worker.lease.id, process.pid)
+        process.send(pickle.dumps((partial(search, cores=self._cores), worker.lease)))
 
-    def _hear(self, process: WorkerProcess, kind: str, content: Any) -> Ending | None:
-        if (shift := self._shifts.get(process)) is None:
+    def _next_message(self) -> Message | None:
+        self._heartbeat.check()
+        with suppress(Empty):
+            return self._inbox.get(timeout=SUPERVISOR_TICK)
+        return None
+
+    def _handle(self, process: WorkerProcess, kind: str, content: Any) -> Ending | None:
+        if (worker := self._searching.get(process)) is None:
             if process in self._idle:
                 self._idle.remove(process)
                 process.kill()
-        elif kind == "news" and isinstance(content, bool):
-            shift.stalled = content
-        elif kind == "news":
-            self._shifts[process] = _Shift(shift.lease, content, is_starting=False)
+        elif isinstance(content, DatabaseWait):
+            worker.is_waiting_for_database = content.is_waiting
+        elif kind == "event":
+            trial = content if isinstance(content, TrialStarted) else None
+            self._searching[process] = _WorkerState(worker.lease, trial, is_starting=False)
         elif kind == "error":
             raise content
         elif kind == "done":
             self._idle.append(process)
-            self._heartbeat.release(self._shifts.pop(process).lease)
-            # There is nothing left for them, and their imports would delay the verdict.
-            for latecomer in [each for each, its in self._shifts.items() if its.is_starting]:
-                self._dismiss(latecomer)
+            self._heartbeat.release(self._searching.pop(process).lease)
+            # Workers that are still starting have nothing left to do, and would delay the verdict.
+            for late in [each for each, state in self._searching.items() if state.is_starting]:
+                self._stop(late, "the search ended while it was starting")
             return content
         else:
             _wait_if_signalled(content)
-            had_trial = self._dismiss(process, TrialState.FAIL, f"its process {_fate(content)}")
+            how = _describe_exit(content)
+            had_trial = self._stop(process, f"its process {how}", TrialState.FAIL)
             self._deaths_between_trials = 0 if had_trial else self._deaths_between_trials + 1
-            if self._deaths_between_trials >= _DEATHS_BETWEEN_TRIALS * self._size:
-                raise InputError(f"Worker processes keep dying outside any trial; the last {_fate(content)}.")
+            if self._deaths_between_trials >= _MAX_DEATHS_BETWEEN_TRIALS * self._size:
+                raise InputError(f"Worker processes keep dying outside any trial; the last {how}.")
             self._start_searcher()
         return None
 
-    def _watch_the_clock(self, elapsed: float) -> None:
-        for process, shift in list(self._shifts.items()):
-            shift.seconds += elapsed
-            if shift.trial is None:
+    def _stop_overdue_trials(self, elapsed: float) -> None:
+        for process, worker in list(self._searching.items()):
+            if worker.trial is None:
                 continue
-            shift.stalled_seconds += elapsed * shift.stalled
-            is_overdue = shift.seconds > shift.trial.allowance + leeway(self._job.seconds)
-            if shift.seconds - shift.stalled_seconds > self._job.trial_timeout:
+            worker.seconds += elapsed
+            worker.database_seconds += elapsed * worker.is_waiting_for_database
+            is_overdue = worker.seconds > worker.trial.allowance + leeway(self._job.seconds)
+            if worker.seconds - worker.database_seconds > self._job.trial_timeout:
                 reason = f"it ran past the trial timeout of {self._job.trial_timeout:g} s"
-                self._dismiss(process, TrialState.FAIL, reason)
+                self._stop(process, reason, TrialState.FAIL)
                 self._start_searcher()
-            elif is_overdue and shift.trial.ends_the_search:
-                self._dismiss(process)
+            elif is_overdue and worker.trial.ends_the_search:
+                self._stop(process, Ending.TIME.value)
             elif is_overdue:
-                self._dismiss(process, TrialState.PRUNED, OUT_OF_TIME)
+                self._stop(process, OUT_OF_TIME, TrialState.PRUNED)
                 self._start_searcher()
 
-    def _dismiss(self, process: WorkerProcess, state: TrialState | None = None, reason: str = "") -> bool:
-        """End a worker. Its trial, if it has one, is stored in `state` or else withdrawn."""
+    def _stop(self, process: WorkerProcess, reason: str, state: TrialState | None = None) -> bool:
+        """Kill a worker. Its trial is stored in `state`, or else withdrawn. True if one was stored."""
         process.kill()
-        lease = self._shifts.pop(process).lease
+        lease = self._searching.pop(process).lease
+        log.info("Stopped worker %.8s: %s.", lease.id, reason)
 
         def record(connection: sa.Connection) -> bool:
             trial_id = leases.held_trial(connection, lease)
@@ -203,18 +226,14 @@ class ProcessPool:
         return had_trial
 
 
-def leeway(budget: float) -> float:
-    """Trials watch their allowance themselves. One that cannot is stopped this many seconds later."""
-    return 0.5 + 0.02 * budget
-
-
 def _wait_if_signalled(exit_status: int) -> None:
-    """If the whole command is being ended, its turn comes in a moment, and the worker is not to blame."""
+    """The signal may be meant for the whole command. Then the worker's trial must not be stored as failed."""
+    # Only POSIX has negative statuses, and the last two signals.
     if exit_status < 0 and -exit_status in (signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
-        time.sleep(0.5)
+        time.sleep(SIGNAL_DELAY)
 
 
-def _fate(exit_status: int) -> str:
+def _describe_exit(exit_status: int) -> str:
     if exit_status >= 0:
         return f"exited with status {exit_status}"
     hint = ", perhaps for want of memory" if -exit_status == signal.SIGKILL else ""

@@ -1,92 +1,106 @@
 """A worker in a process of its own, so that a trial can hang or crash without taking the study along.
 
-It is started afresh, since a fork after a threaded fit hangs. Its orders, with the database's password,
-travel through a pipe.
+It is started afresh, since a fork after a threaded fit hangs. Its tasks hold the database's password,
+so they travel through a pipe and not on its command line.
 """
 
+import logging
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from . import watchdog
 
-EXITED = "exited"
 _BOOTSTRAP = f"""# bakeoff worker
 import gc, pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 if sys.stdin.buffer.peek():
-    sys.path[:], sys.argv[:] = pickle.load(sys.stdin.buffer)
+    sys.path[:], sys.argv[:], log_level = pickle.load(sys.stdin.buffer)
     gc.disable()  # Imports make no garbage, and looking for it slows them.
     from {__package__} import worker
     from {__package__}.process_main import serve
     gc.freeze()
     gc.enable()
-    serve()
+    serve(log_level)
 """
 
 
-class WorkerProcess:
-    """Puts `(self, kind, content)` on `inbox` for each message, and `EXITED` when the process is gone."""
+class Message(NamedTuple):
+    sender: "WorkerProcess"
+    kind: Literal["event", "done", "error", "exited"]
+    content: Any
+    """The event, the task's result, the exception or the exit status."""
 
-    def __init__(
-        self, inbox: SimpleQueue[tuple["WorkerProcess", str, Any]], environment: Mapping[str, str]
-    ) -> None:
-        with _deaf_to(signal.SIGINT):
+
+class WorkerProcess:
+    """Starts the process, and puts each of its messages on `inbox`."""
+
+    def __init__(self, inbox: SimpleQueue[Message], environment: Mapping[str, str]) -> None:
+        self._marker = f"BAKEOFF_WORKER_{uuid.uuid4().hex.upper()}"
+        with _blocking(signal.SIGINT):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOTSTRAP],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, **environment},
+                env={**os.environ, **environment, self._marker: "1"},
             )
             self._watchdog = subprocess.Popen(
-                [sys.executable, "-P", Path(watchdog.__file__), str(self._process.pid)],
+                [sys.executable, "-P", watchdog.__file__, str(self._process.pid), self._marker],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
+                start_new_session=True,  # So that it survives a kill of the command's process group.
             )
+        self.pid = self._process.pid
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         # The command's other arguments may hold the password, and an objective may log its own.
-        self.send(pickle.dumps((sys.path, sys.argv[:1])))
-        threading.Thread(target=self._speak, daemon=True).start()
-        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
-        threading.Thread(target=lambda: inbox.put((self, EXITED, self._process.wait())), daemon=True).start()
+        self.send(pickle.dumps((sys.path, sys.argv[:1], logging.getLogger("bakeoff").getEffectiveLevel())))
+        self._inbox = inbox
+        for work in (self._write_tasks, self._read_messages, self._wait_for_exit):
+            threading.Thread(target=work, daemon=True).start()
 
     def send(self, pickled: bytes) -> None:
         self._outbox.put(pickled)
 
     def kill(self) -> None:
         """End the process and any that its trial started."""
-        if self._process.returncode is None:
-            watchdog.kill_family(self._process.pid)
+        watchdog.kill_worker(self.pid if self._process.returncode is None else None, self._marker)
         with self._watchdog:
             self._watchdog.kill()
         self._process.wait()
         self._outbox.put(None)
 
-    def _speak(self) -> None:
+    def _write_tasks(self) -> None:
         assert self._process.stdin
         with suppress(OSError), self._process.stdin as pipe:
             while (pickled := self._outbox.get()) is not None:
                 pipe.write(pickled)
                 pipe.flush()
 
-    def _listen(self, inbox: SimpleQueue[tuple["WorkerProcess", str, Any]]) -> None:
+    def _read_messages(self) -> None:
         assert self._process.stdout
         with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
             while True:
-                inbox.put((self, *pickle.load(pipe)))
+                kind, content = pickle.load(pipe)
+                if kind == "log":
+                    logging.getLogger(content.name).handle(content)
+                else:
+                    self._inbox.put(Message(self, kind, content))
+
+    def _wait_for_exit(self) -> None:
+        self._inbox.put(Message(self, "exited", self._process.wait()))
 
 
 @contextmanager
-def _deaf_to(number: signal.Signals) -> Iterator[None]:
-    """A child started here is born with the signal blocked, so Ctrl-C cannot catch it starting up."""
+def _blocking(number: signal.Signals) -> Iterator[None]:
+    """A child started here inherits the blocked signal, so Ctrl-C cannot interrupt its start-up."""
     if sys.platform == "win32":
         yield
         return

@@ -8,19 +8,31 @@ import sys
 from contextlib import suppress
 
 
-def kill_family(pid: int) -> None:
+def kill_worker(worker: int | None, marker: str) -> None:
+    """Kill a worker, every process that has the environment variable `marker`, and their children.
+
+    A worker's descendants inherit its marker. So they are found even after it has crashed or they have
+    left its process group, and the worker can stay in the command's group, where Ctrl-Z pauses it.
+    """
     import psutil
 
-    with suppress(psutil.Error):
-        head = psutil.Process(pid)
-        head.suspend()  # Or it could start another child meanwhile.
-        for member in [*head.children(recursive=True), head]:
-            with suppress(psutil.Error):
-                member.kill()
+    # Older processes cannot be the worker's. It started just before its watchdog.
+    since = psutil.Process().create_time() - 10
+    doomed = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if pid == worker or (process.create_time() > since and marker in process.environ()):
+                process.suspend()  # Or it could start another child meanwhile.
+                doomed.add(process)
+                doomed.update(process.children(recursive=True))
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.stdin.read()  # Only the supervisor holds the other end.
-    kill_family(int(sys.argv[1]))
+    kill_worker(int(sys.argv[1]), sys.argv[2])

@@ -1,5 +1,6 @@
 """The worker loop: claim a trial, run it, store it. The same inline, in a process or on a cluster."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -9,26 +10,39 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from optuna.trial import FrozenTrial, TrialState
 
+from ...objectives.formatting import counted
 from ...storage import catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.studies import withdraw_trial
 from ..search.attempt import Abandoned, Attempt
+from ..search.budget import MAX_CLAIM_PAUSE, MIN_CLAIM_PAUSE
 from ..search.history import History, read_history
 from ..search.job import Job
 from ..search.scheduler import Ending, Turn, next_turn
 from .cores import ThreadLimit, core_count
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.4
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Began:
-    """Tells the supervisor when to step in."""
-
+class TrialStarted:
     allowance: float
     ends_the_search: bool
+
+
+class TrialEnded:
+    pass
+
+
+@dataclass(frozen=True)
+class DatabaseWait:
+    is_waiting: bool
+
+
+Event = TrialStarted | TrialEnded | DatabaseWait
+"""What a worker tells its supervisor, so that it knows when a trial has run too long."""
 
 
 @dataclass(frozen=True)
@@ -38,35 +52,43 @@ class _Claim:
     neighbours: int
 
 
-def search(job: Job, lease: Lease, announce: Callable[[Began | bool | None], None]) -> Ending:
-    """Announces each trial, None after it, and whether it is waiting for the database."""
-    has_timeout = math.isfinite(job.trial_timeout)
-    stalling = announce if has_timeout else lambda _: None
+def search(job: Job, lease: Lease, notify: Callable[[Event], None], *, cores: int | None = None) -> Ending:
+    """Run trials until the search ends, on `cores` cores or else on a fair share of the machine's."""
+
+    def on_database_wait(is_waiting: bool) -> None:
+        if math.isfinite(job.trial_timeout):
+            notify(DatabaseWait(is_waiting))
+
     with closing(Database(job.address)) as database, closing(ThreadLimit()) as limit:
         database.expect_answer()
         history = read_history(database, job.record)
-        cores, pause = core_count(), _SHORTEST_PAUSE
+        all_cores, pause = core_count(), MIN_CLAIM_PAUSE
         while True:
             claim = database.write(lambda connection: _claim(connection, job, lease, history), durable=False)
             if isinstance(claim, Ending):
+                log.info("This worker stops: %s.", claim.value)
                 return claim
             if claim is None:
                 time.sleep(pause)
-                pause = min(1.5 * pause, _LONGEST_PAUSE)
+                pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
                 continue
-            threads, pause = max(cores // claim.neighbours, 1), _SHORTEST_PAUSE
-            limit.set(threads, cores)
-            attempt = Attempt(job, database, lease, history, claim.turn.track, claim.trial, stalling)
-            announce(Began(claim.turn.allowance, claim.turn.ends_the_search))
+            threads, pause = cores or max(all_cores // claim.neighbours, 1), MIN_CLAIM_PAUSE
+            limit.set(threads, all_cores)
+            trial, label = claim.trial, f"Trial {claim.trial.number} of {claim.turn.track.name}"
+            log.info("%s starts, with %s.", label, counted(threads, "thread"))
+            attempt = Attempt(job, database, lease, history, claim.turn.track, trial, on_database_wait)
+            notify(TrialStarted(claim.turn.allowance, claim.turn.ends_the_search))
             try:
                 attempt.run(threads=threads, deadline=time.monotonic() + claim.turn.allowance)
+                log.info("%s ends as %s, with values %s.", label, trial.state.name, trial.values)
             except Abandoned as abandoned:
                 if abandoned.error:
                     raise abandoned.error from None
-            announce(None)
+                log.info("%s is dropped: its lease was lost, or another worker has the same point.", label)
+            notify(TrialEnded())
 
 
-def is_outrun(job: Job, history: History) -> bool:
+def _is_overtaken(job: Job, history: History) -> bool:
     """Whether another command is going beyond this one's budget, so that waiting for it could take hours."""
     return job.seconds_left < 0 or history.started > (job.trials or math.inf)
 
@@ -81,7 +103,9 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     if isinstance(turn, Ending):
         leases.take(connection, lease, "searching")
         is_final = (
-            turn == Ending.TIME or is_outrun(job, history) or not leases.busy_count(connection, lease.study)
+            turn == Ending.TIME
+            or _is_overtaken(job, history)
+            or not leases.busy_count(connection, lease.study)
         )
         return turn if is_final else None
     track = turn.track

@@ -45,8 +45,8 @@ def dask(spawn, wait_for):
     wait_for(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
     address = json.loads(Path("dask.json").read_text())["address"]
 
-    def add_worker():
-        options = ["--no-nanny", "--nthreads", 1, "--local-directory", "scratch"]
+    def add_worker(*options):
+        options = [*(options or ["--no-nanny", "--nthreads", 1]), "--local-directory", "scratch"]
         worker = spawn("worker", address, *local, *options, program="dask")
         wait_for(lambda: "Registered to" in worker.err)
         return worker
@@ -61,7 +61,7 @@ def test_sqlite_is_refused_with_the_reason(cli, words):
 @pytest.mark.slow
 def test_a_scheduler_that_is_not_there_is_refused_before_any_study(cli, words, new_database, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 1)
+    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT", 1)
     url = new_database("postgres")
     with closing(socket.socket()) as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -135,3 +135,19 @@ def test_a_time_budget_ends_a_hung_trial_and_a_lost_scheduler_is_one_error(
     wait_for(began.exists)
     dask.scheduler.kill()
     assert "scheduler is out of reach" in command.finish(2).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("workers", "cores"), [(1, "4"), (2, "2")])
+def test_trials_get_the_threads_of_their_dask_worker(new_database, dask, cli, workers, cores):
+    Path("f.py").write_text(
+        "import os\n"
+        "def objective(trial):\n"
+        "    trial.set_user_attr('threads', os.environ['OMP_NUM_THREADS'])\n"
+        "    return trial.suggest_float('x', 0, 1)\n"
+    )
+    url = new_database("postgres")
+    dask.add_worker("--nanny", "--nthreads", 4)  # It is the nanny that sets the limits to 1.
+    options = "--trials", 2, "--workers", workers, "--storage", url, "--cluster", dask.address, "--verbose"
+    assert f"starts, with {cores} threads" in cli("tune", "function", "f.py:objective", *options).err
+    assert set(studies.load("f", storage=url).trials.user_attrs_threads) == {cores}

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -115,3 +117,34 @@ def test_a_command_paused_beyond_its_grace_and_then_woken_harms_nothing(any_data
     sleeper.finish()
     assert study.trials.equals(before[0]) and study.verdicts == before[1]
     assert study.trials.number.tolist() == list(range(6)) and study.trials.value.min() > 0
+
+
+def test_programs_that_a_crashed_worker_started_are_ended_and_verbose_tells(cli, wait_for):
+    words = script(
+        [
+            "if trial.number == 0:",
+            "    child = subprocess.Popen(['sleep', '600'], start_new_session=True)",
+            "    daemon = subprocess.check_output('sleep 600 >/dev/null & echo $!', shell=True, text=True)",
+            "    print(child.pid, daemon, file=open('pids', 'w'), flush=True)",
+            "    os._exit(3)",
+        ]
+    )
+    said = cli(*words, "--trials", 2, "--verbose").err
+    for pid in map(int, Path("pids").read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            wait_for(lambda pid=pid: not is_alive(psutil.Process(pid)), 30)
+    assert re.search(rf"pool\[{os.getpid()}\]: Stopped worker \w+: its process exited with status 3", said)
+    assert re.search(rf"worker\[(?!{os.getpid()}\])\d+\]: Trial 1 of objective ends as COMPLETE", said)
+    assert "Trial" not in cli(*words, "--trials", 3, "--workers", 0).err
+
+
+@slow
+def test_a_trial_may_start_processes_as_on_macos_and_windows(cli):
+    words = script(
+        [
+            "import math, multiprocessing",
+            "with multiprocessing.get_context('spawn').Pool(1) as pool: x = pool.apply(math.sqrt, [9])",
+        ]
+    )
+    cli(*words, "--trials", 1)
+    assert studies.load("f").trials.value.tolist() == [3]
