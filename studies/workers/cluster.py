@@ -82,7 +82,7 @@ class ClusterPool:
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
         self._job, self._heartbeat, self._client = job, heartbeat, client
-        self._size = size or (1 if job.problem.threads_scale else None)
+        self._size = size or (1 if job.problem.costs.threads_scale else None)
         self._packed = PackedJob.of(job)
         self._local = ProcessPool(self._packed, heartbeat, size=1)
         self._searches: dict[str, Future] = {}
