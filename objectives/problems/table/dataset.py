@@ -13,37 +13,29 @@ from ...supervised.rows import Features
 from ...supervised.target import Target
 from . import units
 from .inputs import Inputs, categorical_columns, own_columns, with_columns
+from .settings import TableSettings
 from .target import as_given, labels_like, read_target
 
 
 class Dataset:
     """The labelled rows of `data`, then those of `test`. The names of columns are as the file spells them."""
 
-    def __init__(
-        self,
-        data: Source,
-        *,
-        target: str,
-        task: str | None,
-        metric: str | None,
-        drop: Sequence[str],
-        group: str | None,
-        order_by: str | None,
-        test: Source | None,
-        options: ReadOptions | None,
-        keep_columns: bool,
-    ) -> None:
+    def __init__(self, settings: TableSettings, *, keep_columns: bool) -> None:
+        """`keep_columns` also keeps the columns as they are, for a user's pipeline."""
+        data, options, drop = settings.data, settings.options, _names(settings.drop)
+        is_new = settings.rules > 1
         # As text, so that nothing in a dropped column can stop the run.
-        frame = read_table(data, options, text=[str(name) for name in drop if name != order_by])
+        frame = read_table(data, options, text=[str(name) for name in drop if name != settings.order_by])
         self.notes: list[str] = list(frame.attrs.get("notes", ()))
-        target, *self.drop = require_columns(frame, [target, *drop])
+        target, *self.drop = require_columns(frame, [settings.target, *drop])
         self.group, self.order_by = (
-            None if name in (None, "") else require_columns(frame, [name])[0] for name in (group, order_by)
+            None if name in (None, "") else require_columns(frame, [name])[0]
+            for name in (settings.group, settings.order_by)
         )
         if target in (*self.drop, self.group, self.order_by):
             raise InputError(f"The target {target!r} cannot also be dropped, or group or order the rows.")
 
-        labels, self.labelled = read_target(frame, target, task, metric)
+        labels, self.labelled = read_target(frame, target, settings.task, settings.metric)
         labels = as_given(labels, data, options)
         if not self.labelled.all():
             self.notes.append(f"Rows without a target were set aside: {(~self.labelled).sum():,}.")
@@ -53,11 +45,13 @@ class Dataset:
 
         self.columns = [name for name in frame if name not in (target, self.group, *self.drop)]
         self.schema = Schema.infer(frame.loc[:, self.columns])
+        if keep_columns and is_new:
+            self.columns = self.schema.columns  # What is left out must not reach a pipeline either.
         encoded = self.schema.encode(frame)
         self.notes += [*self.schema.notes, *encoded.notes]
         parts, matrix, y = [Inputs(frame, encoded.matrix)], encoded.matrix, labels.y
-        if test is not None:
-            inputs, test_labels = self._read_test(test, labels, options, keep_columns)
+        if settings.test is not None:
+            inputs, test_labels = self._read_test(settings.test, labels, options, keep_columns)
             parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
         self.target, self.test_rows = Target(target, y, labels.classes), len(y) - len(frame)
         self.encoded = Features(matrix, [len(feature.levels or ()) for feature in self.schema.features])
@@ -68,13 +62,22 @@ class Dataset:
             table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
             self.own_columns = Features(table, [])
 
-        self.units = units.copies(matrix, self.encoded.levels)
+        self.times = units.times(frame, self.order_by) if self.order_by else None
+        marks = self._export_marks() if is_new else []
+        self.marks = list(dict.fromkeys(self.schema.features[at].column for at in marks))
+        """The columns in which copies differ."""
+        self.units = units.copies(matrix, self.encoded.levels, marks)
         self.copy_count = len(frame) - len(np.unique(self.units[: len(frame)]))
         if self.group:
-            groups = units.groups(pd.concat([part.frame.loc[:, self.group].astype(object) for part in parts]))
+            groups = units.groups([part.frame for part in parts], self.group, allow_blanks=not is_new)
             joined = units.within_groups(self.units, groups)
             self.units, self.copy_count = (groups, 0) if joined is None else (joined, self.copy_count)
-        self.times = units.times(frame, self.order_by) if self.order_by else None
+
+    def _export_marks(self) -> list[int]:
+        dated = [encoder.column for encoder in self.schema.encoders if encoder.kind == "date"]
+        dates = [at for at, feature in enumerate(self.schema.features) if feature.column in dated]
+        matrix, levels = self.encoded.values, self.encoded.levels
+        return units.export_marks(matrix, levels, self.target.y, dates, ordered=self.times is not None)
 
     def _read_test(
         self, test: Source, labels: Target, options: ReadOptions | None, keep_columns: bool
@@ -91,3 +94,7 @@ class Dataset:
         content = pd.DataFrame(np.column_stack([encoded.matrix, y])).rename(columns=str)
         self.digests["test file"] = fingerprint(content)
         return Inputs(frame, encoded.matrix), y
+
+
+def _names(given: Sequence[str] | str) -> Sequence[str]:
+    return [given] if isinstance(given, str | int) else given

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow
 
 from ....algorithms.learning.blending import Blend
@@ -46,19 +47,9 @@ class Table(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        chosen, drop = _chosen(settings.models), settings.drop
-        self.dataset = dataset = Dataset(
-            settings.data,
-            target=settings.target,
-            task=settings.task,
-            metric=settings.metric,
-            drop=[drop] if isinstance(drop, str | int) else drop,
-            group=settings.group,
-            order_by=settings.order_by,
-            test=settings.test,
-            options=settings.options,
-            keep_columns=any(isinstance(each, Family) and each.takes_columns for each in chosen),
-        )
+        chosen = _chosen(settings.models)
+        has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
+        self.dataset = dataset = Dataset(settings, keep_columns=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
         self.schema, self.columns, self.labelled = dataset.schema, dataset.columns, dataset.labelled
         labels, levels = dataset.target, dataset.encoded.levels
@@ -129,12 +120,17 @@ class Table(Supervised):
 
     def _data_warnings(self) -> list[str]:
         splits, y = self.splits, self.target.y
-        values, classes = self.dataset.encoded.take(splits.search), bool(self.target.classes)
-        warnings = giveaways(values, self.schema.features, y[splits.search], classes=classes)
-        if (copies := self.dataset.copy_count) > _NOTABLE_COPIES * len(splits.final):
+        rows = splits.search
+        if self.dataset.copy_count and not self.dataset.group:  # Any column would give a copy's label away.
+            rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
+        values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
+        warnings = giveaways(values, self.schema.features, y[rows], classes=classes)
+        copies, marks = self.dataset.copy_count, self.dataset.marks
+        if copies > _NOTABLE_COPIES * len(splits.final):
+            but = f" but for {listed(marks)}" if marks else ""
             warnings.append(
-                f"{copies:,} rows repeat another's features. Copies stay on one side of each split, so the "
-                "score is for rows that the model has not met."
+                f"{copies:,} rows repeat another's features{but}. Copies stay on one side of each split, so "
+                "the score is for rows that the model has not met."
             )
         if overlap := len(y) - len(splits.search) - len(splits.sealed):
             warnings.append(

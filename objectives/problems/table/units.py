@@ -1,11 +1,10 @@
 """Which rows of a table belong together, and in what order they came."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_pandas_object
+from pandas.util import hash_array
 
 from ....algorithms.statistics.splitting import joined_units
 from ...errors import InputError
@@ -15,27 +14,87 @@ from ...reading import quote_cell, read_dates, read_numbers
 _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
 _MAX_COPIES, _MAX_SHARE_OF_COPIES = 20, 0.02
+_SAMPLE = 20_000
+_MIN_UNIQUE_SHARE = 0.98
+_MIN_NEW_COPIES = 5
+_MAX_DISAGREEMENT = 0.25
 
 
-def copies(matrix: np.ndarray, levels: Sequence[int]) -> np.ndarray:
-    """A code that identical rows share.
+def copies(matrix: np.ndarray, levels: Sequence[int], ignored: Sequence[int] = ()) -> np.ndarray:
+    """A code that rows share if they are identical in all features but the `ignored`.
 
     Equal rows are no copies where new rows will be equal to them too: where a few coarse columns allow no
     more combinations than there are rows, or where one row, such as all zeros, is very common.
     """
-    hashes = hash_pandas_object(pd.DataFrame(matrix, copy=False), index=False)  # pyright: ignore[reportCallIssue]
-    codes, distinct = pd.factorize(hashes)
+    used = np.setdiff1d(np.arange(matrix.shape[1]), ignored)
+    codes, distinct = pd.factorize(_row_hashes(matrix, used))
     if len(distinct) == len(matrix):
         return codes
-    sizes = np.array([len(np.unique(column)) for column in matrix[:20_000].T])
-    most = max(_MAX_VALUES_OF_A_COARSE_COLUMN, min(len(matrix), 20_000) / _ROWS_A_COARSE_VALUE)
-    is_coarse = ((sizes <= most) | (np.array(levels) > 0)).all() and np.log(sizes).sum() <= np.log(
-        len(matrix)
-    )
+    sizes = _sizes(matrix)[used]
+    most = max(_MAX_VALUES_OF_A_COARSE_COLUMN, min(len(matrix), _SAMPLE) / _ROWS_A_COARSE_VALUE)
+    has_few_values = (sizes <= most) | (np.array(levels)[used] > 0)
+    is_coarse = has_few_values.all() and np.log(sizes).sum() <= np.log(len(matrix))
     if is_coarse or len(distinct) < _MIN_DISTINCT_ROWS:
         return np.arange(len(matrix))
     is_common = np.bincount(codes)[codes] > max(_MAX_COPIES, _MAX_SHARE_OF_COPIES * len(matrix))
     return np.where(is_common, len(distinct) + np.arange(len(matrix)), codes)
+
+
+def export_marks(
+    matrix: np.ndarray, levels: Sequence[int], y: np.ndarray, dates: Sequence[int], *, ordered: bool
+) -> list[int]:
+    """The features that tell copies apart and nothing else: times of export, serial and batch numbers.
+
+    Without them many more rows are equal, and those have equal labels too. That sets copies apart from
+    a shop's many days. Where the rows are `ordered` in time, a label may last, so all must be equal.
+    """
+    everything = np.arange(matrix.shape[1])
+    if (is_plain_copy := pd.Series(_row_hashes(matrix, everything)).duplicated().to_numpy()).any():
+        matrix, y = matrix[~is_plain_copy], y[~is_plain_copy]
+    sizes = _sizes(matrix)
+    is_unique = sizes >= _MIN_UNIQUE_SHARE * min(len(matrix), _SAMPLE)
+    stamps = sorted({*dates, *np.flatnonzero(is_unique).tolist()})
+    labels = pd.factorize(y)[0]
+    chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
+    for known in dict.fromkeys([tuple(stamps), tuple(dates), ()]):
+        marks = [*known, *_batch_number(matrix, np.setdiff1d(everything, known), sizes)]
+        if not 0 < len(marks) < len(everything):
+            continue
+        _, first, unit = np.unique(copies(matrix, levels, marks), return_index=True, return_inverse=True)
+        joined, differing = len(y) - len(first), np.sum(labels != labels[first][unit])
+        allowed = 0 if ordered else _MAX_DISAGREEMENT * chance * joined
+        if joined * chance >= _MIN_NEW_COPIES and differing <= allowed:
+            return marks
+    return []
+
+
+def _batch_number(matrix: np.ndarray, columns: np.ndarray, sizes: np.ndarray) -> list[int]:
+    """The one of `columns` without which far more rows are equal than without any other, if there is one."""
+    # Rows that differ in the two finest columns differ without any one of them. That spares most rows.
+    finest = columns[np.argsort(-sizes[columns])[:2]]
+    repeats = [pd.Series(matrix[:, at]).duplicated(keep=False).to_numpy() for at in finest]
+    if len(columns) < 3 or not len(matrix := matrix[repeats[0] | repeats[1]]):
+        return []
+    whole = _row_hashes(matrix, columns)
+    if len(matrix) > 10 * _SAMPLE:  # By a column's value, so that copies are sampled together.
+        kept = _row_hashes(matrix, finest) % np.uint64(len(matrix) // (5 * _SAMPLE)) == 0
+        matrix, whole = matrix[kept], whole[kept]
+    without = [len(pd.unique(whole - _row_hashes(matrix, [at]))) for at in columns]
+    joined = len(pd.unique(whole)) - np.array(without)
+    second, best = np.argsort(joined)[-2:]
+    return [int(columns[best])] if joined[best] >= _MIN_NEW_COPIES * (joined[second] + 1) else []
+
+
+def _row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+    """A sum over the columns, so that one can be taken out again."""
+    hashes = np.zeros(len(matrix), np.uint64)
+    for at in columns:
+        hashes += hash_array(matrix[:, at].view(np.uint32) + np.uint64(int(at) << 32))
+    return hashes
+
+
+def _sizes(matrix: np.ndarray) -> np.ndarray:
+    return np.array([len(np.unique(column)) for column in matrix[:_SAMPLE].T])
 
 
 def within_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
@@ -45,9 +104,20 @@ def within_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
     return None if np.bincount(joined).max() > max(2 * largest_group, len(groups) / 5) else joined
 
 
-def groups(column: Any) -> np.ndarray:
-    """A row without a group is a group of its own."""
-    codes = Labels.of(column).codes
+def groups(frames: Sequence[pd.DataFrame], column: str, *, allow_blanks: bool) -> np.ndarray:
+    """The group of each row of the table and then of the test file. An allowed blank stands alone."""
+    # Spellings that are alike may be one patient typed twice, and keeping two together costs little.
+    codes = Labels.of(
+        pd.concat([frame.loc[:, column].astype(object) for frame in frames]), merge_alike=True
+    ).codes
+    for frame, blank in zip(frames, np.split(codes < 0, [len(frames[0])]), strict=False):
+        if blank.any() and not allow_blanks:
+            # It may mean "as above", as merged cells are saved, or "unknown".
+            raise InputError(
+                f"{quote_cell(frame, column, int(blank.argmax()))}. Rows without a group: {blank.sum():,}. "
+                "They could belong to any group and spoil the score. Fill in each row's group, with a value "
+                "of its own for a row that stands alone."
+            )
     return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
 
 
