@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import optuna
 
+from .repeats import Repeats
 from .space import Params, Space
 
-Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], None]
+Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
 
 
 class OutOfTime(optuna.TrialPruned):
@@ -38,6 +39,8 @@ class Run:
     """Asks a contender that `screens` for its cheap estimate of the score."""
     to_beat: float | None = None
     """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
+    repeats: Repeats | None = None
+    """For a verdict: runs finished trials again."""
 
     @property
     def seconds_left(self) -> float:
@@ -76,7 +79,7 @@ class Contender(ABC):
     priority: float = 1.0
     """Scales its share of the effort: low where tuning seldom improves the winner."""
     screens: bool = False
-    """Whether it has a much cheaper estimate of its score, by which to choose the settings for full trials."""
+    """Whether it has a much cheaper estimate of its score, by which to choose settings for full trials."""
     refit_share: float = 0.0
     """What the verdict needs to ship a trial, as a multiple of that trial's time."""
     sampler: optuna.samplers.BaseSampler | None = None

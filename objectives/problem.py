@@ -103,6 +103,8 @@ class Problem(ABC):
     metric: str
     metric_label: str
     """The metric as a sentence spells it, such as "ROC AUC"."""
+    metric_names: Sequence[str] = ()
+    """One for each direction, where the user has named them."""
     direction: Direction
     contenders: Mapping[str, Contender]
     """The likeliest winners first."""

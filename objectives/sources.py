@@ -28,8 +28,8 @@ LIBRARY_FOLDERS = (
 )
 """A file whose path starts otherwise is the user's own."""
 
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
-_MUTATORS |= {"fit", "partial_fit", "set_params"}
+MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
+MUTATORS |= {"fit", "partial_fit", "set_params"}
 _first_seen: dict[int, tuple[Any, str]] = {}
 """By id, each object that a user's code changes as it runs, with its fingerprint before that."""
 
@@ -219,7 +219,7 @@ def _changes(tree: ast.AST) -> Iterator[tuple[str, str]]:
             yield from ((name, "assigned") for name in node.names)
         elif isinstance(node, ast.Attribute | ast.Subscript):
             is_stored = not isinstance(node.ctx, ast.Load)
-            if is_stored or getattr(node, "attr", "") in _MUTATORS:
+            if is_stored or getattr(node, "attr", "") in MUTATORS:
                 owner = re.match(r"(self\.)?\w*", ast.unparse(node.value))[0]  # pyright: ignore
                 yield (ast.unparse(node), "assigned") if owner == "self" else (owner, "altered")
 

@@ -64,6 +64,11 @@ def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id:
             _create_optuna_study(connection, f"{name}/{contender}", spec["directions"])
     record = find(connection, name)
     assert record is not None
+    names = spec.get("metric_names") or [spec.get("metric_label")]
+    for study_id in (
+        record.optuna_ids.values() if all(names) and len(names) == len(spec["directions"]) else ()
+    ):
+        optuna_studies.set_attrs(connection, study_id, "system", {optuna_studies.METRIC_NAMES: names})
     return record
 
 

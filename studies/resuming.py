@@ -48,6 +48,7 @@ def create_or_resume(
         "kind": problem.kind,
         "metric": problem.metric,
         "metric_label": problem.metric_label,
+        "metric_names": list(problem.metric_names),
         "directions": list(problem.directions),
         "baseline": problem.baseline,
         "notes": list(problem.notes),
@@ -80,7 +81,9 @@ def create_or_resume(
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
         racing = {"contenders": contenders, "racing": list(problem.contenders)}
         # The code of a contender that sits this run out is still part of the study.
-        identity = {"identity": spec.get("identity", {}) | fresh["identity"]}
+        former = problem.former_fingerprints() if spec.get("version") == 1 else {}
+        kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
+        identity = {"identity": kept | fresh["identity"]}
         return catalogue.store(connection, name, {**spec, **fresh, **identity, **settings, **racing})
 
     return database.write(store)

@@ -18,7 +18,7 @@ from ..storage.optuna_adapter import trials
 from ..storage.optuna_adapter.studies import ENQUEUED
 from .progress import Progress
 from .search.budget import POLL_INTERVAL, leeway
-from .search.history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, read_history
+from .search.history import FAIL_REASON, PRUNE_REASON, History, read_history
 from .search.job import Job
 from .search.scheduler import Ending, is_retired, next_turn
 from .verdict.conclusion import conclude, coverage
@@ -51,9 +51,9 @@ def _past_stops(job: Job, history: History, database: Database) -> dict[str, int
     verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, job.record.id))
     judged = verdicts[-1]["covers"]["trials"] if verdicts else {}
     return {
-        name: sum(ASKED_TO_STOP in trial.system_attrs for trial in track.finished[: judged.get(name, 0)])
+        name: sum(stop.number < judged.get(name, 0) for stop in track.stops)
         if track.ranked
-        else track.stops
+        else len(track.stops)
         for name, track in history.tracks.items()
     }
 

@@ -3,11 +3,19 @@
 import math
 import shlex
 import time as clock
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+import optuna
+import sqlalchemy as sa
+from optuna.pruners import BasePruner
+from optuna.samplers import BaseSampler
+
+from ..objectives.contender import Callback
 from ..objectives.errors import InputError, require_known
+from ..objectives.formatting import listed
 from ..objectives.problem import Problem
 from ..storage import catalogue
 from ..storage.address import Address, locate
@@ -27,10 +35,10 @@ from .resuming import (
     with_stored_spaces,
 )
 from .running import PoolFactory
-from .search import spaces
+from .search import prior, spaces
 from .search.budget import Duration, seconds_in, spell
 from .search.job import Job, PackedJob
-from .search.sampling import SAMPLERS
+from .search.strategy import Strategy
 from .study import Study
 from .workers.cores import core_count
 from .workers.pool import InlinePool, ProcessPool
@@ -50,7 +58,12 @@ class RunOptions(TypedDict, total=False):
     time: Duration | None
     workers: int | None
     seed: int | None
-    sampler: str | None
+    sampler: str | BaseSampler | None
+    pruner: str | BasePruner | None
+    callbacks: Sequence[Callback] | None
+    enqueue: prior.Enqueued | None
+    start_from: str | optuna.Study | None
+    from_storage: str | Path | None
     space: spaces.SpaceChanges | None
     trial_timeout: Duration | None
     grace: Duration | None
@@ -74,14 +87,24 @@ def tune(
         require_known("option", option, RunOptions.__annotations__)
     name = problem.name if name is None else name
     check_name(name)
-    settings = _checked_settings(problem, options)
+    address = locate(storage)
+    origin, there = options.get("start_from"), locate(options.get("from_storage") or address)
+    if options.get("from_storage") and origin is None:
+        raise InputError("--from-storage says where the study of --from is. Give both.")
+    sources = {} if origin is None else prior.read_sources(origin, there, problem)
+    copied = sum(
+        len(each.get_trials(False))
+        for name, each in sources.items()
+        if not problem.contenders[name].declares_space
+    )
+    settings = _checked_settings(problem, options, copied=copied)
+    Strategy.chosen(options, {}).check(problem.contenders, len(problem.directions))
     changes = spaces.read_changes(space, problem) if (space := options.get("space")) else {}
     grace = seconds_in(options.get("grace") or _GRACE_SECONDS, "grace period")
     if grace < 1:
         raise InputError(
             f"The grace period must be at least 1s, or live workers lose their trials; not {grace:g}s."
         )
-    address = locate(storage)
     progress = Progress(shown=options.get("progress", True))
 
     with ExitStack() as stack:
@@ -93,18 +116,22 @@ def tune(
         if before:
             require_readable(before)
             problem = under_its_rules(problem, before)
+        strategy = Strategy.chosen(options, before.spec if before else {})
+        settings |= strategy.spec(problem.contenders) | _origin(sources, before)
         judged = _with_earlier_contenders(problem, before)
         same = options.get("same_objective", False)
         record = create_or_resume(
             database, name, problem, changes=changes, settings=settings, code_is_equivalent=same
         )
+        contenders = with_stored_spaces(problem, record)
         seconds = record.spec["budget"]["seconds"] or math.inf
         verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, record.id))
         job = Job(
             address=address,
             record=record,
             problem=judged,
-            contenders=with_stored_spaces(problem, record),
+            contenders=contenders,
+            strategy=strategy,
             trials=record.spec["budget"]["trials"],
             seconds=seconds,
             deadline=started + seconds - _SECONDS_TO_FINISH,
@@ -117,9 +144,41 @@ def tune(
         )
         for note in [] if before else problem.notes:
             progress.say(note)
+        inexact = strategy.inexact(contenders)
+        if inexact and not (
+            before and all(before.spec.get(key) == settings[key] for key in ("sampler", "chosen"))
+        ):
+            progress.say(f"The state of {listed(inexact)} cannot be stored, so a resume may not be exact.")
+        _begin_with(job, database, sources, options.get("enqueue") or ())
         progress.say(f"{'Resuming' if before else 'Starting'} {name} in {address}: {_budget_in_words(job)}.")
         _run(job, database, cluster_pool or _local_pool(job, options.get("workers")), progress)
     return Study(name, address, problem=problem)
+
+
+def _origin(sources: dict[str, optuna.Study], before: Record | None) -> dict[str, Any]:
+    if not sources:
+        return {}
+    name = next(iter(sources.values())).study_name
+    if before and before.spec.get("started_from") != name:
+        raise InputError(f"The study {before.name!r} has begun without --from {name}. Give another --name.")
+    return {"started_from": name}
+
+
+def _begin_with(
+    job: Job, database: Database, sources: dict[str, optuna.Study], enqueue: prior.Enqueued
+) -> None:
+    def store(connection: sa.Connection) -> None:
+        queues = prior.checked_queue(enqueue, job.contenders)
+        for name, contender in job.contenders.items():
+            prior.store(
+                connection, job.record, contender, source=sources.get(name), queue=queues.get(name, ())
+            )
+
+    try:
+        database.write(store)
+    except InputError:
+        discard_if_empty(database, job.record)
+        raise
 
 
 def _with_earlier_contenders(problem: Problem, before: Record | None) -> Problem:
@@ -151,7 +210,7 @@ def _run(job: Job, database: Database, make_pool: PoolFactory, progress: Progres
         database.settle()
 
 
-def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
+def _checked_settings(problem: Problem, options: RunOptions, *, copied: int) -> dict[str, Any]:
     trials, time = options.get("trials"), options.get("time")
     for option, least, most in (("trials", 1, 10**9), ("workers", 0, MAX_WORKERS), ("seed", 0, 2**63 - 1)):
         value = options.get(option)
@@ -161,14 +220,11 @@ def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
         raise InputError("With a cluster, workers are the processes on each Dask worker: 1 or more, not 0.")
     if trials is None and time is None:
         default = problem.costs.default_budget
-        trials, time = (default, None) if isinstance(default, int) else (None, default)
+        trials, time = (default + copied, None) if isinstance(default, int) else (None, default)
     budget = {"trials": trials and int(trials), "seconds": None if time is None else seconds_in(time)}
     settings: dict[str, Any] = {"budget": budget}
     if (seed := options.get("seed")) is not None:
         settings["seed"] = int(seed)
-    if (sampler := options.get("sampler")) is not None:
-        require_known("sampler", sampler, SAMPLERS)
-        settings["sampler"] = sampler
     if (timeout := options.get("trial_timeout")) is not None:
         if options.get("workers") == 0:
             raise InputError("A trial timeout needs a worker process to stop. Leave out workers=0.")
@@ -177,7 +233,9 @@ def _checked_settings(problem: Problem, options: RunOptions) -> dict[str, Any]:
 
 
 def _local_pool(job: Job, workers: int | None) -> PoolFactory:
-    if workers == 0 or (workers is None and job.problem.costs.runs_inline and job.trial_timeout == math.inf):
+    # In another process, a callback could not change what it closes over.
+    runs_inline = job.problem.costs.runs_inline or job.strategy.callbacks
+    if workers == 0 or (workers is None and runs_inline and job.trial_timeout == math.inf):
         return InlinePool
     if workers is None:
         # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.

@@ -1,12 +1,37 @@
 """The parts of Optuna's own trial loop that it does not make public."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import optuna
 from optuna.distributions import BaseDistribution
-from optuna.trial import FixedTrial, FrozenTrial
+from optuna.samplers._base import _process_constraints_after_trial
+from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
 from .views import TrialsView
+
+
+def contains(distribution: BaseDistribution, value: Any) -> bool:
+    try:
+        return distribution._contains(distribution.to_internal_repr(value))
+    except ValueError:
+        return False
+
+
+def take_stop(study: optuna.Study) -> bool:
+    """Whether `study.stop()` has been called since this was last asked."""
+    was_called, study._stop_flag = study._stop_flag, False
+    return was_called
+
+
+def set_constraints(
+    function: Callable[[FrozenTrial], Sequence[float]],
+    study: optuna.Study,
+    trial: FrozenTrial,
+    state: TrialState,
+) -> None:
+    """What a sampler does with its `constraints_func`."""
+    _process_constraints_after_trial(function, study, trial, state)
 
 
 class LiveTrial(optuna.Trial):
@@ -15,10 +40,11 @@ class LiveTrial(optuna.Trial):
     def __init__(self, study: optuna.Study, trial: FrozenTrial) -> None:
         study._thread_local.in_optimize_loop = True
         super().__init__(study, trial._trial_id)
+        self.enqueued = self._fixed_params = dict(self._fixed_params)
+        """The parameters that the trial must take."""
 
-    @property
-    def asked_to_stop(self) -> bool:
-        return self.study._stop_flag
+    def draw(self, name: str, distribution: BaseDistribution) -> Any:
+        return self._suggest(name, distribution)
 
     def check(self, name: str, distribution: BaseDistribution) -> None:
         """Hears of each parameter before it is drawn, and may raise."""

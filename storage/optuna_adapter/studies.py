@@ -10,19 +10,33 @@ from . import tables
 
 ENQUEUED = "fixed_params"
 """The system attribute in which Optuna keeps the parameters of an enqueued trial."""
+METRIC_NAMES = "study:metric_names"
+"""The system attribute of `Study.set_metric_names`."""
 Rows = dict[sa.Table, Sequence[sa.RowMapping]]
 Owner = Literal["user", "system"]
 
 _ATTRS = {"user": tables.study_user_attrs, "system": tables.study_system_attrs}
 _COPIED = (*_ATTRS.values(), tables.trials)
 _ROWS_AT_ONCE = 2000
+_PARENTS = "Sampler:parent:"
 _trial = tables.trials.c
+_SELECT_ATTR = sa.select(tables.study_system_attrs).where(
+    tables.study_system_attrs.c.study_id.in_(sa.bindparam("ids", expanding=True)),
+    tables.study_system_attrs.c.key == sa.bindparam("key"),
+)
 
 
-def ids(connection: sa.Connection, names: Collection[str]) -> dict[str, int]:
-    """The id of each of these studies that exists."""
-    query = sa.select(tables.studies).where(tables.studies.c.study_name.in_(names))
+def ids(connection: sa.Connection, names: Collection[str] | None = None) -> dict[str, int]:
+    """The id of each of these studies that exists; by default, of all."""
+    query = sa.select(tables.studies)
+    query = query if names is None else query.where(tables.studies.c.study_name.in_(names))
     return {row.study_name: row.study_id for row in connection.execute(query)}
+
+
+def directions(connection: sa.Connection, study_id: int) -> list[str]:
+    column = tables.directions.c
+    query = sa.select(column.direction).where(column.study_id == study_id).order_by(column.objective)
+    return [direction.lower() for direction in connection.scalars(query)]
 
 
 def lock_all(connection: sa.Connection) -> None:
@@ -65,6 +79,12 @@ def set_attrs(
     connection.execute(table.delete().where(table.c.study_id == study_id, table.c.key.in_([*attrs, *remove])))
     if rows := [{"study_id": study_id, "key": key, "value_json": json.dumps(attrs[key])} for key in attrs]:
         connection.execute(table.insert(), rows)
+
+
+def system_attr(connection: sa.Connection, study_ids: Collection[int], key: str) -> dict[int, Any]:
+    """One system attribute, for each of the studies that has it."""
+    rows = connection.execute(_SELECT_ATTR, {"ids": list(study_ids), "key": key})
+    return {row.study_id: json.loads(row.value_json) for row in rows}
 
 
 def trial_counts(connection: sa.Connection, study_ids: Collection[int]) -> dict[tuple[int, str], int]:
@@ -140,4 +160,11 @@ def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, i
     trial_ids = dict(zip(old_ids, connection.scalars(inserted.order_by(_trial.trial_id)), strict=True))
     for table in tables.TRIAL_PARTS:
         insert(table, "trial_id", trial_ids)
+    for study_id in study_ids.values():
+        # The genetic samplers note each generation's parents by their ids.
+        noted = {
+            key: ids for key, ids in read_attrs(connection, study_id, "system").items() if _PARENTS in key
+        }
+        parents = {key: [trial_ids[old] for old in ids if old in trial_ids] for key, ids in noted.items()}
+        set_attrs(connection, study_id, "system", parents)
     return trial_ids

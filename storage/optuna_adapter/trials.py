@@ -4,6 +4,7 @@ Optuna's storage commits each value by itself and cannot join our transactions, 
 worker could leave half a trial, and a trial costs several times the CPU.
 """
 
+import copy
 import json
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -17,7 +18,6 @@ from optuna.trial import FrozenTrial, TrialState
 
 from . import tables
 
-_WAITING = {"state": "WAITING", "datetime_start": None}
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
 _IDS = sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
@@ -97,13 +97,16 @@ def begin(
     return FrozenTrial(number, TrialState.RUNNING, None, now, None, {}, {}, {}, {}, {}, trial_id)
 
 
-def enqueue(connection: sa.Connection, study_id: int, template: FrozenTrial) -> None:
-    """What `optuna.Study.enqueue_trial` does."""
-    number = connection.scalar(sa.select(sa.func.count()).where(tables.trials.c.study_id == study_id)) or 0
-    trial = begin(connection, study_id, number, waiting=None)
-    trial.user_attrs, trial.system_attrs = template.user_attrs, template.system_attrs
-    save(connection, trial)
-    connection.execute(_UPDATE, {"id": trial._trial_id, **_WAITING})
+def add(connection: sa.Connection, study_id: int, templates: Sequence[FrozenTrial]) -> None:
+    """What `optuna.Study.add_trials` does, and so `enqueue_trial`."""
+    count = sa.select(sa.func.count()).where(tables.trials.c.study_id == study_id)
+    for number, template in enumerate(templates, connection.scalar(count) or 0):
+        trial = copy.copy(template)
+        trial._trial_id = trial_id = begin(connection, study_id, number, waiting=None)._trial_id
+        for name, values in trial.distributions.items():
+            add_param(connection, trial_id, name, values.to_internal_repr(trial.params[name]), values)
+        save(connection, trial)
+        connection.execute(_UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_start)})
 
 
 def add_param(

@@ -3,7 +3,7 @@
 import copy
 import json
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, Protocol
 
 import optuna
@@ -12,25 +12,34 @@ from optuna.storages import BaseStorage, InMemoryStorage
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from .studies import Owner
+
 _SECONDS_BETWEEN_SAVES = 2.0
 # What all three databases can hold.
 _LONGEST_NAME = 512
 _LARGEST_STEP = 2**31 - 1
 _LARGEST_ATTRIBUTE = 4_000_000
+_NO_SAMPLER = optuna.samplers.RandomSampler()
 
 
 class TrialsView(InMemoryStorage):
     """One study whose trials are whatever `trials()` returns."""
 
     def __init__(
-        self, directions: Sequence[StudyDirection], trials: Callable[[], Sequence[FrozenTrial]]
+        self,
+        directions: Sequence[StudyDirection | str],
+        trials: Callable[[], Sequence[FrozenTrial]],
+        attrs: Mapping[str, dict[str, Any]] | None = None,
     ) -> None:
+        """`attrs` are the study's, under "user" and "system"."""
         super().__init__()
-        self._directions = list(directions)
-        self._trials = trials
+        self._directions = [
+            StudyDirection[each.upper()] if isinstance(each, str) else each for each in directions
+        ]
+        self._trials, self._attrs = trials, attrs or {}
 
     def as_study(self, sampler: Any, pruner: Any = None, name: str = "view") -> optuna.Study:
-        return optuna.Study(name, self, sampler, pruner)
+        return optuna.Study(name, self, sampler or _NO_SAMPLER, pruner)
 
     def get_study_id_from_name(self, study_name: str) -> int:
         return 0
@@ -39,7 +48,10 @@ class TrialsView(InMemoryStorage):
         return self._directions
 
     def get_study_system_attrs(self, study_id: int) -> dict[str, Any]:
-        return {}
+        return self._attrs.get("system", {})
+
+    def get_study_user_attrs(self, study_id: int) -> dict[str, Any]:
+        return self._attrs.get("user", {})
 
     def get_all_trials(
         self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
@@ -60,7 +72,7 @@ class TrialsView(InMemoryStorage):
 class TrialWriter(Protocol):
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None: ...
     def save_progress(self) -> None: ...
-    def study_attrs(self) -> dict[str, Any]: ...
+    def study_attrs(self, owner: Owner) -> dict[str, Any]: ...
     def set_study_attr(self, key: str, value: Any) -> None: ...
 
 
@@ -69,7 +81,7 @@ class RunningView(TrialsView):
 
     def __init__(
         self,
-        directions: Sequence[StudyDirection],
+        directions: Sequence[StudyDirection | str],
         trials: Callable[[], Sequence[FrozenTrial]],
         running: FrozenTrial,
         writer: TrialWriter,
@@ -80,12 +92,12 @@ class RunningView(TrialsView):
         self._saved = time.monotonic()
         self.enqueued: list[FrozenTrial] = []
         """They are stored with the trial's result, so that a trial that is run again enqueues them once."""
+        self.study_system_attrs: dict[str, Any] = {}
+        """What the sampler has noted. It too is stored with the result."""
 
     def create_new_trial(self, study_id: int, template_trial: FrozenTrial | None = None) -> int:
         if template_trial is None or template_trial.state != TrialState.WAITING:
             raise NotImplementedError("An objective may enqueue trials in its study, but not ask or add them")
-        template_trial.user_attrs = _storable(template_trial.user_attrs)
-        template_trial.system_attrs = _storable(template_trial.system_attrs)
         self.enqueued.append(template_trial)
         return -1
 
@@ -111,23 +123,29 @@ class RunningView(TrialsView):
             self._saved = time.monotonic()
 
     def set_trial_user_attr(self, trial_id: int, key: str, value: Any) -> None:
-        self._running.user_attrs[_checked(key)] = _storable(value)
+        self._running.user_attrs[_checked(key)] = storable(value)
 
     def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
-        self._running.system_attrs[_checked(key)] = _storable(value)
+        self._running.system_attrs[_checked(key)] = storable(value)
+
+    def get_study_system_attrs(self, study_id: int) -> dict[str, Any]:
+        return self._writer.study_attrs("system") | self.study_system_attrs
+
+    def set_study_system_attr(self, study_id: int, key: str, value: Any) -> None:
+        self.study_system_attrs[_checked(key)] = storable(value)
 
     def get_study_user_attrs(self, study_id: int) -> dict[str, Any]:
-        return self._writer.study_attrs()
+        return self._writer.study_attrs("user")
 
     def set_study_user_attr(self, study_id: int, key: str, value: Any) -> None:
-        self._writer.set_study_attr(_checked(key), _storable(value))
+        self._writer.set_study_attr(_checked(key), storable(value))
 
 
 def _is_array(value: Any) -> bool:
     return hasattr(value, "tolist") and not isinstance(value, type)
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """An objective written for an in-memory study may set arrays, or any object at all."""
     text = json.dumps(
         value, skipkeys=True, default=lambda leaf: leaf.tolist() if _is_array(leaf) else repr(leaf)

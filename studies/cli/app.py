@@ -22,7 +22,6 @@ for kind, settings in registry.SETTINGS.items():
     tune_app.command()(verb_of(kind, registry.load(settings)))
 tune_app.command()(bandit.bandit)
 tune_app.command()(log.log)
-tune_app.command()(tune.function)
 
 app.command()(tune.demo)
 app.command()(tune.resume)

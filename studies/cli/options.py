@@ -120,7 +120,13 @@ def _run_options(
     ] = None,
     workers: Annotated[int | None, Option(help="Worker processes; 0 runs trials in this process.")] = None,
     seed: Annotated[int | None, Option(help="The sampler's seed; 0 at first.")] = None,
-    sampler: Annotated[str | None, Option(metavar="tpe|random|grid", help="TPE at first.")] = None,
+    sampler: Annotated[
+        str | None,
+        Option(metavar="NAME", help="tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's own, or tpe."),
+    ] = None,
+    pruner: Annotated[
+        str | None, Option(metavar="NAME", help="median, hyperband, halving or none; each contender's own.")
+    ] = None,
     space: Annotated[Path | None, Option(metavar="FILE.toml", help="Changes to the search ranges.")] = None,
     trial_timeout: Annotated[
         str | None, Option(metavar="TIME", help="Fail a trial that takes longer.")
@@ -130,6 +136,17 @@ def _run_options(
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="STUDY",
+            help="Begin with this study's best settings; a function, with its trials.",
+        ),
+    ] = None,
+    from_storage: Annotated[
+        str | None, Option(metavar="URL|PATH", help="The database of --from, if it is not the storage.")
     ] = None,
     same_objective: Annotated[
         bool, Option("--same-objective", help="Go on although a function's code was edited.")

@@ -1,25 +1,12 @@
-"""Verbs that run trials: tune function, resume and demo."""
+"""Verbs that run trials: resume and demo."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from .options import AsJson, Data, Storage, StudyName, runs_a_study, tune_verb
-
-
-@tune_verb
-def function(
-    objective: Annotated[str, Argument(metavar="FILE.py:NAME", help="A function of an optuna.Trial.")],
-    direction: Annotated[
-        list[str] | None, Option(metavar="minimize|maximize", help="Once for each value returned; minimize.")
-    ] = None,
-) -> Any:
-    """Tune your own Optuna objective. With no budget it runs 100 trials."""
-    from ...objectives.problems.function.problem import Function
-
-    return Function(objective, direction=direction)
+from .options import AsJson, Data, Storage, StudyName, runs_a_study
 
 
 @runs_a_study

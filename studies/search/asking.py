@@ -1,5 +1,6 @@
 """The trial that an objective is given. It allows what a trial of an in-memory study allows."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,9 +8,28 @@ import optuna
 from optuna.distributions import BaseDistribution, check_distribution_compatibility
 from optuna.trial import FrozenTrial
 
-from ...objectives.choices import labels
+from ...objectives.choices import label, label_among, labels
+from ...objectives.space import Choice
 from ...storage.optuna_adapter.running import LiveTrial
+from ...storage.optuna_adapter.studies import ENQUEUED
+from ...storage.optuna_adapter.views import storable
 from .history import Track
+
+
+def with_labels(trial: FrozenTrial) -> FrozenTrial:
+    """A trial of an in-memory study, with text in place of each object that a database cannot hold."""
+    stored = copy.copy(trial)
+    stored.params, stored.distributions = dict(trial.params), dict(trial.distributions)
+    for name, values in trial.distributions.items():
+        if isinstance(values, Choice):
+            stored.distributions[name] = Choice(choices := labels(values.choices))
+            stored.params[name] = label_among(trial.params[name], choices)
+    attrs = dict(trial.system_attrs)
+    if ENQUEUED in attrs:
+        attrs[ENQUEUED] = {name: label(value) for name, value in attrs[ENQUEUED].items()}
+    stored.user_attrs = {key: storable(value) for key, value in trial.user_attrs.items()}
+    stored.system_attrs = {key: storable(value) for key, value in attrs.items()}
+    return stored
 
 
 class Trial(LiveTrial):
@@ -20,10 +40,13 @@ class Trial(LiveTrial):
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
         choices = list(choices)
-        stored = labels(choices)
-        self._chosen[name] = chosen = super().suggest_categorical(name, stored)
-        if isinstance(chosen, str):
-            self._chosen[name] = choices[stored.index(chosen)]
+        stored, earlier = labels(choices), self._track.distributions.get(name)
+        if isinstance(earlier, Choice) and list(earlier.choices) == list(map(label, choices)) != stored:
+            stored = list(earlier.choices)  # Version 0.1 stored 1 and 1.0 as one choice.
+        if name in self.enqueued:
+            self.enqueued[name] = label_among(self.enqueued[name], stored)
+        chosen = super().suggest_categorical(name, stored)
+        self._chosen[name] = choices[int(Choice(stored).to_internal_repr(chosen))]
         return self._chosen[name]
 
     @property

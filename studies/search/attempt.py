@@ -1,11 +1,11 @@
 """Run one claimed trial and store how it ended, unless its lease was lost meanwhile."""
 
+import copy
 import math
-import sys
-import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,17 +17,20 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
-from ...objectives.contender import Evaluation, OutOfTime, Run
+from ...objectives.contender import Callback, OutOfTime, Run
+from ...objectives.errors import InputError
+from ...objectives.sources import LIBRARY_FOLDERS
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.optuna_adapter import trials
+from ...storage.optuna_adapter.running import take_stop
 from ...storage.optuna_adapter.views import RunningView
 from . import points
-from .asking import Trial
-from .history import ASKED_TO_STOP, FAIL_REASON, PRUNE_REASON, History, Track, arrays_name
+from .asking import Trial, with_labels
+from .history import FAIL_REASON, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
 from .interrupts import insisting_on_interrupts
 from .job import Job
 from .pruning import PairedPruner
@@ -39,12 +42,6 @@ KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
 OUT_OF_TIME = "out of time"
 _LONGEST_REASON = 2000
-_LIBRARIES = (
-    sysconfig.get_path("stdlib"),
-    *(folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))),
-    *(str(Path(__file__).parents[2] / name) for name in ("algorithms", "objectives", "studies")),
-    "<frozen",
-)
 
 
 class Abandoned(BaseException):
@@ -72,42 +69,82 @@ class Attempt:
         self._contender = job.contenders[track.name]
         is_a_start = trial.number < len(starts_of(self._contender))
         self._is_given = is_a_start or optuna_studies.ENQUEUED in trial.system_attrs
-        directions = [StudyDirection[direction.upper()] for direction in job.record.spec["directions"]]
-        self._view = RunningView(directions, self._all_trials, trial, self)
+        self._view = RunningView(
+            job.record.spec["directions"], cache(partial(track.around, trial)), trial, self
+        )
+        self._is_stored = False
         self._abandoned: Abandoned | None = None
 
     def run(self, *, threads: int, deadline: float) -> None:
         """Raises `Abandoned` if the lease was lost, or another worker has the same point."""
-        study = self._study()
-        asking = Trial(study, self._trial, self._track)
-
-        def report(value: float) -> None:
-            asking.report(value, len(self._trial.intermediate_values))
-            if not self._is_given and asking.should_prune():
-                raise optuna.TrialPruned
-
-        trial, arrays = self._trial, {}
+        study, trial, arrays = self._study(), self._trial, {}
         try:
             with insisting_on_interrupts():
-                evaluation = self._contender.attempt(asking, Run(threads, deadline, report))
-            trial.values = _checked_values(evaluation, len(study.directions))
+                asking = Trial(study, trial, self._track)
+                run = Run(threads, deadline, self._reporter(asking))
+                evaluation = self._contender.attempt(asking, run)
+            values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
                 asking.set_user_attr(key, value)
-            trial.state, arrays = TrialState.COMPLETE, evaluation.arrays
-        except optuna.TrialPruned as pruned:
-            trial.state = TrialState.PRUNED
-            if isinstance(pruned, OutOfTime):
-                trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
+            state, arrays = TrialState.COMPLETE, evaluation.arrays
+        except OutOfTime:
+            state, values = TrialState.PRUNED, None
+            trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
+        except optuna.TrialPruned:
+            state, values = TrialState.PRUNED, self._values_when_pruned(study)
         except (Abandoned, KeyboardInterrupt):
             raise
         except BaseException as error:
-            trial.state, trial.values = TrialState.FAIL, None
-            trial.system_attrs[FAIL_REASON] = self._job.address.redact(_reason(error))[:_LONGEST_REASON]
-        if asking.asked_to_stop:
-            trial.system_attrs[ASKED_TO_STOP] = True
-        trial.datetime_complete = datetime.now()
-        packed = bundle.pack(arrays, compress=False) if arrays else None
-        self._write(lambda connection: self._finish(connection, packed), durable=True)
+            state, values = self._failed(error)
+        try:
+            study.sampler.after_trial(study, trial, state, values)
+        except Exception as error:  # Most likely from its constraints, without which the trial may not win.
+            state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
+        trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
+        packed = bundle.pack(arrays, compress=False) if arrays and state == TrialState.COMPLETE else None
+        stop = Stop(trial.number, ends_the_race=False) if take_stop(study) else None
+        self._write(lambda connection: self._finish(connection, packed, stop), durable=True)
+        self._is_stored = True
+        self._call_back(study, self._contender.callbacks, ends_the_race=False)
+        self._call_back(study, self._job.strategy.callbacks, ends_the_race=True)
+
+    def _reporter(self, asking: Trial) -> Callable[[float], None]:
+        # One easy fold would mislead a pruner that expects a learning curve, so that sees the running mean.
+        is_paired = isinstance(asking.study.pruner, PairedPruner | optuna.pruners.WilcoxonPruner)
+        is_averaged = not (is_paired or self._contender.pruner)
+        steps: list[float] = []
+
+        def report(value: float) -> None:
+            steps.append(value)
+            asking.report(float(np.mean(steps)) if is_averaged else value, len(steps) - 1)
+            if not self._is_given and asking.should_prune():
+                raise optuna.TrialPruned
+
+        return report
+
+    def _values_when_pruned(self, study: optuna.Study) -> list[float] | None:
+        """As in Optuna, the last report; but of folds or blocks of episodes, their mean."""
+        steps = [value for _, value in sorted(self._trial.intermediate_values.items())]
+        counted = steps if isinstance(study.pruner, PairedPruner) else steps[-1:]
+        return [value] if counted and not math.isnan(value := sum(counted) / len(counted)) else None
+
+    def _failed(self, error: BaseException) -> tuple[TrialState, None]:
+        self._trial.system_attrs[FAIL_REASON] = self._job.address.redact(reason_of(error))[:_LONGEST_REASON]
+        return TrialState.FAIL, None
+
+    def _call_back(self, study: optuna.Study, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
+        """The trial is stored by now, so that no callback can lose it."""
+        self._view.enqueued.clear()
+        self._view.study_system_attrs.clear()
+        for callback in callbacks:
+            try:
+                callback(study, copy.deepcopy(self._trial))
+            except Exception as error:
+                reason = self._job.address.redact(reason_of(error))
+                raise InputError(f"A callback failed, and every trial so far is stored: {reason}") from error
+        stop = Stop(self._trial.number, ends_the_race) if take_stop(study) else None
+        if stop or self._view.enqueued or self._view.study_system_attrs:
+            self._write(lambda connection: self._store_requests(connection, stop), durable=True)
 
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
         path = [*points.path_of(self._trial), (name, value, distribution)]
@@ -130,8 +167,8 @@ class Attempt:
     def save_progress(self) -> None:
         self._write(lambda connection: trials.save(connection, self._trial), alone=False)
 
-    def study_attrs(self) -> dict[str, Any]:
-        return self._write(lambda connection: optuna_studies.read_attrs(connection, self._study_id, "user"))
+    def study_attrs(self, owner: optuna_studies.Owner) -> dict[str, Any]:
+        return self._write(lambda tx: optuna_studies.read_attrs(tx, self._study_id, owner), alone=False)
 
     def set_study_attr(self, key: str, value: Any) -> None:
         self._write(
@@ -142,22 +179,20 @@ class Attempt:
     def _study_id(self) -> int:
         return self._job.record.optuna_ids[self._track.name]
 
-    def _all_trials(self) -> list[FrozenTrial]:
-        others = [other for other in self._track.unfinished if other.number != self._trial.number]
-        return sorted([*self._track.finished, *others, self._trial], key=lambda each: each.number)
-
     def _study(self) -> optuna.Study:
-        spec, track, trial = self._job.record.spec, self._track, self._trial
+        record, strategy, track = self._job.record, self._job.strategy, self._track
         sampler = TrialSampler(
-            method=spec["sampler"],
-            seed=spec["seed"],
+            strategy,
+            seed=record.spec["seed"],
             contender=self._contender,
             track=track,
-            number=trial.number,
+            number=self._trial.number,
         )
-        pruner = self._contender.pruner or PairedPruner(track)
-        name = f"{self._job.record.name}/{track.name}"
-        return self._view.as_study(sampler, pruner, name)
+        direction = StudyDirection[record.spec["directions"][0].upper()]
+        pruner = strategy.pruner_for(self._contender, direction, track.first_with_steps) or PairedPruner(
+            track
+        )
+        return self._view.as_study(sampler, pruner, f"{record.name}/{track.name}")
 
     def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
@@ -165,7 +200,9 @@ class Attempt:
         def if_still_ours(connection: sa.Connection) -> T:
             if alone:
                 catalogue.lock(connection, self._lease.study)
-            if leases.held_trial(connection, self._lease) != trials.id_of(self._trial):
+            if not self._is_stored and leases.held_trial(connection, self._lease) != trials.id_of(
+                self._trial
+            ):
                 raise Abandoned
             return work(connection)
 
@@ -181,14 +218,24 @@ class Attempt:
                 self._stalling(False)
         raise self._abandoned
 
-    def _finish(self, connection: sa.Connection, packed: bytes | None) -> None:
+    def _finish(self, connection: sa.Connection, packed: bytes | None, stop: Stop | None) -> None:
         if packed:
             self._history.update(connection)
             self._keep_arrays_of_the_best(connection, packed)
         trials.save(connection, self._trial)
-        for template in self._view.enqueued:
-            trials.enqueue(connection, self._study_id, template)
+        self._store_requests(connection, stop)
         leases.take(connection, self._lease, "searching")
+
+    def _store_requests(self, connection: sa.Connection, stop: Stop | None) -> None:
+        """What the objective, the sampler or a callback has asked of the study."""
+        if self._view.enqueued:
+            trials.add(connection, self._study_id, list(map(with_labels, self._view.enqueued)))
+        attrs = dict(self._view.study_system_attrs)
+        if stop:
+            earlier = optuna_studies.system_attr(connection, [self._study_id], STOPS)
+            attrs[STOPS] = [*earlier.get(self._study_id, []), stop]
+        if attrs:
+            optuna_studies.set_attrs(connection, self._study_id, "system", attrs)
 
     def _keep_arrays_of_the_best(self, connection: sa.Connection, packed: bytes) -> None:
         track, number = self._track, self._trial.number
@@ -204,8 +251,7 @@ class _BadResult(Exception):
     pass
 
 
-def _checked_values(evaluation: Evaluation, count: int) -> list[float]:
-    returned: Any = evaluation.value
+def checked_values(returned: Any, count: int) -> list[float]:
     try:
         values = [float(value) for value in (returned if np.ndim(returned) else [returned])]
     except (TypeError, ValueError):
@@ -220,10 +266,10 @@ def _checked_values(evaluation: Evaluation, count: int) -> list[float]:
     return values
 
 
-def _reason(error: BaseException) -> str:
+def reason_of(error: BaseException) -> str:
     if isinstance(error, _BadResult):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     # The user's own line says more than one deep in a library.
-    place = ([each for each in frames if not each.filename.startswith(_LIBRARIES)] or frames)[-1]
+    place = ([each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)] or frames)[-1]
     return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,11 +16,22 @@ from ...storage import artifacts
 from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.optuna_adapter import trials
+from ...storage.optuna_adapter.studies import system_attr
 from . import points, spaces
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
-ASKED_TO_STOP = "asked_to_stop"
+STOPS = "bakeoff:stops"
+"""A study's attribute, since a callback calls `study.stop()` when its trial is stored and may not change."""
+
+
+class Stop(NamedTuple):
+    """A call of `study.stop()`."""
+
+    number: int
+    """That of the trial during or after which it came."""
+    ends_the_race: bool
+    """Otherwise it ends only this contender's search."""
 
 
 def arrays_name(contender: str, number: int) -> str:
@@ -46,7 +58,9 @@ class Track:
         self.ranked: list[CompletedTrial] = []
         self.distributions: dict[str, BaseDistribution] = {}
         self.seconds = 0.0
-        self.stops = 0
+        self.stops: list[Stop] = []
+        self.first_with_steps: FrozenTrial | None = None
+        """The earliest complete trial that reported any."""
         self._tried = points.Tried()
         self._load = load
 
@@ -72,6 +86,11 @@ class Track:
                 tried = tried.adding(points.path_of(trial), self.values_of)
         return tried
 
+    def around(self, running: FrozenTrial) -> list[FrozenTrial]:
+        """Every trial in order, with `running` in place of its stored copy."""
+        others = [other for other in self.unfinished if other.number != running.number]
+        return sorted([*self.finished, *others, running], key=lambda each: each.number)
+
     def has_room(self) -> bool:
         """Whether one more trial is sure of a point, even if each running one has yet to take its own."""
         running = self.in_state(TrialState.RUNNING)
@@ -84,7 +103,8 @@ class Track:
         self.by_number[trial.number] = trial
         seconds = max(trial.duration.total_seconds(), 0.0) if trial.duration else 0.0
         self.seconds += seconds
-        self.stops += ASKED_TO_STOP in trial.system_attrs
+        if trial.state == TrialState.COMPLETE and trial.intermediate_values:
+            self.first_with_steps = min(trial, self.first_with_steps or trial)
         self.distributions |= trial.distributions
         if trial.params:
             self._tried = self._tried.adding(points.path_of(trial), self.values_of)
@@ -142,6 +162,8 @@ class History:
                 self._last_finished_id = max(self._last_finished_id, trials.id_of(trial))
             else:
                 track.unfinished.append(trial)
+        for study_id, stops in system_attr(connection, self._by_study_id, STOPS).items():
+            self._by_study_id[study_id].stops = [Stop(*stop) for stop in stops]
 
     def _load_arrays(self, name: str) -> dict[str, np.ndarray]:
         packed = self._database.read(lambda connection: artifacts.get(connection, self._record.id, name))

@@ -14,6 +14,7 @@ from ...objectives.errors import InputError
 from ...objectives.problem import Problem
 from ...storage.address import Address
 from ...storage.catalogue import Record
+from .strategy import Strategy
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Job:
     trial_timeout: float
     grace: float
     most_seconds_to_judge: float
+    strategy: Strategy = field(default_factory=Strategy)
     forgiven: Mapping[str, int] = field(default_factory=dict)
     """Failures in a row, from earlier runs, that no longer count against each contender."""
     past_stops: Mapping[str, int] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from ...objectives.space import Choice, Float, Int
+from .strategy import SAMPLERS
 
 MAX_DISCRETE_VALUES = 1000
 _MAX_GRID_VALUES = 20
@@ -78,6 +79,8 @@ def path_of(trial: FrozenTrial) -> list[Step]:
 
 def values_within(declared: Mapping[str, BaseDistribution], sampler: str) -> Values:
     """A declared range overrides that of an earlier trial, since it may have been widened."""
+    if sampler not in SAMPLERS:  # A user's own sampler may repeat a point, as it does in Optuna.
+        return lambda name, distribution: None
     values_of = grid_values if sampler == "grid" else every_value
     return lambda name, distribution: values_of(declared.get(name, distribution))
 
@@ -87,9 +90,17 @@ def _range(low: float, step: float, count: int) -> list[float]:
     return [low + step * index for index in range(count)]
 
 
+def _distinct(distribution: Choice) -> list[float]:
+    """Optuna stores a choice that is listed twice as the first of them."""
+    places: dict[Any, float] = {}
+    for place, choice in enumerate(distribution.choices):
+        places.setdefault(choice if choice == choice else "not a number", place)
+    return list(places.values())
+
+
 def every_value(distribution: Any) -> Sequence[float] | None:
     if isinstance(distribution, Choice):
-        return range(len(distribution.choices))
+        return _distinct(distribution)
     if distribution.single():
         return [distribution.low]
     if distribution.step is None:

@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
+from ...objectives.choices import label_among
 from ...objectives.contender import Contender
-from ...objectives.space import Params
+from ...objectives.space import Choice, Params
+from ...storage.optuna_adapter import copies
+from ...storage.optuna_adapter.running import contains, set_constraints
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
 from .history import Track
+from .strategy import Strategy
 
-SAMPLERS = ("tpe", "random", "grid")
 _RANDOM_STARTS = 5
 _UNDECLARED_RANDOM_STARTS = 10
 # TPE models its best 25 trials against the rest; a sample stands for the rest and keeps its cost flat.
@@ -32,19 +35,25 @@ def starts_of(contender: Contender) -> list[Params]:
 
 
 class TrialSampler(BaseSampler):
-    def __init__(self, *, method: str, seed: int, contender: Contender, track: Track, number: int) -> None:
-        self._method = method
-        self._track = track
-        self._number = number
+    """Gives the contender's starting points, then the strategy's draws, but no discrete point twice."""
+
+    def __init__(
+        self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, number: int
+    ) -> None:
+        self._track, self._is_grid = track, strategy.sampler == "grid"
         self._rng = np.random.default_rng([seed, zlib.crc32(track.name.encode()), number])
         starts = starts_of(contender)
         self._start = starts[number] if number < len(starts) else {}
-        self._before_tpe = (
-            len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
+        at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
+        self._sampler = (Strategy("random") if self._start else strategy).sampler_for(
+            contender, number, int(self._rng.integers(2**32)), at_random=at_random
         )
+        given = (self._sampler, strategy.sampler, contender.sampler)
+        # Constraints are part of the problem, so they hold even where their sampler is not the one in use.
+        self._constraints = next(filter(None, map(copies.constraints_of, given)), None)
         self._tried = track.tried(but_for=number)
         self._joint: Params | None = None
-        self._joint_space: dict[str, BaseDistribution] = {}
+        self._view: optuna.Study | None = None
 
     def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> dict[str, Any]:
         return {}  # Every value then passes through `sample_independent`, where repeats are avoided.
@@ -55,9 +64,11 @@ class TrialSampler(BaseSampler):
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        tried = self._tried.along(points.path_of(trial))
-        if param_name in self._start or self._method != "grid":
+        tried = self._tried if self._tried is points.ENDLESS else self._tried.along(points.path_of(trial))
+        if param_name in self._start or not self._is_grid:
             proposal = self._propose(study, trial, param_name, param_distribution)
+            if isinstance(param_distribution, Choice):
+                proposal = label_among(proposal, param_distribution.choices)
             if not tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent:
                 return proposal
         values = self._track.values_of(param_name, param_distribution) or ()
@@ -65,24 +76,27 @@ class TrialSampler(BaseSampler):
         value = fresh[int(self._rng.integers(len(fresh)))]
         return param_distribution.to_external_repr(min(value, getattr(param_distribution, "high", value)))
 
+    def before_trial(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        self._sampler.before_trial(study, trial)
+
+    def after_trial(
+        self, study: optuna.Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        self._sampler.after_trial(study, trial, state, values)
+        if self._constraints and not copies.constraints_of(self._sampler):
+            set_constraints(self._constraints, study, trial, state)
+
     def _propose(self, study: optuna.Study, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
         if name in self._start:
             return self._start[name]
         if self._joint is None:
-            shown = self._shown if self._method == "tpe" else []
-            self._study = TrialsView(study.directions, lambda: shown).as_study(self._sampler)
-            self._joint_space = self._sampler.infer_relative_search_space(self._study, trial)
-            self._joint = self._sampler.sample_relative(self._study, trial, self._joint_space)
-        if name in self._joint and self._joint_space[name] == values:
+            if type(self._sampler) is TPESampler:
+                self._view = TrialsView(study.directions, lambda: self._shown).as_study(self._sampler)
+            space = self._sampler.infer_relative_search_space(self._view or study, trial)
+            self._joint = self._sampler.sample_relative(self._view or study, trial, space)
+        if name in self._joint and contains(values, self._joint[name]):
             return self._joint[name]
-        return self._sampler.sample_independent(self._study, trial, name, values)
-
-    @cached_property
-    def _sampler(self) -> BaseSampler:
-        seed = int(self._rng.integers(2**32))
-        if self._method == "random":
-            return RandomSampler(seed)
-        return TPESampler(seed=seed, n_startup_trials=self._before_tpe)
+        return self._sampler.sample_independent(self._view or study, trial, name, values)
 
     @cached_property
     def _shown(self) -> Sequence[FrozenTrial]:

@@ -21,7 +21,7 @@ class Ending(Enum):
     TRIALS = "the trial budget is used"
     TIME = "the time is used"
     SPENT = "no contender has a point left to try"
-    STOPPED = "the objective called study.stop()"
+    STOPPED = "study.stop() was called"
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,13 @@ def is_retired(track: Track, forgiven: int = 0) -> bool:
 def next_turn(job: Job, history: History) -> Turn | Ending:
     if job.trials is not None and history.started >= job.trials:
         return Ending.TRIALS
-    if any(track.stops > job.past_stops.get(name, 0) for name, track in history.tracks.items()):
-        return Ending.STOPPED
     tracks = [history.tracks[name] for name in job.contenders]
-    is_open = [_has_points_left(job, track) for track in tracks]
+    stops = {track.name: track.stops[job.past_stops.get(track.name, 0) :] for track in tracks}
+    if any(stop.ends_the_race for each in stops.values() for stop in each):
+        return Ending.STOPPED
+    is_open = [not stops[track.name] and _has_points_left(job, track) for track in tracks]
     if not any(is_open):
-        return Ending.SPENT
+        return Ending.STOPPED if any(stops.values()) else Ending.SPENT
     seconds = _seconds_to_search(job, history)
     eligible = [fits and _least_seconds(track) < seconds for fits, track in zip(is_open, tracks, strict=True)]
     if not any(eligible):

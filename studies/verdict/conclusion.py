@@ -22,6 +22,7 @@ from ...storage.optuna_adapter.views import TrialsView
 from ..plain import plain
 from ..search.history import FAIL_REASON, History, read_history
 from ..search.job import Job
+from ..search.repeats import StoredRepeats
 from ..workers.cores import core_count
 from . import wording
 from .annotations import annotate
@@ -48,7 +49,8 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> None:
         if len(job.problem.directions) > 1:
             verdict = _pareto_verdict(job, history)
         else:
-            judgement = job.problem.judge(history.entrants(), Run(core_count(), job.deadline))
+            run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history))
+            judgement = job.problem.judge(history.entrants(), run)
             verdict = _verdict(job, history, judgement)
             stored[FINDINGS] = bundle.pack(plain(judgement.findings))
             if judgement.model:

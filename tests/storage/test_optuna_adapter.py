@@ -12,7 +12,7 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState, create_trial
 
 from bakeoff.storage.optuna_adapter import studies, tables, trials
-from bakeoff.storage.optuna_adapter.running import LiveTrial
+from bakeoff.storage.optuna_adapter.running import LiveTrial, take_stop
 from bakeoff.storage.optuna_adapter.views import TrialsView
 
 ROOT = Path(__file__).parents[2]
@@ -81,9 +81,9 @@ def test_a_live_trial_hears_of_parameters_and_stops_and_can_be_copied():
     drawn = {"x": trial.suggest_float("x", 0, 1), "c": trial.suggest_categorical("c", "ab")}
     assert heard == ["x", "c"]
     assert frozen.params == drawn, "Optuna writes into the trial that the storage gave it"
-    assert not trial.asked_to_stop
+    assert not take_stop(study)
     trial.study.stop()
-    assert trial.asked_to_stop
+    assert take_stop(study) and not take_stop(study)
     assert copy.deepcopy(trial) is trial
     sent = pickle.loads(pickle.dumps(trial))
     assert (sent.params, sent.distributions) == (drawn, trial.distributions)

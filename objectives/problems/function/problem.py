@@ -1,114 +1,203 @@
-"""A user's own Optuna objective as a problem with one contender."""
+"""A user's own Optuna objectives as a problem."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import optuna
 
-from ...contender import Contender, Evaluation, Run
+from ...contender import Callback, Contender, Evaluation, Run
 from ...errors import InputError
-from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, Result
-from ...sources import function_fingerprint
+from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem
+from ...settings import path_of, paths_in, takes
+from ...sources import fingerprint, function_fingerprint
 from ...space import Params, Space
-from .script import Script
+from .noise import NoiseJudge, default_repeats
+from .own_search import OwnSearch
+from .script import Script, takes_a_trial
+from .settings import FunctionSettings
 
-Objective = Callable[[optuna.Trial], Any]
+_DEFAULT_TRIALS = 100
+_LONGEST_NAME = 100
 
 
 class _Objective(Contender):
     space = Space()
     declares_space = False
+    least_trials = 5
 
-    def __init__(self, name: str, objective: Objective, pruner: optuna.pruners.BasePruner) -> None:
-        self.name, self._objective, self.pruner = name, objective, pruner
+    def __init__(self, name: Any, objective: Any, pruner: optuna.pruners.BasePruner | None) -> None:
+        if not (
+            isinstance(name, str)
+            and name.isprintable()
+            and 0 < len(name) <= _LONGEST_NAME
+            and "/" not in name
+        ):
+            raise InputError(
+                f"An objective's name has 1 to {_LONGEST_NAME} characters and no '/', unlike {name!r}."
+            )
+        if not (isinstance(objective, str) or callable(objective)):
+            raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
+        self.name, self._pruner = name, pruner
+        self.script = Script.named(objective) if isinstance(objective, str) else None
+        self.function: Callable[[Any], Any] = self.script or objective
+        if not takes_a_trial(self.script.function if self.script else objective):
+            raise InputError(f"{name} must take one argument, the trial.")
+
+    @property
+    def search(self) -> OwnSearch:
+        """It stays with the script, which each worker loads anew: a sampler need not pickle."""
+        return self.script.search if self.script else OwnSearch()
+
+    @property
+    def sampler(self) -> optuna.samplers.BaseSampler | None:  # pyright: ignore
+        return self.search.sampler
+
+    @property
+    def pruner(self) -> optuna.pruners.BasePruner:  # pyright: ignore
+        return self._pruner or self.search.pruner or optuna.pruners.MedianPruner()
+
+    @property
+    def callbacks(self) -> Sequence[Callback]:  # pyright: ignore
+        return self.script.callbacks if self.script else ()
+
+    @property
+    def own_study(self) -> optuna.Study | None:  # pyright: ignore
+        return self.search.study
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
-        return Evaluation(self._objective(optuna.trial.FixedTrial(params)))  # pyright: ignore
+        return Evaluation(self.function(optuna.trial.FixedTrial(params)))
 
     def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:
-        return Evaluation(self._objective(trial))
+        return Evaluation(self.function(trial))
 
 
 class Function(Problem):
-    """`objective` is a callable, or "FILE.py:NAME". Several directions ask for a Pareto front."""
+    """Your own Optuna objective, or a race of several.
+
+    A noisy objective's winner is measured again on fresh runs, so that its score is not the luckiest of the
+    search. With several directions, the verdict is the Pareto front.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> race = objectives.Function({
+        ...     "bowl": lambda trial: trial.suggest_int("x", -2, 2) ** 2,
+        ...     "slope": lambda trial: trial.suggest_int("x", 1, 3),
+        ... })
+        >>> studies.tune(race, name="race", trials=8, progress=False).verdict.winner
+        'bowl'
+    """
 
     kind = "function"
-    metric = metric_label = "value"
+    metric = "value"
+    unseen = "fresh runs"
+    settings: FunctionSettings
 
-    def __init__(
-        self,
-        objective: Objective | str,
-        *,
-        direction: str | Sequence[str] | None = None,
-        pruner: optuna.pruners.BasePruner | None = None,
-    ) -> None:
-        self._script = Script.named(objective) if isinstance(objective, str) else None
-        self._own_pruner = pruner is not None
-        if self._script:
-            objective, name, self.name = self._script, self._script.name, self._script.file.stem
-            direction = direction or self._script.own_directions()
-            pruner = pruner or self._script.own_pruner()
-            self._code = self._script.fingerprint
-        elif callable(objective):
-            name = self.name = getattr(objective, "__name__", type(objective).__name__).strip("<>")
-            self._code = function_fingerprint(objective)
-        else:
-            raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
-        _check_signature(name, self._script.function if self._script else objective)
-        pruner = pruner or optuna.pruners.MedianPruner()
-        self._directions = _checked_directions(direction or "minimize")
+    @takes(FunctionSettings)
+    def __init__(self, settings: FunctionSettings) -> None:
+        repeats = settings.repeats
+        if repeats is not None and not (hasattr(repeats, "__index__") and repeats >= 0):
+            raise InputError(f"The repeats must be a whole number that is not negative, unlike {repeats!r}.")
+        if not isinstance(settings.pruner, optuna.pruners.BasePruner | None):
+            raise InputError(
+                f"The pruner must be an Optuna pruner, not {settings.pruner!r}. tune() takes names."
+            )
+        if not settings.objectives:
+            raise InputError("Give at least one objective.")
+        self._objectives = [
+            _Objective(name, each, settings.pruner) for name, each in settings.objectives.items()
+        ]
+        self.contenders = {each.name: each for each in self._objectives}
+        self._scripts = [each.script for each in self._objectives if each.script]
+        Script.require_no_clash(self._scripts)
+        stems = [each.script.file.stem if each.script else each.name for each in self._objectives]
+        self.name = "-".join(dict.fromkeys(stems))[:_LONGEST_NAME]
+        self._code = {
+            f"function {each.name}'s code": each.script.fingerprint()
+            if each.script
+            else fingerprint(each.function)
+            for each in self._objectives
+        }
+        given = settings.direction or self._directions_of_the_scripts()
+        self._is_aimed = bool(given)
+        self.settings = settings
+        self._aim(given or "minimize", [each.own_study for each in self._objectives])
+
+    def follow(self, source: optuna.Study) -> None:
+        """Take the directions and metric names of the study that this one goes on from."""
+        theirs = [each.name.lower() for each in source.directions]
+        if self._is_aimed and theirs != self._directions:
+            raise InputError(
+                f"The study {source.study_name!r} aims to {' and '.join(theirs)}, and this one does not."
+            )
+        self._aim(theirs, [source])
+
+    def _aim(self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]) -> None:
+        self._directions = _checked_directions(directions)
         self.direction = self._directions[0]
-        self.contenders = {name: _Objective(name, objective, pruner)}
-        self.notes = [f"The aim is to {' and '.join(self._directions)} what {name} returns."]
-        if len(self._directions) == 1 and not isinstance(pruner, optuna.pruners.MedianPruner):
-            self.notes.append(f"The pruner is {type(pruner).__name__}.")
+        named = [
+            each.metric_names for each in studies if each and len(each.directions) == len(self._directions)
+        ]
+        self.metric_names = self.settings.metric_names or next(filter(None, named), None) or ()
+        if self.metric_names and (
+            isinstance(self.metric_names, str) or len(self.metric_names) != len(self._directions)
+        ):
+            raise InputError(f"Give a list of one metric name for each direction, not {self.metric_names!r}.")
+        self.settings = replace(
+            self.settings, direction=self._directions, metric_names=self.metric_names or None
+        )
+        self.metric_label = ", ".join(self.metric_names) or "value"
+        returns = "return" if len(self.contenders) > 1 else "returns"
+        self.notes = [
+            f"The aim is to {' and '.join(self._directions)} what {', '.join(self.contenders)} {returns}."
+        ]
+        self.notes += [note for script in self._scripts for note in script.notes]
 
-    @property
-    def costs(self) -> Costs:
-        # An objective may hold a GPU or write files, so it runs alone unless asked.
-        return Costs(default_budget=100, threads_scale=True, runs_inline=not self._script)
+    def _directions_of_the_scripts(self) -> Sequence[str]:
+        found = {tuple(directions) for script in self._scripts if (directions := script.directions())}
+        if len(found) > 1:
+            raise InputError("The scripts differ in their directions, so their values cannot be compared.")
+        return next(iter(found), ())
 
     @property
     def directions(self) -> Sequence[Direction]:
         return self._directions
 
-    def fingerprints(self) -> dict[str, Any]:
-        return {"objective": next(iter(self.contenders)), "objective's code": self._code}
+    @property
+    def costs(self) -> Costs:
+        budgets = [each.search.budget or _DEFAULT_TRIALS for each in self._objectives]
+        return Costs(
+            default_budget=budgets[0] if len(budgets) == 1 else _DEFAULT_TRIALS,
+            threads_scale=True,  # An objective may hold a GPU or write files, so it runs alone unless asked.
+            runs_inline=len(self._scripts) < len(self._objectives),
+            seconds_to_judge=self._seconds_to_judge,
+        )
 
-    def spec(self) -> dict[str, Any]:
-        file = str(self._script.file) if self._script and not self._own_pruner else None
-        return {"file": file, "name": next(iter(self.contenders)), "directions": self._directions}
+    def fingerprints(self) -> dict[str, Any]:
+        return {"objective": ", ".join(sorted(self.contenders)), **self._code}
+
+    def former_fingerprints(self) -> dict[str, Any]:
+        only = self._objectives[0]
+        code = only.script.former_fingerprint() if only.script else function_fingerprint(only.function)
+        return {"objective's code": code}
 
     @classmethod
     def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
-        return None if callable(data) else data or spec["file"]
-
-    @classmethod
-    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
-        if callable(data):
-            return cls(data, direction=spec["directions"])
-        if not (file := data or spec["file"]):
-            raise InputError(
-                "This study's objective was given in Python. Call tune() with it again to resume."
-            )
-        if not Path(file).is_file():
-            raise InputError(f"The objective's file {file} is gone. Name its new place with --data.")
-        return cls(f"{file}:{spec['name']}", direction=spec["directions"])
+        files = ", ".join(dict.fromkeys(map(str, paths_in(spec))))
+        return files if data is None else str(data) if path_of(data) else None
 
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        (only,) = entrants
-        return Judgement(only.name, {only.name: Result(only.best.value, only.best.params)})
+        assert run.repeats
+        sign = 1 if self.direction == "minimize" else -1
+        return NoiseJudge(entrants, run.repeats, sign, self.settings.repeats).judge(run)
 
-
-def _check_signature(name: str, objective: Any) -> None:
-    try:
-        with suppress(ValueError):  # Some compiled functions show none.
-            inspect.signature(objective).bind(None)
-    except TypeError as error:
-        raise InputError(f"{name} must take one argument, the trial, but cannot: {error}.") from None
+    def _seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
+        repeats = self.settings.repeats
+        if repeats is None:
+            repeats = max(default_repeats(sum(len(each.trials) for each in entrants)), len(entrants))
+        longest = max((each.best.seconds for each in entrants), default=0.0)
+        # Never nothing, as for copied trials without times: the repeats must run where the trials did.
+        return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
 
 
 def _checked_directions(given: str | Sequence[str]) -> list[Direction]:

@@ -2,27 +2,35 @@
 
 import ast
 import importlib.util
+import inspect
 import os
 import sys
 import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
-from unittest.mock import patch
 
 import cloudpickle
 import optuna
 
+from ...contender import Callback
 from ...errors import InputError, require_known
 from . import source as sources
+from .own_search import OwnSearch, SearchBegan, stopped_at_the_search
 
 
-class _OwnSearch(BaseException):
-    """The file has begun a search of its own."""
+def takes_a_trial(objective: Any) -> bool:
+    """Whether it can be called with one argument, as a class cannot to any purpose."""
+    try:
+        inspect.signature(objective).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # Some compiled functions show no signature.
+        return True
+    return not isinstance(objective, type)
 
 
 class Script:
@@ -31,10 +39,16 @@ class Script:
     def __init__(self, file: Path, name: str, source: bytes, neighbours: sources.Sources) -> None:
         self.file, self.name = file, name
         self._source, self._neighbours = source, neighbours
-        self._module, self._own_study = self._load()
+        self._tree = ast.parse(source)
+        self.notes: list[str] = []
+        self._module, reached = self._load()
         functions = [key for key, value in vars(self._module).items() if callable(value)]
         require_known(f"function in {file.name} named", name, functions)
         self.function = getattr(self._module, name)
+        self.search = reached if reached and self._is_ours(reached) else self._search_as_written()
+        self._is_wrapped = bool(self.search.objective) and not takes_a_trial(self.function)
+        if self._is_wrapped:  # Such as `lambda trial: objective(trial, rows)`, or an instance of a class.
+            self.function = self.search.objective
 
     @classmethod
     def named(cls, address: str) -> Self:
@@ -52,6 +66,14 @@ class Script:
             raise InputError(f"{file} is not valid Python: {error}") from None
         return cls(path, name, source, sources.neighbours(path.parent, [tree]))
 
+    @staticmethod
+    def require_no_clash(scripts: "list[Script]") -> None:
+        """One process can hold only one module of a name."""
+        seen: sources.Sources = {}
+        for name, content in (item for script in scripts for item in script._neighbours.items()):
+            if seen.setdefault(name, content) != content:
+                raise InputError(f"Two of the scripts import different files named {name}. Rename one.")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.file, self.name, self._source, self._neighbours)
 
@@ -59,16 +81,22 @@ class Script:
         with self._as_if_run():
             return self.function(trial)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return sources.fingerprint(self.file, self._source, self.name)
+    @property
+    def callbacks(self) -> list[Callback]:
+        return [self._as_if_run()(callback) for callback in self.search.callbacks]
 
-    def own_directions(self) -> list[str] | None:
+    def fingerprint(self) -> str:
+        return sources.fingerprint(self.file, self._source, self.name, is_wrapped=self._is_wrapped)
+
+    def former_fingerprint(self) -> str:
+        return sources.former_fingerprint(self.file, self._source, self.name)
+
+    def directions(self) -> list[str] | None:
         """Those of the study that the file would run by itself, if it has one."""
-        if self._own_study:
-            return [each.name.lower() for each in self._own_study.directions]
+        if self.search.study:
+            return [each.name.lower() for each in self.search.study.directions]
         found = set()
-        for arguments in sources.study_arguments(self._source, self.name):
+        for arguments in sources.study_arguments(self._tree, self.name):
             given = self._evaluate(arguments.get("directions") or arguments.get("direction"), "minimize")
             given = None if None in arguments else given  # **options could hold anything.
             each = given if isinstance(given, list | tuple) else [given]
@@ -79,12 +107,26 @@ class Script:
             )
         return next(map(list, found), None)  # pyright: ignore
 
-    def own_pruner(self) -> optuna.pruners.BasePruner | None:
-        if self._own_study:
-            return self._own_study.pruner
-        calls = sources.study_arguments(self._source, self.name)
-        pruner = self._evaluate(calls[0].get("pruner"), None) if len(calls) == 1 else None
-        return pruner if isinstance(pruner, optuna.pruners.BasePruner) else None
+    def _is_ours(self, search: OwnSearch) -> bool:
+        """False where the file's first study tunes another of its functions, which does not use this one."""
+        other = getattr(search.objective, "__name__", "")
+        if search.objective is self.function or vars(self._module).get(other, self) is not search.objective:
+            return True
+        return any(getattr(each, "name", "") == self.name for each in sources.definitions(self._tree, other))
+
+    def _search_as_written(self) -> OwnSearch:
+        """What can be told from the text of a study that was not reached by running the file."""
+        calls = sources.study_arguments(self._tree, self.name)
+        arguments = calls[0] if len(calls) == 1 else {}
+        sampler, pruner = (self._evaluate(arguments.get(tool), None) for tool in ("sampler", "pruner"))
+        if calls and not sampler and f"{sources.CONSTRAINTS}=" in ast.unparse(self._tree):
+            raise InputError(
+                f"{self.file.name} has constraints, but running it does not reach the study of {self.name}. "
+                f"{' '.join(self.notes)} Set them in the objective, with trial.set_constraint."
+            )
+        if calls:
+            self.notes.append(f"No callbacks or enqueued trials are taken from {self.file.name}.")
+        return OwnSearch(sampler=sampler, pruner=pruner)
 
     def _evaluate(self, argument: ast.expr | None, default: Any) -> Any:
         """An argument from a part of the file that has not run. None if it needs more of that part."""
@@ -95,7 +137,7 @@ class Script:
         except Exception:
             return None
 
-    def _load(self) -> tuple[ModuleType, optuna.Study | None]:
+    def _load(self) -> tuple[ModuleType, OwnSearch | None]:
         # Under its own name where that is free, so that its classes can be pickled as usual.
         name = self.file.stem.replace(".", "_")
         name = f"_objective_{name}" if name in sys.modules else name
@@ -106,10 +148,13 @@ class Script:
         cloudpickle.register_pickle_by_value(module)
         if (folder := str(self._folder_of_neighbours())) not in sys.path:
             sys.path.insert(0, folder)
+        stage = "Importing"
         try:
-            with self._as_if_run(), _own_search_stopped():
+            with self._as_if_run(), stopped_at_the_search():
                 exec(compile(self._source, self.file, "exec"), vars(module))
-        except _OwnSearch as reached:
+                stage, main = "The main block of", ast.Module(sources.main_block(self._tree, self.name), [])
+                exec(compile(main, self.file, "exec"), vars(module))
+        except SearchBegan as reached:
             return module, reached.args[0]
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
@@ -117,7 +162,9 @@ class Script:
             cause = f"{type(error).__name__}: {error}"
             if isinstance(error, SystemExit):
                 cause = "it exits. It is given no arguments, so any that it parses need defaults."
-            raise InputError(f"Importing {self.file} failed{place}: {cause}") from error
+            self.notes.append(f"{stage} {self.file} failed{place}: {cause}")
+            if stage == "Importing":
+                raise InputError(self.notes[0]) from error
         return module, None
 
     def _folder_of_neighbours(self) -> Path:
@@ -143,26 +190,3 @@ class Script:
             sys.argv = [str(self.file)]
             stack.enter_context(redirect_stdout(sys.stderr))
             yield
-
-
-@contextmanager
-def _own_search_stopped() -> Iterator[None]:
-    """A script may end by running its own study. That one is kept in memory, and stopped at the start."""
-    create_study, is_importing = optuna.create_study, True
-
-    def in_memory(**options: Any) -> optuna.Study:
-        if is_importing:
-            options.pop("storage", None)
-        return create_study(**options)
-
-    def stop(study: optuna.Study, *_: Any, **__: Any) -> None:
-        raise _OwnSearch(study)
-
-    with ExitStack() as stack:
-        for module in (optuna, optuna.study):
-            stack.enter_context(patch.multiple(module, create_study=in_memory, delete_study=lambda **_: None))
-        stack.enter_context(patch.multiple(optuna.Study, optimize=stop, ask=stop))
-        try:
-            yield
-        finally:
-            is_importing = False

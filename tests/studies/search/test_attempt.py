@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -79,14 +80,12 @@ def test_the_search_moves_away_from_failures():
 
 
 def test_a_study_in_which_everything_fails_stops_early_and_may_be_tried_again():
-    needed = {}
-
     def objective(trial):
-        return bowl(trial) + needed["key"]
+        return bowl(trial) + len(Path("key").read_text())
 
-    with pytest.raises(InputError, match=r"10 failed.*KeyError: 'key'"):
+    with pytest.raises(InputError, match=r"10 failed.*FileNotFoundError"):
         tune(objective, trials=1000)
-    needed["key"] = 1
+    Path("key").touch()
     assert tune(objective, trials=12).summary()["trials"]["complete"] == 2
 
 
@@ -204,7 +203,7 @@ def test_a_worker_that_was_taken_for_dead_stores_nothing(any_database):
         return trial.suggest_float("y", 0, 1)
 
     study = tune(objective, trials=3, storage=any_database)
-    assert calls == [0, 1, 1, 2]
+    assert calls == [0, 1, 1, 2, 3]
     assert study.trials.value.equals(study.trials.params_y)
 
 

@@ -1,0 +1,252 @@
+"""The verdict on a user's objective. If it is noisy, its winner is measured again on fresh runs.
+
+The lowest of many noisy values is mostly luck. So some repeats choose among the leading trials, and the
+rest, which chose nothing, measure the winner, its rivals and its first trial.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ....algorithms.statistics.comparison import DRAWS, Estimate, student_quantile
+from ...contender import Run
+from ...findings import Chart, Finding, Listing, Series
+from ...formatting import cell, counted, number
+from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
+from ...repeats import Repeats
+
+_MAX_DEFAULT_REPEATS = 200
+_MIN_REPEATS_TO_CHOOSE = 9
+_SAME_WITHIN = 1e-6
+"""Threads may add up numbers in any order, which is no noise to speak of."""
+
+
+class _Entry(NamedTuple):
+    contender: str
+    trial: CompletedTrial
+
+    @property
+    def label(self) -> str:
+        return f"{self.contender}, trial {self.trial.number}"
+
+
+def default_repeats(trials: int) -> int:
+    """A tenth of the trials."""
+    return min(max(trials // 10, 1), _MAX_DEFAULT_REPEATS)
+
+
+class NoiseJudge:
+    """`sign` turns a value into a loss. `asked` is the user's number of repeats, if they gave one."""
+
+    def __init__(
+        self, entrants: Sequence[ContenderTrials], repeats: Repeats, sign: int, asked: int | None
+    ) -> None:
+        self._entrants, self._repeats, self._sign, self._asked = entrants, repeats, sign, asked
+        self._budget = default_repeats(repeats.trial_count) if asked is None else asked
+        self._noisy: set[str] = set()
+
+    def judge(self, run: Run) -> Judgement:
+        best = sorted((_Entry(each.name, each.best) for each in self._entrants), key=self._loss)
+        if self._budget:
+            self._noisy = {each.name for each in self._entrants if self._is_noisy(each, run)}
+        if not self._noisy:
+            return self._by_search_alone(best)
+        chosen = self._choose(best, run.share(1 / 3))
+        (winner, *rivals) = chosen
+        trials = next(each.trials for each in self._entrants if each.name == winner.contender)
+        first = _Entry(winner.contender, min(trials, key=lambda each: each.number))
+        others = rivals if first == winner else [*rivals, first]
+        self._measure(winner, others, run)
+        fresh = {each.label: self._values(each, "final") for each in [winner, *others]}
+        if first != winner and fresh[first.label]:
+            fresh[first.label].append(first.trial.value)  # Nothing chose it for that value.
+        if len(fresh[winner.label]) < 2 and winner.contender in self._noisy:
+            again = "".join(f", which gave {number(value)}" for value in fresh[winner.label])
+            thin = f"the objective is noisy, and there was room for only one more run{again}"
+            return self._by_search_alone(chosen, thin)
+        return self._by_fresh_runs(chosen, first, fresh)
+
+    def _is_noisy(self, entrant: ContenderTrials, run: Run) -> bool:
+        """One repeat tells, once for the whole study."""
+        if not self._repeats.stored(entrant.name, "final"):
+            self._repeat(_Entry(entrant.name, entrant.best), "final", run)
+        # Where trials share a value, a noisy objective may give it twice. Asked for repeats, we make sure.
+        is_coarse = any(each.value == entrant.best.value for each in entrant.trials[1:2])
+        searched = {each.number: each.value for each in entrant.trials}
+        return (is_coarse and bool(self._asked)) or any(
+            not math.isclose(value, searched[trial], rel_tol=_SAME_WITHIN)
+            for trial, values in self._repeats.stored(entrant.name, "final").items()
+            for value in values
+            if not math.isnan(value)
+        )
+
+    def _choose(self, best: list[_Entry], run: Run) -> list[_Entry]:
+        """Successive halving of the leading trials. Gives each contender's choice, the winner first."""
+        budget = self._budget // 3 if self._budget >= _MIN_REPEATS_TO_CHOOSE else 0
+        size = max(size for size in range(1, budget + 2) if _halving_cost(size) <= budget)
+        every = [_Entry(each.name, trial) for each in self._entrants for trial in each.trials[:size]]
+        leading, dropped, rounds = sorted(every, key=self._loss)[:size], [], 0
+        while len(leading) > 1:
+            rounds += 1
+            for entry in leading:
+                if len(self._stored(entry, "choose")) < rounds:
+                    self._repeat(entry, "choose", run)
+            leading.sort(key=self._mean_loss)
+            leading, dropped = leading[: len(leading) // 2], leading[len(leading) // 2 :] + dropped
+        choices: dict[str, _Entry] = {}
+        for entry in [*leading, *dropped, *best]:
+            choices.setdefault(entry.contender, entry)
+        return list(choices.values())
+
+    def _measure(self, winner: _Entry, others: list[_Entry], run: Run) -> None:
+        """The winner takes two shares and each of the others one, as far as each can have two runs."""
+        others = [each for each in others if each.contender in self._noisy]
+        own = [winner] if winner.contender in self._noisy else []
+
+        def left() -> int:
+            return self._budget - self._repeats.count
+
+        room = left() + sum(len(self._stored(each, "final")) for each in [*own, *others])
+        others = others[: max(room - 3 * len(own), 0) // 2]
+        each_other = max(room // (len(others) + 2), 2)
+        wanted = [(each, each_other) for each in others] + [
+            (each, room - each_other * len(others)) for each in own
+        ]
+        # In turns, so that all have some runs if the time ends first. The winner's first two always count.
+        for turn in range(1, room + 1):
+            for entry, count in reversed(wanted):
+                if len(self._stored(entry, "final")) < turn <= count and left() > 0:
+                    self._repeat(entry, "final", run)
+
+    def _repeat(self, entry: _Entry, purpose: str, run: Run) -> None:
+        is_certain = purpose == "choose" and entry.contender not in self._noisy
+        if run.seconds_left > entry.trial.seconds and not is_certain:
+            self._repeats.run(entry.contender, entry.trial.number, purpose)
+
+    def _stored(self, entry: _Entry, purpose: str) -> list[float]:
+        return self._repeats.stored(entry.contender, purpose).get(entry.trial.number, [])
+
+    def _values(self, entry: _Entry, purpose: str) -> list[float]:
+        if entry.contender not in self._noisy:
+            return [entry.trial.value]
+        return [value for value in self._stored(entry, purpose) if not math.isnan(value)]
+
+    def _loss(self, entry: _Entry) -> tuple[float, int]:
+        return self._sign * entry.trial.value, entry.trial.number
+
+    def _mean_loss(self, entry: _Entry) -> float:
+        return self._sign * float(np.mean([entry.trial.value, *self._values(entry, "choose")]))
+
+    def _by_search_alone(self, chosen: list[_Entry], too_thin: str | None = None) -> Judgement:
+        results = {each.contender: Result(each.trial.value, each.trial.params) for each in chosen}
+        warnings = self._failures()
+        if too_thin:
+            warnings.append("For a score with an interval, run the same command with --repeats 10.")
+        elif self._budget and not any(self._repeats.stored(name, "final") for name in results):
+            warnings.append(
+                "There was no time to repeat a trial. If the objective is noisy, this flatters it."
+            )
+        remarks = [f"{chosen[0].contender} wins"] if len(chosen) > 1 and not too_thin else []
+        return Judgement(chosen[0].contender, results, too_thin=too_thin, remarks=remarks, warnings=warnings)
+
+    def _by_fresh_runs(self, chosen: list[_Entry], first: _Entry, fresh: dict[str, list[float]]) -> Judgement:
+        winner, rng = chosen[0], np.random.default_rng(0)
+        units = max(len(fresh[winner.label]), 2)
+        estimates = {
+            each.label: _estimate(fresh[each.label], units, rng)
+            for each in [*chosen, first]
+            if len(fresh[each.label]) > 1 or each.contender not in self._noisy
+        }
+        default = estimates.get(first.label) if winner.contender in self._noisy else None
+        results = {
+            each.contender: Result(
+                each.trial.value,
+                each.trial.params,
+                estimates.get(each.label),
+                default if each == winner else None,
+            )
+            for each in chosen
+        }
+        warnings = self._failures()
+        if unmeasured := [each.contender for each in chosen if each.label not in estimates]:
+            warnings.append(
+                f"There were too few repeats to measure {', '.join(unmeasured)}; give more --repeats."
+            )
+        runs = sum(
+            len(self._stored(each, "final")) for each in {one.label: one for one in [*chosen, first]}.values()
+        )
+        return Judgement(
+            winner.contender,
+            results,
+            evidence=counted(runs, "fresh run"),
+            warnings=warnings,
+            findings=self._findings([*chosen, first], fresh, estimates),
+        )
+
+    def _failures(self) -> list[str]:
+        reasons = self._repeats.failures
+        return [f"{counted(len(reasons), 'repeat')} failed. The last: {reasons[-1]}"] if reasons else []
+
+    def _findings(
+        self, entries: list[_Entry], fresh: dict[str, list[float]], estimates: dict[str, Estimate]
+    ) -> list[Finding]:
+        shown = {each.label: each for each in entries if each.label in estimates}
+        low, high = zip(*(estimates[label].interval for label in shown), strict=True)
+        values = fresh[entries[0].label]
+        ends = [1, len(values)]
+        section = "The repeats"
+        return [
+            Chart(
+                title="The search's value against fresh runs",
+                note="The search picks the luckiest value. Fresh runs show what the settings usually give.",
+                section=section,
+                kind="ranked",
+                series=[
+                    Series(
+                        "mean of fresh runs", list(shown), [estimates[at].value for at in shown], low, high
+                    ),
+                    Series("in the search", list(shown), [each.trial.value for each in shown.values()]),
+                ],
+                y_label="value",
+            ),
+            Chart(
+                title="Each fresh run of the winner",
+                note="One more run with these settings will scatter like these, more widely than their mean.",
+                section=section,
+                kind="scatter",
+                series=[
+                    Series(entries[0].contender, range(1, len(values) + 1), values),
+                    Series("their mean", ends, [estimates[entries[0].label].value] * 2, style="reference"),
+                ],
+                x_label="run",
+                y_label="value",
+            ),
+            Listing(
+                title="The trials that were measured again",
+                section=section,
+                columns=["trial", "settings", "runs"],
+                rows=[
+                    [
+                        label,
+                        ", ".join(f"{key}={cell(value)}" for key, value in each.trial.params.items()),
+                        len(fresh[label]),
+                    ]
+                    for label, each in shown.items()
+                ],
+            ),
+        ]
+
+
+def _halving_cost(size: int) -> int:
+    return size + _halving_cost(size // 2) if size > 1 else 0
+
+
+def _estimate(values: list[float], units: int, rng: np.random.Generator) -> Estimate:
+    """Student's interval of a mean. Its draws are scaled so that a difference gets Banerjee's interval."""
+    mean = float(np.mean(values))
+    error = float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
+    margin = student_quantile(len(values)) * error
+    draws = mean + margin / student_quantile(units) * rng.standard_normal(DRAWS)
+    return Estimate(mean, (mean - margin, mean + margin), draws, units)

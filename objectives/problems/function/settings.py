@@ -1,0 +1,100 @@
+"""What a user can say about their own objective."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from ...errors import InputError
+from ...settings import Option, Settings, in_python, path_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionSettings(Settings):
+    """Tune your own Optuna objective, or race several. With no budget it runs the script's, or 100 trials."""
+
+    objective: Annotated[
+        Sequence[str] | Any,
+        Option(
+            "A function of an optuna.Trial. Several race. In Python also a callable, or a dict by name.",
+            "FILE.py:NAME...",
+            role="input",
+        ),
+    ] = field(kw_only=False)
+    direction: Annotated[
+        Sequence[str] | str | None,
+        Option("Once for each value returned; the script's, or minimize.", "minimize|maximize", role="run"),
+    ] = None
+    repeats: Annotated[
+        int | None,
+        Option(
+            "Extra runs for the verdict on a noisy objective; a tenth of the trials.", "N", role="verdict"
+        ),
+    ] = None
+    metric_names: Annotated[
+        Sequence[str] | None, Option("A name for each value returned.", role="run", in_command=False)
+    ] = None
+    pruner: Annotated[
+        Any, Option("An Optuna pruner; the script's, or MedianPruner.", role="run", in_command=False)
+    ] = None
+
+    @property
+    def objectives(self) -> dict[str, Any]:
+        """Each callable or "FILE.py:NAME" by its contender's name."""
+        if isinstance(self.objective, Mapping):
+            return dict(self.objective)
+        given = self.objective if isinstance(self.objective, list | tuple) else [self.objective]
+        names = [_name_of(each) for each in given]
+        if len(set(names)) < len(names) and all(isinstance(each, str) for each in given):
+            names = [f"{Path(each.rpartition(':')[0]).stem}.{_name_of(each)}" for each in given]
+        if len(set(names)) < len(names):
+            raise InputError(f"The objectives need different names, unlike {', '.join(names)}.")
+        return dict(zip(names, given, strict=True))
+
+    def spec(self) -> dict[str, Any]:
+        stored = Settings.spec(replace(self, objective=None, pruner=None))
+        places = {name: _place_of(each) for name, each in self.objectives.items()}
+        stored["objective"] = places if all(places.values()) else in_python()
+        return stored | {"pruner": self.pruner and in_python()}
+
+    @classmethod
+    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        if "directions" in spec:  # Spec 1.
+            objective = {spec["name"]: [spec["file"], spec["name"]]} if spec["file"] else in_python()
+            spec = {"objective": objective, "direction": spec["directions"]}
+        return super().upgraded(spec)
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
+        """`data` is the objective again, or the new place of its file, or of the folder that holds them."""
+        spec, moved = cls.upgraded(spec), path_of(data)
+        if data is None or moved:
+            if spec["objective"] == in_python():
+                raise InputError(
+                    "This study's objective was given in Python. Call tune() with it again to resume."
+                )
+            data = {
+                name: f"{_found(file, moved)}:{function}"
+                for name, (file, function) in spec["objective"].items()
+            }
+        return super().from_spec(spec, contenders=contenders, data=data)
+
+
+def _name_of(objective: Any) -> str:
+    if isinstance(objective, str):
+        return objective.rpartition(":")[2]
+    return getattr(objective, "__name__", type(objective).__name__).strip("<>")
+
+
+def _place_of(objective: Any) -> list[str] | None:
+    if not isinstance(objective, str):
+        return None
+    file, _, function = objective.rpartition(":")
+    return [str(path_of(file)), function]
+
+
+def _found(stored: str, moved: Path | None) -> Path:
+    file = (moved / Path(stored).name if moved.is_dir() else moved) if moved else Path(stored)
+    if not file.is_file():
+        raise InputError(f"The objective's file {file} is gone. Name its new place with --data.")
+    return file

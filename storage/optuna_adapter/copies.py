@@ -1,0 +1,96 @@
+"""Copies of Optuna's samplers and pruners that hold no state, so that a resumed study goes on exactly."""
+
+import copy
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+import optuna
+from optuna.pruners import BasePruner, HyperbandPruner, SuccessiveHalvingPruner
+from optuna.samplers import BaseSampler, QMCSampler
+from optuna.samplers._lazy_random_state import LazyRandomState
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial
+
+from .views import TrialsView
+
+T = TypeVar("T")
+_LOCK = type(threading.Lock())
+
+
+def is_optunas(tool: object) -> bool:
+    """Whether a sampler or pruner is Optuna's own, and so are those that it wraps."""
+    wrapped = [each for each in vars(tool).values() if isinstance(each, BaseSampler | BasePruner)]
+    return type(tool).__module__.startswith("optuna.") and all(map(is_optunas, wrapped))
+
+
+def picklable(tool: T) -> T:
+    """Without the lock that the genetic samplers hold."""
+    return _copied(tool, lambda part: part)
+
+
+def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
+    """A copy for one trial. Its draws depend on `seed`, on its own seed if any, and on nothing else."""
+    made = 0
+
+    def reseed(part: Any) -> Any:
+        nonlocal made
+        if isinstance(part, LazyRandomState):
+            made += 1
+            return _Generator((seed, made), part)
+        if isinstance(part, QMCSampler):
+            # It counts its points in the study, and so would skip that of an interrupted trial.
+            part._find_sample_id = lambda study, search_space: max(number - 1, 0)
+            part._seed = part._seed if part._seed < 2**32 else 0  # Given no seed, it drew one of 64 bits.
+        return part
+
+    return _copied(sampler, reseed)
+
+
+def pruner_for(pruner: BasePruner, direction: StudyDirection, first: FrozenTrial | None) -> BasePruner:
+    """A copy for one trial. An "auto" resource comes from the `first` complete trial, as in Optuna."""
+
+    def settle(part: Any) -> Any:
+        if first and isinstance(part, HyperbandPruner | SuccessiveHalvingPruner):
+            part.prune(TrialsView([direction], lambda: [first]).as_study(None, part), first)
+        return part
+
+    return _copied(pruner, settle)
+
+
+def constraints_of(sampler: BaseSampler | None) -> Callable[[FrozenTrial], Sequence[float]] | None:
+    """The `constraints_func` that it was given."""
+    inner = getattr(sampler, "_base_sampler", None)
+    return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)
+
+
+class _Generator:
+    """Stands in for a `LazyRandomState`. Most are never used, and making one takes time."""
+
+    def __init__(self, seeds: tuple[int, ...], original: LazyRandomState) -> None:
+        self._seeds, self._original = seeds, original
+        self._rng: np.random.RandomState | None = None
+
+    @property
+    def rng(self) -> np.random.RandomState:
+        if self._rng is None:
+            own = self._original._rng
+            own_seed = own.get_state()[1][:2] if own else ()  # pyright: ignore
+            self._rng = np.random.RandomState(np.random.PCG64([*self._seeds, *own_seed]))
+        return self._rng
+
+
+def _copied(tool: Any, finish: Callable[[Any], Any]) -> Any:
+    """Copy Optuna's objects within `tool` and pass each through `finish`. A user's objects are shared."""
+    if isinstance(tool, _LOCK):
+        return nullcontext()
+    if isinstance(tool, list):
+        return list(tool)
+    is_part = type(tool).__module__.startswith("optuna.") and hasattr(tool, "__dict__")
+    if not is_part or isinstance(tool, FrozenTrial | optuna.Study):
+        return tool
+    clone = copy.copy(tool)
+    vars(clone).update({name: _copied(part, finish) for name, part in vars(tool).items()})
+    return finish(clone)

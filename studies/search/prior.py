@@ -1,0 +1,150 @@
+"""What a search begins with: enqueued trials, and the trials and attributes of a plain Optuna study."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+
+import optuna
+import sqlalchemy as sa
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from ...objectives.choices import label
+from ...objectives.contender import Contender
+from ...objectives.errors import InputError, require_known
+from ...objectives.formatting import listed
+from ...objectives.problem import Problem
+from ...objectives.problems.function.problem import Function
+from ...objectives.space import Params
+from ...storage import catalogue
+from ...storage.address import Address
+from ...storage.catalogue import Record
+from ...storage.optuna_adapter import studies, trials
+from ...storage.optuna_adapter.running import contains
+from ...storage.optuna_adapter.studies import ENQUEUED
+from ...storage.optuna_adapter.views import TrialsView, storable
+from ...storage.schema import open_database
+from .asking import with_labels
+from .history import FAIL_REASON
+from .spaces import describe
+
+Enqueued = Sequence[Params] | Mapping[str, Sequence[Params]]
+
+
+def read_sources(given: str | optuna.Study, address: Address, problem: Problem) -> dict[str, optuna.Study]:
+    """For each contender that has one, a copy in memory of the study to go on from. That one is only read."""
+
+    def read(connection: sa.Connection, study_id: int) -> optuna.Study:
+        found = [trial for _, trial in trials.read(connection, [study_id])]
+        attrs = {owner: studies.read_attrs(connection, study_id, owner) for owner in ("user", "system")}
+        return TrialsView(studies.directions(connection, study_id), lambda: found, attrs).as_study(
+            None, name=str(given)
+        )
+
+    def read_all(connection: sa.Connection) -> dict[str, optuna.Study]:
+        require_known(f"study in {address} named", str(given), catalogue.names(connection))
+        record = catalogue.find(connection, str(given))
+        return {name: read(connection, id_) for name, id_ in record.optuna_ids.items()} if record else {}
+
+    if isinstance(given, optuna.Study):
+        found = {given.study_name: given}
+    elif database := open_database(address, create=False):
+        with closing(database):
+            found = database.read(read_all)
+    else:
+        raise InputError(
+            f"There is no study {given!r}: {address} holds no studies. Name another with --from-storage."
+        )
+    if isinstance(problem, Function) and len(found) == len(problem.contenders) == 1:
+        found = dict(zip(problem.contenders, found.values(), strict=True))
+    if not (sources := {name: found[name] for name in problem.contenders if name in found}):
+        raise InputError(f"The study to go on from has {listed(list(found))}, and this run has none of them.")
+    if isinstance(problem, Function):
+        problem.follow(next(iter(sources.values())))
+    return sources
+
+
+def checked_queue(given: Enqueued, contenders: Mapping[str, Contender]) -> dict[str, list[FrozenTrial]]:
+    """A list goes to the only contender; with several, the settings must be given by contender."""
+    if not isinstance(given, Mapping):
+        if given and len(contenders) > 1:
+            raise InputError(
+                f"Say whose trials to enqueue, as in enqueue={{{next(iter(contenders))!r}: [...]}}."
+            )
+        given = {next(iter(contenders)): given}
+    for name, queue in given.items():
+        require_known("contender in this run named", name, contenders)
+        if not (isinstance(queue, Sequence) and all(isinstance(params, Mapping) for params in queue)):
+            raise InputError(f"Enqueue a list with a dict of settings for each trial, not {queue!r}.")
+        ranges = contenders[name].space.ranges
+        for key, value in (
+            item for params in queue for item in params.items() if contenders[name].declares_space
+        ):
+            require_known(f"parameter of {name} named", key, ranges)
+            if not contains(ranges[key], label(value)):
+                raise InputError(f"{name}.{key} can be {describe(ranges[key])}, not {value!r}; see --space.")
+    return {name: list(map(_waiting, queue)) for name, queue in given.items()}
+
+
+def store(
+    connection: sa.Connection,
+    record: Record,
+    contender: Contender,
+    *,
+    source: optuna.Study | None,
+    queue: Sequence[FrozenTrial],
+) -> None:
+    """Doing it again adds nothing, so that the same command can be repeated to resume."""
+    study_id = record.optuna_ids[contender.name]
+    if (
+        source and contender.declares_space
+    ):  # Its scores came from other data, so only its best settings count.
+        best = source.best_trials[:1] if contender.space.ranges else []
+        source, queue = None, [*(_waiting(contender.space.nearest(each.params)) for each in best), *queue]
+    origins = [each for each in (source, contender.own_study) if each]
+    given = [with_labels(trial) for trial in [*(one for each in origins for one in each.trials), *queue]]
+    if not (given or any(each.user_attrs for each in origins)):
+        return
+    catalogue.lock(connection, record.id)
+    stored = [trial for _, trial in trials.read(connection, [study_id])]
+    if stored:
+        earlier = Counter(_queued(trial) for trial in stored)
+        given = [each for each in given if each.state == TrialState.WAITING]
+        given = [each for place, each in enumerate(given) if _is_new(each, given[:place], earlier)]
+    else:
+        attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
+        studies.set_attrs(connection, study_id, "user", attrs)
+        if given and record.spec["contenders"][contender.name]["has_default"]:
+            given.insert(0, create_trial(state=TrialState.WAITING))  # Trial 0 stays the family's default.
+    trials.add(connection, study_id, [_usable(each, len(record.spec["directions"])) for each in given])
+
+
+def _waiting(params: Params) -> FrozenTrial:
+    return create_trial(state=TrialState.WAITING, system_attrs={ENQUEUED: dict(params)})
+
+
+def _queued(trial: FrozenTrial) -> str:
+    return json.dumps(trial.system_attrs.get(ENQUEUED), sort_keys=True)
+
+
+def _is_new(trial: FrozenTrial, before_it: list[FrozenTrial], stored: Counter[str]) -> bool:
+    """Settings that are enqueued twice run twice."""
+    return sum(_queued(each) == _queued(trial) for each in before_it) >= stored[_queued(trial)]
+
+
+def _usable(trial: FrozenTrial, directions: int) -> FrozenTrial:
+    """What could not have ended so here is stored as a failure, and keeps its number."""
+    values = trial.values or []
+    if trial.state == TrialState.RUNNING:
+        reason = "it was still running when it was copied"
+    elif trial.state == TrialState.COMPLETE and not (
+        len(values) == directions and all(map(math.isfinite, values))
+    ):
+        reason = f"the objective returned {values}, which is not one finite number for each direction"
+    else:
+        return trial
+    trial.state, trial.values, trial.system_attrs[FAIL_REASON] = TrialState.FAIL, None, reason
+    trial.datetime_complete = trial.datetime_complete or trial.datetime_start or datetime.now()
+    return trial

@@ -1,0 +1,141 @@
+"""How a run searches: its sampler, its pruner and its callbacks."""
+
+import copy
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from typing import Any, Self, TypeVar
+
+import optuna
+from optuna import pruners, samplers
+from optuna.pruners import BasePruner
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial
+
+from ...objectives.contender import Callback, Contender
+from ...objectives.errors import InputError, require_extra, require_known
+from ...storage.optuna_adapter import copies
+
+Tool = TypeVar("Tool", BaseSampler, BasePruner)
+
+SAMPLERS: dict[str, Callable[[int], BaseSampler]] = {
+    "tpe": lambda at_random: samplers.TPESampler(n_startup_trials=at_random),
+    "random": lambda _: samplers.RandomSampler(),
+    "grid": lambda _: samplers.RandomSampler(),  # `TrialSampler` walks the grid itself.
+    "cmaes": lambda _: samplers.CmaEsSampler(warn_independent_sampling=False),
+    "gp": lambda at_random: samplers.GPSampler(n_startup_trials=at_random, warn_independent_sampling=False),
+    "nsga2": lambda _: samplers.NSGAIISampler(),
+    "qmc": lambda _: samplers.QMCSampler(warn_independent_sampling=False),
+}
+"""Each is made from the number of trials that come before its model does."""
+PRUNERS: dict[str, Callable[[], BasePruner]] = {
+    "median": pruners.MedianPruner,
+    "hyperband": pruners.HyperbandPruner,
+    "halving": pruners.SuccessiveHalvingPruner,
+    "none": pruners.NopPruner,
+}
+_KINDS = {"sampler": (SAMPLERS, BaseSampler), "pruner": (PRUNERS, BasePruner)}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """What the user chose. Where that is None, each contender's own choice holds."""
+
+    sampler: str | BaseSampler | None = None
+    pruner: str | BasePruner | None = None
+    callbacks: Sequence[Callback] = ()
+    _in_use: dict[tuple[int, str], Any] = field(default_factory=dict, repr=False)
+    """Samplers and pruners that are not Optuna's, by their id and contender. They may keep state."""
+
+    @classmethod
+    def chosen(cls, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Self:
+        """From a run's options, and for what they leave out, from the study's spec."""
+        # Version 0.1 did not store whether "tpe" was asked for.
+        former = {} if stored.get("sampler", "tpe") == "tpe" else {"sampler": stored["sampler"]}
+        tools = {}
+        for kind, (known, base) in _KINDS.items():
+            earlier, given = stored.get("chosen", former).get(kind), options.get(kind)
+            if given is None and earlier and earlier not in known:
+                raise InputError(
+                    f"This study's {kind}, {earlier}, was given in Python. "
+                    f"Pass it again as {kind}=, or name another with --{kind}."
+                )
+            tool = tools[kind] = earlier if given is None else given
+            if isinstance(tool, str):
+                require_known(kind, tool, known)
+            elif not isinstance(tool, base | None):
+                raise InputError(
+                    f"The {kind} must be a name or an instance of {base.__name__}, not {tool!r}."
+                )
+        callbacks = options.get("callbacks") or ()
+        if not (isinstance(callbacks, Sequence) and all(map(callable, callbacks))):
+            raise InputError(
+                f"The callbacks must be a list of functions of (study, trial), not {callbacks!r}."
+            )
+        return cls(copies.picklable(tools["sampler"]), tools["pruner"], callbacks)
+
+    def check(self, contenders: Mapping[str, Contender], directions: int) -> None:
+        """Refuse a sampler that would fail in every trial."""
+        for sampler in (self.sampler or each.sampler for each in contenders.values()):
+            if (sampler == "gp" or isinstance(sampler, samplers.GPSampler)) and not find_spec("torch"):
+                require_extra("torch", "images")
+            if directions > 1 and (sampler == "cmaes" or isinstance(sampler, samplers.CmaEsSampler)):
+                raise InputError("CMA-ES takes one direction. For several, give --sampler tpe, nsga2 or gp.")
+
+    def spec(self, contenders: Mapping[str, Contender]) -> dict[str, Any]:
+        """The user's choices by name, and the name of the sampler that is in use."""
+        chosen = {kind: _name(tool) for kind in _KINDS if (tool := getattr(self, kind))}
+        own = dict.fromkeys(_name(each.sampler) for each in contenders.values() if each.sampler)
+        return {"chosen": chosen, "sampler": chosen.get("sampler") or ", ".join(own) or "tpe"}
+
+    def inexact(self, contenders: Mapping[str, Contender]) -> list[str]:
+        """The samplers and pruners whose state bakeoff cannot restore."""
+        tools = [
+            getattr(self, kind) or getattr(each, kind) for kind in _KINDS for each in contenders.values()
+        ]
+        others = [
+            tool for tool in tools if tool and not isinstance(tool, str) and not copies.is_optunas(tool)
+        ]
+        return list(dict.fromkeys(map(_name, others)))
+
+    def sampler_for(self, contender: Contender, number: int, seed: int, *, at_random: int) -> BaseSampler:
+        sampler = self.sampler or contender.sampler or "tpe"
+        if isinstance(sampler, str):
+            sampler = named_sampler(sampler, at_random)
+        if copies.is_optunas(sampler):
+            return copies.sampler_for(sampler, number, seed)
+        is_new = (id(sampler), contender.name) not in self._in_use
+        sampler = self._kept(sampler, contender.name)
+        if is_new and number:
+            sampler.reseed_rng()  # Or its seed would repeat the points of an earlier run or another worker.
+        return sampler
+
+    def pruner_for(
+        self, contender: Contender, direction: optuna.study.StudyDirection, first: FrozenTrial | None
+    ) -> BasePruner | None:
+        pruner = PRUNERS[self.pruner]() if isinstance(self.pruner, str) else self.pruner or contender.pruner
+        if pruner and copies.is_optunas(pruner):
+            return copies.pruner_for(pruner, direction, first)
+        return pruner and self._kept(pruner, contender.name)
+
+    def _kept(self, tool: Tool, contender: str) -> Tool:
+        """The first contender to ask gets the user's own object; the others, copies of it as it was then."""
+        if (id(tool), contender) not in self._in_use:
+            unused = self._in_use.get((id(tool), ""))
+            self._in_use[id(tool), contender] = copy.deepcopy(unused) if unused else tool
+            with suppress(TypeError):  # It cannot be copied, so the contenders share it.
+                self._in_use[id(tool), ""] = unused or copy.deepcopy(tool)
+        return self._in_use[id(tool), contender]
+
+
+@cache
+def named_sampler(name: str, at_random: int) -> BaseSampler:
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        return SAMPLERS[name](at_random)
+
+
+def _name(tool: object) -> str:
+    return tool if isinstance(tool, str) else type(tool).__name__
