@@ -18,11 +18,6 @@ from ..supervised.rows import Rows, Shape
 from .dense import design_of, for_all_classes
 
 _LONGEST_NAME = 100
-_FITTED_PARTS = {
-    "lightgbm": ("lightgbm.basic.Booster", "collections.OrderedDict"),
-    "xgboost": ("xgboost.core.Booster",),
-}
-"""What these libraries' estimators hold only once they are fitted."""
 
 
 @dataclass(frozen=True)
@@ -47,42 +42,20 @@ class Fitted(Predictor):
         return for_all_classes(scores, np.asarray(model.classes_).tolist(), self.classes)
 
     def state(self) -> dict[str, Any]:
-        import skops.io
+        from . import skops_format
 
         return {
-            "skops": skops.io.dumps(self.estimator),
+            "skops": skops_format.dumps(self.estimator),
             "design": self.design and asdict(self.design),
             "classes": self.classes,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        import skops.io
+        from . import skops_format
 
-        named = skops.io.get_untrusted_types(data=state["skops"])
-        if unknown := [name for name in named if not (name in trust or _is_library_class(name))]:
-            raise InputError(
-                f"This model uses {', '.join(unknown)}, and loading it would run that code. If it is yours, "
-                f"name it: trust={unknown} in Python, or --trust {' --trust '.join(unknown)}"
-            )
-        try:
-            estimator = skops.io.loads(state["skops"], trusted=named)
-        except (ImportError, AttributeError) as error:
-            raise InputError(f"This model needs code that cannot be imported here: {error}") from error
+        estimator = skops_format.loads(state["skops"], trust)
         return cls(estimator, state["design"] and DesignMatrix(**state["design"]), state["classes"])
-
-
-def _is_library_class(name: str) -> bool:
-    """scikit-learn's helper classes, such as trees and losses; not its functions, nor what it imports."""
-    from pkgutil import resolve_name
-
-    if name == "numpy.dtype":
-        return True
-    try:
-        found = name.startswith("sklearn.") and resolve_name(name)
-    except (ImportError, AttributeError, ValueError):
-        return False
-    return isinstance(found, type) and found.__module__.startswith("sklearn.")
 
 
 class Estimator(Family):
@@ -94,6 +67,7 @@ class Estimator(Family):
 
     calibrated = True
     time_share = 0.5
+    _is_known_to_load = False
 
     def __init__(
         self,
@@ -181,22 +155,19 @@ class Estimator(Family):
         copies: Any = clone(chosen, safe=False)
         model.set_params(**unseeded).set_params(**copies)
         design, columns = (None, train.values) if self.takes_columns else design_of(train, squash=False)
-        return Fitted(model.fit(columns, train.y), design, train.shape.classes)
+        model.fit(columns, train.y)
+        if not self._is_known_to_load:  # Better a failed first trial than a verdict without its model.
+            from . import skops_format
+
+            skops_format.types_to_trust(model)
+            self._is_known_to_load = True
+        return Fitted(model, design, train.shape.classes)
 
     @cached_property
     def own_classes(self) -> list[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        import skops.io
+        from . import skops_format
 
-        try:
-            stored = skops.io.dumps([self.estimator, self._objects])
-            named = skops.io.get_untrusted_types(data=stored)
-            skops.io.loads(stored, trusted=named)
-        except Exception as error:
-            raise InputError(
-                f"A model of {self.name} could not be opened again: {error}. Write each lambda as a def, and "
-                "define functions and classes at the top level of a file or notebook."
-            ) from error
-        return named + [part for name in named for part in _FITTED_PARTS.get(name.partition(".")[0], ())]
+        return skops_format.types_to_trust([self.estimator, self._objects])
 
     def _choice(self, parameter: str, values: Any) -> Choice:
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
