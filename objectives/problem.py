@@ -51,6 +51,8 @@ class Result:
     params: Params
     sealed: Estimate | None = None
     sealed_default: Estimate | None = None
+    sealed_single: Estimate | None = None
+    """For a blend: the single contender with the best search score."""
     predict_seconds: float | None = None
     """The cost of predicting 1,000 rows."""
     extras: dict[str, Any] = field(default_factory=dict)
@@ -71,6 +73,10 @@ class Judgement:
     """Clauses added to the verdict's sentence."""
     warnings: Sequence[str] = ()
     findings: Sequence[Finding] = ()
+    shipped: Estimate | None = None
+    """The score of `model` itself, where it has learnt from more than the fits that `results` compare."""
+    is_hurried: bool = False
+    """Whether more time would give a better verdict on the same trials."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,10 @@ class Costs:
     """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
     seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda entrants: 0.0
     """What the search must leave of a time budget for `judge`. With none, that needs no worker."""
+    weights: Callable[[Sequence[ContenderTrials]], Mapping[str, float]] = lambda entrants: {}
+    """Where the winner may be a blend: each contender's share of it, which steers the search."""
+    judges_without_trials: bool = False
+    """Whether `judge` has a simple model to ship when the time allowed no trial."""
 
 
 class Problem(ABC):

@@ -32,6 +32,7 @@ PREDICTORS = {
     "constant": "families.baseline:Constant",
     "lightgbm": "families.lightgbm:LightGBMTrees",
     "xgboost": "families.xgboost:XGBoostTrees",
+    "catboost": "families.catboost:CatBoostTrees",
     "linear": "families.linear:Linear",
     "kernel": "families.svm:Kernel",
     "network": "families.mlp:Network",

@@ -11,13 +11,12 @@ from ...algorithms.learning.blending import Blend
 from .. import families
 from ..contender import Run
 from ..errors import InputError
-from ..families.baseline import Baseline
 from ..families.estimator import Estimator, Fitted
 from ..problem import ContenderTrials
 from ..problems.table.model import TableModel
 from ..problems.table.problem import Table
-from ..supervised.contender import without_convergence_warnings
 from ..supervised.family import Family
+from ..supervised.fitting import refit
 from ..supervised.member import Member
 from ..supervised.rows import Features, Rows
 
@@ -81,10 +80,7 @@ class Refits:
         if column is not None:
             flat = Features(self.flattened(train.values, column), features.levels)
             train = Rows(flat, np.arange(len(train)), train.y, train.shape)
-        params = member.params | {"growth": self._growth(at, count)}
-        with without_convergence_warnings():
-            fitted = family.fit(train, params, Run(threads if problem.threads_help else 1))
-        return replace(member, predictors=[fitted])
+        return refit(family, member, train, problem.threaded(Run(threads)))
 
     def _growth(self, at: int, rows: int) -> float:
         most = self._families[at].most_rows(self._problem.shape) or np.inf
@@ -104,7 +100,7 @@ class Refits:
     def _family(self, member: Member) -> Family:
         if isinstance(fitted := member.predictors[0], Fitted):
             return Estimator(fitted.estimator, encode=not member.takes_columns)
-        known = {**families.built_in(), Baseline.name: Baseline(), **self._problem.families}
+        known = {**families.built_in(), **self._problem.families}
         if member.family not in known:
             raise InputError(
                 f"The contender {member.family!r} was given in Python. Call tune() with it again, "

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 def built_in() -> Mapping[str, "Family"]:
     """The likeliest winners first. A new family is one file and one entry here."""
+    from .baseline import Baseline
     from .boosted_trees import AdaBoost, GradientBoosting
+    from .catboost import CatBoost
     from .forests import Bagging, Bumping, ExtraTrees, RandomForest
     from .lightgbm import LightGBM
     from .linear import Lasso, Ridge
@@ -17,9 +19,9 @@ def built_in() -> Mapping[str, "Family"]:
     from .svm import SVM
     from .xgboost import XGBoost
 
-    kinds = (LightGBM, Ridge, MLP, SVM, ExtraTrees, XGBoost, Lasso)
-    others = (RandomForest, GradientBoosting, Bagging, AdaBoost, Bumping)
+    kinds = (LightGBM, Ridge, MLP, CatBoost, SVM, ExtraTrees, XGBoost, Lasso)
+    others = (RandomForest, GradientBoosting, Bagging, AdaBoost, Bumping, Baseline)
     return {kind.name: kind() for kind in (*kinds, *others)}
 
 
-DEFAULT = ("lightgbm", "ridge", "mlp", "svm", "extra_trees", "xgboost", "lasso")
+DEFAULT = ("lightgbm", "ridge", "mlp", "catboost", "svm", "extra_trees", "xgboost", "lasso")

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...algorithms.learning.tree_sum import Trees
-from ..contender import Run
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 from .trees import TreeInputs, TreeModel, importances_of
 
@@ -34,7 +33,7 @@ class AdaBoost(Family):
     def most_rows(self, shape: Shape) -> int:
         return max(300_000 // shape.features, 3000)
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -96,7 +95,7 @@ class GradientBoosting(Family):
     def most_rows(self, shape: Shape) -> int:
         return max(1_000_000 // (shape.features * max(shape.classes - 1, 1)), 3000)
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
         inputs, values = TreeInputs.of(train)
@@ -105,7 +104,7 @@ class GradientBoosting(Family):
         model: Any = (GradientBoostingClassifier if classes else GradientBoostingRegressor)(
             random_state=seed, **settings
         )
-        model.fit(values, train.y_for_trees, monitor=lambda *_: run.seconds_left < 0)
+        model.fit(values, train.y_for_trees, monitor=lambda *_: run.check_time())
         fitted, per_round = model.estimators_.ravel(), model.estimators_.shape[1]
         # With two classes there is one tree a round, for the second.
         outputs = model.classes_[-per_round:] if classes else [0]

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..contender import Run
-from ..space import Choice, Params, Space
-from ..supervised.family import CrossFit, Family, Predictor
+from ..space import Choice, Float, Params, Space
+from ..supervised.family import CrossFit, Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ MAX_ROUNDS = 4000
 STRIDE = 4
 """Rounds between looks at the held-out loss."""
 _MIN_GAIN = 2e-4
+_MAX_RATE = 0.4
 
 
 class Booster(ABC):
@@ -63,49 +63,56 @@ class _Curve:
         self.seconds += time.perf_counter() - started
 
 
-class Boosting(Family):
+class EarlyStopping(Family):
     seeds_differ = True
-    cost_power = 1.5  # More rows also get more rounds.
-    time_share = 0.22
+    stops_early = True
+    cost_power = 1.4  # More rows also get more rounds.
+    time_share = 0.3
+    min_cells_to_screen = 20_000
+
+
+class Boosting(EarlyStopping):
+    """For a library that can add one round at a time."""
 
     @abstractmethod
     def booster(
         self, train: Rows, held_out: Rows | None, params: Params, threads: int, seed: int
     ) -> Booster: ...
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         if "tweedie" in params.get("objective", "") and train.y.min() < 0:
             # Only a sealed row is negative, so the search could not know. Squared error takes any label.
             params = {name: value for name, value in params.items() if name != "objective"}
-        booster, done = self.booster(train, None, params, run.threads, seed), 0
-        rounds = round(params["rounds"] * math.sqrt(params.get("growth", 1)))
-        while done < rounds and (done < STRIDE or run.seconds_left > 0):
+        rounds = rounds_to_refit(params, run)
+        booster = self.booster(
+            train, None, params | {"learning_rate": rate_at(params, run)}, run.threads, seed
+        )
+        for _ in range(rounds):
+            run.check_time()
             booster.add_round()
-            done += 1
-        return booster.predictor(done)
+        return booster.predictor(rounds)
 
     def cross_fit(
         self,
         folds: Sequence[tuple[Rows, Rows]],
         params: Params,
-        run: Run,
+        run: Fitting,
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
-        patience = math.ceil((8 + 2 / params["learning_rate"]) / STRIDE)
+        params = params | {"learning_rate": rate_at(params, run)}
+        wait, most = patience(params["learning_rate"]) / STRIDE, MAX_ROUNDS * run.effort / STRIDE
         curves: list[_Curve] = []
         for done, (train, held_out) in enumerate(folds):
             curve = _Curve(self.booster(train, held_out, params, run.threads, 0))
-            allowed = run.share(0.85 / (len(folds) - done))  # The rest is for predicting.
-            while not curve.losses or (
-                len(curve.losses) < min(curve.best + patience, MAX_ROUNDS // STRIDE)
-                and allowed.seconds_left > 0
-            ):
+            while len(curve.losses) < min(curve.best + wait, most):
+                run.check_time(curve.seconds * (len(folds) - done - 1))
                 curve.extend()
             on_fold(curve.scores_at_best)
             curves.append(curve)
         horizon = math.ceil(np.median([curve.best + 1 for curve in curves]))
         for curve in curves:
-            while len(curve.losses) < horizon and run.seconds_left > 0:
+            while len(curve.losses) < horizon:
+                run.check_time()
                 curve.extend()
         shared = min(len(curve.losses) for curve in curves)
         best = int(np.argmin(np.mean([curve.losses[:shared] for curve in curves], axis=0)))
@@ -117,7 +124,23 @@ class Boosting(Family):
             for curve, predictor, (_, held_out) in zip(curves, predictors, folds, strict=True)
         ]
         seconds = np.mean([curve.seconds / len(curve.losses) for curve in curves]) * (best + 1)
-        return CrossFit(predictors, scores, float(seconds), {"rounds": STRIDE * (best + 1)})
+        return CrossFit(predictors, scores, float(seconds), STRIDE * (best + 1))
+
+
+def patience(rate: float) -> int:
+    """How many rounds without a gain end a fit."""
+    return math.ceil(8 + 2 / rate)
+
+
+def rate_at(params: Params, run: Fitting) -> float:
+    rate = params["learning_rate"]
+    return min(rate / run.effort, max(rate, _MAX_RATE))
+
+
+def rounds_to_refit(params: Params, run: Fitting) -> int:
+    """More rows bear more rounds, and a lower rate needs more."""
+    assert run.rounds
+    return math.ceil(run.rounds * math.sqrt(run.growth) * params["learning_rate"] / rate_at(params, run))
 
 
 def objective_space(shape: Shape, *, squared: str, absolute: str, tweedie: str) -> Space:
@@ -139,6 +162,10 @@ def as_scores(raw: np.ndarray, of: "Shape | LightGBMTrees | XGBoostTrees") -> np
 
 
 def starting_rate(shape: Shape) -> float:
-    """Higher where a round is dear."""
-    work = shape.rows * shape.features * max(shape.classes - 1, 1)
-    return 0.12 if work > 2e6 else 0.06 if work > 5e5 else 0.04
+    """Higher where a round is dear. The final fit lowers it, given time."""
+    return 0.12 if shape.cells > 2e6 else 0.08 if shape.cells > 1e5 else 0.05
+
+
+def rate_space(shape: Shape, times: float = 1.0) -> Float:
+    """A low rate always scores a little better, so a search would sink to the bottom of a wide range."""
+    return Float(0.6 * times * starting_rate(shape), 0.2 * times, log=True)

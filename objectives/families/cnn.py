@@ -11,10 +11,9 @@ import optuna
 from ...algorithms.learning.calibration import fit_temperature, softmax
 from ...algorithms.learning.convolution import most_blocks
 from ...algorithms.statistics.metrics import METRICS
-from ..contender import Run
 from ..errors import require_extra
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Predictor
+from ..supervised.family import CrossFit, Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 
 CHECKS = 8
@@ -108,16 +107,16 @@ class CNN(Family):
         longer = {"filters": 32, "epochs": 2 * default["epochs"], "dropout": 0.2}
         return [default, other_head, longer]
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         # On more rows than a fold had, fewer epochs still make more steps.
-        epochs = params["epochs"] * params.get("growth", 1) ** (self.cost_power - 1)
+        epochs = params["epochs"] * run.growth ** (self.cost_power - 1)
         return self._train(train, params | {"epochs": epochs}, run, seed)
 
     def cross_fit(
         self,
         folds: Sequence[tuple[Rows, Rows]],
         params: Params,
-        run: Run,
+        run: Fitting,
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
         """The steps that it reports are epochs of the first fold, so a poor trial ends early in that."""
@@ -146,7 +145,9 @@ class CNN(Family):
         ]
         return CrossFit(fits, scores, float(np.median(seconds)))
 
-    def _train(self, train: Rows, params: Params, run: Run, seed: int, after_epoch: Any = None) -> Predictor:
+    def _train(
+        self, train: Rows, params: Params, run: Fitting, seed: int, after_epoch: Any = None
+    ) -> Predictor:
         require_extra("torch", "images")
         from .cnn_training import train_network
 

@@ -45,9 +45,13 @@ class TargetScale:
             return cls(), y
         kind = params.get("target_scale", "plain") if train.shape.is_skewed and y.min() >= 0 else "plain"
         shift = 0.1 * float(y.mean())
-        bent = {"plain": lambda: y, "sqrt": lambda: np.sqrt(y), "log": lambda: np.log(y + shift)}[kind]()
+        bent = cls(kind, shift).apply(y)
         mean, spread = float(bent.mean()), float(bent.std()) or 1.0
         return cls(kind, shift, mean, spread, float(bent.max() + spread / 2)), (bent - mean) / spread
+
+    def apply(self, y: np.ndarray) -> np.ndarray:
+        bent = y if self.kind == "plain" else np.sqrt(y) if self.kind == "sqrt" else np.log(y + self.shift)
+        return (bent - self.mean) / self.spread
 
     def restore(self, fitted: np.ndarray) -> np.ndarray:
         bent = fitted.astype(np.float64) * self.spread + self.mean

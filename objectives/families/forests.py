@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..contender import Run
 from ..space import Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Predictor
+from ..supervised.family import CrossFit, Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 from .trees import TreeInputs, averaged
 
@@ -28,7 +27,10 @@ def _leaf_rows(train: Rows, params: Params) -> int:
 
 class _Forest(Family):
     calibrated = True
+    library = "sklearn.ensemble"
     library_name: ClassVar[str]
+    priority = 0.25
+    min_cells_to_screen = 20_000
 
     def space(self, shape: Shape) -> Space:
         return Space({"max_features": Float(0.1, 1.0), "min_samples_leaf": Int(1, 30, log=True)})
@@ -45,7 +47,7 @@ class _Forest(Family):
     def most_rows(self, shape: Shape) -> int:
         return _MAX_ROWS
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import ensemble
 
         inputs, values = TreeInputs.of(train)
@@ -59,9 +61,9 @@ class _Forest(Family):
             random_state=seed,
         )
         # The final fit stands alone, where the search had the mean over its folds; so it gets more trees.
-        wanted, grown = round(_tree_count(train.shape) * (1.5 if "growth" in params else 1)), 0
-        allowed = run.share(0.7)
-        while grown < wanted and (not grown or allowed.seconds_left > 0):
+        wanted, grown = round(_tree_count(train.shape) * (1.5 if run.growth > 1 else 1)), 0
+        while grown < wanted:
+            run.check_time()
             grown = min(grown + (2 * run.threads if len(train) > 30_000 else 20), wanted)
             forest.set_params(n_estimators=grown).fit(values, train.y_for_trees)
         return averaged(inputs, forest.estimators_, train, [getattr(forest, "classes_", np.empty(0))] * grown)
@@ -103,7 +105,7 @@ class Bagging(Family):
     def most_rows(self, shape: Shape) -> int:
         return max(300_000 // shape.features, 3000)
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 
         from ...algorithms.statistics.metrics import METRICS
@@ -130,12 +132,12 @@ class Bagging(Family):
         self,
         folds: Sequence[tuple[Rows, Rows]],
         params: Params,
-        run: Run,
+        run: Fitting,
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
         fit = super().cross_fit(folds, params, run, on_fold)
         scores = [_out_of_bag(self.sample(train))[0] for train, _ in folds]
-        return replace(fit, learned={"out_of_bag_score": float(np.mean(scores))})
+        return replace(fit, extras={"out_of_bag_score": float(np.mean(scores))})
 
 
 class Bumping(Family):
@@ -151,7 +153,7 @@ class Bumping(Family):
     def most_rows(self, shape: Shape) -> int:
         return max(1_000_000 // shape.features, 3000)
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from ...algorithms.learning.bumping import BumpingClassifier, BumpingRegressor
 
         inputs, values = TreeInputs.of(train)

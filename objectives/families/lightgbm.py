@@ -10,7 +10,7 @@ import numpy as np
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import Predictor
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, as_scores, objective_space, starting_rate
+from .boosting import Booster, Boosting, as_scores, objective_space, rate_space, starting_rate
 
 # Stated once and never searched, so that one binned copy of a fold serves every trial.
 _BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
@@ -37,10 +37,11 @@ class LightGBMTrees(Predictor):
 
 class LightGBM(Boosting):
     name = "lightgbm"
+    library = "lightgbm"
 
     def space(self, shape: Shape) -> Space:
         ranges = {
-            "learning_rate": Float(0.015, 0.2, log=True),
+            "learning_rate": rate_space(shape),
             "num_leaves": Int(3, 200, log=True),
             "min_data_in_leaf": Int(2, 100, log=True),
             "feature_fraction": Float(0.15, 1.0),

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...algorithms.learning.design_matrix import DesignMatrix
-from ..contender import Run
 from ..space import Choice, Float, Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 from .dense import TargetScale, design_of, for_all_classes, scale_space
 
@@ -37,7 +36,10 @@ class _Penalised(Family):
     """`alpha` weighs the penalty against the mean loss. With `pieces`, each line may bend at quantiles."""
 
     is_sparse: ClassVar[bool]
+    library = "sklearn.linear_model"
     time_share = 0.08
+    priority = 0.15
+    min_cells_to_screen = 200_000
     cost_power = 1.0
 
     def space(self, shape: Shape) -> Space:
@@ -55,7 +57,7 @@ class _Penalised(Family):
             else max(5_000_000 // shape.features, 5000)
         )
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import linear_model
 
         design, columns = design_of(train, squash=False, pieces=params["pieces"])

@@ -1,5 +1,6 @@
 """A multilayer perceptron on standardised numbers and their piecewise-linear codes."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...algorithms.learning.design_matrix import DesignMatrix
-from ..contender import Run
+from ...algorithms.learning.perceptron import Training, train_perceptron
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 from .dense import TargetScale, design_of, for_all_classes, scale_space
-
-_STAGES = (1.0, 1.0, 1.0, 0.7, 0.5, 0.3, 0.12, 0.03)
-"""Each stage's share of the learning rate."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +47,19 @@ class MLP(Family):
     calibrated = True
     seeds_differ = True
     cost_power = 1.0
+    time_share = 0.2
+    min_cells_to_screen = 20_000
 
     def space(self, shape: Shape) -> Space:
         ranges = {
             "width": Int(32, 256, log=True),
             "layers": Int(1, 3),
-            "learning_rate": Float(1e-3, 2e-2, log=True),
-            "alpha": Float(1e-6, 3e-2, log=True),
-            "epochs": Int(8, 160 if shape.rows < 5000 else 64, step=8),
-            "pieces": Choice([1, 3, 8]),
+            "learning_rate": Float(3e-3, 5e-2, log=True),
+            "alpha": Float(1e-7, 3e-2, log=True),
+            "sparsity": Float(1e-3, 0.5, log=True),
+            "dropout": Float(0.0, 0.3, step=0.1),
+            "epochs": Int(8, 160 if shape.rows < 5000 else 96, step=8),
+            "pieces": Choice([1, 3, 8, 16]),
         }
         return Space(ranges) | scale_space(shape)
 
@@ -66,49 +68,43 @@ class MLP(Family):
         default = {
             "width": 64 if is_small or is_binary else 128,
             "layers": 2,
-            "learning_rate": 5e-3,
-            "alpha": min((20 if is_binary else 1) / shape.rows, 1e-2),
+            "learning_rate": 2.5e-2,
+            "alpha": 1e-6,
+            "sparsity": 0.1 if shape.features > 30 else 0.03,
+            "dropout": 0.0,
             "epochs": 8 if shape.rows > 100_000 or (is_binary and not is_small) else 24,
             "pieces": 1 if shape.features > 100 else 8,
             "target_scale": "sqrt",
         }
-        return [default, {"pieces": 1, "epochs": 2 * default["epochs"], "target_scale": "log"}]
+        longer = {"epochs": 3 * default["epochs"], "sparsity": default["sparsity"] / 2}
+        cautious = {
+            "sparsity": 0.2,
+            "alpha": min(5 / shape.rows, 1e-2),
+            "dropout": 0.1,
+            "target_scale": "log",
+        }
+        return [default, longer, longer | {"pieces": 1, "target_scale": "plain"}, cautious]
 
     def most_rows(self, shape: Shape) -> int:
         return max(10_000_000 // shape.features, 10_000)
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
-        from sklearn.neural_network import MLPClassifier, MLPRegressor
-
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         design, columns = design_of(train, squash=True, pieces=params["pieces"])
         scale, y = TargetScale.fit(train, params)
-        classes, batch = train.shape.classes, min(int(np.clip(len(y) // 16, 32, 256)), len(y))
-        kind: Any = MLPClassifier if classes else MLPRegressor
-        model = kind(
-            hidden_layer_sizes=(params["width"],) * params["layers"],
-            alpha=params["alpha"] * batch,  # scikit-learn divides it by the batch size.
-            batch_size=batch,
-            max_iter=max(params["epochs"] // len(_STAGES), 1),
-            n_iter_no_change=10**6,
-            beta_2=0.99,
-            warm_start=True,
-            random_state=np.random.RandomState(seed),
+        classes, epochs = train.shape.classes, params["epochs"]
+        training = Training(
+            (params["width"],) * params["layers"],
+            epochs,
+            params["learning_rate"],
+            params["alpha"],
+            params.get("sparsity", 0) / len(y) ** 0.5,
+            params.get("dropout", 0),
         )
-        stage_seconds = 0.0
-        for share in _STAGES:
-            # Short of time, go straight to the last stage: a network left at a high rate is a poor one.
-            if share != _STAGES[-1] and hasattr(model, "coefs_") and run.seconds_left < 2 * stage_seconds:
-                continue
-            before = run.seconds_left
-            model.set_params(learning_rate_init=share * params["learning_rate"]).fit(
-                columns, y if classes else y.astype(np.float32)
-            )
-            stage_seconds = before - run.seconds_left
-        return Network(
-            design,
-            model.coefs_,
-            model.intercepts_,
-            scale,
-            model.classes_.tolist() if classes else [],
-            classes,
-        )
+        started = time.perf_counter()
+
+        def after_epoch(done: int) -> None:
+            run.check_time(0.7 * (time.perf_counter() - started) * (epochs - done) / done)
+
+        targets = np.eye(classes, dtype=np.float32)[y] if classes else y.astype(np.float32)[:, None]
+        weights, biases = train_perceptron(columns, targets, training, seed, after_epoch)
+        return Network(design, weights, biases, scale, list(range(classes)), classes)

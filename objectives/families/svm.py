@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...algorithms.learning.design_matrix import DesignMatrix
-from ..contender import Run
 from ..space import Float, Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
 from .dense import TargetScale, design_of, for_all_classes, scale_space
 
@@ -70,7 +69,10 @@ class SVM(Family):
 
     name = "svm"
     calibrated = True
+    library = "sklearn.svm"
     cost_power = 2.0
+    priority = 0.3
+    min_cells_to_screen = 50_000
 
     def space(self, shape: Shape) -> Space:
         ranges = {"C": Float(0.05, 100.0, log=True), "gamma": Float(0.02, 10.0, log=True)}
@@ -93,7 +95,7 @@ class SVM(Family):
             int(3500 * max(shape.classes, 1.5) ** 0.5), 20_000, max(10_000_000 // shape.features, 1000)
         )
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.svm import SVC, SVR
 
         design, columns = design_of(train, squash=True)

@@ -10,7 +10,7 @@ import numpy as np
 from ..space import Float, Int, Params, Space
 from ..supervised.family import Predictor
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, as_scores, objective_space, starting_rate
+from .boosting import Booster, Boosting, as_scores, objective_space, rate_space, starting_rate
 
 _MAX_BIN = 256
 
@@ -37,10 +37,12 @@ class XGBoostTrees(Predictor):
 
 class XGBoost(Boosting):
     name = "xgboost"
+    library = "xgboost"
+    priority = 0.4
 
     def space(self, shape: Shape) -> Space:
         ranges = {
-            "learning_rate": Float(0.015, 0.2, log=True),
+            "learning_rate": rate_space(shape),
             "max_depth": Int(2, 10),
             "min_child_weight": Float(1e-3, 10.0, log=True),
             "subsample": Float(0.5, 1.0),

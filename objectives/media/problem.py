@@ -71,6 +71,8 @@ def has_torch() -> bool:
 
 
 class Media(Supervised):
+    may_screen = False
+
     settings: MediaSettings
 
     def __init__(self, data: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:

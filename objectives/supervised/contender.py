@@ -1,12 +1,12 @@
 """A family of models as a contender: scored on the folds, with its predictions kept for the verdict."""
 
+import importlib
+import math
 import time
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,117 +15,244 @@ from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
 from ..problem import CompletedTrial
 from ..space import Params
-from .family import Family, Predictor
+from .cross_validation import CrossValidation
+from .family import Family, Fitting
+from .fitting import growth, without_convergence_warnings
+from .generating import generate
 from .member import Member, outputs_of
+from .rows import Rows
 
-if TYPE_CHECKING:
-    from .problem import Supervised
+_SCREEN_EFFORT = 0.4
+_SCREEN_ROWS = 45
+"""Times the root of a fold's training rows: 4,500 of 10,000, and 45,000 of a million."""
+_MIN_SCORED_ROWS = 400
+_MIN_SAVING = 3.0
+"""How many times cheaper than a full trial a screen must be."""
+_MAX_ROWS_TO_SHARE = 100_000
+"""Up to this many, a screen samples the features that full trials generate. Beyond, it generates its own."""
 
 
-@contextmanager
-def without_convergence_warnings() -> Iterator[None]:
-    """A search tries poor settings on purpose, and their scores say so."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*(converge|terminated early|max_iter|unique classes)")
-        yield
+@dataclass(frozen=True)
+class Details:
+    """What a trial found besides its score. They are stored as its user attributes."""
+
+    fit_seconds: float = 0.0
+    """Of one fold."""
+    feature_seconds: float = 0.0
+    """What a refit needs before that."""
+    predict_seconds: float = 0.0
+    """For 1,000 rows."""
+    rows: int | None = None
+    """With `folds` and `effort`, its fidelity. 0.1.0 did not store them."""
+    folds: int | None = None
+    effort: float = 1.0
+    rounds: int | None = None
+    calibration: dict[str, Any] | None = None
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    def as_attrs(self) -> dict[str, Any]:
+        attrs = asdict(self)
+        extras = attrs.pop("extras")
+        return extras | {name: value for name, value in attrs.items() if value is not None}
+
+    @classmethod
+    def from_attrs(cls, attrs: dict[str, Any]) -> Self:
+        extras = dict(attrs)
+        known = {each.name: extras.pop(each.name) for each in fields(cls) if each.name in extras}
+        return cls(**known | {"extras": extras})
+
+
+@dataclass(frozen=True)
+class Fits:
+    """One setting, fitted on some folds."""
+
+    member: Member
+    value: float
+    out_of_fold: np.ndarray
+    details: Details
 
 
 class CrossValidated(Contender):
-    def __init__(self, family: Family, problem: "Supervised") -> None:
-        self.name, self.family, self._problem = family.name, family, problem
-        self.pruner = family.pruner
-        front_space, front_defaults = problem.front_end(family)
-        self.space = front_space | family.space(problem.shape)
-        starts = family.starts(problem.shape) or [{}]
-        self._defaults = self.space.nearest(front_defaults | starts[0])
-        self.starts = (
-            [self.space.nearest(self._defaults | start) for start in starts] if self._defaults else []
-        )
+    def __init__(self, family: Family, data: CrossValidation, *, rivals: int = 1) -> None:
+        self.name, self.family, self._data = family.name, family, data
+        self.pruner, self.priority = family.pruner, family.priority
+        front_space, front_defaults = data.front_end(family)
+        self.space = front_space | family.space(data.shape)
+        starts = family.starts(data.shape) or [{}]
+        first = self.space.nearest(front_defaults | starts[0])
+        self.starts = [self.space.nearest(first | each) for each in starts] if first else []
+        self.defaults = first
+        if family.knows_defaults:
+            self.defaults, self.starts = front_defaults, [front_defaults | starts[0]] if first else []
         # With few rivals, there is no reason to hurry any of them.
-        self.time_share = max(family.time_share, 0.5 / len(problem.families))
+        self.time_share = max(family.time_share, 1 / rivals)
+        self.refit_share = self._cost(len(data.splits.final), data.fold_rows) / len(data.splits.folds)
+        self.screen_rows = round(min(data.fold_rows, _SCREEN_ROWS * math.sqrt(data.fold_rows)))
+        is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
+        self.screens = is_large and self._saving() >= _MIN_SAVING
+
+    def __repr__(self) -> str:
+        return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
         """Sealed rows get predictions here, so that the verdict needs no refit; their labels are not read."""
         for name in params:
             require_known(f"parameter of {self.name} named", name, self.space.ranges)
-        problem, params, run = self._problem, self._defaults | params, self._threaded(run)
-        features = problem.features(self.family, params, run)
-        rows = partial(problem.rows, features)
-        folds = features.cached(
-            "folds", lambda: [(rows(train), rows(rest)) for train, rest in problem.splits.folds]
+        data, params, run = self._data, self.defaults | params, self._data.threaded(run)
+        if run.is_screen:
+            fits = self.fit_sample(params, run, self.screen_rows, folds=self._screen_folds())
+            found = fits.details
+            fitting = found.fit_seconds * self._screen_folds() * self._saving()
+            seconds = fitting + found.feature_seconds * (len(data.splits.folds) - 1)
+            return Evaluation(fits.value, found.as_attrs(), seconds_in_full=seconds)
+        features = data.features(self.family, params, run)
+        fits = self._fit(data.folds(features), params, Fitting(run.threads, run.deadline, run.report))
+        # In time, the earlier folds are staler than the shipped model will ever be.
+        predictors = fits.member.predictors[-1:] if data.splits.is_forward else fits.member.predictors
+        started = time.perf_counter()
+        sealed = self.predict(replace(fits.member, predictors=predictors), data.splits.sealed, run)
+        seconds_a_row = (time.perf_counter() - started) / len(predictors) / len(sealed)
+        details = replace(
+            fits.details,
+            feature_seconds=fits.details.feature_seconds + features.seconds,
+            predict_seconds=1000 * (seconds_a_row + features.seconds / len(features.values)),
         )
-        labels = iter(held_out.y for _, held_out in folds)
+        stored = np.float32 if data.shape.classes else np.float64
+        arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
+        return Evaluation(data.search_score(arrays["out_of_fold"]), details.as_attrs(), arrays)
+
+    def fit_sample(self, params: Params, run: Run, rows: int, *, folds: int = 1) -> Fits:
+        """A cheap fit: on `rows` of the training rows of the last few folds, with little effort."""
+        last = self._data.folds(self._data.features(self.family, params, run))[-folds:]
+        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
+        return self._fit(last, params, Fitting(run.threads, run.deadline, effort=effort), rows)
+
+    def predict(self, member: Member, rows: np.ndarray, run: Run) -> np.ndarray:
+        """The outputs that are scored for these sealed rows."""
+        outputs = member.outputs(self._data.features(self.family, member.params).take(rows), run.threads)
+        if len(unlearnt := self._data.unlearnt_classes):
+            # Each library has its own idea of "never", and a few such rows would decide the standings.
+            outputs[:, unlearnt] = 1 / self._data.fold_rows
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return _finite(outputs)
+
+    def recipe(self, trial: CompletedTrial) -> Member:
+        """The trial's member, for `fitting.refit` to train."""
+        return self._member(self.defaults | trial.params, Details.from_attrs(trial.details))
+
+    def seconds_to_refit(self, trial: CompletedTrial) -> float:
+        """For one fit on all rows."""
+        found, data = Details.from_attrs(trial.details), self._data
+        return found.feature_seconds + found.fit_seconds * self._cost(len(data.splits.final), data.fold_rows)
+
+    def _fit(
+        self, folds: Sequence[tuple[Rows, Rows]], params: Params, run: Fitting, rows: int | None = None
+    ) -> Fits:
+        if self.family.library:
+            importlib.import_module(self.family.library)
+        scorer, labels, values = self._data.scorer, [], []
 
         def on_fold(scores: np.ndarray) -> None:
-            y = next(labels)
-            run.report(problem.scorer(y, outputs_of(scores, self._calibration(scores, y))))
+            y = labels[len(values)]
+            values.append(scorer(y, outputs_of(scores, self._calibration(scores, y))))
+            run.report(values[-1])
 
         with without_convergence_warnings():
-            fit = self.family.cross_fit(folds, params, run, on_fold)
+            generated, ready = [], []
+            for train, held_out in folds:
+                if rows and len(train) > _MAX_ROWS_TO_SHARE:
+                    train, held_out = train.at_most(rows), held_out.at_most(self.screen_rows)
+                generated.append(made := generate(train, params, run))
+                ready.append((made.train.at_most(rows or len(train)), made.rows(held_out)))
+                labels.append(held_out.y)
+            fit = self.family.cross_fit(ready, params, run, on_fold)
         scores = np.vstack(fit.scores)
-        calibration = self._calibration(scores, problem.held_out_labels)
-        out_of_fold = outputs_of(scores, calibration)
-        sealed_values, started = features.take(problem.splits.sealed), time.perf_counter()
-        # In time, the earlier folds are staler than the shipped model will ever be.
-        predictors = fit.predictors[-1:] if problem.splits.is_forward else fit.predictors
-        sealed = Member(self.name, params, predictors, calibration).outputs(sealed_values, run.threads)
-        if len(unlearnt := problem.unlearnt_classes):
-            # Each library has its own idea of "never", and a few such rows would decide the standings.
-            sealed[:, unlearnt] = 1 / problem.fold_rows
-            sealed /= sealed.sum(axis=1, keepdims=True)
-        if not (np.isfinite(out_of_fold).all() and np.isfinite(sealed).all()):
-            raise FloatingPointError("the model's predictions are not finite")
-        details = {
-            **fit.learned,
-            **({"calibration": calibration} if calibration else {}),
-            "fit_seconds": fit.seconds,
-            "predict_seconds": (time.perf_counter() - started) / len(predictors) / len(sealed) * 1000,
-        }
-        if features.seconds:
-            details["feature_seconds"] = features.seconds
-            details["predict_seconds"] += features.seconds / len(features.values) * 1000
-        stored = np.float32 if problem.shape.classes else np.float64
-        arrays = {"out_of_fold": out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
-        return Evaluation(problem.search_score(arrays["out_of_fold"]), details, arrays)
+        calibration = self._calibration(scores, np.concatenate(labels))
+        outputs = [_finite(outputs_of(each, calibration)) for each in fit.scores]
+        details = Details(
+            fit_seconds=fit.seconds,
+            feature_seconds=generated[0].seconds,
+            rows=round(np.mean([len(train) for train, _ in ready])),
+            folds=len(folds),
+            effort=run.effort,
+            rounds=fit.rounds,
+            calibration=calibration,
+            extras=fit.extras,
+        )
+        predictors = [made.wrap(each) for made, each in zip(generated, fit.predictors, strict=True)]
+        value = float(np.mean([scorer(y, each) for y, each in zip(labels, outputs, strict=True)]))
+        member = replace(self._member(params, details), predictors=predictors)
+        return Fits(member, value, np.vstack(outputs), details)
 
-    def __repr__(self) -> str:
-        return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
-
-    def refit(self, candidate: CompletedTrial, rows: np.ndarray, run: Run, seed: int = 0) -> Member:
-        """The trial's model, trained on `rows` of the problem."""
-        params = self._defaults | candidate.params
-        features = self._problem.features(self.family, params)
-        features.forget("folds")  # The search is over, and a large table's binned folds fill gigabytes.
-        train = features.cached(("rows", len(rows)), lambda: self._problem.rows(features, rows))
-        params |= self.learned(candidate) | {"growth": self._growth(len(rows))}
-        with without_convergence_warnings():
-            predictor: Predictor = self.family.fit(
-                self.family.sample(train), params, self._threaded(run), seed
-            )
+    def _member(self, params: Params, found: Details) -> Member:
         return Member(
-            self.name, params, [predictor], candidate.details.get("calibration"), self.family.takes_columns
+            self.name,
+            params,
+            [],
+            found.calibration,
+            self.family.takes_columns,
+            found.rounds,
+            found.rows or self._data.fold_rows,
+            found.effort,
         )
 
-    def learned(self, candidate: CompletedTrial) -> Params:
-        """What the folds decided or measured, such as the number of rounds."""
-        routine = ("calibration", "fit_seconds", "predict_seconds", "feature_seconds")
-        return {key: value for key, value in candidate.details.items() if key not in routine}
+    def _cost(self, rows: float, before: float) -> float:
+        """Of a fit on `rows`, as a multiple of one on `before`."""
+        return growth(self.family, self._data.shape, rows, before) ** self.family.cost_power
 
-    def seconds_to_refit(self, candidate: CompletedTrial) -> float:
-        growth = self._growth(len(self._problem.splits.final))
-        fitting = candidate.details.get("fit_seconds", candidate.seconds) * growth**self.family.cost_power
-        return candidate.details.get("feature_seconds", 0.0) + fitting
+    def _screen_folds(self) -> int:
+        folds = self._data.splits.folds
+        return max(min(math.ceil(_MIN_SCORED_ROWS / len(folds[-1][1])), len(folds) // 3), 1)
 
-    def _growth(self, rows: int) -> float:
-        """How many times the rows of a fold's fit that is."""
-        most = self.family.most_rows(self._problem.shape) or rows
-        return min(rows, most) / min(self._problem.fold_rows, most)
-
-    def _threaded(self, run: Run) -> Run:
-        return run if self._problem.threads_help else replace(run, threads=1)
+    def _saving(self) -> float:
+        """A full trial's cost as a multiple of a screen's."""
+        folds = len(self._data.splits.folds) / self._screen_folds()
+        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
+        return folds * self._cost(self._data.fold_rows, self.screen_rows) / effort
 
     def _calibration(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any] | None:
-        if not (self.family.calibrated and self._problem.shape.classes):
+        if not (self.family.calibrated and self._data.shape.classes):
             return None
         scale, offsets = fit_temperature(scores, y)
         return {"scale": scale, "offsets": offsets.tolist()}
+
+
+def _finite(outputs: np.ndarray) -> np.ndarray:
+    if not np.isfinite(outputs).all():
+        raise FloatingPointError("the model's predictions are not finite")
+    return outputs
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A complete trial that may become a member of the shipped model."""
+
+    contender: CrossValidated
+    trial: CompletedTrial
+
+    @property
+    def label(self) -> str:
+        return f"{self.contender.name} #{self.trial.number}"
+
+    @cached_property
+    def details(self) -> Details:
+        return Details.from_attrs(self.trial.details)
+
+    @cached_property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.trial.arrays()
+
+    @cached_property
+    def seconds_to_refit(self) -> float:
+        return self.contender.seconds_to_refit(self.trial)
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        """0.1.0 stored as complete the boosters and networks that its clock had stopped."""
+        return self.details.folds is None and self.contender.family.seeds_differ
+
+    @property
+    def was_cut_short(self) -> bool:
+        """A network said so. A booster shows it by steps that add up to less than one whole step."""
+        steps = (self.details.rounds or math.inf) * self.trial.params.get("learning_rate", 1)
+        return self.may_be_cut_short and (steps < 1 or "epochs_run" in self.details.extras)

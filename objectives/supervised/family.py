@@ -1,5 +1,6 @@
 """What a family of models supplies to become a contender on any labelled data."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import optuna
 
-from ..contender import OutOfTime, Run
+from ..contender import Run
 from ..space import Params, Space
 from .rows import Rows, Shape
 
@@ -34,26 +35,65 @@ class Predictor(ABC):
 
 
 @dataclass(frozen=True)
+class Fitting(Run):
+    """What one fit may use, and what the folds have decided for it."""
+
+    rounds: int | None = None
+    """`CrossFit.rounds` of the trial that is being fitted again."""
+    growth: float = 1.0
+    """How many times the rows of one of that trial's folds it gets."""
+    effort: float = 1.0
+    """Below 1 in a screen and above it in a final fit. A booster divides its learning rate by it."""
+
+
+@dataclass(frozen=True)
 class CrossFit:
     predictors: list[Predictor]
     scores: list[np.ndarray]
     """For each fold's held-out rows."""
     seconds: float
     """What one fit took."""
-    learned: dict[str, Any] = field(default_factory=dict)
-    """Settings that the folds decided, such as the number of rounds; `fit` finds them among its params."""
+    rounds: int | None = None
+    """Where early stopping ended."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """More JSON values to show with the trial."""
 
 
 class Family(ABC):
+    """A kind of model. Supply `name`, `space`, `starts` and `fit`; the rest has defaults.
+
+    Example:
+        >>> from bakeoff.objectives.families.baseline import Constant
+        >>> from bakeoff.objectives.space import Float, Space
+        >>> class Quantile(Family):
+        ...     name = "quantile"
+        ...     def space(self, shape):
+        ...         return Space({"level": Float(0.1, 0.9)})
+        ...     def starts(self, shape):
+        ...         return [{"level": 0.5}]
+        ...     def fit(self, train, params, run, seed=0):
+        ...         return Constant([float(np.quantile(train.y, params["level"]))])
+    """
+
     name: str
-    calibrated: ClassVar[bool] = False
+    library: ClassVar[str | None] = None
+    """A module that is imported before any fit is timed."""
+    calibrated: bool = False
     """Whether its scores need a softmax temperature, fitted on out-of-fold scores, to be log odds."""
     seeds_differ: ClassVar[bool] = False
     """Whether averaging fits from several seeds gives a better model."""
+    stops_early: ClassVar[bool] = False
+    """Whether it finds its number of rounds on the folds, and so heeds `Fitting.effort`."""
     cost_power: ClassVar[float] = 1.15
     """The time to fit grows as rows to this power."""
+    knows_defaults: ClassVar[bool] = False
+    """Whether `fit` has its own value for any parameter that it is not given, perhaps outside the space."""
     time_share: ClassVar[float] = 0.15
     """The part of a time budget that one trial may take."""
+    priority: ClassVar[float] = 1.0
+    """Scales its share of the search: low where tuning it seldom improves a blend."""
+    min_cells_to_screen: ClassVar[float] = math.inf
+    """On tables this large, its settings are first tried cheaply, and only the best in full."""
     pruner: ClassVar[optuna.pruners.BasePruner | None] = None
     """For a family whose `cross_fit` reports steps of its own, such as epochs, rather than folds."""
     takes_columns: bool = False
@@ -77,8 +117,8 @@ class Family(ABC):
         """A few strong settings. The first is the default, and names every parameter."""
 
     @abstractmethod
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
-        """If it can, it stops early at `run.deadline` with what it has."""
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
+        """A long fit calls `run.check_time()` now and then."""
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         """All that the library itself needs to repeat a fit on the encoded features, if it can."""
@@ -95,16 +135,15 @@ class Family(ABC):
         self,
         folds: Sequence[tuple[Rows, Rows]],
         params: Params,
-        run: Run,
+        run: Fitting,
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
         """Fit each fold in turn. `on_fold` takes the held-out scores, and may prune the trial."""
         predictors, scores, seconds = [], [], []
         for done, (train, held_out) in enumerate(folds):
-            if done > 1 and min(seconds) * (len(folds) - done) > 2 * run.seconds_left:
-                raise OutOfTime
+            run.check_time(min(seconds) * (len(folds) - done) if seconds else -math.inf)
             started = time.perf_counter()
-            predictors.append(self.fit(self.sample(train), params, run.share(1 / (len(folds) - done)), done))
+            predictors.append(self.fit(self.sample(train), params, run, done))
             seconds.append(time.perf_counter() - started)
             scores.append(predictors[-1].scores(held_out.values, run.threads))
             on_fold(scores[-1])

@@ -1,179 +1,193 @@
-"""The verdict on labelled data: choose on the folds, measure on the sealed rows, train on all rows."""
+"""The verdict on labelled data: train the winner, then measure it and its rivals on the sealed rows."""
 
+import logging
 import math
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
 from ...algorithms.statistics.jackknife import jackknife_scores
-from ..contender import Run
-from ..problem import CompletedTrial, ContenderTrials, Judgement, Result
-from .diagnostics import diagnostics
-from .ensembles import build_ensembles
-from .final_fit import Recipe, fit_recipe
+from ..contender import OutOfTime, Run
+from ..formatting import counted
+from ..problem import Judgement, Result
+from .choosing import BASELINE, Chooser, Entry, overhead_seconds
+from .contender import CrossValidated, Fits
+from .cross_validation import CrossValidation
+from .final_fit import fit_members
+from .member import Member
 
-if TYPE_CHECKING:
-    from .problem import Supervised
+_log = logging.getLogger(__name__)
 
-_POOLED_TRIALS = 6
-_LIKELY_MEMBERS = 4
 _MIN_ROWS, _MIN_UNITS, _MIN_OF_A_CLASS = 20, 5, 5
+_GRACE_SECONDS, _GRACE_SHARE = 1.0, 0.15
+_SIMPLE_ROWS = 3000
+_SIMPLE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Row:
+    """A result that is yet to be measured, with outputs for the sealed rows under the names of its fields."""
+
     result: Result
-    recipe: Recipe
-    out_of_fold: np.ndarray
+    outputs: Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Shipment:
+    winner: str
+    members: list[Member]
+    blend: Blend
     sealed: np.ndarray
-    sealed_default: np.ndarray | None
+    """The outputs by which this very model is scored."""
+    rows: Mapping[str, Row]
+    warnings: Sequence[str] = ()
+    is_hurried: bool = False
 
 
-def seconds_to_judge(problem: "Supervised", entrants: Sequence[ContenderTrials]) -> float:
-    rivals = [entrant for entrant in entrants if entrant.name != problem.baseline]
-    leaders = sorted(rivals, key=lambda entrant: problem.scorer.sign * entrant.best.value)
-    costs = [problem.contenders[entrant.name].seconds_to_refit(entrant.best) for entrant in leaders]
-    return _overhead(problem) + 1.1 * sum(costs[: _LIKELY_MEMBERS if problem.ensemble else 1])
+def ship_winner(
+    opened: CrossValidation, chooser: Chooser, entries: Mapping[str, Entry], wanted: Sequence[str], run: Run
+) -> Shipment:
+    """The first of `wanted` that can be trained in the time. `opened` has the labels of all rows.
 
-
-def _overhead(problem: "Supervised") -> float:
-    cells = (len(problem.held_out) + len(problem.splits.sealed)) * max(problem.shape.classes, 2)
-    return 0.6 + min(cells / 200_000, 3.0) + _binning_seconds(problem)
-
-
-def _binning_seconds(problem: "Supervised") -> float:
-    """A trial's cost leaves this out, since its folds are binned once for all trials."""
-    return len(problem.splits.final) * problem.shape.features / 3_000_000
-
-
-def judge(problem: "Supervised", entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-    entrants = _with_baseline(problem, entrants)
-    entries = {entrant.name: _single(problem, entrant) for entrant in entrants}
-    if problem.ensemble:
-        entries |= _ensembles(problem, entrants, run)
-    winner = min(entries, key=lambda name: problem.scorer.sign * entries[name].result.search_score)
-    best = entries[winner]
-    members, blend, hurried = fit_recipe(problem, best.recipe, run)
-    blend = replace(blend, favour=problem.scorer.favour)
-    model = problem.model(members, blend)
-    results, too_thin = _measured(problem, entries)
-    y = problem.target.y[problem.splits.sealed]
-    return Judgement(
-        winner,
-        results,
-        model,
-        evidence=f"{len(y):,} sealed {problem.row_word}",
-        too_thin=too_thin,
-        warnings=[*problem.warnings, *_scarce_classes(problem, y), *hurried],
-        findings=[
-            *diagnostics(y, best.sealed, blend.decide(best.sealed), problem.target),
-            *problem.findings(best.sealed, model),
-        ],
+    Raises `OutOfTime` if there is none, or if the time allows nothing better than `run.to_beat`.
+    """
+    grace = 0.0 if run.to_beat is not None else _GRACE_SECONDS + _GRACE_SHARE * max(run.seconds_left, 0)
+    run = replace(run, deadline=run.deadline - overhead_seconds(opened) / 3)
+    able = [
+        name for name in wanted if entries[name].recipe.members[0].seconds_to_refit < run.seconds_left + grace
+    ]
+    if not able or (able[0] == BASELINE and wanted[0] != BASELINE):
+        raise OutOfTime
+    name, recipe = able[0], entries[able[0]].recipe
+    fitted = fit_members(opened, recipe.members, recipe.blend.weights, run, grace=grace)
+    if not (kept := [at for at, each in enumerate(fitted) if each.member.predictors]):
+        raise OutOfTime
+    if is_cut := len(kept) < len(fitted):
+        _log.info("The clock cancelled %d of %d members", len(fitted) - len(kept), len(fitted))
+        recipe = recipe.keeping(kept)
+        recipe = replace(recipe, search_score=opened.search_score(recipe.outputs("out_of_fold")))
+        entries = {**entries, name: replace(entries[name], recipe=recipe, default=None)}
+    is_hurried = is_cut or name != wanted[0]
+    if is_hurried:
+        require_better(chooser, recipe.search_score, run)
+    warnings = [f"There was no time to train {wanted[0]}, which led the search. Resume with more."] * (
+        name != wanted[0]
+    )
+    family = recipe.members[0].contender.family
+    if len(kept) == 1 and (most := family.most_rows(opened.shape) or math.inf) < len(opened.splits.final):
+        rows = f"{len(opened.splits.final):,} {opened.row_word}"
+        warnings.append(f"{family.name} is too slow for {rows} and learnt from {most:,} of them.")
+    sealed = recipe.blend(np.stack([fitted[at].sealed for at in kept]))
+    rows = {name: _row(entry, opened) for name, entry in entries.items()}
+    return Shipment(
+        name, [fitted[at].member for at in kept], recipe.blend, sealed, rows, warnings, is_hurried
     )
 
 
-def _scarce_classes(problem: "Supervised", sealed_labels: np.ndarray) -> list[str]:
-    counts = np.bincount(sealed_labels) if problem.shape.classes > 2 else np.empty(0)
+def require_better(chooser: Chooser, search_score: float, run: Run) -> None:
+    """What a short time allows must not replace a better model."""
+    if run.to_beat is not None and chooser.loss(search_score) >= chooser.loss(run.to_beat):
+        raise OutOfTime
+
+
+def ship_simple(
+    data: CrossValidation, baseline: CrossValidated, simple: CrossValidated, likely: CrossValidated, run: Run
+) -> Shipment:
+    """The best of a few fits on samples: `simple` whatever the clock says, and `likely` while it allows."""
+    fits = {BASELINE: (baseline, baseline.fit_sample({}, Run(), len(data.splits.search)))}
+    with suppress(OutOfTime):
+        at_least = replace(run, deadline=max(run.deadline, time.monotonic() + _SIMPLE_SECONDS))
+        fits[simple.name] = simple, simple.fit_sample(simple.defaults, at_least, _SIMPLE_ROWS)
+    run, rows = replace(run, deadline=run.deadline - overhead_seconds(data) / 3), _SIMPLE_ROWS
+    with suppress(OutOfTime):
+        while True:
+            run.check_time()
+            started = time.monotonic()
+            fits[likely.name] = likely, likely.fit_sample(likely.defaults, data.threaded(run), rows)
+            room = (0.7 * max(run.seconds_left, 0) / (time.monotonic() - started)) ** (
+                1 / likely.family.cost_power
+            )
+            if room < 1.5 or rows >= len(data.splits.search):
+                break
+            rows = round(rows * (4 if room > 8 else room))
+    winner = min(fits, key=lambda name: data.scorer.sign * fits[name][1].value)
+    shown = {name: _sample_row(*each, data, run) for name, each in fits.items()}
+    best = fits[winner][1]
+    warning = (
+        f"The time was too short for a tuned model, so this is an untuned {winner} that learnt from "
+        f"{best.details.rows:,} {data.row_word}. Resume with more."
+    )
+    return Shipment(
+        winner, [best.member], Blend([1.0]), shown[winner].outputs["sealed"], shown, [warning], True
+    )
+
+
+def _sample_row(contender: CrossValidated, fits: Fits, data: CrossValidation, run: Run) -> Row:
+    outputs = contender.predict(fits.member, data.splits.sealed, run)
+    return Row(Result(fits.value, fits.member.params), {"sealed": outputs})
+
+
+def _row(entry: Entry, data: CrossValidation) -> Row:
+    recipe, first = entry.recipe, entry.recipe.members[0]
+    cost = sum(each.details.predict_seconds for each in recipe.members)
+    if entry.best_single:
+        weights = {each.label: w for each, w in zip(recipe.members, recipe.blend.weights, strict=True)}
+        result = Result(recipe.search_score, weights, predict_seconds=cost)
+    else:
+        plain = first.contender.family.plain_params(first.trial.params, data.shape)
+        extras = {"rounds": first.details.rounds, "library_params": plain or None, **first.details.extras}
+        extras = {key: value for key, value in extras.items() if value is not None}
+        result = Result(recipe.search_score, first.trial.params, predict_seconds=cost, extras=extras)
+    compared = {"sealed": recipe, "sealed_default": entry.default, "sealed_single": entry.best_single}
+    return Row(result, {field: each.outputs("sealed") for field, each in compared.items() if each})
+
+
+def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
+    """The only place, with the diagnostics, where sealed labels are scored. The model is yet to be added."""
+    sealed, word = opened.splits.sealed, opened.row_word
+    y, units = opened.target.y[sealed], opened.splits.units[sealed]
+    systems = {
+        (name, field): each for name, row in shipment.rows.items() for field, each in row.outputs.items()
+    }
+    outputs = [shipment.sealed, *systems.values()]
+    estimates = jackknife_scores(opened.scorer, y, outputs, units, np.random.default_rng(0)) or []
+    results = {name: row.result for name, row in shipment.rows.items()}
+    for (name, field), estimate in zip(systems, estimates[1:], strict=False):
+        results[name] = replace(results[name], **{field: estimate})
+    undefined = None if estimates else f"{opened.scorer.label} is undefined on the sealed {word}"
+    return Judgement(
+        shipment.winner,
+        results,
+        evidence=f"{len(y):,} sealed {word}",
+        too_thin=_too_thin(opened, y, units) or undefined,
+        warnings=[*_scarce_classes(opened, y), *shipment.warnings],
+        shipped=estimates[0] if estimates else None,
+        is_hurried=shipment.is_hurried,
+    )
+
+
+def _too_thin(data: CrossValidation, y: np.ndarray, units: np.ndarray) -> str | None:
+    word = data.row_word
+    if len(y) < _MIN_ROWS:
+        return f"only {counted(len(y), word[:-1])} could be sealed"
+    if (groups := len(np.unique(units))) < _MIN_UNITS:
+        return f"the sealed {word} form only {counted(groups, 'independent group')}"
+    if data.shape.classes and (rarer := len(y) - np.bincount(y).max()) < _MIN_OF_A_CLASS:
+        return f"all {f'but {rarer} ' if rarer else ''}of the sealed {word} are of one class"
+    return None
+
+
+def _scarce_classes(data: CrossValidation, y: np.ndarray) -> list[str]:
+    counts = np.bincount(y) if data.shape.classes > 2 else np.empty(0)
     scarce = int(((counts > 0) & (counts < _MIN_OF_A_CLASS)).sum())
-    if not scarce or problem.scorer.scale != "share" or problem.metric == "accuracy":
+    if not scarce or data.scorer.scale != "share" or data.scorer.name == "accuracy":
         return []
     return [
-        f"In {problem.metric_label} classes weigh the same, and {scarce} of them rest{'s' * (scarce == 1)} "
-        f"on fewer than {_MIN_OF_A_CLASS} sealed {problem.row_word}, which widens every interval. "
+        f"In {data.scorer.label} classes weigh the same, and {scarce} of them rest{'s' * (scarce == 1)} "
+        f"on fewer than {_MIN_OF_A_CLASS} sealed {data.row_word}, which widens every interval. "
         "Merge rare classes, or use log_loss."
     ]
-
-
-def _with_baseline(problem: "Supervised", entrants: Sequence[ContenderTrials]) -> Sequence[ContenderTrials]:
-    """The baseline costs nothing, so it is measured even where the budget left it out."""
-    assert problem.baseline
-    if any(entrant.name == problem.baseline for entrant in entrants):
-        return entrants
-    result = problem.contenders[problem.baseline].evaluate({})
-    only = CompletedTrial(0, {}, result.value, 0.0, result.details, lambda: result.arrays)
-    return [*entrants, ContenderTrials(problem.baseline, [only], only)]
-
-
-def _single(problem: "Supervised", entrant: ContenderTrials) -> _Entry:
-    best, arrays = entrant.best, entrant.best.arrays()
-    contender = problem.contenders[entrant.name]
-    extras = contender.learned(best)
-    if plain := contender.family.plain_params(best.params, problem.shape):
-        extras["library_params"] = plain
-    result = Result(best.value, best.params, predict_seconds=best.details["predict_seconds"], extras=extras)
-    default = entrant.default.arrays()["sealed"] if entrant.default else None
-    return _Entry(
-        result,
-        Recipe([(entrant.name, best)], Blend([1.0])),
-        arrays["out_of_fold"],
-        arrays["sealed"],
-        default,
-    )
-
-
-def _ensembles(problem: "Supervised", entrants: Sequence[ContenderTrials], run: Run) -> dict[str, _Entry]:
-    rivals = [entrant for entrant in entrants if entrant.name != problem.baseline]
-    if len(rivals) < 2:
-        return {}
-    pool = [(entrant.name, trial) for entrant in rivals for trial in entrant.trials[:_POOLED_TRIALS]]
-    arrays = [trial.arrays() for _, trial in pool]
-    costs = np.array([problem.contenders[name].seconds_to_refit(trial) for name, trial in pool])
-    out_of_fold = np.stack([each["out_of_fold"] for each in arrays])
-    # What someone who tried each family's default and kept the best would have had.
-    defaults = [entrant.default for entrant in rivals if entrant.default]
-    untuned = min(defaults, key=lambda trial: problem.scorer.sign * trial.value, default=None)
-    entries = {}
-    allowance = run.seconds_left - (_overhead(problem) + _binning_seconds(problem)) / 2
-    for name, built in build_ensembles(problem, out_of_fold, costs, allowance).items():
-        members = [pool[index] for index in built.members]
-        weights = {
-            f"{family} #{trial.number}": weight
-            for (family, trial), weight in zip(members, built.blend.weights, strict=True)
-        }
-        cost = sum(trial.details["predict_seconds"] for _, trial in members)
-        entries[name] = _Entry(
-            Result(problem.search_score(built.out_of_fold), weights, predict_seconds=cost),
-            Recipe(members, built.blend),
-            built.out_of_fold,
-            built.blend(np.stack([arrays[index]["sealed"] for index in built.members])),
-            untuned.arrays()["sealed"] if untuned else None,
-        )
-    return entries
-
-
-def _measured(problem: "Supervised", entries: dict[str, _Entry]) -> tuple[dict[str, Result], str | None]:
-    """The only place, with the diagnostics, where sealed labels are scored."""
-    sealed = problem.splits.sealed
-    y, units = problem.target.y[sealed], problem.splits.units[sealed]
-    systems = {(name, False): entry.sealed for name, entry in entries.items()}
-    systems |= {
-        (name, True): entry.sealed_default
-        for name, entry in entries.items()
-        if entry.sealed_default is not None
-    }
-    estimates = jackknife_scores(problem.scorer, y, list(systems.values()), units, np.random.default_rng(0))
-    found = dict(zip(systems, estimates or (), strict=False))
-    results = {
-        name: replace(entry.result, sealed=found.get((name, False)), sealed_default=found.get((name, True)))
-        for name, entry in entries.items()
-    }
-    rarer = len(y) - np.bincount(y).max() if problem.shape.classes else math.inf
-    if len(y) < _MIN_ROWS:
-        return results, f"only {len(y)} {problem.row_word[: -1 if len(y) == 1 else None]} could be sealed"
-    if (groups := len(np.unique(units))) < _MIN_UNITS:
-        return (
-            results,
-            f"the sealed {problem.row_word} form only {groups} independent group{'s' * (groups > 1)}",
-        )
-    if rarer < _MIN_OF_A_CLASS:
-        return (
-            results,
-            f"all {f'but {rarer} ' if rarer else ''}of the sealed {problem.row_word} are of one class",
-        )
-    return (
-        results,
-        None if estimates else f"{problem.metric_label} is undefined on the sealed {problem.row_word}",
-    )

@@ -23,12 +23,18 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
 
 @dataclass(frozen=True)
 class Member:
+    """With no predictors yet, it is the recipe that `fitting.refit` follows."""
+
     family: str
     params: Params
     predictors: list[Predictor]
-    """Fits from different seeds or folds, whose outputs are averaged."""
+    """Fits from different seeds or rows, whose outputs are averaged."""
     calibration: dict[str, Any] | None = None
     takes_columns: bool = False
+    rounds: int | None = None
+    fold_rows: float | None = None
+    """How many rows the fits had that found `rounds`."""
+    effort: float = 1.0
 
     def outputs(self, values: Any, threads: int = 1) -> np.ndarray:
         each = (
@@ -48,4 +54,6 @@ class Member:
             for kind, each in state["predictors"]
         ]
         stored: dict[str, Any] = state | {"predictors": predictors}
+        if "rounds" in (params := state["params"]) and "rounds" not in state:  # Written by 0.1.0.
+            stored["rounds"] = round(params["rounds"] * params.get("growth", 1) ** 0.5)
         return cls(**stored)

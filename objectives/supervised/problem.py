@@ -4,34 +4,34 @@ import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
-from ..contender import Run
+from ..contender import OutOfTime, Run
 from ..errors import InputError, require_known
-from ..families.baseline import Baseline
 from ..findings import Finding
 from ..problem import ContenderTrials, Costs, Judgement, Problem
-from ..space import Params, Space
+from ..sealed import Sealed
 from . import judging
+from .choosing import BASELINE, Chooser
 from .contender import CrossValidated
+from .cross_validation import CrossValidation
+from .diagnostics import diagnostics
 from .family import Family
 from .member import Member
 from .model import SupervisedModel
-from .rows import Features, Rows, Shape
 from .splits import Splits
 from .target import Target
 
+_SIMPLE = "ridge"
 _RESERVED_NAMES = ("ensemble", "stack")
 
 
-class Supervised(Problem):
-    baseline = Baseline.name
+class Supervised(CrossValidation, Problem):
+    baseline = BASELINE
     contenders: Mapping[str, CrossValidated]
-    row_word = "rows"
     warnings: Sequence[str] = ()
     """About the data; they go into every verdict."""
 
@@ -49,55 +49,55 @@ class Supervised(Problem):
         device: str = "cpu",
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
-        self.target, self.scorer, self.ensemble = target, target.metric(metric), ensemble
+        super().__init__(
+            target, splits, metric=metric, features=features, has_categories=has_categories, device=device
+        )
+        self.sealed, self.ensemble = Sealed(target), ensemble
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
         self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
-        self.splits = replace(splits, folds=self._scorable(splits))
-        y = target.y[splits.search]
-        if target.classes:
-            counts = np.bincount(y, minlength=len(target.classes))
-            counts[self.unlearnt_classes] = counts.max()  # New is not rare: it gets no favour.
-            self.scorer = self.scorer.for_class_counts(counts)
-        origin, unit = target.frame_of_reference(splits.search)
-        is_skewed = (
-            not (target.classes or origin) and y.min() >= 0 and y.mean() - np.median(y) > 0.1 * y.std()
-        )
-        self.shape = Shape(
-            len(y),
-            features,
-            len(target.classes),
-            self.metric,
-            has_categories,
-            bool(is_skewed),
-            device,
-            origin,
-            unit,
-        )
-        cells = len(y) * features * max(len(target.classes) - 1, 1)
-        self.threads_help = cells > 100_000
-        self._available = {**available, Baseline.name: Baseline()}
+        self._available = available
         self._enlist(chosen)
-
-    @abstractmethod
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
-        """The same object for the same front end, since folds and binned data are cached on it.
-
-        Where they are slow to make, it raises `OutOfTime` at `run.deadline`.
-        """
 
     @abstractmethod
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel: ...
 
-    def front_end(self, family: Family) -> tuple[Space, Params]:
-        """The parameters of the features themselves, and their defaults."""
-        return Space(), {}
-
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        """Beyond the usual diagnostics. `sealed_outputs` are the winner's, from fits on search rows."""
+        """Beyond the usual diagnostics. `sealed_outputs` are the winner's, from fits without them."""
         return ()
 
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        return judging.judge(self, entrants, run)
+    def judge(self, entrants: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
+        """`winner` names a row of the leaderboard to ship in place of the best."""
+        chooser = self._chooser
+        entries = chooser.entries(entrants, run)
+        if winner:
+            require_known("contender with a result", winner, entries)
+        wanted = [winner] if winner else chooser.ranked(entries)
+        if (ideal := chooser.forecast(entrants)) and ideal.seconds_to_refit > chooser.allowance(run):
+            judging.require_better(chooser, entries[wanted[0]].recipe.search_score, run)
+        opened = copy.copy(self)
+        opened.target = self.sealed.open()
+        try:
+            if wanted == [BASELINE] and len(self.contenders) > 1 and run.seconds_left < float("inf"):
+                raise OutOfTime  # No other contender has finished a trial.
+            shipment = judging.ship_winner(opened, chooser, entries, wanted, run)
+        except OutOfTime:
+            if run.to_beat is not None or winner:
+                raise
+            simple = CrossValidated(self._available[_SIMPLE], self)
+            likely = self.contenders[chooser.eligible[0]]
+            shipment = judging.ship_simple(self, self.contenders[BASELINE], simple, likely, run)
+        blend = replace(shipment.blend, favour=self.scorer.favour)
+        model, outputs = self.model(shipment.members, blend), shipment.sealed
+        judgement, y = judging.measure(opened, shipment), opened.target.y[self.splits.sealed]
+        return replace(
+            judgement,
+            model=model,
+            warnings=[*self.warnings, *judgement.warnings],
+            findings=[
+                *diagnostics(y, outputs, blend.decide(outputs), self.target),
+                *opened.findings(outputs, model),
+            ],
+        )
 
     def fingerprints(self) -> dict[str, Any]:
         self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
@@ -108,48 +108,19 @@ class Supervised(Problem):
     def costs(self) -> Costs:
         return Costs(
             threads_scale=self.shape.rows * self.shape.features > 5_000_000,
-            seconds_to_judge=partial(judging.seconds_to_judge, self),
+            seconds_to_judge=self._chooser.seconds_to_judge,
+            weights=self._chooser.weights,
+            judges_without_trials=True,
         )
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
         wider._enlist(self._named_again(contenders))
+        wider._chooser.eligible = self._chooser.eligible
         return wider
 
     def own_classes(self) -> Sequence[str]:
         return [name for family in self.families.values() for name in family.own_classes]
-
-    def rows(self, features: Features, indices: np.ndarray) -> Rows:
-        return Rows(features, indices, self.target.y[indices], self.shape)
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """The row behind each out-of-fold prediction, fold after fold."""
-        return np.concatenate([held_out for _, held_out in self.splits.folds])
-
-    @cached_property
-    def held_out_labels(self) -> np.ndarray:
-        return self.target.y[self.held_out]
-
-    @cached_property
-    def fold_rows(self) -> float:
-        return float(np.mean([len(train) for train, _ in self.splits.folds]))
-
-    @cached_property
-    def unlearnt_classes(self) -> np.ndarray:
-        """Those that no fold is trained on, such as a class that first appears late in time."""
-        if not (classes := len(self.target.classes)):
-            return np.empty(0, int)
-        counts = [np.bincount(self.target.y[train], minlength=classes) for train, _ in self.splits.folds]
-        return np.flatnonzero(np.sum(counts, axis=0) == 0)
-
-    def fold_scores(self, out_of_fold: np.ndarray) -> np.ndarray:
-        ends = np.cumsum([len(held_out) for _, held_out in self.splits.folds])[:-1]
-        parts = zip(np.split(self.held_out_labels, ends), np.split(out_of_fold, ends), strict=True)
-        return np.array([self.scorer(y, outputs) for y, outputs in parts])
-
-    def search_score(self, out_of_fold: np.ndarray) -> float:
-        return float(self.fold_scores(out_of_fold).mean())
 
     def split_note(self) -> str:
         sizes = (
@@ -168,7 +139,7 @@ class Supervised(Problem):
         self.families: dict[str, Family] = {}
         if not chosen:
             raise InputError(f"No model is named. Choose from: {', '.join(self._available)}, or all.")
-        for each in [*chosen, Baseline.name]:
+        for each in [*chosen, BASELINE]:
             if isinstance(each, str):
                 require_known("model", each, [*self._available, "all"])
                 self.families |= self._available if each == "all" else {each: self._available[each]}
@@ -176,27 +147,10 @@ class Supervised(Problem):
                 raise InputError(f"The name {each.name!r} is taken. Give your contender another.")
             else:
                 self.families[each.name] = each
-        self.families[Baseline.name] = self.families.pop(Baseline.name)
-        contenders = {name: CrossValidated(family, self) for name, family in self.families.items()}
+        self.families[BASELINE] = self.families.pop(BASELINE)
+        rivals = max(len(self.families) - 1, 1)
+        contenders = {
+            name: CrossValidated(family, self, rivals=rivals) for name, family in self.families.items()
+        }
         self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
-
-    def _scorable(self, splits: Splits) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The folds that have something to learn from, and on which the metric is defined."""
-        y, width = self.target.y, max(len(self.target.classes), 1)
-        folds = splits.folds
-        if self.target.classes:
-            # A row whose class the training rows lack says nothing about any setting.
-            folds = [(train, held_out[np.isin(y[held_out], y[train])]) for train, held_out in folds]
-        folds = [
-            (train, held_out)
-            for train, held_out in folds
-            if len(np.unique(y[train])) > 1
-            and len(held_out)
-            and np.isfinite(self.scorer(y[held_out], np.full((len(held_out), width), 1 / width)))
-        ]
-        if not folds:
-            raise InputError(
-                f"No fold can be both trained and scored by {self.metric_label}: too few rows of "
-                f"{self.target.name!r} differ from the rest. Give more of those, or split another way."
-            )
-        return folds
+        self._chooser = Chooser(self, contenders, list(contenders), self.ensemble)

@@ -26,6 +26,11 @@ class Shape:
     unit: float = 1.0
     """Trees learn (y − origin) / unit. See `Target.frame_of_reference`."""
 
+    @property
+    def cells(self) -> int:
+        """A measure of the work in one pass over the rows."""
+        return self.rows * self.features * max(self.classes - 1, 1)
+
 
 @dataclass
 class Cached:
@@ -56,6 +61,12 @@ class Features(Cached):
     """For each column, its number of categories, or 0 if it is numeric."""
     seconds: float = 0.0
     """What they took to make, where a refit or a prediction has to make them again."""
+    units: np.ndarray | None = None
+    """For each row, the group that inner folds must keep together."""
+    times: np.ndarray | None = None
+    """For each row, where the rows have an order that inner folds must follow."""
+    texts: Sequence[list[int]] = ()
+    """The first and the end column of each run of word hashes."""
 
     def take(self, rows: np.ndarray) -> Any:
         return self.values[rows] if isinstance(self.values, np.ndarray) else self.values.iloc[rows]

@@ -29,6 +29,11 @@ class Splits:
     is_forward: bool = False
     """Each fold is trained on more of the past than the one before."""
 
+    @property
+    def has_test(self) -> bool:
+        """Whether the sealed rows are those of a test file, which nothing is trained on."""
+        return self.sealed[0] >= len(self.final)
+
     def fingerprint(self) -> str:
         """Guards a study against a release, ours or NumPy's, that would split the same data another way."""
         parts = [self.sealed, *(held_out for _, held_out in self.folds)]

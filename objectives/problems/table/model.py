@@ -15,12 +15,11 @@ from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
 from ...errors import InputError
-from ...families.baseline import Baseline
 from ...families.estimator import Estimator, Fitted
 from ...features import Schema
 from ...model import Predictions
 from ...reading import ReadOptions, read_table
-from ...supervised.contender import without_convergence_warnings
+from ...supervised.fitting import refit
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.rows import Features, Rows, Shape
@@ -119,7 +118,7 @@ class TableModel(SupervisedModel, BaseEstimator):
         self.schema = Schema.infer(frame)
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
         levels = [len(feature.levels or ()) for feature in self.schema.features]
-        known = {**families.built_in(), Baseline.name: Baseline()}
+        known = families.built_in()
         refitted = []
         for member in self.members:
             first = member.predictors[0]
@@ -131,10 +130,7 @@ class TableModel(SupervisedModel, BaseEstimator):
             rows = Rows(
                 Features(self.values_for(member, inputs), levels), np.arange(len(labels)), labels, self.shape
             )
-            with without_convergence_warnings():
-                refitted.append(
-                    replace(member, predictors=[family.fit(family.sample(rows), member.params, Run())])
-                )
+            refitted.append(refit(family, member, rows, Run()))
         self.members = refitted
         return self
 

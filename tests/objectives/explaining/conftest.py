@@ -7,6 +7,7 @@ from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.explaining.table import TableExplainer
 from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
+from bakeoff.objectives.supervised.fitting import refit
 
 SMALL = {"rounds": 20, "n_estimators": 20, "epochs": 8}
 
@@ -26,7 +27,10 @@ def winner():
             trial = CompletedTrial(
                 0, given, 0.0, 0.0, {"rounds": SMALL["rounds"], "fit_seconds": seconds}, dict
             )
-            fits = [contender.refit(trial, problem.splits.final, Run(), seed) for seed in range(seeds)]
+            rows = problem.rows(problem.features(contender.family, {}), problem.splits.final)
+            fits = [
+                refit(contender.family, contender.recipe(trial), rows, Run(), seed) for seed in range(seeds)
+            ]
             fits[0].predictors.extend(each.predictors[0] for each in fits[1:])
             members.append(fits[0])
             entrants.append(ContenderTrials(name, [trial], trial))

@@ -1,5 +1,8 @@
 """What every family must do. A new one is found through `built_in`."""
 
+import time
+from contextlib import suppress
+
 import lightgbm
 import numpy as np
 import optuna
@@ -9,13 +12,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
 from bakeoff.objectives import Estimator, Float, Table, bundle
-from bakeoff.objectives.contender import Run
+from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families import built_in
 from bakeoff.objectives.problem import CompletedTrial
+from bakeoff.objectives.supervised.fitting import refit
 from bakeoff.objectives.supervised.member import Member
 
 TASKS = ["binary", "multiclass", "regression", "skewed"]
-FAMILIES = [*built_in(), "own"]
+FAMILIES = [*(name for name in built_in() if name != "baseline"), "own"]
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +52,9 @@ def test_default_beats_the_baseline_and_its_model_survives_storage(problem_for, 
     assert result.arrays["sealed"].shape == (len(problem.splits.sealed), max(problem.shape.classes, 1))
 
     trial = CompletedTrial(0, contender.starts[0], result.value, 0, result.details, dict)
-    member = contender.refit(trial, problem.splits.final, Run())
-    values = problem.features(contender.family, {}).values
+    rows = problem.rows(problem.features(contender.family, {}), problem.splits.final)
+    member = refit(contender.family, contender.recipe(trial), rows, Run())
+    values = rows.values
     outputs = member.outputs(values)
     restored = Member.from_state(bundle.unpack(bundle.pack(member.state())))
     assert np.array_equal(restored.outputs(values), outputs)
@@ -68,9 +73,14 @@ def test_it_is_a_plain_optuna_objective_and_a_pure_function(problem_for, name):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-def test_with_no_time_left_it_still_gives_a_model(problem_for, name):
-    problem = problem_for("regression")
-    assert np.isfinite(problem.contenders[name].evaluate({}, Run(deadline=0)).value)
+def test_the_clock_cancels_a_trial_and_never_shortens_it(problem_for, name):
+    contender = problem_for("regression").contenders[name]
+    unhurried = contender.evaluate({})
+    with pytest.raises(OutOfTime):
+        contender.evaluate({}, Run(deadline=0))
+    for seconds in (0.005, 0.03, 0.1):
+        with suppress(OutOfTime):
+            assert contender.evaluate({}, Run(deadline=time.monotonic() + seconds)).value == unhurried.value
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -1,0 +1,171 @@
+"""CatBoost, under its own parameter names."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..space import Choice, Float, Int, Params, Space
+from ..supervised.family import CrossFit, Fitting, Predictor
+from ..supervised.rows import Rows, Shape
+from .boosting import MAX_ROUNDS, EarlyStopping, patience, rate_at, rate_space, rounds_to_refit, starting_rate
+from .dense import TargetScale, scale_space
+
+_RATE_OVER_OTHERS = 2.0
+"""Its symmetric trees are weaker, so each may take a longer step."""
+
+
+def _features(values: np.ndarray, levels: Sequence[int]) -> Any:
+    """The numbers, then the categories, which CatBoost takes only as text. Two levels do as a number."""
+    import catboost
+
+    is_category = np.asarray(levels) > 2
+    numbers = np.asfortranarray(values[:, ~is_category], np.float32) if not is_category.all() else None
+    if not is_category.any():
+        return catboost.FeaturesData(numbers)
+    codes, places = np.unique(np.nan_to_num(values[:, is_category], nan=-1).astype(int), return_inverse=True)
+    names = np.array([b"%d" % code for code in codes], object)
+    return catboost.FeaturesData(numbers, names[places].reshape(len(values), -1))
+
+
+@dataclass(frozen=True)
+class CatBoostTrees(Predictor):
+    kind = "catboost"
+    cbm: bytes
+    levels: list[int]
+    classes: int
+    scale: TargetScale
+
+    @cached_property
+    def booster(self) -> Any:
+        import catboost
+
+        return catboost.CatBoost().load_model(blob=self.cbm)
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        raw = self.booster.predict(_features(values, self.levels), "RawFormulaVal", thread_count=threads)
+        raw = raw.reshape(len(values), -1)
+        if not self.classes:
+            return self.scale.restore(raw)
+        return np.hstack([0 * raw, raw]) if self.classes == 2 else raw
+
+
+class _Clock:
+    """CatBoost would wrap an exception from a callback, so this one only asks it to stop."""
+
+    def __init__(self, run: Fitting, more_fits: int) -> None:
+        self._run, self._more_fits, self._started = run, more_fits, time.perf_counter()
+        self.needed = 0.0
+
+    def after_iteration(self, _: Any) -> bool:
+        self.needed = self._more_fits * (time.perf_counter() - self._started)
+        return self._run.seconds_left >= self.needed
+
+
+class CatBoost(EarlyStopping):
+    name = "catboost"
+    library = "catboost"
+    cost_power = 1.2
+    priority = 0.7
+
+    def space(self, shape: Shape) -> Space:
+        ranges = {
+            "learning_rate": rate_space(shape, _RATE_OVER_OTHERS),
+            "depth": Int(3, 9),
+            "l2_leaf_reg": Float(0.5, 30.0, log=True),
+            "rsm": Float(0.03, 1.0, log=True),
+            "random_strength": Float(0.1, 5.0, log=True),
+        }
+        if shape.has_categories:
+            ranges["one_hot_max_size"] = Choice([255, 10])
+        return Space(ranges) | scale_space(shape)
+
+    def starts(self, shape: Shape) -> Sequence[Params]:
+        is_small = shape.rows < 1500
+        default = {
+            "learning_rate": _RATE_OVER_OTHERS * starting_rate(shape),
+            "depth": 5 if is_small else 6 if shape.classes or shape.rows < 8000 else 7,
+            "l2_leaf_reg": 3.0,
+            "rsm": min(max((8 if is_small else 12) / shape.features, 0.03), 1.0),
+            "random_strength": 1.0,
+            "one_hot_max_size": 255,
+            "target_scale": "sqrt",
+        }
+        deep = {"depth": default["depth"] + 2, "rsm": 0.6 * default["rsm"], "target_scale": "plain"}
+        return [default, deep, {"depth": default["depth"] - 2, "one_hot_max_size": 10, "target_scale": "log"}]
+
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
+        model, scale = self._train(train, None, params, run, seed, more_fits=0)
+        return _stored(model, train, scale)
+
+    def cross_fit(
+        self,
+        folds: Sequence[tuple[Rows, Rows]],
+        params: Params,
+        run: Fitting,
+        on_fold: Callable[[np.ndarray], None],
+    ) -> CrossFit:
+        """A finished fit cannot go on, so one that stopped before the shared round keeps all its trees."""
+        fits, curves, seconds = [], [], []
+        for done, (train, held_out) in enumerate(folds):
+            started = time.perf_counter()
+            model, scale = self._train(train, held_out, params, run, done, len(folds) - done - 1)
+            (curve,) = model.get_evals_result()["validation"].values()
+            seconds.append((time.perf_counter() - started) / len(curve))
+            on_fold(_stored(model.copy(), train, scale, np.argmin(curve) + 1).scores(held_out.values))
+            fits.append((model, train, scale))
+            curves.append(curve)
+        longest = max(map(len, curves))
+        total = np.sum([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
+        rounds = int(total.argmin()) + 1
+        predictors = [_stored(*fit, rounds) for fit in fits]
+        scores = [
+            each.scores(rows.values, run.threads) for each, (_, rows) in zip(predictors, folds, strict=True)
+        ]
+        return CrossFit(predictors, scores, float(np.mean(seconds)) * rounds, rounds)
+
+    def _train(
+        self, train: Rows, held_out: Rows | None, params: Params, run: Fitting, seed: int, more_fits: int
+    ) -> tuple[Any, TargetScale]:
+        import catboost
+
+        shape, (scale, y) = train.shape, TargetScale.fit(train, params)
+        rate = rate_at(params, run)
+        settings = {name: params[name] for name in self.space(shape).ranges if name != "target_scale"} | {
+            "learning_rate": rate,
+            "iterations": round(MAX_ROUNDS * run.effort / 2) if held_out else rounds_to_refit(params, run),
+            "loss_function": "MultiClass" if shape.classes > 2 else "Logloss" if shape.classes else "RMSE",
+            "classes_count": shape.classes if shape.classes > 2 else None,
+            "eval_metric": "MAE" if shape.metric == "mae" else None,
+            # Each of these saves much time for little loss.
+            "leaf_estimation_iterations": 1,
+            "max_ctr_complexity": 1,
+            "border_count": 128 if len(train) > 5000 else 48,
+            "random_seed": seed,
+            "thread_count": run.threads,
+            "allow_writing_files": False,
+            "logging_level": "Silent",
+        }
+        model = catboost.CatBoost({name: value for name, value in settings.items() if value is not None})
+        clock, stopping = _Clock(run, more_fits), {}
+        if held_out:
+            labels = held_out.y if shape.classes else scale.apply(held_out.y)
+            scored = catboost.Pool(_features(held_out.values, train.levels), labels, thread_count=run.threads)
+            stopping = {"eval_set": scored, "early_stopping_rounds": patience(rate), "use_best_model": False}
+        rows = catboost.Pool(_features(train.values, train.levels), y, thread_count=run.threads)
+        model.fit(rows, callbacks=[clock], **stopping)
+        run.check_time(clock.needed)
+        return model, scale
+
+
+def _stored(model: Any, train: Rows, scale: TargetScale, rounds: Any = None) -> CatBoostTrees:
+    if rounds and rounds < model.tree_count_:
+        model.shrink(int(rounds))
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(str(file := Path(folder, "model.cbm")))
+        return CatBoostTrees(file.read_bytes(), list(train.levels), train.shape.classes, scale)

@@ -1,0 +1,152 @@
+"""Choose what to ship, on search evidence alone and within the time that the final fit has."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ..contender import OutOfTime, Run
+from ..problem import CompletedTrial, ContenderTrials
+from . import final_fit
+from .contender import Candidate, CrossValidated
+from .cross_validation import CrossValidation
+from .ensembles import Pool, Recipe
+
+_log = logging.getLogger(__name__)
+
+BASELINE = "baseline"
+_POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
+_MIN_WEIGHT_WITH_DEFAULTS = 0.9
+_DEFAULTS_SHARE = 0.2
+"""Of the verdict's time, for defaults that the search did not try."""
+_CELLS_JUDGED_A_SECOND = 200_000
+_CELLS_BINNED_A_SECOND = 5_000_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the leaderboard."""
+
+    recipe: Recipe
+    default: Recipe | None
+    """The same from untuned settings."""
+    best_single: Recipe | None = None
+    """For a blend: what it must beat."""
+
+
+def overhead_seconds(data: CrossValidation) -> float:
+    """What a verdict takes besides its fits, half before them and half after."""
+    cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
+    binning = len(data.splits.final) * data.shape.features / _CELLS_BINNED_A_SECOND
+    return 0.5 + min(cells / _CELLS_JUDGED_A_SECOND, 3.0) + binning
+
+
+@dataclass
+class Chooser:
+    data: CrossValidation
+    contenders: Mapping[str, CrossValidated]
+    eligible: Sequence[str]
+    """Those that may win without an ensemble."""
+    ensemble: bool
+    _forecast: tuple[list, Recipe] | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict:
+        return vars(self) | {"_forecast": None}
+
+    def weights(self, entrants: Sequence[ContenderTrials]) -> dict[str, float]:
+        """Each contender's share of what would ship now."""
+        shares: Counter[str] = Counter()
+        if recipe := self.forecast(entrants):
+            for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
+                shares[member.contender.name] += weight  # pyright: ignore[reportArgumentType]
+        return dict(shares)
+
+    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
+        recipe = self.forecast(entrants)
+        fitting = final_fit.seconds_wanted(self.data, recipe.members, recipe.blend.weights) if recipe else 0.0
+        return overhead_seconds(self.data) + 1.1 * fitting
+
+    def forecast(self, entrants: Sequence[ContenderTrials]) -> Recipe | None:
+        """What would ship now, given time. It is worked out again only when a leading trial has changed."""
+        pool = [each for one in self._rivals(entrants) for each in self._candidates(one, _FORECAST_TRIALS)]
+        if not (self.ensemble and len({each.contender.name for each in pool}) > 1):
+            return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
+        key = [(each.label, each.trial.value) for each in pool]
+        if not self._forecast or self._forecast[0] != key:
+            self._forecast = key, Pool(self.data, pool).forecast()
+        return self._forecast[1]
+
+    def entries(self, entrants: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
+        """Every contender's best trial, and the blends that can be fitted in the time."""
+        by_name = {each.name: each for each in entrants}
+        for_defaults = run.share(_DEFAULTS_SHARE)
+        found = {each.name: self._candidates(each, _POOLED_TRIALS) for each in self._rivals(entrants)}
+        defaults = {name: self._default(by_name[name], for_defaults) for name in found}
+        found = {name: best or [defaults[name]] for name, best in found.items() if best or defaults[name]}
+        # The baseline costs nothing, so it is measured even where the budget left it out.
+        baseline = Recipe.of(self._evaluated(BASELINE, Run()))
+        entries = {
+            name: Entry(Recipe.of(best[0]), (default := defaults[name]) and Recipe.of(default))
+            for name, best in found.items()
+        }
+        allowance = self.allowance(run)
+        pool = [each for best in found.values() for each in best if each.seconds_to_refit <= allowance]
+        if self.ensemble and len({each.contender.name for each in pool}) > 1:
+            untuned = [each for each in defaults.values() if each and each.seconds_to_refit <= allowance]
+            blends = Pool(self.data, untuned, allowance).blends(scored=False) if untuned else {}
+            single = self._best([entry.recipe for entry in entries.values()])
+            for name, recipe in Pool(self.data, pool, allowance).blends(scored=True).items():
+                # Tuning must get no credit for a family that the blend of the defaults lacks.
+                weights = zip(recipe.members, recipe.blend.weights, strict=True)
+                covered = sum(weight for each, weight in weights if defaults[each.contender.name])
+                is_fair = covered >= _MIN_WEIGHT_WITH_DEFAULTS * sum(recipe.blend.weights)
+                entries[name] = Entry(recipe, blends.get(name) if is_fair else None, single)
+        return entries | {BASELINE: Entry(baseline, baseline)}
+
+    def ranked(self, entries: Mapping[str, Entry]) -> list[str]:
+        """Those that may win, by search score."""
+        names = [name for name in entries if self.ensemble or name in self.eligible]
+        return sorted(names, key=lambda name: self.loss(entries[name].recipe.search_score))
+
+    def allowance(self, run: Run) -> float:
+        """The seconds for one fit of each member."""
+        return run.seconds_left - overhead_seconds(self.data)
+
+    def loss(self, score: float) -> float:
+        return self.data.scorer.sign * score
+
+    def _best(self, recipes: Sequence[Recipe]) -> Recipe | None:
+        return min(recipes, key=lambda recipe: self.loss(recipe.search_score), default=None)
+
+    def _rivals(self, entrants: Sequence[ContenderTrials]) -> list[ContenderTrials]:
+        """Another command may have brought contenders that this one does not know."""
+        return [each for each in entrants if each.name != BASELINE and each.name in self.contenders]
+
+    def _candidates(self, entrant: ContenderTrials, most: int) -> list[Candidate]:
+        best = [Candidate(self.contenders[entrant.name], trial) for trial in entrant.trials[:most]]
+        return [each for each in best if not each.was_cut_short]
+
+    def _default(self, entrant: ContenderTrials, run: Run) -> Candidate | None:
+        """Evaluated here if the search's space or its time left it out, and there is time for it now."""
+        contender = self.contenders[entrant.name]
+        stored = entrant.default and Candidate(contender, entrant.default)
+        if stored and not stored.may_be_cut_short:
+            return stored
+        with suppress(OutOfTime):
+            run.check_time(entrant.best.seconds if math.isfinite(run.deadline) else 0)
+            try:
+                return self._evaluated(entrant.name, run)
+            except OutOfTime:
+                raise
+            except Exception:
+                # A user's estimator may need the settings that only its space gives.
+                _log.info("The default of %s failed", entrant.name, exc_info=True)
+        return None
+
+    def _evaluated(self, name: str, run: Run) -> Candidate:
+        contender = self.contenders[name]
+        result = contender.evaluate({}, run)
+        trial = CompletedTrial(0, contender.defaults, result.value, 0, result.details, lambda: result.arrays)
+        return Candidate(contender, trial)

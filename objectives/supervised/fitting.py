@@ -1,0 +1,36 @@
+"""The one way to train a member again: for shipping, for `clone(model).fit` and for explanations."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..contender import Run
+from .family import Family, Fitting
+from .generating import generate
+from .member import Member
+from .rows import Rows, Shape
+
+
+@contextmanager
+def without_convergence_warnings() -> Iterator[None]:
+    """A search tries poor settings on purpose, and their scores say so."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*(converge|terminated early|max_iter|unique classes)")
+        yield
+
+
+def growth(family: Family, shape: Shape, rows: float, before: float) -> float:
+    """How many times more a fit learns from on `rows` than on `before`, given that it may take a sample."""
+    most = family.most_rows(shape) or max(rows, before)
+    return min(rows, most) / min(before, most)
+
+
+def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) -> Member:
+    """`member` with one predictor, trained on `train`. Raises `OutOfTime` at `run.deadline`."""
+    more = growth(family, train.shape, len(train), member.fold_rows or len(train))
+    fitting = Fitting(run.threads, run.deadline, rounds=member.rounds, growth=more, effort=member.effort)
+    with without_convergence_warnings():
+        generated = generate(train, member.params, run)
+        predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
+    return replace(member, predictors=[generated.wrap(predictor)])
