@@ -68,19 +68,27 @@ class _Penalised(Family):
             model = linear_model.Lasso(alpha, precompute=columns.shape[1] < len(y), max_iter=300, tol=1e-3)
         elif not classes:
             model = linear_model.Ridge(alpha * len(y))
-        elif self.is_sparse:
-            solver = "liblinear" if classes == 2 else "saga"
-            options = {"max_iter": 20, "tol": 1e-3, "intercept_scaling": 10, "random_state": 0}
-            model = linear_model.LogisticRegression(
-                C=1 / (alpha * len(y)), l1_ratio=1, solver=solver, **options
-            )
         else:
-            model = linear_model.LogisticRegression(C=1 / (alpha * len(y)), max_iter=100)
+            model = _logistic_regression(alpha * len(y), is_sparse=self.is_sparse, is_binary=classes == 2)
         model.fit(columns if classes else columns.astype(np.float64), y)
         weights, intercepts = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
         if classes and weights.shape[1] == 1:
             weights, intercepts = np.hstack([0 * weights, weights]), np.append(0, intercepts)
         return Linear(design, weights, intercepts, scale, model.classes_.tolist() if classes else [], classes)
+
+
+def _logistic_regression(penalty: float, *, is_sparse: bool, is_binary: bool) -> Any:
+    """scikit-learn 1.8 dropped `penalty` for `l1_ratio`; 1.10 dropped `C` for `alpha`, and liblinear."""
+    from sklearn.linear_model import LogisticRegression
+
+    defaults = LogisticRegression().get_params()
+    options: Params = {"alpha": penalty} if "alpha" in defaults else {"C": 1 / penalty}
+    if is_sparse:
+        options |= {"penalty": "l1"} if defaults.get("penalty") == "l2" else {"l1_ratio": 1}
+        options |= {"max_iter": 20, "tol": 1e-3, "random_state": 0, "solver": "auto" if is_binary else "saga"}
+        if is_binary and "alpha" not in defaults:
+            options |= {"solver": "liblinear", "intercept_scaling": 10}
+    return LogisticRegression(**options)
 
 
 class Lasso(_Penalised):
