@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...objectives.findings import Chart, Series
 from ...objectives.formatting import number
-from ..verdict.record import Interval
+from ..plain import plain
 from .colours import Palette
-from .drawing.tables import Mark, strips, typical
-from .numbers import Scale
+from .drawing.chart import chart
+from .drawing.tables import Mark, strips
 from .panel import Panel
+from .scale import Scale
 from .study_data import Aim, StudyData
 
 _MIN_SHARE_OF_THE_SCALE = 0.2
@@ -23,33 +25,26 @@ class Board:
     lines: list[float]
     is_sealed: bool
 
-    @property
-    def rounding(self) -> list[float] | None:
-        """The first row's interval, which sets the decimals of the whole column."""
-        return self.rows[0]["interval"]
-
     def has(self, key: str) -> bool:
         return any(row[key] for row in self.rows)
 
 
 def board(rows: Sequence[dict[str, Any]], palette: Palette, *, baseline: str | None) -> Board:
     is_sealed = any(row["score"] is not None for row in rows)
-    drawn, rounding = [], typical(row["gain_interval"] for row in rows)
+    drawn = []
     for row in rows:
         colour, value = palette.colour(row["name"]), row["score" if is_sealed else "search_score"]
         marks = [] if value is None else [Mark(value, row["interval"], colour)]
-        drawn.append(row | {"colour": colour, "marks": marks, "gain_text": _gain(row, rounding, baseline)})
+        drawn.append(row | {"colour": colour, "marks": marks, "gain_text": _gain(row, baseline)})
     marks = [mark for row in drawn for mark in row["marks"]]
     floor = [mark.value for row in drawn if row["name"] == baseline for mark in row["marks"]]
     scale = _scale(marks)
     return Board(drawn, scale, [value for value in floor if scale.low < value < scale.high], is_sealed)
 
 
-def _gain(row: dict[str, Any], rounding: Interval | None, baseline: str | None) -> str:
-    if row["gain"] is None or not row["params"] or row["name"] == baseline:
-        return ""
-    size = number(abs(row["gain"]), rounding)
-    return ("+" if row["gain"] > 0 else "−") + size if size.strip("0.") else "0"
+def _gain(row: dict[str, Any], baseline: str | None) -> str:
+    is_tuned = row["params"] and row["name"] != baseline
+    return number(row["gain"], row["gain_interval"], signed=True) if is_tuned else ""
 
 
 def _scale(marks: Sequence[Mark]) -> Scale:
@@ -75,7 +70,7 @@ def differences(study_data: StudyData) -> list[Panel]:
     panels = [
         _paired(
             f"Difference from {winner}",
-            f"Paired, with simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie.",
+            f"With simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie.",
             rivals,
             "difference",
             study_data.palette,
@@ -83,22 +78,47 @@ def differences(study_data: StudyData) -> list[Panel]:
         ),
         _paired(
             "Gain from tuning",
-            "Best settings against the defaults, paired, with 95% intervals; above 0, tuning helped.",
+            "Best settings against the defaults, with 95% intervals; above 0, tuning helped.",
             tuned,
             "gain",
             study_data.palette,
             aim,
         ),
     ]
-    return [panel for panel in panels if panel.content["rounding"]]  # Else no interval has any width.
+    return [panel for panel in panels if panel] + _speeds(study_data)
 
 
-def _paired(title: str, note: str, rows: list[dict[str, Any]], key: str, palette: Palette, aim: Aim) -> Panel:
+def _speeds(study_data: StudyData) -> list[Panel]:
+    aim, baseline = study_data.aims[0], study_data.spec["baseline"]
+    series = [
+        Series(
+            row["name"], [1000 * row["predict_seconds"]], [row["score"]], *([end] for end in row["interval"])
+        )
+        for row in study_data.rows
+        if row["predict_seconds"] and row["interval"] and row["name"] != baseline
+    ]
+    finding = Chart(
+        title="Score against prediction time",
+        note=f"Further left is quicker, and {aim.better}. Of tied contenders, the quickest may serve best.",
+        kind="scatter",
+        series=series,
+        x_label="milliseconds for 1,000 rows",
+        y_label=aim.label,
+        log_x=True,
+    )
+    return [chart(plain(finding), study_data.palette)] * (len(series) > 1)
+
+
+def _paired(
+    title: str, note: str, rows: list[dict[str, Any]], key: str, palette: Palette, aim: Aim
+) -> Panel | None:
     marks = {
         row["name"]: [Mark(row[key], row[f"{key}_interval"], palette.colour(row["name"]))]
         for row in rows
         if row[key] is not None
     }
+    if not any(mark.interval and mark.interval[0] < mark.interval[1] for (mark,) in marks.values()):
+        return None
     content = strips(marks, lines={0.0: ""}, label=aim.label)
     if key == "difference":
         content["scale"] = _scale([Mark(0.0, None, ""), *(mark for (mark,) in marks.values())])

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 
-# Okabe and Ito's palette, then colours of Paul Tol's muted one. Both suit colour-blind readers.
+# Okabe and Ito's palette, which suits colour-blind readers, then more that show on white and on black.
 _COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#332288", "#999933", "#882255", "#44aa99", "#117733", "#aa4499"),
+    *("#7a68d1", "#999933", "#cc3311", "#44aa99", "#228833", "#aa4499"),
 )
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 GREY = "#868e96"
-INK = "#3d5166"
+INK = "#5b7693"
 """For what belongs to no contender."""
 _OF_BLENDS = (INK, "#9c6644")
 
@@ -49,7 +49,7 @@ class Palette:
 
 def shades(names: Sequence[str]) -> dict[str, str]:
     """Dark to light, for series that stand in an order."""
-    dark, light = bytes.fromhex("2b4a6b"), bytes.fromhex("d3e0ec")
+    dark, light = bytes.fromhex("35608f"), bytes.fromhex("d3e0ec")
     last = max(len(names) - 1, 1)
     return {
         name: "#" + bytes(round(a + (b - a) * place / last) for a, b in zip(dark, light, strict=True)).hex()

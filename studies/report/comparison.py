@@ -10,7 +10,6 @@ from .board import board
 from .colours import Palette
 from .drawing.tables import Mark, strips, table
 from .history import moments, progress
-from .numbers import as_sentence
 from .page import render
 from .panel import Panel, Section
 from .provenance import settings
@@ -18,7 +17,7 @@ from .study_data import StudyData
 
 # Facts of a problem's identity in which two studies of it may differ.
 _OF_THE_METHOD = re.compile(r"code$|^settings of")
-_OF_THE_EVIDENCE = re.compile(r"seed|split|^--|^test file|^episodes")
+_OF_THE_EVIDENCE = re.compile(r"seed|split|^test file|episodes|^--(group|order-by)$")
 
 
 def comparison_page(studies_data: Sequence[StudyData]) -> str:
@@ -33,7 +32,7 @@ def comparison_page(studies_data: Sequence[StudyData]) -> str:
     key = "score" if any(row["score"] is not None for row in rows) else "search_score"
     rows.sort(key=lambda row: (row[key] is None, aim.sign * (row[key] or 0)))
     if key == "score" and len(rows) > 2:
-        warnings.append("Picking the best of many studies by its sealed score makes that score optimistic.")
+        warnings.append("The best of many studies is partly the luckiest, so expect a little less of it.")
     timelines = {each.name: moments([trial for _, trial in each.in_order]) for each in studies_data}
     sections = [
         Section("Verdicts", [_verdicts(studies_data), *_contenders(studies_data, key, palette)]),
@@ -41,11 +40,11 @@ def comparison_page(studies_data: Sequence[StudyData]) -> str:
         Section("What differs", [_settings(studies_data, timelines)]),
     ]
     has_one_aim = len(first.aims) == 1
-    sentence = _sentence(rows, key, aim.label) if has_one_aim else "with several aims, no one study is best"
+    sentence = _sentence(rows, key, aim.label) if has_one_aim else "With several aims, no one study is best"
     return render(
         "comparison.html",
         title=listed([each.name for each in studies_data]),
-        sentence=as_sentence(sentence, timelines),
+        sentence=f"{sentence}.",
         aim=aim,
         board=board(rows, palette, baseline=None) if has_one_aim else None,
         warnings=warnings,
@@ -62,14 +61,19 @@ def _differences(first: StudyData, other: StudyData) -> list[str]:
 
     ours, theirs = facts(first.spec), facts(other.spec)
     both, warnings, evidence = f"{first.name} and {other.name}", [], []
-    for name in (name for name in ours if name in theirs and ours[name] != theirs[name]):
+    # What --drop changes shows in the data.
+    for name in (name for name in ours if name != "--drop" and ours[name] != theirs.get(name, ours[name])):
         one, another = ours[name], theirs[name]
         if _OF_THE_METHOD.search(name):
-            warnings.append(f"{both} differ in the {name}.")
+            warnings.append(
+                f"{both} differ in the {name}: any lead belongs to that change as much as to tuning."
+            )
         elif _OF_THE_EVIDENCE.search(name):
             evidence.append(name)
         elif extra := _parts_of_only_one(one, another):
-            warnings.append(f"Of {both}, only one has {listed(extra[:8])}{' and more' * (len(extra) > 8)}.")
+            warnings.append(
+                f"Of {both}, only one has {listed(extra)}. Keep that only if it is clearly ahead."
+            )
         else:
             is_short = all(isinstance(each, str) and len(each) < 32 for each in (one, another))
             raise InputError(
@@ -78,8 +82,8 @@ def _differences(first: StudyData, other: StudyData) -> list[str]:
             )
     if evidence:
         warnings.append(
-            f"{both} were scored on different sealed evidence ({', '.join(evidence)}), "
-            "which alone can move a score."
+            f"{both} were tested on different evidence ({', '.join(evidence)}), which alone moves a score. "
+            "Conclude nothing from a lead; run both with the same split to compare them."
         )
     return warnings
 
@@ -96,13 +100,16 @@ def _parts_of_only_one(one: Any, another: Any) -> list[str]:
 def _as_a_row(study_data: StudyData) -> dict[str, Any]:
     """The study's winner, under the study's name."""
     winner = study_data.summary["winner"]
-    row = study_data.rows[0] | {"name": study_data.name, "standing": winner or "no verdict"}
-    return row | {"trials": len(study_data.in_order)} | ({} if winner else {"search_score": None})
+    row = (study_data.leader or study_data.rows[0]) | {
+        "name": study_data.name,
+        "standing": winner or "no verdict",
+    }
+    return row | {"trials": len(study_data.in_order)}
 
 
 def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:
     if len(scored := [row for row in rows if row[key] is not None]) < 2:
-        return "fewer than two of these studies have a score to compare"
+        return "Fewer than two of these studies have a score to compare"
     best, *others = scored
     score = with_interval(best[key], best["interval"])
     if all(row[key] == best[key] for row in others):
@@ -111,10 +118,14 @@ def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:
     if not best["interval"]:
         return f"{opening}; {others[0]['name']} follows with {number(others[0][key])}"
     low, high = best["interval"]
-    close = [row["name"] for row in others if row["interval"][0] <= high and low <= row["interval"][1]]
+    close = [
+        row["name"]
+        for row in others
+        if not row["interval"] or (row["interval"][0] <= high and low <= row["interval"][1])
+    ]
     if close:
-        return f"{opening}, but its interval overlaps with {listed(close)}, so the lead may be chance"
-    return f"{opening}, and no other study's interval reaches its own"
+        return f"{opening}, but its lead over {listed(close)} may be chance: use whichever is simpler"
+    return f"{opening}, and no other study's interval reaches its own: use it"
 
 
 def _verdicts(studies_data: Sequence[StudyData]) -> Panel:
@@ -131,7 +142,7 @@ def _contenders(studies_data: Sequence[StudyData], key: str, palette: Palette) -
         for row in each.rows:
             if row[key] is not None:
                 marks.setdefault(row["name"], []).append(
-                    Mark(row[key], row["interval"], palette.colour(each.name))
+                    Mark(row[key], row["interval"], palette.colour(each.name), series=each.name)
                 )
     aim = studies_data[0].aims[0]
     content = strips(marks, lines={}, label=f"{aim.label} ({aim.better})")

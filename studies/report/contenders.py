@@ -1,11 +1,9 @@
 """A section for each contender: its best settings, and how the score depends on them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from optuna.trial import FrozenTrial
-
+from ..plain import plain
 from ..search.spaces import describe
 from .drawing.tables import table
 from .importances import importances
@@ -14,9 +12,10 @@ from .panel import Panel, Section
 from .study_data import StudyData, is_scored
 
 _HOW_TO_READ = (
-    "Plots show search scores, without outliers. A ring marks the best trial; ticks above a slice are "
-    "trials without a score, such as pruned ones."
+    "Plots show search scores, without outliers. A ring marks the trial whose settings are listed. Ticks "
+    "above a slice are trials without a full score, such as pruned ones."
 )
+_OF_BLENDS = "Built after the search from the best trials of the other contenders, each with a weight."
 
 
 def contender_sections(study_data: StudyData) -> list[Section]:
@@ -24,45 +23,34 @@ def contender_sections(study_data: StudyData) -> list[Section]:
     blends, own, brief = [], [], []
     for row in study_data.rows:
         name, colour = row["name"], study_data.palette.colour(row["name"])
-        if name not in study_data.spec["contenders"]:
-            blends += [replace(_members(row), colour=colour)] if row["params"] else []
-            continue
-        panels = _searched(study_data, study_data.trials.get(name, []), colour)
-        if len(study_data.rows) > 1 and [panel.view for panel in panels] == ["listing", "text"]:
-            settings, reason = panels
-            brief.append(replace(settings, title=name, note=f"{settings.note} {reason.note}", colour=colour))
-        elif panels:
+        if study_data.members(row):
+            weights = sorted(row["params"].items(), key=lambda each: -each[1])
+            blends.append(replace(table(name, ["trial", "weight"], [*map(list, weights)]), colour=colour))
+        elif len(panels := _searched(study_data, row, colour)) == 1 and len(study_data.rows) > 1:
+            brief.append(replace(panels[0], title=name, colour=colour))
+        else:
             has_plots = any(panel.view == "plot" for panel in panels)
             own.append(Section(name, panels, _HOW_TO_READ if has_plots else "", colour))
-    return [
-        Section("Ensembles", blends, "Built after the search, from the best trials of the other contenders."),
-        *own,
-        Section("Contenders with few trials", brief),
-    ]
+    return [Section("Ensembles", blends, _OF_BLENDS), Section("Best settings", brief), *own]
 
 
-def _members(row: dict[str, Any]) -> Panel:
-    members = sorted(row["params"].items(), key=lambda each: -each[1])
-    return table(row["name"], ["trial", "weight"], [[name, f"{weight:.3f}"] for name, weight in members])
-
-
-def _searched(study_data: StudyData, trials: Sequence[FrozenTrial], colour: str) -> list[Panel]:
-    if not any(trial.params for trial in trials):
+def _searched(study_data: StudyData, row: dict[str, Any], colour: str) -> list[Panel]:
+    trials, panels = study_data.trials.get(row["name"], []), []
+    if not (scored := [trial for trial in trials if is_scored(trial) and trial.params]):
         return []
-    scored = [trial for trial in trials if is_scored(trial)]
-    panels = []
+    # The verdict's choice need not have the best search score: it may be older, or checked for luck.
+    judged = [trial for trial in scored if plain(trial.params) == row["params"]]
     for aim in study_data.aims:
-        suffix = f" for {aim.label}" if len(study_data.aims) > 1 else ""
-        panels += [_settings(min(scored, key=aim.loss), f"Best settings{suffix}")] if scored else []
-        panel, names = importances(trials, aim, colour, f"Hyperparameter importances{suffix}")
-        panels += [panel, *landscape(trials, names, aim, colour)]
+        suffix, chosen = f" for {aim.label}" * (len(study_data.aims) > 1), min(judged or scored, key=aim.loss)
+        rows = [
+            [name, "None" if value is None else value, describe(chosen.distributions[name])]
+            for name, value in chosen.params.items()
+        ]
+        note = f"Trial #{chosen.number}, " + ("which the verdict judged." if judged else "the best so far.")
+        ranking, names = importances(trials, aim, colour, f"Hyperparameter importances{suffix}")
+        panels += [
+            table(f"Best settings{suffix}", ["parameter", "value", "searched"], rows, note=note, size="half"),
+            *ranking,
+            *landscape(trials, chosen, names, aim, colour),
+        ]
     return panels
-
-
-def _settings(best: FrozenTrial, title: str) -> Panel:
-    rows = [
-        [name, "None" if value is None else value, describe(best.distributions[name])]
-        for name, value in best.params.items()
-    ]
-    columns = ["parameter", "value", "searched"]
-    return table(title, columns, rows, note=f"The best trial is #{best.number}.", size="half")

@@ -1,23 +1,21 @@
-"""How the search went: scores by trial and by time, and what failed."""
+"""How the search went: scores by trial and by time."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from optuna.trial import FrozenTrial, TrialState
+from optuna import visualization
+from optuna.trial import FrozenTrial
 
-from ...objectives.formatting import counted, duration, plot_text
-from ..search.history import FAIL_REASON
+from ...objectives.formatting import counted, plot_text
 from .colours import Palette
-from .drawing.tables import table
 from .figure import Trace, axis, compact, figure, thinned
+from .optuna_plots import as_study, plotted
 from .panel import Panel
 from .study_data import Aim, StudyData, is_scored
 
 _MAX_POINTS = 2500
 _MAX_STEPS = 300
-_MAX_REASONS = 20
 
 
 class Moment(NamedTuple):
@@ -50,8 +48,7 @@ def history_panels(study_data: StudyData) -> list[Panel]:
         tracks[name].append(moment)
     if len(tracks) > 1:  # The baseline is far from the rest, and has no search to show.
         tracks.pop(study_data.spec["baseline"], None)
-    plots = [plot for aim in study_data.aims for plot in progress(tracks, aim, study_data.palette)]
-    return [*plots, *_effort(study_data), *_failures(study_data)]
+    return [plot for aim in study_data.aims for plot in progress(tracks, aim, study_data.palette)]
 
 
 def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> list[Panel]:
@@ -64,9 +61,7 @@ def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> 
     y_axis, off_scale = score_axis([[each.trial for each in track] for track in scored.values()], aim)
     sampled = ", evenly sampled" if total > _MAX_POINTS else ""
     note = f"Points are completed trials{sampled}; lines, the best so far."
-    note += (
-        f" {counted(off_scale, 'poor trial')} lie{'s' * (off_scale == 1)} off the scale." if off_scale else ""
-    )
+    note += f" Off the scale: {counted(off_scale, 'poor trial')}." if off_scale else ""
     longest = max(each.seconds for track in tracks.values() for each in track)
     unit, length = ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 180 else ("seconds", 1)
     views = [
@@ -77,10 +72,9 @@ def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> 
     for by, label, x_of in views:
         traces = []
         for name, track in scored.items():
-            points = sorted((x_of(each), aim.value(each.trial), each.trial.number) for each in track)
-            end = max(map(x_of, tracks[name]))
-            most = max(_MAX_POINTS * len(track) // total, 50)
-            traces += _track(name, points, end, aim, palette, most)
+            traces += _track(
+                name, tracks[name], x_of, aim, palette, max(_MAX_POINTS * len(track) // total, 50)
+            )
         traces.sort(key=lambda trace: trace["mode"] == "lines")  # No line is buried under others' points.
         panels.append(
             Panel(
@@ -96,9 +90,12 @@ def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> 
 
 def score_axis(groups: Sequence[Sequence[FrozenTrial]], aim: Aim) -> tuple[dict[str, Any], int]:
     """An axis that outliers cannot flatten, and how many trials it leaves off."""
-    losses = np.array([aim.loss(trial) for group in groups for trial in group])
-    bests = np.array([min(map(aim.loss, group)) for group in groups])
-    best, worst = losses.min(), max(poor_loss(losses), poor_loss(bests))
+    trials, bests = (
+        [trial for group in groups for trial in group],
+        [min(each, key=aim.loss) for each in groups],
+    )
+    losses = np.array(list(map(aim.loss, trials)))
+    best, worst = losses.min(), max(aim.sign * poor_value(each, aim) for each in (trials, bests))
     margin = 0.05 * (worst - best)
     if not (off_scale := int((losses > worst + margin).sum())):
         return axis(aim.label), 0
@@ -106,71 +103,37 @@ def score_axis(groups: Sequence[Sequence[FrozenTrial]], aim: Aim) -> tuple[dict[
     return axis(aim.label, range=limits), off_scale
 
 
-def poor_loss(losses: np.ndarray) -> float:
-    """The worst loss that is no outlier: within three times the upper quartile's distance from the best."""
+def poor_value(trials: Sequence[FrozenTrial], aim: Aim) -> float:
+    """The worst score that is no outlier: within three times the upper quartile's distance from the best."""
+    losses = np.array(list(map(aim.loss, trials)))
     best, upper = np.quantile(losses, [0, 0.75])
-    return float(losses[losses <= best + 3 * (upper - best)].max() if upper > best else losses.max())
+    return aim.sign * float(
+        losses[losses <= best + 3 * (upper - best)].max() if upper > best else losses.max()
+    )
 
 
 def _track(
-    name: str, points: list[tuple[float, float, int]], end: float, aim: Aim, palette: Palette, most: int
+    name: str, track: list[Moment], x_of: Callable[[Moment], float], aim: Aim, palette: Palette, most: int
 ) -> list[Trace]:
-    steps = points[:1]
-    for point in points:
-        if aim.sign * point[1] < aim.sign * steps[-1][1]:
-            steps.append(point)
-    steps = list(thinned(steps, _MAX_STEPS))
-    x, y, numbers = zip(*sorted({*thinned(points, most), *steps}), strict=True)
-    common, colour = {"name": plot_text(name), "legendgroup": plot_text(name)}, palette.colour(name)
-    size, opacity = (6, 0.55) if len(x) < 300 else (4, 0.35)
-    dots = {
-        "x": compact(x),
-        "y": compact(y),
-        "customdata": numbers,
+    """A sample of the trials that keeps those that were the best so far."""
+    scored = sorted((each for each in track if is_scored(each.trial)), key=x_of)
+    losses = np.minimum.accumulate([aim.loss(each.trial) for each in scored])
+    records = np.flatnonzero(np.diff(losses, prepend=np.inf)).tolist()
+    shown = [scored[at] for at in sorted({*thinned(range(len(scored)), most), *thinned(records, _MAX_STEPS)})]
+    trials, x = [each.trial for each in shown], compact(map(x_of, shown))
+    study = as_study(trials, map(aim.value, trials), aim.direction)
+    dots, line, *_ = plotted(visualization.plot_optimization_history, study)["data"]
+    colour, (size, opacity) = palette.colour(name), (6, 0.55) if len(x) < 300 else (4, 0.35)
+    dots |= {
+        "x": x,
+        "customdata": [trial.number for trial in trials],
         "hovertemplate": plot_text(name) + " #%{customdata}: %{y}<extra></extra>",
-        "mode": "markers",
         "marker": {"color": colour, "symbol": palette.symbol(name), "size": size, "opacity": opacity},
     }
-    line = {
-        "x": compact([*(step[0] for step in steps), end]),
-        "y": compact(step[1] for step in (*steps, steps[-1])),
-        "mode": "lines",
+    line |= {
+        "x": [*x, max(map(x_of, track))],
+        "y": [*line["y"], line["y"][-1]],
         "line": {"color": colour, "shape": "hv", "width": 2},
         "hoverinfo": "skip",
     }
-    return [common | dots, common | line]
-
-
-def _effort(study_data: StudyData) -> list[Panel]:
-    states = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
-    rows = [
-        [
-            name,
-            *(sum(trial.state == state for trial in trials) for state in states),
-            duration(sum(max(trial.duration.total_seconds(), 0) for trial in trials if trial.duration)),
-        ]
-        for name, trials in study_data.trials.items()
-        if trials
-    ]
-    columns = ["contender", "completed", "pruned", "failed", "time"]
-    note = "A pruned trial was stopped early, as it was behind or the time was up."
-    return [table("Where the budget went", columns, rows, note=note)] if rows else []
-
-
-def _failures(study_data: StudyData) -> list[Panel]:
-    """Reasons that differ only in their numbers count as one."""
-    alike: dict[tuple[str, str], list[FrozenTrial]] = {}
-    for name, trial in study_data.in_order:
-        if trial.state == TrialState.FAIL:
-            alike.setdefault((name, re.sub(r"-?\d[\d.e+-]*", "0", _reason(trial))), []).append(trial)
-    commonest = sorted(alike.items(), key=lambda each: -len(each[1]))[:_MAX_REASONS]
-    rows = [
-        [name, len(trials), f"#{trials[0].number}", _reason(trials[0])] for (name, _), trials in commonest
-    ]
-    note = f"The {len(rows)} commonest of {len(alike):,} reasons. " if len(rows) < len(alike) else ""
-    note += f"For every trial with its settings: {study_data.command('trials', '-o', 'trials.csv')}"
-    return [table("Failures", ["contender", "trials", "first", "reason"], rows, note=note)] if rows else []
-
-
-def _reason(trial: FrozenTrial) -> str:
-    return str(trial.system_attrs.get(FAIL_REASON, "no reason was recorded"))
+    return [trace | {"legendgroup": name} for trace in (dots, line)]

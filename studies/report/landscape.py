@@ -1,229 +1,170 @@
-"""The score over a contender's search space: slices, a contour and parallel coordinates."""
+"""The score over a contender's search space: Optuna's slice, contour and parallel plots, restyled."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
+from optuna import visualization
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from ...objectives.formatting import cell, plot_text
-from .colours import GREY, translucent
-from .figure import Trace, axis, axis_for, category_axis, compact, figure, labels, shortened, thinned
-from .history import poor_loss, score_axis
+from ...objectives.formatting import plot_text
+from .colours import GREY
+from .figure import Trace, axis_for, placed, shortened, thinned
+from .history import poor_value, score_axis
+from .optuna_plots import as_study, plotted
 from .panel import Panel
 from .study_data import Aim, is_scored
 
 _MIN_FOR_SLICES, _MIN_FOR_PARALLELS, _MIN_FOR_A_CONTOUR = 8, 15, 25
-_MAX_PARAMETERS = 6
-_MAX_POINTS, _MAX_LINES = 400, 150
-_GRID = 32
+_MAX_SLICES, _MAX_PARALLELS = 6, 4
+_MAX_POINTS = 400
+_MAX_LINES = 100
+"""Also of a contour's trials: its size grows with their square, and is 2 MB at 400."""
 
 
-@dataclass(frozen=True)
-class Dimension:
-    """A parameter, over the values that the trials took."""
-
-    name: str
-    choices: list[str] | None = None
-    low: float = 0.0
-    high: float = 1.0
-    log: bool = False
-    values: Sequence[float] = ()
-
-    @classmethod
-    def of(cls, name: str, trials: Sequence[FrozenTrial]) -> Self:
-        having = [trial for trial in trials if name in trial.params]
-        ranges: list[Any] = [trial.distributions[name] for trial in having]
-        values = [trial.params[name] for trial in having]
-        if any(isinstance(each, CategoricalDistribution) for each in ranges):
-            taken = set(map(str, values))
-            choices = dict.fromkeys(map(str, [*getattr(ranges[0], "choices", ()), *values]))
-            return cls(name, [each for each in choices if each in taken])
-        return cls(name, None, min(values), max(values), all(each.log for each in ranges), values)
-
-    @property
-    def axis(self) -> dict[str, Any]:
-        if self.choices:
-            return category_axis(self.name, self.choices)
-        return axis_for(self.name, self.values, log=self.log)
-
-    def coordinates(self, trials: Sequence[FrozenTrial]) -> list[Any]:
-        values = [trial.params[self.name] for trial in trials]
-        return labels(map(str, values)) if self.choices else compact(values)
-
-    def share(self, value: Any) -> float:
-        """How far along the axis a value lies, from 0 to 1."""
-        if self.choices:
-            return self.choices.index(str(value)) / max(len(self.choices) - 1, 1)
-        low, high, value = (math.log(each) if self.log else each for each in (self.low, self.high, value))
-        return (value - low) / (high - low) if high > low else 0.5
-
-    def grid(self) -> list[float]:
-        return compact((np.geomspace if self.log else np.linspace)(self.low, self.high, _GRID).tolist())
-
-    def ticks(self) -> list[tuple[float, str]]:
-        if self.choices:
-            return [(self.share(each), shortened(each, 10)) for each in thinned(self.choices, 6)]
-        return [(0.0, cell(self.low, 3)), (1.0, cell(self.high, 3))]
-
-
-def landscape(trials: Sequence[FrozenTrial], names: Sequence[str], aim: Aim, colour: str) -> list[Panel]:
+def landscape(
+    trials: Sequence[FrozenTrial], chosen: FrozenTrial, names: Sequence[str], aim: Aim, colour: str
+) -> list[Panel]:
     """Each plot that there are enough trials for. `names` has the most important parameters first."""
-    scored = [trial for trial in trials if is_scored(trial)]
-    best_first, unscored = sorted(scored, key=aim.loss), [trial for trial in trials if not is_scored(trial)]
-    common = [
+    best_first = sorted(filter(is_scored, trials), key=aim.loss)
+    names = [
         name
         for name in names
-        if len(_having(trials, name)) >= _MIN_FOR_SLICES and len(_having(scored, name)) > 3
-    ]
-    dimensions = [Dimension.of(name, scored) for name in common[: 2 * _MAX_PARAMETERS]]
-    shown = dimensions[:_MAX_PARAMETERS]
-    panels = [
-        _slice(_having(best_first, name), _having(unscored, name), Dimension.of(name, trials), aim, colour)
-        for name in common[:_MAX_PARAMETERS]
-    ]
-    for x, y in combinations([each for each in dimensions if not each.choices and each.high > each.low], 2):
-        both = _having(best_first, x.name, y.name)
-        if len(both) >= _MIN_FOR_A_CONTOUR and aim.loss(both[0]) < aim.loss(both[-1]):
-            panels.append(_contour(both, x, y, aim, colour))
+        if len(_having(trials, name)) >= _MIN_FOR_SLICES and len(_having(best_first, name)) > 3
+    ][: 2 * _MAX_SLICES]
+    unscored = [trial for trial in trials if not is_scored(trial)]
+    panels = [_slice(best_first, unscored, chosen, name, aim, colour) for name in names[:_MAX_SLICES]]
+    for pair in combinations(names, 2):
+        both = thinned(_having(best_first, *pair), _MAX_LINES)
+        if len(both) >= _MIN_FOR_A_CONTOUR and all(_spreads(both, name) for name in pair):
+            panels += [_contour(both, chosen, sorted(pair), aim, colour)] * _differ(both, aim)
             break
-    if len(shown) > 1 and len(scored) >= _MIN_FOR_PARALLELS:
-        panels.append(_parallels(best_first, shown, aim, colour))
+    common = [name for name in names if len(_having(best_first, name)) == len(best_first)][:_MAX_PARALLELS]
+    if len(common) > 1 and len(best_first) >= _MIN_FOR_PARALLELS and _differ(best_first, aim):
+        panels.append(_parallels(thinned(best_first, _MAX_LINES), common, aim, colour))
     return panels
 
 
 def _having(trials: Sequence[FrozenTrial], *names: str) -> list[FrozenTrial]:
-    return [trial for trial in trials if all(name in trial.params for name in names)]
+    """Those with these parameters, on the scale on which the first of them has each."""
+
+    def scales(trial: FrozenTrial) -> list[Any]:
+        return [getattr(trial.distributions[name], "log", "choices") for name in names]
+
+    having = [trial for trial in trials if all(name in trial.params for name in names)]
+    return [trial for trial in having if scales(trial) == scales(having[0])]
 
 
-def _points(trials: Sequence[FrozenTrial], x: list[Any], y: list[Any], marker: dict[str, Any]) -> Trace:
-    hover = "#%{customdata}: %{x}, %{y}<extra></extra>"
-    numbers = [trial.number for trial in trials]
-    return {
-        "x": x,
-        "y": y,
-        "customdata": numbers,
-        "hovertemplate": hover,
-        "mode": "markers",
-        "marker": marker,
-    }
+def _is_choice(trial: FrozenTrial, name: str) -> bool:
+    return isinstance(trial.distributions[name], CategoricalDistribution)
 
 
-def _ring(x: list[Any], y: list[Any]) -> Trace:
-    marker = {"symbol": "circle-open", "size": 13, "color": "#1b2733", "line": {"width": 1.5}}
-    return {"x": x[:1], "y": y[:1], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+def _spreads(trials: Sequence[FrozenTrial], name: str) -> bool:
+    return not _is_choice(trials[0], name) and len({trial.params[name] for trial in trials}) > 1
+
+
+def _differ(best_first: Sequence[FrozenTrial], aim: Aim) -> bool:
+    return aim.loss(best_first[0]) < aim.loss(best_first[-1])
+
+
+def _values(trials: Sequence[FrozenTrial], name: str) -> list[Any]:
+    return [str(each.params[name]) if _is_choice(each, name) else each.params[name] for each in trials]
+
+
+def _axis(trials: Sequence[FrozenTrial], name: str, title: str) -> dict[str, Any]:
+    is_log = getattr(trials[0].distributions[name], "log", False)
+    return axis_for(title, sorted(_values(trials, name)), log=is_log)
+
+
+def _ring(x: list[Any], y: list[Any], colour: str) -> Trace:
+    marker = {"symbol": "circle-open", "size": 15, "color": colour, "line": {"width": 2}}
+    return {"x": x, "y": y, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+
+
+def _capped(trials: Sequence[FrozenTrial], aim: Aim) -> Any:
+    """As a study without outliers, which would take up the whole scale."""
+    worst = aim.sign * poor_value(trials, aim)
+    return as_study(trials, (aim.sign * min(aim.loss(trial), worst) for trial in trials), aim.direction)
 
 
 def _slice(
-    best_first: list[FrozenTrial], unscored: list[FrozenTrial], dimension: Dimension, aim: Aim, colour: str
+    best_first: Sequence[FrozenTrial],
+    unscored: Sequence[FrozenTrial],
+    chosen: FrozenTrial,
+    name: str,
+    aim: Aim,
+    colour: str,
 ) -> Panel:
-    shown = thinned(best_first, _MAX_POINTS)
-    x, y = dimension.coordinates(shown), compact(map(aim.value, shown))
-    traces = [_points(shown, x, y, {"color": colour, "size": 6, "opacity": 0.55}), _ring(x, y)]
-    y_axis, layout = score_axis([best_first], aim)[0], {}
-    if unscored:
-        ticks = dimension.coordinates(thinned(unscored, _MAX_POINTS))
-        marker = {"symbol": "line-ns-open", "size": 8, "color": GREY}
-        traces.append(
-            {
-                "x": ticks,
-                "y": [0] * len(ticks),
-                "yaxis": "y2",
-                "mode": "markers",
-                "marker": marker,
-                "hoverinfo": "x",
-            }
-        )
-        y_axis["domain"], layout["yaxis2"] = [0, 0.92], {"domain": [0.93, 1], "visible": False}
-    plot = figure(traces, dimension.axis | {"title": {"text": ""}}, y_axis, **layout)
-    return Panel(title=f"Slice: {dimension.name}", view="plot", content=plot, size="third")
-
-
-def _contour(best_first: list[FrozenTrial], x: Dimension, y: Dimension, aim: Aim, colour: str) -> Panel:
-    """A Gaussian-weighted mean of the trials. Interpolating would draw the other settings' noise as hills."""
-    losses = np.array([aim.loss(trial) for trial in best_first])
-    values = aim.sign * np.minimum(losses, poor_loss(losses))
-    width = max(0.35 * len(values) ** -0.25, 0.04)
-    across, up = (
-        np.exp(-0.5 * ((np.linspace(0, 1, _GRID)[:, None] - shares) / width) ** 2)
-        for shares in ([each.share(trial.params[each.name]) for trial in best_first] for each in (x, y))
+    having = _having([*best_first, *unscored], name)
+    shown = thinned([trial for trial in having if is_scored(trial)], _MAX_POINTS)
+    plot = plotted(
+        visualization.plot_slice, as_study(shown, map(aim.value, shown), aim.direction), params=[name]
     )
-    weights = up @ across.T
-    means = (up * values) @ across.T / np.maximum(weights, 1e-300)
-    surface = {
-        "type": "contour",
-        "x": x.grid(),
-        "y": y.grid(),
-        "z": [compact(row) for row in np.where(weights > 0.05, means, None).tolist()],  # pyright: ignore
+    x_axis, dots = _axis(having, name, ""), plot["data"][0]
+    shown = [shown[place] for place in dots["marker"]["color"]]  # Optuna sorts them, and shades by number.
+    dots |= {
+        "x": placed(_values(shown, name), x_axis),
+        "customdata": [trial.number for trial in shown],
+        "hovertemplate": "#%{customdata}: %{x}, %{y}<extra></extra>",
+        "marker": {"color": colour, "size": 6, "opacity": 0.6},
+    }
+    ringed = [trial for trial in having if trial is chosen]
+    ticks = placed(
+        _values(thinned([each for each in having if not is_scored(each)], _MAX_POINTS), name), x_axis
+    )
+    plot["data"] = [
+        dots,
+        _ring(placed(_values(ringed, name), x_axis), list(map(aim.value, ringed)), colour),
+        {"x": ticks, "y": [0] * len(ticks), "yaxis": "y2", "mode": "markers", "hoverinfo": "x"}
+        | {"marker": {"symbol": "line-ns-open", "size": 8, "color": GREY}},
+    ]
+    y_axis = score_axis([best_first], aim)[0] | {"domain": [0, 0.92]}
+    plot["layout"] = {"xaxis": x_axis, "yaxis": y_axis, "yaxis2": {"domain": [0.93, 1], "visible": False}}
+    return Panel(title=f"Slice: {name}", view="plot", content=plot, size="third")
+
+
+def _contour(
+    trials: Sequence[FrozenTrial], chosen: FrozenTrial, pair: list[str], aim: Aim, colour: str
+) -> Panel:
+    plot = plotted(visualization.plot_contour, _capped(trials, aim), params=pair)
+    surface, dots, *_ = plot["data"]
+    surface |= {
         "colorscale": [[0, colour], [1, "#f7f9fa"]],
         "reversescale": aim.sign < 0,
-        "connectgaps": False,
-        "ncontours": 10,
-        "line": {"width": 0.5, "color": "white"},
         "colorbar": {"thickness": 10, "outlinewidth": 0},
-        "hoverinfo": "skip",
+        "contours": {"coloring": "heatmap", "showlines": False},
     }
-    shown = thinned(best_first, _MAX_POINTS)
-    at = x.coordinates(shown), y.coordinates(shown)
-    dots = _points(shown, *at, {"color": "#1b2733", "size": 4, "opacity": 0.5})
-    return Panel(
-        title=f"Contour: {x.name} and {y.name}",
-        note=f"Smoothed {aim.label}; deeper is better. Blank where no trial is near.",
-        view="plot",
-        content=figure([surface, dots, _ring(*at)], *(each.axis | {"showgrid": False} for each in (x, y))),
-    )
+    dots["marker"] = {"color": "#1b2733", "size": 4, "opacity": 0.6}
+    x, y = ([chosen.params[name]] if {*pair} <= chosen.params.keys() else [] for name in pair)
+    plot["data"] = [surface, dots, _ring(x, y, "#1b2733")]
+    for key, name in zip(("xaxis", "yaxis"), pair, strict=True):
+        plot["layout"][key] |= _axis(trials, name, name)
+    note = f"Deeper is a better {aim.label}. The other settings vary too, so trust only the broad slopes."
+    return Panel(title=f"Contour: {' and '.join(pair)}", note=note, view="plot", content=plot)
 
 
-def _parallels(best_first: list[FrozenTrial], dimensions: list[Dimension], aim: Aim, colour: str) -> Panel:
-    """Drawn as plain lines: Plotly's own needs WebGL and eval, and does not print."""
-    poor = aim.sign * poor_loss(np.array([aim.loss(trial) for trial in best_first]))
-    low, high = sorted([aim.value(best_first[0]), poor])
-    score = Dimension(aim.label, None, low, high)
-
-    def lines(trials: Sequence[FrozenTrial], shade: str, width: float) -> Trace:
-        heights = []
-        for trial in thinned(trials, _MAX_LINES):
-            heights += [
-                round(each.share(trial.params[each.name]), 3) if each.name in trial.params else None
-                for each in dimensions
-            ]
-            heights += [round(min(max(score.share(aim.value(trial)), 0), 1), 3), None]
-        places = [*range(len(dimensions) + 1), None] * (len(heights) // (len(dimensions) + 2))
-        line = {"color": shade, "width": width}
-        return {"x": places, "y": heights, "mode": "lines", "line": line, "hoverinfo": "skip"}
-
-    good = min(max(len(best_first) // 10, 3), 30)
-    traces = [
-        lines(best_first[good:], translucent(GREY, 0.22), 1),
-        lines(best_first[1:good], translucent(colour, 0.6), 1.5),
-        lines(best_first[:1], colour, 3.5),
+def _parallels(best_first: Sequence[FrozenTrial], names: list[str], aim: Aim, colour: str) -> Panel:
+    study = _capped(best_first, aim)
+    plot = plotted(visualization.plot_parallel_coordinate, study, params=names, target_name=aim.label)
+    lines = [trace for trace in plot["data"] if trace["mode"] == "lines"]
+    # The first axis holds the score. The best lines go last, so that they lie on top.
+    plot["data"] = lines = sorted(lines, key=lambda trace: -aim.sign * trace["y"][0])
+    good = max(len(lines) // 10, 3)
+    for place, trace in enumerate(lines, good - len(lines)):
+        trace |= (
+            {"line": {"color": colour, "width": 2}, "opacity": 0.9}
+            if place >= 0
+            else {"line": {"color": GREY, "width": 1}, "opacity": 0.25}
+        )
+    layout = plot["layout"]
+    layout["annotations"] = [
+        each | {"font": {}, "xanchor": "center", "xshift": 0, "yshift": 10 if each["y"] else -10}
+        for each in layout["annotations"]
+        if min(each["y"], 1 - each["y"]) < 1e-9
     ]
-    axes = [*dimensions, score]
-    shifts = {0.0: -10, 1.0: 10}
-    ticks = [
-        {
-            "x": place,
-            "y": height,
-            "text": plot_text(label),
-            "showarrow": False,
-            "yshift": shifts.get(height, 0),
-        }
-        | {"bgcolor": "rgba(255,255,255,0.8)", "font": {"size": 10}}
-        for place, each in enumerate(axes)
-        for height, label in each.ticks()
-    ]
-    names = {
-        "tickvals": list(range(len(axes))),
-        "ticktext": [plot_text(shortened(each.name, 18)) for each in axes],
-    }
-    x_axis = axis(range=[-0.5, len(axes) - 0.5], showline=False, gridcolor="#b6bfc8", **names)
-    return Panel(
-        title="Parallel coordinates",
-        note=f"A line for each trial: the best {good} in colour, the very best bold.",
-        view="plot",
-        content=figure(traces, x_axis, axis(range=[-0.1, 1.1], visible=False), annotations=ticks),
-    )
+    labels = [plot_text(shortened(label, 14)) for label in (aim.label, *sorted(names))]
+    layout["xaxis"] |= {"ticktext": labels, "showline": False, "range": [-0.4, len(names) + 0.4]}
+    layout["yaxis"]["range"] = [-0.12, 1.12]
+    note = f"A line for each trial; the best {good} are in colour."
+    return Panel(title="Parallel coordinates", note=note, view="plot", content=plot)

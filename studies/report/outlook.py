@@ -6,10 +6,14 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import cell, counted, listed
-from .pareto import is_beaten
+from .pareto import front_of
 from .study_data import Aim, StudyData, is_scored
 
 _MIN_TRIALS = 10
+UNKNOWN = "More tuning may find better settings."
+UNLIKELY = "More tuning is unlikely to pay."
+A_LITTLE = "More tuning may gain a little."
+LIKELY = "More tuning is likely to pay."
 
 
 class Outlook(NamedTuple):
@@ -22,9 +26,9 @@ def outlook(study_data: StudyData) -> Outlook:
     trials = [trial for _, trial in study_data.in_order]
     scored = [(name, trial) for name, trial in study_data.in_order if is_scored(trial)]
     if not scored:
-        return Outlook("Too early to tell", "No trial has given a score yet.")
+        return Outlook(UNKNOWN, "No trial has given a score yet.")
     if summary["untried"]:
-        return Outlook("Likely", f"The budget left no room to try {listed(summary['untried'])}.")
+        return Outlook(LIKELY, f"The budget left no room to try {listed(summary['untried'])}.")
     leader, best = min(scored, key=lambda each: aim.loss(each[1]))
     tried = len(study_data.trials[leader]) if best.params else len(trials)
     earlier, later = (
@@ -32,14 +36,15 @@ def outlook(study_data: StudyData) -> Outlook:
         for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :])
     )
     if tried < _MIN_TRIALS or not earlier:
-        count = counted(len(study_data.trials[leader]), "trial")
-        return Outlook("Too early to tell", f"{leader}, which leads the search, has had only {count}.")
+        return Outlook(
+            UNKNOWN, f"The search gave {leader} {counted(len(study_data.trials[leader]), 'trial')}."
+        )
     recent = f"The last {len(trials) - len(trials) // 2:,} of {len(trials):,} trials"
     if len(study_data.aims) > 1:
         return _of_a_front(earlier, later, study_data.aims, recent)
     gain = min(map(aim.loss, earlier)) - aim.loss(best)
     if gain <= 0:
-        return Outlook("Unlikely", f"{recent} found nothing better.")
+        return Outlook(UNLIKELY, f"{recent} found nothing better.")
     if interval := summary["interval"]:
         yardstick, words = interval[1] - interval[0], "the interval's width"
     else:
@@ -47,20 +52,16 @@ def outlook(study_data: StudyData) -> Outlook:
         yardstick, words = typical - aim.loss(best), "the way from a typical early trial to the best"
     reason = f"{recent} improved the search score by {cell(gain, 2)}"
     if gain < 0.1 * yardstick:
-        return Outlook("Unlikely", f"{reason}, under a tenth of {words}.")
+        return Outlook(UNLIKELY, f"{reason}, under a tenth of {words}.")
     if gain < 0.5 * yardstick:
-        return Outlook("Perhaps a little", f"{reason}, under half of {words}.")
-    return Outlook("Likely", f"{reason}, over half of {words}.")
+        return Outlook(A_LITTLE, f"{reason}, under half of {words}.")
+    return Outlook(LIKELY, f"{reason}, over half of {words}.")
 
 
 def _of_a_front(
     earlier: list[FrozenTrial], later: list[FrozenTrial], aims: list[Aim], recent: str
 ) -> Outlook:
-    before, after = (
-        np.array([[aim.loss(trial) for aim in aims] for trial in half]).reshape(-1, len(aims))
-        for half in (earlier, later)
-    )
-    front = before[~is_beaten(before, by=before)]
-    beaten = int(is_beaten(front, by=after).sum())
-    answer = "Unlikely" if not beaten else "Likely" if 2 * beaten > len(front) else "Perhaps a little"
-    return Outlook(answer, f"{recent} beat {beaten:,} of the {len(front):,} that were on the front before.")
+    front = {trial.number for trial in front_of(earlier, aims)}
+    beaten = len(front - {trial.number for trial in front_of([*earlier, *later], aims)})
+    answer = UNLIKELY if not beaten else LIKELY if 2 * beaten > len(front) else A_LITTLE
+    return Outlook(answer, f"{recent} beat {beaten:,} of the {len(front):,} that were best before.")

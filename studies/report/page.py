@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -11,18 +12,24 @@ from markupsafe import Markup
 
 from ...objectives import formatting
 
+_OWN = resources.files(__name__.rpartition(".")[0]) / "templates"
 
-def render(template: str, **context: Any) -> str:
-    return _templates().get_template(template).render(context)
+
+def render(template: str, *, scripts: Sequence[str] = ("plotly", "draw.js"), **context: Any) -> str:
+    sources = [_script(name) for name in scripts]
+    return _templates().get_template(template).render(context, scripts=sources, policy=_policy(sources))
+
+
+@cache
+def _script(name: str) -> Markup:
+    file = resources.files("plotly") / "package_data" / "plotly.min.js" if name == "plotly" else _OWN / name
+    return Markup(file.read_text(encoding="utf-8"))
 
 
 @cache
 def _templates() -> jinja2.Environment:
-    own = resources.files(__name__.rpartition(".")[0]) / "templates"
-    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-    scripts = [file.read_text(encoding="utf-8") for file in (plotly, own / "draw.js")]
     templates = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (own / name).read_text(encoding="utf-8")),
+        loader=jinja2.FunctionLoader(lambda name: (_OWN / name).read_text(encoding="utf-8")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -36,11 +43,10 @@ def _templates() -> jinja2.Environment:
         number=formatting.number,
         span=formatting.span,
     )
-    templates.globals.update(scripts=[Markup(script) for script in scripts], policy=_policy(scripts))
     return templates
 
 
-def _policy(scripts: list[str]) -> str:
+def _policy(scripts: Sequence[str]) -> str:
     """Only these scripts run, and nothing is fetched, whatever a column's name holds."""
     digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)

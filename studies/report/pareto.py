@@ -1,10 +1,12 @@
 """The trade-off between several aims."""
 
+from collections.abc import Sequence
 from itertools import combinations, islice
 
-import numpy as np
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
+from ...storage.optuna_adapter.views import TrialsView
 from .colours import GREY, translucent
 from .drawing.tables import table
 from .figure import axis, compact, figure, thinned
@@ -16,11 +18,12 @@ _MAX_POINTS = 1500
 _MAX_ROWS = 10
 
 
-def is_beaten(losses: np.ndarray, *, by: np.ndarray) -> np.ndarray:
-    """For each row, whether a row of `by` is no worse in any column and better in one."""
-    rivals = np.ascontiguousarray(by.T)
-    beaten = [((rivals <= row).all(axis=0) & (rivals < row).any(axis=0)).any() for row in losses[:, :, None]]
-    return np.array(beaten, dtype=bool)
+def front_of(trials: Sequence[FrozenTrial], aims: Sequence[Aim]) -> list[FrozenTrial]:
+    """Those that no other beats on every aim."""
+    directions = [StudyDirection[aim.direction.upper()] for aim in aims]
+    return sorted(
+        TrialsView(directions, lambda: trials).as_study(None).best_trials, key=lambda each: each.values
+    )
 
 
 def front_panels(study_data: StudyData) -> list[Panel]:
@@ -28,11 +31,9 @@ def front_panels(study_data: StudyData) -> list[Panel]:
     scored = [trial for _, trial in study_data.in_order if is_scored(trial)]
     if len(study_data.aims) < 2 or not scored:
         return []
-    losses = np.array([[aim.loss(trial) for aim in study_data.aims] for trial in scored])
-    beaten = is_beaten(losses, by=losses)
-    rest = [trial for trial, is_out in zip(scored, beaten, strict=True) if is_out]
-    front = [trial for trial, is_out in zip(scored, beaten, strict=True) if not is_out]
-    front.sort(key=lambda trial: trial.values)
+    front = front_of(scored, study_data.aims)
+    numbers = {trial.number for trial in front}
+    rest = [trial for trial in scored if trial.number not in numbers]
     colour = study_data.palette.colour(next(iter(study_data.trials)))
     pairs = islice(combinations(study_data.aims, 2), _MAX_PAIRS)
     return [*(_plot(front, rest, *pair, colour) for pair in pairs), _table(front, study_data.aims)]

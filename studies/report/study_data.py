@@ -68,6 +68,22 @@ class StudyData:
         """The leaderboard, winner first."""
         return self.summary["contenders"]
 
+    @property
+    def leader(self) -> dict[str, Any] | None:
+        """The winner's row or, before a verdict, the one with the best search score."""
+        scored = [row for row in self.rows if row["search_score"] is not None and len(self.aims) == 1]
+        best = min(scored, key=lambda row: self.aims[0].sign * row["search_score"], default=None)
+        return self.row(self.summary["winner"]) or best
+
+    def row(self, name: str | None) -> dict[str, Any] | None:
+        return next((row for row in self.rows if row["name"] == name), None)
+
+    def members(self, row: dict[str, Any]) -> list[str]:
+        """The contenders in a blend, whose parameters are the weights of trials such as "ridge #3"."""
+        trials = {} if row["name"] in self.spec["contenders"] else row["params"] or {}
+        names = (trial.rpartition(" #")[0] for trial in sorted(trials, key=trials.__getitem__, reverse=True))
+        return [name for name in dict.fromkeys(names) if name in self.spec["contenders"]]
+
     @cached_property
     def trials(self) -> dict[str, list[FrozenTrial]]:
         """Each contender's finished trials."""

@@ -46,8 +46,8 @@ def _crowd(crowd: list[dict[str, Any]], kind: str, x_axis: dict[str, Any]) -> Tr
 
 
 def _traces(series: dict[str, Any], kind: str, x: list[Any], colour: str) -> list[Trace]:
-    name = plot_text(series["name"])
-    trace = {"x": x, "y": compact(series["y"]), "name": name, "legendgroup": name}
+    name = series["name"]
+    trace = {"x": x, "y": compact(series["y"]), "name": plot_text(name), "legendgroup": name}
     has_interval = series["low"] is not None and series["high"] is not None
     if kind == "stacked_area":
         edge = {"color": "white", "width": 0.5}

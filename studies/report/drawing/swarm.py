@@ -32,11 +32,13 @@ def swarm(finding: dict[str, Any], palette: Palette) -> Panel:
             (is_shaded, {"color": shades[is_shaded].tolist(), **scale}),
         ]
     ]
-    key = [("low value", _LOW), ("high value", _HIGH)] * bool(is_shaded.any())
-    key += [("category or gap", GREY)] * (not is_shaded.all())
+    note = finding["note"] + " Blue is a low value of the column and orange a high one." * bool(
+        is_shaded.any()
+    )
+    note += " Grey is a category or a gap." * (not is_shaded.all())
     x_axis = axis(finding["x_label"], zeroline=True)
     plot = figure(traces, x_axis, named_rows(finding["labels"]), height=90 + 32 * len(finding["labels"]))
-    return Panel(title=finding["title"], note=finding["note"], view="plot", content=plot, key=key)
+    return Panel(title=finding["title"], note=note, view="plot", content=plot)
 
 
 def _spread(values: list[float], edges: np.ndarray) -> np.ndarray:

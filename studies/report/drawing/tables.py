@@ -1,16 +1,14 @@
 """Findings that the page lays out itself, so that long labels wrap and nothing needs a script."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import median_high
 from typing import Any
 
 from ....objectives.formatting import cell, number, span
 from ...verdict.record import Interval
 from ..colours import Palette
-from ..numbers import Scale, with_minus
 from ..panel import Panel, Size
+from ..scale import Scale
 
 _FIGURE = re.compile(r"[-+−<>≥≤]? ?[\d.,]+(e[-+]?\d+)?( ?%| m?s| min| h)?|")
 _MAX_COLUMNS_IN_A_HALF = 5
@@ -23,14 +21,14 @@ class Mark:
     value: float
     interval: Interval | None
     colour: str
-    style: str = ""
-    """A format for the value, in place of the usual rounding."""
+    text: str = ""
+    """In place of the value."""
+    series: str = ""
+    """Its name in the panel's key."""
 
-    def label(self, rounding: Interval | None) -> str:
-        """To the decimals that the interval `rounding` supports, so that a column of labels lines up."""
-        if self.style:
-            return format(self.value, self.style)
-        return with_minus(number(self.value, rounding) if rounding else cell(self.value, 3))
+    @property
+    def label(self) -> str:
+        return self.text or number(self.value, self.interval)
 
     def __post_init__(self) -> None:
         if self.interval and None in self.interval:  # An end that was infinite.
@@ -77,7 +75,7 @@ def ranked(finding: dict[str, Any], palette: Palette) -> Panel:
             is_contender = len(every) == 1 and str(label) in palette
             colour = palette.colour(str(label)) if is_contender else colours[series["name"]]
             if value is not None:
-                marks.append(Mark(value, (low, high), colour))
+                marks.append(Mark(value, (low, high), colour, series=series["name"]))
     references = [each for each in finding["series"] if each["style"] == "reference"]
     lines = {y: each["name"] for each in references for y in each["y"] if y is not None}
     return Panel(
@@ -94,12 +92,4 @@ def strips(rows: dict[str, list[Mark]], *, lines: dict[float, str], label: str =
     ends = [end for marks in rows.values() for mark in marks for end in (mark.value, *(mark.interval or ()))]
     is_near_zero = bool(ends) and min(ends) < 0.5 * max(ends) and max(ends) > 0.5 * min(ends)
     lines = {**({0.0: ""} if is_near_zero else {}), **lines}
-    rounding = typical(mark.interval for marks in rows.values() for mark in marks)
-    scale = Scale.over([*ends, *lines])
-    return {"rows": rows, "lines": lines, "label": label, "scale": scale, "rounding": rounding}
-
-
-def typical(intervals: Iterable[Interval | None]) -> Interval | None:
-    """The one of median width."""
-    widths = {each[1] - each[0]: each for each in intervals if each and each[1] > each[0]}
-    return widths[median_high(widths)] if widths else None
+    return {"rows": rows, "lines": lines, "label": label, "scale": Scale.over([*ends, *lines])}

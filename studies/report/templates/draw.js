@@ -1,13 +1,13 @@
 "use strict";
 
+// The colours of text and grid lines are in style.css, so that they follow dark mode and print.
 const axis = {
-  automargin: true, zeroline: false, gridcolor: "#eceff2", linecolor: "#c9d0d7", exponentformat: "e",
-  ticklabelstandoff: 3, ticks: "",
+  automargin: true, zeroline: false, exponentformat: "e", ticklabelstandoff: 3, ticks: "",
   minexponent: 6, separatethousands: true, title: { standoff: 12, font: { size: 12 } },
 };
 const template = {
   layout: {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#4b5866" },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12 },
     margin: { l: 10, r: 12, t: 8, b: 10 }, showlegend: false, hovermode: "closest", bargap: 0.12,
     hoverlabel: { namelength: -1 }, paper_bgcolor: "transparent", plot_bgcolor: "transparent",
     xaxis: { ...axis, showline: true }, yaxis: axis,
@@ -15,7 +15,12 @@ const template = {
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   },
 };
+// Plots are drawn again at the width of A4 or Letter, since scaling them would shrink their type.
+const PAPER_WIDTH = 680, PAPER_HALF = 326;
 const contentOf = (element) => JSON.parse(element.nextElementSibling.textContent);
+const plots = [...document.querySelectorAll(".plot")];
+const onPaper = matchMedia("print");
+let turn;
 
 function paint(canvas) {
   const rows = contentOf(canvas);
@@ -25,49 +30,49 @@ function paint(canvas) {
   canvas.getContext("2d").putImageData(new ImageData(pixels, canvas.width), 0, 0);
 }
 
-function draw(plot) {
+function draw(plot, width = plot.clientWidth) {
   const { data, layout } = contentOf(plot);
-  const size = { width: plot.clientWidth, height: plot.clientHeight };
-  Plotly.newPlot(plot, data, { ...layout, ...size, template }, { displayModeBar: false });
-  scalable(plot);
-  const groups = [...new Set(data.map((trace) => trace.legendgroup))].filter(Boolean);
-  plot.closest("figure").querySelectorAll(".key button").forEach((button, place) => {
-    const traces = data.flatMap((trace, at) => (trace.legendgroup === groups[place] ? [at] : []));
-    button.disabled = !groups[place];
-    button.ariaPressed = true;
-    button.onclick = () => {
-      button.ariaPressed = button.ariaPressed !== "true";
-      Plotly.restyle(plot, { visible: button.ariaPressed === "true" }, traces);
-    };
-  });
+  const hidden = hiddenIn(plot.closest("figure"));
+  data.forEach((trace) => (trace.visible = !hidden.includes(trace.legendgroup)));
+  Plotly.newPlot(plot, data, { ...layout, width, height: plot.clientHeight, template }, { displayModeBar: false });
 }
 
-// Paper has its own width, and a browser prints without waiting for a plot to be drawn again.
-function scalable(plot) {
-  for (const layer of plot.querySelectorAll(".main-svg")) {
-    layer.setAttribute("viewBox", `0 0 ${plot.layout.width} ${plot.layout.height}`);
+function hiddenIn(figure) {
+  return [...figure.querySelectorAll(".key [aria-pressed='false']")].map((button) => button.dataset.series);
+}
+
+function toggle({ currentTarget: button }) {
+  const figure = button.closest("figure");
+  button.ariaPressed = button.ariaPressed !== "true";
+  figure.querySelectorAll(".plot").forEach((plot) => draw(plot));
+  for (const mark of figure.querySelectorAll(".ranked [data-series]")) {
+    mark.style.visibility = hiddenIn(figure).includes(mark.dataset.series) ? "hidden" : "";
   }
-  plot.style.setProperty("--shape", plot.layout.width / plot.layout.height);
 }
-
-const plots = [...document.querySelectorAll(".plot")];
-const isStale = (plot) => plot.layout?.width !== plot.clientWidth;
-let turn;
 
 // One plot at a time, those in sight first, so that the page answers while the rest are drawn.
 function drawNext() {
   clearTimeout(turn);
-  const stale = plots.filter(isStale);
+  const stale = onPaper.matches ? [] : plots.filter((plot) => plot.layout?.width !== plot.clientWidth);
   document.body.toggleAttribute("data-drawn", !stale.length);
   if (!stale.length) return;
   turn = setTimeout(drawNext);
   draw(stale.find((plot) => plot.getBoundingClientRect().bottom > 0) ?? stale[0]);
 }
 
-document.querySelectorAll(".picture").forEach(paint);
-addEventListener("beforeprint", () => {
+function drawForPaper() {
+  clearTimeout(turn);
   document.querySelectorAll("details").forEach((details) => (details.open = true));
-  plots.filter((plot) => !plot.layout).forEach(draw);
-});
-addEventListener("resize", () => matchMedia("screen").matches && drawNext());
-turn = setTimeout(drawNext);
+  for (const plot of plots) {
+    const width = plot.closest(".third") ? PAPER_HALF : PAPER_WIDTH;
+    if (plot.layout?.width !== width) draw(plot, width);
+  }
+}
+
+document.querySelectorAll(".picture").forEach(paint);
+document.querySelectorAll(".key button").forEach((button) => button.addEventListener("click", toggle));
+onPaper.addEventListener("change", () => (onPaper.matches ? drawForPaper() : drawNext()));
+addEventListener("beforeprint", drawForPaper);
+addEventListener("afterprint", drawNext);
+addEventListener("resize", drawNext);
+turn = setTimeout(onPaper.matches ? drawForPaper : drawNext);

@@ -1,18 +1,11 @@
-"""Numbers as a reader wants them."""
+"""The scale of a strip of intervals."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-
-def with_minus(figure: str) -> str:
-    return "−" + figure[1:] if figure.startswith("-") else figure
-
-
-def as_sentence(words: str, names: Iterable[str]) -> str:
-    """With a capital, unless it opens with a name."""
-    return f"{words}." if words.startswith(tuple(names)) else f"{words[:1].upper()}{words[1:]}."
+from ...objectives.formatting import number
 
 
 @dataclass(frozen=True)
@@ -39,8 +32,5 @@ class Scale:
         rough = (self.high - self.low) / (6 if has_short_labels else 4)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        decimals = max(-math.floor(math.log10(step)), 0)
         values = [step * k for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
-        is_plain = decimals <= 6 and step < 1e7
-        style = f",.{decimals}f" if is_plain else ".4g"
-        return [(self.percent(at), with_minus(format(at, style)) if at else "0") for at in values]
+        return [(self.percent(at), number(at, (0, 11 * step)) if at else "0") for at in values]
