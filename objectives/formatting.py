@@ -77,8 +77,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], *, most: int = 10) -> str:
-    """As in "a, b and c". Past `most` names, the rest are counted."""
-    names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    """As in "a, b and c". Two or more past the first `most` are only counted."""
+    names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else names
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

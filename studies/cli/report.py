@@ -36,7 +36,7 @@ def dashboard(
     ] = False,
     storage: Storage = None,
 ) -> None:
-    """Serve the Optuna dashboard, read-only and to this machine alone, until Ctrl-C."""
+    """Serve a live page of the studies and Optuna's dashboard, read-only and to this machine alone."""
     from contextlib import suppress
 
     from ...storage.address import locate

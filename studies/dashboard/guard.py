@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+READ_ONLY = "This dashboard is read-only. To change things, start it with --writable."
 _READING = ("GET", "HEAD")
 _LOOPBACK = ("127.0.0.1", "::1")
 
@@ -22,7 +23,7 @@ def guarded(
         if environ["REQUEST_METHOD"] in _READING:
             return None
         if not writable:
-            return "This dashboard is read-only. To change things, start it with --writable."
+            return READ_ONLY
         origin = environ.get("HTTP_ORIGIN")
         if origin is not None and origin.lower().partition("://")[2] != host:
             return "Only the dashboard's own pages may change studies."

@@ -1,25 +1,19 @@
-"""Serve optuna-dashboard's own application on a bakeoff database."""
+"""Listen for the dashboard's requests."""
 
 import errno
-import io
 import ipaddress
 import socket
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
-
-import optuna_dashboard
-import sqlalchemy as sa
 
 from ...objectives.errors import InputError
-from ...storage import tables
 from ...storage.address import Address
-from ...storage.database import Database
-from ...storage.schema import open_database, optuna_storage
+from ...storage.schema import open_database
+from .application import Application
 from .guard import guarded
 
 
@@ -57,52 +51,6 @@ class _QuietHandler(WSGIRequestHandler):
         pass
 
 
-class _Application:
-    """The dashboard, made anew once a study is deleted: it caches by id, and SQLite reuses ids.
-
-    Its storage has no cache of Optuna's either, since an interrupted trial's id is reused too.
-    """
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._storage = optuna_storage(database)
-        self._studies: set[str] = set()
-        self._dashboard = optuna_dashboard.wsgi(self._storage)
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if environ["PATH_INFO"].startswith("/api/"):
-            studies = self._database.read(
-                lambda connection: set(connection.scalars(sa.select(tables.studies.c.id)))
-            )
-            if self._studies - studies:
-                self._dashboard = optuna_dashboard.wsgi(self._storage)
-            self._studies = studies
-        # The dashboard answers 500 to a client that leaves this header out.
-        environ.setdefault("HTTP_ACCEPT_ENCODING", "identity")
-        if environ["PATH_INFO"].startswith("/csv/"):
-            return _without_formulas(self._dashboard, environ, start_response)
-        return self._dashboard(environ, start_response)
-
-
-def _without_formulas(
-    dashboard: WSGIApplication, environ: WSGIEnvironment, start_response: StartResponse
-) -> Iterable[bytes]:
-    """The dashboard's download of trials, written again so that no cell runs in a spreadsheet."""
-    import pandas as pd
-
-    from ...objectives.reading import write_table
-
-    opening: list[Any] = []
-    body = b"".join(dashboard(environ, lambda *given: opening.extend(given)))  # pyright: ignore
-    status, headers = opening[:2]
-    if status.startswith("200") and body:
-        safe = io.StringIO()
-        write_table(pd.read_csv(io.BytesIO(body), dtype=str, na_filter=False), safe)
-        body = safe.getvalue().encode()
-    start_response(status, [header for header in headers if header[0].lower() != "content-length"])
-    return [body]
-
-
 @contextmanager
 def open_dashboard(
     address: Address, *, host: str = "127.0.0.1", port: int = 8080, writable: bool = False
@@ -114,7 +62,7 @@ def open_dashboard(
         )
     with closing(database), _listening(host, port) as server:
         names = ["localhost", host, server.server_name] if server.is_local else None
-        server.set_app(guarded(_Application(database), hosts=names, writable=writable))
+        server.set_app(guarded(Application(database, writable=writable), hosts=names, writable=writable))
         yield server
 
 

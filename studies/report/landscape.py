@@ -133,7 +133,7 @@ def _contour(
         "colorscale": [[0, colour], [1, "#f7f9fa"]],
         "reversescale": aim.sign < 0,
         "colorbar": {"thickness": 10, "outlinewidth": 0},
-        "contours": {"coloring": "heatmap", "showlines": False},
+        "line": {"width": 0},
     }
     dots["marker"] = {"color": "#1b2733", "size": 4, "opacity": 0.6}
     x, y = ([chosen.params[name]] if {*pair} <= chosen.params.keys() else [] for name in pair)

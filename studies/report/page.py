@@ -16,8 +16,13 @@ _OWN = resources.files(__name__.rpartition(".")[0]) / "templates"
 
 
 def render(template: str, *, scripts: Sequence[str] = ("plotly", "draw.js"), **context: Any) -> str:
+    may_fetch = "live.js" in scripts
     sources = [_script(name) for name in scripts]
-    return _templates().get_template(template).render(context, scripts=sources, policy=_policy(sources))
+    return (
+        _templates()
+        .get_template(template)
+        .render(context, scripts=sources, policy=_policy(sources, may_fetch))
+    )
 
 
 @cache
@@ -46,11 +51,11 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def _policy(scripts: Sequence[str]) -> str:
-    """Only these scripts run, and nothing is fetched, whatever a column's name holds."""
+def _policy(scripts: Sequence[str], may_fetch: bool) -> str:
+    """Only these scripts run, and nothing is fetched from elsewhere, whatever a column's name holds."""
     digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
     return (
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
-        "base-uri 'none'; form-action 'none'"
+        "base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * may_fetch
     )

@@ -38,6 +38,14 @@ class Aim:
         return self.sign * self.value(trial)
 
 
+def aims_of(spec: dict[str, Any]) -> list[Aim]:
+    label, directions = spec["metric_label"], spec["directions"]
+    return [
+        Aim(index, f"{label} {index}" if len(directions) > 1 else label, direction)
+        for index, direction in enumerate(directions)
+    ]
+
+
 def is_scored(trial: FrozenTrial) -> bool:
     """Pruned trials have a value too, but of a part of the work."""
     return trial.state == TrialState.COMPLETE and all(map(math.isfinite, trial.values)) and is_feasible(trial)
@@ -98,11 +106,7 @@ class StudyData:
 
     @cached_property
     def aims(self) -> list[Aim]:
-        label, directions = self.spec["metric_label"], self.spec["directions"]
-        return [
-            Aim(index, f"{label} {index}" if len(directions) > 1 else label, direction)
-            for index, direction in enumerate(directions)
-        ]
+        return aims_of(self.spec)
 
     def command(self, verb: str, *words: str) -> str:
         storage = ["--storage", self.storage] if self.storage else []

@@ -2,6 +2,17 @@ import shutil
 
 import pytest
 
+OVERFLOWING = """[...document.querySelectorAll("html, table, .ranked, .tile, pre, .main-svg")]
+  .filter((each) => Math.max(each.getBoundingClientRect().right, each.scrollWidth) > innerWidth + 1
+    || each.getBoundingClientRect().right > each.closest("figure")?.getBoundingClientRect().right + 1)
+  .map((each) => each.closest("figure")?.querySelector("h3").textContent ?? each.tagName)"""
+SMALLEST_TYPE = """Math.min(...[...document.querySelectorAll("main *")]
+  .filter((each) => each.checkVisibility() && [...each.childNodes].some((node) => node.data?.trim()))
+  .map((each) => parseFloat(getComputedStyle(each).fontSize) * (each.getScreenCTM?.() ? Math.hypot(
+    each.getScreenCTM().a, each.getScreenCTM().b) : each.currentCSSZoom)))"""
+IS_DARK = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128"
+IS_DRAWN = "[...document.querySelectorAll('.plot')].every((plot) => plot.layout?.width === plot.clientWidth)"
+
 
 @pytest.fixture(scope="module")
 def chromium():
@@ -19,9 +30,10 @@ def browse(chromium):
     """`browse(url)` opens a page. The test fails on a console error, a dialog or a request to elsewhere."""
     context = chromium.new_context(viewport={"width": 1280, "height": 800})
     context.set_default_timeout(90_000)
-    faults = []
+    faults, allowed = [], []
 
-    def open_page(url):
+    def open_page(url, expected=None):
+        allowed.extend(filter(None, [expected]))
         home = "/".join(url.split("/")[:3]) + "/" if url.startswith("http") else url
 
         def refuse(route):
@@ -30,7 +42,7 @@ def browse(chromium):
 
         page = context.new_page()
         page.route(lambda wanted: not wanted.startswith(home), refuse)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(f"dialog {dialog.message}"), dialog.dismiss()))
         page.goto(url)
@@ -38,4 +50,26 @@ def browse(chromium):
 
     yield open_page
     context.close()
-    assert not faults
+    assert not [fault for fault in faults if not any(each in fault for each in allowed)]
+
+
+@pytest.fixture
+def check_layout():
+    """On a desktop, a dark phone and paper: nothing overflows, and printed type is at least 9 pt."""
+
+    def check(page):
+        for width, scheme in (1280, "light"), (360, "dark"):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            page.wait_for_function(f"() => {IS_DRAWN}")
+            assert not page.evaluate(OVERFLOWING), width
+            assert page.evaluate(IS_DARK) == (scheme == "dark")
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins.
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert not page.evaluate(OVERFLOWING) and not page.evaluate(IS_DARK)
+        assert page.evaluate(SMALLEST_TYPE) >= 11.99
+        page.emulate_media(media="screen", color_scheme="light")
+        page.set_viewport_size({"width": 1280, "height": 800})
+
+    return check

@@ -12,6 +12,10 @@ from ..scale import Scale
 
 _FIGURE = re.compile(r"[-+−<>≥≤]? ?[\d.,]+(e[-+]?\d+)?( ?%| m?s| min| h)?|")
 _MAX_COLUMNS_IN_A_HALF = 5
+_PHONE_LETTERS, _PAPER_LETTERS = 40, 85
+"""A table that needs more than this across becomes a list of cards."""
+_LONGEST_WORD = 14
+"""Longer cells may break anywhere."""
 
 
 @dataclass
@@ -51,7 +55,12 @@ def table(
     cells = [list(map(cell, row)) for row in rows]
     figures = [all(map(_FIGURE.fullmatch, column)) for column in zip(*cells, strict=False)]
     is_narrow = len(columns) <= _MAX_COLUMNS_IN_A_HALF and all(len("".join(row)) < 70 for row in cells)
-    content = {"columns": columns, "rows": cells, "figures": figures}
+    longest_words = (
+        max(map(len, " ".join(column).split()), default=0) for column in zip(columns, *cells, strict=False)
+    )
+    width = sum(min(length, _LONGEST_WORD) + 1 for length in longest_words)
+    layout = "cards" if width > _PAPER_LETTERS else "cards-on-phones" if width > _PHONE_LETTERS else ""
+    content = {"columns": columns, "rows": cells, "figures": figures, "layout": layout, "long": _LONGEST_WORD}
     return Panel(
         title=title,
         note=note,

@@ -17,6 +17,7 @@ from bakeoff import objectives, studies
 from bakeoff.storage.address import locate
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import withdraw_trial
+from bakeoff.studies.dashboard.corrections import with_names_and_pruned_values
 from bakeoff.studies.dashboard.server import open_dashboard
 
 QUIET = {"workers": 0, "progress": False}
@@ -149,6 +150,27 @@ def test_its_download_holds_no_formula(serve):
     assert [float(row["Param x"]) for row in rows] == list(study.trials["params_x"])
 
 
+def test_its_own_page_names_each_leader_and_links_on(table_study, serve):
+    tune_parabola()
+    ask = serve()
+    home = ask("/")
+    assert home.index("<b>parabola</b>") < home.index("<b>t</b>") and "is read-only" in home
+    assert all(f">{row.name}<" in home for row in table_study.verdict.contenders)
+    study_id = table_study.record.optuna_ids["ridge"]
+    assert f'<a href="/dashboard/studies/{study_id}">ridge</a>' in home
+    assert ask(f"/api/studies/{study_id}")["objective_names"] == ["RMSE"]
+    assert 'href="/report?study=t"' in home and "How good will it be?" in ask("/report?study=t")
+    assert "There is no study 'u'" in ask("/report?study=u", status=404)
+    assert "is read-only" in ask("/dashboard") and "are saved" in serve(writable=True)("/dashboard")
+
+
+def test_a_pruned_trial_without_a_value_gets_its_last_report():
+    steps = [{"step": 0, "value": 2.0}, {"step": 1, "value": 1.5}, {"step": 2, "value": "nan"}]
+    stored = {"trials": [{"state": state, "intermediate_values": steps} for state in ("Pruned", "Fail")]}
+    shown = json.loads(with_names_and_pruned_values(json.dumps(stored).encode(), ["loss"]))
+    assert [trial.get("values") for trial in shown["trials"]] == [[1.5], None]
+
+
 def test_a_missing_database_or_a_busy_port_gets_one_error(cli):
     assert "holds no studies" in cli("dashboard", status=2).err
     assert not Path("bakeoff.db").exists()
@@ -164,7 +186,7 @@ def test_its_pages_work_read_only_and_the_note_stays_text(table_study, serve, br
     url = serve().url
     for contender in "baseline", "ridge":
         page = browse(url)
-        page.get_by_text(f"t/{contender}").click()
+        page.get_by_role("link", name=contender).first.click()
         page.wait_for_selector(".js-plotly-plot:has-text('sealed scores')")
         for view, sign in ("analytics", "text=Slice"), ("trials", "text=Trial 0"):
             page.click(f"a[href$='/{view}']")
@@ -174,3 +196,39 @@ def test_its_pages_work_read_only_and_the_note_stays_text(table_study, serve, br
     assert MARKDOWN in warning.inner_text().replace("\u2060", "")
     assert not warning.query_selector("*")
     assert page.locator("table tbody tr").count() == len(table_study.verdict.contenders)
+
+
+@pytest.mark.slow
+def test_its_own_page_fits_and_follows_a_study(table_study, serve, browse, check_layout):
+    page = browse(serve().url)
+    check_layout(page)
+    tune_parabola()
+    page.wait_for_selector("section:has-text('parabola')")
+    page.get_by_role("link", name="Report").first.click()
+    assert page.inner_text("h1").startswith("Use x = ")
+
+
+@pytest.mark.slow
+def test_optunas_contour_is_true_and_a_refusal_gives_its_reason(serve, browse):
+    def objective(trial):
+        x, y = trial.suggest_float("x", 1, 2), trial.suggest_float("y", 1, 2)
+        if trial.number % 3 == 0:
+            raise optuna.TrialPruned
+        return x + 10 * y
+
+    studies.tune(objectives.Function(objective), name="s", trials=12, **QUIET)
+    page = browse(serve().url + "dashboard/studies/1/analytics", expected="403")
+    page.wait_for_selector(".contourlayer g", state="attached")
+    drawn = page.eval_on_selector(".js-plotly-plot:has(.contourlayer g)", "plot => plot.data[0]")
+    errors = [
+        z - x - 10 * y
+        for y, row in zip(drawn["y"], drawn["z"], strict=True)
+        for x, z in zip(drawn["x"], row, strict=True)
+        if z is not None
+    ]
+    assert errors == pytest.approx([0] * 8)
+    page.click("a[href$='/note']")
+    page.get_by_test_id("EditIcon").click()
+    page.locator("textarea").first.fill("mine")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_selector("#bakeoff-notice:has-text('Not saved. This dashboard is read-only')")

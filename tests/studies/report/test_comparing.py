@@ -22,9 +22,9 @@ def compare(make_table, cli, read_page):
 
 def test_a_small_lead_is_not_called_a_win(compare):
     text = compare(models=["lasso"])
-    assert "so the lead may be chance" in text
+    assert "may be chance: use whichever is simpler" in text
     assert "contenders lasso, baseline ridge, baseline" in text
-    assert "different sealed evidence" not in text
+    assert "different evidence" not in text
 
 
 def test_a_dropped_column_is_named_and_its_cost_shown(compare):
@@ -34,12 +34,16 @@ def test_a_dropped_column_is_named_and_its_cost_shown(compare):
 
 
 def test_another_split_is_warned_of(compare):
-    assert "different sealed evidence (split seed" in compare(split_seed=1)
+    assert "Conclude nothing from a lead" in compare(split_seed=1)
 
 
 def test_other_problems_are_refused(compare, make_table):
     assert "differ in the data" in compare(rows=make_table("regression", seed=1), status=2)
     assert not list(Path().glob("*.html"))
+
+
+def test_another_target_is_refused(compare):
+    assert "differ in the --target (x, y)" in compare(target="x", status=2)
 
 
 def test_other_metrics_are_refused(compare):

@@ -1,29 +1,51 @@
+import json
 import runpy
 from pathlib import Path
 
 import pytest
 
-from bakeoff.objectives.findings import Chart, Heatmap, Series
+from bakeoff.objectives.findings import Chart, Heatmap, Listing, Series
+from bakeoff.objectives.formatting import number, span
 from bakeoff.studies.report import findings_page
 
 pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[3] / "examples"
-WIDER_THAN_THE_SCREEN = "document.documentElement.scrollWidth > innerWidth"
 
 
 @pytest.fixture
-def drawn(browse):
+def drawn(browse, check_layout):
     def open_report(path):
         page = browse(Path(path).absolute().as_uri())
         page.wait_for_selector("body[data-drawn]")
         assert page.locator(".plot:has(.main-svg)").count() == page.locator(".plot").count() > 0
-        assert not page.evaluate(WIDER_THAN_THE_SCREEN)
+        check_layout(page)
         return page
 
     return open_report
 
 
-def test_a_table_report_fits_its_first_screen_a_phone_and_paper(tuned, drawn, hostile):
+def assert_shows_the_numbers_of_show(page, cli, name, *options):
+    shown, printed = json.loads(cli("show", name, "--json", *options).out), cli("show", name, *options).out
+    assert shown["sentence"].lower() in page.inner_text("header").lower()
+    if shown["score"] is None:
+        return
+    assert page.locator(".large").all_inner_texts() == [
+        f"{shown['metric_label']} {number(shown['score'], shown['interval'])}",
+        span(shown["interval"]),
+    ]
+    assert (
+        number(shown["search_score"]) in page.inner_text(".tiles")
+        and number(shown["search_score"]) in printed
+    )
+    rows = page.locator(".board tbody tr").all() if len(shown["contenders"]) > 1 else []
+    for row, cells in zip(shown["contenders"], rows, strict=False):
+        if row["score"] is not None:
+            interval = cells.locator(".mark").get_attribute("title")
+            assert f"{cells.locator('.score').inner_text()} ({interval})" in printed
+            assert interval == span(row["interval"])
+
+
+def test_a_table_report_fits_its_first_screen_and_keeps_text_as_text(tuned, drawn, hostile):
     page = drawn(tuned("binary").report(progress=False))
     overview = page.locator(".overview")
     assert sum(overview.bounding_box()[key] for key in ("y", "height")) <= 800
@@ -31,21 +53,12 @@ def test_a_table_report_fits_its_first_screen_a_phone_and_paper(tuned, drawn, ho
     assert {hostile.pseudo_html, hostile.markup[:21] + "…"} <= set(page.locator(".xtick").all_text_contents())
     assert not page.locator("main a:not([href^='#'])").count()
 
-    page.emulate_media(media="print")
-    assert page.evaluate(
-        "[...document.querySelectorAll('.main-svg')].every(svg => Math.abs(svg.getBoundingClientRect().width"
-        " - svg.closest('.plot').getBoundingClientRect().width) < 2)"
-    )
-    page.emulate_media(media="screen")
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.wait_for_selector("section:has-text('The search') .main-svg[width='328']")
-    assert not page.evaluate(WIDER_THAN_THE_SCREEN)
-
 
 @pytest.mark.parametrize("kind", ["function", "pareto", "regression"])
-def test_shared_studies_draw(kind, tuned, drawn):
-    study = tuned(kind)
-    assert study.verdict.sentence.lower() in drawn(study.report(explain=False)).inner_text("h1").lower()
+def test_shared_studies_draw(kind, tuned, drawn, cli):
+    page = drawn(tuned(kind).report(explain=False))
+    assert_shows_the_numbers_of_show(page, cli, kind, "--storage", tuned(kind).address.file)
+    assert not page.locator("main a:not([href^='#'])").count()
 
 
 @pytest.mark.parametrize(
@@ -69,6 +82,7 @@ def test_other_kinds_draw(needs, example, words, cli, drawn):
     cli("report", "s", "--rows")
     page = drawn("s.html")
     assert page.locator(".board .dot").count() >= 2
+    assert_shows_the_numbers_of_show(page, cli, "s")
     assert page.evaluate("[...document.querySelectorAll('canvas')].every(canvas => canvas.width != 300)")
 
 
@@ -85,11 +99,18 @@ def test_hovers_keep_text_as_text_and_the_key_hides_a_series(drawn, hostile):
     series = [Series(name, [name], [2]), Series("other", [name], [1])]
     findings = [
         Chart(title="Bars", kind="bar", series=series, y_label=hostile.markup),
+        Chart(
+            title="Strips", kind="ranked", series=[Series("early", ["a"], [1]), Series("late", ["a"], [2])]
+        ),
+        Listing(
+            title="Wide", columns=[f"column {at}" for at in range(14)], rows=[[12345.6] * 13 + ["x" * 90]]
+        ),
         Heatmap(title="Picture", kind="picture", values=[[0, 1], [1, 0]]),
     ]
     Path("page.html").write_text(findings_page(hostile.markup, name, findings), encoding="utf-8")
     page = drawn("page.html")
     assert page.text_content(".ytitle") == hostile.markup
+    page.wait_for_selector(".main-svg[width='594']")
     page.locator(".bars .point").first.hover(force=True)
     assert page.wait_for_selector(".hovertext").text_content().count(name) == 2
     assert (
@@ -97,7 +118,9 @@ def test_hovers_keep_text_as_text_and_the_key_hides_a_series(drawn, hostile):
         == 255
     )
     page.get_by_role("button", name="other").click()
-    assert page.evaluate("document.querySelector('.plot').data.map(trace => trace.visible)") == [None, False]
+    assert page.evaluate("document.querySelector('.plot').data.map(trace => trace.visible)") == [True, False]
+    page.get_by_role("button", name="late").click()
+    assert page.locator(".ranked .dot:visible").count() == 1
     assert page.get_attribute("meta[http-equiv]", "content").startswith(
         "default-src 'none'; script-src 'sha256-"
     )

@@ -1,3 +1,4 @@
+import base64
 import html
 import math
 from datetime import datetime, timedelta
@@ -19,9 +20,8 @@ from bakeoff.studies.report.figure import thinned
 from bakeoff.studies.report.history import moments, progress
 from bakeoff.studies.report.importances import importances
 from bakeoff.studies.report.landscape import landscape
-from bakeoff.studies.report.numbers import Scale
-from bakeoff.studies.report.outlook import outlook
-from bakeoff.studies.report.pareto import is_beaten
+from bakeoff.studies.report.outlook import A_LITTLE, LIKELY, UNKNOWN, UNLIKELY, outlook
+from bakeoff.studies.report.scale import Scale
 from bakeoff.studies.report.study_data import Aim
 
 LOSS = Aim(0, "loss", "minimize")
@@ -53,14 +53,6 @@ def test_thinning_keeps_both_ends_and_repeats_nothing(count, most):
     assert not count or (kept[0], kept[-1]) == (0, count - 1)
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=12))
-def test_the_front_is_optunas(points):
-    study = optuna.create_study(directions=["minimize"] * 2, sampler=optuna.samplers.RandomSampler())
-    study.add_trials(optuna.trial.create_trial(values=list(point)) for point in points)
-    front = np.flatnonzero(~is_beaten(np.array(points), by=np.array(points)))
-    assert list(front) == sorted(each.number for each in study.best_trials)
-
-
 def test_the_search_clock_skips_pauses_and_counts_parallel_time_once():
     def ran(start, end):
         noon = datetime(2024, 1, 1, 12)
@@ -81,7 +73,7 @@ def test_many_trials_are_thinned_but_the_best_is_kept_and_an_outlier_flattens_no
     ]
     plot = progress({"a": moments(trials)}, LOSS, Palette("a"))[0]
     assert len(plot.content["data"][0]["y"]) < 3000 and 0.5 in plot.content["data"][0]["y"]
-    assert plot.content["layout"]["yaxis"]["range"][1] < 3 and "1 poor trial lies off" in plot.note
+    assert plot.content["layout"]["yaxis"]["range"][1] < 3 and "Off the scale: 1 poor trial" in plot.note
 
 
 @pytest.mark.parametrize("direction", ["minimize", "maximize"])
@@ -91,24 +83,33 @@ def test_importances_and_the_contour_find_what_matters(direction):
         trial(aim.sign * (10 * (a - 0.2) ** 2 + 3 * (b - 0.8) ** 2), idle=c, b=b, a=a) for a, b, c in points
     ]
     for number, each in enumerate(trials):
-        each._trial_id = number
+        each.number = each._trial_id = number
     _, names = importances(trials, aim, "#0072b2", "")
     assert names == ["a", "b", "idle"]
-    surface = landscape(trials, names, aim, "#0072b2")[3].content["data"][0]
-    losses = aim.sign * np.array(surface["z"], float)
-    row, column = np.unravel_index(np.nanargmin(losses), losses.shape)
+    chosen = trials[7]
+    *slices, contour, parallels = landscape(trials, chosen, names, aim, "#0072b2")
+    surface, _, ring = contour.content["data"]
+    shape = len(surface["y"]), len(surface["x"])
+    losses = aim.sign * np.frombuffer(base64.b64decode(surface["z"]["bdata"])).reshape(shape)
+    row, column = np.unravel_index(np.nanargmin(losses), shape)
     assert (surface["x"][column], surface["y"][row]) == pytest.approx((0.2, 0.8), abs=0.2)
+    assert (ring["x"], ring["y"]) == ([chosen.params["a"]], [chosen.params["b"]])
+    dots, ring, _ = slices[0].content["data"]
+    assert ring["y"] == [chosen.value]
+    assert [trials[at].value for at in dots["customdata"]] == dots["y"]
+    assert [trials[at].params["a"] for at in dots["customdata"]] == pytest.approx(dots["x"])
+    assert parallels.content["data"][-1]["y"][0] == (direction == "maximize")
 
 
 @pytest.mark.parametrize(
     ("values", "untried", "answer"),
     [
-        ([1.0] * 20, [], "Unlikely"),
-        ([1.0] * 19 + [0.999], [], "Unlikely"),
-        ([1.0] * 19 + [0.97], [], "Perhaps a little"),
-        ([1.0] * 19 + [0.8], [], "Likely"),
-        ([1.0] * 20, ["svm"], "Likely"),
-        ([1.0] * 4, [], "Too early to tell"),
+        ([1.0] * 20, [], UNLIKELY),
+        ([1.0] * 19 + [0.999], [], UNLIKELY),
+        ([1.0] * 19 + [0.97], [], A_LITTLE),
+        ([1.0] * 19 + [0.8], [], LIKELY),
+        ([1.0] * 20, ["svm"], LIKELY),
+        ([1.0] * 4, [], UNKNOWN),
     ],
 )
 def test_the_outlook_weighs_late_gains_against_the_interval(values, untried, answer):
@@ -132,6 +133,7 @@ def test_a_distant_baseline_does_not_squeeze_the_contenders():
                 "interval": [at - 0.01, at + 0.01],
                 "gain": None,
                 "gain_interval": None,
+                "params": None,
             }
             for name, at in scores.items()
         ]

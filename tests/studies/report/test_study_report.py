@@ -10,7 +10,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.findings import Listing
-from bakeoff.objectives.formatting import span
+from bakeoff.objectives.formatting import number, span
 from bakeoff.storage.address import locate
 from bakeoff.studies.plain import plain
 from bakeoff.studies.report.study_page import study_page
@@ -27,14 +27,34 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     assert study.verdict.sentence.lower() in first.lower()
     assert span(study.verdict.interval) in first
     assert all(row.name in first for row in study.verdict.contenders)
-    for words in (
-        "Search score",
-        "gain from tuning",
-        "predict 1,000",
-        "Will more tuning pay?",
-        "predict binary",
-    ):
+    assert (
+        f"Use {study.verdict.winner}" in first and f"scored it {number(study.verdict.search_score)}." in first
+    )
+    for words in "sealed means", "gain from tuning", "1,000 predictions", "More tuning", "predict binary":
         assert words in first
+
+
+@pytest.mark.parametrize(
+    ("standings", "changes", "words"),
+    [
+        ("winner worse worse", {}, "Use a."),
+        ("winner tied worse", {}, "tied with b: the difference may be chance. b predicts 10 times as fast."),
+        ("winner better worse", {}, "a won the search, but b did better"),
+        ("winner tied tied", {}, "Nothing measurably beat the baseline"),
+        ("winner tied tied", {"too_thin": "only 3 rows"}, "too little evidence to rely on it"),
+        ("winner worse worse", {"looks": 3}, "3 verdicts have seen this evidence"),
+    ],
+)
+def test_the_first_screen_says_what_to_conclude(standings, changes, words, tuned, read_page):
+    data = read_study_data(tuned("binary"))
+    rows = [
+        data.row("ridge") | {"name": name, "standing": standing, "predict_seconds": seconds, "params": None}
+        for name, standing, seconds in zip(
+            ["a", "b", "baseline"], standings.split(), [1, 0.1, 0], strict=True
+        )
+    ]
+    summary = data.summary | {"winner": "a", "contenders": rows} | changes
+    assert words in read_page(study_page(replace(data, summary=summary))).text
 
 
 def test_the_history_holds_every_completed_trial_and_ends_at_the_best(tuned, read_page):
@@ -52,7 +72,7 @@ def test_a_contender_has_one_colour_throughout(tuned, read_page):
     page = read_page(tuned("binary").report(explain=False))
     swatches = set(re.findall(r'--colour: (#\w+)"></i>(ridge|lasso|baseline|ensemble|stack)<', page.body))
     traces = page.plots["Search log loss by trial"]["data"]
-    drawn = {(trace["marker"]["color"], trace["name"]) for trace in traces if "marker" in trace}
+    drawn = {(trace["marker"]["color"], trace["legendgroup"]) for trace in traces if "marker" in trace}
     assert len(swatches) == len(dict(swatches)) == len({name for _, name in swatches}) >= 3
     assert drawn <= swatches
 
@@ -62,10 +82,10 @@ def test_a_function_gets_importances_landscapes_and_failures(tuned, read_page, h
     page, counts = read_page(study.report()), study.summary()["trials"]
     assert f"{counts['complete']} completed trials and {counts['pruned']} pruned. rate " in page.text
     assert {"Slice: rate", "Slice: momentum", "Parallel coordinates"} <= page.plots.keys()
-    assert any(title.startswith("Contour: rate") for title in page.plots)
+    assert any(title.startswith("Contour") and "rate" in title for title in page.plots)
     assert re.search(rf"network {counts['failed']} #\d+ MemoryError: cannot allocate", page.text)
     assert hostile.markup in page.text and hostile.markup not in page.body
-    assert "To predict" not in page.text and "Top features" not in page.text
+    assert "Predict with" not in page.text and "Top features" not in page.text
 
 
 def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
@@ -81,11 +101,15 @@ def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
         (
             lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_float("y", 0, 1),
             5,
-            "it has 5 completed",
+            "The search gave",
         ),
-        (lambda trial: 0 * trial.suggest_float("x", 0, 1) * trial.suggest_float("y", 0, 1), 26, "same score"),
-        (lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_int("y", 1, 1), 14, "only x varies"),
-        (lambda trial: 1.0, 1, "Too early to tell"),
+        (
+            lambda trial: 0 * trial.suggest_float("x", 0, 1) * trial.suggest_float("y", 0, 1),
+            26,
+            "unlikely to pay",
+        ),
+        (lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_int("y", 1, 1), 14, "Slice: x"),
+        (lambda trial: 1.0, 1, "may find better"),
         (
             lambda trial: trial.suggest_float("x", -1, 1) * trial.suggest_float("y", 0, 1) * 1e300,
             26,
@@ -109,7 +133,7 @@ def test_a_study_without_a_verdict_is_reported_while_it_runs(finished, aims, rea
     problem = objectives.Function(objective, direction=["maximize"] * aims)
     studies.tune(problem, name="s", trials=4, **QUIET)
     page = read_page(Path("early.html"))
-    assert "No verdict yet" in page.text and "1 running" in page.text and "bakeoff resume s" in page.text
+    assert "No verdict yet" in page.text and "1 running" in page.text and "still running" in page.text
     assert bool(page.plots) == bool(finished)
 
 

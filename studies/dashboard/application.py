@@ -1,0 +1,91 @@
+"""Our own pages beside optuna-dashboard's, as one WSGI application."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import resources
+from typing import Any
+from urllib.parse import parse_qs
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import optuna_dashboard
+
+from ...objectives.errors import InputError
+from ...storage.catalogue import Record
+from ...storage.database import Database
+from ...storage.errors import StorageError
+from ...storage.schema import optuna_storage
+from .. import listing
+from ..report.study_data import aims_of
+from ..report.study_page import study_page
+from ..reporting import read_study_data, shareable
+from ..stored import StoredStudy
+from . import corrections
+from .guard import READ_ONLY
+from .home import REPORT_PATH, home_page
+
+
+class Application:
+    def __init__(self, database: Database, *, writable: bool) -> None:
+        self._database = database
+        self._mode = "Changes made here are saved." if writable else READ_ONLY
+        # Without Optuna's cache, since the id of an interrupted trial is used again.
+        self._storage = optuna_storage(database)
+        self._records: dict[str, Record] = {}
+        self._dashboard = optuna_dashboard.wsgi(self._storage)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        try:
+            own = self._own_page(environ["PATH_INFO"], parse_qs(environ.get("QUERY_STRING", "")))
+            if own is None:
+                return self._optunas_page(environ, start_response)
+            status, (kind, text) = "200 OK", own
+        except (InputError, StorageError) as error:
+            status = "404 Not Found" if isinstance(error, InputError) else "503 Service Unavailable"
+            kind, text = "text/plain", str(error)
+        start_response(status, [("Content-Type", f"{kind}; charset=utf-8"), ("Cache-Control", "no-store")])
+        return [text.encode(errors="replace")]
+
+    def _own_page(self, path: str, query: dict[str, list[str]]) -> tuple[str, str] | None:
+        if path == "/":
+            studies = self._database.read(
+                lambda tx: [(record, listing.summary(tx, record)) for record in listing.records(tx)]
+            )
+            title = shareable(self._database.address) or "bakeoff.db"
+            return "text/html", home_page(studies, title=title, mode=self._mode)
+        if path == REPORT_PATH:
+            study = StoredStudy(query.get("study", [""])[0], self._database.address)
+            return "text/html", study_page(read_study_data(study))
+        if path == corrections.NOTICE_PATH:
+            return "text/javascript", (resources.files(__package__ or "") / "notice.js").read_text("utf-8")
+        return None
+
+    def _optunas_page(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["PATH_INFO"].startswith("/api/"):
+            records = {record.id: record for record in self._database.read(listing.records)}
+            if self._records.keys() - records.keys():  # It caches by id, and SQLite reuses a deleted one.
+                self._dashboard = optuna_dashboard.wsgi(self._storage)
+            self._records = records
+        # Whole and uncompressed answers. The dashboard also fails if no encoding is named.
+        environ["HTTP_ACCEPT_ENCODING"] = "identity"
+        environ.pop("HTTP_RANGE", None)
+        if (correct := self._correction(environ["PATH_INFO"])) is None:
+            return self._dashboard(environ, start_response)
+        opening: list[Any] = []
+        body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))  # pyright: ignore
+        status, headers = opening[:2]
+        # A browser must not keep what another server on this port said, nor the bar of another mode.
+        dropped = "content-length", "last-modified", "etag"
+        start_response(status, [header for header in headers if header[0].lower() not in dropped])
+        return [correct(body) if status.startswith("200") and body else body]
+
+    def _correction(self, path: str) -> Callable[[bytes], bytes] | None:
+        if path.startswith("/dashboard"):
+            return partial(corrections.with_bar, mode=self._mode)
+        if study := re.fullmatch(r"/api/studies/(\d+)/?", path):
+            owners = [each for each in self._records.values() if int(study[1]) in each.optuna_ids.values()]
+            names = [aim.label for record in owners[:1] for aim in aims_of(record.spec)]
+            return partial(corrections.with_names_and_pruned_values, names=names)
+        if path.startswith("/csv/"):
+            return corrections.without_formulas
+        return corrections.with_true_contour if path == "/static/bundle.js" else None

@@ -1,0 +1,47 @@
+"""What bakeoff changes in optuna-dashboard's answers. Each takes the body of an answer and gives another."""
+
+import html
+import io
+import json
+import re
+from collections.abc import Sequence
+
+NOTICE_PATH = "/notice.js"
+_BAR = """<div id="bakeoff-bar" style="position: fixed; inset: auto 0 0; z-index: 2000; padding: 6px 16px;
+background: #1b2733; color: white; font: 14px sans-serif; text-align: right">
+<span id="bakeoff-notice" role="alert">{mode}</span>
+<a href="/" style="color: inherit; margin-left: 1em">Verdicts and reports</a></div>
+<script src="{script}"></script></body>"""
+_TRIALS_OF_THE_CONTOUR = re.compile(rb'\.trials(?=:\[\],\w+=\w+\.filter\(\w+=>\{return"Complete"===)')
+
+
+def with_bar(page: bytes, mode: str) -> bytes:
+    """A bar that says whether changes are saved, and leads back to our own page."""
+    return page.replace(b"</body>", _BAR.format(mode=html.escape(mode), script=NOTICE_PATH).encode())
+
+
+def with_true_contour(script: bytes) -> bytes:
+    """Version 0.21 puts the i-th completed trial's value at the place of the i-th trial of any state."""
+    return _TRIALS_OF_THE_CONTOUR.sub(rb'.trials.filter(t=>"Complete"===t.state)', script)
+
+
+def with_names_and_pruned_values(study: bytes, names: Sequence[str]) -> bytes:
+    """0.1.0 stored neither. The dashboard's plots leave out a trial without a value."""
+    content = json.loads(study)
+    if names:
+        content.setdefault("objective_names", names)
+    for trial in content["trials"]:
+        steps = [step["value"] for step in trial["intermediate_values"] if isinstance(step["value"], float)]
+        if trial["state"] == "Pruned" and steps:
+            trial.setdefault("values", steps[-1:])
+    return json.dumps(content).encode()
+
+
+def without_formulas(table: bytes) -> bytes:
+    """The download of trials, written again so that no cell runs in a spreadsheet."""
+    import pandas as pd
+
+    from ...objectives.reading import write_table
+
+    write_table(pd.read_csv(io.BytesIO(table), dtype=str, na_filter=False), safe := io.StringIO())
+    return safe.getvalue().encode()
