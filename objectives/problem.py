@@ -9,6 +9,7 @@ import numpy as np
 
 from ..algorithms.statistics.comparison import Estimate
 from .contender import Contender, Run
+from .errors import InputError
 from .findings import Finding
 from .model import Model
 from .settings import Settings, as_keywords
@@ -185,3 +186,11 @@ class Problem(ABC):
 def leading(entrants: Sequence[ContenderTrials], direction: Direction) -> ContenderTrials:
     sign = 1 if direction == "minimize" else -1
     return min(entrants, key=lambda entrant: sign * entrant.best.value)
+
+
+def checked_directions(given: str | Sequence[str]) -> list[Direction]:
+    directions: list[Any] = [given] if isinstance(given, str) else list(given)
+    for direction in directions:
+        if direction not in ("minimize", "maximize"):
+            raise InputError(f"The direction must be minimize or maximize, not {direction!r}.")
+    return directions

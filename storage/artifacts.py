@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from .tables import artifacts
+from .tables import NO_ID, artifacts
 
 _PART_BYTES = 2**21
 
@@ -17,11 +17,15 @@ def put(connection: sa.Connection, study: str, name: str, content: bytes) -> Non
 
 
 def get(connection: sa.Connection, study: str, name: str) -> bytes | None:
+    if study == NO_ID:
+        return None
     query = sa.select(artifacts.c.content).where(artifacts.c.study == study, artifacts.c.name == name)
     return b"".join(connection.scalars(query.order_by(artifacts.c.part))) or None
 
 
 def names(connection: sa.Connection, study: str, prefix: str = "") -> set[str]:
+    if study == NO_ID:
+        return set()
     query = sa.select(artifacts.c.name).where(artifacts.c.study == study, artifacts.c.part == 0)
     return {name for name in connection.scalars(query) if name.startswith(prefix)}
 

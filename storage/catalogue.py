@@ -11,7 +11,16 @@ import sqlalchemy as sa
 from . import tables
 from .errors import StorageError
 from .optuna_adapter import studies as optuna_studies
-from .tables import studies, verdicts
+from .tables import NO_ID, studies, verdicts
+
+FOREIGN = "optuna"
+"""The kind of a study that plain Optuna made. It is only read, and its database may lack our tables."""
+OBJECTIVE = "objective"
+"""The one contender of a study that has no problem of ours."""
+READ_ONLY = (
+    "Plain Optuna made this study, and bakeoff only reads it. "
+    "To go on from a copy, run: bakeoff tune function FILE.py:NAME --from STUDY"
+)
 
 _LOCK = sa.select(studies.c.id).where(studies.c.id == sa.bindparam("id")).with_for_update()
 
@@ -25,9 +34,55 @@ class Record:
     optuna_ids: dict[str, int]
     """The Optuna study of each contender."""
 
+    def optuna_name(self, contender: str) -> str:
+        return self.name if self.id == NO_ID else f"{self.name}/{contender}"
+
 
 def names(connection: sa.Connection) -> list[str]:
-    return sorted(connection.scalars(sa.select(studies.c.name)))
+    """Of our studies and the foreign ones."""
+    return sorted({record.name for record in records(connection)})
+
+
+def records(connection: sa.Connection) -> list[Record]:
+    """Our studies and the foreign ones, by name."""
+    found = [find(connection, name) for name in _own_names(connection)]
+    own = {id_ for record in found if record for id_ in record.optuna_ids.values()}
+    found += [
+        _foreign(connection, *each) for each in optuna_studies.ids(connection).items() if each[1] not in own
+    ]
+    return sorted(filter(None, found), key=lambda record: record.name)
+
+
+def find_any(connection: sa.Connection, name: str) -> Record | None:
+    """Our study of that name, or else Optuna's."""
+    return find(connection, name) if name in _own_names(connection) else find_foreign(connection, name)
+
+
+def find_foreign(connection: sa.Connection, name: str) -> Record | None:
+    study_id = optuna_studies.ids(connection, [name]).get(name)
+    return None if study_id is None else _foreign(connection, name, study_id)
+
+
+def bare_spec(kind: str, directions: Sequence[str]) -> dict[str, Any]:
+    """The spec of a study that has no problem of ours."""
+    return {
+        **{"version": 1, "kind": kind, "metric": "value", "metric_label": "value", "directions": directions},
+        **{"contenders": {OBJECTIVE: {"space": {}, "has_default": False}}, "racing": [OBJECTIVE]},
+        **{"problem": {}, "identity": {}, "libraries": {}, "notes": [], "baseline": None, "created": ""},
+        **{"sampler": "unknown", "seed": None, "budget": {"trials": None, "seconds": None}},
+    }
+
+
+def _own_names(connection: sa.Connection) -> list[str]:
+    has_tables = sa.inspect(connection).has_table(studies.name)
+    return list(connection.scalars(sa.select(studies.c.name))) if has_tables else []
+
+
+def _foreign(connection: sa.Connection, name: str, study_id: int) -> Record:
+    spec = bare_spec(FOREIGN, optuna_studies.directions(connection, study_id))
+    if names := optuna_studies.system_attr(connection, [study_id], optuna_studies.METRIC_NAMES).get(study_id):
+        spec |= {"metric_names": names, "metric_label": ", ".join(names)}
+    return Record(NO_ID, name, spec, {OBJECTIVE: study_id})
 
 
 def find(connection: sa.Connection, name: str) -> Record | None:
@@ -42,6 +97,8 @@ def find(connection: sa.Connection, name: str) -> Record | None:
 
 def lock(connection: sa.Connection, study: str) -> None:
     """Make this transaction the study's only writer."""
+    if study == NO_ID:
+        raise StorageError(READ_ONLY)
     if connection.scalar(_LOCK, {"id": study}) is None:
         raise StorageError("The study was deleted while it was in use.")
 
@@ -64,11 +121,10 @@ def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id:
             _create_optuna_study(connection, f"{name}/{contender}", spec["directions"])
     record = find(connection, name)
     assert record is not None
-    names = spec.get("metric_names") or [spec.get("metric_label")]
-    for study_id in (
-        record.optuna_ids.values() if all(names) and len(names) == len(spec["directions"]) else ()
-    ):
-        optuna_studies.set_attrs(connection, study_id, "system", {optuna_studies.METRIC_NAMES: names})
+    labels = spec.get("metric_names") or [spec.get("metric_label", "value")]
+    if len(labels) == len(spec["directions"]):
+        for study_id in record.optuna_ids.values():
+            optuna_studies.set_attrs(connection, study_id, "system", {optuna_studies.METRIC_NAMES: labels})
     return record
 
 

@@ -17,7 +17,7 @@ import psutil
 import sqlalchemy as sa
 
 from .optuna_adapter.studies import withdraw_trial
-from .tables import workers
+from .tables import NO_ID, workers
 
 Phase = Literal["searching", "waiting", "judging"]
 
@@ -98,6 +98,8 @@ def held_trial(connection: sa.Connection, lease: Lease) -> int | None:
 
 def phases(connection: sa.Connection, study: str) -> dict[str, Phase]:
     """The phase of every lease on the study, by its id."""
+    if study == NO_ID:
+        return {}
     rows = connection.execute(sa.select(workers).where(workers.c.study == study))
     return {row.id: row.phase for row in rows}
 
@@ -121,6 +123,8 @@ def release(connection: sa.Connection, lease_id: str) -> None:
 
 def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> dict[str, int | None]:
     """The trial that each dead lease holds. A lease is dead when it expires, or its local process ends."""
+    if study == NO_ID:
+        return {}
     expired = (workers.c.expires < _now(connection)).label("expired")
     machine, found = _this_machine(), {}
     for row in connection.execute(sa.select(workers, expired).where(workers.c.study == study)).all():

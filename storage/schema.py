@@ -28,13 +28,15 @@ log = logging.getLogger(__name__)
 
 
 def open_database(address: Address, *, create: bool) -> Database | None:
-    """None where the database holds no study tables and `create` is false."""
+    """Without `create`, plain Optuna's database is left as it is, and one with no study tables gives None."""
     if address.file and not create and not address.file.exists():
         return None
     database = Database(address)
     try:
         revision = _revision(database, create=create)
         if revision is None and not create:
+            if database.read(partial(_stamp, table=optuna_tables.REVISION_TABLE)):
+                return database
             database.close()
             return None
         if address.file:

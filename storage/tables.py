@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 metadata = sa.MetaData()
+NO_ID = ""
+"""The id of a foreign study, which has no rows here."""
 
 # Text, since MySQL's JSON type reorders keys; and LONGTEXT there, since its TEXT ends at 64 KB.
 _JSON_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql")

@@ -1,4 +1,6 @@
 from .evaluation import evaluate as evaluate
+from .external import ask as ask
+from .external import tell as tell
 from .stored import names as names
 from .study import Study as Study
 from .study import load as load

@@ -128,7 +128,8 @@ class Explaining:
 
 
 def _entry(study: StoredStudy) -> str | None:
-    return registry.load(registry.PROBLEMS[study.record.spec["kind"]]).explainer
+    entry = registry.PROBLEMS.get(study.record.spec["kind"])
+    return entry and registry.load(entry).explainer
 
 
 def _stored(study: StoredStudy, name: str) -> Explanation | None:

@@ -12,6 +12,8 @@ from .tally import Tally, read_tally
 from .verdict.record import Standing, Verdict
 
 SPEC_VERSION = 2
+EXTERNAL = "external"
+"""The kind of a study that is asked and told."""
 
 
 def require_readable(record: Record) -> None:
@@ -22,18 +24,32 @@ def require_readable(record: Record) -> None:
 
 
 def records(connection: sa.Connection) -> list[Record]:
-    found = [record for name in catalogue.names(connection) if (record := catalogue.find(connection, name))]
+    found = catalogue.records(connection)
     for record in found:
         require_readable(record)
     return found
 
 
+def read_verdicts(connection: sa.Connection, record: Record) -> list[Verdict]:
+    """Oldest first. Where bakeoff does not run the trials, none is stored: they give one as they stand."""
+    if record.spec["kind"] not in (catalogue.FOREIGN, EXTERNAL):
+        return [Verdict.from_json(each) for each in catalogue.read_verdicts(connection, record.id)]
+    from ..storage.optuna_adapter import trials
+    from .verdict.observed import observed_verdict
+
+    finished = [
+        each for _, each in trials.read(connection, record.optuna_ids.values()) if each.state.is_finished()
+    ]
+    verdict = observed_verdict(record.spec, {catalogue.OBJECTIVE: finished})
+    return [verdict] if verdict else []
+
+
 def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
     """The latest verdict as it was given, with the trial counts as they are now."""
     spec, tally = record.spec, read_tally(connection, record)
-    verdicts = catalogue.read_verdicts(connection, record.id)
+    verdicts = read_verdicts(connection, record)
     is_running = leases.phases(connection, record.id).keys() - leases.dead(connection, record.id).keys()
-    verdict = Verdict.from_json(verdicts[-1]) if verdicts else _no_verdict_yet(record, tally)
+    verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
     shown = {
         "name": record.name,
         "kind": spec["kind"],

@@ -54,7 +54,7 @@ def create_or_resume(
         "notes": list(problem.notes),
         "problem": problem.spec(),
         "identity": _identity(problem),
-        "libraries": _library_versions(),
+        "libraries": library_versions(),
     }
     fresh = json.loads(json.dumps(fresh))
 
@@ -67,7 +67,7 @@ def create_or_resume(
             counts = trial_counts(connection, before.optuna_ids.values())
             begun = {each for each, id_ in before.optuna_ids.items() if any(key[0] == id_ for key in counts)}
             if changed := changes_of_identity(problem, before, code_is_equivalent=code_is_equivalent):
-                has_results = any(state in ("COMPLETE", "PRUNED") for _, state in counts)
+                has_results = any(state in ("COMPLETE", "PRUNED", "RUNNING") for _, state in counts)
                 if has_results or leases.phases(connection, before.id):
                     raise _refusal(name, changed)
                 catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
@@ -76,7 +76,10 @@ def create_or_resume(
         contenders = dict(spec.get("contenders", {}))
         for each, contender in problem.contenders.items():
             stored = spaces.from_spec(contenders[each]["space"]) if each in contenders else {}
-            ranges = _ranges(each, contender, stored, changes.get(each, {}), has_trials=each in begun)
+            ranges = {
+                **contender.space.ranges,
+                **widened(each, stored, changes.get(each, {}), has_trials=each in begun),
+            }
             has_default = bool(contender.starts) or (contender.declares_space and not ranges)
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
         racing = {"contenders": contenders, "racing": list(problem.contenders)}
@@ -139,9 +142,10 @@ def _identity(problem: Problem) -> dict[str, Any]:
     return json.loads(json.dumps(problem.settings.identity(problem.spec()) | problem.fingerprints()))
 
 
-def _ranges(
-    name: str, contender: Contender, stored: spaces.Ranges, changes: spaces.Ranges, *, has_trials: bool
+def widened(
+    name: str, stored: spaces.Ranges, changes: spaces.Ranges, *, has_trials: bool = True
 ) -> spaces.Ranges:
+    """The stored ranges with the changes, which the earlier trials must fit."""
     for parameter, values in changes.items():
         if has_trials and parameter in stored and not spaces.covers(values, stored[parameter]):
             raise InputError(
@@ -149,7 +153,7 @@ def _ranges(
                 f"{spaces.describe(values)}, which its earlier trials do not fit. A range may only widen; "
                 "for anything else, start a new study with --name."
             )
-    return {**contender.space.ranges, **stored, **changes}
+    return stored | changes
 
 
 def _change(key: str, old: Any, new: Any) -> str:
@@ -169,6 +173,6 @@ def _refusal(name: str, changed: list[str]) -> InputError:
     )
 
 
-def _library_versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES)
     return {each.name: each.version for each in found if each}

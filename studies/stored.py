@@ -64,7 +64,7 @@ class StoredStudy:
 
     @property
     def record(self) -> Record:
-        if (record := self.read(lambda connection: catalogue.find(connection, self.name))) is None:
+        if (record := self.read(lambda connection: catalogue.find_any(connection, self.name))) is None:
             require_known("study", self.name, self.read(catalogue.names))
         assert record
         return record
@@ -72,8 +72,8 @@ class StoredStudy:
     @property
     def verdicts(self) -> list[Verdict]:
         """Every verdict so far, oldest first."""
-        study = self.record.id
-        return [Verdict.from_json(each) for each in self.read(lambda tx: catalogue.read_verdicts(tx, study))]
+        record = self.record
+        return self.read(lambda connection: listing.read_verdicts(connection, record))
 
     @property
     def verdict(self) -> Verdict:

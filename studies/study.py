@@ -49,6 +49,8 @@ class Study(StoredStudy):
         super().__init__(name, address)
         self._problem = problem
         self._trust = [*trust, *(problem.own_classes() if problem else ())]
+        self.strategy: dict[str, Any] = {}
+        """The sampler, pruner and callbacks of the latest run in this process, which `resume` keeps."""
         self._model: tuple[str, Any] | None = None
 
     @property
@@ -76,10 +78,10 @@ class Study(StoredStudy):
     @property
     def optuna(self) -> dict[str, optuna.Study]:
         """Each contender's `optuna.Study`."""
-        load = optuna.load_study
+        load, record = optuna.load_study, self.record
         return {
-            each: load(study_name=f"{self.name}/{each}", storage=self._optuna_storage)
-            for each in self.record.optuna_ids
+            each: load(study_name=record.optuna_name(each), storage=self._optuna_storage)
+            for each in record.optuna_ids
         }
 
     @property
@@ -161,6 +163,9 @@ class Study(StoredStudy):
         if self._problem and data is None:
             return self._problem
         spec = self.record.spec
+        if spec["kind"] not in registry.PROBLEMS:
+            elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
+            raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
         kind = registry.load(registry.PROBLEMS[spec["kind"]])
         if file := kind.code_to_run(spec["problem"], data):
             Progress(shown=progress).say(f"Importing {file}, which holds this study's objective.")
@@ -175,7 +180,8 @@ class Study(StoredStudy):
             budget = self.record.spec["budget"]
             options.update(trials=budget["trials"], time=budget["seconds"])
         problem = self.problem(data, progress=options.get("progress", True))
-        tune(problem, name=self.name, storage=self.address, **options)
+        given: Any = self.strategy | {key: value for key, value in options.items() if value is not None}
+        self.strategy = tune(problem, name=self.name, storage=self.address, **given).strategy
         self._problem = problem
         return self
 

@@ -152,7 +152,9 @@ def tune(
         _begin_with(job, database, sources, options.get("enqueue") or ())
         progress.say(f"{'Resuming' if before else 'Starting'} {name} in {address}: {_budget_in_words(job)}.")
         _run(job, database, cluster_pool or _local_pool(job, options.get("workers")), progress)
-    return Study(name, address, problem=problem)
+    study = Study(name, address, problem=problem)
+    study.strategy = {"sampler": strategy.sampler, "pruner": strategy.pruner, "callbacks": strategy.callbacks}
+    return study
 
 
 def _origin(sources: dict[str, optuna.Study], before: Record | None) -> dict[str, Any]:

@@ -79,6 +79,14 @@ def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[in
     return [(row.study_id, found[row.trial_id]) for row in rows]
 
 
+def find(connection: sa.Connection, study_id: int, number: int) -> FrozenTrial | None:
+    column = tables.trials.c
+    trial_id = connection.scalar(
+        sa.select(column.trial_id).where(column.study_id == study_id, column.number == number)
+    )
+    return None if trial_id is None else read_one(connection, trial_id)
+
+
 def read_one(connection: sa.Connection, trial_id: int) -> FrozenTrial:
     return _with_parts(connection, connection.execute(_SELECT_THESE, {"ids": [trial_id]}).all())[0][1]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ...objectives import registry
-from . import ab, bandit, explain, log, manage, report, tune, use
+from . import ab, bandit, explain, external, log, manage, report, tune, use
 from .options import Command, verb_of
 
 app = typer.Typer(
@@ -25,6 +25,9 @@ tune_app.command()(log.log)
 
 app.command()(tune.demo)
 app.command()(tune.resume)
+app.command()(external.ask)
+# A negative value looks like an option.
+app.command(context_settings={"ignore_unknown_options": True})(external.tell)
 app.command("list")(manage.list_studies)
 app.command()(manage.show)
 app.command()(manage.trials)

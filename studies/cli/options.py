@@ -26,6 +26,11 @@ Storage = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Data = Annotated[Path | None, Option(metavar="PATH", help="Where the study's data is now, if it has moved.")]
+Seed = Annotated[int | None, Option(help="The sampler's seed; 0 at first.")]
+Sampler = Annotated[
+    str | None,
+    Option(metavar="NAME", help="tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's own, or tpe."),
+]
 Trust = Annotated[
     list[str] | None, Option(metavar="CLASS", help="A class of your own that the model may load; repeatable.")
 ]
@@ -119,11 +124,8 @@ def _run_options(
         str | None, Option(metavar="90s|5m|2h", help="This run's wall time, verdict included.")
     ] = None,
     workers: Annotated[int | None, Option(help="Worker processes; 0 runs trials in this process.")] = None,
-    seed: Annotated[int | None, Option(help="The sampler's seed; 0 at first.")] = None,
-    sampler: Annotated[
-        str | None,
-        Option(metavar="NAME", help="tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's own, or tpe."),
-    ] = None,
+    seed: Seed = None,
+    sampler: Sampler = None,
     pruner: Annotated[
         str | None, Option(metavar="NAME", help="median, hyperband, halving or none; each contender's own.")
     ] = None,

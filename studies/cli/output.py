@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,8 +69,10 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
     if as_json:
         return print_json(shown)
     if (front := shown["pareto"]) is not None:
-        rows = [(row["number"], *map(number, row["values"]), _settings(row["params"])) for row in front]
-        print_table(["trial", *shown["directions"], "parameters"], rows[:_MAX_PARETO_ROWS])
+        label = "{contender} {number}" if len(shown["contenders"]) > 1 else "{number}"
+        rows = [(label.format(**row), *map(number, row["values"]), _settings(row["params"])) for row in front]
+        aims = map(" ".join, zip_longest(shown["directions"], shown["metric_names"], fillvalue=""))
+        print_table(["trial", *aims, "parameters"], rows[:_MAX_PARETO_ROWS])
         if len(rows) > _MAX_PARETO_ROWS:
             print_line(f"... and {len(rows) - _MAX_PARETO_ROWS:,} more; --json lists them all.")
     else:

@@ -44,8 +44,10 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
         )
 
     def read_all(connection: sa.Connection) -> dict[str, optuna.Study]:
-        require_known(f"study in {address} named", str(given), catalogue.names(connection))
-        record = catalogue.find(connection, str(given))
+        # Optuna's comes first, since ours may have been given the same name.
+        record = catalogue.find_foreign(connection, str(given)) or catalogue.find_any(connection, str(given))
+        if not record:
+            require_known(f"study in {address} named", str(given), catalogue.names(connection))
         return {name: read(connection, id_) for name, id_ in record.optuna_ids.items()} if record else {}
 
     if isinstance(given, optuna.Study):

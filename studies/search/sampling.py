@@ -69,7 +69,10 @@ class TrialSampler(BaseSampler):
             proposal = self._propose(study, trial, param_name, param_distribution)
             if isinstance(param_distribution, Choice):
                 proposal = label_among(proposal, param_distribution.choices)
-            if not tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent:
+            if (
+                tried.spent
+                or not tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent
+            ):
                 return proposal
         values = self._track.values_of(param_name, param_distribution) or ()
         fresh = [value for value in values if not tried.after(param_name, value).spent] or values

@@ -14,7 +14,7 @@ from ...objectives.problem import Problem
 from ...objectives.space import Choice, Float, Int
 
 Ranges = dict[str, BaseDistribution]
-SpaceChanges = str | Path | Mapping[str, Mapping[str, Any]]
+SpaceChanges = str | Path | Mapping[str, Any]
 
 
 def read_changes(changes: SpaceChanges, problem: Problem) -> dict[str, Ranges]:
@@ -42,6 +42,35 @@ def read_changes(changes: SpaceChanges, problem: Problem) -> dict[str, Ranges]:
                     f"In the space, {name}.{parameter} = {written!r} is wrong: {error}"
                 ) from error
     return found
+
+
+def read_space(space: SpaceChanges) -> Ranges:
+    """A whole space, written as one table of `read_changes` is. A range between whole numbers holds those."""
+    found: Ranges = {}
+    for name, written in (space if isinstance(space, Mapping) else _read_toml(Path(space))).items():
+        try:
+            found[name] = _changed(_alike(written), written)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"In the space, {name} = {written!r} is wrong: {error}") from error
+    if not found:
+        raise InputError(
+            "The space has no parameters. Write one a line, such as x = {low = 0.0, high = 1.0}."
+        )
+    return found
+
+
+def _alike(written: Any) -> BaseDistribution:
+    """A stand-in for the range that `written` would change."""
+    if isinstance(written, Mapping) and "choices" not in written:
+        if not {"low", "high"} <= written.keys():
+            raise ValueError("a range has a low and a high.")
+        is_whole = all(isinstance(written.get(key, 1), int) for key in ("low", "high", "step"))
+        return Int(0, 1) if is_whole else Float(0, 1)
+    is_pair = isinstance(written, list | tuple) and [type(each) in (int, float) for each in written] == [
+        True,
+        True,
+    ]
+    return Float(0, 1) if is_pair else Choice([None])
 
 
 def to_spec(ranges: Mapping[str, BaseDistribution]) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from ...objectives import bundle
@@ -18,7 +17,6 @@ from ...objectives.problem import Judgement
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
-from ...storage.optuna_adapter.views import TrialsView
 from ..plain import plain
 from ..search.history import FAIL_REASON, History, read_history
 from ..search.job import Job
@@ -26,7 +24,8 @@ from ..search.repeats import StoredRepeats
 from ..workers.cores import core_count
 from . import wording
 from .annotations import annotate
-from .record import Standing, Verdict
+from .observed import observed_verdict
+from .record import Verdict
 from .standings import standings
 
 OF_THE_VERDICT = "verdict/"
@@ -103,20 +102,11 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
 
 
 def _pareto_verdict(job: Job, history: History) -> Verdict:
-    ((name, track),) = history.tracks.items()
-    directions = [StudyDirection[direction.upper()] for direction in job.problem.directions]
-    front = TrialsView(directions, lambda: track.finished).as_study(None).best_trials
-    count = f"{len(front):,} of {len(track.finished):,} trials"
-    sentence = f"{count} are on the Pareto front: no other beats them on every aim"
-    return replace(
-        _common(job, history, sentence),
-        contenders=[Standing(name=name, trials=len(track.finished))],
-        pareto=[
-            {"number": trial.number, "values": trial.values, "params": trial.params}
-            for trial in sorted(front, key=lambda trial: trial.values)
-        ],
-        warnings=_failure_warnings(history),
+    verdict = observed_verdict(
+        job.record.spec, {name: track.finished for name, track in history.tracks.items()}
     )
+    assert verdict
+    return replace(verdict, covers=coverage(job, history), warnings=_failure_warnings(history))
 
 
 def _common(job: Job, history: History, sentence: str) -> Verdict:

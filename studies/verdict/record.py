@@ -36,6 +36,8 @@ class Verdict:
     metric_label: str
     direction: str | None
     directions: list[str]
+    metric_names: list[str] = field(default_factory=list)
+    """One for each direction, where the user has named them."""
     winner: str | None = None
     tied: list[str] = field(default_factory=list)
     """The rivals that the sealed evidence cannot tell from the winner."""

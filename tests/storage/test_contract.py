@@ -176,7 +176,7 @@ def test_a_database_that_optuna_made_is_shared_with_it(any_database):
         database.write(lambda tx: set_attrs(tx, record.optuna_ids["A"], "user", {"k": "x" * 100_000}))
         with pytest.raises(StorageError, match="already has an Optuna study named 'old/a'"):
             new_study(database, "old")
-        assert database.read(catalogue.names) == ["s"]
+        assert database.read(catalogue.names) == ["old/a", "s"]
     assert optuna.load_study(study_name="old/a", storage=plain_url(any_database)).trials == before
 
 

@@ -8,7 +8,7 @@ import optuna
 
 from ...contender import Callback, Contender, Evaluation, Run
 from ...errors import InputError
-from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem
+from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, checked_directions
 from ...settings import path_of, paths_in, takes
 from ...sources import fingerprint, function_fingerprint
 from ...space import Params, Space
@@ -133,7 +133,7 @@ class Function(Problem):
         self._aim(theirs, [source])
 
     def _aim(self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]) -> None:
-        self._directions = _checked_directions(directions)
+        self._directions = checked_directions(directions)
         self.direction = self._directions[0]
         named = [
             each.metric_names for each in studies if each and len(each.directions) == len(self._directions)
@@ -198,11 +198,3 @@ class Function(Problem):
         longest = max((each.best.seconds for each in entrants), default=0.0)
         # Never nothing, as for copied trials without times: the repeats must run where the trials did.
         return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
-
-
-def _checked_directions(given: str | Sequence[str]) -> list[Direction]:
-    directions: list[Any] = [given] if isinstance(given, str) else list(given)
-    for direction in directions:
-        if direction not in ("minimize", "maximize"):
-            raise InputError(f"The direction must be minimize or maximize, not {direction!r}.")
-    return directions

@@ -1,0 +1,58 @@
+"""Verbs for an objective that runs elsewhere: ask and tell."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...objectives.errors import InputError
+from .options import AsJson, Sampler, Seed, Storage, StudyName, comma_list
+
+
+def ask(
+    name: StudyName,
+    space: Annotated[
+        Path | None,
+        Option(metavar="FILE.toml", help="A range or choices for each parameter; needed at first."),
+    ] = None,
+    direction: Annotated[
+        list[str] | None, Option(metavar="minimize|maximize", help="Once for each value told; minimize.")
+    ] = None,
+    sampler: Sampler = None,
+    seed: Seed = None,
+    storage: Storage = None,
+    as_json: AsJson = True,
+) -> None:
+    """Open a trial to run elsewhere, and print its number and settings as JSON."""
+    from .. import external
+    from .output import print_json
+
+    trial = external.ask(
+        name, space=space, direction=comma_list(direction), sampler=sampler, seed=seed, storage=storage
+    )
+    print_json(trial._asdict())
+
+
+def tell(
+    name: StudyName,
+    number: Annotated[int, Argument(metavar="NUMBER", help="The trial's number, as ask printed it.")],
+    values: Annotated[
+        list[float] | None, Argument(metavar="VALUE...", help="One for each direction.")
+    ] = None,
+    failed: Annotated[bool, Option("--failed", help="The trial gave no result.")] = False,
+    storage: Storage = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record the result of a trial that ask opened. Telling it twice is harmless."""
+    from .. import external
+    from .output import print_json, print_line
+
+    if bool(values) == failed:
+        raise InputError("Give either the trial's value or --failed.")
+    is_new = external.tell(name, number, values or None, storage=storage)
+    if as_json:
+        print_json({"name": name, "number": number, "values": values or None, "told_before": not is_new})
+    else:
+        print_line(
+            f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
+        )

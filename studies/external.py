@@ -1,0 +1,232 @@
+"""Ask and tell: a study whose objective runs elsewhere, such as in a lab or a batch queue."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial, TrialState
+
+from ..objectives.contender import Contender, Evaluation, Run
+from ..objectives.errors import InputError
+from ..objectives.formatting import counted
+from ..objectives.problem import checked_directions
+from ..objectives.settings import require_seed
+from ..objectives.space import Params, Space
+from ..storage import catalogue
+from ..storage.address import locate
+from ..storage.catalogue import OBJECTIVE, Record
+from ..storage.optuna_adapter import studies, trials
+from ..storage.optuna_adapter.views import RunningView
+from ..storage.schema import open_database
+from .listing import EXTERNAL, SPEC_VERSION, require_readable
+from .resuming import check_name, library_versions, widened
+from .search import spaces
+from .search.asking import Trial
+from .search.history import FAIL_REASON, History
+from .search.sampling import TrialSampler
+from .search.strategy import Strategy
+from .stored import Storage, StoredStudy
+
+
+class OpenTrial(NamedTuple):
+    """Settings to try. Its result is told under its number."""
+
+    number: int
+    params: Params
+
+
+def ask(
+    name: str,
+    *,
+    space: spaces.SpaceChanges | None = None,
+    direction: str | Sequence[str] | None = None,
+    sampler: str | BaseSampler | None = None,
+    seed: int | None = None,
+    storage: Storage = None,
+) -> OpenTrial:
+    """Open a trial for an objective that runs elsewhere. It stays open until `tell` gives its result.
+
+    Args:
+        name: The study. The first call creates it, and later calls remember its other arguments.
+        space: A TOML file, or a dict, with a range or a list of choices for each parameter.
+        direction: "minimize", the default, or "maximize"; a list of them for several values.
+        sampler: As for `tune`. TPE by default.
+        seed: The sampler's seed; 0 by default.
+        storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
+
+    Returns:
+        The trial's `number` and `params`.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> trial = studies.ask("oven", space={"degrees": {"low": 150, "high": 250}})
+        >>> studies.tell("oven", trial.number, abs(trial.params["degrees"] - 180))
+        True
+    """
+    check_name(name)
+    require_seed("seed", seed or 0)
+    ranges, address = {} if space is None else spaces.read_space(space), locate(storage)
+    directions = checked_directions(direction) if direction else None
+    Strategy.chosen({"sampler": sampler}, {})
+
+    def begin(connection: sa.Connection) -> OpenTrial:
+        assert database
+        catalogue.lock_catalogue(connection)
+        before = catalogue.find(connection, name)
+        spec = _continued(before, ranges, directions) if before else _new_spec(name, ranges, directions)
+        strategy = Strategy.chosen({"sampler": sampler}, spec)
+        contender = _Elsewhere(spaces.from_spec(spec["contenders"][OBJECTIVE]["space"]))
+        strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
+        spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
+        record = catalogue.store(connection, name, spec)
+        catalogue.lock(connection, record.id)
+        return _Asking(connection, record).draw(History(database, record), contender, strategy)
+
+    if not (database := open_database(address, create=bool(ranges))):
+        raise _no_space(name)
+    with closing(database):
+        trial = database.write(begin)
+        database.settle()
+    return trial
+
+
+def tell(name: str, number: int, value: float | Sequence[float] | None, *, storage: Storage = None) -> bool:
+    """Record the result of a trial that `ask` opened.
+
+    Args:
+        name: The study.
+        number: The trial's number.
+        value: The result; one for each direction. None, NaN or infinity records a failure.
+        storage: As for `ask`.
+
+    Returns:
+        False if this result had been told already, and True otherwise. Another result for a finished trial
+        is refused.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> trial = studies.ask("dough", space={"flour": ["rye", "wheat"]})
+        >>> studies.tell("dough", trial.number, 7.5), studies.tell("dough", trial.number, 7.5)
+        (True, False)
+    """
+    study = StoredStudy(name, locate(storage))
+    record = _checked_kind(study.record)
+    values = _told_values(value, len(record.spec["directions"]))
+
+    def finish(connection: sa.Connection) -> bool:
+        catalogue.lock(connection, record.id)
+        trial = trials.find(connection, record.optuna_ids[OBJECTIVE], number)
+        if trial is None or trial.state == TrialState.WAITING:
+            raise InputError(f"The study {name!r} has no trial {number}. Give the number that ask printed.")
+        if trial.state.is_finished():
+            if trial.values == values:
+                return False
+            earlier = ", ".join(map(str, trial.values or ["a failure"]))
+            raise InputError(
+                f"Trial {number} was told {earlier} already, and a finished trial does not change."
+            )
+        trial.values, trial.datetime_complete = values, datetime.now()
+        trial.state = TrialState.COMPLETE if values else TrialState.FAIL
+        trial.system_attrs |= {} if values else {FAIL_REASON: "it was told as failed"}
+        trials.save(connection, trial)
+        return True
+
+    with closing(study.database):
+        is_new = study.database.write(finish)
+        study.database.settle()
+    return is_new
+
+
+class _Elsewhere(Contender):
+    name = OBJECTIVE
+
+    def __init__(self, ranges: spaces.Ranges) -> None:
+        self.space = Space(ranges)
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+        raise InputError("This objective runs elsewhere.")
+
+
+class _Asking:
+    """Draws a trial within one transaction, as its own `TrialWriter`. With no lease, none can withdraw it."""
+
+    def __init__(self, connection: sa.Connection, record: Record) -> None:
+        self._connection, self._record, self._study_id = connection, record, record.optuna_ids[OBJECTIVE]
+
+    def draw(self, history: History, contender: Contender, strategy: Strategy) -> OpenTrial:
+        history.update(self._connection)
+        spec, track = self._record.spec, history.tracks[OBJECTIVE]
+        waiting = next(iter(track.in_state(TrialState.WAITING)), None)
+        number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
+        self._trial: FrozenTrial = trials.begin(self._connection, self._study_id, number, waiting=waiting)
+        sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, number=number)
+        view = RunningView(spec["directions"], lambda: track.around(self._trial), self._trial, self)
+        params = contender.space.suggest(Trial(view.as_study(sampler), self._trial, track))
+        trials.save(self._connection, self._trial)
+        studies.set_attrs(self._connection, self._study_id, "system", view.study_system_attrs)
+        return OpenTrial(number, params)
+
+    def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
+        trials.add_param(self._connection, trials.id_of(self._trial), name, value, distribution)
+
+    def study_attrs(self, owner: studies.Owner) -> dict[str, Any]:
+        return studies.read_attrs(self._connection, self._study_id, owner)
+
+    def save_progress(self) -> None: ...
+    def set_study_attr(self, key: str, value: Any) -> None: ...
+
+
+def _new_spec(name: str, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
+    if not ranges:
+        raise _no_space(name)
+    return catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | {
+        "version": SPEC_VERSION,
+        "created": datetime.now(UTC).isoformat(),
+        "contenders": {OBJECTIVE: {"space": spaces.to_spec(ranges), "has_default": False}},
+        "libraries": library_versions(),
+        "sampler": "tpe",
+        "seed": 0,
+    }
+
+
+def _continued(record: Record, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
+    spec = _checked_kind(record).spec
+    stored = spaces.from_spec(spec["contenders"][OBJECTIVE]["space"])
+    if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
+        raise InputError(
+            f"The study {record.name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "
+            "For another direction or other parameters, start a study of another name."
+        )
+    ranges = widened(record.name, stored, ranges)
+    return spec | {"contenders": {OBJECTIVE: {"space": spaces.to_spec(ranges), "has_default": False}}}
+
+
+def _checked_kind(record: Record) -> Record:
+    require_readable(record)
+    if record.spec["kind"] != EXTERNAL:
+        raise InputError(f"The study {record.name!r} was not begun with ask, so it cannot be asked or told.")
+    return record
+
+
+def _no_space(name: str) -> InputError:
+    return InputError(f"There is no study {name!r} yet. To begin it, give its parameters with --space.")
+
+
+def _told_values(value: Any, count: int) -> list[float] | None:
+    if value is None:
+        return None
+    try:
+        values = [float(each) for each in (value if np.ndim(value) else [value])]
+    except (TypeError, ValueError):
+        raise InputError(f"A trial's value must be a number, not {value!r}.") from None
+    if not all(map(math.isfinite, values)):
+        return None
+    if len(values) != count:
+        raise InputError(f"This study takes {counted(count, 'value')} for each trial, not {len(values)}.")
+    return values
