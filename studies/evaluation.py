@@ -14,12 +14,13 @@ from ..algorithms.offpolicy.intervals import Value
 from ..objectives.errors import InputError
 from ..objectives.formatting import with_interval
 from ..objectives.model import Model, load_model
+from ..objectives.output import write_file
 from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
 from ..objectives.problems.log.findings import ESTIMATOR_NAMES
 from ..objectives.problems.log.model import LogPolicy
 from ..objectives.problems.log.records import Columns
 from ..objectives.reading import ReadOptions, Source
-from .files import write_atomically
+from ..objectives.settings import path_of
 from .plain import plain
 from .workers.cores import core_count
 
@@ -31,6 +32,7 @@ class PolicyValue:
     policy: str
     outcome: Outcome = field(repr=False)
     propensities_estimated: bool
+    inputs: Sequence[Path | None] = field(default=(), repr=False)
 
     @property
     def estimates(self) -> dict[str, Value]:
@@ -111,8 +113,10 @@ class PolicyValue:
         from .report import findings_page
 
         summary = " ".join([f"{self.headline}.", *self.outcome.notes])
-        return write_atomically(
-            path, findings_page(f"Evaluation of {self.policy}", summary, self.outcome.findings).encode()
+        return write_file(
+            path,
+            findings_page(f"Evaluation of {self.policy}", summary, self.outcome.findings).encode(),
+            self.inputs,
         )
 
     def __repr__(self) -> str:
@@ -158,7 +162,7 @@ def evaluate(
     outcome = evaluate_policy(
         log, columns, policy, items=items, estimators=estimators, options=options, threads=core_count()
     )
-    return PolicyValue(name, outcome, estimate_propensity)
+    return PolicyValue(name, outcome, estimate_propensity, [path_of(each) for each in (log, items, policy)])
 
 
 def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:

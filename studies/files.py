@@ -1,17 +1,24 @@
-"""Writing a result to a file without ever leaving half of one."""
+"""The files that studies rest on, which no output may replace."""
 
+from contextlib import closing
 from pathlib import Path
 
-from ..objectives.errors import InputError
+import sqlalchemy as sa
+
+from ..objectives.settings import paths_in
+from ..storage import catalogue
+from ..storage.address import Address
+from ..storage.schema import open_database
 
 
-def write_atomically(path: str | Path, content: bytes) -> Path:
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.partial")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    return path
+def files_of_studies(address: Address) -> list[Path]:
+    """The database's own file, and the inputs of every study in it."""
+
+    def inputs(connection: sa.Connection) -> list[Path]:
+        records = (catalogue.find(connection, name) for name in catalogue.names(connection))
+        return [path for record in records if record for path in paths_in(record.spec["problem"])]
+
+    if (database := open_database(address, create=False)) is None:
+        return []
+    with closing(database):
+        return [*filter(None, [address.file]), *database.read(inputs)]

@@ -9,11 +9,11 @@ from typing import Any
 from ..objectives import bundle
 from ..objectives.errors import InputError
 from ..objectives.explaining.result import Explanation
+from ..objectives.output import checked_output, write_file
 from ..storage import artifacts
 from ..storage.address import DEFAULT_FILE, Address
 from ..storage.optuna_adapter.trials import id_of
 from .explaining import can_explain, stored_explanation
-from .files import write_atomically
 from .progress import Progress
 from .report.comparison import comparison_page
 from .report.study_data import StudyData
@@ -54,7 +54,8 @@ def write_report(
 ) -> Path:
     """On one study, or the comparison of several. `explain` is called if no explanation is stored."""
     path = Path(path or "-vs-".join(study.name for study in studies) + ".html").expanduser()
-    _check(path, [file for study in studies for file in study.own_files], data)
+    # Before any time goes into an explanation.
+    checked_output(path, [data, *(file for study in studies for file in study.own_files)])
     first, *others = map(read_study_data, studies)
     if explain and first.why_unexplained and not others:
         try:
@@ -65,7 +66,7 @@ def write_report(
             Progress(shown=progress).say(f"The report has no explanations. {error}")
             first = replace(first, why_unexplained=str(error))
     page = comparison_page([first, *others]) if others else study_page(first, rows=rows)
-    return write_atomically(path, page.encode(errors="replace"))
+    return write_file(path, page.encode(errors="replace"))
 
 
 def shareable(address: Address) -> str | None:
@@ -73,14 +74,3 @@ def shareable(address: Address) -> str | None:
     if address.file:
         return None if address.file.name == DEFAULT_FILE else str(address.file)
     return address.url.partition("?")[0]
-
-
-def _check(path: Path, inputs: list[Path], data: Any) -> None:
-    """Before any time goes into an explanation."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file for the report, such as {path / 'report.html'}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    inputs = [*inputs, Path(data)] if isinstance(data, str | Path) else inputs
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise InputError(f"Writing the report to {path} would destroy the study's own file. Name another.")

@@ -14,6 +14,7 @@ from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.schema import open_database
 from . import listing
+from .files import files_of_studies
 from .verdict.record import Verdict
 
 T = TypeVar("T")
@@ -83,9 +84,8 @@ class StoredStudy:
 
     @property
     def own_files(self) -> list[Path]:
-        """The database and the data: files that no output may replace."""
-        named = [Path(value) for value in self.record.spec["problem"].values() if isinstance(value, str)]
-        return [path for path in [self.address.file, *named] if path and path.is_absolute()]
+        """The database and the data of its studies: files that no output may replace."""
+        return files_of_studies(self.address)
 
     def artifact(self, name: str) -> bytes | None:
         study = self.record.id

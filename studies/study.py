@@ -15,6 +15,7 @@ from ..objectives import bundle, registry
 from ..objectives.errors import InputError
 from ..objectives.formatting import number, span
 from ..objectives.model import model_from_bytes
+from ..objectives.output import write_file
 from ..objectives.problem import Problem
 from ..storage import catalogue, leases
 from ..storage.address import Address, locate
@@ -22,7 +23,6 @@ from ..storage.copying import restore, take_snapshot
 from ..storage.database import Database
 from ..storage.schema import open_database, optuna_storage
 from . import frames
-from .files import write_atomically
 from .progress import Progress
 from .search.history import History, read_history
 from .stored import Storage, StoredStudy
@@ -136,7 +136,7 @@ class Study(StoredStudy):
         return stored_explanation(self)
 
     def export(self, path: str | Path) -> Path:
-        return write_atomically(path, self._model_bytes())
+        return write_file(path, self._model_bytes(), self.own_files)
 
     def report(
         self,

@@ -1,13 +1,13 @@
 """Tables out: CSV that a spreadsheet will not run, or Parquet."""
 
 import os
-import uuid
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
 from ..errors import InputError
+from ..output import replacing
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"[+-]|[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -21,22 +21,8 @@ def write_table(frame: pd.DataFrame, destination: str | os.PathLike[str] | IO[st
     path = Path(destination).expanduser()
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"Cannot write a workbook, {str(path)!r}. Name a .csv, .tsv or .parquet file.")
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-            _write(frame, path, named=path)
-            return
-        real = path.resolve()
-        draft = real.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            draft.touch(mode=real.stat().st_mode & 0o777 if real.exists() else 0o666)
-            _write(frame, draft, named=path)
-            draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror or error}. Name another file."
-        ) from error
+    with replacing(path) as draft:
+        _write(frame, draft, named=path)
 
 
 def _write(frame: pd.DataFrame, path: Path, *, named: Path) -> None:

@@ -42,9 +42,9 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show which columns the winner relies on, or why one row gets its prediction."""
-    from ..files import write_atomically
+    from ...objectives.output import write_file
     from ..study import load
-    from .output import print_json, print_line, spare
+    from .output import print_json, print_line
 
     is_one_row = row is not None or rows is not None
     if is_one_row and drop_column:
@@ -52,7 +52,6 @@ def explain(
     if label is not None and not is_one_row:
         raise InputError("--class chooses what to explain for one row. Name the row with --row.")
     study = load(name, storage=storage, trust=trust or ())
-    output = output and spare(output, rows, data, *study.own_files)
     common: dict[str, Any] = {"data": data, "time": time, "started": context.obj}
     if is_one_row:
         found = study.explain_row(row, rows=rows, label=label, options=options, **common)
@@ -62,7 +61,7 @@ def explain(
         from ..report import findings_page
 
         page = findings_page(f"{name}: explanation", found.summary, found.findings, rows=is_one_row)
-        write_atomically(output, page.encode())
+        write_file(output, page.encode())
     if as_json:
         shown = {key: value for key, value in asdict(found).items() if key != "findings"}
         return print_json(shown | ({"output": str(output.absolute())} if output else {}))

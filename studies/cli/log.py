@@ -83,11 +83,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Estimate what another policy would have earned on a log's traffic."""
-    from ...storage.address import locate
     from ..evaluation import evaluate
-    from .output import print_json, print_notes, spare
+    from .output import print_json, print_notes
 
-    output = output and spare(output, file, policy, columns["items"], locate(storage).file)
     result = evaluate(
         file, policy=policy, **columns, estimators=comma_list(estimators), options=options, storage=storage
     )

@@ -61,12 +61,12 @@ def trials(name: StudyName, output: Output = None, storage: Storage = None, as_j
     """Write every trial as CSV, to a file or to standard output."""
     from ...objectives.reading import write_table
     from ..study import load
-    from .output import print_json, print_written, spare
+    from .output import print_json, print_written
 
     study = load(name, storage=storage)
     table = study.trials
     if output:
-        write_table(table, spare(output, *study.own_files))
+        write_table(table, output)
         print_written(output, as_json=as_json, rows=len(table))
     elif as_json:
         print_json(table.astype(object).where(table.notna(), None).to_dict("records"))

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from ...objectives import registry
+from ...objectives.output import checked_output
 from ...objectives.read_options import ReadOptions
 from ...objectives.settings import Field, fields_of
 
@@ -43,7 +44,7 @@ def comma_list(given: str | list[str] | None) -> list[str] | None:
 
 
 class Command(TyperCommand):
-    """Refuses an option that is given twice, where the first value would be lost."""
+    """What every verb refuses: an option given twice, and an output that would destroy something."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
@@ -53,6 +54,21 @@ class Command(TyperCommand):
                     f"{'/'.join(option.opts + option.secondary_opts)} is given {count} times. Give it once."
                 )
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        if output := ctx.params.get("output"):
+            # Any word may name an input, such as an exported model in the place of a study.
+            given = [value for name, value in ctx.params.items() if name != "output"]
+            inputs = [
+                each for value in given for each in (value if isinstance(value, list | tuple) else [value])
+            ]
+            if "storage" in ctx.params and Path(output).expanduser().exists():
+                from ...storage.address import locate
+                from ..files import files_of_studies
+
+                inputs += files_of_studies(locate(ctx.params["storage"]))
+            ctx.params["output"] = checked_output(output, inputs)
+        return super().invoke(ctx)
 
 
 def options_of(settings: Any, *, only: Collection[str] | None = None) -> Callable[..., dict[str, Any]]:

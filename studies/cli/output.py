@@ -6,7 +6,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...objectives.errors import InputError
 from ...objectives.formatting import cell, duration, number, with_interval
 from .. import terminal
 from ..plain import plain
@@ -53,15 +52,6 @@ def print_written(path: Path, *, as_json: bool, **facts: Any) -> None:
         print_json({"output": str(path.absolute()), **facts})
     else:
         print_line(f"Wrote {path}")
-
-
-def spare(output: Path, *inputs: Path | str | None) -> Path:
-    """Refuse to write a result over the data or the database that it comes from."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Give -o the name of a file.")
-    if output.exists() and any(each and Path(each).exists() and output.samefile(each) for each in inputs):
-        raise InputError(f"Writing to {output} would destroy an input of this command. Give another -o.")
-    return output
 
 
 def print_study(study: "StoredStudy", *, as_json: bool) -> None:

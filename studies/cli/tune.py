@@ -30,6 +30,7 @@ def demo(
     from sklearn.datasets import load_diabetes
 
     from ...objectives.problems.table.problem import Table
+    from ...objectives.reading import write_table
     from ..tuning import tune
     from .output import print_line, print_notes, print_study
 
@@ -37,12 +38,12 @@ def demo(
     folder = Path("bakeoff-demo")
     folder.mkdir(exist_ok=True)
     rows: Any = load_diabetes(as_frame=True, scaled=False)
-    rows.frame.rename(columns={"target": "progression"}).to_csv(file := folder / "diabetes.csv", index=False)
+    write_table(rows.frame.rename(columns={"target": "progression"}), file := folder / "diabetes.csv")
     print_notes([f"bakeoff tune table {file} --target progression --name demo --time {time}"])
     study = tune(
         Table(file, target="progression"), name="demo", storage=storage, time=time, started=context.obj
     )
-    study.predict(file).to_csv(folder / "predictions.csv", index=False)
+    write_table(study.predict(file), folder / "predictions.csv")
     report = study.report(folder / "report.html")
     print_study(study, as_json=as_json)
     summary = f"The report is {report.absolute()}, beside predictions.csv. Next, try: bakeoff dashboard"

@@ -27,14 +27,12 @@ def predict(
     from ...objectives.reading import write_table
     from ..stored import names
     from ..study import load
-    from .output import print_json, print_notes, print_written, spare
+    from .output import print_json, print_notes, print_written
 
     if (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage):
-        model, inputs = load_model(name, trust=trust or ()), [Path(name)]
+        model = load_model(name, trust=trust or ())
     else:
-        study = load(name, storage=storage, trust=trust or ())
-        model, inputs = study.model, study.own_files
-    output = output and spare(output, file, *inputs)
+        model = load(name, storage=storage, trust=trust or ()).model
     predictions = model.predictions(file, keep=comma_list(keep) or (), options=options)
     print_notes(predictions.notes)
     if output:
@@ -55,10 +53,10 @@ def export(
 ) -> None:
     """Write the winner to one file, NAME.bakeoff by default, for predict and for load_model in Python."""
     from ..study import load
-    from .output import print_notes, print_written, spare
+    from .output import print_notes, print_written
 
     study = load(name, storage=storage, trust=trust or ())
     notes = study.model.export_notes
-    path = study.export(spare(output or Path(f"{name}.bakeoff"), *study.own_files))
+    path = study.export(output or f"{name}.bakeoff")
     print_notes(notes)
     print_written(path, as_json=as_json, notes=notes)
