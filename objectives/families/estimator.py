@@ -1,5 +1,7 @@
 """Any scikit-learn estimator or pipeline, with a space, as a contender."""
 
+import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -9,6 +11,7 @@ import numpy as np
 from optuna.distributions import BaseDistribution
 
 from ...algorithms.learning.design_matrix import DesignMatrix
+from .. import sources
 from ..choices import label, labels
 from ..contender import Run
 from ..errors import InputError, require_known
@@ -100,10 +103,10 @@ class Estimator(Family):
 
     @property
     def fingerprint(self) -> str:
-        """Of the settings that are not searched."""
-        import hashlib
-        import re
+        return sources.fingerprint(self.estimator)
 
+    @property
+    def former_fingerprint(self) -> str:
         fixed = [
             (
                 name,

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import optuna
 
+from .. import sources
 from ..contender import Run
 from ..space import Params, Space
 from .rows import Rows, Shape
@@ -102,6 +103,11 @@ class Family(ABC):
     @property
     def fingerprint(self) -> str | None:
         """Of what a user has set in a family of their own, and must not change within a study."""
+        return None if type(self).__module__.startswith("bakeoff.") else sources.fingerprint(self)
+
+    @property
+    def former_fingerprint(self) -> str | None:
+        """What version 0.1 stored, for checking its studies."""
         return None
 
     @property

@@ -101,8 +101,13 @@ class Supervised(CrossValidation, Problem):
 
     def fingerprints(self) -> dict[str, Any]:
         self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
-        own = {f"settings of {name}": each.fingerprint for name, each in self.families.items()}
+        own = {
+            f"contender {name}'s settings or code": each.fingerprint for name, each in self.families.items()
+        }
         return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
+
+    def former_fingerprints(self) -> dict[str, Any]:
+        return {f"settings of {name}": each.former_fingerprint for name, each in self.families.items()}
 
     @property
     def costs(self) -> Costs:
