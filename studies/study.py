@@ -33,23 +33,59 @@ if TYPE_CHECKING:
 
     from ..objectives.explaining.result import Explanation, RowExplanation
     from ..objectives.reading import ReadOptions
+    from .launching import RunOptions
     from .search.budget import Duration
-    from .tuning import RunOptions
+    from .search.strategy import Strategy
 
 
 def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "Study":
-    """Open a stored study. `trust` names your own classes that its model may load."""
+    """Open a stored study.
+
+    Args:
+        name: The study's name.
+        storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
+        trust: Your own classes that its model may load, by their full names.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> bowl = objectives.Function(lambda trial: trial.suggest_float("x", -1, 1) ** 2)
+        >>> _ = studies.tune(bowl, name="bowl", trials=3, progress=False)
+        >>> len(studies.load("bowl").trials)
+        3
+    """
     return Study(name, locate(storage), trust=trust)
 
 
 class Study(StoredStudy):
+    """A named race with its trials, its verdicts and its model, as `tune` and `load` return it.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> from bakeoff import objectives, studies
+        >>> wine = load_wine(as_frame=True).frame
+        >>> quiet = {"workers": 0, "progress": False}
+        >>> study = studies.tune(objectives.Table(wine, "target", models=["ridge"]), trials=1, **quiet)
+        >>> study.predict(wine.head(2))["prediction"].tolist()
+        [0, 0]
+        >>> len(study.resume(trials=2, **quiet).trials)
+        2
+        >>> objectives.load_model(study.export("wine.bakeoff")).classes_.tolist()
+        [0, 1, 2]
+    """
+
     def __init__(
-        self, name: str, address: Address, *, problem: Problem | None = None, trust: Sequence[str] = ()
+        self,
+        name: str,
+        address: Address,
+        *,
+        problem: Problem | None = None,
+        strategy: "Strategy | None" = None,
+        trust: Sequence[str] = (),
     ) -> None:
         super().__init__(name, address)
         self._problem = problem
         self._trust = [*trust, *(problem.own_classes() if problem else ())]
-        self.strategy: dict[str, Any] = {}
+        self._strategy = strategy
         """The sampler, pruner and callbacks of the latest run in this process, which `resume` keeps."""
         self._model: tuple[str, Any] | None = None
 
@@ -65,10 +101,12 @@ class Study(StoredStudy):
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
+        """A row for each contender, the winner first."""
         return frames.leaderboard(self.summary())
 
     @property
     def trials(self) -> "pd.DataFrame":
+        """A row for each trial, with its state, value and parameters."""
         return frames.trials_table(self.history(), len(self.record.spec["directions"]))
 
     @cached_property
@@ -93,7 +131,15 @@ class Study(StoredStudy):
         return self._model[1]
 
     def predict(self, rows: Any, *, keep: Sequence[str] = ()) -> "pd.DataFrame":
-        """The columns of `bakeoff predict`, for a file or for data in memory."""
+        """Predict with the winner.
+
+        Args:
+            rows: A file, or data in memory.
+            keep: Columns to carry through, such as an id.
+
+        Returns:
+            A row for each, in order, with `prediction` and, for classes, `probability_LABEL`.
+        """
         return self.model.predictions(rows, keep=keep).announced()
 
     def explain(
@@ -105,7 +151,18 @@ class Study(StoredStudy):
         progress: bool = True,
         started: float | None = None,
     ) -> "Explanation":
-        """What the winner relies on. It is stored, and worked out again only when given more `time`."""
+        """What the winner relies on. It is stored, and worked out again only when given more `time`.
+
+        Args:
+            data: The study's data, if it has moved or came from memory.
+            drop_column: Also train the winner again without each column.
+            time: How long it may take.
+            progress: False prints nothing.
+            started: When `time` began, on the `time.monotonic` clock.
+
+        Returns:
+            Each column's importance, and the curves of the leading ones.
+        """
         from .explaining import Explaining
 
         request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
@@ -123,7 +180,14 @@ class Study(StoredStudy):
         progress: bool = True,
         started: float | None = None,
     ) -> "RowExplanation":
-        """SHAP and LIME for one row, counted from 0, of the study's data or of the new `rows`."""
+        """Why one row gets its prediction, by SHAP and LIME. `data` and the rest are as for `explain`.
+
+        Args:
+            row: Its place, counted from 0, in the study's data or in `rows`.
+            rows: New rows, as a file or in memory.
+            label: The class to explain; by default the predicted one.
+            options: How to read `rows`.
+        """
         from .explaining import Explaining
 
         request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
@@ -136,6 +200,7 @@ class Study(StoredStudy):
         return stored_explanation(self)
 
     def export(self, path: str | Path) -> Path:
+        """Write the model to `path`, for `objectives.load_model`, and return that path."""
         return write_file(path, self._model_bytes(), self.own_files)
 
     def report(
@@ -148,10 +213,15 @@ class Study(StoredStudy):
         data: Any = None,
         progress: bool = True,
     ) -> Path:
-        """Write one HTML file that opens offline, NAME.html by default. `rows` lets in raw rows of the data.
+        """Write one HTML file that opens offline, and return its path.
 
-        If the winner has no stored explanation and the data is at hand, `explain` computes one first.
-        With studies of the same problem in `against`, the file compares them with this one.
+        Args:
+            path: NAME.html by default.
+            against: Studies of the same problem to compare with this one.
+            rows: Let in raw rows of the data.
+            explain: Explain the winner first, if that has not been done and the data is at hand.
+            data: The study's data, if it has moved or came from memory.
+            progress: False prints nothing.
         """
         from .reporting import write_report
 
@@ -172,20 +242,31 @@ class Study(StoredStudy):
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
     def resume(self, *, data: Any = None, **options: Unpack["RunOptions"]) -> "Study":
-        """Go on to a total of `trials`, or for `time`; with neither, under the last run's budget."""
-        from .tuning import tune
+        """Go on to a total of `trials`, or for `time`; with neither, under the last run's budget.
+
+        Args:
+            data: The study's data, if it has moved or came from memory.
+            options: As for `studies.tune`.
+
+        Returns:
+            This study, with its new verdict.
+        """
+        from .launching import launch
 
         options["started"] = options.get("started") or time.monotonic()
         if options.get("trials") is None and options.get("time") is None:
             budget = self.record.spec["budget"]
             options.update(trials=budget["trials"], time=budget["seconds"])
         problem = self.problem(data, progress=options.get("progress", True))
-        given: Any = self.strategy | {key: value for key, value in options.items() if value is not None}
-        self.strategy = tune(problem, name=self.name, storage=self.address, **given).strategy
-        self._problem = problem
+        kept = {
+            key: getattr(self._strategy, key) for key in ("sampler", "pruner", "callbacks") if self._strategy
+        }
+        given: Any = kept | {key: value for key, value in options.items() if value is not None}
+        self._problem, self._strategy = launch(problem, self.name, self.address, given)
         return self
 
     def copy_to(self, storage: str | Path) -> "Study":
+        """Copy this study, whole, to the database `storage`, and return the copy."""
         address = locate(storage)
         with closing(self.database):
             snapshot = take_snapshot(self.database, self.record)
@@ -197,6 +278,7 @@ class Study(StoredStudy):
         return Study(self.name, address, problem=self._problem, trust=self._trust)
 
     def delete(self) -> None:
+        """Remove this study with its trials, verdicts and model. One that is running is refused."""
         record = self.record
 
         def if_at_rest(connection: sa.Connection) -> None:

@@ -1,41 +1,40 @@
-import ast
+"""What import-linter cannot hold: a quick start, and docstrings whose examples run."""
+
+import doctest
+import importlib
+import inspect
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from bakeoff import objectives, studies
+
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "algorithms": set(),
-    "objectives": {"algorithms"},
-    "storage": set(),
-    "studies": {"algorithms", "objectives", "storage"},
-}
-MAY_NOT_USE = {
-    "algorithms": {"optuna", "sqlalchemy", "pandas", "rich", "pickle"},
-    "objectives": {"sqlalchemy", "typer", "pickle"},
-    "storage": {"sklearn", "lightgbm", "xgboost", "pandas", "pickle"},
-    "studies": set(),
-}
+WITH_EXAMPLES = sorted(
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for folder in ("algorithms", "objectives", "storage", "studies")
+    for file in (ROOT / folder).rglob("*.py")
+    if ">>> " in file.read_text(encoding="utf-8")
+)
 
 
-def imported_by(layer):
-    for file in (ROOT / layer).rglob("*.py"):
-        package = file.relative_to(ROOT).parts[:-1]
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.split(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = package[: len(package) - node.level + 1] if node.level else ()
-                yield [*base, *(node.module or node.names[0].name).split(".")][0]
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_docstring_examples_run(name):
+    for part, extra in (("audio", "librosa"), ("images", "PIL"), ("mlflow", "mlflow")):
+        if part in name:
+            pytest.importorskip(extra)
+    failed, _ = doctest.testmod(importlib.import_module(f"bakeoff.{name}"), optionflags=doctest.ELLIPSIS)
+    assert not failed
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_run_one_way(layer):
-    imported = set(imported_by(layer))
-    assert imported & MAY_IMPORT.keys() <= MAY_IMPORT[layer] | {layer}
-    assert not imported & (MAY_NOT_USE[layer] | {"bakeoff"})
+@pytest.mark.parametrize("package", [objectives, studies], ids=lambda each: each.__name__)
+def test_every_public_name_has_an_example(package):
+    ours = [
+        each for name in package.__all__ if (each := getattr(package, name)).__module__.startswith("bakeoff")
+    ]
+    assert [each.__name__ for each in ours if ">>>" not in (inspect.getdoc(each) or "")] == []
 
 
 def test_help_loads_nothing_heavy():

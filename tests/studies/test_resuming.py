@@ -97,3 +97,18 @@ def test_a_table_may_gain_contenders_and_wider_ranges_and_nothing_else():
             tune(**change)
     assert tune(high=3) == tune(high=3, more=["ridge"]) == [1, 2, 3]
     assert "ridge" in studies.load("wine").leaderboard.name.tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [({"drop": "day"}, "--drop"), ({"order_by": None}, "--order-by"), ({"split_seed": 1}, "--split-seed")],
+)
+def test_a_changed_setting_is_refused_though_the_data_and_the_splits_may_be_the_same(
+    make_table, change, named
+):
+    rows = make_table("regression").assign(day=range(200))
+    run = {"trials": 1, "workers": 0, "progress": False}
+    study = studies.tune(objectives.Table(rows, "y", models="ridge", order_by="day"), **run)
+    with pytest.raises(InputError, match=named):
+        studies.tune(objectives.Table(rows, "y", models="ridge", **{"order_by": "day"} | change), **run)
+    assert len(study.verdicts) == 1

@@ -1,0 +1,59 @@
+"""Keywords, command options, the stored spec and the identity all come from one settings object."""
+
+import dataclasses
+import inspect
+import json
+from pathlib import Path
+
+import pytest
+
+from bakeoff import objectives, studies
+from bakeoff.objectives import registry
+from bakeoff.objectives.problems.table.settings import TableSettings
+from bakeoff.objectives.settings import fields_of
+
+
+@pytest.mark.parametrize("kind", registry.PROBLEMS)
+def test_every_field_is_a_keyword_and_an_option(kind, cli):
+    problem, settings = registry.load(registry.PROBLEMS[kind]), registry.load(registry.SETTINGS[kind])
+    fields, shown = fields_of(settings), cli("tune", kind, "--help").out
+    assert {each.name for each in dataclasses.fields(settings)} == {"rules", *(each.name for each in fields)}
+    assert list(inspect.signature(problem).parameters) == [each.name for each in fields]
+    for each in fields:
+        assert f"{each.name}: " in problem.__init__.__doc__
+        assert each.flag in shown or each.group or each.is_positional or not each.option.in_command
+
+
+def test_settings_come_back_from_their_spec():
+    Path("rows.csv").touch()
+    options = objectives.ReadOptions(decimal=",")
+    given = TableSettings(str(Path("rows.csv").absolute()), "y", drop=["a"], models=["svm"], options=options)
+    assert TableSettings.from_spec(json.loads(json.dumps(given.spec())), contenders=["svm"]) == given
+
+
+def test_a_field_that_an_old_study_lacks_counts_as_its_default():
+    spec = TableSettings("rows.csv", "y").spec()
+    older = {name: value for name, value in spec.items() if name != "group"}
+    assert TableSettings.identity(older) == TableSettings.identity(spec)
+    assert TableSettings.identity(older) != TableSettings.identity(spec | {"group": "shop"})
+
+
+def test_a_list_may_be_given_in_parts_and_any_other_option_only_once(cli, make_table):
+    make_table(rows=60).to_csv("rows.csv", index=False)
+    tune = [
+        "tune",
+        "table",
+        "rows.csv",
+        "--target",
+        "y",
+        "--models",
+        "ridge",
+        "--trials",
+        "1",
+        "--workers",
+        "0",
+    ]
+    assert "--trials is given 2 times" in cli(*tune, "--trials", 2, status=2).err
+    assert "--no-ensemble is given 2 times" in cli(*tune, "--ensemble", "--no-ensemble", status=2).err
+    cli(*tune, "--drop", "noise", "--drop", "kind")
+    assert studies.load("rows").problem().settings.drop == ["kind", "noise"]
