@@ -10,11 +10,6 @@ class Repeats(Protocol):
     """How many trials the study has finished."""
 
     @property
-    def count(self) -> int:
-        """How many repeats it has had."""
-        ...
-
-    @property
     def failures(self) -> list[str]:
         """The reason of each that failed."""
         ...

@@ -42,10 +42,6 @@ class StoredRepeats:
         self._repeats = [_Repeat(*each) for each in json.loads(stored or "[]")]
 
     @property
-    def count(self) -> int:
-        return len(self._repeats)
-
-    @property
     def failures(self) -> list[str]:
         return [each.failure for each in self._repeats if each.failure]
 
@@ -73,7 +69,7 @@ class StoredRepeats:
     def _value(self, contender: str, number: int) -> float:
         record, track = self._job.record, self._history.tracks[contender]
         # An objective may seed itself with the trial's number, or name a file after it.
-        new_number = len(track.finished) + len(track.unfinished) + self.count
+        new_number = len(track.finished) + len(track.unfinished) + len(self._repeats)
         attrs = {ENQUEUED: track.by_number[number].params}
         frozen = FrozenTrial(
             new_number, TrialState.RUNNING, None, datetime.now(), None, {}, {}, {}, attrs, {}, -1

@@ -90,7 +90,7 @@ def test_a_table_may_gain_contenders_and_wider_ranges_and_nothing_else():
         ({"rows": rows.assign(ash=rows.ash + 1)}, "data"),
         ({"metric": "accuracy"}, r"metric \(was log_loss, now accuracy\)"),
         ({"split_seed": 1}, "split"),
-        ({"weights": "distance"}, "settings of near"),
+        ({"weights": "distance"}, "near's settings"),
         ({"high": 1}, "may only widen"),
     ]:
         with pytest.raises(InputError, match=named):

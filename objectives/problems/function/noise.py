@@ -46,6 +46,7 @@ class NoiseJudge:
         self._entrants, self._repeats, self._sign, self._asked = entrants, repeats, sign, asked
         self._budget = default_repeats(repeats.trial_count) if asked is None else asked
         self._noisy: set[str] = set()
+        self._spent_choosing = 0
 
     def judge(self, run: Run) -> Judgement:
         best = sorted((_Entry(each.name, each.best) for each in self._entrants), key=self._loss)
@@ -58,13 +59,13 @@ class NoiseJudge:
         trials = next(each.trials for each in self._entrants if each.name == winner.contender)
         first = _Entry(winner.contender, min(trials, key=lambda each: each.number))
         others = rivals if first == winner else [*rivals, first]
-        self._measure(winner, others, run)
+        self._measure(winner, others, best, run)
         fresh = {each.label: self._values(each, "final") for each in [winner, *others]}
         if first != winner and fresh[first.label]:
             fresh[first.label].append(first.trial.value)  # Nothing chose it for that value.
         if len(fresh[winner.label]) < 2 and winner.contender in self._noisy:
-            again = "".join(f", which gave {number(value)}" for value in fresh[winner.label])
-            thin = f"the objective is noisy, and there was room for only one more run{again}"
+            again = "".join(f" (one gave {number(value)})" for value in fresh[winner.label])
+            thin = f"the objective is noisy, and there was no room for two fresh runs{again}"
             return self._by_search_alone(chosen, thin)
         return self._by_fresh_runs(chosen, first, fresh)
 
@@ -90,6 +91,7 @@ class NoiseJudge:
         leading, dropped, rounds = sorted(every, key=self._loss)[:size], [], 0
         while len(leading) > 1:
             rounds += 1
+            self._spent_choosing += len(leading)
             for entry in leading:
                 if len(self._stored(entry, "choose")) < rounds:
                     self._repeat(entry, "choose", run)
@@ -100,24 +102,22 @@ class NoiseJudge:
             choices.setdefault(entry.contender, entry)
         return list(choices.values())
 
-    def _measure(self, winner: _Entry, others: list[_Entry], run: Run) -> None:
+    def _measure(self, winner: _Entry, others: list[_Entry], best: list[_Entry], run: Run) -> None:
         """The winner takes two shares and each of the others one, as far as each can have two runs."""
-        others = [each for each in others if each.contender in self._noisy]
         own = [winner] if winner.contender in self._noisy else []
+        others = [each for each in others if each.contender in self._noisy]
 
-        def left() -> int:
-            return self._budget - self._repeats.count
+        def room() -> int:
+            checks = [each for each in best if each not in own + others and self._stored(each, "final")]
+            return self._budget - self._spent_choosing - len(checks)
 
-        room = left() + sum(len(self._stored(each, "final")) for each in [*own, *others])
-        others = others[: max(room - 3 * len(own), 0) // 2]
-        each_other = max(room // (len(others) + 2), 2)
-        wanted = [(each, each_other) for each in others] + [
-            (each, room - each_other * len(others)) for each in own
-        ]
-        # In turns, so that all have some runs if the time ends first. The winner's first two always count.
-        for turn in range(1, room + 1):
-            for entry, count in reversed(wanted):
-                if len(self._stored(entry, "final")) < turn <= count and left() > 0:
+        while others and room() < 2 * len(others) + 3 * len(own):
+            others.pop()
+        share = max(room() // (len(others) + 2), 2)
+        wanted = [(each, room() - share * len(others)) for each in own] + [(each, share) for each in others]
+        for turn in range(1, room() + 1):  # In turns, so that all have some runs if the time ends first.
+            for entry, count in wanted:
+                if len(self._stored(entry, "final")) < turn <= count:
                     self._repeat(entry, "final", run)
 
     def _repeat(self, entry: _Entry, purpose: str, run: Run) -> None:

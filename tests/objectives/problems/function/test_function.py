@@ -167,3 +167,84 @@ def test_an_estimators_space_and_name_are_checked(options, message):
 
     with pytest.raises(InputError, match=message):
         objectives.Estimator(Ridge(), **options)
+
+
+@pytest.mark.parametrize(
+    ("statements", "matters"),
+    [
+        ("SETTINGS.update(scale={})", True),
+        ("alias = SETTINGS\nalias['scale'] = {}", True),
+        ("def set_up():\n    SETTINGS['scale'] = {}\nset_up()", True),
+        ("def fill(it):\n    it['scale'] = {}\nfill(SETTINGS)", True),
+        ("if __name__ == '__main__':\n    SETTINGS['scale'] = {}\n    optuna.create_study().ask()", True),
+        ("optuna.samplers.NSGAIISampler(constraints_func=lambda trial: [{}])", True),
+        ("print(SETTINGS, {})", False),
+        ("optuna.create_study().optimize(objective, n_trials={})", False),
+        ("optuna.create_study().optimize(objective)\nSETTINGS['scale'] = {}", False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_statement_that_alters_what_the_objective_uses_counts(statements, matters):
+    Path("near_helper.py").write_text("def shift(value): return value")
+    before, after = (load(BASE + statements.format(value)).fingerprints() for value in (2, 3))
+    assert (before != after) == matters
+
+
+WHOLE_SCRIPT = """
+import optuna
+def objective(trial, centre):
+    return -abs(trial.suggest_float("x", 0, 10) - centre)
+def enough(study, trial):
+    print("from the callback")
+    if trial.number == 7:
+        study.stop()
+def main():
+    sampler = optuna.samplers.NSGAIISampler(constraints_func=lambda at: [5 - at.params["x"]])
+    study = optuna.create_study(direction="maximize", sampler=sampler, storage="sqlite:///theirs.db")
+    study.set_metric_names(["nearness"])
+    study.set_user_attr("by", "me")
+    study.enqueue_trial({"x": 1})
+    study.enqueue_trial({"x": 5})
+    study.optimize(lambda trial: objective(trial, 1), n_trials=30, callbacks=[enough])
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("--workers", 0), ("--workers", 0, "--sampler", "random"), pytest.param((), marks=pytest.mark.slow)],
+)
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::optuna.exceptions.ExperimentalWarning")
+def test_all_that_a_script_sets_up_is_used(cli, words):
+    Path("f.py").write_text(WHOLE_SCRIPT)
+    shown = json.loads(cli("tune", "function", "f.py:objective", "--json", *words).out)
+    assert (shown["metric_label"], shown["search_score"], shown["trials"]["complete"]) == ("nearness", -4, 8)
+    study = studies.load("f")
+    ours = study.optuna["objective"]
+    assert (ours.user_attrs, ours.metric_names, ours.trials[0].constraints) == (
+        {"by": "me"},
+        ["nearness"],
+        {"0": 4},
+    )
+    assert study.record.spec["sampler"] == ("random" if "random" in words else "NSGAIISampler")
+    assert study.record.spec["budget"]["trials"] == 30
+    assert not Path("theirs.db").exists()
+
+
+@pytest.mark.parametrize("obstacle", ["open('absent')", "multiprocessing.Pool().map(print, [])"])
+def test_a_main_block_that_cannot_be_run_is_read_and_its_constraints_are_not_dropped(obstacle):
+    source = f"{OBJECTIVE}if __name__ == '__main__':\n    {obstacle}\n    optuna.create_study({{}})\n"
+    problem = load(source.format("direction='maximize', sampler=optuna.samplers.RandomSampler()"))
+    assert isinstance(problem.contenders["objective"].sampler, optuna.samplers.RandomSampler)
+    assert problem.direction == "maximize" and "No callbacks" in problem.notes[-1]
+    with pytest.raises(InputError, match="has constraints"):
+        load(source.format("sampler=optuna.samplers.TPESampler(constraints_func=local)"))
+
+
+def test_scripts_race_from_the_command_line_and_resume(cli):
+    Path("a.py").write_text(OBJECTIVE)
+    Path("b.py").write_text(OBJECTIVE.replace("0, 1", "2, 3"))
+    cli("tune", "function", "b.py:objective", "a.py:objective", "--trials", 4, "--workers", 0)
+    shown = json.loads(cli("resume", "b-a", "--trials", 6, "--workers", 0, "--json").out)
+    assert (shown["winner"], shown["trials"]["complete"]) == ("a.objective", 6)
