@@ -12,6 +12,7 @@ from .contender import Contender, Run
 from .errors import InputError
 from .findings import Finding
 from .model import Model
+from .sealed import Sealed
 from .settings import Settings, as_keywords
 from .space import Params
 
@@ -119,6 +120,8 @@ class Problem(ABC):
     direction: Direction
     contenders: Mapping[str, Contender]
     """The likeliest winners first."""
+    sealed: Sealed[Any] = Sealed(None)
+    """The outcomes that only `judge` may open."""
     baseline: str | None = None
     """The contender that the others must beat for tuning to mean anything."""
     unseen: str = "new rows"
@@ -141,6 +144,10 @@ class Problem(ABC):
     @property
     def costs(self) -> Costs:
         return Costs()
+
+    def verdict_options(self) -> dict[str, Any]:
+        """As JSON, the settings whose change calls for a new verdict on the same trials."""
+        return self.settings.verdict_options()
 
     @property
     def directions(self) -> Sequence[Direction]:
@@ -166,9 +173,6 @@ class Problem(ABC):
 
     # Until every kind has its settings object.
     explainer: ClassVar[str | None] = None
-
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        return self.costs.seconds_to_judge(entrants)
 
     @property
     def threads_scale(self) -> bool:

@@ -49,6 +49,11 @@ class Space:
                 params[name] = _nearest(self._range(name, params), wanted[name])
         return params
 
+    def holds(self, params: Params) -> bool:
+        """Whether `params` is a point of this space, with nothing left open."""
+        needed = [name for name in self.ranges if self._applies(name, params)]
+        return all(name in params for name in needed) and self.nearest(params).items() <= params.items()
+
     def _range(self, name: str, chosen: Params) -> BaseDistribution:
         values = self.ranges[name]
         if name not in self.at_most or not isinstance(values, Int):

@@ -29,6 +29,7 @@ from .resuming import check_name, library_versions, widened
 from .search import spaces
 from .search.asking import Trial
 from .search.history import FAIL_REASON, History
+from .search.plan import Plan
 from .search.sampling import TrialSampler
 from .search.strategy import Strategy
 from .stored import Storage, StoredStudy
@@ -165,7 +166,9 @@ class _Asking:
         waiting = next(iter(track.in_state(TrialState.WAITING)), None)
         number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
         self._trial: FrozenTrial = trials.begin(self._connection, self._study_id, number, waiting=waiting)
-        sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, number=number)
+        sampler = TrialSampler(
+            strategy, seed=spec["seed"], contender=contender, track=track, number=number, plan=Plan()
+        )
         view = RunningView(spec["directions"], lambda: track.around(self._trial), self._trial, self)
         params = contender.space.suggest(Trial(view.as_study(sampler), self._trial, track))
         trials.save(self._connection, self._trial)

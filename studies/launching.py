@@ -45,7 +45,6 @@ from .workers.pool import InlinePool, ProcessPool
 MAX_WORKERS = 256
 _MAX_DEFAULT_WORKERS = 16
 _GRACE_SECONDS = 60.0
-_VERDICT_SHARE = 0.4
 _SECONDS_TO_FINISH = 0.3
 """For storing the verdict, printing it and leaving."""
 
@@ -116,7 +115,6 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
         )
         contenders = with_stored_spaces(problem, record)
         seconds = record.spec["budget"]["seconds"] or math.inf
-        verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, record.id))
         job = Job(
             address=address,
             record=record,
@@ -128,10 +126,6 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             deadline=started + seconds - _SECONDS_TO_FINISH,
             trial_timeout=record.spec.get("trial_timeout") or math.inf,
             grace=grace,
-            # A short run must not replace a good model with a hurried one.
-            most_seconds_to_judge=max(
-                [_VERDICT_SHARE * seconds, *(each["seconds"] for each in verdicts[-1:])]
-            ),
         )
         for note in [] if before else problem.notes:
             progress.say(note)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 import sqlalchemy as sa
@@ -15,13 +17,13 @@ from ..storage import catalogue, leases
 from ..storage.database import Database
 from ..storage.leases import Lease
 from ..storage.optuna_adapter import trials
-from ..storage.optuna_adapter.studies import ENQUEUED
+from ..storage.optuna_adapter.studies import ENQUEUED, withdraw_trial
 from .progress import Progress
 from .search.budget import POLL_INTERVAL, leeway
 from .search.history import FAIL_REASON, PRUNE_REASON, History, read_history
 from .search.job import Job
 from .search.scheduler import Ending, is_retired, next_turn
-from .verdict.conclusion import conclude, coverage
+from .verdict.conclusion import conclude, coverage, is_final
 from .workers.heartbeat import Heartbeat
 from .workers.pool import InlinePool, WorkerPool
 
@@ -31,7 +33,11 @@ PoolFactory = Callable[[Job, Heartbeat], WorkerPool]
 def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
     with Heartbeat(database, job.record.id, job.grace) as heartbeat:
         history = read_history(database, job.record)
-        job = replace(job, forgiven=_forgiven(job, history), past_stops=_past_stops(job, history, database))
+        job = _following(job, history, database)
+        if _has_only_failed(job, history) and next_turn(job, history) in (Ending.TRIALS, Ending.SPENT):
+            heartbeat.locked(partial(_take_back_failures, job=job, history=history))
+            history = read_history(database, job.record)
+            job = _following(job, history, database)
         with closing(make_pool(job, heartbeat)) as pool, progress.watching(job, database):
             ending = next_turn(job, history)
             if not isinstance(ending, Ending) or heartbeat.others_are_busy():
@@ -44,6 +50,29 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
                 if history.entrants():
                     progress.say(f"The search ends here: {cause}.")
             _see_to_the_verdict(job, history, heartbeat, pool, progress)
+
+
+def _following(job: Job, history: History, database: Database) -> Job:
+    """The job, told where earlier runs ended."""
+    return replace(
+        job,
+        forgiven=_forgiven(job, history),
+        finished_before={name: len(track.finished) for name, track in history.tracks.items()},
+        past_stops=_past_stops(job, history, database),
+        began=datetime.now(UTC).isoformat(),
+    )
+
+
+def _has_only_failed(job: Job, history: History) -> bool:
+    states = {trial.state for name in _rivals(job) for trial in history.tracks[name].finished}
+    return states == {TrialState.FAIL}
+
+
+def _take_back_failures(connection: sa.Connection, job: Job, history: History) -> None:
+    """Their cause may be mended by now, and they must not hold the budget or the points that they took."""
+    if not leases.phases(connection, job.record.id):
+        for trial in (each for name in _rivals(job) for each in reversed(history.tracks[name].finished)):
+            withdraw_trial(connection, trials.id_of(trial), "FAIL")
 
 
 def _past_stops(job: Job, history: History, database: Database) -> dict[str, int]:
@@ -67,7 +96,7 @@ def _all_retired(job: Job, history: History) -> bool:
 
 
 def _forgiven(job: Job, history: History) -> dict[str, int]:
-    """A study that stopped because everything failed gets a fresh chance: the cause may be mended."""
+    """A study that stopped because its latest trials all failed gets a fresh chance."""
     if not _all_retired(job, history):
         return {}
     return {name: history.tracks[name].failures_in_a_row for name in _rivals(job)}
@@ -82,8 +111,11 @@ def _see_to_the_verdict(
         if step == "judge":
             _require_a_result(job, history)
             progress.judging()
-            is_quick = not job.problem.seconds_to_judge(history.entrants())
-            (InlinePool(job, heartbeat) if is_quick else pool).perform(conclude, lease)
+            is_quick = not job.problem.costs.seconds_to_judge(history.entrants(job.problem.contenders))
+            if not (InlinePool(job, heartbeat) if is_quick else pool).perform(conclude, lease):
+                progress.say(
+                    "The time was too short for a better verdict, so the earlier one and its model stay."
+                )
             if lease.id in heartbeat.phases():
                 return  # Otherwise this command was paused and taken for dead, and stored nothing.
         elif step == "leave":
@@ -99,9 +131,10 @@ def _next_step(
     connection: sa.Connection, job: Job, history: History, lease: Lease
 ) -> Literal["done", "wait", "leave", "tidied", "judge"]:
     others = {phase for id_, phase in leases.phases(connection, lease.study).items() if id_ != lease.id}
+    history.welcome(connection)
     history.update(connection)
     verdicts = catalogue.read_verdicts(connection, lease.study)
-    if verdicts and verdicts[-1]["covers"] == coverage(job, history):
+    if verdicts and is_final(verdicts[-1], job, coverage(job.problem, history)):
         return "done"
     if others & {"searching", "judging"}:
         return "leave" if _has_to_leave(job, history, others) else "wait"
@@ -134,6 +167,8 @@ def _require_a_result(job: Job, history: History) -> None:
     finished = [trial for track in tracks for trial in track.finished]
     failed = [trial for trial in finished if trial.state == TrialState.FAIL]
     if any(track.ranked for track in tracks) or (history.entrants() and not failed):
+        return
+    if job.problem.costs.judges_without_trials and (not failed or any(track.screens for track in tracks)):
         return
     if failed:
         reason = failed[-1].system_attrs.get(FAIL_REASON, "no reason was recorded")

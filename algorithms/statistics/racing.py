@@ -9,6 +9,7 @@ MINIMUM_SHARE = 0.03
 """Of the leader's share: what a contender that is far behind still gets."""
 _STALL_TRIALS = 25
 _USUAL_GAIN = 0.06
+_NEARNESS_IN_A_BLEND, _WEIGHT_IN_A_BLEND = 0.3, 2.0
 
 
 @dataclass(frozen=True)
@@ -20,30 +21,39 @@ class Form:
     losses: Sequence[float]
     """Its best few, lowest first."""
     trials_since_best: int
+    priority: float = 1.0
+    weight: float | None = None
+    """Its part of a blend of all contenders, where there is one and it could have joined."""
 
 
 def shares(field: Sequence[Form]) -> np.ndarray:
-    """floor + 1 / (1 + (gap / reach)²), halved after 25 trials without a gain.
+    """priority · (floor + 1 / (1 + (gap / reach)²)), halved after 25 trials without a gain.
 
     The gap is to the leader. The reach is how far tuning might carry a contender: the largest of the spread
     of its own losses, the gap between the two leaders, and a few percent that shrink with its trials.
+    Where a blend will win, a contender's weight in it says more than its gap, and mostly replaces that.
     """
     best = np.array([form.losses[0] if form.losses else np.inf for form in field])
     if not np.isfinite(best).any():
-        return np.ones(len(field))
+        return np.array([form.priority for form in field])
     gaps = best - best.min()
     runner_up = min(gaps[(gaps > 0) & np.isfinite(gaps)], default=1.0)
     spreads = [np.median(form.losses) - form.losses[0] if form.losses else 0.0 for form in field]
     unknown = _USUAL_GAIN * abs(best.min()) / np.sqrt([max(len(form.losses), 1) for form in field])
     reach = np.maximum(np.maximum(spreads, unknown), runner_up)
     stalled = np.array([form.trials_since_best for form in field]) / _STALL_TRIALS
-    return (MINIMUM_SHARE + 1 / (1 + (gaps / reach) ** 2)) / (1 + stalled)
+    promise = [
+        near if form.weight is None else _NEARNESS_IN_A_BLEND * near + _WEIGHT_IN_A_BLEND * form.weight
+        for form, near in zip(field, 1 / (1 + (gaps / reach) ** 2), strict=True)
+    ]
+    return np.array([form.priority for form in field]) * (MINIMUM_SHARE + np.array(promise)) / (1 + stalled)
 
 
 def most_owed(field: Sequence[Form], eligible: Sequence[bool]) -> int:
     """The eligible contender that would be least over its share after one more trial."""
     efforts = np.array([form.effort + form.next_effort for form in field])
-    return int(np.argmin(np.where(eligible, efforts / shares(field), np.inf)))
+    places = np.flatnonzero(eligible)
+    return int(places[np.argmin((efforts / shares(field))[places])])
 
 
 def is_hopeless(losses: np.ndarray, finished: np.ndarray) -> bool:

@@ -123,7 +123,9 @@ class _Training(Booster):
         self._shape, self._booster = train.shape, lightgbm.Booster(params, data)
         self._latest = np.empty(0)
         if held_out:
-            self._booster.add_valid(held_out.cached("lightgbm", lambda: binned(held_out, data)), "held out")
+            # A sample of the training rows has other bins.
+            scored = held_out.cached(("lightgbm", len(train)), lambda: binned(held_out, data))
+            self._booster.add_valid(scored, "held out")
 
     def add_round(self) -> None:
         self._booster.update()

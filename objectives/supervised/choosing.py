@@ -64,6 +64,8 @@ class Chooser:
         return dict(shares)
 
     def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
+        if entrants and not any(each.name == self.eligible[0] for each in entrants):
+            return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
         recipe = self.forecast(entrants)
         fitting = final_fit.seconds_wanted(self.data, recipe.members, recipe.blend.weights) if recipe else 0.0
         return overhead_seconds(self.data) + 1.1 * fitting

@@ -43,6 +43,8 @@ class Shipment:
     blend: Blend
     sealed: np.ndarray
     """The outputs by which this very model is scored."""
+    last_fold: float
+    """Its search score there: all that a fit on a sample can be compared by."""
     rows: Mapping[str, Row]
     warnings: Sequence[str] = ()
     is_hurried: bool = False
@@ -83,9 +85,11 @@ def ship_winner(
         warnings.append(f"{family.name} is too slow for {rows} and learnt from {most:,} of them.")
     sealed = recipe.blend(np.stack([fitted[at].sealed for at in kept]))
     rows = {name: _row(entry, opened) for name, entry in entries.items()}
-    return Shipment(
-        name, [fitted[at].member for at in kept], recipe.blend, sealed, rows, warnings, is_hurried
+    members, last_fold = (
+        [fitted[at].member for at in kept],
+        opened.fold_scores(recipe.outputs("out_of_fold"))[-1],
     )
+    return Shipment(name, members, recipe.blend, sealed, last_fold, rows, warnings, is_hurried)
 
 
 def require_better(chooser: Chooser, search_score: float, run: Run) -> None:
@@ -94,14 +98,15 @@ def require_better(chooser: Chooser, search_score: float, run: Run) -> None:
         raise OutOfTime
 
 
-def ship_simple(
-    data: CrossValidation, baseline: CrossValidated, simple: CrossValidated, likely: CrossValidated, run: Run
+def ship_samples(
+    data: CrossValidation, simple: Sequence[CrossValidated], likely: CrossValidated, run: Run
 ) -> Shipment:
     """The best of a few fits on samples: `simple` whatever the clock says, and `likely` while it allows."""
-    fits = {BASELINE: (baseline, baseline.fit_sample({}, Run(), len(data.splits.search)))}
-    with suppress(OutOfTime):
-        at_least = replace(run, deadline=max(run.deadline, time.monotonic() + _SIMPLE_SECONDS))
-        fits[simple.name] = simple, simple.fit_sample(simple.defaults, at_least, _SIMPLE_ROWS)
+    fits = {}
+    for each in simple:
+        with suppress(OutOfTime):  # Only slow features, such as spectrograms, can run out of this time.
+            at_least = replace(run, deadline=max(run.deadline, time.monotonic() + _SIMPLE_SECONDS))
+            fits[each.name] = each, each.fit_sample(each.defaults, at_least, _SIMPLE_ROWS)
     run, rows = replace(run, deadline=run.deadline - overhead_seconds(data) / 3), _SIMPLE_ROWS
     with suppress(OutOfTime):
         while True:
@@ -122,7 +127,14 @@ def ship_simple(
         f"{best.details.rows:,} {data.row_word}. Resume with more."
     )
     return Shipment(
-        winner, [best.member], Blend([1.0]), shown[winner].outputs["sealed"], shown, [warning], True
+        winner,
+        [best.member],
+        Blend([1.0]),
+        shown[winner].outputs["sealed"],
+        best.value,
+        shown,
+        [warning],
+        True,
     )
 
 

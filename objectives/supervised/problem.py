@@ -1,8 +1,10 @@
 """A problem with labelled rows. A subclass says where the features come from and builds the model."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -76,16 +78,25 @@ class Supervised(CrossValidation, Problem):
             judging.require_better(chooser, entries[wanted[0]].recipe.search_score, run)
         opened = copy.copy(self)
         opened.target = self.sealed.open()
-        try:
-            if wanted == [BASELINE] and len(self.contenders) > 1 and run.seconds_left < float("inf"):
-                raise OutOfTime  # No other contender has finished a trial.
-            shipment = judging.ship_winner(opened, chooser, entries, wanted, run)
-        except OutOfTime:
-            if run.to_beat is not None or winner:
-                raise
-            simple = CrossValidated(self._available[_SIMPLE], self)
-            likely = self.contenders[chooser.eligible[0]]
-            shipment = judging.ship_simple(self, self.contenders[BASELINE], simple, likely, run)
+        shipment, first = None, chooser.eligible[0]
+        has_rivals = wanted != [BASELINE] or BASELINE in (first, winner)
+        if has_rivals:
+            with suppress(OutOfTime):
+                shipment = judging.ship_winner(opened, chooser, entries, wanted, run)
+        elif len(entries) > 1 and math.isinf(run.deadline):
+            raise InputError(f"No trial of {first} is complete, so it cannot be shipped. Give more --trials.")
+        # A sample can still show more than the contenders that were quick enough for full trials.
+        is_short = math.isfinite(run.deadline) and first not in entries
+        if not winner and (run.to_beat is None or len(entries) == 1) and (is_short or not shipment):
+            simple = [] if shipment else [CrossValidated(self._available[_SIMPLE], self)]
+            sampled = judging.ship_samples(
+                self, [self.contenders[BASELINE], *simple], self.contenders[first], run
+            )
+            if not shipment or chooser.loss(sampled.last_fold) < chooser.loss(shipment.last_fold):
+                judging.require_better(chooser, sampled.last_fold, run)
+                shipment = sampled
+        if not shipment:
+            raise OutOfTime
         blend = replace(shipment.blend, favour=self.scorer.favour)
         model, outputs = self.model(shipment.members, blend), shipment.sealed
         judgement, y = judging.measure(opened, shipment), opened.target.y[self.splits.sealed]
@@ -117,6 +128,11 @@ class Supervised(CrossValidation, Problem):
             weights=self._chooser.weights,
             judges_without_trials=True,
         )
+
+    def verdict_options(self) -> dict[str, Any]:
+        named = self._chooser.eligible
+        is_narrowed = not self.ensemble and len(named) < len(self.contenders)
+        return super().verdict_options() | ({"among": sorted(named)} if is_narrowed else {})
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)

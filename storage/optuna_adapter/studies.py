@@ -111,11 +111,11 @@ def owners_of(connection: sa.Connection, trial_ids: Collection[int | None]) -> l
     return list(connection.scalars(sa.select(_trial.study_id).where(_trial.trial_id.in_(list(trial_ids)))))
 
 
-def withdraw_trial(connection: sa.Connection, trial_id: int) -> None:
-    """Undo an interrupted trial. It leaves no trace, or waits under its number if later ones exist."""
+def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNING") -> None:
+    """Undo a trial in that state. It leaves no trace, or waits under its number if later ones exist."""
     attrs, this = tables.system_attrs.c, _trial.trial_id == trial_id
     row = connection.execute(sa.select(tables.trials).where(this)).first()
-    if row is None or row.state != "RUNNING":
+    if row is None or row.state != state:
         return
     enqueued = sa.select(attrs.key).where(attrs.trial_id == trial_id, attrs.key == ENQUEUED)
     given = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
@@ -123,7 +123,11 @@ def withdraw_trial(connection: sa.Connection, trial_id: int) -> None:
         if table not in given:
             connection.execute(table.delete().where(table.c.trial_id == trial_id))
     connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key != ENQUEUED))
-    connection.execute(tables.trials.update().where(this).values(state="WAITING", datetime_start=None))
+    connection.execute(
+        tables.trials.update()
+        .where(this)
+        .values(state="WAITING", datetime_start=None, datetime_complete=None)
+    )
     latest = sa.select(tables.trials).where(_trial.study_id == row.study_id).order_by(_trial.number.desc())
     while (last := connection.execute(latest.limit(1)).first()) and last.state == "WAITING":
         if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):

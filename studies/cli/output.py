@@ -69,7 +69,7 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
         rows = [
             (
                 row["name"],
-                row["standing"] or ("no result" if shown["winner"] else ""),
+                row["standing"] or _without_standing(row["name"], shown),
                 with_interval(row["score"], row["interval"]),
                 number(row["default_score"], row["interval"]),
                 number(row["search_score"]),
@@ -90,10 +90,16 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
         f"Trials: {counts}."
         + (f" Scored on {shown['evidence']}, looked at {looks}." if shown["looks"] else "")
     )
+    if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
+        print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
     for warning in shown["warnings"]:
         print_line(f"Warning: {warning}")
     print_line()
     return print_line(shown["sentence"] + ".", bold=True)
+
+
+def _without_standing(name: str, shown: dict[str, Any]) -> str:
+    return "screened out" if name in shown["screened"] else "no result" if shown["winner"] else ""
 
 
 def _settings(params: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import copy
 import math
 import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
@@ -30,17 +31,18 @@ from ...storage.optuna_adapter.running import take_stop
 from ...storage.optuna_adapter.views import RunningView
 from . import points
 from .asking import Trial, with_labels
-from .history import FAIL_REASON, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
+from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
 from .interrupts import insisting_on_interrupts
 from .job import Job
+from .plan import plan_of
 from .pruning import PairedPruner
-from .sampling import TrialSampler, starts_of
+from .sampling import TrialSampler
 
 T = TypeVar("T")
 
 KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
-OUT_OF_TIME = "out of time"
+_SCREENED = "a screen; the best are tried again in full"
 _LONGEST_REASON = 2000
 
 
@@ -67,8 +69,8 @@ class Attempt:
         self._job, self._database, self._lease, self._stalling = job, database, lease, stalling
         self._history, self._track, self._trial = history, track, trial
         self._contender = job.contenders[track.name]
-        is_a_start = trial.number < len(starts_of(self._contender))
-        self._is_given = is_a_start or optuna_studies.ENQUEUED in trial.system_attrs
+        self._plan = plan_of(trial)
+        self._is_given = self._plan.is_given or optuna_studies.ENQUEUED in trial.system_attrs
         self._view = RunningView(
             job.record.spec["directions"], cache(partial(track.around, trial)), trial, self
         )
@@ -81,12 +83,16 @@ class Attempt:
         try:
             with insisting_on_interrupts():
                 asking = Trial(study, trial, self._track)
-                run = Run(threads, deadline, self._reporter(asking))
+                run = Run(threads, deadline, self._reporter(asking), is_screen=self._plan.is_screen)
                 evaluation = self._contender.attempt(asking, run)
             values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
                 asking.set_user_attr(key, value)
             state, arrays = TrialState.COMPLETE, evaluation.arrays
+            if self._plan.is_screen:
+                state, trial.system_attrs[PRUNE_REASON] = TrialState.PRUNED, _SCREENED
+                trial.intermediate_values[0] = values[0]
+                replace(self._plan, seconds_in_full=evaluation.seconds_in_full).store_in(trial)
         except OutOfTime:
             state, values = TrialState.PRUNED, None
             trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
@@ -187,6 +193,7 @@ class Attempt:
             contender=self._contender,
             track=track,
             number=self._trial.number,
+            plan=self._plan,
         )
         direction = StudyDirection[record.spec["directions"][0].upper()]
         pruner = strategy.pruner_for(self._contender, direction, track.first_with_steps) or PairedPruner(
@@ -241,7 +248,8 @@ class Attempt:
         track, number = self._track, self._trial.number
         best = [(track.sign * each.value, each.number) for each in track.ranked[:KEPT_ARRAYS]]
         ranked = sorted([*best, (track.sign * self._trial.values[0], number)])
-        dropped = {each for _, each in ranked[KEPT_ARRAYS:]} - {0}
+        default = number if self._plan.is_default else track.default and track.default.number
+        dropped = {each for _, each in ranked[KEPT_ARRAYS:]} - {0, default}
         artifacts.remove(connection, self._lease.study, [arrays_name(track.name, each) for each in dropped])
         if number not in dropped:
             artifacts.put(connection, self._lease.study, arrays_name(track.name, number), packed)

@@ -1,7 +1,7 @@
 """A process's copy of a study's trials, brought up to date by reading only what has changed."""
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import NamedTuple
 
@@ -12,15 +12,17 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
 from ...objectives.problem import CompletedTrial, ContenderTrials
-from ...storage import artifacts
+from ...storage import artifacts, catalogue
 from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.optuna_adapter import trials
-from ...storage.optuna_adapter.studies import system_attr
+from ...storage.optuna_adapter.studies import ENQUEUED, system_attr
 from . import points, spaces
+from .plan import PLAN, Plan, plan_of
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
+OUT_OF_TIME = "out of time"
 STOPS = "bakeoff:stops"
 """A study's attribute, since a callback calls `study.stop()` when its trial is stored and may not change."""
 
@@ -32,6 +34,14 @@ class Stop(NamedTuple):
     """That of the trial during or after which it came."""
     ends_the_race: bool
     """Otherwise it ends only this contender's search."""
+
+
+class Screen(NamedTuple):
+    loss: float
+    number: int
+    seconds: float
+    seconds_in_full: float
+    plan: Plan
 
 
 def arrays_name(contender: str, number: int) -> str:
@@ -56,6 +66,12 @@ class Track:
         self.unfinished: list[FrozenTrial] = []
         self.by_number: dict[int, FrozenTrial] = {}
         self.ranked: list[CompletedTrial] = []
+        self.screens: list[Screen] = []
+        """Best first."""
+        self.default: CompletedTrial | None = None
+        self.unplanned = 0
+        """How many trials 0.1.0 ran, or that a contender without starting points has."""
+        self._plans: dict[int, Plan] = {}
         self.distributions: dict[str, BaseDistribution] = {}
         self.seconds = 0.0
         self.stops: list[Stop] = []
@@ -86,6 +102,11 @@ class Track:
                 tried = tried.adding(points.path_of(trial), self.values_of)
         return tried
 
+    def plans(self) -> dict[int, Plan]:
+        """Of the trials, running ones too, whose settings were given, by their numbers."""
+        running = {trial.number: plan_of(trial) for trial in self.in_state(TrialState.RUNNING)}
+        return self._plans | {number: plan for number, plan in running.items() if plan.is_given}
+
     def around(self, running: FrozenTrial) -> list[FrozenTrial]:
         """Every trial in order, with `running` in place of its stored copy."""
         others = [other for other in self.unfinished if other.number != running.number]
@@ -105,6 +126,12 @@ class Track:
         self.seconds += seconds
         if trial.state == TrialState.COMPLETE and trial.intermediate_values:
             self.first_with_steps = min(trial, self.first_with_steps or trial)
+        if (plan := plan_of(trial)).is_given:
+            self._plans[trial.number] = plan
+        self.unplanned += not trial.system_attrs.keys() & {PLAN, ENQUEUED}
+        if plan.seconds_in_full is not None:
+            loss = self.sign * trial.values[0]
+            bisect.insort(self.screens, Screen(loss, trial.number, seconds, plan.seconds_in_full, plan))
         self.distributions |= trial.distributions
         if trial.params:
             self._tried = self._tried.adding(points.path_of(trial), self.values_of)
@@ -116,36 +143,50 @@ class Track:
                 trial.number, trial.params, trial.values[0], seconds, trial.user_attrs, load
             )
             bisect.insort(self.ranked, candidate, key=lambda each: (self.sign * each.value, each.number))
-
-    def entrant(self, *, has_default: bool) -> ContenderTrials:
-        default = next((each for each in self.ranked if each.number == 0), None) if has_default else None
-        return ContenderTrials(self.name, self.ranked, default)
+            is_first = trial.number == 0 and not trial.system_attrs.keys() & {PLAN, ENQUEUED}
+            if plan.is_default or is_first:
+                self.default = candidate
 
 
 class History:
     def __init__(self, database: Database, record: Record) -> None:
         self._database = database
+        self.tracks: dict[str, Track] = {}
+        self._last_finished_id = 0
+        self._follow(record)
+
+    def _follow(self, record: Record) -> None:
         self._record = record
         sign = 1 if record.spec["directions"][0] == "minimize" else -1
-        self.tracks: dict[str, Track] = {}
-        for name in record.optuna_ids:
+        for name in [name for name in record.optuna_ids if name not in self.tracks]:
             declared = spaces.from_spec(record.spec["contenders"][name]["space"])
             values_of = points.values_within(declared, record.spec["sampler"])
             self.tracks[name] = Track(name, sign, values_of, self._load_arrays)
         self._by_study_id = {record.optuna_ids[name]: track for name, track in self.tracks.items()}
-        self._last_finished_id = 0
 
     @property
     def started(self) -> int:
         return sum(track.started for track in self.tracks.values())
 
-    def entrants(self) -> list[ContenderTrials]:
+    def entrants(self, among: Container[str] | None = None) -> list[ContenderTrials]:
         declared = self._record.spec["contenders"]
         return [
-            track.entrant(has_default=declared[name]["has_default"])
+            ContenderTrials(name, track.ranked, track.default if declared[name]["has_default"] else None)
             for name, track in self.tracks.items()
-            if track.ranked
+            if track.ranked and (among is None or name in among)
         ]
+
+    def welcome(self, connection: sa.Connection) -> None:
+        """Follow the contenders too that another command has added. It needs the study's lock."""
+        record = catalogue.find(connection, self._record.name)
+        if not (
+            record and (new := [id_ for id_ in record.optuna_ids.values() if id_ not in self._by_study_id])
+        ):
+            return
+        self._follow(record)
+        for study_id, trial in trials.read(connection, new):
+            if trials.id_of(trial) <= self._last_finished_id:  # `update` reads the later ones.
+                self._add(study_id, trial)
 
     def update(self, connection: sa.Connection) -> None:
         """Finished trials never change, so only new and unfinished ones are read."""
@@ -156,14 +197,17 @@ class History:
         for track in self.tracks.values():
             track.unfinished = []
         for study_id, trial in news:
-            track = self._by_study_id[study_id]
-            if trial.state.is_finished():
-                track.add_finished(trial)
-                self._last_finished_id = max(self._last_finished_id, trials.id_of(trial))
-            else:
-                track.unfinished.append(trial)
+            self._add(study_id, trial)
         for study_id, stops in system_attr(connection, self._by_study_id, STOPS).items():
             self._by_study_id[study_id].stops = [Stop(*stop) for stop in stops]
+
+    def _add(self, study_id: int, trial: FrozenTrial) -> None:
+        track = self._by_study_id[study_id]
+        if trial.state.is_finished():
+            track.add_finished(trial)
+            self._last_finished_id = max(self._last_finished_id, trials.id_of(trial))
+        else:
+            track.unfinished.append(trial)
 
     def _load_arrays(self, name: str) -> dict[str, np.ndarray]:
         packed = self._database.read(lambda connection: artifacts.get(connection, self._record.id, name))

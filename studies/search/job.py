@@ -31,10 +31,13 @@ class Job:
     """When the run must end, on this machine's `time.monotonic` clock."""
     trial_timeout: float
     grace: float
-    most_seconds_to_judge: float
     strategy: Strategy = field(default_factory=Strategy)
     forgiven: Mapping[str, int] = field(default_factory=dict)
     """Failures in a row, from earlier runs, that no longer count against each contender."""
+    finished_before: Mapping[str, int] = field(default_factory=dict)
+    """How many of each contender's trials are from earlier runs."""
+    began: str = ""
+    """When this run did, in the form of `Verdict.created`."""
     past_stops: Mapping[str, int] = field(default_factory=dict)
     """Calls of `study.stop()` that ended earlier runs, and so do not end this one."""
 

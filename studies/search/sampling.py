@@ -20,9 +20,10 @@ from ...storage.optuna_adapter.running import contains, set_constraints
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
 from .history import Track
+from .plan import Plan, plan_of
 from .strategy import Strategy
 
-_RANDOM_STARTS = 5
+_RANDOM_STARTS = 3
 _UNDECLARED_RANDOM_STARTS = 10
 # TPE models its best 25 trials against the rest; a sample stands for the rest and keeps its cost flat.
 _BEST, _LATEST, _OTHERS = 25, 25, 200
@@ -38,12 +39,14 @@ class TrialSampler(BaseSampler):
     """Gives the contender's starting points, then the strategy's draws, but no discrete point twice."""
 
     def __init__(
-        self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, number: int
+        self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, number: int, plan: Plan
     ) -> None:
         self._track, self._is_grid = track, strategy.sampler == "grid"
         self._rng = np.random.default_rng([seed, zlib.crc32(track.name.encode()), number])
         starts = starts_of(contender)
-        self._start = starts[number] if number < len(starts) else {}
+        self._plan, self._start = plan, {} if plan.start is None else starts[plan.start]
+        if plan.promoted_from is not None:
+            self._start = track.by_number[plan.promoted_from].params
         at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
         self._sampler = (Strategy("random") if self._start else strategy).sampler_for(
             contender, number, int(self._rng.integers(2**32)), at_random=at_random
@@ -69,10 +72,8 @@ class TrialSampler(BaseSampler):
             proposal = self._propose(study, trial, param_name, param_distribution)
             if isinstance(param_distribution, Choice):
                 proposal = label_among(proposal, param_distribution.choices)
-            if (
-                tried.spent
-                or not tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent
-            ):
+            is_spent = tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent
+            if tried.spent or self._plan.is_default or not is_spent:
                 return proposal
         values = self._track.values_of(param_name, param_distribution) or ()
         fresh = [value for value in values if not tried.after(param_name, value).spent] or values
@@ -104,12 +105,16 @@ class TrialSampler(BaseSampler):
     @cached_property
     def _shown(self) -> Sequence[FrozenTrial]:
         finished = self._track.finished
+        best = [each.number for each in self._track.screens] if self._plan.is_screen else None
+        if best is not None or self._track.screens:
+            # A screen's value and a full trial's cannot be compared.
+            finished = [each for each in finished if plan_of(each).is_screen == self._plan.is_screen]
         single_valued = (
             not self._track.ranked or len(self._track.by_number[self._track.ranked[0].number].values) == 1
         )
         if len(finished) > _BEST + _LATEST + _OTHERS and single_valued:
             drawn = self._rng.choice(len(finished) - _LATEST, _OTHERS, replace=False)
-            numbers = {candidate.number for candidate in self._track.ranked[:_BEST]}
+            numbers = set((best or [each.number for each in self._track.ranked[:_BEST]])[:_BEST])
             numbers |= {finished[index].number for index in [*drawn, *range(-_LATEST, 0)]}
             finished = [self._track.by_number[number] for number in sorted(numbers)]
         running = self._track.in_state(TrialState.RUNNING)
@@ -118,8 +123,9 @@ class TrialSampler(BaseSampler):
 
 def _as_lesson(trial: FrozenTrial) -> FrozenTrial:
     """TPE passes over a failed trial and so returns to it; one pruned with no value, it avoids."""
-    if trial.state != TrialState.FAIL:
+    is_screened = plan_of(trial).seconds_in_full is not None
+    if trial.state != TrialState.FAIL and not is_screened:
         return trial
     lesson = copy.copy(trial)
-    lesson.state, lesson.intermediate_values = TrialState.PRUNED, {}
+    lesson.state, lesson.intermediate_values = TrialState.COMPLETE if is_screened else TrialState.PRUNED, {}
     return lesson

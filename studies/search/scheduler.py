@@ -1,20 +1,29 @@
 """Whose trial comes next. Without a time budget, a pure function of the stored history."""
 
+import logging
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from optuna.trial import TrialState
 
 from ...algorithms.statistics.racing import Form, most_owed
+from ...objectives.problem import leading
 from ...storage.optuna_adapter.studies import ENQUEUED
+from . import budget
 from .history import History, Track
 from .job import Job
+from .plan import Plan
+from .promotion import Step, next_step
 from .sampling import starts_of
 
 FAILURES_TO_RETIRE = 10
 _FAILURES_TO_RETIRE_ONCE_PROVEN = 50
-_MIN_ALLOWANCE = 1.0
+_TRIALS_A_PARAMETER = 10
+"""In a blend, a contender's share is halved once it has had this many."""
+
+log = logging.getLogger(__name__)
 
 
 class Ending(Enum):
@@ -27,6 +36,8 @@ class Ending(Enum):
 @dataclass(frozen=True)
 class Turn:
     track: Track
+    plan: Plan | None
+    """None for a trial that was enqueued."""
     allowance: float
     """Seconds that the trial may take."""
     ends_the_search: bool
@@ -50,18 +61,45 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     if not any(is_open):
         return Ending.STOPPED if any(stops.values()) else Ending.SPENT
     seconds = _seconds_to_search(job, history)
-    eligible = [fits and _least_seconds(track) < seconds for fits, track in zip(is_open, tracks, strict=True)]
-    if not any(eligible):
+    steps = {
+        track.name: _step(job, track, seconds) for track, fits in zip(tracks, is_open, strict=True) if fits
+    }
+    if not (steps := {name: step for name, step in steps.items() if step}):
         return Ending.TIME
-    able = [track for track, fits in zip(tracks, eligible, strict=True) if fits]
-    first = [track for track in able if track.in_state(TrialState.WAITING) or not track.started]
-    first += [track for track in able if track.started < job.contenders[track.name].least_trials]
-    if first or len(able) == 1:
-        track = (first or able)[0]
-    else:
-        track = tracks[most_owed([_form(track, job.is_timed) for track in tracks], eligible)]
-    share = max(job.contenders[track.name].time_share * job.seconds, _MIN_ALLOWANCE)
-    return Turn(track, min(share, seconds), share >= seconds)
+    name = _choose(job, history, steps)
+    track, step = history.tracks[name], steps[name]
+    share = budget.SCREEN_SHARE if step.plan.is_screen else job.contenders[name].time_share
+    allowance = max(share * job.seconds, budget.OVERRUN * step.seconds, budget.MIN_ALLOWANCE)
+    log.info("Next is %s: %s, expected to take %.2f s of %.1f s.", name, step.plan, step.seconds, seconds)
+    return Turn(
+        track, None if _next_is_enqueued(track) else step.plan, min(allowance, seconds), allowance >= seconds
+    )
+
+
+def _step(job: Job, track: Track, seconds: float) -> Step | None:
+    if seconds <= 0:
+        return None
+    return Step(Plan(), 0.0) if _next_is_enqueued(track) else next_step(job, track, seconds)
+
+
+def _next_is_enqueued(track: Track) -> bool:
+    return any(ENQUEUED in trial.system_attrs for trial in track.in_state(TrialState.WAITING)[:1])
+
+
+def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
+    tracks = [history.tracks[name] for name in job.contenders]
+    # Short of time, an unlikely contender's first trial must wait its turn like any other.
+    waits = job.is_timed and any(each.screens for each in job.contenders.values())
+    for track in (history.tracks[name] for name in steps):
+        is_new = not track.started and not (waits and history.started)
+        if is_new or steps[track.name].comes_first or track.in_state(TrialState.WAITING):
+            return track.name
+    short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].least_trials]
+    if short or len(steps) == 1:
+        return (short or list(steps))[0]
+    weights = job.problem.costs.weights(history.entrants(job.problem.contenders))
+    forms = [_form(job, history, track, steps.get(track.name), weights) for track in tracks]
+    return tracks[most_owed(forms, [track.name in steps for track in tracks])].name
 
 
 def _has_points_left(job: Job, track: Track) -> bool:
@@ -77,22 +115,43 @@ def _has_points_left(job: Job, track: Track) -> bool:
 def _seconds_to_search(job: Job, history: History) -> float:
     if not job.is_timed:
         return math.inf
-    if entrants := history.entrants():
-        return job.seconds_left - min(job.problem.costs.seconds_to_judge(entrants), job.most_seconds_to_judge)
-    # However small the budget, one short trial is better than no result.
-    return max(job.seconds_left, _MIN_ALLOWANCE) if job.seconds_left > 0 or not history.started else 0.0
+    costs, entrants = job.problem.costs, history.entrants(job.problem.contenders)
+    if not (entrants or costs.judges_without_trials):
+        # However small the budget, one short trial is better than no result.
+        is_over = job.seconds_left <= 0 and history.started
+        return 0.0 if is_over else max(job.seconds_left, budget.MIN_ALLOWANCE)
+    most = budget.VERDICT_SHARE * job.seconds
+    if entrants:
+        leader = leading(entrants, job.problem.direction)
+        most = max(
+            most, budget.COST_MARGIN * leader.best.seconds * job.problem.contenders[leader.name].refit_share
+        )
+    return job.seconds_left - min(costs.seconds_to_judge(entrants), most)
 
 
-def _least_seconds(track: Track) -> float:
-    """What a trial that could still matter is likely to take."""
-    best = sorted(candidate.seconds for candidate in track.ranked[:5])
-    return best[0] if best else track.seconds / max(len(track.finished), 1)
+def _form(job: Job, history: History, track: Track, step: Step | None, weights: Mapping[str, float]) -> Form:
+    contender = job.contenders[track.name]
+    effort, next_effort = float(track.started), 1.0
+    if job.is_timed:
+        finished = sum(len(each.finished) for each in history.tracks.values())
+        usual = sum(each.seconds for each in history.tracks.values()) / max(finished, 1)
+        next_effort = (step and step.seconds) or (usual if track.finished or not track.started else math.inf)
+        effort = track.seconds + next_effort * (track.started > len(track.finished))
+    best = [(track.sign * each.value, each.number) for each in track.ranked[:10]]
+    best = sorted(best + [(each.loss + _screen_offset(history), each.number) for each in track.screens[:3]])
+    since_best = max(track.started - 1 - best[0][1], 0) if best else 0
+    form = Form(effort, next_effort, [loss for loss, _ in best], since_best, contender.priority)
+    if not track.started:  # It may yet be as good as the leader.
+        leaders = [each.sign * each.ranked[0].value for each in history.tracks.values() if each.ranked]
+        form = replace(form, losses=sorted(leaders)[:1])
+    if not weights:
+        return form
+    tuned = track.started / (_TRIALS_A_PARAMETER * max(len(contender.space.ranges), 1))
+    weight = weights.get(track.name, 0.0) if track.ranked else None
+    return replace(form, priority=contender.priority / (1 + tuned), weight=weight)
 
 
-def _form(track: Track, is_timed: bool) -> Form:
-    each = track.seconds / max(len(track.finished), 1) if is_timed else 1.0
-    if is_timed and not track.finished:
-        each = 1e9  # Its first trial is still running, and nothing is known of its cost.
-    losses = [track.sign * candidate.value for candidate in track.ranked[:10]]
-    since_best = track.started - 1 - track.ranked[0].number if track.ranked else 0
-    return Form(each * track.started, each, losses, max(since_best, 0))
+def _screen_offset(history: History) -> float:
+    """What turns a screen's loss into a guess at the full trial's, by the first contender that has both."""
+    both = (each for each in history.tracks.values() if each.ranked and each.screens)
+    return next((each.sign * each.ranked[0].value - each.screens[0].loss for each in both), 0.0)

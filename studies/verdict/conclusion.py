@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ...objectives import bundle
-from ...objectives.contender import Run
+from ...objectives.contender import OutOfTime, Run
+from ...objectives.errors import InputError
 from ...objectives.formatting import listed
-from ...objectives.problem import Judgement
+from ...objectives.problem import Judgement, Problem
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
@@ -26,7 +27,7 @@ from . import wording
 from .annotations import annotate
 from .observed import observed_verdict
 from .record import Verdict
-from .standings import standings
+from .standings import blending_gain, standings
 
 OF_THE_VERDICT = "verdict/"
 """Artifacts under this prefix belong to the latest verdict, and go when another is given."""
@@ -34,35 +35,60 @@ MODEL = OF_THE_VERDICT + "model"
 FINDINGS = OF_THE_VERDICT + "findings"
 
 
-def coverage(job: Job, history: History) -> dict[str, Any]:
+def coverage(problem: Problem, history: History) -> dict[str, Any]:
     finished = {name: len(track.finished) for name, track in history.tracks.items() if track.finished}
-    return {"trials": finished, "options": job.problem.settings.verdict_options()}
+    return {"trials": finished, "options": problem.verdict_options()}
 
 
-def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> None:
+def is_final(stored: dict[str, Any], job: Job, covers: dict[str, Any]) -> bool:
+    """Whether a stored verdict needs no successor. One that an earlier run had to hurry does."""
+    return stored["covers"] == covers and not (stored.get("is_hurried") and stored["created"] < job.began)
+
+
+def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
+    """False if the time allowed no better verdict than the stored one, which then stays."""
     started = time.monotonic()
     with closing(Database(job.address)) as database:
         database.expect_answer()
-        history = read_history(database, job.record)
+        history = read_history(
+            database, database.read(lambda tx: catalogue.find(tx, job.record.name)) or job.record
+        )
+        job = replace(job, problem=_with_newcomers(job.problem, history))
+        history.tracks = {
+            name: each for name, each in history.tracks.items() if name in job.problem.contenders
+        }
         stored: dict[str, bytes] = {}
+        looks_before = job.problem.sealed.looks
         if len(job.problem.directions) > 1:
             verdict = _pareto_verdict(job, history)
         else:
-            run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history))
-            judgement = job.problem.judge(history.entrants(), run)
+            earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
+            to_beat = earlier[-1]["search_score"] if earlier else None
+            run = Run(
+                core_count(), job.deadline, to_beat=to_beat, repeats=StoredRepeats(job, database, history)
+            )
+            try:
+                judgement = job.problem.judge(history.entrants(), run)
+            except OutOfTime:
+                if not earlier:
+                    raise InputError(
+                        "The time was too short for a verdict. Resume with a longer --time."
+                    ) from None
+                return False
             verdict = _verdict(job, history, judgement)
             stored[FINDINGS] = bundle.pack(plain(judgement.findings))
             if judgement.model:
                 stored[MODEL] = judgement.model.to_bytes()
+        new_looks = job.problem.sealed.looks - looks_before or int(verdict.score is not None)
         verdict = replace(verdict, seconds=time.monotonic() - started, created=datetime.now(UTC).isoformat())
 
         def append(connection: sa.Connection) -> None:
             catalogue.lock(connection, lease.study)
             earlier = catalogue.read_verdicts(connection, lease.study)
-            is_given = bool(earlier) and earlier[-1]["covers"] == verdict.covers
+            is_given = bool(earlier) and is_final(earlier[-1], job, verdict.covers)
             if is_given or leases.phases(connection, lease.study).get(lease.id) != "judging":
                 return
-            looks = len(earlier) + 1 if verdict.score is not None else 0
+            looks = new_looks + (earlier[-1]["looks"] if earlier else 0)
             catalogue.append_verdict(
                 connection, lease.study, len(earlier), plain(replace(verdict, looks=looks))
             )
@@ -74,29 +100,50 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> None:
             annotate(connection, job.record, verdict)
 
         database.write(append)
+    return True
+
+
+def _with_newcomers(problem: Problem, history: History) -> Problem:
+    """Another command may have added contenders. Those that it defined in Python are left for it to judge."""
+    if history.tracks.keys() <= problem.contenders.keys():
+        return problem
+    try:
+        return problem.including(list(history.tracks))
+    except InputError:
+        return problem
 
 
 def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
     problem = job.problem
     counts = {name: len(track.finished) for name, track in history.tracks.items()}
-    rows = standings(judgement, counts, sign=1 if problem.direction == "minimize" else -1)
+    sign = 1 if problem.direction == "minimize" else -1
+    rows = standings(judgement, counts, sign=sign)
+    gain, gain_interval = blending_gain(judgement, sign)
     untried = [name for name, count in counts.items() if not count and name not in judgement.results]
     warnings = [*judgement.warnings, *_failure_warnings(history)]
     if untried:
         warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
+    screened = [
+        name for name, track in history.tracks.items() if track.screens and name not in judgement.results
+    ]
+    shipped = judgement.shipped or judgement.results[judgement.winner].sealed
     return replace(
         _common(job, history, wording.sentence(problem, judgement, rows)),
         direction=problem.direction,
         winner=judgement.winner,
         tied=[row.name for row in rows if row.standing == "tied"],
         search_score=rows[0].search_score,
-        score=rows[0].score,
-        interval=rows[0].interval,
+        score=shipped and shipped.value,
+        interval=shipped and shipped.interval,
+        blending_gain=gain,
+        blending_gain_interval=gain_interval,
         contenders=rows,
         baseline=problem.baseline,
         evidence=judgement.evidence,
         too_thin=judgement.too_thin,
         untried=untried,
+        screened=screened,
+        is_hurried=judgement.is_hurried,
         warnings=warnings,
     )
 
@@ -106,7 +153,7 @@ def _pareto_verdict(job: Job, history: History) -> Verdict:
         job.record.spec, {name: track.finished for name, track in history.tracks.items()}
     )
     assert verdict
-    return replace(verdict, covers=coverage(job, history), warnings=_failure_warnings(history))
+    return replace(verdict, covers=coverage(job.problem, history), warnings=_failure_warnings(history))
 
 
 def _common(job: Job, history: History, sentence: str) -> Verdict:
@@ -116,7 +163,7 @@ def _common(job: Job, history: History, sentence: str) -> Verdict:
         metric_label=job.problem.metric_label,
         direction=None,
         directions=list(job.problem.directions),
-        covers=coverage(job, history),
+        covers=coverage(job.problem, history),
     )
 
 

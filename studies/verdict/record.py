@@ -43,13 +43,21 @@ class Verdict:
     """The rivals that the sealed evidence cannot tell from the winner."""
     search_score: float | None = None
     score: float | None = None
+    """Of the shipped model. The contenders' scores are of fits that can be compared, and may lag it."""
     interval: Interval | None = None
+    blending_gain: float | None = None
+    """Where a blend won: how much better it did than the single contender that led the search."""
+    blending_gain_interval: Interval | None = None
     contenders: list[Standing] = field(default_factory=list)
     pareto: list[dict[str, Any]] | None = None
     baseline: str | None = None
     evidence: str = ""
     too_thin: str | None = None
     untried: list[str] = field(default_factory=list)
+    screened: list[str] = field(default_factory=list)
+    """Those that were only tried cheaply, and so have no score."""
+    is_hurried: bool = False
+    """Whether a run with more time would give a better verdict on the same trials."""
     warnings: list[str] = field(default_factory=list)
     looks: int = 0
     """How many verdicts, this one included, have looked at the sealed evidence."""

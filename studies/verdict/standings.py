@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...algorithms.statistics.comparison import simultaneous_differences
+from ...algorithms.statistics.comparison import Estimate, simultaneous_differences
 from ...objectives.problem import Judgement, Result
-from .record import Standing
+from .record import Interval, Standing
 
 _STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
 
@@ -43,9 +43,17 @@ def _row(name: str, result: Result, trials: int, sign: int) -> Standing:
     if result.sealed:
         row = replace(row, score=result.sealed.value, interval=result.sealed.interval)
     if result.sealed and result.sealed_default:
-        (loss,) = simultaneous_differences([result.sealed_default], result.sealed)
-        low, high = sorted(sign * end for end in loss.interval)
-        row = replace(
-            row, default_score=result.sealed_default.value, gain=sign * loss.value, gain_interval=(low, high)
-        )
+        gain, interval = _gain(result.sealed, result.sealed_default, sign)
+        row = replace(row, default_score=result.sealed_default.value, gain=gain, gain_interval=interval)
     return row
+
+
+def blending_gain(judgement: Judgement, sign: int) -> tuple[float, Interval] | tuple[None, None]:
+    if (result := judgement.results.get(judgement.winner)) and result.sealed and result.sealed_single:
+        return _gain(result.sealed, result.sealed_single, sign)
+    return None, None
+
+
+def _gain(after: Estimate, before: Estimate, sign: int) -> tuple[float, Interval]:
+    (loss,) = simultaneous_differences([before], after)
+    return sign * loss.value, sorted(sign * end for end in loss.interval)

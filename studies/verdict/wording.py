@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ...objectives.formatting import counted, listed, number, with_interval
 from ...objectives.problem import Judgement, Problem
 from .record import Standing
+from .standings import blending_gain
 
 _MAX_NAMES = 5
 
@@ -18,9 +19,9 @@ def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -
             flattering = f"{winner.name} led the search with {label} {score}, which flatters it"
             clauses = [f"not enough evidence: {judgement.too_thin}", flattering]
         return "; ".join([*clauses, *judgement.remarks])
-    expectation = (
-        f"expect {problem.metric_label} {with_interval(winner.score, winner.interval)} on {problem.unseen}"
-    )
+    shipped = judgement.shipped
+    score = (shipped.value, shipped.interval) if shipped else (winner.score, winner.interval)
+    expectation = f"expect {problem.metric_label} {with_interval(*score)} on {problem.unseen}"
     beat_baseline = not any(row.name == problem.baseline and row.standing != "worse" for row in rows)
     if judgement.too_thin:
         clauses = [f"not enough evidence: {judgement.too_thin}", expectation]
@@ -28,6 +29,9 @@ def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -
         clauses = ["nothing beat the baseline" + _baseline_name(problem), expectation]
     else:
         clauses = [_outcome(rows), expectation, _gain(winner)]
+        gain, interval = blending_gain(judgement, 1 if problem.direction == "minimize" else -1)
+        if interval and interval[0] > 0:
+            clauses.append(f"blending gained {with_interval(gain, interval)}")
     return "; ".join(filter(None, [*clauses, *judgement.remarks]))
 
 

@@ -18,9 +18,8 @@ from ...objectives.errors import InputError
 from ...storage import leases
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
-from ..search.attempt import OUT_OF_TIME
 from ..search.budget import MAX_TICK, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
-from ..search.history import FAIL_REASON, PRUNE_REASON
+from ..search.history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON
 from ..search.job import Job, PackedJob
 from ..search.scheduler import Ending
 from .cores import thread_variables

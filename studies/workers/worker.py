@@ -98,6 +98,7 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     catalogue.lock(connection, lease.study)
     if (abandoned := leases.held_trial(connection, lease)) is not None:
         withdraw_trial(connection, abandoned)
+    history.welcome(connection)
     history.update(connection)
     turn = next_turn(job, history)
     if isinstance(turn, Ending):
@@ -113,5 +114,8 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
     study_id = job.record.optuna_ids[track.name]
     trial = trials.begin(connection, study_id, number, waiting=waiting)
+    if turn.plan and job.contenders[track.name].starts:
+        turn.plan.store_in(trial)
+        trials.save(connection, trial)
     leases.take(connection, lease, "searching", trial_id=trials.id_of(trial))
     return _Claim(turn, trial, leases.neighbours(connection, lease))

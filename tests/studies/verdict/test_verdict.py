@@ -46,7 +46,7 @@ def test_standings_follow_the_metrics_direction(make_table):
     rows = {row.name: row for row in verdict.contenders}
     assert (verdict.winner, verdict.direction, verdict.tied) == ("lightgbm", "maximize", [])
     assert rows["ridge"].standing == rows["baseline"].standing == "worse"
-    assert rows["ridge"].difference == pytest.approx(rows["ridge"].score - verdict.score)
+    assert rows["ridge"].difference == pytest.approx(rows["ridge"].score - rows["lightgbm"].score)
     assert rows["ridge"].difference_interval[1] < 0
     assert verdict.sentence.startswith("lightgbm wins; expect ROC AUC")
 

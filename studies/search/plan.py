@@ -1,0 +1,34 @@
+"""What a trial is to be. That is decided before it starts, and stored with it."""
+
+from dataclasses import asdict, dataclass
+
+from optuna.trial import FrozenTrial
+
+PLAN = "bakeoff:plan"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With neither `start` nor `promoted_from`, the sampler draws the settings."""
+
+    is_screen: bool = False
+    """A cheap estimate. It ends as pruned, with its value."""
+    start: int | None = None
+    """Its place among the contender's starting points."""
+    promoted_from: int | None = None
+    """The number of the screen whose settings it tries in full."""
+    is_default: bool = False
+    """It has the family's untuned settings, which a changed space may leave out."""
+    seconds_in_full: float | None = None
+    """What a screen found that a full trial would take."""
+
+    @property
+    def is_given(self) -> bool:
+        return self.start is not None or self.promoted_from is not None
+
+    def store_in(self, trial: FrozenTrial) -> None:
+        trial.system_attrs[PLAN] = asdict(self)
+
+
+def plan_of(trial: FrozenTrial) -> Plan:
+    return Plan(**trial.system_attrs.get(PLAN, {}))
