@@ -149,7 +149,7 @@ def read_rows(connection: sa.Connection, study_ids: Collection[int]) -> Rows:
 
 
 def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, int]) -> dict[int, int]:
-    """Fill empty studies, whose ids are given by the old ones. Gives the trials' new ids likewise."""
+    """Fill new studies, whose ids are given by the old ones. Gives the trials' new ids likewise."""
 
     def insert(table: sa.Table, column: str, new_ids: Mapping[int, int]) -> None:
         names = [each.name for each in table.columns if each is not table.autoincrement_column]
@@ -158,6 +158,7 @@ def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, i
             connection.execute(table.insert(), moved[start : start + _ROWS_AT_ONCE])
 
     for table in _COPIED:
+        connection.execute(table.delete().where(table.c.study_id.in_(study_ids.values())))
         insert(table, "study_id", study_ids)
     inserted = sa.select(_trial.trial_id).where(_trial.study_id.in_(study_ids.values()))
     old_ids = [row["trial_id"] for row in rows[tables.trials]]
