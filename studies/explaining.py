@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from ..objectives import bundle, registry
 from ..objectives.contender import Run
 from ..objectives.errors import InputError
-from ..objectives.explaining.explainer import Explainer
 from ..objectives.explaining.result import Explanation, RowExplanation
 from ..objectives.problem import ContenderTrials, Problem
 from ..storage import artifacts, catalogue
@@ -26,15 +25,16 @@ from .stored import StoredStudy
 from .verdict.conclusion import OF_THE_VERDICT
 from .workers.cores import core_count
 
+_EXPLAINERS = {"table": "problems.table.explainer:TableExplainer"}
 EXPLANATION = OF_THE_VERDICT + "explanation"
 DROP_COLUMN = OF_THE_VERDICT + "drop-column"
 SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
-"""Where the user gives no time. They count from when the data has been read."""
+"""The most where the user gives no time. They count from when the data has been read."""
 
 
 def can_explain(study: StoredStudy) -> bool:
     """Whether this kind of study has explanations. No data is read and no user's code imported."""
-    return _entry(study) is not None
+    return study.record.spec["kind"] in _EXPLAINERS
 
 
 def stored_explanation(study: StoredStudy) -> Explanation | None:
@@ -57,12 +57,12 @@ class Explaining:
     ) -> None:
         self._started = started or clock.monotonic()
         self._seconds = None if time is None else seconds_in(time)
-        if (entry := _entry(study)) is None:
+        if not can_explain(study):
             raise InputError(
                 f"Explanations are for models of tables, and {study.name!r} is a study of the kind "
                 f"{study.record.spec['kind']!r}. bakeoff report shows how its winner behaves."
             )
-        self._entry, self._load_model = entry, load_model
+        self._load_model = load_model
         self._study, self._problem, self._data = study, problem if data is None else None, data
         self._verdict, self._say = study.verdict.created, Progress(shown=progress).say
 
@@ -86,16 +86,16 @@ class Explaining:
         return RowExplanation(**plain(found))
 
     @cached_property
-    def _explainer(self) -> Explainer:
-        kind: type[Explainer] = registry.load(self._entry)
+    def _explainer(self) -> Any:
         record, model = self._study.record, self._load_model()
+        kind = registry.load(_EXPLAINERS[record.spec["kind"]])
         problem = self._problem or kind.read_problem(record.spec["problem"], model, self._data)
         if changed := changes_of_identity(problem, record):
             raise InputError(
                 f"The study {self._study.name!r} cannot be explained, because this changed: "
                 f"{'; '.join(changed)}. Name the data it was tuned on with --data; new rows go in --rows."
             )
-        return kind(problem, model, self._say)
+        return kind(problem, model, self._say, quick=self._seconds is None)
 
     @cached_property
     def _entrants(self) -> list[ContenderTrials]:
@@ -125,11 +125,6 @@ class Explaining:
         except StorageError as error:
             self._say(f"The explanation could not be stored. {error}")
         return Explanation.from_json(content)
-
-
-def _entry(study: StoredStudy) -> str | None:
-    entry = registry.PROBLEMS.get(study.record.spec["kind"])
-    return entry and registry.load(entry).explainer
 
 
 def _stored(study: StoredStudy, name: str) -> Explanation | None:

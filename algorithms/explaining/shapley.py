@@ -38,6 +38,9 @@ def sampled_shapley(
     For each reference, walk to the row one column at a time in a random order, and again in the reverse
     order; a column is credited with the change at its step. That is unbiased, and exact for a model whose
     columns interact only in pairs. Steps that change no cell are skipped.
+
+    shap's PermutationExplainer does the same, but spends seconds on its import and on compiling, and gives
+    no standard errors by reference. See docs/benchmarks/explanations.md.
     """
     ends = predict(np.concatenate([rows, references]))
     at_rows, at_references = ends[: len(rows)], ends[len(rows) :]

@@ -9,6 +9,7 @@ from ...algorithms.explaining.shapley import Shapley
 from ...algorithms.explaining.tree_shap import tree_shap
 from ..families.baseline import Constant
 from ..families.boosting import as_scores
+from ..families.catboost import CatBoostTrees
 from ..families.dense import for_all_classes
 from ..families.lightgbm import LightGBMTrees
 from ..families.linear import Linear
@@ -16,7 +17,9 @@ from ..families.trees import TreeModel
 from ..families.xgboost import XGBoostTrees
 from ..supervised.family import Predictor
 
-_SECONDS_A_NODE = 4e-7
+_BOOSTER_COST = 250
+_SHAP_IMPORT_COST = 1000
+"""Importing shap takes seconds, which only a request with time to spare should pay."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,8 @@ class Additive:
     """From that sum to `Predictor.scores`."""
     is_log_odds: bool = True
     """Whether the sum is on that scale, for classes."""
-    seconds_a_row: float = 0.0
-    """A guess for forests, where even one row to measure by can take seconds."""
+    cost: float = 1.0
+    """Roughly how many predictions take as long as one row's values."""
 
 
 def additive(predictor: Predictor) -> Additive | None:
@@ -39,6 +42,8 @@ def additive(predictor: Predictor) -> Additive | None:
             return _lightgbm(predictor)
         case XGBoostTrees():
             return _xgboost(predictor)
+        case CatBoostTrees():
+            return _catboost(predictor)
         case Linear():
             return _linear(predictor)
         case TreeModel(link="score" | "probability"):
@@ -64,7 +69,7 @@ def own_importance(predictor: Predictor, features: int) -> np.ndarray | None:
 
 
 def _from_contributions(contributions: np.ndarray, features: int) -> Shapley:
-    """Both boosters give, for each row and output, the features' values and then the base."""
+    """The boosters give, for each row and output, the features' values and then the base."""
     table = contributions.astype(np.float64).reshape(len(contributions), -1, features + 1)
     return Shapley(table[:, :, :-1].transpose(0, 2, 1), table[0, :, -1])
 
@@ -80,7 +85,9 @@ def _lightgbm(predictor: LightGBMTrees) -> Additive:
         contributions = predictor.booster.predict(rows, pred_contrib=True, num_threads=threads)
         return _from_contributions(contributions, rows.shape[1])
 
-    return Additive(shap, _booster_link(predictor, b"\nobjective=tweedie" in predictor.text))
+    return Additive(
+        shap, _booster_link(predictor, b"\nobjective=tweedie" in predictor.text), cost=_BOOSTER_COST
+    )
 
 
 def _xgboost(predictor: XGBoostTrees) -> Additive:
@@ -93,7 +100,21 @@ def _xgboost(predictor: XGBoostTrees) -> Additive:
         data = xgboost.DMatrix(rows, feature_types=booster.feature_types, enable_categorical=True)
         return _from_contributions(booster.predict(data, pred_contribs=True), rows.shape[1])
 
-    return Additive(shap, _booster_link(predictor, '"reg:tweedie"' in booster.save_config()))
+    return Additive(
+        shap, _booster_link(predictor, '"reg:tweedie"' in booster.save_config()), cost=_BOOSTER_COST
+    )
+
+
+def _catboost(predictor: CatBoostTrees) -> Additive:
+    import catboost
+
+    def shap(rows: np.ndarray, threads: int) -> Shapley:
+        pool = catboost.Pool(predictor.features(rows))
+        contributions = predictor.booster.get_feature_importance(pool, "ShapValues", thread_count=threads)
+        found = _from_contributions(contributions, rows.shape[1])
+        return Shapley(found.values[:, predictor.places], found.base)
+
+    return Additive(shap, predictor.linked, cost=_BOOSTER_COST)
 
 
 def _linear(predictor: Linear) -> Additive:
@@ -114,5 +135,5 @@ def _trees(predictor: TreeModel) -> Additive:
         lambda rows, _: tree_shap(predictor.trees, predictor.inputs(rows)),
         predictor.linked,
         is_log_odds=predictor.link == "score",
-        seconds_a_row=_SECONDS_A_NODE * len(predictor.trees.feature),
+        cost=_SHAP_IMPORT_COST + 2 * len(predictor.trees.feature) / len(predictor.trees.roots),
     )

@@ -1,7 +1,6 @@
 """SHAP values of the shipped model: exact where all its fits are trees or linear, and sampled otherwise."""
 
 import math
-import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +18,6 @@ from .result import Method
 MAX_ROWS, MIN_ROWS = 300, 20
 _MAX_REFERENCES, _MIN_REFERENCES = 1000, 4
 _MAX_SHARED, _MIN_SHARED = 16, 2
-_FIRST_ROWS = 6
 _TINY = 1e-300
 
 
@@ -73,7 +71,7 @@ class Attributor:
 
     def one(self, row: int, run: Run, rng: np.random.Generator) -> Attribution:
         rows = np.array([row])
-        if self._can_be_exact(1, run) and (exact := self._exact(rows)):
+        if self._affordable_exactly(run) >= 1 and (exact := self._exact(rows)):
             return exact
         walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
         return self._sampled(rows, self._spread(int(np.clip(walks, _MIN_REFERENCES, _MAX_REFERENCES))), rng)
@@ -82,7 +80,8 @@ class Attributor:
         """As many rows of the background as time allows; None if that is too few to summarise."""
         rows = self._background[:MAX_ROWS]
         fewest = min(MIN_ROWS, len(rows))
-        if self._can_be_exact(3 * fewest, run) and (exact := self._exact_while_time_lasts(rows, fewest, run)):
+        count = int(min(self._affordable_exactly(run), len(rows)))
+        if count >= min(3 * fewest, len(rows)) and (exact := self._exact(rows[:count])):
             return exact
         walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
         shared = int(np.clip(math.sqrt(walks / 20), _MIN_SHARED, _MAX_SHARED))
@@ -93,29 +92,11 @@ class Attributor:
         )
         return Attribution(found.shapley.centred(), found.scale, found.method, found.rows)
 
-    def _can_be_exact(self, rows: int, run: Run) -> bool:
-        seconds = rows * sum(part.seconds_a_row for part in self._parts)
-        return bool(self._parts) and seconds <= max(run.seconds_left, 0)
-
-    def _exact_while_time_lasts(self, rows: np.ndarray, fewest: int, run: Run) -> Attribution | None:
-        """In growing batches, each sized by what the last one cost."""
-        batches: list[Attribution] = []
-        done, size = 0, 1
-        while size:
-            started = time.monotonic()
-            if (batch := self._exact(rows[done : done + size])) is None:
-                return None
-            batches.append(batch)
-            done += len(batch.rows)
-            room = 0.8 * max(run.seconds_left, 0) * size / max(time.monotonic() - started, 1e-9)
-            if done == 1:
-                room = _FIRST_ROWS  # That row paid for loading the libraries.
-            elif done + room < fewest:
-                return None
-            size = int(min(room, _FIRST_ROWS * size, len(rows) - done))
-        values = np.concatenate([batch.shapley.values for batch in batches])
-        method = "exact" if all(batch.method == "exact" for batch in batches) else "chained"
-        return Attribution(Shapley(values, batches[0].shapley.base), batches[0].scale, method, rows[:done])
+    def _affordable_exactly(self, run: Run) -> float:
+        """How many rows can have exact values."""
+        if not self._parts:
+            return 0
+        return self._oracle.affordable(0.8 * run.seconds_left) / max(part.cost for part in self._parts)
 
     def _exact(self, rows: np.ndarray) -> Attribution | None:
         """None if the parts do not add up to what the model really predicts."""

@@ -42,7 +42,7 @@ def tree_listing(shares: Sequence[dict[str, Any]], importances: Sequence[dict[st
     return Listing(
         title="The trees' own importance",
         note="Gain is counted on the training rows, where a column of many values can fit noise. "
-        "Such a column is marked as inflated if its share is at least twice what the sealed rows bear out."
+        "Such a column is marked as inflated if its share is at least twice what unseen rows bear out."
         + _left_off(len(rows), len(shares)),
         section=SECTION,
         columns=["column", "share of gain", "share by shuffling"],

@@ -21,21 +21,23 @@ _MAX_STEPS = 12
 _POOR_FIT = 0.5
 
 
-def explain_row(oracle: Oracle, target: Target, number: int, label: Any, run: Run) -> RowExplanation:
-    """The pool's first row is the one to explain, and the rest are its background."""
+def explain_row(
+    oracle: Oracle, target: Target, columns: list[str], number: int, label: Any, run: Run
+) -> RowExplanation:
+    """The pool's first row is explained, and the rest its background. `columns` include unused ones."""
     pool, rng = oracle.pool, np.random.default_rng(0)
     background, outputs = np.arange(1, len(pool.cells)), oracle(pool.cells[:1])
     output = _output(target, outputs[0], label)
     found = Attributor(oracle, target, background).one(0, run.share(0.75), rng)
     fit, spreads = _lime(oracle, found.scale, output, run, rng)
     prediction, scale = float(found.scale(outputs)[0, output]), found.scale.words(output)
-    shap = _by_size(pool.names, found.shapley.values[0, :, output], pool.model.columns)
-    effects = _by_size(pool.names, fit.slopes, pool.model.columns)
+    shap = _by_size(pool.names, found.shapley.values[0, :, output], columns)
+    effects = _by_size(pool.names, fit.slopes, columns)
     slopes = dict(zip(pool.names, (fit.slopes / spreads).tolist(), strict=True))
     values = {column.name: column.shown(0) for column in pool.columns if column.is_readable}
     base = prediction - sum(shap.values())
     error = 0.0 if found.shapley.errors is None else float(found.shapley.errors[0, :, output].max())
-    decided = pool.model.blend.decide(outputs)[0]
+    decided = oracle.blend.decide(outputs)[0]
     predicted = target.classes[decided] if target.classes else prediction
     chance = f", with probability {outputs[0, decided]:.3f}" if target.classes else ""
     method = f"SHAP values are {found.method_words}" + (

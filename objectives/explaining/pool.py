@@ -13,15 +13,14 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.learning.blending import Blend
-from ..features.encoders import DateEncoder, Encoder, Feature
-from ..problems.table.model import TableModel
+from ..features.encoders import DateEncoder, Encoder, Feature, TextEncoder
+from ..features.schema import Schema
 from ..supervised.member import Member
 
 MIN_OF_A_LEVEL = 5
 """A rarer label could point to a person, so a stored explanation never shows one."""
-_PROBE_ROWS = 1024
+_PROBE_ROWS = 512
 _PROBE_SECONDS = 0.1
-_ANY_NUMBER = 1e12
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Column:
     origin: str | None = None
     """The day that a date counts from."""
     is_readable: bool = True
-    """False for a column that only a user's pipeline makes sense of."""
+    """False for free text, and for a column that only a user's pipeline makes sense of."""
 
     @property
     def is_category(self) -> bool:
@@ -53,14 +52,16 @@ class Column:
 
 
 class Pool:
-    def __init__(self, model: TableModel, matrix: np.ndarray, frame: pd.DataFrame | None) -> None:
+    def __init__(self, schema: Schema, matrix: np.ndarray, frame: pd.DataFrame | None) -> None:
         """`frame` holds the user's own columns of the same rows, if a pipeline takes them."""
-        self.model, self.matrix, self.frame = model, matrix, frame
-        self.names = model.schema.columns if frame is None else list(model.columns)
+        self.matrix, self.frame = matrix, frame
+        self.names = schema.columns if frame is None else list(frame.columns)
         places = {name: at for at, name in enumerate(self.names)}
-        self.owners = np.array([places[feature.column] for feature in model.schema.features])
+        self.owners = np.array([places[feature.column] for feature in schema.features])
         """For each encoded feature, the place of its column."""
-        encoders = {encoder.column: encoder for encoder in model.schema.encoders}
+        encoders = {
+            encoder.column: encoder for encoder in schema.encoders if not isinstance(encoder, TextEncoder)
+        }
         self.columns: list[Column] = []
         self.cells = np.empty((len(matrix), len(self.names)), np.int32)
         """The pool's own rows. Equal cells name the same row, so that they compare equal."""
@@ -81,6 +82,14 @@ class Pool:
             return pd.DataFrame({name: self.frame[name].array.take(rows) for name, rows in taken})
         return self.matrix[cells[:, self.owners], np.arange(len(self.owners))]
 
+    def with_constant(self, values: Any, column: str) -> Any:
+        """Any rows' `values`, encoded or the user's own, with the same cell of `column` in every row."""
+        if isinstance(values, np.ndarray):
+            return np.where(self.owners == self.names.index(column), 0, values)
+        assert self.frame is not None
+        own = self.frame[column]
+        return values.assign(**{column: own.array.take(np.full(len(values), own.notna().argmax()))})
+
     def by_column(self, by_feature: np.ndarray) -> np.ndarray:
         """Sum the encoded features, along the first axis, to the user's columns."""
         sums = np.zeros((len(self.names), *by_feature.shape[1:]))
@@ -91,7 +100,11 @@ class Pool:
 class Oracle:
     """Predicts made-up rows, and learns what that costs."""
 
-    def __init__(self, pool: Pool, members: Sequence[Member], blend: Blend, threads: int) -> None:
+    def __init__(
+        self, pool: Pool, members: Sequence[Member], blend: Blend, threads: int, limit: float
+    ) -> None:
+        """`limit` bounds the predictions of each step of an explanation, however much time there is."""
+        self._limit = limit
         self.pool, self.members, self.blend, self.threads = pool, members, blend, threads
         self._rows, self._seconds, self._is_measured = 0, 0.0, False
 
@@ -104,7 +117,11 @@ class Oracle:
         return self.blend(np.stack(each))
 
     def affordable(self, seconds: float) -> float:
-        """How many rows it can predict in that time."""
+        """How many rows it may predict in that time."""
+        return min(max(seconds, 0) / self.seconds_a_row, self._limit)
+
+    @property
+    def seconds_a_row(self) -> float:
         if not self._is_measured:
             self._is_measured = True
             self(self.pool.cells[:1])  # Loads the libraries.
@@ -113,7 +130,7 @@ class Oracle:
                 self(np.resize(self.pool.cells, (size, len(self.pool.names))))
                 if self._seconds > _PROBE_SECONDS:
                     break
-        return min(max(seconds, 0) * self._rows / max(self._seconds, 1e-9), _ANY_NUMBER)
+        return max(self._seconds, 1e-9) / self._rows
 
 
 def _codes(features: np.ndarray) -> np.ndarray:

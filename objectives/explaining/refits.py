@@ -1,24 +1,22 @@
-"""The winner trained again on the search rows alone: the shipped model has seen the sealed ones."""
+"""The winner trained again on one fold, so that it has rows to be scored on that are not sealed."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
-from .. import families
 from ..contender import Run
-from ..errors import InputError
-from ..families.estimator import Estimator, Fitted
 from ..problem import ContenderTrials
-from ..problems.table.model import TableModel
-from ..problems.table.problem import Table
+from ..supervised.contender import Details
+from ..supervised.cross_validation import CrossValidation
 from ..supervised.family import Family
-from ..supervised.fitting import refit
+from ..supervised.fitting import growth, refit
 from ..supervised.member import Member
-from ..supervised.rows import Features, Rows
+from ..supervised.model import SupervisedModel
+from ..supervised.rows import Features
+from .pool import Pool
 
 _MIN_ROWS = 1000
 _MIN_SECONDS = 0.5
@@ -34,15 +32,22 @@ class Refit:
 
 
 class Refits:
-    def __init__(self, problem: Table, model: TableModel, entrants: Sequence[ContenderTrials]) -> None:
-        self._problem, self._model = problem, model
-        self._families = [self._family(member) for member in model.members]
+    def __init__(
+        self,
+        data: CrossValidation,
+        model: SupervisedModel,
+        families: Sequence[Family],
+        entrants: Sequence[ContenderTrials],
+    ) -> None:
+        """`families` holds each member's. The entrants' trials tell what a fit takes."""
+        self._data, self._model, self._families = data, model, families
         self._trials = {entrant.name: entrant.trials for entrant in entrants}
+        self._train, self.held_out = data.splits.folds[-1]
 
     def within(self, run: Run) -> Refit:
         """Members give way, the lightest first, and then rows. No fit is cut short."""
-        model, searched = self._model, len(self._problem.splits.search)
-        weights, rows = model.blend.weights, searched
+        model, available = self._model, len(self._train)
+        weights, rows = model.blend.weights, available
         first, *others = np.argsort(np.negative(weights), kind="stable").tolist()
         while rows > _MIN_ROWS and self._seconds(first, rows) > max(run.seconds_left, _MIN_SECONDS):
             rows = max(int(rows / 1.5), _MIN_ROWS)
@@ -56,54 +61,38 @@ class Refits:
         who = "the winner"
         if len(members) < len(weights):
             who = f"{len(members)} of the winner's {len(weights)} members ({share:.0%} of its weight)"
-        part = f"{rows:,} of the" if rows < searched else "the"
+        part = f"{rows:,} of the" if rows < available else "the"
         blend = replace(model.blend, weights=[weights[at] / share for at in members])
-        return Refit(members, blend, rows, f"{who}, trained again on {part} {searched:,} search rows")
+        return Refit(
+            members, blend, rows, f"{who}, trained again on {part} {available:,} training rows of a fold"
+        )
 
-    def without(self, refit: Refit, column: str, threads: int) -> list[Member]:
-        """The same fits with `column` held constant. A pipeline that names the column still finds it."""
-        return [self._fit(at, refit.rows, threads, column) for at in refit.members]
+    def outputs_without(
+        self, refitted: Refit, column: str, pool: Pool, cells: np.ndarray, threads: int
+    ) -> np.ndarray:
+        """Of the same fits with `column` held constant. A pipeline that names the column still finds it."""
+        outputs = []
+        for at in refitted.members:
+            features = self._data.features(self._families[at], self._model.members[at].params)
+            flat = replace(features, values=pool.with_constant(features.values, column))
+            member = self._fit(at, refitted.rows, threads, flat)
+            values = pool.with_constant(pool.values(cells, own_columns=member.takes_columns), column)
+            outputs.append(member.outputs(values, threads))
+        return refitted.blend(np.stack(outputs))
 
-    def flattened(self, values: Any, column: str) -> Any:
-        """`values`, encoded or the user's own, with the same cell of `column` in every row."""
-        if not isinstance(values, np.ndarray):
-            table = self._problem.dataset.own_columns
-            assert table
-            own = table.values[column]
-            return values.assign(**{column: own.array.take(np.full(len(values), own.notna().argmax()))})
-        return np.where([each.column == column for each in self._model.schema.features], 0, values)
-
-    def _fit(self, at: int, count: int, threads: int, column: str | None = None) -> Member:
-        problem, member, family = self._problem, self._model.members[at], self._families[at]
-        features = problem.features(family, member.params)
-        train = family.sample(problem.rows(features, problem.splits.search).at_most(count))
-        if column is not None:
-            flat = Features(self.flattened(train.values, column), features.levels)
-            train = Rows(flat, np.arange(len(train)), train.y, train.shape)
-        return refit(family, member, train, problem.threaded(Run(threads)))
-
-    def _growth(self, at: int, rows: int) -> float:
-        most = self._families[at].most_rows(self._problem.shape) or np.inf
-        return min(rows, most) / min(self._problem.fold_rows, most)
+    def _fit(self, at: int, rows: int, threads: int, features: Features | None = None) -> Member:
+        member, family = replace(self._model.members[at], effort=1.0), self._families[at]
+        train = self._data.rows(features or self._data.features(family, member.params), self._train)
+        return refit(family, member, train.at_most(rows), self._data.threaded(Run(threads)))
 
     def _seconds(self, at: int, rows: int) -> float:
         """From what the member's trial measured."""
-        member = self._model.members[at]
+        member, family = self._model.members[at], self._families[at]
         own = (
             each
             for each in self._trials.get(member.family, ())
             if each.params.items() <= member.params.items()
         )
-        seconds = next((each.details.get("fit_seconds", each.seconds) for each in own), 0.0)
-        return seconds * self._growth(at, rows) ** self._families[at].cost_power
-
-    def _family(self, member: Member) -> Family:
-        if isinstance(fitted := member.predictors[0], Fitted):
-            return Estimator(fitted.estimator, encode=not member.takes_columns)
-        known = {**families.built_in(), **self._problem.families}
-        if member.family not in known:
-            raise InputError(
-                f"The contender {member.family!r} was given in Python. Call tune() with it again, "
-                "and explain the study that it returns."
-            )
-        return known[member.family]
+        found = next((Details.from_attrs(each.details) for each in own), Details())
+        more = growth(family, self._data.shape, rows, self._data.fold_rows)
+        return (found.fit_seconds + found.feature_seconds) * more**family.cost_power

@@ -1,4 +1,4 @@
-"""How much the winner's score on the sealed rows rests on each column."""
+"""How much the winner's score on unseen rows rests on each column."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -15,9 +15,9 @@ from ...algorithms.explaining.importance import (
     permutation_importance,
 )
 from ..contender import Run
-from ..problems.table.problem import Table
+from ..supervised.cross_validation import CrossValidation
 from .additive import own_importance
-from .pool import Oracle, Pool
+from .pool import Oracle
 from .refits import Refit, Refits
 
 _SECONDS_BETWEEN_LINES = 5.0
@@ -25,20 +25,20 @@ _MIN_ROWS, _MAX_NAMED = 60, 3
 _MIN_REPEATS, _MAX_REPEATS, _ROWS_TIMES_REPEATS = 3, 30, 10_000
 
 
-class Sealed:
-    """A model that has not seen the sealed rows, on as many of them as it can score in time."""
+class HeldOut:
+    """A model that has not seen a fold's held-out rows, on as many of them as it may score."""
 
-    def __init__(self, problem: Table, pool: Pool, rows: np.ndarray, refit: Refit, threads: int) -> None:
-        """`pool` holds the problem's `rows`, which are sealed and in random order."""
-        self._problem, self._pool, self._rows, self._refit = problem, pool, rows, refit
-        self._oracle = Oracle(pool, list(refit.members.values()), refit.blend, threads)
+    def __init__(self, data: CrossValidation, oracle: Oracle, rows: np.ndarray, refit: Refit) -> None:
+        """The oracle predicts with `refit`. Its pool holds `rows`, which are held out and in random order."""
+        self._data, self._oracle, self._pool, self._rows, self._refit = data, oracle, oracle.pool, rows, refit
         self._rng = np.random.default_rng(0)
 
     def shuffled(self, run: Run) -> tuple[dict[str, Importance], str, str]:
         """The importances, their metric, and how they were measured."""
-        seconds = self._seconds_a_row()
-        passes = min(0.9 * run.seconds_left / seconds, _MAX_REPEATS * len(self._rows))
-        cells = self._pool.cells[: max(int(passes), _MIN_ROWS)]
+        changes = changes_per_row(self._pool.cells) + 1
+        seconds_a_row = changes * self._oracle.seconds_a_row + self._seconds_to_score_a_row()
+        passes = min(0.9 * run.seconds_left / seconds_a_row, self._oracle.affordable(np.inf) / changes)
+        cells = self._pool.cells[: int(np.clip(passes, _MIN_ROWS, len(self._rows)))]
         wanted = np.clip(_ROWS_TIMES_REPEATS // len(cells), _MIN_REPEATS, _MAX_REPEATS)
         repeats = int(np.clip(passes / len(cells), 1, wanted))
         comparison = self._comparison(cells)
@@ -52,43 +52,39 @@ class Sealed:
     ) -> tuple[dict[str, Importance], str, str]:
         """As `shuffled`, for the columns in `order` until time runs out."""
         affordable = self._oracle.affordable(0.25 * run.seconds_left / len(order))
-        cells = self._pool.cells[: max(int(affordable), 5 * _MIN_ROWS)]
+        cells = self._pool.cells[: int(np.clip(affordable, 5 * _MIN_ROWS, len(self._rows)))]
         comparison, found, seconds, said = self._comparison(cells), {}, 0.0, -np.inf
         for column in order:
             if found and seconds > run.seconds_left:
                 break
-            started, outputs = time.monotonic(), []
+            started = time.monotonic()
             if started > said + _SECONDS_BETWEEN_LINES:
                 say(f"Training without each column: {len(found):,} of {len(order):,} done")
                 said = started
-            for member in refits.without(self._refit, column, run.threads):
-                values = refits.flattened(self._pool.values(cells, own_columns=member.takes_columns), column)
-                outputs.append(member.outputs(values, run.threads))
-            found[column] = comparison.importance(comparison.harms(self._refit.blend(np.stack(outputs))))
+            outputs = refits.outputs_without(self._refit, column, self._pool, cells, run.threads)
+            found[column] = comparison.importance(comparison.harms(outputs))
             seconds = time.monotonic() - started
         return found, comparison.metric.name, self._words(comparison, "the model is trained without a column")
 
-    def _seconds_a_row(self) -> float:
-        """To shuffle every column once: predicting, and scoring, which is dear for ranks of many classes."""
-        predicting = (changes_per_row(self._pool.cells) + 1) / self._oracle.affordable(1.0)
+    def _seconds_to_score_a_row(self) -> float:
+        """Once for every column. It is dear for ranks of many classes."""
         trial = self._comparison(self._pool.cells[: 5 * _MIN_ROWS])
         started = time.thread_time()
         trial.harms(trial.intact[::-1])
-        return predicting + len(self._pool.names) * (time.thread_time() - started) / len(trial.intact)
+        return len(self._pool.names) * (time.thread_time() - started) / len(trial.intact)
 
     def _comparison(self, cells: np.ndarray) -> Comparison:
         """By the study's metric or, where these rows leave it undefined, by the task's usual loss."""
-        problem, rows, intact = self._problem, self._rows[: len(cells)], self._oracle(cells)
-        scored = (problem.target.y[rows], intact, problem.splits.units[rows], self._rng)
-        comparison = Comparison(problem.scorer, *scored)
-        return comparison if comparison.is_defined else Comparison(problem.target.metric(None), *scored)
+        data, rows, intact = self._data, self._rows[: len(cells)], self._oracle(cells)
+        scored = (data.target.y[rows], intact, data.splits.units[rows], self._rng)
+        comparison = Comparison(data.scorer, *scored)
+        return comparison if comparison.is_defined else Comparison(data.target.metric(None), *scored)
 
     def _words(self, comparison: Comparison, change: str) -> str:
-        scored, sealed = len(comparison.intact), len(self._problem.splits.sealed)
-        metric, part = comparison.metric, f"{scored:,} of the" if scored < sealed else "the"
+        metric = comparison.metric
         return (
-            f"The {'rise' if metric.sign == 1 else 'fall'} in {metric.label} on {part} {sealed:,} sealed "
-            f"rows when {change}, with 95% intervals. Measured on {self._refit.words}."
+            f"The {'rise' if metric.sign == 1 else 'fall'} in {metric.label} on {len(comparison.intact):,} "
+            f"held-out rows of the search when {change}, with 95% intervals. Measured on {self._refit.words}."
         )
 
 
@@ -105,14 +101,14 @@ def headline(importances: Sequence[dict[str, Any]]) -> str:
     leading = takewhile(lambda each: each["interval"] and each["interval"][0] > 0, importances)
     sure = [each["feature"] for each in leading]
     if not sure:
-        return "No single column stands out on the sealed rows."
+        return "No single column stands out on the held-out rows."
     return f"The winner relies most on {', then '.join(sure[:_MAX_NAMED])}."
 
 
-def tree_importances(pool: Pool, shuffled: dict[str, Importance]) -> list[dict[str, Any]]:
+def tree_importances(oracle: Oracle, shuffled: dict[str, Importance]) -> list[dict[str, Any]]:
     """Each column's share of the shipped trees' gain, over the members by their weights."""
-    model, shares = pool.model, np.zeros(len(pool.names))
-    for member, weight in zip(model.members, model.blend.weights, strict=True):
+    pool, shares = oracle.pool, np.zeros(len(oracle.pool.names))
+    for member, weight in zip(oracle.members, oracle.blend.weights, strict=True):
         for predictor in member.predictors:
             if (gains := own_importance(predictor, len(pool.owners))) is not None and gains.sum() > 0:
                 shares += pool.by_column(gains / gains.sum()) * weight / len(member.predictors)

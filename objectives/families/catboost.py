@@ -48,8 +48,18 @@ class CatBoostTrees(Predictor):
         return catboost.CatBoost().load_model(blob=self.cbm)
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        raw = self.booster.predict(_features(values, self.levels), "RawFormulaVal", thread_count=threads)
-        raw = raw.reshape(len(values), -1)
+        raw = self.booster.predict(self.features(values), "RawFormulaVal", thread_count=threads)
+        return self.linked(raw.reshape(len(values), -1))
+
+    def features(self, values: np.ndarray) -> Any:
+        return _features(values, self.levels)
+
+    @property
+    def places(self) -> np.ndarray:
+        """Where each of our columns stands among the booster's features."""
+        return np.argsort(np.argsort(np.asarray(self.levels) > 2, kind="stable"))
+
+    def linked(self, raw: np.ndarray) -> np.ndarray:
         if not self.classes:
             return self.scale.restore(raw)
         return np.hstack([0 * raw, raw]) if self.classes == 2 else raw

@@ -15,6 +15,7 @@ from ..errors import require_extra
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import CrossFit, Family, Fitting, Predictor
 from ..supervised.rows import Rows, Shape
+from .cnn_weights import Weights, padding_of
 
 CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""
@@ -22,25 +23,11 @@ _MAX_BLOCKS = 5
 _DEFAULT_VIEWS = 48_000
 
 
-def padding_of(params: Params) -> int:
-    return (params["kernel_size"] - 1) // 2 if params["padding"] == "same" else 0
-
-
 @dataclass(frozen=True)
-class ConvolutionalNetwork(Predictor):
-    """Takes rows by channels by height by width. Each block convolves, pools, normalises and rectifies."""
+class ConvolutionalNetwork(Weights, Predictor):
+    """Takes rows by channels by height by width."""
 
     kind = "cnn"
-    mean: np.ndarray
-    spread: np.ndarray
-    kernels: list[np.ndarray]
-    norms: list[np.ndarray]
-    """For each block: gain, bias, mean and variance by filter."""
-    head_weights: np.ndarray
-    head_biases: np.ndarray
-    stride: int
-    padding: int
-    head: str
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         require_extra("torch", "images")
@@ -152,7 +139,7 @@ class CNN(Family):
         from .cnn_training import train_network
 
         options = {"device": self.device, "may_turn": not self.is_spectrogram, "after_epoch": after_epoch}
-        return train_network(train, params, run, seed, **options)
+        return ConvolutionalNetwork(**vars(train_network(train, params, run, seed, **options)))
 
     def _most_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():

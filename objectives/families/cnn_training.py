@@ -14,8 +14,8 @@ from ...algorithms.learning.convolution import side_after
 from ..contender import Run
 from ..space import Params
 from ..supervised.rows import Rows
-from .cnn import ConvolutionalNetwork, padding_of
 from .cnn_network import Layers, torch_threads
+from .cnn_weights import Weights, padding_of
 
 AfterEpoch = Callable[[float, Callable[[np.ndarray], np.ndarray]], None]
 """Takes the share of the training that is done, and a function that scores rows."""
@@ -35,7 +35,7 @@ def train_network(
     device: str,
     may_turn: bool,
     after_epoch: AfterEpoch | None = None,
-) -> ConvolutionalNetwork:
+) -> Weights:
     """Raises `OutOfTime` rather than train for fewer steps."""
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -72,7 +72,7 @@ def _batches(rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np
         yield from np.array_split(rng.permutation(rows), per_epoch)
 
 
-def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> ConvolutionalNetwork:
+def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Weights:
     sample = train.at_most(1000).values
     depth, kernel, stride = params["depth"], params["kernel_size"], params["stride"]
     padding = padding_of(params)
@@ -88,7 +88,7 @@ def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Convolu
         return rng.uniform(-1, 1, shape) / math.sqrt(math.prod(shape[1:]))
 
     spread = sample.std(axis=(0, 2, 3), dtype=np.float64)
-    return ConvolutionalNetwork(
+    return Weights(
         mean=sample.mean(axis=(0, 2, 3), dtype=np.float64),
         spread=np.where(spread > 1e-6, spread, 1),
         kernels=[drawn(widths[block + 1], widths[block], kernel, kernel) for block in range(depth)],

@@ -91,7 +91,7 @@ def _print_overall(found: "Explanation") -> None:
     if found.shap_scale:
         print_line(f"SHAP values are on the scale of: {found.shap_scale}.")
     if columns[" "]:
-        print_line("Inflated: the column's many values win it more gain than the sealed rows bear out.")
+        print_line("Inflated: the column's many values win it more gain than unseen rows bear out.")
     print_line()
     print_line(found.summary, bold=True)
 

@@ -62,7 +62,7 @@ class Application:
 
     def _optunas_page(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"].startswith("/api/"):
-            records = {record.id: record for record in self._database.read(listing.records)}
+            records = {record.id or record.name: record for record in self._database.read(listing.records)}
             if self._records.keys() - records.keys():  # It caches by id, and SQLite reuses a deleted one.
                 self._dashboard = optuna_dashboard.wsgi(self._storage)
             self._records = records

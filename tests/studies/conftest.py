@@ -7,7 +7,7 @@ OVERFLOWING = """[...document.querySelectorAll("html, table, .ranked, .tile, pre
     || each.getBoundingClientRect().right > each.closest("figure")?.getBoundingClientRect().right + 1)
   .map((each) => each.closest("figure")?.querySelector("h3").textContent ?? each.tagName)"""
 SMALLEST_TYPE = """Math.min(...[...document.querySelectorAll("main *")]
-  .filter((each) => each.checkVisibility() && [...each.childNodes].some((node) => node.data?.trim()))
+  .filter((each) => each.checkVisibility() && [...each.childNodes].some((node) => node.nodeValue?.trim()))
   .map((each) => parseFloat(getComputedStyle(each).fontSize) * (each.getScreenCTM?.() ? Math.hypot(
     each.getScreenCTM().a, each.getScreenCTM().b) : each.currentCSSZoom)))"""
 IS_DARK = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128"

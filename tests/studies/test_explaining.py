@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from bakeoff import objectives, studies
-from bakeoff.objectives.explaining.table import TableExplainer
+from bakeoff.objectives.problems.table.explainer import TableExplainer
 from bakeoff.studies.explaining import can_explain
 
 HOSTILE = "<img src=x onerror=alert(1)> [bold]x"
@@ -81,7 +81,7 @@ def test_a_users_pipeline_is_explained_from_the_database_and_the_data_frame(make
         )
     )
     study = studies.load("rows")
-    with pytest.raises(objectives.InputError, match="was a DataFrame"):
+    with pytest.raises(objectives.InputError, match="came from memory"):
         study.explain()
     assert [each["feature"] for each in study.explain(table).importances if each["importance"]] == ["x"]
     assert study.explain_row(rows={"x": 3, "kind": "male", "noise": None}, data=table).shap["x"] > 0.3

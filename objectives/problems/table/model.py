@@ -1,7 +1,7 @@
 """A table's winner as a scikit-learn estimator that checks its input."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from ...families.estimator import Estimator, Fitted
 from ...features import Schema
 from ...model import Predictions
 from ...reading import ReadOptions, read_table
+from ...supervised.family import Family
 from ...supervised.fitting import refit
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
@@ -118,21 +119,25 @@ class TableModel(SupervisedModel, BaseEstimator):
         self.schema = Schema.infer(frame)
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
         levels = [len(feature.levels or ()) for feature in self.schema.features]
-        known = families.built_in()
         refitted = []
         for member in self.members:
-            first = member.predictors[0]
-            family = (
-                Estimator(first.estimator, encode=not member.takes_columns)
-                if isinstance(first, Fitted)
-                else known[member.family]
-            )
             rows = Rows(
                 Features(self.values_for(member, inputs), levels), np.arange(len(labels)), labels, self.shape
             )
-            refitted.append(refit(family, member, rows, Run()))
+            refitted.append(refit(self.family_of(member), member, rows, Run()))
         self.members = refitted
         return self
+
+    def family_of(self, member: Member, own: Mapping[str, Family] | None = None) -> Family:
+        """What trains `member` again. `own` holds any families that the user wrote."""
+        if isinstance(fitted := member.predictors[0], Fitted):
+            return Estimator(fitted.estimator, encode=not member.takes_columns)
+        if family := {**families.built_in(), **(own or {})}.get(member.family):
+            return family
+        raise InputError(
+            f"The contender {member.family!r} was given in Python. Call tune() with it again, and use the "
+            "study that it returns."
+        )
 
     def state(self) -> dict[str, Any]:
         return super().state() | {

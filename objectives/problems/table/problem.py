@@ -42,7 +42,6 @@ class Table(Supervised):
     """
 
     kind = "table"
-    explainer = "explaining.table:TableExplainer"
     settings: TableSettings
 
     @takes(TableSettings)

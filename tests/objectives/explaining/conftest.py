@@ -5,8 +5,8 @@ import pytest
 from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Run
-from bakeoff.objectives.explaining.table import TableExplainer
 from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
+from bakeoff.objectives.problems.table.explainer import TableExplainer
 from bakeoff.objectives.supervised.fitting import refit
 
 SMALL = {"rounds": 20, "n_estimators": 20, "epochs": 8}
@@ -35,7 +35,7 @@ def winner():
             members.append(fits[0])
             entrants.append(ContenderTrials(name, [trial], trial))
         model = problem.model(members, blend or Blend([1 / len(members)] * len(members)))
-        explainer = TableExplainer(problem, model, lambda text: None)
+        explainer = TableExplainer(problem, model, lambda text: None, quick=False)
         return SimpleNamespace(
             problem=problem,
             model=model,

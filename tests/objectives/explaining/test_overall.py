@@ -1,3 +1,4 @@
+import calendar
 import json
 import time
 
@@ -25,7 +26,7 @@ def test_an_ensemble_ranks_the_signal_first_and_lists_every_column(winner, make_
     assert intervals["x"][0] > 0 == importances["id"]
     assert intervals["noise"][0] <= 0
     assert found.summary.startswith("The winner relies most on x")
-    assert "the winner, trained again on the 320 search rows" in found.method
+    assert "the winner, trained again on the 256 training rows of a fold" in found.method
 
 
 def test_impurity_ranks_a_random_many_valued_column_high_and_unseen_rows_do_not(winner):
@@ -83,23 +84,35 @@ def test_nothing_stored_points_to_a_row(winner, make_table):
     assert {shade for shades in swarm["shades"] for shade in shades} <= {None, 0, 0.25, 0.5, 0.75, 1}
 
 
-def test_with_a_test_file_the_shipped_model_itself_is_measured(winner, make_table):
-    found = winner(make_table(), ["ridge"], test=make_table(rows=80, seed=1)).overall()
-    assert "80 sealed rows" in found.method
-    assert found.method.endswith("Measured on the shipped model.")
+def test_the_sealed_outcomes_play_no_part(winner, make_table):
+    rows, test = make_table("regression"), make_table("regression", rows=80, seed=1)
+    won, scrambled = (winner(rows, ["ridge"], test=each) for each in (test, test.assign(y=-test["y"])))
+    assert plain([won.overall(), won.dropped()]) == plain([scrambled.overall(), scrambled.dropped()])
+    assert won.problem.sealed.looks == 0
+
+
+def test_a_text_counts_as_one_column(winner, make_table):
+    rng, table = np.random.default_rng(0), make_table("regression", rows=300)
+    filler = [" ".join(rng.choice(list(calendar.month_name)[1:], 8)) for _ in range(300)]
+    is_late = rng.random(300) < 0.5
+    table["remark"] = np.char.add(np.where(is_late, "it came late ", "it came early "), filler)
+    won = winner(table.assign(y=table["y"] + 20 * is_late), ["ridge"])
+    found = won.overall()
+    assert set(by_feature(found.importances)) == set(won.row(0).shap) == {"x", "kind", "noise", "remark"}
+    assert "remark" not in by_feature(found.dependence, "values")
 
 
 def test_short_of_time_members_and_rows_give_way_and_it_says_so(winner, make_table):
     won = winner(make_table(rows=2500), ["ridge", "lightgbm"], blend=Blend([0.25, 0.75]), seconds=1e6)
     found = won.overall(Run(deadline=time.monotonic()))
     assert (
-        "1 of the winner's 2 members (75% of its weight), trained again on 1,000 of the 2,000" in found.method
+        "1 of the winner's 2 members (75% of its weight), trained again on 1,000 of the 1,600" in found.method
     )
-    assert "60 of the 500 sealed rows" in found.method
+    assert "on 60 held-out rows" in found.method
     assert found.importances[0]["feature"] == "x"
     dropped = won.dropped(Run(deadline=time.monotonic()))
     assert list(by_feature(dropped.importances)) == ["x"]
-    assert dropped.notes == ["There was no time to train without kind, noise; give more with --time."]
+    assert dropped.notes == ["There was no time to train without kind and noise; give more with --time."]
 
 
 def test_the_baseline_relies_on_nothing(winner, make_table):

@@ -83,18 +83,18 @@ def test_in_the_diabetes_table_s5_pushes_upward_by_its_coefficient(winner):
 
 
 def test_a_pipeline_gets_its_own_columns_and_those_it_drops_get_zero(winner, make_table):
-    table = make_table("regression").assign(name=[f"Person {at}" for at in range(200)])
+    table = make_table("regression")
     columns = make_column_transformer((OneHotEncoder(), ["kind"]), ("passthrough", ["x"]))
     won = winner(table, [Estimator(make_pipeline(columns, LinearRegression()))])
-    new = pd.DataFrame({"name": "New", "noise": 0.0, "kind": ["MALE"], "x": 2.0})
+    new = pd.DataFrame({"noise": 0.0, "kind": ["MALE"], "x": 2.0})
     found = won.row(None, rows=new)
     assert_adds_up_to_the_shipped_prediction(found, won.model, new)
-    assert found.shap["noise"] == found.shap["name"] == 0
+    assert found.shap["noise"] == 0
     slope = won.model.members[0].predictors[0].estimator[-1].coef_[-1]
     assert found.shap["x"] == pytest.approx(slope * (2 - table["x"].mean()))
     for explained in (won.overall(), won.dropped()):
         importances = {each["feature"]: each["importance"] for each in explained.importances}
-        assert importances["x"] > importances["kind"] > importances["noise"] == importances["name"] == 0
+        assert importances["x"] > importances["kind"] > importances["noise"] == 0
 
 
 def test_values_are_shown_as_the_user_wrote_them(winner, make_table):

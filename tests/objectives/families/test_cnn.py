@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
 from bakeoff.objectives.contender import OutOfTime, Run
-from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork, padding_of
+from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork
+from bakeoff.objectives.families.cnn_weights import padding_of
 from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 
 pytest.importorskip("torch", reason="needs the extra: images")

@@ -1,6 +1,6 @@
 """Explanations of a table's winner, within a time bound."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any
@@ -8,33 +8,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..contender import Run
-from ..errors import InputError
-from ..families.estimator import Estimator, Fitted
-from ..findings import Finding
-from ..problem import ContenderTrials, Problem
-from ..problems.table.inputs import Inputs, own_columns
-from ..problems.table.model import TableModel
-from ..problems.table.problem import Table
-from ..reading.words import listed
-from ..settings import path_of
-from . import charts, curves, reliance
-from .attribution import Attributor
-from .explainer import Explainer
-from .one_row import explain_row
-from .pool import Oracle, Pool
-from .refits import Refit, Refits
-from .result import Explanation, RowExplanation
+from ...contender import Run
+from ...errors import InputError
+from ...explaining import charts, curves, reliance
+from ...explaining.attribution import Attributor
+from ...explaining.one_row import explain_row
+from ...explaining.pool import Oracle, Pool
+from ...explaining.refits import Refit, Refits
+from ...explaining.result import Explanation, RowExplanation
+from ...families.estimator import Estimator, Fitted
+from ...findings import Finding
+from ...formatting import listed
+from ...problem import ContenderTrials, Problem
+from ...settings import path_of
+from .inputs import Inputs, own_columns
+from .model import TableModel
+from .problem import Table
 
-_MAX_SEALED, _MAX_BACKGROUND = 5000, 2000
+_MAX_HELD_OUT, _MAX_BACKGROUND = 5000, 2000
+_PREDICTIONS = 16_000
+"""For each step of an explanation that is given no time of its own. Shuffling gets twice as many."""
 
 
-class TableExplainer(Explainer):
-    problem: Table
-    model: TableModel
+class TableExplainer:
+    """Each method sizes its samples to end by `run.deadline`, and tells `say` of each step."""
+
+    def __init__(self, problem: Table, model: TableModel, say: Callable[[str], None], *, quick: bool) -> None:
+        """Unless it is `quick`, only the time and the usefulness of a sample limit its size."""
+        self.problem, self.model, self.say = problem, model, say
+        self._limit = _PREDICTIONS if quick else np.inf
 
     @classmethod
     def read_problem(cls, spec: dict[str, Any], model: TableModel, data: Any) -> Problem:
+        """Like `Problem.from_spec`, but the contenders need not be at hand."""
         fits = [member.predictors[0] for member in model.members if member.takes_columns]
         # Any pipeline among the contenders makes the table keep its own columns.
         pipelines = [
@@ -44,14 +50,9 @@ class TableExplainer(Explainer):
 
     def overall(self, entrants: Sequence[ContenderTrials], run: Run) -> Explanation:
         target, rng = self.problem.target, np.random.default_rng(0)
-        if np.isin(self.problem.splits.sealed, self.problem.splits.final).any():
-            self.say("Training the winner again without the sealed rows")
-            refit = Refits(self.problem, self.model, entrants).within(run.share(0.4))
-        else:
-            shipped = dict(enumerate(self.model.members))
-            refit = Refit(shipped, self.model.blend, len(self.problem.splits.final), "the shipped model")
+        refits, refit = self._refit(entrants, run.share(0.4))
         self.say("Shuffling each column")
-        shuffled, metric, method = self._sealed(refit, run).shuffled(run.share(0.5))
+        shuffled, metric, method = self._held_out(refits, refit, run).shuffled(run.share(0.5))
         importances = reliance.ranked(shuffled, self._unused(shuffled))
 
         self.say("Tracing partial dependence")
@@ -63,7 +64,7 @@ class TableExplainer(Explainer):
         self.say("Working out SHAP values")
         found = Attributor(oracle, target, background).many(run, rng)
 
-        shares, notes = reliance.tree_importances(pool, shuffled), []
+        shares, notes = reliance.tree_importances(oracle, shuffled), []
         findings: list[Finding] = [charts.importance_chart("Permutation importance", importances, method)]
         findings += [charts.tree_listing(shares, importances)] if shares else []
         findings += charts.shap_summaries(found, pool.columns) if found else []
@@ -97,10 +98,9 @@ class TableExplainer(Explainer):
         self, entrants: Sequence[ContenderTrials], order: Sequence[str], run: Run
     ) -> Explanation:
         used = self.model.columns if self._has_pipeline else self.model.schema.columns
-        order, refits = [name for name in order if name in used], Refits(self.problem, self.model, entrants)
-        self.say("Training the winner again without the sealed rows")
-        refit = refits.within(run.share(0.7 / (len(order) + 1)))
-        found, metric, method = self._sealed(refit, run).dropped(refits, order, run, self.say)
+        order = [name for name in order if name in used]
+        refits, refit = self._refit(entrants, run.share(0.7 / (len(order) + 1)))
+        found, metric, method = self._held_out(refits, refit, run).dropped(refits, order, run, self.say)
         importances = reliance.ranked(found, self._unused(used))
         left = [name for name in order if name not in found]
         return Explanation(
@@ -125,8 +125,8 @@ class TableExplainer(Explainer):
         matrix, frame = self._taken(self._background())
         if frame is not None and first[1] is not None:
             frame = self.model.with_categories(pd.concat([first[1], frame], ignore_index=True))
-        oracle = self._oracle(Pool(self.model, np.vstack([first[0], matrix]), frame), run)
-        found = explain_row(oracle, self.problem.target, number, label, run)
+        oracle = self._oracle(Pool(self.model.schema, np.vstack([first[0], matrix]), frame), run, 2)
+        found = explain_row(oracle, self.problem.target, self.model.columns, number, label, run)
         return replace(found, notes=[*notes, *found.notes])
 
     def _own_row(self, number: int) -> tuple[tuple[np.ndarray, pd.DataFrame | None], list[str]]:
@@ -160,14 +160,23 @@ class TableExplainer(Explainer):
         return encoded.take(rows), own.take(rows) if own and self._has_pipeline else None
 
     def _pool(self, rows: np.ndarray) -> Pool:
-        return Pool(self.model, *self._taken(rows))
+        return Pool(self.model.schema, *self._taken(rows))
 
-    def _oracle(self, pool: Pool, run: Run) -> Oracle:
-        return Oracle(pool, self.model.members, self.model.blend, run.threads)
+    def _oracle(self, pool: Pool, run: Run, share: float = 1.0) -> Oracle:
+        return Oracle(pool, self.model.members, self.model.blend, run.threads, share * self._limit)
 
-    def _sealed(self, refit: Refit, run: Run) -> reliance.Sealed:
-        rows = np.random.default_rng(0).permutation(self.problem.splits.sealed)[:_MAX_SEALED]
-        return reliance.Sealed(self.problem, self._pool(rows), rows, refit, run.threads)
+    def _refit(self, entrants: Sequence[ContenderTrials], run: Run) -> tuple[Refits, Refit]:
+        self.say("Training the winner again on one fold")
+        known = [self.model.family_of(member, self.problem.families) for member in self.model.members]
+        refits = Refits(self.problem, self.model, known, entrants)
+        return refits, refits.within(run)
+
+    def _held_out(self, refits: Refits, refit: Refit, run: Run) -> reliance.HeldOut:
+        rows = np.random.default_rng(0).permutation(refits.held_out)[:_MAX_HELD_OUT]
+        oracle = Oracle(
+            self._pool(rows), [*refit.members.values()], refit.blend, run.threads, 2 * self._limit
+        )
+        return reliance.HeldOut(self.problem, oracle, rows, refit)
 
 
 def _checked(number: int | None, rows: int, whose: str) -> int:
