@@ -5,12 +5,24 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import AsJson, comma_list, reads_files
+from .options import AsJson, comma_list, reads_files, with_group
 
-Success = Annotated[str | None, Option(metavar="VALUE", help="The outcome that counts as a success.")]
-OutOf = Annotated[
-    str | None, Option(metavar="COL", help="The column of trials, where the outcome counts successes.")
-]
+
+def _experiment(
+    success: Annotated[
+        str | None, Option(metavar="VALUE", help="The outcome that counts as a success.")
+    ] = None,
+    out_of: Annotated[
+        str | None,
+        Option(metavar="COL", help="Where a row sums up many participants, the column that counts them."),
+    ] = None,
+    per_row: Annotated[bool, Option("--per-row", help="Take each row as one participant.")] = False,
+    blank: Annotated[str | None, Option(metavar="zero|missing", help="What a blank outcome means.")] = None,
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+reads_experiment = with_group("experiment", _experiment)
 
 
 def numbers_in(text: str | None, option: str) -> Any:
@@ -33,13 +45,13 @@ def numbers_in(text: str | None, option: str) -> Any:
 
 
 @reads_files
+@reads_experiment
 def ab(
     file: Annotated[Path, Argument(metavar="FILE", help="One row for each participant, or see --out-of.")],
     arm: Annotated[str, Option(metavar="COL", help="Which variant the row saw.")],
     outcome: Annotated[str, Option(metavar="COL", help="Binary (0 and 1, yes and no) or any number.")],
     options: Any,
-    success: Success = None,
-    out_of: OutOf = None,
+    experiment: dict[str, Any],
     control: Annotated[
         str | None, Option(metavar="ARM", help="The arm that the others are compared with.")
     ] = None,
@@ -54,14 +66,13 @@ def ab(
 ) -> None:
     """Analyse an A/B test: each arm's posterior, its chance of being best, and the classical test."""
     from ...objectives.problems.ab.analysis import ab_test
-    from .output import print_json, print_line, print_notes, print_table, spare
+    from .output import print_json, print_line, print_notes, print_table
 
     result = ab_test(
         file,
         arm=arm,
         outcome=outcome,
-        success=success,
-        out_of=out_of,
+        **experiment,
         control=control,
         split=numbers_in(split, "--split"),
         prior=numbers_in(prior, "--prior"),
@@ -70,12 +81,12 @@ def ab(
     )
     print_notes(result.notes)
     if output:
-        from ..files import write_atomically
+        from ...objectives.output import write_file
         from ..report import findings_page
 
         summary = " ".join([f"{result.sentence}.", *result.warnings])
         page = findings_page(f"A/B test of {result.outcome}", summary, result.findings())
-        print_notes([f"Wrote {write_atomically(spare(output, file), page.encode())}"])
+        print_notes([f"Wrote {write_file(output, page.encode(), [file])}"])
     if as_json:
         print_json(result.summary())
         return

@@ -9,9 +9,9 @@ import numpy as np
 from ....algorithms.bayes import classical
 from ....algorithms.bayes.best import difference_interval, expected_loss, probability_best
 from ....algorithms.bayes.conjugate import Beta, Negated, Student
+from ...decisions.experiment import Experiment, read_experiment
 from ...errors import InputError, require_known
 from ...reading import ReadOptions, Source
-from .groups import Groups, read_groups
 from .result import ABTest, Arm, Assignment
 
 CONVINCING = 0.95
@@ -26,30 +26,65 @@ def ab_test(
     outcome: str,
     success: str | None = None,
     out_of: str | None = None,
+    per_row: bool = False,
+    blank: str | None = None,
     control: str | None = None,
     split: Mapping[str, float] | None = None,
     prior: Sequence[float] | None = None,
     direction: str = "maximize",
     options: ReadOptions | None = None,
 ) -> ABTest:
-    """Compare the arms of an experiment, from a file or a DataFrame. See docs/ab.md."""
+    """Say which arm of an experiment is best, how sure that is, and what it costs to be wrong.
+
+    Args:
+        source: A file or a DataFrame, with a row for each participant or see `out_of`.
+        arm: The column that says which variant a row saw.
+        outcome: The column to compare: binary, or any numbers.
+        success: The value of `outcome` that is a success; every other is then a failure.
+        out_of: Where a row sums up many participants, the column that counts them.
+        per_row: Take each row as one participant, whatever the other columns suggest.
+        blank: Whether a blank outcome is "zero" or "missing", where the table leaves doubt.
+        control: The arm that the others are compared with.
+        split: The planned share of each arm; by default equal.
+        prior: The two shapes of a rate's Beta prior; by default (1, 1).
+        direction: "maximize" or "minimize".
+        options: How to read the file.
+
+    Returns:
+        Each arm's posterior in `arms`, the `winner` or None, and a `sentence` that sums them up.
+
+    Example:
+        >>> import pandas as pd
+        >>> counts = pd.DataFrame({"page": ["old", "new"], "bought": [100, 150], "visitors": 1000})
+        >>> ab_test(counts, arm="page", outcome="bought", out_of="visitors").winner
+        'new'
+    """
     require_known("direction", direction, ("maximize", "minimize"))
-    groups = read_groups(source, arm=arm, outcome=outcome, success=success, out_of=out_of, options=options)
-    named_control = (name for name in groups.names if name.casefold() == "control")
-    control = next(named_control, groups.names[0]) if control is None else str(control)
-    require_known("arm", control, groups.names)
-    beliefs = _posteriors(groups, prior)
+    test = read_experiment(
+        source,
+        arm=arm,
+        outcome=outcome,
+        success=success,
+        out_of=out_of,
+        per_row=per_row,
+        blank=blank,
+        options=options,
+    )
+    named_control = (name for name in test.names if name.casefold() == "control")
+    control = next(named_control, test.names[0]) if control is None else str(control)
+    require_known("arm", control, test.names)
+    beliefs = _posteriors(test, prior)
     aims = beliefs if direction == "maximize" else [Negated(belief) for belief in beliefs]
     chances, losses, reference = (
         probability_best(aims),
         expected_loss(aims),
-        beliefs[groups.names.index(control)],
+        beliefs[test.names.index(control)],
     )
     arms = [
         Arm(
             name=name,
-            n=int(groups.sizes[index]),
-            observed=float(groups.means[index]),
+            n=int(test.sizes[index]),
+            observed=float(test.means[index]),
             mean=float(belief.mean),
             interval=belief.interval(),
             probability_best=float(chances[index]),
@@ -57,84 +92,83 @@ def ab_test(
             difference=None if name == control else float(belief.mean - reference.mean),
             difference_interval=None if name == control else difference_interval(belief, reference),
         )
-        for index, (name, belief) in enumerate(zip(groups.names, beliefs, strict=True))
+        for index, (name, belief) in enumerate(zip(test.names, beliefs, strict=True))
     ]
-    assignment = _assignment(groups, split)
-    leader, leader_by_data = int(chances.argmax()), groups.means * (1 if direction == "maximize" else -1)
+    assignment = _assignment(test, split)
+    leader, leader_by_data = int(chances.argmax()), test.means * (1 if direction == "maximize" else -1)
     # A flat prior makes a small arm look good when rates are low; it must not decide the test.
     is_clear = chances[leader] >= CONVINCING and (leader_by_data >= leader_by_data[leader]).sum() == 1
     return ABTest(
         outcome=outcome,
-        binary=groups.values is None,
+        binary=test.values is None,
         direction=direction,
         control=control,
         arms=arms,
-        winner=groups.names[leader] if is_clear and not assignment.uneven else None,
-        classical=_classical(groups),
+        winner=test.names[leader] if is_clear and not assignment.uneven else None,
+        classical=_classical(test),
         assignment=assignment,
-        warnings=_warnings(groups, assignment, planned=split is not None),
-        notes=groups.notes,
+        warnings=_warnings(test, assignment, planned=split is not None),
+        notes=test.notes,
         posteriors=beliefs,
     )
 
 
-def _successes(groups: Groups) -> np.ndarray:
-    return np.rint(groups.means * groups.sizes)
+def _successes(test: Experiment) -> np.ndarray:
+    return np.rint(test.means * test.sizes)
 
 
-def _posteriors(groups: Groups, prior: Any) -> list[Beta] | list[Student]:
-    if groups.values is not None:
+def _posteriors(test: Experiment, prior: Any) -> list[Beta] | list[Student]:
+    if test.values is not None:
         if prior is not None:
             raise InputError(
                 "A Beta prior suits only a binary outcome, and this one is continuous. Leave it out."
             )
-        return [Student.of_mean(values) for values in groups.values]
+        return [Student.of_mean(values) for values in test.values]
     prior = (1, 1) if prior is None else tuple(prior)
     if len(prior) != 2 or not all(isinstance(shape, Real) and 0.1 <= float(shape) <= 1e9 for shape in prior):
         raise InputError(f"The prior is Beta's two shapes, each from 0.1 to 10^9, such as 1,1; not {prior}.")
     return [
-        Beta(*prior).update(won, size - won)
-        for won, size in zip(_successes(groups), groups.sizes, strict=True)
+        Beta(*prior).update(won, size - won) for won, size in zip(_successes(test), test.sizes, strict=True)
     ]
 
 
-def _classical(groups: Groups) -> classical.ClassicalTest:
-    if groups.values is None:
-        return classical.equal_rates(_successes(groups), groups.sizes)
-    return classical.equal_means(groups.values)
+def _classical(test: Experiment) -> classical.ClassicalTest:
+    if test.values is None:
+        return classical.equal_rates(_successes(test), test.sizes)
+    return classical.equal_means(test.values)
 
 
-def _assignment(groups: Groups, split: Mapping[str, float] | None) -> Assignment:
-    planned = dict.fromkeys(groups.names, 1.0)
+def _assignment(test: Experiment, split: Mapping[str, float] | None) -> Assignment:
+    planned = dict.fromkeys(test.names, 1.0)
     if split is not None:
         planned = {str(name): share for name, share in split.items()} if isinstance(split, Mapping) else {}
     for name in planned:
-        require_known("arm", name, groups.names)
-    shares = np.array([planned.get(name, 0) for name in groups.names], dtype=float)
+        require_known("arm", name, test.names)
+    shares = np.array([planned.get(name, 0) for name in test.names], dtype=float)
     if not (np.isfinite(shares) & (shares > 0)).all():
-        example = ",".join(f"{name}=50" for name in groups.names)
+        example = ",".join(f"{name}=50" for name in test.names)
         raise InputError(f"The split needs a share above 0 for each arm, as in {example}; not {split}.")
-    p_value = classical.planned_split(groups.assigned, shares).p_value
+    p_value = classical.planned_split(test.assigned, shares).p_value
     return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < _UNEVEN)
 
 
-def _warnings(groups: Groups, assignment: Assignment, *, planned: bool) -> list[str]:
+def _warnings(test: Experiment, assignment: Assignment, *, planned: bool) -> list[str]:
     warnings = []
     if assignment.uneven:
-        shares = groups.assigned / groups.assigned.sum()
-        found = ", ".join(f"{name} {share:.1%}" for name, share in zip(groups.names, shares, strict=True))
+        shares = test.assigned / test.assigned.sum()
+        found = ", ".join(f"{name} {share:.1%}" for name, share in zip(test.names, shares, strict=True))
         warnings.append(
             f"Assignment is uneven: {found}, against {'the planned' if planned else 'an equal'} split. "
             "Rows may have been lost from some arms, which biases every figure here."
             + ("" if planned else " If this split was planned, give it with --split.")
         )
-    if groups.values is None:
-        rarer = np.minimum(_successes(groups), groups.sizes - _successes(groups))
-        if thin := [name for name, count in zip(groups.names, rarer, strict=True) if count < _FEW_EVENTS]:
+    if test.values is None:
+        rarer = np.minimum(_successes(test), test.sizes - _successes(test))
+        if thin := [name for name, count in zip(test.names, rarer, strict=True) if count < _FEW_EVENTS]:
             warnings.append(
                 f"Fewer than {_FEW_EVENTS} successes or failures in {', '.join(thin)}: the prior counts."
             )
-    for name, values in zip(groups.names, groups.values or (), strict=False):
+    for name, values in zip(test.names, test.values or (), strict=False):
         squares = (values - values.mean()) ** 2
         if len(values) >= 30 and squares.max() > squares.sum() / 2:
             warnings.append(

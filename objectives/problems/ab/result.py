@@ -9,7 +9,7 @@ import numpy as np
 from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
 from ...findings import Chart, Finding, Listing, Series
-from ...formatting import with_interval
+from ...formatting import number, with_interval
 
 _SECTION = "The arms"
 
@@ -39,6 +39,8 @@ class Assignment:
 
 @dataclass(frozen=True, kw_only=True)
 class ABTest:
+    """What `ab_test` found. `winner` is None unless one arm is best with probability 95% or more."""
+
     outcome: str
     binary: bool
     direction: str
@@ -82,13 +84,16 @@ class ABTest:
 
     def listing(self) -> Listing:
         columns = ["arm", "n", "observed", "posterior mean (95% interval)", f"difference from {self.control}"]
+        narrowest = min((arm.interval for arm in self.arms), key=np.ptp)
         rows = [
             [
                 arm.name,
                 f"{arm.n:,}",
-                self._amount(arm.observed, None),
-                self._amount(arm.mean, arm.interval),
-                self._amount(arm.difference, arm.difference_interval, signed=True),
+                number(arm.observed, narrowest, percent=self.binary),
+                with_interval(arm.mean, arm.interval, narrowest, percent=self.binary),
+                with_interval(
+                    arm.difference, arm.difference_interval, narrowest, signed=True, percent=self.binary
+                ),
                 _chance(arm.probability_best),
                 self._loss(arm),
             ]
@@ -118,19 +123,11 @@ class ABTest:
     def __str__(self) -> str:
         return self.sentence
 
-    def _amount(self, value: float | None, interval: tuple[float, float] | None, signed: bool = False) -> str:
-        """To two digits of the narrowest interval's width."""
-        narrowest = min((arm.interval for arm in self.arms), key=lambda ends: ends[1] - ends[0])
-        return with_interval(value, interval, narrowest, signed=signed, percent=self.binary)
-
     def _loss(self, arm: Arm) -> str:
         """A leader's loss is often far below the intervals' precision, and is never exactly nothing."""
-        loss, unit = (100 * arm.expected_loss, "%") if self.binary else (arm.expected_loss, "")
-        least = 1e-6 * (arm.interval[1] - arm.interval[0]) * (100 if self.binary else 1)
-        digits = np.format_float_positional(
-            max(loss, least), 2 if loss > least else 1, fractional=False, trim="-"
-        )
-        return f"{'<' * (loss <= least)}{digits}{unit}"
+        least = 1e-4 * (arm.interval[1] - arm.interval[0])
+        shown = number(max(arm.expected_loss, least), digits=2, percent=self.binary)
+        return "<" * (arm.expected_loss <= least) + shown
 
 
 def _chance(probability: float) -> str:

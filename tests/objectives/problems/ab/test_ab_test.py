@@ -122,7 +122,6 @@ def test_gaps_and_outliers_are_reported():
         (rows(a=["won", "lost"], b=["won"]), {}, "--success"),
         (rows(a=[1, 2, "many"], b=[1, 2, 3]), {}, "'many' on row 3"),
         (rows(a=[1, 2, np.inf], b=[1, 2, 3]), {}, "'inf'"),
-        (rows(a=[1, None], b=[1, None]), {}, "either a success or empty"),
         (rows(a=[1, 0], b=[None]), {}, "'b' has no"),
         (rows(a=[100], b=[120]), {}, "--out-of"),
         (rows(a=[2, 2, 2], b=[1, 2, 3]), {}, "cannot be estimated"),

@@ -1,0 +1,87 @@
+"""Whether each row of an experiment is one participant, or sums up many, as a day's row does."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..features.identifiers import is_counter, name_words
+from ..reading import ReadOptions, Source, all_columns, read_numbers, read_table
+
+_PERSON = "(visitor|user|participant|customer|recipient|subject|trial)"
+_PEOPLE = re.compile(
+    rf"((n|num|number|total|unique|daily) (of )?)*{_PERSON}s|{_PERSON}s? (count|total)|people|sample size|n"
+)
+_EVENTS = re.compile(r"(.* )?(sessions|visits|(page)?views|impressions|exposures|sent|traffic|count|total)")
+_PERIOD = re.compile(r"(.* )?(date|day|hour|week|month|period)")
+_MAX_SUMMARY_ROWS = 400  # in an arm: a year of days
+_MIN_CROWD = 20
+_REMEDY = (
+    "If a row sums up many participants, name the column that counts them with --out-of. "
+    "If each row is one participant, add --per-row."
+)
+
+
+def find_participants(
+    source: Source, options: ReadOptions | None, read: pd.DataFrame, arms: np.ndarray, outcomes: np.ndarray
+) -> str | None:
+    """The column that counts each row's participants, or None if a row is one. In doubt, it asks.
+
+    `read` holds the arm and outcome columns of `source`; `arms` are their codes, from 0.
+    """
+    others = {name: name_words(name) for name in all_columns(read) if name not in read}
+    known = (arms >= 0) & ~np.isnan(outcomes)
+    is_short = known.sum() <= _MAX_SUMMARY_ROWS * (arms.max() + 1)
+    wanted = [name for name, words in others.items() if is_short or _PEOPLE.fullmatch(words)]
+    if not wanted or not known.any():
+        return None
+    frame = read_table(source, options, text=wanted, only=wanted)
+    arms, outcomes = arms[known], outcomes[known]
+    counts = {name: values for name in wanted if (values := _counts(frame, name, known)) is not None}
+    is_binary = np.isin(outcomes, (0, 1)).all()
+    is_summary = not is_binary or is_tabulated(arms, outcomes)
+    crowds = [name for name in counts if is_summary and np.median(counts[name]) >= _MIN_CROWD]
+    named = [name for name in counts if _PEOPLE.fullmatch(others[name])]
+    named = named or [name for name in crowds if _EVENTS.fullmatch(others[name])]
+    if len(named) == 1 and is_summary:
+        return named[0]
+    suspects = named or [name for name in crowds if _sets_the_scale(counts[name], arms, outcomes)]
+    if suspects:
+        raise InputError(f"Column {suspects[0]!r} may count the participants behind each row. {_REMEDY}")
+    for name in wanted:
+        if is_summary and _PERIOD.fullmatch(others[name]) and _once_in_each_arm(frame.loc[known, name], arms):
+            raise InputError(f"Each arm has one row for each {name!r}, so rows are not people. {_REMEDY}")
+    return None
+
+
+def is_tabulated(arms: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether each arm has one row for its successes and one for its failures."""
+    pairs = 2 * arms + outcomes
+    return bool(np.isin(outcomes, (0, 1)).all()) and len(np.unique(pairs)) == len(pairs) == 2 * (
+        arms.max() + 1
+    )
+
+
+def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | None:
+    try:
+        values = read_numbers(frame, column)[0][rows]
+    except InputError:  # A column that was not asked for must not stop the analysis.
+        return None
+    is_whole = (values >= 0).all() and (values == np.rint(values)).all()
+    return values if is_whole and np.median(values) > 1 and not is_counter(column, values) else None
+
+
+def _sets_the_scale(counts: np.ndarray, arms: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether the outcome could count a part of `counts`, which differ between arms as no trait would."""
+    from scipy import stats
+
+    if (outcomes > counts).any() or (outcomes != np.rint(outcomes)).any() or np.median(outcomes) < 2:
+        return False
+    by_arm = [counts[arms == arm] for arm in np.unique(arms)]
+    return len(by_arm) > 1 and np.ptp(counts) > 0 and bool(stats.kruskal(*by_arm).pvalue < 0.01)
+
+
+def _once_in_each_arm(periods: pd.Series, arms: np.ndarray) -> bool:
+    table = pd.crosstab(periods.to_numpy(), arms).to_numpy()
+    return table.size > 0 and table.max() == 1 and table.mean() > 0.9
