@@ -16,6 +16,7 @@ SETTINGS = {
     "table": "problems.table.settings:TableSettings",
     "audio": "problems.audio.settings:AudioSettings",
     "images": "problems.images.settings:ImagesSettings",
+    "log": "problems.log.settings:LogSettings",
     "function": "problems.function.settings:FunctionSettings",
 }
 """Each kind here gets its verb, `bakeoff tune KIND`."""

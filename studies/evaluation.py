@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ import pandas as pd
 
 from ..algorithms.offpolicy.diagnostics import Diagnostics
 from ..algorithms.offpolicy.intervals import Value
+from ..objectives.decisions.columns import LogColumns
+from ..objectives.decisions.records import as_source
 from ..objectives.errors import InputError
 from ..objectives.formatting import with_interval
 from ..objectives.model import Model, load_model
 from ..objectives.output import write_file
 from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
 from ..objectives.problems.log.findings import ESTIMATOR_NAMES
-from ..objectives.problems.log.model import LogPolicy
-from ..objectives.problems.log.records import Columns
 from ..objectives.reading import ReadOptions, Source
 from ..objectives.settings import path_of
 from .plain import plain
@@ -60,6 +60,11 @@ class PolicyValue:
         return self.diagnostics.effective_sample_size
 
     @property
+    def rows_counted(self) -> int | None:
+        """For a policy that learns, how many of its decisions the value covers."""
+        return self.outcome.rows_counted
+
+    @property
     def reliable(self) -> bool:
         return self.diagnostics.reliable
 
@@ -76,6 +81,10 @@ class PolicyValue:
                 f"{self.policy} would earn {with_interval(value.value, value.interval)} a row, {standing} "
                 f"the logging policy's {with_interval(self.logging.value, self.logging.interval)}"
             ]
+        if self.rows_counted is not None:
+            clauses.append(
+                f"{self.rows_counted:,} of {self.diagnostics.rows:,} rows counted as its decisions"
+            )
         return "; ".join(clauses + ["the propensities are estimated"] * self.propensities_estimated)
 
     @property
@@ -102,6 +111,7 @@ class PolicyValue:
                 "logging": self.logging,
                 "estimates": self.estimates,
                 "effective_sample_size": self.effective_sample_size,
+                "rows_counted": self.rows_counted,
                 "diagnostics": diagnostics,
                 "propensities_estimated": self.propensities_estimated,
                 "notes": self.outcome.notes,
@@ -124,45 +134,54 @@ class PolicyValue:
 
 
 def evaluate(
-    log: Source,
+    log: Source | Sequence[Mapping[str, Any]],
     *,
-    action: str,
-    reward: str,
-    propensity: str | None = None,
     policy: Any = UNIFORM,
-    position: str | None = None,
-    context: Sequence[str] | None = None,
-    drop: Sequence[str] | None = None,
-    group: str | None = None,
     items: Source | None = None,
-    estimate_propensity: bool = False,
     estimators: Sequence[str] | None = None,
     options: ReadOptions | None = None,
     storage: str | Path | None = None,
+    **columns: Any,
 ) -> PolicyValue:
-    """What `policy` would have earned on the log's traffic.
+    """Estimate what a policy would have earned on a log's traffic.
 
-    `policy` is "uniform"; a study, its name, its model or its exported file; or action probabilities as a
-    file, a DataFrame, an array or a dict. The columns are named as for `objectives.Log`.
+    Args:
+        log: A file, a DataFrame or a list of decisions, with a row for each action taken.
+        policy: "uniform"; a log's or a bandit's study, its name, its model or its exported file; any object
+            with `choose` and `update`; or action probabilities as a file, a DataFrame, an array or a dict.
+        items: Features of the actions, a row for each.
+        estimators: By default all. "ips" and "snips" need no reward model.
+        options: How to read an ambiguous file.
+        storage: The database in which to look for a study's name.
+        columns: `action`, `reward` and `propensity`; perhaps `position`, `context`, `drop`, `group` or
+            `estimate_propensity`. They are as for `objectives.Log`.
+
+    Returns:
+        The estimates, a `headline`, and whether the log is `reliable` for this policy.
+
+    Example:
+        >>> log = pd.DataFrame({"banner": ["a", "b"] * 200, "click": [0, 1, 0, 0] * 100, "p": 0.5})
+        >>> result = evaluate(log, action="banner", reward="click", propensity="p", policy={"b": 1.0})
+        >>> result.reliable, result.estimates["snips"].value
+        (True, 0.5)
     """
-    columns = Columns(
-        action=action,
-        reward=reward,
-        propensity=propensity,
-        position=position,
-        group=group,
-        context=context,
-        drop=drop,
-        estimate_propensity=estimate_propensity,
-    )
     name, policy = _resolved(policy, storage)
-    if isinstance(policy, Model) and not isinstance(policy, LogPolicy):
-        raise InputError(f"{name} was not tuned on a log. --policy takes a study made by bakeoff tune log.")
+    if isinstance(policy, Model) and policy.kind not in ("log", "bandit"):
+        raise InputError(f"{name} is no policy. --policy takes a study made by tune log or tune bandit.")
+    parts = LogColumns(**columns)
     estimators = [estimators] if isinstance(estimators, str) else estimators
     outcome = evaluate_policy(
-        log, columns, policy, items=items, estimators=estimators, options=options, threads=core_count()
+        as_source(log),
+        parts,
+        policy,
+        items=items,
+        estimators=estimators,
+        options=options,
+        threads=core_count(),
     )
-    return PolicyValue(name, outcome, estimate_propensity, [path_of(each) for each in (log, items, policy)])
+    return PolicyValue(
+        name, outcome, parts.estimate_propensity, [path_of(each) for each in (log, items, policy)]
+    )
 
 
 def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:

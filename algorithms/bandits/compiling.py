@@ -17,6 +17,14 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(error_model="numpy", **options)(function)
 
 
+def compiled(function: Callable[..., Any]) -> Any:
+    """A function that Python calls. It must use no helper from another file, which the cache would miss."""
+    try:
+        return numba.njit(cache=True, error_model="numpy")(function)
+    except RuntimeError:  # There is nowhere to write.
+        return numba.njit(error_model="numpy")(function)
+
+
 class Stage:
     """A function of the game. Stages call each other by address, so a new policy compiles only itself."""
 

@@ -1,8 +1,8 @@
 """Random numbers over lanes. `state` is four rows of words: every episode has a generator of its own."""
 
 from .compiling import inlined
-from .elementary import circle, exp, log
-from .lanes import Lanes, Rows, anywhere, full, maximum, minimum, sqrt, to_float, to_word, where
+from .elementary import circle, log
+from .lanes import Lanes, Rows, anywhere, full, sqrt, to_float, to_word, where
 
 
 @inlined
@@ -26,43 +26,6 @@ def normal_pair(state: Rows) -> tuple[Lanes, Lanes]:
     radius = sqrt(-2 * log(uniform(state)))
     cosine, sine = circle(uniform(state))
     return radius * cosine, radius * sine
-
-
-@inlined
-def _try_gamma(state: Rows, shape: Lanes, normal: Lanes) -> Lanes:
-    """A Gamma(shape ≥ 1) draw, or 0 where it is rejected (Marsaglia and Tsang, 2000).
-
-    With d = shape − ⅓ and t = normal / 3√d, accept d (1 + t)³ if ln u < 3d (ln(1 + t) − t + t²/2 − t³/3).
-    """
-    d = shape - 1 / 3
-    t = normal / sqrt(9 * d)
-    base, square, u = maximum(1 + t, 0.0), t * t, uniform(state)
-    # ln u ≤ u − 1, and the bracket is at least −t⁴ / 4 min(1, 1 + t): most draws need no logarithm.
-    margin = (1 - u) * minimum(base, 1.0) - 0.75 * d * square * square
-    accepted = margin > 0
-    if anywhere(margin <= 0):
-        direct = log(base) - t * (1 - t * (1 / 2 - t * (1 / 3)))
-        # The direct form cancels to nothing in float32 once the shape is large.
-        series = square * square * (-1 / 4 + t * (1 / 5 - t * (1 / 6 - t * (1 / 7 - t * (1 / 8)))))
-        accepted = log(u) < 3 * d * where(square < 0.01, series, direct)
-    return where(accepted, d * base * base * base, 0.0)
-
-
-@inlined
-def beta_odds(state: Rows, a: Lanes, b: Lanes) -> Lanes:
-    """x / (1 − x) for an exact draw x from Beta(a, b): the ratio of a Gamma(a) to a Gamma(b)."""
-    shape_a, shape_b = where(a < 1, a + 1, a), where(b < 1, b + 1, b)
-    x = y = full(0.0)
-    while anywhere((x == 0) | (y == 0)):
-        first, second = normal_pair(state)
-        x = where(x == 0, _try_gamma(state, shape_a, first), x)
-        y = where(y == 0, _try_gamma(state, shape_b, second), y)
-    if anywhere((a < 1) | (b < 1)):
-        # Gamma(a) is Gamma(a + 1) u^(1/a). Only the ratio matters, so the larger factor is taken as 1.
-        tilt = where(a < 1, log(uniform(state)) / a, 0.0) - where(b < 1, log(uniform(state)) / b, 0.0)
-        factor = maximum(exp(0 - maximum(tilt, 0 - tilt)), 1e-26)
-        return where(tilt < 0, x / y * factor, x / y / factor)
-    return x / y
 
 
 @inlined

@@ -1,13 +1,16 @@
 """What a policy plays against."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+from .experience import Experience
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Environment:
-    """Arms come from `means`, from a labelled `table`, or else anew for each episode from `prior`.
+    """Arms come from `means`, from a labelled `table`, or anew for each episode from `prior` or `experience`.
 
     Rewards are 0 or 1 if `binary`, and otherwise Gaussian with unit noise.
     """
@@ -21,7 +24,11 @@ class Environment:
     features: int = 0
     """The length of a context. Without a table, each arm's mean is a random linear function of it."""
     table: np.ndarray | None = None
-    """Rows of (the one arm that pays, *context), as float32."""
+    """Rows of (the one arm that pays, *context), as float32. With `experience`, only contexts are read."""
+    experience: Experience | None = None
+    """Policies start from it, and arms are drawn from its posterior."""
+    min_probability: float = 0.0
+    """With this chance for each arm, that arm is played whatever the policy chose."""
     delay: int = 0
     """How many further choices are made before a reward can be seen."""
     batch: int = 1
@@ -43,8 +50,22 @@ class Environment:
             raise ValueError(
                 f"Expected up to 2**24 cells in rows of {self.features + 1}, got {self.table.shape}."
             )
-        if self.turnover and (self.means is not None or self.features):
+        if self.experience and self.experience.moments.shape != (self.arms, self.features + 1):
+            raise ValueError(f"Expected experience of {self.arms} arms and {self.features} features.")
+        if self.turnover and (self.means is not None or self.features or self.experience):
             raise ValueError("Turnover needs arms that are drawn from a prior, without contexts.")
+
+    @cached_property
+    def given(self) -> np.ndarray:
+        """The fixed means, or else each arm's distribution, in the form of `Experience`'s posteriors."""
+        if self.experience and self.features:
+            return self.experience.slopes_posterior(binary=self.binary)
+        if self.experience:
+            return self.experience.means_posterior(binary=self.binary)
+        if self.features:  # Scaled so that an arm's mean varies as much as the prior says.
+            spread = self.prior[1] / np.sqrt(self.width)
+            return np.tile(spread * np.eye(self.width, self.width + 1, 1), (self.arms, 1, 1))
+        return np.tile(self.prior, (self.arms, 1)) if self.means is None else self.means
 
     @property
     def width(self) -> int:

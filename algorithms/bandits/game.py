@@ -23,7 +23,9 @@ _FIELDS = {
     "drift": _NUMBER,
     "turnover": _NUMBER,
     "binary": _COUNT,  # 1 where rewards are 0 or 1
-    "given": types.CPointer(types.float32),  # fixed means, a prior's two numbers, or a labelled table
+    "min_probability": _NUMBER,
+    "given": types.CPointer(types.float32),  # fixed means, or the distribution of each arm
+    "table": types.CPointer(types.float32),
     "table_rows": _COUNT,
     "settings": types.CPointer(_NUMBER),  # the policy's fields, in order
     "forgetting": _NUMBER,
@@ -46,6 +48,10 @@ _FIELDS = {
     "queue_mask": _COUNT,
     # The policy.
     "policy_random": WORD_ROWS,
+    "memory": FLOAT_ROWS,  # all the policy's rows, which each episode fills from `start`
+    "memory_rows": _COUNT,
+    "start": types.CPointer(types.float32),
+    "seen_before": _COUNT,
     "choice": FLOAT_ROWS,
     "scores": FLOAT_ROWS,
     "pulls": FLOAT_ROWS,

@@ -11,7 +11,7 @@ from .draws import any_index, argmax, uniform
 from .game import Game
 from .lanes import Lanes, full, maximum, where
 from .memory import Tally, mean_of
-from .policy import Policy, greedy, ranging
+from .policy import Policy, greedy, highest, ranging
 
 
 @inlined
@@ -31,7 +31,13 @@ def even_split(game: Game) -> None:
 
 @dataclass(frozen=True)
 class EvenSplit(Policy):
-    """Every arm is equally likely, to the last step."""
+    """Every arm is equally likely, to the last step.
+
+    Example:
+        >>> known = Tally(pulls=np.array([10.0, 10.0]), totals=np.array([2.0, 3.0]))
+        >>> EvenSplit().probabilities(known).round(2)
+        array([0.5, 0.5])
+    """
 
     stage = even_split
 
@@ -41,7 +47,7 @@ class EvenSplit(Policy):
 
 @Stage
 def epsilon_greedy(game: Game) -> None:
-    epsilon = game.settings[0] / (1 + game.seen / game.settings[1])
+    epsilon = game.settings[0] / (1 + (game.seen_before + game.seen) / game.settings[1])
     best = argmax(game.policy_random, game.scores, game.arms, score_by_mean(game))
     explores = uniform(game.policy_random) < epsilon
     game.choice[0] = where(explores, any_index(game.policy_random, game.arms), best)
@@ -49,7 +55,13 @@ def epsilon_greedy(game: Game) -> None:
 
 @dataclass(frozen=True)
 class EpsilonGreedy(Policy):
-    """The best mean so far, but any arm with probability ε / (1 + rewards seen / half_life)."""
+    """The best mean so far, but any arm with probability ε / (1 + rewards seen / half_life).
+
+    Example:
+        >>> known = Tally(pulls=np.array([10.0, 10.0]), totals=np.array([2.0, 3.0]))
+        >>> EpsilonGreedy(epsilon=0.1).probabilities(known).round(2)
+        array([0.05, 0.95])
+    """
 
     epsilon: float = ranging(0.1, 0, 1)
     half_life: float = ranging(math.inf, 1e-6, math.inf)
@@ -58,3 +70,8 @@ class EpsilonGreedy(Policy):
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         epsilon = self.epsilon / (1 + known.seen / self.half_life)
         return epsilon / len(known.pulls) + (1 - epsilon) * greedy(known.means)
+
+    def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
+        if rng.random() < self.epsilon / (1 + known.seen / self.half_life):
+            return int(rng.random() * len(known.pulls))
+        return highest(known.means, rng)

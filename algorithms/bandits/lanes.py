@@ -2,7 +2,7 @@
 
 Code over lanes reads like scalar code, with `where` in place of `if`; a plain number stands for the same
 value in every lane. Each operation is one LLVM vector instruction, so speed does not hang on what the
-auto-vectoriser can prove. All are exactly rounded: results do not depend on the processor's vector width.
+auto-vectoriser can prove, and results do not depend on the processor's vector width.
 """
 
 import operator
@@ -81,10 +81,13 @@ def _primitive(operands: tuple[LanesType, ...], result: Any, emit: Callable[...,
     return compiled_only
 
 
-def _sqrt(builder: Any, value: Any) -> Any:
-    signature = ir.FunctionType(value.type, [value.type])
-    name = f"llvm.sqrt.v{LANES}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
+def _intrinsic(name: str, operands: int) -> Any:
+    def emit(builder: Any, *values: Any) -> Any:
+        signature = ir.FunctionType(FLOATS.vector, [FLOATS.vector] * operands)
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32")
+        return builder.call(function, values)
+
+    return _primitive((FLOATS,) * operands, FLOATS, emit)
 
 
 def _any(builder: Any, flags: Any) -> Any:
@@ -98,7 +101,8 @@ def _choosing(symbol: str) -> Any:
 
 where = _primitive((FLAGS, FLOATS, FLOATS), FLOATS, ir.IRBuilder.select)
 maximum, minimum = _choosing(">"), _choosing("<")
-sqrt = _primitive((FLOATS,), FLOATS, _sqrt)
+sqrt, fma = _intrinsic("sqrt", 1), _intrinsic("fmuladd", 3)
+"""`fma(a, b, c)` is a·b + c, in one instruction wherever the processor has one."""
 anywhere = _primitive((FLAGS,), types.boolean, _any)
 to_float = _primitive((WORDS,), FLOATS, lambda b, x: b.sitofp(x, FLOATS.vector))
 to_word = _primitive((FLOATS,), WORDS, lambda b, x: b.fptosi(x, WORDS.vector))

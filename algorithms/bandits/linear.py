@@ -11,7 +11,7 @@ from .environment import Environment
 from .game import Game
 from .lanes import full, maximum
 from .policy import Policy, greedy, ranging
-from .regressions import Regressions, predict, regress, reset_regressions
+from .regressions import Regressions, predict, regress
 from .thompson import GaussianDraws
 
 
@@ -19,19 +19,15 @@ from .thompson import GaussianDraws
 class Linear(Policy):
     exploration: float = ranging(1.0, 1e-6, 1e6)
     ridge: float = ranging(1.0, 1e-4, 1e9)
+    learning = regress
 
     def new_memory(self, arms: int, features: int, forgetting: float) -> Regressions:
-        return Regressions.empty(arms, features, ridge=self.ridge)
-
-    def opening(self) -> list[Stage]:
-        return [reset_regressions]
-
-    def learning(self, environment: Environment) -> list[Stage]:
-        return [regress]
+        return Regressions(
+            np.tile(self.ridge * np.eye(features + 1), (arms, 1, 1)), np.zeros((arms, features + 1))
+        )
 
     def rows(self, environment: Environment) -> dict[str, int]:
-        arms, width = environment.arms, environment.width
-        return {"coefficients": arms * width, "roots": arms * width * (width + 1) // 2, "scratch": width}
+        return {"scratch": environment.width}
 
 
 @Stage
@@ -45,7 +41,16 @@ def linucb(game: Game) -> None:
 
 
 class LinUCB(Linear):
-    """The highest prediction + exploration × its standard error (Li, Chu, Langford and Schapire, 2010)."""
+    """The highest prediction + exploration × its standard error (Li, Chu, Langford and Schapire, 2010).
+
+    Example:
+        >>> policy = LinUCB()
+        >>> known = policy.new_memory(arms=2, features=1, forgetting=0)
+        >>> known.update(0, 1.0, np.array([-1.0]))
+        >>> known.update(1, 1.0, np.array([1.0]))
+        >>> policy.probabilities(known, np.array([1.0])).round(2)
+        array([0., 1.])
+    """
 
     stage = linucb
 
@@ -66,7 +71,16 @@ def linear_thompson(game: Game) -> None:
 
 
 class LinearThompson(Linear, GaussianDraws):
-    """Agrawal and Goyal (2013). Drawing an arm's prediction is the same as drawing its coefficients."""
+    """Agrawal and Goyal (2013). Drawing an arm's prediction is the same as drawing its coefficients.
+
+    Example:
+        >>> policy = LinearThompson()
+        >>> known = policy.new_memory(arms=2, features=1, forgetting=0)
+        >>> known.update(0, 1.0, np.array([-1.0]))
+        >>> known.update(1, 1.0, np.array([1.0]))
+        >>> policy.probabilities(known, np.array([1.0])).round(2)
+        array([0.27, 0.73])
+    """
 
     stage = linear_thompson
 

@@ -1,49 +1,69 @@
 """What policies remember, twice over: in NumPy for one live policy, and as stages over lanes."""
 
-from dataclasses import dataclass
-from typing import Self
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
 from .compiling import Stage, inlined
+from .experience import Experience
 from .game import Game
-from .lanes import Lanes, maximum, where
+from .lanes import Lanes, full, maximum, where
 from .world import ARM, REPLACED, REWARD, slot
 
 FORGOTTEN = 1e-6
 """An arm whose count has faded to this is as good as untried."""
 
 
+@dataclass(kw_only=True)
+class Memory(ABC):
+    """Its arrays have one entry for each arm."""
+
+    seen: int = 0
+
+    @abstractmethod
+    def update(self, arm: int, reward: float, context: Any) -> None: ...
+
+    @abstractmethod
+    def including(self, experience: Experience) -> Self: ...
+
+    @abstractmethod
+    def rows(self) -> dict[str, np.ndarray]:
+        """The same knowledge under the game's names, one number for each row of lanes."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
 @dataclass
-class Tally:
+class Tally(Memory):
     """Each arm's pulls and total reward. Every new reward shrinks all earlier ones by `forgetting`."""
 
     pulls: np.ndarray
     totals: np.ndarray
     forgetting: float = 0.0
-    seen: int = 0
 
-    @classmethod
-    def empty(cls, arms: int, *, forgetting: float = 0.0) -> Self:
-        return cls(np.zeros(arms), np.zeros(arms), forgetting)
+    def __post_init__(self) -> None:
+        self.means = self.totals / np.maximum(self.pulls, FORGOTTEN)  # 0 for an untried arm
 
-    @property
-    def means(self) -> np.ndarray:
-        """0 for an untried arm."""
-        return self.totals / np.maximum(self.pulls, FORGOTTEN)
-
-    def update(self, arms: np.ndarray, rewards: np.ndarray, contexts: np.ndarray | None = None) -> None:
-        self.seen += len(arms)
-        if not self.forgetting:
-            np.add.at(self.pulls, arms, 1)
-            np.add.at(self.totals, arms, rewards)
-            return
-        for arm, reward in zip(arms, rewards, strict=True):
+    def update(self, arm: int, reward: float, context: Any) -> None:
+        self.seen += 1
+        if self.forgetting:
             kept = np.where(self.pulls > FORGOTTEN, 1 - self.forgetting, 0)
-            self.pulls *= kept
-            self.totals *= kept
-            self.pulls[arm] += 1
-            self.totals[arm] += reward
+            self.pulls, self.totals = self.pulls * kept, self.totals * kept
+            self.__post_init__()
+        self.pulls[arm] = pulls = self.pulls.item(arm) + 1
+        self.totals[arm] = total = self.totals.item(arm) + reward
+        self.means[arm] = total / pulls
+
+    def including(self, experience: Experience) -> Self:
+        pulls, totals = self.pulls + experience.pulls, self.totals + experience.totals
+        return type(self)(pulls, totals, self.forgetting, seen=self.seen + experience.seen)
+
+    def rows(self) -> dict[str, np.ndarray]:
+        return {"pulls": self.pulls, "totals": self.totals, "lost": np.zeros_like(self.totals)}
 
 
 @inlined
@@ -70,24 +90,25 @@ def start_afresh(game: Game) -> None:
         game.lost[arm] = where(replaced == arm, 0.0, game.lost[arm])
 
 
-@Stage
-def count_binary(game: Game) -> None:
-    """Whole numbers are exact in float32 up to 16 million."""
+@inlined
+def add_reward(game: Game) -> Lanes:
+    """Count the reward that has just arrived, and return its arm's new mean."""
     row = slot(game, game.seen)
     choice, reward = game.queue[row + ARM], game.queue[row + REWARD]
+    own_pulls = own_total = full(0.0)
     for arm in range(game.arms):
         pulls, total, chosen = game.pulls[arm], game.totals[arm], choice == arm
+        own_pulls, own_total = where(chosen, pulls, own_pulls), where(chosen, total, own_total)
         game.pulls[arm] = where(chosen, pulls + 1, pulls)
-        game.totals[arm] = where(chosen, total + reward, total)
+        if game.binary:  # Whole numbers are exact in float32 up to 16 million.
+            game.totals[arm] = where(chosen, total + reward, total)
+        else:  # Kahan's summation
+            added = where(chosen, reward, 0.0) + game.lost[arm]
+            game.totals[arm] = after = total + added
+            game.lost[arm] = added - (after - total)
+    return (own_total + reward) / (own_pulls + 1)
 
 
 @Stage
-def count_real(game: Game) -> None:
-    """With Kahan's summation."""
-    row = slot(game, game.seen)
-    choice, reward = game.queue[row + ARM], game.queue[row + REWARD]
-    for arm in range(game.arms):
-        before, added = game.totals[arm], where(choice == arm, reward, 0.0) + game.lost[arm]
-        after = before + added
-        game.totals[arm], game.lost[arm] = after, added - (after - before)
-        game.pulls[arm] += where(choice == arm, 1.0, 0.0)
+def count(game: Game) -> None:
+    add_reward(game)

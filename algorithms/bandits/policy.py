@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from . import memory
 from .compiling import Stage
 from .environment import Environment
+from .memory import Memory, Tally, count
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Policy(ABC):
 
     stage: ClassVar[Stage]
     """Sets `game.choice[0]`."""
+    learning: ClassVar[Stage] = count
+    """Takes in one reward."""
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -30,20 +32,14 @@ class Policy(ABC):
         """The chance of each arm, given what `new_memory` has been told."""
 
     def choose(self, known: Any, rng: np.random.Generator, context: Any = None) -> int:
-        running = self.probabilities(known, context).cumsum()
-        return int(running.searchsorted(rng.random() * running[-1], side="right"))
+        """An arm drawn with those chances. Override it only where there is a quicker way."""
+        return draw(self.probabilities(known, context), rng)
 
-    def new_memory(self, arms: int, features: int, forgetting: float) -> Any:
-        return memory.Tally.empty(arms, forgetting=forgetting)
-
-    def opening(self) -> list[Stage]:
-        return []
-
-    def learning(self, environment: Environment) -> list[Stage]:
-        return [memory.count_binary if environment.binary else memory.count_real]
+    def new_memory(self, arms: int, features: int, forgetting: float) -> Memory:
+        return Tally(np.zeros(arms), np.zeros(arms), forgetting)
 
     def rows(self, environment: Environment) -> dict[str, int]:
-        """The game's rows that only this policy needs."""
+        """The game's rows that this policy needs beside its memory. They are 0 when an episode starts."""
         return {}
 
 
@@ -55,4 +51,17 @@ def ranging(default: float, low: float, high: float) -> Any:
 def greedy(scores: np.ndarray) -> np.ndarray:
     """All on the highest score, shared equally among ties."""
     top = scores == scores.max()
-    return top / top.sum()
+    return top / np.count_nonzero(top)
+
+
+def highest(scores: np.ndarray, rng: np.random.Generator) -> int:
+    """A draw from `greedy(scores)`."""
+    first = int(scores.argmax())
+    if first + int(scores[::-1].argmax()) == len(scores) - 1:  # It is the last of the highest too.
+        return first
+    return draw(scores == scores[first], rng)
+
+
+def draw(chances: np.ndarray, rng: np.random.Generator) -> int:
+    running = chances.cumsum()
+    return int(running.searchsorted(rng.random() * running[-1], side="right"))

@@ -1,34 +1,41 @@
 """The memory of contextual policies: one ridge regression of reward on context for each arm."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from .compiling import Stage, inlined
+from .experience import Experience
 from .game import Game
-from .lanes import Lanes, Rows, anywhere, full, sqrt, where
+from .lanes import Lanes, Rows, anywhere, fma, full, sqrt, where
+from .memory import Memory
 from .world import ARM, CONTEXT, REWARD, slot
 
 
 @dataclass
-class Regressions:
+class Regressions(Memory):
     """`grams[arm]` is ridge·I + Σ x xᵀ and `moments[arm]` is Σ reward·x, where x is (1, *context)."""
 
     grams: np.ndarray
     moments: np.ndarray
-    seen: int = 0
 
-    @classmethod
-    def empty(cls, arms: int, features: int, *, ridge: float) -> Self:
-        return cls(np.tile(ridge * np.eye(features + 1), (arms, 1, 1)), np.zeros((arms, features + 1)))
+    def update(self, arm: int, reward: float, context: np.ndarray) -> None:
+        x = np.concatenate([[1.0], context])
+        self.seen += 1
+        self.grams[arm] += x[:, None] * x
+        self.moments[arm] += reward * x
 
-    def update(self, arms: np.ndarray, rewards: np.ndarray, contexts: np.ndarray) -> None:
-        self.seen += len(arms)
-        for arm, reward, x in zip(arms, rewards, np.insert(contexts, 0, 1, axis=1), strict=True):
-            self.grams[arm] += np.outer(x, x)
-            self.moments[arm] += reward * x
+    def including(self, experience: Experience) -> Self:
+        grams, moments = self.grams + experience.grams, self.moments + experience.moments
+        return type(self)(grams, moments, seen=self.seen + experience.seen)
+
+    def rows(self) -> dict[str, np.ndarray]:
+        roots = np.linalg.inv(np.linalg.cholesky(self.grams))
+        return {
+            "coefficients": np.linalg.solve(self.grams, self.moments[..., None]).ravel(),
+            "roots": roots[:, *np.tril_indices(self.moments.shape[1])].ravel(),
+        }
 
     def predict(self, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each arm's expected reward, and its standard error under unit noise."""
@@ -46,23 +53,11 @@ def _triangle(game: Game, arm: int) -> int:
     return arm * (game.features * (game.features + 1) // 2)
 
 
-@Stage
-def reset_regressions(game: Game) -> None:
-    """The ridge is the policy's second setting."""
-    entry = 0
-    for arm in range(game.arms):
-        for i in range(game.features):
-            game.coefficients[arm * game.features + i] = 0.0
-            for j in range(i + 1):
-                game.roots[entry] = 1 / math.sqrt(game.settings[1]) if i == j else 0.0
-                entry += 1
-
-
 @inlined
 def _dot(left: Rows, left_start: int, right: Rows, right_start: int, count: int) -> Lanes:
     total = full(0.0)
     for index in range(count):
-        total += left[left_start + index] * right[right_start + index]
+        total = fma(left[left_start + index], right[right_start + index], total)
     return total
 
 

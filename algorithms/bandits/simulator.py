@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Event
-from typing import Self
 
 import numpy as np
 
@@ -24,12 +23,6 @@ class Episodes:
     """Each episode's pseudo-regret: the sum over steps of the best mean less the chosen arm's."""
     traces: np.ndarray
     steps: int
-
-    @classmethod
-    def joined(cls, parts: Sequence["Episodes"]) -> Self:
-        """Traces may cover only the first episodes."""
-        traces = [part.traces for part in parts if part.traces.size] or [parts[0].traces]
-        return cls(np.concatenate([part.regrets for part in parts]), np.concatenate(traces), parts[0].steps)
 
     @property
     def period_ends(self) -> np.ndarray:
@@ -88,7 +81,7 @@ def simulate(
         )
         for start, stop in pairwise(cuts)
     ]
-    moves = 1 + _WORK_BETWEEN_CHECKS // (environment.arms + policy.rows(environment).get("roots", 0) // 8)
+    moves = 1 + _WORK_BETWEEN_CHECKS // (environment.arms + workspaces[0].memory_rows // 8)
     abandoned = Event()
 
     def finish(workspace: Workspace) -> None:

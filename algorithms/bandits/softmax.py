@@ -12,7 +12,7 @@ from .environment import Environment
 from .game import Game
 from .greedy import score_by_mean
 from .lanes import Lanes, anywhere, full, minimum, where
-from .memory import Tally
+from .memory import Tally, add_reward
 from .policy import Policy, greedy, ranging
 from .world import ARM, slot
 
@@ -21,13 +21,8 @@ _COLDEST = 1e-30
 
 def softmax(values: np.ndarray, temperature: float) -> np.ndarray:
     """exp(v / T), normalised. Measuring from the largest value keeps it finite at any temperature."""
-    weights = np.exp((values - np.max(values)) / max(temperature, _COLDEST))
+    weights = np.exp((values - values.max()) / max(temperature, _COLDEST))
     return weights / weights.sum()
-
-
-@Stage
-def clear_weights(game: Game) -> None:
-    game.weight_sum[0] = 0.0
 
 
 @inlined
@@ -38,11 +33,8 @@ def _weight(game: Game, mean: Lanes) -> Lanes:
 @Stage
 def reweigh(game: Game) -> None:
     """A reward changes one arm's weight, so it costs one exponential rather than one for each arm."""
-    choice, total, pulls = game.queue[slot(game, game.seen) + ARM], game.totals[0], game.pulls[0]
-    for arm in range(1, game.arms):
-        chosen = choice == arm
-        total, pulls = where(chosen, game.totals[arm], total), where(chosen, game.pulls[arm], pulls)
-    changed, weight_sum = _weight(game, total / pulls), full(0.0)
+    choice, weight_sum = game.queue[slot(game, game.seen) + ARM], full(0.0)
+    changed = _weight(game, add_reward(game))
     for arm in range(game.arms):
         game.weights[arm] = weight = where(choice == arm, changed, game.weights[arm])
         weight_sum += weight
@@ -64,19 +56,20 @@ def pure_softmax(game: Game) -> None:
 
 @dataclass(frozen=True)
 class Softmax(Policy):
-    """Each arm in proportion to exp(its mean so far / temperature)."""
+    """Each arm in proportion to exp(its mean so far / temperature).
+
+    Example:
+        >>> known = Tally(pulls=np.array([10.0, 10.0]), totals=np.array([2.0, 3.0]))
+        >>> Softmax(temperature=0.1).probabilities(known).round(2)
+        array([0.27, 0.73])
+    """
 
     temperature: float = 0.1
     stage = pure_softmax
+    learning = reweigh
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         return softmax(known.means, self.temperature)
-
-    def opening(self) -> list[Stage]:
-        return [clear_weights]
-
-    def learning(self, environment: Environment) -> list[Stage]:
-        return [*super().learning(environment), reweigh]
 
     def rows(self, environment: Environment) -> dict[str, int]:
         return {"weights": environment.arms, "weight_sum": 1, "anchor": 1}
@@ -96,7 +89,13 @@ def epsilon_softmax(game: Game) -> None:
 
 @dataclass(frozen=True)
 class EpsilonSoftmax(Policy):
-    """The best mean so far, but with probability ε a draw from the softmax."""
+    """The best mean so far, but with probability ε a draw from the softmax.
+
+    Example:
+        >>> known = Tally(pulls=np.array([10.0, 10.0]), totals=np.array([2.0, 3.0]))
+        >>> EpsilonSoftmax(epsilon=0.5, temperature=0.1).probabilities(known).round(2)
+        array([0.13, 0.87])
+    """
 
     epsilon: float = ranging(0.1, 0, 1)
     temperature: float = 0.1

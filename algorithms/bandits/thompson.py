@@ -10,44 +10,62 @@ from typing import Any
 
 import numpy as np
 
-from ..bayes.best import probability_best
-from ..bayes.conjugate import Beta, Normal
+from .beta import log_odds_at, log_tilt
 from .compiling import Stage
-from .draws import argmax, beta_odds, normal_pair
+from .draws import argmax, normal_pair
+from .environment import Environment
 from .game import Game
-from .lanes import full, maximum, sqrt
+from .lanes import fma, full, maximum, sqrt
 from .memory import Tally
 from .policy import Policy, ranging
+from .quadrature import chances_of_highest
 
 
 @Stage
 def beta_thompson(game: Game) -> None:
-    sharpness, top = game.settings[2], full(0.0)
+    successes, failures, sharpness = game.settings[0], game.settings[1], game.settings[2]
+    # The processor overlaps the rounds of two short loops better than those of a long one.
     for arm in range(game.arms):
-        a = game.settings[0] + sharpness * game.totals[arm]
-        b = game.settings[1] + sharpness * maximum(game.pulls[arm] - game.totals[arm], 0.0)
-        game.scores[arm] = odds = beta_odds(game.policy_random, a, b)
-        top = maximum(top, odds)
+        game.scores[arm], game.scratch[arm] = normal_pair(game.policy_random)
+    top = full(-math.inf)
+    for arm in range(game.arms):
+        a = fma(game.totals[arm], sharpness, successes)
+        b = fma(maximum(game.pulls[arm] - game.totals[arm], 0.0), sharpness, failures)
+        draw = log_odds_at(a, b, game.scores[arm], game.scratch[arm])
+        if min(successes, failures) < 1:
+            draw += log_tilt(game.policy_random, a, b)
+        game.scores[arm], top = draw, maximum(top, draw)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 
 
 @dataclass(frozen=True)
 class BetaThompson(Policy):
+    """For rewards from 0 to 1, from the prior Beta(prior_successes, prior_failures).
+
+    Example:
+        >>> known = Tally(pulls=np.array([1000.0, 1000.0]), totals=np.array([100.0, 120.0]))
+        >>> BetaThompson().probabilities(known).round(3)
+        array([0.077, 0.923])
+    """
+
     prior_successes: float = ranging(1.0, 0.1, 1e9)
     prior_failures: float = ranging(1.0, 0.1, 1e9)
     sharpness: float = ranging(1.0, 0, 1e6)
     stage = beta_thompson
+
+    def rows(self, environment: Environment) -> dict[str, int]:
+        return {"scratch": environment.arms}
 
     def _shapes(self, known: Tally) -> tuple[np.ndarray, np.ndarray]:
         a, b = self.sharpness * known.totals, self.sharpness * np.maximum(known.pulls - known.totals, 0)
         return self.prior_successes + a, self.prior_failures + b
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        return probability_best([Beta(a, b) for a, b in zip(*self._shapes(known), strict=True)])
+        return chances_of_highest(*self._shapes(known), True)
 
     def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
-        a, b = self._shapes(known)
-        return int(np.argmax(rng.standard_gamma(a) / rng.standard_gamma(b)))
+        a, b = rng.standard_gamma(self._shapes(known))
+        return int((a / b).argmax())
 
 
 @Stage
@@ -69,15 +87,22 @@ class GaussianDraws(Policy):
         """Each arm's mean and standard deviation."""
 
     def probabilities(self, known: Any, context: Any = None) -> np.ndarray:
-        return probability_best([Normal(*arm) for arm in zip(*self.posterior(known, context), strict=True)])
+        return chances_of_highest(*self.posterior(known, context), False)
 
     def choose(self, known: Any, rng: np.random.Generator, context: Any = None) -> int:
-        return int(np.argmax(rng.normal(*self.posterior(known, context))))
+        means, deviations = self.posterior(known, context)
+        return int((means + deviations * rng.standard_normal(len(means))).argmax())
 
 
 @dataclass(frozen=True)
 class GaussianThompson(GaussianDraws):
-    """For rewards with unit noise, from the prior N(0, prior_sd²)."""
+    """For rewards with unit noise, from the prior N(0, prior_sd²).
+
+    Example:
+        >>> known = Tally(pulls=np.array([3.0, 3.0]), totals=np.array([0.0, 2.0]))
+        >>> GaussianThompson().probabilities(known).round(2)
+        array([0.24, 0.76])
+    """
 
     prior_sd: float = ranging(1.0, 1e-6, 1e9)
     sharpness: float = ranging(1.0, 0, 1e6)

@@ -12,7 +12,7 @@ from .elementary import log
 from .game import Game
 from .lanes import full, maximum, sqrt, where
 from .memory import FORGOTTEN, Tally
-from .policy import Policy, greedy, ranging
+from .policy import Policy, greedy, highest, ranging
 
 
 @Stage
@@ -32,11 +32,26 @@ def ucb(game: Game) -> None:
 
 @dataclass(frozen=True)
 class UCB(Policy):
-    """Untried arms first, then the highest mean + exploration √(2 ln t / n). The default is UCB1."""
+    """Untried arms first, then the highest mean + exploration √(2 ln t / n). The default is UCB1.
+
+    Example:
+        >>> known = Tally(pulls=np.array([2.0, 100.0]), totals=np.array([0.0, 50.0]))
+        >>> UCB().probabilities(known), UCB(exploration=0.1).probabilities(known)
+        (array([1., 0.]), array([0., 1.]))
+    """
 
     exploration: float = ranging(1.0, 0, 1e6)
     stage = ucb
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        bonus = np.sqrt(2 * math.log(max(known.pulls.sum(), 1)) / np.maximum(known.pulls, FORGOTTEN))
-        return greedy(np.where(known.pulls > FORGOTTEN, known.means + self.exploration * bonus, np.inf))
+        return greedy(self._bounds(known))
+
+    def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
+        return highest(self._bounds(known), rng)
+
+    def _bounds(self, known: Tally) -> np.ndarray:
+        pulls = known.pulls.tolist()  # Python's sum and min are quicker than NumPy's on a few numbers.
+        if min(pulls) <= FORGOTTEN:
+            return known.pulls <= FORGOTTEN
+        reach = self.exploration * math.sqrt(2 * math.log(max(sum(pulls), 1)))
+        return known.means + reach / np.sqrt(known.pulls)

@@ -10,6 +10,7 @@ from . import memory, world
 from .compiling import Stage
 from .environment import Environment
 from .game import GameStruct
+from .greedy import EvenSplit
 from .lanes import LANES
 from .policy import Policy
 
@@ -33,27 +34,39 @@ class Workspace:
     ) -> None:
         self.groups, self.periods = len(groups), periods
         arms, width = environment.arms, environment.width
-        sizes = dict.fromkeys(["means", "scores", "pulls", "totals", "lost"], arms)
-        sizes |= {"world_random": 4, "policy_random": 4, "best": 1, "choice": 1, "context": width}
+        known = (policy or EvenSplit()).new_memory(arms, environment.features, forgetting)
+        known = known.including(environment.experience) if environment.experience else known
+        own = policy.rows(environment) if policy else {}
+        start = known.rows() | {name: np.zeros(size) for name, size in own.items()}
+        sizes = {name: len(values) for name, values in start.items()}
+        self.memory_rows = sum(sizes.values())
+        sizes |= {"means": arms, "scores": arms, "best": 1, "choice": 1, "context": width}
+        sizes |= {"world_random": 4, "policy_random": 4}
         sizes |= {"slopes": arms * width, "queue": environment.queue_slots * (world.CONTEXT + width)}
         sizes |= {"regrets": 2 * self.groups, "traces": self.groups * periods * world.TRACE_ROWS}
-        self.rows = _allocate(sizes | (policy.rows(environment) if policy else {}))
+        self.rows = _allocate(sizes)
         stages = _stages(environment, policy, forgets=forgetting > 0, traced=periods > 0)
+        table = () if environment.table is None else environment.table
         # An episode's seeds depend on its number alone, not on how the episodes are shared out.
         draws = world.SEED_WORDS * LANES // 2
         generator = np.random.PCG64(seed).advance(groups.start * draws)
         self._arrays = self.rows | {
             "seeds": generator.random_raw(self.groups * draws),
-            "given": np.ascontiguousarray(_given(environment), dtype=np.float32),
+            "memory": self.rows[next(iter(start))],
+            "start": np.concatenate(list(start.values()), dtype=np.float32),
+            "given": np.ascontiguousarray(environment.given, dtype=np.float32),
+            "table": np.ascontiguousarray(table, dtype=np.float32),
             "settings": np.array(astuple(policy) if policy else (), dtype=np.float64),
             **{name: np.array([*(stage.address for stage in listed), 0]) for name, listed in stages.items()},
         }
-        rules = "arms", "steps", "delay", "batch", "drift", "turnover", "binary"
+        rules = "arms", "steps", "delay", "batch", "drift", "turnover", "binary", "min_probability"
         self.game = GameStruct(
             **{name: getattr(environment, name) for name in rules},
             **{name: np.asarray(array).ctypes.data for name, array in self._arrays.items()},
             features=width,
-            table_rows=0 if environment.table is None else len(environment.table),
+            table_rows=len(table),
+            memory_rows=self.memory_rows,
+            seen_before=known.seen,
             queue_mask=environment.queue_slots - 1,
             forgetting=forgetting,
             periods=periods,
@@ -93,27 +106,23 @@ def _allocate(sizes: dict[str, int]) -> dict[str, np.ndarray]:
     return {name: rows[end - size : end] for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
 
-def _given(environment: Environment) -> np.ndarray:
-    if environment.table is not None:
-        return environment.table
-    return np.array(environment.prior) if environment.means is None else environment.means
-
-
 def _stages(
     environment: Environment, policy: Policy | None, *, forgets: bool, traced: bool
 ) -> dict[str, list[Stage]]:
-    if environment.table is not None:
+    if environment.table is not None and not environment.experience:
         setup, changes = [], [world.draw_table_row]
     elif environment.features:
-        setup, changes = [world.draw_slopes], [world.draw_context]
+        contexts = world.draw_context if environment.table is None else world.draw_table_row
+        setup, changes = [world.draw_slopes], [contexts, world.apply_slopes]
     else:
         setup = [world.draw_means if environment.means is None else world.give_means]
         changes = [world.drift] * bool(environment.drift) + [world.turn_over] * bool(environment.turnover)
     opening = [world.reset, *setup, *(changes if environment.features else []), world.find_best]
-    turn = [world.pay_bernoulli if environment.binary else world.pay_gaussian, *[world.trace] * traced]
+    turn = [world.keep_min_probability] * bool(environment.min_probability)
+    turn += [world.pay_bernoulli if environment.binary else world.pay_gaussian, *[world.trace] * traced]
     turn += [*changes, world.find_best] if changes else []
     learning = [memory.forget] * forgets
     if policy:
-        opening, turn = opening + policy.opening(), [policy.stage, *turn]
-        learning += policy.learning(environment) + [memory.start_afresh] * bool(environment.turnover)
+        turn = [policy.stage, *turn]
+        learning += [policy.learning] + [memory.start_afresh] * bool(environment.turnover)
     return {"opening": opening, "turn": turn, "learning": learning}

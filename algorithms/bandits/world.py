@@ -1,9 +1,8 @@
 """The stages that play the environment's part. Gaussian rewards are in units of the noise."""
 
-import math
-
+from .beta import exact_beta
 from .compiling import Stage, inlined
-from .draws import any_index, beta_odds, normal_pair, uniform
+from .draws import any_index, normal_pair, uniform
 from .game import Game, call
 from .lanes import Lanes, anywhere, full, gather, maximum, minimum, to_word, where
 
@@ -53,8 +52,8 @@ def reset(game: Game) -> None:
     for word in range(4):
         game.world_random[word] = game.seeds[SEED_WORDS * game.group + word]
         game.policy_random[word] = game.seeds[SEED_WORDS * game.group + 4 + word]
-    for arm in range(game.arms):
-        game.pulls[arm] = game.totals[arm] = game.lost[arm] = 0.0
+    for row in range(game.memory_rows):
+        game.memory[row] = game.start[row]
 
 
 @Stage
@@ -72,17 +71,17 @@ def find_best(game: Game) -> None:
 
 
 @inlined
-def _from_prior(game: Game) -> Lanes:
+def _from_prior(game: Game, arm: int) -> Lanes:
+    first, second = game.given[2 * arm], game.given[2 * arm + 1]
     if game.binary:
-        odds = beta_odds(game.world_random, full(game.given[0]), full(game.given[1]))
-        return odds / (1 + odds)
-    return game.given[0] + game.given[1] * normal_pair(game.world_random)[0]
+        return exact_beta(game.world_random, full(first), full(second))
+    return first + second * normal_pair(game.world_random)[0]
 
 
 @Stage
 def draw_means(game: Game) -> None:
     for arm in range(game.arms):
-        game.means[arm] = _from_prior(game)
+        game.means[arm] = _from_prior(game, arm)
 
 
 @Stage
@@ -94,10 +93,8 @@ def turn_over(game: Game) -> None:
     happens, news = uniform(game.world_random) < game.turnover, slot(game, game.step) + REPLACED
     game.queue[news] = -1.0
     if anywhere(happens):
-        game.queue[news], mean = (
-            where(happens, any_index(game.world_random, game.arms), -1.0),
-            _from_prior(game),
-        )
+        game.queue[news] = where(happens, any_index(game.world_random, game.arms), -1.0)
+        mean = _from_prior(game, 0)
         for arm in range(game.arms):
             game.means[arm] = where(game.queue[news] == arm, mean, game.means[arm])
 
@@ -115,10 +112,15 @@ def drift(game: Game) -> None:
 
 @Stage
 def draw_slopes(game: Game) -> None:
-    """Scaled so that an arm's mean varies as much as the prior says. The first feature is the constant 1."""
-    spread = game.given[1] / math.sqrt(game.features)
-    for row in range(game.arms * game.features):
-        game.slopes[row] = spread * normal_pair(game.world_random)[0]
+    """Each arm's coefficients are their means plus a lower triangle times standard normals."""
+    for arm in range(game.arms):
+        for i in range(game.features):
+            row = arm * game.features + i
+            game.context[i] = normal_pair(game.world_random)[0]  # No context has been drawn yet.
+            slope = full(game.given[row * (game.features + 1)])
+            for j in range(i + 1):
+                slope += game.given[row * (game.features + 1) + 1 + j] * game.context[j]
+            game.slopes[row] = slope
 
 
 @Stage
@@ -126,11 +128,15 @@ def draw_context(game: Game) -> None:
     game.context[0] = 1.0
     for feature in range(1, game.features):
         game.context[feature] = normal_pair(game.world_random)[0]
+
+
+@Stage
+def apply_slopes(game: Game) -> None:
     for arm in range(game.arms):
         mean = full(0.0)
         for feature in range(game.features):
             mean += game.slopes[arm * game.features + feature] * game.context[feature]
-        game.means[arm] = mean
+        game.means[arm] = minimum(maximum(mean, 0.0), 1.0) if game.binary else mean
 
 
 @Stage
@@ -139,10 +145,16 @@ def draw_table_row(game: Game) -> None:
     start = to_word(any_index(game.world_random, game.table_rows) * game.features)
     game.context[0] = 1.0
     for feature in range(1, game.features):
-        game.context[feature] = gather(game.given, start + feature)
-    label = gather(game.given, start)
+        game.context[feature] = gather(game.table, start + feature)
+    label = gather(game.table, start)
     for arm in range(game.arms):
         game.means[arm] = where(label == arm, 1.0, 0.0)
+
+
+@Stage
+def keep_min_probability(game: Game) -> None:
+    explores = uniform(game.policy_random) < game.min_probability * game.arms
+    game.choice[0] = where(explores, any_index(game.policy_random, game.arms), game.choice[0])
 
 
 @inlined

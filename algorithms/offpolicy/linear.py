@@ -9,65 +9,42 @@ import numpy as np
 from scipy import optimize, sparse, special
 from threadpoolctl import ThreadpoolController
 
+from ..learning.design_matrix import DesignMatrix
 from .scorers import UNLIMITED, Allowance, Feedback, blocks
 
-_MAX_LEVELS = 24
 _MAX_DEVIATIONS = 6.0
 _MAX_CELLS = 20_000_000
 _STEPS = 100
 
 
-@dataclass(frozen=True)
-class Design:
-    """A constant, standardised numbers (0 where missing) and indicators of the commonest categories."""
+def fit_design(contexts: np.ndarray, categorical: np.ndarray) -> DesignMatrix:
+    """Unlike a table, a log may have no context at all."""
+    if not contexts.shape[1]:
+        return DesignMatrix.of_standardised(*np.zeros((4, 0)), reach=_MAX_DEVIATIONS)
+    design = DesignMatrix.fit(contexts, categorical.tolist(), squash=False)
+    return replace(design, reach=np.full(len(design.source), _MAX_DEVIATIONS))
 
-    columns: np.ndarray
-    levels: np.ndarray
-    """The code that each output indicates, or -1 for a number."""
-    centres: np.ndarray
-    scales: np.ndarray
 
-    @classmethod
-    def fit(cls, contexts: np.ndarray, categorical: np.ndarray) -> "Design":
-        outputs: list[tuple[int, int, float, float]] = []
-        for index, column in enumerate(contexts.T):
-            known = column[np.isfinite(column)].astype(float)
-            if categorical[index]:
-                codes, counts = np.unique(known[known >= 0], return_counts=True)
-                for place in np.argsort(-counts, kind="stable")[:_MAX_LEVELS]:
-                    outputs.append((index, int(codes[place]), int(counts[place]) / len(column), 1.0))
-            elif len(known) and known.min() < known.max():
-                # Lest a few wild values squeeze all the others into one point.
-                tamed = np.clip(known, *np.quantile(known, [0.001, 0.999]))
-                outputs.append((index, -1, tamed.mean(), tamed.std() if np.ptp(tamed) else known.std()))
-        columns, levels, centres, scales = np.array(outputs, dtype=float).reshape(-1, 4).T
-        return cls(columns.astype(int), levels.astype(int), centres, scales)
-
-    def __call__(self, contexts: np.ndarray) -> np.ndarray:
-        inputs = np.ones((len(contexts), len(self.columns) + 1))
-        values = contexts[:, self.columns]
-        if (self.levels >= 0).any():
-            values = np.where(self.levels < 0, values, values == self.levels)
-        values = np.clip((values - self.centres) / self.scales, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
-        values[np.isnan(values)] = 0
-        inputs[:, 1:] = values
-        return inputs
+def _inputs(design: DesignMatrix, contexts: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(contexts)), design(contexts)])
 
 
 @dataclass(frozen=True)
 class Linear:
-    design: Design
+    design: DesignMatrix
     coefficients: np.ndarray
-    """Actions × outputs of the design."""
+    """Actions × a constant and the outputs of the design."""
     link: Literal["identity", "logistic"]
 
     def margins(self, contexts: np.ndarray) -> np.ndarray:
-        return np.einsum("nd,kd->nk", self.design(contexts), self.coefficients)
+        return np.einsum("nd,kd->nk", _inputs(self.design, contexts), self.coefficients)
 
     def margins_at(self, contexts: np.ndarray, actions: np.ndarray) -> np.ndarray:
         found = np.empty(len(contexts))
         for rows in blocks(len(contexts), self.coefficients.shape[1]):
-            found[rows] = np.einsum("nd,nd->n", self.design(contexts[rows]), self.coefficients[actions[rows]])
+            found[rows] = np.einsum(
+                "nd,nd->n", _inputs(self.design, contexts[rows]), self.coefficients[actions[rows]]
+            )
         return found
 
     def scores(self, contexts: np.ndarray) -> np.ndarray:
@@ -81,7 +58,14 @@ class Linear:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Linear":
-        return cls(Design(**state["design"]), state["coefficients"], state["link"])
+        old = [state["design"].get(name) for name in ("columns", "levels", "centres", "scales")]  # from 0.1.0
+        is_old = old[0] is not None
+        design = (
+            DesignMatrix.of_standardised(*old, reach=_MAX_DEVIATIONS)
+            if is_old
+            else DesignMatrix(**state["design"])
+        )
+        return cls(design, state["coefficients"], state["link"])
 
     def linked(self, margins: np.ndarray) -> np.ndarray:
         return special.expit(margins) if self.link == "logistic" else margins
@@ -133,7 +117,7 @@ def fit_classifier(
     """Weighted multinomial regression of the logged action. Its scores are log-odds."""
     if not (weights > 0).any():
         return Linear(
-            Design.fit(log.contexts[:, :0], log.categorical), np.zeros((log.action_count, 1)), "identity"
+            fit_design(log.contexts[:, :0], log.categorical), np.zeros((log.action_count, 1)), "identity"
         )
     kept = np.flatnonzero(weights > 0)
     design, log, inputs = _prepare(replace(log, rewards=weights).take(kept), log.action_count)
@@ -155,10 +139,10 @@ def fit_classifier(
     return Linear(design, _minimise(loss, log.items, counts / 2, inputs.shape[1], penalty), "identity")
 
 
-def _prepare(log: Feedback, outputs: int = 1) -> tuple[Design, Feedback, np.ndarray]:
-    design = Design.fit(log.thinned(50_000).contexts, log.categorical)
-    log = log.thinned(_MAX_CELLS // (len(design.columns) + 1 + outputs))
-    return design, log, design(log.contexts)
+def _prepare(log: Feedback, outputs: int = 1) -> tuple[DesignMatrix, Feedback, np.ndarray]:
+    design = fit_design(log.contexts, log.categorical)
+    log = log.thinned(_MAX_CELLS // (len(design.source) + 1 + outputs))
+    return design, log, _inputs(design, log.contexts)
 
 
 def _minimise(

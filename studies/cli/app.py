@@ -21,7 +21,6 @@ app.add_typer(tune_app, name="tune")
 for kind, settings in registry.SETTINGS.items():
     tune_app.command()(verb_of(kind, registry.load(settings)))
 tune_app.command()(bandit.bandit)
-tune_app.command()(log.log)
 
 app.command()(tune.demo)
 app.command()(tune.resume)

@@ -1,25 +1,25 @@
 """A policy as a contender: built in and compiled, or the user's own class."""
 
+import copy
 import inspect
 import re
 import time
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
-from ....algorithms.bandits.environment import Environment
 from ....algorithms.bandits.interpreted import interpret
 from ....algorithms.bandits.lanes import LANES
 from ....algorithms.bandits.simulator import Episodes, simulate
 from ....algorithms.bandits.workspace import prepare
 from ...contender import Contender, Evaluation, Run
 from ...errors import InputError
-from ...sources import function_fingerprint
 from ...space import Params, Space
 from .rules import RULES, build
-from .setting import Setting
+from .simulation import Simulation
 from .spaces import space_of
 
 SEARCH, SEALED = range(2)
@@ -41,34 +41,35 @@ def rounds(episodes: int, threads: int) -> list[range]:
     return [range(each[at].start, each[at : at + joined][-1].stop) for at in range(0, len(each), joined)]
 
 
-@dataclass(frozen=True)
-class Course:
-    """What every contender runs on."""
-
-    setting: Setting
-    environment: Environment
-    episodes: int
-    seed: int
-
-
 class PolicyContender(Contender):
-    def __init__(self, name: str, course: Course) -> None:
-        self.name, self.course = name, course
+    def __init__(self, name: str, simulation: Simulation) -> None:
+        self.name, self.simulation, self.environment = name, simulation, simulation.environment
+
+    def without_floor(self) -> Self:
+        free = copy.copy(self)
+        free.environment = replace(self.environment, min_probability=0.0)
+        return free
 
     @abstractmethod
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes: ...
 
     def play(
-        self, params: Params, episodes: range, run: Run, *, seeds: int = SEARCH, periods: int = 0
+        self,
+        params: Params,
+        episodes: range,
+        run: Run,
+        *,
+        seed: Sequence[int] | None = None,
+        periods: int = 0,
     ) -> Episodes:
         """`regrets` come in the user's units, and traces in the simulator's."""
-        seed = [self.course.seed, seeds]
+        seed = seed or [self.simulation.settings.seed, SEARCH]
         played = self._play(params, episodes, run, seed=seed, periods=periods, check=run.check_time)
-        return replace(played, regrets=played.regrets * self.course.setting.noise)
+        return replace(played, regrets=played.regrets * self.simulation.noise)
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
-        regrets, unreported = np.empty(self.course.episodes), blocks(self.course.episodes)
-        for episodes in rounds(self.course.episodes, run.threads):
+        regrets, unreported = np.empty(self.simulation.episodes), blocks(self.simulation.episodes)
+        for episodes in rounds(self.simulation.episodes, run.threads):
             regrets[episodes.start : episodes.stop] = self.play(params, episodes, run).regrets
             while unreported and unreported[0].stop <= episodes.stop:
                 run.report(float(regrets[unreported.pop(0)].mean()))
@@ -78,20 +79,20 @@ class PolicyContender(Contender):
 class BuiltIn(PolicyContender):
     least_trials = 2  # A textbook default, such as UCB1's, can be many times worse than the next start.
 
-    def __init__(self, name: str, course: Course) -> None:
-        super().__init__(name, course)
-        self.space, self.starts = space_of(name, course.setting)
+    def __init__(self, name: str, simulation: Simulation) -> None:
+        super().__init__(name, simulation)
+        self.space, self.starts = space_of(name, simulation)
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
         # Compiling cannot be cut short, and a trial that has paid for it should not be lost to it.
         run.check_time()
-        started, environment = time.monotonic(), self.course.environment
+        started, environment = time.monotonic(), self.environment
         policy, forgetting = build(self.name, params, binary=environment.binary)
         prepare(environment, policy, forgetting=forgetting)
         return super().evaluate(params, replace(run, deadline=run.deadline + time.monotonic() - started))
 
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
-        environment = self.course.environment
+        environment = self.environment
         policy, forgetting = build(self.name, params, binary=environment.binary)
         return simulate(environment, policy, episodes, forgetting=forgetting, threads=run.threads, **shared)
 
@@ -99,8 +100,8 @@ class BuiltIn(PolicyContender):
 class Own(PolicyContender):
     """A class with `__init__(arms, rng, **params)`, `choose` and `update`, and perhaps a `space`."""
 
-    def __init__(self, player: Any, course: Course) -> None:
-        needed = ["choose", "update", *(["reset"] if course.setting.turnover else [])]
+    def __init__(self, player: Any, simulation: Simulation) -> None:
+        needed = ["choose", "update", *(["reset"] if simulation.settings.turnover else [])]
         if not inspect.isclass(player) or not all(callable(getattr(player, name, None)) for name in needed):
             raise InputError(f"A policy is a name, or a class with {', '.join(needed)}; not {player!r}.")
         name = (
@@ -108,12 +109,11 @@ class Own(PolicyContender):
         )
         if name in RULES or not str(name).isidentifier():
             raise InputError(f"{name!r} is built in or no plain word. Set `name` on {player.__name__}.")
-        super().__init__(name, course)
-        self._player: Any = player
-        self.code = function_fingerprint(player)
-        self._sizes = {"arms": course.environment.arms}
-        if course.setting.features:
-            self._sizes["features"] = course.setting.features
+        super().__init__(name, simulation)
+        self.player: Any = player
+        self._sizes = {"arms": len(simulation.names)}
+        if simulation.features:
+            self._sizes["features"] = simulation.features
         space = getattr(player, "space", {})
         self.space = space if isinstance(space, Space) else Space(space)
         signature = inspect.signature(player)
@@ -129,12 +129,16 @@ class Own(PolicyContender):
             self.starts = [{key: defaults[key] for key in self.space.ranges}]
 
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
-        setting = self.course.setting
-        return interpret(
-            self.course.environment,
-            lambda rng: self._player(rng=rng, **self._sizes, **params),
-            episodes,
-            origin=setting.origin,
-            scale=setting.noise,
-            **shared,
-        )
+        simulation = self.simulation
+
+        def new_player(rng: np.random.Generator) -> Any:
+            player = self.player(rng=rng, **self._sizes, **params)
+            if simulation.data and (log := simulation.log):
+                run.check_time()
+                contexts = [simulation.data.vectors] if simulation.features else []
+                for event in zip(log.actions.codes.tolist(), log.rewards.tolist(), *contexts, strict=True):
+                    player.update(*event)
+            return player
+
+        units = {"origin": simulation.origin, "scale": simulation.noise}
+        return interpret(self.environment, new_player, episodes, **units, **shared)

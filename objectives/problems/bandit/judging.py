@@ -1,133 +1,146 @@
 """Measure every policy's best and default settings on episodes whose seeds the search never saw."""
 
+import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....algorithms.bandits.simulator import Episodes
 from ....algorithms.statistics.comparison import paired_means
 from ...contender import OutOfTime, Run
-from ...formatting import number
+from ...formatting import number, with_interval
 from ...problem import ContenderTrials, Judgement, Result
 from ...space import Params
 from . import charts, sweeps
-from .contenders import SEALED, Course, PolicyContender, rounds
-from .rules import RULES
+from .charts import Course
+from .contenders import PolicyContender
+from .rules import BASELINE, RULES
+from .simulation import Simulation
 
-if TYPE_CHECKING:
-    from .problem import Bandit
-
-PERIODS = 100
+_PERIODS = 100
 _MIN_SEALED = 256
-_MAX_TRACED = 1024
+_TRACED_AT_ONCE = 1024  # Tracing takes memory in proportion.
 _FIXED_SECONDS = 0.5  # for compiling the tracer, and for the charts
 
-Entry = tuple[str, int]
-"""A contender's name and one of its trials' numbers."""
+
+def sealed_count(simulation: Simulation) -> int:
+    return max(2 * simulation.episodes, _MIN_SEALED)
 
 
-def sealed_count(course: Course) -> int:
-    return max(2 * course.episodes, _MIN_SEALED)
-
-
-def seconds_to_judge(course: Course, entrants: Sequence[ContenderTrials]) -> float:
+def seconds_to_judge(simulation: Simulation, entrants: Sequence[ContenderTrials]) -> float:
     # A policy's first trial may have paid for compiling it, so it is not trusted beyond the others.
     quickest = {entrant.name: min(trial.seconds for trial in entrant.trials) for entrant in entrants}
     slowest = max((quickest[entrant.name] for entrant in entrants if len(entrant.trials) > 1), default=np.inf)
-    seconds = _FIXED_SECONDS
-    for entrant in entrants:
-        episodes = len(_entries(entrant)) * sealed_count(course) + sweeps.episodes_needed(
-            course, entrant.name
-        )
-        seconds += min(quickest[entrant.name], slowest) * episodes / course.episodes
-    return seconds
-
-
-def _entries(entrant: ContenderTrials) -> dict[Entry, Params]:
-    """The best trial, and then the default if that is another."""
-    return {(entrant.name, each.number): each.params for each in (entrant.best, entrant.default) if each}
-
-
-def judge(problem: "Bandit", entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-    course, policies = problem.course, problem.policies
-    ranked = sorted((each for each in entrants if each.name in policies), key=lambda each: each.best.value)
-    winner, bests = ranked[0], {(each.name, each.best.number): each.best.params for each in ranked}
-    entries = bests | {key: params for each in ranked for key, params in _entries(each).items()}
-    played = _play_sealed(policies, entries, set(bests), sealed_count(course), run)
-    regrets = np.column_stack([episodes.regrets for episodes in played.values()])
-    estimates = dict(zip(played, paired_means(regrets, np.random.default_rng(course.seed)), strict=True))
-    tuned = {name: played[name, number] for name, number in bests if (name, number) in played}
-    tails = {name: float(np.quantile(episodes.regrets, 0.95)) for name, episodes in tuned.items()}
-    results = {
-        each.name: Result(
-            search_score=each.best.value,
-            params=each.best.params,
-            sealed=estimates.get((each.name, each.best.number)),
-            sealed_default=estimates.get((each.name, each.default.number)) if each.default else None,
-            extras={"regret_p95": tails.get(each.name)},
-        )
-        for each in ranked
-    }
-    warnings = _caveats(course, winner)
-    if len(played) < len(entries) or len(regrets) < sealed_count(course):
-        warnings.append(f"Time ran out after {len(regrets):,} of {sealed_count(course):,} sealed episodes.")
-    return Judgement(
-        winner.name,
-        results,
-        model=problem.policy(winner.name, **winner.best.params) if winner.name in RULES else None,
-        evidence=f"{len(regrets):,} sealed episodes of {course.setting.steps:,} steps",
-        remarks=[f"the worst 5% of episodes regret {number(tails[winner.name], digits=3)} or more"],
-        warnings=warnings,
-        findings=[*charts.behaviour(course.setting, tuned), *sweeps.curves(policies, ranked, run)],
+    # The best settings are traced, which doubles their cost, and then the default ones play.
+    episodes = 3 * sealed_count(simulation) + 3 * simulation.episodes * bool(
+        simulation.settings.min_probability
+    )
+    return _FIXED_SECONDS + sum(
+        min(seconds, slowest) * (episodes + sweeps.episodes_needed(simulation, name)) / simulation.episodes
+        for name, seconds in quickest.items()
     )
 
 
-def _play_sealed(
+def judge(
+    simulation: Simulation,
     policies: Mapping[str, PolicyContender],
-    entries: Mapping[Entry, Params],
-    traced: set[Entry],
-    count: int,
+    entrants: Sequence[ContenderTrials],
+    seed: Sequence[int],
     run: Run,
-) -> dict[Entry, Episodes]:
-    """Round by round, so that when time runs out, all that have results have them on the same episodes."""
-    parts: dict[Entry, list[Episodes]] = {}
-    with suppress(OutOfTime):
-        for episodes in rounds(count, run.threads):
-            # Tracing a long round would take memory in proportion to it.
-            cut = min(max(episodes.start, _MAX_TRACED), episodes.stop)
-            for entry, params in entries.items():
-                allowed = run if parts else replace(run, deadline=np.inf)  # The winner is always measured.
-                pieces = [
-                    policies[entry[0]].play(
-                        params, piece, allowed, seeds=SEALED, periods=periods * (entry in traced)
-                    )
-                    for piece, periods in (
-                        (range(episodes.start, cut), PERIODS),
-                        (range(cut, episodes.stop), 0),
-                    )
-                    if piece
-                ]
-                parts.setdefault(entry, []).append(Episodes.joined(pieces))
-    finished = min(map(len, parts.values()))
-    return {entry: Episodes.joined(each[:finished]) for entry, each in parts.items()}
+) -> Judgement:
+    """Whoever gets a score has played every sealed episode. Only a first verdict may leave rivals out."""
+    ranked = sorted((each for each in entrants if each.name in policies), key=lambda each: each.best.value)
+    results = {each.name: Result(each.best.value, each.best.params) for each in ranked}
+    assured = run if run.to_beat is not None else replace(run, deadline=math.inf)
+    if not results:
+        results[BASELINE] = Result(
+            policies[BASELINE].evaluate({}, replace(assured, report=Run.report)).value, {}
+        )
+    winner, sealed = next(iter(results)), range(sealed_count(simulation))
+
+    def follow(name: str, run: Run) -> Course:
+        parts = (sealed[at : at + _TRACED_AT_ONCE] for at in sealed[::_TRACED_AT_ONCE])
+        play, params = policies[name].play, results[name].params
+        return Course.of(play(params, part, run, seed=seed, periods=_PERIODS) for part in parts)
+
+    courses = {name: follow(name, assured) for name in results if name in (winner, BASELINE)}
+    defaults, remarks, warnings = {}, [], _caveats(simulation, winner)
+    try:
+        for name in [name for name in results if name not in courses]:
+            courses[name] = follow(name, run)
+        for each in ranked:
+            if each.default and each.default.number != each.best.number:
+                defaults[each.name] = (
+                    policies[each.name].play(each.default.params, sealed, run, seed=seed).regrets
+                )
+            elif each.default:
+                defaults[each.name] = courses[each.name].regrets
+        if least := simulation.settings.min_probability:
+            free, params = _best_without_floor(policies, results, run)
+            remarks = [
+                _cost_of_floor(
+                    least, courses[winner].regrets - free.play(params, sealed, run, seed=seed).regrets
+                )
+            ]
+    except OutOfTime:
+        if run.to_beat is not None:
+            raise
+        warnings.append("Time ran out before every policy had played the sealed episodes; resume with more.")
+
+    regrets = np.column_stack([*(each.regrets for each in courses.values()), *defaults.values()])
+    estimates = paired_means(regrets, np.random.default_rng(simulation.settings.seed))
+    of_default = dict(zip(defaults, estimates[len(courses) :], strict=True))
+    for (name, course), estimate in zip(courses.items(), estimates, strict=False):
+        tail = {"regret_p95": float(np.quantile(course.regrets, 0.95))}
+        results[name] = replace(
+            results[name], sealed=estimate, sealed_default=of_default.get(name), extras=tail
+        )
+    worst = number(results[winner].extras["regret_p95"], digits=3)
+    in_order = {name: courses[name] for name in results if name in courses}
+    return Judgement(
+        winner,
+        results,
+        evidence=f"{len(sealed):,} sealed episodes of {simulation.steps:,} steps",
+        too_thin=simulation.data.too_thin if simulation.data else None,
+        remarks=[*remarks, f"the worst 5% of episodes regret {worst} or more"],
+        warnings=warnings,
+        findings=[*charts.behaviour(simulation, in_order), *sweeps.curves(policies, ranked, run)],
+    )
 
 
-def _caveats(course: Course, winner: ContenderTrials) -> list[str]:
+def _best_without_floor(
+    policies: Mapping[str, PolicyContender], results: Mapping[str, Result], run: Run
+) -> tuple[PolicyContender, Params]:
+    """Settings that were tuned with a floor lean on its exploring, so the starting ones compete too."""
+    free = {name: policies[name].without_floor() for name in results}
+    candidates = [
+        (each, params) for name, each in free.items() for params in (results[name].params, *each.starts)
+    ]
+    return min(
+        candidates,
+        key=lambda pair: pair[0].play(pair[1], range(pair[0].simulation.episodes), run).regrets.mean(),
+    )
+
+
+def _cost_of_floor(least: float, gaps: np.ndarray) -> str:
+    (cost,) = paired_means(gaps[:, None], np.random.default_rng(0))
+    amount = with_interval(cost.value, cost.interval) if cost.interval[0] > 0 else "nothing measurable"
+    return f"keeping every arm's chance at {least:g} or more costs {amount} in regret"
+
+
+def _caveats(simulation: Simulation, winner: str) -> list[str]:
     caveats = []
-    if course.environment.table is not None:
+    if simulation.data and not simulation.log:
         caveats.append(
             "Sealed episodes draw from the same rows as the search, so new rows may cost more regret."
         )
-    elif course.setting.means is not None:
+    elif simulation.means is not None:
         caveats.append(
             "These settings were tuned on one known set of arms and may not carry to others. If you do not "
-            "know the arms' means, tune on arms drawn from a prior: --random-arms N --prior A,B."
+            "know the arms' means, tune on a log of them (--log) or on a prior (--random-arms N --prior A,B)."
         )
-    if winner.name not in RULES:
+    if winner not in RULES:
         caveats.append(
-            f"{winner.name} is your own class, so there is nothing to export: build it from its params."
+            f"{winner} is your own class, so there is nothing to export: build it from its params."
         )
     return caveats

@@ -1,40 +1,41 @@
 """A simulated bandit as a problem: which policy, with which settings, regrets least?"""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ....algorithms.bandits.lanes import LANES
 from ...contender import Run
 from ...errors import InputError, require_known
 from ...problem import ContenderTrials, Costs, Judgement, Problem
+from ...sealed import Sealed
+from ...settings import path_of, takes
+from ...sources import fingerprint, function_fingerprint
 from . import judging
-from .contenders import BuiltIn, Course, Own, PolicyContender
+from .checks import checked, max_steps
+from .contenders import SEALED, BuiltIn, Own, PolicyContender
 from .model import BanditPolicy
 from .rules import BASELINE, CONTEXTUAL, PLAIN, RULES
-from .setting import MAX_STEPS, Arms, Setting, whole
+from .settings import BanditSettings
+from .simulation import Simulation
 
 if TYPE_CHECKING:
-    from ...reading import ReadOptions, Source
-    from .contexts import LabelledTable
-
-MAX_EPISODES = 1_000_000
-MAX_WORK = 10**12
-"""Steps × episodes × arms in one trial: most of an hour of Thompson sampling."""
-_USUAL_WORK = 10**8
-_MIN_EPISODES, _MAX_USUAL_EPISODES = 2 * LANES, 4096
+    from ...reading import Source
+    from .data import ArmData
 
 
 class Bandit(Problem):
-    """`arms` lists the arms' means, names them, or is how many to draw from `prior` for each episode.
+    """Find the bandit policy with the least regret, by simulation.
 
-    `setting` takes rewards, noise, prior, features, steps, delay, batch, drift and turnover. `policies`
-    holds names of built-in policies and your own classes. See docs/bandits.md.
+    Give the arms' means, or how many to draw from `prior`; or use `from_log`, `from_ab` or `from_table`.
+    `policies` holds the names of built-in policies, and classes of your own.
+
+    Example:
+        >>> Bandit({"old": 0.10, "new": 0.12}, steps=5000, episodes=512).notes
+        ['2 Bernoulli arms with means from 0.1 to 0.12; 5,000 steps. A trial plays 512 episodes.']
     """
 
     kind = name = "bandit"
@@ -43,136 +44,118 @@ class Bandit(Problem):
     baseline = BASELINE
     unseen = "new episodes"
 
-    def __init__(
-        self,
-        arms: Arms,
-        *,
-        policies: Sequence[Any] | None = None,
-        episodes: int | None = None,
-        seed: int = 0,
-        _table: "LabelledTable | None" = None,
-        **setting: Any,
-    ) -> None:
-        self.setting = Setting.checked(arms, setting, from_table=_table is not None)
-        self._table = _table
-        usual = [*CONTEXTUAL, "thompson"] if self.setting.features else PLAIN
-        listed = [policies] if isinstance(policies, str | type) else usual if policies is None else policies
-        if not listed:
+    @takes(BanditSettings)
+    def __init__(self, settings: BanditSettings) -> None:
+        lists = {
+            name: [one] for name in ("policies", "drop", "context") if _is_one(one := vars(settings)[name])
+        }
+        settings = replace(settings, **lists)
+        if data := _read_data(settings):
+            inferred = {name: value for name, value in data.inferred.items() if vars(settings)[name] is None}
+            settings = replace(settings, **inferred)
+            self.settings = checked(
+                settings, arms_in_data=len(data.names), features_in_data=data.vectors.shape[1]
+            )
+        else:
+            self.settings = checked(settings)
+        self.simulation = Simulation(self.settings, data)
+        self.sealed = Sealed([self.settings.seed, SEALED])
+        usual = [*CONTEXTUAL, "thompson"] if self.simulation.features else PLAIN
+        if not (listed := usual if settings.policies is None else settings.policies):
             raise InputError(f"Name at least one policy: {', '.join(RULES)}.")
-        interpreted = not all(isinstance(policy, str) for policy in listed)
-        episodes = _checked_episodes(self.setting, episodes, interpreted=interpreted)
-        environment = self.setting.environment(_table.rows if _table else None)
-        self.course = Course(self.setting, environment, episodes, whole("seed", seed, 0, 2**63 - 1))
         entered = [self._contender(policy) for policy in dict.fromkeys([*listed, BASELINE])]
         self.contenders = self.policies = {contender.name: contender for contender in entered}
         if len(self.policies) < len(entered):
             raise InputError("Two of your policies have the same name. Set `name` on one of the classes.")
-        source = (
-            f"from {len(_table.rows):,} labelled rows with {self.setting.features} features"
-            if _table
-            else None
-        )
-        self.notes = [
-            *(_table.notes if _table else ()),
-            f"{self.setting.describe(source)}. A trial plays {episodes:,} episodes.",
-        ]
+        self._classes = {each.name: each.player for each in entered if isinstance(each, Own)}
+        self._code = {f"policy {name}'s code": fingerprint(each) for name, each in self._classes.items()}
+        self.notes = [*(data.notes if data else ()), self.simulation.describe()]
+        if path := path_of(settings.ab or settings.source):
+            self.name = f"{path.name.partition('.')[0]}-bandit"
 
     @classmethod
-    def from_ab(
-        cls,
-        source: "Source",
-        *,
-        arm: str,
-        outcome: str,
-        success: str | None = None,
-        out_of: str | None = None,
-        options: "ReadOptions | None" = None,
-        **rest: Any,
+    def from_log(
+        cls, source: "Source", *, action: str, reward: str, propensity: str, **settings: Any
     ) -> Self:
-        """The arms as an A/B test measured them, by default for as many steps as it had participants."""
-        from ..ab.groups import read_groups
+        """Arms as uncertain as a log leaves them, and policies that start from its experience.
 
-        groups = read_groups(
-            source, arm=arm, outcome=outcome, success=success, out_of=out_of, options=options
-        )
-        measured: dict[str, Any] = {"steps": min(int(groups.sizes.sum()), MAX_STEPS // 100)}
-        if groups.values:
-            variance = np.average([values.var(ddof=1) for values in groups.values], weights=groups.sizes - 1)
-            measured |= {"rewards": "gaussian", "noise": _rounded(np.sqrt(variance))}
-        arms = dict(zip(groups.names, map(_rounded, groups.means), strict=True))
-        problem = cls(arms, **measured | {key: value for key, value in rest.items() if value is not None})
-        problem.notes = [*groups.notes, *problem.notes]
-        return problem._named_after(source)
+        Args:
+            source: A file or a DataFrame, with a row for each decision.
+            action: The column of the arm that was played.
+            reward: The column of what it earned.
+            propensity: The column of the probability with which it was played.
+            settings: As for `Bandit`. `context` names the columns that contextual policies may look at.
+
+        Example:
+            >>> import pandas as pd
+            >>> log = pd.DataFrame({"arm": ["a", "b"] * 100, "click": [0, 1, 0, 0] * 50, "p": 0.5})
+            >>> Bandit.from_log(log, action="arm", reward="click", propensity="p").policy("ucb").choose()
+            'b'
+        """
+        return cls(source=source, action=action, reward=reward, propensity=propensity, **settings)
 
     @classmethod
-    def from_table(
-        cls,
-        source: "Source",
-        *,
-        target: str,
-        drop: Sequence[str] = (),
-        options: "ReadOptions | None" = None,
-        **rest: Any,
-    ) -> Self:
-        """Each step shows a random row; each class of `target` is an arm, and the row's own class pays 1."""
-        from .contexts import LabelledTable
+    def from_table(cls, source: "Source", *, target: str, **settings: Any) -> Self:
+        """Each step shows a random row; each class is an arm, and the row's own class pays 1.
 
-        if rest.pop("features", None) or rest.pop("rewards", None) == "gaussian":
-            raise InputError("A labelled table sets the features and rewards itself. Leave those out.")
-        table = LabelledTable.read(source, target=target, drop=drop, options=options)
-        rates = np.bincount(table.rows[:, 0].astype(int), minlength=len(table.classes)) / len(table.rows)
-        arms = dict(zip(table.classes, rates.tolist(), strict=True))
-        problem = cls(arms, features=table.rows.shape[1] - 1, _table=table, **rest)
-        return problem._named_after(source)
+        Args:
+            source: A file or a DataFrame.
+            target: The column of classes.
+            settings: As for `Bandit`. `drop` names columns to leave out.
+        """
+        return cls(source=source, target=target, **settings)
 
-    def _named_after(self, source: Any) -> Self:
-        if isinstance(source, str | Path):
-            self.name = f"{Path(source).name.partition('.')[0]}-bandit"
-        return self
+    @classmethod
+    def from_ab(cls, source: "Source", *, arm: str, outcome: str, **settings: Any) -> Self:
+        """The arms as an A/B test measured them, by default for as many steps as it had participants.
+
+        Args:
+            source: A file or a DataFrame.
+            arm: The column that says which variant a row saw.
+            outcome: The column of rewards.
+            settings: As for `Bandit`; and `success`, `out_of`, `per_row` and `blank`, as for `ab_test`.
+        """
+        from ...decisions.experiment import read_experiment
+        from .data import rounded
+
+        reading = {
+            key: settings.pop(key) for key in ("success", "out_of", "per_row", "blank") if key in settings
+        }
+        test = read_experiment(source, arm=arm, outcome=outcome, options=settings.get("options"), **reading)
+        measured: dict[str, Any] = {"steps": min(int(test.sizes.sum()), max_steps(features=0) // 100)}
+        if test.values:
+            # A value may sum up many participants, who each vary that much more.
+            variances = [
+                each.var(ddof=1) * size / len(each)
+                for each, size in zip(test.values, test.sizes, strict=True)
+            ]
+            noise = np.sqrt(np.average(variances, weights=test.sizes - 1))
+            measured |= {"rewards": "gaussian", "noise": rounded(noise)}
+        arms, path = dict(zip(test.names, map(rounded, test.means), strict=True)), path_of(source)
+        problem = cls(arms, ab=path and str(path), **measured | settings)
+        problem.notes = [*test.notes, *problem.notes]
+        return problem
 
     def _contender(self, policy: Any) -> PolicyContender:
         if not isinstance(policy, str):
-            return Own(policy, self.course)
+            return Own(policy, self.simulation)
         require_known("policy", policy, RULES)
-        if policy in CONTEXTUAL and not self.setting.features:
-            raise InputError(
-                f"{policy} needs contexts. Use --random-arms N --features N, or a labelled --table."
-            )
-        return BuiltIn(policy, self.course)
+        if policy in CONTEXTUAL and not self.simulation.features:
+            raise InputError(f"{policy} needs contexts. Use --features N, --table, or --log with --context.")
+        return BuiltIn(policy, self.simulation)
 
     def fingerprints(self) -> dict[str, Any]:
-        facts = asdict(self.setting) | {"episodes": self.course.episodes, "episodes' seed": self.course.seed}
-        # A list, since the order of named arms matters.
-        facts["arms"] = list(facts["arms"].items()) if isinstance(facts["arms"], dict) else facts["arms"]
-        if self._table:
-            facts |= {"arms": len(self.setting.names), "data": self._table.fingerprint}
-            facts["target"] = self._table.spec["target"]
-        return facts | {
-            f"{name}'s code": each.code for name, each in self.policies.items() if isinstance(each, Own)
-        }
+        arms, data = self.settings.arms, self.simulation.data
+        order = {"arms": list(arms.items())} if isinstance(arms, dict) else {}
+        return order | ({"data": data.fingerprint} if data else {}) | self._code
 
-    def spec(self) -> dict[str, Any]:
-        options = asdict(self.setting) | {"episodes": self.course.episodes, "seed": self.course.seed}
-        if self.setting.binary:
-            del options["noise"]
-        if self.setting.means is not None:
-            del options["prior"]
-        return {"options": options, "table": self._table.spec if self._table else None}
+    def former_fingerprints(self) -> dict[str, Any]:
+        return {f"{name}'s code": function_fingerprint(each) for name, each in self._classes.items()}
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
         _refuse_own(contenders, known=RULES)
-        options = spec["options"] | {"policies": contenders}
-        if not (table := spec["table"]):
-            return cls(**options)
-        from ...reading import ReadOptions
-
-        if data is None and not (table["path"] and Path(table["path"]).is_file()):
-            cause = f"{table['path']} is gone" if table["path"] else "The table was a DataFrame"
-            raise InputError(f"{cause}. Name the table with --data, or in Python with resume(data=...).")
-        del options["arms"], options["features"]
-        source, reading = table["path"] if data is None else data, ReadOptions(**table["options"])
-        return cls.from_table(source, target=table["target"], drop=table["drop"], options=reading, **options)
+        return super().from_spec(spec, contenders=contenders, data=data)
 
     def including(self, contenders: Sequence[str]) -> Self:
         _refuse_own(contenders, known={*RULES, *self.policies})
@@ -183,50 +166,57 @@ class Bandit(Problem):
         return wider
 
     def policy(self, name: str, **params: Any) -> BanditPolicy:
-        """A live policy for these arms, with no experience yet."""
-        setting = self.setting
-        return BanditPolicy(
+        """A live policy for these arms. It starts from the log's experience, or else with none."""
+        simulation, data = self.simulation, self.simulation.data
+        policy = BanditPolicy(
             name,
-            setting.names,
+            simulation.names,
             params=params,
-            binary=setting.binary,
-            origin=setting.origin,
-            scale=setting.noise,
-            features=setting.features,
-            contexts=self._table.contexts if self._table else None,
+            min_probability=self.settings.min_probability,
+            binary=simulation.binary,
+            origin=simulation.origin,
+            scale=simulation.noise,
+            features=simulation.features,
+            contexts=data.contexts if data else None,
         )
+        return policy.start_from(data.log, data.vectors) if data and data.log else policy
 
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        return judging.judge(self, entrants, run)
+        judgement = judging.judge(self.simulation, self.policies, entrants, self.sealed.open(), run)
+        name, params = judgement.winner, judgement.results[judgement.winner].params
+        return replace(judgement, model=self.policy(name, **params) if name in RULES else None)
 
     @property
     def costs(self) -> Costs:
-        judging_time = partial(judging.seconds_to_judge, self.course)
+        judging_time = partial(judging.seconds_to_judge, self.simulation)
         return Costs(default_budget=150, threads_scale=True, runs_inline=True, seconds_to_judge=judging_time)
 
 
-def _refuse_own(contenders: Sequence[str], *, known: Any) -> None:
+def _is_one(value: Any) -> bool:
+    return isinstance(value, str | type)
+
+
+def _read_data(settings: BanditSettings) -> "ArmData | None":
+    for_table = settings.target or settings.drop
+    for_log = settings.action or settings.reward or settings.propensity or settings.context
+    if settings.source is None and not (for_table or for_log):
+        return None
+    from . import data
+
+    if settings.source is not None and settings.arms is None:
+        if settings.target and not for_log:
+            return data.read_labelled(settings)
+        if settings.action and settings.reward and settings.propensity and not for_table:
+            return data.read_logged(settings)
+    raise InputError(
+        "--table FILE and --target COL go together, and --drop needs them. --log FILE, --action COL, "
+        "--reward COL and --propensity COL go together, and --context needs them."
+    )
+
+
+def _refuse_own(contenders: Sequence[str], *, known: Collection[str]) -> None:
     if own := [name for name in contenders if name not in known]:
         raise InputError(
             f"This study races a policy of your own ({', '.join(own)}), whose code is not stored. To resume, "
             "call studies.tune() in Python again, with the class among the Bandit's policies."
         )
-
-
-def _rounded(value: float) -> float:
-    """So that the order of a table's rows cannot change the problem's identity."""
-    return float(f"{value:.10g}")
-
-
-def _checked_episodes(setting: Setting, episodes: int | None, *, interpreted: bool) -> int:
-    work = setting.steps * len(setting.names) * (1 + setting.features**2 // 16)
-    if episodes is None:
-        affordable = 0 if interpreted else _USUAL_WORK // work // _MIN_EPISODES * _MIN_EPISODES
-        episodes = min(max(affordable, _MIN_EPISODES), _MAX_USUAL_EPISODES)
-    episodes = whole("episodes", episodes, 1, MAX_EPISODES)
-    if work * max(episodes, LANES) > MAX_WORK:
-        raise InputError(
-            f"One trial of {episodes:,} episodes, {setting.steps:,} steps and {len(setting.names):,} arms "
-            "could take an hour or more. Lower --episodes or --steps."
-        )
-    return episodes

@@ -4,15 +4,15 @@ import math
 
 from ...space import Choice, Float, Params, Space
 from .rules import BASELINE
-from .setting import Setting
+from .simulation import Simulation
 
 
-def space_of(name: str, setting: Setting) -> tuple[Space, list[Params]]:
-    space, starts = _spaces(setting)[name]
-    if setting.drift and name != BASELINE:
+def space_of(name: str, simulation: Simulation) -> tuple[Space, list[Params]]:
+    space, starts = _spaces(simulation)[name]
+    if (drift := simulation.settings.drift) and name != BASELINE:
         fading = {"forgets": Choice([False, True]), "forgetting": _log(1e-5, 0.3)}
         space |= Space(fading, {"forgetting": ("forgets", [True])})
-        hunch = {"forgets": True, "forgetting": setting.drift / setting.noise / 4}
+        hunch = {"forgets": True, "forgetting": drift / simulation.noise / 4}
         starts = [starts[0] | {"forgets": False}, starts[1] | hunch]
     return space, [space.nearest(start) for start in starts]
 
@@ -21,18 +21,18 @@ def _log(low: float, high: float) -> Float:
     return Float(low, high, log=True)
 
 
-def _spaces(setting: Setting) -> dict[str, tuple[Space, list[Params]]]:
+def _spaces(simulation: Simulation) -> dict[str, tuple[Space, list[Params]]]:
     # Where successes are rare, the gaps between arms are small, and so is the right temperature or bonus.
-    level = min(max(setting.level, 1e-6), 1 - 1e-6) if setting.binary else 1.0
+    level = min(max(simulation.level, 1e-6), 1 - 1e-6) if simulation.binary else 1.0
     unit = 10.0 ** math.floor(math.log10(level))
     epsilon, sharpness = _log(1e-3, 1.0), _log(0.25, 32.0)
-    temperature = _log(unit / 100, 1.0 if setting.binary else 10.0)
-    decay = {"schedule": Choice(["fixed", "decaying"]), "half_life": _log(1.0, max(setting.steps, 2))}
+    temperature = _log(unit / 100, 1.0 if simulation.binary else 10.0)
+    decay = {"schedule": Choice(["fixed", "decaying"]), "half_life": _log(1.0, max(simulation.steps, 2))}
     linear = (
         Space({"exploration": _log(0.01, 10.0), "ridge": _log(0.01, 1000.0)}),
         [{"exploration": 1.0, "ridge": 1.0}, {"exploration": 0.4, "ridge": 5.0}],
     )
-    if setting.binary:
+    if simulation.binary:
         priors = {"prior_successes": _log(0.25, 100.0), "prior_failures": _log(0.25, 10 / unit)}
         flat = {"prior_successes": 1.0, "prior_failures": 1.0}
         informed = {"prior_successes": 2.0, "prior_failures": 2 * (1 - level) / level}
@@ -53,7 +53,7 @@ def _spaces(setting: Setting) -> dict[str, tuple[Space, list[Params]]]:
             Space({"epsilon": epsilon} | decay, {"half_life": ("schedule", ["decaying"])}),
             [
                 {"epsilon": 0.1, "schedule": "fixed"},
-                {"epsilon": 1.0, "schedule": "decaying", "half_life": len(setting.names) / level},
+                {"epsilon": 1.0, "schedule": "decaying", "half_life": len(simulation.names) / level},
             ],
         ),
         "softmax": (Space({"temperature": temperature}), [{"temperature": 0.1}, {"temperature": level / 4}]),

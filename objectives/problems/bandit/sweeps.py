@@ -10,20 +10,21 @@ from ...findings import Chart, Series
 from ...problem import ContenderTrials
 from ...space import Float, Params
 from .charts import banded
-from .contenders import Course, PolicyContender
+from .contenders import PolicyContender
+from .simulation import Simulation
 
 _SWEPT = {"epsilon": ("epsilon_greedy", "epsilon_softmax"), "temperature": ("softmax", "epsilon_softmax")}
 _LABELS = {"epsilon": "ε", "temperature": "temperature"}
 _POINTS = 13
 
 
-def _episodes(course: Course) -> int:
-    return max(course.episodes // 8, 64)
+def _episodes(simulation: Simulation) -> int:
+    return max(simulation.episodes // 8, 64)
 
 
-def episodes_needed(course: Course, name: str) -> int:
+def episodes_needed(simulation: Simulation, name: str) -> int:
     curves = sum(name in names for names in _SWEPT.values()) + (name == "epsilon_greedy")
-    return curves * _POINTS * _episodes(course)
+    return curves * _POINTS * _episodes(simulation)
 
 
 def curves(
@@ -65,6 +66,6 @@ def _variants(entrant: ContenderTrials) -> dict[str, Params]:
 def _sweep(label: str, policy: PolicyContender, params: Params, parameter: str, run: Run) -> Series:
     values = policy.space.ranges[parameter]
     assert isinstance(values, Float)
-    points, episodes = np.geomspace(values.low, values.high, _POINTS), range(_episodes(policy.course))
+    points, episodes = np.geomspace(values.low, values.high, _POINTS), range(_episodes(policy.simulation))
     regrets = [policy.play(params | {parameter: point}, episodes, run).regrets for point in points]
-    return banded(label, points, np.column_stack(regrets))
+    return banded(label, points, np.mean(regrets, axis=1), np.var(regrets, axis=1), len(episodes))

@@ -7,15 +7,16 @@ import pandas as pd
 
 from ....algorithms.offpolicy.crossfit import estimate_propensities
 from ....algorithms.offpolicy.hindsight import follows_action, follows_reward
-from ....algorithms.offpolicy.linear import Design
+from ....algorithms.offpolicy.linear import fit_design
 from ....algorithms.offpolicy.scorers import Feedback
+from ...decisions.columns import LogColumns
+from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError, require_known
-from ...features import Schema
+from ...features import Schema, fingerprint
 from ...features.encoders import CategoryEncoder, DateEncoder
 from ...features.inference import LeftOut, infer_encoder
 from ...reading import ReadOptions, Source, find_columns, read_table
 from ...reading.words import fold
-from .records import Records, read_labels, refuse_rows
 
 MAX_CONTEXT_FEATURES = 1000
 MAX_ACTIONS_TO_MODEL = 1000
@@ -25,6 +26,16 @@ ESTIMATED = (
 )
 _MAX_ROWS_TO_SCREEN = 200_000
 _MAX_ITEM_FEATURES = 100
+
+
+def require_propensities(columns: LogColumns) -> None:
+    if columns.propensity is None and not columns.estimate_propensity:
+        raise InputError(
+            "Name the column that holds each logged action's probability with --propensity. If the log "
+            "has none, --estimate-propensity estimates it from the context, which is less sure."
+        )
+    if columns.propensity is not None and columns.estimate_propensity:
+        raise InputError("Logged propensities beat estimated ones. Leave out --estimate-propensity.")
 
 
 def encode_log(
@@ -64,11 +75,13 @@ def encode_log(
     return schema, log
 
 
-def read_items(source: Source | None, records: Records, options: ReadOptions | None) -> np.ndarray:
-    """Standardised features of each logged action, from a table that has the log's action column."""
+def read_items(
+    source: Source | None, records: Records, options: ReadOptions | None
+) -> tuple[np.ndarray, str]:
+    """Standardised features of each logged action, and their fingerprint."""
     actions, name = records.actions, records.columns.action
     if source is None:
-        return np.zeros((len(actions.keys), 0))
+        return np.zeros((len(actions.keys), 0)), "none"
     frame = read_table(source, for_another_file(options), text=[name])
     if (column := find_columns(frame.columns, [name]).get(name)) is None:
         require_known("column among the item features named", name, list(frame.columns))
@@ -76,21 +89,20 @@ def read_items(source: Source | None, records: Records, options: ReadOptions | N
     labels = read_labels(frame, column, "action")
     repeated = pd.Series(labels.codes).duplicated().to_numpy()
     refuse_rows(frame, column, repeated, "It stands higher up too: give each item one row.")
-    rows = {labels.keys[code]: row for row, code in enumerate(labels.codes)}
-    if missing := [
-        spelt for key, spelt in zip(actions.keys, actions.spellings, strict=True) if key not in rows
-    ]:
+    places = places_of(actions.spellings, labels.spellings)
+    if missing := [actions.spellings[at] for at in np.flatnonzero(places < 0)]:
         raise InputError(
             f"The item features lack {len(missing):,} of the log's actions, such as {missing[0][:60]!r}. "
             "Give each a row; its cells may be empty."
         )
     schema = _infer(frame.drop(columns=column))
-    matrix = schema.encode(frame).matrix[[rows[key] for key in actions.keys]]
-    features = Design.fit(matrix, _categorical(schema))(matrix)[:, 1:]
-    if features.shape[1] <= _MAX_ITEM_FEATURES:
-        return features
-    left, sizes, _ = np.linalg.svd(features, full_matrices=False)
-    return (left * sizes)[:, :_MAX_ITEM_FEATURES].round(6)
+    frame = frame.iloc[np.argsort(labels.codes)[places]]
+    matrix = schema.encode(frame).matrix
+    features = fit_design(matrix, _categorical(schema))(matrix).astype(float)
+    if features.shape[1] > _MAX_ITEM_FEATURES:
+        left, sizes, _ = np.linalg.svd(features, full_matrices=False)
+        features = (left * sizes)[:, :_MAX_ITEM_FEATURES].round(6)
+    return features, fingerprint(frame.loc[:, schema.columns])
 
 
 def for_another_file(options: ReadOptions | None) -> ReadOptions | None:

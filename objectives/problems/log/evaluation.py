@@ -2,20 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ....algorithms.offpolicy.assessment import ESTIMATORS, NEED_MODEL, Assessment, assess
 from ....algorithms.offpolicy.crossfit import cross_fit
+from ....algorithms.offpolicy.replay import Learner
 from ....algorithms.offpolicy.scorers import Allowance
+from ...decisions.columns import LogColumns
+from ...decisions.records import read_records
 from ...errors import InputError, require_known
 from ...findings import Finding
 from ...reading import ReadOptions, Source
 from . import findings, targets
-from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, for_another_file, read_items
+from .contexts import (
+    ESTIMATED,
+    MAX_ACTIONS_TO_MODEL,
+    encode_log,
+    for_another_file,
+    read_items,
+    require_propensities,
+)
 from .model import LogPolicy
-from .policy_tables import PolicyTable, read_policy
-from .records import Columns, read_records
+from .policy_tables import read_policy
 
 UNIFORM = "uniform"
 MAX_CELLS_TO_MODEL = 1_000_000_000
@@ -26,18 +36,20 @@ class Outcome:
     assessment: Assessment
     notes: list[str]
     findings: list[Finding]
+    rows_counted: int | None
 
 
 def evaluate_policy(
     source: Source,
-    columns: Columns,
-    policy: PolicyTable | LogPolicy,
+    columns: LogColumns,
+    policy: Any,
     *,
     items: Source | None = None,
     estimators: Sequence[str] | None = None,
     options: ReadOptions | None = None,
     threads: int = 1,
 ) -> Outcome:
+    require_propensities(columns)
     for name in estimators or ():
         require_known("estimator", name, ESTIMATORS)
     wants_model = not estimators or bool(NEED_MODEL.intersection(estimators))
@@ -46,10 +58,12 @@ def evaluate_policy(
         target = targets.tuned(records, policy, source, options)
     elif isinstance(policy, str) and policy == UNIFORM:
         target = targets.uniform(records)
+    elif isinstance(policy, Learner):
+        target = targets.replayed(records, policy, source, options)
     else:
-        target = read_policy(policy, records, for_another_file(options))
+        target = read_policy(policy, records, source, for_another_file(options))
     records, count = target.records, len(records.actions.keys)
-    notes = [*records.frame.attrs.get("notes", ()), *target.notes]
+    notes = [*records.notes, *target.notes]
 
     if count > MAX_ACTIONS_TO_MODEL or len(records) * count > MAX_CELLS_TO_MODEL:
         limit = (
@@ -63,7 +77,7 @@ def evaluate_policy(
     propensities, predicted = records.propensities, None
     probabilities = target.probabilities if wants_model else None
     if probabilities or propensities is None:
-        features = read_items(items, records, options)
+        features = read_items(items, records, options)[0]
         schema, log = encode_log(records, features, visible=np.arange(len(records)), for_policy=False)
         propensities = log.propensities
         notes += [*schema.notes, *([ESTIMATED] if columns.estimate_propensity else [])]
@@ -80,4 +94,5 @@ def evaluate_policy(
         groups=records.groups,
     )
     shares = None if target.shares is None else target.shares.sum(axis=0)
-    return Outcome(assessment, notes, findings.of_policy(assessment, weights, records.actions, shares))
+    charts = findings.of_policy(assessment, weights, records.actions.spellings, records.actions.codes, shares)
+    return Outcome(assessment, notes, charts, target.rows_counted)

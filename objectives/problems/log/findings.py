@@ -7,7 +7,6 @@ import numpy as np
 from ....algorithms.offpolicy import diagnostics
 from ....algorithms.offpolicy.assessment import Assessment
 from ....algorithms.offpolicy.intervals import Value
-from ...features import Labels
 from ...findings import Chart, Finding, Listing, Series
 
 ESTIMATOR_NAMES = {
@@ -27,7 +26,8 @@ _MAX_ACTIONS_SHOWN = 20
 def of_policy(
     assessment: Assessment,
     weights: np.ndarray,
-    actions: Labels,
+    actions: list[str],
+    logged: np.ndarray,
     shares: np.ndarray | None,
     *,
     name: str = "the policy",
@@ -49,7 +49,9 @@ def of_policy(
         )
     ]
     if shares is not None:
-        found.append(_choices(name, actions, shares))
+        found.append(
+            _choices(name, actions, np.bincount(logged, minlength=len(actions)) / len(logged), shares)
+        )
     found.append(
         Listing(
             title="Diagnostics", section=_TRUST, columns=["check", "value", "wanted"], rows=checks(assessment)
@@ -103,10 +105,9 @@ def _points(name: str, values: Mapping[str, Value]) -> Series:
     return Series(name, list(values), [each.value for each in values.values()], lows, highs)
 
 
-def _choices(name: str, actions: Labels, shares: np.ndarray) -> Chart:
-    logged = actions.counts() / len(actions.codes)
+def _choices(name: str, actions: list[str], logged: np.ndarray, shares: np.ndarray) -> Chart:
     shown = np.sort(np.argsort(-np.maximum(shares, logged), kind="stable")[:_MAX_ACTIONS_SHOWN])
-    labels = [actions.spellings[place] for place in shown]
+    labels = [actions[place] for place in shown]
     return Chart(
         title="What it chooses",
         note=f"The {len(shown)} most chosen of {len(shares):,} actions." if len(shown) < len(shares) else "",

@@ -1,102 +1,107 @@
 """The verdict of a log study: each contender's policy on the sealed rows, and the policy that ships."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ....algorithms.offpolicy.crossfit import Critic, fit_reward_model
-from ....algorithms.offpolicy.linear import fit_classifier, fit_linear_rewards
-from ....algorithms.offpolicy.policies import Policy
-from ....algorithms.offpolicy.scorers import Allowance, Feedback
+from ....algorithms.offpolicy.scorers import Feedback
 from ...contender import OutOfTime, Run
-from ...findings import Finding
-from ...problem import CompletedTrial, ContenderTrials, Judgement, Result, leading
+from ...features import Schema
+from ...problem import ContenderTrials, Judgement, Result, leading
 from . import findings
-from .contenders import INCUMBENT
+from .contenders import INCUMBENT, Family
 from .contexts import ESTIMATED
-from .evidence import allowance_of
+from .evidence import SearchRows, allowance_of
 from .model import LogPolicy
 from .provenance import row_hashes
-from .sealed import (
+from .scoring import (
     Scored,
     beats_incumbent,
     extras_of,
+    gain_remark,
     paired_estimates,
-    remarks_on,
     score_policy,
     why_too_thin,
 )
 
-if TYPE_CHECKING:
-    from .problem import Log
-
-_HURRIED_ROWS = 5000
 _IMITATION = "Nothing beat the logging policy in the search, so this only imitates it. Keep the real one."
 _UNPROVEN = "The sealed rows did not show that this policy beats the logging policy. Test it before use."
 
 
-def seconds_to_judge(problem: "Log", entrants: Sequence[ContenderTrials]) -> float:
+@dataclass(frozen=True)
+class Evidence:
+    """The whole log, sealed rows included."""
+
+    log: Feedback
+    is_sealed: np.ndarray
+    schema: Schema
+    actions: list[str]
+
+
+def seconds_to_judge(search: SearchRows, sealed_rows: int, entrants: Sequence[ContenderTrials]) -> float:
     """A trial is two fits' worth of rows and one scoring of the search rows; a verdict's step is half."""
-    step = max(0.5, problem.is_sealed.sum() / problem.search.scored_rows)
-    challengers = [entrant for entrant in entrants if entrant.name != INCUMBENT]
-    trials = [each for entrant in challengers for each in _to_score(entrant).values()]
-    leader = leading(entrants, problem.direction)
-    shipping = leader.best.seconds
-    if leader.name == INCUMBENT:
-        shipping = 1e-6 * min(len(problem.search.log), 30_000) * problem.log.action_count
-    evaluator = 2e-5 * min(len(problem.search.log), 100_000)
-    return 0.8 + evaluator + shipping + step * sum(each.seconds for each in trials)
+    step, rows = max(0.5, sealed_rows / search.scored_rows), len(search.log)
+    challengers = [each for each in entrants if each.name != INCUMBENT]
+    trials = {
+        (each.name, one.number): one for each in challengers for one in (each.best, each.default) if one
+    }
+    shipping = 1e-6 * min(rows, 30_000) * search.log.action_count
+    if entrants and (leader := leading(entrants, "maximize")).name != INCUMBENT:
+        shipping = leader.best.seconds
+    return 0.8 + 2e-5 * min(rows, 100_000) + shipping + step * sum(each.seconds for each in trials.values())
 
 
-def judge(problem: "Log", entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-    search, sealed = problem.search.log, problem.log.take(np.flatnonzero(problem.is_sealed))
+def judge(
+    evidence: Evidence,
+    families: Mapping[str, Family],
+    entrants: Sequence[ContenderTrials],
+    run: Run,
+    *,
+    estimated: bool,
+) -> Judgement:
+    """The clock changes no score and no policy. Only a first verdict may leave rivals without a score."""
+    log = evidence.log
+    search, sealed = (log.take(np.flatnonzero(rows)) for rows in (~evidence.is_sealed, evidence.is_sealed))
     challengers = sorted(
         (each for each in entrants if each.name != INCUMBENT), key=lambda each: -each.best.value
     )
-    bar = float(search.rewards.mean())
-    leader = challengers[0] if challengers else None
-    winner = leader.name if leader and leader.best.value > bar else INCUMBENT
-    in_time, unhurried = allowance_of(run), Allowance(run.threads)
-    critic = _critic(search, sealed, run) if leader else None
-    scored: dict[tuple[str, int], Scored] = {}
-
-    def score(name: str, candidate: CompletedTrial, allowance: Allowance) -> None:
-        if critic and (name, candidate.number) not in scored:
-            policy = problem.families[name].fit(candidate.params, search, allowance)
-            scored[name, candidate.number] = score_policy(policy, critic, allowance)
-
-    # In the order of need: whatever the deadline cuts off is only a rival's or a default's score.
-    warnings = [ESTIMATED] if problem.is_estimated else []
-    if leader and winner != INCUMBENT:
-        score(winner, leader.best, unhurried)
-        policy, search_policy = scored[winner, leader.best.number].policy, None
-        try:
-            final = problem.families[winner].fit(leader.best.params, problem.log, in_time)
-            policy, search_policy = final, policy
-        except OutOfTime:
-            warnings.append("Time ran out, so the policy is fitted on the search rows only.")
+    bar, warnings = float(search.rewards.mean()), [ESTIMATED] * estimated
+    winner = next((each.name for each in challengers[:1] if each.best.value > bar), INCUMBENT)
+    assured = allowance_of(run if run.to_beat is not None else replace(run, deadline=math.inf))
+    if winner == INCUMBENT:
+        policy = families[winner].fit({}, search, assured)
     else:
-        with suppress(OutOfTime):
-            for entrant in challengers[:1]:
-                score(entrant.name, entrant.best, in_time)
-        policy, search_policy = _imitation(problem, run), None
-    try:
-        for kind in ("best", "default"):
-            for entrant in challengers:
-                if candidate := _to_score(entrant).get(kind):
-                    score(entrant.name, candidate, in_time)
-    except OutOfTime:
-        warnings.append("Time ran out before every policy was scored on the sealed rows; resume with more.")
+        policy = families[winner].fit(challengers[0].best.params, log, assured)
+
+    # The leader's best trial comes first, then the rivals' best, then the defaults.
+    wanted = {(each.name, each.best.number): each.best for each in challengers}
+    wanted |= {(each.name, each.default.number): each.default for each in challengers if each.default}
+    scored: dict[tuple[str, int], Scored] = {}
+    if wanted:
+        critic = Critic(
+            fit_reward_model(search, allowance=assured), sealed, among=len(sealed), allowance=assured
+        )
+        try:
+            for key, trial in wanted.items():
+                allowance = allowance_of(run) if scored else assured
+                scored[key] = score_policy(
+                    families[key[0]].fit(trial.params, search, allowance), critic, allowance
+                )
+        except OutOfTime:
+            if run.to_beat is not None:
+                raise
+            warnings.append(
+                "Time ran out before every policy was scored on the sealed rows; resume with more."
+            )
 
     incumbent, *others = paired_estimates(sealed, list(scored.values()))
-    estimates = dict(zip(scored, others, strict=True))
+    estimates, results = dict(zip(scored, others, strict=True)), {INCUMBENT: Result(bar, {}, incumbent)}
     best = {
         each.name: scored[key] for each in challengers if (key := (each.name, each.best.number)) in scored
     }
-    results = {INCUMBENT: Result(bar, {}, incumbent)}
     for entrant in challengers:
         own = best.get(entrant.name)
         results[entrant.name] = Result(
@@ -107,56 +112,31 @@ def judge(problem: "Log", entrants: Sequence[ContenderTrials], run: Run) -> Judg
             own.predict_seconds if own else None,
             extras_of(own.assessment) if own else {},
         )
-    lead = best.get(leader.name) if leader else None
-    has_won = beats_incumbent(winner, results)
+    lead, has_won = next(iter(best.values()), None), beats_incumbent(winner, results)
     too_thin = why_too_thin(sealed, lead, has_won=has_won)
-    caveats = [ESTIMATED] if problem.is_estimated else []
-    if too_thin or not has_won:
+    caveats, remarks = [ESTIMATED] * estimated, ["the propensities are estimated"] * estimated
+    if lead and has_won and not too_thin:
+        remarks.insert(0, gain_remark(lead.assessment))
+    else:
         caveats.append(_IMITATION if winner == INCUMBENT else _UNPROVEN)
-    hashes, actions = row_hashes(problem.log.contexts, problem.log.actions), problem.actions.spellings
+    charts = []
+    if lead:
+        weights, shares = lead.measured.weights, lead.measured.shares
+        own = findings.of_policy(
+            lead.assessment, weights, evidence.actions, sealed.actions, shares, name=next(iter(best))
+        )
+        charts = [findings.gains({name: each.assessment for name, each in best.items()}), *own]
+    search_policy = lead.policy if lead and winner != INCUMBENT else None
+    hashes = row_hashes(log.contexts, log.actions)
     return Judgement(
         winner=winner,
         results=results,
-        model=LogPolicy(problem.schema, actions, policy, search_policy, hashes, problem.is_sealed, caveats),
+        model=LogPolicy(
+            evidence.schema, evidence.actions, policy, search_policy, hashes, evidence.is_sealed, caveats
+        ),
         evidence=f"{len(sealed):,} sealed rows",
         too_thin=too_thin,
-        remarks=remarks_on(lead if has_won and not too_thin else None, is_estimated=problem.is_estimated),
+        remarks=remarks,
         warnings=warnings,
-        findings=_findings(problem, sealed, best, leader.name) if leader and lead else [],
+        findings=charts,
     )
-
-
-def _to_score(entrant: ContenderTrials) -> dict[str, CompletedTrial]:
-    has_other_default = entrant.default and entrant.default.number != entrant.best.number
-    return {"best": entrant.best} | (
-        {"default": entrant.default} if entrant.default and has_other_default else {}
-    )
-
-
-def _critic(search: Feedback, sealed: Feedback, run: Run) -> Critic:
-    """Any reward model leaves DR unbiased, so in a hurry a rough one serves."""
-    allowance = allowance_of(replace(run, deadline=run.deadline - 0.6 * min(run.seconds_left, 1e9)))
-    try:
-        return Critic(
-            fit_reward_model(search, allowance=allowance), sealed, among=len(sealed), allowance=allowance
-        )
-    except OutOfTime:
-        return Critic(
-            fit_linear_rewards(search.thinned(_HURRIED_ROWS), penalty=10), sealed, among=len(sealed)
-        )
-
-
-def _imitation(problem: "Log", run: Run) -> Policy:
-    try:
-        return problem.families[INCUMBENT].fit({}, problem.search.log, allowance_of(run))
-    except OutOfTime:
-        few = problem.search.log.thinned(_HURRIED_ROWS)
-        return Policy(fit_classifier(few, np.ones(len(few)), penalty=100), temperature=1.0)
-
-
-def _findings(problem: "Log", sealed: Feedback, best: dict[str, Scored], leader: str) -> list[Finding]:
-    lead, actions = best[leader], replace(problem.actions, codes=sealed.actions)
-    own = findings.of_policy(
-        lead.assessment, lead.measured.weights, actions, lead.measured.shares, name=leader
-    )
-    return [findings.gains({name: each.assessment for name, each in best.items()}), *own]

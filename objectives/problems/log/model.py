@@ -1,5 +1,6 @@
 """The policy that a log study ships."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -10,7 +11,7 @@ import pandas as pd
 from ....algorithms.offpolicy.policies import Policy
 from ....algorithms.offpolicy.scorers import blocks
 from ...errors import InputError
-from ...features import Schema, label_key
+from ...features import Schema
 from ...model import Model, Predictions
 from ...reading import ReadOptions
 
@@ -84,9 +85,7 @@ class LogPolicy(Model):
         )
 
     def _labels(self) -> np.ndarray:
-        is_whole = all(
-            each.isdecimal() and len(each) < 19 and label_key(each) == each for each in self.actions
-        )
+        is_whole = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in self.actions)
         return np.array(
             [int(each) for each in self.actions] if is_whole else self.actions, None if is_whole else object
         )

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
+from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError
-from ...features import label_key
+from ...features import LabelIndex
 from ...reading import ReadOptions, Source, find_columns, locate, read_table, require_numbers
 from .model import PREFIX
-from .records import Records, read_labels, refuse_rows
-from .targets import Target, by_row, by_slot, lined_up, places_of
+from .targets import Target, by_choice, by_row, by_slot, lined_up, sorted_actions
 
 PolicyTable = Source | np.ndarray | Mapping[object, float]
 _ROUNDING = 0.02
@@ -25,17 +25,19 @@ _FORMS = (
 )
 
 
-def read_policy(source: PolicyTable, records: Records, options: ReadOptions | None) -> Target:
+def read_policy(source: PolicyTable, records: Records, log: Source, options: ReadOptions | None) -> Target:
     action, position = records.columns.action, records.columns.position
     action_names = [action, "action", "prediction"]
-    frame = read_table(_as_table(source, records), options, text=[*action_names, *filter(None, [position])])
+    frame = read_table(
+        _as_table(source, records, log), options, text=[*action_names, *filter(None, [position])]
+    )
     slot_column = _first_of(frame, [position] if position else [])
     action_column, probability_column = _first_of(frame, action_names), _first_of(frame, _PROBABILITY_NAMES)
     wide = _action_columns(frame, records, apart=[slot_column, action_column])
     if wide:
         table = np.column_stack([_probabilities(frame, column) for column in wide])
         table = _summing_to_one(table, lambda row: f"on {locate(frame, row)}")
-        table = lined_up(table, places_of(records.actions.keys, list(wide.values())))
+        table = lined_up(table, places_of(records.actions.spellings, list(wide.values())))
         if len(frame) == len(records):
             _require_same(frame, action_column if action_column != "prediction" else None, records)
             return by_row(records, table.__getitem__)
@@ -57,10 +59,10 @@ def read_policy(source: PolicyTable, records: Records, options: ReadOptions | No
     if len(frame) != len(records):
         raise _wrong_length(frame, records)
     labels = read_labels(frame, action_column, "action")
-    picks = places_of(labels.keys, records.actions.spellings)[labels.codes]
+    picks = places_of(labels.spellings, records.actions.spellings)[labels.codes]
     if np.array_equal(picks, records.actions.codes) and frame.shape[1] > 2:
         raise InputError(f"The policy's table only repeats the logged actions. {_FORMS}")
-    return by_row(records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0)
+    return by_choice(records, picks)
 
 
 def _from_list(
@@ -82,7 +84,9 @@ def _from_list(
                 table, lambda at: f"for position {slots.spellings[at]!r}" if slots else "of the actions"
             )
             rows = _slot_places(slots.spellings, records) if slots else np.zeros(len(records.slots.keys), int)
-            return by_slot(records, lined_up(table, places_of(records.actions.keys, actions.spellings))[rows])
+            return by_slot(
+                records, lined_up(table, places_of(records.actions.spellings, actions.spellings))[rows]
+            )
     if len(frame) != len(records):
         raise _wrong_length(frame, records)
     _require_same(frame, action_column, records)
@@ -90,12 +94,12 @@ def _from_list(
     return Target(records, values, notes=[note])
 
 
-def _as_table(source: PolicyTable, records: Records) -> Source:
+def _as_table(source: PolicyTable, records: Records, log: Source) -> Source:
     if isinstance(source, Mapping) or (isinstance(source, pd.Series) and len(source) != len(records)):
         return pd.DataFrame(list(source.items()), columns=["action", "probability"])
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return source
-    array, names = np.asarray(source), [PREFIX + action for action in records.actions.spellings]
+    array, names = np.asarray(source), [PREFIX + action for action in sorted_actions(records, log)]
     if array.shape == (len(records),):
         return pd.DataFrame({"probability": array})
     if array.ndim in (1, 2) and array.shape[-1] == len(names):
@@ -117,11 +121,11 @@ def _action_columns(frame: pd.DataFrame, records: Records, *, apart: list[str | 
         readings = [{name: name[len(PREFIX) :] for name in prefixed}]
     else:
         readings = [{name: re.sub(start, "", name) for name in names} for start in _STARTS]
-    logged = set(records.actions.keys)
+    logged = LabelIndex(records.actions.spellings)
     for reading in readings:
-        keys = [label_key(action) for action in reading.values()]
-        if len(logged.intersection(keys)) >= (1 if prefixed else min(2, len(logged))):
-            if len(set(keys)) < len(keys):
+        found = [place for place in logged.find_all(reading.values()) if place >= 0]
+        if len(found) >= (1 if prefixed else min(2, len(records.actions.keys))):
+            if len(set(found)) < len(found):
                 raise InputError("Two columns of the policy's table name the same action. Keep one of them.")
             return reading
     return {}
@@ -145,7 +149,7 @@ def _summing_to_one(table: np.ndarray, place: Callable[[int], str]) -> np.ndarra
 
 
 def _slot_places(positions: list[str], records: Records) -> np.ndarray:
-    places = places_of(records.slots.keys, positions)
+    places = places_of(records.slots.spellings, positions)
     if (places < 0).any():
         lacking = records.slots.spellings[int(places.argmin())]
         raise InputError(
@@ -158,7 +162,9 @@ def _require_same(frame: pd.DataFrame, action_column: str | None, records: Recor
     """A copy of the log's action column shows whether the rows are in the log's order."""
     if action_column is not None:
         labels = read_labels(frame, action_column, "action")
-        differs = places_of(labels.keys, records.actions.spellings)[labels.codes] != records.actions.codes
+        differs = (
+            places_of(labels.spellings, records.actions.spellings)[labels.codes] != records.actions.codes
+        )
         refuse_rows(frame, action_column, differs, "The log has another action there: keep the log's order.")
 
 

@@ -1,27 +1,26 @@
 """The problem of finding a better policy than the one that wrote a log."""
 
 import copy
-import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ...contender import Run
+from ...decisions.records import Records, read_records
 from ...errors import InputError
 from ...features import column_fingerprints
+from ...formatting import counted
 from ...problem import ContenderTrials, Costs, Judgement, Problem
-from ...reading import ReadOptions, Source
 from ...reading.words import fold
+from ...sealed import Sealed
+from ...settings import path_of, require_seed, takes
 from . import judging
 from .contenders import INCUMBENT, make_contenders
-from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items
+from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items, require_propensities
 from .evidence import SearchRows, seal
-from .records import PARTS, Columns, Records, read_records
+from .settings import LogSettings
 
 MIN_ROWS = 30
 MIN_GROUPS = 10
@@ -31,9 +30,11 @@ MAX_ROWS = 5_000_000
 class Log(Problem):
     """A log of decisions: one row for each action taken, with its probability and its reward.
 
-    `context` names what a policy may look at; by default, every other column that was known before the
-    action. `items` is a table of features with one row for each action. Rows that share a `group`, such as
-    a user, are not taken as independent.
+    Example:
+        >>> import pandas as pd
+        >>> log = pd.DataFrame({"banner": ["a", "b"] * 50, "click": [0, 1, 0, 0] * 25, "p": 0.5})
+        >>> Log(log, action="banner", reward="click", propensity="p").notes
+        ['100 rows, 30 of them sealed; 2 actions; 0 context columns.']
     """
 
     kind = "log"
@@ -43,113 +44,49 @@ class Log(Problem):
     baseline = INCUMBENT
     unseen = "new traffic"
 
-    def __init__(
-        self,
-        source: Source,
-        *,
-        action: str,
-        reward: str,
-        propensity: str | None = None,
-        position: str | None = None,
-        context: Sequence[str] | None = None,
-        drop: Sequence[str] | None = None,
-        group: str | None = None,
-        items: Source | None = None,
-        estimate_propensity: bool = False,
-        policies: Sequence[str] | None = None,
-        split_seed: int = 0,
-        options: ReadOptions | None = None,
-    ) -> None:
-        columns = Columns(
-            action=action,
-            reward=reward,
-            propensity=propensity,
-            position=position,
-            group=group,
-            context=context,
-            drop=drop,
-            estimate_propensity=estimate_propensity,
-        )
-        if split_seed < 0:
-            raise InputError(f"The split seed must not be negative, got {split_seed!r}.")
-        records = read_records(source, columns, options)
+    @takes(LogSettings)
+    def __init__(self, settings: LogSettings) -> None:
+        require_seed("split seed", settings.split_seed)
+        require_propensities(settings)
+        records = read_records(settings.source, settings, settings.options)
         _check_size(records)
-        self.actions = records.actions
-        self.is_sealed = seal(len(records), records.groups, actions=len(self.actions.keys), seed=split_seed)
-        search = np.flatnonzero(~self.is_sealed)
-        features = read_items(items, records, options)
-        self.schema, self.log = encode_log(records, features, visible=search, for_policy=True)
-        self.search = SearchRows(self.log.take(search), split_seed)
-        self.is_estimated = estimate_propensity
-        self.families = make_contenders([policies] if isinstance(policies, str) else policies, self.search)
-        self.contenders = self.families
+        self.settings, self.actions, count = settings, records.actions.spellings, len(records.actions.keys)
+        is_sealed = seal(len(records), records.groups, actions=count, seed=settings.split_seed)
+        search = np.flatnonzero(~is_sealed)
+        items, of_items = read_items(settings.items, records, settings.options)
+        self.schema, log = encode_log(records, items, visible=search, for_policy=True)
+        self.is_sealed, self.sealed = is_sealed, Sealed(log)
+        self.search = SearchRows(log.take(search), settings.split_seed)
+        wanted = [settings.policies] if isinstance(settings.policies, str) else settings.policies
+        self.contenders = self.families = make_contenders(wanted, self.search)
 
-        self.name = "log" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "log"
-        self._spec = {
-            "data": _path(source),
-            "items": _path(items),
-            "has_items": items is not None,
-            "columns": asdict(columns),
-            "split_seed": split_seed,
-            "options": asdict(options or ReadOptions()),
-        }
+        self.name = ((path := path_of(settings.source)) and path.name.split(".")[0]) or "log"
         used = list(dict.fromkeys([*records.columns.parts.values(), *self.schema.columns]))
-        self._identity = {
-            "data": {
-                fold(name): digest for name, digest in column_fingerprints(records.frame.loc[:, used]).items()
-            },
-            **{f"{part} column": fold(records.columns.parts.get(part, "none")) for part in PARTS},
-            "item features": hashlib.sha256((features.round(4) + 0.0).tobytes()).hexdigest(),
-            "split seed": split_seed,
-        }
+        digests = column_fingerprints(records.frame.loc[:, used])
+        self._fingerprints = {"data": {fold(name): each for name, each in digests.items()}, "items": of_items}
         contexts = [column for column in self.schema.columns if column != records.columns.position]
         self.notes = [
-            *records.frame.attrs.get("notes", ()),
-            f"{len(records):,} rows, {self.is_sealed.sum():,} of them sealed; {len(self.actions.keys):,} "
-            f"actions; {len(contexts):,} context column{'s' * (len(contexts) != 1)}.",
+            *records.notes,
+            f"{len(records):,} rows, {is_sealed.sum():,} of them sealed; {count:,} actions; "
+            f"{counted(len(contexts), 'context column')}.",
             *self.schema.notes,
-            *([ESTIMATED] if estimate_propensity else []),
+            *[ESTIMATED] * settings.estimate_propensity,
         ]
 
     def fingerprints(self) -> dict[str, Any]:
-        return self._identity
-
-    def spec(self) -> dict[str, Any]:
-        return self._spec
-
-    @classmethod
-    def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
-        """`data` is the log, or the pair of the log and its item features."""
-        source, items = data if isinstance(data, tuple) else (data, None)
-        source, items = spec["data"] if source is None else source, spec["items"] if items is None else items
-        if source is None or (spec["has_items"] and items is None):
-            wanted = "(log, items)" if spec["has_items"] else "frame"
-            raise InputError(f"This study's data came from memory. Pass it again: resume(data={wanted}).")
-        if data is None and not Path(source).exists():
-            raise InputError(f"The study's log is no longer at {source}. Say where it is now with --data.")
-        if (
-            items is spec["items"]
-            and items
-            and not Path(items).exists()
-            and not isinstance(source, pd.DataFrame)
-        ):
-            items = Path(source).with_name(Path(items).name)  # They have moved together.
-        options = ReadOptions(**spec["options"])
-        return cls(
-            source,
-            **spec["columns"],
-            items=items,
-            policies=contenders,
-            split_seed=spec["split_seed"],
-            options=options,
-        )
+        return self._fingerprints
 
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        return judging.judge(self, entrants, run)
+        evidence = judging.Evidence(self.sealed.open(), self.is_sealed, self.schema, self.actions)
+        return judging.judge(
+            evidence, self.families, entrants, run, estimated=self.settings.estimate_propensity
+        )
 
     @property
     def costs(self) -> Costs:
-        return Costs(seconds_to_judge=partial(judging.seconds_to_judge, self))
+        return Costs(
+            seconds_to_judge=partial(judging.seconds_to_judge, self.search, int(self.is_sealed.sum()))
+        )
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
@@ -157,19 +94,11 @@ class Log(Problem):
         return wider
 
 
-def _path(source: Source | None) -> str | None:
-    return (
-        None
-        if source is None or isinstance(source, pd.DataFrame)
-        else str(Path(source).expanduser().absolute())
-    )
-
-
 def _check_size(records: Records) -> None:
     count, column = len(records.actions.keys), records.columns.action
     if not 2 <= count <= MAX_ACTIONS_TO_MODEL:
         raise InputError(
-            f"Column {column!r} holds {count:,} different action{'s' * (count > 1)}, and tuning takes 2 to "
+            f"Column {column!r} holds {counted(count, 'different action')}, and tuning takes 2 to "
             f"{MAX_ACTIONS_TO_MODEL:,}. Is --action right?"
         )
     if not MIN_ROWS <= len(records) <= MAX_ROWS:

@@ -1,18 +1,21 @@
 """The policy to be evaluated, in whichever form it came, lined up with a log's rows and actions."""
 
+import copy
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....algorithms.offpolicy.replay import replay
 from ....algorithms.offpolicy.scorers import blocks
+from ...decisions.records import Records, places_of
 from ...errors import InputError
-from ...features import label_key
-from ...reading import ReadOptions, Source
+from ...reading import ReadOptions, Source, find_columns, require_numbers
 from .model import LogPolicy
 from .provenance import find_rows, row_hashes, surely_sealed
-from .records import Records
 
 _MAX_CELLS_KEPT = 10_000_000
 
@@ -28,6 +31,8 @@ class Target:
     probabilities: Callable[[np.ndarray], np.ndarray] | None = None
     """Rows × logged actions for the given rows, unless only `chosen` is known."""
     notes: list[str] = field(default_factory=list)
+    rows_counted: int | None = None
+    """For a policy that learns, how many rows counted as its own decisions."""
 
     @property
     def unsupported(self) -> float:
@@ -70,9 +75,52 @@ def by_row(
     )
 
 
-def places_of(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
-    """Where each of the `wanted` keys stands among `labels`, or -1."""
-    return pd.Index([label_key(label) for label in labels]).get_indexer(pd.Index(wanted))
+def by_choice(records: Records, picks: np.ndarray, notes: Sequence[str] = ()) -> Target:
+    """A policy that picks one action in each row; -1 stands for one that the log lacks."""
+    return by_row(
+        records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0, notes
+    )
+
+
+def sorted_actions(records: Records, source: Any) -> list[str]:
+    """As `np.unique` orders them in the caller's frame, or in pandas' reading of the file."""
+    actions = records.actions.spellings
+    if isinstance(source, str | os.PathLike) and str(source).endswith(".parquet"):
+        source = pd.read_parquet(source)
+    is_text = False
+    if not isinstance(source, str | os.PathLike):
+        own = {str(name): name for name in getattr(source, "column_names", source.columns)}
+        column = find_columns(own, [records.columns.action]).get(records.columns.action)
+        is_text = column is not None and isinstance(np.asarray(source[own[column]])[0], str)
+    numbers = np.asarray(pd.to_numeric(actions, errors="coerce"), float)
+    return (
+        sorted(actions) if is_text or np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
+    )
+
+
+def replayed(records: Records, learner: Any, source: Source, options: ReadOptions | None) -> Target:
+    """A copy of a policy that learns. One of the user's own numbers the actions in sorted order."""
+    if records.propensities is None:
+        raise InputError(
+            "A policy that learns is replayed, which needs logged propensities. Use --propensity."
+        )
+    if hasattr(learner, "for_replay"):
+        (learner, contexts, notes), arms = (
+            learner.for_replay(source, records, options),
+            records.actions.spellings,
+        )
+    else:
+        contexts = np.array(
+            [require_numbers(records.frame, name) for name in records.columns.context or ()]
+        ).T
+        learner, notes = copy.deepcopy(learner), []
+        arms = places_of(records.actions.spellings, sorted_actions(records, source)).tolist()
+    actions = np.array(arms, object)[records.actions.codes]
+    found = replay(
+        learner, actions, records.rewards, records.propensities, contexts if contexts.size else None
+    )
+    picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
+    return replace(by_choice(records, picks, notes), rows_counted=len(found.rows))
 
 
 def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -81,7 +129,7 @@ def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def tuned(records: Records, model: LogPolicy, source: Source, options: ReadOptions | None) -> Target:
     """The model's policy, on rows that it was not trained on."""
-    places = places_of(records.actions.keys, model.actions)
+    places = places_of(records.actions.spellings, model.actions)
     if (places < 0).all():
         raise InputError(
             f"The policy knows none of the actions in column {records.columns.action!r}; its own are such as "

@@ -5,9 +5,10 @@ import ctypes
 import numba
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from bakeoff.algorithms.bandits.draws import beta_odds, normal_pair, uniform
+from bakeoff.algorithms.bandits.beta import exact_beta, log_odds_at, log_tilt
+from bakeoff.algorithms.bandits.draws import normal_pair, uniform
 from bakeoff.algorithms.bandits.elementary import circle, exp, log
 from bakeoff.algorithms.bandits.lanes import FLOAT_ROWS, LANES, WORD_ROWS, full
 
@@ -89,14 +90,37 @@ def test_normals_are_normal_and_independent():
 
 
 @pytest.fixture(scope="module")
-def odds():
+def log_odds():
     def body(state, rows, a, b):
         for row in range(ROWS):
-            rows[row] = beta_odds(state, full(a), full(b))
+            first, second = normal_pair(state)
+            rows[row] = log_odds_at(full(a), full(b), first, second) + log_tilt(state, full(a), full(b))
+
+    return compiled(body)
+
+
+@pytest.fixture(scope="module")
+def rates():
+    def body(state, rows, a, b):
+        for row in range(ROWS):
+            rows[row] = exact_beta(state, full(a), full(b))
 
     return compiled(body)
 
 
 @pytest.mark.parametrize(("a", "b"), [(1, 1), (2, 7), (0.5, 0.5), (0.2, 30), (1, 1e6), (40, 90), (3e6, 7e6)])
-def test_beta_draws_are_exact(odds, a, b):
-    assert stats.kstest(odds(0, a, b), stats.betaprime(a, b).cdf).pvalue > 0.001
+def test_beta_draws_have_the_beta_distribution(log_odds, rates, a, b):
+    assert stats.kstest(np.exp(log_odds(0, a, b)), stats.betaprime(a, b).cdf).pvalue > 0.001
+    assert stats.kstest(rates(0, a, b), stats.beta(a, b).cdf).pvalue > 0.001
+
+
+def test_thompsons_gamma_quantiles_are_as_close_as_claimed():
+    def body(state, rows, a, b):
+        for row in range(ROWS):
+            rows[row] = log_odds_at(full(a), full(b), rows[row], full(0.0))
+
+    run, normals, huge = compiled(body), np.linspace(-5.7, 5.7, ROWS * LANES), 2.0**24
+    for shape in 1, 1.2, 1.6, 2, 3, 7, 40, 1000:
+        gammas = huge * np.exp(run(normals, shape, huge)[::100])
+        assert (np.diff(gammas) > 0).all()
+        assert special.gammainc(shape, gammas) == pytest.approx(special.ndtr(normals[::100]), abs=1.5e-4)

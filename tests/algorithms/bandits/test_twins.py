@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bakeoff.algorithms.bandits.environment import Environment
+from bakeoff.algorithms.bandits.experience import Experience
 from bakeoff.algorithms.bandits.greedy import EpsilonGreedy, EvenSplit
 from bakeoff.algorithms.bandits.interpreted import interpret
 from bakeoff.algorithms.bandits.linear import LinearThompson, LinUCB
@@ -23,8 +24,14 @@ _CONTEXTS = np.random.default_rng(0).normal(size=(200, 3))
 TABLE = Environment(
     arms=3, steps=40, features=3, table=np.column_stack([_CONTEXTS.argmax(axis=1), _CONTEXTS])
 )
+_ARMS, _CLICKS = np.arange(30) % 3, (_CONTEXTS[:30, 0] > 0.5) * 1.0
+LOGGED = Environment(arms=3, steps=40, experience=Experience.of(3, _ARMS, _CLICKS, None, np.empty((30, 0))))
+LOGGED_ROWS = replace(TABLE, experience=Experience.of(3, _ARMS, _CLICKS, None, _CONTEXTS[:30]))
 
 CASES = [
+    (EpsilonGreedy(0.9, half_life=10), LOGGED, 0),
+    (UCB(0.1), replace(LOGGED, min_probability=0.1), 0),
+    (LinUCB(0.2), LOGGED_ROWS, 0),
     (EvenSplit(), BERNOULLI, 0),
     (EpsilonGreedy(0.6, half_life=10), BERNOULLI, 0),
     (EpsilonGreedy(0.1), replace(GAUSSIAN, drift=0.2), 0.2),
@@ -45,15 +52,17 @@ class Player:
     def __init__(self, policy, environment, forgetting, rng):
         self.policy, self.rng = policy, rng
         self.known = policy.new_memory(environment.arms, environment.features, forgetting)
+        if environment.experience:
+            self.known = self.known.including(environment.experience)
 
     def choose(self, context=None):
         return self.policy.choose(self.known, self.rng, context)
 
     def update(self, arm, reward, context=None):
-        self.known.update(np.array([arm]), np.array([reward]), np.array([context]))
+        self.known.update(arm, reward, context)
 
     def reset(self, arm):
-        self.known.pulls[arm] = self.known.totals[arm] = 0
+        self.known.pulls[arm] = self.known.totals[arm] = self.known.means[arm] = 0
 
 
 def test_every_policy_has_a_case():
@@ -68,17 +77,18 @@ def test_numpy_rule_has_the_compiled_regret(policy, environment, forgetting):
     episodes = range(384)
     slow = interpret(environment, lambda rng: Player(policy, environment, forgetting, rng), episodes)
     gaps = slow.regrets - simulate(environment, policy, episodes, forgetting=forgetting).regrets
-    assert abs(gaps.mean()) < 3.5 * gaps.std() / np.sqrt(len(gaps))
+    assert abs(gaps.mean()) <= 3.5 * gaps.std() / np.sqrt(len(gaps))
 
 
 @pytest.mark.parametrize(
     ("policy", "environment", "forgetting"),
-    [case for case in CASES if not case[1].features],
+    [case for case in CASES if not (case[1].features or case[1].experience)],
     ids=lambda case: type(case).__name__,
 )
 def test_compiled_choices_follow_the_stated_probabilities(policy, environment, forgetting):
     known = policy.new_memory(3, 0, 0)
-    known.update(np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 2]), np.array([1, 1, 0, 0, 1, 1, 1, 0, 0, 0]))
+    for arm, reward in zip([0, 0, 0, 1, 1, 1, 2, 2, 2, 2], [1, 1, 0, 0, 1, 1, 1, 0, 0, 0], strict=True):
+        known.update(arm, reward, None)
     frozen = replace(environment, steps=1000, delay=1000, turnover=0)
     workspace = Workspace(frozen, policy, range(1), seed=np.random.SeedSequence(0))
     workspace.play(1)
@@ -101,7 +111,7 @@ def test_lane_regressions_are_the_ridge_solution():
         workspace.play(1)
         rows.append(workspace.rows["queue"][:, 5].astype(float))
     arms, rewards, _, _, *context = np.transpose(rows)
-    known.update(arms.astype(int), rewards, np.transpose(context))
+    known = known.including(Experience.of(3, arms.astype(int), rewards, None, np.transpose(context)))
     exact = np.linalg.solve(known.grams, known.moments[..., None])
     assert workspace.rows["coefficients"][:, 5] == pytest.approx(exact.ravel(), abs=1e-3)
 

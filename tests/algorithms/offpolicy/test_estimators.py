@@ -160,10 +160,10 @@ class Greedy:
     def __init__(self):
         self.wins, self.pulls = np.full(3, 10.0), np.full(3, 10.0)
 
-    def choose(self, context):
+    def choose(self):
         return int(np.argmax(self.wins / self.pulls))
 
-    def learn(self, context, action, reward):
+    def update(self, action, reward):
         self.wins[action] += reward
         self.pulls[action] += 1
 
@@ -176,5 +176,22 @@ def test_replay_lets_a_learner_find_the_best_arm_on_a_third_of_the_rows():
     result = replay(learner, actions, rewards, np.full(6000, 1 / 3))
     assert len(result.rows) == learner.pulls.sum() - 30 == pytest.approx(2000, rel=0.06)
     assert result.mean.value == pytest.approx(0.6, abs=0.04)
-    with pytest.raises(ValueError, match="uniformly random"):
-        replay(learner, actions, rewards, np.where(actions, 0.25, 0.5))
+
+
+def test_replay_on_uneven_propensities_gives_what_a_live_run_earns():
+    rng, rates, shares = np.random.default_rng(0), np.array([0.1, 0.6, 0.2]), np.array([0.7, 0.1, 0.2])
+    replayed, live = [], []
+    for _ in range(150):
+        actions = rng.choice(3, 600, p=shares)
+        result = replay(Greedy(), actions, (rng.random(600) < rates[actions]) * 1.0, shares[actions])
+        replayed.append((result.mean.value, len(result.rows)))
+        learner = Greedy()
+        for _ in range(60):
+            learner.update(arm := learner.choose(), rng.random() < rates[arm])
+        live.append((learner.wins.sum() - 30) / 60)
+    assert np.mean(replayed, axis=0) == pytest.approx([np.mean(live), 60], rel=0.05)
+
+
+def test_replay_names_the_methods_that_a_learner_lacks():
+    with pytest.raises(TypeError, match="update"):
+        replay(object(), np.zeros(3), np.zeros(3), np.ones(3))

@@ -29,7 +29,7 @@ def test_tune_resume_and_export(cli):
     )
     cli("export", "bandit", "-o", "policy.bakeoff")
     assert load_model("policy.bakeoff").probabilities() == pytest.approx({"old": 0.5, "new": 0.5})
-    assert "steps (was 100, now 200)" in cli(*TUNE, "--steps", 200, status=2).err
+    assert "steps (was 100, now 200)" in cli(*TUNE[:4], "--steps", 200, *TUNE[6:], status=2).err
 
 
 def test_tune_from_an_ab_table(cli):

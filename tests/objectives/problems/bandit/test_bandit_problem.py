@@ -11,7 +11,7 @@ from bakeoff.objectives import Bandit, InputError, Int
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.problem import CompletedTrial, ContenderTrials, leading
 from bakeoff.objectives.problems.bandit import contenders
-from bakeoff.objectives.problems.bandit.contenders import SEALED, blocks
+from bakeoff.objectives.problems.bandit.contenders import blocks
 
 SMALL = {"steps": 60, "episodes": 128}
 _POINTS = np.random.default_rng(0).normal(size=(300, 2))
@@ -68,7 +68,7 @@ def test_every_kind_is_judged_and_rebuilt_from_its_spec(kind):
         assert result.extras["regret_p95"] >= 0
     assert {"Regret over time", "Reward over time"} <= {finding.title for finding in judgement.findings}
     spec = json.loads(json.dumps(problem.spec()))
-    again = Bandit.from_spec(spec, contenders=list(problem.contenders))
+    again = Bandit.from_spec(spec, contenders=list(problem.contenders), data=problem.settings.source)
     assert again.fingerprints() == problem.fingerprints()
     assert again.contenders[judgement.winner].evaluate(judgement.model.params).value == min(
         entrant.best.value for entrant in entrants
@@ -97,8 +97,9 @@ def test_the_baseline_is_an_even_split():
 
 
 def test_sealed_episodes_are_not_the_searchs():
-    ucb = KINDS["given"]().contenders["ucb"]
-    search, sealed = ucb.play({}, range(128), Run()), ucb.play({}, range(128), Run(), seeds=SEALED)
+    problem = KINDS["given"]()
+    ucb = problem.contenders["ucb"]
+    search, sealed = (ucb.play({}, range(128), Run(), seed=seed) for seed in (None, problem.sealed.open()))
     assert abs(np.corrcoef(search.regrets, sealed.regrets)[0, 1]) < 0.3
 
 
@@ -135,8 +136,16 @@ def test_compiling_does_not_use_up_a_trials_time(monkeypatch):
 def test_a_late_verdict_still_measures_the_winner():
     problem = KINDS["given"]()
     judgement = problem.judge(entrants_of(problem), Run(deadline=time.monotonic() - 1))
-    assert [name for name, result in judgement.results.items() if result.sealed] == [judgement.winner]
+    assert [name for name, result in judgement.results.items() if result.sealed] == [
+        judgement.winner,
+        "ab_test",
+    ]
     assert "Time ran out" in judgement.warnings[-1]
+    in_full = problem.judge(entrants_of(problem), Run()).results[judgement.winner].sealed
+    assert judgement.results[judgement.winner].sealed.interval == pytest.approx(in_full.interval)
+    with pytest.raises(OutOfTime):
+        problem.judge(entrants_of(problem), Run(deadline=time.monotonic() - 1, to_beat=9.0))
+    assert problem.judge([], Run(deadline=time.monotonic() - 1)).model.name == "ab_test"
 
 
 def test_only_known_arms_get_the_warning():
@@ -151,9 +160,9 @@ def test_only_known_arms_get_the_warning():
 
 def test_arms_from_an_ab_table():
     table = pd.DataFrame({"arm": ["a"] * 4 + ["b"] * 4, "won": [0, 0, 0, 1, 1, 1, 0, 0], "spent": [1, 3] * 4})
-    setting = Bandit.from_ab(table, arm="arm", outcome="won").setting
+    setting = Bandit.from_ab(table, arm="arm", outcome="won").settings
     assert (setting.arms, setting.steps) == ({"a": 0.25, "b": 0.5}, 8)
-    setting = Bandit.from_ab(table, arm="arm", outcome="spent", steps=50).setting
+    setting = Bandit.from_ab(table, arm="arm", outcome="spent", steps=50).settings
     assert (setting.rewards, setting.noise, setting.steps) == ("gaussian", pytest.approx(np.sqrt(4 / 3)), 50)
 
 
@@ -161,7 +170,7 @@ def test_a_wide_table_is_projected():
     wide = (
         pd.DataFrame(np.random.default_rng(0).normal(size=(200, 50))).add_prefix("f").assign(y=[0, 1] * 100)
     )
-    assert Bandit.from_table(wide, target="y").setting.features == 32
+    assert Bandit.from_table(wide, target="y").simulation.features == 32
 
 
 def test_own_policy_races_and_is_never_loaded_from_the_database():
@@ -209,7 +218,8 @@ def test_own_policy_must_choose_an_arm():
         (2, {"steps": 2.5}, "steps must be"),
         (2, {"steps": 10**7 + 1}, "10,000,000"),
         (2, {"steps": 10**400}, "10,000,000"),
-        (2, {"step": 10}, "Did you mean 'steps'"),
+        (4, {"min_probability": 0.3}, "from 0 to 0.25, not 0.3"),
+        (2, {"action": "arm"}, "go together"),
         (2, {"episodes": 0}, "episodes must be"),
         (1000, {"steps": 10**7}, "an hour"),
         (2, {"delay": 1000}, "no reward is seen"),

@@ -78,11 +78,11 @@ def test_it_regrets_as_the_simulator_does_in_the_users_units(name):
     problem = Bandit(**arms, rewards="gaussian", noise=20, steps=25, policies=[name])
     params, episodes = problem.contenders[name].starts[1], range(256)
     live = interpret(
-        problem.course.environment,
+        problem.simulation.environment,
         lambda rng: problem.policy(name, **params).seed(rng.integers(2**32)),
         episodes,
         seed=[0, 0],
-        origin=problem.setting.origin,
+        origin=problem.simulation.origin,
         scale=20,
     )
     gaps = 20 * live.regrets - problem.contenders[name].play(params, episodes, Run()).regrets

@@ -1,14 +1,15 @@
 """A log's columns, read and checked row by row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...features import Labels
-from ...reading import (
+from ..errors import InputError
+from ..features import LabelIndex, Labels
+from ..reading import (
     ReadOptions,
     Source,
     locate,
@@ -17,49 +18,17 @@ from ...reading import (
     require_columns,
     require_numbers,
 )
+from .columns import LogColumns
 
-PARTS = ("action", "reward", "propensity", "position", "group")
 MAX_SLOTS = 100
 _MIN_PROPENSITY = 1e-12
 _LARGEST_REWARD = 1e15
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """Which column plays which part. Studies store these fields, so they only ever grow."""
-
-    action: str
-    reward: str
-    propensity: str | None = None
-    position: str | None = None
-    group: str | None = None
-    context: Sequence[str] | None = None
-    """By default, every other column that was known before the action."""
-    drop: Sequence[str] | None = None
-    estimate_propensity: bool = False
-
-    def __post_init__(self) -> None:
-        for part in ("context", "drop"):
-            if (names := getattr(self, part)) is not None:
-                object.__setattr__(self, part, [names] if isinstance(names, str) else list(names))
-        if self.propensity is None and not self.estimate_propensity:
-            raise InputError(
-                "Name the column that holds each logged action's probability with --propensity. If the log "
-                "has none, --estimate-propensity estimates it from the context, which is less sure."
-            )
-        if self.propensity is not None and self.estimate_propensity:
-            raise InputError("Logged propensities beat estimated ones. Leave out --estimate-propensity.")
-
-    @property
-    def parts(self) -> dict[str, str]:
-        named = {part: getattr(self, part) for part in PARTS}
-        return {part: name for part, name in named.items() if name is not None}
-
-
 @dataclass(frozen=True)
 class Records:
     frame: pd.DataFrame
-    columns: Columns
+    columns: LogColumns
     """Spelt as in the frame."""
     actions: Labels
     rewards: np.ndarray
@@ -67,6 +36,7 @@ class Records:
     slots: Labels
     """One label, for all rows, where the log has no positions."""
     groups: np.ndarray | None
+    notes: list[str]
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -84,7 +54,7 @@ class Records:
 
 
 def read_records(
-    source: Source, columns: Columns, options: ReadOptions | None = None, *, with_context: bool = True
+    source: Source, columns: LogColumns, options: ReadOptions | None = None, *, with_context: bool = True
 ) -> Records:
     wanted = [*columns.parts.values(), *(columns.context or ()), *(columns.drop or ())]
     labels = [name for part, name in columns.parts.items() if part in ("action", "position", "group")]
@@ -113,7 +83,20 @@ def read_records(
         )
         refuse_rows(frame, columns.propensity, ~is_valid, remedy)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
-    return Records(frame, columns, actions, rewards, propensities, slots, groups)
+    notes = [*frame.attrs.get("notes", ()), *actions.notes]
+    return Records(frame, columns, actions, rewards, propensities, slots, groups, notes)
+
+
+def as_source(log: Source | Sequence[Mapping[str, Any]]) -> Source:
+    """A list of decisions is a log too."""
+    return pd.DataFrame(log) if isinstance(log, list | tuple) else log  # pyright: ignore[reportReturnType]
+
+
+def places_of(wanted: Sequence[str], labels: Sequence[object]) -> np.ndarray:
+    """Where each of the `wanted` stands among `labels`, or -1. No two get the same place."""
+    places, exact = LabelIndex(labels).find_all(wanted), {str(label) for label in labels}
+    is_shared = pd.Series(places).duplicated(keep=False).to_numpy()
+    return np.where(is_shared & [each not in exact for each in wanted], -1, places)
 
 
 def read_labels(frame: pd.DataFrame, column: str, what: str) -> Labels:
@@ -124,7 +107,7 @@ def read_labels(frame: pd.DataFrame, column: str, what: str) -> Labels:
         return labels
     order = sorted(range(len(labels.keys)), key=lambda place: int(labels.keys[place][:300]))
     keys, spellings = [labels.keys[at] for at in order], [labels.spellings[at] for at in order]
-    return Labels(keys, spellings, np.argsort(order).astype(np.int32)[labels.codes])
+    return Labels(keys, spellings, np.argsort(order).astype(np.int32)[labels.codes], labels.notes)
 
 
 def refuse_rows(frame: pd.DataFrame, column: str, is_bad: np.ndarray, remedy: str) -> None:
@@ -139,7 +122,7 @@ def refuse_rows(frame: pd.DataFrame, column: str, is_bad: np.ndarray, remedy: st
     raise InputError(f"{cause}{others}. {remedy}")
 
 
-def _as_spelt(columns: Columns, frame: pd.DataFrame, wanted: list[str]) -> Columns:
+def _as_spelt(columns: LogColumns, frame: pd.DataFrame, wanted: list[str]) -> LogColumns:
     found = dict(zip(wanted, require_columns(frame, wanted), strict=True))
     parts = {part: found[name] for part, name in columns.parts.items()}
     context, drop = (names and [found[name] for name in names] for names in (columns.context, columns.drop))

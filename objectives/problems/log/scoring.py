@@ -86,12 +86,9 @@ def why_too_thin(sealed: Feedback, lead: Scored | None, *, has_won: bool) -> str
     return None
 
 
-def remarks_on(winner: Scored | None, *, is_estimated: bool) -> list[str]:
-    remarks = ["the propensities are estimated"] if is_estimated else []
-    if winner is None:
-        return remarks
-    gain = winner.assessment.gain
-    return [f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}", *remarks]
+def gain_remark(assessment: Assessment) -> str:
+    gain = assessment.gain
+    return f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}"
 
 
 def extras_of(assessment: Assessment) -> dict[str, object]:

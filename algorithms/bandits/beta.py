@@ -1,0 +1,72 @@
+"""Beta draws over lanes. The odds x / (1 − x) of a draw are the ratio of a Gamma(a) to a Gamma(b)."""
+
+from .compiling import inlined
+from .draws import normal_pair, uniform
+from .elementary import exp, log, polynomial
+from .lanes import Lanes, Rows, anywhere, fma, full, maximum, minimum, sqrt, where
+
+
+@inlined
+def _raised(shape: Lanes) -> Lanes:
+    """Both methods need a shape of 1 or more. `log_tilt` makes up for it."""
+    return where(shape < 1, shape + 1, shape)
+
+
+@inlined
+def log_tilt(state: Rows, a: Lanes, b: Lanes) -> Lanes:
+    """What to add to the log-odds where a shape was raised: Gamma(a) is Gamma(a + 1) u^(1/a)."""
+    if anywhere(minimum(a, b) < 1):
+        return where(a < 1, log(uniform(state)) / a, 0.0) - where(b < 1, log(uniform(state)) / b, 0.0)
+    return full(0.0)
+
+
+@inlined
+def _log_gamma_quantile(inverse: Lanes, normal: Lanes) -> Lanes:
+    """ln(x / shape), where x is the quantile of Gamma(shape) that `normal` is of the standard normal.
+
+    It has the form of Temme's (1992) series in η = normal / √shape and `inverse` = 1 / shape. The
+    coefficients, a least-squares fit to SciPy's quantiles, put every probability within 0.00015 of the truth.
+    """
+    eta = normal * sqrt(inverse)
+    first = polynomial(eta, (4.7726e-5, -2.1564e-4, -2.6909e-3, 0.028631, -0.16753, 1.0))
+    second = polynomial(eta, (3.6162e-3, -0.036691, 0.14, -0.33293))
+    third = fma(inverse, 3.6621e-3, polynomial(eta, (0.011541, -0.037076)))
+    return fma(inverse, fma(inverse, third, second), eta * first)
+
+
+@inlined
+def log_odds_at(a: Lanes, b: Lanes, first: Lanes, second: Lanes) -> Lanes:
+    """With `log_tilt` added, the log-odds of a Beta draw, made of two standard normals.
+
+    Thompson sampling draws for every arm at every step. Rejection would nearly always send one of the 64
+    lanes round again, and all the others with it.
+    """
+    a, over_b = _raised(a), 1 / _raised(b)
+    return log(a * over_b) + _log_gamma_quantile(1 / a, first) - _log_gamma_quantile(over_b, second)
+
+
+@inlined
+def _try_gamma(state: Rows, shape: Lanes, normal: Lanes) -> Lanes:
+    """A draw, or 0 where it is rejected (Marsaglia and Tsang, 2000).
+
+    With d = shape − ⅓ and t = normal / 3√d, accept d (1 + t)³ if ln u < 3d (ln(1 + t) − t + t²/2 − t³/3).
+    """
+    d = _raised(shape) - 1 / 3
+    t = normal / sqrt(9 * d)
+    base, square = maximum(1 + t, 0.0), t * t
+    direct = log(base) - t * polynomial(t, (1 / 3, -1 / 2, 1.0))
+    # The direct form cancels to nothing in float32 once the shape is large.
+    series = square * square * polynomial(t, (-1 / 8, 1 / 7, -1 / 6, 1 / 5, -1 / 4))
+    accepted = log(uniform(state)) < 3 * d * where(square < 0.01, series, direct)
+    return where(accepted, d * base * base * base, 0.0)
+
+
+@inlined
+def exact_beta(state: Rows, a: Lanes, b: Lanes) -> Lanes:
+    """For the arms of an episode, which are drawn once and must stay the same in a study that resumes."""
+    x = y = full(0.0)
+    while anywhere((x == 0) | (y == 0)):
+        first, second = normal_pair(state)
+        x = where(x == 0, _try_gamma(state, a, first), x)
+        y = where(y == 0, _try_gamma(state, b, second), y)
+    return x / (x + y * exp(minimum(0 - log_tilt(state, a, b), 60.0)))

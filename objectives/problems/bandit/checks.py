@@ -1,0 +1,145 @@
+"""A bandit's settings, checked, and with the defaults that depend on other settings filled in."""
+
+import numbers
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.bandits.lanes import LANES
+from ...errors import InputError, require_known
+from .settings import BanditSettings
+
+MAX_FEATURES = 32
+MAX_EPISODES = 1_000_000
+MAX_WORK = 10**12
+"""Steps × episodes × arms in one trial."""
+_USUAL_WORK = 10**8
+_MIN_EPISODES, _MAX_USUAL_EPISODES = 2 * LANES, 4096
+_WIDEST = 1e6  # in noise deviations; float32 would lose the noise beside larger means
+
+
+def max_arms(features: int) -> int:
+    return 100 if features else 1000
+
+
+def max_steps(features: int) -> int:
+    return 1_000_000 if features else 10_000_000  # float32 counts are exact up to 16 million
+
+
+def checked(given: BanditSettings, *, arms_in_data: int = 0, features_in_data: int = 0) -> BanditSettings:
+    features = _whole("features", given.features, 0, MAX_FEATURES) or features_in_data
+    rewards = given.rewards or ("gaussian" if given.features else "bernoulli")
+    require_known("kind of rewards", rewards, ("bernoulli", "gaussian"))
+    binary, lag = rewards == "bernoulli", 10_000 if features else 100_000
+    noise = _real("noise", 1.0 if given.noise is None else given.noise, 1e-12, 1e12)
+    arms = None if arms_in_data else _checked_arms(given.arms, binary, max_arms(features))
+    count = arms if isinstance(arms, int) else arms_in_data or len(arms or ())
+    steps = _whole("steps", 1000 if given.steps is None else given.steps, 1, max_steps(features))
+    is_interpreted = not all(isinstance(policy, str) for policy in given.policies or ())
+    settings = replace(
+        given,
+        arms=arms,
+        rewards=rewards,
+        noise=None if binary else noise,
+        prior=_checked_prior(given.prior, binary, noise) if isinstance(arms, int) else None,
+        steps=steps,
+        episodes=_checked_episodes(given.episodes, steps, count, features, is_interpreted),
+        min_probability=checked_min_probability(given.min_probability, count),
+        delay=_whole("delay", given.delay, 0, lag),
+        batch=_whole("batch", given.batch, 1, lag),
+        drift=_real("drift", given.drift, 0, 0.1 if binary else 100 * noise),
+        turnover=_real("turnover", given.turnover, 0, 1),
+        seed=_whole("seed", given.seed, 0, 2**63 - 1),
+    )
+    delay, batch, are_drawn = settings.delay, settings.batch, isinstance(arms, int)
+    spread = np.ptp(list(arms.values()) if isinstance(arms, dict) else arms or 0)
+    conflicts = {
+        "Bernoulli rewards have no noise setting. Add --rewards gaussian, or leave out --noise.": (
+            binary and given.noise is not None
+        ),
+        "A prior or turnover needs arms that are drawn at random. Use --random-arms N.": (
+            not are_drawn and (given.prior is not None or given.turnover)
+        ),
+        "Contexts need --random-arms N with Gaussian rewards, a labelled --table, or --log with --context.": (
+            given.features and (binary or not are_drawn)
+        ),
+        "Arms that depend on a context cannot drift or turn over. Leave those out.": (
+            features and (given.drift or given.turnover)
+        ),
+        f"With a delay of {delay:,} and batches of {batch:,}, no reward is seen within {steps:,} steps. "
+        "Raise --steps.": delay + batch > 1 and (delay // batch + 1) * batch >= steps,
+        f"The means are {spread:g} apart, over a million times the noise. Raise --noise.": (
+            spread > _WIDEST * noise
+        ),
+    }
+    for message, applies in conflicts.items():
+        if applies:
+            raise InputError(message)
+    return settings
+
+
+def checked_min_probability(value: Any, arms: int) -> float:
+    return _real(f"least probability of each of {arms:,} arms", value, 0, 1 / arms)
+
+
+def _whole(name: str, value: Any, least: int, most: int) -> int:
+    if not _is_between(value, least, most) or isinstance(value, bool) or value % 1:
+        raise InputError(f"The {name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def _real(name: str, value: Any, least: float, most: float, remedy: str = "") -> float:
+    if not _is_between(value, least, most):
+        raise InputError(f"The {name} must be a number from {least:g} to {most:g}, not {value!r}.{remedy}")
+    return float(value)
+
+
+def _is_between(value: Any, least: Any, most: Any) -> bool:
+    return isinstance(value, numbers.Real) and least <= value <= most
+
+
+def _checked_arms(arms: Any, binary: bool, most: int) -> int | list[float] | dict[str, float]:
+    if isinstance(arms, str) or not isinstance(arms, Iterable):
+        return _whole("number of arms", arms, 2, most)
+    named: Any = arms
+    names = [str(name) for name in named.keys()] if hasattr(arms, "keys") else None  # noqa: SIM118
+    means = [mean for _, mean in named.items()] if names else list(arms)
+    if not 2 <= len(means) <= most:
+        raise InputError(
+            f"A bandit has 2 to {most:,} arms, not {len(means):,}. List their means, as in "
+            "--arms 0.1,0.2,0.5, or draw them with --random-arms N."
+        )
+    if names and len(set(names)) < len(names):
+        raise InputError(f"Each arm needs a name of its own, not {', '.join(names)}.")
+    remedy = " Write 5% as 0.05, or add --rewards gaussian if these are not rates."
+    limits = ("rate of an arm", 0, 1, remedy) if binary else ("mean of an arm", -1e15, 1e15, "")
+    means = [_real(limits[0], mean, *limits[1:]) for mean in means]
+    return dict(zip(names, means, strict=True)) if names else means
+
+
+def _checked_prior(prior: Any, binary: bool, noise: float) -> list[float]:
+    if prior is None:
+        return [1.0, 1.0] if binary else [0.0, min(1.0, _WIDEST * noise)]
+    if np.shape(prior) != (2,):
+        form = "Beta's two shapes, such as 4,4" if binary else "a mean and a standard deviation, such as 0,1"
+        raise InputError(f"The prior is {form}; not {prior!r}.")
+    if binary:
+        return [_real("prior's shape", shape, 0.1, 1e9) for shape in prior]
+    deviation = _real("prior's standard deviation", prior[1], noise / _WIDEST, noise * _WIDEST)
+    return [_real("prior's mean", prior[0], -1e15, 1e15), deviation]
+
+
+def _checked_episodes(episodes: Any, steps: int, arms: int, features: int, is_interpreted: bool) -> int:
+    work = steps * arms * (1 + features**2 // 16)
+    if episodes is None:
+        affordable = 0 if is_interpreted else _USUAL_WORK // work // _MIN_EPISODES * _MIN_EPISODES
+        episodes = min(max(affordable, _MIN_EPISODES), _MAX_USUAL_EPISODES)
+    episodes = _whole("episodes", episodes, 1, MAX_EPISODES)
+    if work * max(episodes, LANES) > MAX_WORK:
+        raise InputError(
+            f"One trial of {episodes:,} episodes, {steps:,} steps and {arms:,} arms could take an hour or "
+            "more. Lower --episodes or --steps."
+        )
+    return episodes

@@ -1,0 +1,149 @@
+"""Arms that come from data: the classes of a labelled table, or the actions of a log."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.bandits.experience import Experience
+from ...decisions.columns import LogColumns
+from ...decisions.records import Records, read_records
+from ...errors import InputError
+from ...features import Labels, fingerprint
+from ...reading import read_table, require_columns
+from .checks import MAX_FEATURES, max_arms, max_steps
+from .contexts import Contexts
+from .settings import BanditSettings
+
+MAX_ROWS = 50_000
+MAX_LOGGED_ROWS = 5_000_000
+_MIN_REWARDS, _MIN_REWARDS_AN_ARM = 50, 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmData:
+    names: list[str]
+    level: float
+    """What the average arm pays."""
+    contexts: Contexts | None
+    vectors: np.ndarray
+    """Each row's context, which may have no columns."""
+    table: np.ndarray | None
+    """Some rows' arms and then their contexts, as the simulator takes them."""
+    log: Records | None = None
+    too_thin: str | None = None
+    inferred: dict[str, Any]
+    """The settings that the data suggests."""
+    description: str
+    fingerprint: str
+    notes: list[str]
+
+
+def read_labelled(settings: BanditSettings) -> ArmData:
+    """Each class is an arm, and a row's own class pays 1."""
+    if settings.rewards == "gaussian":
+        raise InputError("A labelled table sets the rewards itself. Leave out --rewards.")
+    frame = read_table(settings.source, settings.options, text=[str(settings.target)])
+    column, *dropped = require_columns(frame, [settings.target, *settings.drop])
+    notes = list(frame.attrs.get("notes", ()))
+    frame = frame.drop(columns=[name for name in dropped if name != column])
+    labels = Labels.of(frame.loc[:, column])
+    _require_arms(labels, column, "--target", max_arms(features=1))
+    used = np.flatnonzero(labels.codes >= 0)
+    if len(used) < len(frame):
+        notes.append(f"Rows left out for having no {column}: {len(frame) - len(used):,}.")
+    used = used[_sample(len(used), notes)]
+    features = frame.iloc[used].drop(columns=column)
+    contexts = Contexts.fit(features)
+    vectors = contexts.vectors(features)[0]
+    return ArmData(
+        names=labels.spellings,
+        level=1 / len(labels.spellings),
+        contexts=contexts,
+        vectors=vectors,
+        table=np.column_stack([labels.codes[used], vectors]).astype(np.float32),
+        inferred={},
+        description=f"from {len(used):,} labelled rows with {vectors.shape[1]} features",
+        fingerprint=fingerprint(frame),
+        notes=[*notes, *labels.notes, *_context_notes(contexts)],
+    )
+
+
+def read_logged(settings: BanditSettings) -> ArmData:
+    """Each action is an arm, known only as well as its rows tell."""
+    action, reward, propensity = str(settings.action), str(settings.reward), settings.propensity
+    columns = LogColumns(action=action, reward=reward, propensity=propensity, context=settings.context)
+    log = read_records(settings.source, columns, settings.options)
+    actions, rewards, notes = log.actions, log.rewards, list(log.notes)
+    _require_arms(actions, log.columns.action, "--action", max_arms(len(settings.context)))
+    if len(log) > MAX_LOGGED_ROWS:
+        raise InputError(f"The log has {len(log):,} rows; the most is {MAX_LOGGED_ROWS:,}. Use the latest.")
+    contexts, vectors, table = None, np.empty((len(log), 0)), None
+    if log.columns.context:
+        sample = _sample(len(log), notes)
+        contexts = Contexts.fit(log.frame.iloc[sample].loc[:, list(log.columns.context)])
+        vectors = contexts.vectors(log.frame)[0]
+        table = np.column_stack([actions.codes[sample], vectors[sample]]).astype(np.float32)
+        notes += _context_notes(contexts)
+    is_binary = bool(np.isin(rewards, (0, 1)).all())
+    if settings.rewards == "bernoulli" and not is_binary:
+        raise InputError(f"Column {log.columns.reward!r} holds more than 0 and 1. Leave out --rewards.")
+    inferred: dict[str, Any] = {"steps": min(len(log), max_steps(vectors.shape[1]) // 100)}
+    if not is_binary or settings.rewards == "gaussian":
+        inferred |= {"rewards": "gaussian", "noise": rounded(_noise(log, vectors))}
+    rewarded, count = np.count_nonzero(rewards), len(actions.spellings)
+    too_thin = None
+    if rewarded < (needed := max(_MIN_REWARDS, _MIN_REWARDS_AN_ARM * count)):
+        too_thin = (
+            f"only {rewarded:,} of the log's rows earned a reward, and {count:,} arms need {needed:,}, "
+            "so the simulated arms are mostly guesses"
+        )
+    return ArmData(
+        names=actions.spellings,
+        level=float(rewards.mean()),
+        contexts=contexts,
+        vectors=vectors,
+        table=table,
+        log=log,
+        too_thin=too_thin,
+        inferred=inferred,
+        description=f"drawn anew for each episode from what {len(log):,} logged rows leave possible",
+        fingerprint=fingerprint(log.frame),
+        notes=notes,
+    )
+
+
+def rounded(value: float) -> float:
+    """So that the order of a table's rows cannot change the problem's identity."""
+    return float(f"{value:.10g}")
+
+
+def _noise(log: Records, vectors: np.ndarray) -> float:
+    """The deviation of rewards about each arm's least-squares fit."""
+    centred, count = log.rewards - log.rewards.mean(), len(log.actions.spellings)
+    sums = Experience.of(count, log.actions.codes, centred, None, vectors)
+    explained = np.einsum("ai,aij,aj->", sums.moments, np.linalg.pinv(sums.grams), sums.moments)
+    freedom = len(log) - np.linalg.matrix_rank(sums.grams).sum()
+    variance = (centred @ centred - explained) / freedom if freedom >= count else centred.var()
+    return float(np.sqrt(max(variance, 1e-6 * centred.var()))) or 1.0
+
+
+def _require_arms(labels: Labels, column: str, option: str, most: int) -> None:
+    if not 2 <= len(labels.spellings) <= most:
+        raise InputError(
+            f"Each label in {column!r} becomes an arm, so it needs 2 to {most:,}, "
+            f"not {len(labels.spellings):,}. Name another {option}."
+        )
+
+
+def _sample(rows: int, notes: list[str]) -> np.ndarray:
+    if rows <= MAX_ROWS:
+        return np.arange(rows)
+    notes.append(f"Contexts come from a sample of {MAX_ROWS:,} rows.")
+    return np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
+
+
+def _context_notes(contexts: Contexts) -> list[str]:
+    width, kept = contexts.projection.shape
+    is_cut = width > kept == MAX_FEATURES
+    return [*contexts.schema.notes, *[f"{width} features became {kept} principal components."] * is_cut]
