@@ -6,7 +6,7 @@ from itertools import tee
 
 import numpy as np
 
-from ..statistics.comparison import student_quantile
+from ..statistics.jackknife import leave_out_blocks, margin_of
 from ..statistics.metrics import Metric
 from .batches import Predict, predict_each, with_column
 
@@ -21,18 +21,19 @@ class Importance:
 
 
 class Comparison:
-    """Scores outputs against the intact model's on the same rows, leaving out one block of units at a time.
-
-    The jackknife's standard error of the paired difference d is √((G−1)/G · Σ_g (d_g − d̄)²) for G blocks.
-    """
+    """Scores outputs against the intact model's on the same rows, leaving out a block of units at a time."""
 
     def __init__(
-        self, metric: Metric, y: np.ndarray, intact: np.ndarray, units: np.ndarray, rng: np.random.Generator
+        self,
+        metric: Metric,
+        y: np.ndarray,
+        intact: np.ndarray,
+        units: np.ndarray,
+        rng: np.random.Generator,
+        weights: np.ndarray | None = None,
     ) -> None:
-        _, unit = np.unique(units, return_inverse=True)
-        self._blocks = min(unit.max() + 1, _BLOCKS)
-        block = rng.permutation(unit.max() + 1)[unit] % self._blocks
-        self._weights = (block != np.arange(-1, self._blocks)[:, None]).astype(np.float64)
+        self._kept = leave_out_blocks(units, _BLOCKS, rng)
+        self._weights = self._kept if weights is None else self._kept * weights
         self.metric, self.intact, self._y = metric, intact, y
 
     @property
@@ -46,15 +47,15 @@ class Comparison:
         """
         if np.array_equal(outputs, self.intact):
             return np.zeros(len(self._weights))
-        weights = self._weights if donors is None else self._weights * self._weights[:, donors]
+        weights = self._weights if donors is None else self._weights * self._kept[:, donors]
         changed, intact = (self.metric.weighted(self._y, each, weights) for each in (outputs, self.intact))
         return self.metric.sign * (changed - intact) + 0.0
 
     def importance(self, harms: np.ndarray) -> Importance:
         value, without = float(harms[0]), harms[1:]
-        if self._blocks < 2 or not np.isfinite(without).all():
+        if len(without) < 2 or not np.isfinite(without).all():
             return Importance(value, None)
-        margin = student_quantile(self._blocks) * float(np.sqrt((self._blocks - 1) * without.var()))
+        margin = margin_of(without)
         return Importance(value, (value - margin, value + margin))
 
 

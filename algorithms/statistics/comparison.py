@@ -1,40 +1,13 @@
 """Paired comparison of scores that were measured on the same evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-LEVEL = 0.95
+from .intervals import LEVEL, Estimate, student_quantile
+
 DRAWS = 2000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A score, its 95% interval, and its value in each resample of `units` independent units."""
-
-    value: float
-    interval: tuple[float, float]
-    draws: np.ndarray
-    units: int
-
-
-@dataclass(frozen=True)
-class Difference:
-    value: float
-    interval: tuple[float, float]
-
-    @property
-    def sign(self) -> int:
-        """0 where the interval holds zero."""
-        return int(self.interval[0] > 0) - int(self.interval[1] < 0)
-
-
-def student_quantile(units: int, level: float = LEVEL) -> float:
-    from scipy import special  # A tenth of a second that a search need not pay.
-
-    return float(special.stdtrit(max(units - 1, 1), (1 + level) / 2))
 
 
 def paired_means(values: np.ndarray, rng: np.random.Generator) -> list[Estimate]:
@@ -57,7 +30,7 @@ def paired_means(values: np.ndarray, rng: np.random.Generator) -> list[Estimate]
     ]
 
 
-def simultaneous_differences(rivals: Sequence[Estimate], reference: Estimate) -> list[Difference]:
+def simultaneous_differences(rivals: Sequence[Estimate], reference: Estimate) -> list[Estimate]:
     """Each rival minus the reference, with intervals that hold together 95% of the time.
 
     d_j ± q·se_j, where q is the 95th percentile of max_j |d*_j − d_j| / se_j over the shared resamples
@@ -74,6 +47,6 @@ def simultaneous_differences(rivals: Sequence[Estimate], reference: Estimate) ->
     critical = max(np.quantile(deviations.max(axis=1), LEVEL), normal)
     margins = critical * student_quantile(reference.units) / normal * errors
     return [
-        Difference(float(value), (float(value - margin), float(value + margin)))
+        Estimate(float(value), (float(value - margin), float(value + margin)))
         for value, margin in zip(values, margins, strict=True)
     ]

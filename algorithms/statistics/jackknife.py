@@ -1,65 +1,144 @@
 """Paired intervals for any metric, by leaving out one block of independent units at a time."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .comparison import Estimate, paired_means, student_quantile
-from .metrics import Metric
+from .comparison import paired_means
+from .intervals import Estimate, Row, ratio, student_quantile, wilson_interval
+from .metrics import MeanLoss, Metric
 
 _MAX_BLOCKS, _MIN_BLOCKS = 400, 40
 _MAX_WEIGHTS = 2_000_000
+_MAX_EXTREMES, _ROWS_AN_EXTREME = 5, 50
+
+
+class Scored(NamedTuple):
+    """A metric's arguments."""
+
+    y: np.ndarray
+    outputs: np.ndarray
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class System:
+    metric: Metric
+    """With this system's own threshold."""
+    outputs: np.ndarray
+    elsewhere: Scored | None = None
+    """Its predictions for other unseen rows. They only show how large a loss can be."""
+
+
+def leave_out_blocks(units: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Weightings of the rows: all of them, then all but each block. Many units are pooled at random."""
+    _, unit = np.unique(units, return_inverse=True)
+    count = min(unit.max() + 1, most)
+    block = rng.permutation(unit.max() + 1)[unit] % count
+    return (block != np.arange(-1, count)[:, None]).astype(np.float64)
+
+
+def margin_of(without: np.ndarray) -> float:
+    """Half the interval, from the scores θ_g without each of G blocks: t · √((G−1)/G · Σ_g (θ_g − θ̄)²)."""
+    return student_quantile(len(without)) * float(np.sqrt((len(without) - 1) * without.var()))
 
 
 def jackknife_scores(
-    metric: Metric, y: np.ndarray, systems: Sequence[np.ndarray], units: np.ndarray, rng: np.random.Generator
+    systems: Sequence[System],
+    y: np.ndarray,
+    units: np.ndarray,
+    rng: np.random.Generator,
+    weights: np.ndarray | None = None,
 ) -> list[Estimate] | None:
     """Score each system's outputs; None where the rows cannot give the metric an interval.
 
     With θ the score and θ_g the score without block g of G, the pseudo-values G·θ − (G−1)·θ_g behave as
-    independent draws (Tukey). Rows that share a unit share a block; many units are pooled at random.
+    independent draws (Tukey). Comparisons rest on them.
     """
-    _, unit = np.unique(units, return_inverse=True)
-    count = min(unit.max() + 1, int(np.clip(_MAX_WEIGHTS // systems[0].size, _MIN_BLOCKS, _MAX_BLOCKS)))
-    block = rng.permutation(unit.max() + 1)[unit] % count
-    weights = (block != np.arange(-1, count)[:, None]).astype(np.float64)
-    scores = np.column_stack([metric.weighted(y, outputs, weights) for outputs in systems])
-    if count < 2 or not np.isfinite(scores).all():
-        return None
+    most = 0 if systems[0].metric.is_slow else _MAX_WEIGHTS // systems[0].outputs.size
+    weights = np.ones(len(y)) if weights is None else weights
+    weightings = leave_out_blocks(units, int(np.clip(most, _MIN_BLOCKS, _MAX_BLOCKS)), rng) * weights
+    scores = np.column_stack([each.metric.weighted(y, each.outputs, weightings) for each in systems])
     whole, without = scores[0], scores[1:]
-    pseudo_values = whole + (count - 1) * (without.mean(axis=0) - without)
-    # Behind a perfect score stand all units for accuracy, but only the rarer classes for other shares.
-    fewest = unit.max() + 1
-    if metric.scale == "share" and metric.name != "accuracy":
-        fewest = min(fewest, len(y) - np.bincount(y).max())
-    return [
-        replace(estimate, value=float(value), interval=_within_range(metric, float(value), estimate, fewest))
-        for value, estimate in zip(whole, paired_means(pseudo_values, rng), strict=True)
-    ]
+    if len(without) < 2 or not np.isfinite(scores).all():
+        return None
+    pseudo_values = whole + (len(without) - 1) * (without.mean(axis=0) - without)
+    unit, estimates = np.unique(units, return_inverse=True)[1], []
+    for at, (system, estimate) in enumerate(zip(systems, paired_means(pseudo_values, rng), strict=True)):
+        metric, value = system.metric, float(whole[at])
+        if isinstance(metric, MeanLoss):
+            interval = _of_mean(metric, Scored(y, system.outputs, weights), unit, system.elsewhere)
+        elif metric.scale == "share":
+            interval = _of_share(value, without[:, at], _fewest(metric, y, unit, weights))
+        elif metric.scale == "below_one":  # A correlation is a share, stretched to reach -1.
+            ends = _of_share((value + 1) / 2, (without[:, at] + 1) / 2, _fewest(metric, y, unit, weights))
+            interval = 2 * ends[0] - 1, 2 * ends[1] - 1
+        else:
+            interval = _of_any(pseudo_values[:, at])
+        estimates.append(replace(estimate, value=value, interval=interval))
+    return estimates
 
 
-def wilson_interval(share: Any, size: Any, quantile: float) -> tuple[Any, Any]:
-    """Wilson's (1927) interval for a share of `size` draws; it keeps a width at 0 and at 1."""
-    pull = quantile**2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * np.maximum(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
-    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+def rows_with_half_the_loss(metric: MeanLoss, scored: Scored) -> int:
+    """0 where there is no loss."""
+    totals = np.cumsum(np.sort(np.maximum(_terms(metric, scored)[:, 0], 0))[::-1])
+    return int(np.searchsorted(totals, totals[-1] / 2)) + 1 if totals[-1] else 0
 
 
-def _within_range(metric: Metric, value: float, estimate: Estimate, fewest: int) -> tuple[float, float]:
-    """Scores are skewed near their bounds: a share gets Wilson's interval, a loss one on the log scale."""
-    margin = (estimate.interval[1] - estimate.interval[0]) / 2
-    if metric.scale == "share":
-        t = student_quantile(estimate.units)
-        if margin < 1e-12 and 0 < value < 1:
-            return value, value
-        size = value * (1 - value) * (t / margin) ** 2 if 1e-12 < value < 1 - 1e-12 else max(fewest, 1)
-        low, high = wilson_interval(value, size, t)
-        return float(low), float(high)
-    loss = value if metric.scale == "loss" else 1 - value
-    factor = float(np.exp(min(margin / loss, 10))) if loss > 0 else 1.0
-    return (
-        (loss / factor, loss * factor) if metric.scale == "loss" else (1 - loss * factor, 1 - loss / factor)
-    )
+def _terms(metric: MeanLoss, scored: Scored) -> np.ndarray:
+    """Each row's part of the mean's numerator and of its denominator."""
+    y, outputs, weights = scored
+    sizes = (y - np.average(y, weights=weights)) ** 2 if metric.scale == "below_one" else np.ones(len(y))
+    return np.column_stack([metric.losses(y, outputs), sizes]) * (1 if weights is None else weights[:, None])
+
+
+def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scored | None) -> Row:
+    """A sample that lacks the rare large losses has both a low mean and a low spread, and cannot show it.
+
+    So `ratio` gets an unseen unit as extreme as the most extreme one here, or the few most extreme rows
+    here and `elsewhere`.
+    """
+    rows = _terms(metric, scored)
+    pool = np.vstack([rows, _terms(metric, elsewhere)]) if elsewhere else rows
+    units = np.column_stack([np.bincount(unit, each) for each in rows.T])
+    mean = rows[:, 0].sum() / rows[:, 1].sum()
+    count = int(np.clip(min(len(rows) // _ROWS_AN_EXTREME, round(len(pool) / len(rows))), 1, _MAX_EXTREMES))
+
+    def extreme(side: int) -> Row:
+        excess = side * np.array([1, -mean])
+        farthest = pool[np.argpartition(pool @ excess, -count)[-count:]].mean(axis=0)
+        return tuple(max(farthest, units[np.argmax(units @ excess)], key=lambda each: each @ excess))
+
+    # Even where no row has a loss, the next one may.
+    good, bad = extreme(-1), extreme(1) if pool[:, 0].any() or not metric.costs else (np.max(metric.costs), 1)
+    reach = 1e3 * (abs(mean) + (abs(good[0]) + abs(bad[0])) / rows[:, 1].sum())
+    possible = -reach if pool[:, 0].min() < 0 else 0.0, reach
+    ends = ratio(units[:, 0], units[:, 1], unseen=(good, bad), possible=possible).interval
+    low, high = sorted(float(metric.from_mean(max(end, possible[0]))) for end in ends)
+    return low, high
+
+
+def _fewest(metric: Metric, y: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> float:
+    """Behind a perfect score stand all units for accuracy, but only the rarer classes for other shares."""
+    rows = np.ones(len(y), bool) if metric.name == "accuracy" else y != np.bincount(y).argmax()
+    sizes = np.bincount(unit, weights * rows)
+    return max(sizes.sum() ** 2 / (sizes @ sizes or 1), 1)
+
+
+def _of_share(value: float, without: np.ndarray, fewest: float) -> Row:
+    """Wilson's interval for as many draws as would give this spread, since a share is skewed near 0 and 1."""
+    margin, t = margin_of(without), student_quantile(len(without))
+    if margin < 1e-12 and 0 < value < 1:
+        return value, value
+    size = value * (1 - value) * (t / margin) ** 2 if 1e-12 < value < 1 - 1e-12 else fewest
+    low, high = wilson_interval(value, size, t)
+    return float(low), float(high)
+
+
+def _of_any(pseudo_values: np.ndarray) -> Row:
+    """Nothing is known of a user's metric, so on each side an unseen block lies twice as far as any seen."""
+    mean = pseudo_values.mean()
+    low, high = (mean + 2 * (end - mean) for end in (pseudo_values.min(), pseudo_values.max()))
+    return ratio(pseudo_values, unseen=((low, 1), (high, 1)), possible=(low, high)).interval

@@ -1,42 +1,156 @@
 """Scores of predictions, under many row weightings at once so that resampling is cheap.
 
-Each takes labels `y` (numbers, or classes 0..k-1), `outputs` (rows by 1, or by k probabilities) and `weights`
-(weightings by rows), and returns one score for each weighting: NaN where it is undefined.
+A metric takes labels `y` (numbers, or classes 0..k-1), `outputs` (rows by 1, or by k probabilities) and
+`weights` (weightings by rows), and returns one score for each weighting: NaN where it is undefined.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 SMALLEST_PROBABILITY = 1e-15
+
+Costs = Sequence[Sequence[float]]
+"""`costs[actual][decided]`."""
+
+
+def decide(probabilities: np.ndarray, favour: Sequence[float] | None, costs: Costs | None) -> np.ndarray:
+    """The class with the largest probability × favour or, among three or more with costs, the cheapest.
+
+    For two classes `favour` is a threshold: see `Metric.threshold`.
+    """
+    favoured = probabilities * favour if favour else probabilities
+    return (favoured @ costs).argmin(axis=1) if costs and len(costs) > 2 else favoured.argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    takes: Literal["numbers", "probabilities", "labels"]
+    scale: Literal["loss", "share", "below_one", "gain"]
+    """A loss is minimised. Of those that are maximised, a share lies in 0 to 1 and a gain has no bound."""
+    function: Callable[..., Any]
+    """Takes this metric and then the arguments of `weighted`; for a `MeanLoss`, all but the weights."""
+
+    positive: int = 1
+    """Of two classes, the one that is looked for."""
+    quantile: float = 0.5
+    costs: Costs | None = None
+    min_precision: float | None = None
+    leaning: float = 0.0
+    """How far this metric's best decision leans towards rare classes."""
+    favour: tuple[float, ...] | None = None
+    """See `decide`."""
+    is_slow: bool = False
+    """It takes a call for each weighting, so resampling and tuning make do with few."""
+
+    @property
+    def for_classes(self) -> bool:
+        return self.takes != "numbers"
+
+    @property
+    def sign(self) -> int:
+        """Turns a score into a loss."""
+        return 1 if self.scale == "loss" else -1
+
+    @property
+    def threshold(self) -> float:
+        """Of two classes, the positive one is decided on where its probability is above this."""
+        return self.favour[1 - self.positive] / sum(self.favour) if self.favour else 0.5
+
+    def at_threshold(self, threshold: float) -> Self:
+        favour = threshold, 1 - threshold
+        return replace(self, favour=favour if self.positive else favour[::-1])
+
+    def for_class_counts(self, counts: np.ndarray) -> Self:
+        """The decision that suits true probabilities: for balanced accuracy, they are divided by the shares.
+
+        Their roots come near the best threshold for F1.
+        """
+        if self.costs and len(self.costs) == 2:
+            (right, wrong), (missed, found) = self.costs
+            return replace(self, favour=(wrong - right, missed - found))
+        favour = ((counts + 1) / (counts + 1).max()) ** -self.leaning
+        return replace(self, favour=tuple(favour.tolist())) if self.leaning else self
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return decide(probabilities, self.favour, self.costs)
+
+    def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.function(self, y, outputs, weights)
+
+    def __call__(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> float:
+        return float(self.weighted(y, outputs, np.ones((1, len(y))) if weights is None else weights[None])[0])
+
+
+@dataclass(frozen=True)
+class MeanLoss(Metric):
+    """The mean of the loss that `function` gives each row, or its root. R² is 1 − that mean / variance."""
+
+    is_root: bool = False
+
+    def losses(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return self.function(self, y, outputs)
+
+    def from_mean(self, mean: Any) -> Any:
+        return 1 - mean if self.scale == "below_one" else np.sqrt(mean) if self.is_root else mean
+
+    def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = _mean(self.losses(y, outputs), weights)
+            if self.scale == "below_one":
+                variance = _mean((y - y.mean()) ** 2, weights) - _mean(y - y.mean(), weights) ** 2
+                mean = np.where(variance > 0, mean / variance, np.nan)
+            return self.from_mean(mean)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ values / weights.sum(axis=1)
 
 
-def log_loss(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    given = outputs[np.arange(len(y)), y].astype(np.float64)
-    return _mean(-np.log(np.maximum(given, SMALLEST_PROBABILITY)), weights)
+def _log_loss(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(outputs[np.arange(len(y)), y].astype(np.float64), SMALLEST_PROBABILITY))
 
 
-def brier(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _brier(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Σ_k (p_k − [y = k])², halved for two classes as is usual."""
-    errors = ((outputs - np.eye(outputs.shape[1])[y]) ** 2).sum(axis=1)
-    return _mean(errors / (2 if outputs.shape[1] == 2 else 1), weights)
+    return ((outputs - np.eye(outputs.shape[1])[y]) ** 2).sum(axis=1) / (2 if outputs.shape[1] == 2 else 1)
 
 
-def accuracy(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _mean(outputs.argmax(axis=1) == y, weights)
+def _cost(metric: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return np.asarray(metric.costs or 1 - np.eye(outputs.shape[1]))[y, metric.decide(outputs)]
 
 
-def _class_totals(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+def _squared(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return (outputs[..., 0] - y) ** 2
+
+
+def _absolute(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return np.abs(outputs[..., 0] - y)
+
+
+def _squared_log(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return (np.log1p(np.maximum(outputs[..., 0], 0)) - np.log1p(y)) ** 2
+
+
+def _relative(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return np.abs(outputs[..., 0] / y - 1)
+
+
+def _pinball(metric: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    shortfall = y - outputs[..., 0]
+    return np.maximum(metric.quantile * shortfall, (metric.quantile - 1) * shortfall)
+
+
+def _class_totals(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> list[Any]:
     """The weight that is right, actual and predicted for each class."""
     one_hot = np.eye(outputs.shape[1])
-    actual, predicted = one_hot[y], one_hot[outputs.argmax(axis=1)]
+    actual, predicted = one_hot[y], one_hot[metric.decide(outputs)]
     return [weights @ each for each in (actual * predicted, actual, predicted)]
 
 
@@ -44,25 +158,52 @@ def _mean_of_defined(by_class: np.ndarray) -> np.ndarray:
     return np.nansum(by_class, axis=1) / np.isfinite(by_class).sum(axis=1)
 
 
-def balanced_accuracy(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    right, actual, _ = _class_totals(y, outputs, weights)
+def _of_positive(metric: Metric, by_class: np.ndarray) -> np.ndarray:
+    """Of the positive class if there are two; else the mean over classes."""
+    return by_class[:, metric.positive] if by_class.shape[1] == 2 else _mean_of_defined(by_class)
+
+
+def _accuracy(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return _mean(metric.decide(outputs) == y, weights)
+
+
+def _balanced_accuracy(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+    right, actual, _ = _class_totals(metric, *scored)
     return _mean_of_defined(right / actual)
 
 
-def f1(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of the second class if there are two; else the mean over classes."""
-    right, actual, predicted = _class_totals(y, outputs, weights)
-    by_class = 2 * right / (actual + predicted)
-    return by_class[:, 1] if outputs.shape[1] == 2 else _mean_of_defined(by_class)
+def _f1(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+    right, actual, predicted = _class_totals(metric, *scored)
+    return _of_positive(metric, 2 * right / (actual + predicted))
+
+
+def _recall(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+    right, actual, _ = _class_totals(metric, *scored)
+    return _of_positive(metric, right / actual)
+
+
+def _precision(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+    """0 for a class that occurs and is never predicted."""
+    right, actual, predicted = _class_totals(metric, *scored)
+    return _of_positive(metric, right / np.where(predicted > 0, predicted, actual))
+
+
+def _mcc(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+    """Gorodkin's (2004) form for any number of classes; 0 where only one is predicted."""
+    right, actual, predicted = (
+        each / scored[2].sum(axis=1, keepdims=True) for each in _class_totals(metric, *scored)
+    )
+    spreads = (1 - (actual**2).sum(axis=1)) * (1 - (predicted**2).sum(axis=1))
+    covariance = right.sum(axis=1) - (actual * predicted).sum(axis=1)
+    return np.where(spreads > 1e-14, covariance / np.sqrt(spreads), 0.0)
 
 
 def _ranked(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[..., np.ndarray]:
     """A one-against-the-rest metric, from the hits and misses at each distinct score, highest first."""
 
-    @wraps(score)
-    def metric(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def function(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         by_class = []
-        for label in [1] if outputs.shape[1] == 2 else range(outputs.shape[1]):
+        for label in [metric.positive] if outputs.shape[1] == 2 else range(outputs.shape[1]):
             order = np.argsort(-outputs[:, label], kind="stable")
             starts = np.flatnonzero(np.diff(outputs[order, label], prepend=np.inf))
             ordered, is_hit = weights[:, order], y[order] == label
@@ -70,79 +211,40 @@ def _ranked(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[.
             by_class.append(score(hits, misses))
         return _mean_of_defined(np.column_stack(by_class))
 
-    return metric
+    return wraps(score)(function)
 
 
 @_ranked
-def roc_auc(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+def _roc_auc(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
     ahead = hits.cumsum(axis=1) - hits / 2
     return (ahead * misses).sum(axis=1) / (hits.sum(axis=1) * misses.sum(axis=1))
 
 
 @_ranked
-def average_precision(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+def _average_precision(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
     precision = hits.cumsum(axis=1) / (hits + misses).cumsum(axis=1)
     return np.nansum(precision * hits, axis=1) / hits.sum(axis=1)
-
-
-def rmse(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.sqrt(_mean((outputs[:, 0] - y) ** 2, weights))
-
-
-def mae(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _mean(np.abs(outputs[:, 0] - y), weights)
-
-
-def r2(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centred = y - y.mean()
-    variance = _mean(centred**2, weights) - _mean(centred, weights) ** 2
-    return np.where(variance > 0, 1 - rmse(y, outputs, weights) ** 2 / variance, np.nan)
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    label: str
-    for_classes: bool
-    scale: Literal["loss", "share", "below_one"]
-    """A loss is at least 0; a share lies in 0 to 1; the rest are at most 1."""
-    _function: Callable[..., np.ndarray]
-
-    leaning: float = 0.0
-    """How far this metric's best decision leans towards rare classes."""
-    favour: tuple[float, ...] | None = None
-    """The class decided on is the one with the largest probability × favour."""
-
-    def for_class_counts(self, counts: np.ndarray) -> "Metric":
-        """1 / share is the Bayes rule for balanced accuracy; its root is near the best threshold for F1."""
-        favour = ((counts + 1) / (counts + 1).max()) ** -self.leaning
-        return replace(self, favour=tuple(favour.tolist())) if self.leaning else self
-
-    @property
-    def sign(self) -> int:
-        """Turns a score into a loss."""
-        return 1 if self.scale == "loss" else -1
-
-    def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self._function(y, outputs * self.favour if self.favour else outputs, weights)
-
-    def __call__(self, y: np.ndarray, outputs: np.ndarray) -> float:
-        return float(self.weighted(y, outputs, np.ones((1, len(y))))[0])
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("log_loss", "log loss", True, "loss", log_loss),
-        Metric("roc_auc", "ROC AUC", True, "share", roc_auc),
-        Metric("accuracy", "accuracy", True, "share", accuracy),
-        Metric("balanced_accuracy", "balanced accuracy", True, "share", balanced_accuracy, leaning=1.0),
-        Metric("f1", "F1", True, "share", f1, leaning=0.5),
-        Metric("average_precision", "average precision", True, "share", average_precision),
-        Metric("brier", "Brier score", True, "loss", brier),
-        Metric("rmse", "RMSE", False, "loss", rmse),
-        Metric("mae", "MAE", False, "loss", mae),
-        Metric("r2", "R²", False, "below_one", r2),
+        MeanLoss("log_loss", "log loss", "probabilities", "loss", _log_loss),
+        Metric("roc_auc", "ROC AUC", "probabilities", "share", _roc_auc),
+        Metric("accuracy", "accuracy", "labels", "share", _accuracy),
+        Metric("balanced_accuracy", "balanced accuracy", "labels", "share", _balanced_accuracy, leaning=1.0),
+        Metric("f1", "F1", "labels", "share", _f1, leaning=0.5),
+        Metric("average_precision", "average precision", "probabilities", "share", _average_precision),
+        MeanLoss("brier", "Brier score", "probabilities", "loss", _brier),
+        Metric("recall", "recall", "labels", "share", _recall),
+        Metric("precision", "precision", "labels", "share", _precision),
+        Metric("mcc", "MCC", "labels", "below_one", _mcc),
+        MeanLoss("cost", "mean cost", "labels", "loss", _cost),
+        MeanLoss("rmse", "RMSE", "numbers", "loss", _squared, is_root=True),
+        MeanLoss("mae", "MAE", "numbers", "loss", _absolute),
+        MeanLoss("r2", "R²", "numbers", "below_one", _squared),
+        MeanLoss("rmsle", "RMSLE", "numbers", "loss", _squared_log, is_root=True),
+        MeanLoss("mape", "MAPE", "numbers", "loss", _relative),
+        MeanLoss("pinball", "pinball loss", "numbers", "loss", _pinball),
     )
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...algorithms.statistics.jackknife import wilson_interval
+from ...algorithms.statistics.intervals import wilson_interval
 from ..findings import Chart, Finding, Heatmap, Series
 from .target import Target
 

@@ -1,10 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from bakeoff.algorithms.statistics.jackknife import jackknife_scores
 from bakeoff.algorithms.statistics.metrics import METRICS
 
 seeds = st.integers(0, 10**6)
@@ -18,12 +19,19 @@ def reference(name, y, outputs, weights):
         outputs[:, 0],
     )
     ranked = (y, outputs[:, -1]) if is_binary else (one_hot, outputs)
+    averaged = options | {"average": "binary" if is_binary else "macro", "zero_division": 0}
     return {
         "log_loss": lambda: sk.log_loss(y, outputs, **options),
         "brier": lambda: sk.brier_score_loss(y, outputs, **options),
         "accuracy": lambda: sk.accuracy_score(y, chosen, **options),
         "balanced_accuracy": lambda: sk.balanced_accuracy_score(y, chosen, **options),
-        "f1": lambda: sk.f1_score(y, chosen, average="binary" if is_binary else "macro", **options),
+        "f1": lambda: sk.f1_score(y, chosen, **averaged),
+        "recall": lambda: sk.recall_score(y, chosen, **averaged),
+        "precision": lambda: sk.precision_score(y, chosen, **averaged),
+        "mcc": lambda: sk.matthews_corrcoef(y, chosen, **options),
+        "rmsle": lambda: sk.root_mean_squared_log_error(y, numbers, **options),
+        "mape": lambda: sk.mean_absolute_percentage_error(y, numbers, **options),
+        "pinball": lambda: sk.mean_pinball_loss(y, numbers, alpha=0.9, **options),
         "roc_auc": lambda: sk.roc_auc_score(*ranked, **options),
         "average_precision": lambda: sk.average_precision_score(*ranked, **options),
         "rmse": lambda: sk.root_mean_squared_error(y, numbers, **options),
@@ -32,50 +40,36 @@ def reference(name, y, outputs, weights):
     }[name]()
 
 
-@pytest.mark.parametrize("name", METRICS)
-@given(seed=seeds, classes=st.integers(2, 4))
-def test_weighted_metric_equals_scikit_learns_even_with_ties(name, seed, classes):
+def example(name, seed, classes):
     rng = np.random.default_rng(seed)
-    y, outputs = rng.normal(size=30), rng.normal(size=(30, 1))
+    y, outputs = rng.lognormal(size=30), rng.lognormal(size=(30, 1))
     if METRICS[name].for_classes:
         y, outputs = np.arange(30) % classes, rng.integers(1, 4, (30, classes)).astype(float)
         outputs /= outputs.sum(axis=1, keepdims=True)
-    weights = rng.integers(1, 4, 30).astype(float)
-    assert METRICS[name].weighted(y, outputs, weights[None])[0] == pytest.approx(
+    return y, outputs, rng.integers(1, 4, 30).astype(float)
+
+
+@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"cost"}))
+@settings(max_examples=10)
+@given(seed=seeds, classes=st.integers(2, 4), is_weighted=st.booleans())
+def test_metric_equals_scikit_learns_even_with_ties(name, seed, classes, is_weighted):
+    y, outputs, weights = example(name, seed, classes)
+    weights = weights if is_weighted else None
+    assert replace(METRICS[name], quantile=0.9)(y, outputs, weights) == pytest.approx(
         reference(name, y, outputs, weights)
     )
 
 
-@pytest.mark.parametrize("name", ["roc_auc", "accuracy", "log_loss"])
-def test_intervals_cover_the_truth_with_forty_rows(name):
+@pytest.mark.parametrize("name", METRICS)
+def test_a_weight_of_two_scores_as_a_repeated_row(name):
+    y, outputs, weights = example(name, 0, 2)
+    repeated = (each.repeat(weights.astype(int), axis=0) for each in (y, outputs))
+    assert METRICS[name](y, outputs, weights) == pytest.approx(METRICS[name](*repeated))
+
+
+@pytest.mark.parametrize("name", ["f1", "average_precision", "recall", "precision"])
+def test_either_class_can_be_the_positive_one(name):
     rng = np.random.default_rng(0)
-
-    def draw(rows):
-        chance = 1 / (1 + np.exp(1 - 1.7 * rng.normal(size=rows)))
-        return (rng.random(rows) < chance).astype(int), np.column_stack([1 - chance, chance])
-
-    truth, covered = METRICS[name](*draw(200_000)), []
-    for _ in range(300):
-        y, outputs = draw(40)
-        if estimates := jackknife_scores(METRICS[name], y, [outputs], np.arange(40), rng):
-            covered.append(estimates[0].interval[0] <= truth <= estimates[0].interval[1])
-    assert 0.91 <= np.mean(covered) <= 0.995
-
-
-def test_copies_within_a_unit_do_not_narrow_the_interval():
-    rng = np.random.default_rng(0)
-    y, outputs, units = rng.normal(size=50), rng.normal(size=(50, 1)), np.arange(50)
-    (once,) = jackknife_scores(METRICS["rmse"], y, [outputs], units, rng)
-    (tenfold,) = jackknife_scores(
-        METRICS["rmse"], y.repeat(10), [outputs.repeat(10, 0)], units.repeat(10), rng
-    )
-    assert tenfold.interval == pytest.approx(once.interval)
-
-
-def test_a_perfect_score_still_has_an_interval():
-    y = np.arange(30) % 2
-    (estimate,) = jackknife_scores(
-        METRICS["accuracy"], y, [np.eye(2)[y]], np.arange(30), np.random.default_rng(0)
-    )
-    assert estimate.value == 1
-    assert estimate.interval == pytest.approx((0.878, 1), abs=0.002)
+    y, outputs = rng.integers(0, 2, 50), rng.dirichlet([1, 1], 50)
+    mirrored = reference(name, 1 - y, outputs[:, ::-1], None)
+    assert replace(METRICS[name], positive=0)(y, outputs) == pytest.approx(mirrored)

@@ -1,0 +1,63 @@
+"""From probabilities to decisions: the threshold that serves a metric on labels best."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .intervals import wilson_interval
+from .metrics import Metric
+
+_MAX_CUTS, _MAX_SLOW_CUTS = 2000, 40
+_TRUST = 0.5
+"""How much of a row's label is taken from its probability. It steadies the choice where a class is rare."""
+_LEANINGS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+def tuned(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> Metric:
+    """`metric` with the decision that scores best on these out-of-fold predictions."""
+    if metric.takes != "labels":
+        return metric
+    weights = np.ones(len(y)) if weights is None else weights / weights.mean()
+    if outputs.shape[1] == 2:
+        return metric.at_threshold(_best_threshold(metric, y, outputs, weights))
+    # A threshold for each class would fit the noise; how far to lean towards rare ones is a single number.
+    counts = np.bincount(y, weights, outputs.shape[1])
+    counts[counts == 0] = counts.max()
+    leanings = sorted(_LEANINGS, key=lambda each: abs(each - metric.leaning))
+    rules = [replace(metric, leaning=each, favour=None).for_class_counts(counts) for each in leanings]
+    return min(rules, key=lambda rule: metric.sign * rule(y, outputs, weights))
+
+
+def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
+    order = np.argsort(-outputs[:, metric.positive], kind="stable")
+    chances, weights = outputs[order, metric.positive].astype(np.float64), weights[order]
+    labels = y[order] == metric.positive
+    if not metric.min_precision:
+        labels = (1 - _TRUST) * labels + _TRUST * chances
+    # Cut number i flags the i likeliest rows.
+    edges = np.concatenate([[1.0], chances, [0.0]])
+    hits, flagged = (np.append(0, np.cumsum(each)) for each in (weights * labels, weights))
+    cuts = np.flatnonzero(np.diff(edges) < 0)
+    if len(cuts) > (most := _MAX_SLOW_CUTS if metric.is_slow else _MAX_CUTS):
+        progress = (hits / (hits[-1] or 1) + flagged / flagged[-1])[cuts]
+        cuts = cuts[np.searchsorted(progress, np.linspace(0, progress[-1], most))]
+    losses = _losses(metric, hits[cuts], flagged[cuts], hits[-1], flagged[-1])
+    if not np.isfinite(losses).any():
+        return 1.0 if metric.min_precision else metric.threshold
+    best = cuts[np.nanargmin(losses)]
+    return float(edges[best] + edges[best + 1]) / 2
+
+
+def _losses(metric: Metric, hits: np.ndarray, flagged: np.ndarray, actual: float, total: float) -> np.ndarray:
+    if metric.min_precision:
+        # The last cut to reach a precision owes some of it to luck, so it must by a standard error.
+        size = np.maximum(flagged, 1e-9)
+        return np.where(wilson_interval(hits / size, size, 1.0)[0] >= metric.min_precision, -hits, np.nan)
+    if metric.name in ("recall", "precision") and not metric.is_slow:
+        # Flagging every row would win the one, and a single row the other. Here the two are equal.
+        return np.abs(flagged - actual)
+    # At each cut, all rows are of four kinds: hit, missed, falsely flagged and rightly passed.
+    kinds = np.column_stack([hits, actual - hits, flagged - hits, total - actual - flagged + hits])
+    yes, no = metric.positive, 1 - metric.positive
+    y, decided = np.array([yes, yes, no, no]), np.eye(2)[[yes, no, yes, no]]
+    return metric.sign * replace(metric, favour=None).weighted(y, decided, np.maximum(kinds, 0))
