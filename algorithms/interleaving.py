@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 import numpy as np
 from scipy import stats
 
-from .statistics.comparison import LEVEL
+from .statistics.intervals import LEVEL
 
 Item = TypeVar("Item", bound=Hashable)
 Team = Literal["a", "b"]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from ..algorithms.statistics.comparison import Estimate
+from ..algorithms.statistics.intervals import Estimate
 from .contender import Contender, Run
 from .errors import InputError
 from .findings import Finding

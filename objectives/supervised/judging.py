@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
-from ...algorithms.statistics.jackknife import jackknife_scores
+from ...algorithms.statistics.jackknife import System, jackknife_scores
 from ..contender import OutOfTime, Run
 from ..formatting import counted
 from ..problem import Judgement, Result
@@ -166,7 +166,12 @@ def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
         (name, field): each for name, row in shipment.rows.items() for field, each in row.outputs.items()
     }
     outputs = [shipment.sealed, *systems.values()]
-    estimates = jackknife_scores(opened.scorer, y, outputs, units, np.random.default_rng(0)) or []
+    estimates = (
+        jackknife_scores(
+            [System(opened.scorer, each) for each in outputs], y, units, np.random.default_rng(0)
+        )
+        or []
+    )
     results = {name: row.result for name, row in shipment.rows.items()}
     for (name, field), estimate in zip(systems, estimates[1:], strict=False):
         results[name] = replace(results[name], **{field: estimate})

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....algorithms.statistics.comparison import DRAWS, Estimate, student_quantile
+from ....algorithms.statistics.comparison import DRAWS
+from ....algorithms.statistics.intervals import Estimate, student_quantile
 from ...contender import Run
 from ...findings import Chart, Finding, Listing, Series
 from ...formatting import cell, counted, number
