@@ -36,6 +36,8 @@ PREDICTORS = {
     "catboost": "families.catboost:CatBoostTrees",
     "linear": "families.linear:Linear",
     "kernel": "families.svm:Kernel",
+    "laplace_kernel": "families.kernel_ridge:LaplaceKernel",
+    "with_features": "supervised.with_features:WithFeatures",
     "network": "families.mlp:Network",
     "cnn": "families.cnn:ConvolutionalNetwork",
     "trees": "families.trees:TreeModel",

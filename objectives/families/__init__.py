@@ -13,15 +13,16 @@ def built_in() -> Mapping[str, "Family"]:
     from .boosted_trees import AdaBoost, GradientBoosting
     from .catboost import CatBoost
     from .forests import Bagging, Bumping, ExtraTrees, RandomForest
+    from .kernel_ridge import KernelRidge
     from .lightgbm import LightGBM
     from .linear import Lasso, Ridge
     from .mlp import MLP
     from .svm import SVM
     from .xgboost import XGBoost
 
-    kinds = (LightGBM, Ridge, MLP, CatBoost, SVM, ExtraTrees, XGBoost, Lasso)
+    kinds = (LightGBM, Ridge, KernelRidge, MLP, CatBoost, SVM, ExtraTrees, XGBoost, Lasso)
     others = (RandomForest, GradientBoosting, Bagging, AdaBoost, Bumping, Baseline)
     return {kind.name: kind() for kind in (*kinds, *others)}
 
 
-DEFAULT = ("lightgbm", "ridge", "mlp", "catboost", "svm", "extra_trees", "xgboost", "lasso")
+DEFAULT = ("lightgbm", "ridge", "kernel_ridge", "mlp", "catboost", "svm", "extra_trees", "xgboost", "lasso")

@@ -66,6 +66,7 @@ class _Curve:
 class EarlyStopping(Family):
     seeds_differ = True
     stops_early = True
+    tries_features = True
     cost_power = 1.4  # More rows also get more rounds.
     time_share = 0.3
     min_cells_to_screen = 20_000

@@ -107,7 +107,12 @@ class CatBoost(EarlyStopping):
             "target_scale": "sqrt",
         }
         deep = {"depth": default["depth"] + 2, "rsm": 0.6 * default["rsm"], "target_scale": "plain"}
-        return [default, deep, {"depth": default["depth"] - 2, "one_hot_max_size": 10, "target_scale": "log"}]
+        return [
+            default,
+            {"pairs": True, "crosses": True},
+            deep,
+            {"depth": default["depth"] - 2, "one_hot_max_size": 10, "target_scale": "log"},
+        ]
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         model, scale = self._train(train, None, params, run, seed, more_fits=0)

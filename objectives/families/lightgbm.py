@@ -87,7 +87,13 @@ class LightGBM(Boosting):
         }
         # LightGBM passes over a category with fewer rows than cat_smooth, so one start lets small ones speak.
         shallow |= {"cat_smooth": 2.0, "min_data_per_group": 3}
-        return [default, shallow, randomised]
+        return [
+            default,
+            {"pairs": True},
+            randomised | {"pairs": True, "crosses": True},
+            {"crosses": True},
+            shallow,
+        ]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}

@@ -44,6 +44,7 @@ class Network(Predictor):
 
 class MLP(Family):
     name = "mlp"
+    tries_features = True
     calibrated = True
     seeds_differ = True
     cost_power = 1.0
@@ -83,7 +84,13 @@ class MLP(Family):
             "dropout": 0.1,
             "target_scale": "log",
         }
-        return [default, longer, longer | {"pieces": 1, "target_scale": "plain"}, cautious]
+        return [
+            default,
+            longer,
+            {"pairs": True, "crosses": True},
+            longer | {"pieces": 1, "target_scale": "plain"},
+            cautious,
+        ]
 
     def most_rows(self, shape: Shape) -> int:
         return max(10_000_000 // shape.features, 10_000)

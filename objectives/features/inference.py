@@ -1,7 +1,7 @@
 """Choosing each column's encoder, or a reason to leave the column out. Labels are never looked at."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -39,8 +39,8 @@ class Declared:
     Only a problem that gives this gets free text and all levels of a category, for its folds to learn.
     """
 
-    text: Collection[str] = ()
-    categories: Collection[str] = ()
+    text: Sequence[str] = ()
+    categories: Sequence[str] = ()
 
 
 def infer_encoder(

@@ -27,6 +27,11 @@ class Predictor(ABC):
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         """Rows by 1 in the target's units, or rows by classes as log odds."""
 
+    @property
+    def bare(self) -> "Predictor":
+        """What the family fitted, without any features that are generated for it."""
+        return self
+
     def state(self) -> dict[str, Any]:
         return _as_state(self)
 
@@ -97,6 +102,8 @@ class Family(ABC):
     """On tables this large, its settings are first tried cheaply, and only the best in full."""
     pruner: ClassVar[optuna.pruners.BasePruner | None] = None
     """For a family whose `cross_fit` reports steps of its own, such as epochs, rather than folds."""
+    tries_features: ClassVar[bool] = False
+    """On a table, its trials also choose whether to generate `pairs` and `crosses`."""
     takes_columns: bool = False
     """It wants a table's own columns rather than encoded features."""
 

@@ -1,26 +1,73 @@
-"""Features that are fitted on a fold's training rows, as a trial's parameters ask."""
+"""The features that a fit makes from its own training rows. No other row's label has a say in them.
 
-from dataclasses import dataclass
+Free text and categories of many levels always become numbers here. A trial's parameters choose the rest.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
 
 from ..contender import Run
-from ..space import Params
+from ..space import Choice, Params, Space
 from .family import Predictor
-from .rows import Rows
+from .generators import MAX_LEVELS, Block, fitted
+from .rows import Features, Rows
+from .with_features import WithFeatures, joined
+
+_MAX_CELLS_FOR_CROSSES = 10_000_000
 
 
-@dataclass(frozen=True)
+def feature_space(features: Features) -> Space:
+    """The generators that a table's columns allow."""
+    levels = np.array(features.levels)[features.plain_columns]
+    allowed = {
+        "pairs": np.sum(levels == 0) > 1,
+        "crosses": 0 < len(features.values) * len(levels) <= _MAX_CELLS_FOR_CROSSES,
+    }
+    return Space({name: Choice([False, True]) for name, is_allowed in allowed.items() if is_allowed})
+
+
 class Generated:
-    train: Rows
-    seconds: float = 0.0
-    """What they took to fit."""
+    """Training rows with their generated columns, and the way to give other rows the same."""
+
+    def __init__(self, source: Rows, blocks: Sequence[Block], seconds: float) -> None:
+        self.seconds, columns = seconds, source.features.plain_columns
+        levels = np.array(source.levels, int)[columns]
+        self._columns, self._generators = columns, [generator for generator, _ in blocks]
+        self._highest = np.where(levels > MAX_LEVELS, MAX_LEVELS - 1, np.inf).astype(np.float32)
+        self._levels = [
+            *np.minimum(levels, MAX_LEVELS).tolist(),
+            *[0] * sum(own.shape[1] for _, own in blocks),
+        ]
+        self.train = self._widened(source, [own for _, own in blocks])
 
     def rows(self, held_out: Rows) -> Rows:
-        return held_out
+        def widened() -> Rows:
+            return self._widened(held_out, [each(held_out.values) for each in self._generators])
+
+        return held_out.cached(self, widened) if self._generators else held_out
 
     def wrap(self, predictor: Predictor) -> Predictor:
-        """A predictor of the generated features, as one of the raw ones."""
-        return predictor
+        """From a predictor of the widened rows, one of the encoded rows."""
+        if not self._generators:
+            return predictor
+        return WithFeatures(self._columns, self._highest, self._generators, predictor)
+
+    def _widened(self, rows: Rows, added: Sequence[np.ndarray]) -> Rows:
+        if not added:
+            return rows
+        values = joined(rows.values, self._columns, self._highest, added)
+        return Rows(Features(values, self._levels), np.arange(len(rows)), rows.y, rows.shape)
 
 
 def generate(train: Rows, params: Params, run: Run) -> Generated:
-    return Generated(train)
+    """Each generator is fitted once for `train`, and serves all trials of all families."""
+    chosen = [name for name in ("pairs", "crosses") if params.get(name)]
+    blocks, seconds = fitted(train, "always")
+    for name in chosen:
+        run.check_time()
+        more, took = fitted(train, name)
+        blocks, seconds = [*blocks, *more], seconds + took
+    # Where a screen finds nothing, the rows are the same as without it, and so is all that is cached on them.
+    key = ("generated", *(id(generator) for generator, _ in blocks))
+    return train.cached(key, lambda: Generated(train, blocks, seconds))

@@ -21,6 +21,12 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
     return softmax(scores * calibration["scale"] + calibration["offsets"] if calibration else scores)
 
 
+def restored_predictor(kind: str, state: dict[str, Any], trust: Sequence[str]) -> Predictor:
+    if kind not in registry.PREDICTORS:
+        raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
+    return registry.load(registry.PREDICTORS[kind]).from_state(state, trust=trust)
+
+
 @dataclass(frozen=True)
 class Member:
     """With no predictors yet, it is the recipe that `fitting.refit` follows."""
@@ -47,12 +53,7 @@ class Member:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        if any(kind not in registry.PREDICTORS for kind, _ in state["predictors"]):
-            raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
-        predictors = [
-            registry.load(registry.PREDICTORS[kind]).from_state(each, trust=trust)
-            for kind, each in state["predictors"]
-        ]
+        predictors = [restored_predictor(kind, each, trust) for kind, each in state["predictors"]]
         stored: dict[str, Any] = state | {"predictors": predictors}
         if "rounds" in (params := state["params"]) and "rounds" not in state:  # Written by 0.1.0.
             stored["rounds"] = round(params["rounds"] * params.get("growth", 1) ** 0.5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -67,6 +68,12 @@ class Features(Cached):
     """For each row, where the rows have an order that inner folds must follow."""
     texts: Sequence[list[int]] = ()
     """The first and the end column of each run of word hashes."""
+
+    @cached_property
+    def plain_columns(self) -> np.ndarray:
+        """Those that are not part of a text."""
+        hashed = [at for first, end in self.texts for at in range(first, end)]
+        return np.setdiff1d(np.arange(len(self.levels)), hashed)
 
     def take(self, rows: np.ndarray) -> Any:
         return self.values[rows] if isinstance(self.values, np.ndarray) else self.values.iloc[rows]

@@ -1,20 +1,23 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ...features import Schema, column_fingerprints, fingerprint
+from ...features import Declared, Schema, column_fingerprints, fingerprint
 from ...reading import ReadOptions, Source, read_table, require_columns
 from ...supervised.rows import Features
 from ...supervised.target import Target
 from . import units
-from .inputs import Inputs, categorical_columns, own_columns, with_columns
+from .inputs import Inputs, as_features, categorical_columns, own_columns, with_columns
 from .settings import TableSettings
 from .target import as_given, labels_like, read_target
+
+_MAX_TEXTS = 5000  # enough to spell the common words in a report
 
 
 class Dataset:
@@ -24,8 +27,10 @@ class Dataset:
         """`keep_columns` also keeps the columns as they are, for a user's pipeline."""
         data, options, drop = settings.data, settings.options, _names(settings.drop)
         is_new = settings.rules > 1
+        stated = [_names(settings.text), _names(settings.categories)]
         # As text, so that nothing in a dropped column can stop the run.
-        frame = read_table(data, options, text=[str(name) for name in drop if name != settings.order_by])
+        as_text = [str(name) for name in chain(drop, *stated) if name != settings.order_by]
+        frame = read_table(data, options, text=as_text)
         self.notes: list[str] = list(frame.attrs.get("notes", ()))
         target, *self.drop = require_columns(frame, [settings.target, *drop])
         self.group, self.order_by = (
@@ -34,6 +39,15 @@ class Dataset:
         )
         if target in (*self.drop, self.group, self.order_by):
             raise InputError(f"The target {target!r} cannot also be dropped, or group or order the rows.")
+
+        self.declared = Declared(*(sorted(set(require_columns(frame, names))) for names in stated))
+        roles = [target, self.group, *self.drop, *self.declared.text, *self.declared.categories]
+        for name in chain(self.declared.text, self.declared.categories):
+            if roles.count(name) > 1:
+                raise InputError(
+                    f"The column {name!r} cannot be more than one of these: the target, dropped, the group, "
+                    "text and a category."
+                )
 
         labels, self.labelled = read_target(frame, target, settings.task, settings.metric)
         labels = as_given(labels, data, options)
@@ -44,7 +58,7 @@ class Dataset:
         self.digests: dict[str, Any] = {"data": column_fingerprints(frame.loc[:, used]), "test file": None}
 
         self.columns = [name for name in frame if name not in (target, self.group, *self.drop)]
-        self.schema = Schema.infer(frame.loc[:, self.columns])
+        self.schema = Schema.infer(frame.loc[:, self.columns], self.declared if is_new else None)
         if keep_columns and is_new:
             self.columns = self.schema.columns  # What is left out must not reach a pipeline either.
         encoded = self.schema.encode(frame)
@@ -54,7 +68,8 @@ class Dataset:
             inputs, test_labels = self._read_test(settings.test, labels, options, keep_columns)
             parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
         self.target, self.test_rows = Target(target, y, labels.classes), len(y) - len(frame)
-        self.encoded = Features(matrix, [len(feature.levels or ()) for feature in self.schema.features])
+        self.encoded = as_features(self.schema, matrix)
+        self.texts = frame.loc[:, list(self.schema.declared.text)].head(_MAX_TEXTS)
         self.own_columns: Features | None = None
         self.categorical = categorical_columns(data, self.columns) if keep_columns else []
         if keep_columns:
@@ -72,6 +87,7 @@ class Dataset:
             groups = units.groups([part.frame for part in parts], self.group, allow_blanks=not is_new)
             joined = units.within_groups(self.units, groups)
             self.units, self.copy_count = (groups, 0) if joined is None else (joined, self.copy_count)
+        self.encoded.units, self.encoded.times = self.units, self.times
 
     def _export_marks(self) -> list[int]:
         dated = [encoder.column for encoder in self.schema.encoders if encoder.kind == "date"]

@@ -10,6 +10,7 @@ from ...errors import InputError
 from ...features import Schema
 from ...features.encoders import RARE
 from ...reading import ReadOptions, Source, find_columns, read_table
+from ...supervised.rows import Features
 
 _TRUTHS = {"true": True, "false": False}
 
@@ -18,6 +19,11 @@ _TRUTHS = {"true": True, "false": False}
 class Inputs:
     frame: pd.DataFrame
     matrix: np.ndarray
+
+
+def as_features(schema: Schema, matrix: np.ndarray) -> Features:
+    levels = [len(feature.levels or ()) for feature in schema.features]
+    return Features(matrix, levels, texts=schema.text_spans)
 
 
 def with_columns(

@@ -24,7 +24,8 @@ from ...supervised.fitting import refit
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.rows import Features, Rows, Shape
-from .inputs import Inputs, own_columns, with_columns
+from . import units
+from .inputs import Inputs, as_features, own_columns, with_columns
 
 
 class TableModel(SupervisedModel, BaseEstimator):
@@ -116,21 +117,22 @@ class TableModel(SupervisedModel, BaseEstimator):
         if len(labels) != len(frame) or not np.isfinite(labels).all() or (self.classes and labels.min() < 0):
             raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
         self.columns = list(frame.columns)
-        self.schema = Schema.infer(frame)
+        self.schema = Schema.infer(frame, self.schema.declared)
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
-        levels = [len(feature.levels or ()) for feature in self.schema.features]
+        encoded, everything = as_features(self.schema, inputs.matrix), np.arange(len(labels))
+        encoded.units = units.copies(inputs.matrix, encoded.levels)
         refitted = []
         for member in self.members:
-            rows = Rows(
-                Features(self.values_for(member, inputs), levels), np.arange(len(labels)), labels, self.shape
+            features = Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
+            refitted.append(
+                refit(self.family_of(member), member, Rows(features, everything, labels, self.shape), Run())
             )
-            refitted.append(refit(self.family_of(member), member, rows, Run()))
         self.members = refitted
         return self
 
     def family_of(self, member: Member, own: Mapping[str, Family] | None = None) -> Family:
         """What trains `member` again. `own` holds any families that the user wrote."""
-        if isinstance(fitted := member.predictors[0], Fitted):
+        if isinstance(fitted := member.predictors[0].bare, Fitted):
             return Estimator(fitted.estimator, encode=not member.takes_columns)
         if family := {**families.built_in(), **(own or {})}.get(member.family):
             return family

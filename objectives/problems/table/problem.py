@@ -14,17 +14,20 @@ from ...contender import Run
 from ...errors import InputError
 from ...families.estimator import Estimator
 from ...features.giveaways import giveaways
+from ...findings import Finding
 from ...reading import Source
 from ...reading.words import listed
 from ...settings import path_of, takes
-from ...space import Params
+from ...space import Params, Space
 from ...supervised.family import Family
+from ...supervised.generating import feature_space
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
 from .dataset import Dataset
+from .findings import generated_features, telling_words
 from .settings import TableSettings
 
 _SUFFIXES = (".gz", ".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -52,6 +55,7 @@ class Table(Supervised):
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
         self.schema, self.columns, self.labelled = dataset.schema, dataset.columns, dataset.labelled
         labels, levels = dataset.target, dataset.encoded.levels
+        width = len(dataset.encoded.plain_columns) + len(dataset.encoded.texts)
         splits = make_splits(
             labels.y,
             classes=len(labels.classes),
@@ -60,7 +64,7 @@ class Table(Supervised):
             grouped=dataset.group is not None,
             times=dataset.times,
             test_rows=dataset.test_rows,
-            features=len(levels),
+            features=width,
         )
         super().__init__(
             labels,
@@ -68,7 +72,7 @@ class Table(Supervised):
             available=families.built_in(),
             chosen=chosen,
             metric=settings.metric,
-            features=len(levels),
+            features=width,
             has_categories=any(levels),
             ensemble=settings.ensemble,
             device=settings.device,
@@ -79,6 +83,8 @@ class Table(Supervised):
             task=labels.task,
             metric=self.metric,
             drop=sorted(dataset.drop),
+            text=dataset.declared.text,
+            categories=dataset.declared.categories,
             group=dataset.group,
             order_by=dataset.order_by,
         )
@@ -91,6 +97,17 @@ class Table(Supervised):
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
         return (self.dataset.own_columns if family.takes_columns else None) or self.dataset.encoded
+
+    def front_end(self, family: Family) -> tuple[Space, Params]:
+        space = feature_space(self.dataset.encoded) if family.tries_features else Space()
+        return space, dict.fromkeys(space.ranges, False)
+
+    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
+        rows = self.dataset.encoded.values
+        return [
+            *generated_features(model, self.schema, rows),
+            *telling_words(model, self.schema, self.dataset.texts),
+        ]
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel

@@ -20,6 +20,8 @@ class TableSettings(SupervisedSettings):
     metric: Annotated[str | None, Option("By default log_loss for classes and rmse for numbers.")] = None
     task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
+    text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
+    categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
     group: Annotated[str | None, Option("Keep rows that share this value together.", "COL")] = None
     order_by: Annotated[str | None, Option("Seal the latest rows; run folds forward.", "COL")] = None
     test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None

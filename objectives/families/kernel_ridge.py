@@ -1,0 +1,81 @@
+"""Kernel ridge regression with a Laplace kernel, on columns scaled by how much they matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...algorithms.learning.design_matrix import DesignMatrix
+from ...algorithms.learning.kernels import column_scales, kernel_ridge, laplace_kernel, unit_spread
+from ..space import Float, Params, Space
+from ..supervised.family import Family, Fitting, Predictor
+from ..supervised.rows import Rows, Shape
+from .dense import TargetScale, design_of, scale_space
+
+_MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6
+_ROWS_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class LaplaceKernel(Predictor):
+    kind = "laplace_kernel"
+    holds_training_rows = True
+    design: DesignMatrix
+    scales: np.ndarray
+    centres: np.ndarray
+    duals: np.ndarray
+    means: np.ndarray
+    scale: TargetScale
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        parts = (values[first : first + _ROWS_AT_ONCE] for first in range(0, len(values), _ROWS_AT_ONCE))
+        kernels = (laplace_kernel(self.design(part) * self.scales, self.centres) for part in parts)
+        return self.scale.restore(np.vstack([kernel @ self.duals for kernel in kernels]) + self.means)
+
+
+class KernelRidge(Family):
+    """`width` is relative to the usual distance between rows. With `relevance` 0, all columns count alike.
+
+    Classes are fitted as indicators.
+    """
+
+    name = "kernel_ridge"
+    calibrated = True
+    library = "scipy.linalg"
+    cost_power = 2.5
+    priority = 0.4
+    min_cells_to_screen = 20_000
+    tries_features = True
+
+    def space(self, shape: Shape) -> Space:
+        ranges = {
+            "alpha": Float(0.002, 2.0, log=True),
+            "width": Float(0.3, 10.0, log=True),
+            "relevance": Float(0.0, 1.2),
+        }
+        return Space(ranges) | scale_space(shape)
+
+    def starts(self, shape: Shape) -> Sequence[Params]:
+        default = {"alpha": 0.01, "width": 3.0, "relevance": 0.8, "target_scale": "log"}
+        return [default, {"alpha": 0.1, "relevance": 0.3}, {"pairs": True}, {"crosses": True}]
+
+    def most_rows(self, shape: Shape) -> int:
+        return min(_MAX_ROWS, max(5_000_000 // shape.features, 1000))
+
+    def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
+        design, columns = design_of(train, squash=True)
+        scale, y = TargetScale.fit(train, params)
+        classes = train.shape.classes
+        targets = (y[:, None] == np.arange(classes) if classes else y[:, None]).astype(np.float32)
+        targets -= (means := targets.mean(axis=0))
+
+        def relevance() -> np.ndarray:
+            rows = slice(None, None, len(y) // _MAX_ROWS_FOR_SCALES + 1)
+            commonest = np.argsort(-means)[: 1 if classes == 2 else _MAX_CLASSES_FOR_SCALES]
+            return column_scales(columns[rows], targets[rows][:, commonest])
+
+        scales = train.cached(("relevance", scale.kind), relevance) ** params["relevance"]
+        scales = unit_spread(columns, scales) / params["width"]
+        duals = kernel_ridge(centres := columns * scales, targets, params["alpha"])
+        return LaplaceKernel(design, scales, centres, duals, means, scale)

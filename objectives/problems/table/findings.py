@@ -1,0 +1,96 @@
+"""The generated features and the words that a table's model rests on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....algorithms.learning.crosses import Deviations, TargetMeans
+from ....algorithms.learning.pairs import OPERATIONS, Pairs
+from ....algorithms.learning.text_scores import TextScores
+from ...features import Schema
+from ...features.text import hashes, words
+from ...findings import Finding, Listing
+from ...supervised.member import outputs_of
+from ...supervised.model import SupervisedModel
+from ...supervised.with_features import Generator, WithFeatures
+
+_PROBE_ROWS = 150
+_MAX_PROBED, _MAX_SHOWN = 6, 10
+_MIN_ROWS_OF_A_WORD = 10
+"""A rarer word could point to a person."""
+
+
+def generated_features(model: SupervisedModel, schema: Schema, matrix: np.ndarray) -> list[Finding]:
+    """Those that the screens liked best, ranked by how far shuffling one moves the predictions."""
+    rows = matrix[:: len(matrix) // _PROBE_ROWS + 1]
+    names, effects = [feature.name for feature in schema.features], defaultdict[str, float](float)
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    for member, weight in zip(model.members, model.blend.weights, strict=True):
+        if not isinstance(fit := member.predictors[0], WithFeatures):
+            continue
+        inputs, first = fit.inputs(rows), len(fit.columns)
+        usual = outputs_of(fit.predictor.scores(inputs), member.calibration)
+        for generator in fit.generators:
+            labels, width = _labels(generator, names), generator(rows[:1]).shape[1]
+            for label, columns in zip(
+                labels[:_MAX_PROBED], np.split(np.arange(width), len(labels) or 1), strict=False
+            ):
+                changed = inputs.copy()
+                changed[:, first + columns] = inputs[shuffled][:, first + columns]
+                moved = outputs_of(fit.predictor.scores(changed), member.calibration) - usual
+                effects[label] += weight * float(np.abs(moved).max(axis=1).mean())
+            first += width
+    ranked = [[label, effect] for label, effect in Counter(effects).most_common(_MAX_SHOWN) if effect > 0]
+    unit = "a probability" if model.classes else "the prediction"
+    note = f"Made from your columns, within each fold. The effect is how far shuffling one moves {unit}."
+    finding = Listing(
+        title="Generated features that matter", note=note, columns=["feature", "effect"], rows=ranked
+    )
+    return [finding] if ranked else []
+
+
+def _labels(generator: Generator, names: Sequence[str]) -> list[str]:
+    match generator:
+        case Pairs(terms):
+            return [f"{names[left]} {list(OPERATIONS)[sign]} {names[right]}" for left, sign, right in terms]
+        case Deviations(crosses, numbers=numbers):
+            pairs = zip(numbers, crosses, strict=True)
+            return [f"{names[number]} − its mean by {names[category]}" for number, (category,) in pairs]
+        case TargetMeans(crosses):
+            return ["the target's mean by " + " and ".join(names[at] for at in cross) for cross in crosses]
+    return []
+
+
+def telling_words(model: SupervisedModel, schema: Schema, texts: pd.DataFrame) -> list[Finding]:
+    """For each text column, the common words that pull hardest towards each outcome."""
+    fits = [member.predictors[0] for member in model.members]
+    generators = [each for fit in fits if isinstance(fit, WithFeatures) for each in fit.generators]
+    scores = next((each for each in generators if isinstance(each, TextScores)), None)
+    if scores is None:
+        return []
+    rows = []
+    for span, (first, _) in enumerate(scores.spans):
+        if (feature := schema.features[first]).hashed != "words":
+            continue
+        counts = Counter(word for cell in texts[feature.column].dropna() for word in set(words(str(cell))))
+        common = sorted(word for word, count in counts.items() if count >= _MIN_ROWS_OF_A_WORD)
+        pulls = scores.word_weights(span, np.array(hashes(common), np.int64))
+        pulls *= np.array([counts[word] for word in common]).reshape(-1, 1) ** 0.25
+        for outcome, pull in _by_outcome(pulls, model.classes):
+            if best := [common[at] for at in np.argsort(-pull)[:_MAX_SHOWN] if pull[at] > 0]:
+                rows.append([feature.column, outcome, ", ".join(best)])
+    note = "The strongest first, by a ridge regression on the text alone, whose score the models are given."
+    finding = Listing(title="Words that matter", note=note, columns=["column", "towards", "words"], rows=rows)
+    return [finding] if rows else []
+
+
+def _by_outcome(pulls: np.ndarray, classes: Sequence[Any]) -> Iterator[tuple[str, np.ndarray]]:
+    if len(classes) <= 2:
+        yield from zip(map(str, classes or ["lower", "higher"]), [-pulls[:, -1], pulls[:, -1]], strict=True)
+    elif len(classes) == pulls.shape[1]:
+        yield from zip(map(str, classes), pulls.T, strict=True)
+    else:
+        yield "a common class", pulls.max(axis=1)

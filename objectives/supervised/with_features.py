@@ -1,0 +1,65 @@
+"""A predictor behind the fitted generators of its features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ...algorithms.learning.crosses import Deviations, TargetMeans
+from ...algorithms.learning.pairs import Pairs
+from ...algorithms.learning.text_scores import TextScores
+from .family import Predictor
+from .member import restored_predictor
+
+Generator = TextScores | TargetMeans | Pairs | Deviations
+_GENERATORS = {"text": TextScores, "means": TargetMeans, "pairs": Pairs, "deviations": Deviations}
+
+
+@dataclass(frozen=True)
+class WithFeatures(Predictor):
+    kind = "with_features"
+    columns: np.ndarray
+    """The encoded features that pass through, before the generated ones."""
+    highest: np.ndarray
+    """For each of those, the code at which further levels are pooled, or infinity."""
+    generators: list[Generator]
+    predictor: Predictor
+
+    @property
+    def holds_training_rows(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """The target mean of a category with one row is that row's label."""
+        return self.predictor.holds_training_rows or any(
+            isinstance(each, TargetMeans) for each in self.generators
+        )
+
+    @property
+    def bare(self) -> Predictor:
+        return self.predictor
+
+    def inputs(self, values: np.ndarray) -> np.ndarray:
+        return joined(values, self.columns, self.highest, [each(values) for each in self.generators])
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        return self.predictor.scores(self.inputs(values), threads)
+
+    def state(self) -> dict[str, Any]:
+        kinds = {kind: name for name, kind in _GENERATORS.items()}
+        generators = [[kinds[type(each)], vars(each)] for each in self.generators]
+        return vars(self) | {
+            "generators": generators,
+            "predictor": [self.predictor.kind, self.predictor.state()],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
+        generators = [_GENERATORS[kind](**fields) for kind, fields in state["generators"]]
+        return cls(
+            state["columns"], state["highest"], generators, restored_predictor(*state["predictor"], trust)
+        )
+
+
+def joined(
+    values: np.ndarray, columns: np.ndarray, highest: np.ndarray, added: Sequence[np.ndarray]
+) -> np.ndarray:
+    return np.hstack([np.minimum(values[:, columns], highest), *added], dtype=np.float32)
