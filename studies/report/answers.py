@@ -95,8 +95,10 @@ def _next_step(study_data: StudyData) -> Answer:
     note = " ".join(outlook(study_data))
     if summary["state"] == "running":
         return Answer("What next?", note=f"Wait: the study is still running. {note}")
-    if not summary["created"] and summary["kind"] != "optuna":
+    if not summary["created"] and study_data.is_ours:
         return Answer("What next? Finish the study", note=note, command=study_data.command("resume"))
+    if summary["is_hurried"]:
+        return Answer("What next? Give it more time", note=note, command=study_data.command("resume"))
     if study_data.has_model:
         command = study_data.command("predict", "NEW_DATA", "-o", "predictions.csv")
         return Answer("What next? Predict with it", note=note, command=command)

@@ -67,6 +67,10 @@ def differences(study_data: StudyData) -> list[Panel]:
     aim, winner = study_data.aims[0], study_data.summary["winner"]
     rivals = [row for row in study_data.rows if row["name"] != winner]
     tuned = [row for row in study_data.rows if row["params"] and row["name"] != study_data.spec["baseline"]]
+    if (gain := study_data.summary["blending_gain"]) is not None:
+        tuned.append(
+            {"name": "blending", "gain": gain, "gain_interval": study_data.summary["blending_gain_interval"]}
+        )
     panels = [
         _paired(
             f"Difference from {winner}",
@@ -78,7 +82,8 @@ def differences(study_data: StudyData) -> list[Panel]:
         ),
         _paired(
             "Gain from tuning",
-            "Best settings against the defaults, with 95% intervals; above 0, tuning helped.",
+            "Best settings against the defaults, with 95% intervals; above 0, tuning helped."
+            + " Blending is the winner against the best single contender." * (gain is not None),
             tuned,
             "gain",
             study_data.palette,

@@ -1,20 +1,25 @@
 """A section for each contender: its best settings, and how the score depends on them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from optuna.trial import FrozenTrial
+
 from ..plain import plain
+from ..search.plan import plan_of
 from ..search.spaces import describe
 from .drawing.tables import table
 from .importances import importances
 from .landscape import landscape
 from .panel import Panel, Section
-from .study_data import StudyData, is_scored
+from .study_data import StudyData, cheap_trials, is_scored
 
 _HOW_TO_READ = (
     "Plots show search scores, without outliers. A ring marks the trial whose settings are listed. Ticks "
     "above a slice are trials without a full score, such as pruned ones."
 )
+_OF_CHEAP_TRIALS = " These are the scores of the cheap trials, of which it had more than of full ones."
 _OF_BLENDS = "Built after the search from the best trials of the other contenders, each with a weight."
 
 
@@ -30,8 +35,13 @@ def contender_sections(study_data: StudyData) -> list[Section]:
             brief.append(replace(panels[0], title=name, colour=colour))
         else:
             has_plots = any(panel.view == "plot" for panel in panels)
-            own.append(Section(name, panels, _HOW_TO_READ if has_plots else "", colour))
+            note = _HOW_TO_READ + _OF_CHEAP_TRIALS * _is_screened(study_data.trials.get(name, []))
+            own.append(Section(name, panels, note * has_plots, colour))
     return [Section("Ensembles", blends, _OF_BLENDS), Section("Best settings", brief), *own]
+
+
+def _is_screened(trials: Sequence[FrozenTrial]) -> bool:
+    return len(cheap_trials(trials)) > sum(map(is_scored, trials))
 
 
 def _searched(study_data: StudyData, row: dict[str, Any], colour: str) -> list[Panel]:
@@ -40,6 +50,11 @@ def _searched(study_data: StudyData, row: dict[str, Any], colour: str) -> list[P
         return []
     # The verdict's choice need not have the best search score: it may be older, or checked for luck.
     judged = [trial for trial in scored if plain(trial.params) == row["params"]]
+    trials = (
+        cheap_trials(trials)
+        if _is_screened(trials)
+        else [each for each in trials if not plan_of(each).is_screen]
+    )
     for aim in study_data.aims:
         suffix, chosen = f" for {aim.label}" * (len(study_data.aims) > 1), min(judged or scored, key=aim.loss)
         rows = [

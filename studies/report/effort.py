@@ -1,18 +1,27 @@
 """Where the trials and the time went, and what failed."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives.formatting import duration
 from ..search.history import FAIL_REASON
+from ..search.plan import plan_of
 from .colours import INK
 from .drawing.tables import Mark, strips, table
 from .panel import Panel
 from .study_data import StudyData
 
 _MAX_REASONS = 20
+_KINDS = {
+    "cheap": "Cheap trials count as pruned in Optuna and in bakeoff show.",
+    "promoted": "Promoted ones ran again in full.",
+    "completed": "",
+    "pruned": "A pruned trial was stopped early, as it was behind or the time was up.",
+    "failed": "",
+}
 
 
 def effort_panels(study_data: StudyData) -> list[Panel]:
@@ -37,18 +46,22 @@ def _time(study_data: StudyData, tried: dict[str, list[FrozenTrial]]) -> list[Pa
     return [Panel(title="Where the time went", note=note, view="ranked", content=content)] * (len(tried) > 1)
 
 
+def _kind(trial: FrozenTrial) -> str:
+    if plan_of(trial).is_screen and trial.values:
+        return "cheap"
+    return {TrialState.COMPLETE: "completed", TrialState.PRUNED: "pruned"}.get(trial.state, "failed")
+
+
 def _counts(tried: dict[str, list[FrozenTrial]]) -> Panel:
-    states = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL
+    counts = {name: Counter(map(_kind, trials)) for name, trials in tried.items()}
+    for name, trials in tried.items():
+        counts[name]["promoted"] = sum(plan_of(trial).promoted_from is not None for trial in trials)
+    kinds = [kind for kind in _KINDS if any(each[kind] for each in counts.values())]
     rows = [
-        [
-            name,
-            *(sum(trial.state == state for trial in trials) for state in states),
-            duration(_seconds(trials)),
-        ]
-        for name, trials in tried.items()
+        [name, *(counts[name][kind] for kind in kinds), duration(_seconds(tried[name]))] for name in tried
     ]
-    note = "A pruned trial was stopped early, as it was behind or the time was up."
-    return table("Trials", ["contender", "completed", "pruned", "failed", "time"], rows, note=note)
+    note = " ".join(filter(None, map(_KINDS.get, kinds)))
+    return table("Trials", ["contender", *kinds, "time"], rows, note=note, size="half")
 
 
 def _failures(study_data: StudyData) -> list[Panel]:

@@ -94,3 +94,8 @@ def named_rows(names: Sequence[str]) -> dict[str, Any]:
         "ticktext": [plot_text(shortened(name, 30)) for name in names],
     }
     return axis(range=[len(names) - 0.4, -0.6], zeroline=False, **ticks)
+
+
+def rings(x: Sequence[Any], y: Sequence[Any], colour: str) -> Trace:
+    marker = {"symbol": "circle-open", "size": 15, "color": colour, "line": {"width": 2}}
+    return {"x": list(x), "y": list(y), "mode": "markers", "marker": marker, "hoverinfo": "skip"}

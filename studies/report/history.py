@@ -1,6 +1,7 @@
 """How the search went: scores by trial and by time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ from optuna import visualization
 from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import counted, plot_text
+from ..search.plan import plan_of
 from .colours import Palette
-from .figure import Trace, axis, compact, figure, thinned
+from .figure import Trace, axis, compact, figure, rings, thinned
 from .optuna_plots import as_study, plotted
 from .panel import Panel
-from .study_data import Aim, StudyData, is_scored
+from .study_data import Aim, StudyData, cheap_trials, is_scored
 
 _MAX_POINTS = 2500
 _MAX_STEPS = 300
@@ -48,7 +50,28 @@ def history_panels(study_data: StudyData) -> list[Panel]:
         tracks[name].append(moment)
     if len(tracks) > 1:  # The baseline is far from the rest, and has no search to show.
         tracks.pop(study_data.spec["baseline"], None)
-    return [plot for aim in study_data.aims for plot in progress(tracks, aim, study_data.palette)]
+    plots = [plot for aim in study_data.aims for plot in progress(tracks, aim, study_data.palette)]
+    return plots + _screening(tracks, study_data.aims[0], study_data.palette)
+
+
+def _screening(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> list[Panel]:
+    """The cheap trials' history, with a ring round those that were then run in full."""
+    cheap = {
+        name: [each._replace(trial=screen) for each in track for screen in cheap_trials([each.trial])]
+        for name, track in tracks.items()
+    }
+    if not (panels := progress(cheap, aim, palette)):
+        return []
+    for name, track in cheap.items():
+        numbers = {plan_of(each.trial).promoted_from for each in tracks[name]}
+        promoted = [each for each in track if each.trial.number in numbers]
+        x, y = [each.place for each in promoted], [aim.value(each.trial) for each in promoted]
+        panels[0].content["data"].append(rings(x, y, palette.colour(name)) | {"legendgroup": name})
+    note = (
+        "A cheap trial uses fewer rows, folds or rounds, so its score compares only with others of its "
+        "contender. A ring marks one that was promoted to a full trial."
+    )
+    return [replace(panels[0], title="Cheap and promoted trials", note=note)]
 
 
 def progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palette) -> list[Panel]:

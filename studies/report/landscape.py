@@ -9,8 +9,9 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import plot_text
+from ..search.plan import plan_of
 from .colours import GREY
-from .figure import Trace, axis_for, placed, shortened, thinned
+from .figure import axis_for, placed, rings, shortened, thinned
 from .history import poor_value, score_axis
 from .optuna_plots import as_study, plotted
 from .panel import Panel
@@ -77,11 +78,6 @@ def _axis(trials: Sequence[FrozenTrial], name: str, title: str) -> dict[str, Any
     return axis_for(title, sorted(_values(trials, name)), log=is_log)
 
 
-def _ring(x: list[Any], y: list[Any], colour: str) -> Trace:
-    marker = {"symbol": "circle-open", "size": 15, "color": colour, "line": {"width": 2}}
-    return {"x": x, "y": y, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
-
-
 def _capped(trials: Sequence[FrozenTrial], aim: Aim) -> Any:
     """As a study without outliers, which would take up the whole scale."""
     worst = aim.sign * poor_value(trials, aim)
@@ -109,13 +105,17 @@ def _slice(
         "hovertemplate": "#%{customdata}: %{x}, %{y}<extra></extra>",
         "marker": {"color": colour, "size": 6, "opacity": 0.6},
     }
-    ringed = [trial for trial in having if trial is chosen]
+    ringed = [
+        trial
+        for trial in having
+        if trial.number in (chosen.number, plan_of(chosen).promoted_from) and is_scored(trial)
+    ]
     ticks = placed(
         _values(thinned([each for each in having if not is_scored(each)], _MAX_POINTS), name), x_axis
     )
     plot["data"] = [
         dots,
-        _ring(placed(_values(ringed, name), x_axis), list(map(aim.value, ringed)), colour),
+        rings(placed(_values(ringed, name), x_axis), list(map(aim.value, ringed)), colour),
         {"x": ticks, "y": [0] * len(ticks), "yaxis": "y2", "mode": "markers", "hoverinfo": "x"}
         | {"marker": {"symbol": "line-ns-open", "size": 8, "color": GREY}},
     ]
@@ -137,7 +137,7 @@ def _contour(
     }
     dots["marker"] = {"color": "#1b2733", "size": 4, "opacity": 0.6}
     x, y = ([chosen.params[name]] if {*pair} <= chosen.params.keys() else [] for name in pair)
-    plot["data"] = [surface, dots, _ring(x, y, "#1b2733")]
+    plot["data"] = [surface, dots, rings(x, y, "#1b2733")]
     for key, name in zip(("xaxis", "yaxis"), pair, strict=True):
         plot["layout"][key] |= _axis(trials, name, name)
     note = f"Deeper is a better {aim.label}. The other settings vary too, so trust only the broad slopes."

@@ -6,6 +6,7 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import cell, counted, listed
+from ...storage.optuna_adapter.trials import id_of
 from .pareto import front_of
 from .study_data import Aim, StudyData, is_scored
 
@@ -61,7 +62,7 @@ def outlook(study_data: StudyData) -> Outlook:
 def _of_a_front(
     earlier: list[FrozenTrial], later: list[FrozenTrial], aims: list[Aim], recent: str
 ) -> Outlook:
-    front = {trial.number for trial in front_of(earlier, aims)}
-    beaten = len(front - {trial.number for trial in front_of([*earlier, *later], aims)})
+    front = set(map(id_of, front_of(earlier, aims)))
+    beaten = len(front - set(map(id_of, front_of([*earlier, *later], aims))))
     answer = UNLIKELY if not beaten else LIKELY if 2 * beaten > len(front) else A_LITTLE
     return Outlook(answer, f"{recent} beat {beaten:,} of the {len(front):,} that were best before.")

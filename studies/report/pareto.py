@@ -6,6 +6,7 @@ from itertools import combinations, islice
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
+from ...storage.optuna_adapter.trials import id_of
 from ...storage.optuna_adapter.views import TrialsView
 from .colours import GREY, translucent
 from .drawing.tables import table
@@ -32,11 +33,11 @@ def front_panels(study_data: StudyData) -> list[Panel]:
     if len(study_data.aims) < 2 or not scored:
         return []
     front = front_of(scored, study_data.aims)
-    numbers = {trial.number for trial in front}
-    rest = [trial for trial in scored if trial.number not in numbers]
+    ids = set(map(id_of, front))
+    rest = [trial for trial in scored if id_of(trial) not in ids]
     colour = study_data.palette.colour(next(iter(study_data.trials)))
     pairs = islice(combinations(study_data.aims, 2), _MAX_PAIRS)
-    return [*(_plot(front, rest, *pair, colour) for pair in pairs), _table(front, study_data.aims)]
+    return [*(_plot(front, rest, *pair, colour) for pair in pairs), _table(front, study_data)]
 
 
 def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, colour: str) -> Panel:
@@ -64,13 +65,17 @@ def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, col
     )
 
 
-def _table(front: list[FrozenTrial], aims: list[Aim]) -> Panel:
-    shown = thinned(front, _MAX_ROWS)
+def _table(front: list[FrozenTrial], study_data: StudyData) -> Panel:
+    shown, aims = thinned(front, _MAX_ROWS), study_data.aims
+    owners = {id_of(trial): f"{name} " * (len(study_data.trials) > 1) for name, trial in study_data.in_order}
     names = list(dict.fromkeys(name for trial in shown for name in trial.params))
     return table(
         "Trials on the front",
         ["trial", *(aim.label for aim in aims), *names],
-        [[trial.number, *trial.values, *map(trial.params.get, names)] for trial in shown],
+        [
+            [f"{owners[id_of(trial)]}#{trial.number}", *trial.values, *map(trial.params.get, names)]
+            for trial in shown
+        ],
         note=f"{len(shown)} of {len(front):,}, spread along it; bakeoff show --json lists them all."
         if len(shown) < len(front)
         else "",

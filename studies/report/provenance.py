@@ -18,6 +18,8 @@ def provenance(study_data: StudyData, of_the_explanation: Sequence[str]) -> Sect
         for title, notes in remarks.items()
         if notes
     ]
+    if not study_data.is_ours:
+        return Section("Notes", panels)
     facts = {
         "created": spec["created"][:16].replace("T", " ") + " UTC",
         "sampler": f"{spec['sampler']}, seed {spec['seed']}",
@@ -52,6 +54,8 @@ def provenance(study_data: StudyData, of_the_explanation: Sequence[str]) -> Sect
 def settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The problem's stored options that are set, without their nesting."""
     for name, value in spec.items():
+        if name == "rules":
+            continue
         if isinstance(value, Mapping) and not all(isinstance(each, float) for each in value.values()):
             yield from settings(value)
         elif value is not None and value is not False and value not in ([], {}):
@@ -64,9 +68,11 @@ def _program(study_data: StudyData) -> str:
     spec = study_data.spec
     storage = f", storage={study_data.storage!r}" if study_data.storage else ""
     name, trials = f"{study_data.name[:90]}-again", max(len(study_data.in_order), 1)
+    # A sampler that is stored by its class's name came with the objective.
+    sampler = f"sampler={spec['sampler']!r}, " * spec["sampler"].islower()
     return (
         "from bakeoff import studies\n\n"
         f"problem = studies.load({study_data.name!r}{storage}).problem()\n"
         f"studies.tune(\n    problem, name={name!r}, trials={trials},\n"
-        f"    sampler={spec['sampler']!r}, seed={spec['seed']}, workers=1,\n)"
+        f"    {sampler}seed={spec['seed']}, workers=1,\n)"
     )

@@ -1,5 +1,6 @@
 """All that a report says of one study, as plain data."""
 
+import copy
 import math
 import shlex
 from collections.abc import Sequence
@@ -9,8 +10,10 @@ from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
+from ...objectives import registry
 from ...objectives.explaining.result import Explanation
 from ..search.history import is_feasible
+from ..search.plan import plan_of
 from ..verdict.record import Verdict
 from .colours import Palette
 
@@ -40,10 +43,17 @@ class Aim:
 
 def aims_of(spec: dict[str, Any]) -> list[Aim]:
     label, directions = spec["metric_label"], spec["directions"]
-    return [
-        Aim(index, f"{label} {index}" if len(directions) > 1 else label, direction)
-        for index, direction in enumerate(directions)
-    ]
+    numbered = [f"{label} {index}" for index in range(len(directions))] if directions[1:] else [label]
+    labels = spec.get("metric_names") or numbered
+    return [Aim(index, *each) for index, each in enumerate(zip(labels, directions, strict=True))]
+
+
+def cheap_trials(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+    """The screens that gave a score, as if completed. Their scores compare only with each other."""
+    screens = [copy.copy(trial) for trial in trials if plan_of(trial).is_screen and trial.values]
+    for screen in screens:
+        screen.state = TrialState.COMPLETE
+    return list(filter(is_scored, screens))
 
 
 def is_scored(trial: FrozenTrial) -> bool:
@@ -82,6 +92,11 @@ class StudyData:
         scored = [row for row in self.rows if row["search_score"] is not None and len(self.aims) == 1]
         best = min(scored, key=lambda row: self.aims[0].sign * row["search_score"], default=None)
         return self.row(self.summary["winner"]) or best
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether bakeoff ran its trials, and so can resume it."""
+        return self.spec["kind"] in registry.PROBLEMS
 
     def row(self, name: str | None) -> dict[str, Any] | None:
         return next((row for row in self.rows if row["name"] == name), None)

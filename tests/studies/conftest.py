@@ -32,8 +32,8 @@ def browse(chromium):
     context.set_default_timeout(90_000)
     faults, allowed = [], []
 
-    def open_page(url, expected=None):
-        allowed.extend(filter(None, [expected]))
+    def open_page(url, expected=()):
+        allowed.extend(expected)
         home = "/".join(url.split("/")[:3]) + "/" if url.startswith("http") else url
 
         def refuse(route):

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
-from bakeoff.objectives.contender import OutOfTime, Run
+from bakeoff.objectives.contender import OutOfTime
 from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork
 from bakeoff.objectives.families.cnn_weights import padding_of
+from bakeoff.objectives.supervised.family import Fitting
 from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 
 pytest.importorskip("torch", reason="needs the extra: images")
@@ -46,7 +47,7 @@ def test_no_proposal_or_start_is_an_impossible_network(side, seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_pytorch_agrees_with_the_formula(seed):
     rows, params = bars(8 + 3 * seed, 31), proposal(8 + 3 * seed, seed) | {"epochs": 0.3, "head": "flatten"}
-    network = CNN(8 + 3 * seed).fit(rows, params, Run())
+    network = CNN(8 + 3 * seed).fit(rows, params, Fitting())
     assert len(network.kernels) == params["depth"]
     assert len(network.kernels[0]) == params["filters"]
     assert network.scores(rows.values).shape == (48, 2)
@@ -55,7 +56,7 @@ def test_pytorch_agrees_with_the_formula(seed):
 @pytest.mark.parametrize("head", ["flatten", "max", "average"])
 def test_it_learns_repeatably_and_is_stored_as_plain_arrays(head):
     rows = bars()
-    first, again, other = (CNN(12).fit(rows, settings(head=head), Run(), seed) for seed in (0, 0, 1))
+    first, again, other = (CNN(12).fit(rows, settings(head=head), Fitting(), seed) for seed in (0, 0, 1))
     scores = first.scores(rows.values)
     assert (scores.argmax(axis=1) == rows.y).all()
     np.testing.assert_array_equal(again.scores(rows.values), scores)
@@ -66,30 +67,30 @@ def test_it_learns_repeatably_and_is_stored_as_plain_arrays(head):
 
 def test_saliency_lies_on_what_decides():
     rows = bars(12, 24)
-    heat = CNN(12).fit(rows, settings(epochs=16), Run()).saliency(rows.values).mean(axis=0)
+    heat = CNN(12).fit(rows, settings(epochs=16), Fitting()).saliency(rows.values).mean(axis=0)
     assert heat[:7, :7].mean() > 1.5 * heat[:, 12:].mean()
 
 
 def test_a_trial_reports_by_epoch_and_can_be_pruned_there():
     rows, reports = bars(), []
-    CNN(12).cross_fit([(rows, rows)] * 2, settings(), Run(report=reports.append), None)
+    CNN(12).cross_fit([(rows, rows)] * 2, settings(), Fitting(report=reports.append), None)
     assert len(reports) == CHECKS and reports[-1] == 1
 
     def prune(value):
         raise optuna.TrialPruned
 
     with pytest.raises(optuna.TrialPruned):
-        CNN(12).cross_fit([(rows, rows)], settings(), Run(report=prune), None)
+        CNN(12).cross_fit([(rows, rows)], settings(), Fitting(report=prune), None)
 
 
 def test_a_deadline_cancels_a_fit_and_never_changes_it():
     rows, now = bars(), time.monotonic()
     with pytest.raises(OutOfTime):
-        CNN(12).cross_fit([(rows, rows)], settings(epochs=10**6), Run(deadline=now), None)
-    timed, free = (CNN(12).fit(rows, settings(), run) for run in (Run(deadline=now + 3600), Run()))
+        CNN(12).cross_fit([(rows, rows)], settings(epochs=10**6), Fitting(deadline=now), None)
+    timed, free = (CNN(12).fit(rows, settings(), run) for run in (Fitting(deadline=now + 3600), Fitting()))
     np.testing.assert_array_equal(timed.scores(rows.values), free.scores(rows.values))
 
 
 def test_a_diverging_network_raises():
     with pytest.raises(FloatingPointError, match="diverged"):
-        CNN(12).fit(bars(), settings(learning_rate=1e30), Run())
+        CNN(12).fit(bars(), settings(learning_rate=1e30), Fitting())

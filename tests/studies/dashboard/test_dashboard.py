@@ -217,7 +217,7 @@ def test_optunas_contour_is_true_and_a_refusal_gives_its_reason(serve, browse):
         return x + 10 * y
 
     studies.tune(objectives.Function(objective), name="s", trials=12, **QUIET)
-    page = browse(serve().url + "dashboard/studies/1/analytics", expected="403")
+    page = browse(serve().url + "dashboard/studies/1/analytics", expected=["403", "read-only"])
     page.wait_for_selector(".contourlayer g", state="attached")
     drawn = page.eval_on_selector(".js-plotly-plot:has(.contourlayer g)", "plot => plot.data[0]")
     errors = [

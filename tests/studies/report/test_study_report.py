@@ -1,3 +1,4 @@
+import copy
 import html
 import json
 import re
@@ -5,7 +6,9 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import optuna
 import pytest
+from optuna.trial import TrialState
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
@@ -15,6 +18,7 @@ from bakeoff.storage.address import locate
 from bakeoff.studies.plain import plain
 from bakeoff.studies.report.study_page import study_page
 from bakeoff.studies.reporting import read_study_data
+from bakeoff.studies.search.plan import Plan
 
 QUIET = {"workers": 0, "progress": False}
 
@@ -86,6 +90,29 @@ def test_a_function_gets_importances_landscapes_and_failures(tuned, read_page, h
     assert re.search(rf"network {counts['failed']} #\d+ MemoryError: cannot allocate", page.text)
     assert hostile.markup in page.text and hostile.markup not in page.body
     assert "Predict with" not in page.text and "Top features" not in page.text
+
+
+def test_cheap_trials_are_drawn_apart_from_full_ones(tuned, read_page):
+    data = read_study_data(tuned("function"))
+    (name, chosen), *_ = (each for each in data.in_order if each[1].params == data.rows[0]["params"])
+    screens = [copy.deepcopy(trial) for _, trial in data.in_order if trial.state.name == "COMPLETE"][:20]
+    for screen in screens:
+        screen.state, screen.value, screen.number = TrialState.PRUNED, screen.value + 100, screen.number + 100
+        Plan(is_screen=True).store_in(screen)
+    Plan(promoted_from=screens[3].number).store_in(chosen)
+    page = read_page(study_page(replace(data, in_order=[(name, each) for each in [*screens, chosen]])))
+    dots, _, ring = page.plots["Cheap and promoted trials"]["data"]
+    assert dots["y"] == [each.value for each in screens] and ring["y"] == [screens[3].value]
+    assert page.plots["Search value by trial"]["data"][0]["y"] == [chosen.value]
+    assert page.plots["Slice: rate"]["data"][1]["y"] == [screens[3].value]
+    assert "cheap promoted completed time network 20 1 1 " in page.text
+
+
+def test_a_study_of_plain_optuna_is_not_told_to_resume(read_page):
+    study = optuna.create_study(study_name="theirs", storage="sqlite:///bakeoff.db")
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=3)
+    text = read_page(studies.load("theirs").report()).text
+    assert "Use x = " in text and "resume" not in text and "Run it again" not in text
 
 
 def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
