@@ -21,6 +21,7 @@ _PERIODS = 100
 _MIN_SEALED = 256
 _TRACED_AT_ONCE = 1024  # Tracing takes memory in proportion.
 _FIXED_SECONDS = 0.5  # for compiling the tracer, and for the charts
+_HURRIED = "Time ran out before every policy had played the sealed episodes; resume with more."
 
 
 def sealed_count(simulation: Simulation) -> int:
@@ -53,9 +54,7 @@ def judge(
     results = {each.name: Result(each.best.value, each.best.params) for each in ranked}
     assured = run if run.to_beat is not None else replace(run, deadline=math.inf)
     if not results:
-        results[BASELINE] = Result(
-            policies[BASELINE].evaluate({}, replace(assured, report=Run.report)).value, {}
-        )
+        results[BASELINE] = Result(policies[BASELINE].evaluate({}, assured).value, {})
     winner, sealed = next(iter(results)), range(sealed_count(simulation))
 
     def follow(name: str, run: Run) -> Course:
@@ -64,7 +63,7 @@ def judge(
         return Course.of(play(params, part, run, seed=seed, periods=_PERIODS) for part in parts)
 
     courses = {name: follow(name, assured) for name in results if name in (winner, BASELINE)}
-    defaults, remarks, warnings = {}, [], _caveats(simulation, winner)
+    defaults, remarks, is_hurried = {}, [], False
     try:
         for name in [name for name in results if name not in courses]:
             courses[name] = follow(name, run)
@@ -85,7 +84,7 @@ def judge(
     except OutOfTime:
         if run.to_beat is not None:
             raise
-        warnings.append("Time ran out before every policy had played the sealed episodes; resume with more.")
+        is_hurried = True
 
     regrets = np.column_stack([*(each.regrets for each in courses.values()), *defaults.values()])
     estimates = paired_means(regrets, np.random.default_rng(simulation.settings.seed))
@@ -103,7 +102,8 @@ def judge(
         evidence=f"{len(sealed):,} sealed episodes of {simulation.steps:,} steps",
         too_thin=simulation.data.too_thin if simulation.data else None,
         remarks=[*remarks, f"the worst 5% of episodes regret {worst} or more"],
-        warnings=warnings,
+        warnings=_caveats(simulation, winner) + [_HURRIED] * is_hurried,
+        is_hurried=is_hurried,
         findings=[*charts.behaviour(simulation, in_order), *sweeps.curves(policies, ranked, run)],
     )
 

@@ -189,7 +189,13 @@ class Bandit(Problem):
     @property
     def costs(self) -> Costs:
         judging_time = partial(judging.seconds_to_judge, self.simulation)
-        return Costs(default_budget=150, threads_scale=True, runs_inline=True, seconds_to_judge=judging_time)
+        return Costs(
+            default_budget=150,
+            threads_scale=True,
+            runs_inline=True,
+            seconds_to_judge=judging_time,
+            judges_without_trials=True,
+        )
 
 
 def _is_one(value: Any) -> bool:

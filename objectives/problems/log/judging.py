@@ -109,8 +109,8 @@ def judge(
             entrant.best.params,
             estimates.get((entrant.name, entrant.best.number)),
             estimates.get((entrant.name, entrant.default.number)) if entrant.default else None,
-            own.predict_seconds if own else None,
-            extras_of(own.assessment) if own else {},
+            predict_seconds=own.predict_seconds if own else None,
+            extras=extras_of(own.assessment) if own else {},
         )
     lead, has_won = next(iter(best.values()), None), beats_incumbent(winner, results)
     too_thin = why_too_thin(sealed, lead, has_won=has_won)
@@ -139,4 +139,5 @@ def judge(
         remarks=remarks,
         warnings=warnings,
         findings=charts,
+        is_hurried=len(scored) < len(wanted),
     )

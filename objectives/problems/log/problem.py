@@ -84,9 +84,8 @@ class Log(Problem):
 
     @property
     def costs(self) -> Costs:
-        return Costs(
-            seconds_to_judge=partial(judging.seconds_to_judge, self.search, int(self.is_sealed.sum()))
-        )
+        judging_time = partial(judging.seconds_to_judge, self.search, int(self.is_sealed.sum()))
+        return Costs(seconds_to_judge=judging_time, judges_without_trials=True)
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
