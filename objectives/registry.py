@@ -21,6 +21,8 @@ SETTINGS = {
 }
 """Each kind here gets its verb, `bakeoff tune KIND`."""
 
+EXPLAINERS = {"table": "problems.table.explainer:TableExplainer"}
+
 MODELS = {
     "table": "problems.table.model:TableModel",
     "bandit": "problems.bandit.model:BanditPolicy",

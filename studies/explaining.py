@@ -25,7 +25,6 @@ from .stored import StoredStudy
 from .verdict.conclusion import OF_THE_VERDICT
 from .workers.cores import core_count
 
-_EXPLAINERS = {"table": "problems.table.explainer:TableExplainer"}
 EXPLANATION = OF_THE_VERDICT + "explanation"
 DROP_COLUMN = OF_THE_VERDICT + "drop-column"
 SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
@@ -34,7 +33,7 @@ SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
 
 def can_explain(study: StoredStudy) -> bool:
     """Whether this kind of study has explanations. No data is read and no user's code imported."""
-    return study.record.spec["kind"] in _EXPLAINERS
+    return study.record.spec["kind"] in registry.EXPLAINERS
 
 
 def stored_explanation(study: StoredStudy) -> Explanation | None:
@@ -88,7 +87,7 @@ class Explaining:
     @cached_property
     def _explainer(self) -> Any:
         record, model = self._study.record, self._load_model()
-        kind = registry.load(_EXPLAINERS[record.spec["kind"]])
+        kind = registry.load(registry.EXPLAINERS[record.spec["kind"]])
         problem = self._problem or kind.read_problem(record.spec["problem"], model, self._data)
         if changed := changes_of_identity(problem, record):
             raise InputError(

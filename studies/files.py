@@ -15,8 +15,7 @@ def files_of_studies(address: Address) -> list[Path]:
     """The database's own file, and the inputs of every study in it."""
 
     def inputs(connection: sa.Connection) -> list[Path]:
-        records = (catalogue.find(connection, name) for name in catalogue.names(connection))
-        return [path for record in records if record for path in paths_in(record.spec["problem"])]
+        return [path for record in catalogue.records(connection) for path in paths_in(record.spec["problem"])]
 
     if (database := open_database(address, create=False)) is None:
         return []
