@@ -64,7 +64,7 @@ def untuned_svm(words):
         mfccs = [librosa.feature.mfcc(y=clip.signal * clip.peak, **options) for clip in problem.clips]
         values = np.array([[*each.mean(axis=1), *each.std(axis=1)] for each in mfccs])
         model = make_pipeline(StandardScaler(), SVC())
-    y, search, sealed = problem.target.y, problem.splits.search, problem.splits.sealed
+    y, search, sealed = problem.sealed.open().y, problem.splits.search, problem.splits.sealed
     return model.fit(values[search], y[search]).score(values[sealed], y[sealed])
 
 

@@ -157,6 +157,9 @@ class Problem(ABC):
         """The user's classes that came with this problem, which its model may therefore load."""
         return ()
 
+    def lend_code(self, model: Any) -> None:  # noqa: B027
+        """Give a model of this problem the user's code that it needs to be trained again."""
+
     def including(self, contenders: Sequence[str]) -> Self:
         """This problem with the given contenders, for a verdict on a study that has more than this run."""
         return self.changed(**{self.settings.contenders_field(): contenders})

@@ -128,6 +128,8 @@ class Study(StoredStudy):
         given = self.verdict.created
         if self._model is None or self._model[0] != given:
             self._model = given, model_from_bytes(self._model_bytes(), trust=self._trust)
+            if self._problem:
+                self._problem.lend_code(self._model[1])
         return self._model[1]
 
     def predict(self, rows: Any, *, keep: Sequence[str] = ()) -> "pd.DataFrame":

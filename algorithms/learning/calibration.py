@@ -37,14 +37,16 @@ def fit_softmax_weights(
     return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-7}).x
 
 
-def fit_temperature(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+def fit_temperature(
+    scores: np.ndarray, y: np.ndarray, *, with_offsets: bool = True
+) -> tuple[float, np.ndarray]:
     """The scale (1 / temperature) and offsets for softmax(scale·scores + offsets).
 
     The offsets have one free number: a bias for two classes, else a multiple of the log class shares.
     """
     classes = scores.shape[1]
     shares = np.log((np.bincount(y, minlength=classes) + 1) / (len(y) + classes))
-    direction = np.array([0.0, 1.0]) if classes == 2 else shares - shares.mean()
+    direction = with_offsets * (np.array([0.0, 1.0]) if classes == 2 else shares - shares.mean())
     kept = slice(None, None, -(-scores.size // _MAX_CELLS))
     inputs = np.stack([scores[kept], np.broadcast_to(direction, scores[kept].shape)])
     start, lowest = np.array([1.0, 0.0]), np.array([1e-3, -np.inf])

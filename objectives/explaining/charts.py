@@ -55,7 +55,7 @@ def shap_summaries(found: Attribution, columns: Sequence[Column]) -> list[Swarm]
     values, target = found.shapley.values, found.scale.target
     outputs = [values.shape[2] - 1]
     if len(target.classes) > 2:
-        outputs = np.argsort(-np.bincount(target.y), kind="stable")[:_MAX_CLASSES].tolist()
+        outputs = np.argsort(-np.bincount(target.y[target.y >= 0]), kind="stable")[:_MAX_CLASSES].tolist()
     swarms = []
     for output in outputs:
         shown = np.argsort(-np.abs(values[:, :, output]).mean(axis=0), kind="stable")[:_MAX_SWARMS]

@@ -21,6 +21,7 @@ from ..supervised.rows import Rows, Shape
 from .dense import design_of, for_all_classes
 
 _LONGEST_NAME = 100
+_WEIGHTS = ("class_weight", "class_weights", "scale_pos_weight", "is_unbalance", "class_prior", "priors")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class Estimator(Family):
     categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order.
     """
 
-    calibrated = True
+    knows_defaults = True
+    keeps_decisions = True
     time_share = 0.5
     _is_known_to_load = False
 
@@ -100,6 +102,12 @@ class Estimator(Family):
             self._ranges[parameter] = (
                 values if isinstance(values, BaseDistribution) else self._choice(parameter, values)
             )
+        # Weighted probabilities are off on purpose, and calibration would undo that.
+        is_weighted = any(
+            name.endswith(_WEIGHTS) and (name in self._ranges or not (value is None or value is False))
+            for name, value in estimator.get_params().items()
+        )
+        self.calibrated = not (is_weighted and hasattr(estimator, "predict_proba"))
 
     @property
     def fingerprint(self) -> str:

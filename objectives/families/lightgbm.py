@@ -14,6 +14,8 @@ from .boosting import Booster, Boosting, as_scores, objective_space, rate_space,
 
 # Stated once and never searched, so that one binned copy of a fold serves every trial.
 _BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
+_FEW_FEATURES = 4
+"""Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class LightGBM(Boosting):
             "learning_rate": rate_space(shape),
             "num_leaves": Int(3, 200, log=True),
             "min_data_in_leaf": Int(2, 100, log=True),
-            "feature_fraction": Float(0.15, 1.0),
+            "feature_fraction": Float(0.15 if shape.features > _FEW_FEATURES else 0.9, 1.0),
             "bagging_fraction": Float(0.5, 1.0),
             "lambda_l2": Float(1e-3, 30.0, log=True),
             "extra_trees": Choice([False, True]),

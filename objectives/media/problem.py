@@ -124,7 +124,7 @@ class Media(Supervised):
             for at, label in enumerate(target.classes)
         }
         self.unseen = f"new {word}" if self._pattern is None else f"{word} of new groups"
-        self.warnings = self._doubts(copies)
+        self.warnings = self._doubts(target, copies)
         self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {about}.", *data.notes]
         if distinct < rows:
             self.notes.append(f"Copies, each kept on its original's side of a split: {rows - distinct:,}.")
@@ -187,8 +187,8 @@ class Media(Supervised):
             )
         return codes
 
-    def _doubts(self, copies: np.ndarray) -> list[str]:
-        y, classes = self.target.y, self.target.classes
+    def _doubts(self, target: Target, copies: np.ndarray) -> list[str]:
+        y, classes = target.y, target.classes
         doubts = []
         first = np.unique(copies, return_index=True)[1][copies]
         if len(torn := np.flatnonzero(y[first] != y)):

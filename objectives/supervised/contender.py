@@ -213,7 +213,7 @@ class CrossValidated(Contender):
     def _calibration(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any] | None:
         if not (self.family.calibrated and self._data.shape.classes):
             return None
-        scale, offsets = fit_temperature(scores, y)
+        scale, offsets = fit_temperature(scores, y, with_offsets=not self.family.keeps_decisions)
         return {"scale": scale, "offsets": offsets.tolist()}
 
 

@@ -18,6 +18,8 @@ _MIN_CELLS_FOR_THREADS = 100_000
 
 
 class CrossValidation(ABC):
+    target: Target
+    """The labels of the sealed rows are blank."""
     row_word = "rows"
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""

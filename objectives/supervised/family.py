@@ -86,6 +86,8 @@ class Family(ABC):
     """A module that is imported before any fit is timed."""
     calibrated: bool = False
     """Whether its scores need a softmax temperature, fitted on out-of-fold scores, to be log odds."""
+    keeps_decisions: ClassVar[bool] = False
+    """Whether calibration must leave the likeliest class as the model itself would name it."""
     seeds_differ: ClassVar[bool] = False
     """Whether averaging fits from several seeds gives a better model."""
     stops_early: ClassVar[bool] = False

@@ -1,7 +1,7 @@
 """The shipped model of labelled data: members, their blend, and the user's own labels."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -16,6 +16,9 @@ from .member import Member
 
 class SupervisedModel(Model):
     """A subclass reads new inputs and makes each member's features from them."""
+
+    own_families: Mapping[str, Any] = {}
+    """Those that the user wrote, which no file can hold. A study that has them at hand sets this."""
 
     def __init__(self, members: list[Member], blend: Blend, classes: list[Any]) -> None:
         self.members, self.blend, self.classes = members, blend, classes

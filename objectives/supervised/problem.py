@@ -52,7 +52,12 @@ class Supervised(CrossValidation, Problem):
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
         super().__init__(
-            target, splits, metric=metric, features=features, has_categories=has_categories, device=device
+            target.without(splits.sealed),
+            splits,
+            metric=metric,
+            features=features,
+            has_categories=has_categories,
+            device=device,
         )
         self.sealed, self.ensemble = Sealed(target), ensemble
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
@@ -105,7 +110,7 @@ class Supervised(CrossValidation, Problem):
             model=model,
             warnings=[*self.warnings, *judgement.warnings],
             findings=[
-                *diagnostics(y, outputs, blend.decide(outputs), self.target),
+                *diagnostics(y, outputs, blend.decide(outputs), opened.target),
                 *opened.findings(outputs, model),
             ],
         )
@@ -139,6 +144,11 @@ class Supervised(CrossValidation, Problem):
         wider._enlist(self._named_again(contenders))
         wider._chooser.eligible = self._chooser.eligible
         return wider
+
+    def lend_code(self, model: Any) -> None:
+        model.own_families = {
+            name: each for name, each in self.families.items() if name not in self._available
+        }
 
     def own_classes(self) -> Sequence[str]:
         return [name for family in self.families.values() for name in family.own_classes]

@@ -1,6 +1,6 @@
 """What is to be predicted: numbers, or classes under the user's own labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ class Target:
     @property
     def task(self) -> str:
         return {0: "regression", 2: "binary"}.get(len(self.classes), "multiclass")
+
+    def without(self, rows: np.ndarray) -> "Target":
+        """With those rows' labels blanked: -1 for a class, NaN for a number."""
+        y = self.y.astype(np.int64 if self.classes else np.float64)
+        y[rows] = -1 if self.classes else np.nan
+        return replace(self, y=y)
 
     def frame_of_reference(self, rows: np.ndarray) -> tuple[float, float]:
         """An origin and a unit in which tree libraries can learn the target; 0 and 1 unless it is extreme.

@@ -134,7 +134,7 @@ class TableModel(SupervisedModel, BaseEstimator):
         """What trains `member` again. `own` holds any families that the user wrote."""
         if isinstance(fitted := member.predictors[0].bare, Fitted):
             return Estimator(fitted.estimator, encode=not member.takes_columns)
-        if family := {**families.built_in(), **(own or {})}.get(member.family):
+        if family := {**families.built_in(), **self.own_families, **(own or {})}.get(member.family):
             return family
         raise InputError(
             f"The contender {member.family!r} was given in Python. Call tune() with it again, and use the "

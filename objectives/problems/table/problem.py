@@ -88,6 +88,7 @@ class Table(Supervised):
             group=dataset.group,
             order_by=dataset.order_by,
         )
+        dataset.target = self.target  # Without the sealed labels.
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, self.split_note(), *self.warnings]

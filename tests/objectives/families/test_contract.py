@@ -52,7 +52,7 @@ def test_default_beats_the_baseline_and_its_model_survives_storage(problem_for, 
     assert result.arrays["sealed"].shape == (len(problem.splits.sealed), max(problem.shape.classes, 1))
 
     trial = CompletedTrial(0, contender.starts[0], result.value, 0, result.details, dict)
-    rows = problem.rows(problem.features(contender.family, {}), problem.splits.final)
+    rows = problem.rows(problem.features(contender.family, {}), problem.splits.search)
     member = refit(contender.family, contender.recipe(trial), rows, Run())
     values = rows.values
     outputs = member.outputs(values)
@@ -122,7 +122,7 @@ def test_the_plain_library_reproduces_the_search_score(problem_for, name, task):
 def test_the_kernel_model_votes_as_scikit_learn_does(problem_for):
     problem = problem_for("multiclass")
     family = problem.families["svm"]
-    rows = problem.rows(problem.features(family, {}), problem.splits.final[1:])
+    rows = problem.rows(problem.features(family, {}), problem.splits.search[1:])
     model = family.fit(rows, {"C": 1.0, "gamma": 1.0}, Run())
     columns = model.design(rows.values)
     expected = SVC(gamma=model.gamma).fit(columns, rows.y).predict(columns)

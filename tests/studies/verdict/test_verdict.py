@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.svm import SVC
 
 from bakeoff import studies
-from bakeoff.objectives import Table
+from bakeoff.objectives import Estimator, Float, Table
 from bakeoff.objectives.problem import Judgement
 from bakeoff.studies.verdict.record import Standing
 from bakeoff.studies.verdict.wording import sentence
@@ -13,12 +17,19 @@ def tune(problem, trials=8, **options):
     return studies.tune(problem, trials=trials, workers=0, progress=False, **options)
 
 
-def test_sealed_labels_change_no_trial_and_no_winner(make_table):
+@pytest.mark.parametrize(("task", "order_by"), [("skewed", None), ("multiclass", "day")])
+def test_sealed_labels_change_no_trial_and_no_winner(make_table, task, order_by):
+    """They are scrambled in the user's table, so that reading and inference are tested too."""
+
     def run(name, scramble):
-        problem = Table(make_table("skewed"), "y", models=["lightgbm", "ridge", "svm"])
+        table = make_table(task).assign(**{"day": np.arange(200)} if order_by else {})
+        options = {"models": ["lightgbm", "ridge", "svm"], "order_by": order_by}
+        sealed = Table(table, "y", **options).splits.sealed
         if scramble:
-            problem.target.y[problem.splits.sealed] = np.random.default_rng(0).normal(size=40)
-        study = tune(problem, 14, name=name)
+            table.loc[sealed, "y"] = np.random.default_rng(0).permutation(table["y"])[: len(sealed)]
+        problem = Table(table, "y", **options)
+        assert problem.splits.sealed.tolist() == sealed.tolist()
+        study = tune(problem, 8, name=name)
         return study.trials.filter(regex="^(contender|number|state|value|params_)"), study.verdict
 
     (trials, verdict), (other_trials, other_verdict) = run("true", False), run("scrambled", True)
@@ -27,6 +38,69 @@ def test_sealed_labels_change_no_trial_and_no_winner(make_table):
         (row.name, row.search_score, row.params) for row in other_verdict.contenders
     ]
     assert other_verdict.score > 1.5 * verdict.score
+
+
+def test_only_a_verdict_opens_the_sealed_labels(make_table):
+    problem = Table(make_table("regression"), "y", models=["ridge"])
+    problem.contenders["ridge"].evaluate({})
+    assert np.isnan(problem.target.y[problem.splits.sealed]).all()
+    assert problem.sealed.looks == 0
+    assert tune(problem, 3).verdict.looks == problem.sealed.looks == 1
+
+
+def test_the_score_is_the_shipped_models_and_not_its_folds():
+    """The nearest rows give the answer, so every further row helps."""
+    rng = np.random.default_rng(0)
+
+    def rows(count):
+        table = pd.DataFrame(rng.random((count, 2)), columns=["a", "b"])
+        return table.assign(y=np.sin(20 * table.a) * np.cos(20 * table.b))
+
+    nearest = Estimator(KNeighborsRegressor(1), name="nearest")
+    study, new = tune(Table(rows(10_000), "y", models=[nearest]), 1), rows(10_000)
+    truth = np.sqrt(np.mean((study.model.predict(new) - new.y) ** 2))
+    assert study.verdict.score == pytest.approx(truth, rel=0.1)
+    assert study.verdict.contenders[0].score > 1.15 * truth
+
+
+def test_blending_and_tuning_each_get_their_own_credit():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(1300, 10))).add_prefix("x")
+    table["y"] = table.iloc[:, 1:].sum(axis=1) + 4 * (table.x0.abs() > 0.7) + rng.normal(0, 0.2, 1300)
+    own = [Estimator(Ridge(), name="line"), Estimator(ExtraTreesRegressor(20), name="forest")]
+    verdict = tune(Table(table, "y", models=own), 2).verdict
+    assert (verdict.contenders[0].gain, verdict.blending_gain_interval[0] > 0) == (0, True)
+    assert "tuning gained nothing measurable over the defaults; blending gained" in verdict.sentence
+
+
+@pytest.mark.parametrize("how", ["space", "estimator"])
+def test_the_default_is_the_untuned_model_even_outside_the_space(make_table, how):
+    def default_score(name, ranges=None, **options):
+        model = "ridge" if how == "space" else Estimator(Ridge(), ranges, name="own")
+        study = tune(Table(make_table("regression"), "y", models=[model]), 2, name=name, **options)
+        return study.verdict.contenders[0].default_score
+
+    narrow = {"space": {"ridge": {"alpha": {"low": 5.0, "high": 9.0}}}} if how == "space" else {}
+    assert default_score("narrow", {"alpha": Float(500, 900)}, **narrow) == default_score("plain")
+
+
+def test_a_rerun_without_the_ensemble_ships_the_family_that_it_names(make_table):
+    def winner(*models):
+        return tune(Table(make_table("regression"), "y", models=models, ensemble=False), 3).verdict.winner
+
+    assert [winner("ridge", "extra_trees"), winner("extra_trees"), winner("ridge")] == [
+        "ridge",
+        "extra_trees",
+        "ridge",
+    ]
+
+
+@pytest.mark.parametrize("model", [LogisticRegression, SVC])
+def test_an_estimators_class_weights_decide_as_they_do_alone(make_table, model):
+    table = make_table(rows=400).assign(y=lambda rows: rows.x + 1.5 * rows.noise.fillna(0) > 1.5)[["x", "y"]]
+    weighted = model(class_weight={0: 1, 1: 8})
+    study = tune(Table(table, "y", models=[Estimator(weighted, encode=False)], metric="roc_auc"), 1)
+    assert (study.model.predict(table) == weighted.fit(table[["x"]], table.y).predict(table[["x"]])).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -248,6 +248,7 @@ def test_tune_predict_and_export_a_network(folder, torch, cli):
 
 def test_the_worst_mistake_is_shown_only_on_request():
     problem = on_pixels((BARS, LABELS))
+    problem.target = problem.sealed.open()
     outputs = np.eye(2)[problem.target.y[problem.splits.sealed]] * 0.8 + 0.1
     outputs[2], outputs[5] = 0.2 * outputs[2] + 0.8 * outputs[2, ::-1], outputs[5, ::-1]
     listing, picture, *_ = findings = problem.findings(outputs, quickly(problem).model)

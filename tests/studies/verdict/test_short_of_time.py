@@ -1,0 +1,102 @@
+"""A budget that is over before the run begins stands in for a busy machine, so that no test needs speed."""
+
+import time
+
+import numpy as np
+import pytest
+
+from bakeoff import studies
+from bakeoff.objectives import Table
+from bakeoff.objectives.contender import OutOfTime, Run
+from bakeoff.objectives.families.baseline import Constant
+from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
+from bakeoff.objectives.space import Float, Space
+from bakeoff.objectives.supervised.family import Family
+
+
+def tune(problem, **options):
+    return studies.tune(problem, workers=0, **options)
+
+
+def too_late():
+    return {"time": 1, "started": time.monotonic() - 60}
+
+
+def true_rmse(model, make_table):
+    new = make_table("regression", rows=3000, seed=9)
+    return np.sqrt(np.mean((model.predict(new) - new.y) ** 2))
+
+
+@pytest.fixture
+def problem(make_table):
+    return Table(make_table("regression", rows=1000), "y", models=["lightgbm", "svm"])
+
+
+def test_a_first_run_ships_a_simple_model_with_its_own_score(problem, make_table):
+    study = tune(problem, **too_late())
+    low, high = study.verdict.interval
+    assert (study.verdict.winner, len(study.trials)) == ("ridge", 0)
+    assert low < true_rmse(study.model, make_table) < high
+    assert "too short for a tuned model" in study.verdict.warnings[0]
+    assert tune(problem, trials=2).verdict.winner != "ridge"
+
+
+def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_table, capsys):
+    study = tune(problem, trials=2)
+    verdict, error = study.verdict, true_rmse(study.model, make_table)
+    study = tune(problem.changed(ensemble=False), **too_late())
+    assert (study.verdicts, true_rmse(study.model, make_table)) == ([verdict], error)
+    assert "the earlier one and its model stay" in capsys.readouterr().err
+    assert tune(problem.changed(ensemble=False), trials=2).verdict.looks == 2
+
+
+class Median(Family):
+    name = "median"
+    is_late = False
+
+    def space(self, shape):
+        return Space({"level": Float(0.1, 0.9)})
+
+    def starts(self, shape):
+        return [{"level": 0.5}]
+
+    def fit(self, train, params, run, seed=0):
+        if self.is_late:
+            raise OutOfTime
+        return Constant([float(np.quantile(train.y, params["level"]))])
+
+
+def test_a_default_that_the_clock_cancelled_is_tried_again_by_the_next_run(make_table):
+    family = Median()
+    problem = Table(make_table("regression"), "y", models=[family, "ridge"])
+    family.is_late = True
+    tune(problem, trials=3)
+    family.is_late = False
+    trials = tune(problem, trials=4).trials.query("contender == 'median'")
+    assert (trials.state.tolist(), trials.params_level.tolist()) == (["pruned", "complete"], [0.5, 0.5])
+
+
+def test_a_hurried_verdict_gives_way_on_the_same_trials(make_table):
+    class LateOnAllRows(Median):
+        def fit(self, train, params, run, seed=0):
+            self.is_late = self.is_busy and len(train) > 150
+            return super().fit(train, params, run, seed)
+
+    family = LateOnAllRows()
+    table = make_table("skewed").assign(y=lambda rows: np.where(rows.index % 3, 1.0, rows.y + 9))
+    problem = Table(table, "y", models=[family], metric="mae", ensemble=False)
+    family.is_busy = True
+    assert tune(problem, trials=1).verdict.is_hurried
+    family.is_busy = False
+    assert [verdict.is_hurried for verdict in tune(problem, trials=1).verdicts] == [True, False]
+
+
+def test_a_booster_that_the_first_release_cut_short_is_neither_default_nor_best(problem):
+    contender = problem.contenders["lightgbm"]
+    whole = contender.evaluate({})
+    details = {"rounds": 4, "fit_seconds": 0.01, "predict_seconds": 0.01}
+    arrays = {name: 0 * each for name, each in whole.arrays.items()}
+    cut = CompletedTrial(0, contender.defaults, 0.0, 1.0, details, lambda: arrays)
+    result = problem.judge([ContenderTrials("lightgbm", [cut], cut)], Run()).results["lightgbm"]
+    assert result.search_score == whole.value
+    assert result.sealed_default.value == result.sealed.value < 1
