@@ -1,6 +1,7 @@
 """A budget that is over before the run begins stands in for a busy machine, so that no test needs speed."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,8 +52,9 @@ def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_t
 
 
 class Median(Family):
+    """Out of time on more rows than the file `late` says."""
+
     name = "median"
-    is_late = False
 
     def space(self, shape):
         return Space({"level": Float(0.1, 0.9)})
@@ -61,33 +63,26 @@ class Median(Family):
         return [{"level": 0.5}]
 
     def fit(self, train, params, run, seed=0):
-        if self.is_late:
+        if Path("late").exists() and len(train) > int(Path("late").read_text()):
             raise OutOfTime
         return Constant([float(np.quantile(train.y, params["level"]))])
 
 
 def test_a_default_that_the_clock_cancelled_is_tried_again_by_the_next_run(make_table):
-    family = Median()
-    problem = Table(make_table("regression"), "y", models=[family, "ridge"])
-    family.is_late = True
+    problem = Table(make_table("regression"), "y", models=[Median(), "ridge"])
+    Path("late").write_text("0")
     tune(problem, trials=3)
-    family.is_late = False
+    Path("late").unlink()
     trials = tune(problem, trials=4).trials.query("contender == 'median'")
     assert (trials.state.tolist(), trials.params_level.tolist()) == (["pruned", "complete"], [0.5, 0.5])
 
 
 def test_a_hurried_verdict_gives_way_on_the_same_trials(make_table):
-    class LateOnAllRows(Median):
-        def fit(self, train, params, run, seed=0):
-            self.is_late = self.is_busy and len(train) > 150
-            return super().fit(train, params, run, seed)
-
-    family = LateOnAllRows()
     table = make_table("skewed").assign(y=lambda rows: np.where(rows.index % 3, 1.0, rows.y + 9))
-    problem = Table(table, "y", models=[family], metric="mae", ensemble=False)
-    family.is_busy = True
+    problem = Table(table, "y", models=[Median()], metric="mae", ensemble=False)
+    Path("late").write_text("150")  # More than a fold has.
     assert tune(problem, trials=1).verdict.is_hurried
-    family.is_busy = False
+    Path("late").unlink()
     assert [verdict.is_hurried for verdict in tune(problem, trials=1).verdicts] == [True, False]
 
 

@@ -56,7 +56,7 @@ def test_the_score_is_the_shipped_models_and_not_its_folds():
         table = pd.DataFrame(rng.random((count, 2)), columns=["a", "b"])
         return table.assign(y=np.sin(20 * table.a) * np.cos(20 * table.b))
 
-    nearest = Estimator(KNeighborsRegressor(1), name="nearest")
+    nearest = Estimator(KNeighborsRegressor(60), name="nearest")
     study, new = tune(Table(rows(10_000), "y", models=[nearest]), 1), rows(10_000)
     truth = np.sqrt(np.mean((study.model.predict(new) - new.y) ** 2))
     assert study.verdict.score == pytest.approx(truth, rel=0.1)

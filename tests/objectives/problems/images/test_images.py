@@ -150,7 +150,7 @@ def test_the_test_folder_of_a_download_is_what_is_sealed():
     ],
 )
 def test_labels_in_their_usual_forms(labels, classes):
-    target = on_pixels((BARS, labels)).target
+    target = on_pixels((BARS, labels)).sealed.open()
     assert (target.classes, target.y.tolist()) == (classes, (LABELS // 5).tolist())
 
 
