@@ -4,7 +4,7 @@ import warnings
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -25,6 +25,9 @@ class Predictions:
     table: "pd.DataFrame"
     """One row for each input row, in order; the first column after any carried ones is `prediction`."""
     notes: Sequence[str] = ()
+    """In a stream, they cover all the rows so far."""
+    progress: float = 1.0
+    """The share of the source that is done."""
 
     def announced(self) -> "pd.DataFrame":
         """The table, with the notes given as Python warnings."""
@@ -44,6 +47,12 @@ class Model(ABC):
         self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
     ) -> Predictions:
         """Predict for a file or for data in memory, carrying the columns `keep` through."""
+
+    def stream(
+        self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
+    ) -> Iterator[Predictions]:
+        """The predictions in parts. A model that can read a part at a time needs little memory for them."""
+        yield self.predictions(source, keep=keep, options=options)
 
     @abstractmethod
     def state(self) -> dict[str, Any]:

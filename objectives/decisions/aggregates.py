@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features.identifiers import is_counter, name_words
-from ..reading import ReadOptions, Source, all_columns, read_numbers, read_table
+from ..features.identifiers import is_counter
+from ..reading import ReadOptions, Source, read_table, require_numbers
+from ..reading.names import name_words
 
 _PERSON = "(visitor|user|participant|customer|recipient|subject|trial)"
 _PEOPLE = re.compile(
@@ -24,13 +25,13 @@ _REMEDY = (
 
 
 def find_participants(
-    source: Source, options: ReadOptions | None, read: pd.DataFrame, arms: np.ndarray, outcomes: np.ndarray
+    source: Source, options: ReadOptions | None, unread: list[str], arms: np.ndarray, outcomes: np.ndarray
 ) -> str | None:
     """The column that counts each row's participants, or None if a row is one. In doubt, it asks.
 
-    `read` holds the arm and outcome columns of `source`; `arms` are their codes, from 0.
+    `unread` names the columns beside the arm and the outcome; `arms` are codes, from 0.
     """
-    others = {name: name_words(name) for name in all_columns(read) if name not in read}
+    others = {name: name_words(name) for name in unread}
     known = (arms >= 0) & ~np.isnan(outcomes)
     is_short = known.sum() <= _MAX_SUMMARY_ROWS * (arms.max() + 1)
     wanted = [name for name, words in others.items() if is_short or _PEOPLE.fullmatch(words)]
@@ -65,7 +66,7 @@ def is_tabulated(arms: np.ndarray, outcomes: np.ndarray) -> bool:
 
 def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | None:
     try:
-        values = read_numbers(frame, column)[0][rows]
+        values = require_numbers(frame, column)[rows]
     except InputError:  # A column that was not asked for must not stop the analysis.
         return None
     is_whole = (values >= 0).all() and (values == np.rint(values)).all()

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..errors import InputError, require_known
 from ..features import LabelIndex, Labels
-from ..features.identifiers import name_words
-from ..reading import ReadOptions, Source, quote_cell, read_table, require_columns, require_numbers
+from ..reading import ReadOptions, Source, quote_cell, read_sheet, require_columns, require_numbers
+from ..reading.names import name_words
 from .aggregates import find_participants, is_tabulated
 
 MAX_ARMS = 50
@@ -52,17 +52,20 @@ def read_experiment(
         raise InputError("A row is one participant (--per-row) or many (--out-of). Leave one out.")
     wanted = [arm, outcome, *([out_of] if out_of else [])]
     text = [arm, *([outcome] if success is not None else [])]
-    frame = read_table(source, options, text=text, only=wanted)
+    sheet = read_sheet(source, options, text=text, only=wanted)
+    frame = sheet.frame
     arm, outcome, *trials = columns = require_columns(frame, wanted)
     if len(set(columns)) < len(columns):
         raise InputError(
             f"The arm, outcome and counts need a column each, not {', '.join(map(repr, columns))}."
         )
-    labels, notes = Labels.of(frame.loc[:, arm]), list(frame.attrs.get("notes", ()))
+    labels, notes = Labels.of(frame.loc[:, arm]), sheet.notes
     notes += labels.notes
     _require_arms(arm, labels.spellings)
     values = _numbers(frame, outcome) if success is None else _matches(frame, outcome, str(success))
-    if not (trials or per_row) and (found := find_participants(source, options, frame, labels.codes, values)):
+    if not (trials or per_row) and (
+        found := find_participants(source, options, sheet.unread, labels.codes, values)
+    ):
         read = read_experiment(
             source, arm=arm, outcome=outcome, success=success, out_of=found, blank=blank, options=options
         )

@@ -12,9 +12,10 @@ from ..features import LabelIndex, Labels
 from ..reading import (
     ReadOptions,
     Source,
+    TableFormat,
     locate,
     quote_cell,
-    read_table,
+    read_sheet,
     require_columns,
     require_numbers,
 )
@@ -36,6 +37,7 @@ class Records:
     slots: Labels
     """One label, for all rows, where the log has no positions."""
     groups: np.ndarray | None
+    format: TableFormat
     notes: list[str]
 
     def __len__(self) -> int:
@@ -59,7 +61,8 @@ def read_records(
     wanted = [*columns.parts.values(), *(columns.context or ()), *(columns.drop or ())]
     labels = [name for part, name in columns.parts.items() if part in ("action", "position", "group")]
     only = None if with_context and columns.context is None else wanted
-    frame = read_table(source, options, text=labels, only=only)
+    sheet = read_sheet(source, options, text=labels, only=only)
+    frame = sheet.frame
     columns = _as_spelt(columns, frame, wanted)
 
     actions = read_labels(frame, columns.action, "action")
@@ -83,8 +86,8 @@ def read_records(
         )
         refuse_rows(frame, columns.propensity, ~is_valid, remedy)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
-    notes = [*frame.attrs.get("notes", ()), *actions.notes]
-    return Records(frame, columns, actions, rewards, propensities, slots, groups, notes)
+    notes = [*sheet.notes, *actions.notes]
+    return Records(frame, columns, actions, rewards, propensities, slots, groups, sheet.format, notes)
 
 
 def as_source(log: Source | Sequence[Mapping[str, Any]]) -> Source:
@@ -115,7 +118,7 @@ def refuse_rows(frame: pd.DataFrame, column: str, is_bad: np.ndarray, remedy: st
         return
     row = int(is_bad.argmax())
     if pd.isna(frame[column].iloc[row]):
-        cause = f"Column {column!r} is empty on {locate(frame, int(frame.index[row]))}"
+        cause = f"Column {column!r} is empty on {locate(frame.index.name, frame.index[row])}"
     else:
         cause = quote_cell(frame, column, row)
     others = f", the first of {count:,} such rows" if count > 1 else ""

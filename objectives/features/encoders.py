@@ -1,19 +1,48 @@
-"""How one column becomes features. An encoder's fields are its stored state, so they only ever grow."""
+"""How one column's values become features. An encoder's fields are its stored state, so they only grow.
 
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+One row and a million take the same path, so an encoder makes no pandas call.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 
-from ..reading import read_dates, read_numbers, refuse_strays, require_numbers
-from ..reading.words import GAPS_OR_LABELS, TRUTHS
-from .labels import LabelIndex, Labels, label_key
+from ..formatting import counted
+from ..reading import Words
+from ..reading.words import GAPS, GAPS_OR_LABELS, TRUTHS
+from .labels import LabelIndex, label_key
 from .text import hashes, trigrams, words
 
 RARE = "(other)"
-_LARGEST = 1e30  # Leaves float32 room for sums over the rows.
+FIRST_GAP = "a gap where tuning had none, taken as the column's usual value"
 _SHOWN = 3
+
+
+class Remarks:
+    """Counts the odd cells of each column, over any number of batches."""
+
+    def __init__(self) -> None:
+        self._rows = Counter[tuple[str, str]]()
+        self._examples = defaultdict[tuple[str, str], list[str]](list)
+
+    def add(self, column: str, what: str, rows: int, examples: Sequence[str] = ()) -> None:
+        self._rows[column, what] += int(rows)
+        known = self._examples[column, what]
+        known[:] = list(dict.fromkeys([*known, *examples[: _SHOWN + 1]]))[: _SHOWN + 1]
+
+    def notes(self) -> list[str]:
+        notes = []
+        for (column, what), rows in (+self._rows).items():
+            examples = self._examples[column, what]
+            shown = ", ".join(
+                [*(repr(each[:40]) for each in examples[:_SHOWN]), *["..."] * (len(examples) > _SHOWN)]
+            )
+            notes.append(f"{column}: {counted(rows, 'row')} with {what}{shown and f' ({shown})'}.")
+        return notes
 
 
 @dataclass(frozen=True)
@@ -29,6 +58,8 @@ class Feature:
     """What was subtracted so that float32 keeps the differences; add it to show the user's own value."""
     hashed: Literal["words", "letters"] | None = None
     """It is one place in a text's run of hashes, and no quantity."""
+    fill: float | None = None
+    """What stands in for a gap, where tuning had none. A tree would send it to one end of the range."""
 
 
 @dataclass(frozen=True)
@@ -36,45 +67,13 @@ class NumberEncoder:
     kind: ClassVar[str] = "number"
     column: str
     offset: float = 0.0
-    unit: str = ""
-    gap_words: list[str] = field(default_factory=list)
-    """Words that stood among the numbers at tuning, and so are no mistake in new rows."""
-    percent: bool = False
-    magnitude: float = 0.0
-    binary: bool = False
-    """Only 0 and 1 at tuning, so that new rows may say yes and no."""
+    fill: float | None = None
 
     def features(self) -> list[Feature]:
-        return [Feature(self.column, self.column, offset=self.offset)]
+        return [Feature(self.column, self.column, offset=self.offset, fill=self.fill)]
 
-    def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
-        values, strays = read_numbers(frame, self.column, unit=self.unit)
-        if self.binary and strays.any():
-            values = require_numbers(frame, self.column)
-        else:
-            refuse_strays(frame, self.column, strays, wanted="a number", known=self.gap_words)
-        infinite = np.isinf(values)
-        if infinite.any():
-            notes.append(f"{self.column}: {_rows(infinite.sum())} with an infinite value, taken as missing.")
-            values = np.where(infinite, np.nan, values)
-        if self.percent != (self.column in frame.attrs.get("percent", ())):
-            values = self._rescaled(values, notes)
-        return [np.clip(values - self.offset, -_LARGEST, _LARGEST)]
-
-    def _rescaled(self, values: np.ndarray, notes: list[str]) -> np.ndarray:
-        """Without its sign 12% is either 12 or 0.12: the one nearer to the values seen at tuning."""
-        factor, size = 0.01 if self.percent else 100.0, magnitude(values)
-        if not size or not self.magnitude:
-            return values
-        if abs(np.log(size * factor / self.magnitude)) >= abs(np.log(size / self.magnitude)):
-            return values
-        notes.append(f"{self.column}: 12% and 12 are taken to be the same, to match the values at tuning.")
-        return values * factor
-
-
-def magnitude(values: np.ndarray) -> float:
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.median(sizes)) if len(sizes) else 0.0
+    def encode(self, values: np.ndarray, remarks: Remarks) -> list[Any]:
+        return [values]
 
 
 @dataclass(frozen=True)
@@ -84,40 +83,53 @@ class CategoryEncoder:
     levels: list[str]
     pools_rare: bool = False
     """Whether one more code stands for every label that is not among the levels."""
+    fill: int | None = None
 
     def features(self) -> list[Feature]:
         return [Feature(self.column, self.column, self.levels + [RARE] * self.pools_rare)]
 
-    def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
-        known = dict.fromkeys(GAPS_OR_LABELS, np.nan)
-        truths = {TRUTHS.get(label_key(level)): float(code) for code, level in enumerate(self.levels)}
-        if None not in truths and len(truths) == len(self.levels):
-            known |= {word: truths[truth] for word, truth in TRUTHS.items() if truth in truths}
+    def encode(self, values: Words, remarks: Remarks) -> list[Any]:
+        codes = [self._index.exact.get(cell) for cell in values.cells]
+        if None in codes:
+            counts = np.ones(len(codes)) if values.codes is None else np.bincount(values.codes)
+            for at in [at for at, code in enumerate(codes) if code is None]:
+                codes[at] = self._other_code(values.cells[at], counts[at], remarks)
+        return [values.by_row(codes)]
 
-        labels = Labels.of(frame.loc[:, self.column])
-        unknown = len(self.levels) if self.pools_rare else np.nan
-        codes = LabelIndex(self.levels).find_all(labels.spellings)
-        unseen = [at for at, key in enumerate(labels.keys) if codes[at] < 0 and key not in known]
-        if unseen:
-            shown = ", ".join(repr(labels.spellings[at][:40]) for at in unseen[:_SHOWN])
-            fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
-            notes.append(
-                f"{self.column}: {_rows(labels.counts()[unseen].sum())} with a category {fate} "
-                f"({shown}{', ...' if len(unseen) > _SHOWN else ''})."
-            )
-        others = [known.get(key, unknown) for key in labels.keys]
-        return [np.append(np.where(codes < 0, others, codes), np.nan)[labels.codes]]
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.levels)
+
+    @cached_property
+    def _truths(self) -> dict[int | None, int]:
+        """Where the levels are yes and no, any words for those will do."""
+        truths = {TRUTHS.get(label_key(level)): code for code, level in enumerate(self.levels[:3])}
+        return {} if None in truths or len(truths) < len(self.levels) else truths
+
+    def _other_code(self, cell: str, rows: int, remarks: Remarks) -> Any:
+        key = label_key(cell)
+        if (code := self._truths.get(TRUTHS.get(key), self._index.find(cell))) >= 0:
+            return code
+        if key in GAPS or key in GAPS_OR_LABELS:
+            remarks.add(self.column, FIRST_GAP, 0 if self.fill is None else rows)
+            return np.nan if self.fill is None else self.fill
+        fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
+        remarks.add(self.column, f"a category {fate}", rows, [cell])
+        return len(self.levels) if self.pools_rare else np.nan
 
 
-DATE_PARTS = {
-    "elapsed days": lambda when, origin: (when - pd.Timestamp(origin)) / pd.Timedelta(days=1),
-    "year": lambda when, _: when.year,
-    "month": lambda when, _: when.month,
-    "day": lambda when, _: when.day,
-    "weekday": lambda when, _: when.day_of_week,
-    "day of year": lambda when, _: when.day_of_year,
-    "hour": lambda when, _: when.hour,
-}
+def date_parts(when: np.ndarray, origin: str) -> dict[str, np.ndarray]:
+    years, months, days = (when.astype(f"datetime64[{unit}]") for unit in "YMD")
+    day = np.timedelta64(1, "D")
+    return {
+        "elapsed days": (when - np.datetime64(origin)) / day,
+        "year": (years - np.datetime64("0000")) / np.timedelta64(1, "Y"),
+        "month": (months - years) / np.timedelta64(1, "M") + 1,
+        "day": (days - months) / day + 1,
+        "weekday": (days - np.datetime64("1970-01-05")) / day % 7,
+        "day of year": (days - years) / day + 1,
+        "hour": np.floor((when - days) / np.timedelta64(1, "h")),
+    }
 
 
 @dataclass(frozen=True)
@@ -126,16 +138,17 @@ class DateEncoder:
     column: str
     origin: str
     parts: list[str]
-    gap_words: list[str] = field(default_factory=list)
+    fill: str | None = None
 
     def features(self) -> list[Feature]:
         return [Feature(f"{self.column} ({part})", self.column) for part in self.parts]
 
-    def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
-        values, strays = read_dates(frame, self.column)
-        refuse_strays(frame, self.column, strays, wanted="a date", known=self.gap_words)
-        when = pd.DatetimeIndex(values)
-        return [np.asarray(DATE_PARTS[part](when, self.origin), np.float64) for part in self.parts]
+    def encode(self, values: np.ndarray, remarks: Remarks) -> list[Any]:
+        if self.fill and (gaps := np.isnat(values)).any():
+            remarks.add(self.column, FIRST_GAP, gaps.sum())
+            values = np.where(gaps, np.datetime64(self.fill), values)
+        parts = date_parts(values, self.origin)
+        return [parts[name] for name in self.parts]
 
 
 @dataclass(frozen=True)
@@ -151,14 +164,14 @@ class TextEncoder:
         places = [("words", at) for at in range(self.words)] + [("letters", at) for at in range(self.letters)]
         return [Feature(f"{self.column} ({kind} {at})", self.column, hashed=kind) for kind, at in places]
 
-    def encode(self, frame: pd.DataFrame, notes: list[str]) -> list[np.ndarray]:
-        codes, cells = pd.factorize(frame[self.column])
-        table = np.full((len(cells) + 1, self.words + self.letters), np.nan, np.float32)
-        for row, cell in zip(table, cells.tolist(), strict=False):
-            self.fill(row, str(cell))
-        return list(table[codes].T)
+    def encode(self, values: Words, remarks: Remarks) -> list[Any]:
+        table = np.full((len(values.cells), self.words + self.letters), np.nan, np.float32)
+        for row, cell in zip(table, values.cells, strict=True):
+            if len(cell) > 10 or not (cell == "NA" or cell.lower() in GAPS):
+                self._write(row, cell)
+        return list(values.by_row(table).T)
 
-    def fill(self, row: np.ndarray, cell: str) -> None:
+    def _write(self, row: np.ndarray, cell: str) -> None:
         tokens = words(cell)[: self.words]
         row[: len(tokens)] = hashes(tokens)
         if self.letters:
@@ -170,7 +183,3 @@ Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
 ENCODERS: dict[str, type[Encoder]] = {
     each.kind: each for each in (NumberEncoder, CategoryEncoder, DateEncoder, TextEncoder)
 }
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -6,8 +6,10 @@ import json
 import numpy as np
 import pandas as pd
 
-from ..reading import read_dates, read_numbers
-from ..reading.words import GAPS, GAPS_OR_LABELS, name_key
+from ..reading import Text, read_values
+from ..reading.names import name_key
+from ..reading.words import GAPS, GAPS_OR_LABELS
+from .former import former_format
 from .labels import Labels
 
 
@@ -28,10 +30,10 @@ def _is_saved_index(frame: pd.DataFrame, name: str) -> bool:
 def _column_digest(frame: pd.DataFrame, name: str) -> str:
     kind = frame[name].dtype.kind
     if kind == "M":
-        return _digest(b"dates", read_dates(frame, name)[0].astype("datetime64[ms]").astype("<i8").tobytes())
-    if kind in "iuf":
+        return _digest(b"dates", read_values(frame, name).astype("datetime64[ms]").astype("<i8").tobytes())
+    if kind in "iuf" or former_format(frame, name, Text()) != Text():
         # Parsers and spreadsheets disagree on a number's last digits. Seven and the whole part are hashed.
-        values = read_numbers(frame, name)[0]
+        values = read_values(frame, name)
         gaps = np.isnan(values)
         values = np.where(gaps, 0.0, values) + 0.0  # One bit pattern for NaN, and one for zero.
         with np.errstate(over="ignore"):

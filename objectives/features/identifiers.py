@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from ..reading.names import name_words
+
 _MIN_ROWS = 10
 _THINGS = "user|customer|client|account|order|patient|passenger|record|row|item|product|transaction|invoice|"
 _THINGS += "employee|member|session|sample|case|ticket|loan|listing|subject|student|serial|phone|policy"
@@ -35,7 +37,3 @@ def is_counter(name: str, values: np.ndarray) -> bool:
 def is_free_text(distinct: int, rows: int) -> bool:
     """So many labels that most occur once: names, codes and comments."""
     return distinct == rows >= _MIN_ROWS or distinct > max(rows / 2, 3 * _MIN_ROWS)
-
-
-def name_words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..reading import distinct_text
-from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, without
+from ..reading.cells import as_text, distinct
+from ..reading.frames import cells_of
+from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, tidy, without
 
 _COMMON_SHARE = 0.02
 _FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
@@ -35,20 +37,28 @@ def _label_keys(cells: pa.Array) -> pa.Array:
     return pc.replace_with_mask(pc.ascii_lower(cells), is_odd, keys)
 
 
+def _loose_key(label: str) -> str:
+    """pandas writes the interval (40, 65] as (40.0, 65.0] once its column has a gap."""
+    return label_key(re.sub(r"\.0(?=[,\])])", "", label) if label.startswith(("(", "[")) else label)
+
+
 class LabelIndex:
     """Finds a label among known ones: by its exact spelling, or else as the only one that is spelt alike."""
 
     def __init__(self, known: Sequence[object]) -> None:
-        self._exact = {str(label): code for code, label in enumerate(known)}
-        self._alike: dict[str, int] = {}
-        for spelling, code in self._exact.items():
-            key = label_key(spelling)
-            self._alike[key] = -1 if key in self._alike else code
+        self.exact = {str(label): code for code, label in enumerate(known)}
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        alike: dict[str, int] = {}
+        for key, code in zip(map(_loose_key, self.exact), self.exact.values(), strict=True):
+            alike[key] = -1 if key in alike else code
+        return alike
 
     def find(self, label: object) -> int:
         """Its place among the known labels, or -1."""
-        code = self._exact.get(str(label))
-        return self._alike.get(label_key(str(label)), -1) if code is None else code
+        code = self.exact.get(str(label))
+        return self._alike.get(_loose_key(str(label)), -1) if code is None else code
 
     def find_all(self, labels: Iterable[object]) -> np.ndarray:
         return np.array([self.find(label) for label in labels], np.int64)
@@ -72,8 +82,8 @@ class Labels:
 
         `merge_alike` joins those too, as fingerprints do.
         """
-        cells, rows = distinct_text(column)
-        merged = cells.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
+        cells, rows = distinct(as_text(cells_of(column)))
+        merged = tidy(cells).dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
         cells, rows = merged.dictionary, merged.indices.to_numpy()[rows]
         counts, keys = np.bincount(rows, minlength=len(cells)), without(_label_keys(cells), gaps)
         order = pc.sort_indices(
@@ -100,19 +110,19 @@ class Labels:
         return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), codes[rows], notes)
 
     @classmethod
-    def of_feature(cls, column: pd.Series) -> "Labels":
+    def of_feature(cls, column: pd.Series, *, merge_alike: bool = False) -> "Labels":
         """To a model a gap is a category, so `None` is one with the gaps unless both are common.
 
         That makes a file equal to `pd.read_csv` of it, which turns `None` and `NA` into gaps.
         """
-        labels = cls.of(column)
+        labels = cls.of(column, merge_alike=merge_alike)
         worded = [
             count for key, count in zip(labels.keys, labels.counts(), strict=True) if key in GAPS_OR_LABELS
         ]
         kinds = np.array([*worded, np.sum(labels.codes < 0)])
         if not worded or np.sum(kinds >= _COMMON_SHARE * len(column)) > 1:
             return labels
-        return cls.of(column, gaps=GAPS | GAPS_OR_LABELS)
+        return cls.of(column, gaps=GAPS | GAPS_OR_LABELS, merge_alike=merge_alike)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]

@@ -1,8 +1,8 @@
 """What a model expects of a table, and the table as a matrix."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
@@ -11,13 +11,27 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading import ReadOptions, Source, all_columns, find_columns, read_table
-from ..reading.layout import unique_names
-from ..reading.words import listed
-from .encoders import ENCODERS, CategoryEncoder, DateEncoder, Encoder, Feature, TextEncoder
+from ..formatting import listed
+from ..reading import Batch, ReadOptions, Source, TableFormat, Text, read_batches, read_values
+from ..reading.names import unique_names
+from .drift import Spread, spread_of
+from .encoders import (
+    ENCODERS,
+    FIRST_GAP,
+    CategoryEncoder,
+    DateEncoder,
+    Encoder,
+    Feature,
+    NumberEncoder,
+    Remarks,
+    TextEncoder,
+)
+from .former import former_format, upgraded_schema
 from .inference import Declared, LeftOut, infer_encoder
 
-_HABITS = ("separator", "decimal", "day_first")
+_LARGEST = 1e30  # Leaves float32 room for sums over the rows.
+_CELLS_AT_ONCE = 2**21
+_ROWS_FOR_SPREADS = 5000
 
 
 @dataclass(frozen=True)
@@ -31,19 +45,29 @@ class Encoded:
 class Schema:
     encoders: list[Encoder]
     notes: list[str]
-    usual: ReadOptions
-    """How the tuning data wrote decimals and dates, which a few new rows may be unable to show."""
+    format: TableFormat
+    """How each column is read. A column that it lacks is text."""
+    spreads: Mapping[str, Spread] = field(default_factory=dict)
 
     @classmethod
-    def infer(cls, frame: pd.DataFrame, declared: Declared | None = None) -> Self:
-        """From the feature columns of a frame that `read_table` gave."""
+    def infer(
+        cls, frame: pd.DataFrame, written: TableFormat, declared: Declared | None = None, *, rules: int = 2
+    ) -> Self:
+        """From the feature columns of a sheet's frame, and its format. `rules` is 1 in a study of 0.1.0."""
         encoders, remarks, left_out = [], [], defaultdict[LeftOut, list[str]](list)
-        for column in frame:
-            outcome = infer_encoder(frame, column, said := [], declared)
+        formats = {name: written.columns[name] for name in frame}
+        for name in formats:
+            if declared and (name in declared.text or name in declared.categories):
+                formats[name] = formats[name] if isinstance(formats[name], Text) else Text()
+            elif rules == 1:
+                formats[name] = former_format(frame, name, formats[name])
+            outcome = infer_encoder(frame, name, formats[name], said := [], declared, merge_alike=rules == 1)
             if isinstance(outcome, LeftOut):
-                left_out[outcome].append(column)
+                left_out[outcome].append(name)
             else:
-                encoders.append(outcome)
+                encoders.append(
+                    replace(outcome, fill=None) if rules == 1 and outcome.kind != "text" else outcome
+                )
                 remarks += said
         notes = [f"Left out as {reason}: {listed(columns)}." for reason, columns in left_out.items()]
         if not encoders:
@@ -52,8 +76,17 @@ class Schema:
             notes.append(f"Dates became elapsed time and calendar features: {listed(dated)}.")
         if texts := [encoder.column for encoder in encoders if isinstance(encoder, TextEncoder)]:
             notes.append(f"Read as free text: {listed(texts)}.")
-        usual = ReadOptions(**{name: frame.attrs.get(name) for name in _HABITS})
-        return cls(encoders, notes + remarks, usual)
+        written = replace(written, columns=formats)
+        watched = cls(
+            [each for each in encoders if isinstance(each, NumberEncoder | CategoryEncoder)], [], written
+        )
+        sample = watched.encode(frame.iloc[:: len(frame) // _ROWS_FOR_SPREADS + 1]).matrix
+        return cls(
+            encoders,
+            notes + remarks,
+            written,
+            dict(zip(watched.columns, map(spread_of, sample.T), strict=True)),
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -82,51 +115,98 @@ class Schema:
             *([each.column for each in self.encoders if isinstance(each, kind)] for kind in kinds)
         )
 
+    def batches(
+        self,
+        source: Source,
+        options: ReadOptions | None = None,
+        *,
+        keep: Sequence[Any] = (),
+        more: Sequence[str] = (),
+    ) -> Iterator[Batch]:
+        """New rows for `encode_batch`, a bounded number at a time. `more` names columns to read as well."""
+        rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), 1000)
+        return read_batches(
+            source, self._format, (*self._columns, *more), options=options, keep=keep, rows=rows
+        )
+
     def read(
-        self, source: Source, options: ReadOptions | None = None, *, keep: Collection[str] = ()
+        self,
+        source: Source,
+        options: ReadOptions | None = None,
+        *,
+        keep: Sequence[str] = (),
+        more: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """New rows, ready for `encode`: the columns it needs, and those in `keep` as they are spelt."""
-        wanted = list(dict.fromkeys([*keep, *self.columns]))
-        text = [*keep, *self.declared.text, *self.declared.categories]
-        rows = _selected(read_table(source, options, text=text, only=wanted, usual=self.usual), wanted)
-        if isinstance(source, pd.DataFrame) and source.columns.is_unique:
-            return rows.assign(**{name: source[name].array for name in keep if name in source})
-        return rows
+        """All of the new rows as a frame for `encode`, with the columns in `keep` as they are spelt."""
+        parts = []
+        for batch in self.batches(source, options, keep=keep, more=more):
+            frame, kept = batch.frame([name for name in batch.places if name not in batch.keep]), batch.kept()
+            parts.append(
+                frame.assign(**dict(zip(batch.keep, (each.array for _, each in kept.items()), strict=True)))
+            )
+        return pd.concat(parts)
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
-        """`frame` comes from `read` or `read_table`."""
-        frame = _selected(frame, self.columns)
+        """`frame` comes from `read` or from the sheet that was tuned on."""
+        formats, remarks = self._format.columns, Remarks()
+        matrix = self._matrix(lambda name: read_values(frame, name, formats[name]), len(frame), remarks)
+        return Encoded(matrix, remarks.notes())
+
+    def encode_batch(self, batch: Batch, remarks: Remarks) -> np.ndarray:
+        return self._matrix(batch.values, len(batch), remarks)
+
+    def _matrix(self, values_of: Callable[[str], Any], rows: int, remarks: Remarks) -> np.ndarray:
+        """As many features at a time as fit in a little memory: all of them for one row."""
         # Filling one feature at a time would stride through all of a row-major matrix each time.
-        by_feature = np.empty((len(self.features), len(frame)), np.float32)
-        notes: list[str] = []
-        for at, values in enumerate(
-            each for encoder in self.encoders for each in encoder.encode(frame, notes)
-        ):
-            by_feature[at] = values
-        return Encoded(np.ascontiguousarray(by_feature.T), notes)
+        by_feature, done, waiting = np.empty((len(self.features), rows), np.float32), 0, []
+        for encoder in self.encoders:
+            waiting += encoder.encode(values_of(encoder.column), remarks)
+            if len(waiting) * rows >= _CELLS_AT_ONCE / 16 or encoder is self.encoders[-1]:
+                places, done = slice(done, done + len(waiting)), done + len(waiting)
+                by_feature[places], waiting = (
+                    self._bounded(np.array(waiting, np.float64), places, remarks),
+                    [],
+                )
+        return np.ascontiguousarray(by_feature.T)
+
+    def _bounded(self, block: np.ndarray, places: slice, remarks: Remarks) -> np.ndarray:
+        """Without infinities, first gaps and offsets."""
+        offsets, fills = self._adjustments[:, places, None]
+        if not (is_finite := np.isfinite(block)).all():
+            is_first_gap = np.isnan(block) & ~np.isnan(fills)
+            for what, flags in (
+                ("an infinite value, taken as missing", np.isinf(block)),
+                (FIRST_GAP, is_first_gap),
+            ):
+                for at in np.flatnonzero(flags.any(axis=1)):
+                    remarks.add(self.features[places.start + at].column, what, flags[at].sum())
+            np.copyto(block, fills, where=~is_finite)
+        block -= offsets
+        return np.minimum(np.maximum(block, -_LARGEST, out=block), _LARGEST, out=block)
+
+    @cached_property
+    def _adjustments(self) -> np.ndarray:
+        return np.array([(each.offset, each.fill) for each in self.features], np.float64).T
+
+    @cached_property
+    def _columns(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @cached_property
+    def _format(self) -> TableFormat:
+        return replace(self.format, columns=dict.fromkeys(self.columns, Text()) | dict(self.format.columns))
 
     def to_state(self) -> dict[str, Any]:
+        encoders = [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders]
         return {
-            "encoders": [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders],
+            "encoders": encoders,
             "notes": list(self.notes),
-            **{name: getattr(self.usual, name) for name in _HABITS},
+            "format": self.format.to_state(),
+            "spreads": self.spreads,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        state = state if "format" in state else upgraded_schema(state)
         encoders = [ENCODERS[fields.pop("kind")](**fields) for fields in map(dict, state["encoders"])]
-        usual = ReadOptions(**{name: state.get(name) for name in _HABITS})
-        return cls(encoders, list(state["notes"]), usual)
-
-
-def _selected(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
-    found = find_columns(frame.columns, wanted)
-    if missing := [repr(name) for name in wanted if name not in found]:
-        present = listed(all_columns(frame))
-        raise InputError(
-            f"The new rows lack the column{'s' * (len(missing) > 1)} {listed(missing)}. "
-            f"They have: {present}. Add or rename what is missing; cells may be empty."
-        )
-    selected = frame.loc[:, list(found.values())].set_axis(list(found), axis="columns")
-    selected.attrs["percent"] = [name for name in found if found[name] in frame.attrs.get("percent", ())]
-    return selected
+        return cls(encoders, list(state["notes"]), TableFormat.from_state(state["format"]), state["spreads"])

@@ -1,175 +1,166 @@
-"""One column as numbers, dates or text, whatever form it came in."""
+"""A column's cells as they came, and the interface of the formats that give them a meaning."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import InputError
-from . import dates, numbers
-from .places import quote_cell
-from .words import GAPS_AMONG_NUMBERS, TRUTHS, every, matches, pc, some, tidy, without
+from ..read_options import ReadOptions
+from .words import GAPS_AMONG_NUMBERS, pc, tidy, tidy_cell
 
-CLOCK = "hours since midnight"
-"""The unit of a column of times of day."""
-_GLANCE = 200
+Cells = Any
+"""An Arrow `ChunkedArray`, or a list of Python values where they are few or of mixed types."""
+TEXT = pa.large_string()
+LARGEST_EXACT = 2**53
 
 
 def spell(value: Any) -> str | None:
     """A value as a CSV file would hold it."""
     if isinstance(value, str):
         return value
-    if pd.api.types.is_scalar(value) and pd.isna(value):
+    if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return None
-    if isinstance(value, float | np.floating) and abs(value) <= numbers.LARGEST_EXACT and value % 1 == 0:
+    if isinstance(value, float | np.floating) and abs(value) <= LARGEST_EXACT and value % 1 == 0:
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def distinct_text(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
-    """The column's distinct cells as tidy text, and which of them each row holds."""
-    if column.dtype == object:  # Its values may be unhashable, and True would equal 1.
-        column = pd.Series([spell(value) for value in column], dtype="str")
-    codes, values = column.factorize(use_na_sentinel=False)
-    cells = values if isinstance(values.dtype, pd.StringDtype) else [spell(value) for value in values]
-    cells = pa.array(cells, pa.large_string())
-    return tidy(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells), codes
+def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells in the order of their first rows, and which of them each row holds."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
-@dataclass
-class TextColumn:
-    """A column of text that may spell numbers or dates. Each distinct cell is worked on once."""
+def as_text(cells: Cells) -> pa.ChunkedArray:
+    if isinstance(cells, list):
+        return pa.chunked_array([list(map(spell, cells))], TEXT)
+    if cells.type == TEXT or pa.types.is_null(cells.type):
+        return cells.cast(TEXT)
+    values, codes = distinct(cells)
+    return as_text(values.to_pylist()).take(codes)
 
-    frame: pd.DataFrame
-    name: str
-    cells: pa.Array
-    codes: np.ndarray
+
+def as_arrow(cells: Cells) -> pa.ChunkedArray:
+    """A list becomes numbers if that is all that it holds, and otherwise text."""
+    if not isinstance(cells, list):
+        return cells
+    if all(each is None or (type(each) in (int, float) and not abs(each) > LARGEST_EXACT) for each in cells):
+        return pa.chunked_array([cells], pa.float64())
+    return as_text(cells)
+
+
+class Words(NamedTuple):
+    """A column of text, in which each distinct cell is worked on once."""
+
+    cells: list[str]
+    """Tidy, and empty for a gap."""
+    codes: np.ndarray | None
+    """Which of the cells each row holds; None if they are the rows themselves."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: str) -> "TextColumn":
-        return cls(frame, name, *distinct_text(frame.loc[:, name]))
+    def of(cls, cells: Cells) -> Self:
+        if isinstance(cells, list):
+            return cls([tidy_cell(spell(cell) or "") for cell in cells], None)
+        values, codes = distinct(as_text(cells))
+        return cls(tidy(values).fill_null("").to_pylist(), codes)
 
-    @cached_property
-    def filled(self) -> pa.Array:
-        return without(self.cells, GAPS_AMONG_NUMBERS)
-
-    @cached_property
-    def bare(self) -> pa.Array:
-        return numbers.undressed(self.filled)
-
-    @cached_property
-    def is_plain(self) -> bool:
-        return every(matches(self.filled, numbers.PLAIN))
-
-    @cached_property
-    def is_numbers(self) -> bool:
-        glance = self.filled.drop_null()[:_GLANCE]
-        if not len(glance):
-            return False
-        return self.is_plain or (
-            every(numbers.number_like(numbers.undressed(glance))) and every(numbers.number_like(self.bare))
-        )
-
-    @cached_property
-    def is_dates(self) -> bool:
-        return self.filled.null_count < len(self.filled) and every(dates.date_like(self.filled))
-
-    @cached_property
-    def decimal(self) -> str | None:
-        return numbers.shown_decimal(self.bare)
-
-    @cached_property
-    def day_first(self) -> bool | None:
-        return dates.shown_day_first(self.filled)
-
-    def number_rows(self) -> np.ndarray:
-        return numbers.number_like(self.bare).fill_null(False).to_numpy(zero_copy_only=False)[self.codes]
-
-    def date_rows(self) -> np.ndarray:
-        return dates.date_like(self.filled).fill_null(False).to_numpy(zero_copy_only=False)[self.codes]
-
-    def numbers(self) -> np.ndarray:
-        """NaN for gaps and for words. Its own cells settle the decimal mark, or else the file does."""
-        decimal = self.decimal or self.frame.attrs.get("decimal")
-        if decimal is None:
-            separator = self.frame.attrs.get("separator", ",")
-            doubtful = matches(self.bare, numbers.EITHER_MARK)
-            if separator != ";":
-                doubtful = pc.and_(doubtful, pc.match_substring(self.bare, ","))
-            if separator != "," and some(doubtful):
-                raise InputError(
-                    f"{self._quote_first(doubtful.fill_null(False))}, where the mark may set off decimals "
-                    "or thousands. Name the decimal mark: --decimal . or --decimal ,"
-                )
-        return numbers.parse_numbers(self.bare, decimal or ".")[self.codes]
-
-    def dates(self) -> np.ndarray:
-        """NaT for gaps and for words. Its own cells settle the order, or else the file does."""
-        day_first = self.frame.attrs.get("day_first") if self.day_first is None else self.day_first
-        if day_first is None and not dates.dotted(self.filled):
-            doubtful = dates.either_order(self.filled)
-            if doubtful.any():
-                raise InputError(
-                    f"{self._quote_first(doubtful)}, and no date shows whether the day or the month "
-                    "comes first. Pass --day-first or --month-first."
-                )
-        return dates.parse_dates(self.filled, day_first=day_first is not False)[self.codes]
-
-    def strays(self, values: np.ndarray) -> np.ndarray:
-        """Which rows hold something that did not become one of the `values`."""
-        return pd.isna(values) & self.filled.is_valid().to_numpy(zero_copy_only=False)[self.codes]
-
-    def _quote_first(self, flags: Any) -> str:
-        return quote_cell(self.frame, self.name, int(np.asarray(flags)[self.codes].argmax()))
+    def by_row(self, by_cell: Any) -> Any:
+        return by_cell if self.codes is None else np.asarray(by_cell)[self.codes]
 
 
-def read_numbers(frame: pd.DataFrame, column: str, *, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """The column as float64, and which rows hold a word instead. `unit` may follow each number."""
-    if frame[column].dtype.kind in "biuf":
-        return frame[column].to_numpy(np.float64, na_value=np.nan), np.zeros(len(frame), bool)
-    text = TextColumn.of(frame, column)
-    if unit == CLOCK:
-        values = dates.parse_hours(text.filled)[text.codes]
-    else:
-        if unit:
-            text.cells = tidy(pc.replace_substring(text.cells, unit, ""))
-        values = text.numbers().astype(np.float64)
-    return values, text.strays(values)
+class CellError(Exception):
+    """A cell that does not fit its column. The message ends a sentence that quotes the cell."""
+
+    row = 0
 
 
-def read_dates(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """The column as datetime64[us], and which rows hold something else."""
-    if frame[column].dtype.kind == "M":
-        instants = pd.to_datetime(frame[column], utc=True).dt.tz_localize(None).dt.as_unit("us")
-        return instants.to_numpy(), np.zeros(len(frame), bool)
-    text = TextColumn.of(frame, column)
-    values = dates.from_numbers(text.numbers()) if text.is_numbers else text.dates()
-    return values, text.strays(values)
+class StrayError(CellError):
+    """The cell is of another kind altogether, such as a word among numbers."""
 
 
-def require_numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
-    """The column as float64, with NaN for gaps and 1 and 0 for yes and no. Any other word is an error."""
-    values, strays = read_numbers(frame, column)
-    if strays.any():
-        truths = frame[column].astype("str").str.lower().map(TRUTHS).to_numpy(np.float64, na_value=np.nan)
-        if np.isin(values[~np.isnan(values)], (0, 1)).all():
-            values = np.where(strays, truths, values)
-        refuse_strays(frame, column, strays & np.isnan(values), wanted="a number")
-    return values
+@dataclass(frozen=True, kw_only=True)
+class ColumnFormat(ABC):
+    """How a column is written. It is stored with a model, so its fields only ever grow.
+
+    `parse` sees one cell and nothing else, so no row's reading can depend on the rows beside it.
+    """
+
+    kind: ClassVar[str]
+    dtype: ClassVar[str] = "float64"
+    gap_words: list[str] = field(default_factory=list)
+    """Words that stood among the values at tuning, and so are gaps in new rows too."""
+    as_written: bool = False
+    """A frame holds the column's cells rather than their values, which would lose words or units."""
+
+    @abstractmethod
+    def parse(self, text: str) -> Any:
+        """The value of a tidy cell that is no gap. Raises `CellError`."""
+
+    def value(self, cell: Any) -> Any:
+        """The value of any cell, or None for a gap."""
+        text = tidy_cell(spell(cell) or "")
+        return None if text.lower() in GAPS_AMONG_NUMBERS or text in self.gap_words else self.parse(text)
+
+    def cast(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        """All values at once, where Arrow's own conversion gives what `value` would."""
+        return None
+
+    def settled(self, habits: ReadOptions) -> Self:
+        """With the habits of the tuning file for what the column itself did not show."""
+        return self
+
+    def for_new_file(self, options: ReadOptions, tuned_separator: str | None) -> Self:
+        """As it applies to new rows that come with these options."""
+        return self
+
+    def read(self, cells: Cells, errors: list[CellError] | None = None) -> Any:
+        """The column's values. The first cell that does not fit is raised, unless `errors` collects them."""
+        codes = None
+        if not isinstance(cells, list):
+            if (values := self.cast(cells)) is not None:
+                return values
+            cells, codes = distinct(cells)
+            cells = cells.to_pylist()
+        values, rows = [], None
+        for cell in cells:
+            try:
+                values.append(self.value(cell))
+            except CellError as error:
+                if codes is not None and rows is None:
+                    rows = np.unique(codes, return_index=True)[1]
+                error.row = len(values) if rows is None else int(rows[len(values)])
+                if errors is None:
+                    raise
+                errors.append(error.with_traceback(None))
+                values.append(None)
+        values = np.array(values, self.dtype)
+        return values if codes is None else values[codes]
+
+    def remarks(self) -> list[str]:
+        """What a user should know of this reading, each as the start of a list of columns."""
+        return []
+
+    def stray(self, remedy: str = "Correct the cell or leave it empty") -> StrayError:
+        return StrayError(f"where a {self.kind} belongs. {remedy}.")
 
 
-def refuse_strays(
-    frame: pd.DataFrame, column: str, strays: np.ndarray, *, wanted: str, known: Collection[str] = ()
-) -> None:
-    """Name the first stray cell that is not among the `known` ones."""
-    if strays.any() and known:
-        strays = strays & ~frame[column].isin(list(known)).to_numpy()
-    if strays.any():
-        raise InputError(
-            f"{quote_cell(frame, column, int(strays.argmax()))}, where {wanted} belongs. "
-            "Correct the cell or leave it empty."
-        )
+@dataclass(frozen=True, kw_only=True)
+class Text(ColumnFormat):
+    kind = "text"
+    is_category: bool = False
+    """It is one by its type in a frame, or because its numbers are codes."""
+    is_boolean: bool = False
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def remarks(self) -> list[str]:
+        return ["Taken as categories"] * self.is_category
+
+    def read(self, cells: Cells, errors: list[CellError] | None = None) -> Words:
+        return Words.of(cells)

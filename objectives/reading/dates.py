@@ -1,112 +1,246 @@
-"""Dates as people write them. Times with an offset become UTC, so that equal instants are equal."""
+"""Dates, times of day and durations, read by dateutil and pandas."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from dateutil import parser
 
-from .words import every, matches, pc
+from ..read_options import ReadOptions
+from .cells import TEXT, CellError, ColumnFormat
 
-_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_YEAR_FIRST = r"([12]\d{3}|0001|9999)[-/.年](\d\d?)[-/.月](\d\d?)日?"
-_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.]([12]\d{3}|\d\d)"
-# Short years only in full-width forms: 1.2.10 is a version.
-_YEAR_LAST_STRICT = r"\d\d?[-/.]\d\d?[-/.][12]\d{3}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
-_NAMED = rf"(?:[A-Za-z]{{3,9}},? )?(?:{_DAY}[ \-/]{_MONTH}|{_MONTH}[ \-]{_DAY}),?[ \-/](?:[12]\d{{3}}|\d\d)"
-_MONTH_ONLY = rf"(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[ \-][12]\d{{3}}"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?"
-_DATE = "|".join([_YEAR_FIRST.replace("(", "(?:"), _YEAR_LAST_STRICT, _NAMED, _MONTH_ONLY])
-_PARTS = rf"^(?P<date>{_DATE})(?:(?:T|,? +)(?P<time>{_TIME}))?$"
-_ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
-_EPOCH = np.datetime64("1970-01-01", "us")
-
-
-def date_like(cells: pa.Array) -> pa.Array:
-    return pc.match_substring_regex(cells, _PARTS)
-
-
-def _leading_pair(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The first two numbers of dates that end in the year; NaN for other cells."""
-    pair = pc.extract_regex(cells, r"^(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]\d\d")
-    first, second = (pc.struct_field(pair, name).cast(pa.float64()) for name in "ab")
-    return first.to_numpy(zero_copy_only=False), second.to_numpy(zero_copy_only=False)
+_EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
+_MICROSECOND = timedelta(microseconds=1)
+_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"CET": 1, "CEST": 2, "JST": 9, "UTC": 0, "GMT": 0, "Z": 0}
+_TIME = (
+    rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?i: ?[ap]\.?m\.?)?(?: ?(?:{'|'.join(_ZONES)}))?(?: ?[+-]\d[\d:]*)?"
+)
+_DAY_AND_TIME = re.compile(rf"(.+?)(?:(?:T|:|,? +(?:at )?)({_TIME})( \d{{4}})?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
+# dateutil finds a date in nearly anything, so this keeps versions, sizes and codes from it.
+_IN_DIGITS = re.compile(
+    r"(?:[12]\d{3}|0001|9999)([-/.])\d\d?\1\d\d?|(?:19|20)\d\d[-/]\d\d|\d\d/(?:19|20)\d\d|"
+    r"\d\d?[-/.]\d\d?[-/.][12]\d{3}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+)
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
+_CJK = str.maketrans("年月", "--", "日")
+_SPAN = re.compile(
+    r"-?(?:\d+(?:\.\d+)? ?(?:weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|ms|[dhms]),? ?)*"
+    r"(?:\+?\d+:\d\d:\d\d(?:\.\d+)?)?|P(?:\d+[WD])*(?:T(?:[\d.]+[HMS])+)?(?<!P)"
+)
 
 
-def either_order(cells: pa.Array) -> np.ndarray:
-    """Which cells give another date when day and month change places."""
-    first, second = _leading_pair(cells)
-    return (first <= 12) & (second <= 12) & (first != second)
+class _Century(parser.parserinfo):
+    """dateutil's own century moves with today's date."""
+
+    def __init__(self, last_year: int) -> None:
+        super().__init__()
+        self.last_year = last_year
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year > 99 else self.last_year - (self.last_year - year) % 100
 
 
-def shown_day_first(cells: pa.Array) -> bool | None:
-    """What the days past the 12th show, if there are any."""
-    first, second = _leading_pair(cells)
-    day_first, month_first = np.sum((first > 12) & (second <= 12)), np.sum((second > 12) & (first <= 12))
-    if day_first or month_first:
-        return bool(day_first >= month_first)
+_century = lru_cache(_Century)
+
+
+@lru_cache(2**16)
+def _day(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | None:
+    """Days and times of day repeat far more than their pairs, so each is parsed on its own, once."""
+    text, info = text.translate(_CJK), _century(last_year)
+    is_named = any(map(info.month, re.findall("[A-Za-z]+", text))) and re.search(r"\d\D+\d|\d{4}", text)
+    if is_named or _IN_DIGITS.fullmatch(text):
+        order = order if _YEAR_LAST.fullmatch(text) else ""
+        with suppress(ValueError, OverflowError):
+            flags = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
+            day = parser.parse(text, info, default=datetime(4, 1, 1), ignoretz=True, **flags)
+            return day if day.year != 4 and day.time() == time() else None
     return None
 
 
-def dotted(cells: pa.Array) -> bool:
-    """Whether all are like 01.02.2024, which is written with the day first wherever it is used."""
-    return every(pc.match_substring_regex(cells, r"^\d\d?\.\d\d?\."))
+@lru_cache(2**17)
+def _time(text: str) -> time:
+    with suppress(ValueError):
+        return time.fromisoformat(text)
+    text = re.sub("(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would turn the sign round, as POSIX does.
+    return parser.parse(text, tzinfos={name: 3600 * hours for name, hours in _ZONES.items()}).timetz()
 
 
-def parse_dates(cells: pa.Array, *, day_first: bool) -> np.ndarray:
-    """datetime64[us], with NaT for what is no date."""
-    if every(matches(cells, _ISO)):
-        return _to_datetime(cells, "ISO8601")
-    # Days and times of day repeat far more than their pairs, so each is parsed on its own, once.
-    parts = pc.extract_regex(cells, _PARTS)
-    days, times = (
-        pc.struct_field(parts, name).fill_null("").dictionary_encode() for name in ("date", "time")
-    )
-    spelt = pc.replace_substring_regex(days.dictionary, f"^{_YEAR_FIRST}$", r"\1-\2-\3")
-    spelt = pc.replace_substring_regex(spelt, f"^{_YEAR_LAST}$", r"\3-\2-\1" if day_first else r"\3-\1-\2")
-    short = pc.match_substring_regex(spelt, r"^\d\d-\d\d?-\d")
-    century = pc.if_else(pc.match_substring_regex(spelt, "^(69|[7-9])"), "19", "20")  # As in POSIX.
-    spelt = pc.if_else(short, _joined(century, spelt), spelt)
-    in_digits = matches(spelt, r"[\d-]+")
-    day_values = np.where(
-        in_digits.to_numpy(zero_copy_only=False),
-        _to_datetime(pc.if_else(in_digits, spelt, None), "ISO8601"),
-        _to_datetime(pc.if_else(in_digits, None, spelt), "mixed"),
-    )
-    return day_values[days.indices.to_numpy()] + _since_midnight(times.dictionary)[times.indices.to_numpy()]
+def _split(text: str) -> tuple[str, str]:
+    found = _DAY_AND_TIME.fullmatch(text) if len(text) < 60 else None
+    return (found[1] + (found[3] or ""), found[2] or "00:00") if found else ("", "")
 
 
-def parse_hours(cells: pa.Array) -> np.ndarray:
-    """Times of day, such as 2:30 PM, as hours; NaN for other cells."""
-    return _since_midnight(pc.if_else(matches(cells, _TIME), cells, None)) / np.timedelta64(1, "h")
+def _moment(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | None:
+    with suppress(ValueError):
+        if _ISO.match(text):
+            return datetime.fromisoformat(text)
+    day, clock = _split(text)
+    with suppress(ValueError):
+        if found := _day(day, order, last_year):
+            return datetime.combine(found, _time(clock))
+    return None
 
 
-def _since_midnight(times: pa.Array) -> np.ndarray:
-    return _to_datetime(_joined(pa.scalar("1970-01-01 "), times), "mixed") - _EPOCH
+def _shown_order(first: int, second: int) -> str | None:
+    return "dmy" if first > 12 >= second else "mdy" if second > 12 >= first else None
 
 
-def from_numbers(values: np.ndarray) -> np.ndarray:
-    """Dates as a spreadsheet's day numbers, as 20240131, or as seconds or milliseconds since 1970.
+@dataclass(frozen=True, kw_only=True)
+class Dates(ColumnFormat):
+    """Times with a zone become UTC, so that equal instants are equal."""
 
-    For dates of the present age these ranges do not overlap. Any other number gives NaT.
-    """
+    kind = "date"
+    dtype = "datetime64[us]"
+    order: str | None = None
+    """Of 01/02/03: dmy, mdy or ymd."""
+    last_year: int = 2068
+    """A year of two digits lies in the hundred years that end with this one."""
+    short_years: bool = False
+    zoned: bool | None = False
+    """Models of 0.1.0 have None, and take times with and without a zone."""
 
-    def within(low: float, high: float) -> np.ndarray:
-        return (values >= low) & (values <= high)
+    @classmethod
+    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+        """How many of these cells are dates, and the format that they show."""
+        dated = {cell: moment for cell in sample if (moment := _moment(cell))}
+        parts = [found for cell in dated if (found := _YEAR_LAST.match(cell))]
+        firsts, seconds, lasts = ([int(each[at]) for each in parts] for at in (1, 3, 4))
+        shown = list(filter(None, map(_shown_order, firsts, seconds)))
+        order = max(sorted(set(shown)), key=shown.count, default=None)
+        if parts and max(seconds) <= 12 and max(lasts) <= 31 and len(set(lasts)) >= 20 > len(set(firsts)):
+            order = "ymd"  # 24-01-31: a few years with every day, not a few days in every year.
+        readings = (
+            (_moment(cell, order or "mdy", 2099), _moment(cell, order or "mdy", 1999)) for cell in dated
+        )
+        short = sorted({late.year % 100 for late, early in readings if late and early and late != early})
+        zoned = 2 * sum(each.tzinfo is not None for each in dated.values()) > len(dated)
+        return len(dated), cls(
+            order=order, last_year=_last_year(short or [0]), short_years=bool(short), zoned=zoned
+        )
 
-    seconds = np.select(
-        [within(10_000, 80_000), within(1e8, 1e10), within(1e11, 1e13)],
-        [np.rint((values - 25_569) * 86_400.0), values, values / 1000],
-        np.nan,
-    )
-    counted = pd.to_datetime(np.rint(seconds * 1000), unit="ms").as_unit("us").to_numpy()
-    compact = pa.array(np.where(within(1e7, 3e7), values, 0).astype(np.int64)).cast(pa.string())
-    return np.where(np.isnan(seconds), _to_datetime(compact, "%Y%m%d"), counted)
+    def remarks(self) -> list[str]:
+        first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "")
+        century = f"Years of two digits lie between {self.last_year - 99} and {self.last_year}"
+        remarks = {
+            f"Dates have the {first} first": first,
+            century: self.short_years,
+            "Times became UTC": self.zoned,
+        }
+        return [remark for remark, applies in remarks.items() if applies]
+
+    def settled(self, habits: ReadOptions) -> Self:
+        return self if self.order else self.for_new_file(habits, None)
+
+    def for_new_file(self, options: ReadOptions, tuned_separator: str | None) -> Self:
+        return (
+            self if options.day_first is None else replace(self, order="dmy" if options.day_first else "mdy")
+        )
+
+    def parse(self, text: str) -> int:
+        if re.fullmatch(r"\d+(\.\d+)?", text):
+            return self._from_number(float(text))
+        order = self.order
+        if order != "ymd" and (parts := _YEAR_LAST.match(text)):
+            order = self._order(int(parts[1]), int(parts[3]), is_dotted=parts[2] == ".")
+        if (moment := _moment(text, order or "mdy", self.last_year)) is None:
+            raise self.stray()
+        return self._microseconds(moment)
+
+    def _order(self, first: int, second: int, *, is_dotted: bool) -> str:
+        shown = _shown_order(first, second)
+        if self.order and shown and shown != self.order:
+            usual, its = ("day", "month") if self.order == "dmy" else ("month", "day")
+            raise CellError(f"but the column has the {usual} first. If that has changed, pass --{its}-first.")
+        if order := self.order or shown or ("dmy" if is_dotted or first == second or first > 12 else None):
+            return order
+        raise CellError(
+            "and no date shows whether the day or the month comes first. Pass --day-first or --month-first."
+        )
+
+    def _microseconds(self, moment: datetime) -> int:
+        offset = moment.utcoffset()
+        if self.zoned is not None and self.zoned != (offset is not None):
+            have, remedy = (
+                ("have a", "Add its offset") if self.zoned else ("have no", "Write it in their local time")
+            )
+            raise CellError(f"but the column's times {have} time zone. {remedy}.")
+        return (moment.replace(tzinfo=None) - _EPOCH - (offset or timedelta())) // _MICROSECOND
+
+    def _from_number(self, number: float) -> int:
+        """A spreadsheet's day, 20240131, or seconds or milliseconds since 1970: the ranges do not overlap."""
+        if 10_000 <= number <= 80_000:
+            return self._microseconds(_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400)))
+        if 1e7 <= number <= 3e7 and (day := _moment(f"{number:.0f}T00")):
+            return self._microseconds(day)
+        if 1e8 <= number <= 1e13:
+            return 1000 * round(number * 1000 if number <= 1e10 else number)
+        raise self.stray()
+
+    def cast(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        if pa.types.is_timestamp(cells.type) and self.zoned in (None, cells.type.tz is not None):
+            return cells.cast(pa.timestamp("us", cells.type.tz), safe=False).to_numpy()
+        if cells.type == TEXT:
+            with suppress(pa.ArrowInvalid):
+                cells[:100].cast(kind := pa.timestamp("us", "UTC" if self.zoned else None))
+                return cells.cast(kind).to_numpy()
+        return None
 
 
-def _joined(prefix: pa.Array | pa.Scalar, cells: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(prefix.cast(cells.type), cells, pa.scalar("", cells.type))
+def _last_year(years: list[int]) -> int:
+    """The century turns in the widest gap between the years, whose middle lies between 1941 and 2040."""
+    gap, first = max(((year - years[at - 1] - 1) % 100, year) for at, year in enumerate(years))
+    middle = first + (99 - gap) // 2
+    return 2040 - (2040 - middle) % 100 + 50
 
 
-def _to_datetime(cells: pa.Array, form: str) -> np.ndarray:
-    parsed = pd.to_datetime(cells.to_pandas(), format=form, utc=True, errors="coerce")
-    return parsed.dt.tz_localize(None).dt.as_unit("us").to_numpy()
+@dataclass(frozen=True, kw_only=True)
+class Durations(ColumnFormat):
+    kind = "duration"
+    is_clock: bool = False
+    """Times of day, which become hours. Other durations become seconds."""
+    short_is_minutes: bool = False
+    """Whether 3:45 is minutes and seconds, as it is beside 1:02:10."""
+
+    @classmethod
+    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+        """How many of these cells are durations, and the format that they show."""
+        clock = cls(is_clock=True).read(sample, [])
+        found = [cell for cell, hours in zip(sample, clock, strict=True) if not np.isnan(hours)]
+        is_clock = all(re.fullmatch(_TIME, cell) for cell in found) and not np.any(clock >= 24)
+        return len(found), cls(
+            is_clock=is_clock, short_is_minutes=not is_clock and any(map(_SPAN.fullmatch, found))
+        )
+
+    def remarks(self) -> list[str]:
+        return ["Times of day are read as hours" if self.is_clock else "Durations are read as seconds"]
+
+    def parse(self, text: str) -> float:
+        try:
+            return self._seconds(text) / (3600 if self.is_clock else 1)
+        except (ValueError, OverflowError):
+            raise self.stray() from None
+
+    def _seconds(self, text: str) -> float:
+        if short := re.fullmatch(r"(\d+):([0-5]\d)", text):
+            return (60 * int(short[1]) + int(short[2])) * (1 if self.short_is_minutes else 60)
+        if _SPAN.fullmatch(text):
+            return pd.Timedelta(re.sub(r"(hr|min|sec)s", r"\1", re.sub("weeks?", "W", text))).total_seconds()
+        if re.fullmatch(_TIME, text):
+            moment = datetime.combine(_EPOCH, _time(text))
+            return (
+                moment.replace(tzinfo=None) - _EPOCH - (moment.utcoffset() or timedelta())
+            ).total_seconds()
+        raise ValueError(text)
+
+    def cast(self, cells: pa.ChunkedArray) -> Any:
+        if pa.types.is_duration(cells.type):
+            return cells.to_numpy() / np.timedelta64(1, "h" if self.is_clock else "s")
+        return None

@@ -3,58 +3,46 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, pairwise
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
-from .cells import read_numbers
-from .places import locate
-from .words import GAPS_AMONG_NUMBERS, fold, tidy_name
-
-Record = tuple[int, list[str]]
-"""A row that is not blank: its line number and its cells."""
+from .cells import as_text
+from .numbers import Numbers
+from .raw import Block, RawTable, locate
+from .words import GAPS_AMONG_NUMBERS, fold, pc, some
 
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 50
-_BATCH_CELLS = 500_000
 _FIGURE = re.compile(r"[-+($€£]*\d[\d.,:/ eE+\-T]*[%)]?")
 _UNIT = re.compile(r"(?:[^\d\s]\D*(?:[23]\D*)?)?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|合計")
 
 
-@dataclass(frozen=True)
-class Layout:
-    header: list[str]
-    header_line: int
-    start: int
-    """Which of the records is the first with data."""
-    notes: list[str]
+def find_header(head: Sequence[Sequence[str]], lines: Sequence[int] | np.ndarray, table: RawTable) -> int:
+    """Set the table's header from its first rows, and return how many of them come before the data."""
+    places = [at for at, cells in enumerate(head) if "".join(cells).strip()]
+    if not places:
+        raise InputError(f"{table.name} is empty. It needs a row of column names and rows of data.")
+    rows = [[cell.strip() for cell in head[at]] for at in places]
+    table.header = rows[place := _header_place(rows)]
+    if place:
+        table.notes.append(f"The column names are on line {lines[places[place]]}; what is above was skipped.")
+    if has_units := _is_units_row(rows[place + 1 :]):
+        table.notes.append(f"Line {lines[places[place + 1]]} holds units and was skipped.")
+    return places[place + has_units] + 1
 
 
-def find_layout(head: Sequence[Record], name: str) -> Layout:
-    if not head:
-        raise InputError(f"{name} is empty. It needs a row of column names and rows of data.")
-    rows = [[cell.strip() for cell in cells] for _, cells in head]
-    place = _header_place(rows)
-    notes = [f"The column names are on line {head[place][0]}; what is above was skipped."] if place else []
-    has_units = _is_units_row(rows[place + 1 :])
-    if has_units:
-        notes.append(f"Line {head[place + 1][0]} holds units and was skipped.")
-    return Layout(head[place][1], head[place][0], place + 1 + has_units, notes)
-
-
-def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
+def usual_width(widths: Iterable[int]) -> tuple[int, int]:
     """The commonest number of cells in a row, and how many rows have it."""
-    return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(0, 0))
 
 
 def _header_place(rows: list[list[str]]) -> int:
     """The first row that names every column in use. Titles and group names above it leave some blank."""
-    width, _ = usual_width(rows)
+    width, _ = usual_width(map(len, rows))
     later = [row for row in rows[len(rows) // 2 :] if len(row) == width]
     # The first column may go unnamed: pandas writes its index so.
     used = [at for at in range(1, width) if any(row[at] for row in later)]
@@ -92,69 +80,50 @@ def _is_units_row(rows: list[list[str]]) -> bool:
     return bool(worded)
 
 
-def gather(records: Iterator[Record], layout: Layout, name: str) -> tuple[list[pd.Series], np.ndarray]:
-    """The records as columns of text, and their line numbers."""
-    width = len(layout.header)
-    named = max(at + 1 for at, cell in enumerate(layout.header) if cell.strip() or at == 0)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    lines = [np.empty(0, np.int64)]
-    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
-        for line, cells in batch:
-            if len(cells) == width:
-                continue
-            if len(cells) < named or "".join(cells[width:]).strip():
-                raise InputError(
-                    f"Line {line} of {name} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header on "
-                    f"line {layout.header_line} has {width}. Mend or delete the line, put quotes around a "
-                    "cell that holds the separator, or name the separator with --separator."
-                )
-            cells[:] = (cells + [""] * width)[:width]
-        lines.append(np.array([line for line, _ in batch]))
-        for parts, cells in zip(chunks, zip(*(cells for _, cells in batch), strict=True), strict=True):
-            parts.append(pa.array(cells, pa.large_string()))
-    columns = [pa.chunked_array(parts, pa.large_string()).to_pandas() for parts in chunks]
-    return columns, np.concatenate(lines)
+def filled_block(columns: list[pa.ChunkedArray], lines: range | np.ndarray) -> Block:
+    """Without the rows in which every cell is blank."""
+    filled = np.zeros(len(lines), bool)
+    for cells in columns:
+        filled |= ~pc.utf8_is_space(cells).fill_null(True).to_numpy()
+        if filled.all():
+            return Block(columns.__getitem__, lines)
+    return Block(lambda at: columns[at].filter(filled), np.asarray(lines)[filled])
 
 
-def unique_names(header: Iterable[object]) -> list[str]:
-    """Blank and repeated names are filled in and numbered as pandas does it."""
-    given = [tidy_name(name) or f"Unnamed: {at}" for at, name in enumerate(header)]
-    taken, repeats, names = set(given), Counter[str](), {}
-    for name in given:
-        unique = name
-        while unique in names or (unique != name and unique in taken):
-            repeats[name] += 1
-            unique = f"{name}.{repeats[name]}"
-        names[unique] = None
-    return list(names)
+def data_blocks(blocks: Iterator[Block], table: RawTable) -> Iterator[Block]:
+    """Refuses a second header, and leaves out a last row of totals."""
+    for count, (block, following) in enumerate(pairwise(chain(filter(len, blocks), [None]))):
+        assert block
+        _refuse_second_header(block, table)
+        if following is None and _ends_in_totals(block, len(table.header), is_whole_table=not count):
+            table.notes.append(f"The totals on {locate(table.place, block.lines[-1])} were skipped.")
+            block = block[:-1]
+        yield block
 
 
-def refuse_second_header(raw: pd.DataFrame, header: Sequence[str]) -> None:
-    rows = raw.index
-    named = [(name, cell) for name, cell in zip(raw, map(tidy_name, header), strict=True) if cell]
-    for name, cell in named:
-        if raw[name].dtype.kind in "if" or not len(rows):
+def _refuse_second_header(block: Block, table: RawTable) -> None:
+    named, repeats = [(at, name) for at, name in enumerate(table.header) if name], True
+    for at, name in named:
+        if not some(repeats := pc.and_(repeats, pc.ends_with(as_text(block.column(at)), name))):
             return
-        cells = raw[name].loc[rows] if len(rows) < len(raw) else raw[name]
-        rows = rows[cells.str.strip(" \t\ufeff").str.lower() == cell.lower()]
-    if len(rows) and len(named) > 1:
+    if len(named) > 1:
+        place = locate(table.place, block.lines[pc.index(repeats, True).as_py()])
         raise InputError(
-            f"The column names come again on {locate(raw, rows[0])}, as if two files were joined. "
+            f"The column names come again on {place}, as if two files were joined. "
             "Delete that line if the columns below it are the same."
         )
 
 
-def ends_in_totals(raw: pd.DataFrame) -> bool:
+def _ends_in_totals(block: Block, width: int, *, is_whole_table: bool) -> bool:
     """Whether the last row says Total, as no other does, and holds the sum of a column."""
-    last = raw.iloc[-1]
-    label = next((name for name, cell in last.items() if _TOTAL.fullmatch(fold(str(cell)))), None)
-    if label is None or len(raw) < 2 or (raw[label] == last[label]).sum() > 1:
+    columns = [block.column(at) for at in range(width)]
+    labels = [as_text(cells) for cells in columns if _TOTAL.fullmatch(fold(str(cells[-1])))]
+    if not labels or some(pc.equal(labels[0][:-1], labels[0][-1])):
         return False
-    for name in raw:
-        try:
-            values, _ = read_numbers(raw, name)
-        except InputError:
-            continue
-        if values[-1] and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3):
-            return True
+    for cells in columns:
+        for mark in ".,":
+            *values, last = Numbers(decimal=mark, unit=None).read(cells, [])
+            total = np.nansum(values)
+            if last and (np.isclose(last, total, rtol=1e-3) if is_whole_table else abs(last) > abs(total)):
+                return True
     return False

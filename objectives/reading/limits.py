@@ -1,10 +1,10 @@
-"""The largest table that is read. Each is checked before the memory for it is taken."""
+"""The largest table that is read into memory."""
 
 from ..errors import InputError
 
 MAX_BYTES = 4 * 2**30
-MAX_LINE_BYTES = 4 * 2**20
-MAX_WORKBOOK_BYTES = 2**30
+MAX_LINE_BYTES = 16 * 2**20
+MAX_UNSTREAMED_BYTES = 2**30
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000

@@ -1,72 +1,191 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3.2) and 12%."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3.2) and 12% and 12 kg."""
 
-import unicodedata
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from .words import every, matches, pc, some
+from ..read_options import ReadOptions
+from .cells import TEXT, CellError, ColumnFormat
+from .words import GAPS_AMONG_NUMBERS, TRUTHS, nulled, pc, some, tidy, without
 
-PLAIN = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
-EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
-"""1,234 or 1.234: the mark may set off decimals or thousands."""
-LARGEST_EXACT = 2**53
-
-_WITH_MARK = {
-    ".": rf"(?:{PLAIN}|[+-]?[1-9]\d{{0,2}}(?:(?:,\d\d)*(?:,\d{{3}})+|(?:[ ']\d{{3}})+)(?:\.\d*)?)%?",
-    ",": r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?|,\d+|(?i:inf|infinity))%?",
+_SYMBOL = r"[A-Z]{0,2}[$¢-¥֏৳฿៛₠-⃀]"
+_CURRENCY = rf"{_SYMBOL}|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD"
+_MEASURE = r"(?<= )[^\W\d][^\d\s)]{0,11}[23]?|°[CF]?|[kmc]?[gm]|lbs?|ms|ft"
+_AMOUNT = re.compile(
+    rf"([-+(]?) ?({_CURRENCY})? ?([-+(]?)([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    rf" ?(%|{_CURRENCY}|{_MEASURE})?([-)]?)"
+)
+_SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
+_DIGITS = {
+    ".": re.compile(
+        r"(\d+\.?\d*|\.\d+)(e.*)?|inf.*|[1-9]\d{0,2}((,\d\d)*(,\d{3})+|([ ']\d{3})+)(\.\d*)?", re.I
+    ),
+    ",": re.compile(r"(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?(e.*)?|,\d+|inf.*", re.I),
 }
-_DRESSING = [
-    (r"[−–]", "-"),
-    ("’", "'"),
-    (r"^([+\-(]?) ?(?:US|R|A|C)?\p{Sc} ?", r"\1"),
-    (r" ?\p{Sc}(\)?)$", r"\1"),
-    (" %$", "%"),
-    (r"^\((\d.*)\)$", r"-\1"),
-    (r"^(\d.*)-$", r"-\1"),
-]
+_FOR_FLOAT = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_EITHER_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Not NFKC, which turns 10² into 102.
+_NARROW |= str.maketrans("−–’￥\u00a0\u2009\u202f\u3000", "--'¥    ")
+_USUAL_GAPS = pa.array(
+    {each for word in GAPS_AMONG_NUMBERS for each in (word, word.upper(), word.title())}, TEXT
+)
 
 
-def undressed(cells: pa.Array) -> pa.Array:
-    """With ordinary digits and spaces, the sign in front, and no currency."""
-    if every(matches(cells, r"-?[\d.,]+")):
-        return cells
-    if not every(pc.string_is_ascii(cells)):
-        # Not NFKC throughout, which would turn 10² into 102.
-        cells = pa.array([cell and "".join(map(_narrow, cell)) for cell in cells.to_pylist()], cells.type)
-    for pattern, replacement in _DRESSING:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return cells
+def _split(text: str) -> tuple[int, str, str] | None:
+    """The sign, the digits and the unit."""
+    if found := _AMOUNT.fullmatch(text if text.isascii() else text.translate(_NARROW)):
+        outer, before, inner, digits, after, end = found.groups("")
+        if sign := _SIGNS.get(outer + inner + end):
+            return sign, digits, before + after
+    return None
 
 
-def _narrow(character: str) -> str:
-    is_form = character.isspace() or unicodedata.east_asian_width(character) == "F"
-    return unicodedata.normalize("NFKC", character) if is_form else character
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
-def number_like(bare: pa.Array) -> pa.Array:
-    return matches(bare, "|".join(_WITH_MARK.values()))
+def _is_denomination(unit: str) -> bool:
+    return bool(re.fullmatch(f"%|{_CURRENCY}", unit))
 
 
-def shown_decimal(bare: pa.Array) -> str | None:
-    """The decimal mark under which more of the cells are numbers, if there is one."""
-    point, comma = (pc.sum(matches(bare, _WITH_MARK[mark]), min_count=0).as_py() for mark in ".,")
-    return None if point == comma else "." if point > comma else ","
+@dataclass(frozen=True, kw_only=True)
+class Numbers(ColumnFormat):
+    kind = "number"
+    decimal: str | None = None
+    doubtful: str = ""
+    """The marks for which 1,234 or 1.234 is refused, since nothing says whether they set off thousands."""
+    unit: str | None = ""
+    """Such as %, $ or kg. Models of 0.1.0 have None, and take any currency."""
+    whole: bool = False
+    binary: bool = False
+    """Only 0 and 1 at tuning, so that new rows may say yes and no."""
+
+    @classmethod
+    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+        """How many of these cells are numbers, and the format that they show."""
+        found = [parts for cell in sample if (parts := _split(cell))]
+        units = Counter(unit for _, _, unit in found)
+        unit = max(units, key=lambda each: (_is_denomination(each), units[each]), default="")
+        fitting = [
+            digits
+            for _, digits, its in found
+            if _singular(its) in ("", _singular(unit)) or _is_denomination(its)
+        ]
+        point, comma = (sum(bool(_DIGITS[mark].fullmatch(each)) for each in fitting) for mark in ".,")
+        decimal = None if point == comma else "." if point > comma else ","
+        return max(point, comma), cls(decimal=decimal, unit=unit)
+
+    @property
+    def has_measure(self) -> bool:
+        return not re.fullmatch(f"%?|{_SYMBOL}", self.unit or "")
+
+    def remarks(self) -> list[str]:
+        unit = "Percentages are read as fractions" if self.unit == "%" else f"Read as numbers in {self.unit}"
+        return ["Numbers have a decimal comma"] * (self.decimal == "," and not self.whole) + [unit] * bool(
+            self.unit
+        )
+
+    def settled(self, habits: ReadOptions) -> Self:
+        decimal = self.decimal or habits.decimal
+        doubtful = "" if decimal else {None: "", ",": "", ";": ".,"}.get(habits.separator, ",")
+        return replace(self, decimal=decimal, doubtful=doubtful)
+
+    def for_new_file(self, options: ReadOptions, tuned_separator: str | None) -> Self:
+        if options.decimal:
+            return replace(self, decimal=options.decimal, doubtful="")
+        if options.separator in (None, tuned_separator or ","):
+            return self
+        # Another separator means another program, whose marks may differ too.
+        if options.separator == ",":
+            return replace(self, decimal=".", doubtful=".," if self.decimal == "," else ",")
+        return replace(self, doubtful=".," if self.whole else "." if self.decimal == "," else ",")
+
+    def value(self, cell: Any) -> float | None:
+        if type(cell) is float or type(cell) is int or isinstance(cell, np.number):
+            if self.unit == "%" and abs(cell) > 0:
+                raise self._other_unit("")
+            return cell
+        if self.unit is None and isinstance(cell, timedelta):
+            return cell.total_seconds()
+        return super().value(cell)
+
+    def parse(self, text: str) -> float:
+        if (found := _split(text)) is None:
+            if self.binary and text.lower() in TRUTHS:
+                return TRUTHS[text.lower()]
+            raise self.stray()
+        (sign, digits, unit), mark = found, self.decimal or "."
+        if not _DIGITS[mark].fullmatch(digits):
+            if _DIGITS[other := ".,".strip(mark)].fullmatch(digits):
+                raise self.stray(
+                    f"The column's decimal mark is {mark!r}. If it has changed, pass --decimal {other}"
+                )
+            raise self.stray()
+        if self.doubtful and (either := _EITHER_MARK.fullmatch(digits)) and either[1] in self.doubtful:
+            raise CellError(
+                "where the mark may set off decimals or thousands. "
+                "Name the decimal mark: --decimal . or --decimal ,"
+            )
+        number = sign * float(digits.translate(_FOR_FLOAT[mark]))
+        if unit != self.unit and not self._takes(unit, number):
+            raise self._other_unit(unit)
+        return number / 100 if unit == "%" else number
+
+    def _takes(self, unit: str, number: float) -> bool:
+        if not unit:
+            return self.unit != "%" or not number
+        return (
+            bool(re.fullmatch(_SYMBOL, unit))
+            if self.unit is None
+            else _singular(unit) == _singular(self.unit)
+        )
+
+    def _other_unit(self, unit: str) -> CellError:
+        if self.unit == "%" and not unit:
+            return CellError("which may be a fraction or a percentage. Write it with %, as the column is.")
+        usual = f"is in {self.unit}" if self.unit else "has no unit"
+        if _is_denomination(unit):
+            return CellError(f"but the column {usual}. Convert it: currencies and percentages are not mixed.")
+        return self.stray(f"The column {usual}")
+
+    def cast(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        if self.unit == "%":
+            return None
+        if cells.type == TEXT:
+            mark = self.decimal or "."
+            cells = plain_numbers(cells, None if mark in self.doubtful else mark)
+        if cells is None or not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+            return None
+        return cells.to_numpy()
 
 
-def parse_numbers(bare: pa.Array, decimal: str) -> np.ndarray:
-    """NaN for what is no number. Whole numbers with no gap come as int64, digit for digit."""
-    bare = pc.if_else(matches(bare, _WITH_MARK[decimal]), bare, None)
-    digits = pc.replace_substring_regex(bare, "[+ ',%]" if decimal == "." else "[+ '.%]", "")
-    digits = pc.replace_substring(digits, ",", ".")
-    percent = pc.ends_with(bare, "%").fill_null(False)
-    if not digits.null_count and not some(percent) and every(matches(digits, r"-?\d{1,18}")):
-        return digits.cast(pa.int64()).to_numpy()
-    values = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(percent.to_numpy(zero_copy_only=False), values / 100, values)
+def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | None:
+    """Text that holds only plain numbers and gaps, converted by Arrow. With no mark, they must be whole."""
+    if decimal == ",":
+        if some(pc.match_substring(cells, ".")):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    for cleaned in (
+        lambda part: part,
+        lambda part: nulled(part, pc.is_in(part, _USUAL_GAPS)),
+        lambda part: without(tidy(part), GAPS_AMONG_NUMBERS),
+    ):
+        for kind in [pa.int64(), pa.float64()][: 2 if decimal else 1]:
+            with suppress(pa.ArrowInvalid):
+                cleaned(cells[:100]).cast(kind)  # A failing cast words an error for every bad cell.
+                numbers = (text := cleaned(cells)).cast(kind)
+                # More cells begin with a zero than are zero: codes such as 02134, or 0x1F.
+                if kind == pa.int64() and _count(pc.starts_with(text, "0")) > _count(pc.equal(numbers, 0)):
+                    return None
+                return numbers
+    return None
 
 
-def is_whole(values: np.ndarray) -> bool:
-    """Whether int64 holds them all, so that 1.0 and 1 can read the same."""
-    parts = (values[:100], values)  # Most columns fail at a glance.
-    return all(np.all((np.abs(part) <= LARGEST_EXACT) & (part == np.rint(part))) for part in parts)
+def _count(flags: pa.ChunkedArray) -> int:
+    return pc.sum(flags, min_count=0).as_py()

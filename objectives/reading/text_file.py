@@ -1,103 +1,86 @@
-"""A text file, plain or gzipped, as characters."""
+"""A text file in any encoding, as whole lines of UTF-8."""
 
 import codecs
-import gzip
-import io
 import re
-from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
+from typing import IO
 
 from ..errors import InputError
-from .limits import MAX_LINE_BYTES, check_limit, check_size
+from .limits import MAX_LINE_BYTES, check_limit
+from .raw import RawTable
 
-_EVIDENCE_BYTES = 2**16
-# With every code page allowed, a few accents are too little to choose by.
-_LEGACY_ENCODINGS = ["cp1252", "cp932"]
-_LONE_AMID_LATIN = re.compile(
-    "(?:(?<=[a-z])[^\0-\x7f]|[^\0-\x7f](?=[a-z]| [A-Z][a-z])|(?<![^\0-\x7f])[｡-ﾟ])(?![^\0-\x7f])"
-)
+_ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp932", "cp949", "big5hkscs"]
+_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1256"]
+"""What spreadsheets and Windows write. With all of its 99, the detector misreads most small files."""
+START_BYTES = 2**20
 
 
-@dataclass(frozen=True)
 class TextFile:
-    path: Path
-    encoding: str
-    size: int
-    lines: int
+    def __init__(self, stream: IO[bytes], table: RawTable, usual_encoding: str | None) -> None:
+        self._stream, self._table, self._usual = stream, table, usual_encoding
+        self._decoder, self.has_ended = None, False
+        self.rest = self._decoded(stream.read(START_BYTES))
+        """What has been decoded but not yet read. At first, the start of the file."""
 
-    def open(self) -> IO[str]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return io.TextIOWrapper(_open_bytes(self.path), encoding=encoding, newline="")
+    def read_all(self, most: int) -> bytes:
+        return self.rest + self._decoded(self._stream.read(most))
 
+    def read(self, size: int, before: bytes = b"") -> bytes:
+        """`before`, then about `size` bytes up to a line's end, then one more line end."""
+        text = self._decoded(data := self._stream.read(size))
+        self.has_ended = len(data) < size
+        if self.has_ended:
+            return b"".join([before, self.rest, text]).rstrip(b"\r\n") + b"\n\n"
+        if not (end := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1):
+            self.rest += text
+            check_limit(self._table.name, len(self.rest), MAX_LINE_BYTES, "bytes in a line")
+            return self.read(size, before)
+        block = b"".join([before, self.rest, memoryview(text)[:end], text[end - 1 : end]])
+        self.rest = text[end:]
+        return block
 
-def is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+    def _decoded(self, data: bytes) -> bytes:
+        table, is_wide = self._table, data[:400].count(0) > len(data[:400]) / 8
+        if self._decoder is None:
+            if not table.encoding and data.isascii() and not is_wide:
+                return data
+            table.encoding = table.encoding or self._choose_encoding(data, is_wide)
+            self._decoder = codecs.getincrementaldecoder(table.encoding)()
+        return self._decoder.decode(data).removeprefix("\ufeff").encode()
 
-
-def _open_bytes(path: Path) -> Any:
-    return gzip.open(path) if is_gzip(path) else path.open("rb")
-
-
-def survey(path: Path, encoding: str | None) -> TextFile:
-    """One pass in little memory that checks the limits and settles the encoding."""
-    size = lines = 0
-    evidence, is_utf8 = b"", True
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with _open_bytes(path) as file:
-        while block := file.read(MAX_LINE_BYTES):
-            if not size and encoding is None:
-                encoding = _wide_encoding(block, path.name)
-            ends = max(int(np.count_nonzero(np.frombuffer(block, np.uint8) == end)) for end in b"\r\n")
-            size, lines = size + len(block), lines + ends
-            check_limit(path.name, 0 if ends else len(block) + 1, MAX_LINE_BYTES, "bytes in a line")
-            check_size(path.name, rows=lines - 1, size=size)
-            if encoding is None and is_utf8 and (decoder.getstate()[0] or not block.isascii()):
-                try:
-                    decoder.decode(block)
-                except UnicodeDecodeError:
-                    is_utf8, evidence = False, block
-    if encoding is None:
-        encoding = "utf-8" if is_utf8 else _legacy_encoding(evidence, path.name)
-    return TextFile(path, codecs.lookup(encoding).name, size, lines)
-
-
-def _wide_encoding(start: bytes, name: str) -> str | None:
-    """UTF-16 and UTF-32 are full of zero bytes, as otherwise only binary files are."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    start = start[:_EVIDENCE_BYTES]
-    if start.count(0) > len(start) / 8:
-        return _detect(start, ["utf_16_le", "utf_16_be"], name)
-    return None
-
-
-def _legacy_encoding(block: bytes, name: str) -> str:
-    evidence = b"\n".join([line for line in block.splitlines() if not line.isascii()][:200])
-    # charset-normalizer takes São Paulo for Japanese, with one lone character inside a Latin word.
-    as_japanese = evidence.decode("cp932", errors="replace")
-    if 2 * len(_LONE_AMID_LATIN.findall(as_japanese)) > len(re.findall("[^\0-\x7f]", as_japanese)):
-        return "cp1252"
-    return _detect(evidence, _LEGACY_ENCODINGS, name)
+    def _choose_encoding(self, data: bytes, is_wide: bool) -> str:
+        try:
+            codecs.getincrementaldecoder("utf-8")().decode(data)
+        except UnicodeDecodeError as error:
+            start = data.rfind(b"\n", 0, error.start) + 1
+            # Figures only distract the detector, so it gets the cells that need it.
+            cells = dict.fromkeys(re.split(rb'[,;\t\r\n"]', data[start : start + 2**18]))
+            data = data if is_wide else b" ".join([cell for cell in cells if not cell.isascii()][:500])
+        else:
+            if not is_wide:
+                return "utf-8"
+        is_unicode = is_wide or data.startswith((codecs.BOM_LE, codecs.BOM_BE))
+        if self._usual and not self._usual.startswith("utf") and not is_unicode:
+            return self._usual
+        encoding = _detect(data, self._table.name)
+        if not is_unicode:
+            words = data.decode(encoding, "ignore")[:50]
+            self._table.notes.append(
+                f"The encoding was guessed to be {encoding}, which gives {words!r}. "
+                "If that reads wrongly, name the right one with --encoding."
+            )
+        return encoding
 
 
-def _detect(evidence: bytes, candidates: list[str], name: str) -> str:
-    from charset_normalizer import from_bytes
+def _detect(evidence: bytes, name: str) -> str:
+    import chardet
 
-    # Columns of codes look like noise to it, so it only ranks the candidates that can decode the bytes.
-    best = from_bytes(evidence, cp_isolation=candidates, threshold=np.inf, preemptive_behaviour=False).best()
-    if best is None:
-        raise not_text(name)
-    return best.encoding
-
-
-def not_text(name: str) -> InputError:
-    return InputError(
-        f"{name} is not a table in a known format and encoding. Save it as CSV (UTF-8), Parquet or Excel, "
-        "or name its encoding with --encoding."
-    )
+    guesses = chardet.detect_all(evidence, ignore_threshold=True, include_encodings=_ENCODINGS)
+    odds = {codecs.lookup(each["encoding"]).name: each["confidence"] for each in guesses if each["encoding"]}
+    if not odds:
+        raise InputError(
+            f"{name} is not a table in a known format and encoding. Save it as CSV (UTF-8), Parquet or "
+            "Excel, or name its encoding with --encoding."
+        )
+    # A few accents fit many code pages, and Windows-1252 is by far the commonest.
+    odds["cp1252"] = 3 * odds.get("cp1252", 0) + 0.005
+    return max(odds, key=odds.__getitem__)

@@ -14,6 +14,13 @@ from ..model import Model, Predictions
 from .member import Member
 
 
+def class_array(classes: list[Any]) -> np.ndarray:
+    """Text and mixed labels stay Python objects, as in pandas."""
+    return np.array(
+        classes, None if len(set(map(type, classes))) == 1 and not isinstance(classes[0], str) else object
+    )
+
+
 class SupervisedModel(Model):
     """A subclass reads new inputs and makes each member's features from them."""
 
@@ -43,7 +50,7 @@ class SupervisedModel(Model):
         """`carried` gives the index, and any columns that go before the predictions."""
         columns: dict[str, Any] = {"prediction": outputs[:, 0]}
         if self.classes:
-            columns = {"prediction": pd.Series(self.classes).to_numpy()[self.blend.decide(outputs)]}
+            columns = {"prediction": class_array(self.classes)[self.blend.decide(outputs)]}
             columns |= {f"probability_{label}": outputs[:, at] for at, label in enumerate(self.classes)}
         if clash := [name for name in carried if name in columns]:
             raise InputError(
@@ -55,9 +62,14 @@ class SupervisedModel(Model):
 
     def state(self) -> dict[str, Any]:
         members = [member.state() for member in self.members]
-        return {"members": members, "blend": asdict(self.blend), "classes": self.classes}
+        classes = [
+            [each.left, each.right, each.closed] if isinstance(each, pd.Interval) else each
+            for each in self.classes
+        ]
+        return {"members": members, "blend": asdict(self.blend), "classes": classes}
 
     @staticmethod
     def core_from_state(state: dict[str, Any], trust: Sequence[str]) -> tuple[list[Member], Blend, list[Any]]:
         members = [Member.from_state(each, trust=trust) for each in state["members"]]
-        return members, Blend(**state["blend"]), state["classes"]
+        classes = [pd.Interval(*each) if isinstance(each, list) else each for each in state["classes"]]
+        return members, Blend(**state["blend"]), classes

@@ -9,6 +9,7 @@ import pandas as pd
 from ....algorithms.learning.design_matrix import DesignMatrix
 from ...errors import InputError
 from ...features import Schema
+from ...reading import TableFormat
 from .checks import MAX_FEATURES
 
 _MAX_WIDTH = 1000
@@ -23,8 +24,8 @@ class Contexts:
     """Onto the principal components, of which a wide table keeps only the first."""
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame) -> Self:
-        schema = Schema.infer(frame)
+    def fit(cls, frame: pd.DataFrame, written: TableFormat) -> Self:
+        schema = Schema.infer(frame, written)
         if (width := len(schema.features)) > _MAX_WIDTH:
             raise InputError(f"The context has {width:,} features; the most is {_MAX_WIDTH:,}. Use fewer.")
         matrix = schema.encode(frame).matrix

@@ -10,7 +10,7 @@ from ...decisions.columns import LogColumns
 from ...decisions.records import Records, read_records
 from ...errors import InputError
 from ...features import Labels, fingerprint
-from ...reading import read_table, require_columns
+from ...reading import read_sheet, require_columns
 from .checks import MAX_FEATURES, max_arms, max_steps
 from .contexts import Contexts
 from .settings import BanditSettings
@@ -43,9 +43,9 @@ def read_labelled(settings: BanditSettings) -> ArmData:
     """Each class is an arm, and a row's own class pays 1."""
     if settings.rewards == "gaussian":
         raise InputError("A labelled table sets the rewards itself. Leave out --rewards.")
-    frame = read_table(settings.source, settings.options, text=[str(settings.target)])
+    sheet = read_sheet(settings.source, settings.options, text=[str(settings.target)])
+    frame, notes = sheet.frame, sheet.notes
     column, *dropped = require_columns(frame, [settings.target, *settings.drop])
-    notes = list(frame.attrs.get("notes", ()))
     frame = frame.drop(columns=[name for name in dropped if name != column])
     labels = Labels.of(frame.loc[:, column])
     _require_arms(labels, column, "--target", max_arms(features=1))
@@ -54,7 +54,7 @@ def read_labelled(settings: BanditSettings) -> ArmData:
         notes.append(f"Rows left out for having no {column}: {len(frame) - len(used):,}.")
     used = used[_sample(len(used), notes)]
     features = frame.iloc[used].drop(columns=column)
-    contexts = Contexts.fit(features)
+    contexts = Contexts.fit(features, sheet.format)
     vectors = contexts.vectors(features)[0]
     return ArmData(
         names=labels.spellings,
@@ -81,7 +81,7 @@ def read_logged(settings: BanditSettings) -> ArmData:
     contexts, vectors, table = None, np.empty((len(log), 0)), None
     if log.columns.context:
         sample = _sample(len(log), notes)
-        contexts = Contexts.fit(log.frame.iloc[sample].loc[:, list(log.columns.context)])
+        contexts = Contexts.fit(log.frame.iloc[sample].loc[:, list(log.columns.context)], log.format)
         vectors = contexts.vectors(log.frame)[0]
         table = np.column_stack([actions.codes[sample], vectors[sample]]).astype(np.float32)
         notes += _context_notes(contexts)

@@ -261,6 +261,7 @@ class BanditPolicy(Model):
         if self._contexts and self._is_contextual:
             frame = self._contexts.schema.read(source, options, keep=keep)
             vectors, more = self._contexts.vectors(frame)
+            frame = frame.reset_index(drop=True)
             notes += more
         else:
             frame = read_table(source, options, text=keep)

@@ -15,7 +15,7 @@ from ...errors import InputError, require_known
 from ...features import Schema, fingerprint
 from ...features.encoders import CategoryEncoder, DateEncoder
 from ...features.inference import LeftOut, infer_encoder
-from ...reading import ReadOptions, Source, find_columns, read_table
+from ...reading import ReadOptions, Source, TableFormat, find_columns, read_sheet
 from ...reading.words import fold
 
 MAX_CONTEXT_FEATURES = 1000
@@ -46,7 +46,8 @@ def encode_log(
     spoken_for = {*columns.parts.values(), *(columns.drop or ())}
     named = [name for name in columns.context or () if name not in {columns.position, *(columns.drop or ())}]
     is_chosen = columns.context is not None
-    schema = _infer(frame.loc[:, named if is_chosen else [name for name in frame if name not in spoken_for]])
+    context = named if is_chosen else [name for name in frame if name not in spoken_for]
+    schema = _infer(frame.loc[:, context], records.format)
     if len(schema.features) > MAX_CONTEXT_FEATURES:
         raise InputError(
             f"The context has {len(schema.features):,} features, past the limit of "
@@ -82,7 +83,8 @@ def read_items(
     actions, name = records.actions, records.columns.action
     if source is None:
         return np.zeros((len(actions.keys), 0)), "none"
-    frame = read_table(source, for_another_file(options), text=[name])
+    sheet = read_sheet(source, for_another_file(options), text=[name])
+    frame = sheet.frame
     if (column := find_columns(frame.columns, [name]).get(name)) is None:
         require_known("column among the item features named", name, list(frame.columns))
     assert column
@@ -95,7 +97,7 @@ def read_items(
             f"The item features lack {len(missing):,} of the log's actions, such as {missing[0][:60]!r}. "
             "Give each a row; its cells may be empty."
         )
-    schema = _infer(frame.drop(columns=column))
+    schema = _infer(frame.drop(columns=column), sheet.format)
     frame = frame.iloc[np.argsort(labels.codes)[places]]
     matrix = schema.encode(frame).matrix
     features = fit_design(matrix, _categorical(schema))(matrix).astype(float)
@@ -110,12 +112,12 @@ def for_another_file(options: ReadOptions | None) -> ReadOptions | None:
     return options and replace(options, sheet=None, separator=None)
 
 
-def _infer(frame: pd.DataFrame) -> Schema:
+def _infer(frame: pd.DataFrame, written: TableFormat) -> Schema:
     """Unlike a table, a log may have no context at all."""
-    if all(isinstance(infer_encoder(frame, column, []), LeftOut) for column in frame):
-        return Schema([], [], ReadOptions())
+    if all(isinstance(infer_encoder(frame, name, written.columns[name], []), LeftOut) for name in frame):
+        return Schema([], [], replace(written, columns={}))
     # Trees depend on the order of their inputs, and a result must not depend on that of the file's columns.
-    return Schema.infer(frame.loc[:, sorted(frame.columns, key=fold)])
+    return Schema.infer(frame.loc[:, sorted(frame.columns, key=fold)], written)
 
 
 def _categorical(schema: Schema) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError
 from ...features import LabelIndex
-from ...reading import ReadOptions, Source, find_columns, locate, read_table, require_numbers
+from ...reading import ReadOptions, Source, find_columns, locate, read_sheet, require_numbers
 from .model import PREFIX
 from .targets import Target, by_choice, by_row, by_slot, lined_up, sorted_actions
 
@@ -28,15 +28,14 @@ _FORMS = (
 def read_policy(source: PolicyTable, records: Records, log: Source, options: ReadOptions | None) -> Target:
     action, position = records.columns.action, records.columns.position
     action_names = [action, "action", "prediction"]
-    frame = read_table(
-        _as_table(source, records, log), options, text=[*action_names, *filter(None, [position])]
-    )
+    text = [*action_names, *filter(None, [position])]
+    frame = read_sheet(_as_table(source, records, log), options, text=text).frame
     slot_column = _first_of(frame, [position] if position else [])
     action_column, probability_column = _first_of(frame, action_names), _first_of(frame, _PROBABILITY_NAMES)
     wide = _action_columns(frame, records, apart=[slot_column, action_column])
     if wide:
         table = np.column_stack([_probabilities(frame, column) for column in wide])
-        table = _summing_to_one(table, lambda row: f"on {locate(frame, row)}")
+        table = _summing_to_one(table, lambda row: f"on {locate(frame.index.name, frame.index[row])}")
         table = lined_up(table, places_of(records.actions.spellings, list(wide.values())))
         if len(frame) == len(records):
             _require_same(frame, action_column if action_column != "prediction" else None, records)

@@ -9,13 +9,13 @@ import pandas as pd
 
 from ...errors import InputError
 from ...features import Declared, Schema, column_fingerprints, fingerprint
-from ...reading import ReadOptions, Source, read_table, require_columns
+from ...reading import Sheet, read_sheet, require_columns
 from ...supervised.rows import Features
 from ...supervised.target import Target
 from . import units
-from .inputs import Inputs, as_features, categorical_columns, own_columns, with_columns
+from .inputs import Inputs, as_features, own_columns
 from .settings import TableSettings
-from .target import as_given, labels_like, read_target
+from .target import labels_like, read_target
 
 _MAX_TEXTS = 5000  # enough to spell the common words in a report
 
@@ -29,9 +29,14 @@ class Dataset:
         is_new = settings.rules > 1
         stated = [_names(settings.text), _names(settings.categories)]
         # As text, so that nothing in a dropped column can stop the run.
-        as_text = [str(name) for name in chain(drop, *stated) if name != settings.order_by]
-        frame = read_table(data, options, text=as_text)
-        self.notes: list[str] = list(frame.attrs.get("notes", ()))
+        sheet = read_sheet(
+            data, options, text=[name for name in chain(drop, *stated) if name != settings.order_by]
+        )
+        frame, self.notes = sheet.frame, sheet.notes
+        if not is_new and sheet.given is not None:  # 0.1.0 left a named index out.
+            frame = frame.drop(
+                columns=[name for name in data.index.names if name in frame and name not in (*data, *drop)]
+            )
         target, *self.drop = require_columns(frame, [settings.target, *drop])
         self.group, self.order_by = (
             None if name in (None, "") else require_columns(frame, [name])[0]
@@ -49,8 +54,9 @@ class Dataset:
                     "text and a category."
                 )
 
-        labels, self.labelled = read_target(frame, target, settings.task, settings.metric)
-        labels = as_given(labels, data, options)
+        column = read_target(sheet, target, settings)
+        labels, self.labelled, self.classes = column.target, column.labelled, column.classes
+        self.notes += column.notes
         if not self.labelled.all():
             self.notes.append(f"Rows without a target were set aside: {(~self.labelled).sum():,}.")
             frame = frame.loc[self.labelled]
@@ -58,26 +64,32 @@ class Dataset:
         self.digests: dict[str, Any] = {"data": column_fingerprints(frame.loc[:, used]), "test file": None}
 
         self.columns = [name for name in frame if name not in (target, self.group, *self.drop)]
-        self.schema = Schema.infer(frame.loc[:, self.columns], self.declared if is_new else None)
+        self.schema = Schema.infer(
+            frame.loc[:, self.columns], sheet.format, self.declared if is_new else None, rules=settings.rules
+        )
         if keep_columns and is_new:
             self.columns = self.schema.columns  # What is left out must not reach a pipeline either.
         encoded = self.schema.encode(frame)
         self.notes += [*self.schema.notes, *encoded.notes]
         parts, matrix, y = [Inputs(frame, encoded.matrix)], encoded.matrix, labels.y
         if settings.test is not None:
-            inputs, test_labels = self._read_test(settings.test, labels, options, keep_columns)
+            inputs, test_labels = self._read_test(
+                settings, labels, sheet, self.columns if keep_columns else []
+            )
             parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
         self.target, self.test_rows = Target(target, y, labels.classes), len(y) - len(frame)
         self.encoded = as_features(self.schema, matrix)
         self.texts = frame.loc[:, list(self.schema.declared.text)].head(_MAX_TEXTS)
         self.own_columns: Features | None = None
-        self.categorical = categorical_columns(data, self.columns) if keep_columns else []
+        self.categorical = [name for name in self.columns if keep_columns and frame[name].dtype == "category"]
         if keep_columns:
             tables = [own_columns(self.schema, part, self.columns) for part in parts]
             table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
             self.own_columns = Features(table, [])
 
-        self.times = units.times(frame, self.order_by) if self.order_by else None
+        self.times = (
+            units.times(frame, self.order_by, sheet.format.columns[self.order_by]) if self.order_by else None
+        )
         marks = self._export_marks() if is_new else []
         self.marks = list(dict.fromkeys(self.schema.features[at].column for at in marks))
         """The columns in which copies differ."""
@@ -96,12 +108,11 @@ class Dataset:
         return units.export_marks(matrix, levels, self.target.y, dates, ordered=self.times is not None)
 
     def _read_test(
-        self, test: Source, labels: Target, options: ReadOptions | None, keep_columns: bool
+        self, settings: TableSettings, labels: Target, sheet: Sheet, more: list[str]
     ) -> tuple[Inputs, np.ndarray]:
-        frame = self.schema.read(test, options, keep=[labels.name, *filter(None, [self.group])])
-        if keep_columns:
-            frame = with_columns(frame, test, self.columns, options)
-        y = labels_like(labels, frame)
+        keep = [labels.name, *filter(None, [self.group])]
+        frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
+        y = labels_like(labels, frame, sheet)
         frame, y = frame.loc[np.isfinite(y)], y[np.isfinite(y)].astype(labels.y.dtype)
         if not len(y):
             raise InputError(f"No row of the test file has a value of {labels.name!r}.")

@@ -1,7 +1,8 @@
 """A table's winner as a scikit-learn estimator that checks its input."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -17,15 +18,20 @@ from ...contender import Run
 from ...errors import InputError
 from ...families.estimator import Estimator, Fitted
 from ...features import Schema
+from ...features.drift import Drift
+from ...features.encoders import Remarks
 from ...model import Predictions
-from ...reading import ReadOptions, read_table
+from ...reading import Batch, ReadOptions
 from ...supervised.family import Family
 from ...supervised.fitting import refit
 from ...supervised.member import Member
-from ...supervised.model import SupervisedModel
+from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
 from . import units
-from .inputs import Inputs, as_features, own_columns, with_columns
+from .inputs import Inputs, as_features, own_columns
+
+_MIN_ROWS_FOR_THREADS = 10_000
+_NO_FRAME = pd.DataFrame()
 
 
 class TableModel(SupervisedModel, BaseEstimator):
@@ -44,15 +50,10 @@ class TableModel(SupervisedModel, BaseEstimator):
         super().__init__(members, blend, classes)
         self.schema, self.columns, self.shape, self.categorical = schema, columns, shape, categorical
 
-    def read(
-        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
-    ) -> tuple[Inputs, list[str]]:
-        """New rows with notes on them, from a file, a DataFrame, one row as a dict, records or an array."""
-        source = self._as_table(source)
-        frame = self.schema.read(source, options, keep=keep)
+    def read(self, source: Any, *, options: ReadOptions | None = None) -> tuple[Inputs, list[str]]:
+        """All of the new rows in both forms, with notes on them."""
+        frame = self.schema.read(self._as_table(source), options, more=self._pipeline_columns)
         encoded = self.schema.encode(frame)
-        if any(member.takes_columns for member in self.members):
-            frame = with_columns(frame, source, self.columns, options)
         return Inputs(frame, encoded.matrix), encoded.notes
 
     def values_for(self, member: Member, inputs: Inputs) -> Any:
@@ -63,33 +64,90 @@ class TableModel(SupervisedModel, BaseEstimator):
     def with_categories(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.astype({name: "category" for name in self.categorical if name in table})
 
+    def stream(
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> Iterator[Predictions]:
+        keep, remarks = [keep] if isinstance(keep, str) else keep, Remarks()
+        drift, done = Drift(self.schema.features, self.schema.spreads), 0
+        for batch, inputs in self._batches(source, remarks, keep, options):
+            drift.add(inputs.matrix)
+            notes = [*batch.table.notes, *remarks.notes(), *drift.notes()]
+            part = self.as_predictions(self._outputs(inputs), batch.kept(done), notes)
+            done += len(batch)
+            yield replace(part, progress=batch.table.progress())
+
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        from joblib import cpu_count
-
-        source, keep = self._as_table(source), list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
-        names = [str(name) for name in keep]
-        if isinstance(source, pd.DataFrame) and names != keep:
-            source = source.rename(columns=str)
-        inputs, notes = self.read(source, keep=names, options=options)
-        carried = inputs.frame.loc[:, names].set_axis(keep, axis="columns")
-        if isinstance(source, pd.DataFrame) and len(source) == len(carried):
-            carried.index = source.index
-        threads = cpu_count() if len(carried) > 10_000 else 1
-        return self.as_predictions(self.outputs(inputs, threads), carried, notes)
+        parts = list(self.stream(source, keep=keep, options=options))
+        return replace(parts[-1], table=pd.concat([part.table for part in parts])) if parts[1:] else parts[0]
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.predictions(X).announced()["prediction"].to_numpy()
+        """Predict a class or a number for each row.
+
+        Args:
+            X: One row as a dict, a list of them, a pandas, Polars or Arrow table, an array or a file's path.
+
+        Returns:
+            One prediction a row, under the labels of the tuning data.
+        """
+        outputs = self._for_all_rows(X, self._outputs)
+        return class_array(self.classes)[self.blend.decide(outputs)] if self.classes else outputs[:, 0]
 
     @available_if(lambda self: bool(self.classes))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows by `classes_`."""
-        return self.predictions(X).announced().iloc[:, 1:].to_numpy()[:, self._sorted_classes()]
+        """Predict the probability of each class.
+
+        Args:
+            X: Rows, as for `predict`.
+
+        Returns:
+            Rows by `classes_`.
+        """
+        return self._for_all_rows(X, self._outputs)[:, self._sorted_classes()]
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Encode rows as the members see them, for a booster that was exported in its own format.
+
+        Args:
+            X: Rows, as for `predict`.
+
+        Returns:
+            Rows by features, as float32. Categories are codes, and gaps are NaN.
+        """
+        return self._for_all_rows(X, lambda inputs: inputs.matrix)
+
+    def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
+        remarks = Remarks()
+        results = np.concatenate([function(inputs) for _, inputs in self._batches(source, remarks)])
+        for note in remarks.notes():
+            warnings.warn(note, stacklevel=3)
+        return results
+
+    def _batches(
+        self, source: Any, remarks: Remarks, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> Iterator[tuple[Batch, Inputs]]:
+        own = self._pipeline_columns
+        for batch in self.schema.batches(self._as_table(source), options, keep=keep, more=own):
+            yield (
+                batch,
+                Inputs(batch.frame(own) if own else _NO_FRAME, self.schema.encode_batch(batch, remarks)),
+            )
+
+    def _outputs(self, inputs: Inputs) -> np.ndarray:
+        if len(inputs.matrix) < _MIN_ROWS_FOR_THREADS:
+            return self.outputs(inputs)
+        from joblib import cpu_count
+
+        return self.outputs(inputs, cpu_count())
+
+    @property
+    def _pipeline_columns(self) -> list[str]:
+        return self.columns if any(member.takes_columns for member in self.members) else []
 
     @property
     def classes_(self) -> np.ndarray:
-        return pd.Series(self.classes).to_numpy()[self._sorted_classes()]
+        return class_array(self.classes)[self._sorted_classes()]
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -107,7 +165,7 @@ class TableModel(SupervisedModel, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the same members, with the same settings and weights, on other rows."""
-        frame = read_table(self._as_table(X), only=self.columns, usual=self.schema.usual)
+        frame = self.schema.read(self._as_table(X), more=self._pipeline_columns)
         given = pd.Index(np.asarray(y, object).ravel().tolist())
         if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
             # The same classes under other names, as cross_val_predict and stacking pass them.
@@ -116,8 +174,9 @@ class TableModel(SupervisedModel, BaseEstimator):
         labels = pd.Index(self.classes).get_indexer(given) if self.classes else given.to_numpy(np.float64)
         if len(labels) != len(frame) or not np.isfinite(labels).all() or (self.classes and labels.min() < 0):
             raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
-        self.columns = list(frame.columns)
-        self.schema = Schema.infer(frame, self.schema.declared)
+        self.schema = Schema.infer(
+            frame.loc[:, self.schema.columns], self.schema.format, self.schema.declared
+        )
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
         encoded, everything = as_features(self.schema, inputs.matrix), np.arange(len(labels))
         encoded.units = units.copies(inputs.matrix, encoded.levels)
@@ -182,17 +241,16 @@ class TableModel(SupervisedModel, BaseEstimator):
         )
 
     def _as_table(self, source: Any) -> Any:
-        if isinstance(source, pd.Series) or (
-            isinstance(source, dict) and not any(map(pd.api.types.is_list_like, source.values()))
-        ):
-            return pd.DataFrame([dict(source)])
+        """An array has no names, so its columns are taken to be those of the tuning data."""
         if isinstance(source, list) and source and isinstance(source[0], list | tuple | np.ndarray):
             source = np.array(source, object)
         if not isinstance(source, np.ndarray):
-            return pd.DataFrame(source) if isinstance(source, dict | list) else source
+            return source
+        if source.dtype.names:
+            return pd.DataFrame(source)
         if source.ndim != 2 or source.shape[1] != len(self.columns):
             raise InputError(
                 f"An array must be rows by {len(self.columns)} columns, not {source.shape}. "
                 "Or pass a DataFrame."
             )
-        return pd.DataFrame(source, columns=self.columns)
+        return pd.DataFrame(source, columns=self.columns, copy=False)

@@ -15,8 +15,8 @@ from ...errors import InputError
 from ...families.estimator import Estimator
 from ...features.giveaways import giveaways
 from ...findings import Finding
+from ...formatting import listed
 from ...reading import Source
-from ...reading.words import listed
 from ...settings import path_of, takes
 from ...space import Params, Space
 from ...supervised.family import Family
@@ -30,7 +30,8 @@ from .dataset import Dataset
 from .findings import generated_features, telling_words
 from .settings import TableSettings
 
-_SUFFIXES = (".gz", ".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
+_SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 _NOTABLE_COPIES = 0.03
 
 
@@ -116,7 +117,7 @@ class Table(Supervised):
         return TableModel(
             members,
             blend,
-            self.target.classes,
+            self.dataset.classes,
             self.schema,
             self.columns,
             self.shape,

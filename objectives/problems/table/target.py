@@ -1,5 +1,6 @@
 """A table's target column: which rows have a label, and whether it holds classes or numbers."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -7,111 +8,145 @@ import pandas as pd
 
 from ....algorithms.statistics.metrics import METRICS
 from ...errors import InputError, require_known
-from ...features import Labels, label_key
-from ...reading import (
-    ReadOptions,
-    Source,
-    find_columns,
-    quote_cell,
-    read_numbers,
-    read_table,
-    require_numbers,
-)
+from ...features import LabelIndex, Labels
+from ...reading import Durations, Numbers, Sheet, Text, format_of, quote_cell, require_numbers
+from ...reading.cells import spell
+from ...reading.names import name_words
 from ...reading.words import GAPS
 from ...supervised.target import TASKS, Target
+from .settings import TableSettings
 
 _FEW_VALUES, _MAX_CODES = 10, 50
+_CLASS_NAMES = ("class", "label", "category", "type", "code")
+_MIN_ROWS_TO_DOUBT, _MAX_ODD_SHARE, _MAX_ODD_ROWS = 50, 0.01, 10
 
 
-def read_target(
-    frame: pd.DataFrame, column: str, task: str | None, metric: str | None = None
-) -> tuple[Target, np.ndarray]:
-    """The target of the rows that have one, and which rows those are."""
+@dataclass(frozen=True)
+class TargetColumn:
+    target: Target
+    """Of the rows that have a label."""
+    labelled: np.ndarray
+    classes: list[Any]
+    """The target's classes as predictions give them, which need not be JSON values."""
+    notes: list[str]
+
+
+def read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColumn:
+    frame, task, written = sheet.frame, settings.task, sheet.format.columns[name]
     if task is not None:
         require_known("task", task, [*TASKS, "classification"])
-    if frame[column].dtype.kind == "M":
+    if frame[name].dtype.kind == "M":
         raise InputError(
-            f"The target {column!r} holds dates. Predict a number instead, such as days since a start."
+            f"The target {name!r} holds dates. Predict a number instead, such as days since a start."
         )
-    is_numeric = frame[column].dtype.kind in "iuf"
-    if task is None and is_numeric and metric in METRICS and not METRICS[metric].for_classes:
-        task = "regression"
-    if task == "regression" or (task is None and not is_numeric and _is_mostly_numbers(frame, column)):
-        values, is_numeric = require_numbers(frame, column), True
-    else:
-        values = read_numbers(frame, column)[0] if is_numeric else np.empty(0)
-    if is_numeric:
-        labelled = np.isfinite(values)
-        distinct, y, counts = np.unique(values[labelled], return_inverse=True, return_counts=True)
-        is_whole = bool(np.all(distinct % 1 == 0))
-        classes: list[Any] = [int(each) for each in distinct[: 10**4]] if is_whole else distinct.tolist()
-        if task == "regression" or (task is None and not _are_codes(counts, is_whole)):
-            y, classes = values[labelled], []
-    else:
-        labels = _labels(frame[column])
-        labelled, classes = labels.codes >= 0, labels.spellings
-        y = labels.codes[labelled]
-    if not labelled.any():
-        raise InputError(f"The target {column!r} is empty in every row.")
-    if task == "binary" and len(classes) > 2:
+    if frame[name].isna().all():
+        raise InputError(f"The target {name!r} is empty in every row.")
+    is_numeric = frame[name].dtype.kind in "iuf"
+    labels = _numbered(require_numbers(frame, name)) if is_numeric else _worded(frame[name], settings.rules)
+    if task is None:
+        wants_numbers = settings.metric in METRICS and not METRICS[settings.metric].for_classes
+        task = "regression" if wants_numbers and is_numeric else _infer_task(sheet, name, labels)
+    if task == "regression":
+        values = require_numbers(frame, name, written)
+        return TargetColumn(Target(name, values[np.isfinite(values)], []), np.isfinite(values), [], [])
+    if task == "binary" and len(labels.spellings) > 2:
         raise InputError(
-            f"The task is binary, but {column!r} has {len(classes):,} classes. Use --task multiclass."
+            f"The task is binary, but {name!r} has {len(labels.spellings):,} classes. Use --task multiclass."
         )
-    return Target(column, y, classes), labelled
+    own = _as_given(sheet, name, labels.spellings)
+    classes = [str(label) if isinstance(label, pd.Interval) else label for label in own]
+    return TargetColumn(
+        Target(name, labels.codes[labels.codes >= 0], classes), labels.codes >= 0, own, list(labels.notes)
+    )
 
 
-def labels_like(target: Target, frame: pd.DataFrame) -> np.ndarray:
+def labels_like(target: Target, frame: pd.DataFrame, sheet: Sheet) -> np.ndarray:
     """The labels of further rows, coded as `target` codes them; NaN where there is none."""
     if not target.classes:
-        return require_numbers(frame, target.name)
-    known = {label_key(str(label)): code for code, label in enumerate(target.classes)}
-    labels = Labels.of(frame.loc[:, target.name], gaps=GAPS | {"na"}.difference(known))
-    codes = np.array([*(known.get(key, -1) for key in labels.keys), np.nan])[labels.codes]
+        return require_numbers(frame, target.name, sheet.format.columns[target.name])
+    known = LabelIndex(target.classes)
+    labels = Labels.of(frame.loc[:, target.name], gaps=GAPS if known.find("NA") >= 0 else GAPS | {"na"})
+    codes = np.append(known.find_all(labels.spellings), np.nan)[labels.codes]
     if (codes == -1).any():
         cell = quote_cell(frame, target.name, int(np.argmax(codes == -1)))
         raise InputError(f"{cell}, a class that the training rows lack. Mend it, or move such rows to them.")
     return codes
 
 
-def as_given(target: Target, data: Source, options: ReadOptions | None) -> Target:
-    """The classes as given: a DataFrame's True stays a boolean, and a file's 007 keeps its zeros."""
-    name, classes = target.name, target.classes
-    if classes and isinstance(data, pd.DataFrame):
-        names = [str(each) for each in data.columns]
-        found = find_columns(names, [name])
-        return _in_own_types(target, data.iloc[:, names.index(found[name])]) if found else target
-    if classes and isinstance(classes[0], int) and classes != [0, 1]:
-        spelt = read_table(data, options, text=[name], only=[name]).loc[:, name].dropna().drop_duplicates()
-        if spelt.astype(str).str.fullmatch(r"0\d+").any():
-            return _in_own_types(target, spelt)
-    return target
+def _numbered(values: np.ndarray) -> Labels:
+    distinct, codes = np.unique(np.where(np.isfinite(values), values, np.nan), return_inverse=True)
+    distinct = distinct[~np.isnan(distinct)]
+    classes: Any = (
+        distinct if np.any(distinct % 1) or np.any(np.abs(distinct) > 1e18) else distinct.astype(np.int64)
+    )
+    return Labels(classes, classes, np.where(codes < len(distinct), codes, -1))
 
 
-def _in_own_types(target: Target, given: pd.Series) -> Target:
-    values = [each.item() if isinstance(each, np.generic) else each for each in given.dropna().unique()]
-    own = {label_key(str(each)): each for each in reversed(values) if isinstance(each, str | int | float)}
-    own |= {str(int(each)): each for each in values if isinstance(each, bool)}
-    return Target(target.name, target.y, [own.get(label_key(str(label)), label) for label in target.classes])
-
-
-def _labels(column: Any) -> Labels:
-    """NA is a gap, unless it stands among other codes such as EU and APAC."""
-    labels = Labels.of(column)
+def _worded(column: Any, rules: int) -> Labels:
+    """NA is a gap, unless it stands among other codes such as EU and APAC. Numbered codes go by number."""
+    labels = Labels.of(column, merge_alike=rules == 1)
     are_codes = all(label.isupper() and 2 <= len(label) <= 5 for label in labels.spellings)
-    is_yes_no = {"yes", "no"} <= set(labels.keys) or {"true", "false"} <= set(labels.keys)
-    return labels if are_codes and not is_yes_no else Labels.of(column, gaps=GAPS | {"na"})
+    if not are_codes or {"yes", "no"} <= set(labels.keys) or {"true", "false"} <= set(labels.keys):
+        labels = Labels.of(column, gaps=GAPS | {"na"}, merge_alike=rules == 1)
+    order = np.argsort(numbers := _numbers(labels), kind="stable")
+    if np.isnan(numbers).any():
+        return labels
+    spellings, codes = [labels.spellings[at] for at in order], np.append(np.argsort(order), -1)[labels.codes]
+    return replace(labels, keys=spellings, spellings=spellings, codes=codes)
 
 
-def _is_mostly_numbers(frame: pd.DataFrame, column: str) -> bool:
-    """A measurement with a stray word in it, which must not pass for a great many classes."""
-    values, strays = read_numbers(frame, column)
-    return bool(strays.any() and strays.mean() < 0.1 and len(np.unique(values)) > _FEW_VALUES + 1)
+def _numbers(labels: Labels) -> np.ndarray:
+    return np.asarray(pd.to_numeric(np.asarray(labels.spellings), errors="coerce"), np.float64)
 
 
-def _are_codes(counts: np.ndarray, is_whole: bool) -> bool:
-    """Two values; a few whole numbers; or more that are about equally common, as no measurement is."""
-    if len(counts) <= 2 or not is_whole:
-        return len(counts) <= 2
-    if len(counts) <= _FEW_VALUES:
-        return bool(counts.mean() >= 3)
+def _infer_task(sheet: Sheet, name: str, labels: Labels) -> str:
+    """Refuses where a few odd cells would decide."""
+    column, written, counts = sheet.frame[name], sheet.format.columns[name], labels.counts()
+    numbers, is_numeric = _numbers(labels), column.dtype.kind in "iuf"
+    if isinstance(written, Text) and written.is_category:
+        return "classification"
+    if (
+        not is_numeric
+        and (len(counts) > _MAX_CODES or written.gap_words)
+        and isinstance(format_of(column), Numbers | Durations)
+    ):
+        return "regression"  # A word among the amounts is then refused with its line.
+    is_whole = numbers % 1 == 0
+    suspects = [counts < np.sort(counts)[-2:][0]]  # Beside two common classes.
+    if not is_numeric or _are_codes(name, counts[is_whole]):
+        suspects.append(~is_whole if is_numeric else np.isnan(numbers))
+    for is_odd in suspects if counts.sum() >= _MIN_ROWS_TO_DOUBT else ():
+        most = min(max(1, _MAX_ODD_SHARE * counts.sum()), np.sort(counts)[-2:][0] / 5)
+        if 0 < counts[is_odd].sum() <= most and counts[is_odd].max() < _MAX_ODD_ROWS:
+            cell = quote_cell(sheet.frame, name, int(np.append(is_odd, False)[labels.codes].argmax()))
+            raise InputError(
+                f"{cell}, unlike nearly all of the target, and that would change the task. Correct the cell "
+                "or leave it empty, or say what is meant with --task multiclass or --task regression."
+            )
+    is_classes = not is_numeric or len(counts) <= 2 or (is_whole.all() and _are_codes(name, counts))
+    return "classification" if is_classes else "regression"
+
+
+def _are_codes(name: str, counts: np.ndarray) -> bool:
+    """A few whole numbers; or more that are named as classes, or are equally common as no amounts are."""
+    if len(counts) <= _FEW_VALUES or (len(counts) <= _MAX_CODES and name_words(name).endswith(_CLASS_NAMES)):
+        return bool(counts.sum() >= 3 * len(counts) > 0)
     return bool(len(counts) <= _MAX_CODES and counts.min() >= max(10, counts.max() / 2))
+
+
+def _as_given(sheet: Sheet, name: str, labels: Any) -> list[Any]:
+    """A frame's True stays a boolean, its "1" stays text and its intervals stay intervals."""
+    labels, written = np.asarray(labels[:10_000], object).tolist(), sheet.format.columns[name]
+    if sheet.given is None:
+        return (
+            [label == "True" for label in labels]
+            if isinstance(written, Text) and written.is_boolean
+            else labels
+        )
+    given = [
+        each.item() if isinstance(each, np.generic) else each
+        for each in sheet.given[name].dropna().unique()[:10_000]
+    ]
+    given = [each for each in given if isinstance(getattr(each, "left", each), str | int | float | np.number)]
+    places = LabelIndex([spell(each) for each in given]).find_all(labels)
+    return [label if at < 0 else given[at] for label, at in zip(labels, places, strict=True)]

@@ -9,7 +9,7 @@ from pandas.util import hash_array
 from ....algorithms.statistics.splitting import joined_units
 from ...errors import InputError
 from ...features import Labels
-from ...reading import quote_cell, read_dates, read_numbers
+from ...reading import ColumnFormat, Dates, Text, format_of, quote_cell, read_values
 
 _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
@@ -121,11 +121,10 @@ def groups(frames: Sequence[pd.DataFrame], column: str, *, allow_blanks: bool) -
     return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
 
 
-def times(frame: pd.DataFrame, column: str) -> np.ndarray:
+def times(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:
     """Each row's rank in time."""
-    values = (
-        read_numbers(frame, column)[0] if frame[column].dtype.kind in "iuf" else read_dates(frame, column)[0]
-    )
+    written = format_of(frame[column]) if isinstance(written, Text) else written
+    values = read_values(frame, column, Dates() if isinstance(written, Text) else written)
     if (unknown := pd.isna(values)).any():
         cell = quote_cell(frame, column, int(unknown.argmax()))
         raise InputError(f"{cell}. To order the rows, each needs a date or a number there.")

@@ -15,16 +15,21 @@ from hypothesis import strategies as st
 from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.features import Labels, Schema, column_fingerprints, fingerprint, label_key
 from bakeoff.objectives.features.giveaways import giveaways
-from bakeoff.objectives.reading import read_table
+from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table
 
 ROWS = 60
 COUNT = np.arange(ROWS)
 NOISE = np.random.default_rng(0).normal(size=ROWS)
 
 
+def schema_of(source):
+    sheet = read_sheet(source)
+    return Schema.infer(sheet.frame, sheet.format)
+
+
 def infer(**columns):
     """Through JSON, as a stored model's schema goes."""
-    state = Schema.infer(read_table(pd.DataFrame(columns))).to_state()
+    state = schema_of(pd.DataFrame(columns)).to_state()
     return Schema.from_state(json.loads(json.dumps(state, allow_nan=False)))
 
 
@@ -71,7 +76,7 @@ def test_new_rows_may_be_spelt_otherwise():
 
 
 def test_unseen_categories_are_counted():
-    encoded = encode(infer(colour=["red", "blue"] * 2), "colour\ngreen\nred\nGreen\n?\n")
+    encoded = encode(infer(colour=["red", "blue", None] * 2), "colour\ngreen\nred\nGreen\n?\n")
     np.testing.assert_array_equal(encoded.matrix[:, 0], [np.nan, 1, np.nan, np.nan])
     assert encoded.notes[0].startswith("colour: 2 rows")
 
@@ -106,7 +111,7 @@ def test_mistakes_in_new_rows_are_named():
 
 def test_a_stray_word_or_a_unit_leaves_a_column_numeric():
     schema = infer(age=[*NOISE[1:], "refused"], mass=[f"{at % 9} kg" for at in COUNT])
-    assert "'refused' on row 60" in " ".join(schema.notes)
+    assert "'refused' on row 60" in read_sheet({"age": [*NOISE[1:], "refused"]}).notes[0]
     encoded = encode(schema, "age,mass\nrefused,2.5 kg\n3,4\n")
     np.testing.assert_array_equal(encoded.matrix, [[np.nan, 2.5], [3, 4]])
     with pytest.raises(InputError, match="'4 lb'"):
@@ -114,18 +119,21 @@ def test_a_stray_word_or_a_unit_leaves_a_column_numeric():
 
 
 def test_one_row_is_read_as_the_tuning_file_was():
-    schema = Schema.infer(read_table(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n")))
+    schema = schema_of(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n"))
     schema = Schema.from_state(schema.to_state())
     for row in ["n;when\n1.234;01/02/2024\n", "n,when\n1234,1 Feb 2024\n", "n,when\n1234,45323\n"]:
         assert encode(schema, row).matrix[0, :3].tolist() == [1234, 1, 2]
-    assert encode(schema, "n,when\n1.234,02/13/2024\n").matrix[0, :2].tolist() == pytest.approx([1.234, 13])
+    assert encode(schema, "n,when\n1.25,13/02/2024\n").matrix[0, :2].tolist() == [1.25, 13]
+    with pytest.raises(InputError, match=r"'02/13/2024' on line 2.*--month-first"):
+        encode(schema, "n,when\n1,02/13/2024\n")
 
 
 def test_a_file_from_another_program_does_not_inherit_the_decimal_mark():
-    schema = Schema.infer(read_table(file("n,m\n1.5,0\n2.5,1\n")))
+    schema = schema_of(file("n,m\n1.5,0\n2.5,1\n"))
     with pytest.raises(InputError, match="--decimal"):
         encode(schema, "n;m\n7,125;1\n")
-    assert encode(schema, "n;m\n7,5;TRUE\n").matrix.tolist() == [[7.5, 1]]
+    rows = schema.read(file("n;m\n7,125;TRUE\n"), ReadOptions(decimal=","))
+    assert schema.encode(rows).matrix.tolist() == [[7.125, 1]]
 
 
 def test_numbers_among_codes_are_codes():
@@ -149,10 +157,31 @@ def test_dates_give_the_parts_that_vary():
     assert [feature.name for feature in schema.features] == names
 
 
-@pytest.mark.parametrize(("tuned", "expected"), [(["10%", "30%"], 0.2), ([0.1, 0.3], 0.2), ([10, 30], 20)])
-def test_percent_signs_may_come_and_go(tuned, expected):
-    assert encode(infer(rate=tuned), "Rate\n20%\n").matrix[0, 0] == pytest.approx(expected)
-    assert encode(infer(rate=tuned), f"rate\n{expected}\n").matrix[0, 0] == pytest.approx(expected)
+@pytest.mark.parametrize(
+    ("tuned", "same", "value", "other", "cause"),
+    [
+        (["10%", "30%"], "20 %", 0.2, "20", "fraction or a percentage"),
+        ([0.1, 0.3], "0.2", 0.2, "20%", "has no unit"),
+        (["$10", "$30"], "20", 20, "¥20", r"is in \$"),
+        (["1 year", "3 years"], "2 years", 2, "2 months", "is in year"),
+        (["1 days 00:00:00", "2h"], "PT1M", 60, "60", "duration"),
+        (["2024-01-01 09:00+09:00", "2024-01-02 00:00Z"], "1 Jan 2024 19:00 EST", 1, "2024-01-02", "zone"),
+        (["2024-01-01 00:00", "2024-01-02 00:00"], "3Jan2024", 2, "2024-01-02 00:00Z", "zone"),
+    ],
+)
+def test_a_cell_that_contradicts_its_column_is_refused(tuned, same, value, other, cause):
+    schema = infer(a=tuned)
+    assert encode(schema, f"a\n{same}\n").matrix[0, 0] == pytest.approx(value)
+    with pytest.raises(InputError, match=f"line 3 of new.csv.*{cause}"):
+        encode(schema, f"a\n{same}\n{other}\n")
+
+
+def test_a_first_gap_is_the_usual_value():
+    days = pd.to_datetime(["2024-01-01", "2024-01-08", "2024-03-04"])
+    schema = infer(n=[20, 50, 90], kind=["b", "a", "b"], day=days, gappy=[1, 2, None])
+    encoded = encode(schema, {"n": None, "kind": None, "day": None, "gappy": None})
+    np.testing.assert_array_equal(encoded.matrix[0, [0, 1, 2, -1]], [50, 1, 7, np.nan])
+    assert sorted(note.split(":")[0] for note in encoded.notes) == ["day", "kind", "n"]
 
 
 def test_float32_loses_neither_seconds_nor_finiteness():
@@ -164,8 +193,8 @@ def test_float32_loses_neither_seconds_nor_finiteness():
 
 def test_kept_columns_stay_verbatim_and_still_serve_as_features():
     schema = infer(n=NOISE)
-    rows = schema.read(file("id;n\n00123;1,50\nNA;2\n"), keep=["id", "n"])
-    assert rows.to_numpy().tolist() == [["00123", "1,50"], ["NA", "2"]]
+    rows = schema.read(file("id;n\n00123;1.50\nNA;2\n"), keep=["id", "n"])
+    assert rows.to_numpy().tolist() == [["00123", "1.50"], ["NA", "2"]]
     assert schema.encode(rows).matrix[:, 0].tolist() == [1.5, 2]
     assert schema.read(pd.DataFrame({"id": [7], "n": [1]}, index=[3]), keep=["id"]).id.tolist() == [7]
 
@@ -206,7 +235,7 @@ def test_public_tables_need_no_options(real_data):
         table, by_pandas = read_table(path), pd.read_csv(path, sep=entry["sep"])
         assert fingerprint(table) == fingerprint(read_table(by_pandas))
         y = table.pop(entry["target"])
-        schema = Schema.infer(table)
+        schema = Schema.infer(table, read_sheet(path).format)
         assert set(table) - set(schema.columns) == left_out.get(name, set())
         matrix = schema.encode(table).matrix
         np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)

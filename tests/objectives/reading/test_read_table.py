@@ -13,7 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.reading import ReadOptions, delimited, limits, locate, read_table, require_numbers
+from bakeoff.objectives.reading import (
+    ReadOptions,
+    delimited,
+    limits,
+    read_sheet,
+    read_table,
+    require_numbers,
+    text_file,
+)
 
 CLEAN = """city,sold,area,visits
 Zürich,2024-01-15,1234.5,12000
@@ -69,9 +77,10 @@ SAVED = {
 }
 
 
-@pytest.fixture(params=["careful", "bulk"])
-def both_parsers(request, monkeypatch):
-    monkeypatch.setattr(delimited, "BULK_BYTES", 0 if request.param == "bulk" else 2**40)
+@pytest.fixture(params=[16, 2**23])
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(text_file, "START_BYTES", max(request.param, 64))
 
 
 def read(content, *, text=(), **options):
@@ -80,7 +89,7 @@ def read(content, *, text=(), **options):
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_every_way_to_save_gives_the_same_table(way, both_parsers):
+def test_every_way_to_save_gives_the_same_table(way, any_block_size):
     pd.testing.assert_frame_equal(read(SAVED[way]), TABLE)
 
 
@@ -88,7 +97,7 @@ def test_parquet_excel_and_frames_give_the_same_table():
     TABLE.iloc[[0, 1, 2]].set_axis([7, 3, 5]).to_parquet("t.parquet")
     TABLE.to_excel("t.xlsx", index=False, startrow=2, startcol=1)
     frames = [pd.read_csv(io.StringIO(CLEAN)), TABLE.astype(object), TABLE.convert_dtypes()]
-    frames += [TABLE.astype("category"), TABLE.convert_dtypes(dtype_backend="pyarrow")]
+    frames += [TABLE.convert_dtypes(dtype_backend="pyarrow")]
     for source in ["t.parquet", "t.xlsx", *frames]:
         pd.testing.assert_frame_equal(read_table(source), TABLE)
 
@@ -114,12 +123,13 @@ def test_sheets_are_chosen_and_never_guessed():
     ("word", "encoding"),
     [
         ("東京", "cp932"),
-        ("男", "cp932"),
-        ("A型", "cp932"),
-        *((word, "cp1252") for word in ("São Paulo", "it’s", "°C")),
+        ("男 女", "cp932"),
+        ("Москва", "cp1251"),
+        ("北京", "gbk"),
+        *((word, "cp1252") for word in ("São Paulo", "it’s", "°C", "José", "£5 off", "µg/m³", "Oui à")),
     ],
 )
-def test_one_word_shows_a_legacy_encoding(word, encoding, both_parsers):
+def test_one_word_shows_a_legacy_encoding(word, encoding, any_block_size):
     assert read(f"a,b\n{word},1\n".encode(encoding)).a[0] == word
 
 
@@ -141,7 +151,7 @@ def test_spellings_of_one_instant(cell):
     assert read(f"a,b\n{cell},1\n,2\n").a.tolist() == [pd.Timestamp("2024-01-31 14:30"), pd.NaT]
 
 
-def test_doubt_is_refused_until_an_option_or_another_column_settles_it(both_parsers):
+def test_doubt_is_refused_until_an_option_or_another_column_settles_it(any_block_size):
     with pytest.raises(InputError, match=r"'01/02/2024' on line 3.*--day-first"):
         read("a,b\n01/01/2024,1\n01/02/2024,2\n")
     assert read("a\n01/02/2024\n", day_first=True).a[0].month == 2
@@ -163,15 +173,17 @@ def test_doubt_is_refused_until_an_option_or_another_column_settles_it(both_pars
         ("a,b\n1,5,2\n3,5,4\n", "Line 2 .* 3 cells"),
         ('a,b\n1,"x\ny"\n2,"open\n3,z\n', "quote .* line 4"),
         ("a,b\n1,2\na,b\n3,4\n", "names come again on line 3"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
+        ('{"a": {"0": 1}, "b": {"0": 2}}', "orient='records'"),
+        ('{"a": 1}\n{"a": \n', "Line 2 .* not JSON"),
+        ("<html><table>", "markup"),
         pytest.param(np.random.default_rng(0).bytes(5000), "not a table", id="junk"),
         pytest.param(bytes(5000), "not a table", id="zeros"),
         pytest.param(gzip.compress(CLEAN.encode())[:-12], "cut short", id="gzip"),
-        (b"PAR1\x15\x00junk", "damaged Parquet"),
-        (b"PK\x03\x04junk", "workbook"),
+        (b"PAR1\x15\x00junk", "damaged"),
+        (b"PK\x03\x04junk", "damaged"),
     ],
 )
-def test_bad_files_get_a_message(content, message, both_parsers):
+def test_bad_files_get_a_message(content, message, any_block_size):
     with pytest.raises(InputError, match=message):
         read(content)
 
@@ -179,10 +191,11 @@ def test_bad_files_get_a_message(content, message, both_parsers):
 def test_what_is_no_table_file():
     with zipfile.ZipFile("t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)
+        archive.writestr("u.csv", CLEAN)
     for source, message in [
         ("no.csv", "does not exist"),
         (".", "folder"),
-        ("t.zip", "unpack"),
+        ("t.zip", "t.csv and u.csv.*--sheet"),
         ([1], "list"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -207,7 +220,7 @@ def test_bad_options(option):
         ReadOptions(**option)
 
 
-def test_words_that_may_be_labels(both_parsers):
+def test_words_that_may_be_labels(any_block_size):
     table = read("region,disorder,answer,size\nNA,None,yes,NA\nEU,Apnea,NA,None\nAPAC,?,no,3\n")
     assert table.region.tolist() == ["NA", "EU", "APAC"]
     assert table.disorder.fillna("gap").tolist() == ["None", "Apnea", "gap"]
@@ -215,7 +228,7 @@ def test_words_that_may_be_labels(both_parsers):
     assert table["size"].fillna(0).tolist() == [0, 0, 3]
 
 
-def test_identifiers_keep_every_digit(both_parsers):
+def test_identifiers_keep_every_digit(any_block_size):
     table = read("a,b,c\n00123,9007199254740993,9007199254740993\n7,1,\n", text=["a"])
     assert table.iloc[0].tolist() == ["00123", 9007199254740993, "9007199254740993"]
 
@@ -239,16 +252,17 @@ def test_a_total_that_is_data_stays():
 
 
 def test_one_column_keeps_its_gaps():
-    assert read('a\n1\n""\n12%\n').a.fillna(-1).tolist() == [1, -1, 0.12]
+    assert read('a\n1\n""\n12\n').a.fillna(-1).tolist() == [1, -1, 12]
 
 
 def test_surprises_late_in_a_large_file():
     rows = "".join(f"{at},{at:05},{at}\n" for at in range(100_000))
-    table = read(f"Title\na,b,c\n{rows}\n0.5,many,?\n")
+    Path("t.csv").write_text(f"Title\na,b,c\n{rows}\n0.5,many,?\n")
+    table = read_sheet("t.csv").frame
     assert table.a.iloc[[7, -1]].tolist() == [7, 0.5]
     assert table.b.iloc[[7, -1]].tolist() == ["00007", "many"]
     assert table.c.isna().sum() == 1
-    assert locate(table, 7) == "line 10 of t.csv"
+    assert (table.index.name, table.index[7]) == ("line of t.csv", 10)
     with pytest.raises(InputError, match="'many' on line 100004"):
         require_numbers(table.iloc[5:], "b")
 

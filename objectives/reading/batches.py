@@ -1,0 +1,112 @@
+"""New rows, read a batch at a time by a stored format and by nothing else."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ..errors import InputError
+from ..formatting import listed
+from ..read_options import ReadOptions
+from .cells import CellError, ColumnFormat, Text, as_arrow
+from .inference import propose
+from .names import find_columns, rejoined, unique_names
+from .opening import Source, open_table
+from .raw import Block, RawTable, no_rows
+from .table_format import TableFormat, frame_column, refusal, text_column
+
+
+@dataclass(frozen=True)
+class Batch:
+    table: RawTable
+    block: Block
+    places: Mapping[str, int]
+    formats: Mapping[str, ColumnFormat]
+    keep: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    def values(self, name: str, column: ColumnFormat | None = None) -> Any:
+        """Numbers, dates or `Words`. A cell that contradicts the format is refused, with its line."""
+        cells = self.block.column(self.places[name])
+        try:
+            return (column or self.formats[name]).read(cells)
+        except CellError as error:
+            raise refusal(error, name, cells, self.table.place, self.block.lines) from None
+
+    def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        """These columns as the tuning frame held them. Any that was never given a format gets one now."""
+        columns = {}
+        for name in names:
+            cells = self.block.column(self.places[name])
+            column = self.formats.get(name) or propose(as_arrow(cells), codes=False)
+            values = None if isinstance(column, Text) else self.values(name, column)
+            columns[name] = text_column(cells) if values is None else frame_column(cells, column, values)
+        return pd.DataFrame(columns, index=pd.Index(self.block.lines, name=self.table.place), copy=False)
+
+    def kept(self, first: int = 0) -> pd.DataFrame:
+        """The columns to carry through. A file's are spelt as there; a pandas frame's keep types and index.
+
+        Other rows are numbered from `first`.
+        """
+        places, lines = [self.places[name] for name in self.keep], self.block.lines
+        if self.table.frame is not None:
+            return self.table.frame.iloc[lines[0] - 1 : lines[-1], places]
+        columns = {name: self.block.column(at) for name, at in zip(self.keep, places, strict=True)}
+        own = (
+            text_column
+            if self.table.is_file
+            else lambda cells: cells if isinstance(cells, list) else cells.to_pandas()
+        )
+        return pd.DataFrame(
+            {name: own(cells) for name, cells in columns.items()}, pd.RangeIndex(first, first + len(self))
+        )
+
+
+def read_batches(
+    source: Source,
+    table_format: TableFormat,
+    columns: tuple[str, ...],
+    *,
+    options: ReadOptions | None = None,
+    keep: Sequence[object] = (),
+    rows: int = 2**62,
+) -> Iterator[Batch]:
+    """At most `rows` at a time, in memory that does not grow with the file."""
+    options = options or ReadOptions()
+    with open_table(source, options, streaming=True, usual_encoding=table_format.encoding) as table:
+        places, kept = _places(tuple(table.header), columns, tuple(keep))
+        formats, is_empty = table_format.columns, True
+        if table.is_file or options != ReadOptions():
+            options = replace(options, separator=table.separator if len(table.header) > 1 else None)
+            formats = {
+                name: each.for_new_file(options, table_format.separator) for name, each in formats.items()
+            }
+        for block in table.blocks:
+            whole = Block(cache(block.column), block.lines)
+            for start in range(0, len(block), rows):
+                yield Batch(
+                    table, block if len(block) <= rows else whole[start : start + rows], places, formats, kept
+                )
+                is_empty = False
+        if is_empty:
+            raise no_rows(table)
+
+
+@lru_cache(16)
+def _places(
+    header: tuple[Any, ...], columns: tuple[str, ...], keep: tuple[Any, ...]
+) -> tuple[dict[str, int], list[str]]:
+    """Where each wanted column stands. Remembered, since a service sends the same names with every row."""
+    present = {name: at for at, name in enumerate(unique_names(header))}
+    kept = list(dict.fromkeys(rejoined(present, keep)))
+    found = find_columns(present, wanted := dict.fromkeys([*kept, *columns]))
+    if missing := [repr(name) for name in wanted if name not in found]:
+        raise InputError(
+            f"The new rows lack the column{'s' * (len(missing) > 1)} {listed(missing)}. "
+            f"They have: {listed(list(present))}. Add or rename what is missing; cells may be empty."
+        )
+    return {name: present[spelling] for name, spelling in found.items()}, kept
