@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ..algorithms.offpolicy.diagnostics import Diagnostics
-from ..algorithms.offpolicy.intervals import Value
+from ..algorithms.statistics.intervals import Estimate
 from ..objectives.decisions.columns import LogColumns
 from ..objectives.decisions.records import as_source
 from ..objectives.errors import InputError
@@ -35,20 +35,20 @@ class PolicyValue:
     inputs: Sequence[Path | None] = field(default=(), repr=False)
 
     @property
-    def estimates(self) -> dict[str, Value]:
+    def estimates(self) -> dict[str, Estimate]:
         found = self.outcome.assessment.estimates
         return {name: found[name] for name in ESTIMATOR_NAMES if name in found}
 
     @property
-    def value(self) -> Value | None:
+    def value(self) -> Estimate | None:
         return self.estimates.get(self.outcome.assessment.headline or "")
 
     @property
-    def logging(self) -> Value:
+    def logging(self) -> Estimate:
         return self.outcome.assessment.logging
 
     @property
-    def gain(self) -> Value | None:
+    def gain(self) -> Estimate | None:
         return self.outcome.assessment.gain if self.reliable else None
 
     @property
@@ -107,9 +107,9 @@ class PolicyValue:
                 "estimator": self.outcome.assessment.headline,
                 "value": self.value and self.value.value,
                 "interval": self.value and self.value.interval,
-                "gain": self.gain,
-                "logging": self.logging,
-                "estimates": self.estimates,
+                "gain": self.gain and self.gain.summary(),
+                "logging": self.logging.summary(),
+                "estimates": {name: each.summary() for name, each in self.estimates.items()},
                 "effective_sample_size": self.effective_sample_size,
                 "rows_counted": self.rows_counted,
                 "diagnostics": diagnostics,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..statistics.intervals import Estimate, ratio
 from . import estimators
 from .diagnostics import Diagnostics, diagnose, standard_error
 from .estimators import Predicted
-from .intervals import Value, ratio
 
 _FROM_WEIGHTS = {"ips": estimators.ips, "snips": estimators.snips, "clipped_ips": estimators.clipped_ips}
 _WITH_MODEL = {
@@ -24,11 +24,11 @@ NEED_MODEL = frozenset(_WITH_MODEL)
 
 @dataclass(frozen=True)
 class Assessment:
-    estimates: dict[str, Value]
+    estimates: dict[str, Estimate]
     headline: str | None
     """DR, or SNIPS without a reward model or where DR is impossible; None where the log cannot answer."""
-    logging: Value
-    gain: Value
+    logging: Estimate
+    gain: Estimate
     """Over the logging policy, paired row by row."""
     possible: tuple[float, float]
     diagnostics: Diagnostics
@@ -71,12 +71,12 @@ def gain(
     predicted: Predicted | None = None,
     *,
     groups: np.ndarray | None = None,
-) -> Value:
+) -> Estimate:
     """DR, or else SNIPS, minus the mean reward. A policy equal to the logging one gains exactly 0."""
     low, high = estimators.reward_range(rewards)
     total = float(weights.sum())
     if total == 0:
-        return Value(math.nan, (low - high, high - low))
+        return Estimate(math.nan, (low - high, high - low))
     tilts = estimators.unseen_weight(rewards, weights) - 1, float(weights.min()) - 1
     if predicted is None:
         weights = weights * (len(weights) / total)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..statistics.comparison import LEVEL
-from .intervals import Value, ratio
+from ..statistics.intervals import LEVEL, Estimate, ratio
 
 
 @dataclass(frozen=True)
@@ -46,12 +45,12 @@ def unseen_weight(rewards: np.ndarray, weights: np.ndarray) -> float:
     return max(_typical_weight(weights), float(weights.max()) * reach)
 
 
-def on_policy(rewards: np.ndarray, *, groups: np.ndarray | None = None) -> Value:
+def on_policy(rewards: np.ndarray, *, groups: np.ndarray | None = None) -> Estimate:
     """The logging policy's own value: the mean reward."""
     return ips(rewards, np.broadcast_to(1.0, len(rewards)), groups=groups)
 
 
-def ips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None = None) -> Value:
+def ips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None = None) -> Estimate:
     """Inverse propensity scoring: mean(w·r). Unbiased (Horvitz and Thompson, 1952)."""
     _check_shapes(rewards, weights)
     low, high = reward_range(rewards)
@@ -60,7 +59,7 @@ def ips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None =
     return ratio(weights * rewards, unseen=((worst, 1), (best, 1)), possible=(low, high), groups=groups)
 
 
-def snips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None = None) -> Value:
+def snips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None = None) -> Estimate:
     """Self-normalised IPS: Σw·r / Σw (Swaminathan and Joachims, 2015). NaN if every weight is 0."""
     _check_shapes(rewards, weights)
     low, high = reward_range(rewards)
@@ -81,7 +80,7 @@ def doubly_robust(
     *,
     groups: np.ndarray | None = None,
     level: float = LEVEL,
-) -> Value:
+) -> Estimate:
     """mean(Σπ·q + w·(r − q)). Unbiased for any q fitted on other rows (Dudík, Langford and Li, 2011)."""
     terms = doubly_robust_terms(rewards, weights, predicted)
     low, high = reward_range(rewards)
@@ -92,7 +91,7 @@ def doubly_robust(
 
 def direct_method(
     rewards: np.ndarray, weights: np.ndarray, predicted: Predicted, *, groups: np.ndarray | None = None
-) -> Value:
+) -> Estimate:
     """mean(Σπ·q). Its error is the reward model's, which only DR can measure: the interval is DR's."""
     unbiased = doubly_robust(rewards, weights, predicted, groups=groups)
     return _beside(float(predicted.expected.mean()), unbiased)
@@ -100,7 +99,7 @@ def direct_method(
 
 def clipped_ips(
     rewards: np.ndarray, weights: np.ndarray, *, cap: float | None = None, groups: np.ndarray | None = None
-) -> Value:
+) -> Estimate:
     """IPS with weights min(w, cap); the cap is √rows unless given (Ionides, 2008)."""
     unbiased = ips(rewards, weights, groups=groups)
     return _beside(float(np.mean(_clip(weights, cap) * rewards)), unbiased)
@@ -113,7 +112,7 @@ def clipped_doubly_robust(
     *,
     cap: float | None = None,
     groups: np.ndarray | None = None,
-) -> Value:
+) -> Estimate:
     """DR with weights min(w, cap); the cap is √rows unless given."""
     unbiased = doubly_robust(rewards, weights, predicted, groups=groups)
     return _beside(float(doubly_robust_terms(rewards, _clip(weights, cap), predicted).mean()), unbiased)
@@ -126,7 +125,7 @@ def shrunk_doubly_robust(
     *,
     scale: float | None = None,
     groups: np.ndarray | None = None,
-) -> Value:
+) -> Estimate:
     """DRos: DR with weights λw / (w² + λ) (Su, Dimakopoulou, Krishnamurthy and Dudík, 2020).
 
     λ = `scale` is 4·rows unless given, so that the weights peak at √rows, where clipping caps them.
@@ -139,9 +138,9 @@ def shrunk_doubly_robust(
     return _beside(float(doubly_robust_terms(rewards, shrunk, predicted).mean()), unbiased)
 
 
-def _beside(biased: float, unbiased: Value) -> Value:
+def _beside(biased: float, unbiased: Estimate) -> Estimate:
     """Damping the weights trades variance for a bias of unknown size, so it earns no narrower interval."""
-    return Value(biased, (min(unbiased.interval[0], biased), max(unbiased.interval[1], biased)))
+    return Estimate(biased, (min(unbiased.interval[0], biased), max(unbiased.interval[1], biased)))
 
 
 def _clip(weights: np.ndarray, cap: float | None) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from ..statistics.intervals import Estimate
 from .estimators import snips
-from .intervals import Value
 
 _SEED = [0x4E9, 0x1A7]
 """Apart from any plain seed, with which a simulated log may have drawn its own actions."""
@@ -23,7 +23,7 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Replay:
-    mean: Value
+    mean: Estimate
     """The mean reward of this run; another run of a learner would take another path."""
     rows: np.ndarray
     """The rows that counted as the learner's own decisions, in order."""

@@ -32,6 +32,9 @@ class Estimate:
         """0 where the interval holds zero."""
         return int(self.interval[0] > 0) - int(self.interval[1] < 0)
 
+    def summary(self) -> dict[str, Any]:
+        return {"value": self.value, "interval": self.interval}
+
 
 def student_quantile(units: int, level: float = LEVEL) -> float:
     from scipy import special

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....algorithms.bandits.simulator import Episodes
 from ....algorithms.bandits.world import RANKS
-from ....algorithms.statistics.comparison import student_quantile
+from ....algorithms.statistics.intervals import student_quantile
 from ...findings import Chart, Finding, Listing, Series
 from ...formatting import number
 from .rules import BASELINE

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....algorithms.offpolicy import diagnostics
 from ....algorithms.offpolicy.assessment import Assessment
-from ....algorithms.offpolicy.intervals import Value
+from ....algorithms.statistics.intervals import Estimate
 from ...findings import Chart, Finding, Listing, Series
 
 ESTIMATOR_NAMES = {
@@ -61,7 +61,7 @@ def of_policy(
 
 
 def gains(assessments: Mapping[str, Assessment]) -> Chart:
-    values = {name: each.gain for name, each in assessments.items()} | {"logging": Value(0.0, (0.0, 0.0))}
+    values = {name: each.gain for name, each in assessments.items()} | {"logging": Estimate(0.0, (0.0, 0.0))}
     return Chart(
         title="Gain over the logging policy",
         note="Each contender's best policy on the sealed rows, paired row by row, with 95% intervals. "
@@ -100,7 +100,7 @@ def checks(assessment: Assessment) -> list[tuple[str, str, str]]:
     ]
 
 
-def _points(name: str, values: Mapping[str, Value]) -> Series:
+def _points(name: str, values: Mapping[str, Estimate]) -> Series:
     lows, highs = zip(*(each.interval for each in values.values()), strict=True)
     return Series(name, list(values), [each.value for each in values.values()], lows, highs)
 

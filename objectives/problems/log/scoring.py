@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from ....algorithms.offpolicy.assessment import Assessment, assess
 from ....algorithms.offpolicy.crossfit import Critic, Measured
 from ....algorithms.offpolicy.estimators import doubly_robust_terms, on_policy, reward_range
-from ....algorithms.offpolicy.intervals import Value
 from ....algorithms.offpolicy.policies import Policy
 from ....algorithms.offpolicy.scorers import Allowance, Feedback
-from ....algorithms.statistics.comparison import Estimate, paired_means, simultaneous_differences
+from ....algorithms.statistics.comparison import paired_means, simultaneous_differences
+from ....algorithms.statistics.intervals import Estimate
 from ...formatting import with_interval
 from ...problem import Result
 from .contenders import INCUMBENT
@@ -56,7 +56,7 @@ def paired_estimates(sealed: Feedback, scored: Sequence[Scored]) -> list[Estimat
     values = [on_policy(sealed.rewards, groups=sealed.groups)]
     for estimates in (each.assessment.estimates for each in scored):
         possible = (estimates[name] for name in ("dr", "snips") if low <= estimates[name].value <= high)
-        values.append(next(possible, Value(min(max(estimates["dr"].value, low), high), (low, high))))
+        values.append(next(possible, Estimate(min(max(estimates["dr"].value, low), high), (low, high))))
     return [
         Estimate(value.value, value.interval, centred.draws + value.value, centred.units)
         for value, centred in zip(values, paired_means(units, np.random.default_rng(0)), strict=True)
@@ -93,8 +93,8 @@ def gain_remark(assessment: Assessment) -> str:
 
 def extras_of(assessment: Assessment) -> dict[str, object]:
     return {
-        "estimates": {name: asdict(each) for name, each in assessment.estimates.items()},
-        "gain_over_logging": asdict(assessment.gain),
+        "estimates": {name: each.summary() for name, each in assessment.estimates.items()},
+        "gain_over_logging": assessment.gain.summary(),
         "effective_sample_size": assessment.diagnostics.effective_sample_size,
         "reliable": assessment.diagnostics.reliable,
     }
