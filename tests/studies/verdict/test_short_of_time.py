@@ -35,9 +35,11 @@ def problem(make_table):
 
 def test_a_first_run_ships_a_simple_model_with_its_own_score(problem, make_table):
     study = tune(problem, **too_late())
-    low, high = study.verdict.interval
     assert (study.verdict.winner, len(study.trials)) == ("ridge", 0)
-    assert low < true_rmse(study.model, make_table) < high
+    sealed = make_table("regression", rows=1000).iloc[problem.splits.sealed]
+    assert study.verdict.score == pytest.approx(
+        np.sqrt(np.mean((study.model.predict(sealed) - sealed.y) ** 2))
+    )
     assert "too short for a tuned model" in study.verdict.warnings[0]
     assert tune(problem, trials=2).verdict.winner != "ridge"
 
