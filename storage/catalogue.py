@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from . import tables
 from .errors import StorageError
 from .optuna_adapter import studies as optuna_studies
+from .statements import run
 from .tables import NO_ID, studies, verdicts
 
 FOREIGN = "optuna"
@@ -22,6 +23,7 @@ READ_ONLY = (
     "To go on from a copy, run: bakeoff tune function FILE.py:NAME --from STUDY"
 )
 
+_SPEC_LENGTH = sa.select(sa.func.length(studies.c.spec)).where(studies.c.id == sa.bindparam("id"))
 _LOCK = sa.select(studies.c.id).where(studies.c.id == sa.bindparam("id")).with_for_update()
 
 
@@ -85,6 +87,11 @@ def _foreign(connection: sa.Connection, name: str, study_id: int) -> Record:
     return Record(NO_ID, name, spec, {OBJECTIVE: study_id})
 
 
+def spec_length(connection: sa.Connection, study: str) -> int:
+    """A quick sign that the spec has changed."""
+    return run(connection, _SPEC_LENGTH, {"id": study}).scalar
+
+
 def find(connection: sa.Connection, name: str) -> Record | None:
     row = connection.execute(sa.select(studies).where(studies.c.name == name)).first()
     if row is None:
@@ -99,7 +106,7 @@ def lock(connection: sa.Connection, study: str) -> None:
     """Make this transaction the study's only writer."""
     if study == NO_ID:
         raise StorageError(READ_ONLY)
-    if connection.scalar(_LOCK, {"id": study}) is None:
+    if run(connection, _LOCK, {"id": study}).scalar is None:
         raise StorageError("The study was deleted while it was in use.")
 
 

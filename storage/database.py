@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import exc
 
-from . import sqlite_files
+from . import sqlite_files, statements
 from .address import Address
 from .engines import create_engine, opening_statements
 from .errors import NoSuchDatabase, StorageError
@@ -110,7 +110,7 @@ class Database:
         with self.engine.begin() as connection:
             self._has_answered = True
             for statement in opening:
-                connection.exec_driver_sql(statement)
+                statements.run_text(connection, statement)
             return work(connection)
 
     def _require_same_file(self) -> None:

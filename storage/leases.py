@@ -17,6 +17,7 @@ import psutil
 import sqlalchemy as sa
 
 from .optuna_adapter.studies import withdraw_trial
+from .statements import run
 from .tables import NO_ID, workers
 
 Phase = Literal["searching", "waiting", "judging"]
@@ -81,7 +82,7 @@ def _now(connection: sa.Connection) -> sa.ColumnElement[Any]:
 
 def take(connection: sa.Connection, lease: Lease, phase: Phase, *, trial_id: int | None = None) -> None:
     state = {"phase": phase, "trial_id": trial_id}
-    if not connection.execute(_UPDATE, {"worker": lease.id, **state}).rowcount:
+    if not run(connection, _UPDATE, {"worker": lease.id, **state}).rowcount:
         row = {key: value for key, value in asdict(lease).items() if key != "grace"}
         connection.execute(workers.insert().values(**row, **state, expires=_now(connection) + lease.grace))
 
@@ -93,7 +94,7 @@ def renew(connection: sa.Connection, held: Collection[Lease], grace: float) -> N
 
 def held_trial(connection: sa.Connection, lease: Lease) -> int | None:
     """Nobody can take the trial away until this transaction ends, even without the study's lock."""
-    return connection.scalar(_HELD, {"worker": lease.id})
+    return run(connection, _HELD, {"worker": lease.id}).scalar
 
 
 def phases(connection: sa.Connection, study: str) -> dict[str, Phase]:
@@ -111,7 +112,7 @@ def busy_count(connection: sa.Connection, study: str) -> int:
 
 def neighbours(connection: sa.Connection, lease: Lease) -> int:
     """How many workers search on this lease's machine, itself included."""
-    return max(connection.scalar(_SEARCHING_ON, {"machine": lease.machine, "study": lease.study}) or 0, 1)
+    return max(run(connection, _SEARCHING_ON, {"machine": lease.machine, "study": lease.study}).scalar, 1)
 
 
 def release(connection: sa.Connection, lease_id: str) -> None:

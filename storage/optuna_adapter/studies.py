@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from ..statements import run
 from . import tables
 
 ENQUEUED = "fixed_params"
@@ -83,7 +84,7 @@ def set_attrs(
 
 def system_attr(connection: sa.Connection, study_ids: Collection[int], key: str) -> dict[int, Any]:
     """One system attribute, for each of the studies that has it."""
-    rows = connection.execute(_SELECT_ATTR, {"ids": list(study_ids), "key": key})
+    rows = run(connection, _SELECT_ATTR, {"ids": list(study_ids), "key": key}).rows
     return {row.study_id: json.loads(row.value_json) for row in rows}
 
 

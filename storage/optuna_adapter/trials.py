@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from optuna.distributions import BaseDistribution, distribution_to_json, json_to_distribution
 from optuna.trial import FrozenTrial, TrialState
 
+from ..statements import run
 from . import tables
 
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
@@ -33,7 +34,10 @@ _SELECT_FROM = (
     .where(tables.trials.c.trial_id >= sa.bindparam("first"), tables.trials.c.study_id.in_(_IDS))
     .order_by(tables.trials.c.trial_id)
 )
-_SELECT_THESE = sa.select(tables.trials).where(tables.trials.c.trial_id.in_(_IDS))
+_SELECT_THESE = (
+    sa.select(tables.trials).where(tables.trials.c.trial_id.in_(_IDS)).order_by(tables.trials.c.trial_id)
+)
+_INSERT = {table: table.insert() for table in (tables.trials, *tables.TRIAL_PARTS)}
 _UPDATE = tables.trials.update().where(tables.trials.c.trial_id == sa.bindparam("id"))
 _parse_distribution = lru_cache(maxsize=4096)(json_to_distribution)
 
@@ -47,10 +51,9 @@ def read(
     connection: sa.Connection, study_ids: Collection[int], *, first_id: int = 0, also: Collection[int] = ()
 ) -> list[tuple[int, FrozenTrial]]:
     """Each trial from `first_id` on, and `also` these earlier ones, with its Optuna study's id."""
-    rows = connection.execute(_SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).all()
+    rows = run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows
     if also:
-        earlier = connection.execute(_SELECT_THESE.order_by(tables.trials.c.trial_id), {"ids": list(also)})
-        rows = [*earlier, *rows]
+        rows = [*run(connection, _SELECT_THESE, {"ids": list(also)}).rows, *rows]
     return _with_parts(connection, rows)
 
 
@@ -59,8 +62,8 @@ def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[in
 
     def part(table: sa.Table) -> Iterator[tuple[FrozenTrial, Any]]:
         ids = list(found)
-        for start in range(0, len(ids), 5000):
-            for row in connection.execute(_SELECT_PART[table], {"ids": ids[start : start + 5000]}):
+        for start in range(0, len(ids), 900):
+            for row in run(connection, _SELECT_PART[table], {"ids": ids[start : start + 900]}).rows:
                 yield found[row.trial_id], row
 
     for trial, row in part(tables.params):
@@ -88,7 +91,7 @@ def find(connection: sa.Connection, study_id: int, number: int) -> FrozenTrial |
 
 
 def read_one(connection: sa.Connection, trial_id: int) -> FrozenTrial:
-    return _with_parts(connection, connection.execute(_SELECT_THESE, {"ids": [trial_id]}).all())[0][1]
+    return _with_parts(connection, run(connection, _SELECT_THESE, {"ids": [trial_id]}).rows)[0][1]
 
 
 def begin(
@@ -98,10 +101,11 @@ def begin(
     now = datetime.now()
     running = {"state": "RUNNING", "datetime_start": _to_stored(now)}
     if waiting:
-        connection.execute(_UPDATE, {"id": waiting._trial_id, **running})
+        run(connection, _UPDATE, {"id": waiting._trial_id, **running})
         return read_one(connection, waiting._trial_id)
-    inserted = connection.execute(tables.trials.insert(), {"study_id": study_id, "number": number, **running})
-    trial_id = inserted.inserted_primary_key[0]  # pyright: ignore[reportOptionalSubscript]
+    trial_id = run(
+        connection, _INSERT[tables.trials], {"study_id": study_id, "number": number, **running}
+    ).new_id
     return FrozenTrial(number, TrialState.RUNNING, None, now, None, {}, {}, {}, {}, {}, trial_id)
 
 
@@ -111,18 +115,37 @@ def add(connection: sa.Connection, study_id: int, templates: Sequence[FrozenTria
     for number, template in enumerate(templates, connection.scalar(count) or 0):
         trial = copy.copy(template)
         trial._trial_id = trial_id = begin(connection, study_id, number, waiting=None)._trial_id
-        for name, values in trial.distributions.items():
-            add_param(connection, trial_id, name, values.to_internal_repr(trial.params[name]), values)
+        drawn = [
+            (name, each.to_internal_repr(trial.params[name]), each)
+            for name, each in trial.distributions.items()
+        ]
+        set_params(connection, trial_id, drawn)
         save(connection, trial)
-        connection.execute(_UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_start)})
+        run(connection, _UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_start)})
 
 
 def add_param(
     connection: sa.Connection, trial_id: int, name: str, value: float, distribution: BaseDistribution
 ) -> None:
-    connection.execute(_DELETE_PARAM, {"id": trial_id, "name": name})
-    row = {"param_name": name, "param_value": value, "distribution_json": distribution_to_json(distribution)}
-    connection.execute(tables.params.insert(), {"trial_id": trial_id, **row})
+    run(connection, _DELETE_PARAM, {"id": trial_id, "name": name})
+    _insert(connection, tables.params, trial_id, [(name, value, distribution_to_json(distribution))])
+
+
+def set_params(
+    connection: sa.Connection, trial_id: int, params: Sequence[tuple[str, float, BaseDistribution]]
+) -> None:
+    """Replace them all. Values are in Optuna's internal form."""
+    run(connection, _DELETE_PART[tables.params], {"id": trial_id})
+    rows = [(name, value, distribution_to_json(distribution)) for name, value, distribution in params]
+    _insert(connection, tables.params, trial_id, rows)
+
+
+def _insert(
+    connection: sa.Connection, table: sa.Table, trial_id: int, rows: Sequence[tuple[Any, ...]]
+) -> None:
+    names = table.columns.keys()[1:]
+    if rows:
+        run(connection, _INSERT[table], *(dict(zip(names, (trial_id, *row), strict=True)) for row in rows))
 
 
 def save(connection: sa.Connection, trial: FrozenTrial) -> None:
@@ -135,12 +158,10 @@ def save(connection: sa.Connection, trial: FrozenTrial) -> None:
     }
     for table, rows in parts.items():
         if rows:
-            connection.execute(_DELETE_PART[table], {"id": trial._trial_id})
-            names = table.columns.keys()[1:]
-            named = [dict(zip(names, (trial._trial_id, *row), strict=True)) for row in rows]
-            connection.execute(table.insert(), named)
+            run(connection, _DELETE_PART[table], {"id": trial._trial_id})
+            _insert(connection, table, trial._trial_id, rows)
     ended = {"state": trial.state.name, "datetime_complete": _to_stored(trial.datetime_complete)}
-    connection.execute(_UPDATE, {"id": trial._trial_id, **ended})
+    run(connection, _UPDATE, {"id": trial._trial_id, **ended})
 
 
 def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[str, str]) -> None:
@@ -149,7 +170,7 @@ def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[s
     trial.state, trial.datetime_complete = state, datetime.now()
     trial.system_attrs |= why
     if trial.datetime_start is None:
-        connection.execute(_UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_complete)})
+        run(connection, _UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_complete)})
     save(connection, trial)
 
 

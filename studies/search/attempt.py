@@ -74,6 +74,16 @@ class Attempt:
         self._view = RunningView(
             job.record.spec["directions"], cache(partial(track.around, trial)), trial, self
         )
+        self._written: list[points.Step] = []
+        """The stored parameters. The objective may not have asked for the last ones yet."""
+        self._sampler = TrialSampler(
+            job.strategy,
+            seed=job.record.spec["seed"],
+            contender=self._contender,
+            track=track,
+            number=trial.number,
+            plan=self._plan,
+        )
         self._is_stored = False
         self._abandoned: Abandoned | None = None
 
@@ -153,22 +163,34 @@ class Attempt:
             self._write(lambda connection: self._store_requests(connection, stop), durable=True)
 
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
-        path = [*points.path_of(self._trial), (name, value, distribution)]
+        """Each is stored before the objective gets it, so that a trial that crashes shows its settings."""
+        place, step = len(self._trial.params), (name, value, distribution)
+        if self._written[place : place + 1] == [step]:
+            return
+        path = [*self._written[:place], step]
 
         def branch() -> points.Tried:
             return self._track.tried(but_for=self._trial.number).along(path)
 
-        is_discrete = all(self._track.values_of(step[0], step[2]) for step in path)
+        is_discrete = all(self._track.values_of(each[0], each[2]) for each in path)
         may_repeat = is_discrete and not self._is_given and not branch().endless
+
+        # One write for all that the sampler has drawn together, if this is the first of them.
+        ahead = [] if place or may_repeat else self._sampler.expected()
+        ahead = ahead if ahead[:1] == [step] else [step]
 
         def add(connection: sa.Connection) -> None:
             if may_repeat:
                 self._history.update(connection)
                 if branch().spent:
                     raise Abandoned
-            trials.add_param(connection, trials.id_of(self._trial), name, value, distribution)
+            if len(ahead) > 1 or len(self._written) > place:
+                trials.set_params(connection, trials.id_of(self._trial), [*path[:place], *ahead])
+            else:
+                trials.add_param(connection, trials.id_of(self._trial), *step)
 
         self._write(add, alone=may_repeat)
+        self._written = [*path[:place], *ahead]
 
     def save_progress(self) -> None:
         self._write(lambda connection: trials.save(connection, self._trial), alone=False)
@@ -187,19 +209,11 @@ class Attempt:
 
     def _study(self) -> optuna.Study:
         record, strategy, track = self._job.record, self._job.strategy, self._track
-        sampler = TrialSampler(
-            strategy,
-            seed=record.spec["seed"],
-            contender=self._contender,
-            track=track,
-            number=self._trial.number,
-            plan=self._plan,
-        )
         direction = StudyDirection[record.spec["directions"][0].upper()]
         pruner = strategy.pruner_for(self._contender, direction, track.first_with_steps) or PairedPruner(
             track
         )
-        return self._view.as_study(sampler, pruner, f"{record.name}/{track.name}")
+        return self._view.as_study(self._sampler, pruner, f"{record.name}/{track.name}")
 
     def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
@@ -229,6 +243,8 @@ class Attempt:
         if packed:
             self._history.update(connection)
             self._keep_arrays_of_the_best(connection, packed)
+        if len(self._written) > (asked := len(self._trial.params)):
+            trials.set_params(connection, trials.id_of(self._trial), self._written[:asked])
         trials.save(connection, self._trial)
         self._store_requests(connection, stop)
         leases.take(connection, self._lease, "searching")

@@ -73,6 +73,8 @@ class Track:
         """How many trials 0.1.0 ran, or that a contender without starting points has."""
         self._plans: dict[int, Plan] = {}
         self.distributions: dict[str, BaseDistribution] = {}
+        self.common: dict[str, BaseDistribution] = {}
+        """The parameters that all finished trials share, apart from trials that drew none."""
         self.seconds = 0.0
         self.stops: list[Stop] = []
         self.first_with_steps: FrozenTrial | None = None
@@ -132,8 +134,10 @@ class Track:
         if plan.seconds_in_full is not None:
             loss = self.sign * trial.values[0]
             bisect.insort(self.screens, Screen(loss, trial.number, seconds, plan.seconds_in_full, plan))
-        self.distributions |= trial.distributions
         if trial.params:
+            shared = self.common.items() if self.distributions else trial.distributions.items()
+            self.common = {name: values for name, values in shared if trial.distributions.get(name) == values}
+            self.distributions |= trial.distributions
             self._tried = self._tried.adding(points.path_of(trial), self.values_of)
         elif trial.state == TrialState.COMPLETE and not self._tried.branches:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
@@ -152,7 +156,7 @@ class History:
     def __init__(self, database: Database, record: Record) -> None:
         self._database = database
         self.tracks: dict[str, Track] = {}
-        self._last_finished_id = 0
+        self._last_finished_id = self._spec_length = 0
         self._follow(record)
 
     def _follow(self, record: Record) -> None:
@@ -178,7 +182,9 @@ class History:
 
     def welcome(self, connection: sa.Connection) -> None:
         """Follow the contenders too that another command has added. It needs the study's lock."""
-        record = catalogue.find(connection, self._record.name)
+        if self._spec_length == (length := catalogue.spec_length(connection, self._record.id)):
+            return
+        record, self._spec_length = catalogue.find(connection, self._record.name), length
         if not (
             record and (new := [id_ for id_ in record.optuna_ids.values() if id_ not in self._by_study_id])
         ):

@@ -15,7 +15,7 @@ from optuna.trial import FrozenTrial, TrialState
 from ...objectives.choices import label_among
 from ...objectives.contender import Contender
 from ...objectives.space import Choice, Params
-from ...storage.optuna_adapter import copies
+from ...storage.optuna_adapter import copies, tpe
 from ...storage.optuna_adapter.running import contains, set_constraints
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
@@ -90,11 +90,21 @@ class TrialSampler(BaseSampler):
         if self._constraints and not copies.constraints_of(self._sampler):
             set_constraints(self._constraints, study, trial, state)
 
+    def expected(self) -> list[points.Step]:
+        """The parameters that it has drawn together, in the order that earlier trials asked for them."""
+        joint = self._joint or {}
+        return [
+            (name, values.to_internal_repr(joint[name]), values)
+            for name, values in self._track.common.items()
+            if name in joint and name not in self._start and contains(values, joint[name])
+        ]
+
     def _propose(self, study: optuna.Study, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
         if name in self._start:
             return self._start[name]
         if self._joint is None:
             if type(self._sampler) is TPESampler:
+                tpe.speed_up(self._sampler, self._track.common)
                 self._view = TrialsView(study.directions, lambda: self._shown).as_study(self._sampler)
             space = self._sampler.infer_relative_search_space(self._view or study, trial)
             self._joint = self._sampler.sample_relative(self._view or study, trial, space)

@@ -86,6 +86,12 @@ def search(job: Job, lease: Lease, notify: Callable[[Event], None], *, cores: in
                     raise abandoned.error from None
                 log.info("%s is dropped: its lease was lost, or another worker has the same point.", label)
             notify(TrialEnded())
+            if not job.is_timed and math.isinf(job.trial_timeout):
+                notify = _ignore  # The supervisor knows that this worker is up, and has no clock to watch.
+
+
+def _ignore(event: Event) -> None:
+    pass
 
 
 def _is_overtaken(job: Job, history: History) -> bool:

@@ -5,13 +5,16 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pytest
 import sqlalchemy as sa
 from optuna.study import StudyDirection
 from optuna.trial import TrialState, create_trial
+from scipy import stats
 
-from bakeoff.storage.optuna_adapter import studies, tables, trials
+from bakeoff.objectives.space import Choice, Float, Int
+from bakeoff.storage.optuna_adapter import studies, tables, tpe, trials
 from bakeoff.storage.optuna_adapter.running import LiveTrial, take_stop
 from bakeoff.storage.optuna_adapter.views import TrialsView
 
@@ -98,3 +101,30 @@ def test_nothing_else_touches_optunas_private_names_or_tables(folder):
     )
     files = [file for file in (ROOT / folder).rglob("*.py") if "optuna_adapter" not in file.parts]
     assert [file.name for file in files if private.search(file.read_text(encoding="utf-8"))] == []
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 40, 150])
+def test_the_quick_estimator_has_the_density_and_the_draws_of_optunas(count):
+    from optuna.samplers._tpe.parzen_estimator import _ParzenEstimator
+
+    space = {
+        "plain": Float(-5, 5),
+        "log": Float(1e-4, 1, log=True),
+        "choice": Choice("abc"),
+        "steps": Float(0, 1, step=0.25),
+        "whole": Int(1, 60, log=True),
+    }
+    source = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    for _ in range(count):
+        source.ask(space)
+    reference, sampler = optuna.samplers.TPESampler(), optuna.samplers.TPESampler()
+    tpe.speed_up(sampler, space)
+    assert sampler.infer_relative_search_space(source, None) == space
+    theirs, ours = (
+        each._build_parzen_estimator(source, space, source.trials, False) for each in (reference, sampler)
+    )
+    assert (type(theirs), type(ours)) == (_ParzenEstimator, tpe.QuickEstimator)
+    expected, drawn = (each.sample(np.random.RandomState(0), 2000) for each in (theirs, ours))
+    assert ours.log_pdf(drawn) == pytest.approx(theirs.log_pdf(drawn))
+    for name in space:
+        assert stats.ks_2samp(expected[name], drawn[name], method="asymp").pvalue > 1e-3

@@ -216,3 +216,13 @@ def test_ctrl_c_is_obeyed_even_if_a_library_swallows_it():
     with pytest.raises(KeyboardInterrupt):
         tune(objective, trials=5)
     assert len(plain_trials(studies.load("s"))) == 1
+
+
+def test_only_the_parameters_that_a_trial_asks_for_are_stored_whatever_the_sampler_expects():
+    def objective(trial):
+        names = {11: "acb", 12: "bac", 13: "a"}.get(trial.number, "abc")
+        trial.set_user_attr("asked", [(name, trial.suggest_float(name, 0, 1)) for name in names])
+        return 0
+
+    for trial in plain_trials(tune(objective, trials=14)):
+        assert sorted(map(list, trial.params.items())) == sorted(trial.user_attrs["asked"])
