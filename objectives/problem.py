@@ -62,6 +62,16 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """How the shipped model's outputs are put to use. `Verdict` has the same fields, and describes them."""
+
+    positive: Any = None
+    threshold: float | None = None
+    costs: Sequence[Sequence[float]] | None = None
+    interval_coverage: float | None = None
+
+
+@dataclass(frozen=True)
 class Judgement:
     winner: str
     """Chosen on search evidence alone."""
@@ -77,6 +87,7 @@ class Judgement:
     findings: Sequence[Finding] = ()
     shipped: Estimate | None = None
     """The score of `model` itself, where it has learnt from more than the fits that `results` compare."""
+    decisions: Decisions = Decisions()
     is_hurried: bool = False
     """Whether more time would give a better verdict on the same trials."""
 

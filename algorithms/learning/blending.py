@@ -1,11 +1,12 @@
 """Combining several models' outputs (members by rows by width) into one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from ..statistics.metrics import Costs, decide
 from .calibration import fit_softmax_weights, softmax
 
 ROUNDS = 30
@@ -22,10 +23,10 @@ class Blend:
     pooling: Literal["linear", "log"] = "linear"
     offset: float = 0.0
     favour: Sequence[float] | None = None
-    """See `Metric.favour`."""
+    costs: Costs | None = None
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return (probabilities * self.favour if self.favour else probabilities).argmax(axis=1)
+        return decide(probabilities, self.favour, self.costs)
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         if self.pooling == "log":
@@ -37,30 +38,43 @@ def greedy_weights(
     outputs: np.ndarray,
     y: np.ndarray,
     *,
-    loss: Literal["log", "squared", "absolute"],
+    loss: Literal["log", "squared"] | Callable[[np.ndarray, np.ndarray], np.ndarray],
     costs: np.ndarray,
     allowance: float,
     most_members: int,
+    row_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Ensemble selection (Caruana et al., 2004): again and again, add the member that helps the mean most.
 
     A new member is admitted only while the members' costs stay within `allowance`; the first always is.
+    A callable `loss` gives each row's from `y` and the outputs.
     """
-    columns = outputs[:, np.arange(len(y)), y] + _FLOOR if loss == "log" else outputs[:, :, 0] - y
-    columns = (columns / (1 if loss == "log" else np.abs(columns).mean() or 1)).astype(np.float32)
-    penalty = {"log": lambda given: -np.log(given), "squared": np.square, "absolute": np.abs}[loss]
-    counts, total = np.zeros(len(columns)), np.zeros(len(y), np.float32)
+    if callable(loss):
+        columns, penalty = outputs[:, :, 0], lambda numbers: loss(y, numbers[..., None])
+    elif loss == "log":
+        columns, penalty = (
+            (outputs[:, np.arange(len(y)), y] + _FLOOR).astype(np.float32),
+            lambda p: -np.log(p),
+        )
+    else:
+        errors = outputs[:, :, 0] - y
+        columns, penalty = (errors / (np.abs(errors).mean() or 1)).astype(np.float32), np.square
+    counts, total = np.zeros(len(columns)), np.zeros(len(y), columns.dtype)
     for size in range(1, ROUNDS + 1):
         chosen = counts > 0
         has_room = (costs + costs[chosen].sum() <= allowance) & (chosen.sum() < most_members)
         open_ = np.flatnonzero(chosen | has_room | (size == 1))
-        pick = open_[penalty((total + columns[open_]) / np.float32(size)).mean(axis=1).argmin()]
+        pick = open_[
+            np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights).argmin()
+        ]
         counts[pick] += 1
         total += columns[pick]
     return counts / ROUNDS
 
 
-def stack(outputs: np.ndarray, y: np.ndarray, *, classes: bool) -> Blend:
+def stack(
+    outputs: np.ndarray, y: np.ndarray, *, classes: bool, row_weights: np.ndarray | None = None
+) -> Blend:
     """Stacking (Wolpert, 1992) with non-negative weights (Breiman, 1996), shrunk towards equal ones.
 
     The meta-learner is a softmax regression on log probabilities, or a ridge regression with an intercept.
@@ -68,16 +82,19 @@ def stack(outputs: np.ndarray, y: np.ndarray, *, classes: bool) -> Blend:
     start = np.full(len(outputs), 1 / len(outputs))
     if classes:
         logs = np.log(outputs + _FLOOR)
-        weights = fit_softmax_weights(logs, y, start=start, lowest=np.zeros(len(start)), pull=_STACK_PULL)
+        weights = fit_softmax_weights(
+            logs, y, start=start, lowest=np.zeros(len(start)), pull=_STACK_PULL, row_weights=row_weights
+        )
         return Blend(_without_slivers(weights).tolist(), "log")
     from scipy.optimize import nnls
 
     columns = outputs[:, :, 0].T.astype(np.float64)
-    means = columns.mean(axis=0)
-    pull = np.sqrt(2 * _STACK_PULL) * np.std(y - columns @ start)
-    design = np.vstack([columns - means, pull * np.eye(len(start))])
-    weights = _without_slivers(nnls(design, np.concatenate([y - y.mean(), pull * start]))[0])
-    return Blend(weights.tolist(), offset=float(y.mean() - means @ weights))
+    counts = np.ones(len(y)) if row_weights is None else row_weights / row_weights.mean()
+    means, level, roots = counts @ columns / len(y), counts @ y / len(y), np.sqrt(counts)
+    pull = np.sqrt(2 * _STACK_PULL) * np.std(roots * (y - columns @ start))
+    design = np.vstack([roots[:, None] * (columns - means), pull * np.eye(len(start))])
+    weights = _without_slivers(nnls(design, np.concatenate([roots * (y - level), pull * start]))[0])
+    return Blend(weights.tolist(), offset=float(level - means @ weights))
 
 
 def _without_slivers(weights: np.ndarray) -> np.ndarray:

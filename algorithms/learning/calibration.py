@@ -1,8 +1,17 @@
-"""From a model's scores to probabilities that mean what they say."""
+"""From a model's scores to probabilities that mean what they say, or to numbers that suit a metric."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 _MAX_CELLS = 100_000
+_MAX_EVALUATIONS = 80
+
+LINKS = {
+    "log": (np.log, lambda scores: np.exp(np.minimum(scores, 700))),
+    "log1p": (np.log1p, lambda scores: np.expm1(np.clip(scores, 0, 700))),
+}
+"""Functions of a target that a model may learn in its place, each with its inverse."""
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -11,7 +20,13 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def fit_softmax_weights(
-    inputs: np.ndarray, y: np.ndarray, *, start: np.ndarray, lowest: np.ndarray, pull: float = 0.0
+    inputs: np.ndarray,
+    y: np.ndarray,
+    *,
+    start: np.ndarray,
+    lowest: np.ndarray,
+    pull: float = 0.0,
+    row_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """The w ≥ lowest that minimises the log loss of softmax(Σ_m w_m·inputs_m), plus pull·|w − start|².
 
@@ -22,15 +37,18 @@ def fit_softmax_weights(
 
     terms, rows, classes = inputs.shape
     flat = inputs.reshape(terms, -1).astype(np.float64)
-    target = (np.eye(classes)[y] * rows + 1 / classes) / (rows + 1)
+    counts = np.ones((rows, 1)) if row_weights is None else (row_weights / row_weights.mean())[:, None]
+    target = counts * (np.eye(classes)[y] * rows + 1 / classes) / (rows + 1)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = (weights @ flat).reshape(rows, classes)
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         totals = odds.sum(axis=1, keepdims=True)
-        value = np.log(totals).sum() - np.vdot(target, scores) + pull * np.sum((weights - start) ** 2)
-        slope = flat @ (odds / totals - target).ravel() + 2 * pull * (weights - start)
+        value = (
+            np.vdot(counts, np.log(totals)) - np.vdot(target, scores) + pull * np.sum((weights - start) ** 2)
+        )
+        slope = flat @ (odds * (counts / totals) - target).ravel() + 2 * pull * (weights - start)
         return value / rows, slope / rows
 
     bounds = [(low, None) for low in lowest]
@@ -38,7 +56,7 @@ def fit_softmax_weights(
 
 
 def fit_temperature(
-    scores: np.ndarray, y: np.ndarray, *, with_offsets: bool = True
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, *, with_offsets: bool = True
 ) -> tuple[float, np.ndarray]:
     """The scale (1 / temperature) and offsets for softmax(scale·scores + offsets).
 
@@ -50,5 +68,32 @@ def fit_temperature(
     kept = slice(None, None, -(-scores.size // _MAX_CELLS))
     inputs = np.stack([scores[kept], np.broadcast_to(direction, scores[kept].shape)])
     start, lowest = np.array([1.0, 0.0]), np.array([1e-3, -np.inf])
-    scale, lean = fit_softmax_weights(inputs, y[kept], start=start, lowest=lowest, pull=0.05)
+    weights = None if weights is None else weights[kept]
+    scale, lean = fit_softmax_weights(
+        inputs, y[kept], start=start, lowest=lowest, pull=0.05, row_weights=weights
+    )
     return float(scale), lean * direction
+
+
+def fit_line(scores: np.ndarray, spread: float, loss: Callable[[np.ndarray], float]) -> tuple[float, float]:
+    """The positive scale and the offset that minimise loss(scale·scores + offset); `spread` is a usual error.
+
+    This turns a model of the mean into one of a quantile, or of whatever else the loss rewards.
+    """
+    from scipy.optimize import minimize
+
+    def line(point: np.ndarray) -> tuple[float, float]:
+        scale = float(np.exp(np.clip(point[0], -1, 1)))
+        return scale, float(point[1] * spread + (1 - scale) * scores.mean())
+
+    def at(point: np.ndarray) -> float:
+        scale, offset = line(point)
+        with np.errstate(all="ignore"):
+            try:
+                return float(np.nan_to_num(loss(scale * scores + offset), nan=np.inf))
+            except ValueError:  # A user's metric may refuse, say, negative predictions.
+                return np.inf
+
+    options = {"initial_simplex": [[0, 0], [0.1, 0], [0, 0.5]], "maxfev": _MAX_EVALUATIONS, "xatol": 0.01}
+    best = minimize(at, np.zeros(2), method="Nelder-Mead", options=options | {"fatol": np.inf}).x
+    return line(best) if at(best) < at(np.zeros(2)) - 1e-9 * abs(at(best)) else (1.0, 0.0)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...algorithms.explaining.importance import (
     inflated,
     permutation_importance,
 )
+from ...algorithms.statistics.metrics import METRICS
 from ..contender import Run
 from ..supervised.cross_validation import CrossValidation
 from .additive import own_importance
@@ -76,9 +78,16 @@ class HeldOut:
     def _comparison(self, cells: np.ndarray) -> Comparison:
         """By the study's metric or, where these rows leave it undefined, by the task's usual loss."""
         data, rows, intact = self._data, self._rows[: len(cells)], self._oracle(cells)
-        scored = (data.target.y[rows], intact, data.splits.units[rows], self._rng)
-        comparison = Comparison(data.scorer, *scored)
-        return comparison if comparison.is_defined else Comparison(data.target.metric(None), *scored)
+        scored = (
+            data.target.y[rows],
+            intact,
+            data.splits.units[rows],
+            self._rng,
+            data.target.weights_of(rows),
+        )
+        comparison = Comparison(replace(data.scorer, favour=self._oracle.blend.favour), *scored)
+        usual = METRICS["log_loss" if data.target.classes else "rmse"]
+        return comparison if comparison.is_defined else Comparison(usual, *scored)
 
     def _words(self, comparison: Comparison, change: str) -> str:
         metric = comparison.metric

@@ -79,7 +79,8 @@ class Media(Supervised):
         """Checks what it can before the slow reading. `usual` are the contenders by default."""
         models = usual if settings.models is None else settings.models
         self._chosen = [models] if isinstance(models, str) else list(models)
-        self.settings = replace(settings, metric=settings.metric or "accuracy")
+        is_implied = settings.costs is not None or settings.min_precision is not None
+        self.settings = settings if settings.metric or is_implied else replace(settings, metric="accuracy")
         self._path = path = path_of(data)
         self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
         self._pattern = None if settings.group is None else re.compile(settings.group)
@@ -112,9 +113,8 @@ class Media(Supervised):
             splits,
             available=available,
             chosen=self._chosen,
-            metric=settings.metric,
+            settings=settings,
             features=features,
-            ensemble=settings.ensemble,
         )
         self._cache = FeatureCache(folds=len(self.splits.folds))
         self._digests = {

@@ -12,7 +12,7 @@ from ..supervised.settings import SupervisedSettings
 
 @dataclass(frozen=True, kw_only=True)
 class MediaSettings(SupervisedSettings):
-    metric: Annotated[str | None, Option("By default accuracy.")] = None
+    metric: Annotated[Any, Option("By default accuracy; or your own, as FILE.py:NAME.")] = None
     group: Annotated[
         str | None, Option("Keep files together whose names share its first group: a speaker, say.", "REGEX")
     ] = None

@@ -1,6 +1,7 @@
 """A family of models as a contender: scored on the folds, with its predictions kept for the verdict."""
 
 import importlib
+import itertools
 import math
 import time
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.learning.calibration import fit_temperature
+from ...algorithms.learning.calibration import LINKS, fit_line, fit_temperature
 from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
 from ..problem import CompletedTrial
@@ -69,6 +70,8 @@ class Fits:
     member: Member
     value: float
     out_of_fold: np.ndarray
+    held_out: np.ndarray
+    """The row behind each of those."""
     details: Details
 
 
@@ -115,7 +118,7 @@ class CrossValidated(Contender):
         details = replace(
             fits.details,
             feature_seconds=fits.details.feature_seconds + features.seconds,
-            predict_seconds=1000 * (seconds_a_row + features.seconds / len(features.values)),
+            predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
         )
         stored = np.float32 if data.shape.classes else np.float64
         arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
@@ -150,25 +153,25 @@ class CrossValidated(Contender):
     ) -> Fits:
         if self.family.library:
             importlib.import_module(self.family.library)
-        scorer, labels, values = self._data.scorer, [], []
+        data, scored, done = self._data, [], itertools.count()
 
         def on_fold(scores: np.ndarray) -> None:
-            y = labels[len(values)]
-            values.append(scorer(y, outputs_of(scores, self._calibration(scores, y))))
-            run.report(values[-1])
+            rows = scored[next(done)]
+            outputs = outputs_of(scores, self._calibration(scores, rows))
+            run.report(float(data.fold_scores(outputs, [rows])[0]))
 
         with without_convergence_warnings():
             generated, ready = [], []
             for train, held_out in folds:
                 if rows and len(train) > _MAX_ROWS_TO_SHARE:
                     train, held_out = train.at_most(rows), held_out.at_most(self.screen_rows)
-                generated.append(made := generate(train, params, run))
-                ready.append((made.train.at_most(rows or len(train)), made.rows(held_out)))
-                labels.append(held_out.y)
+                generated.append(made := generate(train.to_learn(), params, run))
+                ready.append((made.train.at_most(rows or len(train)), made.rows(held_out.to_learn())))
+                scored.append(held_out.indices)
             fit = self.family.cross_fit(ready, params, run, on_fold)
         scores = np.vstack(fit.scores)
-        calibration = self._calibration(scores, np.concatenate(labels))
-        outputs = [_finite(outputs_of(each, calibration)) for each in fit.scores]
+        calibration = self._calibration(scores, np.concatenate(scored))
+        outputs = _finite(outputs_of(scores, calibration))
         details = Details(
             fit_seconds=fit.seconds,
             feature_seconds=generated[0].seconds,
@@ -180,9 +183,9 @@ class CrossValidated(Contender):
             extras=fit.extras,
         )
         predictors = [made.wrap(each) for made, each in zip(generated, fit.predictors, strict=True)]
-        value = float(np.mean([scorer(y, each) for y, each in zip(labels, outputs, strict=True)]))
+        value = float(data.fold_scores(outputs, scored).mean())
         member = replace(self._member(params, details), predictors=predictors)
-        return Fits(member, value, np.vstack(outputs), details)
+        return Fits(member, value, outputs, np.concatenate(scored), details)
 
     def _member(self, params: Params, found: Details) -> Member:
         return Member(
@@ -210,11 +213,20 @@ class CrossValidated(Contender):
         effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
         return folds * self._cost(self._data.fold_rows, self.screen_rows) / effort
 
-    def _calibration(self, scores: np.ndarray, y: np.ndarray) -> dict[str, Any] | None:
-        if not (self.family.calibrated and self._data.shape.classes):
-            return None
-        scale, offsets = fit_temperature(scores, y, with_offsets=not self.family.keeps_decisions)
-        return {"scale": scale, "offsets": offsets.tolist()}
+    def _calibration(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, Any] | None:
+        data, link = self._data, self._data.shape.link
+        y, _, weights = data.scored(rows, scores)
+        if data.shape.classes and self.family.calibrated and data.settings.calibrate:
+            scale, offsets = fit_temperature(scores, y, weights, with_offsets=not self.family.keeps_decisions)
+            return {"scale": scale, "offsets": offsets.tolist()}
+        plain = {"scale": 1.0, "offsets": [0.0], "link": link}
+        if not data.fits_a_line:
+            return plain if link else None
+        spread = float(np.std((LINKS[link][0](y) if link else y) - scores[:, 0]))
+        scale, offset = fit_line(
+            scores, spread, lambda moved: data.scorer.sign * data.scorer(y, outputs_of(moved, plain), weights)
+        )
+        return plain | {"scale": scale, "offsets": [offset]}
 
 
 def _finite(outputs: np.ndarray) -> np.ndarray:

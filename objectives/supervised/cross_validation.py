@@ -1,25 +1,37 @@
 """Labelled rows as the search sees them: their folds, their features and the metric."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ...algorithms.statistics import thresholds
+from ...algorithms.statistics.jackknife import Scored
+from ...algorithms.statistics.metrics import Metric
 from ..contender import Run
 from ..errors import InputError
 from ..space import Params, Space
 from .family import Family
 from .rows import Features, Rows, Shape
+from .scoring import scorer_for
+from .settings import SupervisedSettings
 from .splits import Splits
 from .target import Target
 
 _MIN_CELLS_FOR_THREADS = 100_000
+_AIMS = {"rmsle": "rmse", "mape": "mae"}
+"""What these are on the logarithm of the target."""
+_STAND_INS = {True: {1: "log_loss", -1: "accuracy"}, False: {1: "rmse", -1: "r2"}}
+"""For a user's own metric, by whether there are classes and by its sign."""
 
 
 class CrossValidation(ABC):
     target: Target
     """The labels of the sealed rows are blank."""
+    settings: Any
     row_word = "rows"
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
@@ -29,32 +41,45 @@ class CrossValidation(ABC):
         target: Target,
         splits: Splits,
         *,
-        metric: str | None,
+        settings: SupervisedSettings,
         features: int,
         has_categories: bool,
         device: str,
+        monotone: Sequence[int],
+        is_sparse: bool,
     ) -> None:
-        self.target, self.scorer = target, target.metric(metric)
+        self.target = target.without(splits.sealed)
+        self.scorer, self.settings = scorer, _ = scorer_for(settings, target, splits.search)
         self.splits = replace(splits, folds=self._scorable(splits))
-        y = target.y[splits.search]
-        if target.classes:
-            counts = np.bincount(y, minlength=len(target.classes))
+        y, name = target.y[splits.search], None if scorer.is_slow else scorer.name
+        if target.classes and settings.calibrate:
+            counts = np.bincount(y, target.weights_of(splits.search), len(target.classes))
             counts[self.unlearnt_classes] = counts.max()  # A new class is not treated as a rare one.
-            self.scorer = self.scorer.for_class_counts(counts)
-        origin, unit = target.frame_of_reference(splits.search)
+            self.scorer = scorer.for_class_counts(counts)
+        self.fits_a_line = settings.calibrate and not target.classes and name in (None, "mape", "pinball")
+        """Whether each trial's numbers get the scale and offset that suit the metric best."""
+        link = "log1p" if name == "rmsle" else "log" if name == "mape" and target.y.min() > 0 else None
+        link = link if settings.calibrate else None
+        origin, unit = (0.0, 1.0) if link else target.frame_of_reference(splits.search)
         is_skewed = (
-            not (target.classes or origin) and y.min() >= 0 and y.mean() - np.median(y) > 0.1 * y.std()
+            not (target.classes or origin or link)
+            and y.min() >= 0
+            and y.mean() - np.median(y) > 0.1 * y.std()
         )
         self.shape = Shape(
             len(y),
             features,
             len(target.classes),
-            self.scorer.name,
+            _AIMS.get(name, name) if name else _STAND_INS[bool(target.classes)][scorer.sign],
             has_categories,
             bool(is_skewed),
             device,
             origin,
             unit,
+            scorer.quantile,
+            link,
+            monotone,
+            is_sparse,
         )
 
     @abstractmethod
@@ -69,7 +94,7 @@ class CrossValidation(ABC):
         return Space(), {}
 
     def rows(self, features: Features, indices: np.ndarray) -> Rows:
-        return Rows(features, indices, self.target.y[indices], self.shape)
+        return Rows(features, indices, self.target.y[indices], self.shape, self.target.weights_of(indices))
 
     def folds(self, features: Features) -> list[tuple[Rows, Rows]]:
         """The same objects each time, so that what trials cache on them is found again."""
@@ -102,10 +127,20 @@ class CrossValidation(ABC):
         counts = [np.bincount(self.target.y[train], minlength=classes) for train, _ in self.splits.folds]
         return np.flatnonzero(np.sum(counts, axis=0) == 0)
 
-    def fold_scores(self, out_of_fold: np.ndarray) -> np.ndarray:
-        ends = np.cumsum([len(held_out) for _, held_out in self.splits.folds])[:-1]
-        parts = zip(np.split(self.held_out_labels, ends), np.split(out_of_fold, ends), strict=True)
-        return np.array([self.scorer(y, outputs) for y, outputs in parts])
+    def scored(self, rows: np.ndarray, outputs: np.ndarray) -> Scored:
+        return Scored(self.target.y[rows], outputs, self.target.weights_of(rows))
+
+    def tuned(self, out_of_fold: Scored) -> Metric:
+        """The metric with the threshold for these predictions. Studies of 0.1.0 keep their fixed one."""
+        is_tuned = self.settings.calibrate and self.settings.rules > 1
+        return thresholds.tuned(self.scorer, *out_of_fold) if is_tuned else self.scorer
+
+    def fold_scores(self, out_of_fold: np.ndarray, folds: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """All folds share one threshold. `folds` are the held-out rows, where they are not the usual ones."""
+        folds = folds or [held_out for _, held_out in self.splits.folds]
+        scorer = self.tuned(self.scored(np.concatenate(folds), out_of_fold))
+        parts = np.split(out_of_fold, np.cumsum([len(rows) for rows in folds])[:-1])
+        return np.array([scorer(*self.scored(*each)) for each in zip(folds, parts, strict=True)])
 
     def search_score(self, out_of_fold: np.ndarray) -> float:
         return float(self.fold_scores(out_of_fold).mean())
@@ -113,6 +148,7 @@ class CrossValidation(ABC):
     def _scorable(self, splits: Splits) -> list[tuple[np.ndarray, np.ndarray]]:
         """The folds that have something to learn from, and on which the metric is defined."""
         y, width = self.target.y, max(len(self.target.classes), 1)
+        constant = 1 / width if self.target.classes else y[splits.search].mean()
         folds = splits.folds
         if self.target.classes:
             # A row whose class the training rows lack says nothing about any setting.
@@ -122,7 +158,7 @@ class CrossValidation(ABC):
             for train, held_out in folds
             if len(np.unique(y[train])) > 1
             and len(held_out)
-            and np.isfinite(self.scorer(y[held_out], np.full((len(held_out), width), 1 / width)))
+            and np.isfinite(self.scorer(*self.scored(held_out, np.full((len(held_out), width), constant))))
         ]
         if not folds:
             raise InputError(

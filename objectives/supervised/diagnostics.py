@@ -3,6 +3,8 @@
 import numpy as np
 
 from ...algorithms.statistics.intervals import wilson_interval
+from ...algorithms.statistics.jackknife import Scored
+from ...algorithms.statistics.metrics import Metric
 from ..findings import Chart, Finding, Heatmap, Series
 from .target import Target
 
@@ -11,11 +13,16 @@ _MAX_CLASSES_SHOWN = 40
 _ROWS_A_BIN = 10
 
 
-def diagnostics(y: np.ndarray, outputs: np.ndarray, decided: np.ndarray, target: Target) -> list[Finding]:
+def diagnostics(sealed: Scored, rule: Metric, target: Target) -> list[Finding]:
+    """They count rows, whatever their weights."""
+    y, outputs, _ = sealed
     if not target.classes:
         return _residuals(y, outputs[:, 0], target.name)
     labels = [str(label) for label in target.classes]
-    return [_confusion(y, decided, labels), *_roc(y, outputs, labels), _calibration(y, outputs, labels)]
+    confusion = _confusion(y, rule.decide(outputs), labels)
+    if not rule.positive:  # The curves are those of the second class.
+        y, outputs, labels = 1 - y, outputs[:, ::-1], labels[::-1]
+    return [confusion, *_roc(y, outputs, labels), _calibration(y, outputs, labels)]
 
 
 def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:

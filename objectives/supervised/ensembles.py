@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...algorithms.learning.blending import Blend, greedy_weights, stack
+from ...algorithms.statistics.metrics import MeanLoss
 from ...algorithms.statistics.splitting import deal
 from .contender import Candidate
 from .cross_validation import CrossValidation
 
 MAX_MEMBERS = 10
 _CROSS_FITS = 10
+_OWN_LOSSES = ("mae", "rmsle", "mape", "pinball")
 _MAX_ROWS, _MAX_CELLS = 20_000, 100_000
 _MAX_CELLS_TO_FORECAST = 6000
 
@@ -90,23 +92,28 @@ class Pool:
         }
 
     def _select(self, members: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        shape = self._data.shape
+        scorer, loss = self._data.scorer, "log" if self._data.shape.classes else "squared"
         return greedy_weights(
             self._outputs[np.ix_(members, rows)],
             self._y[rows],
-            loss="log" if shape.classes else "absolute" if shape.metric == "mae" else "squared",
+            loss=scorer.losses if isinstance(scorer, MeanLoss) and scorer.name in _OWN_LOSSES else loss,
             costs=self._costs[members],
             allowance=self._allowance,
             most_members=MAX_MEMBERS,
+            row_weights=self._weights(rows),
         )
 
     def _fit(self, members: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> dict[str, Blend]:
         blends = {"ensemble": Blend(weights.tolist())}
         # In time, a meta-learner would fit the drift of the scored stretch, which the future does not repeat.
-        if not self._data.splits.is_forward:
+        # Nor would least squares keep the offsets that suit a quantile.
+        if not (self._data.splits.is_forward or self._data.fits_a_line):
             outputs, classes = self._outputs[np.ix_(members, rows)], bool(self._data.shape.classes)
-            blends["stack"] = stack(outputs, self._y[rows], classes=classes)
+            blends["stack"] = stack(outputs, self._y[rows], classes=classes, row_weights=self._weights(rows))
         return blends
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._data.target.weights_of(self._data.held_out[rows])
 
     def _recipe(self, members: np.ndarray, blend: Blend) -> Recipe:
         weights = np.array(blend.weights)

@@ -108,6 +108,11 @@ class Family(ABC):
     """On a table, its trials also choose whether to generate `pairs` and `crosses`."""
     takes_columns: bool = False
     """It wants a table's own columns rather than encoded features."""
+    takes_weights: bool = False
+    """Whether `fit` heeds `Rows.weights`. If not, it is given rows repeated in proportion to them."""
+    takes_sparse: ClassVar[bool] = False
+    obeys_monotone: ClassVar[bool] = False
+    """Whether it heeds `Shape.monotone`."""
 
     @property
     def fingerprint(self) -> str | None:
@@ -144,6 +149,7 @@ class Family(ABC):
         return None
 
     def sample(self, train: Rows) -> Rows:
+        train = train if self.takes_weights else train.resampled()
         return train.at_most(self.most_rows(train.shape) or len(train))
 
     def cross_fit(

@@ -31,6 +31,6 @@ def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) 
     more = growth(family, train.shape, len(train), member.fold_rows or len(train))
     fitting = Fitting(run.threads, run.deadline, rounds=member.rounds, growth=more, effort=member.effort)
     with without_convergence_warnings():
-        generated = generate(train, member.params, run)
+        generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
     return replace(member, predictors=[generated.wrap(predictor)])

@@ -4,6 +4,7 @@ Free text and categories of many levels always become numbers here. A trial's pa
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Generated:
         if not added:
             return rows
         values = joined(rows.values, self._columns, self._highest, added)
-        return Rows(Features(values, self._levels), np.arange(len(rows)), rows.y, rows.shape)
+        return replace(rows, features=Features(values, self._levels), indices=np.arange(len(rows)))
 
 
 def generate(train: Rows, params: Params, run: Run) -> Generated:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
-from ...algorithms.statistics.jackknife import System, jackknife_scores
+from ...algorithms.statistics.jackknife import System, jackknife_scores, rows_with_half_the_loss
+from ...algorithms.statistics.metrics import MeanLoss
 from ..contender import OutOfTime, Run
 from ..formatting import counted
 from ..problem import Judgement, Result
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 _MIN_ROWS, _MIN_UNITS, _MIN_OF_A_CLASS = 20, 5, 5
 _GRACE_SECONDS, _GRACE_SHARE = 1.0, 0.15
+_FEW_ROWS, _FEW_SHARE = 10, 0.02
 _SIMPLE_ROWS = 3000
 _SIMPLE_SECONDS = 3.0
 
@@ -33,7 +35,7 @@ class Row:
     """A result that is yet to be measured, with outputs for the sealed rows under the names of its fields."""
 
     result: Result
-    outputs: Mapping[str, np.ndarray]
+    systems: Mapping[str, System]
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Shipment:
     winner: str
     members: list[Member]
     blend: Blend
-    sealed: np.ndarray
-    """The outputs by which this very model is scored."""
+    sealed: System
+    """The outputs by which this very model is scored, with its threshold."""
+    held_out: np.ndarray
+    """The rows of `sealed.elsewhere`."""
     last_fold: float
     """Its search score there: all that a fit on a sample can be compared by."""
     rows: Mapping[str, Row]
@@ -83,13 +87,16 @@ def ship_winner(
     if len(kept) == 1 and (most := family.most_rows(opened.shape) or math.inf) < len(opened.splits.final):
         rows = f"{len(opened.splits.final):,} {opened.row_word}"
         warnings.append(f"{family.name} is too slow for {rows} and learnt from {most:,} of them.")
-    sealed = recipe.blend(np.stack([fitted[at].sealed for at in kept]))
+    outputs = recipe.blend(np.stack([fitted[at].sealed for at in kept]))
+    sealed = _system(opened, outputs, recipe.outputs("out_of_fold"), opened.held_out)
     rows = {name: _row(entry, opened) for name, entry in entries.items()}
     members, last_fold = (
         [fitted[at].member for at in kept],
         opened.fold_scores(recipe.outputs("out_of_fold"))[-1],
     )
-    return Shipment(name, members, recipe.blend, sealed, last_fold, rows, warnings, is_hurried)
+    return Shipment(
+        name, members, recipe.blend, sealed, np.unique(opened.held_out), last_fold, rows, warnings, is_hurried
+    )
 
 
 def require_better(chooser: Chooser, search_score: float, run: Run) -> None:
@@ -130,7 +137,8 @@ def ship_samples(
         winner,
         [best.member],
         Blend([1.0]),
-        shown[winner].outputs["sealed"],
+        shown[winner].systems["sealed"],
+        np.unique(best.held_out),
         best.value,
         shown,
         [warning],
@@ -140,7 +148,10 @@ def ship_samples(
 
 def _sample_row(contender: CrossValidated, fits: Fits, data: CrossValidation, run: Run) -> Row:
     outputs = contender.predict(fits.member, data.splits.sealed, run)
-    return Row(Result(fits.value, fits.member.params), {"sealed": outputs})
+    return Row(
+        Result(fits.value, fits.member.params),
+        {"sealed": _system(data, outputs, fits.out_of_fold, fits.held_out)},
+    )
 
 
 def _row(entry: Entry, data: CrossValidation) -> Row:
@@ -155,7 +166,18 @@ def _row(entry: Entry, data: CrossValidation) -> Row:
         extras = {key: value for key, value in extras.items() if value is not None}
         result = Result(recipe.search_score, first.trial.params, predict_seconds=cost, extras=extras)
     compared = {"sealed": recipe, "sealed_default": entry.default, "sealed_single": entry.best_single}
-    return Row(result, {field: each.outputs("sealed") for field, each in compared.items() if each})
+    systems = {
+        field: _system(data, each.outputs("sealed"), each.outputs("out_of_fold"), data.held_out)
+        for field, each in compared.items()
+        if each
+    }
+    return Row(result, systems)
+
+
+def _system(data: CrossValidation, sealed: np.ndarray, out_of_fold: np.ndarray, rows: np.ndarray) -> System:
+    rows, first = np.unique(rows, return_index=True)  # Repeated folds predict a row more than once.
+    elsewhere = data.scored(rows, out_of_fold[first])
+    return System(data.tuned(elsewhere), sealed, elsewhere)
 
 
 def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
@@ -163,15 +185,10 @@ def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
     sealed, word = opened.splits.sealed, opened.row_word
     y, units = opened.target.y[sealed], opened.splits.units[sealed]
     systems = {
-        (name, field): each for name, row in shipment.rows.items() for field, each in row.outputs.items()
+        (name, field): each for name, row in shipment.rows.items() for field, each in row.systems.items()
     }
-    outputs = [shipment.sealed, *systems.values()]
-    estimates = (
-        jackknife_scores(
-            [System(opened.scorer, each) for each in outputs], y, units, np.random.default_rng(0)
-        )
-        or []
-    )
+    every, weights = [shipment.sealed, *systems.values()], opened.target.weights_of(sealed)
+    estimates = jackknife_scores(every, y, units, np.random.default_rng(0), weights) or []
     results = {name: row.result for name, row in shipment.rows.items()}
     for (name, field), estimate in zip(systems, estimates[1:], strict=False):
         results[name] = replace(results[name], **{field: estimate})
@@ -181,7 +198,7 @@ def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
         results,
         evidence=f"{len(y):,} sealed {word}",
         too_thin=_too_thin(opened, y, units) or undefined,
-        warnings=[*_scarce_classes(opened, y), *shipment.warnings],
+        warnings=[*_scarce_classes(opened, y), *_heavy_tail(opened, shipment.sealed), *shipment.warnings],
         shipped=estimates[0] if estimates else None,
         is_hurried=shipment.is_hurried,
     )
@@ -207,4 +224,17 @@ def _scarce_classes(data: CrossValidation, y: np.ndarray) -> list[str]:
         f"In {data.scorer.label} classes weigh the same, and {scarce} of them rest{'s' * (scarce == 1)} "
         f"on fewer than {_MIN_OF_A_CLASS} sealed {data.row_word}, which widens every interval. "
         "Merge rare classes, or use log_loss."
+    ]
+
+
+def _heavy_tail(data: CrossValidation, shipped: System) -> list[str]:
+    sealed = data.splits.sealed
+    if not isinstance(metric := shipped.metric, MeanLoss) or metric.costs:  # Costs have a known bound.
+        return []
+    few = rows_with_half_the_loss(metric, data.scored(sealed, shipped.outputs))
+    if not 0 < few <= min(_FEW_SHARE * len(sealed), _FEW_ROWS):
+        return []
+    return [
+        f"Half of the error comes from {few} of the {len(sealed):,} sealed {data.row_word}. The interval "
+        "allows for errors as large as any seen, but under so heavy a tail no sample rules out larger ones."
     ]

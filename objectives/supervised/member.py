@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.learning.calibration import softmax
+from ...algorithms.learning.calibration import LINKS, softmax
 from .. import registry
 from ..errors import InputError
 from ..space import Params
@@ -16,9 +16,11 @@ from .family import Predictor
 def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.ndarray:
     """Probabilities, or numbers in the target's units."""
     scores = scores.astype(np.float64)
-    if scores.shape[1] == 1:
-        return scores
-    return softmax(scores * calibration["scale"] + calibration["offsets"] if calibration else scores)
+    if calibration:
+        scores = scores * calibration["scale"] + calibration["offsets"]
+    if scores.shape[1] > 1:
+        return softmax(scores)
+    return LINKS[calibration["link"]][1](scores) if calibration and calibration["link"] else scores
 
 
 def restored_predictor(kind: str, state: dict[str, Any], trust: Sequence[str]) -> Predictor:

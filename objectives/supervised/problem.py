@@ -11,23 +11,29 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
+from .. import sources
 from ..contender import OutOfTime, Run
 from ..errors import InputError, require_known
 from ..findings import Finding
+from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
 from . import judging
 from .choosing import BASELINE, Chooser
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
+from .decisions import with_decisions
 from .diagnostics import diagnostics
 from .family import Family
 from .member import Member
 from .model import SupervisedModel
+from .own_metric import OwnFunction
+from .settings import SupervisedSettings, metric_file
 from .splits import Splits
 from .target import Target
 
-_SIMPLE = "ridge"
+_SIMPLE = ("ridge", "lightgbm")
+"""The first of these that suits the problem ships if no trial could finish."""
 _RESERVED_NAMES = ("ensemble", "stack")
 
 
@@ -44,22 +50,25 @@ class Supervised(CrossValidation, Problem):
         *,
         available: Mapping[str, Family],
         chosen: Sequence[str | Family],
-        metric: str | None,
+        settings: SupervisedSettings,
         features: int,
         has_categories: bool = False,
-        ensemble: bool = True,
         device: str = "cpu",
+        monotone: Sequence[int] = (),
+        is_sparse: bool = False,
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
         super().__init__(
-            target.without(splits.sealed),
+            target,
             splits,
-            metric=metric,
+            settings=settings,
             features=features,
             has_categories=has_categories,
             device=device,
+            monotone=monotone,
+            is_sparse=is_sparse,
         )
-        self.sealed, self.ensemble = Sealed(target), ensemble
+        self.sealed, self.ensemble = Sealed(target), settings.ensemble
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
         self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
         self._available = available
@@ -93,7 +102,8 @@ class Supervised(CrossValidation, Problem):
         # A sample can still show more than the contenders that were quick enough for full trials.
         is_short = math.isfinite(run.deadline) and first not in entries
         if not winner and (run.to_beat is None or len(entries) == 1) and (is_short or not shipment):
-            simple = [] if shipment else [CrossValidated(self._available[_SIMPLE], self)]
+            quick = [each for name in _SIMPLE if (each := self._available.get(name)) and self._suits(each)]
+            simple = [] if shipment else [CrossValidated(each, self) for each in quick[:1]]
             sampled = judging.ship_samples(
                 self, [self.contenders[BASELINE], *simple], self.contenders[first], run
             )
@@ -102,24 +112,32 @@ class Supervised(CrossValidation, Problem):
                 shipment = sampled
         if not shipment:
             raise OutOfTime
-        blend = replace(shipment.blend, favour=self.scorer.favour)
-        model, outputs = self.model(shipment.members, blend), shipment.sealed
-        judgement, y = judging.measure(opened, shipment), opened.target.y[self.splits.sealed]
-        return replace(
+        rule, outputs = shipment.sealed.metric, shipment.sealed.outputs
+        model = self.model(shipment.members, replace(shipment.blend, favour=rule.favour, costs=rule.costs))
+        judgement, sealed = judging.measure(opened, shipment), opened.scored(self.splits.sealed, outputs)
+        judgement = replace(
             judgement,
             model=model,
             warnings=[*self.warnings, *judgement.warnings],
-            findings=[
-                *diagnostics(y, outputs, blend.decide(outputs), opened.target),
-                *opened.findings(outputs, model),
-            ],
+            findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
+        return opened.completed(with_decisions(judgement, shipment.sealed, sealed, opened.target), shipment)
+
+    def completed(self, judgement: Judgement, shipment: judging.Shipment) -> Judgement:
+        """With whatever else this kind of problem ships and measures."""
+        return judgement
+
+    @classmethod
+    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
+        return str(found[0]) if (found := metric_file(spec.get("metric"))) else None
 
     def fingerprints(self) -> dict[str, Any]:
         self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
         own = {
             f"contender {name}'s settings or code": each.fingerprint for name, each in self.families.items()
         }
+        if isinstance(function := self.scorer.function, OwnFunction):
+            own["metric's code"] = sources.fingerprint(function.given)
         return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
 
     def former_fingerprints(self) -> dict[str, Any]:
@@ -159,6 +177,14 @@ class Supervised(CrossValidation, Problem):
         )
         return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}."
 
+    def left_out_notes(self) -> list[str]:
+        demand = "obey --monotone" if self.shape.monotone else "take a sparse matrix"
+        return [f"Left out, as they cannot {demand}: {listed(self.left_out)}."] if self.left_out else []
+
+    def _suits(self, family: Family) -> bool:
+        is_obeyed = family.obeys_monotone or not self.shape.monotone
+        return is_obeyed and (family.takes_sparse or not self.shape.is_sparse)
+
     def _named_again(self, names: Sequence[str]) -> list[str | Family]:
         if missing := [name for name in names if name not in self._available | self.families]:
             raise InputError(
@@ -179,6 +205,11 @@ class Supervised(CrossValidation, Problem):
             else:
                 self.families[each.name] = each
         self.families[BASELINE] = self.families.pop(BASELINE)
+        self.left_out = [name for name, family in self.families.items() if not self._suits(family)]
+        self.families = {name: each for name, each in self.families.items() if name not in self.left_out}
+        if self.left_out and len(self.families) == 1:
+            able = [name for name, each in self._available.items() if self._suits(each) and name != BASELINE]
+            raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(able)}.")
         rivals = max(len(self.families) - 1, 1)
         contenders = {
             name: CrossValidated(family, self, rivals=rivals) for name, family in self.families.items()

@@ -1,11 +1,13 @@
 """Labelled rows as a family sees them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+
+from ...algorithms.learning.calibration import LINKS
 
 T = TypeVar("T")
 
@@ -19,6 +21,7 @@ class Shape:
     classes: int
     """0 for regression."""
     metric: str
+    """The built-in metric that a fit should aim at, on the target as it is given to the fit."""
     has_categories: bool = False
     is_skewed: bool = False
     """The target is never negative and has a long upper tail, as prices and counts do."""
@@ -26,6 +29,13 @@ class Shape:
     origin: float = 0.0
     unit: float = 1.0
     """Trees learn (y − origin) / unit. See `Target.frame_of_reference`."""
+    quantile: float = 0.5
+    """Where the metric is pinball."""
+    link: str | None = None
+    """Fits are given this function of the target, where the metric measures relative errors."""
+    monotone: Sequence[int] = ()
+    """For each feature, 1 if the output may only rise with it, -1 if only fall, else 0; or empty."""
+    is_sparse: bool = False
 
     @property
     def cells(self) -> int:
@@ -76,7 +86,7 @@ class Features(Cached):
         return np.setdiff1d(np.arange(len(self.levels)), hashed)
 
     def take(self, rows: np.ndarray) -> Any:
-        return self.values[rows] if isinstance(self.values, np.ndarray) else self.values.iloc[rows]
+        return getattr(self.values, "iloc", self.values)[rows]
 
 
 @dataclass
@@ -86,6 +96,7 @@ class Rows(Cached):
     y: np.ndarray
     """Numbers, or classes from 0. Some classes may be absent."""
     shape: Shape
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -102,6 +113,35 @@ class Rows(Cached):
     def levels(self) -> Sequence[int]:
         return self.features.levels
 
+    def subset(self, places: np.ndarray) -> "Rows":
+        weights = None if self.weights is None else self.weights[places]
+        return replace(self, indices=self.indices[places], y=self.y[places], weights=weights)
+
+    def to_learn(self) -> "Rows":
+        """As a fit is given them: the target through the link, and weights whose mean is 1."""
+        if self.weights is None and not self.shape.link:
+            return self
+        weights = None if self.weights is None else self.weights / self.weights.mean()
+        y = LINKS[self.shape.link][0](self.y) if self.shape.link else self.y
+        return self.cached("to learn", lambda: replace(self, y=y, weights=weights))
+
+    def resampled(self) -> "Rows":
+        """As many rows without weights, each repeated in proportion to its weight. No class is lost."""
+        if (weights := self.weights) is None:
+            return self
+
+        def sample() -> Rows:
+            order = np.random.default_rng(0).permutation(len(self))
+            places = order[
+                np.searchsorted(weights[order].cumsum() / weights.mean(), np.arange(len(self)) + 0.5)
+            ]
+            if self.shape.classes:
+                firsts = np.unique(self.y, return_index=True)[1]
+                places = np.append(places, firsts[~np.isin(self.y[firsts], self.y[places])])
+            return replace(self.subset(np.sort(places)), weights=None)
+
+        return self.cached("resampled", sample)
+
     def at_most(self, count: int) -> "Rows":
         """A fixed sample, with the rarest classes first in line so that none is lost."""
         if len(self) <= count:
@@ -112,7 +152,6 @@ class Rows(Cached):
             if self.shape.classes:
                 order = np.lexsort((keys, self.y))
                 keys[order[np.arange(len(self)) - np.searchsorted(self.y[order], self.y[order]) < 3]] = -1
-            kept = np.sort(np.argsort(keys, kind="stable")[:count])
-            return Rows(self.features, self.indices[kept], self.y[kept], self.shape)
+            return self.subset(np.sort(np.argsort(keys, kind="stable")[:count]))
 
         return self.cached(("sample", count), sample)

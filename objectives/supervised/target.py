@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.statistics.metrics import METRICS, Metric
 from ..errors import InputError, require_known
+from ..features.labels import LabelIndex, label_key
 
 MAX_CLASSES = 200
 TASKS = ("binary", "multiclass", "regression")
+_NO_AND_YES = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Target:
     """Numbers, or positions in `classes`."""
     classes: list[Any]
     """JSON values; empty for regression."""
+    weights: np.ndarray | None = None
+    """For each row, how many rows it counts as."""
 
     def __post_init__(self) -> None:
         if len(self.classes) > MAX_CLASSES:
@@ -52,12 +55,22 @@ class Target:
             return 0.0, 1.0
         return mean if abs(mean) > 1e4 * spread else 0.0, 1.0 if 0.01 < spread < 1e9 else spread
 
-    def metric(self, name: str | None) -> Metric:
-        fitting = [each.name for each in METRICS.values() if each.for_classes == bool(self.classes)]
-        if name in METRICS and name not in fitting:
-            raise InputError(
-                f"The metric {name} does not suit a {self.task} task. "
-                f"Choose from {', '.join(fitting)}, or set --task."
-            )
-        require_known("metric", name or fitting[0], fitting)
-        return METRICS[name or fitting[0]]
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def place_of(self, label: Any) -> int:
+        """Of a class that an option names."""
+        if (place := LabelIndex(self.classes).find(label)) < 0:
+            require_known(f"class of {self.name!r} named", str(label), [str(each) for each in self.classes])
+        return place
+
+    def positive(self, named: Any, rows: np.ndarray, *, by_rarity: bool = False) -> int:
+        """Of two classes: the one named; or else 1, true or yes, unless `by_rarity`; or else the rarer."""
+        if len(self.classes) != 2:
+            return 1
+        if named is not None:
+            return self.place_of(named)
+        keys = [label_key(str(label)) for label in self.classes]
+        if not by_rarity and set(keys) in _NO_AND_YES:
+            return int(keys[1] in ("1", "true", "yes"))
+        return int(self.y[rows].mean() <= 0.5)

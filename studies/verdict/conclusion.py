@@ -141,6 +141,7 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
         baseline=problem.baseline,
         evidence=judgement.evidence,
         too_thin=judgement.too_thin,
+        **vars(judgement.decisions),
         untried=untried,
         screened=screened,
         is_hurried=judgement.is_hurried,

@@ -50,6 +50,13 @@ class Verdict:
     blending_gain_interval: Interval | None = None
     contenders: list[Standing] = field(default_factory=list)
     pareto: list[dict[str, Any]] | None = None
+    positive: Any = None
+    threshold: float | None = None
+    """The model predicts the class `positive` where its probability is above this."""
+    costs: list[list[float]] | None = None
+    """By the actual and then the predicted class."""
+    interval_coverage: float | None = None
+    """The share of the sealed rows that lay within the model's 90% prediction intervals."""
     baseline: str | None = None
     evidence: str = ""
     too_thin: str | None = None

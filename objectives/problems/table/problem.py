@@ -72,17 +72,15 @@ class Table(Supervised):
             splits,
             available=families.built_in(),
             chosen=chosen,
-            metric=settings.metric,
+            settings=settings,
             features=width,
             has_categories=any(levels),
-            ensemble=settings.ensemble,
             device=settings.device,
         )
         self.settings = replace(
-            settings,
+            self.settings,
             target=labels.name,
             task=labels.task,
-            metric=self.metric,
             drop=sorted(dataset.drop),
             text=dataset.declared.text,
             categories=dataset.declared.categories,
@@ -167,7 +165,8 @@ class Table(Supervised):
         target, classes, width = self.target, self.target.classes, len(self.schema.columns)
         size = f"{len(self.splits.final):,} rows and {width:,} column{'s' * (width > 1)}"
         if len(classes) == 2:
-            return f"Task: binary, {target.name} = {classes[1]} against {classes[0]}, from {size}."
+            yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
+            return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
         numbers = (
             "; use --task regression if they are amounts"
             if classes and not isinstance(classes[0], str)

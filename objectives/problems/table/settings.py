@@ -17,7 +17,11 @@ class TableSettings(SupervisedSettings):
         field(kw_only=False)
     )
     target: Annotated[str, Option("The column to predict.", "COL")] = field(kw_only=False)
-    metric: Annotated[str | None, Option("By default log_loss for classes and rmse for numbers.")] = None
+    metric: Annotated[
+        Any,
+        Option("By default log_loss or rmse. Your own is FILE.py:NAME, or a function or scorer in Python."),
+    ] = None
+    quantile: Annotated[float | None, Option("What --metric pinball aims at; 0.5.", "SHARE")] = None
     task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
