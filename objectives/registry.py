@@ -32,18 +32,18 @@ MODELS = {
 }
 
 PREDICTORS = {
-    "constant": "families.baseline:Constant",
-    "lightgbm": "families.lightgbm:LightGBMTrees",
-    "xgboost": "families.xgboost:XGBoostTrees",
-    "catboost": "families.catboost:CatBoostTrees",
-    "linear": "families.linear:Linear",
-    "kernel": "families.svm:Kernel",
-    "laplace_kernel": "families.kernel_ridge:LaplaceKernel",
-    "with_features": "supervised.with_features:WithFeatures",
-    "network": "families.mlp:Network",
-    "cnn": "families.cnn:ConvolutionalNetwork",
-    "trees": "families.trees:TreeModel",
-    "estimator": "families.estimator:Fitted",
+    "constant": "predictors.base:Constant",
+    "lightgbm": "predictors.boosters:LightGBMTrees",
+    "xgboost": "predictors.boosters:XGBoostTrees",
+    "catboost": "predictors.boosters:CatBoostTrees",
+    "linear": "predictors.dense:Linear",
+    "kernel": "predictors.kernels:Kernel",
+    "laplace_kernel": "predictors.kernels:LaplaceKernel",
+    "with_features": "predictors.with_features:WithFeatures",
+    "network": "predictors.dense:Network",
+    "cnn": "predictors.cnn:ConvolutionalNetwork",
+    "trees": "predictors.trees:TreeModel",
+    "estimator": "predictors.estimator:Fitted",
 }
 
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from ...algorithms.explaining.shapley import Shapley
 from ...algorithms.explaining.tree_shap import tree_shap
-from ..families.baseline import Constant
-from ..families.boosting import as_scores
-from ..families.catboost import CatBoostTrees
-from ..families.dense import for_all_classes
-from ..families.lightgbm import LightGBMTrees
-from ..families.linear import Linear
-from ..families.trees import TreeModel
-from ..families.xgboost import XGBoostTrees
-from ..supervised.family import Predictor
+from ..predictors.base import Constant, Predictor
+from ..predictors.boosters import CatBoostTrees, LightGBMTrees, XGBoostTrees, as_scores
+from ..predictors.dense import Linear, for_all_classes
+from ..predictors.trees import TreeModel
 
 _BOOSTER_COST = 250
 _SHAP_IMPORT_COST = 1000

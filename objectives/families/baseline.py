@@ -1,24 +1,14 @@
 """The know-nothing baseline: the class shares, or the mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..contender import Run
+from ..predictors.base import Constant, Predictor
 from ..space import Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family
 from ..supervised.rows import Rows, Shape
-
-
-@dataclass(frozen=True)
-class Constant(Predictor):
-    kind = "constant"
-    score: list[float]
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        return np.tile(self.score, (len(values), 1))
 
 
 class Baseline(Family):

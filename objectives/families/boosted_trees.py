@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...algorithms.learning.tree_sum import Trees
+from ..predictors.base import Predictor
+from ..predictors.trees import TreeModel
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import Family, Fitting, Predictor
+from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .trees import TreeInputs, TreeModel, importances_of
+from .trees import importances_of, tree_inputs
 
 _ABSENT = -15.0
 
@@ -37,7 +39,7 @@ class AdaBoost(Family):
         from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        inputs, values = TreeInputs.of(train)
+        inputs, values = tree_inputs(train)
         classes = train.shape.classes
         booster, tree = (
             (AdaBoostClassifier, DecisionTreeClassifier)
@@ -98,7 +100,7 @@ class GradientBoosting(Family):
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
-        inputs, values = TreeInputs.of(train)
+        inputs, values = tree_inputs(train)
         classes, origin, unit = train.shape.classes, train.shape.origin, train.shape.unit
         settings = {name: params[name] for name in self.space(train.shape).ranges}
         model: Any = (GradientBoostingClassifier if classes else GradientBoostingRegressor)(

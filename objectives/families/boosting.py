@@ -8,17 +8,13 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..predictors.base import Predictor
 from ..space import Choice, Float, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting, Predictor
+from ..supervised.family import CrossFit, Family, Fitting
 from ..supervised.rows import Rows, Shape
-
-if TYPE_CHECKING:
-    from .lightgbm import LightGBMTrees
-    from .xgboost import XGBoostTrees
 
 MAX_ROUNDS = 4000
 STRIDE = 4
@@ -152,14 +148,6 @@ def objective_space(shape: Shape, *, squared: str, absolute: str, tweedie: str) 
     if shape.is_skewed:
         losses.insert(0, tweedie)
     return Space({"objective": Choice(losses)} if len(losses) > 1 and not shape.classes else {})
-
-
-def as_scores(raw: np.ndarray, of: "Shape | LightGBMTrees | XGBoostTrees") -> np.ndarray:
-    """A booster gives one margin for two classes, and numbers as it learnt them."""
-    raw = raw.reshape(len(raw), -1)
-    if not of.classes:
-        return raw.astype(np.float64) * of.unit + of.origin
-    return np.column_stack([np.zeros(len(raw)), raw[:, 0]]) if of.classes == 2 else raw
 
 
 def starting_rate(shape: Shape) -> float:

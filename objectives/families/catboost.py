@@ -3,66 +3,22 @@
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..predictors.base import Predictor
+from ..predictors.boosters import CatBoostTrees, catboost_features
+from ..predictors.dense import TargetScale
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import CrossFit, Fitting, Predictor
+from ..supervised.family import CrossFit, Fitting
 from ..supervised.rows import Rows, Shape
 from .boosting import MAX_ROUNDS, EarlyStopping, patience, rate_at, rate_space, rounds_to_refit, starting_rate
-from .dense import TargetScale, scale_space
+from .dense import scale_space, scaled_target
 
 _RATE_OVER_OTHERS = 2.0
 """Its symmetric trees are weaker, so each may take a longer step."""
-
-
-def _features(values: np.ndarray, levels: Sequence[int]) -> Any:
-    """The numbers, then the categories, which CatBoost takes only as text. Two levels do as a number."""
-    import catboost
-
-    is_category = np.asarray(levels) > 2
-    numbers = np.asfortranarray(values[:, ~is_category], np.float32) if not is_category.all() else None
-    if not is_category.any():
-        return catboost.FeaturesData(numbers)
-    codes, places = np.unique(np.nan_to_num(values[:, is_category], nan=-1).astype(int), return_inverse=True)
-    names = np.array([b"%d" % code for code in codes], object)
-    return catboost.FeaturesData(numbers, names[places].reshape(len(values), -1))
-
-
-@dataclass(frozen=True)
-class CatBoostTrees(Predictor):
-    kind = "catboost"
-    cbm: bytes
-    levels: list[int]
-    classes: int
-    scale: TargetScale
-
-    @cached_property
-    def booster(self) -> Any:
-        import catboost
-
-        return catboost.CatBoost().load_model(blob=self.cbm)
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        raw = self.booster.predict(self.features(values), "RawFormulaVal", thread_count=threads)
-        return self.linked(raw.reshape(len(values), -1))
-
-    def features(self, values: np.ndarray) -> Any:
-        return _features(values, self.levels)
-
-    @property
-    def places(self) -> np.ndarray:
-        """Where each of our columns stands among the booster's features."""
-        return np.argsort(np.argsort(np.asarray(self.levels) > 2, kind="stable"))
-
-    def linked(self, raw: np.ndarray) -> np.ndarray:
-        if not self.classes:
-            return self.scale.restore(raw)
-        return np.hstack([0 * raw, raw]) if self.classes == 2 else raw
 
 
 class _Clock:
@@ -149,7 +105,7 @@ class CatBoost(EarlyStopping):
     ) -> tuple[Any, TargetScale]:
         import catboost
 
-        shape, (scale, y) = train.shape, TargetScale.fit(train, params)
+        shape, (scale, y) = train.shape, scaled_target(train, params)
         rate = rate_at(params, run)
         settings = {name: params[name] for name in self.space(shape).ranges if name != "target_scale"} | {
             "learning_rate": rate,
@@ -170,9 +126,11 @@ class CatBoost(EarlyStopping):
         clock, stopping = _Clock(run, more_fits), {}
         if held_out:
             labels = held_out.y if shape.classes else scale.apply(held_out.y)
-            scored = catboost.Pool(_features(held_out.values, train.levels), labels, thread_count=run.threads)
+            scored = catboost.Pool(
+                catboost_features(held_out.values, train.levels), labels, thread_count=run.threads
+            )
             stopping = {"eval_set": scored, "early_stopping_rounds": patience(rate), "use_best_model": False}
-        rows = catboost.Pool(_features(train.values, train.levels), y, thread_count=run.threads)
+        rows = catboost.Pool(catboost_features(train.values, train.levels), y, thread_count=run.threads)
         model.fit(rows, callbacks=[clock], **stopping)
         run.check_time(clock.needed)
         return model, scale

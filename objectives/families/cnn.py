@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,35 +11,17 @@ from ...algorithms.learning.calibration import fit_temperature, softmax
 from ...algorithms.learning.convolution import most_blocks
 from ...algorithms.statistics.metrics import METRICS
 from ..errors import require_extra
+from ..predictors.base import Predictor
+from ..predictors.cnn import ConvolutionalNetwork
+from ..predictors.cnn_weights import padding_of
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting, Predictor
+from ..supervised.family import CrossFit, Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .cnn_weights import Weights, padding_of
 
 CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""
 _MAX_BLOCKS = 5
 _DEFAULT_VIEWS = 48_000
-
-
-@dataclass(frozen=True)
-class ConvolutionalNetwork(Weights, Predictor):
-    """Takes rows by channels by height by width."""
-
-    kind = "cnn"
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        require_extra("torch", "images")
-        from .cnn_network import Layers, torch_threads
-
-        with torch_threads(threads):
-            return Layers(self, "cpu").scores(values)
-
-    def saliency(self, values: np.ndarray) -> np.ndarray:
-        """How steeply the likeliest class's lead changes with each pixel (Simonyan et al., 2014)."""
-        from .cnn_network import Layers
-
-        return Layers(self, "cpu").saliency(values)
 
 
 class CNN(Family):

@@ -12,10 +12,10 @@ from torch.optim.lr_scheduler import OneCycleLR
 
 from ...algorithms.learning.convolution import side_after
 from ..contender import Run
+from ..predictors.cnn_network import Layers, torch_threads
+from ..predictors.cnn_weights import Weights, padding_of
 from ..space import Params
 from ..supervised.rows import Rows
-from .cnn_network import Layers, torch_threads
-from .cnn_weights import Weights, padding_of
 
 AfterEpoch = Callable[[float, Callable[[np.ndarray], np.ndarray]], None]
 """Takes the share of the training that is done, and a function that scores rows."""

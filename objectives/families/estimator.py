@@ -3,63 +3,24 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from optuna.distributions import BaseDistribution
 
-from ...algorithms.learning.design_matrix import DesignMatrix
 from .. import sources
 from ..choices import label, labels
 from ..contender import Run
 from ..errors import InputError, require_known
+from ..predictors.base import Predictor
+from ..predictors.estimator import Fitted
 from ..space import Choice, Params, Space
-from ..supervised.family import Family, Predictor
+from ..supervised.family import Family
 from ..supervised.rows import Rows, Shape
-from .dense import design_of, for_all_classes
+from .dense import design_of
 
 _LONGEST_NAME = 100
 _WEIGHTS = ("class_weight", "class_weights", "scale_pos_weight", "is_unbalance", "class_prior", "priors")
-
-
-@dataclass(frozen=True)
-class Fitted(Predictor):
-    kind = "estimator"
-    holds_training_rows = True
-    estimator: Any
-    design: DesignMatrix | None
-    classes: int
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        model, rows = self.estimator, self.design(values) if self.design else values
-        if not self.classes:
-            return np.asarray(model.predict(rows), np.float64).reshape(-1, 1)
-        if hasattr(model, "predict_proba"):
-            scores = np.log(np.maximum(model.predict_proba(rows), 1e-4))
-        elif hasattr(model, "decision_function"):
-            scores = model.decision_function(rows)
-        else:
-            scores = 1.0 * (np.asarray(model.predict(rows))[:, None] == model.classes_)
-        scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
-        return for_all_classes(scores, np.asarray(model.classes_).tolist(), self.classes)
-
-    def state(self) -> dict[str, Any]:
-        from . import skops_format
-
-        return {
-            "skops": skops_format.dumps(self.estimator),
-            "design": self.design and asdict(self.design),
-            "classes": self.classes,
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        from . import skops_format
-
-        estimator = skops_format.loads(state["skops"], trust)
-        return cls(estimator, state["design"] and DesignMatrix(**state["design"]), state["classes"])
 
 
 class Estimator(Family):
@@ -168,7 +129,7 @@ class Estimator(Family):
         design, columns = (None, train.values) if self.takes_columns else design_of(train, squash=False)
         model.fit(columns, train.y)
         if not self._is_known_to_load:  # Better a failed first trial than a verdict without its model.
-            from . import skops_format
+            from ..predictors import skops_format
 
             skops_format.types_to_trust(model)
             self._is_known_to_load = True
@@ -176,7 +137,7 @@ class Estimator(Family):
 
     @cached_property
     def own_classes(self) -> list[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        from . import skops_format
+        from ..predictors import skops_format
 
         return skops_format.types_to_trust([self.estimator, self._objects])
 

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..predictors.base import Predictor
 from ..space import Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting, Predictor
+from ..supervised.family import CrossFit, Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .trees import TreeInputs, averaged
+from .trees import averaged, tree_inputs
 
 _MAX_LEAVES = 12_000
 """Of one tree, roughly; it keeps a stored forest to tens of megabytes."""
@@ -50,7 +51,7 @@ class _Forest(Family):
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import ensemble
 
-        inputs, values = TreeInputs.of(train)
+        inputs, values = tree_inputs(train)
         forest = getattr(
             ensemble, self.library_name + ("Classifier" if train.shape.classes else "Regressor")
         )(
@@ -110,7 +111,7 @@ class Bagging(Family):
 
         from ...algorithms.statistics.metrics import METRICS
 
-        inputs, values = TreeInputs.of(train)
+        inputs, values = tree_inputs(train)
         classes = train.shape.classes
         bag: Any = (BaggingClassifier if classes else BaggingRegressor)(
             _tree(train, min_samples_leaf=_leaf_rows(train, params)),
@@ -156,7 +157,7 @@ class Bumping(Family):
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from ...algorithms.learning.bumping import BumpingClassifier, BumpingRegressor
 
-        inputs, values = TreeInputs.of(train)
+        inputs, values = tree_inputs(train)
         tree = _tree(train, max_depth=params["max_depth"], min_samples_leaf=params["min_samples_leaf"])
         kept = (
             (BumpingClassifier if train.shape.classes else BumpingRegressor)(tree, random_state=seed)

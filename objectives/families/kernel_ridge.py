@@ -1,37 +1,18 @@
 """Kernel ridge regression with a Laplace kernel, on columns scaled by how much they matter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ...algorithms.learning.design_matrix import DesignMatrix
-from ...algorithms.learning.kernels import column_scales, kernel_ridge, laplace_kernel, unit_spread
+from ...algorithms.learning.kernels import column_scales, kernel_ridge, unit_spread
+from ..predictors.base import Predictor
+from ..predictors.kernels import LaplaceKernel
 from ..space import Float, Params, Space
-from ..supervised.family import Family, Fitting, Predictor
+from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .dense import TargetScale, design_of, scale_space
+from .dense import design_of, scale_space, scaled_target
 
 _MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6
-_ROWS_AT_ONCE = 1000
-
-
-@dataclass(frozen=True)
-class LaplaceKernel(Predictor):
-    kind = "laplace_kernel"
-    holds_training_rows = True
-    design: DesignMatrix
-    scales: np.ndarray
-    centres: np.ndarray
-    duals: np.ndarray
-    means: np.ndarray
-    scale: TargetScale
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        parts = (values[first : first + _ROWS_AT_ONCE] for first in range(0, len(values), _ROWS_AT_ONCE))
-        kernels = (laplace_kernel(self.design(part) * self.scales, self.centres) for part in parts)
-        return self.scale.restore(np.vstack([kernel @ self.duals for kernel in kernels]) + self.means)
 
 
 class KernelRidge(Family):
@@ -65,7 +46,7 @@ class KernelRidge(Family):
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         design, columns = design_of(train, squash=True)
-        scale, y = TargetScale.fit(train, params)
+        scale, y = scaled_target(train, params)
         classes = train.shape.classes
         targets = (y[:, None] == np.arange(classes) if classes else y[:, None]).astype(np.float32)
         targets -= (means := targets.mean(axis=0))

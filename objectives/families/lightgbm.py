@@ -1,40 +1,20 @@
 """LightGBM, under its own parameter names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..predictors.base import Predictor
+from ..predictors.boosters import LightGBMTrees, as_scores
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import Predictor
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, as_scores, objective_space, rate_space, starting_rate
+from .boosting import Booster, Boosting, objective_space, rate_space, starting_rate
 
 # Stated once and never searched, so that one binned copy of a fold serves every trial.
 _BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
 _FEW_FEATURES = 4
 """Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
-
-
-@dataclass(frozen=True)
-class LightGBMTrees(Predictor):
-    kind = "lightgbm"
-    text: bytes
-    classes: int
-    origin: float = 0.0
-    unit: float = 1.0
-
-    @cached_property
-    def booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text.decode())
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        raw = self.booster.predict(values, raw_score=self.classes > 0, num_threads=threads)
-        return as_scores(raw, self)
 
 
 class LightGBM(Boosting):

@@ -1,35 +1,16 @@
 """Lasso and ridge: least squares for numbers, and logistic regression for classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...algorithms.learning.design_matrix import DesignMatrix
+from ..predictors.base import Predictor
+from ..predictors.dense import Linear
 from ..space import Choice, Float, Params, Space
-from ..supervised.family import Family, Fitting, Predictor
+from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .dense import TargetScale, design_of, for_all_classes, scale_space
-
-
-@dataclass(frozen=True)
-class Linear(Predictor):
-    kind = "linear"
-    design: DesignMatrix
-    weights: np.ndarray
-    intercepts: np.ndarray
-    scale: TargetScale
-    present: list[int]
-    classes: int
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        fitted = self.design(values).astype(np.float64) @ self.weights + self.intercepts
-        return (
-            for_all_classes(fitted, self.present, self.classes)
-            if self.classes
-            else self.scale.restore(fitted)
-        )
+from .dense import design_of, scale_space, scaled_target
 
 
 class _Penalised(Family):
@@ -61,7 +42,7 @@ class _Penalised(Family):
         from sklearn import linear_model
 
         design, columns = design_of(train, squash=False, pieces=params["pieces"])
-        scale, y = TargetScale.fit(train, params)
+        scale, y = scaled_target(train, params)
         alpha, classes = params["alpha"], train.shape.classes
         model: Any
         if not classes and self.is_sparse:

@@ -2,44 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ...algorithms.learning.design_matrix import DesignMatrix
 from ...algorithms.learning.perceptron import Training, train_perceptron
+from ..predictors.base import Predictor
+from ..predictors.dense import Network
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import Family, Fitting, Predictor
+from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .dense import TargetScale, design_of, for_all_classes, scale_space
-
-
-@dataclass(frozen=True)
-class Network(Predictor):
-    kind = "network"
-    design: DesignMatrix
-    weights: list[np.ndarray]
-    biases: list[np.ndarray]
-    scale: TargetScale
-    present: list[int]
-    classes: int
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        parts = [
-            self._forward(self.design(values[first : first + 10_000]))
-            for first in range(0, len(values), 10_000)
-        ]
-        fitted = np.vstack(parts)
-        if not self.classes:
-            return self.scale.restore(fitted)
-        fitted = np.hstack([0 * fitted, fitted]) if fitted.shape[1] == 1 else fitted
-        return for_all_classes(fitted, self.present, self.classes)
-
-    def _forward(self, signal: np.ndarray) -> np.ndarray:
-        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
-            signal = np.maximum(signal @ weights + biases, 0)
-        return signal @ self.weights[-1] + self.biases[-1]
+from .dense import design_of, scale_space, scaled_target
 
 
 class MLP(Family):
@@ -97,7 +69,7 @@ class MLP(Family):
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         design, columns = design_of(train, squash=True, pieces=params["pieces"])
-        scale, y = TargetScale.fit(train, params)
+        scale, y = scaled_target(train, params)
         classes, epochs = train.shape.classes, params["epochs"]
         training = Training(
             (params["width"],) * params["layers"],

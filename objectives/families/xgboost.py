@@ -1,38 +1,17 @@
 """XGBoost, under its own parameter names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..predictors.base import Predictor
+from ..predictors.boosters import XGBoostTrees, as_scores
 from ..space import Float, Int, Params, Space
-from ..supervised.family import Predictor
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, as_scores, objective_space, rate_space, starting_rate
+from .boosting import Booster, Boosting, objective_space, rate_space, starting_rate
 
 _MAX_BIN = 256
-
-
-@dataclass(frozen=True)
-class XGBoostTrees(Predictor):
-    kind = "xgboost"
-    ubj: bytes
-    classes: int
-    origin: float = 0.0
-    unit: float = 1.0
-
-    @cached_property
-    def booster(self) -> Any:
-        import xgboost
-
-        return xgboost.Booster(model_file=bytearray(self.ubj))
-
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        self.booster.set_param({"nthread": threads})
-        raw = self.booster.inplace_predict(values, predict_type="margin" if self.classes else "value")
-        return as_scores(raw, self)
 
 
 class XGBoost(Boosting):

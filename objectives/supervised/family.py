@@ -4,40 +4,17 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 import optuna
 
 from .. import sources
 from ..contender import Run
+from ..predictors.base import Predictor
 from ..space import Params, Space
 from .rows import Rows, Shape
-
-
-class Predictor(ABC):
-    """A fitted model. As a dataclass of JSON values, arrays, bytes and such dataclasses, it stores itself."""
-
-    kind: ClassVar[str]
-    """Its key in `registry.PREDICTORS`."""
-    holds_training_rows: ClassVar[bool] = False
-
-    @abstractmethod
-    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        """Rows by 1 in the target's units, or rows by classes as log odds."""
-
-    @property
-    def bare(self) -> "Predictor":
-        """What the family fitted, without any features that are generated for it."""
-        return self
-
-    def state(self) -> dict[str, Any]:
-        return _as_state(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        return _from_state(cls, state)
 
 
 @dataclass(frozen=True)
@@ -169,18 +146,3 @@ class Family(ABC):
             scores.append(predictors[-1].scores(held_out.values, run.threads))
             on_fold(scores[-1])
         return CrossFit(predictors, scores, float(np.median(seconds)))
-
-
-def _as_state(instance: Any) -> dict[str, Any]:
-    values = {each.name: getattr(instance, each.name) for each in fields(instance)}
-    return {name: _as_state(value) if is_dataclass(value) else value for name, value in values.items()}
-
-
-def _from_state(kind: Any, state: dict[str, Any]) -> Any:
-    types = {each.name: each.type for each in fields(kind)}
-    return kind(
-        **{
-            name: _from_state(types[name], value) if is_dataclass(types[name]) else value
-            for name, value in state.items()
-        }
-    )

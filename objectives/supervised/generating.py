@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..contender import Run
+from ..predictors.base import Predictor
+from ..predictors.with_features import WithFeatures, joined
 from ..space import Choice, Params, Space
-from .family import Predictor
 from .generators import MAX_LEVELS, Block, fitted
 from .rows import Features, Rows
-from .with_features import WithFeatures, joined
 
 _MAX_CELLS_FOR_CROSSES = 10_000_000
 

@@ -10,8 +10,8 @@ from ...algorithms.learning.pairs import Pairs
 from ...algorithms.learning.residuals import first_model
 from ...algorithms.learning.text_scores import TextScores
 from ...algorithms.statistics.splitting import Fold, apart, deal, time_cuts
+from ..predictors.with_features import Generator
 from .rows import Rows
-from .with_features import Generator
 
 MAX_LEVELS = 251
 """A family sees no more. A longer list comes commonest first, so its tail is pooled as the last level."""

@@ -7,10 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.calibration import LINKS, softmax
-from .. import registry
-from ..errors import InputError
-from ..space import Params
-from .family import Predictor
+from ..predictors.base import Predictor, restored_predictor
 
 
 def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.ndarray:
@@ -23,18 +20,12 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
     return LINKS[calibration["link"]][1](scores) if calibration and calibration["link"] else scores
 
 
-def restored_predictor(kind: str, state: dict[str, Any], trust: Sequence[str]) -> Predictor:
-    if kind not in registry.PREDICTORS:
-        raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
-    return registry.load(registry.PREDICTORS[kind]).from_state(state, trust=trust)
-
-
 @dataclass(frozen=True)
 class Member:
     """With no predictors yet, it is the recipe that `fitting.refit` follows."""
 
     family: str
-    params: Params
+    params: dict[str, Any]
     predictors: list[Predictor]
     """Fits from different seeds or rows, whose outputs are averaged."""
     calibration: dict[str, Any] | None = None

@@ -6,8 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from ....algorithms.learning.blending import Blend
-from ...families.baseline import Baseline
-from ...families.cnn import CNN
 from ...media.folders import Found, find_files, read_each
 from ...media.model import MediaModel
 from ...supervised.member import Member
@@ -32,9 +30,9 @@ class AudioModel(MediaModel):
         return found.names, self._batches(found), found.notes
 
     def values_for(self, member: Member, inputs: Sequence[Clip]) -> np.ndarray:
-        if member.family == Baseline.name:
+        if member.family == "baseline":
             return np.zeros((len(inputs), 1))
-        pooled = member.family != CNN.name
+        pooled = member.family != "cnn"
         return FrontEnd.of(member.params, rate=self.rate, frames=self.frames, pooled=pooled)(inputs)
 
     def state(self) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...families.cnn import ConvolutionalNetwork
 from ...findings import Heatmap, Listing
+from ...predictors.cnn import ConvolutionalNetwork
 from ...supervised.model import SupervisedModel
 from ...supervised.target import Target
 from .pixels import to_grey

@@ -16,9 +16,10 @@ from ...explaining.one_row import explain_row
 from ...explaining.pool import Oracle, Pool
 from ...explaining.refits import Refit, Refits
 from ...explaining.result import Explanation, RowExplanation
-from ...families.estimator import Estimator, Fitted
+from ...families.estimator import Estimator
 from ...findings import Finding
 from ...formatting import listed
+from ...predictors.estimator import Fitted
 from ...problem import ContenderTrials, Problem
 from ...settings import path_of
 from .inputs import Inputs, own_columns

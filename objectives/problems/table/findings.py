@@ -13,9 +13,9 @@ from ....algorithms.learning.text_scores import TextScores
 from ...features import Schema
 from ...features.text import hashes, words
 from ...findings import Finding, Listing
+from ...predictors.with_features import Generator, WithFeatures
 from ...supervised.member import outputs_of
 from ...supervised.model import SupervisedModel
-from ...supervised.with_features import Generator, WithFeatures
 
 _PROBE_ROWS = 150
 _MAX_PROBED, _MAX_SHOWN = 6, 10

@@ -13,17 +13,13 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from ....algorithms.learning.blending import Blend
-from ... import families
-from ...contender import Run
 from ...errors import InputError
-from ...families.estimator import Estimator, Fitted
 from ...features import Schema
 from ...features.drift import Drift
 from ...features.encoders import Remarks
 from ...model import Predictions
+from ...predictors.estimator import Fitted
 from ...reading import Batch, ReadOptions
-from ...supervised.family import Family
-from ...supervised.fitting import refit
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
@@ -165,6 +161,10 @@ class TableModel(SupervisedModel, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the same members, with the same settings and weights, on other rows."""
+        # Training needs Optuna, which loading a model must not import.
+        from ...contender import Run
+        from ...supervised.fitting import refit
+
         frame = self.schema.read(self._as_table(X), more=self._pipeline_columns)
         given = pd.Index(np.asarray(y, object).ravel().tolist())
         if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
@@ -189,8 +189,11 @@ class TableModel(SupervisedModel, BaseEstimator):
         self.members = refitted
         return self
 
-    def family_of(self, member: Member, own: Mapping[str, Family] | None = None) -> Family:
+    def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:
         """What trains `member` again. `own` holds any families that the user wrote."""
+        from ... import families
+        from ...families.estimator import Estimator
+
         if isinstance(fitted := member.predictors[0].bare, Fitted):
             return Estimator(fitted.estimator, encode=not member.takes_columns)
         if family := {**families.built_in(), **self.own_families, **(own or {})}.get(member.family):

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
 from bakeoff.objectives.contender import OutOfTime
-from bakeoff.objectives.families.cnn import CHECKS, CNN, ConvolutionalNetwork
-from bakeoff.objectives.families.cnn_weights import padding_of
+from bakeoff.objectives.families.cnn import CHECKS, CNN
+from bakeoff.objectives.predictors.cnn import ConvolutionalNetwork
+from bakeoff.objectives.predictors.cnn_weights import padding_of
 from bakeoff.objectives.supervised.family import Fitting
 from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 

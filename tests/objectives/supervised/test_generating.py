@@ -6,8 +6,8 @@ from bakeoff import studies
 from bakeoff.objectives import InputError, Table, bundle
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.families.baseline import Constant
+from bakeoff.objectives.predictors.with_features import WithFeatures
 from bakeoff.objectives.supervised.generating import generate
-from bakeoff.objectives.supervised.with_features import WithFeatures
 
 EVERYTHING = {"pairs": True, "crosses": True}
 FILLER = [

@@ -9,8 +9,7 @@ import numpy as np
 from ...algorithms.learning.crosses import Deviations, TargetMeans
 from ...algorithms.learning.pairs import Pairs
 from ...algorithms.learning.text_scores import TextScores
-from .family import Predictor
-from .member import restored_predictor
+from .base import Predictor, restored_predictor
 
 Generator = TextScores | TargetMeans | Pairs | Deviations
 _GENERATORS = {"text": TextScores, "means": TargetMeans, "pairs": Pairs, "deviations": Deviations}

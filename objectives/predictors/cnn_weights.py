@@ -1,13 +1,12 @@
 """A convolutional network as plain arrays, which need no PyTorch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..space import Params
 
-
-def padding_of(params: Params) -> int:
+def padding_of(params: dict[str, Any]) -> int:
     return (params["kernel_size"] - 1) // 2 if params["padding"] == "same" else 0
 
 

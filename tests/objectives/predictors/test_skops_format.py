@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.families.skops_format import dumps, loads
+from bakeoff.objectives.predictors.skops_format import dumps, loads
 
 TABLE = pd.DataFrame(
     {

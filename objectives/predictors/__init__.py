@@ -1,0 +1,1 @@
+"""Fitted models as they are stored and served. Unlike the families that fit them, none imports Optuna."""

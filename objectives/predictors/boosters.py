@@ -1,0 +1,106 @@
+"""Boosted trees in their libraries' own formats. Each library loads at the first prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .base import Predictor
+from .dense import TargetScale
+
+
+def as_scores(raw: np.ndarray, of: Any) -> np.ndarray:
+    """A booster gives one margin for two classes, and numbers as it learnt them.
+
+    `of` gives the classes, and the origin and unit of the target.
+    """
+    raw = raw.reshape(len(raw), -1)
+    if not of.classes:
+        return raw.astype(np.float64) * of.unit + of.origin
+    return np.column_stack([np.zeros(len(raw)), raw[:, 0]]) if of.classes == 2 else raw
+
+
+@dataclass(frozen=True)
+class LightGBMTrees(Predictor):
+    kind = "lightgbm"
+    text: bytes
+    classes: int
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @cached_property
+    def booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text.decode())
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        raw = self.booster.predict(values, raw_score=self.classes > 0, num_threads=threads)
+        return as_scores(raw, self)
+
+
+@dataclass(frozen=True)
+class XGBoostTrees(Predictor):
+    kind = "xgboost"
+    ubj: bytes
+    classes: int
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @cached_property
+    def booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(self.ubj))
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        self.booster.set_param({"nthread": threads})
+        raw = self.booster.inplace_predict(values, predict_type="margin" if self.classes else "value")
+        return as_scores(raw, self)
+
+
+def catboost_features(values: np.ndarray, levels: Sequence[int]) -> Any:
+    """The numbers, then the categories, which CatBoost takes only as text. Two levels do as a number."""
+    import catboost
+
+    is_category = np.asarray(levels) > 2
+    numbers = np.asfortranarray(values[:, ~is_category], np.float32) if not is_category.all() else None
+    if not is_category.any():
+        return catboost.FeaturesData(numbers)
+    codes, places = np.unique(np.nan_to_num(values[:, is_category], nan=-1).astype(int), return_inverse=True)
+    names = np.array([b"%d" % code for code in codes], object)
+    return catboost.FeaturesData(numbers, names[places].reshape(len(values), -1))
+
+
+@dataclass(frozen=True)
+class CatBoostTrees(Predictor):
+    kind = "catboost"
+    cbm: bytes
+    levels: list[int]
+    classes: int
+    scale: TargetScale
+
+    @cached_property
+    def booster(self) -> Any:
+        import catboost
+
+        return catboost.CatBoost().load_model(blob=self.cbm)
+
+    def scores(self, values: Any, threads: int = 1) -> np.ndarray:
+        raw = self.booster.predict(self.features(values), "RawFormulaVal", thread_count=threads)
+        return self.linked(raw.reshape(len(values), -1))
+
+    def features(self, values: np.ndarray) -> Any:
+        return catboost_features(values, self.levels)
+
+    @property
+    def places(self) -> np.ndarray:
+        """Where each of our columns stands among the booster's features."""
+        return np.argsort(np.argsort(np.asarray(self.levels) > 2, kind="stable"))
+
+    def linked(self, raw: np.ndarray) -> np.ndarray:
+        if not self.classes:
+            return self.scale.restore(raw)
+        return np.hstack([0 * raw, raw]) if self.classes == 2 else raw
