@@ -2,10 +2,19 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Collection
 from types import ModuleType
 
 _MAX_NAMES_SHOWN = 12
+_BOOSTER_REMEDIES = {
+    "xgboost": "Run: pip install xgboost-cpu (on macOS, or for a GPU: pip install xgboost).",
+    "catboost": "Run: pip install catboost. It may have no release yet for the newest Python.",
+}
+_OPENMP_REMEDIES = {
+    r"libomp\.dylib": "brew install libomp",
+    r"libgomp\.so.*cannot open": "apt-get install libgomp1",
+}
 
 
 class InputError(ValueError):
@@ -33,3 +42,14 @@ def require_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}, which is not installed. "
             f'In the bakeoff folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def missing_library(error: BaseException) -> InputError | None:
+    """What to install, where `error` comes from a booster or its OpenMP runtime not being there."""
+    if isinstance(error, ModuleNotFoundError) and (remedy := _BOOSTER_REMEDIES.get(error.name or "")):
+        return InputError(f"This needs {error.name}, which is not installed. {remedy}")
+    for sign, command in _OPENMP_REMEDIES.items():
+        # XGBoost's message names the runtime of every system, and then quotes the loader's own.
+        if re.search(sign, str(error).rpartition("Error message(s)")[2]):
+            return InputError(f"The boosters need the OpenMP runtime, which is missing. Run: {command}")
+    return None

@@ -144,6 +144,9 @@ class Problem(ABC):
     def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
         """Pick the winner, measure every entrant's best and default on sealed evidence, fit the model."""
 
+    def check_machine(self) -> None:  # noqa: B027
+        """Before any trial, refuse to run where a library or a GPU is missing."""
+
     def fingerprints(self) -> dict[str, Any]:
         """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}

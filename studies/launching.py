@@ -109,6 +109,7 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings |= strategy.spec(problem.contenders) | _origin(sources, before)
         judged = _with_earlier_contenders(problem, before)
+        judged.check_machine()
         same = options.get("same_objective", False)
         record = create_or_resume(
             database, name, problem, changes=changes, settings=settings, code_is_equivalent=same

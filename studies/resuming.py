@@ -21,7 +21,8 @@ from .listing import SPEC_VERSION
 from .search import spaces
 
 LONGEST_NAME = 100
-_LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", "lightgbm", "xgboost")
+_BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
+_LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", *_BOOSTERS)
 _FIRST_SETTINGS = {"sampler": "tpe", "seed": 0}
 
 

@@ -39,6 +39,11 @@ class CatBoost(EarlyStopping):
     cost_power = 1.2
     priority = 0.7
 
+    def finds_gpu(self, device: str) -> bool:
+        from catboost.utils import get_gpu_device_count
+
+        return get_gpu_device_count() > int(device.partition(":")[2] or 0)
+
     def space(self, shape: Shape) -> Space:
         ranges = {
             "learning_rate": rate_space(shape, _RATE_OVER_OTHERS),
@@ -122,6 +127,9 @@ class CatBoost(EarlyStopping):
             "allow_writing_files": False,
             "logging_level": "Silent",
         }
+        if is_on_gpu := shape.device != "cpu":  # There it has no column sampling, and no callbacks.
+            gpu = shape.device.partition(":")[2] or "0"
+            settings |= {"task_type": "GPU", "devices": gpu, "rsm": None, "metric_period": 1}
         model = catboost.CatBoost({name: value for name, value in settings.items() if value is not None})
         clock, stopping = _Clock(run, more_fits), {}
         if held_out:
@@ -131,7 +139,7 @@ class CatBoost(EarlyStopping):
             )
             stopping = {"eval_set": scored, "early_stopping_rounds": patience(rate), "use_best_model": False}
         rows = catboost.Pool(catboost_features(train.values, train.levels), y, thread_count=run.threads)
-        model.fit(rows, callbacks=[clock], **stopping)
+        model.fit(rows, callbacks=None if is_on_gpu else [clock], **stopping)
         run.check_time(clock.needed)
         return model, scale
 

@@ -37,6 +37,9 @@ class CNN(Family):
     def __init__(self, side: int, *, is_spectrogram: bool = False, device: str = "auto") -> None:
         self.side, self.is_spectrogram, self.device = side, is_spectrogram, device
 
+    def finds_gpu(self, device: str) -> bool:
+        return require_extra("torch", "images").cuda.device_count() > int(device.partition(":")[2] or 0)
+
     def space(self, shape: Shape) -> Space:
         kernels = [kernel for kernel in (3, 5, 7) if most_blocks(self.side, kernel, stride=2)]
         epochs = self._default_epochs(shape)

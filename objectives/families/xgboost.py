@@ -1,6 +1,8 @@
 """XGBoost, under its own parameter names."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,18 @@ _MAX_BIN = 256
 
 class XGBoost(Boosting):
     name = "xgboost"
+    library = "xgboost"
+
+    def finds_gpu(self, device: str) -> bool:
+        """Without a GPU, XGBoost would only warn and go on with the CPU."""
+        import xgboost
+
+        params = {"device": device, "fail_on_invalid_gpu_id": True}
+        with suppress(xgboost.core.XGBoostError), xgboost.config_context(verbosity=0):
+            booster = xgboost.train(params, xgboost.DMatrix(np.eye(2), [0, 1]), 1)
+            return json.loads(booster.save_config())["learner"]["generic_param"]["device"] != "cpu"
+        return False
+
     library = "xgboost"
     priority = 0.4
 

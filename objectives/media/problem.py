@@ -84,8 +84,8 @@ class Media(Supervised):
         self._path = path = path_of(data)
         self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
         self._pattern = None if settings.group is None else re.compile(settings.group)
-        if {CNN.name, "all"} & set(self._chosen):
-            _require_torch(settings.device)
+        if {CNN.name, "all"} & set(self._chosen) and not has_torch():
+            require_extra("torch", "images")
 
     def _set_up(self, data: Labelled, available: Mapping[str, Family], *, features: int, about: str) -> None:
         target, settings, word = data.target, self.settings, self.row_word
@@ -200,10 +200,3 @@ class Media(Supervised):
             shown = ", ".join(repr(classes[at]) for at in absent[:5]) + (", ..." if len(absent) > 5 else "")
             doubts.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
         return doubts
-
-
-def _require_torch(device: str) -> None:
-    if device.startswith("cuda") and not require_extra("torch", "images").cuda.is_available():
-        raise InputError(f"PyTorch finds no GPU for --device {device}. Leave that option out.")
-    if not has_torch():
-        require_extra("torch", "images")

@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any, ClassVar
 
 import numpy as np
@@ -105,6 +106,14 @@ class Family(ABC):
     def own_classes(self) -> Sequence[str]:
         """The user's classes and functions that its fitted models refer to."""
         return ()
+
+    @property
+    def is_installed(self) -> bool:
+        return not self.library or bool(find_spec(self.library.partition(".")[0]))
+
+    def finds_gpu(self, device: str) -> bool | None:
+        """Whether its library can train on this CUDA device. None if it never uses one."""
+        return None
 
     @abstractmethod
     def space(self, shape: Shape) -> Space: ...

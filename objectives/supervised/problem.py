@@ -13,7 +13,7 @@ import numpy as np
 from ...algorithms.learning.blending import Blend
 from .. import sources
 from ..contender import OutOfTime, Run
-from ..errors import InputError, require_known
+from ..errors import InputError, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Judgement, Problem
@@ -53,7 +53,6 @@ class Supervised(CrossValidation, Problem):
         settings: SupervisedSettings,
         features: int,
         has_categories: bool = False,
-        device: str = "cpu",
         monotone: Sequence[int] = (),
         is_sparse: bool = False,
     ) -> None:
@@ -64,7 +63,7 @@ class Supervised(CrossValidation, Problem):
             settings=settings,
             features=features,
             has_categories=has_categories,
-            device=device,
+            device="cpu" if settings.device == "auto" else settings.device,
             monotone=monotone,
             is_sparse=is_sparse,
         )
@@ -130,6 +129,22 @@ class Supervised(CrossValidation, Problem):
     @classmethod
     def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
         return str(found[0]) if (found := metric_file(spec.get("metric"))) else None
+
+    def check_machine(self) -> None:
+        for family in self.families.values():
+            if not family.is_installed:
+                error = ModuleNotFoundError(f"No module named {family.library!r}", name=family.library)
+                raise missing_library(error) or error
+        if not (device := self.shape.device).startswith("cuda"):
+            return
+        found = {name: family.finds_gpu(device) for name, family in self.families.items()}
+        if without := [name for name, finds in found.items() if finds is False]:
+            raise InputError(
+                f"No GPU is usable by {listed(without)} for --device {device}. Check the driver and that "
+                "the library is built for CUDA, or give --device cpu."
+            )
+        if not any(found.values()):
+            raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")
 
     def fingerprints(self) -> dict[str, Any]:
         self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
@@ -199,7 +214,10 @@ class Supervised(CrossValidation, Problem):
         for each in [*chosen, BASELINE]:
             if isinstance(each, str):
                 require_known("model", each, [*self._available, "all"])
-                self.families |= self._available if each == "all" else {each: self._available[each]}
+                installed = (name for name, family in self._available.items() if family.is_installed)
+                self.families |= {
+                    name: self._available[name] for name in (installed if each == "all" else [each])
+                }
             elif each.name in (*self._available, *self.families, *_RESERVED_NAMES):
                 raise InputError(f"The name {each.name!r} is taken. Give your contender another.")
             else:

@@ -10,8 +10,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from types import FrameType
+from typing import Any
 
-from ...objectives.errors import InputError
+from ...objectives.errors import InputError, missing_library
 from ...storage.address import without_password
 from ...storage.errors import StorageError
 
@@ -73,16 +74,9 @@ def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (InputError, StorageError) as error:
-        message = str(error)
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except Exception as error:
-        # Typer's releases share no class for a usage error.
-        if not (describe := getattr(error, "format_message", None)):
+        if (message := _explanation(error)) is None:
             raise
-        context = getattr(error, "ctx", None)
-        message = describe() + (f" See {context.command_path} --help." if context else "")
     if was_stopped():
         return _STOPPED
     for word in words:
@@ -92,3 +86,16 @@ def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
 
     terminal.console(stderr=True).print(terminal.safe(f"Error: {message}"))
     return MISTAKE
+
+
+def _explanation(error: Any) -> str | None:
+    """None for a fault of ours, which keeps its traceback."""
+    error = missing_library(error) or error
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, InputError | StorageError | OSError):
+        return str(error)
+    if hasattr(error, "format_message"):  # Typer's releases share no class for a usage error.
+        context = getattr(error, "ctx", None)
+        return error.format_message() + (f" See {context.command_path} --help." if context else "")
+    return None

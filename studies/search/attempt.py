@@ -19,7 +19,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
 from ...objectives.contender import Callback, OutOfTime, Run
-from ...objectives.errors import InputError
+from ...objectives.errors import InputError, missing_library
 from ...objectives.sources import LIBRARY_FOLDERS
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
@@ -111,6 +111,8 @@ class Attempt:
         except (Abandoned, KeyboardInterrupt):
             raise
         except BaseException as error:
+            if missing := missing_library(error):
+                raise missing from error
             state, values = self._failed(error)
         try:
             study.sampler.after_trial(study, trial, state, values)

@@ -75,7 +75,6 @@ class Table(Supervised):
             settings=settings,
             features=width,
             has_categories=any(levels),
-            device=settings.device,
         )
         self.settings = replace(
             self.settings,
@@ -179,7 +178,7 @@ class Table(Supervised):
 def _chosen(models: Any) -> Sequence[str | Family]:
     """A bare scikit-learn estimator races with its own settings."""
     if models is None:
-        return families.DEFAULT
+        return [name for name in families.DEFAULT if families.built_in()[name].is_installed]
     if isinstance(models, str):
         return [name.strip() for name in models.split(",")]
     named = [models] if isinstance(models, Family) or hasattr(models, "fit") else models
