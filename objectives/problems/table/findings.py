@@ -43,7 +43,8 @@ def generated_features(model: SupervisedModel, schema: Schema, matrix: np.ndarra
                 moved = outputs_of(fit.predictor.scores(changed), member.calibration) - usual
                 effects[label] += weight * float(np.abs(moved).max(axis=1).mean())
             first += width
-    ranked = [[label, effect] for label, effect in Counter(effects).most_common(_MAX_SHOWN) if effect > 0]
+    least = 0.1 * max(effects.values(), default=0)
+    ranked = [[label, effect] for label, effect in Counter(effects).most_common(_MAX_SHOWN) if effect > least]
     unit = "a probability" if model.classes else "the prediction"
     note = f"Made from your columns, within each fold. The effect is how far shuffling one moves {unit}."
     finding = Listing(

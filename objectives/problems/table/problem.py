@@ -95,7 +95,10 @@ class Table(Supervised):
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
-        return (self.dataset.own_columns if family.takes_columns else None) or self.dataset.encoded
+        encoded = self.dataset.encoded
+        if family.name == self.baseline:  # It reads no column, so none is generated for it.
+            return encoded.cached("unread", lambda: Features(encoded.values, []))
+        return (self.dataset.own_columns if family.takes_columns else None) or encoded
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         space = feature_space(self.dataset.encoded) if family.tries_features else Space()
