@@ -13,6 +13,7 @@ from ..supervised.rows import Rows, Shape
 
 class Baseline(Family):
     name = "baseline"
+    takes_weights = takes_sparse = obeys_monotone = True
 
     def space(self, shape: Shape) -> Space:
         return Space()
@@ -22,5 +23,7 @@ class Baseline(Family):
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         if classes := train.shape.classes:
-            return Constant(np.log(np.bincount(train.y, minlength=classes) + 1 / classes).tolist())
-        return Constant([float(np.median(train.y) if train.shape.metric == "mae" else train.y.mean())])
+            return Constant(np.log(np.bincount(train.y, train.weights, classes) + 1 / classes).tolist())
+        if train.shape.metric == "mae":
+            return Constant([float(np.median(train.resampled().y))])
+        return Constant([float(np.average(train.y, weights=train.weights))])

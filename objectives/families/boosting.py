@@ -62,6 +62,7 @@ class _Curve:
 class EarlyStopping(Family):
     seeds_differ = True
     stops_early = True
+    takes_weights = True
     tries_features = True
     cost_power = 1.4  # More rows also get more rounds.
     time_share = 0.3
@@ -70,6 +71,8 @@ class EarlyStopping(Family):
 
 class Boosting(EarlyStopping):
     """For a library that can add one round at a time."""
+
+    takes_sparse = obeys_monotone = True
 
     @abstractmethod
     def booster(
@@ -140,10 +143,17 @@ def rounds_to_refit(params: Params, run: Fitting) -> int:
     return math.ceil(run.rounds * math.sqrt(run.growth) * params["learning_rate"] / rate_at(params, run))
 
 
-def objective_space(shape: Shape, *, squared: str, absolute: str, tweedie: str) -> Space:
+def aims_at_quantile(shape: Shape) -> bool:
+    """For quantiles, the median too, the libraries set each leaf anew, which would break monotony."""
+    return shape.metric == "pinball" and not shape.monotone
+
+
+def objective_space(shape: Shape, *, squared: str, absolute: str, tweedie: str, quantile: str) -> Space:
     """The losses worth trying for a regression, under the library's own names; the likeliest first."""
+    if aims_at_quantile(shape):
+        return Space({"objective": Choice([quantile])})
     losses = [squared]
-    if shape.metric == "mae":
+    if shape.metric == "mae" and not shape.monotone:
         losses.append(absolute)
     if shape.is_skewed:
         losses.insert(0, tweedie)

@@ -112,10 +112,11 @@ class CatBoost(EarlyStopping):
 
         shape, (scale, y) = train.shape, scaled_target(train, params)
         rate = rate_at(params, run)
+        loss = f"Quantile:alpha={shape.quantile}" if shape.metric == "pinball" else "RMSE"
         settings = {name: params[name] for name in self.space(shape).ranges if name != "target_scale"} | {
             "learning_rate": rate,
             "iterations": round(MAX_ROUNDS * run.effort / 2) if held_out else rounds_to_refit(params, run),
-            "loss_function": "MultiClass" if shape.classes > 2 else "Logloss" if shape.classes else "RMSE",
+            "loss_function": "MultiClass" if shape.classes > 2 else "Logloss" if shape.classes else loss,
             "classes_count": shape.classes if shape.classes > 2 else None,
             "eval_metric": "MAE" if shape.metric == "mae" else None,
             # Each of these saves much time for little loss.
@@ -135,10 +136,15 @@ class CatBoost(EarlyStopping):
         if held_out:
             labels = held_out.y if shape.classes else scale.apply(held_out.y)
             scored = catboost.Pool(
-                catboost_features(held_out.values, train.levels), labels, thread_count=run.threads
+                catboost_features(held_out.values, train.levels),
+                labels,
+                weight=held_out.weights,
+                thread_count=run.threads,
             )
             stopping = {"eval_set": scored, "early_stopping_rounds": patience(rate), "use_best_model": False}
-        rows = catboost.Pool(catboost_features(train.values, train.levels), y, thread_count=run.threads)
+        rows = catboost.Pool(
+            catboost_features(train.values, train.levels), y, weight=train.weights, thread_count=run.threads
+        )
         model.fit(rows, callbacks=None if is_on_gpu else [clock], **stopping)
         run.check_time(clock.needed)
         return model, scale

@@ -1,5 +1,7 @@
 """What the linear, kernel and neural families share: their columns, and the scale of their target."""
 
+from typing import Any
+
 import numpy as np
 
 from ...algorithms.learning.design_matrix import DesignMatrix
@@ -8,6 +10,11 @@ from ..space import Choice, Params, Space
 from ..supervised.rows import Rows, Shape
 
 _MAX_CACHED_CELLS = 4_000_000
+
+
+def design_or_sparse(train: Rows, *, pieces: int = 1) -> tuple[DesignMatrix | None, Any]:
+    """A sparse matrix stays as it is, since centring would fill it."""
+    return (None, train.values) if train.shape.is_sparse else design_of(train, squash=False, pieces=pieces)
 
 
 def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatrix, np.ndarray]:

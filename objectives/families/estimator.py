@@ -17,10 +17,20 @@ from ..predictors.estimator import Fitted
 from ..space import Choice, Params, Space
 from ..supervised.family import Family
 from ..supervised.rows import Rows, Shape
-from .dense import design_of
+from .dense import design_or_sparse
 
 _LONGEST_NAME = 100
 _WEIGHTS = ("class_weight", "class_weights", "scale_pos_weight", "is_unbalance", "class_prior", "priors")
+
+
+def weights_keyword(estimator: Any) -> str:
+    """Under which its `fit` takes the rows' weights; empty if it takes none."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if steps := getattr(estimator, "steps", None):
+        name, last = steps[-1]
+        return (inner := weights_keyword(last)) and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else ""
 
 
 class Estimator(Family):
@@ -31,6 +41,7 @@ class Estimator(Family):
     """
 
     knows_defaults = True
+    takes_sparse = True
     keeps_decisions = True
     time_share = 0.5
     _is_known_to_load = False
@@ -55,6 +66,8 @@ class Estimator(Family):
                 f"A contender's name has up to {_LONGEST_NAME} characters and no '/', unlike {name!r}."
             )
         self.takes_columns = is_pipeline if encode is None else not encode
+        self._weights_keyword = weights_keyword(estimator)
+        self.takes_weights = bool(self._weights_keyword)
         self._ranges: dict[str, BaseDistribution] = {}
         self._objects: dict[str, dict[str, Any]] = {}
         """Choices that Optuna cannot store, such as tuples, by the text that stands for them."""
@@ -126,8 +139,9 @@ class Estimator(Family):
         }
         copies: Any = clone(chosen, safe=False)
         model.set_params(**unseeded).set_params(**copies)
-        design, columns = (None, train.values) if self.takes_columns else design_of(train, squash=False)
-        model.fit(columns, train.y)
+        design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
+        weights = {} if train.weights is None else {self._weights_keyword: train.weights}
+        model.fit(columns, train.y, **weights)
         if not self._is_known_to_load:  # Better a failed first trial than a verdict without its model.
             from ..predictors import skops_format
 

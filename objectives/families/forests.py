@@ -30,6 +30,7 @@ class _Forest(Family):
     calibrated = True
     library = "sklearn.ensemble"
     library_name: ClassVar[str]
+    takes_weights = True
     priority = 0.25
     min_cells_to_screen = 20_000
 
@@ -66,7 +67,7 @@ class _Forest(Family):
         while grown < wanted:
             run.check_time()
             grown = min(grown + (2 * run.threads if len(train) > 30_000 else 20), wanted)
-            forest.set_params(n_estimators=grown).fit(values, train.y_for_trees)
+            forest.set_params(n_estimators=grown).fit(values, train.y_for_trees, train.weights)
         return averaged(inputs, forest.estimators_, train, [getattr(forest, "classes_", np.empty(0))] * grown)
 
 

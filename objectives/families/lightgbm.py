@@ -9,7 +9,7 @@ from ..predictors.base import Predictor
 from ..predictors.boosters import LightGBMTrees, as_scores
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, objective_space, rate_space, starting_rate
+from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
 # Stated once and never searched, so that one binned copy of a fold serves every trial.
 _BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
@@ -38,7 +38,7 @@ class LightGBM(Boosting):
                 "max_cat_to_onehot": Int(2, 100, log=True),
             }
         return Space(ranges) | objective_space(
-            shape, squared="regression", absolute="regression_l1", tweedie="tweedie"
+            shape, squared="regression", absolute="regression_l1", tweedie="tweedie", quantile="quantile"
         )
 
     def starts(self, shape: Shape) -> Sequence[Params]:
@@ -83,6 +83,8 @@ class LightGBM(Boosting):
             plain |= {"objective": "multiclass", "num_class": shape.classes, "metric": "multi_logloss"}
         elif shape.classes:
             plain |= {"objective": "binary", "metric": "binary_logloss"}
+        elif aims_at_quantile(shape):
+            plain |= {"alpha": shape.quantile, "metric": "quantile"}
         else:
             plain = {"objective": "regression", "metric": "l1" if shape.metric == "mae" else "l2"} | plain
         return (
@@ -103,10 +105,17 @@ class _Training(Booster):
             categories = [at for at, count in enumerate(rows.levels) if count]
             options = _BINNING | {"num_threads": params["num_threads"]}
             data = lightgbm.Dataset(
-                rows.values, rows.y_for_trees, reference, categorical_feature=categories, params=options
+                rows.values,
+                rows.y_for_trees,
+                reference,
+                rows.weights,
+                categorical_feature=categories,
+                params=options,
             )
             return data.construct()
 
+        if train.shape.monotone:
+            params = params | {"monotone_constraints": train.monotone}
         data = train.cached("lightgbm", lambda: binned(train))
         self._shape, self._booster = train.shape, lightgbm.Booster(params, data)
         self._latest = np.empty(0)

@@ -10,7 +10,7 @@ from ..predictors.dense import Linear
 from ..space import Choice, Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .dense import design_of, scale_space, scaled_target
+from .dense import design_or_sparse, scale_space, scaled_target
 
 
 class _Penalised(Family):
@@ -22,10 +22,13 @@ class _Penalised(Family):
     priority = 0.15
     min_cells_to_screen = 200_000
     cost_power = 1.0
+    takes_weights = takes_sparse = True
 
     def space(self, shape: Shape) -> Space:
         alpha = Float(1e-5, 0.3, log=True) if self.is_sparse else Float(1e-6, 10.0, log=True)
-        return Space({"alpha": alpha, "pieces": Choice([1, 3, 8])}) | scale_space(shape)
+        return Space({"alpha": alpha, "pieces": Choice([1] if shape.is_sparse else [1, 3, 8])}) | scale_space(
+            shape
+        )
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         alpha = 0.1 / shape.rows**0.5 if self.is_sparse else 3 / shape.rows
@@ -41,18 +44,24 @@ class _Penalised(Family):
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import linear_model
 
-        design, columns = design_of(train, squash=False, pieces=params["pieces"])
+        design, columns = design_or_sparse(train, pieces=params["pieces"])
         scale, y = scaled_target(train, params)
+        sizes = np.ones((1, 1))
+        if not design:
+            sizes = abs(columns).max(axis=0).toarray()
+            columns = columns.multiply(1 / (sizes := np.where(sizes > 0, sizes, 1))).tocsr()
         alpha, classes = params["alpha"], train.shape.classes
         model: Any
         if not classes and self.is_sparse:
-            model = linear_model.Lasso(alpha, precompute=columns.shape[1] < len(y), max_iter=300, tol=1e-3)
+            model = linear_model.Lasso(
+                alpha, precompute=bool(design) and columns.shape[1] < len(y), max_iter=300, tol=1e-3
+            )
         elif not classes:
             model = linear_model.Ridge(alpha * len(y))
         else:
             model = _logistic_regression(alpha * len(y), is_sparse=self.is_sparse, is_binary=classes == 2)
-        model.fit(columns if classes else columns.astype(np.float64), y)
-        weights, intercepts = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+        model.fit(columns if classes else columns.astype(np.float64), y, train.weights)
+        weights, intercepts = (np.atleast_2d(model.coef_) / sizes).T, np.atleast_1d(model.intercept_)
         if classes and weights.shape[1] == 1:
             weights, intercepts = np.hstack([0 * weights, weights]), np.append(0, intercepts)
         return Linear(design, weights, intercepts, scale, model.classes_.tolist() if classes else [], classes)

@@ -19,7 +19,7 @@ class SVM(Family):
     """`gamma` is relative to 1 / the columns' total variance."""
 
     name = "svm"
-    calibrated = True
+    calibrated = takes_weights = True
     library = "sklearn.svm"
     cost_power = 2.0
     priority = 0.3
@@ -59,7 +59,9 @@ class SVM(Family):
         options |= {"kernel": "precomputed"} if is_precomputed else {"gamma": gamma}
         model: Any = SVC(**options) if classes else SVR(epsilon=params["epsilon"], **options)
         model.fit(
-            gaussian_kernel(columns, columns, gamma).astype(np.float64) if is_precomputed else columns, y
+            gaussian_kernel(columns, columns, gamma).astype(np.float64) if is_precomputed else columns,
+            y,
+            train.weights,
         )
         present, counts = (model.classes_.tolist(), model.n_support_.tolist()) if classes else ([], [])
         support = columns[model.support_]

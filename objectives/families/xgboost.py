@@ -11,7 +11,7 @@ from ..predictors.base import Predictor
 from ..predictors.boosters import XGBoostTrees, as_scores
 from ..space import Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
-from .boosting import Booster, Boosting, objective_space, rate_space, starting_rate
+from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
 _MAX_BIN = 256
 
@@ -46,7 +46,11 @@ class XGBoost(Boosting):
         if shape.has_categories:
             ranges["max_cat_to_onehot"] = Int(2, 100, log=True)
         losses = objective_space(
-            shape, squared="reg:squarederror", absolute="reg:absoluteerror", tweedie="reg:tweedie"
+            shape,
+            squared="reg:squarederror",
+            absolute="reg:absoluteerror",
+            tweedie="reg:tweedie",
+            quantile="reg:quantileerror",
         )
         return Space(ranges) | losses
 
@@ -78,6 +82,8 @@ class XGBoost(Boosting):
             plain |= {"objective": "multi:softprob", "num_class": shape.classes, "eval_metric": "mlogloss"}
         elif shape.classes:
             plain |= {"objective": "binary:logistic", "eval_metric": "logloss"}
+        elif aims_at_quantile(shape):
+            plain |= {"quantile_alpha": shape.quantile}
         else:
             plain = {
                 "objective": "reg:squarederror",
@@ -105,14 +111,21 @@ class _Training(Booster):
         options: Params = {"feature_types": types, "enable_categorical": True, "nthread": params["nthread"]}
         self._train = train.cached(
             "xgboost",
-            lambda: xgboost.QuantileDMatrix(train.values, train.y_for_trees, max_bin=_MAX_BIN, **options),
+            lambda: xgboost.QuantileDMatrix(
+                train.values, train.y_for_trees, weight=train.weights, max_bin=_MAX_BIN, **options
+            ),
         )
         # Not binned: a category that the training rows lack must be treated as it will be at prediction.
         self._held_out = None
         if held_out:
             self._held_out = held_out.cached(
-                "xgboost", lambda: xgboost.DMatrix(held_out.values, held_out.y_for_trees, **options)
+                "xgboost",
+                lambda: xgboost.DMatrix(
+                    held_out.values, held_out.y_for_trees, weight=held_out.weights, **options
+                ),
             )
+        if train.shape.monotone:
+            params = params | {"monotone_constraints": tuple(train.monotone)}
         cached = [each for each in (self._train, self._held_out) if each is not None]
         self._booster: Any = xgboost.Booster(params, cached)
         self._shape, self._rounds = train.shape, 0

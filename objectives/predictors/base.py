@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 
@@ -41,10 +41,12 @@ def _as_state(instance: Any) -> dict[str, Any]:
 
 
 def _from_state(kind: Any, state: dict[str, Any]) -> Any:
-    types = {each.name: each.type for each in fields(kind)}
+    types = {each.name: (get_args(each.type) or [each.type])[0] for each in fields(kind)}  # X | None is X.
     return kind(
         **{
-            name: _from_state(types[name], value) if is_dataclass(types[name]) else value
+            name: _from_state(types[name], value)
+            if isinstance(value, dict) and is_dataclass(types[name])
+            else value
             for name, value in state.items()
         }
     )
@@ -62,4 +64,4 @@ class Constant(Predictor):
     score: list[float]
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        return np.tile(self.score, (len(values), 1))
+        return np.tile(self.score, (values.shape[0], 1))

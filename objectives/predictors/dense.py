@@ -45,7 +45,8 @@ def for_all_classes(scores: np.ndarray, present: list[int], classes: int) -> np.
 @dataclass(frozen=True)
 class Linear(Predictor):
     kind = "linear"
-    design: DesignMatrix
+    design: DesignMatrix | None
+    """None for a sparse matrix."""
     weights: np.ndarray
     intercepts: np.ndarray
     scale: TargetScale
@@ -53,7 +54,9 @@ class Linear(Predictor):
     classes: int
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        fitted = self.design(values).astype(np.float64) @ self.weights + self.intercepts
+        fitted = (self.design(values) if self.design else values).astype(
+            np.float64
+        ) @ self.weights + self.intercepts
         return (
             for_all_classes(fitted, self.present, self.classes)
             if self.classes

@@ -34,7 +34,7 @@ class Shape:
     link: str | None = None
     """Fits are given this function of the target, where the metric measures relative errors."""
     monotone: Sequence[int] = ()
-    """For each feature, 1 if the output may only rise with it, -1 if only fall, else 0; or empty."""
+    """For each plain column, 1 if the output may only rise with it, -1 if only fall, else 0; or empty."""
     is_sparse: bool = False
 
     @property
@@ -112,6 +112,11 @@ class Rows(Cached):
     @property
     def levels(self) -> Sequence[int]:
         return self.features.levels
+
+    @property
+    def monotone(self) -> list[int]:
+        """`Shape.monotone`, and 0 for the generated features that follow."""
+        return [*self.shape.monotone, *[0] * (len(self.levels) - len(self.shape.monotone))]
 
     def subset(self, places: np.ndarray) -> "Rows":
         weights = None if self.weights is None else self.weights[places]
