@@ -97,6 +97,8 @@ def run_entrant(entrant, table, split, budget, options):
             script = HERE / "race_peers.py"
             call(options.peer_python.absolute(), script, entrant, json.dumps(table), str(budget))
             facts = json.loads((folder / "facts.json").read_text())
+            if not (folder / "predictions.csv").exists():
+                return {"loss": None, **facts}
         predictions = pd.read_csv(folder / "predictions.csv")
     blocks = block_losses(truth, predictions, task)
     return {"loss": outer_loss(truth, predictions, task), **facts, "blocks": blocks}
@@ -117,7 +119,7 @@ def compare(ours, peers, tasks):
     """For each table and split, our loss over each peer's, and what else we recorded."""
     rows = {}
     for run in ours.itertuples():
-        rivals = peers[(peers.table == run.table) & (peers.split == run.split)]
+        rivals = peers[(peers.table == run.table) & (peers.split == run.split)].dropna(subset="loss")
         both = pd.concat([ours.loc[[run.Index]], rivals])
         rows[run.table, run.split] = {
             **dict(zip(rivals.entrant, run.loss / rivals.loss, strict=True)),
@@ -200,7 +202,7 @@ def main():
             outcome = run_entrant(entrant, table, split, budget, options)
             with (options.results if entrant == OURS else options.peer_results).open("a") as file:
                 print(json.dumps(dict(zip(KEY, key, strict=True)) | outcome), file=file)
-            print(*key, f"loss {outcome['loss']:.5g} in {outcome['seconds']:.0f} s", file=sys.stderr)
+            print(*key, f"loss {outcome['loss']} in {outcome['seconds']:.0f} s", file=sys.stderr)
     summarise(read_results(*files), tables, options.peer_seconds)
 
 

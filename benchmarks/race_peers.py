@@ -52,8 +52,9 @@ def autogluon(train, labels, task, seconds):
         presets="best_v150",
         time_limit=seconds,
         num_cpus=1,
+        raise_on_no_models_fitted=False,
     )
-    yield model.predict if regression else model.predict_proba
+    yield model.model_names() and (model.predict if regression else model.predict_proba)
 
 
 def catboost(train, labels, task, seconds):
@@ -181,6 +182,8 @@ def main(peer, table, seconds):
     started = time.monotonic()
     predict = next(steps)
     Path("facts.json").write_text(json.dumps({"seconds": round(time.monotonic() - started, 1)}))
+    if not predict:
+        return  # It had no model when the time was up.
     predictions = np.asarray(predict(rows[len(train) :])).reshape(len(test), -1)
     pd.DataFrame(predictions, columns=columns).to_csv("predictions.csv", index=False)
 

@@ -7,7 +7,7 @@ rng, rows = np.random.default_rng(0), 1500
 list_price, discount = rng.lognormal(4, 1, rows).round(2), rng.uniform(0, 0.3, rows)
 seller, is_content = rng.integers(40, size=rows), rng.random(rows) < 0.7
 opinion = np.where(is_content, rng.choice(["fits", "lovely"], rows), rng.choice(["small", "itchy"], rows))
-chatter = "arrived early late today parcel gift sister colour fabric summer winter wash".split()
+chatter = ["arrived", "early", "late", "today", "parcel", "gift", "sister", "colour", "summer", "wash"]
 risk = -12 * discount + rng.normal(size=40)[seller] + 2.5 * ~is_content
 orders = {
     "list_price": list_price,
