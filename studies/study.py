@@ -2,6 +2,7 @@
 
 import html
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property, partial
@@ -12,10 +13,9 @@ import optuna
 import sqlalchemy as sa
 
 from ..objectives import bundle, registry
-from ..objectives.errors import InputError
-from ..objectives.formatting import number, span
+from ..objectives.errors import InputError, require_extra, require_known
+from ..objectives.formatting import listed, number, span
 from ..objectives.model import model_from_bytes
-from ..objectives.output import write_file
 from ..objectives.problem import Problem
 from ..storage import catalogue, leases
 from ..storage.address import Address, locate
@@ -24,7 +24,9 @@ from ..storage.database import Database
 from ..storage.schema import open_database, optuna_storage
 from . import frames
 from .progress import Progress
+from .resuming import changes_of_identity
 from .search.history import History, read_history
+from .shipping import exporting
 from .stored import Storage, StoredStudy
 from .verdict.conclusion import FINDINGS, MODEL
 
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from .launching import RunOptions
     from .search.budget import Duration
     from .search.strategy import Strategy
+    from .shipping.tracking import Tracked
 
 
 def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "Study":
@@ -201,9 +204,62 @@ class Study(StoredStudy):
 
         return stored_explanation(self)
 
-    def export(self, path: str | Path) -> Path:
-        """Write the model to `path`, for `objectives.load_model`, and return that path."""
-        return write_file(path, self._model_bytes(), self.own_files)
+    def scored_model(self, contender: str | None = None, *, data: Any = None) -> exporting.ScoredModel:
+        """The winner's model, or that of another row of the leaderboard, with the score to expect of it.
+
+        Args:
+            contender: Any but the winner is trained now, on all rows, and takes the study's data.
+            data: That data, if it has moved or came from memory.
+
+        Returns:
+            An object with `model`, `score` and `interval`.
+        """
+        verdict = self.verdict
+        if contender in (None, verdict.winner):
+            score = verdict.score, verdict.interval
+            return exporting.ScoredModel(str(verdict.winner), *score, self._model_bytes(), self._trust)
+        require_known("contender", contender, [row.name for row in verdict.contenders])
+        problem = self.problem(data, progress=False)
+        if changes := changes_of_identity(problem, self.record):
+            raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
+        return exporting.fit_contender(problem, self.history(), contender, self._trust)
+
+    def export(
+        self, path: str | Path, *, format: str = "bakeoff", contender: str | None = None, data: Any = None
+    ) -> Path:
+        """Write a model, and return its path. `contender` and `data` are as for `scored_model`.
+
+        Args:
+            path: A file, or for MLflow a new folder.
+            format: "bakeoff" for `objectives.load_model`, "mlflow", or "native" for a booster's own.
+        """
+        require_known("format", format, exporting.FORMATS)
+        scored = self.scored_model(contender, data=data)
+        for note in exporting.write(scored, path, format, self.own_files):
+            warnings.warn(note, stacklevel=2)
+        return Path(path).expanduser()
+
+    def track(self, to: str | None = None, *, experiment: str | None = None) -> "Tracked":
+        """Log the verdict, its model and report, and each finished trial to MLflow. Nothing is logged twice.
+
+        Args:
+            to: A tracking URI; by default MLflow's own, such as `MLFLOW_TRACKING_URI`.
+            experiment: By default the study's name.
+
+        Returns:
+            An object with `experiment_id`, the verdict's `run_id`, and the number of `added_runs`.
+        """
+        require_extra("mlflow", "mlflow")
+        from .shipping.tracking import track
+
+        def write_artifacts(folder: Path) -> None:
+            self.report(folder / "report.html", explain=False, progress=False)
+            if self.artifact(MODEL):
+                self.export(folder / "model.bakeoff")
+            if self.record.spec["kind"] == "table":
+                self.export(folder / "model", format="mlflow")
+
+        return track(self.name, self.verdict, self.history(), write_artifacts, to, experiment or self.name)
 
     def report(
         self,

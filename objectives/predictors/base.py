@@ -27,6 +27,10 @@ class Predictor(ABC):
         """What the family fitted, without any features that are generated for it."""
         return self
 
+    def bare_inputs(self, values: np.ndarray) -> np.ndarray:
+        """The encoded rows as the library of `bare` takes them."""
+        return values
+
     def state(self) -> dict[str, Any]:
         return _as_state(self)
 

@@ -92,6 +92,11 @@ class CatBoostTrees(Predictor):
         raw = self.booster.predict(self.features(values), "RawFormulaVal", thread_count=threads)
         return self.linked(raw.reshape(len(values), -1))
 
+    def bare_inputs(self, values: np.ndarray) -> np.ndarray:
+        is_category = np.asarray(self.levels) > 2
+        codes = np.nan_to_num(values[:, is_category], nan=-1).astype(int).astype(str)
+        return np.hstack([values[:, ~is_category], codes], dtype=object) if codes.size else values
+
     def features(self, values: np.ndarray) -> Any:
         return catboost_features(values, self.levels)
 

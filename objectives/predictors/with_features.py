@@ -39,6 +39,9 @@ class WithFeatures(Predictor):
     def inputs(self, values: np.ndarray) -> np.ndarray:
         return joined(values, self.columns, self.highest, [each(values) for each in self.generators])
 
+    def bare_inputs(self, values: np.ndarray) -> np.ndarray:
+        return self.predictor.bare_inputs(self.inputs(values))
+
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         return self.predictor.scores(self.inputs(values), threads)
 

@@ -2,7 +2,7 @@
 
 The sealed rows are dealt into parts, and a member is fitted once without each. So every sealed row is
 predicted by a fit that saw nearly all the other rows, as the shipped model has. Where seeds differ, those
-fits are what ships; any other member ships one fit on every row.
+fits are what ships; any other member, and a booster that is the only one, ships one fit on every row.
 """
 
 import itertools
@@ -52,7 +52,7 @@ def seconds_wanted(data: CrossValidation, candidates: Sequence[Candidate], weigh
     parts = _most_parts(data.splits)
     return sum(
         each.seconds_to_refit
-        * len(_fits(data.splits, each, weight, parts))
+        * len(_fits(data.splits, each, weight, parts, len(weights) == 1))
         * (_MAX_EFFORT if each.contender.family.stops_early else 1)
         for each, weight in zip(candidates, weights, strict=True)
     )
@@ -116,7 +116,9 @@ def _plan(
     costs = np.array([each.seconds_to_refit for each in candidates])
 
     def in_parts(parts: int) -> list[list[_Fit]]:
-        return [_fits(splits, *each, parts) for each in zip(candidates, weights, strict=True)]
+        return [
+            _fits(splits, *each, parts, len(weights) == 1) for each in zip(candidates, weights, strict=True)
+        ]
 
     def spare(plans: list[list[_Fit]]) -> float:
         return seconds - costs @ [len(plan) for plan in plans]
@@ -140,8 +142,10 @@ def _most_parts(splits: Splits) -> int:
     return 3 if len(splits.final) <= _MAX_ROWS_FOR_THREE_PARTS else 2
 
 
-def _fits(splits: Splits, candidate: Candidate, weight: float, parts: int) -> list[_Fit]:
-    is_averaged, places = candidate.contender.family.seeds_differ, np.arange(len(splits.sealed))
+def _fits(splits: Splits, candidate: Candidate, weight: float, parts: int, is_alone: bool) -> list[_Fit]:
+    family, places = candidate.contender.family, np.arange(len(splits.sealed))
+    # A booster that stands alone ships as one fit, which its library's own format can hold.
+    is_averaged = family.seeds_differ and not (family.stops_early and is_alone)
     if splits.has_test:
         return [_Fit(places, ships=True)] * (parts if is_averaged else 1)
     whole = _Fit(places[:0], ships=True)

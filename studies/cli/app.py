@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ...objectives import registry
-from . import ab, bandit, explain, external, log, manage, report, tune, use
+from . import ab, bandit, explain, external, log, manage, report, shipping, tune, use
 from .options import Command, verb_of
 
 app = typer.Typer(
@@ -33,7 +33,8 @@ app.command()(manage.trials)
 app.command()(report.report)
 app.command()(report.dashboard)
 app.command()(use.predict)
-app.command()(use.export)
+app.command()(shipping.export)
+app.command()(shipping.track)
 app.command()(explain.explain)
 app.command()(log.evaluate)
 app.command()(ab.ab)

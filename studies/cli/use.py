@@ -1,4 +1,4 @@
-"""Verbs that put the winner to use: predict and export."""
+"""The verb that puts the winner to use: predict."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import AsJson, Output, Storage, StudyName, Trust, comma_list, reads_files
+from .options import AsJson, Output, Storage, Trust, comma_list, reads_files
 
 
 @reads_files
@@ -42,21 +42,3 @@ def predict(
         print_json(predictions.table.to_dict("records"))
     else:
         write_table(predictions.table, sys.stdout)
-
-
-def export(
-    name: StudyName,
-    output: Output = None,
-    trust: Trust = None,
-    storage: Storage = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write the winner to one file, NAME.bakeoff by default, for predict and for load_model in Python."""
-    from ..study import load
-    from .output import print_notes, print_written
-
-    study = load(name, storage=storage, trust=trust or ())
-    notes = study.model.export_notes
-    path = study.export(output or f"{name}.bakeoff")
-    print_notes(notes)
-    print_written(path, as_json=as_json, notes=notes)

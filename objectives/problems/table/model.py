@@ -109,9 +109,11 @@ class TableModel(SupervisedModel, BaseEstimator):
             X: Rows, as for `predict`.
 
         Returns:
-            Rows by features, as float32. Categories are codes, and gaps are NaN.
+            Rows by features, as float32. Categories are codes, and gaps are NaN. A model that is one fit
+            adds the features generated for it; for CatBoost, the codes come last and are text.
         """
-        return self._for_all_rows(X, lambda inputs: inputs.matrix)
+        first, *others = (each for member in self.members for each in member.predictors)
+        return self._for_all_rows(X, lambda rows: rows.matrix if others else first.bare_inputs(rows.matrix))
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()

@@ -1,0 +1,1 @@
+"""A study's results in other forms: model files, MLflow's models and MLflow's runs."""

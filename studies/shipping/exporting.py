@@ -1,0 +1,94 @@
+"""A study's model, or that of any contender, written in the format that its user asks for."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...objectives.contender import Run
+from ...objectives.errors import InputError, require_extra, require_known
+from ...objectives.model import model_from_bytes
+from ...objectives.output import checked_output, write_file
+from ...objectives.problem import Problem
+from ..search.history import History
+from ..workers.cores import core_count
+from . import native
+
+FORMATS = ("bakeoff", "mlflow", "native")
+
+
+@dataclass(frozen=True)
+class ScoredModel:
+    """A contender's model with the score to expect of it."""
+
+    contender: str
+    score: float | None
+    interval: Sequence[float] | None
+    packed: bytes
+    trust: Sequence[str]
+
+    @cached_property
+    def model(self) -> Any:
+        return model_from_bytes(self.packed, trust=self.trust)
+
+    def __repr__(self) -> str:
+        return f"<ScoredModel {self.contender}: {self.score}>"
+
+
+def fit_contender(problem: Problem, history: History, name: str, trust: Sequence[str]) -> ScoredModel:
+    """Trained and scored as if it had won. No clock is read, so each call gives the same model."""
+    from ...objectives.supervised.problem import Supervised
+
+    entrants, run = history.entrants(), Run(core_count())
+    if history.tracks.keys() - problem.contenders.keys():
+        problem = problem.including(list(history.tracks))
+    problem.check_machine()
+    if isinstance(problem, Supervised):
+        judgement = problem.judge(entrants, run, winner=name)
+    else:
+        require_known("contender with a result", name, [each.name for each in entrants])
+        judgement = problem.judge([each for each in entrants if each.name == name], run)
+    if judgement.winner != name or not judgement.model:
+        raise InputError(f"The contender {name!r} has no model of its own to export.")
+    score = judgement.shipped or judgement.results[name].sealed
+    packed = judgement.model.to_bytes()
+    return ScoredModel(name, score and score.value, score and score.interval, packed, trust)
+
+
+def default_path(scored: ScoredModel, stem: str, format: str) -> Path:
+    if format == "native":
+        return Path(stem + native.SUFFIXES[native.library_of(scored.model)])
+    return Path(f"{stem}-mlflow" if format == "mlflow" else f"{stem}.bakeoff")
+
+
+def write(scored: ScoredModel, path: str | Path, format: str, inputs: Sequence[Path]) -> list[str]:
+    """Returns what the user must know to use it. No file in `inputs` is replaced."""
+    path = checked_output(path, inputs)
+    if format == "mlflow":
+        _write_mlflow(scored, path)
+        return []
+    if format == "bakeoff":
+        write_file(path, scored.packed, inputs)
+        return []
+    booster = native.native(scored.model, path.suffix)
+    encoder = write_file(f"{path}.bakeoff", scored.packed, inputs)
+    write_file(path, booster.content, inputs)
+    return [
+        f"It takes objectives.load_model({str(encoder)!r}).transform(rows).",
+        *filter(None, [booster.note]),
+    ]
+
+
+def _write_mlflow(scored: ScoredModel, folder: Path) -> None:
+    require_extra("mlflow", "mlflow")
+    from .mlflow_model import save
+
+    if scored.model.kind != "table":
+        raise InputError("Only a table's model can be written for MLflow. Leave out --format.")
+    if folder.exists():
+        raise InputError(f"{folder} exists, and an MLflow model is a new folder. Name another.")
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as draft:
+        save(scored.model, scored.packed, scored.trust, Path(draft, "model"))
+        Path(draft, "model").rename(folder)

@@ -1,0 +1,67 @@
+"""A table's model as an MLflow model of the `pyfunc` flavour."""
+
+import shutil
+import tempfile
+import warnings
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+from mlflow.models import ModelSignature, infer_signature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
+
+from ... import algorithms, objectives
+from ...objectives import mlflow_loader
+from .native import SUFFIXES
+
+_SERVING = ("dateutil", "joblib", "lazy_loader", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
+
+
+def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
+    """Our own code goes in with it, since a requirement named bakeoff could fetch a stranger's package."""
+    with tempfile.TemporaryDirectory() as scratch:
+        code, file = Path(scratch, "bakeoff"), Path(scratch, "model.bakeoff")
+        for package in (algorithms, objectives):
+            source = Path(package.__path__[0])
+            shutil.copytree(source, code / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+        file.write_bytes(packed)
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=mlflow_loader.__name__,
+            data_path=str(file),
+            code_paths=[str(code)],
+            model_config={"trust": list(trust)},
+            signature=_signature(model),
+            pip_requirements=_requirements(model),
+        )
+
+
+def _signature(model: Any) -> ModelSignature:
+    """The model checks each cell itself. MLflow would refuse whole numbers for a column of type double."""
+    has_pipeline = any(member.takes_columns for member in model.members)
+    columns = model.columns if has_pipeline else model.schema.columns
+    outputs = np.ones((1, max(len(model.classes), 1)))
+    example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
+    with warnings.catch_warnings(action="ignore"):  # That a column of whole numbers can hold no gap.
+        return ModelSignature(
+            Schema([ColSpec(AnyType(), name) for name in columns]), infer_signature(example).inputs
+        )
+
+
+def _requirements(model: Any) -> list[str]:
+    modules = set(_SERVING)
+    for predictor in (each.bare for member in model.members for each in member.predictors):
+        if predictor.kind in SUFFIXES:
+            modules.add(predictor.kind)
+        elif predictor.kind == "estimator":
+            from ...objectives.predictors.skops_format import types_to_trust
+
+            modules |= {"skops", *(name.partition(".")[0] for name in types_to_trust(predictor.estimator))}
+    providers = metadata.packages_distributions()
+    names = {name for module in modules for name in providers.get(module, ())} - {"bakeoff"}
+    return [f"{name}=={metadata.version(name)}" for name in sorted(names)]

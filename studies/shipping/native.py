@@ -1,0 +1,117 @@
+"""A single booster in its library's own format, predicting in the target's units."""
+
+import json
+import math
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...objectives.errors import InputError
+from ...objectives.formatting import listed
+
+SUFFIXES = {"lightgbm": ".txt", "xgboost": ".ubj", "catboost": ".cbm"}
+_LINKS = {None: "{}", "log": "np.exp({})", "log1p": "np.expm1(np.maximum({}, 0))"}
+
+
+@dataclass(frozen=True)
+class Native:
+    content: bytes
+    note: str | None = None
+    """How to read its output."""
+
+
+def library_of(model: Any) -> str:
+    members = getattr(model, "members", ())
+    libraries = [predictor.bare.kind for member in members for predictor in member.predictors]
+    if model.kind != "table" or len(libraries) != 1 or libraries[0] not in SUFFIXES:
+        raise InputError(
+            "Only a single booster for a table has a native format. Name one with --contender: "
+            f"{', '.join(SUFFIXES)}."
+        )
+    return libraries[0]
+
+
+def native(model: Any, suffix: str) -> Native:
+    library, member = library_of(model), model.members[0]
+    trees, note = member.predictors[0].bare, None
+    if model.classes:
+        labels = [repr(label) for label in model.classes]
+        note = f"Its classes, from 0, are {listed(labels, most=len(labels))}."
+    else:
+        trees, formula = _with_calibration(trees, member.calibration)
+        note = None if formula == "y" else f"It learnt on another scale. For its output y, predict {formula}."
+    write = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[library]
+    return Native(write(trees, suffix), note)
+
+
+def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[Any, str]:
+    """The trees with as much of the way to a prediction as their leaves can hold, and the rest in NumPy."""
+    calibration = calibration or {"scale": 1, "offsets": [0], "link": None}
+    factor, (shift,) = calibration["scale"], calibration["offsets"]
+    formula = "y"
+    if trees.kind == "catboost" and (scale := trees.scale).kind != "plain":
+        y = f"np.minimum(y, {scale.highest})"
+        formula = (
+            f"np.maximum({y}, 0) ** 2"
+            if scale.kind == "sqrt"
+            else f"np.maximum(np.exp({y}) - {scale.shift}, 0)"
+        )
+    if formula != "y" or _has_log_link(trees):
+        formula = formula if (factor, shift) == (1, 0) else f"{formula} * {factor} + {shift}"
+    elif trees.kind == "catboost":
+        line = {"spread": trees.scale.spread * factor, "mean": trees.scale.mean * factor + shift}
+        trees = replace(trees, scale=replace(trees.scale, **line))
+    else:
+        trees = replace(trees, unit=trees.unit * factor, origin=trees.origin * factor + shift)
+    return trees, _LINKS[calibration["link"]].format(formula)
+
+
+def _has_log_link(trees: Any) -> bool:
+    """Then its leaves are logarithms, and its origin is 0."""
+    if trees.kind == "catboost":
+        return False
+    settings = trees.booster.save_config() if trees.kind == "xgboost" else trees.text[:500].decode()
+    return bool(re.search(r"(objective=|reg:|count:)(tweedie|poisson|gamma)", settings))
+
+
+def _lightgbm(trees: Any, _suffix: str) -> bytes:
+    text = trees.text.decode()
+    if (trees.origin, trees.unit) == (0, 1):
+        return trees.text
+    factor, shift = (1, math.log(trees.unit)) if _has_log_link(trees) else (trees.unit, trees.origin)
+    shifts = iter([shift])
+
+    def rescaled(leaves: re.Match[str]) -> str:
+        added = next(shifts, 0)
+        return " ".join(repr(float(value) * factor + added) for value in leaves[0].split())
+
+    return re.sub(r"(?<=\nleaf_value=).*", rescaled, re.sub(r"\ntree_sizes=.*", "", text)).encode()
+
+
+def _xgboost(trees: Any, suffix: str) -> bytes:
+    import xgboost
+
+    stored = json.loads(trees.booster.save_raw("json"))
+    learner = stored["learner"]
+    if not trees.classes:
+        model = learner["learner_model_param"]
+        model["base_score"] = repr(float(model["base_score"].strip("[]")) * trees.unit + trees.origin)
+        factor = 1 if _has_log_link(trees) else trees.unit
+        for tree in learner["gradient_booster"]["model"]["trees"]:
+            # A leaf, which has no child, keeps its value there.
+            nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
+            tree["split_conditions"] = [value * factor if child < 0 else value for value, child in nodes]
+    booster = xgboost.Booster(model_file=bytearray(json.dumps(stored).encode()))
+    return bytes(booster.save_raw("json" if suffix == ".json" else "ubj"))
+
+
+def _catboost(trees: Any, _suffix: str) -> bytes:
+    booster = trees.booster.copy()
+    if not trees.classes:
+        factor, bias = booster.get_scale_and_bias()
+        booster.set_scale_and_bias(factor * trees.scale.spread, bias * trees.scale.spread + trees.scale.mean)
+    with tempfile.TemporaryDirectory() as folder:
+        booster.save_model(str(file := Path(folder, "model.cbm")))
+        return file.read_bytes()
