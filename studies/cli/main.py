@@ -1,5 +1,6 @@
 """The entry point: turns every mistake of the user's into one message and exit status 2."""
 
+import copy
 import gc
 import io
 import os
@@ -38,6 +39,7 @@ def main() -> None:
             sys.__unraisablehook__(report)
 
     sys.unraisablehook = unraisable
+    gc.set_threshold(10_000)  # At the usual 700, a tenth of the start-up goes to collecting among imports.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows a file or a pipe would get the local code page, which cannot hold every label.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
@@ -58,6 +60,15 @@ def main() -> None:
     sys.exit(128 + received if received and code == _STOPPED else code)
 
 
+def _narrowed(app: Any, words: Sequence[str]) -> Any:
+    """With only the verb that was asked for, since Typer would build the options of all the others."""
+    asked = [verb for verb in app.registered_commands if (verb.name or verb.callback.__name__) in words[:1]]
+    if asked:
+        app = copy.copy(app)
+        app.registered_commands, app.registered_groups = asked, []
+    return app
+
+
 def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
     started = time.monotonic()
     import typer
@@ -65,7 +76,7 @@ def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
     from .app import app
     from .verbose import add_verbose_option
 
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(_narrowed(app, words))
     add_verbose_option(command)
     try:
         return command(list(words) or ["--help"], "bakeoff", standalone_mode=False, obj=started) or 0

@@ -17,8 +17,6 @@ from ...storage.errors import StorageError
 from ...storage.schema import optuna_storage
 from .. import listing
 from ..report.study_data import aims_of
-from ..report.study_page import study_page
-from ..reporting import read_study_data, shareable
 from ..stored import StoredStudy
 from . import corrections
 from .guard import READ_ONLY
@@ -51,9 +49,14 @@ class Application:
             studies = self._database.read(
                 lambda tx: [(record, listing.summary(tx, record)) for record in listing.records(tx)]
             )
-            title = shareable(self._database.address) or "bakeoff.db"
-            return "text/html", home_page(studies, title=title, mode=self._mode)
+            return "text/html", home_page(
+                studies, title=str(self._database.address).partition("?")[0], mode=self._mode
+            )
         if path == REPORT_PATH:
+            # Optuna's plots take a second to import.
+            from ..report.study_page import study_page
+            from ..reporting import read_study_data
+
             study = StoredStudy(query.get("study", [""])[0], self._database.address)
             return "text/html", study_page(read_study_data(study))
         if path == corrections.NOTICE_PATH:

@@ -92,7 +92,7 @@ def _searched(study_data: StudyData) -> list[Answer]:
 
 def _next_step(study_data: StudyData) -> Answer:
     summary = study_data.summary
-    note = " ".join(outlook(study_data))
+    note = outlook(study_data)
     if summary["state"] == "running":
         return Answer("What next?", note=f"Wait: the study is still running. {note}")
     if not summary["created"] and study_data.is_ours:

@@ -26,11 +26,6 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def compact(values: Iterable[Any]) -> list[Any]:
-    """Nine digits are more than a plot can show, and half the bytes."""
-    return [float(f"{value:.9g}") if isinstance(value, float) else value for value in values]
-
-
 def thinned(items: Sequence[T], most: int) -> Sequence[T]:
     """An even sample that keeps both ends."""
     if len(items) <= most:
@@ -80,7 +75,7 @@ def _ticks(values: Sequence[float], *, log: bool) -> dict[str, Any]:
 
 
 def placed(values: Iterable[Any], on: dict[str, Any]) -> list[Any]:
-    return labels(values) if on["type"] == "category" else compact(values)
+    return labels(values) if on["type"] == "category" else list(values)
 
 
 def figure(traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:

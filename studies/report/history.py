@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial
 from ...objectives.formatting import counted, plot_text
 from ..search.plan import plan_of
 from .colours import Palette
-from .figure import Trace, axis, compact, figure, rings, thinned
+from .figure import Trace, axis, figure, rings, thinned
 from .optuna_plots import as_study, plotted
 from .panel import Panel
 from .study_data import Aim, StudyData, cheap_trials, is_scored
@@ -143,7 +143,7 @@ def _track(
     losses = np.minimum.accumulate([aim.loss(each.trial) for each in scored])
     records = np.flatnonzero(np.diff(losses, prepend=np.inf)).tolist()
     shown = [scored[at] for at in sorted({*thinned(range(len(scored)), most), *thinned(records, _MAX_STEPS)})]
-    trials, x = [each.trial for each in shown], compact(map(x_of, shown))
+    trials, x = [each.trial for each in shown], list(map(x_of, shown))
     study = as_study(trials, map(aim.value, trials), aim.direction)
     dots, line, *_ = plotted(visualization.plot_optimization_history, study)["data"]
     colour, (size, opacity) = palette.colour(name), (6, 0.55) if len(x) < 300 else (4, 0.35)

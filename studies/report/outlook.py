@@ -1,7 +1,5 @@
 """Whether more tuning is likely to pay, judged by what the last doubling of the trials brought."""
 
-from typing import NamedTuple
-
 import numpy as np
 from optuna.trial import FrozenTrial
 
@@ -17,19 +15,14 @@ A_LITTLE = "More tuning may gain a little."
 LIKELY = "More tuning is likely to pay."
 
 
-class Outlook(NamedTuple):
-    answer: str
-    reason: str
-
-
-def outlook(study_data: StudyData) -> Outlook:
+def outlook(study_data: StudyData) -> str:
     summary, aim = study_data.summary, study_data.aims[0]
     trials = [trial for _, trial in study_data.in_order]
     scored = [(name, trial) for name, trial in study_data.in_order if is_scored(trial)]
     if not scored:
-        return Outlook(UNKNOWN, "No trial has given a score yet.")
+        return f"{UNKNOWN} No trial has given a score yet."
     if summary["untried"]:
-        return Outlook(LIKELY, f"The budget left no room to try {listed(summary['untried'])}.")
+        return f"{LIKELY} The budget left no room to try {listed(summary['untried'])}."
     leader, best = min(scored, key=lambda each: aim.loss(each[1]))
     tried = len(study_data.trials[leader]) if best.params else len(trials)
     earlier, later = (
@@ -37,15 +30,13 @@ def outlook(study_data: StudyData) -> Outlook:
         for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :])
     )
     if tried < _MIN_TRIALS or not earlier:
-        return Outlook(
-            UNKNOWN, f"The search gave {leader} {counted(len(study_data.trials[leader]), 'trial')}."
-        )
+        return f"{UNKNOWN} The search gave {leader} {counted(len(study_data.trials[leader]), 'trial')}."
     recent = f"The last {len(trials) - len(trials) // 2:,} of {len(trials):,} trials"
     if len(study_data.aims) > 1:
         return _of_a_front(earlier, later, study_data.aims, recent)
     gain = min(map(aim.loss, earlier)) - aim.loss(best)
     if gain <= 0:
-        return Outlook(UNLIKELY, f"{recent} found nothing better.")
+        return f"{UNLIKELY} {recent} found nothing better."
     if interval := summary["interval"]:
         yardstick, words = interval[1] - interval[0], "the interval's width"
     else:
@@ -53,16 +44,14 @@ def outlook(study_data: StudyData) -> Outlook:
         yardstick, words = typical - aim.loss(best), "the way from a typical early trial to the best"
     reason = f"{recent} improved the search score by {cell(gain, 2)}"
     if gain < 0.1 * yardstick:
-        return Outlook(UNLIKELY, f"{reason}, under a tenth of {words}.")
+        return f"{UNLIKELY} {reason}, under a tenth of {words}."
     if gain < 0.5 * yardstick:
-        return Outlook(A_LITTLE, f"{reason}, under half of {words}.")
-    return Outlook(LIKELY, f"{reason}, over half of {words}.")
+        return f"{A_LITTLE} {reason}, under half of {words}."
+    return f"{LIKELY} {reason}, over half of {words}."
 
 
-def _of_a_front(
-    earlier: list[FrozenTrial], later: list[FrozenTrial], aims: list[Aim], recent: str
-) -> Outlook:
+def _of_a_front(earlier: list[FrozenTrial], later: list[FrozenTrial], aims: list[Aim], recent: str) -> str:
     front = set(map(id_of, front_of(earlier, aims)))
     beaten = len(front - set(map(id_of, front_of([*earlier, *later], aims))))
     answer = UNLIKELY if not beaten else LIKELY if 2 * beaten > len(front) else A_LITTLE
-    return Outlook(answer, f"{recent} beat {beaten:,} of the {len(front):,} that were best before.")
+    return f"{answer} {recent} beat {beaten:,} of the {len(front):,} that were best before."

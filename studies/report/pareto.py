@@ -10,7 +10,7 @@ from ...storage.optuna_adapter.trials import id_of
 from ...storage.optuna_adapter.views import TrialsView
 from .colours import GREY, translucent
 from .drawing.tables import table
-from .figure import axis, compact, figure, thinned
+from .figure import axis, figure, thinned
 from .panel import Panel
 from .study_data import Aim, StudyData, is_scored
 
@@ -44,8 +44,8 @@ def _plot(front: list[FrozenTrial], rest: list[FrozenTrial], x: Aim, y: Aim, col
     groups = [("beaten", rest, translucent(GREY, 0.45), 6), ("on the front", front, colour, 8)]
     traces = [
         {
-            "x": compact(map(x.value, shown)),
-            "y": compact(map(y.value, shown)),
+            "x": list(map(x.value, shown)),
+            "y": list(map(y.value, shown)),
             "customdata": [trial.number for trial in shown],
             "hovertemplate": "trial %{customdata}: %{x}, %{y}<extra></extra>",
             "legendgroup": name,

@@ -4,7 +4,7 @@ from typing import Any
 
 from ....objectives.formatting import plot_text
 from ..colours import GREY, Palette, shades, translucent
-from ..figure import Trace, axis_for, compact, figure, placed
+from ..figure import Trace, axis_for, figure, placed
 from ..panel import Panel
 
 _MAX_MARKED_POINTS = 25
@@ -37,7 +37,7 @@ def _crowd(crowd: list[dict[str, Any]], kind: str, x_axis: dict[str, Any]) -> Tr
     """All faint series as one trace with gaps, which draws many times faster than a trace for each."""
     return {
         "x": [x for each in crowd for x in (*placed(each["x"], x_axis), None)],
-        "y": [y for each in crowd for y in (*compact(each["y"]), None)],
+        "y": [y for each in crowd for y in (*each["y"], None)],
         "mode": "markers" if kind == "scatter" else "lines",
         "line": {"color": translucent(GREY, 0.3), "width": 1},
         "marker": {"color": translucent(GREY, 0.35), "size": 5},
@@ -47,7 +47,7 @@ def _crowd(crowd: list[dict[str, Any]], kind: str, x_axis: dict[str, Any]) -> Tr
 
 def _traces(series: dict[str, Any], kind: str, x: list[Any], colour: str) -> list[Trace]:
     name = series["name"]
-    trace = {"x": x, "y": compact(series["y"]), "name": plot_text(name), "legendgroup": name}
+    trace = {"x": x, "y": series["y"], "name": plot_text(name), "legendgroup": name}
     has_interval = series["low"] is not None and series["high"] is not None
     if kind == "stacked_area":
         edge = {"color": "white", "width": 0.5}
@@ -72,7 +72,7 @@ def _band(series: dict[str, Any], x: list[Any], colour: str) -> Trace:
     outline = [(at, low) for at, low, _ in known] + [(at, high) for at, _, high in reversed(known)]
     return {
         "x": [at for at, _ in outline],
-        "y": compact(value for _, value in outline),
+        "y": [value for _, value in outline],
         "mode": "none",
         "fill": "toself",
         "fillcolor": translucent(colour, 0.16),
@@ -83,6 +83,6 @@ def _band(series: dict[str, Any], x: list[Any], colour: str) -> Trace:
 def _whiskers(series: dict[str, Any]) -> dict[str, Any]:
     def reach(ends: list[float | None]) -> list[float | None]:
         pairs = zip(series["y"], ends, strict=True)
-        return compact(None if y is None or end is None else abs(end - y) for y, end in pairs)
+        return [None if y is None or end is None else abs(end - y) for y, end in pairs]
 
     return {"array": reach(series["high"]), "arrayminus": reach(series["low"]), "thickness": 1.5, "width": 0}
