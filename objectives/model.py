@@ -1,8 +1,6 @@
 """What a study ships: a fitted model or policy, and its file format."""
 
 import warnings
-import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +15,8 @@ if TYPE_CHECKING:
 
     from .reading import ReadOptions
 
-FORMAT = 1
+FORMAT = 2
+"""2 stores how each column is read. Files of format 1 still open."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +66,36 @@ class Model(ABC):
         return bundle.pack({"format": FORMAT, "kind": self.kind, "state": self.state()})
 
 
-def model_from_bytes(packed: bytes, *, trust: Sequence[str] = ()) -> Any:
+def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "The stored model") -> Any:
     try:
         content = bundle.unpack(packed)
-        version, kind, state = content["format"], content["kind"], content["state"]
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
-        raise InputError("This is not a bakeoff model, or it is damaged. Export it again.") from error
-    if version > FORMAT or kind not in registry.MODELS:
-        raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
-    return registry.load(registry.MODELS[kind]).from_state(state, trust=trust)
+        if content["format"] > FORMAT or content["kind"] not in registry.MODELS:
+            raise InputError(f"{name} was written by a newer bakeoff. Upgrade bakeoff to open it.")
+        return registry.load(registry.MODELS[content["kind"]]).from_state(content["state"], trust=trust)
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # A foreign or damaged file can fail in any way.
+        raise InputError(
+            f"{name} is not a bakeoff model, or it is damaged. Write it again with bakeoff export."
+        ) from error
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Any:
-    """Open a file written by `bakeoff export`."""
-    return model_from_bytes(Path(path).read_bytes(), trust=trust)
+    """Open a file written by `bakeoff export`. It runs no code from the file, and imports only what it needs.
+
+    Args:
+        path: The file.
+        trust: The full names of your own classes and functions that the model may load.
+
+    Returns:
+        The model or policy. A table's model is a scikit-learn estimator.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> rows = {"size": [50, 60, 70, 80] * 20, "price": [5.0, 6.0, 7.0, 8.0] * 20}
+        >>> problem = objectives.Table(rows, "price", task="regression", models="ridge")
+        >>> path = studies.tune(problem, trials=1, workers=0, progress=False).export("prices.bakeoff")
+        >>> objectives.load_model(path).predict({"size": 65}).round(1)
+        array([6.5])
+    """
+    return model_from_bytes(Path(path).expanduser().read_bytes(), trust=trust, name=str(path))

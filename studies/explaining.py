@@ -22,7 +22,7 @@ from .resuming import changes_of_identity
 from .search.budget import Duration, seconds_in
 from .search.history import read_history
 from .stored import StoredStudy
-from .verdict.conclusion import OF_THE_VERDICT
+from .verdict.record import OF_THE_VERDICT
 from .workers.cores import core_count
 
 EXPLANATION = OF_THE_VERDICT + "explanation"

@@ -20,7 +20,7 @@ from .report.study_data import StudyData
 from .report.study_page import study_page
 from .search.history import read_history
 from .stored import StoredStudy
-from .verdict.conclusion import FINDINGS, MODEL
+from .verdict.record import FINDINGS, MODEL
 
 
 def read_study_data(study: StoredStudy) -> StudyData:

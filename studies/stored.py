@@ -15,7 +15,7 @@ from ..storage.database import Database
 from ..storage.schema import open_database
 from . import listing
 from .files import files_of_studies
-from .verdict.record import Verdict
+from .verdict.record import MODEL, Verdict
 
 T = TypeVar("T")
 Storage = str | Path | Address | None
@@ -90,6 +90,11 @@ class StoredStudy:
     def artifact(self, name: str) -> bytes | None:
         study = self.record.id
         return self.read(lambda connection: artifacts.get(connection, study, name))
+
+    def model_bytes(self) -> bytes:
+        if self.verdict and (packed := self.artifact(MODEL)):
+            return packed
+        raise InputError(f"The study {self.name!r} has no model; bakeoff show gives its best parameters.")
 
     def summary(self) -> dict[str, Any]:
         """What `bakeoff show --json` prints: the latest verdict, with the trial counts as they are now."""

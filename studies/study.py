@@ -28,7 +28,7 @@ from .resuming import changes_of_identity
 from .search.history import History, read_history
 from .shipping import exporting
 from .stored import Storage, StoredStudy
-from .verdict.conclusion import FINDINGS, MODEL
+from .verdict.record import FINDINGS, MODEL
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +130,7 @@ class Study(StoredStudy):
         """The winner, trained on all rows. For a table, a scikit-learn estimator."""
         given = self.verdict.created
         if self._model is None or self._model[0] != given:
-            self._model = given, model_from_bytes(self._model_bytes(), trust=self._trust)
+            self._model = given, model_from_bytes(self.model_bytes(), trust=self._trust)
             if self._problem:
                 self._problem.lend_code(self._model[1])
         return self._model[1]
@@ -217,7 +217,7 @@ class Study(StoredStudy):
         verdict = self.verdict
         if contender in (None, verdict.winner):
             score = verdict.score, verdict.interval
-            return exporting.ScoredModel(str(verdict.winner), *score, self._model_bytes(), self._trust)
+            return exporting.ScoredModel(str(verdict.winner), *score, self.model_bytes(), self._trust)
         require_known("contender", contender, [row.name for row in verdict.contenders])
         problem = self.problem(data, progress=False)
         if changes := changes_of_identity(problem, self.record):
@@ -348,11 +348,6 @@ class Study(StoredStudy):
 
         with closing(self.database):
             self.database.write(if_at_rest)
-
-    def _model_bytes(self) -> bytes:
-        if self.verdict and (packed := self.artifact(MODEL)):
-            return packed
-        raise InputError(f"The study {self.name!r} has no model; bakeoff show gives its best parameters.")
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {self.summary()['sentence']}>"

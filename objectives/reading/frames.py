@@ -70,7 +70,12 @@ def cells_of(column: Any) -> Cells:
 def _usual(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     """One type for text, one for dates, and Python values for what is rare."""
     kind, types = cells.type, pa.types
-    if is_category or types.is_dictionary(kind):
+    if types.is_dictionary(kind):
+        return _usual(
+            pa.chunked_array([each.dictionary_decode() for each in cells.chunks], kind.value_type),
+            is_category=True,
+        )
+    if is_category:
         return cells_of(cells.to_pandas().astype("category"))
     if kind in (pa.string(), TEXT, pa.string_view(), pa.null()):
         return cells.cast(TEXT)

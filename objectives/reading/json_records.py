@@ -15,7 +15,7 @@ from .limits import MAX_UNSTREAMED_BYTES, check_limit
 from .raw import Block, RawTable
 from .text_file import TextFile
 
-_BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**22
 
 
 def read_json_array(file: TextFile, table: RawTable) -> None:
@@ -31,7 +31,7 @@ def read_json_lines(file: TextFile, table: RawTable) -> None:
 
     def blocks(first: int) -> Iterator[Block]:
         while not file.has_ended:
-            lines = dict(enumerate(file.read(_BLOCK_BYTES).splitlines()[:-1], first))
+            lines = dict(enumerate(file.read(BLOCK_BYTES).splitlines()[:-1], first))
             records = {at: _load(line, table.name, at) for at, line in lines.items() if line.strip()}
             table.header = list(dict.fromkeys([*table.header, *_keys(list(records.values()), table.name)]))
             yield from_records(list(records.values()), table.header, np.array(list(records)))

@@ -100,7 +100,7 @@ class _Gathered:
     def __init__(
         self, table: RawTable, text: Collection[object], only: Collection[object] | None, as_text: set[str]
     ) -> None:
-        self.parts, self.failed, self.lines = defaultdict[str, list[Cells]](list), set[str](), []
+        self.parts, self.failed, self.lines = dict[str, list[Cells]](), set[str](), []
         self.marks: dict[str, str | None] = {}
         """The decimal mark of each column that is converted; None if its numbers must be whole."""
         rows = size = 0
@@ -120,7 +120,9 @@ class _Gathered:
                     for name in cells.keys() - self.verbatim - as_text:
                         self._try_numbers(name, cells[name], table.separator)
                 for name, part in zip(cells, threads.map(self._compact, cells, cells.values()), strict=True):
-                    self.parts[name] += [part] if name in self.parts or not rows else [[None] * rows, part]
+                    self.parts.setdefault(
+                        name, [[None] * rows] if rows and name not in self.parts else []
+                    ).append(part)
                     size += 0 if name in self.marks or table.separator else getattr(part, "nbytes", 0)
                 rows += len(block)
                 self.lines.append(block.lines)

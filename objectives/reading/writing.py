@@ -1,50 +1,77 @@
 """Tables out: CSV that a spreadsheet will not run, or Parquet."""
 
+import gzip
 import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from ..errors import InputError
 from ..output import replacing
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"[+-]|[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_csv: Any = pyarrow.csv
 
 
-def write_table(frame: pd.DataFrame, destination: str | os.PathLike[str] | IO[str]) -> None:
-    """Write without the index. A file is replaced whole or not at all; its suffix picks the format."""
+def write_table(
+    table: pd.DataFrame | Iterable[pd.DataFrame], destination: str | os.PathLike[str] | IO[str]
+) -> None:
+    """Write a frame, or its parts as they come, without the index.
+
+    A file is replaced whole or not at all, and its suffix picks the format.
+    """
+    parts = iter([table] if isinstance(table, pd.DataFrame) else table)
     if not isinstance(destination, str | os.PathLike):
-        _write_csv(frame, destination, separator=",")
+        destination.writelines(text.decode() for text in _as_csv(parts, ","))
         return
-    path = Path(destination).expanduser()
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"Cannot write a workbook, {str(path)!r}. Name a .csv, .tsv or .parquet file.")
-    with replacing(path) as draft:
-        _write(frame, draft, named=path)
+    name = Path(destination).name.lower()
+    if name.endswith((".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip")):
+        raise InputError(
+            f"Cannot write {name!r} in that format. Name a .csv, .tsv, .csv.gz or .parquet file."
+        )
+    with replacing(destination) as draft:
+        if name.endswith(".parquet"):
+            _write_parquet(parts, draft)
+        else:
+            with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
+                file.writelines(_as_csv(parts, "\t" if name.endswith((".tsv", ".tsv.gz")) else ","))
 
 
-def _write(frame: pd.DataFrame, path: Path, *, named: Path) -> None:
-    suffixes = [suffix.lower() for suffix in named.suffixes[-2:]]
-    if suffixes[-1:] == [".parquet"]:
-        frame.to_parquet(path, index=False)
-    else:
-        compression = "gzip" if suffixes[-1:] == [".gz"] else None
-        _write_csv(frame, path, separator="\t" if ".tsv" in suffixes else ",", compression=compression)
+def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
+    from pyarrow import parquet
+
+    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    with parquet.ParquetWriter(path, (first := next(tables)).schema) as writer:
+        for each in chain([first], tables):
+            writer.write_table(each)
 
 
-def _write_csv(frame: pd.DataFrame, destination: Any, *, separator: str, compression: Any = None) -> None:
-    safe = pd.DataFrame({place: _defused(cells) for place, (_, cells) in enumerate(frame.items())})
-    safe.columns = pd.Index(_defused(pd.Series(frame.columns, dtype=object)))
-    safe.to_csv(destination, index=False, sep=separator, lineterminator="\n", compression=compression)
+def _as_csv(parts: Iterator[pd.DataFrame], separator: str) -> Iterator[bytes]:
+    first = next(parts)
+    for part in chain([pd.DataFrame([first.columns], dtype=object), first], parts):
+        cells = pa.table({str(at): _defused(column) for at, (_, column) in enumerate(part.items())})
+        # PyArrow quotes all text or none, and refuses none if a cell needs it.
+        for quoting in ("none", "needed"):
+            try:
+                options = _csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+                _csv.write_csv(cells, text := pa.BufferOutputStream(), options)
+            except pa.ArrowInvalid:
+                continue
+            yield text.getvalue().to_pybytes()
+            break
 
 
-def _defused(cells: pd.Series) -> pd.Series:
+def _defused(cells: pd.Series) -> pa.Array:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    cells = cells.reset_index(drop=True)
-    if cells.dtype.kind in "biufmM":
-        return cells
-    # A bare carriage return is written unquoted, and would begin a new row.
-    text = cells.astype("str").str.replace(r"\r\n?", "\n", regex=True)
-    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS), "'" + text)
+    if cells.dtype.kind in "iuf":
+        return pa.array(cells)
+    codes, distinct = pd.factorize(cells.astype(str).mask(cells.isna()))
+    text = pd.Series(distinct, dtype=object).str.replace(r"\r\n?", "\n", regex=True)
+    text = text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS), "'" + text)
+    return pa.array(text, pa.string()).take(pa.array(codes, mask=codes < 0))

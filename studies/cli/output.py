@@ -20,6 +20,13 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2, allow_nan=False))
 
 
+def print_json_records(parts: Iterable[list[Any]]) -> None:
+    """One list, printed as its parts come."""
+    for count, part in enumerate(parts):
+        print("," if count else "[", json.dumps(plain(part), indent=2)[1:-2], sep="", end="")
+    print("\n]")
+
+
 def print_line(text: str = "", *, bold: bool = False) -> None:
     console = terminal.console()
     # A terminal would break the line anywhere, inside a number too.

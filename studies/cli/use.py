@@ -1,6 +1,8 @@
 """The verb that puts the winner to use: predict."""
 
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,29 +18,57 @@ def predict(
     options: Any,
     output: Output = None,
     keep: Annotated[
-        str | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
+        list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
     ] = None,
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict for new rows, in their order, as CSV to a file or to standard output."""
-    from ...objectives.model import load_model
     from ...objectives.reading import write_table
-    from ..stored import names
-    from ..study import load
-    from .output import print_json, print_notes, print_written
+    from .output import print_json_records, print_notes, print_written
+
+    model, rows, notes = _open_model(name, storage, trust or ()), 0, []
+
+    def tables(show_progress: Callable[[float, int], None]) -> Iterator[Any]:
+        nonlocal rows, notes
+        for part in model.stream(file, keep=comma_list(keep) or (), options=options):
+            rows, notes = rows + len(part.table), part.notes
+            show_progress(part.progress, rows)
+            yield part.table
+
+    with _progress_bar(is_wanted=bool(output) or not sys.stdout.isatty()) as show_progress:
+        if as_json and not output:
+            print_json_records(table.to_dict("records") for table in tables(show_progress))
+        else:
+            write_table(tables(show_progress), output or sys.stdout)
+    print_notes(notes)
+    if output:
+        print_written(output, as_json=as_json, rows=rows, notes=notes)
+
+
+def _open_model(name: str, storage: str | None, trust: Sequence[str]) -> Any:
+    """An exported file opens without the database and its libraries."""
+    from ...objectives.model import load_model, model_from_bytes
+
+    if name.endswith(".bakeoff") and Path(name).is_file():
+        return load_model(name, trust=trust)
+    from ...storage.address import locate
+    from ..stored import StoredStudy, names
 
     if (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage):
-        model = load_model(name, trust=trust or ())
-    else:
-        model = load(name, storage=storage, trust=trust or ()).model
-    predictions = model.predictions(file, keep=comma_list(keep) or (), options=options)
-    print_notes(predictions.notes)
-    if output:
-        write_table(predictions.table, output)
-        print_written(output, as_json=as_json, rows=len(predictions.table), notes=predictions.notes)
-    elif as_json:
-        print_json(predictions.table.to_dict("records"))
-    else:
-        write_table(predictions.table, sys.stdout)
+        return load_model(name, trust=trust)
+    return model_from_bytes(StoredStudy(name, locate(storage)).model_bytes(), trust=trust)
+
+
+@contextmanager
+def _progress_bar(*, is_wanted: bool) -> Iterator[Callable[[float, int], None]]:
+    from rich.progress import Progress
+
+    from ..terminal import console
+
+    screen = console(stderr=True)
+    hidden = not (is_wanted and screen.is_terminal)
+    with Progress(console=screen, transient=True, redirect_stdout=False, disable=hidden) as bar:
+        task = bar.add_task("Predicting", total=1)
+        yield lambda share, rows: bar.update(task, completed=share, description=f"Predicted {rows:,} rows")

@@ -26,13 +26,8 @@ from ..workers.cores import core_count
 from . import wording
 from .annotations import annotate
 from .observed import observed_verdict
-from .record import Verdict
+from .record import FINDINGS, MODEL, OF_THE_VERDICT, Verdict
 from .standings import blending_gain, standings
-
-OF_THE_VERDICT = "verdict/"
-"""Artifacts under this prefix belong to the latest verdict, and go when another is given."""
-MODEL = OF_THE_VERDICT + "model"
-FINDINGS = OF_THE_VERDICT + "findings"
 
 
 def coverage(problem: Problem, history: History) -> dict[str, Any]:

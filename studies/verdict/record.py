@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Interval = tuple[float, float] | list[float]
+OF_THE_VERDICT = "verdict/"
+"""Artifacts under this prefix belong to the latest verdict, and go when another is given."""
+MODEL = OF_THE_VERDICT + "model"
+FINDINGS = OF_THE_VERDICT + "findings"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,37 +1,21 @@
 """From clips to what a family learns on: pooled features, or a mel spectrogram of a fixed size."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, dataclass, fields
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import fft
 
 from ....algorithms.learning import spectra
-from ...contender import Run
 from ...errors import require_extra
-from ...space import Choice, Params, Space
 from .clips import Clip
 
 MIN_BANDS = 24
 
-# Few values each, so that trials meet in the cache.
-_SPECTROGRAM = {
-    "window_ms": Choice([16, 32, 64]),
-    "hop": Choice([0.5, 0.25]),
-    "spectrogram": Choice(["power", "amplitude"]),
-    "mel_bands": Choice([MIN_BANDS, 32, 48, 64]),
-    "range_db": Choice([40, 60, 80]),
-    "trim_db": Choice([20, 30, 45, 200]),
-}
-_POOLING = {
-    "mfccs": Choice([0, 8, 13, 20]),
-    "segments": Choice([1, 2, 4, 6, 10]),
-    "pooling": Choice(["mean", "mean_spread", "mean_spread_max"]),
-}
-_DEFAULT = {
+DEFAULT = {
     "window_ms": 32,
     "hop": 0.5,
     "spectrogram": "power",
@@ -42,10 +26,6 @@ _DEFAULT = {
     "segments": 4,
     "pooling": "mean_spread",
 }
-
-
-def search_space(*, pooled: bool) -> tuple[Space, Params]:
-    return Space(_SPECTROGRAM | (_POOLING if pooled else {})), _DEFAULT
 
 
 @dataclass(frozen=True)
@@ -68,8 +48,8 @@ class FrontEnd:
     pooling: str | None = None
 
     @classmethod
-    def of(cls, params: Params, *, rate: int, frames: int, pooled: bool) -> Self:
-        names = [each.name for each in fields(cls)[2:] if pooled or each.name not in _POOLING]
+    def of(cls, params: dict[str, Any], *, rate: int, frames: int, pooled: bool) -> Self:
+        names = [each.name for each in fields(cls)[2:] if pooled or each.default is MISSING]
         return cls(rate, frames, **{name: params[name] for name in names})
 
     @property
@@ -80,10 +60,10 @@ class FrontEnd:
     def mel_filters(self) -> np.ndarray:
         return _mel_filters(self.rate, self.window, self.mel_bands)
 
-    def __call__(self, clips: Sequence[Clip], run: Run = Run()) -> np.ndarray:  # noqa: B008
+    def __call__(self, clips: Sequence[Clip], check_time: Callable[[], None] = lambda: None) -> np.ndarray:
         values = np.empty((len(clips), *self._of_clip(clips[0]).shape), np.float32)
         for at, clip in enumerate(clips):
-            run.check_time()
+            check_time()
             values[at] = self._of_clip(clip)
         return values
 

@@ -23,9 +23,10 @@ from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from .clips import CLIPS, MAX_SAMPLES, read_clip, working_rate
 from .findings import portraits
-from .front_end import MIN_BANDS, FrontEnd, search_space
+from .front_end import MIN_BANDS, FrontEnd
 from .model import AudioModel
 from .settings import AudioSettings
+from .spaces import search_space
 
 _POOLED_MODELS = ("svm", "ridge", "lightgbm")
 _USUAL_FEATURES = 80
@@ -89,7 +90,7 @@ class Audio(Media):
     def view(self, family: Family, params: Params) -> tuple[Any, Callable[[Run], np.ndarray]]:
         front_end = FrontEnd.of(params, rate=self.rate, frames=self._frames, pooled=family.name != CNN.name)
         _ = front_end.mel_filters  # Importing librosa is no part of what the features cost.
-        return front_end, lambda run: front_end(self.clips, run)
+        return front_end, lambda run: front_end(self.clips, run.check_time)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         return AudioModel(members, blend, self.target.classes, self.rate, self._frames)

@@ -24,17 +24,16 @@ def test_formulas_become_text_and_numbers_stay():
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.csv.gz", "t.parquet"])
 def test_round_trip(name):
     frame = pd.DataFrame({"a": ["é", "b,c"], "n": [0.1, 1 / 3]})
-    write_table(frame, name)
+    write_table([frame[:1], frame[1:]], name)
     pd.testing.assert_frame_equal(read_table(name), frame)
 
 
-def test_a_failed_write_keeps_the_old_file(monkeypatch):
-    def fill_the_disk(self, path, **options):
-        Path(path).write_text("half")
+def test_a_failed_write_keeps_the_old_file():
+    def fill_the_disk():
+        yield pd.DataFrame({"a": [1]})
         raise OSError(28, "No space left on device")
 
     Path("t.csv").write_text("old")
-    monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
     with pytest.raises(InputError, match="No space"):
-        write_table(pd.DataFrame({"a": [1]}), "t.csv")
+        write_table(fill_the_disk(), "t.csv")
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"t.csv": "old"}

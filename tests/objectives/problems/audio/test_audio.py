@@ -11,7 +11,8 @@ from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.problems.audio import clips
-from bakeoff.objectives.problems.audio.front_end import FrontEnd, search_space
+from bakeoff.objectives.problems.audio.front_end import FrontEnd
+from bakeoff.objectives.problems.audio.spaces import search_space
 
 pytest.importorskip("librosa", reason="needs the extra: audio")
 soundfile = pytest.importorskip("soundfile", reason="needs the extra: audio")
