@@ -30,7 +30,7 @@ def command(*words):
 def times(storage, data):
     common = ("explain", "adult", "--storage", storage, "--data", data)
     found, seconds = command(*common)
-    print(f"explain: {seconds:.1f} s (target 20 s); SHAP {found['shap_method']}. {found['method']}")
+    print(f"bakeoff explain: {seconds:.1f} s; SHAP {found['shap_method']}. {found['method']}")
     print(f"explain again, from the database: {command(*common)[1]:.1f} s")
     row, seconds = command(*common, "--row", 0)
     print(f"explain --row 0: {seconds:.1f} s; standard errors up to {row['shap_error']:.4f}")
@@ -46,12 +46,14 @@ def peers(storage, data):
     model, table = study.model, read_table(data)
     rows, y = table[model.columns], table["income"]
     problem = study.problem(data)
-    ours = {each["feature"]: each["importance"] for each in study.explain(data).importances}
-    search, sealed = problem.splits.search, problem.splits.sealed
+    found, seconds = timed(lambda: study.explain(data, progress=False))
+    print(f"study.explain(): {seconds:.1f} s")
+    ours = {each["feature"]: each["importance"] for each in found.importances}
+    search, held_out = problem.splits.folds[-1]
     unseen, fitting = timed(lambda: model.__sklearn_clone__().fit(rows.iloc[search], y.iloc[search]))
     theirs, seconds = timed(
         lambda: permutation_importance(
-            unseen, rows.iloc[sealed], y.iloc[sealed], scoring="neg_log_loss", n_repeats=3, random_state=0
+            unseen, rows.iloc[held_out], y.iloc[held_out], scoring="neg_log_loss", n_repeats=3, random_state=0
         )
     )
     print(f"scikit-learn's permutation_importance: {fitting:.1f} s to fit and {seconds:.1f} s to shuffle")
@@ -103,7 +105,8 @@ def main():
         print(studies.load("adult", storage=storage).model)
         for name, part in ("time", times), ("peers", peers):
             if given.only in (None, name):
-                part(storage, given.data)
+                studies.load("adult", storage=storage).copy_to(fresh := Path(folder) / f"{name}.db")
+                part(fresh, given.data)
 
 
 if __name__ == "__main__":

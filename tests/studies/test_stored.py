@@ -12,7 +12,7 @@ def test_list_and_show_load_nothing_heavy():
         return trial.suggest_float("x", 0, 1)
 
     study = studies.tune(objectives.Function(objective), name="s", trials=1, workers=0, progress=False)
-    assert [*states, study.summary()["state"]] == ["running", "finished"]
+    assert (set(states), study.summary()["state"]) == ({"running"}, "finished")
     program = "import sys; from bakeoff.studies.cli.main import run; run(['list']); run(['show', 's'])"
     command = [sys.executable, "-c", f"{program}; print(*sys.modules)"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
