@@ -15,11 +15,14 @@ def pack(tree: Any, *, compress: bool = True) -> bytes:
     buffer = io.BytesIO()
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
+        names: dict[int, str] = {}  # Members may share an array, which is then stored once.
 
         def set_aside(leaf: Any) -> Any:
             if isinstance(leaf, np.generic):
                 return leaf.item()
-            name = f"{len(archive.filelist)}.{'bin' if isinstance(leaf, bytes) else 'npy'}"
+            if id(leaf) in names:
+                return {_PART: names[id(leaf)]}
+            name = names[id(leaf)] = f"{len(archive.filelist)}.{'bin' if isinstance(leaf, bytes) else 'npy'}"
             with archive.open(name, "w", force_zip64=True) as part:
                 if isinstance(leaf, bytes):
                     part.write(leaf)

@@ -1,5 +1,6 @@
 """Categories and their crosses as numbers: target means, frequencies, and a number's mean within them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -28,7 +29,8 @@ class _Lookup:
     """A row for each key, and a last one for combinations that are new."""
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return self.values[places(self.keys, _keys(matrix, self.crosses))].reshape(len(matrix), -1)
+        found = self.values[places(self.keys, _keys(matrix, self.crosses))]
+        return found.reshape(len(matrix), math.prod(found.shape[1:]))
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ def first_model(
         "verbosity": -1,
     }
     categories = [at for at, count in enumerate(levels) if count]
+    targets = np.asfortranarray(targets)  # LightGBM warns of a label that is a slice.
     data = lightgbm.Dataset(matrix, targets[:, 0], categorical_feature=categories, params=params).construct()
     residuals, gains = np.empty(targets.shape, np.float32), np.zeros(matrix.shape[1])
     for at, target in enumerate(targets.T):

@@ -51,8 +51,8 @@ class TextScores:
         return cls(spans, blank.terms, rarity, weights[:, -1].copy()), own
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        starts = range(0, len(matrix), _ROWS_AT_ONCE)
-        return np.vstack([self._scores(matrix[first : first + _ROWS_AT_ONCE]) for first in starts])
+        parts = np.array_split(matrix, len(matrix) // _ROWS_AT_ONCE + 1)
+        return np.vstack([self._scores(part) for part in parts])
 
     def word_weights(self, span: int, hashes: np.ndarray) -> np.ndarray:
         """Words by scores: how far each moves them."""
