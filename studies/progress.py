@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from rich.console import Group, RenderableType
 from rich.live import Live
 
-from ..objectives.formatting import number
+from ..objectives.formatting import counted, number
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from . import terminal
@@ -58,7 +58,7 @@ class Progress:
 
     def _line(self, job: Job, tally: Tally) -> str:
         done = sum(map(tally.finished, tally.counts))
-        parts = [f"{done:,}" + (f" of {job.trials:,}" if job.trials else "") + " trials"]
+        parts = [f"{done:,} of {counted(job.trials, 'trial')}" if job.trials else counted(done, "trial")]
         parts += [f"{failed:,} failed"] if (failed := tally.totals["failed"]) else []
         parts += [f"{max(job.seconds_left, 0):,.0f} s left"] if job.is_timed else []
         return f"{self._activity}: {', '.join(parts)}"
