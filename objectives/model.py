@@ -53,6 +53,10 @@ class Model(ABC):
         """The predictions in parts. A model that can read a part at a time needs little memory for them."""
         yield self.predictions(source, keep=keep, options=options)
 
+    def with_interval(self, level: float) -> Self:
+        """This model, with `lower` and `upper` among its predictions. They hold that share of new values."""
+        raise InputError("--interval is for a model that predicts numbers from a table.")
+
     @abstractmethod
     def state(self) -> dict[str, Any]:
         """JSON values, arrays and bytes: never a pickle."""

@@ -5,6 +5,7 @@ from typing import Any
 
 PROBLEMS = {
     "table": "problems.table.problem:Table",
+    "matrix": "problems.table.matrix:Matrix",
     "function": "problems.function.problem:Function",
     "bandit": "problems.bandit.problem:Bandit",
     "log": "problems.log.problem:Log",
@@ -25,6 +26,7 @@ EXPLAINERS = {"table": "problems.table.explainer:TableExplainer"}
 
 MODELS = {
     "table": "problems.table.model:TableModel",
+    "matrix": "problems.table.matrix_model:MatrixModel",
     "bandit": "problems.bandit.model:BanditPolicy",
     "log": "problems.log.model:LogPolicy",
     "audio": "problems.audio.model:AudioModel",

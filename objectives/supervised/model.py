@@ -1,9 +1,10 @@
 """The shipped model of labelled data: members, their blend, and the user's own labels."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from ...algorithms.learning.blending import Blend
 from ..errors import InputError
 from ..model import Model, Predictions
 from .member import Member
+from .spread import Spread
 
 
 def class_array(classes: list[Any]) -> np.ndarray:
@@ -27,6 +29,9 @@ class SupervisedModel(Model):
     own_families: Mapping[str, Any] = {}
     """Those that the user wrote, which no file can hold. A study that has them at hand sets this."""
 
+    spread: Spread | None = None
+    _level: float | None = None
+
     def __init__(self, members: list[Member], blend: Blend, classes: list[Any]) -> None:
         self.members, self.blend, self.classes = members, blend, classes
 
@@ -34,10 +39,28 @@ class SupervisedModel(Model):
     def values_for(self, member: Member, inputs: Any) -> Any: ...
 
     def outputs(self, inputs: Any, threads: int = 1) -> np.ndarray:
-        """Rows by classes of probabilities, or rows by 1 of numbers."""
-        return self.blend(
+        """Rows by classes of probabilities, or rows by 1 of numbers, and then any interval's two ends."""
+        outputs = self.blend(
             np.stack([each.outputs(self.values_for(each, inputs), threads) for each in self.members])
         )
+        if not (self.spread and self._level):
+            return outputs
+        values = self.values_for(self.spread.member, inputs)
+        return np.hstack([outputs, self.spread.bounds(values, outputs[:, 0], self._level, threads)])
+
+    def with_interval(self, level: float) -> Self:
+        """This model, with `lower` and `upper` among its predictions.
+
+        Args:
+            level: The share of new rows whose value should lie between them, such as 0.9.
+        """
+        if self.classes:
+            raise InputError("--interval is for numbers. For classes, the probabilities say how sure it is.")
+        if not self.spread:
+            raise InputError("This model was stored without intervals. Resume its study with more trials.")
+        model = copy.copy(self)
+        model._level = self.spread.checked(level)
+        return model
 
     @property
     def export_notes(self) -> Sequence[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -48,7 +71,7 @@ class SupervisedModel(Model):
         self, outputs: np.ndarray, carried: pd.DataFrame, notes: Sequence[str] = ()
     ) -> Predictions:
         """`carried` gives the index, and any columns that go before the predictions."""
-        columns: dict[str, Any] = {"prediction": outputs[:, 0]}
+        columns: dict[str, Any] = dict(zip(["prediction", "lower", "upper"], outputs.T, strict=False))
         if self.classes:
             columns = {"prediction": class_array(self.classes)[self.blend.decide(outputs)]}
             columns |= {f"probability_{label}": outputs[:, at] for at, label in enumerate(self.classes)}
@@ -66,7 +89,12 @@ class SupervisedModel(Model):
             [each.left, each.right, each.closed] if isinstance(each, pd.Interval) else each
             for each in self.classes
         ]
-        return {"members": members, "blend": asdict(self.blend), "classes": classes}
+        spread = {"spread": self.spread.state()} if self.spread else {}
+        return {"members": members, "blend": asdict(self.blend), "classes": classes} | spread
+
+    def with_spread_from(self, state: dict[str, Any], trust: Sequence[str]) -> Self:
+        self.spread = Spread.from_state(state["spread"], trust) if "spread" in state else None
+        return self
 
     @staticmethod
     def core_from_state(state: dict[str, Any], trust: Sequence[str]) -> tuple[list[Member], Blend, list[Any]]:

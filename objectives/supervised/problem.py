@@ -20,6 +20,7 @@ from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
 from . import judging
 from .choosing import BASELINE, Chooser
+from .conformal import with_intervals
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
 from .decisions import with_decisions
@@ -120,11 +121,11 @@ class Supervised(CrossValidation, Problem):
             warnings=[*self.warnings, *judgement.warnings],
             findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
-        return opened.completed(with_decisions(judgement, shipment.sealed, sealed, opened.target), shipment)
-
-    def completed(self, judgement: Judgement, shipment: judging.Shipment) -> Judgement:
-        """With whatever else this kind of problem ships and measures."""
-        return judgement
+        if self.shape.classes:
+            return with_decisions(judgement, shipment.sealed, sealed, opened.target)
+        if not self.settings.calibrate or len(shipment.held_out) < 2:
+            return judgement
+        return with_intervals(judgement, model, shipment, opened, self._available["lightgbm"])
 
     @classmethod
     def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:

@@ -48,3 +48,13 @@ def metric_file(metric: Any) -> tuple[Path, str] | None:
     """The two parts of FILE.py:NAME."""
     file, _, name = metric.rpartition(":") if isinstance(metric, str) else ("", "", "")
     return (path, name) if file.endswith(".py") and (path := path_of(file)) else None
+
+
+@dataclass(frozen=True)
+class GivenFolds:
+    """Pairs of training and held-out rows, as a splitter."""
+
+    folds: list[Any]
+
+    def split(self) -> list[Any]:
+        return self.folds

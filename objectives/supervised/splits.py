@@ -3,11 +3,13 @@
 import hashlib
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...algorithms.statistics.splitting import Fold, apart, deal, hold_out, time_cuts
 from ..errors import InputError
+from .splitters import folds_of, is_count, runs_forward
 
 MIN_ROWS = 15
 MIN_GROUPS = 5
@@ -51,9 +53,16 @@ def make_splits(
     test_rows: int = 0,
     features: int = 1,
     most_folds: int | None = None,
+    cv: Any = None,
+    places: np.ndarray | None = None,
 ) -> Splits:
-    """The last `test_rows` rows, if any, are the sealed ones, and need no `times`."""
+    """The last `test_rows` rows, if any, are the sealed ones, and need no `times`.
+
+    `cv` is the user's way to fold the search rows. `places` are the rows' numbers as the user counts them.
+    """
     final = np.arange(len(y) - test_rows)
+    if times is None and runs_forward(cv, len(final)):
+        times = final
     if len(final) < MIN_ROWS:
         raise InputError(
             f"There are {len(final)} labelled rows. Sealing some and folding the rest takes {MIN_ROWS}."
@@ -74,8 +83,21 @@ def make_splits(
         raise InputError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
     wanted = min(wanted, most_folds or wanted)
+    is_forward, resampled = times is not None, units.copy()
+    if times is not None and not (grouped or test_rows):
+        # Neighbours in time err alike, so the sealed rows are resampled in stretches.
+        starts = time_cuts(times[sealed], np.arange(1, _TIME_BLOCKS) / _TIME_BLOCKS)
+        resampled[sealed] = -1 - np.searchsorted(starts, times[sealed], "right")
+    strata = _strata(y[search], classes, units[search], grouped)
+    if cv is not None:
+        rows = search if times is None else search[np.argsort(times[search], kind="stable")]
+        if is_count(cv) and not is_forward:
+            part = deal(units[search], strata, cv, folding)
+            folds = [(search[part != each], search[part == each]) for each in range(cv)]
+        else:
+            folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
+        return Splits(search, sealed, final, folds, resampled, f"{len(folds)}, as cv says", is_forward)
     if times is None:
-        strata = _strata(y[search], classes, units[search], grouped)
         folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)
         return Splits(search, sealed, final, folds, units, words)
     cuts = [*_cuts(times[search], 1 - np.arange(min(wanted, 4), 0, -1) / 8), np.inf]
@@ -83,11 +105,6 @@ def make_splits(
         apart(search[times[search] < start], search[(times[search] >= start) & (times[search] < end)], units)
         for start, end in itertools.pairwise(cuts)
     ]
-    resampled = units.copy()
-    if not (grouped or test_rows):
-        # Neighbours in time err alike, so the sealed rows are resampled in stretches.
-        starts = time_cuts(times[sealed], np.arange(1, _TIME_BLOCKS) / _TIME_BLOCKS)
-        resampled[sealed] = -1 - np.searchsorted(starts, times[sealed], "right")
     return Splits(search, sealed, final, folds, resampled, f"{len(folds)} forward in time", is_forward=True)
 
 

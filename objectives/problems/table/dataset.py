@@ -14,8 +14,9 @@ from ...supervised.rows import Features
 from ...supervised.target import Target
 from . import units
 from .inputs import Inputs, as_features, own_columns
+from .monotone import read_signs
 from .settings import TableSettings
-from .target import labels_like, read_target
+from .target import labels_like, read_labels, read_weights
 
 _MAX_TEXTS = 5000  # enough to spell the common words in a report
 
@@ -38,12 +39,12 @@ class Dataset:
                 columns=[name for name in data.index.names if name in frame and name not in (*data, *drop)]
             )
         target, *self.drop = require_columns(frame, [settings.target, *drop])
-        self.group, self.order_by = (
+        self.group, self.order_by, self.weight = (
             None if name in (None, "") else require_columns(frame, [name])[0]
-            for name in (settings.group, settings.order_by)
+            for name in (settings.group, settings.order_by, settings.weight)
         )
-        if target in (*self.drop, self.group, self.order_by):
-            raise InputError(f"The target {target!r} cannot also be dropped, or group or order the rows.")
+        if target in (*self.drop, self.group, self.order_by, self.weight):
+            raise InputError(f"The target {target!r} cannot also be dropped, or group, order or weigh rows.")
 
         self.declared = Declared(*(sorted(set(require_columns(frame, names))) for names in stated))
         roles = [target, self.group, *self.drop, *self.declared.text, *self.declared.categories]
@@ -54,30 +55,40 @@ class Dataset:
                     "text and a category."
                 )
 
-        column = read_target(sheet, target, settings)
+        column = read_labels(sheet, target, self.weight, settings)
         labels, self.labelled, self.classes = column.target, column.labelled, column.classes
         self.notes += column.notes
         if not self.labelled.all():
-            self.notes.append(f"Rows without a target were set aside: {(~self.labelled).sum():,}.")
             frame = frame.loc[self.labelled]
-        used = [name for name in frame if name not in self.drop or name in (self.group, self.order_by)]
+        used = [
+            name
+            for name in frame
+            if name not in self.drop or name in (self.group, self.order_by, self.weight)
+        ]
         self.digests: dict[str, Any] = {"data": column_fingerprints(frame.loc[:, used]), "test file": None}
 
-        self.columns = [name for name in frame if name not in (target, self.group, *self.drop)]
+        self.columns = [name for name in frame if name not in (target, self.group, self.weight, *self.drop)]
         self.schema = Schema.infer(
             frame.loc[:, self.columns], sheet.format, self.declared if is_new else None, rules=settings.rules
         )
+        self.signs = read_signs(settings.monotone or {}, frame.loc[:, self.columns], self.schema)
+        if self.signs and len(labels.classes) > 2:
+            raise InputError("--monotone is for numbers or two classes: among more, nothing rises or falls.")
         if keep_columns and is_new:
             self.columns = self.schema.columns  # What is left out must not reach a pipeline either.
         encoded = self.schema.encode(frame)
         self.notes += [*self.schema.notes, *encoded.notes]
         parts, matrix, y = [Inputs(frame, encoded.matrix)], encoded.matrix, labels.y
+        weights = labels.weights
         if settings.test is not None:
             inputs, test_labels = self._read_test(
                 settings, labels, sheet, self.columns if keep_columns else []
             )
             parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
-        self.target, self.test_rows = Target(target, y, labels.classes), len(y) - len(frame)
+            if weights is not None and self.weight:
+                weights = np.append(weights, more := read_weights(inputs.frame, self.weight, sheet))
+                self.digests["test file's weights"] = fingerprint(pd.DataFrame({"weight": more}))
+        self.target, self.test_rows = Target(target, y, labels.classes, weights), len(y) - len(frame)
         self.encoded = as_features(self.schema, matrix)
         self.texts = frame.loc[:, list(self.schema.declared.text)].head(_MAX_TEXTS)
         self.own_columns: Features | None = None
@@ -110,7 +121,7 @@ class Dataset:
     def _read_test(
         self, settings: TableSettings, labels: Target, sheet: Sheet, more: list[str]
     ) -> tuple[Inputs, np.ndarray]:
-        keep = [labels.name, *filter(None, [self.group])]
+        keep = [labels.name, *filter(None, [self.group, self.weight])]
         frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
         y = labels_like(labels, frame, sheet)
         frame, y = frame.loc[np.isfinite(y)], y[np.isfinite(y)].astype(labels.y.dtype)

@@ -154,7 +154,11 @@ class TableExplainer:
         return [name for name in self.model.columns if name not in used]
 
     def _background(self) -> np.ndarray:
-        return np.random.default_rng(0).permutation(self.problem.splits.final)[:_MAX_BACKGROUND]
+        """A sample in which each row is as likely as its weight says."""
+        rows = self.problem.rows(self.problem.dataset.encoded, self.problem.splits.final)
+        # Without labels, since some are sealed.
+        rows = replace(rows, shape=replace(rows.shape, classes=0)).resampled()
+        return np.random.default_rng(0).permutation(rows.indices)[:_MAX_BACKGROUND]
 
     def _taken(self, rows: np.ndarray) -> tuple[np.ndarray, pd.DataFrame | None]:
         encoded, own = self.problem.dataset.encoded, self.problem.dataset.own_columns

@@ -1,6 +1,6 @@
 """Rows of a table in the two forms that models take: encoded, and as their own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,16 @@ class Inputs:
 def as_features(schema: Schema, matrix: np.ndarray) -> Features:
     levels = [len(feature.levels or ()) for feature in schema.features]
     return Features(matrix, levels, texts=schema.text_spans)
+
+
+def plain_columns(schema: Schema) -> list[str]:
+    """The user's column behind each feature that is not part of a text."""
+    return [feature.column for feature in schema.features if not feature.hashed]
+
+
+def by_plain_column(signs: Mapping[str, int], schema: Schema) -> list[int]:
+    """For `Shape.monotone`."""
+    return [signs.get(name, 0) for name in plain_columns(schema)] if signs else []
 
 
 def own_columns(schema: Schema, inputs: Inputs, columns: Sequence[str]) -> pd.DataFrame:

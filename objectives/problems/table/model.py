@@ -1,16 +1,12 @@
 """A table's winner as a scikit-learn estimator that checks its input."""
 
-import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
-from sklearn.utils.metaestimators import available_if
 
 from ....algorithms.learning.blending import Blend
 from ...errors import InputError
@@ -18,19 +14,18 @@ from ...features import Schema
 from ...features.drift import Drift
 from ...features.encoders import Remarks
 from ...model import Predictions
-from ...predictors.estimator import Fitted
 from ...reading import Batch, ReadOptions
 from ...supervised.member import Member
-from ...supervised.model import SupervisedModel, class_array
-from ...supervised.rows import Features, Rows, Shape
+from ...supervised.rows import Features, Shape
 from . import units
-from .inputs import Inputs, as_features, own_columns
+from .estimator_model import EstimatorModel
+from .inputs import Inputs, as_features, by_plain_column, own_columns, plain_columns
 
 _MIN_ROWS_FOR_THREADS = 10_000
 _NO_FRAME = pd.DataFrame()
 
 
-class TableModel(SupervisedModel, BaseEstimator):
+class TableModel(EstimatorModel):
     kind = "table"
 
     def __init__(
@@ -78,30 +73,6 @@ class TableModel(SupervisedModel, BaseEstimator):
         parts = list(self.stream(source, keep=keep, options=options))
         return replace(parts[-1], table=pd.concat([part.table for part in parts])) if parts[1:] else parts[0]
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Predict a class or a number for each row.
-
-        Args:
-            X: One row as a dict, a list of them, a pandas, Polars or Arrow table, an array or a file's path.
-
-        Returns:
-            One prediction a row, under the labels of the tuning data.
-        """
-        outputs = self._for_all_rows(X, self._outputs)
-        return class_array(self.classes)[self.blend.decide(outputs)] if self.classes else outputs[:, 0]
-
-    @available_if(lambda self: bool(self.classes))
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict the probability of each class.
-
-        Args:
-            X: Rows, as for `predict`.
-
-        Returns:
-            Rows by `classes_`.
-        """
-        return self._for_all_rows(X, self._outputs)[:, self._sorted_classes()]
-
     def transform(self, X: Any) -> np.ndarray:
         """Encode rows as the members see them, for a booster that was exported in its own format.
 
@@ -115,11 +86,29 @@ class TableModel(SupervisedModel, BaseEstimator):
         first, *others = (each for member in self.members for each in member.predictors)
         return self._for_all_rows(X, lambda rows: rows.matrix if others else first.bare_inputs(rows.matrix))
 
+    def _all_outputs(self, source: Any) -> np.ndarray:
+        return self._for_all_rows(source, self._outputs)
+
+    def _features_to_fit(self, source: Any) -> list[Features]:
+        frame = self.schema.read(self._as_table(source), more=self._pipeline_columns)
+        signs = dict(zip(plain_columns(self.schema), self.shape.monotone, strict=False))
+        self.schema = Schema.infer(
+            frame.loc[:, self.schema.columns], self.schema.format, self.schema.declared
+        )
+        self.shape = replace(self.shape, monotone=by_plain_column(signs, self.schema))
+        inputs = Inputs(frame, self.schema.encode(frame).matrix)
+        encoded = as_features(self.schema, inputs.matrix)
+        encoded.units = units.copies(inputs.matrix, encoded.levels)
+        return [
+            Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
+            for member in self.members
+        ]
+
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()
         results = np.concatenate([function(inputs) for _, inputs in self._batches(source, remarks)])
         for note in remarks.notes():
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=4)
         return results
 
     def _batches(
@@ -144,66 +133,12 @@ class TableModel(SupervisedModel, BaseEstimator):
         return self.columns if any(member.takes_columns for member in self.members) else []
 
     @property
-    def classes_(self) -> np.ndarray:
-        return class_array(self.classes)[self._sorted_classes()]
-
-    @property
     def feature_names_in_(self) -> np.ndarray:
         return np.array(self.columns, object)
 
     @property
     def n_features_in_(self) -> int:
         return len(self.columns)
-
-    def score(self, X: Any, y: Any) -> float:
-        """Accuracy or R², as everywhere in scikit-learn."""
-        from sklearn.metrics import accuracy_score, r2_score
-
-        return float((accuracy_score if self.classes else r2_score)(y, self.predict(X)))
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train the same members, with the same settings and weights, on other rows."""
-        # Training needs Optuna, which loading a model must not import.
-        from ...contender import Run
-        from ...supervised.fitting import refit
-
-        frame = self.schema.read(self._as_table(X), more=self._pipeline_columns)
-        given = pd.Index(np.asarray(y, object).ravel().tolist())
-        if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
-            # The same classes under other names, as cross_val_predict and stacking pass them.
-            renamed = sorted(given.dropna().unique().tolist())
-            self.classes = [renamed[rank] for rank in np.argsort(self._sorted_classes())]
-        labels = pd.Index(self.classes).get_indexer(given) if self.classes else given.to_numpy(np.float64)
-        if len(labels) != len(frame) or not np.isfinite(labels).all() or (self.classes and labels.min() < 0):
-            raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
-        self.schema = Schema.infer(
-            frame.loc[:, self.schema.columns], self.schema.format, self.schema.declared
-        )
-        inputs = Inputs(frame, self.schema.encode(frame).matrix)
-        encoded, everything = as_features(self.schema, inputs.matrix), np.arange(len(labels))
-        encoded.units = units.copies(inputs.matrix, encoded.levels)
-        refitted = []
-        for member in self.members:
-            features = Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
-            refitted.append(
-                refit(self.family_of(member), member, Rows(features, everything, labels, self.shape), Run())
-            )
-        self.members = refitted
-        return self
-
-    def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:
-        """What trains `member` again. `own` holds any families that the user wrote."""
-        from ... import families
-        from ...families.estimator import Estimator
-
-        if isinstance(fitted := member.predictors[0].bare, Fitted):
-            return Estimator(fitted.estimator, encode=not member.takes_columns)
-        if family := {**families.built_in(), **self.own_families, **(own or {})}.get(member.family):
-            return family
-        raise InputError(
-            f"The contender {member.family!r} was given in Python. Call tune() with it again, and use the "
-            "study that it returns."
-        )
 
     def state(self) -> dict[str, Any]:
         return super().state() | {
@@ -216,34 +151,8 @@ class TableModel(SupervisedModel, BaseEstimator):
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         own = (Schema.from_state(state["schema"]), state["columns"], Shape(**state["shape"]))
-        return cls(*cls.core_from_state(state, trust), *own, state.get("categorical", ()))
-
-    def __sklearn_clone__(self) -> Self:
-        return copy.copy(self)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
-        if self.classes:
-            return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
-        return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The study has settled them all."""
-        return {}
-
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        return f"TableModel({' + '.join(member.family for member in self.members)})"
-
-    def _sorted_classes(self) -> list[int]:
-        if not self.classes:
-            raise AttributeError("A regression model has no classes or probabilities.")
-        return sorted(
-            range(len(self.classes)), key=lambda at: (isinstance(self.classes[at], str), self.classes[at])
-        )
+        model = cls(*cls.core_from_state(state, trust), *own, state.get("categorical", ()))
+        return model.with_spread_from(state, trust)
 
     def _as_table(self, source: Any) -> Any:
         """An array has no names, so its columns are taken to be those of the tuning data."""

@@ -12,7 +12,6 @@ from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
 from ...errors import InputError
-from ...families.estimator import Estimator
 from ...features.giveaways import giveaways
 from ...findings import Finding
 from ...formatting import listed
@@ -26,8 +25,11 @@ from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
+from .arrays import with_columns
+from .contenders import chosen_families
 from .dataset import Dataset
 from .findings import generated_features, telling_words
+from .inputs import by_plain_column
 from .settings import TableSettings
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
@@ -43,14 +45,23 @@ class Table(Supervised):
         >>> problem = Table(load_wine(as_frame=True).frame, "target", models=["ridge", "svm"])
         >>> problem.metric, list(problem.contenders)
         ('log_loss', ['ridge', 'svm', 'baseline'])
+        >>> Table(*load_wine(return_X_y=True), metric="mcc").direction
+        'maximize'
     """
 
     kind = "table"
     settings: TableSettings
 
+    def __new__(cls, data: Any = None, *others: Any, **settings: Any) -> Any:
+        if not hasattr(data, "tocsr"):
+            return super().__new__(cls)
+        from .matrix import Matrix
+
+        return Matrix(data, *others, **settings)
+
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        chosen = _chosen(settings.models)
+        settings, chosen = with_columns(settings), chosen_families(settings.models)
         has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
         self.dataset = dataset = Dataset(settings, keep_columns=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
@@ -66,7 +77,11 @@ class Table(Supervised):
             times=dataset.times,
             test_rows=dataset.test_rows,
             features=width,
+            cv=settings.cv,
+            places=np.flatnonzero(dataset.labelled),
         )
+        self._rising = labels.positive(settings.positive, splits.search)
+        signs = {name: sign if self._rising else -sign for name, sign in dataset.signs.items()}
         super().__init__(
             labels,
             splits,
@@ -75,6 +90,7 @@ class Table(Supervised):
             settings=settings,
             features=width,
             has_categories=any(levels),
+            monotone=by_plain_column(signs, self.schema),
         )
         self.settings = replace(
             self.settings,
@@ -84,12 +100,20 @@ class Table(Supervised):
             text=dataset.declared.text,
             categories=dataset.declared.categories,
             group=dataset.group,
+            weight=dataset.weight,
+            monotone=dataset.signs or None,
             order_by=dataset.order_by,
         )
         dataset.target = self.target  # Without the sealed labels.
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = self._data_warnings()
-        self.notes = [self._task_note(), *dataset.notes, self.split_note(), *self.warnings]
+        self.notes = [
+            self._task_note(),
+            *dataset.notes,
+            *self._monotone_notes(),
+            self.split_note(),
+            *self.warnings,
+        ]
 
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
@@ -101,7 +125,8 @@ class Table(Supervised):
         return (self.dataset.own_columns if family.takes_columns else None) or encoded
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
-        space = feature_space(self.dataset.encoded) if family.tries_features else Space()
+        is_free = family.tries_features and not self.shape.monotone
+        space = feature_space(self.dataset.encoded) if is_free else Space()
         return space, dict.fromkeys(space.ranges, False)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
@@ -163,6 +188,18 @@ class Table(Supervised):
             )
         return warnings
 
+    def _monotone_notes(self) -> list[str]:
+        if not (signs := self.dataset.signs):
+            return []
+        what, classes = "The prediction", self.target.classes
+        if classes:
+            what = f"The probability of {classes[self._rising]}"
+        ways = [f"{'falls' if sign > 0 else 'rises'} as {name} rises" for name, sign in signs.items()]
+        return [
+            f"{what} never {', and never '.join(ways)}. So generated features are left out.",
+            *self.left_out_notes(),
+        ]
+
     def _task_note(self) -> str:
         target, classes, width = self.target, self.target.classes, len(self.schema.columns)
         size = f"{len(self.splits.final):,} rows and {width:,} column{'s' * (width > 1)}"
@@ -176,16 +213,6 @@ class Table(Supervised):
         )
         kinds = f" ({len(classes)} classes{numbers})" if classes else ""
         return f"Task: {target.task} on {target.name}{kinds}, from {size}."
-
-
-def _chosen(models: Any) -> Sequence[str | Family]:
-    """A bare scikit-learn estimator races with its own settings."""
-    if models is None:
-        return [name for name in families.DEFAULT if families.built_in()[name].is_installed]
-    if isinstance(models, str):
-        return [name.strip() for name in models.split(",")]
-    named = [models] if isinstance(models, Family) or hasattr(models, "fit") else models
-    return [each if isinstance(each, str | Family) else Estimator(each) for each in named]
 
 
 def _stem(source: Source) -> str:

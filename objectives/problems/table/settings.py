@@ -1,22 +1,27 @@
 """What a user can say about a table's problem."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ...read_options import ReadOptions
 from ...settings import Option, in_python
-from ...supervised.settings import SupervisedSettings
+from ...supervised.settings import GivenFolds, SupervisedSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(SupervisedSettings):
     """Find the best model for a table. With no budget it runs for 60 s."""
 
-    data: Annotated[Any, Option("The table: a file, or in Python a data frame.", "FILE", role="input")] = (
-        field(kw_only=False)
+    data: Annotated[
+        Any,
+        Option(
+            "The table: a file, or in Python a data frame, an array or a sparse matrix.", "FILE", role="input"
+        ),
+    ] = field(kw_only=False)
+    target: Annotated[Any, Option("The column to predict, or in Python its values.", "COL")] = field(
+        kw_only=False
     )
-    target: Annotated[str, Option("The column to predict.", "COL")] = field(kw_only=False)
     metric: Annotated[
         Any,
         Option("By default log_loss or rmse. Your own is FILE.py:NAME, or a function or scorer in Python."),
@@ -26,10 +31,22 @@ class TableSettings(SupervisedSettings):
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
     categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
-    group: Annotated[str | None, Option("Keep rows that share this value together.", "COL")] = None
+    weight: Annotated[Any, Option("How many rows each row counts as. It is no feature.", "COL")] = None
+    monotone: Annotated[
+        Any, Option("Columns with which the prediction may only rise, or only fall.", "debt=+,income=-")
+    ] = None
+    cv: Annotated[
+        Any, Option("The folds of the search: a number, or a scikit-learn splitter.", in_command=False)
+    ] = None
+    group: Annotated[Any, Option("Keep rows that share this value together.", "COL")] = None
     order_by: Annotated[str | None, Option("Seal the latest rows; run folds forward.", "COL")] = None
     test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None
     options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.cv, Iterable) and not isinstance(self.cv, str):
+            object.__setattr__(self, "cv", GivenFolds(list(self.cv)))
 
     @classmethod
     def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:

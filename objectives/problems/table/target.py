@@ -31,7 +31,33 @@ class TargetColumn:
     notes: list[str]
 
 
-def read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColumn:
+def read_labels(sheet: Sheet, name: str, weight: str | None, settings: TableSettings) -> TargetColumn:
+    """The target with its weights. A row without a label or with a weight of 0 is set aside."""
+    column = _read_target(sheet, name, settings)
+    target, labelled, notes = column.target, column.labelled.copy(), [*column.notes]
+    if not labelled.all():
+        notes.append(f"Rows without a target were set aside: {(~labelled).sum():,}.")
+    if weight:
+        weights = read_weights(sheet.frame.loc[labelled], weight, sheet)
+        labelled[labelled] = counts = weights > 0
+        target = replace(target, y=target.y[counts], weights=weights[counts])
+        notes += [f"Rows with a weight of 0 were set aside: {(~counts).sum():,}."] * (not counts.all())
+    return TargetColumn(target, labelled, column.classes, notes)
+
+
+def read_weights(frame: pd.DataFrame, name: str, sheet: Sheet) -> np.ndarray:
+    weights = require_numbers(frame, name, sheet.format.columns[name])
+    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(
+            f"{quote_cell(frame, name, int(is_bad.argmax()))}. Every row needs a weight of 0 or more; "
+            f"rows that lack one: {is_bad.sum():,}."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in {name!r} is zero, so no row counts.")
+    return weights
+
+
+def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColumn:
     frame, task, written = sheet.frame, settings.task, sheet.format.columns[name]
     if task is not None:
         require_known("task", task, [*TASKS, "classification"])
@@ -44,7 +70,8 @@ def read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColum
     is_numeric = frame[name].dtype.kind in "iuf"
     labels = _numbered(require_numbers(frame, name)) if is_numeric else _worded(frame[name], settings.rules)
     if task is None:
-        wants_numbers = settings.metric in METRICS and not METRICS[settings.metric].for_classes
+        built_in = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
+        wants_numbers = settings.quantile is not None or (built_in and not built_in.for_classes)
         task = "regression" if wants_numbers and is_numeric else _infer_task(sheet, name, labels)
     if task == "regression":
         values = require_numbers(frame, name, written)

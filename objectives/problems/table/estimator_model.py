@@ -1,0 +1,130 @@
+"""A shipped model as a scikit-learn estimator."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+
+from ...errors import InputError
+from ...predictors.estimator import Fitted
+from ...supervised.member import Member
+from ...supervised.model import SupervisedModel, class_array
+from ...supervised.rows import Features, Rows, Shape
+
+
+class EstimatorModel(SupervisedModel, BaseEstimator):
+    shape: Shape
+
+    @abstractmethod
+    def _all_outputs(self, source: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def _features_to_fit(self, source: Any) -> list[Features]:
+        """For each member."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict a class or a number for each row.
+
+        Args:
+            X: One row as a dict, a list of them, a pandas, Polars or Arrow table, an array or a file's path.
+
+        Returns:
+            One prediction a row, under the labels of the tuning data.
+        """
+        outputs = self._all_outputs(X)
+        return class_array(self.classes)[self.blend.decide(outputs)] if self.classes else outputs[:, 0]
+
+    @available_if(lambda self: bool(self.classes))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probability of each class.
+
+        Args:
+            X: Rows, as for `predict`.
+
+        Returns:
+            Rows by `classes_`.
+        """
+        return self._all_outputs(X)[:, self._sorted_classes()]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return class_array(self.classes)[self._sorted_classes()]
+
+    def score(self, X: Any, y: Any) -> float:
+        """Accuracy or R², as everywhere in scikit-learn."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        return float((accuracy_score if self.classes else r2_score)(y, self.predict(X)))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train the same members, with the same settings, blend and threshold, on other rows."""
+        # Training needs Optuna, which loading a model must not import.
+        from ...contender import Run
+        from ...supervised.fitting import refit
+
+        features = self._features_to_fit(X)
+        given = pd.Index(np.asarray(y, object).ravel().tolist())
+        if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
+            # The same classes under other names, as cross_val_predict and stacking pass them.
+            renamed = sorted(given.dropna().unique().tolist())
+            self.classes = [renamed[rank] for rank in np.argsort(self._sorted_classes())]
+        labels = pd.Index(self.classes).get_indexer(given) if self.classes else given.to_numpy(np.float64)
+        if (
+            len(labels) != features[0].values.shape[0]
+            or not np.isfinite(labels).all()
+            or (self.classes and labels.min() < 0)
+        ):
+            raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        rows = (Rows(each, np.arange(len(labels)), labels, self.shape, weights) for each in features)
+        self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
+        self.spread = None  # It holds the errors of the former fits.
+        return self
+
+    def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:
+        """What trains `member` again. `own` holds any families that the user wrote."""
+        from ... import families
+        from ...families.estimator import Estimator
+
+        if isinstance(fitted := member.predictors[0].bare, Fitted):
+            return Estimator(fitted.estimator, encode=not member.takes_columns)
+        if family := {**families.built_in(), **self.own_families, **(own or {})}.get(member.family):
+            return family
+        raise InputError(
+            f"The contender {member.family!r} was given in Python. Call tune() with it again, and use the "
+            "study that it returns."
+        )
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.copy(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        if self.classes:
+            return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
+        return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The study has settled them all."""
+        return {}
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return f"{type(self).__name__}({' + '.join(member.family for member in self.members)})"
+
+    def _sorted_classes(self) -> list[int]:
+        if not self.classes:
+            raise AttributeError("A regression model has no classes or probabilities.")
+        return sorted(
+            range(len(self.classes)), key=lambda at: (isinstance(self.classes[at], str), self.classes[at])
+        )

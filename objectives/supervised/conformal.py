@@ -1,0 +1,95 @@
+"""Fit a regression's prediction intervals to its out-of-fold errors, and measure them on the sealed rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...algorithms.statistics.splitting import deal
+from ..findings import Listing
+from ..formatting import number
+from ..problem import Decisions, Judgement
+from .cross_validation import CrossValidation
+from .family import Family, Fitting
+from .judging import Shipment
+from .member import Member
+from .model import SupervisedModel
+from .rows import Rows, Shape
+from .spread import MIN_RELATIVE_SIZE, Spread
+
+LEVEL = 0.9
+_LEVELS_LISTED = (0.5, 0.8, LEVEL, 0.95)
+_MIN_ROWS, _MAX_ROWS, _MAX_CELLS = 2000, 10_000, 300_000
+_ROWS_A_BIN, _MAX_BINS = 80, 12
+_MAX_SCORES = 2000
+
+
+def with_intervals(
+    judgement: Judgement, model: SupervisedModel, shipment: Shipment, opened: CrossValidation, trees: Family
+) -> Judgement:
+    """Also gives `model` its spread. `trees` is LightGBM, which learns where the errors are large."""
+    spread, sealed = _fit(shipment, opened, trees), opened.splits.sealed
+    y, outputs, weights = opened.scored(sealed, shipment.sealed.outputs)
+    values, rows = opened.features(trees, {}).take(sealed), {}
+    for level in _LEVELS_LISTED:
+        lower, upper = spread.bounds(values, outputs[:, 0], level).T
+        rows[level] = [
+            float(np.average(each, weights=weights)) for each in ((lower <= y) & (y <= upper), upper - lower)
+        ]
+    listing = Listing(
+        title="Prediction intervals",
+        note="What bakeoff predict --interval gives, measured on the sealed rows.",
+        columns=["asked for", "covered", "mean width"],
+        rows=[[f"{level:.0%}", f"{share:.1%}", number(width)] for level, (share, width) in rows.items()],
+    )
+    coverage = rows[LEVEL][0]
+    model.spread = spread
+    return replace(
+        judgement,
+        decisions=Decisions(interval_coverage=coverage),
+        remarks=[*judgement.remarks, f"its {LEVEL:.0%} prediction intervals covered {coverage:.0%}"],
+        findings=[*judgement.findings, listing],
+    )
+
+
+def _fit(shipment: Shipment, data: CrossValidation, trees: Family) -> Spread:
+    assert shipment.sealed.elsewhere
+    rng, most = (
+        np.random.default_rng(0),
+        int(np.clip(_MAX_CELLS // data.shape.features, _MIN_ROWS, _MAX_ROWS)),
+    )
+    kept = np.sort(rng.permutation(len(shipment.held_out))[:most])
+    indices, predictions = shipment.held_out[kept], shipment.sealed.elsewhere.outputs[kept, 0]
+    y, _, weights = data.scored(indices, predictions)
+    errors = y - predictions
+    # Roots, so that one large error does not widen all of its neighbours' intervals.
+    roots = np.sqrt(np.abs(errors))
+    bins = np.array_split(np.argsort(predictions), np.clip(len(y) // _ROWS_A_BIN, 1, _MAX_BINS))
+    knots = np.array([predictions[each].mean() for each in bins], np.float64)
+    sizes = np.maximum([roots[each].mean() for each in bins], 0.1 * roots.mean() or 1e-150) ** 2
+    usual = np.interp(predictions, knots, sizes)
+
+    shape = Shape(len(y), data.shape.features, 0, "rmse", data.shape.has_categories)
+    rows = Rows(data.features(trees, {}), indices, roots / np.sqrt(usual), shape)
+    params = {
+        "learning_rate": 0.15,
+        "num_leaves": 8,
+        "min_data_in_leaf": max(20, len(y) // 200),
+        "feature_fraction": 0.7,
+    }
+    run, fits, factors = Fitting(rounds=int(np.clip(len(y) // 60, 3, 50))), [], np.empty(len(y))
+    # Each half is scored by a fit to the other, or the scores would be too small.
+    units = data.splits.units[indices]
+    is_second = deal(units if len(np.unique(units)) > 1 else indices, np.zeros(len(y), int), 2, rng) == 1
+    for half in is_second, ~is_second:
+        fits.append(trees.fit(rows.subset(~half), params, run))
+        factors[half] = fits[-1].scores(rows.subset(half).values)[:, 0]
+    scores = errors / (usual * np.maximum(factors, MIN_RELATIVE_SIZE) ** 2)
+
+    order = np.argsort(scores)
+    counts = np.ones(len(y)) if weights is None else weights[order] / weights.mean()
+    shares = (counts.cumsum() - (counts - 1) / 2) / (len(y) + 1)  # i / (n + 1), where weights are equal.
+    stored = np.unique(np.linspace(0, len(y) - 1, _MAX_SCORES).astype(int))
+    lowest = 0.0 if data.target.y[data.splits.final].min() >= 0 else None
+    return Spread(
+        knots, sizes, Member(trees.name, params, fits), scores[order][stored], shares[stored], lowest
+    )
