@@ -133,7 +133,7 @@ class TrialSampler(BaseSampler):
 
 def _as_lesson(trial: FrozenTrial) -> FrozenTrial:
     """TPE passes over a failed trial and so returns to it; one pruned with no value, it avoids."""
-    is_screened = plan_of(trial).seconds_in_full is not None
+    is_screened = trial.state == TrialState.PRUNED and plan_of(trial).seconds_in_full is not None
     if trial.state != TrialState.FAIL and not is_screened:
         return trial
     lesson = copy.copy(trial)
