@@ -19,13 +19,13 @@ from .raw import Block, RawTable
 from .text_file import TextFile
 from .words import pc
 
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 2**22
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _csv: Any = pyarrow.csv
 
 
 def read_delimited(file: TextFile, table: RawTable) -> None:
-    start = file.read(BLOCK_BYTES // 8)
+    start = file.read(BLOCK_BYTES // 4)
     while len(lines := start.splitlines(keepends=True)[:-1]) < 10 and not file.has_ended:
         start = file.read(BLOCK_BYTES, start[:-1])
     if hint := re.fullmatch(rb'"?sep=(.)"?[,;\s]*', lines[0]):
@@ -60,7 +60,7 @@ def _blocks(file: TextFile, table: RawTable, block: bytes, line: int) -> Iterato
     """Each block ends in an extra empty line. If that is no row of its own, a quote is still open."""
     width, separator = len(table.header), table.separator or ","
     named = max(at + 1 for at, name in enumerate(table.header) if name.strip() or not at)
-    size = BLOCK_BYTES * min(1 + width // 500, 16)  # Each column has a cost in each block.
+    size = BLOCK_BYTES * min(1 + width // 100, 16)  # Each column has a cost in each block.
     while True:
         if (cells := _regular(block, separator, width)) is not None:
             lines, unfinished = range(line, line + len(cells) + 1), b""

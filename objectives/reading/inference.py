@@ -16,7 +16,7 @@ from .names import name_words
 from .numbers import Numbers
 from .words import GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell
 
-_SAMPLE_CELLS, _SLICES = 2000, 20
+_SAMPLE_CELLS, _SLICES = 1000, 20
 _MAX_VERSIONS = 50
 _MAX_STRAY_SHARE, _MAX_STRAY_WORDS, _MIN_VALUES = 0.05, 250, 10
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
@@ -28,7 +28,7 @@ def sample_of(cells: pa.ChunkedArray, most: int) -> Counter[str]:
         starts = range(0, len(cells), len(cells) // _SLICES)
         cells = pa.chunked_array([part for at in starts for part in cells[at : at + _SAMPLE_CELLS].chunks])
     counts, sample = pc.value_counts(cells.drop_null()), Counter[str]()
-    counts = counts.take(np.arange(0, len(counts), len(counts) // most + 1))
+    counts = counts.take(np.arange(0, len(counts), (len(counts) - 1) // most + 1 or 1))
     for cell, count in zip(*(each.to_pylist() for each in counts.flatten()), strict=True):
         if (cell := tidy_cell(cell)).lower() not in GAPS_AMONG_NUMBERS:
             sample[cell] += count
@@ -67,9 +67,9 @@ def are_codes(sample: Counter[str]) -> bool:
     return 0 < sum(min(pair) >= min(10, max(pair) / 3) for pair in pairs) <= 2
 
 
-def is_rounded(cells: pa.ChunkedArray, numbers: Any) -> bool:
+def is_rounded(cells: pa.ChunkedArray, numbers: np.ndarray) -> bool:
     """Whether floats have lost digits of long identifiers."""
-    is_large = pa.types.is_floating(numbers.type) and (pc.max(numbers).as_py() or 0) >= LARGEST_EXACT
+    is_large = numbers.dtype.kind == "f" and bool(np.any(numbers >= LARGEST_EXACT))
     return is_large and some(matches(cells, r"\d{17,}|9\d{15}"))
 
 
@@ -93,7 +93,7 @@ def confirm(name: str, cells: pa.ChunkedArray, proposed: ColumnFormat) -> tuple[
     if isinstance(proposed, Text):
         return proposed, None, []
     values = proposed.read(cells, errors := list[CellError]())
-    if values.dtype.kind == "f" and cells.type == TEXT and is_rounded(cells, pa.array(values)):
+    if cells.type == TEXT and is_rounded(cells, values):
         return Text(), None, []
     strays = [error for error in errors if isinstance(error, StrayError)]
     if strays and not _are_few(words := cells.take([each.row for each in strays]), cells, values):

@@ -159,13 +159,13 @@ class Numbers(ColumnFormat):
             return None
         if cells.type == TEXT:
             mark = self.decimal or "."
-            cells = plain_numbers(cells, None if mark in self.doubtful else mark)
-        if cells is None or not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
-            return None
-        return cells.to_numpy()
+            return plain_numbers(cells, None if mark in self.doubtful else mark)
+        return (
+            cells.to_numpy() if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) else None
+        )
 
 
-def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | None:
+def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
     """Text that holds only plain numbers and gaps, converted by Arrow. With no mark, they must be whole."""
     if decimal == ",":
         if some(pc.match_substring(cells, ".")):
@@ -178,12 +178,12 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArra
     ):
         for kind in [pa.int64(), pa.float64()][: 2 if decimal else 1]:
             with suppress(pa.ArrowInvalid):
-                cleaned(cells[:100]).cast(kind)  # A failing cast words an error for every bad cell.
+                cleaned(cells[:20]).cast(kind)  # A failing cast words an error for every bad cell.
                 numbers = (text := cleaned(cells)).cast(kind)
                 # More cells begin with a zero than are zero: codes such as 02134, or 0x1F.
                 if kind == pa.int64() and _count(pc.starts_with(text, "0")) > _count(pc.equal(numbers, 0)):
                     return None
-                return numbers
+                return numbers.to_numpy()
     return None
 
 

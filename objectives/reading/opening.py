@@ -113,7 +113,7 @@ def _unpacked_size(stream: IO[bytes], name: str) -> int:
     size = lines = 0
     while block := stream.read(MAX_LINE_BYTES):
         size, lines = size + len(block), lines + (ends := block.count(b"\n") or block.count(b"\r"))
-        if not ends and not block.lstrip().startswith(b"[") and size == len(block):
+        if not ends and b'{"' not in block:  # Only a JSON array may be one long line.
             check_limit(name, len(block) + 1, MAX_LINE_BYTES, "bytes in a line")
         check_size(name, size=size, rows=lines - 1)
     return size

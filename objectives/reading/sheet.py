@@ -3,26 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
 from ..formatting import listed
 from ..read_options import ReadOptions
-from .cells import TEXT, CellError, Cells, ColumnFormat, Text, as_arrow
+from .cells import TEXT, CellError, ColumnFormat, Text
 from .dates import Dates, Durations
 from .delimited import SEPARATORS
-from .inference import confirm, habits, is_rounded, propose, sample_of
-from .limits import check_size
-from .names import find_columns, rejoined, require_columns, tidy_name, unique_names
-from .numbers import Numbers, plain_numbers
+from .gathering import Column, gather
+from .inference import confirm, habits, propose, sample_of
+from .names import tidy_name, unique_names
+from .numbers import Numbers
 from .opening import Source, open_table
-from .raw import RawTable, locate, no_rows, quote
+from .raw import RawTable, locate, quote
 from .table_format import TableFormat, frame_column, refusal, text_column
 
 _RUN_TOGETHER = re.compile(r"\d{8}T|\d+[A-Za-z]{3}\d")
@@ -79,122 +76,53 @@ def read_sheet(
     only: Collection[object] | None = None,
 ) -> Sheet:
     """Columns in `text` keep their spelling, and only a blank is a gap there. `only` leaves others unread."""
-    options, as_text = options or ReadOptions(), set[str]()
+    options, not_plain = options or ReadOptions(), []
     try:
         while True:
             with open_table(source, options) as table:
-                gathered = _Gathered(table, text, only, as_text)
-            if not gathered.failed:
-                return _typed(gathered, table, replace(options, separator=table.separator))
-            as_text |= gathered.failed  # A late cell was no plain number, so all their spellings are needed.
-            del gathered
+                columns, index = gather(table, text, only, not_plain)
+            if not (not_plain := [name for name, column in columns.items() if column.has_failed]):
+                return _typed(columns, index, table, replace(options, separator=table.separator))
+            columns.clear()
     except MemoryError as error:
         raise InputError(
             "The table does not fit in this machine's memory. Use fewer rows or columns."
         ) from error
 
 
-class _Gathered:
-    """All the blocks' cells. Text that is plain numbers is converted as it comes, which saves most memory."""
-
-    def __init__(
-        self, table: RawTable, text: Collection[object], only: Collection[object] | None, as_text: set[str]
-    ) -> None:
-        self.parts, self.failed, self.lines = dict[str, list[Cells]](), set[str](), []
-        self.marks: dict[str, str | None] = {}
-        """The decimal mark of each column that is converted; None if its numbers must be whole."""
-        rows = size = 0
-        with ThreadPoolExecutor(pa.cpu_count()) as threads:
-            for block in filter(len, table.blocks):
-                names = unique_names(table.header)
-                self.verbatim = set(find_columns(names, rejoined(names, text)).values())
-                check_size(
-                    table.name,
-                    rows=max(table.rows, rows + len(block)),
-                    columns=len(names),
-                    size=max(table.size, size),
-                )
-                wanted = set(names if only is None else require_columns(names, only))
-                cells = {name: block.column(at) for at, name in enumerate(names) if name in wanted}
-                if not rows:
-                    for name in cells.keys() - self.verbatim - as_text:
-                        self._try_numbers(name, cells[name], table.separator)
-                for name, part in zip(cells, threads.map(self._compact, cells, cells.values()), strict=True):
-                    self.parts.setdefault(
-                        name, [[None] * rows] if rows and name not in self.parts else []
-                    ).append(part)
-                    size += 0 if name in self.marks or table.separator else getattr(part, "nbytes", 0)
-                rows += len(block)
-                self.lines.append(block.lines)
-        if not rows:
-            raise no_rows(table)
-
-    def _try_numbers(self, name: str, cells: Cells, separator: str | None) -> None:
-        if not isinstance(cells, list) and cells.type == TEXT:
-            column = propose(cells[:1000], most=60)
-            if isinstance(column, Numbers) and not column.unit:
-                self.marks[name] = column.decimal or ("." if separator == "," else None)
-
-    def _compact(self, name: str, cells: Cells) -> Cells:
-        if name not in self.marks:
-            return cells
-        numbers = None if name in self.failed else plain_numbers(cells, self.marks[name])
-        if numbers is not None and not is_rounded(cells, numbers):
-            return numbers
-        if name not in self.parts:
-            del self.marks[name]
-            return cells
-        self.failed.add(name)
-        return []
-
-    def pop(self, name: str) -> pa.ChunkedArray:
-        parts = self.parts.pop(name)
-        if any(isinstance(part, list) for part in parts):
-            return as_arrow(
-                [*chain(*(part if isinstance(part, list) else part.to_pylist() for part in parts))]
-            )
-        kind = pa.float64() if len({part.type for part in parts}) > 1 else parts[0].type
-        return pa.chunked_array([each for part in parts for each in part.cast(kind, safe=False).chunks], kind)
-
-    def index(self, name: str) -> pd.Index:
-        first, last = int(self.lines[0][0]), int(self.lines[-1][-1])
-        if last - first + 1 == sum(map(len, self.lines)):
-            return pd.RangeIndex(first, last + 1, name=name)
-        parts = [np.arange(each.start, each.stop) if isinstance(each, range) else each for each in self.lines]
-        return pd.Index(np.concatenate(parts), name=name, copy=False)
-
-
-def _typed(gathered: _Gathered, table: RawTable, options: ReadOptions) -> Sheet:
-    index, notes = gathered.index(table.place), list(table.notes)
-    cells = {name: gathered.pop(name) for name in list(gathered.parts)}
-    formats = {name: Text() if name in gathered.verbatim else propose(each) for name, each in cells.items()}
-    for name, mark in gathered.marks.items():
-        if pa.types.is_floating(cells[name].type):
-            formats[name] = Numbers(decimal=mark)
-    usual, columns = habits(formats.values(), options), {}
+def _typed(gathered: dict[str, Column], index: pd.Index, table: RawTable, options: ReadOptions) -> Sheet:
+    formats = {name: _proposed(column) for name, column in gathered.items()}
+    usual, columns, notes = habits(formats.values(), options), {}, table.notes
     for name in formats:
-        own = cells.pop(name)
+        cells = (column := gathered.pop(name)).cells()
         try:
-            column, values, strays = confirm(name, own, formats[name].settled(usual))
+            written, values, strays = confirm(name, cells, formats[name].settled(usual))
         except CellError as error:
-            raise refusal(error, name, own, index.name, index) from None
+            raise refusal(error, name, cells, index.name, index) from None
         if strays:
-            first = quote(name, own[strays[0]], locate(index.name, index[strays[0]]))
-            words = listed([repr(word[:40]) for word in column.gap_words], most=3)
-            notes.append(f"{first}, where a {column.kind} belongs. These are taken as missing: {words}.")
-        formats[name] = column = replace(column, as_written=_stays_as_written(own, column))
-        columns[name] = text_column(own) if name in gathered.verbatim else frame_column(own, column, values)
-        if len(own) > 100_000:
-            del own, values
-            pa.default_memory_pool().release_unused()
+            first = quote(name, cells[strays[0]], locate(index.name, index[strays[0]]))
+            words = listed([repr(word[:40]) for word in written.gap_words], most=3)
+            notes.append(f"{first}, where a {written.kind} belongs. These are taken as missing: {words}.")
+        formats[name] = replace(written, as_written=_stays_as_written(cells, written))
+        values = column.numbers if column.is_plain else values
+        columns[name] = (
+            text_column(cells) if column.is_verbatim else frame_column(cells, formats[name], values)
+        )
     frame = pd.DataFrame(columns, index=index, copy=False)
     unused = [name for name in columns if name.startswith("Unnamed: ") and frame.loc[:, name].isna().all()]
     frame = frame.drop(columns=unused) if 0 < len(unused) < len(columns) else frame
 
     names, written = unique_names(table.header), TableFormat(formats, table.separator, table.encoding)
     given = None if table.frame is None else table.frame.set_axis(names, axis="columns")
-    unread = [name for name in names if name not in formats]
-    return Sheet(frame, written, notes + _notes(table, formats), given, unread)
+    return Sheet(
+        frame, written, notes + _notes(table, formats), given, [name for name in names if name not in formats]
+    )
+
+
+def _proposed(column: Column) -> ColumnFormat:
+    if column.is_plain:
+        return Numbers(decimal=column.decimal if column.numbers.dtype.kind == "f" else None)
+    return Text() if column.is_verbatim else propose(column.cells())
 
 
 def _stays_as_written(cells: pa.ChunkedArray, column: ColumnFormat) -> bool:

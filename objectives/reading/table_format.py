@@ -46,7 +46,7 @@ def frame_column(cells: Cells, column: ColumnFormat, values: Any) -> Any:
     """Numbers, dates, or text without the words for a gap. 1.0 is read as 1."""
     if column.as_written and isinstance(column, Dates):
         values = plain_numbers(as_text(cells), ".")
-        values, column = (None, column) if values is None else (values.to_numpy(), Numbers())
+        column = column if values is None else Numbers()
     if isinstance(column, Text) or column.as_written:
         strings = text_column(cells, gap_words=True)
         return strings.astype("category") if isinstance(column, Text) and column.is_category else strings
@@ -59,13 +59,15 @@ def frame_column(cells: Cells, column: ColumnFormat, values: Any) -> Any:
 
 
 def text_column(cells: Cells, *, gap_words: bool = False) -> Any:
-    distinct = pc.unique(cells := as_text(cells))
+    cells = as_text(cells)
+    repeats = len(pc.unique(cells[:1000])) < 900  # Hashing identifiers would only take time.
+    distinct = pc.unique(cells) if repeats else cells
     clean = without_gap_words(tidy(distinct)) if gap_words else tidy(distinct)
     if gap_words and clean.null_count == len(clean):
         return np.full(len(cells), np.nan)
-    return _STRINGS.__from_arrow__(
-        cells if clean.equals(distinct) else pc.take(clean, pc.index_in(cells, distinct))
-    )
+    if not clean.equals(distinct):
+        cells = pc.take(clean, pc.index_in(cells, distinct)) if repeats else clean
+    return _STRINGS.__from_arrow__(cells)
 
 
 def read_values(frame: pd.DataFrame, name: str, column: ColumnFormat | None = None) -> Any:
