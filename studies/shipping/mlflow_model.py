@@ -24,7 +24,8 @@ _SERVING = ("dateutil", "joblib", "lazy_loader", "numpy", "pandas", "pyarrow", "
 
 def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
     """Our own code goes in with it, since a requirement named bakeoff could fetch a stranger's package."""
-    with tempfile.TemporaryDirectory() as scratch:
+    # MLflow would warn that we give no example row, and that a column of whole numbers can hold no gap.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code, file = Path(scratch, "bakeoff"), Path(scratch, "model.bakeoff")
         for package in (algorithms, objectives):
             source = Path(package.__path__[0])
@@ -47,10 +48,8 @@ def _signature(model: Any) -> ModelSignature:
     columns = model.columns if has_pipeline else model.schema.columns
     outputs = np.ones((1, max(len(model.classes), 1)))
     example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
-    with warnings.catch_warnings(action="ignore"):  # That a column of whole numbers can hold no gap.
-        return ModelSignature(
-            Schema([ColSpec(AnyType(), name) for name in columns]), infer_signature(example).inputs
-        )
+    inputs = Schema([ColSpec(AnyType(), name) for name in columns])
+    return ModelSignature(inputs, infer_signature(example).inputs)
 
 
 def _requirements(model: Any) -> list[str]:

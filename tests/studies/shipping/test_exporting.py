@@ -112,7 +112,8 @@ def test_mlflow_serves_the_model(tune, cli, make_table, spawn, wait_for, free_po
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     words = "models", "serve", "-m", "t-mlflow", "--env-manager", "local", "-h", "127.0.0.1", "-p", free_port
     server = spawn("-m", "mlflow", *words, program="python")
-    wait_for(lambda: "Uvicorn running" in server.err or server.poll(), 300)
+    wait_for(lambda: "startup complete" in server.err or server.poll(), 300)
+    wait_for(lambda: "Uvicorn running" in server.err or server.poll())
     body = {"dataframe_split": json.loads(new.to_json(orient="split", index=False, double_precision=15))}
     answer = requests.post(f"http://127.0.0.1:{free_port}/invocations", json=body, timeout=120)
     served = pd.DataFrame(answer.json()["predictions"])
