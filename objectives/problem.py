@@ -72,6 +72,21 @@ class Decisions:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """How the new model stands against that of an earlier study, on `rows` that are new to both."""
+
+    study: str
+    new_model: str
+    """Better, tied or worse."""
+    rows: int
+    score: float
+    """The earlier model's."""
+    difference: float
+    """The new model's score minus that."""
+    difference_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Judgement:
     winner: str
     """Chosen on search evidence alone."""
@@ -88,6 +103,7 @@ class Judgement:
     shipped: Estimate | None = None
     """The score of `model` itself, where it has learnt from more than the fits that `results` compare."""
     decisions: Decisions = Decisions()
+    incumbent: Comparison | None = None
     is_hurried: bool = False
     """Whether more time would give a better verdict on the same trials."""
 

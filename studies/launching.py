@@ -6,7 +6,7 @@ import time as clock
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import optuna
 import sqlalchemy as sa
@@ -39,6 +39,7 @@ from .search import prior, spaces
 from .search.budget import Duration, seconds_in, spell
 from .search.job import Job, PackedJob
 from .search.strategy import Strategy
+from .stored import StoredStudy
 from .workers.cores import core_count
 from .workers.pool import InlinePool, ProcessPool
 
@@ -60,7 +61,7 @@ class RunOptions(TypedDict, total=False):
     pruner: str | BasePruner | None
     callbacks: Sequence[Callback] | None
     enqueue: prior.Enqueued | None
-    start_from: str | optuna.Study | None
+    start_from: str | StoredStudy | optuna.Study | None
     from_storage: str | Path | None
     space: spaces.SpaceChanges | None
     trial_timeout: Duration | None
@@ -79,6 +80,8 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
         require_known("option", option, RunOptions.__annotations__)
     check_name(name)
     origin, there = options.get("start_from"), locate(options.get("from_storage") or address)
+    if isinstance(origin, StoredStudy):
+        origin, there = origin.name, origin.address
     if options.get("from_storage") and origin is None:
         raise InputError("--from-storage says where the study of --from is. Give both.")
     sources = {} if origin is None else prior.read_sources(origin, there, problem)
@@ -115,6 +118,11 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             database, name, problem, changes=changes, settings=settings, code_is_equivalent=same
         )
         contenders = with_stored_spaces(problem, record)
+        if judged.kind == "table":
+            from .retraining import prepare
+
+            earlier = StoredStudy(origin, there) if isinstance(origin, str) else None
+            prepare(cast(Any, judged), database, record, earlier)
         seconds = record.spec["budget"]["seconds"] or math.inf
         job = Job(
             address=address,

@@ -197,14 +197,14 @@ def measure(opened: CrossValidation, shipment: Shipment) -> Judgement:
         shipment.winner,
         results,
         evidence=f"{len(y):,} sealed {word}",
-        too_thin=_too_thin(opened, y, units) or undefined,
+        too_thin=why_too_thin(opened, y, units) or undefined,
         warnings=[*_scarce_classes(opened, y), *_heavy_tail(opened, shipment.sealed), *shipment.warnings],
         shipped=estimates[0] if estimates else None,
         is_hurried=shipment.is_hurried,
     )
 
 
-def _too_thin(data: CrossValidation, y: np.ndarray, units: np.ndarray) -> str | None:
+def why_too_thin(data: CrossValidation, y: np.ndarray, units: np.ndarray) -> str | None:
     word = data.row_word
     if len(y) < _MIN_ROWS:
         return f"only {counted(len(y), word[:-1])} could be sealed"

@@ -26,6 +26,7 @@ from .cross_validation import CrossValidation
 from .decisions import with_decisions
 from .diagnostics import diagnostics
 from .family import Family
+from .incumbent import Incumbent, with_incumbent
 from .member import Member
 from .model import SupervisedModel
 from .own_metric import OwnFunction
@@ -43,6 +44,8 @@ class Supervised(CrossValidation, Problem):
     contenders: Mapping[str, CrossValidated]
     warnings: Sequence[str] = ()
     """About the data; they go into every verdict."""
+    incumbent: Incumbent | None = None
+    """The model of the study that this one started from."""
 
     def __init__(
         self,
@@ -121,6 +124,8 @@ class Supervised(CrossValidation, Problem):
             warnings=[*self.warnings, *judgement.warnings],
             findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
+        if self.incumbent:
+            judgement = with_incumbent(judgement, self.incumbent, shipment.sealed, opened)
         if self.shape.classes:
             return with_decisions(judgement, shipment.sealed, sealed, opened.target)
         if not self.settings.calibrate or len(shipment.held_out) < 2:

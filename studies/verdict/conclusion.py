@@ -137,6 +137,7 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
         evidence=judgement.evidence,
         too_thin=judgement.too_thin,
         **vars(judgement.decisions),
+        incumbent=judgement.incumbent and vars(judgement.incumbent),
         untried=untried,
         screened=screened,
         is_hurried=judgement.is_hurried,

@@ -61,6 +61,8 @@ class Verdict:
     """By the actual and then the predicted class."""
     interval_coverage: float | None = None
     """The share of the sealed rows that lay within the model's 90% prediction intervals."""
+    incumbent: dict[str, Any] | None = None
+    """The fields of a `Comparison` with the model of the study that this one started from."""
     baseline: str | None = None
     evidence: str = ""
     too_thin: str | None = None

@@ -124,7 +124,8 @@ class Dataset:
         keep = [labels.name, *filter(None, [self.group, self.weight])]
         frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
         y = labels_like(labels, frame, sheet)
-        frame, y = frame.loc[np.isfinite(y)], y[np.isfinite(y)].astype(labels.y.dtype)
+        self.test_labelled = np.isfinite(y)
+        frame, y = frame.loc[self.test_labelled], y[self.test_labelled].astype(labels.y.dtype)
         if not len(y):
             raise InputError(f"No row of the test file has a value of {labels.name!r}.")
         encoded = self.schema.encode(frame)

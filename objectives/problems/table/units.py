@@ -27,7 +27,7 @@ def copies(matrix: np.ndarray, levels: Sequence[int], ignored: Sequence[int] = (
     more combinations than there are rows, or where one row, such as all zeros, is very common.
     """
     used = np.setdiff1d(np.arange(matrix.shape[1]), ignored)
-    codes, distinct = pd.factorize(_row_hashes(matrix, used))
+    codes, distinct = pd.factorize(row_hashes(matrix, used))
     if len(distinct) == len(matrix):
         return codes
     sizes = _sizes(matrix)[used]
@@ -49,7 +49,7 @@ def export_marks(
     a shop's many days. Where the rows are `ordered` in time, a label may last, so all must be equal.
     """
     everything = np.arange(matrix.shape[1])
-    if (is_plain_copy := pd.Series(_row_hashes(matrix, everything)).duplicated().to_numpy()).any():
+    if (is_plain_copy := pd.Series(row_hashes(matrix, everything)).duplicated().to_numpy()).any():
         matrix, y = matrix[~is_plain_copy], y[~is_plain_copy]
     sizes = _sizes(matrix)
     is_unique = sizes >= _MIN_UNIQUE_SHARE * min(len(matrix), _SAMPLE)
@@ -75,17 +75,17 @@ def _batch_number(matrix: np.ndarray, columns: np.ndarray, sizes: np.ndarray) ->
     repeats = [pd.Series(matrix[:, at]).duplicated(keep=False).to_numpy() for at in finest]
     if len(columns) < 3 or not len(matrix := matrix[repeats[0] | repeats[1]]):
         return []
-    whole = _row_hashes(matrix, columns)
+    whole = row_hashes(matrix, columns)
     if len(matrix) > 10 * _SAMPLE:  # By a column's value, so that copies are sampled together.
-        kept = _row_hashes(matrix, finest) % np.uint64(len(matrix) // (5 * _SAMPLE)) == 0
+        kept = row_hashes(matrix, finest) % np.uint64(len(matrix) // (5 * _SAMPLE)) == 0
         matrix, whole = matrix[kept], whole[kept]
-    without = [len(pd.unique(whole - _row_hashes(matrix, [at]))) for at in columns]
+    without = [len(pd.unique(whole - row_hashes(matrix, [at]))) for at in columns]
     joined = len(pd.unique(whole)) - np.array(without)
     second, best = np.argsort(joined)[-2:]
     return [int(columns[best])] if joined[best] >= _MIN_NEW_COPIES * (joined[second] + 1) else []
 
 
-def _row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+def row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
     """A sum over the columns, so that one can be taken out again."""
     hashes = np.zeros(len(matrix), np.uint64)
     for at in columns:

@@ -1,0 +1,56 @@
+"""An earlier study's model, compared with a new one on sealed rows that neither has learnt from."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...algorithms.statistics.comparison import simultaneous_differences
+from ...algorithms.statistics.jackknife import System, jackknife_scores
+from ..formatting import counted, with_interval
+from ..problem import Comparison, Judgement
+from .cross_validation import CrossValidation
+from .judging import why_too_thin
+
+_STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    study: str
+    obstacle: str | None = None
+    """Why it cannot be compared."""
+    places: Any = None
+    """Among the sealed rows, of those that it has not learnt from."""
+    outputs: Any = None
+    favour: list[float] | None = None
+    """Its own thresholds."""
+
+
+def with_incumbent(
+    judgement: Judgement, incumbent: Incumbent, shipped: System, opened: CrossValidation
+) -> Judgement:
+    """The judgement with how the new model stands. `opened` has the sealed labels."""
+    old, metric = f"the incumbent from {incumbent.study}", shipped.metric
+    if incumbent.obstacle:
+        warning = f"There is no comparison with {old}: {incumbent.obstacle.rstrip('.')}."
+        return replace(judgement, warnings=[*judgement.warnings, warning])
+    rows = opened.splits.sealed[incumbent.places]
+    y, units = opened.target.y[rows], opened.splits.units[rows]
+    systems = [
+        replace(shipped, outputs=shipped.outputs[incumbent.places]),
+        System(replace(metric, favour=incumbent.favour), incumbent.outputs),
+    ]
+    scores = jackknife_scores(systems, y, units, np.random.default_rng(0), opened.target.weights_of(rows))
+    if not scores or why_too_thin(opened, y, units):
+        obstacle = f"too little is new to it ({counted(len(rows), 'sealed row')})"
+        return with_incumbent(judgement, replace(incumbent, obstacle=obstacle), shipped, opened)
+    new, earlier = scores
+    (gap,) = simultaneous_differences([new], earlier)
+    standing = _STANDINGS[metric.sign * gap.sign]
+    remark = (
+        f"the new model is {standing} {'with' if standing == 'tied' else 'than'} {old}, which has "
+        f"{metric.label} {with_interval(earlier.value, earlier.interval)} on {len(rows):,} rows new to both"
+    )
+    comparison = Comparison(incumbent.study, standing, len(rows), earlier.value, gap.value, gap.interval)
+    return replace(judgement, incumbent=comparison, remarks=[*judgement.remarks, remark])

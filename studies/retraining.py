@@ -1,0 +1,54 @@
+"""What a table's study keeps for `--from`: the rows that it knows, and its incumbent's predictions."""
+
+from typing import Any
+
+from ..objectives import bundle
+from ..objectives.errors import InputError
+from ..objectives.model import model_from_bytes
+from ..objectives.problems.table.incumbent import TrainingRows, predicted
+from ..objectives.problems.table.problem import Table
+from ..objectives.supervised.incumbent import Incumbent
+from ..storage import artifacts
+from ..storage.catalogue import Record
+from ..storage.database import Database
+from .resuming import changes_of_identity
+from .stored import StoredStudy
+from .verdict.conclusion import MODEL
+
+_TRAINING_ROWS, _INCUMBENT = "training rows", "incumbent"
+
+
+def prepare(table: Table, database: Database, record: Record, earlier: StoredStudy | None) -> None:
+    """Give `table` its incumbent. That is stored once, so a resume needs nothing of the earlier study."""
+
+    def store(name: str, content: Any) -> None:
+        packed = bundle.pack(vars(content), compress=False)
+        database.write(lambda connection: artifacts.put(connection, record.id, name, packed))
+
+    stored = database.read(lambda connection: artifacts.names(connection, record.id))
+    if _TRAINING_ROWS not in stored:
+        store(_TRAINING_ROWS, TrainingRows.of(table.dataset))
+    if earlier and _INCUMBENT not in stored:
+        store(_INCUMBENT, _incumbent(table, earlier))
+    if packed := database.read(lambda connection: artifacts.get(connection, record.id, _INCUMBENT)):
+        table.incumbent = Incumbent(**bundle.unpack(packed))
+
+
+def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
+    try:
+        if earlier.record.spec["kind"] != table.kind or not (packed := earlier.artifact(MODEL)):
+            raise InputError("it has no model of a table")
+        model, known = model_from_bytes(packed, trust=table.own_classes()), _training_rows(earlier)
+        return predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)
+    except InputError as error:
+        return Incumbent(earlier.name, obstacle=str(error))
+
+
+def _training_rows(study: StoredStudy) -> TrainingRows:
+    if packed := study.artifact(_TRAINING_ROWS):
+        return TrainingRows(**bundle.unpack(packed))
+    # 0.1.0 did not store them.
+    table = Table.from_spec(study.record.spec["problem"], contenders=["baseline"])
+    if changes_of_identity(table, study.record):
+        raise InputError("its data has changed, so the rows that it has learnt from are unknown")
+    return TrainingRows.of(table.dataset)
