@@ -11,6 +11,7 @@ from sqlalchemy import event, exc
 from . import mysql_tls, sqlite_files
 from .address import Address
 from .errors import StorageError
+from .memory import InMemory
 
 IDLE_LOCK_SECONDS = 20
 """After this a server ends the transaction of a client that was paused while holding a lock."""
@@ -36,6 +37,8 @@ logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 def create_engine(address: Address, **options: Any) -> sa.Engine:
     if address.file:
         return sqlite_files.create_engine(address.file)
+    if isinstance(address, InMemory):
+        return sa.create_engine("sqlite://", creator=address.connect, poolclass=sa.QueuePool)
     url = sa.make_url(address.url)
     backend = url.get_backend_name()
     url = url.set(query={**_TIMEOUTS[backend], **url.query})

@@ -1,6 +1,9 @@
+from .estimators import BakeoffClassifier as BakeoffClassifier
+from .estimators import BakeoffRegressor as BakeoffRegressor
 from .evaluation import evaluate as evaluate
 from .external import ask as ask
 from .external import tell as tell
+from .search_cv import BakeoffSearchCV as BakeoffSearchCV
 from .stored import names as names
 from .study import Study as Study
 from .study import load as load

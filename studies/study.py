@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from ..objectives import bundle, registry
 from ..objectives.errors import InputError, require_extra, require_known
-from ..objectives.formatting import listed, number, span
+from ..objectives.formatting import listed
 from ..objectives.model import model_from_bytes
 from ..objectives.problem import Problem
 from ..storage import catalogue, leases
@@ -108,6 +108,18 @@ class Study(StoredStudy):
         return frames.leaderboard(self.summary())
 
     @property
+    def best_params(self) -> dict[str, Any]:
+        """The winner's settings. Where a blend won, those of the single contender that led the search."""
+        verdict, contenders = self.verdict, self.record.optuna_ids
+        if not (
+            rows := [row for row in verdict.contenders if row.name in contenders and row.params is not None]
+        ):
+            raise InputError(
+                f"The study {self.name!r} has no single best trial. See verdict.pareto or trials."
+            )
+        return dict(rows[0].params or {})
+
+    @property
     def trials(self) -> "pd.DataFrame":
         """A row for each trial, with its state, value and parameters."""
         return frames.trials_table(self.history(), len(self.record.spec["directions"]))
@@ -135,17 +147,21 @@ class Study(StoredStudy):
                 self._problem.lend_code(self._model[1])
         return self._model[1]
 
-    def predict(self, rows: Any, *, keep: Sequence[str] = ()) -> "pd.DataFrame":
+    def predict(
+        self, rows: Any, *, keep: Sequence[str] = (), interval: float | None = None
+    ) -> "pd.DataFrame":
         """Predict with the winner.
 
         Args:
             rows: A file, or data in memory.
             keep: Columns to carry through, such as an id.
+            interval: For numbers, add `lower` and `upper`, which hold this share of the true values.
 
         Returns:
             A row for each, in order, with `prediction` and, for classes, `probability_LABEL`.
         """
-        return self.model.predictions(rows, keep=keep).announced()
+        model = self.model if interval is None else self.model.with_interval(interval)
+        return model.predictions(rows, keep=keep).announced()
 
     def explain(
         self,
@@ -349,14 +365,13 @@ class Study(StoredStudy):
         with closing(self.database):
             self.database.write(if_at_rest)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without its data, and without the database's password."""
+        address = self.address if self.address.password is None else str(self.address)
+        return partial(load, storage=address, trust=self._trust), (self.name,)
+
     def __repr__(self) -> str:
         return f"<Study {self.name}: {self.summary()['sentence']}>"
 
     def _repr_html_(self) -> str:
-        summary = self.summary()
-        board = frames.leaderboard(summary).drop(columns="params").dropna(axis="columns", how="all")
-        for column in board.columns.intersection(["interval", "difference_interval"]):
-            board[column] = board[column].map(span, na_action="ignore")
-        headline = f"<p><b>{html.escape(self.name)}</b>: {html.escape(summary['sentence'])}</p>"
-        warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in summary["warnings"])
-        return f"{headline}{board.to_html(index=False, na_rep='', float_format=number)}<ul>{warnings}</ul>"
+        return self.verdict._repr_html_() if self.verdicts else f"<p>{html.escape(repr(self))}</p>"

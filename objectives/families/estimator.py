@@ -123,7 +123,12 @@ class Estimator(Family):
         }
         return [{name: value for name, value in own.items() if fits[name]}]
 
-    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+    def chosen(self, params: Params) -> Params:
+        """A trial's parameters as `set_params` takes them."""
+        names = [name for name in self._ranges if name in params]
+        return {name: self._objects.get(name, {}).get(params[name], params[name]) for name in names}
+
+    def configured(self, params: Params, seed: int) -> Any:
         from sklearn.base import clone
 
         model: Any = clone(self.estimator)
@@ -132,13 +137,11 @@ class Estimator(Family):
             for name, value in model.get_params().items()
             if name.endswith("random_state") and value is None
         }
-        chosen = {
-            name: self._objects.get(name, {}).get(params[name], params[name])
-            for name in self._ranges
-            if name in params
-        }
-        copies: Any = clone(chosen, safe=False)
-        model.set_params(**unseeded).set_params(**copies)
+        copies: Any = clone(self.chosen(params), safe=False)
+        return model.set_params(**unseeded).set_params(**copies)
+
+    def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
+        model = self.configured(params, seed)
         design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
         weights = {} if train.weights is None else {self._weights_keyword: train.weights}
         model.fit(columns, train.y, **weights)
@@ -153,7 +156,8 @@ class Estimator(Family):
     def own_classes(self) -> list[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
         from ..predictors import skops_format
 
-        return skops_format.types_to_trust([self.estimator, self._objects])
+        choices = [choice for each in self._objects.values() for choice in each.values()]
+        return skops_format.types_to_trust([self.estimator, choices])
 
     def _choice(self, parameter: str, values: Any) -> Choice:
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):

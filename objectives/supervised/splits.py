@@ -11,7 +11,7 @@ from ...algorithms.statistics.splitting import Fold, apart, deal, hold_out, time
 from ..errors import InputError
 from .splitters import folds_of, is_count, runs_forward
 
-MIN_ROWS = 15
+MIN_ROWS = 10
 MIN_GROUPS = 5
 _FOLDS = 5
 _TIME_BLOCKS = 20

@@ -20,6 +20,10 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        Option(metavar="0.9", help="Add lower and upper, which hold this share of the true values."),
+    ] = None,
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
@@ -29,6 +33,7 @@ def predict(
     from .output import print_json_records, print_notes, print_written
 
     model, rows, notes = _open_model(name, storage, trust or ()), 0, []
+    model = model if interval is None else model.with_interval(interval)
 
     def tables(show_progress: Callable[[float, int], None]) -> Iterator[Any]:
         nonlocal rows, notes

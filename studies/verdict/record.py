@@ -4,6 +4,8 @@ import html
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from ...objectives.formatting import cell, number, with_interval
+
 Interval = tuple[float, float] | list[float]
 OF_THE_VERDICT = "verdict/"
 """Artifacts under this prefix belong to the latest verdict, and go when another is given."""
@@ -94,5 +96,22 @@ class Verdict:
         return f"<Verdict: {self.sentence}>"
 
     def _repr_html_(self) -> str:
-        warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.warnings)
-        return f"<p><b>{html.escape(self.sentence)}</b></p><ul>{warnings}</ul>"
+        rows = [
+            {
+                "contender": row.name,
+                "standing": row.standing,
+                self.metric_label: with_interval(row.score, row.interval),
+                "default": number(row.default_score, row.interval),
+                "search": number(row.search_score, row.interval),
+                "trials": cell(row.trials or None),
+            }
+            for row in self.contenders
+        ]
+        names = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
+        body = "".join(f"<tr>{_tagged('td', [row[name] or '' for name in names])}</tr>" for row in rows)
+        table = f"<table><thead><tr>{_tagged('th', names)}</tr></thead><tbody>{body}</tbody></table>"
+        return f"<p>{_tagged('b', [self.sentence])}</p>{table}<ul>{_tagged('li', self.warnings)}</ul>"
+
+
+def _tagged(tag: str, texts: list[str]) -> str:
+    return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)

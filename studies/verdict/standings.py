@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...algorithms.statistics.comparison import Estimate, simultaneous_differences
+from ...algorithms.statistics.comparison import simultaneous_differences
+from ...algorithms.statistics.intervals import Estimate
 from ...objectives.problem import Judgement, Result
 from .record import Interval, Standing
 

@@ -1,0 +1,172 @@
+"""A study as a scikit-learn classifier or regressor."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from ..objectives.errors import InputError, require_known
+from ..objectives.problem import Problem
+from ..objectives.problems.table.problem import Table
+from ..storage.memory import InMemory
+from .search.budget import Duration
+from .stored import Storage
+from .study import Study
+from .tuning import tune
+
+
+def checked_target(y: Any, *, classes: bool) -> np.ndarray:
+    if y is None:
+        raise InputError("bakeoff requires y to be passed, but the target y is None.")
+    y = column_or_1d(
+        check_array(y, ensure_2d=False, dtype=None if classes else "numeric", input_name="y"), warn=True
+    )
+    if classes:
+        check_classification_targets(y)
+    if len(y) == 1:
+        raise InputError("A study cannot learn from 1 sample.")
+    return y
+
+
+def row_settings(fit_params: dict[str, Any], random_state: Any) -> dict[str, Any]:
+    """As `Table` takes them."""
+    for name in fit_params:
+        require_known("parameter of fit named", name, ["sample_weight", "groups"])
+    is_drawn = isinstance(random_state, np.random.RandomState)
+    seed = check_random_state(random_state).randint(2**31) if is_drawn else random_state or 0
+    return {"weight": fit_params.get("sample_weight"), "group": fit_params.get("groups"), "split_seed": seed}
+
+
+def run_study(problem: Problem, storage: Storage, name: str | None, **options: Any) -> Study:
+    """Without a storage it stays in memory, where no other process could reach it."""
+    if storage is None:
+        return tune(problem, name=name, storage=InMemory.create(), **options | {"workers": 0})
+    # Each fold of a cross-validation needs a study of its own, and the same fit again resumes its study.
+    digest = joblib.hash([problem.settings.spec(), problem.fingerprints(), list(problem.contenders)]) or ""
+    return tune(problem, name=name or f"{problem.name}-{digest[:8]}", storage=storage, **options)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Bakeoff(BaseEstimator):
+    _task: ClassVar[str]
+    _OF_THE_RUN: ClassVar = ("time", "trials", "workers", "progress", "storage", "name")
+
+    time: Duration | None = None
+    trials: int | None = None
+    metric: Any = None
+    models: Any = None
+    ensemble: bool = True
+    monotone: Any = None
+    cv: Any = None
+    random_state: Any = 0
+    storage: Storage = None
+    name: str | None = None
+    workers: int | None = None
+    progress: bool = False
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        """Run a study, and keep its winner.
+
+        Args:
+            X: A data frame with columns of any type, an array or a sparse matrix.
+            y: The target.
+            fit_params: `sample_weight` and `groups`, each with a value for every row.
+
+        Returns:
+            This estimator, with `study_` and `model_`.
+        """
+        rows = self._rows(X, reset=True)
+        y = checked_target(y, classes=self._task == "classification")
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        options = {name: settings.pop(name) for name in self._OF_THE_RUN}
+        settings |= row_settings(fit_params, settings.pop("random_state"))
+        problem = Table(rows, y, task=self._task, **settings)
+        if problem.target.classes:
+            self.classes_ = np.unique(y)
+            if len(self.classes_) != len(problem.target.classes):
+                raise InputError("Some labels in y read as gaps or as slips for others. Mend or encode them.")
+        self.study_ = run_study(problem, seed=settings["split_seed"], **options)
+        self.model_ = self.study_.model
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict a class, at the study's threshold, or a number for each row."""
+        check_is_fitted(self)
+        predicted = self.model_.predict(self._rows(X, reset=False))
+        return predicted.astype(self.classes_.dtype) if hasattr(self, "classes_") else predicted
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        """A data frame keeps its types. At prediction, columns go by their places, as in scikit-learn."""
+        loose: Any = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
+        rows = validate_data(self, X, reset=reset, skip_check_array=hasattr(X, "columns"), **loose)
+        if reset or not isinstance(rows, np.ndarray | pd.DataFrame) or self.model_.shape.is_sparse:
+            self._columns = getattr(rows, "columns", None) if reset else self._columns
+            return rows
+        names = range(self.n_features_in_) if self._columns is None else self._columns
+        return pd.DataFrame(rows).infer_objects().set_axis(names, axis="columns")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.non_deterministic = self.trials is None or self.time is not None
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BakeoffClassifier(ClassifierMixin, _Bakeoff):
+    """A classifier whose `fit` runs a study.
+
+    Args:
+        time: Each fit's seconds, or such as "5m"; 60 s if `trials` is not given either.
+        trials: Each fit's trials. Without `time`, a fit can be repeated exactly.
+        metric, models, ensemble, monotone, cv, positive, costs, min_precision: As for `objectives.Table`.
+        random_state: The seed of the splits and of the search.
+        storage: Where to keep the study. Without it no file is written, and trials run in this process.
+        name, workers, progress: As for `studies.tune`.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> classifier = BakeoffClassifier(trials=1, models=["ridge"]).fit(X, y)
+        >>> classifier.predict(X[:2]).tolist(), classifier.study_.verdict.winner
+        ([0, 0], 'ridge')
+    """
+
+    _task = "classification"
+
+    positive: Any = None
+    costs: Any = None
+    min_precision: float | None = None
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probabilities, as rows by `classes_`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(self._rows(X, reset=False))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BakeoffRegressor(RegressorMixin, _Bakeoff):
+    """A regressor whose `fit` runs a study.
+
+    Args:
+        quantile: What the metric pinball aims at. The others are as for `BakeoffClassifier`.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> BakeoffRegressor(trials=1, models=["ridge"]).fit(X, y).score(X, y) > 0.4
+        True
+    """
+
+    _task = "regression"
+
+    quantile: float | None = None
