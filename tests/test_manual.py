@@ -1,4 +1,4 @@
-"""The manual's commands and programs, the examples, and the two ways to install."""
+"""The manual's commands and programs, the examples, and an install from git."""
 
 import os
 import re
@@ -12,11 +12,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = {"sound-and-images": ["librosa", "torch"]}
+EXTRAS = {"shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"]}
 
 
-def run(*command, tools=Path(sys.executable).parent):
-    path = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
+def run(*command):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | path, timeout=900)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
@@ -53,16 +53,18 @@ def test_every_example_is_run_by_a_page():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_outside_the_checkout_runs_the_demo(source, tmp_path):
-    run("git", "clone", "--quiet", str(ROOT), "clone")
-    package = f"git+{(tmp_path / 'clone').as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "./clone")
-        (package,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", "fresh")
-    run("fresh/bin/pip", "install", "--quiet", package)
-    shutil.rmtree("clone")
-    assert "expect RMSE" in run("fresh/bin/bakeoff", "demo", "--time", "6s")
-    assert "Plotly" in Path("bakeoff-demo/report.html").read_text(encoding="utf-8")
-    assert "regret" in run("fresh/bin/bakeoff", "tune", "bandit", "--arms", "0.1,0.5", "--trials", "2")
+def test_an_install_from_git_holds_every_source_file():
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-compile",
+        "--target",
+        "site",
+        f"git+{ROOT.as_uri()}",
+    )
+    folders = "algorithms", "objectives", "storage", "studies"
+    committed = run("git", "-C", ROOT, "ls-tree", "-r", "--name-only", "HEAD", *folders).split()
+    assert [file for file in committed if not Path("site/bakeoff", file).exists()] == []

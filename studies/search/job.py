@@ -1,11 +1,13 @@
 """Everything that a worker needs to take part in one run of a study."""
 
+import io
 import math
 import pickle
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import cloudpickle
 
@@ -65,7 +67,7 @@ class PackedJob:
     @classmethod
     def of(cls, job: Job) -> Self:
         try:
-            content = cloudpickle.dumps(job)
+            content = portable_pickle(job)
         except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
             raise InputError(
                 f"The problem cannot be sent to a worker process ({error}). Pass workers=0 to run it here."
@@ -82,3 +84,15 @@ class PackedJob:
                 f"A worker process cannot load the problem ({error}). Install that code where the workers "
                 "run, or pass workers=0 to run it here."
             ) from error
+
+
+class _PortablePickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        is_path = isinstance(obj, Path) and type(obj).__module__.startswith("pathlib")
+        return (Path, (obj.as_posix(),)) if is_path else super().reducer_override(obj)
+
+
+def portable_pickle(content: Any) -> bytes:
+    """A `WindowsPath` could not be unpickled on a Linux worker, so each path goes as a plain `Path`."""
+    _PortablePickler(file := io.BytesIO()).dump(content)
+    return file.getvalue()

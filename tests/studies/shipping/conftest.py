@@ -5,9 +5,8 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def quiet_mlflow(monkeypatch):
-    """MLflow reports its use to its makers, and puts a loaded model's copy of our code on the path."""
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+def own_path(monkeypatch):
+    """MLflow puts a loaded model's copy of our code on the path."""
     monkeypatch.setattr(sys, "path", [*sys.path])
 
 
