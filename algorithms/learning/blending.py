@@ -41,7 +41,7 @@ def greedy_weights(
     loss: Literal["log", "squared"] | Callable[[np.ndarray, np.ndarray], np.ndarray],
     costs: np.ndarray,
     allowance: float,
-    most_members: int,
+    max_members: int,
     row_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Ensemble selection (Caruana et al., 2004): again and again, add the member that helps the mean most.
@@ -62,7 +62,7 @@ def greedy_weights(
     counts, total = np.zeros(len(columns)), np.zeros(len(y), columns.dtype)
     for size in range(1, ROUNDS + 1):
         chosen = counts > 0
-        has_room = (costs + costs[chosen].sum() <= allowance) & (chosen.sum() < most_members)
+        has_room = (costs + costs[chosen].sum() <= allowance) & (chosen.sum() < max_members)
         open_ = np.flatnonzero(chosen | has_room | (size == 1))
         pick = open_[
             np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights).argmin()

@@ -9,7 +9,7 @@ MINIMUM_SHARE = 0.03
 """Of the leader's share: what a contender that is far behind still gets."""
 _STALL_TRIALS = 25
 _USUAL_GAIN = 0.06
-_NEARNESS_IN_A_BLEND, _WEIGHT_IN_A_BLEND = 0.3, 2.0
+_NEARNESS_IN_A_BLEND = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Form:
     """Its best few, lowest first."""
     trials_since_best: int
     priority: float = 1.0
-    weight: float | None = None
-    """Its part of a blend of all contenders, where there is one and it could have joined."""
+    weight: float = 0.0
+    """Its part of the blend, where one will win."""
 
 
 def shares(field: Sequence[Form]) -> np.ndarray:
@@ -42,11 +42,9 @@ def shares(field: Sequence[Form]) -> np.ndarray:
     unknown = _USUAL_GAIN * abs(best.min()) / np.sqrt([max(len(form.losses), 1) for form in field])
     reach = np.maximum(np.maximum(spreads, unknown), runner_up)
     stalled = np.array([form.trials_since_best for form in field]) / _STALL_TRIALS
-    promise = [
-        near if form.weight is None else _NEARNESS_IN_A_BLEND * near + _WEIGHT_IN_A_BLEND * form.weight
-        for form, near in zip(field, 1 / (1 + (gaps / reach) ** 2), strict=True)
-    ]
-    return np.array([form.priority for form in field]) * (MINIMUM_SHARE + np.array(promise)) / (1 + stalled)
+    nearness, weights = 1 / (1 + (gaps / reach) ** 2), np.array([form.weight for form in field])
+    promise = _NEARNESS_IN_A_BLEND * nearness + np.sqrt(weights) if weights.any() else nearness
+    return np.array([form.priority for form in field]) * (MINIMUM_SHARE + promise) / (1 + stalled)
 
 
 def most_owed(field: Sequence[Form], eligible: Sequence[bool]) -> int:

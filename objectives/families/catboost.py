@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class CatBoost(EarlyStopping):
             "learning_rate": rate_space(shape, _RATE_OVER_OTHERS),
             "depth": Int(3, 9),
             "l2_leaf_reg": Float(0.5, 30.0, log=True),
-            "rsm": Float(0.03, 1.0, log=True),
+            "rsm": Float(min(4 / shape.features, 0.5), 1.0, log=True),
             "random_strength": Float(0.1, 5.0, log=True),
         }
         if shape.has_categories:
@@ -62,7 +63,7 @@ class CatBoost(EarlyStopping):
             "learning_rate": _RATE_OVER_OTHERS * starting_rate(shape),
             "depth": 5 if is_small else 6 if shape.classes or shape.rows < 8000 else 7,
             "l2_leaf_reg": 3.0,
-            "rsm": min(max((8 if is_small else 12) / shape.features, 0.03), 1.0),
+            "rsm": min((8 if is_small else 12) / shape.features, 1.0),
             "random_strength": 1.0,
             "one_hot_max_size": 255,
             "target_scale": "sqrt",
@@ -151,8 +152,11 @@ class CatBoost(EarlyStopping):
 
 
 def _stored(model: Any, train: Rows, scale: TargetScale, rounds: Any = None) -> CatBoostTrees:
-    if rounds and rounds < model.tree_count_:
-        model.shrink(int(rounds))
+    import catboost
+
+    # It cannot shrink a model that has fewer splits than trees, and such trees matter little.
+    with suppress(catboost.CatBoostError):
+        model.shrink(min(int(rounds or model.tree_count_), model.tree_count_))
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(str(file := Path(folder, "model.cbm")))
         return CatBoostTrees(file.read_bytes(), list(train.levels), train.shape.classes, scale)

@@ -10,6 +10,7 @@ from ..predictors.base import Predictor
 from ..predictors.dense import Network
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import Family, Fitting
+from ..supervised.fitting import fitting_on
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
 
@@ -25,13 +26,13 @@ class MLP(Family):
 
     def space(self, shape: Shape) -> Space:
         ranges = {
-            "width": Int(32, 256, log=True),
+            "width": Int(32, 192, log=True),
             "layers": Int(1, 3),
             "learning_rate": Float(3e-3, 5e-2, log=True),
             "alpha": Float(1e-7, 3e-2, log=True),
             "sparsity": Float(1e-3, 0.5, log=True),
             "dropout": Float(0.0, 0.3, step=0.1),
-            "epochs": Int(8, 160 if shape.rows < 5000 else 96, step=8),
+            "epochs": Int(8, 96 if shape.rows < 20_000 else 48, step=8),
             "pieces": Choice([1, 3, 8, 16]),
         }
         return Space(ranges) | scale_space(shape)
@@ -58,8 +59,8 @@ class MLP(Family):
         }
         return [
             default,
-            longer,
             {"pairs": True, "crosses": True},
+            longer,
             longer | {"pieces": 1, "target_scale": "plain"},
             cautious,
         ]
@@ -85,5 +86,6 @@ class MLP(Family):
             run.check_time(0.7 * (time.perf_counter() - started) * (epochs - done) / done)
 
         targets = np.eye(classes, dtype=np.float32)[y] if classes else y.astype(np.float32)[:, None]
-        weights, biases = train_perceptron(columns, targets, training, seed, after_epoch)
+        with fitting_on(1):  # A batch is too small to share out.
+            weights, biases = train_perceptron(columns, targets, training, seed, after_epoch)
         return Network(design, weights, biases, scale, list(range(classes)), classes)

@@ -12,14 +12,14 @@ from ..problem import CompletedTrial, ContenderTrials
 from . import final_fit
 from .contender import Candidate, CrossValidated
 from .cross_validation import CrossValidation
-from .ensembles import Pool, Recipe
+from .ensembles import Recipe, blends
 
 _log = logging.getLogger(__name__)
 
 BASELINE = "baseline"
 _POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
 _MIN_WEIGHT_WITH_DEFAULTS = 0.9
-_DEFAULTS_SHARE = 0.2
+_DEFAULTS_SHARE = 0.1
 """Of the verdict's time, for defaults that the search did not try."""
 _CELLS_JUDGED_A_SECOND = 200_000
 _CELLS_BINNED_A_SECOND = 5_000_000
@@ -77,7 +77,7 @@ class Chooser:
             return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
         key = [(each.label, each.trial.value) for each in pool]
         if not self._forecast or self._forecast[0] != key:
-            self._forecast = key, Pool(self.data, pool).forecast()
+            self._forecast = key, blends(self.data, pool, quickly=True)["ensemble"]
         return self._forecast[1]
 
     def entries(self, entrants: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
@@ -97,14 +97,15 @@ class Chooser:
         pool = [each for best in found.values() for each in best if each.seconds_to_refit <= allowance]
         if self.ensemble and len({each.contender.name for each in pool}) > 1:
             untuned = [each for each in defaults.values() if each and each.seconds_to_refit <= allowance]
-            blends = Pool(self.data, untuned, allowance).blends(scored=False) if untuned else {}
+            of_defaults = blends(self.data, untuned, allowance) if untuned else {}
             single = self._best([entry.recipe for entry in entries.values()])
-            for name, recipe in Pool(self.data, pool, allowance).blends(scored=True).items():
+            for name, recipe in blends(self.data, pool, allowance).items():
                 # Tuning must get no credit for a family that the blend of the defaults lacks.
                 weights = zip(recipe.members, recipe.blend.weights, strict=True)
                 covered = sum(weight for each, weight in weights if defaults[each.contender.name])
                 is_fair = covered >= _MIN_WEIGHT_WITH_DEFAULTS * sum(recipe.blend.weights)
-                entries[name] = Entry(recipe, blends.get(name) if is_fair else None, single)
+                if len(recipe.members) > 1:
+                    entries[name] = Entry(recipe, of_defaults.get(name) if is_fair else None, single)
         return entries | {BASELINE: Entry(baseline, baseline)}
 
     def ranked(self, entries: Mapping[str, Entry]) -> list[str]:

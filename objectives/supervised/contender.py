@@ -18,7 +18,7 @@ from ..problem import CompletedTrial
 from ..space import Params
 from .cross_validation import CrossValidation
 from .family import Family, Fitting
-from .fitting import growth, without_convergence_warnings
+from .fitting import fitting_on, growth
 from .generating import generate
 from .member import Member, outputs_of
 from .rows import Rows
@@ -90,7 +90,8 @@ class CrossValidated(Contender):
         # With few rivals, there is no reason to hurry any of them.
         self.time_share = max(family.time_share, 1 / rivals)
         self.refit_share = self._cost(len(data.splits.final), data.fold_rows) / len(data.splits.folds)
-        self.screen_rows = round(min(data.fold_rows, _SCREEN_ROWS * math.sqrt(data.fold_rows)))
+        rows = min(data.fold_rows, family.most_rows(data.shape) or math.inf)
+        self.screen_rows = round(min(rows, _SCREEN_ROWS * math.sqrt(rows)))
         is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
         self.screens = is_large and self._saving() >= _MIN_SAVING
 
@@ -160,7 +161,7 @@ class CrossValidated(Contender):
             outputs = outputs_of(scores, self._calibration(scores, rows))
             run.report(float(data.fold_scores(outputs, [rows])[0]))
 
-        with without_convergence_warnings():
+        with fitting_on(run.threads):
             generated, ready = [], []
             for train, held_out in folds:
                 if rows and len(train) > _MAX_ROWS_TO_SHARE:

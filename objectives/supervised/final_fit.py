@@ -27,10 +27,8 @@ _log = logging.getLogger(__name__)
 _MAX_ROWS_FOR_THREE_PARTS = 5000
 _MAX_ROWS_FOR_PARTS = 50_000
 """Without a clock. Beyond this, a fold has nearly all the rows, and a fit is dear."""
-_MAX_EFFORT = 2.0
+_WANTED_EFFORT, _MAX_EFFORT = 1.5, 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
-_PLANNED_SHARE = 0.9
-"""Of the time left, since the costs are estimates."""
 
 
 @dataclass
@@ -53,7 +51,7 @@ def seconds_wanted(data: CrossValidation, candidates: Sequence[Candidate], weigh
     return sum(
         each.seconds_to_refit
         * len(_fits(data.splits, each, weight, parts, len(weights) == 1))
-        * (_MAX_EFFORT if each.contender.family.stops_early else 1)
+        * (_WANTED_EFFORT if each.contender.family.stops_early else 1)
         for each, weight in zip(candidates, weights, strict=True)
     )
 
@@ -70,7 +68,7 @@ def fit_members(
 
     The very first fit may take `grace` seconds beyond the deadline, since there is no model without it.
     """
-    plans, effort = _plan(data.splits, candidates, weights, _PLANNED_SHARE * run.seconds_left)
+    plans, effort = _plan(data.splits, candidates, weights, run.seconds_left)
     _log.info("Final fits: %s, with effort %.1f", [len(plan) for plan in plans], effort)
     fitted = [
         Fitted(replace(each.contender.recipe(each.trial), effort=effort), each.arrays["sealed"].astype(float))

@@ -1,9 +1,13 @@
 """The one way to train a member again: for shipping, for `clone(model).fit` and for explanations."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
+
+from threadpoolctl import ThreadpoolController
 
 from ..contender import Run
 from .family import Family, Fitting
@@ -13,11 +17,18 @@ from .rows import Rows, Shape
 
 
 @contextmanager
-def without_convergence_warnings() -> Iterator[None]:
-    """A search tries poor settings on purpose, and their scores say so."""
-    with warnings.catch_warnings():
+def fitting_on(threads: int) -> Iterator[None]:
+    """Holds matrix products to `threads` too: small ones crawl when their threads must wait for a core."""
+    with _thread_pools(len(sys.modules)).limit(limits=threads, user_api="blas"), warnings.catch_warnings():
+        # A search tries poor settings on purpose, and their scores say so.
         warnings.filterwarnings("ignore", message=".*(converge|terminated early|max_iter|unique classes)")
         yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
 def growth(family: Family, shape: Shape, rows: float, before: float) -> float:
@@ -30,7 +41,7 @@ def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) 
     """`member` with one predictor, trained on `train`. Raises `OutOfTime` at `run.deadline`."""
     more = growth(family, train.shape, len(train), member.fold_rows or len(train))
     fitting = Fitting(run.threads, run.deadline, rounds=member.rounds, growth=more, effort=member.effort)
-    with without_convergence_warnings():
+    with fitting_on(run.threads):
         generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
     return replace(member, predictors=[generated.wrap(predictor)])

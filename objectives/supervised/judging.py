@@ -74,8 +74,7 @@ def ship_winner(
         raise OutOfTime
     if is_cut := len(kept) < len(fitted):
         _log.info("The clock cancelled %d of %d members", len(fitted) - len(kept), len(fitted))
-        recipe = recipe.keeping(kept)
-        recipe = replace(recipe, search_score=opened.search_score(recipe.outputs("out_of_fold")))
+        recipe = recipe.keeping(opened, kept)
         entries = {**entries, name: replace(entries[name], recipe=recipe, default=None)}
     is_hurried = is_cut or name != wanted[0]
     if is_hurried:

@@ -23,6 +23,10 @@ _FAILURES_TO_RETIRE_ONCE_PROVEN = 50
 _TRIALS_A_PARAMETER = 10
 """In a blend, a contender's share is halved once it has had this many."""
 
+_FIRST_PROMOTION = 2.0
+_HOPE = 0.3
+"""The weight in the blend that is credited to a contender with a starting point left to try."""
+
 log = logging.getLogger(__name__)
 
 
@@ -146,9 +150,18 @@ def _form(job: Job, history: History, track: Track, step: Step | None, weights: 
         form = replace(form, losses=sorted(leaders)[:1])
     if not weights:
         return form
-    tuned = track.started / (_TRIALS_A_PARAMETER * max(len(contender.space.ranges), 1))
-    weight = weights.get(track.name, 0.0) if track.ranked else None
-    return replace(form, priority=contender.priority / (1 + tuned), weight=weight)
+    priority = contender.priority / (
+        1 + track.started / (_TRIALS_A_PARAMETER * len(contender.space.ranges) + 1)
+    )
+    if track.screens:  # A family's first full trial adds most to a blend, and each further one less.
+        priority = (
+            priority / math.sqrt(len(track.ranked))
+            if track.ranked
+            else _FIRST_PROMOTION * math.sqrt(priority)
+        )
+    # A starting point may be far ahead of the default, as where it adds features.
+    hope = _HOPE * contender.priority if step and step.plan.start is not None else 0.0
+    return replace(form, priority=priority, weight=max(weights.get(track.name, 0.0), hope))
 
 
 def _screen_offset(history: History) -> float:
