@@ -18,9 +18,9 @@ class TreeInputs:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         filled = np.where(np.isnan(values), self.fill, values).astype(np.float32)
-        for at, ranks in enumerate(self.ranks):
-            if ranks is not None:
-                filled[:, at] = ranks[np.nan_to_num(values[:, at], nan=-1).astype(int)]
+        places = [at for at, ranks in enumerate(self.ranks) if ranks is not None]
+        for at, codes in zip(places, np.fmax(values[:, places], -1).astype(int).T, strict=True):
+            filled[:, at] = np.asarray(self.ranks[at])[codes]
         return filled
 
 
