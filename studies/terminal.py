@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NUMERIC = re.compile(r"[-+]?[\d,.]*(e[-+]?\d+)?( ?(%|ms|s))?")
+_NUMERIC = re.compile(r"[-+<]?[\d,.]*(e[-+]?\d+)?( ?(%|ms|s))?")
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -78,9 +78,7 @@ def _print_overall(found: "Explanation") -> None:
     columns = {
         "shuffled (95% interval)": spelt(found.importances),
         "dropped (95% interval)": spelt(found.drop_column or []),
-        "mean |SHAP|": {
-            each["feature"]: number(each["mean_absolute"], digits=3) for each in found.shap_importances
-        },
+        "mean |SHAP|": {each["feature"]: number(each["mean_absolute"]) for each in found.shap_importances},
         "share of gain": {each["feature"]: f"{each['share']:.1%}" for each in found.tree_importances},
         " ": {each["feature"]: "inflated" for each in found.tree_importances if each["inflated"]},
     }
@@ -101,10 +99,10 @@ def _print_row(found: "RowExplanation") -> None:
 
     columns = {
         "value": {name: "(missing)" if value is None else value for name, value in found.values.items()},
-        "SHAP": {name: number(value, digits=3, signed=True) for name, value in found.shap.items()},
-        "LIME per unit": {name: number(value, digits=3, signed=True) for name, value in found.lime.items()},
+        "SHAP": {name: number(value, signed=True) for name, value in found.shap.items()},
+        "LIME per unit": {name: number(value, signed=True) for name, value in found.lime.items()},
         "LIME per std. dev.": {
-            name: number(value, digits=3, signed=True) for name, value in found.lime_effects.items()
+            name: number(value, signed=True) for name, value in found.lime_effects.items()
         },
     }
     _print_columns(list(found.shap), columns)

@@ -42,8 +42,9 @@ def headline(study_data: StudyData) -> str:
     if baseline and baseline["standing"] != "worse":
         return f"Nothing measurably beat {_the_baseline(study_data)}, so you may as well use that."
     if members := study_data.members(leader):
-        return f"Use {name}, which combines the predictions of {listed(members, most=_MAX_NAMES)}."
-    return f"Use {name}."
+        parts = listed(members, most=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
+        name += f", which combines the predictions of {parts}"
+    return f"Use {name}{' for now; more time should find better' * summary['is_hurried']}."
 
 
 def answers(study_data: StudyData) -> list[Answer]:
@@ -58,8 +59,8 @@ def _sealed(study_data: StudyData) -> list[Answer]:
     if baseline and baseline["score"] is not None and baseline["name"] != summary["winner"]:
         against = f"; {_the_baseline(study_data)} gets {number(baseline['score'], baseline['interval'])}"
     good = (
-        f"{aim.better.capitalize()}{against}. Measured on {summary['evidence']}: sealed means kept out of "
-        f"the search and the choice. The search itself scored it {number(summary['search_score'])}."
+        f"{aim.better.capitalize()}{against}. Measured on {summary['evidence']}, which played no part "
+        f"in the search or the choice. The search itself scored it {number(summary['search_score'])}."
     )
     doubts = [f"The true {aim.label} lies in such a range 95 times in 100."]
     if summary["too_thin"]:
@@ -67,7 +68,7 @@ def _sealed(study_data: StudyData) -> list[Answer]:
     elif tied := _standing(study_data, "tied"):
         doubts += [f"It is tied with {tied}: the difference may be chance.", _quicker_tie(study_data)]
     elif len(study_data.rows) > 1 and not _standing(study_data, "better"):
-        doubts.append("Its lead over every other contender is more than chance.")
+        doubts.append("Its lead over every other scored contender is more than chance.")
     if looks > 1:
         doubts.append(f"{looks} verdicts have seen this evidence; acting on them makes it less of a test.")
     return [
@@ -98,7 +99,10 @@ def _next_step(study_data: StudyData) -> Answer:
     if not summary["created"] and study_data.is_ours:
         return Answer("What next? Finish the study", note=note, command=study_data.command("resume"))
     if summary["is_hurried"]:
-        return Answer("What next? Give it more time", note=note, command=study_data.command("resume"))
+        longer = f"{max(4 * (study_data.spec['budget']['seconds'] or 0), 60):.0f}s"
+        return Answer(
+            "What next? Give it more time", note=note, command=study_data.command("resume", "--time", longer)
+        )
     if study_data.has_model:
         command = study_data.command("predict", "NEW_DATA", "-o", "predictions.csv")
         return Answer("What next? Predict with it", note=note, command=command)

@@ -16,8 +16,8 @@ from .provenance import settings
 from .study_data import StudyData
 
 # Facts of a problem's identity in which two studies of it may differ.
-_OF_THE_METHOD = re.compile(r"code$|^settings of")
-_OF_THE_EVIDENCE = re.compile(r"seed|split|^test file|episodes|^--(group|order-by)$")
+_OF_THE_METHOD = re.compile(r"code$|^settings of|^--(text|categories|monotone|calibrate)$")
+_OF_THE_EVIDENCE = re.compile(r"seed|split|^test file|episodes|^--(group|order-by|cv)$")
 
 
 def comparison_page(studies_data: Sequence[StudyData]) -> str:
@@ -66,7 +66,7 @@ def _differences(first: StudyData, other: StudyData) -> list[str]:
         one, another = ours[name], theirs[name]
         if _OF_THE_METHOD.search(name):
             warnings.append(
-                f"{both} differ in the {name}: any lead belongs to that change as much as to tuning."
+                f"{both} differ in the {name.removeprefix('--')}: any lead belongs to that change as much as to tuning."
             )
         elif _OF_THE_EVIDENCE.search(name):
             evidence.append(name)

@@ -30,7 +30,10 @@ def outlook(study_data: StudyData) -> str:
         for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :])
     )
     if tried < _MIN_TRIALS or not earlier:
-        return f"{UNKNOWN} The search gave {leader} {counted(len(study_data.trials[leader]), 'trial')}."
+        holds = " The score above holds either way." * bool(summary["interval"])
+        return (
+            f"{UNKNOWN} The search gave {leader} {counted(len(study_data.trials[leader]), 'trial')}.{holds}"
+        )
     recent = f"The last {len(trials) - len(trials) // 2:,} of {len(trials):,} trials"
     if len(study_data.aims) > 1:
         return _of_a_front(earlier, later, study_data.aims, recent)

@@ -35,7 +35,7 @@ def swarm(finding: dict[str, Any], palette: Palette) -> Panel:
     note = finding["note"] + " Blue is a low value of the column and orange a high one." * bool(
         is_shaded.any()
     )
-    note += " Grey is a category or a gap." * (not is_shaded.all())
+    note += " Grey is a category, a text or a gap." * (not is_shaded.all())
     x_axis = axis(finding["x_label"], zeroline=True)
     plot = figure(traces, x_axis, named_rows(finding["labels"]), height=90 + 32 * len(finding["labels"]))
     return Panel(title=finding["title"], note=note, view="plot", content=plot)

@@ -19,7 +19,7 @@ def waterfall(finding: dict[str, Any], palette: Palette) -> Panel:
         "base": start,
         "x": [0, *steps, 0],
         "y": list(range(len(names))),
-        "text": ["", *(number(step, digits=3, signed=True) for step in steps), ""],
+        "text": ["", *(number(step, signed=True) for step in steps), ""],
         "increasing": {"marker": {"color": _UP}},
         "decreasing": {"marker": {"color": _DOWN}},
         "connector": {"line": {"color": INK, "width": 1}},
@@ -28,5 +28,7 @@ def waterfall(finding: dict[str, Any], palette: Palette) -> Panel:
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    plot = figure([bars], axis(finding["x_label"]), named_rows(names), height=90 + 28 * len(names))
+    plot = figure(
+        [bars], axis(finding["x_label"]), named_rows(names), height=90 + 28 * len(names), margin={"r": 64}
+    )
     return Panel(title=finding["title"], note=finding["note"], view="plot", content=plot)

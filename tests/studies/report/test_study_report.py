@@ -34,7 +34,7 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     assert (
         f"Use {study.verdict.winner}" in first and f"scored it {number(study.verdict.search_score)}." in first
     )
-    for words in "sealed means", "gain from tuning", "1,000 predictions", "More tuning", "predict binary":
+    for words in "played no part", "gain from tuning", "1,000 predictions", "More tuning", "predict binary":
         assert words in first
 
 
