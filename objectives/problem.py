@@ -204,9 +204,6 @@ class Problem(ABC):
         settings = vars(cls.__init__)["settings"].from_spec(spec, contenders=contenders, data=data)
         return cls(**as_keywords(settings))
 
-    # Until every kind has its settings object.
-    explainer: ClassVar[str | None] = None
-
     @property
     def threads_scale(self) -> bool:
         return self.costs.threads_scale

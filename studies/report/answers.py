@@ -37,14 +37,18 @@ def headline(study_data: StudyData) -> str:
     if len(study_data.rows) == 1 and leader["params"]:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
         return f"Use {listed(settings, most=_MAX_SETTINGS)}."
-    if better := _standing(study_data, "better"):
+    if (old := summary["incumbent"]) and old["standing"] != "better":
+        how = "did worse" if old["standing"] == "worse" else "is not measurably better"
+        return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
+    if (better := _standing(study_data, "better")) not in ("", summary["baseline"]):
         return f"{name} won the search, but {better} did better in the final test. Compare them on new data."
     if baseline and baseline["standing"] != "worse":
         return f"Nothing measurably beat {_the_baseline(study_data)}, so you may as well use that."
     if members := study_data.members(leader):
         parts = listed(members, most=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
         name += f", which combines the predictions of {parts}"
-    return f"Use {name}{' for now; more time should find better' * summary['is_hurried']}."
+    replaces = f" It beats the model of {old['study']}." if old else ""
+    return f"Use {name}{', until a longer run finds better' * summary['is_hurried']}.{replaces}"
 
 
 def answers(study_data: StudyData) -> list[Answer]:
@@ -105,7 +109,7 @@ def _next_step(study_data: StudyData) -> Answer:
         )
     if study_data.has_model:
         command = study_data.command("predict", "NEW_DATA", "-o", "predictions.csv")
-        return Answer("What next? Predict with it", note=note, command=command)
+        return Answer("What next? Predict with this study's model", note=note, command=command)
     return Answer("What next? Get the settings", note=note, command=study_data.command("show", "--json"))
 
 

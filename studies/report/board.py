@@ -90,6 +90,15 @@ def differences(study_data: StudyData) -> list[Panel]:
             aim,
         ),
     ]
+    if old := study_data.summary["incumbent"]:
+        note = (
+            f"The new model less that of {old['study']}, on {old['rows']:,} rows new to both; {aim.better}."
+        )
+        panels.append(
+            _paired(
+                "Against the incumbent", note, [old | {"name": winner}], "difference", study_data.palette, aim
+            )
+        )
     return [panel for panel in panels if panel] + _speeds(study_data)
 
 

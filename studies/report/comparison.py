@@ -65,9 +65,7 @@ def _differences(first: StudyData, other: StudyData) -> list[str]:
     for name in (name for name in ours if name != "--drop" and ours[name] != theirs.get(name, ours[name])):
         one, another = ours[name], theirs[name]
         if _OF_THE_METHOD.search(name):
-            warnings.append(
-                f"{both} differ in the {name.removeprefix('--')}: any lead belongs to that change as much as to tuning."
-            )
+            warnings.append(f"{both} differ in the {name.removeprefix('--')}, so a lead may come from that.")
         elif _OF_THE_EVIDENCE.search(name):
             evidence.append(name)
         elif extra := _parts_of_only_one(one, another):

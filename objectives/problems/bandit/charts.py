@@ -118,9 +118,9 @@ def _tails(played: Mapping[str, Course]) -> Listing:
         note="You will live through one episode, not the mean. A greedy policy can win on average and still "
         "lock on to a wrong arm now and then.",
         section=_SECTION,
-        columns=["policy", "mean", "median", "95th percentile", "99th percentile"],
+        columns=["policy", "median", "95th percentile", "99th percentile"],
         rows=[
-            [name, *map(number, [each.regrets.mean(), *np.quantile(each.regrets, [0.5, 0.95, 0.99])])]
+            [name, *(number(at, digits=3) for at in np.quantile(each.regrets, [0.5, 0.95, 0.99]))]
             for name, each in played.items()
         ],
     )

@@ -21,6 +21,7 @@ from bakeoff.studies.reporting import read_study_data
 from bakeoff.studies.search.plan import Plan
 
 QUIET = {"workers": 0, "progress": False}
+OLD = {"study": "may", "rows": 50, "difference": 0.1, "difference_interval": [0.05, 0.15]}
 
 
 def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
@@ -46,6 +47,19 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
         ("winner better worse", {}, "a won the search, but b did better"),
         ("winner tied tied", {}, "Nothing measurably beat the baseline"),
         ("winner tied tied", {"too_thin": "only 3 rows"}, "too little evidence to rely on it"),
+        ("winner tied better", {}, "Nothing measurably beat the baseline"),
+        ("winner worse worse", {"is_hurried": True}, "--time 60s"),
+        (
+            "winner worse worse",
+            {"incumbent": OLD | {"standing": "better"}},
+            "Use a. It beats the model of may.",
+        ),
+        ("winner worse worse", {"incumbent": OLD | {"standing": "tied"}}, "Keep the model of may"),
+        (
+            "winner worse worse",
+            {"incumbent": OLD | {"standing": "worse"}},
+            "that of may, on 50 rows new to both",
+        ),
         ("winner worse worse", {"looks": 3}, "3 verdicts have seen this evidence"),
     ],
 )
