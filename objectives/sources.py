@@ -55,7 +55,7 @@ def former_code_digest(statements: Iterable[ast.AST]) -> str:
     return hashlib.sha256("\n".join(map(ast.unparse, statements)).encode()).hexdigest()
 
 
-def function_fingerprint(function: Any) -> str | None:
+def former_fingerprint(function: Any) -> str | None:
     """What version 0.1 stored for a function or class, for checking its studies."""
     with suppress(OSError, TypeError, SyntaxError):
         if getattr(function, "__name__", "") != "<lambda>":
@@ -81,7 +81,8 @@ class _Fingerprinter:
             return _digest(thing.name if isinstance(thing, Enum) else thing)
         if id(thing) not in self._seen:
             self._seen[id(thing)] = thing, "itself"  # Ends a cycle.
-            self._seen[id(thing)] = thing, _digest(self._parts(thing))
+            with suppress(Exception):  # An object that cannot be inspected does not count.
+                self._seen[id(thing)] = thing, _digest(self._parts(thing))
         return self._seen[id(thing)][1]
 
     def _parts(self, thing: Any) -> Any:
@@ -159,11 +160,13 @@ class _Fingerprinter:
             return [(str(name), self.of(column.to_numpy())) for name, column in columns]
         if library == "scipy" and hasattr(thing, "tocoo"):
             return self._parts([thing.tocoo().data, *thing.nonzero()])
-        if hasattr(type(thing), "__array__"):
+        if isinstance(thing, Iterator | np.memmap):  # One changes as it is used; the other may be huge.
+            return type(thing).__name__
+        if library in ("numpy", "pandas", "polars", "pyarrow", "torch") and hasattr(thing, "__array__"):
             array = np.asarray(thing.detach().cpu() if library == "torch" else thing)
             if array.dtype.hasobject:
                 return _digest(list(map(str, array.ravel())))
-            return array.shape, hashlib.sha256(array.tobytes()).hexdigest()
+            return array.shape, hashlib.sha256(array.ravel().view(np.uint8)).hexdigest()
         if hasattr(thing, "__wrapped__"):
             return self.of(thing.__wrapped__)
         # A library's attributes change as it is used and upgraded. Its repr shows the settings.

@@ -1,16 +1,16 @@
 """Ask and tell: a study whose objective runs elsewhere, such as in a lab or a batch queue."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
-from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
 from ..objectives.contender import Contender, Evaluation, Run
 from ..objectives.errors import InputError
@@ -21,15 +21,15 @@ from ..objectives.space import Params, Space
 from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
+from ..storage.database import Database
 from ..storage.optuna_adapter import studies, trials
-from ..storage.optuna_adapter.views import RunningView
+from ..storage.optuna_adapter.views import RunningView, TrialWriter
 from ..storage.schema import open_database
 from .listing import EXTERNAL, SPEC_VERSION, require_readable
 from .resuming import check_name, library_versions, widened
 from .search import spaces
 from .search.asking import Trial
 from .search.history import FAIL_REASON, History
-from .search.plan import Plan
 from .search.sampling import TrialSampler
 from .search.strategy import Strategy
 from .stored import Storage, StoredStudy
@@ -82,19 +82,14 @@ def ask(
         before = catalogue.find(connection, name)
         spec = _continued(before, ranges, directions) if before else _new_spec(name, ranges, directions)
         strategy = Strategy.chosen({"sampler": sampler}, spec)
-        contender = _Elsewhere(spaces.from_spec(spec["contenders"][OBJECTIVE]["space"]))
-        strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
         spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
         record = catalogue.store(connection, name, spec)
         catalogue.lock(connection, record.id)
-        return _Asking(connection, record).draw(History(database, record), contender, strategy)
+        return _draw(connection, record, History(database, record), strategy)
 
     if not (database := open_database(address, create=bool(ranges))):
         raise _no_space(name)
-    with closing(database):
-        trial = database.write(begin)
-        database.settle()
-    return trial
+    return _written(database, begin)
 
 
 def tell(name: str, number: int, value: float | Sequence[float] | None, *, storage: Storage = None) -> bool:
@@ -138,51 +133,40 @@ def tell(name: str, number: int, value: float | Sequence[float] | None, *, stora
         trials.save(connection, trial)
         return True
 
-    with closing(study.database):
-        is_new = study.database.write(finish)
-        study.database.settle()
-    return is_new
+    return _written(study.database, finish)
+
+
+def _written(database: Database, work: Callable[[sa.Connection], Any]) -> Any:
+    with closing(database):
+        result = database.write(work)
+        database.settle()
+    return result
 
 
 class _Elsewhere(Contender):
     name = OBJECTIVE
 
-    def __init__(self, ranges: spaces.Ranges) -> None:
-        self.space = Space(ranges)
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self.space = Space(spaces.from_spec(spec["contenders"][OBJECTIVE]["space"]))
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
         raise InputError("This objective runs elsewhere.")
 
 
-class _Asking:
-    """Draws a trial within one transaction, as its own `TrialWriter`. With no lease, none can withdraw it."""
-
-    def __init__(self, connection: sa.Connection, record: Record) -> None:
-        self._connection, self._record, self._study_id = connection, record, record.optuna_ids[OBJECTIVE]
-
-    def draw(self, history: History, contender: Contender, strategy: Strategy) -> OpenTrial:
-        history.update(self._connection)
-        spec, track = self._record.spec, history.tracks[OBJECTIVE]
-        waiting = next(iter(track.in_state(TrialState.WAITING)), None)
-        number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
-        self._trial: FrozenTrial = trials.begin(self._connection, self._study_id, number, waiting=waiting)
-        sampler = TrialSampler(
-            strategy, seed=spec["seed"], contender=contender, track=track, number=number, plan=Plan()
-        )
-        view = RunningView(spec["directions"], lambda: track.around(self._trial), self._trial, self)
-        params = contender.space.suggest(Trial(view.as_study(sampler), self._trial, track))
-        trials.save(self._connection, self._trial)
-        studies.set_attrs(self._connection, self._study_id, "system", view.study_system_attrs)
-        return OpenTrial(number, params)
-
-    def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
-        trials.add_param(self._connection, trials.id_of(self._trial), name, value, distribution)
-
-    def study_attrs(self, owner: studies.Owner) -> dict[str, Any]:
-        return studies.read_attrs(self._connection, self._study_id, owner)
-
-    def save_progress(self) -> None: ...
-    def set_study_attr(self, key: str, value: Any) -> None: ...
+def _draw(connection: sa.Connection, record: Record, history: History, strategy: Strategy) -> OpenTrial:
+    """The trial gets no lease, so nothing takes it for dead and withdraws it."""
+    history.update(connection)
+    spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
+    contender, trial = _Elsewhere(spec), track.begin(connection, study_id)
+    strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
+    sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
+    writer = TrialWriter(partial(studies.read_attrs, connection, study_id))
+    view = RunningView(spec["directions"], partial(track.around, trial), trial, writer)
+    params = contender.space.suggest(Trial(view.as_study(sampler), trial, track))
+    trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
+    trials.save(connection, trial)
+    studies.set_attrs(connection, study_id, "system", view.study_system_attrs)
+    return OpenTrial(trial.number, params)
 
 
 def _new_spec(name: str, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
@@ -200,7 +184,7 @@ def _new_spec(name: str, ranges: spaces.Ranges, directions: Sequence[str] | None
 
 def _continued(record: Record, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
     spec = _checked_kind(record).spec
-    stored = spaces.from_spec(spec["contenders"][OBJECTIVE]["space"])
+    stored = dict(_Elsewhere(spec).space.ranges)
     if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
         raise InputError(
             f"The study {record.name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "

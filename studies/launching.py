@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 import optuna
-import sqlalchemy as sa
 from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
 
@@ -143,7 +142,11 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             before and all(before.spec.get(key) == settings[key] for key in ("sampler", "chosen"))
         ):
             progress.say(f"The state of {listed(inexact)} cannot be stored, so a resume may not be exact.")
-        _begin_with(job, database, sources, options.get("enqueue") or ())
+        try:
+            database.write(lambda tx: prior.store(tx, job, sources, options.get("enqueue") or ()))
+        except InputError:
+            discard_if_empty(database, record)
+            raise
         progress.say(f"{'Resuming' if before else 'Starting'} {name} in {address}: {_budget_in_words(job)}.")
         _run(job, database, cluster_pool or _local_pool(job, options.get("workers")), progress)
     return problem, strategy
@@ -156,23 +159,6 @@ def _origin(sources: dict[str, optuna.Study], before: Record | None) -> dict[str
     if before and before.spec.get("started_from") != name:
         raise InputError(f"The study {before.name!r} has begun without --from {name}. Give another --name.")
     return {"started_from": name}
-
-
-def _begin_with(
-    job: Job, database: Database, sources: dict[str, optuna.Study], enqueue: prior.Enqueued
-) -> None:
-    def store(connection: sa.Connection) -> None:
-        queues = prior.checked_queue(enqueue, job.contenders)
-        for name, contender in job.contenders.items():
-            prior.store(
-                connection, job.record, contender, source=sources.get(name), queue=queues.get(name, ())
-            )
-
-    try:
-        database.write(store)
-    except InputError:
-        discard_if_empty(database, job.record)
-        raise
 
 
 def _with_earlier_contenders(problem: Problem, before: Record | None) -> Problem:

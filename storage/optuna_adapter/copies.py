@@ -11,7 +11,6 @@ import optuna
 from optuna.pruners import BasePruner, HyperbandPruner, SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, QMCSampler
 from optuna.samplers._lazy_random_state import LazyRandomState
-from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
 from .views import TrialsView
@@ -49,7 +48,7 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
     return _copied(sampler, reseed)
 
 
-def pruner_for(pruner: BasePruner, direction: StudyDirection, first: FrozenTrial | None) -> BasePruner:
+def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) -> BasePruner:
     """A copy for one trial. An "auto" resource comes from the `first` complete trial, as in Optuna."""
 
     def settle(part: Any) -> Any:

@@ -1,14 +1,16 @@
 """The parts of Optuna's own trial loop that it does not make public."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.samplers._base import _process_constraints_after_trial
-from optuna.trial import FixedTrial, FrozenTrial, TrialState
+from optuna.trial import FixedTrial, FrozenTrial
 
 from .views import TrialsView
+
+set_constraints = _process_constraints_after_trial
+"""What a sampler does with its `constraints_func`."""
 
 
 def contains(distribution: BaseDistribution, value: Any) -> bool:
@@ -24,16 +26,6 @@ def take_stop(study: optuna.Study) -> bool:
     return was_called
 
 
-def set_constraints(
-    function: Callable[[FrozenTrial], Sequence[float]],
-    study: optuna.Study,
-    trial: FrozenTrial,
-    state: TrialState,
-) -> None:
-    """What a sampler does with its `constraints_func`."""
-    _process_constraints_after_trial(function, study, trial, state)
-
-
 class LiveTrial(optuna.Trial):
     """The running trial of a view. Its objective may call `study.stop()`, copy it and pickle it."""
 
@@ -42,9 +34,6 @@ class LiveTrial(optuna.Trial):
         super().__init__(study, trial._trial_id)
         self.enqueued = self._fixed_params = dict(self._fixed_params)
         """The parameters that the trial must take."""
-
-    def draw(self, name: str, distribution: BaseDistribution) -> Any:
-        return self._suggest(name, distribution)
 
     def check(self, name: str, distribution: BaseDistribution) -> None:
         """Hears of each parameter before it is drawn, and may raise."""

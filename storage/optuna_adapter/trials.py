@@ -19,6 +19,9 @@ from optuna.trial import FrozenTrial, TrialState
 from ..statements import run
 from . import tables
 
+Param = tuple[str, float, BaseDistribution]
+"""A name, a value in Optuna's internal form, and its range."""
+
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
 _IDS = sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
@@ -45,6 +48,13 @@ _parse_distribution = lru_cache(maxsize=4096)(json_to_distribution)
 def id_of(trial: FrozenTrial) -> int:
     """Its key in the database, which rises in the order that trials were created."""
     return trial._trial_id
+
+
+def params_of(trial: FrozenTrial) -> list[Param]:
+    """In the order that they were asked for."""
+    return [
+        (name, each.to_internal_repr(trial.params[name]), each) for name, each in trial.distributions.items()
+    ]
 
 
 def read(
@@ -115,11 +125,7 @@ def add(connection: sa.Connection, study_id: int, templates: Sequence[FrozenTria
     for number, template in enumerate(templates, connection.scalar(count) or 0):
         trial = copy.copy(template)
         trial._trial_id = trial_id = begin(connection, study_id, number, waiting=None)._trial_id
-        drawn = [
-            (name, each.to_internal_repr(trial.params[name]), each)
-            for name, each in trial.distributions.items()
-        ]
-        set_params(connection, trial_id, drawn)
+        set_params(connection, trial_id, params_of(trial))
         save(connection, trial)
         run(connection, _UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_start)})
 
@@ -131,10 +137,8 @@ def add_param(
     _insert(connection, tables.params, trial_id, [(name, value, distribution_to_json(distribution))])
 
 
-def set_params(
-    connection: sa.Connection, trial_id: int, params: Sequence[tuple[str, float, BaseDistribution]]
-) -> None:
-    """Replace them all. Values are in Optuna's internal form."""
+def set_params(connection: sa.Connection, trial_id: int, params: Sequence[Param]) -> None:
+    """Replace them all."""
     run(connection, _DELETE_PART[tables.params], {"id": trial_id})
     rows = [(name, value, distribution_to_json(distribution)) for name, value, distribution in params]
     _insert(connection, tables.params, trial_id, rows)

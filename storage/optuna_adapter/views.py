@@ -4,7 +4,7 @@ import copy
 import json
 import time
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution
@@ -69,10 +69,14 @@ class TrialsView(InMemoryStorage):
         """TPE leaves notes for other workers here; they read our stored parameters instead."""
 
 
-class TrialWriter(Protocol):
+class TrialWriter:
+    """Takes what a running trial sets. This one stores nothing. `study_attrs` reads those of the study."""
+
+    def __init__(self, study_attrs: Callable[[Owner], dict[str, Any]]) -> None:
+        self.study_attrs = study_attrs
+
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None: ...
     def save_progress(self) -> None: ...
-    def study_attrs(self, owner: Owner) -> dict[str, Any]: ...
     def set_study_attr(self, key: str, value: Any) -> None: ...
 
 
@@ -141,15 +145,13 @@ class RunningView(TrialsView):
         self._writer.set_study_attr(_checked(key), storable(value))
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "tolist") and not isinstance(value, type)
-
-
 def storable(value: Any) -> Any:
     """An objective written for an in-memory study may set arrays, or any object at all."""
-    text = json.dumps(
-        value, skipkeys=True, default=lambda leaf: leaf.tolist() if _is_array(leaf) else repr(leaf)
-    )
+
+    def plain(leaf: Any) -> Any:
+        return leaf.tolist() if hasattr(leaf, "tolist") and not isinstance(leaf, type) else repr(leaf)
+
+    text = json.dumps(value, skipkeys=True, default=plain)
     if len(text) > _LARGEST_ATTRIBUTE:
         raise ValueError(f"An attribute can take {_LARGEST_ATTRIBUTE:,} bytes as JSON, not {len(text):,}")
     return json.loads(text)

@@ -14,7 +14,6 @@ import numpy as np
 import optuna
 import sqlalchemy as sa
 from optuna.distributions import BaseDistribution
-from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
@@ -28,7 +27,7 @@ from ...storage.leases import Lease
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.running import take_stop
-from ...storage.optuna_adapter.views import RunningView
+from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
@@ -53,7 +52,7 @@ class Abandoned(BaseException):
         self.error = error
 
 
-class Attempt:
+class Attempt(TrialWriter):
     """`stalling` hears when the trial starts and stops waiting for the database."""
 
     def __init__(
@@ -66,23 +65,20 @@ class Attempt:
         trial: FrozenTrial,
         stalling: Callable[[bool], None],
     ) -> None:
+        super().__init__(self._study_attrs)
         self._job, self._database, self._lease, self._stalling = job, database, lease, stalling
         self._history, self._track, self._trial = history, track, trial
         self._contender = job.contenders[track.name]
+        self._id, self._study_id = trials.id_of(trial), job.record.optuna_ids[track.name]
         self._plan = plan_of(trial)
         self._is_given = self._plan.is_given or optuna_studies.ENQUEUED in trial.system_attrs
         self._view = RunningView(
             job.record.spec["directions"], cache(partial(track.around, trial)), trial, self
         )
-        self._written: list[points.Step] = []
+        self._written: list[trials.Param] = []
         """The stored parameters. The objective may not have asked for the last ones yet."""
         self._sampler = TrialSampler(
-            job.strategy,
-            seed=job.record.spec["seed"],
-            contender=self._contender,
-            track=track,
-            number=trial.number,
-            plan=self._plan,
+            job.strategy, seed=job.record.spec["seed"], contender=self._contender, track=track, trial=trial
         )
         self._is_stored = False
         self._abandoned: Abandoned | None = None
@@ -187,9 +183,9 @@ class Attempt:
                 if branch().spent:
                     raise Abandoned
             if len(ahead) > 1 or len(self._written) > place:
-                trials.set_params(connection, trials.id_of(self._trial), [*path[:place], *ahead])
+                trials.set_params(connection, self._id, [*path[:place], *ahead])
             else:
-                trials.add_param(connection, trials.id_of(self._trial), *step)
+                trials.add_param(connection, self._id, *step)
 
         self._write(add, alone=may_repeat)
         self._written = [*path[:place], *ahead]
@@ -197,7 +193,7 @@ class Attempt:
     def save_progress(self) -> None:
         self._write(lambda connection: trials.save(connection, self._trial), alone=False)
 
-    def study_attrs(self, owner: optuna_studies.Owner) -> dict[str, Any]:
+    def _study_attrs(self, owner: optuna_studies.Owner) -> dict[str, Any]:
         return self._write(lambda tx: optuna_studies.read_attrs(tx, self._study_id, owner), alone=False)
 
     def set_study_attr(self, key: str, value: Any) -> None:
@@ -205,17 +201,12 @@ class Attempt:
             lambda connection: optuna_studies.set_attrs(connection, self._study_id, "user", {key: value})
         )
 
-    @property
-    def _study_id(self) -> int:
-        return self._job.record.optuna_ids[self._track.name]
-
     def _study(self) -> optuna.Study:
         record, strategy, track = self._job.record, self._job.strategy, self._track
-        direction = StudyDirection[record.spec["directions"][0].upper()]
-        pruner = strategy.pruner_for(self._contender, direction, track.first_with_steps) or PairedPruner(
-            track
+        pruner = strategy.pruner_for(self._contender, record.spec["directions"][0], track.first_with_steps)
+        return self._view.as_study(
+            self._sampler, pruner or PairedPruner(track), record.optuna_name(track.name)
         )
-        return self._view.as_study(self._sampler, pruner, f"{record.name}/{track.name}")
 
     def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
@@ -223,9 +214,7 @@ class Attempt:
         def if_still_ours(connection: sa.Connection) -> T:
             if alone:
                 catalogue.lock(connection, self._lease.study)
-            if not self._is_stored and leases.held_trial(connection, self._lease) != trials.id_of(
-                self._trial
-            ):
+            if not self._is_stored and leases.held_trial(connection, self._lease) != self._id:
                 raise Abandoned
             return work(connection)
 
@@ -246,7 +235,7 @@ class Attempt:
             self._history.update(connection)
             self._keep_arrays_of_the_best(connection, packed)
         if len(self._written) > (asked := len(self._trial.params)):
-            trials.set_params(connection, trials.id_of(self._trial), self._written[:asked])
+            trials.set_params(connection, self._id, self._written[:asked])
         trials.save(connection, self._trial)
         self._store_requests(connection, stop)
         leases.take(connection, self._lease, "searching")

@@ -101,13 +101,18 @@ class Track:
         tried = self._tried
         for trial in self.in_state(TrialState.RUNNING):
             if trial.params and trial.number != but_for:
-                tried = tried.adding(points.path_of(trial), self.values_of)
+                tried = tried.adding(trials.params_of(trial), self.values_of)
         return tried
 
     def plans(self) -> dict[int, Plan]:
         """Of the trials, running ones too, whose settings were given, by their numbers."""
         running = {trial.number: plan_of(trial) for trial in self.in_state(TrialState.RUNNING)}
         return self._plans | {number: plan for number, plan in running.items() if plan.is_given}
+
+    def begin(self, connection: sa.Connection, study_id: int) -> FrozenTrial:
+        """Start the first trial that waits, or else a new one."""
+        waiting = next(iter(self.in_state(TrialState.WAITING)), None)
+        return trials.begin(connection, study_id, len(self.finished) + len(self.unfinished), waiting=waiting)
 
     def around(self, running: FrozenTrial) -> list[FrozenTrial]:
         """Every trial in order, with `running` in place of its stored copy."""
@@ -118,7 +123,9 @@ class Track:
         """Whether one more trial is sure of a point, even if each running one has yet to take its own."""
         running = self.in_state(TrialState.RUNNING)
         tried = self.tried()
-        undecided = sum(not (trial.params and tried.along(points.path_of(trial)).spent) for trial in running)
+        undecided = sum(
+            not (trial.params and tried.along(trials.params_of(trial)).spent) for trial in running
+        )
         return tried.left > undecided
 
     def add_finished(self, trial: FrozenTrial) -> None:
@@ -138,7 +145,7 @@ class Track:
             shared = self.common.items() if self.distributions else trial.distributions.items()
             self.common = {name: values for name, values in shared if trial.distributions.get(name) == values}
             self.distributions |= trial.distributions
-            self._tried = self._tried.adding(points.path_of(trial), self.values_of)
+            self._tried = self._tried.adding(trials.params_of(trial), self.values_of)
         elif trial.state == TrialState.COMPLETE and not self._tried.branches:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
         if trial.state == TrialState.COMPLETE and is_feasible(trial):

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
-from optuna.trial import FrozenTrial
 
 from ...objectives.space import Choice, Float, Int
+from ...storage.optuna_adapter.trials import Param
 from .strategy import SAMPLERS
 
 MAX_DISCRETE_VALUES = 1000
@@ -22,7 +22,6 @@ _GRID_POINTS = 5
 
 Values = Callable[[str, BaseDistribution], Sequence[float] | None]
 """The values that a sampler may give a parameter, in Optuna's internal form; None if endless."""
-Step = tuple[str, float, BaseDistribution]
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class Tried:
     def after(self, name: str, value: float) -> "Tried":
         return self if self.endless and not self.branches else self.branches.get(_key(name, value), Tried())
 
-    def along(self, path: Sequence[Step]) -> "Tried":
+    def along(self, path: Sequence[Param]) -> "Tried":
         return self.after(*path[0][:2]).along(path[1:]) if path else self
 
-    def adding(self, path: Sequence[Step], values_of: Values) -> "Tried":
+    def adding(self, path: Sequence[Param], values_of: Values) -> "Tried":
         if not path:
             return self if self.branches or self.endless else Tried(left=0)
         name, value, distribution = path[0]
@@ -68,13 +67,6 @@ def _keys(name: str, values: tuple[float, ...]) -> frozenset[tuple[str, float]]:
 def _key(name: str, value: float) -> tuple[str, float]:
     """0.1 + 0.2 and 0.3 are one point of a stepped range."""
     return name, value if value == int(value) else float(f"{value:.12g}")
-
-
-def path_of(trial: FrozenTrial) -> list[Step]:
-    return [
-        (name, distribution.to_internal_repr(trial.params[name]), distribution)
-        for name, distribution in trial.distributions.items()
-    ]
 
 
 def values_within(declared: Mapping[str, BaseDistribution], sampler: str) -> Values:

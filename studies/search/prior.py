@@ -28,6 +28,7 @@ from ...storage.optuna_adapter.views import TrialsView, storable
 from ...storage.schema import open_database
 from .asking import with_labels
 from .history import FAIL_REASON
+from .job import Job
 from .spaces import describe
 
 Enqueued = Sequence[Params] | Mapping[str, Sequence[Params]]
@@ -68,57 +69,54 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
     return sources
 
 
-def checked_queue(given: Enqueued, contenders: Mapping[str, Contender]) -> dict[str, list[FrozenTrial]]:
-    """A list goes to the only contender; with several, the settings must be given by contender."""
-    if not isinstance(given, Mapping):
-        if given and len(contenders) > 1:
-            raise InputError(
-                f"Say whose trials to enqueue, as in enqueue={{{next(iter(contenders))!r}: [...]}}."
-            )
-        given = {next(iter(contenders)): given}
-    for name, queue in given.items():
-        require_known("contender in this run named", name, contenders)
-        if not (isinstance(queue, Sequence) and all(isinstance(params, Mapping) for params in queue)):
-            raise InputError(f"Enqueue a list with a dict of settings for each trial, not {queue!r}.")
-        ranges = contenders[name].space.ranges
-        for key, value in (
-            item for params in queue for item in params.items() if contenders[name].declares_space
-        ):
+def store(
+    connection: sa.Connection, job: Job, sources: Mapping[str, optuna.Study], enqueue: Enqueued
+) -> None:
+    """Doing it again adds nothing, so that the same command can be repeated to resume."""
+    queues = enqueue if isinstance(enqueue, Mapping) else {next(iter(job.contenders)): enqueue}
+    if enqueue and enqueue is not queues and len(job.contenders) > 1:
+        raise InputError(f"Say whose trials to enqueue, as in enqueue={{{next(iter(queues))!r}: [...]}}.")
+    for name in queues:
+        require_known("contender in this run named", name, job.contenders)
+    catalogue.lock(connection, job.record.id)
+    for name, contender in job.contenders.items():
+        source, queue = sources.get(name), _checked(queues.get(name, ()), contender)
+        if (
+            source and contender.declares_space
+        ):  # Its scores came from other data: only its best settings count.
+            best = source.best_trials[:1] if contender.space.ranges else []
+            source, queue = None, [*(contender.space.nearest(each.params) for each in best), *queue]
+        origins = list(filter(None, [source, contender.own_study]))
+        given = [*(trial for each in origins for trial in each.trials), *map(_waiting, queue)]
+        attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
+        if given or attrs:
+            _add(connection, job.record, name, list(map(with_labels, given)), attrs)
+
+
+def _checked(queue: Sequence[Params], contender: Contender) -> Sequence[Params]:
+    if not (isinstance(queue, Sequence) and all(isinstance(params, Mapping) for params in queue)):
+        raise InputError(f"Enqueue a list with a dict of settings for each trial, not {queue!r}.")
+    name, ranges = contender.name, contender.space.ranges
+    for params in queue if contender.declares_space else ():
+        for key, value in params.items():
             require_known(f"parameter of {name} named", key, ranges)
             if not contains(ranges[key], label(value)):
                 raise InputError(f"{name}.{key} can be {describe(ranges[key])}, not {value!r}; see --space.")
-    return {name: list(map(_waiting, queue)) for name, queue in given.items()}
+    return queue
 
 
-def store(
-    connection: sa.Connection,
-    record: Record,
-    contender: Contender,
-    *,
-    source: optuna.Study | None,
-    queue: Sequence[FrozenTrial],
+def _add(
+    connection: sa.Connection, record: Record, name: str, given: list[FrozenTrial], attrs: Params
 ) -> None:
-    """Doing it again adds nothing, so that the same command can be repeated to resume."""
-    study_id = record.optuna_ids[contender.name]
-    if (
-        source and contender.declares_space
-    ):  # Its scores came from other data, so only its best settings count.
-        best = source.best_trials[:1] if contender.space.ranges else []
-        source, queue = None, [*(_waiting(contender.space.nearest(each.params)) for each in best), *queue]
-    origins = [each for each in (source, contender.own_study) if each]
-    given = [with_labels(trial) for trial in [*(one for each in origins for one in each.trials), *queue]]
-    if not (given or any(each.user_attrs for each in origins)):
-        return
-    catalogue.lock(connection, record.id)
-    stored = [trial for _, trial in trials.read(connection, [study_id])]
-    if stored:
-        earlier = Counter(_queued(trial) for trial in stored)
-        given = [each for each in given if each.state == TrialState.WAITING]
-        given = [each for place, each in enumerate(given) if _is_new(each, given[:place], earlier)]
+    study_id = record.optuna_ids[name]
+    if stored := Counter(_queued(trial) for _, trial in trials.read(connection, [study_id])):
+        waiting, given = [each for each in given if each.state == TrialState.WAITING], []
+        for trial in waiting:  # Settings that are enqueued twice run twice.
+            stored[_queued(trial)] -= 1
+            given += [trial] if stored[_queued(trial)] < 0 else []
     else:
-        attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
         studies.set_attrs(connection, study_id, "user", attrs)
-        if given and record.spec["contenders"][contender.name]["has_default"]:
+        if given and record.spec["contenders"][name]["has_default"]:
             given.insert(0, create_trial(state=TrialState.WAITING))  # Trial 0 stays the family's default.
     trials.add(connection, study_id, [_usable(each, len(record.spec["directions"])) for each in given])
 
@@ -129,11 +127,6 @@ def _waiting(params: Params) -> FrozenTrial:
 
 def _queued(trial: FrozenTrial) -> str:
     return json.dumps(trial.system_attrs.get(ENQUEUED), sort_keys=True)
-
-
-def _is_new(trial: FrozenTrial, before_it: list[FrozenTrial], stored: Counter[str]) -> bool:
-    """Settings that are enqueued twice run twice."""
-    return sum(_queued(each) == _queued(trial) for each in before_it) >= stored[_queued(trial)]
 
 
 def _usable(trial: FrozenTrial, directions: int) -> FrozenTrial:

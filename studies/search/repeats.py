@@ -2,19 +2,19 @@
 
 import json
 import math
-from datetime import datetime
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import optuna
 import sqlalchemy as sa
-from optuna.distributions import BaseDistribution
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState, create_trial
 
 from ...objectives.contender import Run
 from ...storage import artifacts, catalogue
 from ...storage.database import Database
-from ...storage.optuna_adapter.studies import ENQUEUED, Owner, read_attrs
-from ...storage.optuna_adapter.views import RunningView
+from ...storage.optuna_adapter.studies import ENQUEUED, read_attrs
+from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from .asking import Trial
 from .attempt import checked_values, reason_of
 from .history import History
@@ -28,18 +28,22 @@ class _Repeat(NamedTuple):
     contender: str
     number: int
     purpose: str
-    value: float
-    failure: str | None
+    value: float = math.nan
+    failure: str | None = None
 
 
 class StoredRepeats:
-    """A study's `objectives.repeats.Repeats`."""
+    """A study's `objectives.repeats.Repeats`.
 
-    def __init__(self, job: Job, database: Database, history: History) -> None:
-        self._job, self._database, self._history = job, database, history
+    During a repeat, `announce` has heard of a function with which a supervisor can record that it failed.
+    """
+
+    def __init__(
+        self, job: Job, database: Database, history: History, announce: Callable[[Any], None]
+    ) -> None:
+        self._job, self._database, self._history, self._announce = job, database, history, announce
         self.trial_count = sum(len(track.finished) for track in history.tracks.values())
-        stored = database.read(lambda connection: artifacts.get(connection, job.record.id, _ARTIFACT))
-        self._repeats = [_Repeat(*each) for each in json.loads(stored or "[]")]
+        self._repeats = database.read(lambda connection: _read(connection, job.record.id))
 
     @property
     def failures(self) -> list[str]:
@@ -53,43 +57,40 @@ class StoredRepeats:
         return found
 
     def run(self, contender: str, number: int, purpose: str) -> None:
+        study, repeat = self._job.record.id, _Repeat(contender, number, purpose)
+        self._announce(partial(_append_failure, study, repeat))
         try:
             with insisting_on_interrupts():
-                value, failure = self._value(contender, number), None
+                repeat = repeat._replace(value=self._value(contender, number))
         except (Exception, SystemExit) as error:
-            value, failure = math.nan, self._job.address.redact(reason_of(error))
-        self._repeats.append(_Repeat(contender, number, purpose, value, failure))
-
-        def store(connection: sa.Connection) -> None:
-            catalogue.lock(connection, self._job.record.id)
-            artifacts.put(connection, self._job.record.id, _ARTIFACT, json.dumps(self._repeats).encode())
-
-        self._database.write(store)
+            repeat = repeat._replace(failure=self._job.address.redact(reason_of(error)))
+        self._announce(None)
+        self._repeats.append(repeat)
+        self._database.write(lambda connection: _write(connection, study, self._repeats))
 
     def _value(self, contender: str, number: int) -> float:
         record, track = self._job.record, self._history.tracks[contender]
-        # An objective may seed itself with the trial's number, or name a file after it.
-        new_number = len(track.finished) + len(track.unfinished) + len(self._repeats)
-        attrs = {ENQUEUED: track.by_number[number].params}
-        frozen = FrozenTrial(
-            new_number, TrialState.RUNNING, None, datetime.now(), None, {}, {}, {}, attrs, {}, -1
+        frozen = create_trial(
+            state=TrialState.RUNNING, system_attrs={ENQUEUED: track.by_number[number].params}
         )
-        writer = _Unstored(self._database, record.optuna_ids[contender])
-        view = RunningView(record.spec["directions"], lambda: track.around(frozen), frozen, writer)
-        study = view.as_study(None, optuna.pruners.NopPruner(), f"{record.name}/{contender}")
+        # An objective may seed itself with the trial's number, or name a file after it.
+        frozen.number = len(track.finished) + len(track.unfinished) + len(self._repeats)
+        study_id = record.optuna_ids[contender]
+        writer = TrialWriter(lambda owner: self._database.read(lambda tx: read_attrs(tx, study_id, owner)))
+        view = RunningView(record.spec["directions"], partial(track.around, frozen), frozen, writer)
+        study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
         evaluation = self._job.contenders[contender].attempt(Trial(study, frozen, track), Run())
         return checked_values(evaluation.value, 1)[0]
 
 
-class _Unstored:
-    """A `TrialWriter` that reads the study and leaves it as it is."""
+def _read(connection: sa.Connection, study: str) -> list[_Repeat]:
+    return [_Repeat(*each) for each in json.loads(artifacts.get(connection, study, _ARTIFACT) or "[]")]
 
-    def __init__(self, database: Database, study_id: int) -> None:
-        self._database, self._study_id = database, study_id
 
-    def study_attrs(self, owner: Owner) -> dict[str, Any]:
-        return self._database.read(lambda connection: read_attrs(connection, self._study_id, owner))
+def _write(connection: sa.Connection, study: str, repeats: list[_Repeat]) -> None:
+    catalogue.lock(connection, study)
+    artifacts.put(connection, study, _ARTIFACT, json.dumps(repeats).encode())
 
-    def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None: ...
-    def save_progress(self) -> None: ...
-    def set_study_attr(self, key: str, value: Any) -> None: ...
+
+def _append_failure(study: str, repeat: _Repeat, reason: str, connection: sa.Connection) -> None:
+    _write(connection, study, [*_read(connection, study), repeat._replace(failure=reason)])

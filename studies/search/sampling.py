@@ -17,10 +17,11 @@ from ...objectives.contender import Contender
 from ...objectives.space import Choice, Params
 from ...storage.optuna_adapter import copies, tpe
 from ...storage.optuna_adapter.running import contains, set_constraints
+from ...storage.optuna_adapter.trials import Param, params_of
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
 from .history import Track
-from .plan import Plan, plan_of
+from .plan import plan_of
 from .strategy import Strategy
 
 _RANDOM_STARTS = 3
@@ -39,8 +40,9 @@ class TrialSampler(BaseSampler):
     """Gives the contender's starting points, then the strategy's draws, but no discrete point twice."""
 
     def __init__(
-        self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, number: int, plan: Plan
+        self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, trial: FrozenTrial
     ) -> None:
+        number, plan = trial.number, plan_of(trial)
         self._track, self._is_grid = track, strategy.sampler == "grid"
         self._rng = np.random.default_rng([seed, zlib.crc32(track.name.encode()), number])
         starts = starts_of(contender)
@@ -67,7 +69,7 @@ class TrialSampler(BaseSampler):
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        tried = self._tried if self._tried is points.ENDLESS else self._tried.along(points.path_of(trial))
+        tried = self._tried if self._tried is points.ENDLESS else self._tried.along(params_of(trial))
         if param_name in self._start or not self._is_grid:
             proposal = self._propose(study, trial, param_name, param_distribution)
             if isinstance(param_distribution, Choice):
@@ -90,7 +92,7 @@ class TrialSampler(BaseSampler):
         if self._constraints and not copies.constraints_of(self._sampler):
             set_constraints(self._constraints, study, trial, state)
 
-    def expected(self) -> list[points.Step]:
+    def expected(self) -> list[Param]:
         """The parameters that it has drawn together, in the order that earlier trials asked for them."""
         joint = self._joint or {}
         return [

@@ -80,9 +80,9 @@ class Strategy:
     def check(self, contenders: Mapping[str, Contender], directions: int) -> None:
         """Refuse a sampler that would fail in every trial."""
         for sampler in (self.sampler or each.sampler for each in contenders.values()):
-            if (sampler == "gp" or isinstance(sampler, samplers.GPSampler)) and not find_spec("torch"):
+            if _name(sampler) in ("gp", "GPSampler") and not find_spec("torch"):
                 require_extra("torch", "images")
-            if directions > 1 and (sampler == "cmaes" or isinstance(sampler, samplers.CmaEsSampler)):
+            if directions > 1 and _name(sampler) in ("cmaes", "CmaEsSampler"):
                 raise InputError("CMA-ES takes one direction. For several, give --sampler tpe, nsga2 or gp.")
 
     def spec(self, contenders: Mapping[str, Contender]) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class Strategy:
         return sampler
 
     def pruner_for(
-        self, contender: Contender, direction: optuna.study.StudyDirection, first: FrozenTrial | None
+        self, contender: Contender, direction: str, first: FrozenTrial | None
     ) -> BasePruner | None:
         pruner = PRUNERS[self.pruner]() if isinstance(self.pruner, str) else self.pruner or contender.pruner
         if pruner and copies.is_optunas(pruner):

@@ -60,7 +60,10 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
             earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
             to_beat = earlier[-1]["search_score"] if earlier else None
             run = Run(
-                core_count(), job.deadline, to_beat=to_beat, repeats=StoredRepeats(job, database, history)
+                core_count(),
+                job.deadline,
+                to_beat=to_beat,
+                repeats=StoredRepeats(job, database, history, announce),
             )
             try:
                 judgement = job.problem.judge(history.entrants(), run)

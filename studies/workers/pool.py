@@ -1,6 +1,7 @@
 """The workers of one command. They search, and then one of them gives the verdict."""
 
 import logging
+import math
 import pickle
 import signal
 import time
@@ -123,7 +124,9 @@ class ProcessPool:
         self.keep_one_idle()
         process = self._idle[0]
         process.send(pickle.dumps((task, lease)))
-        while True:
+        # Set while the user's objective runs again, which may hang or crash as a trial may.
+        record_failure, deadline, reason = None, math.inf, "it ran past the trial timeout or the time"
+        while time.monotonic() < deadline:
             message = self._next_message()
             if message is None or message.sender is not process:
                 continue
@@ -133,10 +136,18 @@ class ProcessPool:
                 raise message.content
             if message.kind == "exited":
                 _wait_if_signalled(message.content)
-                raise InputError(
-                    f"The verdict's process {_describe_exit(message.content)}. All trials are stored; "
-                    "resume to try again."
-                )
+                reason = f"its process {_describe_exit(message.content)}"
+                break
+            limits = (
+                time.monotonic() + self._job.trial_timeout,
+                self._job.deadline + leeway(self._job.seconds),
+            )
+            record_failure, deadline = message.content, min(limits) if message.content else math.inf
+        if not record_failure:
+            raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
+        self._idle.pop().kill()
+        self._heartbeat.locked(partial(record_failure, reason))
+        return self.perform(task, lease)
 
     def close(self) -> None:
         for process in [*self._searching, *self._idle]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import sqlalchemy as sa
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import counted
 from ...storage import catalogue, leases
@@ -116,10 +116,7 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
         )
         return turn if is_final else None
     track = turn.track
-    waiting = next(iter(track.in_state(TrialState.WAITING)), None)
-    number = waiting.number if waiting else len(track.finished) + len(track.unfinished)
-    study_id = job.record.optuna_ids[track.name]
-    trial = trials.begin(connection, study_id, number, waiting=waiting)
+    trial = track.begin(connection, job.record.optuna_ids[track.name])
     if turn.plan and job.contenders[track.name].starts:
         turn.plan.store_in(trial)
         trials.save(connection, trial)

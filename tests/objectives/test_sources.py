@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import random
 import subprocess
 import sys
@@ -89,10 +90,11 @@ def test_globals_count_through_the_functions_that_use_them(monkeypatch):
 def test_what_the_code_changes_as_it_runs_does_not_count():
     log, count, model, lock = [], 0, Ridge(), threading.Lock()
     rngs = random.Random(), np.random.default_rng()
+    numbers = itertools.count()
 
     def objective(x):
         nonlocal count
-        count += 1
+        count += next(numbers) + 1
         log.append(objective)
         with lock:
             model.set_params(alpha=x).fit([[0], [1]], [each.random() for each in rngs])

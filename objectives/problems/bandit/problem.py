@@ -13,7 +13,7 @@ from ...errors import InputError, require_known
 from ...problem import ContenderTrials, Costs, Judgement, Problem
 from ...sealed import Sealed
 from ...settings import path_of, takes
-from ...sources import fingerprint, function_fingerprint
+from ...sources import fingerprint, former_fingerprint
 from . import judging
 from .checks import checked, max_steps
 from .contenders import SEALED, BuiltIn, Own, PolicyContender
@@ -150,7 +150,7 @@ class Bandit(Problem):
         return order | ({"data": data.fingerprint} if data else {}) | self._code
 
     def former_fingerprints(self) -> dict[str, Any]:
-        return {f"{name}'s code": function_fingerprint(each) for name, each in self._classes.items()}
+        return {f"{name}'s code": former_fingerprint(each) for name, each in self._classes.items()}
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:

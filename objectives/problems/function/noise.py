@@ -6,6 +6,8 @@ rest, which chose nothing, measure the winner, its rivals and its first trial.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,8 @@ import numpy as np
 from ....algorithms.statistics.comparison import DRAWS
 from ....algorithms.statistics.intervals import Estimate, student_quantile
 from ...contender import Run
-from ...findings import Chart, Finding, Listing, Series
-from ...formatting import cell, counted, number
+from ...findings import Chart, Finding, Series
+from ...formatting import counted, number
 from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
 from ...repeats import Repeats
 
@@ -160,84 +162,55 @@ class NoiseJudge:
             for each in [*chosen, first]
             if len(fresh[each.label]) > 1 or each.contender not in self._noisy
         }
-        default = estimates.get(first.label) if winner.contender in self._noisy else None
         results = {
-            each.contender: Result(
-                each.trial.value,
-                each.trial.params,
-                estimates.get(each.label),
-                default if each == winner else None,
-            )
-            for each in chosen
+            name: Result(at.value, at.params, estimates.get(_Entry(name, at).label)) for name, at in chosen
         }
+        if winner.contender in self._noisy:
+            results[winner.contender] = replace(
+                results[winner.contender], sealed_default=estimates.get(first.label)
+            )
         warnings = self._failures()
         if unmeasured := [each.contender for each in chosen if each.label not in estimates]:
             warnings.append(
                 f"There were too few repeats to measure {', '.join(unmeasured)}; give more --repeats."
             )
-        runs = sum(
-            len(self._stored(each, "final")) for each in {one.label: one for one in [*chosen, first]}.values()
-        )
-        return Judgement(
-            winner.contender,
-            results,
-            evidence=counted(runs, "fresh run"),
-            warnings=warnings,
-            findings=self._findings([*chosen, first], fresh, estimates),
-        )
+        entries = [*chosen, first] if first != winner else chosen
+        evidence = counted(sum(len(self._stored(each, "final")) for each in entries), "fresh run")
+        findings = _findings(entries, fresh[winner.label], estimates)
+        return Judgement(winner.contender, results, evidence=evidence, warnings=warnings, findings=findings)
 
     def _failures(self) -> list[str]:
         reasons = self._repeats.failures
         return [f"{counted(len(reasons), 'repeat')} failed. The last: {reasons[-1]}"] if reasons else []
 
-    def _findings(
-        self, entries: list[_Entry], fresh: dict[str, list[float]], estimates: dict[str, Estimate]
-    ) -> list[Finding]:
-        shown = {each.label: each for each in entries if each.label in estimates}
-        low, high = zip(*(estimates[label].interval for label in shown), strict=True)
-        values = fresh[entries[0].label]
-        ends = [1, len(values)]
-        section = "The repeats"
-        return [
-            Chart(
-                title="The search's value against fresh runs",
-                note="The search picks the luckiest value. Fresh runs show what the settings usually give.",
-                section=section,
-                kind="ranked",
-                series=[
-                    Series(
-                        "mean of fresh runs", list(shown), [estimates[at].value for at in shown], low, high
-                    ),
-                    Series("in the search", list(shown), [each.trial.value for each in shown.values()]),
-                ],
-                y_label="value",
-            ),
-            Chart(
-                title="Each fresh run of the winner",
-                note="One more run with these settings will scatter like these, more widely than their mean.",
-                section=section,
-                kind="scatter",
-                series=[
-                    Series(entries[0].contender, range(1, len(values) + 1), values),
-                    Series("their mean", ends, [estimates[entries[0].label].value] * 2, style="reference"),
-                ],
-                x_label="run",
-                y_label="value",
-            ),
-            Listing(
-                title="The trials that were measured again",
-                section=section,
-                columns=["trial", "settings", "runs"],
-                rows=[
-                    [
-                        label,
-                        ", ".join(f"{key}={cell(value)}" for key, value in each.trial.params.items()),
-                        len(fresh[label]),
-                    ]
-                    for label, each in shown.items()
-                ],
-            ),
-        ]
+
+def _findings(entries: list[_Entry], runs: list[float], estimates: dict[str, Estimate]) -> list[Finding]:
+    """`runs` are those of the winner, which is the first of `entries`."""
+    searched = {each.label: each.trial.value for each in entries if each.label in estimates}
+    means = [estimates[label].value for label in searched]
+    low, high = zip(*(estimates[label].interval for label in searched), strict=True)
+    chart = partial(Chart, section="The repeats", y_label="value")
+    return [
+        chart(
+            title="The search's value against fresh runs",
+            note="The search picks the luckiest value. Fresh runs show what the settings usually give.",
+            kind="ranked",
+            series=[
+                Series("mean of fresh runs", list(searched), means, low, high),
+                Series("in the search", list(searched), list(searched.values())),
+            ],
+        ),
+        chart(
+            title="Each fresh run of the winner",
+            note="One more run with these settings will scatter like these, more widely than their mean.",
+            kind="scatter",
+            series=[
+                Series(entries[0].contender, range(1, len(runs) + 1), runs),
+                Series("their mean", [1, len(runs)], means[:1] * 2, style="reference"),
+            ],
+            x_label="run",
+        ),
+    ]
 
 
 def _halving_cost(size: int) -> int:

@@ -6,11 +6,11 @@ from typing import Any
 
 import optuna
 
-from ...contender import Callback, Contender, Evaluation, Run
+from ...contender import LONGEST_NAME, Callback, Contender, Evaluation, Run, require_contender_name
 from ...errors import InputError
 from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, checked_directions
-from ...settings import path_of, paths_in, takes
-from ...sources import fingerprint, function_fingerprint
+from ...settings import path_of, paths_in, require_seed, takes
+from ...sources import fingerprint, former_fingerprint
 from ...space import Params, Space
 from .noise import NoiseJudge, default_repeats
 from .own_search import OwnSearch
@@ -18,7 +18,6 @@ from .script import Script, takes_a_trial
 from .settings import FunctionSettings
 
 _DEFAULT_TRIALS = 100
-_LONGEST_NAME = 100
 
 
 class _Objective(Contender):
@@ -27,15 +26,7 @@ class _Objective(Contender):
     least_trials = 5
 
     def __init__(self, name: Any, objective: Any, pruner: optuna.pruners.BasePruner | None) -> None:
-        if not (
-            isinstance(name, str)
-            and name.isprintable()
-            and 0 < len(name) <= _LONGEST_NAME
-            and "/" not in name
-        ):
-            raise InputError(
-                f"An objective's name has 1 to {_LONGEST_NAME} characters and no '/', unlike {name!r}."
-            )
+        require_contender_name(name)
         if not (isinstance(objective, str) or callable(objective)):
             raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
         self.name, self._pruner = name, pruner
@@ -64,6 +55,9 @@ class _Objective(Contender):
     @property
     def own_study(self) -> optuna.Study | None:  # pyright: ignore
         return self.search.study
+
+    def fingerprint(self) -> str:
+        return self.script.fingerprint() if self.script else fingerprint(self.function)
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
         return Evaluation(self.function(optuna.trial.FixedTrial(params)))
@@ -95,9 +89,7 @@ class Function(Problem):
 
     @takes(FunctionSettings)
     def __init__(self, settings: FunctionSettings) -> None:
-        repeats = settings.repeats
-        if repeats is not None and not (hasattr(repeats, "__index__") and repeats >= 0):
-            raise InputError(f"The repeats must be a whole number that is not negative, unlike {repeats!r}.")
+        require_seed("repeats", settings.repeats or 0)
         if not isinstance(settings.pruner, optuna.pruners.BasePruner | None):
             raise InputError(
                 f"The pruner must be an Optuna pruner, not {settings.pruner!r}. tune() takes names."
@@ -111,13 +103,8 @@ class Function(Problem):
         self._scripts = [each.script for each in self._objectives if each.script]
         Script.require_no_clash(self._scripts)
         stems = [each.script.file.stem if each.script else each.name for each in self._objectives]
-        self.name = "-".join(dict.fromkeys(stems))[:_LONGEST_NAME]
-        self._code = {
-            f"function {each.name}'s code": each.script.fingerprint()
-            if each.script
-            else fingerprint(each.function)
-            for each in self._objectives
-        }
+        self.name = "-".join(dict.fromkeys(stems))[:LONGEST_NAME]
+        self._code = {f"function {each.name}'s code": each.fingerprint() for each in self._objectives}
         given = settings.direction or self._directions_of_the_scripts()
         self._is_aimed = bool(given)
         self.settings = settings
@@ -178,7 +165,7 @@ class Function(Problem):
 
     def former_fingerprints(self) -> dict[str, Any]:
         only = self._objectives[0]
-        code = only.script.former_fingerprint() if only.script else function_fingerprint(only.function)
+        code = only.script.former_fingerprint() if only.script else former_fingerprint(only.function)
         return {"objective's code": code}
 
     @classmethod

@@ -1,5 +1,8 @@
 """The verdict on noisy functions, and on races of several."""
 
+import os
+import time
+
 import numpy as np
 import pytest
 
@@ -106,3 +109,15 @@ def test_a_changed_setting_of_a_callable_is_refused():
     tune(Bowl(noise=0), trials=2)
     with pytest.raises(InputError, match=r"Bowl's code.*--same-objective"):
         tune(Bowl(noise=0, floor=1), trials=3)
+
+
+@pytest.mark.slow
+def test_a_repeat_that_crashes_or_hangs_fails_and_the_verdict_is_given():
+    def objective(trial):
+        trial.number == 4 and os._exit(3)
+        trial.number == 6 and time.sleep(600)
+        return trial.suggest_float("x", 0, 1) + trial.number / 100
+
+    verdict = tune(objective, trials=3, repeats=8, trial_timeout=3).verdict
+    assert verdict.interval
+    assert verdict.warnings == ["2 repeats failed. The last: it ran past the trial timeout or the time"]
