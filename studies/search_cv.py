@@ -111,11 +111,12 @@ class BakeoffSearchCV(RandomizedSearchCV):
             calibrate=False,  # The scores must be those of the bare estimator.
             **settings,
         )
+        count = self.n_iter or (None if self.time else 10)
         self.study_ = run_study(
             problem,
             self.storage,
             self.name,
-            trials=self.n_iter or (None if self.time else 10),
+            trials=count and count + 1,  # One is the baseline's.
             time=self.time,
             seed=settings["split_seed"],
             pruner="none",
@@ -143,10 +144,12 @@ class BakeoffSearchCV(RandomizedSearchCV):
         for rival in rivals:
             for trial in tracks[rival.name].finished:
                 params.append(rival.chosen(trial.params))
-                scores = trial.intermediate_values if trial.state == TrialState.COMPLETE else {}
+                # A trial reports its mean so far after each fold.
+                means = [mean for _, mean in sorted(trial.intermediate_values.items())]
+                scores = np.diff(np.arange(1, len(means) + 1) * means, prepend=0)
                 rows.append(
-                    {f"split{at}_test_score": score for at, (_, score) in enumerate(sorted(scores.items()))}
-                    | {"mean_test_score": trial.value if scores else np.nan}
+                    {f"split{at}_test_score": score for at, score in enumerate(scores)}
+                    | {"mean_test_score": trial.value if trial.state == TrialState.COMPLETE else np.nan}
                     | {"mean_fit_time": trial.user_attrs.get("fit_seconds", np.nan)}
                 )
         table = pd.DataFrame(rows)

@@ -1,0 +1,81 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import load_wine
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bakeoff import studies
+from bakeoff.studies import BakeoffClassifier, BakeoffRegressor, BakeoffSearchCV
+
+QUICK = {"trials": 1, "models": ["ridge"], "cv": 2}
+
+
+@pytest.mark.slow
+@parametrize_with_checks(
+    [
+        BakeoffClassifier(**QUICK),
+        BakeoffRegressor(**QUICK),
+        BakeoffSearchCV(LogisticRegression(), {"C": [0.5, 1.0]}, n_iter=1, cv=2),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_classifier_takes_a_frame_writes_no_file_and_pickles_with_its_study(make_table):
+    table = make_table()
+    X, y = table.drop(columns="y"), table.y
+    fitted = BakeoffClassifier(metric="f1", **QUICK).fit(X, y, sample_weight=np.arange(200) % 3 + 1)
+    copy = pickle.loads(pickle.dumps(fitted))
+    assert list(Path().iterdir()) == []
+    assert copy.score(X, y) == fitted.score(X, y) > 0.85
+    assert copy.study_.verdict.threshold == fitted.study_.verdict.threshold
+    assert set(copy.study_.best_params) >= {"alpha"}
+    assert "<td>ridge</td><td>winner</td>" in copy.study_.verdict._repr_html_()
+
+
+def test_with_a_storage_each_fold_of_a_cross_validation_keeps_its_own_study(make_table):
+    table = make_table("regression")
+    pipeline = make_pipeline(StandardScaler(), BakeoffRegressor(storage="kept.db", workers=0, **QUICK))
+    assert cross_val_score(pipeline, table[["x"]], table.y, cv=2).min() > 0.8
+    assert len(studies.names(storage="kept.db")) == 2
+
+
+def test_a_search_scores_its_folds_as_scikit_learn_does():
+    X, y = load_wine(return_X_y=True)
+    tree, y = DecisionTreeClassifier(random_state=0), y + 1
+    space = {"max_depth": stats.randint(1, 30), "class_weight": [None, {1: 9, 2: 1, 3: 1}]}
+    search = BakeoffSearchCV(tree, space, n_iter=5, scoring="f1_macro", cv=KFold(3, shuffle=True)).fit(X, y)
+    results, folds = search.cv_results_, search.study_.problem().splits.folds
+    assert len(results["params"]) == 5
+    for at, params in enumerate(results["params"]):
+        theirs = cross_val_score(tree.set_params(**params), X, y, cv=folds, scoring="f1_macro")
+        assert [results[f"split{fold}_test_score"][at] for fold in range(3)] == pytest.approx(theirs)
+    assert search.best_score_ == results["mean_test_score"].max()
+    assert (
+        search.best_estimator_.get_params().items() >= {"max_depth": search.best_params_["max_depth"]}.items()
+    )
+
+
+def test_a_search_hands_raw_text_to_a_pipeline():
+    texts, y = [f"{word} film {at}" for at in range(20) for word in ("good", "bad")], ["up", "down"] * 20
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression())
+    space = {"countvectorizer__ngram_range": [(1, 1), (1, 2)]}
+    search = BakeoffSearchCV(pipeline, space, n_iter=2, cv=2).fit(texts, y)
+    assert search.predict(["good", "bad"]).tolist() == ["up", "down"]
+    assert sorted(search.cv_results_["param_countvectorizer__ngram_range"]) == [(1, 1), (1, 2)]
+
+
+def test_a_search_keeps_to_its_space_though_the_default_is_better(make_table):
+    table = make_table("regression")
+    search = BakeoffSearchCV(Ridge(), {"alpha": stats.loguniform(1e3, 1e4)}, n_iter=1, cv=2)
+    assert [each["alpha"] for each in search.fit(table[["x"]], table.y).cv_results_["params"]] == [1e3]
