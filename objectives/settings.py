@@ -106,8 +106,10 @@ class Settings:
         return {each.flag: spec[each.name] for each in fields_of(cls) if each.option.role == "identity"}
 
     def verdict_options(self) -> dict[str, Any]:
-        fields = [each for each in fields_of(self) if each.option.role == "verdict"]
-        return {each.name: _stored(getattr(self, each.name)) for each in fields}
+        given = {
+            each.name: getattr(self, each.name) for each in fields_of(self) if each.option.role == "verdict"
+        }
+        return {name: _stored(value) for name, value in given.items() if value is not None}
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:

@@ -22,11 +22,11 @@ class Blend:
     weights: list[float]
     pooling: Literal["linear", "log"] = "linear"
     offset: float = 0.0
-    favour: Sequence[float] | None = None
+    class_factors: Sequence[float] | None = None
     costs: Costs | None = None
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return decide(probabilities, self.favour, self.costs)
+        return decide(probabilities, self.class_factors, self.costs)
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         if self.pooling == "log":
@@ -40,13 +40,13 @@ def greedy_weights(
     *,
     loss: Literal["log", "squared"] | Callable[[np.ndarray, np.ndarray], np.ndarray],
     costs: np.ndarray,
-    allowance: float,
+    allowances: np.ndarray,
     max_members: int,
     row_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Ensemble selection (Caruana et al., 2004): again and again, add the member that helps the mean most.
 
-    A new member is admitted only while the members' costs stay within `allowance`; the first always is.
+    A member joins only while `costs`, members by kinds, stay within `allowances`; the first always is.
     A callable `loss` gives each row's from `y` and the outputs.
     """
     if callable(loss):
@@ -62,7 +62,9 @@ def greedy_weights(
     counts, total = np.zeros(len(columns)), np.zeros(len(y), columns.dtype)
     for size in range(1, ROUNDS + 1):
         chosen = counts > 0
-        has_room = (costs + costs[chosen].sum() <= allowance) & (chosen.sum() < max_members)
+        has_room = (costs + costs[chosen].sum(axis=0) <= allowances).all(axis=1) & (
+            chosen.sum() < max_members
+        )
         open_ = np.flatnonzero(chosen | has_room | (size == 1))
         pick = open_[
             np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights).argmin()

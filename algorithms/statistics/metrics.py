@@ -17,12 +17,14 @@ Costs = Sequence[Sequence[float]]
 """`costs[actual][decided]`."""
 
 
-def decide(probabilities: np.ndarray, favour: Sequence[float] | None, costs: Costs | None) -> np.ndarray:
-    """The class with the largest probability × favour or, among three or more with costs, the cheapest.
+def decide(
+    probabilities: np.ndarray, class_factors: Sequence[float] | None, costs: Costs | None
+) -> np.ndarray:
+    """The class with the largest probability × factor or, among three or more with costs, the cheapest.
 
-    For two classes `favour` is a threshold: see `Metric.threshold`.
+    For two classes `class_factors` is a threshold: see `Metric.threshold`.
     """
-    favoured = probabilities * favour if favour else probabilities
+    favoured = probabilities * class_factors if class_factors else probabilities
     return (favoured @ costs).argmin(axis=1) if costs and len(costs) > 2 else favoured.argmax(axis=1)
 
 
@@ -43,7 +45,7 @@ class Metric:
     min_precision: float | None = None
     leaning: float = 0.0
     """How far this metric's best decision leans towards rare classes."""
-    favour: tuple[float, ...] | None = None
+    class_factors: tuple[float, ...] | None = None
     """See `decide`."""
     is_slow: bool = False
     """It takes a call for each weighting, so resampling and tuning make do with few."""
@@ -60,11 +62,11 @@ class Metric:
     @property
     def threshold(self) -> float:
         """Of two classes, the positive one is decided on where its probability is above this."""
-        return self.favour[1 - self.positive] / sum(self.favour) if self.favour else 0.5
+        return self.class_factors[1 - self.positive] / sum(self.class_factors) if self.class_factors else 0.5
 
     def at_threshold(self, threshold: float) -> Self:
-        favour = threshold, 1 - threshold
-        return replace(self, favour=favour if self.positive else favour[::-1])
+        class_factors = threshold, 1 - threshold
+        return replace(self, class_factors=class_factors if self.positive else class_factors[::-1])
 
     def for_class_counts(self, counts: np.ndarray) -> Self:
         """The decision that suits true probabilities: for balanced accuracy, they are divided by the shares.
@@ -73,12 +75,12 @@ class Metric:
         """
         if self.costs and len(self.costs) == 2:
             (right, wrong), (missed, found) = self.costs
-            return replace(self, favour=(wrong - right, missed - found))
-        favour = ((counts + 1) / (counts + 1).max()) ** -self.leaning
-        return replace(self, favour=tuple(favour.tolist())) if self.leaning else self
+            return replace(self, class_factors=(wrong - right, missed - found))
+        class_factors = ((counts + 1) / (counts + 1).max()) ** -self.leaning
+        return replace(self, class_factors=tuple(class_factors.tolist())) if self.leaning else self
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return decide(probabilities, self.favour, self.costs)
+        return decide(probabilities, self.class_factors, self.costs)
 
     def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -24,7 +24,7 @@ def tuned(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarra
     counts = np.bincount(y, weights, outputs.shape[1])
     counts[counts == 0] = counts.max()
     leanings = sorted(_LEANINGS, key=lambda each: abs(each - metric.leaning))
-    rules = [replace(metric, leaning=each, favour=None).for_class_counts(counts) for each in leanings]
+    rules = [replace(metric, leaning=each, class_factors=None).for_class_counts(counts) for each in leanings]
     return min(rules, key=lambda rule: metric.sign * rule(y, outputs, weights))
 
 
@@ -60,4 +60,4 @@ def _losses(metric: Metric, hits: np.ndarray, flagged: np.ndarray, actual: float
     kinds = np.column_stack([hits, actual - hits, flagged - hits, total - actual - flagged + hits])
     yes, no = metric.positive, 1 - metric.positive
     y, decided = np.array([yes, yes, no, no]), np.eye(2)[[yes, no, yes, no]]
-    return metric.sign * replace(metric, favour=None).weighted(y, decided, np.maximum(kinds, 0))
+    return metric.sign * replace(metric, class_factors=None).weighted(y, decided, np.maximum(kinds, 0))

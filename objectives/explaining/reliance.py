@@ -85,7 +85,7 @@ class HeldOut:
             self._rng,
             data.target.weights_of(rows),
         )
-        comparison = Comparison(replace(data.scorer, favour=self._oracle.blend.favour), *scored)
+        comparison = Comparison(replace(data.scorer, class_factors=self._oracle.blend.class_factors), *scored)
         usual = METRICS["log_loss" if data.target.classes else "rmse"]
         return comparison if comparison.is_defined else Comparison(usual, *scored)
 

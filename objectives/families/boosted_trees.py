@@ -32,7 +32,7 @@ class AdaBoost(Family):
     def starts(self, shape: Shape) -> Sequence[Params]:
         return [{"n_estimators": 50, "learning_rate": 0.5, "max_depth": 2 if shape.classes == 2 else 6}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return max(300_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
@@ -94,7 +94,7 @@ class GradientBoosting(Family):
             | {"min_samples_leaf": 5, "loss": "absolute_error" if shape.metric == "mae" else "squared_error"}
         ]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return max(1_000_000 // (shape.features * max(shape.classes - 1, 1)), 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:

@@ -46,7 +46,7 @@ class _Forest(Family):
             }
         ]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return _MAX_ROWS
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
@@ -104,7 +104,7 @@ class Bagging(Family):
     def starts(self, shape: Shape) -> Sequence[Params]:
         return [{"max_samples": 1.0, "min_samples_leaf": 3}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return max(300_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
@@ -152,7 +152,7 @@ class Bumping(Family):
     def starts(self, shape: Shape) -> Sequence[Params]:
         return [{"max_depth": 4 if shape.classes < 5 else 10, "min_samples_leaf": 10}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return max(1_000_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:

@@ -41,7 +41,7 @@ class KernelRidge(Family):
         default = {"alpha": 0.01, "width": 3.0, "relevance": 0.8, "target_scale": "log"}
         return [default, {"alpha": 0.1, "relevance": 0.3}, {"pairs": True}, {"crosses": True}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return min(_MAX_ROWS, max(5_000_000 // shape.features, 1000))
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:

@@ -34,7 +34,7 @@ class _Penalised(Family):
         alpha = 0.1 / shape.rows**0.5 if self.is_sparse else 3 / shape.rows
         return [{"alpha": alpha, "pieces": 1, "target_scale": "plain"}, {"pieces": 8, "target_scale": "log"}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return (
             max(10_000_000 // (shape.features * max(shape.classes, 1) ** 2), 60 * shape.classes, 5000)
             if shape.classes > 2

@@ -65,7 +65,7 @@ class MLP(Family):
             cautious,
         ]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         return max(10_000_000 // shape.features, 10_000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:

@@ -40,7 +40,7 @@ class SVM(Family):
         }
         return [default | {"target_scale": "log"}, {"C": 3.0, "gamma": 0.5 if many else 0.12}]
 
-    def most_rows(self, shape: Shape) -> int:
+    def max_rows(self, shape: Shape) -> int:
         """A fit takes about rows² / classes."""
         return min(
             int(3500 * max(shape.classes, 1.5) ** 0.5), 20_000, max(10_000_000 // shape.features, 1000)

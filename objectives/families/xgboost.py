@@ -19,6 +19,7 @@ _MAX_BIN = 256
 class XGBoost(Boosting):
     name = "xgboost"
     library = "xgboost"
+    priority = 0.4
 
     def finds_gpu(self, device: str) -> bool:
         """Without a GPU, XGBoost would only warn and go on with the CPU."""
@@ -29,9 +30,6 @@ class XGBoost(Boosting):
             booster = xgboost.train(params, xgboost.DMatrix(np.eye(2), [0, 1]), 1)
             return json.loads(booster.save_config())["learner"]["generic_param"]["device"] != "cpu"
         return False
-
-    library = "xgboost"
-    priority = 0.4
 
     def space(self, shape: Shape) -> Space:
         ranges = {

@@ -1,20 +1,21 @@
 """Choose what to ship, on search evidence alone and within the time that the final fit has."""
 
+import itertools
 import logging
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from ..contender import OutOfTime, Run
+from ..contender import Run
 from ..problem import CompletedTrial, ContenderTrials
-from . import final_fit
 from .contender import Candidate, CrossValidated
 from .cross_validation import CrossValidation
 from .ensembles import Recipe, blends
+from .final_fit import seconds_wanted
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 BASELINE = "baseline"
 _POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
@@ -37,7 +38,7 @@ class Entry:
 
 
 def overhead_seconds(data: CrossValidation) -> float:
-    """What a verdict takes besides its fits, half before them and half after."""
+    """What a verdict takes besides its fits."""
     cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
     binning = len(data.splits.final) * data.shape.features / _CELLS_BINNED_A_SECOND
     return 0.5 + min(cells / _CELLS_JUDGED_A_SECOND, 3.0) + binning
@@ -50,29 +51,30 @@ class Chooser:
     eligible: Sequence[str]
     """Those that may win without an ensemble."""
     ensemble: bool
-    _forecast: tuple[list, Recipe] | None = field(default=None, repr=False)
+    _forecast: tuple[list[tuple[str, float]], Recipe] | None = field(default=None, repr=False)
 
-    def __getstate__(self) -> dict:
+    def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_forecast": None}
 
     def weights(self, entrants: Sequence[ContenderTrials]) -> dict[str, float]:
         """Each contender's share of what would ship now."""
-        shares: Counter[str] = Counter()
+        shares: dict[str, float] = defaultdict(float)
         if recipe := self.forecast(entrants):
             for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
-                shares[member.contender.name] += weight  # pyright: ignore[reportArgumentType]
+                shares[member.contender.name] += weight
         return dict(shares)
 
     def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
         if entrants and not any(each.name == self.eligible[0] for each in entrants):
             return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
         recipe = self.forecast(entrants)
-        fitting = final_fit.seconds_wanted(self.data, recipe.members, recipe.blend.weights) if recipe else 0.0
+        fitting = seconds_wanted(self.data, recipe) if recipe else 0.0
         return overhead_seconds(self.data) + 1.1 * fitting
 
     def forecast(self, entrants: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""
-        pool = [each for one in self._rivals(entrants) for each in self._candidates(one, _FORECAST_TRIALS)]
+        best = (self._candidates(each)[:_FORECAST_TRIALS] for each in self._rivals(entrants))
+        pool = [each for its in best for each in its if self._is_quick(each)]
         if not (self.ensemble and len({each.contender.name for each in pool}) > 1):
             return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
         key = [(each.label, each.trial.value) for each in pool]
@@ -84,7 +86,7 @@ class Chooser:
         """Every contender's best trial, and the blends that can be fitted in the time."""
         by_name = {each.name: each for each in entrants}
         for_defaults = run.share(_DEFAULTS_SHARE)
-        found = {each.name: self._candidates(each, _POOLED_TRIALS) for each in self._rivals(entrants)}
+        found = {each.name: self._candidates(each) for each in self._rivals(entrants)}
         defaults = {name: self._default(by_name[name], for_defaults) for name in found}
         found = {name: best or [defaults[name]] for name, best in found.items() if best or defaults[name]}
         # The baseline costs nothing, so it is measured even where the budget left it out.
@@ -94,9 +96,17 @@ class Chooser:
             for name, best in found.items()
         }
         allowance = self.allowance(run)
-        pool = [each for best in found.values() for each in best if each.seconds_to_refit <= allowance]
+
+        def admitted(candidates: Iterable[Candidate | None]) -> list[Candidate]:
+            return [
+                each
+                for each in candidates
+                if each and each.seconds_to_refit <= allowance and self._is_quick(each)
+            ]
+
+        pool = admitted(itertools.chain(*found.values()))
         if self.ensemble and len({each.contender.name for each in pool}) > 1:
-            untuned = [each for each in defaults.values() if each and each.seconds_to_refit <= allowance]
+            untuned = admitted(defaults.values())
             of_defaults = blends(self.data, untuned, allowance) if untuned else {}
             single = self._best([entry.recipe for entry in entries.values()])
             for name, recipe in blends(self.data, pool, allowance).items():
@@ -111,6 +121,9 @@ class Chooser:
     def ranked(self, entries: Mapping[str, Entry]) -> list[str]:
         """Those that may win, by search score."""
         names = [name for name in entries if self.ensemble or name in self.eligible]
+        names = [
+            name for name in names if name == BASELINE or self._is_quick(entries[name].recipe.members[0])
+        ]
         return sorted(names, key=lambda name: self.loss(entries[name].recipe.search_score))
 
     def allowance(self, run: Run) -> float:
@@ -127,9 +140,13 @@ class Chooser:
         """Another command may have brought contenders that this one does not know."""
         return [each for each in entrants if each.name != BASELINE and each.name in self.contenders]
 
-    def _candidates(self, entrant: ContenderTrials, most: int) -> list[Candidate]:
-        best = [Candidate(self.contenders[entrant.name], trial) for trial in entrant.trials[:most]]
-        return [each for each in best if not each.was_cut_short]
+    def _candidates(self, entrant: ContenderTrials) -> list[Candidate]:
+        """Its best trials, with any that predict too slowly last."""
+        best = [Candidate(self.contenders[entrant.name], trial) for trial in entrant.trials[:_POOLED_TRIALS]]
+        return sorted((each for each in best if not each.was_cut_short), key=self._is_quick, reverse=True)
+
+    def _is_quick(self, candidate: Candidate) -> bool:
+        return self.data.max_latency is None or candidate.row_seconds <= self.data.max_latency
 
     def _default(self, entrant: ContenderTrials, run: Run) -> Candidate | None:
         """Evaluated here if the search's space or its time left it out, and there is time for it now."""
@@ -137,16 +154,12 @@ class Chooser:
         stored = entrant.default and Candidate(contender, entrant.default)
         if stored and not stored.may_be_cut_short:
             return stored
-        with suppress(OutOfTime):
-            run.check_time(entrant.best.seconds if math.isfinite(run.deadline) else 0)
-            try:
-                return self._evaluated(entrant.name, run)
-            except OutOfTime:
-                raise
-            except Exception:
-                # A user's estimator may need the settings that only its space gives.
-                _log.info("The default of %s failed", entrant.name, exc_info=True)
-        return None
+        try:
+            run.check_time(entrant.best.seconds)
+            return self._evaluated(entrant.name, run)
+        except Exception as error:  # Also where a user's estimator needs settings that only its space gives.
+            log.info("%s has no default to compare with: %r", entrant.name, error)
+            return None
 
     def _evaluated(self, name: str, run: Run) -> Candidate:
         contender = self.contenders[name]

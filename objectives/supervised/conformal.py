@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...algorithms.statistics.jackknife import System
 from ...algorithms.statistics.splitting import deal
 from ..findings import Listing
 from ..formatting import number
 from ..problem import Decisions, Judgement
 from .cross_validation import CrossValidation
 from .family import Family, Fitting
-from .judging import Shipment
 from .member import Member
 from .model import SupervisedModel
 from .rows import Rows, Shape
@@ -24,11 +24,16 @@ _MAX_SCORES = 2000
 
 
 def with_intervals(
-    judgement: Judgement, model: SupervisedModel, shipment: Shipment, opened: CrossValidation, trees: Family
+    judgement: Judgement,
+    model: SupervisedModel,
+    shipped: System,
+    held_out: np.ndarray,
+    opened: CrossValidation,
+    trees: Family,
 ) -> Judgement:
     """Also gives `model` its spread. `trees` is LightGBM, which learns where the errors are large."""
-    spread, sealed = _fit(shipment, opened, trees), opened.splits.sealed
-    y, outputs, weights = opened.scored(sealed, shipment.sealed.outputs)
+    spread, sealed = _fit(shipped, held_out, opened, trees), opened.splits.sealed
+    y, outputs, weights = opened.scored(sealed, shipped.outputs)
     values, rows = opened.features(trees, {}).take(sealed), {}
     for level in _LEVELS_LISTED:
         lower, upper = spread.bounds(values, outputs[:, 0], level).T
@@ -51,14 +56,14 @@ def with_intervals(
     )
 
 
-def _fit(shipment: Shipment, data: CrossValidation, trees: Family) -> Spread:
-    assert shipment.sealed.elsewhere
+def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Family) -> Spread:
+    assert shipped.elsewhere
     rng, most = (
         np.random.default_rng(0),
         int(np.clip(_MAX_CELLS // data.shape.features, _MIN_ROWS, _MAX_ROWS)),
     )
-    kept = np.sort(rng.permutation(len(shipment.held_out))[:most])
-    indices, predictions = shipment.held_out[kept], shipment.sealed.elsewhere.outputs[kept, 0]
+    kept = np.sort(rng.permutation(len(held_out))[:most])
+    indices, predictions = held_out[kept], shipped.elsewhere.outputs[kept, 0]
     y, _, weights = data.scored(indices, predictions)
     errors = y - predictions
     # Roots, so that one large error does not widen all of its neighbours' intervals.

@@ -4,6 +4,7 @@ import importlib
 import itertools
 import math
 import time
+import timeit
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
@@ -27,6 +28,7 @@ _SCREEN_EFFORT = 0.4
 _SCREEN_ROWS = 45
 """Times the root of a fold's training rows: 4,500 of 10,000, and 45,000 of a million."""
 _MIN_SCORED_ROWS = 400
+_ROW_MARGIN = 1.6
 _MIN_SAVING = 3.0
 """How many times cheaper than a full trial a screen must be."""
 _MAX_ROWS_TO_SHARE = 100_000
@@ -43,6 +45,8 @@ class Details:
     """What a refit needs before that."""
     predict_seconds: float = 0.0
     """For 1,000 rows."""
+    row_seconds: float | None = None
+    """For one row alone."""
     rows: int | None = None
     """With `folds` and `effort`, its fidelity. 0.1.0 did not store them."""
     folds: int | None = None
@@ -90,7 +94,7 @@ class CrossValidated(Contender):
         # With few rivals, there is no reason to hurry any of them.
         self.time_share = max(family.time_share, 1 / rivals)
         self.refit_share = self._cost(len(data.splits.final), data.fold_rows) / len(data.splits.folds)
-        rows = min(data.fold_rows, family.most_rows(data.shape) or math.inf)
+        rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
         self.screen_rows = round(min(rows, _SCREEN_ROWS * math.sqrt(rows)))
         is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
         self.screens = is_large and self._saving() >= _MIN_SAVING
@@ -104,7 +108,7 @@ class CrossValidated(Contender):
             require_known(f"parameter of {self.name} named", name, self.space.ranges)
         data, params, run = self._data, self.defaults | params, self._data.threaded(run)
         if run.is_screen:
-            fits = self.fit_sample(params, run, self.screen_rows, folds=self._screen_folds())
+            fits = self._fit_sample(params, run, self.screen_rows, self._screen_folds())
             found = fits.details
             fitting = found.fit_seconds * self._screen_folds() * self._saving()
             seconds = fitting + found.feature_seconds * (len(data.splits.folds) - 1)
@@ -116,20 +120,27 @@ class CrossValidated(Contender):
         started = time.perf_counter()
         sealed = self.predict(replace(fits.member, predictors=predictors), data.splits.sealed, run)
         seconds_a_row = (time.perf_counter() - started) / len(predictors) / len(sealed)
+        one_fit, one_row = (
+            replace(fits.member, predictors=predictors[-1:]),
+            features.take(data.splits.sealed[:1]),
+        )
         details = replace(
             fits.details,
             feature_seconds=fits.details.feature_seconds + features.seconds,
+            row_seconds=min(timeit.repeat(lambda: one_fit.outputs(one_row), number=1, repeat=3)),
             predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
         )
         stored = np.float32 if data.shape.classes else np.float64
         arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
         return Evaluation(data.search_score(arrays["out_of_fold"]), details.as_attrs(), arrays)
 
-    def fit_sample(self, params: Params, run: Run, rows: int, *, folds: int = 1) -> Fits:
-        """A cheap fit: on `rows` of the training rows of the last few folds, with little effort."""
-        last = self._data.folds(self._data.features(self.family, params, run))[-folds:]
-        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
-        return self._fit(last, params, Fitting(run.threads, run.deadline, effort=effort), rows)
+    def sampled(self, rows: int, run: Run) -> tuple["Candidate", Member]:
+        """The default, cheaply fitted on a sample. With no time for more, that very fit can ship."""
+        fits = self._fit_sample(self.defaults, run, rows, folds=1)
+        sealed = self.predict(fits.member, self._data.splits.sealed, run)
+        arrays = {"out_of_fold": fits.out_of_fold, "held_out": fits.held_out, "sealed": sealed}
+        trial = CompletedTrial(0, self.defaults, fits.value, 0, fits.details.as_attrs(), lambda: arrays)
+        return Candidate(self, trial), fits.member
 
     def predict(self, member: Member, rows: np.ndarray, run: Run) -> np.ndarray:
         """The outputs that are scored for these sealed rows."""
@@ -148,6 +159,12 @@ class CrossValidated(Contender):
         """For one fit on all rows."""
         found, data = Details.from_attrs(trial.details), self._data
         return found.feature_seconds + found.fit_seconds * self._cost(len(data.splits.final), data.fold_rows)
+
+    def _fit_sample(self, params: Params, run: Run, rows: int, folds: int) -> Fits:
+        """On `rows` of the training rows of the last few folds, with little effort."""
+        last = self._data.folds(self._data.features(self.family, params, run))[-folds:]
+        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
+        return self._fit(last, params, Fitting(run.threads, run.deadline, effort=effort), rows)
 
     def _fit(
         self, folds: Sequence[tuple[Rows, Rows]], params: Params, run: Fitting, rows: int | None = None
@@ -189,16 +206,9 @@ class CrossValidated(Contender):
         return Fits(member, value, outputs, np.concatenate(scored), details)
 
     def _member(self, params: Params, found: Details) -> Member:
-        return Member(
-            self.name,
-            params,
-            [],
-            found.calibration,
-            self.family.takes_columns,
-            found.rounds,
-            found.rows or self._data.fold_rows,
-            found.effort,
-        )
+        rounds = found.rounds and math.ceil(found.rounds / found.effort)
+        fold_rows = found.rows or self._data.fold_rows
+        return Member(self.name, params, [], found.calibration, self.family.takes_columns, rounds, fold_rows)
 
     def _cost(self, rows: float, before: float) -> float:
         """Of a fit on `rows`, as a multiple of one on `before`."""
@@ -258,6 +268,11 @@ class Candidate:
     @cached_property
     def seconds_to_refit(self) -> float:
         return self.contender.seconds_to_refit(self.trial)
+
+    @property
+    def row_seconds(self) -> float:
+        """For one fit on all rows, which has more trees or more rows to compare with than a fold's."""
+        return _ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)
 
     @property
     def may_be_cut_short(self) -> bool:

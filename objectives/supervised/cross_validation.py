@@ -33,6 +33,8 @@ class CrossValidation(ABC):
     """The labels of the sealed rows are blank."""
     settings: Any
     row_word = "rows"
+    max_latency: float | None = None
+    """The seconds that the members may take to predict one row."""
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 

@@ -38,7 +38,7 @@ def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target
 
 
 def _under_rule(name: str, rule: Metric, scored: Scored) -> float:
-    return replace(METRICS[name], positive=rule.positive, favour=rule.favour)(*scored)
+    return replace(METRICS[name], positive=rule.positive, class_factors=rule.class_factors)(*scored)
 
 
 def _rule_in_words(metric: Metric, sealed: Scored, positive: str) -> str:

@@ -32,6 +32,10 @@ class Recipe:
     def seconds_to_refit(self) -> float:
         return sum(each.seconds_to_refit for each in self.members)
 
+    def held_out(self, data: CrossValidation) -> np.ndarray:
+        """The row behind each out-of-fold prediction. A fit on a sample has its own."""
+        return self.members[0].arrays.get("held_out", data.held_out)
+
     def outputs(self, rows: str) -> np.ndarray:
         """`rows` is "sealed" or "out_of_fold"."""
         return self.blend(np.stack([each.arrays[rows] for each in self.members]))
@@ -48,7 +52,7 @@ class Recipe:
 def blends(
     data: CrossValidation, pool: Sequence[Candidate], allowance: float = math.inf, *, quickly: bool = False
 ) -> dict[str, Recipe]:
-    """Those whose refits take `allowance` seconds at most. `quickly` gives a rough `ensemble` alone.
+    """Within `allowance` seconds of refits, and any latency limit. `quickly` gives a rough `ensemble`.
 
     They are chosen and scored on the same folds, as a best trial is. Cross-fitting their weights made a lucky
     single trial win on small tables, where the blend then did better on new rows.
@@ -63,8 +67,8 @@ def blends(
         outputs[:, rows],
         y,
         loss=scorer.losses if has_own_loss else "log" if classes else "squared",
-        costs=np.array([each.seconds_to_refit for each in pool]),
-        allowance=allowance,
+        costs=np.array([[each.seconds_to_refit, each.row_seconds] for each in pool]),
+        allowances=np.array([allowance, data.max_latency or math.inf]),
         max_members=MAX_MEMBERS,
         row_weights=row_weights,
     )

@@ -130,13 +130,13 @@ class Family(ABC):
         """All that the library itself needs to repeat a fit on the encoded features, if it can."""
         return {}
 
-    def most_rows(self, shape: Shape) -> int | None:
+    def max_rows(self, shape: Shape) -> int | None:
         """Beyond this many rows, it is trained on a sample."""
         return None
 
     def sample(self, train: Rows) -> Rows:
         train = train if self.takes_weights else train.resampled()
-        return train.at_most(self.most_rows(train.shape) or len(train))
+        return train.at_most(self.max_rows(train.shape) or len(train))
 
     def cross_fit(
         self,

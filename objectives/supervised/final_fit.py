@@ -8,7 +8,6 @@ fits are what ships; any other member, and a booster that is the only one, ships
 import itertools
 import logging
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -18,17 +17,21 @@ from ...algorithms.statistics.splitting import deal
 from ..contender import OutOfTime, Run
 from .contender import Candidate
 from .cross_validation import CrossValidation
+from .ensembles import Recipe
 from .fitting import refit
 from .member import Member
+from .rows import Rows
 from .splits import Splits
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _MAX_ROWS_FOR_THREE_PARTS = 5000
 _MAX_ROWS_FOR_PARTS = 50_000
 """Without a clock. Beyond this, a fold has nearly all the rows, and a fit is dear."""
 _WANTED_EFFORT, _MAX_EFFORT = 1.5, 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
+_SharedRows = dict[tuple[int, bytes], Rows]
+"""The rows of earlier fits, with what those have binned and generated."""
 
 
 @dataclass
@@ -45,31 +48,17 @@ class _Fit:
     ships: bool
 
 
-def seconds_wanted(data: CrossValidation, candidates: Sequence[Candidate], weights: Sequence[float]) -> float:
-    """For the best final fit that more time could buy."""
-    parts = _most_parts(data.splits)
-    return sum(
-        each.seconds_to_refit
-        * len(_fits(data.splits, each, weight, parts, len(weights) == 1))
-        * (_WANTED_EFFORT if each.contender.family.stops_early else 1)
-        for each, weight in zip(candidates, weights, strict=True)
-    )
+def seconds_wanted(data: CrossValidation, recipe: Recipe) -> float:
+    """For a final fit that more time would hardly improve."""
+    plans = _in_parts(data, recipe, _max_parts(data.splits))
+    return _seconds(recipe, plans, _WANTED_EFFORT)
 
 
-def fit_members(
-    data: CrossValidation,
-    candidates: Sequence[Candidate],
-    weights: Sequence[float],
-    run: Run,
-    *,
-    grace: float,
-) -> list[Fitted]:
-    """The weightiest come first. One that the clock cancelled has no predictors.
-
-    The very first fit may take `grace` seconds beyond the deadline, since there is no model without it.
-    """
-    plans, effort = _plan(data.splits, candidates, weights, run.seconds_left)
-    _log.info("Final fits: %s, with effort %.1f", [len(plan) for plan in plans], effort)
+def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[Fitted]:
+    """A member that the clock cancelled has no predictors. The very first fit may overrun by `grace`."""
+    candidates = recipe.members
+    plans, effort = _plan(data, recipe, run.seconds_left)
+    log.info("Final fits: %s, with effort %.1f.", [len(plan) for plan in plans], effort)
     fitted = [
         Fitted(replace(each.contender.recipe(each.trial), effort=effort), each.arrays["sealed"].astype(float))
         for each in candidates
@@ -80,7 +69,7 @@ def fit_members(
     allowed = replace(run, deadline=run.deadline + grace)
     # Every member's first fit comes before any second one, so that a late cancellation costs little.
     for seed, fits in enumerate(itertools.zip_longest(*plans)):
-        shared: dict = {}
+        shared: _SharedRows = {}
         for candidate, its, fit in zip(candidates, fitted, fits, strict=True):
             if fit and (not seed or its.member.predictors):
                 with suppress(OutOfTime):
@@ -91,9 +80,14 @@ def fit_members(
 
 
 def _add_fit(
-    data: CrossValidation, candidate: Candidate, to: Fitted, fit: _Fit, run: Run, seed: int, shared: dict
+    data: CrossValidation,
+    candidate: Candidate,
+    to: Fitted,
+    fit: _Fit,
+    run: Run,
+    seed: int,
+    shared: _SharedRows,
 ) -> None:
-    """`shared` holds the rows of earlier fits, with what they have binned and generated."""
     contender, splits = candidate.contender, data.splits
     features, unseen = data.features(contender.family, to.member.params), splits.sealed[fit.without]
     if (key := (id(features), unseen.tobytes())) not in shared:
@@ -107,47 +101,50 @@ def _add_fit(
         to.sealed[fit.without] = contender.predict(to.member if splits.has_test else member, unseen, run)
 
 
-def _plan(
-    splits: Splits, candidates: Sequence[Candidate], weights: Sequence[float], seconds: float
-) -> tuple[list[list[_Fit]], float]:
+def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[list[_Fit]], float]:
     """Each member's fits, and the boosters' effort: as much as fits in the time, decided beforehand."""
-    costs = np.array([each.seconds_to_refit for each in candidates])
-
-    def in_parts(parts: int) -> list[list[_Fit]]:
-        return [
-            _fits(splits, *each, parts, len(weights) == 1) for each in zip(candidates, weights, strict=True)
-        ]
-
-    def spare(plans: list[list[_Fit]]) -> float:
-        return seconds - costs @ [len(plan) for plan in plans]
-
+    full = _in_parts(data, recipe, _max_parts(data.splits))
     if math.isinf(seconds):
-        return in_parts(_most_parts(splits) if len(splits.final) <= _MAX_ROWS_FOR_PARTS else 1), 1.0
-    if spare(plans := in_parts(_most_parts(splits))) >= 0:
-        boosting = [
-            len(plan) * each.contender.family.stops_early
-            for each, plan in zip(candidates, plans, strict=True)
-        ]
-        return plans, float(min(1 + spare(plans) / max(costs @ boosting, 1e-9), _MAX_EFFORT))
-    plans = in_parts(1)
-    for at, fits in enumerate(in_parts(2)):
-        if spare(more := [*plans[:at], fits, *plans[at + 1 :]]) >= 0:
+        return full if len(data.splits.final) <= _MAX_ROWS_FOR_PARTS else _in_parts(data, recipe, 1), 1.0
+    if (least := _seconds(recipe, full)) <= seconds:
+        most = 1.0 if data.max_latency else _MAX_EFFORT
+        return full, float(np.interp(seconds, [least, _seconds(recipe, full, most)], [1.0, most]))
+    plans = _in_parts(data, recipe, 1)
+    for at, fits in enumerate(_in_parts(data, recipe, 2)):
+        if _seconds(recipe, more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
             plans = more
     return plans, 1.0
 
 
-def _most_parts(splits: Splits) -> int:
+def _seconds(recipe: Recipe, plans: list[list[_Fit]], effort: float = 1.0) -> float:
+    return sum(
+        each.seconds_to_refit * len(plan) * (effort if each.contender.family.stops_early else 1)
+        for each, plan in zip(recipe.members, plans, strict=True)
+    )
+
+
+def _max_parts(splits: Splits) -> int:
     return 3 if len(splits.final) <= _MAX_ROWS_FOR_THREE_PARTS else 2
 
 
-def _fits(splits: Splits, candidate: Candidate, weight: float, parts: int, is_alone: bool) -> list[_Fit]:
-    family, places = candidate.contender.family, np.arange(len(splits.sealed))
-    # A booster that stands alone ships as one fit, which its library's own format can hold.
-    is_averaged = family.seeds_differ and not (family.stops_early and is_alone)
+def _in_parts(data: CrossValidation, recipe: Recipe, parts: int) -> list[list[_Fit]]:
+    plans = []
+    for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
+        family = member.contender.family
+        # A booster that stands alone ships as one fit, which its library's own format can hold.
+        is_single = data.max_latency or (family.stops_early and len(recipe.members) == 1)
+        is_averaged = family.seeds_differ and not is_single
+        is_measured = is_averaged or weight >= _MIN_WEIGHT_TO_MEASURE
+        plans.append(_fits(data.splits, parts if is_measured else 1, is_averaged))
+    return plans
+
+
+def _fits(splits: Splits, parts: int, is_averaged: bool) -> list[_Fit]:
+    places = np.arange(len(splits.sealed))
     if splits.has_test:
         return [_Fit(places, ships=True)] * (parts if is_averaged else 1)
     whole = _Fit(places[:0], ships=True)
-    if parts == 1 or (weight < _MIN_WEIGHT_TO_MEASURE and not is_averaged):
+    if parts == 1:
         return [whole]
     if splits.is_forward:
         return [whole, _Fit(places, ships=False), *[whole] * (parts - 2) * is_averaged]

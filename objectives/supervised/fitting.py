@@ -33,7 +33,7 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 def growth(family: Family, shape: Shape, rows: float, before: float) -> float:
     """How many times more a fit learns from on `rows` than on `before`, given that it may take a sample."""
-    most = family.most_rows(shape) or max(rows, before)
+    most = family.max_rows(shape) or max(rows, before)
     return min(rows, most) / min(before, most)
 
 

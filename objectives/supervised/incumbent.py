@@ -23,7 +23,7 @@ class Incumbent:
     places: Any = None
     """Among the sealed rows, of those that it has not learnt from."""
     outputs: Any = None
-    favour: list[float] | None = None
+    class_factors: list[float] | None = None
     """Its own thresholds."""
 
 
@@ -39,7 +39,7 @@ def with_incumbent(
     y, units = opened.target.y[rows], opened.splits.units[rows]
     systems = [
         replace(shipped, outputs=shipped.outputs[incumbent.places]),
-        System(replace(metric, favour=incumbent.favour), incumbent.outputs),
+        System(replace(metric, class_factors=incumbent.class_factors), incumbent.outputs),
     ]
     scores = jackknife_scores(systems, y, units, np.random.default_rng(0), opened.target.weights_of(rows))
     if not scores or why_too_thin(opened, y, units):

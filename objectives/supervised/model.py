@@ -100,4 +100,5 @@ class SupervisedModel(Model):
     def core_from_state(state: dict[str, Any], trust: Sequence[str]) -> tuple[list[Member], Blend, list[Any]]:
         members = [Member.from_state(each, trust=trust) for each in state["members"]]
         classes = [pd.Interval(*each) if isinstance(each, list) else each for each in state["classes"]]
-        return members, Blend(**state["blend"]), classes
+        blend = {"class_factors" if key == "favour" else key: value for key, value in state["blend"].items()}
+        return members, Blend(**blend), classes  # 0.1.0 called them "favour".

@@ -1,10 +1,8 @@
 """A problem with labelled rows. A subclass says where the features come from and builds the model."""
 
 import copy
-import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,7 +10,7 @@ import numpy as np
 
 from ...algorithms.learning.blending import Blend
 from .. import sources
-from ..contender import OutOfTime, Run
+from ..contender import Run
 from ..errors import InputError, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
@@ -31,6 +29,7 @@ from .member import Member
 from .model import SupervisedModel
 from .own_metric import OwnFunction
 from .settings import SupervisedSettings, metric_file
+from .shipping import ship, ship_first
 from .splits import Splits
 from .target import Target
 
@@ -86,38 +85,25 @@ class Supervised(CrossValidation, Problem):
 
     def judge(self, entrants: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
         """`winner` names a row of the leaderboard to ship in place of the best."""
-        chooser = self._chooser
-        entries = chooser.entries(entrants, run)
-        if winner:
-            require_known("contender with a result", winner, entries)
-        wanted = [winner] if winner else chooser.ranked(entries)
-        if (ideal := chooser.forecast(entrants)) and ideal.seconds_to_refit > chooser.allowance(run):
-            judging.require_better(chooser, entries[wanted[0]].recipe.search_score, run)
         opened = copy.copy(self)
         opened.target = self.sealed.open()
-        shipment, first = None, chooser.eligible[0]
-        has_rivals = wanted != [BASELINE] or BASELINE in (first, winner)
-        if has_rivals:
-            with suppress(OutOfTime):
-                shipment = judging.ship_winner(opened, chooser, entries, wanted, run)
-        elif len(entries) > 1 and math.isinf(run.deadline):
-            raise InputError(f"No trial of {first} is complete, so it cannot be shipped. Give more --trials.")
-        # A sample can still show more than the contenders that were quick enough for full trials.
-        is_short = math.isfinite(run.deadline) and first not in entries
-        if not winner and (run.to_beat is None or len(entries) == 1) and (is_short or not shipment):
-            quick = [each for name in _SIMPLE if (each := self._available.get(name)) and self._suits(each)]
-            simple = [] if shipment else [CrossValidated(each, self) for each in quick[:1]]
-            sampled = judging.ship_samples(
-                self, [self.contenders[BASELINE], *simple], self.contenders[first], run
-            )
-            if not shipment or chooser.loss(sampled.last_fold) < chooser.loss(shipment.last_fold):
-                judging.require_better(chooser, sampled.last_fold, run)
-                shipment = sampled
-        if not shipment:
-            raise OutOfTime
-        rule, outputs = shipment.sealed.metric, shipment.sealed.outputs
-        model = self.model(shipment.members, replace(shipment.blend, favour=rule.favour, costs=rule.costs))
-        judgement, sealed = judging.measure(opened, shipment), opened.scored(self.splits.sealed, outputs)
+        if winner:
+            entries = self._chooser.entries(entrants, run)
+            require_known("contender with a result", winner, entries)
+            shipment = ship_first(opened, entries, [winner], run)
+        else:
+            quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
+            shipment = ship(opened, self._chooser, entrants, run, simple=[CrossValidated(quick[0], self)])
+        shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
+        rule = shipped.metric
+        model = self.model(
+            shipment.members,
+            replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs),
+        )
+        judgement, sealed = (
+            judging.measure(opened, shipment, shipped),
+            opened.scored(self.splits.sealed, outputs),
+        )
         judgement = replace(
             judgement,
             model=model,
@@ -125,12 +111,12 @@ class Supervised(CrossValidation, Problem):
             findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
         if self.incumbent:
-            judgement = with_incumbent(judgement, self.incumbent, shipment.sealed, opened)
+            judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
         if self.shape.classes:
-            return with_decisions(judgement, shipment.sealed, sealed, opened.target)
-        if not self.settings.calibrate or len(shipment.held_out) < 2:
+            return with_decisions(judgement, shipped, sealed, opened.target)
+        if not self.settings.calibrate or len(held_out := np.unique(shipment.recipe.held_out(self))) < 2:
             return judgement
-        return with_intervals(judgement, model, shipment, opened, self._available["lightgbm"])
+        return with_intervals(judgement, model, shipped, held_out, opened, self._available["lightgbm"])
 
     @classmethod
     def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:

@@ -8,6 +8,7 @@ from .record import Standing
 from .standings import blending_gain
 
 _MAX_NAMES = 5
+_TIMES_CHEAPER = 10
 
 
 def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -> str:
@@ -32,6 +33,7 @@ def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -
         gain, interval = blending_gain(judgement, 1 if problem.direction == "minimize" else -1)
         if interval and interval[0] > 0:
             clauses.append(f"blending gained {with_interval(gain, interval)}")
+        clauses.append(_cheaper(problem, rows))
     return "; ".join(filter(None, [*clauses, *judgement.remarks]))
 
 
@@ -57,6 +59,13 @@ def _outcome(rows: Sequence[Standing]) -> str:
     if len(tied) >= _MAX_NAMES:
         tied[_MAX_NAMES - 2 :] = [f"{len(tied) - _MAX_NAMES + 2} more"]
     return f"{listed([winner, *tied])} are tied" if tied else f"{winner} wins"
+
+
+def _cheaper(problem: Problem, rows: Sequence[Standing]) -> str:
+    most = (rows[0].predict_seconds or 0) / _TIMES_CHEAPER
+    tied = (row for row in rows if row.standing == "tied" and row.name != problem.baseline)
+    name = next((row.name for row in tied if row.predict_seconds and row.predict_seconds < most), None)
+    return f"{name} is tied and much cheaper to run (export --contender {name})" if name else ""
 
 
 def _gain(winner: Standing) -> str:

@@ -66,5 +66,5 @@ def predicted(
         return Incumbent(study, None, places, outputs)
     to_new = classes[:, None] == np.arange(len(dataset.classes))
     outputs = np.maximum(outputs @ to_new, _MIN_PROBABILITY)
-    favour = model.blend.favour and (model.blend.favour @ to_new).tolist()
-    return Incumbent(study, None, places, outputs / outputs.sum(axis=1, keepdims=True), favour)
+    class_factors = model.blend.class_factors and (model.blend.class_factors @ to_new).tolist()
+    return Incumbent(study, None, places, outputs / outputs.sum(axis=1, keepdims=True), class_factors)

@@ -34,6 +34,7 @@ from .settings import TableSettings
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
 _SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+_SECONDS_TO_READ_A_ROW, _SECONDS_A_COLUMN = 1e-4, 3e-6
 _NOTABLE_COPIES = 0.03
 
 
@@ -105,6 +106,8 @@ class Table(Supervised):
             order_by=dataset.order_by,
         )
         dataset.target = self.target  # Without the sealed labels.
+        if (limit := settings.max_latency_seconds) is not None:
+            self.max_latency = max(limit - _SECONDS_TO_READ_A_ROW - _SECONDS_A_COLUMN * width, 1e-9)
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = self._data_warnings()
         self.notes = [

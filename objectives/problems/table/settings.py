@@ -1,9 +1,11 @@
 """What a user can say about a table's problem."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from ...errors import InputError
 from ...read_options import ReadOptions
 from ...settings import Option, in_python
 from ...supervised.settings import GivenFolds, SupervisedSettings
@@ -41,12 +43,26 @@ class TableSettings(SupervisedSettings):
     group: Annotated[Any, Option("Keep rows that share this value together.", "COL")] = None
     order_by: Annotated[str | None, Option("Seal the latest rows; run folds forward.", "COL")] = None
     test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None
+    max_latency: Annotated[
+        str | float | None,
+        Option("Ship only what predicts one row this fast, such as 2ms.", "TIME", role="verdict"),
+    ] = None
     options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.cv, Iterable) and not isinstance(self.cv, str):
             object.__setattr__(self, "cv", GivenFolds(list(self.cv)))
+
+    @property
+    def max_latency_seconds(self) -> float | None:
+        if (given := self.max_latency) is None:
+            return None
+        found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(us|ms|s)", given) if isinstance(given, str) else None
+        seconds = float(found[1]) * {"us": 1e-6, "ms": 1e-3, "s": 1}[found[2]] if found else given
+        if isinstance(seconds, str) or not seconds > 0:
+            raise InputError(f"--max-latency must be a time such as 500us or 2ms, not {given!r}.")
+        return seconds
 
     @classmethod
     def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,14 +13,21 @@ def noisy_members(noise):
 
 def test_greedy_weights_approach_inverse_variance_weights():
     outputs, y = noisy_members([1, 1, 2**0.5, 30])
-    weights = greedy_weights(outputs, y, loss="squared", costs=np.ones(4), allowance=9, max_members=9)
+    weights = greedy_weights(
+        outputs, y, loss="squared", costs=np.ones((4, 1)), allowances=np.array([9]), max_members=9
+    )
     assert weights == pytest.approx([0.4, 0.4, 0.2, 0], abs=0.05)
 
 
 def test_a_member_that_costs_too_much_stays_out():
     outputs, y = noisy_members([1, 1.1, 1.2])
     weights = greedy_weights(
-        outputs, y, loss="squared", costs=np.array([1, 5, 1]), allowance=3, max_members=9
+        outputs,
+        y,
+        loss="squared",
+        costs=np.array([[1, 1], [1, 5], [1, 1]]),
+        allowances=np.array([9, 3]),
+        max_members=9,
     )
     assert (weights > 0).tolist() == [True, False, True]
 

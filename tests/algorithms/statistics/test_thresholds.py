@@ -30,7 +30,11 @@ def test_no_threshold_does_much_better_on_new_rows(name):
 
 def test_the_least_precision_holds_on_new_rows_and_is_not_overshot():
     rule = tuned(replace(METRICS["recall"], min_precision=0.8), *rare_events(0))
-    assert 0.79 < replace(METRICS["precision"], favour=rule.favour)(*rare_events(1, 200_000)) < 0.84
+    assert (
+        0.79
+        < replace(METRICS["precision"], class_factors=rule.class_factors)(*rare_events(1, 200_000))
+        < 0.84
+    )
 
 
 def test_recall_alone_is_not_won_by_flagging_every_row():

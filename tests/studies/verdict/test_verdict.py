@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
 from bakeoff import studies
-from bakeoff.objectives import Estimator, Float, Table
+from bakeoff.objectives import Estimator, Float, InputError, Table
 from bakeoff.objectives.problem import Judgement
 from bakeoff.studies.verdict.record import Standing
 from bakeoff.studies.verdict.wording import sentence
@@ -103,6 +105,39 @@ def test_an_estimators_class_weights_decide_as_they_do_alone(make_table, model):
     assert (study.model.predict(table) == weighted.fit(table[["x"]], table.y).predict(table[["x"]])).all()
 
 
+class Sluggish(KNeighborsRegressor):
+    def predict(self, X):
+        time.sleep(0.25)
+        return super().predict(X)
+
+
+def test_a_latency_limit_keeps_a_slow_leader_from_shipping():
+    table = pd.DataFrame({"x": np.linspace(-1, 1, 300)}).assign(y=lambda rows: rows.x + np.sin(30 * rows.x))
+
+    def verdict(**options):
+        problem = Table(table, "y", models=[Estimator(Sluggish(), name="slow"), "ridge"], cv=2, **options)
+        return tune(problem, 2).verdict
+
+    assert "slow" in [(free := verdict()).winner, *(label.split()[0] for label in free.contenders[0].params)]
+    assert verdict(max_latency="200ms").winner == "ridge"
+    with pytest.raises(InputError, match="No contender's best trials predict a row within"):
+        verdict(max_latency="1us")
+    with pytest.raises(InputError, match="such as 500us or 2ms"):
+        verdict(max_latency="2")
+
+
+def test_a_much_cheaper_contender_that_is_tied_is_named(make_table):
+    rows = [
+        Standing(
+            name="svm", trials=1, standing="winner", score=1.0, interval=(0.9, 1.1), predict_seconds=1.0
+        ),
+        Standing(name="mlp", trials=1, standing="tied", predict_seconds=0.5),
+        Standing(name="ridge", trials=1, standing="tied", predict_seconds=0.01),
+    ]
+    said = sentence(Table(make_table(), "y"), Judgement("svm", {}, None), rows)
+    assert said.endswith("ridge is tied and much cheaper to run (export --contender ridge)")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_on_noise_nothing_beats_the_baseline(make_table, seed):
     table = make_table().assign(y=np.random.default_rng(seed + 5).integers(2, size=200))
@@ -152,7 +187,7 @@ def test_a_search_score_is_not_passed_off_as_the_score(make_table):
 def test_like_contenders_are_tied(make_table):
     verdict = tune(Table(make_table("regression"), "y", models=["ridge", "lasso"], ensemble=False), 3).verdict
     assert {verdict.winner, *verdict.tied} == {"ridge", "lasso"}
-    assert verdict.sentence.endswith("tuning gained nothing measurable over the defaults")
+    assert "; tuning gained nothing measurable over the defaults" in verdict.sentence
 
 
 def test_thin_evidence_is_called_thin(make_table):
