@@ -1,4 +1,4 @@
-"""The four benchmarked policies as other tools play them. Each returns the mean pseudo-regret."""
+"""The benchmarked policies as other tools play them. Each returns the mean pseudo-regret."""
 
 import random
 
@@ -7,6 +7,7 @@ import numpy as np
 RATES = np.linspace(0.05, 0.5, 10)
 STEPS = 2000
 EPSILON = TEMPERATURE = 0.1
+FEATURES = 10
 
 
 def batched_numpy(policy, episodes):
@@ -45,6 +46,41 @@ def batched_numpy(policy, episodes):
     return float(pulls.astype(float) @ (RATES.max() - rates)) / episodes
 
 
+def linear_numpy(policy, episodes):
+    """All episodes advance together, in float32, and an inverse is updated by Sherman and Morrison's rule."""
+    rng, arms, width, each = np.random.default_rng(0), len(RATES), FEATURES + 1, np.arange(episodes)
+    slopes = rng.standard_normal((episodes, arms, width), np.float32) / np.float32(np.sqrt(width))
+    inverses = np.tile(np.eye(width, dtype=np.float32), (episodes, arms, 1, 1))
+    coefficients, regret = np.zeros_like(slopes), 0.0
+    for _ in range(STEPS):
+        x = rng.standard_normal((episodes, width, 1), np.float32)
+        x[:, 0] = 1
+        solved = (inverses.reshape(episodes, -1, width) @ x).reshape(episodes, arms, width)
+        means, predicted, variances = ((rows @ x)[..., 0] for rows in (slopes, coefficients, solved))
+        reach = 1 if policy == "linucb" else rng.standard_normal((episodes, arms), np.float32)
+        pulled = each, (predicted + reach * np.sqrt(variances)).argmax(axis=1)
+        gain = solved[pulled] / (1 + variances[pulled])[:, None]
+        error = means[pulled] + rng.standard_normal(episodes, np.float32) - predicted[pulled]
+        coefficients[pulled] += gain * error[:, None]
+        inverses[pulled] -= gain[:, :, None] * solved[pulled][:, None, :]
+        regret += float((means.max(axis=1) - means[pulled]).sum())
+    return regret / episodes
+
+
+def linear_mabwiser(policy, episodes):
+    rng, width, regret = np.random.default_rng(0), FEATURES + 1, 0.0
+    for episode in range(episodes):
+        player, slopes = (
+            mabwiser_player(policy, episode),
+            rng.normal(size=(len(RATES), width)) / np.sqrt(width),
+        )
+        for x in np.insert(rng.normal(size=(STEPS, 1, FEATURES)), 0, 1, axis=2):
+            arm, means = player.predict(x), slopes @ x[0]
+            player.partial_fit([arm], [means[arm] + rng.normal()], x)
+            regret += means.max() - means[arm]
+    return regret / episodes
+
+
 def _one_by_one(start, episodes, first_seed=0):
     rates, luck, regret = RATES.tolist(), random.Random(-1 - first_seed), 0.0
     for episode in range(first_seed, first_seed + episodes):
@@ -56,24 +92,26 @@ def _one_by_one(start, episodes, first_seed=0):
     return regret / episodes
 
 
-def river(policy, episodes):
-    """River has no softmax policy."""
+def river_player(policy, seed):
+    """None where River lacks the policy."""
     from river import bandit, proba
 
-    makers = {
-        "epsilon_greedy": lambda seed: bandit.EpsilonGreedy(EPSILON, seed=seed),
-        "ucb": lambda seed: bandit.UCB(delta=1, seed=seed),
-        "thompson": lambda seed: bandit.ThompsonSampling(proba.Beta(seed=seed), seed=seed),
-    }
+    return {
+        "epsilon_greedy": bandit.EpsilonGreedy(EPSILON, seed=seed),
+        "ucb": bandit.UCB(delta=1, seed=seed),
+        "thompson": bandit.ThompsonSampling(proba.Beta(seed=seed), seed=seed),
+    }.get(policy)
 
+
+def river(policy, episodes):
     def start(seed):
-        player, arms = makers[policy](seed), list(range(len(RATES)))
+        player, arms = river_player(policy, seed), list(range(len(RATES)))
         return lambda: player.pull(arms), player.update
 
-    return _one_by_one(start, episodes) if policy in makers else None
+    return None if river_player(policy, 0) is None else _one_by_one(start, episodes)
 
 
-def mabwiser(policy, episodes, *, epsilon=EPSILON, first_seed=0):
+def mabwiser_player(policy, seed, epsilon=EPSILON):
     from mabwiser.mab import MAB, LearningPolicy
 
     learning = {
@@ -81,11 +119,17 @@ def mabwiser(policy, episodes, *, epsilon=EPSILON, first_seed=0):
         "softmax": LearningPolicy.Softmax(TEMPERATURE),
         "ucb": LearningPolicy.UCB1(1),
         "thompson": LearningPolicy.ThompsonSampling(),
+        "linucb": LearningPolicy.LinUCB(alpha=1),
+        "linear_thompson": LearningPolicy.LinTS(alpha=1),
     }[policy]
+    player = MAB(list(range(len(RATES))), learning, seed=seed)
+    player.fit(*([0], [0], np.zeros((1, FEATURES + 1))) if policy.startswith("lin") else ([], []))
+    return player
 
+
+def mabwiser(policy, episodes, *, epsilon=EPSILON, first_seed=0):
     def start(seed):
-        player = MAB(list(range(len(RATES))), learning, seed=seed)
-        player.fit([], [])
+        player = mabwiser_player(policy, seed, epsilon)
         # Its UCB scores an untried arm 0, so each is pulled once first.
         untried = list(range(len(RATES))) if policy == "ucb" else []
         return (

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _PATIENCE = 8
 _MAX_ROWS = 500_000
+_MIN_ROWS_FOR_THREADS = 30_000
 _MAX_CLASS_CELLS = 3_000_000
 
 
@@ -159,7 +160,7 @@ def _train(
         # Together these make the trees the same for any number of threads.
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": allowance.threads,
+        "num_threads": _threads(training["data"], allowance.threads),
         "seed": 0,
         "verbose": -1,
     }
@@ -173,4 +174,9 @@ def _inputs(contexts: np.ndarray, actions: np.ndarray, items: np.ndarray) -> np.
 
 
 def _raw(booster: "lightgbm.Booster", inputs: np.ndarray, threads: int) -> np.ndarray:
-    return np.asarray(booster.predict(inputs, raw_score=True, num_threads=threads))
+    return np.asarray(booster.predict(inputs, raw_score=True, num_threads=_threads(inputs, threads)))
+
+
+def _threads(inputs: np.ndarray, allowed: int) -> int:
+    """On small inputs threads gain nothing, and on a busy machine they wait for each other at every split."""
+    return allowed if len(inputs) >= _MIN_ROWS_FOR_THREADS else 1

@@ -45,7 +45,7 @@ def fit_reward_model(log: Feedback, *, allowance: Allowance = UNLIMITED) -> Rewa
         penalty: fit_linear_rewards(training, penalty=penalty, allowance=allowance) for penalty in _PENALTIES
     }
     penalty = min(fits, key=lambda penalty: error(fits[penalty]))
-    if np.count_nonzero(log.rewards) >= _MIN_REWARDS_FOR_TREES:
+    if log.contexts.shape[1] and np.count_nonzero(log.rewards) >= _MIN_REWARDS_FOR_TREES:
         settings = Trees(trees=40, rate=0.2, leaf_rows=20)
         boosted = boost_rewards(training, fits[penalty], settings, stop_on=held_out, allowance=allowance)
         # Trees are slow to apply to every action, so a trifling gain does not pay.

@@ -108,6 +108,76 @@ def test_gaps_and_outliers_are_reported():
     assert "One value in a" in result.warnings[0]
 
 
+def shop(column):
+    """More buy in a, so it earns 5 a visitor to b's 3, but those who buy in b spend more."""
+    rng, arm = np.random.default_rng(0), np.repeat(["a", "b"], 3000)
+    buys = rng.random(6000) < np.where(arm == "a", 0.1, 0.05)
+    return pd.DataFrame({"arm": arm, column: np.where(buys, rng.normal(50 + 10 * (arm == "b"), 9), np.nan)})
+
+
+@pytest.mark.parametrize("column", ["revenue", "Order value", "amountSpent"])
+def test_blank_revenue_is_nothing(column):
+    result = analyse(shop(column), outcome=column)
+    assert result.arms == analyse(shop(column).fillna(0), outcome=column).arms
+    assert result.winner == "a"
+
+
+def test_blanks_that_decide_the_test_need_a_meaning():
+    with pytest.raises(InputError, match="--blank zero"):
+        analyse(shop("y"))
+    assert [analyse(shop("y"), blank=blank).winner for blank in ("zero", "missing")] == ["a", "b"]
+    assert analyse(MILLER.replace({"y": {0: None}})).arms == analyse(MILLER).arms
+
+
+def days(outcome="y", visitors="visitors"):
+    """b converts more of its fewer visitors."""
+    rng, arm = np.random.default_rng(0), np.repeat(["a", "b"], 14)
+    counts = rng.poisson(np.where(arm == "a", 900, 100))
+    won = rng.binomial(counts, np.where(arm == "a", 0.05, 0.09))
+    return pd.DataFrame({"arm": arm, "day": [*range(14)] * 2, visitors: counts, outcome: won})
+
+
+@pytest.mark.parametrize("visitors", ["visitors", "Unique Users", "n", "sessions", "emails_sent"])
+def test_rows_of_counts_are_read_as_counts(visitors):
+    days(visitors=visitors).to_csv("days.csv", index=False)
+    result = analyse("days.csv", split={"a": 9, "b": 1})
+    assert result.arms == analyse(days(), out_of="visitors").arms
+    assert result.winner == "b"
+
+
+def test_daily_revenue_is_compared_per_visitor():
+    table = days("revenue").eval("revenue = revenue * 19.99")
+    result = analyse(table, outcome="revenue", split={"a": 9, "b": 1})
+    sums = table.groupby("arm").sum()
+    assert [arm.mean for arm in result.arms] == pytest.approx(list(sums.revenue / sums.visitors))
+    assert np.ptp(result.arms[0].interval) == pytest.approx(4.3 * 19.99 * np.sqrt(0.0475 / 12_600), rel=0.35)
+    assert result.winner == "b"
+
+
+def test_a_table_of_frequencies_is_its_rows():
+    assert analyse(MILLER.value_counts().reset_index()).arms == analyse(MILLER).arms
+
+
+@pytest.mark.parametrize("table", [days(visitors="Besucher"), days().drop(columns="visitors")])
+def test_rows_that_may_be_counts_name_no_winner_unasked(table):
+    with pytest.raises(InputError, match="--out-of"):
+        analyse(table)
+    assert analyse(table, per_row=True).arms[0].n == 14
+
+
+def test_a_persons_traits_are_not_taken_for_counts():
+    rng = np.random.default_rng(0)
+    people = rows(a=rng.poisson(3, 200), b=rng.poisson(4, 200))
+    traits = people.assign(user_id=range(1000, 1400), age=rng.integers(20, 70, 400), sessions=people.y + 2)
+    assert analyse(traits).summary() == analyse(people).summary()
+
+
+@pytest.mark.parametrize("names", [("a", "A"), ("2.1", "2.10")])
+def test_arms_that_are_spelt_alike_stay_apart(names):
+    result = analyse(MILLER.replace(dict(zip("ab", names, strict=True))))
+    assert {arm.name: arm.observed for arm in result.arms} == dict(zip(names, [0.1, 0.12], strict=True))
+
+
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [

@@ -148,6 +148,28 @@ def test_a_late_verdict_still_measures_the_winner():
     assert problem.judge([], Run(deadline=time.monotonic() - 1)).model.name == "ab_test"
 
 
+def test_the_regret_curve_ends_at_the_verdicts_score():
+    problem = Bandit([10, 13], rewards="gaussian", noise=5, steps=30, episodes=1200, policies=["ucb"])
+    judgement = problem.judge(entrants_of(problem), Run())
+    assert problem.sealed.looks == 1
+    for curve in judgement.findings[0].series:
+        sealed = judgement.results[curve.name].sealed
+        assert (curve.y[-1], curve.low[-1], curve.high[-1]) == pytest.approx(
+            (sealed.value, *sealed.interval), rel=1e-5
+        )
+
+
+def test_what_an_own_class_closes_over_is_part_of_the_study():
+    def problem(arm):
+        class Stubborn(StayWhileWinning):
+            def choose(self):
+                return arm
+
+        return Bandit([0.1, 0.9], policies=[Stubborn])
+
+    assert problem(0).fingerprints() == problem(0).fingerprints() != problem(1).fingerprints()
+
+
 def test_only_known_arms_get_the_warning():
     def warned(problem):
         return any(

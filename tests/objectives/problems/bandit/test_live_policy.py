@@ -1,5 +1,8 @@
 import json
+import pickle
+import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -23,8 +26,8 @@ def fresh(name, **params):
     return BanditPolicy(name, "abc", params=params, features=2)
 
 
-def taught(name):
-    policy = fresh(name)
+def taught(name, **settings):
+    policy = BanditPolicy(name, "abc", features=2, **settings)
     policy.update(list("aabbcc"), [1, 0, 1, 1, 0, 0], np.random.default_rng(0).normal(size=(6, 2)))
     return policy
 
@@ -39,13 +42,63 @@ def test_a_batch_equals_its_single_updates(name, forgetting, history):
     assert sum(batch.probabilities(CONTEXT).values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("least", [0, 0.2])
 @pytest.mark.parametrize("name", RULES)
-def test_choices_follow_the_logged_probabilities(name):
-    policy = taught(name).seed(0)
-    counts = Counter(policy.choose(CONTEXT) for _ in range(2000))
-    assert {arm: counts[arm] / 2000 for arm in "abc"} == pytest.approx(
-        policy.probabilities(CONTEXT), abs=0.035
-    )
+def test_choices_follow_the_logged_probabilities(name, least):
+    policy = taught(name, min_probability=least).seed(0)
+    chances, decisions = policy.probabilities(CONTEXT), [policy.decide(CONTEXT) for _ in range(1500)]
+    assert min(chances.values()) >= least
+    assert all(each.probability == chances[each.arm] for each in decisions)
+    for counts in (
+        Counter(policy.choose(CONTEXT) for _ in range(1500)),
+        Counter(each.arm for each in decisions),
+    ):
+        assert {arm: counts[arm] / 1500 for arm in "abc"} == pytest.approx(chances, abs=0.04)
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_arms_come_and_go_without_disturbing_the_others(name):
+    policy = taught(name)
+    policy.add("d")
+    policy.update("d", 1, CONTEXT)
+    assert list(policy.probabilities(CONTEXT)) == list("abcd")
+    policy.retire("d")
+    policy = pickle.loads(pickle.dumps(policy))
+    policy.update("d", 1, CONTEXT)  # It was on its way.
+    assert policy.probabilities(CONTEXT) == pytest.approx(taught(name).probabilities(CONTEXT))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda p: p.add("a"), "name of its own"),
+        (lambda p: p.add("d"), "to 0.25"),
+        (lambda p: p.retire("z"), "no arm"),
+    ],
+)
+def test_a_refused_change_of_arms_changes_nothing(change, message):
+    policy = taught("ucb", min_probability=0.3)
+    with pytest.raises(InputError, match=message):
+        change(policy)
+    assert policy.to_json() == taught("ucb", min_probability=0.3).to_json()
+
+
+def test_threads_lose_no_reward_while_arms_change():
+    def serve(thread):
+        for visit in range(300):
+            policy.update(policy.decide().arm, 1)
+            policy.update("a", 0)
+            (policy.retire if visit % 2 else policy.add)(thread)
+
+    policy, interval = fresh("softmax"), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        list(ThreadPoolExecutor(4).map(serve, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    memory = policy.state()["memory"]
+    assert policy.arms == list("abc")
+    assert np.subtract(memory["pulls"], memory["totals"]).tolist() == [1200, 0, 0]
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -50,6 +50,29 @@ def test_every_form_of_a_policy_gives_the_same_value(make_log, columns, form):
     assert result.estimates["ips"].value == pytest.approx((log.item.map(SHARES) / log.p * log.click).mean())
 
 
+@pytest.mark.parametrize(
+    "names", [["Video", "banner", "text"], ["10", "2", "3"], [2, 10, 11], [0.5, 2.0, 10.5], ["A", "a", "b"]]
+)
+@pytest.mark.parametrize("file", [None, "log.csv", "log.parquet"])
+def test_an_arrays_columns_are_in_numpys_order(make_log, columns, names, file):
+    log = make_log(300)
+    log["item"] = log.item.map(dict(zip(SHARES, names, strict=True)))
+    if file:
+        log.to_csv(file, index=False) if file == "log.csv" else log.to_parquet(file)
+        log = pd.read_csv(file) if file == "log.csv" else log
+    result = evaluate(file or log, **columns, policy=np.array([1.0, 0, 0]), **QUICK)
+    assert result.estimates["snips"].value == pytest.approx(
+        log.click[log.item == np.unique(log.item)[0]].mean()
+    )
+
+
+def test_actions_that_are_spelt_alike_each_keep_their_own_probability(make_log, columns):
+    log = make_log(300).replace({"cool": "a", "warm": "A"})
+    for policy in {"A": 1.0}, pd.DataFrame({"a": [0], "A": [1]}):
+        result = evaluate(log, **columns, policy=policy, **QUICK)
+        assert result.estimates["snips"].value == pytest.approx(log.click[log.item == "A"].mean())
+
+
 def test_each_slot_gets_its_own_row_of_the_policy(make_log, columns):
     log = make_log(300)
     policy = pd.DataFrame({"slot": [2, 1], "cool": [1, 0], "warm": [0, 1]})

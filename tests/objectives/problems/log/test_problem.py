@@ -157,12 +157,18 @@ def test_a_moved_log_resumes_and_a_changed_one_is_refused(make_log, columns, tmp
         studies.tune(Log(make_log(400).assign(click=1), **columns, items="new/items.csv"), trials=5, **INLINE)
 
 
-def test_a_verdict_out_of_time_still_scores_and_ships_the_winner(tuned, make_log):
-    judgement = tuned.problem().judge(tuned.history().entrants(), Run(deadline=time.monotonic() - 1))
-    assert judgement.winner == tuned.verdict.winner
-    assert judgement.results[judgement.winner].sealed.value == pytest.approx(tuned.verdict.score, abs=0.05)
-    assert "Time ran out" in judgement.warnings[0]
-    assert len(judgement.model.predictions(make_log(5)).table) == 5
+def test_a_verdict_out_of_time_ships_the_same_policy_and_score_or_none(tuned):
+    problem, entrants, late = tuned.problem(), tuned.history().entrants(), time.monotonic() - 1
+    judgement = problem.judge(entrants, Run(deadline=late))
+    assert judgement.is_hurried and problem.sealed.looks == 1
+    assert judgement.results[tuned.verdict.winner].sealed.value == tuned.verdict.score
+    assert (
+        judgement.model.policy.scorer.scores(np.ones((1, 3)))
+        == tuned.model.policy.scorer.scores(np.ones((1, 3)))
+    ).all()
+    with pytest.raises(OutOfTime):
+        problem.judge(entrants, Run(deadline=late, to_beat=0.0))
+    assert problem.judge([], Run(deadline=late)).winner == "logging"
 
 
 @pytest.mark.parametrize(
