@@ -6,23 +6,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
+from .game import Game
 
-from .game import GAME, Game
+_helpers: list[Callable[..., Any]] = []
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper of stages. It cannot be called from Python."""
-    options: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    _helpers.append(function)
+    return function
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """A function that Python calls. It must use no helper from another file, which the cache would miss."""
-    try:
-        return numba.njit(cache=True, error_model="numpy")(function)
-    except RuntimeError:  # There is nowhere to write.
-        return numba.njit(error_model="numpy")(function)
+def load_numba() -> Any:
+    """Numba, knowing of every helper. It is loaded only to simulate: a policy that serves does without."""
+    import numba.extending
+
+    while _helpers:
+        numba.extending.register_jitable(forceinline=True, error_model="numpy")(_helpers.pop())
+    return numba
 
 
 class Stage:
@@ -34,6 +35,9 @@ class Stage:
 
     @functools.cached_property
     def _compiled(self) -> Any:
+        from .lowering import GAME
+
+        numba = load_numba()
         # Numba watches only the file that defines a function, not the files of the helpers inlined in it.
         # It names cache entries after the function, so a name that follows every source cannot go stale.
         self._function.__qualname__ = f"{self._function.__name__}_{_sources_digest()}"

@@ -46,7 +46,7 @@ class Tally(Memory):
     forgetting: float = 0.0
 
     def __post_init__(self) -> None:
-        self.means = self.totals / np.maximum(self.pulls, FORGOTTEN)  # 0 for an untried arm
+        self.means: list[float] = (self.totals / np.maximum(self.pulls, FORGOTTEN)).tolist()  # 0 if untried
 
     def update(self, arm: int, reward: float, context: Any) -> None:
         self.seen += 1

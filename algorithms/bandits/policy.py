@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .compiling import Stage
 from .environment import Environment
@@ -48,18 +49,16 @@ def ranging(default: float, low: float, high: float) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
-def greedy(scores: np.ndarray) -> np.ndarray:
+def greedy(scores: ArrayLike) -> np.ndarray:
     """All on the highest score, shared equally among ties."""
-    top = scores == scores.max()
+    top = np.equal(scores, np.max(scores))
     return top / np.count_nonzero(top)
 
 
-def highest(scores: np.ndarray, rng: np.random.Generator) -> int:
-    """A draw from `greedy(scores)`."""
-    first = int(scores.argmax())
-    if first + int(scores[::-1].argmax()) == len(scores) - 1:  # It is the last of the highest too.
-        return first
-    return draw(scores == scores[first], rng)
+def highest(scores: list[float], rng: np.random.Generator) -> int:
+    """A draw from `greedy(scores)`. On a few numbers, a list is quicker than an array."""
+    top = max(scores)
+    return scores.index(top) if scores.count(top) == 1 else draw(np.equal(scores, top), rng)
 
 
 def draw(chances: np.ndarray, rng: np.random.Generator) -> int:

@@ -7,55 +7,59 @@ import math
 
 import numpy as np
 
-from .compiling import compiled
-
-_REACH = 5.5  # standard deviations
-_STEP = 0.4  # of the narrowest feature nearby; chances are then right to about 1e-5
+_REACH = 4.5  # standard deviations
+_STEP = 0.45  # of the narrowest density nearby; chances are then right to about 0.0001
 
 
-@compiled
-def chances_of_highest(first: np.ndarray, second: np.ndarray, is_beta: bool) -> np.ndarray:
-    """∫ fᵢ ∏ⱼ Fⱼ over j ≠ i, for Beta(first, second) or else Normal(first, second).
+def highest_of_betas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Rates are taken as log-odds, where every Beta density is smooth and has exponential tails."""
+    over_a, over_b, total = 1 / a, 1 / b, a + b
+    centres, spreads = np.log(a * over_b), np.sqrt(over_a + over_b)
+    reach = _REACH * spreads
+    y, widths, step = _grid(
+        centres - reach - 6 * over_a, centres + reach + 6 * over_b, np.minimum(spreads, 1)
+    )
+    norms = [
+        math.lgamma(p + q) - math.lgamma(p) - math.lgamma(q)
+        for p, q in zip(a.tolist(), b.tolist(), strict=True)
+    ]
+    log_rest, factors = -np.logaddexp(0, y), np.array([a, total, norms]).T
+    log_densities = factors @ np.array([y, log_rest, np.ones(len(y))])
+    return _chances(
+        log_densities, factors[:, :2] @ np.array([widths, np.expm1(log_rest) * widths]), widths, step
+    )
 
-    It walks down from the highest plausible value by the trapezoid rule with Hermite's correction. Rates are
-    taken as log-odds, where every Beta density is smooth.
+
+def highest_of_normals(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    y, widths, step = _grid(means - _REACH * deviations, means + _REACH * deviations, deviations)
+    deviations = deviations[:, None]
+    z = (y - means[:, None]) / deviations
+    return _chances(
+        -z * z / 2 - np.log(deviations * math.sqrt(2 * math.pi)), -z / deviations * widths, widths, step
+    )
+
+
+def _grid(lows: np.ndarray, highs: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Falling points, their spacings, and the logarithm of each spacing over the next.
+
+    No draw below the highest of `lows` can win, and a narrow density that matters lies just above it. So the
+    spacing grows in proportion to the distance from there.
     """
-    count = len(first)
-    tops, offsets, density, slope, above, chances = np.zeros((6, count))
-    bottom, spreads = -math.inf, second.copy()
-    for i in range(count):
-        a, b = first[i], second[i]
-        if is_beta:
-            spreads[i] = math.sqrt(1 / a + 1 / b)
-            offsets[i] = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
-        centre, left, right = (math.log(a / b), 8 / a, 8 / b) if is_beta else (a, 0.0, 0.0)
-        tops[i] = centre + _REACH * spreads[i] + right
-        bottom = max(bottom, centre - _REACH * spreads[i] - left)
-    y, last, all_below = tops.max(), 0.0, 1.0
-    while y > bottom and all_below > 1e-7:
-        softplus = max(y, 0) + math.log1p(math.exp(-abs(y)))
-        rate = math.exp(y - softplus)
-        step, sharpest, all_below, hazards = math.inf, 1.0 if is_beta else 0.0, 1.0, 0.0
-        for i in range(count):
-            a, b = first[i], second[i]
-            if y > tops[i]:
-                step = min(step, y - tops[i] + _STEP * spreads[i] / 2)
-                continue
-            if is_beta:
-                density[i] = math.exp(offsets[i] + a * y - (a + b) * softplus)
-                slope[i], curvature = a - (a + b) * rate, (a + b) * rate * (1 - rate)
-            else:
-                density[i] = math.exp(-(((y - a) / b) ** 2) / 2) / (b * math.sqrt(2 * math.pi))
-                slope[i], curvature = (a - y) / b**2, 1 / b**2
-            sharpest = max(sharpest, curvature + slope[i] ** 2 / 9)
-            above[i] = min(above[i] + density[i] * last * (1 / 2 + slope[i] * last / 12), 1 - 1e-12)
-            all_below *= 1 - above[i]
-            hazards += density[i] / (1 - above[i])
-        step = max(min(step, _STEP / math.sqrt(sharpest)), abs(y) * 1e-15)
-        for i in range(count):
-            hazard = density[i] / (1 - above[i])
-            correction = (slope[i] + hazards - hazard) * (last * last - step * step) / 12
-            chances[i] += max(hazard * all_below * ((last + step) / 2 + correction), 0.0)
-            above[i] += density[i] * step * (1 / 2 - slope[i] * step / 12)
-        y, last = y - step, step
-    return chances / chances.sum()
+    bottom = max(lows.tolist())
+    rivals = [each for each in zip(highs.tolist(), scales.tolist(), strict=True) if each[0] > bottom]
+    margin = _REACH * min([scale for _, scale in rivals])
+    step = _STEP * min([scale / (0.7 * (high - bottom) + margin) for high, scale in rivals])
+    step /= 1 + math.log(len(rivals)) / 8  # The highest of many draws varies less than one.
+    distances = margin * np.exp(np.arange(math.log1p((max(rivals)[0] - bottom) / margin), 0, -step))
+    return distances + (bottom - margin), distances * step, step
+
+
+def _chances(log_densities: np.ndarray, slopes: np.ndarray, widths: np.ndarray, step: float) -> np.ndarray:
+    """∫ fᵢ ∏ⱼ Fⱼ over j ≠ i. Each F comes from the trapezoid rule with Euler and Maclaurin's correction.
+
+    `slopes` are how much each log density rises over one spacing.
+    """
+    masses = np.exp(log_densities) * widths
+    below = np.maximum(masses * ((6 - step) / 12 - slopes / 12) - masses.cumsum(axis=1) + 1, 1e-12)
+    chances = (masses / below) @ np.multiply.reduce(below)
+    return chances / sum(chances.tolist())

@@ -69,7 +69,7 @@ class Softmax(Policy):
     learning = reweigh
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        return softmax(known.means, self.temperature)
+        return softmax(np.array(known.means), self.temperature)
 
     def rows(self, environment: Environment) -> dict[str, int]:
         return {"weights": environment.arms, "weight_sum": 1, "anchor": 1}
@@ -102,5 +102,5 @@ class EpsilonSoftmax(Policy):
     stage = epsilon_softmax
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        means = known.means
+        means = np.array(known.means)
         return self.epsilon * softmax(means, self.temperature) + (1 - self.epsilon) * greedy(means)

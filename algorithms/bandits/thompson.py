@@ -18,7 +18,7 @@ from .game import Game
 from .lanes import fma, full, maximum, sqrt
 from .memory import Tally
 from .policy import Policy, ranging
-from .quadrature import chances_of_highest
+from .quadrature import highest_of_betas, highest_of_normals
 
 
 @Stage
@@ -61,7 +61,7 @@ class BetaThompson(Policy):
         return self.prior_successes + a, self.prior_failures + b
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        return chances_of_highest(*self._shapes(known), True)
+        return highest_of_betas(*self._shapes(known))
 
     def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
         a, b = rng.standard_gamma(self._shapes(known))
@@ -87,7 +87,7 @@ class GaussianDraws(Policy):
         """Each arm's mean and standard deviation."""
 
     def probabilities(self, known: Any, context: Any = None) -> np.ndarray:
-        return chances_of_highest(*self.posterior(known, context), False)
+        return highest_of_normals(*self.posterior(known, context))
 
     def choose(self, known: Any, rng: np.random.Generator, context: Any = None) -> int:
         means, deviations = self.posterior(known, context)

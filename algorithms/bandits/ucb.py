@@ -49,9 +49,8 @@ class UCB(Policy):
     def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
         return highest(self._bounds(known), rng)
 
-    def _bounds(self, known: Tally) -> np.ndarray:
-        pulls = known.pulls.tolist()  # Python's sum and min are quicker than NumPy's on a few numbers.
-        if min(pulls) <= FORGOTTEN:
-            return known.pulls <= FORGOTTEN
+    def _bounds(self, known: Tally) -> list[float]:
+        pulls = known.pulls.tolist()
         reach = self.exploration * math.sqrt(2 * math.log(max(sum(pulls), 1)))
-        return known.means + reach / np.sqrt(known.pulls)
+        arms = zip(known.means, pulls, strict=True)
+        return [mean + reach / math.sqrt(count) if count > FORGOTTEN else math.inf for mean, count in arms]

@@ -2,21 +2,23 @@
 
 import ctypes
 
-import numba
 import numpy as np
 import pytest
 from scipy import special, stats
 
 from bakeoff.algorithms.bandits.beta import exact_beta, log_odds_at, log_tilt
+from bakeoff.algorithms.bandits.compiling import load_numba
 from bakeoff.algorithms.bandits.draws import normal_pair, uniform
 from bakeoff.algorithms.bandits.elementary import circle, exp, log
-from bakeoff.algorithms.bandits.lanes import FLOAT_ROWS, LANES, WORD_ROWS, full
+from bakeoff.algorithms.bandits.lanes import LANES, full
+from bakeoff.algorithms.bandits.lowering import FLOAT_ROWS, WORD_ROWS
 
 ROWS = 3000
 
 
 def compiled(body):
     """Run `body(state, rows, a, b)` over an array of rows, and return the array."""
+    numba = load_numba()
     function = numba.cfunc(numba.void(WORD_ROWS, FLOAT_ROWS, numba.float64, numba.float64))(body)
     pointer, double = ctypes.c_void_p, ctypes.c_double
 
