@@ -2,67 +2,41 @@
 
 import os
 import zipfile
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..algorithms.offpolicy.diagnostics import Diagnostics
 from ..algorithms.statistics.intervals import Estimate
 from ..objectives.decisions.columns import LogColumns
-from ..objectives.decisions.records import as_source
 from ..objectives.errors import InputError
 from ..objectives.formatting import with_interval
 from ..objectives.model import Model, load_model
 from ..objectives.output import write_file
 from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
-from ..objectives.problems.log.findings import ESTIMATOR_NAMES
 from ..objectives.reading import ReadOptions, Source
 from ..objectives.settings import path_of
 from .plain import plain
 from .workers.cores import core_count
 
 
-@dataclass(frozen=True)
-class PolicyValue:
-    """What `evaluate` found. `value` is None unless the log can answer."""
+@dataclass(frozen=True, repr=False)
+class PolicyValue(Outcome):
+    """What `evaluate` found. `value` and `gain` are None unless the log can answer."""
 
     policy: str
-    outcome: Outcome = field(repr=False)
     propensities_estimated: bool
-    inputs: Sequence[Path | None] = field(default=(), repr=False)
-
-    @property
-    def estimates(self) -> dict[str, Estimate]:
-        found = self.outcome.assessment.estimates
-        return {name: found[name] for name in ESTIMATOR_NAMES if name in found}
+    inputs: Sequence[Path | None]
 
     @property
     def value(self) -> Estimate | None:
-        return self.estimates.get(self.outcome.assessment.headline or "")
-
-    @property
-    def logging(self) -> Estimate:
-        return self.outcome.assessment.logging
-
-    @property
-    def gain(self) -> Estimate | None:
-        return self.outcome.assessment.gain if self.reliable else None
-
-    @property
-    def diagnostics(self) -> Diagnostics:
-        return self.outcome.assessment.diagnostics
+        return self.estimates.get(self.estimator or "")
 
     @property
     def effective_sample_size(self) -> float:
         return self.diagnostics.effective_sample_size
-
-    @property
-    def rows_counted(self) -> int | None:
-        """For a policy that learns, how many of its decisions the value covers."""
-        return self.outcome.rows_counted
 
     @property
     def reliable(self) -> bool:
@@ -70,21 +44,15 @@ class PolicyValue:
 
     @property
     def headline(self) -> str:
-        if (value := self.value) is None or (gain := self.gain) is None:
-            clauses = [f"not enough evidence: {'; '.join(self.diagnostics.reasons)}"]
-        else:
-            low, high = gain.interval
-            standing = (
-                "more than" if low > 0 else "less than" if high < 0 else "not measurably different from"
-            )
+        clauses = [f"not enough evidence: {'; '.join(self.diagnostics.reasons)}"]
+        if value := self.value:
+            standing = ("less than", "not measurably different from", "more than")[self.gain.sign + 1]
             clauses = [
                 f"{self.policy} would earn {with_interval(value.value, value.interval)} a row, {standing} "
                 f"the logging policy's {with_interval(self.logging.value, self.logging.interval)}"
             ]
-        if self.rows_counted is not None:
-            clauses.append(
-                f"{self.rows_counted:,} of {self.diagnostics.rows:,} rows counted as its decisions"
-            )
+        if (counted := self.rows_counted) is not None:
+            clauses.append(f"{counted:,} of {self.diagnostics.rows:,} rows counted as its decisions")
         return "; ".join(clauses + ["the propensities are estimated"] * self.propensities_estimated)
 
     @property
@@ -104,7 +72,7 @@ class PolicyValue:
                 "headline": self.headline,
                 "reliable": self.reliable,
                 "reasons": diagnostics.pop("reasons"),
-                "estimator": self.outcome.assessment.headline,
+                "estimator": self.estimator,
                 "value": self.value and self.value.value,
                 "interval": self.value and self.value.interval,
                 "gain": self.gain and self.gain.summary(),
@@ -114,7 +82,7 @@ class PolicyValue:
                 "rows_counted": self.rows_counted,
                 "diagnostics": diagnostics,
                 "propensities_estimated": self.propensities_estimated,
-                "notes": self.outcome.notes,
+                "notes": self.notes,
             }
         )
 
@@ -122,19 +90,16 @@ class PolicyValue:
         """Write one HTML page that opens offline."""
         from .report import findings_page
 
-        summary = " ".join([f"{self.headline}.", *self.outcome.notes])
-        return write_file(
-            path,
-            findings_page(f"Evaluation of {self.policy}", summary, self.outcome.findings).encode(),
-            self.inputs,
-        )
+        summary = " ".join([f"{self.headline}.", *self.notes])
+        page = findings_page(f"Evaluation of {self.policy}", summary, self.findings)
+        return write_file(path, page.encode(), self.inputs)
 
     def __repr__(self) -> str:
         return f"<PolicyValue: {self.headline}>"
 
 
 def evaluate(
-    log: Source | Sequence[Mapping[str, Any]],
+    log: Source,
     *,
     policy: Any = UNIFORM,
     items: Source | None = None,
@@ -171,17 +136,11 @@ def evaluate(
     parts = LogColumns(**columns)
     estimators = [estimators] if isinstance(estimators, str) else estimators
     outcome = evaluate_policy(
-        as_source(log),
-        parts,
-        policy,
-        items=items,
-        estimators=estimators,
-        options=options,
-        threads=core_count(),
+        log, parts, policy, items=items, estimators=estimators, options=options, threads=core_count()
     )
-    return PolicyValue(
-        name, outcome, parts.estimate_propensity, [path_of(each) for each in (log, items, policy)]
-    )
+    found = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}
+    inputs = [path_of(each) for each in (log, items, policy)]
+    return PolicyValue(**found, policy=name, propensities_estimated=parts.estimate_propensity, inputs=inputs)
 
 
 def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:

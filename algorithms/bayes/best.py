@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from .conjugate import Distribution
 
@@ -55,8 +55,6 @@ def difference_interval(
         # The sum below is accurate where the narrower one is cut into slices.
         low, high = difference_interval(second, first, level)
         return -high, -low
-    from scipy import optimize  # Slow to import, and bandits use this module without it.
-
     scores = np.linspace(-6, 6, 241)
     points, masses = second.quantile(special.ndtr(scores)), special.softmax(-(scores**2) / 2)
     low, high = first.interval(1 - (1 - level) / 100)

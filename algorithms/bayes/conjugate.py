@@ -4,26 +4,28 @@
 """
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import special, stats
 
 
-class Distribution(ABC):
-    """A belief about one number."""
+class Distribution:
+    """A belief about one number. A subclass names a distribution of SciPy's, or has its own three methods."""
 
-    @abstractmethod
-    def density(self, x: ArrayLike) -> Any: ...
+    _law: Any
 
-    @abstractmethod
-    def cdf(self, x: ArrayLike) -> Any: ...
+    def density(self, x: ArrayLike) -> Any:
+        return self._law.pdf(x)
 
-    @abstractmethod
-    def quantile(self, probability: ArrayLike) -> Any: ...
+    def cdf(self, x: ArrayLike) -> Any:
+        return self._law.cdf(x)
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        return self._law.ppf(probability)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The credible interval with equal tails."""
@@ -73,15 +75,9 @@ class Beta(Distribution):
             return (self.a - 1) / (self.a + self.b - 2)
         return math.nan if self.a == self.b or max(self.a, self.b) < 1 else float(self.a > self.b)
 
-    def density(self, x: ArrayLike) -> Any:
-        logs = special.xlogy(self.a - 1, x) + special.xlog1py(self.b - 1, np.negative(x))
-        return np.exp(logs - special.betaln(self.a, self.b))
-
-    def cdf(self, x: ArrayLike) -> Any:
-        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
-
-    def quantile(self, probability: ArrayLike) -> Any:
-        return special.betaincinv(self.a, self.b, probability)
+    @cached_property
+    def _law(self) -> Any:
+        return stats.beta(self.a, self.b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +130,9 @@ class Normal(Distribution):
     def mode(self) -> float:
         return self.mean
 
-    def density(self, x: ArrayLike) -> Any:
-        return np.exp(-((np.subtract(x, self.mean) / self.sd) ** 2) / 2) / (self.sd * math.sqrt(2 * math.pi))
-
-    def cdf(self, x: ArrayLike) -> Any:
-        return special.ndtr(np.subtract(x, self.mean) / self.sd)
-
-    def quantile(self, probability: ArrayLike) -> Any:
-        return self.mean + self.sd * special.ndtri(probability)
+    @cached_property
+    def _law(self) -> Any:
+        return stats.norm(self.mean, self.sd)
 
 
 @dataclass(frozen=True)
@@ -165,16 +156,9 @@ class Student(Distribution):
     def mode(self) -> float:
         return self.mean
 
-    def density(self, x: ArrayLike) -> Any:
-        t = np.subtract(x, self.mean) / self.scale
-        logs = -(self.degrees + 1) / 2 * np.log1p(t**2 / self.degrees) - special.betaln(self.degrees / 2, 0.5)
-        return np.exp(logs) / (self.scale * math.sqrt(self.degrees))
-
-    def cdf(self, x: ArrayLike) -> Any:
-        return special.stdtr(self.degrees, np.subtract(x, self.mean) / self.scale)
-
-    def quantile(self, probability: ArrayLike) -> Any:
-        return self.mean + self.scale * special.stdtrit(self.degrees, probability)
+    @cached_property
+    def _law(self) -> Any:
+        return stats.t(self.degrees, self.mean, self.scale)
 
 
 @dataclass(frozen=True)

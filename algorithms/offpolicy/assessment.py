@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +12,23 @@ from . import estimators
 from .diagnostics import Diagnostics, diagnose, standard_error
 from .estimators import Predicted
 
-_FROM_WEIGHTS = {"ips": estimators.ips, "snips": estimators.snips, "clipped_ips": estimators.clipped_ips}
-_WITH_MODEL = {
-    "dm": estimators.direct_method,
-    "dr": estimators.doubly_robust,
-    "clipped_dr": estimators.clipped_doubly_robust,
-    "dros": estimators.shrunk_doubly_robust,
+ESTIMATORS: dict[str, tuple[str, Any]] = {
+    "dr": ("doubly robust", estimators.doubly_robust),
+    "snips": ("self-normalised IPS", estimators.snips),
+    "ips": ("inverse propensity scoring", estimators.ips),
+    "dros": ("doubly robust, shrunk weights", estimators.shrunk_doubly_robust),
+    "clipped_dr": ("doubly robust, clipped weights", estimators.clipped_doubly_robust),
+    "clipped_ips": ("IPS, clipped weights", estimators.clipped_ips),
+    "dm": ("direct method", estimators.direct_method),
 }
-ESTIMATORS = (*_FROM_WEIGHTS, *_WITH_MODEL)
-NEED_MODEL = frozenset(_WITH_MODEL)
+NEED_MODEL = frozenset({"dr", "dros", "clipped_dr", "dm"})
 
 
 @dataclass(frozen=True)
 class Assessment:
     estimates: dict[str, Estimate]
-    headline: str | None
-    """DR, or SNIPS without a reward model or where DR is impossible; None where the log cannot answer."""
+    estimator: str | None
+    """The one to believe: DR, or SNIPS where DR is absent or impossible. None if the log cannot answer."""
     logging: Estimate
     gain: Estimate
     """Over the logging policy, paired row by row."""
@@ -44,20 +46,18 @@ def assess(
     groups: np.ndarray | None = None,
 ) -> Assessment:
     """SNIPS is always given, and DR whenever there are predictions; without them, nothing that needs any."""
-    names = {*names, "snips", "dr"}
+    names = {*names, "snips", "dr"} - (NEED_MODEL if predicted is None else set())
     found = {
-        name: how(rewards, weights, groups=groups) for name, how in _FROM_WEIGHTS.items() if name in names
+        name: how(rewards, weights, *[predicted] * (name in NEED_MODEL), groups=groups)
+        for name, (_, how) in ESTIMATORS.items()
+        if name in names
     }
-    if predicted is not None:
-        for name, how in _WITH_MODEL.items():
-            if name in names:
-                found[name] = how(rewards, weights, predicted, groups=groups)
     low, high = estimators.reward_range(rewards)
     chosen = "dr" if predicted is not None and low <= found["dr"].value <= high else "snips"
     diagnostics = diagnose(rewards, weights, predicted, unsupported=unsupported, groups=groups)
     return Assessment(
         estimates=found,
-        headline=chosen if diagnostics.reliable else None,
+        estimator=chosen if diagnostics.reliable else None,
         logging=estimators.on_policy(rewards, groups=groups),
         gain=gain(rewards, weights, predicted if chosen == "dr" else None, groups=groups),
         possible=(low, high),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features.identifiers import is_counter
+from ..features.identifiers import is_counter, is_key
 from ..reading import ReadOptions, Source, read_table, require_numbers
 from ..reading.names import name_words
 
@@ -58,10 +58,7 @@ def find_participants(
 
 def is_tabulated(arms: np.ndarray, outcomes: np.ndarray) -> bool:
     """Whether each arm has one row for its successes and one for its failures."""
-    pairs = 2 * arms + outcomes
-    return bool(np.isin(outcomes, (0, 1)).all()) and len(np.unique(pairs)) == len(pairs) == 2 * (
-        arms.max() + 1
-    )
+    return np.array_equal(np.sort(2 * arms + outcomes), range(2 * arms.max() + 2)) and outcomes.max() == 1
 
 
 def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | None:
@@ -70,7 +67,8 @@ def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | 
     except InputError:  # A column that was not asked for must not stop the analysis.
         return None
     is_whole = (values >= 0).all() and (values == np.rint(values)).all()
-    return values if is_whole and np.median(values) > 1 and not is_counter(column, values) else None
+    is_name = is_counter(column, values) or is_key(column, values)
+    return values if is_whole and np.median(values) > 1 and not is_name else None
 
 
 def _sets_the_scale(counts: np.ndarray, arms: np.ndarray, outcomes: np.ndarray) -> bool:

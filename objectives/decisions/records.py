@@ -1,6 +1,7 @@
 """A log's columns, read and checked row by row."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,9 +91,13 @@ def read_records(
     return Records(frame, columns, actions, rewards, propensities, slots, groups, sheet.format, notes)
 
 
-def as_source(log: Source | Sequence[Mapping[str, Any]]) -> Source:
-    """A list of decisions is a log too."""
-    return pd.DataFrame(log) if isinstance(log, list | tuple) else log  # pyright: ignore[reportReturnType]
+def as_typed(labels: Sequence[str]) -> list[Any]:
+    """Whole numbers as `int`, if all are."""
+    return (
+        [*map(int, labels)]
+        if all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in labels)
+        else [*labels]
+    )
 
 
 def places_of(wanted: Sequence[str], labels: Sequence[object]) -> np.ndarray:

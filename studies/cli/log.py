@@ -50,7 +50,7 @@ def evaluate(
         options=options,
         storage=storage,
     )
-    print_notes([*result.outcome.notes, *([f"Wrote {result.report(output)}"] if output else [])])
+    print_notes([*result.notes, *([f"Wrote {result.report(output)}"] if output else [])])
     if as_json:
         print_json(result.summary())
     else:
@@ -58,27 +58,23 @@ def evaluate(
 
 
 def _print_evaluation(result: "PolicyValue") -> None:
-    from ...objectives.problems.log.findings import ESTIMATOR_NAMES, checks
+    from ...algorithms.offpolicy.assessment import ESTIMATORS
+    from ...objectives.problems.log.findings import checks
     from .output import print_line, print_table
 
     def spelt(each: Any) -> str:
         """All to the same digits, so that they can be compared."""
-        return (
-            "undefined"
-            if math.isnan(each.value)
-            else with_interval(each.value, each.interval, result.logging.interval)
-        )
+        shown = with_interval(each.value, each.interval, result.logging.interval)
+        return "undefined" if math.isnan(each.value) else shown
 
-    least, most = result.outcome.assessment.possible
+    least, most = result.possible
     rows = []
     for name, each in result.estimates.items():
         remark = "impossible" if each.value < least or each.value > most else ""
-        rows.append(
-            (name, ESTIMATOR_NAMES[name], spelt(each), "headline" if each is result.value else remark)
-        )
+        rows.append((name, ESTIMATORS[name][0], spelt(each), "headline" if each is result.value else remark))
     rows.append(("logging", "the log's own mean", spelt(result.logging), ""))
     print_table(["estimator", "", "mean reward (95% interval)", ""], rows)
     print_line()
-    print_table(["check", "value", "wanted"], checks(result.outcome.assessment))
+    print_table(["check", "value", "wanted"], checks(result))
     print_line()
     print_line(f"{result.headline}.", bold=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....algorithms.bandits.experience import Experience
 from ...decisions.columns import LogColumns
-from ...decisions.records import Records, read_records
+from ...decisions.records import Records, as_typed, read_records
 from ...errors import InputError
 from ...features import Labels, fingerprint
 from ...reading import read_sheet, require_columns
@@ -22,7 +22,7 @@ _MIN_REWARDS, _MIN_REWARDS_AN_ARM = 50, 5
 
 @dataclass(frozen=True, kw_only=True)
 class ArmData:
-    names: list[str]
+    names: list[Any]
     level: float
     """What the average arm pays."""
     contexts: Contexts | None
@@ -99,7 +99,7 @@ def read_logged(settings: BanditSettings) -> ArmData:
             "so the simulated arms are mostly guesses"
         )
     return ArmData(
-        names=actions.spellings,
+        names=as_typed(actions.spellings),
         level=float(rewards.mean()),
         contexts=contexts,
         vectors=vectors,

@@ -5,9 +5,7 @@ import json
 import math
 import reprlib
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +18,7 @@ from ...errors import InputError, require_known
 from ...model import Model, Predictions
 from .checks import checked_min_probability
 from .rules import CONTEXTUAL, RULES, build
+from .vectors import Vectors, finite, numbered
 
 if TYPE_CHECKING:  # A service need not load pandas.
     from ...decisions.records import Records
@@ -84,7 +83,7 @@ class BanditPolicy(Model):
         require_known("policy", name, RULES)
         self.name, self.params, self.min_probability = name, dict(params or {}), min_probability
         self.binary, self.origin, self.scale, self.features = binary, origin, scale, features
-        self._is_contextual, self._contexts = name in CONTEXTUAL, contexts
+        self._vectors = Vectors(features, contexts) if name in CONTEXTUAL else None
         try:
             self._rule, self._forgetting = build(name, self.params, binary=binary)
         except (TypeError, ValueError) as error:
@@ -100,7 +99,7 @@ class BanditPolicy(Model):
 
     def choose(self, context: Any = None) -> Any:
         """An arm for this context. Use `decide` where you keep a log."""
-        vector = self._vectors([context])[0] if self._is_contextual else None
+        vector = self._vectors and self._vectors.of_choices([context])[0]
         with self._lock:
             if self.min_probability and self._rng.random() < self.min_probability * len(self.arms):
                 return self.arms[int(self._rng.random() * len(self.arms))]
@@ -113,16 +112,14 @@ class BanditPolicy(Model):
             A dict of `arm`, `probability` and the context. With a `reward` added, it is a row of the log that
             `fit`, `Bandit.from_log` and `studies.evaluate` read. Numbers are named context_0, context_1...
         """
-        vector = self._vectors([context])[0] if self._is_contextual else None
+        vector = self._vectors and self._vectors.of_choices([context])[0]
         with self._lock:
             chances = self._chances(vector)
             place = draw(chances, self._rng)
             decision = Decision(arm=self.arms[place], probability=chances.item(place))
         if context is not None:
-            row = (
-                dict(context)
-                if hasattr(context, "keys")
-                else dict(zip(_numbered(len(context)), context, strict=True))
+            row = dict(
+                context if hasattr(context, "keys") else zip(numbered(len(context)), context, strict=True)
             )
             if clash := decision.keys() & row.keys():
                 raise InputError(f"The context has a column {clash.pop()!r}, as the decision has. Rename it.")
@@ -131,7 +128,7 @@ class BanditPolicy(Model):
 
     def probabilities(self, context: Any = None) -> dict[Any, float]:
         """The chance that `choose` and `decide` give each arm just now."""
-        vector = self._vectors([context])[0] if self._is_contextual else None
+        vector = self._vectors and self._vectors.of_choices([context])[0]
         with self._lock:
             return dict(zip(self.arms, self._chances(vector).tolist(), strict=True))
 
@@ -144,15 +141,17 @@ class BanditPolicy(Model):
             context: The context in which it was played; for a batch, a sequence of them or a DataFrame.
         """
         if isinstance(arm, str) or not hasattr(arm, "__len__"):
-            vector = self._vectors([context])[0] if self._is_contextual else None
+            vector = self._vectors and self._vectors.of_choices([context])[0]
             with self._lock:
-                self._learn(str(arm), self._checked(str(arm), reward), vector)
+                self._learn(name := str(arm), self._checked(name, reward), vector)
             return
         names = [str(each) for each in arm]
-        rewards = _finite(
+        rewards = finite(
             reward, (len(names),), f"one finite reward for each of the {len(names):,} arms given"
         )
-        vectors = self._vectors(context, len(names)) if self._is_contextual and names else [None] * len(names)
+        vectors = (
+            self._vectors.of_choices(context, len(names)) if self._vectors and names else [None] * len(names)
+        )
         with self._lock:
             rewards = list(map(self._checked, names, rewards.tolist()))
             for event in zip(names, rewards, vectors, strict=True):
@@ -204,12 +203,9 @@ class BanditPolicy(Model):
             'new'
         """
         from ...decisions.columns import LogColumns
-        from ...decisions.records import as_source, read_records
+        from ...decisions.records import read_records
 
-        log, columns = (
-            as_source(log),
-            LogColumns(action=action, reward=reward, propensity=propensity, context=context),
-        )
+        columns = LogColumns(action=action, reward=reward, propensity=propensity, context=context)
         records = read_records(log, columns, options, with_context=False)
         return self.start_from(records, self._logged_vectors(log, records, options))
 
@@ -244,7 +240,7 @@ class BanditPolicy(Model):
             twin._set_arms(arms, keep=[])
         spelt = dict(zip(places.tolist(), log.actions.spellings, strict=True))
         twin._name_arms([spelt.get(place, arm) for place, arm in enumerate(arms)])
-        twin._contexts = None
+        twin._vectors = self._vectors and Vectors(self.features)
         return twin, self._logged_vectors(source, log, options), notes
 
     def predictions(
@@ -255,27 +251,23 @@ class BanditPolicy(Model):
 
         from ...reading import read_table, require_columns
 
-        notes = (
-            [] if self._memory.seen else ["This policy has seen no rewards yet, so every arm is as likely."]
-        )
-        if self._contexts and self._is_contextual:
-            frame = self._contexts.schema.read(source, options, keep=keep)
-            vectors, more = self._contexts.vectors(frame)
-            frame = frame.reset_index(drop=True)
-            notes += more
-        else:
-            frame = read_table(source, options, text=keep)
-            numbers = frame.drop(columns=require_columns(frame, list(keep)))
-            vectors = self._vectors(numbers, len(frame)) if self._is_contextual else [None]
+        frame, vectors, notes = read_table(source, options, text=keep), [None], []
+        kept = frame[require_columns(frame, keep)]
+        if self._vectors:
+            vectors, notes = self._vectors.of_table(
+                source, options, [each for each in frame if each not in kept]
+            )
+        if not self._memory.seen:
+            notes.append("This policy has seen no rewards yet, so every arm is as likely.")
         with self._lock:
             arms = self.arms
             chances = np.broadcast_to([self._chances(each) for each in vectors], (len(frame), len(arms)))
             drawn = self._rng.multinomial(1, chances).argmax(axis=1)
         table = pd.DataFrame(chances, index=frame.index, columns=[f"probability_{arm}" for arm in arms])
         table.insert(0, "prediction", pd.Index(arms)[drawn])
-        return Predictions(pd.concat([frame[require_columns(frame, list(keep))], table], axis=1), notes)
+        return Predictions(pd.concat([kept, table], axis=1), notes)
 
-    def _chances(self, vector: np.ndarray | None) -> np.ndarray:
+    def _chances(self, vector: Any) -> np.ndarray:
         chances, least = self._rule.probabilities(self._memory, vector), self.min_probability
         return least + (1 - least * len(chances)) * chances if least else chances
 
@@ -287,14 +279,14 @@ class BanditPolicy(Model):
         except (TypeError, ValueError):
             value = math.nan
         if not 0 <= value <= 1:
-            self._require_rewards(_finite(reward, (), "a finite reward").item())
+            self._require_rewards(finite(reward, (), "a finite reward").item())
         return value
 
     def _require_rewards(self, *rewards: float) -> None:
         if self.binary and (outside := [each for each in rewards if not 0 <= each <= 1]):
             raise InputError(f"This policy was tuned for rewards from 0 to 1, not {outside[0]:g}.")
 
-    def _learn(self, name: str, reward: float, vector: np.ndarray | None) -> None:
+    def _learn(self, name: str, reward: float, vector: Any) -> None:
         if (place := self._places.get(name)) is not None:
             self._memory.update(place, (reward - self.origin) / self.scale, vector)
             self._learnt.add(name, reward)
@@ -324,12 +316,14 @@ class BanditPolicy(Model):
 
     def _arms_of(self, log: "Records") -> tuple[list[Any], np.ndarray]:
         """The arms, and the place among them of each logged action, or -1."""
-        from ...decisions.records import places_of
+        from ...decisions.records import as_typed, places_of
 
         actions = log.actions.spellings
         places = places_of(actions, self.arms)
         if (places < 0).any() and self.arms == list(range(len(actions))) and not self._memory.seen:
-            return actions, np.arange(len(actions))  # Arms without names or experience are all alike.
+            return as_typed(actions), np.arange(
+                len(actions)
+            )  # Arms without names or experience are all alike.
         if (places < 0).all():
             raise InputError(
                 f"The policy knows none of the actions in column {log.columns.action!r}; its arms are "
@@ -337,36 +331,13 @@ class BanditPolicy(Model):
             )
         return self.arms, places
 
-    def _vectors(self, contexts: Any, count: int = 1) -> Any:
-        if not self._contexts:
-            wanted = f"a context of {self.features} finite numbers for each choice"
-            return _finite(contexts, (count, self.features), wanted)
-        import pandas as pd
-
-        is_rows = isinstance(contexts, pd.DataFrame) or all(
-            hasattr(row, "keys") for row in contexts or [None]
-        )
-        if not is_rows or len(contexts) != count:
-            raise InputError(
-                f"Each choice needs a context: a row with {', '.join(self._contexts.schema.columns)}."
-            )
-        vectors, notes = self._contexts.vectors(self._contexts.schema.read(pd.DataFrame(contexts)))
-        for note in notes:
-            warnings.warn(note, stacklevel=3)
-        return vectors
-
     def _logged_vectors(self, source: "Source", log: "Records", options: "ReadOptions | None") -> np.ndarray:
-        from ...reading import read_table, require_columns
-
-        if not self._is_contextual:
+        if self._vectors is None:
             return np.empty((len(log), 0))
-        if self._contexts:
-            return self._contexts.vectors(self._contexts.schema.read(source, options))[0]
-        names = log.columns.context or _numbered(self.features)
-        frame = read_table(source, options, only=names)
-        return self._vectors(frame[require_columns(frame, names)], len(log))
+        return self._vectors.of_table(source, options, log.columns.context)[0]
 
     def state(self) -> dict[str, Any]:
+        contexts = self._vectors and self._vectors.contexts
         with self._lock:
             arrays = {key: values.tolist() for key, values in self._memory.arrays().items()}
             return {
@@ -377,7 +348,7 @@ class BanditPolicy(Model):
                 "retired": sorted(self._retired),
                 "min_probability": self.min_probability,
                 **{key: getattr(self, key) for key in _UNITS},
-                "contexts": self._contexts.to_state() if self._contexts else None,
+                "contexts": contexts and contexts.to_state(),
                 "memory": arrays | {"seen": self._memory.seen},
                 "learnt": asdict(self._learnt),
                 "generator": self._rng.bit_generator.state if self._is_seeded else None,
@@ -394,7 +365,7 @@ class BanditPolicy(Model):
             settings["contexts"] = Contexts.from_state(state["contexts"])
         policy = cls(state["policy"], state["arms"], **settings)
         arrays = {
-            key: _finite(state["memory"][key], value.shape, f"saved {key} of shape {value.shape}")
+            key: finite(state["memory"][key], value.shape, f"saved {key} of shape {value.shape}")
             for key, value in policy._memory.arrays().items()
         }
         policy._memory = replace(policy._memory, seen=int(state["memory"]["seen"]), **arrays)
@@ -424,15 +395,3 @@ class BanditPolicy(Model):
 
     def __repr__(self) -> str:
         return f"<BanditPolicy {self.name} {self.params}: {self._memory.seen:,} rewards seen>"
-
-
-def _numbered(count: int) -> list[str]:
-    return [f"context_{index}" for index in range(count)]
-
-
-def _finite(given: Any, shape: tuple[int, ...], wanted: str) -> np.ndarray:
-    with suppress(TypeError, ValueError):
-        values = np.array(given, dtype=float)
-        if values.shape == shape and np.isfinite(values).all():
-            return values
-    raise InputError(f"Expected {wanted}, not {reprlib.repr(given)}.")

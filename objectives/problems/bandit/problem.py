@@ -1,6 +1,5 @@
 """A simulated bandit as a problem: which policy, with which settings, regrets least?"""
 
-import copy
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -159,11 +158,7 @@ class Bandit(Problem):
 
     def including(self, contenders: Sequence[str]) -> Self:
         _refuse_own(contenders, known={*RULES, *self.policies})
-        wider = copy.copy(self)
-        wider.contenders = wider.policies = {
-            name: self.policies.get(name) or self._contender(name) for name in contenders
-        }
-        return wider
+        return self.changed(policies=[self._classes.get(name, name) for name in contenders])
 
     def policy(self, name: str, **params: Any) -> BanditPolicy:
         """A live policy for these arms. It starts from the log's experience, or else with none."""

@@ -32,11 +32,11 @@ MAX_CELLS_TO_MODEL = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Outcome:
-    assessment: Assessment
+class Outcome(Assessment):
     notes: list[str]
     findings: list[Finding]
     rows_counted: int | None
+    """For a policy that learns, how many of its decisions the value covers."""
 
 
 def evaluate_policy(
@@ -95,4 +95,4 @@ def evaluate_policy(
     )
     shares = None if target.shares is None else target.shares.sum(axis=0)
     charts = findings.of_policy(assessment, weights, records.actions.spellings, records.actions.codes, shares)
-    return Outcome(assessment, notes, charts, target.rows_counted)
+    return Outcome(**vars(assessment), notes=notes, findings=charts, rows_counted=target.rows_counted)

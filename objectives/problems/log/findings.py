@@ -5,19 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....algorithms.offpolicy import diagnostics
-from ....algorithms.offpolicy.assessment import Assessment
+from ....algorithms.offpolicy.assessment import ESTIMATORS, Assessment
 from ....algorithms.statistics.intervals import Estimate
 from ...findings import Chart, Finding, Listing, Series
 
-ESTIMATOR_NAMES = {
-    "dr": "doubly robust",
-    "snips": "self-normalised IPS",
-    "ips": "inverse propensity scoring",
-    "dros": "doubly robust, shrunk weights",
-    "clipped_dr": "doubly robust, clipped weights",
-    "clipped_ips": "IPS, clipped weights",
-    "dm": "direct method",
-}
 _WORTH = "What the policy would earn"
 _TRUST = "How far the log can tell"
 _MAX_ACTIONS_SHOWN = 20
@@ -32,11 +23,7 @@ def of_policy(
     *,
     name: str = "the policy",
 ) -> list[Finding]:
-    estimates = {
-        label: assessment.estimates[key]
-        for key, label in ESTIMATOR_NAMES.items()
-        if key in assessment.estimates
-    }
+    estimates = {ESTIMATORS[key][0]: each for key, each in assessment.estimates.items()}
     found: list[Finding] = [
         Chart(
             title="The estimators side by side",

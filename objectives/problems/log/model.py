@@ -1,6 +1,5 @@
 """The policy that a log study ships."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -10,6 +9,7 @@ import pandas as pd
 
 from ....algorithms.offpolicy.policies import Policy
 from ....algorithms.offpolicy.scorers import blocks
+from ...decisions.records import as_typed
 from ...errors import InputError
 from ...features import Schema
 from ...model import Model, Predictions
@@ -21,6 +21,17 @@ MAX_PREDICTED_CELLS = 200_000_000
 
 @dataclass(frozen=True)
 class LogPolicy(Model):
+    """The policy that a study of a log ships: each action's probability, given a row's context.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> log = pd.DataFrame({"banner": ["a", "b"] * 150, "click": [0, 1] * 150, "p": 0.5})
+        >>> problem = objectives.Log(log, action="banner", reward="click", propensity="p", policies="linear")
+        >>> policy = studies.tune(problem, trials=2, workers=0, progress=False).model
+        >>> policy.predictions(pd.DataFrame({"visitor": [1]})).table.prediction.tolist()
+        ['b']
+    """
+
     kind: ClassVar[str] = "log"
     export_notes: ClassVar[Sequence[str]] = (  # pyright: ignore[reportIncompatibleVariableOverride]
         "The file holds a hash of each logged row's context and action, so that the policy is never "
@@ -52,7 +63,7 @@ class LogPolicy(Model):
         for rows in blocks(*probabilities.shape):
             probabilities[rows] = self.policy.probabilities(encoded.matrix[rows])
         table = pd.DataFrame(probabilities, columns=[PREFIX + action for action in self.actions], copy=False)
-        table.insert(0, "prediction", self._labels()[probabilities.argmax(axis=1)])
+        table.insert(0, "prediction", pd.Index(as_typed(self.actions))[probabilities.argmax(axis=1)])
         for place, name in enumerate(dict.fromkeys(keep)):
             if name in table:
                 raise InputError(f"Column {name!r} cannot be kept, as the result has its own. Rename it.")
@@ -82,10 +93,4 @@ class LogPolicy(Model):
             hashes=state["hashes"],
             is_sealed=state["is_sealed"],
             caveats=state["caveats"],
-        )
-
-    def _labels(self) -> np.ndarray:
-        is_whole = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in self.actions)
-        return np.array(
-            [int(each) for each in self.actions] if is_whole else self.actions, None if is_whole else object
         )

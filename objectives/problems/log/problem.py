@@ -1,9 +1,8 @@
 """The problem of finding a better policy than the one that wrote a log."""
 
-import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -86,11 +85,6 @@ class Log(Problem):
     def costs(self) -> Costs:
         judging_time = partial(judging.seconds_to_judge, self.search, int(self.is_sealed.sum()))
         return Costs(seconds_to_judge=judging_time, judges_without_trials=True)
-
-    def including(self, contenders: Sequence[str]) -> Self:
-        wider = copy.copy(self)
-        wider.contenders = wider.families = make_contenders(contenders, self.search)
-        return wider
 
 
 def _check_size(records: Records) -> None:

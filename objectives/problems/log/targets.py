@@ -1,7 +1,6 @@
 """The policy to be evaluated, in whichever form it came, lined up with a log's rows and actions."""
 
 import copy
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +13,7 @@ from ....algorithms.offpolicy.scorers import blocks
 from ...decisions.records import Records, places_of
 from ...errors import InputError
 from ...reading import ReadOptions, Source, find_columns, require_numbers
+from ...settings import path_of
 from .model import LogPolicy
 from .provenance import find_rows, row_hashes, surely_sealed
 
@@ -84,14 +84,15 @@ def by_choice(records: Records, picks: np.ndarray, notes: Sequence[str] = ()) ->
 
 def sorted_actions(records: Records, source: Any) -> list[str]:
     """As `np.unique` orders them in the caller's frame, or in pandas' reading of the file."""
-    actions = records.actions.spellings
-    if isinstance(source, str | os.PathLike) and str(source).endswith(".parquet"):
-        source = pd.read_parquet(source)
-    is_text = False
-    if not isinstance(source, str | os.PathLike):
-        own = {str(name): name for name in getattr(source, "column_names", source.columns)}
-        column = find_columns(own, [records.columns.action]).get(records.columns.action)
-        is_text = column is not None and isinstance(np.asarray(source[own[column]])[0], str)
+    actions, name, is_text = records.actions.spellings, records.columns.action, False
+    if (path := path_of(source)) is None or path.suffix == ".parquet":
+        frame = (
+            pd.read_parquet(path) if path else source.to_pandas() if hasattr(source, "to_pandas") else source
+        )
+        frame = pd.DataFrame(frame).rename(columns=str)
+        is_text = any(
+            isinstance(frame[own].iloc[0], str) for own in find_columns(frame.columns, [name]).values()
+        )
     numbers = np.asarray(pd.to_numeric(actions, errors="coerce"), float)
     return (
         sorted(actions) if is_text or np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
@@ -101,24 +102,16 @@ def sorted_actions(records: Records, source: Any) -> list[str]:
 def replayed(records: Records, learner: Any, source: Source, options: ReadOptions | None) -> Target:
     """A copy of a policy that learns. One of the user's own numbers the actions in sorted order."""
     if records.propensities is None:
-        raise InputError(
-            "A policy that learns is replayed, which needs logged propensities. Use --propensity."
-        )
+        raise InputError("A policy that learns is replayed, which needs a logged --propensity.")
+    arms: list[Any] = records.actions.spellings
     if hasattr(learner, "for_replay"):
-        (learner, contexts, notes), arms = (
-            learner.for_replay(source, records, options),
-            records.actions.spellings,
-        )
+        learner, contexts, notes = learner.for_replay(source, records, options)
     else:
-        contexts = np.array(
-            [require_numbers(records.frame, name) for name in records.columns.context or ()]
-        ).T
-        learner, notes = copy.deepcopy(learner), []
-        arms = places_of(records.actions.spellings, sorted_actions(records, source)).tolist()
-    actions = np.array(arms, object)[records.actions.codes]
-    found = replay(
-        learner, actions, records.rewards, records.propensities, contexts if contexts.size else None
-    )
+        columns = [require_numbers(records.frame, name) for name in records.columns.context or ()]
+        learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []
+        arms = places_of(arms, sorted_actions(records, source)).tolist()
+    actions, contexts = np.array(arms, object)[records.actions.codes], contexts if contexts.size else None
+    found = replay(learner, actions, records.rewards, records.propensities, contexts)
     picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
     return replace(by_choice(records, picks, notes), rows_counted=len(found.rows))
 

@@ -90,10 +90,7 @@ def test_damaged_and_foreign_model_files_are_refused(exported, rows, cli):
 
 
 def test_predicting_imports_nothing_that_only_tuning_needs(exported, rows):
-    entries = [
-        *registry.PREDICTORS.values(),
-        *(each for kind, each in registry.MODELS.items() if kind != "bandit"),
-    ]
+    entries = [*registry.PREDICTORS.values(), *registry.MODELS.values()]
     script = f"""
 import sys
 from bakeoff.objectives import registry

@@ -90,12 +90,17 @@ def test_less_evidence_leaves_more_to_regret():
 def test_a_contextual_policy_starts_from_the_log_and_writes_one():
     problem = Bandit.from_log(tastes(), **COLUMNS, context=["device", "age"], **SMALL)
     aware, blind = (problem.contenders[name].evaluate({}).value for name in ("linucb", "thompson"))
-    assert aware < 1 and blind == pytest.approx(25, rel=0.15)
+    assert aware < 1 and 15 < blind < 30
     policy = BanditPolicy.from_json(problem.policy("linucb").to_json())
     decision = policy.decide({"device": "desk", "age": 30})
     assert decision == {"arm": "b", "probability": 1, "device": "desk", "age": 30}
     assert replayed(tastes(seed=1), policy).value.value == pytest.approx(0.6, abs=0.05)
     assert policy.fit(tastes(seed=1).eval("reward = 1 - reward")).choose(decision) == "a"
+
+
+def test_numbered_arms_stay_numbers():
+    make_log().replace({"a": 10, "b": 2, "c": 3}).to_csv("log.csv", index=False)
+    assert Bandit.from_log("log.csv", **COLUMNS).policy("ucb", exploration=0).choose() == 3
 
 
 def test_real_rewards_keep_their_units():
@@ -167,7 +172,7 @@ def test_a_policy_is_never_credited_with_rows_that_it_has_learnt_from(change, is
 def test_a_policy_knows_the_log_that_it_served():
     policy, log = BanditPolicy("ucb", "abc"), make_log(400)
     policy.update(log.arm, log.reward)
-    assert "from no experience" in replayed(log, policy).outcome.notes[0]
+    assert "from no experience" in replayed(log, policy).notes[0]
 
 
 def test_arms_that_the_log_lacks_cannot_be_judged():

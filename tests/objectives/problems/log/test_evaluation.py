@@ -176,7 +176,7 @@ def test_columns_from_after_the_action_stay_out_of_the_context(make_log, columns
     late = log.assign(seconds=log.click * (log.x > 0.3) * 12, price=log.item.map(SHARES), again=1 - log.click)
     result = evaluate(late.iloc[:, ::-1], **columns)
     assert result.estimates == evaluate(log, **columns).estimates
-    assert "again, seconds" in " ".join(result.outcome.notes)
+    assert "again, seconds" in " ".join(result.notes)
 
 
 def test_a_hidden_leak_makes_the_result_unreliable(make_log, columns):
