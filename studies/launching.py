@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import sys
 import time as clock
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -41,6 +42,7 @@ from .search.strategy import Strategy
 from .stored import StoredStudy
 from .workers.cores import core_count
 from .workers.pool import InlinePool, ProcessPool
+from .workers.process import fork_ahead
 
 MAX_WORKERS = 256
 _MAX_DEFAULT_WORKERS = 16
@@ -98,6 +100,18 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             f"The grace period must be at least 1s, or live workers lose their trials; not {grace:g}s."
         )
     progress = Progress(shown=options.get("progress", True))
+
+    # A notebook or a test must not be forked, and the command's own arguments may hold a password.
+    is_command = (
+        sys.platform == "linux" and Path(sys.argv[0]).name == "bakeoff" and address.file and there.file
+    )
+    if (
+        is_command
+        and problem.kind == "function"
+        and options.get("workers") in (None, 1)
+        and not options.get("cluster")
+    ):
+        fork_ahead()
 
     with ExitStack() as stack:
         cluster_pool = _cluster_pool(stack, options, address)

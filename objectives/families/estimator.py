@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution
 
 from .. import sources
 from ..choices import label, labels
-from ..contender import Run
+from ..contender import Run, require_contender_name
 from ..errors import InputError, require_known
 from ..predictors.base import Predictor
 from ..predictors.estimator import Fitted
@@ -19,7 +19,6 @@ from ..supervised.family import Family
 from ..supervised.rows import Rows, Shape
 from .dense import design_or_sparse
 
-_LONGEST_NAME = 100
 _WEIGHTS = ("class_weight", "class_weights", "scale_pos_weight", "is_unbalance", "class_prior", "priors")
 
 
@@ -61,10 +60,7 @@ class Estimator(Family):
         is_pipeline = isinstance(estimator, Pipeline)
         self.estimator = estimator
         self.name = name or type(estimator[-1] if is_pipeline else estimator).__name__
-        if not (self.name.isprintable() and len(self.name) <= _LONGEST_NAME and "/" not in self.name):
-            raise InputError(
-                f"A contender's name has up to {_LONGEST_NAME} characters and no '/', unlike {name!r}."
-            )
+        require_contender_name(self.name)
         self.takes_columns = is_pipeline if encode is None else not encode
         self._weights_keyword = weights_keyword(estimator)
         self.takes_weights = bool(self._weights_keyword)

@@ -1,7 +1,7 @@
 """A worker in a process of its own, so that a trial can hang or crash without taking the study along.
 
-It is started afresh, since a fork after a threaded fit hangs. Its tasks hold the database's password,
-so they travel through a pipe and not on its command line.
+It is started afresh, since a fork after a threaded fit hangs; `fork_ahead` is the exception. Its tasks hold
+the database's password, so they travel through a pipe and not on its command line.
 """
 
 import logging
@@ -18,6 +18,7 @@ from queue import SimpleQueue
 from typing import Any, Literal, NamedTuple
 
 from . import watchdog
+from .forking import Fork
 
 _BOOTSTRAP = f"""# bakeoff worker
 import gc, pickle, signal, sys
@@ -33,6 +34,24 @@ if sys.stdin.buffer.peek():
 """
 
 
+_forked: list[Fork] = []
+
+
+def fork_ahead() -> None:
+    """Have the next worker be a copy of this process as it is now, if that is safe. Linux only."""
+    with _blocking(signal.SIGINT):
+        fork = Fork(_BOOTSTRAP, _new_marker())
+    if Fork.is_safe():
+        _forked.append(fork)
+    else:
+        os.kill(fork.pid, signal.SIGKILL)
+        fork.wait()
+
+
+def _new_marker() -> str:
+    return f"BAKEOFF{uuid.uuid4().hex[:8].upper()}"  # A process's name has 15 characters.
+
+
 class Message(NamedTuple):
     sender: "WorkerProcess"
     kind: Literal["event", "done", "error", "exited"]
@@ -44,9 +63,10 @@ class WorkerProcess:
     """Starts the process, and puts each of its messages on `inbox`."""
 
     def __init__(self, inbox: SimpleQueue[Message], environment: Mapping[str, str]) -> None:
-        self._marker = f"BAKEOFF_WORKER_{uuid.uuid4().hex.upper()}"
+        fork = _forked.pop() if _forked and not environment else None
+        self._marker = fork.marker if fork else _new_marker()
         with _blocking(signal.SIGINT):
-            self._process = subprocess.Popen(
+            self._process = fork or subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOTSTRAP],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

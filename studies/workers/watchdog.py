@@ -9,7 +9,7 @@ from contextlib import suppress
 
 
 def kill_worker(worker: int | None, marker: str) -> None:
-    """Kill a worker, every process that has the environment variable `marker`, and their children.
+    """Kill a worker, every process with `marker` as its name or a variable, and their children.
 
     A worker's descendants inherit its marker. So they are found even after it has crashed or they have
     left its process group, and the worker can stay in the command's group, where Ctrl-Z pauses it.
@@ -22,7 +22,9 @@ def kill_worker(worker: int | None, marker: str) -> None:
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if pid == worker or (process.create_time() > since and marker in process.environ()):
+            if pid == worker or (
+                process.create_time() > since and marker in [process.name(), *process.environ()]
+            ):
                 process.suspend()  # Or it could start another child meanwhile.
                 doomed.add(process)
                 doomed.update(process.children(recursive=True))

@@ -4,6 +4,7 @@ import ast
 import importlib.util
 import inspect
 import os
+import random
 import sys
 import tempfile
 import traceback
@@ -12,6 +13,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import cloudpickle
 import optuna
@@ -39,9 +41,11 @@ class Script:
     def __init__(self, file: Path, name: str, source: bytes, neighbours: sources.Sources) -> None:
         self.file, self.name = file, name
         self._source, self._neighbours = source, neighbours
-        self._tree = ast.parse(source)
+        self._tree, self._loaded_as = ast.parse(source), (os.getpid(), id(self))
+        _loaded[self._loaded_as] = self
         self.notes: list[str] = []
         self._module, reached = self._load()
+        self._random_state = random.getstate()
         functions = [key for key, value in vars(self._module).items() if callable(value)]
         require_known(f"function in {file.name} named", name, functions)
         self.function = getattr(self._module, name)
@@ -75,7 +79,7 @@ class Script:
                 raise InputError(f"Two of the scripts import different files named {name}. Rename one.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.file, self.name, self._source, self._neighbours)
+        return _unpickled, (self._loaded_as, self.file, self.name, self._source, self._neighbours)
 
     def __call__(self, trial: optuna.Trial) -> Any:
         with self._as_if_run():
@@ -190,3 +194,14 @@ class Script:
             sys.argv = [str(self.file)]
             stack.enter_context(redirect_stdout(sys.stderr))
             yield
+
+
+_loaded: WeakValueDictionary[tuple[int, int], Script] = WeakValueDictionary()
+
+
+def _unpickled(loaded_as: tuple[int, int], *arguments: Any) -> Script:
+    """A fork of the process that loaded it has it already."""
+    if loaded_as[0] == os.getpid() or not (script := _loaded.get(loaded_as)):
+        return Script(*arguments)
+    random.setstate(script._random_state)  # The fork has reseeded it, and the script may have seeded it.
+    return script

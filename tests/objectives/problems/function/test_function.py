@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 import shutil
 import subprocess
 import sys
@@ -248,3 +249,17 @@ def test_scripts_race_from_the_command_line_and_resume(cli):
     cli("tune", "function", "b.py:objective", "a.py:objective", "--trials", 4, "--workers", 0)
     shown = json.loads(cli("resume", "b-a", "--trials", 6, "--workers", 0, "--json").out)
     assert (shown["winner"], shown["trials"]["complete"]) == ("a.objective", 6)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize(("threads", "imports"), [(0, 1), (1, 2)])
+def test_a_script_without_threads_is_loaded_once_and_keeps_its_seed(spawn, threads, imports):
+    Path("f.py").write_text(
+        "import random, threading\n"
+        "print('loading'); random.seed(1)\n"
+        f"{threads} and threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+        "def objective(trial):\n    return random.random()\n"
+    )
+    assert spawn("tune", "function", "f.py:objective", "--trials", 1).finish().err.count("loading") == imports
+    assert studies.load("f").trials.value[0] == random.Random(1).random()
