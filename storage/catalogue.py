@@ -148,6 +148,15 @@ def read_verdicts(connection: sa.Connection, study: str) -> list[dict[str, Any]]
     return [json.loads(text) for text in connection.scalars(query)]
 
 
+def count_look(connection: sa.Connection, study: str) -> None:
+    """For a look at the sealed outcomes that gives no verdict of its own."""
+    lock(connection, study)
+    *earlier, latest = read_verdicts(connection, study)
+    text = json.dumps(latest | {"looks": latest["looks"] + 1})
+    is_latest = (verdicts.c.study == study) & (verdicts.c.number == len(earlier))
+    connection.execute(verdicts.update().where(is_latest).values(verdict=text))
+
+
 def append_verdict(connection: sa.Connection, study: str, number: int, verdict: dict[str, Any]) -> None:
     text = json.dumps(verdict, allow_nan=False)
     connection.execute(verdicts.insert().values(study=study, number=number, verdict=text))

@@ -4,7 +4,7 @@ import html
 import time
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -21,6 +21,7 @@ from ..storage import catalogue, leases
 from ..storage.address import Address, locate
 from ..storage.copying import restore, take_snapshot
 from ..storage.database import Database
+from ..storage.errors import StorageError
 from ..storage.schema import open_database, optuna_storage
 from . import frames
 from .progress import Progress
@@ -238,7 +239,13 @@ class Study(StoredStudy):
         problem = self.problem(data, progress=False)
         if changes := changes_of_identity(problem, self.record):
             raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
-        return exporting.fit_contender(problem, self.history(), contender, self._trust)
+        scored, study = (
+            exporting.fit_contender(problem, self.history(), contender, self._trust),
+            self.record.id,
+        )
+        with closing(self.database), suppress(StorageError):  # A database that is read-only cannot count it.
+            self.database.write(lambda connection: catalogue.count_look(connection, study))
+        return scored
 
     def export(
         self, path: str | Path, *, format: str = "bakeoff", contender: str | None = None, data: Any = None

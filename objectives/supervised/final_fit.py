@@ -25,10 +25,10 @@ from .splits import Splits
 
 log = logging.getLogger(__name__)
 
-_MAX_ROWS_FOR_THREE_PARTS = 5000
-_MAX_ROWS_FOR_PARTS = 50_000
-"""Without a clock. Beyond this, a fold has nearly all the rows, and a fit is dear."""
-_WANTED_EFFORT, _MAX_EFFORT = 1.5, 2.0
+_MAX_PARTS = 3
+_ROWS_FOR_FEWER_PARTS = (5000, 50_000)
+"""Without a clock, there is one part less beyond each: fits get dear, and a fold has more of the rows."""
+_WANTED_EFFORT, _MAX_EFFORT = 1.3, 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
 _SharedRows = dict[tuple[int, bytes], Rows]
 """The rows of earlier fits, with what those have binned and generated."""
@@ -50,8 +50,7 @@ class _Fit:
 
 def seconds_wanted(data: CrossValidation, recipe: Recipe) -> float:
     """For a final fit that more time would hardly improve."""
-    plans = _in_parts(data, recipe, _max_parts(data.splits))
-    return _seconds(recipe, plans, _WANTED_EFFORT)
+    return _seconds(recipe, _in_parts(data, recipe, _MAX_PARTS), _WANTED_EFFORT)
 
 
 def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[Fitted]:
@@ -103,12 +102,13 @@ def _add_fit(
 
 def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[list[_Fit]], float]:
     """Each member's fits, and the boosters' effort: as much as fits in the time, decided beforehand."""
-    full = _in_parts(data, recipe, _max_parts(data.splits))
     if math.isinf(seconds):
-        return full if len(data.splits.final) <= _MAX_ROWS_FOR_PARTS else _in_parts(data, recipe, 1), 1.0
-    if (least := _seconds(recipe, full)) <= seconds:
-        most = 1.0 if data.max_latency else _MAX_EFFORT
-        return full, float(np.interp(seconds, [least, _seconds(recipe, full, most)], [1.0, most]))
+        fewer = sum(len(data.splits.final) > rows for rows in _ROWS_FOR_FEWER_PARTS)
+        return _in_parts(data, recipe, _MAX_PARTS - fewer), 1.0
+    for parts in range(_MAX_PARTS, 1, -1):
+        if (least := _seconds(recipe, plans := _in_parts(data, recipe, parts))) <= seconds:
+            most = 1.0 if data.max_latency else _MAX_EFFORT
+            return plans, float(np.interp(seconds, [least, _seconds(recipe, plans, most)], [1.0, most]))
     plans = _in_parts(data, recipe, 1)
     for at, fits in enumerate(_in_parts(data, recipe, 2)):
         if _seconds(recipe, more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
@@ -121,10 +121,6 @@ def _seconds(recipe: Recipe, plans: list[list[_Fit]], effort: float = 1.0) -> fl
         each.seconds_to_refit * len(plan) * (effort if each.contender.family.stops_early else 1)
         for each, plan in zip(recipe.members, plans, strict=True)
     )
-
-
-def _max_parts(splits: Splits) -> int:
-    return 3 if len(splits.final) <= _MAX_ROWS_FOR_THREE_PARTS else 2
 
 
 def _in_parts(data: CrossValidation, recipe: Recipe, parts: int) -> list[list[_Fit]]:

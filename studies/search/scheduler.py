@@ -2,13 +2,11 @@
 
 import logging
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 from optuna.trial import TrialState
 
-from ...algorithms.statistics.racing import Form, most_owed
 from ...objectives.problem import leading
 from ...storage.optuna_adapter.studies import ENQUEUED
 from . import budget
@@ -17,15 +15,10 @@ from .job import Job
 from .plan import Plan
 from .promotion import Step, next_step
 from .sampling import starts_of
+from .shares import most_promising
 
 FAILURES_TO_RETIRE = 10
 _FAILURES_TO_RETIRE_ONCE_PROVEN = 50
-_TRIALS_A_PARAMETER = 10
-"""In a blend, a contender's share is halved once it has had this many."""
-
-_FIRST_PROMOTION = 2.0
-_HOPE = 0.3
-"""The weight in the blend that is credited to a contender with a starting point left to try."""
 
 log = logging.getLogger(__name__)
 
@@ -75,9 +68,8 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     share = budget.SCREEN_SHARE if step.plan.is_screen else job.contenders[name].time_share
     allowance = max(share * job.seconds, budget.OVERRUN * step.seconds, budget.MIN_ALLOWANCE)
     log.info("Next is %s: %s, expected to take %.2f s of %.1f s.", name, step.plan, step.seconds, seconds)
-    return Turn(
-        track, None if _next_is_enqueued(track) else step.plan, min(allowance, seconds), allowance >= seconds
-    )
+    plan = None if _next_is_enqueued(track) else step.plan
+    return Turn(track, plan, min(allowance, seconds), allowance >= seconds)
 
 
 def _step(job: Job, track: Track, seconds: float) -> Step | None:
@@ -91,7 +83,6 @@ def _next_is_enqueued(track: Track) -> bool:
 
 
 def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
-    tracks = [history.tracks[name] for name in job.contenders]
     # Short of time, an unlikely contender's first trial must wait its turn like any other.
     waits = job.is_timed and any(each.screens for each in job.contenders.values())
     for track in (history.tracks[name] for name in steps):
@@ -99,11 +90,7 @@ def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
         if is_new or steps[track.name].comes_first or track.in_state(TrialState.WAITING):
             return track.name
     short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].least_trials]
-    if short or len(steps) == 1:
-        return (short or list(steps))[0]
-    weights = job.problem.costs.weights(history.entrants(job.problem.contenders))
-    forms = [_form(job, history, track, steps.get(track.name), weights) for track in tracks]
-    return tracks[most_owed(forms, [track.name in steps for track in tracks])].name
+    return (short or list(steps))[0] if short or len(steps) == 1 else most_promising(job, history, steps)
 
 
 def _has_points_left(job: Job, track: Track) -> bool:
@@ -127,44 +114,6 @@ def _seconds_to_search(job: Job, history: History) -> float:
     most = budget.VERDICT_SHARE * job.seconds
     if entrants:
         leader = leading(entrants, job.problem.direction)
-        most = max(
-            most, budget.COST_MARGIN * leader.best.seconds * job.problem.contenders[leader.name].refit_share
-        )
+        one_fit = leader.best.seconds * job.problem.contenders[leader.name].refit_share
+        most = max(most, budget.COST_MARGIN * one_fit)
     return job.seconds_left - min(costs.seconds_to_judge(entrants), most)
-
-
-def _form(job: Job, history: History, track: Track, step: Step | None, weights: Mapping[str, float]) -> Form:
-    contender = job.contenders[track.name]
-    effort, next_effort = float(track.started), 1.0
-    if job.is_timed:
-        finished = sum(len(each.finished) for each in history.tracks.values())
-        usual = sum(each.seconds for each in history.tracks.values()) / max(finished, 1)
-        next_effort = (step and step.seconds) or (usual if track.finished or not track.started else math.inf)
-        effort = track.seconds + next_effort * (track.started > len(track.finished))
-    best = [(track.sign * each.value, each.number) for each in track.ranked[:10]]
-    best = sorted(best + [(each.loss + _screen_offset(history), each.number) for each in track.screens[:3]])
-    since_best = max(track.started - 1 - best[0][1], 0) if best else 0
-    form = Form(effort, next_effort, [loss for loss, _ in best], since_best, contender.priority)
-    if not track.started:  # It may yet be as good as the leader.
-        leaders = [each.sign * each.ranked[0].value for each in history.tracks.values() if each.ranked]
-        form = replace(form, losses=sorted(leaders)[:1])
-    if not weights:
-        return form
-    priority = contender.priority / (
-        1 + track.started / (_TRIALS_A_PARAMETER * len(contender.space.ranges) + 1)
-    )
-    if track.screens:  # A family's first full trial adds most to a blend, and each further one less.
-        priority = (
-            priority / math.sqrt(len(track.ranked))
-            if track.ranked
-            else _FIRST_PROMOTION * math.sqrt(priority)
-        )
-    # A starting point may be far ahead of the default, as where it adds features.
-    hope = _HOPE * contender.priority if step and step.plan.start is not None else 0.0
-    return replace(form, priority=priority, weight=max(weights.get(track.name, 0.0), hope))
-
-
-def _screen_offset(history: History) -> float:
-    """What turns a screen's loss into a guess at the full trial's, by the first contender that has both."""
-    both = (each for each in history.tracks.values() if each.ranked and each.screens)
-    return next((each.sign * each.ranked[0].value - each.screens[0].loss for each in both), 0.0)

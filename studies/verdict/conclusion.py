@@ -45,60 +45,62 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
     started = time.monotonic()
     with closing(Database(job.address)) as database:
         database.expect_answer()
-        history = read_history(
-            database, database.read(lambda tx: catalogue.find(tx, job.record.name)) or job.record
-        )
-        job = replace(job, problem=_with_newcomers(job.problem, history))
-        history.tracks = {
-            name: each for name, each in history.tracks.items() if name in job.problem.contenders
-        }
-        stored: dict[str, bytes] = {}
-        looks_before = job.problem.sealed.looks
-        if len(job.problem.directions) > 1:
-            verdict = _pareto_verdict(job, history)
-        else:
-            earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
-            to_beat = earlier[-1]["search_score"] if earlier else None
-            run = Run(
-                core_count(),
-                job.deadline,
-                to_beat=to_beat,
-                repeats=StoredRepeats(job, database, history, announce),
+        history = read_history(database, job.record)
+        database.read(history.welcome)
+        database.read(history.update)
+        problem = _with_newcomers(job.problem, history)
+        history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
+        earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
+        run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history, announce))
+        looks_before, stored = problem.sealed.looks, {}
+        if len(problem.directions) > 1:
+            verdict = observed_verdict(
+                job.record.spec, {name: each.finished for name, each in history.tracks.items()}
             )
+            assert verdict
+            verdict = replace(verdict, warnings=[])
+        else:
             try:
-                judgement = job.problem.judge(history.entrants(), run)
+                judgement = problem.judge(
+                    history.entrants(), replace(run, to_beat=earlier[-1]["search_score"] if earlier else None)
+                )
             except OutOfTime:
-                if not earlier:
-                    raise InputError(
-                        "The time was too short for a verdict. Resume with a longer --time."
-                    ) from None
-                return False
-            verdict = _verdict(job, history, judgement)
-            stored[FINDINGS] = bundle.pack(plain(judgement.findings))
+                if earlier:
+                    return False
+                raise InputError("The time was too short for a verdict. Resume with more.") from None
+            verdict, stored[FINDINGS] = (
+                _verdict(problem, history, judgement),
+                bundle.pack(plain(judgement.findings)),
+            )
             if judgement.model:
                 stored[MODEL] = judgement.model.to_bytes()
-        new_looks = job.problem.sealed.looks - looks_before or int(verdict.score is not None)
-        verdict = replace(verdict, seconds=time.monotonic() - started, created=datetime.now(UTC).isoformat())
-
-        def append(connection: sa.Connection) -> None:
-            catalogue.lock(connection, lease.study)
-            earlier = catalogue.read_verdicts(connection, lease.study)
-            is_given = bool(earlier) and is_final(earlier[-1], job, verdict.covers)
-            if is_given or leases.phases(connection, lease.study).get(lease.id) != "judging":
-                return
-            looks = new_looks + (earlier[-1]["looks"] if earlier else 0)
-            catalogue.append_verdict(
-                connection, lease.study, len(earlier), plain(replace(verdict, looks=looks))
-            )
-            artifacts.remove(
-                connection, lease.study, artifacts.names(connection, lease.study, OF_THE_VERDICT)
-            )
-            for name, content in stored.items():
-                artifacts.put(connection, lease.study, name, content)
-            annotate(connection, job.record, verdict)
-
-        database.write(append)
+        verdict = replace(
+            verdict,
+            warnings=[*verdict.warnings, *_failure_warnings(history)],
+            looks=problem.sealed.looks - looks_before or int(verdict.score is not None),
+            covers=coverage(problem, history),
+            seconds=time.monotonic() - started,
+            created=datetime.now(UTC).isoformat(),
+        )
+        database.write(lambda connection: _store(connection, job, lease, verdict, stored))
     return True
+
+
+def _store(
+    connection: sa.Connection, job: Job, lease: Lease, verdict: Verdict, stored: dict[str, bytes]
+) -> None:
+    """`verdict.looks` are its own, to which those of earlier verdicts are added."""
+    catalogue.lock(connection, lease.study)
+    earlier = catalogue.read_verdicts(connection, lease.study)
+    is_given = bool(earlier) and is_final(earlier[-1], job, verdict.covers)
+    if is_given or leases.phases(connection, lease.study).get(lease.id) != "judging":
+        return
+    verdict = replace(verdict, looks=verdict.looks + (earlier[-1]["looks"] if earlier else 0))
+    catalogue.append_verdict(connection, lease.study, len(earlier), plain(verdict))
+    artifacts.remove(connection, lease.study, artifacts.names(connection, lease.study, OF_THE_VERDICT))
+    for name, content in stored.items():
+        artifacts.put(connection, lease.study, name, content)
+    annotate(connection, job.record, verdict)
 
 
 def _with_newcomers(problem: Problem, history: History) -> Problem:
@@ -111,22 +113,24 @@ def _with_newcomers(problem: Problem, history: History) -> Problem:
         return problem
 
 
-def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
-    problem = job.problem
+def _verdict(problem: Problem, history: History, judgement: Judgement) -> Verdict:
     counts = {name: len(track.finished) for name, track in history.tracks.items()}
     sign = 1 if problem.direction == "minimize" else -1
     rows = standings(judgement, counts, sign=sign)
     gain, gain_interval = blending_gain(judgement, sign)
     untried = [name for name, count in counts.items() if not count and name not in judgement.results]
-    warnings = [*judgement.warnings, *_failure_warnings(history)]
+    warnings = list(judgement.warnings)
     if untried:
         warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
     screened = [
         name for name, track in history.tracks.items() if track.screens and name not in judgement.results
     ]
     shipped = judgement.shipped or judgement.results[judgement.winner].sealed
-    return replace(
-        _common(job, history, wording.sentence(problem, judgement, rows)),
+    return Verdict(
+        sentence=wording.sentence(problem, judgement, rows),
+        metric=problem.metric,
+        metric_label=problem.metric_label,
+        directions=list(problem.directions),
         direction=problem.direction,
         winner=judgement.winner,
         tied=[row.name for row in rows if row.standing == "tied"],
@@ -145,25 +149,6 @@ def _verdict(job: Job, history: History, judgement: Judgement) -> Verdict:
         screened=screened,
         is_hurried=judgement.is_hurried,
         warnings=warnings,
-    )
-
-
-def _pareto_verdict(job: Job, history: History) -> Verdict:
-    verdict = observed_verdict(
-        job.record.spec, {name: track.finished for name, track in history.tracks.items()}
-    )
-    assert verdict
-    return replace(verdict, covers=coverage(job.problem, history), warnings=_failure_warnings(history))
-
-
-def _common(job: Job, history: History, sentence: str) -> Verdict:
-    return Verdict(
-        sentence=sentence,
-        metric=job.problem.metric,
-        metric_label=job.problem.metric_label,
-        direction=None,
-        directions=list(job.problem.directions),
-        covers=coverage(job.problem, history),
     )
 
 
