@@ -72,7 +72,7 @@ def test_any_contender_is_exported_with_a_score_that_it_earns(tune, cli, make_ta
         low, high = written["interval"]
         assert low < np.sqrt(np.mean((model.predict(new) - new.y) ** 2)) < high
     assert np.array_equal(study.scored_model("baseline").model.predict(new), model.predict(new))
-    assert study.summary() == before
+    assert study.summary() == before | {"looks": 4}
 
     assert "single booster" in cli("export", "t", "--format", "native", "--contender", "ridge", status=2).err
     assert "Did you mean 'ridge'" in cli("export", "t", "--contender", "rigde", status=2).err
