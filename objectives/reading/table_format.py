@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError
 from .cells import LARGEST_EXACT, CellError, Cells, ColumnFormat, Text, as_arrow, as_text
@@ -65,7 +66,7 @@ def text_column(cells: Cells, *, gap_words: bool = False) -> Any:
     clean = without_gap_words(tidy(distinct)) if gap_words else tidy(distinct)
     if gap_words and clean.null_count == len(clean):
         return np.full(len(cells), np.nan)
-    if not clean.equals(distinct):
+    if pa.table({"cells": clean}) != pa.table({"cells": distinct}):  # Either may be in chunks.
         cells = pc.take(clean, pc.index_in(cells, distinct)) if repeats else clean
     return _STRINGS.__from_arrow__(cells)
 

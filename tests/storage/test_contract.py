@@ -38,7 +38,7 @@ def new_study(database, name="s"):
 
 
 def plain_url(url):
-    return url.replace("mysql://", "mysql+pymysql://")
+    return url.replace("mysql://", "mysql+pymysql://").replace("postgresql://", "postgresql+psycopg://")
 
 
 def states(database, record):

@@ -30,7 +30,7 @@ Köln,2024-03-20,,7
 """
 TABLE = pd.DataFrame(
     {
-        "city": ["Zürich", "Paris, Texas", "Köln"],
+        "city": pd.array(["Zürich", "Paris, Texas", "Köln"], pd.StringDtype(na_value=np.nan)),
         "sold": pd.to_datetime(["2024-01-15", "2024-02-03", "2024-03-20"]).as_unit("us"),
         "area": [1234.5, -3.25, np.nan],
         "visits": [12000, 5, 7],

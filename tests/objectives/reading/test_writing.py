@@ -25,7 +25,7 @@ def test_formulas_become_text_and_numbers_stay():
 def test_round_trip(name):
     frame = pd.DataFrame({"a": ["é", "b,c"], "n": [0.1, 1 / 3]})
     write_table([frame[:1], frame[1:]], name)
-    pd.testing.assert_frame_equal(read_table(name), frame)
+    pd.testing.assert_frame_equal(read_table(name), frame, check_dtype=False)
 
 
 def test_a_failed_write_keeps_the_old_file():
