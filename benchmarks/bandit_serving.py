@@ -39,16 +39,16 @@ def mabwiser(name):
 
 
 def microseconds(start, name):
-    """The best of five runs of 2,000 visits, each from no experience."""
+    """The best of nine runs of 2,000 visits, each from no experience."""
     times, luck = [], random.Random(0).random
     visits = [(x,) if name.startswith("lin") else () for x in CONTEXTS]
-    while len(times) < 5 and (player := start(name)):
+    while len(times) < 9 and (player := start(name)):
         (choose, update), started = player, time.process_time()
         for context in visits:
             arm = choose(*context)
             update(arm, int(luck() < RATES[arm]), *context)
         times.append((time.process_time() - started) / len(visits) * 1e6)
-    return f"{min(times):.1f}" if times else "none"
+    return f"{min(times):.3g}" if times else "none"
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ class BanditPolicy(Model):
             reward: What it earned.
             context: The context in which it was played; for a batch, a sequence of them or a DataFrame.
         """
-        if isinstance(arm, str) or not hasattr(arm, "__len__"):
+        if isinstance(arm, (str, int)) or not hasattr(arm, "__len__"):
             vector = self._vectors and self._vectors.of_choices([context])[0]
             with self._lock:
                 self._learn(name := str(arm), self._checked(name, reward), vector)
