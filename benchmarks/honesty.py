@@ -1,6 +1,7 @@
-"""Does the reported score hold? Tune on 200 Telco rows, and take the other 6,843 as the truth.
+"""Does the reported score hold? Tune on a few rows, and take many others as the truth.
 
-python benchmarks/honesty.py
+python benchmarks/honesty.py churn      # 200 Telco rows, beside the usual Optuna script
+python benchmarks/honesty.py coverage   # regression under light and heavy tails, and many classes
 """
 
 import argparse
@@ -13,15 +14,15 @@ import numpy as np
 import optuna
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bakeoff import objectives, studies
 
-ROWS = 200
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "tabular" / "telco_churn.csv.gz"
+ROWS, ROWS_FOR_COVERAGE = 200, 1300
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "tabular"
 
 
 def run_bakeoff(sample, trials, seed):
@@ -76,16 +77,8 @@ def repeat(table, encoded, trials, seed):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--repeats", type=int, default=60)
-    parser.add_argument("--noise-repeats", type=int, default=20)
-    parser.add_argument("--trials", type=int, default=20)
-    options = parser.parse_args()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    warnings.simplefilter("ignore")
-    table = pd.read_csv(options.data, na_values=" ").drop(columns="customerID")
+def churn(options):
+    table = pd.read_csv(options.data / "telco_churn.csv.gz", na_values=" ").drop(columns="customerID")
     encoded = pd.get_dummies(table.drop(columns="Churn").fillna(0), drop_first=True).to_numpy(float)
 
     results = pd.DataFrame([repeat(table, encoded, options.trials, seed) for seed in range(options.repeats)])
@@ -96,6 +89,61 @@ def main():
         noise = sample.assign(Churn=np.random.default_rng(seed).permutation(sample["Churn"]))
         honest += "nothing beat the baseline" in run_bakeoff(noise, options.trials, seed)[0].sentence
     print(f'\nshuffled labels: "nothing beat the baseline" in {honest} of {options.noise_repeats}')
+
+
+def populations(data):
+    """Features and a target."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(30_000, 4))).add_prefix("x")
+    signal = 3 * X["x0"] + X["x1"] * X["x2"]
+    yield "normal noise", X, signal + rng.normal(size=len(X))
+    yield "lognormal noise", X, signal + rng.lognormal(size=len(X))
+    houses = pd.read_csv(data / "king_county_houses.csv.gz")
+    yield "house prices", houses[["sqft_living", "grade", "lat", "long", "view", "yr_built"]], houses["price"]
+    beans = pd.read_csv(data / "dry_bean.csv.gz")
+    yield "seven classes", beans.iloc[:, :-1:3], beans.iloc[:, -1]
+
+
+def covers(X, y, seed):
+    drawn = np.random.default_rng(seed).permutation(len(X))
+    sample, rest, has_classes = drawn[:ROWS_FOR_COVERAGE], drawn[ROWS_FOR_COVERAGE:], y.dtype.kind not in "if"
+    kind = studies.BakeoffClassifier if has_classes else studies.BakeoffRegressor
+    fitted = kind(trials=2, models="lightgbm,ridge", cv=2, random_state=seed).fit(
+        X.iloc[sample], y.iloc[sample]
+    )
+    if has_classes:
+        truth = log_loss(y.iloc[rest], fitted.predict_proba(X.iloc[rest]))
+    else:
+        truth = root_mean_squared_error(y.iloc[rest], fitted.predict(X.iloc[rest]))
+    verdict = fitted.study_.verdict
+    low, high = verdict.interval
+    return {
+        "covers": low <= truth <= high,
+        "width / truth": (high - low) / truth,
+        "claim / truth": verdict.score / truth,
+        "warns of the tail": any("tail" in warning for warning in verdict.warnings),
+    }
+
+
+def coverage(options):
+    for name, X, y in populations(options.data):
+        results = pd.DataFrame([covers(X, y, seed) for seed in range(options.repeats)]).astype(float)
+        print(name, results.agg(["mean", "median"]).round(3), sep="\n", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", nargs="?", choices=["churn", "coverage"], help="By default both.")
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--repeats", type=int, default=60)
+    parser.add_argument("--noise-repeats", type=int, default=20)
+    parser.add_argument("--trials", type=int, default=20)
+    options = parser.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore")
+    for job in churn, coverage:
+        if options.job in (None, job.__name__):
+            job(options)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import dataclasses
 import inspect
 import json
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field
@@ -174,7 +175,7 @@ def path_of(source: Any) -> Path | None:
 def paths_in(spec: Any) -> Iterator[Path]:
     """Every file or folder that a stored spec names."""
     if isinstance(spec, str) and Path(spec).is_absolute():
-        yield Path(spec)
+        yield Path(re.sub(r"(?<=\.py):\w+$", "", spec))  # Code is named as FILE.py:NAME.
     elif isinstance(spec, dict | list):
         for each in spec.values() if isinstance(spec, dict) else spec:
             yield from paths_in(each)

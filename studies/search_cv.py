@@ -112,17 +112,18 @@ class BakeoffSearchCV(RandomizedSearchCV):
             **settings,
         )
         count = self.n_iter or (None if self.time else 10)
-        self.study_ = run_study(
-            problem,
-            self.storage,
-            self.name,
-            trials=count and count + 1,  # One is the baseline's.
-            time=self.time,
-            seed=settings["split_seed"],
-            pruner="none",
-            workers=self.n_jobs if (self.n_jobs or 0) > 0 else None,
-            progress=bool(self.verbose),
-        )
+        options = {
+            "trials": count and count + 1,  # One is the baseline's.
+            "time": self.time,
+            "seed": settings["split_seed"],
+            "workers": self.n_jobs if (self.n_jobs or 0) > 0 else None,
+            "progress": bool(self.verbose),
+        }
+        try:
+            self.study_ = run_study(problem, self.storage, self.name, pruner="none", **options)
+        except InputError:
+            clone(self.estimator).fit(X, y)  # If it cannot take this data, its own error says more.
+            raise
         self.n_splits_, self.multimetric_ = len(problem.splits.folds), False
         self.scorer_ = check_scoring(self.estimator, self.scoring)
         self.cv_results_ = self._results(rivals)

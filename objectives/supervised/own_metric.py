@@ -25,14 +25,13 @@ _PROBED_ROWS = 2000
 def function_in_file(file: Path, name: str) -> Callable[..., Any]:
     if not file.is_file():
         raise InputError(f"There is no file {file}.")
-    sys.path.insert(0, str(file.parent))
+    if str(file.parent) not in sys.path:  # It may import its neighbours, in a worker too.
+        sys.path.append(str(file.parent))
     try:
         with redirect_stdout(sys.stderr):
             names = runpy.run_path(str(file))
     except (Exception, SystemExit) as error:
         raise InputError(f"Importing {file} failed: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(file.parent))
     require_known(f"function in {file.name} named", name, [key for key in names if callable(names[key])])
     return names[name]
 

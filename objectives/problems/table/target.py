@@ -40,6 +40,8 @@ def read_labels(sheet: Sheet, name: str, weight: str | None, settings: TableSett
     if weight:
         weights = read_weights(sheet.frame.loc[labelled], weight, sheet)
         labelled[labelled] = counts = weights > 0
+        if np.ptp(target.y[counts]) == 0:
+            raise InputError(f"Only one class or value of {name!r} has a weight, or sample_weight, above 0.")
         target = replace(target, y=target.y[counts], weights=weights[counts])
         notes += [f"Rows with a weight of 0 were set aside: {(~counts).sum():,}."] * (not counts.all())
     return TargetColumn(target, labelled, column.classes, notes)

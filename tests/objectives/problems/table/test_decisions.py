@@ -112,7 +112,7 @@ def test_a_fit_aims_at_what_the_metric_rewards(family, metric, best):
 
 def test_a_metric_in_a_file_is_found_aimed_at_and_guarded(cli):
     prices().to_csv("prices.csv", index=False)
-    code = "def short(y_true, y_pred):\n    gap = y_true - y_pred\n    return (abs(gap) * {} ** (gap > 0)).mean()"
+    code = "def short(y, guess):\n    return (abs(y - guess) * {} ** (y > guess)).mean()"
     Path("own.py").write_text(code.format(9), encoding="utf-8")
     words = [
         "tune",
@@ -132,6 +132,7 @@ def test_a_metric_in_a_file_is_found_aimed_at_and_guarded(cli):
     shown = json.loads(cli(*words, "--json").out)
     assert (shown["metric"], shown["direction"]) == ("short", "minimize")
     assert (studies.load("prices").model.predict(prices(seed=1)) > prices(seed=1).y).mean() > 0.8
+    cli("export", "prices", "-o", "own.py", status=2)
     cli("resume", "prices", "--trials", 2, "--workers", 0)
     Path("own.py").write_text(code.format(3), encoding="utf-8")
     assert "metric's code" in cli(*words, status=2).err
@@ -232,3 +233,9 @@ def test_each_setting_is_part_of_the_studys_identity(change):
     tune(table, "y", **usual)
     with pytest.raises(InputError, match=next(iter(change)).replace("_", "-")):
         tune(table, "y", **usual | change)
+
+
+def test_a_study_of_the_first_release_keeps_its_positive_class_and_its_fixed_threshold():
+    problem = Table(payments(), "y", metric="f1", models=["ridge"]).changed(rules=1)
+    assert problem.target.classes[problem.scorer.positive] == "ok"
+    assert problem.tuned(problem.scored(problem.held_out, np.zeros((1, 2)))) is problem.scorer
