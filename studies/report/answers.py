@@ -37,8 +37,8 @@ def headline(study_data: StudyData) -> str:
     if len(study_data.rows) == 1 and leader["params"]:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
         return f"Use {listed(settings, most=_MAX_SETTINGS)}."
-    if (old := summary["incumbent"]) and old["standing"] != "better":
-        how = "did worse" if old["standing"] == "worse" else "is not measurably better"
+    if (old := summary["incumbent"]) and old["new_model"] != "better":
+        how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
         return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
     if (better := _standing(study_data, "better")) not in ("", summary["baseline"]):
         return f"{name} won the search, but {better} did better in the final test. Compare them on new data."

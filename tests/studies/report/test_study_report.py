@@ -14,6 +14,7 @@ from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.findings import Listing
 from bakeoff.objectives.formatting import number, span
+from bakeoff.objectives.problem import Comparison
 from bakeoff.storage.address import locate
 from bakeoff.studies.plain import plain
 from bakeoff.studies.report.study_page import study_page
@@ -21,7 +22,10 @@ from bakeoff.studies.reporting import read_study_data
 from bakeoff.studies.search.plan import Plan
 
 QUIET = {"workers": 0, "progress": False}
-OLD = {"study": "may", "rows": 50, "difference": 0.1, "difference_interval": [0.05, 0.15]}
+
+
+def old(standing):
+    return plain(Comparison("may", standing, 50, 0.3, 0.1, (0.05, 0.15)))
 
 
 def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
@@ -33,7 +37,8 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     assert span(study.verdict.interval) in first
     assert all(row.name in first for row in study.verdict.contenders)
     assert (
-        f"Use {study.verdict.winner}" in first and f"scored it {number(study.verdict.search_score)}." in first
+        study.verdict.winner in first.partition("The verdict in full")[0]
+        and f"scored it {number(study.verdict.search_score)}." in first
     )
     for words in "played no part", "gain from tuning", "1,000 predictions", "More tuning", "predict binary":
         assert words in first
@@ -51,13 +56,13 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
         ("winner worse worse", {"is_hurried": True}, "--time 60s"),
         (
             "winner worse worse",
-            {"incumbent": OLD | {"standing": "better"}},
+            {"incumbent": old("better")},
             "Use a. It beats the model of may.",
         ),
-        ("winner worse worse", {"incumbent": OLD | {"standing": "tied"}}, "Keep the model of may"),
+        ("winner worse worse", {"incumbent": old("tied")}, "Keep the model of may"),
         (
             "winner worse worse",
-            {"incumbent": OLD | {"standing": "worse"}},
+            {"incumbent": old("worse")},
             "that of may, on 50 rows new to both",
         ),
         ("winner worse worse", {"looks": 3}, "3 verdicts have seen this evidence"),
