@@ -24,8 +24,10 @@ class InMemory(Address):
         return address
 
     def connect(self) -> sqlite3.Connection:
-        name = self.url.rpartition("/")[2]
-        return sqlite3.connect(f"file:/{name}?vfs=memdb", uri=True, timeout=1, check_same_thread=False)
+        uri = f"file:{self.url.rpartition('/')[2]}?mode=memory&cache=shared"
+        connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        connection.execute("PRAGMA read_uncommitted=1")  # The scheduler reads while its worker is writing.
+        return connection
 
     def __str__(self) -> str:
         return "memory"

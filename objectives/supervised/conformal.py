@@ -58,10 +58,8 @@ def with_intervals(
 
 def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Family) -> Spread:
     assert shipped.elsewhere
-    rng, most = (
-        np.random.default_rng(0),
-        int(np.clip(_MAX_CELLS // data.shape.features, _MIN_ROWS, _MAX_ROWS)),
-    )
+    rng = np.random.default_rng(0)
+    most = int(np.clip(_MAX_CELLS // data.shape.features, _MIN_ROWS, _MAX_ROWS))
     kept = np.sort(rng.permutation(len(held_out))[:most])
     indices, predictions = held_out[kept], shipped.elsewhere.outputs[kept, 0]
     y, _, weights = data.scored(indices, predictions)
@@ -75,13 +73,14 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
 
     shape = Shape(len(y), data.shape.features, 0, "rmse", data.shape.has_categories)
     rows = Rows(data.features(trees, {}), indices, roots / np.sqrt(usual), shape)
+    # Small and shallow: any noise in the usual error makes the intervals wider.
     params = {
-        "learning_rate": 0.15,
-        "num_leaves": 8,
-        "min_data_in_leaf": max(20, len(y) // 200),
-        "feature_fraction": 0.7,
+        "learning_rate": 0.1,
+        "num_leaves": 6,
+        "min_data_in_leaf": max(20, len(y) // 50),
+        "feature_fraction": 0.5,
     }
-    run, fits, factors = Fitting(rounds=int(np.clip(len(y) // 60, 3, 50))), [], np.empty(len(y))
+    run, fits, factors = Fitting(rounds=int(np.clip(len(y) // 100, 3, 50))), [], np.empty(len(y))
     # Each half is scored by a fit to the other, or the scores would be too small.
     units = data.splits.units[indices]
     is_second = deal(units if len(np.unique(units)) > 1 else indices, np.zeros(len(y), int), 2, rng) == 1

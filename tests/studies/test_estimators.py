@@ -79,3 +79,10 @@ def test_a_search_keeps_to_its_space_though_the_default_is_better(make_table):
     table = make_table("regression")
     search = BakeoffSearchCV(Ridge(), {"alpha": stats.loguniform(1e3, 1e4)}, n_iter=1, cv=2)
     assert [each["alpha"] for each in search.fit(table[["x"]], table.y).cv_results_["params"]] == [1e3]
+
+
+def test_a_study_in_memory_can_blend_while_it_searches(make_table):
+    table = make_table("regression")
+    fitted = BakeoffRegressor(trials=9, models=["ridge", "svm"], cv=2).fit(table[["x"]], table.y)
+    assert fitted.study_.summary()["trials"]["failed"] == 0
+    assert "ensemble" in fitted.study_.leaderboard["name"].tolist()
