@@ -17,6 +17,7 @@ from ..supervised.family import CrossFit, Fitting
 from ..supervised.rows import Rows, Shape
 from .boosting import MAX_ROUNDS, EarlyStopping, patience, rate_at, rate_space, rounds_to_refit, starting_rate
 from .dense import scale_space, scaled_target
+from .learned_starts import learned_starts
 
 _RATE_OVER_OTHERS = 2.0
 """Its symmetric trees are weaker, so each may take a longer step."""
@@ -69,12 +70,7 @@ class CatBoost(EarlyStopping):
             "target_scale": "sqrt",
         }
         deep = {"depth": default["depth"] + 2, "rsm": 0.6 * default["rsm"], "target_scale": "plain"}
-        return [
-            default,
-            {"pairs": True, "crosses": True},
-            deep,
-            {"depth": default["depth"] - 2, "one_hot_max_size": 10, "target_scale": "log"},
-        ]
+        return [default, *learned_starts("catboost", shape), deep]
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         model, scale = self._train(train, None, params, run, seed, more_fits=0)

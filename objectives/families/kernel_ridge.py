@@ -11,6 +11,7 @@ from ..space import Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
+from .learned_starts import learned_starts
 
 _MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6
 
@@ -39,7 +40,7 @@ class KernelRidge(Family):
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         default = {"alpha": 0.01, "width": 3.0, "relevance": 0.8, "target_scale": "log"}
-        return [default, {"alpha": 0.1, "relevance": 0.3}, {"pairs": True}, {"crosses": True}]
+        return [default, *learned_starts("kernel_ridge", shape)]
 
     def max_rows(self, shape: Shape) -> int:
         return min(_MAX_ROWS, max(5_000_000 // shape.features, 1000))

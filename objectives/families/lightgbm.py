@@ -10,6 +10,7 @@ from ..predictors.boosters import LightGBMTrees, as_scores
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
+from .learned_starts import learned_starts
 
 # Stated once and never searched, so that one binned copy of a fold serves every trial.
 _BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
@@ -56,26 +57,8 @@ class LightGBM(Boosting):
             "max_cat_to_onehot": 16,
             "objective": "tweedie" if shape.is_skewed else "regression",
         }
-        shallow = {
-            "num_leaves": 5 if is_small else 10,
-            "min_data_in_leaf": 3,
-            "learning_rate": min(1.4 * rate, 0.2),
-        }
-        randomised = {
-            "extra_trees": True,
-            "num_leaves": 16 if is_small else 64,
-            "min_data_in_leaf": 4,
-            "feature_fraction": 0.8,
-        }
-        # LightGBM passes over a category with fewer rows than cat_smooth, so one start lets small ones speak.
-        shallow |= {"cat_smooth": 2.0, "min_data_per_group": 3}
-        return [
-            default,
-            {"pairs": True},
-            randomised | {"pairs": True, "crosses": True},
-            {"crosses": True},
-            shallow,
-        ]
+        # Few tables gain much from generated features, so a learned list may lack them; but those gain most.
+        return [default, {"pairs": True, "crosses": True}, *learned_starts("lightgbm", shape)]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}

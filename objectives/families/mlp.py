@@ -13,6 +13,7 @@ from ..supervised.family import Family, Fitting
 from ..supervised.fitting import fitting_on
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
+from .learned_starts import learned_starts
 
 
 class MLP(Family):
@@ -51,19 +52,8 @@ class MLP(Family):
             "target_scale": "sqrt",
         }
         longer = {"epochs": 3 * default["epochs"], "sparsity": default["sparsity"] / 2}
-        cautious = {
-            "sparsity": 0.2,
-            "alpha": min(5 / shape.rows, 1e-2),
-            "dropout": 0.1,
-            "target_scale": "log",
-        }
-        return [
-            default,
-            {"pairs": True, "crosses": True},
-            longer,
-            longer | {"pieces": 1, "target_scale": "plain"},
-            cautious,
-        ]
+        learned = learned_starts("mlp", shape)
+        return [default, *learned[:2], longer, longer | {"pieces": 1, "target_scale": "plain"}, *learned[2:]]
 
     def max_rows(self, shape: Shape) -> int:
         return max(10_000_000 // shape.features, 10_000)

@@ -11,6 +11,7 @@ from ..space import Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
+from .learned_starts import learned_starts
 
 _MAX_KERNEL_ROWS = 6000
 
@@ -38,7 +39,7 @@ class SVM(Family):
             "gamma": 2.0 if many else 0.5,
             "epsilon": 0.1,
         }
-        return [default | {"target_scale": "log"}, {"C": 3.0, "gamma": 0.5 if many else 0.12}]
+        return [default | {"target_scale": "log"}, *learned_starts("svm", shape)]
 
     def max_rows(self, shape: Shape) -> int:
         """A fit takes about rows² / classes."""

@@ -12,6 +12,7 @@ from ..predictors.boosters import XGBoostTrees, as_scores
 from ..space import Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
+from .learned_starts import learned_starts
 
 _MAX_BIN = 256
 
@@ -65,14 +66,7 @@ class XGBoost(Boosting):
             "max_cat_to_onehot": 50,
             "objective": "reg:squarederror",
         }
-        return [
-            default,
-            {
-                "max_depth": 2 if is_small else 4,
-                "learning_rate": min(1.4 * rate, 0.2),
-                "objective": "reg:tweedie",
-            },
-        ]
+        return [default, *learned_starts("xgboost", shape)]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}
