@@ -93,6 +93,8 @@ class Contender(ABC):
     """Scales its share of the effort: low where tuning seldom improves the winner."""
     screens: bool = False
     """Whether it has a much cheaper estimate of its score, by which to choose settings for full trials."""
+    has_quick_start: bool = False
+    """Whether its last starting point is much quicker in full than its default."""
     refit_share: float = 0.0
     """What the verdict needs to ship a trial, as a multiple of that trial's time."""
     sampler: optuna.samplers.BaseSampler | None = None

@@ -122,6 +122,8 @@ class Costs:
     """What the search must leave of a time budget for `judge`. With none, that needs no worker."""
     weights: Callable[[Sequence[ContenderTrials]], Mapping[str, float]] = lambda entrants: {}
     """Where the winner may be a blend: each contender's share of it, which steers the search."""
+    judges_better_with: float = 1.0
+    """Up to how many times `seconds_to_judge` would give a better model."""
     judges_without_trials: bool = False
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
 

@@ -167,4 +167,4 @@ def starting_rate(shape: Shape) -> float:
 
 def rate_space(shape: Shape, times: float = 1.0) -> Float:
     """A low rate always scores a little better, so a search would sink to the bottom of a wide range."""
-    return Float(0.6 * times * starting_rate(shape), 0.2 * times, log=True)
+    return Float(0.6 * times * starting_rate(shape), min(0.3 * times, _MAX_RATE), log=True)

@@ -13,7 +13,6 @@ from ..problem import CompletedTrial, ContenderTrials
 from .contender import Candidate, CrossValidated
 from .cross_validation import CrossValidation
 from .ensembles import Recipe, blends
-from .final_fit import seconds_wanted
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +67,7 @@ class Chooser:
         if entrants and not any(each.name == self.eligible[0] for each in entrants):
             return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
         recipe = self.forecast(entrants)
-        fitting = seconds_wanted(self.data, recipe) if recipe else 0.0
-        return overhead_seconds(self.data) + 1.1 * fitting
+        return overhead_seconds(self.data) + (1.2 * recipe.seconds_to_refit if recipe else 0.0)
 
     def forecast(self, entrants: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""

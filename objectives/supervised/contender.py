@@ -98,6 +98,9 @@ class CrossValidated(Contender):
         self.screen_rows = round(min(rows, _SCREEN_ROWS * math.sqrt(rows)))
         is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
         self.screens = is_large and self._saving() >= _MIN_SAVING
+        self.has_quick_start = self.screens and family.stops_early
+        if self.has_quick_start:
+            self.starts = [*self.starts, self.space.nearest(first | {"learning_rate": math.inf})]
 
     def __repr__(self) -> str:
         return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"

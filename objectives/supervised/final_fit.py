@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 _MAX_PARTS = 3
 _ROWS_FOR_FEWER_PARTS = (5000, 50_000)
 """Without a clock, there is one part less beyond each: fits get dear, and a fold has more of the rows."""
-_WANTED_EFFORT, _MAX_EFFORT = 1.3, 2.0
+_COST_OF_A_PART = 0.9
+"""Of a fit without some of the sealed rows, against one on all rows."""
+_MAX_EFFORT = 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
 _SharedRows = dict[tuple[int, bytes], Rows]
 """The rows of earlier fits, with what those have binned and generated."""
@@ -46,11 +48,6 @@ class _Fit:
     without: np.ndarray
     """The sealed rows, by their places among those, that it does not train on and is scored on."""
     ships: bool
-
-
-def seconds_wanted(data: CrossValidation, recipe: Recipe) -> float:
-    """For a final fit that more time would hardly improve."""
-    return _seconds(recipe, _in_parts(data, recipe, _MAX_PARTS), _WANTED_EFFORT)
 
 
 def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[Fitted]:
@@ -118,7 +115,9 @@ def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[l
 
 def _seconds(recipe: Recipe, plans: list[list[_Fit]], effort: float = 1.0) -> float:
     return sum(
-        each.seconds_to_refit * len(plan) * (effort if each.contender.family.stops_early else 1)
+        each.seconds_to_refit
+        * max(_COST_OF_A_PART * len(plan), 1)
+        * (effort if each.contender.family.stops_early else 1)
         for each, plan in zip(recipe.members, plans, strict=True)
     )
 

@@ -30,6 +30,8 @@ MIN_ALLOWANCE = 1.0
 # These are ratios.
 VERDICT_SHARE = 0.4
 """Of a time budget: the most that the search leaves for the verdict, unless one fit needs more."""
+SPARE_SHARE = 0.25
+"""Of a time budget: up to this, the verdict also gets time that it could use but does not need."""
 SCREEN_SHARE = 0.05
 """Of a time budget: the most that one screen may take."""
 DEFAULT_SHARE = 0.02

@@ -28,6 +28,8 @@ class Step:
     seconds: float
     """What it is likely to take; 0 if nothing is known."""
     comes_first: bool = False
+    is_last_call: bool = False
+    """A promotion that will soon no longer fit in the time."""
 
 
 def next_step(job: Job, track: Track, seconds: float) -> Step | None:
@@ -38,8 +40,9 @@ def next_step(job: Job, track: Track, seconds: float) -> Step | None:
         screen = next((each for each in track.screens if each.plan.start == 0), None)
         if screen is None and not (screens and job.is_timed):
             return Step(Plan(start=0, is_default=True), 0.0, comes_first=bool(track.started))
-        is_likeliest = track.name == next(iter(job.contenders))
-        if screen and (is_likeliest or screen.seconds_in_full <= budget.DEFAULT_SHARE * job.seconds):
+        if screen and (
+            _is_likeliest(job, track) or screen.seconds_in_full <= budget.DEFAULT_SHARE * job.seconds
+        ):
             plan = Plan(start=0, promoted_from=screen.number, is_default=True)
             if _is_affordable(job, contender, screen.seconds_in_full, seconds):
                 return Step(plan, screen.seconds_in_full, comes_first=True)
@@ -60,19 +63,34 @@ def _promotion_or_screen(job: Job, track: Track, seconds: float, screen: Plan) -
     promoted = {plan.promoted_from for plan in full.values()}
     able = [each for each in track.screens if _is_affordable(job, contender, each.seconds_in_full, seconds)]
     if not able:
-        return None
+        quick = len(starts_of(contender)) - 1
+        is_untried = contender.has_quick_start and all(plan.start != quick for plan in track.plans().values())
+        is_wanted = is_untried and not full and _is_likeliest(job, track)
+        return (
+            Step(Plan(is_screen=True, start=quick), track.screens[0].seconds, comes_first=True)
+            if is_wanted
+            else None
+        )
     if best := next((each for each in able if each.number not in promoted), None):
         latest = max(full, default=-1)
         since = [each.seconds for each in track.screens if each.number > latest]
         to_beat = min((each.loss for each in track.screens if each.number in promoted), default=math.inf)
-        is_due = len(since) >= _SCREENS_A_PROMOTION
+        is_due, is_last_call = (
+            len(since) >= _SCREENS_A_PROMOTION,
+            seconds < budget.LAST_CALL * best.seconds_in_full,
+        )
         if job.is_timed:
-            is_last_call = seconds < budget.LAST_CALL * best.seconds_in_full
             is_due = is_last_call or sum(since) >= budget.SCREENING_SHARE * best.seconds_in_full
         if is_due and (best.loss < to_beat or len(since) >= _MAX_SCREENS_A_PROMOTION):
             is_default = best.plan.start == 0 and _holds_default(contender)
-            return Step(Plan(promoted_from=best.number, is_default=is_default), best.seconds_in_full)
+            plan = Plan(promoted_from=best.number, is_default=is_default)
+            comes_first = is_last_call and not full and _is_likeliest(job, track)
+            return Step(plan, best.seconds_in_full, comes_first, is_last_call)
     return Step(screen, sum(each.seconds for each in track.screens) / len(track.screens))
+
+
+def _is_likeliest(job: Job, track: Track) -> bool:
+    return track.name == next(iter(job.contenders))
 
 
 def _may_screen(job: Job, track: Track) -> bool:

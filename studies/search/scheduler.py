@@ -83,10 +83,10 @@ def _next_is_enqueued(track: Track) -> bool:
 
 
 def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
-    # Short of time, an unlikely contender's first trial must wait its turn like any other.
+    # Short of time, the first trials of all but the first two contenders wait their turn like any other.
     waits = job.is_timed and any(each.screens for each in job.contenders.values())
     for track in (history.tracks[name] for name in steps):
-        is_new = not track.started and not (waits and history.started)
+        is_new = not track.started and (not waits or track.name in list(job.contenders)[:2])
         if is_new or steps[track.name].comes_first or track.in_state(TrialState.WAITING):
             return track.name
     short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].least_trials]
@@ -116,4 +116,6 @@ def _seconds_to_search(job: Job, history: History) -> float:
         leader = leading(entrants, job.problem.direction)
         one_fit = leader.best.seconds * job.problem.contenders[leader.name].refit_share
         most = max(most, budget.COST_MARGIN * one_fit)
-    return job.seconds_left - min(costs.seconds_to_judge(entrants), most)
+    needed = costs.seconds_to_judge(entrants)
+    useful = min(costs.judges_better_with * needed, budget.SPARE_SHARE * job.seconds)
+    return job.seconds_left - min(max(needed, useful), most)

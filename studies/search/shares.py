@@ -13,6 +13,8 @@ _TRIALS_A_PARAMETER = 10
 """In a blend, a contender's share is halved once it has had this many."""
 _FIRST_PROMOTION = 2.0
 """Scales the share of a contender that has only been screened: its first full trial adds most to a blend."""
+_LAST_CALL = 2.0
+"""Scales it for a promotion that is now or never."""
 _HOPE = 0.3
 """The weight in the blend that a starting point not yet tried is credited with. It may add features."""
 
@@ -36,6 +38,7 @@ def _form(job: Job, tracks: list[Track], track: Track, step: Step | None) -> For
         is_awaited = track.started and not track.finished  # Its first trial will soon show its cost.
         next_effort = (step and step.seconds) or (math.inf if is_awaited else usual)
         effort = track.seconds + next_effort * (track.started > len(track.finished))
+        effort -= track.default.seconds if track.default and track.screens else 0  # It had no choice in that.
     # A screen's loss lags a full trial's about as far as for the first contender that has both.
     both = (each for each in tracks if each.ranked and each.screens)
     lag = next((each.screens[0].loss - each.sign * each.ranked[0].value for each in both), 0.0)
@@ -54,5 +57,6 @@ def _in_a_blend(form: Form, job: Job, track: Track, step: Step | None, weight: f
         priority /= math.sqrt(len(track.ranked))
     elif track.screens:
         priority = _FIRST_PROMOTION * math.sqrt(priority)
+    priority *= _LAST_CALL if step and step.is_last_call else 1
     hope = _HOPE * form.priority if step and step.plan.start is not None else 0.0
     return replace(form, priority=priority, weight=max(weight, hope))

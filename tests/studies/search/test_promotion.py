@@ -80,6 +80,21 @@ def test_no_trial_is_started_that_cannot_finish_in_the_time():
     assert trials.state.tolist() == ["complete", "pruned"]
 
 
+def test_the_quick_start_stands_in_for_a_default_that_is_too_slow(monkeypatch):
+    def evaluate(self, params, run):
+        return Evaluation(params["x"], seconds_in_full=0.0 if params["x"] == -3 else 1e6)
+
+    monkeypatch.setattr(Bowl, "evaluate", evaluate)
+    monkeypatch.setattr(Bowl, "starts", ({"x": 4.0}, {"x": 2.0}, {"x": -3.0}))
+    monkeypatch.setattr(Bowl, "has_quick_start", True)
+    trials = tune(Race(), time=600, trials=3).trials
+    assert list(zip(trials.params_x, trials.state, strict=True)) == [
+        (4, "pruned"),
+        (-3, "pruned"),
+        (-3, "complete"),
+    ]
+
+
 @pytest.mark.parametrize(
     "options", [{"sampler": "grid"}, {"pruner": "none"}, {"space": {"bowl": {"x": [0.0, 1.0, 2.0]}}}]
 )
