@@ -112,4 +112,4 @@ def ridge_by_fold(
         residual -= step * image
         size, before = (residual**2).sum(axis=0) + 1e-12, size
         direction = residual + size / before * direction
-    return (design.T @ duals).reshape(design.shape[1], len(parts), len(penalties) * targets.shape[1])
+    return (design.T @ duals).reshape(-1, len(parts), len(penalties) * targets.shape[1])

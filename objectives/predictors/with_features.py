@@ -56,9 +56,8 @@ class WithFeatures(Predictor):
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         generators = [_GENERATORS[kind](**fields) for kind, fields in state["generators"]]
-        return cls(
-            state["columns"], state["highest"], generators, restored_predictor(*state["predictor"], trust)
-        )
+        kind, stored = state["predictor"]
+        return cls(state["columns"], state["highest"], generators, restored_predictor(kind, stored, trust))
 
 
 def joined(

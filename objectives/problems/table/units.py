@@ -1,6 +1,7 @@
 """Which rows of a table belong together, and in what order they came."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ def row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.nd
     """A sum over the columns, so that one can be taken out again."""
     hashes = np.zeros(len(matrix), np.uint64)
     for at in columns:
-        hashes += hash_array(matrix[:, at].view(np.uint32) + np.uint64(int(at) << 32))
+        hashes += hash_array(matrix[:, at].view(np.uint32) + np.uint64(int(at) << 32))  # pyright: ignore[reportCallIssue]
     return hashes
 
 
@@ -107,9 +108,8 @@ def within_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
 def groups(frames: Sequence[pd.DataFrame], column: str, *, allow_blanks: bool) -> np.ndarray:
     """The group of each row of the table and then of the test file. An allowed blank stands alone."""
     # Spellings that are alike may be one patient typed twice, and keeping two together costs little.
-    codes = Labels.of(
-        pd.concat([frame.loc[:, column].astype(object) for frame in frames]), merge_alike=True
-    ).codes
+    cells: Any = pd.concat([frame.loc[:, column].astype(object) for frame in frames])
+    codes = Labels.of(cells, merge_alike=True).codes
     for frame, blank in zip(frames, np.split(codes < 0, [len(frames[0])]), strict=False):
         if blank.any() and not allow_blanks:
             # It may mean "as above", as merged cells are saved, or "unknown".
