@@ -69,9 +69,8 @@ def _from_contributions(contributions: np.ndarray, features: int) -> Shapley:
     return Shapley(table[:, :, :-1].transpose(0, 2, 1), table[0, :, -1])
 
 
-def _booster_link(
-    predictor: LightGBMTrees | XGBoostTrees, is_logarithmic: bool
-) -> Callable[[np.ndarray], np.ndarray]:
+def _booster_link(predictor: LightGBMTrees | XGBoostTrees) -> Callable[[np.ndarray], np.ndarray]:
+    is_logarithmic = predictor.has_log_link
     return lambda sums: as_scores(np.exp(sums) if is_logarithmic else sums, predictor)
 
 
@@ -80,9 +79,7 @@ def _lightgbm(predictor: LightGBMTrees) -> Additive:
         contributions = predictor.booster.predict(rows, pred_contrib=True, num_threads=threads)
         return _from_contributions(contributions, rows.shape[1])
 
-    return Additive(
-        shap, _booster_link(predictor, b"\nobjective=tweedie" in predictor.text), cost=_BOOSTER_COST
-    )
+    return Additive(shap, _booster_link(predictor), cost=_BOOSTER_COST)
 
 
 def _xgboost(predictor: XGBoostTrees) -> Additive:
@@ -95,9 +92,7 @@ def _xgboost(predictor: XGBoostTrees) -> Additive:
         data = xgboost.DMatrix(rows, feature_types=booster.feature_types, enable_categorical=True)
         return _from_contributions(booster.predict(data, pred_contribs=True), rows.shape[1])
 
-    return Additive(
-        shap, _booster_link(predictor, '"reg:tweedie"' in booster.save_config()), cost=_BOOSTER_COST
-    )
+    return Additive(shap, _booster_link(predictor), cost=_BOOSTER_COST)
 
 
 def _catboost(predictor: CatBoostTrees) -> Additive:

@@ -36,6 +36,11 @@ class LightGBMTrees(Predictor):
 
         return lightgbm.Booster(model_str=self.text.decode())
 
+    @property
+    def has_log_link(self) -> bool:
+        """Then its leaves are logarithms, and its origin is 0."""
+        return b"\nobjective=tweedie" in self.text
+
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         raw = self.booster.predict(values, raw_score=self.classes > 0, num_threads=threads)
         return as_scores(raw, self)
@@ -54,6 +59,10 @@ class XGBoostTrees(Predictor):
         import xgboost
 
         return xgboost.Booster(model_file=bytearray(self.ubj))
+
+    @property
+    def has_log_link(self) -> bool:
+        return '"reg:tweedie"' in self.booster.save_config()
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         self.booster.set_param({"nthread": threads})

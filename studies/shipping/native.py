@@ -58,7 +58,7 @@ def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[A
             if scale.kind == "sqrt"
             else f"np.maximum(np.exp({y}) - {scale.shift}, 0)"
         )
-    if formula != "y" or _has_log_link(trees):
+    if formula != "y" or (trees.kind != "catboost" and trees.has_log_link):
         formula = formula if (factor, shift) == (1, 0) else f"{formula} * {factor} + {shift}"
     elif trees.kind == "catboost":
         line = {"spread": trees.scale.spread * factor, "mean": trees.scale.mean * factor + shift}
@@ -68,19 +68,11 @@ def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[A
     return trees, _LINKS[calibration["link"]].format(formula)
 
 
-def _has_log_link(trees: Any) -> bool:
-    """Then its leaves are logarithms, and its origin is 0."""
-    if trees.kind == "catboost":
-        return False
-    settings = trees.booster.save_config() if trees.kind == "xgboost" else trees.text[:500].decode()
-    return bool(re.search(r"(objective=|reg:|count:)(tweedie|poisson|gamma)", settings))
-
-
 def _lightgbm(trees: Any, _suffix: str) -> bytes:
     text = trees.text.decode()
     if (trees.origin, trees.unit) == (0, 1):
         return trees.text
-    factor, shift = (1, math.log(trees.unit)) if _has_log_link(trees) else (trees.unit, trees.origin)
+    factor, shift = (1, math.log(trees.unit)) if trees.has_log_link else (trees.unit, trees.origin)
     shifts = iter([shift])
 
     def rescaled(leaves: re.Match[str]) -> str:
@@ -98,7 +90,7 @@ def _xgboost(trees: Any, suffix: str) -> bytes:
     if not trees.classes:
         model = learner["learner_model_param"]
         model["base_score"] = repr(float(model["base_score"].strip("[]")) * trees.unit + trees.origin)
-        factor = 1 if _has_log_link(trees) else trees.unit
+        factor = 1 if trees.has_log_link else trees.unit
         for tree in learner["gradient_booster"]["model"]["trees"]:
             # A leaf, which has no child, keeps its value there.
             nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
