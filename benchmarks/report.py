@@ -17,7 +17,6 @@ from sklearn.datasets import load_diabetes
 from bakeoff import objectives, studies
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.studies.search import spaces
-from bakeoff.studies.verdict.annotations import annotate
 
 OPTUNA_PLOTS = """
 import sys, optuna, optuna.visualization as v
@@ -77,11 +76,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--folder", help="Keep the studies and pages here, and use them again.")
+    parser.add_argument("--no-peer", dest="peer", action="store_false", help="Leave out Optuna's page.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(options.folder or scratch)
         problems = {
-            "table": objectives.Table(load_diabetes(as_frame=True).frame, target="target"),
+            "table": objectives.Table(
+                load_diabetes(as_frame=True).frame, "target", models=["lightgbm", "ridge", "svm"]
+            ),
             "function": objectives.Function(bowl),
             "pareto": objectives.Function(two_bowls, direction=["minimize", "maximize"]),
         }
@@ -97,12 +99,8 @@ def main():
             measure(
                 f"bakeoff report {name}", [command, "report", name, "--storage", "bakeoff.db"], f"{name}.html"
             )
-        measure("Optuna's plots of function", [OPTUNA_PLOTS], "optuna.html")
-
-        study = studies.load("table", storage="bakeoff.db")
-        record, verdict, started = study.record, study.verdict, time.process_time()
-        study.database.write(lambda connection: annotate(connection, record, verdict))
-        print(f"The dashboard's note and plot: {1000 * (time.process_time() - started):.0f} ms of CPU")
+        if options.peer:
+            measure("Optuna's plots of function", [OPTUNA_PLOTS], "optuna.html")
 
 
 if __name__ == "__main__":

@@ -71,5 +71,6 @@ def check_layout():
         assert page.evaluate(SMALLEST_TYPE) >= 11.99
         page.emulate_media(media="screen", color_scheme="light")
         page.set_viewport_size({"width": 1280, "height": 800})
+        page.wait_for_function(f"() => {IS_DRAWN}")
 
     return check

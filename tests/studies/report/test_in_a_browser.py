@@ -110,7 +110,6 @@ def test_hovers_keep_text_as_text_and_the_key_hides_a_series(drawn, hostile):
     Path("page.html").write_text(findings_page(hostile.markup, name, findings), encoding="utf-8")
     page = drawn("page.html")
     assert page.text_content(".ytitle") == hostile.markup
-    page.wait_for_selector(".main-svg[width='594']")
     page.locator(".bars .point").first.hover(force=True)
     assert page.wait_for_selector(".hovertext").text_content().count(name) == 2
     assert (
