@@ -34,9 +34,9 @@ def with_intervals(
     """Also gives `model` its spread. `trees` is LightGBM, which learns where the errors are large."""
     spread, sealed = _fit(shipped, held_out, opened, trees), opened.splits.sealed
     y, outputs, weights = opened.scored(sealed, shipped.outputs)
-    values, rows = opened.features(trees, {}).take(sealed), {}
+    usual, rows = spread.usual_errors(opened.features(trees, {}).take(sealed), outputs[:, 0]), {}
     for level in _LEVELS_LISTED:
-        lower, upper = spread.bounds(values, outputs[:, 0], level).T
+        lower, upper = spread.bounds(outputs[:, 0], usual, level).T
         rows[level] = [
             float(np.average(each, weights=weights)) for each in ((lower <= y) & (y <= upper), upper - lower)
         ]

@@ -16,12 +16,10 @@ _CURVE_POINTS = 40
 
 def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target: Target) -> Judgement:
     metric, labels = shipped.metric, [str(label) for label in target.classes]
-    if metric.takes != "labels":
-        return judgement
     findings, remarks, warnings = [*judgement.findings], [*judgement.remarks], [*judgement.warnings]
-    decisions = Decisions(costs=metric.costs)
-    if len(labels) == 2:
-        decisions = replace(decisions, positive=target.classes[metric.positive], threshold=metric.threshold)
+    decisions = Decisions(target.classes[metric.positive] if len(labels) == 2 else None, costs=metric.costs)
+    if len(labels) == 2 and metric.takes == "labels":
+        decisions = replace(decisions, threshold=metric.threshold)
         remarks.append(_rule_in_words(metric, sealed, labels[metric.positive]))
         findings += [_curve(metric, shipped.elsewhere, labels[metric.positive])] if shipped.elsewhere else []
     if metric.min_precision and metric.threshold == 1:

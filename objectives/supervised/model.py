@@ -45,8 +45,8 @@ class SupervisedModel(Model):
         )
         if not (self.spread and self._level):
             return outputs
-        values = self.values_for(self.spread.member, inputs)
-        return np.hstack([outputs, self.spread.bounds(values, outputs[:, 0], self._level, threads)])
+        usual = self.spread.usual_errors(self.values_for(self.spread.member, inputs), outputs[:, 0], threads)
+        return np.hstack([outputs, self.spread.bounds(outputs[:, 0], usual, self._level)])
 
     def with_interval(self, level: float) -> Self:
         """This model, with `lower` and `upper` among its predictions.

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,6 @@ import numpy as np
 from ...algorithms.statistics.metrics import Metric
 from ..errors import InputError, require_known
 from .target import Target
-
-_TAKES_PROBABILITIES = re.compile("prob|score")
-"""In the name of a function's second parameter, as in scikit-learn's `y_proba` and `y_score`."""
-_PROBED_ROWS = 2000
 
 
 def function_in_file(file: Path, name: str) -> Callable[..., Any]:
@@ -62,85 +58,84 @@ class _Predicted:
         return Tags("classifier" if len(self.classes) else "regressor", TargetTags(required=True))
 
 
-@dataclass
 class OwnFunction:
     """A `Metric.function` that calls the user's once for each weighting, with the user's own labels."""
 
-    given: Any
-    classes: np.ndarray
-    is_weighted: bool
-    parameters: list[inspect.Parameter]
-    took_labels: bool = field(default=False, init=False)
-
-    @property
-    def is_scorer(self) -> bool:
-        positional = [each for each in self.parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+    def __init__(self, given: Any, name: str, target: Target) -> None:
+        self.given, self._classes, self._is_weighted = (
+            given,
+            np.array(target.classes),
+            target.weights is not None,
+        )
+        parameters = inspect.signature(given).parameters
+        first, second, *_ = *parameters, "", ""
         required = [
-            each for each in positional if each.default is each.empty and each.name != "sample_weight"
+            key
+            for key, each in parameters.items()
+            if each.kind == each.POSITIONAL_OR_KEYWORD and each.default is each.empty
         ]
-        return len(required) == 3 or (bool(positional) and positional[0].name == "estimator")
+        self.is_scorer = first == "estimator" or len(set(required) - {"sample_weight"}) == 3
+        # As scikit-learn names them: y_proba and y_score.
+        self._wants_probabilities = bool(
+            re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
+        )
+        self.took_labels = False
 
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Such as of a precision where a trial flags nothing.
-            return np.array([self._score(metric, y, outputs, each) for each in weights])
+        scores = np.full(len(weights), np.nan)
+        for at, each in enumerate(weights):
+            try:
+                with warnings.catch_warnings(
+                    action="ignore"
+                ):  # Such as of a precision where nothing is flagged.
+                    scores[at] = float(self._score(metric, y, outputs, each))
+            except Exception as error:
+                if len(weights) == 1:  # Among many, one may lack a class, and is then just undefined.
+                    hint = " With --weight it must take sample_weight." * ("sample_weight" in str(error))
+                    cause = f"{type(error).__name__}: {error}"
+                    raise InputError(f"The metric {metric.name} failed: {cause}.{hint}") from error
+        return scores
 
-    def _score(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> float:
-        counts = weights > 0 if self.is_weighted else np.round(weights).astype(int)
-        rows = np.repeat(np.arange(len(y)), counts)
-        options = {"sample_weight": weights[rows]} if self.is_weighted else {}
-        truth = self.classes[y[rows]] if len(self.classes) else y[rows]
-        model = _Predicted(outputs[rows].astype(np.float64), metric, self.classes)
+    def _score(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> Any:
+        rows = np.repeat(
+            np.arange(len(y)), weights > 0 if self._is_weighted else np.round(weights).astype(int)
+        )
+        options = {"sample_weight": weights[rows]} if self._is_weighted else {}
+        classes, model = self._classes, _Predicted(outputs[rows].astype(np.float64), metric, self._classes)
+        truth = classes[y[rows]] if len(classes) else y[rows]
         if self.is_scorer:
             score = self.given(model, model.outputs, truth, **options)
-        elif (
-            len(self.classes) and self.parameters[1:] and _TAKES_PROBABILITIES.search(self.parameters[1].name)
-        ):
-            chances = model.predict_proba()
-            score = self.given(truth, chances[:, 1] if len(self.classes) == 2 else chances, **options)
+        elif len(classes) and self._wants_probabilities:
+            score = self.given(truth, model.predict_proba()[:, 1 if len(classes) == 2 else ...], **options)
         else:
             score = self.given(truth, model.predict(), **options)
         self.took_labels = model.gave_labels
-        return float(score)
+        return score
 
 
 def own_metric(given: Any, name: str, direction: str | None, target: Target, rows: np.ndarray) -> Metric:
     """It is tried on `rows` at once. That also shows its direction: which way perfect predictions lie."""
     if not callable(given):
         raise InputError(f"The metric must be a name, a function or a scikit-learn scorer, not {given!r}.")
-    parameters = list(inspect.signature(given).parameters.values())
-    function = OwnFunction(given, np.array(target.classes), target.weights is not None, parameters)
+    function, y, classes = OwnFunction(given, name, target), target.y[rows], len(target.classes)
     metric = Metric(name, name, "numbers", "gain", function, is_slow=True)
-    rows = rows[np.argsort(target.y[rows], kind="stable")]
-    rows = np.union1d(
-        rows[:: len(rows) // _PROBED_ROWS + 1], rows[np.unique(target.y[rows], return_index=True)[1]][:200]
-    )
-    y = target.y[rows]
-    perfect = (
-        0.98 * np.eye(len(target.classes))[y] + 0.02 / len(target.classes) if target.classes else y[:, None]
-    )
+    perfect = 0.98 * np.eye(classes)[y] + 0.02 / classes if classes else y[:, None]
     probes = {
         "perfect": perfect,
         "random": np.random.default_rng(0).permutation(perfect),
         "constant": np.tile(perfect.mean(axis=0), (len(y), 1)),
     }
-    scores = {}
-    for kind, outputs in probes.items():
-        try:
-            scores[kind] = metric(y, outputs, target.weights_of(rows))
-        except Exception as error:
-            hint = " With --weight it must take sample_weight." if "sample_weight" in str(error) else ""
-            raise InputError(f"The metric {name} failed: {type(error).__name__}: {error}.{hint}") from error
-        if np.isnan(scores[kind]) or (kind != "perfect" and np.isinf(scores[kind])):
+    scores = {kind: metric(y, outputs, target.weights_of(rows)) for kind, outputs in probes.items()}
+    for kind, score in scores.items():
+        if np.isnan(score) or (kind != "perfect" and np.isinf(score)):
             raise InputError(
-                f"The metric {name} gives {scores[kind]} for {kind} predictions. It must give a number."
+                f"The metric {name} gives {score} for {kind} predictions. It must give a number."
             )
-    if not (direction or function.is_scorer or scores["perfect"] != scores["random"]):
-        raise InputError(f"The metric {name} scores perfect and random predictions alike. Give --direction.")
-    is_loss = (
-        direction == "minimize"
-        if direction
-        else not function.is_scorer and scores["perfect"] < scores["random"]
-    )
-    takes = "numbers" if not target.classes else "labels" if function.took_labels else "probabilities"
-    return replace(metric, takes=takes, scale="loss" if is_loss else "gain")
+    if not (direction or function.is_scorer):
+        if scores["perfect"] == scores["random"]:
+            raise InputError(
+                f"The metric {name} scores perfect and random predictions alike. Give --direction."
+            )
+        direction = "minimize" if scores["perfect"] < scores["random"] else "maximize"
+    takes = "numbers" if not classes else "labels" if function.took_labels else "probabilities"
+    return replace(metric, takes=takes, scale="loss" if direction == "minimize" else "gain")

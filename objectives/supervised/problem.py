@@ -183,7 +183,8 @@ class Supervised(CrossValidation, Problem):
         sizes = (
             f"{len(self.splits.sealed):,} {self.row_word} are sealed and {len(self.splits.search):,} searched"
         )
-        return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}."
+        own = f", to {self.direction}, of the predicted {self.scorer.takes}" * self.scorer.is_slow
+        return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}{own}."
 
     def left_out_notes(self) -> list[str]:
         demand = "obey --monotone" if self.shape.monotone else "take a sparse matrix"

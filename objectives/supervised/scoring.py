@@ -46,7 +46,7 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S
     costs = None if settings.costs is None else cost_matrix(settings.costs, target, metric.positive)
     metric = replace(metric, costs=costs, min_precision=settings.min_precision)
     if settings.quantile is not None:
-        metric = replace(metric, quantile=settings.quantile)
+        metric = replace(metric, quantile=settings.quantile, label=f"{metric.label} at {settings.quantile:g}")
     return metric, replace(settings, metric=given, costs=costs)
 
 
@@ -80,6 +80,8 @@ def _require_options_to_suit(settings: SupervisedSettings, given: Any, target: T
             raise InputError(f"{option} goes with --metric {metric}, and with no other.")
         if value is not None and option in shares and not 0 < value < 1:
             raise InputError(f"{option} must lie between 0 and 1, unlike {value}.")
+    if settings.min_precision and not settings.calibrate:
+        raise InputError("--min-precision needs a tuned threshold. Leave out --no-calibrate.")
     if given == "cost" and settings.costs is None:
         raise InputError("The metric cost needs --costs, such as fp=1,fn=50.")
     for option, value in ("--positive", settings.positive), ("--min-precision", settings.min_precision):

@@ -41,10 +41,12 @@ class Spread:
             raise InputError(f"The study had too few rows for an --interval above {most:g}.")
         return level
 
-    def bounds(self, values: Any, predictions: np.ndarray, level: float, threads: int = 1) -> np.ndarray:
-        """Rows by 2. An interval always holds its prediction."""
+    def usual_errors(self, values: Any, predictions: np.ndarray, threads: int = 1) -> np.ndarray:
         factors = np.maximum(self.member.outputs(values, threads)[:, 0], MIN_RELATIVE_SIZE) ** 2
-        usual = np.interp(predictions, self.predictions, self.errors) * factors
+        return np.interp(predictions, self.predictions, self.errors) * factors
+
+    def bounds(self, predictions: np.ndarray, usual: np.ndarray, level: float) -> np.ndarray:
+        """Rows by 2. An interval always holds its prediction."""
         below, above = np.interp([(1 - level) / 2, (1 + level) / 2], self.shares, self.scores)
         lower = np.maximum(predictions + below * usual, -np.inf if self.lowest is None else self.lowest)
         return np.column_stack([np.minimum(lower, predictions), predictions + max(above, 0) * usual])

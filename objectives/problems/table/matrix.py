@@ -29,7 +29,7 @@ from .matrix_model import MatrixModel, as_matrix, is_sparse
 from .settings import TableSettings
 from .target import read_labels
 
-_BY_NAME = ("drop", "text", "categories", "order_by", "test", "monotone")
+_FOR_TABLES_ONLY = ("drop", "text", "categories", "order_by", "test", "monotone", "max_latency")
 
 
 class Matrix(Supervised):
@@ -39,10 +39,14 @@ class Matrix(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        given = [name for name in _BY_NAME if is_array(each := getattr(settings, name)) and len(each)]
-        given += [name for name in (*_BY_NAME, "weight", "group") if isinstance(getattr(settings, name), str)]
-        if given or not is_array(settings.target):
-            raise InputError(f"A matrix has no named columns, so {[*given, 'target'][0]} cannot name one.")
+        if given := [
+            name for name in _FOR_TABLES_ONLY if getattr(settings, name) is not getattr(TableSettings, name)
+        ]:
+            raise InputError(f"A matrix is used as it is, and takes no {given[0]}. A data frame does.")
+        if not all(
+            each is None or is_array(each) for each in (settings.target, settings.weight, settings.group)
+        ):
+            raise InputError("A matrix has no named columns: give y, the weights and the groups as arrays.")
         values = as_matrix(settings.data)
         named = with_columns(settings, pd.DataFrame(index=pd.RangeIndex(values.shape[0])))
         sheet = read_sheet(named.data)
