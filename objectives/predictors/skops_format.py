@@ -94,4 +94,4 @@ def _constructor_state(kind: type, value: Any, context: Any) -> dict[str, Any]:
 
 
 for _kind in _PANDAS_ARGUMENTS:
-    _get_state.register(_kind)(partial(_constructor_state, _kind))
+    _get_state.register(_kind)(partial(_constructor_state, _kind))  # pyright: ignore[reportArgumentType]

@@ -25,6 +25,10 @@ class Native:
 def library_of(model: Any) -> str:
     members = getattr(model, "members", ())
     libraries = [predictor.bare.kind for member in members for predictor in member.predictors]
+    if len(members) == 1 < len(libraries) and libraries[0] in SUFFIXES:
+        raise InputError(
+            "This model averages several fits, which no native format can hold. Resume the study for a new one."
+        )
     if model.kind != "table" or len(libraries) != 1 or libraries[0] not in SUFFIXES:
         raise InputError(
             "Only a single booster for a table has a native format. Name one with --contender: "

@@ -37,7 +37,7 @@ class TrainingRows:
             features = np.flatnonzero([each.column not in ignored for each in schema.features])
             units = pd.Series(dataset.units[:count]).groupby(row_hashes(matrix, features))
             # Equal rows in different units are equal by chance, as new rows will be.
-            is_telling = (units.min() == units.max()).to_numpy()
+            is_telling = np.asarray(units.min() == units.max())
             if is_telling.mean() > _MIN_TELLING_SHARE or not dated:
                 break
         return cls(features, units.size().index.to_numpy()[is_telling])
