@@ -27,7 +27,7 @@ def library_of(model: Any) -> str:
     libraries = [predictor.bare.kind for member in members for predictor in member.predictors]
     if len(members) == 1 < len(libraries) and libraries[0] in SUFFIXES:
         raise InputError(
-            "This model averages several fits, which no native format can hold. Resume the study for a new one."
+            "This model averages several fits, which no native format can hold. Resume with more trials."
         )
     if model.kind != "table" or len(libraries) != 1 or libraries[0] not in SUFFIXES:
         raise InputError(
