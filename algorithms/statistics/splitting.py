@@ -1,4 +1,9 @@
-"""Dividing rows so that each unit (a group, or identical rows) stays on one side."""
+"""Dividing rows so that each unit (a group, or identical rows) stays on one side.
+
+scikit-learn's `StratifiedGroupKFold` does that too, but loops over the groups, and here most rows are a
+group of their own: it takes 1 s for 10,000 rows, where this takes 1 ms. Stored studies also need these very
+splits to resume.
+"""
 
 import numpy as np
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import timing
 from ..contender import Run
 from ..problem import CompletedTrial, ContenderTrials
 from .contender import Candidate, CrossValidated
@@ -19,10 +20,6 @@ log = logging.getLogger(__name__)
 BASELINE = "baseline"
 _POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
 _MIN_WEIGHT_WITH_DEFAULTS = 0.9
-_DEFAULTS_SHARE = 0.1
-"""Of the verdict's time, for defaults that the search did not try."""
-_CELLS_JUDGED_A_SECOND = 200_000
-_CELLS_BINNED_A_SECOND = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,9 @@ class Entry:
 def overhead_seconds(data: CrossValidation) -> float:
     """What a verdict takes besides its fits."""
     cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
-    binning = len(data.splits.final) * data.shape.features / _CELLS_BINNED_A_SECOND
-    return 0.5 + min(cells / _CELLS_JUDGED_A_SECOND, 3.0) + binning
+    binning = len(data.splits.final) * data.shape.features / timing.CELLS_BINNED_A_SECOND
+    judging = min(cells / timing.CELLS_JUDGED_A_SECOND, timing.MAX_JUDGING_SECONDS)
+    return timing.VERDICT_SECONDS + judging + binning
 
 
 @dataclass
@@ -83,10 +81,12 @@ class Chooser:
     def entries(self, entrants: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
         """Every contender's best trial, and the blends that can be fitted in the time."""
         by_name = {each.name: each for each in entrants}
-        for_defaults = run.share(_DEFAULTS_SHARE)
+        for_defaults = run.share(timing.DEFAULTS_SHARE)
         found = {each.name: self._candidates(each) for each in self._rivals(entrants)}
         defaults = {name: self._default(by_name[name], for_defaults) for name in found}
-        found = {name: best or [defaults[name]] for name, best in found.items() if best or defaults[name]}
+        found = {
+            name: its for name, best in found.items() if (its := best or [*filter(None, [defaults[name]])])
+        }
         # The baseline costs nothing, so it is measured even where the budget left it out.
         baseline = Recipe.of(self._evaluated(BASELINE, Run()))
         entries = {

@@ -17,6 +17,7 @@ from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
 from ..problem import CompletedTrial
 from ..space import Params
+from ..timing import ROW_MARGIN
 from .cross_validation import CrossValidation
 from .family import Family, Fitting
 from .fitting import fitting_on, growth
@@ -28,7 +29,6 @@ _SCREEN_EFFORT = 0.4
 _SCREEN_ROWS = 45
 """Times the root of a fold's training rows: 4,500 of 10,000, and 45,000 of a million."""
 _MIN_SCORED_ROWS = 400
-_ROW_MARGIN = 1.6
 _MIN_SAVING = 3.0
 """How many times cheaper than a full trial a screen must be."""
 _MAX_ROWS_TO_SHARE = 100_000
@@ -64,7 +64,7 @@ class Details:
     def from_attrs(cls, attrs: dict[str, Any]) -> Self:
         extras = dict(attrs)
         known = {each.name: extras.pop(each.name) for each in fields(cls) if each.name in extras}
-        return cls(**known | {"extras": extras})
+        return replace(cls(**known), extras=extras)
 
 
 @dataclass(frozen=True)
@@ -274,8 +274,7 @@ class Candidate:
 
     @property
     def row_seconds(self) -> float:
-        """For one fit on all rows, which has more trees or more rows to compare with than a fold's."""
-        return _ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)
+        return ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)
 
     @property
     def may_be_cut_short(self) -> bool:

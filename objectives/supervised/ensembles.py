@@ -62,11 +62,11 @@ def blends(
     rows = np.random.default_rng(0).permutation(len(data.held_out))[:most]
     y, row_weights = data.held_out_labels[rows], data.target.weights_of(data.held_out[rows])
     scorer, classes = data.scorer, bool(data.shape.classes)
-    has_own_loss = isinstance(scorer, MeanLoss) and scorer.name in _OWN_LOSSES
+    own_loss = scorer.losses if isinstance(scorer, MeanLoss) and scorer.name in _OWN_LOSSES else None
     weights = greedy_weights(
         outputs[:, rows],
         y,
-        loss=scorer.losses if has_own_loss else "log" if classes else "squared",
+        loss=own_loss or ("log" if classes else "squared"),
         costs=np.array([[each.seconds_to_refit, each.row_seconds] for each in pool]),
         allowances=np.array([allowance, data.max_latency or math.inf]),
         max_members=MAX_MEMBERS,
@@ -79,7 +79,7 @@ def blends(
     if not (quickly or data.splits.is_forward or data.fits_a_line):
         found["stack"] = stack(outputs[np.ix_(members, rows)], y, classes=classes, row_weights=row_weights)
     return {
-        name: Recipe([pool[at] for at in members], blend).keeping(data, range(len(members)))
+        name: Recipe([pool[at] for at in members.tolist()], blend).keeping(data, range(len(members)))
         for name, blend in found.items()
         if any(blend.weights)
     }

@@ -30,7 +30,7 @@ _ROWS_FOR_FEWER_PARTS = (5000, 50_000)
 """Without a clock, there is one part less beyond each: fits get dear, and a fold has more of the rows."""
 _COST_OF_A_PART = 0.9
 """Of a fit without some of the sealed rows, against one on all rows."""
-_MAX_EFFORT = 2.0
+_FIRST_EFFORT, _MAX_EFFORT = 1.4, 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
 _SharedRows = dict[tuple[int, bytes], Rows]
 """The rows of earlier fits, with what those have binned and generated."""
@@ -102,15 +102,20 @@ def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[l
     if math.isinf(seconds):
         fewer = sum(len(data.splits.final) > rows for rows in _ROWS_FOR_FEWER_PARTS)
         return _in_parts(data, recipe, _MAX_PARTS - fewer), 1.0
-    for parts in range(_MAX_PARTS, 1, -1):
-        if (least := _seconds(recipe, plans := _in_parts(data, recipe, parts))) <= seconds:
-            most = 1.0 if data.max_latency else _MAX_EFFORT
-            return plans, float(np.interp(seconds, [least, _seconds(recipe, plans, most)], [1.0, most]))
-    plans = _in_parts(data, recipe, 1)
-    for at, fits in enumerate(_in_parts(data, recipe, 2)):
-        if _seconds(recipe, more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
-            plans = more
-    return plans, 1.0
+    most = 1.0 if data.max_latency else _MAX_EFFORT
+
+    def is_affordable(parts: int) -> bool:
+        # A second part improves a blend. Any other mostly refines the score, so a lower rate comes first.
+        effort = 1.0 if parts == 2 and len(recipe.members) > 1 else _FIRST_EFFORT
+        return _seconds(recipe, _in_parts(data, recipe, parts), effort) <= seconds
+
+    parts = next(filter(is_affordable, range(_MAX_PARTS, 1, -1)), 1)
+    plans = _in_parts(data, recipe, parts)
+    if parts == 1 and len(plans) > 1:
+        for at, fits in enumerate(_in_parts(data, recipe, 2)):
+            if _seconds(recipe, more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
+                plans = more
+    return plans, float(np.interp(seconds, [_seconds(recipe, plans, each) for each in (1, most)], [1, most]))
 
 
 def _seconds(recipe: Recipe, plans: list[list[_Fit]], effort: float = 1.0) -> float:

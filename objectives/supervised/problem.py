@@ -195,7 +195,7 @@ class Supervised(CrossValidation, Problem):
         return is_obeyed and (family.takes_sparse or not self.shape.is_sparse)
 
     def _named_again(self, names: Sequence[str]) -> list[str | Family]:
-        if missing := [name for name in names if name not in self._available | self.families]:
+        if missing := [name for name in names if name not in {*self._available, *self.families}]:
             raise InputError(
                 f"The contender {missing[0]!r} was given in Python. Call tune() with it again to go on."
             )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import timing
 from ..contender import OutOfTime, Run
 from ..errors import InputError
 from ..problem import ContenderTrials
@@ -21,9 +22,7 @@ from .member import Member
 
 log = logging.getLogger(__name__)
 
-_GRACE_SECONDS, _GRACE_SHARE = 1.0, 0.15
-"""How far a first verdict may overrun for its first member. Without one, a far worse model would ship."""
-_SIMPLE_ROWS, _SIMPLE_SECONDS = 3000, 3.0
+_SIMPLE_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,8 @@ def ship_first(
     opened: CrossValidation, entries: Mapping[str, Entry], wanted: Sequence[str], run: Run
 ) -> Shipment:
     """The first of `wanted` that can be trained in the time, or else `OutOfTime`."""
-    grace = 0.0 if run.to_beat is not None else _GRACE_SECONDS + _GRACE_SHARE * max(run.seconds_left, 0)
+    is_first = run.to_beat is None
+    grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0) if is_first else 0.0
     run = _leaving_time_to_finish(opened, run)
     seconds = run.seconds_left + grace
     name = next((each for each in wanted if entries[each].recipe.members[0].seconds_to_refit < seconds), None)
@@ -120,7 +120,7 @@ def _ship_sample(
     fits = {}
     for each in certain:
         with suppress(OutOfTime):  # Only slow features, such as spectrograms, can run out of this time.
-            at_least = replace(run, deadline=max(run.deadline, time.monotonic() + _SIMPLE_SECONDS))
+            at_least = replace(run, deadline=max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS))
             fits[each.name] = each.sampled(_SIMPLE_ROWS, at_least)
     run, rows, room = _leaving_time_to_finish(data, run), _SIMPLE_ROWS, math.inf
     with suppress(OutOfTime):

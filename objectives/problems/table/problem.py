@@ -25,6 +25,7 @@ from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
+from ...timing import ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arrays import with_columns
 from .contenders import chosen_families
 from .dataset import Dataset
@@ -34,7 +35,6 @@ from .settings import TableSettings
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
 _SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
-_SECONDS_TO_READ_A_ROW, _SECONDS_A_COLUMN = 1e-4, 3e-6
 _NOTABLE_COPIES = 0.03
 
 
@@ -107,7 +107,7 @@ class Table(Supervised):
         )
         dataset.target = self.target  # Without the sealed labels.
         if (limit := settings.max_latency_seconds) is not None:
-            self.max_latency = max(limit - _SECONDS_TO_READ_A_ROW - _SECONDS_A_COLUMN * width, 1e-9)
+            self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = self._data_warnings()
         self.notes = [

@@ -1,0 +1,16 @@
+"""The timing constants of verdicts on labelled data. Those of the search are in `studies.search.budget`."""
+
+VERDICT_SECONDS = 0.5
+"""What any verdict takes besides its fits. The next two add to it."""
+CELLS_JUDGED_A_SECOND, MAX_JUDGING_SECONDS = 200_000, 3.0
+CELLS_BINNED_A_SECOND = 5_000_000
+DEFAULTS_SHARE = 0.1
+"""Of a verdict's time: for defaults that the search did not try."""
+GRACE_SECONDS, GRACE_SHARE = 1.0, 0.15
+"""How far a first verdict may overrun for its first member. Without one, a far worse model would ship."""
+SIMPLE_SECONDS = 3.0
+"""What the features of a simple model may take once the time is over."""
+ROW_SECONDS, ROW_SECONDS_A_COLUMN = 1e-4, 3e-6
+"""What a model takes to read one row, which counts against --max-latency."""
+ROW_MARGIN = 1.6
+"""A fit on all rows has more trees, or more rows to compare with, than the fold's fit that was timed."""
