@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -59,16 +59,13 @@ class DesignMatrix:
                 if len(knots) > 2:
                     columns += [(feature, cls.PIECE, a, b - a, median) for a, b in itertools.pairwise(knots)]
         source, kind, *numbers = np.array(columns or [(0, cls.GAP, 0, 1, 0)]).T
-        parts = (
-            source.astype(np.int32),
-            kind.astype(np.int8),
-            *(each.astype(np.float32) for each in numbers),
+        origin, width, fill = np.array(numbers, np.float32)
+        uncentred = cls(
+            source.astype(np.int32), kind.astype(np.int8), origin, width, fill, np.zeros_like(origin)
         )
-        origin, width, fill = parts[2:]
-        uncentred = cls(parts[0], parts[1], origin, width, fill, np.zeros(len(source), np.float32))
         seen = uncentred(matrix)
         reach = np.maximum(2 * np.maximum(seen.max(axis=0), -seen.min(axis=0)), _MIN_REACH)
-        return cls(parts[0], parts[1], origin, width, fill, seen.mean(axis=0), reach)
+        return replace(uncentred, mean=seen.mean(axis=0), reach=reach)
 
     @classmethod
     def of_standardised(
@@ -77,11 +74,10 @@ class DesignMatrix:
         """From the form in which 0.1.0's policies hold it: a `level` of -1 marks a number."""
         is_number = level < 0
         kind, origin = np.where(is_number, cls.LINE, cls.LEVEL), np.where(is_number, centre, level)
-        numbers = (
-            origin,
-            *np.where(is_number, [width, centre, 0 * centre], [0 * width + 1, 0 * level - 1, centre]),
-        )
-        return cls(source.astype(np.int32), kind, *np.float32(numbers), np.full(len(source), reach))
+        as_level = [np.ones(len(level)), np.full(len(level), -1), centre]
+        width, fill, mean = np.where(is_number, [width, centre, 0 * centre], as_level).astype(np.float32)
+        reaches = np.full(len(source), reach)
+        return cls(source.astype(np.int32), kind, origin.astype(np.float32), width, fill, mean, reaches)
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         design = np.empty((len(matrix), len(self.source)), np.float32)
