@@ -37,6 +37,11 @@ class Batch:
         except CellError as error:
             raise refusal(error, name, cells, self.table.place, self.block.lines) from None
 
+    @property
+    def notes(self) -> list[str]:
+        blank = self.table.blank_rows
+        return self.table.notes + [f"Rows with every cell blank get no prediction: {blank:,}."] * bool(blank)
+
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the tuning frame held them. Any that was never given a format gets one now."""
         columns = {}
@@ -56,14 +61,9 @@ class Batch:
         if self.table.frame is not None:
             return self.table.frame.iloc[lines[0] - 1 : lines[-1], places]
         columns = {name: self.block.column(at) for name, at in zip(self.keep, places, strict=True)}
-        own = (
-            text_column
-            if self.table.is_file
-            else lambda cells: cells if isinstance(cells, list) else cells.to_pandas()
-        )
-        return pd.DataFrame(
-            {name: own(cells) for name, cells in columns.items()}, pd.RangeIndex(first, first + len(self))
-        )
+        if self.table.is_file:
+            columns = {name: text_column(cells) for name, cells in columns.items()}
+        return pd.DataFrame(columns, pd.RangeIndex(first, first + len(self)))
 
 
 def read_batches(
@@ -85,13 +85,12 @@ def read_batches(
             formats = {
                 name: each.for_new_file(options, table_format.separator) for name, each in formats.items()
             }
-        for block in table.blocks:
-            whole = Block(cache(block.column), block.lines)
-            for start in range(0, len(block), rows):
-                yield Batch(
-                    table, block if len(block) <= rows else whole[start : start + rows], places, formats, kept
-                )
-                is_empty = False
+        for block in filter(len, table.blocks):
+            is_empty, whole = False, Block(cache(block.column), block.lines)
+            parts = [whole[at : at + rows] for at in range(0, len(block), rows)]
+            yield from (
+                Batch(table, part, places, formats, kept) for part in (parts if parts[1:] else [block])
+            )
         if is_empty:
             raise no_rows(table)
 

@@ -70,23 +70,24 @@ def _time(text: str) -> time:
     with suppress(ValueError):
         return time.fromisoformat(text)
     text = re.sub("(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would turn the sign round, as POSIX does.
-    return parser.parse(text, tzinfos={name: 3600 * hours for name, hours in _ZONES.items()}).timetz()
-
-
-def _split(text: str) -> tuple[str, str]:
-    found = _DAY_AND_TIME.fullmatch(text) if len(text) < 60 else None
-    return (found[1] + (found[3] or ""), found[2] or "00:00") if found else ("", "")
+    moment = parser.parse(text, tzinfos={name: 3600 * hours for name, hours in _ZONES.items()})
+    moment.utcoffset()  # It raises for an offset of more than a day.
+    return moment.timetz()
 
 
 def _moment(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | None:
     with suppress(ValueError):
         if _ISO.match(text):
             return datetime.fromisoformat(text)
-    day, clock = _split(text)
-    with suppress(ValueError):
-        if found := _day(day, order, last_year):
-            return datetime.combine(found, _time(clock))
+    parts = _DAY_AND_TIME.fullmatch(text) if len(text) < 60 else None
+    with suppress(ValueError, OverflowError):
+        if parts and (day := _day(parts[1] + (parts[3] or ""), order, last_year)):
+            return datetime.combine(day, _time(parts[2] or "00:00"))
     return None
+
+
+def _since_epoch(moment: datetime) -> timedelta:
+    return moment.replace(tzinfo=None) - _EPOCH - (moment.utcoffset() or timedelta())
 
 
 def _shown_order(first: int, second: int) -> str | None:
@@ -117,32 +118,23 @@ class Dates(ColumnFormat):
         order = max(sorted(set(shown)), key=shown.count, default=None)
         if parts and max(seconds) <= 12 and max(lasts) <= 31 and len(set(lasts)) >= 20 > len(set(firsts)):
             order = "ymd"  # 24-01-31: a few years with every day, not a few days in every year.
-        readings = (
-            (_moment(cell, order or "mdy", 2099), _moment(cell, order or "mdy", 1999)) for cell in dated
-        )
+        readings = ([_moment(cell, order or "mdy", last) for last in (2099, 1999)] for cell in dated)
         short = sorted({late.year % 100 for late, early in readings if late and early and late != early})
         zoned = 2 * sum(each.tzinfo is not None for each in dated.values()) > len(dated)
-        return len(dated), cls(
-            order=order, last_year=_last_year(short or [0]), short_years=bool(short), zoned=zoned
-        )
+        last_year = _last_year(short or [0])
+        return len(dated), cls(order=order, last_year=last_year, short_years=bool(short), zoned=zoned)
 
     def remarks(self) -> list[str]:
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "")
-        century = f"Years of two digits lie between {self.last_year - 99} and {self.last_year}"
-        remarks = {
-            f"Dates have the {first} first": first,
-            century: self.short_years,
-            "Times became UTC": self.zoned,
-        }
-        return [remark for remark, applies in remarks.items() if applies]
+        remarks = [f"Dates have the {first} first"] * bool(first) + ["Times became UTC"] * bool(self.zoned)
+        years = f"Years of two digits lie between {self.last_year - 99} and {self.last_year}"
+        return remarks + [years] * self.short_years
 
     def settled(self, habits: ReadOptions) -> Self:
         return self if self.order else self.for_new_file(habits, None)
 
     def for_new_file(self, options: ReadOptions, tuned_separator: str | None) -> Self:
-        return (
-            self if options.day_first is None else replace(self, order="dmy" if options.day_first else "mdy")
-        )
+        return replace(self, order={True: "dmy", False: "mdy", None: self.order}[options.day_first])
 
     def parse(self, text: str) -> int:
         if re.fullmatch(r"\d+(\.\d+)?", text):
@@ -166,13 +158,11 @@ class Dates(ColumnFormat):
         )
 
     def _microseconds(self, moment: datetime) -> int:
-        offset = moment.utcoffset()
-        if self.zoned is not None and self.zoned != (offset is not None):
-            have, remedy = (
-                ("have a", "Add its offset") if self.zoned else ("have no", "Write it in their local time")
-            )
-            raise CellError(f"but the column's times {have} time zone. {remedy}.")
-        return (moment.replace(tzinfo=None) - _EPOCH - (offset or timedelta())) // _MICROSECOND
+        if self.zoned and not moment.tzinfo:
+            raise CellError("but the column's times have a time zone. Add its offset.")
+        if self.zoned is False and moment.tzinfo:
+            raise CellError("but the column's times have no time zone. Write it in their local time.")
+        return _since_epoch(moment) // _MICROSECOND
 
     def _from_number(self, number: float) -> int:
         """A spreadsheet's day, 20240131, or seconds or milliseconds since 1970: the ranges do not overlap."""
@@ -215,9 +205,8 @@ class Durations(ColumnFormat):
         clock = cls(is_clock=True).read(sample, [])
         found = [cell for cell, hours in zip(sample, clock, strict=True) if not np.isnan(hours)]
         is_clock = all(re.fullmatch(_TIME, cell) for cell in found) and not np.any(clock >= 24)
-        return len(found), cls(
-            is_clock=is_clock, short_is_minutes=not is_clock and any(map(_SPAN.fullmatch, found))
-        )
+        has_seconds = not is_clock and any(map(_SPAN.fullmatch, found))
+        return len(found), cls(is_clock=is_clock, short_is_minutes=has_seconds)
 
     def remarks(self) -> list[str]:
         return ["Times of day are read as hours" if self.is_clock else "Durations are read as seconds"]
@@ -234,10 +223,7 @@ class Durations(ColumnFormat):
         if _SPAN.fullmatch(text):
             return pd.Timedelta(re.sub(r"(hr|min|sec)s", r"\1", re.sub("weeks?", "W", text))).total_seconds()
         if re.fullmatch(_TIME, text):
-            moment = datetime.combine(_EPOCH, _time(text))
-            return (
-                moment.replace(tzinfo=None) - _EPOCH - (moment.utcoffset() or timedelta())
-            ).total_seconds()
+            return _since_epoch(datetime.combine(_EPOCH, _time(text))).total_seconds()
         raise ValueError(text)
 
     def cast(self, cells: pa.ChunkedArray) -> Any:

@@ -71,7 +71,9 @@ def _blocks(file: TextFile, table: RawTable, block: bytes, line: int) -> Iterato
         line = int(lines[-1])
         if unfinished and (file.has_ended or len(unfinished) > MAX_LINE_BYTES):
             raise _open_quote(table.name, line)
-        yield filled_block(cells.columns, lines[:-1])
+        filled = filled_block(cells.columns, lines[:-1])
+        table.blank_rows += len(cells) - len(filled)
+        yield filled
         if file.has_ended:
             return
         block = file.read(size, unfinished)

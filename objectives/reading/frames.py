@@ -1,4 +1,4 @@
-"""Tables that know their types: data frames, records, arrays, Parquet and Feather."""
+"""Tables that know their types: data frames, records, Parquet and Feather."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import IO, Any
@@ -13,6 +13,7 @@ from .raw import Block, RawTable
 
 FEW_ROWS = 100
 """Up to here, Python values are quicker than a library call for each column."""
+_COLUMNS = (list, tuple, range, dict, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
 def from_memory(source: Any, *, few_as_lists: bool) -> RawTable:
@@ -36,9 +37,6 @@ def from_memory(source: Any, *, few_as_lists: bool) -> RawTable:
         arrow = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()
         _from_arrow(arrow.schema, [arrow], table)
     return table
-
-
-_COLUMNS = (list, tuple, range, dict, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
 def from_records(records: list[Any], names: list[Any], lines: range | np.ndarray) -> Block:
@@ -71,10 +69,8 @@ def _usual(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     """One type for text, one for dates, and Python values for what is rare."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        return _usual(
-            pa.chunked_array([each.dictionary_decode() for each in cells.chunks], kind.value_type),
-            is_category=True,
-        )
+        decoded = pa.chunked_array([each.dictionary_decode() for each in cells.chunks], kind.value_type)
+        return _usual(decoded, is_category=True)
     if is_category:
         return cells_of(cells.to_pandas().astype("category"))
     if kind in (pa.string(), TEXT, pa.string_view(), pa.null()):
@@ -82,11 +78,8 @@ def _usual(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     if types.is_date(kind):
         return cells.cast(pa.timestamp("us"))
     is_usual = types.is_integer(kind) or kind in (pa.float32(), pa.float64(), pa.bool_())
-    return (
-        cells
-        if is_usual or types.is_timestamp(kind) or types.is_duration(kind)
-        else cells.to_pandas().tolist()
-    )
+    is_time = types.is_timestamp(kind) or types.is_duration(kind)
+    return cells if is_usual or is_time else cells.to_pandas().tolist()
 
 
 def read_parquet(file: IO[bytes], table: RawTable) -> None:

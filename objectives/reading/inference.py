@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -54,10 +55,12 @@ def propose(cells: pa.ChunkedArray, *, codes: bool = True, most: int = _SAMPLE_C
     for each in Numbers, Dates, Durations:
         if best[0] < len(sample):
             best = max(best, each.propose(list(sample)), key=lambda pair: pair[0])
-    return Text(is_category=True) if codes and isinstance(best[1], Numbers) and are_codes(sample) else best[1]
+    return (
+        Text(is_category=True) if codes and isinstance(best[1], Numbers) and _are_codes(sample) else best[1]
+    )
 
 
-def are_codes(sample: Counter[str]) -> bool:
+def _are_codes(sample: Counter[str]) -> bool:
     """No amount is written 02134, and only as versions are both 2.1 and 2.10 common."""
     if any(re.fullmatch(r"0\d+", cell) for cell in sample):
         return not any(re.search(r"\d[.,]\d", cell) for cell in sample)
@@ -111,9 +114,8 @@ def _are_few(words: pa.ChunkedArray, cells: pa.ChunkedArray, values: np.ndarray)
     if sum(bool(_CODE.fullmatch(word)) for word in words.to_pylist()) > max(2, len(words) / 2):
         return False
     # One or two words, however frequent, are the table's own way to mark a gap.
-    return len(words) <= 2 or pc.sum(
-        pc.is_in(cells, words.combine_chunks())
-    ).as_py() <= _MAX_STRAY_SHARE * len(known)
+    rows = pc.sum(pc.is_in(cells, words.combine_chunks())).as_py()
+    return len(words) <= 2 or rows <= _MAX_STRAY_SHARE * len(known)
 
 
 def _described(name: str, column: ColumnFormat, values: np.ndarray) -> ColumnFormat:
@@ -123,12 +125,11 @@ def _described(name: str, column: ColumnFormat, values: np.ndarray) -> ColumnFor
     if isinstance(column, Numbers):
         whole = bool(np.all(sample == np.rint(sample)))
         # Under a name like `order_date`, 45306 and 20240115 are dates.
-        if (
-            name_words(name).rpartition(" ")[2] in ("date", "datetime")
-            and 0 < np.nanmax(values, initial=0) < 1e8
-        ):
-            Dates().read(pa.chunked_array([values]), errors := [])
-            return Dates() if not errors and not column.gap_words else replace(column, whole=whole)
+        is_named = name_words(name).rpartition(" ")[2] in ("date", "datetime")
+        if is_named and not column.gap_words and 0 < np.nanmax(values, initial=0) < 1e8:
+            with suppress(CellError):
+                Dates().read(pa.chunked_array([values]))
+                return Dates()
         return replace(column, whole=whole, binary=whole and bool(np.all((sample == 0) | (sample == 1))))
     if isinstance(column, Dates) and not column.short_years and len(sample):
         years = sample.astype("datetime64[Y]").astype(int) + 1970

@@ -43,7 +43,7 @@ def read_json_lines(file: TextFile, table: RawTable) -> None:
 def _load(text: bytes, name: str, first_line: int) -> Any:
     try:
         return json.loads(text)
-    except (json.JSONDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         raise InputError(
             f"Line {line} of {name} is not JSON. A table is an array of records, or one a line."
@@ -51,11 +51,7 @@ def _load(text: bytes, name: str, first_line: int) -> Any:
 
 
 def _keys(records: list[Any], name: str) -> list[str]:
-    for record in records:
-        if not isinstance(record, dict) or (
-            record and all(isinstance(each, list | dict) for each in record.values())
-        ):
-            raise InputError(
-                f"The JSON in {name} is not made of records. In pandas, save it with orient='records'."
-            )
+    is_flat = all(isinstance(each, dict) for each in records)
+    if not is_flat or any(each and {*map(type, each.values())} <= {list, dict} for each in records[:1]):
+        raise InputError(f"The JSON in {name} is not made of records. In pandas, use orient='records'.")
     return list(dict.fromkeys(key for record in records for key in record))

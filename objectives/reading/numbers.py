@@ -72,11 +72,8 @@ class Numbers(ColumnFormat):
         found = [parts for cell in sample if (parts := _split(cell))]
         units = Counter(unit for _, _, unit in found)
         unit = max(units, key=lambda each: (_is_denomination(each), units[each]), default="")
-        fitting = [
-            digits
-            for _, digits, its in found
-            if _singular(its) in ("", _singular(unit)) or _is_denomination(its)
-        ]
+        alike = {each for each in units if _singular(each) in ("", _singular(unit)) or _is_denomination(each)}
+        fitting = [digits for _, digits, its in found if its in alike]
         point, comma = (sum(bool(_DIGITS[mark].fullmatch(each)) for each in fitting) for mark in ".,")
         decimal = None if point == comma else "." if point > comma else ","
         return max(point, comma), cls(decimal=decimal, unit=unit)
@@ -87,9 +84,8 @@ class Numbers(ColumnFormat):
 
     def remarks(self) -> list[str]:
         unit = "Percentages are read as fractions" if self.unit == "%" else f"Read as numbers in {self.unit}"
-        return ["Numbers have a decimal comma"] * (self.decimal == "," and not self.whole) + [unit] * bool(
-            self.unit
-        )
+        has_comma = self.decimal == "," and not self.whole
+        return ["Numbers have a decimal comma"] * has_comma + [unit] * bool(self.unit)
 
     def settled(self, habits: ReadOptions) -> Self:
         decimal = self.decimal or habits.decimal
@@ -124,7 +120,7 @@ class Numbers(ColumnFormat):
         if not _DIGITS[mark].fullmatch(digits):
             if _DIGITS[other := ".,".strip(mark)].fullmatch(digits):
                 raise self.stray(
-                    f"The column's decimal mark is {mark!r}. If it has changed, pass --decimal {other}"
+                    f"The column's decimal mark is {mark!r}; pass --decimal {other} if it changed"
                 )
             raise self.stray()
         if self.doubtful and (either := _EITHER_MARK.fullmatch(digits)) and either[1] in self.doubtful:
@@ -140,11 +136,9 @@ class Numbers(ColumnFormat):
     def _takes(self, unit: str, number: float) -> bool:
         if not unit:
             return self.unit != "%" or not number
-        return (
-            bool(re.fullmatch(_SYMBOL, unit))
-            if self.unit is None
-            else _singular(unit) == _singular(self.unit)
-        )
+        if self.unit is None:
+            return bool(re.fullmatch(_SYMBOL, unit))
+        return _singular(unit) == _singular(self.unit)
 
     def _other_unit(self, unit: str) -> CellError:
         if self.unit == "%" and not unit:
@@ -160,9 +154,8 @@ class Numbers(ColumnFormat):
         if cells.type == TEXT:
             mark = self.decimal or "."
             return plain_numbers(cells, None if mark in self.doubtful else mark)
-        return (
-            cells.to_numpy() if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) else None
-        )
+        is_numeric = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+        return cells.to_numpy() if is_numeric else None
 
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:

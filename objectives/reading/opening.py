@@ -9,8 +9,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, islice
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
@@ -36,7 +36,7 @@ _UNPACKERS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
 }
 _DAMAGE = (EOFError, OSError, NotImplementedError, zlib.error, LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 _ZIP, _OLD_WORKBOOK, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"ARROW1\0"
@@ -52,26 +52,25 @@ def open_table(
         return
     path = Path(source).expanduser()
     if not path.is_file():
-        cause = (
-            "is a folder" if path.is_dir() else "is not a regular file" if path.exists() else "does not exist"
-        )
-        raise InputError(f"{str(source)!r} {cause}. Name a file that holds a table.")
+        cause = "is no regular file" if path.exists() else "does not exist"
+        raise InputError(f"{str(source)!r} {'is a folder' if path.is_dir() else cause}. Name a table's file.")
     table = RawTable(path.name, is_file=True, separator=options.separator, encoding=options.encoding)
     try:
-        with ExitStack() as stack:
-            if not streaming:
-                table.size = _unpacked_size(
-                    _unpacked(stack.enter_context(path.open("rb")), path.name, options), path.name
-                )
-            file, size = stack.enter_context(path.open("rb")), path.stat().st_size
+        size = path.stat().st_size
+        if not streaming:
+            with path.open("rb") as file:
+                stream = _unpacked(file, path.name, options)
+                table.size = size if stream is file else _unpacked_size(stream, path.name)
+            check_size(path.name, size=table.size)
+        with path.open("rb") as file:
             table.progress = lambda: 1.0 if file.closed else file.tell() / size
-            with _unpacked(stack.enter_context(path.open("rb")), path.name, options) as peek:
-                magic = peek.read(8)
-            _read(_unpacked(file, path.name, options), magic, table, options, usual_encoding)
+            stream = _unpacked(file, path.name, options)
+            if stream.peek(8).startswith((_PARQUET, _FEATHER, _ZIP, _OLD_WORKBOOK)):
+                _read_binary(stream, table, options.sheet, is_packed=stream is not file)
+            else:
+                _read_text(TextFile(stream, table, usual_encoding), table)
             # The first block settles what a reader could not know before.
-            table.blocks = (
-                chain([first], table.blocks) if (first := next(table.blocks, None)) else table.blocks
-            )
+            table.blocks = chain(list(islice(table.blocks, 1)), table.blocks)
             yield table
     except UnicodeError as error:
         remedy = "Name its encoding with --encoding, or save it as UTF-8."
@@ -82,7 +81,7 @@ def open_table(
         raise InputError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
 
 
-def _unpacked(file: IO[bytes], name: str, options: ReadOptions) -> IO[bytes]:
+def _unpacked(file: IO[bytes], name: str, options: ReadOptions) -> Any:
     """The file itself, or the one that is packed in it."""
     magic = file.read(8)
     if magic.startswith(_ZIP):
@@ -108,8 +107,6 @@ def _only_member(archive: zipfile.ZipFile, name: str, wanted: str | int | None) 
 
 def _unpacked_size(stream: IO[bytes], name: str) -> int:
     """A packed file is measured in little memory first, since a small one can unpack to any size."""
-    if isinstance(stream, io.BufferedReader):
-        return stream.seek(0, os.SEEK_END)
     size = lines = 0
     while block := stream.read(MAX_LINE_BYTES):
         size, lines = size + len(block), lines + (ends := block.count(b"\n") or block.count(b"\r"))
@@ -119,12 +116,9 @@ def _unpacked_size(stream: IO[bytes], name: str) -> int:
     return size
 
 
-def _read(stream: IO[bytes], magic: bytes, table: RawTable, options: ReadOptions, usual: str | None) -> None:
-    check_size(table.name, size=table.size)
-    if not magic.startswith((_PARQUET, _FEATHER, _ZIP, _OLD_WORKBOOK)):
-        return _read_text(TextFile(stream, table, usual), table)
-    table.separator = table.encoding = None
-    if not isinstance(stream, io.BufferedReader):  # These formats are read from their ends.
+def _read_binary(stream: Any, table: RawTable, sheet: str | int | None, *, is_packed: bool) -> None:
+    magic, table.separator, table.encoding = stream.peek(8), None, None
+    if is_packed:  # These formats are read from their ends.
         stream = io.BytesIO(content := stream.read(MAX_UNSTREAMED_BYTES + 1))
         check_limit(table.name, len(content), MAX_UNSTREAMED_BYTES, "bytes when unpacked")
     if magic.startswith(_ZIP):
@@ -132,7 +126,7 @@ def _read(stream: IO[bytes], magic: bytes, table: RawTable, options: ReadOptions
         check_limit(table.name, size, MAX_UNSTREAMED_BYTES, "bytes in a workbook when unpacked")
         stream.seek(0)
     if magic.startswith((_ZIP, _OLD_WORKBOOK)):
-        return read_workbook(stream, options.sheet, table)
+        return read_workbook(stream, sheet, table)
     return (read_parquet if magic.startswith(_PARQUET) else read_feather)(stream, table)
 
 
@@ -140,7 +134,7 @@ def _read_text(file: TextFile, table: RawTable) -> None:
     start = file.rest
     if re.match(rb"\s*<(!|\?xml|html)", start):
         raise InputError(f"{table.name} holds markup, not a table. Save it as CSV, Parquet or Excel.")
-    if re.match(rb'\s*(\[\s*[{\[\]]|\{\s*")', start):
+    if re.match(rb'\s*((```|//).*\s*)?(\[\s*[{\[\]]|\{\s*")', start):
         return (read_json_array if start.lstrip().startswith(b"[") else read_json_lines)(file, table)
     read_delimited(file, table)
     table.blocks = data_blocks(table.blocks, table)

@@ -39,6 +39,7 @@ class RawTable:
     separator: str | None = None
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
+    blank_rows: int = 0
     rows: int = 0
     size: int = 0
     """In bytes when unpacked. Like `rows`, it is 0 unless it is known in advance."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -114,9 +115,8 @@ def _typed(gathered: dict[str, Column], index: pd.Index, table: RawTable, option
 
     names, written = unique_names(table.header), TableFormat(formats, table.separator, table.encoding)
     given = None if table.frame is None else table.frame.set_axis(names, axis="columns")
-    return Sheet(
-        frame, written, notes + _notes(table, formats), given, [name for name in names if name not in formats]
-    )
+    unread = [name for name in names if name not in formats and not name.startswith("Unnamed: ")]
+    return Sheet(frame, written, notes + _notes(table, formats, frame), given, unread)
 
 
 def _proposed(column: Column) -> ColumnFormat:
@@ -131,14 +131,16 @@ def _stays_as_written(cells: pa.ChunkedArray, column: ColumnFormat) -> bool:
         return isinstance(column, Dates) and not pa.types.is_timestamp(cells.type)
     if isinstance(column, Dates) and any(map(_RUN_TOGETHER.match, sample_of(cells[:1000], 5))):
         return True
-    return (
-        bool(column.gap_words)
-        or isinstance(column, Durations)
-        or (isinstance(column, Numbers) and column.has_measure)
-    )
+    has_unit = isinstance(column, Durations) or (isinstance(column, Numbers) and column.has_measure)
+    return has_unit or bool(column.gap_words)
 
 
-def _notes(table: RawTable, formats: Mapping[str, ColumnFormat]) -> list[str]:
+def _may_be_days(values: Any) -> bool:
+    """Spreadsheets count the days of the years 2000 to 2035 so."""
+    return values.dtype.kind in "if" and 36_526 <= values[:1000].min() < values[:1000].max() <= 49_674
+
+
+def _notes(table: RawTable, formats: Mapping[str, ColumnFormat], frame: pd.DataFrame) -> list[str]:
     notes, columns = [], defaultdict[str, list[str]](list)
     if table.separator not in (None, ","):
         notes.append(f"Cells are separated by {SEPARATORS.get(table.separator, repr(table.separator))}.")
@@ -148,4 +150,8 @@ def _notes(table: RawTable, formats: Mapping[str, ColumnFormat]) -> list[str]:
     for name, column in formats.items():
         for remark in column.remarks():
             columns[remark].append(name)
+        if isinstance(column, Numbers) and column.whole and name in frame and _may_be_days(frame[name].array):
+            columns["Read as numbers; if they are a spreadsheet's dates, end their names in 'date'"].append(
+                name
+            )
     return notes + [f"{remark}: {listed(names)}." for remark, names in columns.items()]

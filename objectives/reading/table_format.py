@@ -28,9 +28,8 @@ class TableFormat:
     encoding: str | None = None
 
     def to_state(self) -> dict[str, Any]:
-        return vars(self) | {
-            "columns": {name: {"kind": each.kind, **asdict(each)} for name, each in self.columns.items()}
-        }
+        columns = {name: {"kind": each.kind, **asdict(each)} for name, each in self.columns.items()}
+        return vars(self) | {"columns": columns}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -45,7 +45,8 @@ class TextFile:
                 return data
             table.encoding = table.encoding or self._choose_encoding(data, is_wide)
             self._decoder = codecs.getincrementaldecoder(table.encoding)()
-        return self._decoder.decode(data).removeprefix("\ufeff").encode()
+        text = self._decoder.decode(data)
+        return (data if table.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 
     def _choose_encoding(self, data: bytes, is_wide: bool) -> str:
         try:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...features import Schema
 from ...features.encoders import RARE
+from ...reading.words import GAPS
 from ...supervised.rows import Features
 
 _TRUTHS = {"true": True, "false": False}
@@ -39,13 +40,11 @@ def own_columns(schema: Schema, inputs: Inputs, columns: Sequence[str]) -> pd.Da
     """For a user's pipeline. Labels are spelt as at tuning, so that `Male` still means `male`."""
     table = inputs.frame.loc[:, list(columns)].reset_index(drop=True)
     for feature, codes in zip(schema.features, inputs.matrix.T, strict=True):
-        if feature.levels and table[feature.column].dtype.kind == "O":
-            spellings = pd.Series([*feature.levels, RARE])[
-                np.nan_to_num(codes, nan=len(feature.levels)).astype(int)
-            ]
-            table[feature.column] = np.where(
-                spellings == RARE, table[feature.column].astype(object), spellings
-            )
+        if feature.levels and (cells := table[feature.column]).dtype.kind == "O":
+            spellings = np.array([*feature.levels, RARE], object)[np.nan_to_num(codes, nan=-1).astype(int)]
+            cells = cells.astype(object)
+            is_gap = cells.astype(str).str.lower().isin(GAPS) | (cells == "NA")
+            table[feature.column] = np.where(spellings == RARE, cells.mask(is_gap), spellings)
             if {level.lower() for level in feature.levels} <= _TRUTHS.keys():
                 table[feature.column] = table[feature.column].str.lower().map(_TRUTHS)
     return table

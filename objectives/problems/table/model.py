@@ -62,7 +62,7 @@ class TableModel(EstimatorModel):
         drift, done = Drift(self.schema.features, self.schema.spreads), 0
         for batch, inputs in self._batches(source, remarks, keep, options):
             drift.add(inputs.matrix)
-            notes = [*batch.table.notes, *remarks.notes(), *drift.notes()]
+            notes = [*batch.notes, *remarks.notes(), *drift.notes()]
             part = self.as_predictions(self._outputs(inputs), batch.kept(done), notes)
             done += len(batch)
             yield replace(part, progress=batch.table.progress())
@@ -116,10 +116,8 @@ class TableModel(EstimatorModel):
     ) -> Iterator[tuple[Batch, Inputs]]:
         own = self._pipeline_columns
         for batch in self.schema.batches(self._as_table(source), options, keep=keep, more=own):
-            yield (
-                batch,
-                Inputs(batch.frame(own) if own else _NO_FRAME, self.schema.encode_batch(batch, remarks)),
-            )
+            matrix = self.schema.encode_batch(batch, remarks)
+            yield batch, Inputs(batch.frame(own) if own else _NO_FRAME, matrix)
 
     def _outputs(self, inputs: Inputs) -> np.ndarray:
         if len(inputs.matrix) < _MIN_ROWS_FOR_THREADS:

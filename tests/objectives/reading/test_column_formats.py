@@ -105,3 +105,8 @@ def test_a_key_may_first_appear_in_a_late_record(monkeypatch):
 def test_a_name_with_a_comma_can_stand_in_a_list():
     present = ["price, net", "price", "a", "b", "a,b"]
     assert require_columns(present, ["Price", "net", "price", "a", "b"]) == ["price, net", "price", "a", "b"]
+
+
+def test_numbers_that_may_be_a_spreadsheets_days_are_named():
+    table = read_table({"sold": [45_306, 45_400], "sold date": [45_306, 45_400], "n": [1, 45_400]})
+    assert table.attrs["notes"][0].endswith("'date': sold.")

@@ -101,3 +101,9 @@ sys.exit(str(sys.modules.keys() & {{"optuna", "sqlalchemy", "plotly", "numba", "
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_blank_rows_are_counted(exported, cli):
+    Path("new.csv").write_text("x,kind,noise,\n1,male,0,\n,,,\n2,male,0,\n")
+    printed = cli("predict", exported, "new.csv")
+    assert len(printed.out.splitlines()) == 3 and "no prediction: 1." in printed.err
