@@ -21,6 +21,7 @@ _LEVELS_LISTED = (0.5, 0.8, LEVEL, 0.95)
 _MIN_ROWS, _MAX_ROWS, _MAX_CELLS = 2000, 10_000, 300_000
 _ROWS_A_BIN, _MAX_BINS = 80, 12
 _MAX_SCORES = 2000
+_MAX_TRUST = 2.0
 
 
 def with_intervals(
@@ -87,13 +88,15 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
     for half in is_second, ~is_second:
         fits.append(trees.fit(rows.subset(~half), params, run))
         factors[half] = fits[-1].scores(rows.subset(half).values)[:, 0]
-    scores = errors / (usual * np.maximum(factors, MIN_RELATIVE_SIZE) ** 2)
+    # The fits count for more where they proved right, and for less where they found only noise.
+    centred = factors - factors.mean()
+    trust = float(np.clip(centred @ rows.y / (centred @ centred or 1), 0, _MAX_TRUST))
+    member = Member(trees.name, params, fits, {"scale": trust, "offsets": [1 - trust], "link": None})
+    scores = errors / (usual * np.maximum(1 + trust * (factors - 1), MIN_RELATIVE_SIZE) ** 2)
 
     order = np.argsort(scores)
     counts = np.ones(len(y)) if weights is None else weights[order] / weights.mean()
     shares = (counts.cumsum() - (counts - 1) / 2) / (len(y) + 1)  # i / (n + 1), where weights are equal.
     stored = np.unique(np.linspace(0, len(y) - 1, _MAX_SCORES).astype(int))
     lowest = 0.0 if data.target.y[data.splits.final].min() >= 0 else None
-    return Spread(
-        knots, sizes, Member(trees.name, params, fits), scores[order][stored], shares[stored], lowest
-    )
+    return Spread(knots, sizes, member, scores[order][stored], shares[stored], lowest)
