@@ -126,7 +126,7 @@ def covers(X, y, seed):
 
 
 def coverage(options):
-    for name, X, y in populations(options.data):
+    for name, X, y in list(populations(options.data))[options.first : options.first + options.count]:
         results = pd.DataFrame([covers(X, y, seed) for seed in range(options.repeats)]).astype(float)
         print(name, results.agg(["mean", "median"]).round(3), sep="\n", flush=True)
 
@@ -135,6 +135,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", nargs="?", choices=["churn", "coverage"], help="By default both.")
     parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--first", type=int, default=0, help="With --count, which populations to cover.")
+    parser.add_argument("--count", type=int, default=4)
     parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--noise-repeats", type=int, default=20)
     parser.add_argument("--trials", type=int, default=20)

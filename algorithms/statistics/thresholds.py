@@ -18,10 +18,10 @@ def tuned(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarra
     if metric.takes != "labels":
         return metric
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-    if outputs.shape[1] == 2:
-        return metric.at_threshold(_best_threshold(metric, y, outputs, weights))
-    # A threshold for each class would fit the noise; how far to lean towards rare ones is a single number.
     counts = np.bincount(y, weights, outputs.shape[1])
+    if len(counts) == 2:
+        return metric.at_threshold(_best_threshold(metric.for_class_counts(counts), y, outputs, weights))
+    # A threshold for each class would fit the noise; how far to lean towards rare ones is a single number.
     counts[counts == 0] = counts.max()
     leanings = sorted(_LEANINGS, key=lambda each: abs(each - metric.leaning))
     rules = [replace(metric, leaning=each, class_factors=None).for_class_counts(counts) for each in leanings]
@@ -41,11 +41,18 @@ def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights:
     if len(cuts) > (most := _MAX_SLOW_CUTS if metric.is_slow else _MAX_CUTS):
         progress = (hits / (hits[-1] or 1) + flagged / flagged[-1])[cuts]
         cuts = cuts[np.searchsorted(progress, np.linspace(0, progress[-1], most))]
+    usual = int(np.sum(chances > metric.threshold))
+    cuts = np.append(usual, cuts)
     losses = _losses(metric, hits[cuts], flagged[cuts], hits[-1], flagged[-1])
+    if metric.costs:
+        # For true probabilities the costs fix the threshold, so another must beat it by a standard error.
+        variances = np.append(0, np.cumsum(weights**2 * chances * (1 - chances)))
+        stakes = np.sum(metric.costs) - 2 * np.trace(metric.costs)
+        losses += (1 - _TRUST) * stakes * np.sqrt(np.abs(variances[cuts] - variances[usual])) / flagged[-1]
     if not np.isfinite(losses).any():
         return 1.0 if metric.min_precision else metric.threshold
     best = cuts[np.nanargmin(losses)]
-    return float(edges[best] + edges[best + 1]) / 2
+    return metric.threshold if best == usual else float(edges[best] + edges[best + 1]) / 2
 
 
 def _losses(metric: Metric, hits: np.ndarray, flagged: np.ndarray, actual: float, total: float) -> np.ndarray:

@@ -52,3 +52,10 @@ def test_a_weight_moves_the_threshold_as_copies_do():
 def test_among_many_classes_the_cheapest_is_decided_on():
     metric = replace(METRICS["cost"], costs=[[0, 1, 1], [1, 0, 1], [20, 20, 0]])
     assert metric.decide(np.array([[0.6, 0.3, 0.1], [0.69, 0.3, 0.01]])).tolist() == [2, 0]
+
+
+def test_costs_keep_their_own_threshold_unless_the_probabilities_are_off():
+    metric, (y, outputs) = replace(METRICS["cost"], costs=[[0, 1], [19, 0]]), rare_events(0)
+    assert tuned(metric, y[:500], outputs[:500]).threshold == pytest.approx(0.05)
+    inflated = outputs * [1, 19] / (outputs @ [1, 19])[:, None]
+    assert tuned(metric, y, inflated).threshold == pytest.approx(0.5, abs=0.12)
