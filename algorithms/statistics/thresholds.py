@@ -10,6 +10,7 @@ from .metrics import Metric
 _MAX_CUTS, _MAX_SLOW_CUTS = 2000, 40
 _TRUST = 0.5
 """How much of a row's label is taken from its probability. It steadies the choice where a class is rare."""
+_NEWTON_STEPS = 10
 _LEANINGS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -32,8 +33,9 @@ def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights:
     order = np.argsort(-outputs[:, metric.positive], kind="stable")
     chances, weights = outputs[order, metric.positive].astype(np.float64), weights[order]
     labels = y[order] == metric.positive
+    expected = _recalibrated(chances, labels, weights)
     if not metric.min_precision:
-        labels = (1 - _TRUST) * labels + _TRUST * chances
+        labels = (1 - _TRUST) * labels + _TRUST * expected
     # Cut number i flags the i likeliest rows.
     edges = np.concatenate([[1.0], chances, [0.0]])
     hits, flagged = (np.append(0, np.cumsum(each)) for each in (weights * labels, weights))
@@ -46,13 +48,27 @@ def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights:
     losses = _losses(metric, hits[cuts], flagged[cuts], hits[-1], flagged[-1])
     if metric.costs:
         # For true probabilities the costs fix the threshold, so another must beat it by a standard error.
-        variances = np.append(0, np.cumsum(weights**2 * chances * (1 - chances)))
+        variances = np.append(0, np.cumsum(weights**2 * expected * (1 - expected)))
         stakes = np.sum(metric.costs) - 2 * np.trace(metric.costs)
         losses += (1 - _TRUST) * stakes * np.sqrt(np.abs(variances[cuts] - variances[usual])) / flagged[-1]
     if not np.isfinite(losses).any():
         return 1.0 if metric.min_precision else metric.threshold
     best = cuts[np.nanargmin(losses)]
     return metric.threshold if best == usual else float(edges[best] + edges[best + 1]) / 2
+
+
+def _recalibrated(chances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Platt's scaling, by Newton's method. A model with class weights is far off on purpose."""
+    from scipy.special import expit, logit
+
+    design = np.column_stack([logit(np.clip(chances, 1e-6, 1 - 1e-6)), np.ones(len(chances))])
+    line = np.zeros(2)
+    for _ in range(_NEWTON_STEPS):
+        fitted = expit(design @ line)
+        # A slight pull towards leaving them as they are keeps the line finite where the classes separate.
+        slope = design.T @ (weights * (fitted - labels)) + line - [1, 0]
+        line -= np.linalg.solve((design.T * weights * fitted * (1 - fitted)) @ design + np.eye(2), slope)
+    return expit(design @ line)
 
 
 def _losses(metric: Metric, hits: np.ndarray, flagged: np.ndarray, actual: float, total: float) -> np.ndarray:
