@@ -107,7 +107,7 @@ def lock(connection: sa.Connection, study: str) -> None:
     if study == NO_ID:
         raise StorageError(READ_ONLY)
     if run(connection, _LOCK, {"id": study}).scalar is None:
-        raise StorageError("The study was deleted while it was in use.")
+        raise StorageError("The study was deleted, or its database replaced, while it was in use.")
 
 
 def lock_catalogue(connection: sa.Connection) -> None:

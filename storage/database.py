@@ -71,7 +71,9 @@ class Database:
         pool = self.engine.pool
         if self.dialect == "sqlite" and isinstance(pool, sa.QueuePool) and pool.checkedin():
             with suppress(exc.DBAPIError), self.engine.connect() as connection:
-                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})")
+                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").close()
+                # Without its cached pages, the next transaction notices a file that was overwritten.
+                connection.exec_driver_sql("PRAGMA shrink_memory")
 
     def settle(self) -> None:
         """Also empty the log, which would corrupt another file that is put in this one's place."""

@@ -96,7 +96,7 @@ class CatBoost(EarlyStopping):
         longest = max(map(len, curves))
         total = np.sum([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
         rounds = int(total.argmin()) + 1
-        predictors = [_stored(*fit, rounds) for fit in fits]
+        predictors = [_stored(model, train, scale, rounds) for model, train, scale in fits]
         scores = [
             each.scores(rows.values, run.threads) for each, (_, rows) in zip(predictors, folds, strict=True)
         ]

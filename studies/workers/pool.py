@@ -54,7 +54,7 @@ class InlinePool:
         return ending
 
     def perform(self, task: Task, lease: Lease) -> Any:
-        return task(self._job, lease, lambda event: None)
+        return task(self._job, lease, lambda event: self._heartbeat.check())
 
     def close(self) -> None:
         pass

@@ -1,8 +1,11 @@
 """A run whose database goes away stops at once, and harms nothing that took its place."""
 
+import itertools
 import shutil
 import sqlite3
+import subprocess
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -48,6 +51,24 @@ def test_a_file_put_in_its_place_is_left_whole():
     run_until(lambda: Path("other.db").replace("bakeoff.db"))
     assert studies.names() == ["other"]
     assert Path("bakeoff.db").read_bytes() == Path("before.db").read_bytes()
+
+
+def test_a_file_overwritten_in_place_stops_the_run():
+    studies.tune(objectives.Function(lambda trial: 1), name="other", trials=1, storage="other.db")
+    was_copied = []
+
+    def objective(trial):
+        time.sleep(0.1)
+        # Once the study has left the log for the file itself.
+        if not was_copied and subprocess.run(["grep", "-q", "first/objective", "bakeoff.db"]).returncode == 0:
+            was_copied.append(subprocess.run(["cp", "other.db", "bakeoff.db"]))
+        return trial.suggest_float("x", 0, 1)
+
+    calls = itertools.count()
+    with pytest.raises(StorageError):
+        problem = objectives.Function(objective)
+        studies.tune(problem, name="first", trials=1000, grace=1, callbacks=[lambda *_: next(calls)])
+    assert was_copied and next(calls) < 500
 
 
 def test_dropped_tables_are_named():
