@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,15 +26,12 @@ class ScoredModel:
     contender: str
     score: float | None
     interval: Sequence[float] | None
-    packed: bytes
-    trust: Sequence[str]
+    packed: bytes = field(repr=False)
+    trust: Sequence[str] = field(repr=False)
 
     @cached_property
     def model(self) -> Any:
         return model_from_bytes(self.packed, trust=self.trust)
-
-    def __repr__(self) -> str:
-        return f"<ScoredModel {self.contender}: {self.score}>"
 
 
 def fit_contender(problem: Problem, history: History, name: str, trust: Sequence[str]) -> ScoredModel:
@@ -65,20 +62,17 @@ def default_path(scored: ScoredModel, stem: str, format: str) -> Path:
 
 def write(scored: ScoredModel, path: str | Path, format: str, inputs: Sequence[Path]) -> list[str]:
     """Returns what the user must know to use it. No file in `inputs` is replaced."""
-    path = checked_output(path, inputs)
+    path, notes = checked_output(path, inputs), []
     if format == "mlflow":
         _write_mlflow(scored, path)
-        return []
-    if format == "bakeoff":
+    elif format == "native":
+        content, notes = native.native(scored.model, path.suffix)
+        encoder = write_file(f"{path}.bakeoff", scored.packed, inputs)
+        write_file(path, content, inputs)
+        notes.insert(0, f"It takes objectives.load_model({str(encoder)!r}).transform(rows).")
+    else:
         write_file(path, scored.packed, inputs)
-        return []
-    booster = native.native(scored.model, path.suffix)
-    encoder = write_file(f"{path}.bakeoff", scored.packed, inputs)
-    write_file(path, booster.content, inputs)
-    return [
-        f"It takes objectives.load_model({str(encoder)!r}).transform(rows).",
-        *filter(None, [booster.note]),
-    ]
+    return notes
 
 
 def _write_mlflow(scored: ScoredModel, folder: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,7 @@ from ...objectives.formatting import listed
 
 SUFFIXES = {"lightgbm": ".txt", "xgboost": ".ubj", "catboost": ".cbm"}
 _LINKS = {None: "{}", "log": "np.exp({})", "log1p": "np.expm1(np.maximum({}, 0))"}
-
-
-@dataclass(frozen=True)
-class Native:
-    content: bytes
-    note: str | None = None
-    """How to read its output."""
+_INVERSES = {"sqrt": "np.maximum({}, 0) ** 2", "log": "np.maximum(np.exp({}) - {}, 0)"}
 
 
 def library_of(model: Any) -> str:
@@ -37,17 +31,15 @@ def library_of(model: Any) -> str:
     return libraries[0]
 
 
-def native(model: Any, suffix: str) -> Native:
-    library, member = library_of(model), model.members[0]
-    trees, note = member.predictors[0].bare, None
-    if model.classes:
-        labels = [repr(label) for label in model.classes]
-        note = f"Its classes, from 0, are {listed(labels, most=len(labels))}."
-    else:
-        trees, formula = _with_calibration(trees, member.calibration)
-        note = None if formula == "y" else f"It learnt on another scale. For its output y, predict {formula}."
-    write = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[library]
-    return Native(write(trees, suffix), note)
+def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
+    """The file's content, and notes on how to read the booster's output."""
+    write = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[library_of(model)]
+    trees, labels = model.members[0].predictors[0].bare, [repr(label) for label in model.classes]
+    if labels:
+        return write(trees, suffix), [f"Its classes, from 0, are {listed(labels, most=len(labels))}."]
+    trees, formula = _with_calibration(trees, model.members[0].calibration)
+    note = f"It learnt on another scale. For its output y, predict {formula}."
+    return write(trees, suffix), [] if formula == "y" else [note]
 
 
 def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[Any, str]:
@@ -56,12 +48,7 @@ def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[A
     factor, (shift,) = calibration["scale"], calibration["offsets"]
     formula = "y"
     if trees.kind == "catboost" and (scale := trees.scale).kind != "plain":
-        y = f"np.minimum(y, {scale.highest})"
-        formula = (
-            f"np.maximum({y}, 0) ** 2"
-            if scale.kind == "sqrt"
-            else f"np.maximum(np.exp({y}) - {scale.shift}, 0)"
-        )
+        formula = _INVERSES[scale.kind].format(f"np.minimum(y, {scale.highest})", scale.shift)
     if formula != "y" or (trees.kind != "catboost" and trees.has_log_link):
         formula = formula if (factor, shift) == (1, 0) else f"{formula} * {factor} + {shift}"
     elif trees.kind == "catboost":

@@ -15,14 +15,11 @@ def core_count() -> int:
     return cpu_count()
 
 
-def thread_variables(workers: int) -> dict[str, str]:
-    """Limits for libraries that a new worker has yet to load."""
+def thread_variables(workers: int, cores: int | None = None) -> dict[str, str]:
+    """Limits for libraries that a new worker has yet to load. `cores` overrules those already set."""
+    if cores:
+        return dict.fromkeys((*_THREAD_VARIABLES, _JOBLIB_VARIABLE), str(cores))
     return _limits(_THREAD_VARIABLES, max(core_count() // workers, 1)) if workers > 1 else {}
-
-
-def exact_thread_variables(threads: int) -> dict[str, str]:
-    """Replace the limits in the environment, whether lower or higher."""
-    return dict.fromkeys((*_THREAD_VARIABLES, _JOBLIB_VARIABLE), str(threads))
 
 
 def _limits(names: tuple[str, ...], threads: int) -> dict[str, str]:

@@ -16,7 +16,6 @@ from ...storage.errors import StorageError
 from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT
 from ..search.job import PackedJob
 from ..search.scheduler import Ending
-from .cores import exact_thread_variables
 from .heartbeat import Heartbeat
 from .pool import ProcessPool
 
@@ -77,9 +76,8 @@ def _search(request: SearchRequest, database: Database) -> Ending | None:
         Heartbeat(database, job.study, job.grace) as heartbeat,
         tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True) as scratch,
     ):
+        # Dask limits OpenMP and BLAS to one thread, as it expects a task for each of its own.
         cores = max(worker.state.nthreads // request.size, 1)
-        # Dask sets these variables to 1, as it expects a task for each of its threads.
-        environment = {**exact_thread_variables(cores), "TMPDIR": scratch}
-        pool = ProcessPool(job, heartbeat, size=request.size, cores=cores, environment=environment)
+        pool = ProcessPool(job, heartbeat, size=request.size, cores=cores, environment={"TMPDIR": scratch})
         with closing(pool):
             return None if is_cancelled() else pool.search_until(is_cancelled)

@@ -89,7 +89,7 @@ class ProcessPool:
     ) -> None:
         self._job, self._heartbeat, self._size, self._cores = job, heartbeat, size, cores
         self._pickled_job = pickle.dumps(job)
-        self._environment = {**thread_variables(size), **(environment or {})}
+        self._environment = {**thread_variables(size, cores), **(environment or {})}
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
         self._idle: list[WorkerProcess] = []
