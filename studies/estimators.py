@@ -24,9 +24,8 @@ from .tuning import tune
 def checked_target(y: Any, *, classes: bool) -> np.ndarray:
     if y is None:
         raise InputError("bakeoff requires y to be passed, but the target y is None.")
-    y = column_or_1d(
-        check_array(y, ensure_2d=False, dtype=None if classes else "numeric", input_name="y"), warn=True
-    )
+    kind: Any = None if classes else "numeric"
+    y = column_or_1d(check_array(y, ensure_2d=False, dtype=kind, input_name="y"), warn=True)
     if classes:
         check_classification_targets(y)
     if len(y) == 1:
@@ -46,7 +45,8 @@ def row_settings(fit_params: dict[str, Any], random_state: Any) -> dict[str, Any
 def run_study(problem: Problem, storage: Storage, name: str | None, **options: Any) -> Study:
     """Without a storage it stays in memory, where no other process could reach it."""
     if storage is None:
-        return tune(problem, name=name, storage=InMemory.create(), **options | {"workers": 0})
+        options["workers"] = 0
+        return tune(problem, name=name, storage=InMemory.create(), **options)
     # Each fold of a cross-validation needs a study of its own, and the same fit again resumes its study.
     digest = joblib.hash([problem.settings.spec(), problem.fingerprints(), list(problem.contenders)]) or ""
     return tune(problem, name=name or f"{problem.name}-{digest[:8]}", storage=storage, **options)
@@ -108,7 +108,7 @@ class _Bakeoff(BaseEstimator):
         if reset or not isinstance(rows, np.ndarray | pd.DataFrame) or self.model_.shape.is_sparse:
             self._columns = getattr(rows, "columns", None) if reset else self._columns
             return rows
-        names = range(self.n_features_in_) if self._columns is None else self._columns
+        names = range(rows.shape[1]) if self._columns is None else self._columns
         return pd.DataFrame(rows).infer_objects().set_axis(names, axis="columns")
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,6 +1,7 @@
 """A study of one estimator, in the place of scikit-learn's `RandomizedSearchCV`."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -119,10 +120,11 @@ class BakeoffSearchCV(RandomizedSearchCV):
             "workers": self.n_jobs if (self.n_jobs or 0) > 0 else None,
             "progress": bool(self.verbose),
         }
+        best: Any = clone(self.estimator)
         try:
             self.study_ = run_study(problem, self.storage, self.name, pruner="none", **options)
         except InputError:
-            clone(self.estimator).fit(X, y)  # If it cannot take this data, its own error says more.
+            best.fit(X, y)  # If it cannot take this data, its own error says more.
             raise
         self.n_splits_, self.multimetric_ = len(problem.splits.folds), False
         self.scorer_ = check_scoring(self.estimator, self.scoring)
@@ -134,8 +136,7 @@ class BakeoffSearchCV(RandomizedSearchCV):
             weights = (
                 {} if settings["weight"] is None else {weights_keyword(self.estimator): settings["weight"]}
             )
-            best: Any = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-            self.best_estimator_ = best.fit(X, y, **weights)
+            self.best_estimator_ = best.set_params(**deepcopy(self.best_params_)).fit(X, y, **weights)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
         return self

@@ -18,10 +18,10 @@ def tuned(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarra
     """`metric` with the decision that scores best on these out-of-fold predictions."""
     if metric.takes != "labels":
         return metric
-    weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-    counts = np.bincount(y, weights, outputs.shape[1])
+    scaled = np.ones(len(y)) if weights is None else weights / weights.mean()
+    counts = np.bincount(y, scaled, outputs.shape[1])
     if len(counts) == 2:
-        return metric.at_threshold(_best_threshold(metric.for_class_counts(counts), y, outputs, weights))
+        return metric.at_threshold(_best_threshold(metric.for_class_counts(counts), y, outputs, scaled))
     # A threshold for each class would fit the noise; how far to lean towards rare ones is a single number.
     counts[counts == 0] = counts.max()
     leanings = sorted(_LEANINGS, key=lambda each: abs(each - metric.leaning))

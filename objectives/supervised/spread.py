@@ -1,7 +1,7 @@
 """How far a regression's predictions may be off: what the shipped model needs for its intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -56,4 +56,4 @@ class Spread:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], trust: Sequence[str]) -> Self:
-        return cls(**state | {"member": Member.from_state(state["member"], trust=trust)})
+        return replace(cls(**state), member=Member.from_state(state["member"], trust=trust))
