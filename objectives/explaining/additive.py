@@ -7,6 +7,7 @@ import numpy as np
 
 from ...algorithms.explaining.shapley import Shapley
 from ...algorithms.explaining.tree_shap import tree_shap
+from ...algorithms.learning.design_matrix import DesignMatrix
 from ..predictors.base import Constant, Predictor
 from ..predictors.boosters import CatBoostTrees, LightGBMTrees, XGBoostTrees, as_scores
 from ..predictors.dense import Linear, for_all_classes
@@ -39,8 +40,8 @@ def additive(predictor: Predictor) -> Additive | None:
             return _xgboost(predictor)
         case CatBoostTrees():
             return _catboost(predictor)
-        case Linear():
-            return _linear(predictor)
+        case Linear(design=DesignMatrix() as design):
+            return _linear(predictor, design)
         case TreeModel(link="score" | "probability"):
             return _trees(predictor)
         case Constant(score=score):
@@ -107,12 +108,12 @@ def _catboost(predictor: CatBoostTrees) -> Additive:
     return Additive(shap, predictor.linked, cost=_BOOSTER_COST)
 
 
-def _linear(predictor: Linear) -> Additive:
+def _linear(predictor: Linear, design: DesignMatrix) -> Additive:
     def shap(rows: np.ndarray, _: int) -> Shapley:
         """coefficient · (x − mean): the design's columns are centred on the training rows already."""
-        terms = predictor.design(rows).astype(np.float64).T[:, :, None] * predictor.weights[:, None]
+        terms = design(rows).astype(np.float64).T[:, :, None] * predictor.weights[:, None]
         values = np.zeros((rows.shape[1], *terms.shape[1:]))
-        np.add.at(values, predictor.design.source, terms)
+        np.add.at(values, design.source, terms)
         return Shapley(values.transpose(1, 0, 2), predictor.intercepts.astype(np.float64))
 
     if not predictor.classes:

@@ -85,7 +85,9 @@ class Attributor:
             return exact
         walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
         shared = int(np.clip(math.sqrt(walks / 20), _MIN_SHARED, _MAX_SHARED))
-        if fewest * shared * self._predictions_a_walk() > self._oracle.affordable(max(run.seconds_left, 1)):
+        if fewest * shared * self._predictions_a_walk() * self._oracle.seconds_a_row > max(
+            run.seconds_left, 1
+        ):
             return None
         found = self._sampled(
             rows[: int(np.clip(walks / shared, fewest, len(rows)))], self._spread(shared), rng

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from importlib import resources
 from typing import Any
 from urllib.parse import parse_qs
 from wsgiref.types import StartResponse, WSGIEnvironment
-
-import optuna_dashboard
 
 from ...objectives.errors import InputError
 from ...storage.catalogue import Record
@@ -27,10 +25,15 @@ class Application:
     def __init__(self, database: Database, *, writable: bool) -> None:
         self._database = database
         self._mode = "Changes made here are saved." if writable else READ_ONLY
-        # Without Optuna's cache, since the id of an interrupted trial is used again.
-        self._storage = optuna_storage(database)
         self._records: dict[str, Record] = {}
-        self._dashboard = optuna_dashboard.wsgi(self._storage)
+
+    @cached_property
+    def _dashboard(self) -> Any:
+        """It takes a second to import, which our own page need not wait for."""
+        import optuna_dashboard
+
+        # Without Optuna's cache, since the id of an interrupted trial is used again.
+        return optuna_dashboard.wsgi(optuna_storage(self._database))
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
@@ -67,7 +70,7 @@ class Application:
         if environ["PATH_INFO"].startswith("/api/"):
             records = {record.id or record.name: record for record in self._database.read(listing.records)}
             if self._records.keys() - records.keys():  # It caches by id, and SQLite reuses a deleted one.
-                self._dashboard = optuna_dashboard.wsgi(self._storage)
+                vars(self).pop("_dashboard", None)
             self._records = records
         # Whole and uncompressed answers. The dashboard also fails if no encoding is named.
         environ["HTTP_ACCEPT_ENCODING"] = "identity"
@@ -75,7 +78,7 @@ class Application:
         if (correct := self._correction(environ["PATH_INFO"])) is None:
             return self._dashboard(environ, start_response)
         opening: list[Any] = []
-        body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))  # pyright: ignore
+        body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))
         status, headers = opening[:2]
         # A browser must not keep what another server on this port said, nor the bar of another mode.
         dropped = "content-length", "last-modified", "etag"

@@ -29,8 +29,9 @@ def as_sentence(study_data: StudyData) -> str:
 def headline(study_data: StudyData) -> str:
     summary, leader = study_data.summary, study_data.leader
     if not summary["winner"] or leader is None:
-        is_race = leader and len(study_data.rows) > 1
-        return f"No verdict yet; {leader['name']} leads the search." if is_race else as_sentence(study_data)
+        if leader and len(study_data.rows) > 1:
+            return f"No verdict yet; {leader['name']} leads the search."
+        return as_sentence(study_data)
     name, baseline = leader["name"], study_data.row(summary["baseline"])
     if summary["too_thin"]:
         return f"{name} led the search, but there is too little evidence to rely on it."
@@ -104,9 +105,8 @@ def _next_step(study_data: StudyData) -> Answer:
         return Answer("What next? Finish the study", note=note, command=study_data.command("resume"))
     if summary["is_hurried"]:
         longer = f"{max(4 * (study_data.spec['budget']['seconds'] or 0), 60):.0f}s"
-        return Answer(
-            "What next? Give it more time", note=note, command=study_data.command("resume", "--time", longer)
-        )
+        command = study_data.command("resume", "--time", longer)
+        return Answer("What next? Give it more time", note=note, command=command)
     if study_data.has_model:
         command = study_data.command("predict", "NEW_DATA", "-o", "predictions.csv")
         return Answer("What next? Predict with this study's model", note=note, command=command)
@@ -131,7 +131,5 @@ def _quicker_tie(study_data: StudyData) -> str:
         row for row in rivals if row["standing"] == "tied" and row["name"] != study_data.summary["baseline"]
     ]
     quickest = min(tied, key=seconds, default=winner)
-    ratio = (winner["predict_seconds"] or 0) / seconds(quickest)
-    return f"{quickest['name']} predicts {number(round(ratio), digits=1)} times as fast." * (
-        ratio >= _MIN_SPEED_UP
-    )
+    ratio = round((winner["predict_seconds"] or 0) / seconds(quickest))
+    return f"{quickest['name']} predicts {ratio:,} times as fast." if ratio >= _MIN_SPEED_UP else ""

@@ -12,7 +12,7 @@ from .drawing.chart import chart
 from .drawing.tables import Mark, strips
 from .panel import Panel
 from .scale import Scale
-from .study_data import Aim, StudyData
+from .study_data import StudyData
 
 _MIN_SHARE_OF_THE_SCALE = 0.2
 
@@ -64,52 +64,45 @@ def _scale(marks: Sequence[Mark]) -> Scale:
 
 
 def differences(study_data: StudyData) -> list[Panel]:
-    aim, winner = study_data.aims[0], study_data.summary["winner"]
-    rivals = [row for row in study_data.rows if row["name"] != winner]
-    tuned = [row for row in study_data.rows if row["params"] and row["name"] != study_data.spec["baseline"]]
-    if (gain := study_data.summary["blending_gain"]) is not None:
-        tuned.append(
-            {"name": "blending", "gain": gain, "gain_interval": study_data.summary["blending_gain_interval"]}
-        )
-    panels = [
-        _paired(
-            f"Difference from {winner}",
-            f"With simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie.",
-            rivals,
-            "difference",
-            study_data.palette,
-            aim,
-        ),
-        _paired(
-            "Gain from tuning",
-            "Best settings against the defaults, with 95% intervals; above 0, tuning helped."
-            + " Blending is the winner against the best single contender." * (gain is not None),
-            tuned,
-            "gain",
-            study_data.palette,
-            aim,
-        ),
-    ]
-    if old := study_data.summary["incumbent"]:
+    summary, aim, rows = study_data.summary, study_data.aims[0], study_data.rows
+    winner, old = summary["winner"], summary["incumbent"]
+
+    def paired(title: str, note: str, rows: list[dict[str, Any]], key: str) -> list[Panel]:
+        marks = [
+            (row["name"], Mark(row[key], row[f"{key}_interval"], study_data.palette.colour(row["name"])))
+            for row in rows
+            if row[key] is not None
+        ]
+        content = strips({name: [mark] for name, mark in marks}, lines={0.0: ""}, label=aim.label)
+        if key == "difference":
+            content["scale"] = _scale([Mark(0.0, None, ""), *(mark for _, mark in marks)])
+        has_width = any(mark.interval and mark.interval[0] < mark.interval[1] for _, mark in marks)
+        return [Panel(title=title, note=note, view="ranked", content=content)] if has_width else []
+
+    note = f"With simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie."
+    panels = paired(
+        f"Difference from {winner}", note, [row for row in rows if row["name"] != winner], "difference"
+    )
+    tuned = [row for row in rows if row["params"] and row["name"] != summary["baseline"]]
+    note = "Best settings against the defaults, with 95% intervals; above 0, tuning helped."
+    if (gain := summary["blending_gain"]) is not None:
+        tuned.append({"name": "blending", "gain": gain, "gain_interval": summary["blending_gain_interval"]})
+        note += " Blending is the winner against the best single contender."
+    panels += paired("Gain from tuning", note, tuned, "gain")
+    if old:
         note = (
             f"The new model less that of {old['study']}, on {old['rows']:,} rows new to both; {aim.better}."
         )
-        panels.append(
-            _paired(
-                "Against the incumbent", note, [old | {"name": winner}], "difference", study_data.palette, aim
-            )
-        )
-    return [panel for panel in panels if panel] + _speeds(study_data)
+        panels += paired("Against the incumbent", note, [old | {"name": winner}], "difference")
+    return panels + _speeds(study_data)
 
 
 def _speeds(study_data: StudyData) -> list[Panel]:
     aim, baseline = study_data.aims[0], study_data.spec["baseline"]
     series = [
-        Series(
-            row["name"], [1000 * row["predict_seconds"]], [row["score"]], *([end] for end in row["interval"])
-        )
+        Series(row["name"], [1000 * row["predict_seconds"]], [row["score"]], ends[:1], ends[1:])
         for row in study_data.rows
-        if row["predict_seconds"] and row["interval"] and row["name"] != baseline
+        if row["predict_seconds"] and (ends := row["interval"]) and row["name"] != baseline
     ]
     finding = Chart(
         title="Score against prediction time",
@@ -121,19 +114,3 @@ def _speeds(study_data: StudyData) -> list[Panel]:
         log_x=True,
     )
     return [chart(plain(finding), study_data.palette)] * (len(series) > 1)
-
-
-def _paired(
-    title: str, note: str, rows: list[dict[str, Any]], key: str, palette: Palette, aim: Aim
-) -> Panel | None:
-    marks = {
-        row["name"]: [Mark(row[key], row[f"{key}_interval"], palette.colour(row["name"]))]
-        for row in rows
-        if row[key] is not None
-    }
-    if not any(mark.interval and mark.interval[0] < mark.interval[1] for (mark,) in marks.values()):
-        return None
-    content = strips(marks, lines={0.0: ""}, label=aim.label)
-    if key == "difference":
-        content["scale"] = _scale([Mark(0.0, None, ""), *(mark for (mark,) in marks.values())])
-    return Panel(title=title, note=note, view="ranked", content=content)
