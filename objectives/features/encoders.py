@@ -161,7 +161,8 @@ class TextEncoder:
     letters: int
 
     def features(self) -> list[Feature]:
-        places = [("words", at) for at in range(self.words)] + [("letters", at) for at in range(self.letters)]
+        runs: Any = {"words": self.words, "letters": self.letters}
+        places = [(kind, at) for kind, length in runs.items() for at in range(length)]
         return [Feature(f"{self.column} ({kind} {at})", self.column, hashed=kind) for kind, at in places]
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:

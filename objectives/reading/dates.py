@@ -59,7 +59,7 @@ def _day(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | Non
     if is_named or _IN_DIGITS.fullmatch(text):
         order = order if _YEAR_LAST.fullmatch(text) else ""
         with suppress(ValueError, OverflowError):
-            flags = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
+            flags: Any = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
             day = parser.parse(text, info, default=datetime(4, 1, 1), ignoretz=True, **flags)
             return day if day.year != 4 and day.time() == time() else None
     return None

@@ -98,14 +98,14 @@ def confirm(name: str, cells: pa.ChunkedArray, proposed: ColumnFormat) -> tuple[
     values = proposed.read(cells, errors := list[CellError]())
     if cells.type == TEXT and is_rounded(cells, values):
         return Text(), None, []
-    strays = [error for error in errors if isinstance(error, StrayError)]
-    if strays and not _are_few(words := cells.take([each.row for each in strays]), cells, values):
-        return Text(), None, []
+    strays = [error.row for error in errors if isinstance(error, StrayError)]
+    if strays:
+        if not _are_few(words := cells.take(strays), cells, values):
+            return Text(), None, []
+        proposed = replace(proposed, gap_words=sorted({tidy_cell(word) for word in words.to_pylist()}))
     if conflicts := [error for error in errors if not isinstance(error, StrayError)]:
         raise conflicts[0]
-    if strays:
-        proposed = replace(proposed, gap_words=sorted({tidy_cell(word) for word in words.to_pylist()}))
-    return _described(name, proposed, values), values, [each.row for each in strays]
+    return _described(name, proposed, values), values, strays
 
 
 def _are_few(words: pa.ChunkedArray, cells: pa.ChunkedArray, values: np.ndarray) -> bool:

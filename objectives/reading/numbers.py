@@ -102,7 +102,7 @@ class Numbers(ColumnFormat):
             return replace(self, decimal=".", doubtful=".," if self.decimal == "," else ",")
         return replace(self, doubtful=".," if self.whole else "." if self.decimal == "," else ",")
 
-    def value(self, cell: Any) -> float | None:
+    def value(self, cell: Any) -> Any:
         if type(cell) is float or type(cell) is int or isinstance(cell, np.number):
             if self.unit == "%" and abs(cell) > 0:
                 raise self._other_unit("")

@@ -44,9 +44,9 @@ def refusal(error: CellError, name: str, cells: Cells, place: Any, lines: Any) -
 
 def frame_column(cells: Cells, column: ColumnFormat, values: Any) -> Any:
     """Numbers, dates, or text without the words for a gap. 1.0 is read as 1."""
-    if column.as_written and isinstance(column, Dates):
-        values = plain_numbers(as_text(cells), ".")
-        column = column if values is None else Numbers()
+    is_odd_date = column.as_written and isinstance(column, Dates)
+    if is_odd_date and (numbers := plain_numbers(as_text(cells), ".")) is not None:
+        values, column = numbers, Numbers()
     if isinstance(column, Text) or column.as_written:
         strings = text_column(cells, gap_words=True)
         return strings.astype("category") if isinstance(column, Text) and column.is_category else strings

@@ -67,7 +67,7 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
         raise InputError(
             f"The target {name!r} holds dates. Predict a number instead, such as days since a start."
         )
-    if frame[name].isna().all():
+    if frame.loc[:, name].isna().all():
         raise InputError(f"The target {name!r} is empty in every row.")
     is_numeric = frame[name].dtype.kind in "iuf"
     labels = _numbered(require_numbers(frame, name)) if is_numeric else _worded(frame[name], settings.rules)
