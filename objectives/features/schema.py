@@ -22,7 +22,6 @@ from .encoders import (
     DateEncoder,
     Encoder,
     Feature,
-    NumberEncoder,
     Remarks,
     TextEncoder,
 )
@@ -30,6 +29,7 @@ from .former import former_format, upgraded_schema
 from .inference import Declared, LeftOut, infer_encoder
 
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
+_INFINITE = "an infinite value, taken as missing"
 _CELLS_AT_ONCE = 2**21
 _ROWS_FOR_SPREADS = 5000
 
@@ -65,9 +65,7 @@ class Schema:
             if isinstance(outcome, LeftOut):
                 left_out[outcome].append(name)
             else:
-                encoders.append(
-                    replace(outcome, fill=None) if rules == 1 and outcome.kind != "text" else outcome
-                )
+                encoders.append(replace(outcome, fill=None) if rules == 1 else outcome)
                 remarks += said
         notes = [f"Left out as {reason}: {listed(columns)}." for reason, columns in left_out.items()]
         if not encoders:
@@ -77,16 +75,10 @@ class Schema:
         if texts := [encoder.column for encoder in encoders if isinstance(encoder, TextEncoder)]:
             notes.append(f"Read as free text: {listed(texts)}.")
         written = replace(written, columns=formats)
-        watched = cls(
-            [each for each in encoders if isinstance(each, NumberEncoder | CategoryEncoder)], [], written
-        )
+        watched = cls([each for each in encoders if each.kind in ("number", "category")], [], written)
         sample = watched.encode(frame.iloc[:: len(frame) // _ROWS_FOR_SPREADS + 1]).matrix
-        return cls(
-            encoders,
-            notes + remarks,
-            written,
-            dict(zip(watched.columns, map(spread_of, sample.T), strict=True)),
-        )
+        spreads = dict(zip(watched.columns, map(spread_of, sample.T), strict=True))
+        return cls(encoders, notes + remarks, written, spreads)
 
     @property
     def columns(self) -> list[str]:
@@ -125,9 +117,8 @@ class Schema:
     ) -> Iterator[Batch]:
         """New rows for `encode_batch`, a bounded number at a time. `more` names columns to read as well."""
         rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), 1000)
-        return read_batches(
-            source, self._format, (*self._columns, *more), options=options, keep=keep, rows=rows
-        )
+        columns = (*self.columns, *more)
+        return read_batches(source, self._format, columns, options=options, keep=keep, rows=rows)
 
     def read(
         self,
@@ -141,9 +132,8 @@ class Schema:
         parts = []
         for batch in self.batches(source, options, keep=keep, more=more):
             frame, kept = batch.frame([name for name in batch.places if name not in batch.keep]), batch.kept()
-            parts.append(
-                frame.assign(**dict(zip(batch.keep, (each.array for _, each in kept.items()), strict=True)))
-            )
+            kept = kept.set_axis(batch.keep, axis="columns").set_axis(frame.index)
+            parts.append(pd.concat([frame, kept], axis="columns"))
         return pd.concat(parts)
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
@@ -163,21 +153,15 @@ class Schema:
             waiting += encoder.encode(values_of(encoder.column), remarks)
             if len(waiting) * rows >= _CELLS_AT_ONCE / 16 or encoder is self.encoders[-1]:
                 places, done = slice(done, done + len(waiting)), done + len(waiting)
-                by_feature[places], waiting = (
-                    self._bounded(np.array(waiting, np.float64), places, remarks),
-                    [],
-                )
+                by_feature[places] = self._bounded(np.array(waiting, np.float64), places, remarks)
+                waiting.clear()
         return np.ascontiguousarray(by_feature.T)
 
     def _bounded(self, block: np.ndarray, places: slice, remarks: Remarks) -> np.ndarray:
         """Without infinities, first gaps and offsets."""
         offsets, fills = self._adjustments[:, places, None]
         if not (is_finite := np.isfinite(block)).all():
-            is_first_gap = np.isnan(block) & ~np.isnan(fills)
-            for what, flags in (
-                ("an infinite value, taken as missing", np.isinf(block)),
-                (FIRST_GAP, is_first_gap),
-            ):
+            for what, flags in (_INFINITE, np.isinf(block)), (FIRST_GAP, np.isnan(block) & ~np.isnan(fills)):
                 for at in np.flatnonzero(flags.any(axis=1)):
                     remarks.add(self.features[places.start + at].column, what, flags[at].sum())
             np.copyto(block, fills, where=~is_finite)
@@ -187,10 +171,6 @@ class Schema:
     @cached_property
     def _adjustments(self) -> np.ndarray:
         return np.array([(each.offset, each.fill) for each in self.features], np.float64).T
-
-    @cached_property
-    def _columns(self) -> tuple[str, ...]:
-        return tuple(self.columns)
 
     @cached_property
     def _format(self) -> TableFormat:

@@ -25,6 +25,7 @@ class Column:
     is_plain: bool
     parts: list[Cells] = field(default_factory=list)
     decimal: str | None = None
+    """As its first cells show. Without one, only whole numbers are plain."""
     has_failed: bool = False
     """A late cell was no plain number, so the spelling of the earlier ones is needed after all."""
     _bytes: bytearray = field(default_factory=bytearray)  # It grows in place, unlike an array.
@@ -34,11 +35,11 @@ class Column:
     def numbers(self) -> np.ndarray:
         return np.frombuffer(self._bytes, self._type)
 
-    def add(self, cells: Cells, separator: str | None) -> None:
+    def add(self, cells: Cells) -> None:
         if self.is_plain and not self._bytes:
             shown = propose(cells[:1000], most=50) if getattr(cells, "type", None) == TEXT else None
             self.is_plain = isinstance(shown, Numbers) and not shown.unit
-            self.decimal = getattr(shown, "decimal", None) or ("." if separator == "," else None)
+            self.decimal = getattr(shown, "decimal", None)
         numbers = plain_numbers(cells, self.decimal) if self.is_plain else None
         if numbers is None or is_rounded(cells, numbers):
             self.is_plain, self.has_failed = False, bool(self._bytes)
@@ -52,9 +53,8 @@ class Column:
         if self.is_plain:
             return pa.chunked_array([self.numbers])
         if any(isinstance(part, list) for part in self.parts):
-            return as_arrow(
-                [*chain(*(each if isinstance(each, list) else each.to_pylist() for each in self.parts))]
-            )
+            lists = (each if isinstance(each, list) else each.to_pylist() for each in self.parts)
+            return as_arrow(list(chain.from_iterable(lists)))
         return pa.chunked_array([chunk for part in self.parts for chunk in part.chunks], self.parts[0].type)
 
 
@@ -66,23 +66,15 @@ def gather(
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
         for block in filter(len, table.blocks):
             names = unique_names(table.header)  # JSON lines can bring new ones at any time.
-            check_size(
-                table.name,
-                rows=max(table.rows, rows + len(block)),
-                columns=len(names),
-                size=max(table.size, size),
-            )
+            height = max(table.rows, rows + len(block))
+            check_size(table.name, rows=height, columns=len(names), size=max(table.size, size))
             verbatim = set(find_columns(names, rejoined(names, text)).values())
             wanted = set(names if only is None else require_columns(names, only))
             cells = {name: block.column(at) for at, name in enumerate(names) if name in wanted}
             for name in [name for name in cells if name not in columns]:
                 is_plain = name not in verbatim and name not in not_plain
                 columns[name] = Column(name in verbatim, is_plain, [[None] * rows] if rows else [])
-            list(
-                threads.map(
-                    lambda name, part: columns[name].add(part, table.separator), cells, cells.values()
-                )
-            )
+            list(threads.map(Column.add, [columns[name] for name in cells], cells.values()))
             size += 0 if table.separator else sum(getattr(each, "nbytes", 0) for each in cells.values())
             rows += len(block)
             lines.append(block.lines)

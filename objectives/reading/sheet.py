@@ -121,7 +121,7 @@ def _typed(gathered: dict[str, Column], index: pd.Index, table: RawTable, option
 
 def _proposed(column: Column) -> ColumnFormat:
     if column.is_plain:
-        return Numbers(decimal=column.decimal if column.numbers.dtype.kind == "f" else None)
+        return Numbers(decimal=column.decimal)
     return Text() if column.is_verbatim else propose(column.cells())
 
 

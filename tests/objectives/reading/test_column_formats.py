@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.reading import read_sheet, read_table, read_values, require_columns
+from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table, read_values, require_columns
 
 
 def values(*cells):
@@ -110,3 +110,10 @@ def test_a_name_with_a_comma_can_stand_in_a_list():
 def test_numbers_that_may_be_a_spreadsheets_days_are_named():
     table = read_table({"sold": [45_306, 45_400], "sold date": [45_306, 45_400], "n": [1, 45_400]})
     assert table.attrs["notes"][0].endswith("'date': sold.")
+
+
+def test_a_point_may_set_off_thousands_in_a_file_with_commas():
+    Path("t.csv").write_text('a,b\n12.000,"1.234,5"\n')
+    assert read_table("t.csv").iloc[0].tolist() == [12_000, 1234.5]
+    assert read_table("t.csv", only=["a"]).a[0] == 12
+    assert read_table("t.csv", ReadOptions(decimal=","), only=["a"]).a[0] == 12_000
