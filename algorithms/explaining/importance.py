@@ -1,23 +1,17 @@
 """How much a score suffers without a column, with intervals over the scored rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import tee
 
 import numpy as np
 
+from ..statistics.intervals import Estimate
 from ..statistics.jackknife import leave_out_blocks, margin_of
 from ..statistics.metrics import Metric
 from .batches import Predict, predict_each, with_column
 
 _BLOCKS = 60
 _INFLATION, _MANY_VALUES, _MIN_SHARE = 2.0, 20, 0.01
-
-
-@dataclass(frozen=True)
-class Importance:
-    value: float
-    interval: tuple[float, float] | None
 
 
 class Comparison:
@@ -51,17 +45,17 @@ class Comparison:
         changed, intact = (self.metric.weighted(self._y, each, weights) for each in (outputs, self.intact))
         return self.metric.sign * (changed - intact) + 0.0
 
-    def importance(self, harms: np.ndarray) -> Importance:
+    def importance(self, harms: np.ndarray) -> Estimate:
         value, without = float(harms[0]), harms[1:]
         if len(without) < 2 or not np.isfinite(without).all():
-            return Importance(value, None)
+            return Estimate(value, (-np.inf, np.inf))
         margin = margin_of(without)
-        return Importance(value, (value - margin, value + margin))
+        return Estimate(value, (value - margin, value + margin))
 
 
 def permutation_importance(
     predict: Predict, rows: np.ndarray, comparison: Comparison, *, repeats: int, rng: np.random.Generator
-) -> list[Importance]:
+) -> list[Estimate]:
     """For each column, the mean harm of shuffling it (Breiman, 2001).
 
     A row whose cell comes out the same is not predicted again.
@@ -88,14 +82,14 @@ def changes_per_row(rows: np.ndarray) -> float:
     return float(sum(1 - each @ each for each in shares))
 
 
-def inflated(shares: np.ndarray, distinct: np.ndarray, importances: Sequence[Importance]) -> np.ndarray:
+def inflated(shares: np.ndarray, distinct: np.ndarray, importances: Sequence[Estimate]) -> np.ndarray:
     """Where a many-valued column has at least twice the share of impurity that unseen rows bear out.
 
     Trees get more chances to split such a column, and so to fit its noise (Strobl et al., 2007). The share
     must lie beyond the column's interval, or be above average for a column of no measurable use.
     """
     values = np.array([each.value for each in importances])
-    lowest, highest = np.array([each.interval or (each.value, each.value) for each in importances]).T
+    lowest, highest = np.array([each.interval for each in importances]).T
     claimed = shares * np.maximum(values, 0).sum()
     is_clear = (claimed >= highest) | ((lowest <= 0) & (shares >= shares.mean()))
     return (distinct >= _MANY_VALUES) & (shares >= _MIN_SHARE) & (claimed >= _INFLATION * values) & is_clear

@@ -10,11 +10,11 @@ import numpy as np
 
 from ...algorithms.explaining.importance import (
     Comparison,
-    Importance,
     changes_per_row,
     inflated,
     permutation_importance,
 )
+from ...algorithms.statistics.intervals import Estimate
 from ...algorithms.statistics.metrics import METRICS
 from ..contender import Run
 from ..supervised.cross_validation import CrossValidation
@@ -35,7 +35,7 @@ class HeldOut:
         self._data, self._oracle, self._pool, self._rows, self._refit = data, oracle, oracle.pool, rows, refit
         self._rng = np.random.default_rng(0)
 
-    def shuffled(self, run: Run) -> tuple[dict[str, Importance], str, str]:
+    def shuffled(self, run: Run) -> tuple[dict[str, Estimate], str, str]:
         """The importances, their metric, and how they were measured."""
         changes = changes_per_row(self._pool.cells) + 1
         seconds_a_row = changes * self._oracle.seconds_a_row + self._seconds_to_score_a_row()
@@ -51,7 +51,7 @@ class HeldOut:
 
     def dropped(
         self, refits: Refits, order: Sequence[str], run: Run, say: Callable[[str], None]
-    ) -> tuple[dict[str, Importance], str, str]:
+    ) -> tuple[dict[str, Estimate], str, str]:
         """As `shuffled`, for the columns in `order` until time runs out."""
         affordable = self._oracle.affordable(0.25 * run.seconds_left / len(order))
         cells = self._pool.cells[: int(np.clip(affordable, 5 * _MIN_ROWS, len(self._rows)))]
@@ -97,10 +97,15 @@ class HeldOut:
         )
 
 
-def ranked(found: dict[str, Importance], unused: Sequence[str]) -> list[dict[str, Any]]:
-    every = found | dict.fromkeys(unused, Importance(0.0, (0.0, 0.0)))
+def ranked(found: dict[str, Estimate], unused: Sequence[str]) -> list[dict[str, Any]]:
+    every = found | dict.fromkeys(unused, Estimate(0.0, (0.0, 0.0)))
     rows = [
-        {"feature": name, "importance": each.value, "interval": each.interval} for name, each in every.items()
+        {
+            "feature": name,
+            "importance": each.value,
+            "interval": each.interval if np.isfinite(each.interval[0]) else None,
+        }
+        for name, each in every.items()
     ]
     return sorted(rows, key=lambda row: -row["importance"])
 
@@ -114,7 +119,7 @@ def headline(importances: Sequence[dict[str, Any]]) -> str:
     return f"The winner relies most on {', then '.join(sure[:_MAX_NAMED])}."
 
 
-def tree_importances(oracle: Oracle, shuffled: dict[str, Importance]) -> list[dict[str, Any]]:
+def tree_importances(oracle: Oracle, shuffled: dict[str, Estimate]) -> list[dict[str, Any]]:
     """Each column's share of the shipped trees' gain, over the members by their weights."""
     pool, shares = oracle.pool, np.zeros(len(oracle.pool.names))
     for member, weight in zip(oracle.members, oracle.blend.weights, strict=True):

@@ -22,12 +22,10 @@ def cost_matrix(given: Any, target: Target, positive: int) -> list[list[float]]:
     size = len(target.classes)
     costs = np.where(np.eye(size), 0.0, np.nan)
     for (actual, decided), cost in _by_pair(given, target, positive).items():
-        try:
-            costs[target.place_of(actual), target.place_of(decided)] = float(cost)
-        except InputError:
-            raise
-        except (TypeError, ValueError):
-            raise InputError(f"The cost {cost!r} is no number.") from None
+        if not np.isnan(number := float(pd.to_numeric(cost, errors="coerce"))):  # pyright: ignore
+            costs[target.place_of(actual), target.place_of(decided)] = number
+        elif not pd.isna(cost):
+            raise InputError(f"The cost {cost!r} is no number.")
     for actual, decided in np.argwhere(~np.isfinite(costs)):
         mistake = f"{target.classes[actual]!r} for {target.classes[decided]!r}"
         raise InputError(f"--costs must give a cost for every mistake, and lacks that of taking {mistake}.")
@@ -53,9 +51,10 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
     if isinstance(given, Path) or (isinstance(given, str) and ("=" not in given or Path(given).is_file())):
         table = read_table(given)
         names = [str(name).lower() for name in table]
-        table = read_table(given, text=list(table.columns))
         if sorted(names) == sorted(_LONG_FORM):
-            return {(a, b): cost for a, b, cost in table.set_axis(names, axis=1)[_LONG_FORM].to_numpy()}
+            table = table.iloc[:, [names.index(name) for name in _LONG_FORM]]
+        if len(names) == 3 and "cost" in names:
+            return {(actual, decided): cost for actual, decided, cost in table.itertuples(index=False)}
         given = table.set_index(table.columns[0])
     if isinstance(given, pd.DataFrame):
         given = given.to_dict("index")

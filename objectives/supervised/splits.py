@@ -96,6 +96,16 @@ def make_splits(
             folds = [(search[part != each], search[part == each]) for each in range(cv)]
         else:
             folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
+            if grouped and any(len(apart(*fold, units)[0]) < len(fold[0]) for fold in folds):
+                raise InputError(
+                    "cv parts the rows of a group. Use a splitter of groups, such as GroupKFold."
+                )
+            if times is not None and any(
+                times[a].max() > times[b].min() for a, b in folds if len(a) and len(b)
+            ):
+                raise InputError(
+                    "cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by."
+                )
         return Splits(search, sealed, final, folds, resampled, f"{len(folds)}, as cv says", is_forward)
     if times is None:
         folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)

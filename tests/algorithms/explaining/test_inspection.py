@@ -56,7 +56,7 @@ def test_copies_of_a_row_widen_the_interval_and_one_unit_gives_none():
         for size in (1, 20, 600)
     )
     assert np.ptp(together.interval) > 2 * np.ptp(apart.interval)
-    assert alone.interval is None
+    assert alone.interval == (-np.inf, np.inf)
 
 
 def test_curves_agree_with_scikit_learn(fitted):

@@ -89,3 +89,11 @@ def test_fixed_folds_keep_the_users_row_numbers_and_lose_the_sealed_rows(form):
 def test_x_and_y_that_do_not_fit_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         Table(*arguments)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"group": np.arange(100) % 10}, {"order_by": "0"}], ids=["group", "time"]
+)
+def test_folds_that_undo_another_setting_are_refused(setting):
+    with pytest.raises(InputError, match=r"cv (parts|trains on later)"):
+        Table(X, Y, cv=KFold(3), **setting)

@@ -31,6 +31,7 @@ def prices(rows=800, seed=0):
     return table.assign(y=np.exp(2 + table.a + 0.7 * rng.normal(size=rows)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", [*families.DEFAULT, "baseline", Estimator(KNeighborsRegressor(30))], ids=str
 )
@@ -92,6 +93,7 @@ def test_the_positive_class_is_the_rarer_unless_named(positive, flagged):
     assert problem.target.classes[problem.scorer.positive] == flagged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["ridge", "lightgbm"])
 @pytest.mark.parametrize(
     ("metric", "best"),
@@ -110,6 +112,7 @@ def test_a_fit_aims_at_what_the_metric_rewards(family, metric, best):
     assert scorer(y, study.model.predict(new)[:, None]) < 1.3 * ideal
 
 
+@pytest.mark.slow
 def test_a_metric_in_a_file_is_found_aimed_at_and_guarded(cli):
     prices().to_csv("prices.csv", index=False)
     code = "def short(y, guess):\n    return (abs(y - guess) * {} ** (y > guess)).mean()"
@@ -239,3 +242,18 @@ def test_a_study_of_the_first_release_keeps_its_positive_class_and_its_fixed_thr
     problem = Table(payments(), "y", metric="f1", models=["ridge"]).changed(rules=1)
     assert problem.target.classes[problem.scorer.positive] == "ok"
     assert problem.tuned(problem.scored(problem.held_out, np.zeros((1, 2)))) is problem.scorer
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "actual,0,1\n0,0,1.5\n1,9,0\n",
+        ",1,0\n0,1.5,\n1,,9\n",
+        "true;decided;cost\n0;1;1,5\n1;0;9\n",
+        "Cost,Predicted,Actual\n1.5,1,0\n9,0,1\n",
+    ],
+)
+def test_a_file_of_costs_is_read_as_people_save_it(text):
+    Path("costs.csv").write_text(text, encoding="utf-8")
+    table = payments(200).assign(y=lambda rows: 1 * (rows.y == "fraud"))
+    assert Table(table, "y", costs="costs.csv").scorer.costs == [[0, 1.5], [9, 0]]
