@@ -39,8 +39,8 @@ def sampled_shapley(
     order; a column is credited with the change at its step. That is unbiased, and exact for a model whose
     columns interact only in pairs. Steps that change no cell are skipped.
 
-    shap's PermutationExplainer does the same, but spends seconds on its import and on compiling, and gives
-    no standard errors by reference. See docs/benchmarks/explanations.md.
+    shap's PermutationExplainer does the same, but took 8.4 s where a whole command with this took
+    2.8 s. See docs/benchmarks/explanations.md.
     """
     ends = predict(np.concatenate([rows, references]))
     at_rows, at_references = ends[: len(rows)], ends[len(rows) :]

@@ -1,3 +1,4 @@
+import copy
 from types import SimpleNamespace
 
 import pytest
@@ -18,7 +19,7 @@ def winner():
 
     def make(table, models, *, params=None, seeds=1, blend=None, seconds=0.0, **options):
         problem = Table(table, "y", models=models, **options)
-        members, entrants = [], []
+        members, entrants, labels = [], [], copy.copy(problem.sealed).open().y
         for name in (getattr(each, "name", each) for each in models):
             contender = problem.contenders[name]
             given = {
@@ -28,6 +29,7 @@ def winner():
                 0, given, 0.0, 0.0, {"rounds": SMALL["rounds"], "fit_seconds": seconds}, dict
             )
             rows = problem.rows(problem.features(contender.family, {}), problem.splits.final)
+            rows.y = labels[rows.indices]
             fits = [
                 refit(contender.family, contender.recipe(trial), rows, Run(), seed) for seed in range(seeds)
             ]
