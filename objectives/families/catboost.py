@@ -107,7 +107,7 @@ class CatBoost(EarlyStopping):
     ) -> tuple[Any, TargetScale]:
         import catboost
 
-        shape, (scale, y) = train.shape, scaled_target(train, params)
+        shape, (scale, _) = train.shape, scaled_target(train, params)
         rate = rate_at(params, run)
         loss = f"Quantile:alpha={shape.quantile}" if shape.metric == "pinball" else "RMSE"
         settings = {name: params[name] for name in self.space(shape).ranges if name != "target_scale"} | {
@@ -129,20 +129,17 @@ class CatBoost(EarlyStopping):
             gpu = shape.device.partition(":")[2] or "0"
             settings |= {"task_type": "GPU", "devices": gpu, "rsm": None, "metric_period": 1}
         model = catboost.CatBoost({name: value for name, value in settings.items() if value is not None})
-        clock, stopping = _Clock(run, more_fits), {}
-        if held_out:
-            labels = held_out.y if shape.classes else scale.apply(held_out.y)
-            scored = catboost.Pool(
-                catboost_features(held_out.values, train.levels),
-                labels,
-                weight=held_out.weights,
-                thread_count=run.threads,
-            )
-            stopping = {"eval_set": scored, "early_stopping_rounds": patience(rate), "use_best_model": False}
-        rows = catboost.Pool(
-            catboost_features(train.values, train.levels), y, weight=train.weights, thread_count=run.threads
+
+        def pool(rows: Rows) -> Any:
+            labels = rows.y if shape.classes else scale.apply(rows.y)
+            features = catboost_features(rows.values, train.levels)
+            return catboost.Pool(features, labels, weight=rows.weights, thread_count=run.threads)
+
+        clock = _Clock(run, more_fits)
+        stopping = held_out and {"eval_set": pool(held_out), "early_stopping_rounds": patience(rate)}
+        model.fit(
+            pool(train), callbacks=None if is_on_gpu else [clock], use_best_model=False, **stopping or {}
         )
-        model.fit(rows, callbacks=None if is_on_gpu else [clock], **stopping)
         run.check_time(clock.needed)
         return model, scale
 

@@ -137,7 +137,8 @@ class Track:
             self.first_with_steps = min(trial, self.first_with_steps or trial)
         if (plan := plan_of(trial)).is_given:
             self._plans[trial.number] = plan
-        self.unplanned += not trial.system_attrs.keys() & {PLAN, ENQUEUED}
+        is_unplanned = not trial.system_attrs.keys() & {PLAN, ENQUEUED}
+        self.unplanned += is_unplanned and bool(trial.params)
         if plan.seconds_in_full is not None:
             loss = self.sign * trial.values[0]
             bisect.insort(self.screens, Screen(loss, trial.number, seconds, plan.seconds_in_full, plan))
@@ -154,8 +155,7 @@ class Track:
                 trial.number, trial.params, trial.values[0], seconds, trial.user_attrs, load
             )
             bisect.insort(self.ranked, candidate, key=lambda each: (self.sign * each.value, each.number))
-            is_first = trial.number == 0 and not trial.system_attrs.keys() & {PLAN, ENQUEUED}
-            if plan.is_default or is_first:
+            if plan.is_default or (is_unplanned and trial.number == 0):
                 self.default = candidate
 
 

@@ -157,7 +157,7 @@ def test_no_sequence_of_commands_loses_a_trial_or_misstates_the_score(make, spaw
         if is_stopped := step < STEPS and rng.random() < 0.4:
             stop_soon(command, rng, len(before))
         else:
-            may_refuse = "--time" in budget and kind.words.split()[0] not in ("table", "images", "audio")
+            may_refuse = "--time" in budget and make is function  # It has no simple model to fall back on.
             assert command.wait(300) in (0, 2 * may_refuse), command.err
         story.append((words, budget, is_stopped))
         assert "Traceback" not in command.err, command.err

@@ -1,4 +1,6 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
 from bakeoff import studies
-from bakeoff.objectives import Estimator, Float, InputError, Table
+from bakeoff.objectives import Estimator, Float, Function, InputError, Table
 from bakeoff.objectives.problem import Judgement
 from bakeoff.studies.verdict.record import Standing
 from bakeoff.studies.verdict.wording import sentence
@@ -229,6 +231,30 @@ def test_a_small_budget_names_what_it_left_out(make_table):
     verdict = tune(Table(make_table(), "y", models=["ridge", "svm", "lasso"]), 1).verdict
     assert verdict.untried == ["svm", "lasso"]
     assert [row.name for row in verdict.contenders] == ["ridge", "baseline"]
+
+
+def test_a_command_that_joins_with_another_contender_shares_budget_and_verdict(make_table, wait_for):
+    def until_joined(study, trial):
+        if trial.number == 0 and study.study_name.endswith("ridge"):
+            joined.append(pool.submit(tune, Table(make_table("regression"), "y", models=["lasso"]), 8))
+            wait_for(lambda: "lasso" in set(studies.load("y").trials.contender))
+
+    joined = []
+    with ThreadPoolExecutor() as pool:
+        tune(Table(make_table("regression"), "y", models=["ridge"]), 8, callbacks=[until_joined])
+    study = joined[0].result()
+    assert (len(study.trials), len(study.verdicts)) == (8, 1)
+    assert {row.name for row in study.verdict.contenders if row.standing} >= {"ridge", "lasso"}
+
+
+def test_failures_that_filled_the_budget_are_tried_again():
+    def objective(trial):
+        return trial.suggest_categorical("x", [1, 2, 3]) + int(Path("offset").read_text())
+
+    with pytest.raises(InputError, match="3 failed"):
+        tune(Function(objective), 3)
+    Path("offset").write_text("10")
+    assert sorted(tune(Function(objective), 3).trials.value) == [11, 12, 13]
 
 
 def test_a_contender_can_join_later(make_table):
