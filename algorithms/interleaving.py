@@ -40,6 +40,19 @@ def team_draft(
 
     Radlinski, Kurup and Joachims (2008). A round that only one side can play is credited to neither,
     or the longer ranking would win under random clicks.
+
+    Args:
+        a: One ranking, best first.
+        b: The other.
+        rng: It tosses the coins.
+        length: How many items to show; by default all.
+
+    Returns:
+        The list to show, and who drafted each item.
+
+    Example:
+        >>> team_draft(["x", "y"], ["z", "x"], np.random.default_rng(0), length=2)
+        Interleaved(items=['z', 'x'], teams=['b', 'a'])
     """
     if length is not None and length < 0:
         raise ValueError(f"The length must not be negative, got {length!r}.")
@@ -65,7 +78,19 @@ def team_draft(
 
 
 def preference_test(impressions: Iterable[tuple[Interleaved[Item], Iterable[Item]]]) -> Preference:
-    """The exact sign test over (list shown, items clicked): the side with more clicks wins an impression."""
+    """The exact sign test of which ranking users prefer. The side with more clicks wins an impression.
+
+    Args:
+        impressions: Pairs of the list that was shown and the items that were clicked.
+
+    Returns:
+        Each side's wins, the p-value, and the `winner` if there is one.
+
+    Example:
+        >>> shown = team_draft(["x"], ["z"], np.random.default_rng(0))
+        >>> preference_test([(shown, ["z"])] * 10).winner
+        'b'
+    """
     margins = []
     for shown, clicked in impressions:
         teams = dict(zip(shown.items, shown.teams, strict=True))

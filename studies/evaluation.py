@@ -138,7 +138,7 @@ def evaluate(
     outcome = evaluate_policy(
         log, parts, policy, items=items, estimators=estimators, options=options, threads=core_count()
     )
-    found = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}
+    found: dict[str, Any] = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}
     inputs = [path_of(each) for each in (log, items, policy)]
     return PolicyValue(**found, policy=name, propensities_estimated=parts.estimate_propensity, inputs=inputs)
 

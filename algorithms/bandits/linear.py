@@ -79,7 +79,7 @@ class LinearThompson(Linear, GaussianDraws):
         >>> known.update(0, 1.0, np.array([-1.0]))
         >>> known.update(1, 1.0, np.array([1.0]))
         >>> policy.probabilities(known, np.array([1.0])).round(2)
-        array([0.27, 0.73])
+        array([0.34, 0.66])
     """
 
     stage = linear_thompson

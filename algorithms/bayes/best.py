@@ -30,7 +30,19 @@ def _all_others(values: np.ndarray) -> np.ndarray:
 
 
 def probability_best(beliefs: Sequence[Distribution]) -> np.ndarray:
-    """P(θᵢ is the largest) = ∫ fᵢ(x) ∏ⱼ Fⱼ(x) dx, over j ≠ i."""
+    """P(θᵢ is the largest) = ∫ fᵢ(x) ∏ⱼ Fⱼ(x) dx, over j ≠ i.
+
+    Args:
+        beliefs: The posterior of each arm, of any kind.
+
+    Returns:
+        Each arm's probability of being the best.
+
+    Example:
+        >>> from bakeoff.algorithms.bayes.conjugate import Beta
+        >>> probability_best([Beta(2, 1), Beta(1, 1)]).round(3)
+        array([0.667, 0.333])
+    """
     edges, nodes, _ = _panels(beliefs)
     others = _all_others(np.array([belief.cdf(nodes) for belief in beliefs]))
     # A panel's mass is exact and the density only spreads it, which tames a Beta's infinite ends.

@@ -46,7 +46,12 @@ def _require_counts(counts: ArrayLike) -> None:
 
 @dataclass(frozen=True)
 class Beta(Distribution):
-    """A belief about a rate. The default is uniform."""
+    """A belief about a rate. The default is uniform.
+
+    Example:
+        >>> Beta().update(successes=2, failures=0).mean
+        0.75
+    """
 
     a: float = 1.0
     b: float = 1.0

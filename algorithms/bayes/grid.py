@@ -12,7 +12,13 @@ from .conjugate import Distribution
 
 @dataclass(frozen=True, eq=False)
 class Grid(Distribution):
-    """A density at rising `points`, integrated by the trapezoid rule. Logarithms keep it from underflow."""
+    """A density at rising `points`, integrated by the trapezoid rule. Logarithms keep it from underflow.
+
+    Example:
+        >>> rates = np.linspace(0, 1, 5)
+        >>> Grid.prior(rates).update(bernoulli_log_likelihood(rates, successes=3, failures=1)).mode
+        0.75
+    """
 
     points: np.ndarray
     log_density: np.ndarray

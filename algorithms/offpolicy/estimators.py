@@ -60,7 +60,20 @@ def ips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None =
 
 
 def snips(rewards: np.ndarray, weights: np.ndarray, *, groups: np.ndarray | None = None) -> Estimate:
-    """Self-normalised IPS: Σw·r / Σw (Swaminathan and Joachims, 2015). NaN if every weight is 0."""
+    """Self-normalised IPS: Σw·r / Σw (Swaminathan and Joachims, 2015). NaN if every weight is 0.
+
+    Args:
+        rewards: What each row earned.
+        weights: The policy's probability of each logged action, over its propensity.
+        groups: Codes from 0 for rows that are not independent.
+
+    Returns:
+        The policy's mean reward, with its 95% interval.
+
+    Example:
+        >>> snips(np.array([1.0, 0.0, 1.0]), np.array([3.0, 1.0, 0.0])).value
+        0.75
+    """
     _check_shapes(rewards, weights)
     low, high = reward_range(rewards)
     unseen = unseen_weight(rewards, weights)

@@ -109,10 +109,10 @@ def _meaning_of_blanks(outcome: str, arms: np.ndarray, values: np.ndarray, weigh
     """Exports leave revenue blank for all who bought nothing, and leaving those out compares only buyers."""
     from scipy import stats
 
-    rows = pd.DataFrame({"arm": arms, "value": values / np.maximum(weights, 1)})[arms >= 0]
-    is_blank = rows["value"].isna()
+    rows = pd.DataFrame({"arm": arms, "value": values / np.maximum(weights, 1)}).query("arm >= 0")
+    is_blank = np.isnan(rows["value"].to_numpy())
     are_many = is_blank.mean() >= _FEW_BLANKS
-    marks_successes = rows["value"].min() == rows["value"].max() == 1
+    marks_successes = set(rows["value"].dropna()) == {1}
     if marks_successes or (_is_amount(outcome) and are_many and is_blank.sum() > (values == 0).sum()):
         return "zero"
     are_even = stats.chi2_contingency(pd.crosstab(rows["arm"], is_blank))[1] > 0.01  # pyright: ignore[reportOperatorIssue]

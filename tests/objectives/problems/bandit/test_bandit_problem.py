@@ -150,7 +150,9 @@ def test_a_late_verdict_still_measures_the_winner():
 
 def test_the_regret_curve_ends_at_the_verdicts_score():
     problem = Bandit([10, 13], rewards="gaussian", noise=5, steps=30, episodes=1200, policies=["ucb"])
-    judgement = problem.judge(entrants_of(problem), Run())
+    entrants = entrants_of(problem)
+    assert problem.sealed.looks == 0
+    judgement = problem.judge(entrants, Run())
     assert problem.sealed.looks == 1
     for curve in judgement.findings[0].series:
         sealed = judgement.results[curve.name].sealed
