@@ -28,7 +28,7 @@ class LaplaceKernel(Predictor):
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         parts = (values[first : first + _ROWS_AT_ONCE] for first in range(0, len(values), _ROWS_AT_ONCE))
-        kernels = (laplace_kernel(self.design(part) * self.scales, self.centres) for part in parts)
+        kernels = (laplace_kernel(self.design(part) * self.scales, self.centres, 4e-6) for part in parts)
         return self.scale.restore(np.vstack([kernel @ self.duals for kernel in kernels]) + self.means)
 
 
