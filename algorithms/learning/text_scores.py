@@ -35,14 +35,13 @@ class TextScores:
         cls, matrix: np.ndarray, spans: list[list[int]], targets: np.ndarray, folds: Sequence[Fold]
     ) -> tuple[Self, np.ndarray]:
         """Also gives these rows' own scores, each from the fold that holds the row out."""
-        rows, terms = _terms(matrix, spans)
-        cells, counts = np.unique(terms << 32 | rows, return_counts=True)
-        terms, place, frequency = np.unique(cells >> 32, return_inverse=True, return_counts=True)
+        rows, terms, counts = _terms(matrix, spans)
+        terms, place, frequency = np.unique(terms, return_inverse=True, return_counts=True)
         is_kept = frequency > np.sort(frequency)[: -_MAX_WEIGHTS // (targets.shape[1] + 4)].max(initial=1)
         rarity = (1 + np.log(len(matrix) / frequency[is_kept])).astype(np.float32)
         blank, kept = cls(spans, terms[is_kept], rarity, np.empty(0)), is_kept[place]
         place = (np.cumsum(is_kept) - 1)[place]
-        design = blank._tf_idf(len(matrix), cells[kept] & 0xFFFFFFFF, place[kept], counts[kept])
+        design = blank._tf_idf(len(matrix), rows[kept], place[kept], counts[kept])
         parts = [*(known for known, _ in folds), np.arange(len(matrix))]
         weights = ridge_by_fold(design, targets, parts, [0.4, 2.0] if targets.shape[1] == 1 else [0.6])
         own = np.zeros((len(matrix), weights.shape[2]), np.float32)
@@ -60,10 +59,9 @@ class TextScores:
         return weights[places(self.terms, hashes | span << HASH_BITS)]
 
     def _scores(self, matrix: np.ndarray) -> np.ndarray:
-        rows, terms = _terms(matrix, self.spans)
-        cells, counts = np.unique(terms << 32 | rows, return_counts=True)
-        kept = (place := places(self.terms, cells >> 32)) >= 0
-        return self._tf_idf(len(matrix), cells[kept] & 0xFFFFFFFF, place[kept], counts[kept]) @ self.weights
+        rows, terms, counts = _terms(matrix, self.spans)
+        kept = (place := places(self.terms, terms)) >= 0
+        return self._tf_idf(len(matrix), rows[kept], place[kept], counts[kept]) @ self.weights
 
     def _tf_idf(self, height: int, rows: np.ndarray, place: np.ndarray, counts: np.ndarray) -> "csr_array":
         """Each span of a row has the same length, so that a long text does not drown a title."""
@@ -75,8 +73,8 @@ class TextScores:
         return csr_array((values.astype(np.float32), (rows, place)), shape=(height, len(self.terms)))
 
 
-def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the code of each term. Models store the codes: never change them."""
+def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, code and count of each term that a row has. Models store the codes: never change them."""
     all_rows, all_terms = [], []
     for span, (first, end) in enumerate(spans):
         rows, columns = np.nonzero(~np.isnan(matrix[:, first:end]))
@@ -84,7 +82,9 @@ def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.n
         neighbours = (words[:-1] * 1_000_003 + words[1:])[follows] % (1 << HASH_BITS)
         all_rows += [rows, rows[1:][follows]]
         all_terms += [each | span << HASH_BITS for each in (words, neighbours)]
-    return np.concatenate(all_rows), np.concatenate(all_terms)
+    cells = np.concatenate(all_terms) * len(matrix) + np.concatenate(all_rows)
+    cells, counts = np.unique(cells, return_counts=True)
+    return cells % len(matrix), cells // len(matrix), counts
 
 
 def ridge_by_fold(
@@ -92,8 +92,8 @@ def ridge_by_fold(
 ) -> np.ndarray:
     """Columns by parts by (penalty, target): ridge weights, each fitted on one part of the rows.
 
-    Conjugate gradients on the dual, (X Xᵀ + penalty) a = y. All are solved in one pass over X a step,
-    which is several times faster than scikit-learn's one solve for each.
+    Conjugate gradients on the dual, (X Xᵀ + penalty) a = y. A step passes over X once for all of them,
+    where scikit-learn's `Ridge` would solve each on its own.
     """
     shape = (len(targets), len(parts), len(penalties), targets.shape[1])
     mask, residual = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
