@@ -13,7 +13,7 @@ from .cross_validation import CrossValidation
 from .family import Family, Fitting
 from .member import Member
 from .model import SupervisedModel
-from .rows import Rows, Shape
+from .rows import Features, Rows, Shape
 from .spread import MIN_RELATIVE_SIZE, Spread
 
 LEVEL = 0.9
@@ -73,7 +73,12 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
     usual = np.interp(predictions, knots, sizes)
 
     shape = Shape(len(y), data.shape.features, 0, "rmse", data.shape.has_categories)
-    rows = Rows(data.features(trees, {}), indices, roots / np.sqrt(usual), shape)
+    features = data.features(trees, {})
+    values, levels, columns = features.take(indices), features.levels, None
+    if features.texts:  # The hashes of words are many, and no quantities.
+        columns = features.plain_columns if len(features.plain_columns) else np.zeros(1, int)
+        values, levels = values[:, columns], [levels[at] for at in columns]
+    rows = Rows(Features(values, levels), np.arange(len(y)), roots / np.sqrt(usual), shape)
     # Small and shallow: any noise in the usual error makes the intervals wider.
     params = {
         "learning_rate": 0.1,
@@ -99,4 +104,4 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
     shares = (counts.cumsum() - (counts - 1) / 2) / (len(y) + 1)  # i / (n + 1), where weights are equal.
     stored = np.unique(np.linspace(0, len(y) - 1, _MAX_SCORES).astype(int))
     lowest = 0.0 if data.target.y[data.splits.final].min() >= 0 else None
-    return Spread(knots, sizes, member, scores[order][stored], shares[stored], lowest)
+    return Spread(knots, sizes, member, scores[order][stored], shares[stored], lowest, columns)

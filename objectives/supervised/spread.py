@@ -32,6 +32,8 @@ class Spread:
     """The chance that a new row's lies below each."""
     lowest: float | None = None
     """0 for a target that was never negative."""
+    columns: np.ndarray | None = None
+    """The features that `member` takes, if not all."""
 
     def checked(self, level: float) -> float:
         most = np.floor(1000 * (1 - 2 * max(self.shares[0], 1 - self.shares[-1]))) / 1000
@@ -42,6 +44,7 @@ class Spread:
         return level
 
     def usual_errors(self, values: Any, predictions: np.ndarray, threads: int = 1) -> np.ndarray:
+        values = values if self.columns is None else values[:, self.columns]
         factors = np.maximum(self.member.outputs(values, threads)[:, 0], MIN_RELATIVE_SIZE) ** 2
         return np.interp(predictions, self.predictions, self.errors) * factors
 

@@ -55,3 +55,9 @@ def test_a_heavy_tail_is_said_with_its_count():
     studies.load("study").delete()
     test = noisy_where_b_is_high(300, 1).assign(y=lambda rows: rows.y + 30 * (rows.index < 3))
     assert "from 2 of the 300 sealed rows" in " ".join(tune(table, test=test).verdict.warnings)
+
+
+def test_a_table_with_free_text_gets_intervals_too():
+    table = noisy_where_b_is_high(200).assign(note=[f"a note on row {at} of the table" for at in range(200)])
+    shown = tune(table, text="note", cv=2).predict(table, interval=0.8)
+    assert table.y.between(shown.lower, shown.upper).mean() > 0.7
