@@ -19,7 +19,7 @@ from bakeoff.objectives.supervised.fitting import refit
 from bakeoff.objectives.supervised.member import Member
 
 TASKS = ["binary", "multiclass", "regression", "skewed"]
-FAMILIES = [*(name for name in built_in() if name != "baseline"), "own"]
+FAMILIES = [*(name for name, each in built_in().items() if each.is_installed and name != "baseline"), "own"]
 
 
 @pytest.fixture(scope="module")
