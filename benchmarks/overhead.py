@@ -1,21 +1,21 @@
-"""CPU per trial of a trivial 10-parameter objective on SQLite, beside plain Optuna with default storage.
+"""The cost of a trial and of a command on SQLite, beside plain Optuna, with default settings on both sides.
 
-    python benchmarks/overhead.py [--trials 100 3000] [--listed 10000]
+    python benchmarks/overhead.py [--trials 10 100 3000]
 
-CPU is user and system time of the command and all its children. "Without start-up" subtracts a run of one
-trial. Then `list` and `show` are timed on a large study.
+The objective is trivial, with 10 parameters. CPU is user and system time of the command and all its children.
+The cost of a trial is what remains after subtracting a run of one trial.
 """
 
 import argparse
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-BAKEOFF = str(Path(sys.executable).with_name("bakeoff"))
+import numpy as np
+
 OBJECTIVE = """
 def objective(trial):
     return sum(trial.suggest_float(f"x{i}", -5, 5) ** 2 for i in range(10))
@@ -26,62 +26,35 @@ from trivial import objective
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 optuna.create_study(storage="sqlite:///plain.db").optimize(objective, n_trials=int(sys.argv[1]))
 """
-COMMANDS = {
-    "plain Optuna": [sys.executable, "-c", PLAIN],
-    "bakeoff": [BAKEOFF, "tune", "function", "trivial.py:objective", "--trials"],
-}
+COMMANDS = [
+    [sys.executable, "-c", PLAIN],
+    [Path(sys.executable).with_name("bakeoff"), "tune", "function", "trivial.py:objective", "--trials"],
+]
 
 
-def measure(command, folder):
+def measure(command, trials):
     """Seconds of CPU, and seconds on the clock."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, time.monotonic() - started
-
-
-def cpu_of_a_study(command, trials):
-    runs = []
-    for _ in range(3 if trials <= 300 else 1):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "trivial.py").write_text(OBJECTIVE)
-            runs.append(measure([*command, str(trials)], folder)[0])
-    return statistics.median(runs)
-
-
-def compare(sizes):
-    start_up = {name: cpu_of_a_study(command, 1) for name, command in COMMANDS.items()}
-    print("Start-up, s of CPU:", ", ".join(f"{name} {seconds:.2f}" for name, seconds in start_up.items()))
-    print("| trials | start-up | plain Optuna, ms | bakeoff, ms | ratio |\n|---|---|---|---|---|")
-    for trials in sizes:
-        cpu = {name: cpu_of_a_study(command, trials) for name, command in COMMANDS.items()}
-        for label, (plain, ours) in {
-            "included": [1000 * cpu[name] / trials for name in COMMANDS],
-            "left out": [1000 * (cpu[name] - start_up[name]) / (trials - 1) for name in COMMANDS],
-        }.items():
-            print(f"| {trials:,} | {label} | {plain:.1f} | {ours:.1f} | {ours / plain:.2f} |", flush=True)
-
-
-def time_reading(trials):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "trivial.py").write_text(OBJECTIVE)
-        measure([*COMMANDS["bakeoff"], str(trials), "--sampler", "random"], folder)
-        load = "optuna.load_study(study_name='trivial/objective', storage='sqlite:///bakeoff.db')"
-        for name, command in {
-            "bakeoff list": [BAKEOFF, "list"],
-            "bakeoff show": [BAKEOFF, "show", "trivial"],
-            "plain Optuna's best_trial": [sys.executable, "-c", f"import optuna; {load}.best_trial"],
-        }.items():
-            cpu, wall = min(measure(command, folder) for _ in range(3))
-            print(f"{name} on {trials:,} trials: {wall:.2f} s ({cpu:.2f} s of CPU)")
+        Path(folder, "trivial.py").write_text(OBJECTIVE, encoding="utf-8")
+        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        subprocess.run([*command, str(trials)], cwd=folder, check=True, capture_output=True)
+        after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic() - started
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
+
+
+def both(trials):
+    """The CPU of plain Optuna and of bakeoff, then their times on the clock. They take turns."""
+    runs = [[measure(command, trials) for command in COMMANDS] for _ in range(5 if trials <= 300 else 1)]
+    return np.median(runs, axis=0).T
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, nargs="*", default=[100, 3000])
-    parser.add_argument("--listed", type=int, default=10_000, help="0 skips the timing of list and show")
-    options = parser.parse_args()
-    if options.trials:
-        compare(options.trials)
-    if options.listed:
-        time_reading(options.listed)
+    parser.add_argument("--trials", type=int, nargs="*", default=[10, 100, 3000])
+    sizes, (start_up, _) = parser.parse_args().trials, both(1)
+    print("| Trials | Plain Optuna, then bakeoff: s of CPU | s on the clock | ms of CPU a trial | Ratio |")
+    for trials in sizes:
+        cpu, wall = both(trials)
+        each = 1000 * (cpu - start_up) / (trials - 1)
+        pairs = " | ".join(f"{plain:.2f}, {ours:.2f}" for plain, ours in (cpu, wall, each))
+        print(f"| {trials:,} | {pairs} | {each[1] / each[0]:.3f} |", flush=True)

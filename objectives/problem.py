@@ -155,6 +155,8 @@ class Problem(ABC):
     """The contender that the others must beat for tuning to mean anything."""
     unseen: str = "new rows"
     """Ends the phrase "expect ... on"."""
+    untuned: str = "the defaults"
+    """Ends the phrase "tuning gained ... over"."""
     notes: Sequence[str] = ()
     """What was inferred from the data: printed before the search, and stored."""
 

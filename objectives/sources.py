@@ -134,8 +134,8 @@ class _Fingerprinter:
         return kind.__name__, self.of(kind.__bases__), self._variables(members, _methods(kind), "self.")
 
     def _attributes(self, thing: Any) -> Any:
-        state = object.__getstate__(thing) or {}  # With slots, a pair of dictionaries.
-        state = {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state)  # pyright: ignore
+        state: Any = object.__getstate__(thing) or {}  # With slots, a pair of dictionaries.
+        state = {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
         lazy = [
             key for key in state if isinstance(getattr(type(thing), key, None), functools.cached_property)
         ]
@@ -166,7 +166,7 @@ class _Fingerprinter:
             array = np.asarray(thing.detach().cpu() if library == "torch" else thing)
             if array.dtype.hasobject:
                 return _digest(list(map(str, array.ravel())))
-            return array.shape, hashlib.sha256(array.ravel().view(np.uint8)).hexdigest()
+            return array.shape, hashlib.sha256(array.ravel().view(np.uint8).data).hexdigest()
         if hasattr(thing, "__wrapped__"):
             return self.of(thing.__wrapped__)
         # A library's attributes change as it is used and upgraded. Its repr shows the settings.

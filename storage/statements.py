@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 def run(connection: sa.Connection, statement: Any, *values: Mapping[str, Any]) -> Outcome:
     """Run it once for each of `values`. It must be a constant, as it is compiled only once."""
     if connection.dialect.name != "sqlite":
-        result = connection.execute(statement, values if len(values) > 1 else values[0])
+        result = connection.execute(statement, values[0] if len(values) == 1 else values)
         if statement.is_select:
             return Outcome(result.all())
         is_one_row = statement.is_insert and len(values) == 1

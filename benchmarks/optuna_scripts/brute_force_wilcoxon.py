@@ -11,7 +11,7 @@ def objective(trial):
     guess += trial.suggest_float("more", 0, 0.5, step=0.25) if guess < 3 else 0
     errors = []
     for index, case in enumerate(cases):
-        errors.append(abs(case - guess))
+        errors.append((case - guess) ** 2)
         trial.report(errors[-1], index)
         if trial.should_prune():
             raise optuna.TrialPruned

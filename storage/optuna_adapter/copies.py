@@ -51,15 +51,17 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
 def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) -> BasePruner:
     """A copy for one trial. An "auto" resource comes from the `first` complete trial, as in Optuna."""
 
+    shown = [first] if first else []
+
     def settle(part: Any) -> Any:
         if first and isinstance(part, HyperbandPruner | SuccessiveHalvingPruner):
-            part.prune(TrialsView([direction], lambda: [first]).as_study(None, part), first)
+            part.prune(TrialsView([direction], lambda: shown).as_study(None, part), first)
         return part
 
     return _copied(pruner, settle)
 
 
-def constraints_of(sampler: BaseSampler | None) -> Callable[[FrozenTrial], Sequence[float]] | None:
+def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] | None:
     """The `constraints_func` that it was given."""
     inner = getattr(sampler, "_base_sampler", None)
     return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)

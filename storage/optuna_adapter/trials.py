@@ -82,9 +82,8 @@ def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[in
     for trial, row in part(tables.values):
         trial.values = [*(trial.values or []), _NOT_FINITE.get(row.value_type, row.value)]
     for trial, row in part(tables.steps):
-        trial.intermediate_values[row.step] = _NOT_FINITE.get(
-            row.intermediate_value_type, row.intermediate_value
-        )
+        value: Any = _NOT_FINITE.get(row.intermediate_value_type, row.intermediate_value)
+        trial.intermediate_values[row.step] = value
     for trial, row in part(tables.user_attrs):
         trial.user_attrs[row.key] = json.loads(row.value_json)
     for trial, row in part(tables.system_attrs):

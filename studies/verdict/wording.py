@@ -29,7 +29,7 @@ def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -
     elif not beat_baseline and not _a_rival_beat_the_baseline(problem, rows):
         clauses = ["nothing beat the baseline" + _baseline_name(problem), expectation]
     else:
-        clauses = [_outcome(rows), expectation, _gain(winner)]
+        clauses = [_outcome(rows), expectation, _gain(winner, problem.untuned)]
         gain, interval = blending_gain(judgement, 1 if problem.direction == "minimize" else -1)
         if interval and interval[0] > 0:
             clauses.append(f"blending gained {with_interval(gain, interval)}")
@@ -68,11 +68,11 @@ def _cheaper(problem: Problem, rows: Sequence[Standing]) -> str:
     return f"{name} is tied and much cheaper to run (export --contender {name})" if name else ""
 
 
-def _gain(winner: Standing) -> str:
+def _gain(winner: Standing, untuned: str) -> str:
     if winner.gain is None or winner.gain_interval is None:
         return ""
     if winner.gain_interval[0] > 0:
-        return f"tuning gained {with_interval(winner.gain, winner.gain_interval)} over the defaults"
+        return f"tuning gained {with_interval(winner.gain, winner.gain_interval)} over {untuned}"
     if winner.gain_interval[1] < 0:
-        return f"the defaults did better, by {number(-winner.gain, winner.gain_interval)}"
-    return "tuning gained nothing measurable over the defaults"
+        return f"{untuned} did better, by {number(-winner.gain, winner.gain_interval)}"
+    return f"tuning gained nothing measurable over {untuned}"

@@ -39,7 +39,8 @@ def stopped_at_the_search() -> Iterator[None]:
             return create_study(**options)
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        study = create_study(**options | {"storage": None})
+        options["storage"] = None
+        study = create_study(**options)
         optuna.logging.set_verbosity(verbosity)
         default_samplers.extend([] if options.get("sampler") else [study.sampler])
         return study

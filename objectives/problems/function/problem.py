@@ -1,6 +1,6 @@
 """A user's own Optuna objectives as a problem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +31,7 @@ class _Objective(Contender):
             raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
         self.name, self._pruner = name, pruner
         self.script = Script.named(objective) if isinstance(objective, str) else None
-        self.function: Callable[[Any], Any] = self.script or objective
+        self.function: Any = self.script or objective
         if not takes_a_trial(self.script.function if self.script else objective):
             raise InputError(f"{name} must take one argument, the trial.")
 
@@ -85,6 +85,7 @@ class Function(Problem):
     kind = "function"
     metric = "value"
     unseen = "fresh runs"
+    untuned = "the first trial's settings"
     settings: FunctionSettings
 
     @takes(FunctionSettings)

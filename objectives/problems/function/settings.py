@@ -43,7 +43,7 @@ class FunctionSettings(Settings):
         """Each callable or "FILE.py:NAME" by its contender's name."""
         if isinstance(self.objective, Mapping):
             return dict(self.objective)
-        given = self.objective if isinstance(self.objective, list | tuple) else [self.objective]
+        given: Any = self.objective if isinstance(self.objective, list | tuple) else [self.objective]
         names = [_name_of(each) for each in given]
         if len(set(names)) < len(names) and all(isinstance(each, str) for each in given):
             names = [f"{Path(each.rpartition(':')[0]).stem}.{_name_of(each)}" for each in given]
