@@ -208,10 +208,6 @@ class Problem(ABC):
         settings = vars(cls.__init__)["settings"].from_spec(spec, contenders=contenders, data=data)
         return cls(**as_keywords(settings))
 
-    @property
-    def threads_scale(self) -> bool:
-        return self.costs.threads_scale
-
     def spec(self) -> dict[str, Any]:
         return self.settings.spec()
 

@@ -13,7 +13,7 @@ from bakeoff.objectives.problems.table.settings import TableSettings
 from bakeoff.objectives.settings import fields_of
 
 
-@pytest.mark.parametrize("kind", registry.PROBLEMS)
+@pytest.mark.parametrize("kind", registry.SETTINGS)
 def test_every_field_is_a_keyword_and_an_option(kind, cli):
     problem, settings = registry.load(registry.PROBLEMS[kind]), registry.load(registry.SETTINGS[kind])
     fields, shown = fields_of(settings), cli("tune", kind, "--help").out
