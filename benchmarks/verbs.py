@@ -137,7 +137,7 @@ def decisions(size):
     yield (
         "evaluate",
         f"evaluate l.csv {columns} --policy uniform",
-        lambda: studies.evaluate("l.csv", "uniform", **LOG),
+        lambda: studies.evaluate("l.csv", policy="uniform", **LOG),
     )
     yield (
         "ab",
