@@ -13,7 +13,7 @@ def space_of(name: str, simulation: Simulation) -> tuple[Space, list[Params]]:
         fading = {"forgets": Choice([False, True]), "forgetting": _log(1e-5, 0.3)}
         space |= Space(fading, {"forgetting": ("forgets", [True])})
         hunch = {"forgets": True, "forgetting": drift / simulation.noise / 4}
-        starts = [starts[0] | {"forgets": False}, starts[1] | hunch]
+        starts = [starts[0] | {"forgets": False}, starts[-1] | hunch]
     return space, [space.nearest(start) for start in starts]
 
 
