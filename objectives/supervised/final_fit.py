@@ -87,14 +87,14 @@ def _add_fit(
     contender, splits = candidate.contender, data.splits
     features, unseen = data.features(contender.family, to.member.params), splits.sealed[fit.without]
     if (key := (id(features), unseen.tobytes())) not in shared:
-        # In time, rows that share a group with the future would leak it.
-        rows = splits.search if splits.is_forward and not fit.ships else np.setdiff1d(splits.final, unseen)
+        rows = splits.search if splits.seals_a_block and not fit.ships else np.setdiff1d(splits.final, unseen)
         shared[key] = data.rows(features, rows)
     member = refit(contender.family, to.member, shared[key], run, seed)
     if fit.ships:
         to.member.predictors.extend(member.predictors)
     if len(unseen):
-        to.sealed[fit.without] = contender.predict(to.member if splits.has_test else member, unseen, run)
+        scored = to.member if splits.has_test and fit.ships else member
+        to.sealed[fit.without] = contender.predict(scored, unseen, run)
 
 
 def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[list[_Fit]], float]:
@@ -141,12 +141,12 @@ def _in_parts(data: CrossValidation, recipe: Recipe, parts: int) -> list[list[_F
 
 def _fits(splits: Splits, parts: int, is_averaged: bool) -> list[_Fit]:
     places = np.arange(len(splits.sealed))
-    if splits.has_test:
+    if splits.has_test and len(splits.search) == len(splits.final):  # No training row gives a test row away.
         return [_Fit(places, ships=True)] * (parts if is_averaged else 1)
     whole = _Fit(places[:0], ships=True)
     if parts == 1:
         return [whole]
-    if splits.is_forward:
+    if splits.seals_a_block:
         return [whole, _Fit(places, ships=False), *[whole] * (parts - 2) * is_averaged]
     part = deal(splits.units[splits.sealed], np.zeros(len(places), int), parts, np.random.default_rng(0))
     fits = [_Fit(places[part == each], ships=is_averaged) for each in range(parts)]

@@ -36,6 +36,11 @@ class Splits:
         """Whether the sealed rows are those of a test file, which nothing is trained on."""
         return self.sealed[0] >= len(self.final)
 
+    @property
+    def seals_a_block(self) -> bool:
+        """Whether only a fit on the search rows may be scored: any other row could give sealed ones away."""
+        return self.is_forward or self.has_test
+
     def fingerprint(self) -> str:
         """Guards a study against a release, ours or NumPy's, that would split the same data another way."""
         parts = [self.sealed, *(held_out for _, held_out in self.folds)]

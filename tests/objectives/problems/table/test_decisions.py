@@ -257,3 +257,13 @@ def test_a_file_of_costs_is_read_as_people_save_it(text):
     Path("costs.csv").write_text(text, encoding="utf-8")
     table = payments(200).assign(y=lambda rows: 1 * (rows.y == "fraud"))
     assert Table(table, "y", costs="costs.csv").scorer.costs == [[0, 1.5], [9, 0]]
+
+
+def test_test_rows_whose_groups_are_in_the_training_file_do_not_flatter_the_score():
+    rng, patient = np.random.default_rng(0), np.arange(400) // 4
+    table = pd.DataFrame({"patient": patient, "y": rng.normal(size=100)[patient]})
+    table[["a", "b"]] = rng.normal(size=(100, 2))[patient] + rng.normal(0, 0.001, (400, 2))
+    is_test = (patient < 40) & (table.index % 4 == 0)
+    nearest = [KNeighborsRegressor(1)]
+    study = tune(table[~is_test], "y", group="patient", test=table[is_test], models=nearest)
+    assert study.scored_model("KNeighborsRegressor").score > 0.8
