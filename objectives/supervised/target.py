@@ -73,4 +73,4 @@ class Target:
         keys = [label_key(str(label)) for label in self.classes]
         if not by_rarity and set(keys) in _NO_AND_YES:
             return int(keys[1] in ("1", "true", "yes"))
-        return int(self.y[rows].mean() <= 0.5)
+        return int(np.average(self.y[rows], weights=self.weights_of(rows)) <= 0.5)

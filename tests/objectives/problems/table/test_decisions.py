@@ -267,3 +267,9 @@ def test_test_rows_whose_groups_are_in_the_training_file_do_not_flatter_the_scor
     nearest = [KNeighborsRegressor(1)]
     study = tune(table[~is_test], "y", group="patient", test=table[is_test], models=nearest)
     assert study.scored_model("KNeighborsRegressor").score > 0.8
+
+
+def test_the_rarer_class_is_that_of_less_weight():
+    table = payments().assign(w=lambda rows: np.where(rows.y == "fraud", 100, 1))
+    problem = Table(table, "y", metric="f1", weight="w")
+    assert problem.target.classes[problem.scorer.positive] == "ok"
