@@ -9,7 +9,7 @@ import numpy as np
 
 from ...algorithms.statistics.splitting import Fold, apart, deal, hold_out, time_cuts
 from ..errors import InputError
-from .splitters import folds_of, is_count, runs_forward
+from .splitters import folds_of, is_count, last_named_folds, runs_forward
 
 MIN_ROWS = 10
 MIN_GROUPS = 5
@@ -30,6 +30,8 @@ class Splits:
     description: str
     is_forward: bool = False
     """Each fold is trained on more of the past than the one before."""
+    seals_folds: bool = False
+    """The sealed rows are whole folds of the user's."""
 
     @property
     def has_test(self) -> bool:
@@ -39,7 +41,7 @@ class Splits:
     @property
     def seals_a_block(self) -> bool:
         """Whether only a fit on the search rows may be scored: any other row could give sealed ones away."""
-        return self.is_forward or self.has_test
+        return self.is_forward or self.has_test or self.seals_folds
 
     def fingerprint(self) -> str:
         """Guards a study against a release, ours or NumPy's, that would split the same data another way."""
@@ -76,8 +78,12 @@ def make_splits(
         raise InputError(f"The rows form only {count} separate groups. An honest score takes {MIN_GROUPS}.")
     sealing, folding = np.random.default_rng(seed).spawn(2)
     share = max(_sealed_rows(len(final)) / len(final), 2 / count)
+    is_tied = grouped or test_rows > 0 or times is not None
+    is_named = None if is_tied else last_named_folds(cv, final if places is None else places, share)
     if test_rows:
         search, sealed = apart(final, np.arange(len(final), len(y)), units)
+    elif is_named is not None:
+        search, sealed = apart(final[~is_named], final[is_named], units)
     elif times is not None:
         is_late = times >= _cuts(times, np.array([1 - share]))[0]
         search, sealed = apart(final[~is_late], final[is_late], units)
@@ -111,7 +117,8 @@ def make_splits(
                 raise InputError(
                     "cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by."
                 )
-        return Splits(search, sealed, final, folds, resampled, f"{len(folds)}, as cv says", is_forward)
+        words = f"{len(folds)}, as cv says"
+        return Splits(search, sealed, final, folds, resampled, words, is_forward, is_named is not None)
     if times is None:
         folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)
         return Splits(search, sealed, final, folds, units, words)

@@ -29,6 +29,21 @@ def runs_forward(cv: Any, rows: int) -> bool:
     return False
 
 
+def last_named_folds(cv: Any, places: np.ndarray, share: float) -> np.ndarray | None:
+    """Which rows the last of three or more folds hold out, where `cv` names rows; about `share` of them.
+
+    Such folds may follow groups or an order that nothing else tells of, which a random share would break.
+    """
+    if cv is None or not _names_rows(cv) or len(folds := list(cv.split())) < 3:
+        return None
+    is_held_out = np.zeros(len(places), bool)
+    for _, held_out in folds[:1:-1]:
+        is_held_out |= np.isin(places, held_out)
+        if is_held_out.mean() >= 2 / 3 * share:
+            break
+    return is_held_out if is_held_out.any() else None
+
+
 def folds_of(
     cv: Any, rows: np.ndarray, y: np.ndarray, groups: np.ndarray | None, places: np.ndarray | None, seed: int
 ) -> list[Fold]:
@@ -37,7 +52,8 @@ def folds_of(
 
     if _names_rows(cv):
         own = rows if places is None else places[rows]
-        return [(rows[np.isin(own, train)], rows[np.isin(own, held_out)]) for train, held_out in cv.split()]
+        folds = [(rows[np.isin(own, train)], rows[np.isin(own, held_out)]) for train, held_out in cv.split()]
+        return [(train, held_out) for train, held_out in folds if len(held_out)]
     splitter = TimeSeriesSplit(cv) if is_count(cv) else copy.deepcopy(cv)
     if getattr(splitter, "random_state", 0) is None:  # Or a resumed study would have other folds.
         splitter.random_state = seed

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
 
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError, Table
@@ -97,3 +98,15 @@ def test_x_and_y_that_do_not_fit_are_refused(arguments, message):
 def test_folds_that_undo_another_setting_are_refused(setting):
     with pytest.raises(InputError, match=r"cv (parts|trains on later)"):
         Table(X, Y, cv=KFold(3), **setting)
+
+
+def test_pairs_of_row_numbers_have_their_last_fold_sealed_whole():
+    assert Table(X, Y, cv=TimeSeriesSplit(4).split(X)).splits.sealed.tolist() == list(range(80, 100))
+    rng, groups = np.random.default_rng(0), np.arange(400) // 4
+    alike, y = (
+        rng.normal(size=(100, 2))[groups] + rng.normal(0, 0.001, (400, 2)),
+        rng.normal(size=100)[groups],
+    )
+    problem = Table(alike, y, cv=GroupKFold(5).split(alike, y, groups), models=[KNeighborsRegressor(1)])
+    assert len(problem.splits.folds) == 4
+    assert studies.tune(problem, trials=1, **QUIET).scored_model("KNeighborsRegressor").score > 0.8
