@@ -81,6 +81,18 @@ class Evaluation:
 
 
 class Contender(ABC):
+    """One algorithm with its search space. Called with a trial, it is an objective for any Optuna study.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> from bakeoff import objectives
+        >>> problem = objectives.Table(*load_wine(return_X_y=True), models=["svm"])
+        >>> study = optuna.create_study(direction=problem.direction)
+        >>> study.optimize(problem.contenders["svm"], n_trials=1)
+        >>> "C" in study.best_params
+        True
+    """
+
     name: str
     space: Space
     starts: Sequence[Params] = ()

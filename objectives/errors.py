@@ -18,7 +18,13 @@ _OPENMP_REMEDIES = {
 
 
 class InputError(ValueError):
-    """A user's mistake. The message gives the cause and the remedy; the command line shows nothing else."""
+    """A user's mistake. The message gives the cause and the remedy; the command line shows nothing else.
+
+    Example:
+        >>> require_known("model", "lasos", ["lasso", "ridge"])
+        Traceback (most recent call last):
+        bakeoff.objectives.errors.InputError: There is no model 'lasos'. Did you mean 'lasso'? ...
+    """
 
 
 def require_known(what: str, name: str, known: Collection[str]) -> None:

@@ -132,7 +132,13 @@ class Problem(ABC):
     """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
 
     Its `__init__` is decorated with `takes(ItsSettings)`. It is sent to worker processes by cloudpickle,
-    so caches should fill lazily.
+    so caches should fill lazily. docs/architecture.md builds a whole one.
+
+    Example:
+        >>> from bakeoff import objectives
+        >>> problem = objectives.Bandit([0.1, 0.2], policies=["ucb"])
+        >>> isinstance(problem, Problem), problem.metric, list(problem.contenders)
+        (True, 'regret', ['ucb', 'ab_test'])
     """
 
     kind: ClassVar[str]

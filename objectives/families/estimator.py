@@ -33,10 +33,22 @@ def weights_keyword(estimator: Any) -> str:
 
 
 class Estimator(Family):
-    """`space` maps parameter names, as `set_params` takes them, to ranges or to lists of choices.
+    """A scikit-learn estimator as a contender.
 
     A pipeline gets the table's own columns. Any other estimator gets them standardised, with gaps filled and
     categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order.
+
+    Args:
+        estimator: An unfitted estimator or pipeline. Its own settings are the default.
+        space: Parameter names, as `set_params` takes them, with a range or a list of choices for each.
+        name: Its name on the leaderboard.
+        encode: Whether it gets standardised arrays rather than the table's own columns.
+
+    Example:
+        >>> from sklearn.neighbors import KNeighborsClassifier
+        >>> from bakeoff import objectives
+        >>> Estimator(KNeighborsClassifier(), {"n_neighbors": objectives.Int(1, 20)}, name="near").name
+        'near'
     """
 
     knows_defaults = True

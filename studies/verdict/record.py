@@ -37,6 +37,17 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
+    """Who won or tied, and the score to expect. Its fields are keys of `bakeoff show --json`.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> from bakeoff import objectives, studies
+        >>> problem = objectives.Table(*load_wine(return_X_y=True), models=["ridge"])
+        >>> verdict = studies.tune(problem, trials=1, workers=0, progress=False).verdict
+        >>> verdict.winner, verdict.interval[0] < verdict.score < verdict.interval[1]
+        ('ridge', True)
+    """
+
     sentence: str
     metric: str
     metric_label: str

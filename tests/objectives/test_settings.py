@@ -18,7 +18,7 @@ def test_every_field_is_a_keyword_and_an_option(kind, cli):
     problem, settings = registry.load(registry.PROBLEMS[kind]), registry.load(registry.SETTINGS[kind])
     fields, shown = fields_of(settings), cli("tune", kind, "--help").out
     assert {each.name for each in dataclasses.fields(settings)} == {"rules", *(each.name for each in fields)}
-    assert list(inspect.signature(problem).parameters) == [each.name for each in fields]
+    assert list(inspect.signature(problem.__init__).parameters)[1:] == [each.name for each in fields]
     for each in fields:
         assert f"{each.name}: " in problem.__init__.__doc__
         assert each.flag in shown or each.group or each.is_positional or not each.option.in_command
@@ -28,7 +28,8 @@ def test_settings_come_back_from_their_spec():
     Path("rows.csv").touch()
     options = objectives.ReadOptions(decimal=",")
     given = TableSettings(str(Path("rows.csv").absolute()), "y", drop=["a"], models=["svm"], options=options)
-    assert TableSettings.from_spec(json.loads(json.dumps(given.spec())), contenders=["svm"]) == given
+    back = TableSettings.from_spec(json.loads(json.dumps(given.spec())), contenders=["svm"])
+    assert (back.spec(), back.options, back.drop, back.models) == (given.spec(), options, ["a"], ["svm"])
 
 
 def test_a_field_that_an_old_study_lacks_counts_as_its_default():

@@ -54,6 +54,7 @@ class Table(Supervised):
     settings: TableSettings
 
     def __new__(cls, data: Any = None, *others: Any, **settings: Any) -> Any:
+        """A sparse matrix has a kind of problem to itself. The parameters are those of `__init__`."""
         if not hasattr(data, "tocsr"):
             return super().__new__(cls)
         from .matrix import Matrix

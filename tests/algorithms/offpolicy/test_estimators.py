@@ -89,7 +89,7 @@ def test_intervals_hold_their_value_and_the_headline_is_possible(rows):
         low, high = estimate.interval
         assert np.isfinite([low, high]).all()
         assert low <= estimate.value <= high or not weights.any()
-    assert result.headline is None
+    assert result.estimator is None
 
 
 @given(st.floats(1e-6, 1e6), st.floats(-1e3, 1e3))
@@ -110,7 +110,7 @@ def test_an_impossible_dr_is_not_the_headline():
     rewards, weights = two_armed(2000, (0.99, 0.99))
     result = assess(rewards, weights, Predicted(np.where(weights > 1, 0.0, 1.0), np.full(2000, 0.53)))
     assert result.estimates["dr"].value > 1
-    assert result.headline == "snips"
+    assert result.estimator == "snips"
 
 
 def test_the_logging_policy_gains_nothing_over_itself():

@@ -227,8 +227,9 @@ def test_no_model_library_is_imported():
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
+@pytest.mark.slow
 def test_public_tables_need_no_options(real_data):
-    left_out = {"titanic": {"PassengerId", "Name", "Ticket"}, "telco": {"customerID"}}
+    left_out = {"titanic": {"PassengerId"}, "telco": {"customerID"}}
     left_out |= {"ames": {"Order", "PID"}, "bike": {"instant"}}
     for entry in json.loads((real_data / "tabular/manifest.json").read_text()):
         path, name = real_data / "tabular" / entry["file"], entry["file"].split(".")[0].split("_")[0]
@@ -236,13 +237,15 @@ def test_public_tables_need_no_options(real_data):
         assert fingerprint(table) == fingerprint(read_table(by_pandas))
         y = table.pop(entry["target"])
         schema = Schema.infer(table, read_sheet(path).format)
-        assert set(table) - set(schema.columns) == left_out.get(name, set())
+        unused = {each for each in table if each not in schema.columns and table[each].nunique() > 1}
+        assert left_out.get(name, set()) <= unused <= {*left_out.get(name, ()), *entry["drop"]}, name
         matrix = schema.encode(table).matrix
         np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)
         classes = entry["task"] != "regression"
         warnings = giveaways(
             matrix, schema.features, Labels.of(y).codes if classes else y.to_numpy(), classes=classes
         )
-        assert ["'casual' and 'registered'" in each for each in warnings] == [True] * (name == "bike")
+        assert any("'casual' and 'registered'" in each for each in warnings) == (name == "bike")
+        assert all(any(repr(leak) in each for leak in entry["drop"]) for each in warnings), warnings
         if name == "telco":
             assert table.TotalCharges.dtype == float and table.TotalCharges.isna().sum() == 11

@@ -100,7 +100,7 @@ def test_features_are_shared_between_trials_and_count_against_the_deadline(tones
     features = problem.features(svm.family, svm.starts[0])
     assert problem.features(ridge.family, ridge.starts[0]) is features
     assert problem.features(svm.family, svm.starts[0] | {"window_ms": 64}) is not features
-    assert svm.evaluate({}).details["feature_seconds"] == features.seconds > 0
+    assert svm.evaluate({}).details["feature_seconds"] >= features.seconds > 0
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,6 +9,8 @@ from bakeoff import studies
 from bakeoff.objectives import InputError, Table, bundle
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.explaining.additive import additive
+from bakeoff.objectives.problem import CompletedTrial
+from bakeoff.objectives.supervised.fitting import refit
 from bakeoff.objectives.supervised.member import Member
 
 TREES = ["lightgbm", "xgboost", "extra_trees", "bagging", "bumping", "adaboost", "gradient_boosting"]
@@ -28,9 +30,11 @@ def test_trees_learn_a_target_of_any_size(make_table, name, origin, unit):
     result = contender.evaluate({})
     assert result.value < 0.8 * problem.contenders["baseline"].evaluate({}).value
 
-    rows = problem.rows(problem.dataset.encoded, problem.splits.final)
-    predictor = contender.family.fit(rows, contender.starts[0] | result.details, Run())
-    stored = bundle.unpack(bundle.pack(Member(name, {}, [predictor]).state()))
+    rows = problem.rows(problem.dataset.encoded, problem.splits.search)
+    trial = CompletedTrial(0, contender.defaults, result.value, 0, result.details, dict)
+    member = refit(contender.family, contender.recipe(trial), rows, Run())
+    (predictor,), table = member.predictors, table.iloc[rows.indices]
+    stored = bundle.unpack(bundle.pack(member.state()))
     outputs = (Member.from_state(stored).outputs(rows.values)[:, 0] - origin) / unit
     assert np.std(outputs - table["y"]) < 0.8 * table["y"].std()
     assert outputs.mean() == pytest.approx(table["y"].mean(), rel=0.2)
@@ -115,7 +119,7 @@ def test_in_time_the_sealed_rows_are_predicted_by_the_latest_fold(make_table):
 def test_a_class_that_appears_late_does_not_decide_the_verdict(make_table, metric):
     table = make_table(rows=600).assign(day=np.arange(600))
     table.loc[597:, "y"] = "late"
-    study = tune(Table(table, "y", order_by="day", models="lightgbm", metric=metric))
+    study = tune(Table(table, "y", task="multiclass", order_by="day", models="lightgbm", metric=metric))
     assert study.verdict.sentence.startswith("lightgbm wins")
     assert "latest rows have: late" in study.verdict.warnings[0]
     assert ("fewer than 5 sealed rows" in study.verdict.warnings[-1]) == (metric != "log_loss")

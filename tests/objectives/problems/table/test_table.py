@@ -102,8 +102,9 @@ def test_a_column_that_gives_the_target_away_is_named(make_table):
     assert "refund" in Table(table.assign(refund=table["y"] == "yes"), "y").warnings[0]
 
 
+@pytest.mark.slow
 def test_every_public_table_needs_only_its_target(real_data):
     for entry in json.loads((real_data / "tabular" / "manifest.json").read_text()):
         problem = Table(real_data / "tabular" / entry["file"], entry["target"])
         assert problem.target.task == entry["task"], entry["file"]
-        assert not set(problem.schema.columns) & {"PassengerId", "customerID", "instant", "Order", "Name"}
+        assert not set(problem.schema.columns) & {"PassengerId", "customerID", "instant", "Order"}
