@@ -173,7 +173,10 @@ class CrossValidated(Contender):
         self, folds: Sequence[tuple[Rows, Rows]], params: Params, run: Fitting, rows: int | None = None
     ) -> Fits:
         if self.family.library:
+            # Only the first trial in a process pays for the import, which must not get it cancelled.
+            started = time.monotonic()
             importlib.import_module(self.family.library)
+            run = replace(run, deadline=run.deadline + time.monotonic() - started)
         data, scored, done = self._data, [], itertools.count()
 
         def on_fold(scores: np.ndarray) -> None:

@@ -26,6 +26,8 @@ CONNECT_TIMEOUT = 15.0
 CLUSTER_CHECK_INTERVAL = 0.5
 MIN_ALLOWANCE = 1.0
 """No trial is cancelled sooner, unless the search ends."""
+DEFAULT_ALLOWANCE = 3.0
+"""The same for a default, which may have to import its library on a busy machine."""
 
 # These are ratios.
 VERDICT_SHARE = 0.4

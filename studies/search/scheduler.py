@@ -66,7 +66,8 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     name = _choose(job, history, steps)
     track, step = history.tracks[name], steps[name]
     share = budget.SCREEN_SHARE if step.plan.is_screen else job.contenders[name].time_share
-    allowance = max(share * job.seconds, budget.OVERRUN * step.seconds, budget.MIN_ALLOWANCE)
+    least = budget.DEFAULT_ALLOWANCE if step.plan.is_default else budget.MIN_ALLOWANCE
+    allowance = max(share * job.seconds, budget.OVERRUN * step.seconds, least)
     log.info("Next is %s: %s, expected to take %.2f s of %.1f s.", name, step.plan, step.seconds, seconds)
     plan = None if _next_is_enqueued(track) else step.plan
     return Turn(track, plan, min(allowance, seconds), allowance >= seconds)
