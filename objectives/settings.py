@@ -67,11 +67,11 @@ class Field:
 
 def fields_of(settings: Any) -> list[Field]:
     """The fields with an `Option`, the positional ones first."""
-    found = [
-        Field(each.name, annotated[0], each.default, not each.kw_only, annotated[1])
-        for each in dataclasses.fields(settings)
-        if isinstance((annotated := get_args(each.type) or (None,))[-1], Option)
-    ]
+    found = []
+    for each in dataclasses.fields(settings):
+        match get_args(each.type):
+            case (kind, Option() as option):
+                found.append(Field(each.name, kind, each.default, not each.kw_only, option))
     return sorted(found, key=lambda each: not each.is_positional)
 
 

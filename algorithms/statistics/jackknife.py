@@ -60,6 +60,11 @@ def jackknife_scores(
     most = 0 if systems[0].metric.is_slow else _MAX_WEIGHTS // systems[0].outputs.size
     weights = np.ones(len(y)) if weights is None else weights
     weightings = leave_out_blocks(units, int(np.clip(most, _MIN_BLOCKS, _MAX_BLOCKS)), rng) * weights
+    if systems[0].outputs.shape[1] > 2:
+        # A class that no system ever finds tells none from another. It keeps a trace of its weight, or it
+        # would vanish with its block and make every mean over classes jump.
+        found = np.concatenate([y[each.outputs.argmax(axis=1) == y] for each in systems])
+        weightings += 1e-12 * weights * ~np.isin(y, found)
     scores = np.column_stack([each.metric.weighted(y, each.outputs, weightings) for each in systems])
     whole, without = scores[0], scores[1:]
     if len(without) < 2 or not np.isfinite(scores).all():

@@ -100,7 +100,7 @@ class CatBoost(EarlyStopping):
         scores = [
             each.scores(rows.values, run.threads) for each, (_, rows) in zip(predictors, folds, strict=True)
         ]
-        return CrossFit(predictors, scores, float(np.mean(seconds)) * rounds, rounds)
+        return CrossFit([*predictors], scores, float(np.mean(seconds)) * rounds, rounds)
 
     def _train(
         self, train: Rows, held_out: Rows | None, params: Params, run: Fitting, seed: int, more_fits: int
@@ -136,10 +136,8 @@ class CatBoost(EarlyStopping):
             return catboost.Pool(features, labels, weight=rows.weights, thread_count=run.threads)
 
         clock = _Clock(run, more_fits)
-        stopping = held_out and {"eval_set": pool(held_out), "early_stopping_rounds": patience(rate)}
-        model.fit(
-            pool(train), callbacks=None if is_on_gpu else [clock], use_best_model=False, **stopping or {}
-        )
+        stopping = {"eval_set": pool(held_out), "early_stopping_rounds": patience(rate)} if held_out else {}
+        model.fit(pool(train), callbacks=None if is_on_gpu else [clock], use_best_model=False, **stopping)
         run.check_time(clock.needed)
         return model, scale
 

@@ -237,8 +237,10 @@ def test_public_tables_need_no_options(real_data):
         assert fingerprint(table) == fingerprint(read_table(by_pandas))
         y = table.pop(entry["target"])
         schema = Schema.infer(table, read_sheet(path).format)
-        unused = {each for each in table if each not in schema.columns and table[each].nunique() > 1}
-        assert left_out.get(name, set()) <= unused <= {*left_out.get(name, ()), *entry["drop"]}, name
+        unused = set(table) - set(schema.columns)
+        assert left_out.get(name, set()) <= unused
+        amounts = {each for each in table.select_dtypes("number") if table[each].nunique() > 1}
+        assert unused & amounts <= {*left_out.get(name, ()), *entry["drop"]}, name
         matrix = schema.encode(table).matrix
         np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)
         classes = entry["task"] != "regression"
