@@ -101,6 +101,9 @@ class BakeoffSearchCV(RandomizedSearchCV):
         if isinstance(self.scoring, list | tuple | set | dict) or not isinstance(self.refit, bool):
             raise InputError("BakeoffSearchCV tunes for one scorer, and refit is True or False.")
         settings = row_settings(fit_params, self.random_state)
+        keyword = weights_keyword(self.estimator)
+        if settings["weight"] is not None and not keyword:
+            raise InputError(f"{rivals[0].name} takes no sample_weight.")
         problem = Matrix(
             X,
             y,
@@ -133,9 +136,7 @@ class BakeoffSearchCV(RandomizedSearchCV):
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         if self.refit:
-            weights = (
-                {} if settings["weight"] is None else {weights_keyword(self.estimator): settings["weight"]}
-            )
+            weights = {} if settings["weight"] is None else {keyword: settings["weight"]}
             self.best_estimator_ = best.set_params(**deepcopy(self.best_params_)).fit(X, y, **weights)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
@@ -143,6 +144,8 @@ class BakeoffSearchCV(RandomizedSearchCV):
 
     def _results(self, rivals: list[_AsGiven]) -> dict[str, Any]:
         tracks, rows, params = self.study_.history().tracks, [], []
+        if not any(tracks[rival.name].ranked for rival in rivals):
+            raise InputError("No setting could be tried on all folds in the time. Give more.")
         for rival in rivals:
             for trial in tracks[rival.name].finished:
                 params.append(rival.chosen(trial.params))

@@ -93,7 +93,8 @@ class Supervised(CrossValidation, Problem):
             shipment = ship_first(opened, entries, [winner], run)
         else:
             quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
-            shipment = ship(opened, self._chooser, entrants, run, simple=[CrossValidated(quick[0], self)])
+            simple = [CrossValidated(each, self) for each in quick[:1]]
+            shipment = ship(opened, self._chooser, entrants, run, simple=simple)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         rule = shipped.metric
         model = self.model(

@@ -8,12 +8,14 @@ from sklearn.datasets import load_wine
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bakeoff import studies
+from bakeoff.objectives import InputError
 from bakeoff.studies import BakeoffClassifier, BakeoffRegressor, BakeoffSearchCV
 
 QUICK = {"trials": 1, "models": ["ridge"], "cv": 2}
@@ -86,3 +88,12 @@ def test_a_study_in_memory_can_blend_while_it_searches(make_table):
     fitted = BakeoffRegressor(trials=9, models=["ridge", "svm"], cv=2).fit(table[["x"]], table.y)
     assert fitted.study_.summary()["trials"]["failed"] == 0
     assert "ensemble" in fitted.study_.leaderboard["name"].tolist()
+
+
+def test_a_search_without_time_or_with_weights_that_cannot_be_used_says_so():
+    X, y = load_wine(return_X_y=True)
+    search = BakeoffSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 5]}, time=0.001)
+    with pytest.raises(InputError, match="in the time"):
+        search.fit(X, y)
+    with pytest.raises(InputError, match="takes no sample_weight"):
+        search.fit(X, y, sample_weight=y + 1)

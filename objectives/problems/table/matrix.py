@@ -99,6 +99,14 @@ class Matrix(Supervised):
     def fingerprints(self) -> dict[str, Any]:
         return self._digests | super().fingerprints()
 
+    def _suits(self, family: Family) -> bool:
+        """Dense features may be anything, such as text, which only the user's own estimator can take."""
+        return (
+            super()._suits(family)
+            if self.shape.is_sparse
+            else family.takes_columns or family.name == self.baseline
+        )
+
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         raise InputError("This study's matrix came from memory. Call tune() with it again to go on.")
