@@ -65,6 +65,12 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train the same members, with the same settings, blend and threshold, on other rows."""
+        fitted = copy.copy(self)  # One that fails must not leave a new encoding with the old members.
+        fitted._fit(X, y, sample_weight)
+        vars(self).update(vars(fitted))
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         # Training needs Optuna, which loading a model must not import.
         from ...contender import Run
         from ...supervised.fitting import refit
@@ -83,10 +89,17 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
         ):
             raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        if weights is not None and not (
+            weights.shape == labels.shape and weights.min() >= 0 and weights.any()
+        ):
+            raise InputError("Each row needs a sample_weight of 0 or more, and not all may be 0.")
+        if self.shape.link and (labels.min() < 0 or (self.shape.link == "log" and not labels.all())):
+            raise InputError(
+                f"This model learns the target's logarithm, which {labels.min():g} does not have."
+            )
         rows = (Rows(each, np.arange(len(labels)), labels, self.shape, weights) for each in features)
         self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
         self.spread = None  # It holds the errors of the former fits.
-        return self
 
     def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:
         """What trains `member` again. `own` holds any families that the user wrote."""

@@ -273,3 +273,15 @@ def test_the_rarer_class_is_that_of_less_weight():
     table = payments().assign(w=lambda rows: np.where(rows.y == "fraud", 100, 1))
     problem = Table(table, "y", metric="f1", weight="w")
     assert problem.target.classes[problem.scorer.positive] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("factor", "weights", "message"), [(-1, None, "logarithm"), (1, [1, 2], "sample_weight")]
+)
+def test_a_refused_fit_leaves_the_model_as_it_was(factor, weights, message):
+    table = prices(200).assign(kind=lambda rows: np.where(rows.y > 7, "dear", "cheap"))
+    model = tune(table, "y", metric="rmsle").model
+    before = model.predict(table)
+    with pytest.raises(InputError, match=message):
+        model.fit(table.assign(kind="cheap"), factor * table.y, weights)
+    assert model.predict(table) == pytest.approx(before)
