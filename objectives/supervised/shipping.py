@@ -121,7 +121,8 @@ def _ship_sample(
     for each in certain:
         with suppress(OutOfTime):  # Only slow features, such as spectrograms, can run out of this time.
             at_least = replace(run, deadline=max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS))
-            fits[each.name] = each.sampled(_SIMPLE_ROWS, at_least)
+            data.features(each.family, each.defaults, at_least)
+            fits[each.name] = each.sampled(_SIMPLE_ROWS, replace(run, deadline=math.inf))
     run, rows, room = _leaving_time_to_finish(data, run), _SIMPLE_ROWS, math.inf
     with suppress(OutOfTime):
         while room > 1.5:

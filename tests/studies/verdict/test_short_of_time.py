@@ -97,3 +97,10 @@ def test_a_booster_that_the_first_release_cut_short_is_neither_default_nor_best(
     result = problem.judge([ContenderTrials("lightgbm", [cut], cut)], Run()).results["lightgbm"]
     assert result.search_score == whole.value
     assert result.sealed_default.value == result.sealed.value < 1
+
+
+def test_the_simple_model_under_monotony_ships_however_busy_the_machine(monkeypatch):
+    monkeypatch.setattr("bakeoff.objectives.timing.SIMPLE_SECONDS", 0)
+    values = np.linspace(0, 1, 300)
+    problem = Table({"x": values**2, "y": values}, "y", monotone="x=+")
+    assert tune(problem, **too_late()).verdict.winner == "lightgbm"
