@@ -145,6 +145,8 @@ class Problem(ABC):
     """Its key in `registry.PROBLEMS`."""
     settings: Any = Settings()
     """As given, with what was inferred filled in."""
+    files: Sequence[str] = ()
+    """Those that its settings named, which no output may replace. `takes` lists them."""
     name: str
     """The study's name unless the user gives one."""
     metric: str

@@ -15,7 +15,8 @@ def files_of_studies(address: Address) -> list[Path]:
     """The database's own file, and the inputs of every study in it."""
 
     def inputs(connection: sa.Connection) -> list[Path]:
-        return [path for record in catalogue.records(connection) for path in paths_in(record.spec["problem"])]
+        specs = (record.spec for record in catalogue.records(connection))
+        return [path for spec in specs for path in paths_in([spec["problem"], spec.get("files")])]
 
     if (database := open_database(address, create=False)) is None:
         return []

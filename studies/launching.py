@@ -17,6 +17,7 @@ from ..objectives.contender import Callback
 from ..objectives.errors import InputError, require_known
 from ..objectives.formatting import listed
 from ..objectives.problem import Problem
+from ..objectives.settings import files_among
 from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
@@ -124,6 +125,8 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             problem = under_its_rules(problem, before)
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings |= strategy.spec(problem.contenders) | _origin(sources, before)
+        files = {*problem.files, *files_among([space]), *(before.spec.get("files", ()) if before else ())}
+        settings["files"] = sorted(files)
         judged = _with_earlier_contenders(problem, before)
         judged.check_machine()
         same = options.get("same_objective", False)

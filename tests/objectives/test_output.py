@@ -72,3 +72,13 @@ def test_every_verb_spares_the_data_of_every_study(cli, make_table):
     with pytest.raises(objectives.InputError, match="would destroy"):
         study.export("a.csv")
     assert Path("a.csv").read_bytes() == before and studies.names() == ["a", "b"]
+
+
+def test_files_that_only_settings_name_are_spared_too(cli, make_table):
+    make_table(rows=60).to_csv("rows.csv", index=False)
+    Path("space.toml").write_text("[ridge]\n")
+    Path("mine.py").write_text("def errors(y, predicted):\n    return (y != predicted).mean()\n")
+    options = "--models ridge --trials 1 --workers 0 --space space.toml --metric mine.py:errors"
+    cli("tune", "table", "rows.csv", "--target", "y", *options.split())
+    for name in ("space.toml", "mine.py"):
+        assert "would destroy" in cli("trials", "rows", "-o", name, status=2).err
