@@ -33,7 +33,9 @@ def prices(rows=800, seed=0):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "family", [*families.DEFAULT, "baseline", Estimator(KNeighborsRegressor(30))], ids=str
+    "family",
+    [*families.DEFAULT, "baseline", Estimator(KNeighborsRegressor(30))],
+    ids=lambda each: getattr(each, "name", each),
 )
 def test_every_family_heeds_the_weights(family):
     if isinstance(family, str) and not families.built_in()[family].is_installed:
