@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from ..objectives.errors import InputError
 from ..objectives.families.estimator import Estimator, weights_keyword
 from ..objectives.problems.table.matrix import Matrix
-from ..objectives.space import Float, Int, Params
+from ..objectives.space import Float, Int
 from .estimators import checked_target, row_settings, run_study
 from .search.budget import Duration
 from .stored import Storage
@@ -26,20 +26,13 @@ _QUANTILES = np.linspace(0.01, 0.99, 50)
 
 
 class _AsGiven(Estimator):
-    """Only settings within the space are tried, and `class_weight` names the user's own labels."""
+    """Only settings within the space are tried."""
 
     knows_defaults = False
 
-    def __init__(self, estimator: Any, space: Mapping[str, Any], classes: list[Any], suffix: str) -> None:
+    def __init__(self, estimator: Any, space: Mapping[str, Any], suffix: str) -> None:
         super().__init__(estimator, {name: _range(values) for name, values in space.items()}, encode=False)
-        self.name, self._codes = self.name + suffix, {label: at for at, label in enumerate(classes)}
-
-    def configured(self, params: Params, seed: int) -> Any:
-        model = super().configured(params, seed)
-        for name, weights in model.get_params().items():
-            if name.endswith("class_weight") and isinstance(weights, dict):
-                model.set_params(**{name: {self._codes[label]: each for label, each in weights.items()}})
-        return model
+        self.name += suffix
 
 
 @dataclass(eq=False, repr=False)
@@ -93,9 +86,9 @@ class BakeoffSearchCV(RandomizedSearchCV):
         """
         has_classes, spaces = is_classifier(self.estimator), self.space
         y = checked_target(y, classes=has_classes)
-        classes, spaces = np.unique(y).tolist(), [spaces] if isinstance(spaces, Mapping) else list(spaces)
+        spaces = [spaces] if isinstance(spaces, Mapping) else list(spaces)
         rivals = [
-            _AsGiven(self.estimator, space, classes, f" {at + 1}" * (len(spaces) > 1))
+            _AsGiven(self.estimator, space, f" {at + 1}" * (len(spaces) > 1))
             for at, space in enumerate(spaces)
         ]
         if isinstance(self.scoring, list | tuple | set | dict) or not isinstance(self.refit, bool):

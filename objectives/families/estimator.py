@@ -36,7 +36,8 @@ class Estimator(Family):
     """A scikit-learn estimator as a contender.
 
     A pipeline gets the table's own columns. Any other estimator gets them standardised, with gaps filled and
-    categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order.
+    categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order, and
+    the labels in a `class_weight` are translated to match.
 
     Args:
         estimator: An unfitted estimator or pipeline. Its own settings are the default.
@@ -150,6 +151,10 @@ class Estimator(Family):
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         model = self.configured(params, seed)
+        codes = {label: at for at, label in enumerate(train.shape.labels)}
+        for name, given in model.get_params().items():
+            if name.endswith("class_weight") and isinstance(given, dict) and given.keys() <= codes.keys():
+                model.set_params(**{name: {codes[label]: weight for label, weight in given.items()}})
         design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
         weights = {} if train.weights is None else {self._weights_keyword: train.weights}
         model.fit(columns, train.y, **weights)

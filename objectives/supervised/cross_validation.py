@@ -82,6 +82,11 @@ class CrossValidation(ABC):
             link,
             monotone,
             is_sparse,
+            [
+                each if isinstance(each, int | float) else str(each)
+                for each in target.classes
+                if settings.rules > 1
+            ],
         )
 
     @abstractmethod

@@ -36,6 +36,8 @@ class Shape:
     monotone: Sequence[int] = ()
     """For each plain column, 1 if the output may only rise with it, -1 if only fall, else 0; or empty."""
     is_sparse: bool = False
+    labels: Sequence[Any] = ()
+    """The user's name for each class. Empty in a study that 0.1.0 began."""
 
     @property
     def cells(self) -> int:

@@ -99,10 +99,14 @@ def test_a_rerun_without_the_ensemble_ships_the_family_that_it_names(make_table)
     ]
 
 
-@pytest.mark.parametrize("model", [LogisticRegression, SVC])
-def test_an_estimators_class_weights_decide_as_they_do_alone(make_table, model):
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [(SVC, [False, True]), (LogisticRegression, [1, 2]), (LogisticRegression, ["b", "a"])],
+)
+def test_an_estimators_class_weights_decide_as_they_do_alone(make_table, model, labels):
     table = make_table(rows=400).assign(y=lambda rows: rows.x + 1.5 * rows.noise.fillna(0) > 1.5)[["x", "y"]]
-    weighted = model(class_weight={0: 1, 1: 8})
+    table["y"] = np.where(table.y, labels[1], labels[0])
+    weighted = model(class_weight={labels[0]: 1, labels[1]: 8})
     study = tune(Table(table, "y", models=[Estimator(weighted, encode=False)], metric="roc_auc"), 1)
     assert (study.model.predict(table) == weighted.fit(table[["x"]], table.y).predict(table[["x"]])).all()
 
