@@ -29,7 +29,10 @@ def assert_predicts(model, case):
 
 def test_its_models_predict_the_same(expected):
     for file, case in expected["models"].items():
-        assert_predicts(objectives.load_model(file), case)
+        model = objectives.load_model(file)
+        if any(member.family == "catboost" for member in model.members):
+            pytest.importorskip("catboost")  # The newest Pythons lack it.
+        assert_predicts(model, case)
 
 
 @pytest.mark.parametrize("name", ["classes", "log", "images", "clips", "function", "bandit"])
