@@ -39,7 +39,7 @@ def test_shap_adds_up_for_every_family_and_is_sampled_only_where_it_must_be(winn
     other = won.row(4, label=found.label)
     assert_adds_up_to_the_shipped_prediction(found, won.model, table.iloc[[3]])
     # A Laplace kernel magnifies float32's rounding at its own training rows.
-    assert found.base_value == pytest.approx(other.base_value, abs=1e-2 if family == "kernel_ridge" else 1e-5)
+    assert found.base_value == pytest.approx(other.base_value, abs=1e-5)
     assert found.shap["id"] == found.lime["id"] == 0
     must_sample = family in ("svm", "mlp", "kernel_ridge") or (family == "adaboost" and not won.model.classes)
     assert (found.shap_method == "sampled") == must_sample
