@@ -175,7 +175,7 @@ class NoiseJudge:
                 f"There were too few repeats to measure {', '.join(unmeasured)}; give more --repeats."
             )
         entries = [*chosen, first] if first != winner else chosen
-        evidence = counted(sum(len(self._stored(each, "final")) for each in entries), "fresh run")
+        evidence = counted(len(self._stored(winner, "final")), "fresh run")
         findings = _findings(entries, fresh[winner.label], estimates)
         return Judgement(winner.contender, results, evidence=evidence, warnings=warnings, findings=findings)
 
