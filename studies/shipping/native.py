@@ -80,7 +80,8 @@ def _xgboost(trees: Any, suffix: str) -> bytes:
     learner = stored["learner"]
     if not trees.classes:
         model = learner["learner_model_param"]
-        model["base_score"] = repr(float(model["base_score"].strip("[]")) * trees.unit + trees.origin)
+        # Nine digits hold a float32. Given more, XGBoost 3.0 takes 0.5 without a word.
+        model["base_score"] = f"{float(model['base_score'].strip('[]')) * trees.unit + trees.origin:.8E}"
         factor = 1 if trees.has_log_link else trees.unit
         for tree in learner["gradient_booster"]["model"]["trees"]:
             # A leaf, which has no child, keeps its value there.

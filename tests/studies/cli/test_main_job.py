@@ -48,7 +48,7 @@ def test_show_has_the_documented_keys(churn, cli):
 
 def test_plain_optuna_opens_the_study(churn, cli):
     study = optuna.load_study(study_name="churn/lightgbm", storage="sqlite:///bakeoff.db")
-    trials = pd.read_csv(io.StringIO(cli("trials", "churn").out))
+    trials = pd.read_csv(io.StringIO(cli("trials", "churn").out), float_precision="round_trip")
     assert study.best_value == trials.query("contender == 'lightgbm'")["value"].min()
 
 

@@ -213,7 +213,12 @@ def test_the_program_that_it_prints_reproduces_the_study(tuned, read_page, monke
     predict, program, _ = map(html.unescape, blocks)
     assert shlex.split(predict)[-2:] == ["--storage", str(Path("other.db").absolute())]
     exec(program.replace("workers=1", "workers=0"))
-    assert studies.load("regression-again").verdict.sentence == study.verdict.sentence
+    # Not the sentence, which may name a tie that was timed as cheaper.
+    again, keys = (
+        studies.load("regression-again").verdict,
+        ("winner", "tied", "search_score", "score", "interval"),
+    )
+    assert [again[key] for key in keys] == [study.verdict[key] for key in keys]
 
 
 def test_no_password_reaches_the_page(tuned, monkeypatch):
