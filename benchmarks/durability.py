@@ -142,7 +142,9 @@ if __name__ == "__main__":
         os.chdir(folder)
         Path("bowl.py").write_text(OBJECTIVE)
         import alembic.command, psycopg, pymysql, scipy.special  # noqa: E401, F401, I001
-        import bakeoff.objectives.function, bakeoff.studies.cli.app, bakeoff.studies.tuning  # noqa: E401, F401
+        import bakeoff.objectives.problems.function.problem
+        import bakeoff.studies.cli.app
+        import bakeoff.studies.tuning  # noqa: F401
 
         print_row("database", "", "crashed of 16", "trials of 100", "repeated", "verdicts")
         for kind, (name, command) in itertools.product(("sqlite", "postgres", "mysql"), ENTRANTS.items()):
