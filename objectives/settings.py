@@ -24,6 +24,8 @@ T = TypeVar("T")
 RULES = 2
 """Raised when a release would split or score the same data another way. See `Settings.rules`."""
 _IN_PYTHON = "given in Python"
+_NAME_IN_FILE = re.compile(r"(?<=\.py):\w+$")
+"""Code is named as FILE.py:NAME."""
 
 
 @dataclass(frozen=True)
@@ -177,14 +179,14 @@ def path_of(source: Any) -> Path | None:
 def files_among(given: Iterable[Any]) -> list[str]:
     """The files that some settings name, as FILE or as FILE.py:NAME."""
     named = (os.path.expanduser(each) for each in given if isinstance(each, str | os.PathLike))  # noqa: PTH111
-    paths = (re.sub(r"(?<=\.py):\w+$", "", os.path.abspath(each)) for each in named)  # noqa: PTH100
+    paths = (_NAME_IN_FILE.sub("", os.path.abspath(each)) for each in named)  # noqa: PTH100
     return list(filter(os.path.isfile, paths))
 
 
 def paths_in(spec: Any) -> Iterator[Path]:
     """Every file or folder that a stored spec names."""
     if isinstance(spec, str) and Path(spec).is_absolute():
-        yield Path(re.sub(r"(?<=\.py):\w+$", "", spec))  # Code is named as FILE.py:NAME.
+        yield Path(_NAME_IN_FILE.sub("", spec))
     elif isinstance(spec, dict | list):
         for each in spec.values() if isinstance(spec, dict) else spec:
             yield from paths_in(each)

@@ -116,7 +116,7 @@ def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]
 def under_its_rules(problem: Problem, record: Record) -> Problem:
     """The problem as the release that began the study would have set it up."""
     rules = record.spec["problem"].get("rules", 1)
-    is_other = record.spec["kind"] == problem.kind and problem.spec().get("rules", rules) != rules
+    is_other = record.spec["kind"] == problem.kind and problem.settings.rules != rules
     return problem.changed(rules=rules) if is_other else problem
 
 
