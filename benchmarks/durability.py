@@ -131,7 +131,7 @@ def print_row(*cells):
 
 
 KILL_COLUMNS = ["kills", "lost", "repeated", "left running", "crashed", "studies", "as if unbroken"]
-ENTRANTS = {"bakeoff": ours, "plain Optuna": plain}
+TOOLS = {"bakeoff": ours, "plain Optuna": plain}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -147,9 +147,9 @@ if __name__ == "__main__":
         import bakeoff.studies.tuning  # noqa: F401
 
         print_row("database", "", "crashed of 16", "trials of 100", "repeated", "verdicts")
-        for kind, (name, command) in itertools.product(("sqlite", "postgres", "mysql"), ENTRANTS.items()):
+        for kind, (name, command) in itertools.product(("sqlite", "postgres", "mysql"), TOOLS.items()):
             print_row(kind, name, *start_together(command, kind))
         print_row("database", "", *KILL_COLUMNS)
-        for kind, (name, command) in itertools.product(("sqlite", "postgres"), ENTRANTS.items()):
+        for kind, (name, command) in itertools.product(("sqlite", "postgres"), TOOLS.items()):
             chance = random.Random(options.seed)
             print_row(kind, name, *kill_again_and_again(command, kind, options.kills // 2, chance))

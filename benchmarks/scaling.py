@@ -63,10 +63,10 @@ def plain(url, objective, workers, trials):
     return [[sys.executable, "-c", PLAIN, plain_url(url), objective, str(trials // workers)]] * workers
 
 
-def rates(entrant, objective, *, workers, trials, kind="sqlite"):
+def rates(tool, objective, *, workers, trials, kind="sqlite"):
     """Completed trials a second: over the whole command, and in the search."""
     with new_database(kind) as url:
-        commands, began = entrant(url, objective, workers, trials), time.monotonic()
+        commands, began = tool(url, objective, workers, trials), time.monotonic()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         for process in [subprocess.Popen(command, **quiet) for command in commands]:
             process.wait()
@@ -88,20 +88,20 @@ def machine_itself():
     return 2 * seconds[0] / seconds[1]
 
 
-def cores(entrant):
-    one, two = (rates(entrant, "burn", workers=workers, trials=100 * workers) for workers in (1, 2))
+def cores(tool):
+    one, two = (rates(tool, "burn", workers=workers, trials=100 * workers) for workers in (1, 2))
     whole, search = (after / before for before, after in zip(one, two, strict=True))
     return f"{whole:.2f} times over the whole command, {search:.2f} in the search ({two[1]:.1f} a second)"
 
 
-def sleep(entrant):
-    whole, search = rates(entrant, "sleep", workers=16, trials=16 * options.rounds)
+def sleep(tool):
+    whole, search = rates(tool, "sleep", workers=16, trials=16 * options.rounds)
     return f"{whole / 16:.0%} of the ideal over the whole command, {search / 16:.0%} in the search"
 
 
-def ceiling(entrant):
+def ceiling(tool):
     found = {
-        kind: rates(entrant, "free", workers=4, trials=200, kind=kind)[1]
+        kind: rates(tool, "free", workers=4, trials=200, kind=kind)[1]
         for kind in ("sqlite", "postgres", "mysql")
     }
     return "trials a second in the search: " + ", ".join(f"{kind} {rate:.0f}" for kind, rate in found.items())
@@ -119,5 +119,5 @@ if __name__ == "__main__":
         Path("costs.py").write_text(OBJECTIVES)
         if options.measure == "cores":
             print(f"the machine itself: {machine_itself():.2f} times")
-        for name, entrant in (("bakeoff", ours), ("plain Optuna", plain)):
-            print(f"{name}: {measures[options.measure](entrant)}", flush=True)
+        for name, tool in (("bakeoff", ours), ("plain Optuna", plain)):
+            print(f"{name}: {measures[options.measure](tool)}", flush=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -118,14 +118,21 @@ class Costs:
     """Whether one worker with all cores beats one worker per core."""
     runs_inline: bool = False
     """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
-    seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda entrants: 0.0
+    seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda searches: 0.0
     """What the search must leave of a time budget for `judge`. With none, that needs no worker."""
-    weights: Callable[[Sequence[ContenderTrials]], Mapping[str, float]] = lambda entrants: {}
+    weights: Callable[[Sequence[ContenderTrials]], Mapping[str, float]] = lambda searches: {}
     """Where the winner may be a blend: each contender's share of it, which steers the search."""
     judges_better_with: float = 1.0
     """Up to how many times `seconds_to_judge` would give a better model."""
     judges_without_trials: bool = False
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
+
+
+@dataclass(frozen=True)
+class Former:
+    """A fingerprint as 0.1.0 computed it, given where `settings.rules` is 1. It is compared, never stored."""
+
+    value: str | None
 
 
 class Problem(ABC):
@@ -145,8 +152,6 @@ class Problem(ABC):
     """Its key in `registry.PROBLEMS`."""
     settings: Any = Settings()
     """As given, with what was inferred filled in."""
-    files: Sequence[str] = ()
-    """Those that its settings named, which no output may replace. `takes` lists them."""
     name: str
     """The study's name unless the user gives one."""
     metric: str
@@ -161,6 +166,8 @@ class Problem(ABC):
     """The outcomes that only `judge` may open."""
     baseline: str | None = None
     """The contender that the others must beat for tuning to mean anything."""
+    among: Sequence[str] = ()
+    """The contenders that may win, where `including` has added others that may not."""
     unseen: str = "new rows"
     """Ends the phrase "expect ... on"."""
     untuned: str = "the defaults"
@@ -169,46 +176,27 @@ class Problem(ABC):
     """What was inferred from the data: printed before the search, and stored."""
 
     @abstractmethod
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        """Pick the winner, measure every entrant's best and default on sealed evidence, fit the model."""
-
-    def check_machine(self) -> None:  # noqa: B027
-        """Before any trial, refuse to run where a library or a GPU is missing."""
+    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        """Pick the winner, measure each contender's best and default on sealed evidence, fit the model."""
 
     def fingerprints(self) -> dict[str, Any]:
         """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}
 
-    def former_fingerprints(self) -> dict[str, Any]:
-        """As an earlier release computed them. They are compared where a study has them, and never stored."""
-        return {}
+    def validate(self) -> None:  # noqa: B027
+        """Before any trial, refuse what cannot work here, as for want of a library or a GPU."""
 
     @property
     def costs(self) -> Costs:
         return Costs()
 
-    def verdict_options(self) -> dict[str, Any]:
-        """As JSON, the settings whose change calls for a new verdict on the same trials."""
-        return self.settings.verdict_options()
-
     @property
     def directions(self) -> Sequence[Direction]:
         return [self.direction]
 
-    def own_classes(self) -> Sequence[str]:
-        """The user's classes that came with this problem, which its model may therefore load."""
-        return ()
-
-    def lend_code(self, model: Any) -> None:  # noqa: B027
-        """Give a model of this problem the user's code that it needs to be trained again."""
-
     def including(self, contenders: Sequence[str]) -> Self:
         """This problem with the given contenders, for a verdict on a study that has more than this run."""
-        return self.changed(**{self.settings.contenders_field(): contenders})
-
-    def changed(self, **settings: Any) -> Self:
-        """This problem, built again with some settings replaced."""
-        return type(self)(**as_keywords(replace(self.settings, **settings)))
+        return rebuilt(self, **{self.settings.contenders_field(): contenders})
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
@@ -216,18 +204,18 @@ class Problem(ABC):
         settings = vars(cls.__init__)["settings"].from_spec(spec, contenders=contenders, data=data)
         return cls(**as_keywords(settings))
 
-    def spec(self) -> dict[str, Any]:
-        return self.settings.spec()
 
-    @classmethod
-    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
-        """The user's file that `from_spec` would import, so that it can be announced first."""
-        return None
+P = TypeVar("P", bound=Problem)
 
 
-def leading(entrants: Sequence[ContenderTrials], direction: Direction) -> ContenderTrials:
+def rebuilt(problem: P, **settings: Any) -> P:
+    """The problem, built again with some settings replaced."""
+    return type(problem)(**as_keywords(replace(problem.settings, **settings)))
+
+
+def leading(searches: Sequence[ContenderTrials], direction: Direction) -> ContenderTrials:
     sign = 1 if direction == "minimize" else -1
-    return min(entrants, key=lambda entrant: sign * entrant.best.value)
+    return min(searches, key=lambda search: sign * search.best.value)
 
 
 def checked_directions(given: str | Sequence[str]) -> list[Direction]:

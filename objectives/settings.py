@@ -10,7 +10,7 @@ import json
 import os
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args
@@ -147,9 +147,7 @@ def takes(
 
     def decorate(initialise: Callable[[T, S], None]) -> Callable[Concatenate[T, P], None]:
         def with_keywords(self: T, *positional: P.args, **keywords: P.kwargs) -> None:
-            given = settings(*positional, **keywords)
-            vars(self)["files"] = files_among(as_keywords(given).values())
-            initialise(self, given)
+            initialise(self, settings(*positional, **keywords))
 
         fields = fields_of(settings)
         own = inspect.signature(settings).parameters
@@ -174,13 +172,6 @@ def path_of(source: Any) -> Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
     return Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100
-
-
-def files_among(given: Iterable[Any]) -> list[str]:
-    """The files that some settings name, as FILE or as FILE.py:NAME."""
-    named = (os.path.expanduser(each) for each in given if isinstance(each, str | os.PathLike))  # noqa: PTH111
-    paths = (_NAME_IN_FILE.sub("", os.path.abspath(each)) for each in named)  # noqa: PTH100
-    return list(filter(os.path.isfile, paths))
 
 
 def paths_in(spec: Any) -> Iterator[Path]:

@@ -70,11 +70,11 @@ class Explaining:
         will_drop = drop_column and (dropped is None or self._outbids(dropped))
         if overall is None or (not drop_column and self._outbids(overall)):
             explainer, part = self._explainer, 0.3 if will_drop else 1.0
-            overall = explainer.overall(self._entrants, self._run(SECONDS, part))
+            overall = explainer.overall(self._searches, self._run(SECONDS, part))
             overall = self._keep(EXPLANATION, overall, part * self._seconds if self._seconds else SECONDS)
         if will_drop:
             explainer, order = self._explainer, [each["feature"] for each in overall.importances]
-            dropped = explainer.without_columns(self._entrants, order, self._run(DROP_COLUMN_SECONDS))
+            dropped = explainer.without_columns(self._searches, order, self._run(DROP_COLUMN_SECONDS))
             dropped = self._keep(DROP_COLUMN, dropped, self._seconds or DROP_COLUMN_SECONDS)
         return _joined(overall, dropped)
 
@@ -97,9 +97,9 @@ class Explaining:
         return kind(problem, model, self._say, quick=self._seconds is None)
 
     @cached_property
-    def _entrants(self) -> list[ContenderTrials]:
+    def _searches(self) -> list[ContenderTrials]:
         with closing(self._study.database):
-            return read_history(self._study.database, self._study.record).entrants()
+            return read_history(self._study.database, self._study.record).searches()
 
     def _outbids(self, stored: Explanation) -> bool:
         return self._seconds is not None and self._seconds > stored.seconds

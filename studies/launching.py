@@ -17,7 +17,7 @@ from ..objectives.contender import Callback
 from ..objectives.errors import InputError, require_known
 from ..objectives.formatting import listed
 from ..objectives.problem import Problem
-from ..objectives.settings import files_among
+from ..objectives.settings import path_of
 from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
@@ -125,10 +125,10 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             problem = under_its_rules(problem, before)
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings |= strategy.spec(problem.contenders) | _origin(sources, before)
-        files = {*problem.files, *files_among([space]), *(before.spec.get("files", ()) if before else ())}
-        settings["files"] = sorted(files)
+        if file := path_of(space):  # No output may replace a file that the spec names.
+            settings["files"] = sorted({str(file), *(before.spec.get("files", ()) if before else ())})
         judged = _with_earlier_contenders(problem, before)
-        judged.check_machine()
+        judged.validate()
         same = options.get("same_objective", False)
         record = create_or_resume(
             database, name, problem, changes=changes, settings=settings, code_is_equivalent=same

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
-from ..objectives.problem import Problem
+from ..objectives.problem import Former, Problem, rebuilt
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
@@ -44,6 +44,7 @@ def create_or_resume(
     code_is_equivalent: bool = False,
 ) -> Record:
     """`settings` (sampler, seed, budget...) replace the stored ones."""
+    identity, former = _identity(problem)
     fresh = {
         "version": SPEC_VERSION,
         "kind": problem.kind,
@@ -53,8 +54,7 @@ def create_or_resume(
         "directions": list(problem.directions),
         "baseline": problem.baseline,
         "notes": list(problem.notes),
-        "problem": problem.spec(),
-        "identity": _identity(problem),
+        "problem": problem.settings.spec(),
         "libraries": library_versions(),
     }
     fresh = json.loads(json.dumps(fresh))
@@ -85,10 +85,10 @@ def create_or_resume(
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
         racing = {"contenders": contenders, "racing": list(problem.contenders)}
         # The code of a contender that sits this run out is still part of the study.
-        former = problem.former_fingerprints() if spec.get("version") == 1 else {}
         kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
-        identity = {"identity": kept | fresh["identity"]}
-        return catalogue.store(connection, name, {**spec, **fresh, **identity, **settings, **racing})
+        return catalogue.store(
+            connection, name, {**spec, **fresh, "identity": kept | identity, **settings, **racing}
+        )
 
     return database.write(store)
 
@@ -117,7 +117,7 @@ def under_its_rules(problem: Problem, record: Record) -> Problem:
     """The problem as the release that began the study would have set it up."""
     rules = record.spec["problem"].get("rules", 1)
     is_other = record.spec["kind"] == problem.kind and problem.settings.rules != rules
-    return problem.changed(rules=rules) if is_other else problem
+    return rebuilt(problem, rules=rules) if is_other else problem
 
 
 def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent: bool = False) -> list[str]:
@@ -127,9 +127,8 @@ def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent:
         return [f"the kind of problem (was {stored['kind']}, now {problem.kind})"]
     old = stored["identity"] | problem.settings.identity(stored["problem"])
     old |= {"metric": stored["metric"], "direction": ", ".join(stored["directions"])}
-    new = _identity(problem) | (
-        problem.former_fingerprints() if stored["problem"].get("rules", 1) == 1 else {}
-    )
+    identity, former = _identity(problem)
+    new = identity | former
     new |= {"metric": problem.metric, "direction": ", ".join(problem.directions)}
     # A contender may bring facts of its own, such as its code, so only those that both have are compared.
     keys = [key for key in old if key in new and old[key] != new[key]]
@@ -139,8 +138,11 @@ def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent:
     ]
 
 
-def _identity(problem: Problem) -> dict[str, Any]:
-    return json.loads(json.dumps(problem.settings.identity(problem.spec()) | problem.fingerprints()))
+def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What may not change within a study, as JSON; and the same as 0.1.0 stored it."""
+    facts = problem.settings.identity(problem.settings.spec()) | problem.fingerprints()
+    former = {key: fact.value for key, fact in facts.items() if isinstance(fact, Former)}
+    return json.loads(json.dumps({key: fact for key, fact in facts.items() if key not in former})), former
 
 
 def widened(

@@ -38,7 +38,8 @@ def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
     try:
         if earlier.record.spec["kind"] != table.kind or not (packed := earlier.artifact(MODEL)):
             raise InputError("it has no model of a table")
-        model, known = model_from_bytes(packed, trust=table.own_classes()), _training_rows(earlier)
+        trust = [name for family in table.own_families.values() for name in family.own_classes]
+        model, known = model_from_bytes(packed, trust=trust), _training_rows(earlier)
         return predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)
     except InputError as error:
         return Incumbent(earlier.name, obstacle=str(error))

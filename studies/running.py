@@ -47,7 +47,7 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
             if ending in (Ending.SPENT, Ending.STOPPED):
                 database.read(history.update)
                 cause = "its latest trials have all failed" if _all_retired(job, history) else ending.value
-                if history.entrants():
+                if history.searches():
                     progress.say(f"The search ends here: {cause}.")
             _see_to_the_verdict(job, history, heartbeat, pool, progress)
 
@@ -111,7 +111,7 @@ def _see_to_the_verdict(
         if step == "judge":
             _require_a_result(job, history)
             progress.judging()
-            is_quick = not job.problem.costs.seconds_to_judge(history.entrants(job.problem.contenders))
+            is_quick = not job.problem.costs.seconds_to_judge(history.searches(job.problem.contenders))
             if not (InlinePool(job, heartbeat) if is_quick else pool).perform(conclude, lease):
                 progress.say(
                     "The time was too short for a better verdict, so the earlier one and its model stay."
@@ -166,7 +166,7 @@ def _require_a_result(job: Job, history: History) -> None:
     tracks = [track for name, track in history.tracks.items() if name != job.problem.baseline]
     finished = [trial for track in tracks for trial in track.finished]
     failed = [trial for trial in finished if trial.state == TrialState.FAIL]
-    if any(track.ranked for track in tracks) or (history.entrants() and not failed):
+    if any(track.ranked for track in tracks) or (history.searches() and not failed):
         return
     if job.problem.costs.judges_without_trials and (not failed or any(track.screens for track in tracks)):
         return

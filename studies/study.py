@@ -17,6 +17,7 @@ from ..objectives.errors import InputError, require_extra, require_known
 from ..objectives.formatting import listed
 from ..objectives.model import model_from_bytes
 from ..objectives.problem import Problem
+from ..objectives.settings import path_of, paths_in
 from ..storage import catalogue, leases
 from ..storage.address import Address, locate
 from ..storage.copying import restore, take_snapshot
@@ -88,7 +89,8 @@ class Study(StoredStudy):
     ) -> None:
         super().__init__(name, address)
         self._problem = problem
-        self._trust = [*trust, *(problem.own_classes() if problem else ())]
+        self._own_families = getattr(problem, "own_families", {})  # Only labelled rows have families.
+        self._trust = [*trust, *(name for each in self._own_families.values() for name in each.own_classes)]
         self._strategy = strategy
         """The sampler, pruner and callbacks of the latest run in this process, which `resume` keeps."""
         self._model: tuple[str, Any] | None = None
@@ -144,8 +146,8 @@ class Study(StoredStudy):
         given = self.verdict.created
         if self._model is None or self._model[0] != given:
             self._model = given, model_from_bytes(self.model_bytes(), trust=self._trust)
-            if self._problem:
-                self._problem.lend_code(self._model[1])
+            if self._own_families:
+                self._model[1].own_families = self._own_families
         return self._model[1]
 
     def predict(
@@ -317,9 +319,12 @@ class Study(StoredStudy):
         if spec["kind"] not in registry.PROBLEMS:
             elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
             raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
+        code = [str(path) for path in paths_in(spec["problem"]) if path.suffix == ".py"]
+        if spec["kind"] == "function" and data is not None:
+            code = [str(data)] if path_of(data) else []
+        if files := ", ".join(dict.fromkeys(code)):
+            Progress(shown=progress).say(f"Importing {files}, which holds this study's objective.")
         kind = registry.load(registry.PROBLEMS[spec["kind"]])
-        if file := kind.code_to_run(spec["problem"], data):
-            Progress(shown=progress).say(f"Importing {file}, which holds this study's objective.")
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
     def resume(self, *, data: Any = None, **options: Unpack["RunOptions"]) -> "Study":

@@ -37,11 +37,11 @@ class Refits:
         data: CrossValidation,
         model: SupervisedModel,
         families: Sequence[Family],
-        entrants: Sequence[ContenderTrials],
+        searches: Sequence[ContenderTrials],
     ) -> None:
-        """`families` holds each member's. The entrants' trials tell what a fit takes."""
+        """`families` holds each member's. The searches' trials tell what a fit takes."""
         self._data, self._model, self._families = data, model, families
-        self._trials = {entrant.name: entrant.trials for entrant in entrants}
+        self._trials = {search.name: search.trials for search in searches}
         self._train, self.held_out = data.splits.folds[-1]
 
     def within(self, run: Run) -> Refit:

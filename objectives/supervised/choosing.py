@@ -53,23 +53,23 @@ class Chooser:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_forecast": None}
 
-    def weights(self, entrants: Sequence[ContenderTrials]) -> dict[str, float]:
+    def weights(self, searches: Sequence[ContenderTrials]) -> dict[str, float]:
         """Each contender's share of what would ship now."""
         shares: dict[str, float] = defaultdict(float)
-        if recipe := self.forecast(entrants):
+        if recipe := self.forecast(searches):
             for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
                 shares[member.contender.name] += weight
         return dict(shares)
 
-    def seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
-        if entrants and not any(each.name == self.eligible[0] for each in entrants):
+    def seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
+        if searches and not any(each.name == self.eligible[0] for each in searches):
             return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
-        recipe = self.forecast(entrants)
+        recipe = self.forecast(searches)
         return overhead_seconds(self.data) + (1.2 * recipe.seconds_to_refit if recipe else 0.0)
 
-    def forecast(self, entrants: Sequence[ContenderTrials]) -> Recipe | None:
+    def forecast(self, searches: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""
-        best = (self._candidates(each)[:_FORECAST_TRIALS] for each in self._rivals(entrants))
+        best = (self._candidates(each)[:_FORECAST_TRIALS] for each in self._rivals(searches))
         pool = [each for its in best for each in its if self._is_quick(each)]
         if not (self.ensemble and len({each.contender.name for each in pool}) > 1):
             return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
@@ -78,11 +78,11 @@ class Chooser:
             self._forecast = key, blends(self.data, pool, quickly=True)["ensemble"]
         return self._forecast[1]
 
-    def entries(self, entrants: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
+    def entries(self, searches: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
         """Every contender's best trial, and the blends that can be fitted in the time."""
-        by_name = {each.name: each for each in entrants}
+        by_name = {each.name: each for each in searches}
         for_defaults = run.share(timing.DEFAULTS_SHARE)
-        found = {each.name: self._candidates(each) for each in self._rivals(entrants)}
+        found = {each.name: self._candidates(each) for each in self._rivals(searches)}
         defaults = {name: self._default(by_name[name], for_defaults) for name in found}
         found = {
             name: its for name, best in found.items() if (its := best or [*filter(None, [defaults[name]])])
@@ -134,29 +134,29 @@ class Chooser:
     def _best(self, recipes: Sequence[Recipe]) -> Recipe | None:
         return min(recipes, key=lambda recipe: self.loss(recipe.search_score), default=None)
 
-    def _rivals(self, entrants: Sequence[ContenderTrials]) -> list[ContenderTrials]:
+    def _rivals(self, searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
         """Another command may have brought contenders that this one does not know."""
-        return [each for each in entrants if each.name != BASELINE and each.name in self.contenders]
+        return [each for each in searches if each.name != BASELINE and each.name in self.contenders]
 
-    def _candidates(self, entrant: ContenderTrials) -> list[Candidate]:
+    def _candidates(self, search: ContenderTrials) -> list[Candidate]:
         """Its best trials, with any that predict too slowly last."""
-        best = [Candidate(self.contenders[entrant.name], trial) for trial in entrant.trials[:_POOLED_TRIALS]]
+        best = [Candidate(self.contenders[search.name], trial) for trial in search.trials[:_POOLED_TRIALS]]
         return sorted((each for each in best if not each.was_cut_short), key=self._is_quick, reverse=True)
 
     def _is_quick(self, candidate: Candidate) -> bool:
         return self.data.max_latency is None or candidate.row_seconds <= self.data.max_latency
 
-    def _default(self, entrant: ContenderTrials, run: Run) -> Candidate | None:
+    def _default(self, search: ContenderTrials, run: Run) -> Candidate | None:
         """Evaluated here if the search's space or its time left it out, and there is time for it now."""
-        contender = self.contenders[entrant.name]
-        stored = entrant.default and Candidate(contender, entrant.default)
+        contender = self.contenders[search.name]
+        stored = search.default and Candidate(contender, search.default)
         if stored and not stored.may_be_cut_short:
             return stored
         try:
-            run.check_time(entrant.best.seconds)
-            return self._evaluated(entrant.name, run)
+            run.check_time(search.best.seconds)
+            return self._evaluated(search.name, run)
         except Exception as error:  # Also where a user's estimator needs settings that only its space gives.
-            log.info("%s has no default to compare with: %r", entrant.name, error)
+            log.info("%s has no default to compare with: %r", search.name, error)
             return None
 
     def _evaluated(self, name: str, run: Run) -> Candidate:

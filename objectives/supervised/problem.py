@@ -14,7 +14,7 @@ from ..contender import Run
 from ..errors import InputError, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
-from ..problem import ContenderTrials, Costs, Judgement, Problem
+from ..problem import ContenderTrials, Costs, Former, Judgement, Problem
 from ..sealed import Sealed
 from . import judging
 from .choosing import BASELINE, Chooser
@@ -28,7 +28,7 @@ from .incumbent import Incumbent, with_incumbent
 from .member import Member
 from .model import SupervisedModel
 from .own_metric import OwnFunction
-from .settings import SupervisedSettings, metric_file
+from .settings import SupervisedSettings
 from .shipping import ship, ship_first
 from .splits import Splits
 from .target import Target
@@ -83,18 +83,18 @@ class Supervised(CrossValidation, Problem):
         """Beyond the usual diagnostics. `sealed_outputs` are the winner's, from fits without them."""
         return ()
 
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
+    def judge(self, searches: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
         """`winner` names a row of the leaderboard to ship in place of the best."""
         opened = copy.copy(self)
         opened.target = self.sealed.open()
         if winner:
-            entries = self._chooser.entries(entrants, run)
+            entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             shipment = ship_first(opened, entries, [winner], run)
         else:
             quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
             simple = [CrossValidated(each, self) for each in quick[:1]]
-            shipment = ship(opened, self._chooser, entrants, run, simple=simple)
+            shipment = ship(opened, self._chooser, searches, run, simple=simple)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         rule = shipped.metric
         model = self.model(
@@ -119,12 +119,9 @@ class Supervised(CrossValidation, Problem):
             return judgement
         return with_intervals(judgement, model, shipped, held_out, opened, self._available["lightgbm"])
 
-    @classmethod
-    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
-        return str(found[0]) if (found := metric_file(spec.get("metric"))) else None
-
-    def check_machine(self) -> None:
+    def validate(self) -> None:
         for family in self.families.values():
+            _ = family.own_classes  # Refuses a contender whose model could not be opened again.
             if not family.is_installed:
                 error = ModuleNotFoundError(f"No module named {family.library!r}", name=family.library)
                 raise missing_library(error) or error
@@ -140,16 +137,16 @@ class Supervised(CrossValidation, Problem):
             raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")
 
     def fingerprints(self) -> dict[str, Any]:
-        self.own_classes()  # Refuses, before any trial, a contender whose model could not be opened again.
-        own = {
+        own: dict[str, Any] = {
             f"contender {name}'s settings or code": each.fingerprint for name, each in self.families.items()
         }
         if isinstance(function := self.scorer.function, OwnFunction):
             own["metric's code"] = sources.fingerprint(function.given)
+        if self.settings.rules == 1:
+            own |= {
+                f"settings of {name}": Former(each.former_fingerprint) for name, each in self.families.items()
+            }
         return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
-
-    def former_fingerprints(self) -> dict[str, Any]:
-        return {f"settings of {name}": each.former_fingerprint for name, each in self.families.items()}
 
     @property
     def costs(self) -> Costs:
@@ -161,24 +158,18 @@ class Supervised(CrossValidation, Problem):
             judges_without_trials=True,
         )
 
-    def verdict_options(self) -> dict[str, Any]:
-        named = self._chooser.eligible
-        is_narrowed = not self.ensemble and len(named) < len(self.contenders)
-        return super().verdict_options() | ({"among": sorted(named)} if is_narrowed else {})
-
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
         wider._enlist(self._named_again(contenders))
-        wider._chooser.eligible = self._chooser.eligible
+        wider._chooser.eligible = eligible = self._chooser.eligible
+        if not self.ensemble and len(eligible) < len(wider.contenders):
+            wider.among = sorted(eligible)
         return wider
 
-    def lend_code(self, model: Any) -> None:
-        model.own_families = {
-            name: each for name, each in self.families.items() if name not in self._available
-        }
-
-    def own_classes(self) -> Sequence[str]:
-        return [name for family in self.families.values() for name in family.own_classes]
+    @property
+    def own_families(self) -> dict[str, Family]:
+        """Those given in Python. The model may load their classes, and needs them to be trained again."""
+        return {name: each for name, each in self.families.items() if name not in self._available}
 
     def split_note(self) -> str:
         sizes = (

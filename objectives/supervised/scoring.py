@@ -1,5 +1,6 @@
 """From what the user asked for to the metric that scores the rows."""
 
+import os
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from ...algorithms.statistics.metrics import METRICS, Metric
 from ..errors import InputError, require_known
 from ..problem import checked_directions
+from ..settings import path_of
 from .costs import cost_matrix
 from .own_metric import function_in_file, own_metric
 from .settings import SupervisedSettings, metric_file
@@ -44,6 +46,8 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S
         positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)
         metric = replace(metric, positive=positive)
     costs = None if settings.costs is None else cost_matrix(settings.costs, target, metric.positive)
+    if (file := path_of(settings.costs)) and os.path.isfile(file):  # noqa: PTH113
+        settings = replace(settings, costs_file=str(file))
     metric = replace(metric, costs=costs, min_precision=settings.min_precision)
     if settings.quantile is not None:
         metric = replace(metric, quantile=settings.quantile, label=f"{metric.label} at {settings.quantile:g}")

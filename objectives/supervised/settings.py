@@ -23,6 +23,10 @@ class SupervisedSettings(Settings):
         Any,
         Option("Tune for the mean cost of the decisions. A file gives one for each pair.", "fp=1,fn=50|FILE"),
     ] = None
+    costs_file: Annotated[
+        str | None,
+        Option("Where `costs` came from, which no output may replace.", role="run", in_command=False),
+    ] = None
     min_precision: Annotated[float | None, Option("Find the most recall at this precision.", "SHARE")] = None
     quantile: Annotated[float | None, Option("What pinball aims at; 0.5.", "SHARE", in_command=False)] = None
     calibrate: Annotated[

@@ -43,7 +43,7 @@ class Shipment:
 def ship(
     opened: CrossValidation,
     chooser: Chooser,
-    entrants: Sequence[ContenderTrials],
+    searches: Sequence[ContenderTrials],
     run: Run,
     *,
     simple: Sequence[CrossValidated],
@@ -52,8 +52,8 @@ def ship(
 
     Raises `OutOfTime` if the time allows nothing better than `run.to_beat`.
     """
-    entries, likeliest = chooser.entries(entrants, run), chooser.eligible[0]
-    wanted, ideal = chooser.ranked(entries), chooser.forecast(entrants)
+    entries, likeliest = chooser.entries(searches, run), chooser.eligible[0]
+    wanted, ideal = chooser.ranked(entries), chooser.forecast(searches)
     if ideal and ideal.seconds_to_refit > chooser.allowance(run):
         _require_better(chooser, entries[wanted[0]].recipe.search_score, run)
     if opened.max_latency and wanted == [BASELINE] and len(entries) > 1:

@@ -179,7 +179,7 @@ class History:
     def started(self) -> int:
         return sum(track.started for track in self.tracks.values())
 
-    def entrants(self, among: Container[str] | None = None) -> list[ContenderTrials]:
+    def searches(self, among: Container[str] | None = None) -> list[ContenderTrials]:
         declared = self._record.spec["contenders"]
         return [
             ContenderTrials(name, track.ranked, track.default if declared[name]["has_default"] else None)

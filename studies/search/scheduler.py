@@ -107,16 +107,16 @@ def _has_points_left(job: Job, track: Track) -> bool:
 def _seconds_to_search(job: Job, history: History) -> float:
     if not job.is_timed:
         return math.inf
-    costs, entrants = job.problem.costs, history.entrants(job.problem.contenders)
-    if not (entrants or costs.judges_without_trials):
+    costs, searches = job.problem.costs, history.searches(job.problem.contenders)
+    if not (searches or costs.judges_without_trials):
         # However small the budget, one short trial is better than no result.
         is_over = job.seconds_left <= 0 and history.started
         return 0.0 if is_over else max(job.seconds_left, budget.MIN_ALLOWANCE)
     most = budget.VERDICT_SHARE * job.seconds
-    if entrants:
-        leader = leading(entrants, job.problem.direction)
+    if searches:
+        leader = leading(searches, job.problem.direction)
         one_fit = leader.best.seconds * job.problem.contenders[leader.name].refit_share
         most = max(most, budget.COST_MARGIN * one_fit)
-    needed = costs.seconds_to_judge(entrants)
+    needed = costs.seconds_to_judge(searches)
     useful = min(costs.judges_better_with * needed, budget.SPARE_SHARE * job.seconds)
     return job.seconds_left - min(max(needed, useful), most)

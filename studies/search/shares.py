@@ -23,7 +23,7 @@ def most_promising(job: Job, history: History, steps: Mapping[str, Step]) -> str
     """Of the contenders that have a step to take, the one furthest below its share."""
     tracks = [history.tracks[name] for name in job.contenders]
     forms = [_form(job, tracks, track, steps.get(track.name)) for track in tracks]
-    if weights := job.problem.costs.weights(history.entrants(job.problem.contenders)):
+    if weights := job.problem.costs.weights(history.searches(job.problem.contenders)):
         forms = [
             _in_a_blend(form, job, track, steps.get(track.name), weights.get(track.name, 0.0))
             for form, track in zip(forms, tracks, strict=True)

@@ -38,15 +38,15 @@ def fit_contender(problem: Problem, history: History, name: str, trust: Sequence
     """Trained and scored as if it had won. No clock is read, so each call gives the same model."""
     from ...objectives.supervised.problem import Supervised
 
-    entrants, run = history.entrants(), Run(core_count())
+    searches, run = history.searches(), Run(core_count())
     if history.tracks.keys() - problem.contenders.keys():
         problem = problem.including(list(history.tracks))
-    problem.check_machine()
+    problem.validate()
     if isinstance(problem, Supervised):
-        judgement = problem.judge(entrants, run, winner=name)
+        judgement = problem.judge(searches, run, winner=name)
     else:
-        require_known("contender with a result", name, [each.name for each in entrants])
-        judgement = problem.judge([each for each in entrants if each.name == name], run)
+        require_known("contender with a result", name, [each.name for each in searches])
+        judgement = problem.judge([each for each in searches if each.name == name], run)
     if judgement.winner != name or not judgement.model:
         raise InputError(f"The contender {name!r} has no model of its own to export.")
     score = judgement.shipped or judgement.results[name].sealed

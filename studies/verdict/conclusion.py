@@ -32,7 +32,8 @@ from .standings import blending_gain, standings
 
 def coverage(problem: Problem, history: History) -> dict[str, Any]:
     finished = {name: len(track.finished) for name, track in history.tracks.items() if track.finished}
-    return {"trials": finished, "options": problem.verdict_options()}
+    among = {"among": problem.among} if problem.among else {}
+    return {"trials": finished, "options": problem.settings.verdict_options() | among}
 
 
 def is_final(stored: dict[str, Any], job: Job, covers: dict[str, Any]) -> bool:
@@ -62,7 +63,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         else:
             try:
                 judgement = problem.judge(
-                    history.entrants(), replace(run, to_beat=earlier[-1]["search_score"] if earlier else None)
+                    history.searches(), replace(run, to_beat=earlier[-1]["search_score"] if earlier else None)
                 )
             except OutOfTime:
                 if earlier:

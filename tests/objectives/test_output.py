@@ -80,5 +80,9 @@ def test_files_that_only_settings_name_are_spared_too(cli, make_table):
     Path("mine.py").write_text("def errors(y, predicted):\n    return (y != predicted).mean()\n")
     options = "--models ridge --trials 1 --workers 0 --space space.toml --metric mine.py:errors"
     cli("tune", "table", "rows.csv", "--target", "y", *options.split())
-    for name in ("space.toml", "mine.py"):
+    labels = sorted(set(make_table(rows=60).y))
+    Path("costs.csv").write_text("actual,predicted,cost\n{0},{1},1\n{1},{0},5\n".format(*labels))
+    options = "--models ridge --trials 1 --workers 0 --costs costs.csv --name costly"
+    cli("tune", "table", "rows.csv", "--target", "y", *options.split())
+    for name in ("space.toml", "mine.py", "costs.csv"):
         assert "would destroy" in cli("trials", "rows", "-o", name, status=2).err

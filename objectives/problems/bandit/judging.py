@@ -28,10 +28,10 @@ def sealed_count(simulation: Simulation) -> int:
     return max(2 * simulation.episodes, _MIN_SEALED)
 
 
-def seconds_to_judge(simulation: Simulation, entrants: Sequence[ContenderTrials]) -> float:
+def seconds_to_judge(simulation: Simulation, searches: Sequence[ContenderTrials]) -> float:
     # A policy's first trial may have paid for compiling it, so it is not trusted beyond the others.
-    quickest = {entrant.name: min(trial.seconds for trial in entrant.trials) for entrant in entrants}
-    slowest = max((quickest[entrant.name] for entrant in entrants if len(entrant.trials) > 1), default=np.inf)
+    quickest = {search.name: min(trial.seconds for trial in search.trials) for search in searches}
+    slowest = max((quickest[search.name] for search in searches if len(search.trials) > 1), default=np.inf)
     # The best settings are traced, which doubles their cost, and then the default ones play.
     episodes = 3 * sealed_count(simulation) + 3 * simulation.episodes * bool(
         simulation.settings.min_probability
@@ -45,12 +45,12 @@ def seconds_to_judge(simulation: Simulation, entrants: Sequence[ContenderTrials]
 def judge(
     simulation: Simulation,
     policies: Mapping[str, PolicyContender],
-    entrants: Sequence[ContenderTrials],
+    searches: Sequence[ContenderTrials],
     seed: Sequence[int],
     run: Run,
 ) -> Judgement:
     """Whoever gets a score has played every sealed episode. Only a first verdict may leave rivals out."""
-    ranked = sorted((each for each in entrants if each.name in policies), key=lambda each: each.best.value)
+    ranked = sorted((each for each in searches if each.name in policies), key=lambda each: each.best.value)
     results = {each.name: Result(each.best.value, each.best.params) for each in ranked}
     assured = run if run.to_beat is not None else replace(run, deadline=math.inf)
     if not results:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...contender import Run
 from ...errors import InputError, require_known
-from ...problem import ContenderTrials, Costs, Judgement, Problem
+from ...problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
 from ...sealed import Sealed
 from ...settings import path_of, takes
 from ...sources import fingerprint, former_fingerprint
@@ -146,10 +146,9 @@ class Bandit(Problem):
     def fingerprints(self) -> dict[str, Any]:
         arms, data = self.settings.arms, self.simulation.data
         order = {"arms": list(arms.items())} if isinstance(arms, dict) else {}
-        return order | ({"data": data.fingerprint} if data else {}) | self._code
-
-    def former_fingerprints(self) -> dict[str, Any]:
-        return {f"{name}'s code": former_fingerprint(each) for name, each in self._classes.items()}
+        classes = self._classes if self.settings.rules == 1 else {}
+        former = {f"{name}'s code": Former(former_fingerprint(each)) for name, each in classes.items()}
+        return order | ({"data": data.fingerprint} if data else {}) | self._code | former
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
@@ -158,7 +157,7 @@ class Bandit(Problem):
 
     def including(self, contenders: Sequence[str]) -> Self:
         _refuse_own(contenders, known={*RULES, *self.policies})
-        return self.changed(policies=[self._classes.get(name, name) for name in contenders])
+        return rebuilt(self, policies=[self._classes.get(name, name) for name in contenders])
 
     def policy(self, name: str, **params: Any) -> BanditPolicy:
         """A live policy for these arms. It starts from the log's experience, or else with none."""
@@ -176,8 +175,8 @@ class Bandit(Problem):
         )
         return policy.start_from(data.log, data.vectors) if data and data.log else policy
 
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
-        judgement = judging.judge(self.simulation, self.policies, entrants, self.sealed.open(), run)
+    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        judgement = judging.judge(self.simulation, self.policies, searches, self.sealed.open(), run)
         name, params = judgement.winner, judgement.results[judgement.winner].params
         return replace(judgement, model=self.policy(name, **params) if name in RULES else None)
 

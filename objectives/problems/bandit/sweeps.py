@@ -28,17 +28,17 @@ def episodes_needed(simulation: Simulation, name: str) -> int:
 
 
 def curves(
-    policies: Mapping[str, PolicyContender], entrants: Sequence[ContenderTrials], run: Run
+    policies: Mapping[str, PolicyContender], searches: Sequence[ContenderTrials], run: Run
 ) -> list[Chart]:
     """They are played on the search's seeds, and left out when time is up."""
     charts = []
     with suppress(OutOfTime):
         for parameter, names in _SWEPT.items():
             series = [
-                _sweep(label, policies[entrant.name], params, parameter, run)
-                for entrant in entrants
-                if entrant.name in names
-                for label, params in _variants(entrant).items()
+                _sweep(label, policies[search.name], params, parameter, run)
+                for search in searches
+                if search.name in names
+                for label, params in _variants(search).items()
             ]
             if series:
                 chart = Chart(
@@ -55,12 +55,12 @@ def curves(
     return charts
 
 
-def _variants(entrant: ContenderTrials) -> dict[str, Params]:
-    best = entrant.best.params
+def _variants(search: ContenderTrials) -> dict[str, Params]:
+    best = search.best.params
     if "half_life" not in best:
-        return {entrant.name: best}
+        return {search.name: best}
     fixed = {key: value for key, value in best.items() if key != "half_life"}
-    return {entrant.name: best, f"{entrant.name}, fixed ε": fixed}
+    return {search.name: best, f"{search.name}, fixed ε": fixed}
 
 
 def _sweep(label: str, policy: PolicyContender, params: Params, parameter: str, run: Run) -> Series:

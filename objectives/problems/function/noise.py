@@ -44,22 +44,22 @@ class NoiseJudge:
     """`sign` turns a value into a loss. `asked` is the user's number of repeats, if they gave one."""
 
     def __init__(
-        self, entrants: Sequence[ContenderTrials], repeats: Repeats, sign: int, asked: int | None
+        self, searches: Sequence[ContenderTrials], repeats: Repeats, sign: int, asked: int | None
     ) -> None:
-        self._entrants, self._repeats, self._sign, self._asked = entrants, repeats, sign, asked
+        self._searches, self._repeats, self._sign, self._asked = searches, repeats, sign, asked
         self._budget = default_repeats(repeats.trial_count) if asked is None else asked
         self._noisy: set[str] = set()
         self._spent_choosing = 0
 
     def judge(self, run: Run) -> Judgement:
-        best = sorted((_Entry(each.name, each.best) for each in self._entrants), key=self._loss)
+        best = sorted((_Entry(each.name, each.best) for each in self._searches), key=self._loss)
         if self._budget:
-            self._noisy = {each.name for each in self._entrants if self._is_noisy(each, run)}
+            self._noisy = {each.name for each in self._searches if self._is_noisy(each, run)}
         if not self._noisy:
             return self._by_search_alone(best)
         chosen = self._choose(best, run.share(1 / 3))
         (winner, *rivals) = chosen
-        trials = next(each.trials for each in self._entrants if each.name == winner.contender)
+        trials = next(each.trials for each in self._searches if each.name == winner.contender)
         first = _Entry(winner.contender, min(trials, key=lambda each: each.number))
         others = rivals if first == winner else [*rivals, first]
         self._measure(winner, others, best, run)
@@ -72,16 +72,16 @@ class NoiseJudge:
             return self._by_search_alone(chosen, thin)
         return self._by_fresh_runs(chosen, first, fresh)
 
-    def _is_noisy(self, entrant: ContenderTrials, run: Run) -> bool:
+    def _is_noisy(self, search: ContenderTrials, run: Run) -> bool:
         """One repeat tells, once for the whole study."""
-        if not self._repeats.stored(entrant.name, "final"):
-            self._repeat(_Entry(entrant.name, entrant.best), "final", run)
+        if not self._repeats.stored(search.name, "final"):
+            self._repeat(_Entry(search.name, search.best), "final", run)
         # Where trials share a value, a noisy objective may give it twice. Asked for repeats, we make sure.
-        is_coarse = any(each.value == entrant.best.value for each in entrant.trials[1:2])
-        searched = {each.number: each.value for each in entrant.trials}
+        is_coarse = any(each.value == search.best.value for each in search.trials[1:2])
+        searched = {each.number: each.value for each in search.trials}
         return (is_coarse and bool(self._asked)) or any(
             not math.isclose(value, searched[trial], rel_tol=_SAME_WITHIN)
-            for trial, values in self._repeats.stored(entrant.name, "final").items()
+            for trial, values in self._repeats.stored(search.name, "final").items()
             for value in values
             if not math.isnan(value)
         )
@@ -90,7 +90,7 @@ class NoiseJudge:
         """Successive halving of the leading trials. Gives each contender's choice, the winner first."""
         budget = self._budget // 3 if self._budget >= _MIN_REPEATS_TO_CHOOSE else 0
         size = max(size for size in range(1, budget + 2) if _halving_cost(size) <= budget)
-        every = [_Entry(each.name, trial) for each in self._entrants for trial in each.trials[:size]]
+        every = [_Entry(each.name, trial) for each in self._searches for trial in each.trials[:size]]
         leading, dropped, rounds = sorted(every, key=self._loss)[:size], [], 0
         while len(leading) > 1:
             rounds += 1

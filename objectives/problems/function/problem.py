@@ -8,8 +8,8 @@ import optuna
 
 from ...contender import LONGEST_NAME, Callback, Contender, Evaluation, Run, require_contender_name
 from ...errors import InputError
-from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, checked_directions
-from ...settings import path_of, paths_in, require_seed, takes
+from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Problem, checked_directions
+from ...settings import require_seed, takes
 from ...sources import fingerprint, former_fingerprint
 from ...space import Params, Space
 from .noise import NoiseJudge, default_repeats
@@ -162,27 +162,22 @@ class Function(Problem):
         )
 
     def fingerprints(self) -> dict[str, Any]:
-        return {"objective": ", ".join(sorted(self.contenders)), **self._code}
+        found: dict[str, Any] = {"objective": ", ".join(sorted(self.contenders)), **self._code}
+        if self.settings.rules == 1:
+            only = self._objectives[0]
+            code = only.script.former_fingerprint() if only.script else former_fingerprint(only.function)
+            found["objective's code"] = Former(code)
+        return found
 
-    def former_fingerprints(self) -> dict[str, Any]:
-        only = self._objectives[0]
-        code = only.script.former_fingerprint() if only.script else former_fingerprint(only.function)
-        return {"objective's code": code}
-
-    @classmethod
-    def code_to_run(cls, spec: dict[str, Any], data: Any) -> str | None:
-        files = ", ".join(dict.fromkeys(map(str, paths_in(spec))))
-        return files if data is None else str(data) if path_of(data) else None
-
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
+    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         assert run.repeats
         sign = 1 if self.direction == "minimize" else -1
-        return NoiseJudge(entrants, run.repeats, sign, self.settings.repeats).judge(run)
+        return NoiseJudge(searches, run.repeats, sign, self.settings.repeats).judge(run)
 
-    def _seconds_to_judge(self, entrants: Sequence[ContenderTrials]) -> float:
+    def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
         repeats = self.settings.repeats
         if repeats is None:
-            repeats = max(default_repeats(sum(len(each.trials) for each in entrants)), len(entrants))
-        longest = max((each.best.seconds for each in entrants), default=0.0)
+            repeats = max(default_repeats(sum(len(each.trials) for each in searches)), len(searches))
+        longest = max((each.best.seconds for each in searches), default=0.0)
         # Never nothing, as for copied trials without times: the repeats must run where the trials did.
         return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)

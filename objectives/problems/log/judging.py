@@ -41,15 +41,15 @@ class Evidence:
     actions: list[str]
 
 
-def seconds_to_judge(search: SearchRows, sealed_rows: int, entrants: Sequence[ContenderTrials]) -> float:
+def seconds_to_judge(search: SearchRows, sealed_rows: int, searches: Sequence[ContenderTrials]) -> float:
     """A trial is two fits' worth of rows and one scoring of the search rows; a verdict's step is half."""
     step, rows = max(0.5, sealed_rows / search.scored_rows), len(search.log)
-    challengers = [each for each in entrants if each.name != INCUMBENT]
+    challengers = [each for each in searches if each.name != INCUMBENT]
     trials = {
         (each.name, one.number): one for each in challengers for one in (each.best, each.default) if one
     }
     shipping = 1e-6 * min(rows, 30_000) * search.log.action_count
-    if entrants and (leader := leading(entrants, "maximize")).name != INCUMBENT:
+    if searches and (leader := leading(searches, "maximize")).name != INCUMBENT:
         shipping = leader.best.seconds
     return 0.8 + 2e-5 * min(rows, 100_000) + shipping + step * sum(each.seconds for each in trials.values())
 
@@ -57,7 +57,7 @@ def seconds_to_judge(search: SearchRows, sealed_rows: int, entrants: Sequence[Co
 def judge(
     evidence: Evidence,
     families: Mapping[str, Family],
-    entrants: Sequence[ContenderTrials],
+    searches: Sequence[ContenderTrials],
     run: Run,
     *,
     estimated: bool,
@@ -66,7 +66,7 @@ def judge(
     log = evidence.log
     search, sealed = (log.take(np.flatnonzero(rows)) for rows in (~evidence.is_sealed, evidence.is_sealed))
     challengers = sorted(
-        (each for each in entrants if each.name != INCUMBENT), key=lambda each: -each.best.value
+        (each for each in searches if each.name != INCUMBENT), key=lambda each: -each.best.value
     )
     bar, warnings = float(search.rewards.mean()), [ESTIMATED] * estimated
     winner = next((each.name for each in challengers[:1] if each.best.value > bar), INCUMBENT)
@@ -102,13 +102,13 @@ def judge(
     best = {
         each.name: scored[key] for each in challengers if (key := (each.name, each.best.number)) in scored
     }
-    for entrant in challengers:
-        own = best.get(entrant.name)
-        results[entrant.name] = Result(
-            entrant.best.value,
-            entrant.best.params,
-            estimates.get((entrant.name, entrant.best.number)),
-            estimates.get((entrant.name, entrant.default.number)) if entrant.default else None,
+    for challenger in challengers:
+        own = best.get(challenger.name)
+        results[challenger.name] = Result(
+            challenger.best.value,
+            challenger.best.params,
+            estimates.get((challenger.name, challenger.best.number)),
+            estimates.get((challenger.name, challenger.default.number)) if challenger.default else None,
             predict_seconds=own.predict_seconds if own else None,
             extras=extras_of(own.assessment) if own else {},
         )

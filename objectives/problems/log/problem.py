@@ -75,10 +75,10 @@ class Log(Problem):
     def fingerprints(self) -> dict[str, Any]:
         return self._fingerprints
 
-    def judge(self, entrants: Sequence[ContenderTrials], run: Run) -> Judgement:
+    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         evidence = judging.Evidence(self.sealed.open(), self.is_sealed, self.schema, self.actions)
         return judging.judge(
-            evidence, self.families, entrants, run, estimated=self.settings.estimate_propensity
+            evidence, self.families, searches, run, estimated=self.settings.estimate_propensity
         )
 
     @property

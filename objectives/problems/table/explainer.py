@@ -49,9 +49,9 @@ class TableExplainer:
         ]
         return Table.from_spec(spec, contenders=["baseline", *pipelines[:1]], data=data)
 
-    def overall(self, entrants: Sequence[ContenderTrials], run: Run) -> Explanation:
+    def overall(self, searches: Sequence[ContenderTrials], run: Run) -> Explanation:
         target, rng = self.problem.target, np.random.default_rng(0)
-        refits, refit = self._refit(entrants, run.share(0.4))
+        refits, refit = self._refit(searches, run.share(0.4))
         self.say("Shuffling each column")
         shuffled, metric, method = self._held_out(refits, refit, run).shuffled(run.share(0.5))
         importances = reliance.ranked(shuffled, self._unused(shuffled))
@@ -96,11 +96,11 @@ class TableExplainer:
         )
 
     def without_columns(
-        self, entrants: Sequence[ContenderTrials], order: Sequence[str], run: Run
+        self, searches: Sequence[ContenderTrials], order: Sequence[str], run: Run
     ) -> Explanation:
         used = self.model.columns if self._has_pipeline else self.model.schema.columns
         order = [name for name in order if name in used]
-        refits, refit = self._refit(entrants, run.share(0.7 / (len(order) + 1)))
+        refits, refit = self._refit(searches, run.share(0.7 / (len(order) + 1)))
         found, metric, method = self._held_out(refits, refit, run).dropped(refits, order, run, self.say)
         importances = reliance.ranked(found, self._unused(used))
         left = [name for name in order if name not in found]
@@ -170,10 +170,10 @@ class TableExplainer:
     def _oracle(self, pool: Pool, run: Run, share: float = 1.0) -> Oracle:
         return Oracle(pool, self.model.members, self.model.blend, run.threads, share * self._limit)
 
-    def _refit(self, entrants: Sequence[ContenderTrials], run: Run) -> tuple[Refits, Refit]:
+    def _refit(self, searches: Sequence[ContenderTrials], run: Run) -> tuple[Refits, Refit]:
         self.say("Training the winner again on one fold")
         known = [self.model.family_of(member, self.problem.families) for member in self.model.members]
-        refits = Refits(self.problem, self.model, known, entrants)
+        refits = Refits(self.problem, self.model, known, searches)
         return refits, refits.within(run)
 
     def _held_out(self, refits: Refits, refit: Refit, run: Run) -> reliance.HeldOut:

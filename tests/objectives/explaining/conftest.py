@@ -19,7 +19,7 @@ def winner():
 
     def make(table, models, *, params=None, seeds=1, blend=None, seconds=0.0, **options):
         problem = Table(table, "y", models=models, **options)
-        members, entrants, labels = [], [], copy.copy(problem.sealed).open().y
+        members, searches, labels = [], [], copy.copy(problem.sealed).open().y
         for name in (getattr(each, "name", each) for each in models):
             contender = problem.contenders[name]
             given = {
@@ -35,14 +35,14 @@ def winner():
             ]
             fits[0].predictors.extend(each.predictors[0] for each in fits[1:])
             members.append(fits[0])
-            entrants.append(ContenderTrials(name, [trial], trial))
+            searches.append(ContenderTrials(name, [trial], trial))
         model = problem.model(members, blend or Blend([1 / len(members)] * len(members)))
         explainer = TableExplainer(problem, model, lambda text: None, quick=False)
         return SimpleNamespace(
             problem=problem,
             model=model,
-            overall=lambda run=Run(): explainer.overall(entrants, run),  # noqa: B008
-            dropped=lambda run=Run(): explainer.without_columns(entrants, model.columns, run),  # noqa: B008
+            overall=lambda run=Run(): explainer.overall(searches, run),  # noqa: B008
+            dropped=lambda run=Run(): explainer.without_columns(searches, model.columns, run),  # noqa: B008
             row=lambda number, rows=None, label=None, run=Run(): explainer.row(  # noqa: B008
                 number, run, rows=rows, options=None, label=label
             ),

@@ -38,8 +38,8 @@ class Race(Problem):
     def __init__(self, seconds_in_full=0.0):
         self.contenders = {"bowl": Bowl(seconds_in_full)}
 
-    def judge(self, entrants, run):
-        best = leading(entrants, self.direction).best
+    def judge(self, searches, run):
+        best = leading(searches, self.direction).best
         return Judgement("bowl", {"bowl": Result(best.value, best.params)})
 
 

@@ -10,7 +10,7 @@ from bakeoff import studies
 from bakeoff.objectives import Table
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families.baseline import Constant
-from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
+from bakeoff.objectives.problem import CompletedTrial, ContenderTrials, rebuilt
 from bakeoff.objectives.space import Float, Space
 from bakeoff.objectives.supervised.family import Family
 
@@ -47,10 +47,10 @@ def test_a_first_run_ships_a_simple_model_with_its_own_score(problem, make_table
 def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_table, capsys):
     study = tune(problem, trials=2)
     verdict, error = study.verdict, true_rmse(study.model, make_table)
-    study = tune(problem.changed(ensemble=False), **too_late())
+    study = tune(rebuilt(problem, ensemble=False), **too_late())
     assert (study.verdicts, true_rmse(study.model, make_table)) == ([verdict], error)
     assert "the earlier one and its model stay" in capsys.readouterr().err
-    assert tune(problem.changed(ensemble=False), trials=2).verdict.looks == 2
+    assert tune(rebuilt(problem, ensemble=False), trials=2).verdict.looks == 2
 
 
 class Median(Family):

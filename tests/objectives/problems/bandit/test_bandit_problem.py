@@ -44,7 +44,7 @@ class StayWhileWinning:
             self.arm, self.losses = (arm + 1) % self.arms, 0
 
 
-def entrants_of(problem):
+def searches_of(problem):
     def trials(contender):
         return [
             CompletedTrial(number, params, contender.evaluate(params).value, 0.01, {}, dict)
@@ -60,18 +60,18 @@ def entrants_of(problem):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_is_judged_and_rebuilt_from_its_spec(kind):
     problem = KINDS[kind]()
-    entrants = entrants_of(problem)
-    judgement = problem.judge(entrants, Run())
-    assert judgement.winner == leading(entrants, "minimize").name
+    searches = searches_of(problem)
+    judgement = problem.judge(searches, Run())
+    assert judgement.winner == leading(searches, "minimize").name
     for result in judgement.results.values():
         assert result.sealed.value == pytest.approx(result.search_score, rel=0.35, abs=0.01)
         assert result.extras["regret_p95"] >= 0
     assert {"Regret over time", "Reward over time"} <= {finding.title for finding in judgement.findings}
-    spec = json.loads(json.dumps(problem.spec()))
+    spec = json.loads(json.dumps(problem.settings.spec()))
     again = Bandit.from_spec(spec, contenders=list(problem.contenders), data=problem.settings.source)
     assert again.fingerprints() == problem.fingerprints()
     assert again.contenders[judgement.winner].evaluate(judgement.model.params).value == min(
-        entrant.best.value for entrant in entrants
+        search.best.value for search in searches
     )
 
 
@@ -135,24 +135,24 @@ def test_compiling_does_not_use_up_a_trials_time(monkeypatch):
 
 def test_a_late_verdict_still_measures_the_winner():
     problem = KINDS["given"]()
-    judgement = problem.judge(entrants_of(problem), Run(deadline=time.monotonic() - 1))
+    judgement = problem.judge(searches_of(problem), Run(deadline=time.monotonic() - 1))
     assert [name for name, result in judgement.results.items() if result.sealed] == [
         judgement.winner,
         "ab_test",
     ]
     assert "Time ran out" in judgement.warnings[-1]
-    in_full = problem.judge(entrants_of(problem), Run()).results[judgement.winner].sealed
+    in_full = problem.judge(searches_of(problem), Run()).results[judgement.winner].sealed
     assert judgement.results[judgement.winner].sealed.interval == pytest.approx(in_full.interval)
     with pytest.raises(OutOfTime):
-        problem.judge(entrants_of(problem), Run(deadline=time.monotonic() - 1, to_beat=9.0))
+        problem.judge(searches_of(problem), Run(deadline=time.monotonic() - 1, to_beat=9.0))
     assert problem.judge([], Run(deadline=time.monotonic() - 1)).model.name == "ab_test"
 
 
 def test_the_regret_curve_ends_at_the_verdicts_score():
     problem = Bandit([10, 13], rewards="gaussian", noise=5, steps=30, episodes=1200, policies=["ucb"])
-    entrants = entrants_of(problem)
+    searches = searches_of(problem)
     assert problem.sealed.looks == 0
-    judgement = problem.judge(entrants, Run())
+    judgement = problem.judge(searches, Run())
     assert problem.sealed.looks == 1
     for curve in judgement.findings[0].series:
         sealed = judgement.results[curve.name].sealed
@@ -175,7 +175,7 @@ def test_what_an_own_class_closes_over_is_part_of_the_study():
 def test_only_known_arms_get_the_warning():
     def warned(problem):
         return any(
-            "may not carry" in warning for warning in problem.judge(entrants_of(problem), Run()).warnings
+            "may not carry" in warning for warning in problem.judge(searches_of(problem), Run()).warnings
         )
 
     assert warned(KINDS["given"]())

@@ -158,8 +158,8 @@ def test_a_moved_log_resumes_and_a_changed_one_is_refused(make_log, columns, tmp
 
 
 def test_a_verdict_out_of_time_ships_the_same_policy_and_score_or_none(tuned):
-    problem, entrants, late = tuned.problem(), tuned.history().entrants(), time.monotonic() - 1
-    looks, judgement = problem.sealed.looks, problem.judge(entrants, Run(deadline=late))
+    problem, searches, late = tuned.problem(), tuned.history().searches(), time.monotonic() - 1
+    looks, judgement = problem.sealed.looks, problem.judge(searches, Run(deadline=late))
     assert judgement.is_hurried and problem.sealed.looks == looks + 1
     assert judgement.results[tuned.verdict.winner].sealed.value == tuned.verdict.score
     assert (
@@ -167,7 +167,7 @@ def test_a_verdict_out_of_time_ships_the_same_policy_and_score_or_none(tuned):
         == tuned.model.policy.scorer.scores(np.ones((1, 3)))
     ).all()
     with pytest.raises(OutOfTime):
-        problem.judge(entrants, Run(deadline=late, to_beat=0.0))
+        problem.judge(searches, Run(deadline=late, to_beat=0.0))
     assert problem.judge([], Run(deadline=late)).winner == "logging"
 
 

@@ -241,7 +241,7 @@ def test_each_setting_is_part_of_the_studys_identity(change):
 
 
 def test_a_study_of_the_first_release_keeps_its_positive_class_and_its_fixed_threshold():
-    problem = Table(payments(), "y", metric="f1", models=["ridge"]).changed(rules=1)
+    problem = Table(payments(), "y", metric="f1", models=["ridge"], rules=1)
     assert problem.target.classes[problem.scorer.positive] == "ok"
     assert problem.tuned(problem.scored(problem.held_out, np.zeros((1, 2)))) is problem.scorer
 
