@@ -1,9 +1,10 @@
-"""Which column of a log plays which part. The command line imports this, so it loads nothing heavy."""
+"""How to read a log or an experiment. The command line imports this, so it loads nothing heavy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
+from ..errors import InputError
 from ..settings import Option
 
 PARTS = ("action", "reward", "propensity", "position", "group")
@@ -30,3 +31,29 @@ class LogColumns:
     @property
     def parts(self) -> dict[str, str]:
         return {part: name for part in PARTS if (name := getattr(self, part)) is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentOptions:
+    success: Annotated[str | None, Option("The outcome that counts as a success.", "VALUE")] = None
+    out_of: Annotated[
+        str | None, Option("Where a row sums up many participants, the column that counts them.", "COL")
+    ] = None
+    per_row: Annotated[bool, Option("Take each row as one participant.")] = False
+    blank: Annotated[str | None, Option("What a blank outcome means.", "zero|missing")] = None
+
+
+def numbers_in(text: Any, option: str) -> Any:
+    """A list from "0.1,20%", or a dict from "a=0.1,b=20%". What is not text is returned as it is."""
+    if not isinstance(text, str):
+        return text
+    words = [word.strip().rpartition("=") for word in text.split(",") if word.strip()]
+    try:
+        values = [float(word.removesuffix("%")) / (100 if word.endswith("%") else 1) for *_, word in words]
+    except ValueError:
+        raise InputError(f"{option} takes numbers between commas, such as 0.1,0.2; not {text!r}.") from None
+    if not any(names := [name.strip() for name, *_ in words]):
+        return values
+    if not all(names) or len(set(names)) < len(names):
+        raise InputError(f"In {option}, give every number a name of its own, or none; not {text!r}.")
+    return dict(zip(names, values, strict=True))

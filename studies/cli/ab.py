@@ -5,47 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import AsJson, comma_list, reads_files, with_group
-
-
-def _experiment(
-    success: Annotated[
-        str | None, Option(metavar="VALUE", help="The outcome that counts as a success.")
-    ] = None,
-    out_of: Annotated[
-        str | None,
-        Option(metavar="COL", help="Where a row sums up many participants, the column that counts them."),
-    ] = None,
-    per_row: Annotated[bool, Option("--per-row", help="Take each row as one participant.")] = False,
-    blank: Annotated[str | None, Option(metavar="zero|missing", help="What a blank outcome means.")] = None,
-) -> dict[str, Any]:
-    return dict(locals())
-
-
-reads_experiment = with_group("experiment", _experiment)
-
-
-def numbers_in(text: str | None, option: str) -> Any:
-    """A list from "0.1,20%", or a dict from "a=0.1,b=20%"."""
-    from ...objectives.errors import InputError
-
-    if (words := comma_list(text)) is None:
-        return None
-    names, _, spelt = zip(*(word.rpartition("=") for word in words), strict=True) if words else ((), (), ())
-    try:
-        values = [float(word.removesuffix("%")) / (100 if word.endswith("%") else 1) for word in spelt]
-    except ValueError:
-        raise InputError(f"{option} takes numbers between commas, such as 0.1,0.2; not {text!r}.") from None
-    if not any(names):
-        return values
-    named = dict(zip(map(str.strip, names), values, strict=True))
-    if not all(named) or len(named) < len(values):
-        raise InputError(f"In {option}, give every number a name of its own, or none; not {text!r}.")
-    return named
+from ...objectives.decisions.columns import ExperimentOptions, numbers_in
+from .options import AsJson, options_of, reads_files, with_group
 
 
 @reads_files
-@reads_experiment
+@with_group("experiment", options_of(ExperimentOptions))
 def ab(
     file: Annotated[Path, Argument(metavar="FILE", help="One row for each participant, or see --out-of.")],
     arm: Annotated[str, Option(metavar="COL", help="Which variant the row saw.")],

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ...objectives.decisions.columns import ExperimentOptions, numbers_in
 from ...objectives.errors import InputError
 from ...objectives.problems.bandit.settings import BanditSettings
-from .ab import numbers_in, reads_experiment
 from .options import options_of, tune_verb, with_group
 
 
 @tune_verb
-@reads_experiment
+@with_group("experiment", options_of(ExperimentOptions))
 @with_group("settings", options_of(BanditSettings))
 def bandit(
     settings: dict[str, Any],
