@@ -14,11 +14,16 @@ from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.schema import optuna_storage
 from .. import listing
-from ..report.study_data import aims_of
+from ..report.answers import headline
+from ..report.page import render
+from ..report.study_data import StudyData, aims_of
+from ..report.study_page import study_page
+from ..report.tables import Leaderboard
+from ..reporting import read_study_data
 from ..stored import StoredStudy
+from ..verdict.record import blend_members
 from . import corrections
 from .guard import READ_ONLY
-from .home import REPORT_PATH, home_page
 
 
 class Application:
@@ -49,22 +54,23 @@ class Application:
 
     def _own_page(self, path: str, query: dict[str, list[str]]) -> tuple[str, str] | None:
         if path == "/":
-            studies = self._database.read(
-                lambda tx: [(record, listing.summary(tx, record)) for record in listing.records(tx)]
-            )
-            return "text/html", home_page(
-                studies, title=str(self._database.address).partition("?")[0], mode=self._mode
-            )
-        if path == REPORT_PATH:
-            # Optuna's plots take a second to import.
-            from ..report.study_page import study_page
-            from ..reporting import read_study_data
-
+            return "text/html", self._home_page()
+        if path == "/report":
             study = StoredStudy(query.get("study", [""])[0], self._database.address)
             return "text/html", study_page(read_study_data(study))
         if path == corrections.NOTICE_PATH:
             return "text/javascript", (resources.files(__package__ or "") / "notice.js").read_text("utf-8")
         return None
+
+    def _home_page(self) -> str:
+        """Every study with its state and its leader: running ones first, then the newest."""
+        studies = self._database.read(
+            lambda tx: [(listing.summary(tx, each), each) for each in listing.records(tx)]
+        )
+        studies.sort(key=lambda each: (each[0]["state"] == "running", each[1].spec.get("created") or ""))
+        cards = [(summary, _card(summary, record)) for summary, record in reversed(studies)]
+        title = str(self._database.address).partition("?")[0]
+        return render("home.html", [], is_live=True, title=title, mode=self._mode, cards=cards)
 
     def _optunas_page(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"].startswith("/api/"):
@@ -95,3 +101,14 @@ class Application:
         if path.startswith("/csv/"):
             return corrections.without_formulas
         return corrections.with_true_contour if path == "/static/bundle.js" else None
+
+
+def _card(summary: dict[str, Any], record: Record) -> dict[str, Any]:
+    study = StudyData(summary=summary, spec=record.spec)
+    return {
+        "headline": headline(study),
+        "aim": study.aims[0],
+        "board": Leaderboard(summary["contenders"], study.palette, study.baseline),
+        "members": study.leader and blend_members(study.leader["name"], study.leader["params"], study.trials),
+        "links": {name: f"/dashboard/studies/{study_id}" for name, study_id in record.optuna_ids.items()},
+    }

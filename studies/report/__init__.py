@@ -1,5 +1,5 @@
 """Reports: single HTML files that open offline, drawn from plain data."""
 
-from .findings_page import findings_page
+from .findings import findings_page
 
 __all__ = ["findings_page"]

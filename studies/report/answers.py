@@ -1,93 +1,97 @@
 """The first screen in plain words: what to use, how good it is, how sure that is, and what to do next."""
 
-from dataclasses import dataclass
-from typing import Any
+from statistics import median
+from typing import NamedTuple
 
 from ...objectives.formatting import cell, counted, listed, number, span
-from .outlook import outlook
-from .study_data import StudyData
+from ...storage.optuna_adapter.trials import id_of
+from ..verdict.observed import pareto_front
+from ..verdict.record import blend_members
+from .study_data import StudyData, is_scored
 
-_MAX_SETTINGS, _MAX_NAMES = 4, 4
+_MAX_NAMES = 4
 _MIN_SPEED_UP = 3
+_MIN_TRIALS = 10
+UNKNOWN = "More tuning may find better settings."
+UNLIKELY = "More tuning is unlikely to pay."
+A_LITTLE = "More tuning may gain a little."
+LIKELY = "More tuning is likely to pay."
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     question: str
     answer: str = ""
     note: str = ""
     command: str = ""
 
 
-def as_sentence(study_data: StudyData) -> str:
+def as_sentence(study: StudyData) -> str:
     """The verdict's sentence, with a capital unless it opens with a name."""
-    words = study_data.summary["sentence"]
-    is_name = words.startswith(tuple(row["name"] for row in study_data.rows))
-    return f"{words}." if is_name else f"{words[:1].upper()}{words[1:]}."
+    words = study.summary["sentence"]
+    return f"{words}." if words.startswith(tuple(study.rows)) else f"{words[:1].upper()}{words[1:]}."
 
 
-def headline(study_data: StudyData) -> str:
-    summary, leader = study_data.summary, study_data.leader
+def headline(study: StudyData) -> str:
+    summary, leader = study.summary, study.leader
     if not summary["winner"] or leader is None:
-        if leader and len(study_data.rows) > 1:
+        if leader and len(study.rows) > 1:
             return f"No verdict yet; {leader['name']} leads the search."
-        return as_sentence(study_data)
-    name, baseline = leader["name"], study_data.row(summary["baseline"])
+        return as_sentence(study)
+    name = leader["name"]
     if summary["too_thin"]:
         return f"{name} led the search, but there is too little evidence to rely on it."
-    if len(study_data.rows) == 1 and leader["params"]:
+    if len(study.rows) == 1 and leader["params"]:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
-        return f"Use {listed(settings, most=_MAX_SETTINGS)}."
+        return f"Use {listed(settings, most=_MAX_NAMES)}."
     if (old := summary["incumbent"]) and old["new_model"] != "better":
         how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
         return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
-    if (better := _standing(study_data, "better")) not in ("", summary["baseline"]):
+    if (better := _names_of(study, "better")) not in ("", study.baseline):
         return f"{name} won the search, but {better} did better in the final test. Compare them on new data."
-    if baseline and baseline["standing"] != "worse":
-        return f"Nothing measurably beat {_the_baseline(study_data)}, so you may as well use that."
-    if members := study_data.members(leader):
+    if study.baseline in study.rows and study.rows[study.baseline]["standing"] != "worse":
+        return f"Nothing measurably beat {_the_baseline(study)}, so you may as well use that."
+    if members := blend_members(name, leader["params"], study.trials):
         parts = listed(members, most=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
         name += f", which combines the predictions of {parts}"
-    replaces = f" It beats the model of {old['study']}." if old else ""
-    return f"Use {name}{', until a longer run finds better' * summary['is_hurried']}.{replaces}"
+    until = ", until a longer run finds better" if summary["is_hurried"] else ""
+    return f"Use {name}{until}." + (f" It beats the model of {old['study']}." if old else "")
 
 
-def answers(study_data: StudyData) -> list[Answer]:
-    scores = _sealed(study_data) if study_data.summary["score"] is not None else _searched(study_data)
-    return [*scores, _next_step(study_data)]
+def answers(study: StudyData) -> list[Answer]:
+    scores = _search_scores(study) if study.summary["score"] is None else _sealed_scores(study)
+    return [*scores, _next_step(study)]
 
 
-def _sealed(study_data: StudyData) -> list[Answer]:
-    summary, aim = study_data.summary, study_data.aims[0]
-    baseline, looks = study_data.row(summary["baseline"]), summary["looks"]
-    against = ""
-    if baseline and baseline["score"] is not None and baseline["name"] != summary["winner"]:
-        against = f"; {_the_baseline(study_data)} gets {number(baseline['score'], baseline['interval'])}"
+def _sealed_scores(study: StudyData) -> list[Answer]:
+    summary, aim, against = study.summary, study.aims[0], ""
+    baseline = study.rows.get(study.baseline or "")
+    if baseline and baseline["score"] is not None and study.baseline != summary["winner"]:
+        against = f"; {_the_baseline(study)} gets {number(baseline['score'], baseline['interval'])}"
     good = (
         f"{aim.better.capitalize()}{against}. Measured on {summary['evidence']}, which played no part "
         f"in the search or the choice. The search itself scored it {number(summary['search_score'])}."
     )
-    doubts = [f"The true {aim.label} lies in such a range 95 times in 100."]
+    sure = f"The true {aim.label} lies in such a range 95 times in 100."
     if summary["too_thin"]:
-        doubts = [f"Too little to go on: {summary['too_thin']}."]
-    elif tied := _standing(study_data, "tied"):
-        doubts += [f"It is tied with {tied}: the difference may be chance.", _quicker_tie(study_data)]
-    elif len(study_data.rows) > 1 and not _standing(study_data, "better"):
-        doubts.append("Its lead over every other scored contender is more than chance.")
-    if looks > 1:
-        doubts.append(f"{looks} verdicts have seen this evidence; acting on them makes it less of a test.")
+        sure = f"Too little to go on: {summary['too_thin']}."
+    elif tied := _names_of(study, "tied"):
+        sure += f" It is tied with {tied}: the difference may be chance.{_quicker_tie(study)}"
+    elif len(study.rows) > 1 and not _names_of(study, "better"):
+        sure += " Its lead over every other scored contender is more than chance."
+    if (looks := summary["looks"]) > 1:
+        sure += f" {looks} verdicts have seen this evidence; acting on them makes it less of a test."
     return [
         Answer("How good will it be?", f"{aim.label} {number(summary['score'], summary['interval'])}", good),
-        Answer("How sure is that?", span(summary["interval"]), " ".join(filter(None, doubts))),
+        Answer("How sure is that?", span(summary["interval"]), sure),
     ]
 
 
-def _searched(study_data: StudyData) -> list[Answer]:
-    summary, aim, leader = study_data.summary, study_data.aims[0], study_data.leader
-    if summary["pareto"] is not None:
-        aims = listed([f"{each.direction} {each.label}" for each in study_data.aims])
+def _search_scores(study: StudyData) -> list[Answer]:
+    aim, leader = study.aims[0], study.leader
+    if (front := study.summary["pareto"]) is not None:
+        aims = listed([f"{each.direction} {each.label}" for each in study.aims])
         note = f"The aims are to {aims}. Each of these trials is best at some balance of them."
-        return [Answer("Which are worth a look?", counted(len(summary["pareto"]), "trial"), note)]
+        return [Answer("Which are worth a look?", counted(len(front), "trial"), note)]
     score = f"{aim.label} {number(leader['search_score'])}" if leader else "No score yet"
     doubt = "If the score varies from run to run, the best of many trials flatters."
     return [
@@ -96,40 +100,69 @@ def _searched(study_data: StudyData) -> list[Answer]:
     ]
 
 
-def _next_step(study_data: StudyData) -> Answer:
-    summary = study_data.summary
-    note = outlook(study_data)
-    if summary["state"] == "running":
-        return Answer("What next?", note=f"Wait: the study is still running. {note}")
-    if not summary["created"] and study_data.is_ours:
-        return Answer("What next? Finish the study", note=note, command=study_data.command("resume"))
-    if summary["is_hurried"]:
-        longer = f"{max(4 * (study_data.spec['budget']['seconds'] or 0), 60):.0f}s"
-        command = study_data.command("resume", "--time", longer)
-        return Answer("What next? Give it more time", note=note, command=command)
-    if study_data.has_model:
-        command = study_data.command("predict", "NEW_DATA", "-o", "predictions.csv")
-        return Answer("What next? Predict with this study's model", note=note, command=command)
-    return Answer("What next? Get the settings", note=note, command=study_data.command("show", "--json"))
+def _next_step(study: StudyData) -> Answer:
+    if study.summary["state"] == "running":
+        return Answer("What next?", note=f"Wait: the study is still running. {outlook(study)}")
+    if not study.summary["created"] and study.can_resume:
+        step, words = "Finish the study", ["resume"]
+    elif study.summary["is_hurried"]:
+        seconds = max(4 * (study.spec["budget"]["seconds"] or 0), 60)
+        step, words = "Give it more time", ["resume", "--time", f"{seconds:.0f}s"]
+    elif study.has_model:
+        step, words = "Predict with this study's model", ["predict", "NEW_DATA", "-o", "predictions.csv"]
+    else:
+        step, words = "Get the settings", ["show", "--json"]
+    return Answer(f"What next? {step}", note=outlook(study), command=study.command(*words))
 
 
-def _standing(study_data: StudyData, standing: str) -> str:
-    return listed([row["name"] for row in study_data.rows if row["standing"] == standing], most=_MAX_NAMES)
+def outlook(study: StudyData) -> str:
+    """Whether more tuning is likely to pay, judged by what the second half of the trials brought."""
+    summary, aim, total = study.summary, study.aims[0], len(study.in_order)
+    if not (scored := [(name, trial) for name, trial in study.in_order if is_scored(trial)]):
+        return f"{UNKNOWN} No trial has given a score yet."
+    if summary["untried"]:
+        return f"{LIKELY} The budget left no room to try {listed(summary['untried'])}."
+    leader, best = min(scored, key=lambda each: aim.loss(each[1]))
+    earlier = [trial for _, trial in study.in_order[: total // 2] if is_scored(trial)]
+    if (len(study.trials[leader]) if best.params else total) < _MIN_TRIALS or not earlier:
+        holds = " The score above holds either way." if summary["interval"] else ""
+        return f"{UNKNOWN} The search gave {leader} {counted(len(study.trials[leader]), 'trial')}.{holds}"
+
+    recent = f"The last {total - total // 2:,} of {total:,} trials"
+    if len(directions := [each.direction for each in study.aims]) > 1:
+        before = set(map(id_of, pareto_front(earlier, directions)))
+        beaten = len(before - set(map(id_of, pareto_front([trial for _, trial in scored], directions))))
+        answer = UNLIKELY if not beaten else LIKELY if 2 * beaten > len(before) else A_LITTLE
+        return f"{answer} {recent} beat {beaten:,} of the {len(before):,} that were best before."
+    if (gain := min(map(aim.loss, earlier)) - aim.loss(best)) <= 0:
+        return f"{UNLIKELY} {recent} found nothing better."
+    if interval := summary["interval"]:
+        yardstick, words = interval[1] - interval[0], "the interval's width"
+    else:
+        yardstick = median(map(aim.loss, earlier)) - aim.loss(best)
+        words = "the way from a typical early trial to the best"
+    reason = f"{recent} improved the search score by {cell(gain, 2)}"
+    if gain < 0.1 * yardstick:
+        return f"{UNLIKELY} {reason}, under a tenth of {words}."
+    if gain < 0.5 * yardstick:
+        return f"{A_LITTLE} {reason}, under half of {words}."
+    return f"{LIKELY} {reason}, over half of {words}."
 
 
-def _the_baseline(study_data: StudyData) -> str:
-    name = study_data.summary["baseline"]
-    return "the baseline" + ("" if name == "baseline" else f" ({name})")
+def _names_of(study: StudyData, standing: str) -> str:
+    return listed([name for name, row in study.rows.items() if row["standing"] == standing], most=_MAX_NAMES)
 
 
-def _quicker_tie(study_data: StudyData) -> str:
-    def seconds(row: dict[str, Any]) -> float:
-        return row["predict_seconds"] or float("inf")
+def _the_baseline(study: StudyData) -> str:
+    return "the baseline" + ("" if study.baseline == "baseline" else f" ({study.baseline})")
 
-    winner, *rivals = study_data.rows
-    tied = [
-        row for row in rivals if row["standing"] == "tied" and row["name"] != study_data.summary["baseline"]
+
+def _quicker_tie(study: StudyData) -> str:
+    own = study.rows[study.summary["winner"]]["predict_seconds"] or 0
+    speed_ups = [
+        (round(own / row["predict_seconds"]), name)
+        for name, row in study.rows.items()
+        if row["standing"] == "tied" and name != study.baseline and row["predict_seconds"]
     ]
-    quickest = min(tied, key=seconds, default=winner)
-    ratio = round((winner["predict_seconds"] or 0) / seconds(quickest))
-    return f"{quickest['name']} predicts {ratio:,} times as fast." if ratio >= _MIN_SPEED_UP else ""
+    speed_up, name = max(speed_ups, default=(0, ""))
+    return f" {name} predicts {speed_up:,} times as fast." if speed_up >= _MIN_SPEED_UP else ""

@@ -1,7 +1,7 @@
 """One colour for each contender, the same in every plot."""
 
 from collections.abc import Iterable, Sequence
-from itertools import cycle
+from itertools import cycle, islice
 
 # Okabe and Ito's palette, which suits colour-blind readers, then more that show on white and on black.
 _COLOURS = (
@@ -9,41 +9,34 @@ _COLOURS = (
     *("#7a68d1", "#999933", "#cc3311", "#44aa99", "#228833", "#aa4499"),
 )
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
-GREY = "#868e96"
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#868e96"
 INK = "#5b7693"
 """For what belongs to no contender."""
-_OF_BLENDS = (INK, "#9c6644")
+_BLEND_COLOURS = (INK, "#9c6644")
 
 
-class Palette:
+class Palette(dict[str, str]):
+    """Colours by name. `rows` names the leaderboard's rows, which may include blends."""
+
     def __init__(
-        self, contenders: Iterable[str] = (), *, baseline: str | None = None, rows: Iterable[str] = ()
+        self, contenders: Iterable[str] = (), baseline: str | None = None, rows: Iterable[str] = ()
     ) -> None:
-        """`rows` names the leaderboard's rows, which may include blends built after the search."""
-        rivals = dict.fromkeys(name for name in contenders if name != baseline)
-        self._places = {name: place for place, name in enumerate(rivals)}
-        self._colours = dict(zip(rivals, cycle(_COLOURS)))
-        self._colours |= zip(sorted(set(rows) - {*rivals, baseline}), cycle(_OF_BLENDS))
-        self._colours |= {baseline: GREY} if baseline else {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._colours
-
-    def colour(self, name: str) -> str:
-        return self._colours.get(name, INK)
-
-    def symbol(self, name: str) -> str:
+        rivals = [name for name in contenders if name != baseline]
+        self.update(zip(rivals, cycle(_COLOURS)))
+        self.update(zip(sorted(set(rows) - set(rivals) - {baseline}), cycle(_BLEND_COLOURS)))
+        self.update({baseline: GREY} if baseline else {})
+        self.symbols = dict(zip(rivals, cycle(_SYMBOLS)))
         """Shapes tell contenders apart where colours cannot, as in grey print."""
-        return _SYMBOLS[self._places.get(name, 0) % len(_SYMBOLS)]
 
-    def for_series(self, names: Iterable[str]) -> dict[str, str]:
+    def __missing__(self, name: str) -> str:
+        return INK
+
+    def for_series(self, names: Sequence[str]) -> dict[str, str]:
         """Contenders keep their colours; other series of one plot take those that no contender has first."""
-        names = list(dict.fromkeys(names))
-        others = [name for name in names if name not in self]
-        colours = {name: self.colour(name) for name in names}
-        if len(others) > 1 or INK in (colours[name] for name in names if name in self):
-            for place, name in enumerate(others, start=len(self._places)):
-                colours[name] = _COLOURS[place % len(_COLOURS)]
+        colours = {name: self[name] for name in names}
+        others = [name for name in colours if name not in self]
+        if list(colours.values()).count(INK) > 1:
+            colours.update(zip(others, islice(cycle(_COLOURS), len(self.symbols), None), strict=False))
         return colours
 
 
@@ -58,5 +51,4 @@ def shades(names: Sequence[str]) -> dict[str, str]:
 
 
 def translucent(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity})"
+    return f"{colour}{round(255 * opacity):02x}"

@@ -1,61 +1,66 @@
-"""Fill a template, with its styles and scripts inside it."""
+"""A page: panels in sections, filled into a template with its styles and scripts inside it."""
 
 import base64
 import hashlib
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import jinja2
-from markupsafe import Markup
 
-from ...objectives import formatting
+from ...objectives.formatting import cell, counted, duration, number, span
 
-_OWN = resources.files(__name__.rpartition(".")[0]) / "templates"
-
-
-def render(template: str, *, scripts: Sequence[str] = ("plotly", "draw.js"), **context: Any) -> str:
-    may_fetch = "live.js" in scripts
-    sources = [_script(name) for name in scripts]
-    return (
-        _templates()
-        .get_template(template)
-        .render(context, scripts=sources, policy=_policy(sources, may_fetch))
-    )
-
-
-@cache
-def _script(name: str) -> Markup:
-    file = resources.files("plotly") / "package_data" / "plotly.min.js" if name == "plotly" else _OWN / name
-    return Markup(file.read_text(encoding="utf-8"))
+_FOLDER = Path(__file__).with_name("templates")
+_PLOTLY = resources.files("plotly") / "package_data" / "plotly.min.js"
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_FOLDER),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_TEMPLATES.filters.update(cell=cell, counted=counted, duration=duration, number=number, span=span)
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (_OWN / name).read_text(encoding="utf-8")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters.update(
-        cell=formatting.cell,
-        duration=formatting.duration,
-        counted=formatting.counted,
-        number=formatting.number,
-        span=formatting.span,
-    )
-    return templates
+@dataclass
+class Panel:
+    """`content` goes to the macro named `view` in templates/panels.html."""
+
+    title: str
+    view: Literal["plot", "picture", "ranked", "listing", "points", "text"] = "text"
+    content: Any = None
+    note: str = ""
+    size: Literal["small", "third", "half", "full"] = "half"
+    colour: str | None = None
+    key: dict[str, str] = field(default_factory=dict)
+    """Names with their colours. The page draws it, as Plotly's legend would crowd a plot off a phone."""
+    dashed: Sequence[str] = ()
+    """The names in the key that are drawn as dashed lines."""
 
 
-def _policy(scripts: Sequence[str], may_fetch: bool) -> str:
-    """Only these scripts run, and nothing is fetched from elsewhere, whatever a column's name holds."""
+@dataclass
+class Section:
+    title: str
+    panels: list[Panel]
+    note: str = ""
+    colour: str | None = None
+
+
+def render(template: str, sections: Sequence[Section], *, is_live: bool = False, **context: Any) -> str:
+    """Empty sections are left out. A live page has no plots, and fetches itself again and again."""
+    files = [_FOLDER / "live.js"] if is_live else [_PLOTLY, _FOLDER / "draw.js"]
+    scripts = [file.read_text(encoding="utf-8") for file in files]
+    # Only these scripts run, and nothing is fetched from elsewhere, whatever a column's name holds.
     digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
-    return (
+    policy = (
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
-        "base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * may_fetch
+        "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if is_live else "")
+    )
+    sections = [section for section in sections if section.panels]
+    return _TEMPLATES.get_template(template).render(
+        context, sections=sections, scripts=scripts, policy=policy
     )

@@ -9,26 +9,26 @@ from optuna.trial import FrozenTrial, TrialState
 from ...objectives.formatting import counted, number
 from ...storage.optuna_adapter.trials import id_of
 from ...storage.optuna_adapter.views import TrialsView
+from ..search.history import is_feasible
 from .record import Standing, Verdict
+
+
+def pareto_front(trials: Sequence[FrozenTrial], directions: Sequence[str]) -> list[FrozenTrial]:
+    """Those that no other beats on every aim."""
+    study = TrialsView(directions, lambda: trials).as_study(None)
+    return sorted(study.best_trials, key=lambda trial: trial.values)
 
 
 def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[FrozenTrial]]) -> Verdict | None:
     """The best trial, or with several directions the Pareto front. None while no trial has a result."""
     directions, every = spec["directions"], [trial for trials in finished.values() for trial in trials]
-    feasible = [
-        trial
-        for trial in every
-        if trial.state == TrialState.COMPLETE and all(each <= 0 for each in trial.constraints.values())
-    ]
+    feasible = [trial for trial in every if trial.state == TrialState.COMPLETE and is_feasible(trial)]
     if not feasible:
         return None
-    front = sorted(
-        TrialsView(directions, lambda: feasible).as_study(None).best_trials, key=lambda at: at.values
-    )
-    owners = {id_of(trial): name for name, trials in finished.items() for trial in trials}
-    share = f"{len(front):,} of {len(every):,} trials"
+    front = pareto_front(feasible, directions)
     verdict = Verdict(
-        sentence=f"{share} are on the Pareto front: no other beats them on every aim",
+        sentence=f"{len(front):,} of {len(every):,} trials are on the Pareto front: "
+        "no other beats them on every aim",
         metric=spec["metric"],
         metric_label=spec["metric_label"],
         metric_names=spec.get("metric_names", []),
@@ -39,14 +39,10 @@ def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[Froze
         created=max(str(trial.datetime_complete) for trial in feasible).replace(" ", "T"),
     )
     if len(directions) > 1:
+        owners = {id_of(trial): name for name, trials in finished.items() for trial in trials}
         rows = [
-            {
-                "contender": owners[id_of(trial)],
-                "number": trial.number,
-                "values": trial.values,
-                "params": trial.params,
-            }
-            for trial in front
+            {"contender": owners[id_of(at)], "number": at.number, "values": at.values, "params": at.params}
+            for at in front
         ]
         return replace(verdict, pareto=rows)
     best, (row,) = min(front), verdict.contenders

@@ -1,6 +1,7 @@
 """A verdict as it is stored and shown."""
 
 import html
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
@@ -33,6 +34,13 @@ class Standing:
     predict_seconds: float | None = None
     """For 1,000 rows."""
     extras: dict[str, Any] = field(default_factory=dict)
+
+
+def blend_members(name: str, params: dict[str, Any] | None, contenders: Container[str]) -> list[str]:
+    """Of a row that is a blend, heaviest first. Its `params` weigh trials such as "ridge #3"."""
+    weights = {} if name in contenders else params or {}
+    members = {trial: member for trial in weights if (member := trial.rpartition(" #")[0]) in contenders}
+    return list(dict.fromkeys(members[trial] for trial in sorted(members, key=lambda trial: -weights[trial])))
 
 
 @dataclass(frozen=True, kw_only=True)

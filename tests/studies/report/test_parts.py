@@ -1,4 +1,3 @@
-import base64
 import html
 import math
 from datetime import datetime, timedelta
@@ -13,16 +12,14 @@ from hypothesis import strategies as st
 from bakeoff.objectives.findings import Chart, Heatmap, Listing, Series
 from bakeoff.objectives.formatting import plot_text
 from bakeoff.studies.report import findings_page
-from bakeoff.studies.report.board import board
+from bakeoff.studies.report.answers import A_LITTLE, LIKELY, UNKNOWN, UNLIKELY, outlook
 from bakeoff.studies.report.colours import Palette
-from bakeoff.studies.report.drawing import sections_of
-from bakeoff.studies.report.figure import thinned
+from bakeoff.studies.report.contenders import Landscape
+from bakeoff.studies.report.findings import sections_of
 from bakeoff.studies.report.history import moments, progress
-from bakeoff.studies.report.importances import importances
-from bakeoff.studies.report.landscape import landscape
-from bakeoff.studies.report.outlook import A_LITTLE, LIKELY, UNKNOWN, UNLIKELY, outlook
-from bakeoff.studies.report.scale import Scale
+from bakeoff.studies.report.plots import thinned
 from bakeoff.studies.report.study_data import Aim
+from bakeoff.studies.report.tables import Leaderboard, Mark, Scale
 
 LOSS = Aim(0, "loss", "minimize")
 UNIT = optuna.distributions.FloatDistribution(0, 1)
@@ -40,7 +37,7 @@ def test_labels_hold_nothing_that_plotly_would_interpret(label):
 
 @given(st.lists(st.floats(-1e30, 1e30, width=64).map(lambda value: round(value, 20)), max_size=5))
 def test_a_scale_holds_its_values_and_has_distinct_ticks(values):
-    scale = Scale.over(values)
+    scale = Scale(map(Mark, values))
     places, labels = zip(*scale.ticks, strict=True)
     assert all(0 <= scale.percent(value) <= 100 for value in values)
     assert list(places) == sorted(places) and len(set(labels)) == len(labels) <= 7
@@ -56,7 +53,7 @@ def test_thinning_keeps_both_ends_and_repeats_nothing(count, most):
 def test_the_search_clock_skips_pauses_and_counts_parallel_time_once():
     def ran(start, end):
         noon = datetime(2024, 1, 1, 12)
-        return SimpleNamespace(
+        return "a", SimpleNamespace(
             datetime_start=noon + timedelta(seconds=start), datetime_complete=noon + timedelta(seconds=end)
         )
 
@@ -71,7 +68,7 @@ def test_many_trials_are_thinned_but_the_best_is_kept_and_an_outlier_flattens_no
         optuna.trial.FrozenTrial(at, start.state, value, None, None, {}, {}, {}, {}, {}, at)
         for at, value in enumerate(values)
     ]
-    plot = progress({"a": moments(trials)}, LOSS, Palette("a"))[0]
+    plot = progress({"a": moments([("a", each) for each in trials])}, LOSS, Palette("a"))[0]
     assert len(plot.content["data"][0]["y"]) < 3000 and 0.5 in plot.content["data"][0]["y"]
     assert plot.content["layout"]["yaxis"]["range"][1] < 3 and "Off the scale: 1 poor trial" in plot.note
 
@@ -84,13 +81,13 @@ def test_importances_and_the_contour_find_what_matters(direction):
     ]
     for number, each in enumerate(trials):
         each.number = each._trial_id = number
-    _, names = importances(trials, aim, "#0072b2", "")
-    assert names == ["a", "b", "idle"]
     chosen = trials[7]
-    *slices, contour, parallels = landscape(trials, chosen, names, aim, "#0072b2")
+    landscape = Landscape(trials, [], chosen, aim, "#0072b2")
+    assert list(landscape.importances()) == ["a", "b", "idle"]
+    _, *slices, contour, parallels = landscape.panels()
     surface, _, ring = contour.content["data"]
+    losses = aim.sign * np.array(surface["z"], float)
     shape = len(surface["y"]), len(surface["x"])
-    losses = aim.sign * np.frombuffer(base64.b64decode(surface["z"]["bdata"])).reshape(shape)
     row, column = np.unravel_index(np.nanargmin(losses), shape)
     assert (surface["x"][column], surface["y"][row]) == pytest.approx((0.2, 0.8), abs=0.2)
     assert (ring["x"], ring["y"]) == ([chosen.params["a"]], [chosen.params["b"]])
@@ -137,7 +134,7 @@ def test_a_distant_baseline_does_not_squeeze_the_contenders():
             }
             for name, at in scores.items()
         ]
-        return board(rows, Palette(scores), baseline="baseline")
+        return Leaderboard(rows, Palette(scores), baseline="baseline")
 
     assert drawn(0.15).lines == [0.15]
     assert drawn(3.0).scale.high < 0.2 and not drawn(3.0).lines

@@ -71,7 +71,7 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
 def test_the_first_screen_says_what_to_conclude(standings, changes, words, tuned, read_page):
     data = read_study_data(tuned("binary"))
     rows = [
-        data.row("ridge") | {"name": name, "standing": standing, "predict_seconds": seconds, "params": None}
+        data.rows["ridge"] | {"name": name, "standing": standing, "predict_seconds": seconds, "params": None}
         for name, standing, seconds in zip(
             ["a", "b", "baseline"], standings.split(), [1, 0.1, 0], strict=True
         )
@@ -113,7 +113,7 @@ def test_a_function_gets_importances_landscapes_and_failures(tuned, read_page, h
 
 def test_cheap_trials_are_drawn_apart_from_full_ones(tuned, read_page):
     data = read_study_data(tuned("function"))
-    (name, chosen), *_ = (each for each in data.in_order if each[1].params == data.rows[0]["params"])
+    (name, chosen), *_ = (each for each in data.in_order if each[1].params == data.leader["params"])
     screens = [copy.deepcopy(trial) for _, trial in data.in_order if trial.state.name == "COMPLETE"][:20]
     for screen in screens:
         screen.state, screen.value, screen.number = TrialState.PRUNED, screen.value + 100, screen.number + 100
