@@ -17,7 +17,7 @@ from ..objectives.contender import Callback
 from ..objectives.errors import InputError, require_known
 from ..objectives.formatting import listed
 from ..objectives.problem import Problem
-from ..objectives.settings import path_of
+from ..objectives.settings import path_of, paths_in
 from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
@@ -103,16 +103,11 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
     progress = Progress(shown=options.get("progress", True))
 
     # A notebook or a test must not be forked, and the command's own arguments may hold a password.
-    is_command = (
-        sys.platform == "linux" and Path(sys.argv[0]).name == "bakeoff" and address.file and there.file
-    )
-    if (
-        is_command
-        and problem.kind == "function"
-        and options.get("workers") in (None, 1)
-        and not options.get("cluster")
-    ):
-        fork_ahead()
+    is_command = sys.platform == "linux" and Path(sys.argv[0]).name == "bakeoff"
+    size = _pool_size(problem, options.get("workers"), settings["budget"])
+    if is_command and address.file and there.file and size and problem.kind in ("table", "function"):
+        has_script = any(path.suffix == ".py" for path in paths_in(problem.settings.spec()))
+        fork_ahead(size, has_run_user_code=has_script or problem.kind == "function")
 
     with ExitStack() as stack:
         cluster_pool = _cluster_pool(stack, options, address)
@@ -165,7 +160,7 @@ def launch(problem: Problem, name: str, address: Address, options: RunOptions) -
             discard_if_empty(database, record)
             raise
         progress.say(f"{'Resuming' if before else 'Starting'} {name} in {address}: {_budget_in_words(job)}.")
-        _run(job, database, cluster_pool or _local_pool(job, options.get("workers")), progress)
+        _run(job, database, cluster_pool or _local_pool(job, options.get("workers"), size), progress)
     return problem, strategy
 
 
@@ -229,16 +224,19 @@ def _checked_settings(problem: Problem, options: RunOptions, *, copied: int) -> 
     return settings
 
 
-def _local_pool(job: Job, workers: int | None) -> PoolFactory:
+def _pool_size(problem: Problem, workers: int | None, budget: dict[str, Any]) -> int:
+    if workers is None:
+        # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
+        one_per_core = budget["seconds"] and not problem.costs.threads_scale
+        workers = min(core_count(), _MAX_DEFAULT_WORKERS) if one_per_core else 1
+    return min(workers, budget["trials"] or workers)
+
+
+def _local_pool(job: Job, workers: int | None, size: int) -> PoolFactory:
     # In another process, a callback could not change what it closes over.
     runs_inline = job.problem.costs.runs_inline or job.strategy.callbacks
     if workers == 0 or (workers is None and runs_inline and job.trial_timeout == math.inf):
         return InlinePool
-    if workers is None:
-        # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
-        one_per_core = job.is_timed and not job.problem.costs.threads_scale
-        workers = min(core_count(), _MAX_DEFAULT_WORKERS) if one_per_core else 1
-    size = min(workers, job.trials or workers)
     return lambda job, heartbeat: ProcessPool(PackedJob.of(job), heartbeat, size=size)
 
 

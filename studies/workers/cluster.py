@@ -1,28 +1,31 @@
 """A pool on a Dask cluster. Dask only delivers the job; the workers then meet in the database."""
 
+import io
 import logging
 import math
 import pickle
 import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 from ...objectives.errors import InputError, require_extra
 from ...storage import leases
 from ...storage.address import Address
+from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
 from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT, POLL_INTERVAL, SHUTDOWN_TIMEOUT, leeway
 from ..search.job import Job, PackedJob
 from ..search.scheduler import Ending
-from .dask_worker import SearchRequest
 from .heartbeat import Heartbeat
-from .pool import ProcessPool, Task
+from .pool import ProcessPool
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -77,20 +80,18 @@ def _check_workers(client: "Client", scheduler: str) -> None:
             )
 
 
-class ClusterPool:
+class ClusterPool(ProcessPool):
     """Runs a `ProcessPool` on each Dask worker, those that join later too. The verdict is given locally."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
-        self._job, self._heartbeat, self._client = job, heartbeat, client
-        self._size = size or (1 if job.problem.costs.threads_scale else None)
-        self._packed = PackedJob.of(job)
-        self._local = ProcessPool(self._packed, heartbeat, size=1)
+        super().__init__(PackedJob.of(job), heartbeat, size=1)
+        self._client, self._remote_size = client, size or (1 if job.problem.costs.threads_scale else None)
         self._searches: dict[str, Future] = {}
         self._lease: Lease | None = None
 
     def search(self) -> Ending:
-        if self._job.is_timed:
-            self._local.keep_one_idle()
+        if math.isfinite(self._job.seconds):
+            self.keep_one_idle()
         try:
             return self._supervise()
         except OSError as error:
@@ -100,15 +101,9 @@ class ClusterPool:
         finally:
             self._cancel_searches()
 
-    def perform(self, task: Task, lease: Lease) -> Any:
-        return self._local.perform(task, lease)
-
-    def close(self) -> None:
-        self._local.close()
-
     def _supervise(self) -> Ending:
         ending, last_check = None, -math.inf
-        while self._job.seconds_left > -leeway(self._job.seconds):
+        while time.monotonic() < self._job.deadline + leeway(self._job.seconds):
             self._heartbeat.check()
             if self._client.status != "running":
                 raise ConnectionError("it has gone away")
@@ -132,12 +127,12 @@ class ClusterPool:
             log.info("The Dask worker %s has left.", gone)
             self._searches.pop(gone).cancel()
         for worker in threads.keys() - self._searches.keys():
-            ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
-            size = self._size or threads[worker]
-            request = SearchRequest(self._packed, self._lease.id, ends_at, size, log.getEffectiveLevel())
+            ends_at = self._heartbeat.database.read(leases.clock) + self._job.deadline - time.monotonic()
+            size = self._remote_size or threads[worker]
+            file = io.BytesIO(pickle.dumps(_RemoteSearch(self._job, self._lease.id, ends_at, size)))
             log.info("Sending the job to the Dask worker %s.", worker)
             with suppress(OSError):  # It has just left.
-                sent: Any = self._client.scatter([request.as_file()], workers=[worker], hash=False, timeout=1)
+                sent: Any = self._client.scatter([file], workers=[worker], hash=False, timeout=1)
                 self._searches[worker] = self._client.submit(
                     pickle.load, *sent, workers=[worker], key=f"bakeoff-{uuid.uuid4().hex}"
                 )
@@ -167,3 +162,52 @@ class ClusterPool:
         until = time.monotonic() + SHUTDOWN_TIMEOUT
         while time.monotonic() < until and not all(future.done() for future in self._searches.values()):
             time.sleep(POLL_INTERVAL)
+
+
+class _RemoteSearch:
+    """Unpickling this runs `_search_here`. It travels as a file, for the Dask worker to `pickle.load`.
+
+    Dask would unpickle anything else in its event loops, the scheduler's too, and stall them with our
+    imports. It also logs the arguments of a task that fails, and a file does not show the password.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        self._arguments = arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _search_here, (*self._arguments, log.getEffectiveLevel())
+
+
+def _search_here(
+    job: PackedJob, command_lease: str, ends_at: float, size: int, log_level: int
+) -> Ending | InputError | StorageError | None:
+    """Supervise worker processes on a Dask worker, until `ends_at` on the database's clock."""
+    from distributed import get_worker
+
+    logging.getLogger("bakeoff").setLevel(log_level)
+    worker, next_check = get_worker(), 0.0
+    # Dask limits OpenMP and BLAS to one thread, as it expects a task for each of its own.
+    cores = max(worker.state.nthreads // size, 1)
+
+    def is_cancelled() -> bool:
+        nonlocal next_check
+        if time.monotonic() < next_check:
+            return False
+        next_check = time.monotonic() + CLUSTER_CHECK_INTERVAL
+        return worker.status.name.startswith("clos") or command_lease not in heartbeat.phases()
+
+    try:
+        with ExitStack() as stack:
+            database = stack.enter_context(closing(Database(job.address)))
+            database.expect_answer()
+            with database.impatient(CONNECT_TIMEOUT):
+                job = replace(job, deadline=ends_at - database.read(leases.clock) + time.monotonic())
+            heartbeat = stack.enter_context(Heartbeat(database, job.study, job.grace))
+            scratch = tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True)
+            environment = {"TMPDIR": stack.enter_context(scratch)}
+            with closing(
+                ProcessPool(job, heartbeat, size=size, cores=cores, environment=environment)
+            ) as pool:
+                return None if is_cancelled() else pool.search_until(is_cancelled)
+    except (InputError, StorageError) as error:
+        return error  # Raised, it would show in every log of the cluster.

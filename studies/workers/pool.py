@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
+from typing import Any
 
 import sqlalchemy as sa
 from optuna.trial import TrialState
@@ -26,19 +26,13 @@ from ..search.scheduler import Ending
 from .cores import thread_variables
 from .heartbeat import Heartbeat
 from .process import Message, WorkerProcess
-from .worker import DatabaseWait, TrialStarted, search
+from .worker import RunningTrial, search
 
 Task = Callable[[Job, Lease, Callable[[Any], None]], Any]
 
 _MAX_DEATHS_BETWEEN_TRIALS = 3
 
 log = logging.getLogger(__name__)
-
-
-class WorkerPool(Protocol):
-    def search(self) -> Ending: ...
-    def perform(self, task: Task, lease: Lease) -> Any: ...
-    def close(self) -> None: ...
 
 
 class InlinePool:
@@ -63,9 +57,8 @@ class InlinePool:
 @dataclass
 class _WorkerState:
     lease: Lease
-    trial: TrialStarted | None = None
+    trial: RunningTrial | None = None
     is_starting: bool = True
-    is_waiting_for_database: bool = False
     seconds: float = 0.0
     """How long the trial has run, not counting time that this command was paused."""
     database_seconds: float = 0.0
@@ -100,8 +93,9 @@ class ProcessPool:
 
     def search_until(self, is_cancelled: Callable[[], bool]) -> Ending | None:
         """None if it was cancelled."""
-        for _ in range(self._size):
-            self._start_searcher()
+        # All leases come first, so that the first worker does not take every core for itself.
+        for lease in [self._heartbeat.issue() for _ in range(self._size)]:
+            self._start_searcher(lease)
         ending, last_tick = Ending.TIME, time.monotonic()
         while self._searching:
             if message := self._next_message():
@@ -124,7 +118,8 @@ class ProcessPool:
         self.keep_one_idle()
         process = self._idle[0]
         process.send(pickle.dumps((task, lease)))
-        # Set while the user's objective runs again, which may hang or crash as a trial may.
+        end_of_run = self._job.deadline + leeway(self._job.seconds)
+        # The worker sends `record_failure` before it repeats the user's objective, which may hang or crash.
         record_failure, deadline, reason = None, math.inf, "it ran past the trial timeout or the time"
         while time.monotonic() < deadline:
             message = self._next_message()
@@ -135,14 +130,11 @@ class ProcessPool:
             if message.kind == "error":
                 raise message.content
             if message.kind == "exited":
-                _wait_if_signalled(message.content)
-                reason = f"its process {_describe_exit(message.content)}"
+                reason = f"its process {_cause_of_exit(message.content)}"
                 break
-            limits = (
-                time.monotonic() + self._job.trial_timeout,
-                self._job.deadline + leeway(self._job.seconds),
-            )
-            record_failure, deadline = message.content, min(limits) if message.content else math.inf
+            record_failure = message.content
+            timeout = time.monotonic() + self._job.trial_timeout
+            deadline = min(timeout, end_of_run) if record_failure else math.inf
         if not record_failure:
             raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
         self._idle.pop().kill()
@@ -158,12 +150,11 @@ class ProcessPool:
         process.send(self._pickled_job)
         return process
 
-    def _start_searcher(self) -> None:
-        worker = _WorkerState(self._heartbeat.issue())
-        process = self._start()
-        self._searching[process] = worker
-        log.info("Started worker %.8s in process %d.", worker.lease.id, process.pid)
-        process.send(pickle.dumps((partial(search, cores=self._cores), worker.lease)))
+    def _start_searcher(self, lease: Lease | None = None) -> None:
+        lease, process = lease or self._heartbeat.issue(), self._start()
+        self._searching[process] = _WorkerState(lease)
+        log.info("Started worker %.8s in process %d.", lease.id, process.pid)
+        process.send(pickle.dumps((partial(search, cores=self._cores), lease)))
 
     def _next_message(self) -> Message | None:
         self._heartbeat.check()
@@ -176,11 +167,10 @@ class ProcessPool:
             if process in self._idle:
                 self._idle.remove(process)
                 process.kill()
-        elif isinstance(content, DatabaseWait):
-            worker.is_waiting_for_database = content.is_waiting
         elif kind == "event":
-            trial = content if isinstance(content, TrialStarted) else None
-            self._searching[process] = _WorkerState(worker.lease, trial, is_starting=False)
+            worker.trial, worker.is_starting = content, False
+            if content is None:
+                worker.seconds = worker.database_seconds = 0.0
         elif kind == "error":
             raise content
         elif kind == "done":
@@ -191,8 +181,7 @@ class ProcessPool:
                 self._stop(late, "the search ended while it was starting")
             return content
         else:
-            _wait_if_signalled(content)
-            how = _describe_exit(content)
+            how = _cause_of_exit(content)
             had_trial = self._stop(process, f"its process {how}", TrialState.FAIL)
             self._deaths_between_trials = 0 if had_trial else self._deaths_between_trials + 1
             if self._deaths_between_trials >= _MAX_DEATHS_BETWEEN_TRIALS * self._size:
@@ -205,27 +194,32 @@ class ProcessPool:
             if worker.trial is None:
                 continue
             worker.seconds += elapsed
-            worker.database_seconds += elapsed * worker.is_waiting_for_database
+            worker.database_seconds += elapsed * worker.trial.is_waiting_for_database
             is_overdue = worker.seconds > worker.trial.allowance + leeway(self._job.seconds)
             if worker.seconds - worker.database_seconds > self._job.trial_timeout:
                 reason = f"it ran past the trial timeout of {self._job.trial_timeout:g} s"
-                self._stop(process, reason, TrialState.FAIL)
+                self._stop(process, reason, TrialState.FAIL, only=worker.trial.id)
                 self._start_searcher()
             elif is_overdue and worker.trial.ends_the_search:
                 self._stop(process, Ending.TIME.value)
             elif is_overdue:
-                self._stop(process, OUT_OF_TIME, TrialState.PRUNED)
+                self._stop(process, OUT_OF_TIME, TrialState.PRUNED, only=worker.trial.id)
                 self._start_searcher()
 
-    def _stop(self, process: WorkerProcess, reason: str, state: TrialState | None = None) -> bool:
-        """Kill a worker. Its trial is stored in `state`, or else withdrawn. True if one was stored."""
+    def _stop(
+        self, process: WorkerProcess, reason: str, state: TrialState | None = None, *, only: int | None = None
+    ) -> bool:
+        """Kill a worker. Its trial is stored in `state`, or else withdrawn. True if one was stored.
+
+        `only` names the trial that is at fault, since the worker may just have gone on to another.
+        """
         process.kill()
         lease = self._searching.pop(process).lease
         log.info("Stopped worker %.8s: %s.", lease.id, reason)
 
         def record(connection: sa.Connection) -> bool:
             trial_id = leases.held_trial(connection, lease)
-            if trial_id is None or state is None:
+            if trial_id is None or state is None or only not in (None, trial_id):
                 return False
             key = FAIL_REASON if state == TrialState.FAIL else PRUNE_REASON
             trials.end(connection, trial_id, state, {key: reason})
@@ -236,15 +230,14 @@ class ProcessPool:
         return had_trial
 
 
-def _wait_if_signalled(exit_status: int) -> None:
-    """The signal may be meant for the whole command. Then the worker's trial must not be stored as failed."""
-    # Only POSIX has negative statuses, and the last two signals.
-    if exit_status < 0 and -exit_status in (signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
-        time.sleep(SIGNAL_DELAY)
+def _cause_of_exit(status: int) -> str:
+    """How a worker ended, in words. After a signal it first waits, in case the whole command is to get it."""
+    if status >= 0:  # Always so on Windows, which lacks two of the signals below.
+        return f"exited with status {status}"
+    if -status in (signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
+        time.sleep(SIGNAL_DELAY)  # If the command ends too, the worker's trial must not be stored as failed.
+    hint = ", perhaps for want of memory" if -status == signal.SIGKILL else ""
+    return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
 
 
-def _describe_exit(exit_status: int) -> str:
-    if exit_status >= 0:
-        return f"exited with status {exit_status}"
-    hint = ", perhaps for want of memory" if -exit_status == signal.SIGKILL else ""
-    return f"was killed by signal {-exit_status} ({signal.strsignal(-exit_status)}){hint}"
+WorkerPool = InlinePool | ProcessPool

@@ -12,19 +12,24 @@ import subprocess
 import sys
 import threading
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal, NamedTuple
 
+import psutil
+from threadpoolctl import threadpool_info
+
 from . import watchdog
-from .forking import Fork
 
 _BOOTSTRAP = f"""# bakeoff worker
-import gc, pickle, signal, sys
+import gc, os, pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 if sys.stdin.buffer.peek():
-    sys.path[:], sys.argv[:], log_level = pickle.load(sys.stdin.buffer)
+    sys.path[:], sys.argv[:], environment, log_level = pickle.load(sys.stdin.buffer)
+    os.environ.update(environment)
     gc.disable()  # Imports make no garbage, and looking for it slows them.
     from {__package__} import worker
     from {__package__}.process_main import serve
@@ -33,19 +38,66 @@ if sys.stdin.buffer.peek():
     serve(log_level)
 """
 
+_unused_forks: list["_Fork"] = []
 
-_forked: list[Fork] = []
+
+def fork_ahead(count: int, *, has_run_user_code: bool) -> None:
+    """Make the next `count` workers copies of this process, which spares them its imports. Linux only.
+
+    A fork inherits every open file, so call this before any database is opened. Nothing is forked if a
+    thread could be missed in the copy.
+    """
+    if has_run_user_code:
+        _unused_forks.append(fork := _Fork())
+        # A library that survives a fork, such as OpenBLAS, has just ended its threads.
+        if psutil.Process().num_threads() > 1:
+            os.kill(_unused_forks.pop().pid, signal.SIGKILL)
+            fork.wait()
+    elif threading.active_count() == 1 and all(each["user_api"] != "openmp" for each in threadpool_info()):
+        # The only other threads are those of BLAS and Arrow, which both start theirs again.
+        for _ in range(count):
+            _unused_forks.append(_Fork())
 
 
-def fork_ahead() -> None:
-    """Have the next worker be a copy of this process as it is now, if that is safe. Linux only."""
-    with _blocking(signal.SIGINT):
-        fork = Fork(_BOOTSTRAP, _new_marker())
-    if Fork.is_safe():
-        _forked.append(fork)
-    else:
-        os.kill(fork.pid, signal.SIGKILL)
-        fork.wait()
+class _Fork:
+    """A copy of this process that runs `_BOOTSTRAP`, with the parts of `subprocess.Popen` that we use."""
+
+    def __init__(self) -> None:
+        self.marker, self.returncode, self._waiting = _new_marker(), None, threading.Lock()
+        (tasks, to_child), (from_child, replies) = os.pipe(), os.pipe()
+        self.stdin, self.stdout = os.fdopen(to_child, "wb"), os.fdopen(from_child, "rb")
+        sys.stdout.flush()
+        with _blocking_interrupts(), warnings.catch_warnings(action="ignore"):  # Python warns of threads.
+            self.pid = os.fork()
+            if not self.pid:
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if not self.pid:
+            try:
+                self._become_worker(tasks, replies)
+            finally:
+                os._exit(1)
+        os.close(tasks)
+        os.close(replies)
+
+    def _become_worker(self, tasks: int, replies: int) -> None:
+        for fork in (self, *_unused_forks):  # Or they would not see their supervisor end.
+            fork.stdin.close()
+            fork.stdout.close()
+        os.dup2(tasks, 0)
+        os.dup2(replies, 1)
+        sys.stdin = os.fdopen(0, closefd=False)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        logging.getLogger("bakeoff").handlers.clear()
+        # Other processes cannot see this variable in a fork, but they can see its name.
+        os.environ[self.marker] = "1"
+        Path("/proc/self/comm").write_text(self.marker, encoding="ascii")
+        exec(_BOOTSTRAP, {})
+
+    def wait(self) -> int | None:
+        with self._waiting, suppress(ChildProcessError):
+            if self.returncode is None:
+                self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return self.returncode
 
 
 def _new_marker() -> str:
@@ -63,14 +115,14 @@ class WorkerProcess:
     """Starts the process, and puts each of its messages on `inbox`."""
 
     def __init__(self, inbox: SimpleQueue[Message], environment: Mapping[str, str]) -> None:
-        fork = _forked.pop() if _forked and not environment else None
+        fork = _unused_forks.pop() if _unused_forks else None
         self._marker = fork.marker if fork else _new_marker()
-        with _blocking(signal.SIGINT):
+        with _blocking_interrupts():
             self._process = fork or subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOTSTRAP],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, **environment, self._marker: "1"},
+                env={**os.environ, self._marker: "1"},
             )
             self._watchdog = subprocess.Popen(
                 [sys.executable, "-P", watchdog.__file__, str(self._process.pid), self._marker],
@@ -78,11 +130,11 @@ class WorkerProcess:
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,  # So that it survives a kill of the command's process group.
             )
-        self.pid = self._process.pid
+        self.pid, self._inbox = self._process.pid, inbox
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        log_level = logging.getLogger("bakeoff").getEffectiveLevel()
         # The command's other arguments may hold the password, and an objective may log its own.
-        self.send(pickle.dumps((sys.path, sys.argv[:1], logging.getLogger("bakeoff").getEffectiveLevel())))
-        self._inbox = inbox
+        self.send(pickle.dumps((sys.path, sys.argv[:1], environment, log_level)))
         for work in (self._write_tasks, self._read_messages, self._wait_for_exit):
             threading.Thread(target=work, daemon=True).start()
 
@@ -119,12 +171,12 @@ class WorkerProcess:
 
 
 @contextmanager
-def _blocking(number: signal.Signals) -> Iterator[None]:
+def _blocking_interrupts() -> Iterator[None]:
     """A child started here inherits the blocked signal, so Ctrl-C cannot interrupt its start-up."""
     if sys.platform == "win32":
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 from optuna.trial import FrozenTrial
@@ -23,80 +23,66 @@ from ..search.job import Job
 from ..search.scheduler import Ending, Turn, next_turn
 from .cores import ThreadLimit, core_count
 
+_Claim = tuple[Turn, FrozenTrial, int]
+"""With the number of workers that search on this machine."""
+
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class TrialStarted:
+class RunningTrial:
+    """What a worker tells its supervisor, so that it knows when a trial has run too long."""
+
+    id: int
     allowance: float
     ends_the_search: bool
+    is_waiting_for_database: bool = False
 
 
-class TrialEnded:
-    pass
-
-
-@dataclass(frozen=True)
-class DatabaseWait:
-    is_waiting: bool
-
-
-Event = TrialStarted | TrialEnded | DatabaseWait
-"""What a worker tells its supervisor, so that it knows when a trial has run too long."""
-
-
-@dataclass(frozen=True)
-class _Claim:
-    turn: Turn
-    trial: FrozenTrial
-    neighbours: int
-
-
-def search(job: Job, lease: Lease, notify: Callable[[Event], None], *, cores: int | None = None) -> Ending:
+def search(
+    job: Job, lease: Lease, notify: Callable[[RunningTrial | None], None], *, cores: int | None = None
+) -> Ending:
     """Run trials until the search ends, on `cores` cores or else on a fair share of the machine's."""
 
     def on_database_wait(is_waiting: bool) -> None:
         if math.isfinite(job.trial_timeout):
-            notify(DatabaseWait(is_waiting))
+            notify(replace(running, is_waiting_for_database=is_waiting))
 
     with closing(Database(job.address)) as database, closing(ThreadLimit()) as limit:
         database.expect_answer()
-        history = read_history(database, job.record)
-        all_cores, pause = core_count(), MIN_CLAIM_PAUSE
-        while True:
-            claim = database.write(lambda connection: _claim(connection, job, lease, history), durable=False)
-            if isinstance(claim, Ending):
-                log.info("This worker stops: %s.", claim.value)
-                return claim
-            if claim is None:
-                time.sleep(pause)
-                pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
-                continue
-            threads, pause = cores or max(all_cores // claim.neighbours, 1), MIN_CLAIM_PAUSE
+        history, all_cores = read_history(database, job.record), core_count()
+        while not isinstance(claim := _wait_for_claim(database, job, lease, history), Ending):
+            turn, trial, neighbours = claim
+            threads = cores or max(all_cores // neighbours, 1)
             limit.set(threads, all_cores)
-            trial, label = claim.trial, f"Trial {claim.trial.number} of {claim.turn.track.name}"
+            label = f"Trial {trial.number} of {turn.track.name}"
             log.info("%s starts, with %s.", label, counted(threads, "thread"))
-            attempt = Attempt(job, database, lease, history, claim.turn.track, trial, on_database_wait)
-            notify(TrialStarted(claim.turn.allowance, claim.turn.ends_the_search))
+            attempt = Attempt(job, database, lease, history, turn.track, trial, on_database_wait)
+            notify(running := RunningTrial(trials.id_of(trial), turn.allowance, turn.ends_the_search))
             try:
-                attempt.run(threads=threads, deadline=time.monotonic() + claim.turn.allowance)
+                attempt.run(threads=threads, deadline=time.monotonic() + turn.allowance)
                 log.info("%s ends as %s, with values %s.", label, trial.state.name, trial.values)
             except Abandoned as abandoned:
                 if abandoned.error:
                     raise abandoned.error from None
                 log.info("%s is dropped: its lease was lost, or another worker has the same point.", label)
-            notify(TrialEnded())
+            notify(None)
             if not job.is_timed and math.isinf(job.trial_timeout):
                 notify = _ignore  # The supervisor knows that this worker is up, and has no clock to watch.
+    log.info("This worker stops: %s.", claim.value)
+    return claim
 
 
-def _ignore(event: Event) -> None:
+def _ignore(running: RunningTrial | None) -> None:
     pass
 
 
-def _is_overtaken(job: Job, history: History) -> bool:
-    """Whether another command is going beyond this one's budget, so that waiting for it could take hours."""
-    return job.seconds_left < 0 or history.started > (job.trials or math.inf)
+def _wait_for_claim(database: Database, job: Job, lease: Lease, history: History) -> _Claim | Ending:
+    pause = MIN_CLAIM_PAUSE
+    while (claim := database.write(lambda tx: _claim(tx, job, lease, history), durable=False)) is None:
+        time.sleep(pause)
+        pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
+    return claim
 
 
 def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) -> _Claim | Ending | None:
@@ -109,16 +95,13 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     turn = next_turn(job, history)
     if isinstance(turn, Ending):
         leases.take(connection, lease, "searching")
-        is_final = (
-            turn == Ending.TIME
-            or _is_overtaken(job, history)
-            or not leases.busy_count(connection, lease.study)
-        )
-        return turn if is_final else None
+        # Another command may be going beyond this one's budget, and waiting for it could take hours.
+        is_over = turn == Ending.TIME or job.seconds_left < 0 or history.started > (job.trials or math.inf)
+        return turn if is_over or not leases.busy_count(connection, lease.study) else None
     track = turn.track
     trial = track.begin(connection, job.record.optuna_ids[track.name])
     if turn.plan and job.contenders[track.name].starts:
         turn.plan.store_in(trial)
         trials.save(connection, trial)
     leases.take(connection, lease, "searching", trial_id=trials.id_of(trial))
-    return _Claim(turn, trial, leases.neighbours(connection, lease))
+    return turn, trial, leases.neighbours(connection, lease)

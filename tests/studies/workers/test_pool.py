@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ import pytest
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.errors import InputError
-from bakeoff.studies.workers import cores
+from bakeoff.studies.workers import cores, pool
 
 slow = pytest.mark.slow
 
@@ -48,6 +49,37 @@ def test_a_trial_that_hangs_or_kills_its_process_fails_with_its_reason(cli):
     assert trials.state.tolist() == ["complete", "failed", "failed", "complete"]
     assert "timeout of 3 s" in trials.reason[1] and "signal 9" in trials.reason[2]
     assert trials.params_x.notna().all()
+
+
+def test_a_trial_is_not_blamed_for_the_timeout_of_the_one_before(cli, monkeypatch, wait_for):
+    words = script(
+        [
+            "while trial.number == 0 and not os.path.exists('overdue'): time.sleep(0.01)",
+            "if trial.number == 1 and not os.path.exists('next'): open('next', 'w'); time.sleep(600)",
+        ]
+    )
+    stop = pool.ProcessPool._stop
+
+    def stop_too_late(*arguments, **options):
+        Path("overdue").touch()
+        wait_for(Path("next").exists)
+        return stop(*arguments, **options)
+
+    monkeypatch.setattr(pool.ProcessPool, "_stop", stop_too_late)
+    cli(*words, "--trials", 2, "--trial-timeout", "3s")
+    assert studies.load("f").trials.state.tolist() == ["complete", "complete"]
+
+
+@slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_tables_workers_are_forked_and_end_with_the_command(spawn, wait_for, make_table):
+    make_table().to_csv("t.csv", index=False)
+    command = spawn("tune", "table", "t.csv", "--target", "y", "--time", "1h", "--workers", 2, "--verbose")
+    wait_for(lambda: len(set(re.findall(r"worker\[(\d+)\]: Trial .* ends as", command.err))) == 2)
+    family = psutil.Process(command.pid).children()
+    assert sum(member.name().startswith("BAKEOFF") for member in family) == 2
+    command.kill()
+    wait_for(lambda: not any(map(is_alive, family)), 30)
 
 
 def test_a_run_that_fails_before_any_trial_leaves_no_study():
