@@ -34,6 +34,12 @@ def pack(tree: Any, *, compress: bool = True) -> bytes:
     return buffer.getvalue()
 
 
+def outline(packed: bytes) -> Any:
+    """The JSON values alone, without reading the arrays and bytes among them."""
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        return json.loads(archive.read(_INDEX))
+
+
 def unpack(packed: bytes) -> Any:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
 

@@ -67,7 +67,8 @@ class Model(ABC):
         """`trust` names the user's own classes that may be loaded."""
 
     def to_bytes(self) -> bytes:
-        return bundle.pack({"format": FORMAT, "kind": self.kind, "state": self.state()})
+        header = {"format": FORMAT, "kind": self.kind, "notes": list(self.export_notes)}
+        return bundle.pack(header | {"state": self.state()})
 
 
 def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "The stored model") -> Any:
@@ -82,6 +83,16 @@ def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "T
         raise InputError(
             f"{name} is not a bakeoff model, or it is damaged. Write it again with bakeoff export."
         ) from error
+
+
+def export_notes_of(packed: bytes, *, trust: Sequence[str] = ()) -> list[str]:
+    """A stored model's `export_notes`. It is loaded only if it is too old to have them beside its state."""
+    if (notes := bundle.outline(packed).get("notes")) is not None:
+        return notes
+    try:
+        return list(model_from_bytes(packed, trust=trust).export_notes)
+    except (InputError, ImportError):  # Such as an estimator that is not trusted here.
+        return ["The file may hold training rows."]
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Any:

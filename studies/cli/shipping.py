@@ -1,5 +1,6 @@
 """Verbs that hand a study's results on: export and track."""
 
+import warnings
 from dataclasses import asdict
 from typing import Annotated
 
@@ -25,15 +26,22 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the winner's model, by default to NAME.bakeoff, for predict and for load_model in Python."""
+    from ...storage.address import locate
     from ..shipping import exporting
-    from ..study import load
+    from ..stored import StoredStudy
     from .output import print_line, print_notes, print_written
 
     require_known("format", format, exporting.FORMATS)
-    study = load(name, storage=storage, trust=trust or ())
-    scored = study.scored_model(contender, data=data)
+    if contender:
+        from ..study import load
+
+        study = load(name, storage=storage, trust=trust or ())
+        scored = study.scored_model(contender, data=data)
+    else:
+        study = StoredStudy(name, locate(storage))
+        scored = exporting.winner_of(study, trust or ())
     path = output or exporting.default_path(scored, f"{name}-{contender}" if contender else name, format)
-    notes = [*scored.model.export_notes, *exporting.write(scored, path, format, study.own_files)]
+    notes = exporting.write(scored, path, format, study.own_files)
     print_notes(notes)
     facts = {"contender": scored.contender, "score": scored.score, "interval": scored.interval}
     print_written(path.expanduser(), as_json=as_json, notes=notes, **facts)
@@ -54,9 +62,11 @@ def track(
 ) -> None:
     """Log the verdict, its model and report, and the trials to MLflow. Nothing is logged twice."""
     from ..study import load
-    from .output import print_json, print_line
+    from .output import print_json, print_line, print_notes
 
-    tracked = load(name, storage=storage, trust=trust or ()).track(to, experiment=experiment)
+    with warnings.catch_warnings(record=True) as caught:
+        tracked = load(name, storage=storage, trust=trust or ()).track(to, experiment=experiment)
+    print_notes(dict.fromkeys(str(each.message) for each in caught))
     if as_json:
         print_json(asdict(tracked))
     else:

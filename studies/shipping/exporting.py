@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...objectives.contender import Run
 from ...objectives.errors import InputError, require_extra, require_known
-from ...objectives.model import model_from_bytes
+from ...objectives.model import export_notes_of, model_from_bytes
 from ...objectives.output import checked_output, write_file
-from ...objectives.problem import Problem
-from ..search.history import History
-from ..workers.cores import core_count
+from ..stored import StoredStudy
 from . import native
+
+if TYPE_CHECKING:  # Exporting the winner needs none of the search's libraries.
+    from ...objectives.problem import Problem
+    from ..search.history import History
 
 FORMATS = ("bakeoff", "mlflow", "native")
 
@@ -34,9 +35,16 @@ class ScoredModel:
         return model_from_bytes(self.packed, trust=self.trust)
 
 
-def fit_contender(problem: Problem, history: History, name: str, trust: Sequence[str]) -> ScoredModel:
+def winner_of(study: StoredStudy, trust: Sequence[str]) -> ScoredModel:
+    verdict = study.verdict
+    return ScoredModel(str(verdict.winner), verdict.score, verdict.interval, study.model_bytes(), trust)
+
+
+def fit_contender(problem: "Problem", history: "History", name: str, trust: Sequence[str]) -> ScoredModel:
     """Trained and scored as if it had won. No clock is read, so each call gives the same model."""
+    from ...objectives.contender import Run
     from ...objectives.supervised.problem import Supervised
+    from ..workers.cores import core_count
 
     searches, run = history.searches(), Run(core_count())
     if history.tracks.keys() - problem.contenders.keys():
@@ -62,14 +70,14 @@ def default_path(scored: ScoredModel, stem: str, format: str) -> Path:
 
 def write(scored: ScoredModel, path: str | Path, format: str, inputs: Sequence[Path]) -> list[str]:
     """Returns what the user must know to use it. No file in `inputs` is replaced."""
-    path, notes = checked_output(path, inputs), []
+    path, notes = checked_output(path, inputs), export_notes_of(scored.packed, trust=scored.trust)
     if format == "mlflow":
         _write_mlflow(scored, path)
     elif format == "native":
-        content, notes = native.native(scored.model, path.suffix)
+        content, usage = native.native(scored.model, path.suffix)
         encoder = write_file(f"{path}.bakeoff", scored.packed, inputs)
         write_file(path, content, inputs)
-        notes.insert(0, f"It takes objectives.load_model({str(encoder)!r}).transform(rows).")
+        notes += [f"It takes objectives.load_model({str(encoder)!r}).transform(rows).", *usage]
     else:
         write_file(path, scored.packed, inputs)
     return notes

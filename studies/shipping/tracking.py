@@ -3,15 +3,15 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Metric, Param, Run, ViewType
+from mlflow import MlflowClient, MlflowException, get_tracking_uri
+from mlflow.entities import Metric, Param
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -36,20 +36,6 @@ class Tracked:
     added_runs: int
 
 
-@dataclass(frozen=True)
-class _Content:
-    """What one run holds."""
-
-    name: str
-    start: datetime
-    end: datetime
-    status: str
-    params: Mapping[str, Any]
-    metrics: list[tuple[str, float | None, int]]
-    """Names, values and steps."""
-    tags: Mapping[str, str | None]
-
-
 def track(
     study: str,
     verdict: Verdict,
@@ -63,14 +49,14 @@ def track(
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # Two lines for every run.
     with suppress(StorageError):  # Most of MLflow's URIs name no database.
-        if uri and names(storage=uri):
+        if names(storage=uri or get_tracking_uri()):
             raise InputError("MLflow needs a database of its own, such as sqlite:///mlflow.db.")
     try:
         target = _Experiment(MlflowClient(uri), experiment)
-        parent = target.log(_of_verdict(study, verdict), write_artifacts)
+        parent = _log_verdict(target, study, verdict, write_artifacts)
         for name, trials in history.tracks.items():
             for trial in trials.finished:
-                target.log(_of_trial(f"{study}/{name}", trial, verdict, parent))
+                _log_trial(target, f"{study}/{name}", trial, verdict, parent)
     except (MlflowException, SQLAlchemyError, ImportError, OSError) as error:
         cause = re.sub(r"[\w+]+://\S*@\S+", lambda url: without_password(url[0]), str(error))
         raise InputError(f"Cannot log to MLflow: {cause.splitlines()[0]}") from None
@@ -82,72 +68,78 @@ class _Experiment:
         found = client.get_experiment_by_name(name)
         self._client, self.added = client, 0
         self.id: str = found.experiment_id if found else client.create_experiment(name)
-        self._known = {run.data.tags.get(_KEY): run for run in self._runs()}
+        pages = [client.search_runs([self.id])]
+        while token := pages[-1].token:
+            pages.append(client.search_runs([self.id], page_token=token))
+        self._known = {run.data.tags.get(_KEY): run.info for page in pages for run in page}
 
-    def log(self, content: _Content, write_artifacts: Callable[[Path], None] | None = None) -> str:
-        """The run's id. A run is ended last, so one that is still running was interrupted, and is redone."""
-        start, end = (round(1000 * moment.timestamp()) for moment in (content.start, content.end))
-        key, client = f"{content.name} at {start}", self._client
-        if (run := self._known.get(key)) and run.info.status != "RUNNING":
-            return run.info.run_id
-        tags = {name: text[:_MAX_TEXT] for name, text in content.tags.items() if text} | {_KEY: key}
-        run_id = (run or client.create_run(self.id, start, tags, content.name)).info.run_id
-        metrics = [Metric(_legal(name), y, end, step) for name, y, step in content.metrics if y is not None]
-        params = {_legal(name): str(value)[:_MAX_TEXT] for name, value in content.params.items()}
-        client.log_batch(run_id, metrics, [Param(*each) for each in params.items()], synchronous=True)
+    def log(
+        self,
+        name: str,
+        period: tuple[datetime, datetime],
+        *,
+        params: Mapping[str, Any],
+        metrics: Sequence[tuple[str, float | None, int]],
+        tags: Mapping[str, str | None],
+        status: str = "FINISHED",
+        write_artifacts: Callable[[Path], None] | None = None,
+    ) -> str:
+        """Log a run, and return its id. Each metric is a name, a value and a step.
+
+        A run is ended last, so one that is still running was interrupted, and is logged again.
+        """
+        start, end = (round(1000 * moment.timestamp()) for moment in period)
+        key, client = f"{name} at {start}", self._client
+        if (run := self._known.get(key)) and run.status != "RUNNING":
+            return run.run_id
+        tags = {tag: text[:_MAX_TEXT] for tag, text in tags.items() if text} | {_KEY: key}
+        run_id = (run or client.create_run(self.id, start, tags, name).info).run_id
+        points = [Metric(_legal(metric), y, end, step) for metric, y, step in metrics if y is not None]
+        texts = {_legal(param): str(value)[:_MAX_TEXT] for param, value in params.items()}
+        client.log_batch(run_id, points, [Param(*each) for each in texts.items()], synchronous=True)
         if write_artifacts:
             with tempfile.TemporaryDirectory() as folder:
                 write_artifacts(Path(folder))
                 client.log_artifacts(run_id, folder)
-        client.set_terminated(run_id, content.status, end)
+        client.set_terminated(run_id, status, end)
         self.added += 1
         return run_id
 
-    def _runs(self) -> Iterator[Run]:
-        token = None
-        while True:
-            page = self._client.search_runs([self.id], "", ViewType.ACTIVE_ONLY, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
 
-
-def _of_verdict(study: str, verdict: Verdict) -> _Content:
+def _log_verdict(
+    target: _Experiment, study: str, verdict: Verdict, write_artifacts: Callable[[Path], None]
+) -> str:
     low, high = verdict.interval or (None, None)
     metric, winner = verdict.metric, next(iter(verdict.contenders), None)
     scores = {metric: verdict.score, f"{metric}_low": low, f"{metric}_high": high}
     scores |= {f"search_{metric}": verdict.search_score}
     scores |= {f"{metric}_of_{row.name}": row.score for row in verdict.contenders}
     end = datetime.fromisoformat(verdict.created)
-    return _Content(
+    return target.log(
         study,
-        end - timedelta(seconds=verdict.seconds),
-        end,
-        "FINISHED",
-        {"winner": verdict.winner, **((winner and winner.params) or {})},
-        [(name, score, 0) for name, score in scores.items()],
-        {"mlflow.note.content": verdict.sentence, "bakeoff.warnings": "\n".join(verdict.warnings)},
+        (end - timedelta(seconds=verdict.seconds), end),
+        params={"winner": verdict.winner, **((winner and winner.params) or {})},
+        metrics=[(name, score, 0) for name, score in scores.items()],
+        tags={"mlflow.note.content": verdict.sentence, "bakeoff.warnings": "\n".join(verdict.warnings)},
+        write_artifacts=write_artifacts,
     )
 
 
-def _of_trial(contender: str, trial: FrozenTrial, verdict: Verdict, parent: str) -> _Content:
+def _log_trial(target: _Experiment, study: str, trial: FrozenTrial, verdict: Verdict, parent: str) -> None:
     """A pruned trial's value rests on less evidence, so it gets another name than a complete one's."""
     values, prefix = trial.values or [], "search" if trial.state == TrialState.COMPLETE else "pruned"
     aims = [verdict.metric] if len(values) == 1 else verdict.metric_names or range(len(values))
-    end = trial.datetime_complete or datetime.fromtimestamp(0)
-    return _Content(
-        f"{contender} #{trial.number}",
-        trial.datetime_start or end,
-        end,
-        _STATUS[trial.state],
-        trial.params,
-        [(f"{prefix}_{name}", value, 0) for name, value in zip(aims, values, strict=False)]
-        + [("step_value", value, step) for step, value in trial.intermediate_values.items()],
-        {
-            "mlflow.parentRunId": parent,
-            "bakeoff.contender": contender.rpartition("/")[2],
-            "bakeoff.reason": trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON),
-        },
+    metrics = [(f"{prefix}_{name}", value, 0) for name, value in zip(aims, values, strict=False)]
+    metrics += [("step_value", value, step) for step, value in trial.intermediate_values.items()]
+    reason = trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON)
+    contender, end = study.rpartition("/")[2], trial.datetime_complete or datetime.fromtimestamp(0)
+    target.log(
+        f"{study} #{trial.number}",
+        (trial.datetime_start or end, end),
+        params=trial.params,
+        metrics=metrics,
+        tags={"mlflow.parentRunId": parent, "bakeoff.contender": contender, "bakeoff.reason": reason},
+        status=_STATUS[trial.state],
     )
 
 

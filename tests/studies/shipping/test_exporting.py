@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pandas as pd
 import pytest
 
 from bakeoff import objectives, studies
+from bakeoff.objectives import bundle
+from bakeoff.objectives.model import export_notes_of
 
 
 @pytest.fixture
@@ -79,6 +82,20 @@ def test_any_contender_is_exported_with_a_score_that_it_earns(tune, cli, make_ta
     assert "Choose from" in cli("export", "t", "--format", "onnx", status=2).err
     make_table("regression", rows=1300, seed=2).to_csv("t.csv", index=False)
     assert "not the data" in cli("export", "t", "--contender", "baseline", status=2).err
+
+
+def test_training_rows_in_a_model_are_told_of_without_loading_it(tune, make_table):
+    study = tune(make_table(), "svm", trials=2)
+    with pytest.warns(UserWarning, match="may hold training rows: svm"):
+        study.export("svm.bakeoff")
+    code = "import sys; from bakeoff.studies.cli.main import run; run(['export', 't']); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "may hold training rows: svm" in done.stderr
+    assert not set(done.stdout.split()) & {"sklearn", "pandas", "optuna"}
+
+    older = bundle.unpack(study.model_bytes())
+    notes = older.pop("notes")
+    assert export_notes_of(bundle.pack(older)) == notes
 
 
 def test_a_bandits_other_policy_is_exported(cli):

@@ -28,8 +28,10 @@ def runs(mlflow, uri, experiment):
 @pytest.mark.slow
 def test_a_table_is_logged_with_its_model_and_report(mlflow, uri, cli, make_table):
     make_table().to_csv("t.csv", index=False)
-    cli("tune", "table", "t.csv", "--target", "y", "--models", "ridge", "--trials", 3, "--workers", 0)
-    study, tracked = studies.load("t"), json.loads(cli("track", "t", "--to", uri, "--json").out)
+    cli("tune", "table", "t.csv", "--target", "y", "--models", "svm", "--trials", 3, "--workers", 0)
+    said = cli("track", "t", "--to", uri, "--json")
+    assert said.err.count("may hold training rows") == 1
+    study, tracked = studies.load("t"), json.loads(said.out)
     verdict, *trials = runs(mlflow, uri, "t")
     assert (verdict.info.run_id, verdict.data.metrics["log_loss"]) == (tracked["run_id"], study.verdict.score)
     assert [run.data.tags["mlflow.parentRunId"] for run in trials] == [tracked["run_id"]] * 3
@@ -68,4 +70,6 @@ def test_a_server_that_is_down_or_our_own_database_is_one_error(mlflow, cli, mon
         said = cli("track", "f", "--to", f"http://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}", status=2).err
     assert "Cannot log to MLflow" in said and "hunter2" not in said
     assert "of its own" in cli("track", "f", "--to", "sqlite:///bakeoff.db", status=2).err
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///bakeoff.db")
+    assert "of its own" in cli("track", "f", status=2).err
     assert Path("bakeoff.db").read_bytes() == before
