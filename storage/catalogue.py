@@ -41,28 +41,30 @@ class Record:
 
 
 def names(connection: sa.Connection) -> list[str]:
-    """Of our studies and the foreign ones."""
     return sorted({record.name for record in records(connection)})
 
 
 def records(connection: sa.Connection) -> list[Record]:
-    """Our studies and the foreign ones, by name."""
-    found = [find(connection, name) for name in _own_names(connection)]
-    own = {id_ for record in found if record for id_ in record.optuna_ids.values()}
-    found += [
-        _foreign(connection, *each) for each in optuna_studies.ids(connection).items() if each[1] not in own
-    ]
-    return sorted(filter(None, found), key=lambda record: record.name)
+    """Our studies and the foreign ones, sorted by name."""
+    found = _own_records(connection, sa.true())
+    own = {study_id for record in found for study_id in record.optuna_ids.values()}
+    for name, study_id in optuna_studies.ids(connection).items():
+        if study_id not in own:
+            found.append(_foreign_record(connection, name, study_id))
+    return sorted(found, key=lambda record: record.name)
 
 
-def find_any(connection: sa.Connection, name: str) -> Record | None:
-    """Our study of that name, or else Optuna's."""
-    return find(connection, name) if name in _own_names(connection) else find_foreign(connection, name)
+def find(connection: sa.Connection, name: str) -> Record | None:
+    return next(iter(_own_records(connection, studies.c.name == name)), None)
 
 
 def find_foreign(connection: sa.Connection, name: str) -> Record | None:
     study_id = optuna_studies.ids(connection, [name]).get(name)
-    return None if study_id is None else _foreign(connection, name, study_id)
+    return None if study_id is None else _foreign_record(connection, name, study_id)
+
+
+def find_any(connection: sa.Connection, name: str) -> Record | None:
+    return find(connection, name) or find_foreign(connection, name)
 
 
 def bare_spec(kind: str, directions: Sequence[str]) -> dict[str, Any]:
@@ -75,12 +77,19 @@ def bare_spec(kind: str, directions: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _own_names(connection: sa.Connection) -> list[str]:
-    has_tables = sa.inspect(connection).has_table(studies.name)
-    return list(connection.scalars(sa.select(studies.c.name))) if has_tables else []
+def _own_records(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Record]:
+    if not sa.inspect(connection).has_table(studies.name):
+        return []
+    found = []
+    for row in connection.execute(sa.select(studies).where(condition)).all():
+        spec = json.loads(row.spec)
+        wanted = {f"{row.name}/{contender}": contender for contender in spec["contenders"]}
+        ids = optuna_studies.ids(connection, wanted)
+        found.append(Record(row.id, row.name, spec, {wanted[key]: ids[key] for key in wanted if key in ids}))
+    return found
 
 
-def _foreign(connection: sa.Connection, name: str, study_id: int) -> Record:
+def _foreign_record(connection: sa.Connection, name: str, study_id: int) -> Record:
     spec = bare_spec(FOREIGN, optuna_studies.directions(connection, study_id))
     if names := optuna_studies.system_attr(connection, [study_id], optuna_studies.METRIC_NAMES).get(study_id):
         spec |= {"metric_names": names, "metric_label": ", ".join(names)}
@@ -90,16 +99,6 @@ def _foreign(connection: sa.Connection, name: str, study_id: int) -> Record:
 def spec_length(connection: sa.Connection, study: str) -> int:
     """A quick sign that the spec has changed."""
     return run(connection, _SPEC_LENGTH, {"id": study}).scalar
-
-
-def find(connection: sa.Connection, name: str) -> Record | None:
-    row = connection.execute(sa.select(studies).where(studies.c.name == name)).first()
-    if row is None:
-        return None
-    spec = json.loads(row.spec)
-    wanted = {f"{name}/{contender}": contender for contender in spec["contenders"]}
-    ids = optuna_studies.ids(connection, wanted)
-    return Record(row.id, name, spec, {wanted[key]: ids[key] for key in wanted if key in ids})
 
 
 def lock(connection: sa.Connection, study: str) -> None:
@@ -117,21 +116,20 @@ def lock_catalogue(connection: sa.Connection) -> None:
 
 def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id: str = "") -> Record:
     """Create the study or replace its spec, and give each contender its Optuna study."""
-    before = find(connection, name)
-    text = json.dumps(spec, allow_nan=False)
-    if before is None:
-        connection.execute(studies.insert().values(id=new_id or uuid.uuid4().hex, name=name, spec=text))
+    before, text = find(connection, name), json.dumps(spec, allow_nan=False)
+    record = Record(before.id if before else new_id or uuid.uuid4().hex, name, json.loads(text), {})
+    if before:
+        connection.execute(studies.update().where(studies.c.id == record.id).values(spec=text))
     else:
-        connection.execute(studies.update().where(studies.c.id == before.id).values(spec=text))
-    for contender in spec["contenders"]:
-        if before is None or contender not in before.optuna_ids:
-            _create_optuna_study(connection, f"{name}/{contender}", spec["directions"])
-    record = find(connection, name)
-    assert record is not None
+        connection.execute(studies.insert().values(id=record.id, name=name, spec=text))
     labels = spec.get("metric_names") or [spec.get("metric_label", "value")]
-    if len(labels) == len(spec["directions"]):
-        for study_id in record.optuna_ids.values():
+    for contender in spec["contenders"]:
+        study_id = before.optuna_ids.get(contender) if before else None
+        if study_id is None:
+            study_id = optuna_studies.create(connection, record.optuna_name(contender), spec["directions"])
+        if len(labels) == len(spec["directions"]):
             optuna_studies.set_attrs(connection, study_id, "system", {optuna_studies.METRIC_NAMES: labels})
+        record.optuna_ids[contender] = study_id
     return record
 
 
@@ -149,7 +147,7 @@ def read_verdicts(connection: sa.Connection, study: str) -> list[dict[str, Any]]
 
 
 def count_look(connection: sa.Connection, study: str) -> None:
-    """For a look at the sealed outcomes that gives no verdict of its own."""
+    """Record a look at the sealed outcomes that gave no verdict of its own."""
     lock(connection, study)
     *earlier, latest = read_verdicts(connection, study)
     text = json.dumps(latest | {"looks": latest["looks"] + 1})
@@ -160,9 +158,3 @@ def count_look(connection: sa.Connection, study: str) -> None:
 def append_verdict(connection: sa.Connection, study: str, number: int, verdict: dict[str, Any]) -> None:
     text = json.dumps(verdict, allow_nan=False)
     connection.execute(verdicts.insert().values(study=study, number=number, verdict=text))
-
-
-def _create_optuna_study(connection: sa.Connection, name: str, directions: Sequence[str]) -> None:
-    if optuna_studies.ids(connection, [name]):
-        raise StorageError(f"The database already has an Optuna study named {name!r}. Choose another --name.")
-    optuna_studies.create(connection, name, directions)

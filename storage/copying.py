@@ -1,65 +1,55 @@
 """Copy a study, whole, from one database to another."""
 
 import uuid
-from dataclasses import dataclass
+from contextlib import closing
 
 import sqlalchemy as sa
 
 from . import catalogue, leases, tables
+from .address import Address
 from .catalogue import Record
 from .database import Database
 from .errors import StorageError
 from .optuna_adapter import studies as optuna_studies
+from .schema import open_database
 
 _OWN_TABLES = (tables.verdicts, tables.artifacts)
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """All of a study at one moment. It is held in memory, so that neither database waits for the other."""
+def copy_study(source: Database, record: Record, address: Address) -> None:
+    """The target gets all of it or nothing. It is held in memory, so neither database waits for the other."""
+    new_id = uuid.uuid4().hex
 
-    record: Record
-    rows: optuna_studies.Rows
-    interrupted: list[int]
-    """The trials that dead workers left running."""
-
-
-def take_snapshot(source: Database, record: Record) -> Snapshot:
-    def read(connection: sa.Connection) -> Snapshot:
+    def read(connection: sa.Connection) -> tuple[optuna_studies.Rows, list[int]]:
         catalogue.lock(connection, record.id)
         dead = leases.dead(connection, record.id)
         if leases.phases(connection, record.id).keys() - dead:
-            raise StorageError(
-                f"The study {record.name!r} is running, so it cannot be copied. Stop it first."
-            )
+            raise StorageError(f"The study {record.name!r} is running. Stop it before you copy it.")
         rows = optuna_studies.read_rows(connection, list(record.optuna_ids.values()))
         for table in _OWN_TABLES:
             query = sa.select(table).where(table.c.study == record.id)
             rows[table] = connection.execute(query).mappings().all()
-        return Snapshot(record, rows, [trial_id for trial_id in dead.values() if trial_id is not None])
-
-    return source.read(read)
-
-
-def restore(snapshot: Snapshot, target: Database) -> None:
-    """The target gets all of it or nothing."""
-    record, study = snapshot.record, uuid.uuid4().hex
+        return rows, [trial_id for trial_id in dead.values() if trial_id is not None]
 
     def write(connection: sa.Connection) -> None:
         catalogue.lock_catalogue(connection)
         if there := catalogue.find(connection, record.name):
-            if there.id == study:
+            if there.id == new_id:
                 return  # The connection was lost just after the commit.
-            raise StorageError(
-                f"{target.address} already has a study named {record.name!r}. Delete it first."
-            )
-        copy = catalogue.store(connection, record.name, record.spec, new_id=study)
+            raise StorageError(f"{address} already has a study named {record.name!r}. Delete it first.")
+        copy = catalogue.store(connection, record.name, record.spec, new_id=new_id)
         study_ids = {old: copy.optuna_ids[contender] for contender, old in record.optuna_ids.items()}
-        trial_ids = optuna_studies.insert_rows(connection, snapshot.rows, study_ids)
+        trial_ids = optuna_studies.insert_rows(connection, rows, study_ids)
         for table in _OWN_TABLES:
-            for row in snapshot.rows[table]:  # One at a time, since each may fill a server's packet.
-                connection.execute(table.insert(), {**row, "study": study})
-        for old_id in snapshot.interrupted:
+            for row in rows[table]:  # One at a time, since each may fill a server's packet.
+                connection.execute(table.insert(), {**row, "study": new_id})
+        for old_id in interrupted:
             optuna_studies.withdraw_trial(connection, trial_ids[old_id])
 
-    target.write(write)
+    with closing(source):
+        rows, interrupted = source.read(read)
+    target = open_database(address, create=True)
+    assert target
+    with closing(target):
+        target.write(write)
+        target.settle()

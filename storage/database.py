@@ -3,6 +3,7 @@
 import gc
 import logging
 import re
+import sqlite3
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import exc
 
-from . import sqlite_files, statements
+from . import statements
 from .address import Address
 from .engines import create_engine, opening_statements
 from .errors import NoSuchDatabase, StorageError
@@ -43,24 +44,28 @@ class Database:
     def __init__(self, address: Address) -> None:
         self.address = address
         self.engine = create_engine(address)
-        self.dialect = self.engine.dialect.name
-        self.patience = 300.0
+        self._dialect = self.engine.dialect.name
+        self._patience = 300.0
         """How many seconds a lock, or a server that has gone away, is waited for."""
         self._has_answered = False
         self._file_identity: tuple[int, int] | None = None
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
-        return self._transact(work, opening_statements(self.dialect, writes=False, durable=False))
+        return self._transact(work, opening_statements(self._dialect, writes=False, durable=False))
 
     def write(self, work: Callable[[sa.Connection], T], *, durable: bool = True) -> T:
         """`work` may be called again after a lost connection, even one lost just after the commit.
 
         What is not `durable` survives a crash but maybe not a power cut, and saves a flush to disk.
         """
-        return self._transact(work, opening_statements(self.dialect, writes=True, durable=durable))
+        return self._transact(work, opening_statements(self._dialect, writes=True, durable=durable))
 
     def pragma(self, statement: str) -> None:
         self._transact(lambda connection: None, [f"PRAGMA {statement}"])
+
+    def expect_answer(self) -> None:
+        """Another process has just used this database, so a refused connection means a restart."""
+        self._has_answered = True
 
     def checkpoint(self, mode: str = "PASSIVE") -> None:
         """Copy SQLite's log into the file, so that a copy of the file alone has the latest trials.
@@ -69,7 +74,7 @@ class Database:
         stays, and the next run copies it.
         """
         pool = self.engine.pool
-        if self.dialect == "sqlite" and isinstance(pool, sa.QueuePool) and pool.checkedin():
+        if self._dialect == "sqlite" and isinstance(pool, sa.QueuePool) and pool.checkedin():
             with suppress(exc.DBAPIError), self.engine.connect() as connection:
                 connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").close()
                 # Without its cached pages, the next transaction notices a file that was overwritten.
@@ -81,33 +86,35 @@ class Database:
 
     @contextmanager
     def impatient(self, seconds: float) -> Iterator[None]:
-        usual, self.patience = self.patience, seconds
+        usual, self._patience = self._patience, seconds
         try:
             yield
         finally:
-            self.patience = usual
+            self._patience = usual
 
     def close(self) -> None:
         self.engine.dispose()
         self._file_identity = None
 
     def _transact(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
-        started = time.monotonic()
-        pause = 0.02
+        started, pause = time.monotonic(), 0.02
         while True:
             try:
-                return self._once(work, opening)
+                return self._try_once(work, opening)
             except (KeyboardInterrupt, AssertionError) as error:
                 _unlock_if_interrupted(error)
                 raise
-            except exc.DBAPIError as error:
-                if not self._is_transient(error) or time.monotonic() > started + self.patience:
-                    raise self._explained(error) from None
-                log.info("Waiting for the database: %s.", self._cause(error))
+            except (exc.DBAPIError, sqlite3.Error) as error:
+                cause: Any = getattr(error, "orig", error)
+                message = str(cause.args[-1] if cause.args else cause).partition("\n")[0].rstrip(".")
+                message = self.address.redact(message)
+                if not self._is_transient(error, cause) or time.monotonic() > started + self._patience:
+                    raise self._storage_error(cause, message) from None
+                log.info("Waiting for the database: %s.", message)
             time.sleep(pause)
             pause = min(2 * pause, 1.0)
 
-    def _once(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
+    def _try_once(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
         self._require_same_file()
         with self.engine.begin() as connection:
             self._has_answered = True
@@ -118,41 +125,34 @@ class Database:
     def _require_same_file(self) -> None:
         """SQLite would go on writing to a deleted file, or make a new one."""
         if self.address.file:
-            found = sqlite_files.identity(self.address.file)
+            found = None
+            with suppress(FileNotFoundError, NotADirectoryError):
+                status = self.address.file.stat()
+                found = status.st_dev, status.st_ino
             self._file_identity = self._file_identity or found
             if found != self._file_identity or (self._has_answered and not found):
                 raise NoSuchDatabase(f"Cannot use the database {self.address}: {_GONE}.")
 
-    def _is_transient(self, error: exc.DBAPIError) -> bool:
-        cause: Any = error.orig
-        if self.dialect == "sqlite":
+    def _is_transient(self, error: Any, cause: Any) -> bool:
+        if self._dialect == "sqlite":
             return getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
         if not self._has_answered or _NO_SUCH_DATABASE.search(str(cause)):
             return False  # A wrong address or password, or a dropped database, should be said at once.
         if error.connection_invalidated:
             return True
-        if self.dialect == "mysql":
+        if self._dialect == "mysql":
             return bool(cause.args) and cause.args[0] in _MYSQL_TRANSIENT
         unreachable = cause.sqlstate is None and isinstance(error, exc.OperationalError)
         return unreachable or (cause.sqlstate or "").startswith(_POSTGRES_TRANSIENT)
 
-    def _explained(self, error: exc.DBAPIError) -> StorageError:
-        code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-        reason = _SQLITE_REMEDIES.get(code) or self._cause(error)
+    def _storage_error(self, cause: Exception, message: str) -> StorageError:
+        code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+        reason = _SQLITE_REMEDIES.get(code, message)
         is_missing = _NO_SUCH_DATABASE.search(reason)
         if self._has_answered and (is_missing or _NO_SUCH_TABLE.search(reason)):
             reason = f"{_GONE} ({reason})"
         kind = NoSuchDatabase if is_missing else StorageError
         return kind(f"Cannot use the database {self.address}: {reason}.")
-
-    def _cause(self, error: exc.DBAPIError) -> str:
-        cause: Any = error.orig
-        said = str(cause.args[-1] if cause.args else cause).partition("\n")[0].rstrip(".")
-        return self.address.redact(said)
-
-    def expect_answer(self) -> None:
-        """Another process has just used this database, so a refused connection means a restart."""
-        self._has_answered = True
 
 
 def _unlock_if_interrupted(error: BaseException) -> None:

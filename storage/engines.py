@@ -44,7 +44,11 @@ def create_engine(address: Address, **options: Any) -> sa.Engine:
     url = url.set(query={**_TIMEOUTS[backend], **url.query})
     options = {"isolation_level": "READ COMMITTED", "hide_parameters": True, **options}
     try:
-        return (_mysql_engine if backend == "mysql" else _postgres_engine)(url, address.password, options)
+        if backend == "mysql":
+            return _mysql_engine(url, address.password, options)
+        # A prepared statement belongs to a session, which PgBouncer does not keep for us.
+        arguments = {"prepare_threshold": None} | ({"password": address.password} if address.password else {})
+        return sa.create_engine(url, connect_args=arguments, **options)
     except ImportError:
         extra = _EXTRAS[backend]
         raise StorageError(
@@ -79,12 +83,6 @@ def create_on_server(address: Address) -> None:
     engine.dispose()
 
 
-def _postgres_engine(url: sa.URL, password: str | None, options: dict[str, Any]) -> sa.Engine:
-    # A prepared statement belongs to a session, which PgBouncer does not keep for us.
-    arguments = {"prepare_threshold": None} | ({"password": password} if password else {})
-    return sa.create_engine(url, connect_args=arguments, **options)
-
-
 def _mysql_engine(url: sa.URL, password: str | None, options: dict[str, Any]) -> sa.Engine:
     import pymysql
 
@@ -98,11 +96,9 @@ def _mysql_engine(url: sa.URL, password: str | None, options: dict[str, Any]) ->
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
+        waits = f"wait_timeout = {IDLE_LOCK_SECONDS}, innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}"
         with closing(connection.cursor()) as cursor:
-            cursor.execute(
-                f"SET wait_timeout = {IDLE_LOCK_SECONDS}, innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}, "
-                "time_zone = '+00:00'"
-            )
+            cursor.execute(f"SET {waits}, time_zone = '+00:00'")
         connection.commit()
 
     return engine

@@ -1,6 +1,6 @@
 """Who is at work on a study. A worker may write only what its lease still names.
 
-Call whatever writes with the study locked.
+The functions that write need the study's lock.
 """
 
 import hashlib
@@ -47,16 +47,18 @@ def _this_machine() -> str:
     return hashlib.sha256("\n".join(marks).encode()).hexdigest()
 
 
-def _start_of(pid: int) -> float | None:
-    """When the process started, which tells it from a later one with the same pid. None if it is dead."""
+def _start_of(process: psutil.Process) -> float:
+    """When the process started, which tells it from a later one with the same pid."""
+    # Linux counts from the boot time, which moves whenever the clock is set.
+    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+
+
+def _has_ended(pid: int, start: float) -> bool:
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return None
-        # Linux counts from the boot time, which moves whenever the clock is set.
-        return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
-    except psutil.Error:
-        return None
+        return process.status() == psutil.STATUS_ZOMBIE or abs(_start_of(process) - start) > 2
+    except psutil.Error as error:
+        return not isinstance(error, psutil.AccessDenied)  # Another user's is left to its lease's expiry.
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Lease:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     machine: str = field(default_factory=_this_machine)
     pid: int = field(default_factory=os.getpid)
-    process_start: float = field(default_factory=lambda: _start_of(os.getpid()) or 0.0)
+    process_start: float = field(default_factory=lambda: _start_of(psutil.Process()))
 
 
 def clock(connection: sa.Connection) -> float:
@@ -93,7 +95,7 @@ def renew(connection: sa.Connection, held: Collection[Lease], grace: float) -> N
 
 
 def held_trial(connection: sa.Connection, lease: Lease) -> int | None:
-    """Nobody can take the trial away until this transaction ends, even without the study's lock."""
+    """The id of the lease's trial. Nobody can take it away until this transaction ends."""
     return run(connection, _HELD, {"worker": lease.id}).scalar
 
 
@@ -127,10 +129,9 @@ def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> 
     if study == NO_ID:
         return {}
     expired = (workers.c.expires < _now(connection)).label("expired")
-    machine, found = _this_machine(), {}
+    here, found = _this_machine(), {}
     for row in connection.execute(sa.select(workers, expired).where(workers.c.study == study)).all():
-        start = _start_of(row.pid) if row.machine == machine else row.process_start
-        if start is None or abs(start - row.process_start) > 2 or (expired_too and row.expired):
+        if (expired_too and row.expired) or (row.machine == here and _has_ended(row.pid, row.process_start)):
             found[row.id] = row.trial_id
     return found
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 REVISION = "0001"
 
 _LOCK_KEY = 0x62616B65
-_STAMP = sa.Table("bakeoff_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +32,22 @@ def open_database(address: Address, *, create: bool) -> Database | None:
         return None
     database = Database(address)
     try:
-        revision = _revision(database, create=create)
+        try:
+            revision = database.read(partial(_checked_revision, address=address))
+        except NoSuchDatabase:
+            if not create:
+                raise
+            engines.create_on_server(address)
+            revision = database.read(partial(_checked_revision, address=address))
         if revision is None and not create:
-            if database.read(partial(_stamp, table=optuna_tables.REVISION_TABLE)):
+            if database.read(partial(_stamp, table=optuna_tables.stamp)):
                 return database
             database.close()
             return None
         if address.file:
             _prepare_file(database, address.file, create=create)
         if revision != REVISION:
-            database.write(lambda connection: _migrate(connection, address))
+            database.write(partial(_migrate, address=address))
     except BaseException:
         database.close()
         raise
@@ -93,37 +98,24 @@ def _prepare_file(database: Database, file: Path, *, create: bool) -> None:
         log.warning("%s is from a run that had not ended, so it may lack that run's latest trials.", file)
 
 
-def _revision(database: Database, *, create: bool) -> str | None:
-    check = partial(_checked_revision, address=database.address)
-    try:
-        return database.read(check)
-    except NoSuchDatabase:
-        if not create:
-            raise
-    engines.create_on_server(database.address)
-    return database.read(check)
-
-
-def _stamp(connection: sa.Connection, table: str) -> str | None:
-    if not sa.inspect(connection).has_table(table):
-        return None
-    return connection.scalar(sa.select(sa.column("version_num")).select_from(sa.table(table)))
+def _stamp(connection: sa.Connection, table: sa.Table) -> str | None:
+    return connection.scalar(sa.select(table)) if sa.inspect(connection).has_table(table.name) else None
 
 
 def _checked_revision(connection: sa.Connection, address: Address) -> str | None:
-    revision = _stamp(connection, _STAMP.name)
+    revision = _stamp(connection, tables.stamp)
     if revision is not None and not (revision.isdigit() and revision <= REVISION):
         raise StorageError(
             f"The database {address} was written by a newer bakeoff (schema {revision}; this one reads "
             f"up to {REVISION}). Upgrade bakeoff to open it."
         )
-    if (found := _stamp(connection, optuna_tables.REVISION_TABLE)) not in (None, optuna_tables.REVISION):
+    if (found := _stamp(connection, optuna_tables.stamp)) not in (None, optuna_tables.REVISION):
         raise StorageError(
             f"The database {address} has tables at revision {found}, not Optuna's {optuna_tables.REVISION}. "
             "If an older Optuna made them, run `optuna storage upgrade` on it; else choose another database."
         )
     # A table named "studies" or "trials" is likely in a database that holds something else.
-    if found is None and (names := optuna_tables.namesakes(connection)):
+    if found is None and (names := optuna_tables.clashing_names(connection)):
         raise StorageError(
             f"The database {address} has a table {names[0]!r} that is not Optuna's. Choose another database."
         )
@@ -136,8 +128,7 @@ def _migrate(connection: sa.Connection, address: Address) -> None:
         if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.
             optuna_tables.create(connection)
             tables.metadata.create_all(connection)
-            _STAMP.create(connection, checkfirst=True)
-            connection.execute(_STAMP.insert().values(version_num=REVISION))
+            connection.execute(tables.stamp.insert().values(version_num=REVISION))
         elif revision != REVISION:
             upgrade(connection)
 

@@ -29,15 +29,6 @@ def has_log(file: Path) -> bool:
     return Path(f"{file.resolve()}-wal").exists()
 
 
-def identity(file: Path) -> tuple[int, int] | None:
-    """Changes when the path comes to name another file. None if it names none."""
-    try:
-        status = file.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
-
-
 def journal_mode(file: Path) -> str:
     """With a write-ahead log no reader holds up a writer, but two machines would corrupt the file.
 

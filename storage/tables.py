@@ -57,3 +57,5 @@ workers = sa.Table(
     sa.Column("trial_id", sa.Integer),
     **_MYSQL_OPTIONS,
 )
+
+stamp = sa.Table("bakeoff_version", metadata, sa.Column("version_num", sa.String(32), primary_key=True))

@@ -20,10 +20,10 @@ from ..objectives.problem import Problem
 from ..objectives.settings import path_of, paths_in
 from ..storage import catalogue, leases
 from ..storage.address import Address, locate
-from ..storage.copying import restore, take_snapshot
+from ..storage.copying import copy_study
 from ..storage.database import Database
 from ..storage.errors import StorageError
-from ..storage.schema import open_database, optuna_storage
+from ..storage.schema import optuna_storage
 from . import frames
 from .progress import Progress
 from .resuming import changes_of_identity
@@ -235,8 +235,7 @@ class Study(StoredStudy):
         """
         verdict = self.verdict
         if contender in (None, verdict.winner):
-            score = verdict.score, verdict.interval
-            return exporting.ScoredModel(str(verdict.winner), *score, self.model_bytes(), self._trust)
+            return exporting.winner_of(self, self._trust)
         require_known("contender", contender, [row.name for row in verdict.contenders])
         problem = self.problem(data, progress=False)
         if changes := changes_of_identity(problem, self.record):
@@ -253,6 +252,8 @@ class Study(StoredStudy):
         self, path: str | Path, *, format: str = "bakeoff", contender: str | None = None, data: Any = None
     ) -> Path:
         """Write a model, and return its path. `contender` and `data` are as for `scored_model`.
+
+        It warns if the file may hold training rows.
 
         Args:
             path: A file, or for MLflow a new folder.
@@ -354,13 +355,7 @@ class Study(StoredStudy):
     def copy_to(self, storage: str | Path) -> "Study":
         """Copy this study, whole, to the database `storage`, and return the copy."""
         address = locate(storage)
-        with closing(self.database):
-            snapshot = take_snapshot(self.database, self.record)
-        target = open_database(address, create=True)
-        assert target
-        with closing(target):
-            restore(snapshot, target)
-            target.settle()
+        copy_study(self.database, self.record, address)
         return Study(self.name, address, problem=self._problem, trust=self._trust)
 
     def delete(self) -> None:

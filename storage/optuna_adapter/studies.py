@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from ..errors import StorageError
 from ..statements import run
 from . import tables
 
@@ -45,7 +46,9 @@ def lock_all(connection: sa.Connection) -> None:
     connection.execute(sa.select(tables.version).with_for_update())
 
 
-def create(connection: sa.Connection, name: str, directions: Sequence[str]) -> None:
+def create(connection: sa.Connection, name: str, directions: Sequence[str]) -> int:
+    if ids(connection, [name]):
+        raise StorageError(f"The database already has an Optuna study named {name!r}. Choose another --name.")
     connection.execute(tables.studies.insert().values(study_name=name))
     study_id = ids(connection, [name])[name]
     rows = [
@@ -53,6 +56,7 @@ def create(connection: sa.Connection, name: str, directions: Sequence[str]) -> N
         for objective, direction in enumerate(directions)
     ]
     connection.execute(tables.directions.insert(), rows)
+    return study_id
 
 
 def delete(connection: sa.Connection, study_ids: Collection[int]) -> None:
@@ -119,16 +123,14 @@ def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNI
     if row is None or row.state != state:
         return
     enqueued = sa.select(attrs.key).where(attrs.trial_id == trial_id, attrs.key == ENQUEUED)
-    given = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
+    kept = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
     for table in tables.TRIAL_PARTS:
-        if table not in given:
+        if table not in kept:
             connection.execute(table.delete().where(table.c.trial_id == trial_id))
     connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key != ENQUEUED))
-    connection.execute(
-        tables.trials.update()
-        .where(this)
-        .values(state="WAITING", datetime_start=None, datetime_complete=None)
-    )
+    waiting = {"state": "WAITING", "datetime_start": None, "datetime_complete": None}
+    connection.execute(tables.trials.update().where(this).values(waiting))
+    # Delete the waiting trials at the end of the study, back to one that was enqueued.
     latest = sa.select(tables.trials).where(_trial.study_id == row.study_id).order_by(_trial.number.desc())
     while (last := connection.execute(latest.limit(1)).first()) and last.state == "WAITING":
         if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):
@@ -150,7 +152,7 @@ def read_rows(connection: sa.Connection, study_ids: Collection[int]) -> Rows:
 
 
 def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, int]) -> dict[int, int]:
-    """Fill new studies, whose ids are given by the old ones. Gives the trials' new ids likewise."""
+    """Fill new studies. `study_ids` maps old ids to new ones, and the result does so for the trials."""
 
     def insert(table: sa.Table, column: str, new_ids: Mapping[int, int]) -> None:
         names = [each.name for each in table.columns if each is not table.autoincrement_column]
@@ -168,9 +170,8 @@ def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, i
         insert(table, "trial_id", trial_ids)
     for study_id in study_ids.values():
         # The genetic samplers note each generation's parents by their ids.
-        noted = {
-            key: ids for key, ids in read_attrs(connection, study_id, "system").items() if _PARENTS in key
-        }
-        parents = {key: [trial_ids[old] for old in ids if old in trial_ids] for key, ids in noted.items()}
-        set_attrs(connection, study_id, "system", parents)
+        for key, parents in read_attrs(connection, study_id, "system").items():
+            if _PARENTS in key:
+                new_ids = [trial_ids[old] for old in parents if old in trial_ids]
+                set_attrs(connection, study_id, "system", {key: new_ids})
     return trial_ids

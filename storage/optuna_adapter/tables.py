@@ -99,18 +99,15 @@ heartbeats = sa.Table(
     sa.Column("trial_id", sa.Integer, sa.ForeignKey(trials.c.trial_id), nullable=False, unique=True),
     _required("heartbeat", sa.DateTime()),
 )
+stamp = sa.Table("alembic_version", metadata, sa.Column("version_num", sa.String(32), primary_key=True))
 
 STUDY_PARTS = (directions, study_user_attrs, study_system_attrs)
 TRIAL_PARTS = (params, values, steps, user_attrs, system_attrs)
-REVISION_TABLE = "alembic_version"
 
 
 def create(connection: sa.Connection) -> None:
-    """What `RDBStorage` does on first use, for the caller to do under a lock: its own way races."""
+    """Create the tables as `RDBStorage` does. Call it under a lock, for lack of which Optuna's way races."""
     metadata.create_all(connection)
-    column = sa.Column("version_num", sa.String(32), primary_key=True)
-    stamp = sa.Table(REVISION_TABLE, sa.MetaData(), column)
-    stamp.create(connection, checkfirst=True)
     if connection.scalar(sa.select(version)) is None:
         row = {"schema_version": _SCHEMA_VERSION, "library_version": packages.version("optuna")}
         connection.execute(version.insert().values(version_info_id=1, **row))
@@ -120,7 +117,7 @@ def create(connection: sa.Connection) -> None:
         _widen(connection)
 
 
-def namesakes(connection: sa.Connection) -> list[str]:
+def clashing_names(connection: sa.Connection) -> list[str]:
     """The database's tables that have the name of one of Optuna's, but other columns."""
     inspector = sa.inspect(connection)
     return [

@@ -23,25 +23,19 @@ Param = tuple[str, float, BaseDistribution]
 """A name, a value in Optuna's internal form, and its range."""
 
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
-_IDS = sa.bindparam("ids", expanding=True)
+_trial = tables.trials.c
+_ID, _IDS = sa.bindparam("id"), sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
     part: sa.select(part).where(part.c.trial_id.in_(_IDS)).order_by(*part.primary_key)
     for part in tables.TRIAL_PARTS
 }
-_DELETE_PART = {
-    part: part.delete().where(part.c.trial_id == sa.bindparam("id")) for part in tables.TRIAL_PARTS
-}
+_DELETE_PART = {part: part.delete().where(part.c.trial_id == _ID) for part in tables.TRIAL_PARTS}
 _DELETE_PARAM = _DELETE_PART[tables.params].where(tables.params.c.param_name == sa.bindparam("name"))
-_SELECT_FROM = (
-    sa.select(tables.trials)
-    .where(tables.trials.c.trial_id >= sa.bindparam("first"), tables.trials.c.study_id.in_(_IDS))
-    .order_by(tables.trials.c.trial_id)
-)
-_SELECT_THESE = (
-    sa.select(tables.trials).where(tables.trials.c.trial_id.in_(_IDS)).order_by(tables.trials.c.trial_id)
-)
+_SELECT = sa.select(tables.trials).order_by(_trial.trial_id)
+_SELECT_FROM = _SELECT.where(_trial.trial_id >= sa.bindparam("first"), _trial.study_id.in_(_IDS))
+_SELECT_THESE = _SELECT.where(_trial.trial_id.in_(_IDS))
 _INSERT = {table: table.insert() for table in (tables.trials, *tables.TRIAL_PARTS)}
-_UPDATE = tables.trials.update().where(tables.trials.c.trial_id == sa.bindparam("id"))
+_UPDATE = tables.trials.update().where(_trial.trial_id == _ID)
 _parse_distribution = lru_cache(maxsize=4096)(json_to_distribution)
 
 
@@ -61,13 +55,11 @@ def read(
     connection: sa.Connection, study_ids: Collection[int], *, first_id: int = 0, also: Collection[int] = ()
 ) -> list[tuple[int, FrozenTrial]]:
     """Each trial from `first_id` on, and `also` these earlier ones, with its Optuna study's id."""
-    rows = run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows
+    rows = (
+        run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows if study_ids else []
+    )
     if also:
         rows = [*run(connection, _SELECT_THESE, {"ids": list(also)}).rows, *rows]
-    return _with_parts(connection, rows)
-
-
-def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[int, FrozenTrial]]:
     found = {row.trial_id: _bare_trial(row) for row in rows}
 
     def part(table: sa.Table) -> Iterator[tuple[FrozenTrial, Any]]:
@@ -92,15 +84,14 @@ def _with_parts(connection: sa.Connection, rows: Sequence[Any]) -> list[tuple[in
 
 
 def find(connection: sa.Connection, study_id: int, number: int) -> FrozenTrial | None:
-    column = tables.trials.c
-    trial_id = connection.scalar(
-        sa.select(column.trial_id).where(column.study_id == study_id, column.number == number)
-    )
+    query = sa.select(_trial.trial_id).where(_trial.study_id == study_id, _trial.number == number)
+    trial_id = connection.scalar(query)
     return None if trial_id is None else read_one(connection, trial_id)
 
 
 def read_one(connection: sa.Connection, trial_id: int) -> FrozenTrial:
-    return _with_parts(connection, run(connection, _SELECT_THESE, {"ids": [trial_id]}).rows)[0][1]
+    ((_, trial),) = read(connection, (), also=[trial_id])
+    return trial
 
 
 def begin(
@@ -112,21 +103,19 @@ def begin(
     if waiting:
         run(connection, _UPDATE, {"id": waiting._trial_id, **running})
         return read_one(connection, waiting._trial_id)
-    trial_id = run(
-        connection, _INSERT[tables.trials], {"study_id": study_id, "number": number, **running}
-    ).new_id
+    row = {"study_id": study_id, "number": number, **running}
+    trial_id = run(connection, _INSERT[tables.trials], row).new_id
     return FrozenTrial(number, TrialState.RUNNING, None, now, None, {}, {}, {}, {}, {}, trial_id)
 
 
 def add(connection: sa.Connection, study_id: int, templates: Sequence[FrozenTrial]) -> None:
     """What `optuna.Study.add_trials` does, and so `enqueue_trial`."""
-    count = sa.select(sa.func.count()).where(tables.trials.c.study_id == study_id)
+    count = sa.select(sa.func.count()).where(_trial.study_id == study_id)
     for number, template in enumerate(templates, connection.scalar(count) or 0):
         trial = copy.copy(template)
-        trial._trial_id = trial_id = begin(connection, study_id, number, waiting=None)._trial_id
-        set_params(connection, trial_id, params_of(trial))
+        trial._trial_id = begin(connection, study_id, number, waiting=None)._trial_id
+        set_params(connection, trial._trial_id, params_of(trial))
         save(connection, trial)
-        run(connection, _UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_start)})
 
 
 def add_param(
@@ -143,9 +132,7 @@ def set_params(connection: sa.Connection, trial_id: int, params: Sequence[Param]
     _insert(connection, tables.params, trial_id, rows)
 
 
-def _insert(
-    connection: sa.Connection, table: sa.Table, trial_id: int, rows: Sequence[tuple[Any, ...]]
-) -> None:
+def _insert(connection: sa.Connection, table: sa.Table, trial_id: int, rows: Sequence[Any]) -> None:
     names = table.columns.keys()[1:]
     if rows:
         run(connection, _INSERT[table], *(dict(zip(names, (trial_id, *row), strict=True)) for row in rows))
@@ -163,17 +150,16 @@ def save(connection: sa.Connection, trial: FrozenTrial) -> None:
         if rows:
             run(connection, _DELETE_PART[table], {"id": trial._trial_id})
             _insert(connection, table, trial._trial_id, rows)
-    ended = {"state": trial.state.name, "datetime_complete": _to_stored(trial.datetime_complete)}
-    run(connection, _UPDATE, {"id": trial._trial_id, **ended})
+    times = {key: _to_stored(getattr(trial, key)) for key in ("datetime_start", "datetime_complete")}
+    run(connection, _UPDATE, {"id": trial._trial_id, "state": trial.state.name, **times})
 
 
 def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[str, str]) -> None:
     """End a trial whose worker cannot, keeping what it had stored."""
     trial = read_one(connection, trial_id)
     trial.state, trial.datetime_complete = state, datetime.now()
+    trial.datetime_start = trial.datetime_start or trial.datetime_complete
     trial.system_attrs |= why
-    if trial.datetime_start is None:
-        run(connection, _UPDATE, {"id": trial_id, "datetime_start": _to_stored(trial.datetime_complete)})
     save(connection, trial)
 
 
@@ -184,13 +170,15 @@ def _with_kind(value: float) -> tuple[float | None, str]:
 
 
 def _bare_trial(row: Any) -> FrozenTrial:
-    times: Sequence[datetime | None] = [
-        stored and stored.replace(tzinfo=UTC).astimezone().replace(tzinfo=None)
-        for stored in (row.datetime_start, row.datetime_complete)
-    ]
-    state = TrialState[row.state]
-    return FrozenTrial(row.number, state, None, times[0], times[1], {}, {}, {}, {}, {}, row.trial_id)
+    start, end = _from_stored(row.datetime_start), _from_stored(row.datetime_complete)
+    return FrozenTrial(row.number, TrialState[row.state], None, start, end, {}, {}, {}, {}, {}, row.trial_id)
 
 
-def _to_stored(local: datetime | None) -> datetime | None:
-    return local and local.astimezone(UTC).replace(tzinfo=None)
+def _to_stored(local: datetime | None) -> str | None:
+    """Optuna stores times in UTC, and its trials have them in local time."""
+    return local and local.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "microseconds")
+
+
+def _from_stored(stored: datetime | str | None) -> datetime | None:
+    # Through a timestamp, which tells apart the two hours that read alike when the clocks go back.
+    return datetime.fromtimestamp(datetime.fromisoformat(f"{stored}Z").timestamp()) if stored else None

@@ -14,11 +14,14 @@ from optuna.trial import FrozenTrial, TrialState
 
 from .studies import Owner
 
+Directions = Sequence[StudyDirection | str]
+Trials = Callable[[], Sequence[FrozenTrial]]
+
 _SECONDS_BETWEEN_SAVES = 2.0
-# What all three databases can hold.
-_LONGEST_NAME = 512
-_LARGEST_STEP = 2**31 - 1
-_LARGEST_ATTRIBUTE = 4_000_000
+# The most that all three databases can hold.
+_MAX_NAME_LENGTH = 512
+_MAX_STEP = 2**31 - 1
+_MAX_ATTRIBUTE_BYTES = 4_000_000
 _NO_SAMPLER = optuna.samplers.RandomSampler()
 
 
@@ -26,10 +29,7 @@ class TrialsView(InMemoryStorage):
     """One study whose trials are whatever `trials()` returns."""
 
     def __init__(
-        self,
-        directions: Sequence[StudyDirection | str],
-        trials: Callable[[], Sequence[FrozenTrial]],
-        attrs: Mapping[str, dict[str, Any]] | None = None,
+        self, directions: Directions, trials: Trials, attrs: Mapping[str, Any] | None = None
     ) -> None:
         """`attrs` are the study's, under "user" and "system"."""
         super().__init__()
@@ -84,15 +84,10 @@ class RunningView(TrialsView):
     """The whole study as a running trial sees it. What the trial sets goes on to `writer`."""
 
     def __init__(
-        self,
-        directions: Sequence[StudyDirection | str],
-        trials: Callable[[], Sequence[FrozenTrial]],
-        running: FrozenTrial,
-        writer: TrialWriter,
+        self, directions: Directions, trials: Trials, running: FrozenTrial, writer: TrialWriter
     ) -> None:
         super().__init__(directions, trials)
-        self._running = running
-        self._writer = writer
+        self._running, self._writer = running, writer
         self._saved = time.monotonic()
         self.enqueued: list[FrozenTrial] = []
         """They are stored with the trial's result, so that a trial that is run again enqueues them once."""
@@ -119,8 +114,8 @@ class RunningView(TrialsView):
         self._writer.add_param(_checked(param_name), param_value_internal, distribution)
 
     def set_trial_intermediate_value(self, trial_id: int, step: int, intermediate_value: float) -> None:
-        if step > _LARGEST_STEP:
-            raise ValueError(f"A step can be {_LARGEST_STEP:,} at most, not {step:,}")
+        if step > _MAX_STEP:
+            raise ValueError(f"A step can be {_MAX_STEP:,} at most, not {step:,}")
         self._running.intermediate_values[step] = intermediate_value
         if time.monotonic() > self._saved + _SECONDS_BETWEEN_SAVES:
             self._writer.save_progress()
@@ -152,15 +147,13 @@ def storable(value: Any) -> Any:
         return leaf.tolist() if hasattr(leaf, "tolist") and not isinstance(leaf, type) else repr(leaf)
 
     text = json.dumps(value, skipkeys=True, default=plain)
-    if len(text) > _LARGEST_ATTRIBUTE:
-        raise ValueError(f"An attribute can take {_LARGEST_ATTRIBUTE:,} bytes as JSON, not {len(text):,}")
+    if len(text) > _MAX_ATTRIBUTE_BYTES:
+        raise ValueError(f"An attribute can take {_MAX_ATTRIBUTE_BYTES:,} bytes as JSON, not {len(text):,}")
     return json.loads(text)
 
 
 def _checked(name: Any) -> str:
     name = str(name)
-    if len(name) > _LONGEST_NAME or "\0" in name:
-        raise ValueError(
-            f"A name can have {_LONGEST_NAME} characters and no NUL; {name[:40]!r}... will not do"
-        )
+    if len(name) > _MAX_NAME_LENGTH or "\0" in name:
+        raise ValueError(f"A name can have {_MAX_NAME_LENGTH} characters and no NUL, unlike {name[:40]!r}...")
     return name

@@ -1,14 +1,17 @@
 """What every database must do. Plain Optuna's reading of the same tables is the reference."""
 
 import math
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import optuna
+import psutil
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -24,6 +27,7 @@ from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import set_attrs, withdraw_trial
 from bakeoff.storage.schema import open_database, optuna_storage, upgrade
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SPEC = {"contenders": {"a": {}, "A": {}}, "directions": ["maximize"], "z": 1, "long": "é" * 70_000}
 
 
@@ -127,6 +131,16 @@ def test_a_lease_dies_with_its_process_or_on_expiring(database):
     assert database.read(leases.clock) == pytest.approx(time.time(), abs=60)
 
 
+def test_a_process_that_may_not_be_inspected_keeps_its_lease(database, monkeypatch):
+    def refuse(process):
+        raise psutil.AccessDenied
+
+    record = new_study(database)
+    database.write(lambda tx: leases.take(tx, Lease(record.id, 600), "searching"))
+    monkeypatch.setattr(psutil.Process, "status", refuse)
+    assert not database.read(lambda tx: leases.dead(tx, record.id))
+
+
 def test_the_lock_admits_one_writer(database):
     record = new_study(database)
 
@@ -152,10 +166,10 @@ def test_many_may_create_the_database_at_once(any_database):
         assert len(set(pool.map(create, range(6)))) == 1
 
 
-def test_the_migrations_make_the_declared_tables(database):
-    database.write(
-        lambda tx: (tables.metadata.drop_all(tx), tx.exec_driver_sql("DROP TABLE bakeoff_version"))
-    )
+@pytest.mark.parametrize("release", sorted(FIXTURES.glob("*.zip")), ids=lambda archive: archive.stem)
+def test_the_migrations_bring_each_release_to_the_declared_tables(release):
+    shutil.unpack_archive(release)
+    database = open_database(locate(), create=False)
     database.write(upgrade)
     ours = {"include_name": lambda name, kind, _: kind != "table" or name in tables.metadata.tables}
     context = {"opts": {**ours, "compare_type": False}}
