@@ -1,23 +1,24 @@
 """How a verdict runs finished trials again."""
 
-from typing import Protocol
+import math
+from typing import NamedTuple, Protocol
+
+
+class Repeat(NamedTuple):
+    """One more run of a trial's settings. It is not a trial: no sampler sees it."""
+
+    contender: str
+    number: int
+    purpose: str
+    value: float = math.nan
+    failure: str | None = None
 
 
 class Repeats(Protocol):
-    """Repeats are not trials: no sampler sees them. They are stored as they end, for later verdicts too."""
-
     trial_count: int
     """How many trials the study has finished."""
+    done: list[Repeat]
+    """They are stored as they end, so those of earlier verdicts are here too."""
 
-    @property
-    def failures(self) -> list[str]:
-        """The reason of each that failed."""
-        ...
-
-    def stored(self, contender: str, purpose: str) -> dict[int, list[float]]:
-        """The values so far, by the number of the trial. That of a failure is NaN."""
-        ...
-
-    def run(self, contender: str, number: int, purpose: str) -> None:
-        """Run that trial's settings once more, under a trial number that is new."""
-        ...
+    def run(self, repeat: Repeat) -> None:
+        """Run it under a new trial number, and add it to `done` with its outcome."""

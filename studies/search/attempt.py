@@ -2,12 +2,10 @@
 
 import copy
 import math
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +17,6 @@ from optuna.trial import FrozenTrial, TrialState
 from ...objectives import bundle
 from ...objectives.contender import Callback, OutOfTime, Run
 from ...objectives.errors import InputError, missing_library
-from ...objectives.sources import LIBRARY_FOLDERS
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.errors import StorageError
@@ -31,8 +28,8 @@ from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
-from .interrupts import insisting_on_interrupts
 from .job import Job
+from .outcomes import checked_values, failure_reason, insisting_on_interrupts
 from .plan import plan_of
 from .pruning import PairedPruner
 from .sampling import TrialSampler
@@ -42,7 +39,6 @@ T = TypeVar("T")
 KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
 _SCREENED = "a screen; the best are tried again in full"
-_LONGEST_REASON = 2000
 
 
 class Abandoned(BaseException):
@@ -143,7 +139,7 @@ class Attempt(TrialWriter):
         return [value] if counted and not math.isnan(value := sum(counted) / len(counted)) else None
 
     def _failed(self, error: BaseException) -> tuple[TrialState, None]:
-        self._trial.system_attrs[FAIL_REASON] = self._job.address.redact(reason_of(error))[:_LONGEST_REASON]
+        self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address)
         return TrialState.FAIL, None
 
     def _call_back(self, study: optuna.Study, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
@@ -154,7 +150,7 @@ class Attempt(TrialWriter):
             try:
                 callback(study, copy.deepcopy(self._trial))
             except Exception as error:
-                reason = self._job.address.redact(reason_of(error))
+                reason = failure_reason(error, self._job.address)
                 raise InputError(f"A callback failed, and every trial so far is stored: {reason}") from error
         stop = Stop(self._trial.number, ends_the_race) if take_stop(study) else None
         if stop or self._view.enqueued or self._view.study_system_attrs:
@@ -260,31 +256,3 @@ class Attempt(TrialWriter):
         artifacts.remove(connection, self._lease.study, [arrays_name(track.name, each) for each in dropped])
         if number not in dropped:
             artifacts.put(connection, self._lease.study, arrays_name(track.name, number), packed)
-
-
-class _BadResult(Exception):
-    pass
-
-
-def checked_values(returned: Any, count: int) -> list[float]:
-    try:
-        values = [float(value) for value in (returned if np.ndim(returned) else [returned])]
-    except (TypeError, ValueError):
-        raise _BadResult(f"the objective returned {returned!r}, which is not a number") from None
-    if len(values) != count:
-        raise _BadResult(
-            f"the objective returned {len(values)} values and the study has {count} directions; "
-            "give --direction once for each value"
-        )
-    if not all(map(math.isfinite, values)):
-        raise _BadResult(f"the objective returned {returned!r}, which is not finite")
-    return values
-
-
-def reason_of(error: BaseException) -> str:
-    if isinstance(error, _BadResult):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    # The user's own line says more than one deep in a library.
-    place = ([each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)] or frames)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

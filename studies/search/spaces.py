@@ -16,15 +16,15 @@ from ...objectives.space import Choice, Float, Int
 Ranges = dict[str, BaseDistribution]
 SpaceChanges = str | Path | Mapping[str, Any]
 
+_TWO_NUMBERS = "two numbers could be a range or choices. Write {low = A, high = B} or {choices = [A, B]}."
+
 
 def read_changes(changes: SpaceChanges, problem: Problem) -> dict[str, Ranges]:
     """From a TOML file, or a mapping of the same shape, with one table for each contender."""
-    tables = changes if isinstance(changes, Mapping) else _read_toml(Path(changes))
     found: dict[str, Ranges] = {}
-    for name, table in tables.items():
+    for name, table in _read(changes).items():
         require_known("contender in this run named", name, problem.contenders)
-        contender = problem.contenders[name]
-        if not contender.declares_space:
+        if not problem.contenders[name].declares_space:
             raise InputError(
                 "A function sets its own ranges. Change them in its code rather than with --space."
             )
@@ -32,45 +32,20 @@ def read_changes(changes: SpaceChanges, problem: Problem) -> dict[str, Ranges]:
             raise InputError(
                 f"In the space, {name} must be a table: write [{name}], then one line a parameter."
             )
-        found[name] = {}
-        for parameter, written in table.items():
-            require_known(f"parameter of {name} named", parameter, contender.space.ranges)
-            try:
-                found[name][parameter] = _changed(contender.space.ranges[parameter], written)
-            except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"In the space, {name}.{parameter} = {written!r} is wrong: {error}"
-                ) from error
+        ranges, found[name] = problem.contenders[name].space.ranges, {}
+        for key, written in table.items():
+            require_known(f"parameter of {name} named", key, ranges)
+            found[name][key] = _parsed(f"{name}.{key}", written, ranges[key])
     return found
 
 
 def read_space(space: SpaceChanges) -> Ranges:
-    """A whole space, written as one table of `read_changes` is. A range between whole numbers holds those."""
-    found: Ranges = {}
-    for name, written in (space if isinstance(space, Mapping) else _read_toml(Path(space))).items():
-        try:
-            found[name] = _changed(_alike(written), written)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"In the space, {name} = {written!r} is wrong: {error}") from error
-    if not found:
+    """A whole space, written as one table of `read_changes` is."""
+    if not (table := _read(space)):
         raise InputError(
             "The space has no parameters. Write one a line, such as x = {low = 0.0, high = 1.0}."
         )
-    return found
-
-
-def _alike(written: Any) -> BaseDistribution:
-    """A stand-in for the range that `written` would change."""
-    if isinstance(written, Mapping) and "choices" not in written:
-        if not {"low", "high"} <= written.keys():
-            raise ValueError("a range has a low and a high.")
-        is_whole = all(isinstance(written.get(key, 1), int) for key in ("low", "high", "step"))
-        return Int(0, 1) if is_whole else Float(0, 1)
-    is_pair = isinstance(written, list | tuple) and [type(each) in (int, float) for each in written] == [
-        True,
-        True,
-    ]
-    return Float(0, 1) if is_pair else Choice([None])
+    return {name: _parsed(name, written, None) for name, written in table.items()}
 
 
 def to_spec(ranges: Mapping[str, BaseDistribution]) -> dict[str, Any]:
@@ -96,36 +71,48 @@ def describe(values: BaseDistribution) -> str:
     return "one of " + ", ".join(map(str, values.choices))
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read(given: SpaceChanges) -> Mapping[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return given if isinstance(given, Mapping) else tomllib.loads(Path(given).read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the space file {path} as UTF-8 TOML: {error}") from error
+        raise InputError(f"Cannot read the space file {given} as UTF-8 TOML: {error}") from error
 
 
-def _changed(before: BaseDistribution, written: Any) -> BaseDistribution:
-    if isinstance(written, BaseDistribution):
-        return written
-    if isinstance(written, Mapping) and list(written) == ["choices"]:
-        return _choice(before, written["choices"])
-    if isinstance(written, Mapping):
-        return _range(before, dict(written))
-    if not isinstance(written, list | tuple):
-        return _choice(before, [written])
-    if len(written) == 2 and not isinstance(before, Choice):
-        raise ValueError(
-            "two numbers could be a range or choices. Write {low = A, high = B} or {choices = [A, B]}."
-        )
-    return _choice(before, written)
+def _parsed(name: str, written: Any, before: BaseDistribution | None) -> BaseDistribution:
+    """`before` is the range that it replaces, if any, whose kind of values it must keep."""
+    try:
+        match written:
+            case BaseDistribution():
+                return written
+            case {"choices": choices, **others} if not others:
+                return _choice(before, choices)
+            case {**fields}:
+                return _range(before or _new_range(fields), fields)
+            case [first, second] if {type(first), type(second)} <= {int, float}:
+                if not isinstance(before, Choice):
+                    raise ValueError(_TWO_NUMBERS)
+        return _choice(before, written if isinstance(written, list | tuple) else [written])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"In the space, {name} = {written!r} is wrong: {error}") from error
 
 
-def _choice(before: BaseDistribution, choices: Any) -> Choice:
+def _new_range(written: dict[str, Any]) -> Float | Int:
+    """A range between whole numbers holds only those."""
+    if not {"low", "high"} <= written.keys():
+        raise ValueError("a range has a low and a high.")
+    is_whole = all(isinstance(written.get(key, 1), int) for key in ("low", "high", "step"))
+    return Int(0, 1) if is_whole else Float(0, 1)
+
+
+def _choice(before: BaseDistribution | None, choices: Any) -> Choice:
     if not isinstance(choices, list | tuple):
         raise ValueError("choices are a list.")
+    known = before.choices if isinstance(before, Choice) else [None]
+    is_closed = all(isinstance(each, str | bool) for each in known)  # Other words would mean nothing.
     for choice in choices:
-        if not isinstance(before, Choice):
+        if isinstance(before, Float | Int):
             _check_number(before, choice)
-        elif all(isinstance(each, str | bool) for each in before.choices) and choice not in before.choices:
+        elif before and is_closed and choice not in known:
             raise ValueError(f"it can be {describe(before)}.")
         elif not isinstance(choice, str | int | float | None) or choice != choice:
             raise ValueError("a choice is a number, a word, true or false.")
@@ -148,9 +135,6 @@ def _range(before: BaseDistribution, written: dict[str, Any]) -> BaseDistributio
 
 def _check_number(before: BaseDistribution, value: Any) -> None:
     whole = isinstance(before, Int)
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int if whole else int | float)
-        or not math.isfinite(value)
-    ):
+    is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value)):
         raise ValueError(f"it takes {'whole' if whole else 'finite'} numbers.")

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,11 @@ from ...contender import Run
 from ...findings import Chart, Finding, Series
 from ...formatting import counted, number
 from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
-from ...repeats import Repeats
+from ...repeats import Repeat, Repeats
 
 _MAX_DEFAULT_REPEATS = 200
 _MIN_REPEATS_TO_CHOOSE = 9
+_MAX_CHECKS, _CHANCE_TO_MISS_NOISE = 10, 0.01
 _SAME_WITHIN = 1e-6
 """Threads may add up numbers in any order, which is no noise to speak of."""
 
@@ -46,20 +48,21 @@ class NoiseJudge:
     def __init__(
         self, searches: Sequence[ContenderTrials], repeats: Repeats, sign: int, asked: int | None
     ) -> None:
-        self._searches, self._repeats, self._sign, self._asked = searches, repeats, sign, asked
+        self._searches = {each.name: each for each in searches}
+        self._repeats, self._sign, self._asked = repeats, sign, asked
         self._budget = default_repeats(repeats.trial_count) if asked is None else asked
         self._noisy: set[str] = set()
         self._spent_choosing = 0
 
     def judge(self, run: Run) -> Judgement:
-        best = sorted((_Entry(each.name, each.best) for each in self._searches), key=self._loss)
+        best = sorted((_Entry(each.name, each.best) for each in self._searches.values()), key=self._loss)
         if self._budget:
-            self._noisy = {each.name for each in self._searches if self._is_noisy(each, run)}
+            self._noisy = {name for name, each in self._searches.items() if self._is_noisy(each, run)}
         if not self._noisy:
             return self._by_search_alone(best)
         chosen = self._choose(best, run.share(1 / 3))
         (winner, *rivals) = chosen
-        trials = next(each.trials for each in self._searches if each.name == winner.contender)
+        trials = self._searches[winner.contender].trials
         first = _Entry(winner.contender, min(trials, key=lambda each: each.number))
         others = rivals if first == winner else [*rivals, first]
         self._measure(winner, others, best, run)
@@ -73,24 +76,26 @@ class NoiseJudge:
         return self._by_fresh_runs(chosen, first, fresh)
 
     def _is_noisy(self, search: ContenderTrials, run: Run) -> bool:
-        """One repeat tells, once for the whole study."""
-        if not self._repeats.stored(search.name, "final"):
-            self._repeat(_Entry(search.name, search.best), "final", run)
-        # Where trials share a value, a noisy objective may give it twice. Asked for repeats, we make sure.
-        is_coarse = any(each.value == search.best.value for each in search.trials[1:2])
+        """Repeats trials until a value differs. Stored repeats count, so a study pays for this once."""
         searched = {each.number: each.value for each in search.trials}
-        return (is_coarse and bool(self._asked)) or any(
-            not math.isclose(value, searched[trial], rel_tol=_SAME_WITHIN)
-            for trial, values in self._repeats.stored(search.name, "final").items()
-            for value in values
-            if not math.isnan(value)
-        )
+
+        def done() -> list[Repeat]:
+            return [each for each in self._repeats.done if each.contender == search.name]
+
+        def has_differed() -> bool:
+            pairs = ((each.value, searched[each.number]) for each in done() if not each.failure)
+            return any(not math.isclose(*pair, rel_tol=_SAME_WITHIN) for pair in pairs)
+
+        for trial in _checks(search, self._asked)[len(done()) :]:
+            if not has_differed():
+                self._repeat(_Entry(search.name, trial), "final" if trial is search.best else "check", run)
+        return has_differed()
 
     def _choose(self, best: list[_Entry], run: Run) -> list[_Entry]:
         """Successive halving of the leading trials. Gives each contender's choice, the winner first."""
         budget = self._budget // 3 if self._budget >= _MIN_REPEATS_TO_CHOOSE else 0
         size = max(size for size in range(1, budget + 2) if _halving_cost(size) <= budget)
-        every = [_Entry(each.name, trial) for each in self._searches for trial in each.trials[:size]]
+        every = [_Entry(name, trial) for name, each in self._searches.items() for trial in each.trials[:size]]
         leading, dropped, rounds = sorted(every, key=self._loss)[:size], [], 0
         while len(leading) > 1:
             rounds += 1
@@ -126,10 +131,13 @@ class NoiseJudge:
     def _repeat(self, entry: _Entry, purpose: str, run: Run) -> None:
         is_certain = purpose == "choose" and entry.contender not in self._noisy
         if run.seconds_left > entry.trial.seconds and not is_certain:
-            self._repeats.run(entry.contender, entry.trial.number, purpose)
+            self._repeats.run(Repeat(entry.contender, entry.trial.number, purpose))
 
     def _stored(self, entry: _Entry, purpose: str) -> list[float]:
-        return self._repeats.stored(entry.contender, purpose).get(entry.trial.number, [])
+        key = (entry.contender, entry.trial.number, purpose)
+        return [
+            each.value for each in self._repeats.done if (each.contender, each.number, each.purpose) == key
+        ]
 
     def _values(self, entry: _Entry, purpose: str) -> list[float]:
         if entry.contender not in self._noisy:
@@ -147,7 +155,7 @@ class NoiseJudge:
         warnings = self._failures()
         if too_thin:
             warnings.append("For a score with an interval, run the same command with --repeats 10.")
-        elif self._budget and not any(self._repeats.stored(name, "final") for name in results):
+        elif self._budget and not self._repeats.done:
             warnings.append(
                 "There was no time to repeat a trial. If the objective is noisy, this flatters it."
             )
@@ -158,7 +166,7 @@ class NoiseJudge:
         winner, rng = chosen[0], np.random.default_rng(0)
         units = max(len(fresh[winner.label]), 2)
         estimates = {
-            each.label: _estimate(fresh[each.label], units, rng)
+            each.label: _estimate(fresh[each.label], self._deviation(each, fresh[each.label]), units, rng)
             for each in [*chosen, first]
             if len(fresh[each.label]) > 1 or each.contender not in self._noisy
         }
@@ -179,9 +187,36 @@ class NoiseJudge:
         findings = _findings(entries, fresh[winner.label], estimates)
         return Judgement(winner.contender, results, evidence=evidence, warnings=warnings, findings=findings)
 
+    def _deviation(self, entry: _Entry, values: list[float]) -> float:
+        """Noisy values that agree by chance are not certain: the search's nearest other value joins them."""
+        if entry.contender not in self._noisy:
+            return 0.0
+        if len(set(values)) == 1:
+            others = {trial.value for trial in self._searches[entry.contender].trials} - {values[0]}
+            values = [*values, min(others, key=lambda each: abs(each - values[0]), default=values[0])]
+        return float(np.std(values, ddof=1))
+
     def _failures(self) -> list[str]:
-        reasons = self._repeats.failures
+        reasons = [each.failure for each in self._repeats.done if each.failure]
         return [f"{counted(len(reasons), 'repeat')} failed. The last: {reasons[-1]}"] if reasons else []
+
+
+def _checks(search: ContenderTrials, asked: int | None) -> list[CompletedTrial]:
+    """The trials to repeat, in turn, before a function is taken for repeatable.
+
+    The best one will do, unless trials share values: a noisy 0 or 1 often comes twice by chance. Then it
+    takes turns with the latest worse trials, which lie near it and so are the likeliest to change.
+    """
+    size, distinct = len(search.trials), len({each.value for each in search.trials})
+    if distinct == size:
+        return [search.best]
+    worse = [each for each in search.trials if each.value != search.best.value]
+    chance = max(1 - len(worse) / size, 1 / distinct)
+    needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance)) if worse else _MAX_CHECKS
+    latest = cycle(sorted(worse, key=lambda each: -each.number) or [search.best])
+    return [
+        next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, _MAX_CHECKS, size))
+    ]
 
 
 def _findings(entries: list[_Entry], runs: list[float], estimates: dict[str, Estimate]) -> list[Finding]:
@@ -217,10 +252,8 @@ def _halving_cost(size: int) -> int:
     return size + _halving_cost(size // 2) if size > 1 else 0
 
 
-def _estimate(values: list[float], units: int, rng: np.random.Generator) -> Estimate:
+def _estimate(values: list[float], deviation: float, units: int, rng: np.random.Generator) -> Estimate:
     """Student's interval of a mean. Its draws are scaled so that a difference gets Banerjee's interval."""
-    mean = float(np.mean(values))
-    error = float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-    margin = student_quantile(len(values)) * error
+    mean, margin = float(np.mean(values)), student_quantile(len(values)) * deviation / math.sqrt(len(values))
     draws = mean + margin / student_quantile(units) * rng.standard_normal(DRAWS)
     return Estimate(mean, (mean - margin, mean + margin), draws, units)

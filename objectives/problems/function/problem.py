@@ -6,7 +6,7 @@ from typing import Any
 
 import optuna
 
-from ...contender import LONGEST_NAME, Callback, Contender, Evaluation, Run, require_contender_name
+from ...contender import LONGEST_NAME, Contender, Evaluation, Run, require_contender_name
 from ...errors import InputError
 from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Problem, checked_directions
 from ...settings import require_seed, takes
@@ -25,36 +25,24 @@ class _Objective(Contender):
     declares_space = False
     least_trials = 5
 
-    def __init__(self, name: Any, objective: Any, pruner: optuna.pruners.BasePruner | None) -> None:
+    def __init__(self, name: Any, function: Any, pruner: optuna.pruners.BasePruner | None) -> None:
         require_contender_name(name)
-        if not (isinstance(objective, str) or callable(objective)):
-            raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {objective!r}.")
-        self.name, self._pruner = name, pruner
-        self.script = Script.named(objective) if isinstance(objective, str) else None
-        self.function: Any = self.script or objective
-        if not takes_a_trial(self.script.function if self.script else objective):
+        if isinstance(function, str):
+            function = Script.named(function)
+        elif not callable(function):
+            raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {function!r}.")
+        self.name, self.function, self._given_pruner = name, function, pruner
+        self.script = function if isinstance(function, Script) else None
+        if not takes_a_trial(self.script.function if self.script else function):
             raise InputError(f"{name} must take one argument, the trial.")
+        self.search = self.script.search if self.script else OwnSearch()
+        self.sampler, self.own_study = self.search.sampler, self.search.study
+        self.pruner = pruner or self.search.pruner or optuna.pruners.MedianPruner()
+        self.callbacks = self.script.callbacks if self.script else ()
 
-    @property
-    def search(self) -> OwnSearch:
-        """It stays with the script, which each worker loads anew: a sampler need not pickle."""
-        return self.script.search if self.script else OwnSearch()
-
-    @property
-    def sampler(self) -> optuna.samplers.BaseSampler | None:  # pyright: ignore
-        return self.search.sampler
-
-    @property
-    def pruner(self) -> optuna.pruners.BasePruner:  # pyright: ignore
-        return self._pruner or self.search.pruner or optuna.pruners.MedianPruner()
-
-    @property
-    def callbacks(self) -> Sequence[Callback]:  # pyright: ignore
-        return self.script.callbacks if self.script else ()
-
-    @property
-    def own_study(self) -> optuna.Study | None:  # pyright: ignore
-        return self.search.study
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Each worker loads a script anew, so its sampler and callbacks need not pickle."""
+        return _Objective, (self.name, self.function, self._given_pruner)
 
     def fingerprint(self) -> str:
         return self.script.fingerprint() if self.script else fingerprint(self.function)
@@ -97,9 +85,8 @@ class Function(Problem):
             )
         if not settings.objectives:
             raise InputError("Give at least one objective.")
-        self._objectives = [
-            _Objective(name, each, settings.pruner) for name, each in settings.objectives.items()
-        ]
+        self.settings = settings
+        self._objectives = [_Objective(*each, settings.pruner) for each in settings.objectives.items()]
         self.contenders = {each.name: each for each in self._objectives}
         self._scripts = [each.script for each in self._objectives if each.script]
         Script.require_no_clash(self._scripts)
@@ -107,38 +94,33 @@ class Function(Problem):
         self.name = "-".join(dict.fromkeys(stems))[:LONGEST_NAME]
         self._code = {f"function {each.name}'s code": each.fingerprint() for each in self._objectives}
         given = settings.direction or self._directions_of_the_scripts()
-        self._is_aimed = bool(given)
-        self.settings = settings
-        self._aim(given or "minimize", [each.own_study for each in self._objectives])
+        self._has_direction = bool(given)
+        self._set_directions(given or "minimize", [each.own_study for each in self._objectives])
 
     def follow(self, source: optuna.Study) -> None:
         """Take the directions and metric names of the study that this one goes on from."""
         theirs = [each.name.lower() for each in source.directions]
-        if self._is_aimed and theirs != self._directions:
+        if self._has_direction and theirs != self._directions:
             raise InputError(
                 f"The study {source.study_name!r} aims to {' and '.join(theirs)}, and this one does not."
             )
-        self._aim(theirs, [source])
+        self._set_directions(theirs, [source])
 
-    def _aim(self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]) -> None:
+    def _set_directions(
+        self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]
+    ) -> None:
         self._directions = checked_directions(directions)
         self.direction = self._directions[0]
-        named = [
+        named = (
             each.metric_names for each in studies if each and len(each.directions) == len(self._directions)
-        ]
-        self.metric_names = self.settings.metric_names or next(filter(None, named), None) or ()
-        if self.metric_names and (
-            isinstance(self.metric_names, str) or len(self.metric_names) != len(self._directions)
-        ):
-            raise InputError(f"Give a list of one metric name for each direction, not {self.metric_names!r}.")
-        self.settings = replace(
-            self.settings, direction=self._directions, metric_names=self.metric_names or None
         )
-        self.metric_label = ", ".join(self.metric_names) or "value"
-        returns = "return" if len(self.contenders) > 1 else "returns"
-        self.notes = [
-            f"The aim is to {' and '.join(self._directions)} what {', '.join(self.contenders)} {returns}."
-        ]
+        self.metric_names = names = self.settings.metric_names or next(filter(None, named), ())
+        if names and (isinstance(names, str) or len(names) != len(self._directions)):
+            raise InputError(f"Give a list of one metric name for each direction, not {names!r}.")
+        self.settings = replace(self.settings, direction=self._directions, metric_names=names or None)
+        self.metric_label = ", ".join(names) or "value"
+        subject = ", ".join(self.contenders) + (" return" if len(self.contenders) > 1 else " returns")
+        self.notes = [f"The aim is to {' and '.join(self._directions)} what {subject}."]
         self.notes += [note for script in self._scripts for note in script.notes]
 
     def _directions_of_the_scripts(self) -> Sequence[str]:

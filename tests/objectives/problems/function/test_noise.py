@@ -46,6 +46,23 @@ def test_a_deterministic_function_pays_one_call_however_often_it_is_resumed():
     assert (verdict.score, verdict.warnings) == (None, [])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_noisy_zero_or_one_is_not_taken_for_certain(seed):
+    def succeeds(trial):
+        return np.random.default_rng([seed, trial.number]).random() < 0.5 + trial.suggest_float("x", 0, 0.3)
+
+    verdict = tune(succeeds, direction="maximize", trials=20).verdict
+    assert verdict.too_thin or verdict.interval[0] < 0.5 + verdict.contenders[0].params["x"]
+
+
+def test_a_deterministic_function_with_few_values_is_checked_once_and_taken_as_it_is():
+    bowl = Bowl(noise=0)
+    for trials in (20, 30):
+        verdict = tune(lambda trial: bowl(trial) > 2, trials=trials, same_objective=True).verdict
+    assert 31 < len(bowl.calls) <= 40
+    assert (verdict.score, verdict.too_thin, verdict.warnings) == (None, None, [])
+
+
 def test_repeats_survive_an_interruption_and_leave_the_search_alone():
     class Interrupted(Bowl):
         def __call__(self, trial):
