@@ -26,7 +26,7 @@ EXPLAINERS = {"table": "problems.table.explainer:TableExplainer"}
 
 MODELS = {
     "table": "problems.table.model:TableModel",
-    "matrix": "problems.table.matrix_model:MatrixModel",
+    "matrix": "problems.table.estimator_model:MatrixModel",
     "bandit": "problems.bandit.model:BanditPolicy",
     "log": "problems.log.model:LogPolicy",
     "audio": "problems.audio.model:AudioModel",

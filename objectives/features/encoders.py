@@ -3,46 +3,20 @@
 One row and a million take the same path, so an encoder makes no pandas call.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
-from ..formatting import counted
 from ..reading import Words
 from ..reading.words import GAPS, GAPS_OR_LABELS, TRUTHS
 from .labels import LabelIndex, label_key
+from .remarks import Remarks
 from .text import hashes, trigrams, words
 
 RARE = "(other)"
 FIRST_GAP = "a gap where tuning had none, taken as the column's usual value"
-_SHOWN = 3
-
-
-class Remarks:
-    """Counts the odd cells of each column, over any number of batches."""
-
-    def __init__(self) -> None:
-        self._rows = Counter[tuple[str, str]]()
-        self._examples = defaultdict[tuple[str, str], list[str]](list)
-
-    def add(self, column: str, what: str, rows: int, examples: Sequence[str] = ()) -> None:
-        self._rows[column, what] += int(rows)
-        known = self._examples[column, what]
-        known[:] = list(dict.fromkeys([*known, *examples[: _SHOWN + 1]]))[: _SHOWN + 1]
-
-    def notes(self) -> list[str]:
-        notes = []
-        for (column, what), rows in (+self._rows).items():
-            examples = self._examples[column, what]
-            shown = ", ".join(
-                [*(repr(each[:40]) for each in examples[:_SHOWN]), *["..."] * (len(examples) > _SHOWN)]
-            )
-            notes.append(f"{column}: {counted(rows, 'row')} with {what}{shown and f' ({shown})'}.")
-        return notes
 
 
 @dataclass(frozen=True)
@@ -111,10 +85,12 @@ class CategoryEncoder:
         if (code := self._truths.get(TRUTHS.get(key), self._index.find(cell))) >= 0:
             return code
         if key in GAPS or key in GAPS_OR_LABELS:
-            remarks.add(self.column, FIRST_GAP, 0 if self.fill is None else rows)
-            return np.nan if self.fill is None else self.fill
+            if self.fill is None:
+                return np.nan
+            remarks.add(self.column, FIRST_GAP, rows)
+            return self.fill
         fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
-        remarks.add(self.column, f"a category {fate}", rows, [cell])
+        remarks.add(self.column, f"a category {fate}", rows, cell)
         return len(self.levels) if self.pools_rare else np.nan
 
 
@@ -169,18 +145,12 @@ class TextEncoder:
         table = np.full((len(values.cells), self.words + self.letters), np.nan, np.float32)
         for row, cell in zip(table, values.cells, strict=True):
             if len(cell) > 10 or not (cell == "NA" or cell.lower() in GAPS):
-                self._write(row, cell)
+                tokens = words(cell)[: self.words]
+                letters = trigrams(tokens)[: self.letters] if self.letters else []
+                row[: len(tokens)] = hashes(tokens)
+                row[self.words : self.words + len(letters)] = hashes(letters)
         return list(values.by_row(table).T)
-
-    def _write(self, row: np.ndarray, cell: str) -> None:
-        tokens = words(cell)[: self.words]
-        row[: len(tokens)] = hashes(tokens)
-        if self.letters:
-            letters = hashes(trigrams(tokens)[: self.letters])
-            row[self.words : self.words + len(letters)] = letters
 
 
 Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
-ENCODERS: dict[str, type[Encoder]] = {
-    each.kind: each for each in (NumberEncoder, CategoryEncoder, DateEncoder, TextEncoder)
-}
+ENCODERS = {each.kind: each for each in get_args(Encoder)}

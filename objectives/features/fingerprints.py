@@ -38,16 +38,12 @@ def _column_digest(frame: pd.DataFrame, name: str) -> str:
         values = np.where(gaps, 0.0, values) + 0.0  # One bit pattern for NaN, and one for zero.
         with np.errstate(over="ignore"):
             leading = values.astype("<f4")
-        whole = np.where(np.abs(values) < 1e15, values + np.pi / 8, 0).astype(
-            "<i8"
-        )  # No round number is on an edge.
+        # The shift keeps round numbers off the edge between two whole parts.
+        whole = np.where(np.abs(values) < 1e15, values + np.pi / 8, 0).astype("<i8")
         return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.tobytes(), whole.tobytes())
     labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
     return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").tobytes())
 
 
 def _digest(*parts: bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()[:16]
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

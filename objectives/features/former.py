@@ -6,17 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ..errors import InputError
-from ..reading import (
-    ColumnFormat,
-    Dates,
-    Durations,
-    Numbers,
-    ReadOptions,
-    TableFormat,
-    Text,
-    format_of,
-    read_values,
-)
+from ..read_options import ReadOptions
+from ..reading import ColumnFormat, Dates, Durations, Numbers, TableFormat, Text, format_of, read_values
 
 
 def former_format(frame: pd.DataFrame, name: str, now: ColumnFormat) -> ColumnFormat:

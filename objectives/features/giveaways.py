@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from .encoders import Feature
 
@@ -17,6 +18,28 @@ _MAX_NAMED = 5
 _ADVICE = (
     "If that is not known when a prediction is needed, the score will not hold: leave it out with --drop."
 )
+
+
+def target_copies(
+    matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool
+) -> list[str]:
+    """The columns that are the target again: the same numbers, or one label for each class."""
+    if len(y) < _MIN_ROWS or len(y) - np.unique(y, return_counts=True)[1].max() < _MIN_ROWS / 3:
+        return []  # So few rows could agree by chance.
+
+    def agrees(at: int, rows: slice) -> bool:
+        if classes:
+            return np.array_equal(_numbered(matrix[rows, at]), _numbered(y[rows]))
+        return np.array_equal(matrix[rows, at], (y[rows] - features[at].offset).astype(np.float32))
+
+    # Parts of a date or a text are no whole column. A few rows rule most columns out.
+    whole = [at for at, feature in enumerate(features) if feature.name == feature.column]
+    return [features[at].column for at in whole if agrees(at, slice(100)) and agrees(at, slice(None))]
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    """In the order of their first rows, so that two spellings of the same classes come out equal."""
+    return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def giveaways(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
@@ -101,9 +124,8 @@ def _linear_terms(matrix: np.ndarray, y: np.ndarray) -> list[int]:
     terms = np.flatnonzero(np.abs(weights) > 1e-3).tolist()
     if not is_exact or len(terms) > 4 * _MAX_TERMS:
         return []
-    for term in sorted(
-        terms, key=lambda at: abs(weights[at])
-    ):  # Columns that repeat others share their weight.
+    # Columns that repeat others share their weight.
+    for term in sorted(terms, key=lambda at: abs(weights[at])):
         if len(terms) > 1 and fit(fewer := [at for at in terms if at != term])[1]:
             terms = fewer
     return usable[likeliest[terms]].tolist() if len(terms) <= _MAX_TERMS else []

@@ -50,11 +50,9 @@ def infer_encoder(
         labels = Labels.of_feature(frame.loc[:, column], merge_alike=merge_alike)
         return _category(frame, column, labels, notes, declared)
     values = read_values(frame, column, written)
-    return (
-        _date_encoder(column, values)
-        if isinstance(written, Dates)
-        else _number_encoder(frame, column, values)
-    )
+    if isinstance(written, Dates):
+        return _date_encoder(column, values)
+    return _number_encoder(frame, column, values)
 
 
 def _number_encoder(frame: pd.DataFrame, column: str, values: np.ndarray) -> NumberEncoder | LeftOut:
@@ -102,9 +100,8 @@ def _category(
     commonest, is_many = np.argsort(-counts, kind="stable"), len(counts) > MAX_LEVELS
     kept = commonest if declared and is_many else np.sort(commonest[:MAX_LEVELS])
     if len(kept) < len(counts):
-        notes.append(
-            f"{column} has {len(counts):,} categories: all but the {MAX_LEVELS} commonest count as one."
-        )
+        pooled = f"all but the {MAX_LEVELS} commonest count as one"
+        notes.append(f"{column} has {len(counts):,} categories: {pooled}.")
     notes += labels.notes
     fill = int(counts[kept].argmax()) if counts.sum() == len(frame) else None
     return CategoryEncoder(column, [labels.spellings[at] for at in kept], is_many, fill)

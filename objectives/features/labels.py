@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..reading.cells import as_text, distinct
-from ..reading.frames import cells_of
+from ..reading.cells import as_text, cells_of, distinct
 from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, tidy, without
 
 _COMMON_SHARE = 0.02
@@ -116,9 +115,7 @@ class Labels:
         That makes a file equal to `pd.read_csv` of it, which turns `None` and `NA` into gaps.
         """
         labels = cls.of(column, merge_alike=merge_alike)
-        worded = [
-            count for key, count in zip(labels.keys, labels.counts(), strict=True) if key in GAPS_OR_LABELS
-        ]
+        worded = labels.counts()[[key in GAPS_OR_LABELS for key in labels.keys]].tolist()
         kinds = np.array([*worded, np.sum(labels.codes < 0)])
         if not worded or np.sum(kinds >= _COMMON_SHARE * len(column)) > 1:
             return labels

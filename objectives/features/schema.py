@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -14,20 +13,12 @@ from ..errors import InputError
 from ..formatting import listed
 from ..reading import Batch, ReadOptions, Source, TableFormat, Text, read_batches, read_values
 from ..reading.names import unique_names
-from .drift import Spread, spread_of
-from .encoders import (
-    ENCODERS,
-    FIRST_GAP,
-    CategoryEncoder,
-    DateEncoder,
-    Encoder,
-    Feature,
-    Remarks,
-    TextEncoder,
-)
+from .encoders import ENCODERS, FIRST_GAP, Encoder, Feature
 from .former import former_format, upgraded_schema
 from .inference import Declared, LeftOut, infer_encoder
+from .remarks import Remarks, Spread, spread_of
 
+Names = Sequence[str]
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
 _INFINITE = "an infinite value, taken as missing"
 _CELLS_AT_ONCE = 2**21
@@ -70,19 +61,22 @@ class Schema:
         notes = [f"Left out as {reason}: {listed(columns)}." for reason, columns in left_out.items()]
         if not encoders:
             raise InputError(" ".join(["No column is left to learn from.", *notes, "Add columns that vary."]))
-        if dated := [encoder.column for encoder in encoders if isinstance(encoder, DateEncoder)]:
+        schema = cls(encoders, notes, replace(written, columns=formats))
+        if dated := schema.columns_of("date"):
             notes.append(f"Dates became elapsed time and calendar features: {listed(dated)}.")
-        if texts := [encoder.column for encoder in encoders if isinstance(encoder, TextEncoder)]:
+        if texts := schema.columns_of("text"):
             notes.append(f"Read as free text: {listed(texts)}.")
-        written = replace(written, columns=formats)
-        watched = cls([each for each in encoders if each.kind in ("number", "category")], [], written)
+        watched = replace(schema, encoders=[each for each in encoders if each.kind in ("number", "category")])
         sample = watched.encode(frame.iloc[:: len(frame) // _ROWS_FOR_SPREADS + 1]).matrix
         spreads = dict(zip(watched.columns, map(spread_of, sample.T), strict=True))
-        return cls(encoders, notes + remarks, written, spreads)
+        return replace(schema, notes=notes + remarks, spreads=spreads)
 
     @property
     def columns(self) -> list[str]:
         return [encoder.column for encoder in self.encoders]
+
+    def columns_of(self, kind: str) -> list[str]:
+        return [encoder.column for encoder in self.encoders if encoder.kind == kind]
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -93,27 +87,14 @@ class Schema:
     @property
     def text_spans(self) -> list[list[int]]:
         """The first feature and the end of each run of hashes."""
-        runs = groupby(
-            enumerate(self.features), lambda each: each[1].hashed and (each[1].column, each[1].hashed)
-        )
-        places = ([at for at, _ in run] for is_text, run in runs if is_text)
-        return [[run[0], run[-1] + 1] for run in places]
-
-    @property
-    def declared(self) -> Declared:
-        """Under which other rows would be read as these were."""
-        kinds = (TextEncoder, CategoryEncoder)
-        return Declared(
-            *([each.column for each in self.encoders if isinstance(each, kind)] for kind in kinds)
-        )
+        runs = defaultdict(list)
+        for at, feature in enumerate(self.features):
+            if feature.hashed:
+                runs[feature.column, feature.hashed].append(at)
+        return [[run[0], run[-1] + 1] for run in runs.values()]
 
     def batches(
-        self,
-        source: Source,
-        options: ReadOptions | None = None,
-        *,
-        keep: Sequence[Any] = (),
-        more: Sequence[str] = (),
+        self, source: Source, options: ReadOptions | None = None, *, keep: Names = (), more: Names = ()
     ) -> Iterator[Batch]:
         """New rows for `encode_batch`, a bounded number at a time. `more` names columns to read as well."""
         rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), 1000)
@@ -121,12 +102,7 @@ class Schema:
         return read_batches(source, self._format, columns, options=options, keep=keep, rows=rows)
 
     def read(
-        self,
-        source: Source,
-        options: ReadOptions | None = None,
-        *,
-        keep: Sequence[str] = (),
-        more: Sequence[str] = (),
+        self, source: Source, options: ReadOptions | None = None, *, keep: Names = (), more: Names = ()
     ) -> pd.DataFrame:
         """All of the new rows as a frame for `encode`, with the columns in `keep` as they are spelt."""
         parts = []
@@ -178,12 +154,8 @@ class Schema:
 
     def to_state(self) -> dict[str, Any]:
         encoders = [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders]
-        return {
-            "encoders": encoders,
-            "notes": list(self.notes),
-            "format": self.format.to_state(),
-            "spreads": self.spreads,
-        }
+        written = self.format.to_state()
+        return {"encoders": encoders, "notes": self.notes, "format": written, "spreads": self.spreads}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -1,9 +1,9 @@
 """New rows, read a batch at a time by a stored format and by nothing else."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -11,11 +11,34 @@ from ..errors import InputError
 from ..formatting import listed
 from ..read_options import ReadOptions
 from .cells import CellError, ColumnFormat, Text, as_arrow
+from .columns import frame_column, text_column
+from .dates import Dates, Durations
 from .inference import propose
 from .names import find_columns, rejoined, unique_names
+from .numbers import Numbers
 from .opening import Source, open_table
-from .raw import Block, RawTable, no_rows
-from .table_format import TableFormat, frame_column, refusal, text_column
+from .raw import Block, RawTable, refusal
+
+_KINDS = {each.kind: each for each in (Numbers, Dates, Durations, Text)}
+
+
+@dataclass(frozen=True)
+class TableFormat:
+    """How a table is written, as decided at tuning."""
+
+    columns: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    separator: str | None = None
+    encoding: str | None = None
+
+    def to_state(self) -> dict[str, Any]:
+        columns = {name: {"kind": each.kind, **asdict(each)} for name, each in self.columns.items()}
+        return vars(self) | {"columns": columns}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        columns = {name: dict(fields) for name, fields in state["columns"].items()}
+        columns = {name: _KINDS[fields.pop("kind")](**fields) for name, fields in columns.items()}
+        return cls(columns, state["separator"], state["encoding"])
 
 
 @dataclass(frozen=True)
@@ -39,8 +62,9 @@ class Batch:
 
     @property
     def notes(self) -> list[str]:
-        blank = self.table.blank_rows
-        return self.table.notes + [f"Rows with every cell blank get no prediction: {blank:,}."] * bool(blank)
+        if blank := self.table.blank_rows:
+            return [*self.table.notes, f"Rows with every cell blank get no prediction: {blank:,}."]
+        return self.table.notes
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the tuning frame held them. Any that was never given a format gets one now."""
@@ -79,20 +103,19 @@ def read_batches(
     options = options or ReadOptions()
     with open_table(source, options, streaming=True, usual_encoding=table_format.encoding) as table:
         places, kept = _places(tuple(table.header), columns, tuple(keep))
-        formats, is_empty = table_format.columns, True
+        formats = table_format.columns
         if table.is_file or options != ReadOptions():
             options = replace(options, separator=table.separator if len(table.header) > 1 else None)
             formats = {
                 name: each.for_new_file(options, table_format.separator) for name, each in formats.items()
             }
-        for block in filter(len, table.blocks):
-            is_empty, whole = False, Block(cache(block.column), block.lines)
-            parts = [whole[at : at + rows] for at in range(0, len(block), rows)]
-            yield from (
-                Batch(table, part, places, formats, kept) for part in (parts if parts[1:] else [block])
-            )
-        if is_empty:
-            raise no_rows(table)
+        for block in table.blocks:
+            if len(block) <= rows:
+                yield Batch(table, block, places, formats, kept)
+                continue
+            converted_once = Block(cache(block.column), block.lines)
+            for first in range(0, len(block), rows):
+                yield Batch(table, converted_once[first : first + rows], places, formats, kept)
 
 
 @lru_cache(16)

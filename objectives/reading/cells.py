@@ -54,6 +54,36 @@ def as_arrow(cells: Cells) -> pa.ChunkedArray:
     return as_text(cells)
 
 
+def cells_of(column: Any) -> Cells:
+    """Those of a pandas Series."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = pa.array([spell(each) for each in column.cat.categories], TEXT)
+        codes = column.cat.codes.to_numpy()
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)])
+    column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.infer_objects()
+    if column.dtype.kind in "biufmM" or isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
+        cells = pa.array(column)
+        return normalised(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+    return column.tolist()
+
+
+def normalised(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
+    """One type for text, one for dates, and Python values for what is rare."""
+    kind, types = cells.type, pa.types
+    if types.is_dictionary(kind):
+        decoded = pa.chunked_array([each.dictionary_decode() for each in cells.chunks], kind.value_type)
+        return normalised(decoded, is_category=True)
+    if is_category:
+        return cells_of(cells.to_pandas().astype("category"))
+    if kind in (pa.string(), TEXT, pa.string_view(), pa.null()):
+        return cells.cast(TEXT)
+    if types.is_date(kind):
+        return cells.cast(pa.timestamp("us"))
+    is_usual = types.is_integer(kind) or kind in (pa.float32(), pa.float64(), pa.bool_())
+    is_time = types.is_timestamp(kind) or types.is_duration(kind)
+    return cells if is_usual or is_time else cells.to_pandas().tolist()
+
+
 class Words(NamedTuple):
     """A column of text, in which each distinct cell is worked on once."""
 
@@ -61,13 +91,6 @@ class Words(NamedTuple):
     """Tidy, and empty for a gap."""
     codes: np.ndarray | None
     """Which of the cells each row holds; None if they are the rows themselves."""
-
-    @classmethod
-    def of(cls, cells: Cells) -> Self:
-        if isinstance(cells, list):
-            return cls([tidy_cell(spell(cell) or "") for cell in cells], None)
-        values, codes = distinct(as_text(cells))
-        return cls(tidy(values).fill_null("").to_pylist(), codes)
 
     def by_row(self, by_cell: Any) -> Any:
         return by_cell if self.codes is None else np.asarray(by_cell)[self.codes]
@@ -163,4 +186,7 @@ class Text(ColumnFormat):
         return ["Taken as categories"] * self.is_category
 
     def read(self, cells: Cells, errors: list[CellError] | None = None) -> Words:
-        return Words.of(cells)
+        if isinstance(cells, list):
+            return Words([tidy_cell(spell(cell) or "") for cell in cells], None)
+        values, codes = distinct(as_text(cells))
+        return Words(tidy(values).fill_null("").to_pylist(), codes)

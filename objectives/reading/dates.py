@@ -162,6 +162,12 @@ class Dates(ColumnFormat):
             raise CellError("but the column's times have a time zone. Add its offset.")
         if self.zoned is False and moment.tzinfo:
             raise CellError("but the column's times have no time zone. Write it in their local time.")
+        # A full year about a century from the middle of the short ones shows that those were misread.
+        if self.short_years and 75 < abs(moment.year - (self.last_year - 50)) < 125:
+            raise CellError(
+                f"but the column's years of two digits were taken to lie between {self.last_year - 99} and "
+                f"{self.last_year}. Write all of its years with four digits, and tune on those."
+            )
         return _since_epoch(moment) // _MICROSECOND
 
     def _from_number(self, number: float) -> int:
@@ -175,6 +181,8 @@ class Dates(ColumnFormat):
         raise self.stray()
 
     def cast(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        if self.short_years:
+            return None
         if pa.types.is_timestamp(cells.type) and self.zoned in (None, cells.type.tz is not None):
             return cells.cast(pa.timestamp("us", cells.type.tz), safe=False).to_numpy()
         if cells.type == TEXT:

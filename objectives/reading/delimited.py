@@ -13,9 +13,8 @@ import pyarrow.csv
 from ..errors import InputError
 from ..formatting import counted
 from .cells import TEXT
-from .layout import HEAD_ROWS, filled_block, find_header, usual_width
-from .limits import MAX_LINE_BYTES, check_size
-from .raw import Block, RawTable
+from .layout import HEAD_ROWS, data_blocks, filled_block, find_header, usual_width
+from .raw import MAX_LINE_BYTES, Block, RawTable
 from .text_file import TextFile
 from .words import pc
 
@@ -24,25 +23,26 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _csv: Any = pyarrow.csv
 
 
-def read_delimited(file: TextFile, table: RawTable) -> None:
+def read_delimited(file: TextFile, table: RawTable, separator: str | None) -> Iterator[Block]:
+    """Find the separator and the header in the first lines, and return the rows below."""
     start = file.read(BLOCK_BYTES // 4)
     while len(lines := start.splitlines(keepends=True)[:-1]) < 10 and not file.has_ended:
         start = file.read(BLOCK_BYTES, start[:-1])
     if hint := re.fullmatch(rb'"?sep=(.)"?[,;\s]*', lines[0]):
-        table.separator = table.separator or hint[1].decode()
+        separator = separator or hint[1].decode()
     count = max(10, np.searchsorted(np.cumsum([len(line) for line in lines[:HEAD_ROWS]]), 2**19))
     head = b"".join([b"\n" if hint else lines[0], *lines[1:count], b"\n"])
-    table.unit, table.separator = "line", table.separator or _find_separator(head)
+    table.separator = separator = separator or _find_separator(head)
 
-    measured = _Records(head, table.separator, width=1)
-    check_size(table.name, columns=(width := int(measured.widths.max())))
-    columns = _Records(head, table.separator, width).fitted(table.name, 1, min_width=1).columns
+    measured = _Records(head, separator, width=1)
+    table.check_size(columns=(widest := int(measured.widths.max())))
+    columns = _Records(head, separator, widest).fitted(table.name, 1, min_width=1).columns
     cells = zip(*(column.fill_null("").to_pylist() for column in columns), strict=True)
     rows = [row[:width] for row, width in zip(cells, measured.widths, strict=False)]
     if measured.unfinished and not any(map(any, rows)):
         raise _open_quote(table.name, measured.starts[-1] + 1)
     skipped = int(measured.starts[find_header(rows, measured.starts + 1, table)])
-    table.blocks = _blocks(file, table, start[sum(map(len, lines[:skipped])) :], skipped + 1)
+    return data_blocks(_blocks(file, table, start[sum(map(len, lines[:skipped])) :], skipped + 1), table)
 
 
 def _find_separator(head: bytes) -> str:

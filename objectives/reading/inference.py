@@ -20,23 +20,26 @@ from .words import GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell
 _SAMPLE_CELLS, _SLICES = 1000, 20
 _MAX_VERSIONS = 50
 _MAX_STRAY_SHARE, _MAX_STRAY_WORDS, _MIN_VALUES = 0.05, 250, 10
+_RUN_TOGETHER = re.compile(r"\d{8}T|\d+[A-Za-z]{3}\d")
+_BIRTH = re.compile(r"birth|\b(born|dob)\b")
+_LATEST_BIRTH = np.datetime64("2031")
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
 
 
-def sample_of(cells: pa.ChunkedArray, most: int) -> Counter[str]:
+def _sample(cells: pa.ChunkedArray, size: int) -> Counter[str]:
     """Distinct cells from all over a column of text, with their counts. Gaps are left out."""
     if len(cells) > _SLICES * _SAMPLE_CELLS:
         starts = range(0, len(cells), len(cells) // _SLICES)
         cells = pa.chunked_array([part for at in starts for part in cells[at : at + _SAMPLE_CELLS].chunks])
     counts, sample = pc.value_counts(cells.drop_null()), Counter[str]()
-    counts = counts.take(np.arange(0, len(counts), (len(counts) - 1) // most + 1 or 1))
+    counts = counts.take(np.arange(0, len(counts), (len(counts) - 1) // size + 1 or 1))
     for cell, count in zip(*(each.to_pylist() for each in counts.flatten()), strict=True):
         if (cell := tidy_cell(cell)).lower() not in GAPS_AMONG_NUMBERS:
             sample[cell] += count
     return sample
 
 
-def propose(cells: pa.ChunkedArray, *, codes: bool = True, most: int = _SAMPLE_CELLS) -> ColumnFormat:
+def propose(cells: pa.ChunkedArray, *, codes: bool = True, sample_size: int = _SAMPLE_CELLS) -> ColumnFormat:
     """The format that the column itself shows. Without `codes`, whatever can be a number is one."""
     kind, types = cells.type, pa.types
     if types.is_timestamp(kind):
@@ -50,14 +53,13 @@ def propose(cells: pa.ChunkedArray, *, codes: bool = True, most: int = _SAMPLE_C
         return Numbers()
     if kind == pa.bool_() or (codes and types.is_dictionary(kind)):
         return Text(is_category=kind != pa.bool_(), is_boolean=kind == pa.bool_())
-    sample = sample_of(as_text(cells), most)
+    sample = _sample(as_text(cells), sample_size)
     best = (len(sample) / 4, Text())
     for each in Numbers, Dates, Durations:
         if best[0] < len(sample):
             best = max(best, each.propose(list(sample)), key=lambda pair: pair[0])
-    return (
-        Text(is_category=True) if codes and isinstance(best[1], Numbers) and _are_codes(sample) else best[1]
-    )
+    is_coded = codes and isinstance(best[1], Numbers) and _are_codes(sample)
+    return Text(is_category=True) if is_coded else best[1]
 
 
 def _are_codes(sample: Counter[str]) -> bool:
@@ -96,6 +98,9 @@ def confirm(name: str, cells: pa.ChunkedArray, proposed: ColumnFormat) -> tuple[
     if isinstance(proposed, Text):
         return proposed, None, []
     values = proposed.read(cells, errors := list[CellError]())
+    if isinstance(proposed, Dates) and _are_future_births(name, proposed, values):
+        proposed = replace(proposed, last_year=proposed.last_year - 100)
+        values = proposed.read(cells, [])
     if cells.type == TEXT and is_rounded(cells, values):
         return Text(), None, []
     strays = [error.row for error in errors if isinstance(error, StrayError)]
@@ -105,7 +110,15 @@ def confirm(name: str, cells: pa.ChunkedArray, proposed: ColumnFormat) -> tuple[
         proposed = replace(proposed, gap_words=sorted({tidy_cell(word) for word in words.to_pylist()}))
     if conflicts := [error for error in errors if not isinstance(error, StrayError)]:
         raise conflicts[0]
-    return _described(name, proposed, values), values, strays
+    final = _described(name, proposed, values)
+    return replace(final, as_written=_stays_as_written(cells, final)), values, strays
+
+
+def _are_future_births(name: str, column: Dates, values: np.ndarray) -> bool:
+    """Only the name can tell 1935 from 2035. The limit is fixed, so that a file reads the same every year."""
+    if not (column.short_years and _BIRTH.search(name_words(name))):
+        return False
+    return bool(np.mean(values[~np.isnat(values)] >= _LATEST_BIRTH) > _MAX_STRAY_SHARE)
 
 
 def _are_few(words: pa.ChunkedArray, cells: pa.ChunkedArray, values: np.ndarray) -> bool:
@@ -135,3 +148,13 @@ def _described(name: str, column: ColumnFormat, values: np.ndarray) -> ColumnFor
         years = sample.astype("datetime64[Y]").astype(int) + 1970
         return replace(column, last_year=int(np.quantile(years, [0.05, 0.95]).clip(1950, 2050).mean()) + 50)
     return column
+
+
+def _stays_as_written(cells: pa.ChunkedArray, column: ColumnFormat) -> bool:
+    """Studies hold fingerprints of the frame, so this must go on giving text for the same columns."""
+    if cells.type != TEXT:
+        return isinstance(column, Dates) and not pa.types.is_timestamp(cells.type)
+    if isinstance(column, Dates) and any(map(_RUN_TOGETHER.match, _sample(cells[:1000], 5))):
+        return True
+    has_unit = isinstance(column, Durations) or (isinstance(column, Numbers) and column.has_measure)
+    return has_unit or bool(column.gap_words)

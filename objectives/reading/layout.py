@@ -12,7 +12,7 @@ from ..errors import InputError
 from .cells import as_text
 from .numbers import Numbers
 from .raw import Block, RawTable, locate
-from .words import GAPS_AMONG_NUMBERS, fold, pc, some
+from .words import GAPS_AMONG_NUMBERS, PADDING, fold, pc, some
 
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 50
@@ -102,16 +102,20 @@ def data_blocks(blocks: Iterator[Block], table: RawTable) -> Iterator[Block]:
 
 
 def _refuse_second_header(block: Block, table: RawTable) -> None:
-    named, repeats = [(at, name) for at, name in enumerate(table.header) if name], True
-    for at, name in named:
-        if not some(repeats := pc.and_(repeats, pc.ends_with(as_text(block.column(at)), name))):
+    # Names such as 0 and 1 can be a row of data too.
+    names = {at: name for at, name in enumerate(table.header) if name and not _FIGURE.fullmatch(name)}
+    if len(names) < 2:
+        return
+    repeats = True
+    for at, name in names.items():
+        repeats = pc.and_(repeats, pc.equal(pc.utf8_trim(as_text(block.column(at)), PADDING), name))
+        if not some(repeats):
             return
-    if len(named) > 1:
-        place = locate(table.place, block.lines[pc.index(repeats, True).as_py()])
-        raise InputError(
-            f"The column names come again on {place}, as if two files were joined. "
-            "Delete that line if the columns below it are the same."
-        )
+    place = locate(table.place, block.lines[pc.index(repeats, True).as_py()])
+    raise InputError(
+        f"The column names come again on {place}, as if two files were joined. "
+        "Delete that line if the columns below it are the same."
+    )
 
 
 def _ends_in_totals(block: Block, width: int, *, is_whole_table: bool) -> bool:

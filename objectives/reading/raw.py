@@ -1,4 +1,4 @@
-"""What the reader of each format hands over."""
+"""What the reader of each format hands over, and how large it may be."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cells import Cells
+from .cells import CellError, Cells
+
+MAX_BYTES = 4 * 2**30
+MAX_LINE_BYTES = 16 * 2**20
+MAX_UNSTREAMED_BYTES = 2**30
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 250_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,8 @@ class RawTable:
     """A reader fills in what it learns as its blocks are taken."""
 
     name: str
+    is_streamed: bool
+    """Its blocks are used one at a time, so it may have any number of rows."""
     header: Sequence[Any] = ()
     blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
     is_file: bool = False
@@ -40,9 +50,6 @@ class RawTable:
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
     blank_rows: int = 0
-    rows: int = 0
-    size: int = 0
-    """In bytes when unpacked. Like `rows`, it is 0 unless it is known in advance."""
     frame: pd.DataFrame | None = None
     """The source, if it is a pandas frame, with a column under each name of the header."""
     progress: Callable[[], float] = lambda: 1.0
@@ -53,11 +60,16 @@ class RawTable:
         """Such as "line of churn.csv". It names the index of a frame, which holds the numbers."""
         return f"{self.unit} of {self.name}"
 
+    def check_size(self, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+        self.check_limit(columns, MAX_COLUMNS, "columns")
+        if not self.is_streamed:
+            self.check_limit(size, MAX_BYTES, "bytes when unpacked")
+            self.check_limit(rows, MAX_ROWS, "rows")
+            self.check_limit(rows * columns, MAX_CELLS, "cells")
 
-def no_rows(table: RawTable) -> InputError:
-    return InputError(
-        f"There are no rows of data in {table.name}. It needs column names and rows below them."
-    )
+    def check_limit(self, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise InputError(f"{self.name} is past the limit of {limit:,} {what}. Use fewer rows or columns.")
 
 
 def locate(place: Any, number: object) -> str:
@@ -71,5 +83,5 @@ def quote(column: str, cell: object, place: str) -> str:
     return f"Column {column!r} holds {str(cell)[:60]!r} on {place}"
 
 
-def quote_cell(frame: pd.DataFrame, column: str, position: int) -> str:
-    return quote(column, frame[column].iloc[position], locate(frame.index.name, frame.index[position]))
+def refusal(error: CellError, name: str, cells: Cells, place: Any, lines: Any) -> InputError:
+    return InputError(f"{quote(name, cells[error.row], locate(place, lines[error.row]))}, {error}")

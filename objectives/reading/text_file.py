@@ -5,8 +5,7 @@ import re
 from typing import IO
 
 from ..errors import InputError
-from .limits import MAX_LINE_BYTES, check_limit
-from .raw import RawTable
+from .raw import MAX_LINE_BYTES, RawTable
 
 _ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp932", "cp949", "big5hkscs"]
 _ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1256"]
@@ -21,8 +20,8 @@ class TextFile:
         self.rest = self._decoded(stream.read(START_BYTES))
         """What has been decoded but not yet read. At first, the start of the file."""
 
-    def read_all(self, most: int) -> bytes:
-        return self.rest + self._decoded(self._stream.read(most))
+    def read_all(self, limit: int) -> bytes:
+        return self.rest + self._decoded(self._stream.read(limit))
 
     def read(self, size: int, before: bytes = b"") -> bytes:
         """`before`, then about `size` bytes up to a line's end, then one more line end."""
@@ -32,7 +31,7 @@ class TextFile:
             return b"".join([before, self.rest, text]).rstrip(b"\r\n") + b"\n\n"
         if not (end := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1):
             self.rest += text
-            check_limit(self._table.name, len(self.rest), MAX_LINE_BYTES, "bytes in a line")
+            self._table.check_limit(len(self.rest), MAX_LINE_BYTES, "bytes in a line")
             return self.read(size, before)
         block = b"".join([before, self.rest, memoryview(text)[:end], text[end - 1 : end]])
         self.rest = text[end:]

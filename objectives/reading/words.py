@@ -19,18 +19,18 @@ GAPS_OR_LABELS = frozenset({"na", "none"})
 GAPS_AMONG_NUMBERS = GAPS | GAPS_OR_LABELS | {"-", "--", "–", "—", ".", "..", "n.a.", "missing", "unknown"}
 TRUTHS = {"true": 1, "yes": 1, "t": 1, "y": 1, "1": 1, "false": 0, "no": 0, "f": 0, "n": 0, "0": 0}
 
-_PADDING = " \t\r\n\v\f\0\u00a0\u2009\u202f\u3000\u200b\ufeff"
+PADDING = " \t\r\n\v\f\0\u00a0\u2009\u202f\u3000\u200b\ufeff"
 
 
 def tidy_cell(text: str) -> str:
     """Without padding, with accents composed and one kind of line end."""
-    text = unicodedata.normalize("NFC", text.strip(_PADDING))
+    text = unicodedata.normalize("NFC", text.strip(PADDING))
     return re.sub("\r\n?", "\n", text) if "\r" in text else text
 
 
 def tidy(cells: pa.Array) -> pa.Array:
     """`tidy_cell` of each; blank cells become null."""
-    cells = pc.utf8_trim(cells, _PADDING)
+    cells = pc.utf8_trim(cells, PADDING)
     if not every(pc.ascii_is_printable(cells)):
         cells = pa.array([cell and tidy_cell(cell) for cell in cells.to_pylist()], cells.type)
     return nulled(cells, pc.equal(cells, ""))

@@ -1,6 +1,7 @@
 """Tables out: CSV that a spreadsheet will not run, or Parquet."""
 
 import gzip
+import io
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -32,9 +33,7 @@ def write_table(
         return
     name = Path(destination).name.lower()
     if name.endswith((".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip")):
-        raise InputError(
-            f"Cannot write {name!r} in that format. Name a .csv, .tsv, .csv.gz or .parquet file."
-        )
+        raise InputError(f"Cannot write {name!r}. Name a .csv, .tsv, .csv.gz or .parquet file.")
     with replacing(destination) as draft:
         if name.endswith(".parquet"):
             _write_parquet(parts, draft)
@@ -56,15 +55,16 @@ def _as_csv(parts: Iterator[pd.DataFrame], separator: str) -> Iterator[bytes]:
     first = next(parts)
     for part in chain([pd.DataFrame([first.columns], dtype=object), first], parts):
         cells = pa.table({str(at): _defused(column) for at, (_, column) in enumerate(part.items())})
-        # PyArrow quotes all text or none, and refuses none if a cell needs it.
-        for quoting in ("none", "needed"):
-            try:
-                options = _csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
-                _csv.write_csv(cells, text := pa.BufferOutputStream(), options)
-            except pa.ArrowInvalid:
-                continue
-            yield text.getvalue().to_pybytes()
-            break
+        try:
+            yield _csv_bytes(cells, separator, quoting="none")
+        except pa.ArrowInvalid:  # A cell needs quotes. PyArrow puts them round all text or none.
+            yield _csv_bytes(cells, separator, quoting="needed")
+
+
+def _csv_bytes(cells: pa.Table, separator: str, quoting: str) -> bytes:
+    options = _csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+    _csv.write_csv(cells, text := io.BytesIO(), options)
+    return text.getvalue()
 
 
 def _defused(cells: pd.Series) -> pa.Array:

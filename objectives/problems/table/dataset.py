@@ -1,7 +1,7 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,130 +9,165 @@ import pandas as pd
 
 from ...errors import InputError
 from ...features import Declared, Schema, column_fingerprints, fingerprint
+from ...features.giveaways import target_copies
+from ...formatting import listed
 from ...reading import Sheet, read_sheet, require_columns
+from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
-from ...supervised.target import Target
 from . import units
 from .inputs import Inputs, as_features, own_columns
-from .monotone import read_signs
 from .settings import TableSettings
 from .target import labels_like, read_labels, read_weights
 
 _MAX_TEXTS = 5000  # enough to spell the common words in a report
+_SIGNS = {"+": 1, "+1": 1, "1": 1, "-": -1, "-1": -1}
 
 
 class Dataset:
-    """The labelled rows of `data`, then those of `test`. The names of columns are as the file spells them."""
+    """The labelled rows of `data`, then those of `test`. Its `settings` spell names as the table does."""
 
-    def __init__(self, settings: TableSettings, *, keep_columns: bool) -> None:
-        """`keep_columns` also keeps the columns as they are, for a user's pipeline."""
-        data, options, drop = settings.data, settings.options, _names(settings.drop)
-        is_new = settings.rules > 1
-        stated = [_names(settings.text), _names(settings.categories)]
-        # As text, so that nothing in a dropped column can stop the run.
-        sheet = read_sheet(
-            data, options, text=[name for name in chain(drop, *stated) if name != settings.order_by]
-        )
-        frame, self.notes = sheet.frame, sheet.notes
-        if not is_new and sheet.given is not None:  # 0.1.0 left a named index out.
-            frame = frame.drop(
-                columns=[name for name in data.index.names if name in frame and name not in (*data, *drop)]
-            )
-        target, *self.drop = require_columns(frame, [settings.target, *drop])
-        self.group, self.order_by, self.weight = (
-            None if name in (None, "") else require_columns(frame, [name])[0]
-            for name in (settings.group, settings.order_by, settings.weight)
-        )
-        if target in (*self.drop, self.group, self.order_by, self.weight):
-            raise InputError(f"The target {target!r} cannot also be dropped, or group, order or weigh rows.")
+    def __init__(self, settings: TableSettings, *, has_pipeline: bool) -> None:
+        """For a user's pipeline, the columns are also kept as they are."""
+        sheet = _read(settings)
+        self.settings = settings = _with_spelt_names(settings, sheet.frame)
+        self.target, self.labelled, self.classes, notes = read_labels(sheet, settings)
+        self.notes, self.warnings = sheet.notes + notes, list[str]()
+        frame = sheet.frame if self.labelled.all() else sheet.frame.loc[self.labelled]
 
-        self.declared = Declared(*(sorted(set(require_columns(frame, names))) for names in stated))
-        roles = [target, self.group, *self.drop, *self.declared.text, *self.declared.categories]
-        for name in chain(self.declared.text, self.declared.categories):
-            if roles.count(name) > 1:
-                raise InputError(
-                    f"The column {name!r} cannot be more than one of these: the target, dropped, the group, "
-                    "text and a category."
-                )
-
-        column = read_labels(sheet, target, self.weight, settings)
-        labels, self.labelled, self.classes = column.target, column.labelled, column.classes
-        self.notes += column.notes
-        if not self.labelled.all():
-            frame = frame.loc[self.labelled]
-        used = [
-            name
-            for name in frame
-            if name not in self.drop or name in (self.group, self.order_by, self.weight)
-        ]
-        self.digests: dict[str, Any] = {"data": column_fingerprints(frame.loc[:, used]), "test file": None}
-
-        self.columns = [name for name in frame if name not in (target, self.group, self.weight, *self.drop)]
-        self.schema = Schema.infer(
-            frame.loc[:, self.columns], sheet.format, self.declared if is_new else None, rules=settings.rules
-        )
-        self.signs = read_signs(settings.monotone or {}, frame.loc[:, self.columns], self.schema)
-        if self.signs and len(labels.classes) > 2:
-            raise InputError("--monotone is for numbers or two classes: among more, nothing rises or falls.")
-        if keep_columns and is_new:
-            self.columns = self.schema.columns  # What is left out must not reach a pipeline either.
-        encoded = self.schema.encode(frame)
-        self.notes += [*self.schema.notes, *encoded.notes]
-        parts, matrix, y = [Inputs(frame, encoded.matrix)], encoded.matrix, labels.y
-        weights = labels.weights
+        unused = set(settings.drop) - {settings.group, settings.order_by, settings.weight}
+        self.digests: dict[str, Any] = {"data": column_fingerprints(frame.drop(columns=list(unused)))}
+        self.digests["test file"] = None
+        no_features = {settings.target, settings.group, settings.weight, *settings.drop}
+        self.input_columns = [name for name in frame if name not in no_features]
+        parts = [self._encode(frame, sheet)]
+        self.settings = replace(settings, task=self.target.task, monotone=self._signs() or None)
+        # What is left out must not reach a pipeline either.
+        self.columns = self.schema.columns if has_pipeline and settings.rules > 1 else self.input_columns
         if settings.test is not None:
-            inputs, test_labels = self._read_test(
-                settings, labels, sheet, self.columns if keep_columns else []
-            )
-            parts, matrix, y = [*parts, inputs], np.vstack([matrix, inputs.matrix]), np.append(y, test_labels)
-            if weights is not None and self.weight:
-                weights = np.append(weights, more := read_weights(inputs.frame, self.weight, sheet))
-                self.digests["test file's weights"] = fingerprint(pd.DataFrame({"weight": more}))
-        self.target, self.test_rows = Target(target, y, labels.classes, weights), len(y) - len(frame)
+            parts.append(self._read_test(sheet, more=self.columns if has_pipeline else []))
+        self.test_rows = len(self.target.y) - len(frame)
+
+        matrix = np.vstack([part.matrix for part in parts]) if self.test_rows else parts[0].matrix
         self.encoded = as_features(self.schema, matrix)
-        self.texts = frame.loc[:, list(self.schema.declared.text)].head(_MAX_TEXTS)
+        self.texts = frame.loc[:, self.schema.columns_of("text")].head(_MAX_TEXTS)
+        self.categorical = [name for name in self.columns if has_pipeline and frame[name].dtype == "category"]
         self.own_columns: Features | None = None
-        self.categorical = [name for name in self.columns if keep_columns and frame[name].dtype == "category"]
-        if keep_columns:
+        if has_pipeline:
             tables = [own_columns(self.schema, part, self.columns) for part in parts]
             table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
             self.own_columns = Features(table, [])
+        if order_by := settings.order_by:
+            self.encoded.times = units.times(frame, order_by, sheet.format.columns[order_by])
+        self._tie_rows([part.frame for part in parts])
 
-        self.times = (
-            units.times(frame, self.order_by, sheet.format.columns[self.order_by]) if self.order_by else None
-        )
-        marks = self._export_marks() if is_new else []
-        self.marks = list(dict.fromkeys(self.schema.features[at].column for at in marks))
-        """The columns in which copies differ."""
-        self.units = units.copies(matrix, self.encoded.levels, marks)
-        self.copy_count = len(frame) - len(np.unique(self.units[: len(frame)]))
-        if self.group:
-            groups = units.groups([part.frame for part in parts], self.group, allow_blanks=not is_new)
-            joined = units.within_groups(self.units, groups)
-            self.units, self.copy_count = (groups, 0) if joined is None else (joined, self.copy_count)
-        self.encoded.units, self.encoded.times = self.units, self.times
+    def _encode(self, frame: pd.DataFrame, sheet: Sheet) -> Inputs:
+        """Infer the schema, without any column that only repeats the target."""
+        settings, y = self.settings, self.target.y
+        declared = Declared(settings.text, settings.categories) if settings.rules > 1 else None
+        features = frame.loc[:, self.input_columns]
+        self.schema = schema = Schema.infer(features, sheet.format, declared, rules=settings.rules)
+        encoded = schema.encode(frame)
+        copies = target_copies(encoded.matrix, schema.features, y, classes=bool(self.classes))
+        copies = [name for name in copies if name not in settings.categories]
+        if declared and 0 < len(copies) < len(schema.columns):
+            self.schema = Schema.infer(features.drop(columns=copies), sheet.format, declared)
+            encoded = self.schema.encode(frame)
+            self.warnings.append(
+                f"Left out as the target under another name: {listed(copies)}. Whoever has that needs no "
+                "model. To learn from it all the same, name it in --categories."
+            )
+        self.notes += [*self.schema.notes, *encoded.notes]
+        return Inputs(frame, encoded.matrix)
 
-    def _export_marks(self) -> list[int]:
-        dated = [encoder.column for encoder in self.schema.encoders if encoder.kind == "date"]
-        dates = [at for at, feature in enumerate(self.schema.features) if feature.column in dated]
-        matrix, levels = self.encoded.values, self.encoded.levels
-        return units.export_marks(matrix, levels, self.target.y, dates, ordered=self.times is not None)
+    def _signs(self) -> dict[str, int]:
+        """1 for each column with which the prediction may only rise, and -1 where it may only fall."""
+        pairs, signs = pairs_in(self.settings.monotone or {}, "--monotone"), {}
+        kinds = {encoder.column: encoder.kind for encoder in self.schema.encoders}
+        for name, sign in zip(require_columns(self.input_columns, pairs), pairs.values(), strict=True):
+            if str(sign) not in _SIGNS:
+                raise InputError(f"In --monotone, {name!r} takes + or -, not {sign!r}.")
+            # One that is left out, such as a constant, cannot move the prediction at all.
+            if kinds.get(name, "number") != "number":
+                raise InputError(
+                    f"--monotone needs numbers, and {name!r} was read as a {kinds[name]} column."
+                )
+            signs[name] = _SIGNS[str(sign)]
+        if signs and len(self.classes) > 2:
+            raise InputError("--monotone is for numbers or two classes: among more, nothing rises or falls.")
+        return dict(sorted(signs.items()))
 
-    def _read_test(
-        self, settings: TableSettings, labels: Target, sheet: Sheet, more: list[str]
-    ) -> tuple[Inputs, np.ndarray]:
-        keep = [labels.name, *filter(None, [self.group, self.weight])]
+    def _read_test(self, sheet: Sheet, more: list[str]) -> Inputs:
+        """Its labels and weights are added to the target."""
+        settings, target = self.settings, self.target
+        keep = [name for name in (target.name, settings.group, settings.weight) if name]
         frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
-        y = labels_like(labels, frame, sheet)
+        y = labels_like(target, frame, sheet)
         self.test_labelled = np.isfinite(y)
-        frame, y = frame.loc[self.test_labelled], y[self.test_labelled].astype(labels.y.dtype)
+        frame, y = frame.loc[self.test_labelled], y[self.test_labelled].astype(target.y.dtype)
         if not len(y):
-            raise InputError(f"No row of the test file has a value of {labels.name!r}.")
+            raise InputError(f"No row of the test file has a value of {target.name!r}.")
         encoded = self.schema.encode(frame)
         self.notes += [f"In the test file, {note}" for note in encoded.notes]
         content = pd.DataFrame(np.column_stack([encoded.matrix, y])).rename(columns=str)
         self.digests["test file"] = fingerprint(content)
-        return Inputs(frame, encoded.matrix), y
+        self.target = replace(target, y=np.append(target.y, y))
+        if target.weights is not None:
+            weights = read_weights(frame, settings.weight, sheet)
+            self.digests["test file's weights"] = fingerprint(pd.DataFrame({"weight": weights}))
+            self.target = replace(self.target, weights=np.append(target.weights, weights))
+        return Inputs(frame, encoded.matrix)
+
+    def _tie_rows(self, frames: list[pd.DataFrame]) -> None:
+        """Find the units, which no split may cut: copies of a row, and groups."""
+        settings, encoded, features = self.settings, self.encoded, self.schema.features
+        dated, marks = self.schema.columns_of("date"), []
+        if settings.rules > 1:
+            dates = [at for at, feature in enumerate(features) if feature.column in dated]
+            marks = units.export_marks(encoded, self.target.y, dates)
+        self.marks = list(dict.fromkeys(features[at].column for at in marks))
+        """The columns in which copies differ."""
+        self.units = units.copies(encoded.values, encoded.levels, marks)
+        copy_count = len(frames[0]) - len(np.unique(self.units[: len(frames[0])]))
+        self.group_error = None
+        if settings.group:
+            groups, error = units.groups(frames, settings.group)
+            self.group_error = error if settings.rules > 1 else None
+            joined = units.within_groups(self.units, groups)
+            self.units, copy_count = (groups, 0) if joined is None else (joined, copy_count)
+        encoded.units, self.copy_count = self.units, copy_count
+
+
+def _read(settings: TableSettings) -> Sheet:
+    drop = _names(settings.drop)
+    # Dropped columns are read as text too, so that nothing in them can stop the run.
+    named = [*drop, *_names(settings.text), *_names(settings.categories)]
+    text = [name for name in named if name != settings.order_by]
+    sheet = read_sheet(settings.data, settings.options, text=text)
+    if settings.rules > 1 or not isinstance(settings.data, pd.DataFrame):
+        return sheet
+    # 0.1.0 left a named index out.
+    levels = [name for name in settings.data.index.names if name not in (*settings.data, *drop)]
+    return replace(sheet, frame=sheet.frame.drop(columns=levels, errors="ignore"))
+
+
+def _with_spelt_names(settings: TableSettings, frame: pd.DataFrame) -> TableSettings:
+    """Each column under the name that the table gives it. None may have roles that clash."""
+    target, *drop = require_columns(frame, [settings.target, *_names(settings.drop)])
+    group, order_by, weight = (
+        None if name in (None, "") else require_columns(frame, [name])[0]
+        for name in (settings.group, settings.order_by, settings.weight)
+    )
+    if target in (*drop, group, order_by, weight):
+        raise InputError(f"The target {target!r} cannot also be dropped, or group, order or weigh rows.")
+    text, categories = (
+        sorted(set(require_columns(frame, _names(names)))) for names in (settings.text, settings.categories)
+    )
+    for name in text + categories:
+        if [target, group, *drop, *text, *categories].count(name) > 1:
+            roles = "the target, dropped, the group, text and a category"
+            raise InputError(f"The column {name!r} cannot be more than one of these: {roles}.")
+    settings = replace(settings, target=target, group=group, order_by=order_by, weight=weight)
+    return replace(settings, drop=sorted(drop), text=text, categories=categories)
 
 
 def _names(given: Sequence[str] | str) -> Sequence[str]:

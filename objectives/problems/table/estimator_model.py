@@ -1,25 +1,33 @@
-"""A shipped model as a scikit-learn estimator."""
+"""A shipped model as a scikit-learn estimator, and the plain one for a matrix."""
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
+from ....algorithms.learning.blending import Blend
 from ...errors import InputError
+from ...model import Predictions
 from ...predictors.estimator import Fitted
+from ...settings import path_of
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
 
 
+@dataclass(eq=False, repr=False)
 class EstimatorModel(SupervisedModel, BaseEstimator):
+    members: list[Member]
+    blend: Blend
+    classes: list[Any]
     shape: Shape
 
     @abstractmethod
@@ -70,7 +78,7 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
         vars(self).update(vars(fitted))
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def _fit(self, X: Any, y: Any, weights: Any) -> None:
         # Training needs Optuna, which loading a model must not import.
         from ...contender import Run
         from ...supervised.fitting import refit
@@ -82,21 +90,16 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
             renamed = sorted(given.dropna().unique().tolist())
             self.classes = [renamed[rank] for rank in np.argsort(self._sorted_classes())]
         labels = pd.Index(self.classes).get_indexer(given) if self.classes else given.to_numpy(np.float64)
-        if (
-            len(labels) != features[0].values.shape[0]
-            or not np.isfinite(labels).all()
-            or (self.classes and labels.min() < 0)
-        ):
+        is_known = labels >= 0 if self.classes else np.isfinite(labels)
+        if len(labels) != features[0].values.shape[0] or not is_known.all():
             raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
-        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
-        if weights is not None and not (
-            weights.shape == labels.shape and weights.min() >= 0 and weights.any()
-        ):
-            raise InputError("Each row needs a sample_weight of 0 or more, and not all may be 0.")
-        if self.shape.link and (labels.min() < 0 or (self.shape.link == "log" and not labels.all())):
-            raise InputError(
-                f"This model learns the target's logarithm, which {labels.min():g} does not have."
-            )
+        if weights is not None:
+            weights = np.asarray(weights, np.float64)
+            if not (weights.shape == labels.shape and weights.min() >= 0 and weights.any()):
+                raise InputError("Each row needs a sample_weight of 0 or more, and not all may be 0.")
+        lowest = labels.min()
+        if self.shape.link and (lowest < 0 or (self.shape.link == "log" and lowest == 0)):
+            raise InputError(f"This model learns the target's logarithm, which {lowest:g} does not have.")
         rows = (Rows(each, np.arange(len(labels)), labels, self.shape, weights) for each in features)
         self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
         self.spread = None  # It holds the errors of the former fits.
@@ -138,6 +141,54 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
     def _sorted_classes(self) -> list[int]:
         if not self.classes:
             raise AttributeError("A regression model has no classes or probabilities.")
-        return sorted(
-            range(len(self.classes)), key=lambda at: (isinstance(self.classes[at], str), self.classes[at])
-        )
+        keys = [(isinstance(label, str), label) for label in self.classes]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+@dataclass(eq=False, repr=False)
+class MatrixModel(EstimatorModel):
+    """Takes new rows in the form that it was tuned on."""
+
+    kind = "matrix"
+    width: int
+
+    def values_for(self, member: Member, inputs: Any) -> Any:
+        return inputs
+
+    def predictions(self, source: Any, *, keep: Sequence[str] = (), options: Any = None) -> Predictions:
+        if keep:
+            raise InputError("A matrix has no named columns to keep.")
+        outputs = self._all_outputs(source)
+        return self.as_predictions(outputs, pd.DataFrame(index=pd.RangeIndex(len(outputs))))
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"shape": asdict(self.shape), "width": self.width}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
+        model = cls(*cls.core_from_state(state, trust), Shape(**state["shape"]), state["width"])
+        return model.with_spread_from(state, trust)
+
+    def _all_outputs(self, source: Any) -> np.ndarray:
+        return self.outputs(self._matrix(source))
+
+    def _features_to_fit(self, source: Any) -> list[Features]:
+        return [Features(self._matrix(source), [0] * self.width)] * len(self.members)
+
+    def _matrix(self, source: Any) -> Any:
+        if path_of(source) or (self.shape.is_sparse and np.shape(source)[1:] != (self.width,)):
+            columns = f" of {self.width:,} columns" if self.width else ""
+            raise InputError(f"This model was tuned on a matrix{columns}. Give new rows as one, in Python.")
+        return as_matrix(sparse.csr_matrix(source) if self.shape.is_sparse else source)
+
+
+def as_matrix(data: Any) -> Any:
+    """Something whose rows can be taken by their places."""
+    if not sparse.issparse(data):
+        return data if isinstance(data, pd.DataFrame | pd.Series) else np.asarray(data)
+    matrix = sparse.csr_matrix(data, dtype=np.float32, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()  # XGBoost tells a stored zero from an absent one.
+    if not np.isfinite(matrix.data).all():
+        raise InputError("The sparse matrix holds NaN or infinity. Replace those, or pass a data frame.")
+    return matrix

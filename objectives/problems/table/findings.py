@@ -35,11 +35,10 @@ def generated_features(model: SupervisedModel, schema: Schema, matrix: np.ndarra
         usual = outputs_of(fit.predictor.scores(inputs), member.calibration)
         for generator in fit.generators:
             labels, width = _labels(generator, names), generator(rows[:1]).shape[1]
-            for label, columns in zip(
-                labels[:_MAX_PROBED], np.split(np.arange(width), len(labels) or 1), strict=False
-            ):
+            places = np.split(first + np.arange(width), len(labels) or 1)
+            for label, columns in zip(labels[:_MAX_PROBED], places, strict=False):
                 changed = inputs.copy()
-                changed[:, first + columns] = inputs[shuffled][:, first + columns]
+                changed[:, columns] = inputs[shuffled][:, columns]
                 moved = outputs_of(fit.predictor.scores(changed), member.calibration) - usual
                 effects[label] += weight * float(np.abs(moved).max(axis=1).mean())
             first += width
@@ -47,10 +46,8 @@ def generated_features(model: SupervisedModel, schema: Schema, matrix: np.ndarra
     ranked = [[label, effect] for label, effect in Counter(effects).most_common(_MAX_SHOWN) if effect > least]
     unit = "a probability" if model.classes else "the prediction"
     note = f"Made from your columns, within each fold. The effect is how far shuffling one moves {unit}."
-    finding = Listing(
-        title="Generated features that matter", note=note, columns=["feature", "effect"], rows=ranked
-    )
-    return [finding] if ranked else []
+    title = "Generated features that matter"
+    return [Listing(title=title, note=note, columns=["feature", "effect"], rows=ranked)] if ranked else []
 
 
 def _labels(generator: Generator, names: Sequence[str]) -> list[str]:

@@ -28,10 +28,7 @@ class TrainingRows:
     @classmethod
     def of(cls, dataset: Dataset) -> "TrainingRows":
         count, schema = len(dataset.units) - dataset.test_rows, dataset.schema
-        matrix, dated = (
-            dataset.encoded.values[:count],
-            [each.column for each in schema.encoders if each.kind == "date"],
-        )
+        matrix, dated = dataset.encoded.values[:count], schema.columns_of("date")
         # A new export may stamp old rows anew, so dates count only where they tell rows apart.
         for ignored in ([*dataset.marks, *dated], dataset.marks):
             features = np.flatnonzero([each.column not in ignored for each in schema.features])

@@ -7,6 +7,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from ....algorithms.learning.blending import Blend
 from ... import families
@@ -23,9 +24,8 @@ from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
 from . import units
-from .arrays import is_array, with_columns
-from .contenders import chosen_families
-from .matrix_model import MatrixModel, as_matrix, is_sparse
+from .arguments import ROLES, chosen_families, is_array, with_columns
+from .estimator_model import MatrixModel, as_matrix
 from .settings import TableSettings
 from .target import read_labels
 
@@ -39,34 +39,31 @@ class Matrix(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        if given := [
-            name for name in _FOR_TABLES_ONLY if getattr(settings, name) is not getattr(TableSettings, name)
-        ]:
-            raise InputError(f"A matrix is used as it is, and takes no {given[0]}. A data frame does.")
-        if not all(
-            each is None or is_array(each) for each in (settings.target, settings.weight, settings.group)
-        ):
+        for name in _FOR_TABLES_ONLY:
+            if getattr(settings, name) is not getattr(TableSettings, name):
+                raise InputError(f"A matrix is used as it is, and takes no {name}. A data frame does.")
+        if any((given := getattr(settings, role)) is not None and not is_array(given) for role in ROLES):
             raise InputError("A matrix has no named columns: give y, the weights and the groups as arrays.")
         values = as_matrix(settings.data)
         named = with_columns(settings, pd.DataFrame(index=pd.RangeIndex(values.shape[0])))
         sheet = read_sheet(named.data)
-        column = read_labels(sheet, named.target, named.weight, named)
-        kept = np.flatnonzero(column.labelled)
-        self._features, self._classes = Features(values, []), column.classes
-        if len(kept) < values.shape[0]:
+        target, labelled, self._classes, notes = read_labels(sheet, named)
+        kept, self._features = np.flatnonzero(labelled), Features(values, [])
+        if not labelled.all():
             self._features.values = values = self._features.take(kept)
         width, ties = int(np.prod(values.shape[1:])), np.arange(len(kept))
-        if is_sparse(values):
+        if issparse(values):
             self._features.levels, width = [0] * width, max(values.nnz // len(kept), 1)
             # Only equal rows have equal sums under random weights.
-            ties = units.copies(
-                (values @ np.random.default_rng(0).normal(size=(values.shape[1], 2))).astype("f4"), [0, 0]
-            )
+            sums = values @ np.random.default_rng(0).normal(size=(values.shape[1], 2))
+            ties = units.copies(sums.astype(np.float32), [0, 0])
         if named.group:
-            ties = units.groups([sheet.frame.loc[column.labelled]], named.group, allow_blanks=False)
+            ties, error = units.groups([sheet.frame.loc[labelled]], named.group)
+            if error:
+                raise error
         splits = make_splits(
-            column.target.y,
-            classes=len(column.classes),
+            target.y,
+            classes=len(target.classes),
             units=ties,
             seed=settings.split_seed,
             grouped=bool(named.group),
@@ -75,20 +72,18 @@ class Matrix(Supervised):
             places=kept,
         )
         super().__init__(
-            column.target,
+            target,
             splits,
             available=families.built_in(),
             chosen=chosen_families(settings.models),
-            settings=replace(named, data=settings.data, task=column.target.task),
+            settings=replace(named, data=settings.data, task=target.task),
             features=width,
-            is_sparse=is_sparse(values),
+            is_sparse=issparse(values),
         )
         self._digests = {"data": column_fingerprints(sheet.frame) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
-        task = (
-            f"Task: {column.target.task} on {len(kept):,} rows, whose features are used as they were given."
-        )
-        self.notes = [task, *column.notes, *self.left_out_notes(), self.split_note()]
+        task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."
+        self.notes = [task, *notes, *self.left_out_notes(), self.split_note()]
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
         return self._features
@@ -101,11 +96,9 @@ class Matrix(Supervised):
 
     def _suits(self, family: Family) -> bool:
         """Dense features may be anything, such as text, which only the user's own estimator can take."""
-        return (
-            super()._suits(family)
-            if self.shape.is_sparse
-            else family.takes_columns or family.name == self.baseline
-        )
+        if self.shape.is_sparse:
+            return super()._suits(family)
+        return family.takes_columns or family.name == self.baseline
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:

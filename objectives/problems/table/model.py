@@ -2,17 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ....algorithms.learning.blending import Blend
 from ...errors import InputError
-from ...features import Schema
-from ...features.drift import Drift
-from ...features.encoders import Remarks
+from ...features import Declared, Schema
+from ...features.remarks import Drift, Remarks
 from ...model import Predictions
 from ...reading import Batch, ReadOptions
 from ...supervised.member import Member
@@ -25,21 +23,15 @@ _MIN_ROWS_FOR_THREADS = 10_000
 _NO_FRAME = pd.DataFrame()
 
 
+@dataclass(eq=False, repr=False)
 class TableModel(EstimatorModel):
     kind = "table"
-
-    def __init__(
-        self,
-        members: list[Member],
-        blend: Blend,
-        classes: list[Any],
-        schema: Schema,
-        columns: list[str],
-        shape: Shape,
-        categorical: Sequence[str] = (),
-    ) -> None:
-        super().__init__(members, blend, classes)
-        self.schema, self.columns, self.shape, self.categorical = schema, columns, shape, categorical
+    schema: Schema
+    columns: list[str]
+    """Those that a user's pipeline takes, if the study had one; otherwise `input_columns`."""
+    input_columns: list[str]
+    """All that could have been features, in the order that an array of new rows has."""
+    categorical: Sequence[str]
 
     def read(self, source: Any, *, options: ReadOptions | None = None) -> tuple[Inputs, list[str]]:
         """All of the new rows in both forms, with notes on them."""
@@ -92,9 +84,8 @@ class TableModel(EstimatorModel):
     def _features_to_fit(self, source: Any) -> list[Features]:
         frame = self.schema.read(self._as_table(source), more=self._pipeline_columns)
         signs = dict(zip(plain_columns(self.schema), self.shape.monotone, strict=False))
-        self.schema = Schema.infer(
-            frame.loc[:, self.schema.columns], self.schema.format, self.schema.declared
-        )
+        declared = Declared(self.schema.columns_of("text"), self.schema.columns_of("category"))
+        self.schema = Schema.infer(frame.loc[:, self.schema.columns], self.schema.format, declared)
         self.shape = replace(self.shape, monotone=by_plain_column(signs, self.schema))
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
         encoded = as_features(self.schema, inputs.matrix)
@@ -132,24 +123,26 @@ class TableModel(EstimatorModel):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        return np.array(self.columns, object)
+        return np.array(self.input_columns, object)
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.columns)
+        return len(self.input_columns)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {
             "schema": self.schema.to_state(),
             "columns": self.columns,
+            "input_columns": self.input_columns,
             "shape": asdict(self.shape),
             "categorical": list(self.categorical),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        own = (Schema.from_state(state["schema"]), state["columns"], Shape(**state["shape"]))
-        model = cls(*cls.core_from_state(state, trust), *own, state.get("categorical", ()))
+        columns = state["columns"], state.get("input_columns", state["columns"]), state.get("categorical", ())
+        core = cls.core_from_state(state, trust)
+        model = cls(*core, Shape(**state["shape"]), Schema.from_state(state["schema"]), *columns)
         return model.with_spread_from(state, trust)
 
     def _as_table(self, source: Any) -> Any:
@@ -160,9 +153,7 @@ class TableModel(EstimatorModel):
             return source
         if source.dtype.names:
             return pd.DataFrame(source)
-        if source.ndim != 2 or source.shape[1] != len(self.columns):
-            raise InputError(
-                f"An array must be rows by {len(self.columns)} columns, not {source.shape}. "
-                "Or pass a DataFrame."
-            )
-        return pd.DataFrame(source, columns=self.columns, copy=False)
+        if source.shape[1:] != (self.n_features_in_,):
+            wanted = f"An array must be rows by {self.n_features_in_} columns"
+            raise InputError(f"{wanted}, not {source.shape}. Or pass a DataFrame.")
+        return pd.DataFrame(source, columns=self.input_columns, copy=False)

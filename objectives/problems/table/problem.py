@@ -1,7 +1,6 @@
 """A table with a column to predict."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from ...contender import Run
 from ...errors import InputError
 from ...features.giveaways import giveaways
 from ...findings import Finding
-from ...formatting import listed
+from ...formatting import counted, listed
 from ...reading import Source
 from ...settings import path_of, takes
 from ...space import Params, Space
@@ -26,8 +25,7 @@ from ...supervised.problem import Supervised
 from ...supervised.rows import Features
 from ...supervised.splits import make_splits
 from ...timing import ROW_SECONDS, ROW_SECONDS_A_COLUMN
-from .arrays import with_columns
-from .contenders import chosen_families
+from .arguments import chosen_families, with_columns
 from .dataset import Dataset
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
@@ -63,27 +61,27 @@ class Table(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        settings, chosen = with_columns(settings), chosen_families(settings.models)
+        chosen = chosen_families(settings.models)
         has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
-        self.dataset = dataset = Dataset(settings, keep_columns=has_pipeline)
+        self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
-        self.schema, self.columns, self.labelled = dataset.schema, dataset.columns, dataset.labelled
-        labels, levels = dataset.target, dataset.encoded.levels
-        width = len(dataset.encoded.plain_columns) + len(dataset.encoded.texts)
+        self.schema, self.labelled = dataset.schema, dataset.labelled
+        settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
+        width = len(encoded.plain_columns) + len(encoded.texts)
         splits = make_splits(
             labels.y,
             classes=len(labels.classes),
             units=dataset.units,
             seed=settings.split_seed,
-            grouped=dataset.group is not None,
-            times=dataset.times,
+            grouped=settings.group is not None,
+            times=encoded.times,
             test_rows=dataset.test_rows,
             features=width,
             cv=settings.cv,
             places=np.flatnonzero(dataset.labelled),
         )
         self._rising = labels.positive(settings.positive, splits.search)
-        signs = {name: sign if self._rising else -sign for name, sign in dataset.signs.items()}
+        signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
         super().__init__(
             labels,
             splits,
@@ -91,38 +89,22 @@ class Table(Supervised):
             chosen=chosen,
             settings=settings,
             features=width,
-            has_categories=any(levels),
+            has_categories=any(encoded.levels),
             monotone=by_plain_column(signs, self.schema),
-        )
-        self.settings = replace(
-            self.settings,
-            target=labels.name,
-            task=labels.task,
-            drop=sorted(dataset.drop),
-            text=dataset.declared.text,
-            categories=dataset.declared.categories,
-            group=dataset.group,
-            weight=dataset.weight,
-            monotone=dataset.signs or None,
-            order_by=dataset.order_by,
         )
         dataset.target = self.target  # Without the sealed labels.
         if (limit := settings.max_latency_seconds) is not None:
             self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
-        self.warnings = self._data_warnings()
-        self.notes = [
-            self._task_note(),
-            *dataset.notes,
-            *self._monotone_notes(),
-            self.split_note(),
-            *self.warnings,
-        ]
+        self.warnings = dataset.warnings + self._data_warnings()
+        self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes(), self.split_note()]
+        self.notes += self.warnings
 
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+        self._require_groups()
         encoded = self.dataset.encoded
         if family.name == self.baseline:  # It reads no column, so none is generated for it.
             return encoded.cached("unread", lambda: Features(encoded.values, []))
@@ -134,24 +116,24 @@ class Table(Supervised):
         return space, dict.fromkeys(space.ranges, False)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        rows = self.dataset.encoded.values
-        return [
-            *generated_features(model, self.schema, rows),
-            *telling_words(model, self.schema, self.dataset.texts),
-        ]
+        generated = generated_features(model, self.schema, self.dataset.encoded.values)
+        return generated + telling_words(model, self.schema, self.dataset.texts)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel
 
-        return TableModel(
-            members,
-            blend,
-            self.dataset.classes,
-            self.schema,
-            self.columns,
-            self.shape,
-            self.dataset.categorical,
-        )
+        data = self.dataset
+        columns = data.columns, data.input_columns, data.categorical
+        return TableModel(members, blend, data.classes, self.shape, self.schema, *columns)
+
+    def validate(self) -> None:
+        self._require_groups()
+        super().validate()
+
+    def _require_groups(self) -> None:
+        """Not when the table is read: only its study shows whether it began under rules that allow blanks."""
+        if self.dataset.group_error:
+            raise self.dataset.group_error
 
     def fingerprints(self) -> dict[str, Any]:
         return self.dataset.digests | super().fingerprints()
@@ -168,7 +150,7 @@ class Table(Supervised):
     def _data_warnings(self) -> list[str]:
         splits, y = self.splits, self.target.y
         rows = splits.search
-        if self.dataset.copy_count and not self.dataset.group:  # Any column would give a copy's label away.
+        if self.dataset.copy_count and not self.settings.group:  # Any column would give a copy's label away.
             rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
         values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
         warnings = giveaways(values, self.schema.features, y[rows], classes=classes)
@@ -193,29 +175,23 @@ class Table(Supervised):
         return warnings
 
     def _monotone_notes(self) -> list[str]:
-        if not (signs := self.dataset.signs):
+        if not (signs := self.settings.monotone):
             return []
-        what, classes = "The prediction", self.target.classes
-        if classes:
-            what = f"The probability of {classes[self._rising]}"
+        classes = self.target.classes
+        what = f"The probability of {classes[self._rising]}" if classes else "The prediction"
         ways = [f"{'falls' if sign > 0 else 'rises'} as {name} rises" for name, sign in signs.items()]
-        return [
-            f"{what} never {', and never '.join(ways)}. So generated features are left out.",
-            *self.left_out_notes(),
-        ]
+        note = f"{what} never {', and never '.join(ways)}. So generated features are left out."
+        return [note, *self.left_out_notes()]
 
     def _task_note(self) -> str:
-        target, classes, width = self.target, self.target.classes, len(self.schema.columns)
-        size = f"{len(self.splits.final):,} rows and {width:,} column{'s' * (width > 1)}"
+        target, classes = self.target, self.target.classes
+        size = f"{len(self.splits.final):,} rows and {counted(len(self.schema.columns), 'column')}"
         if len(classes) == 2:
             yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
             return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
-        numbers = (
-            "; use --task regression if they are amounts"
-            if classes and not isinstance(classes[0], str)
-            else ""
-        )
-        kinds = f" ({len(classes)} classes{numbers})" if classes else ""
+        are_numbers = classes and not isinstance(classes[0], str)
+        hint = "; use --task regression if they are amounts" if are_numbers else ""
+        kinds = f" ({len(classes)} classes{hint})" if classes else ""
         return f"Task: {target.task} on {target.name}{kinds}, from {size}."
 
 

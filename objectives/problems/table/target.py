@@ -1,7 +1,7 @@
 """A table's target column: which rows have a label, and whether it holds classes or numbers."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,7 @@ _CLASS_NAMES = ("class", "label", "category", "type", "code")
 _MIN_ROWS_TO_DOUBT, _MAX_ODD_SHARE, _MAX_ODD_ROWS = 50, 0.01, 10
 
 
-@dataclass(frozen=True)
-class TargetColumn:
+class TargetColumn(NamedTuple):
     target: Target
     """Of the rows that have a label."""
     labelled: np.ndarray
@@ -31,10 +30,10 @@ class TargetColumn:
     notes: list[str]
 
 
-def read_labels(sheet: Sheet, name: str, weight: str | None, settings: TableSettings) -> TargetColumn:
+def read_labels(sheet: Sheet, settings: TableSettings) -> TargetColumn:
     """The target with its weights. A row without a label or with a weight of 0 is set aside."""
-    column = _read_target(sheet, name, settings)
-    target, labelled, notes = column.target, column.labelled.copy(), [*column.notes]
+    name, weight = settings.target, settings.weight
+    target, labelled, classes, notes = _read_target(sheet, name, settings)
     if not labelled.all():
         notes.append(f"Rows without a target were set aside: {(~labelled).sum():,}.")
     if weight:
@@ -43,8 +42,9 @@ def read_labels(sheet: Sheet, name: str, weight: str | None, settings: TableSett
         if np.ptp(target.y[counts]) == 0:
             raise InputError(f"Only one class or value of {name!r} has a weight, or sample_weight, above 0.")
         target = replace(target, y=target.y[counts], weights=weights[counts])
-        notes += [f"Rows with a weight of 0 were set aside: {(~counts).sum():,}."] * (not counts.all())
-    return TargetColumn(target, labelled, column.classes, notes)
+        if not counts.all():
+            notes.append(f"Rows with a weight of 0 were set aside: {(~counts).sum():,}.")
+    return TargetColumn(target, labelled, classes, notes)
 
 
 def read_weights(frame: pd.DataFrame, name: str, sheet: Sheet) -> np.ndarray:
@@ -64,9 +64,7 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     if task is not None:
         require_known("task", task, [*TASKS, "classification"])
     if frame[name].dtype.kind == "M":
-        raise InputError(
-            f"The target {name!r} holds dates. Predict a number instead, such as days since a start."
-        )
+        raise InputError(f"The target {name!r} holds dates. Predict a number, such as days since a start.")
     if frame.loc[:, name].isna().all():
         raise InputError(f"The target {name!r} is empty in every row.")
     is_numeric = frame[name].dtype.kind in "iuf"
@@ -78,15 +76,11 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     if task == "regression":
         values = require_numbers(frame, name, written)
         return TargetColumn(Target(name, values[np.isfinite(values)], []), np.isfinite(values), [], [])
-    if task == "binary" and len(labels.spellings) > 2:
-        raise InputError(
-            f"The task is binary, but {name!r} has {len(labels.spellings):,} classes. Use --task multiclass."
-        )
-    own = _as_given(sheet, name, labels.spellings)
+    if task == "binary" and (count := len(labels.spellings)) > 2:
+        raise InputError(f"The task is binary, but {name!r} has {count:,} classes. Use --task multiclass.")
+    own, labelled = _as_given(sheet, name, labels.spellings), labels.codes >= 0
     classes = [str(label) if isinstance(label, pd.Interval) else label for label in own]
-    return TargetColumn(
-        Target(name, labels.codes[labels.codes >= 0], classes), labels.codes >= 0, own, list(labels.notes)
-    )
+    return TargetColumn(Target(name, labels.codes[labelled], classes), labelled, own, list(labels.notes))
 
 
 def labels_like(target: Target, frame: pd.DataFrame, sheet: Sheet) -> np.ndarray:
@@ -105,9 +99,8 @@ def labels_like(target: Target, frame: pd.DataFrame, sheet: Sheet) -> np.ndarray
 def _numbered(values: np.ndarray) -> Labels:
     distinct, codes = np.unique(np.where(np.isfinite(values), values, np.nan), return_inverse=True)
     distinct = distinct[~np.isnan(distinct)]
-    classes: Any = (
-        distinct if np.any(distinct % 1) or np.any(np.abs(distinct) > 1e18) else distinct.astype(np.int64)
-    )
+    is_whole = not np.any(distinct % 1) and np.all(np.abs(distinct) <= 1e18)
+    classes: Any = distinct.astype(np.int64) if is_whole else distinct
     return Labels(classes, classes, np.where(codes < len(distinct), codes, -1))
 
 
@@ -134,19 +127,16 @@ def _infer_task(sheet: Sheet, name: str, labels: Labels) -> str:
     numbers, is_numeric = _numbers(labels), column.dtype.kind in "iuf"
     if isinstance(written, Text) and written.is_category:
         return "classification"
-    if (
-        not is_numeric
-        and (len(counts) > _MAX_CODES or written.gap_words)
-        and isinstance(format_of(column), Numbers | Durations)
-    ):
+    may_be_amounts = not is_numeric and (len(counts) > _MAX_CODES or written.gap_words)
+    if may_be_amounts and isinstance(format_of(column), Numbers | Durations):
         return "regression"  # A word among the amounts is then refused with its line.
-    is_whole = numbers % 1 == 0
-    suspects = [counts < np.sort(counts)[-2:][0]]  # Beside two common classes.
+    is_whole, second_count = numbers % 1 == 0, np.sort(counts)[-2:][0]
+    suspects = [counts < second_count]  # Beside two common classes.
     if not is_numeric or _are_codes(name, counts[is_whole]):
         suspects.append(~is_whole if is_numeric else np.isnan(numbers))
+    limit = min(max(1, _MAX_ODD_SHARE * counts.sum()), second_count / 5)
     for is_odd in suspects if counts.sum() >= _MIN_ROWS_TO_DOUBT else ():
-        most = min(max(1, _MAX_ODD_SHARE * counts.sum()), np.sort(counts)[-2:][0] / 5)
-        if 0 < counts[is_odd].sum() <= most and counts[is_odd].max() < _MAX_ODD_ROWS:
+        if 0 < counts[is_odd].sum() <= limit and counts[is_odd].max() < _MAX_ODD_ROWS:
             cell = quote_cell(sheet.frame, name, int(np.append(is_odd, False)[labels.codes].argmax()))
             raise InputError(
                 f"{cell}, unlike nearly all of the target, and that would change the task. Correct the cell "
@@ -167,15 +157,10 @@ def _as_given(sheet: Sheet, name: str, labels: Any) -> list[Any]:
     """A frame's True stays a boolean, its "1" stays text and its intervals stay intervals."""
     labels, written = np.asarray(labels[:10_000], object).tolist(), sheet.format.columns[name]
     if sheet.given is None:
-        return (
-            [label == "True" for label in labels]
-            if isinstance(written, Text) and written.is_boolean
-            else labels
-        )
-    given = [
-        each.item() if isinstance(each, np.generic) else each
-        for each in sheet.given[name].dropna().unique()[:10_000]
-    ]
+        is_boolean = isinstance(written, Text) and written.is_boolean
+        return [label == "True" for label in labels] if is_boolean else labels
+    distinct = sheet.given[name].dropna().unique()[:10_000]
+    given = [each.item() if isinstance(each, np.generic) else each for each in distinct]
     given = [each for each in given if isinstance(getattr(each, "left", each), str | int | float | np.number)]
     places = LabelIndex([spell(each) for each in given]).find_all(labels)
     return [label if at < 0 else given[at] for label, at in zip(labels, places, strict=True)]

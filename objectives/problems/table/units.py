@@ -11,6 +11,7 @@ from ....algorithms.statistics.splitting import joined_units
 from ...errors import InputError
 from ...features import Labels
 from ...reading import ColumnFormat, Dates, Text, format_of, quote_cell, read_values
+from ...supervised.rows import Features
 
 _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
@@ -32,8 +33,8 @@ def copies(matrix: np.ndarray, levels: Sequence[int], ignored: Sequence[int] = (
     if len(distinct) == len(matrix):
         return codes
     sizes = _sizes(matrix)[used]
-    most = max(_MAX_VALUES_OF_A_COARSE_COLUMN, min(len(matrix), _SAMPLE) / _ROWS_A_COARSE_VALUE)
-    has_few_values = (sizes <= most) | (np.array(levels)[used] > 0)
+    limit = max(_MAX_VALUES_OF_A_COARSE_COLUMN, min(len(matrix), _SAMPLE) / _ROWS_A_COARSE_VALUE)
+    has_few_values = (sizes <= limit) | (np.array(levels)[used] > 0)
     is_coarse = has_few_values.all() and np.log(sizes).sum() <= np.log(len(matrix))
     if is_coarse or len(distinct) < _MIN_DISTINCT_ROWS:
         return np.arange(len(matrix))
@@ -41,15 +42,13 @@ def copies(matrix: np.ndarray, levels: Sequence[int], ignored: Sequence[int] = (
     return np.where(is_common, len(distinct) + np.arange(len(matrix)), codes)
 
 
-def export_marks(
-    matrix: np.ndarray, levels: Sequence[int], y: np.ndarray, dates: Sequence[int], *, ordered: bool
-) -> list[int]:
+def export_marks(encoded: Features, y: np.ndarray, dates: Sequence[int]) -> list[int]:
     """The features that tell copies apart and nothing else: times of export, serial and batch numbers.
 
     Without them many more rows are equal, and those have equal labels too. That sets copies apart from
-    a shop's many days. Where the rows are `ordered` in time, a label may last, so all must be equal.
+    a shop's many days. Where the rows are ordered in time, a label may last, so all must be equal.
     """
-    everything = np.arange(matrix.shape[1])
+    matrix, levels, everything = encoded.values, encoded.levels, np.arange(len(encoded.levels))
     if (is_plain_copy := pd.Series(row_hashes(matrix, everything)).duplicated().to_numpy()).any():
         matrix, y = matrix[~is_plain_copy], y[~is_plain_copy]
     sizes = _sizes(matrix)
@@ -63,7 +62,7 @@ def export_marks(
             continue
         _, first, unit = np.unique(copies(matrix, levels, marks), return_index=True, return_inverse=True)
         joined, differing = len(y) - len(first), np.sum(labels != labels[first][unit])
-        allowed = 0 if ordered else _MAX_DISAGREEMENT * chance * joined
+        allowed = _MAX_DISAGREEMENT * chance * joined if encoded.times is None else 0
         if joined * chance >= _MIN_NEW_COPIES and differing <= allowed:
             return marks
     return []
@@ -105,20 +104,20 @@ def within_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
     return None if np.bincount(joined).max() > max(2 * largest_group, len(groups) / 5) else joined
 
 
-def groups(frames: Sequence[pd.DataFrame], column: str, *, allow_blanks: bool) -> np.ndarray:
-    """The group of each row of the table and then of the test file. An allowed blank stands alone."""
+def groups(frames: Sequence[pd.DataFrame], column: str) -> tuple[np.ndarray, InputError | None]:
+    """The group of each row of the table and then of the test file, and the refusal of any blank one."""
     # Spellings that are alike may be one patient typed twice, and keeping two together costs little.
     cells: Any = pd.concat([frame.loc[:, column].astype(object) for frame in frames])
     codes = Labels.of(cells, merge_alike=True).codes
+    groups = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # In 0.1.0, a blank stood alone.
     for frame, blank in zip(frames, np.split(codes < 0, [len(frames[0])]), strict=False):
-        if blank.any() and not allow_blanks:
-            # It may mean "as above", as merged cells are saved, or "unknown".
-            raise InputError(
+        if blank.any():  # It may mean "as above", as merged cells are saved, or "unknown".
+            return groups, InputError(
                 f"{quote_cell(frame, column, int(blank.argmax()))}. Rows without a group: {blank.sum():,}. "
                 "They could belong to any group and spoil the score. Fill in each row's group, with a value "
                 "of its own for a row that stands alone."
             )
-    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    return groups, None
 
 
 def times(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:

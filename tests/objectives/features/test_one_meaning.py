@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.features import Declared, Schema
-from bakeoff.objectives.features.encoders import Remarks
-from bakeoff.objectives.reading import delimited, frames, read_sheet, text_file
+from bakeoff.objectives.features.remarks import Remarks
+from bakeoff.objectives.reading import delimited, read_sheet, text_file, typed
 
-ROWS = frames.FEW_ROWS + 20
+ROWS = typed.FEW_ROWS + 20
 
 
 def make_rows(seed):

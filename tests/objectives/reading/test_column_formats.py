@@ -40,6 +40,15 @@ def test_years_of_two_digits_stay_in_one_run(short, years):
         assert read.is_monotonic_increasing and read[0].year == years
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "last"),
+    [("DateOfBirth", 1900, 1940), ("dob", 1925, 1935), ("born", 2005, 2026), ("due", 2025, 2040)],
+)
+def test_nobody_is_born_in_the_future(name, first, last):
+    days = pd.to_datetime([f"{year}-03-31" for year in range(first, last + 1)])
+    assert list(read_table({name: list(days.strftime("%m/%d/%y"))})[name]) == list(days)
+
+
 def test_short_years_may_come_first():
     days = pd.date_range("2023-01-01", periods=60, freq="11D")
     assert list(values(*days.strftime("%y-%m-%d"))) == list(days)
@@ -94,7 +103,7 @@ def test_a_guessed_encoding_is_shown_with_its_words():
 
 
 def test_a_key_may_first_appear_in_a_late_record(monkeypatch):
-    monkeypatch.setattr("bakeoff.objectives.reading.json_records.BLOCK_BYTES", 20)
+    monkeypatch.setattr("bakeoff.objectives.reading.typed.JSON_BLOCK_BYTES", 20)
     monkeypatch.setattr("bakeoff.objectives.reading.text_file.START_BYTES", 20)
     Path("t.jsonl").write_text('{"a": 1}\n' * 9 + '\n{"a": "n/a", "b": 2}\n')
     frame = read_sheet("t.jsonl").frame

@@ -16,7 +16,7 @@ from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.reading import (
     ReadOptions,
     delimited,
-    limits,
+    raw,
     read_sheet,
     read_table,
     require_numbers,
@@ -204,7 +204,7 @@ def test_what_is_no_table_file():
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(limits, limit, 2)
+    monkeypatch.setattr(raw, limit, 2)
     with pytest.raises(InputError, match="past the limit of 2 "):
         read(SAVED["gzip"])
 
@@ -245,6 +245,13 @@ def test_a_row_of_words_is_no_header_when_one_name_is_blank():
 
 def test_accents_in_codes_are_not_taken_for_noise():
     assert read(("a,b\n" + "é0,1\n" * 300).encode("cp1252")).a[0] == "é0"
+
+
+def test_a_row_that_only_resembles_the_header_is_data():
+    assert len(read("x,y\nAnn,Bob\nMax,Mary\n")) == 2
+    assert len(read("0,1\n0.25,0.75\n0.50,0.31\n0,1\n")) == 3
+    with pytest.raises(InputError, match="names come again on line 3"):
+        read("\ufeffx,y\n1,2\n\ufeffx, y\n3,4\n")
 
 
 def test_a_total_that_is_data_stays():

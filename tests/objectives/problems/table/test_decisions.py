@@ -46,7 +46,7 @@ def test_every_family_heeds_the_weights(family):
     problem = Table(table.assign(w=np.where(is_heavy, 9, 1)), "y", weight="w", models=[family], cv=2)
     params = {"min_samples_leaf": 20} if family == "extra_trees" else {}  # A leaf of one row weighs nothing.
     outputs = next(iter(problem.contenders.values())).evaluate(params).arrays["sealed"]
-    assert problem.columns == ["x"]
+    assert problem.schema.columns == ["x"]
     assert outputs.mean() == pytest.approx(0.9, abs=0.12)
 
 

@@ -99,7 +99,20 @@ def test_a_test_file_is_sealed_and_never_trained_on(make_table):
 
 def test_a_column_that_gives_the_target_away_is_named(make_table):
     table = make_table()
-    assert "refund" in Table(table.assign(refund=table["y"] == "yes"), "y").warnings[0]
+    refund = (table["y"] == "yes") ^ (np.arange(len(table)) == 3)
+    problem = Table(table.assign(refund=refund), "y")
+    assert "'refund' gives the target away" in problem.warnings[0] and "refund" in problem.schema.columns
+
+
+@pytest.mark.parametrize("has_classes", [True, False])
+def test_the_target_under_another_name_is_left_out_unless_it_is_wanted(has_classes):
+    x, amount = np.random.default_rng(0).normal(size=(2, 100))
+    copy, y = (amount > 0, np.where(amount > 0, "gone", "here")) if has_classes else (amount, amount)
+    table = {"x": x, "copy": copy, "y": y}
+    problem = Table(table, "y")
+    assert problem.schema.columns == ["x"] and "another name: copy" in problem.warnings[0]
+    for kept in {"categories": "copy"}, {"drop": "x"}, {"rules": 1}:
+        assert "copy" in Table(table, "y", **kept).schema.columns
 
 
 @pytest.mark.slow

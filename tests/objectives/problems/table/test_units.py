@@ -4,6 +4,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from bakeoff.objectives import Estimator, InputError, Table
+from bakeoff.studies import tune
 
 MARKS = {
     "a time for each row": lambda rows: pd.date_range("2024-01-01", periods=len(rows), freq="7min"),
@@ -51,11 +52,29 @@ def test_a_shops_many_days_are_no_copies():
 
 def test_a_blank_group_is_refused():
     rows = exported(1).assign(patient=[f"P{at // 4}" if at % 4 == 0 else None for at in range(200)])
+    problem = Table(rows, "y", group="patient", models="ridge")
     with pytest.raises(InputError, match=r"patient.*without a group: 150"):
-        Table(rows, "y", group="patient")
+        tune(problem, trials=1, workers=0, progress=False)
+    with pytest.raises(InputError, match="without a group"):
+        problem.contenders["ridge"].evaluate(problem.contenders["ridge"].starts[0])
+
+
+def test_a_study_of_the_first_release_goes_on_with_its_blank_groups():
+    rows = exported(1).assign(patient=[f"P{at // 4}" if at % 9 else None for at in range(200)])
+    for trials, first_rules in (2, {"rules": 1}), (3, {}):
+        problem = Table(rows, "y", group="patient", models="ridge", **first_rules)
+        assert len(tune(problem, trials=trials, workers=0, progress=False).trials) == trials
 
 
 def test_a_pipeline_gets_no_column_that_is_left_out():
     rows = exported(1).assign(customer_id=np.arange(200), code=[f"X{at}" for at in range(200)])
     mine = Estimator(DummyClassifier(), {}, name="mine", encode=False)
     assert list(Table(rows, "y", models=[mine]).features(mine, {}).values) == list("abcd")
+
+
+def test_a_pipelines_model_takes_an_array_with_columns_that_were_left_out():
+    rows = exported(1)
+    X = rows.drop(columns="y").to_numpy()  # The last column is constant.
+    mine = Estimator(DummyClassifier(), {}, name="mine", encode=False)
+    model = tune(Table(X, rows.y.to_numpy(), models=[mine]), trials=2, workers=0, progress=False).model
+    assert (model.n_features_in_, len(model.predict(X))) == (5, 200)

@@ -1,51 +1,26 @@
-"""How a table is written, as decided at tuning, and columns of a frame by it."""
+"""The columns of a pandas frame: making them from cells, and reading their values again."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import InputError
-from .cells import LARGEST_EXACT, CellError, Cells, ColumnFormat, Text, as_arrow, as_text
+from .cells import LARGEST_EXACT, CellError, Cells, ColumnFormat, Text, as_arrow, as_text, cells_of
 from .dates import Dates, Durations
-from .frames import cells_of
 from .inference import propose
 from .numbers import Numbers, plain_numbers
-from .raw import locate, quote
+from .raw import locate, quote, refusal
 from .words import pc, tidy, without_gap_words
 
-_KINDS = {each.kind: each for each in (Numbers, Dates, Durations, Text)}
 _STRINGS = pd.StringDtype("pyarrow", na_value=np.nan)
-
-
-@dataclass(frozen=True)
-class TableFormat:
-    columns: Mapping[str, ColumnFormat] = field(default_factory=dict)
-    separator: str | None = None
-    encoding: str | None = None
-
-    def to_state(self) -> dict[str, Any]:
-        columns = {name: {"kind": each.kind, **asdict(each)} for name, each in self.columns.items()}
-        return vars(self) | {"columns": columns}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        columns = {name: dict(fields) for name, fields in state["columns"].items()}
-        columns = {name: _KINDS[fields.pop("kind")](**fields) for name, fields in columns.items()}
-        return cls(columns, state["separator"], state["encoding"])
-
-
-def refusal(error: CellError, name: str, cells: Cells, place: Any, lines: Any) -> InputError:
-    return InputError(f"{quote(name, cells[error.row], locate(place, lines[error.row]))}, {error}")
 
 
 def frame_column(cells: Cells, column: ColumnFormat, values: Any) -> Any:
     """Numbers, dates, or text without the words for a gap. 1.0 is read as 1."""
-    is_odd_date = column.as_written and isinstance(column, Dates)
-    if is_odd_date and (numbers := plain_numbers(as_text(cells), ".")) is not None:
+    may_be_day_numbers = column.as_written and isinstance(column, Dates)
+    if may_be_day_numbers and (numbers := plain_numbers(as_text(cells), ".")) is not None:
         values, column = numbers, Numbers()
     if isinstance(column, Text) or column.as_written:
         strings = text_column(cells, gap_words=True)
@@ -100,5 +75,9 @@ def require_numbers(frame: pd.DataFrame, name: str, column: ColumnFormat | None 
     column = replace(column, gap_words=[]) if isinstance(column, Numbers) else Numbers()
     values = read_values(frame, name, replace(column, binary=True)).astype(np.float64)
     if frame[name].dtype.kind not in "iuf" and not np.isin(values[~np.isnan(values)], (0, 1)).all():
-        read_values(frame, name, replace(column, binary=False))
+        read_values(frame, name, replace(column, binary=False))  # Refuses a yes or no among amounts.
     return values
+
+
+def quote_cell(frame: pd.DataFrame, column: str, position: int) -> str:
+    return quote(column, frame[column].iloc[position], locate(frame.index.name, frame.index[position]))

@@ -1,14 +1,20 @@
-"""`Table(X, y)`: labels, weights and groups that are given beside the features, as scikit-learn has them."""
+"""What Python callers may give in place of names: arrays as in `Table(X, y)`, and their own estimators."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ... import families
 from ...errors import InputError
+from ...families.estimator import Estimator
 from ...settings import path_of
+from ...supervised.family import Family
 from .settings import TableSettings
+
+ROLES = ("target", "weight", "group")
 
 
 def is_array(given: Any) -> bool:
@@ -16,13 +22,11 @@ def is_array(given: Any) -> bool:
     return hasattr(given, "__len__") and not isinstance(given, str)
 
 
-def as_frame(data: Any) -> pd.DataFrame:
+def _as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if path_of(data):
-        raise InputError(
-            "With a file, name its columns: the target, the weight and the group are not arrays."
-        )
+        raise InputError("With a file, name its columns as the target, the weight and the group.")
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
     if not isinstance(data, dict) and np.ndim(data) != 2 and not isinstance(next(iter(data), None), dict):
@@ -32,12 +36,10 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 def with_columns(settings: TableSettings, frame: pd.DataFrame | None = None) -> TableSettings:
     """The same settings with each array made a column of `frame`, by default the data, and named."""
-    arrays = {
-        role: each for role in ("target", "weight", "group") if is_array(each := getattr(settings, role))
-    }
+    arrays = {role: getattr(settings, role) for role in ROLES if is_array(getattr(settings, role))}
     if not arrays:
         return settings
-    frame, names = (as_frame(settings.data) if frame is None else frame).copy(deep=False), {}
+    frame, names = (_as_frame(settings.data) if frame is None else frame).copy(deep=False), {}
     for role, values in arrays.items():
         names[role] = own if isinstance(own := getattr(values, "name", None), str) and own else role
         if role == "target" and own is not None and own in frame:
@@ -48,7 +50,7 @@ def with_columns(settings: TableSettings, frame: pd.DataFrame | None = None) -> 
         frame[names[role]] = _column(values, role, frame.index)
     test = settings.test
     if isinstance(test, tuple):
-        rows = as_frame(test[0])
+        rows = _as_frame(test[0])
         test = rows.assign(**{names.get("target", settings.target): _column(test[1], "target", rows.index)})
     return replace(settings, data=frame, test=test, **names)
 
@@ -62,3 +64,13 @@ def _column(values: Any, role: str, index: pd.Index) -> Any:
             f"The {role} needs a value for each of X's {len(index):,} rows, not the shape {np.shape(values)}."
         )
     return values.array if isinstance(values, pd.Series) else np.ravel(values)
+
+
+def chosen_families(models: Any) -> Sequence[str | Family]:
+    """A bare scikit-learn estimator races with its own settings."""
+    if models is None:
+        return [name for name in families.DEFAULT if families.built_in()[name].is_installed]
+    if isinstance(models, str):
+        return [name.strip() for name in models.split(",")]
+    named = [models] if isinstance(models, Family) or hasattr(models, "fit") else models
+    return [each if isinstance(each, str | Family) else Estimator(each) for each in named]

@@ -1,0 +1,161 @@
+"""Readers of the sources whose cells have types: data frames, Parquet, Feather, JSON and workbooks."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import InputError, require_known
+from .cells import Cells, cells_of, normalised, spell
+from .layout import HEAD_ROWS, data_blocks, find_header
+from .raw import MAX_UNSTREAMED_BYTES, MAX_WORKBOOK_CELLS, Block, RawTable
+from .text_file import TextFile
+
+JSON_BLOCK_BYTES = 2**22
+FEW_ROWS = 100
+"""Up to here, Python values are quicker than a library call for each column."""
+_COLUMNS = (list, tuple, range, dict, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+
+
+def read_memory(source: Any, table: RawTable) -> None:
+    """A pandas frame, one record or a list of them, a dict of columns, or any frame that Narwhals knows."""
+    if isinstance(source, Mapping) and any(isinstance(each, _COLUMNS) for each in source.values()):
+        source = pd.DataFrame(source)
+    if isinstance(source, Mapping | pd.Series):
+        source = [source if isinstance(source, Mapping) else source.to_dict()]
+    if isinstance(source, list) and all(isinstance(each, Mapping) for each in source):
+        table.blocks = iter([_records_block(source, range(1, len(source) + 1), table)])
+    elif isinstance(source, pd.DataFrame):
+        _read_pandas(source, table)
+    else:
+        import narwhals
+
+        frame: Any = narwhals.from_native(source, pass_through=True)
+        if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
+            raise InputError(f"A table is a file's path or a data frame, not a {type(source).__name__}.")
+        arrow = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()
+        table.blocks = _arrow_blocks(arrow.schema, [arrow], table)
+
+
+def _records_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
+    """A record may lack keys, so each block can add to the header."""
+    table.header = names = list(dict.fromkeys(chain(table.header, *records)))
+    return Block(lambda at: [record.get(names[at]) for record in records], lines)
+
+
+def _read_pandas(frame: pd.DataFrame, table: RawTable) -> None:
+    """The named levels of the index are columns too."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels).set_axis(frame.index) if levels else frame
+    table.frame, table.header, lines = frame, frame.columns.tolist(), range(1, len(frame) + 1)
+    if table.is_streamed and len(frame) <= FEW_ROWS:
+        table.blocks = iter([Block(frame.to_numpy(object).T.tolist().__getitem__, lines)])
+    else:
+        table.blocks = iter([Block(lambda at: cells_of(frame.iloc[:, at]), lines)])
+
+
+def read_parquet(file: IO[bytes], table: RawTable) -> None:
+    from pyarrow import parquet
+
+    # Spark's INT96 times would wrap round in nanoseconds.
+    reader = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us")
+    about = reader.metadata
+    size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    table.check_size(rows=about.num_rows, columns=len(reader.schema_arrow), size=size)
+    batches = reader.iter_batches(2**22 // max(about.num_columns, 16))
+    table.blocks = _arrow_blocks(reader.schema_arrow, batches, table)
+
+
+def read_feather(file: IO[bytes], table: RawTable) -> None:
+    reader = pa.ipc.open_file(file)
+    batches = map(reader.get_batch, range(reader.num_record_batches))
+    table.blocks = _arrow_blocks(reader.schema, batches, table)
+
+
+def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) -> Iterator[Block]:
+    """pandas notes in the schema which columns were categories, and saves an index that has no name."""
+    saved = (schema.pandas_metadata or {}).get("columns", [])
+    categories = {each["field_name"] for each in saved if each["pandas_type"] == "categorical"}
+    places = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
+    table.header, first = [schema.field(at).name for at in places], 1
+
+    def column(part: pa.Table, at: int) -> Cells:
+        return normalised(part.column(places[at]), is_category=table.header[at] in categories)
+
+    for batch in batches:
+        yield Block(partial(column, pa.table(batch)), range(first, first + len(batch)))
+        first += len(batch)
+
+
+def read_json(file: TextFile, table: RawTable) -> Iterator[Block]:
+    """PyArrow's reader takes no array of records, refuses a word among numbers, and drops time zones."""
+    if file.rest.lstrip().startswith(b"["):
+        text = file.read_all(MAX_UNSTREAMED_BYTES + 1)
+        table.check_limit(len(text), MAX_UNSTREAMED_BYTES, "bytes in a JSON array")
+        table.unit, records = "record", _load_json(text, table.name, 1)
+        yield _json_block(records, range(1, len(records) + 1), table)
+        return
+    first = 1
+    while not file.has_ended:
+        lines = dict(enumerate(file.read(JSON_BLOCK_BYTES).splitlines()[:-1], first))
+        records = {at: _load_json(line, table.name, at) for at, line in lines.items() if line.strip()}
+        yield _json_block(list(records.values()), np.array(list(records)), table)
+        first += len(lines)
+
+
+def _load_json(text: bytes, name: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        remedy = "A table is an array of records, or one a line."
+        raise InputError(f"Line {line} of {name} is not JSON. {remedy}") from error
+
+
+def _json_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
+    are_objects = all(isinstance(each, dict) for each in records)
+    if not are_objects or any(each and {*map(type, each.values())} <= {list, dict} for each in records[:1]):
+        raise InputError(f"The JSON in {table.name} is not made of records. In pandas, use orient='records'.")
+    return _records_block(records, lines, table)
+
+
+def read_workbook(file: IO[bytes], sheet: str | int | None, table: RawTable) -> None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        chosen = _choose_sheet(book, sheet, table.name)
+    except CalamineError as error:
+        remedy = "Save the table again as .xlsx or CSV, without a password."
+        raise InputError(f"{table.name} cannot be opened as a workbook ({error}). {remedy}") from error
+    table.check_limit(chosen.height * chosen.width, MAX_WORKBOOK_CELLS, "cells in a sheet")
+    if len(book.sheet_names) > 1:
+        table.notes.append(f"Read the sheet {chosen.name!r}.")
+    numbered = enumerate(chosen.to_python(), chosen.start[0] + 1 if chosen.start else 1)
+    filled = {line: row for line, row in numbered if any(str(cell).strip() for cell in row)}
+    rows, lines = list(filled.values()), np.array(list(filled))
+    skipped = find_header([[spell(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]], lines, table)
+    block = Block(lambda at: [None if row[at] == "" else row[at] for row in rows[skipped:]], lines[skipped:])
+    table.blocks = data_blocks(iter([block]), table)
+
+
+def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
+    names = book.sheet_names
+    if wanted is not None:
+        by_number = {str(at): each for at, each in enumerate(names, 1) if str(at) not in names}
+        chosen: str = by_number.get(str(wanted), str(wanted))
+        require_known("sheet", chosen, names)
+        return book.get_sheet_by_name(chosen, load_merged_cells=False)
+    shown = [each.name for each in book.sheets_metadata if str(each.visible).endswith(".Visible")]
+    sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in shown or names]
+    # A cover page or a few notes are no rival to a table.
+    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
+    if len(tables) > 1:
+        choices = ", ".join(repr(sheet.name) for sheet in tables)
+        raise InputError(f"{name} has tables on several sheets: {choices}. Choose one with --sheet.")
+    return tables[0] if tables else max(sheets, key=lambda sheet: sheet.height)
