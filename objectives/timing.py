@@ -1,4 +1,4 @@
-"""The timing constants of verdicts on labelled data. Those of the search are in `studies.search.budget`."""
+"""The timing constants of verdicts and explanations. Those of the search are in `studies.search.budget`."""
 
 VERDICT_SECONDS = 0.5
 """What any verdict takes besides its fits. The next two add to it."""
@@ -14,3 +14,12 @@ ROW_SECONDS, ROW_SECONDS_A_COLUMN = 1e-4, 3e-6
 """What a model takes to read one row, which counts against --max-latency."""
 ROW_MARGIN = 1.6
 """A fit on all rows has more trees, or more rows to compare with, than the fold's fit that was timed."""
+
+EXPLAIN_SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
+"""The most for an explanation that is given no time. They count from when the data has been read."""
+MIN_REFIT_SECONDS = 0.5
+"""What an explanation may spend on training the winner again, however little time it has."""
+PROBE_SECONDS = 0.1
+"""A batch of predictions that takes this long is enough to tell what a prediction costs."""
+SECONDS_BETWEEN_LINES = 5.0
+"""Of an explanation's progress."""

@@ -14,6 +14,7 @@ from ..objectives.contender import Run
 from ..objectives.errors import InputError
 from ..objectives.explaining.result import Explanation, RowExplanation
 from ..objectives.problem import ContenderTrials, Problem
+from ..objectives.timing import DROP_COLUMN_SECONDS, EXPLAIN_SECONDS
 from ..storage import artifacts, catalogue
 from ..storage.errors import StorageError
 from .plain import plain
@@ -27,8 +28,6 @@ from .workers.cores import core_count
 
 EXPLANATION = OF_THE_VERDICT + "explanation"
 DROP_COLUMN = OF_THE_VERDICT + "drop-column"
-SECONDS, DROP_COLUMN_SECONDS = 14.0, 90.0
-"""The most where the user gives no time. They count from when the data has been read."""
 
 
 def can_explain(study: StoredStudy) -> bool:
@@ -67,11 +66,13 @@ class Explaining:
 
     def overall(self, *, drop_column: bool) -> Explanation:
         overall, dropped = _stored(self._study, EXPLANATION), _stored(self._study, DROP_COLUMN)
-        will_drop = drop_column and (dropped is None or self._outbids(dropped))
-        if overall is None or (not drop_column and self._outbids(overall)):
+        will_drop = drop_column and (dropped is None or self._has_more_time_than(dropped))
+        if overall is None or (not drop_column and self._has_more_time_than(overall)):
             explainer, part = self._explainer, 0.3 if will_drop else 1.0
-            overall = explainer.overall(self._searches, self._run(SECONDS, part))
-            overall = self._keep(EXPLANATION, overall, part * self._seconds if self._seconds else SECONDS)
+            overall = explainer.overall(self._searches, self._run(EXPLAIN_SECONDS, part))
+            overall = self._keep(
+                EXPLANATION, overall, part * self._seconds if self._seconds else EXPLAIN_SECONDS
+            )
         if will_drop:
             explainer, order = self._explainer, [each["feature"] for each in overall.importances]
             dropped = explainer.without_columns(self._searches, order, self._run(DROP_COLUMN_SECONDS))
@@ -81,7 +82,7 @@ class Explaining:
     def row(self, number: int | None, *, rows: Any, options: Any, label: Any) -> RowExplanation:
         """Never stored: it holds one of the user's rows."""
         explainer = self._explainer
-        found = explainer.row(number, self._run(SECONDS), rows=rows, options=options, label=label)
+        found = explainer.row(number, self._run(EXPLAIN_SECONDS), rows=rows, options=options, label=label)
         return RowExplanation(**plain(found))
 
     @cached_property
@@ -101,7 +102,7 @@ class Explaining:
         with closing(self._study.database):
             return read_history(self._study.database, self._study.record).searches()
 
-    def _outbids(self, stored: Explanation) -> bool:
+    def _has_more_time_than(self, stored: Explanation) -> bool:
         return self._seconds is not None and self._seconds > stored.seconds
 
     def _run(self, default: float, part: float = 1.0) -> Run:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -26,24 +27,30 @@ class Additive:
     """From encoded rows and a number of threads."""
     link: Callable[[np.ndarray], np.ndarray]
     """From that sum to `Predictor.scores`."""
-    is_log_odds: bool = True
-    """Whether the sum is on that scale, for classes."""
     cost: float = 1.0
     """Roughly how many predictions take as long as one row's values."""
+    is_log_odds: bool = True
+    """Whether the sum is on that scale, for classes."""
 
 
 def additive(predictor: Predictor) -> Additive | None:
     match predictor:
-        case LightGBMTrees():
-            return _lightgbm(predictor)
-        case XGBoostTrees():
-            return _xgboost(predictor)
+        case LightGBMTrees() | XGBoostTrees():
+            restore = np.exp if predictor.has_log_link else np.asarray
+            shap = partial(_booster_shap, predictor)
+            return Additive(shap, lambda sums: as_scores(restore(sums), predictor), _BOOSTER_COST)
         case CatBoostTrees():
-            return _catboost(predictor)
+            return Additive(partial(_booster_shap, predictor), predictor.linked, _BOOSTER_COST)
         case Linear(design=DesignMatrix() as design):
             return _linear(predictor, design)
-        case TreeModel(link="score" | "probability"):
-            return _trees(predictor)
+        case TreeModel(link="score" | "probability", trees=trees):
+            cost = _SHAP_IMPORT_COST + 2 * len(trees.feature) / len(trees.roots)
+            return Additive(
+                lambda rows, _: tree_shap(trees, predictor.inputs(rows)),
+                predictor.linked,
+                cost,
+                predictor.link == "score",
+            )
         case Constant(score=score):
             return Additive(
                 lambda rows, _: Shapley(np.zeros((*rows.shape, len(score))), np.array(score)), np.asarray
@@ -51,8 +58,8 @@ def additive(predictor: Predictor) -> Additive | None:
     return None
 
 
-def own_importance(predictor: Predictor, features: int) -> np.ndarray | None:
-    """Each feature's total gain, or fall in impurity, on the training rows."""
+def own_importance(predictor: Predictor, features: int) -> np.ndarray:
+    """Each feature's total gain, or fall in impurity, on the training rows; zero if it has none."""
     match predictor:
         case LightGBMTrees():
             return predictor.booster.feature_importance("gain")
@@ -61,51 +68,29 @@ def own_importance(predictor: Predictor, features: int) -> np.ndarray | None:
             return np.array([gains.get(f"f{at}", 0.0) for at in range(features)])
         case TreeModel():
             return np.array(predictor.importances)
-    return None
+    return np.zeros(features)
 
 
-def _from_contributions(contributions: np.ndarray, features: int) -> Shapley:
-    """The boosters give, for each row and output, the features' values and then the base."""
-    table = contributions.astype(np.float64).reshape(len(contributions), -1, features + 1)
-    return Shapley(table[:, :, :-1].transpose(0, 2, 1), table[0, :, -1])
+def _booster_shap(
+    predictor: LightGBMTrees | XGBoostTrees | CatBoostTrees, rows: np.ndarray, threads: int
+) -> Shapley:
+    booster, places = predictor.booster, np.arange(rows.shape[1])
+    if isinstance(predictor, LightGBMTrees):
+        found = booster.predict(rows, pred_contrib=True, num_threads=threads)
+    elif isinstance(predictor, XGBoostTrees):
+        import xgboost
 
-
-def _booster_link(predictor: LightGBMTrees | XGBoostTrees) -> Callable[[np.ndarray], np.ndarray]:
-    is_logarithmic = predictor.has_log_link
-    return lambda sums: as_scores(np.exp(sums) if is_logarithmic else sums, predictor)
-
-
-def _lightgbm(predictor: LightGBMTrees) -> Additive:
-    def shap(rows: np.ndarray, threads: int) -> Shapley:
-        contributions = predictor.booster.predict(rows, pred_contrib=True, num_threads=threads)
-        return _from_contributions(contributions, rows.shape[1])
-
-    return Additive(shap, _booster_link(predictor), cost=_BOOSTER_COST)
-
-
-def _xgboost(predictor: XGBoostTrees) -> Additive:
-    import xgboost
-
-    booster = predictor.booster
-
-    def shap(rows: np.ndarray, threads: int) -> Shapley:
         booster.set_param({"nthread": threads})
         data = xgboost.DMatrix(rows, feature_types=booster.feature_types, enable_categorical=True)
-        return _from_contributions(booster.predict(data, pred_contribs=True), rows.shape[1])
+        found = booster.predict(data, pred_contribs=True)
+    else:
+        import catboost
 
-    return Additive(shap, _booster_link(predictor), cost=_BOOSTER_COST)
-
-
-def _catboost(predictor: CatBoostTrees) -> Additive:
-    import catboost
-
-    def shap(rows: np.ndarray, threads: int) -> Shapley:
-        pool = catboost.Pool(predictor.features(rows))
-        contributions = predictor.booster.get_feature_importance(pool, "ShapValues", thread_count=threads)
-        found = _from_contributions(contributions, rows.shape[1])
-        return Shapley(found.values[:, predictor.places], found.base)
-
-    return Additive(shap, predictor.linked, cost=_BOOSTER_COST)
+        data, places = catboost.Pool(predictor.features(rows)), predictor.places
+        found = booster.get_feature_importance(data, "ShapValues", thread_count=threads)
+    # For each row and output, the features' values and then the base.
+    table = found.astype(np.float64).reshape(len(rows), -1, rows.shape[1] + 1)
+    return Shapley(table[:, :, places].transpose(0, 2, 1), table[0, :, -1])
 
 
 def _linear(predictor: Linear, design: DesignMatrix) -> Additive:
@@ -119,12 +104,3 @@ def _linear(predictor: Linear, design: DesignMatrix) -> Additive:
     if not predictor.classes:
         return Additive(shap, predictor.scale.restore)
     return Additive(shap, lambda sums: for_all_classes(sums, predictor.present, predictor.classes))
-
-
-def _trees(predictor: TreeModel) -> Additive:
-    return Additive(
-        lambda rows, _: tree_shap(predictor.trees, predictor.inputs(rows)),
-        predictor.linked,
-        is_log_odds=predictor.link == "score",
-        cost=_SHAP_IMPORT_COST + 2 * len(predictor.trees.feature) / len(predictor.trees.roots),
-    )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..contender import Run
 from ..supervised.member import outputs_of
 from ..supervised.target import Target
 from .additive import additive
-from .pool import Oracle
+from .pool import PoolModel
 from .result import Method
 
 MAX_ROWS, MIN_ROWS = 300, 20
@@ -25,11 +24,11 @@ _TINY = 1e-300
 class Scale:
     """A function of the shipped model's outputs, with one column for each of them."""
 
-    kind: Literal["plain", "log odds"]
     target: Target
+    is_log_odds: bool = False
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
-        if self.kind == "plain":
+        if not self.is_log_odds:
             return outputs
         logs = np.log(np.maximum(outputs, _TINY))
         return logs - logs[:, ::-1] if logs.shape[1] == 2 else logs - logs.mean(axis=1, keepdims=True)
@@ -40,7 +39,7 @@ class Scale:
         if not classes:
             return name
         event = f"each class of {name}" if output is None else f"{name} = {classes[output]}"
-        if self.kind == "plain":
+        if not self.is_log_odds:
             return f"probability of {event}"
         return f"log odds of {event}" + (", against the average class" if len(classes) > 2 else "")
 
@@ -55,60 +54,57 @@ class Attribution:
 
     @property
     def method_words(self) -> str:
-        return {
-            "exact": "exact",
-            "chained": "exact for each fit, and carried to this scale by the chain rule",
-            "sampled": "sampled",
-        }[self.method]
+        is_chained = self.method == "chained"
+        return (
+            "exact for each fit, and carried to this scale by the chain rule" if is_chained else self.method
+        )
 
 
 class Attributor:
-    def __init__(self, oracle: Oracle, target: Target, background: np.ndarray) -> None:
+    def __init__(self, model: PoolModel, target: Target, background: np.ndarray) -> None:
         """`background` holds rows of the pool, drawn at random from those that the model learnt from."""
-        self._oracle, self._pool, self._target, self._background = oracle, oracle.pool, target, background
-        parts = [additive(fit) for member in oracle.members for fit in member.predictors]
+        self._model, self._pool, self._target, self._background = model, model.pool, target, background
+        self._predictions_a_walk = max(2 * changes_per_row(model.pool.cells[background]), 1)
+        parts = [additive(fit) for member in model.members for fit in member.predictors]
         self._parts = [part for part in parts if part] if all(parts) else []
 
     def one(self, row: int, run: Run, rng: np.random.Generator) -> Attribution:
         rows = np.array([row])
         if self._affordable_exactly(run) >= 1 and (exact := self._exact(rows)):
             return exact
-        walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
-        return self._sampled(rows, self._spread(int(np.clip(walks, _MIN_REFERENCES, _MAX_REFERENCES))), rng)
+        walks = self._model.affordable(0.8 * run.seconds_left) / self._predictions_a_walk
+        return self._sampled(rows, int(np.clip(walks, _MIN_REFERENCES, _MAX_REFERENCES)), rng)
 
     def many(self, run: Run, rng: np.random.Generator) -> Attribution | None:
         """As many rows of the background as time allows; None if that is too few to summarise."""
         rows = self._background[:MAX_ROWS]
-        fewest = min(MIN_ROWS, len(rows))
+        min_rows = min(MIN_ROWS, len(rows))
         count = int(min(self._affordable_exactly(run), len(rows)))
-        if count >= min(3 * fewest, len(rows)) and (exact := self._exact(rows[:count])):
+        if count >= min(3 * min_rows, len(rows)) and (exact := self._exact(rows[:count])):
             return exact
-        walks = self._oracle.affordable(0.8 * run.seconds_left) / self._predictions_a_walk()
+        walks = self._model.affordable(0.8 * run.seconds_left) / self._predictions_a_walk
         shared = int(np.clip(math.sqrt(walks / 20), _MIN_SHARED, _MAX_SHARED))
-        if fewest * shared * self._predictions_a_walk() * self._oracle.seconds_a_row > max(
-            run.seconds_left, 1
-        ):
+        least_seconds = min_rows * shared * self._predictions_a_walk * self._model.seconds_a_row
+        if least_seconds > max(run.seconds_left, 1):
             return None
-        found = self._sampled(
-            rows[: int(np.clip(walks / shared, fewest, len(rows)))], self._spread(shared), rng
-        )
-        return Attribution(found.shapley.centred(), found.scale, found.method, found.rows)
+        return self._sampled(rows[: int(np.clip(walks / shared, min_rows, len(rows)))], shared, rng)
 
     def _affordable_exactly(self, run: Run) -> float:
         """How many rows can have exact values."""
         if not self._parts:
             return 0
-        return self._oracle.affordable(0.8 * run.seconds_left) / max(part.cost for part in self._parts)
+        return self._model.affordable(0.8 * run.seconds_left) / max(part.cost for part in self._parts)
 
     def _exact(self, rows: np.ndarray) -> Attribution | None:
         """None if the parts do not add up to what the model really predicts."""
-        members, blend = self._oracle.members, self._oracle.blend
-        each = [part.shap(self._pool.matrix[rows], self._oracle.threads) for part in self._parts]
+        members, blend = self._model.members, self._model.blend
+        each = [part.shap(self._pool.matrix[rows], self._model.threads) for part in self._parts]
         by_feature = np.concatenate([found.values for found in each], axis=2).transpose(1, 0, 2)
         bases = [found.base for found in each]
         inner = Shapley(self._pool.by_column(by_feature).transpose(1, 0, 2), np.concatenate(bases))
-        is_log_odds = self._target.classes and all(part.is_log_odds for part in self._parts)
-        scale = Scale("log odds" if is_log_odds else "plain", self._target)
+        scale = Scale(
+            self._target, bool(self._target.classes) and all(part.is_log_odds for part in self._parts)
+        )
 
         def outer(sums: np.ndarray) -> np.ndarray:
             pieces = np.split(sums, np.cumsum([len(base) for base in bases])[:-1], axis=1)
@@ -119,19 +115,16 @@ class Attributor:
             ]
             return scale(blend(np.stack(outputs)))
 
-        actual = scale(self._oracle(self._pool.cells[rows]))
+        actual = scale(self._model(self._pool.cells[rows]))
         if not np.allclose(outer(inner.base + inner.values.sum(axis=1)), actual, rtol=1e-3, atol=1e-3):
             return None
         found, is_linear = chained(inner, outer)
         return Attribution(adding_up(found, actual), scale, "exact" if is_linear else "chained", rows)
 
-    def _sampled(self, rows: np.ndarray, references: np.ndarray, rng: np.random.Generator) -> Attribution:
+    def _sampled(self, rows: np.ndarray, references: int, rng: np.random.Generator) -> Attribution:
         cells = self._pool.cells
-        found = sampled_shapley(self._oracle, cells[rows], cells[references], rng)
-        return Attribution(found, Scale("plain", self._target), "sampled", rows)
-
-    def _predictions_a_walk(self) -> float:
-        return max(2 * changes_per_row(self._pool.cells[self._background]), 1)
+        found = sampled_shapley(self._model, cells[rows], cells[self._spread(references)], rng)
+        return Attribution(found.centred() if len(rows) > 1 else found, Scale(self._target), "sampled", rows)
 
     def _spread(self, count: int) -> np.ndarray:
         """References whose predictions are spread like everyone's, so that few of them give a true base."""
@@ -139,7 +132,7 @@ class Attributor:
         if count >= len(rows):
             return np.tile(rows, count // len(rows))
         rows = rows[: 20 * count]
-        outputs = self._oracle(self._pool.cells[rows])
+        outputs = self._model(self._pool.cells[rows])
         likeliest = outputs.argmax(axis=1) if outputs.shape[1] > 2 else np.full(len(rows), -1)
         order = np.lexsort((outputs[np.arange(len(rows)), likeliest], likeliest))
         return rows[order[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]]

@@ -10,14 +10,14 @@ from ...algorithms.explaining.dependence import grid_rows, individual_curves
 from ..contender import Run
 from ..findings import Chart, Series
 from ..supervised.target import Target
-from .pool import MIN_OF_A_LEVEL, Column, Oracle
+from .pool import MIN_OF_A_LEVEL, Column, PoolModel
 
-SECTION = "How each column moves the prediction"
+_SECTION = "How each column moves the prediction"
 _MAX_COLUMNS, _MIN_COLUMNS = 8, 4
 _POINTS, _MAX_LEVELS = 20, 12
 _MAX_ROWS, _MIN_ROWS, _ROWS_DRAWN = 500, 30, 30
 _MAX_CLASSES_DRAWN = 4
-_LONGEST_EVENT = 12
+_MAX_EVENT_LENGTH = 12
 _GAP = "(missing)"
 
 
@@ -30,23 +30,22 @@ class Curves:
     """Rows by values by outputs."""
 
 
-def dependence(oracle: Oracle, background: np.ndarray, order: Sequence[str], run: Run) -> list[Curves]:
+def dependence(model: PoolModel, order: Sequence[str], run: Run) -> list[Curves]:
     """For the first columns in `order` that have values to compare."""
-    pool = oracle.pool
-    affordable = oracle.affordable(0.9 * run.seconds_left)
+    pool = model.pool
+    affordable = model.affordable(0.9 * run.seconds_left)
     count = int(np.clip(affordable / (_POINTS * _MIN_ROWS), _MIN_COLUMNS, _MAX_COLUMNS))
     grids: dict[int, np.ndarray] = {}
     for at in (pool.names.index(name) for name in order if name in pool.names):
-        if len(grids) < count and len(grid := _grid(pool.columns[at], background)) > 1:
+        if len(grids) < count and len(grid := _grid(pool.columns[at])) > 1:
             grids[at] = grid
     size = np.clip(affordable / max(sum(map(len, grids.values())), 1), _MIN_ROWS, _MAX_ROWS)
-    rows = pool.cells[background[: int(size)]]
-    return [_curves(oracle, rows, at, grid) for at, grid in grids.items()]
+    return [_curves(model, pool.cells[: int(size)], at, grid) for at, grid in grids.items()]
 
 
-def _curves(oracle: Oracle, rows: np.ndarray, at: int, grid: np.ndarray) -> Curves:
-    column = oracle.pool.columns[at]
-    outputs = individual_curves(oracle, rows, at, oracle.pool.cells[grid, at])
+def _curves(model: PoolModel, rows: np.ndarray, at: int, grid: np.ndarray) -> Curves:
+    column = model.pool.columns[at]
+    outputs = individual_curves(model, rows, at, model.pool.cells[grid, at])
     if column.is_category:  # Having no order of their own, they go by their effect, and a gap last.
         order = np.lexsort((outputs[:, :, -1].mean(axis=0), np.isnan(column.numbers[grid])))
         grid, outputs = grid[order], outputs[:, order]
@@ -68,7 +67,7 @@ def chart(curves: Curves, target: Target, rng: np.random.Generator) -> Chart:
     x = (
         curves.values[:known]
         if is_on_a_line
-        else [_GAP if each is None else str(each) for each in curves.values]
+        else [str(_GAP if each is None else each) for each in curves.values]
     )
     singles = rng.permutation(curves.outputs[:, : len(x), drawn[0]])[:_ROWS_DRAWN]
     series = [Series("single rows", x, single.tolist(), style="faint") for single in singles]
@@ -83,7 +82,7 @@ def chart(curves: Curves, target: Target, rng: np.random.Generator) -> Chart:
     return Chart(
         title=column.name,
         note=note,
-        section=SECTION,
+        section=_SECTION,
         kind="line",
         series=series,
         x_label=column.name,
@@ -94,14 +93,14 @@ def chart(curves: Curves, target: Target, rng: np.random.Generator) -> Chart:
 def _event(target: Target) -> str:
     """An axis has little room, but a label such as 1 or yes says nothing alone."""
     whole, label = f"{target.name} = {target.classes[1]}", str(target.classes[1])
-    return whole if len(whole) <= _LONGEST_EVENT or len(label) <= 3 else label
+    return whole if len(whole) <= _MAX_EVENT_LENGTH or len(label) <= 3 else label
 
 
-def _grid(column: Column, background: np.ndarray) -> np.ndarray:
+def _grid(column: Column) -> np.ndarray:
     """Rows of the pool that hold the values to try: the commonest categories, or numbers in order."""
     if not column.is_readable:
-        return background[:0]
-    numbers = column.numbers[background]
+        return np.array([], int)
+    numbers = column.numbers
     gaps = np.flatnonzero(np.isnan(numbers))
     if column.is_category:
         codes, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
@@ -110,4 +109,4 @@ def _grid(column: Column, background: np.ndarray) -> np.ndarray:
         places = firsts[common[counts[common] >= MIN_OF_A_LEVEL]]
     else:
         places = grid_rows(numbers, _POINTS)
-    return background[np.concatenate([places, gaps[:1]])]
+    return np.concatenate([places, gaps[:1]])

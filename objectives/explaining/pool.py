@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.learning.blending import Blend
-from ..features.encoders import DateEncoder, Encoder, Feature, TextEncoder
+from .. import timing
+from ..features.encoders import DateEncoder, Encoder, TextEncoder
 from ..features.schema import Schema
 from ..supervised.member import Member
 
 MIN_OF_A_LEVEL = 5
 """A rarer label could point to a person, so a stored explanation never shows one."""
 _PROBE_ROWS = 512
-_PROBE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,7 @@ class Pool:
         places = {name: at for at, name in enumerate(self.names)}
         self.owners = np.array([places[feature.column] for feature in schema.features])
         """For each encoded feature, the place of its column."""
-        encoders = {
-            encoder.column: encoder for encoder in schema.encoders if not isinstance(encoder, TextEncoder)
-        }
+        encoders = {each.column: each for each in schema.encoders if not isinstance(each, TextEncoder)}
         self.columns: list[Column] = []
         self.cells = np.empty((len(matrix), len(self.names)), np.int32)
         """The pool's own rows. Equal cells name the same row, so that they compare equal."""
@@ -69,11 +67,10 @@ class Pool:
             own = matrix[:, self.owners == at]
             codes = _codes(own) if frame is None else pd.factorize(frame[name], use_na_sentinel=False)[0]
             self.cells[:, at] = np.unique(codes, return_index=True)[1][codes]
-            self.columns.append(
-                _column(encoders[name], own)
-                if name in encoders
-                else Column(name, codes.astype(np.float64), is_readable=False)
-            )
+            if name in encoders:
+                self.columns.append(_column(encoders[name], own[:, 0]))
+            else:
+                self.columns.append(Column(name, codes.astype(np.float64), is_readable=False))
 
     def values(self, cells: np.ndarray, *, own_columns: bool = False) -> Any:
         if own_columns:
@@ -97,15 +94,18 @@ class Pool:
         return sums
 
 
-class Oracle:
-    """Predicts made-up rows, and learns what that costs."""
+@dataclass
+class PoolModel:
+    """A model that predicts made-up rows, and learns what that costs."""
 
-    def __init__(
-        self, pool: Pool, members: Sequence[Member], blend: Blend, threads: int, limit: float
-    ) -> None:
-        """`limit` bounds the predictions of each step of an explanation, however much time there is."""
-        self._limit = limit
-        self.pool, self.members, self.blend, self.threads = pool, members, blend, threads
+    pool: Pool
+    members: Sequence[Member]
+    blend: Blend
+    threads: int
+    max_predictions: float
+    """For each step of an explanation, however much time there is."""
+
+    def __post_init__(self) -> None:
         self._rows, self._seconds, self._is_measured = 0, 0.0, False
 
     def __call__(self, cells: np.ndarray) -> np.ndarray:
@@ -118,7 +118,7 @@ class Oracle:
 
     def affordable(self, seconds: float) -> float:
         """How many rows it may predict in that time."""
-        return min(max(seconds, 0) / self.seconds_a_row, self._limit)
+        return min(max(seconds, 0) / self.seconds_a_row, self.max_predictions)
 
     @property
     def seconds_a_row(self) -> float:
@@ -128,7 +128,7 @@ class Oracle:
             for size in (_PROBE_ROWS // 16, _PROBE_ROWS):
                 self._rows, self._seconds = 0, 0.0
                 self(np.resize(self.pool.cells, (size, len(self.pool.names))))
-                if self._seconds > _PROBE_SECONDS:
+                if self._seconds > timing.PROBE_SECONDS:
                     break
         return max(self._seconds, 1e-9) / self._rows
 
@@ -140,12 +140,11 @@ def _codes(features: np.ndarray) -> np.ndarray:
     return np.unique(features, axis=0, return_inverse=True)[1]
 
 
-def _column(encoder: Encoder, features: np.ndarray) -> Column:
+def _column(encoder: Encoder, values: np.ndarray) -> Column:
+    """From the first of the column's encoded features."""
     if isinstance(encoder, DateEncoder):
-        return Column(encoder.column, features[:, 0].astype(np.float64), origin=encoder.origin)
-    feature: Feature = encoder.features()[0]
+        return Column(encoder.column, values.astype(np.float64), origin=encoder.origin)
     # Through its shortest decimal form, so that a float32 7.3 shows as 7.3.
-    distinct, places = np.unique(features[:, 0], return_inverse=True)
-    return Column(
-        feature.column, distinct.astype(str).astype(np.float64)[places] + feature.offset, feature.levels
-    )
+    distinct, places = np.unique(values, return_inverse=True)
+    numbers, feature = distinct.astype(str).astype(np.float64)[places], encoder.features()[0]
+    return Column(feature.column, numbers + feature.offset, feature.levels)

@@ -10,11 +10,11 @@ import pandas as pd
 
 from ...contender import Run
 from ...errors import InputError
-from ...explaining import charts, curves, reliance
+from ...explaining import curves, summaries
 from ...explaining.attribution import Attributor
-from ...explaining.one_row import explain_row
-from ...explaining.pool import Oracle, Pool
-from ...explaining.refits import Refit, Refits
+from ...explaining.held_out import HeldOut
+from ...explaining.one_row import by_size, explain_row
+from ...explaining.pool import Pool, PoolModel
 from ...explaining.result import Explanation, RowExplanation
 from ...families.estimator import Estimator
 from ...findings import Finding
@@ -26,7 +26,7 @@ from .inputs import Inputs, own_columns
 from .model import TableModel
 from .problem import Table
 
-_MAX_HELD_OUT, _MAX_BACKGROUND = 5000, 2000
+_MAX_BACKGROUND = 2000
 _PREDICTIONS = 16_000
 """For each step of an explanation that is given no time of its own. Shuffling gets twice as many."""
 
@@ -51,48 +51,39 @@ class TableExplainer:
 
     def overall(self, searches: Sequence[ContenderTrials], run: Run) -> Explanation:
         target, rng = self.problem.target, np.random.default_rng(0)
-        refits, refit = self._refit(searches, run.share(0.4))
+        held_out = self._held_out(searches, run.share(0.4))
         self.say("Shuffling each column")
-        shuffled, metric, method = self._held_out(refits, refit, run).shuffled(run.share(0.5))
-        importances = reliance.ranked(shuffled, self._unused(shuffled))
+        shuffled, *how = held_out.shuffled(run.share(0.5))
+        ranked = summaries.ranking("Permutation importance", self.model.columns, shuffled, *how)
 
         self.say("Tracing partial dependence")
-        oracle = self._oracle(self._pool(self._background()), run)
-        pool, background = oracle.pool, np.arange(len(oracle.pool.cells))
-        traced = curves.dependence(
-            oracle, background, [each["feature"] for each in importances], run.share(0.25)
-        )
+        pool = self._pool(self._background())
+        model = PoolModel(pool, self.model.members, self.model.blend, run.threads, self._limit)
+        traced = curves.dependence(model, [each["feature"] for each in ranked.importances], run.share(0.25))
         self.say("Working out SHAP values")
-        found = Attributor(oracle, target, background).many(run, rng)
+        shap = Attributor(model, target, np.arange(len(pool.cells))).many(run, rng)
 
-        shares, notes = reliance.tree_importances(oracle, shuffled), []
-        findings: list[Finding] = [charts.importance_chart("Permutation importance", importances, method)]
-        findings += [charts.tree_listing(shares, importances)] if shares else []
-        findings += charts.shap_summaries(found, pool.columns) if found else []
-        findings += [curves.chart(each, target, rng) for each in traced]
-        if unused := self._unused(shuffled):
-            notes.append(f"The model takes no notice of {listed(unused)}.")
-        if not found:
+        shares, unused = summaries.tree_importances(model, shuffled), self._unused(pool.names)
+        findings: list[Finding] = [summaries.tree_listing(shares, shuffled)] if shares else []
+        notes = [f"The model takes no notice of {listed(unused)}."] if unused else []
+        if shap:
+            findings += summaries.shap_summaries(shap, pool.columns)
+            sizes = by_size(pool.names, np.abs(shap.shapley.values).mean(axis=(0, 2)), unused)
+            ranked = replace(
+                ranked,
+                shap_importances=[{"feature": name, "mean_absolute": size} for name, size in sizes.items()],
+                shap_scale=shap.scale.words(1 if len(target.classes) == 2 else None),
+                shap_method=shap.method,
+            )
+        else:
             notes.append("There was no time for a SHAP summary; give more with --time.")
-        explanation = Explanation(
-            importances=importances,
-            metric=metric,
-            summary=reliance.headline(importances),
-            method=method,
+        findings += [curves.chart(each, target, rng) for each in traced]
+        return replace(
+            ranked,
             tree_importances=shares,
             dependence=[curves.averages(each, target) for each in traced],
             notes=notes,
-            findings=[asdict(finding) for finding in findings],
-        )
-        if not found:
-            return explanation
-        sizes = dict(zip(pool.names, np.abs(found.shapley.values).mean(axis=(0, 2)), strict=True))
-        sizes = sorted((sizes | dict.fromkeys(unused, 0.0)).items(), key=lambda item: -item[1])
-        return replace(
-            explanation,
-            shap_importances=[{"feature": name, "mean_absolute": size} for name, size in sizes],
-            shap_scale=found.scale.words(1 if len(target.classes) == 2 else None),
-            shap_method=found.method,
+            findings=[*ranked.findings, *map(asdict, findings)],
         )
 
     def without_columns(
@@ -100,57 +91,52 @@ class TableExplainer:
     ) -> Explanation:
         used = self.model.columns if self._has_pipeline else self.model.schema.columns
         order = [name for name in order if name in used]
-        refits, refit = self._refit(searches, run.share(0.7 / (len(order) + 1)))
-        found, metric, method = self._held_out(refits, refit, run).dropped(refits, order, run, self.say)
-        importances = reliance.ranked(found, self._unused(used))
-        left = [name for name in order if name not in found]
-        return Explanation(
-            importances=importances,
-            metric=metric,
-            method=method,
-            notes=[f"There was no time to train without {listed(left)}; give more with --time."] * bool(left),
-            findings=[asdict(charts.importance_chart("Drop-column importance", importances, method))],
-        )
+        held_out = self._held_out(searches, run.share(0.7 / (len(order) + 1)))
+        found, *how = held_out.dropped(order, run, self.say)
+        ranked = summaries.ranking("Drop-column importance", self._unused(used), found, *how)
+        if left := [name for name in order if name not in found]:
+            ranked.notes.append(f"There was no time to train without {listed(left)}; give more with --time.")
+        return ranked
 
     def row(self, number: int | None, run: Run, *, rows: Any, options: Any, label: Any) -> RowExplanation:
         if label is not None and not self.model.classes:
             raise InputError(f"{self.problem.target.name!r} holds numbers, so there is no class {label!r}.")
         if rows is None:
             number = _checked(number, len(self.problem.labelled), "The study's data has")
-            first, notes = self._own_row(number)
+            first, first_frame, notes = self._own_row(number)
         else:
             inputs, _ = self.model.read(rows, options=options)
             number = _checked(number, len(inputs.matrix), "The new rows have")
-            first, notes = self._one_of(inputs, number)
+            first, first_frame, notes = self._one_of(inputs, number)
         self.say("Working out SHAP values and LIME")
         matrix, frame = self._taken(self._background())
-        if frame is not None and first[1] is not None:
-            frame = self.model.with_categories(pd.concat([first[1], frame], ignore_index=True))
-        oracle = self._oracle(Pool(self.model.schema, np.vstack([first[0], matrix]), frame), run, 2)
-        found = explain_row(oracle, self.problem.target, self.model.columns, number, label, run)
+        if frame is not None and first_frame is not None:
+            frame = self.model.with_categories(pd.concat([first_frame, frame], ignore_index=True))
+        pool = Pool(self.model.schema, np.vstack([first, matrix]), frame)
+        model = PoolModel(pool, self.model.members, self.model.blend, run.threads, 2 * self._limit)
+        found = explain_row(model, self.problem.target, self.model.columns, number, label, run)
         return replace(found, notes=[*notes, *found.notes])
 
-    def _own_row(self, number: int) -> tuple[tuple[np.ndarray, pd.DataFrame | None], list[str]]:
+    def _own_row(self, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
         """Rows count as in the user's file, although the problem lacks those without a target."""
         labelled, settings = self.problem.labelled, self.problem.settings
         if labelled[number]:
-            return self._taken(np.array([labelled[:number].sum()])), []
+            return *self._taken(np.array([labelled[:number].sum()])), []
         if not (path := path_of(settings.data)):
             raise InputError(f"Row {number} has no target, so the study lacks it. Pass the table as rows=.")
         return self._one_of(self.model.read(path, options=settings.options)[0], number)
 
-    def _one_of(
-        self, inputs: Inputs, number: int
-    ) -> tuple[tuple[np.ndarray, pd.DataFrame | None], list[str]]:
+    def _one_of(self, inputs: Inputs, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
+        """The row encoded, in the user's own columns if a pipeline takes them, and notes on its cells."""
         one, schema = Inputs(inputs.frame.iloc[[number]], inputs.matrix[[number]]), self.model.schema
         frame = own_columns(schema, one, self.model.columns) if self._has_pipeline else None
-        return (one.matrix, frame), schema.encode(one.frame).notes
+        return one.matrix, frame, schema.encode(one.frame).notes
 
     @property
     def _has_pipeline(self) -> bool:
         return any(member.takes_columns for member in self.model.members)
 
-    def _unused(self, used: Sequence[str] | dict[str, Any]) -> list[str]:
+    def _unused(self, used: Sequence[str]) -> list[str]:
         return [name for name in self.model.columns if name not in used]
 
     def _background(self) -> np.ndarray:
@@ -167,21 +153,12 @@ class TableExplainer:
     def _pool(self, rows: np.ndarray) -> Pool:
         return Pool(self.model.schema, *self._taken(rows))
 
-    def _oracle(self, pool: Pool, run: Run, share: float = 1.0) -> Oracle:
-        return Oracle(pool, self.model.members, self.model.blend, run.threads, share * self._limit)
-
-    def _refit(self, searches: Sequence[ContenderTrials], run: Run) -> tuple[Refits, Refit]:
+    def _held_out(self, searches: Sequence[ContenderTrials], run: Run) -> HeldOut:
         self.say("Training the winner again on one fold")
         known = [self.model.family_of(member, self.problem.families) for member in self.model.members]
-        refits = Refits(self.problem, self.model, known, searches)
-        return refits, refits.within(run)
-
-    def _held_out(self, refits: Refits, refit: Refit, run: Run) -> reliance.HeldOut:
-        rows = np.random.default_rng(0).permutation(refits.held_out)[:_MAX_HELD_OUT]
-        oracle = Oracle(
-            self._pool(rows), [*refit.members.values()], refit.blend, run.threads, 2 * self._limit
-        )
-        return reliance.HeldOut(self.problem, oracle, rows, refit)
+        held_out = HeldOut(self.problem, self.model, known, searches, self._pool)
+        held_out.train(run, 2 * self._limit)
+        return held_out
 
 
 def _checked(number: int | None, rows: int, whose: str) -> int:

@@ -55,5 +55,5 @@ def winner():
 def small_samples(monkeypatch):
     monkeypatch.setattr("bakeoff.objectives.explaining.attribution.MAX_ROWS", 30)
     monkeypatch.setattr("bakeoff.objectives.explaining.one_row._MAX_NEIGHBOURS", 500)
-    monkeypatch.setattr("bakeoff.objectives.explaining.reliance._MAX_REPEATS", 5)
+    monkeypatch.setattr("bakeoff.objectives.explaining.held_out._MAX_REPEATS", 5)
     monkeypatch.setattr("bakeoff.objectives.explaining.curves._MAX_ROWS", 200)
