@@ -14,7 +14,9 @@ from .options import AsJson, Data, Storage, StudyName, Trust, reads_files
 if TYPE_CHECKING:
     from ...objectives.explaining.result import Explanation, RowExplanation
 
-_MAX_COLUMNS = 30
+_MAX_FEATURES = 30
+_Printout = tuple[dict[str, dict[str, Any]], list[str]]
+"""A table's columns, each by feature, and the lines below it. The first column has all features in order."""
 
 
 @reads_files
@@ -44,7 +46,7 @@ def explain(
     """Show which columns the winner relies on, or why one row gets its prediction."""
     from ...objectives.output import write_file
     from ..study import load
-    from .output import print_json, print_line
+    from .output import print_json, print_line, print_table
 
     is_one_row = row is not None or rows is not None
     if is_one_row and drop_column:
@@ -55,8 +57,10 @@ def explain(
     common: dict[str, Any] = {"data": data, "time": time, "started": context.obj}
     if is_one_row:
         found = study.explain_row(row, rows=rows, label=label, options=options, **common)
+        columns, lines = _of_a_row(found)
     else:
         found = study.explain(drop_column=drop_column, **common)
+        columns, lines = _of_the_table(found)
     if output:
         from ..report import findings_page
 
@@ -65,62 +69,45 @@ def explain(
     if as_json:
         shown = {key: value for key, value in asdict(found).items() if key != "findings"}
         return print_json(shown | ({"output": str(output.absolute())} if output else {}))
-    (_print_row if is_one_row else _print_overall)(found)  # pyright: ignore[reportArgumentType]
+    features = list(next(iter(columns.values())))
+    cells = [[each, *(column.get(each) for column in columns.values())] for each in features[:_MAX_FEATURES]]
+    print_table(["column", *columns], cells)
+    if len(features) > _MAX_FEATURES:
+        print_line(f"... and {len(features) - _MAX_FEATURES:,} more; --json lists them all.")
+    for line in "", *lines, "":
+        print_line(line)
+    print_line(found.summary, bold=True)
     return print_line(f"Wrote {output}") if output else None
 
 
-def _print_overall(found: "Explanation") -> None:
-    from .output import print_line
-
-    def spelt(importances: list[dict[str, Any]]) -> dict[str, str]:
+def _of_the_table(found: "Explanation") -> _Printout:
+    def written(importances: list[dict[str, Any]]) -> dict[str, str]:
         return {each["feature"]: with_interval(each["importance"], each["interval"]) for each in importances}
 
     columns = {
-        "shuffled (95% interval)": spelt(found.importances),
-        "dropped (95% interval)": spelt(found.drop_column or []),
+        "shuffled (95% interval)": written(found.importances),
+        "dropped (95% interval)": written(found.drop_column or []),
         "mean |SHAP|": {each["feature"]: number(each["mean_absolute"]) for each in found.shap_importances},
         "share of gain": {each["feature"]: f"{each['share']:.1%}" for each in found.tree_importances},
         " ": {each["feature"]: "inflated" for each in found.tree_importances if each["inflated"]},
     }
-    _print_columns([each["feature"] for each in found.importances], columns)
-    print_line(found.method)
-    for note in found.notes:
-        print_line(note)
+    lines = [found.method, *found.notes]
     if found.shap_scale:
-        print_line(f"SHAP values are on the scale of: {found.shap_scale}.")
+        lines.append(f"SHAP values are on the scale of: {found.shap_scale}.")
     if columns[" "]:
-        print_line("Inflated: the column's many values win it more gain than unseen rows bear out.")
-    print_line()
-    print_line(found.summary, bold=True)
+        lines.append("Inflated: the column's many values win it more gain than unseen rows bear out.")
+    return columns, lines
 
 
-def _print_row(found: "RowExplanation") -> None:
-    from .output import print_line
-
-    columns = {
-        "value": {name: "(missing)" if value is None else value for name, value in found.values.items()},
-        "SHAP": {name: number(value, signed=True) for name, value in found.shap.items()},
-        "LIME per unit": {name: number(value, signed=True) for name, value in found.lime.items()},
-        "LIME per std. dev.": {
-            name: number(value, signed=True) for name, value in found.lime_effects.items()
-        },
-    }
-    _print_columns(list(found.shap), columns)
+def _of_a_row(found: "RowExplanation") -> _Printout:
+    values = {name: "(missing)" if value is None else value for name, value in found.values.items()}
+    columns = {"value": dict.fromkeys(found.shap) | values}
+    for title, effects in (
+        ("SHAP", found.shap),
+        ("LIME per unit", found.lime),
+        ("LIME per std. dev.", found.lime_effects),
+    ):
+        columns[title] = {name: number(value, signed=True) for name, value in effects.items()}
     base, total = number(found.base_value), number(found.prediction - found.base_value, signed=True)
-    print_line(
-        f"{found.scale}: base value {base}, SHAP values {total}, prediction {number(found.prediction)}."
-    )
-    for note in found.notes:
-        print_line(note)
-    print_line()
-    print_line(found.summary, bold=True)
-
-
-def _print_columns(names: list[str], columns: dict[str, dict[str, Any]]) -> None:
-    from .output import print_line, print_table
-
-    rows = [[name, *(cells.get(name) for cells in columns.values())] for name in names[:_MAX_COLUMNS]]
-    print_table(["column", *columns], rows)
-    if len(names) > _MAX_COLUMNS:
-        print_line(f"... and {len(names) - _MAX_COLUMNS:,} more; --json lists them all.")
-    print_line()
+    sums = f"{found.scale}: base value {base}, SHAP values {total}, prediction {number(found.prediction)}."
+    return columns, [sums, *found.notes]

@@ -7,15 +7,16 @@ take a second to import, so their attributes are written here. Tests read them b
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
 
-from ...objectives.formatting import number, plot_text, with_interval
+from ...objectives.formatting import plot_text, with_interval
 from ...storage.catalogue import Record
 from ...storage.optuna_adapter.studies import read_attrs, set_attrs
 from ..plain import plain
-from .record import Standing, Verdict
+from .record import Verdict, leaderboard_columns
 
 _NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
 _PLOT = "dashboard:plot_data:bakeoff-verdict:"
@@ -26,7 +27,7 @@ _PIECE = 2045
 def annotate(connection: sa.Connection, record: Record, verdict: Verdict) -> None:
     """A note that a user wrote or edited stays as it is."""
     note, plot = _note(record.name, verdict), _comparison(record.name, verdict)
-    drawn = _in_pieces(_PLOT, json.dumps(plain(plot))) if plot else {}
+    drawn = _in_pieces(_PLOT, json.dumps(plot)) if plot else {}
     for study_id in record.optuna_ids.values():
         stored = read_attrs(connection, study_id, "system")
         new: dict[str, Any] = dict(drawn)
@@ -58,38 +59,31 @@ def _literal(words: str) -> str:
 def _note(name: str, verdict: Verdict) -> str:
     lines = [f"### Verdict on {_literal(name)}", "", f"**{_literal(verdict.sentence)}.**", ""]
     if verdict.score is not None:
-        score = f"{_literal(verdict.metric_label)} (95% interval)"
-        lines += [_line("contender", "standing", score, "search", "trials"), "|:--|:--|--:|--:|--:|"]
-        lines += [*map(_table_row, verdict.contenders), ""]
+        columns = {name: cells for name, cells in leaderboard_columns(plain(verdict)).items() if any(cells)}
+        lines += [_line(columns), "|:--|:--|" + "--:|" * (len(columns) - 2)]
+        lines += map(_line, zip(*columns.values(), strict=True))
         lines += [
+            "",
             f"Scored on {_literal(verdict.evidence)}. The dashboard's other plots show search scores.",
             "",
         ]
     return "\n".join([*lines, *(f"- Warning: {_literal(warning)}" for warning in verdict.warnings)]).strip()
 
 
-def _table_row(row: Standing) -> str:
-    scores = with_interval(row.score, row.interval), number(row.search_score)
-    cells = _literal(row.name), row.standing or "no result", *scores, f"{row.trials:,}" if row.trials else ""
-    return _line(*cells)
-
-
-def _line(*cells: str) -> str:
-    return f"| {' | &emsp;'.join(cells)} |"  # The dashboard leaves no room between cells.
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | &emsp;'.join(map(_literal, cells))} |"  # The dashboard leaves no room between cells.
 
 
 def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
-    rows = [
-        (row, row.score, row.interval) for row in verdict.contenders if row.score is not None and row.interval
-    ]
+    rows = [row for row in plain(verdict.contenders) if row["interval"] and None not in row["interval"]]
     scores = {
-        "x": [score for _, score, _ in rows],
-        "y": [plot_text(row.name) for row, _, _ in rows],
+        "x": [row["score"] for row in rows],
+        "y": [plot_text(row["name"]) for row in rows],
         "error_x": {
-            "array": [high - score for _, score, (_, high) in rows],
-            "arrayminus": [score - low for _, score, (low, _) in rows],
+            "array": [row["interval"][1] - row["score"] for row in rows],
+            "arrayminus": [row["score"] - row["interval"][0] for row in rows],
         },
-        "hovertext": [f"{with_interval(score, interval)}, {row.standing}" for row, score, interval in rows],
+        "hovertext": [f"{with_interval(row['score'], row['interval'])}, {row['standing']}" for row in rows],
         "hoverinfo": "text",
         "mode": "markers",
         "marker": {"size": 12},

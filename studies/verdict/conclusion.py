@@ -13,8 +13,7 @@ from optuna.trial import TrialState
 from ...objectives import bundle
 from ...objectives.contender import OutOfTime, Run
 from ...objectives.errors import InputError
-from ...objectives.formatting import listed
-from ...objectives.problem import Judgement, Problem
+from ...objectives.problem import Problem
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database
 from ...storage.leases import Lease
@@ -23,11 +22,10 @@ from ..search.history import FAIL_REASON, History, read_history
 from ..search.job import Job
 from ..search.repeats import StoredRepeats
 from ..workers.cores import core_count
-from . import wording
 from .annotations import annotate
 from .observed import observed_verdict
 from .record import FINDINGS, MODEL, OF_THE_VERDICT, Verdict
-from .standings import blending_gain, standings
+from .standings import verdict_of
 
 
 def coverage(problem: Problem, history: History) -> dict[str, Any]:
@@ -52,29 +50,16 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         problem = _with_newcomers(job.problem, history)
         history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
         earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
-        run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history, announce))
-        looks_before, stored = problem.sealed.looks, {}
-        if len(problem.directions) > 1:
-            verdict = observed_verdict(
-                job.record.spec, {name: each.finished for name, each in history.tracks.items()}
+        to_beat = earlier[-1]["search_score"] if earlier else None
+        repeats, looks_before = StoredRepeats(job, database, history, announce), problem.sealed.looks
+        try:
+            verdict, stored = _judge(
+                job, problem, history, Run(core_count(), job.deadline, to_beat=to_beat, repeats=repeats)
             )
-            assert verdict
-            verdict = replace(verdict, warnings=[])
-        else:
-            try:
-                judgement = problem.judge(
-                    history.searches(), replace(run, to_beat=earlier[-1]["search_score"] if earlier else None)
-                )
-            except OutOfTime:
-                if earlier:
-                    return False
-                raise InputError("The time was too short for a verdict. Resume with more.") from None
-            verdict, stored[FINDINGS] = (
-                _verdict(problem, history, judgement),
-                bundle.pack(plain(judgement.findings)),
-            )
-            if judgement.model:
-                stored[MODEL] = judgement.model.to_bytes()
+        except OutOfTime:
+            if earlier:
+                return False
+            raise InputError("The time was too short for a verdict. Resume with more.") from None
         verdict = replace(
             verdict,
             warnings=[*verdict.warnings, *_failure_warnings(history)],
@@ -85,6 +70,22 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         )
         database.write(lambda connection: _store(connection, job, lease, verdict, stored))
     return True
+
+
+def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:
+    """The verdict, and the artifacts that go with it."""
+    if len(problem.directions) > 1:
+        verdict = observed_verdict(
+            job.record.spec, {name: each.finished for name, each in history.tracks.items()}
+        )
+        assert verdict
+        return verdict, {}
+    judgement = problem.judge(history.searches(), run)
+    model = {MODEL: judgement.model.to_bytes()} if judgement.model else {}
+    return verdict_of(problem, judgement, history), {
+        FINDINGS: bundle.pack(plain(judgement.findings)),
+        **model,
+    }
 
 
 def _store(
@@ -112,45 +113,6 @@ def _with_newcomers(problem: Problem, history: History) -> Problem:
         return problem.including(list(history.tracks))
     except InputError:
         return problem
-
-
-def _verdict(problem: Problem, history: History, judgement: Judgement) -> Verdict:
-    counts = {name: len(track.finished) for name, track in history.tracks.items()}
-    sign = 1 if problem.direction == "minimize" else -1
-    rows = standings(judgement, counts, sign=sign)
-    gain, gain_interval = blending_gain(judgement, sign)
-    untried = [name for name, count in counts.items() if not count and name not in judgement.results]
-    warnings = list(judgement.warnings)
-    if untried:
-        warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
-    screened = [
-        name for name, track in history.tracks.items() if track.screens and name not in judgement.results
-    ]
-    shipped = judgement.shipped or judgement.results[judgement.winner].sealed
-    return Verdict(
-        sentence=wording.sentence(problem, judgement, rows),
-        metric=problem.metric,
-        metric_label=problem.metric_label,
-        directions=list(problem.directions),
-        direction=problem.direction,
-        winner=judgement.winner,
-        tied=[row.name for row in rows if row.standing == "tied"],
-        search_score=rows[0].search_score,
-        score=shipped and shipped.value,
-        interval=shipped and shipped.interval,
-        blending_gain=gain,
-        blending_gain_interval=gain_interval,
-        contenders=rows,
-        baseline=problem.baseline,
-        evidence=judgement.evidence,
-        too_thin=judgement.too_thin,
-        **vars(judgement.decisions),
-        incumbent=judgement.incumbent and vars(judgement.incumbent),
-        untried=untried,
-        screened=screened,
-        is_hurried=judgement.is_hurried,
-        warnings=warnings,
-    )
 
 
 def _failure_warnings(history: History) -> list[str]:

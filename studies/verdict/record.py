@@ -1,11 +1,12 @@
 """A verdict as it is stored and shown."""
 
 import html
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from ...objectives.formatting import cell, number, with_interval
+from ...objectives.formatting import cell, duration, number, with_interval
+from ..plain import plain
 
 Interval = tuple[float, float] | list[float]
 OF_THE_VERDICT = "verdict/"
@@ -115,22 +116,28 @@ class Verdict:
         return f"<Verdict: {self.sentence}>"
 
     def _repr_html_(self) -> str:
-        rows = [
-            {
-                "contender": row.name,
-                "standing": row.standing,
-                self.metric_label: with_interval(row.score, row.interval),
-                "default": number(row.default_score, row.interval),
-                "search": number(row.search_score, row.interval),
-                "trials": cell(row.trials or None),
-            }
-            for row in self.contenders
-        ]
-        names = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
-        body = "".join(f"<tr>{_tagged('td', [row[name] or '' for name in names])}</tr>" for row in rows)
-        table = f"<table><thead><tr>{_tagged('th', names)}</tr></thead><tbody>{body}</tbody></table>"
+        columns = {name: cells for name, cells in leaderboard_columns(plain(self)).items() if any(cells)}
+        body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in zip(*columns.values(), strict=True))
+        table = f"<table><thead><tr>{_tagged('th', columns)}</tr></thead><tbody>{body}</tbody></table>"
         return f"<p>{_tagged('b', [self.sentence])}</p>{table}<ul>{_tagged('li', self.warnings)}</ul>"
 
 
-def _tagged(tag: str, texts: list[str]) -> str:
+def leaderboard_columns(verdict: dict[str, Any]) -> dict[str, list[str]]:
+    """The contenders of a verdict as JSON, in words: for the terminal, a notebook and Optuna's dashboard."""
+    rows, unranked = verdict["contenders"], "no result" if verdict["winner"] else ""
+    screened = dict.fromkeys(verdict["screened"], "screened out")
+    return {
+        "contender": [row["name"] for row in rows],
+        "standing": [row["standing"] or screened.get(row["name"], unranked) for row in rows],
+        f"{verdict['metric_label']} (95% interval)": [
+            with_interval(row["score"], row["interval"]) for row in rows
+        ],
+        "default": [number(row["default_score"], row["interval"]) for row in rows],
+        "search": [number(row["search_score"]) for row in rows],
+        "trials": [cell(row["trials"] or None) for row in rows],
+        "1k rows": [duration(row["predict_seconds"]) for row in rows],
+    }
+
+
+def _tagged(tag: str, texts: Iterable[str]) -> str:
     return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)

@@ -1,20 +1,74 @@
-"""Compare every contender with the winner, and each with its own default, on the sealed evidence."""
+"""A judgement as a verdict: each contender against the winner, and against its own default."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from ...algorithms.statistics.comparison import simultaneous_differences
 from ...algorithms.statistics.intervals import Estimate
-from ...objectives.problem import Judgement, Result
-from .record import Interval, Standing
+from ...objectives.formatting import listed
+from ...objectives.problem import Judgement, Problem
+from ..search.history import History
+from .record import Interval, Standing, Verdict
+from .wording import sentence
 
 _STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
 
 
-def standings(judgement: Judgement, trial_counts: Mapping[str, int], *, sign: int) -> list[Standing]:
+def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verdict:
+    sign, winner = 1 if problem.direction == "minimize" else -1, judgement.results[judgement.winner]
+    counts = {name: len(track.finished) for name, track in history.tracks.items()}
+    unjudged = [name for name in counts if name not in judgement.results]
+    rows = _standings(judgement, counts, sign)
+    rows += [Standing(name=name, trials=counts[name]) for name in unjudged if counts[name]]
+    warnings = list(judgement.warnings)
+    if untried := [name for name in unjudged if not counts[name]]:
+        warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
+    shipped = judgement.shipped or winner.sealed
+    blending_gain, blending_gain_interval = _gain(winner.sealed, winner.sealed_single, sign)
+    verdict = Verdict(
+        sentence="",
+        metric=problem.metric,
+        metric_label=problem.metric_label,
+        directions=list(problem.directions),
+        direction=problem.direction,
+        winner=judgement.winner,
+        tied=[row.name for row in rows if row.standing == "tied"],
+        search_score=winner.search_score,
+        score=shipped and shipped.value,
+        interval=shipped and shipped.interval,
+        blending_gain=blending_gain,
+        blending_gain_interval=blending_gain_interval,
+        contenders=rows,
+        baseline=problem.baseline,
+        evidence=judgement.evidence,
+        too_thin=judgement.too_thin,
+        **vars(judgement.decisions),
+        incumbent=judgement.incumbent and vars(judgement.incumbent),
+        untried=untried,
+        screened=[name for name in unjudged if history.tracks[name].screens],
+        is_hurried=judgement.is_hurried,
+        warnings=warnings,
+    )
+    return replace(verdict, sentence="; ".join([sentence(problem, verdict), *judgement.remarks]))
+
+
+def _standings(judgement: Judgement, trial_counts: dict[str, int], sign: int) -> list[Standing]:
     """The winner first, then the rest by search score. `sign` turns a score into a loss."""
-    results = judgement.results
-    rows = {name: _row(name, result, trial_counts.get(name, 0), sign) for name, result in results.items()}
+    results, rows = judgement.results, {}
+    for name, result in results.items():
+        gain, gain_interval = _gain(result.sealed, result.sealed_default, sign)
+        rows[name] = Standing(
+            name=name,
+            trials=trial_counts.get(name, 0),
+            search_score=result.search_score,
+            score=result.sealed and result.sealed.value,
+            interval=result.sealed and result.sealed.interval,
+            default_score=result.sealed_default and result.sealed_default.value,
+            gain=gain,
+            gain_interval=gain_interval,
+            params=result.params,
+            predict_seconds=result.predict_seconds,
+            extras=result.extras,
+        )
     winner = replace(rows.pop(judgement.winner), standing="winner")
     if reference := results[judgement.winner].sealed:
         winner = replace(winner, difference=0.0, difference_interval=(0.0, 0.0))
@@ -24,37 +78,11 @@ def standings(judgement: Judgement, trial_counts: Mapping[str, int], *, sign: in
             rows[name] = replace(
                 rows[name], difference=gap.value, difference_interval=gap.interval, standing=standing
             )
-    without_result = [
-        Standing(name=name, trials=count)
-        for name, count in trial_counts.items()
-        if count and name not in results
-    ]
-    return [winner, *sorted(rows.values(), key=lambda row: sign * (row.search_score or 0)), *without_result]
+    return [winner, *sorted(rows.values(), key=lambda row: sign * (row.search_score or 0))]
 
 
-def _row(name: str, result: Result, trials: int, sign: int) -> Standing:
-    row = Standing(
-        name=name,
-        trials=trials,
-        search_score=result.search_score,
-        params=result.params,
-        predict_seconds=result.predict_seconds,
-        extras=result.extras,
-    )
-    if result.sealed:
-        row = replace(row, score=result.sealed.value, interval=result.sealed.interval)
-    if result.sealed and result.sealed_default:
-        gain, interval = _gain(result.sealed, result.sealed_default, sign)
-        row = replace(row, default_score=result.sealed_default.value, gain=gain, gain_interval=interval)
-    return row
-
-
-def blending_gain(judgement: Judgement, sign: int) -> tuple[float, Interval] | tuple[None, None]:
-    if (result := judgement.results.get(judgement.winner)) and result.sealed and result.sealed_single:
-        return _gain(result.sealed, result.sealed_single, sign)
-    return None, None
-
-
-def _gain(after: Estimate, before: Estimate, sign: int) -> tuple[float, Interval]:
+def _gain(after: Estimate | None, before: Estimate | None, sign: int) -> tuple[float | None, Interval | None]:
+    if not (after and before):
+        return None, None
     (loss,) = simultaneous_differences([before], after)
     return sign * loss.value, sorted(sign * end for end in loss.interval)

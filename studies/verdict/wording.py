@@ -1,71 +1,58 @@
 """The verdict in one plain sentence."""
 
-from collections.abc import Sequence
-
 from ...objectives.formatting import counted, listed, number, with_interval
-from ...objectives.problem import Judgement, Problem
-from .record import Standing
-from .standings import blending_gain
+from ...objectives.problem import Problem
+from .record import Standing, Verdict
 
-_MAX_NAMES = 5
+_MAX_NAMES = 4
 _TIMES_CHEAPER = 10
 
 
-def sentence(problem: Problem, judgement: Judgement, rows: Sequence[Standing]) -> str:
-    winner = rows[0]
+def sentence(problem: Problem, verdict: Verdict) -> str:
+    winner, label = verdict.contenders[0], verdict.metric_label
+    doubt = f"not enough evidence: {verdict.too_thin}"
     if winner.score is None:
-        label, score = problem.metric_label, number(winner.search_score)
-        clauses = [f"the best {label} of {counted(winner.trials, 'trial')} is {score}"]
-        if judgement.too_thin:
-            flattering = f"{winner.name} led the search with {label} {score}, which flatters it"
-            clauses = [f"not enough evidence: {judgement.too_thin}", flattering]
-        return "; ".join([*clauses, *judgement.remarks])
-    shipped = judgement.shipped
-    score = (shipped.value, shipped.interval) if shipped else (winner.score, winner.interval)
-    expectation = f"expect {problem.metric_label} {with_interval(*score)} on {problem.unseen}"
-    beat_baseline = not any(row.name == problem.baseline and row.standing != "worse" for row in rows)
-    if judgement.too_thin:
-        clauses = [f"not enough evidence: {judgement.too_thin}", expectation]
-    elif not beat_baseline and not _a_rival_beat_the_baseline(problem, rows):
-        clauses = ["nothing beat the baseline" + _baseline_name(problem), expectation]
-    else:
-        clauses = [_outcome(rows), expectation, _gain(winner, problem.untuned)]
-        gain, interval = blending_gain(judgement, 1 if problem.direction == "minimize" else -1)
-        if interval and interval[0] > 0:
-            clauses.append(f"blending gained {with_interval(gain, interval)}")
-        clauses.append(_cheaper(problem, rows))
-    return "; ".join(filter(None, [*clauses, *judgement.remarks]))
+        score = number(winner.search_score)
+        if verdict.too_thin:
+            return f"{doubt}; {winner.name} led the search with {label} {score}, which flatters it"
+        return f"the best {label} of {counted(winner.trials, 'trial')} is {score}"
+    expectation = f"expect {label} {with_interval(verdict.score, verdict.interval)} on {problem.unseen}"
+    if verdict.too_thin:
+        return f"{doubt}; {expectation}"
+    if _nothing_beat_the_baseline(verdict):
+        name = "" if verdict.baseline == "baseline" else f" ({verdict.baseline})"
+        return f"nothing beat the baseline{name}; {expectation}"
+    clauses = [_outcome(verdict), expectation, _gain(winner, problem.untuned)]
+    if (interval := verdict.blending_gain_interval) and interval[0] > 0:
+        clauses.append(f"blending gained {with_interval(verdict.blending_gain, interval)}")
+    return "; ".join(filter(None, [*clauses, _cheaper_tie(verdict)]))
 
 
-def _a_rival_beat_the_baseline(problem: Problem, rows: Sequence[Standing]) -> bool:
-    """Whether one is ahead of the winner by measurably more than the baseline is."""
-    sign = 1 if problem.direction == "minimize" else -1
-    baseline = next(sign * (row.difference or 0) for row in rows if row.name == problem.baseline)
-    return any(
-        row.standing == "better" and max(sign * end for end in row.difference_interval or ()) < baseline
-        for row in rows
+def _nothing_beat_the_baseline(verdict: Verdict) -> bool:
+    """A rival beat it if it is ahead of the winner by measurably more than the baseline is."""
+    baseline = next((row for row in verdict.contenders if row.name == verdict.baseline), None)
+    if baseline is None or baseline.standing == "worse":
+        return False
+    sign = 1 if verdict.direction == "minimize" else -1
+    rivals = (row.difference_interval or () for row in verdict.contenders if row.standing == "better")
+    return not any(all(sign * end < sign * (baseline.difference or 0) for end in ends) for ends in rivals)
+
+
+def _outcome(verdict: Verdict) -> str:
+    winner = verdict.contenders[0].name
+    if better := [row.name for row in verdict.contenders if row.standing == "better"]:
+        return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
+    return (
+        f"{listed([winner, *verdict.tied], most=_MAX_NAMES)} are tied" if verdict.tied else f"{winner} wins"
     )
 
 
-def _baseline_name(problem: Problem) -> str:
-    return "" if problem.baseline == "baseline" else f" ({problem.baseline})"
-
-
-def _outcome(rows: Sequence[Standing]) -> str:
-    winner = rows[0].name
-    if better := [row.name for row in rows if row.standing == "better"]:
-        return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
-    tied = [row.name for row in rows if row.standing == "tied"]
-    if len(tied) >= _MAX_NAMES:
-        tied[_MAX_NAMES - 2 :] = [f"{len(tied) - _MAX_NAMES + 2} more"]
-    return f"{listed([winner, *tied])} are tied" if tied else f"{winner} wins"
-
-
-def _cheaper(problem: Problem, rows: Sequence[Standing]) -> str:
-    most = (rows[0].predict_seconds or 0) / _TIMES_CHEAPER
-    tied = (row for row in rows if row.standing == "tied" and row.name != problem.baseline)
-    name = next((row.name for row in tied if row.predict_seconds and row.predict_seconds < most), None)
-    return f"{name} is tied and much cheaper to run (export --contender {name})" if name else ""
+def _cheaper_tie(verdict: Verdict) -> str:
+    limit = (verdict.contenders[0].predict_seconds or 0) / _TIMES_CHEAPER
+    for row in verdict.contenders:
+        if row.standing == "tied" and row.name != verdict.baseline and 0 < (row.predict_seconds or 0) < limit:
+            return f"{row.name} is tied and much cheaper to run (export --contender {row.name})"
+    return ""
 
 
 def _gain(winner: Standing, untuned: str) -> str:

@@ -12,8 +12,7 @@ from sklearn.svm import SVC
 
 from bakeoff import studies
 from bakeoff.objectives import Estimator, Float, Function, InputError, Table
-from bakeoff.objectives.problem import Judgement
-from bakeoff.studies.verdict.record import Standing
+from bakeoff.studies.verdict.record import Standing, Verdict
 from bakeoff.studies.verdict.wording import sentence
 
 
@@ -132,6 +131,11 @@ def test_a_latency_limit_keeps_a_slow_leader_from_shipping():
         verdict(max_latency="2")
 
 
+def sentence_on(rows, table):
+    aim = {"metric": "loss", "metric_label": "loss", "direction": "minimize", "directions": ["minimize"]}
+    return sentence(Table(table, "y"), Verdict(sentence="", contenders=rows, baseline="baseline", **aim))
+
+
 def test_a_much_cheaper_contender_that_is_tied_is_named(make_table):
     rows = [
         Standing(
@@ -140,7 +144,7 @@ def test_a_much_cheaper_contender_that_is_tied_is_named(make_table):
         Standing(name="mlp", trials=1, standing="tied", predict_seconds=0.5),
         Standing(name="ridge", trials=1, standing="tied", predict_seconds=0.01),
     ]
-    said = sentence(Table(make_table(), "y"), Judgement("svm", {}, None), rows)
+    said = sentence_on(rows, make_table())
     assert said.endswith("ridge is tied and much cheaper to run (export --contender ridge)")
 
 
@@ -179,7 +183,7 @@ def test_a_rival_that_beat_the_baseline_is_not_called_nothing(make_table, interv
         Standing(name="ridge", trials=1, standing="better", difference_interval=interval),
         Standing(name="baseline", trials=1, standing="tied", difference=-0.1),
     ]
-    assert sentence(Table(make_table(), "y"), Judgement("svm", {}, None), rows).startswith(opening)
+    assert sentence_on(rows, make_table()).startswith(opening)
 
 
 def test_a_search_score_is_not_passed_off_as_the_score(make_table):
