@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 
 from bakeoff.algorithms.offpolicy.assessment import ESTIMATORS, assess
 from bakeoff.algorithms.offpolicy.crossfit import cross_fit, draw_actions, estimate_propensities
-from bakeoff.algorithms.offpolicy.scorers import Feedback
+from bakeoff.algorithms.offpolicy.feedback import Feedback
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -97,9 +97,8 @@ def worlds(data):
 
 def assessed(world, seed):
     log, who = world.log(np.random.default_rng(seed))
-    propensities = estimate_propensities(log) if world.estimated else log.propensities
-    weights = world.target[who, log.actions] / propensities
-    return assess(log.rewards, weights, cross_fit(log, lambda rows: world.target[who[rows]]))
+    log = replace(log, propensities=estimate_propensities(log)) if world.estimated else log
+    return assess(cross_fit(log, lambda rows: world.target[who[rows]]))
 
 
 def measure(name, world, repeats):

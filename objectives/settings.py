@@ -5,6 +5,7 @@ The command line imports every kind's settings, so those modules load nothing he
 """
 
 import dataclasses
+import functools
 import inspect
 import json
 import os
@@ -149,18 +150,40 @@ def takes(
         def with_keywords(self: T, *positional: P.args, **keywords: P.kwargs) -> None:
             initialise(self, settings(*positional, **keywords))
 
-        fields = fields_of(settings)
-        own = inspect.signature(settings).parameters
-        parameters = [own[each.name].replace(annotation=each.type) for each in fields]
         first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
-        vars(with_keywords).update(__signature__=inspect.Signature([first, *parameters]), settings=settings)
-        with_keywords.__doc__ = "Args:\n" + "\n".join(
-            textwrap.fill(f"    {each.name}: {each.option.help}", 100, subsequent_indent=" " * 8)
-            for each in fields
-        )
+        vars(with_keywords).update(__signature__=_signature(settings, first), settings=settings)
+        with_keywords.__doc__ = _arguments(settings)
         return with_keywords
 
     return decorate
+
+
+def called_with(settings: Callable[P, Any]) -> Callable[[Callable[[Any], T]], Callable[P, T]]:
+    """As `takes`, for a function. The fields' help goes into its docstring, before "Returns:"."""
+
+    def decorate(function: Callable[[Any], T]) -> Callable[P, T]:
+        @functools.wraps(function)
+        def with_keywords(*positional: P.args, **keywords: P.kwargs) -> T:
+            return function(settings(*positional, **keywords))
+
+        vars(with_keywords)["__signature__"] = _signature(settings)
+        described = inspect.getdoc(function) or ""
+        with_keywords.__doc__ = described.replace("Returns:", f"{_arguments(settings)}\n\nReturns:")
+        return with_keywords
+
+    return decorate
+
+
+def _signature(settings: Any, *first: inspect.Parameter) -> inspect.Signature:
+    own = inspect.signature(settings).parameters
+    return inspect.Signature(
+        [*first, *(own[each.name].replace(annotation=each.type) for each in fields_of(settings))]
+    )
+
+
+def _arguments(settings: Any) -> str:
+    lines = (f"    {each.name}: {each.option.help}" for each in fields_of(settings))
+    return "Args:\n" + "\n".join(textwrap.fill(line, 100, subsequent_indent=" " * 8) for line in lines)
 
 
 def as_keywords(settings: Any) -> dict[str, Any]:

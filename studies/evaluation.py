@@ -10,14 +10,13 @@ from typing import Any
 import pandas as pd
 
 from ..algorithms.statistics.intervals import Estimate
-from ..objectives.decisions.columns import LogColumns
 from ..objectives.errors import InputError
 from ..objectives.formatting import with_interval
 from ..objectives.model import Model, load_model
 from ..objectives.output import write_file
-from ..objectives.problems.log.evaluation import UNIFORM, Outcome, evaluate_policy
-from ..objectives.reading import ReadOptions, Source
-from ..objectives.settings import path_of
+from ..objectives.problems.log.evaluation import Outcome, evaluate_policy
+from ..objectives.problems.log.settings import UNIFORM, EvaluationSettings
+from ..objectives.settings import called_with, path_of
 from .plain import plain
 from .workers.cores import core_count
 
@@ -57,10 +56,8 @@ class PolicyValue(Outcome):
 
     @property
     def table(self) -> pd.DataFrame:
-        rows = {
-            name: (each.value, *each.interval)
-            for name, each in {**self.estimates, "logging": self.logging}.items()
-        }
+        estimates = self.estimates | {"logging": self.logging}
+        rows = {name: (each.value, *each.interval) for name, each in estimates.items()}
         return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 
     def summary(self) -> dict[str, Any]:
@@ -98,28 +95,13 @@ class PolicyValue(Outcome):
         return f"<PolicyValue: {self.headline}>"
 
 
-def evaluate(
-    log: Source,
-    *,
-    policy: Any = UNIFORM,
-    items: Source | None = None,
-    estimators: Sequence[str] | None = None,
-    options: ReadOptions | None = None,
-    storage: str | Path | None = None,
-    **columns: Any,
-) -> PolicyValue:
+@called_with(EvaluationSettings)
+def evaluate(settings: EvaluationSettings) -> PolicyValue:
     """Estimate what a policy would have earned on a log's traffic.
 
-    Args:
-        log: A file, a DataFrame or a list of decisions, with a row for each action taken.
-        policy: "uniform"; a log's or a bandit's study, its name, its model or its exported file; any object
-            with `choose` and `update`; or action probabilities as a file, a DataFrame, an array or a dict.
-        items: Features of the actions, a row for each.
-        estimators: By default all. "ips" and "snips" need no reward model.
-        options: How to read an ambiguous file.
-        storage: The database in which to look for a study's name.
-        columns: `action`, `reward` and `propensity`; perhaps `position`, `context`, `drop`, `group` or
-            `estimate_propensity`. They are as for `objectives.Log`.
+    The log is a file, a DataFrame or a list of decisions. The policy is "uniform"; a log's or a bandit's
+    study, its name, its model or its exported file; any object with `choose` and `update`; or action
+    probabilities as a file, a DataFrame, an array or a dict.
 
     Returns:
         The estimates, a `headline`, and whether the log is `reliable` for this policy.
@@ -130,17 +112,15 @@ def evaluate(
         >>> result.reliable, result.estimates["snips"].value
         (True, 0.5)
     """
-    name, policy = _resolved(policy, storage)
+    name, policy = _resolved(settings.policy, settings.storage)
     if isinstance(policy, Model) and policy.kind not in ("log", "bandit"):
         raise InputError(f"{name} is no policy. --policy takes a study made by tune log or tune bandit.")
-    parts = LogColumns(**columns)
-    estimators = [estimators] if isinstance(estimators, str) else estimators
-    outcome = evaluate_policy(
-        log, parts, policy, items=items, estimators=estimators, options=options, threads=core_count()
-    )
+    outcome = evaluate_policy(settings, policy, core_count())
     found: dict[str, Any] = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}
-    inputs = [path_of(each) for each in (log, items, policy)]
-    return PolicyValue(**found, policy=name, propensities_estimated=parts.estimate_propensity, inputs=inputs)
+    inputs = [path_of(each) for each in (settings.log, settings.items, settings.policy)]
+    return PolicyValue(
+        **found, policy=name, propensities_estimated=settings.estimate_propensity, inputs=inputs
+    )
 
 
 def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:

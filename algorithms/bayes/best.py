@@ -1,7 +1,6 @@
 """Which of several independent unknowns is the largest, by quadrature: no sampling, so no noise."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import optimize, special
@@ -71,13 +70,12 @@ def difference_interval(
     points, masses = second.quantile(special.ndtr(scores)), special.softmax(-(scores**2) / 2)
     low, high = first.interval(1 - (1 - level) / 100)
 
+    bracket, tolerance = (low - points[-1], high - points[0]), 1e-9 * np.ptp(first.interval())
+
     def solve(probability: float) -> float:
         def excess(gap: float) -> float:
             return masses @ first.cdf(points + gap) - probability
 
-        root: Any = optimize.brentq(
-            excess, low - points[-1], high - points[0], xtol=1e-9 * np.ptp(first.interval())
-        )
-        return float(root)
+        return float(optimize.root_scalar(excess, bracket=bracket, xtol=tolerance).root)
 
     return solve((1 - level) / 2), solve((1 + level) / 2)

@@ -65,9 +65,8 @@ class Beta(Distribution):
 
     def evidence(self, successes: float, failures: float) -> float:
         """The probability of one sequence with these counts: B(a + s, b + f) / B(a, b)."""
-        return math.exp(
-            special.betaln(self.a + successes, self.b + failures) - special.betaln(self.a, self.b)
-        )
+        after = self.update(successes, failures)
+        return math.exp(special.betaln(after.a, after.b) - special.betaln(self.a, self.b))
 
     @property
     def mean(self) -> float:

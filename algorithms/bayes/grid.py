@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import integrate, special
 
 from .conjugate import Distribution
 
@@ -74,10 +74,7 @@ class Grid(Distribution):
         return np.interp(np.asarray(probability, dtype=float), self._cumulative(), self.points)
 
     def _cumulative(self) -> np.ndarray:
-        density = np.exp(self.log_density)
-        return np.cumulative_sum(
-            np.diff(self.points) * (density[1:] + density[:-1]) / 2, include_initial=True
-        )
+        return integrate.cumulative_trapezoid(np.exp(self.log_density), self.points, initial=0)
 
 
 def bernoulli_log_likelihood(rates: ArrayLike, successes: float, failures: float) -> np.ndarray:

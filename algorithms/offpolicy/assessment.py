@@ -3,25 +3,23 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..statistics.intervals import Estimate, ratio
-from . import estimators
 from .diagnostics import Diagnostics, diagnose, standard_error
-from .estimators import Predicted
+from .estimators import ModelledSample, Sample, on_policy
 
-ESTIMATORS: dict[str, tuple[str, Any]] = {
-    "dr": ("doubly robust", estimators.doubly_robust),
-    "snips": ("self-normalised IPS", estimators.snips),
-    "ips": ("inverse propensity scoring", estimators.ips),
-    "dros": ("doubly robust, shrunk weights", estimators.shrunk_doubly_robust),
-    "clipped_dr": ("doubly robust, clipped weights", estimators.clipped_doubly_robust),
-    "clipped_ips": ("IPS, clipped weights", estimators.clipped_ips),
-    "dm": ("direct method", estimators.direct_method),
+ESTIMATORS = {
+    "dr": "doubly robust",
+    "snips": "self-normalised IPS",
+    "ips": "inverse propensity scoring",
+    "dros": "doubly robust, shrunk weights",
+    "clipped_dr": "doubly robust, clipped weights",
+    "clipped_ips": "IPS, clipped weights",
+    "dm": "direct method",
 }
-NEED_MODEL = frozenset({"dr", "dros", "clipped_dr", "dm"})
+"""Each is a method of `Sample`, or of `ModelledSample` if it needs a reward model."""
 
 
 @dataclass(frozen=True)
@@ -36,70 +34,47 @@ class Assessment:
     diagnostics: Diagnostics
 
 
-def assess(
-    rewards: np.ndarray,
-    weights: np.ndarray,
-    predicted: Predicted | None = None,
-    *,
-    names: Collection[str] = ESTIMATORS,
-    unsupported: float = 0.0,
-    groups: np.ndarray | None = None,
-) -> Assessment:
-    """SNIPS is always given, and DR whenever there are predictions; without them, nothing that needs any."""
-    names = {*names, "snips", "dr"} - (NEED_MODEL if predicted is None else set())
-    found = {
-        name: how(rewards, weights, *[predicted] * (name in NEED_MODEL), groups=groups)
-        for name, (_, how) in ESTIMATORS.items()
-        if name in names
-    }
-    low, high = estimators.reward_range(rewards)
-    chosen = "dr" if predicted is not None and low <= found["dr"].value <= high else "snips"
-    diagnostics = diagnose(rewards, weights, predicted, unsupported=unsupported, groups=groups)
+def assess(sample: Sample, names: Collection[str] = ESTIMATORS, *, unsupported: float = 0.0) -> Assessment:
+    """Those of `names` that the sample allows. SNIPS is always given, and DR wherever there is a model."""
+    names = [name for name in ESTIMATORS if name in {*names, "snips", "dr"} and hasattr(sample, name)]
+    estimates = {name: getattr(sample, name)() for name in names}
+    low, high = sample.possible
+    chosen = "dr" if "dr" in estimates and low <= estimates["dr"].value <= high else "snips"
+    diagnostics = diagnose(sample, unsupported)
     return Assessment(
-        estimates=found,
+        estimates=estimates,
         estimator=chosen if diagnostics.reliable else None,
-        logging=estimators.on_policy(rewards, groups=groups),
-        gain=gain(rewards, weights, predicted if chosen == "dr" else None, groups=groups),
-        possible=(low, high),
+        logging=on_policy(sample.rewards, sample.groups),
+        gain=gain(sample if chosen == "dr" else Sample(sample.rewards, sample.weights, sample.groups)),
+        possible=sample.possible,
         diagnostics=diagnostics,
     )
 
 
-def gain(
-    rewards: np.ndarray,
-    weights: np.ndarray,
-    predicted: Predicted | None = None,
-    *,
-    groups: np.ndarray | None = None,
-) -> Estimate:
+def gain(sample: Sample) -> Estimate:
     """DR, or else SNIPS, minus the mean reward. A policy equal to the logging one gains exactly 0."""
-    low, high = estimators.reward_range(rewards)
-    total = float(weights.sum())
-    if total == 0:
+    rewards, weights, (low, high) = sample.rewards, sample.weights, sample.possible
+    if not weights.any():
         return Estimate(math.nan, (low - high, high - low))
-    tilts = estimators.unseen_weight(rewards, weights) - 1, float(weights.min()) - 1
-    if predicted is None:
-        weights = weights * (len(weights) / total)
-        centre = float(np.mean(weights * rewards))
-        terms = (weights - 1) * (rewards - centre)
+    if isinstance(sample, ModelledSample):
+        centre, terms = float(sample.expected.mean()), sample.terms - rewards
     else:
-        centre = float(predicted.expected.mean())
-        terms = estimators.doubly_robust_terms(rewards, weights, predicted) - rewards
+        normalised = weights / weights.mean()
+        centre = float(np.mean(normalised * rewards))
+        terms = (normalised - 1) * (rewards - centre)
     # An unseen extreme reward may fall on a row that the policy favours, or on one that it avoids.
+    tilts = sample.unseen_weight - 1, float(weights.min()) - 1
     extremes = [tilt * (reward - centre) for tilt in tilts for reward in (low, high)]
     unseen = (min(extremes), 1), (max(extremes), 1)
-    return ratio(terms, unseen=unseen, possible=(low - high, high - low), groups=groups)
+    return ratio(terms, unseen=unseen, possible=(low - high, high - low), groups=sample.groups)
 
 
-def lower_bound(
-    rewards: np.ndarray, weights: np.ndarray, predicted: Predicted, *, groups: np.ndarray | None = None
-) -> float:
+def lower_bound(sample: ModelledSample) -> float:
     """The lower end of DR's interval, with the worst reward for any share of choices that the log lacks.
 
     Where the log never goes, DR is the reward model alone and looks certain. Weights that sum to too little
     measure that share, so a search cannot gain by steering there.
     """
-    low, high = estimators.reward_range(rewards)
-    bound = estimators.doubly_robust(rewards, weights, predicted, groups=groups).interval[0]
-    missing = 1 - float(weights.mean()) - 2 * standard_error(weights, groups)
-    return min(bound - max(missing, 0) * max(float(predicted.expected.mean()) - low, 0), high)
+    low, high = sample.possible
+    missing = max(1 - float(sample.weights.mean()) - 2 * standard_error(sample.weights, sample.groups), 0)
+    return min(sample.dr().interval[0] - missing * max(float(sample.expected.mean()) - low, 0), high)

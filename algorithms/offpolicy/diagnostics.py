@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .estimators import Predicted, effective_sample_size
+from .estimators import ModelledSample, Sample
 
 MIN_EFFECTIVE_ROWS = 50
 MIN_GROUPS = 30
@@ -15,7 +15,7 @@ MAX_UNSUPPORTED = 0.01
 _MIN_OWN_CLICKS = 25
 _WEIGHT_TOLERANCE = 0.02
 _WEIGHT_LIMIT = 0.5
-_ERRORS = 3.5
+_MAX_ERRORS = 3.5
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,10 @@ class Diagnostics:
         return not self.reasons
 
 
-def diagnose(
-    rewards: np.ndarray,
-    weights: np.ndarray,
-    predicted: Predicted | None = None,
-    *,
-    unsupported: float = 0.0,
-    groups: np.ndarray | None = None,
-) -> Diagnostics:
+def diagnose(sample: Sample, unsupported: float = 0.0) -> Diagnostics:
+    rewards, weights, groups = sample.rewards, sample.weights, sample.groups
     rows, total = len(weights), float(weights.sum())
-    size, mean, error = effective_sample_size(weights), total / rows, standard_error(weights, groups)
+    size, mean, error = sample.effective_size, total / rows, standard_error(weights, groups)
     rewarded = int(np.count_nonzero(rewards))
     clicks = size * _density(rewards, np.broadcast_to(1.0, rows))
     reasons = []
@@ -60,12 +54,12 @@ def diagnose(
         reasons.append(
             f"the policy gives {unsupported:.0%} of its choices to actions that the log never shows"
         )
-    elif total > 0 and abs(mean - 1) > min(max(_ERRORS * error, _WEIGHT_TOLERANCE), _WEIGHT_LIMIT):
+    elif total > 0 and abs(mean - 1) > min(max(_MAX_ERRORS * error, _WEIGHT_TOLERANCE), _WEIGHT_LIMIT):
         cause = "the propensities are wrong"
         if mean < 1:
             cause += ", or the policy makes choices that the logging policy (almost) never made"
         # With few effective rows the mean weight strays by chance, and the next reason is the true one.
-        if size >= MIN_EFFECTIVE_ROWS or abs(mean - 1) > _ERRORS * error:
+        if size >= MIN_EFFECTIVE_ROWS or abs(mean - 1) > _MAX_ERRORS * error:
             reasons.append(f"the weights average {mean:.3g} instead of 1, so {cause}")
     if size < MIN_EFFECTIVE_ROWS:
         reasons.append(
@@ -79,7 +73,7 @@ def diagnose(
         )
     if groups is not None and (count := np.count_nonzero(np.bincount(groups))) < MIN_GROUPS:
         reasons.append(f"the rows come from {count} groups, and {MIN_GROUPS} are needed")
-    if not reasons and predicted is not None and _contradicts(rewards, weights, predicted, groups):
+    if not reasons and isinstance(sample, ModelledSample) and _contradicts(sample):
         reasons.append(
             "the reward model and the weights contradict each other, so a context column was recorded "
             "after the action, or the propensities are wrong"
@@ -115,12 +109,10 @@ def _density(rewards: np.ndarray, weights: np.ndarray) -> float:
     return float(sizes.sum()) ** 2 / (squares * float(weights.sum())) if squares > 0 else 0.0
 
 
-def _contradicts(
-    rewards: np.ndarray, weights: np.ndarray, predicted: Predicted, groups: np.ndarray | None
-) -> bool:
+def _contradicts(sample: ModelledSample) -> bool:
     """DR − SNIPS involves no reward noise and has mean zero, if the context was known before the action."""
-    centre = float(predicted.expected.mean())
-    gap = (predicted.expected - centre) - weights * (predicted.logged - centre)
-    noise = standard_error(weights * (rewards - predicted.logged) + predicted.expected, groups)
+    centre = float(sample.expected.mean())
+    gap = (sample.expected - centre) - sample.weights * (sample.logged - centre)
     # A gap well inside DR's own noise does no harm, however sure it is.
-    return abs(float(gap.mean())) > max(4 * standard_error(gap, groups), noise)
+    noise = standard_error(sample.terms, sample.groups)
+    return abs(float(gap.mean())) > max(4 * standard_error(gap, sample.groups), noise)

@@ -32,10 +32,10 @@ class System:
     """Its predictions for other unseen rows. They only show how large a loss can be."""
 
 
-def leave_out_blocks(units: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+def leave_out_blocks(units: np.ndarray, max_blocks: int, rng: np.random.Generator) -> np.ndarray:
     """Weightings of the rows: all of them, then all but each block. Many units are pooled at random."""
     _, unit = np.unique(units, return_inverse=True)
-    count = min(unit.max() + 1, most)
+    count = min(unit.max() + 1, max_blocks)
     block = rng.permutation(unit.max() + 1)[unit] % count
     return (block != np.arange(-1, count)[:, None]).astype(np.float64)
 
@@ -57,9 +57,9 @@ def jackknife_scores(
     With θ the score and θ_g the score without block g of G, the pseudo-values G·θ − (G−1)·θ_g behave as
     independent draws (Tukey). Comparisons rest on them.
     """
-    most = 0 if systems[0].metric.is_slow else _MAX_WEIGHTS // systems[0].outputs.size
+    affordable = 0 if systems[0].metric.is_slow else _MAX_WEIGHTS // systems[0].outputs.size
     weights = np.ones(len(y)) if weights is None else weights
-    weightings = leave_out_blocks(units, int(np.clip(most, _MIN_BLOCKS, _MAX_BLOCKS)), rng) * weights
+    weightings = leave_out_blocks(units, min(max(affordable, _MIN_BLOCKS), _MAX_BLOCKS), rng) * weights
     if systems[0].outputs.shape[1] > 2:
         # A class that no system ever finds tells none from another. It keeps a trace of its weight, or it
         # would vanish with its block and make every mean over classes jump.
@@ -76,9 +76,9 @@ def jackknife_scores(
         if isinstance(metric, MeanLoss):
             interval = _of_mean(metric, Scored(y, system.outputs, weights), unit, system.elsewhere)
         elif metric.scale == "share":
-            interval = _of_share(value, without[:, at], _fewest(metric, y, unit, weights))
+            interval = _of_share(value, without[:, at], _min_size(metric, y, unit, weights))
         elif metric.scale == "below_one":  # A correlation is a share, stretched to reach -1.
-            ends = _of_share((value + 1) / 2, (without[:, at] + 1) / 2, _fewest(metric, y, unit, weights))
+            ends = _of_share((value + 1) / 2, (without[:, at] + 1) / 2, _min_size(metric, y, unit, weights))
             interval = 2 * ends[0] - 1, 2 * ends[1] - 1
         else:
             interval = _of_any(pseudo_values[:, at])
@@ -125,19 +125,19 @@ def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scor
     return low, high
 
 
-def _fewest(metric: Metric, y: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> float:
-    """Behind a perfect score stand all units for accuracy, but only the rarer classes for other shares."""
+def _min_size(metric: Metric, y: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> float:
+    """The sample size behind a perfect score: all units for accuracy, and otherwise the rarer classes'."""
     rows = np.ones(len(y), bool) if metric.name == "accuracy" else y != np.bincount(y).argmax()
     sizes = np.bincount(unit, weights * rows)
     return max(sizes.sum() ** 2 / (sizes @ sizes or 1), 1)
 
 
-def _of_share(value: float, without: np.ndarray, fewest: float) -> Row:
+def _of_share(value: float, without: np.ndarray, min_size: float) -> Row:
     """Wilson's interval for as many draws as would give this spread, since a share is skewed near 0 and 1."""
     margin, t = margin_of(without), student_quantile(len(without))
     if margin < 1e-12 and 0 < value < 1:
         return value, value
-    size = value * (1 - value) * (t / margin) ** 2 if 1e-12 < value < 1 - 1e-12 else fewest
+    size = value * (1 - value) * (t / margin) ** 2 if 1e-12 < value < 1 - 1e-12 else min_size
     low, high = wilson_interval(value, size, t)
     return float(low), float(high)
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-SMALLEST_PROBABILITY = 1e-15
+MIN_PROBABILITY = 1e-15
 
 Costs = Sequence[Sequence[float]]
 """`costs[actual][decided]`."""
@@ -24,8 +24,8 @@ def decide(
 
     For two classes `class_factors` is a threshold: see `Metric.threshold`.
     """
-    favoured = probabilities * class_factors if class_factors else probabilities
-    return (favoured @ costs).argmin(axis=1) if costs and len(costs) > 2 else favoured.argmax(axis=1)
+    scaled = probabilities * class_factors if class_factors else probabilities
+    return (scaled @ costs).argmin(axis=1) if costs and len(costs) > 2 else scaled.argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _log_loss(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(outputs[np.arange(len(y)), y].astype(np.float64), SMALLEST_PROBABILITY))
+    return -np.log(np.maximum(outputs[np.arange(len(y)), y].astype(np.float64), MIN_PROBABILITY))
 
 
 def _brier(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:

@@ -40,9 +40,9 @@ def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights:
     edges = np.concatenate([[1.0], chances, [0.0]])
     hits, flagged = (np.append(0, np.cumsum(each)) for each in (weights * labels, weights))
     cuts = np.flatnonzero(np.diff(edges) < 0)
-    if len(cuts) > (most := _MAX_SLOW_CUTS if metric.is_slow else _MAX_CUTS):
+    if len(cuts) > (max_cuts := _MAX_SLOW_CUTS if metric.is_slow else _MAX_CUTS):
         progress = (hits / (hits[-1] or 1) + flagged / flagged[-1])[cuts]
-        cuts = cuts[np.searchsorted(progress, np.linspace(0, progress[-1], most))]
+        cuts = cuts[np.searchsorted(progress, np.linspace(0, progress[-1], max_cuts))]
     usual = int(np.sum(chances > metric.threshold))
     cuts = np.append(usual, cuts)
     losses = _losses(metric, hits[cuts], flagged[cuts], hits[-1], flagged[-1])

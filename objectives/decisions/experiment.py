@@ -1,20 +1,22 @@
 """An experiment's table, as the outcomes of each arm."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, require_known
 from ..features import LabelIndex, Labels
-from ..reading import ReadOptions, Source, quote_cell, read_sheet, require_columns, require_numbers
+from ..reading import ReadOptions, Source, read_sheet, require_columns, require_numbers
 from ..reading.names import name_words
 from .aggregates import find_participants, is_tabulated
+from .columns import ExperimentOptions
+from .records import refuse_rows
 
 MAX_ARMS = 50
 _MIN_VALUES = 3  # With fewer, the posterior of a mean has no mean of its own.
-_LARGEST = 1e100
+_MAX_VALUE = 1e100
 _MAX_TRIALS = 1e12
 _FEW_BLANKS = 0.1
 _CLEAR = 1.645  # standard errors: one arm is ahead of another with probability 95%
@@ -22,6 +24,10 @@ _AMOUNT = re.compile(
     r"\b(revenue|sales?|spend|spent|amount|profit|margin|turnover|paid|purchases?|donations?|orders?|gmv)\b"
 )
 _AVERAGE = re.compile(r"\b(rate|mean|avg|average|per|ratio)\b")
+_NO_COUNT = (
+    "Where rows sum up participants, it must be a whole number from 0 to {}. "
+    "To compare the rows as they are, use --per-row."
+)
 
 
 @dataclass(frozen=True)
@@ -35,20 +41,17 @@ class Experiment:
     """Unless outcomes are binary, independent values for each arm whose mean is the arm's."""
     notes: list[str]
 
+    @property
+    def successes(self) -> np.ndarray:
+        return np.rint(self.means * self.sizes)
+
 
 def read_experiment(
-    source: Source,
-    *,
-    arm: str,
-    outcome: str,
-    success: str | None = None,
-    out_of: str | None = None,
-    per_row: bool = False,
-    blank: str | None = None,
-    options: ReadOptions | None = None,
+    source: Source, arm: str, outcome: str, reading: ExperimentOptions, options: ReadOptions | None
 ) -> Experiment:
     """One row for each participant, or rows that sum up as many participants as the column `out_of` says."""
-    if per_row and out_of:
+    success, out_of, blank = reading.success, reading.out_of, reading.blank
+    if reading.per_row and out_of:
         raise InputError("A row is one participant (--per-row) or many (--out-of). Leave one out.")
     wanted = [arm, outcome, *([out_of] if out_of else [])]
     text = [arm, *([outcome] if success is not None else [])]
@@ -56,19 +59,14 @@ def read_experiment(
     frame = sheet.frame
     arm, outcome, *trials = columns = require_columns(frame, wanted)
     if len(set(columns)) < len(columns):
-        raise InputError(
-            f"The arm, outcome and counts need a column each, not {', '.join(map(repr, columns))}."
-        )
-    labels, notes = Labels.of(frame.loc[:, arm]), sheet.notes
-    notes += labels.notes
+        raise InputError(f"The arm, outcome and counts need a column each, not {columns}.")
+    labels = Labels.of(frame.loc[:, arm])
+    notes = [*sheet.notes, *labels.notes]
     _require_arms(arm, labels.spellings)
     values = _numbers(frame, outcome) if success is None else _matches(frame, outcome, str(success))
-    if not (trials or per_row) and (
-        found := find_participants(source, options, sheet.unread, labels.codes, values)
-    ):
-        read = read_experiment(
-            source, arm=arm, outcome=outcome, success=success, out_of=found, blank=blank, options=options
-        )
+    may_be_counts = not (trials or reading.per_row)
+    if may_be_counts and (found := find_participants(source, options, sheet.unread, labels.codes, values)):
+        read = read_experiment(source, arm, outcome, replace(reading, out_of=found), options)
         read.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
         return read
 
@@ -83,9 +81,9 @@ def read_experiment(
         notes.append(f"{is_blank.sum():,} blanks in {outcome} count as 0. --blank missing leaves them out.")
     is_total = bool(trials) and _is_amount(outcome) and _exceeds(values, weights).any()
     if trials:
-        _require_counts(frame, trials[0], weights, _MAX_TRIALS, "10^12")
+        refuse_rows(frame, trials[0], _exceeds(weights, _MAX_TRIALS), _NO_COUNT.format("10^12"))
     if trials and not is_total:
-        _require_counts(frame, outcome, values, weights, trials[0])
+        refuse_rows(frame, outcome, _exceeds(values, weights), _NO_COUNT.format(trials[0]))
 
     known = (labels.codes >= 0) & ~np.isnan(values) & ~np.isnan(weights)
     notes += _gap_notes(labels, known, arm, outcome)
@@ -156,10 +154,7 @@ def _numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
             raise
         choices = f"{words[0]!r} and {words[1]!r}"
         raise InputError(f"{column!r} holds {choices}. Say which is a success with --success.") from error
-    if (huge := np.abs(values) > _LARGEST).any():
-        raise InputError(
-            f"{quote_cell(frame, column, int(huge.argmax()))}. Correct the cell or leave it empty."
-        )
+    refuse_rows(frame, column, np.abs(values) > _MAX_VALUE, "Correct the cell or leave it empty.")
     return values
 
 
@@ -170,19 +165,9 @@ def _matches(frame: pd.DataFrame, column: str, success: str) -> np.ndarray:
     return np.where(labels.codes < 0, np.nan, labels.codes == code)
 
 
-def _exceeds(counts: np.ndarray, most: np.ndarray | float) -> np.ndarray:
-    """Which are not whole numbers from 0 to `most`."""
-    return (counts < 0) | (counts > most) | (counts > np.floor(counts))
-
-
-def _require_counts(
-    frame: pd.DataFrame, column: str, counts: np.ndarray, most: np.ndarray | float, limit: str
-) -> None:
-    if (wrong := _exceeds(counts, most)).any():
-        raise InputError(
-            f"{quote_cell(frame, column, int(wrong.argmax()))}. Where rows sum up participants, it must be a "
-            f"whole number from 0 to {limit}. To compare the rows as they are, use --per-row."
-        )
+def _exceeds(counts: np.ndarray, limit: np.ndarray | float) -> np.ndarray:
+    """Which are not whole numbers from 0 to `limit`."""
+    return (counts < 0) | (counts > limit) | (counts > np.floor(counts))
 
 
 def _gap_notes(labels: Labels, known: np.ndarray, arm: str, outcome: str) -> list[str]:

@@ -24,7 +24,7 @@ from .columns import LogColumns
 
 MAX_SLOTS = 100
 _MIN_PROPENSITY = 1e-12
-_LARGEST_REWARD = 1e15
+_MAX_REWARD = 1e15
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ class Records:
     rewards: np.ndarray
     propensities: np.ndarray | None
     slots: Labels
-    """One label, for all rows, where the log has no positions."""
     groups: np.ndarray | None
     format: TableFormat
     notes: list[str]
+    source: Source
+    options: ReadOptions | None
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -67,16 +68,15 @@ def read_records(
     columns = _as_spelt(columns, frame, wanted)
 
     actions = read_labels(frame, columns.action, "action")
-    if columns.position is None:
-        slots = Labels([""], [""], np.broadcast_to(0, len(frame)))
-    elif len((slots := read_labels(frame, columns.position, "position")).keys) > MAX_SLOTS:
+    slots = read_labels(frame, columns.position, "position")
+    if len(slots.keys) > MAX_SLOTS:
         raise InputError(
             f"Column {columns.position!r} has {len(slots.keys):,} positions, past the limit of {MAX_SLOTS}. "
             "--position names the slot in which the action was shown."
         )
     rewards = require_numbers(frame, columns.reward)
     remedy = "Every row needs a finite reward: 0 where nothing was earned."
-    refuse_rows(frame, columns.reward, ~(np.abs(rewards) <= _LARGEST_REWARD), remedy)
+    refuse_rows(frame, columns.reward, ~(np.abs(rewards) <= _MAX_REWARD), remedy)
     propensities = None
     if columns.propensity is not None:
         propensities = require_numbers(frame, columns.propensity)
@@ -88,16 +88,15 @@ def read_records(
         refuse_rows(frame, columns.propensity, ~is_valid, remedy)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
     notes = [*sheet.notes, *actions.notes]
-    return Records(frame, columns, actions, rewards, propensities, slots, groups, sheet.format, notes)
+    return Records(
+        frame, columns, actions, rewards, propensities, slots, groups, sheet.format, notes, source, options
+    )
 
 
 def as_typed(labels: Sequence[str]) -> list[Any]:
     """Whole numbers as `int`, if all are."""
-    return (
-        [*map(int, labels)]
-        if all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in labels)
-        else [*labels]
-    )
+    are_whole = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in labels)
+    return [int(each) if are_whole else each for each in labels]
 
 
 def places_of(wanted: Sequence[str], labels: Sequence[object]) -> np.ndarray:
@@ -107,8 +106,10 @@ def places_of(wanted: Sequence[str], labels: Sequence[object]) -> np.ndarray:
     return np.where(is_shared & [each not in exact for each in wanted], -1, places)
 
 
-def read_labels(frame: pd.DataFrame, column: str, what: str) -> Labels:
-    """Whole numbers come in their own order, so that 2 stands before 10."""
+def read_labels(frame: pd.DataFrame, column: str | None, what: str) -> Labels:
+    """Whole numbers come in their own order, 2 before 10. Without a column, all rows have an empty label."""
+    if column is None:
+        return Labels([""], [""], np.broadcast_to(0, len(frame)))
     labels = Labels.of(frame.loc[:, column])
     refuse_rows(frame, column, labels.codes < 0, f"Every row needs its {what}.")
     if not all(key.removeprefix("-").isdecimal() for key in labels.keys):

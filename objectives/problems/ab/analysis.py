@@ -1,54 +1,31 @@
 """From each arm's outcomes to its posterior, and from the posteriors to a decision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ....algorithms.bayes import classical
 from ....algorithms.bayes.best import difference_interval, expected_loss, probability_best
+from ....algorithms.bayes.classical import equal_means, equal_rates, planned_split
 from ....algorithms.bayes.conjugate import Beta, Negated, Student
+from ...decisions.columns import numbers_in
 from ...decisions.experiment import Experiment, read_experiment
 from ...errors import InputError, require_known
-from ...reading import ReadOptions, Source
+from ...settings import called_with
 from .result import ABTest, Arm, Assignment
+from .settings import ABSettings
 
 CONVINCING = 0.95
 _UNEVEN = 0.001  # Strict, because the check is made on every test and a false alarm voids one.
 _FEW_EVENTS = 5
 
 
-def ab_test(
-    source: Source,
-    *,
-    arm: str,
-    outcome: str,
-    success: str | None = None,
-    out_of: str | None = None,
-    per_row: bool = False,
-    blank: str | None = None,
-    control: str | None = None,
-    split: Mapping[str, float] | None = None,
-    prior: Sequence[float] | None = None,
-    direction: str = "maximize",
-    options: ReadOptions | None = None,
-) -> ABTest:
+@called_with(ABSettings)
+def ab_test(settings: ABSettings) -> ABTest:
     """Say which arm of an experiment is best, how sure that is, and what it costs to be wrong.
 
-    Args:
-        source: A file or a DataFrame, with a row for each participant or see `out_of`.
-        arm: The column that says which variant a row saw.
-        outcome: The column to compare: binary, or any numbers.
-        success: The value of `outcome` that is a success; every other is then a failure.
-        out_of: Where a row sums up many participants, the column that counts them.
-        per_row: Take each row as one participant, whatever the other columns suggest.
-        blank: Whether a blank outcome is "zero" or "missing", where the table leaves doubt.
-        control: The arm that the others are compared with.
-        split: The planned share of each arm; by default equal.
-        prior: The two shapes of a rate's Beta prior; by default (1, 1).
-        direction: "maximize" or "minimize".
-        options: How to read the file.
+    The source is a file or a DataFrame. `split` is a dict by arm, and `prior` a pair.
 
     Returns:
         Each arm's posterior in `arms`, the `winner` or None, and a `sentence` that sums them up.
@@ -59,27 +36,16 @@ def ab_test(
         >>> ab_test(counts, arm="page", outcome="bought", out_of="visitors").winner
         'new'
     """
-    require_known("direction", direction, ("maximize", "minimize"))
-    test = read_experiment(
-        source,
-        arm=arm,
-        outcome=outcome,
-        success=success,
-        out_of=out_of,
-        per_row=per_row,
-        blank=blank,
-        options=options,
-    )
+    require_known("direction", settings.direction, ("maximize", "minimize"))
+    split, prior = numbers_in(settings.split, "--split"), numbers_in(settings.prior, "--prior")
+    test = read_experiment(settings.source, settings.arm, settings.outcome, settings, settings.options)
     named_control = (name for name in test.names if name.casefold() == "control")
-    control = next(named_control, test.names[0]) if control is None else str(control)
+    control = next(named_control, test.names[0]) if settings.control is None else str(settings.control)
     require_known("arm", control, test.names)
-    beliefs = _posteriors(test, prior)
-    aims = beliefs if direction == "maximize" else [Negated(belief) for belief in beliefs]
-    chances, losses, reference = (
-        probability_best(aims),
-        expected_loss(aims),
-        beliefs[test.names.index(control)],
-    )
+    beliefs, is_maximised = _posteriors(test, prior), settings.direction == "maximize"
+    aims = beliefs if is_maximised else [Negated(belief) for belief in beliefs]
+    chances, losses = probability_best(aims), expected_loss(aims)
+    reference = beliefs[test.names.index(control)]
     arms = [
         Arm(
             name=name,
@@ -95,17 +61,17 @@ def ab_test(
         for index, (name, belief) in enumerate(zip(test.names, beliefs, strict=True))
     ]
     assignment = _assignment(test, split)
-    leader, leader_by_data = int(chances.argmax()), test.means * (1 if direction == "maximize" else -1)
+    leader, observed = int(chances.argmax()), test.means if is_maximised else -test.means
     # A flat prior makes a small arm look good when rates are low; it must not decide the test.
-    is_clear = chances[leader] >= CONVINCING and (leader_by_data >= leader_by_data[leader]).sum() == 1
+    is_clear = chances[leader] >= CONVINCING and (observed >= observed[leader]).sum() == 1
     return ABTest(
-        outcome=outcome,
+        outcome=settings.outcome,
         binary=test.values is None,
-        direction=direction,
+        direction=settings.direction,
         control=control,
         arms=arms,
         winner=test.names[leader] if is_clear and not assignment.uneven else None,
-        classical=_classical(test),
+        classical=equal_means(test.values) if test.values else equal_rates(test.successes, test.sizes),
         assignment=assignment,
         warnings=_warnings(test, assignment, planned=split is not None),
         notes=test.notes,
@@ -113,29 +79,17 @@ def ab_test(
     )
 
 
-def _successes(test: Experiment) -> np.ndarray:
-    return np.rint(test.means * test.sizes)
-
-
 def _posteriors(test: Experiment, prior: Any) -> list[Beta] | list[Student]:
     if test.values is not None:
         if prior is not None:
-            raise InputError(
-                "A Beta prior suits only a binary outcome, and this one is continuous. Leave it out."
-            )
+            raise InputError("A Beta prior suits only a binary outcome, unlike this one. Leave it out.")
         return [Student.of_mean(values) for values in test.values]
     prior = (1, 1) if prior is None else tuple(prior)
     if len(prior) != 2 or not all(isinstance(shape, Real) and 0.1 <= float(shape) <= 1e9 for shape in prior):
         raise InputError(f"The prior is Beta's two shapes, each from 0.1 to 10^9, such as 1,1; not {prior}.")
     return [
-        Beta(*prior).update(won, size - won) for won, size in zip(_successes(test), test.sizes, strict=True)
+        Beta(*prior).update(won, size - won) for won, size in zip(test.successes, test.sizes, strict=True)
     ]
-
-
-def _classical(test: Experiment) -> classical.ClassicalTest:
-    if test.values is None:
-        return classical.equal_rates(_successes(test), test.sizes)
-    return classical.equal_means(test.values)
 
 
 def _assignment(test: Experiment, split: Mapping[str, float] | None) -> Assignment:
@@ -148,7 +102,7 @@ def _assignment(test: Experiment, split: Mapping[str, float] | None) -> Assignme
     if not (np.isfinite(shares) & (shares > 0)).all():
         example = ",".join(f"{name}=50" for name in test.names)
         raise InputError(f"The split needs a share above 0 for each arm, as in {example}; not {split}.")
-    p_value = classical.planned_split(test.assigned, shares).p_value
+    p_value = planned_split(test.assigned, shares).p_value
     return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < _UNEVEN)
 
 
@@ -163,7 +117,7 @@ def _warnings(test: Experiment, assignment: Assignment, *, planned: bool) -> lis
             + ("" if planned else " If this split was planned, give it with --split.")
         )
     if test.values is None:
-        rarer = np.minimum(_successes(test), test.sizes - _successes(test))
+        rarer = np.minimum(test.successes, test.sizes - test.successes)
         if thin := [name for name, count in zip(test.names, rarer, strict=True) if count < _FEW_EVENTS]:
             warnings.append(
                 f"Fewer than {_FEW_EVENTS} successes or failures in {', '.join(thin)}: the prior counts."

@@ -114,13 +114,14 @@ class Bandit(Problem):
             outcome: The column of rewards.
             settings: As for `Bandit`; and `success`, `out_of`, `per_row` and `blank`, as for `ab_test`.
         """
+        from ...decisions.columns import ExperimentOptions
         from ...decisions.experiment import read_experiment
         from .data import rounded
 
         reading = {
             key: settings.pop(key) for key in ("success", "out_of", "per_row", "blank") if key in settings
         }
-        test = read_experiment(source, arm=arm, outcome=outcome, options=settings.get("options"), **reading)
+        test = read_experiment(source, arm, outcome, ExperimentOptions(**reading), settings.get("options"))
         measured: dict[str, Any] = {"steps": min(int(test.sizes.sum()), max_steps(features=0) // 100)}
         if test.values:
             # A value may sum up many participants, who each vary that much more.

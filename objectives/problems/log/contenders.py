@@ -2,13 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from functools import partial
+
+import numpy as np
 
 from ....algorithms.offpolicy.boosted import Trees, boost_classifier, boost_rewards
 from ....algorithms.offpolicy.crossfit import imitate
-from ....algorithms.offpolicy.linear import fit_classifier, fit_linear_rewards
-from ....algorithms.offpolicy.policies import Policy, classification_weights, typical_spread
-from ....algorithms.offpolicy.scorers import Allowance, Feedback
+from ....algorithms.offpolicy.feedback import Allowance, Feedback
+from ....algorithms.offpolicy.linear import fit_classifier, fit_rewards
+from ....algorithms.offpolicy.policies import Policy
 from ...contender import Contender, Evaluation, Run
 from ...errors import require_known
 from ...space import Choice, Float, Int, Params, Space
@@ -22,7 +25,7 @@ POLICIES = (
     "epsilon_greedy_boosted",
     "softmax_boosted",
 )
-_FAMILIES = ("epsilon_greedy", "softmax", "linear", "boosted")
+_KINDS = ("epsilon_greedy", "softmax", "linear", "boosted")
 
 _PENALTY = Space({"penalty": Float(0.01, 3000.0, log=True)})
 _TREES = Space(
@@ -40,7 +43,9 @@ _EXPLORATION = {
 }
 
 
-class Family(Contender):
+class PolicyFamily(Contender):
+    refit_share = 1.5  # A fit on the search rows, its score on the sealed ones, and a fit on all.
+
     def __init__(self, name: str, rows: SearchRows) -> None:
         self.name, self.rows = name, rows
 
@@ -48,10 +53,10 @@ class Family(Contender):
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy: ...
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
-        return self.rows.score(lambda log, allowance: self.fit(params, log, allowance), run)
+        return self.rows.score(partial(self.fit, params), run)
 
 
-class Incumbent(Family):
+class Incumbent(PolicyFamily):
     """It scores its plain mean, so a challenger's lower bound has to clear what the log really earned."""
 
     space = Space()
@@ -60,11 +65,11 @@ class Incumbent(Family):
         return Evaluation(float(self.rows.log.rewards.mean()))
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
-        return Policy(imitate(log, allowance=allowance), temperature=1.0)
+        return Policy(imitate(log, allowance), temperature=1.0)
 
 
-class OverRewardModel(Family):
-    """ε-greedy or softmax over predicted rewards. The temperature is a share of their typical spread."""
+class OverRewardModel(PolicyFamily):
+    """ε-greedy or softmax over predicted rewards."""
 
     def __init__(self, name: str, rows: SearchRows) -> None:
         super().__init__(name, rows)
@@ -75,27 +80,33 @@ class OverRewardModel(Family):
         self.space, self.starts = space | _PENALTY, [default | {"penalty": 3.0}]
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
-        model = fit_linear_rewards(log, penalty=params["penalty"], allowance=allowance)
+        model = fit_rewards(log, params["penalty"], allowance)
         if "trees" in params:
             settings = Trees(**{field.name: params[field.name] for field in fields(Trees)})
-            model = boost_rewards(log, model, settings, allowance=allowance)
+            model = boost_rewards(model, settings, log, allowance=allowance)
         if "epsilon" in params:
             return Policy(model, epsilon=params["epsilon"])
-        return Policy(model, temperature=params["temperature"] * typical_spread(model, log))
+        # The mean gap between a row's best and worst score is a unit that suits any scale of reward.
+        spread = float(np.ptp(model.scores(log.thinned(300).contexts), axis=1).mean())
+        return Policy(model, temperature=params["temperature"] * spread)
 
 
-class WeightedClassifier(Family):
-    """Learns which action to take without predicting rewards, by imitating the rows that paid."""
+class WeightedClassifier(PolicyFamily):
+    """Learns which action to take without predicting rewards, by imitating the rows that paid.
+
+    A row's weight is (r − b)₊ / p^correction, where b is the `floor` quantile of the rewards, or 0 for
+    clicks. With full correction, the most probable class is the action with the greatest expected (r − b)₊
+    (Zadrozny, 2003). Less correction leans towards the logging policy, where the evidence is.
+    """
 
     def __init__(self, name: str, rows: SearchRows) -> None:
         super().__init__(name, rows)
+        actions = rows.log.action_count
         ranges = {
             "temperature": Float(0.02, 2.0, log=True),
             "correction": Float(0.0, 1.0),
             "learner": Choice(["linear", "boosted"]),
-            "trees": Int(
-                3, max(3000 // rows.log.action_count, 5) if rows.log.action_count > 15 else 200, log=True
-            ),
+            "trees": Int(3, max(3000 // actions, 5) if actions > 15 else 200, log=True),
             "leaves": Int(4, 63, log=True),
         }
         default = {"temperature": 0.2, "correction": 1.0, "learner": "linear", "penalty": 1.0}
@@ -105,21 +116,21 @@ class WeightedClassifier(Family):
         self.space, self.starts = Space(ranges, only_if) | _PENALTY, [default]
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
-        weights = classification_weights(log, floor=params.get("floor", 0.0), correction=params["correction"])
-        model = fit_classifier(log, weights, penalty=params["penalty"], allowance=allowance)
+        floor = 0 if log.clicks else np.quantile(log.rewards, params.get("floor", 0.0))
+        log = replace(
+            log, rewards=np.maximum(log.rewards - floor, 0) / log.propensities ** params["correction"]
+        )
+        model = fit_classifier(log, params["penalty"], allowance)
         if params["learner"] == "boosted":
             settings = Trees(trees=params["trees"], leaves=params["leaves"])
-            model = boost_classifier(log, weights, model, settings, allowance=allowance)
+            model = boost_classifier(model, settings, log, allowance=allowance)
         return Policy(model, temperature=params["temperature"])
 
 
-def make_contenders(wanted: Sequence[str] | None, rows: SearchRows) -> dict[str, Family]:
+def make_contenders(wanted: Sequence[str] | None, rows: SearchRows) -> dict[str, PolicyFamily]:
     """The incumbent always races. A name such as `softmax` or `linear` stands for both of its kind."""
     for name in wanted or ():
-        require_known("policy", name, (*POLICIES, *_FAMILIES, INCUMBENT))
+        require_known("policy", name, (*POLICIES, *_KINDS, INCUMBENT))
     names = [name for name in POLICIES if not wanted or any(part in name for part in wanted)]
-    challengers = {
-        name: (WeightedClassifier if name == "weighted_classifier" else OverRewardModel)(name, rows)
-        for name in names
-    }
-    return {INCUMBENT: Incumbent(INCUMBENT, rows), **challengers}
+    classes = {INCUMBENT: Incumbent, "weighted_classifier": WeightedClassifier}
+    return {name: classes.get(name, OverRewardModel)(name, rows) for name in [INCUMBENT, *names]}

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ....algorithms.offpolicy.crossfit import estimate_propensities
+from ....algorithms.offpolicy.feedback import Feedback
 from ....algorithms.offpolicy.hindsight import follows_action, follows_reward
 from ....algorithms.offpolicy.linear import fit_design
-from ....algorithms.offpolicy.scorers import Feedback
-from ...decisions.columns import LogColumns
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError, require_known
 from ...features import Schema, fingerprint
 from ...features.encoders import CategoryEncoder, DateEncoder
 from ...features.inference import LeftOut, infer_encoder
-from ...reading import ReadOptions, Source, TableFormat, find_columns, read_sheet
+from ...reading import Sheet, Source, TableFormat, find_columns, read_sheet
 from ...reading.words import fold
 
 MAX_CONTEXT_FEATURES = 1000
@@ -26,16 +25,6 @@ ESTIMATED = (
 )
 _MAX_ROWS_TO_SCREEN = 200_000
 _MAX_ITEM_FEATURES = 100
-
-
-def require_propensities(columns: LogColumns) -> None:
-    if columns.propensity is None and not columns.estimate_propensity:
-        raise InputError(
-            "Name the column that holds each logged action's probability with --propensity. If the log "
-            "has none, --estimate-propensity estimates it from the context, which is less sure."
-        )
-    if columns.propensity is not None and columns.estimate_propensity:
-        raise InputError("Logged propensities beat estimated ones. Leave out --estimate-propensity.")
 
 
 def encode_log(
@@ -76,18 +65,15 @@ def encode_log(
     return schema, log
 
 
-def read_items(
-    source: Source | None, records: Records, options: ReadOptions | None
-) -> tuple[np.ndarray, str]:
+def read_items(source: Source | None, records: Records) -> tuple[np.ndarray, str]:
     """Standardised features of each logged action, and their fingerprint."""
     actions, name = records.actions, records.columns.action
     if source is None:
         return np.zeros((len(actions.keys), 0)), "none"
-    sheet = read_sheet(source, for_another_file(options), text=[name])
+    sheet = read_beside(records, source, text=[name])
     frame = sheet.frame
-    if (column := find_columns(frame.columns, [name]).get(name)) is None:
-        require_known("column among the item features named", name, list(frame.columns))
-    assert column
+    column = find_columns(frame.columns, [name]).get(name, name)
+    require_known("column among the item features named", column, list(frame.columns))
     labels = read_labels(frame, column, "action")
     repeated = pd.Series(labels.codes).duplicated().to_numpy()
     refuse_rows(frame, column, repeated, "It stands higher up too: give each item one row.")
@@ -107,9 +93,10 @@ def read_items(
     return features, fingerprint(frame.loc[:, schema.columns])
 
 
-def for_another_file(options: ReadOptions | None) -> ReadOptions | None:
-    """The sheet and the separator belong to the log's own file."""
-    return options and replace(options, sheet=None, separator=None)
+def read_beside(records: Records, source: Source, text: list[str]) -> Sheet:
+    """Another file, read as the log is. But the sheet and the separator belong to the log's own file."""
+    options = records.options and replace(records.options, sheet=None, separator=None)
+    return read_sheet(source, options, text=text)
 
 
 def _infer(frame: pd.DataFrame, written: TableFormat) -> Schema:

@@ -1,33 +1,24 @@
 """What one policy would have earned on a log."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ....algorithms.offpolicy.assessment import ESTIMATORS, NEED_MODEL, Assessment, assess
+from ....algorithms.offpolicy.assessment import ESTIMATORS, Assessment, assess
 from ....algorithms.offpolicy.crossfit import cross_fit
+from ....algorithms.offpolicy.estimators import Sample
+from ....algorithms.offpolicy.feedback import Allowance
 from ....algorithms.offpolicy.replay import Learner
-from ....algorithms.offpolicy.scorers import Allowance
-from ...decisions.columns import LogColumns
-from ...decisions.records import read_records
+from ...decisions.records import Records, read_records
 from ...errors import InputError, require_known
 from ...findings import Finding
-from ...reading import ReadOptions, Source
 from . import findings, targets
-from .contexts import (
-    ESTIMATED,
-    MAX_ACTIONS_TO_MODEL,
-    encode_log,
-    for_another_file,
-    read_items,
-    require_propensities,
-)
+from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items
 from .model import LogPolicy
 from .policy_tables import read_policy
+from .settings import UNIFORM, EvaluationSettings
 
-UNIFORM = "uniform"
 MAX_CELLS_TO_MODEL = 1_000_000_000
 
 
@@ -39,29 +30,15 @@ class Outcome(Assessment):
     """For a policy that learns, how many of its decisions the value covers."""
 
 
-def evaluate_policy(
-    source: Source,
-    columns: LogColumns,
-    policy: Any,
-    *,
-    items: Source | None = None,
-    estimators: Sequence[str] | None = None,
-    options: ReadOptions | None = None,
-    threads: int = 1,
-) -> Outcome:
-    require_propensities(columns)
-    for name in estimators or ():
+def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> Outcome:
+    """`policy` is that of the settings, with a study or an exported file replaced by its model."""
+    names = [settings.estimators] if isinstance(settings.estimators, str) else settings.estimators
+    for name in names or ():
         require_known("estimator", name, ESTIMATORS)
-    wants_model = not estimators or bool(NEED_MODEL.intersection(estimators))
-    records = read_records(source, columns, options, with_context=wants_model or columns.estimate_propensity)
-    if isinstance(policy, LogPolicy):
-        target = targets.tuned(records, policy, source, options)
-    elif isinstance(policy, str) and policy == UNIFORM:
-        target = targets.uniform(records)
-    elif isinstance(policy, Learner):
-        target = targets.replayed(records, policy, source, options)
-    else:
-        target = read_policy(policy, records, source, for_another_file(options))
+    is_estimated = settings.estimate_propensity
+    wants_model = not all(hasattr(Sample, name) for name in names or ESTIMATORS)
+    records = read_records(settings.log, settings, settings.options, with_context=wants_model or is_estimated)
+    target = _target(policy, records)
     records, count = target.records, len(records.actions.keys)
     notes = [*records.notes, *target.notes]
 
@@ -70,29 +47,33 @@ def evaluate_policy(
             f"{len(records):,} rows of {count:,} actions are past the limit for a model "
             f"({MAX_ACTIONS_TO_MODEL:,} actions, {MAX_CELLS_TO_MODEL:,} rows × actions)"
         )
-        if columns.estimate_propensity or (estimators and wants_model):
+        if is_estimated or (names and wants_model):
             raise InputError(f"{limit}. Use logged propensities and --estimators ips,snips.")
-        notes += [f"{limit}, so only the estimators that need none are given."] if wants_model else []
+        notes += [f"{limit}, so only the estimators that need none are given."] * wants_model
         wants_model = False
-    propensities, predicted = records.propensities, None
+    propensities, sample = records.propensities, None
     probabilities = target.probabilities if wants_model else None
     if probabilities or propensities is None:
-        features = read_items(items, records, options)[0]
-        schema, log = encode_log(records, features, visible=np.arange(len(records)), for_policy=False)
-        propensities = log.propensities
-        notes += [*schema.notes, *([ESTIMATED] if columns.estimate_propensity else [])]
-        if probabilities:
-            predicted = cross_fit(log, probabilities, allowance=Allowance(threads))
+        items = read_items(settings.items, records)[0]
+        schema, log = encode_log(records, items, visible=np.arange(len(records)), for_policy=False)
+        notes += [*schema.notes, *[ESTIMATED] * is_estimated]
+        propensities, sample = (
+            log.propensities,
+            probabilities and cross_fit(log, probabilities, Allowance(threads)),
+        )
+    sample = sample or Sample(records.rewards, target.chosen / propensities, records.groups)
+    sample = replace(sample, shares=None if target.shares is None else target.shares.sum(axis=0))
 
-    weights = target.chosen / propensities
-    assessment = assess(
-        records.rewards,
-        weights,
-        predicted,
-        names=estimators or ESTIMATORS,
-        unsupported=target.unsupported,
-        groups=records.groups,
-    )
-    shares = None if target.shares is None else target.shares.sum(axis=0)
-    charts = findings.of_policy(assessment, weights, records.actions.spellings, records.actions.codes, shares)
+    assessment = assess(sample, names or ESTIMATORS, unsupported=target.unsupported)
+    charts = findings.of_policy(assessment, sample, records.actions.spellings, records.actions.codes)
     return Outcome(**vars(assessment), notes=notes, findings=charts, rows_counted=target.rows_counted)
+
+
+def _target(policy: Any, records: Records) -> targets.Target:
+    if isinstance(policy, LogPolicy):
+        return targets.tuned(records, policy)
+    if isinstance(policy, Learner):
+        return targets.replayed(records, policy)
+    if isinstance(policy, str) and policy == UNIFORM:
+        return targets.uniform(records)
+    return read_policy(policy, records)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ....algorithms.offpolicy import diagnostics
 from ....algorithms.offpolicy.assessment import ESTIMATORS, Assessment
+from ....algorithms.offpolicy.diagnostics import MAX_UNSUPPORTED, MIN_EFFECTIVE_ROWS, MIN_EXPECTED_CLICKS
+from ....algorithms.offpolicy.estimators import Sample
 from ....algorithms.statistics.intervals import Estimate
 from ...findings import Chart, Finding, Listing, Series
 
@@ -15,36 +16,22 @@ _MAX_ACTIONS_SHOWN = 20
 
 
 def of_policy(
-    assessment: Assessment,
-    weights: np.ndarray,
-    actions: list[str],
-    logged: np.ndarray,
-    shares: np.ndarray | None,
-    *,
-    name: str = "the policy",
+    assessment: Assessment, sample: Sample, actions: list[str], logged: np.ndarray, name: str = "the policy"
 ) -> list[Finding]:
-    estimates = {ESTIMATORS[key][0]: each for key, each in assessment.estimates.items()}
-    found: list[Finding] = [
-        Chart(
-            title="The estimators side by side",
-            note="Mean reward with 95% intervals. An estimator that damps the weights or trusts the reward "
-            "model has a bias of unknown size, so it takes the interval of its unbiased twin.",
-            section=_WORTH,
-            kind="ranked",
-            series=[_points(name, estimates), _points("logging", {"logging policy": assessment.logging})],
-            y_label="mean reward",
-        )
-    ]
-    if shares is not None:
-        found.append(
-            _choices(name, actions, np.bincount(logged, minlength=len(actions)) / len(logged), shares)
-        )
-    found.append(
-        Listing(
-            title="Diagnostics", section=_TRUST, columns=["check", "value", "wanted"], rows=checks(assessment)
-        )
+    """`logged` holds each row's action."""
+    estimates = {ESTIMATORS[key]: each for key, each in assessment.estimates.items()}
+    side_by_side = Chart(
+        title="The estimators side by side",
+        note="Mean reward with 95% intervals. An estimator that damps the weights or trusts the reward "
+        "model has a bias of unknown size, so it takes the interval of its unbiased twin.",
+        section=_WORTH,
+        kind="ranked",
+        series=[_points(name, estimates), _points("logging", {"logging policy": assessment.logging})],
+        y_label="mean reward",
     )
-    return [*found, _weights(weights)] if weights.any() else found
+    choices = [] if sample.shares is None else [_choices(name, actions, logged, sample.shares)]
+    weights = [_weights(sample.weights)] if sample.weights.any() else []
+    return [side_by_side, *choices, checks(assessment), *weights]
 
 
 def gains(assessments: Mapping[str, Assessment]) -> Chart:
@@ -60,31 +47,20 @@ def gains(assessments: Mapping[str, Assessment]) -> Chart:
     )
 
 
-def checks(assessment: Assessment) -> list[tuple[str, str, str]]:
+def checks(assessment: Assessment) -> Listing:
     found = assessment.diagnostics
-    return [
+    rows = [
         ("rows", f"{found.rows:,}", ""),
         ("rewarded rows", f"{found.rewarded_rows:,}", ""),
-        (
-            "effective sample size",
-            f"{found.effective_sample_size:,.1f}",
-            f"{diagnostics.MIN_EFFECTIVE_ROWS} or more",
-        ),
-        (
-            "effective rewarded rows",
-            f"{found.effective_clicks:,.1f}",
-            f"{diagnostics.MIN_EXPECTED_CLICKS} or more",
-        ),
+        ("effective sample size", f"{found.effective_sample_size:,.1f}", f"{MIN_EFFECTIVE_ROWS} or more"),
+        ("effective rewarded rows", f"{found.effective_clicks:,.1f}", f"{MIN_EXPECTED_CLICKS} or more"),
         ("mean weight", f"{found.mean_weight:.3f} ± {found.mean_weight_error:.3f}", "1"),
         ("largest weight", f"{found.max_weight:,.1f}", ""),
         ("weight on the heaviest 1% of rows", f"{found.top_weight_share:.1%}", ""),
         ("rows that the policy could have logged", f"{found.matched_share:.1%}", ""),
-        (
-            "choices that the log never shows",
-            f"{found.unsupported:.1%}",
-            f"{diagnostics.MAX_UNSUPPORTED:.0%} or less",
-        ),
+        ("choices that the log never shows", f"{found.unsupported:.1%}", f"{MAX_UNSUPPORTED:.0%} or less"),
     ]
+    return Listing(title="Diagnostics", section=_TRUST, columns=["check", "value", "wanted"], rows=rows)
 
 
 def _points(name: str, values: Mapping[str, Estimate]) -> Series:
@@ -93,6 +69,7 @@ def _points(name: str, values: Mapping[str, Estimate]) -> Series:
 
 
 def _choices(name: str, actions: list[str], logged: np.ndarray, shares: np.ndarray) -> Chart:
+    logged = np.bincount(logged, minlength=len(actions)) / len(logged)
     shown = np.sort(np.argsort(-np.maximum(shares, logged), kind="stable")[:_MAX_ACTIONS_SHOWN])
     labels = [actions[place] for place in shown]
     return Chart(

@@ -1,14 +1,14 @@
 """The policy that a log study ships."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from ....algorithms.offpolicy.feedback import blocks
 from ....algorithms.offpolicy.policies import Policy
-from ....algorithms.offpolicy.scorers import blocks
 from ...decisions.records import as_typed
 from ...errors import InputError
 from ...features import Schema
@@ -33,8 +33,8 @@ class LogPolicy(Model):
     """
 
     kind: ClassVar[str] = "log"
-    export_notes: ClassVar[Sequence[str]] = (  # pyright: ignore[reportIncompatibleVariableOverride]
-        "The file holds a hash of each logged row's context and action, so that the policy is never "
+    export_notes = (
+        "The file holds each logged row's action and a hash of its context, so that the policy is never "
         "evaluated on those rows.",
     )
 
@@ -42,11 +42,13 @@ class LogPolicy(Model):
     actions: list[str]
     policy: Policy
     search_policy: Policy | None
-    """The same settings fitted without the sealed rows; None if `policy` is that fit itself."""
+    """The same settings fitted without the sealed rows; None where `policy` imitates the logging policy."""
     hashes: np.ndarray
     """Of each row of the study's log."""
     is_sealed: np.ndarray
     caveats: list[str]
+    logged: np.ndarray = field(default_factory=lambda: np.empty(0, np.int16))
+    """The action of each of those rows."""
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
@@ -73,24 +75,12 @@ class LogPolicy(Model):
         return Predictions(table, [*self.caveats, *encoded.notes])
 
     def state(self) -> dict[str, Any]:
-        return {
-            "schema": self.schema.to_state(),
-            "actions": self.actions,
-            "policy": self.policy.state(),
-            "search_policy": self.search_policy and self.search_policy.state(),
-            "hashes": self.hashes,
-            "is_sealed": self.is_sealed,
-            "caveats": self.caveats,
-        }
+        policies = {name: each.state() for name, each in vars(self).items() if isinstance(each, Policy)}
+        return vars(self) | policies | {"schema": self.schema.to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        return cls(
-            schema=Schema.from_state(state["schema"]),
-            actions=state["actions"],
-            policy=Policy.from_state(state["policy"]),
-            search_policy=state["search_policy"] and Policy.from_state(state["search_policy"]),
-            hashes=state["hashes"],
-            is_sealed=state["is_sealed"],
-            caveats=state["caveats"],
-        )
+        policies = {
+            name: Policy.from_state(state[name]) for name in ("policy", "search_policy") if state[name]
+        }
+        return cls(**state | policies | {"schema": Schema.from_state(state["schema"])})

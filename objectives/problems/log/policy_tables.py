@@ -9,8 +9,9 @@ import pandas as pd
 
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError
-from ...features import LabelIndex
-from ...reading import ReadOptions, Source, find_columns, locate, read_sheet, require_numbers
+from ...features import LabelIndex, Labels
+from ...reading import Source, find_columns, locate, require_numbers
+from .contexts import read_beside
 from .model import PREFIX
 from .targets import Target, by_choice, by_row, by_slot, lined_up, sorted_actions
 
@@ -23,82 +24,66 @@ _FORMS = (
     "A policy's table has a column for each action (probability_ACTION) and a row for each row of the log, "
     "or the log's action column and a column named probability."
 )
+_ONLY_LOGGED = "The policy's table gives only the logged actions' probabilities, so no reward model applies."
 
 
-def read_policy(source: PolicyTable, records: Records, log: Source, options: ReadOptions | None) -> Target:
-    action, position = records.columns.action, records.columns.position
-    action_names = [action, "action", "prediction"]
-    text = [*action_names, *filter(None, [position])]
-    frame = read_sheet(_as_table(source, records, log), options, text=text).frame
-    slot_column = _first_of(frame, [position] if position else [])
-    action_column, probability_column = _first_of(frame, action_names), _first_of(frame, _PROBABILITY_NAMES)
-    wide = _action_columns(frame, records, apart=[slot_column, action_column])
-    if wide:
+def read_policy(source: PolicyTable, records: Records) -> Target:
+    action_names = [records.columns.action, "action", "prediction"]
+    slot_names = [records.columns.position] if records.columns.position else []
+    frame = read_beside(records, _as_table(source, records), text=action_names + slot_names).frame
+    action, slot, probability = (
+        next(iter(find_columns(frame.columns, names).values()), None)
+        for names in (action_names, slot_names, _PROBABILITY_NAMES)
+    )
+    slots, is_as_long = read_labels(frame, slot, "position"), len(frame) == len(records)
+
+    # A column for each action, and a row for each slot or for each of the log's rows.
+    if wide := _action_columns(frame, records, apart=[slot, action]):
         table = np.column_stack([_probabilities(frame, column) for column in wide])
         table = _summing_to_one(table, lambda row: f"on {locate(frame.index.name, frame.index[row])}")
         table = lined_up(table, places_of(records.actions.spellings, list(wide.values())))
-        if len(frame) == len(records):
-            _require_same(frame, action_column if action_column != "prediction" else None, records)
-            return by_row(records, table.__getitem__)
-        if slot_column is None and len(frame) == 1:
-            return by_slot(records, table.repeat(len(records.slots.keys), axis=0))
-        if (
-            slot_column is not None
-            and (slots := read_labels(frame, slot_column, "position")).counts().max() == 1
-        ):
-            return by_slot(records, table[np.argsort(slots.codes)][_slot_places(slots.spellings, records)])
-        raise _wrong_length(frame, records)
-    if probability_column is not None:
-        return _from_list(frame, records, probability_column, action_column, slot_column)
-    if action_column is None:
+        if not is_as_long and slots.counts().max() == 1:
+            return _by_slot(records, table[np.argsort(slots.codes)], slots)
+        _require_same_rows(frame, None if action == "prediction" else action, records)
+        return by_row(records, table.__getitem__)
+
+    # A row for each action, or each action and slot.
+    if probability and action:
+        actions = read_labels(frame, action, "action")
+        repeated = pd.Series(slots.codes * len(actions.keys) + actions.codes).duplicated().to_numpy()
+        if not (is_as_long and repeated.any()):
+            remedy = "It stands higher up too: give each action one row (for each --position)."
+            refuse_rows(frame, action, repeated, remedy)
+            table = np.zeros((len(slots.keys), len(actions.keys)))
+            table[slots.codes, actions.codes] = _probabilities(frame, probability)
+            table = _summing_to_one(
+                table, lambda at: f"for position {slots.spellings[at]!r}" if slot else "of the actions"
+            )
+            return _by_slot(
+                records, lined_up(table, places_of(records.actions.spellings, actions.spellings)), slots
+            )
+
+    if probability:
+        _require_same_rows(frame, action, records)
+        return Target(records, _probabilities(frame, probability), notes=[_ONLY_LOGGED])
+    if action is None:
         shown = ", ".join(repr(name) for name in frame.columns[:5])
         raise InputError(
             f"No column of the policy's table ({shown}) names one of the log's actions. {_FORMS}"
         )
-    if len(frame) != len(records):
-        raise _wrong_length(frame, records)
-    labels = read_labels(frame, action_column, "action")
-    picks = places_of(labels.spellings, records.actions.spellings)[labels.codes]
+    _require_same_rows(frame, None, records)
+    picks = _picks(frame, action, records)
     if np.array_equal(picks, records.actions.codes) and frame.shape[1] > 2:
         raise InputError(f"The policy's table only repeats the logged actions. {_FORMS}")
     return by_choice(records, picks)
 
 
-def _from_list(
-    frame: pd.DataFrame, records: Records, column: str, action_column: str | None, slot_column: str | None
-) -> Target:
-    """A probability for each action (and slot), or else for each row's logged action."""
-    values = _probabilities(frame, column)
-    if action_column is not None:
-        actions = read_labels(frame, action_column, "action")
-        slots = read_labels(frame, slot_column, "position") if slot_column else None
-        slot_codes = slots.codes if slots else np.zeros(len(frame), int)
-        repeated = pd.Series(slot_codes * len(actions.keys) + actions.codes).duplicated().to_numpy()
-        if not repeated.any() or len(frame) != len(records):
-            remedy = "It stands higher up too: give each action one row (for each --position)."
-            refuse_rows(frame, action_column, repeated, remedy)
-            table = np.zeros((slot_codes.max() + 1, len(actions.keys)))
-            table[slot_codes, actions.codes] = values
-            table = _summing_to_one(
-                table, lambda at: f"for position {slots.spellings[at]!r}" if slots else "of the actions"
-            )
-            rows = _slot_places(slots.spellings, records) if slots else np.zeros(len(records.slots.keys), int)
-            return by_slot(
-                records, lined_up(table, places_of(records.actions.spellings, actions.spellings))[rows]
-            )
-    if len(frame) != len(records):
-        raise _wrong_length(frame, records)
-    _require_same(frame, action_column, records)
-    note = "The policy's table gives only the logged actions' probabilities, so no reward model can be used."
-    return Target(records, values, notes=[note])
-
-
-def _as_table(source: PolicyTable, records: Records, log: Source) -> Source:
+def _as_table(source: PolicyTable, records: Records) -> Source:
     if isinstance(source, Mapping) or (isinstance(source, pd.Series) and len(source) != len(records)):
         return pd.DataFrame(list(source.items()), columns=["action", "probability"])
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return source
-    array, names = np.asarray(source), [PREFIX + action for action in sorted_actions(records, log)]
+    array, names = np.asarray(source), [PREFIX + action for action in sorted_actions(records)]
     if array.shape == (len(records),):
         return pd.DataFrame({"probability": array})
     if array.ndim in (1, 2) and array.shape[-1] == len(names):
@@ -107,10 +92,6 @@ def _as_table(source: PolicyTable, records: Records, log: Source) -> Source:
         f"A policy's array has the shape ({len(records)}, {len(names)}), with the actions in sorted order, "
         f"or one of those two lengths; this {type(source).__name__} has the shape {array.shape}."
     )
-
-
-def _first_of(frame: pd.DataFrame, names: list[str]) -> str | None:
-    return next(iter(find_columns(frame.columns, names).values()), None)
 
 
 def _action_columns(frame: pd.DataFrame, records: Records, *, apart: list[str | None]) -> dict[str, str]:
@@ -147,28 +128,28 @@ def _summing_to_one(table: np.ndarray, place: Callable[[int], str]) -> np.ndarra
     return table / sums[:, None]
 
 
-def _slot_places(positions: list[str], records: Records) -> np.ndarray:
-    places = places_of(records.slots.spellings, positions)
+def _by_slot(records: Records, table: np.ndarray, slots: Labels) -> Target:
+    """`table` has a row for each of `slots`, or a single one for all."""
+    logged = records.slots.spellings
+    places = places_of(logged, slots.spellings) if any(slots.spellings) else np.zeros(len(logged), int)
     if (places < 0).any():
-        lacking = records.slots.spellings[int(places.argmin())]
-        raise InputError(
-            f"The policy's table has no row for position {lacking!r}. Give one for each position."
-        )
-    return places
+        lacking = logged[places.argmin()]
+        raise InputError(f"The policy's table has no row for position {lacking!r}. Give one for each.")
+    return by_slot(records, table[places])
 
 
-def _require_same(frame: pd.DataFrame, action_column: str | None, records: Records) -> None:
+def _picks(frame: pd.DataFrame, column: str, records: Records) -> np.ndarray:
+    labels = read_labels(frame, column, "action")
+    return places_of(labels.spellings, records.actions.spellings)[labels.codes]
+
+
+def _require_same_rows(frame: pd.DataFrame, action: str | None, records: Records) -> None:
     """A copy of the log's action column shows whether the rows are in the log's order."""
-    if action_column is not None:
-        labels = read_labels(frame, action_column, "action")
-        differs = (
-            places_of(labels.spellings, records.actions.spellings)[labels.codes] != records.actions.codes
+    if len(frame) != len(records):
+        raise InputError(
+            f"The policy's table has {len(frame):,} rows and the log {len(records):,}. Give one row for each "
+            "row of the log, in its order; or one for all rows; or one for each --position."
         )
-        refuse_rows(frame, action_column, differs, "The log has another action there: keep the log's order.")
-
-
-def _wrong_length(frame: pd.DataFrame, records: Records) -> InputError:
-    return InputError(
-        f"The policy's table has {len(frame):,} rows and the log {len(records):,}. "
-        "Give one row for each row of the log, in its order; or one for all rows; or one for each --position."
-    )
+    if action is not None:
+        differs = _picks(frame, action, records) != records.actions.codes
+        refuse_rows(frame, action, differs, "The log has another action there: keep the log's order.")

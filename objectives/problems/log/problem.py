@@ -15,10 +15,10 @@ from ...problem import ContenderTrials, Costs, Judgement, Problem
 from ...reading.words import fold
 from ...sealed import Sealed
 from ...settings import path_of, require_seed, takes
-from . import judging
 from .contenders import INCUMBENT, make_contenders
-from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items, require_propensities
+from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items
 from .evidence import SearchRows, seal
+from .judging import Judge, seconds_to_judge
 from .settings import LogSettings
 
 MIN_ROWS = 30
@@ -46,13 +46,12 @@ class Log(Problem):
     @takes(LogSettings)
     def __init__(self, settings: LogSettings) -> None:
         require_seed("split seed", settings.split_seed)
-        require_propensities(settings)
         records = read_records(settings.source, settings, settings.options)
         _check_size(records)
         self.settings, self.actions, count = settings, records.actions.spellings, len(records.actions.keys)
         is_sealed = seal(len(records), records.groups, actions=count, seed=settings.split_seed)
         search = np.flatnonzero(~is_sealed)
-        items, of_items = read_items(settings.items, records, settings.options)
+        items, of_items = read_items(settings.items, records)
         self.schema, log = encode_log(records, items, visible=search, for_policy=True)
         self.is_sealed, self.sealed = is_sealed, Sealed(log)
         self.search = SearchRows(log.take(search), settings.split_seed)
@@ -76,14 +75,13 @@ class Log(Problem):
         return self._fingerprints
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
-        evidence = judging.Evidence(self.sealed.open(), self.is_sealed, self.schema, self.actions)
-        return judging.judge(
-            evidence, self.families, searches, run, estimated=self.settings.estimate_propensity
-        )
+        log, is_estimated = self.sealed.open(), self.settings.estimate_propensity
+        judge = Judge(log, self.is_sealed, self.schema, self.actions, self.families, is_estimated)
+        return judge.judge(searches, run)
 
     @property
     def costs(self) -> Costs:
-        judging_time = partial(judging.seconds_to_judge, self.search, int(self.is_sealed.sum()))
+        judging_time = partial(seconds_to_judge, self.search, int(self.is_sealed.sum()))
         return Costs(seconds_to_judge=judging_time, judges_without_trials=True)
 
 

@@ -2,20 +2,21 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....algorithms.offpolicy.crossfit import at_actions
+from ....algorithms.offpolicy.feedback import blocks
 from ....algorithms.offpolicy.replay import replay
-from ....algorithms.offpolicy.scorers import blocks
 from ...decisions.records import Records, places_of
 from ...errors import InputError
-from ...reading import ReadOptions, Source, find_columns, require_numbers
+from ...reading import find_columns, require_numbers
 from ...settings import path_of
 from .model import LogPolicy
-from .provenance import find_rows, row_hashes, surely_sealed
+from .provenance import find_by_order, find_rows, row_hashes, surely_sealed
 
 _MAX_CELLS_KEPT = 10_000_000
 
@@ -30,7 +31,7 @@ class Target:
     """Slots × logged actions: how it divides its choices. What they lack of 1 goes to other actions."""
     probabilities: Callable[[np.ndarray], np.ndarray] | None = None
     """Rows × logged actions for the given rows, unless only `chosen` is known."""
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
     rows_counted: int | None = None
     """For a policy that learns, how many rows counted as its own decisions."""
 
@@ -51,76 +52,67 @@ def uniform(records: Records) -> Target:
 
 def by_slot(records: Records, table: np.ndarray) -> Target:
     """A policy that ignores the context: `table` is slots × logged actions."""
-    slots = records.slots
-    shares = table * (slots.counts() / len(records))[:, None]
-    return Target(
-        records, table[slots.codes, records.actions.codes], shares, lambda rows: table[slots.codes[rows]]
-    )
+    slots = records.slots.codes
+    shares = table * (records.slots.counts() / len(records))[:, None]
+    return Target(records, table[slots, records.actions.codes], shares, lambda rows: table[slots[rows]])
 
 
-def by_row(
-    records: Records, probabilities: Callable[[np.ndarray], np.ndarray], notes: Sequence[str] = ()
-) -> Target:
-    count, chosen = len(records.actions.keys), np.empty(len(records))
+def by_row(records: Records, probabilities: Callable[[np.ndarray], np.ndarray]) -> Target:
+    count, rows, chosen = len(records.actions.keys), np.arange(len(records)), np.empty(len(records))
     shares = np.zeros((len(records.slots.keys), count))
+    # The reward model needs them again, and a policy with trees is slow to ask.
     kept = np.empty((len(records), count)) if len(records) * count <= _MAX_CELLS_KEPT else None
     for block in blocks(len(records), count):
-        policy = probabilities(np.arange(block.start, block.stop))
-        chosen[block] = policy[np.arange(len(policy)), records.actions.codes[block]]
+        policy = probabilities(rows[block])
+        chosen[block] = at_actions(policy, records.actions.codes[block])
         np.add.at(shares, records.slots.codes[block], policy)
         if kept is not None:
             kept[block] = policy
-    return Target(
-        records, chosen, shares / len(records), probabilities if kept is None else kept.__getitem__, [*notes]
-    )
+    return Target(records, chosen, shares / len(records), probabilities if kept is None else kept.__getitem__)
 
 
-def by_choice(records: Records, picks: np.ndarray, notes: Sequence[str] = ()) -> Target:
+def by_choice(records: Records, picks: np.ndarray) -> Target:
     """A policy that picks one action in each row; -1 stands for one that the log lacks."""
-    return by_row(
-        records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0, notes
-    )
+    return by_row(records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0)
 
 
-def sorted_actions(records: Records, source: Any) -> list[str]:
+def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A column for each logged action, given its place among the policy's actions or -1."""
+    return np.where(places >= 0, probabilities[:, places], 0.0)
+
+
+def sorted_actions(records: Records) -> list[str]:
     """As `np.unique` orders them in the caller's frame, or in pandas' reading of the file."""
-    actions, name, is_text = records.actions.spellings, records.columns.action, False
+    actions, source = records.actions.spellings, records.source
     if (path := path_of(source)) is None or path.suffix == ".parquet":
-        frame = (
-            pd.read_parquet(path) if path else source.to_pandas() if hasattr(source, "to_pandas") else source
-        )
-        frame = pd.DataFrame(frame).rename(columns=str)
-        is_text = any(
-            isinstance(frame[own].iloc[0], str) for own in find_columns(frame.columns, [name]).values()
-        )
+        # Unlike a text file, these tell digits that are text from numbers.
+        given: Any = pd.read_parquet(path) if path else source
+        frame = pd.DataFrame(given.to_pandas() if hasattr(given, "to_pandas") else given).rename(columns=str)
+        columns = find_columns(frame.columns, [records.columns.action]).values()
+        if any(isinstance(frame[column].iloc[0], str) for column in columns):
+            return sorted(actions)
     numbers = np.asarray(pd.to_numeric(actions, errors="coerce"), float)
-    return (
-        sorted(actions) if is_text or np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
-    )
+    return sorted(actions) if np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
 
 
-def replayed(records: Records, learner: Any, source: Source, options: ReadOptions | None) -> Target:
+def replayed(records: Records, learner: Any) -> Target:
     """A copy of a policy that learns. One of the user's own numbers the actions in sorted order."""
     if records.propensities is None:
         raise InputError("A policy that learns is replayed, which needs a logged --propensity.")
     arms: list[Any] = records.actions.spellings
     if hasattr(learner, "for_replay"):
-        learner, contexts, notes = learner.for_replay(source, records, options)
+        learner, contexts, notes = learner.for_replay(records.source, records, records.options)
     else:
         columns = [require_numbers(records.frame, name) for name in records.columns.context or ()]
         learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []
-        arms = places_of(arms, sorted_actions(records, source)).tolist()
+        arms = places_of(arms, sorted_actions(records)).tolist()
     actions, contexts = np.array(arms, object)[records.actions.codes], contexts if contexts.size else None
     found = replay(learner, actions, records.rewards, records.propensities, contexts)
     picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
-    return replace(by_choice(records, picks, notes), rows_counted=len(found.rows))
+    return replace(by_choice(records, picks), notes=notes, rows_counted=len(found.rows))
 
 
-def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return np.where(places >= 0, probabilities[:, places], 0.0)
-
-
-def tuned(records: Records, model: LogPolicy, source: Source, options: ReadOptions | None) -> Target:
+def tuned(records: Records, model: LogPolicy) -> Target:
     """The model's policy, on rows that it was not trained on."""
     places = places_of(records.actions.spellings, model.actions)
     if (places < 0).all():
@@ -128,27 +120,26 @@ def tuned(records: Records, model: LogPolicy, source: Source, options: ReadOptio
             f"The policy knows none of the actions in column {records.columns.action!r}; its own are such as "
             f"{model.actions[0][:60]!r}. Is --action right?"
         )
-    encoded = model.schema.encode(model.schema.read(source, options, keep=[records.columns.action]))
-    known = find_rows(row_hashes(encoded.matrix, places[records.actions.codes]), model.hashes)
+    frame = model.schema.read(records.source, records.options, keep=[records.columns.action])
+    encoded, actions = model.schema.encode(frame), places[records.actions.codes]
+    known = find_rows(row_hashes(encoded.matrix, actions), model.hashes)
+    if (by_order := find_by_order(actions, model.logged)) is not None:
+        known = np.where(by_order < 0, known, by_order)
     is_new, is_sealed = known < 0, surely_sealed(known, model.hashes, model.is_sealed)
-    policy, notes = model.policy, [*model.caveats, *encoded.notes]
-    if model.search_policy is None or is_sealed.sum() > is_new.sum():
-        policy, rows = model.search_policy or policy, np.flatnonzero(is_new | is_sealed)
-        if is_sealed.any():
-            notes.append(
-                f"{len(records) - len(rows):,} rows that the policy was tuned on are left out. The study's "
-                "sealed rows are used, with the policy as it was fitted without them."
-            )
-    else:
-        rows = np.flatnonzero(is_new)
-        if len(rows) < len(records):
-            notes.append(f"{len(records) - len(rows):,} rows that the policy was trained on are left out.")
+    # A few strangers in the study's own log may be training rows that were edited, so they stay out too.
+    is_own_log = is_sealed.sum() > is_new.sum()
+    policy = (model.search_policy if is_own_log else None) or model.policy
+    rows, notes = np.flatnonzero(is_sealed if is_own_log else is_new), [*model.caveats, *encoded.notes]
     if not len(rows):
         raise InputError(
             "The policy may have been trained on every one of these rows. Pass rows that were logged "
             "later, or the study's whole log in its own order."
         )
+    if left_out := len(records) - len(rows):
+        sealed = " The study's sealed rows are used, with the policy as it was fitted without them."
+        notes.append(
+            f"{left_out:,} rows that the policy was tuned on are left out.{sealed * bool(is_own_log)}"
+        )
     contexts = encoded.matrix[rows]
-    return by_row(
-        records.take(rows), lambda some: lined_up(policy.probabilities(contexts[some]), places), notes
-    )
+    target = by_row(records.take(rows), lambda some: lined_up(policy.probabilities(contexts[some]), places))
+    return replace(target, notes=notes)

@@ -8,12 +8,15 @@ from scipy import stats
 from bakeoff.algorithms.offpolicy import estimators
 from bakeoff.algorithms.offpolicy.assessment import assess, gain, lower_bound
 from bakeoff.algorithms.offpolicy.diagnostics import diagnose
-from bakeoff.algorithms.offpolicy.estimators import Predicted
+from bakeoff.algorithms.offpolicy.estimators import ModelledSample, Sample
 from bakeoff.algorithms.offpolicy.replay import replay
 
 REWARDS = np.array([1.0, 0.0, 1.0, 0.0])
 WEIGHTS = np.array([4.0, 1.0, 0.5, 0.5])
-PREDICTED = Predicted(logged=np.array([0.5, 0.5, 0.25, 0.25]), expected=np.full(4, 0.4))
+
+
+def modelled(rewards, weights, logged, expected):
+    return ModelledSample(rewards, weights, logged=logged, expected=expected)
 
 
 def two_armed(rows, rates=(0.2, 0.4), seed=0):
@@ -25,7 +28,8 @@ def two_armed(rows, rates=(0.2, 0.4), seed=0):
 
 def test_each_estimator_follows_its_formula():
     # Worked by hand; the residuals are 0.5, -0.5, 0.75 and -0.25.
-    found = {name: each.value for name, each in assess(REWARDS, WEIGHTS, PREDICTED).estimates.items()}
+    sample = modelled(REWARDS, WEIGHTS, np.array([0.5, 0.5, 0.25, 0.25]), np.full(4, 0.4))
+    found = {name: each.value for name, each in assess(sample).estimates.items()}
     shrunk = 2 * 0.5 - 16 / 17 * 0.5 + 8 / 16.25 * 0.5
     assert found == pytest.approx(
         {
@@ -47,7 +51,7 @@ def test_each_estimator_follows_its_formula():
 def test_uniform_policy_on_the_open_bandit_logs(real_data, campaign, items, ips, snips, size, uniform_rate):
     # Recomputed with NumPy from the Open Bandit Dataset (Saito et al., 2020).
     log = pd.read_csv(real_data / "obd" / "bts" / campaign / f"{campaign}.csv.gz")
-    result = assess(log.click.to_numpy(float), 1 / items / log.propensity_score.to_numpy())
+    result = assess(Sample(log.click.to_numpy(float), 1 / items / log.propensity_score.to_numpy()))
     assert result.estimates["ips"].value == pytest.approx(ips, abs=5e-9)
     assert result.estimates["snips"].value == pytest.approx(snips, abs=5e-9)
     assert result.diagnostics.effective_sample_size == pytest.approx(size, abs=0.05)
@@ -68,7 +72,7 @@ def test_unweighted_clicks_get_the_clopper_pearson_interval(clicks, rows):
 
 
 def test_intervals_cover_when_three_clicks_are_expected():
-    results = [assess(*two_armed(1000, (0.001, 0.01), seed)) for seed in range(150)]
+    results = [assess(Sample(*two_armed(1000, (0.001, 0.01), seed))) for seed in range(150)]
     for name in ("ips", "snips"):
         ends = np.array([result.estimates[name].interval for result in results])
         assert np.mean((ends[:, 0] <= 0.0055) & (ends[:, 1] >= 0.0055)) >= 0.93
@@ -84,7 +88,7 @@ logs = st.lists(
 @given(logs)
 def test_intervals_hold_their_value_and_the_headline_is_possible(rows):
     rewards, weights = np.array(rows).T
-    result = assess(rewards, weights, Predicted(rewards[::-1], np.full(len(rows), rewards.mean())))
+    result = assess(modelled(rewards, weights, rewards[::-1], np.full(len(rows), rewards.mean())))
     for estimate in [*result.estimates.values(), result.gain]:
         low, high = estimate.interval
         assert np.isfinite([low, high]).all()
@@ -108,20 +112,20 @@ def test_copies_within_a_group_add_no_certainty():
 
 def test_an_impossible_dr_is_not_the_headline():
     rewards, weights = two_armed(2000, (0.99, 0.99))
-    result = assess(rewards, weights, Predicted(np.where(weights > 1, 0.0, 1.0), np.full(2000, 0.53)))
+    result = assess(modelled(rewards, weights, np.where(weights > 1, 0.0, 1.0), np.full(2000, 0.53)))
     assert result.estimates["dr"].value > 1
     assert result.estimator == "snips"
 
 
 def test_the_logging_policy_gains_nothing_over_itself():
-    result = gain(two_armed(500)[0], np.ones(500))
+    result = gain(Sample(two_armed(500)[0], np.ones(500)))
     assert (result.value, result.interval) == (0, (0, 0))
 
 
 def test_a_search_gains_nothing_where_the_log_never_goes():
     rewards, _ = two_armed(4000)
-    hopeful = Predicted(rewards * 0 + 0.24, np.full(4000, 0.9))
-    assert lower_bound(rewards, np.full(4000, 0.05), hopeful) < rewards.mean()
+    hopeful = modelled(rewards, np.full(4000, 0.05), rewards * 0 + 0.24, np.full(4000, 0.9))
+    assert lower_bound(hopeful) < rewards.mean()
 
 
 @pytest.mark.parametrize(
@@ -141,14 +145,14 @@ def test_a_search_gains_nothing_where_the_log_never_goes():
 )
 def test_a_log_that_cannot_answer_says_why(rows, rates, factor, options, reason):
     rewards, weights = two_armed(rows, rates)
-    found = diagnose(rewards, weights * factor, **options)
+    found = diagnose(Sample(rewards, weights * factor, options.get("groups")), options.get("unsupported", 0))
     assert found.reliable == (reason is None)
     assert reason is None or reason in found.reasons[0]
 
 
 def test_a_reward_model_that_knows_the_outcome_is_caught():
     rewards, weights = two_armed(8000)
-    assert "recorded after the action" in diagnose(rewards, weights, Predicted(rewards, rewards)).reasons[0]
+    assert "recorded after the action" in diagnose(modelled(rewards, weights, rewards, rewards)).reasons[0]
 
 
 def test_arrays_of_different_lengths_are_refused():

@@ -6,9 +6,9 @@ from scipy import special
 
 from bakeoff.algorithms.offpolicy import crossfit
 from bakeoff.algorithms.offpolicy.boosted import Trees, boost_classifier, boost_rewards
-from bakeoff.algorithms.offpolicy.linear import fit_classifier, fit_linear_rewards
-from bakeoff.algorithms.offpolicy.policies import Policy, classification_weights
-from bakeoff.algorithms.offpolicy.scorers import Allowance, Feedback
+from bakeoff.algorithms.offpolicy.feedback import Allowance, Feedback
+from bakeoff.algorithms.offpolicy.linear import fit_classifier, fit_rewards
+from bakeoff.algorithms.offpolicy.policies import Policy
 from bakeoff.objectives import bundle
 
 
@@ -29,13 +29,12 @@ def make_log(rows=3000, best=lambda x: x[:, 0] > 0):
 
 def fit(kind, log, allowance=Allowance()):  # noqa: B008
     if kind.endswith("rewards"):
-        base = fit_linear_rewards(log, allowance=allowance)
-        return base if kind == "rewards" else boost_rewards(log, base, Trees(20, 8), allowance=allowance)
-    weights = classification_weights(log, floor=0.5, correction=1)
-    base = fit_classifier(log, weights, allowance=allowance)
-    return (
-        base if kind == "classes" else boost_classifier(log, weights, base, Trees(20, 8), allowance=allowance)
-    )
+        base = fit_rewards(log, 1.0, allowance)
+        return base if kind == "rewards" else boost_rewards(base, Trees(20, 8), log, allowance=allowance)
+    gains = log.rewards if log.clicks else np.maximum(log.rewards - np.median(log.rewards), 0)
+    log = replace(log, rewards=gains / log.propensities)
+    base = fit_classifier(log, 1.0, allowance)
+    return base if kind == "classes" else boost_classifier(base, Trees(20, 8), log, allowance=allowance)
 
 
 KINDS = ["rewards", "boosted rewards", "classes", "boosted classes"]
@@ -79,7 +78,7 @@ def test_item_features_speak_for_an_action_that_was_never_shown():
     log = Feedback(
         np.zeros((900, 0)), np.zeros(0, bool), actions, 5 + items[actions, 0], np.ones(900) / 3, items
     )
-    assert fit_linear_rewards(log).scores(log.contexts[:1]).argmax() == 3
+    assert fit_rewards(log, 1.0).scores(log.contexts[:1]).argmax() == 3
 
 
 def test_softmax_of_known_scores():
@@ -98,13 +97,20 @@ def test_the_evaluator_uses_trees_where_a_line_cannot_fit():
     assert np.mean(scores.argmax(axis=1) == (np.abs(log.contexts[:, 0]) > 0.7)) > 0.9
 
 
+def test_one_double_purchase_among_the_held_out_clicks_does_no_harm():
+    log = make_log(600)
+    log.rewards[np.argmin(log.folds(6))] = 2
+    assert np.isfinite(crossfit.fit_reward_model(log).scores(log.contexts)).all()
+
+
 def test_a_row_has_no_say_in_its_own_prediction():
     log = make_log(400)
     flipped = replace(log, rewards=np.where(np.arange(400) == 7, 1 - log.rewards, log.rewards))
     before, after = (
         crossfit.cross_fit(each, lambda rows: np.full((len(rows), 2), 0.5)) for each in (log, flipped)
     )
-    assert (before.logged[7], before.expected[7]) == (after.logged[7], after.expected[7])
+    (at,) = np.flatnonzero(before.rewards != after.rewards)
+    assert (before.logged[at], before.expected[at]) == (after.logged[at], after.expected[at])
     assert not np.array_equal(before.logged, after.logged)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bakeoff import studies
-from bakeoff.objectives import InputError, Log, load_model
+from bakeoff.objectives import InputError, Log, load_model, timing
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.problems.log.contenders import POLICIES
 
@@ -48,6 +48,12 @@ def test_an_exported_policy_predicts_the_same_and_checks_its_input(tuned, make_l
         model.predictions(new.drop(columns="x"))
 
 
+def test_an_evaluations_page_spares_the_policys_file(tuned, make_log, columns):
+    path = tuned.export("policy.bakeoff")
+    with pytest.raises(InputError, match="would destroy"):
+        studies.evaluate(make_log(50, seed=1), **columns, policy=path, estimators="ips").report(path)
+
+
 def test_a_study_is_never_evaluated_on_rows_that_trained_it(tuned, make_log, columns):
     own, new = make_log(), make_log(900, seed=1)
 
@@ -61,6 +67,19 @@ def test_a_study_is_never_evaluated_on_rows_that_trained_it(tuned, make_log, col
     assert 895 < evaluated(pd.concat([own, new])).diagnostics.rows <= 900
     with pytest.raises(InputError, match="trained on every one"):
         evaluated(own[~tuned.model.is_sealed])
+
+
+def test_training_rows_that_were_edited_are_not_taken_for_new_ones(tuned, make_log, columns):
+    own, new = make_log(), make_log(900, seed=1)
+    rounded, mended = own.round({"x": 1}), own.assign(x=own.x.mask(own.index % 10 == 0, 0.0))
+
+    def rows_used(log):
+        return studies.evaluate(log, **columns, policy=tuned, estimators=["ips"]).diagnostics.rows
+
+    assert rows_used(rounded) == rows_used(mended) == 450
+    assert rows_used(rounded[500:]) == tuned.model.is_sealed[500:].sum()
+    assert 895 < rows_used(pd.concat([rounded, new])) <= 900
+    assert rows_used(mended.sample(frac=1, random_state=0)) <= tuned.model.is_sealed[own.index % 10 > 0].sum()
 
 
 def test_sealed_rewards_change_no_trial_and_no_winner(tuned, make_log, columns):
@@ -157,7 +176,8 @@ def test_a_moved_log_resumes_and_a_changed_one_is_refused(make_log, columns, tmp
         studies.tune(Log(make_log(400).assign(click=1), **columns, items="new/items.csv"), trials=5, **INLINE)
 
 
-def test_a_verdict_out_of_time_ships_the_same_policy_and_score_or_none(tuned):
+def test_a_verdict_within_its_grace_ships_the_same_policy_and_score_or_none(tuned, monkeypatch):
+    monkeypatch.setattr(timing, "GRACE_SECONDS", 600)
     problem, searches, late = tuned.problem(), tuned.history().searches(), time.monotonic() - 1
     looks, judgement = problem.sealed.looks, problem.judge(searches, Run(deadline=late))
     assert judgement.is_hurried and problem.sealed.looks == looks + 1
@@ -169,6 +189,30 @@ def test_a_verdict_out_of_time_ships_the_same_policy_and_score_or_none(tuned):
     with pytest.raises(OutOfTime):
         problem.judge(searches, Run(deadline=late, to_beat=0.0))
     assert problem.judge([], Run(deadline=late)).winner == "logging"
+
+
+def test_a_first_verdict_with_no_time_at_all_fits_nothing(tuned, make_log, monkeypatch):
+    monkeypatch.setattr(timing, "GRACE_SECONDS", 0)
+    judgement = tuned.problem().judge(tuned.history().searches(), Run(deadline=0))
+    assert (judgement.winner, judgement.is_hurried) == ("logging", True)
+    assert judgement.too_thin == "the budget ended before any policy was scored"
+    found = judgement.model.predictions(make_log(5)).table
+    assert found.probability_plain.to_numpy() == pytest.approx(0.5, abs=0.05)
+
+
+def test_with_no_time_to_fit_all_rows_the_policy_that_was_scored_ships(tuned, monkeypatch):
+    problem = tuned.problem()
+    winner = problem.contenders[tuned.verdict.winner]
+
+    def fit(params, log, allowance, fit=winner.fit):
+        if len(log) == 1500:
+            raise OutOfTime
+        return fit(params, log, allowance)
+
+    monkeypatch.setattr(winner, "fit", fit)
+    judgement = problem.judge(tuned.history().searches(), Run())
+    assert judgement.is_hurried and judgement.model.policy is judgement.model.search_policy
+    assert judgement.results[judgement.winner].sealed.value == tuned.verdict.score
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bakeoff.objectives import InputError
-from bakeoff.objectives.problems.log.provenance import find_rows, row_hashes, surely_sealed
+from bakeoff.objectives.problems.log.provenance import find_by_order, find_rows, row_hashes, surely_sealed
 
 
 def visits(rows, kinds, seed):
@@ -43,6 +43,15 @@ def test_an_overlap_that_cannot_be_untangled_is_refused():
     mixed = np.random.default_rng(0).permutation(np.concatenate([old[:1500], visits(300, 1000, 1)]))
     with pytest.raises(InputError, match="logged later"):
         find_rows(mixed, old)
+
+
+def test_only_an_order_of_actions_that_chance_would_not_repeat_gives_rows_away():
+    old, new = np.random.default_rng(0).integers(2, size=(2, 2000), dtype=np.int16)
+    assert find_by_order(old[300:], old).tolist() == list(range(300, 2000))
+    assert find_by_order(new, old) is None
+    assert find_by_order(new, old[:0]) is None
+    rotation = np.arange(2000, dtype=np.int16) % 3
+    assert find_by_order(rotation, rotation) is None
 
 
 def test_hashes_stay_as_model_files_hold_them():

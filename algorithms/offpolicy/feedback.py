@@ -1,8 +1,8 @@
-"""What the reward models, propensity models and policies share: their data and their interface."""
+"""A log as arrays, which reward models, propensity models and policies are fitted on."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _CELLS_A_BLOCK = 1 << 17
 
 @dataclass(frozen=True)
 class Feedback:
-    """A log as arrays. A slot is one more categorical column of the context."""
+    """A slot is one more categorical column of the context."""
 
     contexts: np.ndarray
     """Rows × features; NaN where missing."""
@@ -37,7 +37,7 @@ class Feedback:
         """Whether every reward is 0 or 1."""
         return bool(((self.rewards == 0) | (self.rewards == 1)).all())
 
-    def take(self, rows: np.ndarray | slice) -> "Feedback":
+    def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
             contexts=self.contexts[rows],
@@ -47,16 +47,14 @@ class Feedback:
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
         )
 
-    def thinned(self, most: int) -> "Feedback":
-        """At most `most` rows, spread evenly."""
-        return self if len(self) <= most else self.take(np.linspace(0, len(self) - 1, most).astype(int))
+    def thinned(self, rows: int) -> Self:
+        """At most so many rows, spread evenly."""
+        return self if len(self) <= rows else self.take(np.linspace(0, len(self) - 1, rows).astype(int))
 
-    def folds(self, count: int, seed: int) -> np.ndarray:
+    def folds(self, count: int, seed: int = 0) -> np.ndarray:
         """A fold for each row, whole groups together. Rewards play no part."""
-        rng = np.random.default_rng(seed)
-        if self.groups is None:
-            return rng.permutation(len(self)) % count
-        return (rng.permutation(self.groups.max() + 1) % count)[self.groups]
+        groups = np.arange(len(self)) if self.groups is None else self.groups
+        return (np.random.default_rng(seed).permutation(groups.max() + 1) % count)[groups]
 
 
 @dataclass(frozen=True)
@@ -71,21 +69,7 @@ class Allowance:
 UNLIMITED = Allowance()
 
 
-class Scorer(Protocol):
-    def scores(self, contexts: np.ndarray) -> np.ndarray:
-        """Rows × actions."""
-        ...
-
-    def state(self) -> dict[str, Any]: ...
-
-
-class RewardModel(Scorer, Protocol):
-    def scores_at(self, contexts: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """The score of one action in each row."""
-        ...
-
-
 def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices of rows that keep a rows × `width` matrix small."""
-    step = max(_CELLS_A_BLOCK // max(width, 1), 1)
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+    step = max(_CELLS_A_BLOCK // width, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
