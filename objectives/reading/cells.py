@@ -61,6 +61,8 @@ def cells_of(column: Any) -> Cells:
         codes = column.cat.codes.to_numpy()
         return pa.chunked_array([pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)])
     column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.infer_objects()
+    if isinstance(column.dtype, np.dtype) and not column.dtype.isnative:  # As from FITS and NetCDF files.
+        column = column.astype(column.dtype.newbyteorder())
     if column.dtype.kind in "biufmM" or isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
         cells = pa.array(column)
         return normalised(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))

@@ -163,7 +163,8 @@ class Dates(ColumnFormat):
         if self.zoned is False and moment.tzinfo:
             raise CellError("but the column's times have no time zone. Write it in their local time.")
         # A full year about a century from the middle of the short ones shows that those were misread.
-        if self.short_years and 75 < abs(moment.year - (self.last_year - 50)) < 125:
+        # Databases write 1900 for an unknown date.
+        if self.short_years and moment.year > 1900 and 75 < abs(moment.year - (self.last_year - 50)) < 125:
             raise CellError(
                 f"but the column's years of two digits were taken to lie between {self.last_year - 99} and "
                 f"{self.last_year}. Write all of its years with four digits, and tune on those."

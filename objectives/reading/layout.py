@@ -69,9 +69,7 @@ def _is_units_row(rows: list[list[str]]) -> bool:
     """Whether the first row has only words, such as kg, and only above columns of figures."""
     if len(rows) < 2 or len(rows[0]) < 2 or not all(map(_UNIT.fullmatch, rows[0])):
         return False
-    # A dash stands for no unit, unless the table also uses it for gaps.
-    gaps = GAPS_AMONG_NUMBERS if any("-" in row for row in rows[1:]) else GAPS_AMONG_NUMBERS - {"-"}
-    worded = [at for at, cell in enumerate(rows[0]) if cell and cell.lower() not in gaps]
+    worded = [at for at, cell in enumerate(rows[0]) if cell.lower() not in GAPS_AMONG_NUMBERS]
     for at in worded:
         below = [row[at] for row in rows[1:] if at < len(row) and row[at]]
         figures = [cell for cell in below if cell.lower() not in GAPS_AMONG_NUMBERS]

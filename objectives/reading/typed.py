@@ -25,7 +25,10 @@ _COLUMNS = (list, tuple, range, dict, np.ndarray, pd.Series, pd.Index, pd.api.ex
 def read_memory(source: Any, table: RawTable) -> None:
     """A pandas frame, one record or a list of them, a dict of columns, or any frame that Narwhals knows."""
     if isinstance(source, Mapping) and any(isinstance(each, _COLUMNS) for each in source.values()):
-        source = pd.DataFrame(source)
+        try:
+            source = pd.DataFrame(source)
+        except ValueError as error:
+            raise InputError(f"These columns make no table: {error}.") from error
     if isinstance(source, Mapping | pd.Series):
         source = [source if isinstance(source, Mapping) else source.to_dict()]
     if isinstance(source, list) and all(isinstance(each, Mapping) for each in source):

@@ -65,10 +65,10 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
         require_known("task", task, [*TASKS, "classification"])
     if frame[name].dtype.kind == "M":
         raise InputError(f"The target {name!r} holds dates. Predict a number, such as days since a start.")
-    if frame.loc[:, name].isna().all():
-        raise InputError(f"The target {name!r} is empty in every row.")
     is_numeric = frame[name].dtype.kind in "iuf"
     labels = _numbered(require_numbers(frame, name)) if is_numeric else _worded(frame[name], settings.rules)
+    if not len(labels.spellings):
+        raise InputError(f"The target {name!r} is empty in every row.")
     if task is None:
         built_in = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
         wants_numbers = settings.quantile is not None or (built_in and not built_in.for_classes)

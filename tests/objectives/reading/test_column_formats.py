@@ -49,6 +49,12 @@ def test_nobody_is_born_in_the_future(name, first, last):
     assert list(read_table({name: list(days.strftime("%m/%d/%y"))})[name]) == list(days)
 
 
+def test_a_full_year_may_contradict_the_short_ones_unless_it_is_a_placeholder():
+    assert pd.Timestamp(values("03/30/15", "03/31/22", "01/01/1900")[2]).year == 1900
+    with pytest.raises(InputError, match=r"row 3.*four digits"):
+        values("03/30/15", "03/31/22", "01/01/1920")
+
+
 def test_short_years_may_come_first():
     days = pd.date_range("2023-01-01", periods=60, freq="11D")
     assert list(values(*days.strftime("%y-%m-%d"))) == list(days)

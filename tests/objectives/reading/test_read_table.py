@@ -197,6 +197,7 @@ def test_what_is_no_table_file():
         (".", "folder"),
         ("t.zip", "t.csv and u.csv.*--sheet"),
         ([1], "list"),
+        ({"a": [1, 2], "b": [1]}, "same length"),
     ]:
         with pytest.raises(InputError, match=message):
             read_table(source)
@@ -252,6 +253,14 @@ def test_a_row_that_only_resembles_the_header_is_data():
     assert len(read("0,1\n0.25,0.75\n0.50,0.31\n0,1\n")) == 3
     with pytest.raises(InputError, match="names come again on line 3"):
         read("\ufeffx,y\n1,2\n\ufeffx, y\n3,4\n")
+
+
+def test_a_first_row_of_dashes_is_no_row_of_units():
+    assert read("a,b\n-,-\n1,2\n3,4\n").a.isna().tolist() == [True, False, False]
+
+
+def test_big_endian_numbers():
+    assert read_table(pd.DataFrame({"a": np.array([1.5, 2], ">f8")})).a.tolist() == [1.5, 2]
 
 
 def test_a_total_that_is_data_stays():

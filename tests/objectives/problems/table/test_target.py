@@ -54,3 +54,14 @@ def test_a_frames_categories_and_booleans_come_back_as_given():
     codes = table_with([*range(100, 130), 100, 100, 100]).astype({"y": "category"})
     assert Table(codes, "y").target.classes == list(range(100, 130))
     assert Table(pa.table(table_with([True, False])), "y").target.classes == [False, True]
+
+
+@pytest.mark.parametrize("cell", [np.inf, None, "?", "NA "])
+def test_a_target_without_any_value_is_refused(cell):
+    with pytest.raises(InputError, match="empty in every row"):
+        Table(table_with([cell]), "y")
+
+
+def test_labels_without_rows_are_refused():
+    with pytest.raises(InputError, match="rows by columns"):
+        Table(None, [0, 1])
