@@ -74,8 +74,7 @@ def measure(tables, changes, results):
                 continue
             contender, started = problem.contenders[family], time.process_time()
             params = contender.space.nearest(contender.defaults | change)
-            folds = 3 if problem.shape.rows < 1000 else 1
-            loss = contender.fit_sample(params, Run(), contender.screen_rows, folds=folds).value
+            loss = contender.evaluate(params, Run(is_screen=True)).value
             row = {"table": table, "size": size, "family": family, "change": json.dumps(change)}
             with results.open("a", encoding="utf-8") as file:
                 print(json.dumps(row | {"loss": loss, "seconds": time.process_time() - started}), file=file)

@@ -8,6 +8,8 @@ DEFAULTS_SHARE = 0.1
 """Of a verdict's time: for defaults that the search did not try."""
 GRACE_SECONDS, GRACE_SHARE = 1.0, 0.15
 """How far a first verdict may overrun for its first member. Without one, a far worse model would ship."""
+SERIAL_SHARE = 0.2
+"""Of final fits that run in threads at once: the part that waits for Python's interpreter lock."""
 SIMPLE_SECONDS = 3.0
 """What the features of a simple model may take once the time is over."""
 ROW_SECONDS, ROW_SECONDS_A_COLUMN = 1e-4, 3e-6

@@ -12,25 +12,29 @@ from .calibration import fit_softmax_weights, softmax
 ROUNDS = 30
 _FLOOR = 1e-6
 _STACK_PULL = 30.0
+_DOUBT = 0.003
+"""Times a class's share of the rows: the least probability that a member is taken to give it."""
 _SLIVER = 0.02
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Σ w·output + offset or, for `log` pooling, softmax(Σ w·log(output))."""
+    """Σ w·output + offset or, for `log` pooling, softmax(Σ w·log(output + floor))."""
 
     weights: list[float]
     pooling: Literal["linear", "log"] = "linear"
     offset: float = 0.0
     class_factors: Sequence[float] | None = None
     costs: Costs | None = None
+    floor: Sequence[float] = (_FLOOR,)
+    """For each class. Without it, one member that is sure and wrong would overrule all the others."""
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return decide(probabilities, self.class_factors, self.costs)
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         if self.pooling == "log":
-            return softmax(np.tensordot(self.weights, np.log(outputs + _FLOOR), axes=1))
+            return softmax(np.tensordot(self.weights, np.log(outputs + self.floor), axes=1))
         return np.tensordot(self.weights, outputs, axes=1) + self.offset
 
 
@@ -75,19 +79,19 @@ def greedy_weights(
 
 
 def stack(
-    outputs: np.ndarray, y: np.ndarray, *, classes: bool, row_weights: np.ndarray | None = None
+    outputs: np.ndarray, y: np.ndarray, start: np.ndarray, row_weights: np.ndarray | None = None
 ) -> Blend:
-    """Stacking (Wolpert, 1992) with non-negative weights (Breiman, 1996), shrunk towards equal ones.
+    """Stacking (Wolpert, 1992) with non-negative weights (Breiman, 1996), shrunk towards `start`.
 
     The meta-learner is a softmax regression on log probabilities, or a ridge regression with an intercept.
     """
-    start = np.full(len(outputs), 1 / len(outputs))
-    if classes:
-        logs = np.log(outputs + _FLOOR)
+    if (classes := outputs.shape[2]) > 1:
+        floor = _DOUBT * (np.bincount(y, minlength=classes) + 1) / (len(y) + classes)
+        logs, lowest = np.log(outputs + floor), np.zeros(len(start))
         weights = fit_softmax_weights(
-            logs, y, start=start, lowest=np.zeros(len(start)), pull=_STACK_PULL, row_weights=row_weights
+            logs, y, start=start, lowest=lowest, pull=_STACK_PULL, row_weights=row_weights
         )
-        return Blend(_without_slivers(weights).tolist(), "log")
+        return Blend(_without_slivers(weights).tolist(), "log", floor=floor.tolist())
     from scipy.optimize import nnls
 
     columns = outputs[:, :, 0].T.astype(np.float64)

@@ -61,6 +61,7 @@ class _Curve:
 
 class EarlyStopping(Family):
     seeds_differ = True
+    is_thread_safe = True
     stops_early = True
     takes_weights = True
     tries_features = True

@@ -31,6 +31,7 @@ class _Forest(Family):
     library = "sklearn.ensemble"
     library_name: ClassVar[str]
     takes_weights = True
+    is_thread_safe = True
     priority = 0.25
     min_cells_to_screen = 20_000
 

@@ -29,6 +29,7 @@ class KernelRidge(Family):
     priority = 0.4
     min_cells_to_screen = 20_000
     tries_features = True
+    is_thread_safe = True
 
     def space(self, shape: Shape) -> Space:
         ranges = {

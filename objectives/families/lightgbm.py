@@ -12,10 +12,13 @@ from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 from .learned_starts import learned_starts
 
-# Stated once and never searched, so that one binned copy of a fold serves every trial.
-_BINNING = {"max_bin": 255, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
 _FEW_FEATURES = 4
 """Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
+
+
+def _binning(shape: Shape) -> Params:
+    """Never searched, so that one binned copy of a fold serves every trial."""
+    return {"max_bin": shape.bins, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
 
 
 class LightGBM(Boosting):
@@ -57,8 +60,9 @@ class LightGBM(Boosting):
             "max_cat_to_onehot": 16,
             "objective": "tweedie" if shape.is_skewed else "regression",
         }
-        # Few tables gain much from generated features, so a learned list may lack them; but those gain most.
-        return [default, {"pairs": True, "crosses": True}, *learned_starts("lightgbm", shape)]
+        # Few tables gain much from these, so a learned list may lack them; but those few gain most.
+        long_shots = [{"pairs": True, "crosses": True}, *[{"objective": "regression"}] * shape.is_skewed]
+        return [default, *long_shots, *learned_starts("lightgbm", shape)]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}
@@ -70,9 +74,8 @@ class LightGBM(Boosting):
             plain |= {"alpha": shape.quantile, "metric": "quantile"}
         else:
             plain = {"objective": "regression", "metric": "l1" if shape.metric == "mae" else "l2"} | plain
-        return (
-            plain | _BINNING | {"bagging_freq": 1, "deterministic": True, "force_col_wise": True, "seed": 0}
-        )
+        fixed = {"bagging_freq": 1, "deterministic": True, "force_col_wise": True, "seed": 0}
+        return plain | _binning(shape) | fixed
 
     def booster(self, train: Rows, held_out: Rows | None, params: Params, threads: int, seed: int) -> Booster:
         return _Training(
@@ -86,7 +89,7 @@ class _Training(Booster):
 
         def binned(rows: Rows, reference: Any = None) -> Any:
             categories = [at for at, count in enumerate(rows.levels) if count]
-            options = _BINNING | {"num_threads": params["num_threads"]}
+            options = _binning(train.shape) | {"num_threads": params["num_threads"]}
             data = lightgbm.Dataset(
                 rows.values,
                 rows.y_for_trees,

@@ -1,5 +1,6 @@
 """Lasso and ridge: least squares for numbers, and logistic regression for classes."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -12,6 +13,9 @@ from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
 from .dense import design_or_sparse, scale_space, scaled_target
 
+_ONE_AT_A_TIME = threading.Lock()
+"""All of liblinear's fits draw from one generator of random numbers."""
+
 
 class _Penalised(Family):
     """`alpha` weighs the penalty against the mean loss. With `pieces`, each line may bend at quantiles."""
@@ -23,12 +27,12 @@ class _Penalised(Family):
     min_cells_to_screen = 200_000
     cost_power = 1.0
     takes_weights = takes_sparse = True
+    is_thread_safe = True
 
     def space(self, shape: Shape) -> Space:
         alpha = Float(1e-5, 0.3, log=True) if self.is_sparse else Float(1e-6, 10.0, log=True)
-        return Space({"alpha": alpha, "pieces": Choice([1] if shape.is_sparse else [1, 3, 8])}) | scale_space(
-            shape
-        )
+        pieces = Choice([1] if shape.is_sparse else [1, 3, 8])
+        return Space({"alpha": alpha, "pieces": pieces}) | scale_space(shape)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         alpha = 0.1 / shape.rows**0.5 if self.is_sparse else 3 / shape.rows
@@ -60,7 +64,8 @@ class _Penalised(Family):
             model = linear_model.Ridge(alpha * len(y))
         else:
             model = _logistic_regression(alpha * len(y), is_sparse=self.is_sparse, is_binary=classes == 2)
-        model.fit(columns if classes else columns.astype(np.float64), y, train.weights)
+        with _ONE_AT_A_TIME:
+            model.fit(columns if classes else columns.astype(np.float64), y, train.weights)
         weights, intercepts = (np.atleast_2d(model.coef_) / sizes).T, np.atleast_1d(model.intercept_)
         if classes and weights.shape[1] == 1:
             weights, intercepts = np.hstack([0 * weights, weights]), np.append(0, intercepts)

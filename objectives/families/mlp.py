@@ -21,6 +21,7 @@ class MLP(Family):
     tries_features = True
     calibrated = True
     seeds_differ = True
+    is_thread_safe = True
     cost_power = 1.0
     time_share = 0.2
     min_cells_to_screen = 20_000

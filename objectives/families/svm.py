@@ -21,6 +21,7 @@ class SVM(Family):
 
     name = "svm"
     calibrated = takes_weights = True
+    is_thread_safe = True
     library = "sklearn.svm"
     cost_power = 2.0
     priority = 0.3

@@ -1,6 +1,7 @@
 """XGBoost, under its own parameter names."""
 
 import json
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,6 @@ from ..space import Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 from .learned_starts import learned_starts
-
-_MAX_BIN = 256
 
 
 class XGBoost(Boosting):
@@ -83,7 +82,7 @@ class XGBoost(Boosting):
             } | plain
         return plain | {
             "tree_method": "hist",
-            "max_bin": _MAX_BIN,
+            "max_bin": shape.bins + 1,
             "device": shape.device,
             "seed": 0,
             "seed_per_iteration": True,
@@ -101,17 +100,18 @@ class _Training(Booster):
 
         types = ["c" if count else "q" for count in train.levels]
         options: Params = {"feature_types": types, "enable_categorical": True, "nthread": params["nthread"]}
+        key = ("xgboost", threading.get_ident())  # Two fits at once cannot share a matrix.
         self._train = train.cached(
-            "xgboost",
+            key,
             lambda: xgboost.QuantileDMatrix(
-                train.values, train.y_for_trees, weight=train.weights, max_bin=_MAX_BIN, **options
+                train.values, train.y_for_trees, weight=train.weights, max_bin=params["max_bin"], **options
             ),
         )
         # Not binned: a category that the training rows lack must be treated as it will be at prediction.
         self._held_out = None
         if held_out:
             self._held_out = held_out.cached(
-                "xgboost",
+                key,
                 lambda: xgboost.DMatrix(
                     held_out.values, held_out.y_for_trees, weight=held_out.weights, **options
                 ),

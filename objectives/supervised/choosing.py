@@ -8,12 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from joblib import cpu_count
+
 from .. import timing
 from ..contender import Run
 from ..problem import CompletedTrial, ContenderTrials
 from .contender import Candidate, CrossValidated
 from .cross_validation import CrossValidation
 from .ensembles import Recipe, blends
+from .parallel import jobs_for, speed_up
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +68,7 @@ class Chooser:
         if searches and not any(each.name == self.eligible[0] for each in searches):
             return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
         recipe = self.forecast(searches)
-        return overhead_seconds(self.data) + (1.2 * recipe.seconds_to_refit if recipe else 0.0)
+        return overhead_seconds(self.data) + (1.2 * recipe.seconds_to_refit(cpu_count()) if recipe else 0.0)
 
     def forecast(self, searches: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""
@@ -104,10 +107,10 @@ class Chooser:
 
         pool = admitted(itertools.chain(*found.values()))
         if self.ensemble and len({each.contender.name for each in pool}) > 1:
-            untuned = admitted(defaults.values())
-            of_defaults = blends(self.data, untuned, allowance) if untuned else {}
+            untuned, together = admitted(defaults.values()), allowance * speed_up(jobs_for(pool, run.threads))
+            of_defaults = blends(self.data, untuned, together) if untuned else {}
             single = self._best([entry.recipe for entry in entries.values()])
-            for name, recipe in blends(self.data, pool, allowance).items():
+            for name, recipe in blends(self.data, pool, together).items():
                 # Tuning must get no credit for a family that the blend of the defaults lacks.
                 weights = zip(recipe.members, recipe.blend.weights, strict=True)
                 covered = sum(weight for each, weight in weights if defaults[each.contender.name])

@@ -51,6 +51,7 @@ class Details:
     """With `folds` and `effort`, its fidelity. 0.1.0 did not store them."""
     folds: int | None = None
     effort: float = 1.0
+    threads: int | None = None
     rounds: int | None = None
     calibration: dict[str, Any] | None = None
     extras: dict[str, Any] = field(default_factory=dict)
@@ -202,6 +203,7 @@ class CrossValidated(Contender):
             rows=round(np.mean([len(train) for train, _ in ready])),
             folds=len(folds),
             effort=run.effort,
+            threads=run.threads,
             rounds=fit.rounds,
             calibration=calibration,
             extras=fit.extras,

@@ -15,7 +15,7 @@ from ..contender import Run
 from ..errors import InputError
 from ..space import Params, Space
 from .family import Family
-from .rows import Features, Rows, Shape
+from .rows import Features, Rows, Shape, bins_for
 from .scoring import scorer_for
 from .settings import SupervisedSettings
 from .splits import Splits
@@ -69,25 +69,23 @@ class CrossValidation(ABC):
             and y.mean() - np.median(y) > 0.1 * y.std()
         )
         self.shape = Shape(
-            len(y),
-            features,
-            len(target.classes),
-            _AIMS.get(name, name) if name else _STAND_INS[bool(target.classes)][scorer.sign],
-            has_categories,
-            bool(is_skewed),
-            device,
-            origin,
-            unit,
-            scorer.quantile,
-            link,
-            monotone,
-            is_sparse,
-            [
-                each if isinstance(each, int | float) else str(each)
-                for each in target.classes
-                if settings.rules > 1
-            ],
+            rows=len(y),
+            features=features,
+            classes=len(target.classes),
+            metric=_AIMS.get(name, name) if name else _STAND_INS[bool(target.classes)][scorer.sign],
+            has_categories=has_categories,
+            is_skewed=bool(is_skewed),
+            device=device,
+            origin=origin,
+            unit=unit,
+            quantile=scorer.quantile,
+            link=link,
+            monotone=monotone,
+            is_sparse=is_sparse,
         )
+        if settings.rules > 1:
+            labels = [each if isinstance(each, int | float) else str(each) for each in target.classes]
+            self.shape = replace(self.shape, labels=labels, bins=bins_for(len(y)))
 
     @abstractmethod
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008

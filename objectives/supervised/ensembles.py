@@ -10,6 +10,7 @@ from ...algorithms.learning.blending import Blend, greedy_weights, stack
 from ...algorithms.statistics.metrics import MeanLoss
 from .contender import Candidate
 from .cross_validation import CrossValidation
+from .parallel import jobs_for, seconds_together
 
 MAX_MEMBERS = 10
 _OWN_LOSSES = ("mae", "rmsle", "mape", "pinball")
@@ -28,9 +29,11 @@ class Recipe:
     def of(cls, only: Candidate) -> "Recipe":
         return cls([only], Blend([1.0]), only.trial.value)
 
-    @property
-    def seconds_to_refit(self) -> float:
-        return sum(each.seconds_to_refit for each in self.members)
+    def seconds_to_refit(self, cores: int) -> float:
+        """For one fit of each member."""
+        return seconds_together(
+            [each.seconds_to_refit for each in self.members], jobs_for(self.members, cores)
+        )
 
     def held_out(self, data: CrossValidation) -> np.ndarray:
         """The row behind each out-of-fold prediction. A fit on a sample has its own."""
@@ -77,7 +80,9 @@ def blends(
     # In time, a meta-learner would fit the drift of the scored stretch, which the future does not repeat.
     # Nor would least squares keep the offsets that suit a quantile.
     if not (quickly or data.splits.is_forward or data.fits_a_line):
-        found["stack"] = stack(outputs[np.ix_(members, rows)], y, classes=classes, row_weights=row_weights)
+        # Of numbers, weights that are shrunk towards equal ones hold a little better on new rows.
+        start = weights[members] if classes else np.full(len(members), 1 / len(members))
+        found["stack"] = stack(outputs[np.ix_(members, rows)], y, start, row_weights)
     return {
         name: Recipe([pool[at] for at in members.tolist()], blend).keeping(data, range(len(members)))
         for name, blend in found.items()

@@ -82,6 +82,8 @@ class Family(ABC):
     """On tables this large, its settings are first tried cheaply, and only the best in full."""
     pruner: ClassVar[optuna.pruners.BasePruner | None] = None
     """For a family whose `cross_fit` reports steps of its own, such as epochs, rather than folds."""
+    is_thread_safe: ClassVar[bool] = False
+    """Whether several of its fits may run in threads at once, with the same results as one by one."""
     tries_features: ClassVar[bool] = False
     """On a table, its trials also choose whether to generate `pairs` and `crosses`."""
     takes_columns: bool = False

@@ -8,19 +8,23 @@ fits are what ships; any other member, and a booster that is the only one, ships
 import itertools
 import logging
 import math
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from ...algorithms.statistics.splitting import deal
 from ..contender import OutOfTime, Run
 from .contender import Candidate
 from .cross_validation import CrossValidation
 from .ensembles import Recipe
-from .fitting import refit
+from .fitting import fitting_on, refit
 from .member import Member
-from .rows import Rows
+from .parallel import jobs_for, seconds_together
+from .rows import Features, Rows
 from .splits import Splits
 
 log = logging.getLogger(__name__)
@@ -32,15 +36,6 @@ _COST_OF_A_PART = 0.9
 """Of a fit without some of the sealed rows, against one on all rows."""
 _FIRST_EFFORT, _MAX_EFFORT = 1.4, 2.0
 _MIN_WEIGHT_TO_MEASURE = 0.1
-_SharedRows = dict[tuple[int, bytes], Rows]
-"""The rows of earlier fits, with what those have binned and generated."""
-
-
-@dataclass
-class Fitted:
-    member: Member
-    sealed: np.ndarray
-    """Its outputs for the sealed rows. Where no final fit left a row out, they are its trial's."""
 
 
 @dataclass(frozen=True)
@@ -50,81 +45,97 @@ class _Fit:
     ships: bool
 
 
+class Fitted:
+    """A member's final fits so far."""
+
+    def __init__(self, candidate: Candidate, effort: float, data: CrossValidation) -> None:
+        self.candidate, self.family = candidate, candidate.contender.family
+        self.member = replace(candidate.contender.recipe(candidate.trial), effort=effort)
+        self.features: Features = data.features(self.family, self.member.params)
+        self.sealed = candidate.arrays["sealed"].astype(float)
+        """For each sealed row, the mean output of the final fits that left it out, or else its trial's."""
+        self._counts, self._rows = np.zeros((len(self.sealed), 1)), data.splits.sealed
+
+    def add(self, fit: _Fit, trained: Member, run: Run) -> None:
+        if fit.ships:
+            self.member.predictors.extend(trained.predictors)
+        if len(places := fit.without):
+            outputs = self.candidate.contender.predict(trained, self._rows[places], run)
+            counts = self._counts[places]
+            self.sealed[places] = (counts * self.sealed[places] + outputs) / (counts + 1)
+            self._counts[places] += 1
+
+
 def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[Fitted]:
-    """A member that the clock cancelled has no predictors. The very first fit may overrun by `grace`."""
-    candidates = recipe.members
-    plans, effort = _plan(data, recipe, run.seconds_left)
-    log.info("Final fits: %s, with effort %.1f.", [len(plan) for plan in plans], effort)
-    fitted = [
-        Fitted(replace(each.contender.recipe(each.trial), effort=effort), each.arrays["sealed"].astype(float))
-        for each in candidates
-    ]
-    for each, its in zip(candidates, fitted, strict=True):
-        # The search is over, and a large table's binned folds fill gigabytes.
-        data.features(each.contender.family, its.member.params).forget("folds")
-    allowed = replace(run, deadline=run.deadline + grace)
-    # Every member's first fit comes before any second one, so that a late cancellation costs little.
-    for seed, fits in enumerate(itertools.zip_longest(*plans)):
-        shared: _SharedRows = {}
-        for candidate, its, fit in zip(candidates, fitted, fits, strict=True):
-            if fit and (not seed or its.member.predictors):
-                with suppress(OutOfTime):
-                    allowed.check_time(0.7 * candidate.seconds_to_refit)
-                    _add_fit(data, candidate, its, fit, data.threaded(allowed), seed, shared)
-                allowed = run if any(each.member.predictors for each in fitted) else allowed
+    """A member that the clock cancelled has no predictors. Until one has, a fit may overrun by `grace`."""
+    jobs = jobs_for(recipe.members, run.threads)
+    plans, effort = _plan(data, recipe, run.seconds_left, jobs)
+    jobs = min(jobs, sum(map(len, plans)))
+    log.info("Final fits: %s, %d at once, with effort %.1f.", [len(plan) for plan in plans], jobs, effort)
+    fitted = [Fitted(each, effort, data) for each in recipe.members]
+    for each in fitted:
+        each.features.forget("folds")  # The search is over, and a large table's binned folds fill gigabytes.
+    run, has_shipped = data.threaded(replace(run, threads=run.threads // jobs)), threading.Event()
+
+    def train(to: Fitted, fit: _Fit, rows: Rows, seed: int) -> tuple[Fitted, _Fit, Member | None]:
+        allowed = run if has_shipped.is_set() else replace(run, deadline=run.deadline + grace)
+        try:
+            allowed.check_time(0.7 * to.candidate.seconds_to_refit)
+            trained = refit(to.family, to.member, rows, allowed, seed)
+        except OutOfTime:
+            return to, fit, None
+        if fit.ships:
+            has_shipped.set()
+        return to, fit, trained
+
+    threads: Any = Parallel(jobs, backend="threading", return_as="generator", batch_size=1)
+    with fitting_on(run.threads):  # Its settings are the process's, so no one thread may restore them.
+        for to, fit, trained in threads(delayed(train)(*each) for each in _in_order(data, fitted, plans)):
+            if trained:
+                to.add(fit, trained, run)
     return fitted
 
 
-def _add_fit(
-    data: CrossValidation,
-    candidate: Candidate,
-    to: Fitted,
-    fit: _Fit,
-    run: Run,
-    seed: int,
-    shared: _SharedRows,
-) -> None:
-    contender, splits = candidate.contender, data.splits
-    features, unseen = data.features(contender.family, to.member.params), splits.sealed[fit.without]
-    if (key := (id(features), unseen.tobytes())) not in shared:
-        rows = splits.search if splits.seals_a_block and not fit.ships else np.setdiff1d(splits.final, unseen)
-        shared[key] = data.rows(features, rows)
-    member = refit(contender.family, to.member, shared[key], run, seed)
-    if fit.ships:
-        to.member.predictors.extend(member.predictors)
-    if len(unseen):
-        scored = to.member if splits.has_test and fit.ships else member
-        to.sealed[fit.without] = contender.predict(scored, unseen, run)
+def _in_order(
+    data: CrossValidation, fitted: list[Fitted], plans: list[list[_Fit]]
+) -> Iterator[tuple[Fitted, _Fit, Rows, int]]:
+    """Every member's first fit comes before any second one, so that a late cancellation costs little."""
+    splits = data.splits
+    for seed, fits in enumerate(itertools.zip_longest(*plans)):
+        shared: dict[tuple[int, bytes], Rows] = {}  # With what earlier fits have binned and generated.
+        for its, fit in ((its, fit) for its, fit in zip(fitted, fits, strict=True) if fit):
+            is_search_only = splits.seals_a_block and not fit.ships
+            rows = splits.search if is_search_only else np.setdiff1d(splits.final, splits.sealed[fit.without])
+            key = (id(its.features), fit.without.tobytes())
+            yield its, fit, shared.setdefault(key, data.rows(its.features, rows)), seed
 
 
-def _plan(data: CrossValidation, recipe: Recipe, seconds: float) -> tuple[list[list[_Fit]], float]:
+def _plan(data: CrossValidation, recipe: Recipe, seconds: float, jobs: int) -> tuple[list[list[_Fit]], float]:
     """Each member's fits, and the boosters' effort: as much as fits in the time, decided beforehand."""
     if math.isinf(seconds):
         fewer = sum(len(data.splits.final) > rows for rows in _ROWS_FOR_FEWER_PARTS)
         return _in_parts(data, recipe, _MAX_PARTS - fewer), 1.0
     most = 1.0 if data.max_latency else _MAX_EFFORT
 
+    def cost(plans: list[list[_Fit]], effort: float = 1.0) -> float:
+        fits = []
+        for each, plan in zip(recipe.members, plans, strict=True):
+            one = each.seconds_to_refit * (effort if each.contender.family.stops_early else 1)
+            fits += [one * (_COST_OF_A_PART if len(plan) > 1 else 1)] * len(plan)
+        return seconds_together(fits, jobs)
+
     def is_affordable(parts: int) -> bool:
         # A second part improves a blend. Any other mostly refines the score, so a lower rate comes first.
         effort = 1.0 if parts == 2 and len(recipe.members) > 1 else _FIRST_EFFORT
-        return _seconds(recipe, _in_parts(data, recipe, parts), effort) <= seconds
+        return cost(_in_parts(data, recipe, parts), effort) <= seconds
 
     parts = next(filter(is_affordable, range(_MAX_PARTS, 1, -1)), 1)
     plans = _in_parts(data, recipe, parts)
     if parts == 1 and len(plans) > 1:
         for at, fits in enumerate(_in_parts(data, recipe, 2)):
-            if _seconds(recipe, more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
+            if cost(more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
                 plans = more
-    return plans, float(np.interp(seconds, [_seconds(recipe, plans, each) for each in (1, most)], [1, most]))
-
-
-def _seconds(recipe: Recipe, plans: list[list[_Fit]], effort: float = 1.0) -> float:
-    return sum(
-        each.seconds_to_refit
-        * max(_COST_OF_A_PART * len(plan), 1)
-        * (effort if each.contender.family.stops_early else 1)
-        for each, plan in zip(recipe.members, plans, strict=True)
-    )
+    return plans, float(np.interp(seconds, [cost(plans), cost(plans, most)], [1, most]))
 
 
 def _in_parts(data: CrossValidation, recipe: Recipe, parts: int) -> list[list[_Fit]]:
@@ -150,4 +161,5 @@ def _fits(splits: Splits, parts: int, is_averaged: bool) -> list[_Fit]:
         return [whole, _Fit(places, ships=False), *[whole] * (parts - 2) * is_averaged]
     part = deal(splits.units[splits.sealed], np.zeros(len(places), int), parts, np.random.default_rng(0))
     fits = [_Fit(places[part == each], ships=is_averaged) for each in range(parts)]
-    return fits if is_averaged else [whole, *fits]
+    # In this order, the fits of one round share their rows with those of averaged members.
+    return fits if is_averaged else [whole, *fits[1:], fits[0]]

@@ -1,5 +1,6 @@
 """Labelled rows as a family sees them."""
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +11,13 @@ import numpy as np
 from ...algorithms.learning.calibration import LINKS
 
 T = TypeVar("T")
+
+MAX_BINS = 255
+
+
+def bins_for(rows: int) -> int:
+    """On few rows, fine bins cost most of a booster's time, and let it fit noise."""
+    return int(np.clip(rows // 40, 63, MAX_BINS))
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,8 @@ class Shape:
     is_sparse: bool = False
     labels: Sequence[Any] = ()
     """The user's name for each class. Empty in a study that 0.1.0 began."""
+    bins: int = MAX_BINS
+    """Into how many a booster cuts a numeric column."""
 
     @property
     def cells(self) -> int:
@@ -51,9 +61,10 @@ class Cached:
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Work that later trials can reuse, such as binned or standardised columns."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        return self._cache[key]
+        with self._cache.setdefault(("lock", key), threading.Lock()):
+            if key not in self._cache:
+                self._cache[key] = make()
+            return self._cache[key]
 
     def forget(self, *keys: Hashable) -> None:
         """Those keys, or else everything."""
@@ -159,6 +170,7 @@ class Rows(Cached):
             if self.shape.classes:
                 order = np.lexsort((keys, self.y))
                 keys[order[np.arange(len(self)) - np.searchsorted(self.y[order], self.y[order]) < 3]] = -1
-            return self.subset(np.sort(np.argsort(keys, kind="stable")[:count]))
+            shape = replace(self.shape, bins=min(self.shape.bins, bins_for(count)))
+            return replace(self.subset(np.sort(np.argsort(keys, kind="stable")[:count])), shape=shape)
 
         return self.cached(("sample", count), sample)

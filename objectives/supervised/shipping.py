@@ -54,7 +54,7 @@ def ship(
     """
     entries, likeliest = chooser.entries(searches, run), chooser.eligible[0]
     wanted, ideal = chooser.ranked(entries), chooser.forecast(searches)
-    if ideal and ideal.seconds_to_refit > chooser.allowance(run):
+    if ideal and ideal.seconds_to_refit(run.threads) > chooser.allowance(run):
         _require_better(chooser, entries[wanted[0]].recipe.search_score, run)
     if opened.max_latency and wanted == [BASELINE] and len(entries) > 1:
         raise InputError(

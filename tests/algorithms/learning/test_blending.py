@@ -34,8 +34,16 @@ def test_a_member_that_costs_too_much_stays_out():
 
 def test_stacking_undoes_a_shared_bias_and_scale():
     outputs, y = noisy_members([0.01, 0.01])
-    blend = stack(outputs / 2 + 3, y, classes=False)
+    blend = stack(outputs / 2 + 3, y, np.full(len(outputs), 1 / len(outputs)))
     assert blend(outputs / 2 + 3)[:, 0] == pytest.approx(y, abs=0.05)
+
+
+def test_one_member_that_is_sure_and_wrong_does_not_overrule_the_stack():
+    y = np.arange(400) % 2
+    outputs = np.stack([0.9 * np.eye(2)[y] + 0.05] * 3)
+    blend = stack(outputs, y, np.full(3, 1 / 3))
+    disputed = np.array([[[0.02, 0.98]], [[0.02, 0.98]], [[1.0, 0.0]]])
+    assert blend(disputed)[0, 1] > 0.5
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -1,0 +1,59 @@
+import time
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.neighbors import KNeighborsClassifier
+
+from bakeoff.algorithms.learning.blending import Blend
+from bakeoff.objectives import Estimator, Table
+from bakeoff.objectives.contender import Run
+from bakeoff.objectives.problem import CompletedTrial
+from bakeoff.objectives.supervised.contender import Candidate
+from bakeoff.objectives.supervised.ensembles import Recipe
+from bakeoff.objectives.supervised.final_fit import fit_members
+from bakeoff.objectives.supervised.parallel import jobs_for, seconds_together
+
+
+def blend_of(*models):
+    """An even blend of the defaults, and the problem as the verdict sees it."""
+    x, y = make_classification(300, 6, random_state=0)
+    problem, members = Table(x, y, models=list(models), cv=2), []
+    for contender in list(problem.contenders.values())[:-1]:
+        found = contender.evaluate({})
+        trial = CompletedTrial(0, {}, found.value, 0, found.details, lambda found=found: found.arrays)
+        members.append(Candidate(contender, trial))
+    problem.target = problem.sealed.open()
+    return problem, Recipe(members, Blend([1 / len(members)] * len(members)))
+
+
+def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
+    problem, recipe = blend_of("lightgbm", "catboost", "mlp", "lasso", "extra_trees", "kernel_ridge", "svm")
+    assert jobs_for(recipe.members, cores=4) == 4
+
+    alone, together = (fit_members(problem, recipe, Run(threads), grace=0) for threads in (1, 4))
+
+    rows = problem.dataset.encoded.values[:20]
+    for first, second in zip(alone, together, strict=True):
+        np.testing.assert_allclose(first.sealed, second.sealed, atol=1e-6)
+        np.testing.assert_allclose(first.member.outputs(rows), second.member.outputs(rows), atol=1e-6)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_users_estimator_is_never_fitted_in_threads():
+    _, recipe = blend_of("ridge", Estimator(KNeighborsClassifier()))
+    assert jobs_for(recipe.members, cores=4) == 1
+
+
+def test_past_the_deadline_only_the_grace_gets_a_member_trained():
+    problem, recipe = blend_of("ridge", "svm")
+    late = Run(deadline=time.monotonic() - 1)
+    for grace, trained in (0, [0, 0]), (600, [1, 0]):
+        fitted = fit_members(problem, recipe, late, grace=grace)
+        assert [len(each.member.predictors) for each in fitted] == trained
+
+
+def test_fits_at_once_take_no_less_than_the_longest():
+    assert seconds_together([1, 2, 3], jobs=1) == pytest.approx(6)
+    assert 3 < seconds_together([1, 2, 3], jobs=2) < 6
+    assert seconds_together([1, 1, 10], jobs=8) == 10
