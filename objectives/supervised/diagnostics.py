@@ -14,26 +14,29 @@ _ROWS_A_BIN = 10
 
 
 def diagnostics(sealed: Scored, rule: Metric, target: Target) -> list[Finding]:
-    """They count rows, whatever their weights."""
-    y, outputs, _ = sealed
+    y, outputs, weights = sealed
+    weights = np.ones(len(y)) if weights is None else weights
     if not target.classes:
-        return _residuals(y, outputs[:, 0], target.name)
+        return _residuals(y, outputs[:, 0], weights, target.name)
     labels = [str(label) for label in target.classes]
-    confusion = _confusion(y, rule.decide(outputs), labels)
+    confusion = _confusion(y, rule.decide(outputs), weights / weights.mean(), labels)
     if not rule.positive:  # The curves are those of the second class.
         y, outputs, labels = 1 - y, outputs[:, ::-1], labels[::-1]
-    return [confusion, *_roc(y, outputs, labels), _calibration(y, outputs, labels)]
+    return [confusion, *_roc(y, outputs, weights, labels), _calibration(y, outputs, weights, labels)]
 
 
 def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
-    return np.array_split(
-        np.argsort(values, kind="stable"), int(np.clip(len(values) // _ROWS_A_BIN, 1, most))
-    )
+    count = int(np.clip(len(values) // _ROWS_A_BIN, 1, most))
+    return np.array_split(np.argsort(values, kind="stable"), count)
 
 
-def _confusion(y: np.ndarray, decided: np.ndarray, labels: list[str]) -> Heatmap:
-    counts = np.bincount(y * len(labels) + decided, minlength=len(labels) ** 2)
-    counts = counts.reshape(len(labels), -1)
+def _means(values: np.ndarray, weights: np.ndarray, bins: list[np.ndarray]) -> list[float]:
+    return [float(np.average(values[rows], weights=weights[rows])) for rows in bins]
+
+
+def _confusion(y: np.ndarray, decided: np.ndarray, weights: np.ndarray, labels: list[str]) -> Heatmap:
+    counts = np.zeros((len(labels), len(labels)))
+    np.add.at(counts, (y, decided), weights)
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MAX_CLASSES_SHOWN])
     names = [labels[index] for index in shown]
     return Heatmap(
@@ -41,7 +44,7 @@ def _confusion(y: np.ndarray, decided: np.ndarray, labels: list[str]) -> Heatmap
         note="Counts on the sealed evidence"
         + (f", for the {len(shown)} commonest classes." if len(shown) < len(labels) else "."),
         kind="counts",
-        values=counts[np.ix_(shown, shown)].tolist(),
+        values=counts[np.ix_(shown, shown)].round().astype(int).tolist(),
         x=names,
         y=names,
         x_label="predicted",
@@ -49,20 +52,16 @@ def _confusion(y: np.ndarray, decided: np.ndarray, labels: list[str]) -> Heatmap
     )
 
 
-def _roc(y: np.ndarray, outputs: np.ndarray, labels: list[str]) -> list[Chart]:
+def _roc(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray, labels: list[str]) -> list[Chart]:
     is_binary = len(labels) == 2
     is_hit = y == 1 if is_binary else np.eye(len(labels), dtype=bool)[y].ravel()
     scores = outputs[:, 1] if is_binary else outputs.ravel()
     if is_hit.all() or not is_hit.any():
         return []
-    cuts = np.unique(
-        np.concatenate(
-            [np.quantile(scores[side], np.linspace(0, 1, _CURVE_POINTS)) for side in (is_hit, ~is_hit)]
-        )
-    )[::-1]
-    false, true = (
-        [0.0, *(1 - np.searchsorted(np.sort(scores[side]), cuts) / side.sum())] for side in (~is_hit, is_hit)
-    )
+    weights, shares = weights.repeat(len(scores) // len(y)), np.linspace(0, 1, _CURVE_POINTS)
+    cuts = np.append(np.unique([np.quantile(scores[side], shares) for side in (is_hit, ~is_hit)]), np.inf)
+    between = (np.histogram(scores[side], cuts, weights=weights[side])[0] for side in (~is_hit, is_hit))
+    false, true = ([0.0, *each[::-1].cumsum() / each.sum()] for each in between)
     return [
         Chart(
             title="ROC curve",
@@ -75,21 +74,21 @@ def _roc(y: np.ndarray, outputs: np.ndarray, labels: list[str]) -> list[Chart]:
     ]
 
 
-def _calibration(y: np.ndarray, outputs: np.ndarray, labels: list[str]) -> Chart:
+def _calibration(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray, labels: list[str]) -> Chart:
     is_binary = len(labels) == 2
     claimed, happened = (
         (outputs[:, 1], y == 1) if is_binary else (outputs.max(axis=1), outputs.argmax(axis=1) == y)
     )
     bins = _bins(claimed, 10)
-    means, shares = (np.array([values[rows].mean() for rows in bins]) for values in (claimed, happened))
-    sizes = np.array([len(rows) for rows in bins])
-    low, high = (ends.tolist() for ends in wilson_interval(shares, sizes, 1.96))
+    means, shares = _means(claimed, weights, bins), _means(happened, weights, bins)
+    effective_rows = np.array([weights[rows].sum() ** 2 / (weights[rows] ** 2).sum() for rows in bins])
+    low, high = (ends.tolist() for ends in wilson_interval(np.array(shares), effective_rows, 1.96))
     return Chart(
         title="Calibration",
         note="Probabilities can be taken at their word where the line follows the diagonal.",
         kind="line",
         series=[
-            Series("model", means.tolist(), shares.tolist(), low, high),
+            Series("model", means, shares, low, high),
             Series("ideal", [0, 1], [0, 1], style="reference"),
         ],
         x_label=f"predicted probability of {labels[1] if is_binary else 'the likeliest class'}",
@@ -97,20 +96,22 @@ def _calibration(y: np.ndarray, outputs: np.ndarray, labels: list[str]) -> Chart
     )
 
 
-def _residuals(y: np.ndarray, predicted: np.ndarray, name: str) -> list[Finding]:
+def _residuals(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, name: str) -> list[Finding]:
     errors, bins = y - predicted, _bins(predicted, 20)
-    centres = [float(predicted[rows].mean()) for rows in bins]
-    low, high = np.array([np.quantile(errors[rows], [0.1, 0.9]) for rows in bins]).T.tolist()
-    counts, edges = np.histogram(
-        np.clip(errors, *np.quantile(errors, [0.005, 0.995])), bins=min(len(bins) + 10, 30)
-    )
+    centres = _means(predicted, weights, bins)
+    bands = [
+        np.quantile(errors[rows], [0.1, 0.9], weights=weights[rows], method="inverted_cdf") for rows in bins
+    ]
+    low, high = np.transpose(bands).tolist()
+    clipped = np.clip(errors, *np.quantile(errors, [0.005, 0.995]))
+    counts, edges = np.histogram(clipped, min(len(bins) + 10, 30), weights=weights / weights.mean())
     return [
         Chart(
             title="Residuals against predictions",
             note="The mean residual on the sealed rows; the band holds the middle 80%.",
             kind="line",
             series=[
-                Series("model", centres, [float(errors[rows].mean()) for rows in bins], low, high),
+                Series("model", centres, _means(errors, weights, bins), low, high),
                 Series("no bias", [centres[0], centres[-1]], [0, 0], style="reference"),
             ],
             x_label=f"predicted {name}",

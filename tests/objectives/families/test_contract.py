@@ -106,9 +106,8 @@ def test_the_plain_library_reproduces_the_search_score(problem_for, name, task):
                 "enable_categorical": True,
                 "nthread": 1,
             }
-            booster = xgboost.train(
-                params | {"nthread": 1}, xgboost.QuantileDMatrix(x[train], y[train], **options), rounds
-            )
+            data = xgboost.QuantileDMatrix(x[train], y[train], max_bin=params["max_bin"], **options)
+            booster = xgboost.train(params | {"nthread": 1}, data, rounds)
             outputs = booster.predict(xgboost.DMatrix(x[held_out], **options))
         outputs = (
             np.column_stack([1 - outputs, outputs])
