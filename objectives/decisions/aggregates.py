@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features.identifiers import is_counter, is_key
+from ..features.inference import is_counter, is_key
 from ..reading import ReadOptions, Source, read_table, require_numbers
 from ..reading.names import name_words
 

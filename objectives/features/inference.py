@@ -1,5 +1,6 @@
 """Choosing each column's encoder, or a reason to leave the column out. Labels are never looked at."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,14 +9,24 @@ import numpy as np
 import pandas as pd
 
 from ..reading import ColumnFormat, Dates, Text, read_values
+from ..reading.names import name_words
 from .encoders import CategoryEncoder, DateEncoder, Encoder, NumberEncoder, TextEncoder, date_parts
-from .identifiers import is_counter, is_free_text, is_key
 from .labels import Labels
 from .text import is_prose, trigrams, words
 
 MAX_LEVELS = 250
 _MAX_WORDS, _MAX_WORD_CELLS = 1000, 60_000_000
 _MAX_LETTERS, _MAX_LETTERS_IN_ALL = 400, 1_500_000
+_MIN_ROWS = 10
+_THINGS = "user|customer|client|account|order|patient|passenger|record|row|item|product|transaction|invoice|"
+_THINGS += "employee|member|session|sample|case|ticket|loan|listing|subject|student|serial|phone|policy"
+_KEY_NAME = re.compile(
+    rf"(.* )?(id|uuid|guid|key|idx|pk)|id .*|({_THINGS}) ?(id|no|nr|num|number|index)|(s|sl|sr) no|"
+    r"index|row|pid|uid|no|nr|order|serial|level 0|unnamed \d+( \d+)?|"
+)
+_TIME_NAME = re.compile(
+    r"(.* )?(t|x|time|step|period|(second|minute|hour|day|week|month|quarter|year)s?|age)( .*)?"
+)
 
 
 class LeftOut(StrEnum):
@@ -92,10 +103,10 @@ def _category(
     if counts[0] == len(frame):
         return LeftOut.CONSTANT
     if not (declared and column in declared.categories):
-        seldom_repeats = len(counts) > MAX_LEVELS or is_free_text(len(counts), int(counts.sum()))
+        seldom_repeats = len(counts) > MAX_LEVELS or _is_mostly_unique(len(counts), int(counts.sum()))
         if declared and seldom_repeats and is_prose(labels.spellings[:: len(counts) // 500 + 1]):
             return _text_encoder(frame.loc[:, column])
-        if is_free_text(len(counts), len(frame)):
+        if _is_mostly_unique(len(counts), len(frame)):
             return LeftOut.IDENTIFIER
     commonest, is_many = np.argsort(-counts, kind="stable"), len(counts) > MAX_LEVELS
     kept = commonest if declared and is_many else np.sort(commonest[:MAX_LEVELS])
@@ -118,3 +129,24 @@ def _text_encoder(column: pd.Series) -> TextEncoder | LeftOut:
     is_little = lengths[:, 1].mean() <= min(_MAX_LETTERS / 2, _MAX_LETTERS_IN_ALL / len(cells))
     width = min(width, _MAX_WORDS, max(_MAX_WORD_CELLS // len(column), 16))
     return TextEncoder(str(column.name), width, min(letters, _MAX_LETTERS) if is_little else 0)
+
+
+def is_key(name: str, values: np.ndarray) -> bool:
+    """Whole numbers that hardly repeat, under a name like `customer_id`."""
+    if not _KEY_NAME.fullmatch(name_words(name)) or np.any(values != np.rint(values)):
+        return False
+    return len(np.unique(values)) >= 0.95 * len(values)
+
+
+def is_counter(name: str, values: np.ndarray) -> bool:
+    """0, 1, 2 and on down the rows, but for those set aside; and not called a time."""
+    if len(values) < 3 * _MIN_ROWS or not 0 <= values[0] <= 10 or values[-1] > 1.5 * len(values):
+        return False
+    steps = np.diff(values)
+    is_count = np.all(steps >= 1) and np.all(values == np.rint(values)) and np.median(steps) == 1
+    return bool(is_count) and not _TIME_NAME.fullmatch(name_words(name))
+
+
+def _is_mostly_unique(distinct: int, rows: int) -> bool:
+    """So many labels that most occur once: names, codes and comments."""
+    return distinct == rows >= _MIN_ROWS or distinct > max(rows / 2, 3 * _MIN_ROWS)
