@@ -4,7 +4,7 @@ import time as clock
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -66,23 +66,21 @@ class Explaining:
 
     def overall(self, *, drop_column: bool) -> Explanation:
         overall, dropped = _stored(self._study, EXPLANATION), _stored(self._study, DROP_COLUMN)
-        will_drop = drop_column and (dropped is None or self._has_more_time_than(dropped))
-        if overall is None or (not drop_column and self._has_more_time_than(overall)):
-            explainer, part = self._explainer, 0.3 if will_drop else 1.0
-            overall = explainer.overall(self._searches, self._run(EXPLAIN_SECONDS, part))
-            overall = self._keep(
-                EXPLANATION, overall, part * self._seconds if self._seconds else EXPLAIN_SECONDS
-            )
+        will_drop = drop_column and self._can_improve_on(dropped)
+        if overall is None or (not drop_column and self._can_improve_on(overall)):
+            work = partial(self._explainer.overall, self._searches)
+            overall = self._work_out(EXPLANATION, work, EXPLAIN_SECONDS, 0.3 if will_drop else 1.0)
         if will_drop:
-            explainer, order = self._explainer, [each["feature"] for each in overall.importances]
-            dropped = explainer.without_columns(self._searches, order, self._run(DROP_COLUMN_SECONDS))
-            dropped = self._keep(DROP_COLUMN, dropped, self._seconds or DROP_COLUMN_SECONDS)
+            order = [each["feature"] for each in overall.importances]
+            work = partial(self._explainer.without_columns, self._searches, order)
+            dropped = self._work_out(DROP_COLUMN, work, DROP_COLUMN_SECONDS)
         return _joined(overall, dropped)
 
     def row(self, number: int | None, *, rows: Any, options: Any, label: Any) -> RowExplanation:
         """Never stored: it holds one of the user's rows."""
-        explainer = self._explainer
-        found = explainer.row(number, self._run(EXPLAIN_SECONDS), rows=rows, options=options, label=label)
+        found = self._explainer.row(
+            number, self._run(EXPLAIN_SECONDS), rows=rows, options=options, label=label
+        )
         return RowExplanation(**plain(found))
 
     @cached_property
@@ -102,16 +100,23 @@ class Explaining:
         with closing(self._study.database):
             return read_history(self._study.database, self._study.record).searches()
 
-    def _has_more_time_than(self, stored: Explanation) -> bool:
-        return self._seconds is not None and self._seconds > stored.seconds
+    def _can_improve_on(self, stored: Explanation | None) -> bool:
+        return stored is None or (self._seconds or 0) > stored.seconds
 
     def _run(self, default: float, part: float = 1.0) -> Run:
         if self._seconds is None:
             return Run(core_count(), clock.monotonic() + default)
         return Run(core_count(), self._started + self._seconds).share(part)
 
-    def _keep(self, name: str, explanation: Explanation, seconds: float) -> Explanation:
-        study, content = self._study.record.id, plain(replace(explanation, seconds=seconds))
+    def _work_out(
+        self, name: str, work: Callable[[Run], Any], default: float, part: float = 1.0
+    ) -> Explanation:
+        """In `part` of the time that was given, or else in `default` seconds; and store it."""
+        seconds = part * self._seconds if self._seconds else default
+        study, content = (
+            self._study.record.id,
+            plain(replace(work(self._run(default, part)), seconds=seconds)),
+        )
 
         def put(connection: sa.Connection) -> None:
             catalogue.lock(connection, study)

@@ -1,17 +1,9 @@
 """LIME (Ribeiro, Singh and Guestrin, 2016): a linear model of the predictions near one row."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
-_FARTHEST = 3.0
-
-
-@dataclass(frozen=True)
-class LocalFit:
-    slopes: np.ndarray
-    r_squared: float | None
-    """Under the neighbours' weights; None if their outputs do not vary."""
+_MAX_OFFSET = 3.0
 
 
 def kernel_weights(offsets: np.ndarray, width: float) -> np.ndarray:
@@ -19,18 +11,15 @@ def kernel_weights(offsets: np.ndarray, width: float) -> np.ndarray:
 
     No column counts for more than three, or an outlier would have no neighbours to measure its slope by.
     """
-    return np.exp(-np.minimum(offsets**2, _FARTHEST**2).sum(axis=1) / width**2)
+    return np.exp(-np.minimum(offsets**2, _MAX_OFFSET**2).sum(axis=1) / width**2)
 
 
-def local_fit(offsets: np.ndarray, outputs: np.ndarray) -> LocalFit:
-    """Weighted least squares of `outputs` on `offsets`, with the usual width σ = 0.75·√columns."""
-    weights = kernel_weights(offsets, 0.75 * np.sqrt(offsets.shape[1]))
-    slopes = np.zeros(offsets.shape[1])
-    if np.ptp(outputs) == 0:
-        return LocalFit(slopes, None)
-    varies, roots = np.ptp(offsets, axis=0) > 0, np.sqrt(weights)
-    design = (offsets - np.average(offsets, axis=0, weights=weights))[:, varies] * roots[:, None]
-    target = (outputs - np.average(outputs, weights=weights)) * roots
-    slopes[varies] = np.linalg.lstsq(design, target)[0]
-    misses = target - design @ slopes[varies]
-    return LocalFit(slopes, float(1 - misses @ misses / (target @ target)))
+def local_fit(offsets: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, float | None]:
+    """Weighted least squares, with the usual σ = 0.75·√columns: the slopes, and R² if the outputs vary."""
+    slopes, varies = np.zeros(offsets.shape[1]), np.ptp(offsets, axis=0) > 0
+    if np.ptp(outputs) == 0 or not varies.any():
+        return slopes, None
+    neighbours = offsets[:, varies], outputs, kernel_weights(offsets, 0.75 * np.sqrt(offsets.shape[1]))
+    fit = LinearRegression().fit(*neighbours)
+    slopes[varies] = fit.coef_
+    return slopes, float(fit.score(*neighbours))

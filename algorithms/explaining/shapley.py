@@ -1,15 +1,18 @@
-"""Shapley values by sampling, and exact ones carried through a function of several models."""
+"""Shapley values by sampling or, for trees, exactly; and carried through a function of several models."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product, tee
+from typing import Any
 
 import numpy as np
 
+from ..learning.tree_sum import Trees
 from .batches import Predict, predict_each
 
 _ROUNDING = 1e-12
 _NODES, _STEP = 8, 1e-4
+_CELLS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,40 @@ def sampled_shapley(
     values = sums / len(references)
     variances = np.maximum(squares / len(references) - values**2, 0) / max(len(references) - 1, 1)
     return Shapley(values, at_references.mean(axis=0), np.sqrt(variances))
+
+
+def tree_shap(trees: Trees, matrix: np.ndarray) -> Shapley:
+    """Exact, path-dependent values of `trees.total(matrix)`, by TreeSHAP (Lundberg et al., 2020)."""
+    import shap
+
+    ends = [*trees.roots[1:], len(trees.feature)]
+    values, base = np.zeros((*matrix.shape, trees.width)), np.zeros(trees.width)
+    # shap keeps every output at every node, so a large forest goes through a few trees at a time.
+    step = max(_CELLS_AT_ONCE // (int(np.max(ends - trees.roots)) * trees.width), 1)
+    for first in range(0, len(ends), step):
+        spans = zip(trees.roots[first : first + step], ends[first : first + step], strict=True)
+        model = {"trees": [_tree(trees, *span) for span in spans], "input_dtype": np.float32}
+        explainer = shap.TreeExplainer(model, feature_perturbation="tree_path_dependent")
+        values += np.reshape(explainer.shap_values(matrix, check_additivity=False), values.shape)
+        base += np.ravel(explainer.expected_value)
+    return Shapley(values, base)
+
+
+def _tree(trees: Trees, root: int, end: int) -> dict[str, Any]:
+    nodes = slice(root, end)
+    is_leaf = trees.feature[nodes] < 0
+    left, right = (np.where(is_leaf, -1, each[nodes] - root) for each in (trees.left, trees.right))
+    values = np.zeros((end - root, trees.width))
+    values[is_leaf] = trees.values[trees.left[nodes][is_leaf]].toarray()
+    return {
+        "children_left": left,
+        "children_right": right,
+        "children_default": left,
+        "features": trees.feature[nodes],
+        "thresholds": trees.threshold[nodes].astype(np.float64),
+        "values": values,
+        "node_sample_weight": trees.cover[nodes].astype(np.float64),
+    }
 
 
 def chained(inner: Shapley, outer: Predict) -> tuple[Shapley, bool]:

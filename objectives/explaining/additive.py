@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ...algorithms.explaining.shapley import Shapley
-from ...algorithms.explaining.tree_shap import tree_shap
+from ...algorithms.explaining.shapley import Shapley, tree_shap
 from ...algorithms.learning.design_matrix import DesignMatrix
 from ..predictors.base import Constant, Predictor
 from ..predictors.boosters import CatBoostTrees, LightGBMTrees, XGBoostTrees, as_scores

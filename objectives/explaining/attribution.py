@@ -54,10 +54,8 @@ class Attribution:
 
     @property
     def method_words(self) -> str:
-        is_chained = self.method == "chained"
-        return (
-            "exact for each fit, and carried to this scale by the chain rule" if is_chained else self.method
-        )
+        chain = "exact for each fit, and carried to this scale by the chain rule"
+        return chain if self.method == "chained" else self.method
 
 
 class Attributor:
@@ -102,9 +100,8 @@ class Attributor:
         by_feature = np.concatenate([found.values for found in each], axis=2).transpose(1, 0, 2)
         bases = [found.base for found in each]
         inner = Shapley(self._pool.by_column(by_feature).transpose(1, 0, 2), np.concatenate(bases))
-        scale = Scale(
-            self._target, bool(self._target.classes) and all(part.is_log_odds for part in self._parts)
-        )
+        is_log_odds = bool(self._target.classes) and all(part.is_log_odds for part in self._parts)
+        scale = Scale(self._target, is_log_odds)
 
         def outer(sums: np.ndarray) -> np.ndarray:
             pieces = np.split(sums, np.cumsum([len(base) for base in bases])[:-1], axis=1)

@@ -62,13 +62,9 @@ def chart(curves: Curves, target: Target, rng: np.random.Generator) -> Chart:
     column, means, classes = curves.column, curves.outputs.mean(axis=0), target.classes
     moved_most = np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MAX_CLASSES_DRAWN].tolist()
     drawn = moved_most if len(classes) > 2 else [means.shape[1] - 1]
-    known = len(curves.values) - (curves.values[-1] is None)
-    is_on_a_line = not column.is_category and known > 1
-    x = (
-        curves.values[:known]
-        if is_on_a_line
-        else [str(_GAP if each is None else each) for each in curves.values]
-    )
+    x = [value for value in curves.values if value is not None]
+    if column.is_category or len(x) < 2:  # Then a gap stands among the values, and not as a line of its own.
+        x = [_GAP if value is None else str(value) for value in curves.values]
     singles = rng.permutation(curves.outputs[:, : len(x), drawn[0]])[:_ROWS_DRAWN]
     series = [Series("single rows", x, single.tolist(), style="faint") for single in singles]
     for output in sorted(drawn):

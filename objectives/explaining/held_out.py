@@ -96,11 +96,8 @@ class HeldOut:
                 outputs.append(member.outputs(self._pool.with_constant(values, column), run.threads))
             found[column] = comparison.importance(comparison.harms(self._predict.blend(np.stack(outputs))))
             seconds = time.monotonic() - started
-        return (
-            found,
-            comparison.metric.name,
-            self._method(comparison, "the model is trained without a column"),
-        )
+        method = self._method(comparison, "the model is trained without a column")
+        return found, comparison.metric.name, method
 
     def _fit(self, at: int, threads: int, without: str | None = None) -> Member:
         """The column `without` is held constant, so that a pipeline that names it still finds it."""
@@ -130,13 +127,8 @@ class HeldOut:
     def _comparison(self, cells: np.ndarray) -> Comparison:
         """By the study's metric or, where these rows leave it undefined, by the task's usual loss."""
         data, target, rows = self._data, self._data.target, self._rows[: len(cells)]
-        scored = (
-            target.y[rows],
-            self._predict(cells),
-            data.splits.units[rows],
-            self._rng,
-            target.weights_of(rows),
-        )
+        units, weights = data.splits.units[rows], target.weights_of(rows)
+        scored = target.y[rows], self._predict(cells), units, self._rng, weights
         comparison = Comparison(replace(data.scorer, class_factors=self._model.blend.class_factors), *scored)
         usual = METRICS["log_loss" if target.classes else "rmse"]
         return comparison if comparison.is_defined else Comparison(usual, *scored)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.explaining.lime import LocalFit, local_fit
+from ...algorithms.explaining.lime import local_fit
 from ..contender import Run
 from ..errors import require_known
 from ..features import label_key
@@ -29,11 +29,11 @@ def explain_row(
     background, outputs = np.arange(1, len(pool.cells)), model(pool.cells[:1])
     output = _output(target, outputs[0], label)
     found = Attributor(model, target, background).one(0, run.share(0.75), rng)
-    fit, spreads = _lime(model, found.scale, output, run, rng)
+    weights, r_squared, spreads = _lime(model, found.scale, output, run, rng)
     prediction = float(found.scale(outputs)[0, output])
     shap = by_size(pool.names, found.shapley.values[0, :, output], columns)
-    effects = by_size(pool.names, fit.slopes, columns)
-    slopes = dict(zip(pool.names, (fit.slopes / spreads).tolist(), strict=True))
+    effects = by_size(pool.names, weights, columns)
+    slopes = dict(zip(pool.names, (weights / spreads).tolist(), strict=True))
     error = 0.0 if found.shapley.errors is None else float(found.shapley.errors[0, :, output].max())
     decided = model.blend.decide(outputs)[0]
     predicted = target.classes[decided] if target.classes else prediction
@@ -53,9 +53,9 @@ def explain_row(
         shap_error=error,
         lime={name: slopes.get(name, 0.0) for name in effects},
         lime_effects=effects,
-        lime_fit=fit.r_squared,
+        lime_fit=r_squared,
         summary=f"For row {number}, the winner predicts {target.name} = {cell(predicted, 6)}{chance}.",
-        notes=[f"SHAP values are {found.method_words}{errors}.", _fit_words(fit)],
+        notes=[f"SHAP values are {found.method_words}{errors}.", _fit_words(r_squared)],
     )
     return replace(explanation, findings=list(map(asdict, _findings(explanation))))
 
@@ -72,8 +72,8 @@ def _output(target: Target, outputs: np.ndarray, label: Any) -> int:
 
 def _lime(
     model: PoolModel, scale: Scale, output: int, run: Run, rng: np.random.Generator
-) -> tuple[LocalFit, np.ndarray]:
-    """With its units. A neighbour keeps each of the row's cells or, at even odds, takes another's."""
+) -> tuple[np.ndarray, float | None, np.ndarray]:
+    """The slopes, R² and the slopes' units. A neighbour keeps each cell or, at even odds, takes another."""
     pool, width = model.pool, len(model.pool.names)
     count = min(model.affordable(0.8 * run.seconds_left), _MAX_NEIGHBOURS)
     count = int(max(count, _MIN_NEIGHBOURS, _NEIGHBOURS_A_COLUMN * width))
@@ -87,7 +87,7 @@ def _lime(
             offsets[:, at] = (column.numbers[cells[:, at]] - column.numbers[0]) / spreads[at]
         else:
             offsets[:, at] = -1.0 * (cells[:, at] != 0)
-    return local_fit(offsets, scale(model(cells))[:, output]), spreads
+    return *local_fit(offsets, scale(model(cells))[:, output]), spreads
 
 
 def _has_slope(column: Column) -> bool:
@@ -101,11 +101,11 @@ def by_size(names: list[str], values: np.ndarray, every: list[str]) -> dict[str,
     return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
 
-def _fit_words(fit: LocalFit) -> str:
-    if fit.r_squared is None:
+def _fit_words(r_squared: float | None) -> str:
+    if r_squared is None:
         return "LIME has nothing to fit: the prediction does not vary near this row."
-    doubt = "; that is a poor fit, so trust the SHAP values more" if fit.r_squared < _POOR_FIT else ""
-    return f"LIME's linear model explains {fit.r_squared:.0%} of the variation near this row{doubt}."
+    doubt = "; that is a poor fit, so trust the SHAP values more" if r_squared < _POOR_FIT else ""
+    return f"LIME's linear model explains {r_squared:.0%} of the variation near this row{doubt}."
 
 
 def _findings(row: RowExplanation) -> tuple[Waterfall, Chart]:

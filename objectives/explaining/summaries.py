@@ -111,9 +111,8 @@ def _swarm(title: str, found: Attribution, output: int, columns: Sequence[Column
 
 def _shades(numbers: np.ndarray) -> list[float | None]:
     ranks = pd.Series(numbers).rank()
-    shades = ((ranks - ranks.min()) / (ranks.max() - ranks.min() or 1) * (_SHADES - 1)).round() / (
-        _SHADES - 1
-    )
+    shares = (ranks - ranks.min()) / (ranks.max() - ranks.min() or 1)
+    shades = (shares * (_SHADES - 1)).round() / (_SHADES - 1)
     return [None if np.isnan(shade) else shade for shade in shades]
 
 

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...objectives.formatting import cell, duration, number, with_interval
+from ...objectives.formatting import cell, number
 from .. import terminal
 from ..plain import plain
+from ..verdict.record import leaderboard_columns
 
 if TYPE_CHECKING:
     from ..stored import StoredStudy
@@ -73,21 +74,10 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
         if len(rows) > _MAX_PARETO_ROWS:
             print_line(f"... and {len(rows) - _MAX_PARETO_ROWS:,} more; --json lists them all.")
     else:
-        rows = [
-            (
-                row["name"],
-                row["standing"] or _without_standing(row["name"], shown),
-                with_interval(row["score"], row["interval"]),
-                number(row["default_score"], row["interval"]),
-                number(row["search_score"]),
-                f"{row['trials']:,}" if row["trials"] else "",
-                duration(row["predict_seconds"]),
-            )
-            for row in shown["contenders"]
-        ]
-        sealed = f"{shown['metric_label']} (95% interval)"
-        columns = ["contender", "standing", sealed, "default", "search", "trials", "1k rows"]
-        print_table(columns, rows, optional=["1k rows", "default", "trials"])
+        columns = leaderboard_columns(shown)
+        print_table(
+            list(columns), zip(*columns.values(), strict=True), optional=["1k rows", "default", "trials"]
+        )
     print_line()
     if shown["winner"] and (params := shown["contenders"][0]["params"]):
         print_line(f"{shown['winner']}: {_settings(params)}")
@@ -103,10 +93,6 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
         print_line(f"Warning: {warning}")
     print_line()
     return print_line(shown["sentence"] + ".", bold=True)
-
-
-def _without_standing(name: str, shown: dict[str, Any]) -> str:
-    return "screened out" if name in shown["screened"] else "no result" if shown["winner"] else ""
 
 
 def _settings(params: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Several studies of one problem, side by side."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,9 +12,12 @@ from .study_data import StudyData
 from .study_page import flat_settings
 from .tables import Leaderboard, Mark, strips, table
 
-# Facts of a problem's identity in which two studies of it may differ.
-_OF_THE_METHOD = re.compile(r"code$|^settings of|^--(text|categories|monotone|calibrate)$")
-_OF_THE_EVIDENCE = re.compile(r"seed|split|^test file|episodes|^--(group|order-by|cv)$")
+# The stored facts in which two studies of one problem may differ; 0.1.0's names for them come last.
+_METHOD = {"--text", "--categories", "--monotone", "--calibrate"}
+_EVIDENCE = {
+    *("splits", "test file", "test file's weights", "--split-seed", "--group", "--order-by", "--cv"),
+    *("--episodes", "--episode-seed", "split seed", "episodes", "episodes' seed"),
+}
 
 
 def comparison_page(studies: Sequence[StudyData]) -> str:
@@ -23,27 +25,15 @@ def comparison_page(studies: Sequence[StudyData]) -> str:
     if len(set(names)) < len(names):
         raise InputError(f"Studies to compare need different names, unlike {listed(names)}.")
     warnings = [warning for other in studies[1:] for warning in _differences(studies[0], other)]
-    rows = [
-        (each.leader or each.summary["contenders"][0])
-        | {
-            "name": each.name,
-            "standing": each.summary["winner"] or "no verdict",
-            "trials": len(each.in_order),
-        }
-        for each in studies
-    ]
+    rows = list(map(_as_a_row, studies))
     key = "score" if any(row["score"] is not None for row in rows) else "search_score"
     rows.sort(key=lambda row: (row[key] is None, aims[0].sign * (row[key] or 0)))
     if key == "score" and len(rows) > 2:
         warnings.append("The best of many studies is partly the luckiest, so expect a little less of it.")
 
     palette, tracks = Palette(names), {each.name: moments(each.in_order) for each in studies}
-    verdicts = [
-        [each.name, " ".join([f"{each.summary['sentence']}.", *each.summary["warnings"]])] for each in studies
-    ]
-    concluded = table("What each study concluded", ["study", "verdict"], verdicts, size="full")
     sections = [
-        Section("Verdicts", [concluded, *_contenders(studies, key, palette)]),
+        Section("Verdicts", [_verdicts(studies), *_contenders(studies, key, palette)]),
         Section("The search", [panel for aim in aims for panel in progress(tracks, aim, palette)]),
         Section("What differs", [_settings(studies, tracks)]),
     ]
@@ -62,18 +52,19 @@ def comparison_page(studies: Sequence[StudyData]) -> str:
 
 def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
     """Refuses studies of different problems; what else differs becomes a warning."""
-    ours, theirs = (
-        {"kind of problem": spec["kind"], "metric": spec["metric"], "direction": spec["directions"]}
-        | spec["identity"]
-        for spec in (first.spec, other.spec)
-    )
+
+    def facts(spec: dict[str, Any]) -> dict[str, Any]:
+        named = {"kind of problem": spec["kind"], "metric": spec["metric"], "direction": spec["directions"]}
+        return named | spec["identity"]
+
+    ours, theirs = facts(first.spec), facts(other.spec)
     both, evidence = f"{first.name} and {other.name}", []
     for name, one in ours.items():
         if one == (another := theirs.get(name, one)) or name == "--drop":  # That shows in the data.
             continue
-        if _OF_THE_METHOD.search(name):
+        if name in _METHOD or name.endswith("code") or name.startswith("settings of"):
             yield f"{both} differ in the {name.removeprefix('--')}, so a lead may come from that."
-        elif _OF_THE_EVIDENCE.search(name):
+        elif name in _EVIDENCE:
             evidence.append(name)
         elif extra := _parts_of_only_one(one, another):
             yield f"Of {both}, only one has {listed(extra)}. Keep that only if it is clearly ahead."
@@ -95,6 +86,19 @@ def _parts_of_only_one(one: Any, another: Any) -> list[str]:
     if not (isinstance(one, dict) and isinstance(another, dict) and (shared := one.keys() & another.keys())):
         return []
     return sorted(one.keys() ^ another.keys()) if all(one[name] == another[name] for name in shared) else []
+
+
+def _as_a_row(study: StudyData) -> dict[str, Any]:
+    """The study's winner, under the study's name."""
+    row, winner = study.leader or study.summary["contenders"][0], study.summary["winner"]
+    return row | {"name": study.name, "standing": winner or "no verdict", "trials": len(study.in_order)}
+
+
+def _verdicts(studies: Sequence[StudyData]) -> Panel:
+    rows = {
+        each.name: f"{each.summary['sentence']}. {' '.join(each.summary['warnings'])}" for each in studies
+    }
+    return table("What each study concluded", ["study", "verdict"], rows.items(), size="full")
 
 
 def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:

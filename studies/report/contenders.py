@@ -1,8 +1,10 @@
 """A section for each contender: its best settings, and how the score depends on them."""
 
 import copy
+import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -94,20 +96,19 @@ def _contender_section(study: StudyData, name: str, judged_params: dict[str, Any
     return section
 
 
+@dataclass
 class Landscape:
     """The score over one contender's search space."""
 
-    def __init__(
-        self,
-        scored: list[FrozenTrial],
-        unscored: list[FrozenTrial],
-        chosen: FrozenTrial,
-        aim: Aim,
-        colour: str,
-    ) -> None:
-        self.scored, self.unscored = sorted(scored, key=aim.loss), unscored
-        self.pruned = [trial for trial in unscored if trial.state == TrialState.PRUNED]
-        self.chosen, self.aim, self.colour = chosen, aim, colour
+    scored: list[FrozenTrial]
+    unscored: list[FrozenTrial]
+    chosen: FrozenTrial
+    aim: Aim
+    colour: str
+
+    def __post_init__(self) -> None:
+        self.scored = sorted(self.scored, key=self.aim.loss)
+        self.pruned = [trial for trial in self.unscored if trial.state == TrialState.PRUNED]
 
     def panels(self, suffix: str = "") -> list[Panel]:
         """Each plot that there are enough trials for, of the most important parameters."""
@@ -141,14 +142,8 @@ class Landscape:
 
         # Pruned trials rank below all others: without them, only settings that work would be seen.
         losses = [*map(self.aim.loss, self.scored), *[np.inf] * len(self.pruned)]
-        for place, rank in enumerate(np.unique(losses, return_inverse=True)[1].tolist()):
-            trial = trials[place]
-            trial.number, trial.state, trial.values, trial.system_attrs = (
-                place,
-                TrialState.COMPLETE,
-                [rank],
-                {},
-            )
+        for trial, rank in zip(trials, np.unique(losses, return_inverse=True)[1].tolist(), strict=True):
+            trial.state, trial.values, trial.system_attrs = TrialState.COMPLETE, [rank], {}
         best = min(max(len(trials) // 10, _MIN_BEST), len(self.scored), len(trials) // 3)
         study = TrialsView(["minimize"], lambda: trials).as_study(None)
         with warnings.catch_warnings(action="ignore"):  # Of rare branches in a conditional space.
@@ -160,11 +155,8 @@ class Landscape:
         note = "What sets the best trials apart (PED-ANOVA), from "
         note += counted(len(self.scored), "completed trial")
         note += f" and {len(self.pruned):,} pruned." if self.pruned else "."
-        note += (
-            f" Rough with fewer than {_SOUND_TRIALS}."
-            if len(self.scored + self.pruned) < _SOUND_TRIALS
-            else ""
-        )
+        if len(self.scored + self.pruned) < _SOUND_TRIALS:
+            note += f" Rough with fewer than {_SOUND_TRIALS}."
         note += f" The first {_MAX_IMPORTANCES} of {len(shares):,}." if len(shares) > _MAX_IMPORTANCES else ""
         shown = list(shares.items())[:_MAX_IMPORTANCES]
         rows = {name: [Mark(100 * share, None, self.colour, f"{share:.0%}")] for name, share in shown}
@@ -176,12 +168,9 @@ class Landscape:
         numbers = self.chosen.number, plan_of(self.chosen).promoted_from
         ringed = [trial for trial in scored if trial.number in numbers]
         dots = markers(_values(shown, name), map(self.aim.value, shown), self.colour, 6, opacity=0.6)
-        traces = [
-            dots | trial_hover(shown),
-            rings(_values(ringed, name), map(self.aim.value, ringed), self.colour),
-            markers(ticks, [0] * len(ticks), GREY, 8, symbol="line-ns-open")
-            | {"yaxis": "y2", "hoverinfo": "x"},
-        ]
+        ring = rings(_values(ringed, name), map(self.aim.value, ringed), self.colour)
+        rug = markers(ticks, [0] * len(ticks), GREY, 8, symbol="line-ns-open")
+        traces = [dots | trial_hover(shown), ring, rug | {"yaxis": "y2", "hoverinfo": "x"}]
         y_axis = score_axis([self.scored], self.aim)[0] | {"domain": [0, 0.92]}
         layout = {"yaxis2": {"domain": [0.93, 1], "visible": False}}
         return plot(f"Slice: {name}", traces, _axis(every, name, ""), y_axis, layout, size="third")
@@ -213,33 +202,28 @@ class Landscape:
         return plot(f"Contour: {x_name} and {y_name}", traces, *axes, note=note)
 
     def _parallels(self, trials: Sequence[FrozenTrial], names: list[str]) -> Panel:
-        """A vertical axis from 0 to 1 for the score and for each parameter, with its ends labelled."""
+        """A vertical axis from 0 to 1 for the score and for each parameter, with the best lines on top."""
         scores = (self.aim.sign * self._losses(trials)).tolist()
-        columns = [(scores, scores), *((_values(trials, name), _positions(trials, name)) for name in names)]
+        columns = [(scores, scores)]
+        columns += [(_values(trials, name), [_position(each, name) for each in trials]) for name in names]
         heights, labels = [], []
         for place, (values, positions) in enumerate(columns):
             heights.append(np.interp(positions, [min(positions), max(positions)], [0, 1]).round(4).tolist())
             ticks = dict(zip(heights[-1], values, strict=True))
             for y, value in ticks.items():
                 if y in (0, 1) or (isinstance(value, str) and len(ticks) <= _MAX_CHOICES_NAMED):
-                    text = plot_text(shortened(cell(value, 3), 14))
-                    labels.append(
-                        {"x": place, "y": y, "yshift": 10 if y else -10, "text": text, "showarrow": False}
-                    )
+                    text, shift = plot_text(shortened(cell(value, 3), 14)), 10 if y else -10
+                    labels.append({"x": place, "y": y, "yshift": shift, "text": text, "showarrow": False})
         good = max(len(trials) // 10, 3)
         best = {"line": {"color": self.colour, "width": 2}, "opacity": 0.9}
         rest = {"line": {"color": GREY, "width": 1}, "opacity": 0.25}
-        lines = [
-            {"y": y, "mode": "lines", **(best if rank < good else rest)}
-            for rank, y in enumerate(zip(*heights, strict=True))
-        ]
+        lines = [{"y": y, "mode": "lines"} for y in zip(*heights, strict=True)]
+        lines = [line | rest for line in lines[good:]] + [line | best for line in reversed(lines[:good])]
         x_axis = named_ticks([self.aim.label, *names], 14, showline=False, range=[-0.4, len(names) + 0.4])
         y_axis = axis(visible=False, range=[-0.12, 1.12])
         layout = {"annotations": labels, "hovermode": False}
         note = f"A line for each trial; the best {good} are in colour."
-        return plot(
-            "Parallel coordinates", lines[::-1], x_axis, y_axis, layout, note=note
-        )  # The best on top.
+        return plot("Parallel coordinates", lines, x_axis, y_axis, layout, note=note)
 
     def _scores_differ(self, best_first: Sequence[FrozenTrial]) -> bool:
         return self.aim.loss(best_first[0]) < self.aim.loss(best_first[-1])
@@ -285,12 +269,12 @@ def _values(trials: Sequence[FrozenTrial], name: str) -> list[Any]:
     ]
 
 
-def _positions(trials: Sequence[FrozenTrial], name: str) -> Any:
-    values, scale = _values(trials, name), _scale(trials[0], name)
-    if scale == "choices":
-        return np.unique(values, return_inverse=True)[1]
-    return np.log(values) if scale == "log" else values
+def _position(trial: FrozenTrial, name: str) -> float:
+    """Along the parameter's axis, where choices stand in the order in which they were declared."""
+    value = trial.distributions[name].to_internal_repr(trial.params[name])
+    return math.log(value) if _scale(trial, name) == "log" else value
 
 
 def _axis(trials: Sequence[FrozenTrial], name: str, title: str) -> Axis:
-    return axis_for(title, sorted(_values(trials, name)), log=_scale(trials[0], name) == "log")
+    in_order = sorted(trials, key=lambda trial: _position(trial, name))
+    return axis_for(title, _values(in_order, name), log=_scale(trials[0], name) == "log")

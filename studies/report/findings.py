@@ -91,10 +91,9 @@ def _chart(finding: Finding, palette: Palette) -> Panel:
 def _crowd(crowd: list[dict[str, Any]], kind: str) -> Trace:
     """All faint series as one trace with gaps, which draws many times faster than a trace for each."""
     x, y = ([value for each in crowd for value in (*each[key], None)] for key in ("x", "y"))
-    style = (
-        {} if kind == "scatter" else {"mode": "lines", "line": {"color": translucent(GREY, 0.3), "width": 1}}
-    )
-    return markers(x, y, translucent(GREY, 0.35), 5) | style | {"hoverinfo": "skip"}
+    trace = markers(x, y, translucent(GREY, 0.35), 5) | {"hoverinfo": "skip"}
+    lines = {"mode": "lines", "line": {"color": translucent(GREY, 0.3), "width": 1}}
+    return trace if kind == "scatter" else trace | lines
 
 
 def _traces(series: dict[str, Any], kind: str, colour: str) -> list[Trace]:

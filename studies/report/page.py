@@ -60,7 +60,5 @@ def render(template: str, sections: Sequence[Section], *, is_live: bool = False,
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
         "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if is_live else "")
     )
-    sections = [section for section in sections if section.panels]
-    return _TEMPLATES.get_template(template).render(
-        context, sections=sections, scripts=scripts, policy=policy
-    )
+    context["sections"] = [section for section in sections if section.panels]
+    return _TEMPLATES.get_template(template).render(context, scripts=scripts, policy=policy)

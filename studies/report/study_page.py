@@ -85,10 +85,8 @@ def _trade_off(study: StudyData) -> list[Panel]:
     ]
     note = f"{len(shown)} of {len(front):,}, spread along it; bakeoff show --json lists them all."
     columns = ["trial", *(aim.label for aim in aims), *names]
-    return [
-        *panels,
-        table("Trials on the front", columns, rows, note=note if len(shown) < len(front) else ""),
-    ]
+    panels.append(table("Trials on the front", columns, rows, note=note if shown != front else ""))
+    return panels
 
 
 def _differences(study: StudyData) -> Iterator[Panel]:
@@ -117,10 +115,8 @@ def _differences(study: StudyData) -> Iterator[Panel]:
     yield from paired("Gain from tuning", tuned, "gain", note)
 
     if old := summary["incumbent"]:
-        note = (
-            f"The new model less that of {old['study']}, on {old['rows']:,} rows new to both; {aim.better}."
-        )
-        yield from paired("Against the incumbent", {winner: old}, "difference", note)
+        note = f"The new model less that of {old['study']}, on {old['rows']:,} rows new to both"
+        yield from paired("Against the incumbent", {winner: old}, "difference", f"{note}; {aim.better}.")
 
 
 def _speeds(study: StudyData) -> list[Panel]:

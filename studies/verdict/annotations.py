@@ -62,11 +62,8 @@ def _note(name: str, verdict: Verdict) -> str:
         columns = {name: cells for name, cells in leaderboard_columns(plain(verdict)).items() if any(cells)}
         lines += [_line(columns), "|:--|:--|" + "--:|" * (len(columns) - 2)]
         lines += map(_line, zip(*columns.values(), strict=True))
-        lines += [
-            "",
-            f"Scored on {_literal(verdict.evidence)}. The dashboard's other plots show search scores.",
-            "",
-        ]
+        evidence = _literal(verdict.evidence)
+        lines += ["", f"Scored on {evidence}. The dashboard's other plots show search scores.", ""]
     return "\n".join([*lines, *(f"- Warning: {_literal(warning)}" for warning in verdict.warnings)]).strip()
 
 

@@ -50,12 +50,10 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         problem = _with_newcomers(job.problem, history)
         history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
         earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
-        to_beat = earlier[-1]["search_score"] if earlier else None
-        repeats, looks_before = StoredRepeats(job, database, history, announce), problem.sealed.looks
+        run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history, announce))
+        to_beat, looks_before = earlier[-1]["search_score"] if earlier else None, problem.sealed.looks
         try:
-            verdict, stored = _judge(
-                job, problem, history, Run(core_count(), job.deadline, to_beat=to_beat, repeats=repeats)
-            )
+            verdict, stored = _judge(job, problem, history, replace(run, to_beat=to_beat))
         except OutOfTime:
             if earlier:
                 return False
@@ -75,9 +73,8 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
 def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:
     """The verdict, and the artifacts that go with it."""
     if len(problem.directions) > 1:
-        verdict = observed_verdict(
-            job.record.spec, {name: each.finished for name, each in history.tracks.items()}
-        )
+        finished = {name: track.finished for name, track in history.tracks.items()}
+        verdict = observed_verdict(job.record.spec, finished)
         assert verdict
         return verdict, {}
     judgement = problem.judge(history.searches(), run)

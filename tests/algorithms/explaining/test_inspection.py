@@ -94,12 +94,12 @@ def test_lime_recovers_a_linear_model_even_around_an_outlier(seed):
     rng = np.random.default_rng(seed)
     offsets = (rng.normal(size=(200, 4)) - [50, 0, 0, 0]) * (rng.random((200, 4)) < 0.5)
     coefficients = rng.normal(size=4)
-    fit = local_fit(offsets, offsets @ coefficients + 7)
-    assert fit.slopes == pytest.approx(coefficients)
-    assert fit.r_squared == pytest.approx(1)
+    slopes, r_squared = local_fit(offsets, offsets @ coefficients + 7)
+    assert slopes == pytest.approx(coefficients)
+    assert r_squared == pytest.approx(1)
 
 
 def test_lime_owns_up_to_a_poor_fit():
     offsets = np.random.default_rng(0).normal(size=(2000, 2))
-    assert local_fit(offsets, offsets.prod(axis=1)).r_squared < 0.05
-    assert local_fit(offsets, np.ones(2000)).r_squared is None
+    assert local_fit(offsets, offsets.prod(axis=1))[1] < 0.05
+    assert local_fit(offsets, np.ones(2000))[1] is None

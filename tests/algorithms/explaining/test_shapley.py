@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.algorithms.explaining.batches import predict_each
-from bakeoff.algorithms.explaining.shapley import Shapley, adding_up, chained, sampled_shapley
-from bakeoff.algorithms.explaining.tree_shap import tree_shap
+from bakeoff.algorithms.explaining.shapley import Shapley, adding_up, chained, sampled_shapley, tree_shap
 from bakeoff.algorithms.learning.tree_sum import Trees
 
 seeds = st.integers(0, 2**32 - 1)
@@ -99,7 +98,7 @@ def test_flat_trees_agree_with_shap_on_the_forest_they_came_from(monkeypatch):
     import shap
     from sklearn.ensemble import RandomForestClassifier
 
-    monkeypatch.setattr("bakeoff.algorithms.explaining.tree_shap._CELLS_AT_ONCE", 400)
+    monkeypatch.setattr("bakeoff.algorithms.explaining.shapley._CELLS_AT_ONCE", 400)
     rows = np.random.default_rng(0).normal(size=(150, 4)).astype(np.float32)
     forest = RandomForestClassifier(7, random_state=0).fit(rows, np.digitize(tangled(rows)[:, 0], [-1, 1]))
     trees = Trees.from_fitted([each.tree_ for each in forest.estimators_], lambda _, leaves: leaves / 7)

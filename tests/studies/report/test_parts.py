@@ -98,6 +98,16 @@ def test_importances_and_the_contour_find_what_matters(direction):
     assert parallels.content["data"][-1]["y"][0] == (direction == "maximize")
 
 
+def test_a_slice_keeps_choices_in_their_declared_order():
+    sizes = {"size": optuna.distributions.CategoricalDistribution([8, 16, 128])}
+    trials = [
+        optuna.trial.create_trial(value=size, params={"size": size}, distributions=sizes)
+        for size in [128, 16, 8] * 3
+    ]
+    (panel,) = Landscape(trials, [], trials[0], LOSS, "#0072b2").panels()
+    assert panel.content["layout"]["xaxis"]["categoryarray"] == ["8", "16", "128"]
+
+
 @pytest.mark.parametrize(
     ("values", "untried", "answer"),
     [
