@@ -4,7 +4,7 @@
 
 The peers' results are stored in race_peers.jsonl, so this runs bakeoff alone and then compares.
 Each result is appended as it arrives, and a rerun skips what is there.
-To run a peer again, delete its lines and name it: --entrants autogluon --peer-python PEERS/bin/python
+To run a peer again, delete its lines and name it: --tools autogluon --peer-python PEERS/bin/python
 """
 
 import argparse
@@ -27,7 +27,7 @@ PEER_RESULTS = HERE / "race_peers.jsonl"
 OURS, RELEASE = "bakeoff", "0.1.0"
 PEERS = [RELEASE, "autogluon", "catboost", "flaml", "optuna_script"]
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
-KEY = ["table", "split", "budget", "entrant"]
+KEY = ["table", "split", "budget", "tool"]
 BLOCKS = 20
 
 
@@ -57,14 +57,14 @@ def outer_loss(truth, predictions, task):
 
 
 def block_losses(truth, predictions, task):
-    """The mean squared error or log loss of each twentieth of the rows, to pair two entrants by."""
+    """The mean squared error or log loss of each twentieth of the rows, to pair two tools by."""
     power = 2 if task == "regression" else 1
     blocks = (slice(start, None, BLOCKS) for start in range(BLOCKS))
     losses = (outer_loss(truth[rows], predictions[rows].reset_index(), task) ** power for rows in blocks)
     return [float(f"{loss:.5g}") for loss in losses]
 
 
-def run_entrant(entrant, table, split, budget, options):
+def run_tool(tool, table, split, budget, options):
     train, test = outer_split(options.data, table, split)
     truth, task = test.pop(table["target"]), table["task"]
     core = str(min(os.sched_getaffinity(0)))
@@ -76,11 +76,11 @@ def run_entrant(entrant, table, split, budget, options):
         def call(*words):
             done = subprocess.run(["taskset", "-c", core, *words], cwd=folder, capture_output=True, text=True)
             if done.returncode:
-                raise RuntimeError(f"{entrant} failed on {table['name']}:\n{done.stderr[-2000:]}")
+                raise RuntimeError(f"{tool} failed on {table['name']}:\n{done.stderr[-2000:]}")
             return done.stdout
 
-        if entrant in (OURS, RELEASE):
-            python = options.release_python if entrant == RELEASE else Path(sys.executable)
+        if tool in (OURS, RELEASE):
+            python = options.release_python if tool == RELEASE else Path(sys.executable)
             command = python.absolute().with_name("bakeoff")
             settings = ["--target", table["target"], "--task", task, "--time", f"{budget}s", "--json"]
             started = time.monotonic()
@@ -95,7 +95,7 @@ def run_entrant(entrant, table, split, budget, options):
             call(command, "predict", "train", "test.csv", "-o", "predictions.csv")
         else:
             script = HERE / "race_peers.py"
-            call(options.peer_python.absolute(), script, entrant, json.dumps(table), str(budget))
+            call(options.peer_python.absolute(), script, tool, json.dumps(table), str(budget))
             facts = json.loads((folder / "facts.json").read_text())
             if not (folder / "predictions.csv").exists():
                 return {"loss": None, **facts}
@@ -107,12 +107,20 @@ def run_entrant(entrant, table, split, budget, options):
 def noise(runs, task):
     """Two standard errors of our loss over the best peer's, from the blocks of rows that they share."""
     paired = runs.dropna(subset="blocks").sort_values("loss")
-    ours, peers = paired[paired.entrant == OURS], paired[paired.entrant != OURS]
+    ours, peers = paired[paired.tool == OURS], paired[paired.tool != OURS]
     if ours.empty or peers.empty:
         return np.nan
     first, second = (np.array(each.blocks.iloc[0]) for each in (ours, peers))
     error = np.std(first / first.mean() - second / second.mean(), ddof=1) / np.sqrt(BLOCKS)
     return error if task == "regression" else 2 * error  # A root halves a relative error.
+
+
+def is_consistent(run, task):
+    """Whether the claim's interval, widened by the outer loss's own standard error, holds that loss."""
+    error = np.std(run.blocks, ddof=1) / np.sqrt(BLOCKS)
+    error /= 2 * run.loss if task == "regression" else 1
+    end = run.interval[int(run.loss > run.claimed)]
+    return abs(run.loss - run.claimed) <= np.hypot(end - run.claimed, 1.96 * error)
 
 
 def compare(ours, peers, tasks):
@@ -122,16 +130,17 @@ def compare(ours, peers, tasks):
         rivals = peers[(peers.table == run.table) & (peers.split == run.split)].dropna(subset="loss")
         both = pd.concat([ours.loc[[run.Index]], rivals])
         rows[run.table, run.split] = {
-            **dict(zip(rivals.entrant, run.loss / rivals.loss, strict=True)),
+            **dict(zip(rivals.tool, run.loss / rivals.loss, strict=True)),
             "best peer": run.loss / rivals.loss.min(),
             "noise": noise(both, tasks[run.table]),
             "claimed/outer": run.claimed / run.loss,
             "covered": float(run.interval[0] <= run.loss <= run.interval[1]) if run.interval else np.nan,
+            "consistent": float(is_consistent(run, tasks[run.table])) if run.interval else np.nan,
             "trials": sum(run.trials.values()),
             "boosters'": sum(run.trials.get(name, 0) for name in BOOSTERS),
             "seconds": run.seconds,
         }
-    columns = [peer for peer in PEERS if peer in set(peers.entrant)]
+    columns = [peer for peer in PEERS if peer in set(peers.tool)]
     frame = pd.DataFrame.from_dict(rows, orient="index")
     return frame.reindex(columns=[*columns, *frame.columns.difference(columns, sort=False)])
 
@@ -140,8 +149,8 @@ def summarise(results, tables, peer_budget):
     tasks = {table["name"]: table["task"] for table in tables}
     held_out = [table["name"] for table in tables if table["held_out"]]
     results = results[results.table.isin(tasks)]
-    peers = results[(results.entrant != OURS) & (results.budget == peer_budget)]
-    for budget, ours in results[results.entrant == OURS].groupby("budget"):
+    peers = results[(results.tool != OURS) & (results.budget == peer_budget)]
+    for budget, ours in results[results.tool == OURS].groupby("budget"):
         frame = compare(ours, peers, tasks)
         is_held_out = frame.index.get_level_values(0).isin(held_out)
         print(f"\nOur loss at {budget} s over each peer's at {peer_budget} s")
@@ -172,7 +181,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument(
-        "--entrants", nargs="*", default=[OURS], choices=[OURS, *PEERS], help="none: only compare"
+        "--tools", nargs="*", default=[OURS], choices=[OURS, *PEERS], help="none: only compare"
     )
     parser.add_argument("--tables", nargs="+", default=[""], help="the starts of their names")
     parser.add_argument("--only", choices=["development", "held-out"])
@@ -194,13 +203,13 @@ def main():
     options.results.parent.mkdir(exist_ok=True)
     files = options.results, options.peer_results
     done = set(read_results(*files).reindex(columns=KEY).itertuples(index=False, name=None))
-    for split, table, budget, entrant in itertools.product(
-        options.splits, tables, options.seconds, options.entrants
+    for split, table, budget, tool in itertools.product(
+        options.splits, tables, options.seconds, options.tools
     ):
-        key = (table["name"], split, budget, entrant)
+        key = (table["name"], split, budget, tool)
         if key not in done:
-            outcome = run_entrant(entrant, table, split, budget, options)
-            with (options.results if entrant == OURS else options.peer_results).open("a") as file:
+            outcome = run_tool(tool, table, split, budget, options)
+            with (options.results if tool == OURS else options.peer_results).open("a") as file:
                 print(json.dumps(dict(zip(KEY, key, strict=True)) | outcome), file=file)
             print(*key, f"loss {outcome['loss']} in {outcome['seconds']:.0f} s", file=sys.stderr)
     summarise(read_results(*files), tables, options.peer_seconds)
