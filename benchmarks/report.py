@@ -47,7 +47,7 @@ def fill(study, total):
         for count in range(total - history.started):
             track = tracks[count % len(tracks)]
             first, number = track.finished[0], len(track.finished) + count // len(tracks)
-            ranges = spaces.from_spec(record.spec["contenders"][track.name]["space"]) or first.distributions
+            ranges = spaces.from_spec(record.spec, track.name) or first.distributions
             trial = trials.begin(connection, record.optuna_ids[track.name], number, waiting=None)
             shares = [rng.random()]
             for name, values in ranges.items():

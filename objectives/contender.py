@@ -10,23 +10,10 @@ from typing import Any
 import numpy as np
 import optuna
 
-from .errors import InputError
 from .repeats import Repeats
 from .space import Params, Space
 
 Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
-
-
-LONGEST_NAME = 100
-
-
-def require_contender_name(name: Any) -> None:
-    if not (
-        isinstance(name, str) and name.isprintable() and 0 < len(name) <= LONGEST_NAME and "/" not in name
-    ):
-        raise InputError(
-            f"A contender's name has 1 to {LONGEST_NAME} characters and no '/', unlike {name!r}."
-        )
 
 
 class OutOfTime(optuna.TrialPruned):

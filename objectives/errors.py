@@ -5,7 +5,9 @@ import importlib
 import re
 from collections.abc import Collection
 from types import ModuleType
+from typing import Any
 
+MAX_NAME_LENGTH = 100
 _MAX_NAMES_SHOWN = 12
 _BOOSTER_REMEDIES = {
     "xgboost": "Run: pip install xgboost-cpu (on macOS, or for a GPU: pip install xgboost).",
@@ -37,6 +39,16 @@ def require_known(what: str, name: str, known: Collection[str]) -> None:
     shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN]) + (", ..." if len(known) > _MAX_NAMES_SHOWN else "")
     choices = f" Choose from: {shown}." if known else " There are none."
     raise InputError(f"There is no {what} {name!r}.{hint}{choices}")
+
+
+def require_name(what: str, name: Any, remedy: str = "Give another.") -> None:
+    """Refuse a name that cannot be part of an Optuna study's, which is STUDY/CONTENDER."""
+    is_text = isinstance(name, str) and name.isprintable() and name == name.strip()
+    if not (is_text and 0 < len(name) <= MAX_NAME_LENGTH and "/" not in name):
+        raise InputError(
+            f"A {what}'s name has 1 to {MAX_NAME_LENGTH} printable characters, no '/' and no space at "
+            f"either end; {name!r} will not do. {remedy}"
+        )
 
 
 def require_extra(module: str, extra: str) -> ModuleType:

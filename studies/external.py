@@ -1,9 +1,8 @@
 """Ask and tell: a study whose objective runs elsewhere, such as in a lab or a batch queue."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
 
 from ..objectives.contender import Contender, Evaluation, Run
-from ..objectives.errors import InputError
+from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import counted
 from ..objectives.problem import checked_directions
 from ..objectives.settings import require_seed
@@ -21,18 +20,17 @@ from ..objectives.space import Params, Space
 from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
-from ..storage.database import Database
 from ..storage.optuna_adapter import studies, trials
 from ..storage.optuna_adapter.views import RunningView, TrialWriter
 from ..storage.schema import open_database
-from .listing import EXTERNAL, SPEC_VERSION, require_readable
-from .resuming import check_name, library_versions, widened
+from .listing import EXTERNAL, require_readable
+from .resuming import first_spec
 from .search import spaces
 from .search.asking import Trial
 from .search.history import FAIL_REASON, History
 from .search.sampling import TrialSampler
 from .search.strategy import Strategy
-from .stored import Storage, StoredStudy
+from .stored import Storage, StoredStudy, write_once
 
 
 class OpenTrial(NamedTuple):
@@ -70,7 +68,7 @@ def ask(
         >>> studies.tell("oven", trial.number, abs(trial.params["degrees"] - 180))
         True
     """
-    check_name(name)
+    require_name("study", name)
     require_seed("seed", seed or 0)
     ranges, address = {} if space is None else spaces.read_space(space), locate(storage)
     directions = checked_directions(direction) if direction else None
@@ -79,8 +77,7 @@ def ask(
     def begin(connection: sa.Connection) -> OpenTrial:
         assert database
         catalogue.lock_catalogue(connection)
-        before = catalogue.find(connection, name)
-        spec = _continued(before, ranges, directions) if before else _new_spec(name, ranges, directions)
+        spec = _spec(name, catalogue.find(connection, name), ranges, directions)
         strategy = Strategy.chosen({"sampler": sampler}, spec)
         spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
         record = catalogue.store(connection, name, spec)
@@ -89,7 +86,7 @@ def ask(
 
     if not (database := open_database(address, create=bool(ranges))):
         raise _no_space(name)
-    return _written(database, begin)
+    return write_once(database, begin)
 
 
 def tell(name: str, number: int, value: float | Sequence[float] | None, *, storage: Storage = None) -> bool:
@@ -111,7 +108,7 @@ def tell(name: str, number: int, value: float | Sequence[float] | None, *, stora
         >>> studies.tell("dough", trial.number, 7.5), studies.tell("dough", trial.number, 7.5)
         (True, False)
     """
-    study = StoredStudy(name, locate(storage))
+    study = StoredStudy(name, storage)
     record = _checked_kind(study.record)
     values = _told_values(value, len(record.spec["directions"]))
 
@@ -133,21 +130,14 @@ def tell(name: str, number: int, value: float | Sequence[float] | None, *, stora
         trials.save(connection, trial)
         return True
 
-    return _written(study.database, finish)
-
-
-def _written(database: Database, work: Callable[[sa.Connection], Any]) -> Any:
-    with closing(database):
-        result = database.write(work)
-        database.settle()
-    return result
+    return write_once(study.database, finish)
 
 
 class _Elsewhere(Contender):
     name = OBJECTIVE
 
     def __init__(self, spec: dict[str, Any]) -> None:
-        self.space = Space(spaces.from_spec(spec["contenders"][OBJECTIVE]["space"]))
+        self.space = Space(spaces.from_spec(spec, OBJECTIVE))
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
         raise InputError("This objective runs elsewhere.")
@@ -169,29 +159,25 @@ def _draw(connection: sa.Connection, record: Record, history: History, strategy:
     return OpenTrial(trial.number, params)
 
 
-def _new_spec(name: str, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
-    if not ranges:
+def _spec(
+    name: str, before: Record | None, ranges: spaces.Ranges, directions: Sequence[str] | None
+) -> dict[str, Any]:
+    """That of the new study, or the stored one with its ranges widened."""
+    if before:
+        spec = _checked_kind(before).spec
+    else:
+        spec = catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | first_spec()
+    if not (stored := spaces.from_spec(spec, OBJECTIVE) or ranges):
         raise _no_space(name)
-    return catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | {
-        "version": SPEC_VERSION,
-        "created": datetime.now(UTC).isoformat(),
-        "contenders": {OBJECTIVE: {"space": spaces.to_spec(ranges), "has_default": False}},
-        "libraries": library_versions(),
-        "sampler": "tpe",
-        "seed": 0,
-    }
-
-
-def _continued(record: Record, ranges: spaces.Ranges, directions: Sequence[str] | None) -> dict[str, Any]:
-    spec = _checked_kind(record).spec
-    stored = dict(_Elsewhere(spec).space.ranges)
     if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
         raise InputError(
-            f"The study {record.name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "
+            f"The study {name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "
             "For another direction or other parameters, start a study of another name."
         )
-    ranges = widened(record.name, stored, ranges)
-    return spec | {"contenders": {OBJECTIVE: {"space": spaces.to_spec(ranges), "has_default": False}}}
+    spaces.require_widened(name, stored, ranges)
+    return spec | {
+        "contenders": {OBJECTIVE: {"space": spaces.to_spec(stored | ranges), "has_default": False}}
+    }
 
 
 def _checked_kind(record: Record) -> Record:

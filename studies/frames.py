@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .listing import STATES
 from .search.history import FAIL_REASON, PRUNE_REASON, History
-from .tally import STATES
 
 if TYPE_CHECKING:
     import pandas as pd

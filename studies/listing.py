@@ -1,5 +1,7 @@
 """A study as plain data: what `show --json` prints, and what the report and the dashboard are drawn from."""
 
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,13 +9,46 @@ import sqlalchemy as sa
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.errors import StorageError
+from ..storage.optuna_adapter import studies as optuna_studies
 from .plain import plain
-from .tally import Tally, read_tally
 from .verdict.record import Standing, Verdict
 
 SPEC_VERSION = 2
 EXTERNAL = "external"
 """The kind of a study that is asked and told."""
+STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL", "running": "RUNNING"}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How far a study has come."""
+
+    counts: dict[str, Counter[str]]
+    """For each contender, its trials by state."""
+    best: dict[str, float]
+
+    @property
+    def totals(self) -> dict[str, int]:
+        return {state: sum(counts[state] for counts in self.counts.values()) for state in STATES}
+
+    def finished(self, contender: str) -> int:
+        return self.counts[contender].total() - self.counts[contender]["running"]
+
+
+def read_tally(connection: sa.Connection, record: Record) -> Tally:
+    ids = record.optuna_ids
+    counts = optuna_studies.trial_counts(connection, ids.values())
+    for study_id in optuna_studies.owners_of(connection, leases.dead(connection, record.id).values()):
+        # Its worker is dead, and the next run withdraws it.
+        key = (study_id, "RUNNING")
+        counts[key] = max(counts.get(key, 0) - 1, 0)
+    ranges = optuna_studies.value_ranges(connection, ids.values())
+    end = 0 if record.spec["directions"][0] == "minimize" else 1
+    by_state = {
+        name: Counter({word: counts.get((id_, state), 0) for word, state in STATES.items()})
+        for name, id_ in ids.items()
+    }
+    return Tally(by_state, {name: ranges[id_][end] for name, id_ in ids.items() if id_ in ranges})
 
 
 def require_readable(record: Record) -> None:
@@ -50,18 +85,14 @@ def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
     verdicts = read_verdicts(connection, record)
     is_running = leases.phases(connection, record.id).keys() - leases.dead(connection, record.id).keys()
     verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
-    shown = {
+    state = "running" if is_running or tally.totals["running"] else "finished" if verdicts else "stopped"
+    shown: dict[str, Any] = {
         "name": record.name,
         "kind": spec["kind"],
-        "state": "running"
-        if is_running or tally.totals["running"]
-        else "finished"
-        if verdicts
-        else "stopped",
+        "state": state,
         "trials": tally.totals,
-        **plain(verdict),
-        "notes": spec["notes"],
     }
+    shown |= plain(verdict) | {"notes": spec["notes"]}
     for row in shown["contenders"]:
         row |= row.pop("extras")
     judged = sum(shown.pop("covers").get("trials", {}).values())

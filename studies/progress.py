@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -11,11 +11,9 @@ from ..objectives.formatting import counted, number
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from . import terminal
+from .listing import Tally, read_tally
+from .search.budget import FRAME_INTERVAL, LINE_INTERVAL
 from .search.job import Job
-from .tally import Tally, read_tally
-
-_SECONDS_BETWEEN_FRAMES = 0.5
-_SECONDS_BETWEEN_LINES = 10.0
 
 
 class Progress:
@@ -32,29 +30,25 @@ class Progress:
 
     @contextmanager
     def watching(self, job: Job, database: Database) -> Iterator[None]:
-        over = threading.Event()
-        live = (
-            Live(console=self._console, transient=True, auto_refresh=False)
-            if self._console.is_terminal
-            else None
-        )
+        over, is_live = threading.Event(), self._console.is_terminal
+        live = Live(console=self._console, transient=True, auto_refresh=False)
 
         def watch() -> None:
-            while not over.wait(_SECONDS_BETWEEN_FRAMES if live else _SECONDS_BETWEEN_LINES):
+            while not over.wait(FRAME_INTERVAL if is_live else LINE_INTERVAL):
                 with suppress(StorageError):
                     tally = database.read(lambda connection: read_tally(connection, job.record))
-                    if live and not over.is_set():
+                    if is_live and not over.is_set():
                         live.update(self._frame(job, tally), refresh=True)
                     elif not over.is_set():
                         self.say(self._line(job, tally) + _leader(job, tally))
 
-        with ExitStack() as stack:
-            if live:
-                stack.enter_context(live)
-            stack.callback(over.set)
-            if not self._console.quiet:
-                threading.Thread(target=watch, daemon=True).start()
-            yield
+        with live if is_live else nullcontext():
+            try:
+                if not self._console.quiet:
+                    threading.Thread(target=watch, daemon=True).start()
+                yield
+            finally:
+                over.set()
 
     def _line(self, job: Job, tally: Tally) -> str:
         done = sum(map(tally.finished, tally.counts))
@@ -65,13 +59,8 @@ class Progress:
 
     def _frame(self, job: Job, tally: Tally) -> RenderableType:
         rows = [
-            (
-                name,
-                tally.finished(name),
-                number(tally.best.get(name)),
-                "running" if counts["running"] else " ",
-            )
-            for name, counts in tally.counts.items()
+            (name, tally.finished(name), number(tally.best.get(name)), "running" if each["running"] else " ")
+            for name, each in tally.counts.items()
         ]
         columns = ["contender", "trials", f"best {job.problem.metric_label}", ""]
         return Group(terminal.safe(self._line(job, tally)), terminal.table(columns, rows))

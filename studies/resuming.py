@@ -17,36 +17,55 @@ from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.optuna_adapter.studies import trial_counts
-from .listing import SPEC_VERSION
+from .listing import SPEC_VERSION, require_readable
 from .search import spaces
 
-LONGEST_NAME = 100
 _BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
 _LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", *_BOOSTERS)
-_FIRST_SETTINGS = {"sampler": "tpe", "seed": 0}
 
 
-def check_name(name: str) -> None:
-    if not 0 < len(name) <= LONGEST_NAME or "/" in name or not name.isprintable() or name != name.strip():
-        raise InputError(
-            f"A study's name has 1 to {LONGEST_NAME} printable characters, no '/' and no space at either "
-            f"end; {name!r} will not do. Give another with --name."
-        )
+def first_spec() -> dict[str, Any]:
+    """What the spec of any new study begins with."""
+    created = datetime.now(UTC).isoformat()
+    return {
+        "version": SPEC_VERSION,
+        "created": created,
+        "sampler": "tpe",
+        "seed": 0,
+        "libraries": _versions(),
+    }
+
+
+def as_stored(problem: Problem, record: Record | None) -> tuple[Problem, Problem]:
+    """The problem under the rules of the release that began its study: for the search, and for the verdict.
+
+    A run may search only some of a study's contenders, but its verdict covers them all.
+    """
+    if record is None:
+        return problem, problem
+    require_readable(record)
+    rules = record.spec["problem"].get("rules", 1)
+    if record.spec["kind"] == problem.kind and problem.settings.rules != rules:
+        problem = rebuilt(problem, rules=rules)
+    if record.optuna_ids.keys() <= problem.contenders.keys() or changes_of_identity(problem, record):
+        return problem, problem
+    return problem, problem.including(list({**record.optuna_ids, **problem.contenders}))
 
 
 def create_or_resume(
     database: Database,
     name: str,
     problem: Problem,
-    *,
     changes: Mapping[str, spaces.Ranges],
     settings: Mapping[str, Any],
-    code_is_equivalent: bool = False,
+    *,
+    same_objective: bool,
 ) -> Record:
-    """`settings` (sampler, seed, budget...) replace the stored ones."""
-    identity, former = _identity(problem)
-    fresh = {
+    """`changes` are to the spaces. `settings`, such as the sampler and budget, replace the stored ones."""
+    first, (identity, former) = first_spec(), _identity(problem)
+    described = {
         "version": SPEC_VERSION,
+        "libraries": first["libraries"],
         "kind": problem.kind,
         "metric": problem.metric,
         "metric_label": problem.metric_label,
@@ -55,40 +74,37 @@ def create_or_resume(
         "baseline": problem.baseline,
         "notes": list(problem.notes),
         "problem": problem.settings.spec(),
-        "libraries": library_versions(),
+        "racing": list(problem.contenders),
     }
-    fresh = json.loads(json.dumps(fresh))
 
     def store(connection: sa.Connection) -> Record:
         catalogue.lock_catalogue(connection)
-        before, begun = catalogue.find(connection, name), set()
-        if before:
+        spec, begun = first, set()
+        if before := catalogue.find(connection, name):
             catalogue.lock(connection, before.id)
             leases.release_dead(connection, before.id)
             counts = trial_counts(connection, before.optuna_ids.values())
-            begun = {each for each, id_ in before.optuna_ids.items() if any(key[0] == id_ for key in counts)}
-            if changed := changes_of_identity(problem, before, code_is_equivalent=code_is_equivalent):
-                has_results = any(state in ("COMPLETE", "PRUNED", "RUNNING") for _, state in counts)
-                if has_results or leases.phases(connection, before.id):
-                    raise _refusal(name, changed)
+            if not (changed := changes_of_identity(problem, before, same_objective=same_objective)):
+                with_trials = {study_id for study_id, _ in counts}
+                spec, begun = (
+                    before.spec,
+                    {each for each, id_ in before.optuna_ids.items() if id_ in with_trials},
+                )
+            elif {state for _, state in counts} - {"FAIL", "WAITING"} or leases.phases(connection, before.id):
+                raise _refusal(name, changed)
+            else:
                 catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
-                before, begun = None, set()
-        spec = before.spec if before else {"created": datetime.now(UTC).isoformat(), **_FIRST_SETTINGS}
         contenders = dict(spec.get("contenders", {}))
         for each, contender in problem.contenders.items():
-            stored = spaces.from_spec(contenders[each]["space"]) if each in contenders else {}
-            ranges = {
-                **contender.space.ranges,
-                **widened(each, stored, changes.get(each, {}), has_trials=each in begun),
-            }
+            stored, new = spaces.from_spec(spec, each), changes.get(each, {})
+            ranges = {**contender.space.ranges, **stored, **new}
+            spaces.require_widened(each, stored if each in begun else {}, new)
             has_default = bool(contender.starts) or (contender.declares_space and not ranges)
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
-        racing = {"contenders": contenders, "racing": list(problem.contenders)}
         # The code of a contender that sits this run out is still part of the study.
         kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
-        return catalogue.store(
-            connection, name, {**spec, **fresh, "identity": kept | identity, **settings, **racing}
-        )
+        merged = {"identity": kept | identity, "contenders": contenders}
+        return catalogue.store(connection, name, {**spec, **described, **settings, **merged})
 
     return database.write(store)
 
@@ -107,20 +123,11 @@ def discard_if_empty(database: Database, record: Record) -> None:
 def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]:
     contenders = {name: copy.copy(contender) for name, contender in problem.contenders.items()}
     for name, contender in contenders.items():
-        contender.space = replace(
-            contender.space, ranges=spaces.from_spec(record.spec["contenders"][name]["space"])
-        )
+        contender.space = replace(contender.space, ranges=spaces.from_spec(record.spec, name))
     return contenders
 
 
-def under_its_rules(problem: Problem, record: Record) -> Problem:
-    """The problem as the release that began the study would have set it up."""
-    rules = record.spec["problem"].get("rules", 1)
-    is_other = record.spec["kind"] == problem.kind and problem.settings.rules != rules
-    return rebuilt(problem, rules=rules) if is_other else problem
-
-
-def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent: bool = False) -> list[str]:
+def changes_of_identity(problem: Problem, record: Record, *, same_objective: bool = False) -> list[str]:
     """How `problem` differs from the one that the study was tuned on, in words."""
     stored = record.spec
     if stored["kind"] != problem.kind:
@@ -133,9 +140,7 @@ def changes_of_identity(problem: Problem, record: Record, *, code_is_equivalent:
     # A contender may bring facts of its own, such as its code, so only those that both have are compared.
     keys = [key for key in old if key in new and old[key] != new[key]]
     keys = [key for key in keys if not (key.startswith("--") and key[2:] in keys)]  # "metric" says it once.
-    return [
-        _change(key, old[key], new[key]) for key in keys if not (code_is_equivalent and key.endswith("code"))
-    ]
+    return [_change(key, old[key], new[key]) for key in keys if not (same_objective and key.endswith("code"))]
 
 
 def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -143,20 +148,6 @@ def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
     facts = problem.settings.identity(problem.settings.spec()) | problem.fingerprints()
     former = {key: fact.value for key, fact in facts.items() if isinstance(fact, Former)}
     return json.loads(json.dumps({key: fact for key, fact in facts.items() if key not in former})), former
-
-
-def widened(
-    name: str, stored: spaces.Ranges, changes: spaces.Ranges, *, has_trials: bool = True
-) -> spaces.Ranges:
-    """The stored ranges with the changes, which the earlier trials must fit."""
-    for parameter, values in changes.items():
-        if has_trials and parameter in stored and not spaces.covers(values, stored[parameter]):
-            raise InputError(
-                f"The space of {name}.{parameter} changed from {spaces.describe(stored[parameter])} to "
-                f"{spaces.describe(values)}, which its earlier trials do not fit. A range may only widen; "
-                "for anything else, start a new study with --name."
-            )
-    return stored | changes
 
 
 def _change(key: str, old: Any, new: Any) -> str:
@@ -176,6 +167,6 @@ def _refusal(name: str, changed: list[str]) -> InputError:
     )
 
 
-def library_versions() -> dict[str, str]:
+def _versions() -> dict[str, str]:
     found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES)
     return {each.name: each.version for each in found if each}

@@ -33,11 +33,11 @@ PoolFactory = Callable[[Job, Heartbeat], WorkerPool]
 def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
     with Heartbeat(database, job.record.id, job.grace) as heartbeat:
         history = read_history(database, job.record)
-        job = _following(job, history, database)
+        job = _after_earlier_runs(job, history, database)
         if _has_only_failed(job, history) and next_turn(job, history) in (Ending.TRIALS, Ending.SPENT):
-            heartbeat.locked(partial(_take_back_failures, job=job, history=history))
+            heartbeat.locked(partial(_withdraw_failures, job=job, history=history))
             history = read_history(database, job.record)
-            job = _following(job, history, database)
+            job = _after_earlier_runs(job, history, database)
         with closing(make_pool(job, heartbeat)) as pool, progress.watching(job, database):
             ending = next_turn(job, history)
             if not isinstance(ending, Ending) or heartbeat.others_are_busy():
@@ -49,16 +49,25 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
                 cause = "its latest trials have all failed" if _all_retired(job, history) else ending.value
                 if history.searches():
                     progress.say(f"The search ends here: {cause}.")
-            _see_to_the_verdict(job, history, heartbeat, pool, progress)
+            _ensure_verdict(job, history, heartbeat, pool, progress)
 
 
-def _following(job: Job, history: History, database: Database) -> Job:
-    """The job, told where earlier runs ended."""
+def _after_earlier_runs(job: Job, history: History, database: Database) -> Job:
+    """The job, told which failures and calls of `study.stop()` belong to earlier runs."""
+    verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, job.record.id))
+    judged, tracks = verdicts[-1]["covers"]["trials"] if verdicts else {}, history.tracks
+    # A stop holds until the verdict is given, so that a run that is killed in between ends the same.
+    past_stops = {
+        name: sum(stop.number < judged.get(name, 0) or not track.ranked for stop in track.stops)
+        for name, track in tracks.items()
+    }
+    # A study that ended because its latest trials all failed gets a fresh chance.
+    retired = _rivals(job) if _all_retired(job, history) else []
     return replace(
         job,
-        forgiven=_forgiven(job, history),
-        finished_before={name: len(track.finished) for name, track in history.tracks.items()},
-        past_stops=_past_stops(job, history, database),
+        forgiven={name: tracks[name].failures_in_a_row for name in retired},
+        finished_before={name: len(track.finished) for name, track in tracks.items()},
+        past_stops=past_stops,
         began=datetime.now(UTC).isoformat(),
     )
 
@@ -68,23 +77,11 @@ def _has_only_failed(job: Job, history: History) -> bool:
     return states == {TrialState.FAIL}
 
 
-def _take_back_failures(connection: sa.Connection, job: Job, history: History) -> None:
+def _withdraw_failures(connection: sa.Connection, job: Job, history: History) -> None:
     """Their cause may be mended by now, and they must not hold the budget or the points that they took."""
     if not leases.phases(connection, job.record.id):
         for trial in (each for name in _rivals(job) for each in reversed(history.tracks[name].finished)):
             withdraw_trial(connection, trials.id_of(trial), "FAIL")
-
-
-def _past_stops(job: Job, history: History, database: Database) -> dict[str, int]:
-    """`study.stop()` holds until the verdict is given, so that a run killed in between ends the same."""
-    verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, job.record.id))
-    judged = verdicts[-1]["covers"]["trials"] if verdicts else {}
-    return {
-        name: sum(stop.number < judged.get(name, 0) for stop in track.stops)
-        if track.ranked
-        else len(track.stops)
-        for name, track in history.tracks.items()
-    }
 
 
 def _rivals(job: Job) -> list[str]:
@@ -95,14 +92,7 @@ def _all_retired(job: Job, history: History) -> bool:
     return all(is_retired(history.tracks[name], job.forgiven.get(name, 0)) for name in _rivals(job))
 
 
-def _forgiven(job: Job, history: History) -> dict[str, int]:
-    """A study that stopped because its latest trials all failed gets a fresh chance."""
-    if not _all_retired(job, history):
-        return {}
-    return {name: history.tracks[name].failures_in_a_row for name in _rivals(job)}
-
-
-def _see_to_the_verdict(
+def _ensure_verdict(
     job: Job, history: History, heartbeat: Heartbeat, pool: WorkerPool, progress: Progress
 ) -> None:
     """The last command to finish searching gives the verdict; the others wait, in case it dies."""
@@ -137,18 +127,13 @@ def _next_step(
     if verdicts and is_final(verdicts[-1], job, coverage(job.problem, history)):
         return "done"
     if others & {"searching", "judging"}:
-        return "leave" if _has_to_leave(job, history, others) else "wait"
+        is_overtaken = "searching" in others and history.started > (job.trials or math.inf)
+        # Commands that were given the same time end within moments of each other.
+        return "leave" if is_overtaken or job.seconds_left < -2 * leeway(job.seconds) else "wait"
     if _close_gaps(connection, job, history):
         return "tidied"
     leases.take(connection, lease, "judging")
     return "judge"
-
-
-def _has_to_leave(job: Job, history: History, others: set[str]) -> bool:
-    if "searching" in others and history.started > (job.trials or math.inf):
-        return True
-    # Commands that were given the same time end within moments of each other.
-    return job.seconds_left < -2 * leeway(job.seconds) if job.is_timed else False
 
 
 def _close_gaps(connection: sa.Connection, job: Job, history: History) -> bool:

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from ..objectives.errors import InputError, require_known
+from ..objectives.settings import paths_in
 from ..storage import artifacts, catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.schema import open_database
 from . import listing
-from .files import files_of_studies
 from .verdict.record import MODEL, Verdict
 
 T = TypeVar("T")
@@ -43,6 +43,25 @@ def summaries(storage: Storage) -> list[dict[str, Any]]:
     return _read(storage, lambda tx: [listing.summary(tx, record) for record in listing.records(tx)])
 
 
+def scripts_in(spec: Any) -> list[str]:
+    """The user's Python files that a stored spec names."""
+    return list(dict.fromkeys(str(path) for path in paths_in(spec) if path.suffix == ".py"))
+
+
+def files_of_studies(storage: Storage) -> list[Path]:
+    """What no output may replace: the database's own file, and the inputs of every study in it."""
+    specs = [record.spec for record in _read(storage, catalogue.records)]
+    return [*filter(None, [locate(storage).file]), *paths_in(specs)]
+
+
+def write_once(database: Database, work: Callable[[sa.Connection], T]) -> T:
+    """One transaction, after which the database is whole in its file and no connection is open."""
+    with closing(database):
+        result = database.write(work)
+        database.settle()
+    return result
+
+
 def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]:
     if (database := open_database(locate(storage), create=False)) is None:
         return []
@@ -51,10 +70,12 @@ def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]
 
 
 class StoredStudy:
-    def __init__(self, name: str, address: Address) -> None:
-        self.name, self.address = name, address
-        if (database := open_database(address, create=False)) is None:
-            raise InputError(f"There is no study {name!r}: {address} holds no studies. Is --storage right?")
+    def __init__(self, name: str, storage: Storage) -> None:
+        self.name, self.address = name, locate(storage)
+        if (database := open_database(self.address, create=False)) is None:
+            raise InputError(
+                f"There is no study {name!r}: {self.address} holds no studies. Is --storage right?"
+            )
         self.database: Database = database
         listing.require_readable(self.record)
 
@@ -84,7 +105,6 @@ class StoredStudy:
 
     @property
     def own_files(self) -> list[Path]:
-        """The database and the data of its studies: files that no output may replace."""
         return files_of_studies(self.address)
 
     def artifact(self, name: str) -> bytes | None:

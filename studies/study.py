@@ -17,9 +17,9 @@ from ..objectives.errors import InputError, require_extra, require_known
 from ..objectives.formatting import listed
 from ..objectives.model import model_from_bytes
 from ..objectives.problem import Problem
-from ..objectives.settings import path_of, paths_in
+from ..objectives.settings import path_of
 from ..storage import catalogue, leases
-from ..storage.address import Address, locate
+from ..storage.address import locate
 from ..storage.copying import copy_study
 from ..storage.database import Database
 from ..storage.errors import StorageError
@@ -27,9 +27,11 @@ from ..storage.schema import optuna_storage
 from . import frames
 from .progress import Progress
 from .resuming import changes_of_identity
+from .run_options import RunOptions
+from .search.budget import Duration
 from .search.history import History, read_history
 from .shipping import exporting
-from .stored import Storage, StoredStudy
+from .stored import Storage, StoredStudy, scripts_in, write_once
 from .verdict.record import FINDINGS, MODEL
 
 if TYPE_CHECKING:
@@ -37,8 +39,6 @@ if TYPE_CHECKING:
 
     from ..objectives.explaining.result import Explanation, RowExplanation
     from ..objectives.reading import ReadOptions
-    from .launching import RunOptions
-    from .search.budget import Duration
     from .search.strategy import Strategy
     from .shipping.tracking import Tracked
 
@@ -58,7 +58,7 @@ def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "S
         >>> len(studies.load("bowl").trials)
         3
     """
-    return Study(name, locate(storage), trust=trust)
+    return Study(name, storage, trust=trust)
 
 
 class Study(StoredStudy):
@@ -81,13 +81,13 @@ class Study(StoredStudy):
     def __init__(
         self,
         name: str,
-        address: Address,
+        storage: Storage,
         *,
         problem: Problem | None = None,
         strategy: "Strategy | None" = None,
         trust: Sequence[str] = (),
     ) -> None:
-        super().__init__(name, address)
+        super().__init__(name, storage)
         self._problem = problem
         self._own_families = getattr(problem, "own_families", {})  # Only labelled rows have families.
         self._trust = [*trust, *(name for each in self._own_families.values() for name in each.own_classes)]
@@ -114,13 +114,10 @@ class Study(StoredStudy):
     def best_params(self) -> dict[str, Any]:
         """The winner's settings. Where a blend won, those of the single contender that led the search."""
         verdict, contenders = self.verdict, self.record.optuna_ids
-        if not (
-            rows := [row for row in verdict.contenders if row.name in contenders and row.params is not None]
-        ):
-            raise InputError(
-                f"The study {self.name!r} has no single best trial. See verdict.pareto or trials."
-            )
-        return dict(rows[0].params or {})
+        for row in verdict.contenders:
+            if row.name in contenders and row.params is not None:
+                return dict(row.params)
+        raise InputError(f"The study {self.name!r} has no single best trial. See verdict.pareto or trials.")
 
     @property
     def trials(self) -> "pd.DataFrame":
@@ -171,7 +168,7 @@ class Study(StoredStudy):
         data: Any = None,
         *,
         drop_column: bool = False,
-        time: "Duration | None" = None,
+        time: Duration | None = None,
         progress: bool = True,
         started: float | None = None,
     ) -> "Explanation":
@@ -200,7 +197,7 @@ class Study(StoredStudy):
         label: Any = None,
         data: Any = None,
         options: "ReadOptions | None" = None,
-        time: "Duration | None" = None,
+        time: Duration | None = None,
         progress: bool = True,
         started: float | None = None,
     ) -> "RowExplanation":
@@ -240,12 +237,9 @@ class Study(StoredStudy):
         problem = self.problem(data, progress=False)
         if changes := changes_of_identity(problem, self.record):
             raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
-        scored, study = (
-            exporting.fit_contender(problem, self.history(), contender, self._trust),
-            self.record.id,
-        )
-        with closing(self.database), suppress(StorageError):  # A database that is read-only cannot count it.
-            self.database.write(lambda connection: catalogue.count_look(connection, study))
+        scored = exporting.fit_contender(problem, self.history(), contender, self._trust)
+        with suppress(StorageError):  # A database that is read-only cannot count it.
+            write_once(self.database, partial(catalogue.count_look, study=self.record.id))
         return scored
 
     def export(
@@ -320,15 +314,15 @@ class Study(StoredStudy):
         if spec["kind"] not in registry.PROBLEMS:
             elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
             raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
-        code = [str(path) for path in paths_in(spec["problem"]) if path.suffix == ".py"]
+        code = scripts_in(spec["problem"])
         if spec["kind"] == "function" and data is not None:
             code = [str(data)] if path_of(data) else []
-        if files := ", ".join(dict.fromkeys(code)):
+        if files := ", ".join(code):
             Progress(shown=progress).say(f"Importing {files}, which holds this study's objective.")
         kind = registry.load(registry.PROBLEMS[spec["kind"]])
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
-    def resume(self, *, data: Any = None, **options: Unpack["RunOptions"]) -> "Study":
+    def resume(self, *, data: Any = None, **options: Unpack[RunOptions]) -> "Study":
         """Go on to a total of `trials`, or for `time`; with neither, under the last run's budget.
 
         Args:
@@ -345,10 +339,8 @@ class Study(StoredStudy):
             budget = self.record.spec["budget"]
             options.update(trials=budget["trials"], time=budget["seconds"])
         problem = self.problem(data, progress=options.get("progress", True))
-        kept = {
-            key: getattr(self._strategy, key) for key in ("sampler", "pruner", "callbacks") if self._strategy
-        }
-        given: Any = kept | {key: value for key, value in options.items() if value is not None}
+        kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
+        given = kept | {key: value for key, value in options.items() if value is not None}
         self._problem, self._strategy = launch(problem, self.name, self.address, given)
         return self
 
@@ -369,8 +361,7 @@ class Study(StoredStudy):
                 raise InputError(f"The study {self.name!r} is running. Stop it before you delete it.")
             catalogue.delete(connection, record)
 
-        with closing(self.database):
-            self.database.write(if_at_rest)
+        write_once(self.database, if_at_rest)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without its data, and without the database's password."""

@@ -5,7 +5,8 @@ from typing import Unpack
 from ..objectives.errors import InputError
 from ..objectives.problem import Problem
 from ..storage.address import locate
-from .launching import RunOptions, launch
+from .launching import launch
+from .run_options import RunOptions
 from .stored import Storage
 from .study import Study
 

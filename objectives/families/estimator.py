@@ -10,8 +10,8 @@ from optuna.distributions import BaseDistribution
 
 from .. import sources
 from ..choices import label, labels
-from ..contender import Run, require_contender_name
-from ..errors import InputError, require_known
+from ..contender import Run
+from ..errors import InputError, require_known, require_name
 from ..predictors.base import Predictor
 from ..predictors.estimator import Fitted
 from ..space import Choice, Params, Space
@@ -73,7 +73,7 @@ class Estimator(Family):
         is_pipeline = isinstance(estimator, Pipeline)
         self.estimator = estimator
         self.name = name or type(estimator[-1] if is_pipeline else estimator).__name__
-        require_contender_name(self.name)
+        require_name("contender", self.name)
         self.takes_columns = is_pipeline if encode is None else not encode
         self._weights_keyword = weights_keyword(estimator)
         self.takes_weights = bool(self._weights_keyword)

@@ -63,10 +63,9 @@ class Command(TyperCommand):
                 each for value in given for each in (value if isinstance(value, list | tuple) else [value])
             ]
             if "storage" in ctx.params and Path(output).expanduser().exists():
-                from ...storage.address import locate
-                from ..files import files_of_studies
+                from ..stored import files_of_studies
 
-                inputs += files_of_studies(locate(ctx.params["storage"]))
+                inputs += files_of_studies(ctx.params["storage"])
             ctx.params["output"] = checked_output(output, inputs)
         return super().invoke(ctx)
 

@@ -14,6 +14,11 @@ MIN_CLAIM_PAUSE, MAX_CLAIM_PAUSE = 0.02, 0.4
 """How long a worker with nothing to do waits before it asks again."""
 MAX_TICK = 1.0
 """A longer gap between two ticks means that the command was paused, which no trial is charged for."""
+DEFAULT_GRACE = 60.0
+SECONDS_TO_FINISH = 0.3
+"""For storing the verdict, printing it and leaving."""
+FRAME_INTERVAL, LINE_INTERVAL = 0.5, 10.0
+"""How often a run shows its progress: on a terminal, and elsewhere."""
 MAX_HEARTBEAT_INTERVAL = 2.0
 SHUTDOWN_TIMEOUT = 3.0
 """How long a command that is ending waits for the database or a cluster."""

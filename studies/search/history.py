@@ -170,8 +170,7 @@ class History:
         self._record = record
         sign = 1 if record.spec["directions"][0] == "minimize" else -1
         for name in [name for name in record.optuna_ids if name not in self.tracks]:
-            declared = spaces.from_spec(record.spec["contenders"][name]["space"])
-            values_of = points.values_within(declared, record.spec["sampler"])
+            values_of = points.values_within(spaces.from_spec(record.spec, name), record.spec["sampler"])
             self.tracks[name] = Track(name, sign, values_of, self._load_arrays)
         self._by_study_id = {record.optuna_ids[name]: track for name, track in self.tracks.items()}
 

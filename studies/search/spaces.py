@@ -52,11 +52,23 @@ def to_spec(ranges: Mapping[str, BaseDistribution]) -> dict[str, Any]:
     return {name: json.loads(distribution_to_json(values)) for name, values in ranges.items()}
 
 
-def from_spec(stored: Mapping[str, Any]) -> Ranges:
+def from_spec(spec: Mapping[str, Any], contender: str) -> Ranges:
+    """The ranges that a study's spec holds for a contender; none if it is new."""
+    stored = spec.get("contenders", {}).get(contender, {}).get("space", {})
     return {name: json_to_distribution(json.dumps(values)) for name, values in stored.items()}
 
 
-def covers(new: BaseDistribution, old: BaseDistribution) -> bool:
+def require_widened(contender: str, stored: Ranges, changes: Ranges) -> None:
+    for name, values in changes.items():
+        if name in stored and not _covers(values, stored[name]):
+            raise InputError(
+                f"The space of {contender}.{name} changed from {describe(stored[name])} to "
+                f"{describe(values)}, which its earlier trials do not fit. A range may only widen; "
+                "for anything else, start a new study with --name."
+            )
+
+
+def _covers(new: BaseDistribution, old: BaseDistribution) -> bool:
     """Whether every trial from `old` is a trial of `new`, and Optuna can hold both in one study."""
     if isinstance(new, Float | Int) and isinstance(old, Float | Int):
         alike = (type(new), new.log, new.step) == (type(old), old.log, old.step)

@@ -6,8 +6,8 @@ from typing import Any
 
 import optuna
 
-from ...contender import LONGEST_NAME, Contender, Evaluation, Run, require_contender_name
-from ...errors import InputError
+from ...contender import Contender, Evaluation, Run
+from ...errors import MAX_NAME_LENGTH, InputError, require_name
 from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Problem, checked_directions
 from ...settings import require_seed, takes
 from ...sources import fingerprint, former_fingerprint
@@ -26,7 +26,7 @@ class _Objective(Contender):
     least_trials = 5
 
     def __init__(self, name: Any, function: Any, pruner: optuna.pruners.BasePruner | None) -> None:
-        require_contender_name(name)
+        require_name("contender", name)
         if isinstance(function, str):
             function = Script.named(function)
         elif not callable(function):
@@ -91,7 +91,7 @@ class Function(Problem):
         self._scripts = [each.script for each in self._objectives if each.script]
         Script.require_no_clash(self._scripts)
         stems = [each.script.file.stem if each.script else each.name for each in self._objectives]
-        self.name = "-".join(dict.fromkeys(stems))[:LONGEST_NAME]
+        self.name = "-".join(dict.fromkeys(stems))[:MAX_NAME_LENGTH]
         self._code = {f"function {each.name}'s code": each.fingerprint() for each in self._objectives}
         given = settings.direction or self._directions_of_the_scripts()
         self._has_direction = bool(given)

@@ -1,0 +1,76 @@
+"""The options of every run. The command line is built from them, so this module loads nothing heavy."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from ..objectives.errors import InputError, require_known
+from ..objectives.settings import Option
+from .search.budget import DEFAULT_GRACE, Duration, seconds_in
+
+_LIMITS = {"trials": (1, 10**9), "workers": (0, 256), "seed": (0, 2**63 - 1)}
+_DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period"}
+
+
+class RunOptions(TypedDict, total=False):
+    """What `tune` and `Study.resume` share. `tune` describes each; those with an `Option` have a flag."""
+
+    trials: Annotated[int | None, Option("The study's total of trials, over all contenders.")]
+    time: Annotated[Duration | None, Option("This run's wall time, verdict included.", "90s|5m|2h")]
+    workers: Annotated[int | None, Option("Worker processes; 0 runs trials in this process.")]
+    seed: Annotated[int | None, Option("The sampler's seed; 0 at first.")]
+    sampler: Annotated[
+        Any, Option("tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's own, or tpe.", "NAME")
+    ]
+    pruner: Annotated[Any, Option("median, hyperband, halving or none; each contender's own.", "NAME")]
+    space: Annotated[
+        str | Path | Mapping[str, Any] | None, Option("Changes to the search ranges.", "FILE.toml")
+    ]
+    trial_timeout: Annotated[Duration | None, Option("Fail a trial that takes longer.", "TIME")]
+    grace: Annotated[
+        Duration | None, Option("The silence after which others take this run for dead; 60s.", "TIME")
+    ]
+    cluster: Annotated[str | None, Option("Run the trials on this Dask scheduler.", "ADDRESS")]
+    start_from: Annotated[
+        Any,
+        Option("Begin with this study's best settings; a function, with its trials.", "STUDY", flag="--from"),
+    ]
+    from_storage: Annotated[
+        str | Path | None, Option("The database of --from, if not the storage.", "URL|PATH")
+    ]
+    same_objective: Annotated[bool, Option("Go on although a function's code was edited.")]
+    callbacks: Sequence[Callable[..., object]] | None
+    enqueue: Sequence[dict[str, Any]] | Mapping[str, Sequence[dict[str, Any]]] | None
+    progress: bool
+    started: float | None
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option, with None for one that was left out and has no default. Durations are in seconds."""
+    options: dict[str, Any] = dict.fromkeys(RunOptions.__annotations__)
+    options |= {"grace": DEFAULT_GRACE, "progress": True, "started": time.monotonic()}
+    for name, value in given.items():
+        require_known("option", name, options)
+        if value is not None:
+            options[name] = _converted(name, value)
+    if options["workers"] == 0 and options["cluster"] is not None:
+        raise InputError("With a cluster, workers are the processes on each Dask worker: 1 or more, not 0.")
+    if options["workers"] == 0 and options["trial_timeout"]:
+        raise InputError("A trial timeout needs a worker process to stop. Leave out workers=0.")
+    if options["from_storage"] and options["start_from"] is None:
+        raise InputError("--from-storage says where the study of --from is. Give both.")
+    if (grace := options["grace"]) < 1:
+        raise InputError(
+            f"The grace period must be at least 1s, or live workers lose trials; not {grace:g}s."
+        )
+    return options
+
+
+def _converted(name: str, value: Any) -> Any:
+    if name in _LIMITS:
+        low, high = _LIMITS[name]
+        if not (hasattr(value, "__index__") and low <= value <= high):
+            raise InputError(f"The {name} must be a whole number from {low} to {high:,}, not {value!r}.")
+        return int(value)
+    return seconds_in(value, _DURATIONS[name]) if name in _DURATIONS else value
