@@ -1,8 +1,7 @@
 """Open a database: refuse a newer one untouched, create or migrate the tables under a lock."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -59,12 +58,8 @@ def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
     import optuna
 
     url = "sqlite://" if database.address.file else database.address.url.partition("//")[0] + "//"
-    pooling = {
-        "creator": _Connector(database),
-        "poolclass": type(database.engine.pool),
-        "pool_pre_ping": True,
-    }
-    return optuna.storages.RDBStorage(url, pooling, skip_table_creation=True)
+    pooling = {"creator": _Connector(database), "poolclass": type(database.engine.pool)}
+    return optuna.storages.RDBStorage(url, pooling | {"pool_pre_ping": True}, skip_table_creation=True)
 
 
 class _Connector:
@@ -123,14 +118,19 @@ def _checked_revision(connection: sa.Connection, address: Address) -> str | None
 
 
 def _migrate(connection: sa.Connection, address: Address) -> None:
-    with _schema_lock(connection):
-        revision = _checked_revision(connection, address)
-        if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.
-            optuna_tables.create(connection)
-            tables.metadata.create_all(connection)
-            connection.execute(tables.stamp.insert().values(version_num=REVISION))
-        elif revision != REVISION:
-            upgrade(connection)
+    # On SQLite the write transaction is the lock already.
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_KEY)))
+    elif connection.dialect.name == "mysql":
+        connection.detach()  # The lock ends when the connection closes, so the pool must not keep it.
+        connection.execute(sa.select(sa.func.get_lock(str(_LOCK_KEY), 300)))
+    revision = _checked_revision(connection, address)
+    if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.
+        optuna_tables.create(connection)
+        tables.metadata.create_all(connection)
+        connection.execute(tables.stamp.insert().values(version_num=REVISION))
+    elif revision != REVISION:
+        upgrade(connection)
 
 
 def upgrade(connection: sa.Connection) -> None:
@@ -141,20 +141,3 @@ def upgrade(connection: sa.Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", f"{__package__}:migrations")
     command.upgrade(config, REVISION)
-
-
-@contextmanager
-def _schema_lock(connection: sa.Connection) -> Iterator[None]:
-    """On SQLite the write transaction is the lock already."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_KEY)))
-    if connection.dialect.name != "mysql":
-        yield
-        return
-    connection.execute(sa.select(sa.func.get_lock(str(_LOCK_KEY), 300)))
-    try:
-        yield
-        connection.exec_driver_sql("COMMIT")
-    finally:
-        if not connection.invalidated:
-            connection.execute(sa.select(sa.func.release_lock(str(_LOCK_KEY))))

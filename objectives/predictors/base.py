@@ -45,15 +45,12 @@ def _as_state(instance: Any) -> dict[str, Any]:
 
 
 def _from_state(kind: Any, state: dict[str, Any]) -> Any:
-    types = {each.name: (get_args(each.type) or [each.type])[0] for each in fields(kind)}  # X | None is X.
-    return kind(
-        **{
-            name: _from_state(types[name], value)
-            if isinstance(value, dict) and is_dataclass(types[name])
-            else value
-            for name, value in state.items()
-        }
-    )
+    values = dict(state)
+    for each in fields(kind):
+        field_type = (get_args(each.type) or [each.type])[0]  # X for X | None.
+        if is_dataclass(field_type) and isinstance(values.get(each.name), dict):
+            values[each.name] = _from_state(field_type, values[each.name])
+    return kind(**values)
 
 
 def restored_predictor(kind: str, state: dict[str, Any], trust: Sequence[str]) -> Predictor:

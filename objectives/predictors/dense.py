@@ -1,5 +1,6 @@
 """Linear models and networks, and what they share with kernels: the scale of the target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from ...algorithms.learning.design_matrix import DesignMatrix
 from .base import Predictor
 
-_ABSENT = 12.0
+_ABSENT_CLASS_PENALTY = 12.0
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,38 @@ class TargetScale:
     highest: float = 0.0
 
     def apply(self, y: np.ndarray) -> np.ndarray:
-        bent = y if self.kind == "plain" else np.sqrt(y) if self.kind == "sqrt" else np.log(y + self.shift)
-        return (bent - self.mean) / self.spread
+        if self.kind != "plain":
+            y = np.sqrt(y) if self.kind == "sqrt" else np.log(y + self.shift)
+        return (y - self.mean) / self.spread
 
     def restore(self, fitted: np.ndarray) -> np.ndarray:
-        bent = fitted.astype(np.float64) * self.spread + self.mean
+        y = fitted.astype(np.float64) * self.spread + self.mean
         if self.kind == "plain":
-            return bent
-        bent = np.minimum(bent, self.highest)  # One far-out row must not be blown up further.
-        return np.maximum(bent, 0) ** 2 if self.kind == "sqrt" else np.maximum(np.exp(bent) - self.shift, 0)
+            return y
+        y = np.minimum(y, self.highest)  # One far-out row must not be blown up further.
+        return np.maximum(y, 0) ** 2 if self.kind == "sqrt" else np.maximum(np.exp(y) - self.shift, 0)
 
 
 def for_all_classes(scores: np.ndarray, present: list[int], classes: int) -> np.ndarray:
     """A class that the training rows lacked gets a score far below the best."""
     if len(present) == classes:
         return scores
-    full = np.repeat(scores.max(axis=1, keepdims=True) - _ABSENT, classes, axis=1)
+    full = np.repeat(scores.max(axis=1, keepdims=True) - _ABSENT_CLASS_PENALTY, classes, axis=1)
     full[:, present] = scores
     return full
+
+
+def to_scores(fitted: np.ndarray, of: Any) -> np.ndarray:
+    """A fit's outputs as `Predictor.scores`. `of` has its `scale`, its `classes` and those `present`."""
+    if not of.classes:
+        return of.scale.restore(fitted)
+    if fitted.shape[1] < len(of.present):  # One margin for two classes.
+        fitted = np.hstack([0 * fitted, fitted])
+    return for_all_classes(fitted, of.present, of.classes)
+
+
+def in_batches(predict: Callable[[np.ndarray], np.ndarray], values: np.ndarray, rows: int) -> np.ndarray:
+    return np.vstack([predict(values[first : first + rows]) for first in range(0, len(values), rows)])
 
 
 @dataclass(frozen=True)
@@ -54,14 +69,8 @@ class Linear(Predictor):
     classes: int
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        fitted = (self.design(values) if self.design else values).astype(
-            np.float64
-        ) @ self.weights + self.intercepts
-        return (
-            for_all_classes(fitted, self.present, self.classes)
-            if self.classes
-            else self.scale.restore(fitted)
-        )
+        matrix = self.design(values) if self.design else values
+        return to_scores(matrix.astype(np.float64) @ self.weights + self.intercepts, self)
 
 
 @dataclass(frozen=True)
@@ -75,17 +84,10 @@ class Network(Predictor):
     classes: int
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        parts = [
-            self._forward(self.design(values[first : first + 10_000]))
-            for first in range(0, len(values), 10_000)
-        ]
-        fitted = np.vstack(parts)
-        if not self.classes:
-            return self.scale.restore(fitted)
-        fitted = np.hstack([0 * fitted, fitted]) if fitted.shape[1] == 1 else fitted
-        return for_all_classes(fitted, self.present, self.classes)
+        return to_scores(in_batches(self._forward, values, 10_000), self)
 
-    def _forward(self, signal: np.ndarray) -> np.ndarray:
+    def _forward(self, values: np.ndarray) -> np.ndarray:
+        signal = self.design(values)
         for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
             signal = np.maximum(signal @ weights + biases, 0)
         return signal @ self.weights[-1] + self.biases[-1]

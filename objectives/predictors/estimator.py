@@ -35,11 +35,8 @@ class Fitted(Predictor):
     def state(self) -> dict[str, Any]:
         from . import skops_format
 
-        return {
-            "skops": skops_format.dumps(self.estimator),
-            "design": self.design and asdict(self.design),
-            "classes": self.classes,
-        }
+        design = self.design and asdict(self.design)
+        return {"skops": skops_format.dumps(self.estimator), "design": design, "classes": self.classes}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 from ...algorithms.learning.design_matrix import DesignMatrix
 from ...algorithms.learning.kernels import laplace_kernel
 from .base import Predictor
-from .dense import TargetScale, for_all_classes
+from .dense import TargetScale, in_batches, to_scores
 
 _ROWS_AT_ONCE = 1000
 _SHARPNESS = 4.0
@@ -27,9 +27,10 @@ class LaplaceKernel(Predictor):
     scale: TargetScale
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        parts = (values[first : first + _ROWS_AT_ONCE] for first in range(0, len(values), _ROWS_AT_ONCE))
-        kernels = (laplace_kernel(self.design(part) * self.scales, self.centres, 4e-6) for part in parts)
-        return self.scale.restore(np.vstack([kernel @ self.duals for kernel in kernels]) + self.means)
+        return self.scale.restore(in_batches(self._fitted, values, _ROWS_AT_ONCE) + self.means)
+
+    def _fitted(self, values: np.ndarray) -> np.ndarray:
+        return laplace_kernel(self.design(values) * self.scales, self.centres, 4e-6) @ self.duals
 
 
 def gaussian_kernel(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
@@ -57,18 +58,12 @@ class Kernel(Predictor):
     classes: int
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        parts = (self.design(values[first : first + 1000]) for first in range(0, len(values), 1000))
-        scores = np.vstack([self._decide(gaussian_kernel(part, self.support, self.gamma)) for part in parts])
-        return (
-            for_all_classes(scores, self.present, self.classes)
-            if self.classes
-            else self.scale.restore(scores)
-        )
+        return to_scores(in_batches(self._decide, values, _ROWS_AT_ONCE), self)
 
-    def _decide(self, kernel: np.ndarray) -> np.ndarray:
+    def _decide(self, values: np.ndarray) -> np.ndarray:
+        kernel = gaussian_kernel(self.design(values), self.support, self.gamma)
         if len(self.present) <= 2:
-            margin = kernel.astype(np.float64) @ self.duals.T + self.intercepts
-            return np.hstack([0 * margin, margin]) if self.classes else margin
+            return kernel.astype(np.float64) @ self.duals.T + self.intercepts
         ends, duals = np.cumsum([0, *self.counts]), self.duals.astype(np.float32)
         pulls = np.stack([kernel[:, a:b] @ duals[:, a:b].T for a, b in pairwise(ends)], axis=1)
         first, second = np.array(list(combinations(range(len(self.counts)), 2))).T

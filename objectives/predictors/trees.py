@@ -48,9 +48,7 @@ class TreeModel(Predictor):
 
     def linked(self, sums: np.ndarray) -> np.ndarray:
         total = sums + self.offset
-        # No vote of a few trees proves a class impossible.
-        return (
-            np.log(np.maximum(total, 0) + 0.2 / (len(self.trees.roots) + 20))
-            if self.link == "probability"
-            else total
-        )
+        if self.link != "probability":
+            return total
+        # The vote of a few trees cannot prove a class impossible.
+        return np.log(np.maximum(total, 0) + 0.2 / (len(self.trees.roots) + 20))

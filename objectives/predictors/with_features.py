@@ -28,9 +28,8 @@ class WithFeatures(Predictor):
     @property
     def holds_training_rows(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
         """The target mean of a category with one row is that row's label."""
-        return self.predictor.holds_training_rows or any(
-            isinstance(each, TargetMeans) for each in self.generators
-        )
+        has_means = any(isinstance(each, TargetMeans) for each in self.generators)
+        return has_means or self.predictor.holds_training_rows
 
     @property
     def bare(self) -> Predictor:
@@ -48,10 +47,8 @@ class WithFeatures(Predictor):
     def state(self) -> dict[str, Any]:
         kinds = {kind: name for name, kind in _GENERATORS.items()}
         generators = [[kinds[type(each)], vars(each)] for each in self.generators]
-        return vars(self) | {
-            "generators": generators,
-            "predictor": [self.predictor.kind, self.predictor.state()],
-        }
+        predictor = [self.predictor.kind, self.predictor.state()]
+        return vars(self) | {"generators": generators, "predictor": predictor}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:

@@ -23,6 +23,7 @@ Param = tuple[str, float, BaseDistribution]
 """A name, a value in Optuna's internal form, and its range."""
 
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
+_IDS_AT_ONCE = 900
 _trial = tables.trials.c
 _ID, _IDS = sa.bindparam("id"), sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
@@ -55,18 +56,16 @@ def read(
     connection: sa.Connection, study_ids: Collection[int], *, first_id: int = 0, also: Collection[int] = ()
 ) -> list[tuple[int, FrozenTrial]]:
     """Each trial from `first_id` on, and `also` these earlier ones, with its Optuna study's id."""
-    rows = (
-        run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows if study_ids else []
-    )
+    rows = run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows
     if also:
         rows = [*run(connection, _SELECT_THESE, {"ids": list(also)}).rows, *rows]
     found = {row.trial_id: _bare_trial(row) for row in rows}
 
     def part(table: sa.Table) -> Iterator[tuple[FrozenTrial, Any]]:
         ids = list(found)
-        for start in range(0, len(ids), 900):
-            for row in run(connection, _SELECT_PART[table], {"ids": ids[start : start + 900]}).rows:
-                yield found[row.trial_id], row
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            result = run(connection, _SELECT_PART[table], {"ids": ids[start : start + _IDS_AT_ONCE]})
+            yield from ((found[row.trial_id], row) for row in result.rows)
 
     for trial, row in part(tables.params):
         distribution = trial.distributions[row.param_name] = _parse_distribution(row.distribution_json)

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import optuna
@@ -112,6 +112,23 @@ def test_a_withdrawn_trial_vanishes_or_waits_under_its_number(database):
     assert states(database, record) == [(0, "RUNNING"), (1, "WAITING"), (2, "RUNNING")]
     database.write(lambda tx: withdraw_trial(tx, ids[2]))
     assert states(database, record) == [(0, "RUNNING")]
+
+
+def test_a_time_in_the_repeated_hour_of_autumn_survives_a_rewrite(database, monkeypatch):
+    study_id = new_study(database).optuna_ids["a"]
+    try:
+        with monkeypatch.context() as patched:
+            patched.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+            time.tzset()
+            start = datetime(2026, 10, 25, 2, 30, 0, 7, fold=1)
+            trial = database.write(lambda tx: trials.begin(tx, study_id, 0, waiting=None))
+            trial.datetime_start = start
+            database.write(lambda tx: trials.save(tx, trial))
+            database.write(lambda tx: trials.end(tx, trial._trial_id, TrialState.FAIL, {}))
+            stored = database.read(lambda tx: trials.find(tx, study_id, 0))
+            assert stored.datetime_start.timestamp() == start.timestamp()
+    finally:
+        time.tzset()
 
 
 def test_a_lease_dies_with_its_process_or_on_expiring(database):
