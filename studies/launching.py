@@ -21,7 +21,7 @@ from . import resuming, run_options, running
 from .progress import Progress
 from .search import prior, spaces
 from .search.budget import SECONDS_TO_FINISH, spell
-from .search.job import Job, PackedJob
+from .search.job import Job
 from .search.strategy import Strategy
 from .stored import StoredStudy, scripts_in
 from .workers.cores import core_count
@@ -141,7 +141,8 @@ def _pool_factory(
         sys.platform == "linux" and Path(sys.argv[0]).name == "bakeoff" and address.file and origin.file
     )
     if may_fork and workers != 0 and problem.kind in ("table", "function"):
-        fork_ahead(size, has_run_user_code=bool(scripts_in(problem.settings.spec())))
+        has_script = problem.kind == "function" or bool(scripts_in(problem.settings.spec()))
+        fork_ahead(size, has_run_user_code=has_script)
 
     def make_pool(job: Job, heartbeat: Heartbeat) -> WorkerPool:
         # In another process, a callback could not change what it closes over.
@@ -150,7 +151,7 @@ def _pool_factory(
         ) and job.trial_timeout == math.inf
         if workers == 0 or (workers is None and prefers_inline):
             return InlinePool(job, heartbeat)
-        return ProcessPool(PackedJob.of(job), heartbeat, size=size)
+        return ProcessPool(job, heartbeat, size=size)
 
     yield make_pool
 

@@ -5,9 +5,9 @@ import math
 import pickle
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import cloudpickle
 
@@ -52,47 +52,18 @@ class Job:
         return self.deadline - time.monotonic()
 
 
-@dataclass(frozen=True)
-class PackedJob:
-    """What a supervisor needs to know. Only its workers unpack the job, and so run the user's code."""
-
-    content: bytes = field(repr=False)
-    address: Address
-    study: str
-    seconds: float
-    deadline: float
-    trial_timeout: float
-    grace: float
-
-    @classmethod
-    def of(cls, job: Job) -> Self:
-        try:
-            content = portable_pickle(job)
-        except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-            raise InputError(
-                f"The problem cannot be sent to a worker process ({error}). Pass workers=0 to run it here."
-            ) from error
-        return cls(
-            content, job.address, job.record.id, job.seconds, job.deadline, job.trial_timeout, job.grace
-        )
-
-    def unpack(self) -> Job:
-        try:
-            return replace(pickle.loads(self.content), deadline=self.deadline)
-        except (ImportError, AttributeError) as error:
-            raise InputError(
-                f"A worker process cannot load the problem ({error}). Install that code where the workers "
-                "run, or pass workers=0 to run it here."
-            ) from error
-
-
 class _PortablePickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         is_path = isinstance(obj, Path) and type(obj).__module__.startswith("pathlib")
         return (Path, (obj.as_posix(),)) if is_path else super().reducer_override(obj)
 
 
-def portable_pickle(content: Any) -> bytes:
+def portable_pickle(job: Any) -> bytes:
     """A `WindowsPath` could not be unpickled on a Linux worker, so each path goes as a plain `Path`."""
-    _PortablePickler(file := io.BytesIO()).dump(content)
+    try:
+        _PortablePickler(file := io.BytesIO()).dump(job)
+    except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"The problem cannot be sent to a worker process ({error}). Pass workers=0 to run it here."
+        ) from error
     return file.getvalue()

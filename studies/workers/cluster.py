@@ -22,7 +22,7 @@ from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
 from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT, POLL_INTERVAL, SHUTDOWN_TIMEOUT, leeway
-from ..search.job import Job, PackedJob
+from ..search.job import Job, portable_pickle
 from ..search.scheduler import Ending
 from .heartbeat import Heartbeat
 from .pool import ProcessPool
@@ -84,13 +84,15 @@ class ClusterPool(ProcessPool):
     """Runs a `ProcessPool` on each Dask worker, those that join later too. The verdict is given locally."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
-        super().__init__(PackedJob.of(job), heartbeat, size=1)
+        super().__init__(job, heartbeat, size=1)
         self._client, self._remote_size = client, size or (1 if job.problem.costs.threads_scale else None)
+        # Without the user's code, which only a Dask worker's own processes may load.
+        self._outline = replace(job, problem=None, contenders={}, strategy=None)
         self._searches: dict[str, Future] = {}
         self._lease: Lease | None = None
 
     def search(self) -> Ending:
-        if math.isfinite(self._job.seconds):
+        if self._job.is_timed:
             self.keep_one_idle()
         try:
             return self._supervise()
@@ -103,7 +105,7 @@ class ClusterPool(ProcessPool):
 
     def _supervise(self) -> Ending:
         ending, last_check = None, -math.inf
-        while time.monotonic() < self._job.deadline + leeway(self._job.seconds):
+        while self._job.seconds_left > -leeway(self._job.seconds):
             self._heartbeat.check()
             if self._client.status != "running":
                 raise ConnectionError("it has gone away")
@@ -127,9 +129,10 @@ class ClusterPool(ProcessPool):
             log.info("The Dask worker %s has left.", gone)
             self._searches.pop(gone).cancel()
         for worker in threads.keys() - self._searches.keys():
-            ends_at = self._heartbeat.database.read(leases.clock) + self._job.deadline - time.monotonic()
+            ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
             size = self._remote_size or threads[worker]
-            file = io.BytesIO(pickle.dumps(_RemoteSearch(self._job, self._lease.id, ends_at, size)))
+            search = _RemoteSearch(self._outline, self._pickled_job, self._lease.id, ends_at, size)
+            file = io.BytesIO(portable_pickle(search))
             log.info("Sending the job to the Dask worker %s.", worker)
             with suppress(OSError):  # It has just left.
                 sent: Any = self._client.scatter([file], workers=[worker], hash=False, timeout=1)
@@ -179,7 +182,7 @@ class _RemoteSearch:
 
 
 def _search_here(
-    job: PackedJob, command_lease: str, ends_at: float, size: int, log_level: int
+    job: Job, pickled_job: bytes, command_lease: str, ends_at: float, size: int, log_level: int
 ) -> Ending | InputError | StorageError | None:
     """Supervise worker processes on a Dask worker, until `ends_at` on the database's clock."""
     from distributed import get_worker
@@ -202,12 +205,13 @@ def _search_here(
             database.expect_answer()
             with database.impatient(CONNECT_TIMEOUT):
                 job = replace(job, deadline=ends_at - database.read(leases.clock) + time.monotonic())
-            heartbeat = stack.enter_context(Heartbeat(database, job.study, job.grace))
+            heartbeat = stack.enter_context(Heartbeat(database, job.record.id, job.grace))
             scratch = tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True)
             environment = {"TMPDIR": stack.enter_context(scratch)}
-            with closing(
-                ProcessPool(job, heartbeat, size=size, cores=cores, environment=environment)
-            ) as pool:
-                return None if is_cancelled() else pool.search_until(is_cancelled)
+            pool = ProcessPool(
+                job, heartbeat, size=size, cores=cores, environment=environment, pickled_job=pickled_job
+            )
+            stack.callback(pool.close)
+            return None if is_cancelled() else pool.search_until(is_cancelled)
     except (InputError, StorageError) as error:
         return error  # Raised, it would show in every log of the cluster.

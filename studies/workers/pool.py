@@ -21,7 +21,7 @@ from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
 from ..search.budget import MAX_TICK, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
 from ..search.history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON
-from ..search.job import Job, PackedJob
+from ..search.job import Job, portable_pickle
 from ..search.scheduler import Ending
 from .cores import thread_variables
 from .heartbeat import Heartbeat
@@ -68,20 +68,22 @@ class _WorkerState:
 class ProcessPool:
     """Supervises worker processes: a trial that overruns or crashes is recorded, and its worker replaced.
 
-    Each worker gets `cores` cores, or else a fair share of the machine's.
+    Each worker gets `cores` cores, or else a fair share of the machine's. Only the workers need the job's
+    problem, so a supervisor that has `pickled_job` may be given the job without it.
     """
 
     def __init__(
         self,
-        job: PackedJob,
+        job: Job,
         heartbeat: Heartbeat,
         *,
         size: int,
         cores: int | None = None,
         environment: Mapping[str, str] | None = None,
+        pickled_job: bytes | None = None,
     ) -> None:
         self._job, self._heartbeat, self._size, self._cores = job, heartbeat, size, cores
-        self._pickled_job = pickle.dumps(job)
+        self._pickled_job = pickled_job or portable_pickle(job)
         self._environment = {**thread_variables(size, cores), **(environment or {})}
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
@@ -148,6 +150,7 @@ class ProcessPool:
     def _start(self) -> WorkerProcess:
         process = WorkerProcess(self._inbox, self._environment)
         process.send(self._pickled_job)
+        process.send(pickle.dumps(self._job.deadline))
         return process
 
     def _start_searcher(self, lease: Lease | None = None) -> None:

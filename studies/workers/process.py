@@ -27,15 +27,16 @@ from . import watchdog
 _BOOTSTRAP = f"""# bakeoff worker
 import gc, os, pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-if sys.stdin.buffer.peek():
-    sys.path[:], sys.argv[:], environment, log_level = pickle.load(sys.stdin.buffer)
+tasks = os.fdopen(os.dup(0), "rb")
+if tasks.peek():
+    sys.path[:], sys.argv[:], environment, log_level = pickle.load(tasks)
     os.environ.update(environment)
     gc.disable()  # Imports make no garbage, and looking for it slows them.
     from {__package__} import worker
     from {__package__}.process_main import serve
     gc.freeze()
     gc.enable()
-    serve(log_level)
+    serve(tasks, log_level)
 """
 
 _unused_forks: list["_Fork"] = []
@@ -85,7 +86,6 @@ class _Fork:
             fork.stdout.close()
         os.dup2(tasks, 0)
         os.dup2(replies, 1)
-        sys.stdin = os.fdopen(0, closefd=False)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         logging.getLogger("bakeoff").handlers.clear()
         # Other processes cannot see this variable in a fork, but they can see its name.
