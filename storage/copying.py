@@ -11,7 +11,7 @@ from .catalogue import Record
 from .database import Database
 from .errors import StorageError
 from .optuna_adapter import studies as optuna_studies
-from .schema import open_database
+from .schema import create_database
 
 _OWN_TABLES = (tables.verdicts, tables.artifacts)
 
@@ -48,8 +48,6 @@ def copy_study(source: Database, record: Record, address: Address) -> None:
 
     with closing(source):
         rows, interrupted = source.read(read)
-    target = open_database(address, create=True)
-    assert target
-    with closing(target):
+    with closing(create_database(address)) as target:
         target.write(write)
         target.settle()

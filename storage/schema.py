@@ -1,7 +1,7 @@
 """Open a database: refuse a newer one untouched, create or migrate the tables under a lock."""
 
 import logging
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,31 +25,32 @@ _LOCK_KEY = 0x62616B65
 log = logging.getLogger(__name__)
 
 
-def open_database(address: Address, *, create: bool) -> Database | None:
-    """Without `create`, plain Optuna's database is left as it is, and one with no study tables gives None."""
-    if address.file and not create and not address.file.exists():
-        return None
-    database = Database(address)
-    try:
+def create_database(address: Address) -> Database:
+    """Make the database and its tables unless they are there. It connects again when it is used."""
+    with closing(Database(address)) as database:
         try:
             revision = database.read(partial(_checked_revision, address=address))
         except NoSuchDatabase:
-            if not create:
-                raise
             engines.create_on_server(address)
             revision = database.read(partial(_checked_revision, address=address))
-        if revision is None and not create:
-            if database.read(partial(_stamp, table=optuna_tables.stamp)):
-                return database
-            database.close()
-            return None
         if address.file:
-            _prepare_file(database, address.file, create=create)
+            database.pragma(f"journal_mode={sqlite_files.journal_mode(address.file)}")
         if revision != REVISION:
             database.write(partial(_migrate, address=address))
-    except BaseException:
-        database.close()
-        raise
+    return database
+
+
+def open_database(address: Address) -> Database | None:
+    """None if it has no tables for studies. One that only plain Optuna has used is left as it is."""
+    if address.file and not address.file.exists():
+        return None
+    with closing(Database(address)) as database:
+        if (revision := database.read(partial(_checked_revision, address=address))) is None:
+            return database if database.read(partial(_stamp, table=optuna_tables.stamp)) else None
+        if address.file:
+            _check_file(database, address.file)
+        if revision != REVISION:
+            database.write(partial(_migrate, address=address))
     return database
 
 
@@ -81,12 +82,9 @@ class _Connector:
         self._database = Database(default if default.url == address.url else address)
 
 
-def _prepare_file(database: Database, file: Path, *, create: bool) -> None:
-    mode = sqlite_files.journal_mode(file)
-    if create:
-        database.pragma(f"journal_mode={mode}")
-    elif not sqlite_files.is_read_only(file):
-        if mode != "WAL":  # It may have been copied to this network drive from a local one.
+def _check_file(database: Database, file: Path) -> None:
+    if not sqlite_files.is_read_only(file):
+        if (mode := sqlite_files.journal_mode(file)) != "WAL":  # It may have been copied from a local drive.
             with suppress(StorageError), database.impatient(0):
                 database.pragma(f"journal_mode={mode}")
     elif not sqlite_files.has_log(file) and database.read(lambda tx: tx.scalar(sa.select(tables.workers))):
@@ -121,8 +119,7 @@ def _migrate(connection: sa.Connection, address: Address) -> None:
     # On SQLite the write transaction is the lock already.
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_KEY)))
-    elif connection.dialect.name == "mysql":
-        connection.detach()  # The lock ends when the connection closes, so the pool must not keep it.
+    elif connection.dialect.name == "mysql":  # This lock ends when the caller closes the database.
         connection.execute(sa.select(sa.func.get_lock(str(_LOCK_KEY), 300)))
     revision = _checked_revision(connection, address)
     if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.

@@ -22,7 +22,7 @@ from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
 from ..storage.optuna_adapter import studies, trials
 from ..storage.optuna_adapter.views import RunningView, TrialWriter
-from ..storage.schema import open_database
+from ..storage.schema import create_database, open_database
 from .listing import EXTERNAL, require_readable
 from .resuming import first_spec
 from .search import spaces
@@ -84,7 +84,7 @@ def ask(
         catalogue.lock(connection, record.id)
         return _draw(connection, record, History(database, record), strategy)
 
-    if not (database := open_database(address, create=bool(ranges))):
+    if not (database := create_database(address) if ranges else open_database(address)):
         raise _no_space(name)
     return write_once(database, begin)
 

@@ -16,7 +16,7 @@ from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
 from ..storage.errors import StorageError
-from ..storage.schema import open_database
+from ..storage.schema import create_database
 from . import resuming, run_options, running
 from .progress import Progress
 from .search import prior, spaces
@@ -51,7 +51,7 @@ def launch(
 
     with (
         _pool_factory(problem, options, address, there) as make_pool,
-        closing(open_database(address, create=True)) as database,
+        closing(create_database(address)) as database,
     ):
         before = database.read(lambda connection: catalogue.find(connection, name))
         problem, judged = resuming.as_stored(problem, before)

@@ -63,7 +63,7 @@ def write_once(database: Database, work: Callable[[sa.Connection], T]) -> T:
 
 
 def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]:
-    if (database := open_database(locate(storage), create=False)) is None:
+    if (database := open_database(locate(storage))) is None:
         return []
     with closing(database):
         return database.read(work)
@@ -72,7 +72,7 @@ def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]
 class StoredStudy:
     def __init__(self, name: str, storage: Storage) -> None:
         self.name, self.address = name, locate(storage)
-        if (database := open_database(self.address, create=False)) is None:
+        if (database := open_database(self.address)) is None:
             raise InputError(
                 f"There is no study {name!r}: {self.address} holds no studies. Is --storage right?"
             )

@@ -1,4 +1,4 @@
-"""Runs the migrations on the connection that `schema.open_database` has locked."""
+"""Runs the migrations on the connection that `schema` has locked."""
 
 from alembic import context
 

@@ -56,7 +56,7 @@ def open_dashboard(
     address: Address, *, host: str = "127.0.0.1", port: int = 8080, writable: bool = False
 ) -> Iterator[Server]:
     """A server that is listening already, and answers once `serve_forever` is called."""
-    if (database := open_database(address, create=False)) is None:
+    if (database := open_database(address)) is None:
         raise InputError(
             f"{address} holds no studies. Start one with bakeoff tune, or name another with --storage."
         )

@@ -53,7 +53,7 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
 
     if isinstance(given, optuna.Study):
         found = {given.study_name: given}
-    elif database := open_database(address, create=False):
+    elif database := open_database(address):
         with closing(database):
             found = database.read(read_all)
     else:

@@ -25,7 +25,7 @@ from bakeoff.storage.errors import StorageError
 from bakeoff.storage.leases import Lease
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import set_attrs, withdraw_trial
-from bakeoff.storage.schema import open_database, optuna_storage, upgrade
+from bakeoff.storage.schema import create_database, open_database, optuna_storage, upgrade
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SPEC = {"contenders": {"a": {}, "A": {}}, "directions": ["maximize"], "z": 1, "long": "é" * 70_000}
@@ -33,7 +33,7 @@ SPEC = {"contenders": {"a": {}, "A": {}}, "directions": ["maximize"], "z": 1, "l
 
 @pytest.fixture
 def database(any_database):
-    with closing(open_database(locate(any_database), create=True)) as opened:
+    with closing(create_database(locate(any_database))) as opened:
         yield opened
 
 
@@ -175,7 +175,7 @@ def test_many_may_create_the_database_at_once(any_database):
 
     def create(number):
         together.wait()
-        with closing(open_database(locate(any_database), create=True)) as database:
+        with closing(create_database(locate(any_database))) as database:
             database.write(lambda tx: (catalogue.lock_catalogue(tx), catalogue.store(tx, "s", SPEC)))
             return database.read(lambda tx: catalogue.find(tx, "s")).id
 
@@ -186,7 +186,7 @@ def test_many_may_create_the_database_at_once(any_database):
 @pytest.mark.parametrize("release", sorted(FIXTURES.glob("*.zip")), ids=lambda archive: archive.stem)
 def test_the_migrations_bring_each_release_to_the_declared_tables(release):
     shutil.unpack_archive(release)
-    database = open_database(locate(), create=False)
+    database = open_database(locate())
     database.write(upgrade)
     ours = {"include_name": lambda name, kind, _: kind != "table" or name in tables.metadata.tables}
     context = {"opts": {**ours, "compare_type": False}}
@@ -196,13 +196,13 @@ def test_the_migrations_bring_each_release_to_the_declared_tables(release):
 
 
 def test_a_database_that_optuna_made_is_shared_with_it(any_database):
-    with closing(open_database(locate(any_database), create=True)) as database:
+    with closing(create_database(locate(any_database))) as database:
         everything = sa.MetaData()
         database.write(lambda tx: (everything.reflect(tx), everything.drop_all(tx)))
     theirs = optuna.create_study(study_name="old/a", storage=plain_url(any_database))
     theirs.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=1)
     before = theirs.trials
-    with closing(open_database(locate(any_database), create=True)) as database:
+    with closing(create_database(locate(any_database))) as database:
         record = new_study(database)
         database.write(lambda tx: set_attrs(tx, record.optuna_ids["A"], "user", {"k": "x" * 100_000}))
         with pytest.raises(StorageError, match="already has an Optuna study named 'old/a'"):
@@ -216,8 +216,8 @@ def test_a_newer_database_is_refused_untouched(database):
     database.close()
     file = database.address.file
     before = file and file.read_bytes()
-    for create in (True, False):
+    for connect in (create_database, open_database):
         with pytest.raises(StorageError, match="newer bakeoff"):
-            open_database(database.address, create=create)
+            connect(database.address)
     assert database.read(lambda tx: tx.scalar(sa.text("SELECT version_num FROM bakeoff_version"))) == "9999"
     assert (file and file.read_bytes()) == before

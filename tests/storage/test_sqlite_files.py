@@ -16,7 +16,7 @@ import pytest
 from bakeoff import studies
 from bakeoff.storage import catalogue, leases
 from bakeoff.storage.address import locate
-from bakeoff.storage.schema import open_database
+from bakeoff.storage.schema import create_database
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tune, spawn):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_at_any_call_within_a_write_leaves_the_file_unlocked():
-    database = open_database(locate(), create=True)
+    database = create_database(locate())
     gc.freeze()  # Each interruption collects garbage.
     for moment in range(1, 200):
         database.write(catalogue.lock_catalogue)

@@ -11,7 +11,7 @@ from bakeoff.storage import mysql_tls
 from bakeoff.storage.address import locate
 from bakeoff.storage.engines import create_engine
 from bakeoff.storage.errors import StorageError
-from bakeoff.storage.schema import open_database
+from bakeoff.storage.schema import create_database
 
 CIPHER = {
     "postgres": "SELECT pid, cipher FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
@@ -27,7 +27,7 @@ def is_encrypted(new_database):
     def connect(kind, options, host="127.0.0.1"):
         options = options.format(ca=f"{os.environ['BAKEOFF_TEST_SERVERS']}/server.pem")
         url = f"{new_database(kind).replace('127.0.0.1', host)}?{options}"
-        with closing(open_database(locate(url), create=True)) as database:
+        with closing(create_database(locate(url))) as database:
             return bool(database.read(lambda tx: tx.execute(sa.text(CIPHER[kind])).one()[1]))
 
     return connect
