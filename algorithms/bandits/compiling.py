@@ -31,7 +31,6 @@ class Stage:
 
     def __init__(self, function: Callable[[Game], None]) -> None:
         self._function = function
-        self.__doc__ = function.__doc__
 
     @functools.cached_property
     def _compiled(self) -> Any:

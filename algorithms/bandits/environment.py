@@ -12,7 +12,7 @@ from .experience import Experience
 class Environment:
     """Arms come from `means`, from a labelled `table`, or anew for each episode from `prior` or `experience`.
 
-    Rewards are 0 or 1 if `binary`, and otherwise Gaussian with unit noise.
+    Rewards are 0 or 1 if `binary`, and otherwise Gaussian with unit noise. Compiled code trusts the sizes.
     """
 
     arms: int
@@ -37,23 +37,6 @@ class Environment:
     """The standard deviation of each mean's random step."""
     turnover: float = 0.0
     """The probability, at each step, that an arm from the prior replaces one."""
-
-    def __post_init__(self) -> None:
-        # Compiled code trusts these sizes.
-        if self.arms < 1 or self.steps < 1 or self.batch < 1 or self.delay < 0 or self.features < 0:
-            raise ValueError(f"Expected positive sizes, got {self}.")
-        if self.means is not None and np.shape(self.means) != (self.arms,):
-            raise ValueError(f"Expected {self.arms} means, got shape {np.shape(self.means)}.")
-        if self.table is not None and not (
-            self.features and self.table.shape[1:] == (self.features + 1,) and 0 < self.table.size <= 2**24
-        ):
-            raise ValueError(
-                f"Expected up to 2**24 cells in rows of {self.features + 1}, got {self.table.shape}."
-            )
-        if self.experience and self.experience.moments.shape != (self.arms, self.features + 1):
-            raise ValueError(f"Expected experience of {self.arms} arms and {self.features} features.")
-        if self.turnover and (self.means is not None or self.features or self.experience):
-            raise ValueError("Turnover needs arms that are drawn from a prior, without contexts.")
 
     @cached_property
     def given(self) -> np.ndarray:

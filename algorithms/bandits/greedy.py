@@ -11,7 +11,7 @@ from .draws import any_index, argmax, uniform
 from .game import Game
 from .lanes import Lanes, full, maximum, where
 from .memory import Tally, mean_of
-from .policy import Policy, greedy, highest, ranging
+from .policy import Policy, bounded, greedy, highest
 
 
 @inlined
@@ -63,8 +63,8 @@ class EpsilonGreedy(Policy):
         array([0.05, 0.95])
     """
 
-    epsilon: float = ranging(0.1, 0, 1)
-    half_life: float = ranging(math.inf, 1e-6, math.inf)
+    epsilon: float = bounded(0.1, 0, 1)
+    half_life: float = bounded(math.inf, 1e-6, math.inf)
     stage = epsilon_greedy
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:

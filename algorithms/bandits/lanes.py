@@ -7,13 +7,14 @@ auto-vectoriser can prove, and results do not depend on the processor's vector w
 These names exist only in compiled code, where `lowering` gives them their meaning.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 LANES = 64
 
 Lanes: TypeAlias = Any
-Rows: TypeAlias = Any
+Rows: TypeAlias = Annotated[Any, "float lanes"]
 """The address of consecutive rows of lanes. Like a C pointer, it is indexed without a bounds check."""
+WordRows: TypeAlias = Annotated[Any, "uint32 lanes"]
 
 
 def operation() -> Any:
@@ -33,3 +34,5 @@ full = operation()
 """`full(number)` puts one number in every lane."""
 gather = operation()
 """`gather(numbers, positions)` reads a different float32 for each lane."""
+call = operation()
+"""`call(address, game)` runs another stage."""

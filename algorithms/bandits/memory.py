@@ -1,7 +1,7 @@
 """What policies remember, twice over: in NumPy for one live policy, and as stages over lanes."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ FORGOTTEN = 1e-6
 
 @dataclass(kw_only=True)
 class Memory(ABC):
-    """Its arrays have one entry for each arm."""
+    """Its arrays have one entry for each arm, and are named as in `Experience`."""
 
     seen: int = 0
 
@@ -26,15 +26,15 @@ class Memory(ABC):
     def update(self, arm: int, reward: float, context: Any) -> None: ...
 
     @abstractmethod
-    def including(self, experience: Experience) -> Self: ...
-
-    @abstractmethod
     def rows(self) -> dict[str, np.ndarray]:
         """The same knowledge under the game's names, one number for each row of lanes."""
 
     def arrays(self) -> dict[str, np.ndarray]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def including(self, experience: Experience) -> Self:
+        sums = {name: values + getattr(experience, name) for name, values in self.arrays().items()}
+        return replace(self, seen=self.seen + experience.seen, **sums)
 
 
 @dataclass
@@ -57,10 +57,6 @@ class Tally(Memory):
         self.pulls[arm] = pulls = self.pulls.item(arm) + 1
         self.totals[arm] = total = self.totals.item(arm) + reward
         self.means[arm] = total / pulls
-
-    def including(self, experience: Experience) -> Self:
-        pulls, totals = self.pulls + experience.pulls, self.totals + experience.totals
-        return type(self)(pulls, totals, self.forgetting, seen=self.seen + experience.seen)
 
     def rows(self) -> dict[str, np.ndarray]:
         return {"pulls": self.pulls, "totals": self.totals, "lost": np.zeros_like(self.totals)}

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .compiling import Stage
-from .environment import Environment
 from .memory import Memory, Tally, count
 
 
@@ -39,12 +38,8 @@ class Policy(ABC):
     def new_memory(self, arms: int, features: int, forgetting: float) -> Memory:
         return Tally(np.zeros(arms), np.zeros(arms), forgetting)
 
-    def rows(self, environment: Environment) -> dict[str, int]:
-        """The game's rows that this policy needs beside its memory. They are 0 when an episode starts."""
-        return {}
 
-
-def ranging(default: float, low: float, high: float) -> Any:
+def bounded(default: float, low: float, high: float) -> Any:
     """A setting with bounds other than 0 and infinity."""
     return field(default=default, metadata={"range": (low, high)})
 

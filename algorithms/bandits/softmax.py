@@ -8,12 +8,11 @@ import numpy as np
 from .compiling import Stage, inlined
 from .draws import pick, uniform
 from .elementary import exp
-from .environment import Environment
 from .game import Game
 from .greedy import score_by_mean
 from .lanes import Lanes, anywhere, full, minimum, where
 from .memory import Tally, add_reward
-from .policy import Policy, greedy, ranging
+from .policy import Policy, bounded, greedy
 from .world import ARM, slot
 
 _COLDEST = 1e-30
@@ -71,9 +70,6 @@ class Softmax(Policy):
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         return softmax(np.array(known.means), self.temperature)
 
-    def rows(self, environment: Environment) -> dict[str, int]:
-        return {"weights": environment.arms, "weight_sum": 1, "anchor": 1}
-
 
 @Stage
 def epsilon_softmax(game: Game) -> None:
@@ -97,7 +93,7 @@ class EpsilonSoftmax(Policy):
         array([0.13, 0.87])
     """
 
-    epsilon: float = ranging(0.1, 0, 1)
+    epsilon: float = bounded(0.1, 0, 1)
     temperature: float = 0.1
     stage = epsilon_softmax
 

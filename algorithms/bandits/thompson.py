@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .beta import log_odds_at, log_tilt
 from .compiling import Stage
-from .draws import argmax, normal_pair
-from .environment import Environment
+from .draws import argmax, log_odds_at, log_tilt, normal_pair
 from .game import Game
 from .lanes import fma, full, maximum, sqrt
 from .memory import Tally
-from .policy import Policy, ranging
+from .policy import Policy, bounded
 from .quadrature import highest_of_betas, highest_of_normals
 
 
@@ -48,13 +46,10 @@ class BetaThompson(Policy):
         array([0.077, 0.923])
     """
 
-    prior_successes: float = ranging(1.0, 0.1, 1e9)
-    prior_failures: float = ranging(1.0, 0.1, 1e9)
-    sharpness: float = ranging(1.0, 0, 1e6)
+    prior_successes: float = bounded(1.0, 0.1, 1e9)
+    prior_failures: float = bounded(1.0, 0.1, 1e9)
+    sharpness: float = bounded(1.0, 0, 1e6)
     stage = beta_thompson
-
-    def rows(self, environment: Environment) -> dict[str, int]:
-        return {"scratch": environment.arms}
 
     def _shapes(self, known: Tally) -> tuple[np.ndarray, np.ndarray]:
         a, b = self.sharpness * known.totals, self.sharpness * np.maximum(known.pulls - known.totals, 0)
@@ -104,8 +99,8 @@ class GaussianThompson(GaussianDraws):
         array([0.24, 0.76])
     """
 
-    prior_sd: float = ranging(1.0, 1e-6, 1e9)
-    sharpness: float = ranging(1.0, 0, 1e6)
+    prior_sd: float = bounded(1.0, 1e-6, 1e9)
+    sharpness: float = bounded(1.0, 0, 1e6)
     stage = gaussian_thompson
 
     def posterior(self, known: Tally, context: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from .elementary import log
 from .game import Game
 from .lanes import full, maximum, sqrt, where
 from .memory import FORGOTTEN, Tally
-from .policy import Policy, greedy, highest, ranging
+from .policy import Policy, bounded, greedy, highest
 
 
 @Stage
@@ -40,7 +40,7 @@ class UCB(Policy):
         (array([1., 0.]), array([0., 1.]))
     """
 
-    exploration: float = ranging(1.0, 0, 1e6)
+    exploration: float = bounded(1.0, 0, 1e6)
     stage = ucb
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:

@@ -1,57 +1,59 @@
 """The memory and stages for playing a run of episodes, 64 at a time, on one thread."""
 
 import ctypes
+from collections.abc import Sequence
 from dataclasses import astuple
-from itertools import accumulate
 
 import numpy as np
 
 from . import memory, world
 from .compiling import Stage
 from .environment import Environment
-from .game import GameStruct
+from .game import Game
 from .greedy import EvenSplit
 from .lanes import LANES
 from .policy import Policy
 
-_CACHE_LINE = 64
 # A foreign call gives up the interpreter lock, so threads run side by side.
-_Play = ctypes.CFUNCTYPE(None, ctypes.POINTER(GameStruct))
+_Play = ctypes.CFUNCTYPE(None, ctypes.POINTER(Game))
 
 
 class Workspace:
-    """Without a `policy`, the caller writes `rows["choice"]` before each step."""
+    """Making one compiles its stages. Without a `policy`, the caller sets `rows["choice"]` for each step."""
 
     def __init__(
         self,
         environment: Environment,
         policy: Policy | None,
-        groups: range,
+        episodes: range,
         *,
-        seed: np.random.SeedSequence,
+        seed: int | Sequence[int] = 0,
         forgetting: float = 0.0,
         periods: int = 0,
     ) -> None:
-        self.groups, self.periods = len(groups), periods
-        arms, width = environment.arms, environment.width
+        if episodes.start % LANES:
+            raise ValueError(f"Expected episodes from a multiple of {LANES}, got {episodes}.")
+        self.count, self.groups = len(episodes), len(episodes[::LANES])
+        arms, width, periods = environment.arms, environment.width, min(periods, environment.steps)
         known = (policy or EvenSplit()).new_memory(arms, environment.features, forgetting)
         known = known.including(environment.experience) if environment.experience else known
-        own = policy.rows(environment) if policy else {}
-        start = known.rows() | {name: np.zeros(size) for name, size in own.items()}
+        start = known.rows() | {"weight_sum": np.zeros(1)}
         sizes = {name: len(values) for name, values in start.items()}
-        self.memory_rows = sum(sizes.values())
-        sizes |= {"means": arms, "scores": arms, "best": 1, "choice": 1, "context": width}
-        sizes |= {"world_random": 4, "policy_random": 4}
-        sizes |= {"slopes": arms * width, "queue": environment.queue_slots * (world.CONTEXT + width)}
-        sizes |= {"regrets": 2 * self.groups, "traces": self.groups * periods * world.TRACE_ROWS}
-        self.rows = _allocate(sizes)
+        sizes |= {"means": arms, "scores": arms, "weights": arms, "scratch": max(arms, width)}
+        sizes |= {"best": 1, "choice": 1, "anchor": 1, "world_random": 4, "policy_random": 4}
+        sizes |= {"context": width, "slopes": arms * width, "seeds": self.groups * world.SEED_WORDS}
+        sizes |= {"regrets": self.groups * 2, "traces": self.groups * periods * world.TRACE_ROWS}
+        self.rows = allocate(**sizes, queue=environment.queue_slots * (world.CONTEXT + width))
+
+        # An episode's seeds depend on its number alone, not on how the episodes are shared out.
+        seeds = self.rows["seeds"].ravel().view(np.uint64)
+        seeds[:] = (
+            np.random.PCG64(seed).advance(episodes.start * world.SEED_WORDS // 2).random_raw(len(seeds))
+        )
+
         stages = _stages(environment, policy, forgets=forgetting > 0, traced=periods > 0)
         table = () if environment.table is None else environment.table
-        # An episode's seeds depend on its number alone, not on how the episodes are shared out.
-        draws = world.SEED_WORDS * LANES // 2
-        generator = np.random.PCG64(seed).advance(groups.start * draws)
-        self._arrays = self.rows | {
-            "seeds": generator.random_raw(self.groups * draws),
+        self._arrays = self.rows | {  # Kept alive here, since the game holds only their addresses.
             "memory": self.rows[next(iter(start))],
             "start": np.concatenate(list(start.values()), dtype=np.float32),
             "given": np.ascontiguousarray(environment.given, dtype=np.float32),
@@ -60,12 +62,12 @@ class Workspace:
             **{name: np.array([*(stage.address for stage in listed), 0]) for name, listed in stages.items()},
         }
         rules = "arms", "steps", "delay", "batch", "drift", "turnover", "binary", "min_probability"
-        self.game = GameStruct(
+        self.game = Game(
             **{name: getattr(environment, name) for name in rules},
-            **{name: np.asarray(array).ctypes.data for name, array in self._arrays.items()},
+            **{name: array.ctypes.data for name, array in self._arrays.items()},
             features=width,
             table_rows=len(table),
-            memory_rows=self.memory_rows,
+            memory_rows=len(self._arrays["start"]),
             seen_before=known.seen,
             queue_mask=environment.queue_slots - 1,
             forgetting=forgetting,
@@ -81,29 +83,18 @@ class Workspace:
         self.moves_left -= self.game.quota
         self._play(self.game)
 
-    def regrets(self) -> np.ndarray:
-        return self.rows["regrets"].reshape(self.groups, 2, LANES).sum(axis=1, dtype=np.float64).ravel()
-
-    def traces(self) -> np.ndarray:
-        """Episodes by periods by what `world.trace` counts."""
-        traces = self.rows["traces"].reshape(self.groups, self.periods, world.TRACE_ROWS, LANES)
-        return traces.transpose(0, 3, 1, 2).reshape(self.groups * LANES, self.periods, world.TRACE_ROWS)
+    def by_episode(self, name: str) -> np.ndarray:
+        """The numbers that each episode has in `regrets` or `traces`."""
+        rows = self.rows[name].reshape(self.groups, len(self.rows[name]) // self.groups, LANES)
+        return np.concatenate(rows.swapaxes(1, 2), dtype=float)[: self.count]
 
 
-def prepare(environment: Environment, policy: Policy, *, forgetting: float = 0.0) -> None:
-    """Compile, or load, all that this policy needs here."""
-    for listed in _stages(environment, policy, forgets=forgetting > 0, traced=False).values():
-        for stage in world.play, *listed:
-            _ = stage.address
-
-
-def _allocate(sizes: dict[str, int]) -> dict[str, np.ndarray]:
-    """One zeroed block that starts on a cache line, cut into so many rows for each name."""
-    length = sum(sizes.values()) * LANES
-    block = np.zeros(length + _CACHE_LINE, dtype=np.float32)
-    rows = block[-block.ctypes.data % _CACHE_LINE // block.itemsize :][:length].reshape(-1, LANES)
-    ends = accumulate(sizes.values())
-    return {name: rows[end - size : end] for (name, size), end in zip(sizes.items(), ends, strict=True)}
+def allocate(**sizes: int) -> dict[str, np.ndarray]:
+    """One zeroed block, cut into so many rows for each name. LLVM expects a row to be aligned to its size."""
+    block = np.zeros((sum(sizes.values()) + 1) * LANES, dtype=np.float32)
+    offset = -block.ctypes.data // block.itemsize % LANES
+    rows = block[offset : offset - LANES].reshape(-1, LANES)
+    return dict(zip(sizes, np.split(rows, np.cumsum([*sizes.values()])), strict=False))
 
 
 def _stages(

@@ -1,10 +1,9 @@
 """The stages that play the environment's part. Gaussian rewards are in units of the noise."""
 
-from .beta import exact_beta
 from .compiling import Stage, inlined
-from .draws import any_index, normal_pair, uniform
-from .game import Game, call
-from .lanes import Lanes, anywhere, full, gather, maximum, minimum, to_word, where
+from .draws import any_index, exact_beta, normal_pair, uniform
+from .game import Game, Stages
+from .lanes import Lanes, anywhere, call, full, gather, maximum, minimum, to_word, where
 
 ARM, REWARD, REPLACED, CONTEXT = range(4)
 """The rows of an entry in the queue. The context takes all the rest."""
@@ -21,7 +20,7 @@ def slot(game: Game, step: int) -> int:
 
 
 @inlined
-def _run(stages: list[int], game: Game) -> None:
+def _run(stages: Stages, game: Game) -> None:
     index = 0
     while stages[index]:
         call(stages[index], game)

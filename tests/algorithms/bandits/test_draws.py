@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bakeoff.algorithms.bandits.beta import exact_beta, log_odds_at, log_tilt
 from bakeoff.algorithms.bandits.compiling import load_numba
-from bakeoff.algorithms.bandits.draws import normal_pair, uniform
+from bakeoff.algorithms.bandits.draws import exact_beta, log_odds_at, log_tilt, normal_pair, uniform
 from bakeoff.algorithms.bandits.elementary import circle, exp, log
 from bakeoff.algorithms.bandits.lanes import LANES, full
 from bakeoff.algorithms.bandits.lowering import FLOAT_ROWS, WORD_ROWS
+from bakeoff.algorithms.bandits.workspace import allocate
 
 ROWS = 3000
 
@@ -25,9 +25,10 @@ def compiled(body):
     def run(values=0.0, a=0.0, b=0.0, state=None):
         if state is None:
             state = np.random.default_rng(0).integers(2**32, size=(4, LANES), dtype=np.uint32)
-        rows = np.broadcast_to(values, ROWS * LANES).astype(np.float32)
+        words, rows = (each.ravel() for each in allocate(state=4, rows=ROWS).values())
+        words.view(np.uint32)[:], rows[:] = state.ravel(), values
         call = ctypes.CFUNCTYPE(None, pointer, pointer, double, double)(function.address)
-        call(state.ctypes.data, rows.ctypes.data, a, b)
+        call(words.ctypes.data, rows.ctypes.data, a, b)
         return rows.astype(float)
 
     return run

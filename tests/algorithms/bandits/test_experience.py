@@ -31,7 +31,7 @@ def test_linear_arms_are_drawn_from_the_regressions_posterior():
     contexts = rng.normal(size=(40, 1)) + 2
     known = Experience.of(1, np.zeros(40, int), 3 * contexts[:, 0] + rng.normal(size=40), None, contexts)
     environment = Environment(arms=1, steps=1, binary=False, features=1, experience=known)
-    workspace, slopes = Workspace(environment, None, range(100), seed=np.random.SeedSequence(0)), []
+    workspace, slopes = Workspace(environment, None, range(6400)), []
     for _ in range(100):
         workspace.play(2)
         slopes.append(workspace.rows["slopes"].copy())

@@ -18,6 +18,7 @@ from bakeoff.algorithms.bandits.softmax import Softmax, softmax
 from bakeoff.algorithms.bandits.thompson import BetaThompson
 from bakeoff.algorithms.bandits.ucb import UCB
 
+REGRET, REWARD, BEST_RATE = range(3)
 TEN_ARMS = Environment(arms=10, steps=2000, means=np.linspace(0.05, 0.5, 10))
 SHORT = replace(TEN_ARMS, steps=100)
 
@@ -35,8 +36,8 @@ def test_sutton_and_barto_testbed(epsilon, reward, share):
     # Reinforcement Learning: An Introduction, figure 2.2, over the last 100 steps of 2,000 runs.
     testbed = Environment(arms=10, steps=1000, binary=False, prior=(0, 1))
     played = simulate(testbed, EpsilonGreedy(epsilon), range(8192), periods=10)
-    assert played.reward[:, -1].mean() == pytest.approx(reward, abs=0.04)
-    assert played.best_rate[:, -1].mean() == pytest.approx(share, abs=0.03)
+    assert played.means[REWARD, -1] == pytest.approx(reward, abs=0.04)
+    assert played.means[BEST_RATE, -1] == pytest.approx(share, abs=0.03)
 
 
 @pytest.mark.slow
@@ -73,7 +74,7 @@ def test_threads_do_not_change_results(threads, episodes, seed):
         for count in (1, threads)
     )
     assert np.array_equal(alone.regrets, shared.regrets)
-    assert np.array_equal(alone.traces, shared.traces)
+    assert alone.moments == pytest.approx(shared.moments, rel=1e-14)
 
 
 def test_an_episode_depends_on_its_number_alone():
@@ -92,9 +93,11 @@ def test_float32_holds_over_a_million_steps():
     # Plain float32 sums would lose the 0.05 between arms that stand 1,000 above zero.
     long = Environment(arms=2, steps=10**6, binary=False, means=np.array([1000.0, 1000.05]))
     played = simulate(long, EpsilonGreedy(0.5), range(64), periods=10)
-    assert played.best_rate[:, -1].mean() == pytest.approx(0.75, abs=0.002)
+    assert played.means[BEST_RATE, -1] == pytest.approx(0.75, abs=0.002)
     gap = float(np.float32(1000.05)) - 1000
-    assert played.regrets == pytest.approx((1 - played.best_rate.mean(axis=1)) * 10**6 * gap, rel=1e-6)
+    assert played.regrets.mean() == pytest.approx(
+        (1 - played.means[BEST_RATE].mean()) * 10**6 * gap, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("late", [{"delay": 100}, {"batch": 100}, {"delay": 10**9}])
@@ -113,9 +116,10 @@ def test_forgetting_pays_when_arms_drift():
 def test_traces_add_up():
     played = simulate(replace(SHORT, steps=103), UCB(), range(100), periods=7)
     lengths = np.diff(played.period_ends, prepend=0)
-    assert played.regret_so_far[:, -1] == pytest.approx(played.regrets)
-    assert played.shares[:, 0] == pytest.approx(played.best_rate.mean(axis=0))
-    assert lengths @ played.shares @ np.linspace(0, 0.45, 10) == pytest.approx(played.regrets.mean())
+    assert played.means[REGRET, -1] == pytest.approx(played.regrets.mean())
+    assert played.variances[REGRET, -1] == pytest.approx(played.regrets.var(), rel=1e-5)
+    assert played.means[3] == pytest.approx(played.means[BEST_RATE])
+    assert lengths @ played.means[3:].T @ np.linspace(0, 0.45, 10) == pytest.approx(played.regrets.mean())
 
 
 def test_memory_does_not_grow_with_steps():

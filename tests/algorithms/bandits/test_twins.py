@@ -8,10 +8,9 @@ import pytest
 from bakeoff.algorithms.bandits.environment import Environment
 from bakeoff.algorithms.bandits.experience import Experience
 from bakeoff.algorithms.bandits.greedy import EpsilonGreedy, EvenSplit
-from bakeoff.algorithms.bandits.interpreted import interpret
 from bakeoff.algorithms.bandits.linear import LinearThompson, LinUCB
 from bakeoff.algorithms.bandits.policy import Policy
-from bakeoff.algorithms.bandits.simulator import simulate
+from bakeoff.algorithms.bandits.simulator import interpret, simulate
 from bakeoff.algorithms.bandits.softmax import EpsilonSoftmax, Softmax
 from bakeoff.algorithms.bandits.thompson import BetaThompson, GaussianThompson
 from bakeoff.algorithms.bandits.ucb import UCB
@@ -90,7 +89,7 @@ def test_compiled_choices_follow_the_stated_probabilities(policy, environment, f
     for arm, reward in zip([0, 0, 0, 1, 1, 1, 2, 2, 2, 2], [1, 1, 0, 0, 1, 1, 1, 0, 0, 0], strict=True):
         known.update(arm, reward, None)
     frozen = replace(environment, steps=1000, delay=1000, turnover=0)
-    workspace = Workspace(frozen, policy, range(1), seed=np.random.SeedSequence(0))
+    workspace = Workspace(frozen, policy, range(64))
     workspace.play(1)
     workspace.rows["pulls"][:], workspace.rows["totals"][:] = known.pulls[:, None], known.totals[:, None]
     workspace.game.seen = known.seen
@@ -103,7 +102,7 @@ def test_compiled_choices_follow_the_stated_probabilities(policy, environment, f
 
 def test_lane_regressions_are_the_ridge_solution():
     policy, environment = LinUCB(1, ridge=0.01), replace(LINEAR, steps=20_001)
-    workspace = Workspace(environment, policy, range(1), seed=np.random.SeedSequence(0))
+    workspace = Workspace(environment, policy, range(64))
     known = policy.new_memory(3, 2, 0)
     workspace.play(1)
     rows = []
