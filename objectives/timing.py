@@ -1,4 +1,4 @@
-"""The timing constants of verdicts and explanations. Those of the search are in `studies.search.budget`."""
+"""The timing constants of problems, verdicts and explanations. `studies.search.budget` has the rest."""
 
 VERDICT_SECONDS = 0.5
 """What any verdict takes besides its fits. The next two add to it."""
@@ -25,3 +25,8 @@ PROBE_SECONDS = 0.1
 """A batch of predictions that takes this long is enough to tell what a prediction costs."""
 SECONDS_BETWEEN_LINES = 5.0
 """Of an explanation's progress."""
+
+BANDIT_TRIALS, BANDIT_TRIAL_WORK = 150, 10**8
+"""A bandit's default budget, and the steps × episodes × arms of a trial: a few hundredths of a second."""
+SAMPLES_A_MINUTE, PIXELS_A_MINUTE = 50_000_000, 20_000_000
+"""The default budget for sound and images is a minute for each so many values."""

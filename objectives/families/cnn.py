@@ -12,8 +12,7 @@ from ...algorithms.learning.convolution import most_blocks
 from ...algorithms.statistics.metrics import METRICS
 from ..errors import require_extra
 from ..predictors.base import Predictor
-from ..predictors.cnn import ConvolutionalNetwork
-from ..predictors.cnn_weights import padding_of
+from ..predictors.cnn import padding_of
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import CrossFit, Family, Fitting
 from ..supervised.rows import Rows, Shape
@@ -123,7 +122,7 @@ class CNN(Family):
         from .cnn_training import train_network
 
         options = {"device": self.device, "may_turn": not self.is_spectrogram, "after_epoch": after_epoch}
-        return ConvolutionalNetwork(**vars(train_network(train, params, run, seed, **options)))
+        return train_network(train, params, run, seed, **options)
 
     def _most_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():

@@ -12,8 +12,8 @@ from torch.optim.lr_scheduler import OneCycleLR
 
 from ...algorithms.learning.convolution import side_after
 from ..contender import Run
+from ..predictors.cnn import ConvolutionalNetwork, padding_of
 from ..predictors.cnn_network import Layers, torch_threads
-from ..predictors.cnn_weights import Weights, padding_of
 from ..space import Params
 from ..supervised.rows import Rows
 
@@ -35,7 +35,7 @@ def train_network(
     device: str,
     may_turn: bool,
     after_epoch: AfterEpoch | None = None,
-) -> Weights:
+) -> ConvolutionalNetwork:
     """Raises `OutOfTime` rather than train for fewer steps."""
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -72,7 +72,7 @@ def _batches(rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np
         yield from np.array_split(rng.permutation(rows), per_epoch)
 
 
-def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Weights:
+def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> ConvolutionalNetwork:
     sample = train.at_most(1000).values
     depth, kernel, stride = params["depth"], params["kernel_size"], params["stride"]
     padding = padding_of(params)
@@ -88,7 +88,7 @@ def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Weights
         return rng.uniform(-1, 1, shape) / math.sqrt(math.prod(shape[1:]))
 
     spread = sample.std(axis=(0, 2, 3), dtype=np.float64)
-    return Weights(
+    return ConvolutionalNetwork(
         mean=sample.mean(axis=(0, 2, 3), dtype=np.float64),
         spread=np.where(spread > 1e-6, spread, 1),
         kernels=[drawn(widths[block + 1], widths[block], kernel, kernel) for block in range(depth)],

@@ -1,9 +1,8 @@
-"""A download's folders, such as `train/CLASS` beside `test/CLASS`, are splits and not classes."""
+"""Which subfolders are classes. A download's, such as `train/CLASS` beside `test/CLASS`, are splits."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
@@ -21,21 +20,8 @@ Labels = dict[str, str]
 """Each file's class, by the file's name from the folder that the user gave."""
 
 
-@dataclass(frozen=True)
-class Download:
-    training: Labels
-    test: Labels
-    note: str
-
-
-def labels_under(folder: str, names: Sequence[str]) -> Labels:
-    """For the files in subfolders of `folder`, which is empty or ends in a slash."""
-    parts = {name: name.removeprefix(folder).split("/") for name in names if name.startswith(folder)}
-    return {name: unicodedata.normalize("NFC", each[0]) for name, each in parts.items() if each[1:]}
-
-
-def read_download(names: Sequence[str], root: Path) -> Download | None:
-    """None where the subfolders are classes. One of those may well be named `train`."""
+def classes_of(names: Sequence[str], root: Path, notes: list[str]) -> tuple[Labels, int]:
+    """With the number of files, the last ones, in a test split. A class may well be named `train`."""
     roles = {folder: _role(folder) for folder in dict.fromkeys(n.split("/")[0] for n in names if "/" in n)}
     splits = [folder for folder, role in roles.items() if role]
     inside = {folder: _classes_in(folder, names) for folder in splits}
@@ -47,10 +33,10 @@ def read_download(names: Sequence[str], root: Path) -> Download | None:
                 f"{str(root / trains[0])!r} could be a class, or the training split of a download. If it is "
                 "a split, name that folder itself; if it is a class, rename it."
             )
-        return None
+        return _labels_under("", names), 0
     if not trains:
         if not any(inside.values()) and not {"train", "test"} <= set(roles.values()):
-            return None  # Such as valid and invalid tickets.
+            return _labels_under("", names), 0  # Such as valid and invalid tickets.
         raise InputError(
             f"The subfolders of {str(root)!r} are splits ({listed(splits)}), and no training split has a "
             "subfolder for each class. Sort the files into such folders, and name the folder that holds them."
@@ -64,11 +50,15 @@ def read_download(names: Sequence[str], root: Path) -> Download | None:
     tests = [folder for folder in known if roles[folder] == "test"]
     rest = [folder for folder in known if folder not in tests]
     sealed = f"{listed(tests)} is sealed, and the model never learns from it" if tests else "a part is sealed"
-    return Download(
-        {name: label for folder in rest for name, label in known[folder].items()},
-        {name: label for folder in tests for name, label in known[folder].items()},
-        f"The folder holds splits. The classes are the subfolders of {listed(rest)}; {sealed}.",
-    )
+    notes.append(f"The folder holds splits. The classes are the subfolders of {listed(rest)}; {sealed}.")
+    labels = {name: label for folder in [*rest, *tests] for name, label in known[folder].items()}
+    return labels, sum(len(known[folder]) for folder in tests)
+
+
+def _labels_under(folder: str, names: Sequence[str]) -> Labels:
+    """For the files in subfolders of `folder`, which is empty or ends in a slash."""
+    parts = {name: name.removeprefix(folder).split("/") for name in names if name.startswith(folder)}
+    return {name: unicodedata.normalize("NFC", each[0]) for name, each in parts.items() if each[1:]}
 
 
 def _role(folder: str) -> str | None:
@@ -80,10 +70,10 @@ def _role(folder: str) -> str | None:
 
 def _classes_in(split: str, names: Sequence[str]) -> Labels:
     """Archives often unpack as `train/train/CLASS`, so a lone subfolder is looked into."""
-    labels = labels_under(folder := f"{split}/", names)
+    labels = _labels_under(folder := f"{split}/", names)
     while len({*labels.values()}) == 1:
         folder += next(iter(labels)).removeprefix(folder).split("/")[0] + "/"
-        if len(deeper := labels_under(folder, names)) < len(labels):
+        if len(deeper := _labels_under(folder, names)) < len(labels):
             break
         labels = deeper
     return labels

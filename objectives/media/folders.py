@@ -4,13 +4,16 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..errors import InputError
-from .downloads import labels_under, read_download
+from ..formatting import listed
+from .downloads import classes_of
 
 T = TypeVar("T")
 
@@ -30,10 +33,12 @@ class Medium:
 
 @dataclass
 class Found:
-    paths: list[Path] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
+    names: list[str]
     """As the user knows them: from the folder that was named."""
-    labels: list[str] = field(default_factory=list)
+    paths: Sequence[Path] = ()
+    arrays: np.ndarray | None = None
+    """In place of paths, where images come as an array."""
+    labels: Sequence[Any] = ()
     notes: list[str] = field(default_factory=list)
     test_files: int = 0
     """How many files, the last ones, come from a download's test folder."""
@@ -60,7 +65,7 @@ def find_files(source: Any, medium: Medium) -> Found:
         return _in_folder(paths[0], medium)
     if missing := [path for path in paths if not path.is_file()]:
         raise InputError(f"There is no file{'' if is_list else ' or folder'} {str(missing[0])!r}.")
-    return Found(paths, [_readable(each) for each in given])
+    return Found([_readable(each) for each in given], paths)
 
 
 def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
@@ -70,30 +75,20 @@ def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
     if not root.is_dir():
         raise InputError(f"{str(folder)!r} {'is no folder' if root.exists() else 'does not exist'}. {layout}")
     everything = _in_folder(root, medium)
-    paths, found = dict(zip(everything.names, everything.paths, strict=True)), Found(notes=everything.notes)
-    if download := read_download(everything.names, root):
-        labels, found.test_files = download.training | download.test, len(download.test)
-        found.notes.append(download.note)
-    else:
-        labels = labels_under("", everything.names)
-    found.names, found.labels, found.paths = (
-        list(labels),
-        list(labels.values()),
-        [*map(paths.__getitem__, labels)],
-    )
-    if len(classes := list(dict.fromkeys(found.labels))) < 2:
-        is_nested = all(name.count("/") > 1 for name in found.names)
+    paths, notes = dict(zip(everything.names, everything.paths, strict=True)), everything.notes
+    labels, tests = classes_of(everything.names, root, notes)
+    if len(classes := list(dict.fromkeys(labels.values()))) < 2:
+        is_nested = all(name.count("/") > 1 for name in labels)
         hint = f" Did you mean {str(root / classes[0])!r}?" if classes and is_nested else ""
         held = f"only one class, {classes[0]!r}" if classes else f"its {medium.word} in no subfolder"
         raise InputError(f"{str(folder)!r} has {held}. {layout}{hint}")
-    if loose := len(paths) - len(found.paths):
-        found.notes.append(f"Passed over {medium.word} that lie in no class's folder: {loose:,}.")
+    if loose := len(paths) - len(labels):
+        notes.append(f"Passed over {medium.word} that lie in no class's folder: {loose:,}.")
     used = {path.relative_to(root).parts[0] for path in everything.paths}
-    if empty := sorted(
-        _readable(each.name) for each in _visible(root) if each.is_dir() and each.name not in used
-    ):
-        found.notes.append(f"Passed over folders without {medium.word}: {_some(map(repr, empty))}.")
-    return found
+    if empty := sorted({each.name for each in _visible(root) if each.is_dir()} - used):
+        shown = listed([repr(_readable(name)) for name in empty])
+        notes.append(f"Passed over folders without {medium.word}: {shown}.")
+    return Found(list(labels), [paths[name] for name in labels], None, list(labels.values()), notes, tests)
 
 
 def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
@@ -102,19 +97,18 @@ def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
     for path, name in zip(found.paths, found.names, strict=True):
         try:
             content = read(path)
-        except (Unreadable, OSError) as error:
-            faults.append(f"{name!r} {error if isinstance(error, Unreadable) else _cannot_open(error)}")
-            if len(faults) > _MAX_NAMED:
-                break
+        except Unreadable as error:
+            faults.append(f"{name!r} {error}")
+        except OSError as error:
+            faults.append(f"{name!r} cannot be opened ({error.strerror or error})")
         else:
             if not faults:
                 yield content
+        if len(faults) > _MAX_NAMED:
+            faults[-1] = "and more"
+            break
     if faults:
-        raise InputError(f"{_some(faults, '; ')}. Replace or remove {'them' if faults[1:] else 'it'}.")
-
-
-def _cannot_open(error: OSError) -> str:
-    return f"cannot be opened ({error.strerror or error})"
+        raise InputError(f"{'; '.join(faults)}. Replace or remove {'them' if faults[1:] else 'it'}.")
 
 
 def _in_folder(root: Path, medium: Medium) -> Found:
@@ -137,8 +131,8 @@ def _in_folder(root: Path, medium: Medium) -> Found:
     if not named:
         raise InputError(f"{str(root)!r} holds no {medium.word}. They may be {medium.formats}.")
     named.sort(key=lambda pair: in_natural_order(unicodedata.normalize("NFC", pair[0])))
-    note = f"Passed over files that are not {medium.word} ({_some(sorted(strays))}): {strays.total():,}."
-    return Found([path for _, path in named], [name for name, _ in named], notes=[note] if strays else [])
+    note = f"Passed over files that are not {medium.word} ({listed(sorted(strays))}): {strays.total():,}."
+    return Found([name for name, _ in named], [path for _, path in named], notes=[note] if strays else [])
 
 
 def _walk(folder: Path, above: Sequence[Path]) -> Iterator[Path]:
@@ -146,11 +140,9 @@ def _walk(folder: Path, above: Sequence[Path]) -> Iterator[Path]:
         return
     for entry in _visible(folder):
         if entry.is_dir():
-            yield from _walk(Path(entry.path), [*above, real])
-        elif (
-            entry.is_file() or not Path(entry.path).exists()
-        ):  # A broken link is named later; a pipe is not read.
-            yield Path(entry.path)
+            yield from _walk(Path(entry), [*above, real])
+        elif entry.is_file() or not Path(entry).exists():  # A broken link is named later; a pipe is not read.
+            yield Path(entry)
 
 
 def _visible(folder: Path) -> Iterator[os.DirEntry[str]]:
@@ -160,8 +152,3 @@ def _visible(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 def _readable(name: str | os.PathLike[str]) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _some(names: Iterable[str], between: str = ", ") -> str:
-    listed = list(names)
-    return between.join([*listed[:_MAX_NAMED], *(["and more"] if listed[_MAX_NAMED:] else [])])

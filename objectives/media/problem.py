@@ -1,66 +1,53 @@
-"""Labelled clips or images. A subclass reads them, and says how each family sees them."""
+"""Labelled clips or images. A subclass finds and decodes them."""
 
 import hashlib
 import importlib.util
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from ...algorithms.learning.blending import Blend
 from ...algorithms.statistics.splitting import joined_units
 from ..contender import Run
 from ..errors import InputError, require_extra
 from ..families.cnn import CNN
 from ..findings import Listing
+from ..formatting import listed
 from ..settings import path_of
 from ..space import Params
 from ..supervised.family import Family
+from ..supervised.member import Member
 from ..supervised.problem import Supervised
 from ..supervised.rows import Features
 from ..supervised.splits import MIN_GROUPS, MIN_ROWS, make_splits
 from ..supervised.target import Target
 from .cache import FeatureCache
+from .families import with_network
 from .folders import Found, in_natural_order, read_each
+from .model import Encoder, MediaModel
 from .settings import MediaSettings
 
 _MISTAKES_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Labelled:
-    names: Sequence[str]
-    target: Target
+class Decoded:
+    encoder: Encoder
+    inputs: Any
+    """What the encoder takes."""
     contents: Sequence[np.ndarray] | np.ndarray
-    """As decoded, so that one sound or picture is known in any file format."""
-    digests: Sequence[bytes]
-    """As stored, so that another version of a decoder does not pass for a change of data."""
-    notes: Sequence[str]
-    test_rows: int = 0
-    """How many, the last ones, were given as a test set."""
-
-
-def target_of(name: str, labels: Sequence[Any]) -> Target:
-    classes = sorted(set(labels), key=lambda each: in_natural_order(each) if isinstance(each, str) else each)
-    place = {label: at for at, label in enumerate(classes)}
-    return Target(name, np.array([place[label] for label in labels]), classes)
-
-
-def file_digests(found: Found) -> list[bytes]:
-    def digest(path: Path) -> bytes:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-
-    return list(read_each(found, digest))
-
-
-def array_digests(arrays: Iterable[np.ndarray]) -> list[bytes]:
-    return [hashlib.sha256(each.tobytes()).digest() for each in arrays]
+    """By these, one sound or picture is known in any file format."""
+    network: CNN
+    features: int
+    """About how many the other families get."""
+    about: str
 
 
 def has_torch() -> bool:
@@ -72,26 +59,24 @@ def has_torch() -> bool:
 
 class Media(Supervised):
     may_screen = False
+    model_class: ClassVar[type[MediaModel]]
 
-    settings: MediaSettings
-
-    def __init__(self, data: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:
-        """Checks what it can before the slow reading. `usual` are the contenders by default."""
+    def __init__(self, source: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:
+        """Checks what it can before the slow decoding. `usual` are the contenders by default."""
         models = usual if settings.models is None else settings.models
-        self._chosen = [models] if isinstance(models, str) else list(models)
+        chosen, word = [models] if isinstance(models, str) else list(models), self.row_word
+        if {CNN.name, "all"} & set(chosen) and not has_torch():
+            require_extra("torch", "images")
         is_implied = settings.costs is not None or settings.min_precision is not None
         self.settings = settings if settings.metric or is_implied else replace(settings, metric="accuracy")
-        self._path = path = path_of(data)
+        path = path_of(source)
         self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
-        self._pattern = None if settings.group is None else re.compile(settings.group)
-        if {CNN.name, "all"} & set(self._chosen) and not has_torch():
-            require_extra("torch", "images")
+        found = self.find()
+        target, self.names, rows = _target(self.name, found.labels), found.names, len(found.names)
+        groups = None if settings.group is None else _groups(re.compile(settings.group), found.names)
 
-    def _set_up(self, data: Labelled, available: Mapping[str, Family], *, features: int, about: str) -> None:
-        target, settings, word = data.target, self.settings, self.row_word
-        self.names, rows = data.names, len(target.y)
-        copies = pd.factorize(np.array([each.hex() for each in array_digests(data.contents)], object))[0]
-        units = copies if self._pattern is None else joined_units(copies, self._groups(self._pattern))
+        self.decoded = decoded = self.decode(found)
+        copies = pd.factorize(np.array([_digest(each).hex() for each in decoded.contents], object))[0]
         if (distinct := copies.max() + 1) < MIN_ROWS:
             raise InputError(
                 f"There are only {distinct} different {word}. Sealing some and folding the rest takes "
@@ -102,43 +87,44 @@ class Media(Supervised):
         splits = make_splits(
             target.y,
             classes=len(target.classes),
-            units=units,
+            units=copies if groups is None else joined_units(copies, groups),
             seed=settings.split_seed,
-            grouped=self._pattern is not None,
-            test_rows=data.test_rows,
+            grouped=groups is not None,
+            test_rows=found.test_files,
             most_folds=folds,
         )
         super().__init__(
             target,
             splits,
-            available=available,
-            chosen=self._chosen,
-            settings=settings,
-            features=features,
+            available=with_network(decoded.network),
+            chosen=chosen,
+            settings=self.settings,
+            features=decoded.features,
         )
-        self._cache = FeatureCache(folds=len(self.splits.folds))
-        self._digests = {
-            f"class {label}": hashlib.sha256(
-                b"".join(data.digests[row] for row in np.flatnonzero(target.y == at).tolist())
-            ).hexdigest()
-            for at, label in enumerate(target.classes)
-        }
-        self.unseen = f"new {word}" if self._pattern is None else f"{word} of new groups"
+        self._cache, self._digests = FeatureCache(folds=len(splits.folds)), _class_digests(found, target)
+        self.unseen = self.unseen if groups is None else f"{word} of new groups"
         self.warnings = self._doubts(target, copies)
-        self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {about}.", *data.notes]
+        self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {decoded.about}."]
+        self.notes += found.notes
         if distinct < rows:
             self.notes.append(f"Copies, each kept on its original's side of a split: {rows - distinct:,}.")
         self.notes += [self.split_note(), *self.warnings]
 
     @abstractmethod
-    def view(self, family: Family, params: Params) -> tuple[Any, Callable[[Run], np.ndarray]]:
-        """A key for the features that these settings ask for, and the way to make them."""
+    def find(self) -> Found: ...
+
+    @abstractmethod
+    def decode(self, found: Found) -> Decoded: ...
+
+    def model(self, members: list[Member], blend: Blend) -> MediaModel:
+        return self.model_class(members, blend, self.target.classes, self.decoded.encoder)
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
         if family.name == self.baseline:
             return Features(np.zeros((len(self.names), 1), np.float32), [0])
-        key, make = self.view(family, params)
-        return self._cache.get(key, lambda: make(run))
+        key = tuple(params[name] for name in self.front_end(family)[0].ranges)
+        encoder, inputs = self.decoded.encoder, self.decoded.inputs
+        return self._cache.get(key, lambda: encoder.encode(inputs, family.name, params, run.check_time))
 
     def worst_mistakes(self, sealed_outputs: np.ndarray) -> np.ndarray:
         """Places among the sealed rows, those whose own class got the least probability first."""
@@ -169,24 +155,6 @@ class Media(Supervised):
             # A trial's share of the time has to cover its features too.
             contender.time_share = max(contender.time_share, CNN.time_share)
 
-    def _groups(self, pattern: re.Pattern[str]) -> np.ndarray:
-        groups = []
-        for name in self.names:
-            match = pattern.search(name.rpartition("/")[2])
-            if not match or not (group := match[min(pattern.groups, 1)]):
-                raise InputError(
-                    f"--group '{pattern.pattern}' finds no group in the name of {name!r}. "
-                    "For names such as 7_voice3_12.wav, '_(voice[0-9])_' finds voice3."
-                )
-            groups.append(group)
-        codes, distinct = pd.factorize(np.array(groups, object))
-        if len(distinct) < MIN_GROUPS:
-            raise InputError(
-                f"--group '{pattern.pattern}' finds only {', '.join(map(repr, distinct))}. "
-                f"An honest score takes {MIN_GROUPS} groups."
-            )
-        return codes
-
     def _doubts(self, target: Target, copies: np.ndarray) -> list[str]:
         y, classes = target.y, target.classes
         doubts = []
@@ -197,6 +165,44 @@ class Media(Supervised):
                 f"{self.names[int(first[torn[0]])]!r} and {self.names[torn[0]]!r}; {len(torn):,} in all."
             )
         if len(absent := np.setdiff1d(y, y[self.splits.sealed])):
-            shown = ", ".join(repr(classes[at]) for at in absent[:5]) + (", ..." if len(absent) > 5 else "")
+            shown = listed([repr(classes[at]) for at in absent], most=5)
             doubts.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
         return doubts
+
+
+def _target(name: str, labels: Sequence[Any]) -> Target:
+    classes = sorted(set(labels), key=lambda each: in_natural_order(each) if isinstance(each, str) else each)
+    place = {label: at for at, label in enumerate(classes)}
+    return Target(name, np.array([place[label] for label in labels]), classes)
+
+
+def _groups(pattern: re.Pattern[str], names: Sequence[str]) -> np.ndarray:
+    groups = []
+    for name in names:
+        match = pattern.search(name.rpartition("/")[2])
+        if not match or not (group := match[min(pattern.groups, 1)]):
+            raise InputError(
+                f"--group '{pattern.pattern}' finds no group in the name of {name!r}. "
+                "For names such as 7_voice3_12.wav, '_(voice[0-9])_' finds voice3."
+            )
+        groups.append(group)
+    codes, distinct = pd.factorize(np.array(groups, object))
+    if len(distinct) < MIN_GROUPS:
+        raise InputError(
+            f"--group '{pattern.pattern}' finds only {', '.join(map(repr, distinct))}. "
+            f"An honest score takes {MIN_GROUPS} groups."
+        )
+    return codes
+
+
+def _class_digests(found: Found, target: Target) -> dict[str, str]:
+    """Of the files as stored, so that another version of a decoder does not pass for a change of data."""
+    digests = read_each(found, _digest) if found.arrays is None else map(_digest, found.arrays)
+    hashes = [hashlib.sha256() for _ in target.classes]
+    for digest, at in zip(digests, target.y, strict=True):
+        hashes[at].update(digest)
+    return {f"class {label}": each.hexdigest() for label, each in zip(target.classes, hashes, strict=True)}
+
+
+def _digest(content: Path | np.ndarray) -> bytes:
+    return hashlib.sha256(content.read_bytes() if isinstance(content, Path) else content.tobytes()).digest()

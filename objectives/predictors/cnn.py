@@ -1,4 +1,4 @@
-"""A convolutional network. PyTorch loads at the first prediction."""
+"""A convolutional network as plain arrays. PyTorch loads at the first prediction."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +7,27 @@ import numpy as np
 
 from ..errors import require_extra
 from .base import Predictor
-from .cnn_weights import Weights
+
+
+def padding_of(params: dict[str, Any]) -> int:
+    return (params["kernel_size"] - 1) // 2 if params["padding"] == "same" else 0
 
 
 @dataclass(frozen=True)
-class ConvolutionalNetwork(Weights, Predictor):
-    """Takes rows by channels by height by width."""
+class ConvolutionalNetwork(Predictor):
+    """Takes rows by channels by height by width. Each block convolves, pools, normalises and rectifies."""
 
     kind = "cnn"
+    mean: np.ndarray
+    spread: np.ndarray
+    kernels: list[np.ndarray]
+    norms: list[np.ndarray]
+    """For each block: gain, bias, mean and variance by filter."""
+    head_weights: np.ndarray
+    head_biases: np.ndarray
+    stride: int
+    padding: int
+    head: str
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         require_extra("torch", "images")

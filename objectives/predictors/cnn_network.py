@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from ...algorithms.learning.convolution import POOL
-from .cnn_weights import Weights
 
 _PIXELS_A_BATCH = 100_000
 
@@ -25,7 +25,9 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 class Layers:
-    def __init__(self, network: Weights, device: str) -> None:
+    """Of a `ConvolutionalNetwork`."""
+
+    def __init__(self, network: Any, device: str) -> None:
         def tensor(array: np.ndarray) -> torch.Tensor:
             return torch.tensor(array, dtype=torch.float32, device=device)
 
@@ -41,7 +43,7 @@ class Layers:
         weights = [*self.kernels, *gains_and_biases, self.head_weights, self.head_biases]
         return [each.requires_grad_() for each in weights]
 
-    def as_network(self) -> Weights:
+    def as_network(self) -> Any:
         def array(tensor: torch.Tensor) -> np.ndarray:
             return tensor.detach().cpu().numpy().copy()
 

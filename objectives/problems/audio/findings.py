@@ -1,11 +1,13 @@
 """What each class sounds like, too coarsely for a clip to be played back."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ....algorithms.learning import spectra
 from ...findings import Chart, Finding, Heatmap, Series
+from ...formatting import counted
 from ...supervised.target import Target
 from .clips import Clip
 
@@ -20,9 +22,7 @@ _RANGE_DB = 70
 def portraits(clips: Sequence[Clip], target: Target, rate: int) -> Iterator[Finding]:
     """A waveform, spectrum and spectrogram for each of the commonest classes."""
     for at in np.sort(np.argsort(-np.bincount(target.y), kind="stable")[:MAX_CLASSES_SHOWN]):
-        own = sorted(
-            (clips[row] for row in np.flatnonzero(target.y == at).tolist()), key=lambda c: len(c.samples)
-        )
+        own = sorted(itertools.compress(clips, target.y == at), key=lambda clip: len(clip.samples))
         label, typical = target.classes[at], own[len(own) // 2]
         signal = typical.signal[: _LONGEST_SECONDS * rate]
         yield _waveform(label, signal * typical.peak, rate)
@@ -50,7 +50,7 @@ def _spectrum(label: str, clips: Sequence[Clip], rate: int) -> Chart:
     hertz = np.linspace(0, rate / 2, len(decibels))
     return Chart(
         title=f"Spectrum of {label}",
-        note=f"The mean power of {len(clips)} clip{'s' * (len(clips) > 1)}.",
+        note=f"The mean power of {counted(len(clips), 'clip')}.",
         section=_SECTION,
         kind="line",
         series=[Series(label, _rounded(hertz, 0), _rounded(_from_peak(decibels), 1))],
@@ -60,9 +60,8 @@ def _spectrum(label: str, clips: Sequence[Clip], rate: int) -> Chart:
 
 
 def _spectrogram(label: str, signal: np.ndarray, rate: int) -> Heatmap:
-    power = spectra.segment_means(
-        spectra.segment_means(_power(signal), _SPECTROGRAM_SIDE).T, _SPECTROGRAM_SIDE
-    )
+    over_time = spectra.segment_means(_power(signal), _SPECTROGRAM_SIDE)
+    power = spectra.segment_means(over_time.T, _SPECTROGRAM_SIDE)
     centres = (np.arange(_SPECTROGRAM_SIDE) + 0.5) / _SPECTROGRAM_SIDE
     return Heatmap(
         title=f"Spectrogram of {label}",

@@ -1,49 +1,37 @@
-"""The winner on sound: each member with its own front end."""
+"""From clips to what a family learns on: pooled features, or a mel spectrogram of a fixed size.
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self
+Stored models rest on this arithmetic: a change to it needs a new parameter.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from scipy import fft
 
-from ....algorithms.learning.blending import Blend
+from ....algorithms.learning import spectra
+from ...errors import require_extra
 from ...media.folders import Found, find_files, read_each
-from ...media.model import MediaModel
-from ...supervised.member import Member
+from ...media.model import Encoder, MediaModel
 from .clips import CLIPS, Clip, read_clip
-from .front_end import FrontEnd
 
 _SAMPLES_A_BATCH = 20_000_000
 _CLIPS_A_BATCH = 2000
 
 
-class AudioModel(MediaModel):
-    kind = "audio"
+@dataclass(frozen=True)
+class ClipEncoder(Encoder):
+    rate: int
+    frames: int
+    """The width of the network's spectrogram."""
 
-    def __init__(
-        self, members: list[Member], blend: Blend, classes: list[Any], rate: int, frames: int
-    ) -> None:
-        super().__init__(members, blend, classes)
-        self.rate, self.frames = rate, frames
+    def find(self, source: Any) -> Found:
+        return find_files(source, CLIPS)
 
-    def read(self, source: Any) -> tuple[Sequence[str], Iterable[Any], Sequence[str]]:
-        found = find_files(source, CLIPS)
-        return found.names, self._batches(found), found.notes
-
-    def values_for(self, member: Member, inputs: Sequence[Clip]) -> np.ndarray:
-        if member.family == "baseline":
-            return np.zeros((len(inputs), 1))
-        pooled = member.family != "cnn"
-        return FrontEnd.of(member.params, rate=self.rate, frames=self.frames, pooled=pooled)(inputs)
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"rate": self.rate, "frames": self.frames}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        return cls(*cls.core_from_state(state, trust), state["rate"], state["frames"])
-
-    def _batches(self, found: Found) -> Iterator[list[Clip]]:
-        """Once they are all read, `found` has notes on those that the model may misjudge."""
+    def batches(self, found: Found) -> Iterator[list[Clip]]:
         batch, samples, narrow, silent = [], 0, 0, 0
         for clip in read_each(found, lambda path: read_clip(path, self.rate)):
             if samples > _SAMPLES_A_BATCH or len(batch) == _CLIPS_A_BATCH:
@@ -60,3 +48,56 @@ class AudioModel(MediaModel):
         if silent:
             found.notes.append(f"Silent clips, whose predictions mean little: {silent:,}.")
         yield batch
+
+    def encode(
+        self, batch: Sequence[Clip], family: str, params: dict[str, Any], check_time: Callable[[], None]
+    ) -> np.ndarray:
+        def features(clip: Clip) -> np.ndarray:
+            check_time()
+            frames = mel_decibels(clip, self.rate, params)
+            if family == "cnn":
+                return spectra.segment_means(frames, self.frames).T[None]
+            return _pooled(frames, clip.peak, params)
+
+        return np.fromiter(map(features, batch), (np.float32, features(batch[0]).shape), len(batch))
+
+
+class AudioModel(MediaModel):
+    kind, encoder_class = "audio", ClipEncoder
+
+
+def mel_decibels(clip: Clip, rate: int, params: dict[str, Any]) -> np.ndarray:
+    """Frames by mel bands, from −`range_db` to 0 at the clip's peak."""
+    window = int(fft.next_fast_len(max(round(rate * params["window_ms"] / 1000), 4), real=True) or 4)
+    hop, bands = max(round(window * params["hop"]), 1), _mel_filters(rate, window, params["mel_bands"])
+    amplitudes = spectra.amplitude_spectrogram(clip.signal, window=window, hop=hop)
+    if params["spectrogram"] == "power":
+        decibels = spectra.power_to_decibels(np.square(amplitudes, out=amplitudes) @ bands)
+    else:
+        decibels = spectra.amplitude_to_decibels(amplitudes @ bands)
+    decibels = spectra.without_quiet_ends(decibels, params["trim_db"])
+    return np.maximum(decibels - (decibels.max() if clip.peak else 0), -params["range_db"])
+
+
+def _pooled(frames: np.ndarray, peak: float, params: dict[str, Any]) -> np.ndarray:
+    if params["mfccs"]:
+        frames = spectra.cepstrum(frames, params["mfccs"])
+    parts = [spectra.segment_means(frames, params["segments"]).ravel()]
+    if "spread" in params["pooling"]:
+        # How much each feature varies, and how quickly.
+        parts += [frames.std(axis=0), np.abs(np.diff(frames, axis=0)).sum(axis=0) / len(frames)]
+    if "max" in params["pooling"]:
+        parts.append(frames.max(axis=0))
+    return np.concatenate([*parts, [np.log(len(frames)), np.log(max(peak, 1e-5))]])
+
+
+@lru_cache(maxsize=32)
+def _mel_filters(rate: int, window: int, bands: int) -> np.ndarray:
+    """Frequencies by bands. librosa's own spectrograms are not used: they compile code on first use."""
+    require_extra("librosa", "audio")
+    from librosa.filters import mel
+
+    with warnings.catch_warnings():
+        # A short window leaves the narrowest bands empty, and the trial's score says what that costs.
+        warnings.filterwarnings("ignore", "Empty filters")
+        return mel(sr=rate, n_fft=window, n_mels=bands).T.copy()

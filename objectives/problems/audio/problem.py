@@ -1,36 +1,43 @@
 """A folder of clips, with one subfolder for each class."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ....algorithms.learning.blending import Blend
 from ...contender import Run
 from ...errors import require_extra
 from ...families.cnn import CNN
 from ...findings import Finding
-from ...media.families import with_network
-from ...media.folders import find_classes, read_each
-from ...media.problem import Labelled, Media, file_digests, has_torch, target_of
+from ...media.folders import Found, find_classes, read_each
+from ...media.problem import Decoded, Media, has_torch
 from ...problem import Costs
 from ...settings import takes
-from ...space import Params, Space
+from ...space import Choice, Params, Space
 from ...supervised.family import Family
-from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
+from ...supervised.rows import Features
+from ...timing import SAMPLES_A_MINUTE
 from .clips import CLIPS, MAX_SAMPLES, read_clip, working_rate
 from .findings import portraits
-from .front_end import MIN_BANDS, FrontEnd
-from .model import AudioModel
+from .model import AudioModel, ClipEncoder
 from .settings import AudioSettings
-from .spaces import search_space
 
-_POOLED_MODELS = ("svm", "ridge", "lightgbm")
-_USUAL_FEATURES = 80
-_SAMPLES_A_MINUTE = 50_000_000
+# Each parameter's default, and its choices. They are few, so that trials meet in the cache.
+SPECTROGRAM = {
+    "window_ms": (32, [16, 32, 64]),
+    "hop": (0.5, [0.5, 0.25]),
+    "spectrogram": ("power", ["power", "amplitude"]),
+    "mel_bands": (32, [24, 32, 48, 64]),
+    "range_db": (60, [40, 60, 80]),
+    "trim_db": (30, [20, 30, 45, 200]),
+}
+POOLING = {
+    "mfccs": (13, [0, 8, 13, 20]),
+    "segments": (4, [1, 2, 4, 6, 10]),
+    "pooling": ("mean_spread", ["mean", "mean_spread", "mean_spread_max"]),
+}
 
 
 class Audio(Media):
@@ -41,36 +48,34 @@ class Audio(Media):
     """
 
     kind = "audio"
-    row_word = CLIPS.word
+    row_word, model_class = CLIPS.word, AudioModel
+    unseen = "new clips from the same speakers or sources"
 
     @takes(AudioSettings)
     def __init__(self, settings: AudioSettings) -> None:
         require_extra("librosa", "audio")
-        usual = [*_POOLED_MODELS, *([CNN.name] if has_torch() else [])]
+        usual = ["svm", "ridge", "lightgbm", *([CNN.name] if has_torch() else [])]
         super().__init__(settings.folder, settings, usual=usual)
-        found = find_classes(settings.folder, CLIPS)
-        target = target_of(self.name, found.labels)
-        self.rate = working_rate(found, settings.sample_rate)
-        self.settings = replace(self.settings, sample_rate=self.rate)
-        self.clips = list(read_each(found, lambda path: read_clip(path, self.rate)))
-        seconds = np.array([len(clip.samples) for clip in self.clips]) / self.rate
-        self._frames = 32 if np.median(seconds) < 1.5 else 64
+
+    def find(self) -> Found:
+        return find_classes(self.settings.folder, CLIPS)
+
+    def decode(self, found: Found) -> Decoded:
+        self.rate = rate = working_rate(found, self.settings.sample_rate)
+        self.settings = replace(self.settings, sample_rate=rate)
+        self.clips = list(read_each(found, lambda path: read_clip(path, rate)))
+        seconds = np.array([len(clip.samples) for clip in self.clips]) / rate
         if silent := [name for name, clip in zip(found.names, self.clips, strict=True) if not clip.peak]:
             found.notes.append(f"Silent clips, such as {silent[0]!r}: {len(silent):,}.")
-        if settings.models is None and CNN.name not in usual:
+        if self.settings.models is None and not has_torch():
             found.notes.append('cnn is left out for want of PyTorch. To add it, run: pip install ".[images]"')
-        self._set_up(
-            Labelled(
-                found.names,
-                target,
-                [clip.samples for clip in self.clips],
-                file_digests(found),
-                found.notes,
-                found.test_files,
-            ),
-            with_network(CNN(MIN_BANDS, is_spectrogram=True, device=settings.device)),
-            features=_USUAL_FEATURES,
-            about=f"{seconds.min():.2f} to {seconds.max():.2f} s long, heard at {self.rate:,} Hz",
+        return Decoded(
+            ClipEncoder(rate, frames=32 if np.median(seconds) < 1.5 else 64),
+            inputs=self.clips,
+            contents=[clip.samples for clip in self.clips],
+            network=CNN(min(SPECTROGRAM["mel_bands"][1]), is_spectrogram=True, device=self.settings.device),
+            features=80,
+            about=f"{seconds.min():.2f} to {seconds.max():.2f} s long, heard at {rate:,} Hz",
         )
 
     @property
@@ -78,22 +83,21 @@ class Audio(Media):
         samples = sum(len(clip.samples) for clip in self.clips)
         return replace(
             super().costs,
-            default_budget=60.0 * math.ceil(samples / _SAMPLES_A_MINUTE),
+            default_budget=60.0 * math.ceil(samples / SAMPLES_A_MINUTE),
             threads_scale=samples > MAX_SAMPLES / 4,  # Each worker holds a copy of the clips.
         )
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         if family.name == self.baseline:
             return super().front_end(family)
-        return search_space(pooled=family.name != CNN.name)
+        searched = SPECTROGRAM if family.name == CNN.name else SPECTROGRAM | POOLING
+        space = Space({name: Choice(choices) for name, (_, choices) in searched.items()})
+        return space, {name: default for name, (default, _) in searched.items()}
 
-    def view(self, family: Family, params: Params) -> tuple[Any, Callable[[Run], np.ndarray]]:
-        front_end = FrontEnd.of(params, rate=self.rate, frames=self._frames, pooled=family.name != CNN.name)
-        _ = front_end.mel_filters  # Importing librosa is no part of what the features cost.
-        return front_end, lambda run: front_end(self.clips, run.check_time)
-
-    def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
-        return AudioModel(members, blend, self.target.classes, self.rate, self._frames)
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+        if family.name != self.baseline:
+            require_extra("librosa.filters", "audio")  # Importing it is no part of what the features cost.
+        return super().features(family, params, run)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
         return [self.mistakes(sealed_outputs), *portraits(self.clips, self.target, self.rate)]

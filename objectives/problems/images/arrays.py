@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError
-from ...media.folders import MAX_FILES
+from ...media.folders import MAX_FILES, Found
 from .files import MAX_PIXELS
 
 MAX_BYTES = 2**30
@@ -64,8 +65,9 @@ def _check_header(what: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
         )
 
 
-def as_images(given: Any) -> np.ndarray:
-    """Images by height by width by channels."""
+def find_images(source: Any) -> Found:
+    """In an .npz file or in memory. They become images by height by width by channels."""
+    given, name = (read_npz(source, "images"), Path(source).name) if is_npz(source) else (source, "images")
     try:
         images = np.asarray(given)
     except ValueError as error:
@@ -87,7 +89,7 @@ def as_images(given: Any) -> np.ndarray:
     if not np.isfinite([images.min(), images.max()]).all():
         first = next(at for at, image in enumerate(images) if not np.isfinite(image).all())
         raise InputError(f"Image {first} has pixels that are NaN or infinite. Fill or remove them.")
-    return images
+    return Found([f"{name}[{at}]" for at in range(len(images))], arrays=images)
 
 
 def as_labels(given: Any, count: int) -> list[Any]:
@@ -99,8 +101,6 @@ def as_labels(given: Any, count: int) -> list[Any]:
     if labels.shape != (count,):
         raise InputError(f"There are {count:,} images, but the labels have the shape {labels.shape}.")
     if labels.dtype.kind == "O":
-        import pandas as pd
-
         if (missing := pd.isna(labels)).any():
             raise InputError(f"Image {missing.argmax()} has no label. Give it one, or remove it.")
         labels = np.array(labels.tolist())

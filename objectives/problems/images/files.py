@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError, require_extra
+from ...errors import require_extra
 from ...media.folders import Medium, Unreadable
-from .depth import BYTES, UNIT, WORDS, Depth, Span, depth_of
-from .pixels import Size, as_picture, fitted
+from .pixels import BYTES, UNIT, WORDS, PixelFormat, Size, Span, depth_of
 
 IMAGES = Medium(
     "images",
@@ -23,8 +22,6 @@ IMAGES = Medium(
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF")
 MAX_PIXELS = 64_000_000
-MAX_VALUES = 400_000_000
-SHORTEST_SIDE, USUAL_SIDE, LONGEST_SIDE = 8, 64, 128
 _ORIENTATION, _FIRST_ON_ITS_SIDE = 0x0112, 5
 _COLOUR = ("RGB", "RGBA")
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
@@ -38,24 +35,6 @@ class Header(NamedTuple):
     """The least and the greatest value, where the format does not say what white is."""
 
 
-def working_size(sizes: Sequence[Size], asked: int | None) -> Size:
-    """The median size, its longer side made `asked` or else at most 64."""
-    if asked is not None and not SHORTEST_SIDE <= asked <= LONGEST_SIDE:
-        raise InputError(f"The size must be from {SHORTEST_SIDE} to {LONGEST_SIDE} pixels, not {asked!r}.")
-    median = np.median(sizes, axis=0)
-    scaled = np.rint(median * (asked or min(median.max(), USUAL_SIDE)) / median.max())
-    height, width = np.maximum(scaled, SHORTEST_SIDE).astype(int).tolist()
-    return height, width
-
-
-def check_total(count: int, size: Size, channels: int) -> None:
-    if count > (most := MAX_VALUES // (size[0] * size[1] * channels)):
-        raise InputError(
-            f"There are {count:,} images, and at {size[1]} × {size[0]} pixels the limit is {most:,}. "
-            "Use fewer, or a smaller --size."
-        )
-
-
 def read_header(path: Path) -> Header:
     with _opened(path) as image:
         is_deep = _is_deep(image)
@@ -65,28 +44,28 @@ def read_header(path: Path) -> Header:
         return Header(size, is_deep, None if _states_its_range(image) else _finite(image).getextrema())
 
 
-def depth_of_files(headers: Sequence[Header]) -> Depth:
+def depth_of_files(headers: Sequence[Header]) -> tuple[Span, int]:
     if extremes := [header.extremes for header in headers if header.extremes]:
-        return Depth(depth_of(np.array(extremes)).span, 16)
-    return Depth(WORDS, 16) if any(header.is_deep for header in headers) else Depth()
+        return depth_of(np.array(extremes))[0], 16
+    return (WORDS, 16) if any(header.is_deep for header in headers) else (BYTES, 8)
 
 
-def read_image(path: Path, size: Size, depth: Depth) -> np.ndarray:
+def read_image(path: Path, form: PixelFormat) -> np.ndarray:
     with _opened(path) as image:
         from PIL import Image, ImageOps
 
         is_deep, has_range = _is_deep(image), _states_its_range(image)
-        low_bytes = _low_bytes(path) if is_deep and depth.bits == 16 and image.mode in _COLOUR else None
-        image.draft(None, (2 * max(size),) * 2)  # A large JPEG is decoded at a fraction of its size.
+        low_bytes = _low_bytes(path) if is_deep and form.bits == 16 and image.mode in _COLOUR else None
+        image.draft(None, (2 * max(form.size),) * 2)  # A large JPEG is decoded at a fraction of its size.
         ImageOps.exif_transpose(image, in_place=True)
-        if not is_deep or (depth.bits == 8 and image.mode in _COLOUR):
-            return depth.scaled(fitted(image, size), BYTES)
+        if not is_deep or (form.bits == 8 and image.mode in _COLOUR):
+            return form.of_image(image)
         values = np.asarray(_finite(image))
-        if depth.bits == 8 and image.mode != "F":  # `convert` would clip them rather than scale.
-            return fitted(Image.fromarray((values >> 8).clip(0, 255).astype(np.uint8)), size)
+        if form.bits == 8 and image.mode != "F":  # `convert` would clip them rather than scale.
+            return form.of_image(Image.fromarray((values >> 8).clip(0, 255).astype(np.uint8)))
     values = values[..., None] if low_bytes is None else values.astype(np.uint16) << 8 | low_bytes
-    span = WORDS if has_range and depth.span in (UNIT, BYTES, WORDS) else depth.span_for(values)
-    return as_picture(values, span, size, depth)
+    span = WORDS if has_range and form.span in (UNIT, BYTES, WORDS) else form.span_for(values)
+    return form.of_array(values, span)
 
 
 def _is_deep(image: Any) -> bool:
@@ -108,16 +87,14 @@ def _low_bytes(path: Path) -> np.ndarray:
     """Of 16-bit colour, Pillow keeps each value's high byte. Told the other byte order, it keeps the low."""
     from PIL import ImageOps
 
-    def swapped(mode: Any) -> Any:
-        is_little = mode.endswith("L") or (mode.endswith("N") and sys.byteorder == "little")
-        return mode[:-1] + ("B" if is_little else "L")
+    def swapped(args: Any) -> Any:
+        if not isinstance(args, str):
+            return swapped(args[0]), *args[1:]
+        is_little = args.endswith("L") or (args.endswith("N") and sys.byteorder == "little")
+        return args[:-1] + ("B" if is_little else "L")
 
     with _opened(path) as image:
-        image.tile = [
-            tile._replace(args=swapped(args) if isinstance(args, str) else (swapped(args[0]), *args[1:]))
-            for tile in image.tile
-            for args in [tile.args]
-        ]
+        image.tile = [tile._replace(args=swapped(tile.args)) for tile in image.tile]
         return np.asarray(ImageOps.exif_transpose(image))
 
 

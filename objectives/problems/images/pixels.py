@@ -1,48 +1,96 @@
-"""Pictures as the families see them: rows by channels by height by width, or shrunk and flattened."""
+"""Pictures at one size and depth: rows by channels by height by width, or shrunk and flattened."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ....algorithms.learning.spectra import segment_means
-from ...errors import require_extra
-from .depth import Depth, Span
+from ...errors import InputError, require_extra
 
 Size = tuple[int, int]
 """Height and width."""
+Span = tuple[float, float]
+"""The values of black and of white."""
+UNIT, BYTES, WORDS = (0.0, 1.0), (0.0, 255.0), (0.0, 65535.0)
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MIN_TINT = 8
 _ROWS_A_BATCH = 256
 
 
-def as_picture(values: np.ndarray, span: Span, size: Size, depth: Depth) -> np.ndarray:
-    """Height by width by 1, 3 or 4 channels as red, green and blue at `size`."""
-    values = depth.scaled(values, span)
-    if values.shape[:2] == size and values.shape[2] < 4:
-        return np.broadcast_to(values, (*size, 3))
-    pillow = require_extra("PIL.Image", "images")
-    if depth.bits == 8:
-        return fitted(pillow.fromarray(values[..., 0] if values.shape[2] == 1 else values), size)
-    # Pillow has no deep mode in colour, so each channel is resized by itself.
-    layers = np.moveaxis(values, 2, 0).astype(np.float32)
-    if len(layers) == 4:
-        layers = depth.white - (depth.white - layers[:3]) * (layers[3] / depth.white)
-    resized = np.dstack([pillow.fromarray(each).resize(size[::-1], pillow.BICUBIC) for each in layers])
-    return np.broadcast_to(depth.scaled(resized, (0, depth.white)), (*size, 3))
+@dataclass(frozen=True)
+class PixelFormat:
+    size: Size
+    span: Span = BYTES
+    """Of the values that state no range of their own: arrays, and files of floats or of 32-bit integers."""
+    bits: int = 8
+    """8 or 16."""
+
+    @property
+    def dtype(self) -> type[np.uint8 | np.uint16]:
+        return np.uint8 if self.bits == 8 else np.uint16
+
+    @property
+    def white(self) -> int:
+        return 2**self.bits - 1
+
+    def scaled(self, values: np.ndarray, span: Span) -> np.ndarray:
+        if (span, values.dtype) == ((0, self.white), self.dtype):
+            return values
+        scaled = (values.astype(np.float64) - span[0]) * (self.white / (span[1] - span[0]))
+        return np.rint(scaled).clip(0, self.white).astype(self.dtype)
+
+    def span_for(self, values: np.ndarray) -> Span:
+        """The span of new values. The usual ones stand in for each other; any other must be the model's."""
+        low, high, span = float(values.min()), float(values.max()), self.span
+        if span in (BYTES, WORDS) and high <= 1 and values.dtype.kind in "bf":
+            span = UNIT
+        elif (span == UNIT and high > 2) or (span == WORDS and values.dtype == np.uint8):
+            span = BYTES
+        slack = (span[1] - span[0]) * (0.1 if span in (UNIT, BYTES, WORDS) else 1)
+        if low < span[0] - slack or high > span[1] + slack:
+            raise InputError(
+                f"These pixels run from {low:g} to {high:g}, and the model takes {span[0]:g} to "
+                f"{span[1]:g}. Scale them as its training images were."
+            )
+        return span
+
+    def of_array(self, values: np.ndarray, span: Span) -> np.ndarray:
+        """Height by width by 1, 3 or 4 channels, as red, green and blue."""
+        values = self.scaled(values, span)
+        if values.shape[:2] == self.size and values.shape[2] < 4:
+            return np.broadcast_to(values, (*self.size, 3))
+        pillow = require_extra("PIL.Image", "images")
+        if self.bits == 8:
+            return self.of_image(pillow.fromarray(values[..., 0] if values.shape[2] == 1 else values))
+        # Pillow has no deep mode in colour, so each channel is resized by itself.
+        layers = np.moveaxis(values, 2, 0).astype(np.float32)
+        if len(layers) == 4:
+            layers = self.white - (self.white - layers[:3]) * (layers[3] / self.white)
+        resized = [pillow.fromarray(each).resize(self.size[::-1], pillow.BICUBIC) for each in layers]
+        return np.broadcast_to(self.scaled(np.dstack(resized), (0, self.white)), (*self.size, 3))
+
+    def of_image(self, image: Any) -> np.ndarray:
+        """One of 8 bits a value, stretched to size and laid on white where it is transparent."""
+        from PIL import Image
+
+        mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+        image = image if image.mode == mode else image.convert(mode)
+        image = image.resize(self.size[::-1], Image.Resampling.BICUBIC)
+        if mode == "RGBA":
+            image = Image.alpha_composite(Image.new(mode, image.size, "white"), image)
+        return self.scaled(np.asarray(image.convert("RGB")), BYTES)
 
 
-def fitted(image: Any, size: Size) -> np.ndarray:
-    """Stretched to `size`, and laid on white where it is transparent."""
-    from PIL import Image
-
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    image = image if image.mode == mode else image.convert(mode)
-    image = image.resize(size[::-1], Image.Resampling.BICUBIC)
-    if mode == "RGBA":
-        image = Image.alpha_composite(Image.new(mode, image.size, "white"), image)
-    return np.asarray(image.convert("RGB"))
+def depth_of(values: np.ndarray) -> tuple[Span, int]:
+    """The span and the bits. Pixels that look like neither 0 to 1 nor 0 to 255 span their own range."""
+    low, high, is_float = float(values.min()), float(values.max()), values.dtype.kind == "f"
+    if low >= 0 and high <= 1:
+        return UNIT, 16 if is_float else 8
+    if low >= 0 and high <= 255 and (not is_float or high > 8):
+        return BYTES, 16 if is_float else 8
+    return (low, max(high, low + 1e-9)), 16
 
 
 def has_colour(picture: np.ndarray) -> bool:
@@ -53,20 +101,6 @@ def has_colour(picture: np.ndarray) -> bool:
 
 def to_grey(picture: np.ndarray) -> np.ndarray:
     return np.rint(picture @ _LUMA).astype(picture.dtype)
-
-
-def stacked(pictures: Iterable[np.ndarray], count: int, size: Size, channels: int, dtype: Any) -> np.ndarray:
-    pixels = np.empty((count, channels, *size), dtype)
-    for at, picture in enumerate(pictures):
-        pixels[at] = to_grey(picture) if channels == 1 else picture.transpose(2, 0, 1)
-    return pixels
-
-
-def grey_if_all_are(pixels: np.ndarray) -> np.ndarray:
-    pictures = pixels.transpose(0, 2, 3, 1)
-    if pixels.shape[1] == 1 or any(map(has_colour, pictures)):
-        return pixels
-    return stacked(pictures, len(pixels), pixels.shape[2:], 1, pixels.dtype)
 
 
 def shrunk_size(size: Size, side: int) -> Size:

@@ -1,38 +1,33 @@
 """Labelled images: a folder with one subfolder for each class, an .npz file, or arrays."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ....algorithms.learning.blending import Blend
-from ...contender import Run
 from ...errors import InputError
 from ...families.cnn import CNN
 from ...findings import Finding
-from ...media.families import with_network
-from ...media.folders import MAX_FILES, find_classes, read_each
-from ...media.problem import Labelled, Media, array_digests, file_digests, target_of
+from ...media.folders import MAX_FILES, Found, find_classes, read_each
+from ...media.problem import Decoded, Media
 from ...problem import Costs
-from ...settings import takes
+from ...settings import path_of, takes
 from ...space import Choice, Params, Space
 from ...supervised.family import Family
-from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
+from ...timing import PIXELS_A_MINUTE
 from . import arrays
-from .depth import Depth, depth_of
-from .files import IMAGES, check_total, depth_of_files, read_header, read_image, working_size
+from .files import IMAGES, depth_of_files, read_header
 from .findings import mistaken_images, saliency_maps
-from .model import ImageModel
-from .pixels import as_picture, flattened, grey_if_all_are, shrunk_size, stacked
+from .model import ImageEncoder, ImageModel
+from .pixels import BYTES, Size, depth_of, has_colour, shrunk_size
 from .settings import ImagesSettings
 
-DEFAULT_MODELS = ("cnn", "mlp", "svm")
+MAX_VALUES = 400_000_000
+MIN_SIDE, USUAL_SIDE, MAX_SIDE = 8, 64, 128
 _MAX_FEATURES, _MAX_CELLS = 1024, 40_000_000
-_VALUES_A_MINUTE = 20_000_000
 
 
 class Images(Media):
@@ -46,43 +41,61 @@ class Images(Media):
     """
 
     kind = "images"
-    row_word = IMAGES.word
+    row_word, model_class, unseen = IMAGES.word, ImageModel, "new images"
 
     @takes(ImagesSettings)
     def __init__(self, settings: ImagesSettings) -> None:
-        data, size = settings.data, settings.size
-        super().__init__(data, settings, usual=DEFAULT_MODELS)
-        is_folder = self._path is not None and not arrays.is_npz(data)
-        labelled = self._read_folder(data, size) if is_folder else self._read_arrays(data, size)
-        _, channels, height, width = self.pixels.shape
+        super().__init__(settings.data, settings, usual=["cnn", "mlp", "svm"])
+
+    def find(self) -> Found:
+        data = self.settings.data
+        if path_of(data) and not arrays.is_npz(data):
+            return find_classes(data, IMAGES)
+        if self.settings.group is not None:
+            raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
+        if not (arrays.is_npz(data) or (isinstance(data, tuple | list) and len(data) == 2)):
+            raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
+        found = arrays.find_images(data if arrays.is_npz(data) else data[0])
+        if (count := len(found.names)) > MAX_FILES:
+            raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
+        labels = arrays.read_npz(data, "labels") if arrays.is_npz(data) else data[1]
+        return replace(found, labels=arrays.as_labels(labels, count))
+
+    def decode(self, found: Found) -> Decoded:
+        encoder, count = self._encoder(found), len(found.names)
+        height, width = encoder.size
+        if count > (most := MAX_VALUES // (height * width * encoder.channels)):
+            raise InputError(
+                f"There are {count:,} images, and at {width} × {height} pixels the limit is {most:,}. "
+                "Use fewer, or a smaller --size."
+            )
+        self.pixels = encoder.stacked(encoder.pictures(found), count)
+        pictures = self.pixels.transpose(0, 2, 3, 1)
+        if encoder.channels == 3 and not any(map(has_colour, pictures)):
+            encoder = replace(encoder, channels=1)
+            self.pixels = encoder.stacked(pictures, count)
         self._sides = self._flat_sides()
-        self._set_up(
-            labelled,
-            with_network(CNN(min(height, width), device=settings.device)),
+        return Decoded(
+            encoder,
+            inputs=self.pixels,
+            contents=self.pixels,
+            network=CNN(min(height, width), device=self.settings.device),
             features=self._flat_width(self._sides[-1]),
-            about=f"seen in {'colour' if channels == 3 else 'grey'} at {width} × {height} pixels",
+            about=f"seen in {'colour' if encoder.channels == 3 else 'grey'} at {width} × {height} pixels",
         )
 
     @property
     def costs(self) -> Costs:
         return replace(
             super().costs,
-            default_budget=60.0 * math.ceil(self.pixels.size / _VALUES_A_MINUTE),
-            threads_scale=self.pixels.size > _VALUES_A_MINUTE or self.settings.device.startswith("cuda"),
+            default_budget=60.0 * math.ceil(self.pixels.size / PIXELS_A_MINUTE),
+            threads_scale=self.pixels.size > PIXELS_A_MINUTE or self.settings.device.startswith("cuda"),
         )
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         if family.name in (self.baseline, CNN.name):
             return super().front_end(family)
         return Space({"side": Choice(self._sides)}), {"side": self._sides[len(self._sides) // 2]}
-
-    def view(self, family: Family, params: Params) -> tuple[Any, Callable[[Run], np.ndarray]]:
-        side = params.get("side")
-        return side, lambda run: flattened(self.pixels, side) if side else self.pixels
-
-    def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
-        _, channels, height, width = self.pixels.shape
-        return ImageModel(members, blend, self.target.classes, (height, width), channels, self._depth)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
         sealed, listing = self.splits.sealed, self.mistakes(sealed_outputs)
@@ -92,36 +105,16 @@ class Images(Media):
     def fingerprints(self) -> dict[str, Any]:
         return super().fingerprints() | {"size": f"{self.pixels.shape[3]} × {self.pixels.shape[2]}"}
 
-    def _read_folder(self, folder: Any, asked: int | None) -> Labelled:
-        found = find_classes(folder, IMAGES)
-        target, count = target_of(self.name, found.labels), len(found.paths)
-        headers = list(read_each(found, read_header))
-        size = working_size([header.size for header in headers], asked)
-        check_total(count, size, 3)
-        self._depth = depth = depth_of_files(headers) if self.settings.rules > 1 else Depth()
-        pictures = read_each(found, lambda path: read_image(path, size, depth))
-        self.pixels = grey_if_all_are(stacked(pictures, count, size, 3, depth.dtype))
-        return Labelled(found.names, target, self.pixels, file_digests(found), found.notes, found.test_files)
-
-    def _read_arrays(self, data: Any, asked: int | None) -> Labelled:
-        if self.settings.group is not None:
-            raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
-        if self._path:
-            data = arrays.read_npz(data, "images"), arrays.read_npz(data, "labels")
-        elif not (isinstance(data, tuple | list) and len(data) == 2):
-            raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
-        images = arrays.as_images(data[0])
-        count, channels = len(images), min(images.shape[3], 3)
-        if count > MAX_FILES:
-            raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
-        target = target_of(self.name, arrays.as_labels(data[1], count))
-        size, depth = working_size([images.shape[1:3]], asked), depth_of(images)
-        self._depth = depth = depth if self.settings.rules > 1 else Depth(depth.span)
-        check_total(count, size, channels)
-        pictures = (as_picture(image, depth.span, size, depth) for image in images)
-        self.pixels = grey_if_all_are(stacked(pictures, count, size, channels, depth.dtype))
-        names = [f"{Path(self._path or 'images').name}[{at}]" for at in range(count)]
-        return Labelled(names, target, self.pixels, array_digests(images), ())
+    def _encoder(self, found: Found) -> ImageEncoder:
+        if found.arrays is None:
+            headers = list(read_each(found, read_header))
+            sizes, channels, (span, bits) = [each.size for each in headers], 3, depth_of_files(headers)
+        else:
+            _, height, width, channels = found.arrays.shape
+            sizes, (span, bits) = [(height, width)], depth_of(found.arrays)
+        if self.settings.rules == 1:  # 0.1.0 kept 8 bits, and took every file for bytes.
+            span, bits = BYTES if found.arrays is None else span, 8
+        return ImageEncoder(_working_size(sizes, self.settings.size), span, bits, min(channels, 3))
 
     def _flat_width(self, side: int) -> int:
         return self.pixels.shape[1] * math.prod(shrunk_size(self.pixels.shape[2:], side))
@@ -129,7 +122,15 @@ class Images(Media):
     def _flat_sides(self) -> list[int]:
         """Up to three grids for the flattened pixels, the finest as large as time and memory allow."""
         most = min(_MAX_FEATURES, _MAX_CELLS // len(self.pixels))
-        finest = next(
-            side for side in range(max(self.pixels.shape[2:]), 0, -1) if self._flat_width(side) <= most
-        )
+        finest = max(side for side in range(max(self.pixels.shape[2:]) + 1) if self._flat_width(side) <= most)
         return sorted({max(finest // 3, 4), max(finest // 2, 4), finest})
+
+
+def _working_size(sizes: Sequence[Size], asked: int | None) -> Size:
+    """The median size, its longer side made `asked` or else at most 64."""
+    if asked is not None and not MIN_SIDE <= asked <= MAX_SIDE:
+        raise InputError(f"The size must be from {MIN_SIDE} to {MAX_SIDE} pixels, not {asked!r}.")
+    median = np.median(sizes, axis=0)
+    scaled = np.rint(median * (asked or min(median.max(), USUAL_SIDE)) / median.max())
+    height, width = np.maximum(scaled, MIN_SIDE).astype(int).tolist()
+    return height, width

@@ -10,8 +10,7 @@ from bakeoff.algorithms.learning.convolution import side_after
 from bakeoff.objectives import bundle
 from bakeoff.objectives.contender import OutOfTime
 from bakeoff.objectives.families.cnn import CHECKS, CNN
-from bakeoff.objectives.predictors.cnn import ConvolutionalNetwork
-from bakeoff.objectives.predictors.cnn_weights import padding_of
+from bakeoff.objectives.predictors.cnn import ConvolutionalNetwork, padding_of
 from bakeoff.objectives.supervised.family import Fitting
 from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 

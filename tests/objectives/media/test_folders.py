@@ -21,7 +21,9 @@ def test_strays_are_passed_over_and_subfolders_belong_to_their_class():
     os.mkfifo("data/2/pipe.wav")
     found = folders.find_classes("data", CLIPS)
     assert (found.names, found.labels) == (["2/day one/B.WAV", "10/a.wav"], ["2", "10"])
-    assert all(words in " ".join(found.notes) for words in (".db, .txt", "no class's folder: 1", "'empty'"))
+    assert all(
+        words in " ".join(found.notes) for words in (".db and .txt", "no class's folder: 1", "'empty'")
+    )
 
 
 def test_names_as_other_systems_spell_them():

@@ -11,13 +11,14 @@ from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.problems.audio import clips
-from bakeoff.objectives.problems.audio.front_end import FrontEnd
-from bakeoff.objectives.problems.audio.spaces import search_space
+from bakeoff.objectives.problems.audio.model import ClipEncoder, mel_decibels
+from bakeoff.objectives.problems.audio.problem import POOLING, SPECTROGRAM
 
 pytest.importorskip("librosa", reason="needs the extra: audio")
 soundfile = pytest.importorskip("soundfile", reason="needs the extra: audio")
 
 SPEAKER = "_([a-z]+)_"
+DEFAULT = {name: default for name, (default, _) in (SPECTROGRAM | POOLING).items()}
 FORMS = [("wav", 8000, 1), ("flac", 16000, 2), ("mp3", 44100, 1), ("wav", 22050, 2)]
 
 
@@ -44,10 +45,6 @@ def tones(tmp_path_factory):
 @pytest.fixture
 def own_tones(tones):
     return Path(shutil.copytree(tones, "tones"))
-
-
-def front_end(pooled=True, **changes):
-    return FrontEnd.of(search_space(pooled=pooled)[1] | changes, rate=8000, frames=32, pooled=pooled)
 
 
 @pytest.mark.parametrize(
@@ -82,14 +79,15 @@ def test_the_front_end_follows_the_recipe_of_a_mel_spectrogram(spectrogram, powe
     clip = clips.Clip(np.random.default_rng(0).integers(-9000, 9000, 2000).astype(np.int16), 1.0, 8000)
     frames = ShortTimeFFT(get_window("hann", 256), 128, 8000).stft(clip.signal, p0=0, p1=16)
     expected = 20 / power * np.log10(mel(sr=8000, n_fft=256, n_mels=32) @ np.abs(frames) ** power)
-    found = front_end(spectrogram=spectrogram).decibels(clip)
+    found = mel_decibels(clip, 8000, DEFAULT | {"spectrogram": spectrogram})
     np.testing.assert_allclose(found.T, expected - expected.max(), atol=1e-3)
 
 
-@pytest.mark.parametrize("pooled", [True, False])
-def test_silence_and_a_single_sample_have_finite_features(pooled):
+@pytest.mark.parametrize("family", ["svm", "cnn"])
+def test_silence_and_a_single_sample_have_finite_features(family):
     odd = [write_tone("silent.wav", 0), write_tone("click.wav", 900, rate=48000, seconds=2 / 48000)]
-    assert np.isfinite(front_end(pooled)([clips.read_clip(path, 8000) for path in odd])).all()
+    batch = [clips.read_clip(path, 8000) for path in odd]
+    assert np.isfinite(ClipEncoder(8000, 32).encode(batch, family, DEFAULT, lambda: None)).all()
 
 
 def test_features_are_shared_between_trials_and_count_against_the_deadline(tones):
@@ -109,6 +107,7 @@ def test_speakers_and_copies_stay_on_one_side(own_tones, seed):
         soundfile.write(path.with_suffix(".copy.flac"), *soundfile.read(path, dtype="int16"))
     for group, unit in ((SPEAKER, lambda name: name.split("_")[1]), (None, lambda name: name.split(".")[0])):
         problem = objectives.Audio(own_tones, models="ridge", group=group, split_seed=seed)
+        assert ("same speakers" in problem.unseen) == (group is None)
         for one, other in [(problem.splits.search, problem.splits.sealed), *problem.splits.folds]:
             assert not {unit(problem.names[at]) for at in one} & {unit(problem.names[at]) for at in other}
 

@@ -11,8 +11,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.problems.images import files
-from bakeoff.objectives.problems.images.depth import WORDS, Depth
-from bakeoff.objectives.problems.images.pixels import flattened
+from bakeoff.objectives.problems.images.pixels import WORDS, PixelFormat, flattened
 
 Image = pytest.importorskip("PIL.Image", reason="needs the extra: images")
 
@@ -74,8 +73,8 @@ def test_a_picture_is_the_same_however_it_is_saved(save):
     (path,) = Path().glob("a.*")
     height, width = files.read_header(path).size
     assert width == 2 * height
-    for depth in Depth(), Depth(WORDS, 16):
-        levels = files.read_image(path, (16, 32), depth) / depth.white * 255
+    for form in PixelFormat((16, 32)), PixelFormat((16, 32), WORDS, 16):
+        levels = files.read_image(path, form) / form.white * 255
         assert np.abs(levels - ramp[..., None]).max() <= 3
 
 
@@ -126,7 +125,7 @@ def test_a_faint_signal_in_deep_files_survives(suffix, save):
 def test_a_model_of_eight_bits_reads_a_deep_file_by_its_high_byte():
     values = np.random.default_rng(0).integers(0, 2**16, (12, 12), dtype=np.uint16)
     Image.fromarray(values).save("a.png")
-    np.testing.assert_array_equal(files.read_image(Path("a.png"), (12, 12), Depth())[..., 0], values >> 8)
+    np.testing.assert_array_equal(files.read_image(Path("a.png"), PixelFormat((12, 12)))[..., 0], values >> 8)
 
 
 def test_the_test_folder_of_a_download_is_what_is_sealed():
@@ -191,7 +190,7 @@ def test_corrupt_and_oversized_images_are_named(folder, monkeypatch):
         InputError, match=r"cut\.png' is 9,000 × 9,000, past the limit.*page\.jpg' is damaged"
     ):
         on_pixels(folder)
-    monkeypatch.setattr(files, "MAX_VALUES", 144 * 59)
+    monkeypatch.setattr("bakeoff.objectives.problems.images.problem.MAX_VALUES", 144 * 59)
     with pytest.raises(InputError, match="the limit is 59"):
         on_pixels((BARS, LABELS))
 
