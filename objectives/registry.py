@@ -17,6 +17,7 @@ SETTINGS = {
     "table": "problems.table.settings:TableSettings",
     "audio": "problems.audio.settings:AudioSettings",
     "images": "problems.images.settings:ImagesSettings",
+    "bandit": "problems.bandit.settings:BanditSettings",
     "log": "problems.log.settings:LogSettings",
     "function": "problems.function.settings:FunctionSettings",
 }

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ...objectives import registry
-from . import ab, bandit, explain, external, log, manage, report, shipping, tune, use
+from . import ab, explain, external, log, manage, report, shipping, tune, use
 from .options import Command, verb_of
 
 app = typer.Typer(
@@ -20,7 +20,6 @@ tune_app = typer.Typer(help="Start a study, or continue the one of the same name
 app.add_typer(tune_app, name="tune")
 for kind, settings in registry.SETTINGS.items():
     tune_app.command()(verb_of(kind, registry.load(settings)))
-tune_app.command()(bandit.bandit)
 
 app.command()(tune.demo)
 app.command()(tune.resume)

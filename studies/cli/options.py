@@ -102,7 +102,9 @@ def _parameter(field: Field) -> inspect.Parameter:
     about: dict[str, Any] = {"help": field.option.help, "metavar": field.option.metavar}
     flag = field.flag + (f"/--no-{field.flag[2:]}" if field.default is True else "")
     marker = (
-        Argument(**about) if field.is_positional and field.option.role == "input" else Option(flag, **about)
+        Argument(**about)
+        if field.is_positional and field.option.role == "input"
+        else Option(*flag.split(), **about)
     )
     default = field.default if isinstance(field.default, str | int | float) else None
     return inspect.Parameter(

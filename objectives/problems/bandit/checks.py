@@ -1,21 +1,20 @@
 """A bandit's settings, checked, and with the defaults that depend on other settings filled in."""
 
-import numbers
-from collections.abc import Iterable
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ....algorithms.bandits.lanes import LANES
 from ...errors import InputError, require_known
+from ...timing import BANDIT_TRIAL_WORK
 from .settings import BanditSettings
 
 MAX_FEATURES = 32
 MAX_EPISODES = 1_000_000
 MAX_WORK = 10**12
 """Steps × episodes × arms in one trial."""
-_USUAL_WORK = 10**8
 _MIN_EPISODES, _MAX_USUAL_EPISODES = 2 * LANES, 4096
 _WIDEST = 1e6  # in noise deviations; float32 would lose the noise beside larger means
 
@@ -84,28 +83,23 @@ def checked_min_probability(value: Any, arms: int) -> float:
     return _real(f"least probability of each of {arms:,} arms", value, 0, 1 / arms)
 
 
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if not _is_between(value, least, most) or isinstance(value, bool) or value % 1:
+def _whole(name: str, value: Any, least: Any, most: Any) -> int:
+    if not (isinstance(value, Real) and least <= value <= most) or isinstance(value, bool) or value % 1:
         raise InputError(f"The {name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
 
 
-def _real(name: str, value: Any, least: float, most: float, remedy: str = "") -> float:
-    if not _is_between(value, least, most):
+def _real(name: str, value: Any, least: Any, most: Any, remedy: str = "") -> float:
+    if not (isinstance(value, Real) and least <= value <= most):
         raise InputError(f"The {name} must be a number from {least:g} to {most:g}, not {value!r}.{remedy}")
     return float(value)
 
 
-def _is_between(value: Any, least: Any, most: Any) -> bool:
-    return isinstance(value, numbers.Real) and least <= value <= most
-
-
 def _checked_arms(arms: Any, binary: bool, most: int) -> int | list[float] | dict[str, float]:
-    if isinstance(arms, str) or not isinstance(arms, Iterable):
+    if not hasattr(arms, "__iter__"):
         return _whole("number of arms", arms, 2, most)
-    named: Any = arms
-    names = [str(name) for name in named.keys()] if hasattr(arms, "keys") else None  # noqa: SIM118
-    means = [mean for _, mean in named.items()] if names else list(arms)
+    names = [str(name) for name, _ in arms.items()] if hasattr(arms, "items") else None
+    means = [mean for _, mean in arms.items()] if names else list(arms)
     if not 2 <= len(means) <= most:
         raise InputError(
             f"A bandit has 2 to {most:,} arms, not {len(means):,}. List their means, as in "
@@ -134,7 +128,7 @@ def _checked_prior(prior: Any, binary: bool, noise: float) -> list[float]:
 def _checked_episodes(episodes: Any, steps: int, arms: int, features: int, is_interpreted: bool) -> int:
     work = steps * arms * (1 + features**2 // 16)
     if episodes is None:
-        affordable = 0 if is_interpreted else _USUAL_WORK // work // _MIN_EPISODES * _MIN_EPISODES
+        affordable = 0 if is_interpreted else BANDIT_TRIAL_WORK // work // _MIN_EPISODES * _MIN_EPISODES
         episodes = min(max(affordable, _MIN_EPISODES), _MAX_USUAL_EPISODES)
     episodes = _whole("episodes", episodes, 1, MAX_EPISODES)
     if work * max(episodes, LANES) > MAX_WORK:

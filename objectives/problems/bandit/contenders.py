@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import re
 import time
 from abc import abstractmethod
@@ -11,10 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ....algorithms.bandits.interpreted import interpret
 from ....algorithms.bandits.lanes import LANES
-from ....algorithms.bandits.simulator import Episodes, simulate
-from ....algorithms.bandits.workspace import prepare
+from ....algorithms.bandits.simulator import Episodes, interpret, simulate, split
+from ....algorithms.bandits.workspace import Workspace
 from ...contender import Contender, Evaluation, Run
 from ...errors import InputError
 from ...space import Params, Space
@@ -26,21 +26,6 @@ SEARCH, SEALED = range(2)
 _MAX_BLOCKS = 8
 
 
-def blocks(episodes: int) -> list[range]:
-    """The episodes in nearly equal runs that start where the simulator's groups do."""
-    groups = -(-episodes // LANES)
-    count = min(groups, _MAX_BLOCKS)
-    starts = [groups * block // count * LANES for block in range(count)]
-    return [range(start, stop) for start, stop in zip(starts, [*starts[1:], episodes], strict=True)]
-
-
-def rounds(episodes: int, threads: int) -> list[range]:
-    """Blocks, joined where one alone would leave threads idle."""
-    each = blocks(episodes)
-    joined = -(-threads * LANES // len(each[0]))
-    return [range(each[at].start, each[at : at + joined][-1].stop) for at in range(0, len(each), joined)]
-
-
 class PolicyContender(Contender):
     def __init__(self, name: str, simulation: Simulation) -> None:
         self.name, self.simulation, self.environment = name, simulation, simulation.environment
@@ -49,6 +34,9 @@ class PolicyContender(Contender):
         free = copy.copy(self)
         free.environment = replace(self.environment, min_probability=0.0)
         return free
+
+    def compile(self, params: Params, periods: int = 0) -> None:
+        """Compiling cannot be cut short, so it is done first, and its time is not counted."""
 
     @abstractmethod
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes: ...
@@ -68,11 +56,17 @@ class PolicyContender(Contender):
         return replace(played, regrets=played.regrets * self.simulation.noise)
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
-        regrets, unreported = np.empty(self.simulation.episodes), blocks(self.simulation.episodes)
-        for episodes in rounds(self.simulation.episodes, run.threads):
-            regrets[episodes.start : episodes.stop] = self.play(params, episodes, run).regrets
-            while unreported and unreported[0].stop <= episodes.stop:
-                run.report(float(regrets[unreported.pop(0)].mean()))
+        run.check_time()
+        started = time.monotonic()
+        self.compile(params)
+        run = replace(run, deadline=run.deadline + time.monotonic() - started)
+        blocks, regrets = split(range(self.simulation.episodes), _MAX_BLOCKS), np.empty(0)
+        at_once = math.ceil(run.threads * LANES / len(blocks[0]))  # One alone could leave threads idle.
+        for at, block in enumerate(blocks):
+            if at % at_once == 0:
+                episodes = range(block.start, blocks[at : at + at_once][-1].stop)
+                regrets = np.append(regrets, self.play(params, episodes, run).regrets)
+            run.report(float(regrets[block].mean()))
         return Evaluation(float(regrets.mean()), {"regret_p95": float(np.quantile(regrets, 0.95))})
 
 
@@ -83,18 +77,13 @@ class BuiltIn(PolicyContender):
         super().__init__(name, simulation)
         self.space, self.starts = space_of(name, simulation)
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
-        # Compiling cannot be cut short, and a trial that has paid for it should not be lost to it.
-        run.check_time()
-        started, environment = time.monotonic(), self.environment
-        policy, forgetting = build(self.name, params, binary=environment.binary)
-        prepare(environment, policy, forgetting=forgetting)
-        return super().evaluate(params, replace(run, deadline=run.deadline + time.monotonic() - started))
+    def compile(self, params: Params, periods: int = 0) -> None:
+        policy, forgetting = build(self.name, params, binary=self.environment.binary)
+        Workspace(self.environment, policy, range(0), forgetting=forgetting, periods=periods)
 
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
-        environment = self.environment
-        policy, forgetting = build(self.name, params, binary=environment.binary)
-        return simulate(environment, policy, episodes, forgetting=forgetting, threads=run.threads, **shared)
+        policy, shared["forgetting"] = build(self.name, params, binary=self.environment.binary)
+        return simulate(self.environment, policy, episodes, threads=run.threads, **shared)
 
 
 class Own(PolicyContender):
@@ -104,9 +93,8 @@ class Own(PolicyContender):
         needed = ["choose", "update", *(["reset"] if simulation.settings.turnover else [])]
         if not inspect.isclass(player) or not all(callable(getattr(player, name, None)) for name in needed):
             raise InputError(f"A policy is a name, or a class with {', '.join(needed)}; not {player!r}.")
-        name = (
-            getattr(player, "name", None) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", player.__name__).lower()
-        )
+        snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", player.__name__).lower()
+        name = getattr(player, "name", None) or snake_case
         if name in RULES or not str(name).isidentifier():
             raise InputError(f"{name!r} is built in or no plain word. Set `name` on {player.__name__}.")
         super().__init__(name, simulation)
@@ -133,9 +121,9 @@ class Own(PolicyContender):
 
         def new_player(rng: np.random.Generator) -> Any:
             player = self.player(rng=rng, **self._sizes, **params)
-            if simulation.data and (log := simulation.log):
+            if log := simulation.log:
                 run.check_time()
-                contexts = [simulation.data.vectors] if simulation.features else []
+                contexts = [simulation.vectors] if simulation.features else []
                 for event in zip(log.actions.codes.tolist(), log.rewards.tolist(), *contexts, strict=True):
                     player.update(*event)
             return player

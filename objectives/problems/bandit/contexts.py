@@ -1,30 +1,59 @@
-"""A table's rows as the vectors that contextual policies take."""
+"""The contexts that policies are given, plain numbers or rows of a table, as the vectors that rules take."""
 
+import reprlib
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ....algorithms.learning.design_matrix import DesignMatrix
 from ...errors import InputError
-from ...features import Schema
-from ...reading import TableFormat
 from .checks import MAX_FEATURES
+
+if TYPE_CHECKING:  # A service whose contexts are numbers need not load pandas.
+    import pandas as pd
+
+    from ...features import Schema
+    from ...reading import ReadOptions, Source, TableFormat
 
 _MAX_WIDTH = 1000
 _REACH = 6.0  # standard deviations; a linear model would give one wild value too much say
 
 
 @dataclass(frozen=True)
+class Numbers:
+    features: int
+
+    def of_choices(self, given: Any, count: int) -> np.ndarray:
+        wanted = f"a context of {self.features} finite numbers for each choice"
+        return finite(given, (count, self.features), wanted)
+
+    def of_table(
+        self, source: "Source", options: "ReadOptions | None", names: Sequence[str] | None
+    ) -> tuple[np.ndarray, list[str]]:
+        """With notes. `names` are the columns; by default those that `decide` writes."""
+        from ...reading import read_table, require_columns
+
+        frame = read_table(source, options, only=(names := names or numbered(self.features)))
+        return self.of_choices(frame[require_columns(frame, names)], len(frame)), []
+
+
+@dataclass(frozen=True)
 class Contexts:
-    schema: Schema
+    """Like `Numbers`, for a policy that was tuned on columns."""
+
+    schema: "Schema"
     design: DesignMatrix
     projection: np.ndarray
     """Onto the principal components, of which a wide table keeps only the first."""
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, written: TableFormat) -> Self:
+    def fit(cls, frame: "pd.DataFrame", written: "TableFormat") -> Self:
+        from ...features import Schema
+
         schema = Schema.infer(frame, written)
         if (width := len(schema.features)) > _MAX_WIDTH:
             raise InputError(f"The context has {width:,} features; the most is {_MAX_WIDTH:,}. Use fewer.")
@@ -37,9 +66,21 @@ class Contexts:
         kept = min(np.count_nonzero(variances > 1e-9 * variances[-1]), MAX_FEATURES)
         return cls(schema, design, axes[:, -kept:])
 
-    def vectors(self, frame: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    def vectors(self, frame: "pd.DataFrame") -> tuple[np.ndarray, list[str]]:
         encoded = self.schema.encode(frame)
         return self.design(encoded.matrix) @ self.projection, encoded.notes
+
+    def of_choices(self, given: Any, count: int) -> np.ndarray:
+        is_frame = hasattr(given, "columns")
+        if not (is_frame or all(hasattr(row, "keys") for row in given or [None])) or len(given) != count:
+            raise InputError(f"Each choice needs a context: a row with {', '.join(self.schema.columns)}.")
+        vectors, notes = self.of_table(given if is_frame else [*map(dict, given)], None, None)
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return vectors
+
+    def of_table(self, source: "Source", options: Any, names: Any) -> tuple[np.ndarray, list[str]]:
+        return self.vectors(self.schema.read(source, options))
 
     def to_state(self) -> dict[str, Any]:
         design = {name: values.tolist() for name, values in asdict(self.design).items()}
@@ -47,9 +88,23 @@ class Contexts:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        from ...features import Schema
+
         state = state if "design" in state else _upgraded(state)
         design = DesignMatrix(**{name: np.array(values) for name, values in state["design"].items()})
         return cls(Schema.from_state(state["schema"]), design, np.array(state["projection"]))
+
+
+def numbered(count: int) -> list[str]:
+    return [f"context_{index}" for index in range(count)]
+
+
+def finite(given: Any, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        values = np.array(given, dtype=float)
+        if values.shape == shape and np.isfinite(values).all():
+            return values
+    raise InputError(f"Expected {wanted}, not {reprlib.repr(given)}.")
 
 
 def _upgraded(state: dict[str, Any]) -> dict[str, Any]:

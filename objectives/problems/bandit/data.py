@@ -1,45 +1,29 @@
-"""Arms that come from data: the classes of a labelled table, or the actions of a log."""
+"""Arms that come from data: a labelled table's classes, a log's actions, or an A/B test's variants."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ....algorithms.bandits.experience import Experience
-from ...decisions.columns import LogColumns
+from ...decisions.columns import ExperimentOptions, LogColumns
+from ...decisions.experiment import read_experiment
 from ...decisions.records import Records, as_typed, read_records
 from ...errors import InputError
 from ...features import Labels, fingerprint
 from ...reading import read_sheet, require_columns
-from .checks import MAX_FEATURES, max_arms, max_steps
+from ...settings import path_of
+from .checks import MAX_FEATURES, checked, max_arms, max_steps
 from .contexts import Contexts
 from .settings import BanditSettings
+from .simulation import Simulation
 
 MAX_ROWS = 50_000
 MAX_LOGGED_ROWS = 5_000_000
 _MIN_REWARDS, _MIN_REWARDS_AN_ARM = 50, 5
 
 
-@dataclass(frozen=True, kw_only=True)
-class ArmData:
-    names: list[Any]
-    level: float
-    """What the average arm pays."""
-    contexts: Contexts | None
-    vectors: np.ndarray
-    """Each row's context, which may have no columns."""
-    table: np.ndarray | None
-    """Some rows' arms and then their contexts, as the simulator takes them."""
-    log: Records | None = None
-    too_thin: str | None = None
-    inferred: dict[str, Any]
-    """The settings that the data suggests."""
-    description: str
-    fingerprint: str
-    notes: list[str]
-
-
-def read_labelled(settings: BanditSettings) -> ArmData:
+def read_labelled(settings: BanditSettings) -> Simulation:
     """Each class is an arm, and a row's own class pays 1."""
     if settings.rewards == "gaussian":
         raise InputError("A labelled table sets the rewards itself. Leave out --rewards.")
@@ -56,20 +40,20 @@ def read_labelled(settings: BanditSettings) -> ArmData:
     features = frame.iloc[used].drop(columns=column)
     contexts = Contexts.fit(features, sheet.format)
     vectors = contexts.vectors(features)[0]
-    return ArmData(
+    return Simulation(
+        settings=checked(settings, arms_in_data=len(labels.spellings), features_in_data=vectors.shape[1]),
         names=labels.spellings,
         level=1 / len(labels.spellings),
         contexts=contexts,
         vectors=vectors,
         table=np.column_stack([labels.codes[used], vectors]).astype(np.float32),
-        inferred={},
-        description=f"from {len(used):,} labelled rows with {vectors.shape[1]} features",
+        about=f"from {len(used):,} labelled rows with {vectors.shape[1]} features",
         fingerprint=fingerprint(frame),
         notes=[*notes, *labels.notes, *_context_notes(contexts)],
     )
 
 
-def read_logged(settings: BanditSettings) -> ArmData:
+def read_logged(settings: BanditSettings) -> Simulation:
     """Each action is an arm, known only as well as its rows tell."""
     action, reward, propensity = str(settings.action), str(settings.reward), settings.propensity
     columns = LogColumns(action=action, reward=reward, propensity=propensity, context=settings.context)
@@ -90,7 +74,7 @@ def read_logged(settings: BanditSettings) -> ArmData:
         raise InputError(f"Column {log.columns.reward!r} holds more than 0 and 1. Leave out --rewards.")
     inferred: dict[str, Any] = {"steps": min(len(log), max_steps(vectors.shape[1]) // 100)}
     if not is_binary or settings.rewards == "gaussian":
-        inferred |= {"rewards": "gaussian", "noise": rounded(_noise(log, vectors))}
+        inferred |= {"rewards": "gaussian", "noise": _rounded(_noise(log, vectors))}
     rewarded, count = np.count_nonzero(rewards), len(actions.spellings)
     too_thin = None
     if rewarded < (needed := max(_MIN_REWARDS, _MIN_REWARDS_AN_ARM * count)):
@@ -98,7 +82,8 @@ def read_logged(settings: BanditSettings) -> ArmData:
             f"only {rewarded:,} of the log's rows earned a reward, and {count:,} arms need {needed:,}, "
             "so the simulated arms are mostly guesses"
         )
-    return ArmData(
+    return Simulation(
+        settings=checked(_filled(settings, inferred), arms_in_data=count, features_in_data=vectors.shape[1]),
         names=as_typed(actions.spellings),
         level=float(rewards.mean()),
         contexts=contexts,
@@ -106,14 +91,35 @@ def read_logged(settings: BanditSettings) -> ArmData:
         table=table,
         log=log,
         too_thin=too_thin,
-        inferred=inferred,
-        description=f"drawn anew for each episode from what {len(log):,} logged rows leave possible",
+        about=f"drawn anew for each episode from what {len(log):,} logged rows leave possible",
         fingerprint=fingerprint(log.frame),
         notes=notes,
     )
 
 
-def rounded(value: float) -> float:
+def read_measured(settings: BanditSettings) -> Simulation:
+    """The measured means take the test's place in the settings, so the study resumes without its file."""
+    arm, outcome, reading = str(settings.arm), str(settings.outcome), settings.experiment
+    test = read_experiment(settings.source, arm, outcome, reading or ExperimentOptions(), settings.options)
+    inferred: dict[str, Any] = {"steps": min(int(test.sizes.sum()), max_steps(features=0) // 100)}
+    if test.values:
+        # A value may sum up many participants, who each vary that much more.
+        pairs = zip(test.values, test.sizes, strict=True)
+        variances = [values.var(ddof=1) * size / len(values) for values, size in pairs]
+        noise = np.sqrt(np.average(variances, weights=test.sizes - 1))
+        inferred |= {"rewards": "gaussian", "noise": _rounded(noise)}
+    arms, path = dict(zip(test.names, map(_rounded, test.means), strict=True)), path_of(settings.source)
+    settings = replace(settings, source=None, arm=None, outcome=None, experiment=None)
+    settings = _filled(settings, inferred | {"arms": arms, "ab": path and str(path)})
+    return replace(Simulation.of(settings), notes=test.notes)
+
+
+def _filled(settings: BanditSettings, inferred: dict[str, Any]) -> BanditSettings:
+    """With what the data suggests wherever the user has said nothing."""
+    return replace(settings, **{key: each for key, each in inferred.items() if vars(settings)[key] is None})
+
+
+def _rounded(value: float) -> float:
     """So that the order of a table's rows cannot change the problem's identity."""
     return float(f"{value:.10g}")
 

@@ -5,16 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
-from ...contender import Run
+from ... import timing
+from ...contender import OutOfTime, Run
+from ...decisions.columns import ExperimentOptions, numbers_in
 from ...errors import InputError, require_known
 from ...problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
 from ...sealed import Sealed
 from ...settings import path_of, takes
 from ...sources import fingerprint, former_fingerprint
 from . import judging
-from .checks import checked, max_steps
 from .contenders import SEALED, BuiltIn, Own, PolicyContender
 from .model import BanditPolicy
 from .rules import BASELINE, CONTEXTUAL, PLAIN, RULES
@@ -23,7 +22,8 @@ from .simulation import Simulation
 
 if TYPE_CHECKING:
     from ...reading import Source
-    from .data import ArmData
+
+_ABOUT_DATA = ("target", "drop", "action", "reward", "propensity", "context", "arm", "outcome", "experiment")
 
 
 class Bandit(Problem):
@@ -45,21 +45,10 @@ class Bandit(Problem):
 
     @takes(BanditSettings)
     def __init__(self, settings: BanditSettings) -> None:
-        lists = {
-            name: [one] for name in ("policies", "drop", "context") if _is_one(one := vars(settings)[name])
-        }
-        settings = replace(settings, **lists)
-        if data := _read_data(settings):
-            inferred = {name: value for name, value in data.inferred.items() if vars(settings)[name] is None}
-            settings = replace(settings, **inferred)
-            self.settings = checked(
-                settings, arms_in_data=len(data.names), features_in_data=data.vectors.shape[1]
-            )
-        else:
-            self.settings = checked(settings)
-        self.simulation = Simulation(self.settings, data)
-        self.sealed = Sealed([self.settings.seed, SEALED])
-        usual = [*CONTEXTUAL, "thompson"] if self.simulation.features else PLAIN
+        self.simulation = simulation = _simulation(_normalised(settings))
+        self.settings = settings = simulation.settings
+        self.sealed = Sealed([settings.seed, SEALED])
+        usual = [*CONTEXTUAL, "thompson"] if simulation.features else PLAIN
         if not (listed := usual if settings.policies is None else settings.policies):
             raise InputError(f"Name at least one policy: {', '.join(RULES)}.")
         entered = [self._contender(policy) for policy in dict.fromkeys([*listed, BASELINE])]
@@ -68,7 +57,7 @@ class Bandit(Problem):
             raise InputError("Two of your policies have the same name. Set `name` on one of the classes.")
         self._classes = {each.name: each.player for each in entered if isinstance(each, Own)}
         self._code = {f"policy {name}'s code": fingerprint(each) for name, each in self._classes.items()}
-        self.notes = [*(data.notes if data else ()), self.simulation.describe()]
+        self.notes = [*simulation.notes, simulation.describe()]
         if path := path_of(settings.ab or settings.source):
             self.name = f"{path.name.partition('.')[0]}-bandit"
 
@@ -115,26 +104,10 @@ class Bandit(Problem):
             settings: As for `Bandit`; and `success`, `out_of`, `per_row` and `blank`, as for `ab_test`.
         """
         from ...decisions.columns import ExperimentOptions
-        from ...decisions.experiment import read_experiment
-        from .data import rounded
 
-        reading = {
-            key: settings.pop(key) for key in ("success", "out_of", "per_row", "blank") if key in settings
-        }
-        test = read_experiment(source, arm, outcome, ExperimentOptions(**reading), settings.get("options"))
-        measured: dict[str, Any] = {"steps": min(int(test.sizes.sum()), max_steps(features=0) // 100)}
-        if test.values:
-            # A value may sum up many participants, who each vary that much more.
-            variances = [
-                each.var(ddof=1) * size / len(each)
-                for each, size in zip(test.values, test.sizes, strict=True)
-            ]
-            noise = np.sqrt(np.average(variances, weights=test.sizes - 1))
-            measured |= {"rewards": "gaussian", "noise": rounded(noise)}
-        arms, path = dict(zip(test.names, map(rounded, test.means), strict=True)), path_of(source)
-        problem = cls(arms, ab=path and str(path), **measured | settings)
-        problem.notes = [*test.notes, *problem.notes]
-        return problem
+        reading = {key: settings.pop(key) for key in vars(ExperimentOptions()) if key in settings}
+        settings["experiment"] = ExperimentOptions(**reading)
+        return cls(source=source, arm=arm, outcome=outcome, **settings)
 
     def _contender(self, policy: Any) -> PolicyContender:
         if not isinstance(policy, str):
@@ -145,11 +118,11 @@ class Bandit(Problem):
         return BuiltIn(policy, self.simulation)
 
     def fingerprints(self) -> dict[str, Any]:
-        arms, data = self.settings.arms, self.simulation.data
+        arms, data = self.settings.arms, self.simulation.fingerprint
         order = {"arms": list(arms.items())} if isinstance(arms, dict) else {}
         classes = self._classes if self.settings.rules == 1 else {}
         former = {f"{name}'s code": Former(former_fingerprint(each)) for name, each in classes.items()}
-        return order | ({"data": data.fingerprint} if data else {}) | self._code | former
+        return order | ({"data": data} if data else {}) | self._code | former
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
@@ -162,7 +135,7 @@ class Bandit(Problem):
 
     def policy(self, name: str, **params: Any) -> BanditPolicy:
         """A live policy for these arms. It starts from the log's experience, or else with none."""
-        simulation, data = self.simulation, self.simulation.data
+        simulation = self.simulation
         policy = BanditPolicy(
             name,
             simulation.names,
@@ -172,46 +145,59 @@ class Bandit(Problem):
             origin=simulation.origin,
             scale=simulation.noise,
             features=simulation.features,
-            contexts=data.contexts if data else None,
+            contexts=simulation.contexts,
         )
-        return policy.start_from(data.log, data.vectors) if data and data.log else policy
+        return policy.start_from(simulation.log, simulation.vectors) if simulation.log else policy
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         judgement = judging.judge(self.simulation, self.policies, searches, self.sealed.open(), run)
+        if judgement.is_hurried and run.to_beat is not None:
+            raise OutOfTime  # The earlier verdict stays.
         name, params = judgement.winner, judgement.results[judgement.winner].params
         return replace(judgement, model=self.policy(name, **params) if name in RULES else None)
 
     @property
     def costs(self) -> Costs:
-        judging_time = partial(judging.seconds_to_judge, self.simulation)
         return Costs(
-            default_budget=150,
+            default_budget=timing.BANDIT_TRIALS,
             threads_scale=True,
             runs_inline=True,
-            seconds_to_judge=judging_time,
+            seconds_to_judge=partial(judging.seconds_to_judge, self.simulation),
             judges_without_trials=True,
         )
 
 
-def _is_one(value: Any) -> bool:
-    return isinstance(value, str | type)
+def _normalised(given: BanditSettings) -> BanditSettings:
+    """Text becomes numbers, and a lone name a list. A study stores a number of random arms as `arms`."""
+    if sum(each is not None for each in (given.arms, given.random_arms, given.source)) != 1:
+        raise InputError("Give one of --arms 0.1,0.2,0.5, --random-arms N, --log, --table and --ab FILE.")
+    lists = {name: vars(given)[name] for name in ("policies", "drop", "context")}
+    return replace(
+        given,
+        **{name: [value] for name, value in lists.items() if isinstance(value, str | type)},
+        arms=numbers_in(given.arms, "--arms") if given.random_arms is None else given.random_arms,
+        random_arms=None,
+        prior=numbers_in(given.prior, "--prior"),
+        experiment=None if given.experiment == ExperimentOptions() else given.experiment,
+    )
 
 
-def _read_data(settings: BanditSettings) -> "ArmData | None":
-    for_table = settings.target or settings.drop
-    for_log = settings.action or settings.reward or settings.propensity or settings.context
-    if settings.source is None and not (for_table or for_log):
-        return None
-    from . import data
+def _simulation(settings: BanditSettings) -> Simulation:
+    named = {name for name in _ABOUT_DATA if vars(settings)[name]}
+    if settings.source is not None:
+        from . import data  # It loads pandas.
 
-    if settings.source is not None and settings.arms is None:
-        if settings.target and not for_log:
+        if named - {"drop"} == {"target"}:
             return data.read_labelled(settings)
-        if settings.action and settings.reward and settings.propensity and not for_table:
+        if named - {"context"} == {"action", "reward", "propensity"}:
             return data.read_logged(settings)
+        if named - {"experiment"} == {"arm", "outcome"}:
+            return data.read_measured(settings)
+    elif not named:
+        return Simulation.of(settings)
     raise InputError(
-        "--table FILE and --target COL go together, and --drop needs them. --log FILE, --action COL, "
-        "--reward COL and --propensity COL go together, and --context needs them."
+        "These go together: --table FILE --target COL [--drop A,B]; --log FILE --action COL --reward COL "
+        "--propensity COL [--context A,B]; --ab FILE --arm COL --outcome COL [--out-of COL and the like]."
     )
 
 

@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from ...decisions.columns import ExperimentOptions
 from ...read_options import ReadOptions
 from ...settings import Option, Settings, in_python
 
 
 @dataclass(frozen=True, kw_only=True)
 class BanditSettings(Settings):
-    arms: Annotated[
-        Any, Option("The arms' means, as a list or by name; or how many arms to draw.", in_command=False)
-    ] = field(default=None, kw_only=False)
-    prior: Annotated[Any, Option("The distribution of drawn arms, as two numbers.", in_command=False)] = None
+    """Find the bandit policy with the least regret, by simulation. With no budget it runs 150 trials."""
+
+    arms: Annotated[Any, Option("Each arm's mean reward.", "0.1,0.2|A=0.1,B=0.2")] = field(
+        default=None, kw_only=False
+    )
+    random_arms: Annotated[int | None, Option("Draw this many arms for each episode.", "N")] = None
+    prior: Annotated[Any, Option("Beta's shapes, 1,1; or a normal's mean and deviation, 0,1.", "A,B")] = None
     steps: Annotated[int | None, Option("Decisions in an episode; 1,000, or the data's rows.", "N")] = None
     episodes: Annotated[int | None, Option("Episodes in a trial; up to 4,096, by their cost.", "N")] = None
     policies: Annotated[
@@ -29,16 +33,19 @@ class BanditSettings(Settings):
     turnover: Annotated[float, Option("The chance at each step that an arm is replaced.", "P")] = 0.0
     seed: Annotated[int, Option("The seed of all episodes.", "N", flag="--episode-seed")] = 0
 
-    source: Annotated[Any, Option("The labelled table or the log.", role="input", in_command=False)] = None
+    source: Annotated[
+        Any, Option("A log, labelled table or A/B test.", "FILE", role="input", flag="--log --table --ab")
+    ] = None
     target: Annotated[str | None, Option("With a table: its classes are the arms.", "COL")] = None
     drop: Annotated[Sequence[str], Option("With a table: columns to leave out.", "A,B")] = ()
     action: Annotated[str | None, Option("With a log: the arm that was played.", "COL")] = None
     reward: Annotated[str | None, Option("With a log: what it earned.", "COL")] = None
     propensity: Annotated[str | None, Option("With a log: its probability of being played.", "COL")] = None
     context: Annotated[Sequence[str], Option("With a log: what policies may look at.", "A,B")] = ()
-    ab: Annotated[
-        str | None, Option("The file in which the arms were measured.", role="run", in_command=False)
-    ] = None
+    arm: Annotated[str | None, Option("With an A/B test: which variant the row saw.", "COL")] = None
+    outcome: Annotated[str | None, Option("With an A/B test: the reward.", "COL")] = None
+    experiment: Annotated[ExperimentOptions | None, Option("How to read an A/B test.")] = None
+    ab: Annotated[str | None, Option("The file that gave the means.", role="run", in_command=False)] = None
     options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
 
     @classmethod

@@ -1,46 +1,74 @@
-"""What every contender plays against: checked settings, turned into the simulator's units."""
+"""What every contender plays against: checked settings and arms, and the same in the simulator's units."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ....algorithms.bandits.environment import Environment
 from ....algorithms.bandits.experience import Experience
+from .checks import checked
+from .contexts import Contexts
 from .settings import BanditSettings
 
 if TYPE_CHECKING:
-    from .data import ArmData  # It loads pandas.
+    from ...decisions.records import Records  # It loads pandas.
 
 
+@dataclass(kw_only=True)
 class Simulation:
     """Policies see (reward − origin) / noise, so that their settings do not depend on the units."""
 
-    def __init__(self, settings: BanditSettings, data: "ArmData | None") -> None:
+    settings: BanditSettings
+    names: list[Any]
+    level: float
+    """What the average arm pays."""
+    about: str
+    notes: Sequence[str] = ()
+    means: np.ndarray | None = None
+    """Where they are known. The fields below are for arms from a labelled table or a log."""
+    contexts: Contexts | None = None
+    vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """Each row's context, which may have no columns."""
+    table: np.ndarray | None = None
+    """Some rows' arms and then their contexts, as the simulator takes them."""
+    log: "Records | None" = None
+    too_thin: str | None = None
+    fingerprint: str | None = None
+
+    def __post_init__(self) -> None:
+        settings = self.settings
         assert settings.steps and settings.episodes
-        self.settings, self.data, self.log = settings, data, data.log if data else None
         self.steps, self.episodes = settings.steps, settings.episodes
         self.binary, self.noise = settings.rewards == "bernoulli", settings.noise or 1.0
-        self.features = data.vectors.shape[1] if data else settings.features
-        self.means: np.ndarray | None = None
-        self.names: list[Any]
-        arms, prior = settings.arms, settings.prior
-        if data:
-            self.names, self.level = data.names, data.level
-        elif isinstance(arms, int):
-            self.names, self.level = list(range(arms)), prior[0] / sum(prior) if self.binary else prior[0]
-        else:
-            named = arms if isinstance(arms, dict) else dict(enumerate(arms))
-            self.names, self.means = list(named), np.array(list(named.values()))
-            self.level = float(self.means.mean())
         self.origin = 0.0 if self.binary else self.level
+        self.features = self.vectors.shape[1] or settings.features
+        self.is_labelled = self.table is not None and not self.log
+
+    @classmethod
+    def of(cls, given: BanditSettings) -> Self:
+        """For arms whose means, or whose prior, the settings state."""
+        settings = checked(given)
+        arms, prior, binary = settings.arms, settings.prior, settings.rewards == "bernoulli"
+        if isinstance(arms, int):
+            level, family = (prior[0] / sum(prior), "Beta") if binary else (prior[0], "Normal")
+            about = f"drawn anew for each episode from {family}({prior[0]:g}, {prior[1]:g})"
+            if settings.features:
+                about = f"linear in {settings.features} features, drawn anew for each episode"
+            return cls(settings=settings, names=list(range(arms)), level=level, about=about)
+        named = arms if isinstance(arms, dict) else dict(enumerate(arms))
+        means = np.array(list(named.values()))
+        about = f"with means from {means.min():g} to {means.max():g}"
+        return cls(settings=settings, names=list(named), level=float(means.mean()), about=about, means=means)
 
     @cached_property
     def environment(self) -> Environment:
         settings, experience = self.settings, None
-        if self.data and (log := self.log):
-            rewards, vectors = (log.rewards - self.origin) / self.noise, self.data.vectors
-            experience = Experience.of(len(self.names), log.actions.codes, rewards, log.propensities, vectors)
+        if log := self.log:
+            codes, rewards = log.actions.codes, (log.rewards - self.origin) / self.noise
+            experience = Experience.of(len(self.names), codes, rewards, log.propensities, self.vectors)
         first, second = settings.prior or (1.0, 1.0)
         return Environment(
             arms=len(self.names),
@@ -49,7 +77,7 @@ class Simulation:
             means=None if self.means is None else (self.means - self.origin) / self.noise,
             prior=(first, second) if self.binary else (0.0, second / self.noise),
             features=self.features,
-            table=self.data.table if self.data else None,
+            table=self.table,
             experience=experience,
             min_probability=settings.min_probability,
             delay=settings.delay,
@@ -59,15 +87,6 @@ class Simulation:
         )
 
     def describe(self) -> str:
-        if self.data:
-            arms = self.data.description
-        elif self.features:
-            arms = f"linear in {self.features} features, drawn anew for each episode"
-        elif self.means is None:
-            family = "Beta" if self.binary else "Normal"
-            arms = "drawn anew for each episode from {}({:g}, {:g})".format(family, *self.settings.prior)
-        else:
-            arms = f"with means from {self.means.min():g} to {self.means.max():g}"
         more = "".join(
             f", {name.replace('_', ' ')} {value:g}"
             for name in ("delay", "batch", "drift", "turnover", "noise", "min_probability")
@@ -75,6 +94,6 @@ class Simulation:
         )
         kind = "Bernoulli" if self.binary else "Gaussian"
         return (
-            f"{len(self.names):,} {kind} arms {arms}; {self.steps:,} steps{more}. "
+            f"{len(self.names):,} {kind} arms {self.about}; {self.steps:,} steps{more}. "
             f"A trial plays {self.episodes:,} episodes."
         )

@@ -101,7 +101,7 @@ def replayed(records: Records, learner: Any) -> Target:
         raise InputError("A policy that learns is replayed, which needs a logged --propensity.")
     arms: list[Any] = records.actions.spellings
     if hasattr(learner, "for_replay"):
-        learner, contexts, notes = learner.for_replay(records.source, records, records.options)
+        learner, contexts, notes = learner.for_replay(records)
     else:
         columns = [require_numbers(records.frame, name) for name in records.columns.context or ()]
         learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []

@@ -52,6 +52,10 @@ def test_tune_from_an_ab_table(cli):
         (["--arms", "0.1,0.2", "--steps", 0], "not 0"),
         (["--ab", "test.csv"], "go together"),
         (["--table", "test.csv"], "go together"),
+        (["--arms", "0.1,0.2", "--per-row"], "go together"),
+        (["--arms", "0.1,0.2", "--ab", "test.csv"], "Give one of"),
+        (["--log", "test.csv", "--table", "test.csv"], "Give it once"),
+        (["--random-arms", 3, "--prior", "4,x"], "--prior takes numbers"),
     ],
 )
 def test_a_mistake_leaves_no_study(cli, words, message):

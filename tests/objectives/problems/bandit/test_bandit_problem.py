@@ -1,5 +1,6 @@
 import json
 import time
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -7,11 +8,11 @@ import pandas as pd
 import pytest
 
 from bakeoff import studies
-from bakeoff.objectives import Bandit, InputError, Int
+from bakeoff.algorithms.bandits.simulator import simulate, split
+from bakeoff.objectives import Bandit, InputError, Int, timing
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.problem import CompletedTrial, ContenderTrials, leading
 from bakeoff.objectives.problems.bandit import contenders
-from bakeoff.objectives.problems.bandit.contenders import blocks
 
 SMALL = {"steps": 60, "episodes": 128}
 _POINTS = np.random.default_rng(0).normal(size=(300, 2))
@@ -105,7 +106,7 @@ def test_sealed_episodes_are_not_the_searchs():
 
 @pytest.mark.parametrize("episodes", [1, 64, 129, 1000, 4096])
 def test_blocks_cover_the_episodes(episodes):
-    assert [number for block in blocks(episodes) for number in block] == list(range(episodes))
+    assert [number for block in split(range(episodes), 8) for number in block] == list(range(episodes))
 
 
 def test_blocks_are_reported_and_the_deadline_is_kept():
@@ -129,23 +130,40 @@ def test_threads_change_no_report(episodes):
 def test_compiling_does_not_use_up_a_trials_time(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[-1])
-    monkeypatch.setattr(contenders, "prepare", lambda *_, **__: clock.append(5.0))
+    monkeypatch.setattr(contenders, "Workspace", lambda *_, **__: clock.append(5.0))
     assert KINDS["given"]().contenders["ucb"].evaluate({}, Run(deadline=1.0)).value > 0
 
 
-def test_a_late_verdict_still_measures_the_winner():
-    problem = KINDS["given"]()
-    judgement = problem.judge(searches_of(problem), Run(deadline=time.monotonic() - 1))
-    assert [name for name, result in judgement.results.items() if result.sealed] == [
-        judgement.winner,
-        "ab_test",
-    ]
-    assert "Time ran out" in judgement.warnings[-1]
-    in_full = problem.judge(searches_of(problem), Run()).results[judgement.winner].sealed
-    assert judgement.results[judgement.winner].sealed.interval == pytest.approx(in_full.interval)
+def test_a_late_verdict_measures_every_policy_on_fewer_episodes(monkeypatch):
+    monkeypatch.setattr(timing, "GRACE_SECONDS", 600)
+    problem, late = KINDS["given"](), Run(deadline=time.monotonic() - 1)
+    searches = searches_of(problem)
+    judgement, in_full = problem.judge(searches, late), problem.judge(searches, Run())
+    assert judgement.is_hurried and "Time ran out" in judgement.warnings[-1]
+    assert judgement.evidence.startswith("64 sealed") and in_full.evidence.startswith("256 sealed")
+    for name, result in judgement.results.items():
+        assert result.sealed.value == pytest.approx(in_full.results[name].sealed.value, rel=0.35)
     with pytest.raises(OutOfTime):
-        problem.judge(searches_of(problem), Run(deadline=time.monotonic() - 1, to_beat=9.0))
-    assert problem.judge([], Run(deadline=time.monotonic() - 1)).model.name == "ab_test"
+        problem.judge(searches, replace(late, to_beat=9.0))
+    assert problem.judge([], late).model.name == "ab_test"
+
+
+@pytest.mark.parametrize(("seconds", "episodes"), [(0, 0), (6, 64), (14, 128), (45, 256)])
+def test_a_first_verdict_stops_when_time_is_up(monkeypatch, seconds, episodes):
+    def slowly(environment, policy, episodes, *, check, **options):
+        for _ in episodes:
+            check()
+            clock[0] += 1 / 32
+        return simulate(environment, policy, episodes, **options)
+
+    problem, clock = Bandit([0.1, 0.5], policies=["ucb"], **SMALL), [0.0]
+    searches = searches_of(problem)
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(contenders, "simulate", slowly)
+    judgement = problem.judge(searches, Run(deadline=seconds))
+    assert clock[0] < seconds + timing.GRACE_SECONDS + 0.1
+    assert judgement.model.name == "ucb" and judgement.is_hurried == (episodes < 256)
+    assert [getattr(each.sealed, "units", 0) for each in judgement.results.values()] == [episodes] * 2
 
 
 def test_the_regret_curve_ends_at_the_verdicts_score():

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.algorithms.bandits.interpreted import interpret
+from bakeoff.algorithms.bandits.simulator import interpret
 from bakeoff.objectives import Bandit, BanditPolicy, InputError
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.model import model_from_bytes
