@@ -12,7 +12,7 @@ from ....algorithms.offpolicy.linear import fit_design
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError, require_known
 from ...features import Schema, fingerprint
-from ...features.encoders import CategoryEncoder, DateEncoder
+from ...features.encoders import CategoryEncoder
 from ...features.inference import LeftOut, infer_encoder
 from ...reading import Sheet, Source, TableFormat, find_columns, read_sheet
 from ...reading.words import fold
@@ -32,21 +32,21 @@ def encode_log(
 ) -> tuple[Schema, Feedback]:
     """Only the rewards of the `visible` rows have a say in the schema, whose notes tell what was left out."""
     columns, frame = records.columns, records.frame
-    spoken_for = {*columns.parts.values(), *(columns.drop or ())}
-    named = [name for name in columns.context or () if name not in {columns.position, *(columns.drop or ())}]
-    is_chosen = columns.context is not None
-    context = named if is_chosen else [name for name in frame if name not in spoken_for]
+    if columns.context is None:
+        offered = [name for name in frame if name not in columns.parts.values()]
+    else:
+        offered = [name for name in columns.context if name != columns.position]
+    context = [name for name in offered if name not in (columns.drop or ())]
     schema = _infer(frame.loc[:, context], records.format)
     if len(schema.features) > MAX_CONTEXT_FEATURES:
         raise InputError(
             f"The context has {len(schema.features):,} features, past the limit of "
             f"{MAX_CONTEXT_FEATURES:,}. Name the useful columns with --context."
         )
-    if not is_chosen:
+    if columns.context is None:
         schema = _screened(schema, records.take(visible[:: len(visible) // _MAX_ROWS_TO_SCREEN + 1]))
         # A policy that reads the calendar would remember the log's days rather than serve new ones.
-        dated = [each.column for each in schema.encoders if for_policy and isinstance(each, DateEncoder)]
-        schema = _without(schema, dated, "dates")
+        schema = _without(schema, schema.columns_of("date") if for_policy else [], "dates")
     if columns.position is not None:
         slots = CategoryEncoder(columns.position, records.slots.spellings)
         schema = replace(schema, encoders=[*schema.encoders, slots])

@@ -1,9 +1,9 @@
-"""The verdict of a log study: each contender's policy on the sealed rows, and the policy that ships."""
+"""Each contender's policy on the sealed rows, and the policy that ships."""
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,24 +16,15 @@ from ....algorithms.statistics.comparison import paired_means, simultaneous_diff
 from ....algorithms.statistics.intervals import Estimate
 from ... import timing
 from ...contender import OutOfTime, Run
-from ...features import Schema
-from ...formatting import with_interval
-from ...problem import ContenderTrials, Judgement, Result
+from ...problem import ContenderTrials, Result
 from ...space import Params
-from . import findings
 from .contenders import INCUMBENT, PolicyFamily
-from .contexts import ESTIMATED
 from .evidence import SearchRows
-from .model import LogPolicy
-from .provenance import row_hashes
 
 LOG_VERDICT_SECONDS, REWARD_MODEL_SECONDS, IMITATION_SECONDS_AN_ACTION = 0.8, 2.0, 0.03
 """For a log: any verdict, and the two models that no trial has timed, on the most rows that they take."""
 MIN_SEALED_REWARDS = 50
 """Choosing among policies takes more than measuring one."""
-_IMITATION = "No policy was found to beat the logging policy, so this only imitates it. Keep the real one."
-_UNPROVEN = "The sealed rows did not show that this policy beats the logging policy. Test it before use."
-_HURRIED = "Time ran out before every policy was fitted and scored on the sealed rows; resume with more."
 
 
 @dataclass(frozen=True)
@@ -61,126 +52,101 @@ class Scored:
         }
 
 
-@dataclass
-class Fits:
-    """What a verdict had time for. Policies are listed by contender, the leader first."""
+class SealedTest:
+    """Fits and scores the policies, the most needed first. Out of time, a first verdict keeps what it has."""
 
-    best: dict[str, Scored] = field(default_factory=dict)
-    defaults: dict[str, Scored] = field(default_factory=dict)
-    shipped: Policy | None = None
-    is_hurried: bool = False
+    def __init__(
+        self,
+        log: Feedback,
+        is_sealed: np.ndarray,
+        families: Mapping[str, PolicyFamily],
+        searches: Sequence[ContenderTrials],
+        run: Run,
+    ) -> None:
+        self.search, self.sealed = log.take(~is_sealed), log.take(is_sealed)
+        self._families, self._challengers = families, _challengers(searches)
+        self._critic: Critic | None = None
+        self.best: dict[str, Scored] = {}
+        """By contender, the leader first."""
+        self._defaults: dict[str, Scored] = {}
+        # Until there is time for better, the logging policy wins and only its frequencies are imitated.
+        counts = np.bincount(self.search.actions, minlength=log.action_count)
+        self.winner, self.is_hurried = INCUMBENT, False
+        self.shipped = Policy(Scorer(NO_CONTEXT, np.log(counts + 0.5)[:, None]), temperature=1.0)
 
-
-@dataclass(frozen=True)
-class Judge:
-    log: Feedback
-    """All of it, sealed rows included."""
-    is_sealed: np.ndarray
-    schema: Schema
-    actions: list[str]
-    families: Mapping[str, PolicyFamily]
-    is_estimated: bool
-
-    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
-        search, sealed = self.log.take(~self.is_sealed), self.log.take(self.is_sealed)
-        challengers, bar = _challengers(searches), float(search.rewards.mean())
-        winner = next((each.name for each in challengers[:1] if each.best.value > bar), INCUMBENT)
-        fits = self._fit(winner, challengers, search, sealed, run)
-        leader, lead = next(iter(fits.best.items()), (INCUMBENT, None))
-        winner = winner if lead else INCUMBENT
-
-        incumbent, *others = _paired_estimates(sealed, [*fits.best.values(), *fits.defaults.values()])
-        of_best = dict(zip(fits.best, others, strict=False))
-        of_default = dict(zip(fits.defaults, others[len(of_best) :], strict=True))
-        results = {INCUMBENT: Result(bar, {}, incumbent)}
-        for each in challengers:
-            own = fits.best.get(each.name)
-            results[each.name] = Result(
-                each.best.value,
-                each.best.params,
-                sealed=of_best.get(each.name),
-                sealed_default=of_default.get(each.name),
-                predict_seconds=own.predict_seconds if own else None,
-                extras=own.extras() if own else {},
-            )
-
-        # As the leaderboard will have it, where all rivals are compared with the winner at once.
-        rivals = [incumbent, *others[1 : len(of_best)]]
-        has_won = winner != INCUMBENT and simultaneous_differences(rivals, of_best[winner])[0].sign < 0
-        too_thin = _why_too_thin(sealed, lead, has_won=has_won)
-        caveats, remarks, charts = [ESTIMATED] * self.is_estimated, [], []
-        if lead and has_won and not too_thin:
-            gain = lead.assessment.gain
-            remarks.append(f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}")
-        else:
-            caveats.append(_IMITATION if winner == INCUMBENT else _UNPROVEN)
-        if lead:
-            charts = [findings.gains({name: each.assessment for name, each in fits.best.items()})]
-            charts += findings.of_policy(lead.assessment, lead.sample, self.actions, sealed.actions, leader)
-        search_policy = lead.policy if lead and winner != INCUMBENT else None
-        return Judgement(
-            winner=winner,
-            results=results,
-            model=self._model(fits.shipped, search_policy, caveats),
-            evidence=f"{len(sealed):,} sealed rows",
-            too_thin=too_thin,
-            remarks=remarks + ["the propensities are estimated"] * self.is_estimated,
-            warnings=[ESTIMATED] * self.is_estimated + [_HURRIED] * fits.is_hurried,
-            findings=charts,
-            is_hurried=fits.is_hurried,
-        )
-
-    def _fit(
-        self, winner: str, challengers: list[ContenderTrials], search: Feedback, sealed: Feedback, run: Run
-    ) -> Fits:
-        """The most needed come first. When time runs out, a first verdict keeps what it has."""
         grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0)
-        with_grace = replace(run, deadline=max(run.deadline, time.monotonic()) + grace)
-        optional = Allowance(run.threads, run.check_time)
-        essential = Allowance(run.threads, with_grace.check_time) if run.to_beat is None else optional
-        get_critic = cache(lambda: Critic(search, sealed, essential, among=len(sealed)))
-
-        def score(name: str, params: Params, allowance: Allowance = optional) -> Scored:
-            policy, critic = self.families[name].fit(params, search, allowance), get_critic()
-            started = time.perf_counter()
-            sample = critic.measure(policy.probabilities, sealed.contexts, allowance)
-            seconds = (time.perf_counter() - started) * 1000 / len(sealed)
-            return Scored(policy, sample, assess(sample), seconds)
-
-        fits = Fits()
+        deadline = max(run.deadline, time.monotonic()) + grace if run.to_beat is None else run.deadline
         try:
-            fits.best = {each.name: score(each.name, each.best.params, essential) for each in challengers[:1]}
-            params, rows = ({}, search) if winner == INCUMBENT else (challengers[0].best.params, self.log)
-            fits.shipped = self.families[winner].fit(params, rows, essential)
-            for each in challengers[1:]:
-                fits.best[each.name] = score(each.name, each.best.params)
-            for each in challengers:
-                if each.default:
-                    is_best = each.default.number == each.best.number
-                    fits.defaults[each.name] = (
-                        fits.best[each.name] if is_best else score(each.name, each.default.params)
-                    )
+            self._fit_winner(log, Allowance(run.threads, replace(run, deadline=deadline).check_time))
+            self._fit_rivals(Allowance(run.threads, run.check_time))
         except OutOfTime:
             if run.to_beat is not None:
                 raise
-            fits.is_hurried = True
-        return fits
+            self.is_hurried = True
 
-    def _model(self, shipped: Policy | None, search_policy: Policy | None, caveats: list[str]) -> LogPolicy:
-        """With no time for the last fit, the one that was scored ships, or else the actions' frequencies."""
-        log = self.log
-        counts = np.bincount(log.actions[~self.is_sealed], minlength=log.action_count)
-        frequencies = Policy(Scorer(NO_CONTEXT, np.log(counts + 0.5)[:, None]), temperature=1.0)
-        return LogPolicy(
-            schema=self.schema,
-            actions=self.actions,
-            policy=shipped or search_policy or frequencies,
-            search_policy=search_policy,
-            hashes=row_hashes(log.contexts, log.actions),
-            is_sealed=self.is_sealed,
-            caveats=caveats,
-            logged=log.actions.astype(np.int16),
-        )
+    def _fit_winner(self, log: Feedback, allowance: Allowance) -> None:
+        params, rows = {}, self.search
+        for leader in self._challengers[:1]:
+            scored = self.best[leader.name] = self._score(leader.name, leader.best.params, allowance)
+            if leader.best.value > self.search.rewards.mean():
+                self.winner, self.shipped, params, rows = leader.name, scored.policy, leader.best.params, log
+        self.shipped = self._families[self.winner].fit(params, rows, allowance)
+
+    def _fit_rivals(self, allowance: Allowance) -> None:
+        for each in self._challengers[1:]:
+            self.best[each.name] = self._score(each.name, each.best.params, allowance)
+        for each in self._challengers:
+            if each.default and each.default.number == each.best.number:
+                self._defaults[each.name] = self.best[each.name]
+            elif each.default:
+                self._defaults[each.name] = self._score(each.name, each.default.params, allowance)
+
+    def _score(self, name: str, params: Params, allowance: Allowance) -> Scored:
+        self._critic = self._critic or Critic(self.search, self.sealed, allowance, among=len(self.sealed))
+        policy, started = self._families[name].fit(params, self.search, allowance), time.perf_counter()
+        sample = self._critic.measure(policy.probabilities, self.sealed.contexts, allowance)
+        seconds = (time.perf_counter() - started) * 1000 / len(self.sealed)
+        return Scored(policy, sample, assess(sample), seconds)
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        incumbent, *others = _paired_estimates(self.sealed, [*self.best.values(), *self._defaults.values()])
+        best = dict(zip(self.best, others, strict=False))
+        defaults = dict(zip(self._defaults, others[len(best) :], strict=True))
+        results = {INCUMBENT: Result(float(self.search.rewards.mean()), {}, incumbent)}
+        for each in self._challengers:
+            own = self.best.get(each.name)
+            results[each.name] = Result(
+                each.best.value,
+                each.best.params,
+                sealed=best.get(each.name),
+                sealed_default=defaults.get(each.name),
+                predict_seconds=own.predict_seconds if own else None,
+                extras=own.extras() if own else {},
+            )
+        return results
+
+    def has_won(self) -> bool:
+        """Whether the leaderboard, which compares all rivals at once, will call the incumbent worse."""
+        if self.winner == INCUMBENT:
+            return False
+        incumbent, winner, *rivals = (each.sealed for each in self.results.values() if each.sealed)
+        return simultaneous_differences([incumbent, *rivals], winner)[0].sign < 0
+
+    def why_too_thin(self) -> str | None:
+        if (rewarded := np.count_nonzero(self.sealed.rewards)) < MIN_SEALED_REWARDS:
+            return (
+                f"only {rewarded} of the {len(self.sealed):,} sealed rows earned a reward, and "
+                f"{MIN_SEALED_REWARDS} are needed to compare policies"
+            )
+        if not self.best:
+            return "the budget ended before any policy was scored"
+        lead = next(iter(self.best.values())).assessment
+        if reasons := lead.diagnostics.reasons:
+            return f"for the best challenger on the sealed rows, {reasons[0]}"
+        if self.has_won() and lead.gain.sign <= 0:
+            return "the gain over the logging policy rests on a few heavily weighted rows"
+        return None
 
 
 def seconds_to_judge(search: SearchRows, sealed_rows: int, searches: Sequence[ContenderTrials]) -> float:
@@ -216,18 +182,3 @@ def _paired_estimates(sealed: Feedback, scored: Sequence[Scored]) -> list[Estima
         replace(value, draws=centred.draws + value.value, units=centred.units)
         for value, centred in zip(values, paired_means(units, np.random.default_rng(0)), strict=True)
     ]
-
-
-def _why_too_thin(sealed: Feedback, lead: Scored | None, *, has_won: bool) -> str | None:
-    if (rewarded := np.count_nonzero(sealed.rewards)) < MIN_SEALED_REWARDS:
-        return (
-            f"only {rewarded} of the {len(sealed):,} sealed rows earned a reward, and "
-            f"{MIN_SEALED_REWARDS} are needed to compare policies"
-        )
-    if lead is None:
-        return "the budget ended before any policy was scored"
-    if reasons := lead.assessment.diagnostics.reasons:
-        return f"for the best challenger on the sealed rows, {reasons[0]}"
-    if has_won and not lead.assessment.gain.interval[0] > 0:
-        return "the gain over the logging policy rests on a few heavily weighted rows"
-    return None

@@ -80,7 +80,6 @@ class LogPolicy(Model):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        policies = {
-            name: Policy.from_state(state[name]) for name in ("policy", "search_policy") if state[name]
-        }
-        return cls(**state | policies | {"schema": Schema.from_state(state["schema"])})
+        parts: dict[str, Any] = {"schema": Schema.from_state(state["schema"])}
+        parts |= {name: Policy.from_state(state[name]) for name in ("policy", "search_policy") if state[name]}
+        return cls(**state | parts)

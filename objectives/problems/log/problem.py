@@ -10,20 +10,26 @@ from ...contender import Run
 from ...decisions.records import Records, read_records
 from ...errors import InputError
 from ...features import column_fingerprints
-from ...formatting import counted
+from ...formatting import counted, with_interval
 from ...problem import ContenderTrials, Costs, Judgement, Problem
 from ...reading.words import fold
 from ...sealed import Sealed
 from ...settings import path_of, require_seed, takes
+from . import findings
 from .contenders import INCUMBENT, make_contenders
 from .contexts import ESTIMATED, MAX_ACTIONS_TO_MODEL, encode_log, read_items
 from .evidence import SearchRows, seal
-from .judging import Judge, seconds_to_judge
+from .judging import SealedTest, seconds_to_judge
+from .model import LogPolicy
+from .provenance import row_hashes
 from .settings import LogSettings
 
 MIN_ROWS = 30
 MIN_GROUPS = 10
 MAX_ROWS = 5_000_000
+_IMITATION = "No policy was found to beat the logging policy, so this only imitates it. Keep the real one."
+_UNPROVEN = "The sealed rows did not show that this policy beats the logging policy. Test it before use."
+_HURRIED = "Time ran out before every policy was fitted and scored on the sealed rows; resume with more."
 
 
 class Log(Problem):
@@ -76,8 +82,39 @@ class Log(Problem):
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         log, is_estimated = self.sealed.open(), self.settings.estimate_propensity
-        judge = Judge(log, self.is_sealed, self.schema, self.actions, self.families, is_estimated)
-        return judge.judge(searches, run)
+        test = SealedTest(log, self.is_sealed, self.families, searches, run)
+        challenger, too_thin = test.best.get(test.winner), test.why_too_thin()
+        caveats, remarks, charts = [ESTIMATED] * is_estimated, [], []
+        if challenger and test.has_won() and not too_thin:
+            gain = challenger.assessment.gain
+            remarks.append(f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}")
+        else:
+            caveats.append(_UNPROVEN if challenger else _IMITATION)
+        if test.best:
+            name, lead = next(iter(test.best.items()))
+            charts = findings.of_policy(lead.assessment, lead.sample, self.actions, test.sealed.actions, name)
+            charts.insert(0, findings.gains({name: each.assessment for name, each in test.best.items()}))
+        model = LogPolicy(
+            schema=self.schema,
+            actions=self.actions,
+            policy=test.shipped,
+            search_policy=challenger.policy if challenger else None,
+            hashes=row_hashes(log.contexts, log.actions),
+            is_sealed=self.is_sealed,
+            caveats=caveats,
+            logged=log.actions.astype(np.int16),
+        )
+        return Judgement(
+            winner=test.winner,
+            results=test.results,
+            model=model,
+            evidence=f"{len(test.sealed):,} sealed rows",
+            too_thin=too_thin,
+            remarks=remarks + ["the propensities are estimated"] * is_estimated,
+            warnings=[ESTIMATED] * is_estimated + [_HURRIED] * test.is_hurried,
+            findings=charts,
+            is_hurried=test.is_hurried,
+        )
 
     @property
     def costs(self) -> Costs:
