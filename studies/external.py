@@ -21,7 +21,7 @@ from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
 from ..storage.optuna_adapter import studies, trials
-from ..storage.optuna_adapter.views import RunningView, TrialWriter
+from ..storage.optuna_adapter.views import TrialWriter
 from ..storage.schema import create_database, open_database
 from .listing import EXTERNAL, require_readable
 from .resuming import first_spec
@@ -150,8 +150,7 @@ def _draw(connection: sa.Connection, record: Record, history: History, strategy:
     contender, trial = _Elsewhere(spec), track.begin(connection, study_id)
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
     sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
-    writer = TrialWriter(partial(studies.read_attrs, connection, study_id))
-    view = RunningView(spec["directions"], partial(track.around, trial), trial, writer)
+    view = track.view(trial, TrialWriter(partial(studies.read_attrs, connection, study_id)))
     params = contender.space.suggest(Trial(view.as_study(sampler), trial, track))
     trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
     trials.save(connection, trial)

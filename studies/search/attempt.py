@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,7 +23,7 @@ from ...storage.leases import Lease
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.running import take_stop
-from ...storage.optuna_adapter.views import RunningView, TrialWriter
+from ...storage.optuna_adapter.views import TrialWriter
 from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
@@ -36,7 +35,7 @@ from .sampling import TrialSampler
 
 T = TypeVar("T")
 
-KEPT_ARRAYS = 6
+_KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
 _SCREENED = "a screen; the best are tried again in full"
 
@@ -49,7 +48,7 @@ class Abandoned(BaseException):
 
 
 class Attempt(TrialWriter):
-    """`stalling` hears when the trial starts and stops waiting for the database."""
+    """`on_database_wait` is called with True before each write, and with False after it."""
 
     def __init__(
         self,
@@ -59,18 +58,17 @@ class Attempt(TrialWriter):
         history: History,
         track: Track,
         trial: FrozenTrial,
-        stalling: Callable[[bool], None],
+        on_database_wait: Callable[[bool], None],
     ) -> None:
         super().__init__(self._study_attrs)
-        self._job, self._database, self._lease, self._stalling = job, database, lease, stalling
+        self._job, self._database, self._lease = job, database, lease
+        self._on_database_wait = on_database_wait
         self._history, self._track, self._trial = history, track, trial
         self._contender = job.contenders[track.name]
         self._id, self._study_id = trials.id_of(trial), job.record.optuna_ids[track.name]
         self._plan = plan_of(trial)
         self._is_given = self._plan.is_given or optuna_studies.ENQUEUED in trial.system_attrs
-        self._view = RunningView(
-            job.record.spec["directions"], cache(partial(track.around, trial)), trial, self
-        )
+        self._view = track.view(trial, self)
         self._written: list[trials.Param] = []
         """The stored parameters. The objective may not have asked for the last ones yet."""
         self._sampler = TrialSampler(
@@ -84,12 +82,12 @@ class Attempt(TrialWriter):
         study, trial, arrays = self._study(), self._trial, {}
         try:
             with insisting_on_interrupts():
-                asking = Trial(study, trial, self._track)
-                run = Run(threads, deadline, self._reporter(asking), is_screen=self._plan.is_screen)
-                evaluation = self._contender.attempt(asking, run)
+                live = Trial(study, trial, self._track)
+                run = Run(threads, deadline, self._reporter(live), is_screen=self._plan.is_screen)
+                evaluation = self._contender.attempt(live, run)
             values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
-                asking.set_user_attr(key, value)
+                live.set_user_attr(key, value)
             state, arrays = TrialState.COMPLETE, evaluation.arrays
             if self._plan.is_screen:
                 state, trial.system_attrs[PRUNE_REASON] = TrialState.PRUNED, _SCREENED
@@ -118,16 +116,16 @@ class Attempt(TrialWriter):
         self._call_back(study, self._contender.callbacks, ends_the_race=False)
         self._call_back(study, self._job.strategy.callbacks, ends_the_race=True)
 
-    def _reporter(self, asking: Trial) -> Callable[[float], None]:
+    def _reporter(self, live: Trial) -> Callable[[float], None]:
         # One easy fold would mislead a pruner that expects a learning curve, so that sees the running mean.
-        is_paired = isinstance(asking.study.pruner, PairedPruner | optuna.pruners.WilcoxonPruner)
+        is_paired = isinstance(live.study.pruner, PairedPruner | optuna.pruners.WilcoxonPruner)
         is_averaged = not (is_paired or self._contender.pruner)
         steps: list[float] = []
 
         def report(value: float) -> None:
             steps.append(value)
-            asking.report(float(np.mean(steps)) if is_averaged else value, len(steps) - 1)
-            if not self._is_given and asking.should_prune():
+            live.report(float(np.mean(steps)) if is_averaged else value, len(steps) - 1)
+            if not self._is_given and live.should_prune():
                 raise optuna.TrialPruned
 
         return report
@@ -193,16 +191,13 @@ class Attempt(TrialWriter):
         return self._write(lambda tx: optuna_studies.read_attrs(tx, self._study_id, owner), alone=False)
 
     def set_study_attr(self, key: str, value: Any) -> None:
-        self._write(
-            lambda connection: optuna_studies.set_attrs(connection, self._study_id, "user", {key: value})
-        )
+        self._write(lambda tx: optuna_studies.set_attrs(tx, self._study_id, "user", {key: value}))
 
     def _study(self) -> optuna.Study:
         record, strategy, track = self._job.record, self._job.strategy, self._track
         pruner = strategy.pruner_for(self._contender, record.spec["directions"][0], track.first_with_steps)
-        return self._view.as_study(
-            self._sampler, pruner or PairedPruner(track), record.optuna_name(track.name)
-        )
+        pruner = pruner or PairedPruner(track)
+        return self._view.as_study(self._sampler, pruner, record.optuna_name(track.name))
 
     def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
@@ -215,7 +210,7 @@ class Attempt(TrialWriter):
             return work(connection)
 
         if not self._abandoned:  # Else a bare `except:` in the objective has swallowed it.
-            self._stalling(True)
+            self._on_database_wait(True)
             try:
                 return self._database.write(if_still_ours, durable=durable)
             except StorageError as error:
@@ -223,7 +218,7 @@ class Attempt(TrialWriter):
             except Abandoned as abandoned:
                 self._abandoned = abandoned
             finally:
-                self._stalling(False)
+                self._on_database_wait(False)
         raise self._abandoned
 
     def _finish(self, connection: sa.Connection, packed: bytes | None, stop: Stop | None) -> None:
@@ -249,10 +244,10 @@ class Attempt(TrialWriter):
 
     def _keep_arrays_of_the_best(self, connection: sa.Connection, packed: bytes) -> None:
         track, number = self._track, self._trial.number
-        best = [(track.sign * each.value, each.number) for each in track.ranked[:KEPT_ARRAYS]]
+        best = [(track.sign * each.value, each.number) for each in track.ranked[:_KEPT_ARRAYS]]
         ranked = sorted([*best, (track.sign * self._trial.values[0], number)])
         default = number if self._plan.is_default else track.default and track.default.number
-        dropped = {each for _, each in ranked[KEPT_ARRAYS:]} - {0, default}
+        dropped = {each for _, each in ranked[_KEPT_ARRAYS:]} - {0, default}
         artifacts.remove(connection, self._lease.study, [arrays_name(track.name, each) for each in dropped])
         if number not in dropped:
             artifacts.put(connection, self._lease.study, arrays_name(track.name, number), packed)

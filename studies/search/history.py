@@ -1,8 +1,9 @@
 """A process's copy of a study's trials, brought up to date by reading only what has changed."""
 
 import bisect
-from collections.abc import Callable, Container
-from functools import partial
+from collections.abc import Container
+from functools import cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.studies import ENQUEUED, system_attr
+from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points, spaces
 from .plan import PLAN, Plan, plan_of
 
@@ -55,13 +57,11 @@ def is_feasible(trial: FrozenTrial) -> bool:
 class Track:
     """One contender's trials. All of it depends on the trials alone, not on the order they arrived in."""
 
-    def __init__(
-        self, name: str, sign: int, values_of: points.Values, load: Callable[[str], dict[str, np.ndarray]]
-    ) -> None:
-        self.name = name
-        self.sign = sign
+    def __init__(self, name: str, record: Record, database: Database) -> None:
+        self.name, self._record, self._database = name, record, database
+        self.sign = 1 if record.spec["directions"][0] == "minimize" else -1
         """Turns a value into a loss."""
-        self.values_of = values_of
+        self.values_of = points.values_within(spaces.from_spec(record.spec, name), record.spec["sampler"])
         self.finished: list[FrozenTrial] = []
         self.unfinished: list[FrozenTrial] = []
         self.by_number: dict[int, FrozenTrial] = {}
@@ -80,7 +80,6 @@ class Track:
         self.first_with_steps: FrozenTrial | None = None
         """The earliest complete trial that reported any."""
         self._tried = points.Tried()
-        self._load = load
 
     def in_state(self, state: TrialState) -> list[FrozenTrial]:
         return [trial for trial in self.unfinished if trial.state == state]
@@ -91,10 +90,7 @@ class Track:
 
     @property
     def failures_in_a_row(self) -> int:
-        streak = (
-            index for index, trial in enumerate(reversed(self.finished)) if trial.state != TrialState.FAIL
-        )
-        return next(streak, len(self.finished))
+        return len(list(takewhile(lambda trial: trial.state == TrialState.FAIL, reversed(self.finished))))
 
     def tried(self, *, but_for: int | None = None) -> points.Tried:
         """The points that are finished or being tried, apart from the trial numbered `but_for`."""
@@ -114,19 +110,20 @@ class Track:
         waiting = next(iter(self.in_state(TrialState.WAITING)), None)
         return trials.begin(connection, study_id, len(self.finished) + len(self.unfinished), waiting=waiting)
 
-    def around(self, running: FrozenTrial) -> list[FrozenTrial]:
-        """Every trial in order, with `running` in place of its stored copy."""
-        others = [other for other in self.unfinished if other.number != running.number]
-        return sorted([*self.finished, *others, running], key=lambda each: each.number)
+    def view(self, running: FrozenTrial, writer: TrialWriter) -> RunningView:
+        """The contender's study as `running` sees it: in order, with itself in place of its stored copy."""
+
+        @cache
+        def every_trial() -> list[FrozenTrial]:
+            others = [other for other in self.unfinished if other.number != running.number]
+            return sorted([*self.finished, *others, running], key=lambda each: each.number)
+
+        return RunningView(self._record.spec["directions"], every_trial, running, writer)
 
     def has_room(self) -> bool:
         """Whether one more trial is sure of a point, even if each running one has yet to take its own."""
-        running = self.in_state(TrialState.RUNNING)
-        tried = self.tried()
-        undecided = sum(
-            not (trial.params and tried.along(trials.params_of(trial)).spent) for trial in running
-        )
-        return tried.left > undecided
+        tried, paths = self.tried(), map(trials.params_of, self.in_state(TrialState.RUNNING))
+        return tried.left > sum(not (path and tried.along(path).spent) for path in paths)
 
     def add_finished(self, trial: FrozenTrial) -> None:
         bisect.insort(self.finished, trial, key=lambda each: each.number)
@@ -150,13 +147,18 @@ class Track:
         elif trial.state == TrialState.COMPLETE and not self._tried.branches:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
         if trial.state == TrialState.COMPLETE and is_feasible(trial):
-            load = partial(self._load, arrays_name(self.name, trial.number))
-            candidate = CompletedTrial(
+            load = partial(self._load_arrays, trial.number)
+            completed = CompletedTrial(
                 trial.number, trial.params, trial.values[0], seconds, trial.user_attrs, load
             )
-            bisect.insort(self.ranked, candidate, key=lambda each: (self.sign * each.value, each.number))
+            bisect.insort(self.ranked, completed, key=lambda each: (self.sign * each.value, each.number))
             if plan.is_default or (is_unplanned and trial.number == 0):
-                self.default = candidate
+                self.default = completed
+
+    def _load_arrays(self, number: int) -> dict[str, np.ndarray]:
+        name = arrays_name(self.name, number)
+        packed = self._database.read(lambda connection: artifacts.get(connection, self._record.id, name))
+        return bundle.unpack(packed) if packed else {}
 
 
 class History:
@@ -168,10 +170,9 @@ class History:
 
     def _follow(self, record: Record) -> None:
         self._record = record
-        sign = 1 if record.spec["directions"][0] == "minimize" else -1
-        for name in [name for name in record.optuna_ids if name not in self.tracks]:
-            values_of = points.values_within(spaces.from_spec(record.spec, name), record.spec["sampler"])
-            self.tracks[name] = Track(name, sign, values_of, self._load_arrays)
+        for name in record.optuna_ids:
+            if name not in self.tracks:
+                self.tracks[name] = Track(name, record, self._database)
         self._by_study_id = {record.optuna_ids[name]: track for name, track in self.tracks.items()}
 
     @property
@@ -191,9 +192,8 @@ class History:
         if self._spec_length == (length := catalogue.spec_length(connection, self._record.id)):
             return
         record, self._spec_length = catalogue.find(connection, self._record.name), length
-        if not (
-            record and (new := [id_ for id_ in record.optuna_ids.values() if id_ not in self._by_study_id])
-        ):
+        new = [id_ for id_ in record.optuna_ids.values() if id_ not in self._by_study_id] if record else []
+        if not (record and new):
             return
         self._follow(record)
         for study_id, trial in trials.read(connection, new):
@@ -220,10 +220,6 @@ class History:
             self._last_finished_id = max(self._last_finished_id, trials.id_of(trial))
         else:
             track.unfinished.append(trial)
-
-    def _load_arrays(self, name: str) -> dict[str, np.ndarray]:
-        packed = self._database.read(lambda connection: artifacts.get(connection, self._record.id, name))
-        return bundle.unpack(packed) if packed else {}
 
 
 def read_history(database: Database, record: Record) -> History:

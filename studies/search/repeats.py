@@ -14,7 +14,7 @@ from ...objectives.repeats import Repeat
 from ...storage import artifacts, catalogue
 from ...storage.database import Database
 from ...storage.optuna_adapter.studies import ENQUEUED, read_attrs
-from ...storage.optuna_adapter.views import RunningView, TrialWriter
+from ...storage.optuna_adapter.views import TrialWriter
 from .asking import Trial
 from .history import History
 from .job import Job
@@ -57,8 +57,9 @@ class StoredRepeats:
         frozen.number = len(track.finished) + len(track.unfinished) + len(self.done)
         study_id = record.optuna_ids[contender]
         writer = TrialWriter(lambda owner: self._database.read(lambda tx: read_attrs(tx, study_id, owner)))
-        view = RunningView(record.spec["directions"], partial(track.around, frozen), frozen, writer)
-        study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
+        study = track.view(frozen, writer).as_study(
+            None, optuna.pruners.NopPruner(), record.optuna_name(contender)
+        )
         evaluation = self._job.contenders[contender].attempt(Trial(study, frozen, track), Run())
         return checked_values(evaluation.value, 1)[0]
 

@@ -116,28 +116,27 @@ class TrialSampler(BaseSampler):
 
     @cached_property
     def _shown(self) -> Sequence[FrozenTrial]:
-        finished = self._track.finished
-        best = [each.number for each in self._track.screens] if self._plan.is_screen else None
-        if best is not None or self._track.screens:
-            # A screen's value and a full trial's cannot be compared.
-            finished = [each for each in finished if plan_of(each).is_screen == self._plan.is_screen]
-        single_valued = (
-            not self._track.ranked or len(self._track.by_number[self._track.ranked[0].number].values) == 1
-        )
-        if len(finished) > _BEST + _LATEST + _OTHERS and single_valued:
+        """The trials that TPE learns from."""
+        track, is_screen = self._track, self._plan.is_screen
+        finished = track.finished
+        if is_screen or track.screens:  # A screen's value and a full trial's cannot be compared.
+            finished = [each for each in finished if plan_of(each).is_screen == is_screen]
+        has_one_aim = not track.ranked or len(track.by_number[track.ranked[0].number].values) == 1
+        if len(finished) > _BEST + _LATEST + _OTHERS and has_one_aim:
+            best = (track.screens if is_screen and track.screens else track.ranked)[:_BEST]
             drawn = self._rng.choice(len(finished) - _LATEST, _OTHERS, replace=False)
-            numbers = set((best or [each.number for each in self._track.ranked[:_BEST]])[:_BEST])
-            numbers |= {finished[index].number for index in [*drawn, *range(-_LATEST, 0)]}
-            finished = [self._track.by_number[number] for number in sorted(numbers)]
-        running = self._track.in_state(TrialState.RUNNING)
-        return [_as_lesson(trial) for trial in [*finished, *running] if trial.params]
+            chosen = [*best, *finished[-_LATEST:], *(finished[index] for index in drawn)]
+            finished = [track.by_number[number] for number in sorted({each.number for each in chosen})]
+        return [
+            _as_shown(trial) for trial in [*finished, *track.in_state(TrialState.RUNNING)] if trial.params
+        ]
 
 
-def _as_lesson(trial: FrozenTrial) -> FrozenTrial:
+def _as_shown(trial: FrozenTrial) -> FrozenTrial:
     """TPE passes over a failed trial and so returns to it; one pruned with no value, it avoids."""
     is_screened = trial.state == TrialState.PRUNED and plan_of(trial).seconds_in_full is not None
     if trial.state != TrialState.FAIL and not is_screened:
         return trial
-    lesson = copy.copy(trial)
-    lesson.state, lesson.intermediate_values = TrialState.COMPLETE if is_screened else TrialState.PRUNED, {}
-    return lesson
+    shown = copy.copy(trial)
+    shown.state, shown.intermediate_values = TrialState.COMPLETE if is_screened else TrialState.PRUNED, {}
+    return shown

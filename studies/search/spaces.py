@@ -84,8 +84,10 @@ def describe(values: BaseDistribution) -> str:
 
 
 def _read(given: SpaceChanges) -> Mapping[str, Any]:
+    if isinstance(given, Mapping):
+        return given
     try:
-        return given if isinstance(given, Mapping) else tomllib.loads(Path(given).read_text("utf-8-sig"))
+        return tomllib.loads(Path(given).expanduser().read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the space file {given} as UTF-8 TOML: {error}") from error
 
