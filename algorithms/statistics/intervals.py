@@ -36,10 +36,10 @@ class Estimate:
         return {"value": self.value, "interval": self.interval}
 
 
-def student_quantile(units: int, level: float = LEVEL) -> float:
+def student_quantile(units: int) -> float:
     from scipy import special
 
-    return float(special.stdtrit(max(units - 1, 1), (1 + level) / 2))
+    return float(special.stdtrit(max(units - 1, 1), (1 + LEVEL) / 2))
 
 
 def wilson_interval(share: Any, size: Any, quantile: float) -> tuple[Any, Any]:
@@ -57,7 +57,6 @@ def ratio(
     unseen: tuple[Row, Row],
     possible: tuple[float, float],
     groups: np.ndarray | None = None,
-    level: float = LEVEL,
 ) -> Estimate:
     """Σ numerators / Σ denominators (a mean without denominators), with an interval inside `possible`.
 
@@ -83,8 +82,8 @@ def ratio(
         np.zeros(9),
     )
     worst, best = (sums + _power_sums(np.array([top]), np.array([bottom]), value) for top, bottom in unseen)
-    low = value + _shift(worst, (1 - level) / 2, min(possible[0] - value, 0))
-    high = value + _shift(best, (1 + level) / 2, max(possible[1] - value, 0))
+    low = value + _shift(worst, (1 - LEVEL) / 2, min(possible[0] - value, 0))
+    high = value + _shift(best, (1 + LEVEL) / 2, max(possible[1] - value, 0))
     return Estimate(value, (low, high))
 
 
