@@ -30,3 +30,6 @@ BANDIT_TRIALS, BANDIT_TRIAL_WORK = 150, 10**8
 """A bandit's default budget, and the steps × episodes × arms of a trial: a few hundredths of a second."""
 SAMPLES_A_MINUTE, PIXELS_A_MINUTE = 50_000_000, 20_000_000
 """The default budget for sound and images is a minute for each so many values."""
+
+LOG_VERDICT_SECONDS, REWARD_MODEL_SECONDS, IMITATION_SECONDS_AN_ACTION = 0.8, 2.0, 0.03
+"""For a log: any verdict, and the two models that no trial has timed, on the most rows that they take."""

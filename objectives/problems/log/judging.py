@@ -21,8 +21,6 @@ from ...space import Params
 from .contenders import INCUMBENT, PolicyFamily
 from .evidence import SearchRows
 
-LOG_VERDICT_SECONDS, REWARD_MODEL_SECONDS, IMITATION_SECONDS_AN_ACTION = 0.8, 2.0, 0.03
-"""For a log: any verdict, and the two models that no trial has timed, on the most rows that they take."""
 MIN_SEALED_REWARDS = 50
 """Choosing among policies takes more than measuring one."""
 
@@ -159,11 +157,11 @@ def seconds_to_judge(search: SearchRows, sealed_rows: int, searches: Sequence[Co
         if one
     }
     scoring = max(0.5, sealed_rows / search.scored_rows) * sum(seconds.values())
-    shipping = IMITATION_SECONDS_AN_ACTION * min(len(log) / 30_000, 1) * log.action_count
+    shipping = timing.IMITATION_SECONDS_AN_ACTION * min(len(log) / 30_000, 1) * log.action_count
     if challengers and challengers[0].best.value > log.rewards.mean():
         shipping = challengers[0].best.seconds
-    reward_model = REWARD_MODEL_SECONDS * min(len(log) / 100_000, 1)
-    return LOG_VERDICT_SECONDS + reward_model + scoring + shipping
+    reward_model = timing.REWARD_MODEL_SECONDS * min(len(log) / 100_000, 1)
+    return timing.LOG_VERDICT_SECONDS + reward_model + scoring + shipping
 
 
 def _challengers(searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
