@@ -2,7 +2,6 @@
 
 import time as clock
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +12,7 @@ from ..objectives import bundle, registry
 from ..objectives.contender import Run
 from ..objectives.errors import InputError
 from ..objectives.explaining.result import Explanation, RowExplanation
-from ..objectives.problem import ContenderTrials, Problem
+from ..objectives.problem import Problem
 from ..objectives.timing import DROP_COLUMN_SECONDS, EXPLAIN_SECONDS
 from ..storage import artifacts, catalogue
 from ..storage.errors import StorageError
@@ -21,8 +20,7 @@ from .plain import plain
 from .progress import Progress
 from .resuming import changes_of_identity
 from .search.budget import Duration, seconds_in
-from .search.history import read_history
-from .stored import StoredStudy
+from .stored import StoredStudy, write_once
 from .verdict.record import OF_THE_VERDICT
 from .workers.cores import core_count
 
@@ -68,11 +66,11 @@ class Explaining:
         overall, dropped = _stored(self._study, EXPLANATION), _stored(self._study, DROP_COLUMN)
         will_drop = drop_column and self._can_improve_on(dropped)
         if overall is None or (not drop_column and self._can_improve_on(overall)):
-            work = partial(self._explainer.overall, self._searches)
+            work = partial(self._explainer.overall, self._study.history().searches())
             overall = self._work_out(EXPLANATION, work, EXPLAIN_SECONDS, 0.3 if will_drop else 1.0)
         if will_drop:
             order = [each["feature"] for each in overall.importances]
-            work = partial(self._explainer.without_columns, self._searches, order)
+            work = partial(self._explainer.without_columns, self._study.history().searches(), order)
             dropped = self._work_out(DROP_COLUMN, work, DROP_COLUMN_SECONDS)
         return _joined(overall, dropped)
 
@@ -94,11 +92,6 @@ class Explaining:
                 f"{'; '.join(changed)}. Name the data it was tuned on with --data; new rows go in --rows."
             )
         return kind(problem, model, self._say, quick=self._seconds is None)
-
-    @cached_property
-    def _searches(self) -> list[ContenderTrials]:
-        with closing(self._study.database):
-            return read_history(self._study.database, self._study.record).searches()
 
     def _can_improve_on(self, stored: Explanation | None) -> bool:
         return stored is None or (self._seconds or 0) > stored.seconds
@@ -125,16 +118,15 @@ class Explaining:
                 artifacts.put(connection, study, name, bundle.pack(content))
 
         try:
-            with closing(self._study.database):
-                self._study.database.write(put)
+            write_once(self._study.database, put)
         except StorageError as error:
             self._say(f"The explanation could not be stored. {error}")
         return Explanation.from_json(content)
 
 
 def _stored(study: StoredStudy, name: str) -> Explanation | None:
-    packed = study.artifact(name)
-    return Explanation.from_json(bundle.unpack(packed)) if packed else None
+    content = study.unpacked(name)
+    return content and Explanation.from_json(content)
 
 
 def _joined(overall: Explanation, dropped: Explanation | None) -> Explanation:

@@ -1,12 +1,9 @@
 """Read what a report says of a study from its database, and write the page."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..objectives import bundle
 from ..objectives.errors import InputError
 from ..objectives.explaining.result import Explanation
 from ..objectives.output import checked_output, write_file
@@ -18,29 +15,26 @@ from .progress import Progress
 from .report.comparison import comparison_page
 from .report.study_data import StudyData
 from .report.study_page import study_page
-from .search.history import read_history
 from .stored import StoredStudy
-from .verdict.record import FINDINGS, MODEL
+from .verdict.record import MODEL
 
 
 def read_study_data(study: StoredStudy) -> StudyData:
-    record, findings = study.record, study.artifact(FINDINGS)
-    with closing(study.database):
-        tracks = read_history(study.database, record).tracks
+    record, tracks = study.record, study.history().tracks
     trials = [(name, trial) for name, track in tracks.items() for trial in track.finished]
     data = StudyData(
         summary=study.summary(),
         spec=record.spec,
         in_order=sorted(trials, key=lambda each: id_of(each[1])),
         verdicts=study.verdicts,
-        findings=bundle.unpack(findings) if findings else [],
+        findings=study.findings,
         explanation=stored_explanation(study),
         has_model=MODEL in study.read(lambda connection: artifacts.names(connection, record.id, MODEL)),
-        storage=shareable(study.address),
+        storage=_shareable(study.address),
     )
-    if data.explanation or not (data.has_model and can_explain(study)):
-        return data
-    return replace(data, why_unexplained=f"Run {data.command('explain')}, and then report again.")
+    if data.has_model and can_explain(study) and not data.explanation:
+        data.why_unexplained = f"Run {data.command('explain')}, and then report again."
+    return data
 
 
 def write_report(
@@ -59,17 +53,17 @@ def write_report(
     first, *others = map(read_study_data, studies)
     if explain and first.why_unexplained and not others:
         try:
-            first = replace(first, explanation=explain())
+            first.explanation = explain()
         except InputError as error:
             if data is not None:
                 raise
             Progress(shown=progress).say(f"The report has no explanations. {error}")
-            first = replace(first, why_unexplained=str(error))
+            first.why_unexplained = str(error)
     page = comparison_page([first, *others]) if others else study_page(first, rows=rows)
     return write_file(path, page.encode(errors="replace"))
 
 
-def shareable(address: Address) -> str | None:
+def _shareable(address: Address) -> str | None:
     """None for the default. A URL's query goes too, as it may hold a key's passphrase."""
     if address.file:
         return None if address.file.name == DEFAULT_FILE else str(address.file)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -15,7 +15,10 @@ from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.schema import open_database
 from . import listing
-from .verdict.record import MODEL, Verdict
+from .verdict.record import FINDINGS, MODEL, Verdict
+
+if TYPE_CHECKING:
+    from .search.history import History
 
 T = TypeVar("T")
 Storage = str | Path | Address | None
@@ -110,6 +113,24 @@ class StoredStudy:
     def artifact(self, name: str) -> bytes | None:
         study = self.record.id
         return self.read(lambda connection: artifacts.get(connection, study, name))
+
+    def unpacked(self, name: str) -> Any:
+        """An artifact that holds plain data, or None."""
+        from ..objectives import bundle
+
+        packed = self.artifact(name)
+        return packed and bundle.unpack(packed)
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """The problem's own charts and tables for the latest verdict, as plain data."""
+        return self.unpacked(FINDINGS) or []
+
+    def history(self) -> "History":
+        from .search.history import read_history
+
+        with closing(self.database):
+            return read_history(self.database, self.record)
 
     def model_bytes(self) -> bytes:
         if self.verdict and (packed := self.artifact(MODEL)):

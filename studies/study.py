@@ -4,7 +4,7 @@ import html
 import time
 import warnings
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import optuna
 import sqlalchemy as sa
 
-from ..objectives import bundle, registry
+from ..objectives import registry
 from ..objectives.errors import InputError, require_extra, require_known
 from ..objectives.formatting import listed
 from ..objectives.model import model_from_bytes
@@ -29,10 +29,9 @@ from .progress import Progress
 from .resuming import changes_of_identity
 from .run_options import RunOptions
 from .search.budget import Duration
-from .search.history import History, read_history
 from .shipping import exporting
 from .stored import Storage, StoredStudy, scripts_in, write_once
-from .verdict.record import FINDINGS, MODEL
+from .verdict.record import MODEL, blend_members
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,16 +95,6 @@ class Study(StoredStudy):
         self._model: tuple[str, Any] | None = None
 
     @property
-    def findings(self) -> list[dict[str, Any]]:
-        """The problem's own charts and tables for the latest verdict, as plain data."""
-        packed = self.artifact(FINDINGS)
-        return bundle.unpack(packed) if packed else []
-
-    def history(self) -> History:
-        with closing(self.database):
-            return read_history(self.database, self.record)
-
-    @property
     def leaderboard(self) -> "pd.DataFrame":
         """A row for each contender, the winner first."""
         return frames.leaderboard(self.summary())
@@ -115,7 +104,7 @@ class Study(StoredStudy):
         """The winner's settings. Where a blend won, those of the single contender that led the search."""
         verdict, contenders = self.verdict, self.record.optuna_ids
         for row in verdict.contenders:
-            if row.name in contenders and row.params is not None:
+            if row.params is not None and not blend_members(row.name, row.params, contenders):
                 return dict(row.params)
         raise InputError(f"The study {self.name!r} has no single best trial. See verdict.pareto or trials.")
 

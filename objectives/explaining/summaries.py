@@ -95,7 +95,7 @@ def _swarm(title: str, found: Attribution, output: int, columns: Sequence[Column
     for at in np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:_MAX_SWARMS]:
         column, order = columns[at], np.argsort(values[:, at])
         # Two common categories can be shaded like low and high.
-        levels = column.levels or ()
+        levels = column.levels or []
         is_pair = len(levels) == 2 and (column.numbers == 1).sum() >= MIN_OF_A_LEVEL
         labels.append(f"{column.name} (high: {levels[1]})" if is_pair else column.name)
         points.append(values[order, at].tolist())

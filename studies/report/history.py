@@ -155,7 +155,8 @@ def _seconds(trials: Sequence[FrozenTrial]) -> float:
 
 
 def _time_spent(study: StudyData, tried: dict[str, list[FrozenTrial]]) -> Panel:
-    spent = dict(Counter({name: _seconds(trials) for name, trials in tried.items()}).most_common())
+    spent = {name: _seconds(trials) for name, trials in tried.items()}
+    spent = dict(sorted(spent.items(), key=lambda each: -each[1]))
     spent["verdicts and final fits"] = sum(each.seconds for each in study.verdicts)
     rows = {
         name: [Mark(100 * took / sum(spent.values()), None, study.palette[name], duration(took))]
