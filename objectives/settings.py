@@ -69,12 +69,18 @@ class Field:
 
 
 def fields_of(settings: Any) -> list[Field]:
-    """The fields with an `Option`, the positional ones first."""
+    """The fields with an `Option`, of a dataclass or a `TypedDict`. The positional ones come first."""
+    if dataclasses.is_dataclass(settings):
+        declared = [
+            (each.name, each.type, each.default, not each.kw_only) for each in dataclasses.fields(settings)
+        ]
+    else:
+        declared = [(name, hint, None, False) for name, hint in settings.__annotations__.items()]
     found = []
-    for each in dataclasses.fields(settings):
-        match get_args(each.type):
+    for name, hint, default, is_positional in declared:
+        match get_args(hint):
             case (kind, Option() as option):
-                found.append(Field(each.name, kind, each.default, not each.kw_only, option))
+                found.append(Field(name, kind, default, is_positional, option))
     return sorted(found, key=lambda each: not each.is_positional)
 
 
@@ -141,49 +147,32 @@ class Settings:
         return any(map(_is_from_python, self.spec().values()))
 
 
-def takes(
-    settings: Callable[P, S],
-) -> Callable[[Callable[[T, S], None]], Callable[Concatenate[T, P], None]]:
+def takes(settings: Callable[P, S]) -> Callable[[Callable[[T, S], None]], Callable[Concatenate[T, P], None]]:
     """Make `__init__(self, settings)` take the fields of `settings` as its parameters, with their help."""
-
-    def decorate(initialise: Callable[[T, S], None]) -> Callable[Concatenate[T, P], None]:
-        def with_keywords(self: T, *positional: P.args, **keywords: P.kwargs) -> None:
-            initialise(self, settings(*positional, **keywords))
-
-        first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
-        vars(with_keywords).update(__signature__=_signature(settings, first), settings=settings)
-        with_keywords.__doc__ = _arguments(settings)
-        return with_keywords
-
-    return decorate
+    return functools.partial(_with_fields, settings)
 
 
 def called_with(settings: Callable[P, Any]) -> Callable[[Callable[[Any], T]], Callable[P, T]]:
     """As `takes`, for a function. The fields' help goes into its docstring, before "Returns:"."""
-
-    def decorate(function: Callable[[Any], T]) -> Callable[P, T]:
-        @functools.wraps(function)
-        def with_keywords(*positional: P.args, **keywords: P.kwargs) -> T:
-            return function(settings(*positional, **keywords))
-
-        vars(with_keywords)["__signature__"] = _signature(settings)
-        described = inspect.getdoc(function) or ""
-        with_keywords.__doc__ = described.replace("Returns:", f"{_arguments(settings)}\n\nReturns:")
-        return with_keywords
-
-    return decorate
+    return functools.partial(_with_fields, settings)
 
 
-def _signature(settings: Any, *first: inspect.Parameter) -> inspect.Signature:
-    own = inspect.signature(settings).parameters
-    return inspect.Signature(
-        [*first, *(own[each.name].replace(annotation=each.type) for each in fields_of(settings))]
-    )
+def _with_fields(settings: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, with the fields of `settings` in place of its last parameter."""
+    *kept, _ = inspect.signature(function).parameters.values()
 
+    @functools.wraps(function)
+    def with_fields(*positional: Any, **keywords: Any) -> Any:
+        return function(*positional[: len(kept)], settings(*positional[len(kept) :], **keywords))
 
-def _arguments(settings: Any) -> str:
-    lines = (f"    {each.name}: {each.option.help}" for each in fields_of(settings))
-    return "Args:\n" + "\n".join(textwrap.fill(line, 100, subsequent_indent=" " * 8) for line in lines)
+    fields, own = fields_of(settings), inspect.signature(settings).parameters
+    signature = inspect.Signature([*kept, *(own[each.name].replace(annotation=each.type) for each in fields)])
+    vars(with_fields).update(__signature__=signature, settings=settings)
+    lines = (f"    {each.name}: {each.option.help}" for each in fields)
+    arguments = "\n".join(textwrap.fill(line, 100, subsequent_indent=" " * 8) for line in lines)
+    summary, heading, rest = (inspect.getdoc(function) or "").partition("Returns:")
+    with_fields.__doc__ = f"{summary}Args:\n{arguments}\n\n{heading}{rest}".strip()
+    return with_fields
 
 
 def as_keywords(settings: Any) -> dict[str, Any]:

@@ -1,47 +1,114 @@
-"""The verbs, in the order that --help lists them."""
+"""The command with its verbs, and what all of them share."""
 
-from typing import Annotated
+import logging
+import sys
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ...objectives import registry
+from ...objectives.output import checked_output
 from . import ab, explain, external, log, manage, report, shipping, tune, use
-from .options import Command, verb_of
 
-app = typer.Typer(
-    help="Race rival algorithms with Optuna, keep every trial, and say which one really won.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-tune_app = typer.Typer(help="Start a study, or continue the one of the same name.", rich_markup_mode=None)
+_VERBS = {
+    "demo": tune.demo,
+    "resume": tune.resume,
+    "ask": external.ask,
+    "tell": external.tell,
+    "list": manage.list_studies,
+    "show": manage.show,
+    "trials": manage.trials,
+    "report": report.report,
+    "dashboard": report.dashboard,
+    "predict": use.predict,
+    "export": shipping.export,
+    "track": shipping.track,
+    "explain": explain.explain,
+    "evaluate": log.evaluate,
+    "ab": ab.ab,
+    "copy": manage.copy,
+    "delete": manage.delete,
+}
+_LOG_FORMAT = logging.Formatter("%(asctime)s.%(msecs)03d %(module)s[%(process)d]: %(message)s", "%H:%M:%S")
 
-app.add_typer(tune_app, name="tune")
-for kind, settings in registry.SETTINGS.items():
-    tune_app.command()(verb_of(kind, registry.load(settings)))
 
-app.command()(tune.demo)
-app.command()(tune.resume)
-app.command()(external.ask)
-# A negative value looks like an option.
-app.command(context_settings={"ignore_unknown_options": True})(external.tell)
-app.command("list")(manage.list_studies)
-app.command()(manage.show)
-app.command()(manage.trials)
-app.command()(report.report)
-app.command()(report.dashboard)
-app.command()(use.predict)
-app.command()(shipping.export)
-app.command()(shipping.track)
-app.command()(explain.explain)
-app.command()(log.evaluate)
-app.command()(ab.ab)
-app.command()(manage.copy)
-app.command()(manage.delete)
+def command_for(words: Sequence[str]) -> Any:
+    """It has only the verb that `words` ask for, if any, since Typer is slow to build the options of all."""
+    app = typer.Typer(
+        help="Race rival algorithms with Optuna, keep every trial, and say which one really won.",
+        callback=_common_options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in _asked_for([*_VERBS, "tune"], words):
+        if name == "tune":
+            kinds = typer.Typer(
+                help="Start a study, or continue the one of the same name.", rich_markup_mode=None
+            )
+            for kind in _asked_for(registry.SETTINGS, words[1:]):
+                kinds.command(kind, cls=_Command)(tune.verb_of(kind))
+            app.add_typer(kinds, name=name)
+        else:
+            settings = {"ignore_unknown_options": name == "tell"}  # A negative value looks like an option.
+            app.command(name, cls=_Command, context_settings=settings)(_VERBS[name])
+    commands: list[Any] = [typer.main.get_command(app)]
+    verbose = commands[0].params.pop()
+    for command in commands:  # So that it may stand anywhere.
+        command.params.append(verbose)
+        commands += getattr(command, "commands", {}).values()
+    return commands[0]
 
-for verb in [*app.registered_commands, *tune_app.registered_commands]:
-    verb.cls = Command
+
+def _asked_for(names: Collection[str], words: Sequence[str]) -> Collection[str]:
+    return words[:1] if words and words[0] in names else names
+
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, and an output that would destroy something."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                spellings = "/".join(option.opts + option.secondary_opts)
+                ctx.fail(f"{spellings} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        if output := ctx.params.get("output"):
+            # Any word may name an input, such as an exported model in the place of a study.
+            inputs = []
+            for value in (value for name, value in ctx.params.items() if name != "output"):
+                inputs += value if isinstance(value, list | tuple) else [value]
+            if "storage" in ctx.params and Path(output).expanduser().exists():
+                from ..stored import files_of_studies
+
+                inputs += files_of_studies(ctx.params["storage"])
+            ctx.params["output"] = checked_output(output, inputs)
+        return super().invoke(ctx)
+
+
+class _LogPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from ..terminal import safe
+
+        # sys.stderr is looked up each time, as the live table redirects it to print above itself.
+        print(safe(_LOG_FORMAT.format(record)), file=sys.stderr)
+
+
+def _show_log(context: typer.Context, asked: bool) -> None:
+    logger = logging.getLogger("bakeoff")
+    if asked and not any(isinstance(handler, _LogPrinter) for handler in logger.handlers):
+        printer, level = _LogPrinter(), logger.level
+        logger.addHandler(printer)
+        logger.setLevel(logging.DEBUG)
+        context.call_on_close(lambda: (logger.removeHandler(printer), logger.setLevel(level)))
 
 
 def _print_version(asked: bool) -> None:
@@ -52,10 +119,11 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def _common(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
+_VERBOSE = typer.Option(
+    "--verbose", callback=_show_log, expose_value=False, help="Say what the scheduler and the workers decide."
+)
+
+
+def _common_options(version: Annotated[bool, _VERSION] = False, _: Annotated[bool, _VERBOSE] = False) -> None:
     pass

@@ -1,16 +1,20 @@
 """Verbs for an objective that runs elsewhere: ask and tell."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ... import studies
 from ...objectives.errors import InputError
-from .options import AsJson, Sampler, Seed, Storage, StudyName, comma_list
+from ..run_options import RunOptions
+from .options import AsJson, Storage, StudyName, comma_list, options_of, with_group
 
 
+@with_group("run", options_of(RunOptions, only=("sampler", "seed")))
 def ask(
     name: StudyName,
+    run: dict[str, Any],
     space: Annotated[
         Path | None,
         Option(metavar="FILE.toml", help="A range or choices for each parameter; needed at first."),
@@ -18,18 +22,13 @@ def ask(
     direction: Annotated[
         list[str] | None, Option(metavar="minimize|maximize", help="Once for each value told; minimize.")
     ] = None,
-    sampler: Sampler = None,
-    seed: Seed = None,
     storage: Storage = None,
     as_json: AsJson = True,
 ) -> None:
     """Open a trial to run elsewhere, and print its number and settings as JSON."""
-    from .. import external
     from .output import print_json
 
-    trial = external.ask(
-        name, space=space, direction=comma_list(direction), sampler=sampler, seed=seed, storage=storage
-    )
+    trial = studies.ask(name, space=space, direction=comma_list(direction), storage=storage, **run)
     print_json(trial._asdict())
 
 
@@ -44,15 +43,12 @@ def tell(
     as_json: AsJson = False,
 ) -> None:
     """Record the result of a trial that ask opened. Telling it twice is harmless."""
-    from .. import external
-    from .output import print_json, print_line
+    from .output import print_result
 
     if bool(values) == failed:
         raise InputError("Give either the trial's value or --failed.")
-    is_new = external.tell(name, number, values or None, storage=storage)
-    if as_json:
-        print_json({"name": name, "number": number, "values": values or None, "told_before": not is_new})
-    else:
-        print_line(
-            f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
-        )
+    is_new = studies.tell(name, number, values or None, storage=storage)
+    said = f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
+    print_result(
+        said, as_json=as_json, name=name, number=number, values=values or None, told_before=not is_new
+    )

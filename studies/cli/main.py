@@ -1,6 +1,5 @@
 """The entry point: turns every mistake of the user's into one message and exit status 2."""
 
-import copy
 import gc
 import io
 import os
@@ -60,24 +59,13 @@ def main() -> None:
     sys.exit(128 + received if received and code == _STOPPED else code)
 
 
-def _narrowed(app: Any, words: Sequence[str]) -> Any:
-    """With only the verb that was asked for, since Typer would build the options of all the others."""
-    asked = [verb for verb in app.registered_commands if (verb.name or verb.callback.__name__) in words[:1]]
-    if asked:
-        app = copy.copy(app)
-        app.registered_commands, app.registered_groups = asked, []
-    return app
-
-
 def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
     started = time.monotonic()
     import typer
 
-    from .app import app
-    from .verbose import add_verbose_option
+    from .app import command_for
 
-    command = typer.main.get_command(_narrowed(app, words))
-    add_verbose_option(command)
+    command = command_for(words)
     try:
         return command(list(words) or ["--help"], "bakeoff", standalone_mode=False, obj=started) or 0
     except typer.Abort:

@@ -6,8 +6,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ... import studies
+from ...objectives.errors import InputError
 from ...objectives.formatting import with_interval
 from .options import AsJson, Output, Storage, StudyName
+
+_LISTED = ("name", "kind", "state", "metric", "direction", "trials")
+_LISTED += ("winner", "search_score", "score", "interval")
 
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
@@ -15,21 +20,9 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
     from .. import stored
     from .output import print_json, print_line, print_table
 
-    keys = (
-        "name",
-        "kind",
-        "state",
-        "metric",
-        "direction",
-        "trials",
-        "winner",
-        "search_score",
-        "score",
-        "interval",
-    )
     summaries = stored.summaries(storage)
     if as_json:
-        print_json([{key: each[key] for key in keys} for each in summaries])
+        print_json([{key: each[key] for key in _LISTED} for each in summaries])
     elif not summaries:
         print_line("There are no studies yet. Start one with bakeoff tune, or try bakeoff demo.")
     else:
@@ -50,20 +43,18 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
 
 def show(name: StudyName, storage: Storage = None, as_json: AsJson = False) -> None:
     """Print a study's leaderboard and verdict."""
-    from ...storage.address import locate
     from ..stored import StoredStudy
     from .output import print_study
 
-    print_study(StoredStudy(name, locate(storage)), as_json=as_json)
+    print_study(StoredStudy(name, storage), as_json=as_json)
 
 
 def trials(name: StudyName, output: Output = None, storage: Storage = None, as_json: AsJson = False) -> None:
     """Write every trial as CSV, to a file or to standard output."""
     from ...objectives.reading import write_table
-    from ..study import load
     from .output import print_json, print_written
 
-    study = load(name, storage=storage)
+    study = studies.load(name, storage=storage)
     table = study.trials
     if output:
         write_table(table, output)
@@ -81,14 +72,11 @@ def copy(
     as_json: AsJson = False,
 ) -> None:
     """Copy a study, whole, to another database."""
-    from ..study import load
-    from .output import print_json, print_line
+    from .output import print_result
 
-    copied = load(name, storage=storage).copy_to(to)
-    if as_json:
-        print_json({"name": name, "storage": str(copied.address), "trials": copied.summary()["trials"]})
-    else:
-        print_line(f"Copied {name} to {copied.address}")
+    copied = studies.load(name, storage=storage).copy_to(to)
+    facts = {"name": name, "storage": str(copied.address), "trials": copied.summary()["trials"]}
+    print_result(f"Copied {name} to {copied.address}", as_json=as_json, **facts)
 
 
 def delete(
@@ -98,11 +86,9 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Delete a study with its trials, verdicts and model. Asks first."""
-    from ...objectives.errors import InputError
-    from ..study import load
-    from .output import print_json, print_line
+    from .output import print_result
 
-    study = load(name, storage=storage)
+    study = studies.load(name, storage=storage)
     count = sum(study.summary()["trials"].values())
     try:
         agreed = yes or typer.confirm(f"Delete {name} and its {count:,} trials for good?", err=True)
@@ -112,7 +98,5 @@ def delete(
         ) from None
     if agreed:
         study.delete()
-    if as_json:
-        print_json({"name": name, "deleted": agreed})
-    else:
-        print_line(f"Deleted {name}" if agreed else "Nothing was deleted.")
+    sentence = f"Deleted {name}" if agreed else "Nothing was deleted."
+    print_result(sentence, as_json=as_json, name=name, deleted=agreed)

@@ -55,11 +55,15 @@ def print_notes(notes: Iterable[str]) -> None:
         terminal.console(stderr=True).print(terminal.safe(note))
 
 
-def print_written(path: Path, *, as_json: bool, **facts: Any) -> None:
+def print_result(sentence: str, *, as_json: bool, **facts: Any) -> None:
     if as_json:
-        print_json({"output": str(path.absolute()), **facts})
+        print_json(facts)
     else:
-        print_line(f"Wrote {path}")
+        print_line(sentence)
+
+
+def print_written(path: Path, *, as_json: bool, **facts: Any) -> None:
+    print_result(f"Wrote {path}", as_json=as_json, output=str(path.absolute()), **facts)
 
 
 def print_study(study: "StoredStudy", *, as_json: bool) -> None:
@@ -83,10 +87,8 @@ def print_study(study: "StoredStudy", *, as_json: bool) -> None:
         print_line(f"{shown['winner']}: {_settings(params)}")
     counts = ", ".join(f"{count:,} {state}" for state, count in shown["trials"].items() if count) or "none"
     looks = "once" if shown["looks"] == 1 else f"{shown['looks']} times"
-    print_line(
-        f"Trials: {counts}."
-        + (f" Scored on {shown['evidence']}, looked at {looks}." if shown["looks"] else "")
-    )
+    evidence = f" Scored on {shown['evidence']}, looked at {looks}." if shown["looks"] else ""
+    print_line(f"Trials: {counts}.{evidence}")
     if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
         print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
     for warning in shown["warnings"]:

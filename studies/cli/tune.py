@@ -1,4 +1,4 @@
-"""Verbs that run trials: resume and demo."""
+"""Verbs that run trials: tune, resume and demo."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,18 +6,50 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .options import AsJson, Data, Storage, StudyName, runs_a_study
+from ... import studies
+from ...objectives import registry
+from ..run_options import RunOptions
+from .options import AsJson, Data, Storage, StudyName, Verb, options_of, with_group
 
 
-@runs_a_study
+def verb_of(kind: str) -> Verb:
+    """`bakeoff tune KIND`, with an option for each of that kind's settings."""
+    settings = registry.load(registry.SETTINGS[kind])
+
+    @with_group("run", options_of(RunOptions))
+    @with_group("keywords", options_of(settings), first=True)
+    def verb(
+        context: typer.Context,
+        keywords: dict[str, Any],
+        run: dict[str, Any],
+        name: Annotated[str | None, Option(help="The study's name; by default taken from the input.")] = None,
+        storage: Storage = None,
+        as_json: AsJson = False,
+    ) -> None:
+        from .output import print_study
+
+        problem = registry.load(registry.PROBLEMS[kind])(**keywords)
+        study = studies.tune(problem, name=name, storage=storage, started=context.obj, **run)
+        print_study(study, as_json=as_json)
+
+    verb.__doc__ = settings.__doc__
+    return verb
+
+
+@with_group("run", options_of(RunOptions))
 def resume(
-    name: StudyName, run: dict[str, Any], data: Data = None, storage: Storage = None, as_json: AsJson = False
+    context: typer.Context,
+    name: StudyName,
+    run: dict[str, Any],
+    data: Data = None,
+    storage: Storage = None,
+    as_json: AsJson = False,
 ) -> None:
     """Continue a study; with no budget, under that of its last run."""
-    from ..study import load
     from .output import print_study
 
-    print_study(load(name, storage=storage).resume(data=data, **run), as_json=as_json)
+    study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **run)
+    print_study(study, as_json=as_json)
 
 
 def demo(
@@ -31,7 +63,6 @@ def demo(
 
     from ...objectives.problems.table.problem import Table
     from ...objectives.reading import write_table
-    from ..tuning import tune
     from .output import print_line, print_notes, print_study
 
     # A file, so that the demo can be resumed and explained like any other study.
@@ -40,9 +71,8 @@ def demo(
     rows: Any = load_diabetes(as_frame=True, scaled=False)
     write_table(rows.frame.rename(columns={"target": "progression"}), file := folder / "diabetes.csv")
     print_notes([f"bakeoff tune table {file} --target progression --name demo --time {time}"])
-    study = tune(
-        Table(file, target="progression"), name="demo", storage=storage, time=time, started=context.obj
-    )
+    problem = Table(file, target="progression")
+    study = studies.tune(problem, name="demo", storage=storage, time=time, started=context.obj)
     write_table(study.predict(file), folder / "predictions.csv")
     report = study.report(folder / "report.html")
     print_study(study, as_json=as_json)

@@ -58,12 +58,11 @@ def _open_model(name: str, storage: str | None, trust: Sequence[str]) -> Any:
 
     if name.endswith(".bakeoff") and Path(name).is_file():
         return load_model(name, trust=trust)
-    from ...storage.address import locate
     from ..stored import StoredStudy, names
 
     if (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage):
         return load_model(name, trust=trust)
-    return model_from_bytes(StoredStudy(name, locate(storage)).model_bytes(), trust=trust)
+    return model_from_bytes(StoredStudy(name, storage).model_bytes(), trust=trust)
 
 
 @contextmanager

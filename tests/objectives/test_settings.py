@@ -21,7 +21,8 @@ def test_every_field_is_a_keyword_and_an_option(kind, cli):
     assert list(inspect.signature(problem.__init__).parameters)[1:] == [each.name for each in fields]
     for each in fields:
         assert f"{each.name}: " in problem.__init__.__doc__
-        assert each.flag in shown or each.group or each.is_positional or not each.option.in_command
+        is_shown = all(spelling in shown for spelling in each.flag.split())
+        assert is_shown or each.group or each.is_positional or not each.option.in_command
 
 
 def test_settings_come_back_from_their_spec():
