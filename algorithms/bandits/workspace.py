@@ -110,7 +110,7 @@ def _stages(
         changes = [world.drift] * bool(environment.drift) + [world.turn_over] * bool(environment.turnover)
     opening = [world.reset, *setup, *(changes if environment.features else []), world.find_best]
     turn = [world.keep_min_probability] * bool(environment.min_probability)
-    turn += [world.pay_bernoulli if environment.binary else world.pay_gaussian, *[world.trace] * traced]
+    turn += [world.pay, *[world.trace] * traced]
     turn += [*changes, world.find_best] if changes else []
     learning = [memory.forget] * forgets
     if policy:

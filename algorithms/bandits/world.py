@@ -157,19 +157,6 @@ def keep_min_probability(game: Game) -> None:
 
 
 @inlined
-def _settle(game: Game, mean: Lanes, reward: Lanes) -> None:
-    row = slot(game, game.step)
-    game.queue[row + ARM], game.queue[row + REWARD] = game.choice[0], reward
-    for feature in range(game.features):
-        game.queue[row + CONTEXT + feature] = game.context[feature]
-    # Kahan's summation: a plain float32 sum would be off by percents after a million steps.
-    before, lost = game.regrets[2 * game.group], game.regrets[2 * game.group + 1]
-    gap = game.best[0] - mean + lost
-    after = before + gap
-    game.regrets[2 * game.group], game.regrets[2 * game.group + 1] = after, gap - (after - before)
-
-
-@inlined
 def _chosen_mean(game: Game) -> Lanes:
     choice, mean = game.choice[0], game.means[0]
     for arm in range(1, game.arms):
@@ -178,15 +165,20 @@ def _chosen_mean(game: Game) -> Lanes:
 
 
 @Stage
-def pay_bernoulli(game: Game) -> None:
-    mean = _chosen_mean(game)
-    _settle(game, mean, where(uniform(game.world_random) < mean, 1.0, 0.0))
-
-
-@Stage
-def pay_gaussian(game: Game) -> None:
-    mean = _chosen_mean(game)
-    _settle(game, mean, mean + normal_pair(game.world_random)[0])
+def pay(game: Game) -> None:
+    row, mean = slot(game, game.step), _chosen_mean(game)
+    game.queue[row + ARM] = game.choice[0]
+    if game.binary:
+        game.queue[row + REWARD] = where(uniform(game.world_random) < mean, 1.0, 0.0)
+    else:
+        game.queue[row + REWARD] = mean + normal_pair(game.world_random)[0]
+    for feature in range(game.features):
+        game.queue[row + CONTEXT + feature] = game.context[feature]
+    # Kahan's summation: a plain float32 sum would be off by percents after a million steps.
+    before, lost = game.regrets[2 * game.group], game.regrets[2 * game.group + 1]
+    gap = game.best[0] - mean + lost
+    after = before + gap
+    game.regrets[2 * game.group], game.regrets[2 * game.group + 1] = after, gap - (after - before)
 
 
 @Stage

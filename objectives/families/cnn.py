@@ -55,7 +55,7 @@ class CNN(Family):
             "jitter": Float(0.0, 0.2),
         }
         mirror = {} if self.is_spectrogram else {"mirror": Choice([False, True])}
-        return Space(ranges | mirror, at_most={"depth": self._most_depth})
+        return Space(ranges | mirror, at_most={"depth": self._max_depth})
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         is_large = self.side > 40
@@ -124,7 +124,7 @@ class CNN(Family):
         options = {"device": self.device, "may_turn": not self.is_spectrogram, "after_epoch": after_epoch}
         return train_network(train, params, run, seed, **options)
 
-    def _most_depth(self, chosen: Params) -> int:
+    def _max_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():
             return _MAX_BLOCKS
         options = {"stride": chosen["stride"], "padding": padding_of(chosen)}

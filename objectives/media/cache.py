@@ -15,9 +15,9 @@ _MAX_ENTRIES = 32
 class FeatureCache:
     """Drops the least recently used first. The latest stays, however large, since a trial is using it."""
 
-    def __init__(self, *, folds: int, most_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, *, folds: int, max_bytes: int = MAX_BYTES) -> None:
         # On each fold of a matrix, the families keep binned or standardised copies.
-        self._copies, self._most_bytes = 1 + 2 * folds, most_bytes
+        self._copies, self._max_bytes = 1 + 2 * folds, max_bytes
         self._entries: dict[Hashable, Features] = {}
 
     def get(self, key: Hashable, make: Callable[[], np.ndarray]) -> Features:
@@ -26,7 +26,7 @@ class FeatureCache:
             values = make()
             features = Features(values, [0] * values.shape[1], time.perf_counter() - started)
         self._entries[key] = features
-        while len(self._entries) > 1 and (self.size > self._most_bytes or len(self._entries) > _MAX_ENTRIES):
+        while len(self._entries) > 1 and (self.size > self._max_bytes or len(self._entries) > _MAX_ENTRIES):
             # Its folds point back at it, which would keep it alive until the next collection.
             self._entries.pop(next(iter(self._entries))).forget()
         return features

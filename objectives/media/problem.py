@@ -78,10 +78,7 @@ class Media(Supervised):
         self.decoded = decoded = self.decode(found)
         copies = pd.factorize(np.array([_digest(each).hex() for each in decoded.contents], object))[0]
         if (distinct := copies.max() + 1) < MIN_ROWS:
-            raise InputError(
-                f"There are only {distinct} different {word}. Sealing some and folding the rest takes "
-                f"{MIN_ROWS}."
-            )
+            raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
         # A network is dear to fit, and all contenders share the folds.
         folds = 5 if rows <= 500 else 3 if rows <= 1200 else 2 if rows <= 2500 else 1
         splits = make_splits(
@@ -103,7 +100,7 @@ class Media(Supervised):
         )
         self._cache, self._digests = FeatureCache(folds=len(splits.folds)), _class_digests(found, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
-        self.warnings = self._doubts(target, copies)
+        self.warnings = self._data_warnings(target, copies)
         self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {decoded.about}."]
         self.notes += found.notes
         if distinct < rows:
@@ -155,19 +152,20 @@ class Media(Supervised):
             # A trial's share of the time has to cover its features too.
             contender.time_share = max(contender.time_share, CNN.time_share)
 
-    def _doubts(self, target: Target, copies: np.ndarray) -> list[str]:
+    def _data_warnings(self, target: Target, copies: np.ndarray) -> list[str]:
         y, classes = target.y, target.classes
-        doubts = []
+        warnings = []
         first = np.unique(copies, return_index=True)[1][copies]
-        if len(torn := np.flatnonzero(y[first] != y)):
-            doubts.append(
-                f"Identical {self.row_word} are in different classes, such as "
-                f"{self.names[int(first[torn[0]])]!r} and {self.names[torn[0]]!r}; {len(torn):,} in all."
+        if len(conflicts := np.flatnonzero(y[first] != y)):
+            original, copy = self.names[int(first[conflicts[0]])], self.names[conflicts[0]]
+            warnings.append(
+                f"Identical {self.row_word} are in different classes, such as {original!r} and {copy!r}; "
+                f"{len(conflicts):,} in all."
             )
         if len(absent := np.setdiff1d(y, y[self.splits.sealed])):
             shown = listed([repr(classes[at]) for at in absent], most=5)
-            doubts.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
-        return doubts
+            warnings.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
+        return warnings
 
 
 def _target(name: str, labels: Sequence[Any]) -> Target:

@@ -20,8 +20,8 @@ CLIPS = Medium(
 )
 MAX_SECONDS = 300
 MAX_SAMPLES = 500_000_000
-LOWEST_RATE, HIGHEST_RATE = 1000, 384_000
-HIGHEST_WORKING_RATE = 96_000
+MIN_RATE, MAX_RATE = 1000, 384_000
+MAX_WORKING_RATE = 96_000
 _USUAL_RATE = 22_050
 _SAMPLES_A_BLOCK = 2**20
 _FULL_SCALE = 32767
@@ -48,10 +48,8 @@ def working_rate(found: Found, asked: int | None) -> int:
     By default it is a rate that nine clips in ten reach, so that a model cannot tell the classes apart
     by the bandwidth of their recordings.
     """
-    if asked is not None and not LOWEST_RATE <= asked <= HIGHEST_WORKING_RATE:
-        raise InputError(
-            f"The sample rate must be from {LOWEST_RATE:,} to {HIGHEST_WORKING_RATE:,} Hz, not {asked!r}."
-        )
+    if asked is not None and not MIN_RATE <= asked <= MAX_WORKING_RATE:
+        raise InputError(f"The sample rate must be {MIN_RATE:,} to {MAX_WORKING_RATE:,} Hz, not {asked!r}.")
 
     def header(path: Path) -> tuple[int, int]:
         with _opened(path) as sound:
@@ -102,10 +100,8 @@ def _opened(path: Path) -> Iterator[Any]:
         with path.open("rb") as file, soundfile.SoundFile(file.fileno(), closefd=False) as sound:
             if not sound.frames:
                 raise Unreadable("holds no sound")
-            if not LOWEST_RATE <= sound.samplerate <= HIGHEST_RATE:
-                raise Unreadable(
-                    f"has a rate of {sound.samplerate:,} Hz, outside {LOWEST_RATE:,} to {HIGHEST_RATE:,}"
-                )
+            if not MIN_RATE <= sound.samplerate <= MAX_RATE:
+                raise Unreadable(f"has a rate of {sound.samplerate:,} Hz, not {MIN_RATE:,} to {MAX_RATE:,}")
             if sound.frames >= 2**62:  # What libsndfile gives for a length that it cannot find.
                 raise Unreadable("is damaged: it does not say how long it is")
             if (seconds := sound.frames / sound.samplerate) > MAX_SECONDS:

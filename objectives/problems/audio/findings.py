@@ -14,17 +14,17 @@ from .clips import Clip
 MAX_CLASSES_SHOWN = 50
 _SECTION = "The sound of each class"
 _CLIPS_A_SPECTRUM = 8
-_LONGEST_SECONDS = 10
+_MAX_SECONDS_SHOWN = 10
 _WAVEFORM_POINTS, _SPECTRUM_POINTS, _SPECTROGRAM_SIDE = 120, 128, 40
 _RANGE_DB = 70
 
 
-def portraits(clips: Sequence[Clip], target: Target, rate: int) -> Iterator[Finding]:
+def class_charts(clips: Sequence[Clip], target: Target, rate: int) -> Iterator[Finding]:
     """A waveform, spectrum and spectrogram for each of the commonest classes."""
     for at in np.sort(np.argsort(-np.bincount(target.y), kind="stable")[:MAX_CLASSES_SHOWN]):
         own = sorted(itertools.compress(clips, target.y == at), key=lambda clip: len(clip.samples))
         label, typical = target.classes[at], own[len(own) // 2]
-        signal = typical.signal[: _LONGEST_SECONDS * rate]
+        signal = typical.signal[: _MAX_SECONDS_SHOWN * rate]
         yield _waveform(label, signal * typical.peak, rate)
         yield _spectrum(label, own[:: -(-len(own) // _CLIPS_A_SPECTRUM)], rate)
         yield _spectrogram(label, signal, rate)
@@ -45,7 +45,7 @@ def _waveform(label: str, signal: np.ndarray, rate: int) -> Chart:
 
 
 def _spectrum(label: str, clips: Sequence[Clip], rate: int) -> Chart:
-    power = [_power(clip.signal[: _LONGEST_SECONDS * rate]).mean(axis=0) for clip in clips]
+    power = [_power(clip.signal[: _MAX_SECONDS_SHOWN * rate]).mean(axis=0) for clip in clips]
     decibels = spectra.power_to_decibels(np.mean(power, axis=0))
     hertz = np.linspace(0, rate / 2, len(decibels))
     return Chart(

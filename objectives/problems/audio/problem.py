@@ -20,7 +20,7 @@ from ...supervised.model import SupervisedModel
 from ...supervised.rows import Features
 from ...timing import SAMPLES_A_MINUTE
 from .clips import CLIPS, MAX_SAMPLES, read_clip, working_rate
-from .findings import portraits
+from .findings import class_charts
 from .model import AudioModel, ClipEncoder
 from .settings import AudioSettings
 
@@ -100,4 +100,4 @@ class Audio(Media):
         return super().features(family, params, run)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        return [self.mistakes(sealed_outputs), *portraits(self.clips, self.target, self.rate)]
+        return [self.mistakes(sealed_outputs), *class_charts(self.clips, self.target, self.rate)]

@@ -16,7 +16,7 @@ MAX_EPISODES = 1_000_000
 MAX_WORK = 10**12
 """Steps × episodes × arms in one trial."""
 _MIN_EPISODES, _MAX_USUAL_EPISODES = 2 * LANES, 4096
-_WIDEST = 1e6  # in noise deviations; float32 would lose the noise beside larger means
+_MAX_SPREAD = 1e6  # in noise deviations; float32 would lose the noise beside larger means
 
 
 def max_arms(features: int) -> int:
@@ -33,7 +33,7 @@ def checked(given: BanditSettings, *, arms_in_data: int = 0, features_in_data: i
     require_known("kind of rewards", rewards, ("bernoulli", "gaussian"))
     binary, lag = rewards == "bernoulli", 10_000 if features else 100_000
     noise = _real("noise", 1.0 if given.noise is None else given.noise, 1e-12, 1e12)
-    arms = None if arms_in_data else _checked_arms(given.arms, binary, max_arms(features))
+    arms = None if arms_in_data else _checked_arms(given.arms, binary, noise, max_arms(features))
     count = arms if isinstance(arms, int) else arms_in_data or len(arms or ())
     steps = _whole("steps", 1000 if given.steps is None else given.steps, 1, max_steps(features))
     is_interpreted = not all(isinstance(policy, str) for policy in given.policies or ())
@@ -52,30 +52,20 @@ def checked(given: BanditSettings, *, arms_in_data: int = 0, features_in_data: i
         turnover=_real("turnover", given.turnover, 0, 1),
         seed=_whole("seed", given.seed, 0, 2**63 - 1),
     )
-    delay, batch, are_drawn = settings.delay, settings.batch, isinstance(arms, int)
-    spread = np.ptp(list(arms.values()) if isinstance(arms, dict) else arms or 0)
-    conflicts = {
-        "Bernoulli rewards have no noise setting. Add --rewards gaussian, or leave out --noise.": (
-            binary and given.noise is not None
-        ),
-        "A prior or turnover needs arms that are drawn at random. Use --random-arms N.": (
-            not are_drawn and (given.prior is not None or given.turnover)
-        ),
-        "Contexts need --random-arms N with Gaussian rewards, a labelled --table, or --log with --context.": (
-            given.features and (binary or not are_drawn)
-        ),
-        "Arms that depend on a context cannot drift or turn over. Leave those out.": (
-            features and (given.drift or given.turnover)
-        ),
-        f"With a delay of {delay:,} and batches of {batch:,}, no reward is seen within {steps:,} steps. "
-        "Raise --steps.": delay + batch > 1 and (delay // batch + 1) * batch >= steps,
-        f"The means are {spread:g} apart, over a million times the noise. Raise --noise.": (
-            spread > _WIDEST * noise
-        ),
-    }
-    for message, applies in conflicts.items():
-        if applies:
-            raise InputError(message)
+    are_drawn, delay, batch = isinstance(arms, int), settings.delay, settings.batch
+    if binary and given.noise is not None:
+        raise InputError("Bernoulli rewards have no noise. Add --rewards gaussian, or leave out --noise.")
+    if not are_drawn and (given.prior is not None or given.turnover):
+        raise InputError("A prior or turnover needs arms that are drawn at random. Use --random-arms N.")
+    if given.features and (binary or not are_drawn):
+        raise InputError("Contexts need --random-arms N with Gaussian rewards, --table, or --log --context.")
+    if features and (given.drift or given.turnover):
+        raise InputError("Arms that depend on a context cannot drift or turn over. Leave those out.")
+    if delay + batch > 1 and (delay // batch + 1) * batch >= steps:
+        raise InputError(
+            f"With a delay of {delay:,} and batches of {batch:,}, no reward is seen within {steps:,} steps. "
+            "Raise --steps."
+        )
     return settings
 
 
@@ -83,19 +73,19 @@ def checked_min_probability(value: Any, arms: int) -> float:
     return _real(f"least probability of each of {arms:,} arms", value, 0, 1 / arms)
 
 
-def _whole(name: str, value: Any, least: Any, most: Any) -> int:
-    if not (isinstance(value, Real) and least <= value <= most) or isinstance(value, bool) or value % 1:
-        raise InputError(f"The {name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)
+def _whole(name: str, value: Any, low: Any, high: Any) -> int:
+    if not (isinstance(value, Real) and low <= value <= high) or isinstance(value, bool) or value % 1:
+        raise InputError(f"The {name} must be a whole number from {low} to {high:,}, not {value!r}.")
+    return int(value // 1)
 
 
-def _real(name: str, value: Any, least: Any, most: Any, remedy: str = "") -> float:
-    if not (isinstance(value, Real) and least <= value <= most):
-        raise InputError(f"The {name} must be a number from {least:g} to {most:g}, not {value!r}.{remedy}")
+def _real(name: str, value: Any, low: Any, high: Any, remedy: str = "") -> float:
+    if not (isinstance(value, Real) and low <= value <= high):
+        raise InputError(f"The {name} must be a number from {low:g} to {high:g}, not {value!r}.{remedy}")
     return float(value)
 
 
-def _checked_arms(arms: Any, binary: bool, most: int) -> int | list[float] | dict[str, float]:
+def _checked_arms(arms: Any, binary: bool, noise: float, most: int) -> int | list[float] | dict[str, float]:
     if not hasattr(arms, "__iter__"):
         return _whole("number of arms", arms, 2, most)
     names = [str(name) for name, _ in arms.items()] if hasattr(arms, "items") else None
@@ -107,21 +97,24 @@ def _checked_arms(arms: Any, binary: bool, most: int) -> int | list[float] | dic
         )
     if names and len(set(names)) < len(names):
         raise InputError(f"Each arm needs a name of its own, not {', '.join(names)}.")
-    remedy = " Write 5% as 0.05, or add --rewards gaussian if these are not rates."
-    limits = ("rate of an arm", 0, 1, remedy) if binary else ("mean of an arm", -1e15, 1e15, "")
-    means = [_real(limits[0], mean, *limits[1:]) for mean in means]
+    if binary:
+        remedy = " Write 5% as 0.05, or add --rewards gaussian if these are not rates."
+        means = [_real("rate of an arm", mean, 0, 1, remedy) for mean in means]
+    means = [_real("mean of an arm", mean, -1e15, 1e15) for mean in means]
+    if (spread := np.ptp(means)) > _MAX_SPREAD * noise:
+        raise InputError(f"The means are {spread:g} apart, over a million times the noise. Raise --noise.")
     return dict(zip(names, means, strict=True)) if names else means
 
 
 def _checked_prior(prior: Any, binary: bool, noise: float) -> list[float]:
     if prior is None:
-        return [1.0, 1.0] if binary else [0.0, min(1.0, _WIDEST * noise)]
+        return [1.0, 1.0] if binary else [0.0, min(1.0, _MAX_SPREAD * noise)]
     if np.shape(prior) != (2,):
         form = "Beta's two shapes, such as 4,4" if binary else "a mean and a standard deviation, such as 0,1"
         raise InputError(f"The prior is {form}; not {prior!r}.")
     if binary:
         return [_real("prior's shape", shape, 0.1, 1e9) for shape in prior]
-    deviation = _real("prior's standard deviation", prior[1], noise / _WIDEST, noise * _WIDEST)
+    deviation = _real("prior's standard deviation", prior[1], noise / _MAX_SPREAD, noise * _MAX_SPREAD)
     return [_real("prior's mean", prior[0], -1e15, 1e15), deviation]
 
 

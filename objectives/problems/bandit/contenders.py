@@ -42,13 +42,7 @@ class PolicyContender(Contender):
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes: ...
 
     def play(
-        self,
-        params: Params,
-        episodes: range,
-        run: Run,
-        *,
-        seed: Sequence[int] | None = None,
-        periods: int = 0,
+        self, params: Params, episodes: range, run: Run, *, seed: Sequence[int] = (), periods: int = 0
     ) -> Episodes:
         """`regrets` come in the user's units, and traces in the simulator's."""
         seed = seed or [self.simulation.settings.seed, SEARCH]
@@ -70,7 +64,7 @@ class PolicyContender(Contender):
         return Evaluation(float(regrets.mean()), {"regret_p95": float(np.quantile(regrets, 0.95))})
 
 
-class BuiltIn(PolicyContender):
+class BuiltInPolicy(PolicyContender):
     least_trials = 2  # A textbook default, such as UCB1's, can be many times worse than the next start.
 
     def __init__(self, name: str, simulation: Simulation) -> None:
@@ -82,11 +76,12 @@ class BuiltIn(PolicyContender):
         Workspace(self.environment, policy, range(0), forgetting=forgetting, periods=periods)
 
     def _play(self, params: Params, episodes: range, run: Run, **shared: Any) -> Episodes:
-        policy, shared["forgetting"] = build(self.name, params, binary=self.environment.binary)
-        return simulate(self.environment, policy, episodes, threads=run.threads, **shared)
+        environment = self.environment
+        policy, forgetting = build(self.name, params, binary=environment.binary)
+        return simulate(environment, policy, episodes, forgetting=forgetting, threads=run.threads, **shared)
 
 
-class Own(PolicyContender):
+class UserPolicy(PolicyContender):
     """A class with `__init__(arms, rng, **params)`, `choose` and `update`, and perhaps a `space`."""
 
     def __init__(self, player: Any, simulation: Simulation) -> None:

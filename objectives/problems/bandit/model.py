@@ -13,8 +13,8 @@ from ....algorithms.bandits.experience import Experience
 from ...decisions.columns import LogColumns
 from ...errors import InputError
 from ...model import Model, Predictions
-from .contexts import Contexts, Numbers, finite
-from .learnt import Learnt
+from .checksums import Checksums
+from .contexts import Contexts, Numbers, finite, numbered
 from .serving import LivePolicy
 
 if TYPE_CHECKING:  # A service need not load pandas.
@@ -99,20 +99,20 @@ class BanditPolicy(LivePolicy, Model):
             experience = Experience.of(len(arms), codes, rewards, propensities, vectors[rows])
             self._set_arms(arms, keep=[])
             self._memory = self._memory.including(experience)
-            self._learnt = Learnt.of(log.actions.spellings, log.actions.codes, log.rewards)
+            self._checksums = Checksums.of(log.actions.spellings, log.actions.codes, log.rewards)
         return self
 
     def for_replay(self, log: "Records") -> tuple[Self, np.ndarray, list[str]]:
         """A copy whose arms are spelt as in `log`; the contexts as it takes them; and notes."""
-        twin, notes = copy.copy(self).seed([0, 0xBA2D]), []  # Apart from a seed that drew a simulated log.
-        arms, places = twin._arms_of(log)
-        if self._learnt.overlaps(log.actions.spellings, log.actions.codes, log.rewards):
+        replica, notes = copy.copy(self).seed([0, 0xBA2D]), []  # Unlike a simulated log's own seed.
+        arms, places = replica._arms_of(log)
+        if self._checksums.overlaps(log.actions.spellings, log.actions.codes, log.rewards):
             notes.append("The policy has already learnt from this log, so it is replayed from no experience.")
-            twin._set_arms(arms, keep=[])
+            replica._set_arms(arms, keep=[])
         spelt = dict(zip(places.tolist(), log.actions.spellings, strict=True))
-        twin._name_arms([spelt.get(place, arm) for place, arm in enumerate(arms)])
-        twin._contexts = self._contexts and Numbers(self.features)
-        return twin, self._logged_vectors(log), notes
+        replica._name_arms([spelt.get(place, arm) for place, arm in enumerate(arms)])
+        replica._contexts = self._contexts and Numbers(self.features)
+        return replica, self._logged_vectors(log), notes
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
@@ -125,8 +125,9 @@ class BanditPolicy(LivePolicy, Model):
         frame, vectors, notes = read_table(source, options, text=keep), [None], []
         kept = frame[require_columns(frame, keep)]
         if self._contexts:
-            others = [column for column in frame if column not in kept]
-            vectors, notes = self._contexts.of_table(source, options, others)
+            is_log = set(numbered(self.features)) <= set(frame)
+            columns = None if is_log else [column for column in frame if column not in kept]
+            vectors, notes = self._contexts.of_table(source, options, columns)
         if not self._memory.seen:
             notes.append("This policy has seen no rewards yet, so every arm is as likely.")
         with self._lock:
@@ -168,7 +169,7 @@ class BanditPolicy(LivePolicy, Model):
                 **{key: getattr(self, key) for key in _STORED},
                 "contexts": self._contexts.to_state() if isinstance(self._contexts, Contexts) else None,
                 "memory": arrays | {"seen": self._memory.seen},
-                "learnt": asdict(self._learnt),
+                "learnt": asdict(self._checksums),
                 "generator": self._rng.bit_generator.state if self._is_seeded else None,
             }
 
@@ -184,7 +185,10 @@ class BanditPolicy(LivePolicy, Model):
             for key, value in policy._memory.arrays().items()
         }
         policy._memory = replace(policy._memory, seen=int(state["memory"]["seen"]), **arrays)
-        policy._retired, policy._learnt = set(state.get("retired", ())), Learnt(**state.get("learnt", {}))
+        policy._retired, policy._checksums = (
+            set(state.get("retired", ())),
+            Checksums(**state.get("learnt", {})),
+        )
         if state["generator"]:
             policy.seed(0)._rng.bit_generator.state = state["generator"]
         return policy

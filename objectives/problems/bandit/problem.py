@@ -14,7 +14,7 @@ from ...sealed import Sealed
 from ...settings import path_of, takes
 from ...sources import fingerprint, former_fingerprint
 from . import judging
-from .contenders import SEALED, BuiltIn, Own, PolicyContender
+from .contenders import SEALED, BuiltInPolicy, PolicyContender, UserPolicy
 from .model import BanditPolicy
 from .rules import BASELINE, CONTEXTUAL, PLAIN, RULES
 from .settings import BanditSettings
@@ -55,7 +55,7 @@ class Bandit(Problem):
         self.contenders = self.policies = {contender.name: contender for contender in entered}
         if len(self.policies) < len(entered):
             raise InputError("Two of your policies have the same name. Set `name` on one of the classes.")
-        self._classes = {each.name: each.player for each in entered if isinstance(each, Own)}
+        self._classes = {each.name: each.player for each in entered if isinstance(each, UserPolicy)}
         self._code = {f"policy {name}'s code": fingerprint(each) for name, each in self._classes.items()}
         self.notes = [*simulation.notes, simulation.describe()]
         if path := path_of(settings.ab or settings.source):
@@ -111,11 +111,11 @@ class Bandit(Problem):
 
     def _contender(self, policy: Any) -> PolicyContender:
         if not isinstance(policy, str):
-            return Own(policy, self.simulation)
+            return UserPolicy(policy, self.simulation)
         require_known("policy", policy, RULES)
         if policy in CONTEXTUAL and not self.simulation.features:
             raise InputError(f"{policy} needs contexts. Use --features N, --table, or --log with --context.")
-        return BuiltIn(policy, self.simulation)
+        return BuiltInPolicy(policy, self.simulation)
 
     def fingerprints(self) -> dict[str, Any]:
         arms, data = self.settings.arms, self.simulation.fingerprint

@@ -12,8 +12,8 @@ import numpy as np
 from ....algorithms.bandits.policy import draw
 from ...errors import InputError, require_known
 from .checks import checked_min_probability
+from .checksums import Checksums
 from .contexts import Contexts, Numbers, finite, numbered
-from .learnt import Learnt
 from .rules import CONTEXTUAL, RULES, build
 
 
@@ -53,7 +53,7 @@ class LivePolicy:
             self._rule, self._forgetting = build(name, self.params, binary=binary)
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} cannot take {self.params}: {error}") from error
-        self._lock, self._retired, self._learnt = threading.RLock(), set[str](), Learnt()
+        self._lock, self._retired, self._checksums = threading.RLock(), set[str](), Checksums()
         self._rng, self._is_seeded = np.random.default_rng(), False
         self._set_arms(list(arms), keep=[])
 
@@ -156,7 +156,7 @@ class LivePolicy:
     def _learn(self, name: str, reward: float, vector: Any) -> None:
         if (place := self._places.get(name)) is not None:
             self._memory.update(place, (reward - self.origin) / self.scale, vector)
-            self._learnt.add(name, reward)
+            self._checksums.add(name, reward)
 
     def _other_than(self, arm: Any) -> list[Any]:
         require_known("arm", str(arm), self._places)

@@ -1,4 +1,4 @@
-"""Each built-in policy's search space, and the settings that it tries first: the textbook's, then a hunch."""
+"""Each built-in policy's search space, and the settings that it tries first: the textbook's, then a guess."""
 
 import math
 
@@ -12,8 +12,8 @@ def space_of(name: str, simulation: Simulation) -> tuple[Space, list[Params]]:
     if (drift := simulation.settings.drift) and name != BASELINE:
         fading = {"forgets": Choice([False, True]), "forgetting": _log(1e-5, 0.3)}
         space |= Space(fading, {"forgetting": ("forgets", [True])})
-        hunch = {"forgets": True, "forgetting": drift / simulation.noise / 4}
-        starts = [starts[0] | {"forgets": False}, starts[-1] | hunch]
+        guess = {"forgets": True, "forgetting": drift / simulation.noise / 4}
+        starts = [starts[0] | {"forgets": False}, starts[-1] | guess]
     return space, [space.nearest(start) for start in starts]
 
 

@@ -48,17 +48,17 @@ class Images(Media):
         super().__init__(settings.data, settings, usual=["cnn", "mlp", "svm"])
 
     def find(self) -> Found:
-        data = self.settings.data
-        if path_of(data) and not arrays.is_npz(data):
+        data, is_npz = self.settings.data, arrays.is_npz(self.settings.data)
+        if path_of(data) and not is_npz:
             return find_classes(data, IMAGES)
         if self.settings.group is not None:
             raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
-        if not (arrays.is_npz(data) or (isinstance(data, tuple | list) and len(data) == 2)):
+        if not (is_npz or (isinstance(data, tuple | list) and len(data) == 2)):
             raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
-        found = arrays.find_images(data if arrays.is_npz(data) else data[0])
+        found = arrays.find_images(data if is_npz else data[0])
         if (count := len(found.names)) > MAX_FILES:
             raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
-        labels = arrays.read_npz(data, "labels") if arrays.is_npz(data) else data[1]
+        labels = arrays.read_npz(str(data), "labels") if is_npz else data[1]
         return replace(found, labels=arrays.as_labels(labels, count))
 
     def decode(self, found: Found) -> Decoded:

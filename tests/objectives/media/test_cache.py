@@ -9,7 +9,7 @@ from bakeoff.objectives.media.cache import FeatureCache
 
 @given(st.lists(st.integers(1, 30), max_size=30))
 def test_the_bound_holds_and_the_latest_is_reused(widths):
-    cache = FeatureCache(folds=2, most_bytes=5000)
+    cache = FeatureCache(folds=2, max_bytes=5000)
     for width in widths:
         features = cache.get(width, lambda width=width: np.zeros((10, width), np.float32))
         assert cache.size <= max(5000, 5 * features.values.nbytes)
@@ -17,7 +17,7 @@ def test_the_bound_holds_and_the_latest_is_reused(widths):
 
 
 def test_the_least_recently_used_goes_first_and_nothing_is_sent_to_workers():
-    cache, made = FeatureCache(folds=0, most_bytes=16), []
+    cache, made = FeatureCache(folds=0, max_bytes=16), []
     for key in "abacab":
         cache.get(key, lambda key=key: made.append(key) or np.zeros((1, 1)))
     assert made == list("abcb")

@@ -284,3 +284,17 @@ def test_own_policy_must_choose_an_arm():
 def test_mistakes(arms, options, message):
     with pytest.raises(InputError, match=message):
         Bandit(arms, **options)
+
+
+def test_a_verdict_without_a_sealed_episode_is_reported_and_then_completed(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(timing, "GRACE_SECONDS", -np.inf)
+        judge = Bandit.judge
+        patch.setattr(
+            Bandit, "judge", lambda self, trials, run: judge(self, trials, replace(run, deadline=0))
+        )
+        study = studies.tune(Bandit([0.1, 0.5], policies="ucb", **SMALL), trials=3, progress=False)
+    assert study.verdict.sentence.startswith("not enough evidence: time ran out")
+    assert study.verdict.score is None and study.model.choose() in (0, 1)
+    assert "time ran out" in study.report().read_text()
+    assert study.resume(trials=3, progress=False).verdict.score > 0

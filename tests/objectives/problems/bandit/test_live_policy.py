@@ -167,6 +167,14 @@ def test_a_table_policy_takes_rows():
             policy.choose(context)
 
 
+def test_predictions_find_numbered_contexts_by_name():
+    policy = taught("linear_thompson")
+    rows = pd.DataFrame([policy.decide(CONTEXT)])
+    for columns in list(rows), ["context_1", "context_0"]:
+        predicted = policy.predictions(rows[columns]).table
+        assert predicted.iloc[0, 1:].tolist() == pytest.approx([*policy.probabilities(CONTEXT).values()])
+
+
 def test_predictions_without_contexts():
     policy = taught("softmax").seed(0)
     predicted = policy.predictions(pd.DataFrame({"user": range(500)})).table

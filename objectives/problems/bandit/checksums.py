@@ -1,4 +1,4 @@
-"""A few numbers by which a policy knows the rows that it has learnt from. Saved policies hold them."""
+"""Checksums by which a policy recognises a log that it has learnt from. Saved policies hold them."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ _BASE = 0x9E3779B97F4A7C15
 
 
 @dataclass
-class Learnt:
+class Checksums:
     landmarks: list[str] = field(default_factory=list)
     """Hashes of some runs of rows in the fitted log. They tell a part of it, or a log that has grown."""
     fitted: float = 0.0
