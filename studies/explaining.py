@@ -2,6 +2,7 @@
 
 import time as clock
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,7 +21,7 @@ from .plain import plain
 from .progress import Progress
 from .resuming import changes_of_identity
 from .search.budget import Duration, seconds_in
-from .stored import StoredStudy, write_once
+from .stored import StoredStudy
 from .verdict.record import OF_THE_VERDICT
 from .workers.cores import core_count
 
@@ -118,7 +119,8 @@ class Explaining:
                 artifacts.put(connection, study, name, bundle.pack(content))
 
         try:
-            write_once(self._study.database, put)
+            with closing(self._study.database):
+                self._study.database.write(put)
         except StorageError as error:
             self._say(f"The explanation could not be stored. {error}")
         return Explanation.from_json(content)
