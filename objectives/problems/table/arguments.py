@@ -29,8 +29,8 @@ def _as_frame(data: Any) -> pd.DataFrame:
         raise InputError("With a file, name its columns as the target, the weight and the group.")
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
-    has_names = isinstance(data, dict) or (is_array(data) and isinstance(next(iter(data), None), dict))
-    if not has_names and np.ndim(data) != 2:
+    are_records = is_array(data) and isinstance(next(iter(data), None), dict)
+    if not isinstance(data, dict) and not are_records and np.ndim(data) != 2:
         raise InputError(f"X must be rows by columns, not of shape {np.shape(data)}.")
     return pd.DataFrame(data).infer_objects()
 
