@@ -22,14 +22,13 @@ def copy_study(source: Database, record: Record, address: Address) -> None:
 
     def read(connection: sa.Connection) -> tuple[optuna_studies.Rows, list[int]]:
         catalogue.lock(connection, record.id)
-        dead = leases.dead(connection, record.id)
-        if leases.phases(connection, record.id).keys() - dead:
+        if leases.is_running(connection, record.id):
             raise StorageError(f"The study {record.name!r} is running. Stop it before you copy it.")
         rows = optuna_studies.read_rows(connection, list(record.optuna_ids.values()))
         for table in _OWN_TABLES:
             query = sa.select(table).where(table.c.study == record.id)
             rows[table] = connection.execute(query).mappings().all()
-        return rows, [trial_id for trial_id in dead.values() if trial_id is not None]
+        return rows, leases.interrupted_trials(connection, record.id)
 
     def write(connection: sa.Connection) -> None:
         catalogue.lock_catalogue(connection)

@@ -136,6 +136,15 @@ def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> 
     return found
 
 
+def is_running(connection: sa.Connection, study: str) -> bool:
+    return bool(phases(connection, study).keys() - dead(connection, study))
+
+
+def interrupted_trials(connection: sa.Connection, study: str) -> list[int]:
+    """The ids of the trials that dead workers left running. The next run withdraws them."""
+    return [trial_id for trial_id in dead(connection, study).values() if trial_id is not None]
+
+
 def release_dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> list[str]:
     """Returns the ids of the leases that it ended."""
     lease_ids = list(dead(connection, study, expired_too=expired_too))

@@ -37,11 +37,8 @@ class Tally:
 
 def read_tally(connection: sa.Connection, record: Record) -> Tally:
     ids = record.optuna_ids
-    counts = optuna_studies.trial_counts(connection, ids.values())
-    for study_id in optuna_studies.owners_of(connection, leases.dead(connection, record.id).values()):
-        # Its worker is dead, and the next run withdraws it.
-        key = (study_id, "RUNNING")
-        counts[key] = max(counts.get(key, 0) - 1, 0)
+    interrupted = leases.interrupted_trials(connection, record.id)
+    counts = optuna_studies.trial_counts(connection, ids.values(), interrupted=interrupted)
     ranges = optuna_studies.value_ranges(connection, ids.values())
     end = 0 if record.spec["directions"][0] == "minimize" else 1
     by_state = {
@@ -83,7 +80,7 @@ def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
     """The latest verdict as it was given, with the trial counts as they are now."""
     spec, tally = record.spec, read_tally(connection, record)
     verdicts = read_verdicts(connection, record)
-    is_running = leases.phases(connection, record.id).keys() - leases.dead(connection, record.id).keys()
+    is_running = leases.is_running(connection, record.id)
     verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
     state = "running" if is_running or tally.totals["running"] else "finished" if verdicts else "stopped"
     shown: dict[str, Any] = {

@@ -345,8 +345,7 @@ class Study(StoredStudy):
 
         def if_at_rest(connection: sa.Connection) -> None:
             catalogue.lock(connection, record.id)
-            leases.release_dead(connection, record.id)
-            if leases.phases(connection, record.id):
+            if leases.is_running(connection, record.id):
                 raise InputError(f"The study {self.name!r} is running. Stop it before you delete it.")
             catalogue.delete(connection, record)
 

@@ -1,6 +1,7 @@
 """Copies of Optuna's samplers and pruners that hold no state, so that a resumed study goes on exactly."""
 
 import copy
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -26,19 +27,18 @@ def is_optunas(tool: object) -> bool:
 
 
 def picklable(tool: T) -> T:
-    """Without the lock that the genetic samplers hold."""
+    """A copy without the lock that the genetic samplers hold."""
     return _copied(tool, lambda part: part)
 
 
 def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
     """A copy for one trial. Its draws depend on `seed`, on its own seed if any, and on nothing else."""
-    made = 0
+    places = itertools.count(1)
 
     def reseed(part: Any) -> Any:
-        nonlocal made
         if isinstance(part, LazyRandomState):
-            made += 1
-            return _Generator((seed, made), part)
+            own_seed = part._rng.get_state()[1][:2] if part._rng else ()  # pyright: ignore
+            part._rng = np.random.RandomState(np.random.PCG64([seed, next(places), *own_seed]))
         if isinstance(part, QMCSampler):
             # It counts its points in the study, and so would skip that of an interrupted trial.
             part._find_sample_id = lambda study, search_space: max(number - 1, 0)
@@ -50,7 +50,6 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
 
 def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) -> BasePruner:
     """A copy for one trial. An "auto" resource comes from the `first` complete trial, as in Optuna."""
-
     shown = [first] if first else []
 
     def settle(part: Any) -> Any:
@@ -62,25 +61,9 @@ def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) ->
 
 
 def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] | None:
-    """The `constraints_func` that it was given."""
+    """The `constraints_func` that a sampler was given."""
     inner = getattr(sampler, "_base_sampler", None)
     return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)
-
-
-class _Generator:
-    """Stands in for a `LazyRandomState`. Most are never used, and making one takes time."""
-
-    def __init__(self, seeds: tuple[int, ...], original: LazyRandomState) -> None:
-        self._seeds, self._original = seeds, original
-        self._rng: np.random.RandomState | None = None
-
-    @property
-    def rng(self) -> np.random.RandomState:
-        if self._rng is None:
-            own = self._original._rng
-            own_seed = own.get_state()[1][:2] if own else ()  # pyright: ignore
-            self._rng = np.random.RandomState(np.random.PCG64([*self._seeds, *own_seed]))
-        return self._rng
 
 
 def _copied(tool: Any, finish: Callable[[Any], Any]) -> Any:

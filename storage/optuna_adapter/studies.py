@@ -92,10 +92,13 @@ def system_attr(connection: sa.Connection, study_ids: Collection[int], key: str)
     return {row.study_id: json.loads(row.value_json) for row in rows}
 
 
-def trial_counts(connection: sa.Connection, study_ids: Collection[int]) -> dict[tuple[int, str], int]:
-    """How many trials each study has in each state."""
+def trial_counts(
+    connection: sa.Connection, study_ids: Collection[int], *, interrupted: Collection[int] = ()
+) -> dict[tuple[int, str], int]:
+    """How many trials each study has in each state. The `interrupted` ones do not count as running."""
     by = (_trial.study_id, _trial.state)
-    query = sa.select(*by, sa.func.count()).where(_trial.study_id.in_(study_ids)).group_by(*by)
+    counts = _trial.trial_id.not_in(interrupted) | (_trial.state != "RUNNING")
+    query = sa.select(*by, sa.func.count()).where(_trial.study_id.in_(study_ids), counts).group_by(*by)
     return {(study_id, state): count for study_id, state, count in connection.execute(query)}
 
 
@@ -109,11 +112,6 @@ def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[
         .group_by(_trial.study_id)
     )
     return {study_id: (low, high) for study_id, low, high in connection.execute(query)}
-
-
-def owners_of(connection: sa.Connection, trial_ids: Collection[int | None]) -> list[int]:
-    """The study of each of these trials."""
-    return list(connection.scalars(sa.select(_trial.study_id).where(_trial.trial_id.in_(list(trial_ids)))))
 
 
 def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNING") -> None:
