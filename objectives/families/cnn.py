@@ -1,7 +1,7 @@
 """A convolutional network on pictures: images, or spectrograms. PyTorch loads at the first fit."""
 
-import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,12 @@ CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""
 _MAX_BLOCKS = 5
 _DEFAULT_VIEWS = 48_000
+
+
+@dataclass(frozen=True)
+class _Trial(Fitting):
+    after_epoch: Any = None
+    """Called during the first fold, whose seed is 0."""
 
 
 class CNN(Family):
@@ -78,9 +84,14 @@ class CNN(Family):
         return [default, other_head, longer]
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
+        require_extra("torch", "images")
+        from .cnn_training import train_network
+
         # On more rows than a fold had, fewer epochs still make more steps.
-        epochs = params["epochs"] * run.growth ** (self.cost_power - 1)
-        return self._train(train, params | {"epochs": epochs}, run, seed)
+        params = params | {"epochs": params["epochs"] * run.growth ** (self.cost_power - 1)}
+        after_epoch = run.after_epoch if isinstance(run, _Trial) and seed == 0 else None
+        options = {"device": self.device, "may_turn": not self.is_spectrogram}
+        return train_network(train, params, run, seed, **options, after_epoch=after_epoch)
 
     def cross_fit(
         self,
@@ -90,7 +101,7 @@ class CNN(Family):
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
         """The steps that it reports are epochs of the first fold, so a poor trial ends early in that."""
-        require_extra("torch", "images")
+        require_extra("torch", "images")  # Importing it is no part of a fit's time.
         first, reported = folds[0][1], 0
 
         def after_epoch(progress: float, score: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -105,24 +116,7 @@ class CNN(Family):
                     run.report(value)
                 reported = due
 
-        fits, seconds = [], []
-        for done, (train, _) in enumerate(folds):
-            started = time.perf_counter()
-            fits.append(self._train(train, params, run, done, None if done else after_epoch))
-            seconds.append(time.perf_counter() - started)
-        scores = [
-            fit.scores(held_out.values, run.threads) for fit, (_, held_out) in zip(fits, folds, strict=True)
-        ]
-        return CrossFit(fits, scores, float(np.median(seconds)))
-
-    def _train(
-        self, train: Rows, params: Params, run: Fitting, seed: int, after_epoch: Any = None
-    ) -> Predictor:
-        require_extra("torch", "images")
-        from .cnn_training import train_network
-
-        options = {"device": self.device, "may_turn": not self.is_spectrogram, "after_epoch": after_epoch}
-        return train_network(train, params, run, seed, **options)
+        return super().cross_fit(folds, params, _Trial(**vars(run), after_epoch=after_epoch), lambda _: None)
 
     def _max_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():

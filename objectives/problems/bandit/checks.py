@@ -76,7 +76,7 @@ def checked_min_probability(value: Any, arms: int) -> float:
 def _whole(name: str, value: Any, low: Any, high: Any) -> int:
     if not (isinstance(value, Real) and low <= value <= high) or isinstance(value, bool) or value % 1:
         raise InputError(f"The {name} must be a whole number from {low} to {high:,}, not {value!r}.")
-    return int(value // 1)
+    return int(value)  # pyright: ignore[reportArgumentType]
 
 
 def _real(name: str, value: Any, low: Any, high: Any, remedy: str = "") -> float:
