@@ -84,7 +84,7 @@ class Contender(ABC):
     space: Space
     starts: Sequence[Params] = ()
     """Settings to try before sampling. The first is the family's default."""
-    least_trials: int = 1
+    min_trials: int = 1
     """How many trials it gets before its results decide its share."""
     time_share: float = 1.0
     """The part of a time budget that one trial may take."""

@@ -168,5 +168,5 @@ def _refusal(name: str, changed: list[str]) -> InputError:
 
 
 def _versions() -> dict[str, str]:
-    found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES)
-    return {each.name: each.version for each in found if each}
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    return {name: each.version for name, each in found.items() if each}

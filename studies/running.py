@@ -121,8 +121,7 @@ def _next_step(
     connection: sa.Connection, job: Job, history: History, lease: Lease
 ) -> Literal["done", "wait", "leave", "tidied", "judge"]:
     others = {phase for id_, phase in leases.phases(connection, lease.study).items() if id_ != lease.id}
-    history.welcome(connection)
-    history.update(connection)
+    history.refresh(connection)
     verdicts = catalogue.read_verdicts(connection, lease.study)
     if verdicts and is_final(verdicts[-1], job, coverage(job.problem, history)):
         return "done"

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from ...objectives.problems.ab.settings import ABSettings
-from .options import AsJson, options_of, with_group
+from .options import AsJson, with_options
 
 
-@with_group("settings", options_of(ABSettings))
+@with_options("settings", ABSettings)
 def ab(
     settings: dict[str, Any],
     output: Annotated[

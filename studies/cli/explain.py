@@ -9,7 +9,8 @@ from typer import Option
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import number, with_interval
-from .options import AsJson, Data, Storage, StudyName, Trust, reads_files
+from ...objectives.read_options import ReadOptions
+from .options import AsJson, Data, Storage, StudyName, Trust, with_options
 
 if TYPE_CHECKING:
     from ...objectives.explaining.result import Explanation, RowExplanation
@@ -19,11 +20,10 @@ _Printout = tuple[dict[str, dict[str, Any]], list[str]]
 """A table's columns, each by feature, and the lines below it. The first column has all features in order."""
 
 
-@reads_files
+@with_options("reading", ReadOptions)
 def explain(
     context: typer.Context,
     name: StudyName,
-    options: Any,
     row: Annotated[int | None, Option(metavar="N", help="Explain one row; the first is 0.")] = None,
     rows: Annotated[Path | None, Option(metavar="FILE", help="Take that row from this file.")] = None,
     label: Annotated[
@@ -42,6 +42,8 @@ def explain(
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Show which columns the winner relies on, or why one row gets its prediction."""
     from ...objectives.output import write_file
@@ -56,7 +58,7 @@ def explain(
     study = load(name, storage=storage, trust=trust or ())
     common: dict[str, Any] = {"data": data, "time": time, "started": context.obj}
     if is_one_row:
-        found = study.explain_row(row, rows=rows, label=label, options=options, **common)
+        found = study.explain_row(row, rows=rows, label=label, options=ReadOptions(**reading), **common)
         columns, lines = _of_a_row(found)
     else:
         found = study.explain(drop_column=drop_column, **common)

@@ -8,10 +8,10 @@ from typer import Argument, Option
 from ... import studies
 from ...objectives.errors import InputError
 from ..run_options import RunOptions
-from .options import AsJson, Storage, StudyName, comma_list, options_of, with_group
+from .options import AsJson, Storage, StudyName, comma_list, with_options
 
 
-@with_group("run", options_of(RunOptions, only=("sampler", "seed")))
+@with_options("run", RunOptions, only=("sampler", "seed"))
 def ask(
     name: StudyName,
     run: dict[str, Any],

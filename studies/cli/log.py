@@ -8,13 +8,13 @@ from typer import Option
 
 from ...objectives.formatting import with_interval
 from ...objectives.problems.log.settings import EvaluationSettings
-from .options import AsJson, Storage, options_of, with_group
+from .options import AsJson, Storage, with_options
 
 if TYPE_CHECKING:
     from ..evaluation import PolicyValue
 
 
-@with_group("settings", options_of(EvaluationSettings))
+@with_options("settings", EvaluationSettings)
 def evaluate(
     settings: dict[str, Any],
     output: Annotated[

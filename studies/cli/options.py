@@ -10,7 +10,6 @@ from typing import Annotated, Any, get_origin
 
 from typer import Argument, Option
 
-from ...objectives.read_options import ReadOptions
 from ...objectives.settings import Field, fields_of
 
 Verb = Callable[..., Any]
@@ -34,26 +33,40 @@ def comma_list(given: str | list[str] | None) -> list[str] | None:
     return None if text is None else [word.strip() for word in text.split(",") if word.strip()]
 
 
-def options_of(settings: Any, *, only: Collection[str] | None = None) -> Callable[..., dict[str, Any]]:
-    """A group with an option for each field of a settings class. It returns them as keywords."""
-    fields = [
-        each for each in fields_of(settings) if each.option.in_command and each.name in (only or [each.name])
-    ]
+def with_options(name: str, settings: Any, *, only: Collection[str] = ()) -> Callable[[Verb], Verb]:
+    """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict."""
+    fields = [each for each in fields_of(settings) if each.option.in_command]
+    fields = [each for each in fields if each.name in only] if only else fields
+    leaves = [leaf for each in fields for leaf in (fields_of(each.group) if each.group else [each])]
+    leaves.sort(key=lambda each: each.default is not MISSING)  # Required ones come first in --help.
 
-    def group(**given: Any) -> dict[str, Any]:
-        keywords = {}
-        for each in fields:
-            if each.group:
-                value = each.group(**options_of(each.group)(**given))
-            elif isinstance(value := given[_parameter_name(each)], list) and not each.is_positional:
-                value = comma_list(value)
-            if value is not None:
-                keywords[each.name] = value
-        return keywords
+    def decorate(verb: Verb) -> Verb:
+        @functools.wraps(verb)
+        def call(**given: Any) -> Any:
+            keywords = _pop_keywords(given, fields)
+            return verb(**given, **{name: keywords})
 
-    flat = [leaf for each in fields for leaf in (fields_of(each.group) if each.group else [each])]
-    vars(group)["__signature__"] = inspect.Signature([_parameter(each) for each in flat])
-    return group
+        parameters = []
+        for each in inspect.signature(verb).parameters.values():
+            own = each.replace(kind=each.KEYWORD_ONLY)
+            parameters += map(_parameter, leaves) if each.name == name else [own]
+        vars(call)["__signature__"] = inspect.Signature(parameters)
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        return call
+
+    return decorate
+
+
+def _pop_keywords(given: dict[str, Any], fields: list[Field]) -> dict[str, Any]:
+    keywords = {}
+    for each in fields:
+        if each.group:
+            value = each.group(**_pop_keywords(given, fields_of(each.group)))
+        elif isinstance(value := given.pop(_parameter_name(each)), list) and not each.is_positional:
+            value = comma_list(value)
+        if value is not None:
+            keywords[each.name] = value
+    return keywords
 
 
 def _parameter_name(field: Field) -> str:
@@ -75,29 +88,3 @@ def _parameter(field: Field) -> inspect.Parameter:
         default=inspect.Parameter.empty if field.default is MISSING else default,
         annotation=Annotated[kind | None, marker],
     )
-
-
-def with_group(
-    name: str, group: Callable[..., Any], *, make: Verb | None = None, first: bool = False
-) -> Callable[[Verb], Verb]:
-    """Give a verb the options of `group`; its parameter `name` receives what `group` makes of them."""
-    added = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(group).parameters.values()]
-
-    def decorate(verb: Verb) -> Verb:
-        @functools.wraps(verb)
-        def with_options(**given: Any) -> Any:
-            grouped = group(**{each.name: given.pop(each.name) for each in added})
-            return verb(**given, **{name: make(**grouped) if make else grouped})
-
-        own = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(verb).parameters.values()]
-        own = [each for each in own if each.name != name]
-        parameters = added + own if first else own + added
-        vars(with_options)["__signature__"] = inspect.Signature(parameters)
-        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-        return with_options
-
-    return decorate
-
-
-reads_files = with_group("options", options_of(ReadOptions), make=ReadOptions)
-"""The verb's parameter `options` receives a `ReadOptions`."""

@@ -9,20 +9,21 @@ from typer import Option
 from ... import studies
 from ...objectives import registry
 from ..run_options import RunOptions
-from .options import AsJson, Data, Storage, StudyName, Verb, options_of, with_group
+from .options import AsJson, Data, Storage, StudyName, Verb, with_options
 
 
 def verb_of(kind: str) -> Verb:
     """`bakeoff tune KIND`, with an option for each of that kind's settings."""
     settings = registry.load(registry.SETTINGS[kind])
 
-    @with_group("run", options_of(RunOptions))
-    @with_group("keywords", options_of(settings), first=True)
+    @with_options("run", RunOptions)
+    @with_options("keywords", settings)
     def verb(
         context: typer.Context,
         keywords: dict[str, Any],
-        run: dict[str, Any],
+        *,
         name: Annotated[str | None, Option(help="The study's name; by default taken from the input.")] = None,
+        run: dict[str, Any],
         storage: Storage = None,
         as_json: AsJson = False,
     ) -> None:
@@ -36,7 +37,7 @@ def verb_of(kind: str) -> Verb:
     return verb
 
 
-@with_group("run", options_of(RunOptions))
+@with_options("run", RunOptions)
 def resume(
     context: typer.Context,
     name: StudyName,

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import AsJson, Output, Storage, Trust, comma_list, reads_files
+from ...objectives.read_options import ReadOptions
+from .options import AsJson, Output, Storage, Trust, comma_list, with_options
 
 
-@reads_files
+@with_options("reading", ReadOptions)
 def predict(
     name: Annotated[str, Argument(metavar="NAME", help="A study, or an exported model file.")],
     file: Annotated[Path, Argument(metavar="FILE", help="The new rows, clips or images.")],
-    options: Any,
     output: Output = None,
     keep: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
@@ -27,6 +27,8 @@ def predict(
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Predict for new rows, in their order, as CSV to a file or to standard output."""
     from ...objectives.reading import write_table
@@ -37,7 +39,7 @@ def predict(
 
     def tables(show_progress: Callable[[float, int], None]) -> Iterator[Any]:
         nonlocal rows, notes
-        for part in model.stream(file, keep=comma_list(keep) or (), options=options):
+        for part in model.stream(file, keep=comma_list(keep) or (), options=ReadOptions(**reading)):
             rows, notes = rows + len(part.table), part.notes
             show_progress(part.progress, rows)
             yield part.table

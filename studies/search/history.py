@@ -187,8 +187,12 @@ class History:
             if track.ranked and (among is None or name in among)
         ]
 
-    def welcome(self, connection: sa.Connection) -> None:
-        """Follow the contenders too that another command has added. It needs the study's lock."""
+    def refresh(self, connection: sa.Connection) -> None:
+        """`update`, with the contenders too that another command has added. It needs the study's lock."""
+        self._add_new_contenders(connection)
+        self.update(connection)
+
+    def _add_new_contenders(self, connection: sa.Connection) -> None:
         if self._spec_length == (length := catalogue.spec_length(connection, self._record.id)):
             return
         record, self._spec_length = catalogue.find(connection, self._record.name), length

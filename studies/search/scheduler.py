@@ -90,7 +90,7 @@ def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
         is_new = not track.started and (not waits or track.name in list(job.contenders)[:2])
         if is_new or steps[track.name].comes_first or track.in_state(TrialState.WAITING):
             return track.name
-    short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].least_trials]
+    short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].min_trials]
     return (short or list(steps))[0] if short or len(steps) == 1 else most_promising(job, history, steps)
 
 

@@ -45,8 +45,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
     with closing(Database(job.address)) as database:
         database.expect_answer()
         history = read_history(database, job.record)
-        database.read(history.welcome)
-        database.read(history.update)
+        database.read(history.refresh)
         problem = _with_newcomers(job.problem, history)
         history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
         earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))

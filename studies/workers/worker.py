@@ -90,8 +90,7 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
     catalogue.lock(connection, lease.study)
     if (abandoned := leases.held_trial(connection, lease)) is not None:
         withdraw_trial(connection, abandoned)
-    history.welcome(connection)
-    history.update(connection)
+    history.refresh(connection)
     turn = next_turn(job, history)
     if isinstance(turn, Ending):
         leases.take(connection, lease, "searching")

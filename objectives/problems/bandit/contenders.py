@@ -65,7 +65,7 @@ class PolicyContender(Contender):
 
 
 class BuiltInPolicy(PolicyContender):
-    least_trials = 2  # A textbook default, such as UCB1's, can be many times worse than the next start.
+    min_trials = 2  # A textbook default, such as UCB1's, can be many times worse than the next start.
 
     def __init__(self, name: str, simulation: Simulation) -> None:
         super().__init__(name, simulation)

@@ -37,9 +37,16 @@ class _Entry(NamedTuple):
         return f"{self.contender}, trial {self.trial.number}"
 
 
-def default_repeats(trials: int) -> int:
+def _default_repeats(trials: int) -> int:
     """A tenth of the trials."""
     return min(max(trials // 10, 1), _MAX_DEFAULT_REPEATS)
+
+
+def likely_repeats(searches: Sequence[ContenderTrials]) -> int:
+    """How many the verdict may run where the user gives no number."""
+    tenth = _default_repeats(sum(len(each.trials) for each in searches))
+    checks = sum(len(_checks(each, None)) for each in searches) if tenth < _MAX_CHECKS else len(searches)
+    return max(tenth, checks)
 
 
 class NoiseJudge:
@@ -50,7 +57,7 @@ class NoiseJudge:
     ) -> None:
         self._searches = {each.name: each for each in searches}
         self._repeats, self._sign, self._asked = repeats, sign, asked
-        self._budget = default_repeats(repeats.trial_count) if asked is None else asked
+        self._budget = _default_repeats(repeats.trial_count) if asked is None else asked
         self._noisy: set[str] = set()
         self._spent_choosing = 0
 
@@ -207,16 +214,16 @@ def _checks(search: ContenderTrials, asked: int | None) -> list[CompletedTrial]:
     The best one will do, unless trials share values: a noisy 0 or 1 often comes twice by chance. Then it
     takes turns with the latest worse trials, which lie near it and so are the likeliest to change.
     """
-    size, distinct = len(search.trials), len({each.value for each in search.trials})
-    if distinct == size:
+    size, values = len(search.trials), {each.value for each in search.trials}
+    if len(values) == size:
         return [search.best]
     worse = [each for each in search.trials if each.value != search.best.value]
-    chance = max(1 - len(worse) / size, 1 / distinct)
+    chance = max(1 - len(worse) / size, 1 / len(values))
     needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance)) if worse else _MAX_CHECKS
+    # A tie among a few slow trials must not multiply their cost, unless it is all successes and failures.
+    limit = _MAX_CHECKS if values <= {0, 1} else min(size, _MAX_CHECKS)
     latest = cycle(sorted(worse, key=lambda each: -each.number) or [search.best])
-    return [
-        next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, _MAX_CHECKS, size))
-    ]
+    return [next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, limit))]
 
 
 def _findings(entries: list[_Entry], runs: list[float], estimates: dict[str, Estimate]) -> list[Finding]:

@@ -12,7 +12,7 @@ from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Pro
 from ...settings import require_seed, takes
 from ...sources import fingerprint, former_fingerprint
 from ...space import Params, Space
-from .noise import NoiseJudge, default_repeats
+from .noise import NoiseJudge, likely_repeats
 from .own_search import OwnSearch
 from .script import Script, takes_a_trial
 from .settings import FunctionSettings
@@ -23,7 +23,7 @@ _DEFAULT_TRIALS = 100
 class _Objective(Contender):
     space = Space()
     declares_space = False
-    least_trials = 5
+    min_trials = 5
 
     def __init__(self, name: Any, function: Any, pruner: optuna.pruners.BasePruner | None) -> None:
         require_name("contender", name)
@@ -31,7 +31,8 @@ class _Objective(Contender):
             function = Script.named(function)
         elif not callable(function):
             raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {function!r}.")
-        self.name, self.function, self._given_pruner = name, function, pruner
+        self.function: Any = function
+        self.name, self._given_pruner = name, pruner
         self.script = function if isinstance(function, Script) else None
         if not takes_a_trial(self.script.function if self.script else function):
             raise InputError(f"{name} must take one argument, the trial.")
@@ -157,9 +158,7 @@ class Function(Problem):
         return NoiseJudge(searches, run.repeats, sign, self.settings.repeats).judge(run)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        repeats = self.settings.repeats
-        if repeats is None:
-            repeats = max(default_repeats(sum(len(each.trials) for each in searches)), len(searches))
+        repeats = likely_repeats(searches) if self.settings.repeats is None else self.settings.repeats
         longest = max((each.best.seconds for each in searches), default=0.0)
         # Never nothing, as for copied trials without times: the repeats must run where the trials did.
         return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
