@@ -244,7 +244,7 @@ class Study(StoredStudy):
         """
         require_known("format", format, exporting.FORMATS)
         scored = self.scored_model(contender, data=data)
-        for note in exporting.write(scored, path, format, self.own_files):
+        for note in exporting.write(scored, path, format, [data, *self.own_files]):
             warnings.warn(note, stacklevel=2)
         return Path(path).expanduser()
 

@@ -74,6 +74,14 @@ def test_every_verb_spares_the_data_of_every_study(cli, make_table):
     assert Path("a.csv").read_bytes() == before and studies.names() == ["a", "b"]
 
 
+def test_an_export_spares_data_that_has_moved(make_table):
+    make_table(rows=60).to_csv("rows.csv", index=False)
+    study = studies.tune(objectives.Table("rows.csv", "y", models="ridge"), trials=1, workers=0)
+    Path("rows.csv").rename("moved.csv")
+    with pytest.raises(objectives.InputError, match="would destroy"):
+        study.export("moved.csv", data="moved.csv")
+
+
 def test_files_that_only_settings_name_are_spared_too(cli, make_table):
     make_table(rows=60).to_csv("rows.csv", index=False)
     Path("space.toml").write_text("[ridge]\n")
