@@ -100,7 +100,7 @@ class Boosting(EarlyStopping):
         run: Fitting,
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
-        params = params | {"learning_rate": rate_at(params, run)}
+        params = for_sample(params, run) | {"learning_rate": rate_at(params, run)}
         wait, most = patience(params["learning_rate"]) / STRIDE, MAX_ROUNDS * run.effort / STRIDE
         curves: list[_Curve] = []
         for done, (train, held_out) in enumerate(folds):
@@ -136,6 +136,16 @@ def patience(rate: float) -> int:
 def rate_at(params: Params, run: Fitting) -> float:
     rate = params["learning_rate"]
     return min(rate / run.effort, max(rate, _MAX_RATE))
+
+
+def for_sample(params: Params, run: Fitting) -> Params:
+    """On a sample, trees are smaller by the root of its share. Otherwise screens would favour small ones."""
+    size = math.sqrt(run.growth)
+    depths = params.keys() & {"depth", "max_depth"}
+    smaller = {name: max(params[name] + round(math.log2(size)), 1) for name in depths}
+    if "num_leaves" in params:
+        smaller["num_leaves"] = max(round(params["num_leaves"] * size), 2)
+    return params | smaller if size < 1 else params
 
 
 def rounds_to_refit(params: Params, run: Fitting) -> int:

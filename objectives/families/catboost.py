@@ -15,7 +15,16 @@ from ..predictors.dense import TargetScale
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import CrossFit, Fitting
 from ..supervised.rows import Rows, Shape
-from .boosting import MAX_ROUNDS, EarlyStopping, patience, rate_at, rate_space, rounds_to_refit, starting_rate
+from .boosting import (
+    MAX_ROUNDS,
+    EarlyStopping,
+    for_sample,
+    patience,
+    rate_at,
+    rate_space,
+    rounds_to_refit,
+    starting_rate,
+)
 from .dense import scale_space, scaled_target
 from .learned_starts import learned_starts
 
@@ -84,7 +93,7 @@ class CatBoost(EarlyStopping):
         on_fold: Callable[[np.ndarray], None],
     ) -> CrossFit:
         """A finished fit cannot go on, so one that stopped before the shared round keeps all its trees."""
-        fits, curves, seconds = [], [], []
+        params, fits, curves, seconds = for_sample(params, run), [], [], []
         for done, (train, held_out) in enumerate(folds):
             started = time.perf_counter()
             model, scale = self._train(train, held_out, params, run, done, len(folds) - done - 1)

@@ -26,8 +26,8 @@ from .member import Member, outputs_of
 from .rows import Rows
 
 _SCREEN_EFFORT = 0.4
-_SCREEN_ROWS = 45
-"""Times the root of a fold's training rows: 4,500 of 10,000, and 45,000 of a million."""
+_SCREEN_ROWS, _MIN_SCREEN_ROWS = 28, 2200
+"""Times the root of a fold's training rows: 2,800 of 10,000, and 28,000 of a million."""
 _MIN_SCORED_ROWS = 400
 _MIN_SAVING = 3.0
 """How many times cheaper than a full trial a screen must be."""
@@ -96,7 +96,7 @@ class CrossValidated(Contender):
         self.time_share = max(family.time_share, 1 / rivals)
         self.refit_share = self._cost(len(data.splits.final), data.fold_rows) / len(data.splits.folds)
         rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
-        self.screen_rows = round(min(rows, _SCREEN_ROWS * math.sqrt(rows)))
+        self.screen_rows = round(min(rows, max(_SCREEN_ROWS * math.sqrt(rows), _MIN_SCREEN_ROWS)))
         is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
         self.screens = is_large and self._saving() >= _MIN_SAVING
         self.has_quick_start = self.screens and family.stops_early
@@ -167,8 +167,10 @@ class CrossValidated(Contender):
     def _fit_sample(self, params: Params, run: Run, rows: int, folds: int) -> Fits:
         """On `rows` of the training rows of the last few folds, with little effort."""
         last = self._data.folds(self._data.features(self.family, params, run))[-folds:]
-        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
-        return self._fit(last, params, Fitting(run.threads, run.deadline, effort=effort), rows)
+        fitting = Fitting(run.threads, run.deadline)
+        if self.family.stops_early:
+            fitting = replace(fitting, effort=_SCREEN_EFFORT, growth=min(rows / self._data.fold_rows, 1))
+        return self._fit(last, params, fitting, rows)
 
     def _fit(
         self, folds: Sequence[tuple[Rows, Rows]], params: Params, run: Fitting, rows: int | None = None

@@ -25,7 +25,7 @@ class Fitting(Run):
     rounds: int | None = None
     """`CrossFit.rounds` of the trial that is being fitted again."""
     growth: float = 1.0
-    """How many times the rows of one of that trial's folds it gets."""
+    """How many times the rows of one of the trial's folds it gets: fewer in a screen, more in a refit."""
     effort: float = 1.0
     """Below 1 in a screen and above it in a final fit. A booster divides its learning rate by it."""
 

@@ -14,7 +14,9 @@ from sklearn.svm import SVC
 from bakeoff.objectives import Estimator, Float, Table, bundle
 from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families import built_in
+from bakeoff.objectives.families.boosting import for_sample
 from bakeoff.objectives.problem import CompletedTrial
+from bakeoff.objectives.supervised.family import Fitting
 from bakeoff.objectives.supervised.fitting import refit
 from bakeoff.objectives.supervised.member import Member
 
@@ -145,3 +147,9 @@ def test_early_stopping_finds_no_signal_in_noise(make_table):
         contenders = Table(table, "y").contenders
         gains.append(contenders["baseline"].evaluate({}).value - contenders["lightgbm"].evaluate({}).value)
     assert np.mean(gains) < 0.002
+
+
+def test_a_sample_gets_smaller_trees_and_a_refit_the_same():
+    params = {"num_leaves": 90, "max_depth": 8, "learning_rate": 0.1}
+    assert for_sample(params, Fitting(growth=0.25)) == params | {"num_leaves": 45, "max_depth": 7}
+    assert for_sample(params, Fitting(growth=1.5)) == params
