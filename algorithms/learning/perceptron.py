@@ -16,6 +16,9 @@ _WARM_UP = 0.1
 _SCALE_RATE = 4.0
 _DECAY = 0.15
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.97
+_PILE = 0.01
+
+Bounds = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Training:
     sparsity: float = 0.0
     """Weighs the sizes of the inputs' scales against it, so that useless inputs fade."""
     dropout: float = 0.0
+    bounds: Bounds = (None, None)
+    """An output beyond one is right for a target that lies on it, as in censored regression."""
+
+
+def bounds_of(y: np.ndarray) -> Bounds:
+    """The lowest and the highest value, each only where rows pile up on it, as on 0 or on a cap."""
+    low, high = (
+        float(end) if np.sum(y == end) > max(_PILE * len(y), 4) else None for end in (y.min(), y.max())
+    )
+    return low, high
 
 
 class _Layers:
@@ -68,7 +81,9 @@ def train_perceptron(
     step = 0
     for epoch in range(training.epochs):
         for batch in np.array_split(rng.permutation(len(x)), batches):
-            _backpropagate(net, x[batch], targets[batch], mask if training.dropout else None, slope)
+            _backpropagate(
+                net, x[batch], targets[batch], mask if training.dropout else None, slope, training.bounds
+            )
             slope.scales += training.sparsity * np.sign(net.scales)
             shrinking = decayed.flat * net.flat
             # The tiny constant keeps idle weights' moments from becoming denormal, which is very slow.
@@ -93,6 +108,7 @@ def _backpropagate(
     targets: np.ndarray,
     mask: Callable[[tuple[int, ...]], np.ndarray] | None,
     slope: _Layers,
+    bounds: Bounds = (None, None),
 ) -> None:
     """Write the gradient of the mean log loss, or of half the mean squared error, into `slope`."""
     weights = [net.scales[:, None] * net.weights[0], *net.weights[1:]]
@@ -105,6 +121,8 @@ def _backpropagate(
     if outputs.shape[1] > 1:
         outputs = np.exp(np.maximum(outputs - outputs.max(axis=1, keepdims=True), -30))
         outputs /= outputs.sum(axis=1, keepdims=True)
+    if bounds != (None, None):
+        outputs = np.where(outputs.clip(*bounds) == targets, targets, outputs)
     error = (outputs - targets) / len(x)
     for at in reversed(range(len(weights))):
         np.matmul(signals[at].T, error, out=slope.weights[at])

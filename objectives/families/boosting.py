@@ -67,7 +67,7 @@ class EarlyStopping(Family):
     tries_features = True
     cost_power = 1.4  # More rows also get more rounds.
     time_share = 0.3
-    min_cells_to_screen = 20_000
+    min_cells_to_screen = 10_000
 
 
 class Boosting(EarlyStopping):

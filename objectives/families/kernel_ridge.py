@@ -27,7 +27,7 @@ class KernelRidge(Family):
     library = "scipy.linalg"
     cost_power = 2.5
     priority = 0.4
-    min_cells_to_screen = 20_000
+    min_cells_to_screen = 10_000
     tries_features = True
     is_thread_safe = True
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...algorithms.learning.perceptron import Training, train_perceptron
+from ...algorithms.learning.perceptron import Training, bounds_of, train_perceptron
 from ..predictors.base import Predictor
 from ..predictors.dense import Network
 from ..space import Choice, Float, Int, Params, Space
@@ -24,7 +24,7 @@ class MLP(Family):
     is_thread_safe = True
     cost_power = 1.0
     time_share = 0.2
-    min_cells_to_screen = 20_000
+    min_cells_to_screen = 10_000
 
     def space(self, shape: Shape) -> Space:
         ranges = {
@@ -63,6 +63,7 @@ class MLP(Family):
         design, columns = design_of(train, squash=True, pieces=params["pieces"])
         scale, y = scaled_target(train, params)
         classes, epochs = train.shape.classes, params["epochs"]
+        targets = np.eye(classes, dtype=np.float32)[y] if classes else y.astype(np.float32)[:, None]
         training = Training(
             (params["width"],) * params["layers"],
             epochs,
@@ -70,13 +71,13 @@ class MLP(Family):
             params["alpha"],
             params.get("sparsity", 0) / len(y) ** 0.5,
             params.get("dropout", 0),
+            (None, None) if classes else bounds_of(targets),
         )
         started = time.perf_counter()
 
         def after_epoch(done: int) -> None:
             run.check_time(0.7 * (time.perf_counter() - started) * (epochs - done) / done)
 
-        targets = np.eye(classes, dtype=np.float32)[y] if classes else y.astype(np.float32)[:, None]
         with fitting_on(1):  # A batch is too small to share out.
             weights, biases = train_perceptron(columns, targets, training, seed, after_epoch)
-        return Network(design, weights, biases, scale, list(range(classes)), classes)
+        return Network(design, weights, biases, scale, list(range(classes)), classes, training.bounds)

@@ -1,6 +1,6 @@
 """Linear models and networks, and what they share with kernels: the scale of the target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,6 +82,7 @@ class Network(Predictor):
     scale: TargetScale
     present: list[int]
     classes: int
+    bounds: Sequence[float | None] = (None, None)
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         return to_scores(in_batches(self._forward, values, 10_000), self)
@@ -90,4 +91,4 @@ class Network(Predictor):
         signal = self.design(values)
         for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
             signal = np.maximum(signal @ weights + biases, 0)
-        return signal @ self.weights[-1] + self.biases[-1]
+        return (signal @ self.weights[-1] + self.biases[-1]).clip(*self.bounds)

@@ -67,6 +67,7 @@ class CrossValidation(ABC):
             not (target.classes or origin or link)
             and y.min() >= 0
             and y.mean() - np.median(y) > 0.1 * y.std()
+            and (y.max() - y.mean() > 2 * y.std() or settings.rules == 1)
         )
         self.shape = Shape(
             rows=len(y),

@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from bakeoff.algorithms.learning.perceptron import Training, _backpropagate, _Layers, train_perceptron
+from bakeoff.algorithms.learning.perceptron import (
+    Training,
+    _backpropagate,
+    _Layers,
+    bounds_of,
+    train_perceptron,
+)
 
 
 def outputs(x, weights, biases):
@@ -39,3 +45,16 @@ def test_it_learns_a_product_and_lets_useless_inputs_fade():
     sizes = np.abs(weights[0]).mean(axis=1)
     assert np.std(outputs(x, weights, biases) - y) < 0.25
     assert sizes[2:].max() < 0.1 * sizes[:2].min()
+
+
+def test_a_target_that_piles_up_on_a_floor_and_a_cap_is_fitted_as_censored():
+    x = np.random.default_rng(0).normal(size=(2000, 2)).astype(np.float32)
+    y = x[:, :1].clip(-0.5, 1)
+    assert (bounds_of(y), bounds_of(x[:, 0].clip(0)), bounds_of(x)) == ((-0.5, 1), (0, None), (None, None))
+
+    line = Training((), epochs=20, learning_rate=0.025, bounds=bounds_of(y))
+    (weights,), (bias,) = train_perceptron(x, y, line, 0, lambda epoch: None)
+
+    # Least squares would find a slope of 0.53.
+    assert weights[:, 0] == pytest.approx([1, 0], abs=0.08)
+    assert np.abs((x @ weights + bias).clip(-0.5, 1) - y).mean() < 0.02
