@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 from sqlalchemy import exc
@@ -19,6 +19,9 @@ from .engines import create_engine, opening_statements
 from .errors import NoSuchDatabase, StorageError
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+Work = Callable[[sa.Connection, *Ts], T]
+"""A transaction: a function of the connection and of any further arguments."""
 
 log = logging.getLogger(__name__)
 
@@ -50,15 +53,17 @@ class Database:
         self._has_answered = False
         self._file_identity: tuple[int, int] | None = None
 
-    def read(self, work: Callable[[sa.Connection], T]) -> T:
-        return self._transact(work, opening_statements(self._dialect, writes=False, durable=False))
+    def read(self, work: Work[*Ts, T], *arguments: *Ts) -> T:
+        opening = opening_statements(self._dialect, writes=False, durable=False)
+        return self._transact(lambda connection: work(connection, *arguments), opening)
 
-    def write(self, work: Callable[[sa.Connection], T], *, durable: bool = True) -> T:
+    def write(self, work: Work[*Ts, T], *arguments: *Ts, durable: bool = True) -> T:
         """`work` may be called again after a lost connection, even one lost just after the commit.
 
         What is not `durable` survives a crash but maybe not a power cut, and saves a flush to disk.
         """
-        return self._transact(work, opening_statements(self._dialect, writes=True, durable=durable))
+        opening = opening_statements(self._dialect, writes=True, durable=durable)
+        return self._transact(lambda connection: work(connection, *arguments), opening)
 
     def pragma(self, statement: str) -> None:
         self._transact(lambda connection: None, [f"PRAGMA {statement}"])

@@ -3,7 +3,6 @@
 import logging
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,14 +28,14 @@ def create_database(address: Address) -> Database:
     """Make the database and its tables unless they are there. It connects again when it is used."""
     with closing(Database(address)) as database:
         try:
-            revision = database.read(partial(_checked_revision, address=address))
+            revision = database.read(_checked_revision, address)
         except NoSuchDatabase:
             engines.create_on_server(address)
-            revision = database.read(partial(_checked_revision, address=address))
+            revision = database.read(_checked_revision, address)
         if address.file:
             database.pragma(f"journal_mode={sqlite_files.journal_mode(address.file)}")
         if revision != REVISION:
-            database.write(partial(_migrate, address=address))
+            database.write(_migrate, address)
     return database
 
 
@@ -45,12 +44,12 @@ def open_database(address: Address) -> Database | None:
     if address.file and not address.file.exists():
         return None
     with closing(Database(address)) as database:
-        if (revision := database.read(partial(_checked_revision, address=address))) is None:
-            return database if database.read(partial(_stamp, table=optuna_tables.stamp)) else None
+        if (revision := database.read(_checked_revision, address)) is None:
+            return database if database.read(_stamp, optuna_tables.stamp) else None
         if address.file:
             _check_file(database, address.file)
         if revision != REVISION:
-            database.write(partial(_migrate, address=address))
+            database.write(_migrate, address)
     return database
 
 

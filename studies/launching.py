@@ -53,7 +53,7 @@ def launch(
         _pool_factory(problem, options, address, there) as make_pool,
         closing(create_database(address)) as database,
     ):
-        before = database.read(lambda connection: catalogue.find(connection, name))
+        before = database.read(catalogue.find, name)
         problem, judged = resuming.as_stored(problem, before)
         judged.validate()
         strategy = Strategy.chosen(options, before.spec if before else {})
@@ -80,7 +80,7 @@ def launch(
             grace=options["grace"],
         )
         try:
-            database.write(lambda connection: prior.store(connection, job, sources, options["enqueue"] or ()))
+            database.write(prior.store, job, sources, options["enqueue"] or ())
             _announce(job, before, progress)
             running.run(job, database, make_pool, progress)
         except KeyboardInterrupt:

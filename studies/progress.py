@@ -36,7 +36,7 @@ class Progress:
         def watch() -> None:
             while not over.wait(FRAME_INTERVAL if is_live else LINE_INTERVAL):
                 with suppress(StorageError):
-                    tally = database.read(lambda connection: read_tally(connection, job.record))
+                    tally = database.read(read_tally, job.record)
                     if is_live and not over.is_set():
                         live.update(self._frame(job, tally), refresh=True)
                     elif not over.is_set():

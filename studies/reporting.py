@@ -29,7 +29,7 @@ def read_study_data(study: StoredStudy) -> StudyData:
         verdicts=study.verdicts,
         findings=study.findings,
         explanation=stored_explanation(study),
-        has_model=MODEL in study.read(lambda connection: artifacts.names(connection, record.id, MODEL)),
+        has_model=MODEL in study.read(artifacts.names, record.id, MODEL),
         storage=_shareable(study.address),
     )
     if data.has_model and can_explain(study) and not data.explanation:

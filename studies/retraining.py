@@ -22,15 +22,14 @@ def prepare(table: Table, database: Database, record: Record, earlier: StoredStu
     """Give `table` its incumbent. That is stored once, so a resume needs nothing of the earlier study."""
 
     def store(name: str, content: Any) -> None:
-        packed = bundle.pack(vars(content), compress=False)
-        database.write(lambda connection: artifacts.put(connection, record.id, name, packed))
+        database.write(artifacts.put, record.id, name, bundle.pack(vars(content), compress=False))
 
-    stored = database.read(lambda connection: artifacts.names(connection, record.id))
+    stored = database.read(artifacts.names, record.id)
     if _TRAINING_ROWS not in stored:
         store(_TRAINING_ROWS, TrainingRows.of(table.dataset))
     if earlier and _INCUMBENT not in stored:
         store(_INCUMBENT, _incumbent(table, earlier))
-    if packed := database.read(lambda connection: artifacts.get(connection, record.id, _INCUMBENT)):
+    if packed := database.read(artifacts.get, record.id, _INCUMBENT):
         table.incumbent = Incumbent(**bundle.unpack(packed))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import Literal
 
 import sqlalchemy as sa
@@ -35,7 +34,7 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
         history = read_history(database, job.record)
         job = _after_earlier_runs(job, history, database)
         if _has_only_failed(job, history) and next_turn(job, history) in (Ending.TRIALS, Ending.SPENT):
-            heartbeat.locked(partial(_withdraw_failures, job=job, history=history))
+            heartbeat.locked(_withdraw_failures, job, history)
             history = read_history(database, job.record)
             job = _after_earlier_runs(job, history, database)
         with closing(make_pool(job, heartbeat)) as pool, progress.watching(job, database):
@@ -54,7 +53,7 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
 
 def _after_earlier_runs(job: Job, history: History, database: Database) -> Job:
     """The job, told which failures and calls of `study.stop()` belong to earlier runs."""
-    verdicts = database.read(lambda connection: catalogue.read_verdicts(connection, job.record.id))
+    verdicts = database.read(catalogue.read_verdicts, job.record.id)
     judged, tracks = verdicts[-1]["covers"]["trials"] if verdicts else {}, history.tracks
     # A stop holds until the verdict is given, so that a run that is killed in between ends the same.
     past_stops = {
@@ -97,7 +96,7 @@ def _ensure_verdict(
 ) -> None:
     """The last command to finish searching gives the verdict; the others wait, in case it dies."""
     lease = heartbeat.issue("waiting")
-    while (step := heartbeat.locked(lambda tx: _next_step(tx, job, history, lease))) != "done":
+    while (step := heartbeat.locked(_next_step, job, history, lease)) != "done":
         if step == "judge":
             _require_a_result(job, history)
             progress.judging()

@@ -1,18 +1,15 @@
 """A study's rows in its database. `list` and `show` need no more, so nothing here loads Optuna or NumPy."""
 
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-import sqlalchemy as sa
+from typing import TYPE_CHECKING, Any
 
 from ..objectives.errors import InputError, require_known
 from ..objectives.settings import paths_in
 from ..storage import artifacts, catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
-from ..storage.database import Database
+from ..storage.database import Database, T, Ts, Work
 from ..storage.schema import open_database
 from . import listing
 from .verdict.record import FINDINGS, MODEL, Verdict
@@ -20,7 +17,6 @@ from .verdict.record import FINDINGS, MODEL, Verdict
 if TYPE_CHECKING:
     from .search.history import History
 
-T = TypeVar("T")
 Storage = str | Path | Address | None
 
 
@@ -57,15 +53,15 @@ def files_of_studies(storage: Storage) -> list[Path]:
     return [*filter(None, [locate(storage).file]), *paths_in(specs)]
 
 
-def write_once(database: Database, work: Callable[[sa.Connection], T]) -> T:
+def write_once(database: Database, work: Work[*Ts, T], *arguments: *Ts) -> T:
     """One transaction, after which the database is whole in its file and no connection is open."""
     with closing(database):
-        result = database.write(work)
+        result = database.write(work, *arguments)
         database.settle()
     return result
 
 
-def _read(storage: Storage, work: Callable[[sa.Connection], list[T]]) -> list[T]:
+def _read(storage: Storage, work: Work[list[T]]) -> list[T]:
     if (database := open_database(locate(storage))) is None:
         return []
     with closing(database):
@@ -82,14 +78,14 @@ class StoredStudy:
         self.database: Database = database
         listing.require_readable(self.record)
 
-    def read(self, work: Callable[[sa.Connection], T]) -> T:
+    def read(self, work: Work[*Ts, T], *arguments: *Ts) -> T:
         """No connection stays open: a study object in a notebook must not pin SQLite's log."""
         with closing(self.database):
-            return self.database.read(work)
+            return self.database.read(work, *arguments)
 
     @property
     def record(self) -> Record:
-        if (record := self.read(lambda connection: catalogue.find_any(connection, self.name))) is None:
+        if (record := self.read(catalogue.find_any, self.name)) is None:
             require_known("study", self.name, self.read(catalogue.names))
         assert record
         return record
@@ -97,8 +93,7 @@ class StoredStudy:
     @property
     def verdicts(self) -> list[Verdict]:
         """Every verdict so far, oldest first."""
-        record = self.record
-        return self.read(lambda connection: listing.read_verdicts(connection, record))
+        return self.read(listing.read_verdicts, self.record)
 
     @property
     def verdict(self) -> Verdict:
@@ -111,8 +106,7 @@ class StoredStudy:
         return files_of_studies(self.address)
 
     def artifact(self, name: str) -> bytes | None:
-        study = self.record.id
-        return self.read(lambda connection: artifacts.get(connection, study, name))
+        return self.read(artifacts.get, self.record.id, name)
 
     def unpacked(self, name: str) -> Any:
         """An artifact that holds plain data, or None."""
@@ -139,5 +133,4 @@ class StoredStudy:
 
     def summary(self) -> dict[str, Any]:
         """What `bakeoff show --json` prints: the latest verdict, with the trial counts as they are now."""
-        record = self.record
-        return self.read(lambda connection: listing.summary(connection, record))
+        return self.read(listing.summary, self.record)

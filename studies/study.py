@@ -228,7 +228,7 @@ class Study(StoredStudy):
             raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
         scored = exporting.fit_contender(problem, self.history(), contender, self._trust)
         with suppress(StorageError):  # A database that is read-only cannot count it.
-            write_once(self.database, partial(catalogue.count_look, study=self.record.id))
+            write_once(self.database, catalogue.count_look, self.record.id)
         return scored
 
     def export(

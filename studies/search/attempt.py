@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import optuna
@@ -17,7 +17,7 @@ from ...objectives import bundle
 from ...objectives.contender import Callback, OutOfTime, Run
 from ...objectives.errors import InputError, missing_library
 from ...storage import artifacts, catalogue, leases
-from ...storage.database import Database
+from ...storage.database import Database, T, Ts, Work
 from ...storage.errors import StorageError
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import studies as optuna_studies
@@ -32,8 +32,6 @@ from .outcomes import checked_values, failure_reason, insisting_on_interrupts
 from .plan import plan_of
 from .pruning import PairedPruner
 from .sampling import TrialSampler
-
-T = TypeVar("T")
 
 _KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
@@ -111,7 +109,7 @@ class Attempt(TrialWriter):
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays and state == TrialState.COMPLETE else None
         stop = Stop(trial.number, ends_the_race=False) if take_stop(study) else None
-        self._write(lambda connection: self._finish(connection, packed, stop), durable=True)
+        self._write(self._finish, packed, stop, durable=True)
         self._is_stored = True
         self._call_back(study, self._contender.callbacks, ends_the_race=False)
         self._call_back(study, self._job.strategy.callbacks, ends_the_race=True)
@@ -152,7 +150,7 @@ class Attempt(TrialWriter):
                 raise InputError(f"A callback failed, and every trial so far is stored: {reason}") from error
         stop = Stop(self._trial.number, ends_the_race) if take_stop(study) else None
         if stop or self._view.enqueued or self._view.study_system_attrs:
-            self._write(lambda connection: self._store_requests(connection, stop), durable=True)
+            self._write(self._store_requests, stop, durable=True)
 
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
         """Each is stored before the objective gets it, so that a trial that crashes shows its settings."""
@@ -185,13 +183,13 @@ class Attempt(TrialWriter):
         self._written = [*path[:place], *ahead]
 
     def save_progress(self) -> None:
-        self._write(lambda connection: trials.save(connection, self._trial), alone=False)
+        self._write(trials.save, self._trial, alone=False)
 
     def _study_attrs(self, owner: optuna_studies.Owner) -> dict[str, Any]:
-        return self._write(lambda tx: optuna_studies.read_attrs(tx, self._study_id, owner), alone=False)
+        return self._write(optuna_studies.read_attrs, self._study_id, owner, alone=False)
 
     def set_study_attr(self, key: str, value: Any) -> None:
-        self._write(lambda tx: optuna_studies.set_attrs(tx, self._study_id, "user", {key: value}))
+        self._write(optuna_studies.set_attrs, self._study_id, "user", {key: value})
 
     def _study(self) -> optuna.Study:
         record, strategy, track = self._job.record, self._job.strategy, self._track
@@ -199,7 +197,7 @@ class Attempt(TrialWriter):
         pruner = pruner or PairedPruner(track)
         return self._view.as_study(self._sampler, pruner, record.optuna_name(track.name))
 
-    def _write(self, work: Callable[[sa.Connection], T], *, alone: bool = True, durable: bool = False) -> T:
+    def _write(self, work: Work[*Ts, T], *arguments: *Ts, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
 
         def if_still_ours(connection: sa.Connection) -> T:
@@ -207,7 +205,7 @@ class Attempt(TrialWriter):
                 catalogue.lock(connection, self._lease.study)
             if not self._is_stored and leases.held_trial(connection, self._lease) != self._id:
                 raise Abandoned
-            return work(connection)
+            return work(connection, *arguments)
 
         if not self._abandoned:  # Else a bare `except:` in the objective has swallowed it.
             self._on_database_wait(True)

@@ -156,8 +156,7 @@ class Track:
                 self.default = completed
 
     def _load_arrays(self, number: int) -> dict[str, np.ndarray]:
-        name = arrays_name(self.name, number)
-        packed = self._database.read(lambda connection: artifacts.get(connection, self._record.id, name))
+        packed = self._database.read(artifacts.get, self._record.id, arrays_name(self.name, number))
         return bundle.unpack(packed) if packed else {}
 
 

@@ -34,7 +34,7 @@ class StoredRepeats:
     ) -> None:
         self._job, self._database, self._history, self._announce = job, database, history, announce
         self.trial_count = sum(len(track.finished) for track in history.tracks.values())
-        self.done = database.read(lambda connection: _read(connection, job.record.id))
+        self.done = database.read(_read, job.record.id)
 
     def run(self, repeat: Repeat) -> None:
         study = self._job.record.id
@@ -46,7 +46,7 @@ class StoredRepeats:
             repeat = repeat._replace(failure=failure_reason(error, self._job.address))
         self._announce(None)
         self.done.append(repeat)
-        self._database.write(lambda connection: _write(connection, study, self.done))
+        self._database.write(_write, study, self.done)
 
     def _value(self, contender: str, number: int) -> float:
         record, track = self._job.record, self._history.tracks[contender]
@@ -55,8 +55,7 @@ class StoredRepeats:
         )
         # An objective may seed itself with the trial's number, or name a file after it.
         frozen.number = len(track.finished) + len(track.unfinished) + len(self.done)
-        study_id = record.optuna_ids[contender]
-        writer = TrialWriter(lambda owner: self._database.read(lambda tx: read_attrs(tx, study_id, owner)))
+        writer = TrialWriter(partial(self._database.read, read_attrs, record.optuna_ids[contender]))
         study = track.view(frozen, writer).as_study(
             None, optuna.pruners.NopPruner(), record.optuna_name(contender)
         )

@@ -48,7 +48,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         database.read(history.refresh)
         problem = _with_newcomers(job.problem, history)
         history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
-        earlier = database.read(lambda connection: catalogue.read_verdicts(connection, lease.study))
+        earlier = database.read(catalogue.read_verdicts, lease.study)
         run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history, announce))
         to_beat, looks_before = earlier[-1]["search_score"] if earlier else None, problem.sealed.looks
         try:
@@ -65,7 +65,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
             seconds=time.monotonic() - started,
             created=datetime.now(UTC).isoformat(),
         )
-        database.write(lambda connection: _store(connection, job, lease, verdict, stored))
+        database.write(_store, job, lease, verdict, stored)
     return True
 
 

@@ -3,19 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self
 
 import sqlalchemy as sa
 
 from ...storage import catalogue, leases
-from ...storage.database import Database
+from ...storage.database import Database, T, Ts, Work
 from ...storage.errors import StorageError
 from ...storage.leases import Lease, Phase
 from ..search.budget import MAX_HEARTBEAT_INTERVAL, SHUTDOWN_TIMEOUT
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -31,28 +28,28 @@ class Heartbeat:
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
-    def locked(self, work: Callable[[sa.Connection], T]) -> T:
+    def locked(self, work: Work[*Ts, T], *arguments: *Ts) -> T:
         def with_lock(connection: sa.Connection) -> T:
             catalogue.lock(connection, self._study)
-            return work(connection)
+            return work(connection, *arguments)
 
         return self.database.write(with_lock, durable=False)
 
     def issue(self, phase: Phase = "searching") -> Lease:
         lease = Lease(self._study, self._grace)
         self._held = [*self._held, lease]
-        self.locked(lambda connection: leases.take(connection, lease, phase))
+        self.locked(leases.take, lease, phase)
         return lease
 
     def release(self, lease: Lease) -> None:
-        self.locked(lambda connection: leases.release(connection, lease.id))
+        self.locked(leases.release, lease.id)
         self._held = [held for held in self._held if held != lease]
 
     def phases(self) -> dict[str, Phase]:
-        return self.database.read(lambda connection: leases.phases(connection, self._study))
+        return self.database.read(leases.phases, self._study)
 
     def others_are_busy(self) -> bool:
-        return bool(self.database.read(lambda connection: leases.busy_count(connection, self._study)))
+        return bool(self.database.read(leases.busy_count, self._study))
 
     def check(self) -> None:
         """Raise the error that stopped the heartbeat, such as that the database is gone."""

@@ -79,7 +79,7 @@ def _ignore(running: RunningTrial | None) -> None:
 
 def _wait_for_claim(database: Database, job: Job, lease: Lease, history: History) -> _Claim | Ending:
     pause = MIN_CLAIM_PAUSE
-    while (claim := database.write(lambda tx: _claim(tx, job, lease, history), durable=False)) is None:
+    while (claim := database.write(_claim, job, lease, history, durable=False)) is None:
         time.sleep(pause)
         pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
     return claim

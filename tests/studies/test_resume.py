@@ -48,11 +48,11 @@ def interrupt_writes(monkeypatch, chosen):
     """Ctrl-C just before, or just after, the main thread's writes with these ordinals."""
     write, ordinals = Database.write, iter(range(10**9))
 
-    def interrupted(self, work, **options):
+    def interrupted(self, *work, **options):
         ordinal = next(ordinals) if threading.current_thread() is threading.main_thread() else -1
         if ordinal in chosen and ordinal % 2:
             raise KeyboardInterrupt
-        result = write(self, work, **options)
+        result = write(self, *work, **options)
         if ordinal in chosen:
             raise KeyboardInterrupt
         return result
