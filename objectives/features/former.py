@@ -37,5 +37,5 @@ def upgraded_schema(state: dict[str, Any]) -> dict[str, Any]:
         if unit == "hours since midnight":
             column = Durations(is_clock=True, **common)
         columns[fields["column"]] = column.settled(habits)
-    table_format = TableFormat(columns, habits.separator).to_state()
+    table_format = TableFormat(columns, habits.separator).state()
     return {"encoders": encoders, "notes": state["notes"], "format": table_format, "spreads": {}}

@@ -152,9 +152,9 @@ class Schema:
     def _format(self) -> TableFormat:
         return replace(self.format, columns=dict.fromkeys(self.columns, Text()) | dict(self.format.columns))
 
-    def to_state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         encoders = [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders]
-        written = self.format.to_state()
+        written = self.format.state()
         return {"encoders": encoders, "notes": self.notes, "format": written, "spreads": self.spreads}
 
     @classmethod

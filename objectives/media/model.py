@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from ...algorithms.learning.blending import Blend
 from ..errors import InputError
 from ..model import Predictions
 from ..supervised.member import Member
@@ -36,12 +35,10 @@ class Encoder(ABC):
         """The features that a trial of this family, with these settings, learns on."""
 
 
+@dataclass(eq=False, repr=False)
 class MediaModel(SupervisedModel):
     encoder_class: ClassVar[type[Encoder]]
-
-    def __init__(self, members: list[Member], blend: Blend, classes: list[Any], encoder: Encoder) -> None:
-        super().__init__(members, blend, classes)
-        self.encoder = encoder
+    encoder: Encoder
 
     def values_for(self, member: Member, inputs: Any) -> np.ndarray:
         if member.family == "baseline":
@@ -59,13 +56,14 @@ class MediaModel(SupervisedModel):
         return self.as_predictions(outputs, pd.DataFrame({"file": found.names}), found.notes)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | vars(self.encoder)
+        state = super().state()
+        return state.pop("encoder") | state
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         stored = {each.name: state[each.name] for each in fields(cls.encoder_class) if each.name in state}
         stored = {name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()}
-        return cls(*cls.core_from_state(state, trust), cls.encoder_class(**stored))
+        return super().from_state(state | {"encoder": cls.encoder_class(**stored)}, trust=trust)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({' + '.join(member.family for member in self.members)})"

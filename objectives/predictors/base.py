@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
 
@@ -11,8 +11,22 @@ from .. import registry
 from ..errors import InputError
 
 
-class Predictor(ABC):
-    """A fitted model. As a dataclass of JSON values, arrays, bytes and such dataclasses, it stores itself."""
+class Stored:
+    """A dataclass that stores itself. Its fields hold JSON values, arrays, bytes and such dataclasses.
+
+    A field that is added later needs a default, which earlier files then get.
+    """
+
+    def state(self) -> dict[str, Any]:
+        return _state_of_fields(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
+        return _from_fields(cls, state, trust)
+
+
+class Predictor(Stored, ABC):
+    """A fitted model."""
 
     kind: ClassVar[str]
     """Its key in `registry.PREDICTORS`."""
@@ -31,33 +45,6 @@ class Predictor(ABC):
         """The encoded rows as the library of `bare` takes them."""
         return values
 
-    def state(self) -> dict[str, Any]:
-        return _as_state(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        return _from_state(cls, state)
-
-
-def _as_state(instance: Any) -> dict[str, Any]:
-    values = {each.name: getattr(instance, each.name) for each in fields(instance)}
-    return {name: _as_state(value) if is_dataclass(value) else value for name, value in values.items()}
-
-
-def _from_state(kind: Any, state: dict[str, Any]) -> Any:
-    values = dict(state)
-    for each in fields(kind):
-        field_type = (get_args(each.type) or [each.type])[0]  # X for X | None.
-        if is_dataclass(field_type) and isinstance(values.get(each.name), dict):
-            values[each.name] = _from_state(field_type, values[each.name])
-    return kind(**values)
-
-
-def restored_predictor(kind: str, state: dict[str, Any], trust: Sequence[str]) -> Predictor:
-    if kind not in registry.PREDICTORS:
-        raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
-    return registry.load(registry.PREDICTORS[kind]).from_state(state, trust=trust)
-
 
 @dataclass(frozen=True)
 class Constant(Predictor):
@@ -66,3 +53,38 @@ class Constant(Predictor):
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         return np.tile(self.score, (values.shape[0], 1))
+
+
+def _state_of_fields(instance: Any) -> dict[str, Any]:
+    return {each.name: _stored(getattr(instance, each.name)) for each in fields(instance) if each.init}
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_stored(each) for each in value]
+    if isinstance(value, Predictor):
+        return [value.kind, value.state()]
+    if hasattr(value, "from_state"):
+        return value.state()
+    return _state_of_fields(value) if is_dataclass(value) else value
+
+
+def _from_fields(kind: Any, state: dict[str, Any], trust: Sequence[str]) -> Any:
+    present = [each for each in fields(kind) if each.name in state]
+    return kind(**{each.name: _restored(each.type, state[each.name], trust) for each in present})
+
+
+def _restored(hint: Any, stored: Any, trust: Sequence[str]) -> Any:
+    kind = (get_args(hint) or [hint])[0]  # X for list[X] and for X | None.
+    if get_origin(hint) is list:
+        return [_restored(kind, each, trust) for each in stored]
+    if kind is Predictor:
+        name, state = stored
+        if name not in registry.PREDICTORS:
+            raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
+        return registry.load(registry.PREDICTORS[name]).from_state(state, trust=trust)
+    if not (isinstance(stored, dict) and hasattr(kind, "__dataclass_fields__")):
+        return stored
+    if issubclass(kind, Stored):
+        return kind.from_state(stored, trust=trust)
+    return kind.from_state(stored) if hasattr(kind, "from_state") else _from_fields(kind, stored, trust)

@@ -9,7 +9,7 @@ import numpy as np
 from ...algorithms.learning.crosses import Deviations, TargetMeans
 from ...algorithms.learning.pairs import Pairs
 from ...algorithms.learning.text_scores import TextScores
-from .base import Predictor, restored_predictor
+from .base import Predictor
 
 Generator = TextScores | TargetMeans | Pairs | Deviations
 _GENERATORS = {"text": TextScores, "means": TargetMeans, "pairs": Pairs, "deviations": Deviations}
@@ -46,15 +46,12 @@ class WithFeatures(Predictor):
 
     def state(self) -> dict[str, Any]:
         kinds = {kind: name for name, kind in _GENERATORS.items()}
-        generators = [[kinds[type(each)], vars(each)] for each in self.generators]
-        predictor = [self.predictor.kind, self.predictor.state()]
-        return vars(self) | {"generators": generators, "predictor": predictor}
+        return super().state() | {"generators": [[kinds[type(each)], vars(each)] for each in self.generators]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         generators = [_GENERATORS[kind](**fields) for kind, fields in state["generators"]]
-        kind, stored = state["predictor"]
-        return cls(state["columns"], state["highest"], generators, restored_predictor(kind, stored, trust))
+        return super().from_state(state | {"generators": generators}, trust=trust)
 
 
 def joined(

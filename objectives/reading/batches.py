@@ -30,7 +30,7 @@ class TableFormat:
     separator: str | None = None
     encoding: str | None = None
 
-    def to_state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         columns = {name: {"kind": each.kind, **asdict(each)} for name, each in self.columns.items()}
         return vars(self) | {"columns": columns}
 

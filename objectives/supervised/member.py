@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.calibration import LINKS, softmax
-from ..predictors.base import Predictor, restored_predictor
+from ..predictors.base import Predictor, Stored
 
 
 def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.ndarray:
@@ -21,7 +21,7 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
 
 
 @dataclass(frozen=True)
-class Member:
+class Member(Stored):
     """With no predictors yet, it is the recipe that `fitting.refit` follows."""
 
     family: str
@@ -36,18 +36,11 @@ class Member:
     effort: float = 1.0
 
     def outputs(self, values: Any, threads: int = 1) -> np.ndarray:
-        each = (
-            outputs_of(predictor.scores(values, threads), self.calibration) for predictor in self.predictors
-        )
+        each = (outputs_of(fit.scores(values, threads), self.calibration) for fit in self.predictors)
         return sum(each, np.zeros(1)) / len(self.predictors)
-
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"predictors": [[each.kind, each.state()] for each in self.predictors]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        predictors = [restored_predictor(kind, each, trust) for kind, each in state["predictors"]]
-        stored: dict[str, Any] = state | {"predictors": predictors}
         if "rounds" in (params := state["params"]) and "rounds" not in state:  # Written by 0.1.0.
-            stored["rounds"] = round(params["rounds"] * params.get("growth", 1) ** 0.5)
-        return cls(**stored)
+            state = state | {"rounds": round(params["rounds"] * params.get("growth", 1) ** 0.5)}
+        return super().from_state(state, trust=trust)

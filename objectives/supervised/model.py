@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,37 +12,36 @@ import pandas as pd
 from ...algorithms.learning.blending import Blend
 from ..errors import InputError
 from ..model import Model, Predictions
+from ..predictors.base import Stored
 from .member import Member
 from .spread import Spread
 
 
 def class_array(classes: list[Any]) -> np.ndarray:
     """Text and mixed labels stay Python objects, as in pandas."""
-    return np.array(
-        classes, None if len(set(map(type, classes))) == 1 and not isinstance(classes[0], str) else object
-    )
+    are_alike = len(set(map(type, classes))) == 1 and not isinstance(classes[0], str)
+    return np.array(classes, None if are_alike else object)
 
 
-class SupervisedModel(Model):
+@dataclass(eq=False, repr=False)
+class SupervisedModel(Stored, Model):
     """A subclass reads new inputs and makes each member's features from them."""
 
-    own_families: Mapping[str, Any] = {}
+    members: list[Member]
+    blend: Blend
+    classes: list[Any]
+    spread: Spread | None = field(default=None, kw_only=True)
+    own_families: Mapping[str, Any] = field(default_factory=dict, init=False)
     """Those that the user wrote, which no file can hold. A study that has them at hand sets this."""
-
-    spread: Spread | None = None
-    _level: float | None = None
-
-    def __init__(self, members: list[Member], blend: Blend, classes: list[Any]) -> None:
-        self.members, self.blend, self.classes = members, blend, classes
+    _level: float | None = field(default=None, init=False)
 
     @abstractmethod
     def values_for(self, member: Member, inputs: Any) -> Any: ...
 
     def outputs(self, inputs: Any, threads: int = 1) -> np.ndarray:
         """Rows by classes of probabilities, or rows by 1 of numbers, and then any interval's two ends."""
-        outputs = self.blend(
-            np.stack([each.outputs(self.values_for(each, inputs), threads) for each in self.members])
-        )
+        by_member = [each.outputs(self.values_for(each, inputs), threads) for each in self.members]
+        outputs = self.blend(np.stack(by_member))
         if not (self.spread and self._level):
             return outputs
         usual = self.spread.usual_errors(self.values_for(self.spread.member, inputs), outputs[:, 0], threads)
@@ -84,21 +83,14 @@ class SupervisedModel(Model):
         )
 
     def state(self) -> dict[str, Any]:
-        members = [member.state() for member in self.members]
         classes = [
             [each.left, each.right, each.closed] if isinstance(each, pd.Interval) else each
             for each in self.classes
         ]
-        spread = {"spread": self.spread.state()} if self.spread else {}
-        return {"members": members, "blend": asdict(self.blend), "classes": classes} | spread
+        return super().state() | {"classes": classes}
 
-    def with_spread_from(self, state: dict[str, Any], trust: Sequence[str]) -> Self:
-        self.spread = Spread.from_state(state["spread"], trust) if "spread" in state else None
-        return self
-
-    @staticmethod
-    def core_from_state(state: dict[str, Any], trust: Sequence[str]) -> tuple[list[Member], Blend, list[Any]]:
-        members = [Member.from_state(each, trust=trust) for each in state["members"]]
+    @classmethod
+    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         classes = [pd.Interval(*each) if isinstance(each, list) else each for each in state["classes"]]
-        blend = {"class_factors" if key == "favour" else key: value for key, value in state["blend"].items()}
-        return members, Blend(**blend), classes  # 0.1.0 called them "favour".
+        blend = {"class_factors": state["blend"].get("favour")} | state["blend"]  # The name in 0.1.0.
+        return super().from_state(state | {"classes": classes, "blend": blend}, trust=trust)

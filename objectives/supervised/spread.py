@@ -1,19 +1,19 @@
 """How far a regression's predictions may be off: what the shipped model needs for its intervals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..predictors.base import Stored
 from .member import Member
 
 MIN_RELATIVE_SIZE = 0.2
 
 
 @dataclass(frozen=True)
-class Spread:
+class Spread(Stored):
     """Normalised conformal prediction (Papadopoulos et al., 2008).
 
     An interval is the prediction plus the row's usual error times two quantiles of error / usual error
@@ -53,10 +53,3 @@ class Spread:
         below, above = np.interp([(1 - level) / 2, (1 + level) / 2], self.shares, self.scores)
         lower = np.maximum(predictions + below * usual, -np.inf if self.lowest is None else self.lowest)
         return np.column_stack([np.minimum(lower, predictions), predictions + max(above, 0) * usual])
-
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"member": self.member.state()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], trust: Sequence[str]) -> Self:
-        return replace(cls(**state), member=Member.from_state(state["member"], trust=trust))

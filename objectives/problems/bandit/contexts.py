@@ -82,9 +82,9 @@ class Contexts:
     def of_table(self, source: "Source", options: Any, names: Any) -> tuple[np.ndarray, list[str]]:
         return self.vectors(self.schema.read(source, options))
 
-    def to_state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         design = {name: values.tolist() for name, values in asdict(self.design).items()}
-        return {"schema": self.schema.to_state(), "design": design, "projection": self.projection.tolist()}
+        return {"schema": self.schema.state(), "design": design, "projection": self.projection.tolist()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

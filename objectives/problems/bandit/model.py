@@ -167,7 +167,7 @@ class BanditPolicy(LivePolicy, Model):
                 "arms": self.arms,
                 "retired": sorted(self._retired),
                 **{key: getattr(self, key) for key in _STORED},
-                "contexts": self._contexts.to_state() if isinstance(self._contexts, Contexts) else None,
+                "contexts": self._contexts.state() if isinstance(self._contexts, Contexts) else None,
                 "memory": arrays | {"seen": self._memory.seen},
                 "learnt": asdict(self._checksums),
                 "generator": self._rng.bit_generator.state if self._is_seeded else None,

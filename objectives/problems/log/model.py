@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ...decisions.records import as_typed
 from ...errors import InputError
 from ...features import Schema
 from ...model import Model, Predictions
+from ...predictors.base import Stored
 from ...reading import ReadOptions
 
 PREFIX = "probability_"
@@ -20,7 +21,7 @@ MAX_PREDICTED_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
-class LogPolicy(Model):
+class LogPolicy(Stored, Model):
     """The policy that a study of a log ships: each action's probability, given a row's context.
 
     Example:
@@ -73,13 +74,3 @@ class LogPolicy(Model):
         if isinstance(source, pd.DataFrame) and len(source) == len(table):
             table.index = source.index
         return Predictions(table, [*self.caveats, *encoded.notes])
-
-    def state(self) -> dict[str, Any]:
-        policies = {name: each.state() for name, each in vars(self).items() if isinstance(each, Policy)}
-        return vars(self) | policies | {"schema": self.schema.to_state()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        parts: dict[str, Any] = {"schema": Schema.from_state(state["schema"])}
-        parts |= {name: Policy.from_state(state[name]) for name in ("policy", "search_policy") if state[name]}
-        return cls(**state | parts)

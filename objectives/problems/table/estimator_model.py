@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from ....algorithms.learning.blending import Blend
 from ...errors import InputError
 from ...model import Predictions
 from ...predictors.estimator import Fitted
@@ -25,9 +24,6 @@ from ...supervised.rows import Features, Rows, Shape
 
 @dataclass(eq=False, repr=False)
 class EstimatorModel(SupervisedModel, BaseEstimator):
-    members: list[Member]
-    blend: Blend
-    classes: list[Any]
     shape: Shape
 
     @abstractmethod
@@ -160,14 +156,6 @@ class MatrixModel(EstimatorModel):
             raise InputError("A matrix has no named columns to keep.")
         outputs = self._all_outputs(source)
         return self.as_predictions(outputs, pd.DataFrame(index=pd.RangeIndex(len(outputs))))
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"shape": asdict(self.shape), "width": self.width}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        model = cls(*cls.core_from_state(state, trust), Shape(**state["shape"]), state["width"])
-        return model.with_spread_from(state, trust)
 
     def _all_outputs(self, source: Any) -> np.ndarray:
         return self.outputs(self._matrix(source))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...features.remarks import Drift, Remarks
 from ...model import Predictions
 from ...reading import Batch, ReadOptions
 from ...supervised.member import Member
-from ...supervised.rows import Features, Shape
+from ...supervised.rows import Features
 from . import units
 from .estimator_model import EstimatorModel
 from .inputs import Inputs, as_features, by_plain_column, own_columns, plain_columns
@@ -129,21 +129,10 @@ class TableModel(EstimatorModel):
     def n_features_in_(self) -> int:
         return len(self.input_columns)
 
-    def state(self) -> dict[str, Any]:
-        return super().state() | {
-            "schema": self.schema.to_state(),
-            "columns": self.columns,
-            "input_columns": self.input_columns,
-            "shape": asdict(self.shape),
-            "categorical": list(self.categorical),
-        }
-
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        columns = state["columns"], state.get("input_columns", state["columns"]), state.get("categorical", ())
-        core = cls.core_from_state(state, trust)
-        model = cls(*core, Shape(**state["shape"]), Schema.from_state(state["schema"]), *columns)
-        return model.with_spread_from(state, trust)
+        added_later = {"input_columns": state["columns"], "categorical": ()}
+        return super().from_state(added_later | state, trust=trust)
 
     def _as_table(self, source: Any) -> Any:
         """An array has no names, so its columns are taken to be those of the tuning data."""

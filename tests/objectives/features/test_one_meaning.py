@@ -51,7 +51,7 @@ def make_rows(seed):
 def schema_of(source, **declared):
     sheet = read_sheet(source)
     schema = Schema.infer(sheet.frame, sheet.format, Declared(**declared))
-    return Schema.from_state(json.loads(json.dumps(schema.to_state(), allow_nan=False))), sheet
+    return Schema.from_state(json.loads(json.dumps(schema.state(), allow_nan=False))), sheet
 
 
 def features(schema, source):

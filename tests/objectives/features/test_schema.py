@@ -29,7 +29,7 @@ def schema_of(source):
 
 def infer(**columns):
     """Through JSON, as a stored model's schema goes."""
-    state = schema_of(pd.DataFrame(columns)).to_state()
+    state = schema_of(pd.DataFrame(columns)).state()
     return Schema.from_state(json.loads(json.dumps(state, allow_nan=False)))
 
 
@@ -120,7 +120,7 @@ def test_a_stray_word_or_a_unit_leaves_a_column_numeric():
 
 def test_one_row_is_read_as_the_tuning_file_was():
     schema = schema_of(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n"))
-    schema = Schema.from_state(schema.to_state())
+    schema = Schema.from_state(schema.state())
     for row in ["n;when\n1.234;01/02/2024\n", "n,when\n1234,1 Feb 2024\n", "n,when\n1234,45323\n"]:
         assert encode(schema, row).matrix[0, :3].tolist() == [1234, 1, 2]
     assert encode(schema, "n,when\n1.25,13/02/2024\n").matrix[0, :2].tolist() == [1.25, 13]
