@@ -1,6 +1,7 @@
 """Ask and tell: a study whose objective runs elsewhere, such as in a lab or a batch queue."""
 
 import math
+import uuid
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -31,6 +32,8 @@ from .search.history import FAIL_REASON, History
 from .search.sampling import TrialSampler
 from .search.strategy import Strategy
 from .stored import Storage, StoredStudy, write_once
+
+_CALL = "bakeoff:ask"
 
 
 class OpenTrial(NamedTuple):
@@ -73,6 +76,7 @@ def ask(
     ranges, address = {} if space is None else spaces.read_space(space), locate(storage)
     directions = checked_directions(direction) if direction else None
     Strategy.chosen({"sampler": sampler}, {})
+    call = uuid.uuid4().hex
 
     def begin(connection: sa.Connection) -> OpenTrial:
         assert database
@@ -82,7 +86,7 @@ def ask(
         spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
         record = catalogue.store(connection, name, spec)
         catalogue.lock(connection, record.id)
-        return _draw(connection, record, History(database, record), strategy)
+        return _draw(connection, record, History(database, record), strategy, call)
 
     if not (database := create_database(address) if ranges else open_database(address)):
         raise _no_space(name)
@@ -143,11 +147,17 @@ class _Elsewhere(Contender):
         raise InputError("This objective runs elsewhere.")
 
 
-def _draw(connection: sa.Connection, record: Record, history: History, strategy: Strategy) -> OpenTrial:
+def _draw(
+    connection: sa.Connection, record: Record, history: History, strategy: Strategy, call: str
+) -> OpenTrial:
     """The trial gets no lease, so nothing takes it for dead and withdraws it."""
     history.update(connection)
     spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
+    for trial in track.in_state(TrialState.RUNNING):
+        if trial.system_attrs.get(_CALL) == call:  # The connection was lost just after the commit.
+            return OpenTrial(trial.number, trial.params)
     contender, trial = _Elsewhere(spec), track.begin(connection, study_id)
+    trial.system_attrs[_CALL] = call
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
     sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
     view = track.view(trial, TrialWriter(partial(studies.read_attrs, connection, study_id)))
@@ -174,9 +184,8 @@ def _spec(
             "For another direction or other parameters, start a study of another name."
         )
     spaces.require_widened(name, stored, ranges)
-    return spec | {
-        "contenders": {OBJECTIVE: {"space": spaces.to_spec(stored | ranges), "has_default": False}}
-    }
+    objective = {"space": spaces.to_spec(stored | ranges), "has_default": False}
+    return spec | {"contenders": {OBJECTIVE: objective}}
 
 
 def _checked_kind(record: Record) -> Record:

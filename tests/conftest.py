@@ -36,6 +36,20 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def commits_unconfirmed(monkeypatch):
+    """Each write is done twice, as when the connection is lost just after its commit."""
+    from bakeoff.storage.database import Database
+
+    write = Database.write
+
+    def twice(*arguments, **options):
+        write(*arguments, **options)
+        return write(*arguments, **options)
+
+    monkeypatch.setattr(Database, "write", twice)
+
+
+@pytest.fixture
 def cli(capsys):
     """Run a command in this process: `cli("show", "churn", "--json").out`."""
     from types import SimpleNamespace

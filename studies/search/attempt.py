@@ -199,13 +199,17 @@ class Attempt(TrialWriter):
 
     def _write(self, work: Work[*Ts, T], *arguments: *Ts, alone: bool = True, durable: bool = False) -> T:
         """What touches only this trial need not be `alone`, and then holds up no other worker."""
+        lease = self._lease
 
-        def if_still_ours(connection: sa.Connection) -> T:
+        def if_still_ours(connection: sa.Connection) -> Any:
             if alone:
-                catalogue.lock(connection, self._lease.study)
-            if not self._is_stored and leases.held_trial(connection, self._lease) != self._id:
-                raise Abandoned
-            return work(connection, *arguments)
+                catalogue.lock(connection, lease.study)
+            if self._is_stored or leases.held_trial(connection, lease) == self._id:
+                return work(connection, *arguments)
+            # A lost lease is deleted, so one that remains shows that `_finish` was committed already.
+            if self._trial.state.is_finished() and lease.id in leases.phases(connection, lease.study):
+                return None
+            raise Abandoned
 
         if not self._abandoned:  # Else a bare `except:` in the objective has swallowed it.
             self._on_database_wait(True)

@@ -73,3 +73,9 @@ def test_a_bad_ask_opens_no_trial(options, message):
     with pytest.raises(InputError, match=message):
         studies.ask(**{"name": "s"} | options)
     assert (studies.names(), len(studies.load("s").trials)) == (["s"], 1)
+
+
+def test_a_connection_lost_after_the_commit_opens_one_trial(commits_unconfirmed):
+    asked = [studies.ask("lab", space=SPACE) for _ in range(2)]
+    stored = studies.load("lab").optuna["objective"].trials
+    assert asked == [(trial.number, trial.params) for trial in stored]

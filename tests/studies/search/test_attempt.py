@@ -226,3 +226,9 @@ def test_only_the_parameters_that_a_trial_asks_for_are_stored_whatever_the_sampl
 
     for trial in plain_trials(tune(objective, trials=14)):
         assert sorted(map(list, trial.params.items())) == sorted(trial.user_attrs["asked"])
+
+
+def test_a_connection_lost_after_the_commit_skips_no_callback(commits_unconfirmed):
+    called = []
+    tune(bowl, trials=3, callbacks=[lambda study, trial: called.append(trial.number)])
+    assert called == [0, 1, 2]
