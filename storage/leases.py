@@ -38,10 +38,11 @@ _SEARCHING_ON = sa.select(sa.func.count()).where(
 
 
 def _this_machine() -> str:
-    """An id shared by processes that see the same pids. Containers can share a host name and not pids."""
+    """An id shared by processes that see the same pids. Containers and cloned machines can share a name."""
     marks = [socket.gethostname()]
-    with suppress(OSError):
-        marks += [Path("/etc/machine-id").read_text()]
+    for file in "/etc/machine-id", "/proc/sys/kernel/random/boot_id":
+        with suppress(OSError):
+            marks += [Path(file).read_text()]
     with suppress(OSError):
         marks += [str(Path("/proc/self/ns/pid").readlink())]
     return hashlib.sha256("\n".join(marks).encode()).hexdigest()
@@ -54,11 +55,16 @@ def _start_of(process: psutil.Process) -> float:
 
 
 def _has_ended(pid: int, start: float) -> bool:
+    """Another user's process may be hidden from us, and is then left to its lease's expiry."""
     try:
+        if psutil.POSIX:
+            os.kill(pid, 0)  # It sends no signal, and finds a process that /proc hides.
         process = psutil.Process(pid)
         return process.status() == psutil.STATUS_ZOMBIE or abs(_start_of(process) - start) > 2
-    except psutil.Error as error:
-        return not isinstance(error, psutil.AccessDenied)  # Another user's is left to its lease's expiry.
+    except (ProcessLookupError, psutil.NoSuchProcess):
+        return True
+    except (PermissionError, psutil.AccessDenied):
+        return False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What every database must do. Plain Optuna's reading of the same tables is the reference."""
 
 import math
+import os
 import shutil
 import threading
 import time
@@ -156,6 +157,28 @@ def test_a_process_that_may_not_be_inspected_keeps_its_lease(database, monkeypat
     database.write(lambda tx: leases.take(tx, Lease(record.id, 600), "searching"))
     monkeypatch.setattr(psutil.Process, "status", refuse)
     assert not database.read(lambda tx: leases.dead(tx, record.id))
+
+
+@pytest.mark.skipif(not psutil.POSIX, reason="only /proc hides processes")
+@pytest.mark.parametrize(("answer", "is_dead"), [(PermissionError, False), (ProcessLookupError, True)])
+def test_a_process_that_proc_does_not_show_is_dead_only_if_the_kernel_says_so(answer, is_dead, monkeypatch):
+    def hidden(pid):
+        raise psutil.NoSuchProcess(pid)
+
+    def kill(pid, number):
+        raise answer
+
+    monkeypatch.setattr(psutil, "Process", hidden)
+    monkeypatch.setattr(os, "kill", kill)
+    assert leases._has_ended(os.getpid(), 0.0) == is_dead
+
+
+def test_a_cloned_machine_is_another_machine(monkeypatch):
+    def machine(boot):
+        monkeypatch.setattr(Path, "read_text", lambda path: boot if path.name == "boot_id" else "cloned")
+        return leases._this_machine()
+
+    assert machine("one") == machine("one") != machine("another")
 
 
 def test_the_lock_admits_one_writer(database):
