@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from ..formatting import listed
 from ..read_options import ReadOptions
-from .cells import CellError, ColumnFormat, Text, as_arrow
+from .cells import CellError, ColumnFormat, Text, as_arrow, refusing_surrogates
 from .columns import frame_column, text_column
 from .dates import Dates, Durations
 from .inference import propose
@@ -76,6 +76,7 @@ class Batch:
             columns[name] = text_column(cells) if values is None else frame_column(cells, column, values)
         return pd.DataFrame(columns, index=pd.Index(self.block.lines, name=self.table.place), copy=False)
 
+    @refusing_surrogates()
     def kept(self, first: int = 0) -> pd.DataFrame:
         """The columns to carry through. A file's are spelt as there; a pandas frame's keep types and index.
 

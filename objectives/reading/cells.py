@@ -1,6 +1,8 @@
 """A column's cells as they came, and the interface of the formats that give them a meaning."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..errors import InputError
 from ..read_options import ReadOptions
 from .words import GAPS_AMONG_NUMBERS, pc, tidy, tidy_cell
 
@@ -15,6 +18,18 @@ Cells = Any
 """An Arrow `ChunkedArray`, or a list of Python values where they are few or of mixed types."""
 TEXT = pa.large_string()
 LARGEST_EXACT = 2**53
+
+
+@contextmanager
+def refusing_surrogates() -> Iterator[None]:
+    """A Python string can hold a lone surrogate, which is no character and which Arrow cannot store."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        text = error.object[max(error.start - 30, 0) : error.start + 30]
+        raise InputError(
+            f"The text {text!r} is not valid Unicode. Read the table again in its true encoding."
+        ) from error
 
 
 def spell(value: Any) -> str | None:
@@ -36,6 +51,7 @@ def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
+@refusing_surrogates()
 def as_text(cells: Cells) -> pa.ChunkedArray:
     if isinstance(cells, list):
         return pa.chunked_array([list(map(spell, cells))], TEXT)
@@ -54,6 +70,7 @@ def as_arrow(cells: Cells) -> pa.ChunkedArray:
     return as_text(cells)
 
 
+@refusing_surrogates()
 def cells_of(column: Any) -> Cells:
     """Those of a pandas Series."""
     if isinstance(column.dtype, pd.CategoricalDtype):

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..formatting import listed
 from ..read_options import ReadOptions
 from .batches import TableFormat
-from .cells import TEXT, CellError, Cells, ColumnFormat, Text, as_arrow
+from .cells import TEXT, CellError, Cells, ColumnFormat, Text, as_arrow, refusing_surrogates
 from .columns import frame_column, text_column
 from .delimited import SEPARATORS
 from .inference import confirm, habits, is_rounded, propose
@@ -70,6 +70,7 @@ def read_table(
     return frame
 
 
+@refusing_surrogates()
 def read_sheet(
     source: Source,
     options: ReadOptions | None = None,

@@ -17,6 +17,7 @@ from bakeoff.objectives.reading import (
     ReadOptions,
     delimited,
     raw,
+    read_batches,
     read_sheet,
     read_table,
     require_numbers,
@@ -337,3 +338,22 @@ def test_anything_gives_a_table_or_a_message(content):
     except InputError:
         return
     assert len(table) and table.columns.is_unique
+
+
+@pytest.mark.parametrize("rows", [1, 200])
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_a_lone_surrogate_is_one_error_that_shows_its_text(rows, dtype):
+    cells = ["caf\udce9"] * rows
+    frame = pd.DataFrame({"shop": pd.Series(cells, dtype=dtype)})
+    records = [{"shop": cell} for cell in cells]
+    named = pd.DataFrame([[1]], columns=pd.Index(cells[:1], dtype=object))
+    written = read_sheet({"shop": ["bar", "inn"]}).format
+    for read in (
+        lambda: read_table(frame),
+        lambda: read_table(records),
+        lambda: read_table(named),
+        lambda: next(read_batches(frame, written, ("shop",))).frame(["shop"]),
+        lambda: next(read_batches(records, written, (), keep=["shop"])).kept(),
+    ):
+        with pytest.raises(InputError, match=r"'caf\\udce9' is not valid Unicode"):
+            read()
