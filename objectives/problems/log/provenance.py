@@ -54,9 +54,13 @@ def find_rows(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def find_by_order(actions: np.ndarray, known: np.ndarray) -> np.ndarray | None:
     """As `find_rows`, by the order of the actions alone, which survives any edit of the contexts."""
-    # Where the same order comes again, as in a rotation, it proves nothing.
-    is_telling = known.tobytes().rfind(known[:_MIN_RUN].tobytes()) == 0 < len(known)
-    return _shared_run(actions.astype(known.dtype), known) if is_telling else None
+    actions = actions.astype(known.dtype)
+    return _shared_run(actions, known) if _starts_uniquely(known) and _starts_uniquely(actions) else None
+
+
+def _starts_uniquely(actions: np.ndarray) -> bool:
+    """An order that comes again proves nothing, as in a rotation or a long run of one action."""
+    return len(actions) > 0 and actions.tobytes().rfind(actions[:_MIN_RUN].tobytes()) == 0
 
 
 def surely_sealed(places: np.ndarray, known: np.ndarray, is_sealed: np.ndarray) -> np.ndarray:

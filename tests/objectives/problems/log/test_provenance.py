@@ -54,6 +54,14 @@ def test_only_an_order_of_actions_that_chance_would_not_repeat_gives_rows_away()
     assert find_by_order(rotation, rotation) is None
 
 
+def test_a_logging_policy_that_has_settled_on_one_action_gives_no_rows_away():
+    explored = np.random.default_rng(0).integers(2, size=300, dtype=np.int16)
+    old, new = np.append(explored, np.zeros(1700, np.int16)), np.zeros(3000, np.int16)
+    new[2500] = 1
+    assert find_by_order(new, old) is None
+    assert find_by_order(old, old).tolist() == list(range(2000))
+
+
 def test_hashes_stay_as_model_files_hold_them():
     contexts = np.array([[0.0, np.nan], [-0.0, -np.nan], [1.5, 2]], np.float32)
     assert row_hashes(contexts, np.array([0, 0, 3])).tolist() == [
