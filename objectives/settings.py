@@ -40,7 +40,7 @@ class Option:
     problem's fingerprints guard its content. A change of `verdict` calls for a new verdict on the same
     trials, and one of `run` for nothing."""
     flag: str | None = None
-    """Where the command's option is not the field's name with hyphens. Spaces part several spellings."""
+    """Where the command's option is not the field's name with hyphens. Several are split by spaces."""
     in_command: bool = True
 
 

@@ -146,10 +146,8 @@ def _pool_factory(
 
     def make_pool(job: Job, heartbeat: Heartbeat) -> WorkerPool:
         # In another process, a callback could not change what it closes over.
-        prefers_inline = (
-            problem.costs.runs_inline or job.strategy.callbacks
-        ) and job.trial_timeout == math.inf
-        if workers == 0 or (workers is None and prefers_inline):
+        prefers_inline = problem.costs.runs_inline or job.strategy.callbacks
+        if workers == 0 or (workers is None and prefers_inline and job.trial_timeout == math.inf):
             return InlinePool(job, heartbeat)
         return ProcessPool(job, heartbeat, size=size)
 

@@ -18,6 +18,7 @@ from .pool import MIN_OF_A_LEVEL, Column, PoolModel
 from .result import Explanation
 
 _SECTION = "What the winner relies on"
+_NONE_STANDS_OUT = "No single column stands out on the held-out rows."
 _MAX_NAMED, _MAX_RANKED, _MAX_SWARMS, _MAX_CLASSES = 3, 20, 12, 3
 _SHADES = 5
 
@@ -41,9 +42,7 @@ def ranking(title: str, columns: Sequence[str], found: Importances, metric: str,
         ],
         metric=metric,
         method=method,
-        summary=f"The winner relies most on {sure}."
-        if sure
-        else "No single column stands out on the held-out rows.",
+        summary=f"The winner relies most on {sure}." if sure else _NONE_STANDS_OUT,
         findings=[asdict(Chart(title=title, note=note, section=_SECTION, kind="ranked", series=[series]))],
     )
 

@@ -37,13 +37,12 @@ def comparison_page(studies: Sequence[StudyData]) -> str:
         Section("The search", [panel for aim in aims for panel in progress(tracks, aim, palette)]),
         Section("What differs", [_settings(studies, tracks)]),
     ]
+    sentence = "With several aims, no one study is best" if aims[1:] else _sentence(rows, key, aims[0].label)
     return render(
         "comparison.html",
         sections,
         title=listed(names),
-        sentence="With several aims, no one study is best"
-        if aims[1:]
-        else _sentence(rows, key, aims[0].label),
+        sentence=sentence,
         aim=aims[0],
         board=None if aims[1:] else Leaderboard(rows, palette),
         warnings=warnings,
