@@ -55,7 +55,8 @@ class StoredRepeats:
         )
         # An objective may seed itself with the trial's number, or name a file after it.
         frozen.number = len(track.finished) + len(track.unfinished) + len(self.done)
-        writer = TrialWriter(partial(self._database.read, read_attrs, record.optuna_ids[contender]))
+        study_id = record.optuna_ids[contender]
+        writer = TrialWriter(lambda owner: self._database.read(read_attrs, study_id, owner))
         view = track.view(frozen, writer)
         study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
         evaluation = self._job.contenders[contender].attempt(Trial(study, frozen, track), Run())
