@@ -1,7 +1,6 @@
 """scikit-learn's own boosters: AdaBoost, and gradient boosting with squared, absolute or log loss."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..predictors.trees import TreeModel
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
-from .trees import importances_of, tree_inputs
+from .trees import decision_tree, for_task, importances_of, tree_inputs
 
 _ABSENT = -15.0
 
@@ -36,29 +35,21 @@ class AdaBoost(Family):
         return max(300_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
-        from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+        from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
         classes = train.shape.classes
-        booster, tree = (
-            (AdaBoostClassifier, DecisionTreeClassifier)
-            if classes
-            else (AdaBoostRegressor, DecisionTreeRegressor)
-        )
+        tree = decision_tree(train, max_depth=params["max_depth"])
         settings = {name: params[name] for name in ("n_estimators", "learning_rate")}
-        model: Any = booster(tree(max_depth=params["max_depth"]), random_state=seed, **settings).fit(
-            values, train.y_for_trees
-        )
+        model = for_task(ensemble, "AdaBoost", train)(tree, random_state=seed, **settings)
+        model.fit(values, train.y_for_trees)
         weights = model.estimator_weights_[: len(model.estimators_)] + 1e-12
 
         def leaf_values(index: int, leaves: np.ndarray) -> np.ndarray:
             """A weighted vote for the leaf's class."""
-            return (
-                np.eye(classes)[model.classes_[leaves.argmax(axis=1)]] * weights[index]
-                if classes
-                else leaves * train.shape.unit
-            )
+            if not classes:
+                return leaves * train.shape.unit
+            return np.eye(classes)[model.classes_[leaves.argmax(axis=1)]] * weights[index]
 
         trees = Trees.from_fitted([each.tree_ for each in model.estimators_], leaf_values)
         offset, link = ([0.0] * classes, "score") if classes else (weights.tolist(), "median")
@@ -77,9 +68,8 @@ class GradientBoosting(Family):
             "max_features": Float(0.2, 1.0),
             "min_samples_leaf": Int(1, 50, log=True),
         }
-        return Space(
-            ranges | ({} if shape.classes else {"loss": Choice(["squared_error", "absolute_error"])})
-        )
+        losses = {} if shape.classes else {"loss": Choice(["squared_error", "absolute_error"])}
+        return Space(ranges | losses)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         settings = {
@@ -88,33 +78,29 @@ class GradientBoosting(Family):
             "max_depth": 3,
             "subsample": 0.8,
             "max_features": 0.5,
+            "min_samples_leaf": 5,
+            "loss": "absolute_error" if shape.metric == "mae" else "squared_error",
         }
-        return [
-            settings
-            | {"min_samples_leaf": 5, "loss": "absolute_error" if shape.metric == "mae" else "squared_error"}
-        ]
+        return [settings]
 
     def max_rows(self, shape: Shape) -> int:
         return max(1_000_000 // (shape.features * max(shape.classes - 1, 1)), 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
-        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+        from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
         classes, origin, unit = train.shape.classes, train.shape.origin, train.shape.unit
         settings = {name: params[name] for name in self.space(train.shape).ranges}
-        model: Any = (GradientBoostingClassifier if classes else GradientBoostingRegressor)(
-            random_state=seed, **settings
-        )
+        model = for_task(ensemble, "GradientBoosting", train)(random_state=seed, **settings)
         model.fit(values, train.y_for_trees, monitor=lambda *_: run.check_time())
         fitted, per_round = model.estimators_.ravel(), model.estimators_.shape[1]
         # With two classes there is one tree a round, for the second.
         outputs = model.classes_[-per_round:] if classes else [0]
 
         def leaf_values(index: int, leaves: np.ndarray) -> np.ndarray:
-            return (
-                leaves * params["learning_rate"] * unit * np.eye(max(classes, 1))[outputs[index % per_round]]
-            )
+            output = np.eye(max(classes, 1))[outputs[index % per_round]]
+            return leaves * params["learning_rate"] * unit * output
 
         trees = Trees.from_fitted([each.tree_ for each in fitted], leaf_values)
         offset = np.full(max(classes, 1), _ABSENT)

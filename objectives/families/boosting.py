@@ -7,13 +7,12 @@ of rounds, so it is chosen on the same footing as any other family's setting.
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..predictors.base import Predictor
 from ..space import Choice, Float, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting
+from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
 from ..supervised.rows import Rows, Shape
 
 MAX_ROUNDS = 4000
@@ -93,13 +92,7 @@ class Boosting(EarlyStopping):
             booster.add_round()
         return booster.predictor(rounds)
 
-    def cross_fit(
-        self,
-        folds: Sequence[tuple[Rows, Rows]],
-        params: Params,
-        run: Fitting,
-        on_fold: Callable[[np.ndarray], None],
-    ) -> CrossFit:
+    def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         params = for_sample(params, run) | {"learning_rate": rate_at(params, run)}
         wait, most = patience(params["learning_rate"]) / STRIDE, MAX_ROUNDS * run.effort / STRIDE
         curves: list[_Curve] = []

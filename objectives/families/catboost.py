@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ..predictors.base import Predictor
 from ..predictors.boosters import CatBoostTrees, catboost_features
 from ..predictors.dense import TargetScale
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import CrossFit, Fitting
+from ..supervised.family import CrossFit, Fitting, Folds, OnFold
 from ..supervised.rows import Rows, Shape
 from .boosting import (
     MAX_ROUNDS,
@@ -85,13 +85,7 @@ class CatBoost(EarlyStopping):
         model, scale = self._train(train, None, params, run, seed, more_fits=0)
         return _stored(model, train, scale)
 
-    def cross_fit(
-        self,
-        folds: Sequence[tuple[Rows, Rows]],
-        params: Params,
-        run: Fitting,
-        on_fold: Callable[[np.ndarray], None],
-    ) -> CrossFit:
+    def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """A finished fit cannot go on, so one that stopped before the shared round keeps all its trees."""
         params, fits, curves, seconds = for_sample(params, run), [], [], []
         for done, (train, held_out) in enumerate(folds):

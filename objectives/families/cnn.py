@@ -14,7 +14,7 @@ from ..errors import require_extra
 from ..predictors.base import Predictor
 from ..predictors.cnn import padding_of
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting
+from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
 from ..supervised.rows import Rows, Shape
 
 CHECKS = 8
@@ -93,13 +93,7 @@ class CNN(Family):
         options = {"device": self.device, "may_turn": not self.is_spectrogram}
         return train_network(train, params, run, seed, **options, after_epoch=after_epoch)
 
-    def cross_fit(
-        self,
-        folds: Sequence[tuple[Rows, Rows]],
-        params: Params,
-        run: Fitting,
-        on_fold: Callable[[np.ndarray], None],
-    ) -> CrossFit:
+    def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """The steps that it reports are epochs of the first fold, so a poor trial ends early in that."""
         require_extra("torch", "images")  # Importing it is no part of a fit's time.
         first, reported = folds[0][1], 0

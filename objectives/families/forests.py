@@ -1,17 +1,18 @@
 """Trees grown on resamples: random forests, extra trees, bagging and bumping."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from ...algorithms.statistics.metrics import METRICS
 from ..predictors.base import Predictor
 from ..space import Float, Int, Params, Space
-from ..supervised.family import CrossFit, Family, Fitting
+from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
 from ..supervised.rows import Rows, Shape
-from .trees import averaged, tree_inputs
+from .trees import averaged, decision_tree, for_task, tree_inputs
 
 _MAX_LEAVES = 12_000
 """Of one tree, roughly; it keeps a stored forest to tens of megabytes."""
@@ -40,12 +41,8 @@ class _Forest(Family):
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         share = max(shape.features**-0.5, 0.1) if shape.classes else 0.3 if shape.features > 40 else 0.6
-        return [
-            {
-                "max_features": 0.4 if shape.classes == 2 else share,
-                "min_samples_leaf": 6 if shape.classes == 2 else 1,
-            }
-        ]
+        share, leaf_rows = (0.4, 6) if shape.classes == 2 else (share, 1)
+        return [{"max_features": share, "min_samples_leaf": leaf_rows}]
 
     def max_rows(self, shape: Shape) -> int:
         return _MAX_ROWS
@@ -54,9 +51,7 @@ class _Forest(Family):
         from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
-        forest = getattr(
-            ensemble, self.library_name + ("Classifier" if train.shape.classes else "Regressor")
-        )(
+        forest = for_task(ensemble, self.library_name, train)(
             max_features=float(params["max_features"]),
             min_samples_leaf=_leaf_rows(train, params),
             warm_start=True,
@@ -82,12 +77,6 @@ class ExtraTrees(_Forest):
     library_name = "ExtraTrees"
 
 
-def _tree(train: Rows, **settings: Any) -> Any:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-    return (DecisionTreeClassifier if train.shape.classes else DecisionTreeRegressor)(**settings)
-
-
 def _out_of_bag(train: Rows) -> list[float]:
     """Where a fit leaves its score. Optuna's `n_jobs` runs several trials on the same rows at once."""
     return train.cached(("out of bag", threading.get_ident()), list)
@@ -109,35 +98,26 @@ class Bagging(Family):
         return max(300_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
-        from sklearn.ensemble import BaggingClassifier, BaggingRegressor
-
-        from ...algorithms.statistics.metrics import METRICS
+        from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
         classes = train.shape.classes
-        bag: Any = (BaggingClassifier if classes else BaggingRegressor)(
-            _tree(train, min_samples_leaf=_leaf_rows(train, params)),
+        bag = for_task(ensemble, "Bagging", train)(
+            decision_tree(train, min_samples_leaf=_leaf_rows(train, params)),
             n_estimators=50,
             max_samples=max(round(params["max_samples"] * len(train)), 2),
             oob_score=True,
             random_state=seed,
         ).fit(values, train.y_for_trees)
         outputs = np.zeros((len(train), max(classes, 1)))
-        outputs[:, bag.classes_ if classes else [0]] = (
-            bag.oob_decision_function_ if classes else bag.oob_prediction_[:, None]
-        )
+        unseen = bag.oob_decision_function_ if classes else bag.oob_prediction_[:, None]
+        outputs[:, bag.classes_ if classes else [0]] = unseen
         outputs = np.nan_to_num(outputs) * train.shape.unit + train.shape.origin
         _out_of_bag(train)[:] = [METRICS[train.shape.metric](train.y, outputs)]
         present = [bag.classes_[tree.classes_] for tree in bag.estimators_] if classes else ()
         return averaged(inputs, bag.estimators_, train, present)
 
-    def cross_fit(
-        self,
-        folds: Sequence[tuple[Rows, Rows]],
-        params: Params,
-        run: Fitting,
-        on_fold: Callable[[np.ndarray], None],
-    ) -> CrossFit:
+    def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         fit = super().cross_fit(folds, params, run, on_fold)
         scores = [_out_of_bag(self.sample(train))[0] for train, _ in folds]
         return replace(fit, extras={"out_of_bag_score": float(np.mean(scores))})
@@ -157,13 +137,10 @@ class Bumping(Family):
         return max(1_000_000 // shape.features, 3000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
-        from ...algorithms.learning.bumping import BumpingClassifier, BumpingRegressor
+        from ...algorithms.learning import bumping
 
         inputs, values = tree_inputs(train)
-        tree = _tree(train, max_depth=params["max_depth"], min_samples_leaf=params["min_samples_leaf"])
-        kept = (
-            (BumpingClassifier if train.shape.classes else BumpingRegressor)(tree, random_state=seed)
-            .fit(values, train.y_for_trees)
-            .estimator_
-        )
+        tree = decision_tree(train, **{name: params[name] for name in ("max_depth", "min_samples_leaf")})
+        bumped = for_task(bumping, "Bumping", train)(tree, random_state=seed)
+        kept = bumped.fit(values, train.y_for_trees).estimator_
         return averaged(inputs, [kept], train, [getattr(kept, "classes_", np.empty(0))])

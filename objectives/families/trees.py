@@ -1,6 +1,7 @@
 """What scikit-learn's tree families share: their inputs, and their stored form."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,17 @@ from ..predictors.trees import TreeInputs, TreeModel
 from ..supervised.rows import Rows
 
 _SMOOTHING_ROWS, _MIN_ROWS = 20, 10
+
+
+def for_task(module: ModuleType, name: str, train: Rows) -> Any:
+    """The module's classifier or regressor of that name, such as `BaggingRegressor` for "Bagging"."""
+    return getattr(module, name + ("Classifier" if train.shape.classes else "Regressor"))
+
+
+def decision_tree(train: Rows, **settings: Any) -> Any:
+    from sklearn import tree
+
+    return for_task(tree, "DecisionTree", train)(**settings)
 
 
 def tree_inputs(train: Rows) -> tuple[TreeInputs, np.ndarray]:

@@ -5,7 +5,6 @@ import itertools
 import math
 import time
 import timeit
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -19,11 +18,10 @@ from ..problem import CompletedTrial
 from ..space import Params
 from ..timing import ROW_MARGIN
 from .cross_validation import CrossValidation
-from .family import Family, Fitting
+from .family import Family, Fitting, Folds
 from .fitting import fitting_on, growth
 from .generating import generate
 from .member import Member, outputs_of
-from .rows import Rows
 
 _SCREEN_EFFORT = 0.4
 _SCREEN_ROWS, _MIN_SCREEN_ROWS = 28, 2200
@@ -172,9 +170,7 @@ class CrossValidated(Contender):
             fitting = replace(fitting, effort=_SCREEN_EFFORT, growth=min(rows / self._data.fold_rows, 1))
         return self._fit(last, params, fitting, rows)
 
-    def _fit(
-        self, folds: Sequence[tuple[Rows, Rows]], params: Params, run: Fitting, rows: int | None = None
-    ) -> Fits:
+    def _fit(self, folds: Folds, params: Params, run: Fitting, rows: int | None = None) -> Fits:
         if self.family.library:
             # Only the first trial in a process pays for the import, which must not get it cancelled.
             started = time.monotonic()

@@ -17,6 +17,10 @@ from ..predictors.base import Predictor
 from ..space import Params, Space
 from .rows import Rows, Shape
 
+Folds = Sequence[tuple[Rows, Rows]]
+"""For each fold, the rows to train on and the held-out ones."""
+OnFold = Callable[[np.ndarray], None]
+
 
 @dataclass(frozen=True)
 class Fitting(Run):
@@ -140,13 +144,7 @@ class Family(ABC):
         train = train if self.takes_weights else train.resampled()
         return train.at_most(self.max_rows(train.shape) or len(train))
 
-    def cross_fit(
-        self,
-        folds: Sequence[tuple[Rows, Rows]],
-        params: Params,
-        run: Fitting,
-        on_fold: Callable[[np.ndarray], None],
-    ) -> CrossFit:
+    def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """Fit each fold in turn. `on_fold` takes the held-out scores, and may prune the trial."""
         predictors, scores, seconds = [], [], []
         for done, (train, held_out) in enumerate(folds):
