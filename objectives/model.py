@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from . import bundle, registry
 from .errors import InputError
+from .read_options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from .reading import ReadOptions
 
 FORMAT = 2
 """2 stores how each column is read. Files of format 1 still open."""
@@ -27,6 +26,14 @@ class Predictions:
     """In a stream, they cover all the rows so far."""
     progress: float = 1.0
     """The share of the source that is done."""
+
+    def keeping(self, kept: "pd.DataFrame") -> Self:
+        """Put the columns that are carried through, whose rows are in the same order, before its own."""
+        if clash := [name for name in kept if name in self.table]:
+            raise InputError(f"The column {clash[0]!r} cannot be kept: the predictions have that name.")
+        for place, (name, column) in enumerate(kept.items()):
+            self.table.insert(place, name, column.set_axis(self.table.index), allow_duplicates=True)
+        return self
 
     def announced(self) -> "pd.DataFrame":
         """The table, with the notes given as Python warnings."""
@@ -43,12 +50,12 @@ class Model(ABC):
 
     @abstractmethod
     def predictions(
-        self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
         """Predict for a file or for data in memory, carrying the columns `keep` through."""
 
     def stream(
-        self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
         """The predictions in parts. A model that can read a part at a time needs little memory for them."""
         yield self.predictions(source, keep=keep, options=options)

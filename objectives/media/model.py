@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,10 @@ from joblib import cpu_count
 
 from ..errors import InputError
 from ..model import Predictions
+from ..read_options import ReadOptions
 from ..supervised.member import Member
 from ..supervised.model import SupervisedModel
 from .folders import Found
-
-if TYPE_CHECKING:
-    from ..reading import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class MediaModel(SupervisedModel):
         return self.encoder.encode(inputs, member.family, member.params, lambda: None)
 
     def predictions(
-        self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
         if others := [name for name in keep if name != "file"]:
             raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")

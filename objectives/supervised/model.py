@@ -74,13 +74,7 @@ class SupervisedModel(Stored, Model):
         if self.classes:
             columns = {"prediction": class_array(self.classes)[self.blend.decide(outputs)]}
             columns |= {f"probability_{label}": outputs[:, at] for at, label in enumerate(self.classes)}
-        if clash := [name for name in carried if name in columns]:
-            raise InputError(
-                f"The column {clash[0]!r} cannot be kept: the predictions have one of that name."
-            )
-        return Predictions(
-            pd.concat([carried, pd.DataFrame(columns, index=carried.index)], axis="columns"), notes
-        )
+        return Predictions(pd.DataFrame(columns, index=carried.index), notes).keeping(carried)
 
     def state(self) -> dict[str, Any]:
         classes = [

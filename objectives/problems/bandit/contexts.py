@@ -11,13 +11,14 @@ import numpy as np
 
 from ....algorithms.learning.design_matrix import DesignMatrix
 from ...errors import InputError
+from ...read_options import ReadOptions
 from .checks import MAX_FEATURES
 
 if TYPE_CHECKING:  # A service whose contexts are numbers need not load pandas.
     import pandas as pd
 
     from ...features import Schema
-    from ...reading import ReadOptions, Source, TableFormat
+    from ...reading import Source, TableFormat
 
 _MAX_WIDTH = 1000
 _REACH = 6.0  # standard deviations; a linear model would give one wild value too much say
@@ -32,7 +33,7 @@ class Numbers:
         return finite(given, (count, self.features), wanted)
 
     def of_table(
-        self, source: "Source", options: "ReadOptions | None", names: Sequence[str] | None
+        self, source: "Source", options: ReadOptions | None, names: Sequence[str] | None
     ) -> tuple[np.ndarray, list[str]]:
         """With notes. `names` are the columns; by default those that `decide` writes."""
         from ...reading import read_table, require_columns

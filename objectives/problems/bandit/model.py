@@ -13,13 +13,14 @@ from ....algorithms.bandits.experience import Experience
 from ...decisions.columns import LogColumns
 from ...errors import InputError
 from ...model import Model, Predictions
+from ...read_options import ReadOptions
 from .checksums import Checksums
 from .contexts import Contexts, Numbers, finite, numbered
 from .serving import LivePolicy
 
 if TYPE_CHECKING:  # A service need not load pandas.
     from ...decisions.records import Records
-    from ...reading import ReadOptions, Source
+    from ...reading import Source
 
 STATE_VERSION = 2
 _STORED = ("params", "min_probability", "binary", "origin", "scale", "features")
@@ -59,7 +60,7 @@ class BanditPolicy(LivePolicy, Model):
         reward: str = "reward",
         propensity: str | None = "probability",
         context: Sequence[str] | None = None,
-        options: "ReadOptions | None" = None,
+        options: ReadOptions | None = None,
     ) -> Self:
         """Start again, from the experience in a log.
 
@@ -115,7 +116,7 @@ class BanditPolicy(LivePolicy, Model):
         return replica, self._logged_vectors(log), notes
 
     def predictions(
-        self, source: Any, *, keep: Sequence[str] = (), options: "ReadOptions | None" = None
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
         """A choice for each row, drawn from the probabilities beside it. Nothing is learnt between rows."""
         import pandas as pd
@@ -136,7 +137,7 @@ class BanditPolicy(LivePolicy, Model):
             drawn = self._rng.multinomial(1, chances).argmax(axis=1)
         table = pd.DataFrame(chances, index=frame.index, columns=[f"probability_{arm}" for arm in arms])
         table.insert(0, "prediction", pd.Index(arms)[drawn])
-        return Predictions(pd.concat([kept, table], axis=1), notes)
+        return Predictions(table, notes).keeping(kept)
 
     def _arms_of(self, log: "Records") -> tuple[list[Any], np.ndarray]:
         """The arms, and the place among them of each logged action, or -1."""
@@ -185,10 +186,8 @@ class BanditPolicy(LivePolicy, Model):
             for key, value in policy._memory.arrays().items()
         }
         policy._memory = replace(policy._memory, seen=int(state["memory"]["seen"]), **arrays)
-        policy._retired, policy._checksums = (
-            set(state.get("retired", ())),
-            Checksums(**state.get("learnt", {})),
-        )
+        policy._retired = set(state.get("retired", ()))
+        policy._checksums = Checksums(**state.get("learnt", {}))
         if state["generator"]:
             policy.seed(0)._rng.bit_generator.state = state["generator"]
         return policy

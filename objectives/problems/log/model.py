@@ -67,10 +67,7 @@ class LogPolicy(Stored, Model):
             probabilities[rows] = self.policy.probabilities(encoded.matrix[rows])
         table = pd.DataFrame(probabilities, columns=[PREFIX + action for action in self.actions], copy=False)
         table.insert(0, "prediction", pd.Index(as_typed(self.actions))[probabilities.argmax(axis=1)])
-        for place, name in enumerate(dict.fromkeys(keep)):
-            if name in table:
-                raise InputError(f"Column {name!r} cannot be kept, as the result has its own. Rename it.")
-            table.insert(place, name, frame[name].to_numpy())
         if isinstance(source, pd.DataFrame) and len(source) == len(table):
             table.index = source.index
-        return Predictions(table, [*self.caveats, *encoded.notes])
+        kept = frame.loc[:, list(dict.fromkeys(keep))]
+        return Predictions(table, [*self.caveats, *encoded.notes]).keeping(kept)
