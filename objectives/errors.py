@@ -51,6 +51,10 @@ def require_name(what: str, name: Any, remedy: str = "Give another.") -> None:
         )
 
 
+def given_in_python(contender: str) -> InputError:
+    return InputError(f"The contender {contender!r} was given in Python. Call tune() with it again to go on.")
+
+
 def require_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

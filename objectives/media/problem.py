@@ -90,14 +90,8 @@ class Media(Supervised):
             test_rows=found.test_files,
             most_folds=folds,
         )
-        super().__init__(
-            target,
-            splits,
-            available=with_network(decoded.network),
-            chosen=chosen,
-            settings=self.settings,
-            features=decoded.features,
-        )
+        available = with_network(decoded.network)
+        super().__init__(target, splits, self.settings, available, chosen, features=decoded.features)
         self._cache, self._digests = FeatureCache(folds=len(splits.folds)), _class_digests(found, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
         self.warnings = self._data_warnings(target, copies)
@@ -146,8 +140,8 @@ class Media(Supervised):
     def fingerprints(self) -> dict[str, Any]:
         return {"data": self._digests} | super().fingerprints()
 
-    def _enlist(self, chosen: Sequence[str | Family]) -> None:
-        super()._enlist(chosen)
+    def _set_contenders(self, chosen: Sequence[str | Family]) -> None:
+        super()._set_contenders(chosen)
         for contender in self.contenders.values():
             # A trial's share of the time has to cover its features too.
             contender.time_share = max(contender.time_share, CNN.time_share)

@@ -38,18 +38,8 @@ class CrossValidation(ABC):
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 
-    def __init__(
-        self,
-        target: Target,
-        splits: Splits,
-        *,
-        settings: SupervisedSettings,
-        features: int,
-        has_categories: bool,
-        device: str,
-        monotone: Sequence[int],
-        is_sparse: bool,
-    ) -> None:
+    def __init__(self, target: Target, splits: Splits, settings: SupervisedSettings, **shape: Any) -> None:
+        """`shape` holds the fields of `Shape` that describe the features. Their number is required."""
         self.target = target.without(splits.sealed)
         self.scorer, self.settings = scorer, _ = scorer_for(settings, target, splits.search)
         self.splits = replace(splits, folds=self._scorable(splits))
@@ -71,18 +61,15 @@ class CrossValidation(ABC):
         )
         self.shape = Shape(
             rows=len(y),
-            features=features,
             classes=len(target.classes),
             metric=_AIMS.get(name, name) if name else _STAND_INS[bool(target.classes)][scorer.sign],
-            has_categories=has_categories,
             is_skewed=bool(is_skewed),
-            device=device,
+            device="cpu" if settings.device == "auto" else settings.device,
             origin=origin,
             unit=unit,
             quantile=scorer.quantile,
             link=link,
-            monotone=monotone,
-            is_sparse=is_sparse,
+            **shape,
         )
         if settings.rules > 1:
             labels = [each if isinstance(each, int | float) else str(each) for each in target.classes]

@@ -11,7 +11,7 @@ import numpy as np
 from ...algorithms.learning.blending import Blend
 from .. import sources
 from ..contender import Run
-from ..errors import InputError, missing_library, require_known
+from ..errors import InputError, given_in_python, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Former, Judgement, Problem
@@ -50,31 +50,18 @@ class Supervised(CrossValidation, Problem):
         self,
         target: Target,
         splits: Splits,
-        *,
+        settings: SupervisedSettings,
         available: Mapping[str, Family],
         chosen: Sequence[str | Family],
-        settings: SupervisedSettings,
-        features: int,
-        has_categories: bool = False,
-        monotone: Sequence[int] = (),
-        is_sparse: bool = False,
+        **shape: Any,
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
-        super().__init__(
-            target,
-            splits,
-            settings=settings,
-            features=features,
-            has_categories=has_categories,
-            device="cpu" if settings.device == "auto" else settings.device,
-            monotone=monotone,
-            is_sparse=is_sparse,
-        )
+        super().__init__(target, splits, settings, **shape)
         self.sealed, self.ensemble = Sealed(target), settings.ensemble
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
         self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
         self._available = available
-        self._enlist(chosen)
+        self._set_contenders(chosen)
 
     @abstractmethod
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel: ...
@@ -97,14 +84,10 @@ class Supervised(CrossValidation, Problem):
             shipment = ship(opened, self._chooser, searches, run, simple=simple)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         rule = shipped.metric
-        model = self.model(
-            shipment.members,
-            replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs),
-        )
-        judgement, sealed = (
-            judging.measure(opened, shipment, shipped),
-            opened.scored(self.splits.sealed, outputs),
-        )
+        blend = replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs)
+        model = self.model(shipment.members, blend)
+        judgement = judging.measure(opened, shipment, shipped)
+        sealed = opened.scored(self.splits.sealed, outputs)
         judgement = replace(
             judgement,
             model=model,
@@ -160,7 +143,7 @@ class Supervised(CrossValidation, Problem):
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
-        wider._enlist(self._named_again(contenders))
+        wider._set_contenders(self._named_again(contenders))
         wider._chooser.eligible = eligible = self._chooser.eligible
         if not self.ensemble and len(eligible) < len(wider.contenders):
             wider.among = sorted(eligible)
@@ -172,9 +155,8 @@ class Supervised(CrossValidation, Problem):
         return {name: each for name, each in self.families.items() if name not in self._available}
 
     def split_note(self) -> str:
-        sizes = (
-            f"{len(self.splits.sealed):,} {self.row_word} are sealed and {len(self.splits.search):,} searched"
-        )
+        sealed, search = len(self.splits.sealed), len(self.splits.search)
+        sizes = f"{sealed:,} {self.row_word} are sealed and {search:,} searched"
         own = f", to {self.direction}, of the predicted {self.scorer.takes}" * self.scorer.is_slow
         return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}{own}."
 
@@ -188,12 +170,10 @@ class Supervised(CrossValidation, Problem):
 
     def _named_again(self, names: Sequence[str]) -> list[str | Family]:
         if missing := [name for name in names if name not in {*self._available, *self.families}]:
-            raise InputError(
-                f"The contender {missing[0]!r} was given in Python. Call tune() with it again to go on."
-            )
+            raise given_in_python(missing[0])
         return [name if name in self._available else self.families[name] for name in names]
 
-    def _enlist(self, chosen: Sequence[str | Family]) -> None:
+    def _set_contenders(self, chosen: Sequence[str | Family]) -> None:
         self.families: dict[str, Family] = {}
         if not chosen:
             raise InputError(f"No model is named. Choose from: {', '.join(self._available)}, or all.")

@@ -71,15 +71,9 @@ class Matrix(Supervised):
             cv=settings.cv,
             places=kept,
         )
-        super().__init__(
-            target,
-            splits,
-            available=families.built_in(),
-            chosen=chosen_families(settings.models),
-            settings=replace(named, data=settings.data, task=target.task),
-            features=width,
-            is_sparse=issparse(values),
-        )
+        settings = replace(named, data=settings.data, task=target.task)
+        chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": issparse(values)}
+        super().__init__(target, splits, settings, families.built_in(), chosen, **shape)
         self._digests = {"data": column_fingerprints(sheet.frame) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
         task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."

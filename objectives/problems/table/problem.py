@@ -10,7 +10,7 @@ import pyarrow
 from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
-from ...errors import InputError
+from ...errors import given_in_python
 from ...features.giveaways import giveaways
 from ...findings import Finding
 from ...formatting import counted, listed
@@ -82,16 +82,9 @@ class Table(Supervised):
         )
         self._rising = labels.positive(settings.positive, splits.search)
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
-        super().__init__(
-            labels,
-            splits,
-            available=families.built_in(),
-            chosen=chosen,
-            settings=settings,
-            features=width,
-            has_categories=any(encoded.levels),
-            monotone=by_plain_column(signs, self.schema),
-        )
+        monotone = by_plain_column(signs, self.schema)
+        shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
+        super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
         if (limit := settings.max_latency_seconds) is not None:
             self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
@@ -142,9 +135,7 @@ class Table(Supervised):
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         known = (*families.built_in(), cls.baseline)
         if own := [name for name in contenders if isinstance(name, str) and name not in known]:
-            raise InputError(
-                f"The contender {own[0]!r} was given in Python. Call tune() with it again to go on."
-            )
+            raise given_in_python(own[0])
         return super().from_spec(spec, contenders=contenders, data=data)
 
     def _data_warnings(self) -> list[str]:
