@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -28,12 +28,14 @@ class Predictions:
     """The share of the source that is done."""
 
     def keeping(self, kept: "pd.DataFrame") -> Self:
-        """Put the columns that are carried through, whose rows are in the same order, before its own."""
+        """With the columns that are carried through before its own. Their rows are in the same order."""
+        import pandas as pd
+
         if clash := [name for name in kept if name in self.table]:
             raise InputError(f"The column {clash[0]!r} cannot be kept: the predictions have that name.")
-        for place, (name, column) in enumerate(kept.items()):
-            self.table.insert(place, name, column.set_axis(self.table.index), allow_duplicates=True)
-        return self
+        if kept.columns.empty:
+            return self
+        return replace(self, table=pd.concat([kept.set_axis(self.table.index), self.table], axis="columns"))
 
     def announced(self) -> "pd.DataFrame":
         """The table, with the notes given as Python warnings."""

@@ -205,3 +205,11 @@ def test_a_bad_update_changes_nothing(name, given, message):
 def test_damaged_json(text):
     with pytest.raises(InputError, match=r"cut short|newer"):
         BanditPolicy.from_json(text)
+
+
+def test_a_kept_column_cannot_take_the_name_of_the_predictions():
+    rows = pd.DataFrame({"prediction": [1, 2], "visitor": [7, 8]})
+    policy = BanditPolicy("ucb", ["old", "new"])
+    assert policy.predictions(rows, keep=["visitor"]).table.visitor.tolist() == [7, 8]
+    with pytest.raises(InputError, match="'prediction' cannot be kept"):
+        policy.predictions(rows, keep=["prediction"])
