@@ -107,10 +107,8 @@ class Explaining:
     ) -> Explanation:
         """In `part` of the time that was given, or else in `default` seconds; and store it."""
         seconds = part * self._seconds if self._seconds else default
-        study, content = (
-            self._study.record.id,
-            plain(replace(work(self._run(default, part)), seconds=seconds)),
-        )
+        content = plain(replace(work(self._run(default, part)), seconds=seconds))
+        study = self._study.record.id
 
         def put(connection: sa.Connection) -> None:
             catalogue.lock(connection, study)

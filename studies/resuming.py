@@ -86,10 +86,8 @@ def create_or_resume(
             counts = trial_counts(connection, before.optuna_ids.values())
             if not (changed := changes_of_identity(problem, before, same_objective=same_objective)):
                 with_trials = {study_id for study_id, _ in counts}
-                spec, begun = (
-                    before.spec,
-                    {each for each, id_ in before.optuna_ids.items() if id_ in with_trials},
-                )
+                begun = {each for each, id_ in before.optuna_ids.items() if id_ in with_trials}
+                spec = before.spec
             elif {state for _, state in counts} - {"FAIL", "WAITING"} or leases.phases(connection, before.id):
                 raise _refusal(name, changed)
             else:

@@ -56,23 +56,19 @@ def greedy_weights(
     if callable(loss):
         columns, penalty = outputs[:, :, 0], lambda numbers: loss(y, numbers[..., None])
     elif loss == "log":
-        columns, penalty = (
-            (outputs[:, np.arange(len(y)), y] + _FLOOR).astype(np.float32),
-            lambda p: -np.log(p),
-        )
+        chances = outputs[:, np.arange(len(y)), y] + _FLOOR
+        columns, penalty = chances.astype(np.float32), lambda p: -np.log(p)
     else:
         errors = outputs[:, :, 0] - y
         columns, penalty = (errors / (np.abs(errors).mean() or 1)).astype(np.float32), np.square
     counts, total = np.zeros(len(columns)), np.zeros(len(y), columns.dtype)
     for size in range(1, ROUNDS + 1):
         chosen = counts > 0
-        has_room = (costs + costs[chosen].sum(axis=0) <= allowances).all(axis=1) & (
-            chosen.sum() < max_members
-        )
+        is_affordable = (costs + costs[chosen].sum(axis=0) <= allowances).all(axis=1)
+        has_room = is_affordable & (chosen.sum() < max_members)
         open_ = np.flatnonzero(chosen | has_room | (size == 1))
-        pick = open_[
-            np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights).argmin()
-        ]
+        losses = np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights)
+        pick = open_[losses.argmin()]
         counts[pick] += 1
         total += columns[pick]
     return counts / ROUNDS

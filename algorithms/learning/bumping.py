@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -29,11 +29,7 @@ class _Bumping(BaseEstimator):
             if "random_state" in fit.get_params():
                 fit.set_params(random_state=rng.randint(2**31))
             predicted = fit.fit(rows[sample], y[sample]).predict(rows)
-            score = (
-                np.mean(predicted == y)
-                if isinstance(self, ClassifierMixin)
-                else -np.mean((predicted - y) ** 2)
-            )
+            score = np.mean(predicted == y) if is_classifier(self) else -np.mean((predicted - y) ** 2)
             if score > best:
                 best, self.estimator_ = score, fit
         return self
@@ -67,7 +63,6 @@ class BumpingClassifier(ClassifierMixin, _Bumping):
         """A class that the kept sample lacked gets probability 0."""
         rows = self._checked(X)
         probabilities = np.zeros((len(rows), len(self.classes_)))
-        probabilities[:, np.searchsorted(self.classes_, self.estimator_.classes_)] = (
-            self.estimator_.predict_proba(rows)
-        )
+        known = np.searchsorted(self.classes_, self.estimator_.classes_)
+        probabilities[:, known] = self.estimator_.predict_proba(rows)
         return probabilities

@@ -13,8 +13,6 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 def joined_units(*labelings: np.ndarray) -> np.ndarray:
     """Units in which rows are together if any labeling has them together, directly or through others."""
-    if len(labelings) == 1:
-        return labelings[0]
     from scipy import sparse
 
     rows = np.arange(len(labelings[0]))

@@ -51,9 +51,8 @@ class _Curve:
         for _ in range(STRIDE):
             self.booster.add_round()
         self.losses.append(self.booster.held_out_loss())
-        if len(self.losses) == 1 or self.losses[-1] < self.losses[self.best] - _MIN_GAIN * abs(
-            self.losses[self.best]
-        ):
+        lowest = self.losses[self.best]
+        if len(self.losses) == 1 or self.losses[-1] < lowest - _MIN_GAIN * abs(lowest):
             self.best, self.scores_at_best = len(self.losses) - 1, self.booster.held_out_scores()
         self.seconds += time.perf_counter() - started
 
@@ -84,9 +83,8 @@ class Boosting(EarlyStopping):
             # Only a sealed row is negative, so the search could not know. Squared error takes any label.
             params = {name: value for name, value in params.items() if name != "objective"}
         rounds = rounds_to_refit(params, run)
-        booster = self.booster(
-            train, None, params | {"learning_rate": rate_at(params, run)}, run.threads, seed
-        )
+        params = params | {"learning_rate": rate_at(params, run)}
+        booster = self.booster(train, None, params, run.threads, seed)
         for _ in range(rounds):
             run.check_time()
             booster.add_round()

@@ -82,9 +82,8 @@ class Estimator(Family):
         """Choices that Optuna cannot store, such as tuples, by the text that stands for them."""
         for parameter, values in (space or {}).items():
             require_known(f"parameter of {self.name} named", parameter, estimator.get_params())
-            self._ranges[parameter] = (
-                values if isinstance(values, BaseDistribution) else self._choice(parameter, values)
-            )
+            is_range = isinstance(values, BaseDistribution)
+            self._ranges[parameter] = values if is_range else self._choice(parameter, values)
         # Weighted probabilities are off on purpose, and calibration would undo that.
         is_weighted = any(
             name.endswith(_WEIGHTS) and (name in self._ranges or not (value is None or value is False))
@@ -98,23 +97,18 @@ class Estimator(Family):
 
     @property
     def former_fingerprint(self) -> str:
-        fixed = [
-            (
-                name,
-                type(value).__name__
-                if hasattr(value, "get_params")
-                else re.sub(r" at 0x\w+|\s+", "", repr(value)),
-            )
-            for name, value in sorted(self.estimator.get_params().items())
-        ]
+        def shown(value: Any) -> str:
+            is_estimator = hasattr(value, "get_params")
+            return type(value).__name__ if is_estimator else re.sub(r" at 0x\w+|\s+", "", repr(value))
+
+        fixed = [(name, shown(value)) for name, value in sorted(self.estimator.get_params().items())]
         return hashlib.sha256(repr((type(self.estimator).__name__, fixed)).encode()).hexdigest()
 
     def space(self, shape: Shape) -> Space:
         from sklearn.utils import get_tags
 
-        kind = (
-            get_tags(self.estimator).estimator_type if hasattr(self.estimator, "__sklearn_tags__") else None
-        )
+        has_tags = hasattr(self.estimator, "__sklearn_tags__")
+        kind = get_tags(self.estimator).estimator_type if has_tags else None
         if kind == ("regressor" if shape.classes else "classifier"):
             read_as = "classes" if shape.classes else "numbers"
             raise InputError(
@@ -177,11 +171,8 @@ class Estimator(Family):
             raise InputError(
                 f"The space of {parameter} must be a Float, an Int or a list of choices, not {values!r}."
             )
-        if (
-            isinstance(values, tuple)
-            and len(values) == 2
-            and all(type(each) in (int, float) for each in values)
-        ):
+        is_pair = isinstance(values, tuple) and len(values) == 2
+        if is_pair and all(type(each) in (int, float) for each in values):
             raise InputError(
                 f"The space of {parameter}, {values!r}, could be a range or two choices. "
                 f"Write objectives.Float{values!r}, objectives.Int{values!r} or {list(values)!r}."

@@ -78,9 +78,8 @@ class LightGBM(Boosting):
         return plain | _binning(shape) | fixed
 
     def booster(self, train: Rows, held_out: Rows | None, params: Params, threads: int, seed: int) -> Booster:
-        return _Training(
-            train, held_out, self.plain_params(params, train.shape) | {"seed": seed, "num_threads": threads}
-        )
+        settings = self.plain_params(params, train.shape) | {"seed": seed, "num_threads": threads}
+        return _Training(train, held_out, settings)
 
 
 class _Training(Booster):

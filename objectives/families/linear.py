@@ -39,11 +39,9 @@ class _Penalised(Family):
         return [{"alpha": alpha, "pieces": 1, "target_scale": "plain"}, {"pieces": 8, "target_scale": "log"}]
 
     def max_rows(self, shape: Shape) -> int:
-        return (
-            max(10_000_000 // (shape.features * max(shape.classes, 1) ** 2), 60 * shape.classes, 5000)
-            if shape.classes > 2
-            else max(5_000_000 // shape.features, 5000)
-        )
+        if shape.classes > 2:
+            return max(10_000_000 // (shape.features * shape.classes**2), 60 * shape.classes, 5000)
+        return max(5_000_000 // shape.features, 5000)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import linear_model
@@ -57,9 +55,8 @@ class _Penalised(Family):
         alpha, classes = params["alpha"], train.shape.classes
         model: Any
         if not classes and self.is_sparse:
-            model = linear_model.Lasso(
-                alpha, precompute=bool(design) and columns.shape[1] < len(y), max_iter=300, tol=1e-3
-            )
+            is_tall = bool(design) and columns.shape[1] < len(y)
+            model = linear_model.Lasso(alpha, precompute=is_tall, max_iter=300, tol=1e-3)
         elif not classes:
             model = linear_model.Ridge(alpha * len(y))
         else:

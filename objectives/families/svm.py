@@ -29,9 +29,8 @@ class SVM(Family):
 
     def space(self, shape: Shape) -> Space:
         ranges = {"C": Float(0.05, 100.0, log=True), "gamma": Float(0.02, 10.0, log=True)}
-        return Space(
-            ranges | ({} if shape.classes else {"epsilon": Float(0.02, 0.5, log=True)})
-        ) | scale_space(shape)
+        margin = {} if shape.classes else {"epsilon": Float(0.02, 0.5, log=True)}
+        return Space(ranges | margin) | scale_space(shape)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         many = shape.classes > 2
@@ -44,9 +43,8 @@ class SVM(Family):
 
     def max_rows(self, shape: Shape) -> int:
         """A fit takes about rows² / classes."""
-        return min(
-            int(3500 * max(shape.classes, 1.5) ** 0.5), 20_000, max(10_000_000 // shape.features, 1000)
-        )
+        affordable = int(3500 * max(shape.classes, 1.5) ** 0.5)
+        return min(affordable, 20_000, max(10_000_000 // shape.features, 1000))
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.svm import SVC, SVR
@@ -54,19 +52,12 @@ class SVM(Family):
         design, columns = design_of(train, squash=True)
         scale, y = scaled_target(train, params)
         classes, gamma = train.shape.classes, params["gamma"] / (float(columns.var(axis=0).sum()) or 1.0)
-        is_precomputed = len(y) <= _MAX_KERNEL_ROWS or (
-            columns.shape[1] > 100 and len(y) <= 2 * _MAX_KERNEL_ROWS
-        )
+        is_precomputed = len(y) <= _MAX_KERNEL_ROWS * (2 if columns.shape[1] > 100 else 1)
         options: Params = {"C": params["C"], "tol": 0.01, "max_iter": 10 * len(y) + 1000, "cache_size": 400}
         options |= {"kernel": "precomputed"} if is_precomputed else {"gamma": gamma}
         model: Any = SVC(**options) if classes else SVR(epsilon=params["epsilon"], **options)
-        model.fit(
-            gaussian_kernel(columns, columns, gamma).astype(np.float64) if is_precomputed else columns,
-            y,
-            train.weights,
-        )
+        inputs = gaussian_kernel(columns, columns, gamma).astype(np.float64) if is_precomputed else columns
+        model.fit(inputs, y, train.weights)
         present, counts = (model.classes_.tolist(), model.n_support_.tolist()) if classes else ([], [])
-        support = columns[model.support_]
-        return Kernel(
-            design, support, gamma, model.dual_coef_, counts, model.intercept_, scale, present, classes
-        )
+        support, duals = columns[model.support_], model.dual_coef_
+        return Kernel(design, support, gamma, duals, counts, model.intercept_, scale, present, classes)

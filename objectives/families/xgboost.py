@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,8 @@ class XGBoost(Boosting):
         elif aims_at_quantile(shape):
             plain |= {"quantile_alpha": shape.quantile}
         else:
-            plain = {
-                "objective": "reg:squarederror",
-                "eval_metric": "mae" if shape.metric == "mae" else "rmse",
-            } | plain
+            metric = "mae" if shape.metric == "mae" else "rmse"
+            plain = {"objective": "reg:squarederror", "eval_metric": metric} | plain
         return plain | {
             "tree_method": "hist",
             "max_bin": shape.bins + 1,
@@ -89,9 +88,8 @@ class XGBoost(Boosting):
         }
 
     def booster(self, train: Rows, held_out: Rows | None, params: Params, threads: int, seed: int) -> Booster:
-        return _Training(
-            train, held_out, self.plain_params(params, train.shape) | {"seed": seed, "nthread": threads}
-        )
+        settings = self.plain_params(params, train.shape) | {"seed": seed, "nthread": threads}
+        return _Training(train, held_out, settings)
 
 
 class _Training(Booster):
@@ -101,21 +99,14 @@ class _Training(Booster):
         types = ["c" if count else "q" for count in train.levels]
         options: Params = {"feature_types": types, "enable_categorical": True, "nthread": params["nthread"]}
         key = ("xgboost", threading.get_ident())  # Two fits at once cannot share a matrix.
-        self._train = train.cached(
-            key,
-            lambda: xgboost.QuantileDMatrix(
-                train.values, train.y_for_trees, weight=train.weights, max_bin=params["max_bin"], **options
-            ),
-        )
+
+        def matrix(kind: Any, rows: Rows, **more: Any) -> Any:
+            make = partial(kind, weight=rows.weights, **options, **more)
+            return rows.cached(key, lambda: make(rows.values, rows.y_for_trees))
+
+        self._train = matrix(xgboost.QuantileDMatrix, train, max_bin=params["max_bin"])
         # Not binned: a category that the training rows lack must be treated as it will be at prediction.
-        self._held_out = None
-        if held_out:
-            self._held_out = held_out.cached(
-                key,
-                lambda: xgboost.DMatrix(
-                    held_out.values, held_out.y_for_trees, weight=held_out.weights, **options
-                ),
-            )
+        self._held_out = matrix(xgboost.DMatrix, held_out) if held_out else None
         if train.shape.monotone:
             params = params | {"monotone_constraints": tuple(train.monotone)}
         cached = [each for each in (self._train, self._held_out) if each is not None]
@@ -130,9 +121,8 @@ class _Training(Booster):
         return float(self._booster.eval(self._held_out).rpartition(":")[2])
 
     def held_out_scores(self) -> np.ndarray:
-        return as_scores(
-            self._booster.predict(self._held_out, output_margin=self._shape.classes > 0), self._shape
-        )
+        raw = self._booster.predict(self._held_out, output_margin=self._shape.classes > 0)
+        return as_scores(raw, self._shape)
 
     def predictor(self, rounds: int) -> Predictor:
         ubj, shape = self._booster[:rounds].save_raw("ubj"), self._shape

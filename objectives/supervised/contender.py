@@ -122,10 +122,8 @@ class CrossValidated(Contender):
         started = time.perf_counter()
         sealed = self.predict(replace(fits.member, predictors=predictors), data.splits.sealed, run)
         seconds_a_row = (time.perf_counter() - started) / len(predictors) / len(sealed)
-        one_fit, one_row = (
-            replace(fits.member, predictors=predictors[-1:]),
-            features.take(data.splits.sealed[:1]),
-        )
+        one_fit = replace(fits.member, predictors=predictors[-1:])
+        one_row = features.take(data.splits.sealed[:1])
         details = replace(
             fits.details,
             feature_seconds=fits.details.feature_seconds + features.seconds,

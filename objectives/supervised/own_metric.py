@@ -62,11 +62,8 @@ class OwnFunction:
     """A `Metric.function` that calls the user's once for each weighting, with the user's own labels."""
 
     def __init__(self, given: Any, name: str, target: Target) -> None:
-        self.given, self._classes, self._is_weighted = (
-            given,
-            np.array(target.classes),
-            target.weights is not None,
-        )
+        self.given, self._classes = given, np.array(target.classes)
+        self._is_weighted = target.weights is not None
         parameters = inspect.signature(given).parameters
         first, second, *_ = *parameters, "", ""
         required = [
@@ -76,18 +73,15 @@ class OwnFunction:
         ]
         self.is_scorer = first == "estimator" or len(set(required) - {"sample_weight"}) == 3
         # As scikit-learn names them: y_proba and y_score.
-        self._wants_probabilities = bool(
-            re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
-        )
+        sign = re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
+        self._wants_probabilities = bool(sign)
         self.took_labels = False
 
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = np.full(len(weights), np.nan)
         for at, each in enumerate(weights):
             try:
-                with warnings.catch_warnings(
-                    action="ignore"
-                ):  # Such as of a precision where nothing is flagged.
+                with warnings.catch_warnings(action="ignore"):  # As of a precision where nothing is flagged.
                     scores[at] = float(self._score(metric, y, outputs, each))
             except Exception as error:
                 if len(weights) == 1:  # Among many, one may lack a class, and is then just undefined.
@@ -97,9 +91,8 @@ class OwnFunction:
         return scores
 
     def _score(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> Any:
-        rows = np.repeat(
-            np.arange(len(y)), weights > 0 if self._is_weighted else np.round(weights).astype(int)
-        )
+        copies = weights > 0 if self._is_weighted else np.round(weights).astype(int)
+        rows = np.repeat(np.arange(len(y)), copies)
         options = {"sample_weight": weights[rows]} if self._is_weighted else {}
         classes, model = self._classes, _Predicted(outputs[rows].astype(np.float64), metric, self._classes)
         truth = classes[y[rows]] if len(classes) else y[rows]

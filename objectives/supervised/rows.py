@@ -150,9 +150,8 @@ class Rows(Cached):
 
         def sample() -> Rows:
             order = np.random.default_rng(0).permutation(len(self))
-            places = order[
-                np.searchsorted(weights[order].cumsum() / weights.mean(), np.arange(len(self)) + 0.5)
-            ]
+            ends = weights[order].cumsum() / weights.mean()
+            places = order[np.searchsorted(ends, np.arange(len(self)) + 0.5)]
             if self.shape.classes:
                 firsts = np.unique(self.y, return_index=True)[1]
                 places = np.append(places, firsts[~np.isin(self.y[firsts], self.y[places])])

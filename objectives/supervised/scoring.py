@@ -95,8 +95,6 @@ def _require_options_to_suit(settings: SupervisedSettings, given: Any, target: T
 
 def _name_of(given: Any) -> str:
     """A scorer shows as `make_scorer(f1_score, ...)`."""
-    name = (
-        getattr(getattr(given, "func", given), "__name__", None)
-        or repr(given).partition("(")[2].split(",")[0]
-    )
+    function = getattr(given, "func", given)
+    name = getattr(function, "__name__", None) or repr(given).partition("(")[2].split(",")[0]
     return name if name.isidentifier() else "score"

@@ -107,16 +107,7 @@ def make_splits(
             folds = [(search[part != each], search[part == each]) for each in range(cv)]
         else:
             folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
-            if grouped and any(len(apart(*fold, units)[0]) < len(fold[0]) for fold in folds):
-                raise InputError(
-                    "cv parts the rows of a group. Use a splitter of groups, such as GroupKFold."
-                )
-            if times is not None and any(
-                times[a].max() > times[b].min() for a, b in folds if len(a) and len(b)
-            ):
-                raise InputError(
-                    "cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by."
-                )
+            _require_no_leak(folds, units if grouped else None, times)
         words = f"{len(folds)}, as cv says"
         return Splits(search, sealed, final, folds, resampled, words, is_forward, is_named is not None)
     if times is None:
@@ -128,6 +119,13 @@ def make_splits(
         for start, end in itertools.pairwise(cuts)
     ]
     return Splits(search, sealed, final, folds, resampled, f"{len(folds)} forward in time", is_forward=True)
+
+
+def _require_no_leak(folds: list[Fold], groups: np.ndarray | None, times: np.ndarray | None) -> None:
+    if groups is not None and any(len(apart(*fold, groups)[0]) < len(fold[0]) for fold in folds):
+        raise InputError("cv parts the rows of a group. Use a splitter of groups, such as GroupKFold.")
+    if times is not None and any(times[a].max() > times[b].min() for a, b in folds if len(a) and len(b)):
+        raise InputError("cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by.")
 
 
 def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> str:

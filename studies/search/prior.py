@@ -40,9 +40,8 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
     def read(connection: sa.Connection, study_id: int) -> optuna.Study:
         found = [trial for _, trial in trials.read(connection, [study_id])]
         attrs = {owner: studies.read_attrs(connection, study_id, owner) for owner in ("user", "system")}
-        return TrialsView(studies.directions(connection, study_id), lambda: found, attrs).as_study(
-            None, name=str(given)
-        )
+        view = TrialsView(studies.directions(connection, study_id), lambda: found, attrs)
+        return view.as_study(None, name=str(given))
 
     def read_all(connection: sa.Connection) -> dict[str, optuna.Study]:
         # Optuna's comes first, since ours may have been given the same name.
@@ -81,9 +80,8 @@ def store(
     catalogue.lock(connection, job.record.id)
     for name, contender in job.contenders.items():
         source, queue = sources.get(name), _checked(queues.get(name, ()), contender)
-        if (
-            source and contender.declares_space
-        ):  # Its scores came from other data: only its best settings count.
+        if source and contender.declares_space:
+            # Its scores came from other data: only its best settings count.
             best = source.best_trials[:1] if contender.space.ranges else []
             source, queue = None, [*(contender.space.nearest(each.params) for each in best), *queue]
         origins = list(filter(None, [source, contender.own_study]))
@@ -132,11 +130,10 @@ def _queued(trial: FrozenTrial) -> str:
 def _usable(trial: FrozenTrial, directions: int) -> FrozenTrial:
     """What could not have ended so here is stored as a failure, and keeps its number."""
     values = trial.values or []
+    is_valid = len(values) == directions and all(map(math.isfinite, values))
     if trial.state == TrialState.RUNNING:
         reason = "it was still running when it was copied"
-    elif trial.state == TrialState.COMPLETE and not (
-        len(values) == directions and all(map(math.isfinite, values))
-    ):
+    elif trial.state == TrialState.COMPLETE and not is_valid:
         reason = f"the objective returned {values}, which is not one finite number for each direction"
     else:
         return trial

@@ -66,19 +66,14 @@ def _promotion_or_screen(job: Job, track: Track, seconds: float, screen: Plan) -
         quick = len(starts_of(contender)) - 1
         is_untried = contender.has_quick_start and all(plan.start != quick for plan in track.plans().values())
         is_wanted = is_untried and not full and _is_likeliest(job, track)
-        return (
-            Step(Plan(is_screen=True, start=quick), track.screens[0].seconds, comes_first=True)
-            if is_wanted
-            else None
-        )
+        step = Step(Plan(is_screen=True, start=quick), track.screens[0].seconds, comes_first=True)
+        return step if is_wanted else None
     if best := next((each for each in able if each.number not in promoted), None):
         latest = max(full, default=-1)
         since = [each.seconds for each in track.screens if each.number > latest]
         to_beat = min((each.loss for each in track.screens if each.number in promoted), default=math.inf)
-        is_due, is_last_call = (
-            len(since) >= _SCREENS_A_PROMOTION,
-            seconds < budget.LAST_CALL * best.seconds_in_full,
-        )
+        is_due = len(since) >= _SCREENS_A_PROMOTION
+        is_last_call = seconds < budget.LAST_CALL * best.seconds_in_full
         if job.is_timed:
             is_due = is_last_call or sum(since) >= budget.SCREENING_SHARE * best.seconds_in_full
         if is_due and (best.loss < to_beat or len(since) >= _MAX_SCREENS_A_PROMOTION):

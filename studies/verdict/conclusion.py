@@ -78,10 +78,8 @@ def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verd
         return verdict, {}
     judgement = problem.judge(history.searches(), run)
     model = {MODEL: judgement.model.to_bytes()} if judgement.model else {}
-    return verdict_of(problem, judgement, history), {
-        FINDINGS: bundle.pack(plain(judgement.findings)),
-        **model,
-    }
+    findings = {FINDINGS: bundle.pack(plain(judgement.findings))}
+    return verdict_of(problem, judgement, history), findings | model
 
 
 def _store(

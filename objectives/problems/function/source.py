@@ -143,9 +143,8 @@ def _alters(node: ast.AST, functions: dict[str, ast.FunctionDef]) -> set[str]:
         names.add(root_name(node.func))
     if isinstance(node, ast.Call) and (called := functions.get(getattr(node.func, "id", ""))):
         others = {name: each for name, each in functions.items() if each is not called}
-        names |= {name for each in called.body for name in _defines(each) | _alters(each, others)} & _uses(
-            called
-        )
+        changed = {name for each in called.body for name in _defines(each) | _alters(each, others)}
+        names |= changed & _uses(called)
     return names
 
 
@@ -178,10 +177,8 @@ def _uses(node: ast.AST) -> set[str]:
     if isinstance(node, ast.FunctionDef):
         inside = list(ast.walk(node))
         names -= {each.arg for each in inside if isinstance(each, ast.arg)}
-        names -= {
-            each.id for each in inside if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-        }
-        names |= _uses(node.args) | {
-            name for each in inside if isinstance(each, ast.Global) for name in each.names
-        }
+        variables = (each for each in inside if isinstance(each, ast.Name))
+        names -= {each.id for each in variables if isinstance(each.ctx, ast.Store)}
+        names |= {name for each in inside if isinstance(each, ast.Global) for name in each.names}
+        names |= _uses(node.args)
     return names

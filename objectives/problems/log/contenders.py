@@ -117,9 +117,8 @@ class WeightedClassifier(PolicyFamily):
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
         floor = 0 if log.clicks else np.quantile(log.rewards, params.get("floor", 0.0))
-        log = replace(
-            log, rewards=np.maximum(log.rewards - floor, 0) / log.propensities ** params["correction"]
-        )
+        weights = np.maximum(log.rewards - floor, 0) / log.propensities ** params["correction"]
+        log = replace(log, rewards=weights)
         model = fit_classifier(log, params["penalty"], allowance)
         if params["learner"] == "boosted":
             settings = Trees(trees=params["trees"], leaves=params["leaves"])

@@ -57,10 +57,8 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
         items = read_items(settings.items, records)[0]
         schema, log = encode_log(records, items, visible=np.arange(len(records)), for_policy=False)
         notes += [*schema.notes, *[ESTIMATED] * is_estimated]
-        propensities, sample = (
-            log.propensities,
-            probabilities and cross_fit(log, probabilities, Allowance(threads)),
-        )
+        propensities = log.propensities
+        sample = probabilities and cross_fit(log, probabilities, Allowance(threads))
     sample = sample or Sample(records.rewards, target.chosen / propensities, records.groups)
     sample = replace(sample, shares=None if target.shares is None else target.shares.sum(axis=0))
 
