@@ -14,7 +14,7 @@ _BLOCKS = 60
 _INFLATION, _MANY_VALUES, _MIN_SHARE = 2.0, 20, 0.01
 
 
-class Comparison:
+class PairedScorer:
     """Scores outputs against the intact model's on the same rows, leaving out a block of units at a time."""
 
     def __init__(
@@ -54,13 +54,13 @@ class Comparison:
 
 
 def permutation_importance(
-    predict: Predict, rows: np.ndarray, comparison: Comparison, *, repeats: int, rng: np.random.Generator
+    predict: Predict, rows: np.ndarray, scorer: PairedScorer, *, repeats: int, rng: np.random.Generator
 ) -> list[Estimate]:
     """For each column, the mean harm of shuffling it (Breiman, 2001).
 
     A row whose cell comes out the same is not predicted again.
     """
-    intact, columns = comparison.intact, range(rows.shape[1])
+    intact, columns = scorer.intact, range(rows.shape[1])
     shuffles = ((column, rng.permutation(len(rows))) for column in columns for _ in range(repeats))
     asked, placed = tee((at, donors, rows[donors, at] != rows[:, at]) for at, donors in shuffles)
     requests = (with_column(rows[differs], at, rows[donors[differs], at]) for at, donors, differs in asked)
@@ -70,10 +70,8 @@ def permutation_importance(
     ):
         outputs = intact.copy()
         outputs[differs] = answer
-        harms.append(comparison.harms(outputs, donors))
-    return [
-        comparison.importance(each) for each in np.reshape(harms, (len(columns), repeats, -1)).mean(axis=1)
-    ]
+        harms.append(scorer.harms(outputs, donors))
+    return [scorer.importance(each) for each in np.reshape(harms, (len(columns), repeats, -1)).mean(axis=1)]
 
 
 def changes_per_row(rows: np.ndarray) -> float:

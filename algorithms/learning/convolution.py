@@ -20,7 +20,7 @@ def side_after(side: int, depth: int, kernel: int, *, stride: int = 1, padding: 
     return side
 
 
-def most_blocks(side: int, kernel: int, *, stride: int = 1, padding: int = 0) -> int:
+def max_blocks(side: int, kernel: int, *, stride: int = 1, padding: int = 0) -> int:
     """The greatest depth that leaves an output."""
     if 2 * padding >= kernel:
         raise ValueError(f"A padding of {padding} around a kernel of {kernel} allows any depth.")

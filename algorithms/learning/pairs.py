@@ -29,7 +29,7 @@ class Pairs:
         left, right = (columns[each[: _MAX_CANDIDATES // 3]] for each in np.triu_indices(len(columns), 1))
         terms = np.vstack([np.column_stack([left, np.full(len(left), at), right]) for at in range(3)])
         while len(terms):
-            rows, sampled = _telling_rows(residuals, max(_CELLS_A_ROUND // len(terms), _MIN_ROWS))
+            rows, sampled = _priority_sample(residuals, max(_CELLS_A_ROUND // len(terms), _MIN_ROWS))
             by_column = np.ascontiguousarray(matrix[rows].T)
             parts = np.array_split(terms, len(terms) * len(rows) // _CELLS_AT_ONCE + 1)
             gains = np.concatenate([split_gains(_combined(by_column, part), sampled) for part in parts])
@@ -55,7 +55,7 @@ def _combined(by_column: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return combined
 
 
-def _telling_rows(residuals: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _priority_sample(residuals: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """A sample that favours large residuals, and those residuals weighted to stay unbiased.
 
     This is priority sampling (Duffield, Lund and Thorup, 2007).

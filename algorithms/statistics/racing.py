@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MINIMUM_SHARE = 0.03
+MIN_SHARE = 0.03
 """Of the leader's share: what a contender that is far behind still gets."""
 _STALL_TRIALS = 25
 _USUAL_GAIN = 0.06
@@ -13,7 +13,7 @@ _NEARNESS_IN_A_BLEND = 0.5
 
 
 @dataclass(frozen=True)
-class Form:
+class SearchState:
     """How a contender has done so far. Effort is in any one unit, such as trials or seconds."""
 
     effort: float
@@ -26,32 +26,32 @@ class Form:
     """Its part of the blend, where one will win."""
 
 
-def shares(field: Sequence[Form]) -> np.ndarray:
+def shares(states: Sequence[SearchState]) -> np.ndarray:
     """priority · (floor + 1 / (1 + (gap / reach)²)), halved after 25 trials without a gain.
 
     The gap is to the leader. The reach is how far tuning might carry a contender: the largest of the spread
     of its own losses, the gap between the two leaders, and a few percent that shrink with its trials.
     Where a blend will win, a contender's weight in it says more than its gap, and mostly replaces that.
     """
-    best = np.array([form.losses[0] if form.losses else np.inf for form in field])
+    best = np.array([state.losses[0] if state.losses else np.inf for state in states])
     if not np.isfinite(best).any():
-        return np.array([form.priority for form in field])
+        return np.array([state.priority for state in states])
     gaps = best - best.min()
     runner_up = min(gaps[(gaps > 0) & np.isfinite(gaps)], default=1.0)
-    spreads = [np.median(form.losses) - form.losses[0] if form.losses else 0.0 for form in field]
-    unknown = _USUAL_GAIN * abs(best.min()) / np.sqrt([max(len(form.losses), 1) for form in field])
+    spreads = [np.median(state.losses) - state.losses[0] if state.losses else 0.0 for state in states]
+    unknown = _USUAL_GAIN * abs(best.min()) / np.sqrt([max(len(state.losses), 1) for state in states])
     reach = np.maximum(np.maximum(spreads, unknown), runner_up)
-    stalled = np.array([form.trials_since_best for form in field]) / _STALL_TRIALS
-    nearness, weights = 1 / (1 + (gaps / reach) ** 2), np.array([form.weight for form in field])
+    stalled = np.array([state.trials_since_best for state in states]) / _STALL_TRIALS
+    nearness, weights = 1 / (1 + (gaps / reach) ** 2), np.array([state.weight for state in states])
     promise = _NEARNESS_IN_A_BLEND * nearness + np.sqrt(weights) if weights.any() else nearness
-    return np.array([form.priority for form in field]) * (MINIMUM_SHARE + promise) / (1 + stalled)
+    return np.array([state.priority for state in states]) * (MIN_SHARE + promise) / (1 + stalled)
 
 
-def most_owed(field: Sequence[Form], eligible: Sequence[bool]) -> int:
+def furthest_below_share(states: Sequence[SearchState], eligible: Sequence[bool]) -> int:
     """The eligible contender that would be least over its share after one more trial."""
-    efforts = np.array([form.effort + form.next_effort for form in field])
+    efforts = np.array([state.effort + state.next_effort for state in states])
     places = np.flatnonzero(eligible)
-    return int(places[np.argmin((efforts / shares(field))[places])])
+    return int(places[np.argmin((efforts / shares(states))[places])])
 
 
 def is_hopeless(losses: np.ndarray, finished: np.ndarray) -> bool:

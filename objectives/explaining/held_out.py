@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...algorithms.explaining.importance import Comparison, changes_per_row, permutation_importance
+from ...algorithms.explaining.importance import PairedScorer, changes_per_row, permutation_importance
 from ...algorithms.statistics.intervals import Estimate
 from ...algorithms.statistics.metrics import METRICS
 from .. import timing
@@ -70,11 +70,11 @@ class HeldOut:
         cells = self._pool.cells[: int(np.clip(passes, _MIN_ROWS, _MAX_ROWS))]
         wanted = np.clip(_ROWS_TIMES_REPEATS // len(cells), _MIN_REPEATS, _MAX_REPEATS)
         repeats = int(np.clip(passes / len(cells), 1, wanted))
-        comparison = self._comparison(cells)
-        found = permutation_importance(self._predict, cells, comparison, repeats=repeats, rng=self._rng)
+        scorer = self._scorer(cells)
+        found = permutation_importance(self._predict, cells, scorer, repeats=repeats, rng=self._rng)
         times = "once" if repeats == 1 else f"{repeats} times"
-        method = self._method(comparison, f"a column is shuffled ({times})")
-        return dict(zip(self._pool.names, found, strict=True)), comparison.metric.name, method
+        method = self._method(scorer, f"a column is shuffled ({times})")
+        return dict(zip(self._pool.names, found, strict=True)), scorer.metric.name, method
 
     def dropped(
         self, order: Sequence[str], run: Run, say: Callable[[str], None]
@@ -82,7 +82,7 @@ class HeldOut:
         """For the columns in `order`, until time runs out."""
         affordable = self._predict.affordable(0.25 * run.seconds_left / len(order))
         cells = self._pool.cells[: int(np.clip(affordable, 5 * _MIN_ROWS, _MAX_ROWS))]
-        comparison, found, seconds, said = self._comparison(cells), {}, 0.0, -np.inf
+        scorer, found, seconds, said = self._scorer(cells), {}, 0.0, -np.inf
         for column in order:
             if found and seconds > run.seconds_left:
                 break
@@ -94,10 +94,10 @@ class HeldOut:
                 member = self._fit(at, run.threads, without=column)
                 values = self._pool.values(cells, own_columns=member.takes_columns)
                 outputs.append(member.outputs(self._pool.with_constant(values, column), run.threads))
-            found[column] = comparison.importance(comparison.harms(self._predict.blend(np.stack(outputs))))
+            found[column] = scorer.importance(scorer.harms(self._predict.blend(np.stack(outputs))))
             seconds = time.monotonic() - started
-        method = self._method(comparison, "the model is trained without a column")
-        return found, comparison.metric.name, method
+        method = self._method(scorer, "the model is trained without a column")
+        return found, scorer.metric.name, method
 
     def _fit(self, at: int, threads: int, without: str | None = None) -> Member:
         """The column `without` is held constant, so that a pipeline that names it still finds it."""
@@ -119,27 +119,27 @@ class HeldOut:
 
     def _seconds_to_score_a_row(self) -> float:
         """Once for every column. It is slow for rank metrics of many classes."""
-        probe = self._comparison(self._pool.cells[: 5 * _MIN_ROWS])
+        probe = self._scorer(self._pool.cells[: 5 * _MIN_ROWS])
         started = time.thread_time()
         probe.harms(probe.intact[::-1])
         return len(self._pool.names) * (time.thread_time() - started) / len(probe.intact)
 
-    def _comparison(self, cells: np.ndarray) -> Comparison:
+    def _scorer(self, cells: np.ndarray) -> PairedScorer:
         """By the study's metric or, where these rows leave it undefined, by the task's usual loss."""
         data, target, rows = self._data, self._data.target, self._rows[: len(cells)]
         units, weights = data.splits.units[rows], target.weights_of(rows)
         scored = target.y[rows], self._predict(cells), units, self._rng, weights
-        comparison = Comparison(replace(data.scorer, class_factors=self._model.blend.class_factors), *scored)
+        scorer = PairedScorer(replace(data.scorer, class_factors=self._model.blend.class_factors), *scored)
         usual = METRICS["log_loss" if target.classes else "rmse"]
-        return comparison if comparison.is_defined else Comparison(usual, *scored)
+        return scorer if scorer.is_defined else PairedScorer(usual, *scored)
 
-    def _method(self, comparison: Comparison, change: str) -> str:
-        metric, who = comparison.metric, "the winner"
+    def _method(self, scorer: PairedScorer, change: str) -> str:
+        metric, who = scorer.metric, "the winner"
         if len(self._members) < (count := len(self._model.members)):
             who = f"{len(self._members)} of the winner's {count} members ({self._share:.0%} of its weight)"
         part = f"{self._size:,} of the" if self._size < len(self._train) else "the"
         return (
-            f"The {'rise' if metric.sign == 1 else 'fall'} in {metric.label} on {len(comparison.intact):,} "
+            f"The {'rise' if metric.sign == 1 else 'fall'} in {metric.label} on {len(scorer.intact):,} "
             f"held-out rows of the search when {change}, with 95% intervals. Measured on {who}, "
             f"trained again on {part} {len(self._train):,} training rows of a fold."
         )

@@ -8,7 +8,7 @@ import numpy as np
 import optuna
 
 from ...algorithms.learning.calibration import fit_temperature, softmax
-from ...algorithms.learning.convolution import most_blocks
+from ...algorithms.learning.convolution import max_blocks
 from ...algorithms.statistics.metrics import METRICS
 from ..errors import require_extra
 from ..predictors.base import Predictor
@@ -46,7 +46,7 @@ class CNN(Family):
         return require_extra("torch", "images").cuda.device_count() > int(device.partition(":")[2] or 0)
 
     def space(self, shape: Shape) -> Space:
-        kernels = [kernel for kernel in (3, 5, 7) if most_blocks(self.side, kernel, stride=2)]
+        kernels = [kernel for kernel in (3, 5, 7) if max_blocks(self.side, kernel, stride=2)]
         epochs = self._default_epochs(shape)
         ranges = {
             "kernel_size": Choice(kernels),
@@ -116,7 +116,7 @@ class CNN(Family):
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():
             return _MAX_BLOCKS
         options = {"stride": chosen["stride"], "padding": padding_of(chosen)}
-        return max(most_blocks(self.side, chosen["kernel_size"], **options), 1)
+        return max(max_blocks(self.side, chosen["kernel_size"], **options), 1)
 
     def _default_epochs(self, shape: Shape) -> int:
         return int(np.clip(_DEFAULT_VIEWS // shape.rows, 3, 24))

@@ -88,7 +88,7 @@ class Media(Supervised):
             seed=settings.split_seed,
             grouped=groups is not None,
             test_rows=found.test_files,
-            most_folds=folds,
+            max_folds=folds,
         )
         available = with_network(decoded.network)
         super().__init__(target, splits, self.settings, available, chosen, features=decoded.features)

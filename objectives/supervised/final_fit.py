@@ -45,7 +45,7 @@ class _Fit:
     ships: bool
 
 
-class Fitted:
+class MemberFits:
     """A member's final fits so far."""
 
     def __init__(self, candidate: Candidate, effort: float, data: CrossValidation) -> None:
@@ -66,18 +66,18 @@ class Fitted:
             self._counts[places] += 1
 
 
-def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[Fitted]:
+def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[MemberFits]:
     """A member that the clock cancelled has no predictors. Until one has, a fit may overrun by `grace`."""
     jobs = jobs_for(recipe.members, run.threads)
     plans, effort = _plan(data, recipe, run.seconds_left, jobs)
     jobs = min(jobs, sum(map(len, plans)))
     log.info("Final fits: %s, %d at once, with effort %.1f.", [len(plan) for plan in plans], jobs, effort)
-    fitted = [Fitted(each, effort, data) for each in recipe.members]
+    fitted = [MemberFits(each, effort, data) for each in recipe.members]
     for each in fitted:
         each.features.forget("folds")  # The search is over, and a large table's binned folds fill gigabytes.
     run, has_shipped = data.threaded(replace(run, threads=run.threads // jobs)), threading.Event()
 
-    def train(to: Fitted, fit: _Fit, rows: Rows, seed: int) -> tuple[Fitted, _Fit, Member | None]:
+    def train(to: MemberFits, fit: _Fit, rows: Rows, seed: int) -> tuple[MemberFits, _Fit, Member | None]:
         allowed = run if has_shipped.is_set() else replace(run, deadline=run.deadline + grace)
         try:
             allowed.check_time(0.7 * to.candidate.seconds_to_refit)
@@ -97,8 +97,8 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
 
 
 def _in_order(
-    data: CrossValidation, fitted: list[Fitted], plans: list[list[_Fit]]
-) -> Iterator[tuple[Fitted, _Fit, Rows, int]]:
+    data: CrossValidation, fitted: list[MemberFits], plans: list[list[_Fit]]
+) -> Iterator[tuple[MemberFits, _Fit, Rows, int]]:
     """Every member's first fit comes before any second one, so that a late cancellation costs little."""
     splits = data.splits
     for seed, fits in enumerate(itertools.zip_longest(*plans)):

@@ -59,7 +59,7 @@ def make_splits(
     times: np.ndarray | None = None,
     test_rows: int = 0,
     features: int = 1,
-    most_folds: int | None = None,
+    max_folds: int | None = None,
     cv: Any = None,
     places: np.ndarray | None = None,
 ) -> Splits:
@@ -93,7 +93,7 @@ def make_splits(
     if len(search) < MIN_ROWS // 2 or not len(sealed):
         raise InputError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
-    wanted = min(wanted, most_folds or wanted)
+    wanted = min(wanted, max_folds or wanted)
     is_forward, resampled = times is not None, units.copy()
     if times is not None and not (grouped or test_rows):
         # Neighbours in time err alike, so the sealed rows are resampled in stretches.

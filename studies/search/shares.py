@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...algorithms.statistics.racing import Form, most_owed
+from ...algorithms.statistics.racing import SearchState, furthest_below_share
 from .history import History, Track
 from .job import Job
 from .promotion import Step
@@ -15,23 +15,23 @@ _FIRST_PROMOTION = 2.0
 """Scales the share of a contender that has only been screened: its first full trial adds most to a blend."""
 _LAST_CALL = 2.0
 """Scales it for a promotion that is now or never."""
-_HOPE = 0.3
+_UNTRIED_WEIGHT = 0.3
 """The weight in the blend that a starting point not yet tried is credited with. It may add features."""
 
 
 def most_promising(job: Job, history: History, steps: Mapping[str, Step]) -> str:
     """Of the contenders that have a step to take, the one furthest below its share."""
     tracks = [history.tracks[name] for name in job.contenders]
-    forms = [_form(job, tracks, track, steps.get(track.name)) for track in tracks]
+    states = [_state_of(job, tracks, track, steps.get(track.name)) for track in tracks]
     if weights := job.problem.costs.weights(history.searches(job.problem.contenders)):
-        forms = [
-            _in_a_blend(form, job, track, steps.get(track.name), weights.get(track.name, 0.0))
-            for form, track in zip(forms, tracks, strict=True)
+        states = [
+            _in_a_blend(state, job, track, steps.get(track.name), weights.get(track.name, 0.0))
+            for state, track in zip(states, tracks, strict=True)
         ]
-    return tracks[most_owed(forms, [track.name in steps for track in tracks])].name
+    return tracks[furthest_below_share(states, [track.name in steps for track in tracks])].name
 
 
-def _form(job: Job, tracks: list[Track], track: Track, step: Step | None) -> Form:
+def _state_of(job: Job, tracks: list[Track], track: Track, step: Step | None) -> SearchState:
     effort, next_effort = float(track.started), 1.0
     if job.is_timed:
         usual = sum(each.seconds for each in tracks) / max(sum(len(each.finished) for each in tracks), 1)
@@ -47,16 +47,16 @@ def _form(job: Job, tracks: list[Track], track: Track, step: Step | None) -> For
     losses, since_best = [loss for loss, _ in best], max(track.started - 1 - best[0][1], 0) if best else 0
     if not track.started:  # It may yet be as good as the leader.
         losses = sorted(each.sign * each.ranked[0].value for each in tracks if each.ranked)[:1]
-    return Form(effort, next_effort, losses, since_best, job.contenders[track.name].priority)
+    return SearchState(effort, next_effort, losses, since_best, job.contenders[track.name].priority)
 
 
-def _in_a_blend(form: Form, job: Job, track: Track, step: Step | None, weight: float) -> Form:
+def _in_a_blend(state: SearchState, job: Job, track: Track, step: Step | None, weight: float) -> SearchState:
     parameters = len(job.contenders[track.name].space.ranges)
-    priority = form.priority / (1 + track.started / (_TRIALS_A_PARAMETER * parameters + 1))
+    priority = state.priority / (1 + track.started / (_TRIALS_A_PARAMETER * parameters + 1))
     if track.screens and track.ranked:
         priority /= math.sqrt(len(track.ranked))
     elif track.screens:
         priority = _FIRST_PROMOTION * math.sqrt(priority)
     priority *= _LAST_CALL if step and step.is_last_call else 1
-    hope = _HOPE * form.priority if step and step.plan.start is not None else 0.0
-    return replace(form, priority=priority, weight=max(weight, hope))
+    untried = _UNTRIED_WEIGHT * state.priority if step and step.plan.start is not None else 0.0
+    return replace(state, priority=priority, weight=max(weight, untried))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ....algorithms.offpolicy.crossfit import estimate_propensities
 from ....algorithms.offpolicy.feedback import Feedback
-from ....algorithms.offpolicy.hindsight import follows_action, follows_reward
+from ....algorithms.offpolicy.leakage import follows_action, follows_reward
 from ....algorithms.offpolicy.linear import fit_design
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError, require_known

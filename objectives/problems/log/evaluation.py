@@ -67,7 +67,7 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
     return Outcome(**vars(assessment), notes=notes, findings=charts, rows_counted=target.rows_counted)
 
 
-def _target(policy: Any, records: Records) -> targets.Target:
+def _target(policy: Any, records: Records) -> targets.TargetPolicy:
     if isinstance(policy, LogPolicy):
         return targets.tuned(records, policy)
     if isinstance(policy, Learner):

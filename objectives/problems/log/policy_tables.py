@@ -13,7 +13,7 @@ from ...features import LabelIndex, Labels
 from ...reading import Source, find_columns, locate, require_numbers
 from .contexts import read_beside
 from .model import PREFIX
-from .targets import Target, by_choice, by_row, by_slot, lined_up, sorted_actions
+from .targets import TargetPolicy, by_choice, by_row, by_slot, lined_up, sorted_actions
 
 PolicyTable = Source | np.ndarray | Mapping[object, float]
 _ROUNDING = 0.02
@@ -27,7 +27,7 @@ _FORMS = (
 _ONLY_LOGGED = "The policy's table gives only the logged actions' probabilities, so no reward model applies."
 
 
-def read_policy(source: PolicyTable, records: Records) -> Target:
+def read_policy(source: PolicyTable, records: Records) -> TargetPolicy:
     action_names = [records.columns.action, "action", "prediction"]
     slot_names = [records.columns.position] if records.columns.position else []
     frame = read_beside(records, _as_table(source, records), text=action_names + slot_names).frame
@@ -65,7 +65,7 @@ def read_policy(source: PolicyTable, records: Records) -> Target:
 
     if probability:
         _require_same_rows(frame, action, records)
-        return Target(records, _probabilities(frame, probability), notes=[_ONLY_LOGGED])
+        return TargetPolicy(records, _probabilities(frame, probability), notes=[_ONLY_LOGGED])
     if action is None:
         shown = ", ".join(repr(name) for name in frame.columns[:5])
         raise InputError(
@@ -128,7 +128,7 @@ def _summing_to_one(table: np.ndarray, place: Callable[[int], str]) -> np.ndarra
     return table / sums[:, None]
 
 
-def _by_slot(records: Records, table: np.ndarray, slots: Labels) -> Target:
+def _by_slot(records: Records, table: np.ndarray, slots: Labels) -> TargetPolicy:
     """`table` has a row for each of `slots`, or a single one for all."""
     logged = records.slots.spellings
     places = places_of(logged, slots.spellings) if any(slots.spellings) else np.zeros(len(logged), int)

@@ -22,7 +22,7 @@ _MAX_CELLS_KEPT = 10_000_000
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetPolicy:
     records: Records
     """The rows on which it may be evaluated."""
     chosen: np.ndarray
@@ -45,19 +45,19 @@ class Target:
         return round(max(1 - float(self.shares[is_shown].sum()), 0.0), 9)
 
 
-def uniform(records: Records) -> Target:
+def uniform(records: Records) -> TargetPolicy:
     count = len(records.actions.keys)
     return by_slot(records, np.full((len(records.slots.keys), count), 1 / count))
 
 
-def by_slot(records: Records, table: np.ndarray) -> Target:
+def by_slot(records: Records, table: np.ndarray) -> TargetPolicy:
     """A policy that ignores the context: `table` is slots × logged actions."""
     slots = records.slots.codes
     shares = table * (records.slots.counts() / len(records))[:, None]
-    return Target(records, table[slots, records.actions.codes], shares, lambda rows: table[slots[rows]])
+    return TargetPolicy(records, table[slots, records.actions.codes], shares, lambda rows: table[slots[rows]])
 
 
-def by_row(records: Records, probabilities: Callable[[np.ndarray], np.ndarray]) -> Target:
+def by_row(records: Records, probabilities: Callable[[np.ndarray], np.ndarray]) -> TargetPolicy:
     count, rows, chosen = len(records.actions.keys), np.arange(len(records)), np.empty(len(records))
     shares = np.zeros((len(records.slots.keys), count))
     # The reward model needs them again, and a policy with trees is slow to ask.
@@ -68,10 +68,11 @@ def by_row(records: Records, probabilities: Callable[[np.ndarray], np.ndarray]) 
         np.add.at(shares, records.slots.codes[block], policy)
         if kept is not None:
             kept[block] = policy
-    return Target(records, chosen, shares / len(records), probabilities if kept is None else kept.__getitem__)
+    lookup = probabilities if kept is None else kept.__getitem__
+    return TargetPolicy(records, chosen, shares / len(records), lookup)
 
 
-def by_choice(records: Records, picks: np.ndarray) -> Target:
+def by_choice(records: Records, picks: np.ndarray) -> TargetPolicy:
     """A policy that picks one action in each row; -1 stands for one that the log lacks."""
     return by_row(records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0)
 
@@ -95,7 +96,7 @@ def sorted_actions(records: Records) -> list[str]:
     return sorted(actions) if np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
 
 
-def replayed(records: Records, learner: Any) -> Target:
+def replayed(records: Records, learner: Any) -> TargetPolicy:
     """A copy of a policy that learns. One of the user's own numbers the actions in sorted order."""
     if records.propensities is None:
         raise InputError("A policy that learns is replayed, which needs a logged --propensity.")
@@ -112,7 +113,7 @@ def replayed(records: Records, learner: Any) -> Target:
     return replace(by_choice(records, picks), notes=notes, rows_counted=len(found.rows))
 
 
-def tuned(records: Records, model: LogPolicy) -> Target:
+def tuned(records: Records, model: LogPolicy) -> TargetPolicy:
     """The model's policy, on rows that it was not trained on."""
     places = places_of(records.actions.spellings, model.actions)
     if (places < 0).all():

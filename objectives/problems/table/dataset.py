@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...features import Declared, Schema, column_fingerprints, fingerprint
-from ...features.giveaways import target_copies
+from ...features.leakage import target_copies
 from ...formatting import listed
 from ...reading import Sheet, read_sheet, require_columns
 from ...supervised.costs import pairs_in

@@ -11,7 +11,7 @@ from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
 from ...errors import given_in_python
-from ...features.giveaways import giveaways
+from ...features.leakage import leaks
 from ...findings import Finding
 from ...formatting import counted, listed
 from ...reading import Source
@@ -144,7 +144,7 @@ class Table(Supervised):
         if self.dataset.copy_count and not self.settings.group:  # Any column would give a copy's label away.
             rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
         values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
-        warnings = giveaways(values, self.schema.features, y[rows], classes=classes)
+        warnings = leaks(values, self.schema.features, y[rows], classes=classes)
         copies, marks = self.dataset.copy_count, self.dataset.marks
         if copies > _NOTABLE_COPIES * len(splits.final):
             but = f" but for {listed(marks)}" if marks else ""

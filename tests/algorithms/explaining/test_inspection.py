@@ -6,7 +6,7 @@ from sklearn import inspection
 from sklearn.ensemble import GradientBoostingRegressor
 
 from bakeoff.algorithms.explaining.dependence import grid_rows, individual_curves
-from bakeoff.algorithms.explaining.importance import Comparison, permutation_importance
+from bakeoff.algorithms.explaining.importance import PairedScorer, permutation_importance
 from bakeoff.algorithms.explaining.lime import kernel_weights, local_fit
 from bakeoff.algorithms.statistics.metrics import METRICS
 
@@ -26,7 +26,7 @@ def fitted():
 def shuffled(predict, rows, y, *, metric="rmse", units=None, repeats=1, seed=0):
     rng = np.random.default_rng(seed)
     units = np.arange(len(y)) if units is None else units
-    comparison = Comparison(METRICS[metric], y, predict(rows), units, rng)
+    comparison = PairedScorer(METRICS[metric], y, predict(rows), units, rng)
     return permutation_importance(predict, rows, comparison, repeats=repeats, rng=rng)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.algorithms.learning.convolution import most_blocks, output_side, side_after
+from bakeoff.algorithms.learning.convolution import max_blocks, output_side, side_after
 
 
 def test_the_output_side_of_known_layers():
@@ -22,10 +22,10 @@ def test_the_output_side_counts_the_kernels_places(side, kernel, stride, padding
 @given(st.integers(1, 200), st.integers(1, 8), st.integers(1, 3), st.booleans())
 def test_the_most_blocks_fit_and_one_more_does_not(side, kernel, stride, padded):
     options = {"stride": stride, "padding": padded * ((kernel - 1) // 2)}
-    depth = most_blocks(side, kernel, **options)
+    depth = max_blocks(side, kernel, **options)
     assert side_after(side, depth, kernel, **options) > 0 == side_after(side, depth + 1, kernel, **options)
 
 
 def test_a_padding_that_stops_the_shrinking_is_refused():
     with pytest.raises(ValueError, match="any depth"):
-        most_blocks(8, 4, padding=2)
+        max_blocks(8, 4, padding=2)

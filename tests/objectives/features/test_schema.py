@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.features import Labels, Schema, column_fingerprints, fingerprint, label_key
-from bakeoff.objectives.features.giveaways import giveaways
+from bakeoff.objectives.features.leakage import leaks
 from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table
 
 ROWS = 60
@@ -224,7 +224,7 @@ def test_the_fingerprint_that_stored_studies_hold_does_not_change():
 
 
 def test_no_model_library_is_imported():
-    check = "import sys, bakeoff.objectives.features.giveaways; sys.exit('scipy' in sys.modules)"
+    check = "import sys, bakeoff.objectives.features.leakage; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
@@ -245,7 +245,7 @@ def test_public_tables_need_no_options(real_data):
         matrix = schema.encode(table).matrix
         np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)
         classes = entry["task"] != "regression"
-        warnings = giveaways(
+        warnings = leaks(
             matrix, schema.features, Labels.of(y).codes if classes else y.to_numpy(), classes=classes
         )
         assert any("'casual' and 'registered'" in each for each in warnings) == (name == "bike")

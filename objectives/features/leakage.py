@@ -42,7 +42,7 @@ def _numbered(values: np.ndarray) -> np.ndarray:
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
-def giveaways(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
+def leaks(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
     """A warning for each column that alone settles `y`, or else for a few whose weighted sum is `y`."""
     rows = _sample(y, classes=classes)
     plain = [at for at, feature in enumerate(features) if not feature.hashed]

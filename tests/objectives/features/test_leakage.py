@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bakeoff.objectives.features import Feature
-from bakeoff.objectives.features.giveaways import giveaways
+from bakeoff.objectives.features.leakage import leaks
 
 GENERATOR = np.random.default_rng(0)
 NOISE = GENERATOR.normal(size=(20_000, 4))
@@ -15,7 +15,7 @@ RARE = (AMOUNT > 2.8).astype(int)
 def warnings(y, *suspects, classes):
     matrix = np.column_stack([*suspects, NOISE]).astype(np.float32)
     features = [Feature(f"c{at}", f"c{at}") for at in range(matrix.shape[1])]
-    return giveaways(matrix, features, y, classes=classes)
+    return leaks(matrix, features, y, classes=classes)
 
 
 @pytest.mark.parametrize(
