@@ -124,7 +124,7 @@ class BanditPolicy(LivePolicy, Model):
         from ...reading import read_table, require_columns
 
         frame, vectors, notes = read_table(source, options, text=keep), [None], []
-        kept = frame[require_columns(frame, keep)]
+        kept = frame.loc[:, require_columns(frame, keep)]
         if self._contexts:
             is_log = set(numbered(self.features)) <= set(frame)
             columns = None if is_log else [column for column in frame if column not in kept]

@@ -208,8 +208,8 @@ def test_damaged_json(text):
 
 
 def test_a_kept_column_cannot_take_the_name_of_the_predictions():
-    rows = pd.DataFrame({"prediction": [1, 2], "visitor": [7, 8]})
+    rows = pd.DataFrame({"prediction": [1, 2], "visitor": ["ann", "bo"]})
     policy = BanditPolicy("ucb", ["old", "new"])
-    assert policy.predictions(rows, keep=["visitor"]).table.visitor.tolist() == [7, 8]
+    assert policy.predictions(rows, keep=["visitor"]).table.visitor.tolist() == ["ann", "bo"]
     with pytest.raises(InputError, match="'prediction' cannot be kept"):
         policy.predictions(rows, keep=["prediction"])
