@@ -5,12 +5,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import optuna
 
-from .repeats import Repeats
 from .space import Params, Space
 
 Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
@@ -18,6 +17,28 @@ Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
 
 class OutOfTime(optuna.TrialPruned):
     """The work cannot finish by its deadline. A trial is then stored as pruned; a verdict is not given."""
+
+
+class Repeat(NamedTuple):
+    """One more run of a trial's settings. It is not a trial: no sampler sees it."""
+
+    contender: str
+    number: int
+    purpose: str
+    value: float = math.nan
+    failure: str | None = None
+
+
+class Repeats(Protocol):
+    """How a verdict runs finished trials again."""
+
+    trial_count: int
+    """How many trials the study has finished."""
+    done: list[Repeat]
+    """They are stored as they end, so those of earlier verdicts are here too."""
+
+    def run(self, repeat: Repeat) -> None:
+        """Run it under a new trial number, and add it to `done` with its outcome."""
 
 
 @dataclass(frozen=True)

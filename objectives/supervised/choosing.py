@@ -15,8 +15,7 @@ from ..contender import Run
 from ..problem import CompletedTrial, ContenderTrials
 from .contender import Candidate, CrossValidated
 from .cross_validation import CrossValidation
-from .ensembles import Recipe, blends
-from .parallel import jobs_for, speed_up
+from .ensembles import Recipe, blends, jobs_for, speed_up
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""What may ship: one trial, or a blend of several that is chosen from their out-of-fold predictions."""
+"""What may ship: one trial, or a blend chosen from out-of-fold predictions; and how long its fits take."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ import numpy as np
 
 from ...algorithms.learning.blending import Blend, greedy_weights, stack
 from ...algorithms.statistics.metrics import MeanLoss
+from ..timing import SERIAL_SHARE
 from .contender import Candidate
 from .cross_validation import CrossValidation
-from .parallel import jobs_for, seconds_together
 
 MAX_MEMBERS = 10
 _OWN_LOSSES = ("mae", "rmsle", "mape", "pinball")
@@ -88,3 +88,19 @@ def blends(
         for name, blend in found.items()
         if any(blend.weights)
     }
+
+
+def jobs_for(members: Sequence[Candidate], cores: int) -> int:
+    """Each fit gets the threads that its trial had, so that the trial's time tells how long it will take."""
+    if not all(each.contender.family.is_thread_safe for each in members):
+        return 1
+    return max(cores // max((each.details.threads or cores for each in members), default=cores), 1)
+
+
+def speed_up(jobs: int) -> float:
+    """By Amdahl's law."""
+    return 1 / (SERIAL_SHARE + (1 - SERIAL_SHARE) / jobs)
+
+
+def seconds_together(seconds: Sequence[float], jobs: int) -> float:
+    return max(sum(seconds) / speed_up(jobs), *seconds)

@@ -20,10 +20,9 @@ from ...algorithms.statistics.splitting import deal
 from ..contender import OutOfTime, Run
 from .contender import Candidate
 from .cross_validation import CrossValidation
-from .ensembles import Recipe
+from .ensembles import Recipe, jobs_for, seconds_together
 from .fitting import fitting_on, refit
 from .member import Member
-from .parallel import jobs_for, seconds_together
 from .rows import Features, Rows
 from .splits import Splits
 

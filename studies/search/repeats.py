@@ -9,8 +9,7 @@ import optuna
 import sqlalchemy as sa
 from optuna.trial import TrialState, create_trial
 
-from ...objectives.contender import Run
-from ...objectives.repeats import Repeat
+from ...objectives.contender import Repeat, Run
 from ...storage import artifacts, catalogue
 from ...storage.database import Database
 from ...storage.optuna_adapter.studies import ENQUEUED, read_attrs
@@ -24,7 +23,7 @@ _ARTIFACT = "repeats"
 
 
 class StoredRepeats:
-    """A study's `objectives.repeats.Repeats`.
+    """A study's `objectives.contender.Repeats`.
 
     Before each, `announce` hands the supervisor a function that records a failure, in case it hangs or dies.
     """

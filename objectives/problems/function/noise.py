@@ -15,11 +15,10 @@ import numpy as np
 
 from ....algorithms.statistics.comparison import DRAWS
 from ....algorithms.statistics.intervals import Estimate, student_quantile
-from ...contender import Run
+from ...contender import Repeat, Repeats, Run
 from ...findings import Chart, Finding, Series
 from ...formatting import counted, number
 from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
-from ...repeats import Repeat, Repeats
 
 _MAX_DEFAULT_REPEATS = 200
 _MIN_REPEATS_TO_CHOOSE = 9

@@ -10,9 +10,8 @@ from bakeoff.objectives import Estimator, Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.problem import CompletedTrial
 from bakeoff.objectives.supervised.contender import Candidate
-from bakeoff.objectives.supervised.ensembles import Recipe
+from bakeoff.objectives.supervised.ensembles import Recipe, jobs_for, seconds_together
 from bakeoff.objectives.supervised.final_fit import fit_members
-from bakeoff.objectives.supervised.parallel import jobs_for, seconds_together
 
 
 def blend_of(*models):
