@@ -76,9 +76,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], *, most: int = 10) -> str:
-    """As in "a, b and c". Two or more past the first `most` are only counted."""
-    names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else names
+def listed(names: Sequence[str], *, limit: int = 10) -> str:
+    """As in "a, b and c". Two or more past the first `limit` are only counted."""
+    names = [*names[:limit], f"{len(names) - limit:,} more"] if len(names) > limit + 1 else names
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

@@ -143,7 +143,7 @@ class _Elsewhere(Contender):
     def __init__(self, spec: dict[str, Any]) -> None:
         self.space = Space(spaces.from_spec(spec, OBJECTIVE))
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         raise InputError("This objective runs elsewhere.")
 
 

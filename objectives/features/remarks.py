@@ -71,5 +71,5 @@ class Drift:
             for name, counts in self._counts.items()
         }
         far = [name for name, distance in Counter(distances).most_common() if distance > _MAX_DISTANCE]
-        warning = f"Far from the tuning rows, so the study's score may not hold: {listed(far, most=5)}."
+        warning = f"Far from the tuning rows, so the study's score may not hold: {listed(far, limit=5)}."
         return [warning] if far else []

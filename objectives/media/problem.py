@@ -110,7 +110,7 @@ class Media(Supervised):
     def model(self, members: list[Member], blend: Blend) -> MediaModel:
         return self.model_class(members, blend, self.target.classes, self.decoded.encoder)
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         if family.name == self.baseline:
             return Features(np.zeros((len(self.names), 1), np.float32), [0])
         key = tuple(params[name] for name in self.front_end(family)[0].ranges)
@@ -157,7 +157,7 @@ class Media(Supervised):
                 f"{len(conflicts):,} in all."
             )
         if len(absent := np.setdiff1d(y, y[self.splits.sealed])):
-            shown = listed([repr(classes[at]) for at in absent], most=5)
+            shown = listed([repr(classes[at]) for at in absent], limit=5)
             warnings.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
         return warnings
 

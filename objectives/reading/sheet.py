@@ -172,7 +172,7 @@ def _typed(gathered: dict[str, _Column], index: pd.Index, table: RawTable, optio
             raise refusal(error, name, cells, index.name, index) from None
         if strays:
             first = quote(name, cells[strays[0]], locate(index.name, index[strays[0]]))
-            words = listed([repr(word[:40]) for word in written.gap_words], most=3)
+            words = listed([repr(word[:40]) for word in written.gap_words], limit=3)
             notes.append(f"{first}, where a {written.kind} belongs. These are taken as missing: {words}.")
         formats[name] = written
         values = column.numbers if column.is_plain else values

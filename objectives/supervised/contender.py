@@ -104,7 +104,7 @@ class CrossValidated(Contender):
     def __repr__(self) -> str:
         return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         """Sealed rows get predictions here, so that the verdict needs no refit; their labels are not read."""
         for name in params:
             require_known(f"parameter of {self.name} named", name, self.space.ranges)

@@ -76,7 +76,7 @@ class CrossValidation(ABC):
             self.shape = replace(self.shape, labels=labels, bins=bins_for(len(y)))
 
     @abstractmethod
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         """The same object for the same front end, since folds and binned data are cached on it.
 
         Where they are slow to make, it raises `OutOfTime` at `run.deadline`.

@@ -61,7 +61,7 @@ class Generated:
         return replace(rows, features=Features(values, self._levels), indices=np.arange(len(rows)))
 
 
-def generate(train: Rows, params: Params, run: Run = Run()) -> Generated:  # noqa: B008
+def generate(train: Rows, params: Params, run: Run = Run()) -> Generated:
     """Each generator is fitted once for `train`, and serves all trials of all families."""
     chosen = [name for name in ("pairs", "crosses") if params.get(name)]
     blocks, seconds = fitted(train, "always")

@@ -42,7 +42,7 @@ def headline(study: StudyData) -> str:
         return f"{name} led the search, but there is too little evidence to rely on it."
     if len(study.rows) == 1 and leader["params"]:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
-        return f"Use {listed(settings, most=_MAX_NAMES)}."
+        return f"Use {listed(settings, limit=_MAX_NAMES)}."
     if (old := summary["incumbent"]) and old["new_model"] != "better":
         how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
         return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
@@ -51,7 +51,7 @@ def headline(study: StudyData) -> str:
     if study.baseline in study.rows and study.rows[study.baseline]["standing"] != "worse":
         return f"Nothing measurably beat {_the_baseline(study)}, so you may as well use that."
     if members := blend_members(name, leader["params"], study.trials):
-        parts = listed(members, most=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
+        parts = listed(members, limit=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
         name += f", which combines the predictions of {parts}"
     until = ", until a longer run finds better" if summary["is_hurried"] else ""
     return f"Use {name}{until}." + (f" It beats the model of {old['study']}." if old else "")
@@ -150,7 +150,7 @@ def outlook(study: StudyData) -> str:
 
 
 def _names_of(study: StudyData, standing: str) -> str:
-    return listed([name for name, row in study.rows.items() if row["standing"] == standing], most=_MAX_NAMES)
+    return listed([name for name, row in study.rows.items() if row["standing"] == standing], limit=_MAX_NAMES)
 
 
 def _the_baseline(study: StudyData) -> str:

@@ -28,7 +28,7 @@ from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
 from .job import Job
-from .outcomes import checked_values, failure_reason, insisting_on_interrupts
+from .outcomes import checked_values, failure_reason, reraising_interrupts
 from .plan import plan_of
 from .pruning import PairedPruner
 from .sampling import TrialSampler
@@ -79,7 +79,7 @@ class Attempt(TrialWriter):
         """Raises `Abandoned` if the lease was lost, or another worker has the same point."""
         study, trial, arrays = self._study(), self._trial, {}
         try:
-            with insisting_on_interrupts():
+            with reraising_interrupts():
                 live = Trial(study, trial, self._track)
                 run = Run(threads, deadline, self._reporter(live), is_screen=self._plan.is_screen)
                 evaluation = self._contender.attempt(live, run)

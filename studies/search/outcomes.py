@@ -48,7 +48,7 @@ def failure_reason(error: BaseException, address: Address) -> str:
 
 
 @contextmanager
-def insisting_on_interrupts() -> Iterator[None]:
+def reraising_interrupts() -> Iterator[None]:
     """Some libraries catch Ctrl-C and return a half-trained model, whose score must not be stored."""
     in_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()

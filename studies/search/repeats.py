@@ -17,7 +17,7 @@ from ...storage.optuna_adapter.views import TrialWriter
 from .asking import Trial
 from .history import History
 from .job import Job
-from .outcomes import checked_values, failure_reason, insisting_on_interrupts
+from .outcomes import checked_values, failure_reason, reraising_interrupts
 
 _ARTIFACT = "repeats"
 
@@ -39,7 +39,7 @@ class StoredRepeats:
         study = self._job.record.id
         self._announce(partial(_append_failure, study, repeat))
         try:
-            with insisting_on_interrupts():
+            with reraising_interrupts():
                 repeat = repeat._replace(value=self._value(repeat.contender, repeat.number))
         except (Exception, SystemExit) as error:
             repeat = repeat._replace(failure=failure_reason(error, self._job.address))

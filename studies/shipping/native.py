@@ -36,7 +36,7 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
     write = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[library_of(model)]
     trees, labels = model.members[0].predictors[0].bare, [repr(label) for label in model.classes]
     if labels:
-        return write(trees, suffix), [f"Its classes, from 0, are {listed(labels, most=len(labels))}."]
+        return write(trees, suffix), [f"Its classes, from 0, are {listed(labels, limit=len(labels))}."]
     trees, formula = _with_calibration(trees, model.members[0].calibration)
     note = f"It learnt on another scale. For its output y, predict {formula}."
     return write(trees, suffix), [] if formula == "y" else [note]

@@ -42,7 +42,7 @@ def _outcome(verdict: Verdict) -> str:
     winner = verdict.contenders[0].name
     if better := [row.name for row in verdict.contenders if row.standing == "better"]:
         return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
-    tied = listed([winner, *verdict.tied], most=_MAX_NAMES)
+    tied = listed([winner, *verdict.tied], limit=_MAX_NAMES)
     return f"{tied} are tied" if verdict.tied else f"{winner} wins"
 
 

@@ -27,4 +27,4 @@ def test_settings_times_and_lists():
     assert list(map(cell, values)) == ["0.1235", "0.5", "12,346", "7", "1e-07", "True", "", "a"]
     assert list(map(duration, [1e-4, 0.25, 3.21, 600])) == ["<1 ms", "250 ms", "3.2 s", "10 min"]
     assert [counted(1, "row"), counted(1200, "row")] == ["1 row", "1,200 rows"]
-    assert [listed("a"), listed("abc"), listed("abcd", most=2)] == ["a", "a, b and c", "a, b and 2 more"]
+    assert [listed("a"), listed("abc"), listed("abcd", limit=2)] == ["a", "a, b and c", "a, b and 2 more"]

@@ -94,7 +94,7 @@ class Audio(Media):
         space = Space({name: Choice(choices) for name, (_, choices) in searched.items()})
         return space, {name: default for name, (default, _) in searched.items()}
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         if family.name != self.baseline:
             require_extra("librosa.filters", "audio")  # Importing it is no part of what the features cost.
         return super().features(family, params, run)

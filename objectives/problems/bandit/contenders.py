@@ -49,7 +49,7 @@ class PolicyContender(Contender):
         played = self._play(params, episodes, run, seed=seed, periods=periods, check=run.check_time)
         return replace(played, regrets=played.regrets * self.simulation.noise)
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         run.check_time()
         started = time.monotonic()
         self.compile(params)

@@ -48,7 +48,7 @@ class _Objective(Contender):
     def fingerprint(self) -> str:
         return self.script.fingerprint() if self.script else fingerprint(self.function)
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         return Evaluation(self.function(optuna.trial.FixedTrial(params)))
 
     def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:

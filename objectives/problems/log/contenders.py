@@ -52,7 +52,7 @@ class PolicyFamily(Contender):
     @abstractmethod
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy: ...
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         return self.rows.score(partial(self.fit, params), run)
 
 
@@ -61,7 +61,7 @@ class Incumbent(PolicyFamily):
 
     space = Space()
 
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:  # noqa: B008
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         return Evaluation(float(self.rows.log.rewards.mean()))
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:

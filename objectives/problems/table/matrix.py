@@ -79,7 +79,7 @@ class Matrix(Supervised):
         task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."
         self.notes = [task, *notes, *self.left_out_notes(), self.split_note()]
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         return self._features
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:

@@ -96,7 +96,7 @@ class Table(Supervised):
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:  # noqa: B008
+    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         self._require_groups()
         encoded = self.dataset.encoded
         if family.name == self.baseline:  # It reads no column, so none is generated for it.
