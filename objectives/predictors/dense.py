@@ -91,4 +91,5 @@ class Network(Predictor):
         signal = self.design(values)
         for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
             signal = np.maximum(signal @ weights + biases, 0)
-        return (signal @ self.weights[-1] + self.biases[-1]).clip(*self.bounds)
+        low, high = self.bounds
+        return np.clip(signal @ self.weights[-1] + self.biases[-1], low, high)

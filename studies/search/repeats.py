@@ -37,7 +37,7 @@ class StoredRepeats:
 
     def run(self, repeat: Repeat) -> None:
         study = self._job.record.id
-        self._announce(partial(_append_failure, study, repeat))
+        self._announce(partial(_append_failure, study=study, repeat=repeat))
         try:
             with reraising_interrupts():
                 repeat = repeat._replace(value=self._value(repeat.contender, repeat.number))
@@ -71,5 +71,5 @@ def _write(connection: sa.Connection, study: str, repeats: list[Repeat]) -> None
     artifacts.put(connection, study, _ARTIFACT, json.dumps(repeats).encode())
 
 
-def _append_failure(study: str, repeat: Repeat, reason: str, connection: sa.Connection) -> None:
+def _append_failure(connection: sa.Connection, reason: str, *, study: str, repeat: Repeat) -> None:
     _write(connection, study, [*_read(connection, study), repeat._replace(failure=reason)])

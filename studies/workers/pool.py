@@ -140,7 +140,7 @@ class ProcessPool:
         if not record_failure:
             raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
         self._idle.pop().kill()
-        self._heartbeat.locked(partial(record_failure, reason))
+        self._heartbeat.locked(record_failure, reason)
         return self.perform(task, lease)
 
     def close(self) -> None:
