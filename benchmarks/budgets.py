@@ -1,6 +1,6 @@
 """Are time, memory and disk kept within bounds on tables? Each part prints beside its bound or peer.
 
-python benchmarks/budgets.py time | scale | disk
+python benchmarks/budgets.py time | scale | disk | trials
 """
 
 import argparse
@@ -15,6 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from race import BOOSTERS
+from sklearn.datasets import make_friedman1
 
 TABLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "tabular"
 BAKEOFF = Path(sys.executable).with_name("bakeoff")
@@ -35,8 +37,10 @@ def measure(folder, *command):
         process = psutil.Popen(list(map(str, command)), cwd=folder, stdout=printed, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
-            time.sleep(0.05)
+                # A forked worker shares pages with its parent, which PSS counts once.
+                every = [process, *process.children(True)]
+                peak = max(peak, sum(each.memory_full_info().pss for each in every))
+            time.sleep(0.2)
         printed.seek(0)
         return time.monotonic() - started, peak / 1e9, json.loads(printed.read() or "null")
 
@@ -106,8 +110,25 @@ def disk(folder):
     )
 
 
+def trials(folder):
+    """On 20,000 rows by 20 columns, with one core and with two."""
+    x, y = make_friedman1(20_000, 20, noise=1.0, random_state=0)
+    tables = {"regression": pd.DataFrame(x).add_prefix("x").assign(y=y)}
+    tables["binary"] = pd.read_parquet(made_up_table(folder, 20_000), columns=tables["regression"].columns)
+    cores = psutil.Process().cpu_affinity()
+    for name, table in tables.items():
+        table.to_parquet(file := folder / f"{name}.parquet")
+        for count in 1, 2:
+            psutil.Process().cpu_affinity(cores[:count])
+            seconds, _, verdict = tune(folder, file, "y", "--time", 30)
+            counts = {row["name"]: row["trials"] or 0 for row in verdict["contenders"]}
+            boosters = sum(counts.get(each, 0) for each in BOOSTERS)
+            outcome = f"{sum(counts.values())} trials, {boosters} of boosters, score {verdict['score']:.4f}"
+            print(f"{name}, cores {count}: {seconds:.1f} s, {outcome}", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {"time": time_kept, "scale": scale, "disk": disk}
+    parts = {"time": time_kept, "scale": scale, "disk": disk, "trials": trials}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as scratch:

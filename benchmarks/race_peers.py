@@ -129,7 +129,8 @@ def optuna_script(train, labels, task, seconds):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     yield
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
-    study.optimize(objective, timeout=seconds)
+    # XGBoost refuses a fold that lacks a class.
+    study.optimize(objective, timeout=seconds, catch=ValueError)
     best = study.best_trial
     model = build(optuna.trial.FixedTrial(best.params), best.user_attrs["rounds"], None).fit(train, labels)
     yield model.predict if regression else model.predict_proba

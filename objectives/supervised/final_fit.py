@@ -5,6 +5,7 @@ predicted by a fit that saw nearly all the other rows, as the shipped model has.
 fits are what ships; any other member, and a booster that is the only one, ships one fit on every row.
 """
 
+import importlib
 import itertools
 import logging
 import math
@@ -74,6 +75,8 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
     fitted = [MemberFits(each, effort, data) for each in recipe.members]
     for each in fitted:
         each.features.forget("folds")  # The search is over, and a large table's binned folds fill gigabytes.
+        if each.family.library:
+            importlib.import_module(each.family.library)  # Imports in several threads at once can fail.
     run, has_shipped = data.threaded(replace(run, threads=run.threads // jobs)), threading.Event()
 
     def train(to: MemberFits, fit: _Fit, rows: Rows, seed: int) -> tuple[MemberFits, _Fit, Member | None]:
@@ -88,7 +91,7 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
         return to, fit, trained
 
     threads: Any = Parallel(jobs, backend="threading", return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
-    with fitting_on(run.threads):  # Its settings are the process's, so no one thread may restore them.
+    with fitting_on(run.threads):
         for to, fit, trained in threads(delayed(train)(*each) for each in _in_order(data, fitted, plans)):
             if trained:
                 to.add(fit, trained, run)

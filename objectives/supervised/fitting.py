@@ -1,6 +1,7 @@
 """The one way to train a member again: for shipping, for `clone(model).fit` and for explanations."""
 
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,10 @@ from .rows import Rows, Shape
 @contextmanager
 def fitting_on(threads: int) -> Iterator[None]:
     """Holds matrix products to `threads` too: small ones crawl when their threads must wait for a core."""
+    if threading.current_thread() is not threading.main_thread():
+        # These settings are the whole process's, and looking for thread pools can hang beside an import.
+        yield
+        return
     with _thread_pools(len(sys.modules)).limit(limits=threads, user_api="blas"), warnings.catch_warnings():
         # A search tries poor settings on purpose, and their scores say so.
         warnings.filterwarnings("ignore", message=".*(converge|terminated early|max_iter|unique classes)")
