@@ -90,7 +90,7 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
             has_shipped.set()
         return to, fit, trained
 
-    threads: Any = Parallel(jobs, backend="threading", return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
+    threads: Any = Parallel(jobs, backend="threading", return_as="generator")
     with fitting_on(run.threads):
         for to, fit, trained in threads(delayed(train)(*each) for each in _in_order(data, fitted, plans)):
             if trained:
