@@ -129,8 +129,7 @@ def optuna_script(train, labels, task, seconds):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     yield
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
-    # XGBoost refuses a fold that lacks a class.
-    study.optimize(objective, timeout=seconds, catch=ValueError)
+    study.optimize(objective, timeout=seconds)
     best = study.best_trial
     model = build(optuna.trial.FixedTrial(best.params), best.user_attrs["rounds"], None).fit(train, labels)
     yield model.predict if regression else model.predict_proba
