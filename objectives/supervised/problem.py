@@ -137,7 +137,7 @@ class Supervised(CrossValidation, Problem):
             threads_scale=self.shape.rows * self.shape.features > 5_000_000,
             seconds_to_judge=self._chooser.seconds_to_judge,
             weights=self._chooser.weights,
-            judges_better_with=4.0,
+            judges_better_with=3.0,
             judges_without_trials=True,
         )
 
