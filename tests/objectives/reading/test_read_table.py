@@ -348,12 +348,14 @@ def test_a_lone_surrogate_is_one_error_that_shows_its_text(rows, dtype):
     records = [{"shop": cell} for cell in cells]
     named = pd.DataFrame([[1]], columns=pd.Index(cells[:1], dtype=object))
     written = read_sheet({"shop": ["bar", "inn"]}).format
-    for read in (
+    readings = [
         lambda: read_table(frame),
         lambda: read_table(records),
-        lambda: read_table(named),
         lambda: next(read_batches(frame, written, ("shop",))).frame(["shop"]),
-        lambda: next(read_batches(records, written, (), keep=["shop"])).kept(),
-    ):
+    ]
+    if pd.get_option("future.infer_string"):  # Before pandas 3, names and kept text never pass through Arrow.
+        readings.append(lambda: read_table(named))
+        readings.append(lambda: next(read_batches(records, written, (), keep=["shop"])).kept())
+    for read in readings:
         with pytest.raises(InputError, match=r"'caf\\udce9' is not valid Unicode"):
             read()
