@@ -10,7 +10,6 @@ from ..verdict.record import blend_members
 from .study_data import StudyData, is_scored
 
 _MAX_NAMES = 4
-_MIN_SPEED_UP = 3
 _MIN_TRIALS = 10
 UNKNOWN = "More tuning may find better settings."
 UNLIKELY = "More tuning is unlikely to pay."
@@ -75,7 +74,7 @@ def _sealed_scores(study: StudyData) -> list[Answer]:
     if summary["too_thin"]:
         sure = f"Too little to go on: {summary['too_thin']}."
     elif tied := _names_of(study, "tied"):
-        sure += f" It is tied with {tied}: the difference may be chance.{_quicker_tie(study)}"
+        sure += f" It is tied with {tied}: the difference may be chance."
     elif len(study.rows) > 1 and not _names_of(study, "better"):
         sure += " Its lead over every other scored contender is more than chance."
     if (looks := summary["looks"]) > 1:
@@ -155,14 +154,3 @@ def _names_of(study: StudyData, standing: str) -> str:
 
 def _the_baseline(study: StudyData) -> str:
     return "the baseline" + ("" if study.baseline == "baseline" else f" ({study.baseline})")
-
-
-def _quicker_tie(study: StudyData) -> str:
-    own = study.rows[study.summary["winner"]]["predict_seconds"] or 0
-    speed_ups = [
-        (round(own / row["predict_seconds"]), name)
-        for name, row in study.rows.items()
-        if row["standing"] == "tied" and name != study.baseline and row["predict_seconds"]
-    ]
-    speed_up, name = max(speed_ups, default=(0, ""))
-    return f" {name} predicts {speed_up:,} times as fast." if speed_up >= _MIN_SPEED_UP else ""

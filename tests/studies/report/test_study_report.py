@@ -48,7 +48,7 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     ("standings", "changes", "words"),
     [
         ("winner worse worse", {}, "Use a."),
-        ("winner tied worse", {}, "tied with b: the difference may be chance. b predicts 10 times as fast."),
+        ("winner tied worse", {}, "tied with b: the difference may be chance."),
         ("winner better worse", {}, "a won the search, but b did better"),
         ("winner tied tied", {}, "Nothing measurably beat the baseline"),
         ("winner tied tied", {"too_thin": "only 3 rows"}, "too little evidence to rely on it"),
