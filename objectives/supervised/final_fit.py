@@ -106,10 +106,11 @@ def _in_order(
     for seed, fits in enumerate(itertools.zip_longest(*plans)):
         shared: dict[tuple[int, bytes], Rows] = {}  # With what earlier fits have binned and generated.
         for its, fit in ((its, fit) for its, fit in zip(fitted, fits, strict=True) if fit):
-            is_search_only = splits.seals_a_block and not fit.ships
-            rows = splits.search if is_search_only else np.setdiff1d(splits.final, splits.sealed[fit.without])
-            key = (id(its.features), fit.without.tobytes())
-            yield its, fit, shared.setdefault(key, data.rows(its.features, rows)), seed
+            if (key := (id(its.features), fit.without.tobytes())) not in shared:
+                is_search_only, unseen = splits.seals_a_block and not fit.ships, splits.sealed[fit.without]
+                rows = splits.search if is_search_only else np.setdiff1d(splits.final, unseen)
+                shared[key] = data.rows(its.features, rows)
+            yield its, fit, shared[key], seed
 
 
 def _plan(data: CrossValidation, recipe: Recipe, seconds: float, jobs: int) -> tuple[list[list[_Fit]], float]:
