@@ -5,16 +5,16 @@ import numpy as np
 _PROBE_PENALTY, _PROBE_WIDTH = 0.1, 3.0
 
 
-def squared_distances(left: np.ndarray, right: np.ndarray, slack: float = 0.0) -> np.ndarray:
+def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     squares = left @ (-2 * right).T
     squares += np.einsum("ij,ij->i", left, left)[:, None]
-    squares += (1 - slack) * np.einsum("ij,ij->i", right, right)
+    squares += np.einsum("ij,ij->i", right, right)
     return np.maximum(squares, 0, out=squares)
 
 
-def laplace_kernel(left: np.ndarray, right: np.ndarray, slack: float = 0.0) -> np.ndarray:
-    """exp(−‖a − b‖). A `slack` above the rounding error, which a root magnifies, gives equal rows just 1."""
-    kernel = squared_distances(left, right, slack)
+def laplace_kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """exp(−‖a − b‖), in the precision of `left`. The distances are summed in that of `right`."""
+    kernel = squared_distances(left.astype(right.dtype, copy=False), right).astype(left.dtype, copy=False)
     np.sqrt(kernel, out=kernel)
     return np.exp(np.negative(kernel, out=kernel), out=kernel)
 

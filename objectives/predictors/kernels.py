@@ -1,6 +1,7 @@
 """Support vector machines and kernel ridge regression."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -11,7 +12,7 @@ from ...algorithms.learning.kernels import laplace_kernel
 from .base import Predictor
 from .dense import TargetScale, in_batches, to_scores
 
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 250
 _SHARPNESS = 4.0
 
 
@@ -30,7 +31,13 @@ class LaplaceKernel(Predictor):
         return self.scale.restore(in_batches(self._fitted, values, _ROWS_AT_ONCE) + self.means)
 
     def _fitted(self, values: np.ndarray) -> np.ndarray:
-        return laplace_kernel(self.design(values) * self.scales, self.centres, 4e-6) @ self.duals
+        # BLAS orders its sums by the batch's shape. In 32 bits, that would show in the fourth digit.
+        kernel = laplace_kernel(self.design(values) * self.scales, self._wide_centres)
+        return kernel @ self.duals.astype(np.float64)
+
+    @cached_property
+    def _wide_centres(self) -> np.ndarray:
+        return self.centres.astype(np.float64)
 
 
 def gaussian_kernel(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
@@ -60,12 +67,17 @@ class Kernel(Predictor):
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         return to_scores(in_batches(self._decide, values, _ROWS_AT_ONCE), self)
 
+    @cached_property
+    def _wide_support(self) -> np.ndarray:
+        """In 64 bits, so that a row's prediction does not depend on its batch."""
+        return self.support.astype(np.float64)
+
     def _decide(self, values: np.ndarray) -> np.ndarray:
-        kernel = gaussian_kernel(self.design(values), self.support, self.gamma)
+        kernel = gaussian_kernel(self.design(values).astype(np.float64), self._wide_support, self.gamma)
         if len(self.present) <= 2:
-            return kernel.astype(np.float64) @ self.duals.T + self.intercepts
-        ends, duals = np.cumsum([0, *self.counts]), self.duals.astype(np.float32)
-        pulls = np.stack([kernel[:, a:b] @ duals[:, a:b].T for a, b in pairwise(ends)], axis=1)
+            return kernel @ self.duals.T + self.intercepts
+        ends = np.cumsum([0, *self.counts])
+        pulls = np.stack([kernel[:, a:b] @ self.duals[:, a:b].T for a, b in pairwise(ends)], axis=1)
         first, second = np.array(list(combinations(range(len(self.counts)), 2))).T
         margins = np.zeros((len(kernel), len(self.counts), len(self.counts)), np.float32)
         margins[:, first, second] = pulls[:, first, second - 1] + pulls[:, second, first] + self.intercepts

@@ -17,8 +17,3 @@ def test_columns_that_matter_are_scaled_up():
     rows = np.random.default_rng(0).normal(size=(400, 12)).astype(np.float32)
     scales = column_scales(rows, (rows[:, 3] * rows[:, 7])[:, None])
     assert scales[[3, 7]].min() > 4 * np.delete(scales, [3, 7]).max()
-
-
-def test_slack_makes_equal_rows_exactly_alike():
-    rows = np.random.default_rng(0).normal(size=(200, 50)).astype(np.float32) / 10
-    assert (laplace_kernel(rows, rows, 4e-6).diagonal() == 1).all()

@@ -38,7 +38,6 @@ def test_shap_adds_up_for_every_family_and_is_sampled_only_where_it_must_be(winn
     found = won.row(3)
     other = won.row(4, label=found.label)
     assert_adds_up_to_the_shipped_prediction(found, won.model, table.iloc[[3]])
-    # A Laplace kernel magnifies float32's rounding at its own training rows.
     assert found.base_value == pytest.approx(other.base_value, abs=1e-5)
     assert found.shap["id"] == found.lime["id"] == 0
     must_sample = family in ("svm", "mlp", "kernel_ridge") or (family == "adaboost" and not won.model.classes)

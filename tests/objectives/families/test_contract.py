@@ -60,7 +60,9 @@ def test_default_beats_the_baseline_and_its_model_survives_storage(problem_for, 
     outputs = member.outputs(values)
     restored = Member.from_state(bundle.unpack(bundle.pack(member.state())))
     assert np.array_equal(restored.outputs(values), outputs)
-    assert member.outputs(values[:1]) == pytest.approx(outputs[:1], rel=1e-3, abs=1e-5)
+    one_by_one = np.vstack([member.outputs(values[row : row + 1]) for row in range(5)])
+    rounding = 1e-6 if name in ("kernel_ridge", "svm") else 1e-4  # Their sums cancel, so they take 64 bits.
+    assert one_by_one == pytest.approx(outputs[:5], rel=rounding, abs=rounding / 10)
     assert np.isfinite(member.outputs(np.full_like(values[:1], np.nan))).all()
     if problem.shape.classes:
         assert outputs.sum(axis=1) == pytest.approx(1)
