@@ -68,6 +68,17 @@ class Space:
         return chosen.get(parent) in values
 
 
+def contains(values: BaseDistribution, value: Any) -> bool:
+    try:
+        number = values.to_internal_repr(value)
+    except ValueError:
+        return False
+    if not isinstance(values, Float | Int):
+        return True
+    steps = (number - values.low) / values.step if values.step else 0
+    return values.low <= number <= values.high and abs(steps - round(steps)) < 1e-8
+
+
 def _suggest(trial: BaseTrial, name: str, values: BaseDistribution) -> Any:
     if isinstance(values, Float):
         return trial.suggest_float(name, values.low, values.high, step=values.step, log=values.log)

@@ -161,7 +161,7 @@ def _draw(
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
     sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
     view = track.view(trial, TrialWriter(partial(studies.read_attrs, connection, study_id)))
-    params = contender.space.suggest(Trial(view.as_study(sampler), trial, track))
+    params = contender.space.suggest(Trial(view.as_study(sampler), view, track))
     trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
     trials.save(connection, trial)
     studies.set_attrs(connection, study_id, "system", view.study_system_attrs)

@@ -11,7 +11,6 @@ import numpy as np
 import optuna
 from optuna.pruners import BasePruner, HyperbandPruner, SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, QMCSampler
-from optuna.samplers._lazy_random_state import LazyRandomState
 from optuna.trial import FrozenTrial
 
 from .views import TrialsView
@@ -36,13 +35,13 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
     places = itertools.count(1)
 
     def reseed(part: Any) -> Any:
-        if isinstance(part, LazyRandomState):
-            own_seed = part._rng.get_state()[1][:2] if part._rng else ()  # pyright: ignore
-            part._rng = np.random.RandomState(np.random.PCG64([seed, next(places), *own_seed]))
+        if hasattr(type(part), "rng"):  # It makes its generator when first asked, unless given a seed.
+            _reseed(part, [seed, next(places)])
         if isinstance(part, QMCSampler):
             # It counts its points in the study, and so would skip that of an interrupted trial.
             part._find_sample_id = lambda study, search_space: max(number - 1, 0)
-            part._seed = part._seed if part._seed < 2**32 else 0  # Given no seed, it drew one of 64 bits.
+            if getattr(part, "_seed", 0) >= 2**32:  # Given no seed, it drew one of 64 bits.
+                part._seed = 0
         return part
 
     return _copied(sampler, reseed)
@@ -64,6 +63,16 @@ def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] 
     """The `constraints_func` that a sampler was given."""
     inner = getattr(sampler, "_base_sampler", None)
     return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)
+
+
+def _reseed(holder: Any, seed: list[int]) -> None:
+    """Give a copy of one of Optuna's holders of a generator a new one. It shares the old with its original."""
+    held = {name: each for name, each in vars(holder).items() if isinstance(each, np.random.RandomState)}
+    own_seed = [number for each in held.values() for number in each.get_state()[1][:2]]  # pyright: ignore
+    holder.rng  # noqa: B018
+    for name, each in vars(holder).items():
+        if isinstance(each, np.random.RandomState):
+            setattr(holder, name, np.random.RandomState(np.random.PCG64([*seed, *own_seed])))
 
 
 def _copied(tool: Any, finish: Callable[[Any], Any]) -> Any:

@@ -4,7 +4,6 @@ Optuna's storage commits each value by itself and cannot join our transactions, 
 worker could leave half a trial, and a trial costs several times the CPU.
 """
 
-import copy
 import json
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -100,8 +99,8 @@ def begin(
     now = datetime.now()
     running = {"state": "RUNNING", "datetime_start": _to_stored(now)}
     if waiting:
-        run(connection, _UPDATE, {"id": waiting._trial_id, **running})
-        return read_one(connection, waiting._trial_id)
+        run(connection, _UPDATE, {"id": id_of(waiting), **running})
+        return read_one(connection, id_of(waiting))
     row = {"study_id": study_id, "number": number, **running}
     trial_id = run(connection, _INSERT[tables.trials], row).new_id
     return FrozenTrial(number, TrialState.RUNNING, None, now, None, {}, {}, {}, {}, {}, trial_id)
@@ -111,10 +110,9 @@ def add(connection: sa.Connection, study_id: int, templates: Sequence[FrozenTria
     """What `optuna.Study.add_trials` does, and so `enqueue_trial`."""
     count = sa.select(sa.func.count()).where(_trial.study_id == study_id)
     for number, template in enumerate(templates, connection.scalar(count) or 0):
-        trial = copy.copy(template)
-        trial._trial_id = begin(connection, study_id, number, waiting=None)._trial_id
-        set_params(connection, trial._trial_id, params_of(trial))
-        save(connection, trial)
+        trial_id = id_of(begin(connection, study_id, number, waiting=None))
+        set_params(connection, trial_id, params_of(template))
+        _save(connection, trial_id, template)
 
 
 def add_param(
@@ -139,6 +137,10 @@ def _insert(connection: sa.Connection, table: sa.Table, trial_id: int, rows: Seq
 
 def save(connection: sa.Connection, trial: FrozenTrial) -> None:
     """Write all but the parameters, which `add_param` wrote as they were drawn."""
+    _save(connection, id_of(trial), trial)
+
+
+def _save(connection: sa.Connection, trial_id: int, trial: FrozenTrial) -> None:
     parts = {
         tables.values: [(index, *_with_kind(value)) for index, value in enumerate(trial.values or [])],
         tables.steps: [(step, *_with_kind(value)) for step, value in trial.intermediate_values.items()],
@@ -147,10 +149,10 @@ def save(connection: sa.Connection, trial: FrozenTrial) -> None:
     }
     for table, rows in parts.items():
         if rows:
-            run(connection, _DELETE_PART[table], {"id": trial._trial_id})
-            _insert(connection, table, trial._trial_id, rows)
+            run(connection, _DELETE_PART[table], {"id": trial_id})
+            _insert(connection, table, trial_id, rows)
     times = {key: _to_stored(getattr(trial, key)) for key in ("datetime_start", "datetime_complete")}
-    run(connection, _UPDATE, {"id": trial._trial_id, "state": trial.state.name, **times})
+    run(connection, _UPDATE, {"id": trial_id, "state": trial.state.name, **times})
 
 
 def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[str, str]) -> None:

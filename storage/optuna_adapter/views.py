@@ -12,7 +12,8 @@ from optuna.storages import BaseStorage, InMemoryStorage
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from .studies import Owner
+from .studies import ENQUEUED, Owner
+from .trials import id_of
 
 Directions = Sequence[StudyDirection | str]
 Trials = Callable[[], Sequence[FrozenTrial]]
@@ -23,6 +24,21 @@ _MAX_NAME_LENGTH = 512
 _MAX_STEP = 2**31 - 1
 _MAX_ATTRIBUTE_BYTES = 4_000_000
 _NO_SAMPLER = optuna.samplers.RandomSampler()
+
+
+class ViewedStudy(optuna.Study):
+    """A study whose loop is ours, so that `stop` only has to leave word."""
+
+    _was_stopped = False
+
+    def stop(self) -> None:
+        self._was_stopped = True
+
+    def take_stop(self) -> bool:
+        """Whether `stop` has been called since this was last asked."""
+        was_stopped = self._was_stopped
+        self._was_stopped = False
+        return was_stopped
 
 
 class TrialsView(InMemoryStorage):
@@ -38,8 +54,8 @@ class TrialsView(InMemoryStorage):
         ]
         self._trials, self._attrs = trials, attrs or {}
 
-    def as_study(self, sampler: Any, pruner: Any = None, name: str = "view") -> optuna.Study:
-        return optuna.Study(name, self, sampler or _NO_SAMPLER, pruner)
+    def as_study(self, sampler: Any, pruner: Any = None, name: str = "view") -> ViewedStudy:
+        return ViewedStudy(name, self, sampler or _NO_SAMPLER, pruner)
 
     def get_study_id_from_name(self, study_name: str) -> int:
         return 0
@@ -60,7 +76,7 @@ class TrialsView(InMemoryStorage):
         return copy.deepcopy(trials) if deepcopy else trials
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
-        return next(trial for trial in self._trials() if trial._trial_id == trial_id)
+        return next(trial for trial in self._trials() if id_of(trial) == trial_id)
 
     def get_best_trial(self, study_id: int) -> FrozenTrial:
         return BaseStorage.get_best_trial(self, study_id)
@@ -87,10 +103,12 @@ class RunningView(TrialsView):
         self, directions: Directions, trials: Trials, running: FrozenTrial, writer: TrialWriter
     ) -> None:
         super().__init__(directions, trials)
-        self._running, self._writer = running, writer
+        self.running, self._writer = running, writer
         self._saved = time.monotonic()
         self.enqueued: list[FrozenTrial] = []
         """They are stored with the trial's result, so that a trial that is run again enqueues them once."""
+        self.given_params: dict[str, Any] = dict(running.system_attrs.get(ENQUEUED, {}))
+        """Those that the running trial was enqueued with. Changes reach the trial, and are not stored."""
         self.study_system_attrs: dict[str, Any] = {}
         """What the sampler has noted. It too is stored with the result."""
 
@@ -101,11 +119,13 @@ class RunningView(TrialsView):
         return -1
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
-        if trial_id != self._running._trial_id:
+        if trial_id != id_of(self.running):
             return super().get_trial(trial_id)
         # Optuna writes into the trial that it gets; its raw attributes must not replace our plain ones.
-        trial = copy.copy(self._running)
+        trial = copy.copy(self.running)
         trial.user_attrs = dict(trial.user_attrs)
+        if self.given_params:
+            trial.system_attrs = trial.system_attrs | {ENQUEUED: self.given_params}
         return trial
 
     def set_trial_param(
@@ -116,16 +136,16 @@ class RunningView(TrialsView):
     def set_trial_intermediate_value(self, trial_id: int, step: int, intermediate_value: float) -> None:
         if step > _MAX_STEP:
             raise ValueError(f"A step can be {_MAX_STEP:,} at most, not {step:,}")
-        self._running.intermediate_values[step] = intermediate_value
+        self.running.intermediate_values[step] = intermediate_value
         if time.monotonic() > self._saved + _SECONDS_BETWEEN_SAVES:
             self._writer.save_progress()
             self._saved = time.monotonic()
 
     def set_trial_user_attr(self, trial_id: int, key: str, value: Any) -> None:
-        self._running.user_attrs[_checked(key)] = storable(value)
+        self.running.user_attrs[_checked(key)] = storable(value)
 
     def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
-        self._running.system_attrs[_checked(key)] = storable(value)
+        self.running.system_attrs[_checked(key)] = storable(value)
 
     def get_study_system_attrs(self, study_id: int) -> dict[str, Any]:
         return self._writer.study_attrs("system") | self.study_system_attrs

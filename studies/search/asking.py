@@ -2,17 +2,17 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import optuna
 from optuna.distributions import BaseDistribution, check_distribution_compatibility
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from ...objectives.choices import label, label_among, labels
-from ...objectives.space import Choice
-from ...storage.optuna_adapter.running import LiveTrial
+from ...objectives.space import Choice, Float, Int
 from ...storage.optuna_adapter.studies import ENQUEUED
-from ...storage.optuna_adapter.views import storable
+from ...storage.optuna_adapter.trials import id_of
+from ...storage.optuna_adapter.views import RunningView, TrialsView, storable
 from .history import Track
 
 
@@ -32,19 +32,33 @@ def with_labels(trial: FrozenTrial) -> FrozenTrial:
     return stored
 
 
-class Trial(LiveTrial):
-    def __init__(self, study: optuna.Study, trial: FrozenTrial, track: Track) -> None:
-        super().__init__(study, trial)
+class Trial(optuna.Trial):
+    """The running trial of `view`, of which `study` was made. Its objective may copy it and pickle it."""
+
+    def __init__(self, study: optuna.Study, view: RunningView, track: Track) -> None:
+        super().__init__(study, id_of(view.running))
         self._track = track
+        self._given = view.given_params
         self._chosen: dict[str, Any] = {}
+
+    def suggest_float(
+        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+    ) -> float:
+        self._check(name, Float(low, high, step=step, log=log))
+        return super().suggest_float(name, low, high, step=step, log=log)
+
+    def suggest_int(self, name: str, low: int, high: int, *, step: int = 1, log: bool = False) -> int:
+        self._check(name, Int(low, high, step=step, log=log))
+        return super().suggest_int(name, low, high, step=step, log=log)
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
         choices = list(choices)
         stored, earlier = labels(choices), self._track.distributions.get(name)
         if isinstance(earlier, Choice) and list(earlier.choices) == list(map(label, choices)) != stored:
             stored = list(earlier.choices)  # Version 0.1 stored 1 and 1.0 as one choice.
-        if name in self.enqueued:
-            self.enqueued[name] = label_among(self.enqueued[name], stored)
+        if name in self._given:
+            self._given[name] = label_among(self._given[name], stored)
+        self._check(name, Choice(stored))
         chosen = super().suggest_categorical(name, stored)
         self._chosen[name] = choices[int(Choice(stored).to_internal_repr(chosen))]
         return self._chosen[name]
@@ -60,7 +74,20 @@ class Trial(LiveTrial):
     def should_prune(self) -> bool:
         return len(self.study.directions) == 1 and super().should_prune()
 
-    def check(self, name: str, distribution: BaseDistribution) -> None:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """scikit-learn clones an estimator's callbacks, and the trial in them."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to another process, it can be read; what is set on it there is lost, as in Optuna."""
+        frozen = create_trial(state=TrialState.RUNNING)
+        frozen.number = self.number
+        frozen.params = self.params
+        frozen.distributions = self.distributions
+        study = TrialsView(self.study.directions, list).as_study(None, name=self.study.study_name)
+        return copy.copy, (frozen,), {"study": study}
+
+    def _check(self, name: str, distribution: BaseDistribution) -> None:
         # Optuna's storages make this check, and its samplers and plots rely on it.
         if (earlier := self._track.distributions.get(name)) is not None:
             try:

@@ -22,8 +22,7 @@ from ...storage.errors import StorageError
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.optuna_adapter import trials
-from ...storage.optuna_adapter.running import take_stop
-from ...storage.optuna_adapter.views import TrialWriter
+from ...storage.optuna_adapter.views import TrialWriter, ViewedStudy
 from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
@@ -80,7 +79,7 @@ class Attempt(TrialWriter):
         study, trial, arrays = self._study(), self._trial, {}
         try:
             with reraising_interrupts():
-                live = Trial(study, trial, self._track)
+                live = Trial(study, self._view, self._track)
                 run = Run(threads, deadline, self._reporter(live), is_screen=self._plan.is_screen)
                 evaluation = self._contender.attempt(live, run)
             values = checked_values(evaluation.value, len(study.directions))
@@ -108,7 +107,7 @@ class Attempt(TrialWriter):
             state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays and state == TrialState.COMPLETE else None
-        stop = Stop(trial.number, ends_the_race=False) if take_stop(study) else None
+        stop = Stop(trial.number, ends_the_race=False) if study.take_stop() else None
         self._write(self._finish, packed, stop, durable=True)
         self._is_stored = True
         self._call_back(study, self._contender.callbacks, ends_the_race=False)
@@ -138,7 +137,7 @@ class Attempt(TrialWriter):
         self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address)
         return TrialState.FAIL, None
 
-    def _call_back(self, study: optuna.Study, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
+    def _call_back(self, study: ViewedStudy, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
         """The trial is stored by now, so that no callback can lose it."""
         self._view.enqueued.clear()
         self._view.study_system_attrs.clear()
@@ -148,7 +147,7 @@ class Attempt(TrialWriter):
             except Exception as error:
                 reason = failure_reason(error, self._job.address)
                 raise InputError(f"A callback failed, and every trial so far is stored: {reason}") from error
-        stop = Stop(self._trial.number, ends_the_race) if take_stop(study) else None
+        stop = Stop(self._trial.number, ends_the_race) if study.take_stop() else None
         if stop or self._view.enqueued or self._view.study_system_attrs:
             self._write(self._store_requests, stop, durable=True)
 
@@ -191,7 +190,7 @@ class Attempt(TrialWriter):
     def set_study_attr(self, key: str, value: Any) -> None:
         self._write(optuna_studies.set_attrs, self._study_id, "user", {key: value})
 
-    def _study(self) -> optuna.Study:
+    def _study(self) -> ViewedStudy:
         record, strategy, track = self._job.record, self._job.strategy, self._track
         pruner = strategy.pruner_for(self._contender, record.spec["directions"][0], track.first_with_steps)
         pruner = pruner or PairedPruner(track)

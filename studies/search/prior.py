@@ -17,12 +17,11 @@ from ...objectives.errors import InputError, require_known
 from ...objectives.formatting import listed
 from ...objectives.problem import Problem
 from ...objectives.problems.function.problem import Function
-from ...objectives.space import Params
+from ...objectives.space import Params, contains
 from ...storage import catalogue
 from ...storage.address import Address
 from ...storage.catalogue import Record
 from ...storage.optuna_adapter import studies, trials
-from ...storage.optuna_adapter.running import contains
 from ...storage.optuna_adapter.studies import ENQUEUED
 from ...storage.optuna_adapter.views import TrialsView, storable
 from ...storage.schema import open_database

@@ -58,7 +58,7 @@ class StoredRepeats:
         writer = TrialWriter(lambda owner: self._database.read(read_attrs, study_id, owner))
         view = track.view(frozen, writer)
         study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
-        evaluation = self._job.contenders[contender].attempt(Trial(study, frozen, track), Run())
+        evaluation = self._job.contenders[contender].attempt(Trial(study, view, track), Run())
         return checked_values(evaluation.value, 1)[0]
 
 

@@ -14,9 +14,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives.choices import label_among
 from ...objectives.contender import Contender
-from ...objectives.space import Choice, Params
-from ...storage.optuna_adapter import copies, tpe
-from ...storage.optuna_adapter.running import contains, set_constraints
+from ...objectives.space import Choice, Params, contains
+from ...storage.optuna_adapter import copies
 from ...storage.optuna_adapter.trials import Param, params_of
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
@@ -89,8 +88,9 @@ class TrialSampler(BaseSampler):
         self, study: optuna.Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         self._sampler.after_trial(study, trial, state, values)
-        if self._constraints and not copies.constraints_of(self._sampler):
-            set_constraints(self._constraints, study, trial, state)
+        if self._constraints and not copies.constraints_of(self._sampler) and state != TrialState.FAIL:
+            for place, violation in enumerate(self._constraints(trial)):
+                trial.set_constraint(str(place), violation)
 
     def expected(self) -> list[Param]:
         """The parameters that it has drawn together, in the order that earlier trials asked for them."""
@@ -106,7 +106,6 @@ class TrialSampler(BaseSampler):
             return self._start[name]
         if self._joint is None:
             if type(self._sampler) is TPESampler:
-                tpe.speed_up(self._sampler, self._track.common)
                 self._view = TrialsView(study.directions, lambda: self._shown).as_study(self._sampler)
             space = self._sampler.infer_relative_search_space(self._view or study, trial)
             self._joint = self._sampler.sample_relative(self._view or study, trial, space)

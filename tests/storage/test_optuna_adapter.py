@@ -5,19 +5,19 @@ import pickle
 import re
 from pathlib import Path
 
-import numpy as np
 import optuna
 import pytest
 import sqlalchemy as sa
-from optuna.study import StudyDirection
-from optuna.trial import TrialState, create_trial
-from scipy import stats
+from hypothesis import given
+from hypothesis import strategies as st
+from optuna.trial import create_trial
 
-from bakeoff.objectives.space import Choice, Float, Int
-from bakeoff.storage.optuna_adapter import studies, tables, tpe, trials
-from bakeoff.storage.optuna_adapter.running import LiveTrial, take_stop
-from bakeoff.storage.optuna_adapter.views import TrialsView
+from bakeoff.objectives import Function
+from bakeoff.objectives.space import Choice, Float, Int, contains
+from bakeoff.storage.optuna_adapter import studies, tables, trials
+from bakeoff.studies import tune
 
+FOLDERS = ["algorithms", "objectives", "storage", "studies"]
 ROOT = Path(__file__).parents[2]
 
 
@@ -69,30 +69,44 @@ def test_what_optuna_wrote_reads_the_same_here(tmp_path):
     assert [storage.get_trial(trials.id_of(trial)).number for trial in found] == [0, 1]
 
 
-def test_a_live_trial_hears_of_parameters_and_stops_and_can_be_copied():
-    class View(TrialsView):
-        def set_trial_param(self, *given):
-            pass
+def test_a_trial_keeps_what_it_draws_and_can_be_copied_and_pickled():
+    seen = []
 
-    class Listening(LiveTrial):
-        def check(self, name, distribution):
-            heard.append(name)
+    def objective(trial):
+        drawn = {"x": trial.suggest_float("x", 0, 1), "c": trial.suggest_categorical("c", "ab")}
+        sent = pickle.loads(pickle.dumps(trial))
+        seen.append((drawn, trial.distributions, sent, copy.deepcopy(trial) is trial))
+        trial.study.stop()
+        return 0
 
-    heard, frozen = [], create_trial(state=TrialState.RUNNING)
-    study = View([StudyDirection.MINIMIZE], lambda: [frozen]).as_study(optuna.samplers.RandomSampler())
-    trial = Listening(study, frozen)
-    drawn = {"x": trial.suggest_float("x", 0, 1), "c": trial.suggest_categorical("c", "ab")}
-    assert heard == ["x", "c"]
-    assert frozen.params == drawn, "Optuna writes into the trial that the storage gave it"
-    assert not take_stop(study)
-    trial.study.stop()
-    assert take_stop(study) and not take_stop(study)
-    assert copy.deepcopy(trial) is trial
-    sent = pickle.loads(pickle.dumps(trial))
-    assert (sent.params, sent.distributions) == (drawn, trial.distributions)
+    study = tune(Function(objective, repeats=0), name="s", trials=3, progress=False)
+    ((drawn, distributions, sent, is_its_own_copy),) = seen
+    assert study.best_params == drawn, "Optuna writes into the trial that the storage gave it"
+    assert (sent.params, sent.distributions, sent.number) == (drawn, distributions, 0)
+    assert sent.suggest_float("x", 0, 1) == drawn["x"] and sent.study.study_name == "s/objective"
+    assert is_its_own_copy
 
 
-@pytest.mark.parametrize("folder", ["algorithms", "objectives", "storage", "studies"])
+@given(
+    st.sampled_from([Float(0, 1), Float(0, 1, step=0.1), Int(1, 9, step=2), Int(1, 9, log=True), Choice([1, "a"])]),
+    st.integers(-1, 11) | st.integers(-1, 22).map(lambda each: each * 0.05) | st.just("a"),
+)
+def test_a_range_contains_what_optuna_would_store_in_it(values, value):
+    try:
+        create_trial(value=0, params={"x": value}, distributions={"x": values})
+    except ValueError:
+        assert not contains(values, value)
+    else:
+        assert contains(values, value)
+
+
+def test_none_of_optunas_private_modules_is_imported():
+    sources = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
+    private = re.compile(r"(from|import) optuna[\w.]*(\._| import _)")
+    assert [file.name for file in sources if private.search(file.read_text(encoding="utf-8"))] == []
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_nothing_else_touches_optunas_private_names_or_tables(folder):
     private = re.compile(
         r"\boptuna[\w.]*\._\w|from optuna\S* import _|"
@@ -101,30 +115,3 @@ def test_nothing_else_touches_optunas_private_names_or_tables(folder):
     )
     files = [file for file in (ROOT / folder).rglob("*.py") if "optuna_adapter" not in file.parts]
     assert [file.name for file in files if private.search(file.read_text(encoding="utf-8"))] == []
-
-
-@pytest.mark.parametrize("count", [0, 1, 2, 40, 150])
-def test_the_quick_estimator_has_the_density_and_the_draws_of_optunas(count):
-    from optuna.samplers._tpe.parzen_estimator import _ParzenEstimator
-
-    space = {
-        "plain": Float(-5, 5),
-        "log": Float(1e-4, 1, log=True),
-        "choice": Choice("abc"),
-        "steps": Float(0, 1, step=0.25),
-        "whole": Int(1, 60, log=True),
-    }
-    source = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-    for _ in range(count):
-        source.ask(space)
-    reference, sampler = optuna.samplers.TPESampler(), optuna.samplers.TPESampler()
-    tpe.speed_up(sampler, space)
-    assert sampler.infer_relative_search_space(source, None) == space
-    theirs, ours = (
-        each._build_parzen_estimator(source, space, source.trials, False) for each in (reference, sampler)
-    )
-    assert (type(theirs), type(ours)) == (_ParzenEstimator, tpe.QuickEstimator)
-    expected, drawn = (each.sample(np.random.RandomState(0), 2000) for each in (theirs, ours))
-    assert ours.log_pdf(drawn) == pytest.approx(theirs.log_pdf(drawn))
-    for name in space:
-        assert stats.ks_2samp(expected[name], drawn[name], method="asymp").pvalue > 1e-3
