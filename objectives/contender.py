@@ -122,7 +122,8 @@ class Contender(ABC):
     own_study: optuna.Study | None = None
     """A script's study in memory, whose trials and attributes this contender's study begins with."""
     pruner: optuna.pruners.BasePruner | None = None
-    """By default, trials are pruned on their paired steps."""
+    reports_curves: bool = False
+    """Whether its steps are a learning curve. Otherwise they are folds or blocks, and compared in pairs."""
     declares_space: bool = True
     """False where the parameters show only as the objective asks for them."""
 

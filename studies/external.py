@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 from optuna.samplers import BaseSampler
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from ..objectives.contender import Contender, Evaluation, Run
 from ..objectives.errors import InputError, require_name
@@ -21,8 +21,9 @@ from ..objectives.space import Params, Space
 from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
+from ..storage.database import Database
 from ..storage.optuna_adapter import studies, trials
-from ..storage.optuna_adapter.views import TrialWriter
+from ..storage.optuna_adapter.views import MAX_STEP, TrialWriter
 from ..storage.schema import create_database, open_database
 from .listing import EXTERNAL, require_readable
 from .resuming import first_spec
@@ -49,6 +50,7 @@ def ask(
     space: spaces.SpaceChanges | None = None,
     direction: str | Sequence[str] | None = None,
     sampler: str | BaseSampler | None = None,
+    pruner: str | None = None,
     seed: int | None = None,
     storage: Storage = None,
 ) -> OpenTrial:
@@ -58,7 +60,8 @@ def ask(
         name: The study. The first call creates it, and later calls remember its other arguments.
         space: A TOML file, or a dict, with a range or a list of choices for each parameter.
         direction: "minimize", the default, or "maximize"; a list of them for several values.
-        sampler: As for `tune`. TPE by default.
+        sampler: As for `tune`.
+        pruner: The name of the pruner that answers `tell(step=)`; "curve" by default.
         seed: The sampler's seed; 0 by default.
         storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
 
@@ -75,14 +78,17 @@ def ask(
     require_seed("seed", seed or 0)
     ranges, address = {} if space is None else spaces.read_space(space), locate(storage)
     directions = checked_directions(direction) if direction else None
-    Strategy.chosen({"sampler": sampler}, {})
+    if not isinstance(pruner, str | None):
+        raise InputError(f"Give the pruner by its name, not {pruner!r}: tell must find it in the database.")
+    Strategy.chosen({"sampler": sampler, "pruner": pruner}, {})
     call = uuid.uuid4().hex
 
     def begin(connection: sa.Connection) -> OpenTrial:
         assert database
         catalogue.lock_catalogue(connection)
-        spec = _spec(name, catalogue.find(connection, name), ranges, directions)
-        strategy = Strategy.chosen({"sampler": sampler}, spec)
+        before = catalogue.find(connection, name)
+        spec = _spec(name, before, ranges, directions)
+        strategy = Strategy.chosen({"sampler": sampler, "pruner": pruner}, before.spec if before else {})
         spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
         record = catalogue.store(connection, name, spec)
         catalogue.lock(connection, record.id)
@@ -93,18 +99,28 @@ def ask(
     return write_once(database, begin)
 
 
-def tell(name: str, number: int, value: float | Sequence[float] | None, *, storage: Storage = None) -> bool:
-    """Record the result of a trial that `ask` opened.
+def tell(
+    name: str,
+    number: int,
+    value: float | Sequence[float] | None,
+    *,
+    step: int | None = None,
+    storage: Storage = None,
+) -> bool:
+    """Record the result of a trial that `ask` opened, or its value so far.
 
     Args:
         name: The study.
         number: The trial's number.
         value: The result; one for each direction. None, NaN or infinity records a failure.
+        step: Such as an epoch. The value is then the one at that step, and the trial goes on.
         storage: As for `ask`.
 
     Returns:
         False if this result had been told already, and True otherwise. Another result for a finished trial
         is refused.
+
+        With `step`: whether to stop the trial. If so it is stored as pruned, and needs no result.
 
     Example:
         >>> from bakeoff import studies
@@ -114,20 +130,21 @@ def tell(name: str, number: int, value: float | Sequence[float] | None, *, stora
     """
     study = StoredStudy(name, storage)
     record = _checked_kind(study.record)
+    if step is not None:
+        so_far = _told_step(value, step, len(record.spec["directions"]))
+        return write_once(study.database, _report, study.database, record, number, int(step), so_far)
     values = _told_values(value, len(record.spec["directions"]))
 
     def finish(connection: sa.Connection) -> bool:
         catalogue.lock(connection, record.id)
-        trial = trials.find(connection, record.optuna_ids[OBJECTIVE], number)
-        if trial is None or trial.state == TrialState.WAITING:
-            raise InputError(f"The study {name!r} has no trial {number}. Give the number that ask printed.")
-        if trial.state.is_finished():
-            if trial.values == values:
-                return False
-            earlier = ", ".join(map(str, trial.values or ["a failure"]))
-            raise InputError(
-                f"Trial {number} was told {earlier} already, and a finished trial does not change."
-            )
+        trial = _asked_trial(connection, record, number)
+        if trial.state.is_finished() and trial.values == values:
+            return False
+        if trial.state == TrialState.PRUNED and not values:
+            return False
+        # One that was told to stop may have been run to its end all the same, and that result is kept.
+        if trial.state not in (TrialState.RUNNING, TrialState.PRUNED):
+            raise _finished_already(trial)
         trial.values, trial.datetime_complete = values, datetime.now()
         trial.state = TrialState.COMPLETE if values else TrialState.FAIL
         trial.system_attrs |= {} if values else {FAIL_REASON: "it was told as failed"}
@@ -137,8 +154,59 @@ def tell(name: str, number: int, value: float | Sequence[float] | None, *, stora
     return write_once(study.database, finish)
 
 
+def _asked_trial(connection: sa.Connection, record: Record, number: int) -> FrozenTrial:
+    trial = trials.find(connection, record.optuna_ids[OBJECTIVE], number)
+    if trial is None or trial.state == TrialState.WAITING:
+        raise InputError(
+            f"The study {record.name!r} has no trial {number}. Give the number that ask printed."
+        )
+    return trial
+
+
+def _finished_already(trial: FrozenTrial) -> InputError:
+    earlier = ", ".join(map(str, trial.values or ["a failure"]))
+    return InputError(
+        f"Trial {trial.number} was told {earlier} already, and a finished trial does not change."
+    )
+
+
+def _report(
+    connection: sa.Connection, database: Database, record: Record, number: int, step: int, value: float
+) -> bool:
+    """Store a step's value, and prune the trial if the study's pruner says so."""
+    catalogue.lock(connection, record.id)
+    trial = _asked_trial(connection, record, number)
+    if trial.state == TrialState.PRUNED:
+        return True
+    if trial.state != TrialState.RUNNING:
+        raise _finished_already(trial)
+    if step in trial.intermediate_values:
+        if str(earlier := trial.intermediate_values[step]) != str(value):  # As text, NaN equals itself.
+            raise InputError(f"Step {step} of trial {number} was told {earlier} already.")
+        return False
+    trial.intermediate_values[step] = value
+    history = History(database, record)
+    history.update(connection)
+    track = history.tracks[OBJECTIVE]
+    strategy = Strategy.chosen({"sampler": "random"}, record.spec)  # Its sampler is not needed here.
+    pruner = strategy.pruner_for(
+        _Elsewhere(record.spec), record.spec["directions"][0], track.first_with_steps
+    )
+    view = track.view(
+        trial, TrialWriter(partial(studies.read_attrs, connection, record.optuna_ids[OBJECTIVE]))
+    )
+    assert pruner
+    if should_stop := pruner.prune(view.as_study(None, pruner, record.optuna_name(OBJECTIVE)), trial):
+        trial.state = TrialState.PRUNED
+        trial.values = None if math.isnan(value) else [value]
+        trial.datetime_complete = datetime.now()
+    trials.save(connection, trial)
+    return bool(should_stop)
+
+
 class _Elsewhere(Contender):
     name = OBJECTIVE
+    reports_curves = True
 
     def __init__(self, spec: dict[str, Any]) -> None:
         self.space = Space(spaces.from_spec(spec, OBJECTIVE))
@@ -197,6 +265,18 @@ def _checked_kind(record: Record) -> Record:
 
 def _no_space(name: str) -> InputError:
     return InputError(f"There is no study {name!r} yet. To begin it, give its parameters with --space.")
+
+
+def _told_step(value: Any, step: Any, directions: int) -> float:
+    if directions > 1:
+        raise InputError("With several directions no trial is stopped early. Leave out --step.")
+    if not (hasattr(step, "__index__") and 0 <= step <= MAX_STEP):
+        raise InputError(f"The step must be a whole number from 0 to {MAX_STEP:,}, not {step!r}.")
+    try:
+        (number,) = np.ravel(value)
+        return float(number)
+    except (TypeError, ValueError):
+        raise InputError(f"A step's value must be one number, not {value!r}.") from None
 
 
 def _told_values(value: Any, count: int) -> list[float] | None:

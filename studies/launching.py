@@ -43,7 +43,7 @@ def launch(
     if isinstance(origin, StoredStudy):
         origin, there = origin.name, origin.address
     sources = {} if origin is None else prior.read_sources(origin, there, problem)
-    if options["trials"] is None and options["time"] is None:
+    if options["trials"] is None and options["time"] is None and not options["until_converged"]:
         options |= _default_budget(problem, sources)
     Strategy.chosen(options, {}).check(problem.contenders, len(problem.directions))
     changes = spaces.read_changes(options["space"], problem) if options["space"] else {}
@@ -74,6 +74,7 @@ def launch(
             contenders=resuming.with_stored_spaces(problem, record),
             strategy=strategy,
             trials=options["trials"],
+            until_converged=bool(options["until_converged"]),
             seconds=seconds,
             deadline=options["started"] + seconds - SECONDS_TO_FINISH,
             trial_timeout=record.spec.get("trial_timeout") or math.inf,
@@ -109,6 +110,7 @@ def _stored_options(
     """The part of the study's spec that this run sets. What it leaves out keeps its stored value."""
     stored = {name: options[name] for name in ("seed", "trial_timeout") if options[name] is not None}
     stored["budget"] = {"trials": options["trials"], "seconds": options["time"]}
+    stored["budget"]["until_converged"] = bool(options["until_converged"])
     if file := path_of(options["space"]):  # No output may replace a file that the spec names.
         stored["files"] = sorted({str(file), *(before.spec.get("files", ()) if before else ())})
     if sources:
@@ -162,7 +164,9 @@ def _announce(job: Job, before: Record | None, progress: Progress) -> None:
         progress.say(f"The state of {listed(inexact)} cannot be stored, so a resume may not be exact.")
     limits = [f"{job.trials:,} trials in all"] if job.trials else []
     limits += [spell(job.seconds)] if job.is_timed else []
-    race = f"{', '.join(job.contenders)} for {' or '.join(limits)}"
+    limits = [f"for {' or '.join(limits)}"] if limits else []
+    limits += ["until more trials are unlikely to pay"] if job.until_converged else []
+    race = f"{', '.join(job.contenders)} {', or '.join(limits)}"
     progress.say(f"{'Resuming' if before else 'Starting'} {job.record.name} in {job.address}: {race}.")
 
 

@@ -11,9 +11,10 @@ from ..storage.catalogue import Record
 from ..storage.errors import StorageError
 from ..storage.optuna_adapter import studies as optuna_studies
 from .plain import plain
+from .verdict.front import knee
 from .verdict.record import Standing, Verdict
 
-SPEC_VERSION = 2
+SPEC_VERSION = 3
 EXTERNAL = "external"
 """The kind of a study that is asked and told."""
 STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL", "running": "RUNNING"}
@@ -62,24 +63,30 @@ def records(connection: sa.Connection) -> list[Record]:
     return found
 
 
-def read_verdicts(connection: sa.Connection, record: Record) -> list[Verdict]:
-    """Oldest first. Where bakeoff does not run the trials, none is stored: they give one as they stand."""
+def read_verdicts(connection: sa.Connection, record: Record, is_brief: bool = False) -> list[Verdict]:
+    """Oldest first. Where bakeoff does not run the trials, none is stored: they give one as they stand.
+
+    `is_brief` leaves out of that one what takes a model of the trials, which a list has no use for.
+    """
     if record.spec["kind"] not in (catalogue.FOREIGN, EXTERNAL):
         return [Verdict.from_json(each) for each in catalogue.read_verdicts(connection, record.id)]
     from ..storage.optuna_adapter import trials
+    from .verdict.lessons import with_lessons
     from .verdict.observed import observed_verdict
 
     finished = [
         each for _, each in trials.read(connection, record.optuna_ids.values()) if each.state.is_finished()
     ]
     verdict = observed_verdict(record.spec, {catalogue.OBJECTIVE: finished})
+    if verdict and not is_brief:
+        verdict = with_lessons(verdict, record.spec, {catalogue.OBJECTIVE: finished})
     return [verdict] if verdict else []
 
 
-def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
+def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -> dict[str, Any]:
     """The latest verdict as it was given, with the trial counts as they are now."""
     spec, tally = record.spec, read_tally(connection, record)
-    verdicts = read_verdicts(connection, record)
+    verdicts = read_verdicts(connection, record, is_brief)
     is_running = leases.is_running(connection, record.id)
     verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
     state = "running" if is_running or tally.totals["running"] else "finished" if verdicts else "stopped"
@@ -90,6 +97,7 @@ def summary(connection: sa.Connection, record: Record) -> dict[str, Any]:
         "trials": tally.totals,
     }
     shown |= plain(verdict) | {"notes": spec["notes"]}
+    shown["knee"] = knee(shown["pareto"], shown["directions"]) if shown["pareto"] else None
     for row in shown["contenders"]:
         row |= row.pop("extras")
     judged = sum(shown.pop("covers").get("trials", {}).values())

@@ -30,7 +30,6 @@ def first_spec() -> dict[str, Any]:
     return {
         "version": SPEC_VERSION,
         "created": created,
-        "sampler": "tpe",
         "seed": 0,
         "libraries": _versions(),
     }

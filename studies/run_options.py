@@ -18,12 +18,13 @@ class RunOptions(TypedDict, total=False):
 
     trials: Annotated[int | None, Option("The study's total of trials, over all contenders.")]
     time: Annotated[Duration | None, Option("This run's wall time, verdict included.", "90s|5m|2h")]
+    until_converged: Annotated[bool, Option("End when more trials are unlikely to pay, within any budget.")]
     workers: Annotated[int | None, Option("Worker processes; 0 runs trials in this process.")]
     seed: Annotated[int | None, Option("The sampler's seed; 0 at first.")]
     sampler: Annotated[
-        Any, Option("tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's own, or tpe.", "NAME")
+        Any, Option("guided, tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's, or guided.", "NAME")
     ]
-    pruner: Annotated[Any, Option("median, hyperband, halving or none; each contender's own.", "NAME")]
+    pruner: Annotated[Any, Option("curve, median, hyperband, halving or none; each contender's own.", "NAME")]
     space: Annotated[
         str | Path | Mapping[str, Any] | None, Option("Changes to the search ranges.", "FILE.toml")
     ]

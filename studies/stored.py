@@ -1,5 +1,6 @@
 """A study's rows in its database. `list` and `show` need no more, so nothing here loads Optuna or NumPy."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from ..storage.catalogue import Record
 from ..storage.database import Database, T, Ts, Work
 from ..storage.schema import open_database
 from . import listing
+from .verdict.front import narrowed
 from .verdict.record import FINDINGS, MODEL, Verdict
 
 if TYPE_CHECKING:
@@ -39,7 +41,9 @@ def names(*, storage: Storage = None) -> list[str]:
 
 def summaries(storage: Storage) -> list[dict[str, Any]]:
     """Of every study in the database."""
-    return _read(storage, lambda tx: [listing.summary(tx, record) for record in listing.records(tx)])
+    return _read(
+        storage, lambda tx: [listing.summary(tx, record, is_brief=True) for record in listing.records(tx)]
+    )
 
 
 def scripts_in(spec: Any) -> list[str]:
@@ -131,6 +135,12 @@ class StoredStudy:
             return packed
         raise InputError(f"The study {self.name!r} has no model; bakeoff show gives its best parameters.")
 
-    def summary(self) -> dict[str, Any]:
-        """What `bakeoff show --json` prints: the latest verdict, with the trial counts as they are now."""
-        return self.read(listing.summary, self.record)
+    def summary(self, *, where: str | Sequence[str] = ()) -> dict[str, Any]:
+        """What `bakeoff show --json` prints: the latest verdict, with the trial counts as they are now.
+
+        Args:
+            where: With several aims, conditions on aims or parameters, such as "size<=100". `pareto` then
+                has only the trials that meet them all, and `pick` is the best of those on the other aims.
+        """
+        shown = self.read(listing.summary, self.record)
+        return narrowed(shown, [where] if isinstance(where, str) else where) if where else shown

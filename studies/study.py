@@ -312,7 +312,7 @@ class Study(StoredStudy):
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
     def resume(self, *, data: Any = None, **options: Unpack[RunOptions]) -> "Study":
-        """Go on to a total of `trials`, or for `time`; with neither, under the last run's budget.
+        """Go on to a total of `trials`, for `time` or `until_converged`; with none, as the last run did.
 
         Args:
             data: The study's data, if it has moved or came from memory.
@@ -324,9 +324,14 @@ class Study(StoredStudy):
         from .launching import launch
 
         options["started"] = options.get("started") or time.monotonic()
-        if options.get("trials") is None and options.get("time") is None:
+        if (
+            options.get("trials") is None
+            and options.get("time") is None
+            and not options.get("until_converged")
+        ):
             budget = self.record.spec["budget"]
             options.update(trials=budget["trials"], time=budget["seconds"])
+            options["until_converged"] = budget.get("until_converged", False)
         problem = self.problem(data, progress=options.get("progress", True))
         kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
         given = kept | {key: value for key, value in options.items() if value is not None}

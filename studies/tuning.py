@@ -22,9 +22,11 @@ def tune(
         storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
         trials: The study's total over all contenders, failed and pruned trials included.
         time: This run's wall time, verdict included: seconds, or such as "90s" or "5m".
+        until_converged: End the search when more trials are unlikely to pay. `trials` and `time` still
+            limit it; without them, nothing else does.
         workers: Worker processes. 0 runs the trials in this process, where none can be stopped.
         seed: The sampler's seed.
-        sampler: An Optuna sampler or its name; TPE at first.
+        sampler: An Optuna sampler or its name; `GuidedTPESampler` at first.
         pruner: An Optuna pruner or its name.
         callbacks: Called after each trial with the study and the trial, as in Optuna.
         enqueue: Settings to try first.

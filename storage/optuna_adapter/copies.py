@@ -66,7 +66,7 @@ def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] 
 
 
 def _reseed(holder: Any, seed: list[int]) -> None:
-    """Give a copy of one of Optuna's holders of a generator a new one. It shares the old with its original."""
+    """Give a copied holder a generator of its own, as it shares the present one with its original."""
     held = {name: each for name, each in vars(holder).items() if isinstance(each, np.random.RandomState)}
     own_seed = [number for each in held.values() for number in each.get_state()[1][:2]]  # pyright: ignore
     holder.rng  # noqa: B018

@@ -21,7 +21,7 @@ Trials = Callable[[], Sequence[FrozenTrial]]
 _SECONDS_BETWEEN_SAVES = 2.0
 # The most that all three databases can hold.
 _MAX_NAME_LENGTH = 512
-_MAX_STEP = 2**31 - 1
+MAX_STEP = 2**31 - 1
 _MAX_ATTRIBUTE_BYTES = 4_000_000
 _NO_SAMPLER = optuna.samplers.RandomSampler()
 
@@ -134,8 +134,8 @@ class RunningView(TrialsView):
         self._writer.add_param(_checked(param_name), param_value_internal, distribution)
 
     def set_trial_intermediate_value(self, trial_id: int, step: int, intermediate_value: float) -> None:
-        if step > _MAX_STEP:
-            raise ValueError(f"A step can be {_MAX_STEP:,} at most, not {step:,}")
+        if step > MAX_STEP:
+            raise ValueError(f"A step can be {MAX_STEP:,} at most, not {step:,}")
         self.running.intermediate_values[step] = intermediate_value
         if time.monotonic() > self._saved + _SECONDS_BETWEEN_SAVES:
             self._writer.save_progress()

@@ -11,7 +11,7 @@ from ..run_options import RunOptions
 from .options import AsJson, Storage, StudyName, comma_list, with_options
 
 
-@with_options("run", RunOptions, only=("sampler", "seed"))
+@with_options("run", RunOptions, only=("sampler", "pruner", "seed"))
 def ask(
     name: StudyName,
     run: dict[str, Any],
@@ -38,17 +38,26 @@ def tell(
     values: Annotated[
         list[float] | None, Argument(metavar="VALUE...", help="One for each direction.")
     ] = None,
+    step: Annotated[
+        int | None, Option(metavar="N", help="The value is that at this step; answers whether to stop.")
+    ] = None,
     failed: Annotated[bool, Option("--failed", help="The trial gave no result.")] = False,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record the result of a trial that ask opened. Telling it twice is harmless."""
+    """Record the result of a trial that ask opened, or its value at a step. Telling it twice is harmless."""
     from .output import print_result
 
     if bool(values) == failed:
         raise InputError("Give either the trial's value or --failed.")
+    if step is not None:
+        if failed:
+            raise InputError("A step needs its value. To end the trial as failed, leave out --step.")
+        stop = studies.tell(name, number, values, step=step, storage=storage)
+        facts = {"name": name, "number": number, "step": step, "values": values, "stop": stop}
+        return print_result("stop" if stop else "continue", as_json=as_json, **facts)
     is_new = studies.tell(name, number, values or None, storage=storage)
     said = f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
-    print_result(
+    return print_result(
         said, as_json=as_json, name=name, number=number, values=values or None, told_before=not is_new
     )

@@ -41,12 +41,20 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
         print_table(["name", "kind", "trials", "winner", "metric", "score", ""], rows)
 
 
-def show(name: StudyName, storage: Storage = None, as_json: AsJson = False) -> None:
+def show(
+    name: StudyName,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION", help="Pick from a Pareto front, as by 'size<=100'; repeatable."),
+    ] = None,
+    storage: Storage = None,
+    as_json: AsJson = False,
+) -> None:
     """Print a study's leaderboard and verdict."""
     from ..stored import StoredStudy
     from .output import print_study
 
-    print_study(StoredStudy(name, storage), as_json=as_json)
+    print_study(StoredStudy(name, storage), as_json=as_json, where=where or ())
 
 
 def trials(name: StudyName, output: Output = None, storage: Storage = None, as_json: AsJson = False) -> None:

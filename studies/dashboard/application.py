@@ -65,7 +65,7 @@ class Application:
     def _home_page(self) -> str:
         """Every study with its state and its leader: running ones first, then the newest."""
         studies = self._database.read(
-            lambda tx: [(listing.summary(tx, each), each) for each in listing.records(tx)]
+            lambda tx: [(listing.summary(tx, each, is_brief=True), each) for each in listing.records(tx)]
         )
         studies.sort(key=lambda each: (each[0]["state"] == "running", each[1].spec.get("created") or ""))
         cards = [(summary, _card(summary, record)) for summary, record in reversed(studies)]

@@ -1,20 +1,13 @@
 """The first screen in plain words: what to use, how good it is, how sure that is, and what to do next."""
 
-from statistics import median
 from typing import NamedTuple
 
 from ...objectives.formatting import cell, counted, listed, number, span
-from ...storage.optuna_adapter.trials import id_of
-from ..verdict.observed import pareto_front
+from ..search.outlook import outlook
 from ..verdict.record import blend_members
-from .study_data import StudyData, is_scored
+from .study_data import StudyData
 
 _MAX_NAMES = 4
-_MIN_TRIALS = 10
-UNKNOWN = "More tuning may find better settings."
-UNLIKELY = "More tuning is unlikely to pay."
-A_LITTLE = "More tuning may gain a little."
-LIKELY = "More tuning is likely to pay."
 
 
 class Answer(NamedTuple):
@@ -90,6 +83,7 @@ def _search_scores(study: StudyData) -> list[Answer]:
     if (front := study.summary["pareto"]) is not None:
         aims = listed([f"{each.direction} {each.label}" for each in study.aims])
         note = f"The aims are to {aims}. Each of these trials is best at some balance of them."
+        note += f" The knee, #{study.summary['knee']['number']}, is the best balance."
         return [Answer("Which are worth a look?", counted(len(front), "trial"), note)]
     score = f"{aim.label} {number(leader['search_score'])}" if leader else "No score yet"
     doubt = "If the score varies from run to run, the best of many trials flatters."
@@ -101,7 +95,7 @@ def _search_scores(study: StudyData) -> list[Answer]:
 
 def _next_step(study: StudyData) -> Answer:
     if study.summary["state"] == "running":
-        return Answer("What next?", note=f"Wait: the study is still running. {outlook(study)}")
+        return Answer("What next?", note=f"Wait: the study is still running. {_outlook(study)}")
     if not study.summary["created"] and study.can_resume:
         step, words = "Finish the study", ["resume"]
     elif study.summary["is_hurried"]:
@@ -111,41 +105,16 @@ def _next_step(study: StudyData) -> Answer:
         step, words = "Predict with this study's model", ["predict", "NEW_DATA", "-o", "predictions.csv"]
     else:
         step, words = "Get the settings", ["show", "--json"]
-    return Answer(f"What next? {step}", note=outlook(study), command=study.command(*words))
+    return Answer(f"What next? {step}", note=_outlook(study), command=study.command(*words))
 
 
-def outlook(study: StudyData) -> str:
-    """Whether more tuning is likely to pay, judged by what the second half of the trials brought."""
-    summary, aim, total = study.summary, study.aims[0], len(study.in_order)
-    if not (scored := [(name, trial) for name, trial in study.in_order if is_scored(trial)]):
-        return f"{UNKNOWN} No trial has given a score yet."
-    if summary["untried"]:
-        return f"{LIKELY} The budget left no room to try {listed(summary['untried'])}."
-    leader, best = min(scored, key=lambda each: aim.loss(each[1]))
-    earlier = [trial for _, trial in study.in_order[: total // 2] if is_scored(trial)]
-    if (len(study.trials[leader]) if best.params else total) < _MIN_TRIALS or not earlier:
-        holds = " The score above holds either way." if summary["interval"] else ""
-        return f"{UNKNOWN} The search gave {leader} {counted(len(study.trials[leader]), 'trial')}.{holds}"
-
-    recent = f"The last {total - total // 2:,} of {total:,} trials"
-    if len(directions := [each.direction for each in study.aims]) > 1:
-        before = set(map(id_of, pareto_front(earlier, directions)))
-        beaten = len(before - set(map(id_of, pareto_front([trial for _, trial in scored], directions))))
-        answer = UNLIKELY if not beaten else LIKELY if 2 * beaten > len(before) else A_LITTLE
-        return f"{answer} {recent} beat {beaten:,} of the {len(before):,} that were best before."
-    if (gain := min(map(aim.loss, earlier)) - aim.loss(best)) <= 0:
-        return f"{UNLIKELY} {recent} found nothing better."
-    if interval := summary["interval"]:
-        yardstick, words = interval[1] - interval[0], "the interval's width"
-    else:
-        yardstick = median(map(aim.loss, earlier)) - aim.loss(best)
-        words = "the way from a typical early trial to the best"
-    reason = f"{recent} improved the search score by {cell(gain, 2)}"
-    if gain < 0.1 * yardstick:
-        return f"{UNLIKELY} {reason}, under a tenth of {words}."
-    if gain < 0.5 * yardstick:
-        return f"{A_LITTLE} {reason}, under half of {words}."
-    return f"{LIKELY} {reason}, over half of {words}."
+def _outlook(study: StudyData) -> str:
+    """The verdict's, unless trials have finished since or it is from a release that gave none."""
+    summary = study.summary
+    if summary["outlook"] and sum(row["trials"] for row in study.rows.values()) == len(study.in_order):
+        return summary["outlook"]["sentence"]
+    directions = study.spec["directions"]
+    return str(outlook(study.trials, directions, interval=summary["interval"], untried=summary["untried"]))
 
 
 def _names_of(study: StudyData, standing: str) -> str:

@@ -1,8 +1,6 @@
 """A section for each contender: its best settings, and how the score depends on them."""
 
-import copy
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,13 +8,14 @@ from typing import Any
 
 import numpy as np
 from optuna.distributions import CategoricalDistribution
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
-from ...objectives.formatting import cell, counted, plot_text
-from ...storage.optuna_adapter.views import TrialsView
+from ...objectives.formatting import cell, plot_text
 from ..plain import plain
 from ..search.plan import plan_of
+from ..search.results import is_scored
 from ..search.spaces import describe
+from ..verdict.parameters import Importances, Parameters
 from ..verdict.record import blend_members
 from .colours import GREY
 from .history import score_axis, worst_inlier
@@ -34,14 +33,13 @@ from .plots import (
     thinned,
     trial_hover,
 )
-from .study_data import Aim, StudyData, is_cheap, is_scored
+from .study_data import Aim, StudyData, is_cheap
 from .tables import Mark, strips, table
 
 _MIN_SCORED = 4
-_MIN_FOR_SLICES, _MIN_FOR_IMPORTANCES, _MIN_FOR_PARALLELS, _MIN_FOR_A_CONTOUR = 8, 12, 15, 25
+_MIN_FOR_SLICES, _MIN_FOR_PARALLELS, _MIN_FOR_A_CONTOUR = 8, 15, 25
 _MAX_SLICES, _MAX_IMPORTANCES, _MAX_PARALLELS = 6, 15, 4
 _MAX_CHOICES_NAMED = 6
-_MIN_BEST, _SOUND_TRIALS = 5, 50
 _MAX_POINTS, _MAX_LINES = 400, 100
 """The second also bounds a contour's trials, as its size grows with their square."""
 _HOW_TO_READ = (
@@ -62,9 +60,11 @@ def contender_sections(study: StudyData) -> list[Section]:
             blends.panels.append(table(name, ["trial", "weight"], weights, colour=colour))
             continue
         section = _contender_section(study, name, row["params"])
-        if len(section.panels) == 1 and len(study.rows) > 1:
-            section.panels[0].title, section.panels[0].colour = name, colour
-            brief.panels += section.panels
+        settings, *others = section.panels or [None]
+        if settings and len(study.rows) > 1 and not any(panel.content for panel in others):
+            settings.title, settings.colour = name, colour
+            settings.note += "".join(f" Importances: {panel.note}" for panel in others)
+            brief.panels.append(settings)
         else:
             own.append(section)
     return [blends, brief, *own]
@@ -80,6 +80,7 @@ def _contender_section(study: StudyData, name: str, judged_params: dict[str, Any
     unscored = [trial for trial in trials if not is_scored(trial) and not plan_of(trial).is_screen]
     if is_screened := len(cheap) > len(scored):
         scored, unscored = cheap, []
+    parameters = Parameters(trials, [aim.sign for aim in study.aims])
     for aim in study.aims:
         chosen, suffix = min(judged or tuned, key=aim.loss), f" for {aim.label}" if study.aims[1:] else ""
         rows = [
@@ -87,9 +88,10 @@ def _contender_section(study: StudyData, name: str, judged_params: dict[str, Any
             for key, value in chosen.params.items()
         ]
         note = f"Trial #{chosen.number}, " + ("which the verdict judged." if judged else "the best so far.")
+        importances = parameters.importances(aim.place)
         section.panels += [
             table(f"Best settings{suffix}", ["parameter", "value", "searched"], rows, note=note, size="half"),
-            *Landscape(scored, unscored, chosen, aim, study.palette[name]).panels(suffix),
+            *Landscape(scored, unscored, chosen, aim, study.palette[name], importances).panels(suffix),
         ]
     if any(panel.view == "plot" for panel in section.panels):
         section.note = _HOW_TO_READ + (_OF_CHEAP_TRIALS if is_screened else "")
@@ -105,21 +107,22 @@ class Landscape:
     chosen: FrozenTrial
     aim: Aim
     colour: str
+    importances: Importances
 
     def __post_init__(self) -> None:
         self.scored = sorted(self.scored, key=self.aim.loss)
-        self.pruned = [trial for trial in self.unscored if trial.state == TrialState.PRUNED]
 
     def panels(self, suffix: str = "") -> list[Panel]:
         """Each plot that there are enough trials for, of the most important parameters."""
-        scored, shares = self.scored, self.importances()
+        scored, shares = self.scored, self.importances.shares
         names = [
             name
             for name in shares or _varied(scored)
             if len(_having(scored + self.unscored, name)) >= _MIN_FOR_SLICES
             and len(_having(scored, name)) >= _MIN_SCORED
         ][: 2 * _MAX_SLICES]
-        panels = [self._ranking(shares, f"Hyperparameter importances{suffix}")] if shares else []
+        title = f"Hyperparameter importances{suffix}"
+        panels = [self._ranking(title)] if len(self.chosen.params) > 1 or shares else []
         panels += map(self._slice, names[:_MAX_SLICES])
         for pair in combinations(names, 2):
             both = thinned(_having(scored, *pair), _MAX_LINES)
@@ -131,32 +134,11 @@ class Landscape:
             panels.append(self._parallels(thinned(scored, _MAX_LINES), sorted(common)))
         return panels
 
-    def importances(self) -> dict[str, float]:
-        """Each parameter's share, largest first; none if the trials are too few to tell."""
-        trials = [copy.copy(trial) for trial in self.scored + self.pruned]
-        is_enough = len(trials) >= _MIN_FOR_IMPORTANCES and len(self.scored) >= _MIN_SCORED
-        if not (is_enough and self._scores_differ(self.scored) and len(names := _varied(trials)) > 1):
-            return {}
-        # It loads scikit-learn, which takes longer than all the rest of a report.
-        from optuna.importance import PedAnovaImportanceEvaluator
-
-        # Pruned trials rank below all others: without them, only settings that work would be seen.
-        losses = [*map(self.aim.loss, self.scored), *[np.inf] * len(self.pruned)]
-        for trial, rank in zip(trials, np.unique(losses, return_inverse=True)[1].tolist(), strict=True):
-            trial.state, trial.values, trial.system_attrs = TrialState.COMPLETE, [rank], {}
-        best = min(max(len(trials) // 10, _MIN_BEST), len(self.scored), len(trials) // 3)
-        study = TrialsView(["minimize"], lambda: trials).as_study(None)
-        with warnings.catch_warnings(action="ignore"):  # Of rare branches in a conditional space.
-            found = PedAnovaImportanceEvaluator(target_quantile=best / len(trials)).evaluate(study, names)
-        total = sum(found.values())
-        return {name: value / total for name, value in found.items()} if total > 0 else {}
-
-    def _ranking(self, shares: dict[str, float], title: str) -> Panel:
-        note = "What sets the best trials apart (PED-ANOVA), from "
-        note += counted(len(self.scored), "completed trial")
-        note += f" and {len(self.pruned):,} pruned." if self.pruned else "."
-        if len(self.scored + self.pruned) < _SOUND_TRIALS:
-            note += f" Rough with fewer than {_SOUND_TRIALS}."
+    def _ranking(self, title: str) -> Panel:
+        shares, note = self.importances
+        if not shares:
+            return Panel(title, note=note)
+        note = f"How much each moves the score, over the whole of the ranges. {note}"
         note += f" The first {_MAX_IMPORTANCES} of {len(shares):,}." if len(shares) > _MAX_IMPORTANCES else ""
         shown = list(shares.items())[:_MAX_IMPORTANCES]
         rows = {name: [Mark(100 * share, None, self.colour, f"{share:.0%}")] for name, share in shown}

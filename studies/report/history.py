@@ -11,10 +11,11 @@ from optuna.trial import FrozenTrial, TrialState
 from ...objectives.formatting import counted, duration
 from ..search.history import FAIL_REASON
 from ..search.plan import plan_of
+from ..search.results import is_scored
 from .colours import Palette
 from .page import Panel
 from .plots import Axis, Trace, axis, markers, plot, rings, thinned, trial_hover
-from .study_data import Aim, StudyData, is_cheap, is_scored
+from .study_data import Aim, StudyData, is_cheap
 from .tables import Mark, strips, table
 
 _MAX_POINTS, _MAX_STEPS, _MAX_REASONS = 2500, 300, 20

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
 from ...objectives import registry
 from ...objectives.explaining.result import Explanation
-from ..search.history import is_feasible
 from ..search.plan import plan_of
 from ..verdict.record import Verdict
 from .colours import Palette
@@ -43,11 +42,6 @@ def aims_of(spec: dict[str, Any]) -> list[Aim]:
     numbered = [f"{label} {place}" for place in range(len(directions))] if directions[1:] else [label]
     labels = spec.get("metric_names") or numbered
     return [Aim(place, *each) for place, each in enumerate(zip(labels, directions, strict=True))]
-
-
-def is_scored(trial: FrozenTrial) -> bool:
-    """Pruned trials have a value too, but of a part of the work."""
-    return trial.state == TrialState.COMPLETE and all(map(math.isfinite, trial.values)) and is_feasible(trial)
 
 
 def is_cheap(trial: FrozenTrial) -> bool:

@@ -7,15 +7,17 @@ from typing import Any
 from ...objectives.findings import Chart, Series
 from ...storage.optuna_adapter.trials import id_of
 from ..plain import plain
-from ..verdict.observed import pareto_front
+from ..search.results import is_scored
+from ..verdict import front as fronts
+from ..verdict.observed import front_rows, pareto_front
 from .answers import answers, as_sentence, headline
 from .colours import GREY, translucent
 from .contenders import contender_sections
 from .findings import draw, sections_of
 from .history import search_panels
 from .page import Panel, Section, render
-from .plots import axis, markers, plot, shortened, thinned, trial_hover
-from .study_data import StudyData, is_scored
+from .plots import axis, markers, plot, rings, shortened, thinned, trial_hover
+from .study_data import StudyData
 from .tables import Leaderboard, Mark, scale_near_first, strips, table
 
 _MAX_FEATURES = 8
@@ -67,25 +69,34 @@ def _trade_off(study: StudyData) -> list[Panel]:
     ids = set(map(id_of, front))
     beaten = [trial for trial in scored if id_of(trial) not in ids]
     key = {"beaten": translucent(GREY, 0.45), "on the front": study.palette[next(iter(study.trials))]}
-    note = "An even sample of the trials." if max(len(front), len(beaten)) > _MAX_PARETO_POINTS else ""
+    rows = front_rows(front, study.trials)
+    knee = fronts.knee(rows, study.spec["directions"])
+    note = "The ring marks the knee, the best balance of the aims."
+    note += " An even sample of the trials." if max(len(front), len(beaten)) > _MAX_PARETO_POINTS else ""
     for x, y in islice(combinations(aims, 2), _MAX_PARETO_PLOTS):
         traces = []
         for name, trials, size in zip(key, (beaten, front), (6, 8), strict=True):
             shown = thinned(trials, _MAX_PARETO_POINTS)
             dots = markers(map(x.value, shown), map(y.value, shown), key[name], size)
             traces.append(dots | trial_hover(shown) | {"legendgroup": name})
+        traces.append(rings([knee["values"][x.place]], [knee["values"][y.place]], key["on the front"]))
         axes = axis(f"{x.label} ({x.better})"), axis(f"{y.label} ({y.better})")
         panels.append(plot(f"Pareto front: {y.label} against {x.label}", traces, *axes, note=note, key=key))
 
-    shown = thinned(front, _MAX_PARETO_ROWS)
-    owners = {id_of(trial): f"{name} " if len(study.trials) > 1 else "" for name, trial in study.in_order}
-    names = list(dict.fromkeys(name for trial in shown for name in trial.params))
-    rows = [
-        [f"{owners[id_of(each)]}#{each.number}", *each.values, *map(each.params.get, names)] for each in shown
+    shown = fronts.spread(rows, _MAX_PARETO_ROWS, knee)
+    names = list(dict.fromkeys(name for row in shown for name in row["params"]))
+    label = "{contender} #{number}" if len(study.trials) > 1 else "#{number}"
+    cells = [
+        [
+            label.format(**row) + (" (knee)" if row is knee else ""),
+            *row["values"],
+            *map(row["params"].get, names),
+        ]
+        for row in shown
     ]
     note = f"{len(shown)} of {len(front):,}, spread along it; bakeoff show --json lists them all."
     columns = ["trial", *(aim.label for aim in aims), *names]
-    panels.append(table("Trials on the front", columns, rows, note=note if shown != front else ""))
+    panels.append(table("Trials on the front", columns, cells, note=note if shown != rows else ""))
     return panels
 
 

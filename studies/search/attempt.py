@@ -116,7 +116,7 @@ class Attempt(TrialWriter):
     def _reporter(self, live: Trial) -> Callable[[float], None]:
         # One easy fold would mislead a pruner that expects a learning curve, so that sees the running mean.
         is_paired = isinstance(live.study.pruner, PairedPruner | optuna.pruners.WilcoxonPruner)
-        is_averaged = not (is_paired or self._contender.pruner)
+        is_averaged = not (is_paired or self._contender.pruner or self._contender.reports_curves)
         steps: list[float] = []
 
         def report(value: float) -> None:

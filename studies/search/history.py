@@ -21,6 +21,7 @@ from ...storage.optuna_adapter.studies import ENQUEUED, system_attr
 from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points, spaces
 from .plan import PLAN, Plan, plan_of
+from .results import is_feasible
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
@@ -48,10 +49,6 @@ class Screen(NamedTuple):
 
 def arrays_name(contender: str, number: int) -> str:
     return f"trial/{contender}/{number}"
-
-
-def is_feasible(trial: FrozenTrial) -> bool:
-    return all(violation <= 0 for violation in trial.constraints.values())
 
 
 class Track:

@@ -33,6 +33,7 @@ class Job:
     """When the run must end, on this machine's `time.monotonic` clock."""
     trial_timeout: float
     grace: float
+    until_converged: bool = False
     strategy: Strategy = field(default_factory=Strategy)
     forgiven: Mapping[str, int] = field(default_factory=dict)
     """Failures in a row, from earlier runs, that no longer count against each contender."""

@@ -1,8 +1,9 @@
 """What a trial is to be. That is decided before it starts, and stored with it."""
 
+import copy
 from dataclasses import asdict, dataclass
 
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 PLAN = "bakeoff:plan"
 
@@ -32,3 +33,13 @@ class Plan:
 
 def plan_of(trial: FrozenTrial) -> Plan:
     return Plan(**trial.system_attrs.get(PLAN, {}))
+
+
+def as_complete(screen: FrozenTrial) -> FrozenTrial:
+    """A screen that gave its value is stored as pruned. Among other screens, it counts as complete."""
+    if screen.state != TrialState.PRUNED or plan_of(screen).seconds_in_full is None:
+        return screen
+    shown = copy.copy(screen)
+    shown.state = TrialState.COMPLETE
+    shown.intermediate_values = {}
+    return shown

@@ -91,7 +91,7 @@ def _is_likeliest(job: Job, track: Track) -> bool:
 def _may_screen(job: Job, track: Track) -> bool:
     """Other samplers and pruners expect ordinary trials, and each point of a grid is wanted in full."""
     contender = job.contenders[track.name]
-    is_plain = job.strategy.sampler in (None, "tpe", "random") and not job.strategy.pruner
+    is_plain = job.strategy.sampler in (None, "guided", "tpe", "random") and not job.strategy.pruner
     ranges = contender.space.ranges.items()
     return contender.screens and is_plain and any(track.values_of(*each) is None for each in ranges)
 

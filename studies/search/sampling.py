@@ -3,7 +3,6 @@
 import copy
 import zlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,14 @@ from ...storage.optuna_adapter import copies
 from ...storage.optuna_adapter.trials import Param, params_of
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
+from .guided import GuidedTPESampler
 from .history import Track
-from .plan import plan_of
+from .plan import as_complete, plan_of
 from .strategy import Strategy
 
 _RANDOM_STARTS = 3
 _UNDECLARED_RANDOM_STARTS = 10
-# TPE models its best 25 trials against the rest; a sample stands for the rest and keeps its cost flat.
+# Optuna's TPE models its best 25 trials against the rest; a sample of those keeps its cost flat.
 _BEST, _LATEST, _OTHERS = 25, 25, 200
 
 
@@ -49,8 +49,10 @@ class TrialSampler(BaseSampler):
         if plan.promoted_from is not None:
             self._start = track.by_number[plan.promoted_from].params
         at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
-        self._sampler = (Strategy("random") if self._start else strategy).sampler_for(
-            contender, number, int(self._rng.integers(2**32)), at_random=at_random
+        # A starting point that leaves parameters open has them drawn at random.
+        drawing = Strategy("random") if self._start else strategy
+        self._sampler = drawing.sampler_for(
+            contender, number, study_seed=seed, trial_seed=int(self._rng.integers(2**32)), at_random=at_random
         )
         given = (self._sampler, strategy.sampler, contender.sampler)
         # Constraints are part of the problem, so they hold even where their sampler is not the one in use.
@@ -105,37 +107,43 @@ class TrialSampler(BaseSampler):
         if name in self._start:
             return self._start[name]
         if self._joint is None:
-            if type(self._sampler) is TPESampler:
-                self._view = TrialsView(study.directions, lambda: self._shown).as_study(self._sampler)
+            if show := {GuidedTPESampler: self._comparable, TPESampler: self._for_tpe}.get(
+                type(self._sampler)
+            ):
+                shown = show()
+                self._view = TrialsView(study.directions, lambda: shown).as_study(
+                    self._sampler, name=study.study_name
+                )
             space = self._sampler.infer_relative_search_space(self._view or study, trial)
             self._joint = self._sampler.sample_relative(self._view or study, trial, space)
         if name in self._joint and contains(values, self._joint[name]):
             return self._joint[name]
         return self._sampler.sample_independent(self._view or study, trial, name, values)
 
-    @cached_property
-    def _shown(self) -> Sequence[FrozenTrial]:
-        """The trials that TPE learns from."""
-        track, is_screen = self._track, self._plan.is_screen
-        finished = track.finished
-        if is_screen or track.screens:  # A screen's value and a full trial's cannot be compared.
-            finished = [each for each in finished if plan_of(each).is_screen == is_screen]
+    def _comparable(self) -> list[FrozenTrial]:
+        """The trials to learn from, running ones last. A screen's value and a full trial's do not compare."""
+        track, finished = self._track, self._track.finished
+        if self._plan.is_screen or track.screens:
+            finished = [each for each in finished if plan_of(each).is_screen == self._plan.is_screen]
+            finished = [as_complete(each) if self._plan.is_screen else each for each in finished]
+        return [*finished, *track.in_state(TrialState.RUNNING)]
+
+    def _for_tpe(self) -> list[FrozenTrial]:
+        track, trials = self._track, [each for each in self._comparable() if each.params]
         has_one_aim = not track.ranked or len(track.by_number[track.ranked[0].number].values) == 1
+        finished = [each for each in trials if each.state.is_finished()]
         if len(finished) > _BEST + _LATEST + _OTHERS and has_one_aim:
-            best = (track.screens if is_screen and track.screens else track.ranked)[:_BEST]
+            best = (track.screens if self._plan.is_screen and track.screens else track.ranked)[:_BEST]
             drawn = self._rng.choice(len(finished) - _LATEST, _OTHERS, replace=False)
-            chosen = [*best, *finished[-_LATEST:], *(finished[index] for index in drawn)]
-            finished = [track.by_number[number] for number in sorted({each.number for each in chosen})]
-        return [
-            _as_shown(trial) for trial in [*finished, *track.in_state(TrialState.RUNNING)] if trial.params
-        ]
+            chosen = [*best, *trials[len(finished) - _LATEST :], *(finished[index] for index in drawn)]
+            numbers = {each.number for each in chosen}
+            trials = [each for each in trials if each.number in numbers]
+        return [_as_pruned(each) if each.state == TrialState.FAIL else each for each in trials]
 
 
-def _as_shown(trial: FrozenTrial) -> FrozenTrial:
-    """TPE passes over a failed trial and so returns to it; one pruned with no value, it avoids."""
-    is_screened = trial.state == TrialState.PRUNED and plan_of(trial).seconds_in_full is not None
-    if trial.state != TrialState.FAIL and not is_screened:
-        return trial
-    shown = copy.copy(trial)
-    shown.state, shown.intermediate_values = TrialState.COMPLETE if is_screened else TrialState.PRUNED, {}
+def _as_pruned(failed: FrozenTrial) -> FrozenTrial:
+    """Optuna's TPE passes over a failed trial and so returns to it; one pruned with no value, it avoids."""
+    shown = copy.copy(failed)
+    shown.state = TrialState.PRUNED
+    shown.intermediate_values = {}
     return shown

@@ -12,6 +12,7 @@ from ...storage.optuna_adapter.studies import ENQUEUED
 from . import budget
 from .history import History, Track
 from .job import Job
+from .outlook import outlook
 from .plan import Plan
 from .promotion import Step, next_step
 from .sampling import starts_of
@@ -27,6 +28,7 @@ class Ending(Enum):
     TRIALS = "the trial budget is used"
     TIME = "the time is used"
     SPENT = "no contender has a point left to try"
+    CONVERGED = "more trials are unlikely to pay"
     STOPPED = "study.stop() was called"
 
 
@@ -57,6 +59,8 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     is_open = [not stops[track.name] and _has_points_left(job, track) for track in tracks]
     if not any(is_open):
         return Ending.STOPPED if any(stops.values()) else Ending.SPENT
+    if job.until_converged and _has_converged(job, tracks):
+        return Ending.CONVERGED
     seconds = _seconds_to_search(job, history)
     steps = {
         track.name: _step(job, track, seconds) for track, fits in zip(tracks, is_open, strict=True) if fits
@@ -71,6 +75,13 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     log.info("Next is %s: %s, expected to take %.2f s of %.1f s.", name, step.plan, step.seconds, seconds)
     plan = None if _next_is_enqueued(track) else step.plan
     return Turn(track, plan, min(allowance, seconds), allowance >= seconds)
+
+
+def _has_converged(job: Job, tracks: list[Track]) -> bool:
+    if any(not track.started or track.in_state(TrialState.WAITING) for track in tracks):
+        return False
+    finished = {track.name: track.finished for track in tracks}
+    return outlook(finished, job.problem.directions).answer == "unlikely"
 
 
 def _step(job: Job, track: Track, seconds: float) -> Step | None:

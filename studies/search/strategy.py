@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,10 +19,13 @@ from optuna.trial import FrozenTrial
 from ...objectives.contender import Callback, Contender
 from ...objectives.errors import InputError, require_extra, require_known
 from ...storage.optuna_adapter import copies
+from .curve_pruner import CurvePruner
+from .guided import GuidedTPESampler
 
 Tool = TypeVar("Tool", BaseSampler, BasePruner)
 
 SAMPLERS: dict[str, Callable[[int], BaseSampler]] = {
+    "guided": lambda _: GuidedTPESampler(),
     "tpe": lambda at_random: samplers.TPESampler(n_startup_trials=at_random),
     "random": lambda _: samplers.RandomSampler(),
     "grid": lambda _: samplers.RandomSampler(),  # `TrialSampler` walks the grid itself.
@@ -32,23 +36,29 @@ SAMPLERS: dict[str, Callable[[int], BaseSampler]] = {
 }
 """Each is made from the number of trials that come before its model does."""
 PRUNERS: dict[str, Callable[[], BasePruner]] = {
+    "curve": CurvePruner,
     "median": pruners.MedianPruner,
     "hyperband": pruners.HyperbandPruner,
     "halving": pruners.SuccessiveHalvingPruner,
     "none": pruners.NopPruner,
 }
 _KINDS = {"sampler": (SAMPLERS, BaseSampler), "pruner": (PRUNERS, BasePruner)}
+_DEFAULTS = {"sampler": "guided", "pruner": "curve"}
+_FORMER_DEFAULTS = {"sampler": "tpe", "pruner": "median"}
+"""Those of a study whose spec, before version 3, did not name its own."""
 
 
 @dataclass(frozen=True)
 class Strategy:
-    """What the user chose. Where that is None, each contender's own choice holds."""
+    """What the user chose. Where that is None, each contender's own choice holds, and then the default."""
 
     sampler: str | BaseSampler | None = None
     pruner: str | BasePruner | None = None
     callbacks: Sequence[Callback] = ()
+    defaults: Mapping[str, str] = field(default_factory=_DEFAULTS.copy)
+    """The sampler, and the pruner of a user's own objective. A study keeps those that it began with."""
     _in_use: dict[tuple[int, str], Any] = field(default_factory=dict, repr=False)
-    """Samplers and pruners that are not Optuna's, by their id and contender. They may keep state."""
+    """Samplers and pruners that last from trial to trial, by their id and contender. They may keep state."""
 
     @classmethod
     def chosen(cls, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Self:
@@ -75,7 +85,8 @@ class Strategy:
             raise InputError(
                 f"The callbacks must be a list of functions of (study, trial), not {callbacks!r}."
             )
-        return cls(copies.picklable(tools["sampler"]), tools["pruner"], callbacks)
+        defaults = stored.get("defaults", _FORMER_DEFAULTS) if stored else _DEFAULTS
+        return cls(copies.picklable(tools["sampler"]), tools["pruner"], callbacks, defaults)
 
     def check(self, contenders: Mapping[str, Contender], directions: int) -> None:
         """Refuse a sampler that would fail in every trial."""
@@ -83,30 +94,38 @@ class Strategy:
             if _name(sampler) in ("gp", "GPSampler") and not find_spec("torch"):
                 require_extra("torch", "images")
             if directions > 1 and _name(sampler) in ("cmaes", "CmaEsSampler"):
-                raise InputError("CMA-ES takes one direction. For several, give --sampler tpe, nsga2 or gp.")
+                raise InputError("CMA-ES takes one direction. For several, give --sampler guided or nsga2.")
 
     def spec(self, contenders: Mapping[str, Contender]) -> dict[str, Any]:
         """The user's choices by name, and the name of the sampler that is in use."""
         chosen = {kind: _name(tool) for kind in _KINDS if (tool := getattr(self, kind))}
         own = dict.fromkeys(_name(each.sampler) for each in contenders.values() if each.sampler)
-        return {"chosen": chosen, "sampler": chosen.get("sampler") or ", ".join(own) or "tpe"}
+        in_use = chosen.get("sampler") or ", ".join(own) or self.defaults["sampler"]
+        return {"chosen": chosen, "defaults": dict(self.defaults), "sampler": in_use}
 
     def inexact(self, contenders: Mapping[str, Contender]) -> list[str]:
         """The samplers and pruners whose state bakeoff cannot restore."""
         tools = [
             getattr(self, kind) or getattr(each, kind) for kind in _KINDS for each in contenders.values()
         ]
-        others = [
-            tool for tool in tools if tool and not isinstance(tool, str) and not copies.is_optunas(tool)
-        ]
+        objects = [tool for tool in tools if tool and type(tool) not in (str, GuidedTPESampler, CurvePruner)]
+        others = [tool for tool in objects if not copies.is_optunas(tool)]
         return list(dict.fromkeys(map(_name, others)))
 
-    def sampler_for(self, contender: Contender, number: int, seed: int, *, at_random: int) -> BaseSampler:
-        sampler = self.sampler or contender.sampler or "tpe"
+    def sampler_for(
+        self, contender: Contender, number: int, *, study_seed: int, trial_seed: int, at_random: int
+    ) -> BaseSampler:
+        sampler = self.sampler or contender.sampler or self.defaults["sampler"]
         if isinstance(sampler, str):
             sampler = named_sampler(sampler, at_random)
+        if type(sampler) is GuidedTPESampler:
+            # It seeds each trial itself, and is quicker if it is kept.
+            key = id(sampler), contender.name
+            if key not in self._in_use:
+                self._in_use[key] = sampler.seeded(study_seed, zlib.crc32(contender.name.encode()))
+            return self._in_use[key]
         if copies.is_optunas(sampler):
-            return copies.sampler_for(sampler, number, seed)
+            return copies.sampler_for(sampler, number, trial_seed)
         is_new = (id(sampler), contender.name) not in self._in_use
         sampler = self._kept(sampler, contender.name)
         if is_new and number:
@@ -116,7 +135,14 @@ class Strategy:
     def pruner_for(
         self, contender: Contender, direction: str, first: FrozenTrial | None
     ) -> BasePruner | None:
-        pruner = PRUNERS[self.pruner]() if isinstance(self.pruner, str) else self.pruner or contender.pruner
+        """None for a contender whose steps are paired, unless a pruner was chosen."""
+        pruner = self.pruner or contender.pruner
+        if pruner is None and contender.reports_curves:
+            pruner = self.defaults["pruner"]
+        if isinstance(pruner, str):
+            pruner = PRUNERS[pruner]()
+        if type(pruner) is CurvePruner:
+            return pruner
         if pruner and copies.is_optunas(pruner):
             return copies.pruner_for(pruner, direction, first)
         return pruner and self._kept(pruner, contender.name)

@@ -23,6 +23,7 @@ from ..search.job import Job
 from ..search.repeats import StoredRepeats
 from ..workers.cores import core_count
 from .annotations import annotate
+from .lessons import with_lessons
 from .observed import observed_verdict
 from .record import FINDINGS, MODEL, OF_THE_VERDICT, Verdict
 from .standings import verdict_of
@@ -57,6 +58,9 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
             if earlier:
                 return False
             raise InputError("The time was too short for a verdict. Resume with more.") from None
+        finished = {name: track.finished for name, track in history.tracks.items()}
+        is_spent = all(track.tried().spent for track in history.tracks.values())
+        verdict = with_lessons(verdict, job.record.spec, finished, is_spent=is_spent)
         verdict = replace(
             verdict,
             warnings=[*verdict.warnings, *_failure_warnings(history)],

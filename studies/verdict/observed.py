@@ -9,7 +9,8 @@ from optuna.trial import FrozenTrial, TrialState
 from ...objectives.formatting import counted, number
 from ...storage.optuna_adapter.trials import id_of
 from ...storage.optuna_adapter.views import TrialsView
-from ..search.history import is_feasible
+from ..search.results import is_feasible
+from .front import Row
 from .record import Standing, Verdict
 
 
@@ -17,6 +18,19 @@ def pareto_front(trials: Sequence[FrozenTrial], directions: Sequence[str]) -> li
     """Those that no other beats on every aim."""
     study = TrialsView(directions, lambda: trials).as_study(None)
     return sorted(study.best_trials, key=lambda trial: trial.values)
+
+
+def front_rows(front: Sequence[FrozenTrial], finished: Mapping[str, Sequence[FrozenTrial]]) -> list[Row]:
+    owners = {id_of(trial): name for name, trials in finished.items() for trial in trials}
+    return [
+        {
+            "contender": owners[id_of(each)],
+            "number": each.number,
+            "values": each.values,
+            "params": each.params,
+        }
+        for each in front
+    ]
 
 
 def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[FrozenTrial]]) -> Verdict | None:
@@ -39,12 +53,7 @@ def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[Froze
         created=max(str(trial.datetime_complete) for trial in feasible).replace(" ", "T"),
     )
     if len(directions) > 1:
-        owners = {id_of(trial): name for name, trials in finished.items() for trial in trials}
-        rows = [
-            {"contender": owners[id_of(at)], "number": at.number, "values": at.values, "params": at.params}
-            for at in front
-        ]
-        return replace(verdict, pareto=rows)
+        return replace(verdict, pareto=front_rows(front, finished))
     best, (row,) = min(front), verdict.contenders
     return replace(
         verdict,

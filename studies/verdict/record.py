@@ -76,6 +76,14 @@ class Verdict:
     blending_gain_interval: Interval | None = None
     contenders: list[Standing] = field(default_factory=list)
     pareto: list[dict[str, Any]] | None = None
+    best_trial: dict[str, Any] | None = None
+    """The `contender` and `number` of the trial that `Study.best_params` are from."""
+    at_limits: list[dict[str, Any]] = field(default_factory=list)
+    """Those of its values that lie at an end of their range, towards which the score still improves."""
+    parameter_importances: dict[str, Any] | None = None
+    """Of that contender: `shares` by parameter, and a `note` on what they rest on or why there are none."""
+    outlook: dict[str, str] | None = None
+    """Whether more tuning is likely to pay, as an `answer` and a `sentence`."""
     positive: Any = None
     threshold: float | None = None
     """The model predicts the class `positive` where its probability is above this."""

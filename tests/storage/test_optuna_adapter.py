@@ -88,7 +88,9 @@ def test_a_trial_keeps_what_it_draws_and_can_be_copied_and_pickled():
 
 
 @given(
-    st.sampled_from([Float(0, 1), Float(0, 1, step=0.1), Int(1, 9, step=2), Int(1, 9, log=True), Choice([1, "a"])]),
+    st.sampled_from(
+        [Float(0, 1), Float(0, 1, step=0.1), Int(1, 9, step=2), Int(1, 9, log=True), Choice([1, "a"])]
+    ),
     st.integers(-1, 11) | st.integers(-1, 22).map(lambda each: each * 0.05) | st.just("a"),
 )
 def test_a_range_contains_what_optuna_would_store_in_it(values, value):

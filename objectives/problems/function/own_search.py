@@ -16,8 +16,8 @@ class OwnSearch:
 
     study: optuna.Study | None = None
     sampler: optuna.samplers.BaseSampler | None = None
-    """None where the script leaves it to Optuna."""
     pruner: optuna.pruners.BasePruner | None = None
+    """Each is None where the script leaves it to Optuna."""
     objective: Any = None
     callbacks: Sequence[Callback] = ()
     budget: int | float | None = None
@@ -32,7 +32,7 @@ class SearchBegan(BaseException):
 def stopped_at_the_search() -> Iterator[None]:
     """Meanwhile, studies are made in memory, and `optimize` or `ask` raises `SearchBegan`."""
     create_study, is_loading = optuna.create_study, True
-    default_samplers: list[Any] = []
+    left_to_optuna: list[Any] = []
 
     def in_memory(**options: Any) -> optuna.Study:
         if not is_loading:  # The script has imported this stand-in by name.
@@ -42,7 +42,7 @@ def stopped_at_the_search() -> Iterator[None]:
         options["storage"] = None
         study = create_study(**options)
         optuna.logging.set_verbosity(verbosity)
-        default_samplers.extend([] if options.get("sampler") else [study.sampler])
+        left_to_optuna.extend(getattr(study, kind) for kind in ("sampler", "pruner") if not options.get(kind))
         return study
 
     def optimize(
@@ -56,9 +56,10 @@ def stopped_at_the_search() -> Iterator[None]:
         *_: Any,
         **__: Any,
     ) -> None:
-        sampler = None if study.sampler in default_samplers else study.sampler
+        sampler = None if study.sampler in left_to_optuna else study.sampler
+        pruner = None if study.pruner in left_to_optuna else study.pruner
         budget = int(n_trials) if n_trials else timeout and float(timeout)
-        raise SearchBegan(OwnSearch(study, sampler, study.pruner, func, list(callbacks or ()), budget))
+        raise SearchBegan(OwnSearch(study, sampler, pruner, func, list(callbacks or ()), budget))
 
     stand_ins = [(module, "create_study", in_memory) for module in (optuna, optuna.study)]
     stand_ins += [(module, "delete_study", lambda **_: None) for module in (optuna, optuna.study)]

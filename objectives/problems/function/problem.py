@@ -23,6 +23,7 @@ _DEFAULT_TRIALS = 100
 class _Objective(Contender):
     space = Space()
     declares_space = False
+    reports_curves = True
     min_trials = 5
 
     def __init__(self, name: Any, function: Any, pruner: optuna.pruners.BasePruner | None) -> None:
@@ -38,7 +39,7 @@ class _Objective(Contender):
             raise InputError(f"{name} must take one argument, the trial.")
         self.search = self.script.search if self.script else OwnSearch()
         self.sampler, self.own_study = self.search.sampler, self.search.study
-        self.pruner = pruner or self.search.pruner or optuna.pruners.MedianPruner()
+        self.pruner = pruner or self.search.pruner
         self.callbacks = self.script.callbacks if self.script else ()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -35,7 +35,7 @@ class FunctionSettings(Settings):
         Sequence[str] | None, Option("A name for each value returned.", role="run", in_command=False)
     ] = None
     pruner: Annotated[
-        Any, Option("An Optuna pruner; the script's, or MedianPruner.", role="run", in_command=False)
+        Any, Option("An Optuna pruner; the script's, or CurvePruner.", role="run", in_command=False)
     ] = None
 
     @property

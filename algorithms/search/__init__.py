@@ -1,0 +1,1 @@
+"""What to try next, what to stop, and what a search has learnt."""

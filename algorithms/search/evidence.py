@@ -1,0 +1,97 @@
+"""What finished trials have shown, and the quantities of it that are modelled."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .cube import Cube
+from .gaussian_process import Kernel, Process, fit_kernel
+
+_MAX_GAP = 4.0
+"""In units of the gap from the best loss to the median. How much worse a trial is tells nothing."""
+
+Target = int | str
+"""An aim's place, `FAILURE` or `VIOLATION`."""
+FAILURE, VIOLATION = "failure", "violation"
+
+
+class Warp(NamedTuple):
+    """A logarithm, which spreads the best losses out and keeps the awful ones from ruling a model."""
+
+    best: float
+    offset: float
+
+    @classmethod
+    def of(cls, losses: np.ndarray) -> Self:
+        best = losses.min()
+        gaps = losses[losses > best] - best
+        return cls(best, float(np.median(gaps)) if len(gaps) else 1.0)
+
+    def __call__(self, losses: np.ndarray) -> np.ndarray:
+        return np.log1p(np.minimum(losses - self.best, _MAX_GAP * self.offset) / self.offset)
+
+    def inverse(self, targets: np.ndarray) -> np.ndarray:
+        return self.best + self.offset * np.expm1(np.minimum(targets, _MAX_GAP))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row for each trial."""
+
+    cube: Cube
+    points: np.ndarray
+    losses: np.ndarray
+    """A column for each aim; NaN for a trial that failed. A pruned trial has its likely final loss."""
+    violations: np.ndarray
+    """A column for each constraint, which holds at 0 or less; NaN where it is not known."""
+
+    @property
+    def aims(self) -> range:
+        return range(self.losses.shape[1])
+
+    @cached_property
+    def is_scored(self) -> np.ndarray:
+        return ~np.isnan(self.losses).any(axis=1)
+
+    @cached_property
+    def is_feasible(self) -> np.ndarray:
+        return self.is_scored & ~(self.violations > 0).any(axis=1)
+
+    @cached_property
+    def warps(self) -> list[Warp]:
+        return [Warp.of(losses) for losses in self.losses[self.is_scored].T]
+
+    @cached_property
+    def targets(self) -> dict[Target, np.ndarray]:
+        """NaN where a trial does not tell. A failure or a violation is above 0. It takes a scored trial."""
+        found: dict[Target, np.ndarray] = {}
+        for aim, warp in enumerate(self.warps):
+            found[aim] = np.where(self.is_scored, warp(self.losses[:, aim]), np.nan)
+        if not self.is_scored.all():
+            found[FAILURE] = np.where(self.is_scored, -1.0, 1.0)
+        if (self.violations > 0).any():
+            found[VIOLATION] = _worst_violation(self.violations)
+        return found
+
+    def fit_kernel(self, target: Target) -> Kernel:
+        return fit_kernel(self.cube, *self._known(target))
+
+    def process(self, target: Target, kernel: Kernel) -> Process:
+        return Process(self.cube, kernel, *self._known(target))
+
+    def _known(self, target: Target) -> tuple[np.ndarray, np.ndarray]:
+        is_known = ~np.isnan(self.targets[target])
+        return self.points[is_known], self.targets[target][is_known]
+
+
+def _worst_violation(violations: np.ndarray) -> np.ndarray:
+    """Over all constraints, each on a scale of its own, with 0 midway between holding and breaking."""
+    worst = np.full(len(violations), np.nan)
+    for values in violations.T[(violations > 0).any(axis=0)]:
+        broken = values[values > 0]
+        held = values[values <= 0]
+        centred = values - ((broken.min() + held.max()) / 2 if len(held) else 0)
+        worst = np.fmax(worst, np.arcsinh(centred / np.nanmedian(np.abs(centred))))
+    return worst

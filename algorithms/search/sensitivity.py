@@ -1,0 +1,78 @@
+"""How much each parameter matters, and whether its range cuts it short, by a model of the trials."""
+
+import numpy as np
+
+from .conditions import find_conditions, masked
+from .evidence import Evidence
+from .gaussian_process import Process, fit_kernel
+
+_POINTS = 512
+_EARLY_TRIALS, _MAX_GAP = 10, 10
+_SKILL_BY_CHANCE = 1.8
+"""Over the root of the trials: what a model of pure noise seldom exceeds."""
+_NEAR_THE_END, _WELL_INSIDE = 0.06, 0.3
+"""As shares of a range."""
+_CLEAR_SLOPE, _LEVEL = 0.12, 0.015
+"""In warped losses, where the way from the best trial to the median one is 0.7."""
+
+
+def importances(evidence: Evidence, aim: int) -> np.ndarray | None:
+    """Each parameter's share of the total effects on the loss, over the whole space (Sobol, 2001).
+
+    A total effect is the mean squared change in a Gaussian process's prediction when that parameter alone is
+    drawn again (Jansen, 1999). None if the process predicts the trials no better than chance would.
+    """
+    cube = evidence.cube
+    points = evidence.points[evidence.is_scored]
+    losses = _without_outliers(evidence.losses[evidence.is_scored, aim])
+    if not losses.any():
+        return None
+    process = Process(cube, fit_kernel(cube, points, losses), points, losses)
+    explained = 1 - np.mean((losses - process.left_out) ** 2) / losses.var()
+    if max(process.skill(len(losses)), explained) < _SKILL_BY_CHANCE / np.sqrt(len(losses)):
+        return None
+
+    rng = np.random.default_rng(0)
+    conditions = find_conditions(cube, points)
+    first, second = (cube.snapped(cube.uniform(_POINTS, rng)) for _ in range(2))
+    before = process.mean(masked(first, conditions))
+    effects = np.zeros(cube.size)
+    for place in range(cube.size):
+        redrawn = first.copy()
+        redrawn[:, place] = second[:, place]
+        effects[place] = np.mean((process.mean(masked(redrawn, conditions)) - before) ** 2)
+    return effects / effects.sum() if effects.any() else None
+
+
+def binding_ends(evidence: Evidence, best: np.ndarray, least_gain: float = 0.0) -> dict[int, int]:
+    """The numbers whose `best` value lies at an end that the loss still falls towards: 0 low, 1 high.
+
+    It must fall by more than the noise, and by more than `least_gain`.
+    """
+    cube = evidence.cube
+    ends = cube.snapped(np.array([np.zeros(cube.size), np.ones(cube.size)]))
+    is_near = (np.abs(ends - best) < _NEAR_THE_END) & ~cube.is_choice
+    if not is_near.any():
+        return {}
+    process = evidence.process(0, evidence.fit_kernel(0))
+    found = {}
+    for side, place in np.argwhere(is_near).tolist():
+        end = ends[side, place]
+        inwards = -1 if side else 1
+        probes = np.tile(best, (4, 1))
+        probes[:3, place] = end + inwards * np.array([0, _NEAR_THE_END, _WELL_INSIDE])
+        at_the_end, near, inside, at_the_best = process.mean(probes)
+        gain = np.subtract(*evidence.warps[0].inverse(np.array([inside, at_the_end])))
+        is_falling = at_the_end < near < inside and at_the_end < at_the_best + _LEVEL
+        if is_falling and inside - at_the_end > max(_CLEAR_SLOPE, process.noise) and gain > least_gain:
+            found[place] = side
+    return found
+
+
+def _without_outliers(losses: np.ndarray) -> np.ndarray:
+    """From 0 to 1. One trial that diverged would otherwise be all that there is to explain."""
+    gaps = losses - losses.min()
+    # Later trials crowd round the best, so the early ones show better what is usual.
+    usual = max(np.median(gaps[:_EARLY_TRIALS]), np.quantile(gaps, 0.75)) or gaps.max()
+    gaps = np.minimum(gaps, _MAX_GAP * usual)
+    return gaps / (gaps.max() or 1)

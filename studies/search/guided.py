@@ -1,0 +1,197 @@
+"""bakeoff's default sampler, for any Optuna study."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from ...algorithms.search.evidence import Evidence, Target
+from ...algorithms.search.gaussian_process import Kernel
+from ...algorithms.search.proposal import Proposer
+from ...objectives.space import Choice, Params, contains
+from ...storage.optuna_adapter.studies import ENQUEUED
+from .encoding import Encoding, cube_of
+from .results import Results, signs_of
+
+_FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
+_MAX_TRIALS_BETWEEN_FITS = 25
+_MAX_PENDING = 100
+_MAX_KEPT = 32
+"""Of the studies, and of the running trials, for which work is kept."""
+
+
+class GuidedTPESampler(optuna.samplers.BaseSampler):
+    """TPE proposes candidates, and a Gaussian process of the results chooses among them.
+
+    The model has a say as far as it has ranked the better trials correctly; otherwise TPE leads. It
+    takes conditional spaces, constraints, several aims and parallel trials, avoids settings that fail, and
+    learns from the curves of pruned trials. With a seed, each draw depends only on the trial's number and
+    on the other trials, so a study that is loaded again goes on as an unbroken one would.
+
+    Args:
+        seed: A whole number of 0 or more. By default the draws differ each time, unless the sampler is
+            given to `studies.tune`, which has a seed of its own.
+        n_startup_trials: Trials are drawn at random until so many have given a result, or half of them
+            while the others run.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> study = optuna.create_study(sampler=studies.GuidedTPESampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=15)
+        >>> round(study.best_params["x"], 1)
+        2.0
+    """
+
+    def __init__(self, *, seed: int | None = None, n_startup_trials: int = 6) -> None:
+        self._seeds = [] if seed is None else [seed]
+        self._entropy: Any = np.random.SeedSequence(seed).entropy
+        self._startup = max(n_startup_trials, 1)
+        self._forget()
+
+    def seeded(self, *seeds: int) -> Self:
+        """A copy whose draws depend on these seeds too, and on no chance."""
+        sampler = type(self)(n_startup_trials=self._startup)
+        sampler._seeds = [*self._seeds, *seeds]
+        sampler._entropy = sampler._seeds
+        return sampler
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return dict(self._draw(study, trial).encoding.ranges)
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        if not search_space:
+            return {}
+        planned = self._draw(study, trial).plan(trial, {})
+        return {name: value for name, value in planned.items() if name in search_space}
+
+    def sample_independent(
+        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        return self._draw(study, trial).value(trial, param_name, param_distribution)
+
+    def after_trial(
+        self, study: optuna.Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        self._draws.pop(_identity(study, trial), None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("_seeds", "_entropy", "_startup")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+    def _forget(self) -> None:
+        """All that is kept between calls only saves time."""
+        self._lock = threading.Lock()
+        self._learners: dict[Any, _Learner] = {}
+        self._draws: dict[Any, _Draw] = {}
+
+    def _draw(self, study: optuna.Study, trial: FrozenTrial) -> "_Draw":
+        with self._lock:
+            key = _identity(study, trial)
+            if key not in self._draws:
+                seeds = np.random.SeedSequence(self._entropy, spawn_key=[trial.number])
+                _keep(self._draws, key, self._new_draw(study, trial, np.random.default_rng(seeds)))
+            return self._draws[key]
+
+    def _new_draw(self, study: optuna.Study, trial: FrozenTrial, rng: np.random.Generator) -> "_Draw":
+        every = study.get_trials(deepcopy=False)
+        finished = [each for each in every if each.state in _FINISHED and each.params]
+        running = [each for each in every if each.state == TrialState.RUNNING and each.params]
+        running = [each for each in running if each.number != trial.number][-_MAX_PENDING:]
+        key = _identity(study, finished[0] if finished else trial)  # Another study may get the same name.
+        if key not in self._learners:
+            _keep(self._learners, key, _Learner(Results(signs_of(study.directions))))
+        learner = self._learners[key]
+        encoding, evidence = learner.read(finished, running)
+        scored = int(evidence.is_scored.sum())
+        # Running trials are random ones too, and many workers need not wait for them all.
+        is_ready = bool(encoding.ranges) and scored >= max(self._startup - len(running), self._startup / 2)
+        kernels = learner.kernels(finished, encoding) if is_ready else None
+        pending = encoding.points([each.params for each in running])
+        return _Draw(encoding, Proposer(evidence, kernels, pending), rng)
+
+
+class _Learner:
+    """What one study's finished trials teach."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._fitted_on: Any = None
+        self._kernels: dict[Target, Kernel] = {}
+
+    def read(self, finished: list[FrozenTrial], running: list[FrozenTrial]) -> tuple[Encoding, Evidence]:
+        telling = self._results.telling(finished)
+        encoding = Encoding([*telling, *running])
+        return encoding, self._results.evidence(telling, encoding)
+
+    def kernels(self, finished: list[FrozenTrial], encoding: Encoding) -> dict[Target, Kernel]:
+        """Fitting is the slow step. So it takes the first trials only, up to a count that seldom changes."""
+        first = finished[: _count_to_fit_on(len(finished))]
+        fitted_on = (len(first), first[-1].number, encoding.ranges)
+        if fitted_on != self._fitted_on:
+            telling = [each for each in self._results.telling(first) if encoding.fits(each)]
+            evidence = self._results.evidence(telling, encoding)
+            targets = evidence.targets if evidence.is_scored.any() else ()
+            self._kernels = {target: evidence.fit_kernel(target) for target in targets}
+            self._fitted_on = fitted_on
+        return self._kernels
+
+
+class _Draw:
+    """The values of one trial. They are planned together, and again if the objective takes another turn."""
+
+    def __init__(self, encoding: Encoding, proposer: Proposer, rng: np.random.Generator) -> None:
+        self.encoding = encoding
+        self._proposer = proposer
+        self._rng = rng
+        self._planned: Params = {}
+
+    def plan(self, trial: FrozenTrial, asked: dict[str, BaseDistribution]) -> Params:
+        ranges = self.encoding.ranges
+        given = trial.system_attrs.get(ENQUEUED, {}) | trial.params
+        fixed = {
+            name: value for name, value in given.items() if name in ranges and contains(ranges[name], value)
+        }
+        point = self._proposer.propose(self.encoding.limits(fixed, asked), self._rng)
+        self._planned = self.encoding.params(point)
+        return self._planned
+
+    def value(self, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
+        own = cube_of([values])
+        if not self.encoding.knows(name, values):
+            return values.to_external_repr(own.values(own.uniform(1, self._rng)).item())
+        if name not in self._planned or not contains(values, self._planned[name]):
+            self.plan(trial, {name: values})
+        if isinstance(values, Choice):
+            return self._planned[name]
+        # This trial's range may have other ends or steps than the earlier ones.
+        nearest = own.coordinates(np.clip([self._planned[name]], own.low, own.high))
+        return values.to_external_repr(own.values(nearest).item())
+
+
+def _identity(study: optuna.Study, trial: FrozenTrial) -> tuple[Any, ...]:
+    return study.study_name, trial.number, trial.datetime_start
+
+
+def _keep(kept: dict[Any, Any], key: Any, value: Any) -> None:
+    kept[key] = value
+    if len(kept) > _MAX_KEPT:
+        kept.pop(next(iter(kept)), None)
+
+
+def _count_to_fit_on(finished: int) -> int:
+    """The highest of a fixed series of counts, each about a tenth above the last."""
+    count = 1
+    while (following := count + min(1 + count // 10, _MAX_TRIALS_BETWEEN_FITS)) <= finished:
+        count = following
+    return count

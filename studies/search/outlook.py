@@ -1,0 +1,102 @@
+"""Whether more trials are likely to pay, judged by what the second half of them brought."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from optuna.trial import FrozenTrial
+
+from ...algorithms.search.pareto import volume_share
+from ...objectives.formatting import cell, counted, listed
+from ...storage.optuna_adapter.trials import id_of
+from .results import is_scored, signs_of
+
+Answer = Literal["unknown", "unlikely", "a little", "likely", "wider range"]
+
+_OPENINGS: dict[Answer, str] = {
+    "unknown": "More tuning may find better settings.",
+    "unlikely": "More tuning is unlikely to pay.",
+    "a little": "More tuning may gain a little.",
+    "likely": "More tuning is likely to pay.",
+    "wider range": "A wider range is likely to pay.",
+}
+_MIN_TRIALS_WITH_AN_INTERVAL = 10
+_MIN_TRIALS, _TRIALS_A_PARAMETER = 15, 5
+_SMALL_AND_LARGE = {"interval": (0.1, 0.5), "way": (0.02, 0.2), "volume": (0.005, 0.02)}
+"""A late gain, as a share of each yardstick."""
+
+
+class Outlook(NamedTuple):
+    answer: Answer
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{_OPENINGS[self.answer]} {self.reason}"
+
+
+def outlook(
+    finished: Mapping[str, Sequence[FrozenTrial]],
+    directions: Sequence[str],
+    *,
+    interval: Sequence[float] | None = None,
+    untried: Sequence[str] = (),
+) -> Outlook:
+    """`finished` has each contender's trials. `interval` is that of the winner's sealed score."""
+    owned = [(name, trial) for name, trials in finished.items() for trial in trials]
+    in_order = sorted(owned, key=lambda each: id_of(each[1]))
+    places = np.array([place for place, (_, trial) in enumerate(in_order) if is_scored(trial)], int)
+    if not len(places):
+        return Outlook("unknown", "No trial has given a score yet.")
+    if untried:
+        return Outlook("likely", f"The budget left no room to try {listed(untried)}.")
+
+    total = len(in_order)
+    losses = signs_of(directions) * np.array([in_order[place][1].values for place in places])
+    earlier = losses[places < total // 2]
+    leader, best = in_order[places[losses[:, 0].argmin()]]
+    own = len(finished[leader]) if best.params else total
+    if not len(earlier) or own < _MIN_TRIALS_WITH_AN_INTERVAL:
+        holds = " The score holds either way." if interval else ""
+        return Outlook(
+            "unknown", f"The search gave {leader} {counted(len(finished[leader]), 'trial')}.{holds}"
+        )
+
+    recent = f"The last {total - total // 2:,} of {total:,} trials"
+    found = (
+        _by_volume(earlier, losses, recent) if directions[1:] else _by_gain(earlier, losses, interval, recent)
+    )
+    parameters = len({(name, key) for name, trial in owned for key in trial.params})
+    needed = _MIN_TRIALS + _TRIALS_A_PARAMETER * parameters
+    if found.answer == "unlikely" and not interval and total < needed:
+        too_few = (
+            f"It takes {needed:,} trials to tell that from a pause, with {counted(parameters, 'parameter')}."
+        )
+        return Outlook("unknown", f"{found.reason} {too_few}")
+    return found
+
+
+def _by_volume(earlier: np.ndarray, losses: np.ndarray, recent: str) -> Outlook:
+    growth = 1 - volume_share(earlier, losses)
+    return Outlook(_graded(growth, "volume"), f"{recent} added {growth:.1%} of the front's hypervolume.")
+
+
+def _by_gain(
+    earlier: np.ndarray, losses: np.ndarray, interval: Sequence[float] | None, recent: str
+) -> Outlook:
+    gain = float(earlier.min() - losses.min())
+    if gain <= 0:
+        return Outlook("unlikely", f"{recent} found nothing better.")
+    share = gain / float(np.median(earlier) - losses.min())
+    answer, yardstick = _graded(share, "way"), "the way from a typical early trial to the best"
+    if answer != "unlikely" and interval and interval[1] > interval[0]:
+        share = gain / (interval[1] - interval[0])
+        answer, yardstick = _graded(share, "interval"), "the interval's width"
+    part = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    return Outlook(answer, f"{recent} improved the search score by {cell(gain, 2)}, {part} of {yardstick}.")
+
+
+def _graded(share: float, yardstick: str) -> Answer:
+    small, large = _SMALL_AND_LARGE[yardstick]
+    if share < small:
+        return "unlikely"
+    return "a little" if share < large else "likely"

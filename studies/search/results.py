@@ -1,0 +1,103 @@
+"""How finished trials ended, as the arrays that `algorithms.search` works on."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from ...algorithms.search import pareto
+from ...algorithms.search.curves import Curve, likely_finals
+from ...algorithms.search.evidence import Evidence
+from .encoding import Encoding
+
+_BEST, _LATEST, _OTHERS = 60, 60, 80
+"""A model learns from so many trials at most, which keeps its cost flat."""
+_LARGEST = 1e150
+"""A larger loss counts as this, so that it can be squared."""
+
+
+def signs_of(directions: Sequence[optuna.study.StudyDirection | str]) -> list[int]:
+    """What turns each of a trial's values into a loss."""
+    return [-1 if each in ("maximize", optuna.study.StudyDirection.MAXIMIZE) else 1 for each in directions]
+
+
+def is_feasible(trial: FrozenTrial) -> bool:
+    return all(violation <= 0 for violation in trial.constraints.values())
+
+
+def is_scored(trial: FrozenTrial) -> bool:
+    """Pruned trials have a value too, but of a part of the work."""
+    return trial.state == TrialState.COMPLETE and all(map(math.isfinite, trial.values)) and is_feasible(trial)
+
+
+def curve_of(trial: FrozenTrial, sign: int) -> Curve:
+    """Without the steps whose values are not finite."""
+    steps, values = np.array(sorted(trial.intermediate_values.items()), float).reshape(-1, 2).T
+    is_finite = np.isfinite(values)
+    final = sign * trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
+    return Curve(steps[is_finite], _bounded(sign * values[is_finite]), float(_bounded(np.array(final))))
+
+
+class Results:
+    """Reads the finished trials of one study. What is slow to read, it keeps by the trial's number."""
+
+    def __init__(self, signs: Sequence[int]) -> None:
+        self._signs = np.array(signs)
+        self._standings = np.empty((0, len(signs)))
+        """The losses of a trial that can win, infinity for any other, and NaN until it is read."""
+        self._curves: dict[int, Curve] = {}
+
+    def telling(self, finished: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+        """The best, the latest and an even sample of the others, in their order."""
+        if len(finished) <= _BEST + _LATEST + _OTHERS:
+            return list(finished)
+        others = np.linspace(0, len(finished) - _LATEST - 1, _OTHERS).astype(int)
+        latest = np.arange(len(finished) - _LATEST, len(finished))
+        places = np.unique(np.concatenate([self.best(finished, _BEST), others, latest]))
+        return [finished[place] for place in places]
+
+    def best(self, finished: Sequence[FrozenTrial], count: int) -> np.ndarray:
+        """The places of the best that are complete and feasible, best first."""
+        numbers = np.array([trial.number for trial in finished], int)
+        if (missing := numbers.max(initial=-1) + 1 - len(self._standings)) > 0:
+            self._standings = np.vstack([self._standings, np.full((missing, len(self._signs)), np.nan)])
+        for place in np.flatnonzero(np.isnan(self._standings[numbers, 0])):
+            trial = finished[place]
+            losses = np.nan_to_num(self._losses([trial]), nan=np.inf)
+            self._standings[trial.number] = losses if is_feasible(trial) else np.inf
+        losses = self._standings[numbers]
+        can_win = np.flatnonzero(np.isfinite(losses).all(axis=1))
+        return can_win[pareto.best_first(losses[can_win], count)]
+
+    def evidence(self, trials: Sequence[FrozenTrial], encoding: Encoding) -> Evidence:
+        losses = self._losses(trials)
+        if len(self._signs) == 1 and np.isnan(losses).any():
+            losses = _bounded(likely_finals([self.curve(trial) for trial in trials]))[:, None]
+        constraints = [trial.constraints if trial.system_attrs else {} for trial in trials]
+        names = sorted({name for each in constraints for name in each})
+        violations = np.array([[each.get(name, math.nan) for name in names] for each in constraints], float)
+        violations = violations.reshape(len(trials), len(names)).clip(-_LARGEST, _LARGEST)
+        points = encoding.points([trial.params for trial in trials])
+        return Evidence(encoding.cube, points, losses, violations)
+
+    def curve(self, trial: FrozenTrial) -> Curve:
+        """That of a trial that failed or diverged is empty: how it began says nothing of how it ended."""
+        if trial.number not in self._curves:
+            curve = curve_of(trial, self._signs[0])
+            has_diverged = trial.state == TrialState.PRUNED and trial.last_step not in curve.steps
+            if trial.state == TrialState.FAIL or has_diverged:
+                curve = Curve(curve.steps[:0], curve.losses[:0], math.nan)
+            self._curves[trial.number] = curve
+        return self._curves[trial.number]
+
+    def _losses(self, trials: Sequence[FrozenTrial]) -> np.ndarray:
+        nothing = [math.nan] * len(self._signs)
+        values = [trial.values if trial.state == TrialState.COMPLETE else nothing for trial in trials]
+        return _bounded(self._signs * np.array(values, float).reshape(-1, len(self._signs)))
+
+
+def _bounded(losses: np.ndarray) -> np.ndarray:
+    """An infinite value counts as a failure."""
+    return np.where(np.isfinite(losses), losses.clip(-_LARGEST, _LARGEST), np.nan)

@@ -1,0 +1,96 @@
+"""A Pareto front as a verdict stores it: its knee, and the trial that a user's conditions pick from it.
+
+`show` needs these, so they use no NumPy.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ...objectives.errors import InputError, require_known
+from ...objectives.formatting import cell
+
+Row = dict[str, Any]
+"""An entry of `Verdict.pareto`."""
+
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "!=": operator.ne, "==": operator.eq}
+_COMPARISONS |= {"<": operator.lt, ">": operator.gt, "=": operator.eq}
+_CONDITION = re.compile(rf"\s*(.+?)\s*({'|'.join(_COMPARISONS)})\s*(.+?)\s*")
+
+
+class _Condition(NamedTuple):
+    name: str
+    compare: Callable[[Any, Any], bool]
+    wanted: str
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            try:
+                return self.compare(value, float(self.wanted))
+            except ValueError:
+                pass
+        if self.compare not in (operator.eq, operator.ne):
+            raise InputError(f"In --where, {self.name} takes two numbers, not {value!r} and {self.wanted!r}.")
+        return self.compare(str(value), self.wanted.strip("'\""))
+
+
+def aim_names(summary: dict[str, Any]) -> list[str]:
+    return summary["metric_names"] or [f"value_{place}" for place in range(len(summary["directions"]))]
+
+
+def knee(front: Sequence[Row], directions: Sequence[str], aims: Sequence[int] = ()) -> Row:
+    """The row with the least sum of these `aims`, or of all, each scaled from its best, 0, to its worst, 1.
+
+    With two aims, it lies furthest from the line between the front's ends.
+    """
+    shortfalls = []
+    for aim in aims or range(len(directions)):
+        values = [row["values"][aim] for row in front]
+        best = min(values) if directions[aim] == "minimize" else max(values)
+        span = max(values) - min(values)
+        shortfalls.append([abs(value - best) / (span or 1) for value in values])
+    by_row = list(zip(*shortfalls, strict=True))
+    # On a straight front all sums tie, and the most even row is taken.
+    return front[min(range(len(front)), key=lambda place: (round(sum(by_row[place]), 3), max(by_row[place])))]
+
+
+def narrowed(summary: dict[str, Any], where: Sequence[str]) -> dict[str, Any]:
+    """With only those of the front that meet every condition, and as `pick` the best on the other aims."""
+    if not (front := summary["pareto"]):
+        raise InputError(f"--where picks from a Pareto front, and the study {summary['name']!r} has none.")
+    aims = aim_names(summary)
+    facts = [row["params"] | dict(zip(aims, row["values"], strict=True)) for row in front]
+    conditions = [
+        _parsed(each, list(dict.fromkeys([*aims, *(key for own in facts for key in own)]))) for each in where
+    ]
+    kept = [
+        row
+        for row, own in zip(front, facts, strict=True)
+        if all(each.name in own and each.holds(own[each.name]) for each in conditions)
+    ]
+    if not kept:
+        columns = zip(aims, zip(*(row["values"] for row in front), strict=True), strict=True)
+        spans = "; ".join(
+            f"{name} from {cell(min(values))} to {cell(max(values))}" for name, values in columns
+        )
+        raise InputError(f"No trial on the front has {' and '.join(where)}. It spans {spans}.")
+    free = [place for place, name in enumerate(aims) if all(each.name != name for each in conditions)]
+    return summary | {"pareto": kept, "pick": knee(kept, summary["directions"], free)}
+
+
+def spread(front: Sequence[Row], count: int, *marked: Row) -> list[Row]:
+    """About `count` rows from one end to the other, with the extremes of every aim and the `marked` rows."""
+    last = len(front) - 1
+    places = {round(last * step / (count - 1)) for step in range(count)}
+    for values in zip(*(row["values"] for row in front), strict=True):
+        places |= {values.index(min(values)), values.index(max(values))}
+    return [row for place, row in enumerate(front) if place in places or row in marked]
+
+
+def _parsed(condition: str, known: Sequence[str]) -> _Condition:
+    if not (found := _CONDITION.fullmatch(condition)):
+        raise InputError(f"--where takes a condition such as '{known[0]}<=10', not {condition!r}.")
+    name, comparison, wanted = found.groups()
+    require_known("aim or parameter", name, known)
+    return _Condition(name, _COMPARISONS[comparison], wanted)

@@ -1,0 +1,64 @@
+"""What the search has learnt, added to its verdict: the winning trial, tight ranges, and whether to go on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from optuna.trial import FrozenTrial
+
+from ...objectives.formatting import cell, listed
+from ...storage.catalogue import FOREIGN
+from ..search.outlook import Outlook, outlook
+from ..search.results import is_scored, signs_of
+from .parameters import Parameters
+from .record import Standing, Verdict
+
+_OWN_RANGES = ("function", "external", FOREIGN)
+"""The kinds of study whose ranges are the user's."""
+_GAIN_THAT_MATTERS = 0.1
+"""As a share of the interval's width."""
+
+
+def with_lessons(
+    verdict: Verdict,
+    spec: Mapping[str, Any],
+    finished: Mapping[str, Sequence[FrozenTrial]],
+    *,
+    is_spent: bool = False,
+) -> Verdict:
+    """`finished` has each contender's trials. `is_spent` says that none has a point left to try."""
+    ahead = outlook(finished, verdict.directions, interval=verdict.interval, untried=verdict.untried)
+    if is_spent:
+        ahead = Outlook("unlikely", "Every point of the space has been tried.")
+    judged = ((row.name, _judged_trial(row, finished.get(row.name, ()))) for row in verdict.contenders)
+    # Where a blend won, this is the single contender that led the search.
+    if leading := next(((name, trial) for name, trial in judged if trial), None):
+        name, best = leading
+        parameters = Parameters(finished[name], signs_of(verdict.directions))
+        width = verdict.interval[1] - verdict.interval[0] if verdict.interval else 0.0
+        is_built_in = spec["kind"] not in _OWN_RANGES
+        limits = parameters.at_limits(best, least_gain=_GAIN_THAT_MATTERS * width, is_built_in=is_built_in)
+        shares, note = parameters.importances()
+        verdict = replace(
+            verdict,
+            best_trial={"contender": name, "number": best.number},
+            at_limits=limits,
+            parameter_importances={"shares": shares, "note": note},
+            warnings=[*verdict.warnings, *(_advice(each, name, spec) for each in limits if each["wider"])],
+        )
+        if tight := [each["parameter"] for each in limits if each["wider"]]:
+            ahead = Outlook("wider range", f"The best trial is at the limit of {listed(tight)}.")
+    return replace(verdict, outlook={"answer": ahead.answer, "sentence": str(ahead)})
+
+
+def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
+    """None for a blend. It need not have the best search score, as it may have been checked for luck."""
+    alike = (each for each in trials if each.params == row.params and is_scored(each))
+    return min(alike, key=lambda each: abs(each.values[0] - (row.search_score or 0)), default=None)
+
+
+def _advice(limit: dict[str, Any], contender: str, spec: Mapping[str, Any]) -> str:
+    name = limit["parameter"] if len(spec["contenders"]) == 1 else f"{contender}'s {limit['parameter']}"
+    now, wider = (" to ".join(cell(end, 6) for end in limit[key]) for key in ("range", "wider"))
+    how = {"function": ", with --same-objective", FOREIGN: ""}.get(spec["kind"], ", with --space")
+    return f"The best value of {name} is at the {limit['end']} end of its range, {now}. Try {wider}{how}."
