@@ -52,3 +52,10 @@ def test_its_studies_show_report_predict_and_resume(expected, name):
 def test_its_explanation_and_policy_are_there(expected):
     assert studies.load("classes").stored_explanation().importances
     assert studies.load("bandit").model.choose() in (0, 1)
+
+
+def test_its_study_keeps_the_sampler_and_the_pruner_that_it_began_with(expected):
+    case = expected["studies"]["function"]
+    study = studies.load("function").resume(trials=5, data=case["data"], workers=0, progress=False)
+    assert study.record.spec["sampler"] == "tpe"
+    assert study.record.spec["defaults"] == {"sampler": "tpe", "pruner": "median"}

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from . import pareto
 from .evidence import FAILURE, VIOLATION, Evidence, Target
-from .gaussian_process import Kernel, prior_kernel
+from .gaussian_process import Kernel, Process, prior_kernel
 
 _PAIRS_OF_DRAWS, _RAYS = 4, 32
+_MAX_EXTRA_CAUTION = 5
 
 
 class Acquisition:
@@ -22,7 +24,7 @@ class Acquisition:
             for target in evidence.targets
         }
         # A failure gives no loss, and yet there is nothing more to learn by going there.
-        self._settled = np.vstack([pending, evidence.points[~evidence.is_scored]])
+        self._settled = np.vstack([pending, evidence.whole_points[~evidence.is_scored]])
         hopeful = pending[self._chance_to_count(pending) > 0.5] if len(pending) else pending
         is_feasible = evidence.is_feasible[evidence.is_scored]
         self._reached = [
@@ -42,11 +44,17 @@ class Acquisition:
 
     def _chance_to_count(self, points: np.ndarray) -> np.ndarray:
         chance = np.ones(len(points))
-        for target in (FAILURE, VIOLATION):
-            if target in self.processes:
-                means, deviations = self.processes[target].predict(points, pending=points[:0])
-                chance *= _normal_cdf(-means / deviations)
+        if VIOLATION in self.processes:
+            chance *= _chance_below_zero(self.processes[VIOLATION], points)
+        if FAILURE in self.processes:
+            chance *= _chance_below_zero(self.processes[FAILURE], points) ** self._caution
         return chance
+
+    @cached_property
+    def _caution(self) -> float:
+        """Where trials fail, no loss is ever seen, so it stays tempting. Failures by chance need no care."""
+        skill = self.processes[FAILURE].skill(len(self._evidence.points))
+        return 1 + _MAX_EXTRA_CAUTION * max(skill, 0) ** 2
 
     def _expected_improvement(self, candidates: np.ndarray) -> np.ndarray:
         means, deviations = self.processes[0].predict(candidates, self._settled)
@@ -70,6 +78,11 @@ class Acquisition:
         # Where no draw adds anything, the candidate that comes nearest is still the best.
         nearness = np.exp(np.minimum(beyond.max(axis=(0, 2)), 0))
         return np.maximum(beyond, 0).mean(axis=(0, 2)) + 1e-9 * nearness
+
+
+def _chance_below_zero(process: Process, points: np.ndarray) -> np.ndarray:
+    means, deviations = process.predict(points, pending=points[:0])
+    return _normal_cdf(-means / deviations)
 
 
 def _normal_cdf(z: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .conditions import Condition, find_conditions, masked
 from .cube import Cube
 from .gaussian_process import Kernel, Process, fit_kernel
 
@@ -53,11 +54,26 @@ class Evidence:
 
     @cached_property
     def is_scored(self) -> np.ndarray:
-        return ~np.isnan(self.losses).any(axis=1)
+        return ~np.isnan(self.losses.sum(axis=1))
 
     @cached_property
     def is_feasible(self) -> np.ndarray:
         return self.is_scored & ~(self.violations > 0).any(axis=1)
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return find_conditions(self.cube, self.points[self.is_scored])
+
+    @cached_property
+    def whole_points(self) -> np.ndarray:
+        """A trial that failed early lacks its later parameters, and a model would blame that for the failure.
+
+        So each borrows them from a scored trial.
+        """
+        lenders = np.resize(self.points[self.is_scored], self.points.shape)
+        is_lacking = np.isnan(self.points) & ~self.is_scored[:, None]
+        borrowed = masked(np.where(is_lacking, lenders, self.points), self.conditions)
+        return np.where(is_lacking, borrowed, self.points)
 
     @cached_property
     def warps(self) -> list[Warp]:
@@ -83,7 +99,7 @@ class Evidence:
 
     def _known(self, target: Target) -> tuple[np.ndarray, np.ndarray]:
         is_known = ~np.isnan(self.targets[target])
-        return self.points[is_known], self.targets[target][is_known]
+        return self.whole_points[is_known], self.targets[target][is_known]
 
 
 def _worst_violation(violations: np.ndarray) -> np.ndarray:

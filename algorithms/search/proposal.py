@@ -10,7 +10,7 @@ import numpy as np
 from ..learning.kernels import squared_distances
 from . import pareto
 from .acquisition import Acquisition
-from .conditions import find_conditions, masked
+from .conditions import masked
 from .evidence import VIOLATION, Evidence, Target
 from .gaussian_process import Kernel
 from .parzen import Parzen, jumps, neighbours
@@ -47,7 +47,6 @@ class Proposer:
         self._evidence = evidence
         self._cube = evidence.cube
         self._pending = pending
-        self._conditions = find_conditions(self._cube, evidence.points[evidence.is_scored])
         self._taken = self._cube.features(np.vstack([evidence.points, pending]))
         self._acquisition = None
         if kernels is not None and any(
@@ -108,7 +107,7 @@ class Proposer:
     def _allowed(self, candidates: np.ndarray, limits: Limits) -> np.ndarray:
         """The nearest points that the trial can take, less those already tried if that leaves any."""
         candidates = self._cube.snapped(candidates.clip(limits.lower, limits.upper))
-        candidates = np.where(limits.applies, candidates, masked(candidates, self._conditions))
+        candidates = np.where(limits.applies, candidates, masked(candidates, self._evidence.conditions))
         distances = squared_distances(self._cube.features(candidates), self._taken)
         is_new = distances.min(axis=1, initial=np.inf) > _SAME_POINT
         return candidates[is_new] if is_new.any() else candidates

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .conditions import find_conditions, masked
+from .conditions import masked
 from .evidence import Evidence
 from .gaussian_process import Process, fit_kernel
 
@@ -33,7 +33,7 @@ def importances(evidence: Evidence, aim: int) -> np.ndarray | None:
         return None
 
     rng = np.random.default_rng(0)
-    conditions = find_conditions(cube, points)
+    conditions = evidence.conditions
     first, second = (cube.snapped(cube.uniform(_POINTS, rng)) for _ in range(2))
     before = process.mean(masked(first, conditions))
     effects = np.zeros(cube.size)

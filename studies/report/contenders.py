@@ -60,8 +60,9 @@ def contender_sections(study: StudyData) -> list[Section]:
             blends.panels.append(table(name, ["trial", "weight"], weights, colour=colour))
             continue
         section = _contender_section(study, name, row["params"])
-        settings, *others = section.panels or [None]
-        if settings and len(study.rows) > 1 and not any(panel.content for panel in others):
+        others = section.panels[1:]
+        if section.panels and len(study.rows) > 1 and not any(panel.content for panel in others):
+            settings = section.panels[0]
             settings.title, settings.colour = name, colour
             settings.note += "".join(f" Importances: {panel.note}" for panel in others)
             brief.panels.append(settings)

@@ -35,8 +35,7 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
     Args:
         seed: A whole number of 0 or more. By default the draws differ each time, unless the sampler is
             given to `studies.tune`, which has a seed of its own.
-        n_startup_trials: Trials are drawn at random until so many have given a result, or half of them
-            while the others run.
+        n_startup_trials: So many trials are drawn at random first, and up to twice as many if some fail.
 
     Example:
         >>> from bakeoff import studies
@@ -54,10 +53,10 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
 
     def seeded(self, *seeds: int) -> Self:
         """A copy whose draws depend on these seeds too, and on no chance."""
-        sampler = type(self)(n_startup_trials=self._startup)
-        sampler._seeds = [*self._seeds, *seeds]
-        sampler._entropy = sampler._seeds
-        return sampler
+        copy = type(self)(n_startup_trials=self._startup)
+        copy._seeds = [*self._seeds, *seeds]
+        copy._entropy = copy._seeds
+        return copy
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -113,12 +112,20 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
             _keep(self._learners, key, _Learner(Results(signs_of(study.directions))))
         learner = self._learners[key]
         encoding, evidence = learner.read(finished, running)
-        scored = int(evidence.is_scored.sum())
-        # Running trials are random ones too, and many workers need not wait for them all.
-        is_ready = bool(encoding.ranges) and scored >= max(self._startup - len(running), self._startup / 2)
+        is_ready = self._is_ready(evidence, len(running))
         kernels = learner.kernels(finished, encoding) if is_ready else None
         pending = encoding.points([each.params for each in running])
         return _Draw(encoding, Proposer(evidence, kernels, pending), rng)
+
+    def _is_ready(self, evidence: Evidence, running: int) -> bool:
+        """Whether the random start is over."""
+        scored = int(evidence.is_scored.sum())
+        if not (evidence.cube.size and scored):
+            return False
+        if len(evidence.points) >= 2 * self._startup:
+            return True  # Most have failed, and where they do is worth learning.
+        # Running trials are random ones too, and many workers need not wait for them all.
+        return scored >= max(self._startup - running, self._startup / 2)
 
 
 class _Learner:

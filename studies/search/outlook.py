@@ -51,7 +51,7 @@ def outlook(
         return Outlook("likely", f"The budget left no room to try {listed(untried)}.")
 
     total = len(in_order)
-    losses = signs_of(directions) * np.array([in_order[place][1].values for place in places])
+    losses = np.array([in_order[place][1].values for place in places]) * signs_of(directions)
     earlier = losses[places < total // 2]
     leader, best = in_order[places[losses[:, 0].argmin()]]
     own = len(finished[leader]) if best.params else total

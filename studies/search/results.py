@@ -63,7 +63,7 @@ class Results:
         numbers = np.array([trial.number for trial in finished], int)
         if (missing := numbers.max(initial=-1) + 1 - len(self._standings)) > 0:
             self._standings = np.vstack([self._standings, np.full((missing, len(self._signs)), np.nan)])
-        for place in np.flatnonzero(np.isnan(self._standings[numbers, 0])):
+        for place in np.flatnonzero(np.isnan(self._standings[numbers, 0])).tolist():
             trial = finished[place]
             losses = np.nan_to_num(self._losses([trial]), nan=np.inf)
             self._standings[trial.number] = losses if is_feasible(trial) else np.inf

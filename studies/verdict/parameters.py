@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 
 from ...algorithms.search import sensitivity
+from ...algorithms.search.evidence import Evidence
 from ...objectives.formatting import counted
 from ...objectives.space import Float, Int
 from ..search.encoding import Encoding
+from ..search.history import PRUNE_REASON
 from ..search.plan import as_complete, plan_of
 from ..search.results import Results
 
@@ -37,7 +41,7 @@ class Parameters:
         results = Results(signs)
         self._trials = results.telling(screens if self._is_screened else full)
         self._encoding = Encoding(self._trials)
-        self._evidence = results.evidence(self._trials, self._encoding)
+        self._evidence = _with_rejected(results.evidence(self._trials, self._encoding), self._trials)
 
     def importances(self, aim: int = 0) -> Importances:
         names = list(self._encoding.ranges)
@@ -88,7 +92,17 @@ class Parameters:
         complete = _count(self._trials, TrialState.COMPLETE)
         words = counted(complete, "cheap trial" if self._is_screened else "completed trial")
         pruned = self._scored - complete
-        return f"{words} and the curves of {pruned:,} pruned" if pruned > 0 else words
+        return f"{words} and {pruned:,} pruned" if pruned > 0 else words
+
+
+def _with_rejected(evidence: Evidence, trials: Sequence[FrozenTrial]) -> Evidence:
+    """A trial that its objective pruned without a curve to go by counts as the worst. The clock's do not."""
+    is_pruned = [each.state == TrialState.PRUNED and PRUNE_REASON not in each.system_attrs for each in trials]
+    if not evidence.is_scored.any():
+        return evidence
+    losses = evidence.losses.copy()
+    losses[np.array(is_pruned) & ~evidence.is_scored] = losses[evidence.is_scored].max(axis=0)
+    return replace(evidence, losses=losses)
 
 
 def _count(trials: Sequence[FrozenTrial], state: TrialState) -> int:

@@ -36,7 +36,7 @@ def test_asking_learns_from_what_is_told(any_database):
         number, params = studies.ask("s", space={"x": SPACE["x"]}, direction="maximize", storage=any_database)
         distances.append(abs(params["x"] - 3))
         studies.tell("s", number, -distances[-1], storage=any_database)
-    assert sum(distances[20:]) < sum(distances[:10]) / 2
+    assert min(distances) < 0.01 < min(distances[:6])
 
 
 def test_open_trials_outlive_other_commands_and_a_copy():
@@ -79,3 +79,41 @@ def test_a_connection_lost_after_the_commit_opens_one_trial(commits_unconfirmed)
     asked = [studies.ask("lab", space=SPACE) for _ in range(2)]
     stored = studies.load("lab").optuna["objective"].trials
     assert asked == [(trial.number, trial.params) for trial in stored]
+
+
+def train(name, floor):
+    """Returns the trial's number, and the epoch at which it was told to stop, if any."""
+    number, _ = studies.ask(name, space={"x": SPACE["x"]})
+    for epoch in range(10):
+        if studies.tell(name, number, floor + 0.5**epoch, step=epoch):
+            return number, epoch
+    studies.tell(name, number, floor)
+    return number, None
+
+
+def test_a_step_is_answered_with_whether_to_stop(cli):
+    assert [train("s", floor)[1] for floor in (1, 2, 3, 50, 0)] == [None, None, None, 1, None]
+    stopped = studies.load("s").optuna["objective"].trials[3]
+    assert (stopped.state.name, stopped.value, stopped.intermediate_values) == (
+        "PRUNED",
+        50.5,
+        {0: 51, 1: 50.5},
+    )
+    assert cli("tell", "s", 3, 49, "--step", 2).out == "stop\n"
+    assert not studies.tell("s", 3, 50.5), "a loop may tell its last value after it has been stopped"
+    assert studies.tell("s", 3, -1.0), "and a result is kept if it was run to the end all the same"
+    assert studies.load("s").verdict.best_trial == {"contender": "objective", "number": 3}
+
+    number, _ = studies.ask("s")
+    assert cli("tell", "s", number, 1, "--step", 0).out == "continue\n"
+    assert json.loads(cli("tell", "s", number, 1, "--step", 0, "--json").out)["stop"] is False
+    assert "told 1.0 already" in cli("tell", "s", number, 2, "--step", 0, status=2).err
+    assert "does not change" in cli("tell", "s", 0, 2, "--step", 11, status=2).err
+    assert "from 0 to" in cli("tell", "s", number, 2, "--step", -1, status=2).err
+    assert "one number" in cli("tell", "s", number, 2, 3, "--step", 1, status=2).err
+    assert cli("tell", "s", number, "nan", "--step", 1).out == "stop\n"
+
+
+def test_the_pruner_that_ask_named_answers_the_steps():
+    studies.ask("s", space={"x": SPACE["x"]}, pruner="none")
+    assert [train("s", floor)[1] for floor in (1, 2, 3, 50)] == [None] * 4

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from bakeoff.objectives.findings import Chart, Heatmap, Listing, Series
 from bakeoff.objectives.formatting import plot_text
 from bakeoff.studies.report import findings_page
-from bakeoff.studies.report.answers import A_LITTLE, LIKELY, UNKNOWN, UNLIKELY, outlook
 from bakeoff.studies.report.colours import Palette
 from bakeoff.studies.report.contenders import Landscape
 from bakeoff.studies.report.findings import sections_of
@@ -20,6 +19,7 @@ from bakeoff.studies.report.history import moments, progress
 from bakeoff.studies.report.plots import thinned
 from bakeoff.studies.report.study_data import Aim
 from bakeoff.studies.report.tables import Leaderboard, Mark, Scale
+from bakeoff.studies.verdict.parameters import Importances, Parameters
 
 LOSS = Aim(0, "loss", "minimize")
 UNIT = optuna.distributions.FloatDistribution(0, 1)
@@ -82,8 +82,8 @@ def test_importances_and_the_contour_find_what_matters(direction):
     for number, each in enumerate(trials):
         each.number = each._trial_id = number
     chosen = trials[7]
-    landscape = Landscape(trials, [], chosen, aim, "#0072b2")
-    assert list(landscape.importances()) == ["a", "b", "idle"]
+    landscape = Landscape(trials, [], chosen, aim, "#0072b2", Parameters(trials, [aim.sign]).importances())
+    assert list(landscape.importances.shares) == ["a", "b", "idle"]
     _, *slices, contour, parallels = landscape.panels()
     surface, _, ring = contour.content["data"]
     losses = aim.sign * np.array(surface["z"], float)
@@ -104,30 +104,8 @@ def test_a_slice_keeps_choices_in_their_declared_order():
         optuna.trial.create_trial(value=size, params={"size": size}, distributions=sizes)
         for size in [128, 16, 8] * 3
     ]
-    (panel,) = Landscape(trials, [], trials[0], LOSS, "#0072b2").panels()
+    (panel,) = Landscape(trials, [], trials[0], LOSS, "#0072b2", Importances({}, "")).panels()
     assert panel.content["layout"]["xaxis"]["categoryarray"] == ["8", "16", "128"]
-
-
-@pytest.mark.parametrize(
-    ("values", "untried", "answer"),
-    [
-        ([1.0] * 20, [], UNLIKELY),
-        ([1.0] * 19 + [0.999], [], UNLIKELY),
-        ([1.0] * 19 + [0.97], [], A_LITTLE),
-        ([1.0] * 19 + [0.8], [], LIKELY),
-        ([1.0] * 20, ["svm"], LIKELY),
-        ([1.0] * 4, [], UNKNOWN),
-    ],
-)
-def test_the_outlook_weighs_late_gains_against_the_interval(values, untried, answer):
-    trials = [trial(value, x=0.5) for value in values]
-    study_data = SimpleNamespace(
-        summary={"untried": untried, "interval": [0.95, 1.05]},
-        aims=[LOSS],
-        trials={"a": trials},
-        in_order=[("a", each) for each in trials],
-    )
-    assert outlook(study_data).startswith(answer)
 
 
 def test_a_distant_baseline_does_not_squeeze_the_contenders():

@@ -136,9 +136,10 @@ def test_a_study_of_plain_optuna_is_not_told_to_resume(read_page):
 
 def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
     study = tuned("pareto")
-    rest, front = read_page(study.report()).plots["Pareto front: value 1 against value 0"]["data"]
+    rest, front, ring = read_page(study.report()).plots["Pareto front: value 1 against value 0"]["data"]
     assert sorted(front["customdata"]) == sorted(row["number"] for row in study.verdict.pareto)
     assert len(rest["x"]) + len(front["x"]) == 30
+    assert [*ring["x"], *ring["y"]] == study.summary()["knee"]["values"]
 
 
 @pytest.mark.parametrize(
@@ -148,6 +149,11 @@ def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
             lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_float("y", 0, 1),
             5,
             "The search gave",
+        ),
+        (
+            lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_float("y", 0, 1),
+            5,
+            "Too few trials to tell: 5 trials gave a score, and 2 parameters take 12.",
         ),
         (
             lambda trial: 0 * trial.suggest_float("x", 0, 1) * trial.suggest_float("y", 0, 1),

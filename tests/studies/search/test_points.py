@@ -51,7 +51,7 @@ def test_a_widened_range_has_points_again():
     assert points.Tried().adding(path, points.values_within({"n": IntDistribution(0, 3)}, "tpe")).left == 3
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])
+@pytest.mark.parametrize("sampler", ["guided", "tpe", "random", "grid"])
 def test_a_spent_space_ends_the_study(sampler):
     for _ in range(2):
         study = tune(conditional, trials=50, sampler=sampler)
@@ -60,7 +60,7 @@ def test_a_spent_space_ends_the_study(sampler):
     assert len(study.verdicts) == 1
 
 
-def test_tpe_repeats_no_point_once_it_has_a_favourite():
+def test_the_sampler_repeats_no_point_once_it_has_a_favourite():
     study = tune(lambda trial: abs(trial.suggest_int("n", 0, 29) - 7), trials=40)
     assert sorted(study.trials.params_n) == list(range(30))
 

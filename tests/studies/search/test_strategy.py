@@ -45,6 +45,8 @@ def table_problem(*models):
 @pytest.mark.parametrize(
     "make",
     [
+        dict,
+        lambda: {"sampler": studies.GuidedTPESampler(n_startup_trials=3), "pruner": studies.CurvePruner()},
         lambda: {"sampler": "cmaes", "pruner": "none"},
         lambda: {"sampler": "qmc", "pruner": "halving"},
         lambda: {"sampler": samplers.TPESampler(n_startup_trials=3), "pruner": "hyperband"},
