@@ -37,7 +37,7 @@ class _AsGiven(Estimator):
 
 @dataclass(eq=False, repr=False)
 class BakeoffSearchCV(RandomizedSearchCV):
-    """Tune one estimator or pipeline, as `RandomizedSearchCV` does, but by TPE and with a sealed score.
+    """Tune one estimator or pipeline, as `RandomizedSearchCV` does, but guided, and with a sealed score.
 
     A fifth of the rows, or fewer of many, is kept from the search for `study_.verdict`.
 
