@@ -22,6 +22,7 @@ from .progress import Progress
 from .search import prior, spaces
 from .search.budget import SECONDS_TO_FINISH, spell
 from .search.job import Job
+from .search.outlook import STALE_TRIALS
 from .search.strategy import Strategy
 from .stored import StoredStudy, scripts_in
 from .workers.cores import core_count
@@ -58,6 +59,8 @@ def launch(
         judged.validate()
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings = _stored_options(options, sources, before) | strategy.spec(problem.contenders)
+        if sources and not before:
+            settings[STALE_TRIALS] = _copied_trials(problem, sources)
         record = resuming.create_or_resume(
             database, name, problem, changes, settings, same_objective=options["same_objective"]
         )
@@ -100,8 +103,12 @@ def _default_budget(problem: Problem, sources: Mapping[str, Any]) -> dict[str, A
     """Trials that are copied from `sources` come on top of it."""
     if isinstance(budget := problem.costs.default_budget, float):
         return {"time": budget}
+    return {"trials": budget + _copied_trials(problem, sources)}
+
+
+def _copied_trials(problem: Problem, sources: Mapping[str, Any]) -> int:
     copied = (study for name, study in sources.items() if not problem.contenders[name].declares_space)
-    return {"trials": budget + sum(len(study.get_trials(deepcopy=False)) for study in copied)}
+    return sum(len(study.get_trials(deepcopy=False)) for study in copied)
 
 
 def _stored_options(

@@ -19,6 +19,7 @@ from ..storage.database import Database
 from ..storage.optuna_adapter.studies import trial_counts
 from .listing import SPEC_VERSION, require_readable
 from .search import spaces
+from .search.outlook import STALE_TRIALS
 
 _BOOSTERS = ("lightgbm", "xgboost", "xgboost-cpu", "catboost")
 _LIBRARIES = ("bakeoff", "optuna", "numpy", "pandas", "scikit-learn", *_BOOSTERS)
@@ -78,7 +79,7 @@ def create_or_resume(
 
     def store(connection: sa.Connection) -> Record:
         catalogue.lock_catalogue(connection)
-        spec, begun = first, set()
+        spec, begun, counts = first, set(), {}
         if before := catalogue.find(connection, name):
             catalogue.lock(connection, before.id)
             leases.release_dead(connection, before.id)
@@ -100,7 +101,9 @@ def create_or_resume(
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
         # The code of a contender that sits this run out is still part of the study.
         kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
-        merged = {"identity": kept | identity, "contenders": contenders}
+        merged: dict[str, Any] = {"identity": kept | identity, "contenders": contenders}
+        if begun and any(merged[key] != spec[key] for key in merged):
+            merged[STALE_TRIALS] = sum(count for (_, state), count in counts.items() if state != "WAITING")
         return catalogue.store(connection, name, {**spec, **described, **settings, **merged})
 
     return database.write(store)

@@ -60,9 +60,9 @@ class Evidence:
     def is_feasible(self) -> np.ndarray:
         return self.is_scored & ~(self.violations > 0).any(axis=1)
 
-    @cached_property
-    def conditions(self) -> list[Condition]:
-        return find_conditions(self.cube, self.points[self.is_scored])
+    def masked(self, points: np.ndarray) -> np.ndarray:
+        """With NaN for each parameter that would not apply there, going by the scored trials."""
+        return np.where(self._never_scored, np.nan, masked(points, self._conditions))
 
     @cached_property
     def whole_points(self) -> np.ndarray:
@@ -72,8 +72,8 @@ class Evidence:
         """
         lenders = np.resize(self.points[self.is_scored], self.points.shape)
         is_lacking = np.isnan(self.points) & ~self.is_scored[:, None]
-        borrowed = masked(np.where(is_lacking, lenders, self.points), self.conditions)
-        return np.where(is_lacking, borrowed, self.points)
+        borrowed = self.masked(np.where(is_lacking, lenders, self.points))
+        return np.where(is_lacking | self._never_scored, borrowed, self.points)
 
     @cached_property
     def warps(self) -> list[Warp]:
@@ -96,6 +96,15 @@ class Evidence:
 
     def process(self, target: Target, kernel: Kernel) -> Process:
         return Process(self.cube, kernel, *self._known(target))
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        return find_conditions(self.cube, self.points[self.is_scored])
+
+    @cached_property
+    def _never_scored(self) -> np.ndarray:
+        """The parameters of a branch that has only failed. Elsewhere, to vary them would repeat a trial."""
+        return np.isnan(self.points[self.is_scored]).all(axis=0) & self.is_scored.any()
 
     def _known(self, target: Target) -> tuple[np.ndarray, np.ndarray]:
         is_known = ~np.isnan(self.targets[target])

@@ -10,7 +10,6 @@ import numpy as np
 from ..learning.kernels import squared_distances
 from . import pareto
 from .acquisition import Acquisition
-from .conditions import masked
 from .evidence import VIOLATION, Evidence, Target
 from .gaussian_process import Kernel
 from .parzen import Parzen, jumps, neighbours
@@ -107,7 +106,7 @@ class Proposer:
     def _allowed(self, candidates: np.ndarray, limits: Limits) -> np.ndarray:
         """The nearest points that the trial can take, less those already tried if that leaves any."""
         candidates = self._cube.snapped(candidates.clip(limits.lower, limits.upper))
-        candidates = np.where(limits.applies, candidates, masked(candidates, self._evidence.conditions))
+        candidates = np.where(limits.applies, candidates, self._evidence.masked(candidates))
         distances = squared_distances(self._cube.features(candidates), self._taken)
         is_new = distances.min(axis=1, initial=np.inf) > _SAME_POINT
         return candidates[is_new] if is_new.any() else candidates

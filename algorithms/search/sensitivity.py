@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .conditions import masked
 from .evidence import Evidence
 from .gaussian_process import Process, fit_kernel
 
@@ -33,14 +32,13 @@ def importances(evidence: Evidence, aim: int) -> np.ndarray | None:
         return None
 
     rng = np.random.default_rng(0)
-    conditions = evidence.conditions
     first, second = (cube.snapped(cube.uniform(_POINTS, rng)) for _ in range(2))
-    before = process.mean(masked(first, conditions))
+    before = process.mean(evidence.masked(first))
     effects = np.zeros(cube.size)
     for place in range(cube.size):
         redrawn = first.copy()
         redrawn[:, place] = second[:, place]
-        effects[place] = np.mean((process.mean(masked(redrawn, conditions)) - before) ** 2)
+        effects[place] = np.mean((process.mean(evidence.masked(redrawn)) - before) ** 2)
     return effects / effects.sum() if effects.any() else None
 
 

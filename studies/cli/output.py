@@ -125,11 +125,12 @@ def _label(row: dict[str, Any], shown: dict[str, Any]) -> str:
 def _lessons(shown: dict[str, Any]) -> Iterator[str]:
     """What the search has learnt. A range to widen is among the warnings."""
     if found := shown["parameter_importances"]:
-        name, shares = shown["best_trial"]["contender"], list(found["shares"].items())
+        name, shares = found["contender"], list(found["shares"].items())
         row = next(row for row in shown["contenders"] if row["name"] == name)
         leading = [f"{key} {share:.0%}" for key, share in shares[:_IMPORTANCES] if share >= 0.005]
-        if len(row["params"]) > 1 or leading:
+        if len(row["params"] or ()) > 1 or leading or shown["pareto"]:
             whose = f" to {name}" if len(shown["contenders"]) > 1 else ""
+            whose += f" for {aim_names(shown)[0]}" if shown["pareto"] else ""
             figures = f"{', '.join(leading)}. " if leading else ""
             yield f"What matters{whose}: {figures}{found['note']}"
     for limit in shown["at_limits"]:

@@ -113,8 +113,7 @@ def _outlook(study: StudyData) -> str:
     summary = study.summary
     if summary["outlook"] and sum(row["trials"] for row in study.rows.values()) == len(study.in_order):
         return summary["outlook"]["sentence"]
-    directions = study.spec["directions"]
-    return str(outlook(study.trials, directions, interval=summary["interval"], untried=summary["untried"]))
+    return str(outlook(study.trials, study.spec, interval=summary["interval"], untried=summary["untried"]))
 
 
 def _names_of(study: StudyData, standing: str) -> str:

@@ -2,23 +2,27 @@
 
 import math
 from itertools import islice
+from typing import Any
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ...algorithms.search.curves import is_hopeless
+from ...algorithms.search.curves import Curve, is_hopeless
 from .results import curve_of, is_feasible, signs_of
 
 _LEADERS = 3
-_CHECKS = 32
-"""A curve of more steps is looked at only now and then, so that a step's cost stays flat."""
+_MIN_STEPS = 3
+_GROWTH = 1 + 1 / 32
+"""A curve is looked at again when it has grown so much, which keeps a step's cost flat."""
+_MAX_KEPT = 1000
 
 
 class CurvePruner(optuna.pruners.BasePruner):
     """Stops a trial that trails the three best complete trials, and at its pace would not catch up.
 
     It compares means over the later half of the steps so far, so that one noisy step stops nothing. A value
-    that is not finite stops it too. It has no settings, and waits for three complete trials.
+    that is not finite stops it too. It has no settings, and waits for three complete trials. Where trials
+    report only one or two steps, there is no pace to tell, and Optuna's `MedianPruner` decides.
 
     Example:
         >>> from bakeoff import studies
@@ -36,18 +40,40 @@ class CurvePruner(optuna.pruners.BasePruner):
         True
     """
 
+    def __init__(self) -> None:
+        self._steps_seen: dict[tuple[Any, ...], int] = {}
+        """For each trial, how many steps it had when it was last let go on."""
+
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
+        step = trial.last_step
+        if step is None:
+            return False
+        key = study.study_name, trial.number, trial.datetime_start
         count = len(trial.intermediate_values)
-        if not count or count % (1 + count // _CHECKS):
+        has_diverged = not math.isfinite(trial.intermediate_values[step])
+        if count < _GROWTH * self._steps_seen.get(key, 0) and not has_diverged:
             return False
+
         (sign,) = signs_of(study.directions)
-        complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        best_first = sorted(complete, key=lambda each: sign * each.values[0])
-        feasible = (curve_of(each, sign) for each in best_first if is_feasible(each))
-        leaders = list(islice((each for each in feasible if len(each.steps)), _LEADERS))
+        leaders = _leaders(study, sign)
         if len(leaders) < _LEADERS:
-            return False
-        step = max(trial.intermediate_values)
-        if not math.isfinite(trial.intermediate_values[step]):
-            return bool(step >= max(each.steps[0] for each in leaders))
-        return is_hopeless(curve_of(trial, sign), leaders)
+            should_stop = False
+        elif has_diverged:
+            should_stop = bool(step >= max(each.steps[0] for each in leaders))
+        elif max(len(each.steps) for each in leaders) < _MIN_STEPS:
+            should_stop = bool(optuna.pruners.MedianPruner().prune(study, trial))
+        else:
+            should_stop = is_hopeless(curve_of(trial, sign), leaders)
+
+        if len(self._steps_seen) > _MAX_KEPT:
+            self._steps_seen.clear()
+        self._steps_seen[key] = 0 if should_stop else count
+        return should_stop
+
+
+def _leaders(study: optuna.Study, sign: int) -> list[Curve]:
+    """The curves of the best complete trials, best first."""
+    complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+    best_first = sorted(complete, key=lambda each: sign * each.values[0])
+    curves = (curve_of(each, sign) for each in best_first if is_feasible(each))
+    return list(islice((each for each in curves if len(each.steps)), _LEADERS))

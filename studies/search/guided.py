@@ -1,7 +1,7 @@
 """bakeoff's default sampler, for any Optuna study."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -68,7 +68,9 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
     ) -> dict[str, Any]:
         if not search_space:
             return {}
-        planned = self._draw(study, trial).plan(trial, {})
+        draw = self._draw(study, trial)
+        draw.hold_all_but(search_space)
+        planned = draw.plan(trial, {})
         return {name: value for name, value in planned.items() if name in search_space}
 
     def sample_independent(
@@ -115,7 +117,8 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
         is_ready = self._is_ready(evidence, len(running))
         kernels = learner.kernels(finished, encoding) if is_ready else None
         pending = encoding.points([each.params for each in running])
-        return _Draw(encoding, Proposer(evidence, kernels, pending), rng)
+        latest = finished[-1].params if finished else {}
+        return _Draw(encoding, Proposer(evidence, kernels, pending), rng, latest)
 
     def _is_ready(self, evidence: Evidence, running: int) -> bool:
         """Whether the random start is over."""
@@ -157,15 +160,23 @@ class _Learner:
 class _Draw:
     """The values of one trial. They are planned together, and again if the objective takes another turn."""
 
-    def __init__(self, encoding: Encoding, proposer: Proposer, rng: np.random.Generator) -> None:
+    def __init__(
+        self, encoding: Encoding, proposer: Proposer, rng: np.random.Generator, latest: Params
+    ) -> None:
         self.encoding = encoding
         self._proposer = proposer
         self._rng = rng
+        self._latest = latest
+        self._held: Params = {}
         self._planned: Params = {}
+
+    def hold_all_but(self, free: Container[str]) -> None:
+        """`PartialFixedSampler` hides what it fixes. The latest trial most likely had those values."""
+        self._held = {name: value for name, value in self._latest.items() if name not in free}
 
     def plan(self, trial: FrozenTrial, asked: dict[str, BaseDistribution]) -> Params:
         ranges = self.encoding.ranges
-        given = trial.system_attrs.get(ENQUEUED, {}) | trial.params
+        given = self._held | trial.system_attrs.get(ENQUEUED, {}) | trial.params
         fixed = {
             name: value for name, value in given.items() if name in ranges and contains(ranges[name], value)
         }

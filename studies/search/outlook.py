@@ -1,7 +1,7 @@
 """Whether more trials are likely to pay, judged by what the second half of them brought."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from optuna.trial import FrozenTrial
@@ -13,6 +13,9 @@ from .results import is_scored, signs_of
 
 Answer = Literal["unknown", "unlikely", "a little", "likely", "wider range"]
 
+STALE_TRIALS = "stale_trials"
+"""In a spec: how many trials were copied in, or came before the ranges or the code last changed."""
+
 _OPENINGS: dict[Answer, str] = {
     "unknown": "More tuning may find better settings.",
     "unlikely": "More tuning is unlikely to pay.",
@@ -22,6 +25,8 @@ _OPENINGS: dict[Answer, str] = {
 }
 _MIN_TRIALS_WITH_AN_INTERVAL = 10
 _MIN_TRIALS, _TRIALS_A_PARAMETER = 15, 5
+_MAX_TRIALS_WITHOUT_A_SCORE = 200
+_EARLY_TRIALS = 10
 _SMALL_AND_LARGE = {"interval": (0.1, 0.5), "way": (0.02, 0.2), "volume": (0.005, 0.02)}
 """A late gain, as a share of each yardstick."""
 
@@ -36,43 +41,57 @@ class Outlook(NamedTuple):
 
 def outlook(
     finished: Mapping[str, Sequence[FrozenTrial]],
-    directions: Sequence[str],
+    spec: Mapping[str, Any],
     *,
     interval: Sequence[float] | None = None,
     untried: Sequence[str] = (),
+    spent: Collection[str] = (),
 ) -> Outlook:
-    """`finished` has each contender's trials. `interval` is that of the winner's sealed score."""
+    """`finished` has each contender's trials. `interval` is that of the winner's sealed score.
+
+    `spent` are the contenders that can have no more trials.
+    """
     owned = [(name, trial) for name, trials in finished.items() for trial in trials]
     in_order = sorted(owned, key=lambda each: id_of(each[1]))
     places = np.array([place for place, (_, trial) in enumerate(in_order) if is_scored(trial)], int)
+    total = len(in_order)
+    stale = min(spec.get(STALE_TRIALS, 0), total)
+    if all(name in spent for name in finished):
+        return Outlook("unlikely", "Every point of the space has been tried.")
     if not len(places):
-        return Outlook("unknown", "No trial has given a score yet.")
+        answer = "unknown" if total - stale < _MAX_TRIALS_WITHOUT_A_SCORE else "unlikely"
+        return Outlook(answer, "No trial has given a score yet.")
     if untried:
         return Outlook("likely", f"The budget left no room to try {listed(untried)}.")
 
-    total = len(in_order)
-    losses = np.array([in_order[place][1].values for place in places]) * signs_of(directions)
-    earlier = losses[places < total // 2]
+    losses = np.array([in_order[place][1].values for place in places]) * signs_of(spec["directions"])
+    middle = (stale + total) // 2
+    earlier = losses[places < middle]
     leader, best = in_order[places[losses[:, 0].argmin()]]
-    own = len(finished[leader]) if best.params else total
+    own = len(finished[leader]) if best.params and leader not in spent else total
+    holds = " The score holds either way." if interval else ""
     if not len(earlier) or own < _MIN_TRIALS_WITH_AN_INTERVAL:
-        holds = " The score holds either way." if interval else ""
         return Outlook(
             "unknown", f"The search gave {leader} {counted(len(finished[leader]), 'trial')}.{holds}"
         )
 
-    recent = f"The last {total - total // 2:,} of {total:,} trials"
-    found = (
-        _by_volume(earlier, losses, recent) if directions[1:] else _by_gain(earlier, losses, interval, recent)
-    )
     parameters = len({(name, key) for name, trial in owned for key in trial.params})
-    needed = _MIN_TRIALS + _TRIALS_A_PARAMETER * parameters
-    if found.answer == "unlikely" and not interval and total < needed:
-        too_few = (
-            f"It takes {needed:,} trials to tell that from a pause, with {counted(parameters, 'parameter')}."
+    needed = _MIN_TRIALS_WITH_AN_INTERVAL if interval else _MIN_TRIALS + _TRIALS_A_PARAMETER * parameters
+    recent = f"The last {total - middle:,} of {total:,} trials"
+    if losses.shape[1] > 1:
+        found = _by_volume(earlier, losses, recent)
+    else:
+        found = _by_gain(earlier, losses, interval, recent)
+    if found.answer != "unlikely" or total - stale >= needed:
+        return found
+    if stale:
+        return Outlook(
+            "unknown", f"Since it was changed or copied, it has had {counted(total - stale, 'trial')}."
         )
-        return Outlook("unknown", f"{found.reason} {too_few}")
-    return found
+    too_few = (
+        f"It takes {needed:,} trials to tell that from a pause, with {counted(parameters, 'parameter')}."
+    )
+    return Outlook("unknown", f"{found.reason} {too_few}")
 
 
 def _by_volume(earlier: np.ndarray, losses: np.ndarray, recent: str) -> Outlook:
@@ -86,7 +105,8 @@ def _by_gain(
     gain = float(earlier.min() - losses.min())
     if gain <= 0:
         return Outlook("unlikely", f"{recent} found nothing better.")
-    share = gain / float(np.median(earlier) - losses.min())
+    # Later trials crowd round the best, and a yardstick of theirs would shrink with the gains.
+    share = gain / float(np.median(earlier[:_EARLY_TRIALS]) - losses.min())
     answer, yardstick = _graded(share, "way"), "the way from a typical early trial to the best"
     if answer != "unlikely" and interval and interval[1] > interval[0]:
         share = gain / (interval[1] - interval[0])

@@ -59,7 +59,7 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     is_open = [not stops[track.name] and _has_points_left(job, track) for track in tracks]
     if not any(is_open):
         return Ending.STOPPED if any(stops.values()) else Ending.SPENT
-    if job.until_converged and _has_converged(job, tracks):
+    if job.until_converged and _has_converged(job, tracks, is_open):
         return Ending.CONVERGED
     seconds = _seconds_to_search(job, history)
     steps = {
@@ -77,11 +77,12 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
     return Turn(track, plan, min(allowance, seconds), allowance >= seconds)
 
 
-def _has_converged(job: Job, tracks: list[Track]) -> bool:
+def _has_converged(job: Job, tracks: list[Track], is_open: list[bool]) -> bool:
     if any(not track.started or track.in_state(TrialState.WAITING) for track in tracks):
         return False
     finished = {track.name: track.finished for track in tracks}
-    return outlook(finished, job.problem.directions).answer == "unlikely"
+    spent = [track.name for track, has_more in zip(tracks, is_open, strict=True) if not has_more]
+    return outlook(finished, job.record.spec, spent=spent).answer == "unlikely"
 
 
 def _step(job: Job, track: Track, seconds: float) -> Step | None:

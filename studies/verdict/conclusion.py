@@ -59,8 +59,8 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
                 return False
             raise InputError("The time was too short for a verdict. Resume with more.") from None
         finished = {name: track.finished for name, track in history.tracks.items()}
-        is_spent = all(track.tried().spent for track in history.tracks.values())
-        verdict = with_lessons(verdict, job.record.spec, finished, is_spent=is_spent)
+        spent = [name for name, track in history.tracks.items() if track.tried().spent]
+        verdict = with_lessons(verdict, job.record.spec, finished, spent=spent)
         verdict = replace(
             verdict,
             warnings=[*verdict.warnings, *_failure_warnings(history)],

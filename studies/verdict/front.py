@@ -6,17 +6,18 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ...objectives.errors import InputError, require_known
 from ...objectives.formatting import cell
 
 Row = dict[str, Any]
-"""An entry of `Verdict.pareto`."""
+"""An entry of `Verdict.pareto`. A plain Optuna study may have infinite values, which are None here."""
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "!=": operator.ne, "==": operator.eq}
 _COMPARISONS |= {"<": operator.lt, ">": operator.gt, "=": operator.eq}
-_CONDITION = re.compile(rf"\s*(.+?)\s*({'|'.join(_COMPARISONS)})\s*(.+?)\s*")
+_CONDITION = re.compile(rf"\s*([^<>=]+?)\s*({'|'.join(_COMPARISONS)})\s*([^<>=\s].*?)\s*")
 
 
 class _Condition(NamedTuple):
@@ -25,14 +26,17 @@ class _Condition(NamedTuple):
     wanted: str
 
     def holds(self, value: Any) -> bool:
+        is_equality = self.compare in (operator.eq, operator.ne)
         if isinstance(value, int | float) and not isinstance(value, bool):
-            try:
-                return self.compare(value, float(self.wanted))
-            except ValueError:
-                pass
-        if self.compare not in (operator.eq, operator.ne):
-            raise InputError(f"In --where, {self.name} takes two numbers, not {value!r} and {self.wanted!r}.")
-        return self.compare(str(value), self.wanted.strip("'\""))
+            with suppress(ValueError):
+                wanted = float(self.wanted)
+                is_printed_so = is_equality and cell(value) == cell(wanted) and isinstance(value, float)
+                return self.compare(wanted if is_printed_so else value, wanted)
+        if is_equality:
+            return self.compare(str(value), self.wanted.strip("'\""))
+        if value is None:
+            return False
+        raise InputError(f"In --where, {self.name} takes two numbers, not {value!r} and {self.wanted!r}.")
 
 
 def aim_names(summary: dict[str, Any]) -> list[str]:
@@ -44,6 +48,9 @@ def knee(front: Sequence[Row], directions: Sequence[str], aims: Sequence[int] = 
 
     With two aims, it lies furthest from the line between the front's ends.
     """
+    if not _finite(front):
+        return front[0]
+    front = _finite(front)
     shortfalls = []
     for aim in aims or range(len(directions)):
         values = [row["values"][aim] for row in front]
@@ -70,7 +77,7 @@ def narrowed(summary: dict[str, Any], where: Sequence[str]) -> dict[str, Any]:
         if all(each.name in own and each.holds(own[each.name]) for each in conditions)
     ]
     if not kept:
-        columns = zip(aims, zip(*(row["values"] for row in front), strict=True), strict=True)
+        columns = zip(aims, zip(*(row["values"] for row in _finite(front)), strict=True), strict=False)
         spans = "; ".join(
             f"{name} from {cell(min(values))} to {cell(max(values))}" for name, values in columns
         )
@@ -83,9 +90,15 @@ def spread(front: Sequence[Row], count: int, *marked: Row) -> list[Row]:
     """About `count` rows from one end to the other, with the extremes of every aim and the `marked` rows."""
     last = len(front) - 1
     places = {round(last * step / (count - 1)) for step in range(count)}
-    for values in zip(*(row["values"] for row in front), strict=True):
-        places |= {values.index(min(values)), values.index(max(values))}
-    return [row for place, row in enumerate(front) if place in places or row in marked]
+    kept = list(marked)
+    if finite := _finite(front):
+        for values in zip(*(row["values"] for row in finite), strict=True):
+            kept += [finite[values.index(min(values))], finite[values.index(max(values))]]
+    return [row for place, row in enumerate(front) if place in places or row in kept]
+
+
+def _finite(front: Sequence[Row]) -> list[Row]:
+    return [row for row in front if None not in row["values"]]
 
 
 def _parsed(condition: str, known: Sequence[str]) -> _Condition:

@@ -1,6 +1,7 @@
 """What the search has learnt, added to its verdict: the winning trial, tight ranges, and whether to go on."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,31 +25,39 @@ def with_lessons(
     spec: Mapping[str, Any],
     finished: Mapping[str, Sequence[FrozenTrial]],
     *,
-    is_spent: bool = False,
+    spent: Collection[str] = (),
 ) -> Verdict:
-    """`finished` has each contender's trials. `is_spent` says that none has a point left to try."""
-    ahead = outlook(finished, verdict.directions, interval=verdict.interval, untried=verdict.untried)
-    if is_spent:
-        ahead = Outlook("unlikely", "Every point of the space has been tried.")
+    """`finished` has each contender's trials. `spent` are those that have no point left to try."""
+    ahead = outlook(finished, spec, interval=verdict.interval, untried=verdict.untried, spent=spent)
+    signs = signs_of(verdict.directions)
+    if verdict.pareto:
+        # A front's ends lie at the ends of the ranges as a rule, so none is named.
+        name = Counter(row["contender"] for row in verdict.pareto).most_common(1)[0][0]
+        verdict = replace(
+            verdict, parameter_importances=_importances(Parameters(finished[name], signs), name)
+        )
     judged = ((row.name, _judged_trial(row, finished.get(row.name, ()))) for row in verdict.contenders)
     # Where a blend won, this is the single contender that led the search.
     if leading := next(((name, trial) for name, trial in judged if trial), None):
         name, best = leading
-        parameters = Parameters(finished[name], signs_of(verdict.directions))
+        parameters = Parameters(finished[name], signs)
         width = verdict.interval[1] - verdict.interval[0] if verdict.interval else 0.0
         is_built_in = spec["kind"] not in _OWN_RANGES
         limits = parameters.at_limits(best, least_gain=_GAIN_THAT_MATTERS * width, is_built_in=is_built_in)
-        shares, note = parameters.importances()
         verdict = replace(
             verdict,
             best_trial={"contender": name, "number": best.number},
             at_limits=limits,
-            parameter_importances={"shares": shares, "note": note},
+            parameter_importances=_importances(parameters, name),
             warnings=[*verdict.warnings, *(_advice(each, name, spec) for each in limits if each["wider"])],
         )
         if tight := [each["parameter"] for each in limits if each["wider"]]:
             ahead = Outlook("wider range", f"The best trial is at the limit of {listed(tight)}.")
     return replace(verdict, outlook={"answer": ahead.answer, "sentence": str(ahead)})
+
+
+def _importances(parameters: Parameters, contender: str) -> dict[str, Any]:
+    return {"contender": contender, **parameters.importances()._asdict()}
 
 
 def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
@@ -59,6 +68,6 @@ def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial |
 
 def _advice(limit: dict[str, Any], contender: str, spec: Mapping[str, Any]) -> str:
     name = limit["parameter"] if len(spec["contenders"]) == 1 else f"{contender}'s {limit['parameter']}"
-    now, wider = (" to ".join(cell(end, 6) for end in limit[key]) for key in ("range", "wider"))
+    now, wider = (" to ".join(cell(end, 12) for end in limit[key]) for key in ("range", "wider"))
     how = {"function": ", with --same-objective", FOREIGN: ""}.get(spec["kind"], ", with --space")
     return f"The best value of {name} is at the {limit['end']} end of its range, {now}. Try {wider}{how}."

@@ -39,7 +39,9 @@ class Parameters:
         full = [each for each in finished if not plan_of(each).is_screen and each.params]
         self._is_screened = _count(screens, TrialState.COMPLETE) > _count(full, TrialState.COMPLETE)
         results = Results(signs)
-        self._trials = results.telling(screens if self._is_screened else full)
+        comparable = screens if self._is_screened else full
+        self._trials = results.telling(comparable)
+        self._is_sample = len(self._trials) < len(comparable)
         self._encoding = Encoding(self._trials)
         self._evidence = _with_rejected(results.evidence(self._trials, self._encoding), self._trials)
 
@@ -71,7 +73,7 @@ class Parameters:
             name, values = list(ranges.items())[place]
             assert isinstance(values, Float | Int)
             ends = [values.low, values.high]
-            beyond = _higher(values, is_built_in) if side else _lower(values)
+            beyond = _higher(values, is_built_in) if side else _lower(values, is_built_in)
             wider = [values.low, beyond] if side else [beyond, values.high]
             found.append(
                 {
@@ -91,6 +93,8 @@ class Parameters:
     def _basis(self) -> str:
         complete = _count(self._trials, TrialState.COMPLETE)
         words = counted(complete, "cheap trial" if self._is_screened else "completed trial")
+        if self._is_sample:
+            words = f"a sample of {words}"
         pruned = self._scored - complete
         return f"{words} and {pruned:,} pruned" if pruned > 0 else words
 
@@ -123,12 +127,13 @@ def _higher(values: Float | Int, is_built_in: bool) -> float:
     return _on_a_step(values, high, wanted)
 
 
-def _lower(values: Float | Int) -> float:
+def _lower(values: Float | Int, is_built_in: bool) -> float:
     """A low end to try. What is positive stays so."""
     low, high = values.low, values.high
     wanted = low / min(max(high / low, 2), 10) if values.log else 2 * low - high
     if isinstance(values, Int) and low >= 0:
-        wanted = max(wanted, min(low, 1))
+        least = 2 if is_built_in else 1  # Libraries refuse one leaf, or a split of one row.
+        wanted = max(wanted, min(low, least))
     elif wanted <= 0 <= low:
         wanted = low / 10
     return _on_a_step(values, low, wanted)
@@ -140,4 +145,7 @@ def _on_a_step(values: Float | Int, end: float, wanted: float) -> float:
         wanted = end + values.step * math.trunc(round((wanted - end) / values.step, 6))
     if wanted == end:
         return end
-    return round(wanted) if isinstance(values, Int) else float(f"{wanted:.6g}")
+    if isinstance(values, Int):
+        return round(wanted)
+    move = float(f"{wanted - end:.6g}")
+    return float(f"{end + move:.12g}")

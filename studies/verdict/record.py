@@ -81,7 +81,7 @@ class Verdict:
     at_limits: list[dict[str, Any]] = field(default_factory=list)
     """Those of its values that lie at an end of their range, towards which the score still improves."""
     parameter_importances: dict[str, Any] | None = None
-    """Of that contender: `shares` by parameter, and a `note` on what they rest on or why there are none."""
+    """The leading `contender`, `shares` by parameter, and a `note` on their basis or why there are none."""
     outlook: dict[str, str] | None = None
     """Whether more tuning is likely to pay, as an `answer` and a `sentence`."""
     positive: Any = None

@@ -196,3 +196,37 @@ def test_a_study_keeps_its_sampler(given, sampler):
     study = studies.tune(objectives.Function(bowl), trials=2, sampler=given, progress=False)
     assert studies.tune(objectives.Function(bowl), trials=3, progress=False).record.spec["sampler"] == sampler
     assert study.record.spec["defaults"] == {"sampler": "guided", "pruner": "curve"}
+
+
+def test_a_branch_that_always_fails_causes_no_repeats():
+    def objective(trial):
+        if trial.suggest_categorical("kind", ["sound", "broken"]) == "broken":
+            return math.nan * sum(trial.suggest_float(f"own {place}", 0, 1) for place in range(3))
+        return sum((trial.suggest_int(name, 0, 9) - 3) ** 2 for name in "abc")
+
+    complete = searched(objective, 50).get_trials(states=[TrialState.COMPLETE])
+    assert len({str(each.params) for each in complete}) == len(complete) > 35
+
+
+def test_it_suits_its_draws_to_what_a_wrapper_fixes():
+    def objective(trial):
+        x, y = trial.suggest_float("x", -5, 5), trial.suggest_float("y", -5, 5)
+        return (x - y) ** 2 + 0.3 * (y + 3) ** 2
+
+    study = searched(objective, 25)
+    study.sampler = optuna.samplers.PartialFixedSampler({"y": 3}, study.sampler)
+    study.optimize(objective, n_trials=20)
+    assert min(abs(each.params["x"] - 3) for each in study.trials[25:]) < 0.5
+
+
+@pytest.mark.parametrize(("steps", "every", "last"), [(1000, 100, 99), (1, 1, 0), (2, 1, 0)])
+def test_the_pruner_answers_however_seldom_it_is_asked(steps, every, last):
+    def objective(trial):
+        for step in range(steps):
+            trial.report(trial.number + 1 / (1 + step), step)
+            if step % every == every - 1 and trial.should_prune():
+                raise optuna.TrialPruned
+        return trial.number
+
+    stopped = searched(objective, 7, pruner=studies.CurvePruner()).trials[-1]
+    assert (stopped.state, stopped.last_step) == (TrialState.PRUNED, last)

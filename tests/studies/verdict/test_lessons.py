@@ -14,6 +14,8 @@ from bakeoff.objectives.space import Float, Int
 from bakeoff.studies.search.outlook import outlook
 from bakeoff.studies.verdict import front, parameters
 
+ONE_AIM, TWO_AIMS = {"directions": ["minimize"]}, {"directions": ["minimize"] * 2}
+
 
 def tune(objective, *, direction=None, names=None, **options):
     problem = objectives.Function(objective, direction=direction, metric_names=names, repeats=0)
@@ -117,13 +119,15 @@ def test_a_natural_limit_is_named_without_a_wider_range(cli):
         (Float(1e-4, 0.3, log=True), 1e-5, 0.65),
         (Float(1e-3, 1, log=True), 1e-4, 10),
         (Float(0.2, 0.8, step=0.1), 0.1, 0.9),
+        (Float(1e6, 1e6 + 2), 1e6 - 2, 1e6 + 4),
         (Int(1, 8), 1, 15),
         (Int(32, 128, step=32), 32, 224),
         (Int(16, 256, log=True), 2, 1024),
     ],
 )
 def test_a_wider_range_is_one_that_makes_sense(values, lower, higher):
-    assert (parameters._lower(values), parameters._higher(values, is_built_in=False)) == (lower, higher)
+    assert parameters._lower(values, is_built_in=False) == lower
+    assert parameters._higher(values, is_built_in=False) == higher
 
 
 @pytest.mark.parametrize(
@@ -137,18 +141,18 @@ def test_a_wider_range_is_one_that_makes_sense(values, lower, higher):
     ],
 )
 def test_the_outlook_weighs_late_gains_against_the_interval(last, options, answer):
-    assert outlook(finished([1.0] * 19 + [last]), ["minimize"], **options).answer == answer
+    assert outlook(finished([1.0] * 19 + [last]), ONE_AIM, **options).answer == answer
 
 
 @pytest.mark.parametrize("count", [4, 14])
 def test_a_short_search_is_not_called_finished(count):
-    assert outlook(finished([1.0] * count), ["minimize"]).answer == "unknown"
+    assert outlook(finished([1.0] * count), ONE_AIM).answer == "unknown"
 
 
 def test_a_front_that_grows_without_beating_its_old_points_is_worth_more_trials():
     early = [[x, 1 - x] for x in np.linspace(0, 0.3, 15)]
-    assert outlook(finished([*early, *[[1 - x, x] for x, _ in early]]), ["minimize"] * 2).answer == "likely"
-    assert outlook(finished(early * 2), ["minimize"] * 2).answer == "unlikely"
+    assert outlook(finished([*early, *[[1 - x, x] for x, _ in early]]), TWO_AIMS).answer == "likely"
+    assert outlook(finished(early * 2), TWO_AIMS).answer == "unlikely"
 
 
 def test_a_spent_space_has_no_more_to_give():
@@ -187,10 +191,12 @@ def test_a_front_is_printed_from_end_to_end_and_picked_from(cli):
     picked = json.loads(cli("show", "s", "--where", "accuracy>0.94", "--where", "layers!=17", "--json").out)
     assert (picked["pick"]["params"], len(picked["pareto"])) == ({"layers": 18}, 33)
     assert "pick trial" in cli("show", "s", "--where", "size<3").out
+    assert study.summary(where="accuracy=0.6667")["pick"]["params"] == {"layers": 3}  # As it is printed.
     for where, words in [
         ("size<0", "size from 1 to 50"),
         ("siz<3", "'size'"),
         ("size", "such as"),
+        ("size=>3", "such as"),
         ("size<a", "numbers"),
     ]:
         with pytest.raises(InputError, match=words):
@@ -200,3 +206,57 @@ def test_a_front_is_printed_from_end_to_end_and_picked_from(cli):
 def test_the_knee_of_a_straight_front_is_its_middle():
     rows = [{"values": [x, 4 - x]} for x in range(5)]
     assert front.knee(rows, ["minimize", "minimize"]) == rows[2]
+
+
+def test_a_library_is_not_advised_a_single_leaf():
+    assert parameters._lower(Int(3, 200, log=True), is_built_in=True) == 2
+
+
+def test_a_long_search_is_measured_against_its_first_trials():
+    values = [*np.linspace(9, 1, 10), *[1e-4] * 100, 0.0]
+    assert outlook(finished(values), ONE_AIM).answer == "unlikely"
+
+
+@pytest.mark.parametrize("options", [{"same_objective": True}, {"name": "warm", "start_from": "s"}])
+def test_a_run_until_converged_searches_a_range_that_was_widened(options):
+    first = tune(lambda trial: (trial.suggest_float("x", 0, 1) - 2) ** 2, until_converged=True)
+    assert first.verdict.at_limits[0]["wider"] is None and first.verdict.search_score > 0.99
+    wider = tune(lambda trial: (trial.suggest_float("x", 0, 4) - 2) ** 2, until_converged=True, **options)
+    assert wider.verdict.search_score < 1e-3
+
+
+def test_a_run_until_converged_ends_though_its_leader_has_few_points():
+    race = {
+        "few": lambda trial: trial.suggest_categorical("k", [0, 1, 2]),
+        "many": lambda trial: 1 + trial.suggest_float("x", -1, 1) ** 2,
+    }
+    study = tune(race, until_converged=True, trials=100)
+    assert len(study.trials) < 100 and study.verdict.outlook["answer"] == "unlikely"
+
+
+def test_a_search_that_never_scores_is_given_up():
+    pruned = optuna.create_study()
+    for _ in range(200):
+        pruned.tell(pruned.ask(), state=optuna.trial.TrialState.PRUNED)
+    assert outlook({"a": pruned.trials[:50]}, ONE_AIM).answer == "unknown"
+    assert outlook({"a": pruned.trials}, ONE_AIM).answer == "unlikely"
+
+
+def test_a_front_has_the_importances_of_its_first_aim(cli):
+    def objective(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        return 3 * x + y, 1 - x
+
+    study = tune(objective, direction=["minimize"] * 2, trials=30, sampler="random")
+    assert study.verdict.parameter_importances["shares"] == pytest.approx({"x": 0.9, "y": 0.1}, abs=0.03)
+    assert "What matters for value_0: x " in cli("show", "s").out
+
+
+def test_a_plain_optuna_front_may_hold_infinite_values(cli):
+    study = optuna.create_study(study_name="s", storage="sqlite:///bakeoff.db", directions=["minimize"] * 2)
+    for values in ([0, math.inf], [1, 9], [2, 2], [9, 1]):
+        study.tell(study.ask({"x": Float(0, 1)}), values)
+    assert studies.load("s").summary()["knee"]["number"] == 2
+    assert "pick trial 2" in cli("show", "s", "--where", "value_1<5").out
+    assert "s" in cli("list").out and "knee" in cli("show", "s").out
+    assert studies.load("s").report().exists()
