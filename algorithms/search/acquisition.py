@@ -12,6 +12,11 @@ from .gaussian_process import Kernel, Process, prior_kernel
 
 _PAIRS_OF_DRAWS, _RAYS = 4, 32
 _MAX_EXTRA_CAUTION = 5
+_MAX_BOLDNESS = 3.5
+_NEAR_AN_END = 0.05
+"""As a share of a range."""
+_FEW_AT_ENDS, _MANY_AT_ENDS = 0.15, 0.4
+"""As shares of the best trials' numbers."""
 
 
 class Acquisition:
@@ -58,9 +63,26 @@ class Acquisition:
 
     def _expected_improvement(self, candidates: np.ndarray) -> np.ndarray:
         means, deviations = self.processes[0].predict(candidates, self._settled)
+        deviations *= self._boldness
         z = (self._reached[0].min() - means) / deviations
         density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         return deviations * (z * _normal_cdf(z) + density)
+
+    @cached_property
+    def _boldness(self) -> float:
+        """A factor on the deviations. A process that is fitted to few trials is too sure of itself.
+
+        Less sure, it tries more corners. That pays where the best trials lie at the ends of their ranges;
+        where they lie inside, the ends are mostly cliffs.
+        """
+        evidence = self._evidence
+        best = np.argsort(self.processes[0].fitted, kind="stable")[:2]
+        numbers = evidence.points[evidence.is_scored][best][:, ~evidence.cube.is_choice]
+        numbers = numbers[~np.isnan(numbers)]
+        if not len(numbers):
+            return 1.0
+        share_at_ends = np.mean(np.minimum(numbers, 1 - numbers) < _NEAR_AN_END)
+        return float(np.interp(share_at_ends, [_FEW_AT_ENDS, _MANY_AT_ENDS], [1, _MAX_BOLDNESS]))
 
     def _expected_volume(self, candidates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The hypervolume that each would add, over a few draws of its losses."""
