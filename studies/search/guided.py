@@ -19,7 +19,7 @@ from .results import Results, signs_of
 
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 _MAX_TRIALS_BETWEEN_FITS = 25
-_MAX_PENDING = 100
+_MAX_PENDING, _MAX_DRAWING = 100, 32
 _MAX_KEPT = 32
 """Of the studies, and of the running trials, for which work is kept."""
 
@@ -100,15 +100,18 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
         with self._lock:
             key = _identity(study, trial)
             if key not in self._draws:
-                seeds = np.random.SeedSequence(self._entropy, spawn_key=[trial.number])
-                _keep(self._draws, key, self._new_draw(study, trial, np.random.default_rng(seeds)))
+                _keep(self._draws, key, self._new_draw(study, trial))
             return self._draws[key]
 
-    def _new_draw(self, study: optuna.Study, trial: FrozenTrial, rng: np.random.Generator) -> "_Draw":
+    def _rng(self, trial: FrozenTrial) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=[trial.number]))
+
+    def _new_draw(self, study: optuna.Study, trial: FrozenTrial) -> "_Draw":
         every = study.get_trials(deepcopy=False)
         finished = [each for each in every if each.state in _FINISHED and each.params]
-        running = [each for each in every if each.state == TrialState.RUNNING and each.params]
-        running = [each for each in running if each.number != trial.number][-_MAX_PENDING:]
+        others = [each for each in every if each.state == TrialState.RUNNING and each.number != trial.number]
+        running = [each for each in others if each.params][-_MAX_PENDING:]
+        drawing = [each for each in others if not each.params and each.number < trial.number][-_MAX_DRAWING:]
         key = _identity(study, finished[0] if finished else trial)  # Another study may get the same name.
         if key not in self._learners:
             _keep(self._learners, key, _Learner(Results(signs_of(study.directions))))
@@ -117,8 +120,12 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
         is_ready = self._is_ready(evidence, len(running))
         kernels = learner.kernels(finished, encoding) if is_ready else None
         pending = encoding.points([each.params for each in running])
+        # Workers that start together cannot see each other's points, and would all take the same one.
+        for each in drawing if is_ready else ():
+            foreseen = Proposer(evidence, kernels, pending).propose(encoding.limits({}, {}), self._rng(each))
+            pending = np.vstack([pending, foreseen])
         latest = finished[-1].params if finished else {}
-        return _Draw(encoding, Proposer(evidence, kernels, pending), rng, latest)
+        return _Draw(encoding, Proposer(evidence, kernels, pending), self._rng(trial), latest)
 
     def _is_ready(self, evidence: Evidence, running: int) -> bool:
         """Whether the random start is over."""

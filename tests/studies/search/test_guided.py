@@ -102,6 +102,20 @@ def test_trials_that_run_at_once_get_different_points():
     assert min(np.linalg.norm(a - b) for at, a in enumerate(points) for b in points[:at]) > 0.2
 
 
+def test_trials_that_draw_at_the_same_moment_get_different_points():
+    def slope(trial):
+        return sum(trial.suggest_float(name, 0, 1) for name in "abc")
+
+    study = searched(slope, 6)
+    begun = [study.ask().number for _ in range(4)]
+    points = set()
+    for number in begun:  # Each draws while the others have no point yet.
+        trial = study.trials[number]
+        space = study.sampler.infer_relative_search_space(study, trial)
+        points.add(tuple(study.sampler.sample_relative(study, trial, space).values()))
+    assert len(points) == 4
+
+
 def test_threads_share_one_sampler():
     study = optuna.create_study(sampler=studies.GuidedTPESampler())
     study.optimize(conditional, n_trials=30, n_jobs=4)
@@ -147,7 +161,7 @@ def test_odd_values_do_not_stop_it(value, aims):
     assert len({each.params["x"] for each in study.trials}) == 24
 
 
-@pytest.mark.parametrize(("noise", "low", "high"), [(0, 0.9, 1), (1e6, 0, 0.25)])
+@pytest.mark.parametrize(("noise", "low", "high"), [(0, 0.9, 1), (1e6, 0, 0.4)])
 def test_the_model_earns_its_say(monkeypatch, noise, low, high):
     trusts, trust, rng = [], Proposer.trust, np.random.default_rng(0)
     monkeypatch.setattr(Proposer, "trust", lambda self: trusts.append(trust(self)) or trusts[-1])

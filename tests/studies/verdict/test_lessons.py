@@ -51,13 +51,23 @@ def branches(trial):
         # Total effects of 0.558, 0.442 and 0.244 (Saltelli et al., 2008).
         (ishigami, {"trials": 150, "sampler": "random"}, {"a": 0.448, "b": 0.355, "c": 0.196}),
         # Variances of 400 v, 196 v and 1/48, with v = 0.4³/3 − 0.08².
-        (narrow_and_broad, {"trials": 80}, {"a": 0.669, "b": 0.328, "narrow": 0.002, "idle": 0}),
+        (
+            narrow_and_broad,
+            {"trials": 80, "sampler": "random"},
+            {"a": 0.669, "b": 0.328, "narrow": 0.002, "idle": 0},
+        ),
         (branches, {"trials": 60, "sampler": "random"}, {"y": 0.5, "x": 0.25, "on": 0.25}),
     ],
 )
 def test_importances_are_the_known_ones(objective, options, truth):
     shares = tune(objective, **options).verdict.parameter_importances["shares"]
-    assert shares == pytest.approx(truth, abs=0.15)
+    assert shares == pytest.approx(truth, abs=0.1)
+
+
+def test_importances_are_not_those_of_the_region_that_the_search_favoured():
+    shares = tune(narrow_and_broad, trials=80).verdict.parameter_importances["shares"]
+    assert min(shares["a"], shares["b"]) > 0.25
+    assert shares["narrow"] + shares["idle"] < 0.05
 
 
 def test_pure_noise_has_no_importances():

@@ -125,7 +125,7 @@ def test_no_worker_nor_its_child_outlives_the_command(number, spawn, wait_for):
 @slow
 def test_commands_started_together_reach_the_exact_total_and_one_verdict(any_database, spawn):
     words = *script(["time.sleep(0.05)"]), "--trials", 40, "--storage", any_database, "--json"
-    commands = [spawn(*words, "--workers", workers) for workers in (0, 0, 2)]
+    commands = [spawn(*words, "--sampler", "tpe", "--workers", workers) for workers in (0, 0, 2)]
     shown = [json.loads(command.finish().out) for command in commands]
     study = studies.load("f", storage=any_database)
     # One may print its verdict while another is still there.
