@@ -104,7 +104,8 @@ class Evidence:
     @cached_property
     def _never_scored(self) -> np.ndarray:
         """The parameters of a branch that has only failed. Elsewhere, to vary them would repeat a trial."""
-        return np.isnan(self.points[self.is_scored]).all(axis=0) & self.is_scored.any()
+        scored = self.points[self.is_scored]
+        return (np.isfinite(scored).sum(axis=0) == 0) & (len(scored) > 0)
 
     def _known(self, target: Target) -> tuple[np.ndarray, np.ndarray]:
         is_known = ~np.isnan(self.targets[target])
