@@ -8,7 +8,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from ...algorithms.search.curves import Curve, is_hopeless
-from .results import curve_of, is_feasible, signs_of
+from .results import curve_of, identity_of, is_feasible, signs_of
 
 _LEADERS = 3
 _MIN_STEPS = 3
@@ -48,7 +48,7 @@ class CurvePruner(optuna.pruners.BasePruner):
         step = trial.last_step
         if step is None:
             return False
-        key = study.study_name, trial.number, trial.datetime_start
+        key = identity_of(study, trial)
         count = len(trial.intermediate_values)
         has_diverged = not math.isfinite(trial.intermediate_values[step])
         if count < _GROWTH * self._steps_seen.get(key, 0) and not has_diverged:

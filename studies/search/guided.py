@@ -15,7 +15,7 @@ from ...algorithms.search.proposal import Proposer
 from ...objectives.space import Choice, Params, contains
 from ...storage.optuna_adapter.studies import ENQUEUED
 from .encoding import Encoding, cube_of
-from .results import Results, signs_of
+from .results import Results, identity_of, signs_of
 
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 _MAX_TRIALS_BETWEEN_FITS = 25
@@ -81,7 +81,7 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
     def after_trial(
         self, study: optuna.Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
-        self._draws.pop(_identity(study, trial), None)
+        self._draws.pop(identity_of(study, trial), None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("_seeds", "_entropy", "_startup")}
@@ -98,7 +98,7 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
 
     def _draw(self, study: optuna.Study, trial: FrozenTrial) -> "_Draw":
         with self._lock:
-            key = _identity(study, trial)
+            key = identity_of(study, trial)
             if key not in self._draws:
                 _keep(self._draws, key, self._new_draw(study, trial))
             return self._draws[key]
@@ -112,7 +112,7 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
         others = [each for each in every if each.state == TrialState.RUNNING and each.number != trial.number]
         running = [each for each in others if each.params][-_MAX_PENDING:]
         drawing = [each for each in others if not each.params and each.number < trial.number][-_MAX_DRAWING:]
-        key = _identity(study, finished[0] if finished else trial)  # Another study may get the same name.
+        key = identity_of(study, finished[0] if finished else trial)  # Another study may get the same name.
         if key not in self._learners:
             _keep(self._learners, key, _Learner(Results(signs_of(study.directions))))
         learner = self._learners[key]
@@ -202,10 +202,6 @@ class _Draw:
         # This trial's range may have other ends or steps than the earlier ones.
         nearest = own.coordinates(np.clip([self._planned[name]], own.low, own.high))
         return values.to_external_repr(own.values(nearest).item())
-
-
-def _identity(study: optuna.Study, trial: FrozenTrial) -> tuple[Any, ...]:
-    return study.study_name, trial.number, trial.datetime_start
 
 
 def _keep(kept: dict[Any, Any], key: Any, value: Any) -> None:

@@ -21,7 +21,7 @@ from ...storage.optuna_adapter.studies import ENQUEUED, system_attr
 from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points, spaces
 from .plan import PLAN, Plan, plan_of
-from .results import is_feasible
+from .results import is_feasible, signs_of
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
@@ -56,7 +56,7 @@ class Track:
 
     def __init__(self, name: str, record: Record, database: Database) -> None:
         self.name, self._record, self._database = name, record, database
-        self.sign = 1 if record.spec["directions"][0] == "minimize" else -1
+        self.sign = signs_of(record.spec["directions"])[0]
         """Turns a value into a loss."""
         self.values_of = points.values_within(spaces.from_spec(record.spec, name), record.spec["sampler"])
         self.finished: list[FrozenTrial] = []

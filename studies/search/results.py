@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import optuna
@@ -21,6 +22,11 @@ _LARGEST = 1e150
 def signs_of(directions: Sequence[optuna.study.StudyDirection | str]) -> list[int]:
     """What turns each of a trial's values into a loss."""
     return [-1 if each in ("maximize", optuna.study.StudyDirection.MAXIMIZE) else 1 for each in directions]
+
+
+def identity_of(study: optuna.Study, trial: FrozenTrial) -> tuple[Any, ...]:
+    """A key for what is kept about a trial. Its start tells apart two studies of one name."""
+    return study.study_name, trial.number, trial.datetime_start
 
 
 def is_feasible(trial: FrozenTrial) -> bool:

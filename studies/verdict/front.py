@@ -68,9 +68,8 @@ def narrowed(summary: dict[str, Any], where: Sequence[str]) -> dict[str, Any]:
         raise InputError(f"--where picks from a Pareto front, and the study {summary['name']!r} has none.")
     aims = aim_names(summary)
     facts = [row["params"] | dict(zip(aims, row["values"], strict=True)) for row in front]
-    conditions = [
-        _parsed(each, list(dict.fromkeys([*aims, *(key for own in facts for key in own)]))) for each in where
-    ]
+    known = list(dict.fromkeys([*aims, *(key for own in facts for key in own)]))
+    conditions = [_parsed(each, known) for each in where]
     kept = [
         row
         for row, own in zip(front, facts, strict=True)
