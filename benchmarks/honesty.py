@@ -2,10 +2,13 @@
 
 python benchmarks/honesty.py churn      # 200 Telco rows, beside the usual Optuna script
 python benchmarks/honesty.py coverage   # regression under light and heavy tails, and many classes
+python benchmarks/honesty.py dependent    # tuned on earlier rows or some people, met with the next or others
+python benchmarks/honesty.py independent  # how often the check keeps the random split, and what it takes
 """
 
 import argparse
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -13,6 +16,7 @@ import lightgbm
 import numpy as np
 import optuna
 import pandas as pd
+from honesty_tables import dependent_tables, independent_tables
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -131,19 +135,87 @@ def coverage(options):
         print(name, results.agg(["mean", "median"]).round(3), sep="\n", flush=True)
 
 
+def meet_new_rows(case, options):
+    """With default settings, unless the options name a smaller race."""
+    with tempfile.TemporaryDirectory() as folder:
+        problem = objectives.Table(case.old, case.target, drop=case.drop, models=options.models)
+        budget = {"trials": options.trials} if options.models else {"time": options.seconds}
+        study = studies.tune(problem, workers=0, progress=False, storage=Path(folder) / "db", **budget)
+        verdict, y = study.verdict, case.new[case.target].to_numpy()
+        if problem.target.classes:
+            truth, covered = (
+                log_loss(y, study.model.predict_proba(case.new), labels=study.model.classes_),
+                np.nan,
+            )
+        else:
+            predicted = study.predict(case.new, interval=0.9)
+            truth = root_mean_squared_error(y, predicted["prediction"])
+            covered = np.mean((predicted["lower"] <= y) & (y <= predicted["upper"]))
+    low, high = verdict.interval
+    return {
+        "table": case.name,
+        "split": verdict.split["by"],
+        "claim": verdict.score,
+        "low": low,
+        "high": high,
+        "outcome": truth,
+        "holds": low <= truth <= high,
+        "high / low": high / low,
+        "covered": covered,
+    }
+
+
+def dependent(options):
+    cases = [
+        each for each in dependent_tables(options.data, options.seeds) if each.name.startswith(options.tables)
+    ]
+    results = pd.DataFrame([meet_new_rows(case, options) for case in cases])
+    print(results.to_string(float_format="{:.3f}".format))
+    covered = results["covered"].dropna()
+    print(f"\nThe 95% interval holds the outcome in {results['holds'].sum()} of {len(results)}.")
+    print(f"Its high end over its low one has a median of {results['high / low'].median():.2f}.")
+    print(f"90% prediction intervals cover {covered.mean():.1%} on average,", end=" ")
+    print(f"and at least 85% in {np.sum(covered >= 0.85)} of {len(covered)}.")
+
+
+def independent(options):
+    """The check's time is what reading the table takes beyond that with `shuffle`."""
+    rows = []
+    for case in independent_tables(options.data, options.seeds):
+        seconds = []
+        for shuffle in True, False:
+            started = time.process_time()
+            problem = objectives.Table(case.old, case.target, task=case.task, shuffle=shuffle, models="ridge")
+            seconds.append(time.process_time() - started)
+        rows.append({"table": case.name, **problem.split, "seconds": seconds[1] - seconds[0]})
+    results = pd.DataFrame(rows)
+    print(results[results["is_chosen"]].to_string())
+    print(f"\nThe split stays random in {np.sum(~results['is_chosen'])} of {len(results)}.")
+    print(
+        f"The check takes {results['seconds'].median():.2f} s, and at most {results['seconds'].max():.2f} s."
+    )
+
+
 def main():
+    jobs = churn, coverage, dependent, independent
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", nargs="?", choices=["churn", "coverage"], help="By default both.")
+    parser.add_argument("job", nargs="?", choices=[job.__name__ for job in jobs], help="By default all.")
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--first", type=int, default=0, help="With --count, which populations to cover.")
     parser.add_argument("--count", type=int, default=4)
     parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--noise-repeats", type=int, default=20)
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3], help="Of the made-up tables.")
+    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument(
+        "--models", help="Race only these, for --trials, in place of the defaults for --seconds."
+    )
+    parser.add_argument("--tables", default="", help="The start of their names.")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
-    for job in churn, coverage:
+    for job in jobs:
         if options.job in (None, job.__name__):
             job(options)
 

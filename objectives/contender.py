@@ -27,6 +27,7 @@ class Repeat(NamedTuple):
     purpose: str
     value: float = math.nan
     failure: str | None = None
+    constraints: dict[str, float] | None = None
 
 
 class Repeats(Protocol):

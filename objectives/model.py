@@ -14,8 +14,8 @@ from .read_options import ReadOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 2
-"""2 stores how each column is read. Files of format 1 still open."""
+FORMAT = 3
+"""2 stores how each column is read, and 3 an exposure and a lowest prediction. Earlier files still open."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class CompletedTrial:
     details: dict[str, Any]
     arrays: Callable[[], dict[str, np.ndarray]]
     """Loads `Evaluation.arrays`; empty for a trial that is neither the default nor among the best few."""
+    constraints: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,13 @@ class Judgement:
     findings: Sequence[Finding] = ()
     shipped: Estimate | None = None
     """The score of `model` itself, where it has learnt from more than the fits that `results` compare."""
+    known_groups: Estimate | None = None
+    """Its score on further rows of known groups, where the data chose to seal whole groups."""
+    pseudo_values: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Independent draws whose mean is that model's score, under a digest of the evidence.
+
+    Two studies that share a digest can be compared draw by draw.
+    """
     decisions: Decisions = Decisions()
     incumbent: Comparison | None = None
     is_hurried: bool = False
@@ -172,6 +180,8 @@ class Problem(ABC):
     """Ends the phrase "expect ... on"."""
     untuned: str = "the defaults"
     """Ends the phrase "tuning gained ... over"."""
+    split: Mapping[str, Any] | None = None
+    """How the rows of a table were sealed, as `Verdict.split` gives it."""
     notes: Sequence[str] = ()
     """What was inferred from the data: printed before the search, and stored."""
 
@@ -197,6 +207,11 @@ class Problem(ABC):
     def including(self, contenders: Sequence[str]) -> Self:
         """This problem with the given contenders, for a verdict on a study that has more than this run."""
         return rebuilt(self, **{self.settings.contenders_field(): contenders})
+
+    def as_begun(self, spec: Mapping[str, Any]) -> Self:
+        """This problem under the rules of the release that began the study whose `spec` this is."""
+        rules = spec["problem"].get("rules", 1)
+        return self if rules == self.settings.rules else rebuilt(self, rules=rules)
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:

@@ -1,6 +1,9 @@
 """Outcomes that the search must not see."""
 
-from typing import Generic, TypeVar
+import hashlib
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
@@ -15,3 +18,8 @@ class Sealed(Generic[T]):
     def open(self) -> T:
         self.looks += 1
         return self.__outcomes
+
+
+def digest_of(*evidence: Any) -> str:
+    """Of arrays of numbers. Two studies that get the same one were scored on the same evidence."""
+    return hashlib.sha256(b"".join(np.asarray(each, "<f8").tobytes() for each in evidence)).hexdigest()

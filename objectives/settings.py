@@ -93,6 +93,8 @@ class Settings:
 
     rules: int = field(default=RULES, repr=False)
     """Those under which the study began: 1 for 0.1.0. A problem follows them, so that old studies go on."""
+    decisions: Mapping[str, Any] | None = field(default=None, repr=False)
+    """What the study chose from its data when it began, as JSON. None leaves that to the problem."""
 
     def spec(self) -> dict[str, Any]:
         """As JSON. Paths are absolute, data stays out, and of a user's code only a fingerprint goes in."""
@@ -101,13 +103,13 @@ class Settings:
             for each in fields_of(self)
             if each.option.role != "contenders"
         }
-        return json.loads(json.dumps(stored | {"rules": self.rules}))
+        return json.loads(json.dumps(stored | {"rules": self.rules, "decisions": self.decisions or {}}))
 
     @classmethod
     def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
         """A stored spec with today's fields. Override it where one has been renamed."""
         defaults = {each.name: each.default for each in fields_of(cls) if each.default is not MISSING}
-        return json.loads(json.dumps(defaults)) | {"rules": 1} | dict(spec)
+        return json.loads(json.dumps(defaults)) | {"rules": 1, "decisions": {}} | dict(spec)
 
     @classmethod
     def identity(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,7 +137,7 @@ class Settings:
                 values[each.name] = _found(each, spec[each.name], first=each.name == inputs[0], near=given[0])
             elif each.name not in values:
                 values[each.name] = _restored(each, spec[each.name])
-        return cls(**values, rules=spec["rules"])
+        return cls(**values, rules=spec["rules"], decisions=spec["decisions"])
 
     @classmethod
     def contenders_field(cls) -> str:

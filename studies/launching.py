@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
+from optuna.trial import TrialState
+
 from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import listed
 from ..objectives.problem import Problem
@@ -22,7 +24,7 @@ from .progress import Progress
 from .search import prior, spaces
 from .search.budget import SECONDS_TO_FINISH, spell
 from .search.job import Job
-from .search.outlook import STALE_TRIALS
+from .search.outlook import COPIED_TRIALS, STALE_TRIALS
 from .search.strategy import Strategy
 from .stored import StoredStudy, scripts_in
 from .workers.cores import core_count
@@ -46,6 +48,10 @@ def launch(
     sources = {} if origin is None else prior.read_sources(origin, there, problem)
     if options["trials"] is None and options["time"] is None and not options["until_converged"]:
         options |= _default_budget(problem, sources)
+    if (options["trials"] or math.inf) <= (copied := _copied_trials(problem, sources)):
+        raise InputError(
+            f"--trials counts the {copied:,} that are copied, and none of those can win. Give more."
+        )
     Strategy.chosen(options, {}).check(problem.contenders, len(problem.directions))
     changes = spaces.read_changes(options["space"], problem) if options["space"] else {}
     progress = Progress(shown=options["progress"])
@@ -60,7 +66,7 @@ def launch(
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings = _stored_options(options, sources, before) | strategy.spec(problem.contenders)
         if sources and not before:
-            settings[STALE_TRIALS] = _copied_trials(problem, sources)
+            settings |= dict.fromkeys([STALE_TRIALS, COPIED_TRIALS], _copied_trials(problem, sources))
         record = resuming.create_or_resume(
             database, name, problem, changes, settings, same_objective=options["same_objective"]
         )
@@ -108,7 +114,9 @@ def _default_budget(problem: Problem, sources: Mapping[str, Any]) -> dict[str, A
 
 def _copied_trials(problem: Problem, sources: Mapping[str, Any]) -> int:
     copied = (study for name, study in sources.items() if not problem.contenders[name].declares_space)
-    return sum(len(study.get_trials(deepcopy=False)) for study in copied)
+    return sum(
+        trial.state != TrialState.WAITING for each in copied for trial in each.get_trials(deepcopy=False)
+    )
 
 
 def _stored_options(

@@ -96,7 +96,7 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
         "state": state,
         "trials": tally.totals,
     }
-    shown |= plain(verdict) | {"notes": spec["notes"]}
+    shown |= plain(verdict) | {"undecided": verdict.undecided, "notes": spec["notes"]}
     shown["knee"] = knee(shown["pareto"], shown["directions"]) if shown["pareto"] else None
     for row in shown["contenders"]:
         row |= row.pop("extras")

@@ -16,18 +16,19 @@ from .report.comparison import comparison_page
 from .report.study_data import StudyData
 from .report.study_page import study_page
 from .stored import StoredStudy
-from .verdict.record import MODEL
+from .verdict.record import MODEL, PSEUDO_VALUES
 
 
 def read_study_data(study: StoredStudy) -> StudyData:
     record, tracks = study.record, study.history().tracks
-    trials = [(name, trial) for name, track in tracks.items() for trial in track.finished]
+    trials = [(name, trial) for name, track in tracks.items() for trial in track.reported]
     data = StudyData(
         summary=study.summary(),
         spec=record.spec,
         in_order=sorted(trials, key=lambda each: id_of(each[1])),
         verdicts=study.verdicts,
         findings=study.findings,
+        pseudo_values=study.unpacked(PSEUDO_VALUES) or {},
         explanation=stored_explanation(study),
         has_model=MODEL in study.read(artifacts.names, record.id, MODEL),
         storage=_shareable(study.address),

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
-from ..objectives.problem import Former, Problem, rebuilt
+from ..objectives.problem import Former, Problem
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
@@ -37,16 +37,15 @@ def first_spec() -> dict[str, Any]:
 
 
 def as_stored(problem: Problem, record: Record | None) -> tuple[Problem, Problem]:
-    """The problem under the rules of the release that began its study: for the search, and for the verdict.
+    """The problem as its study began: for the search, and for the verdict.
 
     A run may search only some of a study's contenders, but its verdict covers them all.
     """
     if record is None:
         return problem, problem
     require_readable(record)
-    rules = record.spec["problem"].get("rules", 1)
-    if record.spec["kind"] == problem.kind and problem.settings.rules != rules:
-        problem = rebuilt(problem, rules=rules)
+    if record.spec["kind"] == problem.kind:
+        problem = problem.as_begun(record.spec)
     if record.optuna_ids.keys() <= problem.contenders.keys() or changes_of_identity(problem, record):
         return problem, problem
     return problem, problem.including(list({**record.optuna_ids, **problem.contenders}))

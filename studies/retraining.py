@@ -5,8 +5,9 @@ from typing import Any
 from ..objectives import bundle
 from ..objectives.errors import InputError
 from ..objectives.model import model_from_bytes
-from ..objectives.problems.table.incumbent import TrainingRows, predicted
+from ..objectives.problems.table.incumbent import predicted
 from ..objectives.problems.table.problem import Table
+from ..objectives.problems.table.training_rows import TrainingRows
 from ..objectives.supervised.incumbent import Incumbent
 from ..storage import artifacts
 from ..storage.catalogue import Record
@@ -37,6 +38,8 @@ def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
     try:
         if earlier.record.spec["kind"] != table.kind or not (packed := earlier.artifact(MODEL)):
             raise InputError("it has no model of a table")
+        if (target := earlier.record.spec["problem"]["target"]) != table.settings.target:
+            raise InputError(f"it predicts {target}, and not {table.settings.target}")
         trust = [name for family in table.own_families.values() for name in family.own_classes]
         model, known = model_from_bytes(packed, trust=trust), _training_rows(earlier)
         return predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)

@@ -147,7 +147,7 @@ def _close_gaps(connection: sa.Connection, job: Job, history: History) -> bool:
 
 def _require_a_result(job: Job, history: History) -> None:
     tracks = [track for name, track in history.tracks.items() if name != job.problem.baseline]
-    finished = [trial for track in tracks for trial in track.finished]
+    finished = [trial for track in tracks for trial in track.own]
     failed = [trial for trial in finished if trial.state == TrialState.FAIL]
     if any(track.ranked for track in tracks) or (history.searches() and not failed):
         return

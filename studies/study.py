@@ -274,7 +274,7 @@ class Study(StoredStudy):
         self,
         path: str | Path | None = None,
         *,
-        against: Sequence["Study"] = (),
+        against: Sequence["Study | str"] = (),
         rows: bool = False,
         explain: bool = True,
         data: Any = None,
@@ -284,7 +284,7 @@ class Study(StoredStudy):
 
         Args:
             path: NAME.html by default.
-            against: Studies of the same problem to compare with this one.
+            against: Studies of the same problem to compare with this one, or their names in its database.
             rows: Let in raw rows of the data.
             explain: Explain the winner first, if that has not been done and the data is at hand.
             data: The study's data, if it has moved or came from memory.
@@ -293,7 +293,9 @@ class Study(StoredStudy):
         from .reporting import write_report
 
         compute = partial(self.explain, data, progress=progress) if explain else None
-        return write_report([self, *against], path, rows=rows, explain=compute, data=data, progress=progress)
+        given = [against] if isinstance(against, str | Study) else against
+        others = [load(each, storage=self.address) if isinstance(each, str) else each for each in given]
+        return write_report([self, *others], path, rows=rows, explain=compute, data=data, progress=progress)
 
     def problem(self, data: Any = None, *, progress: bool = True) -> Problem:
         """The problem, read again from its data. `data` names a moved file, or is the DataFrame."""

@@ -28,6 +28,8 @@ class Blend:
     costs: Costs | None = None
     floor: Sequence[float] = (_FLOOR,)
     """For each class. Without it, one member that is sure and wrong would overrule all the others."""
+    lowest: float | None = None
+    """No number is predicted below this."""
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return decide(probabilities, self.class_factors, self.costs)
@@ -35,7 +37,8 @@ class Blend:
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         if self.pooling == "log":
             return softmax(np.tensordot(self.weights, np.log(outputs + self.floor), axes=1))
-        return np.tensordot(self.weights, outputs, axes=1) + self.offset
+        blended = np.tensordot(self.weights, outputs, axes=1) + self.offset
+        return blended if self.lowest is None else np.maximum(blended, self.lowest)
 
 
 def greedy_weights(

@@ -57,9 +57,8 @@ def jackknife_scores(
     With θ the score and θ_g the score without block g of G, the pseudo-values G·θ − (G−1)·θ_g behave as
     independent draws (Tukey). Comparisons rest on them.
     """
-    affordable = 0 if systems[0].metric.is_slow else _MAX_WEIGHTS // systems[0].outputs.size
     weights = np.ones(len(y)) if weights is None else weights
-    weightings = leave_out_blocks(units, min(max(affordable, _MIN_BLOCKS), _MAX_BLOCKS), rng) * weights
+    weightings = leave_out_blocks(units, _most_blocks(systems[0]), rng) * weights
     if systems[0].outputs.shape[1] > 2:
         # A class that no system ever finds tells none from another. It keeps a trace of its weight, or it
         # would vanish with its block and make every mean over classes jump.
@@ -69,7 +68,7 @@ def jackknife_scores(
     whole, without = scores[0], scores[1:]
     if len(without) < 2 or not np.isfinite(scores).all():
         return None
-    pseudo_values = whole + (len(without) - 1) * (without.mean(axis=0) - without)
+    pseudo_values = _pseudo_values(whole, without)
     unit, estimates = np.unique(units, return_inverse=True)[1], []
     for at, (system, estimate) in enumerate(zip(systems, paired_means(pseudo_values, rng), strict=True)):
         metric, value = system.metric, float(whole[at])
@@ -84,6 +83,24 @@ def jackknife_scores(
             interval = _of_any(pseudo_values[:, at])
         estimates.append(replace(estimate, value=value, interval=interval))
     return estimates
+
+
+def pseudo_values_of(
+    system: System, y: np.ndarray, units: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """Those of any system on the same units are of the same blocks. They may be NaN."""
+    weightings = leave_out_blocks(units, _most_blocks(system), np.random.default_rng(0))
+    scores = system.metric.weighted(y, system.outputs, weightings * (1 if weights is None else weights))
+    return _pseudo_values(scores[0], scores[1:])
+
+
+def _most_blocks(system: System) -> int:
+    affordable = 0 if system.metric.is_slow else _MAX_WEIGHTS // system.outputs.size
+    return min(max(affordable, _MIN_BLOCKS), _MAX_BLOCKS)
+
+
+def _pseudo_values(whole: np.ndarray, without: np.ndarray) -> np.ndarray:
+    return whole + (len(without) - 1) * (without.mean(axis=0) - without)
 
 
 def rows_with_half_the_loss(metric: MeanLoss, scored: Scored) -> int:

@@ -149,6 +149,12 @@ def _pinball(metric: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     return np.maximum(metric.quantile * shortfall, (metric.quantile - 1) * shortfall)
 
 
+def _poisson(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """2·(y·log(y / μ) − y + μ), where the first term is 0 for y = 0."""
+    expected = np.maximum(outputs[..., 0], MIN_PROBABILITY)
+    return 2 * (y * np.log(np.where(y > 0, y, 1) / expected) - y + expected)
+
+
 def _class_totals(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> list[Any]:
     """The weight that is right, actual and predicted for each class."""
     one_hot = np.eye(outputs.shape[1])
@@ -248,5 +254,6 @@ METRICS = {
         MeanLoss("rmsle", "RMSLE", "numbers", "loss", _squared_log, is_root=True),
         MeanLoss("mape", "MAPE", "numbers", "loss", _relative),
         MeanLoss("pinball", "pinball loss", "numbers", "loss", _pinball),
+        MeanLoss("poisson", "Poisson deviance", "numbers", "loss", _poisson),
     )
 }

@@ -150,10 +150,14 @@ def aims_at_quantile(shape: Shape) -> bool:
     return shape.metric == "pinball" and not shape.monotone
 
 
-def objective_space(shape: Shape, *, squared: str, absolute: str, tweedie: str, quantile: str) -> Space:
+def objective_space(
+    shape: Shape, *, squared: str, absolute: str, tweedie: str, quantile: str, poisson: str
+) -> Space:
     """The losses worth trying for a regression, under the library's own names; the likeliest first."""
     if aims_at_quantile(shape):
         return Space({"objective": Choice([quantile])})
+    if shape.metric == "poisson":
+        return Space({"objective": Choice([poisson])})
     losses = [squared]
     if shape.metric == "mae" and not shape.monotone:
         losses.append(absolute)

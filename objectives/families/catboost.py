@@ -91,7 +91,9 @@ class CatBoost(EarlyStopping):
         for done, (train, held_out) in enumerate(folds):
             started = time.perf_counter()
             model, scale = self._train(train, held_out, params, run, done, len(folds) - done - 1)
-            (curve,) = model.get_evals_result()["validation"].values()
+            # Where it stops by another metric than its loss, it gives the curves of both.
+            curves_by_name = model.get_evals_result()["validation"]
+            curve = curves_by_name.get("MAE") or next(iter(curves_by_name.values()))
             seconds.append((time.perf_counter() - started) / len(curve))
             on_fold(_stored(model.copy(), train, scale, np.argmin(curve) + 1).scores(held_out.values))
             fits.append((model, train, scale))

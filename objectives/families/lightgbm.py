@@ -42,7 +42,12 @@ class LightGBM(Boosting):
                 "max_cat_to_onehot": Int(2, 100, log=True),
             }
         return Space(ranges) | objective_space(
-            shape, squared="regression", absolute="regression_l1", tweedie="tweedie", quantile="quantile"
+            shape,
+            squared="regression",
+            absolute="regression_l1",
+            tweedie="tweedie",
+            quantile="quantile",
+            poisson="poisson",
         )
 
     def starts(self, shape: Shape) -> Sequence[Params]:
@@ -73,7 +78,8 @@ class LightGBM(Boosting):
         elif aims_at_quantile(shape):
             plain |= {"alpha": shape.quantile, "metric": "quantile"}
         else:
-            plain = {"objective": "regression", "metric": "l1" if shape.metric == "mae" else "l2"} | plain
+            metric = {"mae": "l1", "poisson": "poisson"}.get(shape.metric, "l2")
+            plain = {"objective": "regression", "metric": metric} | plain
         fixed = {"bagging_freq": 1, "deterministic": True, "force_col_wise": True, "seed": 0}
         return plain | _binning(shape) | fixed
 
@@ -104,6 +110,13 @@ class _Training(Booster):
         data = train.cached("lightgbm", lambda: binned(train))
         self._shape, self._booster = train.shape, lightgbm.Booster(params, data)
         self._latest = np.empty(0)
+        self._least_loss = 0.0
+        if held_out and params["metric"] == "poisson":
+            # LightGBM leaves out a large constant, beside which every gain would seem too small to go on.
+            y = held_out.y_for_trees
+            self._least_loss = float(
+                np.average(y - y * np.log(np.where(y > 0, y, 1)), weights=held_out.weights)
+            )
         if held_out:
             # A sample of the training rows has other bins.
             scored = held_out.cached(("lightgbm", len(train)), lambda: binned(held_out, data))
@@ -113,7 +126,7 @@ class _Training(Booster):
         self._booster.update()
 
     def held_out_loss(self) -> float:
-        return self._booster.eval_valid()[0][2]
+        return self._booster.eval_valid()[0][2] - self._least_loss
 
     def held_out_scores(self) -> np.ndarray:
         def keep(outputs: np.ndarray, _: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Lasso and ridge: least squares for numbers, and logistic regression for classes."""
+"""Lasso and ridge: least squares for numbers, logistic regression for classes, and Poisson's for counts."""
 
 import threading
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..predictors.base import Predictor
-from ..predictors.dense import Linear
+from ..predictors.dense import Linear, TargetScale
 from ..space import Choice, Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
@@ -32,7 +32,8 @@ class _Penalised(Family):
     def space(self, shape: Shape) -> Space:
         alpha = Float(1e-5, 0.3, log=True) if self.is_sparse else Float(1e-6, 10.0, log=True)
         pieces = Choice([1] if shape.is_sparse else [1, 3, 8])
-        return Space({"alpha": alpha, "pieces": pieces}) | scale_space(shape)
+        has_log_link = shape.metric == "poisson" and not self.is_sparse
+        return Space({"alpha": alpha, "pieces": pieces}) | (Space() if has_log_link else scale_space(shape))
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         alpha = 0.1 / shape.rows**0.5 if self.is_sparse else 3 / shape.rows
@@ -57,6 +58,9 @@ class _Penalised(Family):
         if not classes and self.is_sparse:
             is_tall = bool(design) and columns.shape[1] < len(y)
             model = linear_model.Lasso(alpha, precompute=is_tall, max_iter=300, tol=1e-3)
+        elif not classes and train.shape.metric == "poisson":
+            model, y = linear_model.PoissonRegressor(alpha=alpha * train.y.mean()), train.y
+            scale = TargetScale("log", highest=float(np.log(2 * y.max())))
         elif not classes:
             model = linear_model.Ridge(alpha * len(y))
         else:

@@ -50,6 +50,7 @@ class XGBoost(Boosting):
             absolute="reg:absoluteerror",
             tweedie="reg:tweedie",
             quantile="reg:quantileerror",
+            poisson="count:poisson",
         )
         return Space(ranges) | losses
 
@@ -77,7 +78,7 @@ class XGBoost(Boosting):
         elif aims_at_quantile(shape):
             plain |= {"quantile_alpha": shape.quantile}
         else:
-            metric = "mae" if shape.metric == "mae" else "rmse"
+            metric = {"mae": "mae", "poisson": "poisson-nloglik"}.get(shape.metric, "rmse")
             plain = {"objective": "reg:squarederror", "eval_metric": metric} | plain
         return plain | {
             "tree_method": "hist",

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,11 +25,12 @@ from ..supervised.family import Family
 from ..supervised.member import Member
 from ..supervised.problem import Supervised
 from ..supervised.rows import Features
-from ..supervised.splits import MIN_GROUPS, MIN_ROWS, make_splits
+from ..supervised.splits import MIN_ROWS, make_splits
 from ..supervised.target import Target
 from .cache import FeatureCache
 from .families import with_network
 from .folders import Found, in_natural_order, read_each
+from .grouping import choose_group, groups_of
 from .model import Encoder, MediaModel
 from .settings import MediaSettings
 
@@ -73,12 +73,15 @@ class Media(Supervised):
         self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
         found = self.find()
         target, self.names, rows = _target(self.name, found.labels), found.names, len(found.names)
-        groups = None if settings.group is None else _groups(re.compile(settings.group), found.names)
+        groups = None if settings.group is None else groups_of(settings.group, found.names)
 
         self.decoded = decoded = self.decode(found)
         copies = pd.factorize(np.array([_digest(each).hex() for each in decoded.contents], object))[0]
         if (distinct := copies.max() + 1) < MIN_ROWS:
             raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
+        available = with_network(decoded.network)
+        if chosen_group := self._chosen_group(found, target, copies, available["svm"]):
+            groups, self.copies = groups_of(chosen_group["pattern"], found.names), copies
         # A network is dear to fit, and all contenders share the folds.
         folds = 5 if rows <= 500 else 3 if rows <= 1200 else 2 if rows <= 2500 else 1
         splits = make_splits(
@@ -90,7 +93,6 @@ class Media(Supervised):
             test_rows=found.test_files,
             max_folds=folds,
         )
-        available = with_network(decoded.network)
         super().__init__(target, splits, self.settings, available, chosen, features=decoded.features)
         self._cache, self._digests = FeatureCache(folds=len(splits.folds)), _class_digests(found, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
@@ -99,7 +101,27 @@ class Media(Supervised):
         self.notes += found.notes
         if distinct < rows:
             self.notes.append(f"Copies, each kept on its original's side of a split: {rows - distinct:,}.")
+        self.notes += [chosen_group["note"]] if chosen_group else []
         self.notes += [self.split_note(), *self.warnings]
+
+    def _chosen_group(
+        self, found: Found, target: Target, copies: np.ndarray, family: Family
+    ) -> dict[str, str] | None:
+        """As the study once chose, or as the files now call for. `family` says which features to try."""
+        decisions, inputs = self.settings.decisions, self.decoded.inputs
+
+        def encode(rows: np.ndarray) -> np.ndarray:
+            some = inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[at] for at in rows]
+            return self.decoded.encoder.encode(some, family.name, self.front_end(family)[1], lambda: None)
+
+        if not self.settings.leaves_split_open or found.test_files or found.arrays is not None:
+            chosen = None
+        elif decisions is None:
+            chosen = choose_group(found.names, target, copies, encode)
+        else:
+            chosen = decisions.get("split")
+        self.settings = replace(self.settings, decisions={"split": chosen} if chosen else {})
+        return chosen
 
     @abstractmethod
     def find(self) -> Found: ...
@@ -166,25 +188,6 @@ def _target(name: str, labels: Sequence[Any]) -> Target:
     classes = sorted(set(labels), key=lambda each: in_natural_order(each) if isinstance(each, str) else each)
     place = {label: at for at, label in enumerate(classes)}
     return Target(name, np.array([place[label] for label in labels]), classes)
-
-
-def _groups(pattern: re.Pattern[str], names: Sequence[str]) -> np.ndarray:
-    groups = []
-    for name in names:
-        match = pattern.search(name.rpartition("/")[2])
-        if not match or not (group := match[min(pattern.groups, 1)]):
-            raise InputError(
-                f"--group '{pattern.pattern}' finds no group in the name of {name!r}. "
-                "For names such as 7_voice3_12.wav, '_(voice[0-9])_' finds voice3."
-            )
-        groups.append(group)
-    codes, distinct = pd.factorize(np.array(groups, object))
-    if len(distinct) < MIN_GROUPS:
-        raise InputError(
-            f"--group '{pattern.pattern}' finds only {', '.join(map(repr, distinct))}. "
-            f"An honest score takes {MIN_GROUPS} groups."
-        )
-    return codes
 
 
 def _class_digests(found: Found, target: Target) -> dict[str, str]:

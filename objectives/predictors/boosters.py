@@ -39,7 +39,7 @@ class LightGBMTrees(Predictor):
     @property
     def has_log_link(self) -> bool:
         """Then its leaves are logarithms, and its origin is 0."""
-        return b"\nobjective=tweedie" in self.text
+        return any(b"\nobjective=" + name in self.text for name in (b"tweedie", b"poisson"))
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         raw = self.booster.predict(values, raw_score=self.classes > 0, num_threads=threads)
@@ -62,7 +62,7 @@ class XGBoostTrees(Predictor):
 
     @property
     def has_log_link(self) -> bool:
-        return '"reg:tweedie"' in self.booster.save_config()
+        return any(name in self.booster.save_config() for name in ('"reg:tweedie"', '"count:poisson"'))
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         self.booster.set_param({"nthread": threads})

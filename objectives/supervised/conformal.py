@@ -1,10 +1,12 @@
 """Fit a regression's prediction intervals to its out-of-fold errors, and measure them on the sealed rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...algorithms.statistics.jackknife import System
+from ...algorithms.statistics.periods import quantiles_of_next_period
 from ...algorithms.statistics.splitting import deal
 from ..findings import Listing
 from ..formatting import number
@@ -33,11 +35,21 @@ def with_intervals(
     trees: Family,
 ) -> Judgement:
     """Also gives `model` its spread. `trees` is LightGBM, which learns where the errors are large."""
-    spread, sealed = _fit(shipped, held_out, opened, trees), opened.splits.sealed
-    y, outputs, weights = opened.scored(sealed, shipped.outputs)
-    usual, rows = spread.usual_errors(opened.features(trees, {}).take(sealed), outputs[:, 0]), {}
+    assert shipped.elsewhere
+    sealed, features = opened.splits.sealed, opened.features(trees, {})
+    spread, errors = _fit(held_out, shipped.elsewhere.outputs, opened, trees)
+    y, predictions, weights = _as_predicted(sealed, shipped.outputs, opened)
+    usual, rows = spread.usual_errors(features.take(sealed), predictions), {}
+    model.spread = spread
+    if (times := opened.splits.times) is not None:
+        past, scores = errors
+        spread = _for_another_period(spread, scores, times[past])
+        model.spread = spread
+        if opened.splits.seals_the_latest:  # What ships also allows for the periods that test it here.
+            scores = np.append(scores, (y - predictions) / usual)
+            model.spread = _for_another_period(spread, scores, times[np.append(past, sealed)])
     for level in _LEVELS_LISTED:
-        lower, upper = spread.bounds(outputs[:, 0], usual, level).T
+        lower, upper = spread.bounds(predictions, usual, level).T
         rows[level] = [
             float(np.average(each, weights=weights)) for each in ((lower <= y) & (y <= upper), upper - lower)
         ]
@@ -48,7 +60,6 @@ def with_intervals(
         rows=[[f"{level:.0%}", f"{share:.1%}", number(width)] for level, (share, width) in rows.items()],
     )
     coverage = rows[LEVEL][0]
-    model.spread = spread
     return replace(
         judgement,
         decisions=Decisions(interval_coverage=coverage),
@@ -57,13 +68,30 @@ def with_intervals(
     )
 
 
-def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Family) -> Spread:
-    assert shipped.elsewhere
+def _as_predicted(
+    rows: np.ndarray, outputs: np.ndarray, data: CrossValidation
+) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Labels, predictions and weights as the user sees them: counts, where the search saw rates."""
+    y, _, weights = data.scored(rows, outputs)
+    if data.target.exposure is None or weights is None:
+        return y, outputs[:, 0], weights
+    exposure = data.target.exposure[rows]
+    return y * exposure, outputs[:, 0] * exposure, weights / exposure
+
+
+def _for_another_period(spread: Spread, scores: np.ndarray, times: np.ndarray) -> Spread:
+    return replace(spread, scores=quantiles_of_next_period(scores, times, spread.shares))
+
+
+def _fit(
+    held_out: np.ndarray, outputs: np.ndarray, data: CrossValidation, trees: Family
+) -> tuple[Spread, tuple[np.ndarray, np.ndarray]]:
+    """The spread; and the rows that it rests on, with their errors over their usual errors."""
     rng = np.random.default_rng(0)
     most = int(np.clip(_MAX_CELLS // data.shape.features, _MIN_ROWS, _MAX_ROWS))
     kept = np.sort(rng.permutation(len(held_out))[:most])
-    indices, predictions = held_out[kept], shipped.elsewhere.outputs[kept, 0]
-    y, _, weights = data.scored(indices, predictions)
+    indices = held_out[kept]
+    y, predictions, weights = _as_predicted(indices, outputs[kept], data)
     errors = y - predictions
     # Roots, so that one large error does not widen all of its neighbours' intervals.
     roots = np.sqrt(np.abs(errors))
@@ -90,6 +118,8 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
     # Each half is scored by a fit to the other, or the scores would be too small.
     units = data.splits.units[indices]
     is_second = deal(units if len(np.unique(units)) > 1 else indices, np.zeros(len(y), int), 2, rng) == 1
+    if (times := data.splits.times) is not None:  # Or a fit would learn which periods went wrong.
+        is_second = np.argsort(np.argsort(times[indices], kind="stable")) >= len(y) / 2
     for half in is_second, ~is_second:
         fits.append(trees.fit(rows.subset(~half), params, run))
         factors[half] = fits[-1].scores(rows.subset(half).values)[:, 0]
@@ -103,5 +133,5 @@ def _fit(shipped: System, held_out: np.ndarray, data: CrossValidation, trees: Fa
     counts = np.ones(len(y)) if weights is None else weights[order] / weights.mean()
     shares = (counts.cumsum() - (counts - 1) / 2) / (len(y) + 1)  # i / (n + 1), where weights are equal.
     stored = np.unique(np.linspace(0, len(y) - 1, _MAX_SCORES).astype(int))
-    lowest = 0.0 if data.target.y[data.splits.final].min() >= 0 else None
-    return Spread(knots, sizes, member, scores[order][stored], shares[stored], lowest, columns)
+    spread = Spread(knots, sizes, member, scores[order][stored], shares[stored], data.floor, columns)
+    return spread, (indices, scores)

@@ -237,6 +237,8 @@ class CrossValidated(Contender):
         plain = {"scale": 1.0, "offsets": [0.0], "link": link}
         if not data.fits_a_line:
             return plain if link else None
+        if data.lowest is not None:
+            plain["lowest"] = data.lowest
         spread = float(np.std((LINKS[link][0](y) if link else y) - scores[:, 0]))
         scale, offset = fit_line(
             scores, spread, lambda moved: data.scorer.sign * data.scorer(y, outputs_of(moved, plain), weights)

@@ -1,6 +1,7 @@
 """What each kind of mistake costs, from the forms in which people write it."""
 
 import itertools
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,11 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
         if sorted(names) == sorted(_LONG_FORM):
             table = table.iloc[:, [names.index(name) for name in _LONG_FORM]]
         if len(names) == 3 and "cost" in names:
+            table = table.iloc[:, [1, 0, 2]] if _names_decisions(table.columns[0]) else table
             return {(actual, decided): cost for actual, decided, cost in table.itertuples(index=False)}
         given = table.set_index(table.columns[0])
     if isinstance(given, pd.DataFrame):
+        given = given.T if _names_decisions(given.index.name) else given
         given = given.to_dict("index")
     if not isinstance(given, str | Mapping):
         if np.shape(given) != (len(classes),) * 2:
@@ -76,3 +79,9 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
             require_known("outcome in --costs named", key := str(key).lower(), _OUTCOMES)
             pairs[tuple(classes[positive if each else 1 - positive] for each in _OUTCOMES[key])] = cost
     return pairs
+
+
+def _names_decisions(heading: Any) -> bool:
+    """The actual classes come first, unless they are headed otherwise. Of two words, the first counts."""
+    found = re.search("(pred|decid|decis|classif)|actual|true|truth|real", str(heading), re.IGNORECASE)
+    return bool(found and found[1])

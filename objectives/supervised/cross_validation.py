@@ -12,18 +12,21 @@ from ...algorithms.statistics import thresholds
 from ...algorithms.statistics.jackknife import Scored
 from ...algorithms.statistics.metrics import Metric
 from ..contender import Run
-from ..errors import InputError
 from ..space import Params, Space
 from .family import Family
 from .rows import Features, Rows, Shape, bins_for
 from .scoring import scorer_for
 from .settings import SupervisedSettings
-from .splits import Splits
+from .splits import SplitError, Splits
 from .target import Target
 
 _MIN_CELLS_FOR_THREADS = 100_000
 _AIMS = {"rmsle": "rmse", "mape": "mae"}
 """What these are on the logarithm of the target."""
+_FITTED_BY_A_LINE = (None, "mape", "pinball", "poisson")
+"""None is a user's own metric."""
+_LEAST_COUNT, _LEAST_AMOUNT = 1e-2, 1e-9
+"""Times the mean, if that is below 1. A count of 1 where none was thought possible would have an endless deviance."""
 _STAND_INS = {True: {1: "log_loss", -1: "accuracy"}, False: {1: "rmse", -1: "r2"}}
 """For a user's own metric, by whether there are classes and by its sign."""
 
@@ -48,11 +51,15 @@ class CrossValidation(ABC):
             counts = np.bincount(y, target.weights_of(splits.search), len(target.classes))
             counts[self.unlearnt_classes] = counts.max()  # A new class is not treated as a rare one.
             self.scorer = scorer.for_class_counts(counts)
-        self.fits_a_line = settings.calibrate and not target.classes and name in (None, "mape", "pinball")
+        self.fits_a_line = settings.calibrate and not target.classes and name in _FITTED_BY_A_LINE
         """Whether each trial's numbers get the scale and offset that suit the metric best."""
+        self.lowest: float | None = None
+        """What each trial's numbers are raised to, where the metric may take their logarithm."""
+        if self.fits_a_line and name in (None, "poisson") and y.min() >= 0:
+            self.lowest = (_LEAST_COUNT if name else _LEAST_AMOUNT) * min(float(y.mean()), 1)
         link = "log1p" if name == "rmsle" else "log" if name == "mape" and target.y.min() > 0 else None
         link = link if settings.calibrate else None
-        origin, unit = (0.0, 1.0) if link else target.frame_of_reference(splits.search)
+        origin, unit = (0.0, 1.0) if link or name == "poisson" else target.frame_of_reference(splits.search)
         is_skewed = (
             not (target.classes or origin or link)
             and y.min() >= 0
@@ -120,6 +127,12 @@ class CrossValidation(ABC):
         counts = [np.bincount(self.target.y[train], minlength=classes) for train, _ in self.splits.folds]
         return np.flatnonzero(np.sum(counts, axis=0) == 0)
 
+    @property
+    def floor(self) -> float | None:
+        """0 for a target that is never negative. It takes the opened labels."""
+        is_free = self.target.classes or not self.settings.calibrate
+        return None if is_free or self.target.y[self.splits.final].min() < 0 else 0.0
+
     def scored(self, rows: np.ndarray, outputs: np.ndarray) -> Scored:
         return Scored(self.target.y[rows], outputs, self.target.weights_of(rows))
 
@@ -154,7 +167,7 @@ class CrossValidation(ABC):
             and np.isfinite(self.scorer(*self.scored(held_out, np.full((len(held_out), width), constant))))
         ]
         if not folds:
-            raise InputError(
+            raise SplitError(
                 f"No fold can be both trained and scored by {self.scorer.label}: too few rows of "
                 f"{self.target.name!r} differ from the rest. Give more of those, or split another way."
             )

@@ -9,6 +9,7 @@ from ...algorithms.statistics.metrics import METRICS, Metric
 from ..findings import Chart, Listing, Series
 from ..formatting import cell, number
 from ..problem import Decisions, Judgement
+from .rare_classes import missed_classes
 from .target import Target
 
 _CURVE_POINTS = 40
@@ -27,6 +28,8 @@ def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target
             f"No threshold reached a precision of {metric.min_precision:g} in the search, so the model "
             "flags nothing. Lower --min-precision, or give better columns."
         )
+    else:
+        warnings += missed_classes(shipped, sealed, target)
     if metric.costs:
         rows = [[label, *costs] for label, costs in zip(labels, metric.costs, strict=True)]
         note = "What each decision costs. The score is their mean over the rows."

@@ -13,7 +13,7 @@ from .contender import Candidate
 from .cross_validation import CrossValidation
 
 MAX_MEMBERS = 10
-_OWN_LOSSES = ("mae", "rmsle", "mape", "pinball")
+_OWN_LOSSES = ("mae", "rmsle", "mape", "pinball", "poisson")
 _MAX_ROWS, _MAX_CELLS = 20_000, 100_000
 _MAX_ROWS_TO_FORECAST = 4000
 

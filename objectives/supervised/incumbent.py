@@ -7,7 +7,7 @@ import numpy as np
 
 from ...algorithms.statistics.comparison import simultaneous_differences
 from ...algorithms.statistics.jackknife import System, jackknife_scores
-from ..formatting import counted, with_interval
+from ..formatting import counted, span, with_interval
 from ..problem import Comparison, Judgement
 from .cross_validation import CrossValidation
 from .judging import why_too_thin
@@ -48,8 +48,11 @@ def with_incumbent(
     new, earlier = scores
     (gap,) = simultaneous_differences([new], earlier)
     standing = _STANDINGS[metric.sign * gap.sign]
+    words = f"{standing} than"
+    if standing == "tied":
+        words = f"neither measurably better nor worse (the difference is {span(gap.interval)}) than"
     remark = (
-        f"the new model is {standing} {'with' if standing == 'tied' else 'than'} {old}, which has "
+        f"the new model is {words} {old}, which has "
         f"{metric.label} {with_interval(earlier.value, earlier.interval)} on {len(rows):,} rows new to both"
     )
     comparison = Comparison(incumbent.study, standing, len(rows), earlier.value, gap.value, gap.interval)

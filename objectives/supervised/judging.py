@@ -3,11 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from ...algorithms.statistics.jackknife import System, jackknife_scores, rows_with_half_the_loss
+from ...algorithms.statistics.jackknife import (
+    System,
+    jackknife_scores,
+    pseudo_values_of,
+    rows_with_half_the_loss,
+)
 from ...algorithms.statistics.metrics import MeanLoss
 from ..formatting import counted
 from ..problem import Judgement, Result
+from ..sealed import digest_of
 from .choosing import Entry
 from .cross_validation import CrossValidation
 from .ensembles import Recipe
@@ -52,8 +59,23 @@ def measure(opened: CrossValidation, shipment: Shipment, shipped: System) -> Jud
         too_thin=why_too_thin(opened, y, units) or undefined,
         warnings=[*_scarce_classes(opened, y), *_heavy_tail(opened, shipped), *shipment.warnings],
         shipped=estimates[0] if estimates else None,
+        pseudo_values=_pseudo_values(opened, shipped) if estimates else {},
         is_hurried=shipment.is_hurried,
     )
+
+
+def _pseudo_values(opened: CrossValidation, shipped: System) -> dict[str, np.ndarray]:
+    """By units; and by rows, for a study with other columns, in which other rows are copies."""
+    sealed = opened.splits.sealed
+    y, _, weights = opened.scored(sealed, shipped.outputs)
+    units, rows = pd.factorize(opened.splits.units[sealed])[0], np.arange(len(y))
+    are_only_copies = not (opened.splits.seals_the_latest or opened.splits.is_grouped)
+    ways = [units, rows] if are_only_copies and units.max() + 1 < len(y) else [units]
+    found = {
+        digest_of(y, () if weights is None else weights, each): pseudo_values_of(shipped, y, each, weights)
+        for each in ways
+    }
+    return {digest: values for digest, values in found.items() if np.isfinite(values).all()}
 
 
 def _result(entry: Entry, data: CrossValidation) -> Result:

@@ -1,7 +1,7 @@
 """One trial's model: its fits, and how their scores become outputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,9 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
         scores = scores * calibration["scale"] + calibration["offsets"]
     if scores.shape[1] > 1:
         return softmax(scores)
-    return LINKS[calibration["link"]][1](scores) if calibration and calibration["link"] else scores
+    if calibration and calibration["link"]:
+        return LINKS[calibration["link"]][1](scores)
+    return np.maximum(scores, calibration["lowest"]) if calibration and "lowest" in calibration else scores
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Member(Stored):
     def outputs(self, values: Any, threads: int = 1) -> np.ndarray:
         each = (outputs_of(fit.scores(values, threads), self.calibration) for fit in self.predictors)
         return sum(each, np.zeros(1)) / len(self.predictors)
+
+    def without_floor(self) -> Self:
+        kept = self.calibration and {key: each for key, each in self.calibration.items() if key != "lowest"}
+        return replace(self, calibration=kept)
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:

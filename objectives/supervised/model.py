@@ -38,10 +38,16 @@ class SupervisedModel(Stored, Model):
     @abstractmethod
     def values_for(self, member: Member, inputs: Any) -> Any: ...
 
+    def exposure_of(self, inputs: Any) -> np.ndarray | None:
+        """Each row's, over the mean, where the members predict a count at the mean exposure."""
+        return None
+
     def outputs(self, inputs: Any, threads: int = 1) -> np.ndarray:
         """Rows by classes of probabilities, or rows by 1 of numbers, and then any interval's two ends."""
         by_member = [each.outputs(self.values_for(each, inputs), threads) for each in self.members]
         outputs = self.blend(np.stack(by_member))
+        if (exposure := self.exposure_of(inputs)) is not None:
+            outputs = outputs * exposure[:, None]
         if not (self.spread and self._level):
             return outputs
         usual = self.spread.usual_errors(self.values_for(self.spread.member, inputs), outputs[:, 0], threads)

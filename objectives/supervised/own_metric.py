@@ -74,8 +74,10 @@ class OwnFunction:
         self.is_scorer = first == "estimator" or len(set(required) - {"sample_weight"}) == 3
         # As scikit-learn names them: y_proba and y_score.
         sign = re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
-        self._wants_probabilities = bool(sign)
+        self.wants_probabilities = bool(sign)
         self.took_labels = False
+        self.event = 1
+        """Of two classes in sorted order, the one whose probability it is given."""
 
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = np.full(len(weights), np.nan)
@@ -98,21 +100,28 @@ class OwnFunction:
         truth = classes[y[rows]] if len(classes) else y[rows]
         if self.is_scorer:
             score = self.given(model, model.outputs, truth, **options)
-        elif len(classes) and self._wants_probabilities:
-            score = self.given(truth, model.predict_proba()[:, 1 if len(classes) == 2 else ...], **options)
+        elif len(classes) and self.wants_probabilities:
+            score = self.given(
+                truth, model.predict_proba()[:, self.event if len(classes) == 2 else ...], **options
+            )
         else:
             score = self.given(truth, model.predict(), **options)
         self.took_labels = model.gave_labels
         return score
 
 
-def own_metric(given: Any, name: str, direction: str | None, target: Target, rows: np.ndarray) -> Metric:
+def own_metric(
+    given: Any, name: str, direction: str | None, target: Target, rows: np.ndarray, positive: Any = None
+) -> Metric:
     """It is tried on `rows` at once. That also shows its direction: which way perfect predictions lie."""
     if not callable(given):
         raise InputError(f"The metric must be a name, a function or a scikit-learn scorer, not {given!r}.")
     function, y, classes = OwnFunction(given, name, target), target.y[rows], len(target.classes)
     metric = Metric(name, name, "numbers", "gain", function, is_slow=True)
-    perfect = 0.98 * np.eye(classes)[y] + 0.02 / classes if classes else y[:, None]
+    if classes == 2 and function.wants_probabilities and not function.is_scorer:
+        _find_the_event(metric, function, target, rows, positive)
+    # Not quite perfect, since a metric may take the logarithm of a prediction.
+    perfect = 0.98 * np.eye(classes)[y] + 0.02 / classes if classes else (y + 1e-6 * (y.mean() - y))[:, None]
     probes = {
         "perfect": perfect,
         "random": np.random.default_rng(0).permutation(perfect),
@@ -132,3 +141,21 @@ def own_metric(given: Any, name: str, direction: str | None, target: Target, row
         direction = "minimize" if scores["perfect"] < scores["random"] else "maximize"
     takes = "numbers" if not classes else "labels" if function.took_labels else "probabilities"
     return replace(metric, takes=takes, scale="loss" if direction == "minimize" else "gain")
+
+
+def _find_the_event(
+    metric: Metric, function: OwnFunction, target: Target, rows: np.ndarray, positive: Any
+) -> None:
+    """Give the function the probability of the class named positive, or else of the later one.
+
+    It may have its own idea of which that is, and shows it if certainty scores 0 or 1 with the other alone.
+    """
+    is_named = positive is not None and not getattr(function.given, "__module__", "").startswith("sklearn.")
+    usual = int(np.argsort(target.classes)[1] == target.place_of(positive)) if is_named else 1
+    certain = (1 - 2e-9) * np.eye(2)[target.y[rows]] + 1e-9
+    for event in (usual, 1 - usual):
+        function.event = event
+        score = metric(target.y[rows], certain, target.weights_of(rows))
+        if min(abs(score), abs(score - 1)) < 1e-6:
+            return
+    function.event = usual

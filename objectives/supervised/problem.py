@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,9 +15,10 @@ from ..contender import Run
 from ..errors import InputError, given_in_python, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
-from ..problem import ContenderTrials, Costs, Former, Judgement, Problem
+from ..problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
 from ..sealed import Sealed
-from . import judging
+from . import judging, known_groups
+from .backtest import with_periods
 from .choosing import BASELINE, Chooser
 from .conformal import with_intervals
 from .contender import CrossValidated
@@ -29,7 +31,7 @@ from .member import Member
 from .model import SupervisedModel
 from .own_metric import OwnFunction
 from .settings import SupervisedSettings
-from .shipping import ship, ship_first
+from .shipping import Shipment, ship, ship_first
 from .splits import Splits
 from .target import Target
 
@@ -45,6 +47,8 @@ class Supervised(CrossValidation, Problem):
     """About the data; they go into every verdict."""
     incumbent: Incumbent | None = None
     """The model of the study that this one started from."""
+    copies: np.ndarray | None = None
+    """Joins equal rows. Given where new rows may be of known groups too, and are to be scored both ways."""
 
     def __init__(
         self,
@@ -74,14 +78,8 @@ class Supervised(CrossValidation, Problem):
         """`winner` names a row of the leaderboard to ship in place of the best."""
         opened = copy.copy(self)
         opened.target = self.sealed.open()
-        if winner:
-            entries = self._chooser.entries(searches, run)
-            require_known("contender with a result", winner, entries)
-            shipment = ship_first(opened, entries, [winner], run)
-        else:
-            quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
-            simple = [CrossValidated(each, self) for each in quick[:1]]
-            shipment = ship(opened, self._chooser, searches, run, simple=simple)
+        to_ship = run if self.copies is None else run.share(1 - known_groups.TIME_SHARE)
+        shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         rule = shipped.metric
         blend = replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs)
@@ -94,13 +92,48 @@ class Supervised(CrossValidation, Problem):
             warnings=[*self.warnings, *judgement.warnings],
             findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
+        held_out = np.unique(shipment.recipe.held_out(self))
+        if self.splits.seals_the_latest:
+            judgement = with_periods(judgement, shipped, held_out, opened)
         if self.incumbent:
             judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
         if self.shape.classes:
-            return with_decisions(judgement, shipped, sealed, opened.target)
-        if not self.settings.calibrate or len(held_out := np.unique(shipment.recipe.held_out(self))) < 2:
+            judgement = with_decisions(judgement, shipped, sealed, opened.target)
+        elif self.settings.calibrate and len(held_out) > 1:
+            judgement = with_intervals(
+                judgement, model, shipped, held_out, opened, self._available["lightgbm"]
+            )
+        if self.copies is None:
             return judgement
-        return with_intervals(judgement, model, shipped, held_out, opened, self._available["lightgbm"])
+        return known_groups.with_known_groups(judgement, shipment.recipe, shipped, self.copies, opened, run)
+
+    def _ship(
+        self, opened: Self, searches: Sequence[ContenderTrials], run: Run, winner: str | None
+    ) -> Shipment:
+        if winner:
+            entries = self._chooser.entries(searches, run)
+            require_known("contender with a result", winner, entries)
+            return ship_first(opened, entries, [winner], run)
+        quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
+        simple = [CrossValidated(each, self) for each in quick[:1]]
+        return ship(opened, self._chooser, searches, run, simple=simple)
+
+    def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
+        seconds = self._chooser.seconds_to_judge(searches)
+        return seconds if self.copies is None else seconds / (1 - known_groups.TIME_SHARE)
+
+    def as_begun(self, spec: Mapping[str, Any]) -> Self:
+        """Also with what the study decided from its data, unless the options ask for something else."""
+        stored = self.settings.upgraded(spec["problem"])
+        if changes := self._as_decided(stored):
+            with suppress(InputError):  # They do not suit other data, which is then refused as such.
+                return rebuilt(self, rules=stored["rules"], **changes)
+        return super().as_begun(spec)
+
+    def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings in which this problem has decided otherwise than the stored one."""
+        differ = stored["decisions"] != (self.settings.decisions or {})
+        return {"decisions": stored["decisions"]} if differ and self.settings.leaves_split_open else {}
 
     def validate(self) -> None:
         for family in self.families.values():
@@ -135,7 +168,7 @@ class Supervised(CrossValidation, Problem):
     def costs(self) -> Costs:
         return Costs(
             threads_scale=self.shape.rows * self.shape.features > 5_000_000,
-            seconds_to_judge=self._chooser.seconds_to_judge,
+            seconds_to_judge=self._seconds_to_judge,
             weights=self._chooser.weights,
             judges_better_with=3.0,
             judges_without_trials=True,

@@ -25,14 +25,14 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S
     given = settings.metric
     if given is None:
         implied = {"cost": settings.costs, "recall": settings.min_precision, "pinball": settings.quantile}
-        default = "log_loss" if target.classes else "rmse"
+        default = "log_loss" if target.classes else "rmse" if target.exposure is None else "poisson"
         given = next((name for name, value in implied.items() if value is not None), default)
     direction = settings.direction and checked_directions(settings.direction)[0]
     if found := metric_file(given):
-        metric = own_metric(function_in_file(*found), found[1], direction, target, rows)
+        metric = own_metric(function_in_file(*found), found[1], direction, target, rows, settings.positive)
         given = f"{found[0]}:{found[1]}"
     elif not isinstance(given, str):
-        metric = own_metric(given, _name_of(given), direction, target, rows)
+        metric = own_metric(given, _name_of(given), direction, target, rows, settings.positive)
     elif given in METRICS:
         metric = _built_in(given, direction, target)
     else:
@@ -67,8 +67,10 @@ def _built_in(name: str, direction: str | None, target: Target) -> Metric:
     metric = METRICS[name]
     if direction and (direction == "minimize") != (metric.sign == 1):
         raise InputError(f"One does not {direction} {name}. Leave out --direction.")
-    if name == "rmsle" and target.y.min() < 0:
-        raise InputError(f"rmsle takes logarithms, and {target.name!r} has negative values. Use rmse or mae.")
+    if name in ("rmsle", "poisson") and target.y.min() < 0:
+        raise InputError(
+            f"{name} takes logarithms, and {target.name!r} has negative values. Use rmse or mae."
+        )
     if name == "mape" and not target.y.all():
         raise InputError(f"mape divides by {target.name!r}, which is 0 in some rows. Use mae or rmsle.")
     return metric
@@ -84,6 +86,8 @@ def _require_options_to_suit(settings: SupervisedSettings, given: Any, target: T
             raise InputError(f"{option} goes with --metric {metric}, and with no other.")
         if value is not None and option in shares and not 0 < value < 1:
             raise InputError(f"{option} must lie between 0 and 1, unlike {value}.")
+    if target.exposure is not None and given != "poisson":
+        raise InputError("--exposure goes with --metric poisson, and with no other.")
     if settings.min_precision and not settings.calibrate:
         raise InputError("--min-precision needs a tuned threshold. Leave out --no-calibrate.")
     if given == "cost" and settings.costs is None:

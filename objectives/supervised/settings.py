@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from ..errors import require_known
+from ..errors import InputError, require_known
 from ..settings import Option, Settings, SplitSeed, path_of, require_seed
 
 
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(Settings):
+    _SPLITTING: ClassVar[Sequence[str]] = ("group",)
+    """The options that say how to split."""
+
     metric: Annotated[Any, Option("What to tune for.")] = None
     direction: Annotated[
         str | None, Option("Of your own metric; by default towards perfect predictions.", "minimize|maximize")
@@ -36,6 +39,10 @@ class SupervisedSettings(Settings):
         Sequence[Any] | str | None,
         Option("The contenders, or all. In Python, your own estimators too.", "A,B", role="contenders"),
     ] = None
+    shuffle: Annotated[
+        bool,
+        Option("Seal a random share, even where later rows or new groups are harder to predict.", role="run"),
+    ] = False
     split_seed: SplitSeed = 0
     ensemble: Annotated[bool, Option("Combine the best trials after the search.", role="verdict")] = True
     device: Annotated[str, Option("Where the models that can use a GPU train.", "cpu|cuda", role="run")] = (
@@ -46,6 +53,16 @@ class SupervisedSettings(Settings):
         require_seed("split seed", self.split_seed)
         if not re.fullmatch(r"cuda:\d+", self.device):
             require_known("device", self.device, dict.fromkeys([type(self).device, "cpu", "cuda"]))
+        for name in self._SPLITTING if self.shuffle else ():
+            if getattr(self, name) is not None:
+                raise InputError(
+                    f"--shuffle and --{name.replace('_', '-')} ask for different splits. Give one."
+                )
+
+    @property
+    def leaves_split_open(self) -> bool:
+        """Whether the data may choose how its rows are sealed."""
+        return not self.shuffle and all(getattr(self, name) is None for name in self._SPLITTING)
 
 
 def metric_file(metric: Any) -> tuple[Path, str] | None:

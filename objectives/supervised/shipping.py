@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,20 @@ class Shipment:
     @property
     def recipe(self) -> Recipe:
         return self.entries[self.winner].recipe
+
+    def with_floor(self, floor: float | None) -> "Shipment":
+        """Every entry's predictions raised to at least `floor`."""
+        if floor is None:
+            return self
+
+        def raised(recipe: Any) -> Any:
+            return recipe and replace(recipe, blend=replace(recipe.blend, lowest=floor))
+
+        entries = {
+            name: Entry(raised(each.recipe), raised(each.default), raised(each.best_single))
+            for name, each in self.entries.items()
+        }
+        return replace(self, entries=entries, sealed=np.maximum(self.sealed, floor))
 
 
 def ship(

@@ -18,6 +18,10 @@ _TIME_BLOCKS = 20
 _MAX_HELD_OUT = 50_000
 
 
+class SplitError(InputError):
+    """The rows cannot be split in the way that was asked for."""
+
+
 @dataclass(frozen=True)
 class Splits:
     search: np.ndarray
@@ -28,10 +32,20 @@ class Splits:
     units: np.ndarray
     """For each row, the unit that it is resampled with."""
     description: str
-    is_forward: bool = False
-    """Each fold is trained on more of the past than the one before."""
+    times: np.ndarray | None = None
+    """Each row's rank in time, but for those of a test file."""
     seals_folds: bool = False
     """The sealed rows are whole folds of the user's."""
+    is_grouped: bool = False
+
+    @property
+    def is_forward(self) -> bool:
+        """Whether each fold is trained on more of the past than the one before."""
+        return self.times is not None
+
+    @property
+    def seals_the_latest(self) -> bool:
+        return self.is_forward and not self.has_test
 
     @property
     def has_test(self) -> bool:
@@ -91,7 +105,7 @@ def make_splits(
         is_sealed = hold_out(units, _strata(y, classes, units, grouped), share, sealing)
         search, sealed = final[~is_sealed], final[is_sealed]
     if len(search) < MIN_ROWS // 2 or not len(sealed):
-        raise InputError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
+        raise SplitError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
     wanted = min(wanted, max_folds or wanted)
     is_forward, resampled = times is not None, units.copy()
@@ -109,16 +123,18 @@ def make_splits(
             folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
             _require_no_leak(folds, units if grouped else None, times)
         words = f"{len(folds)}, as cv says"
-        return Splits(search, sealed, final, folds, resampled, words, is_forward, is_named is not None)
+        return Splits(search, sealed, final, folds, resampled, words, times, is_named is not None, grouped)
     if times is None:
         folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)
-        return Splits(search, sealed, final, folds, units, words)
+        return Splits(search, sealed, final, folds, units, words, is_grouped=grouped)
     cuts = [*_cuts(times[search], 1 - np.arange(min(wanted, 4), 0, -1) / 8), np.inf]
     folds = [
         apart(search[times[search] < start], search[(times[search] >= start) & (times[search] < end)], units)
         for start, end in itertools.pairwise(cuts)
     ]
-    return Splits(search, sealed, final, folds, resampled, f"{len(folds)} forward in time", is_forward=True)
+    return Splits(
+        search, sealed, final, folds, resampled, f"{len(folds)} forward in time", times, is_grouped=grouped
+    )
 
 
 def _require_no_leak(folds: list[Fold], groups: np.ndarray | None, times: np.ndarray | None) -> None:
@@ -195,5 +211,5 @@ def _random_folds(
 
 def _cuts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
     if not len(cuts := time_cuts(times, shares)):
-        raise InputError("The --order-by column has too few distinct values to tell earlier rows from later.")
+        raise SplitError("The --order-by column has too few distinct values to tell earlier rows from later.")
     return cuts

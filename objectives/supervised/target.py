@@ -13,6 +13,13 @@ TASKS = ("binary", "multiclass", "regression")
 _NO_AND_YES = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
 
 
+def as_rates(
+    counts: np.ndarray, weights: np.ndarray | None, exposure: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rates that are weighted by their exposure have the Poisson deviance of the counts."""
+    return counts / exposure, exposure if weights is None else weights * exposure
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
@@ -22,6 +29,8 @@ class Target:
     """JSON values; empty for regression."""
     weights: np.ndarray | None = None
     """For each row, how many rows it counts as."""
+    exposure: np.ndarray | None = None
+    """Each row's, over the mean. `y` then holds counts divided by it, and `weights` are multiplied by it."""
 
     def __post_init__(self) -> None:
         if len(self.classes) > MAX_CLASSES:
@@ -44,6 +53,18 @@ class Target:
         y = self.y.astype(np.int64 if self.classes else np.float64)
         y[rows] = -1 if self.classes else np.nan
         return replace(self, y=y)
+
+    def per_exposure(self, exposure: np.ndarray) -> "Target":
+        y, weights = as_rates(self.y, self.weights, exposure)
+        return replace(self, y=y, weights=weights, exposure=exposure)
+
+    def followed_by(self, y: np.ndarray, weights: np.ndarray | None, exposure: np.ndarray | None) -> "Target":
+        """With further rows, such as those of a test file."""
+        more = {"y": y, "weights": weights, "exposure": exposure}
+        joined: Any = {
+            name: np.append(getattr(self, name), each) for name, each in more.items() if each is not None
+        }
+        return replace(self, **joined)
 
     def frame_of_reference(self, rows: np.ndarray) -> tuple[float, float]:
         """An origin and a unit in which tree libraries can learn the target; 0 and 1 unless it is extreme.

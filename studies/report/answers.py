@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from ...objectives.formatting import cell, counted, listed, number, span
+from ...objectives.formatting import cell, counted, listed, number, span, with_interval
 from ..search.outlook import outlook
+from ..verdict.closeness import most_lost, small_loss
 from ..verdict.record import blend_members
 from .study_data import StudyData
 
@@ -36,17 +37,27 @@ def headline(study: StudyData) -> str:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
         return f"Use {listed(settings, limit=_MAX_NAMES)}."
     if (old := summary["incumbent"]) and old["new_model"] != "better":
-        how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
-        return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
+        return _against_the_incumbent(study, name)
     if (better := _names_of(study, "better")) not in ("", study.baseline):
         return f"{name} won the search, but {better} did better in the final test. Compare them on new data."
     if study.baseline in study.rows and study.rows[study.baseline]["standing"] != "worse":
+        if study.baseline in summary["undecided"]:
+            return f"Nothing measurably beat {_the_baseline(study)}. Whether {name} is better is undecided."
         return f"Nothing measurably beat {_the_baseline(study)}, so you may as well use that."
     if members := blend_members(name, leader["params"], study.trials):
         parts = listed(members, limit=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
         name += f", which combines the predictions of {parts}"
     until = ", until a longer run finds better" if summary["is_hurried"] else ""
     return f"Use {name}{until}." + (f" It beats the model of {old['study']}." if old else "")
+
+
+def _against_the_incumbent(study: StudyData, name: str) -> str:
+    old, aim = study.summary["incumbent"], study.aims[0]
+    low, high = old["difference_interval"]
+    if old["new_model"] == "tied" and most_lost(aim.direction, (-high, -low)) > small_loss(study.summary):
+        return f"Whether the new model, {name}, beats that of {old['study']} is undecided: it may by much."
+    how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
+    return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
 
 
 def answers(study: StudyData) -> list[Answer]:
@@ -64,10 +75,14 @@ def _sealed_scores(study: StudyData) -> list[Answer]:
         f"in the search or the choice. The search itself scored it {number(summary['search_score'])}."
     )
     sure = f"The true {aim.label} lies in such a range 95 times in 100."
+    if (summary["split"] or {}).get("by") == "time":
+        sure = f"The next period's {aim.label} lies in such a range 95 times in 100, if periods differ as they did."
+    if known := summary["known_groups"]:
+        good += f" That is for new groups; known ones get {with_interval(known['score'], known['interval'])}."
     if summary["too_thin"]:
         sure = f"Too little to go on: {summary['too_thin']}."
-    elif tied := _names_of(study, "tied"):
-        sure += f" It is tied with {tied}: the difference may be chance."
+    elif summary["tied"]:
+        sure += _ties(study)
     elif len(study.rows) > 1 and not _names_of(study, "better"):
         sure += " Its lead over every other scored contender is more than chance."
     if (looks := summary["looks"]) > 1:
@@ -76,6 +91,17 @@ def _sealed_scores(study: StudyData) -> list[Answer]:
         Answer("How good will it be?", f"{aim.label} {number(summary['score'], summary['interval'])}", good),
         Answer("How sure is that?", span(summary["interval"]), sure),
     ]
+
+
+def _ties(study: StudyData) -> str:
+    undecided, words = study.summary["undecided"], ""
+    if close := [name for name in study.summary["tied"] if name not in undecided]:
+        words += f" It is tied with {listed(close, limit=_MAX_NAMES)}: any lead is small."
+    if undecided:
+        words += (
+            f" Its lead over {listed(undecided, limit=_MAX_NAMES)} is undecided: it may be none, or large."
+        )
+    return words
 
 
 def _search_scores(study: StudyData) -> list[Answer]:

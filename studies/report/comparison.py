@@ -1,13 +1,15 @@
 """Several studies of one problem, side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import duration, listed, number, with_interval
+from ..verdict.closeness import most_lost, small_loss
 from .colours import Palette
 from .history import Moment, moments, progress
 from .page import Panel, Section, render
+from .pairing import difference, shared_evidence
 from .study_data import StudyData
 from .study_page import flat_settings
 from .tables import Leaderboard, Mark, strips, table
@@ -32,12 +34,13 @@ def comparison_page(studies: Sequence[StudyData]) -> str:
         warnings.append("The best of many studies is partly the luckiest, so expect a little less of it.")
 
     palette, tracks = Palette(names), {each.name: moments(each.in_order) for each in studies}
+    by_name = {each.name: each for each in studies}
     sections = [
-        Section("Verdicts", [_verdicts(studies), *_contenders(studies, key, palette)]),
+        Section("Verdicts", [*_gaps(rows, by_name), _verdicts(studies), *_contenders(studies, key, palette)]),
         Section("The search", [panel for aim in aims for panel in progress(tracks, aim, palette)]),
         Section("What differs", [_settings(studies, tracks)]),
     ]
-    sentence = "With several aims, no one study is best" if aims[1:] else _sentence(rows, key, aims[0].label)
+    sentence = "With several aims, no one study is best" if aims[1:] else _sentence(rows, key, by_name)
     return render(
         "comparison.html",
         sections,
@@ -58,6 +61,7 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
 
     ours, theirs = facts(first.spec), facts(other.spec)
     both, evidence = f"{first.name} and {other.name}", []
+    is_paired = shared_evidence(first, other) is not None
     for name, one in ours.items():
         if one == (another := theirs.get(name, one)) or name == "--drop":  # That shows in the data.
             continue
@@ -67,13 +71,15 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
             evidence.append(name)
         elif extra := _parts_of_only_one(one, another):
             yield f"Of {both}, only one has {listed(extra)}. Keep that only if it is clearly ahead."
+        elif name == "data" and is_paired and first.spec["problem"].get("test"):
+            yield f"{both} learnt from different data, and were tested on the same rows."
         else:
             is_short = all(isinstance(each, str) and len(each) < 32 for each in (one, another))
             raise InputError(
                 f"{both} are not studies of one problem: they differ in the {name}"
                 f"{f' ({one}, {another})' if is_short else ''}. Write a report on each by itself."
             )
-    if evidence:
+    if evidence and not is_paired:
         yield (
             f"{both} were tested on different evidence ({', '.join(evidence)}), which alone moves a score. "
             "Conclude nothing from a lead; run both with the same split to compare them."
@@ -88,8 +94,10 @@ def _parts_of_only_one(one: Any, another: Any) -> list[str]:
 
 
 def _as_a_row(study: StudyData) -> dict[str, Any]:
-    """The study's winner, under the study's name."""
+    """The study's winner under the study's name, with the score that its verdict gives."""
     row, winner = study.leader or study.summary["contenders"][0], study.summary["winner"]
+    if study.summary["score"] is not None:
+        row = row | {key: study.summary[key] for key in ("score", "interval")}
     return row | {"name": study.name, "standing": winner or "no verdict", "trials": len(study.in_order)}
 
 
@@ -100,21 +108,45 @@ def _verdicts(studies: Sequence[StudyData]) -> Panel:
     return table("What each study concluded", ["study", "verdict"], rows.items(), size="full")
 
 
-def _sentence(rows: list[dict[str, Any]], key: str, label: str) -> str:
+def _sentence(rows: list[dict[str, Any]], key: str, studies: Mapping[str, StudyData]) -> str:
     if len(scored := [row for row in rows if row[key] is not None]) < 2:
         return "Fewer than two of these studies have a score to compare"
     best, *others = scored
-    score = with_interval(best[key], best["interval"])
+    leader = studies[best["name"]]
+    score, label = with_interval(best[key], best["interval"]), leader.aims[0].label
     if all(row[key] == best[key] for row in others):
         return f"{listed([row['name'] for row in scored])} have the same {label}, {score}"
     opening = f"{best['name']} has the best {label}, {score}"
-    if not best["interval"]:
+    if key != "score":
         return f"{opening}; {others[0]['name']} follows with {number(others[0][key])}"
-    low, high = best["interval"]
-    intervals = {row["name"]: row["interval"] or (low, high) for row in others}
-    if close := [name for name, (start, end) in intervals.items() if start <= high and low <= end]:
-        return f"{opening}, but its lead over {listed(close)} may be chance: use whichever is simpler"
-    return f"{opening}, and no other study's interval reaches its own: use it"
+    standings = {row["name"]: _standing(studies[row["name"]], leader) for row in others}
+    if undecided := [name for name, each in standings.items() if each == "undecided"]:
+        return f"{opening}, but the evidence leaves its lead over {listed(undecided)} undecided"
+    if tied := [name for name, each in standings.items() if each == "tied"]:
+        return f"{opening}, and {listed(tied)} can be only slightly worse: use whichever is simpler"
+    return f"{opening}, and its lead over {listed(list(standings))} is more than chance: use it"
+
+
+def _standing(rival: StudyData, leader: StudyData) -> str:
+    direction, (low, high) = leader.aims[0].direction, difference(rival, leader).interval
+    if leader.summary["too_thin"] or rival.summary["too_thin"]:
+        return "undecided"
+    if low > 0 or high < 0:
+        return "worse"
+    return "tied" if most_lost(direction, (low, high)) <= small_loss(leader.summary) else "undecided"
+
+
+def _gaps(rows: list[dict[str, Any]], studies: Mapping[str, StudyData]) -> list[Panel]:
+    scored = [studies[row["name"]] for row in rows if row["score"] is not None]
+    if len(scored) < 2:
+        return []
+    leader, lines = scored[0], []
+    for rival in scored[1:]:
+        gap = difference(rival, leader)
+        how = "on the same evidence, one by one" if gap.is_paired else "by their intervals alone"
+        lines.append([rival.name, with_interval(gap.value, gap.interval), _standing(rival, leader), how])
+    columns = ["study", f"{leader.aims[0].label} less that (95% interval)", "standing", "compared"]
+    return [table(f"Difference from {leader.name}", columns, lines, size="full")]
 
 
 def _contenders(studies: Sequence[StudyData], key: str, palette: Palette) -> list[Panel]:

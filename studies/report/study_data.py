@@ -2,8 +2,8 @@
 
 import math
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from optuna.trial import FrozenTrial
@@ -58,6 +58,8 @@ class StudyData:
     """All finished trials with their contenders, as they were started."""
     verdicts: Sequence[Verdict] = ()
     findings: Sequence[dict[str, Any]] = ()
+    pseudo_values: Mapping[str, Any] = field(default_factory=dict)
+    """See `Judgement.pseudo_values`."""
     explanation: Explanation | None = None
     why_unexplained: str = ""
     """Empty where this kind of study has no explanations."""

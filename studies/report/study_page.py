@@ -115,7 +115,7 @@ def _differences(study: StudyData) -> Iterator[Panel]:
             yield panel
 
     rivals = {name: row for name, row in study.rows.items() if name != winner}
-    note = f"With simultaneous 95% intervals; {aim.better}. An interval that holds 0 is a tie."
+    note = f"With simultaneous 95% intervals; {aim.better}. Holding 0, one is a tie if narrow, and else undecided."
     yield from paired(f"Difference from {winner}", rivals, "difference", note)
 
     tuned = {name: row for name, row in study.rows.items() if row["params"] and name != study.baseline}
@@ -139,7 +139,7 @@ def _speeds(study: StudyData) -> list[Panel]:
     ]
     chart = Chart(
         title="Score against prediction time",
-        note=f"Further left is quicker, and {aim.better}. Of tied contenders, the quickest may serve best.",
+        note=f"Further left is quicker, and {aim.better}. Of tied contenders, but not of undecided ones, the quickest may serve best.",
         kind="scatter",
         series=series,
         x_label="milliseconds for 1,000 rows",
@@ -185,9 +185,11 @@ def _provenance(study: StudyData) -> Iterator[Panel]:
 def flat_settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The problem's stored options that are set, without their nesting."""
     for name, value in spec.items():
+        if name in ("rules", "decisions"):
+            continue
         if isinstance(value, Mapping) and not all(isinstance(each, float) for each in value.values()):
             yield from flat_settings(value)
-        elif name != "rules" and value is not None and value is not False and value not in ([], {}):
+        elif value is not None and value is not False and value not in ([], {}):
             parts = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else value
             written = ", ".join(map(str, parts)) if isinstance(parts, list) else str(parts)
             yield name.replace("_", " "), shortened(written, 400)

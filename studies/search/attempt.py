@@ -193,6 +193,8 @@ class Attempt(TrialWriter):
     def _study(self) -> ViewedStudy:
         record, strategy, track = self._job.record, self._job.strategy, self._track
         pruner = strategy.pruner_for(self._contender, record.spec["directions"][0], track.first_with_steps)
+        if self._plan.promoted_from in track.belief.reruns:
+            pruner = optuna.pruners.NopPruner()
         pruner = pruner or PairedPruner(track)
         return self._view.as_study(self._sampler, pruner, record.optuna_name(track.name))
 

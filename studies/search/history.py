@@ -22,6 +22,7 @@ from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points, spaces
 from .plan import PLAN, Plan, plan_of
 from .results import is_feasible, signs_of
+from .warm_start import Belief, Trust, belief_in, is_copied, without_copied_value
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
@@ -56,7 +57,8 @@ class Track:
 
     def __init__(self, name: str, record: Record, database: Database) -> None:
         self.name, self._record, self._database = name, record, database
-        self.sign = signs_of(record.spec["directions"])[0]
+        self._signs = signs_of(record.spec["directions"])
+        self.sign = self._signs[0]
         """Turns a value into a loss."""
         self.values_of = points.values_within(spaces.from_spec(record.spec, name), record.spec["sampler"])
         self.finished: list[FrozenTrial] = []
@@ -77,6 +79,33 @@ class Track:
         self.first_with_steps: FrozenTrial | None = None
         """The earliest complete trial that reported any."""
         self._tried = points.Tried()
+        self._tried_with_copies = points.Tried()
+        self._copies: list[FrozenTrial] = []
+        self._belief: tuple[int, Belief] | None = None
+
+    @property
+    def own(self) -> list[FrozenTrial]:
+        """The finished trials, without any that were copied from another study."""
+        return [each for each in self.finished if not is_copied(each)] if self._copies else self.finished
+
+    @property
+    def belief(self) -> Belief:
+        """How far the copied trials are believed."""
+        if not self._copies:
+            return Belief(Trust.EXACT)
+        if not self._belief or self._belief[0] != len(self.finished):
+            self._belief = len(self.finished), belief_in(self._copies, self.own, self._signs)
+        return self._belief[1]
+
+    @property
+    def believed(self) -> list[FrozenTrial]:
+        """The finished trials that the search learns from."""
+        return self.own if self.belief.trust == Trust.NONE else self.finished
+
+    @property
+    def reported(self) -> list[FrozenTrial]:
+        """The finished trials whose values are known to be this objective's."""
+        return self.finished if self.belief.trust == Trust.EXACT else self.own
 
     def in_state(self, state: TrialState) -> list[FrozenTrial]:
         return [trial for trial in self.unfinished if trial.state == state]
@@ -87,11 +116,11 @@ class Track:
 
     @property
     def failures_in_a_row(self) -> int:
-        return len(list(takewhile(lambda trial: trial.state == TrialState.FAIL, reversed(self.finished))))
+        return len(list(takewhile(lambda trial: trial.state == TrialState.FAIL, reversed(self.own))))
 
     def tried(self, *, but_for: int | None = None) -> points.Tried:
         """The points that are finished or being tried, apart from the trial numbered `but_for`."""
-        tried = self._tried
+        tried = self._tried_with_copies if self._copies and self.belief.trust == Trust.EXACT else self._tried
         for trial in self.in_state(TrialState.RUNNING):
             if trial.params and trial.number != but_for:
                 tried = tried.adding(trials.params_of(trial), self.values_of)
@@ -113,7 +142,9 @@ class Track:
         @cache
         def every_trial() -> list[FrozenTrial]:
             others = [other for other in self.unfinished if other.number != running.number]
-            return sorted([*self.finished, *others, running], key=lambda each: each.number)
+            is_doubted = self.belief.trust == Trust.NONE
+            finished = list(map(without_copied_value, self.finished)) if is_doubted else self.finished
+            return sorted([*finished, *others, running], key=lambda each: each.number)
 
         return RunningView(self._record.spec["directions"], every_trial, running, writer)
 
@@ -140,17 +171,32 @@ class Track:
             shared = self.common.items() if self.distributions else trial.distributions.items()
             self.common = {name: values for name, values in shared if trial.distributions.get(name) == values}
             self.distributions |= trial.distributions
-            self._tried = self._tried.adding(trials.params_of(trial), self.values_of)
+            self._note_as_tried(trial)
         elif trial.state == TrialState.COMPLETE and not self._tried.branches:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
-        if trial.state == TrialState.COMPLETE and is_feasible(trial):
+        if is_copied(trial):
+            bisect.insort(self._copies, trial, key=lambda each: each.number)
+        elif trial.state == TrialState.COMPLETE and is_feasible(trial):
             load = partial(self._load_arrays, trial.number)
             completed = CompletedTrial(
-                trial.number, trial.params, trial.values[0], seconds, trial.user_attrs, load
+                trial.number,
+                trial.params,
+                trial.values[0],
+                seconds,
+                trial.user_attrs,
+                load,
+                trial.constraints,
             )
             bisect.insort(self.ranked, completed, key=lambda each: (self.sign * each.value, each.number))
             if plan.is_default or (is_unplanned and trial.number == 0):
                 self.default = completed
+
+    def _note_as_tried(self, trial: FrozenTrial) -> None:
+        path = trials.params_of(trial)
+        if not is_copied(trial):
+            self._tried = self._tried.adding(path, self.values_of)
+        if self._record.spec.get("started_from"):
+            self._tried_with_copies = self._tried_with_copies.adding(path, self.values_of)
 
     def _load_arrays(self, number: int) -> dict[str, np.ndarray]:
         packed = self._database.read(artifacts.get, self._record.id, arrays_name(self.name, number))

@@ -10,11 +10,13 @@ from ...algorithms.search.pareto import volume_share
 from ...objectives.formatting import cell, counted, listed
 from ...storage.optuna_adapter.trials import id_of
 from .results import is_scored, signs_of
+from .warm_start import is_copied
 
 Answer = Literal["unknown", "unlikely", "a little", "likely", "wider range"]
 
 STALE_TRIALS = "stale_trials"
 """In a spec: how many trials were copied in, or came before the ranges or the code last changed."""
+COPIED_TRIALS = "copied_trials"
 
 _OPENINGS: dict[Answer, str] = {
     "unknown": "More tuning may find better settings.",
@@ -55,7 +57,9 @@ def outlook(
     in_order = sorted(owned, key=lambda each: id_of(each[1]))
     places = np.array([place for place, (_, trial) in enumerate(in_order) if is_scored(trial)], int)
     total = len(in_order)
-    stale = min(spec.get(STALE_TRIALS, 0), total)
+    # Copies that are not believed are left out of `finished`.
+    left_out = spec.get(COPIED_TRIALS, 0) - sum(is_copied(trial) for _, trial in owned)
+    stale = int(np.clip(spec.get(STALE_TRIALS, 0) - max(left_out, 0), 0, total))
     if all(name in spent for name in finished):
         return Outlook("unlikely", "Every point of the space has been tried.")
     if not len(places):

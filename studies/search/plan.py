@@ -17,7 +17,7 @@ class Plan:
     start: int | None = None
     """Its place among the contender's starting points."""
     promoted_from: int | None = None
-    """The number of the screen whose settings it tries in full."""
+    """The number of the screen whose settings it tries in full, or of a copied trial that it runs again."""
     is_default: bool = False
     """It has the family's untuned settings, which a changed space may leave out."""
     seconds_in_full: float | None = None

@@ -29,6 +29,7 @@ from .asking import with_labels
 from .history import FAIL_REASON
 from .job import Job
 from .spaces import describe
+from .warm_start import mark_as_copied
 
 Enqueued = Sequence[Params] | Mapping[str, Sequence[Params]]
 
@@ -84,7 +85,9 @@ def store(
             best = source.best_trials[:1] if contender.space.ranges else []
             source, queue = None, [*(contender.space.nearest(each.params) for each in best), *queue]
         origins = list(filter(None, [source, contender.own_study]))
-        given = [*(trial for each in origins for trial in each.trials), *map(_waiting, queue)]
+        copied = [mark_as_copied(trial) for trial in source.trials] if source else []
+        scripted = contender.own_study.trials if contender.own_study else []
+        given = [*copied, *scripted, *map(_waiting, queue)]
         attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
         if given or attrs:
             _add(connection, job.record, name, list(map(with_labels, given)), attrs)

@@ -36,6 +36,8 @@ def next_step(job: Job, track: Track, seconds: float) -> Step | None:
     """None if nothing that could still matter fits in `seconds`."""
     contender = job.contenders[track.name]
     screens = _may_screen(job, track)
+    if (copied := _next_rerun(track)) is not None:
+        return Step(Plan(promoted_from=copied), 0.0, comes_first=True)
     if _lacks_default(job, track):
         screen = next((each for each in track.screens if each.plan.start == 0), None)
         if screen is None and not (screens and job.is_timed):
@@ -52,6 +54,13 @@ def next_step(job: Job, track: Track, seconds: float) -> Step | None:
     best = [each.seconds for each in track.ranked[:5]]
     likely = min(best) if best else track.seconds / max(len(track.finished), 1)
     return Step(Plan(start=start), likely) if likely < seconds else None
+
+
+def _next_rerun(track: Track) -> int | None:
+    if not (wanted := track.belief.reruns):
+        return None
+    begun = {plan.promoted_from for plan in track.plans().values()}
+    return next((number for number in wanted if number not in begun), None)
 
 
 def _promotion_or_screen(job: Job, track: Track, seconds: float, screen: Plan) -> Step | None:

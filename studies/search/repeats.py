@@ -18,6 +18,7 @@ from .asking import Trial
 from .history import History
 from .job import Job
 from .outcomes import checked_values, failure_reason, reraising_interrupts
+from .sampling import constraints_among, set_constraints
 
 _ARTIFACT = "repeats"
 
@@ -40,14 +41,15 @@ class StoredRepeats:
         self._announce(partial(_append_failure, study=study, repeat=repeat))
         try:
             with reraising_interrupts():
-                repeat = repeat._replace(value=self._value(repeat.contender, repeat.number))
+                repeat = self._with_outcome(repeat)
         except (Exception, SystemExit) as error:
             repeat = repeat._replace(failure=failure_reason(error, self._job.address))
         self._announce(None)
         self.done.append(repeat)
         self._database.write(_write, study, self.done)
 
-    def _value(self, contender: str, number: int) -> float:
+    def _with_outcome(self, repeat: Repeat) -> Repeat:
+        contender, number = repeat.contender, repeat.number
         record, track = self._job.record, self._history.tracks[contender]
         frozen = create_trial(
             state=TrialState.RUNNING, system_attrs={ENQUEUED: track.by_number[number].params}
@@ -58,8 +60,12 @@ class StoredRepeats:
         writer = TrialWriter(lambda owner: self._database.read(read_attrs, study_id, owner))
         view = track.view(frozen, writer)
         study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
-        evaluation = self._job.contenders[contender].attempt(Trial(study, view, track), Run())
-        return checked_values(evaluation.value, 1)[0]
+        objective = self._job.contenders[contender]
+        evaluation = objective.attempt(Trial(study, view, track), Run())
+        frozen.values = checked_values(evaluation.value, 1)
+        if constraints := constraints_among(self._job.strategy.sampler, objective.sampler):
+            set_constraints(frozen, constraints)
+        return repeat._replace(value=frozen.values[0], constraints=frozen.constraints)
 
 
 def _read(connection: sa.Connection, study: str) -> list[Repeat]:

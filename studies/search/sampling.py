@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives.choices import label_among
 from ...objectives.contender import Contender
-from ...objectives.space import Choice, Params, contains
+from ...objectives.space import Choice, Params, Space, contains
 from ...storage.optuna_adapter import copies
 from ...storage.optuna_adapter.trials import Param, params_of
 from ...storage.optuna_adapter.views import TrialsView
@@ -22,6 +22,8 @@ from .guided import GuidedTPESampler
 from .history import Track
 from .plan import as_complete, plan_of
 from .strategy import Strategy
+
+Constraints = Callable[[FrozenTrial], Sequence[float]]
 
 _RANDOM_STARTS = 3
 _UNDECLARED_RANDOM_STARTS = 10
@@ -33,6 +35,16 @@ def starts_of(contender: Contender) -> list[Params]:
     """The contender's starting points, moved into its space, without repeats."""
     moved = [contender.space.nearest(start) for start in contender.starts]
     return [start for index, start in enumerate(moved) if start not in moved[:index]]
+
+
+def constraints_among(*samplers: Any) -> Constraints | None:
+    """The `constraints_func` of the first that has one."""
+    return next(filter(None, map(copies.constraints_of, samplers)), None)
+
+
+def set_constraints(trial: FrozenTrial, constraints: Constraints) -> None:
+    for place, violation in enumerate(constraints(trial)):
+        trial.set_constraint(str(place), violation)
 
 
 class TrialSampler(BaseSampler):
@@ -48,15 +60,15 @@ class TrialSampler(BaseSampler):
         self._plan, self._start = plan, {} if plan.start is None else starts[plan.start]
         if plan.promoted_from is not None:
             self._start = track.by_number[plan.promoted_from].params
+        self._is_rerun = plan.promoted_from in track.belief.reruns
         at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
         # A starting point that leaves parameters open has them drawn at random.
         drawing = Strategy("random") if self._start else strategy
         self._sampler = drawing.sampler_for(
             contender, number, study_seed=seed, trial_seed=int(self._rng.integers(2**32)), at_random=at_random
         )
-        given = (self._sampler, strategy.sampler, contender.sampler)
         # Constraints are part of the problem, so they hold even where their sampler is not the one in use.
-        self._constraints = next(filter(None, map(copies.constraints_of, given)), None)
+        self._constraints = constraints_among(self._sampler, strategy.sampler, contender.sampler)
         self._tried = track.tried(but_for=number)
         self._joint: Params | None = None
         self._view: optuna.Study | None = None
@@ -91,8 +103,7 @@ class TrialSampler(BaseSampler):
     ) -> None:
         self._sampler.after_trial(study, trial, state, values)
         if self._constraints and not copies.constraints_of(self._sampler) and state != TrialState.FAIL:
-            for place, violation in enumerate(self._constraints(trial)):
-                trial.set_constraint(str(place), violation)
+            set_constraints(trial, self._constraints)
 
     def expected(self) -> list[Param]:
         """The parameters that it has drawn together, in the order that earlier trials asked for them."""
@@ -105,7 +116,8 @@ class TrialSampler(BaseSampler):
 
     def _propose(self, study: optuna.Study, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
         if name in self._start:
-            return self._start[name]
+            # A copied trial may lie outside the range that the objective now asks for.
+            return Space({name: values}).nearest(self._start)[name] if self._is_rerun else self._start[name]
         if self._joint is None:
             if show := {GuidedTPESampler: self._comparable, TPESampler: self._for_tpe}.get(
                 type(self._sampler)
@@ -122,7 +134,7 @@ class TrialSampler(BaseSampler):
 
     def _comparable(self) -> list[FrozenTrial]:
         """The trials to learn from, running ones last. A screen's value and a full trial's do not compare."""
-        track, finished = self._track, self._track.finished
+        track, finished = self._track, self._track.believed
         if self._plan.is_screen or track.screens:
             finished = [each for each in finished if plan_of(each).is_screen == self._plan.is_screen]
             finished = [as_complete(each) if self._plan.is_screen else each for each in finished]

@@ -80,7 +80,7 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
 def _has_converged(job: Job, tracks: list[Track], is_open: list[bool]) -> bool:
     if any(not track.started or track.in_state(TrialState.WAITING) for track in tracks):
         return False
-    finished = {track.name: track.finished for track in tracks}
+    finished = {track.name: track.reported for track in tracks}
     spent = [track.name for track, has_more in zip(tracks, is_open, strict=True) if not has_more]
     return outlook(finished, job.record.spec, spent=spent).answer == "unlikely"
 

@@ -44,11 +44,9 @@ def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
 
 def _signature(model: Any) -> ModelSignature:
     """The model checks each cell itself. MLflow would refuse whole numbers for a column of type double."""
-    has_pipeline = any(member.takes_columns for member in model.members)
-    columns = model.columns if has_pipeline else model.schema.columns
     outputs = np.ones((1, max(len(model.classes), 1)))
     example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
-    inputs = Schema([ColSpec(AnyType(), name) for name in columns])
+    inputs = Schema([ColSpec(AnyType(), name) for name in model.needed_columns])
     return ModelSignature(inputs, infer_signature(example).inputs)
 
 

@@ -38,7 +38,12 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
     if labels:
         return write(trees, suffix), [f"Its classes, from 0, are {listed(labels, limit=len(labels))}."]
     trees, formula = _with_calibration(trees, model.members[0].calibration)
-    note = f"It learnt on another scale. For its output y, predict {formula}."
+    lowest = (model.members[0].calibration or {}).get("lowest", model.blend.lowest)
+    if lowest or (lowest == 0 and not getattr(trees, "has_log_link", False)):
+        formula = f"np.maximum({formula}, {lowest:g})"
+    if exposure := model.exposure:
+        formula = f"({formula}) * rows[{exposure.column!r}] / {exposure.mean}"
+    note = f"Its file cannot hold every step to a prediction. For its output y, predict {formula}."
     return write(trees, suffix), [] if formula == "y" else [note]
 
 

@@ -25,7 +25,7 @@ from ..workers.cores import core_count
 from .annotations import annotate
 from .lessons import with_lessons
 from .observed import observed_verdict
-from .record import FINDINGS, MODEL, OF_THE_VERDICT, Verdict
+from .record import FINDINGS, MODEL, OF_THE_VERDICT, PSEUDO_VALUES, Verdict
 from .standings import verdict_of
 
 
@@ -58,7 +58,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
             if earlier:
                 return False
             raise InputError("The time was too short for a verdict. Resume with more.") from None
-        finished = {name: track.finished for name, track in history.tracks.items()}
+        finished = {name: track.reported for name, track in history.tracks.items()}
         spent = [name for name, track in history.tracks.items() if track.tried().spent]
         verdict = with_lessons(verdict, job.record.spec, finished, spent=spent)
         verdict = replace(
@@ -76,14 +76,15 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
 def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:
     """The verdict, and the artifacts that go with it."""
     if len(problem.directions) > 1:
-        finished = {name: track.finished for name, track in history.tracks.items()}
+        finished = {name: track.own for name, track in history.tracks.items()}
         verdict = observed_verdict(job.record.spec, finished)
         assert verdict
         return verdict, {}
     judgement = problem.judge(history.searches(), run)
     model = {MODEL: judgement.model.to_bytes()} if judgement.model else {}
     findings = {FINDINGS: bundle.pack(plain(judgement.findings))}
-    return verdict_of(problem, judgement, history), findings | model
+    parts = {PSEUDO_VALUES: bundle.pack(dict(judgement.pseudo_values))}
+    return verdict_of(problem, judgement, history), findings | model | parts
 
 
 def _store(
@@ -116,9 +117,9 @@ def _with_newcomers(problem: Problem, history: History) -> Problem:
 def _failure_warnings(history: History) -> list[str]:
     warnings = []
     for name, track in history.tracks.items():
-        if failed := [trial for trial in track.finished if trial.state == TrialState.FAIL]:
+        if failed := [trial for trial in track.own if trial.state == TrialState.FAIL]:
             reason = failed[-1].system_attrs.get(FAIL_REASON, "no reason was recorded")
             warnings.append(
-                f"{len(failed):,} of {name}'s {len(track.finished):,} trials failed. The last: {reason}"
+                f"{len(failed):,} of {name}'s {len(track.own):,} trials failed. The last: {reason}"
             )
     return warnings

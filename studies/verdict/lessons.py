@@ -11,6 +11,7 @@ from ...objectives.formatting import cell, listed
 from ...storage.catalogue import FOREIGN
 from ..search.outlook import Outlook, outlook
 from ..search.results import is_scored, signs_of
+from ..search.warm_start import is_copied
 from .parameters import Parameters
 from .record import Standing, Verdict
 
@@ -62,7 +63,7 @@ def _importances(parameters: Parameters, contender: str) -> dict[str, Any]:
 
 def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
     """None for a blend. It need not have the best search score, as it may have been checked for luck."""
-    alike = (each for each in trials if each.params == row.params and is_scored(each))
+    alike = (each for each in trials if each.params == row.params and is_scored(each) and not is_copied(each))
     return min(alike, key=lambda each: abs(each.values[0] - (row.search_score or 0)), default=None)
 
 

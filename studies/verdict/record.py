@@ -7,12 +7,14 @@ from typing import Any, Literal, Self
 
 from ...objectives.formatting import cell, duration, number, with_interval
 from ..plain import plain
+from . import closeness
 
 Interval = tuple[float, float] | list[float]
 OF_THE_VERDICT = "verdict/"
 """Artifacts under this prefix belong to the latest verdict, and go when another is given."""
 MODEL = OF_THE_VERDICT + "model"
 FINDINGS = OF_THE_VERDICT + "findings"
+PSEUDO_VALUES = OF_THE_VERDICT + "pseudo-values"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,10 @@ class Verdict:
     score: float | None = None
     """Of the shipped model. The contenders' scores are of fits that can be compared, and may lag it."""
     interval: Interval | None = None
+    split: dict[str, Any] | None = None
+    """A table's rows were sealed `by` time, group, test or random, on `columns`; `is_chosen` by the data."""
+    known_groups: dict[str, Any] | None = None
+    """Where the data chose groups: the `score` and `interval` on further rows of the known ones."""
     blending_gain: float | None = None
     """Where a blend won: how much better it did than the single contender that led the search."""
     blending_gain_interval: Interval | None = None
@@ -114,8 +120,13 @@ class Verdict:
         fields: dict[str, Any] = stored | {"contenders": [Standing(**row) for row in stored["contenders"]]}
         return cls(**fields)
 
+    @property
+    def undecided(self) -> list[str]:
+        """Those of `tied` that may yet be much worse than the winner."""
+        return closeness.undecided(plain(self))
+
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
+        return self.undecided if key == "undecided" else vars(self)[key]
 
     def __str__(self) -> str:
         return self.sentence
@@ -134,9 +145,13 @@ def leaderboard_columns(verdict: dict[str, Any]) -> dict[str, list[str]]:
     """The contenders of a verdict as JSON, in words: for the terminal, a notebook and Optuna's dashboard."""
     rows, unranked = verdict["contenders"], "no result" if verdict["winner"] else ""
     screened = dict.fromkeys(verdict["screened"], "screened out")
+    doubtful = dict.fromkeys(closeness.undecided(verdict), "undecided")
     return {
         "contender": [row["name"] for row in rows],
-        "standing": [row["standing"] or screened.get(row["name"], unranked) for row in rows],
+        "standing": [
+            doubtful.get(row["name"]) or row["standing"] or screened.get(row["name"], unranked)
+            for row in rows
+        ],
         f"{verdict['metric_label']} (95% interval)": [
             with_interval(row["score"], row["interval"]) for row in rows
         ],

@@ -23,6 +23,7 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
     if untried := [name for name in unjudged if not counts[name]]:
         warnings.append(f"The budget left no room to try {listed(untried)}; resume with more.")
     shipped = judgement.shipped or winner.sealed
+    known = judgement.known_groups
     blending_gain, blending_gain_interval = _gain(winner.sealed, winner.sealed_single, sign)
     verdict = Verdict(
         sentence="",
@@ -35,6 +36,8 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         search_score=winner.search_score,
         score=shipped and shipped.value,
         interval=shipped and shipped.interval,
+        split=problem.split and dict(problem.split),
+        known_groups=known and {"score": known.value, "interval": known.interval},
         blending_gain=blending_gain,
         blending_gain_interval=blending_gain_interval,
         contenders=rows,

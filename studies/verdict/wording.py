@@ -2,6 +2,7 @@
 
 from ...objectives.formatting import counted, listed, number, with_interval
 from ...objectives.problem import Problem
+from .closeness import most_lost
 from .record import Standing, Verdict
 
 _MAX_NAMES = 4
@@ -42,15 +43,28 @@ def _outcome(verdict: Verdict) -> str:
     winner = verdict.contenders[0].name
     if better := [row.name for row in verdict.contenders if row.standing == "better"]:
         return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
-    tied = listed([winner, *verdict.tied], limit=_MAX_NAMES)
-    return f"{tied} are tied" if verdict.tied else f"{winner} wins"
+    undecided = verdict.undecided
+    close = [name for name in verdict.tied if name not in undecided]
+    if close:
+        opening = f"{listed([winner, *close], limit=_MAX_NAMES)} are tied"
+    else:
+        opening = f"{winner} leads" if undecided else f"{winner} wins"
+    if not undecided:
+        return opening
+    are = "are" if undecided[1:] else "is"
+    return f"{opening}, and whether {listed(undecided, limit=_MAX_NAMES)} {are} as good is undecided"
 
 
 def _cheaper_tie(verdict: Verdict) -> str:
     limit = (verdict.contenders[0].predict_seconds or 0) / _TIMES_CHEAPER
+    passed_over = [verdict.baseline, *verdict.undecided]
     for row in verdict.contenders:
-        if row.standing == "tied" and row.name != verdict.baseline and 0 < (row.predict_seconds or 0) < limit:
-            return f"{row.name} is tied and much cheaper to run (export --contender {row.name})"
+        if row.standing == "tied" and row.name not in passed_over and 0 < (row.predict_seconds or 0) < limit:
+            assert row.difference_interval and verdict.direction
+            most = number(most_lost(verdict.direction, row.difference_interval), digits=2)
+            return (
+                f"{row.name} is much cheaper to run and loses {most} at most (export --contender {row.name})"
+            )
     return ""
 
 

@@ -15,6 +15,7 @@ from ... import timing
 from ...contender import OutOfTime, Run
 from ...formatting import number, with_interval
 from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
+from ...sealed import digest_of
 from . import findings
 from .contenders import PolicyContender
 from .rules import BASELINE, RULES
@@ -90,6 +91,7 @@ def judge(
         warnings=_caveats(simulation, winner) + [_HURRIED] * is_hurried,
         is_hurried=is_hurried,
         findings=charts,
+        pseudo_values={digest_of(seed, len(regrets)): regrets},
     )
 
 

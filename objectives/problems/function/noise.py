@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +18,16 @@ from ...contender import Repeat, Repeats, Run
 from ...findings import Chart, Finding, Series
 from ...formatting import counted, number
 from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
+from . import checks
 
 _MAX_DEFAULT_REPEATS = 200
 _MIN_REPEATS_TO_CHOOSE = 9
-_MAX_CHECKS, _CHANCE_TO_MISS_NOISE = 10, 0.01
-_SAME_WITHIN = 1e-6
-"""Threads may add up numbers in any order, which is no noise to speak of."""
+_MAX_FAILED_CHECKS = 3
+_RUNS_TO_KEEP_CONSTRAINTS, _STRIDE = 3, 2
+_BROKEN = (
+    "The winner kept a constraint in the search by luck, and breaks it on average. Give more --repeats, "
+    "so that a trial that keeps it can be found, or leave a margin in the constraint."
+)
 
 
 class _Entry(NamedTuple):
@@ -44,8 +47,9 @@ def _default_repeats(trials: int) -> int:
 def likely_repeats(searches: Sequence[ContenderTrials]) -> int:
     """How many the verdict may run where the user gives no number."""
     tenth = _default_repeats(sum(len(each.trials) for each in searches))
-    checks = sum(len(_checks(each, None)) for each in searches) if tenth < _MAX_CHECKS else len(searches)
-    return max(tenth, checks)
+    if tenth >= checks.MAX_CHECKS:
+        return max(tenth, len(searches))
+    return max(tenth, sum(len(checks.trials_to_check(each, None)) for each in searches))
 
 
 class NoiseJudge:
@@ -66,7 +70,14 @@ class NoiseJudge:
             self._noisy = {name for name, each in self._searches.items() if self._is_noisy(each, run)}
         if not self._noisy:
             return self._by_search_alone(best)
-        chosen = self._choose(best, run.share(1 / 3))
+        chosen = self._choose(run.share(1 / 3))
+        judgement = self._measured(chosen, best, run)
+        runs = self._runs(chosen[0], "final")
+        doubts = [] if checks.hold_on_average(runs) else [_BROKEN]
+        remarks = [*judgement.remarks, *checks.broken_constraints(runs)]
+        return replace(judgement, remarks=remarks, warnings=[*judgement.warnings, *doubts])
+
+    def _measured(self, chosen: list[_Entry], best: list[_Entry], run: Run) -> Judgement:
         (winner, *rivals) = chosen
         trials = self._searches[winner.contender].trials
         first = _Entry(winner.contender, min(trials, key=lambda each: each.number))
@@ -82,32 +93,67 @@ class NoiseJudge:
         return self._by_fresh_runs(chosen, first, fresh)
 
     def _is_noisy(self, search: ContenderTrials, run: Run) -> bool:
-        """Repeats trials until a value differs. Stored repeats count, so a study pays for this once."""
-        searched = {each.number: each.value for each in search.trials}
+        """Repeats trials until a result differs. Stored repeats count, so a study pays for this once."""
+        wanted = checks.trials_to_check(search, self._asked)
+        while not checks.has_differed(search, done := self._succeeded(search.name)):
+            count = len(self._repeats.done)
+            failures = sum(each.contender == search.name for each in self._repeats.done) - len(done)
+            if len(done) >= len(wanted) or failures >= _MAX_FAILED_CHECKS:
+                return False
+            trial = wanted[len(done)]
+            self._repeat(_Entry(search.name, trial), "final" if trial is search.best else "check", run)
+            if len(self._repeats.done) == count:  # There is no time.
+                return False
+        return True
 
-        def done() -> list[Repeat]:
-            return [each for each in self._repeats.done if each.contender == search.name]
+    def _succeeded(self, contender: str, number: int | None = None) -> list[Repeat]:
+        done = (each for each in self._repeats.done if each.contender == contender and not each.failure)
+        return [each for each in done if number in (None, each.number)]
 
-        def has_differed() -> bool:
-            pairs = ((each.value, searched[each.number]) for each in done() if not each.failure)
-            return any(not math.isclose(*pair, rel_tol=_SAME_WITHIN) for pair in pairs)
+    def _within_constraints(self, search: ContenderTrials, budget: int, run: Run) -> ContenderTrials:
+        """Its trials from the first that keeps its constraints when it is repeated.
 
-        for trial in _checks(search, self._asked)[len(done()) :]:
-            if not has_differed():
-                self._repeat(_Entry(search.name, trial), "final" if trial is search.best else "check", run)
-        return has_differed()
+        Where a constraint is noisy, the best trials are those that kept it by luck. So this strides down the
+        ranking, ever faster. If the repeats run out, the last that was tried is the likeliest to keep it.
+        """
+        trials = {each.number: each for each in search.trials}
+        repeats = self._succeeded(search.name)
+        if not any(checks.has_other_constraints(trials[each.number], each) for each in repeats):
+            return search
+        place, last = 0, len(search.trials) - 1
+        while self._spent_choosing < budget:
+            entry = _Entry(search.name, search.trials[place])
+            if self._keeps_constraints(entry, budget, run) or place == last:
+                break
+            place = min(_STRIDE * place + 2, last)
+        return replace(search, trials=search.trials[place:])
 
-    def _choose(self, best: list[_Entry], run: Run) -> list[_Entry]:
+    def _keeps_constraints(self, entry: _Entry, budget: int, run: Run) -> bool:
+        for turn in range(1, min(_RUNS_TO_KEEP_CONSTRAINTS, budget - self._spent_choosing) + 1):
+            self._spent_choosing += 1
+            if len(self._runs(entry, "constraints")) < turn:
+                self._repeat(entry, "constraints", run)
+            if not checks.hold_on_average(self._runs(entry, "constraints")[:turn]):
+                return False
+        return True
+
+    def _choose(self, run: Run) -> list[_Entry]:
         """Successive halving of the leading trials. Gives each contender's choice, the winner first."""
         budget = self._budget // 3 if self._budget >= _MIN_REPEATS_TO_CHOOSE else 0
+        searches = [
+            self._within_constraints(each, self._budget // 2, run) for each in self._searches.values()
+        ]
+        best = sorted((_Entry(each.name, each.best) for each in searches), key=self._loss)
+        # Halving looks at values alone, and would favour those that keep a noisy constraint by luck.
+        budget = 0 if self._spent_choosing else budget
         size = max(size for size in range(1, budget + 2) if _halving_cost(size) <= budget)
-        every = [_Entry(name, trial) for name, each in self._searches.items() for trial in each.trials[:size]]
+        every = [_Entry(each.name, trial) for each in searches for trial in each.trials[:size]]
         leading, dropped, rounds = sorted(every, key=self._loss)[:size], [], 0
         while len(leading) > 1:
             rounds += 1
             self._spent_choosing += len(leading)
             for entry in leading:
-                if len(self._stored(entry, "choose")) < rounds:
+                if len(self._runs(entry, "choose")) < rounds:
                     self._repeat(entry, "choose", run)
             leading.sort(key=self._mean_loss)
             leading, dropped = leading[: len(leading) // 2], leading[len(leading) // 2 :] + dropped
@@ -122,8 +168,8 @@ class NoiseJudge:
         others = [each for each in others if each.contender in self._noisy]
 
         def room() -> int:
-            checks = [each for each in best if each not in own + others and self._stored(each, "final")]
-            return self._budget - self._spent_choosing - len(checks)
+            checked = [each for each in best if each not in own + others and self._runs(each, "final")]
+            return self._budget - self._spent_choosing - len(checked)
 
         while others and room() < 2 * len(others) + 3 * len(own):
             others.pop()
@@ -131,7 +177,7 @@ class NoiseJudge:
         wanted = [(each, room() - share * len(others)) for each in own] + [(each, share) for each in others]
         for turn in range(1, room() + 1):  # In turns, so that all have some runs if the time ends first.
             for entry, count in wanted:
-                if len(self._stored(entry, "final")) < turn <= count:
+                if len(self._runs(entry, "final")) < turn <= count:
                     self._repeat(entry, "final", run)
 
     def _repeat(self, entry: _Entry, purpose: str, run: Run) -> None:
@@ -139,16 +185,14 @@ class NoiseJudge:
         if run.seconds_left > entry.trial.seconds and not is_certain:
             self._repeats.run(Repeat(entry.contender, entry.trial.number, purpose))
 
-    def _stored(self, entry: _Entry, purpose: str) -> list[float]:
+    def _runs(self, entry: _Entry, purpose: str) -> list[Repeat]:
         key = (entry.contender, entry.trial.number, purpose)
-        return [
-            each.value for each in self._repeats.done if (each.contender, each.number, each.purpose) == key
-        ]
+        return [each for each in self._repeats.done if (each.contender, each.number, each.purpose) == key]
 
     def _values(self, entry: _Entry, purpose: str) -> list[float]:
         if entry.contender not in self._noisy:
             return [entry.trial.value]
-        return [value for value in self._stored(entry, purpose) if not math.isnan(value)]
+        return [each.value for each in self._runs(entry, purpose) if not each.failure]
 
     def _loss(self, entry: _Entry) -> tuple[float, int]:
         return self._sign * entry.trial.value, entry.trial.number
@@ -161,10 +205,9 @@ class NoiseJudge:
         warnings = self._failures()
         if too_thin:
             warnings.append("For a score with an interval, run the same command with --repeats 10.")
-        elif self._budget and not self._repeats.done:
-            warnings.append(
-                "There was no time to repeat a trial. If the objective is noisy, this flatters it."
-            )
+        elif self._budget and not self._succeeded(chosen[0].contender):
+            why = "No repeat succeeded" if warnings else "There was no time to repeat a trial"
+            warnings.append(f"{why}. If the objective is noisy, this flatters it.")
         remarks = [f"{chosen[0].contender} wins"] if len(chosen) > 1 and not too_thin else []
         return Judgement(chosen[0].contender, results, too_thin=too_thin, remarks=remarks, warnings=warnings)
 
@@ -189,7 +232,7 @@ class NoiseJudge:
                 f"There were too few repeats to measure {', '.join(unmeasured)}; give more --repeats."
             )
         entries = [*chosen, first] if first != winner else chosen
-        evidence = counted(len(self._stored(winner, "final")), "fresh run")
+        evidence = counted(len(fresh[winner.label]), "fresh run")
         findings = _findings(entries, fresh[winner.label], estimates)
         return Judgement(winner.contender, results, evidence=evidence, warnings=warnings, findings=findings)
 
@@ -205,24 +248,6 @@ class NoiseJudge:
     def _failures(self) -> list[str]:
         reasons = [each.failure for each in self._repeats.done if each.failure]
         return [f"{counted(len(reasons), 'repeat')} failed. The last: {reasons[-1]}"] if reasons else []
-
-
-def _checks(search: ContenderTrials, asked: int | None) -> list[CompletedTrial]:
-    """The trials to repeat, in turn, before a function is taken for repeatable.
-
-    The best one will do, unless trials share values: a noisy 0 or 1 often comes twice by chance. Then it
-    takes turns with the latest worse trials, which lie near it and so are the likeliest to change.
-    """
-    size, values = len(search.trials), {each.value for each in search.trials}
-    if len(values) == size:
-        return [search.best]
-    worse = [each for each in search.trials if each.value != search.best.value]
-    chance = max(1 - len(worse) / size, 1 / len(values))
-    needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance)) if worse else _MAX_CHECKS
-    # A tie among a few slow trials must not multiply their cost, unless it is all successes and failures.
-    limit = _MAX_CHECKS if values <= {0, 1} else min(size, _MAX_CHECKS)
-    latest = cycle(sorted(worse, key=lambda each: -each.number) or [search.best])
-    return [next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, limit))]
 
 
 def _findings(entries: list[_Entry], runs: list[float], estimates: dict[str, Estimate]) -> list[Finding]:

@@ -17,12 +17,14 @@ from ....algorithms.statistics.intervals import Estimate
 from ... import timing
 from ...contender import OutOfTime, Run
 from ...problem import ContenderTrials, Result
+from ...sealed import digest_of
 from ...space import Params
 from .contenders import INCUMBENT, PolicyFamily
 from .evidence import SearchRows
 
 MIN_SEALED_REWARDS = 50
 """Choosing among policies takes more than measuring one."""
+_MAX_BLOCKS = 400
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,14 @@ class SealedTest:
             )
         return results
 
+    def pseudo_values(self) -> dict[str, np.ndarray]:
+        """The winner's, as `Judgement.pseudo_values`."""
+        sealed, winner = self.sealed, self.best.get(self.winner)
+        blocks = (np.arange(len(sealed)) if sealed.groups is None else sealed.groups) % _MAX_BLOCKS
+        parts = _centred_parts([winner.sample.terms if winner else sealed.rewards], blocks)[:, 0]
+        value = winner.value.value if winner else sealed.rewards.mean()
+        return {digest_of(sealed.rewards, sealed.actions, blocks): parts + value}
+
     def has_won(self) -> bool:
         """Whether the leaderboard, which compares all rivals at once, will call the incumbent worse."""
         if self.winner == INCUMBENT:
@@ -168,13 +178,19 @@ def _challengers(searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
     return sorted((each for each in searches if each.name != INCUMBENT), key=lambda each: -each.best.value)
 
 
+def _centred_parts(terms: Sequence[np.ndarray], groups: np.ndarray | None) -> np.ndarray:
+    """Independent units by policies, from each policy's terms for the rows."""
+    rows = np.column_stack(terms)
+    rows -= rows.mean(axis=0)
+    if groups is None:
+        return rows
+    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
+    return sums * len(sums) / len(rows)
+
+
 def _paired_estimates(sealed: Feedback, scored: Sequence[Scored]) -> list[Estimate]:
     """The incumbent's, then each policy's, with shared draws for the paired differences."""
-    units = np.column_stack([sealed.rewards, *(each.sample.terms for each in scored)])
-    units -= units.mean(axis=0)
-    if sealed.groups is not None:
-        sums = np.column_stack([np.bincount(sealed.groups, column) for column in units.T])
-        units = sums * len(sums) / len(sealed)
+    units = _centred_parts([sealed.rewards, *(each.sample.terms for each in scored)], sealed.groups)
     values = [on_policy(sealed.rewards, sealed.groups), *(each.value for each in scored)]
     return [
         replace(value, draws=centred.draws + value.value, units=centred.units)

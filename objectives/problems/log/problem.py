@@ -113,6 +113,7 @@ class Log(Problem):
             remarks=remarks + ["the propensities are estimated"] * is_estimated,
             warnings=[ESTIMATED] * is_estimated + [_HURRIED] * test.is_hurried,
             findings=charts,
+            pseudo_values=test.pseudo_values(),
             is_hurried=test.is_hurried,
         )
 

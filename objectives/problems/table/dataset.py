@@ -1,7 +1,7 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,14 @@ from ...formatting import listed
 from ...reading import Sheet, read_sheet, require_columns
 from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
+from ...supervised.target import as_rates
 from . import units
+from .exposure import Exposure
 from .inputs import Inputs, as_features, own_columns
 from .settings import TableSettings
-from .target import labels_like, read_labels, read_weights
+from .target import labels_like, read_labels, weigh
+from .ties.choice import SplitChoice, choose_split
+from .ties.columns import Columns
 
 _MAX_TEXTS = 5000  # enough to spell the common words in a report
 _SIGNS = {"+": 1, "+1": 1, "1": 1, "-": -1, "-1": -1}
@@ -30,14 +34,20 @@ class Dataset:
         """For a user's pipeline, the columns are also kept as they are."""
         sheet = _read(settings)
         self.settings = settings = _with_spelt_names(settings, sheet.frame)
-        self.target, self.labelled, self.classes, notes = read_labels(sheet, settings)
+        self.target, self.labelled, self.classes, notes, exposure = read_labels(sheet, settings)
+        self.exposure: Exposure | None = None
+        if exposure is not None:
+            self.exposure = Exposure(settings.exposure, float(exposure.mean()))
+            self.target = self.target.per_exposure(exposure / self.exposure.mean)
         self.notes, self.warnings = sheet.notes + notes, list[str]()
         frame = sheet.frame if self.labelled.all() else sheet.frame.loc[self.labelled]
 
-        unused = set(settings.drop) - {settings.group, settings.order_by, settings.weight}
+        self.order_by = order_by = _names(settings.order_by)
+        unused = set(settings.drop) - {settings.group, *order_by, settings.weight, settings.exposure}
         self.digests: dict[str, Any] = {"data": column_fingerprints(frame.drop(columns=list(unused)))}
         self.digests["test file"] = None
         no_features = {settings.target, settings.group, settings.weight, *settings.drop}
+        no_features.discard(settings.exposure)  # New rows need it, though no model sees it.
         self.input_columns = [name for name in frame if name not in no_features]
         parts = [self._encode(frame, sheet)]
         self.settings = replace(settings, task=self.target.task, monotone=self._signs() or None)
@@ -56,15 +66,39 @@ class Dataset:
             tables = [own_columns(self.schema, part, self.columns) for part in parts]
             table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
             self.own_columns = Features(table, [])
-        if order_by := settings.order_by:
-            self.encoded.times = units.times(frame, order_by, sheet.format.columns[order_by])
+        if order_by:
+            self.encoded.times = units.times(frame, order_by, sheet.format)
+        self.group: str | None = settings.group
+        """The column whose groups no split may cut, whether the user or the data chose it."""
         self._tie_rows([part.frame for part in parts])
+        self.split = self._follow_the_data(frame, sheet) if settings.leaves_split_open else None
+        self.settings = replace(self.settings, decisions={"split": asdict(self.split)} if self.split else {})
+
+    def _follow_the_data(self, frame: pd.DataFrame, sheet: Sheet) -> SplitChoice | None:
+        """Tie the rows as the study once chose to, or as the data now calls for."""
+        settings = self.settings
+        names = [name for name in frame if name not in (settings.target, settings.weight, settings.exposure)]
+        columns = Columns(frame, names, sheet.format, self.schema)
+        if settings.decisions is None:
+            split = choose_split(columns, self.encoded, self.target, self.units)
+        else:
+            split = SplitChoice(**stored) if (stored := settings.decisions.get("split")) else None
+        if not split:
+            return None
+        require_columns(frame, [*split.columns, *split.within])
+        if split.by == "time":
+            self.order_by = split.columns
+            self.encoded.times = split.times(columns, self.target)
+        else:
+            self.group = split.columns[0]
+        self._tie_rows([frame])
+        return split
 
     def _encode(self, frame: pd.DataFrame, sheet: Sheet) -> Inputs:
         """Infer the schema, without any column that only repeats the target."""
         settings, y = self.settings, self.target.y
         declared = Declared(settings.text, settings.categories) if settings.rules > 1 else None
-        features = frame.loc[:, self.input_columns]
+        features = frame.loc[:, [name for name in self.input_columns if name != settings.exposure]]
         self.schema = schema = Schema.infer(features, sheet.format, declared, rules=settings.rules)
         encoded = schema.encode(frame)
         copies = target_copies(encoded.matrix, schema.features, y, classes=bool(self.classes))
@@ -76,6 +110,9 @@ class Dataset:
                 f"Left out as the target under another name: {listed(copies)}. Whoever has that needs no "
                 "model. To learn from it all the same, name it in --categories."
             )
+        if name := settings.exposure:
+            columns = {**self.schema.format.columns, name: sheet.format.columns[name]}
+            self.schema = replace(self.schema, format=replace(self.schema.format, columns=columns))
         self.notes += [*self.schema.notes, *encoded.notes]
         return Inputs(frame, encoded.matrix)
 
@@ -99,22 +136,28 @@ class Dataset:
     def _read_test(self, sheet: Sheet, more: list[str]) -> Inputs:
         """Its labels and weights are added to the target."""
         settings, target = self.settings, self.target
-        keep = [name for name in (target.name, settings.group, settings.weight) if name]
+        keep = [name for name in (target.name, settings.group, settings.weight, settings.exposure) if name]
         frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
         y = labels_like(target, frame, sheet)
         self.test_labelled = np.isfinite(y)
         frame, y = frame.loc[self.test_labelled], y[self.test_labelled].astype(target.y.dtype)
         if not len(y):
             raise InputError(f"No row of the test file has a value of {target.name!r}.")
+        counts, y, weights, exposure = weigh(frame, y, sheet, settings)
+        self.test_labelled[self.test_labelled] = counts
+        frame = frame.loc[counts]
         encoded = self.schema.encode(frame)
+        if not counts.all():
+            self.notes.append(f"In the test file, rows that weigh 0 were set aside: {np.sum(~counts):,}.")
         self.notes += [f"In the test file, {note}" for note in encoded.notes]
         content = pd.DataFrame(np.column_stack([encoded.matrix, y])).rename(columns=str)
         self.digests["test file"] = fingerprint(content)
-        self.target = replace(target, y=np.append(target.y, y))
-        if target.weights is not None:
-            weights = read_weights(frame, settings.weight, sheet)
+        if self.exposure and exposure is not None:
+            exposure = exposure / self.exposure.mean
+            y, weights = as_rates(y, weights, exposure)
+        if weights is not None:
             self.digests["test file's weights"] = fingerprint(pd.DataFrame({"weight": weights}))
-            self.target = replace(self.target, weights=np.append(target.weights, weights))
+        self.target = target.followed_by(y, weights, exposure)
         return Inputs(frame, encoded.matrix)
 
     def _tie_rows(self, frames: list[pd.DataFrame]) -> None:
@@ -126,12 +169,13 @@ class Dataset:
             marks = units.export_marks(encoded, self.target.y, dates)
         self.marks = list(dict.fromkeys(features[at].column for at in marks))
         """The columns in which copies differ."""
-        self.units = units.copies(encoded.values, encoded.levels, marks)
+        self.units = self.copies = units.copies(encoded.values, encoded.levels, marks)
         copy_count = len(frames[0]) - len(np.unique(self.units[: len(frames[0])]))
         self.group_error = None
-        if settings.group:
-            groups, error = units.groups(frames, settings.group)
-            self.group_error = error if settings.rules > 1 else None
+        if self.group:
+            self.group_cells = pd.concat([frame[self.group].astype(object) for frame in frames])
+            groups, error = units.groups(frames, self.group)
+            self.group_error = error if settings.rules > 1 and settings.group else None
             joined = units.within_groups(self.units, groups)
             self.units, copy_count = (groups, 0) if joined is None else (joined, copy_count)
         encoded.units, self.copy_count = self.units, copy_count
@@ -140,8 +184,9 @@ class Dataset:
 def _read(settings: TableSettings) -> Sheet:
     drop = _names(settings.drop)
     # Dropped columns are read as text too, so that nothing in them can stop the run.
+    drop = [name for name in drop if name != settings.exposure]
     named = [*drop, *_names(settings.text), *_names(settings.categories)]
-    text = [name for name in named if name != settings.order_by]
+    text = [name for name in named if name not in _names(settings.order_by)]
     sheet = read_sheet(settings.data, settings.options, text=text)
     if settings.rules > 1 or not isinstance(settings.data, pd.DataFrame):
         return sheet
@@ -153,11 +198,13 @@ def _read(settings: TableSettings) -> Sheet:
 def _with_spelt_names(settings: TableSettings, frame: pd.DataFrame) -> TableSettings:
     """Each column under the name that the table gives it. None may have roles that clash."""
     target, *drop = require_columns(frame, [settings.target, *_names(settings.drop)])
-    group, order_by, weight = (
+    group, weight, exposure = (
         None if name in (None, "") else require_columns(frame, [name])[0]
-        for name in (settings.group, settings.order_by, settings.weight)
+        for name in (settings.group, settings.weight, settings.exposure)
     )
-    if target in (*drop, group, order_by, weight):
+    order = _names(settings.order_by)
+    order = require_columns(frame, [part for name in order for part in str(name).split(",")])
+    if target in (*drop, group, *order, weight, exposure):
         raise InputError(f"The target {target!r} cannot also be dropped, or group, order or weigh rows.")
     text, categories = (
         sorted(set(require_columns(frame, _names(names)))) for names in (settings.text, settings.categories)
@@ -166,9 +213,14 @@ def _with_spelt_names(settings: TableSettings, frame: pd.DataFrame) -> TableSett
         if [target, group, *drop, *text, *categories].count(name) > 1:
             roles = "the target, dropped, the group, text and a category"
             raise InputError(f"The column {name!r} cannot be more than one of these: {roles}.")
-    settings = replace(settings, target=target, group=group, order_by=order_by, weight=weight)
+    order_by = order if len(order) > 1 else next(iter(order), None)
+    settings = replace(
+        settings, target=target, group=group, order_by=order_by, weight=weight, exposure=exposure
+    )
     return replace(settings, drop=sorted(drop), text=text, categories=categories)
 
 
-def _names(given: Sequence[str] | str) -> Sequence[str]:
+def _names(given: Sequence[str] | str | None) -> Sequence[str]:
+    if given is None or (isinstance(given, str) and not given):
+        return []
     return [given] if isinstance(given, str | int) else given

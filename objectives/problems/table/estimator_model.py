@@ -20,6 +20,7 @@ from ...settings import path_of
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
+from ...supervised.target import as_rates
 
 
 @dataclass(eq=False, repr=False)
@@ -30,8 +31,8 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
     def _all_outputs(self, source: Any) -> np.ndarray: ...
 
     @abstractmethod
-    def _features_to_fit(self, source: Any) -> list[Features]:
-        """For each member."""
+    def _features_to_fit(self, source: Any) -> tuple[list[Features], np.ndarray | None]:
+        """For each member; and the rows' exposure, if the model has one."""
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict a class or a number for each row.
@@ -79,7 +80,7 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
         from ...contender import Run
         from ...supervised.fitting import refit
 
-        features = self._features_to_fit(X)
+        features, exposure = self._features_to_fit(X)
         given = pd.Index(np.asarray(y, object).ravel().tolist())
         if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
             # The same classes under other names, as cross_val_predict and stacking pass them.
@@ -94,9 +95,19 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
             if not (weights.shape == labels.shape and weights.min() >= 0 and weights.any()):
                 raise InputError("Each row needs a sample_weight of 0 or more, and not all may be 0.")
         lowest = labels.min()
-        if self.shape.link and (lowest < 0 or (self.shape.link == "log" and lowest == 0)):
+        takes_logarithm = self.shape.link or self.shape.metric == "poisson"
+        if takes_logarithm and (lowest < 0 or (self.shape.link == "log" and lowest == 0)):
             raise InputError(f"This model learns the target's logarithm, which {lowest:g} does not have.")
-        rows = (Rows(each, np.arange(len(labels)), labels, self.shape, weights) for each in features)
+        if lowest < 0:
+            self.blend = replace(self.blend, lowest=None)
+            self.members = [each.without_floor() for each in self.members]
+        kept = np.arange(len(labels))
+        if exposure is not None:
+            kept = np.flatnonzero(exposure)
+            labels, weights = as_rates(
+                labels[kept], None if weights is None else weights[kept], exposure[kept]
+            )
+        rows = (Rows(each, kept, labels, self.shape, weights) for each in features)
         self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
         self.spread = None  # It holds the errors of the former fits.
 
@@ -160,8 +171,8 @@ class MatrixModel(EstimatorModel):
     def _all_outputs(self, source: Any) -> np.ndarray:
         return self.outputs(self._matrix(source))
 
-    def _features_to_fit(self, source: Any) -> list[Features]:
-        return [Features(self._matrix(source), [0] * self.width)] * len(self.members)
+    def _features_to_fit(self, source: Any) -> tuple[list[Features], None]:
+        return [Features(self._matrix(source), [0] * self.width)] * len(self.members), None
 
     def _matrix(self, source: Any) -> Any:
         if path_of(source) or (self.shape.is_sparse and np.shape(source)[1:] != (self.width,)):

@@ -18,7 +18,7 @@ from ...explaining.pool import Pool, PoolModel
 from ...explaining.result import Explanation, RowExplanation
 from ...families.estimator import Estimator
 from ...findings import Finding
-from ...formatting import listed
+from ...formatting import cell, listed
 from ...predictors.estimator import Fitted
 from ...problem import ContenderTrials, Problem
 from ...settings import path_of
@@ -66,6 +66,7 @@ class TableExplainer:
         shares, unused = summaries.tree_importances(model, shuffled), self._unused(pool.names)
         findings: list[Finding] = [summaries.tree_listing(shares, shuffled)] if shares else []
         notes = [f"The model takes no notice of {listed(unused)}."] if unused else []
+        notes += self._exposure_notes()
         if shap:
             findings += summaries.shap_summaries(shap, pool.columns)
             sizes = by_size(pool.names, np.abs(shap.shapley.values).mean(axis=(0, 2)), unused)
@@ -115,7 +116,14 @@ class TableExplainer:
         pool = Pool(self.model.schema, np.vstack([first, matrix]), frame)
         model = PoolModel(pool, self.model.members, self.model.blend, run.threads, 2 * self._limit)
         found = explain_row(model, self.problem.target, self.model.columns, number, label, run)
-        return replace(found, notes=[*notes, *found.notes])
+        return replace(found, notes=[*notes, *found.notes, *self._exposure_notes()])
+
+    def _exposure_notes(self) -> list[str]:
+        if not (exposure := self.model.exposure):
+            return []
+        return [
+            f"Predictions here are for the mean {exposure.column}, {cell(exposure.mean)}, and grow in proportion to it."
+        ]
 
     def _own_row(self, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
         """Rows count as in the user's file, although the problem lacks those without a target."""
@@ -137,7 +145,7 @@ class TableExplainer:
         return any(member.takes_columns for member in self.model.members)
 
     def _unused(self, used: Sequence[str]) -> list[str]:
-        return [name for name in self.model.columns if name not in used]
+        return [name for name in self.model.columns if name not in [*used, self.problem.settings.exposure]]
 
     def _background(self) -> np.ndarray:
         """A sample in which each row is as likely as its weight says."""

@@ -1,10 +1,8 @@
 """Which rows of a table an earlier study's model has not learnt from, and what it predicts for them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...errors import InputError
 from ...features.labels import LabelIndex
@@ -12,32 +10,9 @@ from ...supervised.incumbent import Incumbent
 from .dataset import Dataset
 from .inputs import Inputs
 from .settings import TableSettings
-from .units import row_hashes
+from .training_rows import TrainingRows
 
 _MIN_PROBABILITY = 1e-6
-_MIN_TELLING_SHARE = 0.98
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """What a later study needs to recognise the rows that this one's model has learnt from."""
-
-    features: np.ndarray
-    hashes: np.ndarray
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> "TrainingRows":
-        count, schema = len(dataset.units) - dataset.test_rows, dataset.schema
-        matrix, dated = dataset.encoded.values[:count], schema.columns_of("date")
-        # A new export may stamp old rows anew, so dates count only where they tell rows apart.
-        for ignored in ([*dataset.marks, *dated], dataset.marks):
-            features = np.flatnonzero([each.column not in ignored for each in schema.features])
-            units = pd.Series(dataset.units[:count]).groupby(row_hashes(matrix, features))
-            # Equal rows in different units are equal by chance, as new rows will be.
-            is_telling = np.asarray(units.min() == units.max())
-            if is_telling.mean() > _MIN_TELLING_SHARE or not dated:
-                break
-        return cls(features, units.size().index.to_numpy()[is_telling])
 
 
 def predicted(
@@ -52,16 +27,36 @@ def predicted(
         source, labelled, first = settings.test, dataset.test_labelled, sealed[0]
     inputs, _ = model.read(source, options=settings.options)
     rows = np.flatnonzero(labelled)
-    is_known = np.isin(row_hashes(inputs.matrix, known.features)[rows], known.hashes)
+    own = first + np.arange(len(rows))
+    is_known = known.recognise(inputs.matrix[rows], dataset.target, own)
+    if dataset.group:
+        is_known |= known.holds_groups(dataset.group, dataset.group_cells.iloc[own], inputs.matrix)
+    if dataset.encoded.times is not None and not dataset.test_rows:
+        is_known |= _are_before_its_latest(model, known, dataset, inputs.matrix[rows], is_known)
     # A row's copies and its group are as good as known.
-    places = np.flatnonzero(~np.isin(dataset.units[sealed], dataset.units[first + np.flatnonzero(is_known)]))
+    places = np.flatnonzero(~np.isin(dataset.units[sealed], dataset.units[own[is_known]]))
     if not len(places):
-        raise InputError("it has learnt from every sealed row")
+        raise InputError("it may have learnt from every sealed row, or from its group or period")
     unseen = rows[sealed[places] - first]
     outputs = model.outputs(Inputs(inputs.frame.iloc[unseen], inputs.matrix[unseen]))
+    if (exposure := dataset.target.exposure) is not None:
+        outputs = outputs / exposure[sealed[places], None]
     if not model.classes:
         return Incumbent(study, None, places, outputs)
     to_new = classes[:, None] == np.arange(len(dataset.classes))
     outputs = np.maximum(outputs @ to_new, _MIN_PROBABILITY)
     class_factors = model.blend.class_factors and (model.blend.class_factors @ to_new).tolist()
     return Incumbent(study, None, places, outputs / outputs.sum(axis=1, keepdims=True), class_factors)
+
+
+def _are_before_its_latest(
+    model: Any, known: TrainingRows, dataset: Dataset, matrix: np.ndarray, is_known: np.ndarray
+) -> np.ndarray:
+    """A model that has seen what came after a row does not predict it as it would the future."""
+    times = np.asarray(dataset.encoded.times)
+    is_before = times <= times[is_known].max(initial=-1)
+    names = [each.column for each in model.schema.features]
+    for name in dataset.order_by[:1]:
+        if name in known.latest:
+            is_before |= matrix[:, names.index(name)] < known.latest[name]
+    return is_before

@@ -29,7 +29,7 @@ from .estimator_model import MatrixModel, as_matrix
 from .settings import TableSettings
 from .target import read_labels
 
-_FOR_TABLES_ONLY = ("drop", "text", "categories", "order_by", "test", "monotone", "max_latency")
+_FOR_TABLES_ONLY = ("drop", "text", "categories", "order_by", "test", "monotone", "max_latency", "exposure")
 
 
 class Matrix(Supervised):
@@ -47,7 +47,7 @@ class Matrix(Supervised):
         values = as_matrix(settings.data)
         named = with_columns(settings, pd.DataFrame(index=pd.RangeIndex(values.shape[0])))
         sheet = read_sheet(named.data)
-        target, labelled, self._classes, notes = read_labels(sheet, named)
+        target, labelled, self._classes, notes, _ = read_labels(sheet, named)
         kept, self._features = np.flatnonzero(labelled), Features(values, [])
         if not labelled.all():
             self._features.values = values = self._features.take(kept)

@@ -17,6 +17,7 @@ from ...supervised.member import Member
 from ...supervised.rows import Features
 from . import units
 from .estimator_model import EstimatorModel
+from .exposure import Exposure
 from .inputs import Inputs, as_features, by_plain_column, own_columns, plain_columns
 
 _MIN_ROWS_FOR_THREADS = 10_000
@@ -32,10 +33,11 @@ class TableModel(EstimatorModel):
     input_columns: list[str]
     """All that could have been features, in the order that an array of new rows has."""
     categorical: Sequence[str]
+    exposure: Exposure | None = None
 
     def read(self, source: Any, *, options: ReadOptions | None = None) -> tuple[Inputs, list[str]]:
         """All of the new rows in both forms, with notes on them."""
-        frame = self.schema.read(self._as_table(source), options, more=self._pipeline_columns)
+        frame = self.schema.read(self._as_table(source), options, more=self._further_columns)
         encoded = self.schema.encode(frame)
         return Inputs(frame, encoded.matrix), encoded.notes
 
@@ -43,6 +45,9 @@ class TableModel(EstimatorModel):
         if not member.takes_columns:
             return inputs.matrix
         return self.with_categories(own_columns(self.schema, inputs, self.columns))
+
+    def exposure_of(self, inputs: Inputs) -> np.ndarray | None:
+        return self.exposure and self.exposure.of(inputs.frame, self.schema.format)
 
     def with_categories(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.astype({name: "category" for name in self.categorical if name in table})
@@ -81,19 +86,24 @@ class TableModel(EstimatorModel):
     def _all_outputs(self, source: Any) -> np.ndarray:
         return self._for_all_rows(source, self._outputs)
 
-    def _features_to_fit(self, source: Any) -> list[Features]:
-        frame = self.schema.read(self._as_table(source), more=self._pipeline_columns)
+    def _features_to_fit(self, source: Any) -> tuple[list[Features], np.ndarray | None]:
+        frame = self.schema.read(self._as_table(source), more=self._further_columns)
         signs = dict(zip(plain_columns(self.schema), self.shape.monotone, strict=False))
         declared = Declared(self.schema.columns_of("text"), self.schema.columns_of("category"))
-        self.schema = Schema.infer(frame.loc[:, self.schema.columns], self.schema.format, declared)
+        written = self.schema.format
+        self.schema = Schema.infer(frame.loc[:, self.schema.columns], written, declared)
+        self.schema = replace(
+            self.schema, format=replace(written, columns={**written.columns, **self.schema.format.columns})
+        )
         self.shape = replace(self.shape, monotone=by_plain_column(signs, self.schema))
         inputs = Inputs(frame, self.schema.encode(frame).matrix)
         encoded = as_features(self.schema, inputs.matrix)
         encoded.units = units.copies(inputs.matrix, encoded.levels)
-        return [
+        features = [
             Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
             for member in self.members
         ]
+        return features, self.exposure_of(inputs)
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()
@@ -105,7 +115,7 @@ class TableModel(EstimatorModel):
     def _batches(
         self, source: Any, remarks: Remarks, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[tuple[Batch, Inputs]]:
-        own = self._pipeline_columns
+        own = self._further_columns
         for batch in self.schema.batches(self._as_table(source), options, keep=keep, more=own):
             matrix = self.schema.encode_batch(batch, remarks)
             yield batch, Inputs(batch.frame(own) if own else _NO_FRAME, matrix)
@@ -118,8 +128,15 @@ class TableModel(EstimatorModel):
         return self.outputs(inputs, cpu_count())
 
     @property
-    def _pipeline_columns(self) -> list[str]:
-        return self.columns if any(member.takes_columns for member in self.members) else []
+    def _further_columns(self) -> list[str]:
+        """Those that are read as they are: a pipeline's, and the exposure."""
+        own = self.columns if any(member.takes_columns for member in self.members) else []
+        return [*own, self.exposure.column] if self.exposure and self.exposure.column not in own else own
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """Those that new rows must have."""
+        return list(dict.fromkeys([*self._further_columns, *self.schema.columns]))
 
     @property
     def feature_names_in_(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A table with a column to predict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import pyarrow
 from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
-from ...errors import given_in_python
+from ...errors import InputError, given_in_python
 from ...features.leakage import leaks
 from ...findings import Finding
 from ...formatting import counted, listed
@@ -23,17 +24,19 @@ from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
 from ...supervised.rows import Features
-from ...supervised.splits import make_splits
+from ...supervised.splits import SplitError, make_splits
 from ...timing import ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arguments import chosen_families, with_columns
 from .dataset import Dataset
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
+from .ties.choice import SplitChoice
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
 _SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 _NOTABLE_COPIES = 0.03
+_FEW_VALUES = 10
 
 
 class Table(Supervised):
@@ -61,6 +64,8 @@ class Table(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
+        self._asked = {"task": settings.task, "metric": settings.metric}
+        """Before anything was inferred."""
         chosen = chosen_families(settings.models)
         has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
@@ -68,30 +73,54 @@ class Table(Supervised):
         self.schema, self.labelled = dataset.schema, dataset.labelled
         settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
         width = len(encoded.plain_columns) + len(encoded.texts)
-        splits = make_splits(
-            labels.y,
-            classes=len(labels.classes),
-            units=dataset.units,
-            seed=settings.split_seed,
-            grouped=settings.group is not None,
-            times=encoded.times,
-            test_rows=dataset.test_rows,
-            features=width,
-            cv=settings.cv,
-            places=np.flatnonzero(dataset.labelled),
-        )
+        with _naming_the_choice(dataset.split):
+            splits = make_splits(
+                labels.y,
+                classes=len(labels.classes),
+                units=dataset.units,
+                seed=settings.split_seed,
+                grouped=dataset.group is not None,
+                times=encoded.times,
+                test_rows=dataset.test_rows,
+                features=width,
+                cv=settings.cv,
+                places=np.flatnonzero(dataset.labelled),
+            )
         self._rising = labels.positive(settings.positive, splits.search)
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
         monotone = by_plain_column(signs, self.schema)
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
-        super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
+        with _naming_the_choice(dataset.split):
+            super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
         if (limit := settings.max_latency_seconds) is not None:
             self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = dataset.warnings + self._data_warnings()
-        self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes(), self.split_note()]
-        self.notes += self.warnings
+        self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes()]
+        self.notes += [dataset.split.note] if dataset.split else []
+        self.notes += [self.split_note(), *self.warnings]
+        self._describe_split()
+
+    def _describe_split(self) -> None:
+        dataset = self.dataset
+        by, columns = "random", []
+        if dataset.test_rows:
+            by = "test"
+        elif self.splits.is_forward:
+            by, self.unseen = "time", "the next period"
+            columns = dataset.order_by
+        elif dataset.group:
+            by, columns = "group", [dataset.group]
+            self.unseen = f"rows with a new {dataset.group}"
+            self.copies = dataset.copies if dataset.split else None
+        self.split = {"by": by, "columns": list(columns), "is_chosen": bool(dataset.split)}
+
+    def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        changes = super()._as_decided(stored)
+        if self._asked["task"] is None and stored["task"] != self.settings.task:
+            changes |= {"task": stored["task"], "metric": self._asked["metric"]}
+        return changes
 
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
@@ -116,7 +145,7 @@ class Table(Supervised):
         from .model import TableModel
 
         data = self.dataset
-        columns = data.columns, data.input_columns, data.categorical
+        columns = data.columns, data.input_columns, data.categorical, data.exposure
         return TableModel(members, blend, data.classes, self.shape, self.schema, *columns)
 
     def validate(self) -> None:
@@ -141,7 +170,7 @@ class Table(Supervised):
     def _data_warnings(self) -> list[str]:
         splits, y = self.splits, self.target.y
         rows = splits.search
-        if self.dataset.copy_count and not self.settings.group:  # Any column would give a copy's label away.
+        if self.dataset.copy_count and not self.dataset.group:  # Any column would give a copy's label away.
             rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
         values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
         warnings = leaks(values, self.schema.features, y[rows], classes=classes)
@@ -174,16 +203,31 @@ class Table(Supervised):
         note = f"{what} never {', and never '.join(ways)}. So generated features are left out."
         return [note, *self.left_out_notes()]
 
+    def _has_few_values(self) -> bool:
+        is_inferred = self._asked == {"task": None, "metric": None} and not self.settings.exposure
+        return is_inferred and len(np.unique(self.target.y[self.splits.search])) <= _FEW_VALUES
+
     def _task_note(self) -> str:
         target, classes = self.target, self.target.classes
         size = f"{len(self.splits.final):,} rows and {counted(len(self.schema.columns), 'column')}"
         if len(classes) == 2:
             yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
             return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
+        if not classes and self._has_few_values():
+            return f"Task: regression on the counts in {target.name} (if they are classes, use --task multiclass), from {size}."
         are_numbers = classes and not isinstance(classes[0], str)
         hint = "; use --task regression if they are amounts" if are_numbers else ""
         kinds = f" ({len(classes)} classes{hint})" if classes else ""
         return f"Task: {target.task} on {target.name}{kinds}, from {size}."
+
+
+@contextmanager
+def _naming_the_choice(split: SplitChoice | None) -> Iterator[None]:
+    """Where the rows cannot be split as the data calls for, the user must hear why that was tried."""
+    try:
+        yield
+    except SplitError as error:
+        raise SplitError(f"{error} {split.note}" if split else str(error)) from None
 
 
 def _stem(source: Source) -> str:

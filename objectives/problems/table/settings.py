@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Annotated, Any
 
 from ...errors import InputError
@@ -14,6 +15,8 @@ from ...supervised.settings import GivenFolds, SupervisedSettings
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(SupervisedSettings):
     """Find the best model for a table. With no budget it runs for 60 s."""
+
+    _SPLITTING = ("group", "order_by", "test")
 
     data: Annotated[
         Any,
@@ -34,6 +37,9 @@ class TableSettings(SupervisedSettings):
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
     categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
     weight: Annotated[Any, Option("How many rows each row counts as. It is no feature.", "COL")] = None
+    exposure: Annotated[
+        Any, Option("What each row's count is in proportion to, such as years insured.", "COL")
+    ] = None
     monotone: Annotated[
         Any, Option("Columns with which the prediction may only rise, or only fall.", "debt=+,income=-")
     ] = None
@@ -41,7 +47,10 @@ class TableSettings(SupervisedSettings):
         Any, Option("The folds of the search: a number, or a scikit-learn splitter.", in_command=False)
     ] = None
     group: Annotated[Any, Option("Keep rows that share this value together.", "COL")] = None
-    order_by: Annotated[str | None, Option("Seal the latest rows; run folds forward.", "COL")] = None
+    order_by: Annotated[
+        Sequence[str] | str | None,
+        Option("Seal the latest rows; run folds forward. Of several columns, the coarsest is first.", "A,B"),
+    ] = None
     test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None
     max_latency: Annotated[
         str | float | None,
@@ -53,6 +62,10 @@ class TableSettings(SupervisedSettings):
         super().__post_init__()
         if isinstance(self.cv, Iterable) and not isinstance(self.cv, str):
             object.__setattr__(self, "cv", GivenFolds(list(self.cv)))
+
+    @property
+    def leaves_split_open(self) -> bool:
+        return super().leaves_split_open and isinstance(self.cv, Integral | None)
 
     @property
     def max_latency_seconds(self) -> float | None:

@@ -7,16 +7,20 @@ import numpy as np
 import pandas as pd
 
 from ....algorithms.statistics.metrics import METRICS
+from ....algorithms.statistics.patterns import thins_out_like_counts
 from ...errors import InputError, require_known
 from ...features import LabelIndex, Labels
 from ...reading import Durations, Numbers, Sheet, Text, format_of, quote_cell, require_numbers
 from ...reading.cells import spell
 from ...reading.names import name_words
 from ...reading.words import GAPS
+from ...supervised.scoring import scorer_for
 from ...supervised.target import TASKS, Target
+from .exposure import exposed_rows, read_exposure
 from .settings import TableSettings
 
 _FEW_VALUES, _MAX_CODES = 10, 50
+_ROWS_TO_TRY_A_METRIC = 10_000
 _CLASS_NAMES = ("class", "label", "category", "type", "code")
 _MIN_ROWS_TO_DOUBT, _MAX_ODD_SHARE, _MAX_ODD_ROWS = 50, 0.01, 10
 
@@ -28,23 +32,50 @@ class TargetColumn(NamedTuple):
     classes: list[Any]
     """The target's classes as predictions give them, which need not be JSON values."""
     notes: list[str]
+    exposure: np.ndarray | None = None
+
+
+class Weighed(NamedTuple):
+    counts: np.ndarray
+    """Which rows count. The other fields are of those."""
+    y: Any
+    weights: np.ndarray | None
+    exposure: np.ndarray | None
 
 
 def read_labels(sheet: Sheet, settings: TableSettings) -> TargetColumn:
-    """The target with its weights. A row without a label or with a weight of 0 is set aside."""
-    name, weight = settings.target, settings.weight
-    target, labelled, classes, notes = _read_target(sheet, name, settings)
+    """The target with its weights. A row without a label, or with a weight or exposure of 0, is set aside."""
+    target, labelled, classes, notes, _ = _read_target(sheet, settings.target, settings)
     if not labelled.all():
         notes.append(f"Rows without a target were set aside: {(~labelled).sum():,}.")
-    if weight:
-        weights = read_weights(sheet.frame.loc[labelled], weight, sheet)
-        labelled[labelled] = counts = weights > 0
-        if np.ptp(target.y[counts]) == 0:
-            raise InputError(f"Only one class or value of {name!r} has a weight, or sample_weight, above 0.")
-        target = replace(target, y=target.y[counts], weights=weights[counts])
-        if not counts.all():
-            notes.append(f"Rows with a weight of 0 were set aside: {(~counts).sum():,}.")
-    return TargetColumn(target, labelled, classes, notes)
+    if not (settings.weight or settings.exposure):
+        return TargetColumn(target, labelled, classes, notes)
+    if settings.exposure and target.classes:
+        raise InputError("--exposure is for a target of counts. Leave out --task, or --exposure.")
+    weighed = weigh(sheet.frame.loc[labelled], target.y, sheet, settings)
+    if np.ptp(weighed.y) == 0:
+        raise InputError(
+            f"Only one class or value of {target.name!r} has a weight, or sample_weight, above 0."
+        )
+    labelled[labelled] = weighed.counts
+    target = replace(target, y=weighed.y, weights=weighed.weights)
+    if not weighed.counts.all():
+        what = "a weight" if settings.weight else "an exposure"
+        notes.append(f"Rows with {what} of 0 were set aside: {(~weighed.counts).sum():,}.")
+    return TargetColumn(target, labelled, classes, notes, weighed.exposure)
+
+
+def weigh(frame: pd.DataFrame, y: np.ndarray, sheet: Sheet, settings: TableSettings) -> Weighed:
+    counts, weights, exposure = np.ones(len(y), bool), None, None
+    if name := settings.weight:
+        weights = read_weights(frame, name, sheet)
+        counts &= weights > 0
+    if name := settings.exposure:
+        exposure = read_exposure(frame, name, sheet.format.columns[name])
+        counts &= exposed_rows(frame, name, exposure, y)
+    if not counts.any():
+        raise InputError("No row has both a weight and an exposure above 0.")
+    return Weighed(counts, *(None if each is None else each[counts] for each in (y, weights, exposure)))
 
 
 def read_weights(frame: pd.DataFrame, name: str, sheet: Sheet) -> np.ndarray:
@@ -72,7 +103,8 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     if task is None:
         built_in = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
         wants_numbers = settings.quantile is not None or (built_in and not built_in.for_classes)
-        task = "regression" if wants_numbers and is_numeric else _infer_task(sheet, name, labels)
+        is_amount = is_numeric and (wants_numbers or _are_counts(name, labels, settings))
+        task = "regression" if is_amount or settings.exposure else _infer_task(sheet, name, labels)
     if task == "regression":
         values = require_numbers(frame, name, written)
         return TargetColumn(Target(name, values[np.isfinite(values)], []), np.isfinite(values), [], [])
@@ -144,6 +176,19 @@ def _infer_task(sheet: Sheet, name: str, labels: Labels) -> str:
             )
     is_classes = not is_numeric or len(counts) <= 2 or (is_whole.all() and _are_codes(name, counts))
     return "classification" if is_classes else "regression"
+
+
+def _are_counts(name: str, labels: Labels, settings: TableSettings) -> bool:
+    """A few whole numbers that look like counts, where no option asks for classes."""
+    values, is_declared = _numbers(labels), name_words(name).endswith(_CLASS_NAMES)
+    if is_declared or len(values) > _MAX_CODES or not thins_out_like_counts(values, labels.counts()):
+        return False
+    y = values[labels.codes[labels.codes >= 0]]
+    try:
+        scorer_for(settings, Target(name, y, []), np.arange(min(len(y), _ROWS_TO_TRY_A_METRIC)))
+    except InputError:
+        return False
+    return True
 
 
 def _are_codes(name: str, counts: np.ndarray) -> bool:

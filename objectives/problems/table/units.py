@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
+from ....algorithms.statistics.patterns import ranks
 from ....algorithms.statistics.splitting import joined_units
 from ...errors import InputError
 from ...features import Labels
-from ...reading import ColumnFormat, Dates, Text, format_of, quote_cell, read_values
+from ...reading import ColumnFormat, Dates, TableFormat, Text, format_of, quote_cell, read_values
 from ...supervised.rows import Features
 
 _MIN_DISTINCT_ROWS = 30
@@ -120,11 +121,15 @@ def groups(frames: Sequence[pd.DataFrame], column: str) -> tuple[np.ndarray, Inp
     return groups, None
 
 
-def times(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:
+def times(frame: pd.DataFrame, columns: Sequence[str], written: TableFormat) -> np.ndarray:
     """Each row's rank in time."""
+    return ranks([_time_part(frame, name, written.columns[name]) for name in columns])
+
+
+def _time_part(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:
     written = format_of(frame[column]) if isinstance(written, Text) else written
     values = read_values(frame, column, Dates() if isinstance(written, Text) else written)
     if (unknown := pd.isna(values)).any():
         cell = quote_cell(frame, column, int(unknown.argmax()))
         raise InputError(f"{cell}. To order the rows, each needs a date or a number there.")
-    return np.unique(values, return_inverse=True)[1]
+    return values

@@ -1,0 +1,98 @@
+"""A small untuned booster, whose losses show whether one way to hold rows out is harder than another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..statistics.splitting import Fold
+
+_ROUNDS = 40
+_MAX_CLASSES = 4
+_TAIL = 0.005
+"""The share of a number's values at each end that is capped, so that a few wild rows do not decide."""
+_MIN_PROBABILITY = 1e-3
+_PULLS = (0.3, 1.0, 3.0, 10.0)
+
+
+class QuickModel:
+    """`levels` is each column's number of categories, or 0. Of many classes, the rarer count as one."""
+
+    def __init__(
+        self, matrix: np.ndarray, levels: Sequence[int], y: np.ndarray, *, has_classes: bool
+    ) -> None:
+        self._matrix = matrix
+        self._is_category = np.array(levels) > 0
+        self._classes, self._unit = 0, 1.0
+        if has_classes:
+            rank = np.argsort(np.argsort(-np.bincount(y), kind="stable"))
+            self._y = np.minimum(rank[y], _MAX_CLASSES - 1)
+            self._classes = max(int(self._y.max()) + 1, 2)
+        else:
+            capped = np.clip(y, *np.quantile(y, [_TAIL, 1 - _TAIL]))
+            self._unit = float(capped.std()) or 1.0
+            self._y = (capped - capped.mean()) / self._unit
+
+    def outputs(self, folds: Sequence[Fold], without: Sequence[int] = ()) -> np.ndarray:
+        """Rows by classes, or by 1; NaN where no fold holds a row out. `without` names columns."""
+        outputs = np.full((len(self._y), self._classes or 1), np.nan)
+        for train, held_out in folds:
+            predicted = self._predict(train, held_out, without).reshape(len(held_out), -1)
+            outputs[held_out] = np.hstack([1 - predicted, predicted]) if self._classes == 2 else predicted
+        return outputs
+
+    def losses(self, outputs: np.ndarray) -> np.ndarray:
+        """Each row's log loss or squared error."""
+        if not self._classes:
+            return (outputs[:, 0] - self._y) ** 2
+        return -np.log(np.maximum(outputs[np.arange(len(outputs)), self._y], _MIN_PROBABILITY))
+
+    def knowing_groups(self, outputs: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """The outputs, each moved by how they erred on its group's other rows, as a mixed model would.
+
+        Trees alone cannot learn thousands of names with a few rows each, but a study's features can.
+        """
+        group = np.unique(groups, return_inverse=True)[1]
+
+        def of_the_others(values: np.ndarray) -> np.ndarray:
+            return np.column_stack([np.bincount(group, each)[group] - each for each in values.T])
+
+        def moved(pull: float) -> np.ndarray:
+            if not self._classes:
+                errors = of_the_others(self._y[:, None] - outputs)
+                return outputs + errors / (of_the_others(np.ones_like(outputs)) + pull)
+            # Each class's chance grows with how often the group had it, against how often it was expected.
+            seen, expected = of_the_others(np.eye(self._classes)[self._y]), of_the_others(outputs)
+            odds = outputs * (seen + pull) / (expected + pull)
+            return odds / odds.sum(axis=1, keepdims=True)
+
+        return min(map(moved, _PULLS), key=lambda each: self.losses(each).mean())
+
+    def score(self, losses: np.ndarray) -> float:
+        """Their log loss, or their RMSE in the target's units."""
+        return float(losses.mean() if self._classes else self._unit * np.sqrt(losses.mean()))
+
+    def _predict(self, train: np.ndarray, held_out: np.ndarray, without: Sequence[int]) -> np.ndarray:
+        import lightgbm
+
+        params = {
+            "objective": {0: "regression", 2: "binary"}.get(self._classes, "multiclass"),
+            "num_class": self._classes if self._classes > 2 else 1,
+            "learning_rate": 0.12,
+            "num_leaves": int(np.clip(len(train) // 40, 4, 31)),
+            "min_data_in_leaf": 5,
+            "lambda_l2": 2.0,
+            "feature_fraction_bynode": 0.7 if self._matrix.shape[1] > 8 else 1.0,
+            "min_data_in_bin": 1,
+            "max_bin": 63,
+            "num_threads": 1,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        values = self._matrix[train]
+        values[:, list(without)] = 0
+        categories = np.flatnonzero(self._is_category).tolist()
+        data = lightgbm.Dataset(values, self._y[train], categorical_feature=categories, params=params)
+        return np.asarray(
+            lightgbm.train(params, data, _ROUNDS).predict(self._matrix[held_out], num_threads=1)
+        )

@@ -1,0 +1,1 @@
+"""What ties a table's rows together: `clocks` and `groups` propose, and `choice` measures and decides."""

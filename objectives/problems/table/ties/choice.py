@@ -1,0 +1,69 @@
+"""The split that a table's data calls for. A study stores it, and never chooses again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ....formatting import listed
+from ....supervised.rows import Features
+from ....supervised.split_check import MIN_ROWS, clearest_gap, in_words
+from ....supervised.target import Target
+from .clocks import by_columns, by_file_order, clocks
+from .columns import Columns
+from .groups import groups
+
+_MAX_CLASSES = 8
+
+
+@dataclass(frozen=True)
+class SplitChoice:
+    """Its first fields are those of a `Tie`."""
+
+    by: Literal["time", "group"]
+    columns: Sequence[str]
+    within: Sequence[str]
+    reason: str
+    """The figures that it rests on."""
+
+    @property
+    def note(self) -> str:
+        if self.by == "group":
+            what = f"Whole groups of {self.columns[0]} are sealed"
+        elif self.columns:
+            what = f"The latest rows by {listed(self.columns)} are sealed"
+        else:
+            what = (
+                f"The last rows of {f'each {listed(self.within)}' if self.within else 'the table'} are sealed"
+            )
+        return f"{what}: {self.reason}. For a random split, give --shuffle."
+
+    def times(self, columns: Columns, target: Target) -> np.ndarray:
+        if self.columns:
+            return by_columns(columns, self.columns).keys
+        return by_file_order(columns, target, self.within).keys
+
+
+def choose_split(
+    columns: Columns, features: Features, target: Target, units: np.ndarray
+) -> SplitChoice | None:
+    """None where random rows are as hard as any. `units` joins the copies of a row."""
+    rows = np.sort(np.unique(units, return_index=True)[1])
+    if len(rows) < MIN_ROWS:
+        return None
+    outcomes = _as_columns(target)
+    ties = [*groups(columns, outcomes), *clocks(columns, target, outcomes)]
+    if not (gap := clearest_gap(ties, features, target, rows)):
+        return None
+    tie = gap.tie
+    reason = in_words(gap, target, "later rows" if tie.by == "time" else "new groups")
+    return SplitChoice(tie.by, list(tie.columns), list(tie.within), reason)
+
+
+def _as_columns(target: Target) -> np.ndarray:
+    """Indicators of the commonest classes; or a number, without its wildest values."""
+    if target.classes:
+        commonest = np.argsort(-np.bincount(target.y), kind="stable")[:_MAX_CLASSES]
+        return (target.y[:, None] == commonest).astype(np.float32)
+    return np.clip(target.y, *np.quantile(target.y, [0.01, 0.99]))[:, None]

@@ -1,0 +1,40 @@
+"""Which ties are close, and which only show that the evidence is too little. It takes a verdict as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_SHARE_OF_THE_LOSS = 0.05
+_SHARE_OF_THE_LEAD = 0.25
+
+Plain = Mapping[str, Any]
+
+
+def most_lost(direction: str, difference_interval: Sequence[float]) -> float:
+    """How much worse a rival may be, given the interval of its score less the other's."""
+    return max(difference_interval[1] if direction == "minimize" else -difference_interval[0], 0.0)
+
+
+def small_loss(verdict: Plain) -> float:
+    """A twentieth of the winner's loss; of a score that ends at 1, of what it lacks if that is less.
+
+    Nothing is known of the scale of a user's function, which has no baseline, so no loss counts as small.
+    """
+    score = verdict["score"]
+    if score is None or not verdict["baseline"] or verdict["too_thin"]:
+        return 0.0
+    may_end_at_one = verdict["direction"] == "maximize" and score <= 1
+    return _SHARE_OF_THE_LOSS * (min(abs(score), 1 - score) if may_end_at_one else abs(score))
+
+
+def undecided(verdict: Plain) -> list[str]:
+    """The tied rivals that may lose much: over `small_loss`, or over a quarter of the lead on the baseline."""
+    rows, margin = verdict["contenders"], small_loss(verdict)
+    for row in rows:
+        if row["name"] == verdict["baseline"] and row["standing"] == "worse":
+            margin = min(margin, _SHARE_OF_THE_LEAD * abs(row["difference"]))
+    tied = (row for row in rows if row["standing"] == "tied")
+    return [
+        row["name"]
+        for row in tied
+        if verdict["too_thin"] or most_lost(verdict["direction"], row["difference_interval"]) > margin
+    ]
