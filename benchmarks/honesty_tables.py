@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-
 TIED = ("amazon_access", "bike_sharing", "metro_traffic")
 """In any order, their rows are tied: by manager, by day and by hour."""
 
@@ -128,7 +127,7 @@ def dependent_tables(data, seeds):
 
 
 def independent_tables(data, seeds):
-    """The public tables in random order, with a date and a code that mean nothing; and sorted, made-up ones."""
+    """The public tables, shuffled, with a date and a code that mean nothing; and sorted, made-up ones."""
     for seed in seeds:
         rng = np.random.default_rng(seed)
         for table in json.loads((data / "manifest.json").read_text()):

@@ -83,6 +83,7 @@ def run_tool(tool, table, split, budget, options):
             python = options.release_python if tool == RELEASE else Path(sys.executable)
             command = python.absolute().with_name("bakeoff")
             settings = ["--target", table["target"], "--task", task, "--time", f"{budget}s", "--json"]
+            settings += ["--shuffle"] if tool == OURS else []  # The outer rows are random ones.
             started = time.monotonic()
             verdict = json.loads(call(command, "tune", "table", "train.csv", *settings))
             facts = {
@@ -101,6 +102,11 @@ def run_tool(tool, table, split, budget, options):
                 return {"loss": None, **facts}
         predictions = pd.read_csv(folder / "predictions.csv")
     blocks = block_losses(truth, predictions, task)
+    if tool == OURS:  # Its claim is for rows that it has not met.
+        is_new = ~pd.concat([train[test.columns], test]).duplicated().to_numpy()[len(train) :]
+        if is_new.mean() > 0.5:  # Otherwise rows are equal by chance, as they are in the sealed ones.
+            unmet = truth[is_new], predictions[is_new].reset_index(), task
+            facts |= {"loss_on_unmet": outer_loss(*unmet), "blocks_of_unmet": block_losses(*unmet)}
     return {"loss": outer_loss(truth, predictions, task), **facts, "blocks": blocks}
 
 
@@ -115,12 +121,14 @@ def noise(runs, task):
     return error if task == "regression" else 2 * error  # A root halves a relative error.
 
 
-def is_consistent(run, task):
+def is_consistent(run, task, loss, blocks):
     """Whether the claim's interval, widened by the outer loss's own standard error, holds that loss."""
-    error = np.std(run.blocks, ddof=1) / np.sqrt(BLOCKS)
-    error /= 2 * run.loss if task == "regression" else 1
-    end = run.interval[int(run.loss > run.claimed)]
-    return abs(run.loss - run.claimed) <= np.hypot(end - run.claimed, 1.96 * error)
+    if not run.interval or np.isnan(loss):
+        return np.nan
+    error = np.std(blocks, ddof=1) / np.sqrt(BLOCKS)
+    error /= 2 * loss if task == "regression" else 1
+    end = run.interval[int(loss > run.claimed)]
+    return float(abs(loss - run.claimed) <= np.hypot(end - run.claimed, 1.96 * error))
 
 
 def compare(ours, peers, tasks):
@@ -135,7 +143,8 @@ def compare(ours, peers, tasks):
             "noise": noise(both, tasks[run.table]),
             "claimed/outer": run.claimed / run.loss,
             "covered": float(run.interval[0] <= run.loss <= run.interval[1]) if run.interval else np.nan,
-            "consistent": float(is_consistent(run, tasks[run.table])) if run.interval else np.nan,
+            "consistent": is_consistent(run, tasks[run.table], run.loss, run.blocks),
+            "on unmet rows": is_consistent(run, tasks[run.table], run.loss_on_unmet, run.blocks_of_unmet),
             "trials": sum(run.trials.values()),
             "boosters'": sum(run.trials.get(name, 0) for name in BOOSTERS),
             "seconds": run.seconds,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 3
-"""2 stores how each column is read, and 3 an exposure and a lowest prediction. Earlier files still open."""
+"""2 stores how each column is read, and 3 exposures, floors and group effects. Earlier files still open."""
 
 
 @dataclass(frozen=True)

@@ -180,7 +180,7 @@ class Problem(ABC):
     """Ends the phrase "expect ... on"."""
     untuned: str = "the defaults"
     """Ends the phrase "tuning gained ... over"."""
-    split: Mapping[str, Any] | None = None
+    split: dict[str, Any] | None = None
     """How the rows of a table were sealed, as `Verdict.split` gives it."""
     notes: Sequence[str] = ()
     """What was inferred from the data: printed before the search, and stored."""

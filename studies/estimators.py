@@ -129,7 +129,8 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
     Args:
         time: Each fit's seconds, or such as "5m"; 60 s if `trials` is not given either.
         trials: Each fit's trials. Without `time`, a fit can be repeated exactly.
-        metric, models, ensemble, monotone, cv, shuffle, positive, costs, min_precision: As for `objectives.Table`.
+        metric, models, ensemble, monotone, cv, shuffle, positive, costs, min_precision: As for
+            `objectives.Table`.
         random_state: The seed of the splits and of the search.
         storage: Where to keep the study. Without it no file is written, and trials run in this process.
         name, workers, progress: As for `studies.tune`.

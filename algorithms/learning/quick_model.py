@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..statistics.splitting import Fold
+from .group_effects import moved_by_the_others, shrinkages
 
 _ROUNDS = 40
 _MAX_CLASSES = 4
 _TAIL = 0.005
 """The share of a number's values at each end that is capped, so that a few wild rows do not decide."""
 _MIN_PROBABILITY = 1e-3
-_PULLS = (0.3, 1.0, 3.0, 10.0)
 
 
 class QuickModel:
@@ -51,21 +51,8 @@ class QuickModel:
 
         Trees alone cannot learn thousands of names with a few rows each, but a study's features can.
         """
-        group = np.unique(groups, return_inverse=True)[1]
-
-        def of_the_others(values: np.ndarray) -> np.ndarray:
-            return np.column_stack([np.bincount(group, each)[group] - each for each in values.T])
-
-        def moved(pull: float) -> np.ndarray:
-            if not self._classes:
-                errors = of_the_others(self._y[:, None] - outputs)
-                return outputs + errors / (of_the_others(np.ones_like(outputs)) + pull)
-            # Each class's chance grows with how often the group had it, against how often it was expected.
-            seen, expected = of_the_others(np.eye(self._classes)[self._y]), of_the_others(outputs)
-            odds = outputs * (seen + pull) / (expected + pull)
-            return odds / odds.sum(axis=1, keepdims=True)
-
-        return min(map(moved, _PULLS), key=lambda each: self.losses(each).mean())
+        moved = (moved_by_the_others(groups, self._y, outputs, how) for how in shrinkages(outputs))
+        return min(moved, key=lambda each: self.losses(each).mean())
 
     def score(self, losses: np.ndarray) -> float:
         """Their log loss, or their RMSE in the target's units."""

@@ -84,6 +84,18 @@ def typical_size(codes: np.ndarray) -> float:
     return float(np.median(np.bincount(codes)[codes]))
 
 
+def dispersion_of_sizes(codes: np.ndarray) -> float:
+    """The variance of the groups' sizes, over what it would be if each row drew its code at random.
+
+    Those sizes would be Poisson's with the zeros unseen: mean m = λ / (1 − e^−λ), variance m·(1 + λ − m).
+    """
+    sizes = np.bincount(codes)
+    rate = mean = sizes.mean()
+    for _ in range(100):
+        rate = mean * -np.expm1(-rate)
+    return float(sizes.var() / max(mean * (1 + rate - mean), 1e-9))
+
+
 def is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
     """Whether rows of one code nearly always have one value, though other rows seldom share it."""
     first = np.unique(codes, return_index=True)[1][codes]

@@ -62,8 +62,9 @@ def choose_group(
         return None
     (pattern,) = gap.tie.columns
     first = names[0].rpartition("/")[2]
+    part = re.findall(pattern, first)[0]
     note = (
-        f"Files whose names share a part, as {first} has {re.findall(pattern, first)[0]}, are sealed together: "
+        f"Files that share a part of their names, such as the {part} of {first}, are sealed together: "
         f"{in_words(gap, target, 'new groups')}. For a random split, give --shuffle."
     )
     return {"pattern": pattern, "note": note}

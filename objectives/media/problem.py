@@ -22,6 +22,7 @@ from ..formatting import listed
 from ..settings import path_of
 from ..space import Params
 from ..supervised.family import Family
+from ..supervised.known_groups import KnownGroups
 from ..supervised.member import Member
 from ..supervised.problem import Supervised
 from ..supervised.rows import Features
@@ -81,7 +82,8 @@ class Media(Supervised):
             raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
         available = with_network(decoded.network)
         if chosen_group := self._chosen_group(found, target, copies, available["svm"]):
-            groups, self.copies = groups_of(chosen_group["pattern"], found.names), copies
+            groups = groups_of(chosen_group["pattern"], found.names)
+            self.known = KnownGroups(copies)
         # A network is dear to fit, and all contenders share the folds.
         folds = 5 if rows <= 500 else 3 if rows <= 1200 else 2 if rows <= 2500 else 1
         splits = make_splits(

@@ -26,7 +26,7 @@ _AIMS = {"rmsle": "rmse", "mape": "mae"}
 _FITTED_BY_A_LINE = (None, "mape", "pinball", "poisson")
 """None is a user's own metric."""
 _LEAST_COUNT, _LEAST_AMOUNT = 1e-2, 1e-9
-"""Times the mean, if that is below 1. A count of 1 where none was thought possible would have an endless deviance."""
+"""Times the mean, if that is below 1. Where 0 is predicted, any count has an endless deviance."""
 _STAND_INS = {True: {1: "log_loss", -1: "accuracy"}, False: {1: "rmse", -1: "r2"}}
 """For a user's own metric, by whether there are classes and by its sign."""
 

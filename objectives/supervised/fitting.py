@@ -49,4 +49,4 @@ def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) 
     with fitting_on(run.threads):
         generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
-    return replace(member, predictors=[generated.wrap(predictor)])
+    return replace(member, predictors=[generated.wrap(predictor)], group_effects=None)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.calibration import LINKS, softmax
+from ...algorithms.learning.group_effects import GroupEffects
 from ..predictors.base import Predictor, Stored
 
 
@@ -36,10 +37,12 @@ class Member(Stored):
     fold_rows: float | None = None
     """How many rows the fits had that found `rounds`."""
     effort: float = 1.0
+    group_effects: GroupEffects | None = None
 
     def outputs(self, values: Any, threads: int = 1) -> np.ndarray:
         each = (outputs_of(fit.scores(values, threads), self.calibration) for fit in self.predictors)
-        return sum(each, np.zeros(1)) / len(self.predictors)
+        outputs = sum(each, np.zeros(1)) / len(self.predictors)
+        return self.group_effects(values, outputs) if self.group_effects else outputs
 
     def without_floor(self) -> Self:
         kept = self.calibration and {key: each for key, each in self.calibration.items() if key != "lowest"}

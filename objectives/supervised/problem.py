@@ -47,8 +47,8 @@ class Supervised(CrossValidation, Problem):
     """About the data; they go into every verdict."""
     incumbent: Incumbent | None = None
     """The model of the study that this one started from."""
-    copies: np.ndarray | None = None
-    """Joins equal rows. Given where new rows may be of known groups too, and are to be scored both ways."""
+    known: known_groups.KnownGroups | None = None
+    """Where the data chose to seal whole groups."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Supervised(CrossValidation, Problem):
         """`winner` names a row of the leaderboard to ship in place of the best."""
         opened = copy.copy(self)
         opened.target = self.sealed.open()
-        to_ship = run if self.copies is None else run.share(1 - known_groups.TIME_SHARE)
+        to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         rule = shipped.metric
@@ -103,9 +103,11 @@ class Supervised(CrossValidation, Problem):
             judgement = with_intervals(
                 judgement, model, shipped, held_out, opened, self._available["lightgbm"]
             )
-        if self.copies is None:
+        if self.known is None:
             return judgement
-        return known_groups.with_known_groups(judgement, shipment.recipe, shipped, self.copies, opened, run)
+        return known_groups.with_known_groups(
+            judgement, model, shipment.recipe, shipped, self.known, opened, run
+        )
 
     def _ship(
         self, opened: Self, searches: Sequence[ContenderTrials], run: Run, winner: str | None
@@ -120,7 +122,7 @@ class Supervised(CrossValidation, Problem):
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
         seconds = self._chooser.seconds_to_judge(searches)
-        return seconds if self.copies is None else seconds / (1 - known_groups.TIME_SHARE)
+        return seconds if self.known is None else seconds / (1 - known_groups.TIME_SHARE)
 
     def as_begun(self, spec: Mapping[str, Any]) -> Self:
         """Also with what the study decided from its data, unless the options ask for something else."""

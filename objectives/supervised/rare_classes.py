@@ -21,11 +21,11 @@ def missed_classes(shipped: System, sealed: Scored, target: Target) -> list[str]
     is_missed = flagged <= _MAX_SHARE_FOUND * counts
     is_missed &= np.isin(np.arange(len(counts)), shipped.elsewhere.y)
     missed = sorted(np.flatnonzero(is_missed & (counts > 0)).tolist(), key=lambda at: -counts[at])
-    warnings = [
-        f"The model flags {flagged[at] or 'no'} sealed row{'s' * int(flagged[at] > 1)} as {target.classes[at]}, "
-        f"though {counts[at]:,} {'is' if counts[at] == 1 else 'are'}. {_remedy(at, shipped.elsewhere, sealed, target)}"
-        for at in missed[:_MAX_DESCRIBED]
-    ]
+    warnings = []
+    for at in missed[:_MAX_DESCRIBED]:
+        few = f"only {counted(int(flagged[at]), 'sealed row')}" if flagged[at] else "no sealed row"
+        fact = f"The model flags {few} as {target.classes[at]}, though the class has {counts[at]:,}."
+        warnings.append(f"{fact} {_remedy(at, shipped.elsewhere, sealed, target)}")
     if others := [str(target.classes[at]) for at in missed[_MAX_DESCRIBED:]]:
         warnings.append(
             f"It passes over {listed(others)} too. --metric balanced_accuracy weighs all classes alike."

@@ -87,7 +87,7 @@ class _Check:
         plain = features.plain_columns
         self._columns = plain[:: -(-len(plain) // _MAX_COLUMNS)]
         self._size = int(np.clip(_MAX_CELLS // len(self._columns), _MIN_ROWS_OF_A_WIDE_TABLE, _MAX_ROWS))
-        self._at_random: dict[tuple[bytes, tuple[int, ...]], np.ndarray] = {}
+        self._at_random: dict[tuple[object, ...], np.ndarray] = {}
 
     def measure(self, tie: Tie) -> Gap | None:
         """None where the tie leaves too few rows on one side."""

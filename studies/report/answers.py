@@ -76,7 +76,7 @@ def _sealed_scores(study: StudyData) -> list[Answer]:
     )
     sure = f"The true {aim.label} lies in such a range 95 times in 100."
     if (summary["split"] or {}).get("by") == "time":
-        sure = f"The next period's {aim.label} lies in such a range 95 times in 100, if periods differ as they did."
+        sure = "If periods go on differing as they did, the next lies in such a range 95 times in 100."
     if known := summary["known_groups"]:
         good += f" That is for new groups; known ones get {with_interval(known['score'], known['interval'])}."
     if summary["too_thin"]:

@@ -115,7 +115,7 @@ def _differences(study: StudyData) -> Iterator[Panel]:
             yield panel
 
     rivals = {name: row for name, row in study.rows.items() if name != winner}
-    note = f"With simultaneous 95% intervals; {aim.better}. Holding 0, one is a tie if narrow, and else undecided."
+    note = f"With simultaneous 95% intervals; {aim.better}. One that holds 0 is a tie if it is narrow."
     yield from paired(f"Difference from {winner}", rivals, "difference", note)
 
     tuned = {name: row for name, row in study.rows.items() if row["params"] and name != study.baseline}
@@ -139,7 +139,7 @@ def _speeds(study: StudyData) -> list[Panel]:
     ]
     chart = Chart(
         title="Score against prediction time",
-        note=f"Further left is quicker, and {aim.better}. Of tied contenders, but not of undecided ones, the quickest may serve best.",
+        note=f"Further left is quicker, and {aim.better}. A tied contender may serve as well.",
         kind="scatter",
         series=series,
         x_label="milliseconds for 1,000 rows",

@@ -12,6 +12,9 @@ from ...objectives.errors import InputError
 from ...objectives.formatting import listed
 
 SUFFIXES = {"lightgbm": ".txt", "xgboost": ".ubj", "catboost": ".cbm"}
+_WITHOUT_GROUPS = (
+    "It predicts every row as one of a new group. The .bakeoff file adds the known groups' effects."
+)
 _LINKS = {None: "{}", "log": "np.exp({})", "log1p": "np.expm1(np.maximum({}, 0))"}
 _INVERSES = {"sqrt": "np.maximum({}, 0) ** 2", "log": "np.maximum(np.exp({}) - {}, 0)"}
 
@@ -35,8 +38,12 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
     """The file's content, and notes on how to read the booster's output."""
     write = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[library_of(model)]
     trees, labels = model.members[0].predictors[0].bare, [repr(label) for label in model.classes]
+    notes = [_WITHOUT_GROUPS] if model.members[0].group_effects else []
     if labels:
-        return write(trees, suffix), [f"Its classes, from 0, are {listed(labels, limit=len(labels))}."]
+        return write(trees, suffix), [
+            *notes,
+            f"Its classes, from 0, are {listed(labels, limit=len(labels))}.",
+        ]
     trees, formula = _with_calibration(trees, model.members[0].calibration)
     lowest = (model.members[0].calibration or {}).get("lowest", model.blend.lowest)
     if lowest or (lowest == 0 and not getattr(trees, "has_log_link", False)):
@@ -44,7 +51,7 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
     if exposure := model.exposure:
         formula = f"({formula}) * rows[{exposure.column!r}] / {exposure.mean}"
     note = f"Its file cannot hold every step to a prediction. For its output y, predict {formula}."
-    return write(trees, suffix), [] if formula == "y" else [note]
+    return write(trees, suffix), notes if formula == "y" else [*notes, note]
 
 
 def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[Any, str]:

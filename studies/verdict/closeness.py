@@ -27,7 +27,7 @@ def small_loss(verdict: Plain) -> float:
 
 
 def undecided(verdict: Plain) -> list[str]:
-    """The tied rivals that may lose much: over `small_loss`, or over a quarter of the lead on the baseline."""
+    """The tied rivals that may lose much: over `small_loss`, or a quarter of the lead on the baseline."""
     rows, margin = verdict["contenders"], small_loss(verdict)
     for row in rows:
         if row["name"] == verdict["baseline"] and row["standing"] == "worse":

@@ -29,7 +29,10 @@ def with_lessons(
     spent: Collection[str] = (),
 ) -> Verdict:
     """`finished` has each contender's trials. `spent` are those that have no point left to try."""
-    ahead = outlook(finished, spec, interval=verdict.interval, untried=verdict.untried, spent=spent)
+    # In time, the score's interval is mostly about the periods, which no trial changes.
+    is_in_time = (verdict.split or {}).get("by") == "time"
+    interval = verdict.contenders[0].interval if is_in_time else verdict.interval
+    ahead = outlook(finished, spec, interval=interval, untried=verdict.untried, spent=spent)
     signs = signs_of(verdict.directions)
     if verdict.pareto:
         # A front's ends lie at the ends of the ranges as a rule, so none is named.
@@ -42,7 +45,7 @@ def with_lessons(
     if leading := next(((name, trial) for name, trial in judged if trial), None):
         name, best = leading
         parameters = Parameters(finished[name], signs)
-        width = verdict.interval[1] - verdict.interval[0] if verdict.interval else 0.0
+        width = interval[1] - interval[0] if interval else 0.0
         is_built_in = spec["kind"] not in _OWN_RANGES
         limits = parameters.at_limits(best, least_gain=_GAIN_THAT_MATTERS * width, is_built_in=is_built_in)
         verdict = replace(

@@ -36,7 +36,7 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         search_score=winner.search_score,
         score=shipped and shipped.value,
         interval=shipped and shipped.interval,
-        split=problem.split and dict(problem.split),
+        split=problem.split,
         known_groups=known and {"score": known.value, "interval": known.interval},
         blending_gain=blending_gain,
         blending_gain_interval=blending_gain_interval,

@@ -18,6 +18,8 @@ def sentence(problem: Problem, verdict: Verdict) -> str:
             return f"{doubt}; {winner.name} led the search with {label} {score}, which flatters it"
         return f"the best {label} of {counted(winner.trials, 'trial')} is {score}"
     expectation = f"expect {label} {with_interval(verdict.score, verdict.interval)} on {problem.unseen}"
+    if known := verdict.known_groups:
+        expectation += f", and {with_interval(known['score'], known['interval'])} on more of the known ones"
     if verdict.too_thin:
         return f"{doubt}; {expectation}"
     if _nothing_beat_the_baseline(verdict):

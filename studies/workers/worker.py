@@ -99,7 +99,7 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
         return turn if is_over or not leases.busy_count(connection, lease.study) else None
     track = turn.track
     trial = track.begin(connection, job.record.optuna_ids[track.name])
-    if turn.plan and job.contenders[track.name].starts:
+    if turn.plan and (turn.plan.is_given or job.contenders[track.name].starts):
         turn.plan.store_in(trial)
         trials.save(connection, trial)
     leases.take(connection, lease, "searching", trial_id=trials.id_of(trial))

@@ -17,7 +17,11 @@ from bakeoff.objectives.settings import fields_of
 def test_every_field_is_a_keyword_and_an_option(kind, cli):
     problem, settings = registry.load(registry.PROBLEMS[kind]), registry.load(registry.SETTINGS[kind])
     fields, shown = fields_of(settings), cli("tune", kind, "--help").out
-    assert {each.name for each in dataclasses.fields(settings)} == {"rules", *(each.name for each in fields)}
+    assert {each.name for each in dataclasses.fields(settings)} == {
+        "rules",
+        "decisions",
+        *(each.name for each in fields),
+    }
     assert list(inspect.signature(problem.__init__).parameters)[1:] == [each.name for each in fields]
     for each in fields:
         assert f"{each.name}: " in problem.__init__.__doc__

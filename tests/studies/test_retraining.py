@@ -77,3 +77,49 @@ def test_a_comparison_that_cannot_be_made_is_named(make_table):
     for name, rows, cause in (("same", table, "every sealed row"), ("narrow", new.drop(columns="x"), "'x'")):
         verdict = tune(rows, name, start_from=old).verdict
         assert verdict.incumbent is None and cause in " ".join(verdict.warnings)
+
+
+def no_comparison(verdict):
+    assert verdict.incumbent is None
+    return next(each for each in verdict.warnings if "no comparison" in each)
+
+
+def test_a_model_of_another_target_is_no_incumbent(make_table):
+    table = make_table("regression", 400)
+    other = objectives.Table(table.rename(columns={"y": "weight"}), "weight", models="ridge")
+    studies.tune(other, name="weight", trials=1, workers=0, progress=False)
+    new = make_table("regression", 400, seed=1)
+    assert "it predicts weight" in no_comparison(tune(new, "new", start_from="weight").verdict)
+
+    tune(table, "old")
+    in_cents = pd.concat([table, new]).assign(y=lambda rows: 100 * rows.y)
+    assert "other values of the target" in no_comparison(tune(in_cents, "cents", start_from="old").verdict)
+
+
+@pytest.mark.parametrize("old_settings", [{"group": "who"}, {"drop": ["who"], "shuffle": True}])
+def test_new_rows_of_groups_that_it_may_have_learnt_do_not_count(make_table, old_settings):
+    old = make_table("regression", 600).assign(who=np.arange(600) // 3)
+    new = make_table("regression", 1200, seed=1).assign(who=np.arange(1200) // 3)
+    tune(old, "old", settings=old_settings)
+    study = tune(new, "new", settings={"group": "who"}, start_from="old")
+    if "group" in old_settings:
+        assert study.verdict.incumbent["rows"] == np.sum(study.problem().splits.sealed >= 600)
+    else:
+        assert "not split by who" in no_comparison(study.verdict)
+
+
+def test_rows_from_before_its_latest_do_not_count(make_table):
+    def dated(first, seed):
+        return make_table("regression", 500, seed).assign(day=pd.date_range(first, periods=500))
+
+    tune(dated("2020-01-01", 0), "old")
+    study = tune(dated("2020-03-01", 1), "new", settings={"order_by": "day"}, start_from="old")
+    assert study.verdict.incumbent["rows"] == 61
+
+
+def test_edited_rows_are_not_taken_for_new_ones():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 7)), columns=[*"abcdef", "y"])
+    tune(rows[:600], "old")
+    study = tune(rows.assign(b=rows.b + 1), "edited", start_from="old")
+    assert study.verdict.incumbent["rows"] == np.sum(study.problem().splits.sealed >= 600)
+    assert "other rounding" in no_comparison(tune(rows.round(3), "rounded", start_from="old").verdict)

@@ -14,7 +14,7 @@ from ...formatting import listed
 from ...reading import Sheet, read_sheet, require_columns
 from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
-from ...supervised.target import as_rates
+from ...supervised.target import Target, as_rates
 from . import units
 from .exposure import Exposure
 from .inputs import Inputs, as_features, own_columns
@@ -88,11 +88,22 @@ class Dataset:
         require_columns(frame, [*split.columns, *split.within])
         if split.by == "time":
             self.order_by = split.columns
-            self.encoded.times = split.times(columns, self.target)
+            self.encoded.times = split.times(columns)
         else:
             self.group = split.columns[0]
         self._tie_rows([frame])
         return split
+
+    def scale_exposure(self, sealed: np.ndarray) -> Target:
+        """Take the sealed rows' mean exposure as the unit, so that their score is the mean for a row."""
+        target = self.target
+        if self.exposure and target.exposure is not None and target.weights is not None:
+            mean = float(target.weights[sealed].sum() / (target.weights / target.exposure)[sealed].sum())
+            self.exposure = replace(self.exposure, mean=self.exposure.mean * mean)
+            self.target = replace(
+                target, y=target.y * mean, weights=target.weights / mean, exposure=target.exposure / mean
+            )
+        return self.target
 
     def _encode(self, frame: pd.DataFrame, sheet: Sheet) -> Inputs:
         """Infer the schema, without any column that only repeats the target."""
@@ -173,7 +184,7 @@ class Dataset:
         copy_count = len(frames[0]) - len(np.unique(self.units[: len(frames[0])]))
         self.group_error = None
         if self.group:
-            self.group_cells = pd.concat([frame[self.group].astype(object) for frame in frames])
+            self.group_cells: Any = pd.concat([frame[self.group].astype(object) for frame in frames])
             groups, error = units.groups(frames, self.group)
             self.group_error = error if settings.rules > 1 and settings.group else None
             joined = units.within_groups(self.units, groups)

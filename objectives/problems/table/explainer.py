@@ -121,9 +121,8 @@ class TableExplainer:
     def _exposure_notes(self) -> list[str]:
         if not (exposure := self.model.exposure):
             return []
-        return [
-            f"Predictions here are for the mean {exposure.column}, {cell(exposure.mean)}, and grow in proportion to it."
-        ]
+        mean = f"the mean {exposure.column}, {cell(exposure.mean)}"
+        return [f"Predictions here are for {mean}, and grow in proportion to it."]
 
     def _own_row(self, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
         """Rows count as in the user's file, although the problem lacks those without a target."""

@@ -11,7 +11,7 @@ import pyarrow
 from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
-from ...errors import InputError, given_in_python
+from ...errors import given_in_python
 from ...features.leakage import leaks
 from ...findings import Finding
 from ...formatting import counted, listed
@@ -20,6 +20,7 @@ from ...settings import path_of, takes
 from ...space import Params, Space
 from ...supervised.family import Family
 from ...supervised.generating import feature_space
+from ...supervised.known_groups import KnownGroups
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
@@ -86,6 +87,7 @@ class Table(Supervised):
                 cv=settings.cv,
                 places=np.flatnonzero(dataset.labelled),
             )
+        labels = dataset.scale_exposure(splits.sealed)
         self._rising = labels.positive(settings.positive, splits.search)
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
         monotone = by_plain_column(signs, self.schema)
@@ -113,7 +115,8 @@ class Table(Supervised):
         elif dataset.group:
             by, columns = "group", [dataset.group]
             self.unseen = f"rows with a new {dataset.group}"
-            self.copies = dataset.copies if dataset.split else None
+            own = (at for at, each in enumerate(self.schema.features) if each.column == dataset.group)
+            self.known = KnownGroups(dataset.copies, next(own, None)) if dataset.split else None
         self.split = {"by": by, "columns": list(columns), "is_chosen": bool(dataset.split)}
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -214,7 +217,8 @@ class Table(Supervised):
             yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
             return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
         if not classes and self._has_few_values():
-            return f"Task: regression on the counts in {target.name} (if they are classes, use --task multiclass), from {size}."
+            hint = "use --task multiclass if they are classes"
+            return f"Task: regression on {target.name} (counts; {hint}), from {size}."
         are_numbers = classes and not isinstance(classes[0], str)
         hint = "; use --task regression if they are amounts" if are_numbers else ""
         kinds = f" ({len(classes)} classes{hint})" if classes else ""

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
 
 from ...errors import InputError
 from ...features.labels import label_key
@@ -121,9 +121,13 @@ def _rounded_hashes(matrix: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return row_hashes(np.rint(matrix / steps) + np.float32(0), np.arange(len(steps)))  # -0 becomes 0.
 
 
+def _hashed(values: Any) -> np.ndarray:
+    return pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()  # pyright: ignore
+
+
 def _cell_hashes(cells: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    return hash_array(np.array([label_key(str(each)) for each in distinct], object))[codes]
+    return _hashed([label_key(str(each)) for each in distinct])[codes]
 
 
 def _label_hashes(target: Target) -> np.ndarray:
@@ -132,7 +136,7 @@ def _label_hashes(target: Target) -> np.ndarray:
         hashes = np.append(_cell_hashes(pd.Series(target.classes, dtype=object)), np.uint64(0))
         return hashes[target.y]
     amounts = target.y if target.exposure is None else target.y * target.exposure
-    # To about three digits, which another export of the same numbers keeps.
+    # To about one digit, which another export of the same numbers keeps.
     mantissas, exponents = np.frexp(amounts)
-    hashes = hash_array(np.ldexp(np.round(mantissas, 2), exponents))
+    hashes = _hashed(np.ldexp(np.round(mantissas, 2), exponents))
     return np.where(np.isnan(amounts), np.uint64(0), hashes | np.uint64(1))

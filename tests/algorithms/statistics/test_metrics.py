@@ -32,6 +32,7 @@ def reference(name, y, outputs, weights):
         "rmsle": lambda: sk.root_mean_squared_log_error(y, numbers, **options),
         "mape": lambda: sk.mean_absolute_percentage_error(y, numbers, **options),
         "pinball": lambda: sk.mean_pinball_loss(y, numbers, alpha=0.9, **options),
+        "poisson": lambda: sk.mean_poisson_deviance(y, numbers, **options),
         "roc_auc": lambda: sk.roc_auc_score(*ranked, **options),
         "average_precision": lambda: sk.average_precision_score(*ranked, **options),
         "rmse": lambda: sk.root_mean_squared_error(y, numbers, **options),

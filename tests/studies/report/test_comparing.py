@@ -1,16 +1,18 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bakeoff import objectives, studies
+from bakeoff.objectives.formatting import with_interval
 
 
 @pytest.fixture
 def compare(make_table, cli, read_page):
     """Tune `a` as it comes and `b` with changes; give the comparison's words, or the error."""
 
-    def run(*, status=0, rows=None, **changes):
-        table = make_table("regression")
+    def run(*, status=0, rows=None, seed=0, **changes):
+        table = make_table("regression", seed=seed)
         for name, data, options in ("a", table, {}), ("b", table if rows is None else rows, changes):
             problem = objectives.Table(data, **{"target": "y", "models": ["ridge"]} | options)
             studies.tune(problem, name=name, trials=2, workers=0, progress=False)
@@ -21,15 +23,15 @@ def compare(make_table, cli, read_page):
 
 
 def test_a_small_lead_is_not_called_a_win(compare):
-    text = compare(models=["lasso"])
-    assert "may be chance: use whichever is simpler" in text
+    text = compare(models=["lasso"], seed=1)
+    assert "more than chance" not in text and "on the same evidence" in text
     assert "contenders lasso, baseline ridge, baseline" in text
     assert "different evidence" not in text
 
 
 def test_a_dropped_column_is_named_and_its_cost_shown(compare):
     text = compare(drop=["x"])
-    assert "a has the best RMSE" in text and "no other study's interval reaches" in text
+    assert "a has the best RMSE" in text and "its lead over b is more than chance" in text
     assert "only one has x" in text
 
 
@@ -60,3 +62,25 @@ def test_functions_are_compared_by_their_search(aims, words, read_page):
         studies.tune(problem, name=f"seed{seed}", seed=seed, trials=3, progress=False)
     page = read_page(studies.load("seed0").report("both.html", against=[studies.load("seed1")]))
     assert words in page.text and len(page.plots) == 2 * aims
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_studies_with_one_test_file_are_compared_row_by_row(make_table, read_page, metric):
+    """The intervals overlap widely, but leaving out a column costs a little on every row."""
+    rows, test = make_table("regression", 300), make_table("regression", 400, seed=1)
+    rows.y, test.y = (each.y + np.random.default_rng(5).normal(size=len(each)) for each in (rows, test))
+    for name, data, drop in ("full", rows, []), ("less", rows[:250], ["kind"]):
+        problem = objectives.Table(data, "y", test=test, drop=drop, metric=metric, models="ridge")
+        studies.tune(problem, name=name, trials=1, workers=0, progress=False)
+    full, less = (studies.load(name).verdict for name in ("full", "less"))
+    assert max(full.interval[0], less.interval[0]) < min(full.interval[1], less.interval[1])
+    text = read_page(studies.load("less").report("both.html", against=["full"])).text
+    assert with_interval(full.score, full.interval) + ", and its lead over less is more than chance" in text
+    assert "different evidence" not in text
+
+
+def test_bandits_are_compared_episode_by_episode(read_page):
+    for name in "ucb", "thompson":
+        problem = objectives.Bandit([0.1, 0.3], steps=100, episodes=64, policies=[name])
+        studies.tune(problem, name=name, trials=2, progress=False)
+    assert "on the same evidence" in read_page(studies.load("ucb").report("b.html", against="thompson")).text

@@ -48,7 +48,9 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     ("standings", "changes", "words"),
     [
         ("winner worse worse", {}, "Use a."),
-        ("winner tied worse", {}, "tied with b: the difference may be chance."),
+        ("winner tied worse", {"tied": ["b"], "undecided": []}, "tied with b: any lead is small."),
+        ("winner tied worse", {"tied": ["b"], "undecided": ["b"]}, "Its lead over b is undecided"),
+        ("winner tied tied", {"undecided": ["baseline"]}, "Whether a is better is undecided."),
         ("winner better worse", {}, "a won the search, but b did better"),
         ("winner tied tied", {}, "Nothing measurably beat the baseline"),
         ("winner tied tied", {"too_thin": "only 3 rows"}, "too little evidence to rely on it"),

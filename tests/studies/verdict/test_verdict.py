@@ -133,19 +133,28 @@ def test_a_latency_limit_keeps_a_slow_leader_from_shipping():
 
 def sentence_on(rows, table):
     aim = {"metric": "loss", "metric_label": "loss", "direction": "minimize", "directions": ["minimize"]}
+    aim |= {"score": rows[0].score, "tied": [row.name for row in rows if row.standing == "tied"]}
     return sentence(Table(table, "y"), Verdict(sentence="", contenders=rows, baseline="baseline", **aim))
 
 
-def test_a_much_cheaper_contender_that_is_tied_is_named(make_table):
+@pytest.mark.parametrize(
+    ("most_lost", "opening", "advice"),
+    [
+        (0.03, "svm and ridge are tied;", "ridge is much cheaper to run and loses 0.030 at most"),
+        (0.9, "svm leads, and whether ridge is as good is undecided;", None),
+    ],
+)
+def test_a_cheaper_contender_is_advised_only_if_it_loses_little(make_table, most_lost, opening, advice):
+    score = {"score": 1.0, "interval": (0.9, 1.1)}
+    gap = {"difference": 0.01, "difference_interval": (-0.01, most_lost)}
     rows = [
-        Standing(
-            name="svm", trials=1, standing="winner", score=1.0, interval=(0.9, 1.1), predict_seconds=1.0
-        ),
-        Standing(name="mlp", trials=1, standing="tied", predict_seconds=0.5),
-        Standing(name="ridge", trials=1, standing="tied", predict_seconds=0.01),
+        Standing(name="svm", trials=1, standing="winner", predict_seconds=1.0, **score),
+        Standing(name="ridge", trials=1, standing="tied", predict_seconds=0.01, **gap),
+        Standing(name="baseline", trials=1, standing="worse", difference=2.0),
     ]
     said = sentence_on(rows, make_table())
-    assert said.endswith("ridge is tied and much cheaper to run (export --contender ridge)")
+    assert said.startswith(opening)
+    assert advice in said if advice else "cheaper" not in said
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -181,7 +190,9 @@ def test_a_rival_that_beat_the_baseline_is_not_called_nothing(make_table, interv
     rows = [
         Standing(name="svm", trials=1, standing="winner", score=1.0, interval=(0.9, 1.1)),
         Standing(name="ridge", trials=1, standing="better", difference_interval=interval),
-        Standing(name="baseline", trials=1, standing="tied", difference=-0.1),
+        Standing(
+            name="baseline", trials=1, standing="tied", difference=-0.1, difference_interval=(-0.3, 0.1)
+        ),
     ]
     assert sentence_on(rows, make_table()).startswith(opening)
 

@@ -39,10 +39,10 @@ class SplitChoice:
             )
         return f"{what}: {self.reason}. For a random split, give --shuffle."
 
-    def times(self, columns: Columns, target: Target) -> np.ndarray:
+    def times(self, columns: Columns) -> np.ndarray:
         if self.columns:
             return by_columns(columns, self.columns).keys
-        return by_file_order(columns, target, self.within).keys
+        return by_file_order(columns, self.within).keys
 
 
 def choose_split(

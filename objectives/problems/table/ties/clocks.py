@@ -1,4 +1,4 @@
-"""What may put a table's rows in order of time: a date, a date in parts, a count of days, or the file itself."""
+"""What may put a table's rows in order of time: a date, whole or in parts, a count, or the file itself."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ _RUNS_A_CLASS = 5
 
 
 def clocks(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
-    """The likeliest first. `outcomes` is the target as columns of numbers."""
+    """`outcomes` is the target as columns of numbers."""
     head = columns.head()
     dates = [name for name in columns.names if _is_dated(head, name) and _is_dated(columns, name)]
     dates.sort(key=lambda name: -head.codes(name).max())  # The finest first.
@@ -35,15 +35,15 @@ def clocks(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
     followed = [order for order in orders if order[0] == clock]
     unsorted = [order for order in orders if order not in followed and not _direction(columns, order[0])]
     others = [order for order in unsorted if _is_of_events(columns, order)]
-    ties = [by_columns(columns, order) for order in [*followed, *others][:_MAX_DATES]]
-    is_sorted_by_target = within is not None and target.name in within and not clock
-    if within is None or is_sorted_by_target or (followed and (dates or len(followed[0]) > 1)):
-        return ties
-    if clock and within:
-        return ties if followed else [by_columns(columns, [clock]), *ties]
-    # A year alone is coarse, and a file that follows it has the finer order.
-    in_file = replace(by_file_order(columns, target, within), is_doubtful=not followed)
-    return [in_file, *ties[bool(followed) :]]
+    ties = [by_columns(columns, order) for order in others[:_MAX_DATES]]
+    if not clock:
+        if within is None or target.name in within:
+            return ties
+        return [replace(by_file_order(columns, within), is_doubtful=True), *ties]
+    first = by_columns(columns, followed[0] if followed else [clock])
+    if followed == [[clock]] and not dates and np.all(np.diff(first.keys) >= 0):
+        first = by_file_order(columns, ())  # Years are coarse, and a file that follows them is finer.
+    return [first, *ties]
 
 
 def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
@@ -52,10 +52,10 @@ def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
     return Tie("time", patterns.ranks(parts), columns=names)
 
 
-def by_file_order(columns: Columns, target: Target, within: Sequence[str]) -> Tie:
+def by_file_order(columns: Columns, within: Sequence[str]) -> Tie:
     blocks = np.zeros(len(columns), int)
     for name in within:
-        blocks = patterns.runs(blocks, target.y if name == target.name else columns.codes(name))
+        blocks = patterns.runs(blocks, columns.codes(name))
     return Tie("time", patterns.ranks([patterns.place_in_block(blocks)]), within=within)
 
 
@@ -136,8 +136,7 @@ def _sort_keys(
     within, blocks = [], np.zeros(len(columns), int)
     for _ in range(_MAX_SORT_KEYS):
         if date := next((name for name in dates if _direction(columns, name, blocks)), None):
-            is_newest_first = _direction(columns, date, blocks) < 0
-            return None if is_newest_first else within, date
+            return within, date
         if target.name not in within and _is_sorted_by(target, blocks):
             key, codes = target.name, target.y
         else:
@@ -175,18 +174,18 @@ def _is_sort_key(columns: Columns, head: Columns, name: str, blocks: np.ndarray)
     if patterns.count_runs(first, blocks[: len(head)]) > 2 * patterns.count_pairs(first, blocks[: len(head)]):
         return False
     codes = columns.codes(name) + 1
-    is_in_runs = patterns.typical_size(patterns.runs(codes, blocks)) >= _MIN_BLOCK / 2
-    return bool(_direction(columns, name, blocks)) or (is_in_runs and patterns.is_in_runs(codes, blocks))
+    are_long = np.median(np.bincount(patterns.runs(codes, blocks))) > 1
+    return bool(_direction(columns, name, blocks)) or (bool(are_long) and patterns.is_in_runs(codes, blocks))
 
 
 def _is_clock(columns: Columns, name: str, blocks: np.ndarray, outcomes: np.ndarray) -> bool:
-    """It rises in regular steps. Unlike the numbers of people or shops, its neighbours are alike."""
+    """It counts evenly, or in years. Unlike the numbers of people or shops, its neighbours are alike."""
     values = columns.numbers(name)
     if values is None or np.isnan(values).any() or _direction(columns, name, blocks) <= 0:
         return False
     steps = np.diff(np.unique(values))
-    is_regular = np.all(values == np.rint(values)) or np.ptp(steps) < 0.1 * steps.mean()
-    if len(steps) < _MIN_TICKS or not is_regular or not patterns.is_even(values):
+    is_counted = np.all(values == np.rint(values)) or _YEARS[0] <= values.min() <= values.max() <= _YEARS[1]
+    if len(steps) < _MIN_TICKS or not is_counted or not patterns.is_even(values):
         return False
     same, beside = patterns.likeness(values, outcomes)
     return bool(blocks.any()) or len(steps) + 1 == len(values) or beside >= _MIN_LIKENESS * same

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ....errors import InputError
 from ....features import Schema
-from ....reading import Dates, TableFormat, Text, format_of, read_values
+from ....reading import ColumnFormat, Dates, TableFormat, Text, format_of, read_values
 
 _HEAD = 2000
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
@@ -25,7 +25,7 @@ class Columns:
         texts = set(schema.columns_of("text"))
         self.names = [name for name in names if name not in texts]
         self.features = set(schema.columns)
-        self._formats = {}
+        self._formats: dict[str, ColumnFormat] = {}
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -55,7 +55,7 @@ class Columns:
     def own_features(self, name: str) -> list[int]:
         return [at for at, feature in enumerate(self._schema.features) if feature.column == name]
 
-    def _format(self, name: str) -> object:
+    def _format(self, name: str) -> ColumnFormat:
         if name not in self._formats:
             written = self._written.columns[name]
             is_unread = isinstance(written, Text) and name not in self.features

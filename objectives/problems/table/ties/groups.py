@@ -8,8 +8,8 @@ from .columns import Columns
 
 _HEAD = 20_000
 _MIN_SMALL_GROUPS = 40
-_MAX_SHARE_OF_THE_LARGEST = 0.4
-"""Of the rows, in the largest tenth of the groups. Best sellers and big towns hold more, and will return."""
+_REGULAR, _POPULAR = 0.5, 3.0
+"""How much the groups' sizes vary, where 1 is as random draws would. Best sellers vary far more."""
 _MAX_LIKENESS_OF_NEIGHBOURS = 0.7
 _MAX_CODES_RANKED, _MAX_CODES_MEASURED = 40, 2
 _MAX_TRAITS_TRIED = 50
@@ -26,7 +26,16 @@ def groups(columns: Columns, outcomes: np.ndarray) -> list[Tie]:
     for name in sorted(likeness, key=lambda name: -likeness[name]):
         if likeness[name] > 0 and len(ties) < _MAX_CODES_MEASURED and (tie := _tie(columns, head, name)):
             ties.append(tie)
-    return ties
+    # A patient's height parts the rows as the patient's code does, and the code is the one to name.
+    codes = [each for each in ties if _may_be_a_code(head, each.columns[0])]
+    others = [each for each in ties if not _may_be_a_code(head, each.columns[0])]
+    return codes + [each for each in others if not any(_is_trait(head, each, code) for code in codes)]
+
+
+def _is_trait(columns: Columns, tie: Tie, code: Tie) -> bool:
+    return patterns.is_constant_within(
+        tie.keys[: len(columns)], _with_blanks_alone(columns.codes(code.columns[0]))
+    )
 
 
 def _may_be_a_code(columns: Columns, name: str) -> bool:
@@ -45,27 +54,28 @@ def _likeness(columns: Columns, name: str, outcomes: np.ndarray) -> float:
     tied_share = np.mean(np.bincount(codes)[codes] > 1)
     if numbers is not None and beside > _MAX_LIKENESS_OF_NEIGHBOURS * same:
         return 0.0
-    # Of two that part the rows alike, such as a patient and the patient's height, the code is named.
-    return float(tied_share * (same - beside) * (1 if _may_be_a_code(columns, name) else 0.9))
+    return float(tied_share * (same - beside) * (1 if _may_be_a_code(columns, name) else 0.5))
 
 
 def _tie(columns: Columns, head: Columns, name: str) -> Tie | None:
-    """People are many, with few rows each. Regions are few and large, and new rows will share them.
+    """People come with their rows: together, with traits in common, or about as many rows each.
 
-    Between the two, a code counts if its rows were collected together or have traits in common.
+    Shops, products and regions are drawn anew for each row, and new rows will draw the same ones.
     """
     codes = _with_blanks_alone(columns.codes(name))
     if not may_be_groups(codes):
         return None
-    sizes = np.bincount(codes)
-    are_small = len(sizes) >= max(2 * patterns.typical_size(codes), _MIN_SMALL_GROUPS)
-    largest = np.sort(sizes)[-(len(sizes) // 10) :]
-    are_small = are_small and largest.sum() <= _MAX_SHARE_OF_THE_LARGEST * len(codes)
-    is_together = patterns.is_in_runs(codes, np.zeros(len(codes), int)) or _has_traits(head, name)
-    # A measurement, such as a patient's height, may stand in for a missing code; but that takes both signs.
-    if sum([are_small, is_together, _may_be_a_code(head, name)]) < 2:
+    are_small = codes.max() + 1 >= max(2 * patterns.typical_size(codes), _MIN_SMALL_GROUPS)
+    is_in_runs = patterns.is_in_runs(codes, np.zeros(len(codes), int))
+    dispersion = patterns.dispersion_of_sizes(codes)
+    are_regular = are_small and dispersion < _REGULAR
+    if not (is_in_runs or are_regular or _has_traits(head, name)):
         return None
-    return Tie("group", codes, [name], own_features=columns.own_features(name), may_be_shared=not are_small)
+    # A measurement, such as a patient's height, may stand in for a missing code, but not for a region.
+    if not (are_small or _may_be_a_code(head, name)):
+        return None
+    are_people = are_small and (is_in_runs or dispersion < _POPULAR)
+    return Tie("group", codes, [name], own_features=columns.own_features(name), may_be_shared=not are_people)
 
 
 def _has_traits(columns: Columns, name: str) -> bool:

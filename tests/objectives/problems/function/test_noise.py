@@ -138,3 +138,37 @@ def test_a_repeat_that_crashes_or_hangs_fails_and_the_verdict_is_given():
     verdict = tune(objective, trials=3, repeats=8, trial_timeout=3).verdict
     assert verdict.interval
     assert verdict.warnings == ["2 repeats failed. The last: it ran past the trial timeout or the time"]
+
+
+def test_noise_shows_beside_a_large_value():
+    verdict = tune(Bowl(floor=5e6), trials=40).verdict
+    assert verdict.interval and verdict.score == pytest.approx(5e6, abs=3)
+
+
+@pytest.mark.parametrize(("failing", "is_measured"), [(range(40, 41), True), (range(40, 99), False)])
+def test_a_repeat_that_fails_does_not_pass_for_an_equal_one(failing, is_measured):
+    def flaky(trial):
+        if trial.number in failing:
+            raise ConnectionError("away")
+        return Bowl()(trial)
+
+    verdict = tune(flaky, trials=40, repeats=10).verdict
+    assert bool(verdict.interval) == is_measured
+    assert ("flatters" in " ".join(verdict.warnings)) != is_measured
+
+
+def throughput(trial):
+    """Only its constraint is noisy. On average that holds up to 0.5."""
+    x = trial.suggest_float("x", 0, 1)
+    trial.set_constraint("latency", x - 0.5 + np.random.default_rng(trial.number).normal(0, 0.2))
+    return x
+
+
+def test_a_noisy_constraint_is_judged_on_the_repeats():
+    study = tune(throughput, trials=100, repeats=30, direction="maximize")
+    assert 0.2 < study.best_params["x"] < 0.55 < study.optuna["throughput"].best_value
+
+
+def test_a_winner_that_breaks_its_constraint_again_is_not_passed_in_silence():
+    verdict = tune(throughput, trials=100, repeats=3, direction="maximize").verdict
+    assert "the constraint latency was broken in" in verdict.sentence

@@ -267,3 +267,21 @@ def test_the_network_leads_on_handwritten_digits(real_data, torch):
     problem = objectives.Images(real_data / "images/mnist_5k.npz")
     network = problem.contenders["cnn"].evaluate({"epochs": 4}).value
     assert network > max(problem.contenders["mlp"].evaluate({}).value, 0.95)
+
+
+def test_slices_of_one_patient_are_sealed_together_unless_shuffled():
+    """Each patient has a look and a diagnosis, and the one says nothing of the other."""
+    rng = np.random.default_rng(0)
+    for patient, look in enumerate(rng.integers(0, 200, (40, 8, 8))):
+        for take in range(5):
+            path = Path("scans", "ill" if patient % 2 else "well", f"scan_p{patient}_{take}.png")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray((look + rng.integers(0, 30, (8, 8))).astype(np.uint8)).save(path)
+
+    def verdict(**options):
+        problem = on_pixels("scans", **options)
+        return studies.tune(problem, name=str(len(options)), trials=1, workers=0, progress=False).verdict
+
+    apart = verdict()
+    assert apart.score < 0.8 and "on images of new groups" in apart.sentence
+    assert verdict(shuffle=True).score > 0.9

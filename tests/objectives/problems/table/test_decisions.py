@@ -1,6 +1,7 @@
 """Weights, metrics, costs and monotony, from the table to the shipped model."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -287,3 +288,43 @@ def test_a_refused_fit_leaves_the_model_as_it_was(factor, weights, message):
     with pytest.raises(InputError, match=message):
         model.fit(table.assign(kind="cheap"), factor * table.y, weights)
     assert model.predict(table) == pytest.approx(before)
+
+
+@pytest.mark.parametrize("labels", [["ok", "fraud"], ["ok", "fraud", "late"]])
+def test_a_class_that_is_never_flagged_gets_a_threshold_that_finds_it(labels):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 2))
+    y = np.where(
+        x[:, 0] + rng.logistic(size=6000) > 4.8, 1, (len(labels) - 1) * (x[:, 1] > 0) * (len(labels) > 2)
+    )
+    rows = pd.DataFrame(x, columns=["a", "b"]).assign(y=np.array(labels)[y])
+    study = studies.tune(
+        Table(rows[:4000], "y", test=rows[4000:], models="ridge"), trials=1, progress=False, workers=0
+    )
+    (warning,) = study.verdict.warnings
+    said = re.search(
+        r"no sealed row as fraud.* threshold of (\S+) on .* flags (\d+) rows and finds (\d+)", warning
+    )
+    is_flagged = study.predict(rows[4000:])["probability_fraud"] > float(said[1])
+    assert (is_flagged.sum(), np.sum(rows[4000:].y[is_flagged] == "fraud")) == (int(said[2]), int(said[3]))
+    assert int(said[3]) > 0
+
+
+@pytest.mark.parametrize("square", ["predicted,no,yes\nno,0,50\nyes,1,0", "actual,no,yes\nno,0,1\nyes,50,0"])
+def test_a_square_of_costs_is_read_as_it_is_headed(make_table, square):
+    Path("costs.csv").write_text(square)
+    assert Table(make_table(), "y", costs="costs.csv").scorer.costs == [[0, 1], [50, 0]]
+
+
+@pytest.mark.parametrize("positive", ["no", None])
+def test_an_own_metric_gets_the_probability_that_it_asks_for(make_table, positive):
+    def finds_no(y_true, y_proba):
+        return sk.average_precision_score(y_true == "no", y_proba)
+
+    problem = Table(make_table(), "y", metric=finds_no, positive=positive, models="ridge")
+    assert problem.direction == "maximize" and problem.contenders["ridge"].evaluate({}).value > 0.9
+
+
+def test_test_rows_that_weigh_nothing_are_set_aside(make_table):
+    test = make_table(rows=90, seed=1).assign(w=np.arange(90) % 3)
+    assert len(Table(make_table().assign(w=1), "y", weight="w", test=test).splits.sealed) == 60

@@ -64,7 +64,7 @@ def test_the_values_of_a_lone_feature_are_no_copies(spell):
 def test_a_very_common_row_is_on_both_sides(make_table):
     table = make_table(rows=500)
     table.loc[:299, ["x", "kind", "noise"]] = [0, "other", 0]
-    assert np.mean(Table(table, "y").splits.sealed < 300) == pytest.approx(0.6, abs=0.15)
+    assert np.mean(Table(table, "y", shuffle=True).splits.sealed < 300) == pytest.approx(0.6, abs=0.15)
 
 
 def test_rows_equal_by_chance_do_not_chain_the_groups():

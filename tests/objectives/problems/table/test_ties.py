@@ -1,0 +1,182 @@
+"""The split that the data calls for, and that the study then keeps."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from bakeoff import studies
+from bakeoff.objectives import InputError, Table
+from bakeoff.objectives.problems.table import dataset
+
+
+def tune(problem, trials=2, **options):
+    return studies.tune(problem, **{"name": "s", "trials": trials, "workers": 0, "progress": False} | options)
+
+
+def rmse(study, rows):
+    return np.sqrt(np.mean((study.predict(rows)["prediction"] - rows["y"]) ** 2))
+
+
+def days(count=1200, seed=0):
+    """A level that wanders, so that neighbouring days give each other away."""
+    rng = np.random.default_rng(seed)
+    level, price = lfilter([2.5], [1, -0.97], rng.normal(size=count)), rng.normal(size=count)
+    y = 100 + level - 3 * price + rng.normal(size=count)
+    return pd.DataFrame({"day": pd.date_range("2015-01-01", periods=count), "price": price, "y": y})
+
+
+def visits(people=150, seed=0):
+    rng = np.random.default_rng(seed)
+    person, dose = np.repeat(np.arange(people), 6), rng.normal(size=6 * people)
+    rows = {"who": [f"P{seed}-{each}" for each in person], "height": rng.normal(170, 9, people)[person]}
+    y = rng.normal(0, 5, people)[person] + 2 * dose + rng.normal(size=6 * people)
+    return pd.DataFrame(rows | {"dose": dose, "y": y})
+
+
+def shuffled(rows):
+    return rows.sample(frac=1, random_state=0)
+
+
+def in_parts(rows):
+    when = rows["day"].dt
+    return rows.drop(columns="day").assign(d=when.day, m=when.month, a=when.year)
+
+
+def shops(rows):
+    both = [
+        rows.assign(shop=name, y=rows["y"] + at, price=-at * rows["price"]) for at, name in enumerate("AB", 1)
+    ]
+    return pd.concat(both).assign(day=np.tile(np.arange(len(rows)) + 1, 2))
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "columns"),
+    [
+        (lambda rows: rows, ["day"]),
+        (shuffled, ["day"]),
+        (lambda rows: rows[::-1], ["day"]),
+        (lambda rows: rows.assign(day=rows["day"].mask(rows.index % 50 == 0)), ["day"]),
+        (lambda rows: shuffled(in_parts(rows)), ["a", "m", "d"]),
+        (lambda rows: shuffled(rows.assign(day=rows["day"].dt.strftime("%Y%m%d").astype(int))), ["day"]),
+        (lambda rows: rows.assign(day=np.arange(len(rows)) * 7 + 100), ["day"]),
+        (shops, ["day"]),
+    ],
+)
+def test_the_latest_rows_are_sealed_however_time_is_written(rewrite, columns):
+    rows = rewrite(days())
+    problem = Table(rows, "y", models="ridge")
+    assert problem.split == {"by": "time", "columns": columns, "is_chosen": True}
+    assert rows.index[problem.splits.sealed].min() > 900
+    assert any("on later rows, against" in note and "--shuffle" in note for note in problem.notes)
+
+
+def test_a_drift_shows_in_the_order_of_the_file_alone():
+    x = np.random.default_rng(0).normal(size=(1500, 2))
+    rows = pd.DataFrame({"x": x[:, 0], "y": x[:, 0] * np.linspace(-1, 3, 1500) + x[:, 1]})
+    assert Table(rows, "y", models="ridge").splits.sealed.min() == 1200
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "drop", "column"),
+    [
+        (lambda rows: rows, [], "who"),
+        (shuffled, [], "who"),
+        (lambda rows: shuffled(rows.drop(columns="height")), [], "who"),
+        (lambda rows: rows.assign(who=np.arange(len(rows)) // 6), [], "who"),
+        (lambda rows: rows.assign(who=rows["who"].mask(rows.index % 40 == 0)), [], "who"),
+        (shuffled, ["who"], "who"),
+        (lambda rows: shuffled(rows.drop(columns="who")), [], "height"),
+    ],
+)
+def test_people_are_sealed_whole(rewrite, drop, column):
+    rows = rewrite(visits())
+    problem = Table(rows, "y", drop=drop, models="ridge")
+    assert problem.split == {"by": "group", "columns": [column], "is_chosen": True}
+    sealed, search = (
+        rows[column].iloc[each].dropna() for each in (problem.splits.sealed, problem.splits.search)
+    )
+    assert not set(sealed) & set(search)
+
+
+@pytest.mark.parametrize("sort", ["y", "region", "x", "age", ["region", "y"], None])
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_sorted_rows_and_shared_categories_keep_the_random_split(sort, has_classes):
+    rng = np.random.default_rng(1)
+    region, store = rng.integers(20, size=1000), rng.integers(150, size=1000)
+    rows = pd.DataFrame({"x": rng.normal(size=1000), "age": rng.binomial(80, 0.5, 1000)})
+    rows = rows.assign(region=[f"R{each}" for each in region], store=[f"S{each}" for each in store])
+    rows["born"] = pd.Timestamp("2024") - pd.to_timedelta(
+        365 * rows["age"] + rng.integers(365, size=1000), "D"
+    )
+    y = 2 * rows["x"] + rng.normal(0, 2, 20)[region] + rng.normal(0, 2, 150)[store] + rng.normal(size=1000)
+    rows["y"] = y > 0 if has_classes else y
+    assert Table(rows.sort_values(sort) if sort else rows, "y", models="ridge").split["by"] == "random"
+
+
+def test_the_verdict_holds_for_strangers_and_gives_the_figure_for_known_people_too():
+    rows = visits()
+    study = tune(Table(rows.drop(index=rows.index[::6]), "y", models=["ridge", "extra_trees"]), trials=3)
+    verdict, known = study.verdict, study.verdict.known_groups
+    with pytest.warns(UserWarning, match="unseen"):
+        assert verdict.interval[0] < rmse(study, visits(600, seed=1)) < verdict.interval[1]
+    assert known["score"] == pytest.approx(rmse(study, rows[::6]), rel=0.3)
+    assert known["score"] < 0.5 * verdict.score
+    assert "on rows with a new who" in verdict.sentence and "of the known ones" in verdict.sentence
+
+
+def test_the_intervals_allow_for_another_period():
+    rows = days(2600, seed=1)
+    study, later = tune(Table(rows[:2000], "y", models="lightgbm")), rows[2000:]
+    low, high = study.verdict.interval
+    assert low < rmse(study, later) < high
+    assert high - low > np.ptp(study.verdict.contenders[0].interval)
+    predicted = study.predict(later, interval=0.9)
+    assert later["y"].between(predicted["lower"], predicted["upper"]).mean() > 0.85
+    assert "Period by period" in [each["title"] for each in study.findings]
+
+
+def test_a_study_keeps_its_split_whatever_a_later_check_would_say(cli, monkeypatch):
+    days().to_csv("days.csv", index=False)
+    words = ["tune", "table", "days.csv", "--target", "y", "--models", "ridge", "--workers", 0, "--json"]
+
+    def split(*more):
+        return json.loads(cli(*more).out)["split"]["by"]
+
+    assert split(*words, "--trials", 1) == "time"
+    assert "the splits" in cli(*words, "--trials", 2, "--shuffle", status=2).err
+    assert split(*words, "--trials", 1, "--shuffle", "--name", "random") == "random"
+    assert split(*words, "--trials", 2, "--name", "random") == "random"
+    monkeypatch.setattr(dataset, "choose_split", lambda *_: None)
+    assert split(*words, "--trials", 2) == "time"
+    assert split("resume", "days", "--trials", 3, "--workers", 0, "--json") == "time"
+
+
+@pytest.mark.parametrize("order_by", ["a,m,d", ["a", "m", "d"]])
+def test_several_columns_order_the_rows(order_by):
+    rows = shuffled(in_parts(days(200)))
+    problem = Table(rows, "y", order_by=order_by, models="ridge")
+    assert sorted(rows.index[problem.splits.sealed]) == list(range(160, 200))
+    assert problem.settings.order_by == ["a", "m", "d"]
+
+
+def test_two_splits_are_refused():
+    with pytest.raises(InputError, match="--shuffle and --group ask for different splits"):
+        Table(visits(), "y", group="who", shuffle=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "drop", "split"),
+    [
+        ("dependent/wages", "lwage", [], ("group", ["nr"])),
+        ("dependent/liver_visits", "status", ["futime"], ("group", ["id"])),
+        ("dependent/electricity", "Demand", [], ("time", ["Time"])),
+        ("tabular/spambase", "class", [], ("random", [])),
+        ("tabular/telco_churn", "Churn", [], ("random", [])),
+    ],
+)
+def test_real_tables(real_data, file, target, drop, split):
+    found = Table(real_data / f"{file}.csv.gz", target, drop=drop, models="ridge").split
+    assert (found["by"], found["columns"]) == split
