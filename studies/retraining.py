@@ -1,5 +1,6 @@
 """What a table's study keeps for `--from`: the rows that it knows, and its incumbent's predictions."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..objectives import bundle
@@ -42,7 +43,11 @@ def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
             raise InputError(f"it predicts {target}, and not {table.settings.target}")
         trust = [name for family in table.own_families.values() for name in family.own_classes]
         model, known = model_from_bytes(packed, trust=trust), _training_rows(earlier)
-        return predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)
+        found = predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)
+        verdict = earlier.verdict
+        return replace(
+            found, claimed=verdict.interval if verdict.metric_label == table.metric_label else None
+        )
     except InputError as error:
         return Incumbent(earlier.name, obstacle=str(error))
 

@@ -79,6 +79,13 @@ def likeness(keys: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     return same, beside
 
 
+def neighbours_are_alike(keys: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the mean of `y` for each key, counted from 0, is clearly near that for the next."""
+    means = np.column_stack([np.bincount(keys, each) for each in y.T]) / np.bincount(keys)[:, None]
+    correlation = 1 - np.mean(np.diff(means, axis=0) ** 2, axis=0).sum() / (2 * means.var(axis=0).sum() or 1)
+    return bool(means.var(axis=0).any() and correlation > max(0.3, 2.3 / np.sqrt(len(means))))
+
+
 def typical_size(codes: np.ndarray) -> float:
     """That of the group of the median row."""
     return float(np.median(np.bincount(codes)[codes]))
@@ -112,11 +119,15 @@ def thins_out_like_counts(values: np.ndarray, rows: np.ndarray) -> bool:
     """
     if len(values) < 3 or values[0] not in (0, 1) or np.any(values % 1) or np.any(np.diff(values[:3]) != 1):
         return False
-    peak = int(rows.argmax())
+    # Many rows may have no count for reasons of their own, so the shape is that of the others.
+    shape = rows[1:] if values[0] == 0 else rows
+    peak = int(shape.argmax())
     # Two counts of rows may differ by chance by about twice the root of their sum.
-    steps = np.diff(rows) / (2 * np.sqrt(rows[1:] + rows[:-1]))
+    steps = np.diff(shape) / (2 * np.sqrt(shape[1:] + shape[:-1]))
     has_one_peak = np.all(steps[:peak] > -1) and np.all(steps[peak:] < 1)
-    is_thin = rows[-1] <= _MAX_SHARE_OF_THE_LAST * rows.sum() and peak < len(values) - 2
-    # A slip such as one 2 among 0 and 1 falls far more steeply than the counts before it.
-    expected = rows[-2] ** 2 / rows[-3] if len(values) == 3 else 0
-    return bool(has_one_peak and is_thin and rows[-1] >= expected / _MAX_STEEPENING)
+    is_thin = rows[-1] <= _MAX_SHARE_OF_THE_LAST * rows.sum() and rows.argmax() < len(rows) - 2
+    if len(rows) > 3:
+        return bool(has_one_peak and is_thin)
+    # Of three counts, the last is about as much rarer as the second. A slip is far rarer, and a class less so.
+    expected = rows[1] ** 2 / rows[0]
+    return bool(is_thin and expected / _MAX_STEEPENING <= rows[2] <= expected + 2 * np.sqrt(expected) + 1)

@@ -9,6 +9,7 @@ from .splitting import time_cuts
 
 MIN_PERIODS, _MAX_PERIODS = 3, 6
 _MIN_ROWS_A_PERIOD = 20
+_LEAST_OF_THE_BEST = 0.4
 _MAX_STRETCH = 10
 _CAUTION = 1.5
 """The power of that stretch: the next period lies further from the past than those within it did."""
@@ -40,7 +41,9 @@ def next_period(metric: Metric, scores: np.ndarray) -> tuple[float, float]:
     values = np.log(shortfalls) if is_relative else shortfalls
     margin = student_quantile(len(values)) * values.std(ddof=1) * np.sqrt(1 + 1 / len(values))
     ends = values.mean() + np.array([-margin, margin])
-    ends = np.exp(ends) if is_relative else ends
+    if is_relative:
+        # One bad period widens both ends, but noise keeps a loss from falling far below the best one.
+        ends = np.maximum(np.exp(ends), shortfalls.min() * _LEAST_OF_THE_BEST)
     if metric.scale == "below_one":
         ends = 1 - np.clip(ends, 0, 2 if metric.for_classes else np.inf)[::-1]
     elif metric.scale == "share":

@@ -46,7 +46,7 @@ def with_intervals(
         spread = _for_another_period(spread, scores, times[past])
         model.spread = spread
         if opened.splits.seals_the_latest:  # What ships also allows for the periods that test it here.
-            scores = np.append(scores, (y - predictions) / usual)
+            scores = np.append(scores, (y - predictions) / np.maximum(usual, 1e-150))
             model.spread = _for_another_period(spread, scores, times[np.append(past, sealed)])
     for level in _LEVELS_LISTED:
         lower, upper = spread.bounds(predictions, usual, level).T
@@ -60,10 +60,13 @@ def with_intervals(
         rows=[[f"{level:.0%}", f"{share:.1%}", number(width)] for level, (share, width) in rows.items()],
     )
     coverage = rows[LEVEL][0]
+    remark = f"its {LEVEL:.0%} prediction intervals covered {coverage:.0%}"
+    if opened.splits.seals_the_latest and coverage < LEVEL - 0.05:
+        remark += ", and have been widened since"
     return replace(
         judgement,
         decisions=Decisions(interval_coverage=coverage),
-        remarks=[*judgement.remarks, f"its {LEVEL:.0%} prediction intervals covered {coverage:.0%}"],
+        remarks=[*judgement.remarks, remark],
         findings=[*judgement.findings, listing],
     )
 
@@ -99,6 +102,8 @@ def _fit(
     knots = np.array([predictions[each].mean() for each in bins], np.float64)
     sizes = np.maximum([roots[each].mean() for each in bins], 0.1 * roots.mean() or 1e-150) ** 2
     usual = np.interp(predictions, knots, sizes)
+    if is_count := data.shape.metric == "poisson" and bool(predictions.min() > 0):
+        usual *= np.sqrt(predictions / np.clip(predictions, knots[0], knots[-1]))
 
     shape = Shape(len(y), data.shape.features, 0, "rmse", data.shape.has_categories)
     features = data.features(trees, {})
@@ -133,5 +138,7 @@ def _fit(
     counts = np.ones(len(y)) if weights is None else weights[order] / weights.mean()
     shares = (counts.cumsum() - (counts - 1) / 2) / (len(y) + 1)  # i / (n + 1), where weights are equal.
     stored = np.unique(np.linspace(0, len(y) - 1, _MAX_SCORES).astype(int))
-    spread = Spread(knots, sizes, member, scores[order][stored], shares[stored], data.floor, columns)
+    spread = Spread(
+        knots, sizes, member, scores[order][stored], shares[stored], data.floor, columns, is_count
+    )
     return spread, (indices, scores)

@@ -15,7 +15,7 @@ from .target import Target
 
 _OUTCOMES = {"tp": (True, True), "fn": (True, False), "fp": (False, True), "tn": (False, False)}
 """Whether the actual and the decided class are the positive one."""
-_LONG_FORM = ["actual", "predicted", "cost"]
+_ACTUAL, _DECIDED = "actual|true|truth|real|observed", "pred|decid|decis|forecast|action|classified|guess"
 
 
 def cost_matrix(given: Any, target: Target, positive: int) -> list[list[float]]:
@@ -52,14 +52,14 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
     if isinstance(given, Path) or (isinstance(given, str) and ("=" not in given or Path(given).is_file())):
         table = read_table(given)
         names = [str(name).lower() for name in table]
-        if sorted(names) == sorted(_LONG_FORM):
-            table = table.iloc[:, [names.index(name) for name in _LONG_FORM]]
         if len(names) == 3 and "cost" in names:
-            table = table.iloc[:, [1, 0, 2]] if _names_decisions(table.columns[0]) else table
+            pair = [at for at, name in enumerate(names) if name != "cost"]
+            pair = pair[::-1] if _decisions_come_first(*(names[at] for at in pair)) else pair
+            table = table.iloc[:, [*pair, names.index("cost")]]
             return {(actual, decided): cost for actual, decided, cost in table.itertuples(index=False)}
         given = table.set_index(table.columns[0])
     if isinstance(given, pd.DataFrame):
-        given = given.T if _names_decisions(given.index.name) else given
+        given = given.T if _decisions_come_first(given.index.name, given.columns.name) else given
         given = given.to_dict("index")
     if not isinstance(given, str | Mapping):
         if np.shape(given) != (len(classes),) * 2:
@@ -81,7 +81,9 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
     return pairs
 
 
-def _names_decisions(heading: Any) -> bool:
-    """The actual classes come first, unless they are headed otherwise. Of two words, the first counts."""
-    found = re.search("(pred|decid|decis|classif)|actual|true|truth|real", str(heading), re.IGNORECASE)
-    return bool(found and found[1])
+def _decisions_come_first(first: Any, second: Any) -> bool:
+    """The actual classes do, unless one of the two headings says otherwise. In each, the first word counts."""
+    for heading, is_first in (first, True), (second, False):
+        if found := re.search(f"({_DECIDED})|{_ACTUAL}", str(heading), re.IGNORECASE):
+            return bool(found[1]) == is_first
+    return False

@@ -38,6 +38,8 @@ class CrossValidation(ABC):
     row_word = "rows"
     max_latency: float | None = None
     """The seconds that the members may take to predict one row."""
+    test_digest = ""
+    """Of the file that the sealed rows come from, where that is not the data itself."""
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 

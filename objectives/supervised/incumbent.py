@@ -1,11 +1,13 @@
 """An earlier study's model, compared with a new one on sealed rows that neither has learnt from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...algorithms.statistics.comparison import simultaneous_differences
+from ...algorithms.statistics.intervals import Estimate
 from ...algorithms.statistics.jackknife import System, jackknife_scores
 from ..formatting import counted, span, with_interval
 from ..problem import Comparison, Judgement
@@ -25,6 +27,8 @@ class Incumbent:
     outputs: Any = None
     class_factors: list[float] | None = None
     """Its own thresholds."""
+    claimed: Sequence[float] | None = None
+    """The interval of its own verdict, if that was by the same metric."""
 
 
 def with_incumbent(
@@ -46,6 +50,9 @@ def with_incumbent(
         obstacle = f"too little is new to it ({counted(len(rows), 'sealed row')})"
         return with_incumbent(judgement, replace(incumbent, obstacle=obstacle), shipped, opened)
     new, earlier = scores
+    if _beats_its_claim(earlier, incumbent.claimed, metric.sign):
+        obstacle = "it scores clearly better here than on its own sealed rows, so it may have learnt these"
+        return with_incumbent(judgement, replace(incumbent, obstacle=obstacle), shipped, opened)
     (gap,) = simultaneous_differences([new], earlier)
     standing = _STANDINGS[metric.sign * gap.sign]
     words = f"{standing} than"
@@ -57,3 +64,10 @@ def with_incumbent(
     )
     comparison = Comparison(incumbent.study, standing, len(rows), earlier.value, gap.value, gap.interval)
     return replace(judgement, incumbent=comparison, remarks=[*judgement.remarks, remark])
+
+
+def _beats_its_claim(score: Estimate, claimed: Sequence[float] | None, sign: int) -> bool:
+    """Rows that were edited beyond recognition still show by how well they are predicted."""
+    return bool(claimed) and max(sign * end for end in score.interval) < min(
+        sign * end for end in claimed or ()
+    )

@@ -71,8 +71,10 @@ def _pseudo_values(opened: CrossValidation, shipped: System) -> dict[str, np.nda
     units, rows = pd.factorize(opened.splits.units[sealed])[0], np.arange(len(y))
     are_only_copies = not (opened.splits.seals_the_latest or opened.splits.is_grouped)
     ways = [units, rows] if are_only_copies and units.max() + 1 < len(y) else [units]
+    places = sealed - len(opened.splits.final) if opened.splits.has_test else sealed
+    evidence = places, y, () if weights is None else weights
     found = {
-        digest_of(y, () if weights is None else weights, each): pseudo_values_of(shipped, y, each, weights)
+        opened.test_digest + digest_of(*evidence, each): pseudo_values_of(shipped, y, each, weights)
         for each in ways
     }
     return {digest: values for digest, values in found.items() if np.isfinite(values).all()}

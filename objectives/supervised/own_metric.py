@@ -79,6 +79,12 @@ class OwnFunction:
         self.event = 1
         """Of two classes in sorted order, the one whose probability it is given."""
 
+    @property
+    def event_label(self) -> Any:
+        """None unless it is given one class's probabilities."""
+        gets_one = len(self._classes) == 2 and self.wants_probabilities and not self.is_scorer
+        return np.sort(self._classes)[self.event] if gets_one else None
+
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = np.full(len(weights), np.nan)
         for at, each in enumerate(weights):
@@ -118,8 +124,8 @@ def own_metric(
         raise InputError(f"The metric must be a name, a function or a scikit-learn scorer, not {given!r}.")
     function, y, classes = OwnFunction(given, name, target), target.y[rows], len(target.classes)
     metric = Metric(name, name, "numbers", "gain", function, is_slow=True)
-    if classes == 2 and function.wants_probabilities and not function.is_scorer:
-        _find_the_event(metric, function, target, rows, positive)
+    if function.event_label is not None:
+        function.event = _event(metric, function, direction, target, rows, positive)
     # Not quite perfect, since a metric may take the logarithm of a prediction.
     perfect = 0.98 * np.eye(classes)[y] + 0.02 / classes if classes else (y + 1e-6 * (y.mean() - y))[:, None]
     probes = {
@@ -143,19 +149,38 @@ def own_metric(
     return replace(metric, takes=takes, scale="loss" if direction == "minimize" else "gain")
 
 
-def _find_the_event(
-    metric: Metric, function: OwnFunction, target: Target, rows: np.ndarray, positive: Any
-) -> None:
-    """Give the function the probability of the class named positive, or else of the later one.
+def _event(
+    metric: Metric,
+    function: OwnFunction,
+    direction: str | None,
+    target: Target,
+    rows: np.ndarray,
+    positive: Any,
+) -> int:
+    """Of two classes in sorted order, the one whose probability the function is written for.
 
-    It may have its own idea of which that is, and shows it if certainty scores 0 or 1 with the other alone.
+    It is the one with which right predictions do better than random ones. Where it is not known which way
+    is better, it is the later class, as in scikit-learn, unless the other is named or alone scores 1.
     """
-    is_named = positive is not None and not getattr(function.given, "__module__", "").startswith("sklearn.")
-    usual = int(np.argsort(target.classes)[1] == target.place_of(positive)) if is_named else 1
-    certain = (1 - 2e-9) * np.eye(2)[target.y[rows]] + 1e-9
-    for event in (usual, 1 - usual):
+    y, weights = target.y[rows], target.weights_of(rows)
+    right = (1 - 2e-3) * np.eye(2)[y] + 1e-3
+    probes = (
+        right,
+        np.random.default_rng(0).permutation(right),
+        np.tile(right.mean(axis=0), (len(y), 1)),
+        0.4 + 0.2 * right,
+    )
+    scores = []
+    for event in 0, 1:
         function.event = event
-        score = metric(target.y[rows], certain, target.weights_of(rows))
-        if min(abs(score), abs(score - 1)) < 1e-6:
-            return
-    function.event = usual
+        scores.append([metric(y, each, weights) for each in probes])
+    (earlier, earlier_at_random, *_), (later, at_random, constant, timid) = scores
+
+    sign = {"maximize": 1, "minimize": -1}.get(direction or "", 0)
+    # A metric that heeds the probabilities, and not just their order, prefers a constant to wild guesses.
+    if not sign and timid != later and abs(constant - at_random) > 0.15 * abs(later - at_random):
+        sign = int(np.sign(constant - at_random))
+    is_named = positive is not None and target.place_of(positive) == np.argsort(target.classes)[0]
+    if not sign and (is_named or (earlier == 1 and later != 0)):
+        sign = 1
+    return 0 if sign * (later - at_random) < 0 < sign * (earlier - earlier_at_random) else 1

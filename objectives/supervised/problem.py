@@ -193,6 +193,8 @@ class Supervised(CrossValidation, Problem):
         sealed, search = len(self.splits.sealed), len(self.splits.search)
         sizes = f"{sealed:,} {self.row_word} are sealed and {search:,} searched"
         own = f", to {self.direction}, of the predicted {self.scorer.takes}" * self.scorer.is_slow
+        if isinstance(function := self.scorer.function, OwnFunction) and function.event_label is not None:
+            own += f" of {function.event_label}"
         return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}{own}."
 
     def left_out_notes(self) -> list[str]:

@@ -9,6 +9,7 @@ from ..formatting import cell, counted, listed
 from .target import Target
 
 _MAX_SHARE_FOUND = 0.05
+_MAX_SHARE_FLAGGED = 0.6
 _MAX_DESCRIBED = 3
 
 
@@ -35,8 +36,6 @@ def missed_classes(shipped: System, sealed: Scored, target: Target) -> list[str]
 
 def _remedy(at: int, out_of_fold: Scored, sealed: Scored, target: Target) -> str:
     chances = sealed.outputs[:, at]
-    if np.ptp(chances) < 1e-9:
-        return "It gives every row the same probability, so no threshold helps."
     own = out_of_fold.outputs[:, at]
     is_of_class = (out_of_fold.y == at).astype(int)
     rule = thresholds.tuned(METRICS["f1"], is_of_class, np.column_stack([1 - own, own]), out_of_fold.weights)
@@ -44,12 +43,14 @@ def _remedy(at: int, out_of_fold: Scored, sealed: Scored, target: Target) -> str
     threshold = min(rule.threshold, np.quantile(chances, 1 - np.mean(is_of_class) / 2))
     threshold = _rounded_down(float(threshold))
     is_flagged = chances > threshold
+    if is_flagged.mean() > _MAX_SHARE_FLAGGED:
+        return "Its probabilities hardly tell that class from the others, so no threshold helps."
     found = int(np.sum(is_flagged & (sealed.y == at)))
     metric = "f1" if len(target.classes) == 2 else "balanced_accuracy"
     return (
         f"A threshold of {cell(threshold, 2)} on probability_{target.classes[at]} flags "
         f"{counted(int(is_flagged.sum()), 'row')} and finds {found:,} of those. To ship such a decision, "
-        f"tune with --metric {metric} or --costs."
+        f"tune with --metric {metric}, or with --costs in which a miss weighs more."
     )
 
 

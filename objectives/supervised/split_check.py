@@ -18,7 +18,8 @@ from .target import Target
 
 log = logging.getLogger(__name__)
 
-MIN_ROWS, MIN_GROUPS = 100, 15
+MIN_ROWS = 100
+_MIN_GROUPS = 15
 _MIN_TIED_SHARE = _MAX_SHARE_OF_ONE = 0.2
 _MAX_ROWS, _MIN_ROWS_OF_A_WIDE_TABLE = 6000, 1000
 _MAX_CELLS, _MAX_COLUMNS = 200_000, 200
@@ -61,7 +62,7 @@ class Gap(NamedTuple):
 def may_be_groups(codes: np.ndarray) -> bool:
     """Whether the codes are many enough to be people rather than regions, and tie enough rows to matter."""
     sizes = np.bincount(codes)
-    is_spread = len(sizes) >= MIN_GROUPS and sizes.max() <= _MAX_SHARE_OF_ONE * len(codes)
+    is_spread = len(sizes) >= _MIN_GROUPS and sizes.max() <= _MAX_SHARE_OF_ONE * len(codes)
     return bool(is_spread and np.mean(sizes[codes] > 1) >= _MIN_TIED_SHARE)
 
 

@@ -34,6 +34,8 @@ class Spread(Stored):
     """0 for a target that was never negative."""
     columns: np.ndarray | None = None
     """The features that `member` takes, if not all."""
+    is_count: bool = False
+    """Beyond the predictions that it has seen, the usual error then goes with the root of the prediction."""
 
     def checked(self, level: float) -> float:
         most = np.floor(1000 * (1 - 2 * max(self.shares[0], 1 - self.shares[-1]))) / 1000
@@ -46,6 +48,8 @@ class Spread(Stored):
     def usual_errors(self, values: Any, predictions: np.ndarray, threads: int = 1) -> np.ndarray:
         values = values if self.columns is None else values[:, self.columns]
         factors = np.maximum(self.member.outputs(values, threads)[:, 0], MIN_RELATIVE_SIZE) ** 2
+        if self.is_count:
+            factors *= np.sqrt(predictions / np.clip(predictions, *self.predictions[[0, -1]]))
         return np.interp(predictions, self.predictions, self.errors) * factors
 
     def bounds(self, predictions: np.ndarray, usual: np.ndarray, level: float) -> np.ndarray:

@@ -12,6 +12,8 @@ from . import tables
 
 ENQUEUED = "fixed_params"
 """The system attribute in which Optuna keeps the parameters of an enqueued trial."""
+COPIED = "bakeoff:copied"
+"""The system attribute that says how many times a trial has been copied into a new study."""
 METRIC_NAMES = "study:metric_names"
 """The system attribute of `Study.set_metric_names`."""
 Rows = dict[sa.Table, Sequence[sa.RowMapping]]
@@ -103,12 +105,14 @@ def trial_counts(
 
 
 def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[int, tuple[float, float]]:
-    """The lowest and highest first value among each study's completed trials."""
-    values = tables.values.c
+    """The lowest and highest first value among each study's completed trials, without copied ones."""
+    values, attrs = tables.values.c, tables.system_attrs.c
+    is_copied = sa.exists().where(attrs.trial_id == _trial.trial_id, attrs.key == COPIED)
     query = (
         sa.select(_trial.study_id, sa.func.min(values.value), sa.func.max(values.value))
         .join_from(tables.trials, tables.values)
         .where(_trial.study_id.in_(study_ids), _trial.state == "COMPLETE", values.objective == 0)
+        .where(~is_copied)
         .group_by(_trial.study_id)
     )
     return {study_id: (low, high) for study_id, low, high in connection.execute(query)}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...objectives.formatting import cell, counted, listed, number, span, with_interval
 from ..search.outlook import outlook
-from ..verdict.closeness import most_lost, small_loss
+from ..verdict.closeness import is_close
 from ..verdict.record import blend_members
 from .study_data import StudyData
 
@@ -52,9 +52,9 @@ def headline(study: StudyData) -> str:
 
 
 def _against_the_incumbent(study: StudyData, name: str) -> str:
-    old, aim = study.summary["incumbent"], study.aims[0]
+    old = study.summary["incumbent"]
     low, high = old["difference_interval"]
-    if old["new_model"] == "tied" and most_lost(aim.direction, (-high, -low)) > small_loss(study.summary):
+    if old["new_model"] == "tied" and not is_close(study.summary, (-high, -low)):
         return f"Whether the new model, {name}, beats that of {old['study']} is undecided: it may by much."
     how = "did worse" if old["new_model"] == "worse" else "is not measurably better"
     return f"Keep the model of {old['study']}: the new one, {name}, {how} on rows that were new to both."
@@ -98,9 +98,7 @@ def _ties(study: StudyData) -> str:
     if close := [name for name in study.summary["tied"] if name not in undecided]:
         words += f" It is tied with {listed(close, limit=_MAX_NAMES)}: any lead is small."
     if undecided:
-        words += (
-            f" Its lead over {listed(undecided, limit=_MAX_NAMES)} is undecided: it may be none, or large."
-        )
+        words += f" Its lead over {listed(undecided, limit=_MAX_NAMES)} is undecided: it may be none, or enough to matter."
     return words
 
 

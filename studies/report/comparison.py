@@ -5,7 +5,7 @@ from typing import Any
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import duration, listed, number, with_interval
-from ..verdict.closeness import most_lost, small_loss
+from ..verdict.closeness import is_close
 from .colours import Palette
 from .history import Moment, moments, progress
 from .page import Panel, Section, render
@@ -128,12 +128,12 @@ def _sentence(rows: list[dict[str, Any]], key: str, studies: Mapping[str, StudyD
 
 
 def _standing(rival: StudyData, leader: StudyData) -> str:
-    direction, (low, high) = leader.aims[0].direction, difference(rival, leader).interval
+    low, high = difference(rival, leader).interval
     if leader.summary["too_thin"] or rival.summary["too_thin"]:
         return "undecided"
     if low > 0 or high < 0:
         return "worse"
-    return "tied" if most_lost(direction, (low, high)) <= small_loss(leader.summary) else "undecided"
+    return "tied" if is_close(leader.summary, (low, high)) else "undecided"
 
 
 def _gaps(rows: list[dict[str, Any]], studies: Mapping[str, StudyData]) -> list[Panel]:

@@ -120,7 +120,11 @@ class Track:
 
     def tried(self, *, but_for: int | None = None) -> points.Tried:
         """The points that are finished or being tried, apart from the trial numbered `but_for`."""
-        tried = self._tried_with_copies if self._copies and self.belief.trust == Trust.EXACT else self._tried
+        # One equal rerun is no proof that the other copies hold, so their points only come last.
+        avoids_copies = (
+            self._copies and self.belief.trust == Trust.EXACT and not self._tried_with_copies.spent
+        )
+        tried = self._tried_with_copies if avoids_copies else self._tried
         for trial in self.in_state(TrialState.RUNNING):
             if trial.params and trial.number != but_for:
                 tried = tried.adding(trials.params_of(trial), self.values_of)

@@ -6,19 +6,20 @@ sampler believes the rest.
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 
 from ...algorithms.search import pareto
+from ...objectives.space import contains
+from ...storage.optuna_adapter.studies import COPIED
 from .plan import PLAN, plan_of
 from .results import is_feasible, is_scored
 
-COPIED = "bakeoff:copied"
-"""How many times a trial has been copied."""
 _RERUNS, _MAX_RERUNS_OF_A_FRONT = 3, 20
 _TRIALS_TO_OUTGROW = 30
 
@@ -51,11 +52,12 @@ def mark_as_copied(trial: FrozenTrial) -> FrozenTrial:
 
 
 def without_copied_value(trial: FrozenTrial) -> FrozenTrial:
-    """A copy as failed, so that samplers and pruners pass over it while every trial keeps its place."""
+    """A copy as empty, so that samplers and pruners pass over it while every trial keeps its place."""
     if not is_copied(trial):
         return trial
     shown = copy.copy(trial)
-    shown.state, shown.values, shown.intermediate_values = TrialState.FAIL, None, {}
+    shown.state, shown.values = TrialState.WAITING, None
+    shown.params, shown.distributions, shown.intermediate_values, shown.system_attrs = {}, {}, {}, {}
     return shown
 
 
@@ -66,15 +68,8 @@ def belief_in(copies: Sequence[FrozenTrial], own: Sequence[FrozenTrial], signs: 
     if not scored:
         return Belief(Trust.NONE if any(map(is_scored, copies)) else Trust.EXACT)
     losses = np.array([each.values for each in scored]) * signs
-    best = pareto.best_first(losses, _MAX_RERUNS_OF_A_FRONT if len(signs) > 1 else _RERUNS)
-    if len(signs) > 1:
-        best = [
-            at for at in best if not any(np.all(losses <= losses[at], 1) & np.any(losses < losses[at], 1))
-        ]
-    wanted = [scored[at] for at in best]
     done = {plan_of(each).promoted_from: each for each in own}
-    if len(signs) == 1 and (first := done.get(wanted[0].number)) and _is_same(wanted[0], first):
-        wanted = wanted[:1]
+    wanted = _to_run_again(scored, losses, done)
     reruns = [each.number for each in wanted]
     if not done.keys() >= set(reruns):
         return Belief(Trust.PENDING, reruns)
@@ -87,6 +82,26 @@ def belief_in(copies: Sequence[FrozenTrial], own: Sequence[FrozenTrial], signs: 
     reach = np.median(losses, axis=0) - losses.min(axis=0)
     is_near = np.all(np.abs(np.mean(gaps, axis=0)) <= reach) if gaps else not pairs
     return Belief(Trust.ROUGH if is_near and len(own) < _TRIALS_TO_OUTGROW else Trust.NONE, reruns)
+
+
+def _to_run_again(
+    scored: Sequence[FrozenTrial], losses: np.ndarray, done: Mapping[Any, FrozenTrial]
+) -> list[FrozenTrial]:
+    """The front; or the best copy and, unless that gave its value again, the next best within the ranges."""
+    if losses.shape[1] > 1:
+        best = pareto.best_first(losses, _MAX_RERUNS_OF_A_FRONT)
+        is_beaten = [np.any(np.all(losses <= losses[at], 1) & np.any(losses < losses[at], 1)) for at in best]
+        return [scored[at] for at in best[np.logical_not(is_beaten)]]
+    leader, *others = (scored[at] for at in np.argsort(losses[:, 0], kind="stable"))
+    if not (again := done.get(leader.number)) or _is_same(leader, again):
+        return [leader]
+    ranges = again.distributions
+    within = (
+        each
+        for each in others
+        if all(contains(ranges[key], each.params[key]) for key in ranges.keys() & each.params)
+    )
+    return [leader, *islice(within, _RERUNS - 1)]
 
 
 def _is_same(copied: FrozenTrial, again: FrozenTrial) -> bool:

@@ -73,6 +73,7 @@ def _line(cells: Iterable[str]) -> str:
 
 def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
     rows = [row for row in plain(verdict.contenders) if row["interval"] and None not in row["interval"]]
+    standings = {row["name"]: row["standing"] for row in rows} | dict.fromkeys(verdict.undecided, "undecided")
     scores = {
         "x": [row["score"] for row in rows],
         "y": [plot_text(row["name"]) for row in rows],
@@ -80,7 +81,9 @@ def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
             "array": [row["interval"][1] - row["score"] for row in rows],
             "arrayminus": [row["score"] - row["interval"][0] for row in rows],
         },
-        "hovertext": [f"{with_interval(row['score'], row['interval'])}, {row['standing']}" for row in rows],
+        "hovertext": [
+            f"{with_interval(row['score'], row['interval'])}, {standings[row['name']]}" for row in rows
+        ],
         "hoverinfo": "text",
         "mode": "markers",
         "marker": {"size": 12},

@@ -14,27 +14,30 @@ def most_lost(direction: str, difference_interval: Sequence[float]) -> float:
     return max(difference_interval[1] if direction == "minimize" else -difference_interval[0], 0.0)
 
 
-def small_loss(verdict: Plain) -> float:
-    """A twentieth of the winner's loss; of a score that ends at 1, of what it lacks if that is less.
+def is_close(verdict: Plain, difference_interval: Sequence[float]) -> bool:
+    """Whether a rival with this interval of its score less the winner's can be only slightly worse."""
+    return not verdict["too_thin"] and most_lost(verdict["direction"], difference_interval) <= _margin(
+        verdict
+    )
+
+
+def undecided(verdict: Plain) -> list[str]:
+    """The tied rivals that may lose much."""
+    tied = (row for row in verdict["contenders"] if row["standing"] == "tied")
+    return [row["name"] for row in tied if not is_close(verdict, row["difference_interval"])]
+
+
+def _margin(verdict: Plain) -> float:
+    """A twentieth of the winner's loss, and at most a quarter of its lead over the baseline.
 
     Nothing is known of the scale of a user's function, which has no baseline, so no loss counts as small.
     """
     score = verdict["score"]
-    if score is None or not verdict["baseline"] or verdict["too_thin"]:
+    if score is None or not verdict["baseline"]:
         return 0.0
     may_end_at_one = verdict["direction"] == "maximize" and score <= 1
-    return _SHARE_OF_THE_LOSS * (min(abs(score), 1 - score) if may_end_at_one else abs(score))
-
-
-def undecided(verdict: Plain) -> list[str]:
-    """The tied rivals that may lose much: over `small_loss`, or a quarter of the lead on the baseline."""
-    rows, margin = verdict["contenders"], small_loss(verdict)
-    for row in rows:
+    margin = _SHARE_OF_THE_LOSS * (min(abs(score), 1 - score) if may_end_at_one else abs(score))
+    for row in verdict["contenders"]:
         if row["name"] == verdict["baseline"] and row["standing"] == "worse":
             margin = min(margin, _SHARE_OF_THE_LEAD * abs(row["difference"]))
-    tied = (row for row in rows if row["standing"] == "tied")
-    return [
-        row["name"]
-        for row in tied
-        if verdict["too_thin"] or most_lost(verdict["direction"], row["difference_interval"]) > margin
-    ]
+    return margin

@@ -7,6 +7,7 @@ from .record import Standing, Verdict
 
 _MAX_NAMES = 4
 _TIMES_CHEAPER = 10
+_ROUNDING = 1e-6
 
 
 def sentence(problem: Problem, verdict: Verdict) -> str:
@@ -73,8 +74,9 @@ def _cheaper_tie(verdict: Verdict) -> str:
 def _gain(winner: Standing, untuned: str) -> str:
     if winner.gain is None or winner.gain_interval is None:
         return ""
-    if winner.gain_interval[0] > 0:
+    rounding = _ROUNDING * abs(winner.score or 0)
+    if winner.gain_interval[0] > rounding:
         return f"tuning gained {with_interval(winner.gain, winner.gain_interval)} over {untuned}"
-    if winner.gain_interval[1] < 0:
+    if winner.gain_interval[1] < -rounding:
         return f"{untuned} did better, by {number(-winner.gain, winner.gain_interval)}"
     return f"tuning gained nothing measurable over {untuned}"

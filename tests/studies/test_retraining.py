@@ -92,8 +92,19 @@ def test_a_model_of_another_target_is_no_incumbent(make_table):
     assert "it predicts weight" in no_comparison(tune(new, "new", start_from="weight").verdict)
 
     tune(table, "old")
-    in_cents = pd.concat([table, new]).assign(y=lambda rows: 100 * rows.y)
-    assert "other values of the target" in no_comparison(tune(in_cents, "cents", start_from="old").verdict)
+    assert "another scale" in no_comparison(
+        tune(new.assign(y=100 * new.y), "cents", start_from="old").verdict
+    )
+    opposite = pd.concat([table, new]).assign(y=lambda rows: -rows.y)
+    assert "other values of the target" in no_comparison(tune(opposite, "opposite", start_from="old").verdict)
+
+
+def test_rows_that_were_edited_beyond_recognition_show_by_the_incumbents_score():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4)), columns=[*"abc", "y"])
+    rows.y += 2 * rows.a
+    tune(rows, "old", models=["extra_trees"])
+    rows[["a", "b", "c"]] += 0.07
+    assert "may have learnt these" in no_comparison(tune(rows, "new", start_from="old").verdict)
 
 
 @pytest.mark.parametrize("old_settings", [{"group": "who"}, {"drop": ["who"], "shuffle": True}])

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 
 from ...contender import Repeat
@@ -13,6 +13,8 @@ MAX_CHECKS = 10
 _CHANCE_TO_MISS_NOISE = 0.01
 _SAME_WITHIN, _ROUNDING = 1e-6, 1e-13
 _SHARE_OF_THE_LEAD, _RUNNER_UP = 0.01, 5
+_STEPS_TO_BREAK = 10
+_CHECKS_OF_A_FLAG = 4
 
 
 def trials_to_check(search: ContenderTrials, asked: int | None) -> list[CompletedTrial]:
@@ -23,7 +25,12 @@ def trials_to_check(search: ContenderTrials, asked: int | None) -> list[Complete
     """
     size, values = len(search.trials), {each.value for each in search.trials}
     if len(values) == size:
-        return [search.best]
+        # A constraint that only says yes or no may say the same twice by chance.
+        has_flag = any(
+            all(each.constraints.get(name) == value for each in search.trials)
+            for name, value in search.best.constraints.items()
+        )
+        return [search.best] * (min(size, asked or size, _CHECKS_OF_A_FLAG) if has_flag else 1)
     worse = [each for each in search.trials if each.value != search.best.value]
     chance = max(1 - len(worse) / size, 1 / len(values))
     needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance)) if worse else MAX_CHECKS
@@ -33,8 +40,8 @@ def trials_to_check(search: ContenderTrials, asked: int | None) -> list[Complete
     return [next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, limit))]
 
 
-def has_differed(search: ContenderTrials, repeats: Iterable[Repeat]) -> bool:
-    """Whether any repeat gave another value than its trial, or broke a constraint that the trial kept.
+def has_differed(search: ContenderTrials, repeats: Sequence[Repeat]) -> bool:
+    """Whether any repeat gave another value than its trial, or shows that a constraint may break.
 
     Threads may add numbers up in any order. That is no noise if it is small beside both the value and
     the gaps between the leading trials.
@@ -45,16 +52,21 @@ def has_differed(search: ContenderTrials, repeats: Iterable[Repeat]) -> bool:
         trial = searched[repeat.number]
         size = abs(trial.value)
         allowed = max(min(_SAME_WITHIN * size, _SHARE_OF_THE_LEAD * lead), _ROUNDING * size)
-        if abs(repeat.value - trial.value) > allowed or has_other_constraints(trial, repeat):
+        if abs(repeat.value - trial.value) > allowed:
             return True
+    return may_break_constraints(search, repeats)
+
+
+def may_break_constraints(search: ContenderTrials, repeats: Iterable[Repeat]) -> bool:
+    """Whether a constraint differed on a repeat, by enough to matter beside its distance from 0."""
+    searched = {each.number: each.constraints for each in search.trials}
+    for repeat in repeats:
+        for name, value in (repeat.constraints or {}).items():
+            before = searched[repeat.number].get(name, value)
+            is_same = math.isclose(value, before, rel_tol=_SAME_WITHIN)
+            if not is_same and max(value, before) + _STEPS_TO_BREAK * abs(value - before) > 0:
+                return True
     return False
-
-
-def has_other_constraints(trial: CompletedTrial, repeat: Repeat) -> bool:
-    pairs = (
-        (value, trial.constraints.get(name, value)) for name, value in (repeat.constraints or {}).items()
-    )
-    return not all(math.isclose(*pair, rel_tol=_SAME_WITHIN) for pair in pairs)
 
 
 def violations(repeats: Iterable[Repeat]) -> dict[str, list[float]]:
@@ -66,8 +78,9 @@ def violations(repeats: Iterable[Repeat]) -> dict[str, list[float]]:
     return found
 
 
-def hold_on_average(repeats: Iterable[Repeat]) -> bool:
-    return all(sum(values) <= 0 for values in violations(repeats).values())
+def worst_violation(repeats: Iterable[Repeat]) -> float:
+    """The largest mean of a constraint; infinite where no repeat gave any."""
+    return max((sum(values) / len(values) for values in violations(repeats).values()), default=math.inf)
 
 
 def broken_constraints(repeats: Iterable[Repeat]) -> list[str]:

@@ -23,7 +23,7 @@ from . import checks
 _MAX_DEFAULT_REPEATS = 200
 _MIN_REPEATS_TO_CHOOSE = 9
 _MAX_FAILED_CHECKS = 3
-_RUNS_TO_KEEP_CONSTRAINTS, _STRIDE = 3, 2
+_RUNS_TO_KEEP_CONSTRAINTS = 3
 _BROKEN = (
     "The winner kept a constraint in the search by luck, and breaks it on average. Give more --repeats, "
     "so that a trial that keeps it can be found, or leave a margin in the constraint."
@@ -63,6 +63,7 @@ class NoiseJudge:
         self._budget = _default_repeats(repeats.trial_count) if asked is None else asked
         self._noisy: set[str] = set()
         self._spent_choosing = 0
+        self._passed_over: dict[str, int] = {}
 
     def judge(self, run: Run) -> Judgement:
         best = sorted((_Entry(each.name, each.best) for each in self._searches.values()), key=self._loss)
@@ -73,8 +74,10 @@ class NoiseJudge:
         chosen = self._choose(run.share(1 / 3))
         judgement = self._measured(chosen, best, run)
         runs = self._runs(chosen[0], "final")
-        doubts = [] if checks.hold_on_average(runs) else [_BROKEN]
+        doubts = [_BROKEN] if 0 < checks.worst_violation(runs) < math.inf else []
         remarks = [*judgement.remarks, *checks.broken_constraints(runs)]
+        if count := self._passed_over.get(chosen[0].contender):
+            remarks.append(f"it passes over {counted(count, 'better trial')}, for a constraint kept by luck")
         return replace(judgement, remarks=remarks, warnings=[*judgement.warnings, *doubts])
 
     def _measured(self, chosen: list[_Entry], best: list[_Entry], run: Run) -> Judgement:
@@ -106,34 +109,38 @@ class NoiseJudge:
                 return False
         return True
 
-    def _succeeded(self, contender: str, number: int | None = None) -> list[Repeat]:
-        done = (each for each in self._repeats.done if each.contender == contender and not each.failure)
-        return [each for each in done if number in (None, each.number)]
+    def _succeeded(self, contender: str) -> list[Repeat]:
+        return [each for each in self._repeats.done if each.contender == contender and not each.failure]
 
     def _within_constraints(self, search: ContenderTrials, budget: int, run: Run) -> ContenderTrials:
-        """Its trials from the first that keeps its constraints when it is repeated.
+        """Its trials from the first that keeps its constraints when it is repeated, found by bisection.
 
-        Where a constraint is noisy, the best trials are those that kept it by luck. So this strides down the
-        ranking, ever faster. If the repeats run out, the last that was tried is the likeliest to keep it.
+        Where a constraint is noisy, the best trials are those that kept it by luck. If none that was
+        repeated keeps it, they begin with the one that came nearest.
         """
-        trials = {each.number: each for each in search.trials}
-        repeats = self._succeeded(search.name)
-        if not any(checks.has_other_constraints(trials[each.number], each) for each in repeats):
+        if not checks.may_break_constraints(search, self._succeeded(search.name)):
             return search
-        place, last = 0, len(search.trials) - 1
-        while self._spent_choosing < budget:
-            entry = _Entry(search.name, search.trials[place])
-            if self._keeps_constraints(entry, budget, run) or place == last:
-                break
-            place = min(_STRIDE * place + 2, last)
-        return replace(search, trials=search.trials[place:])
+        entries = [_Entry(search.name, trial) for trial in search.trials]
+        broken, kept, place, tried = -1, len(entries), 0, [0]
+        while broken + 1 < kept and self._spent_choosing < budget:
+            tried.append(place)
+            if self._keeps_constraints(entries[place], budget, run):
+                kept = place
+            else:
+                broken = place
+            place = (broken + kept) // 2
+        if kept == len(entries):
+            kept = min(tried, key=lambda at: checks.worst_violation(self._runs(entries[at], "constraints")))
+        self._passed_over[search.name] = kept
+        return replace(search, trials=search.trials[kept:])
 
     def _keeps_constraints(self, entry: _Entry, budget: int, run: Run) -> bool:
-        for turn in range(1, min(_RUNS_TO_KEEP_CONSTRAINTS, budget - self._spent_choosing) + 1):
+        runs = min(_RUNS_TO_KEEP_CONSTRAINTS if budget > 10 else 1, budget - self._spent_choosing)
+        for turn in range(1, runs + 1):
             self._spent_choosing += 1
             if len(self._runs(entry, "constraints")) < turn:
                 self._repeat(entry, "constraints", run)
-            if not checks.hold_on_average(self._runs(entry, "constraints")[:turn]):
+            if checks.worst_violation(self._runs(entry, "constraints")[:turn]) > 0:
                 return False
         return True
 
@@ -240,8 +247,11 @@ class NoiseJudge:
         """Noisy values that agree by chance are not certain: the search's nearest other value joins them."""
         if entry.contender not in self._noisy:
             return 0.0
-        if len(set(values)) == 1:
-            others = {trial.value for trial in self._searches[entry.contender].trials} - {values[0]}
+        trials = self._searches[entry.contender].trials
+        if len(set(values)) == 1 and (
+            values[0] != entry.trial.value or len({trial.value for trial in trials}) < len(trials)
+        ):
+            others = {trial.value for trial in trials} - {values[0]}
             values = [*values, min(others, key=lambda each: abs(each - values[0]), default=values[0])]
         return float(np.std(values, ddof=1))
 

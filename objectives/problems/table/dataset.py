@@ -1,9 +1,11 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from ...features import Declared, Schema, column_fingerprints, fingerprint
 from ...features.leakage import target_copies
 from ...formatting import listed
 from ...reading import Sheet, read_sheet, require_columns
+from ...settings import path_of
 from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
 from ...supervised.target import Target, as_rates
@@ -46,6 +49,8 @@ class Dataset:
         unused = set(settings.drop) - {settings.group, *order_by, settings.weight, settings.exposure}
         self.digests: dict[str, Any] = {"data": column_fingerprints(frame.drop(columns=list(unused)))}
         self.digests["test file"] = None
+        self.test_digest = "" if settings.test is None else _digest(settings.test)
+        """Of the test file as given. The one among `digests` depends on how this study reads it."""
         no_features = {settings.target, settings.group, settings.weight, *settings.drop}
         no_features.discard(settings.exposure)  # New rows need it, though no model sees it.
         self.input_columns = [name for name in frame if name not in no_features]
@@ -72,7 +77,11 @@ class Dataset:
         """The column whose groups no split may cut, whether the user or the data chose it."""
         self._tie_rows([part.frame for part in parts])
         self.split = self._follow_the_data(frame, sheet) if settings.leaves_split_open else None
-        self.settings = replace(self.settings, decisions={"split": asdict(self.split)} if self.split else {})
+        decisions = {"split": asdict(self.split)} if self.split else {}
+        if doubt := (settings.decisions or {}).get("doubt"):
+            decisions = {"doubt": doubt}
+            self.warnings.append(doubt)
+        self.settings = replace(self.settings, decisions=decisions)
 
     def _follow_the_data(self, frame: pd.DataFrame, sheet: Sheet) -> SplitChoice | None:
         """Tie the rows as the study once chose to, or as the data now calls for."""
@@ -190,6 +199,13 @@ class Dataset:
             joined = units.within_groups(self.units, groups)
             self.units, copy_count = (groups, 0) if joined is None else (joined, copy_count)
         encoded.units, self.copy_count = self.units, copy_count
+
+
+def _digest(source: Any) -> str:
+    if (path := path_of(source)) and path.is_file():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return joblib.hash(source) or ""
 
 
 def _read(settings: TableSettings) -> Sheet:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,14 @@ from .problem import Table
 _MAX_BACKGROUND = 2000
 _PREDICTIONS = 16_000
 """For each step of an explanation that is given no time of its own. Shuffling gets twice as many."""
+
+
+class _Row(NamedTuple):
+    matrix: np.ndarray
+    frame: pd.DataFrame | None
+    notes: list[str]
+    exposure: float
+    """Over the mean."""
 
 
 class TableExplainer:
@@ -104,40 +112,51 @@ class TableExplainer:
             raise InputError(f"{self.problem.target.name!r} holds numbers, so there is no class {label!r}.")
         if rows is None:
             number = _checked(number, len(self.problem.labelled), "The study's data has")
-            first, first_frame, notes = self._own_row(number)
+            first, first_frame, notes, exposure = self._own_row(number)
         else:
             inputs, _ = self.model.read(rows, options=options)
             number = _checked(number, len(inputs.matrix), "The new rows have")
-            first, first_frame, notes = self._one_of(inputs, number)
+            first, first_frame, notes, exposure = self._one_of(inputs, number)
         self.say("Working out SHAP values and LIME")
         matrix, frame = self._taken(self._background())
         if frame is not None and first_frame is not None:
             frame = self.model.with_categories(pd.concat([first_frame, frame], ignore_index=True))
         pool = Pool(self.model.schema, np.vstack([first, matrix]), frame)
-        model = PoolModel(pool, self.model.members, self.model.blend, run.threads, 2 * self._limit)
-        found = explain_row(model, self.problem.target, self.model.columns, number, label, run)
-        return replace(found, notes=[*notes, *found.notes, *self._exposure_notes()])
+        blend = self.model.blend
+        blend = replace(
+            blend, weights=[exposure * each for each in blend.weights], offset=exposure * blend.offset
+        )
+        model = PoolModel(pool, self.model.members, blend, run.threads, 2 * self._limit)
+        columns = [name for name in self.model.columns if name != self.problem.settings.exposure]
+        found = explain_row(model, self.problem.target, columns, number, label, run)
+        return replace(found, notes=[*notes, *found.notes, *self._exposure_notes(exposure)])
 
-    def _exposure_notes(self) -> list[str]:
+    def _exposure_notes(self, times_the_mean: float = 1.0) -> list[str]:
         if not (exposure := self.model.exposure):
             return []
-        mean = f"the mean {exposure.column}, {cell(exposure.mean)}"
-        return [f"Predictions here are for {mean}, and grow in proportion to it."]
+        size = f"{exposure.column} = {cell(times_the_mean * exposure.mean)}"
+        return [f"All predictions here are for {size}, and grow in proportion to it."]
 
-    def _own_row(self, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
+    def _own_row(self, number: int) -> _Row:
         """Rows count as in the user's file, although the problem lacks those without a target."""
         labelled, settings = self.problem.labelled, self.problem.settings
         if labelled[number]:
-            return *self._taken(np.array([labelled[:number].sum()])), []
+            place, exposure = labelled[:number].sum(), self.problem.target.exposure
+            return _Row(
+                *self._taken(np.array([place])), [], 1.0 if exposure is None else float(exposure[place])
+            )
         if not (path := path_of(settings.data)):
             raise InputError(f"Row {number} has no target, so the study lacks it. Pass the table as rows=.")
         return self._one_of(self.model.read(path, options=settings.options)[0], number)
 
-    def _one_of(self, inputs: Inputs, number: int) -> tuple[np.ndarray, pd.DataFrame | None, list[str]]:
+    def _one_of(self, inputs: Inputs, number: int) -> _Row:
         """The row encoded, in the user's own columns if a pipeline takes them, and notes on its cells."""
         one, schema = Inputs(inputs.frame.iloc[[number]], inputs.matrix[[number]]), self.model.schema
         frame = own_columns(schema, one, self.model.columns) if self._has_pipeline else None
-        return one.matrix, frame, schema.encode(one.frame).notes
+        exposure = self.model.exposure_of(one)
+        return _Row(
+            one.matrix, frame, schema.encode(one.frame).notes, 1.0 if exposure is None else float(exposure[0])
+        )
 
     @property
     def _has_pipeline(self) -> bool:

@@ -1,7 +1,7 @@
 """A table with a column to predict."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,12 +32,13 @@ from .dataset import Dataset
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
-from .ties.choice import SplitChoice
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
 _SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 _NOTABLE_COPIES = 0.03
 _FEW_VALUES = 10
+_LARGEST_EXACT_CODE = 2**24
+"""Features are float32."""
 
 
 class Table(Supervised):
@@ -67,6 +68,14 @@ class Table(Supervised):
     def __init__(self, settings: TableSettings) -> None:
         self._asked = {"task": settings.task, "metric": settings.metric}
         """Before anything was inferred."""
+        try:
+            self._set_up(settings)
+        except SplitError:
+            if settings.decisions is not None or not (split := self.dataset.split):
+                raise
+            self._set_up(replace(settings, decisions={"doubt": split.doubt}))
+
+    def _set_up(self, settings: TableSettings) -> None:
         chosen = chosen_families(settings.models)
         has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
@@ -74,29 +83,28 @@ class Table(Supervised):
         self.schema, self.labelled = dataset.schema, dataset.labelled
         settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
         width = len(encoded.plain_columns) + len(encoded.texts)
-        with _naming_the_choice(dataset.split):
-            splits = make_splits(
-                labels.y,
-                classes=len(labels.classes),
-                units=dataset.units,
-                seed=settings.split_seed,
-                grouped=dataset.group is not None,
-                times=encoded.times,
-                test_rows=dataset.test_rows,
-                features=width,
-                cv=settings.cv,
-                places=np.flatnonzero(dataset.labelled),
-            )
+        splits = make_splits(
+            labels.y,
+            classes=len(labels.classes),
+            units=dataset.units,
+            seed=settings.split_seed,
+            grouped=dataset.group is not None,
+            times=encoded.times,
+            test_rows=dataset.test_rows,
+            features=width,
+            cv=settings.cv,
+            places=np.flatnonzero(dataset.labelled),
+        )
         labels = dataset.scale_exposure(splits.sealed)
         self._rising = labels.positive(settings.positive, splits.search)
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
         monotone = by_plain_column(signs, self.schema)
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
-        with _naming_the_choice(dataset.split):
-            super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
+        super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
         if (limit := settings.max_latency_seconds) is not None:
             self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
+        self.test_digest = dataset.test_digest
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = dataset.warnings + self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes()]
@@ -115,9 +123,17 @@ class Table(Supervised):
         elif dataset.group:
             by, columns = "group", [dataset.group]
             self.unseen = f"rows with a new {dataset.group}"
-            own = (at for at, each in enumerate(self.schema.features) if each.column == dataset.group)
-            self.known = KnownGroups(dataset.copies, next(own, None)) if dataset.split else None
+            self.known = KnownGroups(dataset.copies, self._feature_naming_groups()) if dataset.split else None
         self.split = {"by": by, "columns": list(columns), "is_chosen": bool(dataset.split)}
+
+    def _feature_naming_groups(self) -> int | None:
+        """None unless the groups' column is a feature, and a code that no new group could share by chance."""
+        name, features = self.dataset.group, self.schema.features
+        at = next((at for at, each in enumerate(features) if each.column == name), None)
+        if at is None or name in (self.settings.monotone or {}):
+            return None
+        values = np.nan_to_num(self.dataset.encoded.values[:, at])
+        return at if np.abs(values).max() < _LARGEST_EXACT_CODE and not np.any(values % 1) else None
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         changes = super()._as_decided(stored)
@@ -223,15 +239,6 @@ class Table(Supervised):
         hint = "; use --task regression if they are amounts" if are_numbers else ""
         kinds = f" ({len(classes)} classes{hint})" if classes else ""
         return f"Task: {target.task} on {target.name}{kinds}, from {size}."
-
-
-@contextmanager
-def _naming_the_choice(split: SplitChoice | None) -> Iterator[None]:
-    """Where the rows cannot be split as the data calls for, the user must hear why that was tried."""
-    try:
-        yield
-    except SplitError as error:
-        raise SplitError(f"{error} {split.note}" if split else str(error)) from None
 
 
 def _stem(source: Source) -> str:

@@ -18,6 +18,7 @@ _PARTS = 3
 _STEPS_A_DEVIATION = 16
 _MAX_SHARE_EDITED, _MAX_SHARE_RELABELLED = 0.1, 0.25
 _MIN_ROWS_TO_DOUBT = 20
+_MAX_CHANGE_OF_SCALE = 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class TrainingRows:
     """By the name of their column."""
     latest: Mapping[str, float] = field(default_factory=dict)
     """The largest value of the first feature of each column of dates."""
+    scale: Sequence[float] = ()
+    """The mean and the deviation of a target of numbers."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> "TrainingRows":
@@ -69,6 +72,7 @@ class TrainingRows:
                 for name in filter(None, [dataset.group])
             },
             {name: float(np.nanmax(matrix[:, names.index(name)])) for name in dated},
+            _scale(dataset.target),
         )
 
     def recognise(self, matrix: np.ndarray, target: Target, rows: np.ndarray) -> np.ndarray:
@@ -76,6 +80,10 @@ class TrainingRows:
 
         Raises `InputError` where that cannot be told, or where it learnt other labels for them.
         """
+        if self.scale and (scale := _scale(target)):
+            (mean, new_mean), (narrow, wide) = (self.scale[0], scale[0]), sorted([self.scale[1], scale[1]])
+            if wide > _MAX_CHANGE_OF_SCALE * narrow or abs(mean - new_mean) > _MAX_CHANGE_OF_SCALE * wide:
+                raise InputError("its target was on another scale")
         hashes = row_hashes(matrix, self.features)
         is_known = np.isin(hashes, self.hashes)
         if self.labels is not None:
@@ -110,6 +118,14 @@ def _telling(hashes: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndar
     distinct, firsts, codes = np.unique(hashes, return_index=True, return_inverse=True)
     is_telling = np.bincount(codes, units != units[firsts][codes]) == 0
     return distinct[is_telling], firsts[is_telling], float(is_telling.mean())
+
+
+def _scale(target: Target) -> list[float]:
+    """By the mean absolute deviation, which one wild value moves little."""
+    if target.classes:
+        return []
+    y = target.y[~np.isnan(target.y)]
+    return [float(y.mean()), float(np.abs(y - y.mean()).mean())]
 
 
 def _steps(matrix: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which rows of a table belong together, and in what order they came."""
 
+import calendar
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,13 @@ from ...features import Labels
 from ...reading import ColumnFormat, Dates, TableFormat, Text, format_of, quote_cell, read_values
 from ...supervised.rows import Features
 
+YEARS = 1900, 2100
+_MONTHS = {
+    name.lower(): at
+    for names in (calendar.month_name, calendar.month_abbr)
+    for at, name in enumerate(names)
+    if at
+}
 _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
 _MAX_COPIES, _MAX_SHARE_OF_COPIES = 20, 0.02
@@ -123,12 +131,29 @@ def groups(frames: Sequence[pd.DataFrame], column: str) -> tuple[np.ndarray, Inp
 
 def times(frame: pd.DataFrame, columns: Sequence[str], written: TableFormat) -> np.ndarray:
     """Each row's rank in time."""
-    return ranks([_time_part(frame, name, written.columns[name]) for name in columns])
+    parts = [_time_part(frame, name, written.columns[name]) for name in columns]
+    are_years = [
+        each.dtype.kind != "M" and YEARS[0] <= each.min() <= each.max() <= YEARS[1] for each in parts
+    ]
+    if any(are_years) and not are_years[0]:
+        year = columns[are_years.index(True)]
+        raise InputError(f"--order-by goes from the coarsest column to the finest, so name {year} first.")
+    return ranks(parts)
+
+
+def month_numbers(column: Any) -> np.ndarray | None:
+    """From 1, and NaN for a gap. None unless every cell is a month's name."""
+    if not all(str(cell).lower() in _MONTHS for cell in column.head(20).dropna()):
+        return None
+    codes, cells = pd.factorize(column)
+    months = [_MONTHS.get(str(cell).lower()) for cell in cells]
+    return None if None in months else np.array([*months, np.nan])[codes]
 
 
 def _time_part(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:
-    written = format_of(frame[column]) if isinstance(written, Text) else written
-    values = read_values(frame, column, Dates() if isinstance(written, Text) else written)
+    if not isinstance(written, Text) or (values := month_numbers(frame[column])) is None:
+        written = format_of(frame[column]) if isinstance(written, Text) else written
+        values = read_values(frame, column, Dates() if isinstance(written, Text) else written)
     if (unknown := pd.isna(values)).any():
         cell = quote_cell(frame, column, int(unknown.argmax()))
         raise InputError(f"{cell}. To order the rows, each needs a date or a number there.")

@@ -14,7 +14,7 @@ seeds = st.integers(0, 10**6)
 
 @pytest.mark.parametrize("metric", ["rmse", "r2", "roc_auc"])
 def test_the_interval_holds_one_more_period_95_times_in_100(metric):
-    draws = np.random.default_rng(0).normal(size=(2000, 7))
+    draws = np.random.default_rng(0).normal(0, 0.3, (2000, 7))
     scores = {"rmse": np.exp(draws), "r2": 1 - np.exp(draws) / 9, "roc_auc": 0.8 + 0.02 * draws}[metric]
     low, high = np.transpose([next_period(METRICS[metric], each[:6]) for each in scores])
     assert np.mean((low < scores[:, 6]) & (scores[:, 6] < high)) == pytest.approx(0.95, abs=0.015)

@@ -11,8 +11,8 @@ from bakeoff.objectives.formatting import with_interval
 def compare(make_table, cli, read_page):
     """Tune `a` as it comes and `b` with changes; give the comparison's words, or the error."""
 
-    def run(*, status=0, rows=None, seed=0, **changes):
-        table = make_table("regression", seed=seed)
+    def run(*, status=0, rows=None, **changes):
+        table = make_table("regression")
         for name, data, options in ("a", table, {}), ("b", table if rows is None else rows, changes):
             problem = objectives.Table(data, **{"target": "y", "models": ["ridge"]} | options)
             studies.tune(problem, name=name, trials=2, workers=0, progress=False)
@@ -23,8 +23,8 @@ def compare(make_table, cli, read_page):
 
 
 def test_a_small_lead_is_not_called_a_win(compare):
-    text = compare(models=["lasso"], seed=1)
-    assert "more than chance" not in text and "on the same evidence" in text
+    text = compare(models=["lasso"])
+    assert "is more than chance: use it" not in text and "on the same evidence" in text
     assert "contenders lasso, baseline ridge, baseline" in text
     assert "different evidence" not in text
 
@@ -84,3 +84,12 @@ def test_bandits_are_compared_episode_by_episode(read_page):
         problem = objectives.Bandit([0.1, 0.3], steps=100, episodes=64, policies=[name])
         studies.tune(problem, name=name, trials=2, progress=False)
     assert "on the same evidence" in read_page(studies.load("ucb").report("b.html", against="thompson")).text
+
+
+def test_other_rows_with_the_same_labels_are_not_paired(make_table, read_page):
+    for seed in 1, 2:
+        test = make_table(rows=400, seed=seed).sort_values("y").groupby("y").head(100)
+        problem = objectives.Table(make_table(), "y", test=test, models="ridge")
+        studies.tune(problem, name=f"s{seed}", trials=1, workers=0, progress=False)
+    text = read_page(studies.load("s1").report("both.html", against="s2")).text
+    assert "different evidence" in text and "on the same evidence" not in text

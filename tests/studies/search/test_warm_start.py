@@ -91,3 +91,10 @@ def test_a_budget_that_the_copies_fill_is_refused():
     tune(bowl(8), "old", 5)
     with pytest.raises(InputError, match="counts the 5 that are copied"):
         tune(bowl(8), "new", 5, start_from="old")
+
+
+def test_points_that_failed_in_the_old_study_are_tried_in_the_end():
+    tune(lambda trial: -x if (x := trial.suggest_int("x", 0, 9)) < 7 else float("nan"), "old", 10)
+    assert tune(lambda trial: -trial.suggest_int("x", 0, 9), "new", 40, start_from="old").best_params == {
+        "x": 9
+    }

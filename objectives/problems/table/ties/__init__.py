@@ -1,1 +1,1 @@
-"""What ties a table's rows together: `clocks` and `groups` propose, and `choice` measures and decides."""
+"""What ties a table's rows together: `dates`, `order` and `groups` propose, and `choice` decides."""

@@ -10,9 +10,9 @@ from ....formatting import listed
 from ....supervised.rows import Features
 from ....supervised.split_check import MIN_ROWS, clearest_gap, in_words
 from ....supervised.target import Target
-from .clocks import by_columns, by_file_order, clocks
 from .columns import Columns
 from .groups import groups
+from .order import by_columns, by_file_order, orders
 
 _MAX_CLASSES = 8
 
@@ -39,6 +39,14 @@ class SplitChoice:
             )
         return f"{what}: {self.reason}. For a random split, give --shuffle."
 
+    @property
+    def doubt(self) -> str:
+        """For a table that cannot be split so."""
+        what = "later rows" if self.by == "time" else f"a new {self.columns[0]}"
+        return (
+            f"The rows cannot be split to score {what}, so the score is for random ones only: {self.reason}."
+        )
+
     def times(self, columns: Columns) -> np.ndarray:
         if self.columns:
             return by_columns(columns, self.columns).keys
@@ -53,7 +61,7 @@ def choose_split(
     if len(rows) < MIN_ROWS:
         return None
     outcomes = _as_columns(target)
-    ties = [*groups(columns, outcomes), *clocks(columns, target, outcomes)]
+    ties = [*groups(columns, outcomes), *orders(columns, target, outcomes)]
     if not (gap := clearest_gap(ties, features, target, rows)):
         return None
     tie = gap.tie

@@ -1,18 +1,18 @@
 """Any column of a table as numbers or as codes, whether or not it is a feature."""
 
-import calendar
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from .....algorithms.statistics import patterns
 from ....errors import InputError
 from ....features import Schema
 from ....reading import ColumnFormat, Dates, TableFormat, Text, format_of, read_values
+from ..units import month_numbers
 
 _HEAD = 2000
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
 
 class Columns:
@@ -34,18 +34,37 @@ class Columns:
         """The first rows, which rule most columns out at little cost."""
         return Columns(self._frame.head(rows), self.names, self._written, self._schema)
 
+    def take(self, rows: np.ndarray) -> "Columns":
+        if len(rows) == len(self):
+            return self
+        return Columns(self._frame.iloc[rows], self.names, self._written, self._schema)
+
+    def direction(self, name: str, blocks: np.ndarray | None = None) -> int:
+        """1 if its numbers rise down the rows of each block, -1 if they fall, and else 0."""
+        values = self.numbers(name)
+        return (
+            0
+            if values is None
+            else patterns.direction(values, np.zeros(len(self)) if blocks is None else blocks)
+        )
+
+    def may_be_a_code(self, name: str) -> bool:
+        """Whether it is text or whole numbers."""
+        values = self.numbers(name)
+        return values is None or not np.any(values[np.isfinite(values)] % 1)
+
     def is_date(self, name: str) -> bool:
         return isinstance(self._format(name), Dates)
 
     def numbers(self, name: str) -> np.ndarray | None:
         """Dates count in years, and months' names from 1. Gaps are NaN. None for any other text."""
         if isinstance(written := self._format(name), Text):
-            return self._months(name)
+            return month_numbers(self._frame[name])
         with suppress(InputError):  # A dropped column may hold anything further down.
             values = read_values(self._frame, name, written)
             if self.is_date(name):
                 return 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(31_556_952, "s")
-            return values
+            return np.where(np.isfinite(values), values, np.nan)
         return None
 
     def codes(self, name: str) -> np.ndarray:
@@ -63,11 +82,3 @@ class Columns:
             with suppress(InputError):
                 self._formats[name] = format_of(self._frame[name].head(_HEAD)) if is_unread else written
         return self._formats[name]
-
-    def _months(self, name: str) -> np.ndarray | None:
-        column = self._frame[name]
-        if not all(str(cell)[:3].lower() in _MONTHS for cell in column.head(20).dropna()):
-            return None
-        codes, cells = pd.factorize(column)
-        months = [_MONTHS.get(str(cell)[:3].lower()) for cell in cells]
-        return None if None in months else np.array([*months, np.nan])[codes]

@@ -1,84 +1,111 @@
 """The codes that may stand for people or the like, of whom new rows will bring new ones."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .....algorithms.statistics import patterns
-from ....supervised.split_check import MIN_GROUPS, Tie, may_be_groups
+from ....supervised.split_check import Tie, may_be_groups
 from .columns import Columns
 
-_HEAD = 20_000
+_MAX_ROWS = 20_000
+_MAX_COLUMNS, _MAX_CODES, _MAX_TRAITS = 200, 3, 50
 _MIN_SMALL_GROUPS = 40
-_REGULAR, _POPULAR = 0.5, 3.0
-"""How much the groups' sizes vary, where 1 is as random draws would. Best sellers vary far more."""
+_MIN_TINY_GROUPS, _MAX_TINY_SIZE = 100, 15
+_REGULAR = 0.5
+"""How much the groups' sizes vary, where 1 is as much as random draws would."""
+_POPULAR = 1.15
+"""The deviation of the sizes over their mean. Best sellers and large towns exceed it."""
 _MAX_LIKENESS_OF_NEIGHBOURS = 0.7
-_MAX_CODES_RANKED, _MAX_CODES_MEASURED = 40, 2
-_MAX_TRAITS_TRIED = 50
 
 
 def groups(columns: Columns, outcomes: np.ndarray) -> list[Tie]:
-    """The likeliest first. `outcomes` is the target as columns of numbers."""
-    head = columns.head(_HEAD)
-    sizes = {name: head.codes(name).max() + 1 for name in columns.names if not columns.is_date(name)}
-    names = [name for name, size in sizes.items() if MIN_GROUPS <= size < 0.999 * len(head)]
-    names.sort(key=lambda name: not _may_be_a_code(head, name))
-    likeness = {name: _likeness(head, name, outcomes[: len(head)]) for name in names[:_MAX_CODES_RANKED]}
-    ties = []
-    for name in sorted(likeness, key=lambda name: -likeness[name]):
-        if likeness[name] > 0 and len(ties) < _MAX_CODES_MEASURED and (tie := _tie(columns, head, name)):
-            ties.append(tie)
-    # A patient's height parts the rows as the patient's code does, and the code is the one to name.
-    codes = [each for each in ties if _may_be_a_code(head, each.columns[0])]
-    others = [each for each in ties if not _may_be_a_code(head, each.columns[0])]
-    return codes + [each for each in others if not any(_is_trait(head, each, code) for code in codes)]
+    """`outcomes` is the target as columns of numbers."""
+    head = columns.head(_MAX_ROWS)
+    names = [name for name in columns.names if not columns.is_date(name)]
+    may_be_codes = [name for name in names if head.may_be_a_code(name)]
+    # A measurement, such as a patient's height, may stand in for a code that is missing.
+    measurements = [
+        name for name in names if name not in may_be_codes and head.codes(name).max() < 0.9 * len(head)
+    ]
+    found = (_Grouping(columns, name, outcomes) for name in [*may_be_codes, *measurements][:_MAX_COLUMNS])
+    likeliest = sorted((each for each in found if each.likeness > 0), key=lambda each: -each.likeness)
+    ties = [(each, tie) for each in likeliest[: 2 * _MAX_CODES] if (tie := each.tie())]
 
-
-def _is_trait(columns: Columns, tie: Tie, code: Tie) -> bool:
-    return patterns.is_constant_within(
-        tie.keys[: len(columns)], _with_blanks_alone(columns.codes(code.columns[0]))
+    # A patient's age parts the rows much as the patient's code does, and the code is the one to name.
+    ties.sort(
+        key=lambda each: (each[0].name in measurements, -each[0].count, columns.names.index(each[0].name))
     )
+    kept: list[tuple[_Grouping, Tie]] = []
+    for grouping, tie in ties:
+        if not any(finer.has_trait(grouping.name) for finer, _ in kept):
+            kept.append((grouping, tie))
+    return [tie for _, tie in kept[:_MAX_CODES]]
 
 
-def _may_be_a_code(columns: Columns, name: str) -> bool:
-    values = columns.numbers(name)
-    return values is None or not np.any(np.nan_to_num(values) % 1)
+class _Grouping:
+    """The rows by one column's values. A row with a blank stands alone."""
 
+    def __init__(self, columns: Columns, name: str, outcomes: np.ndarray) -> None:
+        self._columns, self.name = columns, name
+        codes = columns.codes(name)
+        self._codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+        self.count = int(self._codes.max()) + 1
+        self.likeness = self._likeness(outcomes) if may_be_groups(self._codes) else 0.0
 
-def _with_blanks_alone(codes: np.ndarray) -> np.ndarray:
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+    def tie(self) -> Tie | None:
+        """People have few rows each, or rows that came together. Regions are drawn anew for each row."""
+        sizes, typical = np.bincount(self._codes), patterns.typical_size(self._codes)
+        is_code = self._some.may_be_a_code(self.name)
+        is_in_runs = patterns.is_in_runs(self._codes, np.zeros(len(self._codes), int))
+        is_regular = patterns.dispersion_of_sizes(self._codes) < _REGULAR
+        is_popular = sizes.std() > _POPULAR * sizes.mean()
+        if self.count >= max(2 * typical, _MIN_SMALL_GROUPS):
+            are_tiny = is_code and self.count >= _MIN_TINY_GROUPS and typical <= _MAX_TINY_SIZE
+            are_people = is_in_runs or is_regular or (not is_popular and (are_tiny or self._has_traits()))
+        else:
+            are_people = is_code and is_regular and (is_in_runs or self._has_traits())
+        if not (are_people or (is_code and is_in_runs)):
+            return None
+        own = self._columns.own_features(self.name)
+        return Tie("group", self._codes, [self.name], own_features=own, may_be_shared=not are_people)
 
+    def has_trait(self, name: str) -> bool:
+        return patterns.is_constant_within(self._some.codes(name), self._some_codes)
 
-def _likeness(columns: Columns, name: str, outcomes: np.ndarray) -> float:
-    """How much more alike the rows of one code are than those of the next. For a quantity they are not."""
-    codes, numbers = _with_blanks_alone(columns.codes(name)), columns.numbers(name)
-    same, beside = patterns.likeness(codes if numbers is None else numbers, outcomes)
-    tied_share = np.mean(np.bincount(codes)[codes] > 1)
-    if numbers is not None and beside > _MAX_LIKENESS_OF_NEIGHBOURS * same:
-        return 0.0
-    return float(tied_share * (same - beside) * (1 if _may_be_a_code(columns, name) else 0.5))
+    def _has_traits(self) -> bool:
+        others = [
+            name for name in self._columns.names if name != self.name and name in self._columns.features
+        ]
+        return any(map(self.has_trait, others[:_MAX_TRAITS]))
 
+    def _likeness(self, outcomes: np.ndarray) -> float:
+        """How much more alike the rows of one code are than those of the next. For a quantity they are not."""
+        numbers = self._some.numbers(self.name)
+        same, beside = patterns.likeness(
+            self._some_codes if numbers is None else numbers, outcomes[self._rows]
+        )
+        if numbers is not None and beside > _MAX_LIKENESS_OF_NEIGHBOURS * same and not self._is_serial():
+            return 0.0
+        tied_share = np.mean(np.bincount(self._codes)[self._codes] > 1)
+        return float(tied_share * (same if self._is_serial() else same - beside))
 
-def _tie(columns: Columns, head: Columns, name: str) -> Tie | None:
-    """People come with their rows: together, with traits in common, or about as many rows each.
+    def _is_serial(self) -> bool:
+        """Whether each value's rows lie together. Among a few people, neighbours may be alike by chance."""
+        return patterns.is_in_runs(self._some_codes, np.zeros(len(self._rows), int))
 
-    Shops, products and regions are drawn anew for each row, and new rows will draw the same ones.
-    """
-    codes = _with_blanks_alone(columns.codes(name))
-    if not may_be_groups(codes):
-        return None
-    are_small = codes.max() + 1 >= max(2 * patterns.typical_size(codes), _MIN_SMALL_GROUPS)
-    is_in_runs = patterns.is_in_runs(codes, np.zeros(len(codes), int))
-    dispersion = patterns.dispersion_of_sizes(codes)
-    are_regular = are_small and dispersion < _REGULAR
-    if not (is_in_runs or are_regular or _has_traits(head, name)):
-        return None
-    # A measurement, such as a patient's height, may stand in for a missing code, but not for a region.
-    if not (are_small or _may_be_a_code(head, name)):
-        return None
-    are_people = are_small and (is_in_runs or dispersion < _POPULAR)
-    return Tie("group", codes, [name], own_features=columns.own_features(name), may_be_shared=not are_people)
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """Of a large table, some whole groups; or, if they are few, some rows of each."""
+        step = len(self._codes) // _MAX_ROWS + 1
+        if self.count < 100 * step:
+            return np.arange(0, len(self._codes), step)
+        return np.flatnonzero(self._codes % step == 0)
 
+    @cached_property
+    def _some(self) -> Columns:
+        return self._columns.take(self._rows)
 
-def _has_traits(columns: Columns, name: str) -> bool:
-    codes = _with_blanks_alone(columns.codes(name))
-    others = [each for each in columns.names if each != name and each in columns.features]
-    return any(patterns.is_constant_within(columns.codes(each), codes) for each in others[:_MAX_TRAITS_TRIED])
+    @cached_property
+    def _some_codes(self) -> np.ndarray:
+        return np.unique(self._codes[self._rows], return_inverse=True)[1]

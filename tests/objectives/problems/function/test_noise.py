@@ -169,6 +169,14 @@ def test_a_noisy_constraint_is_judged_on_the_repeats():
     assert 0.2 < study.best_params["x"] < 0.55 < study.optuna["throughput"].best_value
 
 
+def test_a_constraint_that_jitters_far_from_its_limit_is_no_noise():
+    def timed(trial):
+        trial.set_constraint("seconds", np.random.default_rng(trial.number).normal(-100, 0.1))
+        return trial.suggest_float("x", 0, 1)
+
+    assert tune(timed, trials=12).verdict.sentence.startswith("the best value of 12 trials")
+
+
 def test_a_winner_that_breaks_its_constraint_again_is_not_passed_in_silence():
     verdict = tune(throughput, trials=100, repeats=3, direction="maximize").verdict
     assert "the constraint latency was broken in" in verdict.sentence

@@ -28,6 +28,8 @@ def policies(count=1500, seed=0):
         ([950, 48, 2], 0, "regression"),
         ([220, 330, 250, 130, 50, 14, 4, 1], 0, "regression"),
         ([740, 220, 33, 7], 1, "regression"),
+        ([700, 30, 60, 80, 60, 40, 20, 7, 3], 0, "regression"),
+        ([900, 80, 20], 0, "multiclass"),
         ([700, 200, 100], 0, "multiclass"),
         ([250, 220, 160, 330, 20], 0, "multiclass"),
         ([20, 160, 1400, 2200, 880, 170, 5], 3, "multiclass"),
@@ -68,6 +70,8 @@ def test_predictions_are_in_proportion_to_the_exposure(family):
     assert new["y"].between(bounds["lower"], bounds["upper"]).mean() > 0.87
     again = clone(model).fit(new[:3000], 2 * new["y"][:3000])
     assert again.predict(new).sum() == pytest.approx(2 * new["y"].sum(), rel=0.15)
+    explained = study.explain_row(3, progress=False).prediction
+    assert explained == pytest.approx(model.predict(policies()[3:4])[0], rel=1e-3)
     with pytest.raises(InputError, match="days"):
         model.predict({"risk": 0.5})
 

@@ -310,7 +310,14 @@ def test_a_class_that_is_never_flagged_gets_a_threshold_that_finds_it(labels):
     assert int(said[3]) > 0
 
 
-@pytest.mark.parametrize("square", ["predicted,no,yes\nno,0,50\nyes,1,0", "actual,no,yes\nno,0,1\nyes,50,0"])
+@pytest.mark.parametrize(
+    "square",
+    [
+        "cost,model,truth\n50,no,yes\n1,yes,no",
+        "predicted,no,yes\nno,0,50\nyes,1,0",
+        "actual,no,yes\nno,0,1\nyes,50,0",
+    ],
+)
 def test_a_square_of_costs_is_read_as_it_is_headed(make_table, square):
     Path("costs.csv").write_text(square)
     assert Table(make_table(), "y", costs="costs.csv").scorer.costs == [[0, 1], [50, 0]]
@@ -323,6 +330,32 @@ def test_an_own_metric_gets_the_probability_that_it_asks_for(make_table, positiv
 
     problem = Table(make_table(), "y", metric=finds_no, positive=positive, models="ridge")
     assert problem.direction == "maximize" and problem.contenders["ridge"].evaluate({}).value > 0.9
+
+
+def auc(y_true, y_score):
+    return sk.roc_auc_score(y_true, y_score)
+
+
+def lift(y_true, y_proba):
+    return np.mean(y_true[np.argsort(-y_proba)[: len(y_true) // 10 + 1]] == "no") / np.mean(y_true == "no")
+
+
+def log_loss_of_no(y_true, y_proba):
+    return sk.log_loss(y_true == "no", y_proba, labels=[False, True])
+
+
+@pytest.mark.parametrize(
+    ("metric", "direction", "label"),
+    [
+        (auc, "maximize", "yes"),
+        (lift, "maximize", "no"),
+        (log_loss_of_no, "minimize", "no"),
+        (sk.log_loss, "minimize", "yes"),
+    ],
+)
+def test_a_metric_is_given_the_class_that_it_is_written_for(make_table, metric, direction, label):
+    problem = Table(make_table(), "y", metric=metric, positive="no", models="ridge")
+    assert f"to {direction}, of the predicted probabilities of {label}" in problem.split_note()
 
 
 def test_test_rows_that_weigh_nothing_are_set_aside(make_table):

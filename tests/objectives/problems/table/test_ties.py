@@ -63,6 +63,8 @@ def shops(rows):
         (lambda rows: shuffled(rows.assign(day=rows["day"].dt.strftime("%Y%m%d").astype(int))), ["day"]),
         (lambda rows: rows.assign(day=np.arange(len(rows)) * 7 + 100), ["day"]),
         (shops, ["day"]),
+        (lambda rows: shuffled(rows.assign(day=rows["day"].mask(rows.index == 7, "1970-01-01"))), ["day"]),
+        (lambda rows: rows.assign(day=rows["day"].dt.strftime("week %W of %Y")), []),
     ],
 )
 def test_the_latest_rows_are_sealed_however_time_is_written(rewrite, columns):
@@ -88,6 +90,12 @@ def test_a_drift_shows_in_the_order_of_the_file_alone():
         (lambda rows: rows.assign(who=np.arange(len(rows)) // 6), [], "who"),
         (lambda rows: rows.assign(who=rows["who"].mask(rows.index % 40 == 0)), [], "who"),
         (shuffled, ["who"], "who"),
+        (lambda rows: rows.drop(columns="height").sample(frac=0.7, random_state=0), [], "who"),
+        (
+            lambda rows: shuffled(rows.assign(who=rows.index // 6 + 7, height=rows["height"].round())),
+            [],
+            "who",
+        ),
         (lambda rows: shuffled(rows.drop(columns="who")), [], "height"),
     ],
 )
@@ -105,13 +113,14 @@ def test_people_are_sealed_whole(rewrite, drop, column):
 @pytest.mark.parametrize("has_classes", [False, True])
 def test_sorted_rows_and_shared_categories_keep_the_random_split(sort, has_classes):
     rng = np.random.default_rng(1)
-    region, store = rng.integers(20, size=1000), rng.integers(150, size=1000)
+    region, store = rng.integers(20, size=1000), rng.integers(40, size=1000)
     rows = pd.DataFrame({"x": rng.normal(size=1000), "age": rng.binomial(80, 0.5, 1000)})
     rows = rows.assign(region=[f"R{each}" for each in region], store=[f"S{each}" for each in store])
     rows["born"] = pd.Timestamp("2024") - pd.to_timedelta(
         365 * rows["age"] + rng.integers(365, size=1000), "D"
     )
-    y = 2 * rows["x"] + rng.normal(0, 2, 20)[region] + rng.normal(0, 2, 150)[store] + rng.normal(size=1000)
+    y = 2 * rows["x"] + rng.normal(0, 2, 20)[region] + rng.normal(0, 2, 40)[store] + rng.normal(size=1000)
+    rows["inhabitants"] = rng.integers(10**6, size=20)[region]
     rows["y"] = y > 0 if has_classes else y
     assert Table(rows.sort_values(sort) if sort else rows, "y", models="ridge").split["by"] == "random"
 
@@ -160,6 +169,38 @@ def test_several_columns_order_the_rows(order_by):
     problem = Table(rows, "y", order_by=order_by, models="ridge")
     assert sorted(rows.index[problem.splits.sealed]) == list(range(160, 200))
     assert problem.settings.order_by == ["a", "m", "d"]
+
+
+def test_a_few_subjects_with_many_rows_each_are_people_too():
+    rng, subject = np.random.default_rng(0), np.repeat(np.arange(30), 60)
+    rows = pd.DataFrame({"subject": subject, "x": rng.normal(size=1800)})
+    rows["y"] = rows["x"] + rng.normal(0, 3, 30)[subject] + rng.normal(size=1800)
+    assert Table(rows, "y", models="ridge").split["by"] == "group"
+
+
+def test_a_few_months_in_parts_are_ordered_by_month():
+    rows = days(150 * 8).assign(day=pd.date_range("2015-01-01", periods=1200, freq="3h"))
+    assert Table(shuffled(in_parts(rows)), "y", models="ridge").split["columns"] == ["a", "m", "d"]
+
+
+def test_a_trait_that_stands_in_for_the_code_gets_no_effects():
+    rows = visits().drop(columns="who").assign(height=lambda rows: (1000 * rows["height"]).round())
+    study = tune(Table(rows, "y", monotone="height=+", models="lightgbm"))
+    assert study.verdict.split["columns"] == ["height"]
+    assert np.all(np.diff(study.model.predict(rows.sort_values("height").assign(dose=0))) >= 0)
+
+
+def test_rows_that_cannot_be_split_as_they_call_for_still_get_a_model():
+    rows = days(600).assign(day=np.resize(pd.to_datetime(["2020-01-01", "2021-01-01"]), 600))
+    rows["y"] = rows["price"] + 9 * (rows.index % 2)
+    study = tune(Table(rows, "y", models="ridge"))
+    assert study.verdict.split["by"] == "random" and "cannot be split" in study.verdict.warnings[0]
+    assert "cannot be split" in study.problem(rows).warnings[0]
+
+
+def test_the_parts_of_a_date_must_come_coarsest_first():
+    with pytest.raises(InputError, match="name a first"):
+        Table(in_parts(days(400)), "y", order_by="d,m,a")
 
 
 def test_two_splits_are_refused():

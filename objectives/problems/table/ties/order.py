@@ -1,0 +1,111 @@
+"""What may put a table's rows in order of time: a date, a column that the file follows, or the file itself."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .....algorithms.statistics import patterns
+from ....supervised.split_check import Tie
+from ....supervised.target import Target
+from .columns import Columns
+from .dates import dates_in, is_of_events
+
+_MAX_DATES = 2
+_MAX_SORT_KEYS = 3
+_MIN_BLOCK = 8
+_MIN_TICKS = 20
+_RUNS_A_CLASS = 5
+
+
+def orders(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
+    """`outcomes` is the target as columns of numbers."""
+    dates = dates_in(columns)
+    followed = _followed_by_the_file(columns, dates, target, outcomes)
+    unsorted = [date for date in dates if not columns.direction(date[0]) and is_of_events(columns, date)]
+    others = [by_columns(columns, date) for date in unsorted if not followed or date != followed.columns]
+    return [*filter(None, [followed]), *others[:_MAX_DATES]]
+
+
+def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
+    """Rows without a time count as the earliest, so they are learnt from and never scored."""
+    parts = [np.nan_to_num(np.asarray(columns.numbers(name)), nan=-np.inf) for name in names]
+    return Tie("time", patterns.ranks(parts), columns=names)
+
+
+def by_file_order(columns: Columns, within: Sequence[str]) -> Tie:
+    return Tie("time", patterns.ranks([patterns.place_in_block(_blocks(columns, within))]), within=within)
+
+
+def _blocks(columns: Columns, sort_keys: Sequence[str]) -> np.ndarray:
+    return patterns.runs(np.zeros(len(columns), int), *map(columns.codes, sort_keys))
+
+
+def _followed_by_the_file(
+    columns: Columns, dates: Sequence[list[str]], target: Target, outcomes: np.ndarray
+) -> Tie | None:
+    """A file may be sorted by shop and then by week, so each sort key that is no clock is looked within."""
+    head, sort_keys = columns.head(), []
+    for _ in range(_MAX_SORT_KEYS):
+        blocks = _blocks(columns, sort_keys)
+        if patterns.typical_size(blocks) < _MIN_BLOCK:
+            return None
+        if date := next((date for date in dates if columns.direction(date[0], blocks)), None):
+            return _by_date(columns, date)
+        if _is_sorted_by(target, blocks):
+            return None
+        found = [name for name in columns.names if _is_sort_key(columns, head, name, blocks)]
+        if not found:
+            return replace(by_file_order(columns, sort_keys), is_doubtful=True)
+        if counter := next((name for name in found if _is_counter(columns, name, blocks, outcomes)), None):
+            return by_columns(columns, [counter])
+        coarsest = min(found, key=lambda name: patterns.count_runs(columns.codes(name), blocks))
+        # Periods such as 2018Q1 are text, as regions are. But each is like the one before.
+        is_text = columns.numbers(coarsest) is None
+        if is_text and patterns.neighbours_are_alike(
+            patterns.runs(blocks, columns.codes(coarsest)), outcomes
+        ):
+            return by_file_order(columns, sort_keys)
+        sort_keys = [*sort_keys, coarsest]
+    return None
+
+
+def _by_date(columns: Columns, date: Sequence[str]) -> Tie:
+    tie = by_columns(columns, date)
+    # A few years are too coarse to cut, and a file that follows them has the finer order.
+    is_coarse = tie.keys.max() < _MIN_TICKS and np.all(np.diff(tie.keys) >= 0)
+    return by_file_order(columns, ()) if is_coarse else tie
+
+
+def _is_sorted_by(target: Target, blocks: np.ndarray) -> bool:
+    if not target.classes:
+        return patterns.direction(target.y, blocks) != 0
+    # A file that was joined from a few parts is often sorted part by part.
+    return patterns.is_in_runs(target.y, blocks, runs_a_code=1 if blocks.any() else _RUNS_A_CLASS)
+
+
+def _is_sort_key(columns: Columns, head: Columns, name: str, blocks: np.ndarray) -> bool:
+    first, first_blocks = head.codes(name) + 1, blocks[: len(head)]
+    if first.max() == len(head):  # No value repeats. If it is no feature, it only numbers the rows.
+        is_feature = name in columns.features
+        return is_feature and bool(head.direction(name, first_blocks) and columns.direction(name, blocks))
+    if patterns.count_runs(first, first_blocks) > 2 * patterns.count_pairs(first, first_blocks):
+        return False
+    if columns.direction(name, blocks):
+        return True
+    codes = columns.codes(name) + 1
+    are_long = np.median(np.bincount(patterns.runs(codes, blocks))) > 1
+    return bool(are_long) and patterns.is_in_runs(codes, blocks)
+
+
+def _is_counter(columns: Columns, name: str, blocks: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether a sort key may count days or weeks."""
+    values = columns.numbers(name)
+    if values is None or np.any(values % 1 != 0) or not columns.direction(name, blocks):
+        return False
+    distinct, ticks = np.unique(values, return_inverse=True)
+    if len(distinct) <= _MIN_TICKS or not patterns.is_even(values):
+        return False
+    # What numbers people or shops has many rows for each number, and unlike neighbours.
+    numbers_things = not blocks.any() and len(distinct) < len(values)
+    return not numbers_things or patterns.neighbours_are_alike(ticks, outcomes)
