@@ -38,7 +38,7 @@ class GroupEffects:
         y, outputs, weights = scored
         counts = np.ones(len(y)) if weights is None else weights / weights.mean()
         rows = [(each * counts[:, None])[is_named] for each in _by_row(y, outputs)]
-        return cls(column, names, _effects(*(_totals(each, group) for each in rows), how), how.is_factor)
+        return cls(column, names, _effects([_totals(each, group) for each in rows], how), how.is_factor)
 
     def __call__(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """The outputs of new groups stay as they are."""
@@ -51,8 +51,8 @@ class GroupEffects:
 def moved_by_the_others(groups: np.ndarray, y: np.ndarray, outputs: np.ndarray, how: Shrinkage) -> np.ndarray:
     """Each row's outputs, with the effect that the other rows of its group show."""
     group = np.unique(groups, return_inverse=True)[1]
-    others = (_totals(each, group)[group] - each for each in _by_row(y, outputs))
-    return _moved(outputs, _effects(*others, how), how.is_factor)
+    others = [_totals(each, group)[group] - each for each in _by_row(y, outputs)]
+    return _moved(outputs, _effects(others, how), how.is_factor)
 
 
 def _by_row(y: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,8 +65,9 @@ def _totals(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     return np.column_stack([np.bincount(group, each) for each in values.T])
 
 
-def _effects(seen: np.ndarray, expected: np.ndarray, rows: np.ndarray, how: Shrinkage) -> np.ndarray:
+def _effects(totals: list[np.ndarray], how: Shrinkage) -> np.ndarray:
     """(Σy − Σμ) / (n + pull); or (Σy + pull·m) / (Σμ + pull·m), where m is a usual output."""
+    seen, expected, rows = totals
     if not how.is_factor:
         return (seen - expected) / (rows + how.pull)
     prior = how.pull * (1.0 if seen.shape[1] > 1 else expected.sum() / rows.sum())

@@ -128,6 +128,6 @@ def thins_out_like_counts(values: np.ndarray, rows: np.ndarray) -> bool:
     is_thin = rows[-1] <= _MAX_SHARE_OF_THE_LAST * rows.sum() and rows.argmax() < len(rows) - 2
     if len(rows) > 3:
         return bool(has_one_peak and is_thin)
-    # Of three counts, the last is about as much rarer as the second. A slip is far rarer, and a class less so.
+    # Three counts fall at a steady rate. A slip of the pen is far rarer than that, and a class less rare.
     expected = rows[1] ** 2 / rows[0]
     return bool(is_thin and expected / _MAX_STEEPENING <= rows[2] <= expected + 2 * np.sqrt(expected) + 1)

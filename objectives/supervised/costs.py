@@ -82,7 +82,7 @@ def _by_pair(given: Any, target: Target, positive: int) -> dict[tuple[Any, Any],
 
 
 def _decisions_come_first(first: Any, second: Any) -> bool:
-    """The actual classes do, unless one of the two headings says otherwise. In each, the first word counts."""
+    """The actual classes do, unless either heading says otherwise. In each, the first word counts."""
     for heading, is_first in (first, True), (second, False):
         if found := re.search(f"({_DECIDED})|{_ACTUAL}", str(heading), re.IGNORECASE):
             return bool(found[1]) == is_first

@@ -159,8 +159,8 @@ def _event(
 ) -> int:
     """Of two classes in sorted order, the one whose probability the function is written for.
 
-    It is the one with which right predictions do better than random ones. Where it is not known which way
-    is better, it is the later class, as in scikit-learn, unless the other is named or alone scores 1.
+    It is the one with which right predictions score better. Where it is not known which way is better,
+    it is the later class, as in scikit-learn, unless the other is named or alone scores 1.
     """
     y, weights = target.y[rows], target.weights_of(rows)
     right = (1 - 2e-3) * np.eye(2)[y] + 1e-3
@@ -174,7 +174,7 @@ def _event(
     for event in 0, 1:
         function.event = event
         scores.append([metric(y, each, weights) for each in probes])
-    (earlier, earlier_at_random, *_), (later, at_random, constant, timid) = scores
+    (earlier, *_), (later, at_random, constant, timid) = scores
 
     sign = {"maximize": 1, "minimize": -1}.get(direction or "", 0)
     # A metric that heeds the probabilities, and not just their order, prefers a constant to wild guesses.
@@ -183,4 +183,4 @@ def _event(
     is_named = positive is not None and target.place_of(positive) == np.argsort(target.classes)[0]
     if not sign and (is_named or (earlier == 1 and later != 0)):
         sign = 1
-    return 0 if sign * (later - at_random) < 0 < sign * (earlier - earlier_at_random) else 1
+    return 0 if sign * (earlier - later) > 0 else 1

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...algorithms.learning.quick_model import QuickModel
+from ...algorithms.statistics.patterns import is_in_runs
 from ...algorithms.statistics.splitting import Fold, deal, time_cuts
 from ..formatting import number
 from .rows import Features
@@ -72,7 +73,19 @@ def clearest_gap(ties: Sequence[Tie], features: Features, target: Target, rows: 
         return None
     check = _Check(features, target, rows)
     gaps = [gap for tie in ties if (gap := check.measure(tie)) and gap.excess]
-    return max(gaps, key=lambda gap: gap.excess, default=None)
+    clearest = max(gaps, key=lambda gap: gap.excess, default=None)
+    if clearest and clearest.tie.by == "group":
+        # Groups that follow one another, as weeks do, are kept apart by time too.
+        return next((gap for gap in gaps if _takes_in_turn(gap.tie, clearest.tie)), clearest)
+    return clearest
+
+
+def _takes_in_turn(order: Tie, groups: Tie) -> bool:
+    """A serial number of patients takes itself in turn, which shows nothing."""
+    if order.by != "time" or order.is_doubtful or order.columns == groups.columns:
+        return False
+    in_time = groups.keys[np.lexsort((groups.keys, order.keys))]
+    return is_in_runs(in_time, np.zeros(len(in_time), int))
 
 
 def in_words(gap: Gap, target: Target, held_out: str) -> str:

@@ -98,7 +98,8 @@ def _ties(study: StudyData) -> str:
     if close := [name for name in study.summary["tied"] if name not in undecided]:
         words += f" It is tied with {listed(close, limit=_MAX_NAMES)}: any lead is small."
     if undecided:
-        words += f" Its lead over {listed(undecided, limit=_MAX_NAMES)} is undecided: it may be none, or enough to matter."
+        rivals = listed(undecided, limit=_MAX_NAMES)
+        words += f" Its lead over {rivals} is undecided: it may be none, or enough to matter."
     return words
 
 

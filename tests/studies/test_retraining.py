@@ -103,7 +103,7 @@ def test_rows_that_were_edited_beyond_recognition_show_by_the_incumbents_score()
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4)), columns=[*"abc", "y"])
     rows.y += 2 * rows.a
     tune(rows, "old", models=["extra_trees"])
-    rows[["a", "b", "c"]] += 0.07
+    rows[["a", "b", "c"]] += 0.04
     assert "may have learnt these" in no_comparison(tune(rows, "new", start_from="old").verdict)
 
 

@@ -62,25 +62,28 @@ class _Grouping:
         is_popular = sizes.std() > _POPULAR * sizes.mean()
         if self.count >= max(2 * typical, _MIN_SMALL_GROUPS):
             are_tiny = is_code and self.count >= _MIN_TINY_GROUPS and typical <= _MAX_TINY_SIZE
-            are_people = is_in_runs or is_regular or (not is_popular and (are_tiny or self._has_traits()))
+            are_people = is_in_runs or is_regular or (not is_popular and (are_tiny or self._traits))
         else:
-            are_people = is_code and is_regular and (is_in_runs or self._has_traits())
+            are_people = is_code and is_regular and (is_in_runs or self._traits)
         if not (are_people or (is_code and is_in_runs)):
             return None
-        own = self._columns.own_features(self.name)
+        # A region's area names it as well as its code does.
+        names = [self.name] if are_people else [self.name, *self._traits]
+        own = [at for name in names for at in self._columns.own_features(name)]
         return Tie("group", self._codes, [self.name], own_features=own, may_be_shared=not are_people)
 
     def has_trait(self, name: str) -> bool:
         return patterns.is_constant_within(self._some.codes(name), self._some_codes)
 
-    def _has_traits(self) -> bool:
+    @cached_property
+    def _traits(self) -> list[str]:
         others = [
             name for name in self._columns.names if name != self.name and name in self._columns.features
         ]
-        return any(map(self.has_trait, others[:_MAX_TRAITS]))
+        return [name for name in others[:_MAX_TRAITS] if self.has_trait(name)]
 
     def _likeness(self, outcomes: np.ndarray) -> float:
-        """How much more alike the rows of one code are than those of the next. For a quantity they are not."""
+        """How much more alike rows of one code are than those of the next. For a quantity, no more."""
         numbers = self._some.numbers(self.name)
         same, beside = patterns.likeness(
             self._some_codes if numbers is None else numbers, outcomes[self._rows]

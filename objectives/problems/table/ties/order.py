@@ -1,4 +1,4 @@
-"""What may put a table's rows in order of time: a date, a column that the file follows, or the file itself."""
+"""What may put a table's rows in order of time: a date, a counter, or the file's own order."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -57,7 +57,7 @@ def test_one_wild_cell_does_not_sink_a_linear_model(make_table):
 @pytest.mark.parametrize("spell", [int, "city {}".format])
 def test_the_values_of_a_lone_feature_are_no_copies(spell):
     values = np.random.default_rng(0).integers(100, size=1000)
-    problem = Table(pd.DataFrame({"x": map(spell, values), "y": values / 7}), "y")
+    problem = Table(pd.DataFrame({"x": map(spell, values), "y": values / 7}), "y", shuffle=True)
     assert len(set(values[problem.splits.search])) == 100
 
 
