@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtri
 
 _MIN_SORTED_SHARE = 0.9
 _RUNS_A_CODE = 1.2
 _MAX_UNEVENNESS = 0.15
 _MAX_SHARE_OF_THE_LAST = 0.03
 _MAX_STEEPENING = 8
+_MAX_DISPERSION = 0.5
 
 
 def direction(values: np.ndarray, blocks: np.ndarray) -> int:
@@ -91,8 +93,8 @@ def typical_size(codes: np.ndarray) -> float:
     return float(np.median(np.bincount(codes)[codes]))
 
 
-def dispersion_of_sizes(codes: np.ndarray) -> float:
-    """The variance of the groups' sizes, over what it would be if each row drew its code at random.
+def has_regular_sizes(codes: np.ndarray) -> bool:
+    """Whether the groups' sizes vary clearly less than if each row drew its code at random.
 
     Those sizes would be Poisson's with the zeros unseen: mean m = λ / (1 − e^−λ), variance m·(1 + λ − m).
     """
@@ -100,7 +102,9 @@ def dispersion_of_sizes(codes: np.ndarray) -> float:
     rate = mean = sizes.mean()
     for _ in range(100):
         rate = mean * -np.expm1(-rate)
-    return float(sizes.var() / max(mean * (1 + rate - mean), 1e-9))
+    dispersion = sizes.var() / max(mean * (1 + rate - mean), 1e-9)
+    by_rare_chance = chdtri(len(sizes) - 1, 0.9995) / len(sizes)
+    return bool(dispersion < min(_MAX_DISPERSION, by_rare_chance))
 
 
 def is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:

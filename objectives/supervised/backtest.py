@@ -1,4 +1,4 @@
-"""Widen the interval of a score in time by how much the periods before it differed."""
+"""Widen the interval of a score by how the periods before it, or the other groups, differed."""
 
 from dataclasses import replace
 
@@ -17,6 +17,25 @@ def backtested(shipped: System, held_out: np.ndarray, opened: CrossValidation) -
     rows = np.concatenate([held_out, opened.splits.sealed])
     outputs = np.vstack([shipped.elsewhere.outputs, shipped.outputs])
     return opened.scored(rows, outputs), opened.splits.times[rows]
+
+
+def with_other_groups(
+    judgement: Judgement, shipped: System, held_out: np.ndarray, opened: CrossValidation
+) -> Judgement:
+    """A few odd groups can move the sealed score, so its interval also spans as much around that of all."""
+    if not (score := judgement.shipped) or not shipped.elsewhere:
+        return judgement
+    rows = np.concatenate([held_out, opened.splits.sealed])
+    y, outputs, weights = opened.scored(rows, np.vstack([shipped.elsewhere.outputs, shipped.outputs]))
+    of_all, own = shipped.metric(y, outputs, weights), np.array(score.interval)
+    if not np.isfinite([of_all, *own]).all():
+        return judgement
+    scale = shipped.metric.scale
+    moved = own * of_all / score.value if scale == "loss" and score.value > 0 else own + of_all - score.value
+    if scale in ("share", "below_one"):
+        moved = np.clip(moved, 0 if scale == "share" else -np.inf, 1)
+    ends = [*own.tolist(), *moved.tolist()]
+    return replace(judgement, shipped=replace(score, interval=(min(ends), max(ends))))
 
 
 def with_periods(

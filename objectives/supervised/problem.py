@@ -18,7 +18,7 @@ from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
 from ..sealed import Sealed
 from . import judging, known_groups
-from .backtest import with_periods
+from .backtest import with_other_groups, with_periods
 from .choosing import BASELINE, Chooser
 from .conformal import with_intervals
 from .contender import CrossValidated
@@ -95,6 +95,8 @@ class Supervised(CrossValidation, Problem):
         held_out = np.unique(shipment.recipe.held_out(self))
         if self.splits.seals_the_latest:
             judgement = with_periods(judgement, shipped, held_out, opened)
+        elif self.split and self.split["by"] == "group":
+            judgement = with_other_groups(judgement, shipped, held_out, opened)
         if self.incumbent:
             judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
         if self.shape.classes:

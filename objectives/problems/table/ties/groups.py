@@ -12,8 +12,6 @@ _MAX_ROWS = 20_000
 _MAX_COLUMNS, _MAX_CODES, _MAX_TRAITS = 200, 3, 50
 _MIN_SMALL_GROUPS = 40
 _MIN_TINY_GROUPS, _MAX_TINY_SIZE = 100, 15
-_REGULAR = 0.5
-"""How much the groups' sizes vary, where 1 is as much as random draws would."""
 _POPULAR = 1.15
 """The deviation of the sizes over their mean. Best sellers and large towns exceed it."""
 _MAX_LIKENESS_OF_NEIGHBOURS = 0.7
@@ -58,7 +56,7 @@ class _Grouping:
         sizes, typical = np.bincount(self._codes), patterns.typical_size(self._codes)
         is_code = self._some.may_be_a_code(self.name)
         is_in_runs = patterns.is_in_runs(self._codes, np.zeros(len(self._codes), int))
-        is_regular = patterns.dispersion_of_sizes(self._codes) < _REGULAR
+        is_regular = patterns.has_regular_sizes(self._codes)
         is_popular = sizes.std() > _POPULAR * sizes.mean()
         if self.count >= max(2 * typical, _MIN_SMALL_GROUPS):
             are_tiny = is_code and self.count >= _MIN_TINY_GROUPS and typical <= _MAX_TINY_SIZE
