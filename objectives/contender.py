@@ -122,9 +122,13 @@ class Contender(ABC):
     callbacks: Sequence[Callback] = ()
     own_study: optuna.Study | None = None
     """A script's study in memory, whose trials and attributes this contender's study begins with."""
+    trials_to_skip: int = 0
+    """How many of that study's first trials are left out."""
     pruner: optuna.pruners.BasePruner | None = None
     reports_curves: bool = False
     """Whether its steps are a learning curve. Otherwise they are folds or blocks, and compared in pairs."""
+    has_users_space: bool = False
+    """Whether the user wrote its space, so that a change of it is meant."""
     declares_space: bool = True
     """False where the parameters show only as the objective asks for them."""
 

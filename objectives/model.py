@@ -50,6 +50,10 @@ class Model(ABC):
     export_notes: Sequence[str] = ()
     """What someone who shares the file should know, such as that it holds training rows."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        registry.define(registry.MODELS, cls)
+
     @abstractmethod
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
@@ -65,6 +69,10 @@ class Model(ABC):
     def with_interval(self, level: float) -> Self:
         """This model, with `lower` and `upper` among its predictions. They hold that share of new values."""
         raise InputError("--interval is for a model that predicts numbers from a table.")
+
+    def for_users(self) -> Any:
+        """What `load_model` gives for it."""
+        return self
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
@@ -83,9 +91,13 @@ class Model(ABC):
 def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "The stored model") -> Any:
     try:
         content = bundle.unpack(packed)
-        if content["format"] > FORMAT or content["kind"] not in registry.MODELS:
+        if content["format"] > FORMAT:
             raise InputError(f"{name} was written by a newer bakeoff. Upgrade bakeoff to open it.")
-        return registry.load(registry.MODELS[content["kind"]]).from_state(content["state"], trust=trust)
+        return (
+            registry.find(registry.MODELS, content["kind"])
+            .from_state(content["state"], trust=trust)
+            .for_users()
+        )
     except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:  # A foreign or damaged file can fail in any way.

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 
 from ..algorithms.statistics.intervals import Estimate
+from . import registry
 from .contender import Contender, Run
 from .errors import InputError
 from .findings import Finding
@@ -120,8 +121,10 @@ class Judgement:
 class Costs:
     """What the scheduler needs to know of a problem. None of it changes what a trial means."""
 
-    default_budget: int | float = 60.0
+    default_budget: int | float | None = 60.0
     """Where the user gives none: a whole number of trials, or seconds as a float."""
+    default_timeout: float | None = None
+    """It goes with that budget. See `timeout` of `studies.tune`."""
     threads_scale: bool = False
     """Whether one worker with all cores beats one worker per core."""
     runs_inline: bool = False
@@ -138,7 +141,7 @@ class Costs:
 
 @dataclass(frozen=True)
 class Former:
-    """A fingerprint as 0.1.0 computed it, given where `settings.rules` is 1. It is compared, never stored."""
+    """A fingerprint as an earlier release stored it. It is compared, never stored."""
 
     value: str | None
 
@@ -185,6 +188,12 @@ class Problem(ABC):
     notes: Sequence[str] = ()
     """What was inferred from the data: printed before the search, and stored."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A subclass of a built-in kind stays of that kind, which tells how to ship and explain it.
+        if getattr(cls, "kind", None) not in registry.PROBLEMS:
+            registry.define(registry.PROBLEMS, cls)
+
     @abstractmethod
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         """Pick the winner, measure each contender's best and default on sealed evidence, fit the model."""
@@ -195,6 +204,9 @@ class Problem(ABC):
 
     def validate(self) -> None:  # noqa: B027
         """Before any trial, refuse what cannot work here, as for want of a library or a GPU."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of what it holds open. A worker calls this before it is ended."""
 
     @property
     def costs(self) -> Costs:

@@ -1,12 +1,18 @@
-"""The kinds of problem and model that stored data may name. Nothing else is imported on its say-so."""
+"""The kinds of problem and model that stored data may name. Nothing else is imported on its say-so.
+
+A class of the user's own is found too, once their code has defined it.
+"""
 
 import importlib
 from typing import Any
+
+from .errors import InputError
 
 PROBLEMS = {
     "table": "problems.table.problem:Table",
     "matrix": "problems.table.matrix:Matrix",
     "function": "problems.function.problem:Function",
+    "search": "problems.search.problem:Search",
     "bandit": "problems.bandit.problem:Bandit",
     "log": "problems.log.problem:Log",
     "audio": "problems.audio.problem:Audio",
@@ -48,6 +54,31 @@ PREDICTORS = {
     "trees": "predictors.trees:TreeModel",
     "estimator": "predictors.estimator:Fitted",
 }
+
+
+_own: dict[tuple[int, str], type] = {}
+
+
+def define(built_in: dict[str, str], kind: Any) -> None:
+    """Note a subclass. One of the user's that names no `kind` of its own takes its class's name."""
+    if kind.__module__.startswith("bakeoff."):
+        return
+    if "kind" not in vars(kind):
+        kind.kind = kind.__name__
+    if kind.kind in built_in:
+        raise InputError(f"The kind {kind.kind!r} is taken. Give {kind.__name__} another.")
+    _own[id(built_in), kind.kind] = kind
+
+
+def find(built_in: dict[str, str], name: str) -> Any:
+    if name in built_in:
+        return load(built_in[name])
+    if (id(built_in), name) not in _own:
+        raise InputError(
+            f"This needs the kind {name!r}, which is not built in. If it is your own, open it in Python "
+            "after defining or importing its class. If not, a newer bakeoff wrote it: upgrade bakeoff."
+        )
+    return _own[id(built_in), name]
 
 
 def load(entry: str) -> Any:

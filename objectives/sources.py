@@ -9,11 +9,13 @@ import re
 import site
 import sys
 import sysconfig
+import tempfile
 import textwrap
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -28,8 +30,10 @@ LIBRARY_FOLDERS = (
 )
 """A file whose path starts otherwise is the user's own."""
 
-MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
-MUTATORS |= {"fit", "partial_fit", "set_params"}
+_TEMPORARY = re.compile(re.escape(os.path.join(tempfile.gettempdir(), "")) + r"tmp[a-z0-9_]{8}\b")  # noqa: PTH118
+_MAX_TEXTS = 1000
+_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
+_MUTATORS |= {"fit", "partial_fit", "set_params"}
 _first_seen: dict[int, tuple[Any, str]] = {}
 """By id, each object that a user's code changes as it runs, with its fingerprint before that."""
 
@@ -42,12 +46,7 @@ def fingerprint(thing: Any) -> str:
     itself changes as it runs, such as a counter or a log, does not count. The digest is the same in every
     process, and in every version of Python if the source can be read.
     """
-    return _Fingerprinter().of(thing)
-
-
-def code_digest(statements: Iterable[ast.AST]) -> str:
-    """Unlike `ast.unparse` and `ast.dump`, the same in every version of Python."""
-    return _digest(_plain_tree(list(statements)))
+    return Inspection(thing).digest
 
 
 def former_code_digest(statements: Iterable[ast.AST]) -> str:
@@ -63,20 +62,32 @@ def former_fingerprint(function: Any) -> str | None:
     return None
 
 
-def root_name(node: ast.AST) -> str:
-    """The name `a` in `a.b[0].c`."""
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return getattr(node, "id", "")
+class Inspection:
+    """A walk over all that `thing` refers to. `digest` is its `fingerprint`."""
 
-
-class _Fingerprinter:
-    def __init__(self) -> None:
+    def __init__(self, thing: Any) -> None:
         self._seen: dict[int, tuple[Any, str]] = {}
+        self._texts: dict[str, None] = {}
+        self._folder = Path.cwd()
+        self.variables: dict[str, str] = {}
+        """The digests of the variables that hold data, so that a change can be named."""
+        self.digest = self.of(thing)
+
+    def reaches(self, thing: Any) -> bool:
+        return id(thing) in self._seen
+
+    def files(self) -> list[Path]:
+        """Those that its code or its variables name."""
+        paths = (self._folder / text for text in self._texts)
+        return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 - This one never raises.
 
     def of(self, thing: Any) -> str:
         if isinstance(thing, np.generic):
             thing = thing.item()
+        if isinstance(thing, str | Path):
+            self._note_text(str(thing))
+            if _TEMPORARY.match(str(thing)):  # It has a new name in every run.
+                return _digest(_TEMPORARY.sub("", str(thing)))
         if isinstance(thing, str | bytes | int | float | complex | Enum | None):
             return _digest(thing.name if isinstance(thing, Enum) else thing)
         if id(thing) not in self._seen:
@@ -84,6 +95,10 @@ class _Fingerprinter:
             with suppress(Exception):  # An object that cannot be inspected does not count.
                 self._seen[id(thing)] = thing, _digest(self._parts(thing))
         return self._seen[id(thing)][1]
+
+    def _note_text(self, text: str) -> None:
+        if len(self._texts) < _MAX_TEXTS:
+            self._texts[text] = None
 
     def _parts(self, thing: Any) -> Any:
         if isinstance(thing, list | tuple):
@@ -98,13 +113,15 @@ class _Fingerprinter:
             return self._parts([thing.__func__, thing.__self__])
         if isinstance(thing, ModuleType):
             return thing.__name__
-        if isinstance(thing, FunctionType) and _is_own(thing):
+        if isinstance(thing, FunctionType) and is_own(thing):
             return self._function(thing)
+        if isinstance(thing, FunctionType) and (wrapped := _own_functions_within(thing)):
+            return self._parts(wrapped)
         if isinstance(thing, type):
-            return self._class(thing) if _is_own(thing) else thing.__qualname__
+            return self._class(thing) if is_own(thing) else thing.__qualname__
         if hasattr(type(thing), "get_params") and hasattr(thing, "set_params"):
             return self._parts([type(thing), _settings(thing)])
-        if _is_own(type(thing)) or isinstance(thing, Namespace | SimpleNamespace) or _is_ours(type(thing)):
+        if is_own(type(thing)) or isinstance(thing, Namespace | SimpleNamespace) or _is_ours(type(thing)):
             return self.of(type(thing)), self._attributes(thing)
         return self._library_object(thing)
 
@@ -118,8 +135,12 @@ class _Fingerprinter:
         if tree:  # `names` has those of attributes too.
             used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
             values = {name: value for name, value in values.items() if name in used}
+            values |= _imported_within(tree, function)
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                    self._note_text(node.value)
         for name, module in list(values.items()):
-            if isinstance(module, ModuleType) and _is_own(module):
+            if isinstance(module, ModuleType) and is_own(module):
                 values |= {f"{name}.{key}": vars(module)[key] for key in names & vars(module).keys()}
         defaults = self.of([function.__defaults__, function.__kwdefaults__])
         return _plain_tree(tree) if tree else _bytecode(code), defaults, self._variables(values, [tree], "")
@@ -129,7 +150,7 @@ class _Fingerprinter:
         members = {
             name: value
             for name, value in members.items()
-            if (_is_own(value) if isinstance(value, FunctionType) else not name.startswith(("__", "_abc")))
+            if (is_own(value) if isinstance(value, FunctionType) else not name.startswith(("__", "_abc")))
         }
         return kind.__name__, self.of(kind.__bases__), self._variables(members, _methods(kind), "self.")
 
@@ -151,6 +172,8 @@ class _Fingerprinter:
                 found[name] = _first_seen.setdefault(id(value), (value, self.of(value)))[1]
             elif (prefix + name, "assigned") not in changes:
                 found[name] = _first_seen.get(id(value), (value, None))[1] or self.of(value)
+        data = (name for name in found if not (callable(values[name]) or inspect.ismodule(values[name])))
+        self.variables |= {name: found[name][:12] for name in data}
         return found
 
     def _library_object(self, thing: Any) -> Any:
@@ -174,14 +197,38 @@ class _Fingerprinter:
         return getattr(thing, "__name__", type(thing).__name__) if shown.startswith("<") else shown
 
 
-def _is_own(thing: FunctionType | type | ModuleType) -> bool:
+def is_own(thing: FunctionType | type | ModuleType) -> bool:
     if isinstance(thing, FunctionType):
         # Methods that `dataclass` writes have no file, and differ between versions of Python.
         is_generated = "__create_fn__" in thing.__code__.co_qualname
-        return not (is_generated or thing.__code__.co_filename.startswith(LIBRARY_FOLDERS))
+        return not (is_generated or _is_library(thing.__code__.co_filename))
     name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
     file = getattr(sys.modules.get(name), "__file__", None)
-    return not file.startswith(LIBRARY_FOLDERS) if file else name.partition(".")[0] == "__main__"
+    return not _is_library(file) if file else name.partition(".")[0] == "__main__"
+
+
+def _own_functions_within(wrapper: FunctionType) -> list[FunctionType]:
+    """Those that a library's decorator holds without saying so in `__wrapped__`."""
+    held = () if hasattr(wrapper, "__wrapped__") else inspect.getclosurevars(wrapper).nonlocals.values()
+    return [each for each in held if isinstance(each, FunctionType) and is_own(each)]
+
+
+def _imported_within(tree: ast.AST, function: FunctionType) -> dict[str, Any]:
+    """What the function's own import statements take from the user's modules."""
+    found: dict[str, Any] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            with suppress(Exception):  # The function will fail there too, if it gets that far.
+                module = getattr(node, "module", None) or node.names[0].name
+                is_relative = getattr(node, "level", 0)
+                spec = None if is_relative else find_spec(module.partition(".")[0])
+                if is_relative or (spec and spec.has_location and not _is_library(spec.origin)):
+                    exec(ast.unparse(node), dict(function.__globals__), found)
+    return found
+
+
+def _is_library(file: str | None) -> bool:
+    return str(file).startswith(LIBRARY_FOLDERS)
 
 
 def _is_ours(kind: type) -> bool:
@@ -210,7 +257,7 @@ def _methods(kind: type) -> list[ast.AST | None]:
         _syntax_tree(method.__code__)
         for base in kind.__mro__
         for name, method in vars(base).items()
-        if isinstance(method, FunctionType) and _is_own(method)
+        if isinstance(method, FunctionType) and is_own(method)
         if not name.startswith(("__init__", "__post_init__", "set", "config", "with_"))
     ]
 
@@ -222,7 +269,7 @@ def _changes(tree: ast.AST) -> Iterator[tuple[str, str]]:
             yield from ((name, "assigned") for name in node.names)
         elif isinstance(node, ast.Attribute | ast.Subscript):
             is_stored = not isinstance(node.ctx, ast.Load)
-            if is_stored or getattr(node, "attr", "") in MUTATORS:
+            if is_stored or getattr(node, "attr", "") in _MUTATORS:
                 owner = re.match(r"(self\.)?\w*", ast.unparse(node.value))[0]  # pyright: ignore
                 yield (ast.unparse(node), "assigned") if owner == "self" else (owner, "altered")
 

@@ -7,11 +7,11 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from ..objectives.errors import InputError, require_known
+from ..objectives.errors import InputError
 from ..objectives.problem import Problem
 from ..objectives.problems.table.problem import Table
 from ..storage.memory import InMemory
@@ -21,7 +21,7 @@ from .study import Study
 from .tuning import tune
 
 
-def checked_target(y: Any, *, classes: bool) -> np.ndarray:
+def _checked_target(y: Any, *, classes: bool) -> np.ndarray:
     if y is None:
         raise InputError("bakeoff requires y to be passed, but the target y is None.")
     kind: Any = None if classes else "numeric"
@@ -33,16 +33,12 @@ def checked_target(y: Any, *, classes: bool) -> np.ndarray:
     return y
 
 
-def row_settings(fit_params: dict[str, Any], random_state: Any) -> dict[str, Any]:
-    """As `Table` takes them."""
-    for name in fit_params:
-        require_known("parameter of fit named", name, ["sample_weight", "groups"])
+def seed_of(random_state: Any) -> int:
     is_drawn = isinstance(random_state, np.random.RandomState)
-    seed = check_random_state(random_state).randint(2**31) if is_drawn else random_state or 0
-    return {"weight": fit_params.get("sample_weight"), "group": fit_params.get("groups"), "split_seed": seed}
+    return int(random_state.randint(2**31) if is_drawn else random_state or 0)
 
 
-def run_study(problem: Problem, storage: Storage, name: str | None, **options: Any) -> Study:
+def _run_study(problem: Problem, storage: Storage, name: str | None, **options: Any) -> Study:
     """Without a storage it stays in memory, where no other process could reach it."""
     if storage is None:
         options["workers"] = 0
@@ -71,28 +67,33 @@ class _Bakeoff(BaseEstimator):
     workers: int | None = None
     progress: bool = False
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Run a study, and keep its winner.
 
         Args:
             X: A data frame with columns of any type, an array or a sparse matrix.
             y: The target.
-            fit_params: `sample_weight` and `groups`, each with a value for every row.
+            sample_weight: For each row, how many rows it counts as.
+            groups: For each row, its group. Whole groups are then sealed and folded.
 
         Returns:
             This estimator, with `study_` and `model_`.
         """
         rows = self._rows(X, reset=True)
-        y = checked_target(y, classes=self._task == "classification")
+        y = _checked_target(y, classes=self._task == "classification")
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
         options = {name: settings.pop(name) for name in self._OF_THE_RUN}
-        settings |= row_settings(fit_params, settings.pop("random_state"))
+        settings |= {
+            "weight": sample_weight,
+            "group": groups,
+            "split_seed": seed_of(settings.pop("random_state")),
+        }
         problem = Table(rows, y, task=self._task, **settings)
         if problem.target.classes:
             self.classes_ = np.unique(y)
             if len(self.classes_) != len(problem.target.classes):
                 raise InputError("Some labels in y read as gaps or as slips for others. Mend or encode them.")
-        self.study_ = run_study(problem, seed=settings["split_seed"], **options)
+        self.study_ = _run_study(problem, seed=settings["split_seed"], **options)
         self.model_ = self.study_.model
         return self
 

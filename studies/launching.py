@@ -3,8 +3,9 @@
 import math
 import shlex
 import sys
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,13 +14,15 @@ from optuna.trial import TrialState
 from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import listed
 from ..objectives.problem import Problem
+from ..objectives.problems.function.own_search import OwnSearch
+from ..objectives.problems.function.problem import Function
 from ..objectives.settings import path_of
 from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
 from ..storage.errors import StorageError
 from ..storage.schema import create_database
-from . import resuming, run_options, running
+from . import resuming, run_options, running, same_objective
 from .progress import Progress
 from .search import prior, spaces
 from .search.budget import SECONDS_TO_FINISH, spell
@@ -36,9 +39,12 @@ _MAX_DEFAULT_WORKERS = 16
 
 
 def launch(
-    problem: Problem, name: str, address: Address, given: Mapping[str, Any]
+    problem: Problem, name: str, address: Address, given: Mapping[str, Any], *, call: OwnSearch | None = None
 ) -> tuple[Problem, Strategy]:
-    """Returns when the run has ended, with the problem and the strategy as the study has them."""
+    """Returns when the run has ended, with the problem and the strategy as the study has them.
+
+    `call` is a script's `optimize` that the run stands in for. Its threads and errors are then as in Optuna.
+    """
     # Mistakes are refused before a database is created.
     options = run_options.checked(given)
     require_name("study", name, remedy="Give another with --name.")
@@ -46,7 +52,7 @@ def launch(
     if isinstance(origin, StoredStudy):
         origin, there = origin.name, origin.address
     sources = {} if origin is None else prior.read_sources(origin, there, problem)
-    if options["trials"] is None and options["time"] is None and not options["until_converged"]:
+    if not (call or run_options.has_budget(options)):
         options |= _default_budget(problem, sources)
     if (options["trials"] or math.inf) <= (copied := _copied_trials(problem, sources)):
         raise InputError(
@@ -57,8 +63,9 @@ def launch(
     progress = Progress(shown=options["progress"])
 
     with (
-        _pool_factory(problem, options, address, there) as make_pool,
+        _pool_factory(problem, options, address, there, call.jobs if call else 1) as make_pool,
         closing(create_database(address)) as database,
+        ExitStack() as watching,
     ):
         before = database.read(catalogue.find, name)
         problem, judged = resuming.as_stored(problem, before)
@@ -67,9 +74,13 @@ def launch(
         settings = _stored_options(options, sources, before) | strategy.spec(problem.contenders)
         if sources and not before:
             settings |= dict.fromkeys([STALE_TRIALS, COPIED_TRIALS], _copied_trials(problem, sources))
+        if isinstance(problem, Function) and before and not options["same_objective"]:
+            same_objective.require(problem, before, database, strategy)
         record = resuming.create_or_resume(
             database, name, problem, changes, settings, same_objective=options["same_objective"]
         )
+        if isinstance(problem, Function):
+            watching.enter_context(same_objective.noting_inputs(problem, record, database))
         if judged.kind == "table":
             from .retraining import prepare
 
@@ -84,6 +95,8 @@ def launch(
             strategy=strategy,
             trials=options["trials"],
             until_converged=bool(options["until_converged"]),
+            last_start=time.time() + (options["timeout"] or math.inf),
+            catch=call.catch if call and not (options["workers"] or options["trial_timeout"]) else None,
             seconds=seconds,
             deadline=options["started"] + seconds - SECONDS_TO_FINISH,
             trial_timeout=record.spec.get("trial_timeout") or math.inf,
@@ -91,7 +104,7 @@ def launch(
         )
         try:
             database.write(prior.store, job, sources, options["enqueue"] or ())
-            _announce(job, before, progress)
+            _announce(job, before, progress, options["timeout"])
             running.run(job, database, make_pool, progress)
         except KeyboardInterrupt:
             progress.say(f"Stopped. Every finished trial is stored. To go on, {_how_to_resume(job)}")
@@ -106,10 +119,13 @@ def launch(
 
 
 def _default_budget(problem: Problem, sources: Mapping[str, Any]) -> dict[str, Any]:
-    """Trials that are copied from `sources` come on top of it."""
-    if isinstance(budget := problem.costs.default_budget, float):
-        return {"time": budget}
-    return {"trials": budget + _copied_trials(problem, sources)}
+    """Trials that are copied from `sources`, or that a script adds, come on top of it."""
+    costs = problem.costs
+    if isinstance(costs.default_budget, float):
+        return {"time": costs.default_budget}
+    scripted = (trial for each in problem.contenders.values() for trial in prior.scripted_trials(each))
+    added = sum(trial.state != TrialState.WAITING for trial in scripted) + _copied_trials(problem, sources)
+    return {"trials": costs.default_budget and costs.default_budget + added, "timeout": costs.default_timeout}
 
 
 def _copied_trials(problem: Problem, sources: Mapping[str, Any]) -> int:
@@ -124,7 +140,11 @@ def _stored_options(
 ) -> dict[str, Any]:
     """The part of the study's spec that this run sets. What it leaves out keeps its stored value."""
     stored = {name: options[name] for name in ("seed", "trial_timeout") if options[name] is not None}
-    stored["budget"] = {"trials": options["trials"], "seconds": options["time"]}
+    stored["budget"] = {
+        "trials": options["trials"],
+        "seconds": options["time"],
+        "timeout": options["timeout"],
+    }
     stored["budget"]["until_converged"] = bool(options["until_converged"])
     if file := path_of(options["space"]):  # No output may replace a file that the spec names.
         stored["files"] = sorted({str(file), *(before.spec.get("files", ()) if before else ())})
@@ -139,7 +159,7 @@ def _stored_options(
 
 @contextmanager
 def _pool_factory(
-    problem: Problem, options: dict[str, Any], address: Address, origin: Address
+    problem: Problem, options: dict[str, Any], address: Address, origin: Address, threads: int
 ) -> Iterator[running.PoolFactory]:
     """Reaches the cluster or forks the workers, both of which come before the database is opened."""
     workers = options["workers"]
@@ -165,13 +185,13 @@ def _pool_factory(
         # In another process, a callback could not change what it closes over.
         prefers_inline = problem.costs.runs_inline or job.strategy.callbacks
         if workers == 0 or (workers is None and prefers_inline and job.trial_timeout == math.inf):
-            return InlinePool(job, heartbeat)
+            return InlinePool(job, heartbeat, core_count() if threads == -1 else threads)
         return ProcessPool(job, heartbeat, size=size)
 
     yield make_pool
 
 
-def _announce(job: Job, before: Record | None, progress: Progress) -> None:
+def _announce(job: Job, before: Record | None, progress: Progress, timeout: float | None) -> None:
     for note in [] if before else job.problem.notes:
         progress.say(note)
     is_known = before and all(before.spec.get(key) == job.record.spec[key] for key in ("sampler", "chosen"))
@@ -179,9 +199,10 @@ def _announce(job: Job, before: Record | None, progress: Progress) -> None:
         progress.say(f"The state of {listed(inexact)} cannot be stored, so a resume may not be exact.")
     limits = [f"{job.trials:,} trials in all"] if job.trials else []
     limits += [spell(job.seconds)] if job.is_timed else []
+    limits += [spell(timeout)] if timeout else []
     limits = [f"for {' or '.join(limits)}"] if limits else []
     limits += ["until more trials are unlikely to pay"] if job.until_converged else []
-    race = f"{', '.join(job.contenders)} {', or '.join(limits)}"
+    race = f"{', '.join(job.contenders)} {', or '.join(limits) or 'until it is stopped'}"
     progress.say(f"{'Resuming' if before else 'Starting'} {job.record.name} in {job.address}: {race}.")
 
 

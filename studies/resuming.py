@@ -88,16 +88,20 @@ def create_or_resume(
                 begun = {each for each, id_ in before.optuna_ids.items() if id_ in with_trials}
                 spec = before.spec
             elif {state for _, state in counts} - {"FAIL", "WAITING"} or leases.phases(connection, before.id):
-                raise _refusal(name, changed)
+                others = changes_of_identity(problem, before, same_objective=True)
+                raise refusal(name, changed, may_be_the_same=not others)
             else:
                 catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
         contenders = dict(spec.get("contenders", {}))
         for each, contender in problem.contenders.items():
             stored, new = spaces.from_spec(spec, each), changes.get(each, {})
+            declared = contender.space.ranges if contender.has_users_space else {}
+            new = {**spaces.edited(spec, each, declared), **new}
             ranges = {**contender.space.ranges, **stored, **new}
             spaces.require_widened(each, stored if each in begun else {}, new)
             has_default = bool(contender.starts) or (contender.declares_space and not ranges)
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
+            contenders[each] |= {"declared": spaces.to_spec(declared)} if declared else {}
         # The code of a contender that sits this run out is still part of the study.
         kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
         merged: dict[str, Any] = {"identity": kept | identity, "contenders": contenders}
@@ -143,7 +147,7 @@ def changes_of_identity(problem: Problem, record: Record, *, same_objective: boo
 
 
 def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What may not change within a study, as JSON; and the same as 0.1.0 stored it."""
+    """What may not change within a study, as JSON; and the same as earlier releases stored it."""
     facts = problem.settings.identity(problem.settings.spec()) | problem.fingerprints()
     former = {key: fact.value for key, fact in facts.items() if isinstance(fact, Former)}
     return json.loads(json.dumps({key: fact for key, fact in facts.items() if key not in former})), former
@@ -151,15 +155,15 @@ def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _change(key: str, old: Any, new: Any) -> str:
     if isinstance(old, dict) and isinstance(new, dict):
-        names = [name for name in old | new if old.get(name) != new.get(name)]
-        return f"the {key} ({', '.join(names[:5])}{', ...' if len(names) > 5 else ''})"
+        names = [name for name in old | new if name and old.get(name) != new.get(name)]
+        shown = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+        return f"the {key} ({shown})" if names else f"the {key}"
     is_readable = max(len(str(old)), len(str(new))) < 32
     return f"the {key}" + (f" (was {old}, now {new})" if is_readable else "")
 
 
-def _refusal(name: str, changed: list[str]) -> InputError:
-    only_code = all(change.endswith("code") for change in changed)
-    way_on = " If it still computes the same values, add --same-objective." if only_code else ""
+def refusal(name: str, changed: list[str], *, may_be_the_same: bool) -> InputError:
+    way_on = " If it still computes the same values, add --same-objective." if may_be_the_same else ""
     return InputError(
         f"The study {name!r} cannot go on, because this changed: {'; '.join(changed)}. "
         f"Start a new study with --name, or delete the old one.{way_on}"

@@ -10,7 +10,7 @@ from ..objectives.settings import Option
 from .search.budget import DEFAULT_GRACE, Duration, seconds_in
 
 _LIMITS = {"trials": (1, 10**9), "workers": (0, 256), "seed": (0, 2**63 - 1)}
-_DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period"}
+_DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period", "timeout": "timeout"}
 
 
 class RunOptions(TypedDict, total=False):
@@ -41,6 +41,7 @@ class RunOptions(TypedDict, total=False):
         str | Path | None, Option("The database of --from, if not the storage.", "URL|PATH")
     ]
     same_objective: Annotated[bool, Option("Go on although a function's code was edited.")]
+    timeout: Duration | None
     callbacks: Sequence[Callable[..., object]] | None
     enqueue: Sequence[dict[str, Any]] | Mapping[str, Sequence[dict[str, Any]]] | None
     progress: bool
@@ -66,6 +67,11 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
             f"The grace period must be at least 1s, or live workers lose trials; not {grace:g}s."
         )
     return options
+
+
+def has_budget(options: Mapping[str, Any]) -> bool:
+    limits = (options.get(name) for name in ("trials", "time", "timeout"))
+    return any(limit is not None for limit in limits) or bool(options.get("until_converged"))
 
 
 def _converted(name: str, value: Any) -> Any:

@@ -29,6 +29,10 @@ from .workers.pool import InlinePool, WorkerPool
 PoolFactory = Callable[[Job, Heartbeat], WorkerPool]
 
 
+class NoResult(InputError):
+    """The search has ended, and no trial can win."""
+
+
 def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress) -> None:
     with Heartbeat(database, job.record.id, job.grace) as heartbeat:
         history = read_history(database, job.record)
@@ -155,11 +159,11 @@ def _require_a_result(job: Job, history: History) -> None:
         return
     if failed:
         reason = failed[-1].system_attrs.get(FAIL_REASON, "no reason was recorded")
-        raise InputError(f"No trial succeeded, and {len(failed):,} failed. The last one's reason: {reason}")
+        raise NoResult(f"No trial succeeded, and {len(failed):,} failed. The last one's reason: {reason}")
     if any(PRUNE_REASON not in trial.system_attrs for trial in finished):
-        raise InputError(
+        raise NoResult(
             "Every trial was pruned or broke a constraint, so there is no verdict. Resume with more trials."
         )
-    raise InputError(
+    raise NoResult(
         "No trial finished in the time, so there is no verdict. Run it again with a longer --time."
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,12 +76,15 @@ def _read(storage: Storage, work: Work[list[T]]) -> list[T]:
 class StoredStudy:
     def __init__(self, name: str, storage: Storage) -> None:
         self.name, self.address = name, locate(storage)
+        listing.require_readable(self.record)
+
+    @cached_property
+    def database(self) -> Database:
         if (database := open_database(self.address)) is None:
             raise InputError(
-                f"There is no study {name!r}: {self.address} holds no studies. Is --storage right?"
+                f"There is no study {self.name!r}: {self.address} holds no studies. Is --storage right?"
             )
-        self.database: Database = database
-        listing.require_readable(self.record)
+        return database
 
     def read(self, work: Work[*Ts, T], *arguments: *Ts) -> T:
         """No connection stays open: a study object in a notebook must not pin SQLite's log."""

@@ -1,5 +1,6 @@
 """A stored study, as Python code sees it. Everything here needs only the database."""
 
+import copy
 import html
 import time
 import warnings
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import optuna
 import sqlalchemy as sa
@@ -24,10 +25,10 @@ from ..storage.copying import copy_study
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.schema import optuna_storage
-from . import frames
+from . import frames, listing
 from .progress import Progress
 from .resuming import changes_of_identity
-from .run_options import RunOptions
+from .run_options import RunOptions, has_budget
 from .search.budget import Duration
 from .shipping import exporting
 from .stored import Storage, StoredStudy, scripts_in, write_once
@@ -40,6 +41,13 @@ if TYPE_CHECKING:
     from ..objectives.reading import ReadOptions
     from .search.strategy import Strategy
     from .shipping.tracking import Tracked
+
+
+class _Models(NamedTuple):
+    verdict: str
+    stored: Any
+    users: Any
+    """A copy, which they may train further."""
 
 
 def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "Study":
@@ -92,7 +100,7 @@ class Study(StoredStudy):
         self._trust = [*trust, *(name for each in self._own_families.values() for name in each.own_classes)]
         self._strategy = strategy
         """The sampler, pruner and callbacks of the latest run in this process, which `resume` keeps."""
-        self._model: tuple[str, Any] | None = None
+        self._model: _Models | None = None
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
@@ -128,13 +136,20 @@ class Study(StoredStudy):
 
     @property
     def model(self) -> Any:
-        """The winner, trained on all rows. For a table, a scikit-learn estimator."""
+        """The winner, trained on all rows. For a table, a scikit-learn estimator.
+
+        Training it further changes neither the study's predictions nor its exports.
+        """
+        return self._models().users
+
+    def _models(self) -> _Models:
         given = self.verdict.created
-        if self._model is None or self._model[0] != given:
-            self._model = given, model_from_bytes(self.model_bytes(), trust=self._trust)
+        if self._model is None or self._model.verdict != given:
+            stored = model_from_bytes(self.model_bytes(), trust=self._trust)
             if self._own_families:
-                self._model[1].own_families = self._own_families
-        return self._model[1]
+                stored.own_families.update(self._own_families)
+            self._model = _Models(given, stored, copy.copy(stored))
+        return self._model
 
     def predict(
         self, rows: Any, *, keep: Sequence[str] = (), interval: float | None = None
@@ -149,7 +164,8 @@ class Study(StoredStudy):
         Returns:
             A row for each, in order, with `prediction` and, for classes, `probability_LABEL`.
         """
-        model = self.model if interval is None else self.model.with_interval(interval)
+        model = self._models().stored
+        model = model if interval is None else model.with_interval(interval)
         return model.predictions(rows, keep=keep).announced()
 
     def explain(
@@ -175,7 +191,9 @@ class Study(StoredStudy):
         """
         from .explaining import Explaining
 
-        request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
+        request = Explaining(
+            self, lambda: self._models().stored, self._problem, data, time, progress, started
+        )
         return request.overall(drop_column=drop_column)
 
     def explain_row(
@@ -200,7 +218,9 @@ class Study(StoredStudy):
         """
         from .explaining import Explaining
 
-        request = Explaining(self, lambda: self.model, self._problem, data, time, progress, started)
+        request = Explaining(
+            self, lambda: self._models().stored, self._problem, data, time, progress, started
+        )
         return request.row(row, rows=rows, options=options, label=label)
 
     def stored_explanation(self) -> "Explanation | None":
@@ -302,7 +322,7 @@ class Study(StoredStudy):
         if self._problem and data is None:
             return self._problem
         spec = self.record.spec
-        if spec["kind"] not in registry.PROBLEMS:
+        if spec["kind"] in (catalogue.FOREIGN, listing.EXTERNAL):
             elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
             raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
         code = scripts_in(spec["problem"])
@@ -310,7 +330,7 @@ class Study(StoredStudy):
             code = [str(data)] if path_of(data) else []
         if files := ", ".join(code):
             Progress(shown=progress).say(f"Importing {files}, which holds this study's objective.")
-        kind = registry.load(registry.PROBLEMS[spec["kind"]])
+        kind = registry.find(registry.PROBLEMS, spec["kind"])
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
     def resume(self, *, data: Any = None, **options: Unpack[RunOptions]) -> "Study":
@@ -326,13 +346,9 @@ class Study(StoredStudy):
         from .launching import launch
 
         options["started"] = options.get("started") or time.monotonic()
-        if (
-            options.get("trials") is None
-            and options.get("time") is None
-            and not options.get("until_converged")
-        ):
+        if not has_budget(options):
             budget = self.record.spec["budget"]
-            options.update(trials=budget["trials"], time=budget["seconds"])
+            options.update(trials=budget["trials"], time=budget["seconds"], timeout=budget.get("timeout"))
             options["until_converged"] = budget.get("until_converged", False)
         problem = self.problem(data, progress=options.get("progress", True))
         kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
@@ -358,10 +374,11 @@ class Study(StoredStudy):
 
         write_once(self.database, if_at_rest)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Without its data, and without the database's password."""
-        address = self.address if self.address.password is None else str(self.address)
-        return partial(load, storage=address, trust=self._trust), (self.name,)
+    def __getstate__(self) -> dict[str, Any]:
+        """Without its data, and without the database's password. It opens the database when first used."""
+        address = self.address if self.address.password is None else locate(str(self.address))
+        unloaded = {"_problem": None, "_strategy": None, "_model": None, "_own_families": {}}
+        return {"name": self.name, "address": address, "_trust": self._trust, **unloaded}
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {self.summary()['sentence']}>"

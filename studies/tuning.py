@@ -22,6 +22,7 @@ def tune(
         storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
         trials: The study's total over all contenders, failed and pruned trials included.
         time: This run's wall time, verdict included: seconds, or such as "90s" or "5m".
+        timeout: As in Optuna, no trial starts after this long, and those that are running may finish.
         until_converged: End the search when more trials are unlikely to pay. `trials` and `time` still
             limit it; without them, nothing else does.
         workers: Worker processes. 0 runs the trials in this process, where none can be stopped.

@@ -1,9 +1,12 @@
 """What a log says of each arm: a start for policies, and a posterior from which to draw worlds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+
+_LIFETIMES = 30
+"""After this many times 1 / forgetting rows, nothing is left of a reward."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Experience:
     grams: np.ndarray
     """Each arm's Σ x xᵀ, where x is (1, *context). `moments` is its Σ reward·x."""
     moments: np.ndarray
+    log: tuple[np.ndarray, np.ndarray, np.ndarray] = field(repr=False)
+    """Each row's arm, reward and weight, in order."""
 
     @classmethod
     def of(
@@ -31,16 +36,22 @@ class Experience:
         row by 1 / propensity, and counts for Kish's effective sample size, (Σw)² / Σw².
         """
         weights = np.ones(len(arms)) if propensities is None else 1 / propensities
-        mass, squares, earned = (
-            np.bincount(arms, each, count) for each in (weights, weights**2, weights * rewards)
-        )
-        scale = np.divide(mass, squares, out=np.zeros(count), where=mass > 0)
+        pulls, totals = _tally(count, arms, rewards, weights, np.ones(len(arms)))
         width = contexts.shape[1] + 1
         grams, moments = np.zeros((count, width, width)), np.zeros((count, width))
         for arm, rows in enumerate(np.split(np.argsort(arms), np.bincount(arms).cumsum()[:-1])):
             x = np.insert(contexts[rows].astype(float), 0, 1, axis=1)
             grams[arm], moments[arm] = x.T @ x, rewards[rows] @ x
-        return cls(len(arms), scale * mass, scale * earned, grams, moments)
+        return cls(len(arms), pulls, totals, grams, moments, (arms, rewards, weights))
+
+    def faded(self, forgetting: float) -> Self:
+        """As a policy would have it whose every reward shrank all earlier ones by `forgetting`."""
+        if not forgetting:
+            return self
+        arms, rewards, weights = (each[-round(_LIFETIMES / forgetting) :] for each in self.log)
+        kept = (1 - forgetting) ** np.arange(len(arms))[::-1]
+        pulls, totals = _tally(len(self.pulls), arms, rewards, weights, kept)
+        return replace(self, pulls=pulls, totals=totals)
 
     def means_posterior(self, *, binary: bool) -> np.ndarray:
         """For each arm, Beta's two shapes if `binary`, else a normal's mean and deviation."""
@@ -68,3 +79,14 @@ class Experience:
             return self.totals.sum() / self.pulls.sum(), 1.0
         level = (self.totals.sum() + 0.5) / (self.pulls.sum() + 1)
         return level, 1 / min(level, 1 - level)
+
+
+def _tally(
+    count: int, arms: np.ndarray, rewards: np.ndarray, weights: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each arm's pulls and total, where the share `kept` of each row is remembered."""
+    mass = np.bincount(arms, kept * weights, count)
+    squares = np.bincount(arms, kept * weights**2, count)
+    earned = np.bincount(arms, kept * weights * rewards, count)
+    scale = np.divide(mass, squares, out=np.zeros(count), where=mass > 0)
+    return scale * mass, scale * earned

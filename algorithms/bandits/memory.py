@@ -58,6 +58,9 @@ class Tally(Memory):
         self.totals[arm] = total = self.totals.item(arm) + reward
         self.means[arm] = total / pulls
 
+    def including(self, experience: Experience) -> Self:
+        return super().including(experience.faded(self.forgetting))
+
     def rows(self) -> dict[str, np.ndarray]:
         return {"pulls": self.pulls, "totals": self.totals, "lost": np.zeros_like(self.totals)}
 

@@ -85,6 +85,19 @@ def jackknife_scores(
     return estimates
 
 
+def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:
+    """For a metric of which only its values are known: weightings by systems, as of `leave_out_blocks`."""
+    whole, without = scores[0], scores[1:]
+    pseudo_values = _pseudo_values(whole, without)
+    is_share = scores.min() >= 0 and scores.max() <= 1
+    estimates = []
+    for at, estimate in enumerate(paired_means(pseudo_values, np.random.default_rng(0))):
+        value = float(whole[at])
+        low, high = _of_share(value, without[:, at], rows) if is_share else _of_any(pseudo_values[:, at])
+        estimates.append(replace(estimate, value=value, interval=(min(low, value), max(high, value))))
+    return estimates
+
+
 def pseudo_values_of(
     system: System, y: np.ndarray, units: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:

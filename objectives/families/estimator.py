@@ -9,26 +9,24 @@ from typing import Any
 from optuna.distributions import BaseDistribution
 
 from .. import sources
-from ..choices import label, labels
 from ..contender import Run
 from ..errors import InputError, require_known, require_name
 from ..predictors.base import Predictor
 from ..predictors.estimator import Fitted
-from ..space import Choice, Params, Space
+from ..space import Params, Space
 from ..supervised.family import Family
 from ..supervised.rows import Rows, Shape
 from .dense import design_or_sparse
+from .estimator_space import EstimatorSpace
 
-_WEIGHTS = ("class_weight", "class_weights", "scale_pos_weight", "is_unbalance", "class_prior", "priors")
 
-
-def weights_keyword(estimator: Any) -> str:
+def _weights_keyword(estimator: Any) -> str:
     """Under which its `fit` takes the rows' weights; empty if it takes none."""
     from sklearn.utils.validation import has_fit_parameter
 
     if steps := getattr(estimator, "steps", None):
         name, last = steps[-1]
-        return (inner := weights_keyword(last)) and f"{name}__{inner}"
+        return (inner := _weights_keyword(last)) and f"{name}__{inner}"
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else ""
 
 
@@ -41,7 +39,8 @@ class Estimator(Family):
 
     Args:
         estimator: An unfitted estimator or pipeline. Its own settings are the default.
-        space: Parameter names, as `set_params` takes them, with a range or a list of choices for each.
+        space: Parameter names, as `set_params` takes them, each with a range, a SciPy distribution or a
+            list of choices.
         name: Its name on the leaderboard.
         encode: Whether it gets standardised arrays rather than the table's own columns.
 
@@ -55,6 +54,7 @@ class Estimator(Family):
     knows_defaults = True
     takes_sparse = True
     keeps_decisions = True
+    has_users_space = True
     time_share = 0.5
     _is_known_to_load = False
 
@@ -75,25 +75,19 @@ class Estimator(Family):
         self.name = name or type(estimator[-1] if is_pipeline else estimator).__name__
         require_name("contender", self.name)
         self.takes_columns = is_pipeline if encode is None else not encode
-        self._weights_keyword = weights_keyword(estimator)
+        self._weights_keyword = _weights_keyword(estimator)
         self.takes_weights = bool(self._weights_keyword)
-        self._ranges: dict[str, BaseDistribution] = {}
-        self._objects: dict[str, dict[str, Any]] = {}
-        """Choices that Optuna cannot store, such as tuples, by the text that stands for them."""
-        for parameter, values in (space or {}).items():
-            require_known(f"parameter of {self.name} named", parameter, estimator.get_params())
-            is_range = isinstance(values, BaseDistribution)
-            self._ranges[parameter] = values if is_range else self._choice(parameter, values)
-        # Weighted probabilities are off on purpose, and calibration would undo that.
-        is_weighted = any(
-            name.endswith(_WEIGHTS) and (name in self._ranges or not (value is None or value is False))
-            for name, value in estimator.get_params().items()
-        )
-        self.calibrated = not (is_weighted and hasattr(estimator, "predict_proba"))
+        _check_space(self.name, estimator, space or {})
+        self._space = EstimatorSpace(space or {})
+        self.calibrated = not hasattr(estimator, "predict_proba")
 
     @property
     def fingerprint(self) -> str:
         return sources.fingerprint(self.estimator)
+
+    @property
+    def choices_fingerprint(self) -> str:
+        return sources.fingerprint(self._space.choices)
 
     @property
     def former_fingerprint(self) -> str:
@@ -115,21 +109,11 @@ class Estimator(Family):
                 f"{self.name} is a {kind}, but the target was read as {read_as}. "
                 "Give another estimator, or set the task."
             )
-        return Space(self._ranges)
+        return Space(self._space.ranges)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         """The estimator's own settings, where the space can hold them."""
-        own = {name: label(self.estimator.get_params()[name]) for name in self._ranges}
-        fits = {
-            name: isinstance(values, Choice) or isinstance(own[name], int | float)
-            for name, values in self._ranges.items()
-        }
-        return [{name: value for name, value in own.items() if fits[name]}]
-
-    def chosen(self, params: Params) -> Params:
-        """A trial's parameters as `set_params` takes them."""
-        names = [name for name in self._ranges if name in params]
-        return {name: self._objects.get(name, {}).get(params[name], params[name]) for name in names}
+        return [self._space.settings_of(self.estimator)]
 
     def configured(self, params: Params, seed: int) -> Any:
         from sklearn.base import clone
@@ -140,7 +124,7 @@ class Estimator(Family):
             for name, value in model.get_params().items()
             if name.endswith("random_state") and value is None
         }
-        copies: Any = clone(self.chosen(params), safe=False)
+        copies: Any = clone(self._space.chosen(params), safe=False)
         return model.set_params(**unseeded).set_params(**copies)
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
@@ -152,30 +136,26 @@ class Estimator(Family):
         design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
         weights = {} if train.weights is None else {self._weights_keyword: train.weights}
         model.fit(columns, train.y, **weights)
+        fitted = Fitted.of(model, design, train)
         if not self._is_known_to_load:  # Better a failed first trial than a verdict without its model.
-            from ..predictors import skops_format
-
-            skops_format.types_to_trust(model)
+            fitted.state()
             self._is_known_to_load = True
-        return Fitted(model, design, train.shape.classes)
+        return fitted
 
     @cached_property
     def own_classes(self) -> list[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
         from ..predictors import skops_format
 
-        choices = [choice for each in self._objects.values() for choice in each.values()]
-        return skops_format.types_to_trust([self.estimator, choices])
+        return skops_format.types_to_trust([self.estimator, list(self._space.choices.values())])
 
-    def _choice(self, parameter: str, values: Any) -> Choice:
-        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
-            raise InputError(
-                f"The space of {parameter} must be a Float, an Int or a list of choices, not {values!r}."
-            )
+
+def _check_space(name: str, estimator: Any, space: Mapping[str, Any]) -> None:
+    for parameter, values in space.items():
+        if not any(parameter.startswith(f"{step}__") for step in space):  # Else a new step may have it.
+            require_known(f"parameter of {name} named", parameter, estimator.get_params())
         is_pair = isinstance(values, tuple) and len(values) == 2
         if is_pair and all(type(each) in (int, float) for each in values):
             raise InputError(
                 f"The space of {parameter}, {values!r}, could be a range or two choices. "
                 f"Write objectives.Float{values!r}, objectives.Int{values!r} or {list(values)!r}."
             )
-        self._objects[parameter] = dict(zip(labels(values), values, strict=True))
-        return Choice(list(self._objects[parameter]))

@@ -50,7 +50,7 @@ class MediaModel(SupervisedModel):
             raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")
         found = self.encoder.find(source)
         threads = cpu_count() if len(found.names) > 1000 else 1
-        outputs = np.vstack([self.outputs(batch, threads) for batch in self.encoder.batches(found)])
+        outputs = np.vstack([self.answers(batch, threads) for batch in self.encoder.batches(found)])
         return self.as_predictions(outputs, pd.DataFrame({"file": found.names}), found.notes)
 
     def state(self) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self, get_args, get_origin
 import numpy as np
 
 from .. import registry
-from ..errors import InputError
 
 
 class Stored:
@@ -31,6 +30,10 @@ class Predictor(Stored, ABC):
     kind: ClassVar[str]
     """Its key in `registry.PREDICTORS`."""
     holds_training_rows: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        registry.define(registry.PREDICTORS, cls)
 
     @abstractmethod
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
@@ -80,9 +83,7 @@ def _restored(hint: Any, stored: Any, trust: Sequence[str]) -> Any:
         return [_restored(kind, each, trust) for each in stored]
     if kind is Predictor:
         name, state = stored
-        if name not in registry.PREDICTORS:
-            raise InputError("This model was written by a newer bakeoff. Upgrade bakeoff to open it.")
-        return registry.load(registry.PREDICTORS[name]).from_state(state, trust=trust)
+        return registry.find(registry.PREDICTORS, name).from_state(state, trust=trust)
     if not (isinstance(stored, dict) and hasattr(kind, "__dataclass_fields__")):
         return stored
     if issubclass(kind, Stored):

@@ -65,9 +65,18 @@ class XGBoostTrees(Predictor):
         return any(name in self.booster.save_config() for name in ('"reg:tweedie"', '"count:poisson"'))
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        self.booster.set_param({"nthread": threads})
-        raw = self.booster.inplace_predict(values, predict_type="margin" if self.classes else "value")
+        if threads not in self._by_threads:  # Setting a parameter is not safe while another thread predicts.
+            import xgboost
+
+            self._by_threads[threads] = xgboost.Booster({"nthread": threads}, model_file=bytearray(self.ubj))
+        raw = self._by_threads[threads].inplace_predict(
+            values, predict_type="margin" if self.classes else "value"
+        )
         return as_scores(raw, self)
+
+    @cached_property
+    def _by_threads(self) -> dict[int, Any]:
+        return {}
 
 
 def catboost_features(values: np.ndarray, levels: Sequence[int]) -> Any:

@@ -1,14 +1,21 @@
 """A user's fitted estimator or pipeline."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from ...algorithms.learning.design_matrix import DesignMatrix
+from ..errors import InputError
 from .base import Predictor
 from .dense import for_all_classes
+
+_CHECKED_ROWS, _ROWS_TO_FIND_A_RULE = 100, 1000
+_LEAST_PROBABILITY = 1e-300
+_LEAST_CALIBRATED = 1e-4
+_NAMED_BY_ITS_RULE = 30.0
+"""The log odds of the class that an estimator names by a rule of its own."""
 
 
 @dataclass(frozen=True)
@@ -18,13 +25,37 @@ class Fitted(Predictor):
     estimator: Any
     design: DesignMatrix | None
     classes: int
+    is_as_given: bool = False
+    """False where a temperature is applied to its probabilities, as earlier releases did."""
+    scores_its_rule: bool = False
+    """Its `predict` need not name the likeliest class, and the metric takes classes. So those are scored."""
+    _examples: Any = field(default=None, repr=False, compare=False)
+    """Rows on which a stored copy must predict the same."""
+
+    @classmethod
+    def of(cls, estimator: Any, design: DesignMatrix | None, train: Any) -> Self:
+        step = len(train) // _ROWS_TO_FIND_A_RULE + 1
+        rows = getattr(train.values, "iloc", train.values)[::step]
+        examples = getattr(rows, "iloc", rows)[:_CHECKED_ROWS].copy()
+        plain = cls(estimator, design, train.shape.classes, True, False, examples)
+        has_rule = train.shape.scores_labels and plain._has_own_rule(rows)
+        return cls(estimator, design, train.shape.classes, True, has_rule, examples)
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        model, rows = self.estimator, self.design(values) if self.design else values
         if not self.classes:
-            return np.asarray(model.predict(rows), np.float64).reshape(-1, 1)
+            return np.asarray(self.estimator.predict(self._inputs(values)), np.float64).reshape(-1, 1)
+        if self.scores_its_rule:
+            return _NAMED_BY_ITS_RULE * np.eye(self.classes)[self.named_classes(values)]
+        return self.log_odds(values)
+
+    def named_classes(self, values: Any) -> np.ndarray:
+        return np.asarray(self.estimator.predict(self._inputs(values))).ravel().astype(int)
+
+    def log_odds(self, values: Any) -> np.ndarray:
+        model, rows = self.estimator, self._inputs(values)
         if hasattr(model, "predict_proba"):
-            scores = np.log(np.maximum(model.predict_proba(rows), 1e-4))
+            least = _LEAST_PROBABILITY if self.is_as_given else _LEAST_CALIBRATED
+            scores = np.log(np.maximum(np.asarray(model.predict_proba(rows), np.float64), least))
         elif hasattr(model, "decision_function"):
             scores = model.decision_function(rows)
         else:
@@ -35,12 +66,49 @@ class Fitted(Predictor):
     def state(self) -> dict[str, Any]:
         from . import skops_format
 
-        design = self.design and asdict(self.design)
-        return {"skops": skops_format.dumps(self.estimator), "design": design, "classes": self.classes}
+        stored, opened = skops_format.dumped_and_opened(self.estimator)
+        if self._examples is not None:
+            self._require_the_same(opened)
+        flags = {"is_as_given": self.is_as_given, "scores_its_rule": self.scores_its_rule}
+        return {
+            "skops": stored,
+            "design": self.design and asdict(self.design),
+            "classes": self.classes,
+            **flags,
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         from . import skops_format
 
         estimator = skops_format.loads(state["skops"], trust)
-        return cls(estimator, state["design"] and DesignMatrix(**state["design"]), state["classes"])
+        design = state["design"] and DesignMatrix(**state["design"])
+        flags = state.get("is_as_given", False), state.get("scores_its_rule", False)
+        return cls(estimator, design, state["classes"], *flags)
+
+    def _inputs(self, values: Any) -> Any:
+        return self.design(values) if self.design else values
+
+    def _has_own_rule(self, values: Any) -> bool:
+        last = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
+        # On its training rows, a model may be too sure for its threshold to show.
+        if hasattr(last, "threshold") or hasattr(last, "best_threshold_"):
+            return True
+        return bool(np.any(self.log_odds(values).argmax(axis=1) != self.named_classes(values)))
+
+    def _require_the_same(self, opened: Any) -> None:
+        def answers(estimator: Any) -> np.ndarray:
+            methods = [getattr(estimator, name, None) for name in ("predict", "predict_proba")]
+            return np.column_stack([method(self._inputs(self._examples)) for method in methods if method])
+
+        before = answers(self.estimator)
+        try:
+            is_same = np.allclose(before, answers(opened), rtol=1e-6, atol=0, equal_nan=True)
+        except Exception:
+            is_same = False
+        is_random = not is_same and not np.allclose(before, answers(self.estimator), equal_nan=True)
+        if not (is_same or is_random):
+            raise InputError(
+                f"{type(self.estimator).__name__} predicts otherwise once it is stored and opened again. "
+                "Keep all that it learns in its attributes, as numbers, text, arrays or data frames."
+            )

@@ -23,6 +23,7 @@ _PANDAS_ARGUMENTS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
 }
 _HARMLESS = {
     *(f"pandas.{kind.__name__}" for kind in _PANDAS_ARGUMENTS),
+    "builtins.dict",
     "collections.OrderedDict",
     "functools.partial",  # The function in it needs trust of its own.
     "numpy.dtype",
@@ -41,10 +42,6 @@ _HARMLESS = {
 }
 
 
-def dumps(estimator: Any) -> bytes:
-    return skops.io.dumps(estimator)
-
-
 def loads(stored: bytes, trust: Sequence[str]) -> Any:
     named = skops.io.get_untrusted_types(data=stored)
     if unknown := [name for name in named if not (name in trust or _is_harmless(name))]:
@@ -59,18 +56,21 @@ def loads(stored: bytes, trust: Sequence[str]) -> Any:
 
 
 def types_to_trust(estimator: Any) -> list[str]:
-    """Those that loading this estimator takes. Refuses one that could not be loaded again."""
+    """Those that loading this estimator takes."""
+    return skops.io.get_untrusted_types(data=dumped_and_opened(estimator)[0])
+
+
+def dumped_and_opened(estimator: Any) -> tuple[bytes, Any]:
+    """Refuses one that could not be loaded again."""
     try:
-        stored = dumps(estimator)
-        named = skops.io.get_untrusted_types(data=stored)
-        skops.io.loads(stored, trusted=named)
+        stored = skops.io.dumps(estimator)
+        return stored, skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
     except Exception as error:
         raise InputError(
             f"This estimator could not be stored and opened again: {error}. Write each lambda as a def, "
             "define functions and classes at the top level of a file or notebook, and keep what they learn "
             "in numbers, text, arrays or data frames."
         ) from error
-    return named
 
 
 def _is_harmless(name: str) -> bool:
@@ -93,5 +93,16 @@ def _constructor_state(kind: type, value: Any, context: Any) -> dict[str, Any]:
     return call | {"content": get_state(_PANDAS_ARGUMENTS[kind](value), context)}
 
 
+def _dict_state(value: dict[Any, Any], context: Any) -> dict[str, Any]:
+    """skops writes keys as text, from which False, None, a tuple or a date does not come back."""
+    is_safe = all(isinstance(key, str) for key in value) or all(type(key) is int for key in value)
+    if is_safe or type(value) is not dict:
+        return _plain_dict_state(value, context)
+    call = {"__module__": "builtins", "__class__": "dict", "__loader__": "ConstructorFromReduceNode"}
+    return call | {"content": get_state((list(value.items()),), context)}
+
+
+_plain_dict_state = _get_state.dispatch(dict)
+_get_state.register(dict)(_dict_state)  # pyright: ignore[reportArgumentType]
 for _kind in _PANDAS_ARGUMENTS:
     _get_state.register(_kind)(partial(_constructor_state, _kind))  # pyright: ignore[reportArgumentType]

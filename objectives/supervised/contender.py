@@ -14,6 +14,7 @@ import numpy as np
 from ...algorithms.learning.calibration import LINKS, fit_line, fit_temperature
 from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
+from ..predictors.base import Predictor
 from ..problem import CompletedTrial
 from ..space import Params
 from ..timing import ROW_MARGIN
@@ -82,6 +83,8 @@ class CrossValidated(Contender):
     def __init__(self, family: Family, data: CrossValidation, *, rivals: int = 1) -> None:
         self.name, self.family, self._data = family.name, family, data
         self.pruner, self.priority = family.pruner, family.priority
+        self.has_users_space = family.has_users_space
+        self.is_users_estimator = hasattr(family, "estimator")
         front_space, front_defaults = data.front_end(family)
         self.space = front_space | family.space(data.shape)
         starts = family.starts(data.shape) or [{}]
@@ -130,9 +133,10 @@ class CrossValidated(Contender):
             row_seconds=min(timeit.repeat(lambda: one_fit.outputs(one_row), number=1, repeat=3)),
             predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
         )
-        stored = np.float32 if data.shape.classes else np.float64
+        stored = np.float32 if data.shape.classes and not self.is_users_estimator else np.float64
         arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
-        return Evaluation(data.search_score(arrays["out_of_fold"]), details.as_attrs(), arrays)
+        value = fits.value if self.is_users_estimator else data.search_score(arrays["out_of_fold"])
+        return Evaluation(value, details.as_attrs(), arrays)
 
     def sampled(self, rows: int, run: Run) -> tuple["Candidate", Member]:
         """The default, cheaply fitted on a sample. With no time for more, that very fit can ship."""
@@ -154,6 +158,11 @@ class CrossValidated(Contender):
     def recipe(self, trial: CompletedTrial) -> Member:
         """The trial's member, for `fitting.refit` to train."""
         return self._member(self.defaults | trial.params, Details.from_attrs(trial.details))
+
+    def fit_on_a_fold(self, params: Params) -> Predictor:
+        train, _ = self._data.folds(self._data.features(self.family, params))[-1]
+        generated = generate(train.to_learn(), params, Run())
+        return generated.wrap(self.family.fit(self.family.sample(generated.train), params, Fitting()))
 
     def seconds_to_refit(self, trial: CompletedTrial) -> float:
         """For one fit on all rows."""
@@ -205,7 +214,7 @@ class CrossValidated(Contender):
             extras=fit.extras,
         )
         predictors = [made.wrap(each) for made, each in zip(generated, fit.predictors, strict=True)]
-        value = float(data.fold_scores(outputs, scored).mean())
+        value = float(data.fold_scores(outputs, scored, predictors if self.is_users_estimator else ()).mean())
         member = replace(self._member(params, details), predictors=predictors)
         return Fits(member, value, outputs, np.concatenate(scored), details)
 
@@ -239,6 +248,8 @@ class CrossValidated(Contender):
             return plain if link else None
         if data.lowest is not None:
             plain["lowest"] = data.lowest
+        if self.family.keeps_decisions:
+            return plain
         spread = float(np.std((LINKS[link][0](y) if link else y) - scores[:, 0]))
         scale, offset = fit_line(
             scores, spread, lambda moved: data.scorer.sign * data.scorer(y, outputs_of(moved, plain), weights)

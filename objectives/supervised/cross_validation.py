@@ -1,9 +1,9 @@
 """Labelled rows as the search sees them: their folds, their features and the metric."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from ...algorithms.statistics.jackknife import Scored
 from ...algorithms.statistics.metrics import Metric
 from ..contender import Run
 from ..space import Params, Space
-from .family import Family
+from .family import Family, Fitting
 from .rows import Features, Rows, Shape, bins_for
+from .scorers import ScorerContext, with_rows
 from .scoring import scorer_for
 from .settings import SupervisedSettings
 from .splits import SplitError, Splits
@@ -43,10 +44,20 @@ class CrossValidation(ABC):
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 
-    def __init__(self, target: Target, splits: Splits, settings: SupervisedSettings, **shape: Any) -> None:
-        """`shape` holds the fields of `Shape` that describe the features. Their number is required."""
+    def __init__(
+        self, target: Target, splits: Splits, settings: SupervisedSettings, own: Any = None, **shape: Any
+    ) -> None:
+        """`shape` holds the fields of `Shape` that describe the features. Their number is required.
+
+        `own` is the first contender that is an estimator of the user's, if any.
+        """
         self.target = target.without(splits.sealed)
-        self.scorer, self.settings = scorer, _ = scorer_for(settings, target, splits.search)
+        self.scorer_context = ScorerContext(self.rows_as_given)
+        if own:
+            self.scorer_context.kind = type(own.estimator)
+            self.scorer_context.any_fit = partial(self._any_fit, own, splits.search, shape["features"])
+        scorer, self.settings = scorer_for(settings, target, splits.search, self.scorer_context)
+        self.scorer = scorer
         self.splits = replace(splits, folds=self._scorable(splits))
         y, name = target.y[splits.search], None if scorer.is_slow else scorer.name
         if target.classes and settings.calibrate:
@@ -78,6 +89,7 @@ class CrossValidation(ABC):
             unit=unit,
             quantile=scorer.quantile,
             link=link,
+            scores_labels=scorer.takes == "labels",
             **shape,
         )
         if settings.rules > 1:
@@ -90,6 +102,25 @@ class CrossValidation(ABC):
 
         Where they are slow to make, it raises `OutOfTime` at `run.deadline`.
         """
+
+    def rows_as_given(self, rows: np.ndarray) -> Any:
+        """The X that a user's scorer gets for them."""
+        return None
+
+    def _any_fit(self, family: Family, rows: np.ndarray, width: int) -> Any:
+        def fit() -> Any:
+            shape = Shape(len(rows), width, len(self.target.classes), "rmse", labels=self.target.classes)
+            return family.fit(Rows(features, rows, self.target.y[rows], shape), {}, Fitting())
+
+        features = self.features(family, {})
+        return features.cached("any fit", fit)
+
+    def scorer_of(self, fitted: Callable[[], Any] | None, metric: Metric) -> Metric:
+        """`metric` for the outputs of that fit, which a user's scorer may look into."""
+        if not (fitted and self.scorer_context.reads_estimator):
+            return metric
+        function: Any = metric.function
+        return replace(metric, function=function.for_fit(fitted))
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         """The parameters of the features themselves, and their defaults."""
@@ -136,19 +167,26 @@ class CrossValidation(ABC):
         return None if is_free or self.target.y[self.splits.final].min() < 0 else 0.0
 
     def scored(self, rows: np.ndarray, outputs: np.ndarray) -> Scored:
-        return Scored(self.target.y[rows], outputs, self.target.weights_of(rows))
+        y = self.target.y[rows]
+        takes_rows = getattr(self.scorer.function, "takes_rows", False)
+        return Scored(with_rows(y, rows) if takes_rows else y, outputs, self.target.weights_of(rows))
 
     def tuned(self, out_of_fold: Scored) -> Metric:
         """The metric with the threshold for these predictions. Studies of 0.1.0 keep their fixed one."""
         is_tuned = self.settings.calibrate and self.settings.rules > 1
         return thresholds.tuned(self.scorer, *out_of_fold) if is_tuned else self.scorer
 
-    def fold_scores(self, out_of_fold: np.ndarray, folds: Sequence[np.ndarray] = ()) -> np.ndarray:
+    def fold_scores(
+        self, out_of_fold: np.ndarray, folds: Sequence[np.ndarray] = (), fits: Sequence[Any] = ()
+    ) -> np.ndarray:
         """All folds share one threshold. `folds` are the held-out rows, where they are not the usual ones."""
         folds = folds or [held_out for _, held_out in self.splits.folds]
         scorer = self.tuned(self.scored(np.concatenate(folds), out_of_fold))
         parts = np.split(out_of_fold, np.cumsum([len(rows) for rows in folds])[:-1])
-        return np.array([scorer(*self.scored(*each)) for each in zip(folds, parts, strict=True)])
+        scorers = [self.scorer_of(lambda fit=fit: fit, scorer) for fit in fits] or [scorer] * len(folds)
+        return np.array(
+            [each(*self.scored(*fold)) for each, *fold in zip(scorers, folds, parts, strict=True)]
+        )
 
     def search_score(self, out_of_fold: np.ndarray) -> float:
         return float(self.fold_scores(out_of_fold).mean())

@@ -19,7 +19,8 @@ def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target
     metric, labels = shipped.metric, [str(label) for label in target.classes]
     findings, remarks, warnings = [*judgement.findings], [*judgement.remarks], [*judgement.warnings]
     decisions = Decisions(target.classes[metric.positive] if len(labels) == 2 else None, costs=metric.costs)
-    if len(labels) == 2 and metric.takes == "labels":
+    has_own_rule = getattr(judgement.model, "has_own_rule", False)
+    if len(labels) == 2 and metric.takes == "labels" and not has_own_rule:
         decisions = replace(decisions, threshold=metric.threshold)
         remarks.append(_rule_in_words(metric, sealed, labels[metric.positive]))
         findings += [_curve(metric, shipped.elsewhere, labels[metric.positive])] if shipped.elsewhere else []
@@ -28,7 +29,7 @@ def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target
             f"No threshold reached a precision of {metric.min_precision:g} in the search, so the model "
             "flags nothing. Lower --min-precision, or give better columns."
         )
-    else:
+    elif not has_own_rule:
         warnings += missed_classes(shipped, sealed, target)
     if metric.costs:
         rows = [[label, *costs] for label, costs in zip(labels, metric.costs, strict=True)]

@@ -69,7 +69,9 @@ class Family(ABC):
     calibrated: bool = False
     """Whether its scores need a softmax temperature, fitted on out-of-fold scores, to be log odds."""
     keeps_decisions: ClassVar[bool] = False
-    """Whether calibration must leave the likeliest class as the model itself would name it."""
+    """Whether calibration must leave its numbers, and its likeliest class, as the model gives them."""
+    has_users_space: ClassVar[bool] = False
+    """See `Contender.has_users_space`."""
     seeds_differ: ClassVar[bool] = False
     """Whether averaging fits from several seeds gives a better model."""
     stops_early: ClassVar[bool] = False
@@ -102,6 +104,11 @@ class Family(ABC):
     def fingerprint(self) -> str | None:
         """Of what a user has set in a family of their own, and must not change within a study."""
         return None if type(self).__module__.startswith("bakeoff.") else sources.fingerprint(self)
+
+    @property
+    def choices_fingerprint(self) -> str | None:
+        """Of the parameters and the objects in a user's space."""
+        return None
 
     @property
     def former_fingerprint(self) -> str | None:

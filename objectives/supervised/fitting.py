@@ -11,6 +11,7 @@ from functools import lru_cache
 from threadpoolctl import ThreadpoolController
 
 from ..contender import Run
+from ..predictors.estimator import Fitted
 from .family import Family, Fitting
 from .generating import generate
 from .member import Member
@@ -49,4 +50,6 @@ def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) 
     with fitting_on(run.threads):
         generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
+    if isinstance(predictor, Fitted) and member.calibration and not family.calibrated:
+        predictor = replace(predictor, is_as_given=False)  # The trial found a temperature for it.
     return replace(member, predictors=[generated.wrap(predictor)], group_effects=None)

@@ -40,7 +40,7 @@ def with_incumbent(
         warning = f"There is no comparison with {old}: {incumbent.obstacle.rstrip('.')}."
         return replace(judgement, warnings=[*judgement.warnings, warning])
     rows = opened.splits.sealed[incumbent.places]
-    y, units = opened.target.y[rows], opened.splits.units[rows]
+    y, units = opened.scored(rows, incumbent.outputs).y, opened.splits.units[rows]
     systems = [
         replace(shipped, outputs=shipped.outputs[incumbent.places]),
         System(replace(metric, class_factors=incumbent.class_factors), incumbent.outputs),

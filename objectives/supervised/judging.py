@@ -1,6 +1,7 @@
 """Measure the shipped model and its rivals on the sealed rows."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -27,15 +28,18 @@ _FEW_ROWS, _FEW_SHARE = 10, 0.02
 def system_of(data: CrossValidation, recipe: Recipe, sealed: np.ndarray | None = None) -> System:
     """Outputs for the sealed rows, by default those of the fold fits, with the threshold that suits them."""
     # Repeated folds predict a row more than once.
-    rows, first = np.unique(recipe.held_out(data), return_index=True)
-    elsewhere = data.scored(rows, recipe.outputs("out_of_fold")[first])
-    return System(data.tuned(elsewhere), recipe.outputs("sealed") if sealed is None else sealed, elsewhere)
+    rows, places = np.unique(recipe.held_out(data), return_index=True)
+    elsewhere = data.scored(rows, recipe.outputs("out_of_fold")[places])
+    first = recipe.members[0]
+    fit = partial(first.contender.fit_on_a_fold, first.trial.params)
+    metric = data.scorer_of(fit if first.contender.is_users_estimator else None, data.tuned(elsewhere))
+    return System(metric, recipe.outputs("sealed") if sealed is None else sealed, elsewhere)
 
 
 def measure(opened: CrossValidation, shipment: Shipment, shipped: System) -> Judgement:
     """The model and the findings are yet to be added."""
     sealed, word = opened.splits.sealed, opened.row_word
-    y, units = opened.target.y[sealed], opened.splits.units[sealed]
+    y, units = opened.scored(sealed, shipped.outputs).y, opened.splits.units[sealed]
     systems = {
         (name, field): system_of(opened, recipe)
         for name, entry in shipment.entries.items()

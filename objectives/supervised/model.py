@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.learning.blending import Blend
+from ...algorithms.learning.calibration import softmax
 from ..errors import InputError
 from ..model import Model, Predictions
 from ..predictors.base import Stored
+from ..predictors.estimator import Fitted
+from .forking import usable_threads
 from .member import Member
 from .spread import Spread
 
@@ -44,6 +47,7 @@ class SupervisedModel(Stored, Model):
 
     def outputs(self, inputs: Any, threads: int = 1) -> np.ndarray:
         """Rows by classes of probabilities, or rows by 1 of numbers, and then any interval's two ends."""
+        threads = usable_threads(threads)
         by_member = [each.outputs(self.values_for(each, inputs), threads) for each in self.members]
         outputs = self.blend(np.stack(by_member))
         if (exposure := self.exposure_of(inputs)) is not None:
@@ -52,6 +56,33 @@ class SupervisedModel(Stored, Model):
             return outputs
         usual = self.spread.usual_errors(self.values_for(self.spread.member, inputs), outputs[:, 0], threads)
         return np.hstack([outputs, self.spread.bounds(outputs[:, 0], usual, self._level)])
+
+    @property
+    def own_estimator(self) -> Fitted | None:
+        """The user's classifier, where that is the whole model."""
+        first, *others = (each for member in self.members for each in member.predictors)
+        is_alone = self.classes and not others and not self.members[0].group_effects
+        return first if is_alone and isinstance(first, Fitted) and first.is_as_given else None
+
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether a user's estimator names the classes, and no threshold of ours."""
+        own = self.own_estimator
+        return bool(own and (own.scores_its_rule or not (self.blend.class_factors or self.blend.costs)))
+
+    def answers(self, inputs: Any, threads: int = 1) -> np.ndarray:
+        """`outputs`; and for classes, each row's decision as one more column."""
+        outputs = self.outputs(inputs, threads)
+        if not self.classes:
+            return outputs
+        decided = self.blend.decide(outputs)
+        if self.has_own_rule and (own := self.own_estimator):
+            values = self.values_for(self.members[0], inputs)
+            if not own.scores_its_rule:
+                decided = own.named_classes(values)
+            elif hasattr(own.estimator, "predict_proba"):
+                outputs = softmax(own.log_odds(values))
+        return np.column_stack([outputs, decided])
 
     def with_interval(self, level: float) -> Self:
         """This model, with `lower` and `upper` among its predictions.
@@ -75,10 +106,10 @@ class SupervisedModel(Stored, Model):
     def as_predictions(
         self, outputs: np.ndarray, carried: pd.DataFrame, notes: Sequence[str] = ()
     ) -> Predictions:
-        """`carried` gives the index, and any columns that go before the predictions."""
+        """`outputs` are as `answers` gives them. `carried` has the index, and any columns that go first."""
         columns: dict[str, Any] = dict(zip(["prediction", "lower", "upper"], outputs.T, strict=False))
         if self.classes:
-            columns = {"prediction": class_array(self.classes)[self.blend.decide(outputs)]}
+            columns = {"prediction": class_array(self.classes)[outputs[:, -1].astype(int)]}
             columns |= {f"probability_{label}": outputs[:, at] for at, label in enumerate(self.classes)}
         return Predictions(pd.DataFrame(columns, index=carried.index), notes).keeping(carried)
 

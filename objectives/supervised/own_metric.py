@@ -1,5 +1,6 @@
 """A user's own metric: a function of the truth and the predictions, or a scikit-learn scorer."""
 
+import copy
 import inspect
 import re
 import runpy
@@ -7,7 +8,8 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ import numpy as np
 
 from ...algorithms.statistics.metrics import Metric
 from ..errors import InputError, require_known
+from ..predictors.estimator import Fitted
+from .scorers import Predicted, PredictedForRows, ScorerContext, with_rows
 from .target import Target
 
 
@@ -32,36 +36,10 @@ def function_in_file(file: Path, name: str) -> Callable[..., Any]:
     return names[name]
 
 
-@dataclass
-class _Predicted:
-    """Stands in for a fitted estimator, so that a scorer finds our outputs where it looks for them."""
-
-    outputs: np.ndarray
-    metric: Metric
-    classes: np.ndarray
-    gave_labels: bool = False
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return np.sort(self.classes)
-
-    def predict(self, _: Any = None) -> np.ndarray:
-        self.gave_labels = True
-        return self.classes[self.metric.decide(self.outputs)] if len(self.classes) else self.outputs[:, 0]
-
-    def predict_proba(self, _: Any = None) -> np.ndarray:
-        return self.outputs[:, np.argsort(self.classes)]
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags("classifier" if len(self.classes) else "regressor", TargetTags(required=True))
-
-
 class OwnFunction:
     """A `Metric.function` that calls the user's once for each weighting, with the user's own labels."""
 
-    def __init__(self, given: Any, name: str, target: Target) -> None:
+    def __init__(self, given: Any, name: str, target: Target, context: ScorerContext) -> None:
         self.given, self._classes = given, np.array(target.classes)
         self._is_weighted = target.weights is not None
         parameters = inspect.signature(given).parameters
@@ -75,6 +53,11 @@ class OwnFunction:
         # As scikit-learn names them: y_proba and y_score.
         sign = re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
         self.wants_probabilities = bool(sign)
+        self.takes_rows = self.is_scorer and not type(given).__module__.startswith("sklearn.")
+        """scikit-learn's own scorers only ask for predictions."""
+        self.context = context
+        self.fitted: Callable[[], Fitted] | None = None
+        """Gives the user's estimator whose outputs are scored, where that is known."""
         self.took_labels = False
         self.event = 1
         """Of two classes in sorted order, the one whose probability it is given."""
@@ -85,14 +68,22 @@ class OwnFunction:
         gets_one = len(self._classes) == 2 and self.wants_probabilities and not self.is_scorer
         return np.sort(self._classes)[self.event] if gets_one else None
 
+    def for_fit(self, fitted: Callable[[], Fitted]) -> "OwnFunction":
+        bound = copy.copy(self)
+        bound.fitted = cache(fitted)
+        return bound
+
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = np.full(len(weights), np.nan)
+        has_rows = not self.takes_rows or getattr(y, "rows", None) is not None
         for at, each in enumerate(weights):
             try:
                 with warnings.catch_warnings(action="ignore"):  # As of a precision where nothing is flagged.
                     scores[at] = float(self._score(metric, y, outputs, each))
             except Exception as error:
-                if len(weights) == 1:  # Among many, one may lack a class, and is then just undefined.
+                if (
+                    len(weights) == 1 and has_rows
+                ):  # Among many, one may lack a class, and is then just undefined.
                     hint = " With --weight it must take sample_weight." * ("sample_weight" in str(error))
                     cause = f"{type(error).__name__}: {error}"
                     raise InputError(f"The metric {metric.name} failed: {cause}.{hint}") from error
@@ -102,9 +93,15 @@ class OwnFunction:
         copies = weights > 0 if self._is_weighted else np.round(weights).astype(int)
         rows = np.repeat(np.arange(len(y)), copies)
         options = {"sample_weight": weights[rows]} if self._is_weighted else {}
-        classes, model = self._classes, _Predicted(outputs[rows].astype(np.float64), metric, self._classes)
-        truth = classes[y[rows]] if len(classes) else y[rows]
-        if self.is_scorer:
+        classes, labels = self._classes, np.asarray(y)[rows]
+        truth = classes[labels] if len(classes) else labels
+        model = Predicted(outputs[rows].astype(np.float64), metric, classes)
+        if self.takes_rows:
+            places = getattr(y, "rows", None)
+            X = None if places is None else self.context.rows(places[rows])
+            model = PredictedForRows(model, X, self.context, self.fitted)
+            score = self.given(model, X, truth, **options)
+        elif self.is_scorer:
             score = self.given(model, model.outputs, truth, **options)
         elif len(classes) and self.wants_probabilities:
             score = self.given(
@@ -117,12 +114,18 @@ class OwnFunction:
 
 
 def own_metric(
-    given: Any, name: str, direction: str | None, target: Target, rows: np.ndarray, positive: Any = None
+    given: Any,
+    name: str,
+    direction: str | None,
+    target: Target,
+    rows: np.ndarray,
+    context: ScorerContext,
+    positive: Any = None,
 ) -> Metric:
     """It is tried on `rows` at once. That also shows its direction: which way perfect predictions lie."""
     if not callable(given):
         raise InputError(f"The metric must be a name, a function or a scikit-learn scorer, not {given!r}.")
-    function, y, classes = OwnFunction(given, name, target), target.y[rows], len(target.classes)
+    function, y, classes = OwnFunction(given, name, target, context), target.y[rows], len(target.classes)
     metric = Metric(name, name, "numbers", "gain", function, is_slow=True)
     if function.event_label is not None:
         function.event = _event(metric, function, direction, target, rows, positive)
@@ -133,7 +136,9 @@ def own_metric(
         "random": np.random.default_rng(0).permutation(perfect),
         "constant": np.tile(perfect.mean(axis=0), (len(y), 1)),
     }
-    scores = {kind: metric(y, outputs, target.weights_of(rows)) for kind, outputs in probes.items()}
+    scores = {
+        kind: metric(with_rows(y, rows), outputs, target.weights_of(rows)) for kind, outputs in probes.items()
+    }
     for kind, score in scores.items():
         if np.isnan(score) or (kind != "perfect" and np.isinf(score)):
             raise InputError(

@@ -29,6 +29,7 @@ from .family import Family
 from .incumbent import Incumbent, with_incumbent
 from .member import Member
 from .model import SupervisedModel
+from .own_family import require_storable
 from .own_metric import OwnFunction
 from .settings import SupervisedSettings
 from .shipping import Shipment, ship, ship_first
@@ -60,8 +61,10 @@ class Supervised(CrossValidation, Problem):
         **shape: Any,
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
-        super().__init__(target, splits, settings, **shape)
-        self.sealed, self.ensemble = Sealed(target), settings.ensemble
+        own = next((each for each in chosen if hasattr(each, "estimator")), None)
+        super().__init__(target, splits, settings, own, **shape)
+        self.sealed = Sealed(target)
+        self.ensemble = settings.ensemble and not self.scorer_context.reads_estimator
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
         self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
         self._available = available
@@ -95,7 +98,7 @@ class Supervised(CrossValidation, Problem):
         held_out = np.unique(shipment.recipe.held_out(self))
         if self.splits.seals_the_latest:
             judgement = with_periods(judgement, shipped, held_out, opened)
-        elif self.split and self.split["by"] == "group":
+        elif self.splits.is_grouped and not self.splits.has_test:
             judgement = with_other_groups(judgement, shipped, held_out, opened)
         if self.incumbent:
             judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
@@ -145,6 +148,9 @@ class Supervised(CrossValidation, Problem):
             if not family.is_installed:
                 error = ModuleNotFoundError(f"No module named {family.library!r}", name=family.library)
                 raise missing_library(error) or error
+        for name, family in self.own_families.items():
+            if not hasattr(family, "estimator"):
+                require_storable(self.contenders[name], self)
         if not (device := self.shape.device).startswith("cuda"):
             return
         found = {name: family.finds_gpu(device) for name, family in self.families.items()}
@@ -159,6 +165,9 @@ class Supervised(CrossValidation, Problem):
     def fingerprints(self) -> dict[str, Any]:
         own: dict[str, Any] = {
             f"contender {name}'s settings or code": each.fingerprint for name, each in self.families.items()
+        }
+        own |= {
+            f"contender {name}'s choices": each.choices_fingerprint for name, each in self.families.items()
         }
         if isinstance(function := self.scorer.function, OwnFunction):
             own["metric's code"] = sources.fingerprint(function.given)
@@ -233,6 +242,12 @@ class Supervised(CrossValidation, Problem):
         if self.left_out and len(self.families) == 1:
             able = [name for name, each in self._available.items() if self._suits(each) and name != BASELINE]
             raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(able)}.")
+        others = [name for name, each in self.families.items() if not hasattr(each, "estimator")]
+        if self.scorer_context.reads_estimator and others != [BASELINE]:
+            raise InputError(
+                f"The metric {self.scorer.name} looks into the estimator, so it cannot score {others[0]}. "
+                "Race only your own estimators, or score the predictions alone."
+            )
         rivals = max(len(self.families) - 1, 1)
         contenders = {
             name: CrossValidated(family, self, rivals=rivals) for name, family in self.families.items()

@@ -48,6 +48,8 @@ class Shape:
     """The user's name for each class. Empty in a study that 0.1.0 began."""
     bins: int = MAX_BINS
     """Into how many a booster cuts a numeric column."""
+    scores_labels: bool = False
+    """Whether the metric takes the predicted classes rather than their probabilities."""
 
     @property
     def cells(self) -> int:

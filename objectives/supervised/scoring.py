@@ -12,6 +12,7 @@ from ..problem import checked_directions
 from ..settings import path_of
 from .costs import cost_matrix
 from .own_metric import function_in_file, own_metric
+from .scorers import ScorerContext
 from .settings import SupervisedSettings, metric_file
 from .target import Target
 
@@ -20,7 +21,7 @@ S = TypeVar("S", bound=SupervisedSettings)
 _OF_THE_RARER_CLASS = ("f1", "average_precision", "recall", "precision")
 
 
-def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S]:
+def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerContext) -> tuple[Metric, S]:
     """The metric, and the settings with what was inferred filled in. Only the labels of `rows` are read."""
     given = settings.metric
     if given is None:
@@ -29,10 +30,12 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S
         given = next((name for name, value in implied.items() if value is not None), default)
     direction = settings.direction and checked_directions(settings.direction)[0]
     if found := metric_file(given):
-        metric = own_metric(function_in_file(*found), found[1], direction, target, rows, settings.positive)
+        metric = own_metric(
+            function_in_file(*found), found[1], direction, target, rows, context, settings.positive
+        )
         given = f"{found[0]}:{found[1]}"
     elif not isinstance(given, str):
-        metric = own_metric(given, _name_of(given), direction, target, rows, settings.positive)
+        metric = own_metric(given, _name_of(given), direction, target, rows, context, settings.positive)
     elif given in METRICS:
         metric = _built_in(given, direction, target)
     else:
@@ -40,7 +43,7 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray) -> tuple[Metric, S
 
         if given not in get_scorer_names():
             require_known("metric", given, _suiting(target))
-        metric = own_metric(get_scorer(given), given, direction, target, rows)
+        metric = own_metric(get_scorer(given), given, direction, target, rows, context)
     _require_options_to_suit(settings, given, target)
     if settings.rules > 1 or settings.positive is not None:
         positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)

@@ -91,7 +91,7 @@ def make_splits(
     if (count := len(np.unique(units[final]))) < MIN_GROUPS:
         raise InputError(f"The rows form only {count} separate groups. An honest score takes {MIN_GROUPS}.")
     sealing, folding = np.random.default_rng(seed).spawn(2)
-    share = max(_sealed_rows(len(final)) / len(final), 2 / count)
+    share = max(sealed_rows(len(final)) / len(final), 2 / count)
     is_tied = grouped or test_rows > 0 or times is not None
     is_named = None if is_tied else last_named_folds(cv, final if places is None else places, share)
     if test_rows:
@@ -167,7 +167,7 @@ def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> s
     )
 
 
-def _sealed_rows(rows: int) -> float:
+def sealed_rows(rows: int) -> float:
     return min(0.2 * rows, 1000 + 0.1 * rows, _MAX_HELD_OUT)
 
 

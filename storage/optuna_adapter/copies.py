@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import optuna
 from optuna.pruners import BasePruner, HyperbandPruner, SuccessiveHalvingPruner
-from optuna.samplers import BaseSampler, QMCSampler
+from optuna.samplers import BaseSampler, GridSampler, QMCSampler
 from optuna.trial import FrozenTrial
 
 from .views import TrialsView
@@ -25,6 +25,10 @@ def is_optunas(tool: object) -> bool:
     return type(tool).__module__.startswith("optuna.") and all(map(is_optunas, wrapped))
 
 
+def holds_a_lock(tool: object) -> bool:
+    return is_optunas(tool) and any(isinstance(part, _LOCK) for part in vars(tool).values())
+
+
 def picklable(tool: T) -> T:
     """A copy without the lock that the genetic samplers hold."""
     return _copied(tool, lambda part: part)
@@ -32,6 +36,8 @@ def picklable(tool: T) -> T:
 
 def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
     """A copy for one trial. Its draws depend on `seed`, on its own seed if any, and on nothing else."""
+    if isinstance(sampler, GridSampler):  # It draws only the order of points that others have displaced.
+        return sampler
     places = itertools.count(1)
 
     def reseed(part: Any) -> Any:
@@ -63,6 +69,21 @@ def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] 
     """The `constraints_func` that a sampler was given."""
     inner = getattr(sampler, "_base_sampler", None)
     return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)
+
+
+def settings_of(tool: Any) -> Any:
+    """As plain data, how a sampler or pruner was set up. Of any but Optuna's own, only the class shows."""
+    if isinstance(tool, np.random.RandomState):
+        return tool.get_state()[1][:2].tolist()  # pyright: ignore
+    if isinstance(tool, dict | list | tuple):
+        return [settings_of(each) for each in (tool.items() if isinstance(tool, dict) else tool)]
+    if type(tool).__module__.startswith("optuna.") and hasattr(tool, "__dict__"):
+        # Given no seed, it drew one of 64 bits.
+        given = {name: each for name, each in vars(tool).items() if name != "_seed" or (each or 0) < 2**32}
+        if isinstance(tool, GridSampler):
+            del given["_rng"]
+        return [type(tool).__name__, settings_of(given)]
+    return repr(tool) if isinstance(tool, str | int | float | np.generic | None) else type(tool).__name__
 
 
 def _reseed(holder: Any, seed: list[int]) -> None:

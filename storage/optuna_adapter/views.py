@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.storages import BaseStorage, InMemoryStorage
@@ -40,6 +41,10 @@ class ViewedStudy(optuna.Study):
         self._was_stopped = False
         return was_stopped
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Saved, it is a plain study in memory."""
+        return optuna.Study, (self.study_name, self._storage)
+
 
 class TrialsView(InMemoryStorage):
     """One study whose trials are whatever `trials()` returns."""
@@ -53,9 +58,27 @@ class TrialsView(InMemoryStorage):
             StudyDirection[each.upper()] if isinstance(each, str) else each for each in directions
         ]
         self._trials, self._attrs = trials, attrs or {}
+        self.name = "view"
 
     def as_study(self, sampler: Any, pruner: Any = None, name: str = "view") -> ViewedStudy:
+        self.name = name
         return ViewedStudy(name, self, sampler or _NO_SAMPLER, pruner)
+
+    def in_memory(self) -> InMemoryStorage:
+        """A copy that is Optuna's own."""
+        storage = InMemoryStorage()
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)  # Or it announces a new study.
+        held = storage._studies[storage.create_new_study(self._directions, self.name)]
+        optuna.logging.set_verbosity(verbosity)
+        held.user_attrs = dict(self.get_study_user_attrs(0))
+        held.system_attrs = dict(self.get_study_system_attrs(0))
+        for trial in self._trials():
+            storage.create_new_trial(0, trial)
+        return storage
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy.copy, (self.in_memory(),)
 
     def get_study_id_from_name(self, study_name: str) -> int:
         return 0
@@ -111,6 +134,9 @@ class RunningView(TrialsView):
         """Those that the running trial was enqueued with. Changes reach the trial, and are not stored."""
         self.study_system_attrs: dict[str, Any] = {}
         """What the sampler has noted. It too is stored with the result."""
+        self.objects: dict[str, Any] = {}
+        self.study_objects: dict[str, Any] = {}
+        """The user attributes of the trial, and of the study, that are stored in another form than given."""
 
     def create_new_trial(self, study_id: int, template_trial: FrozenTrial | None = None) -> int:
         if template_trial is None or template_trial.state != TrialState.WAITING:
@@ -142,7 +168,7 @@ class RunningView(TrialsView):
             self._saved = time.monotonic()
 
     def set_trial_user_attr(self, trial_id: int, key: str, value: Any) -> None:
-        self.running.user_attrs[_checked(key)] = storable(value)
+        self.running.user_attrs[_checked(key)] = _stored_beside(self.objects, key, value)
 
     def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
         self.running.system_attrs[_checked(key)] = storable(value)
@@ -154,10 +180,30 @@ class RunningView(TrialsView):
         self.study_system_attrs[_checked(key)] = storable(value)
 
     def get_study_user_attrs(self, study_id: int) -> dict[str, Any]:
-        return self._writer.study_attrs("user")
+        return self._writer.study_attrs("user") | self.study_objects
 
     def set_study_user_attr(self, study_id: int, key: str, value: Any) -> None:
-        self._writer.set_study_attr(_checked(key), storable(value))
+        self._writer.set_study_attr(_checked(key), _stored_beside(self.study_objects, key, value))
+
+
+def _stored_beside(objects: dict[str, Any], key: str, value: Any) -> Any:
+    """The value to store. If that is not the given one, `objects` keeps the given one."""
+    objects.pop(key, None)
+    objects |= objects_among({key: value})
+    return storable(value)
+
+
+def objects_among(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that a database would give back in another form."""
+    return {key: value for key, value in attrs.items() if not _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is dict:
+        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
+    if type(value) is list:
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | np.number | np.bool_ | None)
 
 
 def storable(value: Any) -> Any:

@@ -12,10 +12,11 @@ from typer.core import TyperCommand
 
 from ...objectives import registry
 from ...objectives.output import checked_output
-from . import ab, explain, external, log, manage, report, shipping, tune, use
+from . import ab, explain, external, log, manage, report, script, shipping, tune, use
 
 _VERBS = {
     "demo": tune.demo,
+    "run": script.run,
     "resume": tune.resume,
     "ask": external.ask,
     "tell": external.tell,
@@ -56,6 +57,7 @@ def command_for(words: Sequence[str]) -> Any:
             app.add_typer(kinds, name=name)
         else:
             settings = {"ignore_unknown_options": name == "tell"}  # A negative value looks like an option.
+            settings["allow_interspersed_args"] = name != "run"  # What follows a script is its own.
             app.command(name, cls=_Command, context_settings=settings)(_VERBS[name])
     commands: list[Any] = [typer.main.get_command(app)]
     verbose = commands[0].params.pop()

@@ -35,11 +35,15 @@ def with_labels(trial: FrozenTrial) -> FrozenTrial:
 class Trial(optuna.Trial):
     """The running trial of `view`, of which `study` was made. Its objective may copy it and pickle it."""
 
-    def __init__(self, study: optuna.Study, view: RunningView, track: Track) -> None:
+    def __init__(
+        self, study: optuna.Study, view: RunningView, track: Track, choices: dict[str, Any] | None = None
+    ) -> None:
+        """`choices` gets the objects of each parameter whose choices are stored as text."""
         super().__init__(study, id_of(view.running))
         self._track = track
         self._given = view.given_params
         self._chosen: dict[str, Any] = {}
+        self._choices = {} if choices is None else choices
 
     def suggest_float(
         self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
@@ -60,6 +64,11 @@ class Trial(optuna.Trial):
             self._given[name] = label_among(self._given[name], stored)
         self._check(name, Choice(stored))
         chosen = super().suggest_categorical(name, stored)
+        if any(
+            isinstance(text, str) and not isinstance(each, str)
+            for text, each in zip(stored, choices, strict=True)
+        ):
+            self._choices[name] = choices
         self._chosen[name] = choices[int(Choice(stored).to_internal_repr(chosen))]
         return self._chosen[name]
 

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -27,10 +28,11 @@ from . import points
 from .asking import Trial, with_labels
 from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
 from .job import Job
-from .outcomes import checked_values, failure_reason, reraising_interrupts
+from .outcomes import BadResult, Escaped, checked_values, failure_reason, reraising_interrupts
 from .plan import plan_of
 from .pruning import PairedPruner
 from .sampling import TrialSampler
+from .users_study import OBJECTS, UsersStudy
 
 _KEPT_ARRAYS = 6
 """For how many of a contender's best trials the arrays are stored."""
@@ -76,12 +78,21 @@ class Attempt(TrialWriter):
 
     def run(self, *, threads: int, deadline: float) -> None:
         """Raises `Abandoned` if the lease was lost, or another worker has the same point."""
-        study, trial, arrays = self._study(), self._trial, {}
+        study = self._study()
+        users = self._job.strategy.users_study(self._contender, study)
+        with users.showing(self._view, self._trial.number) if users else nullcontext():
+            self._evaluate(study, users, Run(threads, deadline, is_screen=self._plan.is_screen))
+            if users:
+                self._call_back(users, self._contender.callbacks, ends_the_race=False)
+                self._call_back(users, self._job.strategy.callbacks, ends_the_race=True)
+
+    def _evaluate(self, study: ViewedStudy, users: UsersStudy | None, run: Run) -> None:
+        trial, arrays, uncaught = self._trial, {}, None
+        choices = users.originals.choices if users else {}
         try:
             with reraising_interrupts():
-                live = Trial(study, self._view, self._track)
-                run = Run(threads, deadline, self._reporter(live), is_screen=self._plan.is_screen)
-                evaluation = self._contender.attempt(live, run)
+                live = Trial(study, self._view, self._track, choices)
+                evaluation = self._contender.attempt(live, replace(run, report=self._reporter(live)))
             values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
                 live.set_user_attr(key, value)
@@ -101,17 +112,23 @@ class Attempt(TrialWriter):
             if missing := missing_library(error):
                 raise missing from error
             state, values = self._failed(error)
+            if self._job.catch is not None and not isinstance(error, (BadResult, *self._job.catch)):
+                uncaught = error
         try:
             study.sampler.after_trial(study, trial, state, values)
         except Exception as error:  # Most likely from its constraints, without which the trial may not win.
             state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays and state == TrialState.COMPLETE else None
-        stop = Stop(trial.number, ends_the_race=False) if study.take_stop() else None
+        objects = {"params": sorted(choices.keys() & trial.params), "attrs": list(self._view.objects)}
+        if users and any(objects.values()):
+            trial.system_attrs[OBJECTS] = objects
+        stops = [each.take_stop() for each in (study, users) if each]
+        stop = Stop(trial.number, ends_the_race=False) if any(stops) else None
         self._write(self._finish, packed, stop, durable=True)
         self._is_stored = True
-        self._call_back(study, self._contender.callbacks, ends_the_race=False)
-        self._call_back(study, self._job.strategy.callbacks, ends_the_race=True)
+        if uncaught:
+            raise Escaped from uncaught
 
     def _reporter(self, live: Trial) -> Callable[[float], None]:
         # One easy fold would mislead a pruner that expects a learning curve, so that sees the running mean.
@@ -137,17 +154,19 @@ class Attempt(TrialWriter):
         self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address)
         return TrialState.FAIL, None
 
-    def _call_back(self, study: ViewedStudy, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
+    def _call_back(self, users: UsersStudy, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
         """The trial is stored by now, so that no callback can lose it."""
         self._view.enqueued.clear()
         self._view.study_system_attrs.clear()
         for callback in callbacks:
             try:
-                callback(study, copy.deepcopy(self._trial))
+                callback(users.study, copy.deepcopy(users.originals.restored(self._trial)))
             except Exception as error:
+                if self._job.catch is not None:
+                    raise Escaped from error
                 reason = failure_reason(error, self._job.address)
                 raise InputError(f"A callback failed, and every trial so far is stored: {reason}") from error
-        stop = Stop(self._trial.number, ends_the_race) if study.take_stop() else None
+        stop = Stop(self._trial.number, ends_the_race) if users.take_stop() else None
         if stop or self._view.enqueued or self._view.study_system_attrs:
             self._write(self._store_requests, stop, durable=True)
 
@@ -162,7 +181,7 @@ class Attempt(TrialWriter):
             return self._track.tried(but_for=self._trial.number).along(path)
 
         is_discrete = all(self._track.values_of(each[0], each[2]) for each in path)
-        may_repeat = is_discrete and not self._is_given and not branch().endless
+        may_repeat = is_discrete and not (self._is_given or self._sampler.allows_repeats or branch().endless)
 
         # One write for all that the sampler has drawn together, if this is the first of them.
         ahead = [] if place or may_repeat else self._sampler.expected()

@@ -12,6 +12,8 @@ from ...algorithms.search.cube import Cube
 from ...algorithms.search.proposal import Limits
 from ...objectives.space import Choice, Float, Int, Params
 
+_MIN_STEPS_OF_A_SCALE = 4
+
 
 class Encoding:
     """The space of some trials. Where the ends of a range have differed, it spans them all."""
@@ -65,11 +67,19 @@ class Encoding:
 def cube_of(ranges: Sequence[Any]) -> Cube:
     def row(values: Any) -> tuple[float, ...]:
         if isinstance(values, Choice):
-            return 0, len(values.choices) - 1, 1, False, True
+            return 0, len(values.choices) - 1, 1, False, not _is_a_scale(values.choices)
         return values.low, values.high, values.step or 0, values.log, False
 
     low, high, step, is_log, is_choice = np.array(list(map(row, ranges)), float).reshape(-1, 5).T
     return Cube(low, high, step, is_log > 0, is_choice > 0)
+
+
+def _is_a_scale(choices: Sequence[Any]) -> bool:
+    """Numbers in order, such as sizes of a batch, of which neighbours are likely to do alike."""
+    are_numbers = len(choices) >= _MIN_STEPS_OF_A_SCALE and all(
+        type(each) in (int, float) for each in choices
+    )
+    return are_numbers and list(choices) in (sorted(choices), sorted(choices, reverse=True))
 
 
 def _spanning(earlier: Any, later: Any) -> BaseDistribution | None:

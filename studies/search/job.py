@@ -1,5 +1,6 @@
 """Everything that a worker needs to take part in one run of a study."""
 
+import copy
 import io
 import math
 import pickle
@@ -10,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+from optuna.samplers import BaseSampler
 
 from ...objectives.contender import Contender
 from ...objectives.errors import InputError
 from ...objectives.problem import Problem
 from ...storage.address import Address
 from ...storage.catalogue import Record
+from ...storage.optuna_adapter import copies
 from .strategy import Strategy
 
 
@@ -34,6 +37,10 @@ class Job:
     trial_timeout: float
     grace: float
     until_converged: bool = False
+    last_start: float = math.inf
+    """No trial starts after this, in seconds since 1970. One that is running then may finish."""
+    catch: tuple[type[BaseException], ...] | None = None
+    """As in Optuna, the errors that only fail their trial. None stands for all."""
     strategy: Strategy = field(default_factory=Strategy)
     forgiven: Mapping[str, int] = field(default_factory=dict)
     """Failures in a row, from earlier runs, that no longer count against each contender."""
@@ -55,6 +62,8 @@ class Job:
 
 class _PortablePickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, BaseSampler) and copies.holds_a_lock(obj):
+            return copy.copy, (copies.picklable(obj),)
         is_path = isinstance(obj, Path) and type(obj).__module__.startswith("pathlib")
         return (Path, (obj.as_posix(),)) if is_path else super().reducer_override(obj)
 

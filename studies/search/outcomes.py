@@ -17,29 +17,33 @@ from ...storage.address import Address
 _MAX_REASON_LENGTH = 2000
 
 
-class _BadResult(Exception):
+class BadResult(Exception):
     pass
+
+
+class Escaped(Exception):
+    """Its cause is an error of the user's code, which ends the search as it would end Optuna's."""
 
 
 def checked_values(returned: Any, count: int) -> list[float]:
     try:
         values = [float(value) for value in (returned if np.ndim(returned) else [returned])]
     except (TypeError, ValueError):
-        raise _BadResult(f"the objective returned {returned!r}, which is not a number") from None
+        raise BadResult(f"the objective returned {returned!r}, which is not a number") from None
     if len(values) != count:
-        raise _BadResult(
+        raise BadResult(
             f"the objective returned {len(values)} values and the study has {count} directions; "
             "give --direction once for each value"
         )
     if not all(map(math.isfinite, values)):
-        raise _BadResult(f"the objective returned {returned!r}, which is not finite")
+        raise BadResult(f"the objective returned {returned!r}, which is not finite")
     return values
 
 
 def failure_reason(error: BaseException, address: Address) -> str:
     """The error with its place in the code, and without the database's password."""
     reason = str(error)
-    if not isinstance(error, _BadResult):
+    if not isinstance(error, BadResult):
         frames = traceback.extract_tb(error.__traceback__)
         # The user's own line says more than one deep in a library.
         place = ([each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)] or frames)[-1]

@@ -22,6 +22,7 @@ from ...storage import catalogue
 from ...storage.address import Address
 from ...storage.catalogue import Record
 from ...storage.optuna_adapter import studies, trials
+from ...storage.optuna_adapter.lending import trials_of
 from ...storage.optuna_adapter.studies import ENQUEUED
 from ...storage.optuna_adapter.views import TrialsView, storable
 from ...storage.schema import open_database
@@ -86,11 +87,15 @@ def store(
             source, queue = None, [*(contender.space.nearest(each.params) for each in best), *queue]
         origins = list(filter(None, [source, contender.own_study]))
         copied = [mark_as_copied(trial) for trial in source.trials] if source else []
-        scripted = contender.own_study.trials if contender.own_study else []
-        given = [*copied, *scripted, *map(_waiting, queue)]
+        given = [*copied, *scripted_trials(contender), *map(_waiting, queue)]
         attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
         if given or attrs:
             _add(connection, job.record, name, list(map(with_labels, given)), attrs)
+
+
+def scripted_trials(contender: Contender) -> list[FrozenTrial]:
+    """Those that its script has enqueued or added."""
+    return trials_of(contender.own_study)[contender.trials_to_skip :] if contender.own_study else []
 
 
 def _checked(queue: Sequence[Params], contender: Contender) -> Sequence[Params]:
@@ -110,10 +115,11 @@ def _add(
 ) -> None:
     study_id = record.optuna_ids[name]
     if stored := Counter(_queued(trial) for _, trial in trials.read(connection, [study_id])):
-        waiting, given = [each for each in given if each.state == TrialState.WAITING], []
-        for trial in waiting:  # Settings that are enqueued twice run twice.
+        offered, given = given, []
+        for trial in offered:  # Settings that are enqueued twice run twice.
             stored[_queued(trial)] -= 1
-            given += [trial] if stored[_queued(trial)] < 0 else []
+            if trial.state == TrialState.WAITING and stored[_queued(trial)] < 0:
+                given.append(trial)
     else:
         studies.set_attrs(connection, study_id, "user", attrs)
         if given and record.spec["contenders"][name]["has_default"]:

@@ -1,26 +1,30 @@
-"""Runs finished trials again for a verdict, and stores each value at once."""
+"""Runs finished trials again, and for a verdict stores each value at once."""
 
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import optuna
 import sqlalchemy as sa
-from optuna.trial import TrialState, create_trial
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from ...objectives.contender import Repeat, Run
+from ...objectives.contender import Contender, Repeat, Run
 from ...storage import artifacts, catalogue
+from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.optuna_adapter.studies import ENQUEUED, read_attrs
 from ...storage.optuna_adapter.views import TrialWriter
 from .asking import Trial
-from .history import History
+from .history import History, Track
 from .job import Job
 from .outcomes import checked_values, failure_reason, reraising_interrupts
 from .sampling import constraints_among, set_constraints
+from .strategy import Strategy
 
-_ARTIFACT = "repeats"
+_ARTIFACT, _LATEST = "repeats", "latest repeat"
+_FIRST_NUMBER = 1_000_000
 
 
 class StoredRepeats:
@@ -37,35 +41,67 @@ class StoredRepeats:
         self.done = database.read(_read, job.record.id)
 
     def run(self, repeat: Repeat) -> None:
-        study = self._job.record.id
+        job, study = self._job, self._job.record.id
+        contender, track = job.contenders[repeat.contender], self._history.tracks[repeat.contender]
         self._announce(partial(_append_failure, study=study, repeat=repeat))
         try:
             with reraising_interrupts():
-                repeat = self._with_outcome(repeat)
+                again = run_again(
+                    repeat.number,
+                    contender,
+                    track,
+                    job.strategy,
+                    job.record,
+                    self._database,
+                    turn=len(self.done),
+                )
+            repeat = repeat._replace(value=again.values[0], constraints=again.constraints)
         except (Exception, SystemExit) as error:
-            repeat = repeat._replace(failure=failure_reason(error, self._job.address))
+            repeat = repeat._replace(failure=failure_reason(error, job.address))
         self._announce(None)
         self.done.append(repeat)
         self._database.write(_write, study, self.done)
 
-    def _with_outcome(self, repeat: Repeat) -> Repeat:
-        contender, number = repeat.contender, repeat.number
-        record, track = self._job.record, self._history.tracks[contender]
-        frozen = create_trial(
-            state=TrialState.RUNNING, system_attrs={ENQUEUED: track.by_number[number].params}
-        )
-        # An objective may seed itself with the trial's number, or name a file after it.
-        frozen.number = len(track.finished) + len(track.unfinished) + len(self.done)
-        study_id = record.optuna_ids[contender]
-        writer = TrialWriter(lambda owner: self._database.read(read_attrs, study_id, owner))
-        view = track.view(frozen, writer)
-        study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(contender))
-        objective = self._job.contenders[contender]
-        evaluation = objective.attempt(Trial(study, view, track), Run())
-        frozen.values = checked_values(evaluation.value, 1)
-        if constraints := constraints_among(self._job.strategy.sampler, objective.sampler):
-            set_constraints(frozen, constraints)
-        return repeat._replace(value=frozen.values[0], constraints=frozen.constraints)
+
+def run_again(
+    number: int,
+    contender: Contender,
+    track: Track,
+    strategy: Strategy,
+    record: Record,
+    database: Database,
+    *,
+    turn: int | None = None,
+) -> FrozenTrial:
+    """Run the settings of the trial with that number, and store nothing but the number that this takes.
+
+    A repeat that was interrupted is known by its `turn` among them, and gets the same number again.
+    """
+    frozen = create_trial(state=TrialState.RUNNING, system_attrs={ENQUEUED: track.by_number[number].params})
+    frozen.number = database.write(_take_number, record.id, len(track.finished), [turn, track.name, number])
+    study_id = record.optuna_ids[track.name]
+    view = track.view(frozen, TrialWriter(lambda owner: database.read(read_attrs, study_id, owner)))
+    study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(track.name))
+    users = strategy.users_study(contender, study)
+    # The objects that it sets stand in for the trial's only where those are lost.
+    owner = frozen.number if users and number in users.originals.trial_attrs else number
+    with users.showing(view, owner) if users else nullcontext():
+        evaluation = contender.attempt(Trial(study, view, track, users and users.originals.choices), Run())
+    frozen.values = checked_values(evaluation.value, len(study.directions))
+    if constraints := constraints_among(strategy.sampler, contender.sampler):
+        set_constraints(frozen, constraints)
+    return frozen
+
+
+def _take_number(connection: sa.Connection, study: str, trials: int, taker: list[Any]) -> int:
+    """Far beyond the trials', since an objective may seed itself with it, or name a checkpoint after it."""
+    catalogue.lock(connection, study)
+    latest, its_taker = json.loads(artifacts.get(connection, study, _LATEST) or "[-1, null]")
+    if its_taker == taker and taker[0] is not None:
+        return latest
+    number = max(latest + 1, _FIRST_NUMBER * (1 + 100 * trials // _FIRST_NUMBER))
+    artifacts.put(connection, study, _LATEST, json.dumps([number, taker]).encode())
+    return number
 
 
 def _read(connection: sa.Connection, study: str) -> list[Repeat]:

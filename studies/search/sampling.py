@@ -21,12 +21,11 @@ from . import points
 from .guided import GuidedTPESampler
 from .history import Track
 from .plan import as_complete, plan_of
-from .strategy import Strategy
+from .strategy import STARTUP_TRIALS, Strategy
 
 Constraints = Callable[[FrozenTrial], Sequence[float]]
 
 _RANDOM_STARTS = 3
-_UNDECLARED_RANDOM_STARTS = 10
 # Optuna's TPE models its best 25 trials against the rest; a sample of those keeps its cost flat.
 _BEST, _LATEST, _OTHERS = 25, 25, 200
 
@@ -54,14 +53,17 @@ class TrialSampler(BaseSampler):
         self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, trial: FrozenTrial
     ) -> None:
         number, plan = trial.number, plan_of(trial)
-        self._track, self._is_grid = track, strategy.sampler == "grid"
+        self._track = track
+        self.allows_repeats = bool(strategy.replacement("sampler", contender))
+        """A sampler from a callback draws as it likes."""
+        self._is_grid = strategy.sampler == "grid" and not self.allows_repeats
         self._rng = np.random.default_rng([seed, zlib.crc32(track.name.encode()), number])
         starts = starts_of(contender)
         self._plan, self._start = plan, {} if plan.start is None else starts[plan.start]
         if plan.promoted_from is not None:
             self._start = track.by_number[plan.promoted_from].params
         self._is_rerun = plan.promoted_from in track.belief.reruns
-        at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else _UNDECLARED_RANDOM_STARTS
+        at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else STARTUP_TRIALS
         # A starting point that leaves parameters open has them drawn at random.
         drawing = Strategy("random") if self._start else strategy
         self._sampler = drawing.sampler_for(
@@ -69,7 +71,7 @@ class TrialSampler(BaseSampler):
         )
         # Constraints are part of the problem, so they hold even where their sampler is not the one in use.
         self._constraints = constraints_among(self._sampler, strategy.sampler, contender.sampler)
-        self._tried = track.tried(but_for=number)
+        self._tried = points.ENDLESS if self.allows_repeats else track.tried(but_for=number)
         self._joint: Params | None = None
         self._view: optuna.Study | None = None
 

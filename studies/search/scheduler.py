@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from dataclasses import dataclass
 from enum import Enum
 
@@ -52,6 +53,8 @@ def is_retired(track: Track, forgiven: int = 0) -> bool:
 def next_turn(job: Job, history: History) -> Turn | Ending:
     if job.trials is not None and history.started >= job.trials:
         return Ending.TRIALS
+    if time.time() >= job.last_start and history.started:
+        return Ending.TIME
     tracks = [history.tracks[name] for name in job.contenders]
     stops = {track.name: track.stops[job.past_stops.get(track.name, 0) :] for track in tracks}
     if any(stop.ends_the_race for each in stops.values() for stop in each):

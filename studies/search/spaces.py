@@ -52,10 +52,16 @@ def to_spec(ranges: Mapping[str, BaseDistribution]) -> dict[str, Any]:
     return {name: json.loads(distribution_to_json(values)) for name, values in ranges.items()}
 
 
-def from_spec(spec: Mapping[str, Any], contender: str) -> Ranges:
+def from_spec(spec: Mapping[str, Any], contender: str, key: str = "space") -> Ranges:
     """The ranges that a study's spec holds for a contender; none if it is new."""
-    stored = spec.get("contenders", {}).get(contender, {}).get("space", {})
+    stored = spec.get("contenders", {}).get(contender, {}).get(key, {})
     return {name: json_to_distribution(json.dumps(values)) for name, values in stored.items()}
+
+
+def edited(spec: Mapping[str, Any], contender: str, declared: Mapping[str, BaseDistribution]) -> Ranges:
+    """The ranges of a user's own contender that are not as the user declared them last time."""
+    earlier = from_spec(spec, contender, "declared") or from_spec(spec, contender)
+    return {name: values for name, values in declared.items() if earlier.get(name, values) != values}
 
 
 def require_widened(contender: str, stored: Ranges, changes: Ranges) -> None:

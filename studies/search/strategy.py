@@ -19,8 +19,10 @@ from optuna.trial import FrozenTrial
 from ...objectives.contender import Callback, Contender
 from ...objectives.errors import InputError, require_extra, require_known
 from ...storage.optuna_adapter import copies
+from ...storage.optuna_adapter.views import TrialsView
 from .curve_pruner import CurvePruner
 from .guided import GuidedTPESampler
+from .users_study import UsersStudy
 
 Tool = TypeVar("Tool", BaseSampler, BasePruner)
 
@@ -42,6 +44,8 @@ PRUNERS: dict[str, Callable[[], BasePruner]] = {
     "halving": pruners.SuccessiveHalvingPruner,
     "none": pruners.NopPruner,
 }
+STARTUP_TRIALS = 10
+"""For an objective whose space is not declared."""
 _KINDS = {"sampler": (SAMPLERS, BaseSampler), "pruner": (PRUNERS, BasePruner)}
 _DEFAULTS = {"sampler": "guided", "pruner": "curve"}
 _FORMER_DEFAULTS = {"sampler": "tpe", "pruner": "median"}
@@ -59,6 +63,7 @@ class Strategy:
     """The sampler, and the pruner of a user's own objective. A study keeps those that it began with."""
     _in_use: dict[tuple[int, str], Any] = field(default_factory=dict, repr=False)
     """Samplers and pruners that last from trial to trial, by their id and contender. They may keep state."""
+    _users: dict[str, UsersStudy] = field(default_factory=dict, repr=False)
 
     @classmethod
     def chosen(cls, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Self:
@@ -112,10 +117,36 @@ class Strategy:
         others = [tool for tool in objects if not copies.is_optunas(tool)]
         return list(dict.fromkeys(map(_name, others)))
 
+    def users_study(self, contender: Contender, viewed: optuna.Study) -> UsersStudy | None:
+        """None where no code of the user's holds a study. `viewed` gives the name and the directions."""
+        if contender.name not in self._users and (
+            contender.own_study or contender.callbacks or self.callbacks
+        ):
+            self._users.setdefault(
+                contender.name, UsersStudy(contender.own_study or self._like(viewed, contender))
+            )
+        return self._users.get(contender.name)
+
+    def _like(self, viewed: optuna.Study, contender: Contender) -> optuna.Study:
+        sampler = self.sampler or self.defaults["sampler"]
+        pruner = self.pruner or contender.pruner or self.defaults["pruner"]
+        return optuna.Study(
+            viewed.study_name,
+            TrialsView(viewed.directions, list),
+            copy.deepcopy(named_sampler(sampler, STARTUP_TRIALS)) if isinstance(sampler, str) else sampler,
+            PRUNERS[pruner]() if isinstance(pruner, str) else pruner,
+        )
+
+    def replacement(self, kind: str, contender: Contender) -> Any:
+        """The sampler or pruner that a callback has put in place of the study's, if any."""
+        users = self._users.get(contender.name)
+        return users and users.replaced.get(kind)
+
     def sampler_for(
         self, contender: Contender, number: int, *, study_seed: int, trial_seed: int, at_random: int
     ) -> BaseSampler:
-        sampler = self.sampler or contender.sampler or self.defaults["sampler"]
+        sampler = self.replacement("sampler", contender) or self.sampler or contender.sampler
+        sampler = sampler or self.defaults["sampler"]
         if isinstance(sampler, str):
             sampler = named_sampler(sampler, at_random)
         if type(sampler) is GuidedTPESampler:
@@ -136,7 +167,7 @@ class Strategy:
         self, contender: Contender, direction: str, first: FrozenTrial | None
     ) -> BasePruner | None:
         """None for a contender whose steps are paired, unless a pruner was chosen."""
-        pruner = self.pruner or contender.pruner
+        pruner = self.replacement("pruner", contender) or self.pruner or contender.pruner
         if pruner is None and contender.reports_curves:
             pruner = self.defaults["pruner"]
         if isinstance(pruner, str):

@@ -1,6 +1,7 @@
 """A table's model as an MLflow model of the `pyfunc` flavour."""
 
 import shutil
+import sys
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -17,9 +18,12 @@ from mlflow.types.schema import AnyType
 
 from ... import algorithms, objectives
 from ...objectives import mlflow_loader
+from ...objectives.sources import is_own
 from .native import SUFFIXES
 
 _SERVING = ("dateutil", "joblib", "lazy_loader", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
+_SERVER = ("mlflow", "fastapi", "uvicorn")
+"""Unless its own distribution is named, MLflow adds the full one, whose limits may clash with these pins."""
 
 
 def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
@@ -35,23 +39,30 @@ def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
             str(folder),
             loader_module=mlflow_loader.__name__,
             data_path=str(file),
-            code_paths=[str(code)],
+            code_paths=[str(code), *_own_code(trust)],
             model_config={"trust": list(trust)},
             signature=_signature(model),
             pip_requirements=_requirements(model),
         )
 
 
+def _own_code(trust: Sequence[str]) -> list[str]:
+    """The user's modules that an estimator's classes come from."""
+    modules = [sys.modules.get(name.partition(".")[0]) for name in trust if not name.startswith("__main__.")]
+    files = {Path(str(each.__file__)) for each in modules if each and is_own(each)}
+    return sorted(str(file.parent if file.stem == "__init__" else file) for file in files)
+
+
 def _signature(model: Any) -> ModelSignature:
     """The model checks each cell itself. MLflow would refuse whole numbers for a column of type double."""
-    outputs = np.ones((1, max(len(model.classes), 1)))
+    outputs = np.zeros((1, len(model.classes) + 1))
     example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
     inputs = Schema([ColSpec(AnyType(), name) for name in model.needed_columns])
     return ModelSignature(inputs, infer_signature(example).inputs)
 
 
 def _requirements(model: Any) -> list[str]:
-    modules = set(_SERVING)
+    modules = {*_SERVING, *_SERVER}
     for predictor in (each.bare for member in model.members for each in member.predictors):
         if predictor.kind in SUFFIXES:
             modules.add(predictor.kind)

@@ -40,10 +40,8 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
     trees, labels = model.members[0].predictors[0].bare, [repr(label) for label in model.classes]
     notes = [_WITHOUT_GROUPS] if model.members[0].group_effects else []
     if labels:
-        return write(trees, suffix), [
-            *notes,
-            f"Its classes, from 0, are {listed(labels, limit=len(labels))}.",
-        ]
+        notes.append(f"Its classes, from 0, are {listed(labels, limit=len(labels))}.")
+        return write(trees, suffix), [*notes, *_decision_rule(model.blend, labels)]
     trees, formula = _with_calibration(trees, model.members[0].calibration)
     lowest = (model.members[0].calibration or {}).get("lowest", model.blend.lowest)
     if lowest or (lowest == 0 and not getattr(trees, "has_log_link", False)):
@@ -52,6 +50,23 @@ def native(model: Any, suffix: str) -> tuple[bytes, list[str]]:
         formula = f"({formula}) * rows[{exposure.column!r}] / {exposure.mean}"
     note = f"Its file cannot hold every step to a prediction. For its output y, predict {formula}."
     return write(trees, suffix), notes if formula == "y" else [*notes, note]
+
+
+def _decision_rule(blend: Any, labels: list[str]) -> list[str]:
+    """Where the model does not simply name the likeliest class."""
+    if (factors := blend.class_factors) and len(labels) == 2:
+        return [
+            f"Predict {labels[1]} where its probability is above the threshold {factors[0] / sum(factors)!r}."
+        ]
+    if not (factors or blend.costs):
+        return []
+    weighted = f"p * {list(factors)}" if factors else "p"
+    rule = (
+        f"np.argmin(({weighted}) @ np.array({blend.costs}), 1)"
+        if blend.costs
+        else f"np.argmax({weighted}, 1)"
+    )
+    return [f"In place of a threshold on its probabilities p, predict the class {rule}."]
 
 
 def _with_calibration(trees: Any, calibration: dict[str, Any] | None) -> tuple[Any, str]:

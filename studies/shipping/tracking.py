@@ -25,7 +25,7 @@ from ..verdict.record import Verdict
 _KEY = "bakeoff.key"
 """The tag by which a run is found again. It holds times and not ids, which change when a study is copied."""
 _STATUS = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
-_MAX_TEXT = 5000
+_MAX_TEXT, _MAX_NAME = 5000, 240
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,9 @@ class _Experiment:
             return run.run_id
         tags = {tag: text[:_MAX_TEXT] for tag, text in tags.items() if text} | {_KEY: key}
         run_id = (run or client.create_run(self.id, start, tags, name).info).run_id
-        points = [Metric(_legal(metric), y, end, step) for metric, y, step in metrics if y is not None]
-        texts = {_legal(param): str(value)[:_MAX_TEXT] for param, value in params.items()}
+        legal = _legal_names([*params, *(metric for metric, _, _ in metrics)])
+        points = [Metric(legal[metric], y, end, step) for metric, y, step in metrics if y is not None]
+        texts = {legal[param]: str(value)[:_MAX_TEXT] for param, value in params.items()}
         client.log_batch(run_id, points, [Param(*each) for each in texts.items()], synchronous=True)
         if write_artifacts:
             with tempfile.TemporaryDirectory() as folder:
@@ -143,6 +144,12 @@ def _log_trial(target: _Experiment, study: str, trial: FrozenTrial, verdict: Ver
     )
 
 
-def _legal(name: str) -> str:
-    """MLflow refuses most punctuation in the name of a parameter or a metric."""
-    return re.sub(r"[^\w.\- ]|^\.|[. ]$", "_", name)[:250]
+def _legal_names(given: Sequence[str]) -> dict[str, str]:
+    """MLflow refuses most punctuation in the name of a parameter or a metric. No two become the same."""
+    found: dict[str, str] = {}
+    for name in dict.fromkeys(given):
+        legal = re.sub(r"[^\w.\- ]|^\.|[. ]$", "_", name)[:_MAX_NAME]
+        while legal != name and (legal in given or legal in found.values()):
+            legal += "_"
+        found[name] = legal
+    return found

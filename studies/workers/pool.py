@@ -4,8 +4,10 @@ import logging
 import math
 import pickle
 import signal
+import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +21,7 @@ from ...objectives.errors import InputError
 from ...storage import leases
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
-from ..search.budget import MAX_TICK, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
+from ..search.budget import MAX_TICK, SHUTDOWN_TIMEOUT, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
 from ..search.history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON
 from ..search.job import Job, portable_pickle
 from ..search.scheduler import Ending
@@ -38,14 +40,27 @@ log = logging.getLogger(__name__)
 class InlinePool:
     """Works in the calling process, where a debugger can follow and nothing can stop a trial."""
 
-    def __init__(self, job: Job, heartbeat: Heartbeat) -> None:
-        self._job, self._heartbeat = job, heartbeat
+    def __init__(self, job: Job, heartbeat: Heartbeat, threads: int = 1) -> None:
+        self._job, self._heartbeat, self._threads = job, heartbeat, threads
 
     def search(self) -> Ending:
-        lease = self._heartbeat.issue()
-        ending = self.perform(search, lease)
-        self._heartbeat.release(lease)
-        return ending
+        issued, is_over = [self._heartbeat.issue() for _ in range(self._threads)], threading.Event()
+
+        def search_under(lease: Lease) -> Ending:
+            ending = self.perform(partial(search, is_cancelled=is_over.is_set), lease)
+            self._heartbeat.release(lease)
+            return ending
+
+        if self._threads == 1:
+            return search_under(issued[0])
+        # As in Optuna, an error or Ctrl-C waits for the trials that other threads have in hand.
+        with ThreadPoolExecutor(self._threads) as executor:
+            try:
+                searches = [executor.submit(search_under, lease) for lease in issued]
+                endings = [each.result() for each in as_completed(searches)]
+            finally:
+                is_over.set()
+        return endings[0]
 
     def perform(self, task: Task, lease: Lease) -> Any:
         return task(self._job, lease, lambda event: self._heartbeat.check())
@@ -88,6 +103,7 @@ class ProcessPool:
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
         self._idle: list[WorkerProcess] = []
+        self._at_rest: set[WorkerProcess] = set()
         self._deaths_between_trials = 0
 
     def search(self) -> Ending:
@@ -112,13 +128,14 @@ class ProcessPool:
     def keep_one_idle(self) -> None:
         """Have exactly one idle worker, ready for `perform`."""
         while len(self._idle) > 1:
-            self._idle.pop().kill()
+            self._dismiss(self._idle.pop())
         if not self._idle:
             self._idle.append(self._start())
 
     def perform(self, task: Task, lease: Lease) -> Any:
         self.keep_one_idle()
         process = self._idle[0]
+        self._at_rest.discard(process)
         process.send(pickle.dumps((task, lease)))
         end_of_run = self._job.deadline + leeway(self._job.seconds)
         # The worker sends `record_failure` before it repeats the user's objective, which may hang or crash.
@@ -128,6 +145,7 @@ class ProcessPool:
             if message is None or message.sender is not process:
                 continue
             if message.kind == "done":
+                self._at_rest.add(process)
                 return message.content
             if message.kind == "error":
                 raise message.content
@@ -144,7 +162,22 @@ class ProcessPool:
         return self.perform(task, lease)
 
     def close(self) -> None:
-        for process in [*self._searching, *self._idle]:
+        for process in self._searching:
+            process.kill()
+        while self._idle:
+            self._dismiss(self._idle.pop())
+
+    def _dismiss(self, process: WorkerProcess) -> None:
+        """End an idle worker. If it has loaded a script, that first leaves its `with` blocks."""
+        try:
+            process.send(pickle.dumps((_close_problem, None)))
+            with suppress(Empty):
+                while (
+                    process in self._at_rest
+                    and self._inbox.get(timeout=SHUTDOWN_TIMEOUT).sender is not process
+                ):
+                    pass
+        finally:
             process.kill()
 
     def _start(self) -> WorkerProcess:
@@ -178,6 +211,7 @@ class ProcessPool:
             raise content
         elif kind == "done":
             self._idle.append(process)
+            self._at_rest.add(process)
             self._heartbeat.release(self._searching.pop(process).lease)
             # Workers that are still starting have nothing left to do, and would delay the verdict.
             for late in [each for each, state in self._searching.items() if state.is_starting]:
@@ -231,6 +265,10 @@ class ProcessPool:
         had_trial = self._heartbeat.locked(record)
         self._heartbeat.release(lease)
         return had_trial
+
+
+def _close_problem(job: Job, *_: Any) -> None:
+    job.problem.close()
 
 
 def _cause_of_exit(status: int) -> str:

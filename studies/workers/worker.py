@@ -40,7 +40,12 @@ class RunningTrial:
 
 
 def search(
-    job: Job, lease: Lease, notify: Callable[[RunningTrial | None], None], *, cores: int | None = None
+    job: Job,
+    lease: Lease,
+    notify: Callable[[RunningTrial | None], None],
+    *,
+    cores: int | None = None,
+    is_cancelled: Callable[[], bool] = bool,
 ) -> Ending:
     """Run trials until the search ends, on `cores` cores or else on a fair share of the machine's."""
 
@@ -51,7 +56,7 @@ def search(
     with closing(Database(job.address)) as database, closing(ThreadLimit()) as limit:
         database.expect_answer()
         history, all_cores = read_history(database, job.record), core_count()
-        while not isinstance(claim := _wait_for_claim(database, job, lease, history), Ending):
+        while not isinstance(claim := _wait_for_claim(database, job, lease, history, is_cancelled), Ending):
             turn, trial, neighbours = claim
             threads = cores or max(all_cores // neighbours, 1)
             limit.set(threads, all_cores)
@@ -77,12 +82,16 @@ def _ignore(running: RunningTrial | None) -> None:
     pass
 
 
-def _wait_for_claim(database: Database, job: Job, lease: Lease, history: History) -> _Claim | Ending:
+def _wait_for_claim(
+    database: Database, job: Job, lease: Lease, history: History, is_cancelled: Callable[[], bool]
+) -> _Claim | Ending:
     pause = MIN_CLAIM_PAUSE
-    while (claim := database.write(_claim, job, lease, history, durable=False)) is None:
+    while not is_cancelled():
+        if (claim := database.write(_claim, job, lease, history, durable=False)) is not None:
+            return claim
         time.sleep(pause)
         pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
-    return claim
+    return Ending.STOPPED
 
 
 def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) -> _Claim | Ending | None:

@@ -1,9 +1,9 @@
 """What counts in the fingerprint of a user's code, and what does not."""
 
-import ast
 import functools
 import itertools
 import random
+import runpy
 import subprocess
 import sys
 import threading
@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bakeoff import objectives
-from bakeoff.objectives.sources import code_digest, fingerprint
+from bakeoff.objectives.sources import fingerprint
 
 
 def distance(x, centre=0):
@@ -115,7 +115,10 @@ def objective(trial, *, k=1):
 
 def test_comments_and_docstrings_do_not_count():
     other = SOURCE.replace('"""Words."""', "# Others.")
-    assert code_digest(ast.parse(other).body) == code_digest(ast.parse(SOURCE).body)
+    Path("one.py").write_text(SOURCE, encoding="utf-8")
+    Path("other.py").write_text(other, encoding="utf-8")
+    one, other = (runpy.run_path(file)["objective"] for file in ("one.py", "other.py"))
+    assert fingerprint(one) == fingerprint(other)
 
 
 def test_the_digest_is_the_same_in_every_process_and_version_of_python():

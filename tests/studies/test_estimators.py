@@ -8,14 +8,13 @@ from sklearn.datasets import load_wine
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
 
 from bakeoff import studies
-from bakeoff.objectives import InputError
+from bakeoff.objectives import InputError, Table
 from bakeoff.studies import BakeoffClassifier, BakeoffRegressor, BakeoffSearchCV
 
 QUICK = {"trials": 1, "models": ["ridge"], "cv": 2}
@@ -27,10 +26,25 @@ QUICK = {"trials": 1, "models": ["ridge"], "cv": 2}
         BakeoffClassifier(**QUICK),
         BakeoffRegressor(**QUICK),
         BakeoffSearchCV(LogisticRegression(), {"C": [0.5, 1.0]}, n_iter=1, cv=2),
-    ]
+    ],
+    # As for scikit-learn's own forests. Weights and repeated rows give other random splits.
+    expected_failed_checks=lambda _: dict.fromkeys(
+        [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")], "random splits"
+    ),
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("models", [["ridge"], ["lightgbm", "ridge", "extra_trees"]])
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_scikit_learns_checks_of_the_shipped_model(make_table, task, models):
+    problem = Table(make_table(task), "y", models=models, cv=2)
+    model = studies.tune(problem, trials=len(models) + 1, workers=0, progress=False).model
+    results = check_estimator(model, on_fail=None)
+    assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
 
 
 def test_a_classifier_takes_a_frame_writes_no_file_and_pickles_with_its_study(make_table):
@@ -90,10 +104,11 @@ def test_a_study_in_memory_can_blend_while_it_searches(make_table):
     assert "ensemble" in fitted.study_.leaderboard["name"].tolist()
 
 
-def test_a_search_without_time_or_with_weights_that_cannot_be_used_says_so():
-    X, y = load_wine(return_X_y=True)
-    search = BakeoffSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 5]}, time=0.001)
-    with pytest.raises(InputError, match="in the time"):
-        search.fit(X, y)
-    with pytest.raises(InputError, match="takes no sample_weight"):
-        search.fit(X, y, sample_weight=y + 1)
+def test_an_estimator_is_unpickled_where_its_database_is_not(make_table):
+    table = make_table("regression")
+    pickled = pickle.dumps(BakeoffRegressor(storage="kept.db", workers=0, **QUICK).fit(table[["x"]], table.y))
+    Path("kept.db").unlink()
+    copy = pickle.loads(pickled)
+    assert copy.score(table[["x"]], table.y) > 0.8
+    with pytest.raises(InputError, match="holds no studies"):
+        copy.study_.summary()

@@ -1,11 +1,14 @@
 """A policy that decides and learns, one visitor at a time."""
 
+import itertools
 import math
+import os
 import reprlib
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 
@@ -56,9 +59,10 @@ class LivePolicy:
         self._lock, self._retired, self._checksums = threading.RLock(), set[str](), Checksums()
         self._rng, self._is_seeded = np.random.default_rng(), False
         self._set_arms(list(arms), keep=[])
+        _live.add(self)
 
     def seed(self, seed: int | Sequence[int]) -> Self:
-        """Make choices repeatable, across saving and loading too. Unseeded copies choose independently."""
+        """Make choices repeatable, across saving and loading too. Forks and unseeded copies choose apart."""
         self._rng, self._is_seeded = np.random.default_rng(seed), True
         return self
 
@@ -180,3 +184,37 @@ class LivePolicy:
     def _name_arms(self, arms: list[Any]) -> None:
         self.arms, self._places = arms, {str(arm): place for place, arm in enumerate(arms)}
         self._retired -= self._places.keys()
+
+
+_live: WeakSet[LivePolicy] = WeakSet()
+_held: list[LivePolicy] = []
+_forks = itertools.count(1)
+
+
+def _hold_for_fork() -> None:
+    """So that the child gets no policy that another thread has half updated."""
+    for policy in list(_live):
+        policy._lock.acquire()
+        _held.append(policy)
+
+
+def _release_in_parent() -> None:
+    next(_forks)
+    while _held:
+        _held.pop()._lock.release()
+
+
+def _part_from_parent() -> None:
+    """A child would otherwise draw the same arms as its parent and its siblings."""
+    place = next(_forks)
+    while _held:
+        policy = _held.pop()
+        policy._lock = threading.RLock()
+        seed = [policy._rng.integers(2**63), place] if policy._is_seeded else None
+        policy._rng = np.random.default_rng(seed)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_hold_for_fork, after_in_parent=_release_in_parent, after_in_child=_part_from_parent
+    )

@@ -1,77 +1,171 @@
-"""Catch the search that a script would run by itself, at the moment that it begins."""
+"""Take over the searches that a script starts. All else that it does with Optuna is Optuna's own work."""
 
-from collections.abc import Iterator, Sequence
+import gc
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakSet
 
 import optuna
+from optuna.pruners import BasePruner
+from optuna.samplers import BaseSampler
+from optuna.storages import InMemoryStorage
 
 from ...contender import Callback
+from .stand_in import StandIn
 
 
 @dataclass(frozen=True)
 class OwnSearch:
-    """The script's study as it stands then, in memory, and what it passes to `optimize`."""
+    """A script's study, and what it passes to `optimize`."""
 
     study: optuna.Study | None = None
-    sampler: optuna.samplers.BaseSampler | None = None
-    pruner: optuna.pruners.BasePruner | None = None
+    sampler: BaseSampler | None = None
+    pruner: BasePruner | None = None
     """Each is None where the script leaves it to Optuna."""
+    has_database: bool = False
+    earlier_trials: int = 0
+    """How many of the study's trials are from that database."""
     objective: Any = None
     callbacks: Sequence[Callback] = ()
-    budget: int | float | None = None
-    """Its trials, or else its seconds as a float."""
+    trials: int | None = None
+    timeout: float | None = None
+    jobs: int = 1
+    catch: tuple[type[BaseException], ...] = ()
+
+    @property
+    def directions(self) -> list[str]:
+        return [each.name.lower() for each in self.study.directions] if self.study else []
+
+    @property
+    def constraints(self) -> list[Any]:
+        """The functions that its sampler was given for them."""
+        samplers, found = [self.sampler] if self.sampler else [], []
+        for sampler in samplers:
+            samplers += [part for part in vars(sampler).values() if isinstance(part, BaseSampler)]
+            found += [part for name, part in vars(sampler).items() if "constraints_func" in name and part]
+        return found
 
 
-class SearchBegan(BaseException):
-    """Carries the `OwnSearch` past the script's own `except Exception`."""
+class Takeover:
+    """While it is installed, `optimize` and `ask` call the handlers, and databases are only read.
 
+    What a handler does with Optuna, an objective's own inner studies included, is left alone.
+    """
 
-@contextmanager
-def stopped_at_the_search() -> Iterator[None]:
-    """Meanwhile, studies are made in memory, and `optimize` or `ask` raises `SearchBegan`."""
-    create_study, is_loading = optuna.create_study, True
-    left_to_optuna: list[Any] = []
+    def __init__(
+        self,
+        on_optimize: Callable[[OwnSearch], None],
+        on_ask: Callable[[OwnSearch], None],
+        *,
+        finds_duplicates: bool,
+    ) -> None:
+        self._on_optimize, self._on_ask = on_optimize, on_ask
+        self._finds_duplicates = finds_duplicates
+        self._stand_ins: dict[Any, StandIn] = {}
+        self._databases: dict[int, tuple[optuna.Study, StandIn]] = {}
+        self._left_to_optuna: WeakSet[Any] = WeakSet()
+        self._thread = threading.local()
+        self.latest: optuna.Study | None = None
+        """The study that the script made or loaded last."""
 
-    def in_memory(**options: Any) -> optuna.Study:
-        if not is_loading:  # The script has imported this stand-in by name.
-            return create_study(**options)
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        options["storage"] = None
-        study = create_study(**options)
-        optuna.logging.set_verbosity(verbosity)
-        left_to_optuna.extend(getattr(study, kind) for kind in ("sampler", "pruner") if not options.get(kind))
-        return study
+    def search_of(self, study: optuna.Study) -> OwnSearch:
+        _, database = self._databases.get(id(study), (study, None))
+        return OwnSearch(
+            study,
+            sampler=None if study.sampler in self._left_to_optuna else study.sampler,
+            pruner=None if study.pruner in self._left_to_optuna else study.pruner,
+            has_database=database is not None,
+            earlier_trials=database.copied.get(study.study_name, 0) if database else 0,
+        )
 
-    def optimize(
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        # Every function of Optuna's that takes a storage passes it through `get_storage`.
+        replacements = [
+            (optuna.storages, "get_storage", self._get_storage),
+            (optuna.Study, "__init__", self._init),
+            (optuna.Study, "optimize", self._optimize),
+            (optuna.Study, "ask", self._ask),
+        ]
+        with ExitStack() as stack:
+            for owner, name, replacement in replacements:  # `unittest.mock` is slow to import.
+                original = getattr(owner, name)
+                stack.callback(setattr, owner, name, original)
+                setattr(owner, name, self._unless_handling(replacement, original))
+            yield
+
+    def _unless_handling(self, replacement: Callable[..., Any], original: Any) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if getattr(self._thread, "is_handling", False):
+                return original(*arguments, **keywords)
+            with self.handling():
+                return replacement(original, *arguments, **keywords)
+
+        return call
+
+    @contextmanager
+    def handling(self) -> Iterator[None]:
+        """Meanwhile, this thread has Optuna as it is."""
+        before = getattr(self._thread, "is_handling", False)
+        self._thread.is_handling = True
+        try:
+            yield
+        finally:
+            self._thread.is_handling = before
+
+    def _get_storage(self, get_storage: Any, storage: Any) -> Any:
+        if isinstance(storage, InMemoryStorage | None):
+            return get_storage(storage)
+        key = getattr(storage, "url", storage)
+        if key not in self._stand_ins:
+            self._stand_ins[key] = StandIn(storage, finds_duplicates=self._finds_duplicates)
+        return self._stand_ins[key]
+
+    def _init(
+        self, init: Any, study: Any, study_name: str, storage: Any, sampler: Any = None, pruner: Any = None
+    ) -> None:
+        storage = self._get_storage(optuna.storages.get_storage, storage)
+        init(study, study_name, storage, sampler, pruner)
+        if type(study) is not optuna.Study:
+            return  # One of ours, or of Optuna's inner workings.
+        self.latest = study
+        if isinstance(storage, StandIn):
+            self._databases[id(study)] = study, storage
+        if sampler is None:
+            self._left_to_optuna.add(study.sampler)
+        if pruner is None:
+            self._left_to_optuna.add(study.pruner)
+
+    def _optimize(
+        self,
+        _: Any,
         study: optuna.Study,
-        func: Any = None,
+        func: Any,
         n_trials: int | None = None,
         timeout: float | None = None,
         n_jobs: int = 1,
         catch: Any = (),
-        callbacks: Sequence[Callback] | None = None,
-        *_: Any,
-        **__: Any,
+        callbacks: Iterable[Callback] | None = None,
+        gc_after_trial: bool = False,
+        show_progress_bar: bool = False,
     ) -> None:
-        sampler = None if study.sampler in left_to_optuna else study.sampler
-        pruner = None if study.pruner in left_to_optuna else study.pruner
-        budget = int(n_trials) if n_trials else timeout and float(timeout)
-        raise SearchBegan(OwnSearch(study, sampler, pruner, func, list(callbacks or ()), budget))
+        callbacks = list(callbacks or ())
+        if gc_after_trial:
+            callbacks.insert(0, lambda *_: gc.collect())
+        search = replace(
+            self.search_of(study),
+            objective=func,
+            callbacks=callbacks,
+            trials=None if n_trials is None else int(n_trials),
+            timeout=None if timeout is None else float(timeout),
+            jobs=n_jobs,
+            catch=tuple(catch) if isinstance(catch, Iterable) else (catch,),
+        )
+        self._on_optimize(search)
 
-    stand_ins = [(module, "create_study", in_memory) for module in (optuna, optuna.study)]
-    stand_ins += [(module, "delete_study", lambda **_: None) for module in (optuna, optuna.study)]
-    stand_ins += [
-        (optuna.Study, "optimize", optimize),
-        (optuna.Study, "ask", lambda it, *_, **__: optimize(it)),
-    ]
-    with ExitStack() as stack:
-        for owner, name, stand_in in stand_ins:  # `unittest.mock` would take longer to import than this.
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, stand_in)
-        try:
-            yield
-        finally:
-            is_loading = False
+    def _ask(self, ask: Any, study: optuna.Study, *arguments: Any, **keywords: Any) -> Any:
+        self._on_ask(self.search_of(study))
+        return ask(study, *arguments, **keywords)

@@ -1,59 +1,24 @@
 """A user's own Optuna objectives as a problem."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import optuna
 
-from ...contender import Contender, Evaluation, Run
-from ...errors import MAX_NAME_LENGTH, InputError, require_name
+from ...contender import Run
+from ...errors import MAX_NAME_LENGTH, InputError
 from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Problem, checked_directions
 from ...settings import require_seed, takes
-from ...sources import fingerprint, former_fingerprint
-from ...space import Params, Space
+from .neighbours import require_no_clash
 from .noise import NoiseJudge, likely_repeats
-from .own_search import OwnSearch
-from .script import Script, takes_a_trial
+from .objective import Objective
+from .paused import pause_loading_script
+from .script import Script
 from .settings import FunctionSettings
 
 _DEFAULT_TRIALS = 100
-
-
-class _Objective(Contender):
-    space = Space()
-    declares_space = False
-    reports_curves = True
-    min_trials = 5
-
-    def __init__(self, name: Any, function: Any, pruner: optuna.pruners.BasePruner | None) -> None:
-        require_name("contender", name)
-        if isinstance(function, str):
-            function = Script.named(function)
-        elif not callable(function):
-            raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {function!r}.")
-        self.function: Any = function
-        self.name, self._given_pruner = name, pruner
-        self.script = function if isinstance(function, Script) else None
-        if not takes_a_trial(self.script.function if self.script else function):
-            raise InputError(f"{name} must take one argument, the trial.")
-        self.search = self.script.search if self.script else OwnSearch()
-        self.sampler, self.own_study = self.search.sampler, self.search.study
-        self.pruner = pruner or self.search.pruner
-        self.callbacks = self.script.callbacks if self.script else ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Each worker loads a script anew, so its sampler and callbacks need not pickle."""
-        return _Objective, (self.name, self.function, self._given_pruner)
-
-    def fingerprint(self) -> str:
-        return self.script.fingerprint() if self.script else fingerprint(self.function)
-
-    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
-        return Evaluation(self.function(optuna.trial.FixedTrial(params)))
-
-    def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:
-        return Evaluation(self.function(trial))
 
 
 class Function(Problem):
@@ -88,16 +53,46 @@ class Function(Problem):
         if not settings.objectives:
             raise InputError("Give at least one objective.")
         self.settings = settings
-        self._objectives = [_Objective(*each, settings.pruner) for each in settings.objectives.items()]
+        asked: list[Any] = checked_directions(settings.direction or ())
+        pause_loading_script(asked)
+        self._objectives = [
+            Objective(name, Script.named_as(each, asked) if isinstance(each, str) else each, settings.pruner)
+            for name, each in settings.objectives.items()
+        ]
         self.contenders = {each.name: each for each in self._objectives}
         self._scripts = [each.script for each in self._objectives if each.script]
-        Script.require_no_clash(self._scripts)
+        require_no_clash(each.neighbours for each in self._scripts)
         stems = [each.script.file.stem if each.script else each.name for each in self._objectives]
         self.name = "-".join(dict.fromkeys(stems))[:MAX_NAME_LENGTH]
-        self._code = {f"function {each.name}'s code": each.fingerprint() for each in self._objectives}
-        given = settings.direction or self._directions_of_the_scripts()
+        self._inspect()
+        given = asked or self._directions_of_the_scripts()
         self._has_direction = bool(given)
         self._set_directions(given or "minimize", [each.own_study for each in self._objectives])
+
+    def _inspect(self) -> None:
+        """Now, before any trial changes what the objectives refer to."""
+        self._code: dict[str, Any] = {}
+        self.named_files: list[Path] = []
+        for each in self._objectives:
+            found = each.inspected()
+            self._code[_code_key(each.name)] = found.variables | {"": found.digest}
+            if not each.script:
+                self._code[_former_code_key(each.name)] = Former(found.digest)
+            self.named_files += found.files()
+
+    def without_fingerprint(self, identity: Mapping[str, Any]) -> list[Objective]:
+        """The objectives for which a stored identity has nothing to compare, as earlier releases left it."""
+        comparable = identity.keys() & self._code.keys()
+        keys = _code_key, _former_code_key
+        return [each for each in self._objectives if not any(key(each.name) in comparable for key in keys)]
+
+    def add_facts(self, facts: Mapping[str, Any]) -> None:
+        """More that may not change within its study."""
+        self._code |= facts
+
+    def close(self) -> None:
+        for script in self._scripts:
+            script.close()
 
     def follow(self, source: optuna.Study) -> None:
         """Take the directions and metric names of the study that this one goes on from."""
@@ -106,6 +101,7 @@ class Function(Problem):
             raise InputError(
                 f"The study {source.study_name!r} aims to {' and '.join(theirs)}, and this one does not."
             )
+        self._has_direction = True
         self._set_directions(theirs, [source])
 
     def _set_directions(
@@ -124,9 +120,14 @@ class Function(Problem):
         subject = ", ".join(self.contenders) + (" return" if len(self.contenders) > 1 else " returns")
         self.notes = [f"The aim is to {' and '.join(self._directions)} what {subject}."]
         self.notes += [note for script in self._scripts for note in script.notes]
+        if self._scripts and not self._has_direction:
+            self.notes.append(
+                "That aim is only the default, since no study of the script's own was reached. "
+                "If more is better, give --direction maximize."
+            )
 
     def _directions_of_the_scripts(self) -> Sequence[str]:
-        found = {tuple(directions) for script in self._scripts if (directions := script.directions())}
+        found = {tuple(each.directions) for each in self._objectives if each.directions}
         if len(found) > 1:
             raise InputError("The scripts differ in their directions, so their values cannot be compared.")
         return next(iter(found), ())
@@ -137,21 +138,19 @@ class Function(Problem):
 
     @property
     def costs(self) -> Costs:
-        budgets = [each.search.budget or _DEFAULT_TRIALS for each in self._objectives]
+        trials, timeout = None, None
+        if len(self._objectives) == 1:
+            trials, timeout = self._objectives[0].search.trials, self._objectives[0].search.timeout
         return Costs(
-            default_budget=budgets[0] if len(budgets) == 1 else _DEFAULT_TRIALS,
+            default_budget=trials or (None if timeout else _DEFAULT_TRIALS),
+            default_timeout=timeout,
             threads_scale=True,  # An objective may hold a GPU or write files, so it runs alone unless asked.
             runs_inline=len(self._scripts) < len(self._objectives),
             seconds_to_judge=self._seconds_to_judge,
         )
 
     def fingerprints(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"objective": ", ".join(sorted(self.contenders)), **self._code}
-        if self.settings.rules == 1:
-            only = self._objectives[0]
-            code = only.script.former_fingerprint() if only.script else former_fingerprint(only.function)
-            found["objective's code"] = Former(code)
-        return found
+        return {"objective": ", ".join(sorted(self.contenders)), **self._code}
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         assert run.repeats
@@ -163,3 +162,11 @@ class Function(Problem):
         longest = max((each.best.seconds for each in searches), default=0.0)
         # Never nothing, as for copied trials without times: the repeats must run where the trials did.
         return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
+
+
+def _code_key(name: str) -> str:
+    return f"function {name}'s data or code"
+
+
+def _former_code_key(name: str) -> str:
+    return f"function {name}'s code"

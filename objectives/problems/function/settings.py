@@ -44,9 +44,9 @@ class FunctionSettings(Settings):
         if isinstance(self.objective, Mapping):
             return dict(self.objective)
         given: Any = self.objective if isinstance(self.objective, list | tuple) else [self.objective]
-        names = [_name_of(each) for each in given]
+        names = [name_of(each) for each in given]
         if len(set(names)) < len(names) and all(isinstance(each, str) for each in given):
-            names = [f"{Path(each.rpartition(':')[0]).stem}.{_name_of(each)}" for each in given]
+            names = [f"{Path(each.rpartition(':')[0]).stem}.{name_of(each)}" for each in given]
         if len(set(names)) < len(names):
             raise InputError(f"The objectives need different names, unlike {', '.join(names)}.")
         return dict(zip(names, given, strict=True))
@@ -71,7 +71,8 @@ class FunctionSettings(Settings):
         if data is None or moved:
             if spec["objective"] == in_python():
                 raise InputError(
-                    "This study's objective was given in Python. Call tune() with it again to resume."
+                    "This study's objective was given in Python. Call tune() with it again to resume, "
+                    "or repeat the bakeoff run that began it."
                 )
             data = {
                 name: f"{_found(file, moved)}:{function}"
@@ -80,7 +81,7 @@ class FunctionSettings(Settings):
         return super().from_spec(spec, contenders=contenders, data=data)
 
 
-def _name_of(objective: Any) -> str:
+def name_of(objective: Any) -> str:
     if isinstance(objective, str):
         return objective.rpartition(":")[2]
     return getattr(objective, "__name__", type(objective).__name__).strip("<>")

@@ -1,18 +1,18 @@
-"""A shipped model as a scikit-learn estimator, and the plain one for a matrix."""
+"""A model of rows that can be trained again, and the plain one for a matrix."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
 
+from ....algorithms.learning.blending import Blend
 from ...errors import InputError
 from ...model import Predictions
 from ...predictors.estimator import Fitted
@@ -21,79 +21,83 @@ from ...supervised.member import Member
 from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
 from ...supervised.target import as_rates
+from .tuned_estimator import TunedEstimator
+
+
+class ToFit(NamedTuple):
+    features: list[Features]
+    """For each member."""
+    labels: np.ndarray
+    weights: np.ndarray | None
+    exposure: np.ndarray | None = None
 
 
 @dataclass(eq=False, repr=False)
-class EstimatorModel(SupervisedModel, BaseEstimator):
+class EstimatorModel(SupervisedModel):
     shape: Shape
 
     @abstractmethod
     def _all_outputs(self, source: Any) -> np.ndarray: ...
 
     @abstractmethod
-    def _features_to_fit(self, source: Any) -> tuple[list[Features], np.ndarray | None]:
-        """For each member; and the rows' exposure, if the model has one."""
+    def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit: ...
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict a class or a number for each row.
-
-        Args:
-            X: One row as a dict, a list of them, a pandas, Polars or Arrow table, an array or a file's path.
-
-        Returns:
-            One prediction a row, under the labels of the tuning data.
-        """
         outputs = self._all_outputs(X)
-        return class_array(self.classes)[self.blend.decide(outputs)] if self.classes else outputs[:, 0]
+        return class_array(self.classes)[outputs[:, -1].astype(int)] if self.classes else outputs[:, 0]
 
     @available_if(lambda self: bool(self.classes))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict the probability of each class.
-
-        Args:
-            X: Rows, as for `predict`.
-
-        Returns:
-            Rows by `classes_`.
-        """
         return self._all_outputs(X)[:, self._sorted_classes()]
 
     @property
     def classes_(self) -> np.ndarray:
         return class_array(self.classes)[self._sorted_classes()]
 
-    def score(self, X: Any, y: Any) -> float:
-        """Accuracy or R², as everywhere in scikit-learn."""
-        from sklearn.metrics import accuracy_score, r2_score
+    def _labels(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise InputError("This model requires y to be passed, but the target y is None.")
+        given = pd.Index(column_or_1d(np.asarray(y, object), warn=True).tolist())
+        if given.hasnans or (given.dtype.kind in "fc" and not np.isfinite(given.to_numpy()).all()):
+            raise InputError("Each row needs a label in y, which contains NaN or infinity.")
+        if not len(given):
+            raise InputError("There are no rows to learn from.")
+        if not self.classes:
+            return given.to_numpy(np.float64)
+        if not set(given.tolist()) <= set(self.classes):
+            if given.dtype.kind == "f":
+                check_classification_targets(given.to_numpy())
+            self._take_classes(sorted(given.unique().tolist()))
+        places = {label: place for place, label in enumerate(self.classes)}
+        return np.array([places[label] for label in given.tolist()], int)
 
-        return float((accuracy_score if self.classes else r2_score)(y, self.predict(X)))
+    def _take_classes(self, classes: list[Any]) -> None:
+        if len(classes) == len(self.classes):
+            # The same classes under other names, as cross_val_predict and stacking pass them.
+            self.classes = [classes[rank] for rank in np.argsort(self._sorted_classes())]
+            return
+        if len(classes) < 2:
+            raise InputError("A model cannot learn from one class.")
+        self.classes = classes
+        self.shape = replace(self.shape, classes=len(classes), labels=classes)
+        shares = np.abs(self.blend.weights)
+        self.blend = Blend((shares / shares.sum()).tolist())
+        self.members = [replace(each, calibration=None) for each in self.members]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train the same members, with the same settings, blend and threshold, on other rows."""
-        fitted = copy.copy(self)  # One that fails must not leave a new encoding with the old members.
-        fitted._fit(X, y, sample_weight)
-        vars(self).update(vars(fitted))
-        return self
-
-    def _fit(self, X: Any, y: Any, weights: Any) -> None:
+    def fit(self, X: Any, y: Any, weights: Any = None) -> Self:
+        """It changes this model, even if it fails, so `TunedEstimator` calls it on a copy."""
         # Training needs Optuna, which loading a model must not import.
         from ...contender import Run
         from ...supervised.fitting import refit
 
-        features, exposure = self._features_to_fit(X)
-        given = pd.Index(np.asarray(y, object).ravel().tolist())
-        if self.classes and given.nunique() == len(self.classes) and not given.isin(self.classes).all():
-            # The same classes under other names, as cross_val_predict and stacking pass them.
-            renamed = sorted(given.dropna().unique().tolist())
-            self.classes = [renamed[rank] for rank in np.argsort(self._sorted_classes())]
-        labels = pd.Index(self.classes).get_indexer(given) if self.classes else given.to_numpy(np.float64)
-        is_known = labels >= 0 if self.classes else np.isfinite(labels)
-        if len(labels) != features[0].values.shape[0] or not is_known.all():
-            raise InputError("Each row needs a label in y, and each class must be one that the study knew.")
+        labels = self._labels(y)
         if weights is not None:
             weights = np.asarray(weights, np.float64)
             if not (weights.shape == labels.shape and weights.min() >= 0 and weights.any()):
-                raise InputError("Each row needs a sample_weight of 0 or more, and not all may be 0.")
+                raise InputError(
+                    "Each row needs a sample_weight of 0 or more, and not all weights may be zero."
+                )
+        features, labels, weights, exposure = self._to_fit(X, labels, weights)
         lowest = labels.min()
         takes_logarithm = self.shape.link or self.shape.metric == "poisson"
         if takes_logarithm and (lowest < 0 or (self.shape.link == "log" and lowest == 0)):
@@ -110,6 +114,7 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
         rows = (Rows(each, kept, labels, self.shape, weights) for each in features)
         self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
         self.spread = None  # It holds the errors of the former fits.
+        return self
 
     def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:
         """What trains `member` again. `own` holds any families that the user wrote."""
@@ -125,24 +130,10 @@ class EstimatorModel(SupervisedModel, BaseEstimator):
             "study that it returns."
         )
 
-    def __sklearn_clone__(self) -> Self:
-        return copy.copy(self)
+    def for_users(self) -> TunedEstimator:
+        return TunedEstimator.fitted(self)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
-        if self.classes:
-            return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
-        return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The study has settled them all."""
-        return {}
-
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+    def __repr__(self) -> str:
         return f"{type(self).__name__}({' + '.join(member.family for member in self.members)})"
 
     def _sorted_classes(self) -> list[int]:
@@ -169,16 +160,23 @@ class MatrixModel(EstimatorModel):
         return self.as_predictions(outputs, pd.DataFrame(index=pd.RangeIndex(len(outputs))))
 
     def _all_outputs(self, source: Any) -> np.ndarray:
-        return self.outputs(self._matrix(source))
+        return self.answers(self._matrix(source))
 
-    def _features_to_fit(self, source: Any) -> tuple[list[Features], None]:
-        return [Features(self._matrix(source), [0] * self.width)] * len(self.members), None
+    def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
+        matrix = self._matrix(source)
+        require_a_label_each(matrix.shape[0], labels)
+        return ToFit([Features(matrix, [0] * self.width)] * len(self.members), labels, weights)
 
     def _matrix(self, source: Any) -> Any:
         if path_of(source) or (self.shape.is_sparse and np.shape(source)[1:] != (self.width,)):
             columns = f" of {self.width:,} columns" if self.width else ""
             raise InputError(f"This model was tuned on a matrix{columns}. Give new rows as one, in Python.")
         return as_matrix(sparse.csr_matrix(source) if self.shape.is_sparse else source)
+
+
+def require_a_label_each(rows: int, labels: np.ndarray) -> None:
+    if rows != len(labels):
+        raise InputError(f"Each row needs a label in y, which has {len(labels):,} for {rows:,} rows.")
 
 
 def as_matrix(data: Any) -> Any:

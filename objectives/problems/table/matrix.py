@@ -1,4 +1,4 @@
-"""Features that reach the models as they were given: a sparse matrix, or what a user's estimator takes."""
+"""A sparse matrix, which reaches the models as it was given."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,6 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from ....algorithms.learning.blending import Blend
 from ... import families
@@ -51,12 +50,11 @@ class Matrix(Supervised):
         kept, self._features = np.flatnonzero(labelled), Features(values, [])
         if not labelled.all():
             self._features.values = values = self._features.take(kept)
-        width, ties = int(np.prod(values.shape[1:])), np.arange(len(kept))
-        if issparse(values):
-            self._features.levels, width = [0] * width, max(values.nnz // len(kept), 1)
-            # Only equal rows have equal sums under random weights.
-            sums = values @ np.random.default_rng(0).normal(size=(values.shape[1], 2))
-            ties = units.copies(sums.astype(np.float32), [0, 0])
+        self._features.levels = [0] * values.shape[1]
+        width = max(values.nnz // len(kept), 1)
+        # Only equal rows have equal sums under random weights.
+        sums = values @ np.random.default_rng(0).normal(size=(values.shape[1], 2))
+        ties = units.copies(sums.astype(np.float32), [0, 0])
         if named.group:
             ties, error = units.groups([sheet.frame.loc[labelled]], named.group)
             if error:
@@ -72,7 +70,7 @@ class Matrix(Supervised):
             places=kept,
         )
         settings = replace(named, data=settings.data, task=target.task)
-        chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": issparse(values)}
+        chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": True}
         super().__init__(target, splits, settings, families.built_in(), chosen, **shape)
         self._digests = {"data": column_fingerprints(sheet.frame) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
@@ -82,17 +80,14 @@ class Matrix(Supervised):
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         return self._features
 
+    def rows_as_given(self, rows: np.ndarray) -> Any:
+        return self._features.take(rows)
+
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         return MatrixModel(members, blend, self._classes, self.shape, len(self._features.levels))
 
     def fingerprints(self) -> dict[str, Any]:
         return self._digests | super().fingerprints()
-
-    def _suits(self, family: Family) -> bool:
-        """Dense features may be anything, such as text, which only the user's own estimator can take."""
-        if self.shape.is_sparse:
-            return super()._suits(family)
-        return family.takes_columns or family.name == self.baseline
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:

@@ -1,4 +1,4 @@
-"""A table's winner as a scikit-learn estimator that checks its input."""
+"""A table's winner, which checks its input."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -7,20 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_array
 
 from ...errors import InputError
 from ...features import Declared, Schema
 from ...features.remarks import Drift, Remarks
 from ...model import Predictions
-from ...reading import Batch, ReadOptions
+from ...predictors.estimator import Fitted
+from ...reading import Batch, ReadOptions, read_sheet
 from ...supervised.member import Member
 from ...supervised.rows import Features
 from . import units
-from .estimator_model import EstimatorModel
+from .estimator_model import EstimatorModel, ToFit, require_a_label_each
 from .exposure import Exposure
 from .inputs import Inputs, as_features, by_plain_column, own_columns, plain_columns
 
 _MIN_ROWS_FOR_THREADS = 10_000
+_MAX_REPEATS = 5
 _NO_FRAME = pd.DataFrame()
 
 
@@ -86,8 +89,19 @@ class TableModel(EstimatorModel):
     def _all_outputs(self, source: Any) -> np.ndarray:
         return self._for_all_rows(source, self._outputs)
 
-    def _features_to_fit(self, source: Any) -> tuple[list[Features], np.ndarray | None]:
+    def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
+        source = _as_array(source)
+        if isinstance(source, np.ndarray) and not source.dtype.names:
+            source = check_array(source, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
+            if source.shape[1] != len(self.input_columns):
+                self._take_columns(pd.DataFrame(source).add_prefix("x"))
+        elif isinstance(source, pd.DataFrame) and not set(map(str, source)) & set(self.input_columns):
+            self._take_columns(source)
         frame = self.schema.read(self._as_table(source), more=self._further_columns)
+        require_a_label_each(len(frame), labels)
+        if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):
+            rows, weights = _in_one_order(frame, labels, weights)
+            frame, labels = frame.iloc[rows].reset_index(drop=True), labels[rows]
         signs = dict(zip(plain_columns(self.schema), self.shape.monotone, strict=False))
         declared = Declared(self.schema.columns_of("text"), self.schema.columns_of("category"))
         written = self.schema.format
@@ -103,7 +117,18 @@ class TableModel(EstimatorModel):
             Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
             for member in self.members
         ]
-        return features, self.exposure_of(inputs)
+        return ToFit(features, labels, weights, self.exposure_of(inputs))
+
+    def _take_columns(self, table: pd.DataFrame) -> None:
+        """As after a step of a pipeline that makes new ones."""
+        if self.exposure or any(self.shape.monotone):
+            raise InputError(
+                f"This model needs its own {len(self.input_columns)} columns, not these {table.shape[1]}."
+            )
+        sheet = read_sheet(table)
+        self.schema = Schema.infer(sheet.frame, sheet.format)
+        self.columns, self.input_columns, self.categorical = self.schema.columns, list(sheet.frame), ()
+        self.shape = replace(self.shape, features=table.shape[1], monotone=())
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()
@@ -122,10 +147,10 @@ class TableModel(EstimatorModel):
 
     def _outputs(self, inputs: Inputs) -> np.ndarray:
         if len(inputs.matrix) < _MIN_ROWS_FOR_THREADS:
-            return self.outputs(inputs)
+            return self.answers(inputs)
         from joblib import cpu_count
 
-        return self.outputs(inputs, cpu_count())
+        return self.answers(inputs, cpu_count())
 
     @property
     def _further_columns(self) -> list[str]:
@@ -153,13 +178,45 @@ class TableModel(EstimatorModel):
 
     def _as_table(self, source: Any) -> Any:
         """An array has no names, so its columns are taken to be those of the tuning data."""
-        if isinstance(source, list) and source and isinstance(source[0], list | tuple | np.ndarray):
-            source = np.array(source, object)
+        source = _as_array(source)
         if not isinstance(source, np.ndarray):
             return source
         if source.dtype.names:
             return pd.DataFrame(source)
-        if source.shape[1:] != (self.n_features_in_,):
-            wanted = f"An array must be rows by {self.n_features_in_} columns"
-            raise InputError(f"{wanted}, not {source.shape}. Or pass a DataFrame.")
+        width = len(self.input_columns)
+        if source.ndim != 2:
+            raise InputError(
+                f"Reshape your data: an array must be rows by {width} columns, not {source.shape}."
+            )
+        if source.shape[1] != width:
+            raise InputError(
+                f"X has {source.shape[1]} features, but {type(self).__name__} is expecting {width} features "
+                "as input. Or pass a DataFrame."
+            )
         return pd.DataFrame(source, columns=self.input_columns, copy=False)
+
+
+def _in_one_order(
+    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rows and weights to fit, such that neither their order nor writing a row twice for a 2 matters."""
+    rows = np.lexsort((labels, pd.util.hash_pandas_object(frame, index=False).to_numpy()))  # pyright: ignore
+    if weights is None:
+        return rows, None
+    if not np.any(weights % 1) and weights.mean() <= _MAX_REPEATS:
+        return np.repeat(rows, weights[rows].astype(int)), None
+    return rows, weights[rows]
+
+
+def _as_array(source: Any) -> Any:
+    """For rows without names. Any other source stays as it is."""
+    if hasattr(source, "tocsr"):
+        raise InputError("This model takes no sparse matrix. Give an array, or tune on a sparse matrix.")
+    if isinstance(source, dict | pd.DataFrame | np.ndarray):
+        return source
+    if isinstance(source, list) and source and isinstance(source[0], list | tuple | np.ndarray):
+        return np.array(source, object)
+    is_nameless = hasattr(source, "__array__") and not any(
+        hasattr(source, name) for name in ("columns", "index")
+    )
+    return np.asarray(source) if is_nameless else source

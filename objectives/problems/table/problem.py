@@ -25,6 +25,7 @@ from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
 from ...supervised.problem import Supervised
 from ...supervised.rows import Features
+from ...supervised.settings import metric_file
 from ...supervised.splits import SplitError, make_splits
 from ...timing import ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arguments import chosen_families, with_columns
@@ -78,6 +79,10 @@ class Table(Supervised):
     def _set_up(self, settings: TableSettings) -> None:
         chosen = chosen_families(settings.models)
         has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
+        has_pipeline |= callable(settings.metric) or bool(
+            metric_file(settings.metric)
+        )  # A scorer gets them too.
+        self._is_array = isinstance(settings.data, np.ndarray)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
         self.schema, self.labelled = dataset.schema, dataset.labelled
@@ -150,6 +155,11 @@ class Table(Supervised):
         if family.name == self.baseline:  # It reads no column, so none is generated for it.
             return encoded.cached("unread", lambda: Features(encoded.values, []))
         return (self.dataset.own_columns if family.takes_columns else None) or encoded
+
+    def rows_as_given(self, rows: np.ndarray) -> Any:
+        assert self.dataset.own_columns
+        table = self.dataset.own_columns.take(rows)
+        return table.to_numpy() if self._is_array else table
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         is_free = family.tries_features and not self.shape.monotone

@@ -14,6 +14,7 @@ from ...reading import Durations, Numbers, Sheet, Text, format_of, quote_cell, r
 from ...reading.cells import spell
 from ...reading.names import name_words
 from ...reading.words import GAPS
+from ...supervised.scorers import ScorerContext
 from ...supervised.scoring import scorer_for
 from ...supervised.target import TASKS, Target
 from .exposure import exposed_rows, read_exposure
@@ -185,7 +186,9 @@ def _are_counts(name: str, labels: Labels, settings: TableSettings) -> bool:
         return False
     y = values[labels.codes[labels.codes >= 0]]
     try:
-        scorer_for(settings, Target(name, y, []), np.arange(min(len(y), _ROWS_TO_TRY_A_METRIC)))
+        scorer_for(
+            settings, Target(name, y, []), np.arange(min(len(y), _ROWS_TO_TRY_A_METRIC)), ScorerContext()
+        )
     except InputError:
         return False
     return True

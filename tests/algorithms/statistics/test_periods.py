@@ -46,6 +46,7 @@ def test_ranks_order_rows_as_their_parts_do(seed):
 
 
 @pytest.mark.parametrize("rows", [3000, 30_000])
-def test_codes_that_are_drawn_at_random_have_a_dispersion_of_1(rows):
+def test_codes_that_are_drawn_at_random_are_not_regular(rows):
     codes = np.unique(np.random.default_rng(0).integers(3000, size=rows), return_inverse=True)[1]
-    assert patterns.dispersion_of_sizes(codes) == pytest.approx(1, abs=0.1)
+    assert not patterns.has_regular_sizes(codes)
+    assert patterns.has_regular_sizes(np.arange(rows) // 4)

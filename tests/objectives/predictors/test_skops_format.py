@@ -11,9 +11,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
+from skops.io import dumps
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.predictors.skops_format import dumps, loads
+from bakeoff.objectives.predictors.skops_format import loads
 
 TABLE = pd.DataFrame(
     {
@@ -53,3 +54,11 @@ def test_what_a_transformer_learns_with_pandas_is_kept():
 def test_a_function_that_touches_files_needs_trust(function):
     with pytest.raises(InputError, match="would run that code"):
         loads(dumps(FunctionTransformer(function)), ())
+
+
+@pytest.mark.parametrize(
+    "keys", [[False, True], [None, "None"], [(1, 2), 1.5], [1, "1"], [np.False_, np.int8(3)]]
+)
+def test_the_keys_of_a_dict_come_back(keys):
+    learnt = {key: place for place, key in enumerate(keys)}
+    assert loads(dumps(learnt), ()) == learnt

@@ -203,7 +203,7 @@ def test_a_worker_that_was_taken_for_dead_stores_nothing(any_database):
         return trial.suggest_float("y", 0, 1)
 
     study = tune(objective, trials=3, storage=any_database)
-    assert calls == [0, 1, 1, 2, 3]
+    assert calls == [0, 1, 1, 2, 1_000_000]
     assert study.trials.value.equals(study.trials.params_y)
 
 

@@ -34,6 +34,7 @@ def load(source, **options):
 def test_a_scripts_own_study_gives_direction_and_pruner_and_never_runs(guard):
     source = (
         f"{OBJECTIVE}{guard}\n"
+        "    optuna.create_study(study_name='mine', storage='sqlite:///theirs.db')\n"
         "    optuna.delete_study(study_name='mine', storage='sqlite:///theirs.db')\n"
         "    study = optuna.create_study(direction='maximize', pruner=optuna.pruners.NopPruner(), storage='sqlite:///theirs.db')\n"
         "    study.optimize(objective)\n"
@@ -46,12 +47,22 @@ def test_a_scripts_own_study_gives_direction_and_pruner_and_never_runs(guard):
     assert not Path("theirs.db").exists()
 
 
-def test_a_direction_in_doubt_is_asked_for_and_an_inner_study_does_not_count():
-    doubtful = f"{OBJECTIVE}def main(aim):\n    optuna.create_study(direction=aim)\n"
+def test_without_a_study_of_its_own_the_aim_is_the_default_and_the_run_says_so():
+    problem = load(f"{OBJECTIVE}    optuna.create_study(direction='maximize')\n")
+    assert problem.direction == "minimize" and "only the default" in problem.notes[-1]
+
+
+def test_the_study_of_another_function_gives_no_direction():
+    source = f"{OBJECTIVE}def other(trial): ...\noptuna.create_study(direction='maximize').optimize(other)"
     with pytest.raises(InputError, match="Give --direction"):
-        load(doubtful)
-    assert load(doubtful, direction="maximize").direction == "maximize"
-    assert load(f"{OBJECTIVE}    optuna.create_study(direction='maximize')\n").direction == "minimize"
+        load(source)
+    assert load(source, direction="maximize").contenders["objective"].evaluate({"x": 1}).value == 1
+
+
+@pytest.mark.parametrize(("direction", "value"), [(None, -1), ("maximize", -1), ("minimize", 1)])
+def test_the_scripts_wrapper_runs_unless_the_direction_contradicts_it(direction, value):
+    source = f"{OBJECTIVE}optuna.create_study(direction='maximize').optimize(lambda t: -objective(t))"
+    assert load(source, direction=direction).contenders["objective"].evaluate({"x": 1}).value == value
 
 
 @pytest.mark.parametrize(
@@ -178,7 +189,8 @@ def test_an_estimators_space_and_name_are_checked(options, message):
         ("def set_up():\n    SETTINGS['scale'] = {}\nset_up()", True),
         ("def fill(it):\n    it['scale'] = {}\nfill(SETTINGS)", True),
         ("if __name__ == '__main__':\n    SETTINGS['scale'] = {}\n    optuna.create_study().ask()", True),
-        ("optuna.samplers.NSGAIISampler(constraints_func=lambda trial: [{}])", True),
+        ("optuna.create_study(sampler=optuna.samplers.TPESampler(constraints_func=lambda _: [{}]))", True),
+        ("import near_helper as h; h.N = {}\ndef objective(trial): from near_helper import N", True),
         ("print(SETTINGS, {})", False),
         ("optuna.create_study().optimize(objective, n_trials={})", False),
         ("optuna.create_study().optimize(objective)\nSETTINGS['scale'] = {}", False),
@@ -233,14 +245,94 @@ def test_all_that_a_script_sets_up_is_used(cli, words):
     assert not Path("theirs.db").exists()
 
 
-@pytest.mark.parametrize("obstacle", ["open('absent')", "multiprocessing.Pool().map(print, [])"])
-def test_a_main_block_that_cannot_be_run_is_read_and_its_constraints_are_not_dropped(obstacle):
-    source = f"{OBJECTIVE}if __name__ == '__main__':\n    {obstacle}\n    optuna.create_study({{}})\n"
-    problem = load(source.format("direction='maximize', sampler=optuna.samplers.RandomSampler()"))
-    assert isinstance(problem.contenders["objective"].sampler, optuna.samplers.RandomSampler)
-    assert problem.direction == "maximize" and "No callbacks" in problem.notes[-1]
-    with pytest.raises(InputError, match="has constraints"):
-        load(source.format("sampler=optuna.samplers.TPESampler(constraints_func=local)"))
+def test_a_main_block_that_fails_gives_what_it_has_reached():
+    source = f"{OBJECTIVE}if __name__ == '__main__':\n    {{}}\n    open('absent')\n"
+    problem = load(source.format("optuna.create_study(direction='maximize')"))
+    assert problem.direction == "maximize" and "failed at line 6: FileNotFoundError" in problem.notes[1]
+    assert "only the default" in load(source.format("pass")).notes[-1]
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "multiprocessing.get_context('fork').Pool(1).map(search, [0])",
+        "list(concurrent.futures.ThreadPoolExecutor(2).map(search, [0, 1]))",
+        "joblib.Parallel(2)(joblib.delayed(search)(each) for each in [0, 1])",
+        "studies.tune(objectives.Function(objective, direction='maximize'))",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_search_that_the_script_starts_elsewhere_gives_its_direction_and_never_runs(launch):
+    problem = load(
+        f"{OBJECTIVE}import concurrent.futures, joblib, multiprocessing\n"
+        "from bakeoff import objectives, studies\n"
+        "def search(_):\n"
+        "    optuna.create_study(direction='maximize', storage='sqlite:///theirs.db').optimize(objective)\n"
+        f"if __name__ == '__main__':\n    {launch}\n"
+    )
+    assert problem.direction == "maximize" and not list(Path().glob("*.db"))
+
+
+HOLDS_THINGS_OPEN = """
+import contextlib, tempfile, threading, numpy, optuna
+from pathlib import Path
+Path("elsewhere").mkdir(exist_ok=True)
+if {threads}:
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+def objective(trial):
+    assert Path(folder).is_dir() and Path.cwd().name == "elsewhere" and numpy.geterr()["over"] == "raise"
+    print(trial.number, len(study.trials), folder, file=log)
+    return trial.suggest_float("x", 0, 1)
+with tempfile.TemporaryDirectory() as folder, open("log.txt", "a") as log, contextlib.chdir("elsewhere"):
+    with numpy.errstate(over="raise"):
+        study = optuna.create_study()
+        study.optimize(objective, n_trials=2)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("workers", "threads"), [(0, 0), (1, 0), (1, 1)])
+def test_trials_run_within_the_scripts_blocks_which_are_left_afterwards(spawn, workers, threads):
+    Path("f.py").write_text(HOLDS_THINGS_OPEN.format(threads=threads))
+    spawn("tune", "function", "f.py:objective", "--workers", workers, "--repeats", 0).finish()
+    spawn("resume", "f", "--workers", workers, "--trials", 3).finish()
+    lines = [line.split() for line in Path("log.txt").read_text().splitlines()]
+    assert [line[:2] for line in lines] == [["0", "1"], ["1", "2"], ["2", "3"]]
+    assert not any(Path(line[2]).exists() for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ("CENTRE = float(open('centre.txt').read())\ndef centre(): return CENTRE", "CENTRE"),
+        ("def centre(): return float(open('centre.txt').read())", "content of centre.txt"),
+    ],
+)
+def test_changed_data_is_refused_by_name_and_a_log_is_not(source, named):
+    source += "\ndef objective(trial):\n    print(1, file=open('log.txt', 'a'))\n"
+    source += "    return trial.suggest_float('x', 0, 1) - centre()"
+    Path("centre.txt").write_text("1")
+    for trials in 1, 2, 2, 3:
+        Path("log.txt").write_text(str(trials))
+        studies.tune(load(source), trials=trials, workers=0, progress=False)
+    Path("centre.txt").write_text("2")
+    with pytest.raises(InputError, match=named):
+        studies.tune(load(source), trials=4, workers=0, progress=False)
+    studies.tune(load(source), trials=4, workers=0, progress=False, same_objective=True)
+    assert len(studies.tune(load(source), trials=5, workers=0, progress=False).trials) == 5
+
+
+def test_a_file_and_its_function_have_one_fingerprint():
+    in_file = load(OBJECTIVE)
+    as_callable = objectives.Function(in_file.contenders["objective"].function)
+    assert in_file.fingerprints().items() <= as_callable.fingerprints().items()
+
+
+def test_a_scripts_timeout_lets_its_trial_finish_and_holds_on_a_resume():
+    source = f"{OBJECTIVE}optuna.create_study().optimize(objective, n_trials=500, timeout=1e-9)"
+    study = studies.tune(load(source), workers=0, progress=False)
+    assert study.summary()["trials"]["complete"] == 1
+    assert len(study.resume(workers=0, progress=False).trials) == 1
 
 
 def test_scripts_race_from_the_command_line_and_resume(cli):

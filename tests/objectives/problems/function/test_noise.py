@@ -95,7 +95,7 @@ def test_a_new_winner_is_measured_although_the_old_one_has_had_its_repeats():
 
 def test_a_repeat_that_fails_is_left_out_and_said():
     bowl = Bowl()
-    verdict = tune(lambda trial: bowl(trial) + 0 / (trial.number - 7), trials=5, repeats=8).verdict
+    verdict = tune(lambda trial: bowl(trial) + 0 / (trial.number - 1_000_002), trials=5, repeats=8).verdict
     assert verdict.interval and "1 repeat failed. The last: ZeroDivisionError" in verdict.warnings[0]
 
 
@@ -124,16 +124,16 @@ def test_a_stop_ends_only_the_function_that_calls_it():
 
 def test_a_changed_setting_of_a_callable_is_refused():
     tune(Bowl(noise=0), trials=2)
-    with pytest.raises(InputError, match=r"Bowl's code.*--same-objective"):
+    with pytest.raises(InputError, match=r"Bowl's data or code .floor.*--same-objective"):
         tune(Bowl(noise=0, floor=1), trials=3)
 
 
 @pytest.mark.slow
 def test_a_repeat_that_crashes_or_hangs_fails_and_the_verdict_is_given():
     def objective(trial):
-        trial.number == 4 and os._exit(3)
-        trial.number == 6 and time.sleep(600)
-        return trial.suggest_float("x", 0, 1) + trial.number / 100
+        trial.number == 1_000_001 and os._exit(3)
+        trial.number == 1_000_003 and time.sleep(600)
+        return trial.suggest_float("x", 0, 1) + trial.number % 7 / 100
 
     verdict = tune(objective, trials=3, repeats=8, trial_timeout=3).verdict
     assert verdict.interval
@@ -145,10 +145,10 @@ def test_noise_shows_beside_a_large_value():
     assert verdict.interval and verdict.score == pytest.approx(5e6, abs=3)
 
 
-@pytest.mark.parametrize(("failing", "is_measured"), [(range(40, 41), True), (range(40, 99), False)])
+@pytest.mark.parametrize(("failing", "is_measured"), [(range(1), True), (range(99), False)])
 def test_a_repeat_that_fails_does_not_pass_for_an_equal_one(failing, is_measured):
     def flaky(trial):
-        if trial.number in failing:
+        if trial.number - 1_000_000 in failing:
             raise ConnectionError("away")
         return Bowl()(trial)
 

@@ -1,0 +1,1 @@
+"""A search whose fitting and scoring scikit-learn does."""

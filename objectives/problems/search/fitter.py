@@ -1,0 +1,131 @@
+"""One `fit` of a search: its data, and the calls of scikit-learn that the study needs."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import RandomizedSearchCV
+from sklearn.utils.metaestimators import _safe_split
+from sklearn.utils.validation import _check_method_params
+
+from ...sources import fingerprint
+from ...space import Params
+from .folds import SealingSplitter
+
+Row = tuple[Params, list[dict[str, Any]] | None]
+"""A candidate with its folds, unless all of them failed."""
+_KEPT_OF_A_FOLD = "test_scores", "train_scores", "fit_time", "score_time"
+
+
+class AllFitsFailed(Exception):
+    """On every fold of one candidate."""
+
+
+class Fitter:
+    def __init__(self, search: Any, X: Any, y: Any, params: dict[str, Any], seed: int) -> None:
+        self._search, self._X, self._y, self._params = search, X, y, params
+        self.seed = seed
+        self.splitter = SealingSplitter(search.cv, search.estimator, y, seed=self.seed, seals=search.seal)
+        self.results: dict[str, Any] = {}
+        self.latest: list[dict[str, Any]] = []
+        self.evaluate: Callable[[list[Params]], Any]
+        self.routed: Any
+        self._failures: list[BaseException] = []
+
+    @property
+    def metric(self) -> str:
+        search = self._search
+        if isinstance(search.refit, str) and not isinstance(search.scoring, str | None):
+            return search.refit
+        if isinstance(search.scoring, list | tuple | dict | set):
+            return next(iter(search.scoring))
+        return search.scoring if isinstance(search.scoring, str) else "score"
+
+    def fingerprints(self) -> dict[str, str]:
+        search, splits = self._search, self.splitter.splits
+        scoring = [search.scoring, search.error_score, search.return_train_score]
+        return {
+            "data": fingerprint([self._X, self._y, self._params]),
+            "splits": fingerprint([splits.sealed, splits.folds]),
+            "estimator": fingerprint(search.estimator),
+            "scoring": fingerprint(scoring),
+        }
+
+    def on_folds(self, params: Params) -> tuple[float, list[dict[str, Any]]]:
+        try:
+            self.evaluate([params])
+        except ValueError as error:
+            # scikit-learn refuses a batch in which every fit fails, and each of ours is one candidate.
+            if self._search.error_score == "raise" or "fits failed" not in str(error):
+                raise
+            self._failures.append(error)
+            raise AllFitsFailed(str(error).strip().splitlines()[-1]) from error
+        folds = [{key: fold[key] for key in _KEPT_OF_A_FOLD if key in fold} for fold in self.latest]
+        return float(np.mean([self._guiding(fold["test_scores"]) for fold in folds])), folds
+
+    def best_of(self, rows: Sequence[Row]) -> int:
+        if callable(refit := self._search.refit):
+            index = refit(self._formatted(rows))
+            return int(index) if isinstance(index, Integral) and 0 <= int(index) < len(rows) else 0
+        means = [np.mean([self._guiding(fold["test_scores"]) for fold in folds or ()]) for _, folds in rows]
+        return int(np.argmax(means))
+
+    def scorer_of(self, params: Params | None, train: np.ndarray) -> Callable[[np.ndarray], float]:
+        """A function of rows, for a fit on `train`. Without `params`, that of a model that reads no X."""
+        X, y, search = self._X, self._y, self._search
+        fit_params = _check_method_params(X, self.routed.estimator.fit, train)
+        model: Any = clone(search.estimator)
+        if params is not None:
+            model.set_params(**clone(params, safe=False))  # pyright: ignore[reportCallIssue]
+        elif is_classifier(model) or is_regressor(model):
+            model = DummyClassifier() if is_classifier(model) else DummyRegressor()
+            fit_params = {name: each for name, each in fit_params.items() if name == "sample_weight"}
+        else:
+            return lambda rows: math.nan
+        learnt, labels = _safe_split(search.estimator, X, y, train)
+        model.fit(*([learnt] if y is None else [learnt, labels]), **fit_params)
+        scorer = search._get_scorers()[0]
+
+        def score(rows: np.ndarray) -> float:
+            inputs, truth = _safe_split(search.estimator, X, y, rows, train)
+            score_params = _check_method_params(X, self.routed.scorer.score, rows)
+            with warnings.catch_warnings(action="ignore"):
+                return self._guiding(
+                    scorer(model, *([inputs] if y is None else [inputs, truth]), **score_params)
+                )
+
+        return score
+
+    def finish(self, rows: Sequence[Row]) -> None:
+        """Put all candidates, those of earlier fits too, in the results that scikit-learn holds."""
+        scored = [params for params, folds in rows if folds]
+        if not scored and self._failures:
+            raise self._failures[-1]
+        if not self.latest:  # Every candidate was stored, and scikit-learn must have seen one.
+            self.evaluate([(scored or [rows[0][0]])[0]])
+        if self._failures:
+            warnings.warn(
+                f"All fits failed for {len(self._failures)} of the {len(rows)} candidates, whose scores are "
+                f"set to {self._search.error_score}. The last failure:{self._failures[-1]}",
+                FitFailedWarning,
+                stacklevel=2,
+            )
+        self.results |= self._formatted(rows)
+
+    def _formatted(self, rows: Sequence[Row]) -> dict[str, Any]:
+        search, count = self._search, len(self.splitter.splits.folds)
+        example = next((folds for _, folds in rows if folds), self.latest)[0]
+        scores = example["test_scores"]
+        scores = dict.fromkeys(scores, search.error_score) if isinstance(scores, dict) else search.error_score
+        failed = {key: scores if key.endswith("scores") else 0.0 for key in _KEPT_OF_A_FOLD if key in example}
+        out = [fold for _, folds in rows for fold in folds or [failed] * count]
+        return RandomizedSearchCV._format_results(search, [params for params, _ in rows], count, out)
+
+    def _guiding(self, scores: Any) -> float:
+        return scores.get(self.metric, next(iter(scores.values()))) if isinstance(scores, dict) else scores

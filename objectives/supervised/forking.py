@@ -1,0 +1,25 @@
+"""OpenMP hangs in a forked process if its parent has used threads, as a web server's parent may have."""
+
+import os
+
+_is_forked = _is_limited = False
+
+
+def usable_threads(wanted: int) -> int:
+    """In a fork, one; and from then on the libraries load their models with one too."""
+    global _is_limited
+    if _is_forked and not _is_limited:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, user_api="openmp")
+        _is_limited = True
+    return 1 if _is_forked else wanted
+
+
+def _note_fork() -> None:
+    global _is_forked
+    _is_forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
