@@ -81,6 +81,8 @@ class _Bakeoff(BaseEstimator):
         """
         rows = self._rows(X, reset=True)
         y = _checked_target(y, classes=self._task == "classification")
+        if sample_weight is not None:
+            sample_weight = np.asarray(sample_weight)
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
         options = {name: settings.pop(name) for name in self._OF_THE_RUN}
         settings |= {

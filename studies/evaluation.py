@@ -12,7 +12,7 @@ import pandas as pd
 from ..algorithms.statistics.intervals import Estimate
 from ..objectives.errors import InputError
 from ..objectives.formatting import with_interval
-from ..objectives.model import Model, load_model
+from ..objectives.model import load_model
 from ..objectives.output import write_file
 from ..objectives.problems.log.evaluation import Outcome, evaluate_policy
 from ..objectives.problems.log.settings import UNIFORM, EvaluationSettings
@@ -113,7 +113,7 @@ def evaluate(settings: EvaluationSettings) -> PolicyValue:
         (True, 0.5)
     """
     name, policy = _resolved(settings.policy, settings.storage)
-    if isinstance(policy, Model) and policy.kind not in ("log", "bandit"):
+    if hasattr(policy, "to_bytes") and getattr(policy, "kind", "log") not in ("log", "bandit"):
         raise InputError(f"{name} is no policy. --policy takes a study made by tune log or tune bandit.")
     outcome = evaluate_policy(settings, policy, core_count())
     found: dict[str, Any] = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}

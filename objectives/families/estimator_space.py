@@ -54,7 +54,7 @@ class EstimatorSpace:
                 f"The space of {name} must be a Float, an Int, a SciPy distribution or a list of choices, "
                 f"not {values!r}."
             )
-        values = values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else list(values)
+        values = list(values)
         self.objects[name] = dict(zip(map(_finite, labels(values)), values, strict=True))
         return Choice(list(self.objects[name]))
 
@@ -71,7 +71,8 @@ def _from_scipy(distribution: Any) -> Any:
         low, high = map(float, distribution.support())
         return Float(low, high, log=kind != "uniform" and low > 0)
     if kind == "randint":
-        return Int(*map(int, distribution.support()))
+        low, high = map(int, distribution.support())
+        return Int(low, high)
     if hasattr(distribution, "xk"):
         return distribution.xk[distribution.pk > 0]
     if hasattr(distribution, "ppf"):

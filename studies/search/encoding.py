@@ -12,7 +12,7 @@ from ...algorithms.search.cube import Cube
 from ...algorithms.search.proposal import Limits
 from ...objectives.space import Choice, Float, Int, Params
 
-_MIN_STEPS_OF_A_SCALE = 4
+_MIN_STEPS_OF_A_SCALE = 6
 
 
 class Encoding:
@@ -75,7 +75,7 @@ def cube_of(ranges: Sequence[Any]) -> Cube:
 
 
 def _is_a_scale(choices: Sequence[Any]) -> bool:
-    """Numbers in order, such as sizes of a batch, of which neighbours are likely to do alike."""
+    """Numbers in order, such as those of np.logspace, of which neighbours are likely to do alike."""
     are_numbers = len(choices) >= _MIN_STEPS_OF_A_SCALE and all(
         type(each) in (int, float) for each in choices
     )

@@ -64,8 +64,9 @@ class _PortablePickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, BaseSampler) and copies.holds_a_lock(obj):
             return copy.copy, (copies.picklable(obj),)
-        is_path = isinstance(obj, Path) and type(obj).__module__.startswith("pathlib")
-        return (Path, (obj.as_posix(),)) if is_path else super().reducer_override(obj)
+        if isinstance(obj, Path) and type(obj).__module__.startswith("pathlib"):
+            return Path, (obj.as_posix(),)
+        return super().reducer_override(obj)
 
 
 def portable_pickle(job: Any) -> bytes:

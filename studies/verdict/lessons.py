@@ -15,7 +15,7 @@ from ..search.warm_start import is_copied
 from .parameters import Parameters
 from .record import Standing, Verdict
 
-_OWN_RANGES = ("function", "external", FOREIGN)
+_OWN_RANGES = ("function", "search", "external", FOREIGN)
 """The kinds of study whose ranges are the user's."""
 _GAIN_THAT_MATTERS = 0.1
 """As a share of the interval's width."""
@@ -73,5 +73,7 @@ def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial |
 def _advice(limit: dict[str, Any], contender: str, spec: Mapping[str, Any]) -> str:
     name = limit["parameter"] if len(spec["contenders"]) == 1 else f"{contender}'s {limit['parameter']}"
     now, wider = (" to ".join(cell(end, 12) for end in limit[key]) for key in ("range", "wider"))
-    how = {"function": ", with --same-objective", FOREIGN: ""}.get(spec["kind"], ", with --space")
+    how = {"function": ", with --same-objective", "search": "", FOREIGN: ""}.get(
+        spec["kind"], ", with --space"
+    )
     return f"The best value of {name} is at the {limit['end']} end of its range, {now}. Try {wider}{how}."

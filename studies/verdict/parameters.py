@@ -71,7 +71,8 @@ class Parameters:
         found = []
         for place, side in sorted(sensitivity.binding_ends(self._evidence, point, least_gain).items()):
             name, values = list(ranges.items())[place]
-            assert isinstance(values, Float | Int)
+            if not isinstance(values, Float | Int):
+                continue
             ends = [values.low, values.high]
             beyond = _higher(values, is_built_in) if side else _lower(values, is_built_in)
             wider = [values.low, beyond] if side else [beyond, values.high]

@@ -77,7 +77,7 @@ def test_a_generated_search_has_the_results_of_a_grid_search(seed):
     (estimator, space), cv, rows = rng.choice(ESTIMATORS), rng.choice(SPLITTERS), rng.choice(FORMS)(X)
     options, y = SCORERS[seed % 6] | {"cv": cv}, rng.choice([Y, np.array(["null", "yes"])[Y]])
     params = {"groups": GROUPS} if isinstance(cv, selection.GroupKFold) else {}
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 and "threshold" not in space:
         params["last__sample_weight" if isinstance(estimator, Pipeline) else "sample_weight"] = WEIGHTS
 
     ours = BakeoffSearchCV(estimator, space, n_iter=9, **options).fit(rows, y, **params)

@@ -72,7 +72,7 @@ class Script:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self._loaded_as, self.file, self.name, self._asked, self._source, self.neighbours)
 
-    def __call__(self, trial: optuna.Trial) -> Any:
+    def __call__(self, trial: optuna.trial.BaseTrial) -> Any:
         return self._paused.call(self.function, trial)
 
     @property

@@ -58,8 +58,10 @@ class EstimatorModel(SupervisedModel):
         if y is None:
             raise InputError("This model requires y to be passed, but the target y is None.")
         given = pd.Index(column_or_1d(np.asarray(y, object), warn=True).tolist())
-        if given.hasnans or (given.dtype.kind in "fc" and not np.isfinite(given.to_numpy()).all()):
+        if given.hasnans or (given.dtype.kind == "f" and not np.isfinite(given.to_numpy()).all()):
             raise InputError("Each row needs a label in y, which contains NaN or infinity.")
+        if given.dtype.kind == "c":
+            raise InputError("Complex data not supported.")
         if not len(given):
             raise InputError("There are no rows to learn from.")
         if not self.classes:

@@ -92,7 +92,8 @@ class TableModel(EstimatorModel):
     def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
         source = _as_array(source)
         if isinstance(source, np.ndarray) and not source.dtype.names:
-            source = check_array(source, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
+            loose: Any = {"dtype": None, "ensure_all_finite": False}
+            source = check_array(source, ensure_min_samples=2, **loose)
             if source.shape[1] != len(self.input_columns):
                 self._take_columns(pd.DataFrame(source).add_prefix("x"))
         elif isinstance(source, pd.DataFrame) and not set(map(str, source)) & set(self.input_columns):

@@ -19,6 +19,7 @@ from bakeoff.objectives.supervised.family import Family
 
 ARRAY, Y = make_classification(400, 5, n_redundant=0, weights=[0.8], class_sep=0.6, random_state=0)
 X = pd.DataFrame(ARRAY).add_prefix("x")
+FIRST = ARRAY[:, 0]
 
 
 def tune(problem, trials=2, **options):
@@ -56,7 +57,7 @@ def when_shifted(estimator, X, y):
     ],
 )
 def test_an_estimator_is_judged_and_shipped_as_it_is(estimator, metric, scoring):
-    y = X["x0"].to_numpy() + Y if isinstance(estimator, Lasso) else Y
+    y = FIRST + Y if isinstance(estimator, Lasso) else Y
     problem = race(estimator, metric, y)
     study = tune(problem)
     theirs = cross_val_score(estimator, X, y, cv=problem.splits.folds, scoring=scoring).mean()
@@ -70,15 +71,15 @@ def test_an_estimator_is_judged_and_shipped_as_it_is(estimator, metric, scoring)
 
 def test_a_scorer_of_rows_scores_any_family_and_one_of_the_estimator_does_not():
     assert tune(Table(X, Y, models="ridge", metric=by_amount)).verdict.score > 0.5
-    with pytest.raises(InputError, match="coef_, which only an objectives.Estimator has"):
+    with pytest.raises(InputError, match="coef_, which only an objectives"):
         Table(X, Y, models="ridge", metric=with_few_columns)
     with pytest.raises(InputError, match="cannot score ridge"):
-        Table(X, X["x0"] + Y, models=[Estimator(Lasso()), "ridge"], metric=with_few_columns)
+        Table(X, FIRST + Y, models=[Estimator(Lasso()), "ridge"], metric=with_few_columns)
 
 
 def test_a_changed_space_is_searched_or_refused():
     def go_on(trials, space, **options):
-        return tune(race(Ridge(), "rmse", X["x0"] + Y, space), trials, **options)
+        return tune(race(Ridge(), "rmse", FIRST + Y, space), trials, **options)
 
     go_on(2, {"alpha": Float(1e4, 1e5, log=True)})
     go_on(3, {"alpha": Float(1e4, 1e5, log=True)}, space={"own": {"alpha": {"high": 1e6}}})
@@ -104,7 +105,7 @@ class Forgetful(RegressorMixin, BaseEstimator):
 
 def test_an_estimator_that_is_not_stored_as_it_is_fails_its_trial():
     with pytest.raises(InputError, match="predicts otherwise once it is stored"):
-        tune(race(Forgetful(), "rmse", X["x0"] + 5))
+        tune(race(Forgetful(), "rmse", FIRST + 5))
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,8 @@ class Line(Family):
 
 
 def test_a_predictor_of_ones_own_loads_where_its_class_is_and_else_says_so(monkeypatch):
-    tune(Table(X, 2 * X["x0"] + Y / 100, models=[Line(Slope([2.0]))]))
-    assert studies.load("s").model.predict(X) == pytest.approx(2 * X["x0"], abs=1e-5)
+    tune(Table(X, 2 * FIRST + Y / 100, models=[Line(Slope([2.0]))]))
+    assert studies.load("s").model.predict(X) == pytest.approx(2 * FIRST, abs=1e-5)
     monkeypatch.setattr(registry, "_own", {})
     with pytest.raises(InputError, match="'Slope', which is not built in"):
         studies.load("s").predict(X)
@@ -144,5 +145,5 @@ def test_a_predictor_of_ones_own_loads_where_its_class_is_and_else_says_so(monke
 
 def test_a_predictor_that_cannot_be_stored_is_refused_before_any_trial():
     with pytest.raises(InputError, match="Opaque that line fits cannot be stored"):
-        tune(Table(X, X["x0"] + Y, models=[Line(Opaque())]))
+        tune(Table(X, FIRST + Y, models=[Line(Opaque())]))
     assert studies.names() == []

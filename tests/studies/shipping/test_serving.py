@@ -45,7 +45,8 @@ model = objectives.load_model("m.bakeoff")
 expected = model.predict(rows)
 if not (child := os.fork()):
     signal.alarm(60)
-    os._exit(any((each.predict(rows) != expected).any() for each in (model, objectives.load_model("m.bakeoff"))))
+    both = model, objectives.load_model("m.bakeoff")
+    os._exit(any((each.predict(rows) != expected).any() for each in both))
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 """
 
