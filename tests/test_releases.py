@@ -59,3 +59,10 @@ def test_its_study_keeps_the_sampler_and_the_pruner_that_it_began_with(expected)
     study = studies.load("function").resume(trials=5, data=case["data"], workers=0, progress=False)
     assert study.record.spec["sampler"] == "tpe"
     assert study.record.spec["defaults"] == {"sampler": "tpe", "pruner": "median"}
+
+
+def test_its_script_is_refused_once_it_gives_other_values(expected):
+    script = Path(expected["studies"]["function"]["data"])
+    script.write_text(script.read_text().replace("** 2", "** 2 + 1"))
+    with pytest.raises(objectives.InputError, match="may have changed"):
+        studies.load("function").resume(trials=5, data=script, workers=0, progress=False)

@@ -78,8 +78,8 @@ def test_a_scorer_of_rows_scores_any_family_and_one_of_the_estimator_does_not():
 
 
 def test_a_changed_space_is_searched_or_refused():
-    def go_on(trials, space, **options):
-        return tune(race(Ridge(), "rmse", FIRST + Y, space), trials, **options)
+    def go_on(trials, ranges, **options):
+        return tune(race(Ridge(), "rmse", FIRST + Y, ranges), trials, **options)
 
     go_on(2, {"alpha": Float(1e4, 1e5, log=True)})
     go_on(3, {"alpha": Float(1e4, 1e5, log=True)}, space={"own": {"alpha": {"high": 1e6}}})
