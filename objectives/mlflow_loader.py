@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 from .model import Model, load_model
@@ -19,7 +20,10 @@ class _PyfuncModel:
 
 
 def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> _PyfuncModel:
-    model = load_model(path, trust=(model_config or {}).get("trust", ()))
+    config = model_config or {}
+    for name in config.get("modules", ()):  # A predictor of the user's is known once its class is defined.
+        import_module(name)
+    model = load_model(path, trust=config.get("trust", ()))
     _leave_csv_cells_as_text(model.needed_columns)
     return _PyfuncModel(model)
 

@@ -12,13 +12,14 @@ import sysconfig
 import tempfile
 import textwrap
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -34,8 +35,18 @@ _TEMPORARY = re.compile(re.escape(os.path.join(tempfile.gettempdir(), "")) + r"t
 _MAX_TEXTS = 1000
 _MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 _MUTATORS |= {"fit", "partial_fit", "set_params"}
+_DATA_GETTERS = {
+    "xgboost": ("get_data", "get_label", "get_weight"),
+    "catboost": ("get_features", "get_label"),
+}
+_DATA_ATTRIBUTES = ("dataset", "tensors", "indices", "batch_size", "label")
+"""Of PyTorch's loaders and LightGBM's data sets."""
 _first_seen: dict[int, tuple[Any, str]] = {}
 """By id, each object that a user's code changes as it runs, with its fingerprint before that."""
+_left_by_a_search: dict[int, str] = {}
+"""The fingerprints of those objects when a search ended. A change since then is not the objective's."""
+_contents: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+"""What each object of a library held when it was first seen. Training may empty or refit it."""
 
 
 def fingerprint(thing: Any) -> str:
@@ -47,6 +58,13 @@ def fingerprint(thing: Any) -> str:
     process, and in every version of Python if the source can be read.
     """
     return Inspection(thing).digest
+
+
+def note_end_of_search() -> None:
+    """Lists and sets are left out: they are logs, to which a user may add by calling the objective."""
+    for key, (value, _) in list(_first_seen.items()):
+        if not isinstance(value, list | set):
+            _left_by_a_search[key] = Inspection(value).digest
 
 
 def former_code_digest(statements: Iterable[ast.AST]) -> str:
@@ -120,7 +138,7 @@ class Inspection:
         if isinstance(thing, type):
             return self._class(thing) if is_own(thing) else thing.__qualname__
         if hasattr(type(thing), "get_params") and hasattr(thing, "set_params"):
-            return self._parts([type(thing), _settings(thing)])
+            return self._parts([type(thing), _settings(thing)]) + self._once(thing, _what_it_has_learnt)
         if is_own(type(thing)) or isinstance(thing, Namespace | SimpleNamespace) or _is_ours(type(thing)):
             return self.of(type(thing)), self._attributes(thing)
         return self._library_object(thing)
@@ -168,6 +186,8 @@ class Inspection:
         changes = {change for tree in code if tree for change in _changes(tree)}
         found = {}
         for name, value in sorted(values.items()):
+            if id(value) in _left_by_a_search and _left_by_a_search.pop(id(value)) != self.of(value):
+                _first_seen[id(value)] = value, self.of(value)
             if (prefix + name, "altered") in changes:
                 found[name] = _first_seen.setdefault(id(value), (value, self.of(value)))[1]
             elif (prefix + name, "assigned") not in changes:
@@ -194,7 +214,45 @@ class Inspection:
             return self.of(thing.__wrapped__)
         # A library's attributes change as it is used and upgraded. Its repr shows the settings.
         shown = re.sub(r" at 0x\w+|\s+", "", repr(thing))
-        return getattr(thing, "__name__", type(thing).__name__) if shown.startswith("<") else shown
+        if shown.startswith("<"):
+            shown = getattr(thing, "__name__", type(thing).__name__)
+        contents = self._once(thing, self._data_and_code_in)
+        return [shown, *contents] if contents else shown
+
+    def _data_and_code_in(self, thing: Any) -> list[str]:
+        """What a repr leaves out: the rows of a data set, a scorer's function, or a selector's pattern."""
+        library = type(thing).__module__.partition(".")[0]
+        if library in _DATA_GETTERS and hasattr(thing, "get_label"):
+            return [self.of(getattr(thing, name)()) for name in _DATA_GETTERS[library]]
+        is_selector = library == "sklearn" and repr(thing).startswith("<")
+        held = {
+            name: value
+            for name, value in getattr(thing, "__dict__", {}).items()
+            if is_selector or name in _DATA_ATTRIBUTES or _is_data_or_own_code(value)
+        }
+        return [self.of(held)] if held else []
+
+    def _once(self, thing: Any, inspect_it: Callable[[Any], list[str]]) -> list[str]:
+        try:
+            if thing not in _contents:
+                _contents[thing] = inspect_it(thing)
+            return _contents[thing]
+        except Exception:  # It takes no weak reference, or cannot show its content.
+            return []
+
+
+def _is_data_or_own_code(value: Any) -> bool:
+    return is_own(value) if isinstance(value, FunctionType) else hasattr(value, "shape")
+
+
+def _what_it_has_learnt(estimator: Any) -> list[str]:
+    """A frozen estimator holds a fitted one. Where its code fits an estimator, it counts as first seen."""
+    import joblib
+
+    learnt = {
+        name: value for name, value in vars(estimator).items() if re.fullmatch("[^_].*_|_Booster", name)
+    }
+    return [str(joblib.hash(learnt))] if any(each is not None for each in learnt.values()) else []
 
 
 def is_own(thing: FunctionType | type | ModuleType) -> bool:

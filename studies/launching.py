@@ -17,6 +17,7 @@ from ..objectives.problem import Problem
 from ..objectives.problems.function.own_search import OwnSearch
 from ..objectives.problems.function.problem import Function
 from ..objectives.settings import path_of
+from ..objectives.sources import note_end_of_search
 from ..storage import catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
@@ -114,6 +115,7 @@ def launch(
                 resuming.discard_if_empty(database, record)
             raise
         finally:
+            note_end_of_search()
             database.settle()
     return problem, strategy
 

@@ -92,7 +92,7 @@ def _rivals(job: Job) -> list[str]:
 
 
 def _all_retired(job: Job, history: History) -> bool:
-    return all(is_retired(history.tracks[name], job.forgiven.get(name, 0)) for name in _rivals(job))
+    return all(is_retired(job, history.tracks[name]) for name in _rivals(job))
 
 
 def _ensure_verdict(

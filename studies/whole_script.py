@@ -5,12 +5,13 @@ import hashlib
 import json
 import math
 import os
+import re
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import joblib
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
@@ -40,6 +41,8 @@ from .stored import StoredStudy, names, write_once
 
 _CALLS = "optimize calls"
 _ARGUMENTS = "script's arguments"
+_Key = optuna.Study | str
+"""A study in memory, or the name of one in a database, which a script may load many times."""
 
 
 @dataclass
@@ -68,13 +71,13 @@ class WholeScript:
     ) -> None:
         self._file, source = read_script(words[0])
         self._main = MainModule(self._file, source, words)
-        self._arguments = hashlib.sha256(json.dumps(words[1:]).encode()).hexdigest()
+        self._arguments = list(words[1:])
         self._address, self._name, self._repeats, self._options = address, name, repeats, options
         if name is not None:
             require_name("study", name)
         self._process, self._naming = os.getpid(), threading.Lock()
-        self._locks: dict[optuna.Study, threading.Lock] = {}
-        self._links: dict[optuna.Study, _Link] = {}
+        self._locks: dict[_Key, threading.Lock] = {}
+        self._links: dict[_Key, _Link] = {}
         self._progress = Progress(shown=True)
         self.studies: list[str] = []
         """The names of ours that it has used."""
@@ -87,6 +90,9 @@ class WholeScript:
         takeover = Takeover(self._optimize, self._check_ask, finds_duplicates=True)
         with self._main.entered(), takeover.installed():
             self._main.execute()
+            for thread in threading.enumerate():  # Python waits for them too.
+                if not thread.daemon and thread.name.startswith("Thread-"):
+                    thread.join()
 
     def _check_ask(self, search: OwnSearch) -> None:
         if search.has_database:
@@ -101,18 +107,22 @@ class WholeScript:
                 f"{self._file.name} calls optimize in processes of its own. Call it once, and give --workers."
             )
         assert search.study
-        if search.trials == 0 or search.timeout == 0:
+        if any(limit is not None and limit <= 0 for limit in (search.trials, search.timeout)):
             return
-        with self._locks.setdefault(search.study, threading.Lock()):
+        key = search.study.study_name if search.has_database else search.study
+        if search.has_database and not self._links:
+            self._progress.say(f"The script's own database is only read. New trials go to {self._address}.")
+        with self._locks.setdefault(key, threading.Lock()):
             problem = self._problem_of(search)
             with self._naming:
-                link = self._link(search.study, problem)
-            self._search(search, problem, link)
+                link = self._link(key, search.study, problem)
+            with joblib.parallel_config("loky"):  # The objective's own parallel work may use processes.
+                self._search(search, problem, link)
 
     def _problem_of(self, search: OwnSearch) -> Function:
         objective = search.objective
         problem = Function({name_of(objective): search}, repeats=self._repeats)
-        facts = {_ARGUMENTS: self._arguments}
+        facts = {_ARGUMENTS: self._digest_of_arguments(search)}
         for kind in "sampler", "pruner":
             tool = getattr(search, kind)
             facts[kind] = fingerprint([type(tool), copies.settings_of(tool)])
@@ -121,12 +131,20 @@ class WholeScript:
         problem.add_facts(facts)
         return problem
 
-    def _link(self, study: optuna.Study, problem: Function) -> _Link:
-        link, finished = self._links.get(study), _count_started(study)
+    def _digest_of_arguments(self, search: OwnSearch) -> str:
+        """Without the one that gives the first search its number of trials, which a later run may raise."""
+        if not self._links:
+            budget = re.compile(rf"(^|=){search.trials}$")
+            if sum(bool(budget.search(word)) for word in self._arguments) == 1:
+                self._arguments = [budget.sub(r"\1N", word) for word in self._arguments]
+        return hashlib.sha256(json.dumps(self._arguments).encode()).hexdigest()
+
+    def _link(self, key: _Key, study: optuna.Study, problem: Function) -> _Link:
+        link, finished = self._links.get(key), _count_started(study)
         is_same = link and link.finished == finished and link.identity == problem.fingerprints()
         if link and is_same and _begins_with(self._track(link.name), study):
             return link
-        link = self._links[study] = _Link(self._free_name(study, problem), problem.fingerprints(), finished)
+        link = self._links[key] = _Link(self._free_name(study, problem), problem.fingerprints(), finished)
         self.studies.append(link.name)
         return link
 
@@ -171,6 +189,8 @@ class WholeScript:
         stored = self._stored_calls(link)
         again = stored[len(link.calls)] if stored[: len(link.calls)] == link.calls != stored else []
         if again[:3] == asked:
+            if not link.calls:
+                self._progress.say(f"Taking the stored trials of {link.name}; another --name makes new ones.")
             self._hand_over(search.study, problem, link, *again[3:])
             link.calls.append(again)
             return
@@ -178,10 +198,13 @@ class WholeScript:
         total = None if search.trials is None else link.finished + search.trials
         options = dict(self._options, trials=total, timeout=search.timeout)
         options["progress"] = not link.calls
+        # Two studies of one objective must not draw the same points.
+        options["seed"] = (self._options.get("seed") or 0) + self.studies.index(link.name)
         escaped = None
         try:
-            with suppress(NoResult):
-                launch(problem, link.name, self._address, options, call=search)
+            launch(problem, link.name, self._address, options, call=search)
+        except NoResult as error:
+            self._progress.say(str(error))
         except Escaped as error:
             escaped = error.__cause__
         finally:

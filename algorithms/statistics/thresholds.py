@@ -10,6 +10,7 @@ from .metrics import Metric
 _MAX_CUTS, _MAX_SLOW_CUTS = 2000, 40
 _TRUST = 0.5
 """How much of a row's label is taken from its probability. It steadies the choice where a class is rare."""
+_CERTAIN = 1 - 1e-9
 _NEWTON_STEPS = 10
 _LEANINGS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -18,6 +19,8 @@ def tuned(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarra
     """`metric` with the decision that scores best on these out-of-fold predictions."""
     if metric.takes != "labels":
         return metric
+    if outputs.max(axis=1).min() > _CERTAIN:  # They are decisions already, as by an estimator's own rule.
+        return replace(metric, class_factors=None)
     scaled = np.ones(len(y)) if weights is None else weights / weights.mean()
     counts = np.bincount(y, scaled, outputs.shape[1])
     if len(counts) == 2:

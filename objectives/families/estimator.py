@@ -35,7 +35,7 @@ class Estimator(Family):
 
     A pipeline gets the table's own columns. Any other estimator gets them standardised, with gaps filled and
     categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order, and
-    the labels in a `class_weight` are translated to match.
+    the labels in a `class_weight` or `pos_label` are translated to match.
 
     Args:
         estimator: An unfitted estimator or pipeline. Its own settings are the default.
@@ -79,11 +79,15 @@ class Estimator(Family):
         self.takes_weights = bool(self._weights_keyword)
         _check_space(self.name, estimator, space or {})
         self._space = EstimatorSpace(space or {})
-        self.calibrated = not hasattr(estimator, "predict_proba")
+
+    def needs_calibration(self, params: Params) -> bool:
+        return not hasattr(self.configured(params, seed=0), "predict_proba")
 
     @property
     def fingerprint(self) -> str:
-        return sources.fingerprint(self.estimator)
+        from sklearn.base import clone
+
+        return sources.fingerprint(clone(self.estimator))
 
     @property
     def choices_fingerprint(self) -> str:
@@ -133,6 +137,8 @@ class Estimator(Family):
         for name, given in model.get_params().items():
             if name.endswith("class_weight") and isinstance(given, dict) and given.keys() <= codes.keys():
                 model.set_params(**{name: {codes[label]: weight for label, weight in given.items()}})
+            elif name.endswith("pos_label") and isinstance(given, str) and given in codes:
+                model.set_params(**{name: codes[given]})
         design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
         weights = {} if train.weights is None else {self._weights_keyword: train.weights}
         model.fit(columns, train.y, **weights)

@@ -187,7 +187,7 @@ class CrossValidated(Contender):
 
         def on_fold(scores: np.ndarray) -> None:
             rows = scored[next(done)]
-            outputs = outputs_of(scores, self._calibration(scores, rows))
+            outputs = outputs_of(scores, self._calibration(scores, rows, params))
             run.report(float(data.fold_scores(outputs, [rows])[0]))
 
         with fitting_on(run.threads):
@@ -200,7 +200,7 @@ class CrossValidated(Contender):
                 scored.append(held_out.indices)
             fit = self.family.cross_fit(ready, params, run, on_fold)
         scores = np.vstack(fit.scores)
-        calibration = self._calibration(scores, np.concatenate(scored))
+        calibration = self._calibration(scores, np.concatenate(scored), params)
         outputs = _finite(outputs_of(scores, calibration))
         details = Details(
             fit_seconds=fit.seconds,
@@ -237,10 +237,10 @@ class CrossValidated(Contender):
         effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
         return folds * self._cost(self._data.fold_rows, self.screen_rows) / effort
 
-    def _calibration(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, Any] | None:
+    def _calibration(self, scores: np.ndarray, rows: np.ndarray, params: Params) -> dict[str, Any] | None:
         data, link = self._data, self._data.shape.link
         y, _, weights = data.scored(rows, scores)
-        if data.shape.classes and self.family.calibrated and data.settings.calibrate:
+        if data.shape.classes and data.settings.calibrate and self.family.needs_calibration(params):
             scale, offsets = fit_temperature(scores, y, weights, with_offsets=not self.family.keeps_decisions)
             return {"scale": scale, "offsets": offsets.tolist()}
         plain = {"scale": 1.0, "offsets": [0.0], "link": link}

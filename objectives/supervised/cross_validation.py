@@ -52,7 +52,7 @@ class CrossValidation(ABC):
         `own` is the first contender that is an estimator of the user's, if any.
         """
         self.target = target.without(splits.sealed)
-        self.scorer_context = ScorerContext(self.rows_as_given)
+        self.scorer_context = ScorerContext(self.rows_as_given, self.encoded_rows)
         if own:
             self.scorer_context.kind = type(own.estimator)
             self.scorer_context.any_fit = partial(self._any_fit, own, splits.search, shape["features"])
@@ -106,6 +106,10 @@ class CrossValidation(ABC):
     def rows_as_given(self, rows: np.ndarray) -> Any:
         """The X that a user's scorer gets for them."""
         return None
+
+    def encoded_rows(self, X: Any) -> Any:
+        """The features of rows in that form."""
+        return X
 
     def _any_fit(self, family: Family, rows: np.ndarray, width: int) -> Any:
         def fit() -> Any:

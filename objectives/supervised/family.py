@@ -110,6 +110,9 @@ class Family(ABC):
         """Of the parameters and the objects in a user's space."""
         return None
 
+    def needs_calibration(self, params: Params) -> bool:
+        return self.calibrated
+
     @property
     def former_fingerprint(self) -> str | None:
         """What version 0.1 stored, for checking its studies."""

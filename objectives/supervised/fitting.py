@@ -50,6 +50,6 @@ def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) 
     with fitting_on(run.threads):
         generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)
-    if isinstance(predictor, Fitted) and member.calibration and not family.calibrated:
+    if isinstance(predictor, Fitted) and member.calibration and not family.needs_calibration(member.params):
         predictor = replace(predictor, is_as_given=False)  # The trial found a temperature for it.
     return replace(member, predictors=[generated.wrap(predictor)], group_effects=None)

@@ -1,6 +1,7 @@
 """OpenMP hangs in a forked process if its parent has used threads, as a web server's parent may have."""
 
 import os
+import sys
 
 _is_forked = _is_limited = False
 
@@ -12,6 +13,8 @@ def usable_threads(wanted: int) -> int:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1, user_api="openmp")
+        if lightgbm := sys.modules.get("lightgbm"):  # Its estimators would set a number of their own.
+            lightgbm.basic._LIB.LGBM_SetMaxThreads(1)
         _is_limited = True
     return 1 if _is_forked else wanted
 

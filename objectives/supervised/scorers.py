@@ -1,7 +1,8 @@
 """What a scorer of (estimator, X, y) is given: predictions made earlier, and the rows they are for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ import pandas as pd
 
 from ...algorithms.statistics.metrics import Metric
 from ..predictors.estimator import Fitted
+from .member import outputs_of
+
+_OTHER_ROWS = "predictions for other rows"
 
 
 class _Labels(np.ndarray):
@@ -33,6 +37,8 @@ def with_rows(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
 class ScorerContext:
     rows: Callable[[np.ndarray], Any] = lambda rows: None
     """Gives the X of those rows."""
+    encode: Callable[[Any], Any] = lambda X: X
+    """Gives the features of any X."""
     kind: type | None = None
     """The class of the user's first estimator."""
     any_fit: Callable[[], Fitted] | None = None
@@ -77,7 +83,10 @@ class PredictedForRows:
     def __init__(
         self, predicted: Predicted, X: Any, context: ScorerContext, fitted: Callable[[], Fitted] | None
     ) -> None:
-        self._predicted, self._X, self._context, self._fitted = predicted, X, context, fitted
+        self._predicted = predicted
+        self._X = X
+        self._context = context
+        self._fitted = fitted and cache(fitted)
         self.__sklearn_tags__ = predicted.__sklearn_tags__
 
     @property
@@ -93,20 +102,17 @@ class PredictedForRows:
         return self._predicted.classes_
 
     def predict(self, X: Any) -> np.ndarray:
-        if self._is_for(X):
-            return self._predicted.predict()
-        classes, answers = self._predicted.classes, self._estimator("predictions for other rows").predict(X)
+        if self._is_for(X) or not self._takes_rows_as_given():
+            return self._predicted_for(X).predict()
+        classes = self._predicted.classes
+        answers = self._estimator(_OTHER_ROWS).predict(X)
         return classes[answers] if len(classes) else answers
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        if self._is_for(X):
-            return self._predicted.predict_proba()
-        return self._estimator("predictions for other rows").predict_proba(X)
+        return self._scores("predict_proba", X)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        if self._is_for(X):
-            return self._predicted.decision_function()
-        return self._estimator("predictions for other rows").decision_function(X)
+        return self._scores("decision_function", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         from sklearn.metrics import accuracy_score, r2_score
@@ -122,6 +128,24 @@ class PredictedForRows:
             raise AttributeError(name)
         return getattr(self._estimator(name), name)
 
+    def _scores(self, method: str, X: Any) -> np.ndarray:
+        if self._is_for(X) or not self._takes_rows_as_given():
+            return getattr(self._predicted_for(X), method)()
+        return getattr(self._estimator(_OTHER_ROWS), method)(X)
+
+    def _takes_rows_as_given(self) -> bool:
+        return self._fitted is not None and self._fitted().bare.design is None  # pyright: ignore
+
+    def _predicted_for(self, X: Any) -> Predicted:
+        if self._is_for(X):
+            return self._predicted
+        self._estimator(_OTHER_ROWS)  # Only a user's estimator is kept to answer for them.
+        if self._fitted:
+            outputs = outputs_of(self._fitted().scores(self._context.encode(X)), None)
+        else:  # The baseline, which says the same of every row.
+            outputs = np.tile(self._predicted.outputs.mean(axis=0), (np.shape(X)[0], 1))
+        return replace(self._predicted, outputs=outputs)
+
     def _is_for(self, X: Any) -> bool:
         if X is self._X:
             return True
@@ -133,4 +157,4 @@ class PredictedForRows:
                 f"it asks for the estimator's {wanted}, which only an objectives.Estimator has"
             )
         self._context.reads_estimator = True
-        return fitted().estimator
+        return fitted().bare.estimator  # pyright: ignore

@@ -75,6 +75,7 @@ def portable_pickle(job: Any) -> bytes:
         _PortablePickler(file := io.BytesIO()).dump(job)
     except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(
-            f"The problem cannot be sent to a worker process ({error}). Pass workers=0 to run it here."
+            f"The problem cannot be sent to a worker process ({error}). "
+            "To run it here, give --workers 0 (workers=0) and no trial timeout."
         ) from error
     return file.getvalue()

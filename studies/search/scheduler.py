@@ -44,7 +44,10 @@ class Turn:
     """Whether the allowance is all the time that is left."""
 
 
-def is_retired(track: Track, forgiven: int = 0) -> bool:
+def is_retired(job: Job, track: Track) -> bool:
+    if job.catch is not None and (job.trials or job.is_timed or math.isfinite(job.last_start)):
+        return False  # Optuna and scikit-learn, for which this run stands in, spend their whole budget.
+    forgiven = job.forgiven.get(track.name, 0)
     limit = _FAILURES_TO_RETIRE_ONCE_PROVEN if track.ranked else FAILURES_TO_RETIRE
     streak = track.failures_in_a_row
     return (streak - forgiven if streak >= forgiven else streak) >= limit
@@ -116,7 +119,7 @@ def _has_points_left(job: Job, track: Track) -> bool:
         return True
     if contender.declares_space and not contender.space.ranges:
         return not track.started
-    return track.has_room() and not is_retired(track, job.forgiven.get(track.name, 0))
+    return track.has_room() and not is_retired(job, track)
 
 
 def _seconds_to_search(job: Job, history: History) -> float:

@@ -1,5 +1,6 @@
 """A table's model as an MLflow model of the `pyfunc` flavour."""
 
+import inspect
 import shutil
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import mlflow.pyfunc
@@ -18,6 +20,7 @@ from mlflow.types.schema import AnyType
 
 from ... import algorithms, objectives
 from ...objectives import mlflow_loader
+from ...objectives.errors import InputError
 from ...objectives.sources import is_own
 from .native import SUFFIXES
 
@@ -28,6 +31,8 @@ _SERVER = ("mlflow", "fastapi", "uvicorn")
 
 def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
     """Our own code goes in with it, since a requirement named bakeoff could fetch a stranger's package."""
+    users = _users_modules(model, trust)
+    packages = _with_their_imports(users)
     # MLflow would warn that we give no example row, and that a column of whole numbers can hold no gap.
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         code, file = Path(scratch, "bakeoff"), Path(scratch, "model.bakeoff")
@@ -39,17 +44,39 @@ def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
             str(folder),
             loader_module=mlflow_loader.__name__,
             data_path=str(file),
-            code_paths=[str(code), *_own_code(trust)],
-            model_config={"trust": list(trust)},
+            code_paths=[str(code), *_own_code(packages)],
+            model_config={"trust": list(trust), "modules": users},
             signature=_signature(model),
-            pip_requirements=_requirements(model),
+            pip_requirements=_requirements(model, packages),
         )
 
 
-def _own_code(trust: Sequence[str]) -> list[str]:
-    """The user's modules that an estimator's classes come from."""
-    modules = [sys.modules.get(name.partition(".")[0]) for name in trust if not name.startswith("__main__.")]
-    files = {Path(str(each.__file__)) for each in modules if each and is_own(each)}
+def _users_modules(model: Any, trust: Sequence[str]) -> list[str]:
+    """The names of those that define the model's classes and functions."""
+    predictors = (type(each.bare) for member in model.members for each in member.predictors)
+    names = {kind.__module__ for kind in predictors if is_own(kind)}
+    names |= {name.partition(".")[0] for name in trust}
+    if "__main__" in names:
+        raise InputError(
+            "This model uses a class or function of the running script, which a server could not import. "
+            "Move it to a module of its own, and tune again."
+        )
+    return sorted(name for name in names if name in sys.modules and is_own(sys.modules[name]))
+
+
+def _with_their_imports(names: Sequence[str]) -> list[ModuleType]:
+    """The top-level packages of these modules and of what they import, followed through the user's own."""
+    found = [sys.modules[name] for name in names]
+    for module in found:
+        for value in list(vars(module).values()) if is_own(module) else ():
+            origin = inspect.getmodule(value)
+            if origin and origin not in found and origin.__name__ != "__main__":
+                found.append(origin)
+    return list({sys.modules[each.__name__.partition(".")[0]] for each in found})
+
+
+def _own_code(packages: Sequence[ModuleType]) -> list[str]:
+    files = {Path(str(each.__file__)) for each in packages if is_own(each)}
     return sorted(str(file.parent if file.stem == "__init__" else file) for file in files)
 
 
@@ -61,8 +88,8 @@ def _signature(model: Any) -> ModelSignature:
     return ModelSignature(inputs, infer_signature(example).inputs)
 
 
-def _requirements(model: Any) -> list[str]:
-    modules = {*_SERVING, *_SERVER}
+def _requirements(model: Any, packages: Sequence[ModuleType]) -> list[str]:
+    modules = {*_SERVING, *_SERVER, *(each.__name__ for each in packages)}
     for predictor in (each.bare for member in model.members for each in member.predictors):
         if predictor.kind in SUFFIXES:
             modules.add(predictor.kind)

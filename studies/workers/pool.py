@@ -18,6 +18,7 @@ import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ...objectives.errors import InputError
+from ...objectives.problems.function.own_search import TRIAL_THREADS
 from ...storage import leases
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
@@ -54,7 +55,7 @@ class InlinePool:
         if self._threads == 1:
             return search_under(issued[0])
         # As in Optuna, an error or Ctrl-C waits for the trials that other threads have in hand.
-        with ThreadPoolExecutor(self._threads) as executor:
+        with ThreadPoolExecutor(self._threads, TRIAL_THREADS) as executor:
             try:
                 searches = [executor.submit(search_under, lease) for lease in issued]
                 endings = [each.result() for each in as_completed(searches)]

@@ -14,7 +14,10 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_selector
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -129,3 +132,22 @@ def test_the_digest_is_the_same_in_every_process_and_version_of_python():
     )
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert printed.stdout.startswith("b475b0010fc2379d")
+
+
+def scorer_with(cost):
+    return make_scorer(lambda y, predicted: cost * np.mean(y != predicted))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: pytest.importorskip("xgboost").DMatrix(np.eye(3), label=[0, 1, n]),
+        lambda n: pytest.importorskip("lightgbm").Dataset(np.eye(3), label=[0, 1, n]),
+        lambda n: pytest.importorskip("torch.utils.data").DataLoader(np.arange(n)),
+        lambda n: FrozenEstimator(Ridge().fit(np.eye(3), [0, 1, n])),
+        lambda n: make_column_selector(pattern="a" * n),
+        scorer_with,
+    ],
+)
+def test_what_a_librarys_object_holds_counts(make):
+    assert fingerprint(make(2)) == fingerprint(make(2)) != fingerprint(make(3))

@@ -179,3 +179,18 @@ def test_any_distribution_will_do(values):
         4,
         6,
     ]
+
+
+def test_the_gain_is_over_the_estimator_as_it_was_given():
+    search = BakeoffSearchCV(SVC(), {"gamma": [1e3, 1e2]}, n_iter=2, scoring="roc_auc").fit(X, Y)
+    kept = np.setdiff1d(np.arange(len(Y)), sealed := search.sealed_rows_)
+    untuned = roc_auc_score(Y[sealed], SVC().fit(X[kept], Y[kept]).decision_function(X[sealed]))
+    assert next(
+        row.default_score for row in search.study_.verdict.contenders if row.name == "SVC"
+    ) == pytest.approx(untuned)
+
+
+def test_a_rare_class_keeps_a_row_for_every_fold():
+    labels = np.where(np.arange(len(Y)) < 3, 2, Y)
+    search = BakeoffSearchCV(LogisticRegression(), {"C": [1]}, cv=3, scoring="neg_log_loss")
+    assert np.isfinite(search.fit(X, labels).best_score_)

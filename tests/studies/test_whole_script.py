@@ -246,3 +246,53 @@ def test_a_callback_may_save_its_study_and_give_it_another_sampler():
     reopened = pickle.loads(saved[-1])
     reopened.optimize(objective, 1)
     assert type(reopened) is optuna.Study and len(reopened.trials) == 6
+
+
+def test_two_studies_of_one_objective_draw_other_points(cli):
+    source = "other = optuna.create_study()\nfor each in study, other: each.optimize(bowl, 2)\n"
+    assert run(cli, f"{source}print(study.best_value != other.best_value)").out.endswith("True\n")
+
+
+def test_caught_errors_do_not_end_a_search_before_its_budget(cli):
+    source = "study.optimize(lambda t: bowl(t) / (t.number > 11), 14, catch=ZeroDivisionError)\n"
+    assert run(cli, f"{source}print(study.best_trial.number > 11)").out.endswith("True\n")
+
+
+def test_a_larger_budget_among_the_arguments_goes_on(cli):
+    source = "study.optimize(bowl, int(sys.argv[1]))"
+    assert [run(cli, source, "s.py", trials).out.count("ran") for trials in (2, 3)] == [2, 1]
+
+
+def test_a_change_that_the_script_makes_between_searches_counts(cli):
+    source = """
+params = {}
+def shifted(trial):
+    params["x"] = trial.suggest_float("x", 0, 0.1)
+    return params["k"] + params["x"]
+for params["k"] in (1, LAST):
+    study = optuna.create_study()
+    study.optimize(shifted, 2)
+print(int(study.best_value))
+"""
+    assert [run(cli, source.replace("LAST", last)).out for last in ("2", "50")] == ["2\n", "50\n"]
+
+
+def test_its_own_database_is_listed_and_never_written(cli):
+    optuna.create_study(study_name="m", storage="sqlite:///own.db")
+    before = Path("own.db").read_bytes()
+    source = """
+import joblib
+def load(): return optuna.load_study(study_name="m", storage="sqlite:///own.db")
+def work(): load().optimize(bowl, 2, callbacks=[lambda *_: load().set_user_attr("a", 1)])
+print(optuna.get_all_study_names("sqlite:///own.db"))
+joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2))
+print(len(load().trials))
+"""
+    assert run(cli, source).out.replace("ran\n", "") == "['m']\n4\n"
+    assert Path("own.db").read_bytes() == before
+
+
+def test_inner_studies_in_threads_are_left_to_optuna(cli):
+    source = "def outer(trial):\n    optuna.create_study().optimize(bowl, 1)\n    return bowl(trial)\n"
+    run(cli, f"{source}study.optimize(outer, 2, n_jobs=2)")
+    assert studies.names() == ["s"]

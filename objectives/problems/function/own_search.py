@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakSet
 
+import joblib
 import optuna
 from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
@@ -15,6 +16,9 @@ from optuna.storages import InMemoryStorage
 
 from ...contender import Callback
 from .stand_in import StandIn
+
+TRIAL_THREADS = "bakeoff trials"
+"""The name of the threads in which `n_jobs` trials run at once."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class OwnSearch:
 class Takeover:
     """While it is installed, `optimize` and `ask` call the handlers, and databases are only read.
 
-    What a handler does with Optuna, an objective's own inner studies included, is left alone.
+    What a handler does with Optuna, an objective's own inner studies included, is left alone, except that
+    a database stays unwritten.
     """
 
     def __init__(
@@ -68,6 +73,7 @@ class Takeover:
         self._databases: dict[int, tuple[optuna.Study, StandIn]] = {}
         self._left_to_optuna: WeakSet[Any] = WeakSet()
         self._thread = threading.local()
+        self._undoing = ExitStack()
         self.latest: optuna.Study | None = None
         """The study that the script made or loaded last."""
 
@@ -85,12 +91,13 @@ class Takeover:
     def installed(self) -> Iterator[None]:
         # Every function of Optuna's that takes a storage passes it through `get_storage`.
         replacements = [
-            (optuna.storages, "get_storage", self._get_storage),
             (optuna.Study, "__init__", self._init),
             (optuna.Study, "optimize", self._optimize),
             (optuna.Study, "ask", self._ask),
         ]
-        with ExitStack() as stack:
+        with self._undoing as stack:
+            stack.callback(setattr, optuna.storages, "get_storage", optuna.storages.get_storage)
+            optuna.storages.get_storage = self._get_storage
             for owner, name, replacement in replacements:  # `unittest.mock` is slow to import.
                 original = getattr(owner, name)
                 stack.callback(setattr, owner, name, original)
@@ -99,26 +106,36 @@ class Takeover:
 
     def _unless_handling(self, replacement: Callable[..., Any], original: Any) -> Callable[..., Any]:
         def call(*arguments: Any, **keywords: Any) -> Any:
-            if getattr(self._thread, "is_handling", False):
+            if self._is_handling:
                 return original(*arguments, **keywords)
             with self.handling():
                 return replacement(original, *arguments, **keywords)
 
         return call
 
+    @property
+    def _is_handling(self) -> bool:
+        is_trial_thread = threading.current_thread().name.startswith(TRIAL_THREADS)
+        return getattr(self._thread, "is_handling", is_trial_thread)
+
     @contextmanager
     def handling(self) -> Iterator[None]:
         """Meanwhile, this thread has Optuna as it is."""
-        before = getattr(self._thread, "is_handling", False)
+        before = self._is_handling
         self._thread.is_handling = True
         try:
             yield
         finally:
             self._thread.is_handling = before
 
-    def _get_storage(self, get_storage: Any, storage: Any) -> Any:
-        if isinstance(storage, InMemoryStorage | None):
-            return get_storage(storage)
+    def _get_storage(self, storage: Any) -> Any:
+        if storage is None:
+            return InMemoryStorage()
+        if isinstance(storage, InMemoryStorage) or type(storage).__module__.startswith("bakeoff."):
+            return storage
+        if not self._stand_ins and threading.current_thread() is threading.main_thread():
+            # Another process would find the real database, and not what stands in for it.
+            self._undoing.enter_context(joblib.parallel_config("threading"))
         key = getattr(storage, "url", storage)
         if key not in self._stand_ins:
             self._stand_ins[key] = StandIn(storage, finds_duplicates=self._finds_duplicates)
@@ -127,7 +144,7 @@ class Takeover:
     def _init(
         self, init: Any, study: Any, study_name: str, storage: Any, sampler: Any = None, pruner: Any = None
     ) -> None:
-        storage = self._get_storage(optuna.storages.get_storage, storage)
+        storage = self._get_storage(storage)
         init(study, study_name, storage, sampler, pruner)
         if type(study) is not optuna.Study:
             return  # One of ours, or of Optuna's inner workings.

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import optuna
 from optuna.storages import BaseStorage, InMemoryStorage, RDBStorage
 from optuna.study import StudyDirection
 
@@ -35,8 +34,8 @@ class StandIn(InMemoryStorage):
         return super().get_study_id_from_name(study_name)
 
     def get_all_studies(self) -> list[Any]:
-        for name in optuna.get_all_study_names(self._opened()):
-            self._copy(name)
+        for study in self._opened().get_all_studies():
+            self._copy(study.study_name)
         return super().get_all_studies()
 
     def delete_study(self, study_id: int) -> None:

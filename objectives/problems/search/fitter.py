@@ -50,10 +50,12 @@ class Fitter:
     def fingerprints(self) -> dict[str, str]:
         search, splits = self._search, self.splitter.splits
         scoring = [search.scoring, search.error_score, search.return_train_score]
+        if not isinstance(search.refit, bool):  # It then chooses the winner.
+            scoring.append(search.refit)
         return {
             "data": fingerprint([self._X, self._y, self._params]),
             "splits": fingerprint([splits.sealed, splits.folds]),
-            "estimator": fingerprint(search.estimator),
+            "estimator": fingerprint(clone(search.estimator)),
             "scoring": fingerprint(scoring),
         }
 

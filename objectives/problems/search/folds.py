@@ -76,11 +76,17 @@ class SealingSplitter:
             max_folds=1,
         )
         search = outer.search
+        sealed = outer.sealed
+        if is_stratified and not is_forward and params.get("groups") is None:
+            # A class that has too few rows for every fold keeps them all.
+            is_rare = np.bincount(strata[search]) < getattr(self._splitter, "n_splits", 0)
+            sealed = sealed[~is_rare[strata[sealed]]]
+            search = np.setdiff1d(rows, sealed)
         theirs = {name: rows_of(each, search) for name, each in params.items() if each is not None}
         parts = self._splitter.split(search[:, None], None if y is None else rows_of(y, search), **theirs)
         folds = [(search[train], search[test]) for train, test in parts]
         learnt = search[: len(search) - getattr(self._splitter, "gap", 0)]
-        return Splits(learnt, outer.sealed, rows, folds, outer.units, "")
+        return Splits(learnt, sealed, rows, folds, outer.units, "")
 
     def _within_the_last_fold(self, folds: list[Fold], rows: np.ndarray, units: np.ndarray) -> Splits:
         """Such folds may follow groups or an order that nothing else tells of, so their cut is kept."""

@@ -22,6 +22,7 @@ from .fitter import Fitter
 FOLDS = "folds"
 """The attribute of a trial that holds each fold's scores and times, as scikit-learn gave them."""
 _BASELINE = "baseline"
+_UNTUNED = "the estimator as it was given"
 _BLOCKS, _MIN_ROWS, _MIN_UNITS = 16, 20, 5
 _FITS_TO_JUDGE = 3
 _FIT_AGAIN = "This study is a BakeoffSearchCV's. To go on, give it the same storage and a larger n_iter."
@@ -57,9 +58,13 @@ class Search(Problem):
     def __init__(
         self, estimator: Any, spaces: Sequence[Mapping[str, Any]], fitter: Fitter, splits: Splits, metric: str
     ) -> None:
-        last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+        step, last = estimator.steps[-1] if hasattr(estimator, "steps") else (None, estimator)
+        if any(step in space for space in spaces):  # The search puts others in its place.
+            last = estimator
         names = [type(last).__name__ + f" {at + 1}" * (len(spaces) > 1) for at in range(len(spaces))]
-        rivals = (Candidates(name, estimator, each, fitter) for name, each in zip(names, spaces, strict=True))
+        # There may be more dicts than candidates, and the first in the list must not take them all.
+        order = np.random.default_rng(fitter.seed).permutation(len(spaces))
+        rivals = (Candidates(names[at], estimator, spaces[at], fitter) for at in order)
         self.contenders = {each.name: each for each in rivals}  # pyright: ignore[reportIncompatibleVariableOverride]
         self._fitter: Fitter | None = fitter
         self.splits, self.sealed = splits, Sealed(splits.sealed)
@@ -99,20 +104,17 @@ class Search(Problem):
         rows = [(self._params(name, trial), trial.details[FOLDS]) for name, trial in trials]
         winner, chosen = trials[self._fitter.best_of(rows)]
         best = {each.name: each.best for each in searches} | {winner: chosen}
-        default = next(each.default for each in searches if each.name == winner)
 
         measured: dict[Any, Params | None] = {
             (name, each.number): self._params(name, each) for name, each in best.items()
         }
-        if default:
-            measured[winner, default.number] = self._params(winner, default)
         sealed = self.sealed.open()
-        estimates = self._estimates(measured | {_BASELINE: None}, sealed)
+        estimates = self._estimates(measured | {_UNTUNED: {}, _BASELINE: None}, sealed)
         results = {
             name: Result(trial.value, trial.params, estimates.get((name, trial.number)))
             for name, trial in best.items()
         }
-        untuned = estimates.get((winner, default.number)) if default else None
+        untuned = estimates.get(_UNTUNED)
         results[winner] = Result(chosen.value, chosen.params, results[winner].sealed, untuned)
         if results[winner].sealed and (baseline := estimates.get(_BASELINE)):
             self.baseline = _BASELINE

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow
 
 from ....algorithms.learning.blending import Blend
@@ -160,6 +161,10 @@ class Table(Supervised):
         assert self.dataset.own_columns
         table = self.dataset.own_columns.take(rows)
         return table.to_numpy() if self._is_array else table
+
+    def encoded_rows(self, X: Any) -> np.ndarray:
+        rows = pd.DataFrame(X, columns=self.dataset.columns) if self._is_array else X
+        return self.schema.encode(self.schema.read(rows)).matrix
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         is_free = family.tries_features and not self.shape.monotone

@@ -66,7 +66,9 @@ def test_dependence_covers_integers_categories_gaps_and_dates(winner, make_table
     assert curves["day"]["values"][0].startswith("2021-03-0")
     for name in ("x", "kind"):
         grid = {name: curves[name]["values"]}
-        theirs = partial_dependence(won.model, table.drop(columns="y"), [name], custom_values=grid)
+        theirs = partial_dependence(
+            won.model.for_users(), table.drop(columns="y"), [name], custom_values=grid
+        )
         assert curves[name]["mean"]["y"] == pytest.approx(theirs["average"][0], abs=1e-5)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_classification
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
@@ -147,3 +147,29 @@ def test_a_predictor_that_cannot_be_stored_is_refused_before_any_trial():
     with pytest.raises(InputError, match="Opaque that line fits cannot be stored"):
         tune(Table(X, FIRST + Y, models=[Line(Opaque())]))
     assert studies.names() == []
+
+
+def in_the_worse_half(estimator, X, y):
+    is_high = (X["x1"] > 500).to_numpy()
+    return min(np.mean(estimator.predict(X[half]) == y[half]) for half in (is_high, ~is_high))
+
+
+def test_a_scorer_may_ask_an_encoded_estimator_for_other_rows():
+    problem = Table(50 * X + 500, FIRST > 0, models=[LogisticRegression()], metric=in_the_worse_half)
+    scores = {each.name: each.search_score for each in tune(problem).verdict.contenders}
+    assert scores["LogisticRegression"] > 0.9 and scores["baseline"] < 0.6
+
+
+def test_an_estimators_own_threshold_is_never_tuned_away():
+    strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.8, pos_label="yes")
+    labels = np.where(FIRST + Y > 1, "yes", "no")
+    predicted = tune(race(strict, "f1", labels), 1).model.predict(X)
+    assert predicted.tolist() == strict.fit(X, labels).predict(X).tolist()
+
+
+def test_probabilities_that_a_setting_turns_on_are_the_estimators_own():
+    model = tune(
+        race(SGDClassifier(alpha=0.1), "log_loss", FIRST + Y > 1, space={"loss": ["log_loss"]}), 1
+    ).model
+    own = model.members[0].predictors[0].estimator
+    assert model.predict_proba(X) == pytest.approx(own.predict_proba(X), abs=1e-6)

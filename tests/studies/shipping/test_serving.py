@@ -176,3 +176,17 @@ def test_an_mlflow_model_is_installed_from_its_requirements_and_served(coded, wa
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, 9)
+
+
+def test_an_mlflow_model_takes_the_modules_that_an_estimator_imports(make_table, monkeypatch):
+    pytest.importorskip("mlflow")
+    Path("squaring.py").write_text("from jinja2 import Template\ndef squared(x): return x * x\n")
+    Path("own_ridge.py").write_text(
+        "from sklearn.linear_model import RidgeClassifier\nfrom squaring import squared\n"
+        "class Own(RidgeClassifier): pass\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    with pytest.warns(UserWarning, match="training rows"):
+        folder = tune(make_table(), [__import__("own_ridge").Own()]).export("served", format="mlflow")
+    assert {"own_ridge.py", "squaring.py"} <= {file.name for file in (folder / "code").iterdir()}
+    assert "jinja2==" in (folder / "requirements.txt").read_text().lower()
