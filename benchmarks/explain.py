@@ -62,7 +62,7 @@ def peers(storage, data):
     found = study.explain_row(0, data=data, progress=False)
     values, seconds = timed(lambda: by_shap(model, model.read(rows)[0].matrix, found.scale))
     print(f"shap's PermutationExplainer, row 0, {found.scale}: {seconds:.1f} s with its import")
-    agreement([found.shap[feature.column] for feature in model.schema.features], values)
+    agreement([found.shap[feature.column] for feature in model.encoder.features], values)
 
 
 def by_shap(model, matrix, scale):

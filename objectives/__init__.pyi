@@ -11,6 +11,7 @@ from .problems.function.problem import Function as Function
 from .problems.images.problem import Images as Images
 from .problems.log.model import LogPolicy as LogPolicy
 from .problems.log.problem import Log as Log
+from .problems.table.planning import plan_columns as plan_columns
 from .problems.table.problem import Table as Table
 from .read_options import ReadOptions as ReadOptions
 from .space import Choice as Choice

@@ -14,8 +14,8 @@ from .read_options import ReadOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 3
-"""2 stores how each column is read, and 3 exposures, floors and group effects. Earlier files still open."""
+FORMAT = 4
+"""`migration.py` brings earlier ones forward."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,15 @@ class Model(ABC):
         return bundle.pack(header | {"state": self.state()})
 
 
+def state_of(content: dict[str, Any]) -> dict[str, Any]:
+    """That of an unpacked model file, in today's format."""
+    if content["format"] == FORMAT:
+        return content["state"]
+    from .migration import upgraded
+
+    return upgraded(content["kind"], content["state"])
+
+
 def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "The stored model") -> Any:
     try:
         content = bundle.unpack(packed)
@@ -95,7 +104,7 @@ def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "T
             raise InputError(f"{name} was written by a newer bakeoff. Upgrade bakeoff to open it.")
         return (
             registry.find(registry.MODELS, content["kind"])
-            .from_state(content["state"], trust=trust)
+            .from_state(state_of(content), trust=trust)
             .for_users()
         )
     except (InputError, ImportError, MemoryError):

@@ -1,7 +1,9 @@
 """A problem: what is to be solved, who competes, and the sealed evidence that settles it."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -139,13 +141,6 @@ class Costs:
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
 
 
-@dataclass(frozen=True)
-class Former:
-    """A fingerprint as an earlier release stored it. It is compared, never stored."""
-
-    value: str | None
-
-
 class Problem(ABC):
     """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
 
@@ -221,9 +216,16 @@ class Problem(ABC):
         return rebuilt(self, **{self.settings.contenders_field(): contenders})
 
     def as_begun(self, spec: Mapping[str, Any]) -> Self:
-        """This problem under the rules of the release that began the study whose `spec` this is."""
-        rules = spec["problem"].get("rules", 1)
-        return self if rules == self.settings.rules else rebuilt(self, rules=rules)
+        """This problem with what the study whose `spec` this is decided from its data."""
+        if changes := self._as_decided(spec["problem"]):
+            with suppress(InputError):  # They do not suit other data, which is then refused as such.
+                return rebuilt(self, **changes)
+        return self
+
+    def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings in which this problem has decided otherwise than the stored one."""
+        is_the_same = stored["decisions"] == json.loads(json.dumps(self.settings.decisions or {}))
+        return {} if is_the_same else {"decisions": stored["decisions"]}
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:

@@ -19,6 +19,7 @@ class ReadOptions:
         ';'
     """
 
+    query: Annotated[str | None, Option("For a database, the rows to read.", "SQL")] = None
     sheet: Annotated[str | int | None, Option("The workbook's sheet, by name or number.")] = None
     encoding: Annotated[str | None, Option("The text encoding, where the file leaves doubt.")] = None
     separator: Annotated[str | None, Option("The character between cells, or tab.")] = None

@@ -6,6 +6,7 @@ The command line imports every kind's settings, so those modules load nothing he
 
 import dataclasses
 import functools
+import glob
 import inspect
 import json
 import os
@@ -22,9 +23,10 @@ P = ParamSpec("P")
 S = TypeVar("S", bound="Settings")
 T = TypeVar("T")
 
-RULES = 2
-"""Raised when a release would split or score the same data another way. See `Settings.rules`."""
 _IN_PYTHON = "given in Python"
+_URL = re.compile(r"[A-Za-z][\w+]+://")
+_PASSWORD = re.compile(r"://.*:.*@|\?")
+"""Any option of a URL may be a secret."""
 _NAME_IN_FILE = re.compile(r"(?<=\.py):\w+$")
 """Code is named as FILE.py:NAME."""
 
@@ -91,8 +93,6 @@ SplitSeed = Annotated[int, Option("The seed of the sealed rows and the folds.", 
 class Settings:
     """A field that is added later needs a default, under which earlier studies mean what they meant."""
 
-    rules: int = field(default=RULES, repr=False)
-    """Those under which the study began: 1 for 0.1.0. A problem follows them, so that old studies go on."""
     decisions: Mapping[str, Any] | None = field(default=None, repr=False)
     """What the study chose from its data when it began, as JSON. None leaves that to the problem."""
 
@@ -103,18 +103,18 @@ class Settings:
             for each in fields_of(self)
             if each.option.role != "contenders"
         }
-        return json.loads(json.dumps(stored | {"rules": self.rules, "decisions": self.decisions or {}}))
+        return json.loads(json.dumps(stored | {"decisions": self.decisions or {}}))
 
     @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        """A stored spec with today's fields. Override it where one has been renamed."""
+    def with_defaults(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored spec, with the default of each field that it lacks."""
         defaults = {each.name: each.default for each in fields_of(cls) if each.default is not MISSING}
-        return json.loads(json.dumps(defaults)) | {"rules": 1, "decisions": {}} | dict(spec)
+        return json.loads(json.dumps(defaults)) | {"decisions": {}} | dict(spec)
 
     @classmethod
     def identity(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
         """The values in a stored spec that may not change, by their flags."""
-        spec = cls.upgraded(spec)
+        spec = cls.with_defaults(spec)
         return {each.flag: spec[each.name] for each in fields_of(cls) if each.option.role == "identity"}
 
     def verdict_options(self) -> dict[str, Any]:
@@ -126,7 +126,7 @@ class Settings:
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """`data` stands in for the first input, or as a tuple for each in turn, if moved or in memory."""
-        spec, fields = cls.upgraded(spec), fields_of(cls)
+        spec, fields = cls.with_defaults(spec), fields_of(cls)
         inputs = [each.name for each in fields if each.option.role == "input"]
         given = data if isinstance(data, tuple) and len(inputs) > 1 else (data,)
         values = {name: value for name, value in zip(inputs, given, strict=False) if value is not None}
@@ -137,7 +137,7 @@ class Settings:
                 values[each.name] = _found(each, spec[each.name], first=each.name == inputs[0], near=given[0])
             elif each.name not in values:
                 values[each.name] = _restored(each, spec[each.name])
-        return cls(**values, rules=spec["rules"], decisions=spec["decisions"])
+        return cls(**values, decisions=spec["decisions"])
 
     @classmethod
     def contenders_field(cls) -> str:
@@ -182,10 +182,18 @@ def as_keywords(settings: Any) -> dict[str, Any]:
 
 
 def path_of(source: Any) -> Path | None:
-    """The absolute path, with links left as they are; None for data in memory."""
-    if not isinstance(source, str | os.PathLike):
+    """The absolute path, with links left as they are; None for data in memory or on a server."""
+    if isinstance(source, str):
+        source = source.removeprefix("sqlite:///")
+    if not isinstance(source, str | os.PathLike) or _URL.match(str(source)):
         return None
     return Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100
+
+
+def files_at(path: Path) -> list[Path]:
+    """The files that a path stands for: itself, those in its folders, or those that match it as a pattern."""
+    pattern = str(path) if not path.exists() else glob.escape(str(path)) + "/**" * path.is_dir()
+    return sorted(file for name in glob.glob(pattern, recursive=True) if (file := Path(name)).is_file())  # noqa: PTH207
 
 
 def paths_in(spec: Any) -> Iterator[Path]:
@@ -209,6 +217,8 @@ def require_seed(what: str, seed: Any) -> None:
 
 def _stored(value: Any, *, is_input: bool = False) -> Any:
     if is_input and value is not None:
+        if isinstance(value, str) and not path_of(value) and not _PASSWORD.search(value):
+            return value
         return str(path) if (path := path_of(value)) else in_python()
     if isinstance(value, str | int | float | None):
         return value
@@ -238,8 +248,15 @@ def _restored(each: Field, stored: Any) -> Any:
 def _found(each: Field, stored: Any, *, first: bool, near: Any) -> Any:
     """A stored input. One that is gone is looked for beside `near`: they may have moved together."""
     if first and _is_from_python(stored):
-        raise InputError("This study's data came from memory. Name it with --data, or data= in Python.")
-    if _restored(each, stored) is None or Path(stored).exists():
+        raise InputError(
+            "This study's data came from memory or needs a password. Name it with --data, or data= in Python."
+        )
+    if (
+        _restored(each, stored) is None
+        or _URL.match(stored)
+        or Path(stored).exists()
+        or files_at(Path(stored))
+    ):
         return stored
     if (moved := path_of(near)) and (beside := moved.with_name(Path(stored).name)).exists():
         return beside

@@ -10,9 +10,8 @@ import site
 import sys
 import sysconfig
 import tempfile
-import textwrap
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
 from importlib.util import find_spec
@@ -65,19 +64,6 @@ def note_end_of_search() -> None:
     for key, (value, _) in list(_first_seen.items()):
         if not isinstance(value, list | set):
             _left_by_a_search[key] = Inspection(value).digest
-
-
-def former_code_digest(statements: Iterable[ast.AST]) -> str:
-    """What version 0.1 stored, for checking its studies."""
-    return hashlib.sha256("\n".join(map(ast.unparse, statements)).encode()).hexdigest()
-
-
-def former_fingerprint(function: Any) -> str | None:
-    """What version 0.1 stored for a function or class, for checking its studies."""
-    with suppress(OSError, TypeError, SyntaxError):
-        if getattr(function, "__name__", "") != "<lambda>":
-            return former_code_digest(ast.parse(textwrap.dedent(inspect.getsource(function))).body)
-    return None
 
 
 class Inspection:

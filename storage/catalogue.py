@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from . import tables
 from .errors import StorageError
+from .migrations.specs import upgraded
 from .optuna_adapter import studies as optuna_studies
 from .statements import run
 from .tables import NO_ID, studies, verdicts
@@ -82,7 +83,7 @@ def _own_records(connection: sa.Connection, condition: sa.ColumnElement[bool]) -
         return []
     found = []
     for row in connection.execute(sa.select(studies).where(condition)).all():
-        spec = json.loads(row.spec)
+        spec = upgraded(json.loads(row.spec))
         wanted = {f"{row.name}/{contender}": contender for contender in spec["contenders"]}
         ids = optuna_studies.ids(connection, wanted)
         found.append(Record(row.id, row.name, spec, {wanted[key]: ids[key] for key in wanted if key in ids}))

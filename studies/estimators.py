@@ -13,7 +13,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from ..objectives.errors import InputError
 from ..objectives.problem import Problem
+from ..objectives.problems.table.arguments import as_frame
+from ..objectives.problems.table.inputs import types_of
 from ..objectives.problems.table.problem import Table
+from ..objectives.supervised.costs import pairs_in
 from ..storage.memory import InMemory
 from .search.budget import Duration
 from .stored import Storage
@@ -58,6 +61,7 @@ class _Bakeoff(BaseEstimator):
     metric: Any = None
     models: Any = None
     ensemble: bool = True
+    types: Any = None
     monotone: Any = None
     cv: Any = None
     shuffle: bool = False
@@ -90,6 +94,8 @@ class _Bakeoff(BaseEstimator):
             "group": groups,
             "split_seed": seed_of(settings.pop("random_state")),
         }
+        if not hasattr(rows, "tocsr"):
+            settings["types"] = types_of(as_frame(rows)) | pairs_in(self.types or {}, "types")
         problem = Table(rows, y, task=self._task, **settings)
         if problem.target.classes:
             self.classes_ = np.unique(y)
@@ -132,7 +138,7 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
     Args:
         time: Each fit's seconds, or such as "5m"; 60 s if `trials` is not given either.
         trials: Each fit's trials. Without `time`, a fit can be repeated exactly.
-        metric, models, ensemble, monotone, cv, shuffle, positive, costs, min_precision: As for
+        metric, models, ensemble, types, monotone, cv, shuffle, positive, costs, min_precision: As for
             `objectives.Table`.
         random_state: The seed of the splits and of the search.
         storage: Where to keep the study. Without it no file is written, and trials run in this process.

@@ -84,7 +84,7 @@ class Explaining:
 
     @cached_property
     def _explainer(self) -> Any:
-        record, model = self._study.record, self._load_model()
+        record, model = self._study.record_with_decisions, self._load_model()
         kind = registry.load(registry.EXPLAINERS[record.spec["kind"]])
         problem = self._problem or kind.read_problem(record.spec["problem"], model, self._data)
         if changed := changes_of_identity(problem, record):

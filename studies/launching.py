@@ -23,7 +23,7 @@ from ..storage.address import Address, locate
 from ..storage.catalogue import Record
 from ..storage.errors import StorageError
 from ..storage.schema import create_database
-from . import resuming, run_options, running, same_objective
+from . import migration, resuming, run_options, running, same_objective
 from .progress import Progress
 from .search import prior, spaces
 from .search.budget import SECONDS_TO_FINISH, spell
@@ -69,6 +69,7 @@ def launch(
         ExitStack() as watching,
     ):
         before = database.read(catalogue.find, name)
+        before = before and database.read(migration.with_decisions, before)
         problem, judged = resuming.as_stored(problem, before)
         judged.validate()
         strategy = Strategy.chosen(options, before.spec if before else {})
@@ -77,6 +78,11 @@ def launch(
             settings |= dict.fromkeys([STALE_TRIALS, COPIED_TRIALS], _copied_trials(problem, sources))
         if isinstance(problem, Function) and before and not options["same_objective"]:
             same_objective.require(problem, before, database, strategy)
+        if before and resuming.bring_forward(database, before, problem):
+            progress.say(
+                "An earlier release ran this study's trials, and scored them another way. They stay on show, "
+                "and their best settings are tried again."
+            )
         record = resuming.create_or_resume(
             database, name, problem, changes, settings, same_objective=options["same_objective"]
         )

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.errors import StorageError
+from ..storage.migrations.specs import VERSION as SPEC_VERSION
 from ..storage.optuna_adapter import studies as optuna_studies
 from .plain import plain
 from .verdict.front import knee
 from .verdict.record import Standing, Verdict
 
-SPEC_VERSION = 3
 EXTERNAL = "external"
 """The kind of a study that is asked and told."""
 STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL", "running": "RUNNING"}

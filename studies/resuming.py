@@ -12,11 +12,12 @@ import sqlalchemy as sa
 
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
-from ..objectives.problem import Former, Problem
+from ..objectives.problem import Problem
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.optuna_adapter.studies import trial_counts
+from . import migration
 from .listing import SPEC_VERSION, require_readable
 from .search import spaces
 from .search.outlook import STALE_TRIALS
@@ -45,8 +46,11 @@ def as_stored(problem: Problem, record: Record | None) -> tuple[Problem, Problem
         return problem, problem
     require_readable(record)
     if record.spec["kind"] == problem.kind:
-        problem = problem.as_begun(record.spec)
-    if record.optuna_ids.keys() <= problem.contenders.keys() or changes_of_identity(problem, record):
+        begun = problem.as_begun(record.spec)
+        problem = problem if migration.by_the_user(record.spec, _changed(begun, record)) else begun
+    if record.optuna_ids.keys() <= problem.contenders.keys() or migration.by_the_user(
+        record.spec, _changed(problem, record)
+    ):
         return problem, problem
     return problem, problem.including(list({**record.optuna_ids, **problem.contenders}))
 
@@ -61,7 +65,8 @@ def create_or_resume(
     same_objective: bool,
 ) -> Record:
     """`changes` are to the spaces. `settings`, such as the sampler and budget, replace the stored ones."""
-    first, (identity, former) = first_spec(), _identity(problem)
+    first = first_spec()
+    identity = identity_of(problem)
     described = {
         "version": SPEC_VERSION,
         "libraries": first["libraries"],
@@ -103,7 +108,7 @@ def create_or_resume(
             contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
             contenders[each] |= {"declared": spaces.to_spec(declared)} if declared else {}
         # The code of a contender that sits this run out is still part of the study.
-        kept = {key: fact for key, fact in spec.get("identity", {}).items() if key not in former}
+        kept = spec.get("identity", {})
         merged: dict[str, Any] = {"identity": kept | identity, "contenders": contenders}
         if begun and any(merged[key] != spec[key] for key in merged):
             merged[STALE_TRIALS] = sum(count for (_, state), count in counts.items() if state != "WAITING")
@@ -132,25 +137,40 @@ def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]
 
 def changes_of_identity(problem: Problem, record: Record, *, same_objective: bool = False) -> list[str]:
     """How `problem` differs from the one that the study was tuned on, in words."""
+    changed = _changed(problem, record)
+    return [_change(key, *changed[key]) for key in changed if not (same_objective and key.endswith("code"))]
+
+
+def _changed(problem: Problem, record: Record) -> dict[str, tuple[Any, Any]]:
+    """Each fact that differs, as it was and as it is."""
     stored = record.spec
     if stored["kind"] != problem.kind:
-        return [f"the kind of problem (was {stored['kind']}, now {problem.kind})"]
-    old = stored["identity"] | problem.settings.identity(stored["problem"])
+        return {"kind of problem": (stored["kind"], problem.kind)}
+    new = identity_of(problem)
+    old = migration.stored_identity(stored, new) | problem.settings.identity(stored["problem"])
     old |= {"metric": stored["metric"], "direction": ", ".join(stored["directions"])}
-    identity, former = _identity(problem)
-    new = identity | former
     new |= {"metric": problem.metric, "direction": ", ".join(problem.directions)}
     # A contender may bring facts of its own, such as its code, so only those that both have are compared.
     keys = [key for key in old if key in new and old[key] != new[key]]
-    keys = [key for key in keys if not (key.startswith("--") and key[2:] in keys)]  # "metric" says it once.
-    return [_change(key, old[key], new[key]) for key in keys if not (same_objective and key.endswith("code"))]
+    # "metric" says what --metric would.
+    return {key: (old[key], new[key]) for key in keys if not (key.startswith("--") and key[2:] in keys)}
 
 
-def _identity(problem: Problem) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What may not change within a study, as JSON; and the same as earlier releases stored it."""
-    facts = problem.settings.identity(problem.settings.spec()) | problem.fingerprints()
-    former = {key: fact.value for key, fact in facts.items() if isinstance(fact, Former)}
-    return json.loads(json.dumps({key: fact for key, fact in facts.items() if key not in former})), former
+def identity_of(problem: Problem) -> dict[str, Any]:
+    """What may not change within a study, as JSON."""
+    return json.loads(json.dumps(problem.settings.identity(problem.settings.spec()) | problem.fingerprints()))
+
+
+def bring_forward(database: Database, record: Record, problem: Problem) -> bool:
+    """For the study of an earlier release. Returns whether its trials were retired."""
+    if record.spec["version"] == SPEC_VERSION or migration.by_the_user(
+        record.spec, changed := _changed(problem, record)
+    ):
+        return False
+    is_altered = bool(changed) or ("plan" in (problem.settings.decisions or {})) > (
+        "plan" in record.spec["problem"]["decisions"]
+    )
+    return database.write(migration.store, record, identity_of(problem), is_altered)
 
 
 def _change(key: str, old: Any, new: Any) -> str:

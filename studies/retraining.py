@@ -55,8 +55,7 @@ def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
 def _training_rows(study: StoredStudy) -> TrainingRows:
     if packed := study.artifact(_TRAINING_ROWS):
         return TrainingRows(**bundle.unpack(packed))
-    # 0.1.0 did not store them.
-    table = Table.from_spec(study.record.spec["problem"], contenders=["baseline"])
+    table = Table.from_spec(study.record_with_decisions.spec["problem"], contenders=["baseline"])
     if changes_of_identity(table, study.record):
         raise InputError("its data has changed, so the rows that it has learnt from are unknown")
     return TrainingRows.of(table.dataset)

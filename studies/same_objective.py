@@ -18,7 +18,8 @@ from ..storage.catalogue import Record
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.optuna_adapter.studies import trial_counts
-from .resuming import changes_of_identity, refusal
+from .migration import stored_identity
+from .resuming import changes_of_identity, identity_of, refusal
 from .search.history import Track, read_history
 from .search.repeats import run_again
 from .search.strategy import Strategy
@@ -80,8 +81,8 @@ def require(problem: Function, record: Record, database: Database, strategy: Str
 
 
 def _require_same_values(problem: Function, record: Record, database: Database, strategy: Strategy) -> None:
-    """A study from an earlier release may have no fingerprint to compare. Its best trial is the witness."""
-    if not (objectives := problem.without_fingerprint(record.spec["identity"])):
+    """Where the study has no fingerprint to compare, its best trial is the witness."""
+    if not (objectives := problem.without_fingerprint(stored_identity(record.spec, identity_of(problem)))):
         return
     history, verdicts = read_history(database, record), database.read(catalogue.read_verdicts, record.id)
     allowed = _WIDTHS_OF_NOISE * _noise(verdicts[-1]) if verdicts else 0.0

@@ -99,6 +99,13 @@ class StoredStudy:
         return record
 
     @property
+    def record_with_decisions(self) -> Record:
+        """For reading the study's problem again."""
+        from .migration import with_decisions
+
+        return self.read(with_decisions, self.record)
+
+    @property
     def verdicts(self) -> list[Verdict]:
         """Every verdict so far, oldest first."""
         return self.read(listing.read_verdicts, self.record)

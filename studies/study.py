@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..objectives.explaining.result import Explanation, RowExplanation
-    from ..objectives.reading import ReadOptions
+    from ..objectives.reading import ColumnPlan, ReadOptions
     from .search.strategy import Strategy
     from .shipping.tracking import Tracked
 
@@ -115,6 +115,15 @@ class Study(StoredStudy):
             if row.params is not None and not blend_members(row.name, row.params, contenders):
                 return dict(row.params)
         raise InputError(f"The study {self.name!r} has no single best trial. See verdict.pareto or trials.")
+
+    @property
+    def column_plan(self) -> "ColumnPlan":
+        """How each column of its table is read and used, and why."""
+        from ..objectives.reading import stored_plan
+
+        if not (plan := stored_plan(self.record_with_decisions.spec["problem"].get("decisions"))):
+            raise InputError(f"The study {self.name!r} has no plan of a table's columns.")
+        return plan
 
     @property
     def trials(self) -> "pd.DataFrame":
@@ -321,7 +330,7 @@ class Study(StoredStudy):
         """The problem, read again from its data. `data` names a moved file, or is the DataFrame."""
         if self._problem and data is None:
             return self._problem
-        spec = self.record.spec
+        spec = self.record_with_decisions.spec
         if spec["kind"] in (catalogue.FOREIGN, listing.EXTERNAL):
             elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
             raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)

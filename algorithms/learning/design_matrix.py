@@ -67,18 +67,6 @@ class DesignMatrix:
         reach = np.maximum(2 * np.maximum(seen.max(axis=0), -seen.min(axis=0)), _MIN_REACH)
         return replace(uncentred, mean=seen.mean(axis=0), reach=reach)
 
-    @classmethod
-    def of_standardised(
-        cls, source: np.ndarray, level: np.ndarray, centre: np.ndarray, width: np.ndarray, *, reach: float
-    ) -> Self:
-        """From the form in which 0.1.0's policies hold it: a `level` of -1 marks a number."""
-        is_number = level < 0
-        kind, origin = np.where(is_number, cls.LINE, cls.LEVEL), np.where(is_number, centre, level)
-        as_level = [np.ones(len(level)), np.full(len(level), -1), centre]
-        width, fill, mean = np.where(is_number, [width, centre, 0 * centre], as_level).astype(np.float32)
-        reaches = np.full(len(source), reach)
-        return cls(source.astype(np.int32), kind, origin.astype(np.float32), width, fill, mean, reaches)
-
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         design = np.empty((len(matrix), len(self.source)), np.float32)
         for first in range(0, len(matrix), _ROWS_AT_ONCE):

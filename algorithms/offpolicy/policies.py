@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_DEVIATIONS = 6.0
 """Where inputs are clipped. A linear model would give one wild value too much say."""
-NO_CONTEXT = DesignMatrix.of_standardised(*np.zeros((4, 0)), reach=MAX_DEVIATIONS)
+NO_CONTEXT = DesignMatrix(*np.zeros((2, 0), np.int32), *np.zeros((5, 0), np.float32))
 _MIN_ROWS_FOR_THREADS = 30_000
 
 
@@ -67,11 +67,7 @@ class Scorer:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         linear, trees = state.get("base", state), None
-        if "columns" in (stored := linear["design"]):  # From 0.1.0.
-            parts = [stored[name] for name in ("columns", "levels", "centres", "scales")]
-            design = DesignMatrix.of_standardised(*parts, reach=MAX_DEVIATIONS)
-        else:
-            design = DesignMatrix(**stored)
+        design = DesignMatrix(**linear["design"])
         if state.get("trees"):
             import lightgbm
 

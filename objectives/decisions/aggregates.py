@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features.inference import is_counter, is_key
 from ..reading import ReadOptions, Source, read_table, require_numbers
+from ..reading.inference import is_serial
 from ..reading.names import name_words
 
 _PERSON = "(visitor|user|participant|customer|recipient|subject|trial)"
@@ -67,7 +67,7 @@ def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | 
     except InputError:  # A column that was not asked for must not stop the analysis.
         return None
     is_whole = (values >= 0).all() and (values == np.rint(values)).all()
-    is_name = is_counter(column, values) or is_key(column, values)
+    is_name = is_serial(values) or np.array_equal(np.diff(values), np.ones(len(values) - 1))
     return values if is_whole and np.median(values) > 1 and not is_name else None
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..errors import InputError, require_known
 from ..features import LabelIndex, Labels
-from ..reading import ReadOptions, Source, read_sheet, require_columns, require_numbers
-from ..reading.names import name_words
+from ..reading import ReadOptions, Source, as_labels, read_sheet, require_columns, require_numbers
+from ..reading.names import name_words, unique_names
 from .aggregates import find_participants, is_tabulated
 from .columns import ExperimentOptions
 from .records import refuse_rows
@@ -55,17 +55,18 @@ def read_experiment(
         raise InputError("A row is one participant (--per-row) or many (--out-of). Leave one out.")
     wanted = [arm, outcome, *([out_of] if out_of else [])]
     text = [arm, *([outcome] if success is not None else [])]
-    sheet = read_sheet(source, options, text=text, only=wanted)
+    sheet = read_sheet(source, options, types=as_labels(text), only=wanted, with_roles=False)
     frame = sheet.frame
     arm, outcome, *trials = columns = require_columns(frame, wanted)
     if len(set(columns)) < len(columns):
         raise InputError(f"The arm, outcome and counts need a column each, not {columns}.")
     labels = Labels.of(frame.loc[:, arm])
-    notes = [*sheet.notes, *labels.notes]
+    notes = [*sheet.table.notes, *labels.notes]
     _require_arms(arm, labels.spellings)
     values = _numbers(frame, outcome) if success is None else _matches(frame, outcome, str(success))
     may_be_counts = not (trials or reading.per_row)
-    if may_be_counts and (found := find_participants(source, options, sheet.unread, labels.codes, values)):
+    unread = [name for name in unique_names(sheet.table.header) if name not in (*frame, "Unnamed: 0")]
+    if may_be_counts and (found := find_participants(source, options, unread, labels.codes, values)):
         read = read_experiment(source, arm, outcome, replace(reading, out_of=found), options)
         read.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
         return read

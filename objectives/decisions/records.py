@@ -1,7 +1,7 @@
 """A log's columns, read and checked row by row."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features import LabelIndex, Labels
+from ..features import LabelIndex, Labels, TableEncoder
 from ..reading import (
     ReadOptions,
+    Sheet,
     Source,
-    TableFormat,
+    as_labels,
     locate,
     quote_cell,
     read_sheet,
     require_columns,
     require_numbers,
+    stored_plan,
 )
 from .columns import LogColumns
 
@@ -29,7 +31,7 @@ _MAX_REWARD = 1e15
 
 @dataclass(frozen=True)
 class Records:
-    frame: pd.DataFrame
+    sheet: Sheet
     columns: LogColumns
     """Spelt as in the frame."""
     actions: Labels
@@ -37,7 +39,6 @@ class Records:
     propensities: np.ndarray | None
     slots: Labels
     groups: np.ndarray | None
-    format: TableFormat
     notes: list[str]
     source: Source
     options: ReadOptions | None
@@ -45,10 +46,19 @@ class Records:
     def __len__(self) -> int:
         return len(self.rewards)
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.sheet.frame
+
+    def read_by(self, encoder: TableEncoder) -> Sheet:
+        """The same rows, under the plan of a model that was tuned on another log."""
+        sheet = encoder.read(self.source, self.options)
+        return sheet.where(np.isin(sheet.lines, self.sheet.lines))
+
     def take(self, rows: np.ndarray) -> "Records":
         return replace(
             self,
-            frame=self.frame.iloc[rows],
+            sheet=self.sheet.take(rows),
             actions=replace(self.actions, codes=self.actions.codes[rows]),
             rewards=self.rewards[rows],
             propensities=None if self.propensities is None else self.propensities[rows],
@@ -58,12 +68,24 @@ class Records:
 
 
 def read_records(
-    source: Source, columns: LogColumns, options: ReadOptions | None = None, *, with_context: bool = True
+    source: Source,
+    columns: LogColumns,
+    options: ReadOptions | None = None,
+    *,
+    with_context: bool = True,
+    decisions: Mapping[str, Any] | None = None,
 ) -> Records:
     wanted = [*columns.parts.values(), *(columns.context or ()), *(columns.drop or ())]
     labels = [name for part, name in columns.parts.items() if part in ("action", "position", "group")]
     only = None if with_context and columns.context is None else wanted
-    sheet = read_sheet(source, options, text=labels, only=only)
+    sheet = read_sheet(
+        source,
+        options,
+        types=as_labels(labels),
+        only=only,
+        stored=stored_plan(decisions),
+        with_roles=with_context,
+    )
     frame = sheet.frame
     columns = _as_spelt(columns, frame, wanted)
 
@@ -87,10 +109,8 @@ def read_records(
         )
         refuse_rows(frame, columns.propensity, ~is_valid, remedy)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
-    notes = [*sheet.notes, *actions.notes]
-    return Records(
-        frame, columns, actions, rewards, propensities, slots, groups, sheet.format, notes, source, options
-    )
+    notes = [*sheet.table.notes, *actions.notes]
+    return Records(sheet, columns, actions, rewards, propensities, slots, groups, notes, source, options)
 
 
 def as_typed(labels: Sequence[str]) -> list[Any]:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from ...algorithms.learning.blending import Blend
 from .. import timing
+from ..features import TableEncoder
 from ..features.encoders import DateEncoder, Encoder, TextEncoder
-from ..features.schema import Schema
 from ..supervised.member import Member
 
 MIN_OF_A_LEVEL = 5
@@ -52,14 +52,14 @@ class Column:
 
 
 class Pool:
-    def __init__(self, schema: Schema, matrix: np.ndarray, frame: pd.DataFrame | None) -> None:
+    def __init__(self, encoder: TableEncoder, matrix: np.ndarray, frame: pd.DataFrame | None) -> None:
         """`frame` holds the user's own columns of the same rows, if a pipeline takes them."""
         self.matrix, self.frame = matrix, frame
-        self.names = schema.columns if frame is None else list(frame.columns)
+        self.names = encoder.columns if frame is None else list(frame.columns)
         places = {name: at for at, name in enumerate(self.names)}
-        self.owners = np.array([places[feature.column] for feature in schema.features])
+        self.owners = np.array([places[feature.column] for feature in encoder.features])
         """For each encoded feature, the place of its column."""
-        encoders = {each.column: each for each in schema.encoders if not isinstance(each, TextEncoder)}
+        encoders = {each.column: each for each in encoder.encoders if not isinstance(each, TextEncoder)}
         self.columns: list[Column] = []
         self.cells = np.empty((len(matrix), len(self.names)), np.int32)
         """The pool's own rows. Equal cells name the same row, so that they compare equal."""

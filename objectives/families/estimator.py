@@ -1,7 +1,5 @@
 """Any scikit-learn estimator or pipeline, with a space, as a contender."""
 
-import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -92,15 +90,6 @@ class Estimator(Family):
     @property
     def choices_fingerprint(self) -> str:
         return sources.fingerprint(self._space.choices)
-
-    @property
-    def former_fingerprint(self) -> str:
-        def shown(value: Any) -> str:
-            is_estimator = hasattr(value, "get_params")
-            return type(value).__name__ if is_estimator else re.sub(r" at 0x\w+|\s+", "", repr(value))
-
-        fixed = [(name, shown(value)) for name, value in sorted(self.estimator.get_params().items())]
-        return hashlib.sha256(repr((type(self.estimator).__name__, fixed)).encode()).hexdigest()
 
     def space(self, shape: Shape) -> Space:
         from sklearn.utils import get_tags

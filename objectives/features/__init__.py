@@ -1,8 +1,7 @@
-"""From a table's columns to a model's features, the same way at tuning and at prediction."""
+"""From a table's columns to a model's features, the same way at tuning, at prediction and in a refit."""
 
 # ruff: noqa: F401
 from .encoders import Feature
 from .fingerprints import column_fingerprints, fingerprint
-from .inference import Declared
 from .labels import LabelIndex, Labels, label_key
-from .schema import Encoded, Schema
+from .table_encoder import Encoded, TableEncoder

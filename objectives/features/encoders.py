@@ -1,22 +1,28 @@
 """How one column's values become features. An encoder's fields are its stored state, so they only grow.
 
-One row and a million take the same path, so an encoder makes no pandas call.
+One row and a million take the same path, so `encode` makes no pandas call.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
+import pandas as pd
 
-from ..reading import Words
+from ..reading import Numbers, Words
+from ..reading.inference import MAX_LEVELS
+from ..reading.text import hashes, trigrams, words
 from ..reading.words import GAPS, GAPS_OR_LABELS, TRUTHS
-from .labels import LabelIndex, label_key
+from .labels import LabelIndex, Labels, label_key
 from .remarks import Remarks
-from .text import hashes, trigrams, words
 
 RARE = "(other)"
 FIRST_GAP = "a gap where tuning had none, taken as the column's usual value"
+_MAX_WORDS = 1000
+_MAX_WORD_CELLS = 60_000_000
+_MAX_LETTERS = 400
+_MAX_LETTERS_IN_ALL = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,20 @@ class NumberEncoder:
     offset: float = 0.0
     fill: float | None = None
 
+    @classmethod
+    def fit(cls, column: str, values: np.ndarray) -> Self:
+        present = values[np.isfinite(values)].astype(np.float64)
+        if not len(present):
+            return cls(column)
+        low, high = float(present.min()), float(present.max())
+        sample = present[:: len(present) // 10_000 + 1]
+        first, middle, last = np.quantile(sample, [0.1, 0.5, 0.9], method="lower").tolist()
+        # float32 keeps seven digits, which a large common part such as that of epoch seconds would use up.
+        is_far = abs(middle) > 1e4 * (last - first or high - low) > 0 or (
+            abs(middle) > 2**24 and low > high / 2
+        )
+        return cls(column, middle if is_far else 0.0, middle if len(present) == len(values) else None)
+
     def features(self) -> list[Feature]:
         return [Feature(self.column, self.column, offset=self.offset, fill=self.fill)]
 
@@ -58,17 +78,35 @@ class CategoryEncoder:
     pools_rare: bool = False
     """Whether one more code stands for every label that is not among the levels."""
     fill: int | None = None
+    amounts: dict[str, Any] | None = None
+    """The fields of the `Numbers` by which labels that are numbers make a second feature."""
+
+    @classmethod
+    def fit(cls, column: str, labels: Labels, amounts: Numbers | None, *, keeps_all: bool) -> Self:
+        """Unless it `keeps_all`, only the commonest labels get a code of their own."""
+        counts = labels.counts()
+        commonest = np.argsort(-counts, kind="stable")
+        is_many = len(counts) > MAX_LEVELS
+        kept = commonest if keeps_all and is_many else np.sort(commonest[:MAX_LEVELS])
+        if amounts and counts.max(initial=0) > 1:  # Its number says all that a label of one row could.
+            kept = kept[counts[kept] > 1]
+        fill = int(counts[kept].argmax()) if counts.sum() == len(labels.codes) else None
+        levels = [labels.spellings[at] for at in kept]
+        return cls(column, levels, is_many or len(kept) < len(counts), fill, amounts and asdict(amounts))
 
     def features(self) -> list[Feature]:
-        return [Feature(self.column, self.column, self.levels + [RARE] * self.pools_rare)]
+        codes = Feature(self.column, self.column, self.levels + [RARE] * self.pools_rare)
+        return [codes, Feature(f"{self.column} (as a number)", self.column)] if self.amounts else [codes]
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:
         codes = [self._index.exact.get(cell) for cell in values.cells]
         if None in codes:
-            counts = np.ones(len(codes)) if values.codes is None else np.bincount(values.codes)
+            counts = values.counts
             for at in [at for at, code in enumerate(codes) if code is None]:
                 codes[at] = self._other_code(values.cells[at], counts[at], remarks)
-        return [values.by_row(codes)]
+        if not self.amounts:
+            return [values.by_row(codes)]
+        return [values.by_row(codes), values.by_row(Numbers(**self.amounts).read(values.cells, []))]
 
     @cached_property
     def _index(self) -> LabelIndex:
@@ -90,7 +128,8 @@ class CategoryEncoder:
             remarks.add(self.column, FIRST_GAP, rows)
             return self.fill
         fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
-        remarks.add(self.column, f"a category {fate}", rows, cell)
+        if not (self.amounts and self.pools_rare):
+            remarks.add(self.column, f"a category {fate}", rows, cell)
         return len(self.levels) if self.pools_rare else np.nan
 
 
@@ -116,6 +155,19 @@ class DateEncoder:
     parts: list[str]
     fill: str | None = None
 
+    @classmethod
+    def fit(cls, column: str, values: np.ndarray) -> Self:
+        """With the parts that vary."""
+        present = values[~np.isnat(values)]
+        if not len(present):
+            return cls(column, "1970-01-01", ["elapsed days"])
+        origin = str(present.min().astype("datetime64[D]"))
+        parts = [name for name, part in date_parts(pd.unique(present), origin).items() if np.ptp(part) > 0]
+        middle = np.partition(present, len(present) // 2)[len(present) // 2]
+        return cls(
+            column, origin, parts or ["elapsed days"], str(middle) if len(present) == len(values) else None
+        )
+
     def features(self) -> list[Feature]:
         return [Feature(f"{self.column} ({part})", self.column) for part in self.parts]
 
@@ -135,6 +187,19 @@ class TextEncoder:
     column: str
     words: int
     letters: int
+    had_gaps: bool = True
+
+    @classmethod
+    def fit(cls, column: str, values: Words) -> Self:
+        """With room for nearly every cell. Letters cost five times what words do: long texts go without."""
+        rows = values.by_row(np.arange(len(values.cells)))
+        cells = sorted(values.cells[at] for at in rows if not _is_gap(values.cells[at]))
+        sample = [tokens for cell in cells[:: len(cells) // 1000 + 1] if (tokens := words(cell))]
+        lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample or [["none"]]])
+        width, letters = np.quantile(lengths, 0.99, axis=0, method="higher").tolist()
+        is_little = lengths[:, 1].mean() <= min(_MAX_LETTERS / 2, _MAX_LETTERS_IN_ALL / max(len(cells), 1))
+        width = min(width, _MAX_WORDS, max(_MAX_WORD_CELLS // len(rows), 16))
+        return cls(column, width, min(letters, _MAX_LETTERS) if is_little else 0, len(cells) < len(rows))
 
     def features(self) -> list[Feature]:
         runs: Any = {"words": self.words, "letters": self.letters}
@@ -143,13 +208,20 @@ class TextEncoder:
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:
         table = np.full((len(values.cells), self.words + self.letters), np.nan, np.float32)
-        for row, cell in zip(table, values.cells, strict=True):
-            if len(cell) > 10 or not (cell == "NA" or cell.lower() in GAPS):
+        gaps = list(map(_is_gap, values.cells))
+        if any(gaps) and not self.had_gaps:
+            remarks.add(self.column, "a gap where tuning had none", values.counts[gaps].sum())
+        for row, cell, is_gap in zip(table, values.cells, gaps, strict=True):
+            if not is_gap:
                 tokens = words(cell)[: self.words]
                 letters = trigrams(tokens)[: self.letters] if self.letters else []
                 row[: len(tokens)] = hashes(tokens)
                 row[self.words : self.words + len(letters)] = hashes(letters)
         return list(values.by_row(table).T)
+
+
+def _is_gap(text: str) -> bool:
+    return len(text) <= 10 and (text == "NA" or text.lower() in GAPS)
 
 
 Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..reading import Text, read_values
 from ..reading.names import name_key
 from ..reading.words import GAPS, GAPS_OR_LABELS
-from .former import former_format
 from .labels import Labels
 
 
@@ -30,10 +30,9 @@ def _is_saved_index(frame: pd.DataFrame, name: str) -> bool:
 def _column_digest(frame: pd.DataFrame, name: str) -> str:
     kind = frame[name].dtype.kind
     if kind == "M":
-        return _digest(b"dates", read_values(frame, name).astype("datetime64[ms]").astype("<i8").tobytes())
-    if kind in "iuf" or former_format(frame, name, Text()) != Text():
+        return _digest(b"dates", frame[name].to_numpy("datetime64[ms]").astype("<i8").tobytes())
+    if (values := _numbers(frame[name])) is not None:
         # Parsers and spreadsheets disagree on a number's last digits. Seven and the whole part are hashed.
-        values = read_values(frame, name)
         gaps = np.isnan(values)
         values = np.where(gaps, 0.0, values) + 0.0  # One bit pattern for NaN, and one for zero.
         with np.errstate(over="ignore"):
@@ -43,6 +42,14 @@ def _column_digest(frame: pd.DataFrame, name: str) -> str:
         return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.tobytes(), whole.tobytes())
     labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
     return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").tobytes())
+
+
+def _numbers(column: Any) -> np.ndarray | None:
+    """Numbers are the same whether or not a frame holds them as categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        with suppress(ValueError):
+            return np.append(np.array(column.cat.categories, np.float64), np.nan)[column.cat.codes]
+    return column.to_numpy(np.float64, na_value=np.nan) if column.dtype.kind in "iuf" else None
 
 
 def _digest(*parts: bytes) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..reading.cells import as_text, cells_of, distinct
-from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, tidy, without
+from ..reading.cells import Text, Words, cells_of
+from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, without, without_gap_words
 
 _COMMON_SHARE = 0.02
 _FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
@@ -77,14 +77,21 @@ class Labels:
 
     @classmethod
     def of(cls, column: pd.Series, *, gaps: frozenset[str] = GAPS, merge_alike: bool = False) -> "Labels":
+        return cls.of_words(column.name, Text().read(cells_of(column)), gaps=gaps, merge_alike=merge_alike)
+
+    @classmethod
+    def of_words(
+        cls, name: object, words: Words, *, gaps: frozenset[str] = GAPS, merge_alike: bool = False
+    ) -> "Labels":
         """A rare spelling beside a common one like it is a slip, and joins it. Two common ones stay apart.
 
         `merge_alike` joins those too, as fingerprints do.
         """
-        cells, rows = distinct(as_text(cells_of(column)))
-        merged = tidy(cells).dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
-        cells, rows = merged.dictionary, merged.indices.to_numpy()[rows]
-        counts, keys = np.bincount(rows, minlength=len(cells)), without(_label_keys(cells), gaps)
+        merged = words.array.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
+        cells = merged.dictionary
+        rows = words.by_row(merged.indices.to_numpy())
+        counts = np.bincount(rows, minlength=len(cells))
+        keys = pc.if_else(counts > 0, without(_label_keys(cells), gaps), None)
         order = pc.sort_indices(
             pa.table({"key": keys, "count": counts, "cell": cells}),
             [("key", "ascending"), ("count", "descending"), ("cell", "ascending")],
@@ -105,21 +112,22 @@ class Labels:
             if len(found := np.flatnonzero(is_second & flags)):
                 pairs = [f"{spelt[at].as_py()!r} and {spelt[main[at]].as_py()!r}" for at in found[:3]]
                 more = ", among others" if len(found) > 3 else ""
-                notes.append(f"{column.name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
+                notes.append(f"{name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
         return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), codes[rows], notes)
 
     @classmethod
-    def of_feature(cls, column: pd.Series, *, merge_alike: bool = False) -> "Labels":
+    def of_feature(cls, name: str, words: Words) -> "Labels":
         """To a model a gap is a category, so `None` is one with the gaps unless both are common.
 
         That makes a file equal to `pd.read_csv` of it, which turns `None` and `NA` into gaps.
         """
-        labels = cls.of(column, merge_alike=merge_alike)
+        words = Words(without_gap_words(words.array), words.codes)
+        labels = cls.of_words(name, words)
         worded = labels.counts()[[key in GAPS_OR_LABELS for key in labels.keys]].tolist()
         kinds = np.array([*worded, np.sum(labels.codes < 0)])
-        if not worded or np.sum(kinds >= _COMMON_SHARE * len(column)) > 1:
+        if not worded or np.sum(kinds >= _COMMON_SHARE * len(words)) > 1:
             return labels
-        return cls.of(column, gaps=GAPS | GAPS_OR_LABELS, merge_alike=merge_alike)
+        return cls.of_words(name, words, gaps=GAPS | GAPS_OR_LABELS)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]

@@ -13,6 +13,8 @@ _MAX_CLASS_ERROR = 0.04
 _MAX_RANK_ERROR = 0.002
 _MAX_LINEAR_ERROR = 1e-6
 _MAX_LINEAR_FEATURES = 300
+_MAX_SHARE_UNSORTED = 0.05
+_LEAST_CHANCE = 0.001
 _MAX_TERMS = 5
 _MAX_NAMED = 5
 _ADVICE = (
@@ -20,21 +22,34 @@ _ADVICE = (
 )
 
 
-def target_copies(
-    matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool
-) -> list[str]:
-    """The columns that are the target again: the same numbers, or one label for each class."""
-    if len(y) < _MIN_ROWS or len(y) - np.unique(y, return_counts=True)[1].max() < _MIN_ROWS / 3:
-        return []  # So few rows could agree by chance.
+def is_copy(values: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
+    """Whether a column is the target again: the same numbers, or one label for each class."""
+    for rows in slice(100), slice(None):  # A few rows rule most columns out.
+        if classes and not np.array_equal(_numbered(values[rows]), _numbered(y[rows])):
+            return False
+        if not classes and not (values.dtype.kind in "iuf" and np.allclose(values[rows], y[rows], 1e-7, 0)):
+            return False
+    return len(y) >= _MIN_ROWS and len(y) - np.unique(y, return_counts=True)[1].max() >= _MIN_ROWS / 3
 
-    def agrees(at: int, rows: slice) -> bool:
-        if classes:
-            return np.array_equal(_numbered(matrix[rows, at]), _numbered(y[rows]))
-        return np.array_equal(matrix[rows, at], (y[rows] - features[at].offset).astype(np.float32))
 
-    # Parts of a date or a text are no whole column. A few rows rule most columns out.
-    whole = [at for at, feature in enumerate(features) if feature.name == feature.column]
-    return [features[at].column for at in whole if agrees(at, slice(100)) and agrees(at, slice(None))]
+def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
+    """Whether serial numbers only tell each row's place in a table that was sorted by its target."""
+    if classes:
+        return _class_error(numbers, y) <= _MAX_CLASS_ERROR
+    steps = np.diff(y[np.argsort(numbers, kind="stable")])
+    is_sorted = min(np.mean(steps > 0), np.mean(steps < 0)) <= _MAX_SHARE_UNSORTED * np.mean(steps != 0)
+    # A dose or a time moves the target in even steps. Those of a sorted sample are random.
+    is_smooth = np.median(np.abs(np.diff(steps))) < np.median(np.abs(steps)) / 2
+    return bool(is_sorted and not is_smooth)
+
+
+def tells_nothing(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
+    """Whether the target is alike in each tenth of the numbers, as far as chance allows."""
+    from scipy import stats
+
+    outcome = (y == np.bincount(y).argmax()) if classes else y
+    tenths = np.array_split(outcome[np.argsort(numbers, kind="stable")].astype(np.float64), 10)
+    return np.ptp(y) == 0 or bool(stats.kruskal(*tenths).pvalue > _LEAST_CHANCE)
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:

@@ -25,6 +25,8 @@ class Remarks:
         self._examples = defaultdict[tuple[str, str], list[str]](list)
 
     def add(self, column: str, what: str, rows: int, example: str | None = None) -> None:
+        if not rows:
+            return
         self._rows[column, what] += int(rows)
         known = self._examples[column, what]
         if example and len(known) <= _MAX_EXAMPLES and (shown := repr(example[:40])) not in known:
@@ -62,8 +64,8 @@ class Drift:
             return
         self._rows += len(matrix)
         for feature, values in zip(self._features, matrix[:: len(matrix) // _SAMPLE_ROWS + 1].T, strict=True):
-            if spread := self._spreads.get(feature.column):
-                self._counts[feature.column] += len(matrix) * _shares(values, spread[0])
+            if spread := self._spreads.get(feature.name):
+                self._counts[feature.name] += len(matrix) * _shares(values, spread[0])
 
     def notes(self) -> list[str]:
         distances = {

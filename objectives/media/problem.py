@@ -94,6 +94,7 @@ class Media(Supervised):
             grouped=groups is not None,
             test_rows=found.test_files,
             max_folds=folds,
+            decisions=settings.decisions,
         )
         super().__init__(target, splits, self.settings, available, chosen, features=decoded.features)
         self._cache, self._digests = FeatureCache(folds=len(splits.folds)), _class_digests(found, target)

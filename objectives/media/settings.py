@@ -1,12 +1,11 @@
 """The settings that sound and images share."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from ..errors import InputError
-from ..settings import Option, fields_of, in_python
+from ..settings import Option
 from ..supervised.settings import SupervisedSettings
 
 
@@ -26,10 +25,3 @@ class MediaSettings(SupervisedSettings):
             re.compile(self.group or "")
         except re.error as error:
             raise InputError(f"--group {self.group!r} is no regular expression: {error}.") from error
-
-    @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        if "path" in spec:  # Spec 1.
-            named = {fields_of(cls)[0].name: spec["path"] or in_python()}
-            spec = {**spec, **named, "metric": spec["metric"] or "accuracy"}
-        return super().upgraded(spec)

@@ -26,7 +26,7 @@ class Fitted(Predictor):
     design: DesignMatrix | None
     classes: int
     is_as_given: bool = False
-    """False where a temperature is applied to its probabilities, as earlier releases did."""
+    """False where a temperature is applied to its probabilities."""
     scores_its_rule: bool = False
     """Its `predict` need not name the likeliest class, and the metric takes classes. So those are scored."""
     _examples: Any = field(default=None, repr=False, compare=False)

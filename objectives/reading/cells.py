@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ Cells = Any
 """An Arrow `ChunkedArray`, or a list of Python values where they are few or of mixed types."""
 TEXT = pa.large_string()
 LARGEST_EXACT = 2**53
+_LABELS = {str, bool, type(None)}
 
 
 @contextmanager
@@ -61,13 +63,29 @@ def as_text(cells: Cells) -> pa.ChunkedArray:
     return as_text(values.to_pylist()).take(codes)
 
 
-def as_arrow(cells: Cells) -> pa.ChunkedArray:
-    """A list becomes numbers if that is all that it holds, and otherwise text."""
-    if not isinstance(cells, list):
-        return cells
+def as_arrow(cells: list[Any]) -> Cells:
+    """A list of numbers alone, or of text alone, becomes an array. Any other keeps each value's own type."""
     if all(each is None or (type(each) in (int, float) and not abs(each) > LARGEST_EXACT) for each in cells):
         return pa.chunked_array([cells], pa.float64())
-    return as_text(cells)
+    is_too_long = any(type(each) is int and abs(each) > LARGEST_EXACT for each in cells)
+    return as_text(cells) if is_too_long or set(map(type, cells)) <= _LABELS else cells
+
+
+def joined(parts: list[Cells]) -> Cells:
+    """One column from its parts, whose types may differ."""
+    kinds = {getattr(part, "type", None) for part in parts}
+    if len(kinds) == 1 and None not in kinds:
+        return pa.chunked_array([chunk for part in parts for chunk in part.chunks], *kinds)
+    return as_arrow(
+        [cell for part in parts for cell in (part if isinstance(part, list) else part.to_pylist())]
+    )
+
+
+def is_blank(cells: Cells) -> bool:
+    return all(
+        not (spell(cell) or "").strip()
+        for cell in (cells if isinstance(cells, list) else pc.unique(cells).to_pylist())
+    )
 
 
 @refusing_surrogates()
@@ -90,12 +108,16 @@ def normalised(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     """One type for text, one for dates, and Python values for what is rare."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        decoded = pa.chunked_array([each.dictionary_decode() for each in cells.chunks], kind.value_type)
-        return normalised(decoded, is_category=True)
+        # Polars writes labels as string views, from which Arrow cannot take.
+        labels = TEXT if kind.value_type == pa.string_view() else kind.value_type
+        decoded = [each.dictionary.cast(labels).take(each.indices) for each in cells.chunks]
+        return normalised(pa.chunked_array(decoded, labels), is_category=True)
     if is_category:
         return cells_of(cells.to_pandas().astype("category"))
     if kind in (pa.string(), TEXT, pa.string_view(), pa.null()):
         return cells.cast(TEXT)
+    if types.is_decimal(kind) and (kind.scale or kind.precision < 16):
+        return cells.cast(pa.float64())
     if types.is_date(kind):
         return cells.cast(pa.timestamp("us"))
     is_usual = types.is_integer(kind) or kind in (pa.float32(), pa.float64(), pa.bool_())
@@ -103,16 +125,42 @@ def normalised(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     return cells if is_usual or is_time else cells.to_pandas().tolist()
 
 
-class Words(NamedTuple):
+@dataclass
+class Words:
     """A column of text, in which each distinct cell is worked on once."""
 
-    cells: list[str]
-    """Tidy, and empty for a gap."""
+    distinct: pa.Array | list[str]
     codes: np.ndarray | None
-    """Which of the cells each row holds; None if they are the rows themselves."""
+    """Which of the distinct cells each row holds; None if they are the rows themselves."""
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """Tidy, and empty for a gap."""
+        return self.distinct if isinstance(self.distinct, list) else self.distinct.fill_null("").to_pylist()
+
+    @property
+    def array(self) -> pa.Array:
+        return pa.array(self.distinct, TEXT) if isinstance(self.distinct, list) else self.distinct
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.by_row(np.arange(len(self.distinct))), minlength=len(self.distinct))
 
     def by_row(self, by_cell: Any) -> Any:
         return by_cell if self.codes is None else np.asarray(by_cell)[self.codes]
+
+    def lower_case(self) -> np.ndarray:
+        """A code for each row, which labels share if they differ only in case."""
+        return self.by_row(pd.factorize(pc.utf8_lower(self.array).to_pandas())[0])
+
+    def without_digits(self) -> np.ndarray:
+        return Words(pc.replace_substring_regex(self.array, r"\d+", ""), self.codes).lower_case()
+
+    def __len__(self) -> int:
+        return len(self.distinct if self.codes is None else self.codes)
+
+    def __getitem__(self, rows: Any) -> "Words":
+        return Words(self.distinct, self.by_row(np.arange(len(self.distinct)))[rows])
 
 
 class CellError(Exception):
@@ -134,6 +182,8 @@ class ColumnFormat(ABC):
 
     kind: ClassVar[str]
     dtype: ClassVar[str] = "float64"
+    python_types: ClassVar[tuple[type, ...]] = ()
+    """Cells of these are values already."""
     gap_words: list[str] = field(default_factory=list)
     """Words that stood among the values at tuning, and so are gaps in new rows too."""
     as_written: bool = False
@@ -197,15 +247,19 @@ class Text(ColumnFormat):
     is_category: bool = False
     """It is one by its type in a frame, or because its numbers are codes."""
     is_boolean: bool = False
+    amounts: Any = None
+    """Where many of its labels are numbers, the `Numbers` that reads those."""
 
     def parse(self, text: str) -> str:
         return text
 
     def remarks(self) -> list[str]:
-        return ["Taken as categories"] * self.is_category
+        return ["Taken as categories, and as numbers too" if self.amounts else "Taken as categories"] * bool(
+            self.is_category or self.amounts
+        )
 
     def read(self, cells: Cells, errors: list[CellError] | None = None) -> Words:
         if isinstance(cells, list):
             return Words([tidy_cell(spell(cell) or "") for cell in cells], None)
         values, codes = distinct(as_text(cells))
-        return Words(tidy(values).fill_null("").to_pylist(), codes)
+        return Words(tidy(values), codes)

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any, Self
 
@@ -33,8 +33,14 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
 _CJK = str.maketrans("年月", "--", "日")
 _SPAN = re.compile(
     r"-?(?:\d+(?:\.\d+)? ?(?:weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|ms|[dhms]),? ?)*"
-    r"(?:\+?\d+:\d\d:\d\d(?:\.\d+)?)?|P(?:\d+[WD])*(?:T(?:[\d.]+[HMS])+)?(?<!P)"
+    r"(?:\+?\d+:\d\d:\d\d(?:\.\d+)?)?"
 )
+_ISO_SPAN = re.compile(r"P(?:[\d.]+[WD])*(?:T(?:[\d.]+[HMS])+)?(?<!P)")
+_SECONDS_IN = {"W": 604_800, "D": 86_400, "H": 3600, "M": 60, "S": 1}
+_PERIOD = re.compile(
+    r"((?:1[89]|2[01])\d\d)[-: ]?([HSQMW]\d\d?)|([HSQW]\d\d?)[-/ ]((?:1[89]|2[01])\d\d)", re.I
+)
+_MONTHS_IN = {"H": 6, "S": 6, "Q": 3, "M": 1}
 
 
 class _Century(parser.parserinfo):
@@ -75,8 +81,23 @@ def _time(text: str) -> time:
     return moment.timetz()
 
 
-def _moment(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | None:
+def _start_of(year: str, period: str) -> datetime:
+    """The first day of a half, a quarter, a month or an ISO week."""
+    letter = period[0].upper()
+    number = int(period[1:])
+    if letter == "W":
+        return datetime.fromisocalendar(int(year), number, 1)
+    return datetime(int(year), (number - 1) * _MONTHS_IN[letter] + 1, 1)
+
+
+def _moment(text: Any, order: str = "mdy", last_year: int = 2068) -> datetime | None:
+    if not isinstance(text, str):
+        if isinstance(text, datetime):
+            return text
+        return datetime.combine(text, time()) if isinstance(text, date) else None
     with suppress(ValueError):
+        if found := _PERIOD.fullmatch(text):
+            return _start_of(found[1] or found[4], found[2] or found[3])
         if _ISO.match(text):
             return datetime.fromisoformat(text)
     parts = _DAY_AND_TIME.fullmatch(text) if len(text) < 60 else None
@@ -100,19 +121,20 @@ class Dates(ColumnFormat):
 
     kind = "date"
     dtype = "datetime64[us]"
+    python_types = (date,)
     order: str | None = None
     """Of 01/02/03: dmy, mdy or ymd."""
     last_year: int = 2068
     """A year of two digits lies in the hundred years that end with this one."""
     short_years: bool = False
     zoned: bool | None = False
-    """Models of 0.1.0 have None, and take times with and without a zone."""
+    """None takes times with and without a zone."""
 
     @classmethod
-    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+    def propose(cls, sample: list[Any]) -> tuple[int, Self]:
         """How many of these cells are dates, and the format that they show."""
         dated = {cell: moment for cell in sample if (moment := _moment(cell))}
-        parts = [found for cell in dated if (found := _YEAR_LAST.match(cell))]
+        parts = [found for cell in dated if (found := _YEAR_LAST.match(str(cell)))]
         firsts, seconds, lasts = ([int(each[at]) for each in parts] for at in (1, 3, 4))
         shown = list(filter(None, map(_shown_order, firsts, seconds)))
         order = max(sorted(set(shown)), key=shown.count, default=None)
@@ -123,6 +145,24 @@ class Dates(ColumnFormat):
         zoned = 2 * sum(each.tzinfo is not None for each in dated.values()) > len(dated)
         last_year = _last_year(short or [0])
         return len(dated), cls(order=order, last_year=last_year, short_years=bool(short), zoned=zoned)
+
+    @classmethod
+    def are_written_as(cls, numbers: np.ndarray) -> bool:
+        """Whether all are days like 20240131, or months like 202401, as hardly any amounts would be."""
+        for part in numbers[:100], numbers:
+            known = pd.unique(part[~np.isnan(part)])
+            are_days = np.all((known > 19_000_000) & (known < 21_000_000))
+            are_months = np.all((known > 190_000) & (known < 210_000))
+            if not (are_days or are_months) or np.any(known % 1):
+                return False
+            if np.isnat(cls().read(known.tolist(), [])).any():
+                return False
+        return len(known) > (1 if are_days else 9)
+
+    def value(self, cell: Any) -> Any:
+        if isinstance(cell, date) and cell is not pd.NaT:
+            return self._microseconds(_moment(cell) or _EPOCH)
+        return super().value(cell)
 
     def remarks(self) -> list[str]:
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "")
@@ -172,7 +212,10 @@ class Dates(ColumnFormat):
         return _since_epoch(moment) // _MICROSECOND
 
     def _from_number(self, number: float) -> int:
-        """A spreadsheet's day, 20240131, or seconds or milliseconds since 1970: the ranges do not overlap."""
+        """A year, a spreadsheet's day, 202401, 20240131, or a Unix time: the ranges do not overlap."""
+        for digits, rest in (4, "0101"), (6, "01"):
+            if 18 <= number / 10 ** (digits - 2) < 22 and (day := _moment(f"{number:.0f}{rest}T00")):
+                return self._microseconds(day)
         if 10_000 <= number <= 80_000:
             return self._microseconds(_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400)))
         if 1e7 <= number <= 3e7 and (day := _moment(f"{number:.0f}T00")):
@@ -203,22 +246,30 @@ def _last_year(years: list[int]) -> int:
 @dataclass(frozen=True, kw_only=True)
 class Durations(ColumnFormat):
     kind = "duration"
+    python_types = (timedelta,)
     is_clock: bool = False
     """Times of day, which become hours. Other durations become seconds."""
     short_is_minutes: bool = False
     """Whether 3:45 is minutes and seconds, as it is beside 1:02:10."""
 
     @classmethod
-    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+    def propose(cls, sample: list[Any]) -> tuple[int, Self]:
         """How many of these cells are durations, and the format that they show."""
         clock = cls(is_clock=True).read(sample, [])
         found = [cell for cell, hours in zip(sample, clock, strict=True) if not np.isnan(hours)]
-        is_clock = all(re.fullmatch(_TIME, cell) for cell in found) and not np.any(clock >= 24)
-        has_seconds = not is_clock and any(map(_SPAN.fullmatch, found))
+        is_clock = all(isinstance(cell, str) and re.fullmatch(_TIME, cell) for cell in found) and not np.any(
+            clock >= 24
+        )
+        has_seconds = not is_clock and any(_SPAN.fullmatch(str(cell)) for cell in found)
         return len(found), cls(is_clock=is_clock, short_is_minutes=has_seconds)
 
     def remarks(self) -> list[str]:
         return ["Times of day are read as hours" if self.is_clock else "Durations are read as seconds"]
+
+    def value(self, cell: Any) -> Any:
+        if isinstance(cell, timedelta):
+            return cell.total_seconds() / (3600 if self.is_clock else 1)
+        return super().value(cell)
 
     def parse(self, text: str) -> float:
         try:
@@ -229,6 +280,8 @@ class Durations(ColumnFormat):
     def _seconds(self, text: str) -> float:
         if short := re.fullmatch(r"(\d+):([0-5]\d)", text):
             return (60 * int(short[1]) + int(short[2])) * (1 if self.short_is_minutes else 60)
+        if _ISO_SPAN.fullmatch(text):  # pandas misreads fractions and long minutes in these.
+            return sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(r"([\d.]+)(\w)", text))
         if _SPAN.fullmatch(text):
             return pd.Timedelta(re.sub(r"(hr|min|sec)s", r"\1", re.sub("weeks?", "W", text))).total_seconds()
         if re.fullmatch(_TIME, text):

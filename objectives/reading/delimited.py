@@ -1,6 +1,7 @@
 """CSV and its kin, parsed by PyArrow a block of lines at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -13,13 +14,24 @@ import pyarrow.csv
 from ..errors import InputError
 from ..formatting import counted
 from .cells import TEXT
-from .layout import HEAD_ROWS, data_blocks, filled_block, find_header, usual_width
+from .layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    Body,
+    find_header,
+    is_filled,
+    refusing_second_header,
+    rows_before_notes,
+)
 from .raw import MAX_LINE_BYTES, Block, RawTable
 from .text_file import TextFile
-from .words import pc
+from .words import PADDING, pc
 
 BLOCK_BYTES = 2**22
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_HEAD_BYTES = 2**19
+_SPACED = re.compile(rb'^"[^"\n]*" "|[\r\n] *(?:\S+ +)?(?:[-+.\deE]{1,30} +){2,}[-+.\deE]+ *\s+$')
+"""Names as R writes them, or a last line of numbers."""
 _csv: Any = pyarrow.csv
 
 
@@ -28,21 +40,28 @@ def read_delimited(file: TextFile, table: RawTable, separator: str | None) -> It
     start = file.read(BLOCK_BYTES // 4)
     while len(lines := start.splitlines(keepends=True)[:-1]) < 10 and not file.has_ended:
         start = file.read(BLOCK_BYTES, start[:-1])
+    # The last line of a comment may name the columns.
+    comments = max(next((at for at, line in enumerate(lines) if not line.startswith(b"#")), 0) - 1, 0)
     if hint := re.fullmatch(rb'"?sep=(.)"?[,;\s]*', lines[0]):
         separator = separator or hint[1].decode()
-    count = max(10, np.searchsorted(np.cumsum([len(line) for line in lines[:HEAD_ROWS]]), 2**19))
-    head = b"".join([b"\n" if hint else lines[0], *lines[1:count], b"\n"])
+        comments = 1
+    head = lines[comments : comments + HEAD_ROWS]
+    head = b"".join([*head[: max(10, np.searchsorted(np.cumsum(list(map(len, head))), _HEAD_BYTES))], b"\n"])
     table.separator = separator = separator or _find_separator(head)
+    if separator != ",":
+        table.notes.append(f"Cells are separated by {SEPARATORS.get(separator, repr(separator))}.")
 
-    measured = _Records(head, separator, width=1)
-    table.check_size(columns=(widest := int(measured.widths.max())))
-    columns = _Records(head, separator, widest).fitted(table.name, 1, min_width=1).columns
-    cells = zip(*(column.fill_null("").to_pylist() for column in columns), strict=True)
-    rows = [row[:width] for row, width in zip(cells, measured.widths, strict=False)]
-    if measured.unfinished and not any(map(any, rows)):
-        raise _open_quote(table.name, measured.starts[-1] + 1)
-    skipped = int(measured.starts[find_header(rows, measured.starts + 1, table)])
-    return data_blocks(_blocks(file, table, start[sum(map(len, lines[:skipped])) :], skipped + 1), table)
+    records = _Records(head, separator, width=1)
+    table.check_size(columns=int(records.widths.max()))
+    rows = records.rows(table.name, comments + 1)
+    if records.unfinished and not any(map(any, rows)):
+        raise _open_quote(table.name, comments + records.starts[-1] + 1)
+    # Among commas, a cell too many is more often a comma that lacks its quotes.
+    may_be_short = separator != "," or head.count(b'\n"') > len(rows) / 2 - 1
+    body, header_rows = find_header(rows, comments + records.starts + 1, table, may_be_short=may_be_short)
+    skipped = comments + int(records.starts[header_rows])
+    below = start[sum(map(len, lines[:skipped])) :]
+    return refusing_second_header(_blocks(file, table, body, below, skipped + 1), table)
 
 
 def _find_separator(head: bytes) -> str:
@@ -50,33 +69,54 @@ def _find_separator(head: bytes) -> str:
     head = re.sub(rb"(?<=[\r\n])\s+", b"", head) + b"\n"
 
     def regularity(separator: str) -> tuple[int, int]:
-        width, count = usual_width(_Records(head, separator, width=1).widths[:-1].tolist())
-        return (count, width) if width > 1 else (0, 0)
+        widths = Counter(_Records(head, separator, width=1).widths[:-1].tolist())
+        rows = {width: count for width, count in widths.items() if width > 1 and 5 * count >= widths[1]}
+        return max(((count, width) for width, count in rows.items()), default=(0, 0))
 
-    return max(SEPARATORS, key=regularity)
+    best = max(",;\t|", key=regularity)
+    return " " if not regularity(best)[0] and _SPACED.search(head) else best
 
 
-def _blocks(file: TextFile, table: RawTable, block: bytes, line: int) -> Iterator[Block]:
+def _blocks(file: TextFile, table: RawTable, body: Body, block: bytes, line: int) -> Iterator[Block]:
     """Each block ends in an extra empty line. If that is no row of its own, a quote is still open."""
-    width, separator = len(table.header), table.separator or ","
+    width = len(table.header)
+    separator = table.separator or ","
     named = max(at + 1 for at, name in enumerate(table.header) if name.strip() or not at)
     size = BLOCK_BYTES * min(1 + width // 100, 16)  # Each column has a cost in each block.
     while True:
+        if file.has_ended:
+            block = _without_notes(block, line, body, table)
         if (cells := _regular(block, separator, width)) is not None:
             lines, unfinished = range(line, line + len(cells) + 1), b""
         else:
             records = _Records(block, separator, width)
             cells = records.fitted(table.name, line, min_width=named)
             lines, unfinished = line + records.starts, records.unfinished
-        line = int(lines[-1])
         if unfinished and (file.has_ended or len(unfinished) > MAX_LINE_BYTES):
-            raise _open_quote(table.name, line)
-        filled = filled_block(cells.columns, lines[:-1])
-        table.blank_rows += len(cells) - len(filled)
-        yield filled
+            raise _open_quote(table.name, int(lines[-1]))
+        is_kept = is_filled(cells.columns)
+        if table.is_streamed and not is_kept.all():
+            # Unlike an empty line, ",," is a row of gaps. But spreadsheets leave such lines at the end.
+            end = np.flatnonzero(is_kept).max(initial=0) if file.has_ended else len(is_kept)
+            texts = block.splitlines()
+            is_kept[:end] |= np.array([separator.encode() in texts[at - line] for at in lines[:end]], bool)
+        if not is_kept.all():
+            yield Block(cells.filter(is_kept).column, np.asarray(lines[:-1])[is_kept])
+        else:
+            yield Block(cells.column, lines[:-1])
         if file.has_ended:
             return
+        line = int(lines[-1])
         block = file.read(size, unfinished)
+
+
+def _without_notes(block: bytes, line: int, body: Body, table: RawTable) -> bytes:
+    records = _Records(block, table.separator or ",", len(table.header))
+    first = max(len(records.starts) - 1 - min(TAIL_ROWS, _HEAD_BYTES // body.width // 8 + 2), 0)
+    starts = records.starts[first:]
+    tail = _Records(b"".join(records.lines[starts[0] :]), records.separator, width=1)
+    kept = rows_before_notes(tail.rows(table.name, line + starts[0]), line + starts, body, table)
+    return block if kept == len(starts) - 1 else b"".join([*records.lines[: starts[kept]], b"\n"])
 
 
 def _regular(block: bytes, separator: str, width: int) -> pa.Table | None:
@@ -132,6 +172,15 @@ class _Records:
         spans[self.widths == width] += sum(breaks)
         self.starts, self.lines = np.cumsum(spans) - spans, block.splitlines(keepends=True)
         self.unfinished = b"".join(self.lines[self.starts[-1] : -1])
+
+    def rows(self, name: str, first_line: int) -> list[list[str]]:
+        """The finished records, each with as many cells as it has."""
+        padded = _Records(b"".join(self.lines), self.separator, int(self.widths.max()))
+        columns = padded.fitted(name, first_line, min_width=1).columns
+        cells = zip(
+            *(pc.utf8_trim(column, PADDING).fill_null("").to_pylist() for column in columns), strict=True
+        )
+        return [list(row[:width]) for row, width in zip(cells, self.widths, strict=False)]
 
     def fitted(self, name: str, first_line: int, *, min_width: int) -> pa.Table:
         """The finished records, after adding or removing empty cells at the ends of their lines."""

@@ -1,75 +1,109 @@
-"""Deciding, once, how each column is written."""
+"""The one step that guesses: from a table's cells to its plan. It never looks at a column's name.
+
+A guess may cost time, never signal. In doubt a column stays, in the form that loses nothing.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..read_options import ReadOptions
-from .cells import LARGEST_EXACT, TEXT, CellError, ColumnFormat, StrayError, Text, as_text
+from .cells import LARGEST_EXACT, TEXT, CellError, Cells, ColumnFormat, StrayError, Text, Words, as_text
 from .dates import Dates, Durations
-from .names import name_words
-from .numbers import Numbers
-from .words import GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell
+from .numbers import ANY_UNIT, Numbers
+from .plan import STATED, Column, Role
+from .text import is_prose, share_words
+from .words import GAPS, GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell, without
 
-_SAMPLE_CELLS, _SLICES = 1000, 20
+MAX_LEVELS = 250
+_SAMPLE_CELLS = 1000
+_SLICES = 20
 _MAX_VERSIONS = 50
-_MAX_STRAY_SHARE, _MAX_STRAY_WORDS, _MIN_VALUES = 0.05, 250, 10
+_MAX_STRAY_SHARE = 0.05
+_MIN_ROWS = 10
+_MIN_DISTINCT = 30
+_MIN_UNIQUE_SHARE = 0.95
 _RUN_TOGETHER = re.compile(r"\d{8}T|\d+[A-Za-z]{3}\d")
-_BIRTH = re.compile(r"birth|\b(born|dob)\b")
-_LATEST_BIRTH = np.datetime64("2031")
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
 
 
-def _sample(cells: pa.ChunkedArray, size: int) -> Counter[str]:
-    """Distinct cells from all over a column of text, with their counts. Gaps are left out."""
+def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELLS) -> ColumnFormat:
+    """The format that a sample of the column shows, within any type that the user has `stated`."""
+    if stated in ("category", "text"):
+        return Text()
+    own = None if isinstance(cells, list) else _format_of_type(cells)
+    if own and stated in (None, "ignore", _type_of(own)):
+        return own
+    sample = _sample(cells, size)
+    if stated in ("number", "date"):
+        kinds = [Dates] if stated == "date" else [Numbers, Durations]
+        return max((each.propose(list(sample)) for each in kinds), key=lambda pair: pair[0])[1]
+    most = len(sample) / 4
+    best: ColumnFormat = Text()
+    for kind in Numbers, Dates, Durations:
+        if most < len(sample) and (found := kind.propose(list(sample)))[0] > most:
+            most, best = found
+    if isinstance(best, Numbers) and _are_codes(sample):
+        return Text(is_category=True, amounts=replace(best, unit=ANY_UNIT))
+    return best
+
+
+def _format_of_type(cells: pa.ChunkedArray) -> ColumnFormat | None:
+    kind = cells.type
+    if pa.types.is_timestamp(kind):
+        return Dates(zoned=kind.tz is not None)
+    if pa.types.is_duration(kind):
+        return Durations()
+    if pa.types.is_integer(kind) and (cells.null_count or kind == pa.uint64()):
+        is_long = any(abs(end or 0) > LARGEST_EXACT for end in pc.min_max(cells).as_py().values())
+        return Text() if is_long else Numbers()
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return Numbers()
+    if kind == TEXT:
+        return None
+    return Text(is_category=kind != pa.bool_(), is_boolean=kind == pa.bool_())
+
+
+def _sample(cells: Cells, size: int) -> Counter[Any]:
+    """Distinct cells from all over a column, with their counts. Gaps are left out."""
+    if isinstance(cells, list):
+        sample = Counter(cell for cell in cells if _is_value(cell))
+        others = as_text([cell for cell in cells if not _is_value(cell)])
+        return sample + _sample(others, max(size, len(sample)))
     if len(cells) > _SLICES * _SAMPLE_CELLS:
         starts = range(0, len(cells), len(cells) // _SLICES)
         cells = pa.chunked_array([part for at in starts for part in cells[at : at + _SAMPLE_CELLS].chunks])
-    counts, sample = pc.value_counts(cells.drop_null()), Counter[str]()
-    counts = counts.take(np.arange(0, len(counts), (len(counts) - 1) // size + 1 or 1))
+    counts = pc.value_counts(as_text(cells).drop_null())
+    order = pc.sort_indices(counts.field(0))  # The sample must not depend on the order of the rows.
+    counts = counts.take(order[:: len(counts) // size + 1])
+    sample = Counter[Any]()
     for cell, count in zip(*(each.to_pylist() for each in counts.flatten()), strict=True):
         if (cell := tidy_cell(cell)).lower() not in GAPS_AMONG_NUMBERS:
             sample[cell] += count
     return sample
 
 
-def propose(cells: pa.ChunkedArray, *, codes: bool = True, sample_size: int = _SAMPLE_CELLS) -> ColumnFormat:
-    """The format that the column itself shows. Without `codes`, whatever can be a number is one."""
-    kind, types = cells.type, pa.types
-    if types.is_timestamp(kind):
-        return Dates(zoned=kind.tz is not None)
-    if types.is_duration(kind):
-        return Durations()
-    if types.is_integer(kind) and (cells.null_count or kind == pa.uint64()):
-        is_long = any(abs(end or 0) > LARGEST_EXACT for end in pc.min_max(cells).as_py().values())
-        return Text() if is_long else Numbers()
-    if types.is_integer(kind) or types.is_floating(kind):
-        return Numbers()
-    if kind == pa.bool_() or (codes and types.is_dictionary(kind)):
-        return Text(is_category=kind != pa.bool_(), is_boolean=kind == pa.bool_())
-    sample = _sample(as_text(cells), sample_size)
-    best = (len(sample) / 4, Text())
-    for each in Numbers, Dates, Durations:
-        if best[0] < len(sample):
-            best = max(best, each.propose(list(sample)), key=lambda pair: pair[0])
-    is_coded = codes and isinstance(best[1], Numbers) and _are_codes(sample)
-    return Text(is_category=True) if is_coded else best[1]
+def _is_value(cell: Any) -> bool:
+    typed = Numbers.python_types + Dates.python_types + Durations.python_types
+    return isinstance(cell, typed) and not isinstance(cell, bool) and not pd.isna(cell)
 
 
-def _are_codes(sample: Counter[str]) -> bool:
-    """No amount is written 02134, and only as versions are both 2.1 and 2.10 common."""
-    if any(re.fullmatch(r"0\d+", cell) for cell in sample):
-        return not any(re.search(r"\d[.,]\d", cell) for cell in sample)
-    if len(sample) > _MAX_VERSIONS:
-        return False
-    pairs = [(sample[cell], sample[cell[:-1]]) for cell in sample if re.fullmatch(r"\d+\.[1-9]0", cell)]
-    return 0 < sum(min(pair) >= min(10, max(pair) / 3) for pair in pairs) <= 2
+def _are_codes(sample: Counter[Any]) -> bool:
+    """Codes such as 02134 repeat and are padded alike. Only as versions are both 2.1 and 2.10 common."""
+    cells = [cell for cell in sample if isinstance(cell, str)]
+    padded = [cell for cell in cells if re.fullmatch(r"0\d+", cell)]
+    if padded and not any(re.search(r"\d[.,]\d", cell) for cell in cells):
+        is_a_habit = len(set(map(len, cells))) == 1 or len(padded) >= len(sample) / 10
+        return is_a_habit and not _seldom_repeat(len(sample), sample.total())
+    pairs = [(sample[cell], sample[cell[:-1]]) for cell in cells if re.fullmatch(r"\d+\.[1-9]0", cell)]
+    versions = sum(min(pair) >= min(_MIN_ROWS, max(pair) / 3) for pair in pairs)
+    return len(sample) <= _MAX_VERSIONS and 0 < versions <= 2
 
 
 def is_rounded(cells: pa.ChunkedArray, numbers: np.ndarray) -> bool:
@@ -90,59 +124,54 @@ def habits(formats: Iterable[ColumnFormat], options: ReadOptions) -> ReadOptions
     return options
 
 
-def confirm(name: str, cells: pa.ChunkedArray, proposed: ColumnFormat) -> tuple[ColumnFormat, Any, list[int]]:
-    """Read the whole column: its final format, its values unless it is text, and where its words are first.
-
-    A few words among numbers or dates are gaps, since as categories the rest would lose their order.
-    """
+def parse(cells: Cells, proposed: ColumnFormat, stated: str | None) -> tuple[ColumnFormat, Any, int | None]:
+    """Read the whole column: its final format, its values unless it is text, and its first word's row."""
     if isinstance(proposed, Text):
-        return proposed, None, []
+        return proposed, None, None
+    is_stated = stated in ("number", "date")
     values = proposed.read(cells, errors := list[CellError]())
-    if isinstance(proposed, Dates) and _are_future_births(name, proposed, values):
-        proposed = replace(proposed, last_year=proposed.last_year - 100)
-        values = proposed.read(cells, [])
-    if cells.type == TEXT and is_rounded(cells, values):
-        return Text(), None, []
-    strays = [error.row for error in errors if isinstance(error, StrayError)]
+    is_text = getattr(cells, "type", None) == TEXT
+    if is_text and not is_stated and is_rounded(cells, values):
+        return Text(), None, None
+    strays = [error for error in errors if isinstance(error, StrayError)]
     if strays:
-        if not _are_few(words := cells.take(strays), cells, values):
-            return Text(), None, []
+        text = as_text(cells)
+        words = pc.unique(text.take([error.row for error in strays]))
+        if is_stated and (len(words) > MAX_LEVELS or np.isnan(values).all()):
+            raise strays[0]
+        if not is_stated and not _mark_gaps(words, text, values):
+            is_numeric = isinstance(proposed, Numbers)
+            return Text(amounts=replace(proposed, unit=ANY_UNIT) if is_numeric else None), None, None
         proposed = replace(proposed, gap_words=sorted({tidy_cell(word) for word in words.to_pylist()}))
     if conflicts := [error for error in errors if not isinstance(error, StrayError)]:
+        if stated == "ignore":  # Nothing in it may stop the run.
+            return Text(), None, None
         raise conflicts[0]
-    final = _described(name, proposed, values)
-    return replace(final, as_written=_stays_as_written(cells, final)), values, strays
+    if isinstance(proposed, Numbers) and not (is_stated or strays) and Dates.are_written_as(values):
+        return Dates(as_written=True), Dates().read(pa.chunked_array([values])), None
+    final = replace(_described(proposed, values), as_written=_stays_as_written(cells, proposed))
+    return final, values, strays[0].row if strays else None
 
 
-def _are_future_births(name: str, column: Dates, values: np.ndarray) -> bool:
-    """Only the name can tell 1935 from 2035. The limit is fixed, so that a file reads the same every year."""
-    if not (column.short_years and _BIRTH.search(name_words(name))):
-        return False
-    return bool(np.mean(values[~np.isnat(values)] >= _LATEST_BIRTH) > _MAX_STRAY_SHARE)
-
-
-def _are_few(words: pa.ChunkedArray, cells: pa.ChunkedArray, values: np.ndarray) -> bool:
-    if len(words) > _MAX_STRAY_WORDS or len(np.unique(known := values[~np.isnan(values)])) < _MIN_VALUES:
+def _mark_gaps(words: pa.Array, cells: pa.ChunkedArray, values: np.ndarray) -> bool:
+    """Whether the words among a column's values say no more than that a value is missing."""
+    known = values[~np.isnan(values)]
+    if len(words) > MAX_LEVELS or len(np.unique(known)) < _MIN_ROWS:
         return False
     if sum(bool(_CODE.fullmatch(word)) for word in words.to_pylist()) > max(2, len(words) / 2):
         return False
-    # One or two words, however frequent, are the table's own way to mark a gap.
-    rows = pc.sum(pc.is_in(cells, words.combine_chunks())).as_py()
-    return len(words) <= 2 or rows <= _MAX_STRAY_SHARE * len(known)
+    rows = np.bincount(pc.index_in(cells, words).drop_null().to_numpy())
+    if values.dtype.kind != "M" and np.sum(rows >= _MIN_ROWS) > 1:  # As "never" and "always" do.
+        return False
+    return len(words) <= 2 or rows.sum() <= _MAX_STRAY_SHARE * len(known)
 
 
-def _described(name: str, column: ColumnFormat, values: np.ndarray) -> ColumnFormat:
+def _described(column: ColumnFormat, values: np.ndarray) -> ColumnFormat:
     """With what the values say about how to read new rows."""
     sample = values[:: len(values) // _SAMPLE_CELLS + 1]
     sample = sample[~np.isnan(sample)]
     if isinstance(column, Numbers):
         whole = bool(np.all(sample == np.rint(sample)))
-        # Under a name like `order_date`, 45306 and 20240115 are dates.
-        is_named = name_words(name).rpartition(" ")[2] in ("date", "datetime")
-        if is_named and not column.gap_words and 0 < np.nanmax(values, initial=0) < 1e8:
-            with suppress(CellError):
-                Dates().read(pa.chunked_array([values]))
-                return Dates()
         return replace(column, whole=whole, binary=whole and bool(np.all((sample == 0) | (sample == 1))))
     if isinstance(column, Dates) and not column.short_years and len(sample):
         years = sample.astype("datetime64[Y]").astype(int) + 1970
@@ -150,11 +179,86 @@ def _described(name: str, column: ColumnFormat, values: np.ndarray) -> ColumnFor
     return column
 
 
-def _stays_as_written(cells: pa.ChunkedArray, column: ColumnFormat) -> bool:
-    """Studies hold fingerprints of the frame, so this must go on giving text for the same columns."""
-    if cells.type != TEXT:
+def _stays_as_written(cells: Cells, column: ColumnFormat) -> bool:
+    if getattr(cells, "type", TEXT) != TEXT:
         return isinstance(column, Dates) and not pa.types.is_timestamp(cells.type)
-    if isinstance(column, Dates) and any(map(_RUN_TOGETHER.match, _sample(cells[:1000], 5))):
+    if isinstance(column, Dates) and any(_RUN_TOGETHER.match(str(cell)) for cell in _sample(cells[:1000], 5)):
         return True
     has_unit = isinstance(column, Durations) or (isinstance(column, Numbers) and column.has_measure)
     return has_unit or bool(column.gap_words)
+
+
+def infer_column(written: ColumnFormat, values: Any, stated: str | None) -> Column:
+    """Its type and role. Without `values`, it is a feature of the type that its format has."""
+    if stated == "ignore":
+        return Column(_type_of(written), written, Role.IGNORED, STATED)
+    if stated or values is None:
+        return Column(stated or _type_of(written), written, reason=STATED)
+    if isinstance(values, Words):
+        return _of_labels(written, values)
+    column = Column(_type_of(written), written, reason=f"its cells are {written.kind}s")
+    present = values[np.isfinite(values)]
+    if not len(present):
+        return replace(column, role=Role.IGNORED, reason="empty")
+    if len(present) == len(values) and present.min() == present.max():
+        return replace(column, role=Role.IGNORED, reason="constant")
+    if isinstance(written, Numbers) and is_serial(present):
+        return replace(column, reason="whole numbers that count up", may_be_identifier=True)
+    return column
+
+
+def _of_labels(written: ColumnFormat, words: Words) -> Column:
+    labels = without(words.array, GAPS)
+    is_filled = np.asarray(labels.is_valid())
+    rows = int(words.by_row(is_filled).sum())
+    labels = pc.unique(labels.drop_null())
+    column = Column("category", written, reason=f"{len(labels):,} labels")
+    if not rows:
+        return replace(column, role=Role.IGNORED, reason="empty")
+    if len(labels) == 1 and rows == len(words):
+        return replace(column, role=Role.IGNORED, reason="constant")
+    seldom_repeat = _seldom_repeat(len(labels), rows)
+    if getattr(written, "amounts", None) or not (seldom_repeat or len(labels) > MAX_LEVELS):
+        return column
+    column = replace(column, may_be_identifier=_seldom_repeat(len(labels), len(words)))
+    sample = labels[:100_000].sort()
+    sample = sample[:: len(sample) // 500 + 1].to_pylist()
+    if is_prose(sample):
+        return replace(column, type="text", reason="several words a cell")
+    if len(labels) < _MIN_UNIQUE_SHARE * rows:
+        return column
+    if share_words(sample):
+        return replace(column, type="text", reason="labels that do not repeat, but share words")
+    if column.may_be_identifier:
+        return replace(column, role=Role.IGNORED, reason="identifiers, with no label or word in common")
+    return column  # Its gaps may tell something.
+
+
+def _type_of(written: ColumnFormat) -> str:
+    return {"text": "category", "date": "date"}.get(written.kind, "number")
+
+
+def _seldom_repeat(distinct: int, rows: int) -> bool:
+    return distinct == rows >= _MIN_ROWS or distinct > max(rows / 2, _MIN_DISTINCT)
+
+
+def are_unique_and_whole(values: np.ndarray) -> bool:
+    """Nearly all, since a row may have been exported twice."""
+    return len(values) >= _MIN_DISTINCT and all(
+        not np.any(part % 1) and len(pd.unique(part)) >= _MIN_UNIQUE_SHARE * len(part)
+        for part in (values[:_SAMPLE_CELLS], values)
+    )
+
+
+def is_serial(values: np.ndarray) -> bool:
+    """Whether they may number the rows: most follow each other in equal steps, or all rise down the table."""
+    if not are_unique_and_whole(values):
+        return False
+    steps = np.diff(np.unique(values))
+    return bool(np.mean(steps == steps.min()) >= 0.5 or np.all(np.diff(values) > 0))
+
+
+def is_saved_index(name: str, column: Column, values: Any) -> bool:
+    """pandas and R write the numbers of the rows first, under no name."""
+    is_whole = isinstance(column.format, Numbers) and column.format.whole
+    return name == "Unnamed: 0" and is_whole and pd.Index(values).is_unique

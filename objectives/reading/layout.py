@@ -1,131 +1,240 @@
-"""Finding the table among the rows of a sheet or a text file: its header, and the rows that are no data."""
+"""Finding the table in a sheet or a text file. It is the block of rows that agree in width and type."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
-from .cells import as_text
-from .numbers import Numbers
+from .cells import Text, as_text
 from .raw import Block, RawTable, locate
-from .words import GAPS_AMONG_NUMBERS, PADDING, fold, pc, some
+from .sheet import Sheet
+from .words import GAPS_AMONG_NUMBERS, PADDING, pc, some
 
-HEAD_ROWS = 200
-_MAX_TITLE_ROWS = 50
-_FIGURE = re.compile(r"[-+($€£]*\d[\d.,:/ eE+\-T]*[%)]?")
-_UNIT = re.compile(r"(?:[^\d\s]\D*(?:[23]\D*)?)?")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|合計")
+HEAD_ROWS = 1000
+TAIL_ROWS = 200
+_SAMPLE_ROWS = 40
+_MIN_ROWS_FOR_LABELS = 20
+_USUAL_SHARE = 0.8
+_MIN_TERMS_OF_A_TOTAL = 3
+_NUMBER = re.compile(r"[-+−(<>$€£]*\.?\d[\d.,' ]*(?:[eE][-+]?\d+)?[%)€+]?")
+_YEAR = re.compile(r"(?:1[89]|20)\d\d")
+
+Row = Sequence[str]
 
 
-def find_header(head: Sequence[Sequence[str]], lines: Sequence[int] | np.ndarray, table: RawTable) -> int:
-    """Set the table's header from its first rows, and return how many of them come before the data."""
-    places = [at for at, cells in enumerate(head) if "".join(cells).strip()]
-    if not places:
+def _kind(cell: str) -> str:
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    return "figures" if cell[0].isdigit() else "word"
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+class Fit(NamedTuple):
+    """How many of a row's cells are like those of their columns, and how many are not."""
+
+    alike: int
+    words_among_figures: int
+    other_strangers: int
+
+
+@dataclass(frozen=True)
+class Body:
+    """What the rows of a table agree in."""
+
+    width: int
+    used: list[int]
+    """The columns that hold anything."""
+    kinds: dict[int, set[str]]
+    """For each column of figures, the kinds of cell that it has."""
+    recurring: dict[int, set[str]]
+    """For each column of figures or of labels, the cells that it has more than once."""
+    gaps: Collection[str]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], gaps: Collection[str]) -> Self:
+        cells_by_width = Counter[int]()
+        for row in rows:
+            cells_by_width[len(row)] += _filled(row)
+        width = max(cells_by_width, key=lambda each: (cells_by_width[each], each))
+        rows = [row for row in rows if len(row) == width]
+        solid = [row for row in rows if _filled(row) > 1] or [row for row in rows if any(row)]
+        later = solid[min((len(solid) + 1) // 2, len(solid) - 1) :]
+        body = cls(width, [], {}, {}, gaps)
+        for at in range(width):
+            if any(row[at] for row in later):
+                body.used.append(at)
+            sample = [row[at] for row in later[:_SAMPLE_ROWS] if not body._is_gap(row[at])]
+            kinds = list(map(_kind, sample))
+            recurring = {cell for cell, count in Counter(row[at] for row in rows).items() if count > 1}
+            if sample and kinds.count("word") <= (1 - _USUAL_SHARE) * len(sample):
+                body.kinds[at] = {"number", *kinds} - {"word"}
+                body.recurring[at] = recurring
+            elif len(sample) >= _MIN_ROWS_FOR_LABELS and recurring.issuperset(sample):
+                body.recurring[at] = recurring
+        return body
+
+    def _is_gap(self, cell: str) -> bool:
+        return cell.lower() in GAPS_AMONG_NUMBERS or cell in self.gaps
+
+    def fit(self, row: Row) -> Fit:
+        typed = [at for at, cell in enumerate(row) if at in self.recurring and not self._is_gap(cell)]
+        odd = [
+            at
+            for at in typed
+            if row[at] not in self.recurring[at] and _kind(row[at]) not in self.kinds.get(at, ())
+        ]
+        among_figures = sum(at in self.kinds and _kind(row[at]) == "word" for at in odd)
+        return Fit(len(typed) - len(odd), among_figures, len(odd) - among_figures)
+
+    def has_width(self, row: Row) -> bool:
+        return len(row) > self.used[-1] and not any(row[self.width :])
+
+    def names_every_column(self, row: Row) -> bool:
+        """The first may go unnamed, as pandas writes its index."""
+        return any(row) and self.has_width(row) and all(row[at] for at in self.used if at)
+
+    def holds_data(self, row: Row) -> bool:
+        numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
+        if len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers)) and len(set(numbers)) == len(numbers):
+            return False  # Years can name columns of numbers.
+        if not self.recurring:
+            return self.names_every_column(row)
+        fit = self.fit(row)
+        return self.has_width(row) and fit.alike > fit.words_among_figures + fit.other_strangers
+
+    def describes_columns(self, row: Row, *, may_be_one_word: bool) -> bool:
+        """As a row of units or of a survey's questions does. One odd cell among others is no proof."""
+        fit = self.fit(row)
+        stands_alone = 0 < fit.words_among_figures == sum(not self._is_gap(cell) for cell in row)
+        is_unlike = (
+            stands_alone and may_be_one_word
+        ) or fit.words_among_figures + fit.other_strangers / 2 >= 1.5
+        return self.width > 1 and not fit.alike and is_unlike
+
+    def is_note(self, row: Row) -> bool:
+        fit = self.fit(row)
+        is_sentence = len(row) == 1 and " " in row[0]
+        return bool(row[0]) and not fit.alike and (is_sentence or fit.words_among_figures > 0)
+
+
+def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_short: bool) -> tuple[Body, int]:
+    """Set the table's header from its first rows, and return how many of them come before the data.
+
+    `may_be_short` allows a header without a name for the first column, as R writes it.
+    """
+    if not any(map(any, head)):
         raise InputError(f"{table.name} is empty. It needs a row of column names and rows of data.")
-    rows = [[cell.strip() for cell in head[at]] for at in places]
-    table.header = rows[place := _header_place(rows)]
-    if place:
-        table.notes.append(f"The column names are on line {lines[places[place]]}; what is above was skipped.")
-    if has_units := _is_units_row(rows[place + 1 :]):
-        table.notes.append(f"Line {lines[places[place + 1]]} holds units and was skipped.")
-    return places[place + has_units] + 1
+    body = Body.of(head, table.gap_words)
+    place = _header_place(head, body)
+    names = list(head[place])
+    if place and any(map(any, head[:place])):
+        table.notes.append(f"The column names are on line {lines[place]}; what is above was skipped.")
+    first_cells = [row[0] for row in head[place + 1 :] if len(row) == body.width]
+    if may_be_short and len(names) == body.used[-1] and len(set(first_cells)) == len(first_cells):
+        names.insert(0, "")
+    end = place + 1
+    for at, row in enumerate(head[end:], end):
+        # A new row that holds one wrong word must be refused, and not skipped.
+        if body.describes_columns(row, may_be_one_word=not table.is_streamed or end > place + 1):
+            names = [name or (row[of] if of < len(row) and of else "") for of, name in enumerate(names)]
+            end = at + 1
+        elif any(row):
+            break
+    if end > place + 1:
+        table.notes.append(f"Below the names, the rows up to line {lines[end - 1]} describe the columns.")
+    table.header = names
+    return body, end
 
 
-def usual_width(widths: Iterable[int]) -> tuple[int, int]:
-    """The commonest number of cells in a row, and how many rows have it."""
-    return max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(0, 0))
+def _header_place(head: Sequence[Row], body: Body) -> int:
+    """Titles, comments and the names of groups leave some columns without a name."""
+    start = next((at for at, row in enumerate(head) if body.holds_data(row)), len(head))
+    above = [at for at in range(start) if not head[at][0].startswith(("# ", "```"))]
+    blanks = [at for at in above if not any(head[at])]
+    full = [at for at in above if body.names_every_column(head[at])]
+    if full:
+        # A blank line parts the details of an export from the table.
+        top = max((at for at in blanks if at < full[-1]), default=-1) if start < len(head) else -1
+        return next(at for at in full if at > top)
+    if body.recurring:  # The first row of data is then known to be none of the names.
+        nearest = [at for at in range(start) if 2 * _filled(head[at]) >= max(len(body.used), 3)]
+    else:
+        nearest = [
+            at for at in above if at > max(blanks, default=-1) and len(head[at]) >= body.width - (at == 0)
+        ]
+        nearest = [at for at in nearest if 2 * _filled(head[at]) > len(body.used)]
+    if nearest:
+        return max(nearest, key=lambda at: (_filled(head[at]), at))
+    return start if start < len(head) else next(at for at, row in enumerate(head) if any(row))
 
 
-def _header_place(rows: list[list[str]]) -> int:
-    """The first row that names every column in use. Titles and group names above it leave some blank."""
-    width, _ = usual_width(map(len, rows))
-    later = [row for row in rows[len(rows) // 2 :] if len(row) == width]
-    # The first column may go unnamed: pandas writes its index so.
-    used = [at for at in range(1, width) if any(row[at] for row in later)]
-    filled = [sum(map(bool, row)) for row in rows[:_MAX_TITLE_ROWS]]
-    for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        is_comment = row[0].startswith(("# ", "```")) and len(row) != width
-        if is_comment or not all(at < len(row) and row[at] for at in used):
-            continue
-        if place == 0 or _could_be_names(row, rows[place + 1 :]) or (width > 2 and max(filled[:place]) == 1):
-            return place
-        return max(range(place), key=lambda above: filled[above])
-    return next((place for place, count in enumerate(filled) if 2 * count > len(used)), 0)
+def rows_before_notes(tail: Sequence[Row], lines: Any, body: Body, table: RawTable) -> int:
+    """How many of a file's last rows belong to its table."""
+    are_solid = [
+        body.has_width(row) and (2 * _filled(row) > len(body.used) or body.fit(row).alike > 0) for row in tail
+    ]
+    last = max((at for at, is_solid in enumerate(are_solid) if is_solid), default=-1)
+    is_apart = False
+    for at, row in enumerate(tail[last + 1 :], last + 1):
+        is_apart = is_apart or not any(row)
+        is_row = table.is_streamed and body.has_width(row)
+        if any(row) and body.width > 1 and (body.is_note(row) or (is_apart and not is_row)):
+            table.notes.append(f"The notes from line {lines[at]} on were skipped.")
+            return at
+    return len(tail)
 
 
-def _could_be_names(row: list[str], below: list[list[str]]) -> bool:
-    recurs = any(
-        cell and cell == other for later in below[:50] for cell, other in zip(row, later, strict=False)
-    )
-    heads_figures = any(_FIGURE.fullmatch(cell) for later in below[:50] for cell in later)
-    return heads_figures and not recurs and not any(map(_FIGURE.fullmatch, row))
-
-
-def _is_units_row(rows: list[list[str]]) -> bool:
-    """Whether the first row has only words, such as kg, and only above columns of figures."""
-    if len(rows) < 2 or len(rows[0]) < 2 or not all(map(_UNIT.fullmatch, rows[0])):
-        return False
-    worded = [at for at, cell in enumerate(rows[0]) if cell.lower() not in GAPS_AMONG_NUMBERS]
-    for at in worded:
-        below = [row[at] for row in rows[1:] if at < len(row) and row[at]]
-        figures = [cell for cell in below if cell.lower() not in GAPS_AMONG_NUMBERS]
-        if not figures or not all(map(_FIGURE.fullmatch, figures)):
-            return False
-    return bool(worded)
-
-
-def filled_block(columns: list[pa.ChunkedArray], lines: range | np.ndarray) -> Block:
-    """Without the rows in which every cell is blank."""
-    filled = np.zeros(len(lines), bool)
+def is_filled(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
+    """For each row, whether any of its cells is."""
+    filled = np.zeros(len(columns[0]), bool)
     for cells in columns:
         filled |= ~pc.utf8_is_space(cells).fill_null(True).to_numpy()
         if filled.all():
-            return Block(columns.__getitem__, lines)
-    return Block(lambda at: columns[at].filter(filled), np.asarray(lines)[filled])
+            break
+    return filled
 
 
-def data_blocks(blocks: Iterator[Block], table: RawTable) -> Iterator[Block]:
-    """Refuses a second header, and leaves out a last row of totals."""
-    for count, (block, following) in enumerate(pairwise(chain(filter(len, blocks), [None]))):
-        assert block
-        _refuse_second_header(block, table)
-        if following is None and _ends_in_totals(block, len(table.header), is_whole_table=not count):
-            table.notes.append(f"The totals on {locate(table.place, block.lines[-1])} were skipped.")
-            block = block[:-1]
+def refusing_second_header(blocks: Iterator[Block], table: RawTable) -> Iterator[Block]:
+    # Names such as 0 and 1 can be a row of data too.
+    names = {at: name for at, name in enumerate(table.header) if name and _kind(name) == "word"}
+    for block in blocks:
+        repeats = len(names) > 1 and len(block) > 0
+        for at, name in names.items() if repeats else ():
+            repeats = pc.and_(repeats, pc.equal(pc.utf8_trim(as_text(block.column(at)), PADDING), name))
+            if not some(repeats):
+                break
+        else:
+            if repeats is not False:
+                place = locate(table.place, block.lines[pc.index(repeats, True).as_py()])
+                raise InputError(
+                    f"The column names come again on {place}, as if two files were joined. "
+                    "Delete that line if the columns below it are the same."
+                )
         yield block
 
 
-def _refuse_second_header(block: Block, table: RawTable) -> None:
-    # Names such as 0 and 1 can be a row of data too.
-    names = {at: name for at, name in enumerate(table.header) if name and not _FIGURE.fullmatch(name)}
-    if len(names) < 2:
-        return
-    repeats = True
-    for at, name in names.items():
-        repeats = pc.and_(repeats, pc.equal(pc.utf8_trim(as_text(block.column(at)), PADDING), name))
-        if not some(repeats):
-            return
-    place = locate(table.place, block.lines[pc.index(repeats, True).as_py()])
-    raise InputError(
-        f"The column names come again on {place}, as if two files were joined. "
-        "Delete that line if the columns below it are the same."
-    )
-
-
-def _ends_in_totals(block: Block, width: int, *, is_whole_table: bool) -> bool:
-    """Whether the last row says Total, as no other does, and holds the sum of a column."""
-    columns = [block.column(at) for at in range(width)]
-    labels = [as_text(cells) for cells in columns if _TOTAL.fullmatch(fold(str(cells[-1])))]
-    if not labels or some(pc.equal(labels[0][:-1], labels[0][-1])):
-        return False
-    for cells in columns:
-        for mark in ".,":
-            *values, last = Numbers(decimal=mark, unit=None).read(cells, [])
-            total = np.nansum(values)
-            if last and (np.isclose(last, total, rtol=1e-3) if is_whole_table else abs(last) > abs(total)):
-                return True
-    return False
+def ends_in_totals(sheet: Sheet, names: Iterable[str]) -> bool:
+    """Whether the last row holds the sum of a column, beside a gap or a label that no other row has."""
+    has_sum = has_label = False
+    columns = {name: sheet.plan.columns[name] for name in names if name in sheet.plan.columns}
+    for name, column in columns.items():
+        if isinstance(column.format, Text):
+            continue
+        values = sheet.values_or_gaps(name)
+        has_label |= bool(np.isnan(values[-1]))
+        if column.type == "number" and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3, atol=0):
+            has_sum |= (
+                np.count_nonzero(np.nan_to_num(values[:-1])) >= _MIN_TERMS_OF_A_TOTAL and values[-1] != 0
+            )
+    if not has_sum or has_label:
+        return bool(has_sum)
+    texts = [as_text(sheet.cells(name)) for name, each in columns.items() if isinstance(each.format, Text)]
+    return any(not some(pc.equal(cells[:-1], cells[-1])) for cells in texts)

@@ -1,10 +1,11 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3.2) and 12% and 12 kg."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3.2) and 12% and 12 kg and <1."""
 
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..read_options import ReadOptions
 from .cells import TEXT, CellError, ColumnFormat
 from .words import GAPS_AMONG_NUMBERS, TRUTHS, nulled, pc, some, tidy, without
 
+ANY_UNIT = "*"
+_BOUND = re.compile(r"([<>≤≥]=?) ?(.+)|(.*\d) ?\+")
 _SYMBOL = r"[A-Z]{0,2}[$¢-¥֏৳฿៛₠-⃀]"
 _CURRENCY = rf"{_SYMBOL}|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD"
 _MEASURE = r"(?<= )[^\W\d][^\d\s)]{0,11}[23]?|°[CF]?|[kmc]?[gm]|lbs?|ms|ft"
@@ -46,6 +49,13 @@ def _split(text: str) -> tuple[int, str, str] | None:
     return None
 
 
+def _bound(text: str) -> tuple[str, int]:
+    """Of a cell such as <1 or 20+, the limit, and -1 if the value lies below it or 1 if above."""
+    if not (found := _BOUND.fullmatch(text)):
+        return text, 0
+    return found[2] or found[3], -1 if text.startswith(("<", "≤")) else 1
+
+
 def _singular(unit: str) -> str:
     return unit.removesuffix("s") if len(unit) > 2 else unit
 
@@ -57,26 +67,28 @@ def _is_denomination(unit: str) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class Numbers(ColumnFormat):
     kind = "number"
+    python_types = (int, float, Decimal, np.number)
     decimal: str | None = None
     doubtful: str = ""
     """The marks for which 1,234 or 1.234 is refused, since nothing says whether they set off thousands."""
     unit: str | None = ""
-    """Such as %, $ or kg. Models of 0.1.0 have None, and take any currency."""
+    """Such as %, $ or kg. None takes any currency."""
     whole: bool = False
     binary: bool = False
     """Only 0 and 1 at tuning, so that new rows may say yes and no."""
 
     @classmethod
-    def propose(cls, sample: list[str]) -> tuple[int, Self]:
+    def propose(cls, sample: list[Any]) -> tuple[int, Self]:
         """How many of these cells are numbers, and the format that they show."""
-        found = [parts for cell in sample if (parts := _split(cell))]
+        typed = sum(isinstance(cell, cls.python_types) for cell in sample)
+        found = [parts for cell in sample if isinstance(cell, str) and (parts := _split(_bound(cell)[0]))]
         units = Counter(unit for _, _, unit in found)
         unit = max(units, key=lambda each: (_is_denomination(each), units[each]), default="")
         alike = {each for each in units if _singular(each) in ("", _singular(unit)) or _is_denomination(each)}
         fitting = [digits for _, digits, its in found if its in alike]
         point, comma = (sum(bool(_DIGITS[mark].fullmatch(each)) for each in fitting) for mark in ".,")
         decimal = None if point == comma else "." if point > comma else ","
-        return max(point, comma), cls(decimal=decimal, unit=unit)
+        return typed + max(point, comma), cls(decimal=decimal, unit=unit)
 
     @property
     def has_measure(self) -> bool:
@@ -103,16 +115,20 @@ class Numbers(ColumnFormat):
         return replace(self, doubtful=".," if self.whole else "." if self.decimal == "," else ",")
 
     def value(self, cell: Any) -> Any:
-        if type(cell) is float or type(cell) is int or isinstance(cell, np.number):
+        if type(cell) is float or type(cell) is int or isinstance(cell, np.number | Decimal):
             if self.unit == "%" and abs(cell) > 0:
                 raise self._other_unit("")
-            return cell
+            return float(cell) if isinstance(cell, Decimal) else cell
         if self.unit is None and isinstance(cell, timedelta):
             return cell.total_seconds()
         return super().value(cell)
 
     def parse(self, text: str) -> float:
-        if (found := _split(text)) is None:
+        found, side = _split(text), 0
+        if found is None:
+            limit, side = _bound(text)
+            found = _split(limit)
+        if found is None:
             if self.binary and text.lower() in TRUTHS:
                 return TRUTHS[text.lower()]
             raise self.stray()
@@ -129,11 +145,15 @@ class Numbers(ColumnFormat):
                 "Name the decimal mark: --decimal . or --decimal ,"
             )
         number = sign * float(digits.translate(_FOR_FLOAT[mark]))
+        if side:  # Half of its last digit beyond the limit, so that it keeps its place in the order.
+            number += side * 0.5 / 10 ** len(digits.partition(mark)[2])
         if unit != self.unit and not self._takes(unit, number):
             raise self._other_unit(unit)
         return number / 100 if unit == "%" else number
 
     def _takes(self, unit: str, number: float) -> bool:
+        if self.unit == ANY_UNIT:
+            return True
         if not unit:
             return self.unit != "%" or not number
         if self.unit is None:

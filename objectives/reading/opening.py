@@ -4,29 +4,36 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from lzma import LZMAError
+from operator import truediv
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from ..errors import InputError, require_known
 from ..formatting import listed
 from ..read_options import ReadOptions
+from ..settings import files_at, path_of
+from .cells import as_text
 from .delimited import read_delimited
-from .raw import MAX_LINE_BYTES, MAX_UNSTREAMED_BYTES, RawTable
+from .names import unique_names
+from .plan import ColumnPlan
+from .raw import MAX_LINE_BYTES, MAX_UNSTREAMED_BYTES, Block, RawTable
+from .statistical import read_statistical, statistical_format
 from .text_file import TextFile
 from .typed import read_feather, read_json, read_memory, read_parquet, read_workbook
 
 Source = Any
-"""A file's path, or a table in memory."""
+"""The path of a file or a folder, a pattern of files, a database's URL, or a table in memory."""
 
 _UNPACKERS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
@@ -36,43 +43,125 @@ _UNPACKERS: dict[bytes, Any] = {
 }
 _DAMAGE = (EOFError, OSError, NotImplementedError, zlib.error, LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 _ZIP, _OLD_WORKBOOK, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"ARROW1\0"
+_SQLITE = b"SQLite format 3\0"
+_PEEKED_BYTES = 2**16
+_CLUTTER = re.compile(r"__MACOSX/|(.*/)?([._]|~\$|readme|licen[cs]e|metadata|$)", re.IGNORECASE)
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 @contextmanager
 def open_table(
-    source: Source, options: ReadOptions, *, streaming: bool = False, usual_encoding: str | None = None
+    source: Source, options: ReadOptions, *, usual: ColumnPlan, streaming: bool = False
 ) -> Iterator[RawTable]:
-    """Whatever goes wrong while the blocks are read becomes an `InputError`. No block is empty."""
-    if not isinstance(source, str | os.PathLike):
-        table = RawTable("the DataFrame", streaming)
-        read_memory(source, table)
-        yield _started(table)
+    """`usual` is the plan of the tuning file, if any. No block is empty."""
+    path = path_of(source)
+    if path and path.is_file():
+        with _open_file(path, options, usual, streaming) as table:
+            yield _started(table)
         return
-    path = Path(source).expanduser()
-    if not path.is_file():
-        cause = "is no regular file" if path.exists() else "does not exist"
-        raise InputError(f"{str(source)!r} {'is a folder' if path.is_dir() else cause}. Name a table's file.")
+    table = RawTable("the DataFrame", streaming)
+    if path:
+        table = RawTable(path.name, streaming, is_file=True)
+        table.blocks = _read_files(_files_in(path, source), path, options, usual, table)
+    elif isinstance(source, str):
+        from .databases import read_query
+
+        table.name = "the query"
+        table.blocks = read_query(source, options.query, table)
+    else:
+        read_memory(source, table)
+    yield _started(table)
+
+
+@contextmanager
+def _open_file(path: Path, options: ReadOptions, usual: ColumnPlan, streaming: bool) -> Iterator[RawTable]:
+    """Whatever goes wrong while the blocks are read becomes an `InputError`."""
     table = RawTable(path.name, streaming, is_file=True, encoding=options.encoding)
+    table.gap_words = {word for column in usual.columns.values() for word in column.format.gap_words}
     try:
         size = path.stat().st_size
-        if not streaming:
-            table.check_size(size=size)
-            _check_unpacked_size(path, table, options.sheet)
-        with path.open("rb") as file:
-            table.progress = lambda: 1.0 if file.closed else file.tell() / size
-            stream = _unpacked(file, path.name, options.sheet)
-            if stream.peek(8).startswith((_PARQUET, _FEATHER, _ZIP, _OLD_WORKBOOK)):
-                _read_binary(stream, table, options.sheet, is_packed=stream is not file)
+        with io.BufferedReader(io.FileIO(path), _PEEKED_BYTES) as file:
+            if file.peek().startswith(_SQLITE):
+                from .databases import read_query
+
+                table.blocks = read_query(path, options.query, table)
             else:
-                _read_text(TextFile(stream, table, usual_encoding), table, options.separator)
-            yield _started(table)
+                if not streaming:
+                    table.check_size(size=size)
+                    _check_unpacked_size(path, table, options.sheet)
+                table.progress = lambda: 1.0 if file.closed else file.tell() / size
+                _read_stream(file, table, options, usual.encoding)
+            yield table
     except UnicodeError as error:
         remedy = "Name its encoding with --encoding, or save it as UTF-8."
         raise InputError(f"{path.name} is not {table.encoding} throughout. {remedy}") from error
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"Cannot read {str(source)!r}: {error.strerror}. Check the file.") from error
+            raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the file.") from error
         raise InputError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
+
+
+def _read_stream(file: IO[bytes], table: RawTable, options: ReadOptions, usual_encoding: str | None) -> None:
+    stream = _unpacked(file, table.name, options.sheet)
+    start = stream.peek(_PEEKED_BYTES)
+    statistical = statistical_format(start)
+    if not (statistical or start.startswith((_PARQUET, _FEATHER, _ZIP, _OLD_WORKBOOK))):
+        return _read_text(TextFile(stream, table, usual_encoding), table, options.separator)
+    table.encoding = None
+    if stream is not file:  # These formats are not read from start to end.
+        stream = io.BytesIO(content := stream.read(MAX_UNSTREAMED_BYTES + 1))
+        table.check_limit(len(content), MAX_UNSTREAMED_BYTES, "bytes when unpacked")
+    if statistical:
+        read_memory(read_statistical(stream, statistical, table.name, options.encoding), table)
+        table.frame = None
+        return None
+    if start.startswith(_ZIP):
+        size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+        table.check_limit(size, MAX_UNSTREAMED_BYTES, "bytes in a workbook when unpacked")
+        stream.seek(0)
+    if start.startswith((_ZIP, _OLD_WORKBOOK)):
+        return read_workbook(stream, options.sheet, table)
+    return (read_parquet if start.startswith(_PARQUET) else read_feather)(stream, table)
+
+
+def _files_in(path: Path, given: object) -> list[Path]:
+    """Those in a folder, or that match a pattern, by name."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{str(given)!r} is no regular file. Name a table's file.")
+    if not (files := [file for file in files_at(path) if not _CLUTTER.match(file.name)]):
+        cause = "is a folder without tables" if path.is_dir() else "does not exist"
+        raise InputError(f"{str(given)!r} {cause}. Name a table's file.")
+    return files
+
+
+def _read_files(
+    files: list[Path], root: Path, options: ReadOptions, usual: ColumnPlan, table: RawTable
+) -> Iterator[Block]:
+    """One after another. A folder such as year=2024 gives its files a column, as in Spark and Hive."""
+    first = 1
+    for done, file in enumerate(files):
+        folders = (part.partition("=") for part in file.parent.parts if part not in root.parts)
+        keys = {key: unquote(value).replace(_NO_PARTITION, "") for key, sign, value in folders if sign}
+        table.progress = partial(truediv, done + 1, len(files))
+        with _open_file(file, options, usual, table.is_streamed) as part:
+            for block in filter(len, part.blocks):
+                places = {name: at for at, name in enumerate(unique_names(part.header))}
+                names = list(places | keys)
+                table.header = table.header or names
+                if odd := set(names).symmetric_difference(table.header):
+                    raise InputError(
+                        f"{file.name} and {files[0].name} differ in the columns {listed(sorted(odd))}. "
+                        "Name the files of one table with a pattern, such as 'sales/*.csv'."
+                    )
+                table.separator = part.separator
+                table.encoding = part.encoding or table.encoding
+                columns = [
+                    block.column(places[name]) if name in places else as_text([keys[name]] * len(block))
+                    for name in table.header
+                ]
+                yield Block(columns.__getitem__, range(first, first + len(block)))
+                first += len(block)
+            table.notes += [note for note in part.notes if note not in table.notes]
 
 
 def _started(table: RawTable) -> RawTable:
@@ -96,8 +185,7 @@ def _unpacked(file: IO[bytes], name: str, member: str | int | None) -> Any:
 
 
 def _only_member(archive: zipfile.ZipFile, name: str, wanted: str | int | None) -> IO[bytes]:
-    is_clutter = re.compile(r"__MACOSX/|(.*/)?(\.|readme|licen[cs]e|$)", re.IGNORECASE).match
-    members = [member for member in archive.namelist() if not is_clutter(member)]
+    members = [member for member in archive.namelist() if not _CLUTTER.match(member)]
     if len(members) != 1:
         if wanted is None:
             raise InputError(f"{name} holds {listed(members) or 'no table'}. Choose a file with --sheet.")
@@ -120,23 +208,10 @@ def _check_unpacked_size(path: Path, table: RawTable, member: str | int | None) 
             table.check_size(size=size, rows=lines - 1)
 
 
-def _read_binary(stream: Any, table: RawTable, sheet: str | int | None, *, is_packed: bool) -> None:
-    magic, table.encoding = stream.peek(8), None
-    if is_packed:  # These formats are read from their ends.
-        stream = io.BytesIO(content := stream.read(MAX_UNSTREAMED_BYTES + 1))
-        table.check_limit(len(content), MAX_UNSTREAMED_BYTES, "bytes when unpacked")
-    if magic.startswith(_ZIP):
-        size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
-        table.check_limit(size, MAX_UNSTREAMED_BYTES, "bytes in a workbook when unpacked")
-        stream.seek(0)
-    if magic.startswith((_ZIP, _OLD_WORKBOOK)):
-        return read_workbook(stream, sheet, table)
-    return (read_parquet if magic.startswith(_PARQUET) else read_feather)(stream, table)
-
-
 def _read_text(file: TextFile, table: RawTable, separator: str | None) -> None:
     if re.match(rb"\s*<(!|\?xml|html)", file.rest):
         raise InputError(f"{table.name} holds markup, not a table. Save it as CSV, Parquet or Excel.")
     is_json = re.match(rb'\s*((```|//).*\s*)?(\[\s*[{\[\]]|\{\s*")', file.rest)
     table.unit = "line"
+    table.has_layout = not is_json
     table.blocks = read_json(file, table) if is_json else read_delimited(file, table, separator)

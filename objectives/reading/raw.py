@@ -1,6 +1,6 @@
 """What the reader of each format hands over, and how large it may be."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +49,10 @@ class RawTable:
     separator: str | None = None
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
-    blank_rows: int = 0
+    has_layout: bool = False
+    """It is laid out for people, so that not every row need be data."""
+    gap_words: Collection[str] = ()
+    """Those that its columns had at tuning."""
     frame: pd.DataFrame | None = None
     """The source, if it is a pandas frame, with a column under each name of the header."""
     progress: Callable[[], float] = lambda: 1.0

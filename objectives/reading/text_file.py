@@ -2,21 +2,27 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import IO
 
 from ..errors import InputError
 from .raw import MAX_LINE_BYTES, RawTable
 
 _ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp932", "cp949", "big5hkscs"]
-_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1256"]
+_ENCODINGS += [f"cp{page}" for page in range(1250, 1258)]
 """What spreadsheets and Windows write. With all of its 99, the detector misreads most small files."""
 START_BYTES = 2**20
+_TIED, _CLEARLY_BEHIND = 0.8, 0.5
+"""As shares of the best guess's confidence."""
 
 
 class TextFile:
     def __init__(self, stream: IO[bytes], table: RawTable, usual_encoding: str | None) -> None:
-        self._stream, self._table, self._usual = stream, table, usual_encoding
-        self._decoder, self.has_ended = None, False
+        self._stream = stream
+        self._table = table
+        self._usual = usual_encoding
+        self._decoder = None
+        self.has_ended = False
         self.rest = self._decoded(stream.read(START_BYTES))
         """What has been decoded but not yet read. At first, the start of the file."""
 
@@ -29,7 +35,8 @@ class TextFile:
         self.has_ended = len(data) < size
         if self.has_ended:
             return b"".join([before, self.rest, text]).rstrip(b"\r\n") + b"\n\n"
-        if not (end := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1):
+        held_back = size // 16 + 1  # Any notes below the table then come in one block.
+        if not (end := text.rfind(b"\n", 0, -held_back) + 1 or text.rfind(b"\r", 0, -held_back - 1) + 1):
             self.rest += text
             self._table.check_limit(len(self.rest), MAX_LINE_BYTES, "bytes in a line")
             return self.read(size, before)
@@ -38,36 +45,30 @@ class TextFile:
         return block
 
     def _decoded(self, data: bytes) -> bytes:
-        table, is_wide = self._table, data[:400].count(0) > len(data[:400]) / 8
+        table = self._table
         if self._decoder is None:
+            is_wide = data[:400].count(0) > len(data[:400]) / 8
             if not table.encoding and data.isascii() and not is_wide:
                 return data
-            table.encoding = table.encoding or self._choose_encoding(data, is_wide)
+            table.encoding = table.encoding or self._encoding_of(data, is_wide)
             self._decoder = codecs.getincrementaldecoder(table.encoding)()
         text = self._decoder.decode(data)
         return (data if table.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 
-    def _choose_encoding(self, data: bytes, is_wide: bool) -> str:
-        try:
+    def _encoding_of(self, data: bytes, is_wide: bool) -> str:
+        if is_wide or data.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+            return _detect(data, self._table.name)
+        with suppress(UnicodeDecodeError):
             codecs.getincrementaldecoder("utf-8")().decode(data)
-        except UnicodeDecodeError as error:
-            start = data.rfind(b"\n", 0, error.start) + 1
-            # Figures only distract the detector, so it gets the cells that need it.
-            cells = dict.fromkeys(re.split(rb'[,;\t\r\n"]', data[start : start + 2**18]))
-            data = data if is_wide else b" ".join([cell for cell in cells if not cell.isascii()][:500])
-        else:
-            if not is_wide:
-                return "utf-8"
-        is_unicode = is_wide or data.startswith((codecs.BOM_LE, codecs.BOM_BE))
-        if self._usual and not self._usual.startswith("utf") and not is_unicode:
+            return "utf-8"
+        if self._usual and not self._usual.startswith("utf"):
             return self._usual
-        encoding = _detect(data, self._table.name)
-        if not is_unicode:
-            words = data.decode(encoding, "ignore")[:50]
-            self._table.notes.append(
-                f"The encoding was guessed to be {encoding}, which gives {words!r}. "
-                "If that reads wrongly, name the right one with --encoding."
-            )
+        # Figures only distract the detector, so it gets the cells that need it.
+        cells = [cell for cell in dict.fromkeys(re.split(rb'[,;\t\r\n"]', data)) if not cell.isascii()]
+        words = b" ".join(cells[:500])
+        encoding = _detect(words, self._table.name)
+        shown = words.decode(encoding, "ignore")[:50]
+        self._table.notes.append(f"Read as {encoding}, which gives {shown!r}; --encoding names another.")
         return encoding
 
 
@@ -81,6 +82,14 @@ def _detect(evidence: bytes, name: str) -> str:
             f"{name} is not a table in a known format and encoding. Save it as CSV (UTF-8), Parquet or "
             "Excel, or name its encoding with --encoding."
         )
-    # A few accents fit many code pages, and Windows-1252 is by far the commonest.
-    odds["cp1252"] = 3 * odds.get("cp1252", 0) + 0.005
-    return max(odds, key=odds.__getitem__)
+    best = max(odds.values())
+    if odds.get("cp1252", -1) >= _TIED * best:
+        return "cp1252"
+    rivals = [each for each in reversed(odds) if odds[each] >= _CLEARLY_BEHIND * best]
+    readings = {evidence.decode(each, "replace"): each for each in rivals}
+    if len(readings) > 1:
+        choices = " or ".join(f"{text[:30]!r} ({each})" for text, each in reversed(readings.items()))
+        raise InputError(
+            f"{name} may read {choices}. Name its encoding with --encoding, or save it as UTF-8."
+        )
+    return rivals[-1]

@@ -1,6 +1,7 @@
 """Readers of the sources whose cells have types: data frames, Parquet, Feather, JSON and workbooks."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
@@ -12,19 +13,21 @@ import pyarrow as pa
 
 from ..errors import InputError, require_known
 from .cells import Cells, cells_of, normalised, spell
-from .layout import HEAD_ROWS, data_blocks, find_header
+from .layout import HEAD_ROWS, TAIL_ROWS, find_header, refusing_second_header, rows_before_notes
 from .raw import MAX_UNSTREAMED_BYTES, MAX_WORKBOOK_CELLS, Block, RawTable
 from .text_file import TextFile
+from .words import PADDING
 
 JSON_BLOCK_BYTES = 2**22
+_JSON_LINES = re.compile(rb"\s*(?:\{[^\r\n]*\}[ \t]*[\r\n]\s*\{|[^\s\[{])")
 FEW_ROWS = 100
 """Up to here, Python values are quicker than a library call for each column."""
-_COLUMNS = (list, tuple, range, dict, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+_COLUMNS = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
 def read_memory(source: Any, table: RawTable) -> None:
     """A pandas frame, one record or a list of them, a dict of columns, or any frame that Narwhals knows."""
-    if isinstance(source, Mapping) and any(isinstance(each, _COLUMNS) for each in source.values()):
+    if isinstance(source, Mapping) and _are_columns(source):
         try:
             source = pd.DataFrame(source)
         except ValueError as error:
@@ -45,8 +48,31 @@ def read_memory(source: Any, table: RawTable) -> None:
         table.blocks = _arrow_blocks(arrow.schema, [arrow], table)
 
 
+def _are_columns(source: Mapping[Any, Any]) -> bool:
+    """As opposed to one record. `DataFrame.to_dict` gives a dict for each column, all with the same keys."""
+    nested = [each for each in source.values() if isinstance(each, dict)]
+    if not nested or len(nested) < len(source):
+        return any(isinstance(each, _COLUMNS) for each in source.values())
+    are_numbered = all(str(key).isdigit() for key in nested[0])
+    return are_numbered or (len(nested) > 1 and all(each.keys() == nested[0].keys() for each in nested))
+
+
+def _flattened(record: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """{"customer": {"age": 30}} has the column customer.age."""
+    if dict not in map(type, record.values()):
+        return record
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            flat |= {f"{key}.{inner}": each for inner, each in _flattened(value).items()}
+        else:
+            flat[key] = None if isinstance(value, dict) else value
+    return flat
+
+
 def _records_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
     """A record may lack keys, so each block can add to the header."""
+    records = list(map(_flattened, records))
     table.header = names = list(dict.fromkeys(chain(table.header, *records)))
     return Block(lambda at: [record.get(names[at]) for record in records], lines)
 
@@ -57,9 +83,16 @@ def _read_pandas(frame: pd.DataFrame, table: RawTable) -> None:
     frame = frame.reset_index(levels).set_axis(frame.index) if levels else frame
     table.frame, table.header, lines = frame, frame.columns.tolist(), range(1, len(frame) + 1)
     if table.is_streamed and len(frame) <= FEW_ROWS:
-        table.blocks = iter([Block(frame.to_numpy(object).T.tolist().__getitem__, lines)])
+        columns = frame.to_numpy(object).T.tolist()
+        nested = [at for at, cells in enumerate(columns) if dict in map(type, cells)]
+        table.blocks = iter([Block(columns.__getitem__, lines)])
     else:
+        objects = [at for at, kind in enumerate(frame.dtypes) if kind == np.dtype(object)]
+        nested = [at for at in objects if dict in map(type, frame.iloc[:, at].dropna().head(1))]
         table.blocks = iter([Block(lambda at: cells_of(frame.iloc[:, at]), lines)])
+    if nested:
+        inner = pd.DataFrame(map(_flattened, frame.iloc[:, nested].to_dict("records")), index=frame.index)
+        _read_pandas(pd.concat([frame.drop(columns=frame.columns[nested]), inner], axis="columns"), table)
 
 
 def read_parquet(file: IO[bytes], table: RawTable) -> None:
@@ -84,6 +117,7 @@ def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) ->
     """pandas notes in the schema which columns were categories, and saves an index that has no name."""
     saved = (schema.pandas_metadata or {}).get("columns", [])
     categories = {each["field_name"] for each in saved if each["pandas_type"] == "categorical"}
+    schema = _without_structs(schema.empty_table()).schema
     places = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     table.header, first = [schema.field(at).name for at in places], 1
 
@@ -91,16 +125,27 @@ def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) ->
         return normalised(part.column(places[at]), is_category=table.header[at] in categories)
 
     for batch in batches:
-        yield Block(partial(column, pa.table(batch)), range(first, first + len(batch)))
+        yield Block(partial(column, _without_structs(pa.table(batch))), range(first, first + len(batch)))
         first += len(batch)
+
+
+def _without_structs(part: pa.Table) -> pa.Table:
+    while any(map(pa.types.is_struct, part.schema.types)):
+        part = part.flatten()
+    return part
 
 
 def read_json(file: TextFile, table: RawTable) -> Iterator[Block]:
     """PyArrow's reader takes no array of records, refuses a word among numbers, and drops time zones."""
-    if file.rest.lstrip().startswith(b"["):
+    if not _JSON_LINES.match(file.rest):
         text = file.read_all(MAX_UNSTREAMED_BYTES + 1)
         table.check_limit(len(text), MAX_UNSTREAMED_BYTES, "bytes in a JSON array")
         table.unit, records = "record", _load_json(text, table.name, 1)
+        if isinstance(records, dict):  # The answer of a web service has its records under one key.
+            lists = [
+                each for each in records.values() if isinstance(each, list) and dict in map(type, each[:1])
+            ]
+            records = lists[0] if len(lists) == 1 else [records]
         yield _json_block(records, range(1, len(records) + 1), table)
         return
     first = 1
@@ -122,7 +167,9 @@ def _load_json(text: bytes, name: str, first_line: int) -> Any:
 
 def _json_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
     are_objects = all(isinstance(each, dict) for each in records)
-    if not are_objects or any(each and {*map(type, each.values())} <= {list, dict} for each in records[:1]):
+    if not are_objects or (
+        len(records) == 1 and _are_columns(records[0]) and {*map(type, records[0].values())} <= {list, dict}
+    ):
         raise InputError(f"The JSON in {table.name} is not made of records. In pandas, use orient='records'.")
     return _records_block(records, lines, table)
 
@@ -139,12 +186,21 @@ def read_workbook(file: IO[bytes], sheet: str | int | None, table: RawTable) -> 
     table.check_limit(chosen.height * chosen.width, MAX_WORKBOOK_CELLS, "cells in a sheet")
     if len(book.sheet_names) > 1:
         table.notes.append(f"Read the sheet {chosen.name!r}.")
-    numbered = enumerate(chosen.to_python(), chosen.start[0] + 1 if chosen.start else 1)
-    filled = {line: row for line, row in numbered if any(str(cell).strip() for cell in row)}
-    rows, lines = list(filled.values()), np.array(list(filled))
-    skipped = find_header([[spell(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]], lines, table)
-    block = Block(lambda at: [None if row[at] == "" else row[at] for row in rows[skipped:]], lines[skipped:])
-    table.blocks = data_blocks(iter([block]), table)
+    rows = chosen.to_python()
+    lines = np.arange(len(rows)) + (chosen.start[0] + 1 if chosen.start else 1)
+    body, first = find_header(_as_spelt(rows[:HEAD_ROWS]), lines, table, may_be_short=False)
+    tail = max(len(rows) - TAIL_ROWS, first)
+    end = tail + rows_before_notes(_as_spelt(rows[tail:]), lines[tail:], body, table)
+    kept = [at for at in range(first, end) if any(str(cell).strip() for cell in rows[at])]
+    if table.is_streamed and kept:  # Among new rows, an empty one is a row of gaps.
+        kept = list(range(kept[0], kept[-1] + 1))
+    block = Block(lambda at: [None if rows[row][at] == "" else rows[row][at] for row in kept], lines[kept])
+    table.has_layout = True
+    table.blocks = refusing_second_header(iter([block]), table)
+
+
+def _as_spelt(rows: list[list[Any]]) -> list[list[str]]:
+    return [[(spell(cell) or "").strip(PADDING) for cell in row] for row in rows]
 
 
 def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:

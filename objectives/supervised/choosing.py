@@ -143,7 +143,7 @@ class Chooser:
     def _candidates(self, search: ContenderTrials) -> list[Candidate]:
         """Its best trials, with any that predict too slowly last."""
         best = [Candidate(self.contenders[search.name], trial) for trial in search.trials[:_POOLED_TRIALS]]
-        return sorted((each for each in best if not each.was_cut_short), key=self._is_quick, reverse=True)
+        return sorted(best, key=self._is_quick, reverse=True)
 
     def _is_quick(self, candidate: Candidate) -> bool:
         return self.data.max_latency is None or candidate.row_seconds <= self.data.max_latency
@@ -151,9 +151,8 @@ class Chooser:
     def _default(self, search: ContenderTrials, run: Run) -> Candidate | None:
         """Evaluated here if the search's space or its time left it out, and there is time for it now."""
         contender = self.contenders[search.name]
-        stored = search.default and Candidate(contender, search.default)
-        if stored and not stored.may_be_cut_short:
-            return stored
+        if search.default:
+            return Candidate(contender, search.default)
         try:
             run.check_time(search.best.seconds)
             return self._evaluated(search.name, run)

@@ -47,7 +47,7 @@ class Details:
     row_seconds: float | None = None
     """For one row alone."""
     rows: int | None = None
-    """With `folds` and `effort`, its fidelity. 0.1.0 did not store them."""
+    """With `folds` and `effort`, its fidelity."""
     folds: int | None = None
     effort: float = 1.0
     threads: int | None = None
@@ -289,14 +289,3 @@ class Candidate:
     @property
     def row_seconds(self) -> float:
         return ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)
-
-    @property
-    def may_be_cut_short(self) -> bool:
-        """0.1.0 stored as complete the boosters and networks that its clock had stopped."""
-        return self.details.folds is None and self.contender.family.seeds_differ
-
-    @property
-    def was_cut_short(self) -> bool:
-        """A network said so. A booster shows it by steps that add up to less than one whole step."""
-        steps = (self.details.rounds or math.inf) * self.trial.params.get("learning_rate", 1)
-        return self.may_be_cut_short and (steps < 1 or "epochs_run" in self.details.extras)

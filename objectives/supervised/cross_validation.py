@@ -77,7 +77,7 @@ class CrossValidation(ABC):
             not (target.classes or origin or link)
             and y.min() >= 0
             and y.mean() - np.median(y) > 0.1 * y.std()
-            and (y.max() - y.mean() > 2 * y.std() or settings.rules == 1)
+            and y.max() - y.mean() > 2 * y.std()
         )
         self.shape = Shape(
             rows=len(y),
@@ -90,11 +90,10 @@ class CrossValidation(ABC):
             quantile=scorer.quantile,
             link=link,
             scores_labels=scorer.takes == "labels",
+            labels=[each if isinstance(each, int | float) else str(each) for each in target.classes],
+            bins=bins_for(len(y)),
             **shape,
         )
-        if settings.rules > 1:
-            labels = [each if isinstance(each, int | float) else str(each) for each in target.classes]
-            self.shape = replace(self.shape, labels=labels, bins=bins_for(len(y)))
 
     @abstractmethod
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
@@ -176,9 +175,8 @@ class CrossValidation(ABC):
         return Scored(with_rows(y, rows) if takes_rows else y, outputs, self.target.weights_of(rows))
 
     def tuned(self, out_of_fold: Scored) -> Metric:
-        """The metric with the threshold for these predictions. Studies of 0.1.0 keep their fixed one."""
-        is_tuned = self.settings.calibrate and self.settings.rules > 1
-        return thresholds.tuned(self.scorer, *out_of_fold) if is_tuned else self.scorer
+        """The metric with the threshold for these predictions."""
+        return thresholds.tuned(self.scorer, *out_of_fold) if self.settings.calibrate else self.scorer
 
     def fold_scores(
         self, out_of_fold: np.ndarray, folds: Sequence[np.ndarray] = (), fits: Sequence[Any] = ()

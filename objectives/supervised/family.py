@@ -114,11 +114,6 @@ class Family(ABC):
         return self.calibrated
 
     @property
-    def former_fingerprint(self) -> str | None:
-        """What version 0.1 stored, for checking its studies."""
-        return None
-
-    @property
     def own_classes(self) -> Sequence[str]:
         """The user's classes and functions that its fitted models refer to."""
         return ()

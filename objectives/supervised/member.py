@@ -1,6 +1,5 @@
 """One trial's model: its fits, and how their scores become outputs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -47,9 +46,3 @@ class Member(Stored):
     def without_floor(self) -> Self:
         kept = self.calibration and {key: each for key, each in self.calibration.items() if key != "lowest"}
         return replace(self, calibration=kept)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        if "rounds" in (params := state["params"]) and "rounds" not in state:  # Written by 0.1.0.
-            state = state | {"rounds": round(params["rounds"] * params.get("growth", 1) ** 0.5)}
-        return super().from_state(state, trust=trust)

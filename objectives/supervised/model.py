@@ -123,5 +123,4 @@ class SupervisedModel(Stored, Model):
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
         classes = [pd.Interval(*each) if isinstance(each, list) else each for each in state["classes"]]
-        blend = {"class_factors": state["blend"].get("favour")} | state["blend"]  # The name in 0.1.0.
-        return super().from_state(state | {"classes": classes, "blend": blend}, trust=trust)
+        return super().from_state(state | {"classes": classes}, trust=trust)

@@ -3,7 +3,6 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from ..contender import Run
 from ..errors import InputError, given_in_python, missing_library, require_known
 from ..findings import Finding
 from ..formatting import listed
-from ..problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
+from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
 from . import judging, known_groups
 from .backtest import with_other_groups, with_periods
@@ -63,6 +62,9 @@ class Supervised(CrossValidation, Problem):
         """`chosen` holds names from `available`, "all", or the user's own families."""
         own = next((each for each in chosen if hasattr(each, "estimator")), None)
         super().__init__(target, splits, settings, own, **shape)
+        self.settings = replace(
+            self.settings, decisions={**(settings.decisions or {}), "rows": splits.packed()}
+        )
         self.sealed = Sealed(target)
         self.ensemble = settings.ensemble and not self.scorer_context.reads_estimator
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
@@ -129,18 +131,10 @@ class Supervised(CrossValidation, Problem):
         seconds = self._chooser.seconds_to_judge(searches)
         return seconds if self.known is None else seconds / (1 - known_groups.TIME_SHARE)
 
-    def as_begun(self, spec: Mapping[str, Any]) -> Self:
-        """Also with what the study decided from its data, unless the options ask for something else."""
-        stored = self.settings.upgraded(spec["problem"])
-        if changes := self._as_decided(stored):
-            with suppress(InputError):  # They do not suit other data, which is then refused as such.
-                return rebuilt(self, rules=stored["rules"], **changes)
-        return super().as_begun(spec)
-
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings in which this problem has decided otherwise than the stored one."""
-        differ = stored["decisions"] != (self.settings.decisions or {})
-        return {"decisions": stored["decisions"]} if differ and self.settings.leaves_split_open else {}
+        """Options that ask for another split than the data chose are not overruled, but refused."""
+        is_contradicted = stored["decisions"].get("split") and not self.settings.leaves_split_open
+        return {} if is_contradicted else super()._as_decided(stored)
 
     def validate(self) -> None:
         for family in self.families.values():
@@ -171,10 +165,6 @@ class Supervised(CrossValidation, Problem):
         }
         if isinstance(function := self.scorer.function, OwnFunction):
             own["metric's code"] = sources.fingerprint(function.given)
-        if self.settings.rules == 1:
-            own |= {
-                f"settings of {name}": Former(each.former_fingerprint) for name, each in self.families.items()
-            }
         return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
 
     @property

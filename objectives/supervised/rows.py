@@ -45,7 +45,7 @@ class Shape:
     """For each plain column, 1 if the output may only rise with it, -1 if only fall, else 0; or empty."""
     is_sparse: bool = False
     labels: Sequence[Any] = ()
-    """The user's name for each class. Empty in a study that 0.1.0 began."""
+    """The user's name for each class."""
     bins: int = MAX_BINS
     """Into how many a booster cuts a numeric column."""
     scores_labels: bool = False

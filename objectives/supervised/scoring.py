@@ -45,9 +45,8 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerCon
             require_known("metric", given, _suiting(target))
         metric = own_metric(get_scorer(given), given, direction, target, rows, context)
     _require_options_to_suit(settings, given, target)
-    if settings.rules > 1 or settings.positive is not None:
-        positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)
-        metric = replace(metric, positive=positive)
+    positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)
+    metric = replace(metric, positive=positive)
     costs = None if settings.costs is None else cost_matrix(settings.costs, target, metric.positive)
     if (file := path_of(settings.costs)) and os.path.isfile(file):  # noqa: PTH113
         settings = replace(settings, costs_file=str(file))

@@ -1,8 +1,11 @@
 """Which rows are sealed, and the folds of the rest. A budget never changes them."""
 
+import base64
 import hashlib
 import itertools
-from dataclasses import dataclass
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,13 +60,47 @@ class Splits:
         """Whether only a fit on the search rows may be scored: any other row could give sealed ones away."""
         return self.is_forward or self.has_test or self.seals_folds
 
+    def packed(self) -> str:
+        """The rows of each part, for a study to store. As steps from row to row, they take little room."""
+        parts = [self.search, self.sealed, *itertools.chain(*self.folds)]
+        numbers = np.concatenate([[len(self.units), len(parts)], list(map(len, parts)), *parts])
+        steps = np.diff(numbers, prepend=0).astype("<i4")
+        return base64.b64encode(zlib.compress(steps.tobytes(), 3)).decode()
+
+    def as_packed(self, packed: str) -> "Splits":
+        """With the stored rows, unless they are those of another table."""
+        numbers = np.cumsum(np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i4"), dtype=np.int64)
+        rows, count = numbers[:2]
+        if rows != len(self.units):
+            return self
+        sizes = numbers[2 : 2 + count]
+        search, sealed, *sides = np.split(numbers[2 + count :], np.cumsum(sizes)[:-1])
+        return replace(
+            self, search=search, sealed=sealed, folds=list(zip(sides[::2], sides[1::2], strict=True))
+        )
+
     def fingerprint(self) -> str:
-        """Guards a study against a release, ours or NumPy's, that would split the same data another way."""
+        """Equal for two studies that hold out the same rows."""
         parts = [self.sealed, *(held_out for _, held_out in self.folds)]
         return hashlib.sha256(np.concatenate(parts).astype("<i8").tobytes()).hexdigest()
 
 
-def make_splits(
+def make_splits(y: np.ndarray, *, decisions: Mapping[str, Any] | None = None, **how: Any) -> Splits:
+    """As the study's `decisions` have them, or else new ones. See `_new_splits` for `how`."""
+    splits = _new_splits(y, **how)
+    if decisions and "rows" in decisions:
+        splits = splits.as_packed(decisions["rows"])
+    if splits.times is None or splits.is_grouped or splits.has_test:
+        return splits
+    # Neighbours in time err alike, so the sealed rows are resampled in stretches.
+    times = splits.times[splits.sealed]
+    starts = time_cuts(times, np.arange(1, _TIME_BLOCKS) / _TIME_BLOCKS)
+    units = splits.units.copy()
+    units[splits.sealed] = -1 - np.searchsorted(starts, times, "right")
+    return replace(splits, units=units)
+
+
+def _new_splits(
     y: np.ndarray,
     *,
     classes: int,
@@ -108,11 +145,7 @@ def make_splits(
         raise SplitError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
     wanted = min(wanted, max_folds or wanted)
-    is_forward, resampled = times is not None, units.copy()
-    if times is not None and not (grouped or test_rows):
-        # Neighbours in time err alike, so the sealed rows are resampled in stretches.
-        starts = time_cuts(times[sealed], np.arange(1, _TIME_BLOCKS) / _TIME_BLOCKS)
-        resampled[sealed] = -1 - np.searchsorted(starts, times[sealed], "right")
+    is_forward = times is not None
     strata = _strata(y[search], classes, units[search], grouped)
     if cv is not None:
         rows = search if times is None else search[np.argsort(times[search], kind="stable")]
@@ -123,7 +156,7 @@ def make_splits(
             folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
             _require_no_leak(folds, units if grouped else None, times)
         words = f"{len(folds)}, as cv says"
-        return Splits(search, sealed, final, folds, resampled, words, times, is_named is not None, grouped)
+        return Splits(search, sealed, final, folds, units, words, times, is_named is not None, grouped)
     if times is None:
         folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)
         return Splits(search, sealed, final, folds, units, words, is_grouped=grouped)
@@ -133,7 +166,7 @@ def make_splits(
         for start, end in itertools.pairwise(cuts)
     ]
     return Splits(
-        search, sealed, final, folds, resampled, f"{len(folds)} forward in time", times, is_grouped=grouped
+        search, sealed, final, folds, units, f"{len(folds)} forward in time", times, is_grouped=grouped
     )
 
 

@@ -12,10 +12,11 @@ from typer.core import TyperCommand
 
 from ...objectives import registry
 from ...objectives.output import checked_output
-from . import ab, explain, external, log, manage, report, script, shipping, tune, use
+from . import ab, columns, explain, external, log, manage, report, script, shipping, tune, use
 
 _VERBS = {
     "demo": tune.demo,
+    "columns": columns.columns,
     "run": script.run,
     "resume": tune.resume,
     "ask": external.ask,

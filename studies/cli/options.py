@@ -21,7 +21,7 @@ Storage = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Data = Annotated[Path | None, Option(metavar="PATH", help="Where the study's data is now, if it has moved.")]
+Data = Annotated[str | None, Option(metavar="PATH", help="Where the study's data is now, if it has moved.")]
 Trust = Annotated[
     list[str] | None, Option(metavar="CLASS", help="A class of your own that the model may load; repeatable.")
 ]

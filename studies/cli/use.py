@@ -15,7 +15,7 @@ from .options import AsJson, Output, Storage, Trust, comma_list, with_options
 @with_options("reading", ReadOptions)
 def predict(
     name: Annotated[str, Argument(metavar="NAME", help="A study, or an exported model file.")],
-    file: Annotated[Path, Argument(metavar="FILE", help="The new rows, clips or images.")],
+    file: Annotated[str, Argument(metavar="FILE", help="The new rows, clips or images.")],
     output: Output = None,
     keep: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")

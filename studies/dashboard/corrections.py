@@ -26,7 +26,7 @@ def with_true_contour(script: bytes) -> bytes:
 
 
 def with_names_and_pruned_values(study: bytes, names: Sequence[str]) -> bytes:
-    """0.1.0 stored neither. The dashboard's plots leave out a trial without a value."""
+    """A study may have neither. The dashboard's plots leave out a trial without a value."""
     content = json.loads(study)
     if names:
         content.setdefault("objective_names", names)

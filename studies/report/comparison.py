@@ -14,8 +14,8 @@ from .study_data import StudyData
 from .study_page import flat_settings
 from .tables import Leaderboard, Mark, strips, table
 
-# The stored facts in which two studies of one problem may differ; 0.1.0's names for them come last.
-_METHOD = {"--text", "--categories", "--monotone", "--calibrate"}
+# The stored facts in which two studies of one problem may differ.
+_METHOD = {"--types", "--text", "--categories", "--monotone", "--calibrate"}
 _EVIDENCE = {
     *("splits", "test file", "test file's weights", "--split-seed", "--group", "--order-by", "--cv"),
     *("--episodes", "--episode-seed", "split seed", "episodes", "episodes' seed"),

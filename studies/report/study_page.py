@@ -185,7 +185,7 @@ def _provenance(study: StudyData) -> Iterator[Panel]:
 def flat_settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The problem's stored options that are set, without their nesting."""
     for name, value in spec.items():
-        if name in ("rules", "decisions"):
+        if name == "decisions":
             continue
         if isinstance(value, Mapping) and not all(isinstance(each, float) for each in value.values()):
             yield from flat_settings(value)

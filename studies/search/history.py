@@ -22,13 +22,15 @@ from ...storage.optuna_adapter.views import RunningView, TrialWriter
 from . import points, spaces
 from .plan import PLAN, Plan, plan_of
 from .results import is_feasible, signs_of
-from .warm_start import Belief, Trust, belief_in, is_copied, without_copied_value
+from .warm_start import Belief, Trust, belief_in, is_copied, mark_as_copied, without_copied_value
 
 FAIL_REASON = "fail_reason"
 PRUNE_REASON = "prune_reason"
 OUT_OF_TIME = "out of time"
 STOPS = "bakeoff:stops"
 """A study's attribute, since a callback calls `study.stop()` when its trial is stored and may not change."""
+RETIRED = "retired"
+"""In a spec: for each contender, how many of its first trials cannot be compared with the later ones."""
 
 
 class Stop(NamedTuple):
@@ -69,7 +71,7 @@ class Track:
         """Best first."""
         self.default: CompletedTrial | None = None
         self.unplanned = 0
-        """How many trials 0.1.0 ran, or that a contender without starting points has."""
+        """How many trials were drawn without a plan."""
         self._plans: dict[int, Plan] = {}
         self.distributions: dict[str, BaseDistribution] = {}
         self.common: dict[str, BaseDistribution] = {}
@@ -158,6 +160,8 @@ class Track:
         return tried.left > sum(not (path and tried.along(path).spent) for path in paths)
 
     def add_finished(self, trial: FrozenTrial) -> None:
+        is_retired = trial.number < self._record.spec.get(RETIRED, {}).get(self.name, 0)
+        trial = mark_as_copied(trial) if is_retired else trial
         bisect.insort(self.finished, trial, key=lambda each: each.number)
         self.by_number[trial.number] = trial
         seconds = max(trial.duration.total_seconds(), 0.0) if trial.duration else 0.0
@@ -166,7 +170,7 @@ class Track:
             self.first_with_steps = min(trial, self.first_with_steps or trial)
         if (plan := plan_of(trial)).is_given:
             self._plans[trial.number] = plan
-        is_unplanned = not trial.system_attrs.keys() & {PLAN, ENQUEUED}
+        is_unplanned = not (is_retired or trial.system_attrs.keys() & {PLAN, ENQUEUED})
         self.unplanned += is_unplanned and bool(trial.params)
         if plan.seconds_in_full is not None:
             loss = self.sign * trial.values[0]

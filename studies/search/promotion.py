@@ -112,7 +112,7 @@ def _is_affordable(job: Job, contender: Contender, cost: float, seconds: float) 
 
 
 def _next_start(track: Track, contender: Contender) -> int | None:
-    """In a study of 0.1.0, whose trials have no plans, the first ones took the starting points."""
+    """Trials without a plan took the first starting points."""
     taken = {plan.start for plan in track.plans().values()}
     untaken = (at for at in range(track.unplanned, len(starts_of(contender))) if at not in taken)
     return next(untaken, None)

@@ -48,7 +48,6 @@ STARTUP_TRIALS = 10
 """For an objective whose space is not declared."""
 _KINDS = {"sampler": (SAMPLERS, BaseSampler), "pruner": (PRUNERS, BasePruner)}
 _DEFAULTS = {"sampler": "guided", "pruner": "curve"}
-_FORMER_DEFAULTS = {"sampler": "tpe", "pruner": "median"}
 """Those of a study whose spec, before version 3, did not name its own."""
 
 
@@ -68,11 +67,9 @@ class Strategy:
     @classmethod
     def chosen(cls, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Self:
         """From a run's options, and for what they leave out, from the study's spec."""
-        # Version 0.1 did not store whether "tpe" was asked for.
-        former = {} if stored.get("sampler", "tpe") == "tpe" else {"sampler": stored["sampler"]}
         tools = {}
         for kind, (known, base) in _KINDS.items():
-            earlier, given = stored.get("chosen", former).get(kind), options.get(kind)
+            earlier, given = stored.get("chosen", {}).get(kind), options.get(kind)
             if given is None and earlier and earlier not in known:
                 raise InputError(
                     f"This study's {kind}, {earlier}, was given in Python. "
@@ -90,7 +87,7 @@ class Strategy:
             raise InputError(
                 f"The callbacks must be a list of functions of (study, trial), not {callbacks!r}."
             )
-        defaults = stored.get("defaults", _FORMER_DEFAULTS) if stored else _DEFAULTS
+        defaults = stored.get("defaults", _DEFAULTS)
         return cls(copies.picklable(tools["sampler"]), tools["pruner"], callbacks, defaults)
 
     def check(self, contenders: Mapping[str, Contender], directions: int) -> None:

@@ -18,7 +18,6 @@ def test_every_field_is_a_keyword_and_an_option(kind, cli):
     problem, settings = registry.load(registry.PROBLEMS[kind]), registry.load(registry.SETTINGS[kind])
     fields, shown = fields_of(settings), cli("tune", kind, "--help").out
     assert {each.name for each in dataclasses.fields(settings)} == {
-        "rules",
         "decisions",
         *(each.name for each in fields),
     }

@@ -15,10 +15,8 @@ from ...read_options import ReadOptions
 from .checks import MAX_FEATURES
 
 if TYPE_CHECKING:  # A service whose contexts are numbers need not load pandas.
-    import pandas as pd
-
-    from ...features import Schema
-    from ...reading import Source, TableFormat
+    from ...features import TableEncoder
+    from ...reading import Sheet, Source
 
 _MAX_WIDTH = 1000
 _REACH = 6.0  # standard deviations; a linear model would give one wild value too much say
@@ -46,54 +44,57 @@ class Numbers:
 class Contexts:
     """Like `Numbers`, for a policy that was tuned on columns."""
 
-    schema: "Schema"
+    encoder: "TableEncoder"
     design: DesignMatrix
     projection: np.ndarray
     """Onto the principal components, of which a wide table keeps only the first."""
 
     @classmethod
-    def fit(cls, frame: "pd.DataFrame", written: "TableFormat") -> Self:
-        from ...features import Schema
+    def fit(cls, sheet: "Sheet", names: Sequence[str]) -> Self:
+        from ...features import TableEncoder
 
-        schema = Schema.infer(frame, written)
-        if (width := len(schema.features)) > _MAX_WIDTH:
+        encoder = TableEncoder.fit_context(sheet, names)
+        if not encoder.encoders:
+            raise InputError(
+                " ".join(["No column is left to learn from.", *encoder.notes, "Add columns that vary."])
+            )
+        if (width := len(encoder.features)) > _MAX_WIDTH:
             raise InputError(f"The context has {width:,} features; the most is {_MAX_WIDTH:,}. Use fewer.")
-        matrix = schema.encode(frame).matrix
-        design = DesignMatrix.fit(matrix, [len(each.levels or ()) for each in schema.features], squash=False)
+        matrix = encoder.transform(sheet)
+        design = DesignMatrix.fit(matrix, [len(each.levels or ()) for each in encoder.features], squash=False)
         design = replace(design, reach=np.full(len(design.source), _REACH))
         columns = design(matrix).astype(float)
         variances, axes = np.linalg.eigh(columns.T @ columns)
         # The indicators of a category add up to 1, so some directions hold nothing.
         kept = min(np.count_nonzero(variances > 1e-9 * variances[-1]), MAX_FEATURES)
-        return cls(schema, design, axes[:, -kept:])
+        return cls(encoder, design, axes[:, -kept:])
 
-    def vectors(self, frame: "pd.DataFrame") -> tuple[np.ndarray, list[str]]:
-        encoded = self.schema.encode(frame)
+    def vectors(self, sheet: "Sheet") -> tuple[np.ndarray, list[str]]:
+        encoded = self.encoder.encode(sheet)
         return self.design(encoded.matrix) @ self.projection, encoded.notes
 
     def of_choices(self, given: Any, count: int) -> np.ndarray:
         is_frame = hasattr(given, "columns")
         if not (is_frame or all(hasattr(row, "keys") for row in given or [None])) or len(given) != count:
-            raise InputError(f"Each choice needs a context: a row with {', '.join(self.schema.columns)}.")
+            raise InputError(f"Each choice needs a context: a row with {', '.join(self.encoder.columns)}.")
         vectors, notes = self.of_table(given if is_frame else [*map(dict, given)], None, None)
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return vectors
 
     def of_table(self, source: "Source", options: Any, names: Any) -> tuple[np.ndarray, list[str]]:
-        return self.vectors(self.schema.read(source, options))
+        return self.vectors(self.encoder.read(source, options))
 
     def state(self) -> dict[str, Any]:
         design = {name: values.tolist() for name, values in asdict(self.design).items()}
-        return {"schema": self.schema.state(), "design": design, "projection": self.projection.tolist()}
+        return {"encoder": self.encoder.state(), "design": design, "projection": self.projection.tolist()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        from ...features import Schema
+        from ...features import TableEncoder
 
-        state = state if "design" in state else _upgraded(state)
         design = DesignMatrix(**{name: np.array(values) for name, values in state["design"].items()})
-        return cls(Schema.from_state(state["schema"]), design, np.array(state["projection"]))
+        return cls(TableEncoder.from_state(state["encoder"]), design, np.array(state["projection"]))
 
 
 def numbered(count: int) -> list[str]:
@@ -106,15 +107,3 @@ def finite(given: Any, shape: tuple[int, ...], wanted: str) -> np.ndarray:
         if values.shape == shape and np.isfinite(values).all():
             return values
     raise InputError(f"Expected {wanted}, not {reprlib.repr(given)}.")
-
-
-def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
-    """0.1.0 standardised indicators too. Their scale goes into the projection."""
-    outputs = [(at, code) for at, codes in enumerate(state["indicators"]) for code in codes or [-1]]
-    source, level = np.array(outputs).T
-    centre, spread = np.array(state["centre"]), np.array(state["spread"])
-    off, on = ((np.array([[0], [1]]) - centre) / spread).clip(-_REACH, _REACH)
-    design = DesignMatrix.of_standardised(source, level, centre, spread, reach=_REACH)
-    design = replace(design, mean=np.where(level < 0, 0, off / np.where(level < 0, 1, off - on)))
-    projection = np.where(level < 0, 1, on - off)[:, None] * (state["projection"] or np.eye(len(source)))
-    return {"schema": state["schema"], "design": asdict(design), "projection": projection}

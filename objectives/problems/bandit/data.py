@@ -11,7 +11,7 @@ from ...decisions.experiment import read_experiment
 from ...decisions.records import Records, as_typed, read_records
 from ...errors import InputError
 from ...features import Labels, fingerprint
-from ...reading import read_sheet, require_columns
+from ...reading import as_labels, read_sheet, require_columns, stored_plan
 from ...settings import path_of
 from .checks import MAX_FEATURES, checked, max_arms, max_steps
 from .contexts import Contexts
@@ -27,8 +27,13 @@ def read_labelled(settings: BanditSettings) -> Simulation:
     """Each class is an arm, and a row's own class pays 1."""
     if settings.rewards == "gaussian":
         raise InputError("A labelled table sets the rewards itself. Leave out --rewards.")
-    sheet = read_sheet(settings.source, settings.options, text=[str(settings.target)])
-    frame, notes = sheet.frame, sheet.notes
+    sheet = read_sheet(
+        settings.source,
+        settings.options,
+        types=as_labels([str(settings.target)]),
+        stored=stored_plan(settings.decisions),
+    )
+    frame, notes = sheet.frame, sheet.table.notes
     column, *dropped = require_columns(frame, [settings.target, *settings.drop])
     frame = frame.drop(columns=[name for name in dropped if name != column])
     labels = Labels.of(frame.loc[:, column])
@@ -37,9 +42,10 @@ def read_labelled(settings: BanditSettings) -> Simulation:
     if len(used) < len(frame):
         notes.append(f"Rows left out for having no {column}: {len(frame) - len(used):,}.")
     used = used[_sample(len(used), notes)]
-    features = frame.iloc[used].drop(columns=column)
-    contexts = Contexts.fit(features, sheet.format)
-    vectors = contexts.vectors(features)[0]
+    sheet = sheet.take(used)
+    contexts = Contexts.fit(sheet, [name for name in frame if name != column])
+    vectors = contexts.vectors(sheet)[0]
+    settings = replace(settings, decisions={"plan": contexts.encoder.plan.state()})
     return Simulation(
         settings=checked(settings, arms_in_data=len(labels.spellings), features_in_data=vectors.shape[1]),
         names=labels.spellings,
@@ -57,7 +63,7 @@ def read_logged(settings: BanditSettings) -> Simulation:
     """Each action is an arm, known only as well as its rows tell."""
     action, reward, propensity = str(settings.action), str(settings.reward), settings.propensity
     columns = LogColumns(action=action, reward=reward, propensity=propensity, context=settings.context)
-    log = read_records(settings.source, columns, settings.options)
+    log = read_records(settings.source, columns, settings.options, decisions=settings.decisions)
     actions, rewards, notes = log.actions, log.rewards, list(log.notes)
     _require_arms(actions, log.columns.action, "--action", max_arms(len(settings.context)))
     if len(log) > MAX_LOGGED_ROWS:
@@ -65,8 +71,9 @@ def read_logged(settings: BanditSettings) -> Simulation:
     contexts, vectors, table = None, np.empty((len(log), 0)), None
     if log.columns.context:
         sample = _sample(len(log), notes)
-        contexts = Contexts.fit(log.frame.iloc[sample].loc[:, list(log.columns.context)], log.format)
-        vectors = contexts.vectors(log.frame)[0]
+        contexts = Contexts.fit(log.sheet.take(sample), log.columns.context)
+        vectors = contexts.vectors(log.sheet)[0]
+        settings = replace(settings, decisions={"plan": contexts.encoder.plan.state()})
         table = np.column_stack([actions.codes[sample], vectors[sample]]).astype(np.float32)
         notes += _context_notes(contexts)
     is_binary = bool(np.isin(rewards, (0, 1)).all())
@@ -152,4 +159,4 @@ def _sample(rows: int, notes: list[str]) -> np.ndarray:
 def _context_notes(contexts: Contexts) -> list[str]:
     width, kept = contexts.projection.shape
     is_cut = width > kept == MAX_FEATURES
-    return [*contexts.schema.notes, *[f"{width} features became {kept} principal components."] * is_cut]
+    return [*contexts.encoder.notes, *[f"{width} features became {kept} principal components."] * is_cut]

@@ -157,6 +157,8 @@ class BanditPolicy(LivePolicy, Model):
     def _logged_vectors(self, log: "Records") -> np.ndarray:
         if self._contexts is None:
             return np.empty((len(log), 0))
+        if isinstance(self._contexts, Contexts):
+            return self._contexts.vectors(log.read_by(self._contexts.encoder))[0]
         return self._contexts.of_table(log.source, log.options, log.columns.context)[0]
 
     def state(self) -> dict[str, Any]:

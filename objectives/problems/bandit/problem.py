@@ -9,10 +9,10 @@ from ... import timing
 from ...contender import OutOfTime, Run
 from ...decisions.columns import ExperimentOptions, numbers_in
 from ...errors import InputError, require_known
-from ...problem import ContenderTrials, Costs, Former, Judgement, Problem, rebuilt
+from ...problem import ContenderTrials, Costs, Judgement, Problem, rebuilt
 from ...sealed import Sealed
 from ...settings import path_of, takes
-from ...sources import fingerprint, former_fingerprint
+from ...sources import fingerprint
 from . import judging
 from .contenders import SEALED, BuiltInPolicy, PolicyContender, UserPolicy
 from .model import BanditPolicy
@@ -120,9 +120,7 @@ class Bandit(Problem):
     def fingerprints(self) -> dict[str, Any]:
         arms, data = self.settings.arms, self.simulation.fingerprint
         order = {"arms": list(arms.items())} if isinstance(arms, dict) else {}
-        classes = self._classes if self.settings.rules == 1 else {}
-        former = {f"{name}'s code": Former(former_fingerprint(each)) for name, each in classes.items()}
-        return order | ({"data": data} if data else {}) | self._code | former
+        return order | ({"data": data} if data else {}) | self._code
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:

@@ -1,12 +1,12 @@
 """What a user can say about a bandit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ...decisions.columns import ExperimentOptions
 from ...read_options import ReadOptions
-from ...settings import Option, Settings, in_python
+from ...settings import Option, Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +47,3 @@ class BanditSettings(Settings):
     experiment: Annotated[ExperimentOptions | None, Option("How to read an A/B test.")] = None
     ab: Annotated[str | None, Option("The file that gave the means.", role="run", in_command=False)] = None
     options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
-
-    @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        if "table" in spec:  # Spec 1.
-            spec, table = spec["options"], spec["table"]
-            if table:
-                spec = spec | table | {"source": table["path"] or in_python(), "arms": None, "features": 0}
-        return super().upgraded(spec)

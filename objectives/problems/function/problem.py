@@ -9,7 +9,7 @@ import optuna
 
 from ...contender import Run
 from ...errors import MAX_NAME_LENGTH, InputError
-from ...problem import ContenderTrials, Costs, Direction, Former, Judgement, Problem, checked_directions
+from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, checked_directions
 from ...settings import require_seed, takes
 from .neighbours import require_no_clash
 from .noise import NoiseJudge, likely_repeats
@@ -76,15 +76,11 @@ class Function(Problem):
         for each in self._objectives:
             found = each.inspected()
             self._code[_code_key(each.name)] = found.variables | {"": found.digest}
-            if not each.script:
-                self._code[_former_code_key(each.name)] = Former(found.digest)
             self.named_files += found.files()
 
     def without_fingerprint(self, identity: Mapping[str, Any]) -> list[Objective]:
-        """The objectives for which a stored identity has nothing to compare, as earlier releases left it."""
-        comparable = identity.keys() & self._code.keys()
-        keys = _code_key, _former_code_key
-        return [each for each in self._objectives if not any(key(each.name) in comparable for key in keys)]
+        """The objectives for which a stored identity has nothing to compare."""
+        return [each for each in self._objectives if _code_key(each.name) not in identity]
 
     def add_facts(self, facts: Mapping[str, Any]) -> None:
         """More that may not change within its study."""
@@ -166,7 +162,3 @@ class Function(Problem):
 
 def _code_key(name: str) -> str:
     return f"function {name}'s data or code"
-
-
-def _former_code_key(name: str) -> str:
-    return f"function {name}'s code"

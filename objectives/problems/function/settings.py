@@ -58,16 +58,9 @@ class FunctionSettings(Settings):
         return stored | {"pruner": self.pruner and in_python()}
 
     @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        if "directions" in spec:  # Spec 1.
-            objective = {spec["name"]: [spec["file"], spec["name"]]} if spec["file"] else in_python()
-            spec = {"objective": objective, "direction": spec["directions"]}
-        return super().upgraded(spec)
-
-    @classmethod
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """`data` is the objective again, or the new place of its file, or of the folder that holds them."""
-        spec, moved = cls.upgraded(spec), path_of(data)
+        spec, moved = cls.with_defaults(spec), path_of(data)
         if data is None or moved:
             if spec["objective"] == in_python():
                 raise InputError(

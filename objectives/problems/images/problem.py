@@ -22,7 +22,7 @@ from . import arrays
 from .files import IMAGES, depth_of_files, read_header
 from .findings import mistaken_images, saliency_maps
 from .model import ImageEncoder, ImageModel
-from .pixels import BYTES, Size, depth_of, has_colour, shrunk_size
+from .pixels import Size, depth_of, has_colour, shrunk_size
 from .settings import ImagesSettings
 
 MAX_VALUES = 400_000_000
@@ -112,8 +112,6 @@ class Images(Media):
         else:
             _, height, width, channels = found.arrays.shape
             sizes, (span, bits) = [(height, width)], depth_of(found.arrays)
-        if self.settings.rules == 1:  # 0.1.0 kept 8 bits, and took every file for bytes.
-            span, bits = BYTES if found.arrays is None else span, 8
         return ImageEncoder(_working_size(sizes, self.settings.size), span, bits, min(channels, 3))
 
     def _flat_width(self, side: int) -> int:

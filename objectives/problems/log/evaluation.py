@@ -55,8 +55,8 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
     probabilities = target.probabilities if wants_model else None
     if probabilities or propensities is None:
         items = read_items(settings.items, records)[0]
-        schema, log = encode_log(records, items, visible=np.arange(len(records)), for_policy=False)
-        notes += [*schema.notes, *[ESTIMATED] * is_estimated]
+        encoder, log = encode_log(records, items, visible=np.arange(len(records)), for_policy=False)
+        notes += [*encoder.notes, *[ESTIMATED] * is_estimated]
         propensities = log.propensities
         sample = probabilities and cross_fit(log, probabilities, Allowance(threads))
     sample = sample or Sample(records.rewards, target.chosen / propensities, records.groups)

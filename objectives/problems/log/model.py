@@ -11,10 +11,10 @@ from ....algorithms.offpolicy.feedback import blocks
 from ....algorithms.offpolicy.policies import Policy
 from ...decisions.records import as_typed
 from ...errors import InputError
-from ...features import Schema
+from ...features import TableEncoder
 from ...model import Model, Predictions
 from ...predictors.base import Stored
-from ...reading import ReadOptions
+from ...reading import ReadOptions, kept_columns
 
 PREFIX = "probability_"
 MAX_PREDICTED_CELLS = 200_000_000
@@ -39,7 +39,7 @@ class LogPolicy(Stored, Model):
         "evaluated on those rows.",
     )
 
-    schema: Schema
+    encoder: TableEncoder
     actions: list[str]
     policy: Policy
     search_policy: Policy | None
@@ -55,19 +55,19 @@ class LogPolicy(Stored, Model):
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
         """`prediction` is the likeliest action. To act as the policy does, draw from the probabilities."""
-        frame = self.schema.read(source, options, keep=keep)
-        if len(frame) * len(self.actions) > MAX_PREDICTED_CELLS:
+        sheet = self.encoder.read(source, options, keep)
+        if len(sheet) * len(self.actions) > MAX_PREDICTED_CELLS:
             raise InputError(
-                f"{len(frame):,} rows of {len(self.actions):,} probabilities are past the limit of "
+                f"{len(sheet):,} rows of {len(self.actions):,} probabilities are past the limit of "
                 f"{MAX_PREDICTED_CELLS:,} cells. Predict for fewer rows at a time."
             )
-        encoded = self.schema.encode(frame)
-        probabilities = np.empty((len(frame), len(self.actions)))
+        encoded = self.encoder.encode(sheet)
+        probabilities = np.empty((len(sheet), len(self.actions)))
         for rows in blocks(*probabilities.shape):
             probabilities[rows] = self.policy.probabilities(encoded.matrix[rows])
         table = pd.DataFrame(probabilities, columns=[PREFIX + action for action in self.actions], copy=False)
         table.insert(0, "prediction", pd.Index(as_typed(self.actions))[probabilities.argmax(axis=1)])
         if isinstance(source, pd.DataFrame) and len(source) == len(table):
             table.index = source.index
-        kept = frame.loc[:, list(dict.fromkeys(keep))]
+        kept = kept_columns(sheet, keep)
         return Predictions(table, [*self.caveats, *encoded.notes]).keeping(kept)

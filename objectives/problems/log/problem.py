@@ -1,6 +1,7 @@
 """The problem of finding a better policy than the one that wrote a log."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -52,28 +53,29 @@ class Log(Problem):
     @takes(LogSettings)
     def __init__(self, settings: LogSettings) -> None:
         require_seed("split seed", settings.split_seed)
-        records = read_records(settings.source, settings, settings.options)
+        records = read_records(settings.source, settings, settings.options, decisions=settings.decisions)
         _check_size(records)
         self.settings, self.actions, count = settings, records.actions.spellings, len(records.actions.keys)
         is_sealed = seal(len(records), records.groups, actions=count, seed=settings.split_seed)
         search = np.flatnonzero(~is_sealed)
         items, of_items = read_items(settings.items, records)
-        self.schema, log = encode_log(records, items, visible=search, for_policy=True)
+        self.encoder, log = encode_log(records, items, visible=search, for_policy=True)
+        self.settings = replace(settings, decisions={"plan": self.encoder.plan.state()})
         self.is_sealed, self.sealed = is_sealed, Sealed(log)
         self.search = SearchRows(log.take(search), settings.split_seed)
         wanted = [settings.policies] if isinstance(settings.policies, str) else settings.policies
         self.contenders = self.families = make_contenders(wanted, self.search)
 
         self.name = ((path := path_of(settings.source)) and path.name.split(".")[0]) or "log"
-        used = list(dict.fromkeys([*records.columns.parts.values(), *self.schema.columns]))
+        used = list(dict.fromkeys([*records.columns.parts.values(), *self.encoder.columns]))
         digests = column_fingerprints(records.frame.loc[:, used])
         self._fingerprints = {"data": {fold(name): each for name, each in digests.items()}, "items": of_items}
-        contexts = [column for column in self.schema.columns if column != records.columns.position]
+        contexts = [column for column in self.encoder.columns if column != records.columns.position]
         self.notes = [
             *records.notes,
             f"{len(records):,} rows, {is_sealed.sum():,} of them sealed; {count:,} actions; "
             f"{counted(len(contexts), 'context column')}.",
-            *self.schema.notes,
+            *self.encoder.notes,
             *[ESTIMATED] * settings.estimate_propensity,
         ]
 
@@ -95,7 +97,7 @@ class Log(Problem):
             charts = findings.of_policy(lead.assessment, lead.sample, self.actions, test.sealed.actions, name)
             charts.insert(0, findings.gains({name: each.assessment for name, each in test.best.items()}))
         model = LogPolicy(
-            schema=self.schema,
+            encoder=self.encoder,
             actions=self.actions,
             policy=test.shipped,
             search_policy=challenger.policy if challenger else None,

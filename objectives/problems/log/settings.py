@@ -1,13 +1,13 @@
 """What a user can say about a log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ...decisions.columns import LogColumns
 from ...errors import InputError
 from ...read_options import ReadOptions
-from ...settings import Option, Settings, SplitSeed, in_python
+from ...settings import Option, Settings, SplitSeed
 
 UNIFORM = "uniform"
 _LOG = Option("The log, with a row for each action taken.", "FILE", role="input")
@@ -50,11 +50,3 @@ class LogSettings(Settings, _Reading):
         Sequence[str] | None, Option("The contenders; by default all.", "A,B", role="contenders")
     ] = None
     split_seed: SplitSeed = 0
-
-    @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        if "columns" in spec:  # Spec 1.
-            items = (spec["items"] or in_python()) if spec["has_items"] else None
-            spec = {**spec, **spec["columns"], "source": spec["data"] or in_python(), "items": items}
-        unordered = {name: sorted(spec[name]) for name in ("context", "drop") if spec.get(name)}
-        return super().upgraded({**spec, **unordered})

@@ -121,8 +121,8 @@ def tuned(records: Records, model: LogPolicy) -> TargetPolicy:
             f"The policy knows none of the actions in column {records.columns.action!r}; its own are such as "
             f"{model.actions[0][:60]!r}. Is --action right?"
         )
-    frame = model.schema.read(records.source, records.options, keep=[records.columns.action])
-    encoded, actions = model.schema.encode(frame), places[records.actions.codes]
+    encoded = model.encoder.encode(records.read_by(model.encoder))
+    actions = places[records.actions.codes]
     known = find_rows(row_hashes(encoded.matrix, actions), model.hashes)
     if (by_order := find_by_order(actions, model.logged)) is not None:
         known = np.where(by_order < 0, known, by_order)

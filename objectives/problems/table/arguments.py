@@ -22,7 +22,7 @@ def is_array(given: Any) -> bool:
     return hasattr(given, "__len__") and not isinstance(given, str)
 
 
-def _as_frame(data: Any) -> pd.DataFrame:
+def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if path_of(data):
@@ -40,7 +40,7 @@ def with_columns(settings: TableSettings, frame: pd.DataFrame | None = None) -> 
     arrays = {role: getattr(settings, role) for role in ROLES if is_array(getattr(settings, role))}
     if not arrays:
         return settings
-    frame, names = (_as_frame(settings.data) if frame is None else frame).copy(deep=False), {}
+    frame, names = (as_frame(settings.data) if frame is None else frame).copy(deep=False), {}
     for role, values in arrays.items():
         names[role] = own if isinstance(own := getattr(values, "name", None), str) and own else role
         if role == "target" and own is not None and own in frame:
@@ -51,7 +51,7 @@ def with_columns(settings: TableSettings, frame: pd.DataFrame | None = None) -> 
         frame[names[role]] = _column(values, role, frame.index)
     test = settings.test
     if isinstance(test, tuple):
-        rows = _as_frame(test[0])
+        rows = as_frame(test[0])
         test = rows.assign(**{names.get("target", settings.target): _column(test[1], "target", rows.index)})
     return replace(settings, data=frame, test=test, **names)
 

@@ -1,7 +1,6 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ...features import Declared, Schema, column_fingerprints, fingerprint
-from ...features.leakage import target_copies
+from ...features import TableEncoder, column_fingerprints, fingerprint
 from ...formatting import listed
-from ...reading import Sheet, read_sheet, require_columns
-from ...settings import path_of
+from ...reading import ColumnPlan, Sheet, require_columns, stored_plan
+from ...reading.layout import ends_in_totals
+from ...settings import files_at, path_of
 from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
 from ...supervised.target import Target, as_rates
 from . import units
 from .exposure import Exposure
-from .inputs import Inputs, as_features, own_columns
+from .inputs import Inputs, as_features, identifiers, own_columns
+from .planning import COPY, given_the_target, names_in, read_planned
 from .settings import TableSettings
 from .target import labels_like, read_labels, weigh
 from .ties.choice import SplitChoice, choose_split
@@ -35,72 +35,77 @@ class Dataset:
 
     def __init__(self, settings: TableSettings, *, has_pipeline: bool) -> None:
         """For a user's pipeline, the columns are also kept as they are."""
-        sheet = _read(settings)
-        self.settings = settings = _with_spelt_names(settings, sheet.frame)
+        self._decided = decided = settings.decisions or {}
+        stored = stored_plan(decided)
+        sheet, settings = read_planned(settings, stored)
+        self.settings = settings
         self.target, self.labelled, self.classes, notes, exposure = read_labels(sheet, settings)
+        sheet = sheet.where(self.labelled)
+        self.lines = sheet.lines
+        plan = sheet.plan if stored else given_the_target(sheet, self.target)
         self.exposure: Exposure | None = None
         if exposure is not None:
             self.exposure = Exposure(settings.exposure, float(exposure.mean()))
             self.target = self.target.per_exposure(exposure / self.exposure.mean)
-        self.notes, self.warnings = sheet.notes + notes, list[str]()
-        frame = sheet.frame if self.labelled.all() else sheet.frame.loc[self.labelled]
+        self.notes = sheet.table.notes + notes
+        self.warnings = [decided["doubt"]] if "doubt" in decided else []
 
-        self.order_by = order_by = _names(settings.order_by)
-        unused = set(settings.drop) - {settings.group, *order_by, settings.weight, settings.exposure}
-        self.digests: dict[str, Any] = {"data": column_fingerprints(frame.drop(columns=list(unused)))}
-        self.digests["test file"] = None
-        self.test_digest = "" if settings.test is None else _digest(settings.test)
-        """Of the test file as given. The one among `digests` depends on how this study reads it."""
-        no_features = {settings.target, settings.group, settings.weight, *settings.drop}
-        no_features.discard(settings.exposure)  # New rows need it, though no model sees it.
-        self.input_columns = [name for name in frame if name not in no_features]
-        parts = [self._encode(frame, sheet)]
+        self.order_by = names_in(settings.order_by)
+        unused = set(settings.drop) - {settings.group, *self.order_by, settings.weight, settings.exposure}
+        self.digests: dict[str, Any] = {
+            "data": column_fingerprints(sheet.frame.drop(columns=list(unused))),
+            "test file": None,
+        }
+        no_features = {settings.target, settings.group, settings.weight, *settings.drop} - {settings.exposure}
+        self.input_columns = [name for name in plan.columns if name not in no_features]
+        parts = [self._encode(sheet, plan)]
         self.settings = replace(settings, task=self.target.task, monotone=self._signs() or None)
         # What is left out must not reach a pipeline either.
-        self.columns = self.schema.columns if has_pipeline and settings.rules > 1 else self.input_columns
+        self.columns = self.encoder.columns if has_pipeline else self.input_columns
+        self.test_digest = ""
+        """Of the test file as given. The one among `digests` depends on how this study reads it."""
         if settings.test is not None:
-            parts.append(self._read_test(sheet, more=self.columns if has_pipeline else []))
-        self.test_rows = len(self.target.y) - len(frame)
+            parts.append(self._read_test())
+        self.test_rows = len(self.target.y) - len(sheet)
 
         matrix = np.vstack([part.matrix for part in parts]) if self.test_rows else parts[0].matrix
-        self.encoded = as_features(self.schema, matrix)
-        self.texts = frame.loc[:, self.schema.columns_of("text")].head(_MAX_TEXTS)
-        self.categorical = [name for name in self.columns if has_pipeline and frame[name].dtype == "category"]
+        self.encoded = as_features(self.encoder, matrix)
+        self.texts = sheet.frame.loc[:, self.encoder.columns_of("text")].head(_MAX_TEXTS)
+        self.categorical = [
+            name for name in self.columns if has_pipeline and sheet.frame[name].dtype == "category"
+        ]
         self.own_columns: Features | None = None
         if has_pipeline:
-            tables = [own_columns(self.schema, part, self.columns) for part in parts]
+            tables = [own_columns(self.encoder, part, self.columns) for part in parts]
             table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
             self.own_columns = Features(table, [])
-        if order_by:
-            self.encoded.times = units.times(frame, order_by, sheet.format)
+        if self.order_by:
+            self.encoded.times = units.times(sheet, self.order_by)
         self.group: str | None = settings.group
         """The column whose groups no split may cut, whether the user or the data chose it."""
-        self._tie_rows([part.frame for part in parts])
-        self.split = self._follow_the_data(frame, sheet) if settings.leaves_split_open else None
-        decisions = {"split": asdict(self.split)} if self.split else {}
-        if doubt := (settings.decisions or {}).get("doubt"):
-            decisions = {"doubt": doubt}
-            self.warnings.append(doubt)
+        self._tie_rows([part.sheet for part in parts])
+        self.split = self._follow_the_data(sheet) if settings.leaves_split_open else None
+        decisions = {**decided, "plan": plan.state(), "split": self.split and asdict(self.split)}
         self.settings = replace(self.settings, decisions=decisions)
 
-    def _follow_the_data(self, frame: pd.DataFrame, sheet: Sheet) -> SplitChoice | None:
+    def _follow_the_data(self, sheet: Sheet) -> SplitChoice | None:
         """Tie the rows as the study once chose to, or as the data now calls for."""
         settings = self.settings
-        names = [name for name in frame if name not in (settings.target, settings.weight, settings.exposure)]
-        columns = Columns(frame, names, sheet.format, self.schema)
+        others = settings.target, settings.weight, settings.exposure
+        columns = Columns(sheet, [name for name in sheet.plan.columns if name not in others], self.encoder)
         if settings.decisions is None:
             split = choose_split(columns, self.encoded, self.target, self.units)
         else:
             split = SplitChoice(**stored) if (stored := settings.decisions.get("split")) else None
         if not split:
             return None
-        require_columns(frame, [*split.columns, *split.within])
+        require_columns(sheet.plan.columns, [*split.columns, *split.within])
         if split.by == "time":
             self.order_by = split.columns
             self.encoded.times = split.times(columns)
         else:
             self.group = split.columns[0]
-        self._tie_rows([frame])
+        self._tie_rows([sheet])
         return split
 
     def scale_exposure(self, sealed: np.ndarray) -> Target:
@@ -114,32 +119,26 @@ class Dataset:
             )
         return self.target
 
-    def _encode(self, frame: pd.DataFrame, sheet: Sheet) -> Inputs:
-        """Infer the schema, without any column that only repeats the target."""
-        settings, y = self.settings, self.target.y
-        declared = Declared(settings.text, settings.categories) if settings.rules > 1 else None
-        features = frame.loc[:, [name for name in self.input_columns if name != settings.exposure]]
-        self.schema = schema = Schema.infer(features, sheet.format, declared, rules=settings.rules)
-        encoded = schema.encode(frame)
-        copies = target_copies(encoded.matrix, schema.features, y, classes=bool(self.classes))
-        copies = [name for name in copies if name not in settings.categories]
-        if declared and 0 < len(copies) < len(schema.columns):
-            self.schema = Schema.infer(features.drop(columns=copies), sheet.format, declared)
-            encoded = self.schema.encode(frame)
-            self.warnings.append(
-                f"Left out as the target under another name: {listed(copies)}. Whoever has that needs no "
-                "model. To learn from it all the same, name it in --categories."
+    def _encode(self, sheet: Sheet, plan: ColumnPlan) -> Inputs:
+        if not plan.features:
+            raise InputError(
+                " ".join(["No column is left to learn from.", *plan.notes(), "Add columns that vary."])
             )
-        if name := settings.exposure:
-            columns = {**self.schema.format.columns, name: sheet.format.columns[name]}
-            self.schema = replace(self.schema, format=replace(self.schema.format, columns=columns))
-        self.notes += [*self.schema.notes, *encoded.notes]
-        return Inputs(frame, encoded.matrix)
+        stored = self._decided.get("encoder")
+        self.encoder = TableEncoder.from_state(stored) if stored else TableEncoder.fit(sheet, plan)
+        encoded = self.encoder.encode(sheet)
+        self.notes += [note for note in [*self.encoder.notes, *encoded.notes] if COPY not in note]
+        if copies := [name for name, column in plan.columns.items() if column.reason == COPY]:
+            self.warnings.append(
+                f"Left out as {COPY}: {listed(copies)}. Whoever has that needs no model. To learn from it "
+                "all the same, name it in --categories or --types."
+            )
+        return Inputs(sheet, encoded.matrix)
 
     def _signs(self) -> dict[str, int]:
         """1 for each column with which the prediction may only rise, and -1 where it may only fall."""
         pairs, signs = pairs_in(self.settings.monotone or {}, "--monotone"), {}
-        kinds = {encoder.column: encoder.kind for encoder in self.schema.encoders}
+        kinds = {each.column: each.kind for each in self.encoder.encoders}
         for name, sign in zip(require_columns(self.input_columns, pairs), pairs.values(), strict=True):
             if str(sign) not in _SIGNS:
                 raise InputError(f"In --monotone, {name!r} takes + or -, not {sign!r}.")
@@ -153,20 +152,23 @@ class Dataset:
             raise InputError("--monotone is for numbers or two classes: among more, nothing rises or falls.")
         return dict(sorted(signs.items()))
 
-    def _read_test(self, sheet: Sheet, more: list[str]) -> Inputs:
+    def _read_test(self) -> Inputs:
         """Its labels and weights are added to the target."""
         settings, target = self.settings, self.target
-        keep = [name for name in (target.name, settings.group, settings.weight, settings.exposure) if name]
-        frame = self.schema.read(settings.test, settings.options, keep=keep, more=more)
-        y = labels_like(target, frame, sheet)
-        self.test_labelled = np.isfinite(y)
-        frame, y = frame.loc[self.test_labelled], y[self.test_labelled].astype(target.y.dtype)
-        if not len(y):
+        more = [name for name in (target.name, settings.group, settings.weight, settings.exposure) if name]
+        sheet = self.encoder.read(settings.test, settings.options, more)
+        self.test_digest = _digest(settings.test)
+        sheet.verbatim = frozenset(more)
+        if sheet.table.has_layout and ends_in_totals(sheet, [*self.encoder.columns, target.name]):
+            sheet = sheet.take(np.arange(len(sheet) - 1))
+        y = labels_like(target, sheet)
+        if not (is_labelled := np.isfinite(y)).any():
             raise InputError(f"No row of the test file has a value of {target.name!r}.")
-        counts, y, weights, exposure = weigh(frame, y, sheet, settings)
-        self.test_labelled[self.test_labelled] = counts
-        frame = frame.loc[counts]
-        encoded = self.schema.encode(frame)
+        sheet = sheet.where(is_labelled)
+        counts, y, weights, exposure = weigh(sheet, y[is_labelled].astype(target.y.dtype), settings)
+        sheet = sheet.where(counts)
+        self.test_lines = sheet.lines
+        encoded = self.encoder.encode(sheet)
         if not counts.all():
             self.notes.append(f"In the test file, rows that weigh 0 were set aside: {np.sum(~counts):,}.")
         self.notes += [f"In the test file, {note}" for note in encoded.notes]
@@ -178,76 +180,36 @@ class Dataset:
         if weights is not None:
             self.digests["test file's weights"] = fingerprint(pd.DataFrame({"weight": weights}))
         self.target = target.followed_by(y, weights, exposure)
-        return Inputs(frame, encoded.matrix)
+        return Inputs(sheet, encoded.matrix)
 
-    def _tie_rows(self, frames: list[pd.DataFrame]) -> None:
+    def _tie_rows(self, sheets: list[Sheet]) -> None:
         """Find the units, which no split may cut: copies of a row, and groups."""
-        settings, encoded, features = self.settings, self.encoded, self.schema.features
-        dated, marks = self.schema.columns_of("date"), []
-        if settings.rules > 1:
-            dates = [at for at, feature in enumerate(features) if feature.column in dated]
-            marks = units.export_marks(encoded, self.target.y, dates)
+        encoded = self.encoded
+        features = self.encoder.features
+        dates = [at for at, each in enumerate(features) if each.column in self.encoder.columns_of("date")]
+        marks = units.export_marks(encoded, self.target.y, dates)
         self.marks = list(dict.fromkeys(features[at].column for at in marks))
         """The columns in which copies differ."""
-        self.units = self.copies = units.copies(encoded.values, encoded.levels, marks)
-        copy_count = len(frames[0]) - len(np.unique(self.units[: len(frames[0])]))
+        self.units = self.copies = units.copies(
+            encoded.values, encoded.levels, [*marks, *identifiers(self.encoder)]
+        )
+        copy_count = len(sheets[0]) - len(np.unique(self.units[: len(sheets[0])]))
         self.group_error = None
         if self.group:
+            frames = [sheet.frame_of([self.group]) for sheet in sheets]
             self.group_cells: Any = pd.concat([frame[self.group].astype(object) for frame in frames])
             groups, error = units.groups(frames, self.group)
-            self.group_error = error if settings.rules > 1 and settings.group else None
+            self.group_error = error if self.settings.group and not self._decided else None
             joined = units.within_groups(self.units, groups)
             self.units, copy_count = (groups, 0) if joined is None else (joined, copy_count)
         encoded.units, self.copy_count = self.units, copy_count
 
 
 def _digest(source: Any) -> str:
-    if (path := path_of(source)) and path.is_file():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    return joblib.hash(source) or ""
-
-
-def _read(settings: TableSettings) -> Sheet:
-    drop = _names(settings.drop)
-    # Dropped columns are read as text too, so that nothing in them can stop the run.
-    drop = [name for name in drop if name != settings.exposure]
-    named = [*drop, *_names(settings.text), *_names(settings.categories)]
-    text = [name for name in named if name not in _names(settings.order_by)]
-    sheet = read_sheet(settings.data, settings.options, text=text)
-    if settings.rules > 1 or not isinstance(settings.data, pd.DataFrame):
-        return sheet
-    # 0.1.0 left a named index out.
-    levels = [name for name in settings.data.index.names if name not in (*settings.data, *drop)]
-    return replace(sheet, frame=sheet.frame.drop(columns=levels, errors="ignore"))
-
-
-def _with_spelt_names(settings: TableSettings, frame: pd.DataFrame) -> TableSettings:
-    """Each column under the name that the table gives it. None may have roles that clash."""
-    target, *drop = require_columns(frame, [settings.target, *_names(settings.drop)])
-    group, weight, exposure = (
-        None if name in (None, "") else require_columns(frame, [name])[0]
-        for name in (settings.group, settings.weight, settings.exposure)
-    )
-    order = _names(settings.order_by)
-    order = require_columns(frame, [part for name in order for part in str(name).split(",")])
-    if target in (*drop, group, *order, weight, exposure):
-        raise InputError(f"The target {target!r} cannot also be dropped, or group, order or weigh rows.")
-    text, categories = (
-        sorted(set(require_columns(frame, _names(names)))) for names in (settings.text, settings.categories)
-    )
-    for name in text + categories:
-        if [target, group, *drop, *text, *categories].count(name) > 1:
-            roles = "the target, dropped, the group, text and a category"
-            raise InputError(f"The column {name!r} cannot be more than one of these: {roles}.")
-    order_by = order if len(order) > 1 else next(iter(order), None)
-    settings = replace(
-        settings, target=target, group=group, order_by=order_by, weight=weight, exposure=exposure
-    )
-    return replace(settings, drop=sorted(drop), text=text, categories=categories)
-
-
-def _names(given: Sequence[str] | str | None) -> Sequence[str]:
-    if given is None or (isinstance(given, str) and not given):
-        return []
-    return [given] if isinstance(given, str | int) else given
+    if not (path := path_of(source)):
+        return joblib.hash(source) or ""
+    digest = hashlib.sha256()
+    for name in files_at(path):
+        with name.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -98,7 +98,7 @@ class TableExplainer:
     def without_columns(
         self, searches: Sequence[ContenderTrials], order: Sequence[str], run: Run
     ) -> Explanation:
-        used = self.model.columns if self._has_pipeline else self.model.schema.columns
+        used = self.model.columns if self._has_pipeline else self.model.encoder.columns
         order = [name for name in order if name in used]
         held_out = self._held_out(searches, run.share(0.7 / (len(order) + 1)))
         found, *how = held_out.dropped(order, run, self.say)
@@ -121,7 +121,7 @@ class TableExplainer:
         matrix, frame = self._taken(self._background())
         if frame is not None and first_frame is not None:
             frame = self.model.with_categories(pd.concat([first_frame, frame], ignore_index=True))
-        pool = Pool(self.model.schema, np.vstack([first, matrix]), frame)
+        pool = Pool(self.model.encoder, np.vstack([first, matrix]), frame)
         blend = self.model.blend
         blend = replace(
             blend, weights=[exposure * each for each in blend.weights], offset=exposure * blend.offset
@@ -151,11 +151,15 @@ class TableExplainer:
 
     def _one_of(self, inputs: Inputs, number: int) -> _Row:
         """The row encoded, in the user's own columns if a pipeline takes them, and notes on its cells."""
-        one, schema = Inputs(inputs.frame.iloc[[number]], inputs.matrix[[number]]), self.model.schema
-        frame = own_columns(schema, one, self.model.columns) if self._has_pipeline else None
+        one = inputs.take(np.array([number]))
+        encoder = self.model.encoder
+        frame = own_columns(encoder, one, self.model.columns) if self._has_pipeline else None
         exposure = self.model.exposure_of(one)
         return _Row(
-            one.matrix, frame, schema.encode(one.frame).notes, 1.0 if exposure is None else float(exposure[0])
+            one.matrix,
+            frame,
+            encoder.encode(one.sheet).notes,
+            1.0 if exposure is None else float(exposure[0]),
         )
 
     @property
@@ -177,7 +181,7 @@ class TableExplainer:
         return encoded.take(rows), own.take(rows) if own and self._has_pipeline else None
 
     def _pool(self, rows: np.ndarray) -> Pool:
-        return Pool(self.model.schema, *self._taken(rows))
+        return Pool(self.model.encoder, *self._taken(rows))
 
     def _held_out(self, searches: Sequence[ContenderTrials], run: Run) -> HeldOut:
         self.say("Training the winner again on one fold")

@@ -10,10 +10,10 @@ import pandas as pd
 from ....algorithms.learning.crosses import Deviations, TargetMeans
 from ....algorithms.learning.pairs import OPERATIONS, Pairs
 from ....algorithms.learning.text_scores import TextScores
-from ...features import Schema
-from ...features.text import hashes, words
+from ...features import TableEncoder
 from ...findings import Finding, Listing
 from ...predictors.with_features import Generator, WithFeatures
+from ...reading.text import hashes, words
 from ...supervised.member import outputs_of
 from ...supervised.model import SupervisedModel
 
@@ -23,10 +23,10 @@ _MIN_ROWS_OF_A_WORD = 10
 """A rarer word could point to a person."""
 
 
-def generated_features(model: SupervisedModel, schema: Schema, matrix: np.ndarray) -> list[Finding]:
+def generated_features(model: SupervisedModel, encoder: TableEncoder, matrix: np.ndarray) -> list[Finding]:
     """Those that the screens liked best, ranked by how far shuffling one moves the predictions."""
     rows = matrix[:: len(matrix) // _PROBE_ROWS + 1]
-    names, effects = [feature.name for feature in schema.features], defaultdict[str, float](float)
+    names, effects = [feature.name for feature in encoder.features], defaultdict[str, float](float)
     shuffled = np.random.default_rng(0).permutation(len(rows))
     for member, weight in zip(model.members, model.blend.weights, strict=True):
         if not isinstance(fit := member.predictors[0], WithFeatures):
@@ -62,7 +62,7 @@ def _labels(generator: Generator, names: Sequence[str]) -> list[str]:
     return []
 
 
-def telling_words(model: SupervisedModel, schema: Schema, texts: pd.DataFrame) -> list[Finding]:
+def telling_words(model: SupervisedModel, encoder: TableEncoder, texts: pd.DataFrame) -> list[Finding]:
     """For each text column, the common words that pull hardest towards each outcome."""
     fits = [member.predictors[0] for member in model.members]
     generators = [each for fit in fits if isinstance(fit, WithFeatures) for each in fit.generators]
@@ -71,7 +71,7 @@ def telling_words(model: SupervisedModel, schema: Schema, texts: pd.DataFrame) -
         return []
     rows = []
     for span, (first, _) in enumerate(scores.spans):
-        if (feature := schema.features[first]).hashed != "words":
+        if (feature := encoder.features[first]).hashed != "words":
             continue
         counts = Counter(word for cell in texts[feature.column].dropna() for word in set(words(str(cell))))
         common = sorted(word for word, count in counts.items() if count >= _MIN_ROWS_OF_A_WORD)

@@ -8,7 +8,6 @@ from ...errors import InputError
 from ...features.labels import LabelIndex
 from ...supervised.incumbent import Incumbent
 from .dataset import Dataset
-from .inputs import Inputs
 from .settings import TableSettings
 from .training_rows import TrainingRows
 
@@ -22,11 +21,11 @@ def predicted(
     classes = LabelIndex(dataset.classes).find_all(model.classes)
     if bool(model.classes) != bool(dataset.classes) or (model.classes and (classes >= 0).sum() < 2):
         raise InputError("it predicts other classes, or another kind of target")
-    source, labelled, first = settings.data, dataset.labelled, 0
+    source, lines, first = settings.data, dataset.lines, 0
     if dataset.test_rows:
-        source, labelled, first = settings.test, dataset.test_labelled, sealed[0]
+        source, lines, first = settings.test, dataset.test_lines, sealed[0]
     inputs, _ = model.read(source, options=settings.options)
-    rows = np.flatnonzero(labelled)
+    rows = np.searchsorted(inputs.sheet.lines, lines)
     own = first + np.arange(len(rows))
     is_known = known.recognise(inputs.matrix[rows], dataset.target, own)
     if dataset.group:
@@ -38,7 +37,7 @@ def predicted(
     if not len(places):
         raise InputError("it may have learnt from every sealed row, or from its group or period")
     unseen = rows[sealed[places] - first]
-    outputs = model.outputs(Inputs(inputs.frame.iloc[unseen], inputs.matrix[unseen]))
+    outputs = model.outputs(inputs.take(unseen))
     if (exposure := dataset.target.exposure) is not None:
         outputs = outputs / exposure[sealed[places], None]
     if not model.classes:
@@ -55,7 +54,7 @@ def _are_before_its_latest(
     """A model that has seen what came after a row does not predict it as it would the future."""
     times = np.asarray(dataset.encoded.times)
     is_before = times <= times[is_known].max(initial=-1)
-    names = [each.column for each in model.schema.features]
+    names = [each.column for each in model.encoder.features]
     for name in dataset.order_by[:1]:
         if name in known.latest:
             is_before |= matrix[:, names.index(name)] < known.latest[name]

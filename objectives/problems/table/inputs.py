@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...features import Schema
+from ...features import TableEncoder
 from ...features.encoders import RARE
+from ...reading import Role, Sheet
 from ...reading.words import GAPS
 from ...supervised.rows import Features
 
@@ -16,30 +18,46 @@ _TRUTHS = {"true": True, "false": False}
 
 @dataclass(frozen=True)
 class Inputs:
-    frame: pd.DataFrame
-    """It may be left empty where no pipeline takes it."""
+    sheet: Sheet
     matrix: np.ndarray
 
-
-def as_features(schema: Schema, matrix: np.ndarray) -> Features:
-    levels = [len(feature.levels or ()) for feature in schema.features]
-    return Features(matrix, levels, texts=schema.text_spans)
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(self.sheet.take(rows), self.matrix[rows])
 
 
-def plain_columns(schema: Schema) -> list[str]:
+def as_features(encoder: TableEncoder, matrix: np.ndarray) -> Features:
+    levels = [len(feature.levels or ()) for feature in encoder.features]
+    return Features(matrix, levels, texts=encoder.text_spans)
+
+
+def types_of(frame: pd.DataFrame) -> dict[Any, str]:
+    """The columns that are numbers or dates by their type. Stated so, they are taken as they are."""
+    kinds = {"i": "number", "u": "number", "f": "number", "M": "date"}
+    return {
+        name: kinds[dtype.kind] for name, dtype in frame.infer_objects().dtypes.items() if dtype.kind in kinds
+    }
+
+
+def identifiers(encoder: TableEncoder) -> list[int]:
+    """The features that may only name the rows, so that copies of a row can differ in them."""
+    optional = encoder.plan.with_role(Role.OPTIONAL)
+    return [at for at, feature in enumerate(encoder.features) if feature.column in optional]
+
+
+def plain_columns(encoder: TableEncoder) -> list[str]:
     """The user's column behind each feature that is not part of a text."""
-    return [feature.column for feature in schema.features if not feature.hashed]
+    return [feature.column for feature in encoder.features if not feature.hashed]
 
 
-def by_plain_column(signs: Mapping[str, int], schema: Schema) -> list[int]:
+def by_plain_column(signs: Mapping[str, int], encoder: TableEncoder) -> list[int]:
     """For `Shape.monotone`."""
-    return [signs.get(name, 0) for name in plain_columns(schema)] if signs else []
+    return [signs.get(name, 0) for name in plain_columns(encoder)] if signs else []
 
 
-def own_columns(schema: Schema, inputs: Inputs, columns: Sequence[str]) -> pd.DataFrame:
+def own_columns(encoder: TableEncoder, inputs: Inputs, columns: Sequence[str]) -> pd.DataFrame:
     """For a user's pipeline. Labels are spelt as at tuning, so that `Male` still means `male`."""
-    table = inputs.frame.loc[:, list(columns)].reset_index(drop=True)
-    for feature, codes in zip(schema.features, inputs.matrix.T, strict=True):
+    table = inputs.sheet.frame_of(columns).reset_index(drop=True)
+    for feature, codes in zip(encoder.features, inputs.matrix.T, strict=True):
         if feature.levels and (cells := table[feature.column]).dtype.kind == "O":
             spellings = np.array([*feature.levels, RARE], object)[np.nan_to_num(codes, nan=-1).astype(int)]
             cells = cells.astype(object)

@@ -28,7 +28,17 @@ from .estimator_model import MatrixModel, as_matrix
 from .settings import TableSettings
 from .target import read_labels
 
-_FOR_TABLES_ONLY = ("drop", "text", "categories", "order_by", "test", "monotone", "max_latency", "exposure")
+_FOR_TABLES_ONLY = (
+    "types",
+    "drop",
+    "text",
+    "categories",
+    "order_by",
+    "test",
+    "monotone",
+    "max_latency",
+    "exposure",
+)
 
 
 class Matrix(Supervised):
@@ -68,6 +78,7 @@ class Matrix(Supervised):
             features=width,
             cv=settings.cv,
             places=kept,
+            decisions=settings.decisions,
         )
         settings = replace(named, data=settings.data, task=target.task)
         chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": True}

@@ -3,34 +3,33 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
 from ...errors import InputError
-from ...features import Declared, Schema
+from ...features import TableEncoder
 from ...features.remarks import Drift, Remarks
 from ...model import Predictions
 from ...predictors.estimator import Fitted
-from ...reading import Batch, ReadOptions, read_sheet
+from ...reading import ReadOptions, kept_columns, read_sheet
 from ...supervised.member import Member
 from ...supervised.rows import Features
 from . import units
 from .estimator_model import EstimatorModel, ToFit, require_a_label_each
 from .exposure import Exposure
-from .inputs import Inputs, as_features, by_plain_column, own_columns, plain_columns
+from .inputs import Inputs, as_features, by_plain_column, identifiers, own_columns, plain_columns, types_of
 
 _MIN_ROWS_FOR_THREADS = 10_000
 _MAX_REPEATS = 5
-_NO_FRAME = pd.DataFrame()
 
 
 @dataclass(eq=False, repr=False)
 class TableModel(EstimatorModel):
     kind = "table"
-    schema: Schema
+    encoder: TableEncoder
     columns: list[str]
     """Those that a user's pipeline takes, if the study had one; otherwise `input_columns`."""
     input_columns: list[str]
@@ -40,17 +39,17 @@ class TableModel(EstimatorModel):
 
     def read(self, source: Any, *, options: ReadOptions | None = None) -> tuple[Inputs, list[str]]:
         """All of the new rows in both forms, with notes on them."""
-        frame = self.schema.read(self._as_table(source), options, more=self._further_columns)
-        encoded = self.schema.encode(frame)
-        return Inputs(frame, encoded.matrix), encoded.notes
+        sheet = self.encoder.read(self._as_table(source), options, self._further_columns)
+        encoded = self.encoder.encode(sheet)
+        return Inputs(sheet, encoded.matrix), encoded.notes
 
     def values_for(self, member: Member, inputs: Inputs) -> Any:
         if not member.takes_columns:
             return inputs.matrix
-        return self.with_categories(own_columns(self.schema, inputs, self.columns))
+        return self.with_categories(own_columns(self.encoder, inputs, self.columns))
 
     def exposure_of(self, inputs: Inputs) -> np.ndarray | None:
-        return self.exposure and self.exposure.of(inputs.frame, self.schema.format)
+        return self.exposure and self.exposure.of(inputs.sheet)
 
     def with_categories(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.astype({name: "category" for name in self.categorical if name in table})
@@ -59,13 +58,14 @@ class TableModel(EstimatorModel):
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
         keep, remarks = [keep] if isinstance(keep, str) else keep, Remarks()
-        drift, done = Drift(self.schema.features, self.schema.spreads), 0
-        for batch, inputs in self._batches(source, remarks, keep, options):
+        drift, done = Drift(self.encoder.features, self.encoder.spreads), 0
+        for inputs in self._batches(source, remarks, keep, options):
+            sheet = inputs.sheet
             drift.add(inputs.matrix)
-            notes = [*batch.notes, *remarks.notes(), *drift.notes()]
-            part = self.as_predictions(self._outputs(inputs), batch.kept(done), notes)
-            done += len(batch)
-            yield replace(part, progress=batch.table.progress())
+            notes = [*sheet.table.notes, *remarks.notes(), *drift.notes()]
+            part = self.as_predictions(self._outputs(inputs), kept_columns(sheet, keep, done), notes)
+            done += len(sheet)
+            yield replace(part, progress=sheet.table.progress())
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
@@ -98,22 +98,17 @@ class TableModel(EstimatorModel):
                 self._take_columns(pd.DataFrame(source).add_prefix("x"))
         elif isinstance(source, pd.DataFrame) and not set(map(str, source)) & set(self.input_columns):
             self._take_columns(source)
-        frame = self.schema.read(self._as_table(source), more=self._further_columns)
-        require_a_label_each(len(frame), labels)
+        sheet = self.encoder.read(self._as_table(source), more=self._further_columns)
+        require_a_label_each(len(sheet), labels)
         if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):
-            rows, weights = _in_one_order(frame, labels, weights)
-            frame, labels = frame.iloc[rows].reset_index(drop=True), labels[rows]
-        signs = dict(zip(plain_columns(self.schema), self.shape.monotone, strict=False))
-        declared = Declared(self.schema.columns_of("text"), self.schema.columns_of("category"))
-        written = self.schema.format
-        self.schema = Schema.infer(frame.loc[:, self.schema.columns], written, declared)
-        self.schema = replace(
-            self.schema, format=replace(written, columns={**written.columns, **self.schema.format.columns})
-        )
-        self.shape = replace(self.shape, monotone=by_plain_column(signs, self.schema))
-        inputs = Inputs(frame, self.schema.encode(frame).matrix)
-        encoded = as_features(self.schema, inputs.matrix)
-        encoded.units = units.copies(inputs.matrix, encoded.levels)
+            rows, weights = _in_one_order(self.encoder.transform(sheet), labels, weights)
+            sheet, labels = sheet.take(rows), labels[rows]
+        signs = dict(zip(plain_columns(self.encoder), self.shape.monotone, strict=False))
+        self.encoder = TableEncoder.fit(sheet, self.encoder.plan)
+        self.shape = replace(self.shape, monotone=by_plain_column(signs, self.encoder))
+        inputs = Inputs(sheet, self.encoder.transform(sheet))
+        encoded = as_features(self.encoder, inputs.matrix)
+        encoded.units = units.copies(inputs.matrix, encoded.levels, identifiers(self.encoder))
         features = [
             Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
             for member in self.members
@@ -126,25 +121,27 @@ class TableModel(EstimatorModel):
             raise InputError(
                 f"This model needs its own {len(self.input_columns)} columns, not these {table.shape[1]}."
             )
-        sheet = read_sheet(table)
-        self.schema = Schema.infer(sheet.frame, sheet.format)
-        self.columns, self.input_columns, self.categorical = self.schema.columns, list(sheet.frame), ()
+        sheet = read_sheet(table, types=types_of(table))
+        self.encoder = TableEncoder.fit(sheet, sheet.plan)
+        self.columns, self.input_columns, self.categorical = (
+            self.encoder.columns,
+            list(sheet.plan.columns),
+            (),
+        )
         self.shape = replace(self.shape, features=table.shape[1], monotone=())
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()
-        results = np.concatenate([function(inputs) for _, inputs in self._batches(source, remarks)])
+        results = np.concatenate([function(inputs) for inputs in self._batches(source, remarks)])
         for note in remarks.notes():
             warnings.warn(note, stacklevel=4)
         return results
 
     def _batches(
         self, source: Any, remarks: Remarks, keep: Sequence[str] = (), options: ReadOptions | None = None
-    ) -> Iterator[tuple[Batch, Inputs]]:
-        own = self._further_columns
-        for batch in self.schema.batches(self._as_table(source), options, keep=keep, more=own):
-            matrix = self.schema.encode_batch(batch, remarks)
-            yield batch, Inputs(batch.frame(own) if own else _NO_FRAME, matrix)
+    ) -> Iterator[Inputs]:
+        for sheet in self.encoder.batches(self._as_table(source), options, [*keep, *self._further_columns]):
+            yield Inputs(sheet, self.encoder.transform(sheet, remarks))
 
     def _outputs(self, inputs: Inputs) -> np.ndarray:
         if len(inputs.matrix) < _MIN_ROWS_FOR_THREADS:
@@ -161,8 +158,8 @@ class TableModel(EstimatorModel):
 
     @property
     def needed_columns(self) -> list[str]:
-        """Those that new rows must have."""
-        return list(dict.fromkeys([*self._further_columns, *self.schema.columns]))
+        """Those that it reads from new rows."""
+        return list(dict.fromkeys([*self._further_columns, *self.encoder.columns]))
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -171,11 +168,6 @@ class TableModel(EstimatorModel):
     @property
     def n_features_in_(self) -> int:
         return len(self.input_columns)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        added_later = {"input_columns": state["columns"], "categorical": ()}
-        return super().from_state(added_later | state, trust=trust)
 
     def _as_table(self, source: Any) -> Any:
         """An array has no names, so its columns are taken to be those of the tuning data."""
@@ -198,10 +190,10 @@ class TableModel(EstimatorModel):
 
 
 def _in_one_order(
-    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None
+    matrix: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The rows and weights to fit, such that neither their order nor writing a row twice for a 2 matters."""
-    rows = np.lexsort((labels, pd.util.hash_pandas_object(frame, index=False).to_numpy()))  # pyright: ignore
+    rows = np.lexsort((labels, units.row_hashes(matrix, np.arange(matrix.shape[1]))))
     if weights is None:
         return rows, None
     if not np.any(weights % 1) and weights.mean() <= _MAX_REPEATS:

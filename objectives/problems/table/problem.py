@@ -16,7 +16,7 @@ from ...errors import given_in_python
 from ...features.leakage import leaks
 from ...findings import Finding
 from ...formatting import counted, listed
-from ...reading import Source
+from ...reading import ColumnPlan, Source
 from ...settings import path_of, takes
 from ...space import Params, Space
 from ...supervised.family import Family
@@ -86,7 +86,7 @@ class Table(Supervised):
         self._is_array = isinstance(settings.data, np.ndarray)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
-        self.schema, self.labelled = dataset.schema, dataset.labelled
+        self.encoder, self.labelled = dataset.encoder, dataset.labelled
         settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
         width = len(encoded.plain_columns) + len(encoded.texts)
         splits = make_splits(
@@ -100,11 +100,12 @@ class Table(Supervised):
             features=width,
             cv=settings.cv,
             places=np.flatnonzero(dataset.labelled),
+            decisions=settings.decisions,
         )
         labels = dataset.scale_exposure(splits.sealed)
         self._rising = labels.positive(settings.positive, splits.search)
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
-        monotone = by_plain_column(signs, self.schema)
+        monotone = by_plain_column(signs, self.encoder)
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
         super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
@@ -134,7 +135,7 @@ class Table(Supervised):
 
     def _feature_naming_groups(self) -> int | None:
         """None unless the groups' column is a feature, and a code that no new group could share by chance."""
-        name, features = self.dataset.group, self.schema.features
+        name, features = self.dataset.group, self.encoder.features
         at = next((at for at, each in enumerate(features) if each.column == name), None)
         if at is None or name in (self.settings.monotone or {}):
             return None
@@ -146,6 +147,11 @@ class Table(Supervised):
         if self._asked["task"] is None and stored["task"] != self.settings.task:
             changes |= {"task": stored["task"], "metric": self._asked["metric"]}
         return changes
+
+    @property
+    def column_plan(self) -> ColumnPlan:
+        """Each column's type, format and role, with the reason."""
+        return self.encoder.plan
 
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
@@ -164,7 +170,7 @@ class Table(Supervised):
 
     def encoded_rows(self, X: Any) -> np.ndarray:
         rows = pd.DataFrame(X, columns=self.dataset.columns) if self._is_array else X
-        return self.schema.encode(self.schema.read(rows)).matrix
+        return self.encoder.transform(self.encoder.read(rows))
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
         is_free = family.tries_features and not self.shape.monotone
@@ -172,22 +178,22 @@ class Table(Supervised):
         return space, dict.fromkeys(space.ranges, False)
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        generated = generated_features(model, self.schema, self.dataset.encoded.values)
-        return generated + telling_words(model, self.schema, self.dataset.texts)
+        generated = generated_features(model, self.encoder, self.dataset.encoded.values)
+        return generated + telling_words(model, self.encoder, self.dataset.texts)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel
 
         data = self.dataset
         columns = data.columns, data.input_columns, data.categorical, data.exposure
-        return TableModel(members, blend, data.classes, self.shape, self.schema, *columns)
+        return TableModel(members, blend, data.classes, self.shape, self.encoder, *columns)
 
     def validate(self) -> None:
         self._require_groups()
         super().validate()
 
     def _require_groups(self) -> None:
-        """Not when the table is read: only its study shows whether it began under rules that allow blanks."""
+        """Not when the table is read: only its study shows whether it has begun with such blanks."""
         if self.dataset.group_error:
             raise self.dataset.group_error
 
@@ -207,7 +213,7 @@ class Table(Supervised):
         if self.dataset.copy_count and not self.dataset.group:  # Any column would give a copy's label away.
             rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
         values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
-        warnings = leaks(values, self.schema.features, y[rows], classes=classes)
+        warnings = leaks(values, self.encoder.features, y[rows], classes=classes)
         copies, marks = self.dataset.copy_count, self.dataset.marks
         if copies > _NOTABLE_COPIES * len(splits.final):
             but = f" but for {listed(marks)}" if marks else ""
@@ -243,7 +249,7 @@ class Table(Supervised):
 
     def _task_note(self) -> str:
         target, classes = self.target, self.target.classes
-        size = f"{len(self.splits.final):,} rows and {counted(len(self.schema.columns), 'column')}"
+        size = f"{len(self.splits.final):,} rows and {counted(len(self.encoder.columns), 'column')}"
         if len(classes) == 2:
             yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
             return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
@@ -257,7 +263,8 @@ class Table(Supervised):
 
 
 def _stem(source: Source) -> str:
-    name = (path_of(source) or Path()).name
+    path = path_of(source) or Path()
+    name = next((part for part in reversed(path.parts) if "*" not in part), "")
     while name.lower().endswith(_SUFFIXES):
         name = name.rpartition(".")[0]
     return name.strip()

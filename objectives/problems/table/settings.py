@@ -1,14 +1,14 @@
 """What a user can say about a table's problem."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Annotated, Any
 
 from ...errors import InputError
 from ...read_options import ReadOptions
-from ...settings import Option, in_python
+from ...settings import Option
 from ...supervised.settings import GivenFolds, SupervisedSettings
 
 
@@ -21,7 +21,9 @@ class TableSettings(SupervisedSettings):
     data: Annotated[
         Any,
         Option(
-            "The table: a file, or in Python a data frame, an array or a sparse matrix.", "FILE", role="input"
+            "A file, a folder or a database; or in Python a data frame, an array or a sparse matrix.",
+            "FILE",
+            role="input",
         ),
     ] = field(kw_only=False)
     target: Annotated[Any, Option("The column to predict, or in Python its values.", "COL")] = field(
@@ -33,6 +35,9 @@ class TableSettings(SupervisedSettings):
     ] = None
     quantile: Annotated[float | None, Option("What --metric pinball aims at; 0.5.", "SHARE")] = None
     task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
+    types: Annotated[
+        Any, Option("Each column's type: number, date, category, text or ignore.", "A=number,B=category")
+    ] = None
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
     categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
@@ -76,10 +81,3 @@ class TableSettings(SupervisedSettings):
         if isinstance(seconds, str) or not seconds > 0:
             raise InputError(f"--max-latency must be a time such as 500us or 2ms, not {given!r}.")
         return seconds
-
-    @classmethod
-    def upgraded(cls, spec: Mapping[str, Any]) -> dict[str, Any]:
-        if "path" in spec:  # Spec 1.
-            test = in_python() if spec["test_in_memory"] else spec["test"]
-            spec = {**spec, "data": spec["path"] or in_python(), "test": test, "drop": sorted(spec["drop"])}
-        return super().upgraded(spec)

@@ -10,14 +10,14 @@ from ....algorithms.statistics.metrics import METRICS
 from ....algorithms.statistics.patterns import thins_out_like_counts
 from ...errors import InputError, require_known
 from ...features import LabelIndex, Labels
-from ...reading import Durations, Numbers, Sheet, Text, format_of, quote_cell, require_numbers
+from ...reading import ColumnFormat, Durations, Numbers, Sheet, Text, quote_cell
 from ...reading.cells import spell
-from ...reading.names import name_words
+from ...reading.names import name_words, unique_names
 from ...reading.words import GAPS
 from ...supervised.scorers import ScorerContext
 from ...supervised.scoring import scorer_for
 from ...supervised.target import TASKS, Target
-from .exposure import exposed_rows, read_exposure
+from .exposure import read_exposure, require
 from .settings import TableSettings
 
 _FEW_VALUES, _MAX_CODES = 10, 50
@@ -53,7 +53,7 @@ def read_labels(sheet: Sheet, settings: TableSettings) -> TargetColumn:
         return TargetColumn(target, labelled, classes, notes)
     if settings.exposure and target.classes:
         raise InputError("--exposure is for a target of counts. Leave out --task, or --exposure.")
-    weighed = weigh(sheet.frame.loc[labelled], target.y, sheet, settings)
+    weighed = weigh(sheet.where(labelled), target.y, settings)
     if np.ptp(weighed.y) == 0:
         raise InputError(
             f"Only one class or value of {target.name!r} has a weight, or sample_weight, above 0."
@@ -66,48 +66,50 @@ def read_labels(sheet: Sheet, settings: TableSettings) -> TargetColumn:
     return TargetColumn(target, labelled, classes, notes, weighed.exposure)
 
 
-def weigh(frame: pd.DataFrame, y: np.ndarray, sheet: Sheet, settings: TableSettings) -> Weighed:
-    counts, weights, exposure = np.ones(len(y), bool), None, None
+def weigh(sheet: Sheet, y: np.ndarray, settings: TableSettings) -> Weighed:
+    counts = np.ones(len(y), bool)
+    weights = exposure = None
     if name := settings.weight:
-        weights = read_weights(frame, name, sheet)
+        weights = sheet.numbers(name)
+        require(sheet, name, np.isfinite(weights) & (weights >= 0), "Every row needs a weight of 0 or more")
+        if not weights.any():
+            raise InputError(f"Every weight in {name!r} is zero, so no row counts.")
         counts &= weights > 0
     if name := settings.exposure:
-        exposure = read_exposure(frame, name, sheet.format.columns[name])
-        counts &= exposed_rows(frame, name, exposure, y)
+        exposure = read_exposure(sheet, name)
+        require(sheet, name, (exposure > 0) | (y == 0), "A count above 0 needs an exposure above 0")
+        counts &= exposure > 0
     if not counts.any():
         raise InputError("No row has both a weight and an exposure above 0.")
     return Weighed(counts, *(None if each is None else each[counts] for each in (y, weights, exposure)))
 
 
-def read_weights(frame: pd.DataFrame, name: str, sheet: Sheet) -> np.ndarray:
-    weights = require_numbers(frame, name, sheet.format.columns[name])
-    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
-        raise InputError(
-            f"{quote_cell(frame, name, int(is_bad.argmax()))}. Every row needs a weight of 0 or more; "
-            f"rows that lack one: {is_bad.sum():,}."
-        )
-    if not weights.any():
-        raise InputError(f"Every weight in {name!r} is zero, so no row counts.")
-    return weights
-
-
 def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColumn:
-    frame, task, written = sheet.frame, settings.task, sheet.format.columns[name]
+    task = settings.task
+    column = sheet.frame_of([name])[name]
     if task is not None:
         require_known("task", task, [*TASKS, "classification"])
-    if frame[name].dtype.kind == "M":
+    if column.dtype.kind == "M":
         raise InputError(f"The target {name!r} holds dates. Predict a number, such as days since a start.")
-    is_numeric = frame[name].dtype.kind in "iuf"
-    labels = _numbered(require_numbers(frame, name)) if is_numeric else _worded(frame[name], settings.rules)
+    written = sheet.plan.columns[name].format
+    has_only_marks = (
+        isinstance(written, Numbers) and written.gap_words and sheet.marks_of_gaps(name) == written.gap_words
+    )
+    is_numeric = column.dtype.kind in "iuf" or bool(has_only_marks)
+    labels = _numbered(sheet.numbers(name)) if is_numeric else _worded(column)
     if not len(labels.spellings):
         raise InputError(f"The target {name!r} is empty in every row.")
     if task is None:
         built_in = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
         wants_numbers = settings.quantile is not None or (built_in and not built_in.for_classes)
         is_amount = is_numeric and (wants_numbers or _are_counts(name, labels, settings))
-        task = "regression" if is_amount or settings.exposure else _infer_task(sheet, name, labels)
+        task = (
+            "regression"
+            if is_amount or settings.exposure
+            else _infer_task(column, written, labels, is_numeric=is_numeric)
+        )
     if task == "regression":
-        values = require_numbers(frame, name, written)
+        values = sheet.numbers(name)
         return TargetColumn(Target(name, values[np.isfinite(values)], []), np.isfinite(values), [], [])
     if task == "binary" and (count := len(labels.spellings)) > 2:
         raise InputError(f"The task is binary, but {name!r} has {count:,} classes. Use --task multiclass.")
@@ -116,10 +118,11 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     return TargetColumn(Target(name, labels.codes[labelled], classes), labelled, own, list(labels.notes))
 
 
-def labels_like(target: Target, frame: pd.DataFrame, sheet: Sheet) -> np.ndarray:
+def labels_like(target: Target, sheet: Sheet) -> np.ndarray:
     """The labels of further rows, coded as `target` codes them; NaN where there is none."""
     if not target.classes:
-        return require_numbers(frame, target.name, sheet.format.columns[target.name])
+        return sheet.numbers(target.name)
+    frame = sheet.frame_of([target.name])
     known = LabelIndex(target.classes)
     labels = Labels.of(frame.loc[:, target.name], gaps=GAPS if known.find("NA") >= 0 else GAPS | {"na"})
     codes = np.append(known.find_all(labels.spellings), np.nan)[labels.codes]
@@ -137,12 +140,12 @@ def _numbered(values: np.ndarray) -> Labels:
     return Labels(classes, classes, np.where(codes < len(distinct), codes, -1))
 
 
-def _worded(column: Any, rules: int) -> Labels:
+def _worded(column: Any) -> Labels:
     """NA is a gap, unless it stands among other codes such as EU and APAC. Numbered codes go by number."""
-    labels = Labels.of(column, merge_alike=rules == 1)
+    labels = Labels.of(column)
     are_codes = all(label.isupper() and 2 <= len(label) <= 5 for label in labels.spellings)
     if not are_codes or {"yes", "no"} <= set(labels.keys) or {"true", "false"} <= set(labels.keys):
-        labels = Labels.of(column, gaps=GAPS | {"na"}, merge_alike=rules == 1)
+        labels = Labels.of(column, gaps=GAPS | {"na"})
     order = np.argsort(numbers := _numbers(labels), kind="stable")
     if np.isnan(numbers).any():
         return labels
@@ -154,14 +157,15 @@ def _numbers(labels: Labels) -> np.ndarray:
     return np.asarray(pd.to_numeric(np.asarray(labels.spellings), errors="coerce"), np.float64)
 
 
-def _infer_task(sheet: Sheet, name: str, labels: Labels) -> str:
+def _infer_task(column: Any, written: ColumnFormat, labels: Labels, *, is_numeric: bool) -> str:
     """Refuses where a few odd cells would decide."""
-    column, written, counts = sheet.frame[name], sheet.format.columns[name], labels.counts()
-    numbers, is_numeric = _numbers(labels), column.dtype.kind in "iuf"
+    name = column.name
+    counts = labels.counts()
+    numbers = _numbers(labels)
     if isinstance(written, Text) and written.is_category:
         return "classification"
     may_be_amounts = not is_numeric and (len(counts) > _MAX_CODES or written.gap_words)
-    if may_be_amounts and isinstance(format_of(column), Numbers | Durations):
+    if may_be_amounts and (isinstance(written, Numbers | Durations) or getattr(written, "amounts", None)):
         return "regression"  # A word among the amounts is then refused with its line.
     is_whole, second_count = numbers % 1 == 0, np.sort(counts)[-2:][0]
     suspects = [counts < second_count]  # Beside two common classes.
@@ -170,7 +174,7 @@ def _infer_task(sheet: Sheet, name: str, labels: Labels) -> str:
     limit = min(max(1, _MAX_ODD_SHARE * counts.sum()), second_count / 5)
     for is_odd in suspects if counts.sum() >= _MIN_ROWS_TO_DOUBT else ():
         if 0 < counts[is_odd].sum() <= limit and counts[is_odd].max() < _MAX_ODD_ROWS:
-            cell = quote_cell(sheet.frame, name, int(np.append(is_odd, False)[labels.codes].argmax()))
+            cell = quote_cell(column.to_frame(), name, int(np.append(is_odd, False)[labels.codes].argmax()))
             raise InputError(
                 f"{cell}, unlike nearly all of the target, and that would change the task. Correct the cell "
                 "or leave it empty, or say what is meant with --task multiclass or --task regression."
@@ -203,11 +207,13 @@ def _are_codes(name: str, counts: np.ndarray) -> bool:
 
 def _as_given(sheet: Sheet, name: str, labels: Any) -> list[Any]:
     """A frame's True stays a boolean, its "1" stays text and its intervals stay intervals."""
-    labels, written = np.asarray(labels[:10_000], object).tolist(), sheet.format.columns[name]
-    if sheet.given is None:
+    labels, written = np.asarray(labels[:10_000], object).tolist(), sheet.plan.columns[name].format
+    if sheet.table.frame is None:
         is_boolean = isinstance(written, Text) and written.is_boolean
         return [label == "True" for label in labels] if is_boolean else labels
-    distinct = sheet.given[name].dropna().unique()[:10_000]
+    distinct = (
+        sheet.table.frame.iloc[:, unique_names(sheet.table.header).index(name)].dropna().unique()[:10_000]
+    )
     given = [each.item() if isinstance(each, np.generic) else each for each in distinct]
     given = [each for each in given if isinstance(getattr(each, "left", each), str | int | float | np.number)]
     places = LabelIndex([spell(each) for each in given]).find_all(labels)

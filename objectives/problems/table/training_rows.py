@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...features.labels import label_key
+from ...reading import Role
 from ...supervised.target import Target
 from .dataset import Dataset
 from .units import row_hashes
@@ -23,7 +24,7 @@ _MAX_CHANGE_OF_SCALE = 5
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """Hashes, and no cells. A study that an earlier release made has only the first two fields."""
+    """Hashes, and no cells."""
 
     features: np.ndarray
     hashes: np.ndarray
@@ -43,24 +44,25 @@ class TrainingRows:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "TrainingRows":
-        count, schema = len(dataset.units) - dataset.test_rows, dataset.schema
-        matrix, dated = dataset.encoded.values[:count], schema.columns_of("date")
+        count, encoder = len(dataset.units) - dataset.test_rows, dataset.encoder
+        matrix, dated = dataset.encoded.values[:count], encoder.columns_of("date")
         units = dataset.units[:count]
+        optional = encoder.plan.with_role(Role.OPTIONAL)
         # A new export may stamp old rows anew, so dates count only where they tell rows apart.
         for ignored in ([*dataset.marks, *dated], dataset.marks):
-            features = np.flatnonzero([each.column not in ignored for each in schema.features])
+            features = np.flatnonzero([each.column not in (*ignored, *optional) for each in encoder.features])
             hashes, firsts, share = _telling(row_hashes(matrix, features), units)
             if share > _MIN_TELLING_SHARE or not dated:
                 break
 
         # A column's features go together, since an edit changes them all.
-        part = pd.factorize(np.array([schema.features[at].column for at in features]))[0] % _PARTS
+        part = pd.factorize(np.array([encoder.features[at].column for at in features]))[0] % _PARTS
         subsets = [features[part != each] for each in range(_PARTS) if 0 < np.sum(part == each) < len(part)]
         found = [(each, _telling(row_hashes(matrix, each), units)) for each in subsets]
         without_some = [[subset, its] for subset, (its, _, share) in found if share > _MIN_TELLING_SHARE]
         steps = _steps(matrix[:, features], np.array(dataset.encoded.levels)[features])
         coarse, _, share = _telling(_rounded_hashes(matrix[:, features], steps), units)
-        names = [each.column for each in schema.features]
+        names = [each.column for each in encoder.features]
         return cls(
             features,
             hashes,

@@ -12,7 +12,9 @@ from ....algorithms.statistics.patterns import ranks
 from ....algorithms.statistics.splitting import joined_units
 from ...errors import InputError
 from ...features import Labels
-from ...reading import ColumnFormat, Dates, TableFormat, Text, format_of, quote_cell, read_values
+from ...reading import Dates, Sheet, Text, Words, quote_cell
+from ...reading.cells import joined
+from ...reading.inference import propose
 from ...supervised.rows import Features
 
 YEARS = 1900, 2100
@@ -118,7 +120,7 @@ def groups(frames: Sequence[pd.DataFrame], column: str) -> tuple[np.ndarray, Inp
     # Spellings that are alike may be one patient typed twice, and keeping two together costs little.
     cells: Any = pd.concat([frame.loc[:, column].astype(object) for frame in frames])
     codes = Labels.of(cells, merge_alike=True).codes
-    groups = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # In 0.1.0, a blank stood alone.
+    groups = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
     for frame, blank in zip(frames, np.split(codes < 0, [len(frames[0])]), strict=False):
         if blank.any():  # It may mean "as above", as merged cells are saved, or "unknown".
             return groups, InputError(
@@ -129,9 +131,9 @@ def groups(frames: Sequence[pd.DataFrame], column: str) -> tuple[np.ndarray, Inp
     return groups, None
 
 
-def times(frame: pd.DataFrame, columns: Sequence[str], written: TableFormat) -> np.ndarray:
+def times(sheet: Sheet, columns: Sequence[str]) -> np.ndarray:
     """Each row's rank in time."""
-    parts = [_time_part(frame, name, written.columns[name]) for name in columns]
+    parts = [_time_part(sheet, name) for name in columns]
     are_years = [
         each.dtype.kind != "M" and YEARS[0] <= each.min() <= each.max() <= YEARS[1] for each in parts
     ]
@@ -141,20 +143,24 @@ def times(frame: pd.DataFrame, columns: Sequence[str], written: TableFormat) -> 
     return ranks(parts)
 
 
-def month_numbers(column: Any) -> np.ndarray | None:
+def month_numbers(words: Words) -> np.ndarray | None:
     """From 1, and NaN for a gap. None unless every cell is a month's name."""
-    if not all(str(cell).lower() in _MONTHS for cell in column.head(20).dropna()):
+    if len(words.distinct) > 4 * len(_MONTHS):
         return None
-    codes, cells = pd.factorize(column)
-    months = [_MONTHS.get(str(cell).lower()) for cell in cells]
-    return None if None in months else np.array([*months, np.nan])[codes]
+    months = [_MONTHS.get(cell.lower()) if cell else np.nan for cell in words.cells]
+    return None if None in months else np.array(words.by_row(months), np.float64)
 
 
-def _time_part(frame: pd.DataFrame, column: str, written: ColumnFormat) -> np.ndarray:
-    if not isinstance(written, Text) or (values := month_numbers(frame[column])) is None:
-        written = format_of(frame[column]) if isinstance(written, Text) else written
-        values = read_values(frame, column, Dates() if isinstance(written, Text) else written)
+def _time_part(sheet: Sheet, column: str) -> np.ndarray:
+    values = sheet.values(column)
+    if isinstance(words := values, Words) and (values := month_numbers(words)) is None:
+        written = getattr(sheet.plan.columns[column].format, "amounts", None) or propose(
+            joined([words.cells])
+        )
+        values = words.by_row(
+            (Dates() if isinstance(written, Text) else written).read(words.cells, errors=[])
+        )
     if (unknown := pd.isna(values)).any():
-        cell = quote_cell(frame, column, int(unknown.argmax()))
+        cell = quote_cell(sheet.frame, column, int(unknown.argmax()))
         raise InputError(f"{cell}. To order the rows, each needs a date or a number there.")
     return values

@@ -18,7 +18,9 @@ def by_feature(rows, key="importance"):
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_an_ensemble_ranks_the_signal_first_and_lists_every_column(winner, make_table, task):
-    found = winner(make_table(task, rows=400).assign(id=range(400)), ["lightgbm", "svm"]).overall()
+    found = winner(
+        make_table(task, rows=400).assign(id=[f"K{at}" for at in range(400)]), ["lightgbm", "svm"]
+    ).overall()
     importances, intervals = by_feature(found.importances), by_feature(found.importances, "interval")
     assert list(importances.values()) == sorted(importances.values(), reverse=True)
     assert next(iter(importances)) == found.shap_importances[0]["feature"] == "x"

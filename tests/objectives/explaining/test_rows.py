@@ -33,7 +33,7 @@ def assert_adds_up_to_the_shipped_prediction(found, model, row):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("family", [name for name, each in families.built_in().items() if each.is_installed])
 def test_shap_adds_up_for_every_family_and_is_sampled_only_where_it_must_be(winner, make_table, family, task):
-    table = make_table(task, rows=120).assign(id=range(120))
+    table = make_table(task, rows=120).assign(id=[f"K{at}" for at in range(120)])
     won = winner(table, [family])
     found = won.row(3)
     other = won.row(4, label=found.label)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.objectives.features import Schema, column_fingerprints
+from bakeoff.objectives.features import TableEncoder, column_fingerprints
+from bakeoff.objectives.migration import upgraded
 from bakeoff.objectives.reading import read_sheet
 
 FORMER = json.loads(Path(__file__).with_name("former.json").read_text(encoding="utf-8"))
@@ -17,13 +18,16 @@ def file():
     return "t.csv"
 
 
-def test_a_stored_schema_encodes_as_it_did(file):
-    schema = Schema.from_state(FORMER["schema"])
-    assert schema.encode(schema.read(file)).matrix.tolist() == FORMER["matrix"]
+@pytest.fixture
+def encoder():
+    return TableEncoder.from_state(upgraded("any", {"schema": FORMER["schema"]})["encoder"])
 
 
-def test_a_stored_study_finds_the_same_data_and_features(file):
-    sheet = read_sheet(file)
+def test_a_stored_schema_encodes_as_it_did(file, encoder):
+    assert encoder.transform(encoder.read(file)).tolist() == FORMER["matrix"]
+
+
+def test_a_stored_study_finds_the_same_data_and_features(file, encoder):
+    sheet = read_sheet(file, stored=encoder.plan)
     assert column_fingerprints(sheet.frame) == FORMER["fingerprints"]
-    schema = Schema.infer(sheet.frame, sheet.format, rules=1)
-    assert schema.encode(sheet.frame).matrix.tolist() == FORMER["matrix"]
+    assert encoder.transform(sheet).tolist() == FORMER["matrix"]

@@ -15,8 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.features import Declared, Schema
-from bakeoff.objectives.features.remarks import Remarks
+from bakeoff.objectives.features import TableEncoder
 from bakeoff.objectives.reading import delimited, read_sheet, text_file, typed
 
 ROWS = typed.FEW_ROWS + 20
@@ -48,25 +47,25 @@ def make_rows(seed):
     return table
 
 
-def schema_of(source, **declared):
-    sheet = read_sheet(source)
-    schema = Schema.infer(sheet.frame, sheet.format, Declared(**declared))
-    return Schema.from_state(json.loads(json.dumps(schema.state(), allow_nan=False))), sheet
+def encoder_of(source):
+    sheet = read_sheet(source, types={"comment": "text"})
+    encoder = TableEncoder.fit(sheet, sheet.plan)
+    return TableEncoder.from_state(json.loads(json.dumps(encoder.state(), allow_nan=False))), sheet
 
 
-def features(schema, source):
-    return np.vstack([schema.encode_batch(batch, Remarks()) for batch in schema.batches(source)])
+def features(encoder, source):
+    return np.vstack([encoder.transform(batch) for batch in encoder.batches(source)])
 
 
 TABLE, NEW = make_rows(0), make_rows(1)
-SCHEMA, SHEET = schema_of(TABLE, text=["comment"])
-EXPECTED = features(SCHEMA, NEW)
+ENCODER, SHEET = encoder_of(TABLE)
+EXPECTED = features(ENCODER, NEW)
 
 
 def test_every_column_gets_its_kind_and_tuning_rows_read_as_new_ones_do():
     kinds = ["number"] * 5 + ["date"] * 3 + ["number"] * 2 + ["category"] * 3 + ["text"]
-    assert [encoder.kind for encoder in SCHEMA.encoders] == kinds
-    np.testing.assert_array_equal(SCHEMA.encode(SHEET.frame).matrix, features(SCHEMA, TABLE))
+    assert [encoder.kind for encoder in ENCODER.encoders] == kinds
+    np.testing.assert_array_equal(ENCODER.encode(SHEET).matrix, features(ENCODER, TABLE))
 
 
 @settings(max_examples=15)
@@ -75,11 +74,11 @@ def test_any_batch_in_any_order(rows):
     batch = NEW.iloc[rows]
     batch.to_csv("batch.csv", index=False)
     for source in (batch, batch.to_dict("records"), batch.to_dict("list"), "batch.csv"):
-        np.testing.assert_array_equal(features(SCHEMA, source), EXPECTED[rows])
+        np.testing.assert_array_equal(features(ENCODER, source), EXPECTED[rows])
 
 
 def test_each_row_alone():
-    alone = [features(SCHEMA, record) for record in NEW.to_dict("records")]
+    alone = [features(ENCODER, record) for record in NEW.to_dict("records")]
     np.testing.assert_array_equal(np.vstack(alone), EXPECTED)
 
 
@@ -122,15 +121,15 @@ def test_every_format_at_tuning_and_for_new_rows(name, monkeypatch):
     monkeypatch.setattr(text_file, "START_BYTES", 1000)
     FORMATS[name](TABLE, Path("tuning.xlsx"))  # The suffix says nothing.
     FORMATS[name](NEW, Path("new.xlsx"))
-    np.testing.assert_array_equal(features(SCHEMA, "new.xlsx"), EXPECTED)
-    np.testing.assert_array_equal(features(schema_of("tuning.xlsx", text=["comment"])[0], NEW), EXPECTED)
+    np.testing.assert_array_equal(features(ENCODER, "new.xlsx"), EXPECTED)
+    np.testing.assert_array_equal(features(encoder_of("tuning.xlsx")[0], NEW), EXPECTED)
 
 
 def test_arrow_and_polars():
     polars = pytest.importorskip("polars")
     for convert in (pa.table, polars.from_pandas, lambda table: polars.from_pandas(table).lazy()):
-        np.testing.assert_array_equal(features(SCHEMA, convert(NEW)), EXPECTED)
-        np.testing.assert_array_equal(features(schema_of(convert(TABLE), text=["comment"])[0], NEW), EXPECTED)
+        np.testing.assert_array_equal(features(ENCODER, convert(NEW)), EXPECTED)
+        np.testing.assert_array_equal(features(encoder_of(convert(TABLE))[0], NEW), EXPECTED)
 
 
 def test_what_a_frame_knows_is_kept_also_in_its_files():
@@ -143,15 +142,15 @@ def test_what_a_frame_knows_is_kept_also_in_its_files():
         },
         pd.Index([5.5, 6, 7, 8], name="size"),
     )
-    schema, _ = schema_of(table)
-    expected = features(schema, table)
+    encoder, _ = encoder_of(table)
+    expected = features(encoder, table)
     assert expected[:, :4].tolist() == [[5.5, 2, 0, 1], [6, 1, 1, 2], [7, 2, 2, 90_000], [8, 0, 1, 4]]
     table.astype({"band": "interval"}).to_parquet("t.parquet")
     table.to_csv("t.csv")
     for source in ("t.parquet", "t.csv", pa.table(table)):
-        np.testing.assert_array_equal(features(schema, source), expected)
-    assert {each.column: each for each in schema_of("t.parquet")[0].encoders} == {
-        each.column: each for each in schema.encoders
+        np.testing.assert_array_equal(features(encoder, source), expected)
+    assert {each.column: each for each in encoder_of("t.parquet")[0].encoders} == {
+        each.column: each for each in encoder.encoders
     }
 
 
@@ -160,7 +159,7 @@ def test_what_a_frame_knows_is_kept_also_in_its_files():
 def test_any_cell_is_read_or_refused_alike_by_itself_and_among_plain_ones(name, cell):
     def outcome(rows):
         try:
-            return features(SCHEMA, NEW[:rows].assign(**{name: [cell] + [None] * (rows - 1)}))[0]
+            return features(ENCODER, NEW[:rows].assign(**{name: [cell] + [None] * (rows - 1)}))[0]
         except InputError as error:
             return str(error)
 

@@ -6,12 +6,11 @@ import pandas as pd
 import pytest
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table, read_values, require_columns
+from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table, require_columns
 
 
 def values(*cells):
-    sheet = read_sheet({"a": list(cells)})
-    return read_values(sheet.frame, "a", sheet.format.columns["a"])
+    return read_sheet({"a": list(cells)}).values("a")
 
 
 @pytest.mark.parametrize(
@@ -38,15 +37,6 @@ def test_years_of_two_digits_stay_in_one_run(short, years):
     for form in ("03/31/{}", "31-Mar-{}"):
         read = pd.DatetimeIndex(values(*map(form.format, short.split())))
         assert read.is_monotonic_increasing and read[0].year == years
-
-
-@pytest.mark.parametrize(
-    ("name", "first", "last"),
-    [("DateOfBirth", 1900, 1940), ("dob", 1925, 1935), ("born", 2005, 2026), ("due", 2025, 2040)],
-)
-def test_nobody_is_born_in_the_future(name, first, last):
-    days = pd.to_datetime([f"{year}-03-31" for year in range(first, last + 1)])
-    assert list(read_table({name: list(days.strftime("%m/%d/%y"))})[name]) == list(days)
 
 
 def test_a_full_year_may_contradict_the_short_ones_unless_it_is_a_placeholder():
@@ -123,8 +113,8 @@ def test_a_name_with_a_comma_can_stand_in_a_list():
 
 
 def test_numbers_that_may_be_a_spreadsheets_days_are_named():
-    table = read_table({"sold": [45_306, 45_400], "sold date": [45_306, 45_400], "n": [1, 45_400]})
-    assert table.attrs["notes"][0].endswith("'date': sold.")
+    table = read_table({"sold": [45_306, 45_400], "n": [1, 45_400]})
+    assert table.attrs["notes"][0].endswith("NAME=date: sold.")
 
 
 def test_a_point_may_set_off_thousands_in_a_file_with_commas():

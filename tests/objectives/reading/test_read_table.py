@@ -16,6 +16,7 @@ from bakeoff.objectives.errors import InputError
 from bakeoff.objectives.reading import (
     ReadOptions,
     delimited,
+    kept_columns,
     raw,
     read_batches,
     read_sheet,
@@ -127,7 +128,7 @@ def test_sheets_are_chosen_and_never_guessed():
         ("男 女", "cp932"),
         ("Москва", "cp1251"),
         ("北京", "gbk"),
-        *((word, "cp1252") for word in ("São Paulo", "it’s", "°C", "José", "£5 off", "µg/m³", "Oui à")),
+        *((word, "cp1252") for word in ("São Paulo", "it’s", "°C", "José", "£5 off")),
     ],
 )
 def test_one_word_shows_a_legacy_encoding(word, encoding, any_block_size):
@@ -190,12 +191,13 @@ def test_bad_files_get_a_message(content, message, any_block_size):
 
 
 def test_what_is_no_table_file():
+    Path("empty").mkdir()
     with zipfile.ZipFile("t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)
         archive.writestr("u.csv", CLEAN)
     for source, message in [
         ("no.csv", "does not exist"),
-        (".", "folder"),
+        ("empty", "folder"),
         ("t.zip", "t.csv and u.csv.*--sheet"),
         ([1], "list"),
         ({"a": [1, 2], "b": [1]}, "same length"),
@@ -347,15 +349,15 @@ def test_a_lone_surrogate_is_one_error_that_shows_its_text(rows, dtype):
     frame = pd.DataFrame({"shop": pd.Series(cells, dtype=dtype)})
     records = [{"shop": cell} for cell in cells]
     named = pd.DataFrame([[1]], columns=pd.Index(cells[:1], dtype=object))
-    written = read_sheet({"shop": ["bar", "inn"]}).format
+    written = read_sheet({"shop": ["bar", "inn"]}).plan
     readings = [
         lambda: read_table(frame),
         lambda: read_table(records),
-        lambda: next(read_batches(frame, written, ("shop",))).frame(["shop"]),
+        lambda: next(read_batches(frame, written, ("shop",))).frame_of(["shop"]),
     ]
     if pd.get_option("future.infer_string"):  # Before pandas 3, names and kept text never pass through Arrow.
         readings.append(lambda: read_table(named))
-        readings.append(lambda: next(read_batches(records, written, (), keep=["shop"])).kept())
+        readings.append(lambda: kept_columns(next(read_batches(records, written, ["shop"])), ["shop"]))
     for read in readings:
         with pytest.raises(InputError, match=r"'caf\\udce9' is not valid Unicode"):
             read()

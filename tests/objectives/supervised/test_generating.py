@@ -80,11 +80,11 @@ def test_a_family_sees_a_long_list_pooled_beside_its_target_means():
 
 def test_the_user_overrules_the_kind_of_a_column():
     problem = Table(shop(), "y", models="ridge", text="store", categories=["code", "review"])
-    kinds = {encoder.column: encoder.kind for encoder in problem.schema.encoders}
+    kinds = {encoder.column: encoder.kind for encoder in problem.encoder.encoders}
     assert (kinds["store"], kinds["code"], kinds["review"]) == ("text", "category", "category")
     with pytest.raises(InputError, match="'code' cannot be"):
         Table(shop(), "y", text="code", categories="code")
-    with pytest.raises(InputError, match="'y' cannot be"):
+    with pytest.raises(InputError, match="'y' cannot also be"):
         Table(shop(), "y", text="y")
 
 

@@ -103,7 +103,7 @@ sys.exit(str(sys.modules.keys() & {{"optuna", "sqlalchemy", "plotly", "numba", "
     assert done.returncode == 0, done.stderr
 
 
-def test_blank_rows_are_counted(exported, cli):
-    Path("new.csv").write_text("x,kind,noise,\n1,male,0,\n,,,\n2,male,0,\n")
+def test_a_row_of_gaps_gets_a_prediction_and_an_empty_line_none(exported, cli):
+    Path("new.csv").write_text("x,kind,noise,\n1,male,0,\n,,,\n\n2,male,0,\n,,,\n")
     printed = cli("predict", exported, "new.csv")
-    assert len(printed.out.splitlines()) == 3 and "no prediction: 1." in printed.err
+    assert len(printed.out.splitlines()) == 4

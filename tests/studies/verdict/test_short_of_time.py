@@ -8,9 +8,9 @@ import pytest
 
 from bakeoff import studies
 from bakeoff.objectives import Table
-from bakeoff.objectives.contender import OutOfTime, Run
+from bakeoff.objectives.contender import OutOfTime
 from bakeoff.objectives.families.baseline import Constant
-from bakeoff.objectives.problem import CompletedTrial, ContenderTrials, rebuilt
+from bakeoff.objectives.problem import rebuilt
 from bakeoff.objectives.space import Float, Space
 from bakeoff.objectives.supervised.family import Family
 
@@ -87,17 +87,6 @@ def test_a_hurried_verdict_gives_way_on_the_same_trials(make_table):
     assert tune(problem, trials=1).verdict.is_hurried
     Path("late").unlink()
     assert [verdict.is_hurried for verdict in tune(problem, trials=1).verdicts] == [True, False]
-
-
-def test_a_booster_that_the_first_release_cut_short_is_neither_default_nor_best(problem):
-    contender = problem.contenders["lightgbm"]
-    whole = contender.evaluate({})
-    details = {"rounds": 4, "fit_seconds": 0.01, "predict_seconds": 0.01}
-    arrays = {name: 0 * each for name, each in whole.arrays.items()}
-    cut = CompletedTrial(0, contender.defaults, 0.0, 1.0, details, lambda: arrays)
-    result = problem.judge([ContenderTrials("lightgbm", [cut], cut)], Run()).results["lightgbm"]
-    assert result.search_score == whole.value
-    assert result.sealed_default.value == result.sealed.value < 1
 
 
 def test_the_simple_model_under_monotony_ships_however_busy_the_machine(monkeypatch):

@@ -1,15 +1,13 @@
 """Any column of a table as numbers or as codes, whether or not it is a feature."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from .....algorithms.statistics import patterns
-from ....errors import InputError
-from ....features import Schema
-from ....reading import ColumnFormat, Dates, TableFormat, Text, format_of, read_values
+from ....features import TableEncoder
+from ....reading import Sheet, Words
 from ..units import month_numbers
 
 _HEAD = 2000
@@ -18,26 +16,24 @@ _HEAD = 2000
 class Columns:
     """`names` are those that may tie rows. A dropped one may too: the rows stay tied without it."""
 
-    def __init__(
-        self, frame: pd.DataFrame, names: Sequence[str], written: TableFormat, schema: Schema
-    ) -> None:
-        self._frame, self._written, self._schema = frame, written, schema
-        texts = set(schema.columns_of("text"))
+    def __init__(self, sheet: Sheet, names: Sequence[str], encoder: TableEncoder) -> None:
+        self._sheet = sheet
+        self._encoder = encoder
+        texts = set(encoder.columns_of("text"))
         self.names = [name for name in names if name not in texts]
-        self.features = set(schema.columns)
-        self._formats: dict[str, ColumnFormat] = {}
+        self.features = set(encoder.columns)
 
     def __len__(self) -> int:
-        return len(self._frame)
+        return len(self._sheet)
 
     def head(self, rows: int = _HEAD) -> "Columns":
         """The first rows, which rule most columns out at little cost."""
-        return Columns(self._frame.head(rows), self.names, self._written, self._schema)
+        return self.take(np.arange(min(rows, len(self))))
 
     def take(self, rows: np.ndarray) -> "Columns":
         if len(rows) == len(self):
             return self
-        return Columns(self._frame.iloc[rows], self.names, self._written, self._schema)
+        return Columns(self._sheet.take(rows), self.names, self._encoder)
 
     def direction(self, name: str, blocks: np.ndarray | None = None) -> int:
         """1 if its numbers rise down the rows of each block, -1 if they fall, and else 0."""
@@ -54,31 +50,20 @@ class Columns:
         return values is None or not np.any(values[np.isfinite(values)] % 1)
 
     def is_date(self, name: str) -> bool:
-        return isinstance(self._format(name), Dates)
+        return self._sheet.plan.columns[name].type == "date"
 
     def numbers(self, name: str) -> np.ndarray | None:
         """Dates count in years, and months' names from 1. Gaps are NaN. None for any other text."""
-        if isinstance(written := self._format(name), Text):
-            return month_numbers(self._frame[name])
-        with suppress(InputError):  # A dropped column may hold anything further down.
-            values = read_values(self._frame, name, written)
-            if self.is_date(name):
-                return 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(31_556_952, "s")
-            return np.where(np.isfinite(values), values, np.nan)
-        return None
+        values = self._sheet.values_or_gaps(name)
+        if isinstance(values, Words):
+            return month_numbers(values)
+        if self.is_date(name):
+            return 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(31_556_952, "s")
+        return np.where(np.isfinite(values), values, np.nan)
 
     def codes(self, name: str) -> np.ndarray:
         """From 0, and -1 for a gap."""
-        return pd.factorize(self._frame[name])[0]
+        return pd.factorize(self._sheet.frame_of([name])[name])[0]
 
     def own_features(self, name: str) -> list[int]:
-        return [at for at, feature in enumerate(self._schema.features) if feature.column == name]
-
-    def _format(self, name: str) -> ColumnFormat:
-        if name not in self._formats:
-            written = self._written.columns[name]
-            is_unread = isinstance(written, Text) and name not in self.features
-            self._formats[name] = written
-            with suppress(InputError):
-                self._formats[name] = format_of(self._frame[name].head(_HEAD)) if is_unread else written
-        return self._formats[name]
+        return [at for at, feature in enumerate(self._encoder.features) if feature.column == name]

@@ -158,7 +158,7 @@ def test_groups_stay_on_one_side_and_dates_stay_out(make_log, columns):
     )
     problem = Log(log, **columns, group="user", policies=["softmax_linear"])
     assert not set(log.user[problem.is_sealed]) & set(log.user[~problem.is_sealed])
-    assert problem.schema.columns == ["device", "slot", "x"]
+    assert problem.encoder.columns == ["device", "slot", "x"]
     assert standing(studies.tune(problem, trials=2, **INLINE), "logging") == "worse"
 
 

@@ -47,7 +47,7 @@ def test_every_family_heeds_the_weights(family):
     problem = Table(table.assign(w=np.where(is_heavy, 9, 1)), "y", weight="w", models=[family], cv=2)
     params = {"min_samples_leaf": 20} if family == "extra_trees" else {}  # A leaf of one row weighs nothing.
     outputs = next(iter(problem.contenders.values())).evaluate(params).arrays["sealed"]
-    assert problem.schema.columns == ["x"]
+    assert problem.encoder.columns == ["x"]
     assert outputs.mean() == pytest.approx(0.9, abs=0.12)
 
 
@@ -239,12 +239,6 @@ def test_each_setting_is_part_of_the_studys_identity(change):
     tune(table, "y", **usual)
     with pytest.raises(InputError, match=next(iter(change)).replace("_", "-")):
         tune(table, "y", **usual | change)
-
-
-def test_a_study_of_the_first_release_keeps_its_positive_class_and_its_fixed_threshold():
-    problem = Table(payments(), "y", metric="f1", models=["ridge"], rules=1)
-    assert problem.target.classes[problem.scorer.positive] == "ok"
-    assert problem.tuned(problem.scored(problem.held_out, np.zeros((1, 2)))) is problem.scorer
 
 
 @pytest.mark.parametrize(

@@ -59,15 +59,8 @@ def test_a_blank_group_is_refused():
         problem.contenders["ridge"].evaluate(problem.contenders["ridge"].starts[0])
 
 
-def test_a_study_of_the_first_release_goes_on_with_its_blank_groups():
-    rows = exported(1).assign(patient=[f"P{at // 4}" if at % 9 else None for at in range(200)])
-    for trials, first_rules in (2, {"rules": 1}), (3, {}):
-        problem = Table(rows, "y", group="patient", models="ridge", **first_rules)
-        assert len(tune(problem, trials=trials, workers=0, progress=False).trials) == trials
-
-
 def test_a_pipeline_gets_no_column_that_is_left_out():
-    rows = exported(1).assign(customer_id=np.arange(200), code=[f"X{at}" for at in range(200)])
+    rows = exported(1).assign(code=[f"X{at}" for at in range(200)])
     mine = Estimator(DummyClassifier(), {}, name="mine", encode=False)
     assert list(Table(rows, "y", models=[mine]).features(mine, {}).values) == list("abcd")
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 
 from ...algorithms.learning.text_scores import HASH_BITS
@@ -10,7 +11,9 @@ from ...algorithms.learning.text_scores import HASH_BITS
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: each sign is a word.
 _SYMBOLS = "!?$%\u2600-\u27bf\U0001f300-\U0001faff"
 _TOKEN = re.compile(rf"[{_UNSPACED}{_SYMBOLS}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+")
-_PROSE_WORD = re.compile(rf"[{_UNSPACED}]|(?<![^\s,;|])[^\W\d_]{{2,}}(?!\w*[\d_@])")
+_SIGN_OR_WORD = re.compile(rf"[{_UNSPACED}\u0e80-\u109f\u1780-\u17ff]|[^\s,;|{_UNSPACED}]{{2,}}")
+"""Lao, Tibetan, Burmese and Khmer have no spaces either."""
+_NO_WORD = re.compile(r".*[\d_@].*|\W*")
 _MIN_WORDS_A_CELL = 2.2
 _MIN_VOCABULARY = 12
 
@@ -33,5 +36,11 @@ def hashes(tokens: Sequence[str]) -> list[int]:
 
 def is_prose(cells: Sequence[str]) -> bool:
     """Several words a cell, and many different ones: unlike codes, addresses of mail and `Order no 17`."""
-    found = [word for cell in cells for word in _PROSE_WORD.findall(cell)]
+    found = [word for cell in cells for word in _SIGN_OR_WORD.findall(cell) if not _NO_WORD.fullmatch(word)]
     return len(found) >= _MIN_WORDS_A_CELL * len(cells) and len(set(found)) >= _MIN_VOCABULARY
+
+
+def share_words(cells: Sequence[str]) -> bool:
+    """Whether some word sets a part of the cells apart from the rest, as a surname or a domain does."""
+    counts = Counter(word for cell in cells for word in set(words(cell)) if word.isalpha())
+    return any(max(3, len(cells) / 50) <= count < len(cells) for count in counts.values())

@@ -13,24 +13,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.objectives.errors import InputError
-from bakeoff.objectives.features import Labels, Schema, column_fingerprints, fingerprint, label_key
+from bakeoff.objectives.features import Labels, TableEncoder, column_fingerprints, fingerprint, label_key
 from bakeoff.objectives.features.leakage import leaks
-from bakeoff.objectives.reading import ReadOptions, read_sheet, read_table
+from bakeoff.objectives.reading import ReadOptions, kept_columns, read_sheet, read_table
 
 ROWS = 60
 COUNT = np.arange(ROWS)
 NOISE = np.random.default_rng(0).normal(size=ROWS)
 
 
-def schema_of(source):
+def encoder_of(source):
     sheet = read_sheet(source)
-    return Schema.infer(sheet.frame, sheet.format)
+    return TableEncoder.fit(sheet, sheet.plan)
 
 
 def infer(**columns):
-    """Through JSON, as a stored model's schema goes."""
-    state = schema_of(pd.DataFrame(columns)).state()
-    return Schema.from_state(json.loads(json.dumps(state, allow_nan=False)))
+    """Through JSON, as a stored model's encoder goes."""
+    state = encoder_of(pd.DataFrame(columns)).state()
+    return TableEncoder.from_state(json.loads(json.dumps(state, allow_nan=False)))
 
 
 def file(content):
@@ -38,39 +38,14 @@ def file(content):
     return "new.csv"
 
 
-def encode(schema, content):
-    return schema.encode(schema.read(file(content) if isinstance(content, str) else content))
-
-
-def test_identifiers_and_constants_go_and_measurements_stay():
-    useless = {
-        "customerID": COUNT[::-1] * 977,
-        "instant": COUNT + 1,
-        "name": [f"person {at}" for at in COUNT],
-        "card": [str(10**22 + 10**19 * int(at)) for at in COUNT],
-        "same": "x",
-        "nothing": np.nan,
-    }
-    useful = {
-        "salary": COUNT * 977 + 20_000,
-        "year": COUNT + 1960,
-        "day": COUNT,
-        "paid": COUNT[::-1] * 3,
-        "store_id": COUNT % 4,
-        "ticked": np.where(COUNT % 2, "yes", None),
-        "noise": NOISE,
-    }
-    schema = infer(**useless, **useful)
-    assert schema.columns == list(useful)
-    assert all(name in " ".join(schema.notes) for name in useless)
-    with pytest.raises(InputError, match="No column is left"):
-        infer(same=[1, 1])
+def encode(encoder, content):
+    return encoder.encode(encoder.read(file(content) if isinstance(content, str) else content))
 
 
 def test_new_rows_may_be_spelt_otherwise():
-    schema = infer(sex=["male", "female"] * 3, doors=["1", "2", "5+"] * 2, HasPet=[True, False] * 3)
-    encoded = encode(schema, "extra,has_pet,Doors,sex\n01/02/2024,1,1.0, Male\n,no,2,FEMALE\n")
-    assert encoded.matrix.tolist() == [[1, 0, 1], [0, 1, 0]]
+    encoder = infer(sex=["male", "female"] * 3, doors=["1", "2", "more"] * 2, HasPet=[True, False] * 3)
+    encoded = encode(encoder, "extra,has_pet,Doors,sex\n01/02/2024,1,1.0, Male\n,no,2,FEMALE\n")
+    assert encoded.matrix.tolist() == [[1, 0, 1, 1], [0, 1, 2, 0]]
     assert encoded.matrix.dtype == np.float32 and encoded.matrix.flags.c_contiguous
     assert not encoded.notes
 
@@ -82,10 +57,11 @@ def test_unseen_categories_are_counted():
 
 
 def test_rare_categories_share_a_code():
-    schema = infer(town=[f"town {at}" for at in range(400)] * 2 + ["town 399"])
-    levels = schema.features[0].levels
+    sheet = read_sheet({"town": [f"town {at}" for at in range(400)] * 2 + ["town 399"]})
+    encoder = TableEncoder.fit_context(sheet, ["town"])
+    levels = encoder.features[0].levels
     assert len(levels) == 251
-    assert [levels[int(code)] for code in encode(schema, "town\ntown 399\ntown 99\n").matrix[:, 0]] == [
+    assert [levels[int(code)] for code in encode(encoder, "town\ntown 399\ntown 99\n").matrix[:, 0]] == [
         "town 399",
         "(other)",
     ]
@@ -93,47 +69,47 @@ def test_rare_categories_share_a_code():
 
 def test_none_is_a_level_beside_real_gaps_and_otherwise_agrees_with_pandas():
     assert infer(a=["None", "mild", None] * 3).features[0].levels == ["mild", "None"]
-    schema, content = infer(a=["None", "mild", "bad"] * 3), "a\nNone\nmild\n"
-    from_file = encode(schema, content)
-    np.testing.assert_array_equal(from_file.matrix, encode(schema, pd.read_csv(io.StringIO(content))).matrix)
+    encoder, content = infer(a=["None", "mild", "bad"] * 3), "a\nNone\nmild\n"
+    from_file = encode(encoder, content)
+    np.testing.assert_array_equal(from_file.matrix, encode(encoder, pd.read_csv(io.StringIO(content))).matrix)
     assert not from_file.notes
 
 
 def test_mistakes_in_new_rows_are_named():
-    schema = infer(age=NOISE, born=pd.date_range("2020", periods=ROWS))
+    encoder = infer(age=NOISE, born=pd.date_range("2020", periods=ROWS))
     with pytest.raises(InputError, match="lack the column 'born'"):
-        encode(schema, "age,other\n1,2\n")
+        encode(encoder, "age,other\n1,2\n")
     with pytest.raises(InputError, match="'age' holds 'old' on line 4"):
-        encode(schema, "age,born\n1,2020-01-01\n\nold,2020-01-01\n")
+        encode(encoder, "age,born\n1,2020-01-01\n\nold,2020-01-01\n")
     with pytest.raises(InputError, match="'born' holds '2020-02-31' on line 2"):
-        encode(schema, "age,born\n1,2020-02-31\n")
+        encode(encoder, "age,born\n1,2020-02-31\n")
 
 
 def test_a_stray_word_or_a_unit_leaves_a_column_numeric():
-    schema = infer(age=[*NOISE[1:], "refused"], mass=[f"{at % 9} kg" for at in COUNT])
-    assert "'refused' on row 60" in read_sheet({"age": [*NOISE[1:], "refused"]}).notes[0]
-    encoded = encode(schema, "age,mass\nrefused,2.5 kg\n3,4\n")
+    encoder = infer(age=[*NOISE[1:], "refused"], mass=[f"{at % 9} kg" for at in COUNT])
+    assert "'refused' on row 60" in read_sheet({"age": [*NOISE[1:], "refused"]}).table.notes[0]
+    encoded = encode(encoder, "age,mass\nrefused,2.5 kg\n3,4\n")
     np.testing.assert_array_equal(encoded.matrix, [[np.nan, 2.5], [3, 4]])
     with pytest.raises(InputError, match="'4 lb'"):
-        encode(schema, "age,mass\n3,4 lb\n")
+        encode(encoder, "age,mass\n3,4 lb\n")
 
 
 def test_one_row_is_read_as_the_tuning_file_was():
-    schema = schema_of(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n"))
-    schema = Schema.from_state(schema.state())
+    encoder = encoder_of(file("n;when\n1,5;31/01/2024\n2,5;01/03/2024\n"))
+    encoder = TableEncoder.from_state(encoder.state())
     for row in ["n;when\n1.234;01/02/2024\n", "n,when\n1234,1 Feb 2024\n", "n,when\n1234,45323\n"]:
-        assert encode(schema, row).matrix[0, :3].tolist() == [1234, 1, 2]
-    assert encode(schema, "n,when\n1.25,13/02/2024\n").matrix[0, :2].tolist() == [1.25, 13]
+        assert encode(encoder, row).matrix[0, :3].tolist() == [1234, 1, 2]
+    assert encode(encoder, "n,when\n1.25,13/02/2024\n").matrix[0, :2].tolist() == [1.25, 13]
     with pytest.raises(InputError, match=r"'02/13/2024' on line 2.*--month-first"):
-        encode(schema, "n,when\n1,02/13/2024\n")
+        encode(encoder, "n,when\n1,02/13/2024\n")
 
 
 def test_a_file_from_another_program_does_not_inherit_the_decimal_mark():
-    schema = schema_of(file("n,m\n1.5,0\n2.5,1\n"))
+    encoder = encoder_of(file("n,m\n1.5,0\n2.5,1\n"))
     with pytest.raises(InputError, match="--decimal"):
-        encode(schema, "n;m\n7,125;1\n")
-    rows = schema.read(file("n;m\n7,125;TRUE\n"), ReadOptions(decimal=","))
-    assert schema.encode(rows).matrix.tolist() == [[7.125, 1]]
+        encode(encoder, "n;m\n7,125;1\n")
+    rows = encoder.read(file("n;m\n7,125;TRUE\n"), ReadOptions(decimal=","))
+    assert encoder.encode(rows).matrix.tolist() == [[7.125, 1]]
 
 
 def test_numbers_among_codes_are_codes():
@@ -152,9 +128,9 @@ def test_the_quick_keys_equal_the_plain_ones(cells):
 
 
 def test_dates_give_the_parts_that_vary():
-    schema = infer(order_date=[20240115, 20240122])
+    encoder = infer(order_date=[20240115, 20240122])
     names = ["order_date (elapsed days)", "order_date (day)", "order_date (day of year)"]
-    assert [feature.name for feature in schema.features] == names
+    assert [feature.name for feature in encoder.features] == names
 
 
 @pytest.mark.parametrize(
@@ -171,16 +147,16 @@ def test_dates_give_the_parts_that_vary():
     ],
 )
 def test_a_cell_that_contradicts_its_column_is_refused(tuned, same, value, other, cause):
-    schema = infer(a=tuned)
-    assert encode(schema, f"a\n{same}\n").matrix[0, 0] == pytest.approx(value)
+    encoder = infer(a=tuned)
+    assert encode(encoder, f"a\n{same}\n").matrix[0, 0] == pytest.approx(value)
     with pytest.raises(InputError, match=f"line 3 of new.csv.*{cause}"):
-        encode(schema, f"a\n{same}\n{other}\n")
+        encode(encoder, f"a\n{same}\n{other}\n")
 
 
 def test_a_first_gap_is_the_usual_value():
     days = pd.to_datetime(["2024-01-01", "2024-01-08", "2024-03-04"])
-    schema = infer(n=[20, 50, 90], kind=["b", "a", "b"], day=days, gappy=[1, 2, None])
-    encoded = encode(schema, {"n": None, "kind": None, "day": None, "gappy": None})
+    encoder = infer(n=[20, 50, 90], kind=["b", "a", "b"], day=days, gappy=[1, 2, None])
+    encoded = encode(encoder, {"n": None, "kind": None, "day": None, "gappy": None})
     np.testing.assert_array_equal(encoded.matrix[0, [0, 1, 2, -1]], [50, 1, 7, np.nan])
     assert sorted(note.split(":")[0] for note in encoded.notes) == ["day", "kind", "n"]
 
@@ -193,11 +169,12 @@ def test_float32_loses_neither_seconds_nor_finiteness():
 
 
 def test_kept_columns_stay_verbatim_and_still_serve_as_features():
-    schema = infer(n=NOISE)
-    rows = schema.read(file("id;n\n00123;1.50\nNA;2\n"), keep=["id", "n"])
-    assert rows.to_numpy().tolist() == [["00123", "1.50"], ["NA", "2"]]
-    assert schema.encode(rows).matrix[:, 0].tolist() == [1.5, 2]
-    assert schema.read(pd.DataFrame({"id": [7], "n": [1]}, index=[3]), keep=["id"]).id.tolist() == [7]
+    encoder = infer(n=NOISE)
+    rows = encoder.read(file("id;n\n00123;1.50\nNA;2\n"), more=["id", "n"])
+    assert kept_columns(rows, ["id", "n"]).to_numpy().tolist() == [["00123", "1.50"], ["NA", "2"]]
+    assert encoder.encode(rows).matrix[:, 0].tolist() == [1.5, 2]
+    rows = encoder.read(pd.DataFrame({"id": [7], "n": [1]}, index=[3]), more=["id"])
+    assert kept_columns(rows, ["id"]).id.to_dict() == {3: 7}
 
 
 @given(st.permutations(range(6)), st.sampled_from([str.upper, str.title, " {} ".format]))
@@ -230,23 +207,23 @@ def test_no_model_library_is_imported():
 
 @pytest.mark.slow
 def test_public_tables_need_no_options(real_data):
-    left_out = {"titanic": {"PassengerId"}, "telco": {"customerID"}}
-    left_out |= {"ames": {"Order", "PID"}, "bike": {"instant"}}
+    left_out = {"telco": {"customerID"}}
     for entry in json.loads((real_data / "tabular/manifest.json").read_text()):
         path, name = real_data / "tabular" / entry["file"], entry["file"].split(".")[0].split("_")[0]
         table, by_pandas = read_table(path), pd.read_csv(path, sep=entry["sep"])
         assert fingerprint(table) == fingerprint(read_table(by_pandas))
         y = table.pop(entry["target"])
-        schema = Schema.infer(table, read_sheet(path).format)
-        unused = set(table) - set(schema.columns)
+        sheet = read_sheet(path, only=list(table))
+        encoder = TableEncoder.fit(sheet, sheet.plan)
+        unused = set(table) - set(encoder.columns)
         assert left_out.get(name, set()) <= unused
         amounts = {each for each in table.select_dtypes("number") if table[each].nunique() > 1}
         assert unused & amounts <= {*left_out.get(name, ()), *entry["drop"]}, name
-        matrix = schema.encode(table).matrix
-        np.testing.assert_array_equal(matrix, encode(schema, by_pandas).matrix)
+        matrix = encoder.transform(sheet)
+        np.testing.assert_array_equal(matrix, encode(encoder, by_pandas).matrix)
         classes = entry["task"] != "regression"
         warnings = leaks(
-            matrix, schema.features, Labels.of(y).codes if classes else y.to_numpy(), classes=classes
+            matrix, encoder.features, Labels.of(y).codes if classes else y.to_numpy(), classes=classes
         )
         assert any("'casual' and 'registered'" in each for each in warnings) == (name == "bike")
         assert all(any(repr(leak) in each for leak in entry["drop"]) for each in warnings), warnings

@@ -1,0 +1,144 @@
+"""A table's column plan, with what only its settings and its target can add."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, require_known
+from ...features import leakage
+from ...reading import Column, ColumnPlan, ReadOptions, Role, Sheet, Source, read_sheet, require_columns
+from ...reading.inference import are_unique_and_whole
+from ...reading.plan import STATED, TYPES
+from ...supervised.costs import pairs_in
+from ...supervised.target import Target
+from .settings import TableSettings
+from .target import read_labels
+
+COPY = "the target under another name"
+_LISTS = {"ignore": "drop", "text": "text", "category": "categories"}
+"""The settings that list the columns of a type."""
+_TASKS = {"category": "classification", "number": "regression"}
+
+
+def plan_columns(
+    source: Source,
+    target: str | None = None,
+    *,
+    types: Mapping[str, str] | str | None = None,
+    options: ReadOptions | None = None,
+) -> ColumnPlan:
+    """Say how each column of a table would be read and used, and why.
+
+    Args:
+        source: A file or a data frame, as for `Table`.
+        target: The column to predict. With it, columns that give it away are found too.
+        types: Columns with the type that each should have: number, date, category, text or ignore.
+        options: How to read an ambiguous file.
+
+    Example:
+        >>> plan = plan_columns({"zip": [10115, 80331], "rent": ["$900", "$1,200"]}, types="zip=category")
+        >>> plan.to_frame()["type"].tolist()
+        ['category', 'number']
+    """
+    sheet, settings = read_planned(TableSettings(source, target, types=types, options=options))
+    if target is None:
+        return sheet.plan
+    labels = read_labels(sheet, settings)
+    return given_the_target(sheet.where(labels.labelled), labels.target)
+
+
+def read_planned(settings: TableSettings, stored: ColumnPlan | None = None) -> tuple[Sheet, TableSettings]:
+    """The table, and the settings with each column under the name that the table gives it."""
+    stated = _stated_types(settings)
+    read_as = {name: kind for name, kind in stated if name != settings.target}
+    sheet = read_sheet(settings.data, settings.options, types=read_as, stored=stored)
+    settings = _with_spelt_names(settings, stated, list(sheet.plan.columns))
+    plan = sheet.plan.changed(settings.drop, role=Role.IGNORED, reason=STATED)
+    for role in Role.TARGET, Role.GROUP, Role.WEIGHT, Role.EXPOSURE:
+        if name := getattr(settings, role):
+            plan = plan.changed([name], role=role, reason=STATED)
+    return replace(sheet, plan=plan), settings
+
+
+def given_the_target(sheet: Sheet, target: Target) -> ColumnPlan:
+    """Without the columns that only give the target away. `sheet` holds the rows that have one."""
+    plan = sheet.plan
+    y = target.y
+    classes = bool(target.classes)
+    for name in plan.features:
+        column = plan.columns[name]
+        if column.reason == STATED or column.type == "date" or len(plan.features) == 1:
+            continue
+        values = sheet.values(name)
+        if column.type != "number":
+            # A file's name, such as cat.17.jpg, may hold its class beside a number.
+            labels = values.without_digits() if column.may_be_identifier else values.lower_case()
+            if classes and leakage.is_copy(labels, y, classes=True):
+                plan = plan.changed([name], role=Role.IGNORED, reason=COPY)
+        elif leakage.is_copy(values, y, classes=classes):
+            plan = plan.changed([name], role=Role.IGNORED, reason=COPY)
+        elif column.may_be_identifier and leakage.was_numbered_after_sorting(values, y, classes=classes):
+            reason = "numbering rows that are sorted by the target (else give --types NAME=number)"
+            plan = plan.changed([name], role=Role.IGNORED, reason=reason)
+        elif _may_name_rows(column, values) and leakage.tells_nothing(values, y, classes=classes):
+            reason = "whole numbers that do not repeat, and alone tell nothing of the target"
+            plan = plan.changed([name], role=Role.OPTIONAL, reason=reason)
+    return plan
+
+
+def _may_name_rows(column: Column, values: np.ndarray) -> bool:
+    return column.may_be_identifier or (
+        are_unique_and_whole(values) and len(np.unique(values)) == len(values)
+    )
+
+
+def names_in(given: Sequence[str] | str | None) -> Sequence[str]:
+    if given is None or (isinstance(given, str) and not given):
+        return []
+    return [given] if isinstance(given, str | int) else given
+
+
+def _stated_types(settings: TableSettings) -> list[tuple[Any, str]]:
+    stated = list(pairs_in(settings.types or {}, "--types").items())
+    for _, kind in stated:
+        require_known("type", str(kind), TYPES)
+    return stated + [
+        (name, kind) for kind, field in _LISTS.items() for name in names_in(getattr(settings, field))
+    ]
+
+
+def _with_spelt_names(
+    settings: TableSettings, stated: list[tuple[Any, str]], present: list[str]
+) -> TableSettings:
+    """None may have roles that clash."""
+    roles = {
+        role: None if (name := getattr(settings, role)) in (None, "") else require_columns(present, [name])[0]
+        for role in ("target", "group", "weight", "exposure")
+    }
+    order = require_columns(
+        present, [part for name in names_in(settings.order_by) for part in str(name).split(",")]
+    )
+    types: dict[str, str] = {}
+    for kind in TYPES:
+        for name in require_columns(present, [name for name, its in stated if its == kind]):
+            if types.setdefault(name, kind) != kind:
+                raise InputError(
+                    f"The column {name!r} cannot be more than one of these: {types[name]} and {kind}."
+                )
+    target = roles["target"]
+    kind = types.pop(target or "", None)
+    if target and (kind not in (None, *_TASKS) or [*roles.values(), *order].count(target) > 1):
+        raise InputError(
+            f"The target {target!r} cannot also be dropped, text or a date, or group, order or weigh rows."
+        )
+    lists = {field: sorted(name for name in types if types[name] == kind) for kind, field in _LISTS.items()}
+    return replace(
+        settings,
+        **roles,
+        **lists,
+        types={name: types[name] for name in sorted(types) if types[name] not in _LISTS} or None,
+        task=settings.task or _TASKS.get(kind or ""),
+        order_by=order if len(order) > 1 else next(iter(order), None),
+    )

@@ -1,0 +1,57 @@
+"""The result of a SQL query. The database is only read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from ..errors import InputError
+from .cells import as_arrow
+from .raw import Block, RawTable
+
+_ROWS_AT_ONCE = 50_000
+_DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "mysql": "START TRANSACTION READ ONLY",
+    "mariadb": "START TRANSACTION READ ONLY",
+}
+
+
+def read_query(database: str | Path, query: str | None, table: RawTable) -> Iterator[Block]:
+    """`database` is a URL or an SQLite file. No message shows the URL, which may hold a password."""
+    if not query:
+        raise InputError("That is a database. Say which rows to read with --query 'SELECT ...'.")
+    try:
+        url = (
+            sa.URL.create("sqlite", database=str(database))
+            if isinstance(database, Path)
+            else sa.make_url(database)
+        )
+        if "@" in (url.host or ""):
+            raise InputError("In a database's URL, write an @ in the password as %40.")
+        url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+            if guard := _READ_ONLY.get(url.get_backend_name()):
+                connection.exec_driver_sql(guard)
+            result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(
+                query
+            )
+            table.header = list(result.keys())
+            first = 1
+            for rows in result.partitions(_ROWS_AT_ONCE):
+                columns = [as_arrow(list(cells)) for cells in zip(*rows, strict=True)]
+                yield Block(columns.__getitem__, range(first, first + len(rows)))
+                first += len(rows)
+    except exc.DBAPIError as error:
+        raise InputError(f"The query failed: {str(error.orig).splitlines()[0]}") from None
+    except ModuleNotFoundError as error:
+        raise InputError(f"That database needs the driver {error.name}. Install it with pip.") from None
+    except (exc.ArgumentError, exc.ResourceClosedError) as error:
+        is_the_url = isinstance(error, exc.ArgumentError)
+        cause = "Name a database as postgresql://USER@HOST/NAME" if is_the_url else "The query gives no rows"
+        raise InputError(
+            f"{cause}. A file on the web must be downloaded first." if is_the_url else f"{cause}."
+        ) from None

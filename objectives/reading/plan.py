@@ -1,0 +1,120 @@
+"""What was decided of a table's columns, as plain data. Studies and models store it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Self
+
+import pandas as pd
+
+from ..formatting import listed
+from ..read_options import ReadOptions
+from .cells import ColumnFormat, Text
+from .dates import Dates, Durations
+from .numbers import Numbers
+
+TYPES = ("number", "date", "category", "text", "ignore")
+STATED = "as you stated"
+_FORMATS = {each.kind: each for each in (Numbers, Dates, Durations, Text)}
+
+
+class Role(StrEnum):
+    FEATURE = "feature"
+    OPTIONAL = "optional"
+    """A feature that may only name the rows. New rows need not have it."""
+    IGNORED = "ignored"
+    TARGET = "target"
+    GROUP = "group"
+    WEIGHT = "weight"
+    EXPOSURE = "exposure"
+
+
+@dataclass(frozen=True)
+class Column:
+    type: str
+    format: ColumnFormat
+    role: Role = Role.FEATURE
+    reason: str = ""
+    may_be_identifier: bool = False
+
+    @property
+    def is_feature(self) -> bool:
+        return self.role in (Role.FEATURE, Role.OPTIONAL)
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    """Each column's type, format and role, with the reason. Print it, or call `to_frame`."""
+
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    separator: str | None = None
+    encoding: str | None = None
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.is_feature]
+
+    def with_role(self, role: Role) -> list[str]:
+        return [name for name, column in self.columns.items() if column.role == role]
+
+    def changed(self, names: Iterable[str], **fields: Any) -> Self:
+        changes = {name: replace(self.columns[name], **fields) for name in names}
+        return replace(self, columns={**self.columns, **changes})
+
+    def for_new_file(self, options: ReadOptions) -> Self:
+        columns = {
+            name: replace(column, format=column.format.for_new_file(options, self.separator))
+            for name, column in self.columns.items()
+        }
+        return replace(self, columns=columns)
+
+    def notes(self) -> list[str]:
+        """On the columns that a user may not expect to be treated so."""
+        names = defaultdict[str, list[str]](list)
+        for name, column in self.columns.items():
+            if column.role == Role.IGNORED and column.reason != STATED:
+                names[f"Left out as {column.reason}"].append(name)
+            elif column.role == Role.OPTIONAL:
+                names["Perhaps only identifiers, which new rows may lack and --drop leaves out"].append(name)
+            elif column.is_feature and column.type == "date":
+                names["Dates became elapsed time and calendar features"].append(name)
+            elif column.is_feature and column.type == "text":
+                names["Read as free text"].append(name)
+        return [f"{remark}: {listed(columns)}." for remark, columns in names.items()]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each column, with `column`, `type`, `format`, `role` and `reason`."""
+        rows = [
+            (name, each.type, "; ".join(each.format.remarks()), each.role.value, each.reason)
+            for name, each in self.columns.items()
+        ]
+        return pd.DataFrame(rows, columns=["column", "type", "format", "role", "reason"])
+
+    def __str__(self) -> str:
+        return self.to_frame().to_string(index=False)
+
+    def state(self) -> dict[str, Any]:
+        state = asdict(self)
+        for name, column in self.columns.items():
+            state["columns"][name]["format"]["kind"] = column.format.kind
+        return state
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        columns = {
+            name: Column(**fields | {"format": _format(fields["format"]), "role": Role(fields["role"])})
+            for name, fields in state["columns"].items()
+        }
+        return cls(columns, state["separator"], state["encoding"])
+
+
+def stored_plan(decisions: Mapping[str, Any] | None) -> ColumnPlan | None:
+    return ColumnPlan.from_state(decisions["plan"]) if decisions and "plan" in decisions else None
+
+
+def _format(state: Mapping[str, Any]) -> ColumnFormat:
+    fields = dict(state)
+    if fields.get("amounts"):
+        fields["amounts"] = Numbers(**fields["amounts"])
+    return _FORMATS[fields.pop("kind")](**fields)

@@ -1,0 +1,48 @@
+"""The files of Stata, SPSS, SAS and Weka."""
+
+import io
+import re
+from typing import IO, Any
+
+import pandas as pd
+
+from ..errors import InputError
+
+_STARTS = {
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",
+    "sav": rb"\$FL[23]",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+    "arff": rb"(?i)(?:\xef\xbb\xbf)?(?:\s*+%[^\n]*+)*+\s*@relation\s",
+}
+
+
+def statistical_format(start: bytes) -> str | None:
+    return next((name for name, pattern in _STARTS.items() if re.match(pattern, start)), None)
+
+
+def read_statistical(file: IO[bytes], kind: str, name: str, encoding: str | None) -> pd.DataFrame:
+    """A value that has a label is read as that label."""
+    try:
+        if kind == "arff":
+            return _read_arff(file, encoding)
+        import pyreadstat
+
+        labelled = (
+            {"apply_value_formats": True, "formats_as_category": False} if kind in ("dta", "sav") else {}
+        )
+        return getattr(pyreadstat, f"read_{kind}")(file, encoding=encoding, **labelled)[0]
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own.
+        raise InputError(f"{name} cannot be read as {kind.upper()} ({error}). Export it as CSV.") from error
+
+
+def _read_arff(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
+    # SciPy's reader takes neither text nor sparse rows.
+    from sklearn.externals import _arff
+
+    content: Any = _arff.load(io.TextIOWrapper(file, encoding or "utf-8-sig"))
+    kinds = dict(content["attributes"])
+    nominal = {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
+    return pd.DataFrame(content["data"], columns=list(kinds)).astype(nominal)

@@ -1,0 +1,242 @@
+"""A whole table read into memory, with its plan inferred on the way."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import InputError
+from ..formatting import listed
+from ..read_options import ReadOptions
+from . import inference
+from .cells import TEXT, CellError, Cells, ColumnFormat, Text, is_blank, joined, refusing_surrogates
+from .layout import ends_in_totals
+from .names import find_columns, require_columns, tidy_name, unique_names
+from .numbers import Numbers, plain_numbers
+from .opening import Source, open_table
+from .plan import Column, ColumnPlan, Role
+from .raw import RawTable, locate, quote, refusal
+from .sheet import Sheet
+
+T = TypeVar("T")
+_SPREADSHEET_DAYS = 36_526, 49_674
+"""Those of the years 2000 to 2035."""
+
+
+def read_table(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    text: Collection[str] = (),
+    only: Collection[str] | None = None,
+) -> pd.DataFrame:
+    """Read a table as bakeoff sees it.
+
+    Args:
+        source: A file, a folder or pattern of files, a database's URL, or a pandas, Polars or Arrow table.
+            It is never changed.
+        options: What settles a file that can be read in two ways, and the query for a database.
+        text: Columns that keep their spelling.
+        only: The columns to read, by default all.
+
+    Returns:
+        Columns of numbers, dates and text under unique names. `attrs["notes"]` says what was inferred.
+
+    Example:
+        >>> _ = open("sales.csv", "w").write("sold;price\\n31.01.2024;1.234,50\\n")
+        >>> read_table("sales.csv")
+                sold   price
+        0 2024-01-31  1234.5
+    """
+    sheet = read_sheet(source, options, types=as_labels(text), only=only, with_roles=False)
+    frame = sheet.frame.reset_index(drop=True)
+    frame.attrs["notes"] = sheet.table.notes
+    return frame
+
+
+def as_labels(names: Collection[str]) -> dict[str, str]:
+    """The `types` that keep these columns as they are spelt."""
+    return dict.fromkeys(names, "category")
+
+
+@refusing_surrogates()
+def read_sheet(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    types: Mapping[str, str] | None = None,
+    only: Collection[object] | None = None,
+    stored: ColumnPlan | None = None,
+    with_roles: bool = True,
+) -> Sheet:
+    """`types` overrule the guesses, and a `stored` plan replaces them. `only` leaves other columns unread."""
+    options = options or ReadOptions()
+    stored = stored or ColumnPlan()
+    not_plain: set[str] = set()
+    try:
+        while True:
+            with open_table(source, options, usual=stored) as table:
+                columns, lines = _gather(table, types or {}, only, stored, not_plain)
+            if not (failed := [name for name, column in columns.items() if column.has_failed]):
+                break
+            not_plain.update(failed)
+            columns.clear()
+        options = replace(options, separator=table.separator)
+        sheet, notes = _planned(table, columns, lines, options, with_roles)
+        if table.has_layout and ends_in_totals(sheet, sheet.plan.columns):
+            table.notes.append(f"The totals on {locate(table.place, lines[-1])} were skipped.")
+            columns = {name: replace(each, parts=[each.cells()[:-1]]) for name, each in columns.items()}
+            sheet, notes = _planned(table, columns, lines[:-1], options, with_roles)
+    except MemoryError as error:
+        raise InputError("The table does not fit in memory. Use fewer rows or columns.") from error
+    table.notes += notes + _notes(sheet)
+    return sheet
+
+
+@dataclass
+class _Gathered:
+    """A column's cells. Text that is plain numbers is parsed as it comes, which saves most of the memory."""
+
+    stated: str | None
+    stored: Column | None
+    is_plain: bool
+    parts: list[Cells]
+    plain: ColumnFormat | None = None
+    """As its first cells show. Without a decimal mark, only whole numbers are plain."""
+    has_failed: bool = False
+    """A late cell was no plain number, so the spelling of the earlier ones is needed after all."""
+    _bytes: bytearray = field(default_factory=bytearray)  # It grows in place, unlike an array.
+    _type: type = np.int64
+
+    def add(self, cells: Cells) -> None:
+        numbers = self._plain_numbers(cells) if self.is_plain else None
+        if numbers is None or inference.is_rounded(cells, numbers):
+            self.is_plain = False
+            self.has_failed = bool(self._bytes)
+            self.parts.append(cells)
+            return
+        if numbers.dtype.kind == "f" and self._type is np.int64:
+            self._bytes = bytearray(np.frombuffer(self._bytes, np.int64).astype(np.float64).data)
+            self._type = np.float64
+        self._bytes += numbers.astype(self._type, copy=False).data
+
+    def _plain_numbers(self, cells: Cells) -> np.ndarray | None:
+        if getattr(cells, "type", None) != TEXT:
+            return None
+        self.plain = self.plain or inference.propose(cells[:1000], self.stated, size=50)
+        if not isinstance(self.plain, Numbers) or self.plain.unit:
+            return None
+        return plain_numbers(cells, self.plain.decimal)
+
+    def cells(self) -> Cells:
+        self.parts = [joined(self.parts or [pa.chunked_array([np.frombuffer(self._bytes, self._type)])])]
+        return self.parts[0]
+
+    def proposed(self) -> ColumnFormat:
+        if self.stored:
+            return self.stored.format
+        return (self.is_plain and self.plain) or inference.propose(self.cells(), self.stated)
+
+
+def _gather(
+    table: RawTable,
+    types: Mapping[str, str],
+    only: Collection[object] | None,
+    stored: ColumnPlan,
+    not_plain: Collection[str],
+) -> tuple[dict[str, _Gathered], range | np.ndarray]:
+    """The columns by name, and the number of each row's line."""
+    columns: dict[str, _Gathered] = {}
+    lines = []
+    rows = size = 0
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        for block in table.blocks:
+            names = unique_names(table.header)  # JSON lines can bring new ones at any time.
+            table.check_size(rows=rows + len(block), columns=len(names), size=size)
+            wanted = set(names if only is None else require_columns(names, only))
+            cells = {name: block.column(at) for at, name in enumerate(names) if name in wanted}
+            if new := [name for name in cells if name not in columns]:
+                stated = _by_spelt_name(names, types)
+                known = _by_spelt_name(names, stored.columns)
+                for name in new:
+                    column = known.get(name)
+                    is_text = column and (isinstance(column.format, Text) or column.format.as_written)
+                    is_plain = not (is_text or rows or name in not_plain)
+                    columns[name] = _Gathered(
+                        stated.get(name), column, is_plain, [[None] * rows] if rows else []
+                    )
+            list(threads.map(_Gathered.add, [columns[name] for name in cells], cells.values()))
+            size += 0 if table.separator else sum(getattr(each, "nbytes", 0) for each in cells.values())
+            rows += len(block)
+            lines.append(block.lines)
+    if lines[-1][-1] - lines[0][0] + 1 == rows:
+        return columns, range(lines[0][0], lines[-1][-1] + 1)
+    return columns, np.concatenate(lines)
+
+
+def _by_spelt_name(names: list[str], given: Mapping[str, T]) -> dict[str, T]:
+    tidy = {tidy_name(name): value for name, value in given.items()}
+    return {spelt: tidy[name] for name, spelt in find_columns(names, tidy).items()}
+
+
+def _planned(
+    table: RawTable,
+    gathered: dict[str, _Gathered],
+    lines: range | np.ndarray,
+    options: ReadOptions,
+    with_roles: bool,
+) -> tuple[Sheet, list[str]]:
+    """The rows under their plan, and a note on each column that has words among its values."""
+    proposals = {name: each.proposed() for name, each in gathered.items()}
+    usual = inference.habits(proposals.values(), options)
+    columns: dict[str, Column] = {}
+    plan = ColumnPlan(columns, table.separator, table.encoding)
+    verbatim = frozenset(name for name, each in gathered.items() if each.stated in ("category", "text"))
+    sheet = Sheet(table, plan, lines, lambda name: gathered[name].cells(), verbatim=verbatim)
+    is_settled = any(each.stored for each in gathered.values())
+    notes = []
+    for name, each in gathered.items():
+        cells = each.cells()
+        if name.startswith("Unnamed: ") and len(gathered) > 1 and is_blank(cells):
+            continue  # A separator at the end of each line.
+        if each.stored:
+            columns[name] = each.stored
+            continue
+        try:
+            written, values, stray = inference.parse(cells, proposals[name].settled(usual), each.stated)
+        except CellError as error:
+            raise refusal(error, name, cells, table.place, lines) from None
+        if stray is not None and each.stated != "ignore":
+            first = quote(name, cells[stray], locate(table.place, lines[stray]))
+            words = listed([repr(word[:40]) for word in written.gap_words], limit=3)
+            notes.append(f"{first}, where a {written.kind} belongs. These are taken as missing: {words}.")
+        if values is None and with_roles and not each.stated:
+            values = written.read(cells)
+        if values is not None:
+            sheet.parsed[name] = values
+        columns[name] = inference.infer_column(written, values if with_roles else None, each.stated)
+        if is_settled:
+            columns[name] = replace(columns[name], role=Role.IGNORED, reason="unused when the study began")
+        elif not each.stated and inference.is_saved_index(name, columns[name], values):
+            columns[name] = replace(columns[name], role=Role.IGNORED, reason="a saved index")
+    return sheet, notes
+
+
+def _notes(sheet: Sheet) -> list[str]:
+    names = defaultdict[str, list[str]](list)
+    for name, cell in zip(unique_names(sheet.table.header), map(tidy_name, sheet.table.header), strict=True):
+        if cell and name != cell:
+            names["Repeated column names were numbered"].append(name)
+    for name, column in sheet.plan.columns.items():
+        for remark in column.format.remarks():
+            names[remark].append(name)
+        if getattr(column.format, "whole", False) and name in sheet.parsed:
+            first = sheet.parsed[name][:1000]
+            if _SPREADSHEET_DAYS[0] <= first.min() < first.max() <= _SPREADSHEET_DAYS[1]:
+                names["Read as numbers; for a spreadsheet's dates, give --types NAME=date"].append(name)
+    return [f"{remark}: {listed(columns)}." for remark, columns in names.items()]

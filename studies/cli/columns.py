@@ -1,0 +1,43 @@
+"""The verb that shows how a table's columns are read and used."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ...objectives.errors import InputError
+from ...objectives.read_options import ReadOptions
+from .options import AsJson, Storage, with_options
+
+
+@with_options("reading", ReadOptions)
+def columns(
+    source: Annotated[str, Argument(metavar="FILE", help="A table, or a study for the plan that it stored.")],
+    target: Annotated[
+        str | None, Option(metavar="COL", help="Also find what gives this column away.")
+    ] = None,
+    types: Annotated[
+        str | None, Option(metavar="A=number,B=category", help="Try other types, as for tune table.")
+    ] = None,
+    storage: Storage = None,
+    as_json: AsJson = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Show each column's type, format and role, with the reason."""
+    from ...objectives.problems.table.planning import plan_columns
+    from ..stored import names
+    from ..study import Study
+    from .output import print_json, print_table
+
+    if not Path(source).is_file() and source in names(storage=storage):
+        if target or types:
+            raise InputError("A study keeps its plan. To try another, name its file.")
+        plan = Study(source, storage).column_plan
+    else:
+        plan = plan_columns(source, target, types=types, options=ReadOptions(**reading))
+    table = plan.to_frame()
+    if as_json:
+        print_json(table.to_dict("records"))
+    else:
+        print_table(list(table), table.to_numpy().tolist())

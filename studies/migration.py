@@ -1,0 +1,90 @@
+"""Brings the study of an earlier release forward. No other code in this folder knows of one.
+
+Such a study did not store its column plan, so its model supplies that. Where its trials cannot be compared
+with new ones, they are retired: they stay on show and guide the search, and the best are run again.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..objectives import bundle
+from ..objectives.model import state_of
+from ..storage import artifacts, catalogue
+from ..storage.catalogue import Record
+from ..storage.migrations.specs import VERSION
+from ..storage.optuna_adapter import trials
+from .search.history import RETIRED
+from .verdict.record import MODEL
+
+Facts = dict[str, Any]
+_WITH_FOLDS = ("table", "matrix", "audio", "images")
+
+
+def with_decisions(connection: sa.Connection, record: Record) -> Record:
+    """With the plan that its model shows, and for a table the very features."""
+    spec = record.spec
+    is_wanted = spec["version"] < VERSION and spec["kind"] in ("table", "log", "bandit")
+    if not (is_wanted and (packed := artifacts.get(connection, record.id, MODEL))):
+        return record
+    state = state_of(bundle.unpack(packed))
+    if not (encoder := (state.get("contexts") or state).get("encoder")):
+        return record
+    decided = {"plan": encoder["plan"]} | ({"encoder": encoder} if spec["kind"] == "table" else {})
+    problem = spec["problem"] | {"decisions": spec["problem"]["decisions"] | decided}
+    return replace(record, spec=spec | {"problem": problem})
+
+
+def stored_identity(spec: Mapping[str, Any], present: Facts) -> Facts:
+    """Its stored facts, in the form of the `present` ones wherever they mean the same."""
+    stored = dict(spec["identity"])
+    if spec["version"] >= VERSION:
+        return stored
+    if spec["kind"] in ("table", "log") and isinstance(present.get("data"), dict):
+        # Dropped columns were read as text, and a frame's index was not always read.
+        read_alike = stored["data"].keys() - set(spec["problem"].get("drop") or ())
+        if all(present["data"].get(name) == stored["data"][name] for name in read_alike):
+            stored["data"] = present["data"]
+    for key, fact in present.items():
+        name = key.removesuffix("'s data or code")
+        if isinstance(fact, dict) and stored.get(f"function {name}'s code", False) == fact.get(""):
+            stored[key] = fact
+    return stored
+
+
+def by_the_user(spec: Mapping[str, Any], changed: Iterable[str]) -> list[str]:
+    """Those of the `changed` facts that a change of release cannot explain."""
+    if spec["version"] >= VERSION:
+        return list(changed)
+    is_function = spec["kind"] == "function"  # Its best trial is run again to check its code.
+    return [
+        key for key in changed if key not in ("splits", "items") and (is_function or not _is_of_code(key))
+    ]
+
+
+def store(connection: sa.Connection, record: Record, present: Facts, is_altered: bool) -> bool:
+    """Give it the `present` facts. Returns whether its trials were retired."""
+    spec = record.spec
+    catalogue.lock_catalogue(connection)
+    if not (latest := catalogue.find(connection, record.name)) or latest.spec["version"] >= VERSION:
+        return False
+    has_own_code = spec["kind"] != "function" and any(map(_is_of_code, spec["identity"]))
+    was_scored_otherwise = spec["version"] == 1 and (spec["kind"] in _WITH_FOLDS or has_own_code)
+    retired = {}
+    if is_altered or was_scored_otherwise:
+        for name, study_id in record.optuna_ids.items():
+            finished = [
+                each.number for _, each in trials.read(connection, [study_id]) if each.state.is_finished()
+            ]
+            retired[name] = max(finished, default=-1) + 1
+    kept = spec["identity"] if spec["version"] > 1 else {}
+    catalogue.store(
+        connection, record.name, spec | {"version": VERSION, "identity": kept | present, RETIRED: retired}
+    )
+    return any(retired.values())
+
+
+def _is_of_code(key: str) -> bool:
+    return key.endswith("code") or key.startswith("settings of ")
