@@ -37,21 +37,39 @@ def with_decisions(connection: sa.Connection, record: Record) -> Record:
     return replace(record, spec=spec | {"problem": problem})
 
 
-def stored_identity(spec: Mapping[str, Any], present: Facts) -> Facts:
+def stored_identity(spec: Mapping[str, Any], present: Facts, decisions: Mapping[str, Any] | None) -> Facts:
     """Its stored facts, in the form of the `present` ones wherever they mean the same."""
     stored = dict(spec["identity"])
     if spec["version"] >= VERSION:
         return stored
-    if spec["kind"] in ("table", "log") and isinstance(present.get("data"), dict):
-        # Dropped columns were read as text, and a frame's index was not always read.
-        read_alike = stored["data"].keys() - set(spec["problem"].get("drop") or ())
-        if all(present["data"].get(name) == stored["data"][name] for name in read_alike):
+    if "data" in stored and decisions and "plan" in decisions:
+        is_read_as_then = spec["version"] > 1 and "plan" in spec["problem"]["decisions"]
+        doubtful = set() if is_read_as_then else _not_plain(decisions["plan"])
+        if _may_be_the_same(stored["data"], present["data"], doubtful, spec["problem"].get("drop") or ()):
             stored["data"] = present["data"]
     for key, fact in present.items():
         name = key.removesuffix("'s data or code")
         if isinstance(fact, dict) and stored.get(f"function {name}'s code", False) == fact.get(""):
             stored[key] = fact
     return stored
+
+
+def _not_plain(plan: Mapping[str, Any]) -> set[str]:
+    """The columns that releases have read in other ways, so that their fingerprints prove nothing."""
+    from ..objectives.reading import ColumnPlan  # A function's study needs no pandas.
+
+    formats = {name: column.format for name, column in ColumnPlan.from_state(plan).columns.items()}
+    return {
+        name for name, each in formats.items() if each.kind == "date" or each.as_written or each.remarks()
+    }
+
+
+def _may_be_the_same(then: Any, now: Any, doubtful: set[str], dropped: Iterable[str]) -> bool:
+    """Each is one fingerprint, or one for each column. Dropped columns were read as text."""
+    if not isinstance(then, dict):
+        return bool(doubtful)
+    unchecked = {name.casefold() for name in (*doubtful, *dropped)}
+    return all(now.get(name) == digest for name, digest in then.items() if name.casefold() not in unchecked)
 
 
 def by_the_user(spec: Mapping[str, Any], changed: Iterable[str]) -> list[str]:
@@ -71,7 +89,9 @@ def store(connection: sa.Connection, record: Record, present: Facts, is_altered:
     if not (latest := catalogue.find(connection, record.name)) or latest.spec["version"] >= VERSION:
         return False
     has_own_code = spec["kind"] != "function" and any(map(_is_of_code, spec["identity"]))
-    was_scored_otherwise = spec["version"] == 1 and (spec["kind"] in _WITH_FOLDS or has_own_code)
+    was_scored_otherwise = spec["version"] == 1 and (
+        spec["kind"] in _WITH_FOLDS or has_own_code or spec["problem"].get("items")
+    )
     retired = {}
     if is_altered or was_scored_otherwise:
         for name, study_id in record.optuna_ids.items():

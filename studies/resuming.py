@@ -147,7 +147,9 @@ def _changed(problem: Problem, record: Record) -> dict[str, tuple[Any, Any]]:
     if stored["kind"] != problem.kind:
         return {"kind of problem": (stored["kind"], problem.kind)}
     new = identity_of(problem)
-    old = migration.stored_identity(stored, new) | problem.settings.identity(stored["problem"])
+    old = migration.stored_identity(stored, new, problem.settings.decisions) | problem.settings.identity(
+        stored["problem"]
+    )
     old |= {"metric": stored["metric"], "direction": ", ".join(stored["directions"])}
     new |= {"metric": problem.metric, "direction": ", ".join(problem.directions)}
     # A contender may bring facts of its own, such as its code, so only those that both have are compared.

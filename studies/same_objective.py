@@ -82,7 +82,9 @@ def require(problem: Function, record: Record, database: Database, strategy: Str
 
 def _require_same_values(problem: Function, record: Record, database: Database, strategy: Strategy) -> None:
     """Where the study has no fingerprint to compare, its best trial is the witness."""
-    if not (objectives := problem.without_fingerprint(stored_identity(record.spec, identity_of(problem)))):
+    if not (
+        objectives := problem.without_fingerprint(stored_identity(record.spec, identity_of(problem), None))
+    ):
         return
     history, verdicts = read_history(database, record), database.read(catalogue.read_verdicts, record.id)
     allowed = _WIDTHS_OF_NOISE * _noise(verdicts[-1]) if verdicts else 0.0

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..reading import Words
+from ..reading.text import words
 from .encoders import Feature
 
 _MAX_ROWS = 3_000
@@ -30,6 +32,19 @@ def is_copy(values: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
         if not classes and not (values.dtype.kind in "iuf" and np.allclose(values[rows], y[rows], 1e-7, 0)):
             return False
     return len(y) >= _MIN_ROWS and len(y) - np.unique(y, return_counts=True)[1].max() >= _MIN_ROWS / 3
+
+
+def names_its_class(names: Words, y: np.ndarray) -> bool:
+    """Whether nearly every name holds a word that only one class has, as cat.17.jpg does."""
+    rows = _sample(y, classes=True)
+    cells = names.array.take(names[rows].codes).fill_null("").to_pylist()
+    pairs = pd.DataFrame({"word": list(map(words, cells)), "label": y[rows]}).explode("word")
+    by_word = pairs.groupby("word")["label"]
+    is_telling = (by_word.transform("nunique") == 1) & (by_word.transform("size") >= _MIN_ROWS / 3)
+    is_named = is_telling.groupby(level=0).any().to_numpy()
+    # One class may be that of all the names without such a word.
+    others = np.bincount(y[rows][~is_named], minlength=1)
+    return bool(others.sum() - others.max() <= _MAX_CLASS_ERROR * (len(rows) - np.bincount(y[rows]).max()))
 
 
 def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:

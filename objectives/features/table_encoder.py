@@ -139,7 +139,8 @@ class TableEncoder:
             for what, flags in (_INFINITE, np.isinf(block)), (FIRST_GAP, np.isnan(block) & ~np.isnan(fills)):
                 for at in np.flatnonzero(flags.any(axis=1)):
                     name = self.features[places.start + at].column
-                    if what == _INFINITE or self.plan.columns[name].role != Role.OPTIONAL:
+                    column = self.plan.columns[name]
+                    if what == _INFINITE or not (column.role == Role.OPTIONAL and column.may_be_identifier):
                         remarks.add(name, what, flags[at].sum())
             np.copyto(block, fills, where=~is_finite)
         block -= offsets

@@ -123,7 +123,7 @@ class Media(Supervised):
             chosen = choose_group(found.names, target, copies, encode)
         else:
             chosen = decisions.get("split")
-        self.settings = replace(self.settings, decisions={"split": chosen} if chosen else {})
+        self.settings = replace(self.settings, decisions={**(decisions or {}), "split": chosen})
         return chosen
 
     @abstractmethod

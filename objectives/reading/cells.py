@@ -153,9 +153,6 @@ class Words:
         """A code for each row, which labels share if they differ only in case."""
         return self.by_row(pd.factorize(pc.utf8_lower(self.array).to_pandas())[0])
 
-    def without_digits(self) -> np.ndarray:
-        return Words(pc.replace_substring_regex(self.array, r"\d+", ""), self.codes).lower_case()
-
     def __len__(self) -> int:
         return len(self.distinct if self.codes is None else self.codes)
 

@@ -127,6 +127,8 @@ class Dates(ColumnFormat):
     last_year: int = 2068
     """A year of two digits lies in the hundred years that end with this one."""
     short_years: bool = False
+    needs_order: bool = False
+    """Some of its cells are written like 01/02/2003."""
     zoned: bool | None = False
     """None takes times with and without a zone."""
 
@@ -144,7 +146,9 @@ class Dates(ColumnFormat):
         short = sorted({late.year % 100 for late, early in readings if late and early and late != early})
         zoned = 2 * sum(each.tzinfo is not None for each in dated.values()) > len(dated)
         last_year = _last_year(short or [0])
-        return len(dated), cls(order=order, last_year=last_year, short_years=bool(short), zoned=zoned)
+        return len(dated), cls(
+            order=order, last_year=last_year, short_years=bool(short), zoned=zoned, needs_order=bool(parts)
+        )
 
     @classmethod
     def are_written_as(cls, numbers: np.ndarray) -> bool:
@@ -165,7 +169,9 @@ class Dates(ColumnFormat):
         return super().value(cell)
 
     def remarks(self) -> list[str]:
-        first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "")
+        first = (
+            {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "") if self.needs_order else None
+        )
         remarks = [f"Dates have the {first} first"] * bool(first) + ["Times became UTC"] * bool(self.zoned)
         years = f"Years of two digits lie between {self.last_year - 99} and {self.last_year}"
         return remarks + [years] * self.short_years

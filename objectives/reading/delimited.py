@@ -70,7 +70,9 @@ def _find_separator(head: bytes) -> str:
 
     def regularity(separator: str) -> tuple[int, int]:
         widths = Counter(_Records(head, separator, width=1).widths[:-1].tolist())
-        rows = {width: count for width, count in widths.items() if width > 1 and 5 * count >= widths[1]}
+        rows = {
+            width: count for width, count in widths.items() if width > 1 and 5 * count >= min(widths[1], 50)
+        }
         return max(((count, width) for width, count in rows.items()), default=(0, 0))
 
     best = max(",;\t|", key=regularity)

@@ -22,6 +22,7 @@ from .text import is_prose, share_words
 from .words import GAPS, GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell, without
 
 MAX_LEVELS = 250
+SHARED_WORDS = "labels that do not repeat, but share words"
 _SAMPLE_CELLS = 1000
 _SLICES = 20
 _MAX_VERSIONS = 50
@@ -49,6 +50,8 @@ def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELL
     for kind in Numbers, Dates, Durations:
         if most < len(sample) and (found := kind.propose(list(sample)))[0] > most:
             most, best = found
+    if isinstance(best, Numbers) and best.has_measure and (found := Dates.propose(list(sample)))[0] >= most:
+        return found[1]  # The Jan of "2002 Jan" is no unit.
     if isinstance(best, Numbers) and _are_codes(sample):
         return Text(is_category=True, amounts=replace(best, unit=ANY_UNIT))
     return best
@@ -149,6 +152,8 @@ def parse(cells: Cells, proposed: ColumnFormat, stated: str | None) -> tuple[Col
         raise conflicts[0]
     if isinstance(proposed, Numbers) and not (is_stated or strays) and Dates.are_written_as(values):
         return Dates(as_written=True), Dates().read(pa.chunked_array([values])), None
+    if isinstance(proposed, Numbers) and is_text and some(matches(cells, r" *[<>≤≥].*\d.*|.*\d ?\+ *")):
+        proposed = replace(proposed, has_bounds=True)
     final = replace(_described(proposed, values), as_written=_stays_as_written(cells, proposed))
     return final, values, strays[0].row if strays else None
 
@@ -228,7 +233,7 @@ def _of_labels(written: ColumnFormat, words: Words) -> Column:
     if len(labels) < _MIN_UNIQUE_SHARE * rows:
         return column
     if share_words(sample):
-        return replace(column, type="text", reason="labels that do not repeat, but share words")
+        return replace(column, type="text", reason=SHARED_WORDS)
     if column.may_be_identifier:
         return replace(column, role=Role.IGNORED, reason="identifiers, with no label or word in common")
     return column  # Its gaps may tell something.

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,8 @@ HEAD_ROWS = 1000
 TAIL_ROWS = 200
 _SAMPLE_ROWS = 40
 _MIN_ROWS_FOR_LABELS = 20
+_MAX_WEIGHT_OF_LINES = 30
+"""However long a preamble is, it does not outweigh a small table."""
 _USUAL_SHARE = 0.8
 _MIN_TERMS_OF_A_TOTAL = 3
 _NUMBER = re.compile(r"[-+−(<>$€£]*\.?\d[\d.,' ]*(?:[eE][-+]?\d+)?[%)€+]?")
@@ -35,6 +37,10 @@ def _kind(cell: str) -> str:
 
 def _filled(row: Row) -> int:
     return sum(map(bool, row))
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith(("# ", "```"))
 
 
 class Fit(NamedTuple):
@@ -60,16 +66,18 @@ class Body:
 
     @classmethod
     def of(cls, rows: Sequence[Row], gaps: Collection[str]) -> Self:
+        rows = [row for row in rows if any(row) and not _is_comment(row)] or rows
         cells_by_width = Counter[int]()
         for row in rows:
             cells_by_width[len(row)] += _filled(row)
+        cells_by_width[1] = min(cells_by_width[1], _MAX_WEIGHT_OF_LINES)
         width = max(cells_by_width, key=lambda each: (cells_by_width[each], each))
         rows = [row for row in rows if len(row) == width]
-        solid = [row for row in rows if _filled(row) > 1] or [row for row in rows if any(row)]
+        solid = [row for row in rows if _filled(row) > 1] or rows
         later = solid[min((len(solid) + 1) // 2, len(solid) - 1) :]
         body = cls(width, [], {}, {}, gaps)
         for at in range(width):
-            if any(row[at] for row in later):
+            if sum(bool(row[at]) for row in later) > len(later) / 10:
                 body.used.append(at)
             sample = [row[at] for row in later[:_SAMPLE_ROWS] if not body._is_gap(row[at])]
             kinds = list(map(_kind, sample))
@@ -79,10 +87,13 @@ class Body:
                 body.recurring[at] = recurring
             elif len(sample) >= _MIN_ROWS_FOR_LABELS and recurring.issuperset(sample):
                 body.recurring[at] = recurring
-        return body
+        return body if body.used else replace(body, used=[0])
 
     def _is_gap(self, cell: str) -> bool:
         return cell.lower() in GAPS_AMONG_NUMBERS or cell in self.gaps
+
+    def count_cells(self, row: Row) -> int:
+        return sum(not self._is_gap(cell) for cell in row)
 
     def fit(self, row: Row) -> Fit:
         typed = [at for at, cell in enumerate(row) if at in self.recurring and not self._is_gap(cell)]
@@ -110,19 +121,24 @@ class Body:
         fit = self.fit(row)
         return self.has_width(row) and fit.alike > fit.words_among_figures + fit.other_strangers
 
-    def describes_columns(self, row: Row, *, may_be_one_word: bool) -> bool:
-        """As a row of units or of a survey's questions does. One odd cell among others is no proof."""
+    def describes_columns(self, row: Row, least: float) -> bool:
+        """As a row of units or of a survey's questions does. `least` is how much evidence that takes."""
         fit = self.fit(row)
-        stands_alone = 0 < fit.words_among_figures == sum(not self._is_gap(cell) for cell in row)
-        is_unlike = (
-            stands_alone and may_be_one_word
-        ) or fit.words_among_figures + fit.other_strangers / 2 >= 1.5
-        return self.width > 1 and not fit.alike and is_unlike
+        evidence = fit.words_among_figures + fit.other_strangers / 2
+        return self.width > 1 and not fit.alike and evidence >= least
 
-    def is_note(self, row: Row) -> bool:
+    def is_surely_data(self, row: Row) -> bool:
         fit = self.fit(row)
-        is_sentence = len(row) == 1 and " " in row[0]
-        return bool(row[0]) and not fit.alike and (is_sentence or fit.words_among_figures > 0)
+        is_whole = self.names_every_column(row) and fit.alike >= fit.words_among_figures
+        return is_whole or (self.has_width(row) and fit.alike > 1)
+
+    def is_note(self, row: Row, *, is_new: bool) -> bool:
+        """A new row with the table's width is one only if it begins with a word where a figure belongs."""
+        fit = self.fit(row)
+        if fit.alike or not row[0] or (self.has_width(row) and 2 * _filled(row) > len(self.used)):
+            return False
+        is_sentence = _filled(row) == 1 and " " in row[0] and not (is_new and self.has_width(row))
+        return is_sentence or fit.words_among_figures > 0
 
 
 def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_short: bool) -> tuple[Body, int]:
@@ -142,8 +158,9 @@ def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_shor
         names.insert(0, "")
     end = place + 1
     for at, row in enumerate(head[end:], end):
-        # A new row that holds one wrong word must be refused, and not skipped.
-        if body.describes_columns(row, may_be_one_word=not table.is_streamed or end > place + 1):
+        # One odd cell among others is no proof, and a new row with one wrong word must be refused.
+        needs_two = end == place + 1 and (table.is_streamed or body.count_cells(row) > 1)
+        if body.describes_columns(row, least=1.5 if needs_two else 1):
             names = [name or (row[of] if of < len(row) and of else "") for of, name in enumerate(names)]
             end = at + 1
         elif any(row):
@@ -156,8 +173,10 @@ def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_shor
 
 def _header_place(head: Sequence[Row], body: Body) -> int:
     """Titles, comments and the names of groups leave some columns without a name."""
-    start = next((at for at, row in enumerate(head) if body.holds_data(row)), len(head))
-    above = [at for at in range(start) if not head[at][0].startswith(("# ", "```"))]
+    start = next(
+        (at for at, row in enumerate(head) if body.holds_data(row) and not _is_comment(row)), len(head)
+    )
+    above = [at for at in range(start) if not _is_comment(head[at])]
     blanks = [at for at in above if not any(head[at])]
     full = [at for at in above if body.names_every_column(head[at])]
     if full:
@@ -178,15 +197,15 @@ def _header_place(head: Sequence[Row], body: Body) -> int:
 
 def rows_before_notes(tail: Sequence[Row], lines: Any, body: Body, table: RawTable) -> int:
     """How many of a file's last rows belong to its table."""
-    are_solid = [
-        body.has_width(row) and (2 * _filled(row) > len(body.used) or body.fit(row).alike > 0) for row in tail
-    ]
-    last = max((at for at, is_solid in enumerate(are_solid) if is_solid), default=-1)
+    sure = [at for at, row in enumerate(tail) if body.is_surely_data(row)]
+    end = max(sure, default=-1) + 1
+    # Where nearly all rows are filled and follow each other closely, a blank line ends the table.
+    is_compact = len(sure) > _USUAL_SHARE * end and not table.is_streamed
     is_apart = False
-    for at, row in enumerate(tail[last + 1 :], last + 1):
+    for at, row in enumerate(tail[end:], end):
         is_apart = is_apart or not any(row)
-        is_row = table.is_streamed and body.has_width(row)
-        if any(row) and body.width > 1 and (body.is_note(row) or (is_apart and not is_row)):
+        has_ended = is_apart and (is_compact or not body.has_width(row))
+        if any(row) and body.width > 1 and (has_ended or body.is_note(row, is_new=table.is_streamed)):
             table.notes.append(f"The notes from line {lines[at]} on were skipped.")
             return at
     return len(tail)

@@ -17,6 +17,7 @@ from .words import GAPS_AMONG_NUMBERS, TRUTHS, nulled, pc, some, tidy, without
 
 ANY_UNIT = "*"
 _BOUND = re.compile(r"([<>≤≥]=?) ?(.+)|(.*\d) ?\+")
+_BOUNDS = "Bounds such as <1 lie just beyond their limits"
 _SYMBOL = r"[A-Z]{0,2}[$¢-¥֏৳฿៛₠-⃀]"
 _CURRENCY = rf"{_SYMBOL}|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD"
 _MEASURE = r"(?<= )[^\W\d][^\d\s)]{0,11}[23]?|°[CF]?|[kmc]?[gm]|lbs?|ms|ft"
@@ -73,6 +74,7 @@ class Numbers(ColumnFormat):
     """The marks for which 1,234 or 1.234 is refused, since nothing says whether they set off thousands."""
     unit: str | None = ""
     """Such as %, $ or kg. None takes any currency."""
+    has_bounds: bool = False
     whole: bool = False
     binary: bool = False
     """Only 0 and 1 at tuning, so that new rows may say yes and no."""
@@ -97,7 +99,8 @@ class Numbers(ColumnFormat):
     def remarks(self) -> list[str]:
         unit = "Percentages are read as fractions" if self.unit == "%" else f"Read as numbers in {self.unit}"
         has_comma = self.decimal == "," and not self.whole
-        return ["Numbers have a decimal comma"] * has_comma + [unit] * bool(self.unit)
+        remarks = {"Numbers have a decimal comma": has_comma, unit: self.unit, _BOUNDS: self.has_bounds}
+        return [remark for remark, holds in remarks.items() if holds]
 
     def settled(self, habits: ReadOptions) -> Self:
         decimal = self.decimal or habits.decimal

@@ -46,7 +46,7 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerCon
         metric = own_metric(get_scorer(given), given, direction, target, rows, context)
     _require_options_to_suit(settings, given, target)
     positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)
-    metric = replace(metric, positive=positive)
+    metric = replace(metric, positive=(settings.decisions or {}).get("positive", positive))
     costs = None if settings.costs is None else cost_matrix(settings.costs, target, metric.positive)
     if (file := path_of(settings.costs)) and os.path.isfile(file):  # noqa: PTH113
         settings = replace(settings, costs_file=str(file))

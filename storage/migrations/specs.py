@@ -19,7 +19,11 @@ def upgraded(spec: Spec) -> Spec:
     # Spec 1 does not say whether TPE was asked for.
     chosen = {} if spec.get("sampler", "tpe") == "tpe" else {"sampler": spec["sampler"]}
     absent = {"chosen": chosen, "defaults": {"sampler": "tpe", "pruner": "median"}}
-    return absent | spec | {"problem": {"decisions": {}} | problem}
+    # Under spec 1, a metric such as F1 was always of the second class.
+    decisions = (
+        {"positive": 1} if spec["version"] == 1 and spec["kind"] in ("table", "audio", "images") else {}
+    )
+    return absent | spec | {"problem": {"decisions": decisions} | problem}
 
 
 def _problem_of_spec_1(kind: str, old: Spec) -> Spec:

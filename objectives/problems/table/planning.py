@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError, require_known
 from ...features import leakage
 from ...reading import Column, ColumnPlan, ReadOptions, Role, Sheet, Source, read_sheet, require_columns
-from ...reading.inference import are_unique_and_whole
+from ...reading.inference import SHARED_WORDS, are_unique_and_whole
 from ...reading.plan import STATED, TYPES
 from ...supervised.costs import pairs_in
 from ...supervised.target import Target
@@ -73,9 +73,8 @@ def given_the_target(sheet: Sheet, target: Target) -> ColumnPlan:
             continue
         values = sheet.values(name)
         if column.type != "number":
-            # A file's name, such as cat.17.jpg, may hold its class beside a number.
-            labels = values.without_digits() if column.may_be_identifier else values.lower_case()
-            if classes and leakage.is_copy(labels, y, classes=True):
+            is_named_so = column.reason == SHARED_WORDS and classes and leakage.names_its_class(values, y)
+            if is_named_so or (classes and leakage.is_copy(values.lower_case(), y, classes=True)):
                 plan = plan.changed([name], role=Role.IGNORED, reason=COPY)
         elif leakage.is_copy(values, y, classes=classes):
             plan = plan.changed([name], role=Role.IGNORED, reason=COPY)

@@ -124,4 +124,4 @@ def test_every_public_table_needs_only_its_target(real_data):
     for entry in json.loads((real_data / "tabular" / "manifest.json").read_text()):
         problem = Table(real_data / "tabular" / entry["file"], entry["target"])
         assert problem.target.task == entry["task"], entry["file"]
-        assert "customerID" not in problem.encoder.columns
+        assert not {"customerID", "Instance_name"} & set(problem.encoder.columns)
