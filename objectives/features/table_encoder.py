@@ -120,12 +120,13 @@ class TableEncoder:
         """Rows by `features`, as float32. NaN stands for a gap and for an unseen category."""
         remarks = remarks or Remarks()
         # Filling one feature at a time would stride through all of a row-major matrix each time.
-        by_feature = np.empty((len(self.features), len(sheet)), np.float32)
+        rows = len(sheet)
+        by_feature = np.empty((len(self.features), rows), np.float32)
         done = 0
         waiting = []  # As many features as fit in a little memory: all of them for one row.
         for encoder in self.encoders:
             waiting += encoder.encode(sheet.values(encoder.column), remarks)
-            if len(waiting) * len(sheet) >= _CELLS_AT_ONCE / 16 or encoder is self.encoders[-1]:
+            if len(waiting) * rows >= _CELLS_AT_ONCE / 16 or encoder is self.encoders[-1]:
                 places = slice(done, done + len(waiting))
                 by_feature[places] = self._bounded(np.array(waiting, np.float64), places, remarks)
                 done += len(waiting)

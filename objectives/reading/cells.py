@@ -210,7 +210,10 @@ class ColumnFormat(ABC):
     def read(self, cells: Cells, errors: list[CellError] | None = None) -> Any:
         """The column's values. The first cell that does not fit is raised, unless `errors` collects them."""
         codes = None
-        if not isinstance(cells, list):
+        if isinstance(cells, list):
+            if len(cells) == 1 and errors is None:  # A service asks for one row at a time.
+                return np.array([self.value(cells[0])], self.dtype)
+        else:
             if (values := self.cast(cells)) is not None:
                 return values
             cells, codes = distinct(cells)

@@ -113,7 +113,11 @@ def _blocks(file: TextFile, table: RawTable, body: Body, block: bytes, line: int
 
 
 def _without_notes(block: bytes, line: int, body: Body, table: RawTable) -> bytes:
-    records = _Records(block, table.separator or ",", len(table.header))
+    separator = table.separator or ","
+    last_line = block[block.rfind(b"\n", 0, -2) + 1 : -2]
+    if b'"' not in last_line and body.is_surely_data(last_line.decode().split(separator)):
+        return block
+    records = _Records(block, separator, len(table.header))
     first = max(len(records.starts) - 1 - min(TAIL_ROWS, _HEAD_BYTES // body.width // 8 + 2), 0)
     starts = records.starts[first:]
     tail = _Records(b"".join(records.lines[starts[0] :]), records.separator, width=1)

@@ -242,18 +242,18 @@ def refusing_second_header(blocks: Iterator[Block], table: RawTable) -> Iterator
 
 def ends_in_totals(sheet: Sheet, names: Iterable[str]) -> bool:
     """Whether the last row holds the sum of a column, beside a gap or a label that no other row has."""
-    has_sum = has_label = False
-    columns = {name: sheet.plan.columns[name] for name in names if name in sheet.plan.columns}
-    for name, column in columns.items():
-        if isinstance(column.format, Text):
-            continue
-        values = sheet.values_or_gaps(name)
-        has_label |= bool(np.isnan(values[-1]))
-        if column.type == "number" and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3, atol=0):
-            has_sum |= (
-                np.count_nonzero(np.nan_to_num(values[:-1])) >= _MIN_TERMS_OF_A_TOTAL and values[-1] != 0
-            )
-    if not has_sum or has_label:
-        return bool(has_sum)
-    texts = [as_text(sheet.cells(name)) for name, each in columns.items() if isinstance(each.format, Text)]
-    return any(not some(pc.equal(cells[:-1], cells[-1])) for cells in texts)
+    formats = {name: sheet.plan.columns[name].format for name in names if name in sheet.plan.columns}
+    texts = [name for name, written in formats.items() if isinstance(written, Text)]
+    values = [sheet.values_or_gaps(name) for name in formats if name not in texts]
+    labels = (as_text(sheet.cells(name)) for name in texts)
+    has_gap = any(np.isnan(each[-1]) for each in values)
+    if not (has_gap or texts) or not any(_ends_in_its_sum(each) for each in values if each.dtype.kind != "M"):
+        return False
+    return has_gap or any(not some(pc.equal(cells[:-1], cells[-1])) for cells in labels)
+
+
+def _ends_in_its_sum(numbers: np.ndarray) -> bool:
+    terms = numbers[:-1]
+    total = np.sum(terms, where=~np.isnan(terms))
+    is_sum = total != 0 and np.isclose(numbers[-1], total, rtol=1e-3, atol=0)
+    return bool(is_sum and np.count_nonzero(np.nan_to_num(terms)) >= _MIN_TERMS_OF_A_TOTAL)

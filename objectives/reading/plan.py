@@ -1,16 +1,17 @@
 """What was decided of a table's columns, as plain data. Studies and models store it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
 
 from ..formatting import listed
 from ..read_options import ReadOptions
-from .cells import ColumnFormat, Text
+from .cells import Cells, ColumnFormat, Text
 from .dates import Dates, Durations
 from .numbers import Numbers
 
@@ -54,6 +55,10 @@ class ColumnPlan:
     @property
     def features(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.is_feature]
+
+    @cached_property
+    def readers(self) -> dict[str, Callable[[Cells], Any]]:
+        return {name: column.format.read for name, column in self.columns.items()}
 
     def with_role(self, role: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role == role]

@@ -32,13 +32,13 @@ class Sheet:
 
     def values(self, name: str) -> Any:
         """Numbers, dates or `Words`. A cell that contradicts the format is refused, with its line."""
-        if name not in self.parsed:
+        if (values := self.parsed.get(name)) is None:
             cells = self.cells(name)
             try:
-                self.parsed[name] = self.plan.columns[name].format.read(cells)
+                values = self.parsed[name] = self.plan.readers[name](cells)
             except CellError as error:
                 raise refusal(error, name, cells, self.table.place, self.lines) from None
-        return self.parsed[name]
+        return values
 
     def values_or_gaps(self, name: str) -> Any:
         try:

@@ -50,16 +50,17 @@ def read_memory(source: Any, table: RawTable) -> None:
 
 def _are_columns(source: Mapping[Any, Any]) -> bool:
     """As opposed to one record. `DataFrame.to_dict` gives a dict for each column, all with the same keys."""
-    nested = [each for each in source.values() if isinstance(each, dict)]
-    if not nested or len(nested) < len(source):
-        return any(isinstance(each, _COLUMNS) for each in source.values())
+    kinds = set(map(type, source.values()))
+    if kinds != {dict}:
+        return any(issubclass(kind, _COLUMNS) for kind in kinds)
+    nested = list(source.values())
     are_numbered = all(str(key).isdigit() for key in nested[0])
     return are_numbered or (len(nested) > 1 and all(each.keys() == nested[0].keys() for each in nested))
 
 
 def _flattened(record: Mapping[Any, Any]) -> Mapping[Any, Any]:
     """{"customer": {"age": 30}} has the column customer.age."""
-    if dict not in map(type, record.values()):
+    if dict not in set(map(type, record.values())):
         return record
     flat = {}
     for key, value in record.items():
@@ -83,8 +84,10 @@ def _read_pandas(frame: pd.DataFrame, table: RawTable) -> None:
     frame = frame.reset_index(levels).set_axis(frame.index) if levels else frame
     table.frame, table.header, lines = frame, frame.columns.tolist(), range(1, len(frame) + 1)
     if table.is_streamed and len(frame) <= FEW_ROWS:
-        columns = frame.to_numpy(object).T.tolist()
-        nested = [at for at, cells in enumerate(columns) if dict in map(type, cells)]
+        cells = frame.to_numpy(object)
+        columns = cells.T.tolist()
+        has_dicts = dict in set(map(type, cells.flat))
+        nested = [at for at, each in enumerate(columns) if dict in map(type, each)] if has_dicts else []
         table.blocks = iter([Block(columns.__getitem__, lines)])
     else:
         objects = [at for at, kind in enumerate(frame.dtypes) if kind == np.dtype(object)]

@@ -95,6 +95,9 @@ def read_sheet(
     except MemoryError as error:
         raise InputError("The table does not fit in memory. Use fewer rows or columns.") from error
     table.notes += notes + _notes(sheet)
+    for name, column in sheet.plan.columns.items():
+        if name in sheet.parsed and not (isinstance(column.format, Text) or column.format.as_written):
+            del columns[name]  # Its values say it all.
     return sheet
 
 
@@ -121,7 +124,7 @@ class _Gathered:
             self.parts.append(cells)
             return
         if numbers.dtype.kind == "f" and self._type is np.int64:
-            self._bytes = bytearray(np.frombuffer(self._bytes, np.int64).astype(np.float64).data)
+            self._bytes = bytearray(self.numbers.astype(np.float64).data)
             self._type = np.float64
         self._bytes += numbers.astype(self._type, copy=False).data
 
@@ -133,8 +136,12 @@ class _Gathered:
             return None
         return plain_numbers(cells, self.plain.decimal)
 
+    @property
+    def numbers(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, self._type)
+
     def cells(self) -> Cells:
-        self.parts = [joined(self.parts or [pa.chunked_array([np.frombuffer(self._bytes, self._type)])])]
+        self.parts = [joined(self.parts or [pa.chunked_array([self.numbers])])]
         return self.parts[0]
 
     def proposed(self) -> ColumnFormat:
@@ -206,6 +213,7 @@ def _planned(
             continue  # A separator at the end of each line.
         if each.stored:
             columns[name] = each.stored
+            sheet.parsed |= {name: each.numbers[: len(lines)]} if each.is_plain else {}
             continue
         try:
             written, values, stray = inference.parse(cells, proposals[name].settled(usual), each.stated)
@@ -217,6 +225,8 @@ def _planned(
             notes.append(f"{first}, where a {written.kind} belongs. These are taken as missing: {words}.")
         if values is None and with_roles and not each.stated:
             values = written.read(cells)
+        if each.is_plain and isinstance(written, Numbers):
+            values = each.numbers[: len(lines)]  # A frame can hold these without a copy, unlike Arrow's.
         if values is not None:
             sheet.parsed[name] = values
         columns[name] = inference.infer_column(written, values if with_roles else None, each.stated)
