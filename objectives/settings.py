@@ -232,7 +232,8 @@ def _stored(value: Any, *, is_input: bool = False) -> Any:
         return _stored(as_keywords(value))
     from .sources import fingerprint
 
-    return in_python(fingerprint(value))
+    # What a library's object holds is left to the problem's fingerprints, which can be overruled.
+    return in_python(fingerprint(value).partition(":")[0])
 
 
 def _is_from_python(stored: Any) -> bool:

@@ -63,11 +63,14 @@ def note_end_of_search() -> None:
     """Lists and sets are left out: they are logs, to which a user may add by calling the objective."""
     for key, (value, _) in list(_first_seen.items()):
         if not isinstance(value, list | set):
-            _left_by_a_search[key] = Inspection(value).digest
+            _left_by_a_search[key] = Inspection(value).of(value)
 
 
 class Inspection:
-    """A walk over all that `thing` refers to. `digest` is its `fingerprint`."""
+    """A walk over all that `thing` refers to. `digest` is its `fingerprint`.
+
+    What the objects of libraries hold has a digest of its own, after a colon.
+    """
 
     def __init__(self, thing: Any) -> None:
         self._seen: dict[int, tuple[Any, str]] = {}
@@ -75,7 +78,10 @@ class Inspection:
         self._folder = Path.cwd()
         self.variables: dict[str, str] = {}
         """The digests of the variables that hold data, so that a change can be named."""
+        self._held: list[str] = []
         self.digest = self.of(thing)
+        if self._held:
+            self.digest += f":{_digest(sorted(self._held))}"
 
     def reaches(self, thing: Any) -> bool:
         return id(thing) in self._seen
@@ -124,7 +130,8 @@ class Inspection:
         if isinstance(thing, type):
             return self._class(thing) if is_own(thing) else thing.__qualname__
         if hasattr(type(thing), "get_params") and hasattr(thing, "set_params"):
-            return self._parts([type(thing), _settings(thing)]) + self._once(thing, _what_it_has_learnt)
+            self._held += _once(thing, _what_it_has_learnt)
+            return self._parts([type(thing), _settings(thing)])
         if is_own(type(thing)) or isinstance(thing, Namespace | SimpleNamespace) or _is_ours(type(thing)):
             return self.of(type(thing)), self._attributes(thing)
         return self._library_object(thing)
@@ -200,31 +207,32 @@ class Inspection:
             return self.of(thing.__wrapped__)
         # A library's attributes change as it is used and upgraded. Its repr shows the settings.
         shown = re.sub(r" at 0x\w+|\s+", "", repr(thing))
-        if shown.startswith("<"):
-            shown = getattr(thing, "__name__", type(thing).__name__)
-        contents = self._once(thing, self._data_and_code_in)
-        return [shown, *contents] if contents else shown
+        self._held += _once(thing, _data_and_code_in)
+        return getattr(thing, "__name__", type(thing).__name__) if shown.startswith("<") else shown
 
-    def _data_and_code_in(self, thing: Any) -> list[str]:
-        """What a repr leaves out: the rows of a data set, a scorer's function, or a selector's pattern."""
-        library = type(thing).__module__.partition(".")[0]
-        if library in _DATA_GETTERS and hasattr(thing, "get_label"):
-            return [self.of(getattr(thing, name)()) for name in _DATA_GETTERS[library]]
-        is_selector = library == "sklearn" and repr(thing).startswith("<")
-        held = {
-            name: value
-            for name, value in getattr(thing, "__dict__", {}).items()
-            if is_selector or name in _DATA_ATTRIBUTES or _is_data_or_own_code(value)
-        }
-        return [self.of(held)] if held else []
 
-    def _once(self, thing: Any, inspect_it: Callable[[Any], list[str]]) -> list[str]:
-        try:
-            if thing not in _contents:
-                _contents[thing] = inspect_it(thing)
-            return _contents[thing]
-        except Exception:  # It takes no weak reference, or cannot show its content.
-            return []
+def _once(thing: Any, look_into: Callable[[Any], list[str]]) -> list[str]:
+    try:
+        if thing not in _contents:
+            _contents[thing] = []  # Ends a cycle.
+            _contents[thing] = look_into(thing)
+        return _contents[thing]
+    except Exception:  # It takes no weak reference, or cannot show its content.
+        return []
+
+
+def _data_and_code_in(thing: Any) -> list[str]:
+    """What a repr leaves out: the rows of a data set, a scorer's function, or a selector's pattern."""
+    library = type(thing).__module__.partition(".")[0]
+    if library in _DATA_GETTERS and hasattr(thing, "get_label"):
+        return [fingerprint([getattr(thing, name)() for name in _DATA_GETTERS[library]])]
+    is_selector = library == "sklearn" and repr(thing).startswith("<")
+    held = {
+        name: value
+        for name, value in getattr(thing, "__dict__", {}).items()
+        if is_selector or name in _DATA_ATTRIBUTES or _is_data_or_own_code(value)
+    }
+    return [fingerprint(held)] if held else []
 
 
 def _is_data_or_own_code(value: Any) -> bool:

@@ -16,6 +16,7 @@ from ..objectives.problem import Problem
 from ..objectives.problems.table.arguments import as_frame
 from ..objectives.problems.table.inputs import types_of
 from ..objectives.problems.table.problem import Table
+from ..objectives.reading.names import name_key
 from ..objectives.supervised.costs import pairs_in
 from ..storage.memory import InMemory
 from .search.budget import Duration
@@ -95,7 +96,10 @@ class _Bakeoff(BaseEstimator):
             "split_seed": seed_of(settings.pop("random_state")),
         }
         if not hasattr(rows, "tocsr"):
-            settings["types"] = types_of(as_frame(rows)) | pairs_in(self.types or {}, "types")
+            stated = pairs_in(self.types or {}, "types")
+            keys = {name_key(str(name)) for name in stated}
+            own = types_of(as_frame(rows))
+            settings["types"] = {name: own[name] for name in own if name_key(str(name)) not in keys} | stated
         problem = Table(rows, y, task=self._task, **settings)
         if problem.target.classes:
             self.classes_ = np.unique(y)

@@ -80,7 +80,7 @@ def launch(
             same_objective.require(problem, before, database, strategy)
         if before and resuming.bring_forward(database, before, problem):
             progress.say(
-                "An earlier release ran this study's trials, and scored them another way. They stay on show, "
+                "Trials that an earlier release ran cannot be compared with new ones. They stay on show, "
                 "and their best settings are tried again."
             )
         record = resuming.create_or_resume(

@@ -4,14 +4,17 @@ Such a study did not store its column plan, so its model supplies that. Where it
 with new ones, they are retired: they stay on show and guide the search, and the best are run again.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
+from optuna.trial import FrozenTrial
 
 from ..objectives import bundle
 from ..objectives.model import state_of
+from ..objectives.settings import in_python
 from ..storage import artifacts, catalogue
 from ..storage.catalogue import Record
 from ..storage.migrations.specs import VERSION
@@ -20,7 +23,6 @@ from .search.history import RETIRED
 from .verdict.record import MODEL
 
 Facts = dict[str, Any]
-_WITH_FOLDS = ("table", "matrix", "audio", "images")
 
 
 def with_decisions(connection: sa.Connection, record: Record) -> Record:
@@ -49,8 +51,11 @@ def stored_identity(spec: Mapping[str, Any], present: Facts, decisions: Mapping[
             stored["data"] = present["data"]
     for key, fact in present.items():
         name = key.removesuffix("'s data or code")
-        if isinstance(fact, dict) and stored.get(f"function {name}'s code", False) == fact.get(""):
-            stored[key] = fact
+        is_callable = isinstance(fact, dict) and spec["problem"].get("objective") == in_python()
+        if is_callable and (digest := stored.get(f"{name}'s code")):
+            stored[key] = fact if fact[""].startswith(digest) else {"": digest}
+        elif isinstance(fact, str) and fact.partition(":")[0] == stored.get(key):
+            stored[key] = fact  # What the objects of libraries hold had no fingerprint.
     return stored
 
 
@@ -74,37 +79,39 @@ def _may_be_the_same(then: Any, now: Any, doubtful: set[str], dropped: Iterable[
 
 def by_the_user(spec: Mapping[str, Any], changed: Iterable[str]) -> list[str]:
     """Those of the `changed` facts that a change of release cannot explain."""
-    if spec["version"] >= VERSION:
-        return list(changed)
-    is_function = spec["kind"] == "function"  # Its best trial is run again to check its code.
-    return [
-        key for key in changed if key not in ("splits", "items") and (is_function or not _is_of_code(key))
-    ]
+    return [key for key in changed if spec["version"] >= VERSION or key not in ("splits", "items")]
 
 
 def store(connection: sa.Connection, record: Record, present: Facts, is_altered: bool) -> bool:
-    """Give it the `present` facts. Returns whether its trials were retired."""
+    """Give it the `present` facts. Returns whether any trials were retired."""
     spec = record.spec
     catalogue.lock_catalogue(connection)
     if not (latest := catalogue.find(connection, record.name)) or latest.spec["version"] >= VERSION:
         return False
-    has_own_code = spec["kind"] != "function" and any(map(_is_of_code, spec["identity"]))
-    was_scored_otherwise = spec["version"] == 1 and (
-        spec["kind"] in _WITH_FOLDS or has_own_code or spec["problem"].get("items")
-    )
+    is_first = spec["version"] == 1
+    data = spec["identity"].get("data")
+    is_altered |= isinstance(data, str) and data != present.get("data")
+    is_altered |= is_first and bool(spec["problem"].get("items"))
     retired = {}
-    if is_altered or was_scored_otherwise:
-        for name, study_id in record.optuna_ids.items():
-            finished = [
-                each.number for _, each in trials.read(connection, [study_id]) if each.state.is_finished()
-            ]
-            retired[name] = max(finished, default=-1) + 1
-    kept = spec["identity"] if spec["version"] > 1 else {}
+    for name, study_id in record.optuna_ids.items():
+        has_own_code = not spec["identity"].keys().isdisjoint([f"settings of {name}", f"{name}'s code"])
+        is_unchecked = is_first and has_own_code and spec["kind"] != "function"
+        finished = [each for _, each in trials.read(connection, [study_id]) if each.state.is_finished()]
+        retired[name] = [
+            each.number
+            for each in finished
+            if is_altered or is_unchecked or (is_first and _was_cut_short(each))
+        ]
+    identity = present if is_first else spec["identity"] | present
     catalogue.store(
-        connection, record.name, spec | {"version": VERSION, "identity": kept | present, RETIRED: retired}
+        connection, record.name, spec | {"version": VERSION, "identity": identity, RETIRED: retired}
     )
     return any(retired.values())
 
 
-def _is_of_code(key: str) -> bool:
-    return key.endswith("code") or key.startswith("settings of ")
+def _was_cut_short(trial: FrozenTrial) -> bool:
+    """Spec 1 has such trials as complete. A booster's steps then add up to less than one whole step."""
+    if "fit_seconds" not in (details := trial.user_attrs):
+        return False
+    steps = (details.get("rounds") or math.inf) * trial.params.get("learning_rate", 1)
+    return steps < 1 or "epochs_run" in details

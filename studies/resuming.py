@@ -47,12 +47,21 @@ def as_stored(problem: Problem, record: Record | None) -> tuple[Problem, Problem
     require_readable(record)
     if record.spec["kind"] == problem.kind:
         begun = problem.as_begun(record.spec)
-        problem = problem if migration.by_the_user(record.spec, _changed(begun, record)) else begun
+        is_changed = migration.by_the_user(record.spec, _changed(begun, record))
+        problem = problem if is_changed or _reads_otherwise(problem, begun, record) else begun
     if record.optuna_ids.keys() <= problem.contenders.keys() or migration.by_the_user(
         record.spec, _changed(problem, record)
     ):
         return problem, problem
     return problem, problem.including(list({**record.optuna_ids, **problem.contenders}))
+
+
+def _reads_otherwise(problem: Problem, begun: Problem, record: Record) -> bool:
+    """Whether new options, such as --day-first, give the cells other values than the stored plan does."""
+    stored = record.spec["problem"].get("options") or {}
+    given = problem.settings.spec().get("options") or {}
+    has_new_options = any(value not in (None, stored.get(name)) for name, value in given.items())
+    return has_new_options and problem.fingerprints().get("data") != begun.fingerprints().get("data")
 
 
 def create_or_resume(
@@ -85,6 +94,7 @@ def create_or_resume(
         catalogue.lock_catalogue(connection)
         spec, begun, counts = first, set(), {}
         if before := catalogue.find(connection, name):
+            before = migration.with_decisions(connection, before)
             catalogue.lock(connection, before.id)
             leases.release_dead(connection, before.id)
             counts = trial_counts(connection, before.optuna_ids.values())

@@ -19,7 +19,7 @@ from ..storage.optuna_adapter import trials
 from ..storage.optuna_adapter.studies import ENQUEUED, withdraw_trial
 from .progress import Progress
 from .search.budget import POLL_INTERVAL, leeway
-from .search.history import FAIL_REASON, PRUNE_REASON, History, read_history
+from .search.history import FAIL_REASON, PRUNE_REASON, RETIRED, History, read_history
 from .search.job import Job
 from .search.scheduler import Ending, is_retired, next_turn
 from .verdict.conclusion import conclude, coverage, is_final
@@ -102,6 +102,9 @@ def _ensure_verdict(
     lease = heartbeat.issue("waiting")
     while (step := heartbeat.locked(_next_step, job, history, lease)) != "done":
         if step == "judge":
+            if awaited := heartbeat.locked(_awaited_reruns, job, history):
+                progress.say(f"The earlier verdict and its model stay until {awaited} has been tried again.")
+                return
             _require_a_result(job, history)
             progress.judging()
             is_quick = not job.problem.costs.seconds_to_judge(history.searches(job.problem.contenders))
@@ -136,6 +139,17 @@ def _next_step(
         return "tidied"
     leases.take(connection, lease, "judging")
     return "judge"
+
+
+def _awaited_reruns(connection: sa.Connection, job: Job, history: History) -> str | None:
+    """The contender that led the last verdict, if all its trials are retired. The model would be worse."""
+    retired = job.record.spec.get(RETIRED, {})
+    if not (any(retired.values()) and (verdicts := catalogue.read_verdicts(connection, job.record.id))):
+        return None
+    name = next((row["name"] for row in verdicts[-1]["contenders"] if row["name"] in history.tracks), "")
+    if not retired.get(name) or (leader := history.tracks[name]).ranked:
+        return None
+    return None if any(trial.state == TrialState.FAIL for trial in leader.own) else name
 
 
 def _close_gaps(connection: sa.Connection, job: Job, history: History) -> bool:

@@ -45,7 +45,8 @@ def test_it_opens_whole_predicts_the_same_and_resumes(release, name):
         study = studies.load(name).resume(trials=len(before) + more, data=case["data"], **QUIET)
     kept = ["contender", "number", "state", "value"]
     assert len(before[kept].merge(study.trials[kept])) == len(before) == len(study.trials) - 2
-    is_retired = name == "log" or (release == "0.1.0" and name != "labelled")  # The log's items have an id.
+    # The log's items have an id, and a bandit's one fingerprint covers dates.
+    is_retired = name == "log" or (release, name) == ("0.1.0", "labelled")
     assert bool(rerun_numbers(study)) == is_retired
     assert study.report(explain=False).stat().st_size > 10_000
 
@@ -74,8 +75,9 @@ def test_the_same_call_again_keeps_its_columns_and_its_verdict_until_there_are_n
 def test_other_data_is_refused_and_changes_nothing(release):
     unpacked(release)
     before = studies.load("awkward").record.spec
-    pd.read_csv("awkward.csv", dtype=str).assign(size="1.5").to_csv("other.csv", index=False)
-    with pytest.raises(objectives.InputError, match=r"the data \(.*size"):
+    changed = {"size": "1.5"} if release == "0.1.0" else {"mass": "7 kg"}
+    pd.read_csv("awkward.csv", dtype=str).assign(**changed).to_csv("other.csv", index=False)
+    with pytest.raises(objectives.InputError, match=r"the data \(.*(size|mass)"):
         studies.load("awkward").resume(trials=9, data="other.csv", **QUIET)
     assert studies.load("awkward").record.spec == before
 
@@ -83,6 +85,17 @@ def test_other_data_is_refused_and_changes_nothing(release):
 def test_f1_stays_that_of_the_class_that_the_first_release_took():
     unpacked("0.1.0")
     assert studies.load("awkward").resume(trials=7, data="awkward.csv", **QUIET).verdict.positive == "ok"
+
+
+def test_a_model_stays_until_its_leader_has_been_tried_again(monkeypatch):
+    unpacked("0.2.0")
+    monkeypatch.setattr("bakeoff.objectives.supervised.splits.sealed_rows", lambda rows: rows / 4)
+    study = studies.load("awkward")
+    model = study.model_bytes()
+    leader, other = (row.name for row in study.verdict.contenders if row.name in ("ridge", "lightgbm"))
+    for name, trials, is_kept in (other, 8, True), (leader, 11, False):
+        problem = objectives.Table("awkward.csv", "y", metric="f1", models=name)
+        assert (studies.tune(problem, trials=trials, **QUIET).model_bytes() == model) == is_kept
 
 
 def test_a_study_that_is_asked_and_told_goes_on(cli):

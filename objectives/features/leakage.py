@@ -1,6 +1,7 @@
 """Columns that predict the target too well to be known before it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ _MAX_CLASS_ERROR = 0.04
 _MAX_RANK_ERROR = 0.002
 _MAX_LINEAR_ERROR = 1e-6
 _MAX_LINEAR_FEATURES = 300
-_MAX_SHARE_UNSORTED = 0.05
+_MAX_SHARE_UNSORTED = 0.02
 _LEAST_CHANCE = 0.001
 _MAX_TERMS = 5
 _MAX_NAMED = 5
@@ -39,7 +40,7 @@ def names_its_class(names: Words, y: np.ndarray) -> bool:
     rows = _sample(y, classes=True)
     cells = names.array.take(names[rows].codes).fill_null("").to_pylist()
     pairs = pd.DataFrame({"word": list(map(words, cells)), "label": y[rows]}).explode("word")
-    by_word = pairs.groupby("word")["label"]
+    by_word: Any = pairs.groupby("word")["label"]
     is_telling = (by_word.transform("nunique") == 1) & (by_word.transform("size") >= _MIN_ROWS / 3)
     is_named = is_telling.groupby(level=0).any().to_numpy()
     # One class may be that of all the names without such a word.
@@ -53,8 +54,10 @@ def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: b
         return _class_error(numbers, y) <= _MAX_CLASS_ERROR
     steps = np.diff(y[np.argsort(numbers, kind="stable")])
     is_sorted = min(np.mean(steps > 0), np.mean(steps < 0)) <= _MAX_SHARE_UNSORTED * np.mean(steps != 0)
-    # A dose or a time moves the target in even steps. Those of a sorted sample are random.
-    is_smooth = np.median(np.abs(np.diff(steps))) < np.median(np.abs(steps)) / 2
+    # A dose or a time moves the target in steps like each other, or like their neighbours. The steps of a
+    # sorted sample are random: their quartiles lie 1.6 medians apart.
+    low, middle, high = np.quantile(np.abs(steps), [0.25, 0.5, 0.75])
+    is_smooth = high - low < 1.15 * middle or np.median(np.abs(np.diff(steps))) < middle / 2
     return bool(is_sorted and not is_smooth)
 
 

@@ -34,7 +34,9 @@ def read_batches(
     options = options or _NO_OPTIONS
     with open_table(source, options, streaming=True, usual=plan) as table:
         places, missing = _places(tuple(table.header), tuple(columns))
-        _require_optional(missing, plan, table.header)
+        if missing:
+            optional = plan.with_role(Role.OPTIONAL)
+            _refuse_missing([name for name in missing if name not in optional], table.header)
         if table.is_file or options != _NO_OPTIONS:
             separator = table.separator if len(table.header) > 1 else None
             plan = plan.for_new_file(replace(options, separator=separator))
@@ -64,7 +66,8 @@ def kept_columns(sheet: Sheet, keep: Sequence[object], first: int = 0) -> pd.Dat
     Other rows are numbered from `first`.
     """
     table = sheet.table
-    places, _ = _places(tuple(table.header), tuple(keep))
+    places, missing = _places(tuple(table.header), tuple(keep))
+    _refuse_missing(missing, table.header)
     if table.frame is not None:
         return table.frame.iloc[sheet.lines[0] - 1 : sheet.lines[-1], list(places.values())]
     columns = {
@@ -88,9 +91,8 @@ def _places(header: tuple[Any, ...], columns: tuple[Any, ...]) -> tuple[dict[str
     return {name: present[spelling] for name, spelling in found.items()}, missing
 
 
-def _require_optional(missing: list[str], plan: ColumnPlan, header: Sequence[Any]) -> None:
-    optional = plan.with_role(Role.OPTIONAL) if missing else ()
-    if needed := [repr(name) for name in missing if name not in optional]:
+def _refuse_missing(missing: list[str], header: Sequence[Any]) -> None:
+    if needed := list(map(repr, missing)):
         raise InputError(
             f"The new rows lack the column{'s' * (len(needed) > 1)} {listed(needed)}. "
             f"They have: {listed(unique_names(header))}. Add or rename what is missing; cells may be empty."

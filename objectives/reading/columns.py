@@ -25,7 +25,7 @@ def frame_column(cells: Callable[[], Cells], column: ColumnFormat, values: Any) 
         values, column = numbers, Numbers()
     if isinstance(column, Text) or column.as_written:
         strings = text_column(cells(), gap_words=True)
-        return strings.astype("category") if isinstance(column, Text) and column.is_category else strings
+        return pd.Categorical(strings) if isinstance(column, Text) and column.is_category else strings
     if values.dtype.kind == "M":
         return np.require(values, requirements="W")
     is_whole = values.dtype.kind != "f" or all(

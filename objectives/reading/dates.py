@@ -284,8 +284,8 @@ class Durations(ColumnFormat):
             raise self.stray() from None
 
     def _seconds(self, text: str) -> float:
-        if short := re.fullmatch(r"(\d+):([0-5]\d)", text):
-            return (60 * int(short[1]) + int(short[2])) * (1 if self.short_is_minutes else 60)
+        if short := re.fullmatch(r"(\d+):([0-5]\d(\.\d+)?)", text):  # A lap time has fractions of seconds.
+            return (60 * int(short[1]) + float(short[2])) * (1 if self.short_is_minutes or short[3] else 60)
         if _ISO_SPAN.fullmatch(text):  # pandas misreads fractions and long minutes in these.
             return sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(r"([\d.]+)(\w)", text))
         if _SPAN.fullmatch(text):

@@ -16,12 +16,13 @@ import pyarrow as pa
 from ..read_options import ReadOptions
 from .cells import LARGEST_EXACT, TEXT, CellError, Cells, ColumnFormat, StrayError, Text, Words, as_text
 from .dates import Dates, Durations
-from .numbers import ANY_UNIT, Numbers
+from .numbers import ANY_UNIT, Numbers, begin_with_amounts
 from .plan import STATED, Column, Role
 from .text import is_prose, share_words
 from .words import GAPS, GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell, without
 
 MAX_LEVELS = 250
+CONSTANT = "constant"
 SHARED_WORDS = "labels that do not repeat, but share words"
 _SAMPLE_CELLS = 1000
 _SLICES = 20
@@ -52,6 +53,8 @@ def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELL
             most, best = found
     if isinstance(best, Numbers) and best.has_measure and (found := Dates.propose(list(sample)))[0] >= most:
         return found[1]  # The Jan of "2002 Jan" is no unit.
+    if best == Text() and len(sample) > _MIN_DISTINCT and begin_with_amounts(list(map(str, sample))):
+        return Text(amounts=Numbers(unit=ANY_UNIT))
     if isinstance(best, Numbers) and _are_codes(sample):
         return Text(is_category=True, amounts=replace(best, unit=ANY_UNIT))
     return best
@@ -206,7 +209,7 @@ def infer_column(written: ColumnFormat, values: Any, stated: str | None) -> Colu
     if not len(present):
         return replace(column, role=Role.IGNORED, reason="empty")
     if len(present) == len(values) and present.min() == present.max():
-        return replace(column, role=Role.IGNORED, reason="constant")
+        return replace(column, role=Role.IGNORED, reason=CONSTANT)
     if isinstance(written, Numbers) and is_serial(present):
         return replace(column, reason="whole numbers that count up", may_be_identifier=True)
     return column
@@ -221,7 +224,7 @@ def _of_labels(written: ColumnFormat, words: Words) -> Column:
     if not rows:
         return replace(column, role=Role.IGNORED, reason="empty")
     if len(labels) == 1 and rows == len(words):
-        return replace(column, role=Role.IGNORED, reason="constant")
+        return replace(column, role=Role.IGNORED, reason=CONSTANT)
     seldom_repeat = _seldom_repeat(len(labels), rows)
     if getattr(written, "amounts", None) or not (seldom_repeat or len(labels) > MAX_LEVELS):
         return column

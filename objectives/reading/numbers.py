@@ -18,6 +18,8 @@ from .words import GAPS_AMONG_NUMBERS, TRUTHS, nulled, pc, some, tidy, without
 ANY_UNIT = "*"
 _BOUND = re.compile(r"([<>≤≥]=?) ?(.+)|(.*\d) ?\+")
 _BOUNDS = "Bounds such as <1 lie just beyond their limits"
+_FIRST_NUMBER = re.compile(r"[(\[$€£]?(-?\d+(?:[.,]\d+)?)([kKMB]\b)?")
+_MULTIPLES = {None: 1, "k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 _SYMBOL = r"[A-Z]{0,2}[$¢-¥֏৳฿៛₠-⃀]"
 _CURRENCY = rf"{_SYMBOL}|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD"
 _MEASURE = r"(?<= )[^\W\d][^\d\s)]{0,11}[23]?|°[CF]?|[kmc]?[gm]|lbs?|ms|ft"
@@ -55,6 +57,12 @@ def _bound(text: str) -> tuple[str, int]:
     if not (found := _BOUND.fullmatch(text)):
         return text, 0
     return found[2] or found[3], -1 if text.startswith(("<", "≤")) else 1
+
+
+def begin_with_amounts(cells: list[str]) -> bool:
+    """As 120/80, 85m² and 1.2K do. Unlike most identifiers, they differ in little but their digits."""
+    shapes = Counter(re.sub(r"-?[\d.,]+", "0", cell) for cell in cells if _FIRST_NUMBER.match(cell))
+    return sum(count for _, count in shapes.most_common(3)) > 0.9 * len(cells)
 
 
 def _singular(unit: str) -> str:
@@ -131,6 +139,8 @@ class Numbers(ColumnFormat):
         if found is None:
             limit, side = _bound(text)
             found = _split(limit)
+        if found is None and self.unit == ANY_UNIT and (first := _FIRST_NUMBER.match(text)):
+            return float(first[1].replace(",", ".")) * _MULTIPLES[first[2]]
         if found is None:
             if self.binary and text.lower() in TRUTHS:
                 return TRUTHS[text.lower()]

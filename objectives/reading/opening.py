@@ -45,7 +45,7 @@ _DAMAGE = (EOFError, OSError, NotImplementedError, zlib.error, LZMAError, zipfil
 _ZIP, _OLD_WORKBOOK, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"ARROW1\0"
 _SQLITE = b"SQLite format 3\0"
 _PEEKED_BYTES = 2**16
-_CLUTTER = re.compile(r"__MACOSX/|(.*/)?([._]|~\$|readme|licen[cs]e|metadata|$)", re.IGNORECASE)
+_CLUTTER = re.compile(r"__MACOSX/|(.*/)?([._]|~\$|(readme|licen[cs]e)(\.\w+)?$|$)", re.IGNORECASE)
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -59,7 +59,7 @@ def open_table(
         with _open_file(path, options, usual, streaming) as table:
             yield _started(table)
         return
-    table = RawTable("the DataFrame", streaming)
+    table = RawTable("the DataFrame", streaming, unflattened=usual.leaves)
     if path:
         table = RawTable(path.name, streaming, is_file=True)
         table.blocks = _read_files(_files_in(path, source), path, options, usual, table)
@@ -76,8 +76,8 @@ def open_table(
 @contextmanager
 def _open_file(path: Path, options: ReadOptions, usual: ColumnPlan, streaming: bool) -> Iterator[RawTable]:
     """Whatever goes wrong while the blocks are read becomes an `InputError`."""
-    table = RawTable(path.name, streaming, is_file=True, encoding=options.encoding)
-    table.gap_words = {word for column in usual.columns.values() for word in column.format.gap_words}
+    table = RawTable(path.name, streaming, is_file=True, encoding=options.encoding, unflattened=usual.leaves)
+    table.captions = usual.captions if streaming else []
     try:
         size = path.stat().st_size
         with io.BufferedReader(io.FileIO(path), _PEEKED_BYTES) as file:
@@ -87,6 +87,8 @@ def _open_file(path: Path, options: ReadOptions, usual: ColumnPlan, streaming: b
                 table.blocks = read_query(path, options.query, table)
             else:
                 if not streaming:
+                    if options.query:
+                        raise InputError(f"--query is for a database, and {path.name} is none.")
                     table.check_size(size=size)
                     _check_unpacked_size(path, table, options.sheet)
                 table.progress = lambda: 1.0 if file.closed else file.tell() / size
@@ -154,6 +156,8 @@ def _read_files(
                         "Name the files of one table with a pattern, such as 'sales/*.csv'."
                     )
                 table.separator = part.separator
+                table.has_layout = part.has_layout
+                table.captions = part.captions
                 table.encoding = part.encoding or table.encoding
                 columns = [
                     block.column(places[name]) if name in places else as_text([keys[name]] * len(block))
@@ -161,6 +165,8 @@ def _read_files(
                 ]
                 yield Block(columns.__getitem__, range(first, first + len(block)))
                 first += len(block)
+            if first - 1 > max(table.file_ends[-1:], default=0):
+                table.file_ends.append(first - 1)
             table.notes += [note for note in part.notes if note not in table.notes]
 
 

@@ -1,7 +1,7 @@
 """What was decided of a table's columns, as plain data. Studies and models store it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -51,6 +51,8 @@ class ColumnPlan:
     columns: Mapping[str, Column] = field(default_factory=dict)
     separator: str | None = None
     encoding: str | None = None
+    captions: Sequence[str] | None = None
+    """The cells of the header's further rows, such as units. None where they are not known."""
 
     @property
     def features(self) -> list[str]:
@@ -59,6 +61,11 @@ class ColumnPlan:
     @cached_property
     def readers(self) -> dict[str, Callable[[Cells], Any]]:
         return {name: column.format.read for name, column in self.columns.items()}
+
+    @cached_property
+    def leaves(self) -> set[str]:
+        """The columns that have no nested part among the others."""
+        return set(self.columns) - {name.partition(".")[0] for name in self.columns if "." in name}
 
     def with_role(self, role: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role == role]
@@ -111,7 +118,7 @@ class ColumnPlan:
             name: Column(**fields | {"format": _format(fields["format"]), "role": Role(fields["role"])})
             for name, fields in state["columns"].items()
         }
-        return cls(columns, state["separator"], state["encoding"])
+        return cls(columns, state["separator"], state["encoding"], state.get("captions"))
 
 
 def stored_plan(decisions: Mapping[str, Any] | None) -> ColumnPlan | None:

@@ -1,6 +1,6 @@
 """What the reader of each format hands over, and how large it may be."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,8 +51,12 @@ class RawTable:
     notes: list[str] = field(default_factory=list)
     has_layout: bool = False
     """It is laid out for people, so that not every row need be data."""
-    gap_words: Collection[str] = ()
-    """Those that its columns had at tuning."""
+    captions: Sequence[str] | None = ()
+    """The cells of any further header rows, such as units. For new rows, those of the tuning file."""
+    unflattened: Container[str] = ()
+    """The columns that a stored plan takes whole, even if they hold records."""
+    file_ends: list[int] = field(default_factory=list)
+    """In a folder, how many rows there are up to the end of each file."""
     frame: pd.DataFrame | None = None
     """The source, if it is a pandas frame, with a column under each name of the header."""
     progress: Callable[[], float] = lambda: 1.0

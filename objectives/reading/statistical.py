@@ -1,6 +1,5 @@
 """The files of Stata, SPSS, SAS and Weka."""
 
-import io
 import re
 from typing import IO, Any
 
@@ -22,16 +21,17 @@ def statistical_format(start: bytes) -> str | None:
 
 
 def read_statistical(file: IO[bytes], kind: str, name: str, encoding: str | None) -> pd.DataFrame:
-    """A value that has a label is read as that label."""
+    """A column is read as its labels if all of its values have one."""
     try:
         if kind == "arff":
             return _read_arff(file, encoding)
         import pyreadstat
 
-        labelled = (
-            {"apply_value_formats": True, "formats_as_category": False} if kind in ("dta", "sav") else {}
-        )
-        return getattr(pyreadstat, f"read_{kind}")(file, encoding=encoding, **labelled)[0]
+        frame, about = getattr(pyreadstat, f"read_{kind}")(file, encoding=encoding)
+        for column, labels in about.variable_value_labels.items():
+            if frame[column].dropna().isin(labels).all():
+                frame[column] = frame[column].map(labels)
+        return frame
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # Each library has errors of its own.
@@ -42,7 +42,10 @@ def _read_arff(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
     # SciPy's reader takes neither text nor sparse rows.
     from sklearn.externals import _arff
 
-    content: Any = _arff.load(io.TextIOWrapper(file, encoding or "utf-8-sig"))
+    text = file.read().decode(encoding or "utf-8-sig")
+    content: Any = _arff.loads(
+        re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
+    )
     kinds = dict(content["attributes"])
     nominal = {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
     return pd.DataFrame(content["data"], columns=list(kinds)).astype(nominal)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from typing import IO, Any
@@ -44,7 +44,12 @@ def read_memory(source: Any, table: RawTable) -> None:
         frame: Any = narwhals.from_native(source, pass_through=True)
         if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
             raise InputError(f"A table is a file's path or a data frame, not a {type(source).__name__}.")
-        arrow = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()
+        try:
+            arrow = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()
+        except pa.ArrowException as error:
+            raise InputError(
+                f"A column has a type that Arrow lacks ({error}). Cast it to another."
+            ) from error
         table.blocks = _arrow_blocks(arrow.schema, [arrow], table)
 
 
@@ -58,13 +63,15 @@ def _are_columns(source: Mapping[Any, Any]) -> bool:
     return are_numbered or (len(nested) > 1 and all(each.keys() == nested[0].keys() for each in nested))
 
 
-def _flattened(record: Mapping[Any, Any]) -> Mapping[Any, Any]:
+def _flattened(record: Mapping[Any, Any], whole: Container[str] = ()) -> Mapping[Any, Any]:
     """{"customer": {"age": 30}} has the column customer.age."""
     if dict not in set(map(type, record.values())):
         return record
     flat = {}
     for key, value in record.items():
-        if isinstance(value, dict) and value:
+        if key in whole:
+            flat[key] = value
+        elif isinstance(value, dict) and value:
             flat |= {f"{key}.{inner}": each for inner, each in _flattened(value).items()}
         else:
             flat[key] = None if isinstance(value, dict) else value
@@ -73,7 +80,7 @@ def _flattened(record: Mapping[Any, Any]) -> Mapping[Any, Any]:
 
 def _records_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
     """A record may lack keys, so each block can add to the header."""
-    records = list(map(_flattened, records))
+    records = [_flattened(each, table.unflattened) for each in records]
     table.header = names = list(dict.fromkeys(chain(table.header, *records)))
     return Block(lambda at: [record.get(names[at]) for record in records], lines)
 
@@ -93,7 +100,7 @@ def _read_pandas(frame: pd.DataFrame, table: RawTable) -> None:
         objects = [at for at, kind in enumerate(frame.dtypes) if kind == np.dtype(object)]
         nested = [at for at in objects if dict in map(type, frame.iloc[:, at].dropna().head(1))]
         table.blocks = iter([Block(lambda at: cells_of(frame.iloc[:, at]), lines)])
-    if nested:
+    if nested := [at for at in nested if table.header[at] not in table.unflattened]:
         inner = pd.DataFrame(map(_flattened, frame.iloc[:, nested].to_dict("records")), index=frame.index)
         _read_pandas(pd.concat([frame.drop(columns=frame.columns[nested]), inner], axis="columns"), table)
 
@@ -120,7 +127,7 @@ def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) ->
     """pandas notes in the schema which columns were categories, and saves an index that has no name."""
     saved = (schema.pandas_metadata or {}).get("columns", [])
     categories = {each["field_name"] for each in saved if each["pandas_type"] == "categorical"}
-    schema = _without_structs(schema.empty_table()).schema
+    schema = _without_structs(schema.empty_table(), table).schema
     places = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     table.header, first = [schema.field(at).name for at in places], 1
 
@@ -128,12 +135,14 @@ def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) ->
         return normalised(part.column(places[at]), is_category=table.header[at] in categories)
 
     for batch in batches:
-        yield Block(partial(column, _without_structs(pa.table(batch))), range(first, first + len(batch)))
+        yield Block(
+            partial(column, _without_structs(pa.table(batch), table)), range(first, first + len(batch))
+        )
         first += len(batch)
 
 
-def _without_structs(part: pa.Table) -> pa.Table:
-    while any(map(pa.types.is_struct, part.schema.types)):
+def _without_structs(part: pa.Table, table: RawTable) -> pa.Table:
+    while any(pa.types.is_struct(each.type) and each.name not in table.unflattened for each in part.schema):
         part = part.flatten()
     return part
 
@@ -145,10 +154,8 @@ def read_json(file: TextFile, table: RawTable) -> Iterator[Block]:
         table.check_limit(len(text), MAX_UNSTREAMED_BYTES, "bytes in a JSON array")
         table.unit, records = "record", _load_json(text, table.name, 1)
         if isinstance(records, dict):  # The answer of a web service has its records under one key.
-            lists = [
-                each for each in records.values() if isinstance(each, list) and dict in map(type, each[:1])
-            ]
-            records = lists[0] if len(lists) == 1 else [records]
+            lists = [each for each in _flattened(records).values() if isinstance(each, list)]
+            records = max((each for each in lists if dict in map(type, each[:1])), key=len, default=[records])
         yield _json_block(records, range(1, len(records) + 1), table)
         return
     first = 1

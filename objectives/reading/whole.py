@@ -15,13 +15,13 @@ from ..formatting import listed
 from ..read_options import ReadOptions
 from . import inference
 from .cells import TEXT, CellError, Cells, ColumnFormat, Text, is_blank, joined, refusing_surrogates
-from .layout import ends_in_totals
 from .names import find_columns, require_columns, tidy_name, unique_names
 from .numbers import Numbers, plain_numbers
 from .opening import Source, open_table
 from .plan import Column, ColumnPlan, Role
 from .raw import RawTable, locate, quote, refusal
 from .sheet import Sheet
+from .totals import rows_of_totals
 
 T = TypeVar("T")
 _SPREADSHEET_DAYS = 36_526, 49_674
@@ -88,15 +88,18 @@ def read_sheet(
             columns.clear()
         options = replace(options, separator=table.separator)
         sheet, notes = _planned(table, columns, lines, options, with_roles)
-        if table.has_layout and ends_in_totals(sheet, sheet.plan.columns):
-            table.notes.append(f"The totals on {locate(table.place, lines[-1])} were skipped.")
-            columns = {name: replace(each, parts=[each.cells()[:-1]]) for name, each in columns.items()}
-            sheet, notes = _planned(table, columns, lines[:-1], options, with_roles)
+        if totals := rows_of_totals(sheet, sheet.plan.columns):
+            places = listed([locate(table.place, lines[at]) for at in totals], limit=3)
+            table.notes.append(f"The totals on {places} were skipped.")
+            kept = sheet.take(np.delete(np.arange(len(lines)), totals))
+            columns = {name: each.with_cells(kept.cells(name)) for name, each in columns.items()}
+            sheet, notes = _planned(table, columns, kept.lines, options, with_roles)
     except MemoryError as error:
         raise InputError("The table does not fit in memory. Use fewer rows or columns.") from error
     table.notes += notes + _notes(sheet)
     for name, column in sheet.plan.columns.items():
-        if name in sheet.parsed and not (isinstance(column.format, Text) or column.format.as_written):
+        needs_cells = isinstance(column.format, Text) or column.format.as_written or name in sheet.verbatim
+        if name in sheet.parsed and not needs_cells:
             del columns[name]  # Its values say it all.
     return sheet
 
@@ -143,6 +146,11 @@ class _Gathered:
     def cells(self) -> Cells:
         self.parts = [joined(self.parts or [pa.chunked_array([self.numbers])])]
         return self.parts[0]
+
+    def with_cells(self, cells: Cells) -> "_Gathered":
+        if self.is_plain:
+            return replace(self, parts=[], _bytes=bytearray(cells.to_numpy().data))
+        return replace(self, parts=[cells])
 
     def proposed(self) -> ColumnFormat:
         if self.stored:
@@ -202,7 +210,7 @@ def _planned(
     proposals = {name: each.proposed() for name, each in gathered.items()}
     usual = inference.habits(proposals.values(), options)
     columns: dict[str, Column] = {}
-    plan = ColumnPlan(columns, table.separator, table.encoding)
+    plan = ColumnPlan(columns, table.separator, table.encoding, table.captions)
     verbatim = frozenset(name for name, each in gathered.items() if each.stated in ("category", "text"))
     sheet = Sheet(table, plan, lines, lambda name: gathered[name].cells(), verbatim=verbatim)
     is_settled = any(each.stored for each in gathered.values())
@@ -213,7 +221,8 @@ def _planned(
             continue  # A separator at the end of each line.
         if each.stored:
             columns[name] = each.stored
-            sheet.parsed |= {name: each.numbers[: len(lines)]} if each.is_plain else {}
+            if each.is_plain and isinstance(each.stored.format, Numbers):
+                sheet.parsed[name] = each.numbers
             continue
         try:
             written, values, stray = inference.parse(cells, proposals[name].settled(usual), each.stated)
@@ -226,7 +235,7 @@ def _planned(
         if values is None and with_roles and not each.stated:
             values = written.read(cells)
         if each.is_plain and isinstance(written, Numbers):
-            values = each.numbers[: len(lines)]  # A frame can hold these without a copy, unlike Arrow's.
+            values = each.numbers  # A frame can hold these without a copy, unlike Arrow's.
         if values is not None:
             sheet.parsed[name] = values
         columns[name] = inference.infer_column(written, values if with_roles else None, each.stated)

@@ -30,7 +30,7 @@ OUT_OF_TIME = "out of time"
 STOPS = "bakeoff:stops"
 """A study's attribute, since a callback calls `study.stop()` when its trial is stored and may not change."""
 RETIRED = "retired"
-"""In a spec: for each contender, how many of its first trials cannot be compared with the later ones."""
+"""In a spec: for each contender, the numbers of the trials that cannot be compared with new ones."""
 
 
 class Stop(NamedTuple):
@@ -72,6 +72,7 @@ class Track:
         self.default: CompletedTrial | None = None
         self.unplanned = 0
         """How many trials were drawn without a plan."""
+        self._retired = set(record.spec.get(RETIRED, {}).get(name, ()))
         self._plans: dict[int, Plan] = {}
         self.distributions: dict[str, BaseDistribution] = {}
         self.common: dict[str, BaseDistribution] = {}
@@ -160,7 +161,7 @@ class Track:
         return tried.left > sum(not (path and tried.along(path).spent) for path in paths)
 
     def add_finished(self, trial: FrozenTrial) -> None:
-        is_retired = trial.number < self._record.spec.get(RETIRED, {}).get(self.name, 0)
+        is_retired = trial.number in self._retired
         trial = mark_as_copied(trial) if is_retired else trial
         bisect.insort(self.finished, trial, key=lambda each: each.number)
         self.by_number[trial.number] = trial

@@ -48,7 +48,6 @@ STARTUP_TRIALS = 10
 """For an objective whose space is not declared."""
 _KINDS = {"sampler": (SAMPLERS, BaseSampler), "pruner": (PRUNERS, BasePruner)}
 _DEFAULTS = {"sampler": "guided", "pruner": "curve"}
-"""Those of a study whose spec, before version 3, did not name its own."""
 
 
 @dataclass(frozen=True)

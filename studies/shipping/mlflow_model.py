@@ -21,6 +21,7 @@ from mlflow.types.schema import AnyType
 from ... import algorithms, objectives
 from ...objectives import mlflow_loader
 from ...objectives.errors import InputError
+from ...objectives.reading import Role
 from ...objectives.sources import is_own
 from .native import SUFFIXES
 
@@ -84,7 +85,10 @@ def _signature(model: Any) -> ModelSignature:
     """The model checks each cell itself. MLflow would refuse whole numbers for a column of type double."""
     outputs = np.zeros((1, len(model.classes) + 1))
     example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
-    inputs = Schema([ColSpec(AnyType(), name) for name in model.needed_columns])
+    optional = model.encoder.plan.with_role(Role.OPTIONAL)
+    inputs = Schema(
+        [ColSpec(AnyType(), name, required=name not in optional) for name in model.needed_columns]
+    )
     return ModelSignature(inputs, infer_signature(example).inputs)
 
 

@@ -96,8 +96,8 @@ def read_items(source: Source | None, records: Records) -> tuple[np.ndarray, str
 
 
 def read_beside(records: Records, source: Source, text: list[str]) -> Sheet:
-    """Another file, read as the log is. But the sheet and the separator belong to the log's own file."""
-    options = records.options and replace(records.options, sheet=None, separator=None)
+    """Another file, read as the log is. But the sheet, separator and query belong to the log alone."""
+    options = records.options and replace(records.options, sheet=None, separator=None, query=None)
     return read_sheet(source, options, types=as_labels(text))
 
 

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...features import TableEncoder, column_fingerprints, fingerprint
 from ...formatting import listed
 from ...reading import ColumnPlan, Sheet, require_columns, stored_plan
-from ...reading.layout import ends_in_totals
+from ...reading.totals import rows_of_totals
 from ...settings import files_at, path_of
 from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
@@ -159,8 +159,8 @@ class Dataset:
         sheet = self.encoder.read(settings.test, settings.options, more)
         self.test_digest = _digest(settings.test)
         sheet.verbatim = frozenset(more)
-        if sheet.table.has_layout and ends_in_totals(sheet, [*self.encoder.columns, target.name]):
-            sheet = sheet.take(np.arange(len(sheet) - 1))
+        totals = rows_of_totals(sheet, [*self.encoder.columns, target.name])
+        sheet = sheet.where(~np.isin(np.arange(len(sheet)), totals))
         y = labels_like(target, sheet)
         if not (is_labelled := np.isfinite(y)).any():
             raise InputError(f"No row of the test file has a value of {target.name!r}.")

@@ -14,7 +14,8 @@ from ...features import TableEncoder
 from ...features.remarks import Drift, Remarks
 from ...model import Predictions
 from ...predictors.estimator import Fitted
-from ...reading import ReadOptions, kept_columns, read_sheet
+from ...reading import ReadOptions, Role, kept_columns, read_at_once, read_sheet
+from ...reading.inference import CONSTANT
 from ...supervised.member import Member
 from ...supervised.rows import Features
 from . import units
@@ -98,13 +99,18 @@ class TableModel(EstimatorModel):
                 self._take_columns(pd.DataFrame(source).add_prefix("x"))
         elif isinstance(source, pd.DataFrame) and not set(map(str, source)) & set(self.input_columns):
             self._take_columns(source)
-        sheet = self.encoder.read(self._as_table(source), more=self._further_columns)
+        plan = self.encoder.plan
+        constants = [name for name, column in plan.columns.items() if column.reason == CONSTANT]
+        wanted = [*self.needed_columns, *constants]
+        sheet = read_at_once(self._as_table(source), plan.changed(constants, role=Role.OPTIONAL), wanted)
+        varying = [name for name in constants if sheet.frame_of([name])[name].nunique() > 1]
+        plan = plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
         require_a_label_each(len(sheet), labels)
         if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):
             rows, weights = _in_one_order(self.encoder.transform(sheet), labels, weights)
             sheet, labels = sheet.take(rows), labels[rows]
         signs = dict(zip(plain_columns(self.encoder), self.shape.monotone, strict=False))
-        self.encoder = TableEncoder.fit(sheet, self.encoder.plan)
+        self.encoder = TableEncoder.fit(sheet, plan)
         self.shape = replace(self.shape, monotone=by_plain_column(signs, self.encoder))
         inputs = Inputs(sheet, self.encoder.transform(sheet))
         encoded = as_features(self.encoder, inputs.matrix)

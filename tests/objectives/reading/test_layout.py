@@ -18,16 +18,16 @@ ABOVE = {
     "details": "Source,Office\n\nUpdated,2024-03-28\n\n" + NAMES,
     "details as wide as the table": "Source,Office,Annual\n\n" + NAMES,
     "long preamble": "".join(f"Remark number {at}\n" for at in range(300)) + NAMES,
-    "questions": NAMES + 'Where?,How often?,How many?\n"{""id"":1}","{""id"":2}","{""id"":3}"\n',
+    "questions": NAMES + 'Where?,rate,How many?\n"{""id"":1}","{""id"":2}","{""id"":3}"\n',
     "series codes": NAMES + "CDID,ABMI,YBHA\nUnit,m,m\nReleased,28-03-2024,28-03-2024\n",
     "blank line below the names": NAMES + "\n",
 }
 BELOW = {
     "source": "Source: the office\n",
     "padded notes": ",,\nNotes,,\n1. Figures are rounded,,\n",
-    "notes with commas": '\nFlags:\n":",not available\nOne, two, three, four, five\n',
+    "notes with commas": '\nFlags:\n":",not available\nOne, two\n',
     "note over two lines": '\nFootnotes:\n1,"See\nthe annex"\n',
-    "count of records": "\nRecords,30\n",
+    "rule and copyright": "__________\n© The office, 2024\n",
     "totals in another language": f"Yhteensä,{sum(at % 7 + 0.5 for at in range(30))},\n",
     "totals and notes": f",,{sum(at * at % 11 for at in range(30))}\n\nSource: the office\n",
 }
@@ -81,7 +81,7 @@ def test_r_leaves_its_row_names_without_a_name(separator):
 
 
 def test_numbers_may_be_set_apart_by_spaces_and_named_in_a_comment():
-    assert read_table(saved("a   b  c\n1.5 2  3\n 4  5  6\n", "csv")).to_dict("list")["c"] == [3, 6]
+    assert read_table(saved("# a   b  c\n1.5 2  3\n 4  5  6\n", "csv")).to_dict("list")["c"] == [3, 6]
 
 
 @pytest.mark.parametrize("last", ["total,135.0,136", "R99,,", ",,3"])
@@ -89,6 +89,35 @@ def test_no_new_row_is_dropped(last):
     plan = read_sheet(saved(NAMES + ROWS, "csv")).plan
     new = saved(f"{NAMES},,\n{ROWS}{last}\n", "csv")
     assert sum(map(len, read_batches(new, plan, plan.features))) == 32
+
+
+def test_only_the_header_rows_of_the_tuning_file_are_skipped_among_new_rows():
+    units = ",a day,people\n"
+    plan = read_sheet(saved(NAMES + units + ROWS, "csv")).plan
+    for first, count in (units, 30), ("R99,tbd,tbd\n", 31):
+        assert len(next(read_batches(saved(NAMES + first + ROWS, "csv"), plan, plan.features))) == count
+
+
+def test_a_sum_by_chance_is_no_total():
+    assert len(read_table(saved("name,age,kids\nA,30,1\nB,41,0\nC,25,1\nD,33,1\nE,52,3\n", "csv"))) == 5
+
+
+def test_each_file_of_a_folder_may_end_in_totals():
+    Path("months").mkdir()
+    for name in "metadata_1.csv", "metadata_2.csv":
+        Path("months", name).write_text(NAMES + ROWS + BELOW["totals in another language"], encoding="utf-8")
+    assert read_table("months")["rate"].tolist() == 2 * TABLE["rate"].tolist()
+
+
+def test_names_in_two_rows_are_joined():
+    text = "Region,2022,,2023,\n,men,women,men,women\n" + "".join(f"R{at},1,2,3,{at}\n" for at in range(9))
+    assert list(read_table(saved(text, "xlsx"))) == [
+        "Region",
+        "2022 men",
+        "2022 women",
+        "2023 men",
+        "2023 women",
+    ]
 
 
 def test_a_new_first_row_with_one_wrong_word_is_refused():

@@ -106,7 +106,8 @@ def test_a_value_is_read_as_its_label():
 
 
 def test_arff():
-    head = "% Made up\n@RELATION t\n@attribute size real\n@attribute city string\n@attribute year integer\n@data\n"
+    head = "% Made up\n@RELATION t\n@attribute size real\n@attribute city string\n"
+    head += "@attribute year integer\n@data\n"
     Path("t").write_text(head + TABLE.to_csv(index=False, header=False, na_rep="?"))
     assert_is_the_table("t")
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff import studies
-from bakeoff.objectives import InputError, Table, plan_columns
+from bakeoff.objectives import InputError, ReadOptions, Table, plan_columns
 from bakeoff.objectives.features import table_encoder
 from bakeoff.objectives.reading import read_sheet
 
@@ -37,10 +37,11 @@ def tune(rows, **options):
             ["never" if at % 5 == 0 else "always" if at % 5 == 1 else str(at % 37) for at in COUNT],
             np.select([COUNT % 5 == 0, COUNT % 5 == 1], [-20, 60], COUNT % 37),
         ),
+        ([f"{100 + at}/{60 + at % 30}" for at in SHUFFLED], SHUFFLED),
         ([f"u{at}@{'ab'[at % 2]}mail.org" for at in SHUFFLED], SHUFFLED % 2),
         ([f"{2000 + at % 20}-W{at % 50 + 1:02}" for at in COUNT], COUNT % 20),
     ],
-    ids=["dose", "one zero", "padded", "bounds", "two words", "mail", "weeks"],
+    ids=["dose", "one zero", "padded", "bounds", "two words", "pressure", "mail", "weeks"],
 )
 @pytest.mark.parametrize("name", ["id", "x"])
 def test_the_signal_is_kept_under_any_name(cells, meaning, name):
@@ -55,6 +56,28 @@ def test_the_row_numbers_of_a_table_sorted_by_its_target_are_left_out_unless_sta
     assert plan_columns(rows, "y", types="n=number").features == ["n", "other"]
 
 
+@pytest.mark.parametrize("noise", [0, 0.2, 0.5, 0.7, 1])
+def test_a_dose_that_all_but_settles_the_target_stays(noise):
+    assert (
+        "dose"
+        in plan_columns({"dose": COUNT, "x": NOISE[1], "y": 2 * COUNT + noise * NOISE[0]}, "y").features
+    )
+
+
+def test_a_refit_learns_from_a_column_that_was_constant():
+    model = tune({"z": 0 * COUNT, "x": NOISE[0], "y": NOISE[0] + NOISE[1]}).model
+    X = pd.DataFrame({"z": NOISE[2], "x": NOISE[0]})
+    assert model.fit(X, 10 * X["z"]).score(X, 10 * X["z"]) > 0.9
+    assert model.fit(X[["x"]], X["x"]).score(X[["x"]], X["x"]) > 0.9
+
+
+def test_another_way_to_read_the_dates_is_refused():
+    rows = {"day": [f"{at % 12 + 1}/{at % 11 + 1}/2020" for at in COUNT], "y": NOISE[0]}
+    tune(rows, options=ReadOptions(day_first=False))
+    with pytest.raises(InputError, match=r"the data \(day"):
+        tune(rows, options=ReadOptions(day_first=True))
+
+
 def test_a_files_name_that_holds_its_class_is_left_out():
     y = np.where(NOISE[0] > 0, "cat", "dog")
     rows = {"file": [f"{each}.{at}.jpg" for at, each in enumerate(y)], "other": NOISE[1], "y": y}
@@ -64,6 +87,8 @@ def test_a_files_name_that_holds_its_class_is_left_out():
 def test_new_rows_may_lack_a_row_number_that_tells_nothing(recwarn):
     model = tune({"n": COUNT, "x": NOISE[0], "y": NOISE[0] + NOISE[1] / 9}).model
     assert model.predict({"x": 1.0}) == pytest.approx([1], abs=0.1) and not recwarn
+    with pytest.raises(InputError, match="lack the column 'n'"):
+        model.predictions({"x": 1.0}, keep=["n"])
 
 
 def test_what_cannot_tell_anything_is_left_out_with_its_reason():
