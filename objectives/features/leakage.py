@@ -17,6 +17,7 @@ _MAX_RANK_ERROR = 0.002
 _MAX_LINEAR_ERROR = 1e-6
 _MAX_LINEAR_FEATURES = 300
 _MAX_SHARE_UNSORTED = 0.02
+_YEARS = 1700, 2100
 _LEAST_CHANCE = 0.001
 _MAX_TERMS = 5
 _MAX_NAMED = 5
@@ -36,9 +37,11 @@ def is_copy(values: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
 
 
 def names_its_class(names: Words, y: np.ndarray) -> bool:
-    """Whether nearly every name holds a word that only one class has, as cat.17.jpg does."""
+    """Whether nearly every numbered name holds a word that only one class has, as cat.17.jpg does."""
     rows = _sample(y, classes=True)
     cells = names.array.take(names[rows].codes).fill_null("").to_pylist()
+    if np.mean([any(map(str.isdigit, cell)) for cell in cells]) < 0.9:  # They are sentences, and no names.
+        return False
     pairs = pd.DataFrame({"word": list(map(words, cells)), "label": y[rows]}).explode("word")
     by_word: Any = pairs.groupby("word")["label"]
     is_telling = (by_word.transform("nunique") == 1) & (by_word.transform("size") >= _MIN_ROWS / 3)
@@ -50,6 +53,8 @@ def names_its_class(names: Words, y: np.ndarray) -> bool:
 
 def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
     """Whether serial numbers only tell each row's place in a table that was sorted by its target."""
+    if _YEARS[0] <= np.nanmin(numbers) and np.nanmax(numbers) <= _YEARS[1]:
+        return False
     if classes:
         return _class_error(numbers, y) <= _MAX_CLASS_ERROR
     steps = np.diff(y[np.argsort(numbers, kind="stable")])

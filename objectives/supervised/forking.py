@@ -19,6 +19,12 @@ def usable_threads(wanted: int) -> int:
     return 1 if _is_forked else wanted
 
 
+def allow_threads() -> None:
+    """In a fork of a process that is known to have used none."""
+    global _is_forked
+    _is_forked = False
+
+
 def _note_fork() -> None:
     global _is_forked
     _is_forked = True

@@ -20,8 +20,8 @@ from queue import SimpleQueue
 from typing import Any, Literal, NamedTuple
 
 import psutil
-from threadpoolctl import threadpool_info
 
+from ...objectives.supervised.forking import allow_threads
 from . import watchdog
 
 _BOOTSTRAP = f"""# bakeoff worker
@@ -54,8 +54,9 @@ def fork_ahead(count: int, *, has_run_user_code: bool) -> None:
         if psutil.Process().num_threads() > 1:
             os.kill(_unused_forks.pop().pid, signal.SIGKILL)
             fork.wait()
-    elif threading.active_count() == 1 and all(each["user_api"] != "openmp" for each in threadpool_info()):
-        # The only other threads are those of BLAS and Arrow, which both start theirs again.
+    elif threading.active_count() == 1:
+        # The only other threads are those of BLAS and Arrow, which both start theirs again. OpenMP has
+        # started none, since the check of the split runs on one core.
         for _ in range(count):
             _unused_forks.append(_Fork())
 
@@ -91,6 +92,7 @@ class _Fork:
         # Other processes cannot see this variable in a fork, but they can see its name.
         os.environ[self.marker] = "1"
         Path("/proc/self/comm").write_text(self.marker, encoding="ascii")
+        allow_threads()
         exec(_BOOTSTRAP, {})
 
     def wait(self) -> int | None:

@@ -103,7 +103,7 @@ class TableModel(EstimatorModel):
         constants = [name for name, column in plan.columns.items() if column.reason == CONSTANT]
         wanted = [*self.needed_columns, *constants]
         sheet = read_at_once(self._as_table(source), plan.changed(constants, role=Role.OPTIONAL), wanted)
-        varying = [name for name in constants if sheet.frame_of([name])[name].nunique() > 1]
+        varying = [name for name in constants if len(sheet.frame_of([name]).drop_duplicates()) > 1]
         plan = plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
         require_a_label_each(len(sheet), labels)
         if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):

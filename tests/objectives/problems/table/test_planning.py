@@ -64,6 +64,10 @@ def test_a_dose_that_all_but_settles_the_target_stays(noise):
     )
 
 
+def test_years_stay_beside_a_target_that_only_rises():
+    assert "year" in plan_columns({"year": 1720 + COUNT, "x": NOISE[1], "y": np.sort(NOISE[0])}, "y").features
+
+
 def test_a_refit_learns_from_a_column_that_was_constant():
     model = tune({"z": 0 * COUNT, "x": NOISE[0], "y": NOISE[0] + NOISE[1]}).model
     X = pd.DataFrame({"z": NOISE[2], "x": NOISE[0]})
