@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import InputError
 from .cells import CellError, Cells, Text, refusing_surrogates
 from .columns import frame_column, require_numbers, text_column
-from .plan import ColumnPlan
+from .plan import ColumnPlan, Role
 from .raw import RawTable, refusal
 
 
@@ -37,6 +37,8 @@ class Sheet:
             try:
                 values = self.parsed[name] = self.plan.readers[name](cells)
             except CellError as error:
+                if (column := self.plan.columns[name]).role == Role.OPTIONAL:  # Any other key is a gap.
+                    return column.format.read(cells, errors=[])
                 raise refusal(error, name, cells, self.table.place, self.lines) from None
         return values
 

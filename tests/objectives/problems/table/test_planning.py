@@ -91,6 +91,7 @@ def test_a_files_name_that_holds_its_class_is_left_out():
 def test_new_rows_may_lack_a_row_number_that_tells_nothing(recwarn):
     model = tune({"n": COUNT, "x": NOISE[0], "y": NOISE[0] + NOISE[1] / 9}).model
     assert model.predict({"x": 1.0}) == pytest.approx([1], abs=0.1) and not recwarn
+    assert model.predict({"n": "new-17", "x": 1.0}) == model.predict({"x": 1.0})
     with pytest.raises(InputError, match="lack the column 'n'"):
         model.predictions({"x": 1.0}, keep=["n"])
 
