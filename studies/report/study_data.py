@@ -76,7 +76,8 @@ class StudyData:
         self.trials = {name: [trial for own, trial in self.in_order if own == name] for name in contenders}
         self.aims = aims_of(self.spec)
         self.palette = Palette(contenders, self.baseline, self.rows)
-        self.can_resume = self.spec["kind"] in registry.PROBLEMS
+        # Only its own `fit` can go on with a BakeoffSearchCV's study.
+        self.can_resume = self.spec["kind"] in registry.PROBLEMS.keys() - {"search"}
 
     @property
     def leader(self) -> dict[str, Any] | None:

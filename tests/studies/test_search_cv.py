@@ -149,6 +149,13 @@ def test_a_stored_search_goes_on_with_its_results_and_a_changed_one_does_not():
         first.study_.resume(trials=9)
 
 
+def test_its_report_offers_no_command_that_would_be_refused():
+    search = BakeoffSearchCV(Ridge(), {"alpha": stats.loguniform(0.1, 10)}, n_iter=3, storage="kept.db")
+    page = search.fit(X, Y).study_.report("search.html").read_text()
+    assert "bakeoff show" in page
+    assert "bakeoff resume" not in page and ".problem()" not in page
+
+
 def test_the_verdict_is_on_the_candidate_that_refit_picks():
     def worst(results):
         return int(np.argmin(results["mean_test_score"]))
