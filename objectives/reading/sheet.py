@@ -35,18 +35,23 @@ class Sheet:
         if (values := self.parsed.get(name)) is None:
             cells = self.cells(name)
             try:
-                values = self.parsed[name] = self.plan.readers[name](cells)
+                values = self.plan.readers[name](cells)
             except CellError as error:
-                if (column := self.plan.columns[name]).role == Role.OPTIONAL:  # Any other key is a gap.
-                    return column.format.read(cells, errors=[])
-                raise refusal(error, name, cells, self.table.place, self.lines) from None
+                if self.plan.columns[name].role != Role.OPTIONAL:
+                    raise refusal(error, name, cells, self.table.place, self.lines) from None
+                values = self._with_gaps(name, cells)  # It may only name the rows, so any key will do.
+            self.parsed[name] = values
         return values
 
     def values_or_gaps(self, name: str) -> Any:
         try:
             return self.values(name)
         except InputError:
-            return self.plan.columns[name].format.read(self.cells(name), errors=[])
+            return self._with_gaps(name, self.cells(name))
+
+    def _with_gaps(self, name: str, cells: Cells) -> Any:
+        """A cell that contradicts the format is a gap."""
+        return self.plan.columns[name].format.read(cells, errors=[])
 
     def numbers(self, name: str) -> np.ndarray:
         """For a target or a weight, where a word is an error unless it is the table's own mark for a gap."""
