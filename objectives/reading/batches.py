@@ -29,13 +29,17 @@ def read_batches(
     options: ReadOptions | None = None,
     *,
     rows: int = 2**62,
+    may_lack: Sequence[str] = (),
 ) -> Iterator[Sheet]:
-    """At most `rows` at a time, in memory that does not grow with the file."""
+    """At most `rows` at a time, in memory that does not grow with the file.
+
+    The source must have each of `columns`, but for the plan's optional ones and those in `may_lack`.
+    """
     options = options or _NO_OPTIONS
     with open_table(source, options, streaming=True, usual=plan) as table:
         places, missing = _places(tuple(table.header), tuple(columns))
         if missing:
-            optional = plan.with_role(Role.OPTIONAL)
+            optional = [*plan.with_role(Role.OPTIONAL), *may_lack]
             _refuse_missing([name for name in missing if name not in optional], table.header)
         if table.is_file or options != _NO_OPTIONS:
             separator = table.separator if len(table.header) > 1 else None
@@ -50,9 +54,14 @@ def read_batches(
 
 
 def read_at_once(
-    source: Source, plan: ColumnPlan, columns: Sequence[object], options: ReadOptions | None = None
+    source: Source,
+    plan: ColumnPlan,
+    columns: Sequence[object],
+    options: ReadOptions | None = None,
+    *,
+    may_lack: Sequence[str] = (),
 ) -> Sheet:
-    parts = list(read_batches(source, plan, columns, options))
+    parts = list(read_batches(source, plan, columns, options, may_lack=may_lack))
     lines = np.concatenate([part.lines for part in parts])
     return replace(
         parts[0], lines=lines, cells=cache(lambda name: joined([each.cells(name) for each in parts]))

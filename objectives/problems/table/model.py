@@ -102,7 +102,7 @@ class TableModel(EstimatorModel):
         plan = self.encoder.plan
         constants = [name for name, column in plan.columns.items() if column.reason == CONSTANT]
         wanted = [*self.needed_columns, *constants]
-        sheet = read_at_once(self._as_table(source), plan.changed(constants, role=Role.OPTIONAL), wanted)
+        sheet = read_at_once(self._as_table(source), plan, wanted, may_lack=constants)
         varying = [name for name in constants if len(sheet.frame_of([name]).drop_duplicates()) > 1]
         plan = plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
         require_a_label_each(len(sheet), labels)

@@ -88,6 +88,14 @@ def test_a_files_name_that_holds_its_class_is_left_out():
     assert plan_columns(rows, "y").features == ["other"]
 
 
+def test_a_refit_may_lack_a_column_that_was_constant_but_loses_no_word_in_it():
+    model = tune({"c": np.full(ROWS, 5), "x": NOISE[0], "y": NOISE[0] + NOISE[1] / 9}).model
+    with pytest.raises(InputError, match="'c' holds 'high'"):
+        model.fit(pd.DataFrame({"c": ["5", "high", "7"] * 100, "x": NOISE[0]}), NOISE[0])
+    model.fit(pd.DataFrame({"x": NOISE[0]}), 2 * NOISE[0])
+    assert model.predict({"x": 1.0}) == pytest.approx([2], abs=0.2)
+
+
 def test_new_rows_may_lack_a_row_number_that_tells_nothing(recwarn):
     model = tune({"n": COUNT, "x": NOISE[0], "y": NOISE[0] + NOISE[1] / 9}).model
     assert model.predict({"x": 1.0}) == pytest.approx([1], abs=0.1) and not recwarn
