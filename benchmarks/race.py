@@ -24,8 +24,9 @@ from sklearn.model_selection import train_test_split
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parents[1] / "shared" / "data" / "tabular"
 PEER_RESULTS = HERE / "race_peers.jsonl"
-OURS, RELEASE = "bakeoff", "0.1.0"
-PEERS = [RELEASE, "autogluon", "catboost", "flaml", "optuna_script"]
+OURS = "bakeoff"
+RELEASES = ["0.1.0", "0.2.0"]
+PEERS = [*RELEASES, "autogluon", "catboost", "flaml", "optuna_script"]
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 KEY = ["table", "split", "budget", "tool"]
 BLOCKS = 20
@@ -67,7 +68,7 @@ def block_losses(truth, predictions, task):
 def run_tool(tool, table, split, budget, options):
     train, test = outer_split(options.data, table, split)
     truth, task = test.pop(table["target"]), table["task"]
-    core = str(min(os.sched_getaffinity(0)))
+    core = ",".join(map(str, sorted(os.sched_getaffinity(0))[: options.cores]))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train.to_csv(folder / "train.csv", index=False)
@@ -79,8 +80,8 @@ def run_tool(tool, table, split, budget, options):
                 raise RuntimeError(f"{tool} failed on {table['name']}:\n{done.stderr[-2000:]}")
             return done.stdout
 
-        if tool in (OURS, RELEASE):
-            python = options.release_python if tool == RELEASE else Path(sys.executable)
+        if tool in (OURS, *RELEASES):
+            python = options.release_python if tool in RELEASES else Path(sys.executable)
             command = python.absolute().with_name("bakeoff")
             settings = ["--target", table["target"], "--task", task, "--time", f"{budget}s", "--json"]
             settings += ["--shuffle"] if tool == OURS else []  # The outer rows are random ones.
@@ -196,6 +197,7 @@ def main():
     parser.add_argument("--only", choices=["development", "held-out"])
     parser.add_argument("--splits", nargs="+", type=int, default=[0])
     parser.add_argument("--seconds", nargs="+", type=int, default=[30])
+    parser.add_argument("--cores", type=int, default=1, help="give other --results for each number")
     parser.add_argument("--peer-seconds", type=int, default=30, help="the peers' budget to compare with")
     parser.add_argument("--results", type=Path, default=HERE / "results" / "race.jsonl")
     parser.add_argument("--peer-results", type=Path, default=PEER_RESULTS)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import optuna
 
+from ..algorithms.planning.ladder import Rung
 from .space import Params, Space
 
 Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
@@ -42,6 +43,15 @@ class Repeats(Protocol):
         """Run it under a new trial number, and add it to `done` with its outcome."""
 
 
+class Helper(Protocol):
+    """Another machine, on which a verdict can have work done."""
+
+    cores: int
+
+    def do(self, work: Callable[[Any, "Run"], bytes]) -> bytes | None:
+        """`work` gets that machine's copy of the problem. None if the machine was lost."""
+
+
 @dataclass(frozen=True)
 class Run:
     """What one evaluation, verdict or final fit may use."""
@@ -57,12 +67,16 @@ class Run:
 
     Step i must rest on the same evidence in every trial, since trials are compared step by step.
     """
-    is_screen: bool = False
-    """Asks a contender that `screens` for its cheap estimate of the score."""
+    rung: int | None = None
+    """Asks for a screen: the trial at this place of the contender's `ladder`, rather than in full."""
     to_beat: float | None = None
     """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
+    earlier_gain: float = 0.0
+    """That verdict's `Judgement.final_gain`, which a shorter run must make up for."""
     repeats: Repeats | None = None
     """For a verdict: runs finished trials again."""
+    helpers: Sequence[Helper] = ()
+    """For a verdict: the workers of the study's cluster."""
 
     @property
     def seconds_left(self) -> float:
@@ -87,6 +101,10 @@ class Evaluation:
     """Stored for the default trial and the best few, for the verdict to use."""
     seconds_in_full: float | None = None
     """From a screen: what the same settings are likely to take as a full trial."""
+    fixed_seconds: float = 0.0
+    """The part of that which no rung saves."""
+    fits: Callable[[], dict[str, Any]] | None = None
+    """Gives the fitted models in a form to store, where it would be slow to fit them again."""
 
 
 class Contender(ABC):
@@ -108,16 +126,12 @@ class Contender(ABC):
     """Settings to try before sampling. The first is the family's default."""
     min_trials: int = 1
     """How many trials it gets before its results decide its share."""
-    time_share: float = 1.0
-    """The part of a time budget that one trial may take."""
     priority: float = 1.0
     """Scales its share of the effort: low where tuning seldom improves the winner."""
+    ladder: Sequence[Rung] = ()
+    """The cheaper forms of its trials, cheapest first. Under a clock, it climbs as far as the time allows."""
     screens: bool = False
-    """Whether it has a much cheaper estimate of its score, by which to choose settings for full trials."""
-    has_quick_start: bool = False
-    """Whether its last starting point is much quicker in full than its default."""
-    refit_share: float = 0.0
-    """What the verdict needs to ship a trial, as a multiple of that trial's time."""
+    """Whether the lowest rung ranks settings well enough to choose those that are tried higher up."""
     sampler: optuna.samplers.BaseSampler | None = None
     callbacks: Sequence[Callback] = ()
     own_study: optuna.Study | None = None

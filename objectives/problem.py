@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
+from ..algorithms.planning.final_fits import MemberLadder
 from ..algorithms.statistics.intervals import Estimate
 from . import registry
 from .contender import Contender, Run
@@ -34,6 +35,8 @@ class CompletedTrial:
     arrays: Callable[[], dict[str, np.ndarray]]
     """Loads `Evaluation.arrays`; empty for a trial that is neither the default nor among the best few."""
     constraints: Mapping[str, float] = field(default_factory=dict)
+    fits: Callable[[], dict[str, Any]] | None = None
+    """Loads what `Evaluation.fits` gave, where that is stored."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class ContenderTrials:
     name: str
     trials: Sequence[CompletedTrial]
     default: CompletedTrial | None
+    samples: Sequence[CompletedTrial] = ()
+    """The best screens above its ladder's lowest rung. Only a contender with screens can lack `trials`."""
+    screens: Sequence[CompletedTrial] = ()
+    """The best one on the lowest rung."""
 
     @property
     def best(self) -> CompletedTrial:
@@ -117,26 +124,32 @@ class Judgement:
     incumbent: Comparison | None = None
     is_hurried: bool = False
     """Whether more time would give a better verdict on the same trials."""
+    final_gain: float = 0.0
+    """The share of the search's loss that the final fits were expected to take off."""
 
 
 @dataclass(frozen=True)
 class Costs:
-    """What the scheduler needs to know of a problem. None of it changes what a trial means."""
+    """What the planner needs to know of a problem. None of it changes what a trial means."""
 
     default_budget: int | float | None = 60.0
     """Where the user gives none: a whole number of trials, or seconds as a float."""
     default_timeout: float | None = None
     """It goes with that budget. See `timeout` of `studies.tune`."""
-    threads_scale: bool = False
-    """Whether one worker with all cores beats one worker per core."""
+    max_workers: int | None = None
+    """By default, on one machine. They share out its cores."""
+    trial_share: float = 1.0
+    """The part of a time budget that one trial may take."""
     runs_inline: bool = False
     """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
     seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda searches: 0.0
-    """What the search must leave of a time budget for `judge`. With none, that needs no worker."""
-    weights: Callable[[Sequence[ContenderTrials]], Mapping[str, float]] = lambda searches: {}
-    """Where the winner may be a blend: each contender's share of it, which steers the search."""
-    judges_better_with: float = 1.0
-    """Up to how many times `seconds_to_judge` would give a better model."""
+    """What `judge` takes besides `final_fits`. With none, it needs no worker."""
+    final_fits: Callable[[Sequence[ContenderTrials], int], Sequence[MemberLadder]] = lambda *_: ()
+    """The members that would ship now, on so many cores. Their weights steer the search."""
+    least_gain: Callable[[float], float] | None = None
+    """At a given score, the least gain that is no chance. With it, a timed search may end early."""
+    uses_helpers: bool = False
+    """Whether `judge` can have its fits done by `Run.helpers`."""
     judges_without_trials: bool = False
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
 

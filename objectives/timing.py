@@ -1,15 +1,14 @@
-"""The timing constants of problems, verdicts and explanations. `studies.search.budget` has the rest."""
+"""The timing constants of problems, verdicts and explanations. `algorithms.planning` shares out a budget."""
 
 VERDICT_SECONDS = 0.5
-"""What any verdict takes besides its fits. The next two add to it."""
+"""What any verdict takes besides its fits. Many predictions add to it."""
 CELLS_JUDGED_A_SECOND, MAX_JUDGING_SECONDS = 200_000, 3.0
-CELLS_BINNED_A_SECOND = 5_000_000
 DEFAULTS_SHARE = 0.1
 """Of a verdict's time: for defaults that the search did not try."""
 GRACE_SECONDS, GRACE_SHARE = 1.0, 0.15
 """How far a first verdict may overrun for its first member. Without one, a far worse model would ship."""
-SERIAL_SHARE = 0.2
-"""Of final fits that run in threads at once: the part that waits for Python's interpreter lock."""
+HELPERS_START_SECONDS = 3.0
+"""What a cluster's worker takes to start a process for final fits."""
 SIMPLE_SECONDS = 3.0
 """What the features of a simple model may take once the time is over."""
 ROW_SECONDS, ROW_SECONDS_A_COLUMN = 1e-4, 3e-6

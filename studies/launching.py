@@ -26,7 +26,7 @@ from ..storage.schema import create_database
 from . import migration, resuming, run_options, running, same_objective
 from .progress import Progress
 from .search import prior, spaces
-from .search.budget import SECONDS_TO_FINISH, spell
+from .search.budget import MIN_SHARE_AFTER_READING, SECONDS_TO_FINISH, spell
 from .search.job import Job
 from .search.outlook import COPIED_TRIALS, STALE_TRIALS
 from .search.strategy import Strategy
@@ -94,6 +94,7 @@ def launch(
             earlier = StoredStudy(origin, there) if isinstance(origin, str) else None
             prepare(cast(Any, judged), database, record, earlier)
         seconds = options["time"] or math.inf
+        left = max(options["started"] + seconds - time.monotonic(), MIN_SHARE_AFTER_READING * seconds)
         job = Job(
             address=address,
             record=record,
@@ -105,7 +106,9 @@ def launch(
             last_start=time.time() + (options["timeout"] or math.inf),
             catch=call.catch if call and not (options["workers"] or options["trial_timeout"]) else None,
             seconds=seconds,
-            deadline=options["started"] + seconds - SECONDS_TO_FINISH,
+            seconds_to_work=left,
+            deadline=time.monotonic() + left - SECONDS_TO_FINISH,
+            cores=core_count(),
             trial_timeout=record.spec.get("trial_timeout") or math.inf,
             grace=options["grace"],
         )
@@ -178,8 +181,8 @@ def _pool_factory(
             yield lambda job, heartbeat: ClusterPool(job, heartbeat, client=client, size=workers)
         return
     # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
-    one_per_core = options["time"] and not problem.costs.threads_scale
-    size = workers or (min(core_count(), _MAX_DEFAULT_WORKERS) if one_per_core else 1)
+    most = min(core_count(), problem.costs.max_workers or _MAX_DEFAULT_WORKERS, _MAX_DEFAULT_WORKERS)
+    size = workers or (most if options["time"] else 1)
     size = min(size, options["trials"] or size)
     # A notebook or a test must not be forked, and the command's own arguments may hold a password.
     may_fork = (

@@ -100,6 +100,7 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
     shown["knee"] = knee(shown["pareto"], shown["directions"]) if shown["pareto"] else None
     for row in shown["contenders"]:
         row |= row.pop("extras")
+    del shown["final_gain"]
     judged = sum(shown.pop("covers").get("trials", {}).values())
     if verdicts and (newer := sum(map(tally.finished, tally.counts)) - judged) > 0:
         shown["warnings"].append(f"{newer:,} trials have finished since this verdict; resume for a new one.")

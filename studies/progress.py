@@ -67,7 +67,9 @@ class Progress:
 
 
 def _leader(job: Job, tally: Tally) -> str:
-    if not tally.best:
+    likeliest = next(iter(job.contenders))
+    # On a large table, only the weakest contenders may be quick enough for complete trials.
+    if not tally.best or (job.contenders[likeliest].ladder and likeliest not in tally.best):
         return ""
     name = (min if job.problem.direction == "minimize" else max)(tally.best, key=tally.best.__getitem__)
     return f"; {name} leads with {job.problem.metric_label} {number(tally.best[name])}"

@@ -47,7 +47,7 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
                 ending = pool.search()
             elif ending == Ending.TIME and history.started:
                 progress.say("No further trial fits in the time. Give a longer --time.")
-            if ending in (Ending.SPENT, Ending.STOPPED, Ending.CONVERGED):
+            if ending in (Ending.SPENT, Ending.STOPPED, Ending.CONVERGED, Ending.SETTLED):
                 database.read(history.update)
                 cause = "its latest trials have all failed" if _all_retired(job, history) else ending.value
                 if history.searches():

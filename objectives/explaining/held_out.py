@@ -40,7 +40,9 @@ class HeldOut:
     ) -> None:
         """`families` holds each member's. The searches' trials tell what a fit takes."""
         self._data, self._model, self._families = data, model, families
-        self._trials = {search.name: search.trials for search in searches}
+        self._trials = {
+            search.name: [*search.trials, *search.samples, *search.screens] for search in searches
+        }
         self._train, held_out = data.splits.folds[-1]
         self._rows = np.random.default_rng(0).permutation(held_out)[:_MAX_ROWS]
         self._pool, self._rng = pool_of(self._rows), np.random.default_rng(0)
@@ -114,8 +116,8 @@ class HeldOut:
         trials = self._trials.get(member.family, ())
         own = (trial.details for trial in trials if trial.params.items() <= member.params.items())
         found = Details.from_attrs(next(own, {}))
-        more = growth(family, self._data.shape, self._size, self._data.fold_rows)
-        return (found.fit_seconds + found.feature_seconds) * more**family.cost_power
+        more = growth(family, self._data.shape, self._size, found.rows or self._data.fold_rows)
+        return (found.fit_seconds / found.effort + found.feature_seconds) * more**family.cost_power
 
     def _seconds_to_score_a_row(self) -> float:
         """Once for every column. It is slow for rank metrics of many classes."""

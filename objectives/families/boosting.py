@@ -20,6 +20,7 @@ STRIDE = 4
 """Rounds between looks at the held-out loss."""
 _MIN_GAIN = 2e-4
 _MAX_RATE = 0.4
+_MIN_TREE_SIZE = 0.35
 
 
 class Booster(ABC):
@@ -58,14 +59,13 @@ class _Curve:
 
 
 class EarlyStopping(Family):
-    seeds_differ = True
+    seed_gain = 0.01
     is_thread_safe = True
-    stops_early = True
+    efforts = (0.4, 4.0)
     takes_weights = True
     tries_features = True
     cost_power = 1.4  # More rows also get more rounds.
-    time_share = 0.3
-    min_cells_to_screen = 10_000
+    screens = True
 
 
 class Boosting(EarlyStopping):
@@ -130,8 +130,8 @@ def rate_at(params: Params, run: Fitting) -> float:
 
 
 def for_sample(params: Params, run: Fitting) -> Params:
-    """On a sample, trees are smaller by the root of its share. Otherwise screens would favour small ones."""
-    size = math.sqrt(run.growth)
+    """On a sample, trees are smaller by the root of its share. Or screens would favour small ones."""
+    size = max(math.sqrt(run.growth), _MIN_TREE_SIZE)
     depths = params.keys() & {"depth", "max_depth"}
     smaller = {name: max(params[name] + round(math.log2(size)), 1) for name in depths}
     if "num_leaves" in params:

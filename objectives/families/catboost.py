@@ -26,10 +26,11 @@ from .boosting import (
     starting_rate,
 )
 from .dense import scale_space, scaled_target
-from .learned_starts import learned_starts
 
-_RATE_OVER_OTHERS = 2.0
-"""Its symmetric trees are weaker, so each may take a longer step."""
+
+def _rate_over_others(shape: Shape) -> float:
+    """Its symmetric trees are weaker, so each may take a longer step. Numbers bear that less well."""
+    return 2.0 if shape.classes else 1.4
 
 
 class _Clock:
@@ -57,7 +58,7 @@ class CatBoost(EarlyStopping):
 
     def space(self, shape: Shape) -> Space:
         ranges = {
-            "learning_rate": rate_space(shape, _RATE_OVER_OTHERS),
+            "learning_rate": rate_space(shape, _rate_over_others(shape)),
             "depth": Int(3, 9),
             "l2_leaf_reg": Float(0.5, 30.0, log=True),
             "rsm": Float(min(4 / shape.features, 0.5), 1.0, log=True),
@@ -70,7 +71,7 @@ class CatBoost(EarlyStopping):
     def starts(self, shape: Shape) -> Sequence[Params]:
         is_small = shape.rows < 1500
         default = {
-            "learning_rate": _RATE_OVER_OTHERS * starting_rate(shape),
+            "learning_rate": _rate_over_others(shape) * starting_rate(shape),
             "depth": 5 if is_small else 6 if shape.classes or shape.rows < 8000 else 7,
             "l2_leaf_reg": 3.0,
             "rsm": min((8 if is_small else 12) / shape.features, 1.0),
@@ -79,7 +80,9 @@ class CatBoost(EarlyStopping):
             "target_scale": "sqrt",
         }
         deep = {"depth": default["depth"] + 2, "rsm": 0.6 * default["rsm"], "target_scale": "plain"}
-        return [default, *learned_starts("catboost", shape), deep]
+        shallow = {"depth": 3, "pairs": True, "crosses": True}
+        as_the_library = {"depth": 6, "rsm": 1.0, "target_scale": "plain", "one_hot_max_size": 10}
+        return [default, as_the_library, shallow, deep, {"pairs": True, "one_hot_max_size": 10}]
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         model, scale = self._train(train, None, params, run, seed, more_fits=0)
@@ -124,7 +127,7 @@ class CatBoost(EarlyStopping):
             # Each of these saves much time for little loss.
             "leaf_estimation_iterations": 1,
             "max_ctr_complexity": 1,
-            "border_count": 128 if len(train) > 5000 else 48,
+            "border_count": _borders(train),
             "random_seed": seed,
             "thread_count": run.threads,
             "allow_writing_files": False,
@@ -145,6 +148,12 @@ class CatBoost(EarlyStopping):
         model.fit(pool(train), callbacks=None if is_on_gpu else [clock], use_best_model=False, **stopping)
         run.check_time(clock.needed)
         return model, scale
+
+
+def _borders(train: Rows) -> int:
+    if not train.shape.classes:
+        return train.shape.bins - 1
+    return 128 if len(train) > 5000 else 48
 
 
 def _stored(model: Any, train: Rows, scale: TargetScale, rounds: Any = None) -> CatBoostTrees:

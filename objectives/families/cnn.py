@@ -34,9 +34,9 @@ class CNN(Family):
 
     name = "cnn"
     calibrated = True
-    seeds_differ = True
+    seed_gain = 0.1
+    efforts = (0.25, 1.0)
     cost_power = 0.5
-    time_share = 0.3
     pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=2)
 
     def __init__(self, side: int, *, is_spectrogram: bool = False, device: str = "auto") -> None:
@@ -88,7 +88,8 @@ class CNN(Family):
         from .cnn_training import train_network
 
         # On more rows than a fold had, fewer epochs still make more steps.
-        params = params | {"epochs": params["epochs"] * run.growth ** (self.cost_power - 1)}
+        epochs = params["epochs"] * run.effort * max(run.growth, 1) ** (self.cost_power - 1)
+        params = params | {"epochs": epochs}
         after_epoch = run.after_epoch if isinstance(run, _Trial) and seed == 0 else None
         options = {"device": self.device, "may_turn": not self.is_spectrogram}
         return train_network(train, params, run, seed, **options, after_epoch=after_epoch)

@@ -53,7 +53,6 @@ class Estimator(Family):
     takes_sparse = True
     keeps_decisions = True
     has_users_space = True
-    time_share = 0.5
     _is_known_to_load = False
 
     def __init__(

@@ -34,7 +34,7 @@ class _Forest(Family):
     takes_weights = True
     is_thread_safe = True
     priority = 0.25
-    min_cells_to_screen = 10_000
+    screens = True
 
     def space(self, shape: Shape) -> Space:
         return Space({"max_features": Float(0.1, 1.0), "min_samples_leaf": Int(1, 30, log=True)})

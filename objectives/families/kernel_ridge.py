@@ -11,7 +11,6 @@ from ..space import Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
-from .learned_starts import learned_starts
 
 _MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6
 
@@ -27,7 +26,7 @@ class KernelRidge(Family):
     library = "scipy.linalg"
     cost_power = 2.5
     priority = 0.4
-    min_cells_to_screen = 10_000
+    screens = True
     tries_features = True
     is_thread_safe = True
 
@@ -41,7 +40,13 @@ class KernelRidge(Family):
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         default = {"alpha": 0.01, "width": 3.0, "relevance": 0.8, "target_scale": "log"}
-        return [default, *learned_starts("kernel_ridge", shape)]
+        generated = {"pairs": True, "crosses": True}
+        smoother = {"pairs": True, "alpha": 0.037}
+        if shape.rows < 3000:
+            unscaled = {"crosses": True, "width": 2.2, "relevance": 0.02}
+            return [default, unscaled, smoother, {"width": 0.34, "relevance": 0.34}, generated]
+        wider = {"crosses": True, "width": 6.3}
+        return [default, generated, wider, smoother, {"crosses": True, "relevance": 0.38}]
 
     def max_rows(self, shape: Shape) -> int:
         return min(_MAX_ROWS, max(5_000_000 // shape.features, 1000))

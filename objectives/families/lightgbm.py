@@ -10,7 +10,6 @@ from ..predictors.boosters import LightGBMTrees, as_scores
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
-from .learned_starts import learned_starts
 
 _FEW_FEATURES = 4
 """Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
@@ -65,9 +64,11 @@ class LightGBM(Boosting):
             "max_cat_to_onehot": 16,
             "objective": "tweedie" if shape.is_skewed else "regression",
         }
-        # Few tables gain much from these, so a learned list may lack them; but those few gain most.
-        long_shots = [{"pairs": True, "crosses": True}, *[{"objective": "regression"}] * shape.is_skewed]
-        return [default, *long_shots, *learned_starts("lightgbm", shape)]
+        generated = {"pairs": True, "crosses": True}
+        squared = [{"objective": "regression"}] if shape.is_skewed else []
+        randomised = {"extra_trees": True, "feature_fraction": 0.85, "min_data_in_leaf": 3}
+        shallow = {"num_leaves": 6, "min_data_in_leaf": 3, "min_data_per_group": 2, "cat_smooth": 2.0}
+        return [default, generated, *squared, randomised, shallow]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}

@@ -22,9 +22,8 @@ class _Penalised(Family):
 
     is_sparse: ClassVar[bool]
     library = "sklearn.linear_model"
-    time_share = 0.08
     priority = 0.15
-    min_cells_to_screen = 200_000
+    screens = True
     cost_power = 1.0
     takes_weights = takes_sparse = True
     is_thread_safe = True

@@ -13,18 +13,16 @@ from ..supervised.family import Family, Fitting
 from ..supervised.fitting import fitting_on
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
-from .learned_starts import learned_starts
 
 
 class MLP(Family):
     name = "mlp"
     tries_features = True
     calibrated = True
-    seeds_differ = True
+    seed_gain = 0.03
     is_thread_safe = True
     cost_power = 1.0
-    time_share = 0.2
-    min_cells_to_screen = 10_000
+    screens = True
 
     def space(self, shape: Shape) -> Space:
         ranges = {
@@ -53,8 +51,9 @@ class MLP(Family):
             "target_scale": "sqrt",
         }
         longer = {"epochs": 3 * default["epochs"], "sparsity": default["sparsity"] / 2}
-        learned = learned_starts("mlp", shape)
-        return [default, *learned[:2], longer, longer | {"pieces": 1, "target_scale": "plain"}, *learned[2:]]
+        generated = {"pairs": True, "crosses": True, "layers": 3, "dropout": 0.2, "pieces": 1}
+        finer = {"layers": 3, "alpha": 3e-5, "pieces": 16}
+        return [default, generated, finer, longer, longer | {"pieces": 1, "target_scale": "plain"}]
 
     def max_rows(self, shape: Shape) -> int:
         return max(10_000_000 // shape.features, 10_000)

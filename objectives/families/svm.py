@@ -11,7 +11,6 @@ from ..space import Float, Params, Space
 from ..supervised.family import Family, Fitting
 from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
-from .learned_starts import learned_starts
 
 _MAX_KERNEL_ROWS = 6000
 
@@ -25,7 +24,7 @@ class SVM(Family):
     library = "sklearn.svm"
     cost_power = 2.0
     priority = 0.3
-    min_cells_to_screen = 50_000
+    screens = True
 
     def space(self, shape: Shape) -> Space:
         ranges = {"C": Float(0.05, 100.0, log=True), "gamma": Float(0.02, 10.0, log=True)}
@@ -39,7 +38,7 @@ class SVM(Family):
             "gamma": 2.0 if many else 0.5,
             "epsilon": 0.1,
         }
-        return [default | {"target_scale": "log"}, *learned_starts("svm", shape)]
+        return [default | {"target_scale": "log"}, {"C": 3.0, "gamma": 1.7}]
 
     def max_rows(self, shape: Shape) -> int:
         """A fit takes about rows² / classes."""

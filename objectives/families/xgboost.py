@@ -14,7 +14,6 @@ from ..predictors.boosters import XGBoostTrees, as_scores
 from ..space import Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
-from .learned_starts import learned_starts
 
 
 class XGBoost(Boosting):
@@ -67,7 +66,7 @@ class XGBoost(Boosting):
             "max_cat_to_onehot": 50,
             "objective": "reg:squarederror",
         }
-        return [default, *learned_starts("xgboost", shape)]
+        return [default, {"max_depth": 3, "pairs": True, "crosses": True}]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}

@@ -60,6 +60,7 @@ def has_torch() -> bool:
 
 class Media(Supervised):
     may_screen = False
+    stand_in = "ridge"
     model_class: ClassVar[type[MediaModel]]
 
     def __init__(self, source: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:
@@ -164,12 +165,6 @@ class Media(Supervised):
 
     def fingerprints(self) -> dict[str, Any]:
         return {"data": self._digests} | super().fingerprints()
-
-    def _set_contenders(self, chosen: Sequence[str | Family]) -> None:
-        super()._set_contenders(chosen)
-        for contender in self.contenders.values():
-            # A trial's share of the time has to cover its features too.
-            contender.time_share = max(contender.time_share, CNN.time_share)
 
     def _data_warnings(self, target: Target, copies: np.ndarray) -> list[str]:
         y, classes = target.y, target.classes

@@ -2,20 +2,20 @@
 
 import itertools
 import logging
-import math
-from collections import defaultdict
+import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from joblib import cpu_count
-
+from ...algorithms.planning.final_fits import MemberLadder, speed_up
 from .. import timing
 from ..contender import Run
 from ..problem import CompletedTrial, ContenderTrials
-from .contender import Candidate, CrossValidated
+from .candidate import Candidate
+from .contender import CrossValidated
 from .cross_validation import CrossValidation
-from .ensembles import Recipe, blends, jobs_for, speed_up
+from .ensembles import Recipe, blends
+from .final_rungs import ladders, seconds_to_ship
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,8 @@ class Entry:
 def overhead_seconds(data: CrossValidation) -> float:
     """What a verdict takes besides its fits."""
     cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
-    binning = len(data.splits.final) * data.shape.features / timing.CELLS_BINNED_A_SECOND
     judging = min(cells / timing.CELLS_JUDGED_A_SECOND, timing.MAX_JUDGING_SECONDS)
-    return timing.VERDICT_SECONDS + judging + binning
+    return timing.VERDICT_SECONDS + judging
 
 
 @dataclass
@@ -55,24 +54,42 @@ class Chooser:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_forecast": None}
 
-    def weights(self, searches: Sequence[ContenderTrials]) -> dict[str, float]:
-        """Each contender's share of what would ship now."""
-        shares: dict[str, float] = defaultdict(float)
-        if recipe := self.forecast(searches):
-            for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
-                shares[member.contender.name] += weight
-        return dict(shares)
-
-    def seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        if searches and not any(each.name == self.eligible[0] for each in searches):
-            return math.inf  # The likeliest winner has no full trial, so the verdict will fit it on a sample.
+    def final_fits(self, searches: Sequence[ContenderTrials], cores: int) -> list[MemberLadder]:
+        """Those of what would ship now."""
         recipe = self.forecast(searches)
-        return overhead_seconds(self.data) + (1.2 * recipe.seconds_to_refit(cpu_count()) if recipe else 0.0)
+        return ladders(self.data, recipe.members, recipe.blend.weights, cores) if recipe else []
+
+    def has_time_for_the_best(self, searches: Sequence[ContenderTrials], run: Run) -> bool:
+        recipe = self.forecast(searches)
+        seconds = sum(seconds_to_ship(self.data, each) for each in recipe.members) if recipe else 0.0
+        return seconds / speed_up(run.threads) <= self.allowance(run)
+
+    def with_screen(
+        self, entries: dict[str, Entry], searches: Sequence[ContenderTrials], run: Run
+    ) -> tuple[dict[str, Entry], list[str]]:
+        """The entries and their order, led by the likeliest contender's best screen if that beats them."""
+        name, wanted = self.eligible[0], self.ranked(entries)
+        screens = [each for search in searches if search.name == name for each in search.screens]
+        if not screens:
+            return entries, wanted
+        screen = Recipe.of(self.on_lowest_rung(self.contenders[name], screens[0], run))
+        rival = self.data.fold_scores(entries[wanted[0]].recipe.outputs("out_of_fold"))[-1]
+        if self.loss(screen.search_score) >= self.loss(rival):
+            return entries, wanted
+        return entries | {name: Entry(screen, None)}, [name, *wanted]
+
+    def on_lowest_rung(self, contender: CrossValidated, trial: CompletedTrial | None, run: Run) -> Candidate:
+        """Only slow features, such as spectrograms, can make it run out of time."""
+        params = contender.defaults | (trial.params if trial else {})
+        at_least = max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS)
+        self.data.features(contender.family, params, replace(run, deadline=at_least))
+        stored = Candidate(contender, trial).own_fits() if trial else None
+        return Candidate(contender, contender.on_lowest_rung(trial, stored, Run(run.threads)))
 
     def forecast(self, searches: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""
-        best = (self._candidates(each)[:_FORECAST_TRIALS] for each in self._rivals(searches))
-        pool = [each for its in best for each in its if self._is_quick(each)]
+        best = (self._by_score(self._candidates(each))[:_FORECAST_TRIALS] for each in self._rivals(searches))
+        pool = [each for its in best for each in its]
         if not (self.ensemble and len({each.contender.name for each in pool}) > 1):
             return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
         key = [(each.label, each.trial.value) for each in pool]
@@ -101,12 +118,12 @@ class Chooser:
             return [
                 each
                 for each in candidates
-                if each and each.seconds_to_refit <= allowance and self._is_quick(each)
+                if each and seconds_to_ship(self.data, each) <= allowance and self._is_quick(each)
             ]
 
         pool = admitted(itertools.chain(*found.values()))
         if self.ensemble and len({each.contender.name for each in pool}) > 1:
-            untuned, together = admitted(defaults.values()), allowance * speed_up(jobs_for(pool, run.threads))
+            untuned, together = admitted(defaults.values()), allowance * speed_up(run.threads)
             of_defaults = blends(self.data, untuned, together) if untuned else {}
             single = self._best([entry.recipe for entry in entries.values()])
             for name, recipe in blends(self.data, pool, together).items():
@@ -127,8 +144,8 @@ class Chooser:
         return sorted(names, key=lambda name: self.loss(entries[name].recipe.search_score))
 
     def allowance(self, run: Run) -> float:
-        """The seconds for one fit of each member."""
-        return run.seconds_left - overhead_seconds(self.data)
+        """The seconds for the members' fits."""
+        return max(run.seconds_left - overhead_seconds(self.data), 0.0)
 
     def loss(self, score: float) -> float:
         return self.data.scorer.sign * score
@@ -138,12 +155,20 @@ class Chooser:
 
     def _rivals(self, searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
         """Another command may have brought contenders that this one does not know."""
-        return [each for each in searches if each.name != BASELINE and each.name in self.contenders]
+        return [
+            each
+            for each in searches
+            if each.name != BASELINE and each.name in self.contenders and (each.trials or each.samples)
+        ]
 
     def _candidates(self, search: ContenderTrials) -> list[Candidate]:
-        """Its best trials, with any that predict too slowly last."""
-        best = [Candidate(self.contenders[search.name], trial) for trial in search.trials[:_POOLED_TRIALS]]
+        """Its best full trials and then its best samples, with any that predict too slowly last."""
+        trials = [*search.trials[:_POOLED_TRIALS], *search.samples]
+        best = [Candidate(self.contenders[search.name], trial) for trial in trials]
         return sorted(best, key=self._is_quick, reverse=True)
+
+    def _by_score(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        return sorted(filter(self._is_quick, candidates), key=lambda each: self.loss(each.trial.value))
 
     def _is_quick(self, candidate: Candidate) -> bool:
         return self.data.max_latency is None or candidate.row_seconds <= self.data.max_latency
@@ -153,6 +178,8 @@ class Chooser:
         contender = self.contenders[search.name]
         if search.default:
             return Candidate(contender, search.default)
+        if not search.trials:
+            return None
         try:
             run.check_time(search.best.seconds)
             return self._evaluated(search.name, run)

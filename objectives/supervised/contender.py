@@ -6,30 +6,28 @@ import math
 import time
 import timeit
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from ...algorithms.learning.calibration import LINKS, fit_line, fit_temperature
+from ...algorithms.planning.ladder import Rung, lowest_rows, rungs_below
 from ..contender import Contender, Evaluation, Run
 from ..errors import require_known
 from ..predictors.base import Predictor
 from ..problem import CompletedTrial
 from ..space import Params
-from ..timing import ROW_MARGIN
 from .cross_validation import CrossValidation
-from .family import Family, Fitting, Folds
+from .family import Family, Fitting
 from .fitting import fitting_on, growth
 from .generating import generate
 from .member import Member, outputs_of
 
-_SCREEN_EFFORT = 0.4
-_SCREEN_ROWS, _MIN_SCREEN_ROWS = 28, 2200
-"""Times the root of a fold's training rows: 2,800 of 10,000, and 28,000 of a million."""
-_MIN_SCORED_ROWS = 400
-_MIN_SAVING = 3.0
-"""How many times cheaper than a full trial a screen must be."""
+_MIN_CELLS_TO_SCREEN = 10_000
+_MIN_SAMPLE_RATIO = 4
+"""A family that does not screen has a ladder only where its lowest rung has this many times fewer rows."""
+_SLOW_FIT = 0.15
+"""Seconds. A quicker fit is not stored, but made again."""
 _MAX_ROWS_TO_SHARE = 100_000
 """Up to this many, a screen samples the features that full trials generate. Beyond, it generates its own."""
 
@@ -77,10 +75,12 @@ class Fits:
     held_out: np.ndarray
     """The row behind each of those."""
     details: Details
+    scoring_seconds: float
+    """What predicting those took."""
 
 
 class CrossValidated(Contender):
-    def __init__(self, family: Family, data: CrossValidation, *, rivals: int = 1) -> None:
+    def __init__(self, family: Family, data: CrossValidation) -> None:
         self.name, self.family, self._data = family.name, family, data
         self.pruner, self.priority = family.pruner, family.priority
         self.has_users_space = family.has_users_space
@@ -93,16 +93,8 @@ class CrossValidated(Contender):
         self.defaults = first
         if family.knows_defaults:
             self.defaults, self.starts = front_defaults, [front_defaults | starts[0]] if first else []
-        # With few rivals, there is no reason to hurry any of them.
-        self.time_share = max(family.time_share, 1 / rivals)
-        self.refit_share = self._cost(len(data.splits.final), data.fold_rows) / len(data.splits.folds)
-        rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
-        self.screen_rows = round(min(rows, max(_SCREEN_ROWS * math.sqrt(rows), _MIN_SCREEN_ROWS)))
-        is_large = data.may_screen and data.shape.cells >= family.min_cells_to_screen
-        self.screens = is_large and self._saving() >= _MIN_SAVING
-        self.has_quick_start = self.screens and family.stops_early
-        if self.has_quick_start:
-            self.starts = [*self.starts, self.space.nearest(first | {"learning_rate": math.inf})]
+        self.ladder = self._ladder()
+        self.screens = bool(self.ladder) and family.screens and data.may_screen
 
     def __repr__(self) -> str:
         return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
@@ -112,42 +104,44 @@ class CrossValidated(Contender):
         for name in params:
             require_known(f"parameter of {self.name} named", name, self.space.ranges)
         data, params, run = self._data, self.defaults | params, self._data.threaded(run)
-        if run.is_screen:
-            fits = self._fit_sample(params, run, self.screen_rows, self._screen_folds())
-            found = fits.details
-            fitting = found.fit_seconds * self._screen_folds() * self._saving()
-            seconds = fitting + found.feature_seconds * (len(data.splits.folds) - 1)
-            return Evaluation(fits.value, found.as_attrs(), seconds_in_full=seconds)
-        features = data.features(self.family, params, run)
-        fits = self._fit(data.folds(features), params, Fitting(run.threads, run.deadline, run.report))
-        # In time, the earlier folds are staler than the shipped model will ever be.
-        predictors = fits.member.predictors[-1:] if data.splits.is_forward else fits.member.predictors
-        started = time.perf_counter()
-        sealed = self.predict(replace(fits.member, predictors=predictors), data.splits.sealed, run)
-        seconds_a_row = (time.perf_counter() - started) / len(predictors) / len(sealed)
-        one_fit = replace(fits.member, predictors=predictors[-1:])
-        one_row = features.take(data.splits.sealed[:1])
-        details = replace(
-            fits.details,
-            feature_seconds=fits.details.feature_seconds + features.seconds,
-            row_seconds=min(timeit.repeat(lambda: one_fit.outputs(one_row), number=1, repeat=3)),
-            predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
-        )
-        stored = np.float32 if data.shape.classes and not self.is_users_estimator else np.float64
-        arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
-        value = fits.value if self.is_users_estimator else data.search_score(arrays["out_of_fold"])
-        return Evaluation(value, details.as_attrs(), arrays)
+        rung = None if run.rung is None else self.ladder[run.rung]
+        fits = self._fit(params, run, rung, is_lowest=run.rung == 0)
+        if run.rung == 0:
+            evaluation = Evaluation(fits.value, fits.details.as_attrs())
+        else:
+            evaluation = self._with_predictions(fits, run)
+        if self.seconds_to_fit(fits.details, len(data.splits.final)) > _SLOW_FIT:
+            evaluation = replace(evaluation, fits=self._shippable(fits.member).state)
+        return self._with_forecast(evaluation, fits) if rung else evaluation
 
-    def sampled(self, rows: int, run: Run) -> tuple["Candidate", Member]:
-        """The default, cheaply fitted on a sample. With no time for more, that very fit can ship."""
-        fits = self._fit_sample(self.defaults, run, rows, folds=1)
-        sealed = self.predict(fits.member, self._data.splits.sealed, run)
-        arrays = {"out_of_fold": fits.out_of_fold, "held_out": fits.held_out, "sealed": sealed}
-        trial = CompletedTrial(0, self.defaults, fits.value, 0, fits.details.as_attrs(), lambda: arrays)
-        return Candidate(self, trial), fits.member
+    def on_lowest_rung(self, trial: CompletedTrial | None, stored: Member | None, run: Run) -> CompletedTrial:
+        """That screen, or else the default's, with the fits and predictions that let it ship."""
+        data, params = self._data, self.defaults | (trial.params if trial else {})
+        if trial and stored:
+            member, details = stored, Details.from_attrs(trial.details)
+        else:
+            fits = self._fit(params, data.threaded(run), self._lowest_rung(), is_lowest=True)
+            member, details = fits.member, fits.details
+        member, held_out = replace(member, predictors=member.predictors[-1:]), data.splits.folds[-1][1]
+        arrays = {
+            "out_of_fold": self.predict(member, held_out, run),
+            "held_out": held_out,
+            "sealed": self.predict(member, data.splits.sealed, run),
+        }
+        value = float(data.fold_scores(arrays["out_of_fold"], [held_out])[0])
+        attrs = replace(details, folds=1).as_attrs()
+        return CompletedTrial(
+            trial.number if trial else 0, params, value, 0, attrs, lambda: arrays, fits=member.state
+        )
+
+    def is_full(self, found: Details) -> bool:
+        has_all_rows = (
+            growth(self.family, self._data.shape, self._data.fold_rows, found.rows or math.inf) < 1.01
+        )
+        return has_all_rows and found.effort == 1
 
     def predict(self, member: Member, rows: np.ndarray, run: Run) -> np.ndarray:
-        """The outputs that are scored for these sealed rows."""
+        """The outputs that are scored for these rows, which it has not seen."""
         outputs = member.outputs(self._data.features(self.family, member.params).take(rows), run.threads)
         if len(unlearnt := self._data.unlearnt_classes):
             # Each library has its own idea of "never", and a few such rows would decide the standings.
@@ -164,26 +158,77 @@ class CrossValidated(Contender):
         generated = generate(train.to_learn(), params, Run())
         return generated.wrap(self.family.fit(self.family.sample(generated.train), params, Fitting()))
 
-    def seconds_to_refit(self, trial: CompletedTrial) -> float:
-        """For one fit on all rows."""
-        found, data = Details.from_attrs(trial.details), self._data
-        return found.feature_seconds + found.fit_seconds * self._cost(len(data.splits.final), data.fold_rows)
+    def fit_on_a_sample(self, rows: int) -> Member:
+        """Of its default."""
+        return self._fit(self.defaults, Run(), Rung(rows, 1, 1.0, 1.0), is_lowest=True).member
 
-    def _fit_sample(self, params: Params, run: Run, rows: int, folds: int) -> Fits:
-        """On `rows` of the training rows of the last few folds, with little effort."""
-        last = self._data.folds(self._data.features(self.family, params, run))[-folds:]
-        fitting = Fitting(run.threads, run.deadline)
-        if self.family.stops_early:
-            fitting = replace(fitting, effort=_SCREEN_EFFORT, growth=min(rows / self._data.fold_rows, 1))
-        return self._fit(last, params, fitting, rows)
+    def seconds_to_fit(self, found: Details, rows: float, effort: float = 1.0) -> float:
+        """For one fit on so many rows, from what a trial has measured."""
+        before = found.rows or self._data.fold_rows
+        generating = found.feature_seconds * max(rows / max(before, _MAX_ROWS_TO_SHARE), 1)
+        return generating + found.fit_seconds * self._cost(rows, before) * effort / found.effort
 
-    def _fit(self, folds: Folds, params: Params, run: Fitting, rows: int | None = None) -> Fits:
+    def _ladder(self) -> list[Rung]:
+        data, family = self._data, self.family
+        rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
+        screens = family.screens and data.may_screen and data.shape.cells >= _MIN_CELLS_TO_SCREEN
+        saves_rows = rows >= _MIN_SAMPLE_RATIO * lowest_rows(rows)
+        if not (screens or saves_rows or (family.efforts[0] < 1 and not family.screens)):
+            return []
+        folds = data.splits.folds
+        return rungs_below(
+            rows, len(folds), len(folds[-1][1]), family.efforts[0], lambda sample: self._cost(sample, rows)
+        )
+
+    def _lowest_rung(self) -> Rung:
+        """Also where that saves too little to be worth a trial."""
+        return self.ladder[0] if self.ladder else Rung(lowest_rows(self._data.fold_rows), 1, 1.0, 1.0)
+
+    def _shippable(self, member: Member) -> Member:
+        """In time, the earlier folds are staler than the shipped model will ever be."""
+        return replace(member, predictors=member.predictors[-1:]) if self._data.splits.is_forward else member
+
+    def _with_predictions(self, fits: Fits, run: Run) -> Evaluation:
+        data, member = self._data, self._shippable(fits.member)
+        features = data.features(self.family, member.params, run)
+        started = time.perf_counter()
+        sealed = self.predict(member, data.splits.sealed, run)
+        seconds_a_row = (time.perf_counter() - started) / len(member.predictors) / len(sealed)
+        one_fit = replace(member, predictors=member.predictors[-1:])
+        one_row = features.take(data.splits.sealed[:1])
+        details = replace(
+            fits.details,
+            row_seconds=min(timeit.repeat(lambda: one_fit.outputs(one_row), number=1, repeat=3)),
+            predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
+        )
+        stored = np.float32 if data.shape.classes and not self.is_users_estimator else np.float64
+        arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}
+        value = fits.value if self.is_users_estimator else data.search_score(arrays["out_of_fold"])
+        return Evaluation(value, details.as_attrs(), arrays)
+
+    def _with_forecast(self, evaluation: Evaluation, fits: Fits) -> Evaluation:
+        data, found, folds = self._data, fits.details, len(self._data.splits.folds)
+        predicted = len(data.held_out) + folds * len(data.splits.sealed)
+        # Of few rows, the time to score says more about overheads than about the rows.
+        scoring = fits.scoring_seconds * (predicted / max(len(fits.held_out), 2000))
+        fixed = scoring + found.feature_seconds * (folds - 1)
+        fitting = folds * self.seconds_to_fit(replace(found, feature_seconds=0), data.fold_rows)
+        return replace(evaluation, seconds_in_full=fixed + fitting, fixed_seconds=fixed)
+
+    def _fit(self, params: Params, given: Run, rung: Rung | None, *, is_lowest: bool) -> Fits:
+        """In full, or on that rung. The lowest is scored on few rows, as it only has to rank settings."""
+        data, features = self._data, self._data.features(self.family, params, given)
+        folds, run = data.folds(features), Fitting(given.threads, given.deadline, given.report)
+        if rung:
+            folds, run = folds[-rung.folds :], Fitting(given.threads, given.deadline, effort=rung.effort)
+        if rung and is_lowest:
+            run = replace(run, growth=min(rung.rows / data.fold_rows, 1))
         if self.family.library:
             # Only the first trial in a process pays for the import, which must not get it cancelled.
             started = time.monotonic()
             importlib.import_module(self.family.library)
             run = replace(run, deadline=run.deadline + time.monotonic() - started)
-        data, scored, done = self._data, [], itertools.count()
+        scored, done = [], itertools.count()
 
         def on_fold(scores: np.ndarray) -> None:
             rows = scored[next(done)]
@@ -193,10 +238,12 @@ class CrossValidated(Contender):
         with fitting_on(run.threads):
             generated, ready = [], []
             for train, held_out in folds:
-                if rows and len(train) > _MAX_ROWS_TO_SHARE:
-                    train, held_out = train.at_most(rows), held_out.at_most(self.screen_rows)
+                if rung and len(train) > _MAX_ROWS_TO_SHARE:
+                    train = train.at_most(rung.rows)
+                    held_out = held_out.at_most(rung.rows) if is_lowest else held_out
                 generated.append(made := generate(train.to_learn(), params, run))
-                ready.append((made.train.at_most(rows or len(train)), made.rows(held_out.to_learn())))
+                sample = made.train.at_most(rung.rows) if rung else made.train
+                ready.append((sample, made.rows(held_out.to_learn())))
                 scored.append(held_out.indices)
             fit = self.family.cross_fit(ready, params, run, on_fold)
         scores = np.vstack(fit.scores)
@@ -204,7 +251,7 @@ class CrossValidated(Contender):
         outputs = _finite(outputs_of(scores, calibration))
         details = Details(
             fit_seconds=fit.seconds,
-            feature_seconds=generated[0].seconds,
+            feature_seconds=generated[0].seconds + features.seconds,
             rows=round(np.mean([len(train) for train, _ in ready])),
             folds=len(folds),
             effort=run.effort,
@@ -216,7 +263,7 @@ class CrossValidated(Contender):
         predictors = [made.wrap(each) for made, each in zip(generated, fit.predictors, strict=True)]
         value = float(data.fold_scores(outputs, scored, predictors if self.is_users_estimator else ()).mean())
         member = replace(self._member(params, details), predictors=predictors)
-        return Fits(member, value, outputs, np.concatenate(scored), details)
+        return Fits(member, value, outputs, np.concatenate(scored), details, fit.scoring_seconds)
 
     def _member(self, params: Params, found: Details) -> Member:
         rounds = found.rounds and math.ceil(found.rounds / found.effort)
@@ -226,16 +273,6 @@ class CrossValidated(Contender):
     def _cost(self, rows: float, before: float) -> float:
         """Of a fit on `rows`, as a multiple of one on `before`."""
         return growth(self.family, self._data.shape, rows, before) ** self.family.cost_power
-
-    def _screen_folds(self) -> int:
-        folds = self._data.splits.folds
-        return max(min(math.ceil(_MIN_SCORED_ROWS / len(folds[-1][1])), len(folds) // 3), 1)
-
-    def _saving(self) -> float:
-        """A full trial's cost as a multiple of a screen's."""
-        folds = len(self._data.splits.folds) / self._screen_folds()
-        effort = _SCREEN_EFFORT if self.family.stops_early else 1.0
-        return folds * self._cost(self._data.fold_rows, self.screen_rows) / effort
 
     def _calibration(self, scores: np.ndarray, rows: np.ndarray, params: Params) -> dict[str, Any] | None:
         data, link = self._data, self._data.shape.link
@@ -261,31 +298,3 @@ def _finite(outputs: np.ndarray) -> np.ndarray:
     if not np.isfinite(outputs).all():
         raise FloatingPointError("the model's predictions are not finite")
     return outputs
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A complete trial that may become a member of the shipped model."""
-
-    contender: CrossValidated
-    trial: CompletedTrial
-
-    @property
-    def label(self) -> str:
-        return f"{self.contender.name} #{self.trial.number}"
-
-    @cached_property
-    def details(self) -> Details:
-        return Details.from_attrs(self.trial.details)
-
-    @cached_property
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.trial.arrays()
-
-    @cached_property
-    def seconds_to_refit(self) -> float:
-        return self.contender.seconds_to_refit(self.trial)
-
-    @property
-    def row_seconds(self) -> float:
-        return ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)

@@ -1,5 +1,6 @@
 """Labelled rows as the search sees them: their folds, their features and the metric."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from .splits import SplitError, Splits
 from .target import Target
 
 _MIN_CELLS_FOR_THREADS = 100_000
+_NOISE_A_ROW = 0.5
 _AIMS = {"rmsle": "rmse", "mape": "mae"}
 """What these are on the logarithm of the target."""
 _FITTED_BY_A_LINE = (None, "mape", "pinball", "poisson")
@@ -91,7 +93,7 @@ class CrossValidation(ABC):
             link=link,
             scores_labels=scorer.takes == "labels",
             labels=[each if isinstance(each, int | float) else str(each) for each in target.classes],
-            bins=bins_for(len(y)),
+            bins=bins_for(len(y), len(target.classes)),
             **shape,
         )
 
@@ -188,6 +190,18 @@ class CrossValidation(ABC):
         scorers = [self.scorer_of(lambda fit=fit: fit, scorer) for fit in fits] or [scorer] * len(folds)
         return np.array(
             [each(*self.scored(*fold)) for each, *fold in zip(scorers, folds, parts, strict=True)]
+        )
+
+    def room_to_gain(self, score: float) -> float:
+        """How far the score is from a perfect one."""
+        return abs(1 - score if self.scorer.scale in ("share", "below_one") else score)
+
+    def least_gain(self, score: float) -> float:
+        """About one standard error of the difference between two good trials."""
+        return (
+            _NOISE_A_ROW
+            * self.room_to_gain(score)
+            / math.sqrt(min(len(self.held_out), len(self.splits.search)))
         )
 
     def search_score(self, out_of_fold: np.ndarray) -> float:

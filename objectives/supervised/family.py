@@ -29,9 +29,9 @@ class Fitting(Run):
     rounds: int | None = None
     """`CrossFit.rounds` of the trial that is being fitted again."""
     growth: float = 1.0
-    """How many times the rows of one of the trial's folds it gets: fewer in a screen, more in a refit."""
+    """Its rows over those of one of the trial's folds: fewer on the lowest rung, more in a refit."""
     effort: float = 1.0
-    """Below 1 in a screen and above it in a final fit. A booster divides its learning rate by it."""
+    """Below 1 in a screen; above it in a long final fit. A booster divides its learning rate by it."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class CrossFit:
     """Where early stopping ended."""
     extras: dict[str, Any] = field(default_factory=dict)
     """More JSON values to show with the trial."""
+    scoring_seconds: float = 0.0
+    """What predicting the held-out rows of all folds took."""
 
 
 class Family(ABC):
@@ -72,20 +74,18 @@ class Family(ABC):
     """Whether calibration must leave its numbers, and its likeliest class, as the model gives them."""
     has_users_space: ClassVar[bool] = False
     """See `Contender.has_users_space`."""
-    seeds_differ: ClassVar[bool] = False
-    """Whether averaging fits from several seeds gives a better model."""
-    stops_early: ClassVar[bool] = False
-    """Whether it finds its number of rounds on the folds, and so heeds `Fitting.effort`."""
+    seed_gain: ClassVar[float] = 0.0
+    """The share of its loss that averaging many fits takes off. Above 0, such a mean is what ships."""
+    efforts: ClassVar[tuple[float, float]] = (1.0, 1.0)
+    """The least and the most `Fitting.effort` that it heeds."""
     cost_power: ClassVar[float] = 1.15
     """The time to fit grows as rows to this power."""
     knows_defaults: ClassVar[bool] = False
     """Whether `fit` has its own value for any parameter that it is not given, perhaps outside the space."""
-    time_share: ClassVar[float] = 0.15
-    """The part of a time budget that one trial may take."""
     priority: ClassVar[float] = 1.0
     """Scales its share of the search: low where tuning it seldom improves a blend."""
-    min_cells_to_screen: ClassVar[float] = math.inf
-    """On tables this large, its settings are first tried cheaply, and only the best in full."""
+    screens: ClassVar[bool] = False
+    """Whether a sample of the rows ranks its settings well, so that only the best need more."""
     pruner: ClassVar[optuna.pruners.BasePruner | None] = None
     """For a family whose `cross_fit` reports steps of its own, such as epochs, rather than folds."""
     is_thread_safe: ClassVar[bool] = False
@@ -151,12 +151,13 @@ class Family(ABC):
 
     def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """Fit each fold in turn. `on_fold` takes the held-out scores, and may prune the trial."""
-        predictors, scores, seconds = [], [], []
+        predictors, scores, seconds, scoring = [], [], [], 0.0
         for done, (train, held_out) in enumerate(folds):
             run.check_time(min(seconds) * (len(folds) - done) if seconds else -math.inf)
             started = time.perf_counter()
             predictors.append(self.fit(self.sample(train), params, run, done))
             seconds.append(time.perf_counter() - started)
             scores.append(predictors[-1].scores(held_out.values, run.threads))
+            scoring += time.perf_counter() - started - seconds[-1]
             on_fold(scores[-1])
-        return CrossFit(predictors, scores, float(np.median(seconds)))
+        return CrossFit(predictors, scores, float(np.median(seconds)), scoring_seconds=scoring)

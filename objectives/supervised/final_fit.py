@@ -1,168 +1,123 @@
-"""Train the winner's members on all rows, and score them on rows that they have not seen.
+"""Train the winner's members as far as the time allows, and score them on rows that they have not seen.
 
 The sealed rows are dealt into parts, and a member is fitted once without each. So every sealed row is
 predicted by a fit that saw nearly all the other rows, as the shipped model has. Where seeds differ, those
-fits are what ships; any other member, and a booster that is the only one, ships one fit on every row.
+fits are what ships; any other member ships one fit on every row. A member that has no time for that ships
+a fit on fewer rows, or its trial's own fits.
 """
 
-import importlib
-import itertools
 import logging
 import math
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from ...algorithms.statistics.splitting import deal
-from ..contender import OutOfTime, Run
-from .contender import Candidate
+from ...algorithms.planning.final_fits import FinalRung, MemberLadder, climb
+from ..contender import Run
+from ..timing import HELPERS_START_SECONDS
+from .candidate import Candidate
 from .cross_validation import CrossValidation
-from .ensembles import Recipe, jobs_for, seconds_together
-from .fitting import fitting_on, refit
-from .member import Member
-from .rows import Features, Rows
-from .splits import Splits
+from .ensembles import Recipe
+from .final_rungs import Fit, fits_of, is_averaged, ladders, ships_one_fit, without_a_clock
+from .fitting import growth
+from .training import Task, Trained, train, train_on_helpers
 
 log = logging.getLogger(__name__)
-
-_MAX_PARTS = 3
-_ROWS_FOR_FEWER_PARTS = (5000, 50_000)
-"""Without a clock, there is one part less beyond each: fits get dear, and a fold has more of the rows."""
-_COST_OF_A_PART = 0.9
-"""Of a fit without some of the sealed rows, against one on all rows."""
-_FIRST_EFFORT, _MAX_EFFORT = 1.4, 2.0
-_MIN_WEIGHT_TO_MEASURE = 0.1
-
-
-@dataclass(frozen=True)
-class _Fit:
-    without: np.ndarray
-    """The sealed rows, by their places among those, that it does not train on and is scored on."""
-    ships: bool
 
 
 class MemberFits:
     """A member's final fits so far."""
 
-    def __init__(self, candidate: Candidate, effort: float, data: CrossValidation) -> None:
-        self.candidate, self.family = candidate, candidate.contender.family
-        self.member = replace(candidate.contender.recipe(candidate.trial), effort=effort)
-        self.features: Features = data.features(self.family, self.member.params)
+    def __init__(
+        self,
+        candidate: Candidate,
+        ladder: MemberLadder,
+        rung: FinalRung,
+        data: CrossValidation,
+        is_only: bool,
+    ) -> None:
+        self.candidate, self.ladder, self.rung = candidate, ladder, rung
+        self.family, self._data, self._is_only = candidate.contender.family, data, is_only
+        self.plan = fits_of(data.splits, rung, averaged=is_averaged(data, candidate, is_only=is_only))
+        self.member = replace(candidate.contender.recipe(candidate.trial), effort=rung.effort)
         self.sealed = candidate.arrays["sealed"].astype(float)
         """For each sealed row, the mean output of the final fits that left it out, or else its trial's."""
-        self._counts, self._rows = np.zeros((len(self.sealed), 1)), data.splits.sealed
+        self._counts = np.zeros((len(self.sealed), 1))
 
-    def add(self, fit: _Fit, trained: Member, run: Run) -> None:
+    @property
+    def rows(self) -> int:
+        """How many the shipped fits were given, together."""
+        if not self.rung.fits and self.candidate.is_full and len(self.member.predictors) > 1:
+            return len(self._data.splits.search)
+        if not self.rung.fits:
+            return round(self.candidate.details.rows or self._data.fold_rows)
+        return self.rung.rows or len(self._data.splits.final)
+
+    @property
+    def growth(self) -> float:
+        """The rows of each shipped fit over those of its trial's."""
+        before = self.candidate.details.rows or self._data.fold_rows
+        return growth(self.family, self._data.shape, self.rows, before) if self.rung.fits else 1.0
+
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether the clock kept rows from it that it could have learnt from."""
+        return growth(self.family, self._data.shape, len(self._data.splits.search), self.rows) > 1
+
+    def add(self, fit: Fit, trained: Trained) -> None:
         if fit.ships:
-            self.member.predictors.extend(trained.predictors)
-        if len(places := fit.without):
-            outputs = self.candidate.contender.predict(trained, self._rows[places], run)
-            counts = self._counts[places]
-            self.sealed[places] = (counts * self.sealed[places] + outputs) / (counts + 1)
-            self._counts[places] += 1
+            self.member.predictors.extend(trained.member.predictors)
+        if (outputs := trained.outputs) is not None:
+            counts = self._counts[fit.without]
+            self.sealed[fit.without] = (counts * self.sealed[fit.without] + outputs) / (counts + 1)
+            self._counts[fit.without] += 1
+
+    def take_own_fits(self, run: Run) -> None:
+        """Those of its trial, where they are stored."""
+        if not (own := self.candidate.own_fits()):
+            return
+        self.rung = self.ladder.bottom
+        self.member, self.sealed = own, self.candidate.arrays["sealed"].astype(float)
+        if len(own.predictors) > 1 and ships_one_fit(self._data, self.candidate, is_only=self._is_only):
+            self.member = replace(own, predictors=own.predictors[-1:])
+            self.sealed = self.candidate.contender.predict(self.member, self._data.splits.sealed, run)
 
 
 def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[MemberFits]:
-    """A member that the clock cancelled has no predictors. Until one has, a fit may overrun by `grace`."""
-    jobs = jobs_for(recipe.members, run.threads)
-    plans, effort = _plan(data, recipe, run.seconds_left, jobs)
-    jobs = min(jobs, sum(map(len, plans)))
-    log.info("Final fits: %s, %d at once, with effort %.1f.", [len(plan) for plan in plans], jobs, effort)
-    fitted = [MemberFits(each, effort, data) for each in recipe.members]
+    """A member with nothing to ship has no predictors. The very first fit may overrun by `grace`."""
+    if run.seconds_left < 3 * HELPERS_START_SECONDS:
+        run = replace(run, helpers=())
+    fitted = _planned(data, recipe, run)
     for each in fitted:
-        each.features.forget("folds")  # The search is over, and a large table's binned folds fill gigabytes.
-        if each.family.library:
-            importlib.import_module(each.family.library)  # Imports in several threads at once can fail.
-    run, has_shipped = data.threaded(replace(run, threads=run.threads // jobs)), threading.Event()
-
-    def train(to: MemberFits, fit: _Fit, rows: Rows, seed: int) -> tuple[MemberFits, _Fit, Member | None]:
-        allowed = run if has_shipped.is_set() else replace(run, deadline=run.deadline + grace)
-        try:
-            allowed.check_time(0.7 * to.candidate.seconds_to_refit)
-            trained = refit(to.family, to.member, rows, allowed, seed)
-        except OutOfTime:
-            return to, fit, None
-        if fit.ships:
-            has_shipped.set()
-        return to, fit, trained
-
-    threads: Any = Parallel(jobs, backend="threading", return_as="generator")
-    with fitting_on(run.threads):
-        for to, fit, trained in threads(delayed(train)(*each) for each in _in_order(data, fitted, plans)):
-            if trained:
-                to.add(fit, trained, run)
+        log.info("%s ships by %s.", each.candidate.label, each.rung)
+    tasks = [
+        Task(place, replace(each.member, predictors=[]), each.rung, fit, seed, each.ladder.runs_alone)
+        for place, each in enumerate(fitted)
+        for seed, fit in enumerate(each.plan)
+    ]
+    # Every member's first fit comes before any second one, so that a late cancellation costs little.
+    tasks.sort(key=lambda task: task.seed)
+    tasks[:1] = [replace(task, grace=grace) for task in tasks[:1]]
+    contenders = {each.contender.name: each.contender for each in recipe.members}
+    outcomes = (train_on_helpers if run.helpers else train)(data, contenders, tasks, run)
+    for task, trained in zip(tasks, outcomes, strict=True):
+        if trained:
+            fitted[task.place].add(task.fit, trained)
+    for each in fitted:
+        if not each.member.predictors:
+            each.take_own_fits(run)
     return fitted
 
 
-def _in_order(
-    data: CrossValidation, fitted: list[MemberFits], plans: list[list[_Fit]]
-) -> Iterator[tuple[MemberFits, _Fit, Rows, int]]:
-    """Every member's first fit comes before any second one, so that a late cancellation costs little."""
-    splits = data.splits
-    for seed, fits in enumerate(itertools.zip_longest(*plans)):
-        shared: dict[tuple[int, bytes], Rows] = {}  # With what earlier fits have binned and generated.
-        for its, fit in ((its, fit) for its, fit in zip(fitted, fits, strict=True) if fit):
-            if (key := (id(its.features), fit.without.tobytes())) not in shared:
-                is_search_only, unseen = splits.seals_a_block and not fit.ships, splits.sealed[fit.without]
-                rows = splits.search if is_search_only else np.setdiff1d(splits.final, unseen)
-                shared[key] = data.rows(its.features, rows)
-            yield its, fit, shared[key], seed
-
-
-def _plan(data: CrossValidation, recipe: Recipe, seconds: float, jobs: int) -> tuple[list[list[_Fit]], float]:
-    """Each member's fits, and the boosters' effort: as much as fits in the time, decided beforehand."""
-    if math.isinf(seconds):
-        fewer = sum(len(data.splits.final) > rows for rows in _ROWS_FOR_FEWER_PARTS)
-        return _in_parts(data, recipe, _MAX_PARTS - fewer), 1.0
-    most = 1.0 if data.max_latency else _MAX_EFFORT
-
-    def cost(plans: list[list[_Fit]], effort: float = 1.0) -> float:
-        fits = []
-        for each, plan in zip(recipe.members, plans, strict=True):
-            one = each.seconds_to_refit * (effort if each.contender.family.stops_early else 1)
-            fits += [one * (_COST_OF_A_PART if len(plan) > 1 else 1)] * len(plan)
-        return seconds_together(fits, jobs)
-
-    def is_affordable(parts: int) -> bool:
-        # A second part improves a blend. Any other mostly refines the score, so a lower rate comes first.
-        effort = 1.0 if parts == 2 and len(recipe.members) > 1 else _FIRST_EFFORT
-        return cost(_in_parts(data, recipe, parts), effort) <= seconds
-
-    parts = next(filter(is_affordable, range(_MAX_PARTS, 1, -1)), 1)
-    plans = _in_parts(data, recipe, parts)
-    if parts == 1 and len(plans) > 1:
-        for at, fits in enumerate(_in_parts(data, recipe, 2)):
-            if cost(more := [*plans[:at], fits, *plans[at + 1 :]]) <= seconds:
-                plans = more
-    return plans, float(np.interp(seconds, [cost(plans), cost(plans, most)], [1, most]))
-
-
-def _in_parts(data: CrossValidation, recipe: Recipe, parts: int) -> list[list[_Fit]]:
-    plans = []
-    for member, weight in zip(recipe.members, recipe.blend.weights, strict=True):
-        family = member.contender.family
-        # A booster that stands alone ships as one fit, which its library's own format can hold.
-        is_single = data.max_latency or (family.stops_early and len(recipe.members) == 1)
-        is_averaged = family.seeds_differ and not is_single
-        is_measured = is_averaged or weight >= _MIN_WEIGHT_TO_MEASURE
-        plans.append(_fits(data.splits, parts if is_measured else 1, is_averaged))
-    return plans
-
-
-def _fits(splits: Splits, parts: int, is_averaged: bool) -> list[_Fit]:
-    places = np.arange(len(splits.sealed))
-    if splits.has_test and len(splits.search) == len(splits.final):  # No training row gives a test row away.
-        return [_Fit(places, ships=True)] * (parts if is_averaged else 1)
-    whole = _Fit(places[:0], ships=True)
-    if parts == 1:
-        return [whole]
-    if splits.seals_a_block:
-        return [whole, _Fit(places, ships=False), *[whole] * (parts - 2) * is_averaged]
-    part = deal(splits.units[splits.sealed], np.zeros(len(places), int), parts, np.random.default_rng(0))
-    fits = [_Fit(places[part == each], ships=is_averaged) for each in range(parts)]
-    # In this order, the fits of one round share their rows with those of averaged members.
-    return fits if is_averaged else [whole, *fits[1:], fits[0]]
+def _planned(data: CrossValidation, recipe: Recipe, run: Run) -> list[MemberFits]:
+    cores = min((helper.cores for helper in run.helpers), default=run.threads)
+    options, is_only = ladders(data, recipe.members, recipe.blend.weights, cores), len(recipe.members) == 1
+    if math.isfinite(run.deadline):
+        seconds = run.seconds_left - (HELPERS_START_SECONDS if run.helpers else 0)
+        rungs = climb(options, seconds, cores, machines=len(run.helpers) or 1)
+    else:
+        rungs = [
+            without_a_clock(data, ladder, averaged=is_averaged(data, member, is_only=is_only))
+            for member, ladder in zip(recipe.members, options, strict=True)
+        ]
+    return [MemberFits(*each, data, is_only) for each in zip(recipe.members, options, rungs, strict=True)]

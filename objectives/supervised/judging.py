@@ -65,6 +65,7 @@ def measure(opened: CrossValidation, shipment: Shipment, shipped: System) -> Jud
         shipped=estimates[0] if estimates else None,
         pseudo_values=_pseudo_values(opened, shipped) if estimates else {},
         is_hurried=shipment.is_hurried,
+        final_gain=shipment.gain,
     )
 
 
@@ -92,6 +93,8 @@ def _result(entry: Entry, data: CrossValidation) -> Result:
         return Result(recipe.search_score, weights, predict_seconds=cost)
     plain = first.contender.family.plain_params(first.trial.params, data.shape)
     extras = {"rounds": first.details.rounds, "library_params": plain or None, **first.details.extras}
+    if not first.is_full:
+        extras |= {"rows": first.details.rows, "effort": first.details.effort}
     extras = {key: value for key, value in extras.items() if value is not None}
     return Result(recipe.search_score, first.trial.params, predict_seconds=cost, extras=extras)
 

@@ -18,7 +18,7 @@ from ...algorithms.statistics.splitting import hold_out
 from .. import timing
 from ..contender import OutOfTime, Run
 from ..problem import Judgement
-from .contender import Candidate
+from .candidate import Candidate
 from .cross_validation import CrossValidation
 from .ensembles import Recipe
 from .fitting import refit
@@ -42,6 +42,12 @@ class KnownGroups:
     """Joins the rows that are equal."""
     column: int | None = None
     """The feature that names a row's group, if there is one."""
+
+
+def seconds_for(members: Sequence[Candidate], data: CrossValidation) -> float:
+    """What their fits on a random split take."""
+    rows = (1 - _HELD_OUT_SHARE) * len(data.splits.final)
+    return sum(each.contender.seconds_to_fit(each.details, rows) for each in members)
 
 
 def with_known_groups(
@@ -105,7 +111,7 @@ class _RandomSplit:
         with suppress(OutOfTime):
             for candidate in members:
                 allowed = run if found else replace(run, deadline=run.deadline + timing.GRACE_SECONDS)
-                allowed.check_time(0.7 * candidate.seconds_to_refit)
+                allowed.check_time(0.7 * seconds_for([candidate], data))
                 family, member = candidate.contender.family, candidate.contender.recipe(candidate.trial)
                 features = data.features(family, member.params, allowed)
                 train = rows.setdefault(id(features), data.rows(features, self._train))

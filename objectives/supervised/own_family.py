@@ -17,7 +17,7 @@ _ROWS = 200
 def require_storable(contender: CrossValidated, data: CrossValidation) -> None:
     member = None
     with suppress(Exception):  # Its trials will say why it cannot be fitted.
-        _, member = contender.sampled(_ROWS, Run())
+        member = contender.fit_on_a_sample(_ROWS)
     if member is None:
         return
     rows, predictor = data.splits.search[:_ROWS], type(member.predictors[0].bare).__name__

@@ -1,6 +1,7 @@
 """A problem with labelled rows. A subclass says where the features come from and builds the model."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
 from . import judging, known_groups
 from .backtest import with_other_groups, with_periods
-from .choosing import BASELINE, Chooser
+from .choosing import BASELINE, Chooser, overhead_seconds
 from .conformal import with_intervals
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
@@ -35,8 +36,11 @@ from .shipping import Shipment, ship, ship_first
 from .splits import Splits
 from .target import Target
 
-_SIMPLE = ("ridge", "lightgbm")
-"""The first of these that suits the problem ships if no trial could finish."""
+_CELLS_A_MINUTE, _MAX_DEFAULT_MINUTES = 5_000_000, 30
+"""The default budget is a minute times the root of the cells over this."""
+_CELLS_AT_WORK = 100_000_000
+"""Each worker bins its own samples, so by default there are only as many as hold this many, or else two."""
+_TRIAL_SHARE = 0.3
 _RESERVED_NAMES = ("ensemble", "stack")
 
 
@@ -45,6 +49,8 @@ class Supervised(CrossValidation, Problem):
     contenders: Mapping[str, CrossValidated]
     warnings: Sequence[str] = ()
     """About the data; they go into every verdict."""
+    stand_in = "lightgbm"
+    """The family that ships if no trial could finish."""
     incumbent: Incumbent | None = None
     """The model of the study that this one started from."""
     known: known_groups.KnownGroups | None = None
@@ -81,8 +87,7 @@ class Supervised(CrossValidation, Problem):
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
         """`winner` names a row of the leaderboard to ship in place of the best."""
-        opened = copy.copy(self)
-        opened.target = self.sealed.open()
+        opened = self.opened()
         to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
@@ -116,6 +121,12 @@ class Supervised(CrossValidation, Problem):
             judgement, model, shipment.recipe, shipped, self.known, opened, run
         )
 
+    def opened(self) -> Self:
+        """With the labels of the sealed rows. Only a verdict may ask for it."""
+        opened = copy.copy(self)
+        opened.target = self.sealed.open()
+        return opened
+
     def _ship(
         self, opened: Self, searches: Sequence[ContenderTrials], run: Run, winner: str | None
     ) -> Shipment:
@@ -123,13 +134,13 @@ class Supervised(CrossValidation, Problem):
             entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             return ship_first(opened, entries, [winner], run)
-        quick = [each for name in _SIMPLE if self._suits(each := self._available[name])]
-        simple = [CrossValidated(each, self) for each in quick[:1]]
-        return ship(opened, self._chooser, searches, run, simple=simple)
+        stand_in = CrossValidated(self._available[self.stand_in], self)
+        return ship(opened, self._chooser, searches, run, stand_in=stand_in)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        seconds = self._chooser.seconds_to_judge(searches)
-        return seconds if self.known is None else seconds / (1 - known_groups.TIME_SHARE)
+        recipe = self._chooser.forecast(searches) if self.known else None
+        for_groups = known_groups.seconds_for(recipe.members, self) if recipe else 0.0
+        return overhead_seconds(self) + for_groups
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Options that ask for another split than the data chose are not overruled, but refused."""
@@ -169,12 +180,17 @@ class Supervised(CrossValidation, Problem):
 
     @property
     def costs(self) -> Costs:
+        minutes = min(math.ceil(math.sqrt(self.shape.cells / _CELLS_A_MINUTE)), _MAX_DEFAULT_MINUTES)
         return Costs(
-            threads_scale=self.shape.rows * self.shape.features > 5_000_000,
+            default_budget=60.0 * minutes,
+            max_workers=max(_CELLS_AT_WORK // max(self.shape.rows * self.shape.features, 1), 2),
+            # With few rivals, there is no reason to hurry any of them.
+            trial_share=max(_TRIAL_SHARE, 1 / max(len(self.contenders) - 1, 1)),
             seconds_to_judge=self._seconds_to_judge,
-            weights=self._chooser.weights,
-            judges_better_with=3.0,
+            final_fits=self._chooser.final_fits,
+            least_gain=self.least_gain,
             judges_without_trials=True,
+            uses_helpers=True,
         )
 
     def including(self, contenders: Sequence[str]) -> Self:
@@ -238,9 +254,6 @@ class Supervised(CrossValidation, Problem):
                 f"The metric {self.scorer.name} looks into the estimator, so it cannot score {others[0]}. "
                 "Race only your own estimators, or score the predictions alone."
             )
-        rivals = max(len(self.families) - 1, 1)
-        contenders = {
-            name: CrossValidated(family, self, rivals=rivals) for name, family in self.families.items()
-        }
+        contenders = {name: CrossValidated(family, self) for name, family in self.families.items()}
         self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
         self._chooser = Chooser(self, contenders, list(contenders), self.ensemble)

@@ -15,9 +15,9 @@ T = TypeVar("T")
 MAX_BINS = 255
 
 
-def bins_for(rows: int) -> int:
-    """On few rows, fine bins cost most of a booster's time, and let it fit noise."""
-    return int(np.clip(rows // 40, 63, MAX_BINS))
+def bins_for(rows: int, classes: int) -> int:
+    """On few rows, fine bins cost most of a booster's time. But a number's error lies in the thin tails."""
+    return int(np.clip(rows // (40 if classes else 8), 63, MAX_BINS))
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class Rows(Cached):
             if self.shape.classes:
                 order = np.lexsort((keys, self.y))
                 keys[order[np.arange(len(self)) - np.searchsorted(self.y[order], self.y[order]) < 3]] = -1
-            shape = replace(self.shape, bins=min(self.shape.bins, bins_for(count)))
+            shape = replace(self.shape, bins=min(self.shape.bins, bins_for(count, self.shape.classes)))
             return replace(self.subset(np.sort(np.argsort(keys, kind="stable")[:count])), shape=shape)
 
         return self.cached(("sample", count), sample)

@@ -1,10 +1,8 @@
-"""Train what was chosen or, short of time, the best that the time allows."""
+"""Ship the best that the search has finished, trained as far as the time allows."""
 
 import logging
 import math
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,12 +16,14 @@ from .choosing import BASELINE, Chooser, Entry, overhead_seconds
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
 from .ensembles import Recipe
-from .final_fit import fit_members
+from .final_fit import MemberFits, fit_members
+from .final_rungs import seconds_to_ship
 from .member import Member
 
 log = logging.getLogger(__name__)
 
-_SIMPLE_ROWS = 3000
+_LIKE_GAIN = 0.005
+"""Final fits that are expected to gain this much less than the stored verdict's are no worse."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Shipment:
     """The outputs by which this very model is scored."""
     warnings: Sequence[str] = ()
     is_hurried: bool = False
+    gain: float = 0.0
+    """See `Judgement.final_gain`."""
 
     @property
     def recipe(self) -> Recipe:
@@ -61,53 +63,53 @@ def ship(
     searches: Sequence[ContenderTrials],
     run: Run,
     *,
-    simple: Sequence[CrossValidated],
+    stand_in: CrossValidated,
 ) -> Shipment:
-    """`opened` has the labels of all rows. The `simple` contenders are fitted if nothing else can be.
+    """`opened` has the labels of all rows. `stand_in` is fitted if no contender has anything to ship.
 
     Raises `OutOfTime` if the time allows nothing better than `run.to_beat`.
     """
-    entries, likeliest = chooser.entries(searches, run), chooser.eligible[0]
-    wanted, ideal = chooser.ranked(entries), chooser.forecast(searches)
-    if ideal and ideal.seconds_to_refit(run.threads) > chooser.allowance(run):
-        _require_better(chooser, entries[wanted[0]].recipe.search_score, run)
+    entries = chooser.entries(searches, run)
+    wanted = chooser.ranked(entries)
     if opened.max_latency and wanted == [BASELINE] and len(entries) > 1:
         raise InputError(
             "No contender's best trials predict a row within --max-latency. They are all stored: "
             "allow more, or add --models ridge, and run it again."
         )
-    shipment = None
-    if wanted != [BASELINE] or likeliest == BASELINE:
-        with suppress(OutOfTime):
-            shipment = ship_first(opened, entries, wanted, run)
-    elif len(entries) > 1 and math.isinf(run.deadline):
+    likeliest, has_time = chooser.eligible[0], chooser.has_time_for_the_best(searches, run)
+    has_rival = wanted != [BASELINE] or likeliest == BASELINE
+    if not has_rival and len(entries) > 1 and math.isinf(run.deadline):
         raise InputError(f"No trial of {likeliest} is complete, so it cannot be shipped. Give more --trials.")
 
-    # A sample can show more than the contenders that were quick enough for full trials. But its score rests
-    # on one fold, by whose luck it must not replace the verdict on such trials.
-    is_too_slow = math.isfinite(run.deadline) and likeliest not in entries and not opened.max_latency
-    if (is_too_slow or not shipment) and (run.to_beat is None or len(entries) == 1):
-        certain = [chooser.contenders[BASELINE], *([] if shipment else simple)]
-        sampled = _ship_sample(opened, certain, chooser.contenders[likeliest], run)
-        rival = shipment and opened.fold_scores(shipment.recipe.outputs("out_of_fold"))[-1]
-        if rival is None or chooser.loss(sampled.recipe.search_score) < chooser.loss(rival):
-            shipment = sampled
-    if not shipment:
-        raise OutOfTime
-    if shipment.is_hurried:
-        _require_better(chooser, shipment.recipe.search_score, run)
+    # A screen can show more than the contenders that were quick enough to climb. But its score rests on
+    # one fold, by whose luck it must not replace a stored verdict.
+    if likeliest not in entries and not opened.max_latency and (run.to_beat is None or not has_rival):
+        entries, wanted = chooser.with_screen(entries, searches, run)
+    try:
+        if wanted == [BASELINE] and not has_rival:
+            raise OutOfTime
+        shipment = ship_first(opened, entries, wanted, run)
+    except OutOfTime:
+        if run.to_beat is not None:
+            raise
+        shipment = _ship_stand_in(opened, chooser, entries, stand_in, run)
+    is_short = shipment.is_hurried or not has_time
+    if is_short or (math.isfinite(run.deadline) and shipment.gain < run.earlier_gain - _LIKE_GAIN):
+        _require_better(opened, shipment, run)
     return shipment
 
 
 def ship_first(
     opened: CrossValidation, entries: Mapping[str, Entry], wanted: Sequence[str], run: Run
 ) -> Shipment:
-    """The first of `wanted` that can be trained in the time, or else `OutOfTime`."""
+    """The first of `wanted` that can ship in the time, or else `OutOfTime`."""
     is_first = run.to_beat is None
     grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0) if is_first else 0.0
-    run = _leaving_time_to_finish(opened, run)
-    seconds = run.seconds_left + grace
-    name = next((each for each in wanted if entries[each].recipe.members[0].seconds_to_refit < seconds), None)
+    run = replace(run, deadline=run.deadline - overhead_seconds(opened) / 2)
+    seconds = max(run.seconds_left, 0) + grace
+    name = next(
+        (each for each in wanted if seconds_to_ship(opened, entries[each].recipe.members[0]) <= seconds), None
+    )
     if name is None or name == BASELINE != wanted[0]:
         raise OutOfTime
     recipe = entries[name].recipe
@@ -116,51 +118,61 @@ def ship_first(
         raise OutOfTime
     if is_cut := len(kept) < len(fitted):
         log.info("The clock cancelled %d of %d members.", len(fitted) - len(kept), len(fitted))
-        recipe = recipe.keeping(opened, kept)
+    if is_cut or not all(each.is_full for each in recipe.members):
+        # The weights were chosen for the trials' fits, and some members have since learnt from more rows.
+        factors = [math.sqrt(each.growth) if at in kept else 0.0 for at, each in enumerate(fitted)]
+        recipe = recipe.reweighted(opened, factors)
+        by_label = {each.candidate.label: each for each in fitted}
+        fitted = [by_label[each.label] for each in recipe.members]
         entries = {**entries, name: replace(entries[name], recipe=recipe, default=None)}
-    warnings, family = [], recipe.members[0].contender.family
+    warnings = _on_rows(opened, fitted)
     if name != wanted[0]:
         warnings.append(f"There was no time to train {wanted[0]}, which led the search. Resume with more.")
-    if len(kept) == 1 and (most := family.max_rows(opened.shape) or math.inf) < len(opened.splits.final):
-        rows = f"{len(opened.splits.final):,} {opened.row_word}"
-        warnings.append(f"{family.name} is too slow for {rows} and learnt from {most:,} of them.")
-    members, sealed = [fitted[at].member for at in kept], np.stack([fitted[at].sealed for at in kept])
-    return Shipment(name, entries, members, recipe.blend(sealed), warnings, is_cut or name != wanted[0])
-
-
-def _ship_sample(
-    data: CrossValidation, certain: Sequence[CrossValidated], likeliest: CrossValidated, run: Run
-) -> Shipment:
-    """The best of some fits on samples: `certain` whatever the clock says, `likeliest` while it allows."""
-    fits = {}
-    for each in certain:
-        with suppress(OutOfTime):  # Only slow features, such as spectrograms, can run out of this time.
-            at_least = replace(run, deadline=max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS))
-            data.features(each.family, each.defaults, at_least)
-            fits[each.name] = each.sampled(_SIMPLE_ROWS, replace(run, deadline=math.inf))
-    run, rows, room = _leaving_time_to_finish(data, run), _SIMPLE_ROWS, math.inf
-    with suppress(OutOfTime):
-        while room > 1.5:
-            run.check_time()
-            started = time.monotonic()
-            fits[likeliest.name] = likeliest.sampled(rows, data.threaded(run))
-            times = 0.7 * max(run.seconds_left, 0) / (time.monotonic() - started)
-            room = times ** (1 / likeliest.family.cost_power) if rows < len(data.splits.search) else 0
-            rows = round(rows * (4 if room > 8 else room))
-    name = min(fits, key=lambda name: data.scorer.sign * fits[name][0].trial.value)
-    best, member = fits[name]
-    warning = (
-        f"The time was too short for a tuned model, so this is an untuned {name} that learnt from "
-        f"{best.details.rows:,} {data.row_word}. Resume with more."
+    return Shipment(
+        winner=name,
+        entries=entries,
+        members=[each.member for each in fitted],
+        sealed=recipe.blend(np.stack([each.sealed for each in fitted])),
+        warnings=warnings,
+        is_hurried=is_cut or name != wanted[0] or fitted[0].lacks_rows,
+        gain=float(np.average([each.rung.gain for each in fitted], weights=recipe.blend.weights)),
     )
-    entries = {name: Entry(Recipe.of(candidate), None) for name, (candidate, _) in fits.items()}
-    return Shipment(name, entries, [member], best.arrays["sealed"], [warning], is_hurried=True)
 
 
-def _leaving_time_to_finish(data: CrossValidation, run: Run) -> Run:
-    return replace(run, deadline=run.deadline - overhead_seconds(data) / 3)
+def _on_rows(data: CrossValidation, fitted: Sequence[MemberFits]) -> list[str]:
+    """A warning, if the weightiest member has not learnt from all of them."""
+    first, rows = fitted[0], f"{len(data.splits.final):,} {data.row_word}"
+    if first.lacks_rows:
+        return [f"The time allowed {first.family.name} {first.rows:,} of the {rows}. Resume with more."]
+    most = first.family.max_rows(data.shape) or math.inf
+    if len(fitted) == 1 and most < len(data.splits.final):
+        return [f"{first.family.name} is too slow for {rows} and learnt from {most:,} of them."]
+    return []
 
 
-def _require_better(chooser: Chooser, search_score: float, run: Run) -> None:
-    if run.to_beat is not None and chooser.loss(search_score) >= chooser.loss(run.to_beat):
+def _ship_stand_in(
+    opened: CrossValidation,
+    chooser: Chooser,
+    entries: Mapping[str, Entry],
+    stand_in: CrossValidated,
+    run: Run,
+) -> Shipment:
+    """It is fitted on the lowest rung whatever the clock says, and then climbs like any member."""
+    recipe = Recipe.of(chooser.on_lowest_rung(stand_in, None, run))
+    entries = {stand_in.name: Entry(recipe, None), BASELINE: entries[BASELINE]}
+    shipment = ship_first(opened, entries, [stand_in.name], replace(run, helpers=()))
+    warning = f"The time was too short for a tuned model, so this is an untuned {stand_in.name}."
+    advice = shipment.warnings[0] if shipment.is_hurried else "Resume with more."
+    return replace(shipment, warnings=[f"{warning} {advice}"], is_hurried=True)
+
+
+def _require_better(data: CrossValidation, shipment: Shipment, run: Run) -> None:
+    def expected_loss(score: float, gain: float) -> float:
+        return data.scorer.sign * score - gain * data.room_to_gain(score)
+
+    if run.to_beat is None:
+        return
+    if expected_loss(shipment.recipe.search_score, shipment.gain) >= expected_loss(
+        run.to_beat, run.earlier_gain
+    ):
         raise OutOfTime

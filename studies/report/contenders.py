@@ -73,7 +73,10 @@ def contender_sections(study: StudyData) -> list[Section]:
 
 def _contender_section(study: StudyData, name: str, judged_params: dict[str, Any] | None) -> Section:
     trials, section = study.trials.get(name, []), Section(name, [], colour=study.palette[name])
-    scored, cheap = list(filter(is_scored, trials)), list(filter(is_cheap, trials))
+    scored, cheap = (
+        list(filter(is_scored, trials)),
+        [each for each in trials if is_cheap(each) and not plan_of(each).rung],
+    )
     if not (tuned := [trial for trial in scored if trial.params]):
         return section
     # The verdict's choice need not have the best search score: it may be older, or checked for luck.

@@ -26,7 +26,18 @@ from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.views import TrialWriter, ViewedStudy
 from . import points
 from .asking import Trial, with_labels
-from .history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON, STOPS, History, Stop, Track, arrays_name
+from .history import (
+    FAIL_REASON,
+    HAS_FITS,
+    OUT_OF_TIME,
+    PRUNE_REASON,
+    STOPS,
+    History,
+    Stop,
+    Track,
+    arrays_name,
+    fits_name,
+)
 from .job import Job
 from .outcomes import BadResult, Escaped, checked_values, failure_reason, reraising_interrupts
 from .plan import plan_of
@@ -34,9 +45,7 @@ from .pruning import PairedPruner
 from .sampling import TrialSampler
 from .users_study import OBJECTS, UsersStudy
 
-_KEPT_ARRAYS = 6
-"""For how many of a contender's best trials the arrays are stored."""
-_SCREENED = "a screen; the best are tried again in full"
+_SCREENED = "a screen; the best are tried again higher up"
 
 
 class Abandoned(BaseException):
@@ -79,15 +88,16 @@ class Attempt(TrialWriter):
     def run(self, *, threads: int, deadline: float) -> None:
         """Raises `Abandoned` if the lease was lost, or another worker has the same point."""
         study = self._study()
+        rung = self._plan.rung if self._plan.is_screen else None
         users = self._job.strategy.users_study(self._contender, study)
         with users.showing(self._view, self._trial.number) if users else nullcontext():
-            self._evaluate(study, users, Run(threads, deadline, is_screen=self._plan.is_screen))
+            self._evaluate(study, users, Run(threads, deadline, rung=rung))
             if users:
                 self._call_back(users, self._contender.callbacks, ends_the_race=False)
                 self._call_back(users, self._job.strategy.callbacks, ends_the_race=True)
 
     def _evaluate(self, study: ViewedStudy, users: UsersStudy | None, run: Run) -> None:
-        trial, arrays, uncaught = self._trial, {}, None
+        trial, arrays, fits, uncaught = self._trial, {}, None, None
         choices = users.originals.choices if users else {}
         try:
             with reraising_interrupts():
@@ -97,10 +107,14 @@ class Attempt(TrialWriter):
             for key, value in evaluation.details.items():
                 live.set_user_attr(key, value)
             state, arrays = TrialState.COMPLETE, evaluation.arrays
+            if evaluation.fits and self._keeps_fits(values[0]):
+                fits = bundle.pack(evaluation.fits(), compress=False)
+                trial.system_attrs[HAS_FITS] = True
             if self._plan.is_screen:
                 state, trial.system_attrs[PRUNE_REASON] = TrialState.PRUNED, _SCREENED
                 trial.intermediate_values[0] = values[0]
-                replace(self._plan, seconds_in_full=evaluation.seconds_in_full).store_in(trial)
+                in_full, fixed = evaluation.seconds_in_full, evaluation.fixed_seconds
+                replace(self._plan, seconds_in_full=in_full, fixed_seconds=fixed).store_in(trial)
         except OutOfTime:
             state, values = TrialState.PRUNED, None
             trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
@@ -119,13 +133,13 @@ class Attempt(TrialWriter):
         except Exception as error:  # Most likely from its constraints, without which the trial may not win.
             state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
-        packed = bundle.pack(arrays, compress=False) if arrays and state == TrialState.COMPLETE else None
+        packed = bundle.pack(arrays, compress=False) if arrays and values else None
         objects = {"params": sorted(choices.keys() & trial.params), "attrs": list(self._view.objects)}
         if users and any(objects.values()):
             trial.system_attrs[OBJECTS] = objects
         stops = [each.take_stop() for each in (study, users) if each]
         stop = Stop(trial.number, ends_the_race=False) if any(stops) else None
-        self._write(self._finish, packed, stop, durable=True)
+        self._write(self._finish, packed, fits if values else None, stop, durable=True)
         self._is_stored = True
         if uncaught:
             raise Escaped from uncaught
@@ -243,10 +257,12 @@ class Attempt(TrialWriter):
                 self._on_database_wait(False)
         raise self._abandoned
 
-    def _finish(self, connection: sa.Connection, packed: bytes | None, stop: Stop | None) -> None:
-        if packed:
+    def _finish(
+        self, connection: sa.Connection, arrays: bytes | None, fits: bytes | None, stop: Stop | None
+    ) -> None:
+        if arrays or fits:
             self._history.update(connection)
-            self._keep_arrays_of_the_best(connection, packed)
+            self._keep_if_among_the_best(connection, arrays, fits)
         if len(self._written) > (asked := len(self._trial.params)):
             trials.set_params(connection, self._id, self._written[:asked])
         trials.save(connection, self._trial)
@@ -264,12 +280,29 @@ class Attempt(TrialWriter):
         if attrs:
             optuna_studies.set_attrs(connection, self._study_id, "system", attrs)
 
-    def _keep_arrays_of_the_best(self, connection: sa.Connection, packed: bytes) -> None:
-        track, number = self._track, self._trial.number
-        best = [(track.sign * each.value, each.number) for each in track.ranked[:_KEPT_ARRAYS]]
-        ranked = sorted([*best, (track.sign * self._trial.values[0], number)])
+    def _keeps_fits(self, value: float) -> bool:
+        """Under a clock, the best fits are stored, so that they can ship if there is no time for better."""
+        track = self._track
+        if not self._job.is_timed:
+            return False
+        is_only_hope = track.name == next(iter(self._job.contenders)) and not (track.full or track.samples)
+        if self._plan.height == 0 and not is_only_hope:
+            return False
+        scores, kept = track.peers(self._plan.height)
+        return len(scores) < kept.fits or track.sign * value <= scores[kept.fits - 1].loss
+
+    def _keep_if_among_the_best(
+        self, connection: sa.Connection, arrays: bytes | None, fits: bytes | None
+    ) -> None:
+        track, number, study = self._track, self._trial.number, self._lease.study
+        scores, kept = track.peers(self._plan.height)
+        best = [(each.loss, each.number) for each in scores[: max(kept)]]
+        ranked = [each for _, each in sorted([*best, (track.sign * self._trial.values[0], number)])]
         default = number if self._plan.is_default else track.default and track.default.number
-        dropped = {each for _, each in ranked[_KEPT_ARRAYS:]} - {0, default}
-        artifacts.remove(connection, self._lease.study, [arrays_name(track.name, each) for each in dropped])
-        if number not in dropped:
-            artifacts.put(connection, self._lease.study, arrays_name(track.name, number), packed)
+        for name_of, content, dropped in (
+            (arrays_name, arrays, set(ranked[kept.arrays :]) - {0, default}),
+            (fits_name, fits, set(ranked[kept.fits :])),
+        ):
+            artifacts.remove(connection, study, [name_of(track.name, each) for each in dropped])
+            if content and number not in dropped:
+                artifacts.put(connection, study, name_of(track.name, number), content)

@@ -1,4 +1,4 @@
-"""The timing constants of a run, all in seconds, and durations as people write them."""
+"""The timing constants of a run, in seconds, and durations as people write them."""
 
 import math
 import re
@@ -29,28 +29,8 @@ ORPHAN_TIMEOUT = 10.0
 CONNECT_TIMEOUT = 15.0
 """For reaching a Dask scheduler, and for a Dask worker to reach the database."""
 CLUSTER_CHECK_INTERVAL = 0.5
-MIN_ALLOWANCE = 1.0
-"""No trial is cancelled sooner, unless the search ends."""
-DEFAULT_ALLOWANCE = 3.0
-"""The same for a default, which may have to import its library on a busy machine."""
-
-# These are ratios.
-VERDICT_SHARE = 0.4
-"""Of a time budget: the most that the search leaves for the verdict, unless one fit needs more."""
-SPARE_SHARE = 0.25
-"""Of a time budget: up to this, the verdict also gets time that it could use but does not need."""
-SCREEN_SHARE = 0.05
-"""Of a time budget: the most that one screen may take."""
-DEFAULT_SHARE = 0.02
-"""Of a time budget: a default that takes no more gets its full trial at once, however it screened."""
-SCREENING_SHARE = 0.4
-"""Of a full trial's time: how long a contender screens before each promotion."""
-LAST_CALL = 3.0
-"""With less than this many full trials' time left, a promotion no longer waits for more screens."""
-COST_MARGIN = 1.15
-"""A full trial starts only if this many times its estimate is left."""
-OVERRUN = 2.5
-"""A trial may always take this many times its estimate."""
+MIN_SHARE_AFTER_READING = 0.25
+"""Of a time budget: what the search and the verdict get, however long the data took to read."""
 
 _UNITS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _UNITS |= {"d": 86400, "day": 86400}

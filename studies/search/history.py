@@ -2,15 +2,16 @@
 
 import bisect
 from collections.abc import Container
+from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
+from ...algorithms.planning.state import FULL, Score
 from ...objectives import bundle
 from ...objectives.problem import CompletedTrial, ContenderTrials
 from ...storage import artifacts, catalogue
@@ -29,6 +30,8 @@ PRUNE_REASON = "prune_reason"
 OUT_OF_TIME = "out of time"
 STOPS = "bakeoff:stops"
 """A study's attribute, since a callback calls `study.stop()` when its trial is stored and may not change."""
+HAS_FITS = "bakeoff:has_fits"
+"""Marks a trial whose fitted models were stored. They stay while it is among the best."""
 RETIRED = "retired"
 """In a spec: for each contender, the numbers of the trials that cannot be compared with new ones."""
 
@@ -42,16 +45,26 @@ class Stop(NamedTuple):
     """Otherwise it ends only this contender's search."""
 
 
-class Screen(NamedTuple):
-    loss: float
-    number: int
-    seconds: float
-    seconds_in_full: float
-    plan: Plan
+class Kept(NamedTuple):
+    """Of how many of a contender's best trials on a kind of rung."""
+
+    arrays: int
+    fits: int
+
+
+_KEPT_OF_SCREENS, _KEPT_OF_SAMPLES, _KEPT_IN_FULL = Kept(0, 1), Kept(4, 2), Kept(6, 2)
 
 
 def arrays_name(contender: str, number: int) -> str:
     return f"trial/{contender}/{number}"
+
+
+def fits_name(contender: str, number: int) -> str:
+    return f"fits/{contender}/{number}"
+
+
+def seconds_of(trial: FrozenTrial) -> float:
+    return max(trial.duration.total_seconds(), 0.0) if trial.duration else 0.0
 
 
 class Track:
@@ -67,8 +80,11 @@ class Track:
         self.unfinished: list[FrozenTrial] = []
         self.by_number: dict[int, FrozenTrial] = {}
         self.ranked: list[CompletedTrial] = []
-        self.screens: list[Screen] = []
-        """Best first."""
+        self.screens: list[Score] = []
+        """The scores of the lowest rung. These three lists have the best first."""
+        self.samples: list[Score] = []
+        """Those of the rungs between."""
+        self.full: list[Score] = []
         self.default: CompletedTrial | None = None
         self.unplanned = 0
         """How many trials were drawn without a plan."""
@@ -165,8 +181,7 @@ class Track:
         trial = mark_as_copied(trial) if is_retired else trial
         bisect.insort(self.finished, trial, key=lambda each: each.number)
         self.by_number[trial.number] = trial
-        seconds = max(trial.duration.total_seconds(), 0.0) if trial.duration else 0.0
-        self.seconds += seconds
+        self.seconds += seconds_of(trial)
         if trial.state == TrialState.COMPLETE and trial.intermediate_values:
             self.first_with_steps = min(trial, self.first_with_steps or trial)
         if (plan := plan_of(trial)).is_given:
@@ -174,8 +189,7 @@ class Track:
         is_unplanned = not (is_retired or trial.system_attrs.keys() & {PLAN, ENQUEUED})
         self.unplanned += is_unplanned and bool(trial.params)
         if plan.seconds_in_full is not None:
-            loss = self.sign * trial.values[0]
-            bisect.insort(self.screens, Screen(loss, trial.number, seconds, plan.seconds_in_full, plan))
+            self._add_score(trial, plan)
         if trial.params:
             shared = self.common.items() if self.distributions else trial.distributions.items()
             self.common = {name: values for name, values in shared if trial.distributions.get(name) == values}
@@ -186,19 +200,55 @@ class Track:
         if is_copied(trial):
             bisect.insort(self._copies, trial, key=lambda each: each.number)
         elif trial.state == TrialState.COMPLETE and is_feasible(trial):
-            load = partial(self._load_arrays, trial.number)
-            completed = CompletedTrial(
-                trial.number,
-                trial.params,
-                trial.values[0],
-                seconds,
-                trial.user_attrs,
-                load,
-                trial.constraints,
-            )
+            self._add_score(trial, plan)
+            completed = self._completed(trial)
             bisect.insort(self.ranked, completed, key=lambda each: (self.sign * each.value, each.number))
             if plan.is_default or (is_unplanned and trial.number == 0):
                 self.default = completed
+
+    def peers(self, height: int) -> tuple[list[Score], Kept]:
+        """The scores that a trial of this height is ranked among, and what is stored of the best."""
+        if height == FULL:
+            return self.full, _KEPT_IN_FULL
+        return (self.samples, _KEPT_OF_SAMPLES) if height else (self.screens, _KEPT_OF_SCREENS)
+
+    def for_judging(self, *, has_default: bool) -> ContenderTrials:
+        def best(height: int) -> list[CompletedTrial]:
+            scores, kept = self.peers(height)
+            trials = [self._completed(self.by_number[each.number]) for each in scores[: max(kept)]]
+            return [*map(self._with_fits, trials[: kept.fits]), *trials[kept.fits :]]
+
+        full = best(FULL)
+        default = self.default if has_default else None
+        return ContenderTrials(self.name, full + self.ranked[len(full) :], default, best(1), best(0))
+
+    def _add_score(self, trial: FrozenTrial, plan: Plan) -> None:
+        score = Score(
+            loss=self.sign * trial.values[0],
+            number=trial.number,
+            seconds=seconds_of(trial),
+            rung=plan.height,
+            is_default=plan.is_default or plan.start == 0,
+            seconds_in_full=plan.seconds_in_full or 0.0,
+            fixed_seconds=plan.fixed_seconds,
+        )
+        bisect.insort(self.peers(plan.height)[0], score)
+
+    def _completed(self, trial: FrozenTrial) -> CompletedTrial:
+        return CompletedTrial(
+            number=trial.number,
+            params=trial.params,
+            value=trial.values[0],
+            seconds=seconds_of(trial),
+            details=trial.user_attrs,
+            arrays=partial(self._load, arrays_name(self.name, trial.number)),
+            constraints=trial.constraints,
+        )
+
+    def _with_fits(self, trial: CompletedTrial) -> CompletedTrial:
+        if HAS_FITS not in self.by_number[trial.number].system_attrs:
+            return trial
+        return replace(trial, fits=partial(self._load, fits_name(self.name, trial.number)))
 
     def _note_as_tried(self, trial: FrozenTrial) -> None:
         path = trials.params_of(trial)
@@ -207,8 +257,8 @@ class Track:
         if self._record.spec.get("started_from"):
             self._tried_with_copies = self._tried_with_copies.adding(path, self.values_of)
 
-    def _load_arrays(self, number: int) -> dict[str, np.ndarray]:
-        packed = self._database.read(artifacts.get, self._record.id, arrays_name(self.name, number))
+    def _load(self, name: str) -> dict[str, Any]:
+        packed = self._database.read(artifacts.get, self._record.id, name)
         return bundle.unpack(packed) if packed else {}
 
 
@@ -233,9 +283,9 @@ class History:
     def searches(self, among: Container[str] | None = None) -> list[ContenderTrials]:
         declared = self._record.spec["contenders"]
         return [
-            ContenderTrials(name, track.ranked, track.default if declared[name]["has_default"] else None)
+            track.for_judging(has_default=declared[name]["has_default"])
             for name, track in self.tracks.items()
-            if track.ranked and (among is None or name in among)
+            if (track.ranked or track.screens) and (among is None or name in among)
         ]
 
     def refresh(self, connection: sa.Connection) -> None:

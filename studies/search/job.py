@@ -5,7 +5,7 @@ import io
 import math
 import pickle
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 from optuna.samplers import BaseSampler
 
-from ...objectives.contender import Contender
+from ...objectives.contender import Contender, Helper
 from ...objectives.errors import InputError
 from ...objectives.problem import Problem
 from ...storage.address import Address
@@ -36,6 +36,11 @@ class Job:
     """When the run must end, on this machine's `time.monotonic` clock."""
     trial_timeout: float
     grace: float
+    seconds_to_work: float = math.inf
+    """What was left of the budget once the data had been read."""
+    cores: int = 1
+    """Those that the verdict will have."""
+    helpers: Sequence[Helper] = ()
     until_converged: bool = False
     last_start: float = math.inf
     """No trial starts after this, in seconds since 1970. One that is running then may finish."""
@@ -69,10 +74,10 @@ class _PortablePickler(cloudpickle.Pickler):
         return super().reducer_override(obj)
 
 
-def portable_pickle(job: Any) -> bytes:
+def portable_pickle(job: Any, buffer_callback: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:
     """A `WindowsPath` could not be unpickled on a Linux worker, so each path goes as a plain `Path`."""
     try:
-        _PortablePickler(file := io.BytesIO()).dump(job)
+        _PortablePickler(file := io.BytesIO(), 5, buffer_callback).dump(job)
     except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"The problem cannot be sent to a worker process ({error}). "

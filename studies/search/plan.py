@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 
 from optuna.trial import FrozenTrial, TrialState
 
+from ...algorithms.planning.state import FULL
+
 PLAN = "bakeoff:plan"
 
 
@@ -13,15 +15,23 @@ class Plan:
     """With neither `start` nor `promoted_from`, the sampler draws the settings."""
 
     is_screen: bool = False
-    """A cheap estimate. It ends as pruned, with its value."""
+    """Below a full trial on the contender's ladder. It ends as pruned, with its value."""
+    rung: int = 0
+    """A screen's place on that ladder."""
     start: int | None = None
     """Its place among the contender's starting points."""
     promoted_from: int | None = None
-    """The number of the screen whose settings it tries in full, or of a copied trial that it runs again."""
+    """The number of the screen whose settings it takes higher, or of a copied trial that it runs again."""
     is_default: bool = False
     """It has the family's untuned settings, which a changed space may leave out."""
     seconds_in_full: float | None = None
     """What a screen found that a full trial would take."""
+    fixed_seconds: float = 0.0
+    """The part of that which no rung saves."""
+
+    @property
+    def height(self) -> int:
+        return self.rung if self.is_screen else FULL
 
     @property
     def is_given(self) -> bool:

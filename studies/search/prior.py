@@ -29,6 +29,8 @@ from ...storage.schema import open_database
 from .asking import with_labels
 from .history import FAIL_REASON
 from .job import Job
+from .plan import as_complete, plan_of
+from .results import is_scored, signs_of
 from .spaces import describe
 from .warm_start import mark_as_copied
 
@@ -83,7 +85,7 @@ def store(
         source, queue = sources.get(name), _checked(queues.get(name, ()), contender)
         if source and contender.declares_space:
             # Its scores came from other data: only its best settings count.
-            best = source.best_trials[:1] if contender.space.ranges else []
+            best = _best_of(source) if contender.space.ranges else []
             source, queue = None, [*(contender.space.nearest(each.params) for each in best), *queue]
         origins = list(filter(None, [source, contender.own_study]))
         copied = [mark_as_copied(trial) for trial in source.trials] if source else []
@@ -91,6 +93,15 @@ def store(
         attrs = {key: storable(value) for each in origins for key, value in each.user_attrs.items()}
         if given or attrs:
             _add(connection, job.record, name, list(map(with_labels, given)), attrs)
+
+
+def _best_of(source: optuna.Study) -> list[FrozenTrial]:
+    """On a large table, its best trial may be one on a sample."""
+    if best := source.best_trials[:1]:
+        return best
+    samples = [as_complete(each) for each in source.get_trials(deepcopy=False) if plan_of(each).rung]
+    sign = signs_of(source.directions)[0]
+    return sorted(filter(is_scored, samples), key=lambda each: sign * each.values[0])[:1]
 
 
 def scripted_trials(contender: Contender) -> list[FrozenTrial]:

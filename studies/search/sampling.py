@@ -138,7 +138,7 @@ class TrialSampler(BaseSampler):
         """The trials to learn from, running ones last. A screen's value and a full trial's do not compare."""
         track, finished = self._track, self._track.believed
         if self._plan.is_screen or track.screens:
-            finished = [each for each in finished if plan_of(each).is_screen == self._plan.is_screen]
+            finished = [each for each in finished if plan_of(each).height == self._plan.height]
             finished = [as_complete(each) if self._plan.is_screen else each for each in finished]
         return [*finished, *track.in_state(TrialState.RUNNING)]
 

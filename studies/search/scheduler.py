@@ -1,23 +1,26 @@
-"""Whose trial comes next. Without a time budget, a pure function of the stored history."""
+"""Puts a study's history before the planner. Without a time budget, the answer rests on that alone."""
 
 import logging
 import math
 import time
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from optuna.trial import TrialState
 
-from ...objectives.problem import leading
+from ...algorithms.planning import planner
+from ...algorithms.planning.final_fits import MemberLadder
+from ...algorithms.planning.state import FULL, Clock
+from ...objectives.problem import ContenderTrials
 from ...storage.optuna_adapter.studies import ENQUEUED
-from . import budget
 from .history import History, Track
 from .job import Job
 from .outlook import outlook
 from .plan import Plan
-from .promotion import Step, next_step
+from .rivals import next_is_enqueued, rival_of
 from .sampling import starts_of
-from .shares import most_promising
 
 FAILURES_TO_RETIRE = 10
 _FAILURES_TO_RETIRE_ONCE_PROVEN = 50
@@ -30,6 +33,7 @@ class Ending(Enum):
     TIME = "the time is used"
     SPENT = "no contender has a point left to try"
     CONVERGED = "more trials are unlikely to pay"
+    SETTLED = "the folds can no longer tell further gains from chance. To go on, give --trials"
     STOPPED = "study.stop() was called"
 
 
@@ -37,7 +41,7 @@ class Ending(Enum):
 class Turn:
     track: Track
     plan: Plan | None
-    """None for a trial that was enqueued."""
+    """None for a full trial that was enqueued."""
     allowance: float
     """Seconds that the trial may take."""
     ends_the_search: bool
@@ -67,20 +71,26 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
         return Ending.STOPPED if any(stops.values()) else Ending.SPENT
     if job.until_converged and _has_converged(job, tracks, is_open):
         return Ending.CONVERGED
-    seconds = _seconds_to_search(job, history)
-    steps = {
-        track.name: _step(job, track, seconds) for track, fits in zip(tracks, is_open, strict=True) if fits
-    }
-    if not (steps := {name: step for name, step in steps.items() if step}):
-        return Ending.TIME
-    name = _choose(job, history, steps)
-    track, step = history.tracks[name], steps[name]
-    share = budget.SCREEN_SHARE if step.plan.is_screen else job.contenders[name].time_share
-    least = budget.DEFAULT_ALLOWANCE if step.plan.is_default else budget.MIN_ALLOWANCE
-    allowance = max(share * job.seconds, budget.OVERRUN * step.seconds, least)
-    log.info("Next is %s: %s, expected to take %.2f s of %.1f s.", name, step.plan, step.seconds, seconds)
-    plan = None if _next_is_enqueued(track) else step.plan
-    return Turn(track, plan, min(allowance, seconds), allowance >= seconds)
+
+    searches = history.searches(job.problem.contenders)
+    members = job.problem.costs.final_fits(searches, job.cores)
+    weights: Counter[str] = Counter()
+    for member in members:
+        weights.update({member.contender: member.weight})
+    rivals = [
+        rival_of(job, track, is_open=has_more, weight=weights[track.name])
+        for track, has_more in zip(tracks, is_open, strict=True)
+    ]
+    clock = _clock(job, history, searches, members)
+    if (step := planner.plan(rivals, clock)) is None:
+        return Ending.SETTLED if clock.left > 0 and planner.have_settled(rivals) else Ending.TIME
+    log.info("Next, with %.1f s left to search: %s.", clock.left, step)
+    track, allowance = history.tracks[step.contender], planner.allowance(step, clock)
+    is_screen = step.rung != FULL
+    plan = Plan(is_screen, step.rung if is_screen else 0, step.start, step.source, step.is_default)
+    return Turn(
+        track, None if next_is_enqueued(track) and not is_screen else plan, allowance, allowance >= clock.left
+    )
 
 
 def _has_converged(job: Job, tracks: list[Track], is_open: list[bool]) -> bool:
@@ -89,27 +99,6 @@ def _has_converged(job: Job, tracks: list[Track], is_open: list[bool]) -> bool:
     finished = {track.name: track.reported for track in tracks}
     spent = [track.name for track, has_more in zip(tracks, is_open, strict=True) if not has_more]
     return outlook(finished, job.record.spec, spent=spent).answer == "unlikely"
-
-
-def _step(job: Job, track: Track, seconds: float) -> Step | None:
-    if seconds <= 0:
-        return None
-    return Step(Plan(), 0.0) if _next_is_enqueued(track) else next_step(job, track, seconds)
-
-
-def _next_is_enqueued(track: Track) -> bool:
-    return any(ENQUEUED in trial.system_attrs for trial in track.in_state(TrialState.WAITING)[:1])
-
-
-def _choose(job: Job, history: History, steps: dict[str, Step]) -> str:
-    # Short of time, the first trials of all but the first two contenders wait their turn like any other.
-    waits = job.is_timed and any(each.screens for each in job.contenders.values())
-    for track in (history.tracks[name] for name in steps):
-        is_new = not track.started and (not waits or track.name in list(job.contenders)[:2])
-        if is_new or steps[track.name].comes_first or track.in_state(TrialState.WAITING):
-            return track.name
-    short = [name for name in steps if 0 < history.tracks[name].started < job.contenders[name].min_trials]
-    return (short or list(steps))[0] if short or len(steps) == 1 else most_promising(job, history, steps)
 
 
 def _has_points_left(job: Job, track: Track) -> bool:
@@ -122,19 +111,18 @@ def _has_points_left(job: Job, track: Track) -> bool:
     return track.has_room() and not is_retired(job, track)
 
 
-def _seconds_to_search(job: Job, history: History) -> float:
+def _clock(
+    job: Job, history: History, searches: list[ContenderTrials], members: Sequence[MemberLadder]
+) -> Clock:
     if not job.is_timed:
-        return math.inf
-    costs, searches = job.problem.costs, history.searches(job.problem.contenders)
-    if not (searches or costs.judges_without_trials):
-        # However small the budget, one short trial is better than no result.
-        is_over = job.seconds_left <= 0 and history.started
-        return 0.0 if is_over else max(job.seconds_left, budget.MIN_ALLOWANCE)
-    most = budget.VERDICT_SHARE * job.seconds
-    if searches:
-        leader = leading(searches, job.problem.direction)
-        one_fit = leader.best.seconds * job.problem.contenders[leader.name].refit_share
-        most = max(most, budget.COST_MARGIN * one_fit)
-    needed = costs.seconds_to_judge(searches)
-    useful = min(costs.judges_better_with * needed, budget.SPARE_SHARE * job.seconds)
-    return job.seconds_left - min(max(needed, useful), most)
+        return Clock()
+    costs, left = job.problem.costs, job.seconds_left
+    if searches or costs.judges_without_trials:
+        left -= planner.seconds_to_keep(
+            job.seconds_to_work, costs.seconds_to_judge(searches), members, job.cores
+        )
+    elif (
+        left > 0 or not history.started
+    ):  # However small the budget, one short trial is better than no result.
+        left = max(left, planner.MIN_ALLOWANCE)
+    return Clock(job.seconds_to_work, left, costs.trial_share)

@@ -50,10 +50,15 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         problem = _with_newcomers(job.problem, history)
         history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
         earlier = database.read(catalogue.read_verdicts, lease.study)
-        run = Run(core_count(), job.deadline, repeats=StoredRepeats(job, database, history, announce))
-        to_beat, looks_before = earlier[-1]["search_score"] if earlier else None, problem.sealed.looks
+        repeats = StoredRepeats(job, database, history, announce)
+        # A helper knows only the contenders that this run began with.
+        helpers = job.helpers if problem is job.problem else ()
+        run = Run(core_count(), job.deadline, repeats=repeats, helpers=helpers)
+        looks_before = problem.sealed.looks
+        if earlier:
+            run = _against(run, earlier[-1], coverage(problem, history))
         try:
-            verdict, stored = _judge(job, problem, history, replace(run, to_beat=to_beat))
+            verdict, stored = _judge(job, problem, history, run)
         except OutOfTime:
             if earlier:
                 return False
@@ -71,6 +76,12 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         )
         database.write(_store, job, lease, verdict, stored)
     return True
+
+
+def _against(run: Run, stored: dict[str, Any], covers: dict[str, Any]) -> Run:
+    """Other options ask for another model, which need not match the stored one's final fits."""
+    is_alike = stored["covers"].get("options") == covers["options"]
+    return replace(run, to_beat=stored["search_score"], earlier_gain=stored.get("final_gain", 0.0) * is_alike)
 
 
 def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:

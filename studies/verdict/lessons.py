@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial
 from ...objectives.formatting import cell, listed
 from ...storage.catalogue import FOREIGN
 from ..search.outlook import Outlook, outlook
+from ..search.plan import as_complete
 from ..search.results import is_scored, signs_of
 from ..search.warm_start import is_copied
 from .parameters import Parameters
@@ -66,7 +67,8 @@ def _importances(parameters: Parameters, contender: str) -> dict[str, Any]:
 
 def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
     """None for a blend. It need not have the best search score, as it may have been checked for luck."""
-    alike = (each for each in trials if each.params == row.params and is_scored(each) and not is_copied(each))
+    alike = [each for each in trials if each.params == row.params and not is_copied(each)]
+    alike = list(filter(is_scored, alike)) or [each for each in alike if is_scored(as_complete(each))]
     return min(alike, key=lambda each: abs(each.values[0] - (row.search_score or 0)), default=None)
 
 

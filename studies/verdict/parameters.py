@@ -35,7 +35,7 @@ class Parameters:
     """From the contender's screens if it has more of those than of full trials, as the two do not compare."""
 
     def __init__(self, finished: Sequence[FrozenTrial], signs: Sequence[int]) -> None:
-        screens = [as_complete(each) for each in finished if plan_of(each).is_screen and each.params]
+        screens = [as_complete(each) for each in finished if plan_of(each).height == 0 and each.params]
         full = [each for each in finished if not plan_of(each).is_screen and each.params]
         self._is_screened = _count(screens, TrialState.COMPLETE) > _count(full, TrialState.COMPLETE)
         results = Results(signs)

@@ -107,6 +107,8 @@ class Verdict:
     """Those that were only tried cheaply, and so have no score."""
     is_hurried: bool = False
     """Whether a run with more time would give a better verdict on the same trials."""
+    final_gain: float = 0.0
+    """The share of the search's loss that the final fits were expected to take off."""
     warnings: list[str] = field(default_factory=list)
     looks: int = 0
     """How many verdicts, this one included, have looked at the sealed evidence."""

@@ -49,6 +49,7 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         untried=untried,
         screened=[name for name in unjudged if history.tracks[name].screens],
         is_hurried=judgement.is_hurried,
+        final_gain=judgement.final_gain,
         warnings=warnings,
     )
     return replace(verdict, sentence="; ".join([sentence(problem, verdict), *judgement.remarks]))

@@ -8,13 +8,15 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...objectives.contender import Run
 from ...objectives.errors import InputError, require_extra
 from ...storage import leases
 from ...storage.address import Address
@@ -24,8 +26,10 @@ from ...storage.leases import Lease
 from ..search.budget import CLUSTER_CHECK_INTERVAL, CONNECT_TIMEOUT, POLL_INTERVAL, SHUTDOWN_TIMEOUT, leeway
 from ..search.job import Job, portable_pickle
 from ..search.scheduler import Ending
+from .cores import core_count
 from .heartbeat import Heartbeat
-from .pool import ProcessPool
+from .pool import InlinePool, ProcessPool, Task
+from .shared_memory import PickledJob
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -81,18 +85,18 @@ def _check_workers(client: "Client", scheduler: str) -> None:
 
 
 class ClusterPool(ProcessPool):
-    """Runs a `ProcessPool` on each Dask worker, those that join later too. The verdict is given locally."""
+    """Runs a `ProcessPool` on each Dask worker, those that join later too."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
         super().__init__(job, heartbeat, size=1)
-        self._client, self._remote_size = client, size or (1 if job.problem.costs.threads_scale else None)
+        self._client, self._remote_size = client, size
         # Without the user's code, which only a Dask worker's own processes may load.
         self._outline = replace(job, problem=None, contenders={}, strategy=None)
         self._searches: dict[str, Future] = {}
         self._lease: Lease | None = None
 
     def search(self) -> Ending:
-        if self._job.is_timed:
+        if self._job.is_timed and not self._job.problem.costs.uses_helpers:
             self.keep_one_idle()
         try:
             return self._supervise()
@@ -103,6 +107,36 @@ class ClusterPool(ProcessPool):
         finally:
             self._cancel_searches()
 
+    def perform(self, task: Task, lease: Lease, is_cancelled: Callable[[], bool] = bool) -> Any:
+        """The verdict is given here, and has its fits done by the Dask workers."""
+        if not self._job.problem.costs.uses_helpers:
+            return super().perform(task, lease, is_cancelled)
+        threads: dict[str, int] = {}
+        with suppress(OSError):
+            threads = self._threads() if self._client.status == "running" else {}
+        helpers = [_Helper(cores, partial(self._ask, worker, lease)) for worker, cores in threads.items()]
+        return InlinePool(replace(self._job, helpers=helpers), self._heartbeat).perform(task, lease)
+
+    def _ask(self, worker: str, lease: Lease, work: Callable[[Any, Run], bytes]) -> bytes | None:
+        task = partial(_help, portable_pickle(work))
+        if not (future := self._submit(worker, lease, 1, task)):
+            return None
+        while not future.done():
+            is_late = self._job.seconds_left < -leeway(self._job.seconds) - CONNECT_TIMEOUT
+            if is_late or not self._has(worker):
+                future.cancel()
+                return None
+            time.sleep(POLL_INTERVAL)
+        return self._outcome(worker, future)
+
+    def _threads(self) -> dict[str, int]:
+        return self._client.nthreads()  # pyright: ignore[reportReturnType]
+
+    def _has(self, worker: str) -> bool:
+        with suppress(OSError):
+            return self._client.status == "running" and worker in self._threads()
+        return False
+
     def _supervise(self) -> Ending:
         ending, last_check = None, -math.inf
         while self._job.seconds_left > -leeway(self._job.seconds):
@@ -111,7 +145,7 @@ class ClusterPool(ProcessPool):
                 raise ConnectionError("it has gone away")
             for worker, future in list(self._searches.items()):
                 if future.done():
-                    ending = self._outcome(worker) or ending
+                    ending = self._outcome(worker, self._searches.pop(worker)) or ending
             if ending and not (self._searches and self._heartbeat.others_are_busy()):
                 return ending
             if not ending and time.monotonic() > last_check + CLUSTER_CHECK_INTERVAL:
@@ -124,27 +158,34 @@ class ClusterPool(ProcessPool):
         # Dask workers search while this lease lives. It expires if the command is paused for too long.
         if self._lease is None or self._lease.id not in self._heartbeat.phases():
             self._lease = self._heartbeat.issue("waiting")
-        threads: dict[str, int] = self._client.nthreads()  # pyright: ignore[reportAssignmentType]
+        threads = self._threads()
         for gone in self._searches.keys() - threads.keys():
             log.info("The Dask worker %s has left.", gone)
             self._searches.pop(gone).cancel()
         for worker in threads.keys() - self._searches.keys():
-            ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
-            size = self._remote_size or threads[worker]
-            search = _RemoteSearch(self._outline, self._pickled_job, self._lease.id, ends_at, size)
-            file = io.BytesIO(portable_pickle(search))
-            log.info("Sending the job to the Dask worker %s.", worker)
-            with suppress(OSError):  # It has just left.
-                sent: Any = self._client.scatter([file], workers=[worker], hash=False, timeout=1)
-                self._searches[worker] = self._client.submit(
-                    pickle.load, *sent, workers=[worker], key=f"bakeoff-{uuid.uuid4().hex}"
-                )
+            size = self._remote_size or min(
+                threads[worker], self._job.problem.costs.max_workers or threads[worker]
+            )
+            if future := self._submit(worker, self._lease, size, None):
+                self._searches[worker] = future
 
-    def _outcome(self, worker: str) -> Ending | None:
-        """None if the worker's search was lost or cancelled, in which case it is submitted again."""
+    def _submit(self, worker: str, lease: Lease, size: int, task: Task | None) -> "Future | None":
+        """The task, or else the search. None if the worker has just left."""
+        ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
+        remote = _RemoteWork(self._outline, self._pickled_job, lease, ends_at, size, task)
+        file = io.BytesIO(portable_pickle(remote))
+        log.info("Sending %s to the Dask worker %s.", "final fits" if task else "the job", worker)
+        with suppress(OSError):
+            sent: Any = self._client.scatter([file], workers=[worker], hash=False, timeout=1)
+            return self._client.submit(
+                pickle.load, *sent, workers=[worker], key=f"bakeoff-{uuid.uuid4().hex}"
+            )
+        return None
+
+    def _outcome(self, worker: str, future: "Future") -> Any:
+        """None if the worker's task was lost or cancelled. A search is then submitted again."""
         from distributed import KilledWorker
 
-        future = self._searches.pop(worker)
         if future.status not in ("finished", "error"):
             return None
         try:
@@ -167,8 +208,17 @@ class ClusterPool(ProcessPool):
             time.sleep(POLL_INTERVAL)
 
 
-class _RemoteSearch:
-    """Unpickling this runs `_search_here`. It travels as a file, for the Dask worker to `pickle.load`.
+class _Helper(NamedTuple):
+    cores: int
+    do: Callable[[Callable[[Any, Run], bytes]], bytes | None]
+
+
+def _help(pickled_work: bytes, job: Job, *_: Any) -> bytes:
+    return pickle.loads(pickled_work)(job.problem, Run(core_count(), job.deadline))
+
+
+class _RemoteWork:
+    """Unpickling this runs `_work_here`. It travels as a file, for the Dask worker to `pickle.load`.
 
     Dask would unpickle anything else in its event loops, the scheduler's too, and stall them with our
     imports. It also logs the arguments of a task that fails, and a file does not show the password.
@@ -178,12 +228,18 @@ class _RemoteSearch:
         self._arguments = arguments
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _search_here, (*self._arguments, log.getEffectiveLevel())
+        return _work_here, (*self._arguments, log.getEffectiveLevel())
 
 
-def _search_here(
-    job: Job, pickled_job: bytes, command_lease: str, ends_at: float, size: int, log_level: int
-) -> Ending | InputError | StorageError | None:
+def _work_here(
+    job: Job,
+    pickled_job: PickledJob,
+    command: Lease,
+    ends_at: float,
+    size: int,
+    task: Task | None,
+    log_level: int,
+) -> Any:
     """Supervise worker processes on a Dask worker, until `ends_at` on the database's clock."""
     from distributed import get_worker
 
@@ -197,7 +253,7 @@ def _search_here(
         if time.monotonic() < next_check:
             return False
         next_check = time.monotonic() + CLUSTER_CHECK_INTERVAL
-        return worker.status.name.startswith("clos") or command_lease not in heartbeat.phases()
+        return worker.status.name.startswith("clos") or command.id not in heartbeat.phases()
 
     try:
         with ExitStack() as stack:
@@ -212,6 +268,8 @@ def _search_here(
                 job, heartbeat, size=size, cores=cores, environment=environment, pickled_job=pickled_job
             )
             stack.callback(pool.close)
-            return None if is_cancelled() else pool.search_until(is_cancelled)
+            if is_cancelled():
+                return None
+            return pool.perform(task, command, is_cancelled) if task else pool.search_until(is_cancelled)
     except (InputError, StorageError) as error:
         return error  # Raised, it would show in every log of the cluster.

@@ -24,11 +24,12 @@ from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
 from ..search.budget import MAX_TICK, SHUTDOWN_TIMEOUT, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
 from ..search.history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON
-from ..search.job import Job, portable_pickle
+from ..search.job import Job
 from ..search.scheduler import Ending
 from .cores import thread_variables
 from .heartbeat import Heartbeat
 from .process import Message, WorkerProcess
+from .shared_memory import PickledJob, SharedJob
 from .worker import RunningTrial, search
 
 Task = Callable[[Job, Lease, Callable[[Any], None]], Any]
@@ -96,10 +97,11 @@ class ProcessPool:
         size: int,
         cores: int | None = None,
         environment: Mapping[str, str] | None = None,
-        pickled_job: bytes | None = None,
+        pickled_job: PickledJob | None = None,
     ) -> None:
         self._job, self._heartbeat, self._size, self._cores = job, heartbeat, size, cores
-        self._pickled_job = pickled_job or portable_pickle(job)
+        self._pickled_job = pickled_job or PickledJob.of(job)
+        self._shared: SharedJob | None = None
         self._environment = {**thread_variables(size, cores), **(environment or {})}
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
@@ -133,7 +135,8 @@ class ProcessPool:
         if not self._idle:
             self._idle.append(self._start())
 
-    def perform(self, task: Task, lease: Lease) -> Any:
+    def perform(self, task: Task, lease: Lease, is_cancelled: Callable[[], bool] = bool) -> Any:
+        """None if it was cancelled."""
         self.keep_one_idle()
         process = self._idle[0]
         self._at_rest.discard(process)
@@ -142,6 +145,8 @@ class ProcessPool:
         # The worker sends `record_failure` before it repeats the user's objective, which may hang or crash.
         record_failure, deadline, reason = None, math.inf, "it ran past the trial timeout or the time"
         while time.monotonic() < deadline:
+            if is_cancelled():
+                return None
             message = self._next_message()
             if message is None or message.sender is not process:
                 continue
@@ -160,13 +165,15 @@ class ProcessPool:
             raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
         self._idle.pop().kill()
         self._heartbeat.locked(record_failure, reason)
-        return self.perform(task, lease)
+        return self.perform(task, lease, is_cancelled)
 
     def close(self) -> None:
         for process in self._searching:
             process.kill()
         while self._idle:
             self._dismiss(self._idle.pop())
+        if self._shared:
+            self._shared.close()
 
     def _dismiss(self, process: WorkerProcess) -> None:
         """End an idle worker. If it has loaded a script, that first leaves its `with` blocks."""
@@ -182,8 +189,9 @@ class ProcessPool:
             process.kill()
 
     def _start(self) -> WorkerProcess:
+        self._shared = self._shared or SharedJob(self._pickled_job)
         process = WorkerProcess(self._inbox, self._environment)
-        process.send(self._pickled_job)
+        process.send(self._shared.message)
         process.send(pickle.dumps(self._job.deadline))
         return process
 

@@ -84,7 +84,7 @@ class Audio(Media):
         return replace(
             super().costs,
             default_budget=60.0 * math.ceil(samples / SAMPLES_A_MINUTE),
-            threads_scale=samples > MAX_SAMPLES / 4,  # Each worker holds a copy of the clips.
+            max_workers=1 if samples > MAX_SAMPLES / 4 else None,  # Each holds its own spectrograms.
         )
 
     def front_end(self, family: Family) -> tuple[Space, Params]:

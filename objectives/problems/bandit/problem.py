@@ -158,7 +158,7 @@ class Bandit(Problem):
     def costs(self) -> Costs:
         return Costs(
             default_budget=timing.BANDIT_TRIALS,
-            threads_scale=True,
+            max_workers=1,
             runs_inline=True,
             seconds_to_judge=partial(judging.seconds_to_judge, self.simulation),
             judges_without_trials=True,

@@ -140,7 +140,7 @@ class Function(Problem):
         return Costs(
             default_budget=trials or (None if timeout else _DEFAULT_TRIALS),
             default_timeout=timeout,
-            threads_scale=True,  # An objective may hold a GPU or write files, so it runs alone unless asked.
+            max_workers=1,  # An objective may hold a GPU or write files, so it runs alone unless asked.
             runs_inline=len(self._scripts) < len(self._objectives),
             seconds_to_judge=self._seconds_to_judge,
         )

@@ -89,7 +89,9 @@ class Images(Media):
         return replace(
             super().costs,
             default_budget=60.0 * math.ceil(self.pixels.size / PIXELS_A_MINUTE),
-            threads_scale=self.pixels.size > PIXELS_A_MINUTE or self.settings.device.startswith("cuda"),
+            max_workers=1
+            if self.pixels.size > PIXELS_A_MINUTE or self.settings.device.startswith("cuda")
+            else None,
         )
 
     def front_end(self, family: Family) -> tuple[Space, Params]:

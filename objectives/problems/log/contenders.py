@@ -44,8 +44,6 @@ _EXPLORATION = {
 
 
 class PolicyFamily(Contender):
-    refit_share = 1.5  # A fit on the search rows, its score on the sealed ones, and a fit on all.
-
     def __init__(self, name: str, rows: SearchRows) -> None:
         self.name, self.rows = name, rows
 

@@ -32,7 +32,6 @@ class Candidates(Contender):
     """One dict of the search's space."""
 
     has_users_space = True
-    time_share = 1.0
 
     def __init__(self, name: str, estimator: Any, space: Mapping[str, Any], fitter: Fitter) -> None:
         self.name, self.fitter, self.given = name, fitter, EstimatorSpace(space)

@@ -1,7 +1,6 @@
 import time
 
 import numpy as np
-import pytest
 from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -9,9 +8,10 @@ from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Estimator, Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.problem import CompletedTrial
-from bakeoff.objectives.supervised.contender import Candidate
-from bakeoff.objectives.supervised.ensembles import Recipe, jobs_for, seconds_together
+from bakeoff.objectives.supervised.candidate import Candidate
+from bakeoff.objectives.supervised.ensembles import Recipe
 from bakeoff.objectives.supervised.final_fit import fit_members
+from bakeoff.objectives.supervised.final_rungs import ladders
 
 
 def blend_of(*models):
@@ -28,7 +28,7 @@ def blend_of(*models):
 
 def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
     problem, recipe = blend_of("lightgbm", "catboost", "mlp", "lasso", "extra_trees", "kernel_ridge", "svm")
-    assert jobs_for(recipe.members, cores=4) == 4
+    assert not any(each.runs_alone for each in ladders(problem, recipe.members, recipe.blend.weights, 4))
 
     alone, together = (fit_members(problem, recipe, Run(threads), grace=0) for threads in (1, 4))
 
@@ -40,8 +40,8 @@ def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
 
 
 def test_a_users_estimator_is_never_fitted_in_threads():
-    _, recipe = blend_of("ridge", Estimator(KNeighborsClassifier()))
-    assert jobs_for(recipe.members, cores=4) == 1
+    problem, recipe = blend_of("ridge", Estimator(KNeighborsClassifier()))
+    assert [each.runs_alone for each in ladders(problem, recipe.members, [0.5, 0.5], 4)] == [False, True]
 
 
 def test_past_the_deadline_only_the_grace_gets_a_member_trained():
@@ -50,9 +50,3 @@ def test_past_the_deadline_only_the_grace_gets_a_member_trained():
     for grace, trained in (0, [0, 0]), (600, [1, 0]):
         fitted = fit_members(problem, recipe, late, grace=grace)
         assert [len(each.member.predictors) for each in fitted] == trained
-
-
-def test_fits_at_once_take_no_less_than_the_longest():
-    assert seconds_together([1, 2, 3], jobs=1) == pytest.approx(6)
-    assert 3 < seconds_together([1, 2, 3], jobs=2) < 6
-    assert seconds_together([1, 1, 10], jobs=8) == 10

@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 from bakeoff import studies
+from bakeoff.algorithms.planning.ladder import Rung
+from bakeoff.algorithms.planning.state import FULL
 from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Contender, Evaluation, Run
-from bakeoff.objectives.problem import Judgement, Problem, Result, leading
+from bakeoff.objectives.problem import Costs, Judgement, Problem, Result, leading
 from bakeoff.objectives.space import Float, Space
 from bakeoff.studies.search.plan import plan_of
 
@@ -16,6 +18,7 @@ class Bowl(Contender):
 
     name = "bowl"
     screens = True
+    ladder = (Rung(10, 1, 1, 1e-4), Rung(100, 1, 1, 1e-3), Rung(1000, 1, 1, 0.1))
     space = Space({"x": Float(-5, 5)})
     starts = ({"x": 4.0}, {"x": -3.0})
 
@@ -26,7 +29,7 @@ class Bowl(Contender):
         value = (params["x"] - 1) ** 2
         return (
             Evaluation(value - 100, seconds_in_full=self.seconds_in_full)
-            if run.is_screen
+            if run.rung is not None
             else Evaluation(value)
         )
 
@@ -34,6 +37,7 @@ class Bowl(Contender):
 class Race(Problem):
     kind = name = metric = metric_label = "race"
     direction = "minimize"
+    costs = Costs(judges_without_trials=True)
 
     def __init__(self, seconds_in_full=0.0):
         self.contenders = {"bowl": Bowl(seconds_in_full)}
@@ -75,24 +79,18 @@ def test_screens_resume_exactly_and_heed_no_cost_without_a_clock():
 
 
 def test_no_trial_is_started_that_cannot_finish_in_the_time():
-    tune(Race(1e6), trials=1)
-    trials = tune(Race(1e6), time=600).trials
+    tune(Race(1e9), trials=1)
+    trials = tune(Race(1e9), time=600).trials
     assert trials.state.tolist() == ["complete", "pruned"]
 
 
-def test_the_quick_start_stands_in_for_a_default_that_is_too_slow(monkeypatch):
-    def evaluate(self, params, run):
-        return Evaluation(params["x"], seconds_in_full=0.0 if params["x"] == -3 else 1e6)
-
-    monkeypatch.setattr(Bowl, "evaluate", evaluate)
-    monkeypatch.setattr(Bowl, "starts", ({"x": 4.0}, {"x": 2.0}, {"x": -3.0}))
-    monkeypatch.setattr(Bowl, "has_quick_start", True)
-    trials = tune(Race(), time=600, trials=3).trials
-    assert list(zip(trials.params_x, trials.state, strict=True)) == [
-        (4, "pruned"),
-        (-3, "pruned"),
-        (-3, "complete"),
-    ]
+@pytest.mark.parametrize(("seconds_in_full", "height"), [(10, FULL), (400, 2), (40_000, 1)])
+def test_the_default_climbs_as_high_as_the_budget_allows(seconds_in_full, height):
+    problem = Race(seconds_in_full)
+    problem.judge = lambda *_: Judgement("bowl", {"bowl": Result(0.0, {})})
+    screen, climbed = tune(problem, time=600, trials=2).optuna["bowl"].trials
+    assert (plan_of(screen).height, plan_of(climbed).height) == (0, height)
+    assert climbed.params == {"x": 4.0} and (climbed.state.name == "COMPLETE") == (height == FULL)
 
 
 @pytest.mark.parametrize(

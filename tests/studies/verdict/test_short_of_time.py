@@ -35,14 +35,14 @@ def problem(make_table):
 
 def test_a_first_run_ships_a_simple_model_with_its_own_score(problem, make_table):
     study = tune(problem, **too_late())
-    assert (study.verdict.winner, len(study.trials)) == ("ridge", 0)
-    assert study.best_params == study.verdict.contenders[0].params and "alpha" in study.best_params
+    assert (study.verdict.winner, len(study.trials)) == ("lightgbm", 0)
+    assert study.best_params == study.verdict.contenders[0].params and "num_leaves" in study.best_params
     sealed = make_table("regression", rows=1000).iloc[problem.splits.sealed]
     assert study.verdict.score == pytest.approx(
         np.sqrt(np.mean((study.model.predict(sealed) - sealed.y) ** 2))
     )
     assert "too short for a tuned model" in study.verdict.warnings[0]
-    assert tune(problem, trials=2).verdict.winner != "ridge"
+    assert tune(problem, trials=2).verdict.warnings == []
 
 
 def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_table, capsys):

@@ -1,0 +1,82 @@
+"""The top of the ladder: how far each member of the shipped model climbs in the time that is left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_SERIAL_SHARE = 0.15
+"""Of work that is spread over cores: the part that waits, as for Python's interpreter lock."""
+
+
+@dataclass(frozen=True)
+class FinalRung:
+    """One way to train a member for shipping."""
+
+    fits: int
+    """0 ships the trial's own fits."""
+    seconds: float
+    """Of each fit."""
+    gain: float
+    """The share of its loss that it is expected to lose."""
+    parts: int = 1
+    """Into how many the sealed rows are dealt."""
+    effort: float = 1.0
+    rows: int | None = None
+    """So many of the search rows; None for all rows, sealed ones included."""
+
+
+@dataclass(frozen=True)
+class MemberLadder:
+    contender: str
+    weight: float
+    rungs: Sequence[FinalRung]
+    on_all_rows: FinalRung
+    """The cheapest that learns from all the rows that it can."""
+    runs_alone: bool = False
+    """Whether each of its fits takes the whole machine, rather than one core."""
+
+    @property
+    def bottom(self) -> FinalRung:
+        return min(self.rungs, key=_work)
+
+    @property
+    def top(self) -> FinalRung:
+        return max(self.rungs, key=lambda rung: rung.gain)
+
+
+def speed_up(cores: int) -> float:
+    """By Amdahl's law."""
+    return 1 / (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / cores)
+
+
+def seconds_for(
+    members: Sequence[MemberLadder], rungs: Sequence[FinalRung], cores: int, machines: int = 1
+) -> float:
+    """Fits that run alone follow each other. The rest share the cores, and take at least their longest."""
+    chosen = list(zip(members, rungs, strict=True))
+    alone = sum(_work(rung) for member, rung in chosen if member.runs_alone)
+    shared = [rung for member, rung in chosen if rung.fits and not member.runs_alone]
+    longest = max((rung.seconds for rung in shared), default=0.0)
+    on_one_machine = alone + max(sum(map(_work, shared)) / speed_up(cores), longest)
+    return max([on_one_machine / machines, *(rung.seconds for rung in rungs)])
+
+
+def climb(members: Sequence[MemberLadder], seconds: float, cores: int, machines: int = 1) -> list[FinalRung]:
+    """Each member's rung. From the bottom, it takes the step with the most gain a second until none fits."""
+    chosen = [member.bottom for member in members]
+    while True:
+        best, best_rate = None, 0.0
+        for place, member in enumerate(members):
+            for rung in member.rungs:
+                gain = member.weight * (rung.gain - chosen[place].gain)
+                work = (_work(rung) - _work(chosen[place])) * (speed_up(cores) if member.runs_alone else 1)
+                rate = gain / max(work, 1e-9)
+                higher = [*chosen[:place], rung, *chosen[place + 1 :]]
+                if rate > best_rate and seconds_for(members, higher, cores, machines) <= seconds:
+                    best, best_rate = higher, rate
+        if best is None:
+            return chosen
+        chosen = best
+
+
+def _work(rung: FinalRung) -> float:
+    return rung.fits * rung.seconds

@@ -1,0 +1,54 @@
+"""The ladder of fidelity: the cheaper forms of a trial, each with its share of the full cost."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+_ROWS_A_ROOT, _MIN_ROWS = 28, 2200
+"""The lowest rung has 28 × √rows: 2,800 of 10,000, and 28,000 of a million."""
+_MIN_SCORED_ROWS = 400
+_MIN_SAVING = 3.0
+"""How many times cheaper than a full trial the lowest rung must be."""
+_STEP = 1.5
+"""Each rung costs at most this many times the one below."""
+_MAX_COST = 0.6
+
+
+@dataclass(frozen=True)
+class Rung:
+    rows: int
+    """Of each fold's training rows."""
+    folds: int
+    effort: float
+    """Scales a booster's rounds, at a higher learning rate, or a network's epochs."""
+    cost: float
+    """As a share of a full trial's."""
+
+
+def lowest_rows(rows: float) -> int:
+    return round(min(rows, max(_ROWS_A_ROOT * math.sqrt(rows), _MIN_ROWS)))
+
+
+def rungs_below(
+    rows: float, folds: int, held_out: int, least_effort: float, cost_of_rows: Callable[[float], float]
+) -> list[Rung]:
+    """The rungs below a full trial of `folds` fits on `rows`, each scored on `held_out` rows.
+
+    All but the lowest are scored on every fold, so their scores compare with those of full trials.
+    There are none where the lowest would save little.
+    """
+    fewest_rows = lowest_rows(rows)
+    fewest_folds = max(min(math.ceil(_MIN_SCORED_ROWS / held_out), folds // 3), 1)
+
+    def rung(height: float, scored: int) -> Rung:
+        sample = round(fewest_rows * (rows / fewest_rows) ** height)
+        effort = round(least_effort ** (1 - height), 2)
+        cost = scored / folds * effort * cost_of_rows(sample) / cost_of_rows(rows)
+        return Rung(sample, scored, effort, cost)
+
+    lowest = rung(0, fewest_folds)
+    if lowest.cost * _MIN_SAVING > 1:
+        return []
+    steps = math.ceil(math.log(1 / rung(0, folds).cost, _STEP) - 1e-9)
+    higher = [rung(step / steps, folds) for step in range(steps)]
+    return [lowest, *(each for each in higher if lowest.cost < each.cost <= _MAX_COST)]

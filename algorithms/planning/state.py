@@ -1,0 +1,104 @@
+"""All that the planner knows of a study, and what it answers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+FULL = 1000
+"""The height of a full trial, above that of any rung."""
+
+
+class Score(NamedTuple):
+    """A trial that gave a value."""
+
+    loss: float
+    number: int
+    seconds: float
+    rung: int = FULL
+    is_default: bool = False
+    """Whether it has the contender's untuned settings."""
+    seconds_in_full: float = 0.0
+    """What a screen found that a full trial would take."""
+    fixed_seconds: float = 0.0
+    """The part of that which no rung saves."""
+
+
+class Promotion(NamedTuple):
+    """A trial that takes a screen's settings higher up."""
+
+    number: int
+    source: int
+    rung: int
+    seconds: float | None = None
+    """None while it runs."""
+    is_cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """The next trial. With neither `start` nor `source`, the sampler draws its settings."""
+
+    contender: str
+    rung: int = FULL
+    start: int | None = None
+    source: int | None = None
+    """The number of the trial whose settings it takes."""
+    is_default: bool = False
+    """Whether it is the full trial of the untuned settings."""
+    seconds: float = 0.0
+    """What it is likely to take; 0 if nothing is known."""
+    comes_first: bool = False
+    is_last_call: bool = False
+    """A promotion that will soon no longer fit in the time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rival:
+    """A contender and its trials so far."""
+
+    name: str
+    parameters: int = 1
+    priority: float = 1.0
+    min_trials: int = 1
+    rung_costs: Sequence[float] = ()
+    """Of the rungs below a full trial, as shares of that."""
+    prefers_screens: bool = False
+    """Whether it tries settings on the lowest rung even where there is time for full trials."""
+    is_open: bool = True
+    """Whether it may have more trials."""
+    due: Step | None = None
+    """A trial that the user has asked for, or that waits to be run again."""
+    has_waiting: bool = False
+    next_start: int | None = None
+    lacks_default: bool = False
+    is_too_slow: bool = False
+    """Whether this run's clock has cancelled a trial of its lowest rung."""
+    started: int = 0
+    finished: int = 0
+    seconds: float = 0.0
+    """Of all its finished trials."""
+    screens: Sequence[Score] = ()
+    """Those of the lowest rung. These three lists have the best first."""
+    samples: Sequence[Score] = ()
+    """Those of the rungs between."""
+    full: Sequence[Score] = ()
+    promotions: Sequence[Promotion] = ()
+    weight: float = 0.0
+    """Its part of the blend that would ship now."""
+    least_gain: float | None = None
+    """The smallest fall of its loss that the folds can tell from chance. None if the search must not end."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    budget: float = math.inf
+    """The seconds that the search and the verdict had together."""
+    left: float = math.inf
+    """What the search still has."""
+    trial_share: float = 1.0
+    """The part of the budget that a trial of unknown cost may take."""
+
+    @property
+    def is_timed(self) -> bool:
+        return math.isfinite(self.budget)
