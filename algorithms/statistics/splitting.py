@@ -11,6 +11,12 @@ Fold = tuple[np.ndarray, np.ndarray]
 """The rows to train on and the rows to score."""
 
 
+def count_distinct(values: np.ndarray) -> int:
+    """By sorting. Of millions that nearly all differ, the hashing of `np.unique` takes thirty times as long."""
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+
+
 def joined_units(*labelings: np.ndarray) -> np.ndarray:
     """Units in which rows are together if any labeling has them together, directly or through others."""
     from scipy import sparse
@@ -32,8 +38,12 @@ def _shuffled_units(
     # Numbered by first row, so that the result does not depend on what the units are called.
     by_row = np.argsort(first)
     stratum = strata[first]
-    order = by_row[np.lexsort((rng.random(len(first)), stratum[by_row]))]
-    return np.argsort(order)[unit], stratum[order]
+    order = by_row[np.argsort(rng.random(len(first)))]
+    if stratum.any():
+        order = order[np.argsort(stratum[order].astype(np.min_scalar_type(stratum.max())), kind="stable")]
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return place[unit], stratum[order]
 
 
 def deal(units: np.ndarray, strata: np.ndarray, parts: int, rng: np.random.Generator) -> np.ndarray:

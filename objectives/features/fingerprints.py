@@ -2,15 +2,21 @@
 
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from ..reading.names import name_key
 from ..reading.words import GAPS, GAPS_OR_LABELS
 from .labels import Labels
+
+_MAX_THREADS = 4
+"""Each holds several copies of a column."""
 
 
 def fingerprint(frame: pd.DataFrame) -> str:
@@ -20,7 +26,9 @@ def fingerprint(frame: pd.DataFrame) -> str:
 
 
 def column_fingerprints(frame: pd.DataFrame) -> dict[str, str]:
-    return {name: _column_digest(frame, name) for name in frame if not _is_saved_index(frame, name)}
+    names = [name for name in frame if not _is_saved_index(frame, name)]
+    with ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS)) as threads:
+        return dict(zip(names, threads.map(partial(_column_digest, frame), names), strict=True))
 
 
 def _is_saved_index(frame: pd.DataFrame, name: str) -> bool:
@@ -39,7 +47,7 @@ def _column_digest(frame: pd.DataFrame, name: str) -> str:
             leading = values.astype("<f4")
         # The shift keeps round numbers off the edge between two whole parts.
         whole = np.where(np.abs(values) < 1e15, values + np.pi / 8, 0).astype("<i8")
-        return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.tobytes(), whole.tobytes())
+        return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.data, whole.data)
     labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
     return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").tobytes())
 
@@ -52,5 +60,8 @@ def _numbers(column: Any) -> np.ndarray | None:
     return column.to_numpy(np.float64, na_value=np.nan) if column.dtype.kind in "iuf" else None
 
 
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+def _digest(*parts: bytes | memoryview) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:16]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.statistics.splitting import Fold, apart, deal, hold_out, time_cuts
+from ...algorithms.statistics.splitting import Fold, apart, count_distinct, deal, hold_out, time_cuts
 from ..errors import InputError
 from .splitters import folds_of, is_count, last_named_folds, runs_forward
 
@@ -125,7 +125,7 @@ def _new_splits(
         raise InputError(
             f"There are {len(final)} labelled rows. Sealing some and folding the rest takes {MIN_ROWS}."
         )
-    if (count := len(np.unique(units[final]))) < MIN_GROUPS:
+    if (count := count_distinct(units[final])) < MIN_GROUPS:
         raise InputError(f"The rows form only {count} separate groups. An honest score takes {MIN_GROUPS}.")
     sealing, folding = np.random.default_rng(seed).spawn(2)
     share = max(sealed_rows(len(final)) / len(final), 2 / count)
@@ -236,7 +236,8 @@ def _random_folds(
         parts = max(min(parts, sizes[sizes > 0].min()), 2)  # Every fold should hold both classes.
     repeats = -(-wanted // _FOLDS)
     dealt = [deal(units, strata, parts, rng) for _ in range(repeats)]
-    folds = [(rows[part != each], rows[part == each]) for part in dealt for each in range(parts)][:wanted]
+    scored = itertools.islice(itertools.product(dealt, range(parts)), wanted)
+    folds = [(rows[part != each], rows[part == each]) for part, each in scored]
     if repeats > 1:
         return folds[: repeats * parts], f"{parts}, repeated {repeats} times"
     return folds, str(parts) if len(folds) == parts else f"{len(folds)} of {parts}"

@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from ....algorithms.statistics.splitting import count_distinct
 from ...errors import InputError
 from ...features import TableEncoder, column_fingerprints, fingerprint
 from ...formatting import listed
@@ -193,7 +194,7 @@ class Dataset:
         self.units = self.copies = units.copies(
             encoded.values, encoded.levels, [*marks, *identifiers(self.encoder)]
         )
-        copy_count = len(sheets[0]) - len(np.unique(self.units[: len(sheets[0])]))
+        copy_count = len(sheets[0]) - count_distinct(self.units[: len(sheets[0])])
         self.group_error = None
         if self.group:
             frames = [sheet.frame_of([self.group]) for sheet in sheets]

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.util import hash_array
 
 from ....algorithms.statistics.patterns import ranks
-from ....algorithms.statistics.splitting import joined_units
+from ....algorithms.statistics.splitting import count_distinct, joined_units
 from ...errors import InputError
 from ...features import Labels
 from ...reading import Dates, Sheet, Text, Words, quote_cell
@@ -28,6 +28,7 @@ _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
 _MAX_COPIES, _MAX_SHARE_OF_COPIES = 20, 0.02
 _SAMPLE = 20_000
+_CELLS_IN_CACHE = 2**15
 _MIN_UNIQUE_SHARE = 0.98
 _MIN_NEW_COPIES = 5
 _MAX_DISAGREEMENT = 0.25
@@ -40,9 +41,9 @@ def copies(matrix: np.ndarray, levels: Sequence[int], ignored: Sequence[int] = (
     more combinations than there are rows, or where one row, such as all zeros, is very common.
     """
     used = np.setdiff1d(np.arange(matrix.shape[1]), ignored)
-    codes, distinct = pd.factorize(row_hashes(matrix, used))
-    if len(distinct) == len(matrix):
-        return codes
+    if count_distinct(hashes := row_hashes(matrix, used)) == len(matrix):
+        return np.arange(len(matrix))
+    codes, distinct = pd.factorize(hashes)
     sizes = _sizes(matrix)[used]
     limit = max(_MAX_VALUES_OF_A_COARSE_COLUMN, min(len(matrix), _SAMPLE) / _ROWS_A_COARSE_VALUE)
     has_few_values = (sizes <= limit) | (np.array(levels)[used] > 0)
@@ -60,7 +61,8 @@ def export_marks(encoded: Features, y: np.ndarray, dates: Sequence[int]) -> list
     a shop's many days. Where the rows are ordered in time, a label may last, so all must be equal.
     """
     matrix, levels, everything = encoded.values, encoded.levels, np.arange(len(encoded.levels))
-    if (is_plain_copy := pd.Series(row_hashes(matrix, everything)).duplicated().to_numpy()).any():
+    if count_distinct(hashes := row_hashes(matrix, everything)) < len(matrix):
+        is_plain_copy = pd.Series(hashes).duplicated().to_numpy()
         matrix, y = matrix[~is_plain_copy], y[~is_plain_copy]
     sizes = _sizes(matrix)
     is_unique = sizes >= _MIN_UNIQUE_SHARE * min(len(matrix), _SAMPLE)
@@ -99,8 +101,13 @@ def _batch_number(matrix: np.ndarray, columns: np.ndarray, sizes: np.ndarray) ->
 def row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
     """A sum over the columns, so that one can be taken out again."""
     hashes = np.zeros(len(matrix), np.uint64)
-    for at in columns:
-        hashes += hash_array(matrix[:, at].view(np.uint32) + np.uint64(int(at) << 32))  # pyright: ignore[reportCallIssue]
+    salts = np.asarray(columns, np.uint64) << np.uint64(32)
+    step = max(_CELLS_IN_CACHE // max(len(columns), 1), 1)
+    for start in range(0, len(matrix), step):
+        cells = (
+            np.take(matrix[start : start + step], np.asarray(columns, int), axis=1).view(np.uint32) + salts
+        )
+        hashes[start : start + step] = hash_array(cells.ravel()).reshape(cells.shape).sum(axis=1)  # pyright: ignore[reportCallIssue]
     return hashes
 
 
