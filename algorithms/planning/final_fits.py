@@ -30,7 +30,7 @@ class MemberLadder:
     weight: float
     rungs: Sequence[FinalRung]
     on_all_rows: FinalRung
-    """The cheapest that learns from all the rows that it can."""
+    """One fit on all the rows that it can learn from, with the effort of a full trial."""
     runs_alone: bool = False
     """Whether each of its fits takes the whole machine, rather than one core."""
 

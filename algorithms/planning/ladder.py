@@ -40,15 +40,21 @@ def rungs_below(
     fewest_rows = lowest_rows(rows)
     fewest_folds = max(min(math.ceil(_MIN_SCORED_ROWS / held_out), folds // 3), 1)
 
-    def rung(height: float, scored: int) -> Rung:
-        sample = round(fewest_rows * (rows / fewest_rows) ** height)
-        effort = round(least_effort ** (1 - height), 2)
+    def rung(sample: float, scored: int, effort: float) -> Rung:
         cost = scored / folds * effort * cost_of_rows(sample) / cost_of_rows(rows)
-        return Rung(sample, scored, effort, cost)
+        return Rung(round(sample), scored, round(effort, 2), cost)
 
-    lowest = rung(0, fewest_folds)
+    lowest = rung(fewest_rows, fewest_folds, least_effort)
     if lowest.cost * _MIN_SAVING > 1:
         return []
-    steps = math.ceil(math.log(1 / rung(0, folds).cost, _STEP) - 1e-9)
-    higher = [rung(step / steps, folds) for step in range(steps)]
-    return [lowest, *(each for each in higher if lowest.cost < each.cost <= _MAX_COST)]
+    # In the same time, more rows do better than more effort, so they come first.
+    samples = _steps(fewest_rows, rows, cost_of_rows(rows) / cost_of_rows(fewest_rows))
+    higher = [rung(sample, folds, least_effort) for sample in samples]
+    higher += [rung(rows, folds, effort) for effort in _steps(least_effort, 1, 1 / least_effort)]
+    return [lowest, *(each for each in higher if lowest.cost * 1.01 < each.cost <= _MAX_COST)]
+
+
+def _steps(low: float, high: float, cost_ratio: float) -> list[float]:
+    """From `low` to just below `high`, evenly on a logarithmic scale."""
+    count = math.ceil(math.log(cost_ratio, _STEP) - 0.01)
+    return [low * (high / low) ** (step / count) for step in range(count)]

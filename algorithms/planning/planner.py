@@ -15,8 +15,9 @@ _FIRST_ALLOWANCE = 3.0
 """The same for a starting point, which may have to import its library on a busy machine."""
 _SCREEN_SHARE = 0.05
 """Of the budget: the most that a trial on the lowest rung may take."""
-_JUDGING_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.4, 0.55, 0.3
-"""Of the budget, the most that is kept: to judge, to fit on all rows, and to climb higher than that."""
+_JUDGING_SHARE = 0.4
+_LEADER_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.8, 0.5, 0.3
+"""The most that is kept to fit the weightiest member on all rows, to fit all so, and to climb higher."""
 _MARGIN = 1.15
 
 _TRIALS_A_PARAMETER = 10
@@ -31,13 +32,17 @@ _UNTRIED_WEIGHT = 0.3
 
 def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadder], cores: int) -> float:
     """What the search leaves for the verdict, which takes `judging` seconds besides the members' fits."""
-    on_all_rows = _MARGIN * seconds_for(members, [each.on_all_rows for each in members], cores)
-    at_the_top = _MARGIN * seconds_for(members, [each.top for each in members], cores)
-    return max(
-        min(judging, _JUDGING_SHARE * budget),
-        min(judging + on_all_rows, _ALL_ROWS_SHARE * budget) if members else 0.0,
-        min(judging + at_the_top, _TOP_SHARE * budget),
-    )
+    kept = min(judging, _JUDGING_SHARE * budget)
+    if not members:
+        return kept
+    leader = max(members, key=lambda each: each.weight)
+    for share, seconds in (
+        (_LEADER_SHARE, seconds_for([leader], [leader.on_all_rows], cores)),
+        (_ALL_ROWS_SHARE, seconds_for(members, [each.on_all_rows for each in members], cores)),
+        (_TOP_SHARE, seconds_for(members, [each.top for each in members], cores)),
+    ):
+        kept = max(kept, min(judging + _MARGIN * seconds, share * budget))
+    return kept
 
 
 def plan(rivals: Sequence[Rival], clock: Clock) -> Step | None:

@@ -12,7 +12,7 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 
 def count_distinct(values: np.ndarray) -> int:
-    """By sorting. Of millions that nearly all differ, the hashing of `np.unique` takes thirty times as long."""
+    """By sorting. On millions that nearly all differ, the hashing of `np.unique` is far slower."""
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
 

@@ -140,9 +140,9 @@ def for_sample(params: Params, run: Fitting) -> Params:
 
 
 def rounds_to_refit(params: Params, run: Fitting) -> int:
-    """More rows bear more rounds, and a lower rate needs more."""
+    """More rows bear more rounds, and a lower rate needs more. The least efforts end before the best round."""
     assert run.rounds
-    return math.ceil(run.rounds * math.sqrt(run.growth) * params["learning_rate"] / rate_at(params, run))
+    return math.ceil(run.rounds * math.sqrt(run.growth) * run.effort)
 
 
 def aims_at_quantile(shape: Shape) -> bool:

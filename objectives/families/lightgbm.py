@@ -11,6 +11,7 @@ from ..space import Choice, Float, Int, Params, Space
 from ..supervised.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
+_MANY_ROWS = 200_000
 _FEW_FEATURES = 4
 """Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
 
@@ -64,6 +65,12 @@ class LightGBM(Boosting):
             "max_cat_to_onehot": 16,
             "objective": "tweedie" if shape.is_skewed else "regression",
         }
+        if shape.rows > _MANY_ROWS:  # Drawing rows would cost more time than it saves.
+            default |= {
+                "num_leaves": max(default["num_leaves"], 64),
+                "bagging_fraction": 1.0,
+                "lambda_l2": 10.0,
+            }
         generated = {"pairs": True, "crosses": True}
         squared = [{"objective": "regression"}] if shape.is_skewed else []
         randomised = {"extra_trees": True, "feature_fraction": 0.85, "min_data_in_leaf": 3}

@@ -15,6 +15,8 @@ from .splits import Splits
 
 _PARTS, _PARTS_TO_MEASURE = (1, 2, 3, 5, 8), (1, 2, 3)
 _EFFORTS = (1.0, 1.4, 2.0, 2.8, 4.0)
+_LOW_EFFORTS = (0.5, 0.7, 1.0, 1.4, 1.9)
+"""Times a family's least in a trial."""
 _MAX_SIZE = 15
 """Parts times effort: how many times a trial's fit may ship, since all must run for each prediction."""
 _ROWS_FOR_FEWER_PARTS = (5000, 50_000)
@@ -24,7 +26,7 @@ _MIN_CELLS_TO_RUN_ALONE = 2_000_000
 
 # Shares of a member's loss. They only rank the ways to spend the time.
 _GAIN_A_DOUBLING_OF_ROWS = 0.03
-_GAIN_OF_EFFORT = 0.012
+_GAIN_OF_EFFORT = 0.009
 _GAIN_OF_MEASURING = 0.008
 """No gain in the model, but its score no longer rests on fits that saw fewer rows."""
 _GAIN_OF_ONE_FIT = 0.001
@@ -117,7 +119,8 @@ class _Rungs:
         if not member.is_full:
             # Its trial's fits would understate one on every row, so it takes none that goes unmeasured.
             rungs = [*self._on_samples(), *(each for each in rungs if each.parts > 1)]
-        on_all_rows = next(each for each in rungs if each.rows in (None, len(self._data.splits.search)))
+        everything = None, len(self._data.splits.search)
+        on_all_rows = next(each for each in rungs if each.rows in everything and each.effort == 1)
         if member.trial.fits:
             kept = 1 if self._ships_one or self._data.splits.is_forward else self._found.folds or 1
             rungs.append(FinalRung(0, 0.0, self._gain(self._rows, self._found.effort, kept)))
@@ -125,14 +128,19 @@ class _Rungs:
 
     def _on_samples(self) -> list[FinalRung]:
         """From its own rung up to all the search rows."""
-        higher = [each for each in self._member.contender.ladder if each.effort >= self._found.effort]
-        steps = [(each.rows, each.effort) for each in higher if each.rows >= self._rows]
-        everything = len(self._data.splits.search)
-        efforts = [each for each in _EFFORTS if each <= self._most_effort()]
-        return [
+        everything, least = len(self._data.splits.search), self._family.efforts[0]
+        samples = {each.rows for each in self._member.contender.ladder if each.rows > self._rows}
+        low = {round(least * times, 2) for times in _LOW_EFFORTS if least < 1}
+        steps = {(round(self._rows), self._found.effort)}
+        steps |= {
+            (rows, effort) for rows in samples for effort in (low or {1.0}) if effort <= self._found.effort
+        }
+        steps |= {(everything, effort) for effort in {*low, *_EFFORTS} if effort <= self._most_effort()}
+        rungs = [
             FinalRung(1, self._seconds(rows, effort), self._gain(rows, effort, 1), 1, effort, rows)
-            for rows, effort in dict.fromkeys([*steps, *((everything, effort) for effort in efforts)])
+            for rows, effort in sorted(steps)
         ]
+        return [each for each in rungs if each.gain >= 0]
 
     def _on_all_rows(self) -> list[FinalRung]:
         return [

@@ -215,7 +215,7 @@ def test_a_ladder_rises_in_rows_effort_and_cost(seed):
     rungs = rungs_below(rows, folds, 1000, 0.4, lambda n: n**1.4)
     for name in "rows", "effort", "cost":
         assert (values := [getattr(each, name) for each in rungs]) == sorted(values)
-    assert {each.folds for each in rungs[1:]} == {folds} and rungs[-1].rows < rows
+    assert {each.folds for each in rungs[1:]} == {folds} and rungs[-1].cost < 1
 
 
 def test_the_weightier_member_climbs_first_and_fits_at_once_take_no_less_than_the_longest():

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -63,3 +65,13 @@ def test_units_join_through_chains():
 def test_too_little_is_refused(rows, groups, cause):
     with pytest.raises(InputError, match=cause):
         make_splits(np.arange(rows) % 2, classes=2, units=np.arange(rows) % groups, seed=0)
+
+
+def test_a_large_table_builds_only_the_fold_that_is_scored(monkeypatch):
+    monkeypatch.setattr("bakeoff.objectives.supervised.splits._MAX_HELD_OUT", 500)
+    rows = np.arange(100_000)
+    tracemalloc.start()
+    splits = make_splits(rows % 2, classes=2, units=rows, seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert splits.description == "1 of 199" and peak < 30 * rows.nbytes

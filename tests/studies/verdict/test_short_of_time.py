@@ -1,6 +1,7 @@
 """A budget that is over before the run begins stands in for a busy machine, so that no test needs speed."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from bakeoff.objectives.families.baseline import Constant
 from bakeoff.objectives.problem import rebuilt
 from bakeoff.objectives.space import Float, Space
 from bakeoff.objectives.supervised.family import Family
+from bakeoff.storage import artifacts
 
 
 def tune(problem, **options):
@@ -87,6 +89,76 @@ def test_a_hurried_verdict_gives_way_on_the_same_trials(make_table):
     assert tune(problem, trials=1).verdict.is_hurried
     Path("late").unlink()
     assert [verdict.is_hurried for verdict in tune(problem, trials=1).verdicts] == [True, False]
+
+
+class Slow(Median):
+    """Says that it is slow, so that its fits are stored. It fails on more rows than the file `most` says."""
+
+    name, seconds = "slow", 1.0
+
+    def fit(self, train, params, run, seed=0):
+        if len(train) > int(Path("most").read_text()):
+            raise OutOfTime
+        return Constant([float(np.quantile(train.y, params["level"]))])
+
+    def cross_fit(self, folds, params, run, on_fold):
+        return replace(super().cross_fit(folds, params, run, on_fold), seconds=self.seconds)
+
+
+class Seeded(Slow):
+    seconds, seed_gain = 100.0, 0.2
+
+
+def skewed(make_table, rows):
+    return make_table("skewed", rows=rows).assign(y=lambda rows: np.where(rows.index % 3, 1.0, rows.y + 9))
+
+
+def test_a_trial_whose_final_fit_is_cancelled_ships_its_own_fits_with_their_score(make_table):
+    table = skewed(make_table, 1500)
+    problem = Table(table, "y", models=[Slow()], metric="mae", ensemble=False)
+    Path("most").write_text("1000")  # More than a fold has.
+    study = tune(problem, trials=4, time=600)
+    sealed = table.iloc[problem.splits.sealed]
+    assert study.verdict.winner == "slow"
+    assert study.verdict.score == pytest.approx(np.abs(study.model.predict(sealed) - sealed.y).mean())
+    stored = study.read(artifacts.names, study.record.id, "fits/")
+    assert len(stored) == 2 and f"fits/slow/{study.verdict.best_trial['number']}" in stored
+
+
+def test_a_table_too_large_for_full_trials_ships_from_a_lower_rung_and_a_longer_run_climbs(
+    make_table, monkeypatch
+):
+    table = skewed(make_table, 40_000)
+    problem = Table(table, "y", models=[Slow()], metric="mae", shuffle=True)
+    monkeypatch.setattr(Slow, "seconds", 50.0)
+    Path("most").write_text("99999")
+    study = tune(problem, trials=3, time=350)
+    row = study.summary()["contenders"][0]
+    sealed = table.iloc[problem.splits.sealed]
+    assert row["name"] == "slow" and row["rows"] < problem.fold_rows and study.verdict.is_hurried
+    assert "complete" not in set(study.trials.query("contender == 'slow'").state)
+    assert study.verdict.score == pytest.approx(np.abs(study.model.predict(sealed) - sealed.y).mean())
+    assert "of the 40,000 rows" in " ".join(study.verdict.warnings)
+    longer = tune(problem, trials=6, time=1e6)
+    assert not longer.verdict.is_hurried and longer.optuna["slow"].best_params
+
+
+def test_a_long_budget_ends_early_says_so_and_averages_more_fits(make_table, capsys):
+    problem = Table(make_table("regression", rows=100), "y", models=["ridge"], cv=2)
+    study = tune(problem, time="10h")
+    assert "can no longer tell further gains" in capsys.readouterr().err
+    assert 30 <= len(study.trials) < 200
+    network = Table(make_table("regression", rows=100), "y", models=["mlp"], cv=2)
+    shipped = tune(network, name="network", trials=1, time="10h").model
+    assert len(shipped.members[0].predictors) == 8
+
+
+def test_a_short_resume_keeps_the_deeper_final_fits_of_a_long_run(make_table, capsys):
+    problem = Table(skewed(make_table, 1500), "y", models=[Seeded()], metric="mae")
+    Path("most").write_text("99999")
+    first = tune(problem, trials=1, time="10h").verdict
+    assert tune(problem, trials=2, time=600).verdicts == [first]
+    assert "the earlier one and its model stay" in capsys.readouterr().err
 
 
 def test_the_simple_model_under_monotony_ships_however_busy_the_machine(monkeypatch):

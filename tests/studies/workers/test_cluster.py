@@ -9,9 +9,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_regression
 
 from bakeoff import objectives, studies
+from bakeoff.objectives.predictors.base import Constant
+from bakeoff.objectives.space import Space
+from bakeoff.objectives.supervised.family import Family
 from bakeoff.storage.address import locate
 from bakeoff.studies.workers import cluster
 
@@ -121,6 +124,32 @@ def test_a_table_on_one_remote_worker_equals_a_local_run(new_database, dask):
     local = studies.tune(table, trials=4, workers=0)
     assert remote.trials.value.equals(local.trials.value)
     assert remote.predict(rows).equals(local.predict(rows))
+
+
+@pytest.mark.slow
+def test_the_final_fits_are_dealt_out_to_the_workers(new_database, dask):
+    class Witness(Family):
+        name, seed_gain = "witness", 0.1
+        folder = Path.cwd()
+
+        def space(self, shape):
+            return Space()
+
+        def starts(self, shape):
+            return [{}]
+
+        def fit(self, train, params, run, seed=0):
+            if len(train) > 150:  # More than a fold has.
+                (self.folder / f"final-{os.getppid()}").touch()
+            return Constant([float(train.y.mean())])
+
+    workers = dask.add_worker(), dask.add_worker()
+    table = objectives.Table(*make_regression(200, 3, random_state=0), models=[Witness()], ensemble=False)
+    remote = studies.tune(table, trials=2, storage=new_database("postgres"), cluster=dask.address)
+    assert {file.name for file in Path().glob("final-*")} - {f"final-{os.getppid()}"} == {
+        f"final-{each.pid}" for each in workers
+    }
+    assert remote.verdict.score == studies.tune(table, trials=2, workers=0).verdict.score
 
 
 @pytest.mark.slow
