@@ -125,7 +125,7 @@ class Judgement:
     is_hurried: bool = False
     """Whether more time would give a better verdict on the same trials."""
     final_gain: float = 0.0
-    """The share of the search's loss that the final fits were expected to take off."""
+    """How high the final fits climbed: the share of a full trial's loss that they should take off."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class FinalRung:
     seconds: float
     """Of each fit."""
     gain: float
-    """The share of its loss that it is expected to lose."""
+    """The share of a full trial's loss that it is expected to take off; below 0 on few rows."""
     parts: int = 1
     """Into how many the sealed rows are dealt."""
     effort: float = 1.0

@@ -140,7 +140,7 @@ def for_sample(params: Params, run: Fitting) -> Params:
 
 
 def rounds_to_refit(params: Params, run: Fitting) -> int:
-    """More rows bear more rounds, and a lower rate needs more. The least efforts end before the best round."""
+    """More rows bear more rounds, and a lower rate needs more. A very low effort ends early."""
     assert run.rounds
     return math.ceil(run.rounds * math.sqrt(run.growth) * run.effort)
 

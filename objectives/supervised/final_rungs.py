@@ -140,7 +140,8 @@ class _Rungs:
             FinalRung(1, self._seconds(rows, effort), self._gain(rows, effort, 1), 1, effort, rows)
             for rows, effort in sorted(steps)
         ]
-        return [each for each in rungs if each.gain >= 0]
+        own = self._gain(round(self._rows), self._found.effort, 1)
+        return [each for each in rungs if each.gain >= own]
 
     def _on_all_rows(self) -> list[FinalRung]:
         return [
@@ -175,9 +176,9 @@ class _Rungs:
         return self._pace * self._member.contender.seconds_to_fit(self._found, rows, effort)
 
     def _gain(self, rows: float, effort: float, shipped: int) -> float:
-        """Over one of the trial's own fits."""
-        more_rows = growth(self._family, self._data.shape, rows, self._rows)
+        """Over one fit of a full trial, so that members from all rungs share a scale."""
+        more_rows = growth(self._family, self._data.shape, rows, self._data.fold_rows)
         gain = _GAIN_A_DOUBLING_OF_ROWS * math.log2(more_rows)
-        gain += _GAIN_OF_EFFORT * (1 / self._found.effort - 1 / effort)
+        gain += _GAIN_OF_EFFORT * (1 - 1 / effort)
         gain += self._family.seed_gain * (1 - 1 / shipped)
         return gain + _GAIN_OF_ONE_FIT * (shipped == 1)

@@ -108,7 +108,7 @@ class Verdict:
     is_hurried: bool = False
     """Whether a run with more time would give a better verdict on the same trials."""
     final_gain: float = 0.0
-    """The share of the search's loss that the final fits were expected to take off."""
+    """How high the final fits climbed: the share of a full trial's loss that they should take off."""
     warnings: list[str] = field(default_factory=list)
     looks: int = 0
     """How many verdicts, this one included, have looked at the sealed evidence."""
