@@ -71,8 +71,8 @@ class Run:
     """Asks for a screen: the trial at this place of the contender's `ladder`, rather than in full."""
     to_beat: float | None = None
     """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
-    earlier_gain: float = 0.0
-    """That verdict's `Judgement.final_gain`, which a shorter run must make up for."""
+    earlier_gain: float | None = 0.0
+    """That verdict's `Judgement.final_gain`. None if it had other options, and so need not be matched."""
     repeats: Repeats | None = None
     """For a verdict: runs finished trials again."""
     helpers: Sequence[Helper] = ()

@@ -103,7 +103,9 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
     del shown["final_gain"]
     judged = sum(shown.pop("covers").get("trials", {}).values())
     if verdicts and (newer := sum(map(tally.finished, tally.counts)) - judged) > 0:
-        shown["warnings"].append(f"{newer:,} trials have finished since this verdict; resume for a new one.")
+        shown["warnings"].append(
+            f"Trials that have ended since this verdict: {newer:,}. Resume for a new one."
+        )
     return shown
 
 

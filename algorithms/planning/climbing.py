@@ -87,8 +87,8 @@ def _screen(rival: Rival, clock: Clock) -> Step | None:
     step = Step(rival.name, rung=0, start=rival.next_start)
     if not rival.screens:
         return None if rival.is_too_slow and clock.is_timed else step
-    if not any(_climb(rival, each, clock) for each in rival.screens):
-        return None  # What it found could no longer be used.
+    if not rival.parameters or not any(_climb(rival, each, clock) for each in rival.screens):
+        return None  # It could find nothing new, or nothing that there is time to use.
     return replace(step, seconds=median_low(each.seconds for each in rival.screens))
 
 

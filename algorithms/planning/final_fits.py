@@ -21,7 +21,13 @@ class FinalRung:
     """Into how many the sealed rows are dealt."""
     effort: float = 1.0
     rows: int | None = None
-    """So many of the search rows; None for all rows, sealed ones included."""
+    """The size of its sample; None for all rows."""
+
+    def __str__(self) -> str:
+        if not self.fits:
+            return "its trial's own fits"
+        rows = f"{self.rows:,}" if self.rows else "all"
+        return f"after {self.fits} × {self.seconds:.2f} s on {rows} rows, with effort {self.effort:g}"
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _JUDGING_SHARE = 0.4
 _LEADER_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.8, 0.5, 0.3
 """The most that is kept to fit the weightiest member on all rows, to fit all so, and to climb higher."""
 _MARGIN = 1.15
+_CLEAR_LEAD = 0.02
 
 _TRIALS_A_PARAMETER = 10
 """In a blend, a contender's share is halved once it has had this many."""
@@ -47,10 +48,15 @@ def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadde
 
 def plan(rivals: Sequence[Rival], clock: Clock) -> Step | None:
     """The next trial, or None to end the search. `rivals` has the likeliest winner first."""
-    steps = [next_step(rival, clock, is_likeliest=not place) for place, rival in enumerate(rivals)]
+    steps = [
+        next_step(rival, clock, is_likeliest=not place or _has_the_best_screen(rival, rivals, clock))
+        for place, rival in enumerate(rivals)
+    ]
     able = [(place, rivals[place], step) for place, step in enumerate(steps) if step]
-    # Short of time, the first trials of all but the first two contenders wait their turn like any other.
+    # Short of time, the first two contenders get a look before anything climbs, and the rest wait their turn.
     others_wait = clock.is_timed and any(each.prefers_screens for each in rivals)
+    if others_wait:
+        able.sort(key=lambda each: (bool(each[1].started), not _has_the_best_screen(each[1], rivals, clock)))
     for place, rival, step in able:
         is_new = not rival.started and not (others_wait and place > 1)
         if is_new or step.comes_first or rival.has_waiting:
@@ -66,7 +72,8 @@ def plan(rivals: Sequence[Rival], clock: Clock) -> Step | None:
 
 def have_settled(rivals: Sequence[Rival]) -> bool:
     """Whether the search ends because nothing more would pay, rather than for want of time."""
-    return all(is_settled(each) for each in rivals if each.is_open and each.parameters)
+    tuned = [each for each in rivals if each.is_open and each.parameters]
+    return bool(tuned) and all(map(is_settled, tuned))
 
 
 def allowance(step: Step, clock: Clock) -> float:
@@ -75,6 +82,14 @@ def allowance(step: Step, clock: Clock) -> float:
     share = _SCREEN_SHARE if step.rung == 0 and not is_first else clock.trial_share
     least = _FIRST_ALLOWANCE if is_first else MIN_ALLOWANCE
     return min(max(share * clock.budget, OVERRUN * step.seconds, least), clock.left)
+
+
+def _has_the_best_screen(rival: Rival, rivals: Sequence[Rival], clock: Clock) -> bool:
+    """Clearly enough for the clock to favour it, as it does the first contender."""
+    others = [each.screens[0].loss for each in rivals if each.screens and each is not rival]
+    if not (clock.is_timed and rival.screens and others):
+        return False
+    return rival.screens[0].loss < min(others) - _CLEAR_LEAD * abs(min(others))
 
 
 def _state_of(rival: Rival, step: Step | None, rivals: Sequence[Rival], clock: Clock) -> SearchState:

@@ -52,6 +52,13 @@ class Step:
     is_last_call: bool = False
     """A promotion that will soon no longer fit in the time."""
 
+    def __str__(self) -> str:
+        where = "in full" if self.rung == FULL else f"on rung {self.rung}"
+        settings = "new settings" if self.start is None else f"starting point {self.start}"
+        if self.source is not None:
+            settings = f"the settings of trial {self.source}"
+        return f"{self.contender} {where}, with {settings}, expected to take {self.seconds:.2f} s"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rival:

@@ -13,6 +13,7 @@ from ..supervised.rows import Rows, Shape
 
 class Baseline(Family):
     name = "baseline"
+    cost_power = 0.0
     takes_weights = takes_sparse = obeys_monotone = True
 
     def space(self, shape: Shape) -> Space:

@@ -94,6 +94,8 @@ class CrossValidated(Contender):
         if family.knows_defaults:
             self.defaults, self.starts = front_defaults, [front_defaults | starts[0]] if first else []
         self.ladder = self._ladder()
+        if self.ladder and not self.starts:  # Without parameters, its one trial still has to climb.
+            self.starts = [{}]
         self.screens = bool(self.ladder) and family.screens and data.may_screen
 
     def __repr__(self) -> str:
@@ -114,13 +116,17 @@ class CrossValidated(Contender):
             evaluation = replace(evaluation, fits=self._shippable(fits.member).state)
         return self._with_forecast(evaluation, fits) if rung else evaluation
 
-    def on_lowest_rung(self, trial: CompletedTrial | None, stored: Member | None, run: Run) -> CompletedTrial:
+    def on_lowest_rung(
+        self, trial: CompletedTrial | None, stored: Member | None, run: Run, most_rows: float = math.inf
+    ) -> CompletedTrial:
         """That screen, or else the default's, with the fits and predictions that let it ship."""
         data, params = self._data, self.defaults | (trial.params if trial else {})
         if trial and stored:
             member, details = stored, Details.from_attrs(trial.details)
         else:
-            fits = self._fit(params, data.threaded(run), self._lowest_rung(), is_lowest=True)
+            rung = self._lowest_rung()
+            rung = replace(rung, rows=round(min(rung.rows, most_rows)))
+            fits = self._fit(params, data.threaded(run), rung, is_lowest=True)
             member, details = fits.member, fits.details
         member, held_out = replace(member, predictors=member.predictors[-1:]), data.splits.folds[-1][1]
         arrays = {
@@ -172,7 +178,7 @@ class CrossValidated(Contender):
         data, family = self._data, self.family
         rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
         screens = family.screens and data.may_screen and data.shape.cells >= _MIN_CELLS_TO_SCREEN
-        saves_rows = rows >= _MIN_SAMPLE_RATIO * lowest_rows(rows)
+        saves_rows = family.cost_power > 0 and rows >= _MIN_SAMPLE_RATIO * lowest_rows(rows)
         if not (screens or saves_rows or (family.efforts[0] < 1 and not family.screens)):
             return []
         folds = data.splits.folds

@@ -24,6 +24,8 @@ from .training import Task, Trained, train, train_on_helpers
 
 log = logging.getLogger(__name__)
 
+_NEARLY_ALL = 1.05
+
 
 class MemberFits:
     """A member's final fits so far."""
@@ -62,7 +64,7 @@ class MemberFits:
     @property
     def lacks_rows(self) -> bool:
         """Whether the clock kept rows from it that it could have learnt from."""
-        return growth(self.family, self._data.shape, len(self._data.splits.search), self.rows) > 1
+        return growth(self.family, self._data.shape, len(self._data.splits.final), self.rows) > _NEARLY_ALL
 
     def add(self, fit: Fit, trained: Trained) -> None:
         if fit.ships:
@@ -89,7 +91,7 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
         run = replace(run, helpers=())
     fitted = _planned(data, recipe, run)
     for each in fitted:
-        log.info("%s ships by %s.", each.candidate.label, each.rung)
+        log.info("%s ships %s.", each.candidate.label, each.rung)
     tasks = [
         Task(place, replace(each.member, predictors=[]), each.rung, fit, seed, each.ladder.runs_alone)
         for place, each in enumerate(fitted)

@@ -24,11 +24,13 @@ _ROWS_FOR_FEWER_PARTS = (5000, 50_000)
 _MIN_WEIGHT_TO_MEASURE = 0.1
 _MIN_CELLS_TO_RUN_ALONE = 2_000_000
 
-# Shares of a member's loss. They only rank the ways to spend the time.
+# Shares of a member's loss. They are rough, and serve to compare ways to spend the time.
 _GAIN_A_DOUBLING_OF_ROWS = 0.03
 _GAIN_OF_EFFORT = 0.009
 _GAIN_OF_MEASURING = 0.008
 """No gain in the model, but its score no longer rests on fits that saw fewer rows."""
+_LOSS_OF_STALENESS = 0.1
+"""In time, a trial's own fits lack the latest rows."""
 _GAIN_OF_ONE_FIT = 0.001
 """It predicts faster than the fits of several folds."""
 
@@ -80,9 +82,11 @@ def fits_of(splits: Splits, rung: FinalRung, *, averaged: bool) -> list[Fit]:
     places = np.arange(len(splits.sealed))
     if not rung.fits:
         return []
+    whole = Fit(places[:0], ships=True)
+    if rung.rows and splits.seals_the_latest:
+        return [whole]
     if rung.rows or _sealed_rows_teach_nothing(splits):
         return [Fit(places, ships=True)] * rung.fits
-    whole = Fit(places[:0], ships=True)
     if rung.parts == 1:
         return [whole]
     if splits.seals_a_block:
@@ -92,6 +96,11 @@ def fits_of(splits: Splits, rung: FinalRung, *, averaged: bool) -> list[Fit]:
     fits = [Fit(places[part == each], ships=averaged) for each in range(rung.parts)]
     # In this order, the fits of one round share their rows with those of averaged members.
     return fits if averaged else [whole, *fits[1:], fits[0]]
+
+
+def rows_to_sample(splits: Splits) -> np.ndarray:
+    """A fit on a sample leaves the sealed rows out and is scored on them, unless they are the latest."""
+    return splits.final if splits.seals_the_latest else splits.search
 
 
 def _sealed_rows_teach_nothing(splits: Splits) -> bool:
@@ -119,16 +128,17 @@ class _Rungs:
         if not member.is_full:
             # Its trial's fits would understate one on every row, so it takes none that goes unmeasured.
             rungs = [*self._on_samples(), *(each for each in rungs if each.parts > 1)]
-        everything = None, len(self._data.splits.search)
+        everything = None, len(rows_to_sample(self._data.splits))
         on_all_rows = next(each for each in rungs if each.rows in everything and each.effort == 1)
         if member.trial.fits:
             kept = 1 if self._ships_one or self._data.splits.is_forward else self._found.folds or 1
-            rungs.append(FinalRung(0, 0.0, self._gain(self._rows, self._found.effort, kept)))
+            gain = self._gain(self._rows, self._found.effort, kept)
+            rungs.append(FinalRung(0, 0.0, gain - _LOSS_OF_STALENESS * self._data.splits.is_forward))
         return MemberLadder(member.contender.name, weight, rungs, on_all_rows, self._runs_alone)
 
     def _on_samples(self) -> list[FinalRung]:
-        """From its own rung up to all the search rows."""
-        everything, least = len(self._data.splits.search), self._family.efforts[0]
+        """From its own rung up to all the rows that it may sample."""
+        everything, least = len(rows_to_sample(self._data.splits)), self._family.efforts[0]
         samples = {each.rows for each in self._member.contender.ladder if each.rows > self._rows}
         low = {round(least * times, 2) for times in _LOW_EFFORTS if least < 1}
         steps = {(round(self._rows), self._found.effort)}

@@ -134,7 +134,8 @@ class Supervised(CrossValidation, Problem):
             entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             return ship_first(opened, entries, [winner], run)
-        stand_in = CrossValidated(self._available[self.stand_in], self)
+        is_simplest = self.max_latency and self._suits(self._available["ridge"])
+        stand_in = CrossValidated(self._available["ridge" if is_simplest else self.stand_in], self)
         return ship(opened, self._chooser, searches, run, stand_in=stand_in)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from .. import timing
 from ..contender import OutOfTime, Run
 from ..errors import InputError
 from ..problem import ContenderTrials
+from .candidate import Candidate
 from .choosing import BASELINE, Chooser, Entry, overhead_seconds
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
@@ -22,6 +24,7 @@ from .member import Member
 
 log = logging.getLogger(__name__)
 
+_FEW_ROWS = 3000
 _LIKE_GAIN = 0.005
 """Final fits that are expected to gain this much less than the stored verdict's are no worse."""
 
@@ -93,8 +96,12 @@ def ship(
         if run.to_beat is not None:
             raise
         shipment = _ship_stand_in(opened, chooser, entries, stand_in, run)
-    is_short = shipment.is_hurried or not has_time
-    if is_short or (math.isfinite(run.deadline) and shipment.gain < run.earlier_gain - _LIKE_GAIN):
+    if run.earlier_gain is None:
+        is_short = shipment.winner != wanted[0]
+    else:
+        is_lower = math.isfinite(run.deadline) and shipment.gain < run.earlier_gain - _LIKE_GAIN
+        is_short = is_lower or shipment.is_hurried or not has_time
+    if is_short:
         _require_better(opened, shipment, run)
     return shipment
 
@@ -157,8 +164,13 @@ def _ship_stand_in(
     stand_in: CrossValidated,
     run: Run,
 ) -> Shipment:
-    """It is fitted on the lowest rung whatever the clock says, and then climbs like any member."""
-    recipe = Recipe.of(chooser.on_lowest_rung(stand_in, None, run))
+    """The likeliest contender's default on a few rows, or else `stand_in` whatever the clock says."""
+    likeliest, candidate = chooser.contenders[chooser.eligible[0]], None
+    if likeliest.ladder and likeliest.name != stand_in.name and run.seconds_left > 0:
+        with suppress(OutOfTime):
+            candidate = Candidate(likeliest, likeliest.on_lowest_rung(None, None, run, _FEW_ROWS))
+    candidate = candidate or chooser.on_lowest_rung(stand_in, None, run)
+    stand_in, recipe = candidate.contender, Recipe.of(candidate)
     entries = {stand_in.name: Entry(recipe, None), BASELINE: entries[BASELINE]}
     shipment = ship_first(opened, entries, [stand_in.name], replace(run, helpers=()))
     warning = f"The time was too short for a tuned model, so this is an untuned {stand_in.name}."
@@ -173,6 +185,6 @@ def _require_better(data: CrossValidation, shipment: Shipment, run: Run) -> None
     if run.to_beat is None:
         return
     if expected_loss(shipment.recipe.search_score, shipment.gain) >= expected_loss(
-        run.to_beat, run.earlier_gain
+        run.to_beat, run.earlier_gain or 0.0
     ):
         raise OutOfTime

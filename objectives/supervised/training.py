@@ -17,7 +17,7 @@ from .. import bundle
 from ..contender import OutOfTime, Run
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
-from .final_rungs import Fit
+from .final_rungs import Fit, rows_to_sample
 from .fitting import fitting_on, refit
 from .member import Member
 from .rows import Rows
@@ -122,7 +122,9 @@ def _with_rows(
         for task in one_round:
             features = data.features(contenders[task.member.family].family, task.member.params)
             if (key := (id(features), task.fit.without.tobytes(), task.rung.rows)) not in shared:
-                if task.rung.rows or (splits.seals_a_block and not task.fit.ships):
+                if task.rung.rows:
+                    rows = rows_to_sample(splits)
+                elif splits.seals_a_block and not task.fit.ships:
                     rows = splits.search
                 else:
                     rows = splits.final[~np.isin(splits.final, splits.sealed[task.fit.without])]

@@ -53,7 +53,7 @@ def _may_screen(job: Job, track: Track) -> bool:
     """Other samplers and pruners expect ordinary trials, and each point of a grid is wanted in full."""
     is_plain = job.strategy.sampler in (None, "guided", "tpe", "random") and not job.strategy.pruner
     ranges = job.contenders[track.name].space.ranges.items()
-    return is_plain and any(track.values_of(*each) is None for each in ranges)
+    return is_plain and (not ranges or any(track.values_of(*each) is None for each in ranges))
 
 
 def _due(job: Job, track: Track, plans: dict[int, Plan], ladder: Sequence[Rung]) -> Step | None:

@@ -33,7 +33,7 @@ class Ending(Enum):
     TIME = "the time is used"
     SPENT = "no contender has a point left to try"
     CONVERGED = "more trials are unlikely to pay"
-    SETTLED = "the folds can no longer tell further gains from chance. To go on, give --trials"
+    SETTLED = "the folds can no longer tell further gains from chance. To go on, also give --trials"
     STOPPED = "study.stop() was called"
 
 
@@ -107,7 +107,8 @@ def _has_points_left(job: Job, track: Track) -> bool:
     if is_enqueued or track.started < len(starts_of(contender)):
         return True
     if contender.declares_space and not contender.space.ranges:
-        return not track.started
+        may_climb = track.screens and not (track.full or track.unfinished or track.failures_in_a_row)
+        return not track.started or bool(may_climb)
     return track.has_room() and not is_retired(job, track)
 
 

@@ -79,9 +79,9 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
 
 
 def _against(run: Run, stored: dict[str, Any], covers: dict[str, Any]) -> Run:
-    """Other options ask for another model, which need not match the stored one's final fits."""
     is_alike = stored["covers"].get("options") == covers["options"]
-    return replace(run, to_beat=stored["search_score"], earlier_gain=stored.get("final_gain", 0.0) * is_alike)
+    gain = stored.get("final_gain", 0.0) if is_alike else None
+    return replace(run, to_beat=stored["search_score"], earlier_gain=gain)
 
 
 def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:

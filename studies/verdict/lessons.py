@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial
 from ...objectives.formatting import cell, listed
 from ...storage.catalogue import FOREIGN
 from ..search.outlook import Outlook, outlook
-from ..search.plan import as_complete
+from ..search.plan import as_complete, plan_of
 from ..search.results import is_scored, signs_of
 from ..search.warm_start import is_copied
 from .parameters import Parameters
@@ -33,7 +33,13 @@ def with_lessons(
     # In time, the score's interval is mostly about the periods, which no trial changes.
     is_in_time = (verdict.split or {}).get("by") == "time"
     interval = verdict.contenders[0].interval if is_in_time else verdict.interval
-    ahead = outlook(finished, spec, interval=interval, untried=verdict.untried, spent=spent)
+    on_all_folds = {
+        name: [as_complete(each) if plan_of(each).rung else each for each in trials]
+        for name, trials in finished.items()
+    }
+    ahead = outlook(on_all_folds, spec, interval=interval, untried=verdict.untried, spent=spent)
+    if verdict.is_hurried and ahead.answer != "likely":
+        ahead = Outlook("likely", "The time was too short for the best model.")
     signs = signs_of(verdict.directions)
     if verdict.pareto:
         # A front's ends lie at the ends of the ranges as a rule, so none is named.

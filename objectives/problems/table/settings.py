@@ -14,7 +14,7 @@ from ...supervised.settings import GivenFolds, SupervisedSettings
 
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(SupervisedSettings):
-    """Find the best model for a table. With no budget it runs for 60 s."""
+    """Find the best model for a table. With no budget it runs for a minute, or more if large."""
 
     _SPLITTING = ("group", "order_by", "test")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 
 from bakeoff import studies
 from bakeoff.objectives import Table
@@ -109,6 +110,16 @@ class Seeded(Slow):
     seconds, seed_gain = 100.0, 0.2
 
 
+class Highest(Slow):
+    seconds = 50.0
+
+    def space(self, shape):
+        return Space({"level": Float(0.94, 0.96)})
+
+    def starts(self, shape):
+        return [{"level": 0.95}]
+
+
 def skewed(make_table, rows):
     return make_table("skewed", rows=rows).assign(y=lambda rows: np.where(rows.index % 3, 1.0, rows.y + 9))
 
@@ -141,6 +152,24 @@ def test_a_table_too_large_for_full_trials_ships_from_a_lower_rung_and_a_longer_
     assert "of the 40,000 rows" in " ".join(study.verdict.warnings)
     longer = tune(problem, trials=6, time=1e6)
     assert not longer.verdict.is_hurried and longer.optuna["slow"].best_params
+
+
+def test_an_estimator_without_a_space_climbs_the_ladder_too(make_table):
+    problem = Table(make_table("regression", rows=40_000), "y", models=[DummyRegressor()], shuffle=True)
+    trials = tune(problem, time=600).trials.query("contender == 'DummyRegressor'")
+    assert trials.state.tolist() == ["pruned", "complete"]
+
+
+def test_in_time_a_fit_on_a_sample_has_the_latest_rows(make_table):
+    table = skewed(make_table, 40_000).assign(t=range(40_000))
+    table.loc[36_000:, "y"] += 1000
+    Path("most").write_text("99999")
+    study = tune(
+        Table(table, "y", models=[Highest()], metric="pinball", quantile=0.95, order_by="t"),
+        trials=3,
+        time=300,
+    )
+    assert study.verdict.is_hurried and study.model.predict(table.tail(1))[0] > 1000
 
 
 def test_a_long_budget_ends_early_says_so_and_averages_more_fits(make_table, capsys):
