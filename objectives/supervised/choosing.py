@@ -65,14 +65,17 @@ class Chooser:
         return seconds / speed_up(run.threads) <= self.allowance(run)
 
     def with_screen(
-        self, entries: dict[str, Entry], searches: Sequence[ContenderTrials], run: Run
+        self, entries: dict[str, Entry], searches: Sequence[ContenderTrials], run: Run, *, may_fit: bool
     ) -> tuple[dict[str, Entry], list[str]]:
-        """The entries and their order, led by the likeliest contender's best screen if that beats them."""
+        """The entries and their order, led by the likeliest contender's best screen if that beats them.
+
+        With `may_fit`, its default is screened here if the clock left it none.
+        """
         name, wanted = self.eligible[0], self.ranked(entries)
         screens = [each for search in searches if search.name == name for each in search.screens]
-        if not screens:
+        if not (screens or may_fit):
             return entries, wanted
-        screen = Recipe.of(self.on_lowest_rung(self.contenders[name], screens[0], run))
+        screen = Recipe.of(self.on_lowest_rung(self.contenders[name], next(iter(screens), None), run))
         rival = self.data.fold_scores(entries[wanted[0]].recipe.outputs("out_of_fold"))[-1]
         if self.loss(screen.search_score) >= self.loss(rival):
             return entries, wanted

@@ -168,10 +168,15 @@ class Rows(Cached):
 
         def sample() -> Rows:
             keys = np.random.default_rng(0).random(len(self))
+            is_near = keys <= np.partition(keys, count - 1)[count - 1]  # Only these need sorting.
             if self.shape.classes:
-                order = np.lexsort((keys, self.y))
-                keys[order[np.arange(len(self)) - np.searchsorted(self.y[order], self.y[order]) < 3]] = -1
+                is_near |= (np.bincount(self.y[is_near], minlength=self.shape.classes) < 3)[self.y]
+            near = np.flatnonzero(is_near)
+            keys, y = keys[near], self.y[near]
+            if self.shape.classes:
+                order = np.lexsort((keys, y))
+                keys[order[np.arange(len(y)) - np.searchsorted(y[order], y[order]) < 3]] = -1
             shape = replace(self.shape, bins=min(self.shape.bins, bins_for(count, self.shape.classes)))
-            return replace(self.subset(np.sort(np.argsort(keys, kind="stable")[:count])), shape=shape)
+            return replace(self.subset(near[np.sort(np.argsort(keys, kind="stable")[:count])]), shape=shape)
 
         return self.cached(("sample", count), sample)

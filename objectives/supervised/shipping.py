@@ -87,7 +87,8 @@ def ship(
     # A screen can show more than the contenders that were quick enough to climb. But its score rests on
     # one fold, by whose luck it must not replace a stored verdict.
     if likeliest not in entries and not opened.max_latency and (run.to_beat is None or not has_rival):
-        entries, wanted = chooser.with_screen(entries, searches, run)
+        may_fit = has_rival and likeliest == stand_in.name and math.isfinite(run.deadline)
+        entries, wanted = chooser.with_screen(entries, searches, run, may_fit=may_fit)
     try:
         if wanted == [BASELINE] and not has_rival:
             raise OutOfTime

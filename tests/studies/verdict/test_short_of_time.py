@@ -10,10 +10,11 @@ from sklearn.dummy import DummyRegressor
 
 from bakeoff import studies
 from bakeoff.objectives import Table
-from bakeoff.objectives.contender import OutOfTime
+from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families.baseline import Constant
 from bakeoff.objectives.problem import rebuilt
 from bakeoff.objectives.space import Float, Space
+from bakeoff.objectives.supervised.contender import CrossValidated
 from bakeoff.objectives.supervised.family import Family
 from bakeoff.storage import artifacts
 
@@ -158,6 +159,20 @@ def test_an_estimator_without_a_space_climbs_the_ladder_too(make_table):
     problem = Table(make_table("regression", rows=40_000), "y", models=[DummyRegressor()], shuffle=True)
     trials = tune(problem, time=600).trials.query("contender == 'DummyRegressor'")
     assert trials.state.tolist() == ["pruned", "complete"]
+
+
+def test_a_weak_contender_does_not_win_because_the_clock_cancelled_the_first(monkeypatch):
+    def evaluate(self, params, run=Run()):  # noqa: B008
+        if self.name == "lightgbm":
+            raise OutOfTime
+        return as_usual(self, params, run)
+
+    as_usual = CrossValidated.evaluate
+    monkeypatch.setattr(CrossValidated, "evaluate", evaluate)
+    x = np.random.default_rng(0).normal(size=(6000, 2))
+    problem = Table(x, (x[:, 0] * x[:, 1] > 0).astype(int), models=["lightgbm", "ridge"], shuffle=True)
+    verdict = tune(problem, trials=5, time=600).verdict
+    assert verdict.winner == "lightgbm" and verdict.score < 0.2
 
 
 def test_in_time_a_fit_on_a_sample_has_the_latest_rows(make_table):
