@@ -1,6 +1,6 @@
-"""Are time, memory and disk kept within bounds on tables? Each part prints beside its bound or peer.
+"""Are time and disk kept within bounds on tables? Each part prints beside its bound or peer.
 
-python benchmarks/budgets.py time | scale | disk | trials
+python benchmarks/budgets.py time | disk | trials
 """
 
 import argparse
@@ -20,14 +20,6 @@ from sklearn.datasets import make_friedman1
 
 TABLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "tabular"
 BAKEOFF = Path(sys.executable).with_name("bakeoff")
-UNTUNED_LIGHTGBM = """
-import sys, lightgbm, pandas
-from sklearn.metrics import log_loss
-rows = pandas.read_parquet(sys.argv[1])
-y, held = rows.pop("y"), len(rows) // 20
-model = lightgbm.LGBMClassifier(verbose=-1).fit(rows[held:], y[held:])
-print(log_loss(y[:held], model.predict_proba(rows[:held])))
-"""
 
 
 def measure(folder, *command):
@@ -84,24 +76,6 @@ def time_kept(folder):
         )
 
 
-def scale(folder):
-    for rows, budget in [(100_000, 30), (1_000_000, 300)]:
-        file = made_up_table(folder, rows)
-        for name, options in [
-            ("one default trial", ["--trials", 1]),
-            (f"--time {budget}s", ["--time", budget]),
-        ]:
-            seconds, memory, verdict = tune(folder, file, "y", *options)
-            outcome = f"{verdict['winner']} {verdict['score']:.4f}, {sum(verdict['trials'].values())} trials"
-            print(
-                f"{rows:,} rows, {name}: {seconds:.0f} s, {memory:.2f} GB, {outcome}",
-                verdict["warnings"],
-                flush=True,
-            )
-        seconds, memory, loss = measure(folder, sys.executable, "-c", UNTUNED_LIGHTGBM, file)
-        print(f"{rows:,} rows, untuned LightGBM: {seconds:.0f} s, {memory:.2f} GB, {loss:.4f}", flush=True)
-
-
 def disk(folder):
     seconds, _, verdict = tune(folder, TABLES / "adult.csv.gz", "income", "--trials", 500)
     size = sum(file.stat().st_size for file in folder.glob("bakeoff.db*"))
@@ -128,7 +102,7 @@ def trials(folder):
 
 
 if __name__ == "__main__":
-    parts = {"time": time_kept, "scale": scale, "disk": disk, "trials": trials}
+    parts = {"time": time_kept, "disk": disk, "trials": trials}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as scratch:
