@@ -12,8 +12,8 @@ from .state import FULL, Clock, Rival, Score, Step
 
 OVERRUN = 2.5
 """A trial may take this many times its forecast."""
-_MARGIN = 1.15
-"""A promotion starts only if this many times its forecast is left."""
+MARGIN = 1.15
+"""A promotion or a final fit is planned only where this many times its forecast is left."""
 _FULL_SHARE, _SAMPLE_SHARE = 0.25, 0.08
 """Of the budget: the most for a full trial, and else for one on a sample, which a final fit must improve."""
 _DEFAULT_SHARE = 0.02
@@ -132,7 +132,7 @@ def _climb(rival: Rival, score: Score, clock: Clock) -> Step | None:
 
     pace = _pace(rival)
     top = step_to(FULL)
-    if not clock.is_timed or top.seconds <= min(_FULL_SHARE * clock.budget, clock.left / _MARGIN):
+    if not clock.is_timed or top.seconds <= min(_FULL_SHARE * clock.budget, clock.left / MARGIN):
         return top
     higher = [*map(step_to, range(score.rung + 1, len(rival.rung_costs))), top]
     reached = max((_cost(rival, each.rung) for each in (*rival.full[:1], *rival.samples)), default=0.0)
@@ -141,7 +141,7 @@ def _climb(rival: Rival, score: Score, clock: Clock) -> Step | None:
     most = _SAMPLE_SHARE * clock.budget
     if score.rung == 0:
         most = max(most, _OVER_FIXED * higher[0].seconds)
-    within = [step for step in higher if step.seconds <= min(most, clock.left / _MARGIN)]
+    within = [step for step in higher if step.seconds <= min(most, clock.left / MARGIN)]
     return within[-1] if within else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..statistics.racing import SearchState, furthest_below_share
-from .climbing import OVERRUN, is_settled, next_step
+from .climbing import MARGIN, OVERRUN, is_settled, next_step
 from .final_fits import MemberLadder, seconds_for
 from .state import Clock, Rival, Step
 
@@ -18,7 +18,6 @@ _SCREEN_SHARE = 0.05
 _JUDGING_SHARE = 0.4
 _LEADER_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.8, 0.5, 0.3
 """The most that is kept to fit the weightiest member on all rows, to fit all so, and to climb higher."""
-_MARGIN = 1.15
 _CLEAR_LEAD = 0.02
 
 _TRIALS_A_PARAMETER = 10
@@ -42,7 +41,7 @@ def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadde
         (_ALL_ROWS_SHARE, seconds_for(members, [each.on_all_rows for each in members], cores)),
         (_TOP_SHARE, seconds_for(members, [each.top for each in members], cores)),
     ):
-        kept = max(kept, min(judging + _MARGIN * seconds, share * budget))
+        kept = max(kept, min(judging + MARGIN * seconds, share * budget))
     return kept
 
 

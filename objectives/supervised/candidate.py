@@ -29,6 +29,11 @@ class Candidate:
         return self.trial.arrays()
 
     @property
+    def rows(self) -> float:
+        """How many each of the trial's fits was given."""
+        return self.contender.rows_of(self.details)
+
+    @property
     def is_full(self) -> bool:
         return self.contender.is_full(self.details)
 

@@ -140,6 +140,10 @@ class CrossValidated(Contender):
             trial.number if trial else 0, params, value, 0, attrs, lambda: arrays, fits=member.state
         )
 
+    def rows_of(self, found: Details) -> float:
+        """Of each of a trial's fits. One that did not record them was a full trial."""
+        return found.rows or self._data.fold_rows
+
     def is_full(self, found: Details) -> bool:
         has_all_rows = (
             growth(self.family, self._data.shape, self._data.fold_rows, found.rows or math.inf) < 1.01
@@ -170,7 +174,7 @@ class CrossValidated(Contender):
 
     def seconds_to_fit(self, found: Details, rows: float, effort: float = 1.0) -> float:
         """For one fit on so many rows, from what a trial has measured."""
-        before = found.rows or self._data.fold_rows
+        before = self.rows_of(found)
         generating = found.feature_seconds * max(rows / max(before, _MAX_ROWS_TO_SHARE), 1)
         return generating + found.fit_seconds * self._cost(rows, before) * effort / found.effort
 
@@ -273,7 +277,7 @@ class CrossValidated(Contender):
 
     def _member(self, params: Params, found: Details) -> Member:
         rounds = found.rounds and math.ceil(found.rounds / found.effort)
-        fold_rows = found.rows or self._data.fold_rows
+        fold_rows = self.rows_of(found)
         return Member(self.name, params, [], found.calibration, self.family.takes_columns, rounds, fold_rows)
 
     def _cost(self, rows: float, before: float) -> float:

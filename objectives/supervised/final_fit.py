@@ -52,13 +52,13 @@ class MemberFits:
         if not self.rung.fits and self.candidate.is_full and len(self.member.predictors) > 1:
             return len(self._data.splits.search)
         if not self.rung.fits:
-            return round(self.candidate.details.rows or self._data.fold_rows)
+            return round(self.candidate.rows)
         return self.rung.rows or len(self._data.splits.final)
 
     @property
     def growth(self) -> float:
         """The rows of each shipped fit over those of its trial's."""
-        before = self.candidate.details.rows or self._data.fold_rows
+        before = self.candidate.rows
         return growth(self.family, self._data.shape, self.rows, before) if self.rung.fits else 1.0
 
     @property

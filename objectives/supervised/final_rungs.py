@@ -67,7 +67,7 @@ def seconds_to_ship(data: CrossValidation, member: Candidate) -> float:
     """The least that it takes, on one core."""
     if member.trial.fits:
         return 0.0
-    rows = len(data.splits.final) if member.is_full else member.details.rows or data.fold_rows
+    rows = len(data.splits.final) if member.is_full else member.rows
     return member.contender.seconds_to_fit(member.details, rows, member.details.effort)
 
 
@@ -112,7 +112,7 @@ class _Rungs:
     def __init__(self, data: CrossValidation, member: Candidate, cores: int, *, is_only: bool) -> None:
         self._data, self._member, self._family = data, member, member.contender.family
         self._found = member.details
-        self._rows = member.details.rows or data.fold_rows
+        self._rows = member.rows
         self._is_averaged = is_averaged(data, member, is_only=is_only)
         self._ships_one = ships_one_fit(data, member, is_only=is_only)
         is_large = data.shape.cells > _MIN_CELLS_TO_RUN_ALONE

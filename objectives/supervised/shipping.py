@@ -79,7 +79,9 @@ def ship(
             "No contender's best trials predict a row within --max-latency. They are all stored: "
             "allow more, or add --models ridge, and run it again."
         )
-    likeliest, has_time = chooser.eligible[0], chooser.has_time_for_the_best(searches, run)
+    likeliest = chooser.eligible[0]
+    # The forecast costs a blend, and matters only against a stored verdict.
+    has_time = run.to_beat is None or chooser.has_time_for_the_best(searches, run)
     has_rival = wanted != [BASELINE] or likeliest == BASELINE
     if not has_rival and len(entries) > 1 and math.isinf(run.deadline):
         raise InputError(f"No trial of {likeliest} is complete, so it cannot be shipped. Give more --trials.")

@@ -122,8 +122,7 @@ def _clock(
         left -= planner.seconds_to_keep(
             job.seconds_to_work, costs.seconds_to_judge(searches), members, job.cores
         )
-    elif (
-        left > 0 or not history.started
-    ):  # However small the budget, one short trial is better than no result.
+    elif left > 0 or not history.started:
+        # However small the budget, one short trial is better than no result.
         left = max(left, planner.MIN_ALLOWANCE)
     return Clock(job.seconds_to_work, left, costs.trial_share)
