@@ -24,6 +24,8 @@ _LAST_CALL = 3.0
 """With less than this many times its forecast left, a promotion no longer waits for more screens."""
 _MIN_SCREENS, _MAX_SCREENS = 3, 16
 """Between promotions: the least without a clock, and after how many one need not beat the earlier ones."""
+_LEAP = 0.05
+"""A leading contender's screen that beats those promoted before by this share climbs without waiting."""
 _MIN_CLIMB = 3.0
 """Settings that have left the lowest rung climb again to the top, or for this many times the work.
 
@@ -112,6 +114,8 @@ def _promotion(rival: Rival, clock: Clock, is_likeliest: bool) -> Step | None:
         return None
     if not clock.is_timed:
         return step if len(since) >= _MIN_SCREENS else None
+    if is_likeliest and best.loss < to_beat - _LEAP * abs(to_beat) and climbed:
+        return replace(step, comes_first=True)
     if clock.left < _LAST_CALL * step.seconds:
         return replace(step, is_last_call=True, comes_first=is_likeliest and not reached)
     return step if sum(since) >= _SCREENING_SHARE * step.seconds or is_settled(rival) else None

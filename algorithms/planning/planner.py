@@ -19,6 +19,8 @@ _JUDGING_SHARE = 0.4
 _LEADER_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.8, 0.5, 0.3
 """The most that is kept to fit the weightiest member on all rows, to fit all so, and to climb higher."""
 _CLEAR_LEAD = 0.02
+_FIRST_LOOKS = 4
+"""Short of time, so many contenders get a look before anything climbs. The rest wait their turn."""
 
 _TRIALS_A_PARAMETER = 10
 """In a blend, a contender's share is halved once it has had this many."""
@@ -52,12 +54,11 @@ def plan(rivals: Sequence[Rival], clock: Clock) -> Step | None:
         for place, rival in enumerate(rivals)
     ]
     able = [(place, rivals[place], step) for place, step in enumerate(steps) if step]
-    # Short of time, the first two contenders get a look before anything climbs, and the rest wait their turn.
     others_wait = clock.is_timed and any(each.prefers_screens for each in rivals)
     if others_wait:
         able.sort(key=lambda each: (bool(each[1].started), not _has_the_best_screen(each[1], rivals, clock)))
     for place, rival, step in able:
-        is_new = not rival.started and not (others_wait and place > 1)
+        is_new = not rival.started and not (others_wait and place >= _FIRST_LOOKS)
         if is_new or step.comes_first or rival.has_waiting:
             return step
     for _, rival, step in able:

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from ...algorithms.planning.pacing import Course
 from ..predictors.base import Predictor
 from ..space import Choice, Float, Params, Space
 from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
@@ -21,6 +22,7 @@ STRIDE = 4
 _MIN_GAIN = 2e-4
 _MAX_RATE = 0.4
 _MIN_TREE_SIZE = 0.35
+_MAX_PACED_EFFORT = 2.0
 
 
 class Booster(ABC):
@@ -28,6 +30,10 @@ class Booster(ABC):
 
     @abstractmethod
     def add_round(self) -> None: ...
+
+    @abstractmethod
+    def set_rate(self, rate: float) -> None:
+        """The learning rate of the rounds to come."""
 
     @abstractmethod
     def held_out_loss(self) -> float: ...
@@ -82,9 +88,11 @@ class Boosting(EarlyStopping):
         if "tweedie" in params.get("objective", "") and train.y.min() < 0:
             # Only a sealed row is negative, so the search could not know. Squared error takes any label.
             params = {name: value for name, value in params.items() if name != "objective"}
-        rounds = rounds_to_refit(params, run)
-        params = params | {"learning_rate": rate_at(params, run)}
-        booster = self.booster(train, None, params, run.threads, seed)
+        rate = rate_at(params, run)
+        booster = self.booster(train, None, params | {"learning_rate": rate}, run.threads, seed)
+        if run.finish_by is not None:
+            return booster.predictor(_keep_pace(booster, course_of(params, run), rate, run))
+        rounds = rounds_to_refit(run)
         for _ in range(rounds):
             run.check_time()
             booster.add_round()
@@ -119,6 +127,38 @@ class Boosting(EarlyStopping):
         return CrossFit(predictors, scores, float(seconds), STRIDE * (best + 1))
 
 
+def _keep_pace(booster: Booster, course: Course, rate: float, run: Fitting) -> int:
+    """Add rounds until the course or the time ends, and count them."""
+    assert run.finish_by is not None
+    started = time.monotonic()
+    covered = 0.0
+    rounds = 0
+    while covered < course.distance:
+        booster.add_round()
+        covered += rate
+        rounds += 1
+        now = time.monotonic()
+        rounds_left = (run.finish_by - now) * rounds / max(now - started, 1e-9)
+        if rounds_left < 1 and course.may_stop(covered):
+            break
+        run.check_time()
+        if rounds % STRIDE == 0:
+            rate = course.rate(covered, rounds_left)
+            booster.set_rate(rate)
+    return rounds
+
+
+def course_of(params: Params, run: Fitting) -> Course:
+    assert run.rounds
+    rate = params["learning_rate"]
+    return Course(
+        distance=rate * run.rounds * math.sqrt(run.growth),
+        trial_distance=rate * run.rounds,
+        lowest_rate=rate / max(run.effort, _MAX_PACED_EFFORT),
+        highest_rate=max(rate, _MAX_RATE),
+    )
+
+
 def patience(rate: float) -> int:
     """How many rounds without a gain end a fit."""
     return math.ceil(8 + 2 / rate)
@@ -139,7 +179,7 @@ def for_sample(params: Params, run: Fitting) -> Params:
     return params | smaller if size < 1 else params
 
 
-def rounds_to_refit(params: Params, run: Fitting) -> int:
+def rounds_to_refit(run: Fitting) -> int:
     """More rows bear more rounds, and a lower rate needs more. A very low effort ends early."""
     assert run.rounds
     return math.ceil(run.rounds * math.sqrt(run.growth) * run.effort)

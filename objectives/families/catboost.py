@@ -1,5 +1,6 @@
 """CatBoost, under its own parameter names."""
 
+import math
 import tempfile
 import time
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...algorithms.planning.pacing import Course
 from ..predictors.base import Predictor
 from ..predictors.boosters import CatBoostTrees, catboost_features
 from ..predictors.dense import TargetScale
@@ -18,6 +20,7 @@ from ..supervised.rows import Rows, Shape
 from .boosting import (
     MAX_ROUNDS,
     EarlyStopping,
+    course_of,
     for_sample,
     patience,
     rate_at,
@@ -36,11 +39,15 @@ def _rate_over_others(shape: Shape) -> float:
 class _Clock:
     """CatBoost would wrap an exception from a callback, so this one only asks it to stop."""
 
-    def __init__(self, run: Fitting, more_fits: int) -> None:
+    def __init__(self, run: Fitting, more_fits: int, rate: float, course: Course | None) -> None:
         self._run, self._more_fits, self._started = run, more_fits, time.perf_counter()
+        self._course, self._rate = course, rate
         self.needed = 0.0
 
-    def after_iteration(self, _: Any) -> bool:
+    def after_iteration(self, state: Any) -> bool:
+        is_due = time.monotonic() >= (self._run.finish_by or math.inf)
+        if is_due and self._course and self._course.may_stop(self._rate * state.iteration):
+            return False  # Its rate cannot change on the way, but the trees so far can ship.
         self.needed = self._more_fits * (time.perf_counter() - self._started)
         return self._run.seconds_left >= self.needed
 
@@ -120,7 +127,7 @@ class CatBoost(EarlyStopping):
         loss = f"Quantile:alpha={shape.quantile}" if shape.metric == "pinball" else "RMSE"
         settings = {name: params[name] for name in self.space(shape).ranges if name != "target_scale"} | {
             "learning_rate": rate,
-            "iterations": round(MAX_ROUNDS * run.effort / 2) if held_out else rounds_to_refit(params, run),
+            "iterations": round(MAX_ROUNDS * run.effort / 2) if held_out else rounds_to_refit(run),
             "loss_function": "MultiClass" if shape.classes > 2 else "Logloss" if shape.classes else loss,
             "classes_count": shape.classes if shape.classes > 2 else None,
             "eval_metric": "MAE" if shape.metric == "mae" else None,
@@ -143,7 +150,7 @@ class CatBoost(EarlyStopping):
             features = catboost_features(rows.values, train.levels)
             return catboost.Pool(features, labels, weight=rows.weights, thread_count=run.threads)
 
-        clock = _Clock(run, more_fits)
+        clock = _Clock(run, more_fits, rate, None if run.finish_by is None else course_of(params, run))
         stopping = {"eval_set": pool(held_out), "early_stopping_rounds": patience(rate)} if held_out else {}
         model.fit(pool(train), callbacks=None if is_on_gpu else [clock], use_best_model=False, **stopping)
         run.check_time(clock.needed)

@@ -133,6 +133,9 @@ class _Training(Booster):
     def add_round(self) -> None:
         self._booster.update()
 
+    def set_rate(self, rate: float) -> None:
+        self._booster.reset_parameter({"learning_rate": rate})
+
     def held_out_loss(self) -> float:
         return self._booster.eval_valid()[0][2] - self._least_loss
 

@@ -117,6 +117,9 @@ class _Training(Booster):
         self._booster.update(self._train, self._rounds)
         self._rounds += 1
 
+    def set_rate(self, rate: float) -> None:
+        self._booster.set_param("learning_rate", rate)
+
     def held_out_loss(self) -> float:
         return float(self._booster.eval(self._held_out).rpartition(":")[2])
 

@@ -51,11 +51,12 @@ class NumberEncoder:
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray) -> Self:
-        present = values[np.isfinite(values)].astype(np.float64)
+        is_finite = np.isfinite(values)
+        present = values if is_finite.all() else values[is_finite]
         if not len(present):
             return cls(column)
         low, high = float(present.min()), float(present.max())
-        sample = present[:: len(present) // 10_000 + 1]
+        sample = present[:: len(present) // 10_000 + 1].astype(np.float64)
         first, middle, last = np.quantile(sample, [0.1, 0.5, 0.9], method="lower").tolist()
         # float32 keeps seven digits, which a large common part such as that of epoch seconds would use up.
         is_far = abs(middle) > 1e4 * (last - first or high - low) > 0 or (

@@ -2,19 +2,21 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
+from ..reading import Sheet
 from ..reading.names import name_key
 from ..reading.words import GAPS, GAPS_OR_LABELS
 from .labels import Labels
 
+_ROWS_IN_CACHE = 2**15
 _MAX_THREADS = 4
 """Each holds several copies of a column."""
 
@@ -25,31 +27,46 @@ def fingerprint(frame: pd.DataFrame) -> str:
     return _digest(json.dumps(columns).encode())
 
 
-def column_fingerprints(frame: pd.DataFrame) -> dict[str, str]:
-    names = [name for name in frame if not _is_saved_index(frame, name)]
+def column_fingerprints(table: pd.DataFrame | Sheet, left_out: Collection[str] = ()) -> dict[str, str]:
+    """Of a sheet, only a few columns at a time are in a frame's wider types."""
+
+    def digest(name: str) -> str | None:
+        column: Any = (table.frame_of([name]) if isinstance(table, Sheet) else table)[name]
+        return None if _is_saved_index(column) else _column_digest(column)
+
+    columns = table.plan.columns if isinstance(table, Sheet) else table.columns
+    names = [name for name in columns if name not in left_out]
     with ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS)) as threads:
-        return dict(zip(names, threads.map(partial(_column_digest, frame), names), strict=True))
+        digests = zip(names, threads.map(digest, names), strict=True)
+        return {name: each for name, each in digests if each}
 
 
-def _is_saved_index(frame: pd.DataFrame, name: str) -> bool:
-    return name == "Unnamed: 0" and frame[name].dtype.kind == "i" and frame[name].is_unique
+def _is_saved_index(column: pd.Series) -> bool:
+    return column.name == "Unnamed: 0" and column.dtype.kind == "i" and column.is_unique
 
 
-def _column_digest(frame: pd.DataFrame, name: str) -> str:
-    kind = frame[name].dtype.kind
-    if kind == "M":
-        return _digest(b"dates", frame[name].to_numpy("datetime64[ms]").astype("<i8").tobytes())
-    if (values := _numbers(frame[name])) is not None:
-        # Parsers and spreadsheets disagree on a number's last digits. Seven and the whole part are hashed.
-        gaps = np.isnan(values)
-        values = np.where(gaps, 0.0, values) + 0.0  # One bit pattern for NaN, and one for zero.
+def _column_digest(column: pd.Series) -> str:
+    if column.dtype.kind == "M":
+        return _digest(b"dates", column.to_numpy("datetime64[ms]").astype("<i8").tobytes())
+    if (values := _numbers(column)) is not None:
+        return _numbers_digest(values)
+    labels = Labels.of(column, gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
+    return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").data)
+
+
+def _numbers_digest(values: np.ndarray) -> str:
+    """Parsers and spreadsheets disagree on a number's last digits. Seven and the whole part are hashed."""
+    gaps = np.isnan(values)
+    leading = np.empty(len(values), "<f4")
+    whole = np.empty(len(values), "<i8")
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        part = np.where(gaps[rows], 0.0, values[rows]) + 0.0  # One bit pattern for NaN, and one for zero.
         with np.errstate(over="ignore"):
-            leading = values.astype("<f4")
+            leading[rows] = part
         # The shift keeps round numbers off the edge between two whole parts.
-        whole = np.where(np.abs(values) < 1e15, values + np.pi / 8, 0).astype("<i8")
-        return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.data, whole.data)
-    labels = Labels.of(frame.loc[:, name], gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
-    return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").tobytes())
+        whole[rows] = np.where(np.abs(part) < 1e15, part + np.pi / 8, 0)
+    return _digest(b"numbers", np.packbits(gaps).tobytes(), leading.data, whole.data)
 
 
 def _numbers(column: Any) -> np.ndarray | None:

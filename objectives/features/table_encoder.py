@@ -17,6 +17,7 @@ from .remarks import Remarks, Spread, spread_of
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
 _INFINITE = "an infinite value, taken as missing"
 _CELLS_AT_ONCE = 2**21
+_CELLS_IN_CACHE, _MIN_ROWS_AT_ONCE = 2**16, 256
 _ROWS_FOR_SPREADS = 5000
 
 
@@ -119,27 +120,27 @@ class TableEncoder:
     def transform(self, sheet: Sheet, remarks: Remarks | None = None) -> np.ndarray:
         """Rows by `features`, as float32. NaN stands for a gap and for an unseen category."""
         remarks = remarks or Remarks()
-        # Filling one feature at a time would stride through all of a row-major matrix each time.
-        rows = len(sheet)
-        by_feature = np.empty((len(self.features), rows), np.float32)
-        done = 0
-        waiting = []  # As many features as fit in a little memory: all of them for one row.
-        for encoder in self.encoders:
-            waiting += encoder.encode(sheet.values(encoder.column), remarks)
-            if len(waiting) * rows >= _CELLS_AT_ONCE / 16 or encoder is self.encoders[-1]:
-                places = slice(done, done + len(waiting))
-                by_feature[places] = self._bounded(np.array(waiting, np.float64), places, remarks)
-                done += len(waiting)
-                waiting.clear()
-        return np.ascontiguousarray(by_feature.T)
+        features = [
+            values
+            for encoder in self.encoders
+            for values in encoder.encode(sheet.values(encoder.column), remarks)
+        ]
+        matrix = np.empty((len(sheet), len(features)), np.float32)
+        # Filling one feature at a time would stride through all of the matrix each time.
+        step = max(_CELLS_IN_CACHE // max(len(features), 1), _MIN_ROWS_AT_ONCE)
+        for start in range(0, len(sheet) if features else 0, step):
+            rows = slice(start, start + step)
+            parts = [values[rows] for values in features] if len(sheet) > step else features
+            matrix[rows] = self._bounded(np.array(parts, np.float64), remarks).T
+        return matrix
 
-    def _bounded(self, block: np.ndarray, places: slice, remarks: Remarks) -> np.ndarray:
-        """Without infinities, first gaps and offsets."""
-        offsets, fills = self._adjustments[:, places, None]
+    def _bounded(self, block: np.ndarray, remarks: Remarks) -> np.ndarray:
+        """Features by rows, without infinities, first gaps and offsets."""
+        offsets, fills = self._adjustments[:, :, None]
         if not (is_finite := np.isfinite(block)).all():
             for what, flags in (_INFINITE, np.isinf(block)), (FIRST_GAP, np.isnan(block) & ~np.isnan(fills)):
                 for at in np.flatnonzero(flags.any(axis=1)):
-                    name = self.features[places.start + at].column
+                    name = self.features[at].column
                     column = self.plan.columns[name]
                     if what == _INFINITE or not (column.role == Role.OPTIONAL and column.may_be_identifier):
                         remarks.add(name, what, flags[at].sum())

@@ -19,6 +19,7 @@ Cells = Any
 """An Arrow `ChunkedArray`, or a list of Python values where they are few or of mixed types."""
 TEXT = pa.large_string()
 LARGEST_EXACT = 2**53
+_STRINGS = pa.string(), TEXT, pa.string_view()
 _LABELS = {str, bool, type(None)}
 
 
@@ -48,7 +49,10 @@ def spell(value: Any) -> str | None:
 def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct cells in the order of their first rows, and which of them each row holds."""
     if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+        coded = cells.combine_chunks()
+        used, codes = distinct(pa.chunked_array([coded.indices]))
+        labels, label_codes = distinct(pa.chunked_array([coded.dictionary.take(used)]))
+        return labels, codes if len(labels) == len(used) else label_codes[codes]
     encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
     return encoded.dictionary, encoded.indices.to_numpy()
 
@@ -59,8 +63,18 @@ def as_text(cells: Cells) -> pa.ChunkedArray:
         return pa.chunked_array([list(map(spell, cells))], TEXT)
     if cells.type == TEXT or pa.types.is_null(cells.type):
         return cells.cast(TEXT)
+    words, codes = distinct_text(cells)
+    return pa.chunked_array([words.take(codes)])
+
+
+@refusing_surrogates()
+def distinct_text(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """`distinct` of the cells as a CSV file would hold them. Each is spelt once."""
     values, codes = distinct(cells)
-    return as_text(values.to_pylist()).take(codes)
+    if values.type == TEXT:
+        return values, codes
+    words, word_codes = distinct(as_text(values.to_pylist()))
+    return words, word_codes[codes]
 
 
 def as_arrow(cells: list[Any]) -> Cells:
@@ -108,13 +122,13 @@ def normalised(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     """One type for text, one for dates, and Python values for what is rare."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        # Polars writes labels as string views, from which Arrow cannot take.
-        labels = TEXT if kind.value_type == pa.string_view() else kind.value_type
-        decoded = [each.dictionary.cast(labels).take(each.indices) for each in cells.chunks]
-        return normalised(pa.chunked_array(decoded, labels), is_category=True)
+        if kind.value_type in _STRINGS:
+            return pa.chunked_array(list(map(_coded_text, cells.chunks)), pa.dictionary(pa.int32(), TEXT))
+        decoded = [each.dictionary.take(each.indices) for each in cells.chunks]
+        return normalised(pa.chunked_array(decoded, kind.value_type), is_category=True)
     if is_category:
         return cells_of(cells.to_pandas().astype("category"))
-    if kind in (pa.string(), TEXT, pa.string_view(), pa.null()):
+    if kind in (*_STRINGS, pa.null()):
         return cells.cast(TEXT)
     if types.is_decimal(kind) and (kind.scale or kind.precision < 16):
         return cells.cast(pa.float64())
@@ -123,6 +137,12 @@ def normalised(cells: pa.ChunkedArray, *, is_category: bool = False) -> Cells:
     is_usual = types.is_integer(kind) or kind in (pa.float32(), pa.float64(), pa.bool_())
     is_time = types.is_timestamp(kind) or types.is_duration(kind)
     return cells if is_usual or is_time else cells.to_pandas().tolist()
+
+
+def _coded_text(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+    """With its gaps among the codes, since Arrow cannot join dictionaries that hold one."""
+    labels = cells.dictionary.cast(TEXT).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(labels.indices.take(cells.indices), labels.dictionary)
 
 
 @dataclass
@@ -261,5 +281,5 @@ class Text(ColumnFormat):
     def read(self, cells: Cells, errors: list[CellError] | None = None) -> Words:
         if isinstance(cells, list):
             return Words([tidy_cell(spell(cell) or "") for cell in cells], None)
-        values, codes = distinct(as_text(cells))
+        values, codes = distinct_text(cells)
         return Words(tidy(values), codes)

@@ -8,7 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .cells import LARGEST_EXACT, CellError, Cells, ColumnFormat, Text, as_text, cells_of, joined
+from .cells import (
+    LARGEST_EXACT,
+    CellError,
+    Cells,
+    ColumnFormat,
+    Text,
+    as_text,
+    cells_of,
+    distinct_text,
+    joined,
+)
 from .dates import Dates, Durations
 from .inference import propose
 from .numbers import Numbers, plain_numbers
@@ -23,15 +33,21 @@ def frame_column(cells: Callable[[], Cells], column: ColumnFormat, values: Any) 
     may_be_day_numbers = column.as_written and isinstance(column, Dates)
     if may_be_day_numbers and (numbers := plain_numbers(as_text(cells()), ".")) is not None:
         values, column = numbers, Numbers()
+    if isinstance(column, Text) and column.is_category:
+        return _categorical(cells())
     if isinstance(column, Text) or column.as_written:
-        strings = text_column(cells(), gap_words=True)
-        return pd.Categorical(strings) if isinstance(column, Text) and column.is_category else strings
+        return text_column(cells(), gap_words=True)
     if values.dtype.kind == "M":
         return np.require(values, requirements="W")
     is_whole = values.dtype.kind != "f" or all(
         np.all((np.abs(part) <= LARGEST_EXACT) & (part == np.rint(part))) for part in (values[:100], values)
     )
     return np.require(values, np.int64 if is_whole else np.float64, "W")
+
+
+def _categorical(cells: Cells) -> pd.Categorical:
+    words, codes = distinct_text(as_text(cells) if isinstance(cells, list) else cells)
+    return pd.Categorical(text_column(pa.chunked_array([words]), gap_words=True)).take(codes)
 
 
 def text_column(cells: Cells, *, gap_words: bool = False) -> Any:

@@ -198,11 +198,16 @@ class CrossValidation(ABC):
 
     def least_gain(self, score: float) -> float:
         """About one standard error of the difference between two good trials."""
-        return (
-            _NOISE_A_ROW
-            * self.room_to_gain(score)
-            / math.sqrt(min(len(self.held_out), len(self.splits.search)))
-        )
+        rows = min(len(self.held_out), len(self.splits.search))
+        return _NOISE_A_ROW * self.room_to_gain(score) / math.sqrt(rows * self._balance)
+
+    @cached_property
+    def _balance(self) -> float:
+        """The share of the rows that tell settings apart: a rare class is measured by its own few rows."""
+        if not self.target.classes:
+            return 1.0
+        commonest = np.bincount(self.held_out_labels).max() / len(self.held_out)
+        return float(np.clip(2 * (1 - commonest), 1 / len(self.held_out), 1))
 
     def search_score(self, out_of_fold: np.ndarray) -> float:
         return float(self.fold_scores(out_of_fold).mean())

@@ -32,6 +32,8 @@ class Fitting(Run):
     """Its rows over those of one of the trial's folds: fewer on the lowest rung, more in a refit."""
     effort: float = 1.0
     """Below 1 in a screen; above it in a long final fit. A booster divides its learning rate by it."""
+    finish_by: float | None = None
+    """For a final fit that may suit its rounds to the clock: when it should end, at or before `deadline`."""
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,25 @@ class MemberFits:
         """Whether the clock kept rows from it that it could have learnt from."""
         return growth(self.family, self._data.shape, len(self._data.splits.final), self.rows) > _NEARLY_ALL
 
+    def tasks(self, place: int) -> list[Task]:
+        """A booster's one fit on a sample is scored as it turns out, so it can keep pace with the clock."""
+        found = self.candidate.details
+        is_paced = self.rung.rows is not None and self.family.efforts[1] > 1
+        size = math.sqrt(self.growth) * self.rung.effort / found.effort
+        return [
+            Task(
+                place,
+                replace(self.member, predictors=[]),
+                self.rung,
+                fit,
+                seed,
+                self.ladder.runs_alone,
+                is_paced=is_paced,
+                scoring_seconds=size * found.predict_seconds * len(fit.without) / 1000,
+            )
+            for seed, fit in enumerate(self.plan)
+        ]
+
     def add(self, fit: Fit, trained: Trained) -> None:
         if fit.ships:
             self.member.predictors.extend(trained.member.predictors)
@@ -92,11 +111,7 @@ def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float
     fitted = _planned(data, recipe, run)
     for each in fitted:
         log.info("%s ships %s.", each.candidate.label, each.rung)
-    tasks = [
-        Task(place, replace(each.member, predictors=[]), each.rung, fit, seed, each.ladder.runs_alone)
-        for place, each in enumerate(fitted)
-        for seed, fit in enumerate(each.plan)
-    ]
+    tasks = [task for place, each in enumerate(fitted) for task in each.tasks(place)]
     # Every member's first fit comes before any second one, so that a late cancellation costs little.
     tasks.sort(key=lambda task: task.seed)
     tasks[:1] = [replace(task, grace=grace) for task in tasks[:1]]

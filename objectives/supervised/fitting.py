@@ -43,10 +43,19 @@ def growth(family: Family, shape: Shape, rows: float, before: float) -> float:
     return min(rows, most) / min(before, most)
 
 
-def refit(family: Family, member: Member, train: Rows, run: Run, seed: int = 0) -> Member:
+def refit(
+    family: Family, member: Member, train: Rows, run: Run, seed: int = 0, finish_by: float | None = None
+) -> Member:
     """`member` with one predictor, trained on `train`. Raises `OutOfTime` at `run.deadline`."""
     more = growth(family, train.shape, len(train), member.fold_rows or len(train))
-    fitting = Fitting(run.threads, run.deadline, rounds=member.rounds, growth=more, effort=member.effort)
+    fitting = Fitting(
+        run.threads,
+        run.deadline,
+        rounds=member.rounds,
+        growth=more,
+        effort=member.effort,
+        finish_by=finish_by,
+    )
     with fitting_on(run.threads):
         generated = generate(train.to_learn(), member.params, run)
         predictor = family.fit(family.sample(generated.train), member.params, fitting, seed)

@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from ...algorithms.planning.final_fits import FinalRung
+from ...algorithms.planning.final_fits import FinalRung, speed_up
 from .. import bundle
 from ..contender import OutOfTime, Run
 from .contender import CrossValidated
@@ -23,6 +24,11 @@ from .member import Member
 from .rows import Rows
 
 Contenders = Mapping[str, CrossValidated]
+
+_LEAST_OF_FORECAST = 0.7
+"""A fit that cannot keep pace does not start with less time than this."""
+_SHARE_TO_FIT = 0.95
+"""Of a paced fit's time. The rest stores its trees."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Task:
     runs_alone: bool
     grace: float = 0.0
     """The seconds by which it may overrun."""
+    is_paced: bool = False
+    """Whether it suits its rounds to its share of the time."""
+    scoring_seconds: float = 0.0
+    """The forecast for predicting the sealed rows after it."""
 
 
 class Trained(NamedTuple):
@@ -57,28 +67,40 @@ def train(
         if family.library:
             importlib.import_module(family.library)  # Imports in several threads at once can fail.
 
-    def carry_out(task: Task, rows: Rows, threads: int) -> Trained | None:
-        contender, allowed = (
-            contenders[task.member.family],
-            data.threaded(Run(threads, run.deadline + task.grace)),
-        )
+    def carry_out(at: int, rows: Rows, jobs: int) -> Trained | None:
+        task = waiting.pop(at)
+        contender = contenders[task.member.family]
+        allowed = data.threaded(Run(run.threads // jobs, run.deadline + task.grace))
+        finish_by = _finish_by(task, list(waiting.values()), run) if task.is_paced else None
         with suppress(OutOfTime):
-            allowed.check_time(0.7 * task.rung.seconds)
-            member = refit(contender.family, task.member, rows, allowed, task.seed)
+            allowed.check_time(0.0 if task.is_paced else _LEAST_OF_FORECAST * task.rung.seconds)
+            member = refit(contender.family, task.member, rows, allowed, task.seed, finish_by)
             unseen = data.splits.sealed[task.fit.without]
             return Trained(member, contender.predict(member, unseen, allowed) if len(unseen) else None)
         return None
 
+    waiting = dict(enumerate(tasks))
     trained: dict[int, Trained | None] = {}
     for runs_alone in dict.fromkeys(task.runs_alone for task in tasks):
         batch = {at: task for at, task in enumerate(tasks) if task.runs_alone == runs_alone}
         jobs = 1 if runs_alone else min(run.threads, len(batch))
-        threads, at_once = run.threads // jobs, Parallel(jobs, backend="threading")
-        ready = _with_rows(data, contenders, list(batch.values()))
-        with fitting_on(threads):
-            outcomes: Any = at_once(delayed(carry_out)(task, rows, threads) for task, rows in ready)
+        ready = zip(batch, _rows_of(data, contenders, list(batch.values())), strict=True)
+        with fitting_on(run.threads // jobs):
+            at_once = Parallel(jobs, backend="threading")
+            outcomes: Any = at_once(delayed(carry_out)(at, rows, jobs) for at, rows in ready)
         trained.update(zip(batch, outcomes, strict=True))
     return [trained[at] for at in range(len(tasks))]
+
+
+def _finish_by(task: Task, waiting: Sequence[Task], run: Run) -> float:
+    """The time that is left is shared with the fits still to start, in proportion to their forecasts."""
+
+    def machine_seconds(each: Task) -> float:
+        return each.rung.seconds / (1 if each.runs_alone else speed_up(run.threads))
+
+    ahead = machine_seconds(task) + sum(map(machine_seconds, waiting))
+    share = min(task.rung.seconds / max(ahead, 1e-9), 1)
+    return time.monotonic() + share * _SHARE_TO_FIT * run.seconds_left - task.scoring_seconds
 
 
 def train_on_helpers(
@@ -112,9 +134,7 @@ def _train_there(tasks: Sequence[Task], problem: Any, run: Run) -> bytes:
     return bundle.pack([each and [each.member.state(), each.outputs] for each in trained], compress=False)
 
 
-def _with_rows(
-    data: CrossValidation, contenders: Contenders, tasks: Sequence[Task]
-) -> Iterator[tuple[Task, Rows]]:
+def _rows_of(data: CrossValidation, contenders: Contenders, tasks: Sequence[Task]) -> Iterator[Rows]:
     """Fits of one round share their rows, and so what is binned and generated from them."""
     splits = data.splits
     for _, one_round in itertools.groupby(tasks, lambda task: task.seed):
@@ -129,4 +149,4 @@ def _with_rows(
                 else:
                     rows = splits.final[~np.isin(splits.final, splits.sealed[task.fit.without])]
                 shared[key] = data.rows(features, rows).at_most(task.rung.rows or len(rows))
-            yield task, shared[key]
+            yield shared[key]

@@ -54,7 +54,7 @@ class Dataset:
         self.order_by = names_in(settings.order_by)
         unused = set(settings.drop) - {settings.group, *self.order_by, settings.weight, settings.exposure}
         self.digests: dict[str, Any] = {
-            "data": column_fingerprints(sheet.frame.drop(columns=list(unused))),
+            "data": column_fingerprints(sheet, unused),
             "test file": None,
         }
         no_features = {settings.target, settings.group, settings.weight, *settings.drop} - {settings.exposure}
@@ -71,7 +71,7 @@ class Dataset:
 
         matrix = np.vstack([part.matrix for part in parts]) if self.test_rows else parts[0].matrix
         self.encoded = as_features(self.encoder, matrix)
-        self.texts = sheet.frame.loc[:, self.encoder.columns_of("text")].head(_MAX_TEXTS)
+        self.texts = sheet.frame_of(self.encoder.columns_of("text")).head(_MAX_TEXTS)
         self.categorical = [
             name for name in self.columns if has_pipeline and sheet.frame[name].dtype == "category"
         ]

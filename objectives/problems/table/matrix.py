@@ -83,7 +83,7 @@ class Matrix(Supervised):
         settings = replace(named, data=settings.data, task=target.task)
         chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": True}
         super().__init__(target, splits, settings, families.built_in(), chosen, **shape)
-        self._digests = {"data": column_fingerprints(sheet.frame) | {"X": joblib.hash(values)}}
+        self._digests = {"data": column_fingerprints(sheet) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
         task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."
         self.notes = [task, *notes, *self.left_out_notes(), self.split_note()]

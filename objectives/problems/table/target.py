@@ -133,11 +133,10 @@ def labels_like(target: Target, sheet: Sheet) -> np.ndarray:
 
 
 def _numbered(values: np.ndarray) -> Labels:
-    distinct, codes = np.unique(np.where(np.isfinite(values), values, np.nan), return_inverse=True)
-    distinct = distinct[~np.isnan(distinct)]
+    codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
     is_whole = not np.any(distinct % 1) and np.all(np.abs(distinct) <= 1e18)
     classes: Any = distinct.astype(np.int64) if is_whole else distinct
-    return Labels(classes, classes, np.where(codes < len(distinct), codes, -1))
+    return Labels(classes, classes, codes)
 
 
 def _worded(column: Any) -> Labels:

@@ -64,13 +64,12 @@ def export_marks(encoded: Features, y: np.ndarray, dates: Sequence[int]) -> list
     if count_distinct(hashes := row_hashes(matrix, everything)) < len(matrix):
         is_plain_copy = pd.Series(hashes).duplicated().to_numpy()
         matrix, y = matrix[~is_plain_copy], y[~is_plain_copy]
-    sizes = _sizes(matrix)
-    is_unique = sizes >= _MIN_UNIQUE_SHARE * min(len(matrix), _SAMPLE)
+    is_unique = _sizes(matrix) >= _MIN_UNIQUE_SHARE * min(len(matrix), _SAMPLE)
     stamps = sorted({*dates, *np.flatnonzero(is_unique).tolist()})
     labels = pd.factorize(y)[0]
     chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
     for known in dict.fromkeys([tuple(stamps), tuple(dates), ()]):
-        marks = [*known, *_batch_number(matrix, np.setdiff1d(everything, known), sizes)]
+        marks = [*known, *_batch_number(matrix, np.setdiff1d(everything, known))]
         if not 0 < len(marks) < len(everything):
             continue
         _, first, unit = np.unique(copies(matrix, levels, marks), return_index=True, return_inverse=True)
@@ -81,17 +80,20 @@ def export_marks(encoded: Features, y: np.ndarray, dates: Sequence[int]) -> list
     return []
 
 
-def _batch_number(matrix: np.ndarray, columns: np.ndarray, sizes: np.ndarray) -> list[int]:
+def _batch_number(matrix: np.ndarray, columns: np.ndarray) -> list[int]:
     """The one of `columns` without which far more rows are equal than without any other, if there is one."""
-    # Rows that differ in the two finest columns differ without any one of them. That spares most rows.
-    finest = columns[np.argsort(-sizes[columns])[:2]]
-    repeats = [pd.Series(matrix[:, at]).duplicated(keep=False).to_numpy() for at in finest]
-    if len(columns) < 3 or not len(matrix := matrix[repeats[0] | repeats[1]]):
+    if len(columns) < 3:
+        return []
+    # Rows that differ in one column alone are equal in one half of the columns. That spares most rows.
+    may_be_copy = np.zeros(len(matrix), bool)
+    step = np.uint64(len(matrix) // (10 * _SAMPLE) + 1)
+    for half in columns[::2], columns[1::2]:
+        hashes = row_hashes(matrix, half)
+        sample = np.flatnonzero(hashes % step == 0)  # By their values, so that copies are sampled together.
+        may_be_copy[sample] |= pd.Series(hashes[sample]).duplicated(keep=False).to_numpy()
+    if not len(matrix := matrix[may_be_copy]):
         return []
     whole = row_hashes(matrix, columns)
-    if len(matrix) > 10 * _SAMPLE:  # By a column's value, so that copies are sampled together.
-        kept = row_hashes(matrix, finest) % np.uint64(len(matrix) // (5 * _SAMPLE)) == 0
-        matrix, whole = matrix[kept], whole[kept]
     without = [len(pd.unique(whole - row_hashes(matrix, [at]))) for at in columns]
     joined = len(pd.unique(whole)) - np.array(without)
     second, best = np.argsort(joined)[-2:]

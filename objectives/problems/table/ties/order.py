@@ -16,6 +16,7 @@ _MAX_SORT_KEYS = 3
 _MIN_BLOCK = 8
 _MIN_TICKS = 20
 _RUNS_A_CLASS = 5
+_NEARLY_ALL = 0.98
 
 
 def orders(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
@@ -89,6 +90,8 @@ def _is_sort_key(columns: Columns, head: Columns, name: str, blocks: np.ndarray)
     if first.max() == len(head):  # No value repeats. If it is no feature, it only numbers the rows.
         is_feature = name in columns.features
         return is_feature and bool(head.direction(name, first_blocks) and columns.direction(name, blocks))
+    if first.max() > _NEARLY_ALL * len(head) and not head.direction(name, first_blocks):
+        return False
     if patterns.count_runs(first, first_blocks) > 2 * patterns.count_pairs(first, first_blocks):
         return False
     if columns.direction(name, blocks):
