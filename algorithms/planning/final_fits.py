@@ -73,7 +73,8 @@ def climb(members: Sequence[MemberLadder], seconds: float, cores: int, machines:
         best, best_rate = None, 0.0
         for place, member in enumerate(members):
             for rung in member.rungs:
-                gain = member.weight * (rung.gain - chosen[place].gain)
+                # Squared, since a minor member's use to the blend fades as the leader gets better.
+                gain = member.weight**2 * (rung.gain - chosen[place].gain)
                 work = (_work(rung) - _work(chosen[place])) * (speed_up(cores) if member.runs_alone else 1)
                 rate = gain / max(work, 1e-9)
                 higher = [*chosen[:place], rung, *chosen[place + 1 :]]

@@ -205,7 +205,8 @@ def infer_column(written: ColumnFormat, values: Any, stated: str | None) -> Colu
     if isinstance(values, Words):
         return _of_labels(written, values)
     column = Column(_type_of(written), written, reason=f"its cells are {written.kind}s")
-    present = values[np.isfinite(values)]
+    is_finite = np.isfinite(values)
+    present = values if is_finite.all() else values[is_finite]
     if not len(present):
         return replace(column, role=Role.IGNORED, reason="empty")
     if len(present) == len(values) and present.min() == present.max():

@@ -16,6 +16,7 @@ from .units import row_hashes
 
 _MIN_TELLING_SHARE = 0.98
 _PARTS = 3
+_ROWS_AT_ONCE = 10_000
 _STEPS_A_DEVIATION = 16
 _MAX_SHARE_EDITED, _MAX_SHARE_RELABELLED = 0.1, 0.25
 _MIN_ROWS_TO_DOUBT = 20
@@ -58,17 +59,17 @@ class TrainingRows:
         # A column's features go together, since an edit changes them all.
         part = pd.factorize(np.array([encoder.features[at].column for at in features]))[0] % _PARTS
         subsets = [features[part != each] for each in range(_PARTS) if 0 < np.sum(part == each) < len(part)]
-        found = [(each, _telling(row_hashes(matrix, each), units)) for each in subsets]
-        without_some = [[subset, its] for subset, (its, _, share) in found if share > _MIN_TELLING_SHARE]
-        steps = _steps(matrix[:, features], np.array(dataset.encoded.levels)[features])
-        coarse, _, share = _telling(_rounded_hashes(matrix[:, features], steps), units)
+        found = [(each, _telling_hashes(row_hashes(matrix, each), units)) for each in subsets]
+        without_some = [[subset, its] for subset, its in found if its is not None]
+        steps = _steps(matrix[:_ROWS_AT_ONCE, features], np.array(dataset.encoded.levels)[features])
+        coarse = _telling_hashes(_rounded_hashes(matrix, features, steps), units)
         names = [each.column for each in encoder.features]
         return cls(
             features,
             hashes,
             _label_hashes(dataset.target)[firsts],
             without_some,
-            [steps, coarse] if share > _MIN_TELLING_SHARE else [],
+            [] if coarse is None else [steps, coarse],
             {
                 name: np.unique(_cell_hashes(dataset.group_cells[:count]))
                 for name in filter(None, [dataset.group])
@@ -98,7 +99,7 @@ class TrainingRows:
             is_known |= np.isin(row_hashes(matrix, features), known)
         if self.rounded:
             steps, known = self.rounded
-            is_close = np.isin(_rounded_hashes(matrix[:, self.features], steps), known)
+            is_close = np.isin(_rounded_hashes(matrix, self.features, steps), known)
             if np.mean(is_close & ~is_known) > _MAX_SHARE_EDITED:
                 raise InputError("its rows seem to be here with other rounding, so they cannot all be told")
         return is_known
@@ -117,9 +118,24 @@ def _telling(hashes: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     Equal rows in different units are equal by chance, as new rows will be.
     """
-    distinct, firsts, codes = np.unique(hashes, return_index=True, return_inverse=True)
-    is_telling = np.bincount(codes, units != units[firsts][codes]) == 0
-    return distinct[is_telling], firsts[is_telling], float(is_telling.mean())
+    order = np.argsort(hashes)
+    ordered = hashes[order]
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
+    if is_new.all():
+        return ordered, order, 1.0
+    starts, units = np.flatnonzero(is_new), units[order]
+    is_telling = np.minimum.reduceat(units, starts) == np.maximum.reduceat(units, starts)
+    firsts = np.minimum.reduceat(order, starts)
+    return ordered[starts[is_telling]], firsts[is_telling], float(is_telling.mean())
+
+
+def _telling_hashes(hashes: np.ndarray, units: np.ndarray) -> np.ndarray | None:
+    """Those of `_telling`, if they are nearly all."""
+    ordered = np.sort(hashes)  # Many times quicker than finding the order.
+    if np.all(ordered[1:] != ordered[:-1]):
+        return ordered
+    found, _, share = _telling(hashes, units)
+    return found if share > _MIN_TELLING_SHARE else None
 
 
 def _scale(target: Target) -> list[float]:
@@ -131,12 +147,17 @@ def _scale(target: Target) -> list[float]:
 
 
 def _steps(matrix: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    deviations = np.ma.masked_invalid(matrix[:10_000]).std(axis=0).filled(0)
+    deviations = np.ma.masked_invalid(matrix).std(axis=0).filled(0)
     return np.where((levels > 0) | (deviations == 0), 1, deviations / _STEPS_A_DEVIATION).astype(np.float32)
 
 
-def _rounded_hashes(matrix: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return row_hashes(np.rint(matrix / steps) + np.float32(0), np.arange(len(steps)))  # -0 becomes 0.
+def _rounded_hashes(matrix: np.ndarray, features: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(matrix), np.uint64)
+    for start in range(0, len(matrix), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        rounded = np.rint(matrix[rows].take(features, axis=1) / steps) + np.float32(0)  # -0 becomes 0.
+        hashes[rows] = row_hashes(rounded, np.arange(len(steps)))
+    return hashes
 
 
 def _hashed(values: Any) -> np.ndarray:

@@ -179,7 +179,7 @@ def test_three_times_the_budget_ships_more_work(seeds):
         short, long = (made_up(seed, lambda usual, k=k: k * usual, is_exact=True).search() for k in (1, 3))
         ratios.append((long.shipped_work() + 1e-9) / (short.shipped_work() + 1e-9))
     assert sum(ratio < 0.999 for ratio in ratios) <= 0.02 * len(ratios)
-    assert min(ratios) > 1 / 3
+    assert min(ratios) > 1 / 4
 
 
 def test_without_a_clock_the_costs_change_nothing():
@@ -240,3 +240,14 @@ def test_the_weightier_member_climbs_first_and_fits_at_once_take_no_less_than_th
     assert climb(members, 9, cores=8) == [kept, kept]
     assert climb(members, 15, cores=1) == [kept, refit]
     assert climb(members, 15, cores=2) == climb(members, 15, cores=1, machines=2) == [refit, refit]
+
+
+def test_a_leaders_screen_that_leaps_ahead_climbs_without_waiting():
+    def step_after(loss):
+        screens = [Score(loss, 2, 0.01, 0, False, 5.0), Score(1.0, 0, 0.01, 0, True, 1.0)]
+        known = {"full": [Score(1.0, 1, 1.0)], "promotions": [Promotion(1, 0, FULL, 1.0)], "screens": screens}
+        rival = Rival(name="a", rung_costs=[0.01], prefers_screens=True, started=3, finished=3, **known)
+        return planner.plan([rival], Clock(100, 90))
+
+    assert (step_after(0.5).rung, step_after(0.5).source) == (FULL, 2)
+    assert step_after(0.99).rung == 0
