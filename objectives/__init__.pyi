@@ -7,6 +7,7 @@ from .problems.ab.analysis import ab_test as ab_test
 from .problems.audio.problem import Audio as Audio
 from .problems.bandit.model import BanditPolicy as BanditPolicy
 from .problems.bandit.problem import Bandit as Bandit
+from .problems.command.problem import Command as Command
 from .problems.function.problem import Function as Function
 from .problems.images.problem import Images as Images
 from .problems.log.model import LogPolicy as LogPolicy
@@ -17,3 +18,4 @@ from .read_options import ReadOptions as ReadOptions
 from .space import Choice as Choice
 from .space import Float as Float
 from .space import Int as Int
+from .trial_folder import trial_dir as trial_dir

@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,12 +13,17 @@ import optuna
 
 from ..algorithms.planning.ladder import Rung
 from .space import Params, Space
+from .trial_folder import temporary_folder
 
 Callback = Callable[[optuna.Study, optuna.trial.FrozenTrial], object]
 
 
 class OutOfTime(optuna.TrialPruned):
     """The work cannot finish by its deadline. A trial is then stored as pruned; a verdict is not given."""
+
+
+class TrialFailed(Exception):
+    """Its message is the whole reason, without a place in the code."""
 
 
 class Repeat(NamedTuple):
@@ -69,6 +75,8 @@ class Run:
     """
     rung: int | None = None
     """Asks for a screen: the trial at this place of the contender's `ladder`, rather than in full."""
+    folder: Callable[[], Path] = temporary_folder
+    """Makes the trial's own folder. A trial that has one starts again there if it is interrupted."""
     to_beat: float | None = None
     """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
     earlier_gain: float | None = 0.0

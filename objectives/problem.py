@@ -140,6 +140,10 @@ class Costs:
     """By default, on one machine. They share out its cores."""
     trial_share: float = 1.0
     """The part of a time budget that one trial may take."""
+    why_alone: str | None = None
+    """If trials must not run at once, the refusal of several workers."""
+    seconds_to_stop: float = 0.0
+    """What a worker needs after SIGTERM to end its trial's program. With none it is killed at once."""
     runs_inline: bool = False
     """Whether trials run in the calling process unless workers or a trial timeout are asked for."""
     seconds_to_judge: Callable[[Sequence[ContenderTrials]], float] = lambda searches: 0.0

@@ -12,6 +12,7 @@ PROBLEMS = {
     "table": "problems.table.problem:Table",
     "matrix": "problems.table.matrix:Matrix",
     "function": "problems.function.problem:Function",
+    "command": "problems.command.problem:Command",
     "search": "problems.search.problem:Search",
     "bandit": "problems.bandit.problem:Bandit",
     "log": "problems.log.problem:Log",
@@ -26,6 +27,7 @@ SETTINGS = {
     "bandit": "problems.bandit.settings:BanditSettings",
     "log": "problems.log.settings:LogSettings",
     "function": "problems.function.settings:FunctionSettings",
+    "command": "problems.command.settings:CommandSettings",
 }
 """Each kind here gets its verb, `bakeoff tune KIND`."""
 

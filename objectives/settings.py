@@ -44,6 +44,8 @@ class Option:
     flag: str | None = None
     """Where the command's option is not the field's name with hyphens. Several are split by spaces."""
     in_command: bool = True
+    has_commas: bool = False
+    """For a list: whether a comma is part of a value, so that the option must be repeated instead."""
 
 
 @dataclass(frozen=True)
@@ -201,8 +203,9 @@ def paths_in(spec: Any) -> Iterator[Path]:
     if isinstance(spec, str) and Path(spec).is_absolute():
         yield Path(_NAME_IN_FILE.sub("", spec))
     elif isinstance(spec, dict | list):
-        for each in spec.values() if isinstance(spec, dict) else spec:
-            yield from paths_in(each)
+        for key, each in spec.items() if isinstance(spec, dict) else enumerate(spec):
+            if key != "working_dir":  # A program's folder is no input: results are written there too.
+                yield from paths_in(each)
 
 
 def in_python(digest: str | None = None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Search spaces: named ranges, some of which apply only under another parameter's value."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from optuna.distributions import (
@@ -11,6 +11,8 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.trial import BaseTrial
+
+from .errors import InputError
 
 Params = dict[str, Any]
 Float = FloatDistribution
@@ -26,13 +28,30 @@ class Space:
     only_if: Mapping[str, tuple[str, Sequence[Any]]] = field(default_factory=dict)
     at_most: Mapping[str, Callable[[Params], int]] = field(default_factory=dict)
     """For a whole number, the highest value that the earlier parameters allow."""
+    objects: Mapping[str, Any] = field(default_factory=dict)
+    """The lists and tables among its choices, by the text that stands for each."""
 
     def __or__(self, other: "Space") -> "Space":
         return Space(
             {**self.ranges, **other.ranges},
             {**self.only_if, **other.only_if},
             {**self.at_most, **other.at_most},
+            {**self.objects, **other.objects},
         )
+
+    def in_order(self) -> "Space":
+        """With each parameter after the one that it depends on."""
+        ordered: dict[str, BaseDistribution] = {}
+        for name in self.ranges:
+            chain = [name]
+            while chain[-1] in self.only_if:
+                if (parent := self.only_if[chain[-1]][0]) in chain:
+                    raise InputError(
+                        f"In the space, the conditions of {', '.join(chain)} go round in a circle."
+                    )
+                chain.append(parent)
+            ordered |= {each: self.ranges[each] for each in reversed(chain) if each in self.ranges}
+        return replace(self, ranges=ordered)
 
     def suggest(self, trial: BaseTrial) -> Params:
         params: Params = {}
@@ -54,6 +73,18 @@ class Space:
         needed = [name for name in self.ranges if self._applies(name, params)]
         return all(name in params for name in needed) and self.nearest(params).items() <= params.items()
 
+    def point_among(self, values: Params) -> Params | None:
+        """Those of `values` that apply, if they make a whole point of this space."""
+        point: Params = {}
+        for name, range_ in self.ranges.items():
+            if self._applies(name, point):
+                is_number = type(values.get(name)) in (int, float)
+                is_of_its_kind = is_number or (name in values and isinstance(range_, Choice))
+                if not (is_of_its_kind and contains(range_, values[name])):
+                    return None
+                point[name] = _nearest(range_, values[name])
+        return point
+
     def _range(self, name: str, chosen: Params) -> BaseDistribution:
         values = self.ranges[name]
         if name not in self.at_most or not isinstance(values, Int):
@@ -65,7 +96,7 @@ class Space:
         if name not in self.only_if:
             return True
         parent, values = self.only_if[name]
-        return chosen.get(parent) in values
+        return parent in chosen and chosen[parent] in values
 
 
 def contains(values: BaseDistribution, value: Any) -> bool:

@@ -18,6 +18,7 @@ from ..objectives.formatting import counted
 from ..objectives.problem import checked_directions
 from ..objectives.settings import require_seed
 from ..objectives.space import Params, Space
+from ..objectives.space_files.reading import WrittenSpace, read_space
 from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
@@ -47,7 +48,7 @@ class OpenTrial(NamedTuple):
 def ask(
     name: str,
     *,
-    space: spaces.SpaceChanges | None = None,
+    space: WrittenSpace | None = None,
     direction: str | Sequence[str] | None = None,
     sampler: str | BaseSampler | None = None,
     pruner: str | None = None,
@@ -58,7 +59,7 @@ def ask(
 
     Args:
         name: The study. The first call creates it, and later calls remember its other arguments.
-        space: A TOML file, or a dict, with a range or a list of choices for each parameter.
+        space: A TOML, YAML or JSON file, or a dict, with a range or a list of choices for each parameter.
         direction: "minimize", the default, or "maximize"; a list of them for several values.
         sampler: As for `tune`.
         pruner: The name of the pruner that answers `tell(step=)`; "curve" by default.
@@ -76,7 +77,8 @@ def ask(
     """
     require_name("study", name)
     require_seed("seed", seed or 0)
-    ranges, address = {} if space is None else spaces.read_space(space), locate(storage)
+    given = Space() if space is None else read_space(space)
+    address = locate(storage)
     directions = checked_directions(direction) if direction else None
     if not isinstance(pruner, str | None):
         raise InputError(f"Give the pruner by its name, not {pruner!r}: tell must find it in the database.")
@@ -87,14 +89,14 @@ def ask(
         assert database
         catalogue.lock_catalogue(connection)
         before = catalogue.find(connection, name)
-        spec = _spec(name, before, ranges, directions)
+        spec = _spec(name, before, given, directions)
         strategy = Strategy.chosen({"sampler": sampler, "pruner": pruner}, before.spec if before else {})
         spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
         record = catalogue.store(connection, name, spec)
         catalogue.lock(connection, record.id)
         return _draw(connection, record, History(database, record), strategy, call)
 
-    if not (database := create_database(address) if ranges else open_database(address)):
+    if not (database := create_database(address) if given.ranges else open_database(address)):
         raise _no_space(name)
     return write_once(database, begin)
 
@@ -209,7 +211,7 @@ class _Elsewhere(Contender):
     reports_curves = True
 
     def __init__(self, spec: dict[str, Any]) -> None:
-        self.space = Space(spaces.from_spec(spec, OBJECTIVE))
+        self.space = spaces.stored_space(spec, OBJECTIVE).in_order()
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         raise InputError("This objective runs elsewhere.")
@@ -236,15 +238,15 @@ def _draw(
     return OpenTrial(trial.number, params)
 
 
-def _spec(
-    name: str, before: Record | None, ranges: spaces.Ranges, directions: Sequence[str] | None
-) -> dict[str, Any]:
+def _spec(name: str, before: Record | None, given: Space, directions: Sequence[str] | None) -> dict[str, Any]:
     """That of the new study, or the stored one with its ranges widened."""
     if before:
         spec = _checked_kind(before).spec
     else:
         spec = catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | first_spec()
-    if not (stored := spaces.from_spec(spec, OBJECTIVE) or ranges):
+    earlier = spaces.stored_space(spec, OBJECTIVE) if before else given
+    stored, ranges = earlier.ranges, given.ranges
+    if not stored:
         raise _no_space(name)
     if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
         raise InputError(
@@ -252,7 +254,9 @@ def _spec(
             "For another direction or other parameters, start a study of another name."
         )
     spaces.require_widened(name, stored, ranges)
-    objective = {"space": spaces.to_spec(stored | ranges), "has_default": False}
+    spaces.require_same_conditions(name, earlier, given)
+    objective = {"space": spaces.to_spec({**stored, **ranges}), "has_default": False}
+    objective |= {"only_if": dict(earlier.only_if)} if earlier.only_if else {}
     return spec | {"contenders": {OBJECTIVE: objective}}
 
 

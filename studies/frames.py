@@ -1,7 +1,9 @@
 """A study's leaderboard and trials as DataFrames."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..storage.optuna_adapter.studies import FOLDER
 from .listing import STATES
 from .search.history import FAIL_REASON, PRUNE_REASON, History
 
@@ -19,7 +21,7 @@ def leaderboard(shown: dict[str, Any]) -> "pd.DataFrame":
     return pd.DataFrame(shown["contenders"], columns=columns)
 
 
-def trials_table(history: History, objectives: int) -> "pd.DataFrame":
+def trials_table(history: History, objectives: int, folders: Path) -> "pd.DataFrame":
     import pandas as pd
 
     values = ["value"] if objectives == 1 else [f"value_{index}" for index in range(objectives)]
@@ -32,6 +34,7 @@ def trials_table(history: History, objectives: int) -> "pd.DataFrame":
             "started": trial.datetime_start,
             "seconds": trial.duration and trial.duration.total_seconds(),
             "reason": trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON),
+            **({"trial_dir": str(folders / own)} if (own := trial.system_attrs.get(FOLDER)) else {}),
             **{f"params_{key}": value for key, value in trial.params.items()},
             **{f"user_attrs_{key}": value for key, value in trial.user_attrs.items()},
         }

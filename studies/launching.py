@@ -13,9 +13,9 @@ from optuna.trial import TrialState
 
 from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import listed
+from ..objectives.own.problem import OwnCode
 from ..objectives.problem import Problem
 from ..objectives.problems.function.own_search import OwnSearch
-from ..objectives.problems.function.problem import Function
 from ..objectives.settings import path_of
 from ..objectives.sources import note_end_of_search
 from ..storage import catalogue
@@ -27,16 +27,23 @@ from . import migration, resuming, run_options, running, same_objective
 from .progress import Progress
 from .search import prior, spaces
 from .search.budget import MIN_SHARE_AFTER_READING, SECONDS_TO_FINISH, spell
+from .search.folders import BASE, DEFAULT_NAME
 from .search.job import Job
 from .search.outlook import COPIED_TRIALS, STALE_TRIALS
 from .search.strategy import Strategy
-from .stored import StoredStudy, scripts_in
+from .stored import StoredStudy, imported_by
 from .workers.cores import core_count
+from .workers.gpus import chosen_gpus
 from .workers.heartbeat import Heartbeat
 from .workers.pool import InlinePool, ProcessPool, WorkerPool
 from .workers.process import fork_ahead
 
 _MAX_DEFAULT_WORKERS = 16
+_AT_END = {
+    True: "A trial that is running when the time ends is stopped. To let it finish, give --at-end finish.",
+    False: "A trial that is running when the time ends may finish, and the verdict comes after it.",
+}
+"""By whether the run has a deadline."""
 
 
 def launch(
@@ -61,6 +68,7 @@ def launch(
         )
     Strategy.chosen(options, {}).check(problem.contenders, len(problem.directions))
     changes = spaces.read_changes(options["space"], problem) if options["space"] else {}
+    _check_for(problem, options)
     progress = Progress(shown=options["progress"])
 
     with (
@@ -74,9 +82,11 @@ def launch(
         judged.validate()
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings = _stored_options(options, sources, before) | strategy.spec(problem.contenders)
+        if isinstance(problem, OwnCode) and not (address.file or (before and BASE in before.spec)):
+            settings.setdefault(BASE, str(Path.cwd() / DEFAULT_NAME))  # Every machine must mean the same.
         if sources and not before:
             settings |= dict.fromkeys([STALE_TRIALS, COPIED_TRIALS], _copied_trials(problem, sources))
-        if isinstance(problem, Function) and before and not options["same_objective"]:
+        if isinstance(problem, OwnCode) and before and not options["same_objective"]:
             same_objective.require(problem, before, database, strategy)
         if before and resuming.bring_forward(database, before, problem):
             progress.say(
@@ -86,14 +96,17 @@ def launch(
         record = resuming.create_or_resume(
             database, name, problem, changes, settings, same_objective=options["same_objective"]
         )
-        if isinstance(problem, Function):
+        if isinstance(problem, OwnCode):
             watching.enter_context(same_objective.noting_inputs(problem, record, database))
         if judged.kind == "table":
             from .retraining import prepare
 
             earlier = StoredStudy(origin, there) if isinstance(origin, str) else None
             prepare(cast(Any, judged), database, record, earlier)
-        seconds = options["time"] or math.inf
+        seconds, last_start = options["time"] or math.inf, options["timeout"] or math.inf
+        if record.spec.get("at_end") == "finish":
+            last_start = min(last_start, options["started"] + seconds - time.monotonic())
+            seconds = math.inf
         left = max(options["started"] + seconds - time.monotonic(), MIN_SHARE_AFTER_READING * seconds)
         job = Job(
             address=address,
@@ -103,18 +116,20 @@ def launch(
             strategy=strategy,
             trials=options["trials"],
             until_converged=bool(options["until_converged"]),
-            last_start=time.time() + (options["timeout"] or math.inf),
+            last_start=time.time() + last_start,
             catch=call.catch if call and not (options["workers"] or options["trial_timeout"]) else None,
             seconds=seconds,
             seconds_to_work=left,
             deadline=time.monotonic() + left - SECONDS_TO_FINISH,
             cores=core_count(),
+            gpus=() if _names_a_gpu(problem) else options["gpus"],
+            seconds_to_stop=problem.costs.seconds_to_stop,
             trial_timeout=record.spec.get("trial_timeout") or math.inf,
             grace=options["grace"],
         )
         try:
             database.write(prior.store, job, sources, options["enqueue"] or ())
-            _announce(job, before, progress, options["timeout"])
+            _announce(job, before, progress, options)
             running.run(job, database, make_pool, progress)
         except KeyboardInterrupt:
             progress.say(f"Stopped. Every finished trial is stored. To go on, {_how_to_resume(job)}")
@@ -127,6 +142,24 @@ def launch(
             note_end_of_search()
             database.settle()
     return problem, strategy
+
+
+def _check_for(problem: Problem, options: Mapping[str, Any]) -> None:
+    """Refuse options that this problem cannot follow."""
+    for name in () if isinstance(problem, OwnCode) else run_options.FOR_OWN_CODE:
+        if options[name] is not None:
+            raise InputError(f"--{name.replace('_', '-')} is for the trials of a function or a command.")
+    if options["gpus"] and _names_a_gpu(problem):
+        raise InputError("With --gpus each worker sees only its own. Give --device cuda, without a number.")
+    if options["gpus"] and options["cluster"] is None:
+        chosen_gpus(options["gpus"])
+    is_parallel = (options["workers"] or len(options["gpus"] or ())) > 1 or options["cluster"] is not None
+    if is_parallel and (refusal := problem.costs.why_alone):
+        raise InputError(refusal)
+
+
+def _names_a_gpu(problem: Problem) -> bool:
+    return getattr(problem.settings, "device", "").startswith("cuda:")
 
 
 def _default_budget(problem: Problem, sources: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,7 +183,10 @@ def _stored_options(
     options: dict[str, Any], sources: Mapping[str, Any], before: Record | None
 ) -> dict[str, Any]:
     """The part of the study's spec that this run sets. What it leaves out keeps its stored value."""
-    stored = {name: options[name] for name in ("seed", "trial_timeout") if options[name] is not None}
+    kept = ("seed", "trial_timeout", "at_end", "keep_best")
+    stored = {name: options[name] for name in kept if options[name] is not None}
+    if folder := path_of(options["trial_dirs"]):
+        stored[BASE] = str(folder)
     stored["budget"] = {
         "trials": options["trials"],
         "seconds": options["time"],
@@ -180,6 +216,7 @@ def _pool_factory(
         with connect(options["cluster"], address) as client:
             yield lambda job, heartbeat: ClusterPool(job, heartbeat, client=client, size=workers)
         return
+    workers = len(options["gpus"]) if options["gpus"] and not workers else workers
     # Without a clock the study should be repeatable, which takes one worker; it gets all the cores.
     most = min(core_count(), problem.costs.max_workers or _MAX_DEFAULT_WORKERS, _MAX_DEFAULT_WORKERS)
     size = workers or (most if options["time"] else 1)
@@ -188,33 +225,43 @@ def _pool_factory(
     may_fork = (
         sys.platform == "linux" and Path(sys.argv[0]).name == "bakeoff" and address.file and origin.file
     )
-    if may_fork and workers != 0 and problem.kind in ("table", "function"):
-        has_script = problem.kind == "function" or bool(scripts_in(problem.settings.spec()))
+    if may_fork and workers != 0 and problem.kind in ("table", "function", "command"):
+        has_script = problem.kind == "function" or bool(imported_by(problem.kind, problem.settings.spec()))
         fork_ahead(size, has_run_user_code=has_script)
 
     def make_pool(job: Job, heartbeat: Heartbeat) -> WorkerPool:
-        # In another process, a callback could not change what it closes over.
-        prefers_inline = problem.costs.runs_inline or job.strategy.callbacks
-        if workers == 0 or (workers is None and prefers_inline and job.trial_timeout == math.inf):
+        if not _has_processes(job, options):
             return InlinePool(job, heartbeat, core_count() if threads == -1 else threads)
         return ProcessPool(job, heartbeat, size=size)
 
     yield make_pool
 
 
-def _announce(job: Job, before: Record | None, progress: Progress, timeout: float | None) -> None:
+def _announce(job: Job, before: Record | None, progress: Progress, options: Mapping[str, Any]) -> None:
     for note in [] if before else job.problem.notes:
         progress.say(note)
     is_known = before and all(before.spec.get(key) == job.record.spec[key] for key in ("sampler", "chosen"))
     if not is_known and (inexact := job.strategy.inexact(job.contenders)):
         progress.say(f"The state of {listed(inexact)} cannot be stored, so a resume may not be exact.")
     limits = [f"{job.trials:,} trials in all"] if job.trials else []
-    limits += [spell(job.seconds)] if job.is_timed else []
-    limits += [spell(timeout)] if timeout else []
+    limits += [spell(options[name]) for name in ("time", "timeout") if options[name]]
     limits = [f"for {' or '.join(limits)}"] if limits else []
     limits += ["until more trials are unlikely to pay"] if job.until_converged else []
     race = f"{', '.join(job.contenders)} {', or '.join(limits) or 'until it is stopped'}"
     progress.say(f"{'Resuming' if before else 'Starting'} {job.record.name} in {job.address}: {race}.")
+    if options["time"] and isinstance(job.problem, OwnCode) and _has_processes(job, options):
+        progress.say(_AT_END[job.is_timed])
+    if options["gpus"] and getattr(job.problem.settings, "device", "") == "cpu":
+        progress.say("The models use their GPUs only with --device cuda.")
+
+
+def _has_processes(job: Job, options: Mapping[str, Any]) -> bool:
+    """Whether the trials run in worker processes, where they can be stopped."""
+    if options["workers"] is not None:
+        return bool(options["workers"])
+    # In another process, a callback could not change what it closes over.
+    prefers_inline = job.problem.costs.runs_inline or job.strategy.callbacks
+    return not prefers_inline or job.trial_timeout < math.inf or bool(options["gpus"] or options["cluster"])
 
 
 def _how_to_resume(job: Job) -> str:

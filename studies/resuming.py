@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
 from ..objectives.problem import Problem
+from ..objectives.space import Space
 from ..storage import catalogue, leases
 from ..storage.catalogue import Record
 from ..storage.database import Database
@@ -68,7 +69,7 @@ def create_or_resume(
     database: Database,
     name: str,
     problem: Problem,
-    changes: Mapping[str, spaces.Ranges],
+    changes: Mapping[str, Space],
     settings: Mapping[str, Any],
     *,
     same_objective: bool,
@@ -109,14 +110,7 @@ def create_or_resume(
                 catalogue.delete(connection, before)  # Only failures: the user has mended their cause.
         contenders = dict(spec.get("contenders", {}))
         for each, contender in problem.contenders.items():
-            stored, new = spaces.from_spec(spec, each), changes.get(each, {})
-            declared = contender.space.ranges if contender.has_users_space else {}
-            new = {**spaces.edited(spec, each, declared), **new}
-            ranges = {**contender.space.ranges, **stored, **new}
-            spaces.require_widened(each, stored if each in begun else {}, new)
-            has_default = bool(contender.starts) or (contender.declares_space and not ranges)
-            contenders[each] = {"space": spaces.to_spec(ranges), "has_default": has_default}
-            contenders[each] |= {"declared": spaces.to_spec(declared)} if declared else {}
+            contenders[each] = _contender_spec(spec, contender, changes.get(each, Space()), each in begun)
         # The code of a contender that sits this run out is still part of the study.
         kept = spec.get("identity", {})
         merged: dict[str, Any] = {"identity": kept | identity, "contenders": contenders}
@@ -125,6 +119,23 @@ def create_or_resume(
         return catalogue.store(connection, name, {**spec, **described, **settings, **merged})
 
     return database.write(store)
+
+
+def _contender_spec(
+    spec: Mapping[str, Any], contender: Contender, changes: Space, has_begun: bool
+) -> dict[str, Any]:
+    stored = spaces.stored_space(spec, contender.name)
+    declared = contender.space.ranges if contender.has_users_space else {}
+    changes = Space(spaces.edited(spec, contender.name, declared)) | changes
+    if has_begun:
+        spaces.require_widened(contender.name, stored.ranges, changes.ranges)
+        spaces.require_same_conditions(contender.name, contender.space | stored, changes)
+    ranges = (contender.space | stored | changes).ranges
+    has_default = bool(contender.starts) or (contender.declares_space and not ranges)
+    found = {"space": spaces.to_spec(ranges), "has_default": has_default}
+    if conditions := (stored | changes).only_if:
+        found["only_if"] = {name: list(each) for name, each in conditions.items()}
+    return found | ({"declared": spaces.to_spec(declared)} if declared else {})
 
 
 def discard_if_empty(database: Database, record: Record) -> None:
@@ -141,7 +152,8 @@ def discard_if_empty(database: Database, record: Record) -> None:
 def with_stored_spaces(problem: Problem, record: Record) -> dict[str, Contender]:
     contenders = {name: copy.copy(contender) for name, contender in problem.contenders.items()}
     for name, contender in contenders.items():
-        contender.space = replace(contender.space, ranges=spaces.from_spec(record.spec, name))
+        stored = spaces.stored_space(record.spec, name)
+        contender.space = replace(contender.space | stored, ranges=stored.ranges).in_order()
     return contenders
 
 

@@ -2,23 +2,25 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ..objectives.errors import InputError
+from ..objectives.formatting import listed
 from ..storage import catalogue, leases
 from ..storage.database import Database
 from ..storage.leases import Lease
 from ..storage.optuna_adapter import trials
-from ..storage.optuna_adapter.studies import ENQUEUED, withdraw_trial
+from ..storage.optuna_adapter.studies import ENQUEUED, RESTART, withdraw_trial
 from .progress import Progress
 from .search.budget import POLL_INTERVAL, leeway
+from .search.clearing import Clearer
 from .search.history import FAIL_REASON, PRUNE_REASON, RETIRED, History, read_history
 from .search.job import Job
 from .search.scheduler import Ending, is_retired, next_turn
@@ -52,7 +54,26 @@ def run(job: Job, database: Database, make_pool: PoolFactory, progress: Progress
                 cause = "its latest trials have all failed" if _all_retired(job, history) else ending.value
                 if history.searches():
                     progress.say(f"The search ends here: {cause}.")
+            if ending == Ending.TIME:
+                _say_who_waits(history, database, progress)
             _ensure_verdict(job, history, heartbeat, pool, progress)
+            if "keep_best" in job.record.spec and not heartbeat.others_are_busy():
+                winner = _winner(database.read(catalogue.read_verdicts, job.record.id))
+                Clearer(job, history).clear_after(winner)
+
+
+def _say_who_waits(history: History, database: Database, progress: Progress) -> None:
+    database.read(history.update)
+    waiting = (trial for track in history.tracks.values() for trial in track.in_state(TrialState.WAITING))
+    if numbers := [str(trial.number) for trial in waiting if RESTART in trial.system_attrs]:
+        progress.say(
+            f"The time stopped trial {listed(numbers)}, which a resume starts again in the same folder."
+        )
+
+
+def _winner(verdicts: Sequence[Mapping[str, Any]]) -> tuple[str, int] | None:
+    best = verdicts[-1].get("best_trial") if verdicts else None
+    return best and (best["contender"], best["number"])
 
 
 def _after_earlier_runs(job: Job, history: History, database: Database) -> Job:
@@ -71,6 +92,7 @@ def _after_earlier_runs(job: Job, history: History, database: Database) -> Job:
         forgiven={name: tracks[name].failures_in_a_row for name in retired},
         finished_before={name: len(track.finished) for name, track in tracks.items()},
         past_stops=past_stops,
+        earlier_winner=_winner(verdicts),
         began=datetime.now(UTC).isoformat(),
     )
 
@@ -155,7 +177,7 @@ def _awaited_reruns(connection: sa.Connection, job: Job, history: History) -> st
 def _close_gaps(connection: sa.Connection, job: Job, history: History) -> bool:
     """A trial that was cut short while later ones finished is pruned, so that Optuna counts as we do."""
     waiting = [trial for track in history.tracks.values() for trial in track.in_state(TrialState.WAITING)]
-    gaps = [trial for trial in waiting if ENQUEUED not in trial.system_attrs]
+    gaps = [trial for trial in waiting if not trial.system_attrs.keys() & {ENQUEUED, RESTART}]
     if history.started + len(gaps) > (job.trials or math.inf):
         return False
     for trial in gaps:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..objectives.errors import InputError
 from ..objectives.formatting import listed
+from ..objectives.own.problem import OwnCode
 from ..objectives.problems.function.objective import Objective
 from ..objectives.problems.function.problem import Function
 from ..storage import artifacts, catalogue
@@ -29,7 +30,7 @@ _MAX_BYTES_READ = 2**26
 _WIDTHS_OF_NOISE = 5
 
 
-def changed_inputs(problem: Function, record: Record, database: Database) -> list[str]:
+def changed_inputs(problem: OwnCode, record: Record, database: Database) -> list[str]:
     """The files that its code names, which an earlier run left alone, and which have changed since."""
     stored, present = _stored_inputs(record, database), _digests(problem)
     names = [name for name, digest in stored.items() if digest and present.get(name, digest) != digest]
@@ -37,7 +38,7 @@ def changed_inputs(problem: Function, record: Record, database: Database) -> lis
 
 
 @contextmanager
-def noting_inputs(problem: Function, record: Record, database: Database) -> Iterator[None]:
+def noting_inputs(problem: OwnCode, record: Record, database: Database) -> Iterator[None]:
     """Around a run. A file that changes meanwhile is a log or a checkpoint, and never counts again."""
     before = _digests(problem)
     counts = before and database.read(trial_counts, record.optuna_ids.values())
@@ -60,7 +61,7 @@ def _stored_inputs(record: Record, database: Database) -> dict[str, str | None]:
     return json.loads(database.read(artifacts.get, record.id, _INPUTS) or "{}")
 
 
-def _digests(problem: Function) -> dict[str, str]:
+def _digests(problem: OwnCode) -> dict[str, str]:
     """Of a large file, its size and its beginning."""
     found = {}
     for path in problem.named_files:
@@ -71,13 +72,14 @@ def _digests(problem: Function) -> dict[str, str]:
     return found
 
 
-def require(problem: Function, record: Record, database: Database, strategy: Strategy) -> None:
+def require(problem: OwnCode, record: Record, database: Database, strategy: Strategy) -> None:
     """Refuse to go on with other inputs or values. The fingerprints refuse any other change."""
     if changes_of_identity(problem, record):
         return
     if changed := changed_inputs(problem, record, database):
         raise refusal(record.name, changed, may_be_the_same=True)
-    _require_same_values(problem, record, database, strategy)
+    if isinstance(problem, Function):
+        _require_same_values(problem, record, database, strategy)
 
 
 def _require_same_values(problem: Function, record: Record, database: Database, strategy: Strategy) -> None:

@@ -12,8 +12,10 @@ from ..storage import artifacts, catalogue
 from ..storage.address import Address, locate
 from ..storage.catalogue import Record
 from ..storage.database import Database, T, Ts, Work
+from ..storage.optuna_adapter import studies as optuna_studies
 from ..storage.schema import open_database
 from . import listing
+from .search.folders import TrialFolders
 from .verdict.front import narrowed
 from .verdict.record import FINDINGS, MODEL, Verdict
 
@@ -47,9 +49,10 @@ def summaries(storage: Storage) -> list[dict[str, Any]]:
     )
 
 
-def scripts_in(spec: Any) -> list[str]:
-    """The user's Python files that a stored spec names."""
-    return list(dict.fromkeys(str(path) for path in paths_in(spec) if path.suffix == ".py"))
+def imported_by(kind: str, spec: Any) -> list[str]:
+    """The user's Python files that a problem's spec names. A command's are run, not imported."""
+    paths = () if kind == "command" else paths_in(spec)
+    return list(dict.fromkeys(str(path) for path in paths if path.suffix == ".py"))
 
 
 def files_of_studies(storage: Storage) -> list[Path]:
@@ -154,4 +157,49 @@ class StoredStudy:
                 has only the trials that meet them all, and `pick` is the best of those on the other aims.
         """
         shown = self.read(listing.summary, self.record)
-        return narrowed(shown, [where] if isinstance(where, str) else where) if where else shown
+        shown = narrowed(shown, [where] if isinstance(where, str) else where) if where else shown
+        folder = self._winners_folder(shown)
+        return shown | {"trial_dir": folder and str(folder)}
+
+    def trial_dir(self, number: int | None = None, contender: str | None = None) -> Path:
+        """The folder of a command's trial, or of a function's that asked for one. It holds `output.log`.
+
+        Args:
+            number: The trial's; by default the winner's.
+            contender: Whose trial it is, where several race; by default the winner's, or else the first's.
+        """
+        record, shown = self.record, self.read(listing.summary, self.record, True)
+        if number is None:
+            if folder := self._winners_folder(shown):
+                return folder
+            raise InputError(f"The study {self.name!r} has no winner with a folder. Give a trial's number.")
+        contender = contender or (_leader(shown) or {}).get("contender") or next(iter(record.optuna_ids))
+        require_known("contender", str(contender), record.optuna_ids)
+        if (name := self.read(optuna_studies.folders, record.optuna_ids[str(contender)]).get(number)) is None:
+            raise InputError(
+                f"{contender} has no trial {number} with a folder. Only a command's trials have one, and "
+                "those of a function that calls objectives.trial_dir."
+            )
+        if not (folder := TrialFolders.of(self.address, record).base / name).is_dir():
+            cause = "--keep-best has cleared it" if "keep_best" in record.spec else "It was moved or deleted"
+            raise InputError(
+                f"The trial's folder {folder} is not here. {cause}, or it is on another machine."
+            )
+        return folder
+
+    def _winners_folder(self, shown: dict[str, Any]) -> Path | None:
+        """Noise can make a trial win whose folder was cleared. Then it is that of its latest repeat."""
+        record = self.record
+        if not (best := _leader(shown)) or best["contender"] not in record.optuna_ids:
+            return None
+        name = self.read(optuna_studies.folders, record.optuna_ids[best["contender"]]).get(best["number"])
+        if name is None:
+            return None
+        folders = TrialFolders.of(self.address, record)
+        repeats = [] if (folders.base / name).is_dir() else folders.repeats(best["contender"], best["number"])
+        return repeats[-1] if repeats else folders.base / name
+
+
+def _leader(shown: dict[str, Any]) -> dict[str, Any] | None:
+    """The winning trial's contender and number. On a Pareto front, those of the pick or the knee."""
+    return shown.get("pick") or shown["knee"] or shown["best_trial"]

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
@@ -30,8 +31,9 @@ from .progress import Progress
 from .resuming import changes_of_identity
 from .run_options import RunOptions, has_budget
 from .search.budget import Duration
+from .search.folders import BASE, TrialFolders
 from .shipping import exporting
-from .stored import Storage, StoredStudy, scripts_in, write_once
+from .stored import Storage, StoredStudy, imported_by, write_once
 from .verdict.record import MODEL, blend_members
 
 if TYPE_CHECKING:
@@ -127,8 +129,10 @@ class Study(StoredStudy):
 
     @property
     def trials(self) -> "pd.DataFrame":
-        """A row for each trial, with its state, value and parameters."""
-        return frames.trials_table(self.history(), len(self.record.spec["directions"]))
+        """A row for each trial, with its state, value and parameters, and any `trial_dir`."""
+        record = self.record
+        base = TrialFolders.of(self.address, record).base
+        return frames.trials_table(self.history(), len(record.spec["directions"]), base)
 
     @cached_property
     def _optuna_storage(self) -> optuna.storages.RDBStorage:
@@ -334,7 +338,7 @@ class Study(StoredStudy):
         if spec["kind"] in (catalogue.FOREIGN, listing.EXTERNAL):
             elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
             raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
-        code = scripts_in(spec["problem"])
+        code = imported_by(spec["kind"], spec["problem"])
         if spec["kind"] == "function" and data is not None:
             code = [str(data)] if path_of(data) else []
         if files := ", ".join(code):
@@ -368,11 +372,18 @@ class Study(StoredStudy):
     def copy_to(self, storage: str | Path) -> "Study":
         """Copy this study, whole, to the database `storage`, and return the copy."""
         address = locate(storage)
-        copy_study(self.database, self.record, address)
+        record = self.record
+        if record.spec["kind"] in ("function", "command"):  # The trials' folders stay where they are.
+            base = TrialFolders.of(self.address, record).base
+            record = replace(record, spec=record.spec | {BASE: str(base)})
+        copy_study(self.database, record, address)
         return Study(self.name, address, problem=self._problem, trust=self._trust)
 
     def delete(self) -> None:
-        """Remove this study with its trials, verdicts and model. One that is running is refused."""
+        """Remove this study with its trials, verdicts and model. One that is running is refused.
+
+        The trials' folders stay.
+        """
         record = self.record
 
         def if_at_rest(connection: sa.Connection) -> None:

@@ -22,10 +22,12 @@ def tune(
         storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
         trials: The study's total over all contenders, failed and pruned trials included.
         time: This run's wall time, verdict included: seconds, or such as "90s" or "5m".
+        at_end: "finish" lets a function's or a program's trial run on when `time` is over; "stop" by default.
         timeout: As in Optuna, no trial starts after this long, and those that are running may finish.
         until_converged: End the search when more trials are unlikely to pay. `trials` and `time` still
             limit it; without them, nothing else does.
         workers: Worker processes. 0 runs the trials in this process, where none can be stopped.
+        gpus: The GPUs to deal out, such as `[0, 1]`; by default the visible ones. Each gets a worker.
         seed: The sampler's seed.
         sampler: An Optuna sampler or its name; `GuidedTPESampler` at first.
         pruner: An Optuna pruner or its name.
@@ -33,8 +35,10 @@ def tune(
         enqueue: Settings to try first.
         start_from: An earlier study or its name, whose trials or best settings this one starts from.
         from_storage: Where that study is, if not in `storage`.
-        space: Other ranges, as a TOML file or as `{contender: {parameter: range}}`.
+        space: Other ranges, as a TOML, YAML or JSON file or as `{contender: {parameter: range}}`.
         trial_timeout: A trial that takes longer fails.
+        trial_dirs: Where trials have their folders; by default bakeoff-trials, beside the database.
+        keep_best: Clear the folders of all trials but so many of the best.
         grace: The silence after which other commands take this one for dead; 60 s.
         cluster: The address of a Dask scheduler to run the trials on.
         same_objective: Go on although the user's code was edited.

@@ -14,6 +14,10 @@ ENQUEUED = "fixed_params"
 """The system attribute in which Optuna keeps the parameters of an enqueued trial."""
 COPIED = "bakeoff:copied"
 """The system attribute that says how many times a trial has been copied into a new study."""
+FOLDER = "bakeoff:folder"
+"""The system attribute that names a trial's own folder."""
+RESTART = "bakeoff:restart"
+"""The system attribute with the parameters that a trial with a folder had when it was interrupted."""
 METRIC_NAMES = "study:metric_names"
 """The system attribute of `Study.set_metric_names`."""
 Rows = dict[sa.Table, Sequence[sa.RowMapping]]
@@ -119,25 +123,50 @@ def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[
 
 
 def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNING") -> None:
-    """Undo a trial in that state. It leaves no trace, or waits under its number if later ones exist."""
+    """Undo a trial in that state. It leaves no trace, or waits under its number if later ones exist.
+
+    One that was running in a folder always waits, to start again there with the same parameters.
+    """
     attrs, this = tables.system_attrs.c, _trial.trial_id == trial_id
     row = connection.execute(sa.select(tables.trials).where(this)).first()
     if row is None or row.state != state:
         return
-    enqueued = sa.select(attrs.key).where(attrs.trial_id == trial_id, attrs.key == ENQUEUED)
-    kept = (tables.user_attrs, tables.system_attrs) if connection.scalar(enqueued) else ()
+    keys = set(connection.scalars(sa.select(attrs.key).where(attrs.trial_id == trial_id)))
+    kept = [ENQUEUED]
+    if FOLDER in keys and state == "RUNNING":
+        _note_restart(connection, trial_id)
+        kept += [FOLDER, RESTART]
     for table in tables.TRIAL_PARTS:
-        if table not in kept:
+        if table is not tables.system_attrs and not (table is tables.user_attrs and ENQUEUED in keys):
             connection.execute(table.delete().where(table.c.trial_id == trial_id))
-    connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key != ENQUEUED))
+    connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key.not_in(kept)))
     waiting = {"state": "WAITING", "datetime_start": None, "datetime_complete": None}
     connection.execute(tables.trials.update().where(this).values(waiting))
-    # Delete the waiting trials at the end of the study, back to one that was enqueued.
+    # Delete the waiting trials at the end of the study, back to one that was enqueued or has a folder.
     latest = sa.select(tables.trials).where(_trial.study_id == row.study_id).order_by(_trial.number.desc())
     while (last := connection.execute(latest.limit(1)).first()) and last.state == "WAITING":
         if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):
             break
         connection.execute(tables.trials.delete().where(_trial.trial_id == last.trial_id))
+
+
+def _note_restart(connection: sa.Connection, trial_id: int) -> None:
+    from . import trials  # It loads Optuna, which reading a study does not need.
+
+    trial = trials.read_one(connection, trial_id)
+    trial.system_attrs[RESTART] = trial.params | trial.system_attrs.get(RESTART, {})
+    trials.save(connection, trial)
+
+
+def folders(connection: sa.Connection, study_id: int) -> dict[int, str]:
+    """The name of each trial's folder, by the trial's number."""
+    attrs = tables.system_attrs.c
+    query = (
+        sa.select(_trial.number, attrs.value_json)
+        .join_from(tables.trials, tables.system_attrs)
+        .where(_trial.study_id == study_id, attrs.key == FOLDER)
+    )
+    return {number: json.loads(name) for number, name in connection.execute(query)}
 
 
 def read_rows(connection: sa.Connection, study_ids: Collection[int]) -> Rows:

@@ -24,6 +24,7 @@ _VERBS = {
     "list": manage.list_studies,
     "show": manage.show,
     "trials": manage.trials,
+    "logs": manage.logs,
     "report": report.report,
     "dashboard": report.dashboard,
     "predict": use.predict,

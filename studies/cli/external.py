@@ -17,7 +17,7 @@ def ask(
     run: dict[str, Any],
     space: Annotated[
         Path | None,
-        Option(metavar="FILE.toml", help="A range or choices for each parameter; needed at first."),
+        Option(metavar="FILE", help="A range or choices for each parameter; needed at first."),
     ] = None,
     direction: Annotated[
         list[str] | None, Option(metavar="minimize|maximize", help="Once for each value told; minimize.")

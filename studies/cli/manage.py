@@ -1,14 +1,16 @@
-"""Verbs that look after stored studies: list, show, trials, copy and delete."""
+"""Verbs that look after stored studies: list, show, trials, logs, copy and delete."""
 
+import shutil
 import sys
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from ... import studies
 from ...objectives.errors import InputError
 from ...objectives.formatting import with_interval
+from ...objectives.trial_folder import LOG
 from .options import AsJson, Output, Storage, StudyName
 
 _LISTED = ("name", "kind", "state", "metric", "direction", "trials")
@@ -73,6 +75,22 @@ def trials(name: StudyName, output: Output = None, storage: Storage = None, as_j
         write_table(table, sys.stdout)
 
 
+def logs(
+    name: StudyName,
+    number: Annotated[
+        int | None, Argument(metavar="[NUMBER]", help="The trial; by default the winner.")
+    ] = None,
+    contender: Annotated[str | None, Option(metavar="NAME", help="Whose trial, where several race.")] = None,
+    storage: Storage = None,
+) -> None:
+    """Print what a trial's program or function has printed so far."""
+    from ..stored import StoredStudy
+
+    with (StoredStudy(name, storage).trial_dir(number, contender) / LOG).open("rb") as log:
+        shutil.copyfileobj(log, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
 def copy(
     name: StudyName,
     to: Annotated[str, Option(metavar="URL|PATH", help="The database to copy it to.")],
@@ -94,6 +112,7 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Delete a study with its trials, verdicts and model. Asks first."""
+    from ..search.folders import TrialFolders
     from .output import print_result
 
     study = studies.load(name, storage=storage)
@@ -104,7 +123,10 @@ def delete(
         raise InputError(
             "Nothing was deleted: there was no answer. Add --yes to delete without asking."
         ) from None
+    folders = TrialFolders.of(study.address, study.record)
     if agreed:
         study.delete()
     sentence = f"Deleted {name}" if agreed else "Nothing was deleted."
+    if agreed and (folders.base / folders.own).is_dir():
+        sentence += f". Its trials' folders stay in {folders.base / folders.own}"
     print_result(sentence, as_json=as_json, name=name, deleted=agreed)

@@ -33,9 +33,11 @@ def comma_list(given: str | list[str] | None) -> list[str] | None:
     return None if text is None else [word.strip() for word in text.split(",") if word.strip()]
 
 
-def with_options(name: str, settings: Any, *, only: Collection[str] = ()) -> Callable[[Verb], Verb]:
+def with_options(
+    name: str, settings: Any, *, only: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[Verb], Verb]:
     """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict."""
-    fields = [each for each in fields_of(settings) if each.option.in_command]
+    fields = [each for each in fields_of(settings) if each.option.in_command and each.name not in without]
     fields = [each for each in fields if each.name in only] if only else fields
     leaves = [leaf for each in fields for leaf in (fields_of(each.group) if each.group else [each])]
     leaves.sort(key=lambda each: each.default is not MISSING)  # Required ones come first in --help.
@@ -62,8 +64,8 @@ def _pop_keywords(given: dict[str, Any], fields: list[Field]) -> dict[str, Any]:
     for each in fields:
         if each.group:
             value = each.group(**_pop_keywords(given, fields_of(each.group)))
-        elif isinstance(value := given.pop(_parameter_name(each)), list) and not each.is_positional:
-            value = comma_list(value)
+        elif isinstance(value := given.pop(_parameter_name(each)), list):
+            value = value if each.is_positional or each.option.has_commas else comma_list(value)
         if value is not None:
             keywords[each.name] = value
     return keywords

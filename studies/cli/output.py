@@ -82,6 +82,9 @@ def print_study(study: "StoredStudy", *, as_json: bool, where: Sequence[str] = (
         best = shown["best_trial"]
         trial = f", trial {best['number']}" if best and best["contender"] == shown["winner"] else ""
         print_line(f"{shown['winner']}{trial}: {_settings(winner['params'])}")
+    if folder := shown["trial_dir"]:
+        whose = f"The {'pick' if 'pick' in shown else 'knee'}'s" if shown["pareto"] else "Its"
+        terminal.console().print(terminal.safe(f"{whose} folder: {folder}"), soft_wrap=True)
     counts = ", ".join(f"{count:,} {state}" for state, count in shown["trials"].items() if count) or "none"
     looks = "once" if shown["looks"] == 1 else f"{shown['looks']} times"
     evidence = f" Scored on {shown['evidence']}, looked at {looks}." if shown["looks"] else ""

@@ -1,5 +1,6 @@
 """Verbs that show a study in a browser: report and dashboard."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -34,6 +35,9 @@ def dashboard(
     writable: Annotated[
         bool, Option("--writable", help="Let the dashboard edit notes, and rename or delete studies.")
     ] = False,
+    artifact_dir: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Show the artifacts that trials stored there with Optuna.")
+    ] = None,
     storage: Storage = None,
 ) -> None:
     """Serve a live page of the studies and Optuna's dashboard, read-only and to this machine alone."""
@@ -43,7 +47,9 @@ def dashboard(
     from ..dashboard.server import open_dashboard
     from .output import print_line, print_notes
 
-    with open_dashboard(locate(storage), host=host, port=port, writable=writable) as server:
+    with open_dashboard(
+        locate(storage), host=host, port=port, writable=writable, artifact_dir=artifact_dir
+    ) as server:
         if not server.is_local:
             can = "read, change and delete" if writable else "read"
             print_notes([f"There is no login: whoever can reach this port can {can} the studies."])

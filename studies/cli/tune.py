@@ -8,7 +8,8 @@ from typer import Option
 
 from ... import studies
 from ...objectives import registry
-from ..run_options import RunOptions
+from ...objectives.settings import fields_of
+from ..run_options import FOR_OWN_CODE, RunOptions
 from .options import AsJson, Data, Storage, StudyName, Verb, with_options
 
 
@@ -16,7 +17,10 @@ def verb_of(kind: str) -> Verb:
     """`bakeoff tune KIND`, with an option for each of that kind's settings."""
     settings = registry.load(registry.SETTINGS[kind])
 
-    @with_options("run", RunOptions)
+    taken = [each.name for each in fields_of(settings)]
+    unused = () if kind in ("function", "command") else FOR_OWN_CODE
+
+    @with_options("run", RunOptions, without=[*taken, *unused])
     @with_options("keywords", settings)
     def verb(
         context: typer.Context,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from importlib import resources
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -12,6 +13,7 @@ from ...objectives.errors import InputError
 from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.errors import StorageError
+from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.schema import optuna_storage
 from .. import listing
 from ..report.answers import headline
@@ -22,12 +24,13 @@ from ..report.tables import Leaderboard
 from ..reporting import read_study_data
 from ..stored import StoredStudy
 from ..verdict.record import blend_members
-from . import corrections
+from . import corrections, trial_page
 from .guard import READ_ONLY
 
 
 class Application:
-    def __init__(self, database: Database, *, writable: bool) -> None:
+    def __init__(self, database: Database, *, writable: bool, artifact_dir: Path | None = None) -> None:
+        self._artifact_dir = artifact_dir
         self._database = database
         self._mode = "Changes made here are saved." if writable else READ_ONLY
         self._records: dict[str, Record] = {}
@@ -36,9 +39,11 @@ class Application:
     def _dashboard(self) -> Any:
         """It takes a second to import, which our own page need not wait for."""
         import optuna_dashboard
+        from optuna.artifacts import FileSystemArtifactStore
 
+        store = self._artifact_dir and FileSystemArtifactStore(self._artifact_dir)
         # Without Optuna's cache, since the id of an interrupted trial is used again.
-        return optuna_dashboard.wsgi(optuna_storage(self._database))
+        return optuna_dashboard.wsgi(optuna_storage(self._database), store)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
@@ -58,6 +63,9 @@ class Application:
         if path == "/report":
             study = StoredStudy(query.get("study", [""])[0], self._database.address)
             return "text/html", study_page(read_study_data(study))
+        if path == trial_page.PATH:
+            asked = {key: query.get(key, [""])[0] for key in ("study", "contender", "number")}
+            return "text/html", trial_page.page(self._database.address, **asked)
         if path == corrections.NOTICE_PATH:
             return "text/javascript", (resources.files(__package__ or "") / "notice.js").read_text("utf-8")
         return None
@@ -81,6 +89,8 @@ class Application:
         # Whole and uncompressed answers. The dashboard also fails if no encoding is named.
         environ["HTTP_ACCEPT_ENCODING"] = "identity"
         environ.pop("HTTP_RANGE", None)
+        if environ["PATH_INFO"].startswith("/artifacts/"):
+            return self._dashboard(environ, partial(_in_a_sandbox, start_response))
         if (correct := self._correction(environ["PATH_INFO"])) is None:
             return self._dashboard(environ, start_response)
         opening: list[Any] = []
@@ -97,10 +107,25 @@ class Application:
         if study := re.fullmatch(r"/api/studies/(\d+)/?", path):
             owners = [each for each in self._records.values() if int(study[1]) in each.optuna_ids.values()]
             names = [aim.label for record in owners[:1] for aim in aims_of(record.spec)]
-            return partial(corrections.with_names_and_pruned_values, names=names)
+            notes = self._notes(owners[0], int(study[1])) if owners else {}
+            return partial(corrections.with_our_additions, names=names, notes=notes)
         if path.startswith("/csv/"):
             return corrections.without_formulas
         return corrections.with_true_contour if path == "/static/bundle.js" else None
+
+    def _notes(self, record: Record, study_id: int) -> dict[int, str]:
+        """For each trial that has a folder, a link to it."""
+        contender = next(name for name, id_ in record.optuna_ids.items() if id_ == study_id)
+        numbers = self._database.read(optuna_studies.folders, study_id)
+        return {number: trial_page.link(record.name, contender, number) for number in numbers}
+
+
+def _in_a_sandbox(
+    start_response: StartResponse, status: str, headers: list[tuple[str, str]], *more: Any
+) -> Any:
+    """An artifact may be a page with scripts, and optuna-dashboard lets any site read it."""
+    kept = [header for header in headers if header[0].lower() != "access-control-allow-origin"]
+    return start_response(status, [*kept, ("Content-Security-Policy", "sandbox")], *more)
 
 
 def _card(summary: dict[str, Any], record: Record) -> dict[str, Any]:

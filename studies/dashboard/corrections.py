@@ -4,7 +4,7 @@ import html
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 NOTICE_PATH = "/notice.js"
 _BAR = """<div id="bakeoff-bar" style="position: fixed; inset: auto 0 0; z-index: 2000; padding: 6px 16px;
@@ -25,8 +25,8 @@ def with_true_contour(script: bytes) -> bytes:
     return _TRIALS_OF_THE_CONTOUR.sub(rb'.trials.filter(t=>"Complete"===t.state)', script)
 
 
-def with_names_and_pruned_values(study: bytes, names: Sequence[str]) -> bytes:
-    """A study may have neither. The dashboard's plots leave out a trial without a value."""
+def with_our_additions(study: bytes, names: Sequence[str], notes: Mapping[int, str]) -> bytes:
+    """The aims' names, a value for each pruned trial, without which no plot shows it, and trials' notes."""
     content = json.loads(study)
     if names:
         content.setdefault("objective_names", names)
@@ -34,6 +34,8 @@ def with_names_and_pruned_values(study: bytes, names: Sequence[str]) -> bytes:
         steps = [step["value"] for step in trial["intermediate_values"] if isinstance(step["value"], float)]
         if trial["state"] == "Pruned" and steps:
             trial.setdefault("values", steps[-1:])
+        if (note := notes.get(trial.get("number"))) and note not in trial["note"]["body"]:
+            trial["note"]["body"] = f"{note}\n\n{trial['note']['body']}"
     return json.dumps(content).encode()
 
 

@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
@@ -53,16 +54,24 @@ class _QuietHandler(WSGIRequestHandler):
 
 @contextmanager
 def open_dashboard(
-    address: Address, *, host: str = "127.0.0.1", port: int = 8080, writable: bool = False
+    address: Address,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8080,
+    writable: bool = False,
+    artifact_dir: Path | None = None,
 ) -> Iterator[Server]:
     """A server that is listening already, and answers once `serve_forever` is called."""
+    if artifact_dir and not artifact_dir.is_dir():
+        raise InputError(f"There is no folder {artifact_dir}. Name that of your FileSystemArtifactStore.")
     if (database := open_database(address)) is None:
         raise InputError(
             f"{address} holds no studies. Start one with bakeoff tune, or name another with --storage."
         )
     with closing(database), _listening(host, port) as server:
         names = ["localhost", host, server.server_name] if server.is_local else None
-        server.set_app(guarded(Application(database, writable=writable), hosts=names, writable=writable))
+        application = Application(database, writable=writable, artifact_dir=artifact_dir)
+        server.set_app(guarded(application, hosts=names, writable=writable))
         yield server
 
 

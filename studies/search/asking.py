@@ -1,7 +1,8 @@
 """The trial that an objective is given. It allows what a trial of an in-memory study allows."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import optuna
@@ -10,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from ...objectives.choices import label, label_among, labels
 from ...objectives.space import Choice, Float, Int
-from ...storage.optuna_adapter.studies import ENQUEUED
+from ...storage.optuna_adapter.studies import ENQUEUED, FOLDER, RESTART
 from ...storage.optuna_adapter.trials import id_of
 from ...storage.optuna_adapter.views import RunningView, TrialsView, storable
 from .history import Track
@@ -27,6 +28,8 @@ def with_labels(trial: FrozenTrial) -> FrozenTrial:
     attrs = dict(trial.system_attrs)
     if ENQUEUED in attrs:
         attrs[ENQUEUED] = {name: label(value) for name, value in attrs[ENQUEUED].items()}
+    for key in FOLDER, RESTART:  # They belong to the study that it comes from.
+        attrs.pop(key, None)
     stored.user_attrs = {key: storable(value) for key, value in trial.user_attrs.items()}
     stored.system_attrs = {key: storable(value) for key, value in attrs.items()}
     return stored
@@ -36,10 +39,17 @@ class Trial(optuna.Trial):
     """The running trial of `view`, of which `study` was made. Its objective may copy it and pickle it."""
 
     def __init__(
-        self, study: optuna.Study, view: RunningView, track: Track, choices: dict[str, Any] | None = None
+        self,
+        study: optuna.Study,
+        view: RunningView,
+        track: Track,
+        choices: dict[str, Any] | None = None,
+        open_folder: Callable[[], Path] | None = None,
     ) -> None:
         """`choices` gets the objects of each parameter whose choices are stored as text."""
         super().__init__(study, id_of(view.running))
+        self.open_folder = open_folder
+        """What `objectives.trial_dir` calls."""
         self._track = track
         self._given = view.given_params
         self._chosen: dict[str, Any] = {}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
-from ...objectives.contender import Callback, OutOfTime, Run
+from ...objectives.contender import Callback, OutOfTime, Run, TrialFailed
 from ...objectives.errors import InputError, missing_library
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database, T, Ts, Work
@@ -26,6 +27,8 @@ from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.views import TrialWriter, ViewedStudy
 from . import points
 from .asking import Trial, with_labels
+from .capturing import logging_once_asked
+from .folders import FolderError, TrialFolders
 from .history import (
     FAIL_REASON,
     HAS_FITS,
@@ -39,7 +42,7 @@ from .history import (
     fits_name,
 )
 from .job import Job
-from .outcomes import BadResult, Escaped, checked_values, failure_reason, reraising_interrupts
+from .outcomes import Escaped, checked_values, failure_reason, reraising_interrupts
 from .plan import plan_of
 from .pruning import PairedPruner
 from .sampling import TrialSampler
@@ -82,6 +85,7 @@ class Attempt(TrialWriter):
         self._sampler = TrialSampler(
             job.strategy, seed=job.record.spec["seed"], contender=self._contender, track=track, trial=trial
         )
+        self._folder: Path | None = None
         self._is_stored = False
         self._abandoned: Abandoned | None = None
 
@@ -91,7 +95,7 @@ class Attempt(TrialWriter):
         rung = self._plan.rung if self._plan.is_screen else None
         users = self._job.strategy.users_study(self._contender, study)
         with users.showing(self._view, self._trial.number) if users else nullcontext():
-            self._evaluate(study, users, Run(threads, deadline, rung=rung))
+            self._evaluate(study, users, Run(threads, deadline, rung=rung, folder=self._own_folder))
             if users:
                 self._call_back(users, self._contender.callbacks, ends_the_race=False)
                 self._call_back(users, self._job.strategy.callbacks, ends_the_race=True)
@@ -100,8 +104,11 @@ class Attempt(TrialWriter):
         trial, arrays, fits, uncaught = self._trial, {}, None, None
         choices = users.originals.choices if users else {}
         try:
-            with reraising_interrupts():
-                live = Trial(study, self._view, self._track, choices)
+            with (
+                reraising_interrupts(),
+                logging_once_asked(run.folder, has_own_process=self._job.has_own_process) as open_folder,
+            ):
+                live = Trial(study, self._view, self._track, choices, open_folder)
                 evaluation = self._contender.attempt(live, replace(run, report=self._reporter(live)))
             values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
@@ -120,18 +127,19 @@ class Attempt(TrialWriter):
             trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
         except optuna.TrialPruned:
             state, values = TrialState.PRUNED, self._values_when_pruned(study)
-        except (Abandoned, KeyboardInterrupt):
+        except (Abandoned, KeyboardInterrupt, FolderError):
             raise
         except BaseException as error:
             if missing := missing_library(error):
                 raise missing from error
             state, values = self._failed(error)
-            if self._job.catch is not None and not isinstance(error, (BadResult, *self._job.catch)):
+            if self._job.catch is not None and not isinstance(error, (TrialFailed, *self._job.catch)):
                 uncaught = error
         try:
             study.sampler.after_trial(study, trial, state, values)
         except Exception as error:  # Most likely from its constraints, without which the trial may not win.
             state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
+        trial.system_attrs.pop(optuna_studies.RESTART, None)
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays and values else None
         objects = {"params": sorted(choices.keys() & trial.params), "attrs": list(self._view.objects)}
@@ -143,6 +151,16 @@ class Attempt(TrialWriter):
         self._is_stored = True
         if uncaught:
             raise Escaped from uncaught
+
+    def _own_folder(self) -> Path:
+        """It is recorded before it is made, so that an interruption cannot leave it without its trial."""
+        if self._folder is None:
+            folders, attrs = TrialFolders.of(self._job.address, self._job.record), self._trial.system_attrs
+            if optuna_studies.FOLDER not in attrs:
+                attrs[optuna_studies.FOLDER] = folders.new_name(self._track.name, self._trial.number)
+                self.save_progress()
+            self._folder = folders.make(attrs[optuna_studies.FOLDER])
+        return self._folder
 
     def _reporter(self, live: Trial) -> Callable[[float], None]:
         # One easy fold would mislead a pruner that expects a learning curve, so that sees the running mean.
@@ -165,7 +183,7 @@ class Attempt(TrialWriter):
         return [value] if counted and not math.isnan(value := sum(counted) / len(counted)) else None
 
     def _failed(self, error: BaseException) -> tuple[TrialState, None]:
-        self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address)
+        self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address, self._folder)
         return TrialState.FAIL, None
 
     def _call_back(self, users: UsersStudy, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
@@ -195,7 +213,8 @@ class Attempt(TrialWriter):
             return self._track.tried(but_for=self._trial.number).along(path)
 
         is_discrete = all(self._track.values_of(each[0], each[2]) for each in path)
-        may_repeat = is_discrete and not (self._is_given or self._sampler.allows_repeats or branch().endless)
+        is_fixed = self._is_given or name in self._trial.system_attrs.get(optuna_studies.RESTART, ())
+        may_repeat = is_discrete and not (is_fixed or self._sampler.allows_repeats or branch().endless)
 
         # One write for all that the sampler has drawn together, if this is the first of them.
         ahead = [] if place or may_repeat else self._sampler.expected()

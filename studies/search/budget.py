@@ -22,8 +22,6 @@ FRAME_INTERVAL, LINE_INTERVAL = 0.5, 10.0
 MAX_HEARTBEAT_INTERVAL = 2.0
 SHUTDOWN_TIMEOUT = 3.0
 """How long a command that is ending waits for the database or a cluster."""
-SIGNAL_DELAY = 0.5
-"""A signal to a whole command may reach its supervisor this much later than its workers."""
 ORPHAN_TIMEOUT = 10.0
 """How long a worker that has lost its supervisor waits for the watchdog."""
 CONNECT_TIMEOUT = 15.0

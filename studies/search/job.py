@@ -41,6 +41,14 @@ class Job:
     cores: int = 1
     """Those that the verdict will have."""
     helpers: Sequence[Helper] = ()
+    gpus: Sequence[str] | None = None
+    """Those to deal out to each machine's workers. None stands for all that are visible."""
+    seconds_to_stop: float = 0.0
+    """See `Costs`."""
+    has_own_process: bool = False
+    """Whether this is a worker process's copy."""
+    earlier_winner: tuple[str, int] | None = None
+    """The contender and number of the trial that won the latest verdict."""
     until_converged: bool = False
     last_start: float = math.inf
     """No trial starts after this, in seconds since 1970. One that is running then may finish."""

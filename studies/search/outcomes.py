@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ...objectives.contender import TrialFailed
 from ...objectives.sources import LIBRARY_FOLDERS
+from ...objectives.trial_folder import quote_of
 from ...storage.address import Address
 
 _MAX_REASON_LENGTH = 2000
-
-
-class BadResult(Exception):
-    pass
 
 
 class Escaped(Exception):
@@ -29,26 +27,30 @@ def checked_values(returned: Any, count: int) -> list[float]:
     try:
         values = [float(value) for value in (returned if np.ndim(returned) else [returned])]
     except (TypeError, ValueError):
-        raise BadResult(f"the objective returned {returned!r}, which is not a number") from None
+        raise TrialFailed(f"the objective returned {returned!r}, which is not a number") from None
     if len(values) != count:
-        raise BadResult(
+        raise TrialFailed(
             f"the objective returned {len(values)} values and the study has {count} directions; "
             "give --direction once for each value"
         )
     if not all(map(math.isfinite, values)):
-        raise BadResult(f"the objective returned {returned!r}, which is not finite")
+        raise TrialFailed(f"the objective returned {returned!r}, which is not finite")
     return values
 
 
-def failure_reason(error: BaseException, address: Address) -> str:
-    """The error with its place in the code, and without the database's password."""
+def failure_reason(error: BaseException, address: Address, folder: Path | None = None) -> str:
+    """The error, its place in the code and the end of the log in `folder`, without any password."""
     reason = str(error)
-    if not isinstance(error, BadResult):
+    if not isinstance(error, TrialFailed):
         frames = traceback.extract_tb(error.__traceback__)
         # The user's own line says more than one deep in a library.
         place = ([each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)] or frames)[-1]
         reason = f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
-    return address.redact(reason)[:_MAX_REASON_LENGTH]
+    return with_output(reason, address, folder)
+
+
+def with_output(reason: str, address: Address, folder: Path | None) -> str:
+    return address.redact(reason)[:_MAX_REASON_LENGTH] + address.redact(quote_of(folder) if folder else "")
 
 
 @contextmanager

@@ -15,9 +15,10 @@ from ...objectives.choices import label
 from ...objectives.contender import Contender
 from ...objectives.errors import InputError, require_known
 from ...objectives.formatting import listed
+from ...objectives.own.problem import OwnCode
 from ...objectives.problem import Problem
-from ...objectives.problems.function.problem import Function
 from ...objectives.space import Params, contains
+from ...objectives.space_files.ranges import describe
 from ...storage import catalogue
 from ...storage.address import Address
 from ...storage.catalogue import Record
@@ -31,7 +32,6 @@ from .history import FAIL_REASON
 from .job import Job
 from .plan import as_complete, plan_of
 from .results import is_scored, signs_of
-from .spaces import describe
 from .warm_start import mark_as_copied
 
 Enqueued = Sequence[Params] | Mapping[str, Sequence[Params]]
@@ -62,11 +62,11 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
         raise InputError(
             f"There is no study {given!r}: {address} holds no studies. Name another with --from-storage."
         )
-    if isinstance(problem, Function) and len(found) == len(problem.contenders) == 1:
+    if isinstance(problem, OwnCode) and len(found) == len(problem.contenders) == 1:
         found = dict(zip(problem.contenders, found.values(), strict=True))
     if not (sources := {name: found[name] for name in problem.contenders if name in found}):
         raise InputError(f"The study to go on from has {listed(list(found))}, and this run has none of them.")
-    if isinstance(problem, Function):
+    if isinstance(problem, OwnCode):
         problem.follow(next(iter(sources.values())))
     return sources
 

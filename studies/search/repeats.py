@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import optuna
@@ -11,12 +12,15 @@ import sqlalchemy as sa
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from ...objectives.contender import Contender, Repeat, Run
+from ...objectives.trial_folder import temporary_folder
 from ...storage import artifacts, catalogue
 from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.optuna_adapter.studies import ENQUEUED, read_attrs
 from ...storage.optuna_adapter.views import TrialWriter
 from .asking import Trial
+from .capturing import logging_once_asked
+from .folders import TrialFolders
 from .history import History, Track
 from .job import Job
 from .outcomes import checked_values, failure_reason, reraising_interrupts
@@ -44,6 +48,12 @@ class StoredRepeats:
         job, study = self._job, self._job.record.id
         contender, track = job.contenders[repeat.contender], self._history.tracks[repeat.contender]
         self._announce(partial(_append_failure, study=study, repeat=repeat))
+        folders, made = TrialFolders.of(job.address, job.record), []
+
+        def folder_of(own_number: int) -> Path:
+            made.append(folders.make(folders.repeat_name(repeat.contender, repeat.number, own_number)))
+            return made[-1]
+
         try:
             with reraising_interrupts():
                 again = run_again(
@@ -54,10 +64,12 @@ class StoredRepeats:
                     job.record,
                     self._database,
                     turn=len(self.done),
+                    folder_of=folder_of,
+                    has_own_process=job.has_own_process,
                 )
             repeat = repeat._replace(value=again.values[0], constraints=again.constraints)
         except (Exception, SystemExit) as error:
-            repeat = repeat._replace(failure=failure_reason(error, job.address))
+            repeat = repeat._replace(failure=failure_reason(error, job.address, next(iter(made), None)))
         self._announce(None)
         self.done.append(repeat)
         self._database.write(_write, study, self.done)
@@ -72,6 +84,8 @@ def run_again(
     database: Database,
     *,
     turn: int | None = None,
+    folder_of: Callable[[int], Path] = lambda _: temporary_folder(),
+    has_own_process: bool = False,
 ) -> FrozenTrial:
     """Run the settings of the trial with that number, and store nothing but the number that this takes.
 
@@ -85,8 +99,13 @@ def run_again(
     users = strategy.users_study(contender, study)
     # The objects that it sets stand in for the trial's only where those are lost.
     owner = frozen.number if users and number in users.originals.trial_attrs else number
-    with users.showing(view, owner) if users else nullcontext():
-        evaluation = contender.attempt(Trial(study, view, track, users and users.originals.choices), Run())
+    run = Run(folder=cache(partial(folder_of, frozen.number)))
+    with (
+        users.showing(view, owner) if users else nullcontext(),
+        logging_once_asked(run.folder, has_own_process=has_own_process) as open_folder,
+    ):
+        live = Trial(study, view, track, users and users.originals.choices, open_folder)
+        evaluation = contender.attempt(live, run)
     frozen.values = checked_values(evaluation.value, len(study.directions))
     if constraints := constraints_among(strategy.sampler, contender.sampler):
         set_constraints(frozen, constraints)

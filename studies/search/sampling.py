@@ -15,6 +15,7 @@ from ...objectives.choices import label_among
 from ...objectives.contender import Contender
 from ...objectives.space import Choice, Params, Space, contains
 from ...storage.optuna_adapter import copies
+from ...storage.optuna_adapter.studies import RESTART
 from ...storage.optuna_adapter.trials import Param, params_of
 from ...storage.optuna_adapter.views import TrialsView
 from . import points
@@ -54,6 +55,7 @@ class TrialSampler(BaseSampler):
     ) -> None:
         number, plan = trial.number, plan_of(trial)
         self._track = track
+        self._restart: Params = trial.system_attrs.get(RESTART, {})
         self.allows_repeats = bool(strategy.replacement("sampler", contender))
         """A sampler from a callback draws as it likes."""
         self._is_grid = strategy.sampler == "grid" and not self.allows_repeats
@@ -82,6 +84,15 @@ class TrialSampler(BaseSampler):
         return {}
 
     def sample_independent(
+        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        # A trial that starts again draws too, since a sampler may note what it has drawn.
+        drawn = self._draw(study, trial, param_name, param_distribution)
+        if param_name in self._restart and contains(param_distribution, self._restart[param_name]):
+            return self._restart[param_name]
+        return drawn
+
+    def _draw(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
         tried = self._tried if self._tried is points.ENDLESS else self._tried.along(params_of(trial))

@@ -16,7 +16,7 @@ from ..search.warm_start import is_copied
 from .parameters import Parameters
 from .record import Standing, Verdict
 
-_OWN_RANGES = ("function", "search", "external", FOREIGN)
+_OWN_RANGES = ("function", "command", "search", "external", FOREIGN)
 """The kinds of study whose ranges are the user's."""
 _GAIN_THAT_MATTERS = 0.1
 """As a share of the interval's width."""

@@ -88,7 +88,8 @@ class ClusterPool(ProcessPool):
     """Runs a `ProcessPool` on each Dask worker, those that join later too."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
-        super().__init__(job, heartbeat, size=1)
+        super().__init__(replace(job, gpus=()), heartbeat, size=1)  # They are the Dask workers'.
+        self._job = job
         self._client, self._remote_size = client, size
         # Without the user's code, which only a Dask worker's own processes may load.
         self._outline = replace(job, problem=None, contenders={}, strategy=None)
@@ -163,8 +164,10 @@ class ClusterPool(ProcessPool):
             log.info("The Dask worker %s has left.", gone)
             self._searches.pop(gone).cancel()
         for worker in threads.keys() - self._searches.keys():
-            size = self._remote_size or min(
-                threads[worker], self._job.problem.costs.max_workers or threads[worker]
+            size = (
+                self._remote_size
+                or len(self._job.gpus or ())
+                or min(threads[worker], self._job.problem.costs.max_workers or threads[worker])
             )
             if future := self._submit(worker, self._lease, size, None):
                 self._searches[worker] = future

@@ -3,10 +3,9 @@
 import logging
 import math
 import pickle
-import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,15 +17,20 @@ import sqlalchemy as sa
 from optuna.trial import TrialState
 
 from ...objectives.errors import InputError
+from ...objectives.exits import cause_of_exit
 from ...objectives.problems.function.own_search import TRIAL_THREADS
 from ...storage import leases
 from ...storage.leases import Lease
 from ...storage.optuna_adapter import trials
-from ..search.budget import MAX_TICK, SHUTDOWN_TIMEOUT, SIGNAL_DELAY, SUPERVISOR_TICK, leeway
+from ...storage.optuna_adapter.studies import FOLDER
+from ..search.budget import MAX_TICK, MIN_CLAIM_PAUSE, SHUTDOWN_TIMEOUT, SUPERVISOR_TICK, leeway
+from ..search.folders import TrialFolders
 from ..search.history import FAIL_REASON, OUT_OF_TIME, PRUNE_REASON
 from ..search.job import Job
+from ..search.outcomes import with_output
 from ..search.scheduler import Ending
 from .cores import thread_variables
+from .gpus import gpu_variables
 from .heartbeat import Heartbeat
 from .process import Message, WorkerProcess
 from .shared_memory import PickledJob, SharedJob
@@ -103,6 +107,9 @@ class ProcessPool:
         self._pickled_job = pickled_job or PickledJob.of(job)
         self._shared: SharedJob | None = None
         self._environment = {**thread_variables(size, cores), **(environment or {})}
+        self._gpus = gpu_variables(job.gpus, size)
+        self._seats: dict[WorkerProcess, int] = {}
+        """Each worker's place among those, which its replacement takes over."""
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
         self._idle: list[WorkerProcess] = []
@@ -156,24 +163,38 @@ class ProcessPool:
             if message.kind == "error":
                 raise message.content
             if message.kind == "exited":
-                reason = f"its process {_cause_of_exit(message.content)}"
+                reason = f"its process {cause_of_exit(message.content)}"
                 break
             record_failure = message.content
             timeout = time.monotonic() + self._job.trial_timeout
             deadline = min(timeout, end_of_run) if record_failure else math.inf
         if not record_failure:
             raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
-        self._idle.pop().kill()
+        self._end([self._idle.pop()])
         self._heartbeat.locked(record_failure, reason)
         return self.perform(task, lease, is_cancelled)
 
     def close(self) -> None:
-        for process in self._searching:
-            process.kill()
+        judging = [each for each in self._idle if each not in self._at_rest]
+        self._idle = [each for each in self._idle if each in self._at_rest]
+        self._end([*self._searching, *judging])
         while self._idle:
             self._dismiss(self._idle.pop())
         if self._shared:
             self._shared.close()
+
+    def _end(self, processes: Sequence[WorkerProcess]) -> None:
+        """Kill them, once their trials' programs have had time to stop."""
+        try:
+            if self._job.seconds_to_stop:
+                for process in processes:
+                    process.terminate()
+                give_up = time.monotonic() + self._job.seconds_to_stop + SHUTDOWN_TIMEOUT
+                while any(each.is_alive for each in processes) and time.monotonic() < give_up:
+                    time.sleep(MIN_CLAIM_PAUSE)
+        finally:
+            for process in processes:
+                process.kill()
 
     def _dismiss(self, process: WorkerProcess) -> None:
         """End an idle worker. If it has loaded a script, that first leaves its `with` blocks."""
@@ -190,7 +211,10 @@ class ProcessPool:
 
     def _start(self) -> WorkerProcess:
         self._shared = self._shared or SharedJob(self._pickled_job)
-        process = WorkerProcess(self._inbox, self._environment)
+        taken = [self._seats[each] for each in (*self._searching, *self._idle)]
+        seat = min(range(self._size), key=taken.count)
+        process = WorkerProcess(self._inbox, self._environment | self._gpus[seat])
+        self._seats[process] = seat
         process.send(self._shared.message)
         process.send(pickle.dumps(self._job.deadline))
         return process
@@ -227,7 +251,7 @@ class ProcessPool:
                 self._stop(late, "the search ended while it was starting")
             return content
         else:
-            how = _cause_of_exit(content)
+            how = cause_of_exit(content)
             had_trial = self._stop(process, f"its process {how}", TrialState.FAIL)
             self._deaths_between_trials = 0 if had_trial else self._deaths_between_trials + 1
             if self._deaths_between_trials >= _MAX_DEATHS_BETWEEN_TRIALS * self._size:
@@ -259,7 +283,7 @@ class ProcessPool:
 
         `only` names the trial that is at fault, since the worker may just have gone on to another.
         """
-        process.kill()
+        self._end([process])
         lease = self._searching.pop(process).lease
         log.info("Stopped worker %.8s: %s.", lease.id, reason)
 
@@ -267,8 +291,12 @@ class ProcessPool:
             trial_id = leases.held_trial(connection, lease)
             if trial_id is None or state is None or only not in (None, trial_id):
                 return False
-            key = FAIL_REASON if state == TrialState.FAIL else PRUNE_REASON
-            trials.end(connection, trial_id, state, {key: reason})
+            why = {PRUNE_REASON: reason}
+            if state == TrialState.FAIL:
+                name = trials.read_one(connection, trial_id).system_attrs.get(FOLDER)
+                folder = name and TrialFolders.of(self._job.address, self._job.record).base / name
+                why = {FAIL_REASON: with_output(reason, self._job.address, folder)}
+            trials.end(connection, trial_id, state, why)
             return True
 
         had_trial = self._heartbeat.locked(record)
@@ -278,16 +306,6 @@ class ProcessPool:
 
 def _close_problem(job: Job, *_: Any) -> None:
     job.problem.close()
-
-
-def _cause_of_exit(status: int) -> str:
-    """How a worker ended, in words. After a signal it first waits, in case the whole command is to get it."""
-    if status >= 0:  # Always so on Windows, which lacks two of the signals below.
-        return f"exited with status {status}"
-    if -status in (signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
-        time.sleep(SIGNAL_DELAY)  # If the command ends too, the worker's trial must not be stored as failed.
-    hint = ", perhaps for want of memory" if -status == signal.SIGKILL else ""
-    return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
 
 
 WorkerPool = InlinePool | ProcessPool

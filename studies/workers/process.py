@@ -143,9 +143,19 @@ class WorkerProcess:
     def send(self, pickled: bytes) -> None:
         self._outbox.put(pickled)
 
+    def terminate(self) -> None:
+        """Ask it to end, which it does once its trial's program has."""
+        if self.is_alive:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGTERM)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
     def kill(self) -> None:
         """End the process and any that its trial started."""
-        watchdog.kill_worker(self.pid if self._process.returncode is None else None, self._marker)
+        watchdog.kill_worker(self.pid if self.is_alive else None, self._marker)
         with self._watchdog:
             self._watchdog.kill()
         self._process.wait()

@@ -18,6 +18,7 @@ from ...storage.optuna_adapter import trials
 from ...storage.optuna_adapter.studies import withdraw_trial
 from ..search.attempt import Abandoned, Attempt
 from ..search.budget import MAX_CLAIM_PAUSE, MIN_CLAIM_PAUSE
+from ..search.clearing import Clearer
 from ..search.history import History, read_history
 from ..search.job import Job
 from ..search.scheduler import Ending, Turn, next_turn
@@ -56,8 +57,10 @@ def search(
     with closing(Database(job.address)) as database, closing(ThreadLimit()) as limit:
         database.expect_answer()
         history, all_cores = read_history(database, job.record), core_count()
+        clearer = Clearer(job, history)
         while not isinstance(claim := _wait_for_claim(database, job, lease, history, is_cancelled), Ending):
             turn, trial, neighbours = claim
+            clearer.clear()
             threads = cores or max(all_cores // neighbours, 1)
             limit.set(threads, all_cores)
             label = f"Trial {trial.number} of {turn.track.name}"

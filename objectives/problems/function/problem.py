@@ -2,26 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import optuna
 
-from ...contender import Run
 from ...errors import MAX_NAME_LENGTH, InputError
-from ...problem import ContenderTrials, Costs, Direction, Judgement, Problem, checked_directions
+from ...own.problem import DEFAULT_TRIALS, OwnCode
+from ...problem import Costs, checked_directions
 from ...settings import require_seed, takes
 from .neighbours import require_no_clash
-from .noise import NoiseJudge, likely_repeats
 from .objective import Objective
 from .paused import pause_loading_script
 from .script import Script
 from .settings import FunctionSettings
 
-_DEFAULT_TRIALS = 100
 
-
-class Function(Problem):
+class Function(OwnCode):
     """Your own Optuna objective, or a race of several.
 
     A noisy objective's winner is measured again on fresh runs, so that its score is not the luckiest of the
@@ -38,9 +34,6 @@ class Function(Problem):
     """
 
     kind = "function"
-    metric = "value"
-    unseen = "fresh runs"
-    untuned = "the first trial's settings"
     settings: FunctionSettings
 
     @takes(FunctionSettings)
@@ -72,7 +65,7 @@ class Function(Problem):
     def _inspect(self) -> None:
         """Now, before any trial changes what the objectives refer to."""
         self._code: dict[str, Any] = {}
-        self.named_files: list[Path] = []
+        self.named_files = []
         for each in self._objectives:
             found = each.inspected()
             self._code[_code_key(each.name)] = found.variables | {"": found.digest}
@@ -90,28 +83,17 @@ class Function(Problem):
         for script in self._scripts:
             script.close()
 
-    def follow(self, source: optuna.Study) -> None:
-        """Take the directions and metric names of the study that this one goes on from."""
-        theirs = [each.name.lower() for each in source.directions]
-        if self._has_direction and theirs != self._directions:
-            raise InputError(
-                f"The study {source.study_name!r} aims to {' and '.join(theirs)}, and this one does not."
-            )
-        self._has_direction = True
-        self._set_directions(theirs, [source])
-
     def _set_directions(
         self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]
     ) -> None:
-        self._directions = checked_directions(directions)
-        self.direction = self._directions[0]
+        super()._set_directions(directions, studies)
         named = (
             each.metric_names for each in studies if each and len(each.directions) == len(self._directions)
         )
         self.metric_names = names = self.settings.metric_names or next(filter(None, named), ())
         if names and (isinstance(names, str) or len(names) != len(self._directions)):
             raise InputError(f"Give a list of one metric name for each direction, not {names!r}.")
-        self.settings = replace(self.settings, direction=self._directions, metric_names=names or None)
+        self.settings = replace(self.settings, metric_names=names or None)
         self.metric_label = ", ".join(names) or "value"
         subject = ", ".join(self.contenders) + (" return" if len(self.contenders) > 1 else " returns")
         self.notes = [f"The aim is to {' and '.join(self._directions)} what {subject}."]
@@ -129,35 +111,19 @@ class Function(Problem):
         return next(iter(found), ())
 
     @property
-    def directions(self) -> Sequence[Direction]:
-        return self._directions
-
-    @property
     def costs(self) -> Costs:
         trials, timeout = None, None
         if len(self._objectives) == 1:
             trials, timeout = self._objectives[0].search.trials, self._objectives[0].search.timeout
-        return Costs(
-            default_budget=trials or (None if timeout else _DEFAULT_TRIALS),
+        return replace(
+            super().costs,
+            default_budget=trials or (None if timeout else DEFAULT_TRIALS),
             default_timeout=timeout,
-            max_workers=1,  # An objective may hold a GPU or write files, so it runs alone unless asked.
             runs_inline=len(self._scripts) < len(self._objectives),
-            seconds_to_judge=self._seconds_to_judge,
         )
 
     def fingerprints(self) -> dict[str, Any]:
         return {"objective": ", ".join(sorted(self.contenders)), **self._code}
-
-    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
-        assert run.repeats
-        sign = 1 if self.direction == "minimize" else -1
-        return NoiseJudge(searches, run.repeats, sign, self.settings.repeats).judge(run)
-
-    def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        repeats = likely_repeats(searches) if self.settings.repeats is None else self.settings.repeats
-        longest = max((each.best.seconds for each in searches), default=0.0)
-        # Never nothing, as for copied trials without times: the repeats must run where the trials did.
-        return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
 
 
 def _code_key(name: str) -> str:

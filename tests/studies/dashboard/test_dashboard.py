@@ -3,6 +3,7 @@ import io
 import json
 import socket
 import threading
+import urllib.request
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,7 +18,7 @@ from bakeoff import objectives, studies
 from bakeoff.storage.address import locate
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import withdraw_trial
-from bakeoff.studies.dashboard.corrections import with_names_and_pruned_values
+from bakeoff.studies.dashboard.corrections import with_our_additions
 from bakeoff.studies.dashboard.server import open_dashboard
 
 QUIET = {"workers": 0, "progress": False}
@@ -167,7 +168,7 @@ def test_its_own_page_names_each_leader_and_links_on(table_study, serve):
 def test_a_pruned_trial_without_a_value_gets_its_last_report():
     steps = [{"step": 0, "value": 2.0}, {"step": 1, "value": 1.5}, {"step": 2, "value": "nan"}]
     stored = {"trials": [{"state": state, "intermediate_values": steps} for state in ("Pruned", "Fail")]}
-    shown = json.loads(with_names_and_pruned_values(json.dumps(stored).encode(), ["loss"]))
+    shown = json.loads(with_our_additions(json.dumps(stored).encode(), ["loss"], {}))
     assert [trial.get("values") for trial in shown["trials"]] == [[1.5], None]
 
 
@@ -232,3 +233,28 @@ def test_optunas_contour_is_true_and_a_refusal_gives_its_reason(serve, browse):
     page.locator("textarea").first.fill("mine")
     page.get_by_role("button", name="Save").click()
     page.wait_for_selector("#bakeoff-notice:has-text('Not saved. This dashboard is read-only')")
+
+
+def test_a_trials_note_leads_to_its_files_and_output_and_its_artifacts_are_served(serve, tmp_path):
+    (store := tmp_path / "store").mkdir()
+
+    def objective(trial):
+        page = objectives.trial_dir(trial) / "<b>page.html"
+        page.write_text("<script>alert(1)</script>")
+        print("<i>printed</i>")
+        artifacts = optuna.artifacts.FileSystemArtifactStore(store)
+        optuna.artifacts.upload_artifact(artifact_store=artifacts, file_path=str(page), study_or_trial=trial)
+        return trial.suggest_float("x", 0, 1)
+
+    studies.tune(objectives.Function(objective), name="a & (b)", trials=1, **QUIET)
+    ask = serve(artifact_dir=store)
+    (trial,) = ask("/api/studies/1")["trials"]
+    shown = ask(trial["note"]["body"].partition("](")[2].strip().removesuffix(")"))
+    assert "&lt;i&gt;printed" in shown and "&lt;b&gt;page.html" in shown
+    path = f"artifacts/1/{trial['trial_id']}/{trial['artifacts'][0]['artifact_id']}"
+    with urllib.request.urlopen(ask.url + path) as answer:
+        assert (
+            answer.read().startswith(b"<script>") and answer.headers["Content-Security-Policy"] == "sandbox"
+        )
+        assert "Access-Control-Allow-Origin" not in answer.headers
+    ask("/trial?study=nobody&number=0", status=404)

@@ -42,7 +42,7 @@ def changes(problem, text):
 
 def test_ranges_choices_and_fixed_values(problem):
     text = "[lightgbm]\r\nnum_leaves = {high = 8}\r\nextra_trees = true\r\nlambda_l2 = [0, 1, 10]\r\n"
-    assert changes(problem, text)["lightgbm"] == {
+    assert changes(problem, text)["lightgbm"].ranges == {
         "num_leaves": Int(3, 8, log=True),
         "extra_trees": Choice([True]),
         "lambda_l2": Choice([0, 1, 10]),
@@ -56,7 +56,8 @@ def test_ranges_choices_and_fixed_values(problem):
         ("[svm]\ngama = 1", "Did you mean 'gamma'"),
         ("[svm]\nC = [1, 10]", "could be a range or choices"),
         ("[svm]\nC = {low = 9, high = 1}", "svm.C"),
-        ("[svm]\nC = {min = 1}", "no min"),
+        ("[svm]\nC = {min = 1}", "for min and for max"),
+        ("[svm]\nC = {low = 1, top = 2}", "no top"),
         ("[svm]\nC = 'big'", "finite numbers"),
         ("[lightgbm]\nnum_leaves = 2.5", "whole numbers"),
         ("[svm", "line|end of document"),
@@ -81,7 +82,16 @@ keys = st.sampled_from(["low", "high", "log", "step", "choices"])
 def test_any_space_is_read_or_refused(problem, parameter, written):
     with suppress(InputError):
         read = read_changes({"lightgbm": {parameter: written}}, problem)
-        assert isinstance(read["lightgbm"][parameter], Choice | Float | Int)
+        assert isinstance(read["lightgbm"].ranges[parameter], Choice | Float | Int)
+
+
+def test_a_familys_parameter_can_be_given_a_condition_which_its_study_keeps(make_table):
+    problem, quiet = Table(make_table(), "y", models=["lightgbm"], cv=2), {"workers": 0, "progress": False}
+    Path("space.yml").write_text("lightgbm:\n  lambda_l2: {min: 1e-2, max: 1, only_if: {extra_trees: true}}")
+    trials = studies.tune(problem, trials=5, space="space.yml", **quiet).resume(trials=9, **quiet).trials
+    trials = trials[trials["contender"] == "lightgbm"]
+    assert set(trials["params_extra_trees"]) == {True, False}
+    assert trials["params_lambda_l2"].notna().tolist() == trials["params_extra_trees"].tolist()
 
 
 def test_a_space_holds_on_resume_and_may_only_widen(make_table):

@@ -180,3 +180,15 @@ def test_trials_get_the_threads_of_their_dask_worker(new_database, dask, cli, wo
     options = "--trials", 2, "--workers", workers, "--storage", url, "--cluster", dask.address, "--verbose"
     assert f"starts, with {cores} threads" in cli("tune", "function", "f.py:objective", *options).err
     assert set(studies.load("f", storage=url).trials.user_attrs_threads) == {cores}
+
+
+@pytest.mark.slow
+def test_a_command_runs_on_each_gpu_of_a_dask_worker(new_database, dask, cli):
+    dask.add_worker()
+    Path("space.toml").write_text("x = {low = 0.0, high = 1.0}")
+    script = 'touch "on-$CUDA_VISIBLE_DEVICES"; until [ -e on-0 -a -e on-1 ]; do sleep 0.1; done; echo $0'
+    options = ["--storage", url := new_database("postgres"), "--cluster", dask.address, "--gpus", "0,1"]
+    cli("tune", "command", "--space", "space.toml", "--trials", 4, *options, "--", "sh", "-c", script, "{x}")
+    study = studies.load("sh", storage=url)
+    assert study.trials["value"].tolist() == study.trials["params_x"].tolist()
+    assert study.trial_dir().is_relative_to(Path.cwd())

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....algorithms.statistics.comparison import DRAWS
-from ....algorithms.statistics.intervals import Estimate, student_quantile
-from ...contender import Repeat, Repeats, Run
-from ...findings import Chart, Finding, Series
-from ...formatting import counted, number
-from ...problem import CompletedTrial, ContenderTrials, Judgement, Result
+from ...algorithms.statistics.comparison import DRAWS
+from ...algorithms.statistics.intervals import Estimate, student_quantile
+from ..contender import Repeat, Repeats, Run
+from ..findings import Chart, Finding, Series
+from ..formatting import counted, number
+from ..problem import CompletedTrial, ContenderTrials, Judgement, Result
 from . import checks
 
 _MAX_DEFAULT_REPEATS = 200

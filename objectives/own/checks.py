@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 
-from ...contender import Repeat
-from ...formatting import number
-from ...problem import CompletedTrial, ContenderTrials
+from ..contender import Repeat
+from ..formatting import number
+from ..problem import CompletedTrial, ContenderTrials
 
 MAX_CHECKS = 10
 _CHANCE_TO_MISS_NOISE = 0.01

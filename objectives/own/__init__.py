@@ -1,0 +1,1 @@
+"""What functions and commands share: their directions, and a verdict that allows for noise."""

@@ -1,0 +1,1 @@
+"""Any program, tuned as it is."""

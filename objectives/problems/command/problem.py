@@ -1,0 +1,190 @@
+"""Any program as a problem."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import optuna
+
+from ...errors import MAX_NAME_LENGTH, InputError
+from ...formatting import counted, listed
+from ...own.problem import OwnCode
+from ...problem import Costs, checked_directions
+from ...settings import path_of, require_seed, takes
+from ...space import Choice, Space
+from ...space_files import reading, sweeps
+from . import template
+from .config import Config
+from .contender import CommandLine
+from .program import SECONDS_TO_STOP
+from .settings import CommandSettings
+
+_SCRIPTS = (".py", ".sh", ".r", ".jl", ".js", ".ts", ".rb", ".pl", ".lua", ".m", ".ps1", ".bat")
+
+
+class Command(OwnCode):
+    """Any program, tuned as it is. It is started from a list of words, never through a shell.
+
+    A noisy program's winner is measured again on fresh runs. With several metrics, the verdict is the Pareto
+    front.
+
+    Example:
+        >>> import sys
+        >>> from bakeoff import objectives, studies
+        >>> bowl = objectives.Command([sys.executable, "-c", "print(abs({x}))"], space={"x": [-2, 0, 1]})
+        >>> studies.tune(bowl, name="bowl", progress=False).best_params
+        {'x': 0}
+    """
+
+    kind = "command"
+    settings: CommandSettings
+
+    @takes(CommandSettings)
+    def __init__(self, settings: CommandSettings) -> None:
+        require_seed("repeats", settings.repeats or 0)
+        self._words = words = _checked_words(settings.command)
+        self._folder = folder = path_of(settings.working_dir) or Path.cwd()
+        if not folder.is_dir():
+            raise InputError(f"There is no folder {folder} to run the program in.")
+        table = reading.read_table(settings.space)
+        self._space = space = reading.read_space(table)
+        config_file = path_of(settings.config)
+        self._config = Config(config_file) if config_file else None
+        self._metrics = metrics = (
+            [settings.metric] if isinstance(settings.metric, str) else [*(settings.metric or ())]
+        )
+        _require_use_of_all(space, words, self._config)
+        self.settings = replace(
+            settings,
+            command=words,
+            space=reading.as_table(space),
+            metric=metrics,
+            result=settings.result and os.fspath(settings.result),
+            config=config_file,
+            working_dir=str(folder),
+        )
+        self.name = _name_of(words)
+        contender = CommandLine(
+            self.name,
+            words,
+            space,
+            metrics=metrics,
+            result=self.settings.result,
+            config=self._config,
+            working_dir=folder,
+        )
+        self.contenders = {self.name: contender}
+        names = [each.name for each in contender.metrics] or metrics
+        self.metric_names = names if len(set(names)) == len(names) else metrics
+        self.metric_label = ", ".join(self.metric_names) or "value"
+        given = settings.direction or (len(metrics) < 2 and sweeps.goal_of(table))
+        self._has_direction = bool(given)
+        self._set_directions(given or ["minimize"] * max(len(metrics), 1), [])
+        self._code = self._read_code()
+        result = folder / (self.settings.result or "")
+        files = (folder / word.rpartition("=")[2] for word in words[1:])
+        # os.path, since pathlib raises on a word that is too long.
+        self.named_files = [file for file in files if os.path.isfile(file) and file != result]  # noqa: PTH113
+
+    def validate(self) -> None:
+        program = self._words[0]
+        is_path = Path(program).name != program
+        if not (template.names_in([program]) or shutil.which(self._folder / program if is_path else program)):
+            is_here = (self._folder / program).is_file()
+            hint = "Make it executable and write it with ./, or put" if is_here else "Check its name, or put"
+            raise InputError(f"The program {program} cannot be run. {hint} its interpreter first.")
+
+    @property
+    def costs(self) -> Costs:
+        result = self.settings.result
+        is_shared = result and not template.names_in([result]) & {template.TRIAL_DIR, template.SEED}
+        why_alone = f"Trials at once would write over each other's {result}. Put it in {{trial_dir}}."
+        return replace(
+            super().costs, seconds_to_stop=SECONDS_TO_STOP, why_alone=why_alone if is_shared else None
+        )
+
+    def fingerprints(self) -> dict[str, Any]:
+        conditions = {name: [parent, list(values)] for name, (parent, values) in self._space.only_if.items()}
+        return {
+            "program": self.name,
+            "parameters": {name: conditions.get(name, "always") for name in self._space.ranges},
+            "command or its code": self._code,
+        }
+
+    def _set_directions(
+        self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]
+    ) -> None:
+        count = max(len(self._metrics), 1)
+        if len(checked_directions(directions)) != count:
+            raise InputError(f"Give --direction once for each value to tune: {counted(count, 'time')}.")
+        super()._set_directions(directions, studies)
+        unnamed = (
+            f"the number in {self.settings.result}" if self.settings.result else "the last number printed"
+        )
+        aims = zip(self._directions, self.metric_names or [unnamed], strict=True)
+        self.notes = [f"The aim is to {' and '.join(map(' '.join, aims))}."]
+        if not self._has_direction:
+            self.notes.append("If more is better, give --direction maximize.")
+
+    def _read_code(self) -> dict[str, Any]:
+        """Comments in a config file do not count. Nor does the interpreter's place."""
+        code = {"its arguments": self._words[1:], "--metric": self._metrics, "--result": self.settings.result}
+        if self._config:
+            code[self._config.name] = _digest(ascii(self._config.content).encode())
+        if (script := _script_among(self._words)) and (file := self._folder / script).is_file():
+            code[file.name] = _digest(file.read_bytes())
+        return code
+
+
+def _checked_words(command: Any) -> list[str]:
+    if isinstance(command, str) or not (isinstance(command, Sequence) and command):
+        raise InputError(
+            'Give the command as a list of words, such as ["python", "train.py", "--lr", "{lr}"]. '
+            "No shell splits it."
+        )
+    words = list(map(str, command))
+    if len(words) == 1 and " " in words[0] and template.names_in(words):
+        raise InputError("The command is one word with spaces. Leave out its quotes: no shell splits it.")
+    return words
+
+
+def _require_use_of_all(space: Space, words: Sequence[str], config: Config | None) -> None:
+    """A parameter that reaches no program would be tuned on noise."""
+    used = template.names_in(words)
+    if taken := space.ranges.keys() & {template.ARGS, template.CONFIG, template.TRIAL_DIR}:
+        raise InputError(f"{{{min(taken)}}} has a meaning of its own. Give that parameter another name.")
+    if bool(config) != (template.CONFIG in used):
+        raise InputError("--config FILE and {config} in the command go together. Give both, or neither.")
+    has_all = f"{{{template.ARGS}}}" in words
+    in_config = config.values_of(list(space.ranges)) if config else {}
+    if unused := [name for name in space.ranges if not (has_all or name in used or name in in_config)]:
+        remedy = f", or add that key to {config.name}" if config else ""
+        raise InputError(
+            f"The command never uses {listed(unused)} of the space. Write {{{unused[0]}}} in it{remedy}."
+        )
+    known = {*space.ranges, template.CONFIG, template.SEED, template.TRIAL_DIR, template.ARGS}
+    if unknown := [name for name in template.options_values(words) if name not in known]:
+        raise InputError(
+            f"The command has {{{unknown[0]}}}, but the space has no such parameter. Add it there."
+        )
+    for name in in_config if config and config.format == "TOML" else ():
+        if isinstance(values := space.ranges[name], Choice) and None in values.choices:
+            raise InputError(f"TOML has no null, which is a choice of {name}. Use only_if, or YAML.")
+
+
+def _script_among(words: Sequence[str]) -> str | None:
+    return next((word for word in words if word.lower().endswith(_SCRIPTS) and " " not in word), None)
+
+
+def _name_of(words: Sequence[str]) -> str:
+    module = words[2] if words[1:2] == ["-m"] and len(words) > 2 else None
+    name = module or Path(_script_among(words) or words[0]).stem
+    return name.strip()[:MAX_NAME_LENGTH].replace("/", "-") or "command"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

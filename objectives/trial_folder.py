@@ -1,0 +1,61 @@
+"""A trial's own folder, and the log in it."""
+
+import os
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+LOG = "output.log"
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def trial_dir(trial: Any) -> Path:
+    """A folder that belongs to this trial alone. What the objective prints from now on goes to its log.
+
+    If the trial is interrupted, it starts again with the same settings and the same folder.
+
+    Args:
+        trial: The trial that the objective was given. Outside bakeoff it gets a temporary folder.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> def objective(trial):
+        ...     x = trial.suggest_int("x", 1, 2)
+        ...     (objectives.trial_dir(trial) / "model.txt").write_text(str(x))
+        ...     return x
+        >>> study = studies.tune(objectives.Function(objective), name="saved", trials=2, progress=False)
+        >>> (study.trial_dir() / "model.txt").read_text()
+        '1'
+    """
+    if open_folder := getattr(trial, "open_folder", None):
+        return open_folder()
+    if "trial_dir" not in trial.user_attrs:
+        trial.set_user_attr("trial_dir", str(temporary_folder()))
+    return Path(trial.user_attrs["trial_dir"])
+
+
+def temporary_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="bakeoff-trial-"))
+
+
+def as_text(output: bytes) -> str:
+    """A program's output without its colours."""
+    return _ESCAPES.sub("", output.decode(errors="replace")).replace("\r\n", "\n")
+
+
+def last_lines(folder: Path, size: int) -> list[str]:
+    """Those in the log's last `size` bytes, as a terminal would leave them."""
+    with suppress(OSError), (folder / LOG).open("rb") as log:
+        log.seek(max(log.seek(0, os.SEEK_END) - size, 0))
+        lines = as_text(log.read(size)).rstrip().split("\n")
+        return [_CONTROLS.sub("\ufffd", line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+    return []
+
+
+def quote_of(folder: Path, lines: int = 5, characters: int = 600) -> str:
+    """The end of the log, to follow a failure's reason."""
+    printed = [line.strip() for line in last_lines(folder, 8 * characters) if line.strip()]
+    return f". Its output ends: {' | '.join(printed[-lines:])[-characters:]}" if printed else ""
