@@ -25,6 +25,7 @@ from ..storage.address import locate
 from ..storage.copying import copy_study
 from ..storage.database import Database
 from ..storage.errors import StorageError
+from ..storage.optuna_adapter import studies as optuna_studies
 from ..storage.schema import optuna_storage
 from . import frames, listing
 from .progress import Progress
@@ -373,9 +374,11 @@ class Study(StoredStudy):
         """Copy this study, whole, to the database `storage`, and return the copy."""
         address = locate(storage)
         record = self.record
-        if record.spec["kind"] in ("function", "command"):  # The trials' folders stay where they are.
-            base = TrialFolders.of(self.address, record).base
-            record = replace(record, spec=record.spec | {BASE: str(base)})
+        folders = TrialFolders.of(self.address, record)
+        if any(self.read(optuna_studies.folders, each) for each in record.optuna_ids.values()):
+            record = replace(
+                record, spec=record.spec | {BASE: str(folders.base)}
+            )  # They stay where they are.
         copy_study(self.database, record, address)
         return Study(self.name, address, problem=self._problem, trust=self._trust)
 

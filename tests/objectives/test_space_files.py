@@ -12,8 +12,10 @@ from bakeoff.objectives import Choice, Float, InputError, Int
 from bakeoff.objectives.space_files.reading import as_table, read_space
 
 FILES = {
-    "space.yaml": "sgd:\r\n  decay: {low: 1e-5, high: 1E-2, log: true, only_if: {kind: [sgd]}}\r\nkind: [adam, sgd]",
-    "space.toml": 'sgd.decay = {low = 1e-5, high = 0.01, log = true, only_if.kind = "sgd"}\nkind = ["adam", "sgd"]',
+    "space.yaml": "sgd:\r\n  decay: {low: 1e-5, high: 1E-2, log: true, only_if: {kind: [sgd]}}\r\n"
+    "kind: [adam, sgd]",
+    "space.toml": 'sgd.decay = {low = 1e-5, high = 0.01, log = true, only_if.kind = "sgd"}\n'
+    'kind = ["adam", "sgd"]',
     "space.JSON": """{"sgd.decay": {"min": 1e-5, "max": 0.01, "distribution": "log_uniform_values",
         "only_if": {"kind": "sgd"}}, "kind": {"values": ["adam", "sgd"]}}""",
 }

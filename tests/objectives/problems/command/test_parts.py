@@ -140,7 +140,8 @@ def test_a_config_gets_its_values_at_their_keys(name, text, parse):
 
 
 def test_the_rest_of_a_yaml_file_means_what_it_meant():
-    text = "base: &b {x: 1, y: 2}\nown: {<<: *b, y: 3}\ntwin: *b\nkeep: [1e-3, '1e-3', on, 010, '${base.x}']\nt: !include a"
+    text = "base: &b {x: 1, y: 2}\nown: {<<: *b, y: 3}\ntwin: *b\n"
+    text += "keep: [1e-3, '1e-3', on, 010, '${base.x}']\nt: !include a"
     written = copy_of("c.yaml", text, {"own.x": 5, "base.y": 6})
     assert "keep: [1e-3, '1e-3', on, 010, '${base.x}']" in written and "!include" in written
     found = yaml.safe_load(written.replace("!include", ""))
