@@ -99,7 +99,7 @@ def overhead(folder, options):
 
 def flood(folder, options):
     floods = {
-        "nothing else": "true",
+        "no output": "true",
         "lines": "yes 'step 17 of 900: all is well, and the rate is 0.001'",
         "a match on each line": "yes 'step 17 of 900: all is well, and the loss=0.001'",
         "one progress bar": r"yes ' 17%|###       | 17/900 [00:01<00:09, 9.5it/s]' | tr '\n' '\r'",
@@ -111,7 +111,7 @@ def flood(folder, options):
             run = ["--metric", r"loss=(\S+)", "--trials", 1, "--repeats", 0]
             wall, memory, verdict = tune(Path(own), {"x": (2, 3, False)}, run, words)
         print(
-            f"1 GB of {name}: the value {verdict['search_score']} in {wall:.0f} s and {memory:.2f} GB",
+            f"{name}: the value {verdict['search_score']} in {wall:.0f} s and {memory:.2f} GB",
             flush=True,
         )
 

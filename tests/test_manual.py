@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = {"shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"]}
+EXTRAS = {"commands": ["torch"], "shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"]}
 
 
 def run(*command):

@@ -114,7 +114,7 @@ def _search_scores(study: StudyData) -> list[Answer]:
     doubt = "If the score varies from run to run, the best of many trials flatters."
     return [
         Answer("How good is the best trial?", score, f"{aim.better.capitalize()}."),
-        Answer("How sure is that?", "Not tested again", doubt),
+        Answer("How sure is that?", "No interval", doubt),
     ]
 
 
@@ -128,6 +128,8 @@ def _next_step(study: StudyData) -> Answer:
         step, words = "Give it more time", ["resume", "--time", f"{seconds:.0f}s"]
     elif study.has_model:
         step, words = "Predict with this study's model", ["predict", "NEW_DATA", "-o", "predictions.csv"]
+    elif study.summary.get("trial_dir"):
+        step, words = "Get the settings and the winner's folder", ["show"]
     else:
         step, words = "Get the settings", ["show", "--json"]
     return Answer(f"What next? {step}", note=_outlook(study), command=study.command(*words))

@@ -1,5 +1,7 @@
 """The report on one study."""
 
+import json
+import shlex
 from collections.abc import Iterator, Mapping
 from itertools import combinations, islice
 from typing import Any
@@ -187,7 +189,12 @@ def flat_settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in spec.items():
         if name == "decisions":
             continue
-        if isinstance(value, Mapping) and not all(isinstance(each, float) for each in value.values()):
+        if name == "command":
+            yield name, shortened(shlex.join(value), 400)
+        elif name == "space" and value:
+            for parameter, values in value.items():
+                yield f"range of {parameter}", shortened(json.dumps(values, ensure_ascii=False), 400)
+        elif isinstance(value, Mapping) and not all(isinstance(each, float) for each in value.values()):
             yield from flat_settings(value)
         elif value is not None and value is not False and value not in ([], {}):
             parts = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else value

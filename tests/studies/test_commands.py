@@ -1,5 +1,6 @@
 """Real programs as trials: their values, folders, ends and restarts."""
 
+import html
 import json
 import os
 import random
@@ -308,6 +309,9 @@ def test_a_report_and_a_contender_work_as_for_a_function():
 
     problem = Command([sys.executable, "-S", "-c", "print({x})"], space=RANGE, repeats=0)
     study = studies.tune(problem, name="plain", trials=2, **QUIET)
-    assert "plain" in study.report(progress=False).read_text(encoding="utf-8")
+    page = html.unescape(study.report(progress=False).read_text(encoding="utf-8"))
+    assert "-S -c 'print({x})'" in page
+    assert "range of x" in page
+    assert "Get the settings and the winner's folder" in page
     (own := optuna.create_study()).optimize(*problem.contenders.values(), n_trials=1)
     assert own.best_value == own.best_params["x"]

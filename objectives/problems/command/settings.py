@@ -16,9 +16,9 @@ class CommandSettings(Settings):
     command: Annotated[
         Sequence[str],
         Option(
-            "The program and its arguments. Besides parameters they may hold {args}, {config}, {seed} and "
-            "{trial_dir}.",
-            "-- PROGRAM ARGUMENT...",
+            "The program and its arguments, after --. Besides parameters they may hold {args}, {config}, "
+            "{seed} and {trial_dir}.",
+            "WORD",
             role="input",
         ),
     ] = field(kw_only=False)
