@@ -81,6 +81,8 @@ class Run:
     """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
     earlier_gain: float | None = 0.0
     """That verdict's `Judgement.final_gain`. None if it had other options, and so need not be matched."""
+    gain_to_keep: float = -math.inf
+    """The highest of any verdict under a deadline. Final fits without one climb as high."""
     repeats: Repeats | None = None
     """For a verdict: runs finished trials again."""
     helpers: Sequence[Helper] = ()

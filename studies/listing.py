@@ -100,7 +100,7 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
     shown["knee"] = knee(shown["pareto"], shown["directions"]) if shown["pareto"] else None
     for row in shown["contenders"]:
         row |= row.pop("extras")
-    del shown["final_gain"]
+    del shown["final_gain"], shown["had_deadline"]
     judged = sum(shown.pop("covers").get("trials", {}).values())
     if verdicts and (newer := sum(map(tally.finished, tally.counts)) - judged) > 0:
         shown["warnings"].append(

@@ -48,6 +48,12 @@ class MemberLadder:
     def top(self) -> FinalRung:
         return max(self.rungs, key=lambda rung: rung.gain)
 
+    def reaching(self, gain: float) -> FinalRung:
+        """The least work on all rows that gains so much, or else all that it can."""
+        refits = [rung for rung in self.rungs if rung.fits and rung.rows is None]
+        gain = min(gain, max(rung.gain for rung in refits))
+        return min((rung for rung in refits if rung.gain >= gain), key=lambda rung: rung.fits * rung.effort)
+
 
 def speed_up(cores: int) -> float:
     """By Amdahl's law."""

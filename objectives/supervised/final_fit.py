@@ -133,8 +133,8 @@ def _planned(data: CrossValidation, recipe: Recipe, run: Run) -> list[MemberFits
         seconds = run.seconds_left - (HELPERS_START_SECONDS if run.helpers else 0)
         rungs = climb(options, seconds, cores, machines=len(run.helpers) or 1)
     else:
-        rungs = [
-            without_a_clock(data, ladder, averaged=is_averaged(data, member, is_only=is_only))
-            for member, ladder in zip(recipe.members, options, strict=True)
-        ]
+        rungs = []
+        for member, ladder in zip(recipe.members, options, strict=True):
+            usual = without_a_clock(data, ladder, averaged=is_averaged(data, member, is_only=is_only))
+            rungs.append(usual if usual.gain >= run.gain_to_keep else ladder.reaching(run.gain_to_keep))
     return [MemberFits(*each, data, is_only) for each in zip(recipe.members, options, rungs, strict=True)]

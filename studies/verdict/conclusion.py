@@ -1,7 +1,8 @@
 """Give the verdict on a study's finished trials, and store it with its model in one transaction."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -56,7 +57,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         run = Run(core_count(), job.deadline, repeats=repeats, helpers=helpers)
         looks_before = problem.sealed.looks
         if earlier:
-            run = _against(run, earlier[-1], coverage(problem, history))
+            run = _against(run, earlier, coverage(problem, history))
         try:
             verdict, stored = _judge(job, problem, history, run)
         except OutOfTime:
@@ -71,6 +72,7 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
             warnings=[*verdict.warnings, *_failure_warnings(history)],
             looks=problem.sealed.looks - looks_before or int(verdict.score is not None),
             covers=coverage(problem, history),
+            had_deadline=math.isfinite(job.deadline),
             seconds=time.monotonic() - started,
             created=datetime.now(UTC).isoformat(),
         )
@@ -78,10 +80,12 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
     return True
 
 
-def _against(run: Run, stored: dict[str, Any], covers: dict[str, Any]) -> Run:
+def _against(run: Run, earlier: Sequence[dict[str, Any]], covers: dict[str, Any]) -> Run:
+    stored = earlier[-1]
     is_alike = stored["covers"].get("options") == covers["options"]
     gain = stored.get("final_gain", 0.0) if is_alike else None
-    return replace(run, to_beat=stored["search_score"], earlier_gain=gain)
+    highest = max((each["final_gain"] for each in earlier if each.get("had_deadline")), default=-math.inf)
+    return replace(run, to_beat=stored["search_score"], earlier_gain=gain, gain_to_keep=highest)
 
 
 def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verdict, dict[str, bytes]]:

@@ -109,6 +109,7 @@ class Verdict:
     """Whether a run with more time would give a better verdict on the same trials."""
     final_gain: float = 0.0
     """How high the final fits climbed: the share of a full trial's loss that they should take off."""
+    had_deadline: bool = False
     warnings: list[str] = field(default_factory=list)
     looks: int = 0
     """How many verdicts, this one included, have looked at the sealed evidence."""

@@ -58,6 +58,14 @@ def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_t
     assert tune(rebuilt(problem, ensemble=False), trials=2).verdict.looks == 2
 
 
+def test_more_trials_without_a_clock_keep_the_final_fits_of_a_run_with_time(make_table):
+    problem = Table(make_table("regression", rows=120), "y", models=["lightgbm"], cv=2, ensemble=False)
+    usual = tune(problem, name="usual", trials=2).verdict.final_gain
+    high = tune(problem, trials=2, time="10m").verdict.final_gain
+    assert high > usual
+    assert [tune(problem, trials=more).verdict.final_gain for more in (3, 4)] == [high, high]
+
+
 class Median(Family):
     """Out of time on more rows than the file `late` says."""
 
