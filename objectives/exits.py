@@ -6,14 +6,14 @@ import time
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP") if hasattr(signal, name)
 ]
-_SIGNAL_DELAY = 0.5
+SIGNAL_DELAY = 0.5
 """A signal to a whole command may reach one of its processes this much later than another."""
 
 
 def cause_of_exit(status: int) -> str:
     """After a signal it first waits, in case the whole command is to get it."""
     if -status in _STOPS or status - 128 in _STOPS:  # The second is how a shell reports a signal.
-        time.sleep(_SIGNAL_DELAY)  # If the command ends too, the trial must not be stored as failed.
+        time.sleep(SIGNAL_DELAY)  # If the command ends too, the trial must not be stored as failed.
     if status >= 0:
         return f"exited with status {status}"
     hint = ", perhaps for want of memory" if -status == signal.SIGKILL else ""

@@ -18,7 +18,8 @@ from ..objectives.formatting import counted
 from ..objectives.problem import checked_directions
 from ..objectives.settings import require_seed
 from ..objectives.space import Params, Space
-from ..objectives.space_files.reading import WrittenSpace, read_space
+from ..objectives.space_files import sweeps
+from ..objectives.space_files.reading import WrittenSpace, read_space, read_table
 from ..storage import catalogue
 from ..storage.address import locate
 from ..storage.catalogue import OBJECTIVE, Record
@@ -60,7 +61,8 @@ def ask(
     Args:
         name: The study. The first call creates it, and later calls remember its other arguments.
         space: A TOML, YAML or JSON file, or a dict, with a range or a list of choices for each parameter.
-        direction: "minimize", the default, or "maximize"; a list of them for several values.
+        direction: "minimize" or "maximize", or a list for several values. By default a sweep's goal, or
+            else "minimize".
         sampler: As for `tune`.
         pruner: The name of the pruner that answers `tell(step=)`; "curve" by default.
         seed: The sampler's seed; 0 by default.
@@ -77,7 +79,9 @@ def ask(
     """
     require_name("study", name)
     require_seed("seed", seed or 0)
-    given = Space() if space is None else read_space(space)
+    table = {} if space is None else read_table(space)
+    given = Space() if space is None else read_space(table)
+    direction = direction or sweeps.metric_of(table).get("goal")
     address = locate(storage)
     directions = checked_directions(direction) if direction else None
     if not isinstance(pruner, str | None):
@@ -225,7 +229,7 @@ def _draw(
     spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
     for trial in track.in_state(TrialState.RUNNING):
         if trial.system_attrs.get(_CALL) == call:  # The connection was lost just after the commit.
-            return OpenTrial(trial.number, trial.params)
+            return _opened(trial.number, trial.params, spec)
     contender, trial = _Elsewhere(spec), track.begin(connection, study_id)
     trial.system_attrs[_CALL] = call
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
@@ -235,7 +239,13 @@ def _draw(
     trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
     trials.save(connection, trial)
     studies.set_attrs(connection, study_id, "system", view.study_system_attrs)
-    return OpenTrial(trial.number, params)
+    return _opened(trial.number, params, spec)
+
+
+def _opened(number: int, params: Params, spec: dict[str, Any]) -> OpenTrial:
+    """A choice that is a list or a table is stored as text, and given back as it was written."""
+    objects = spec["contenders"][OBJECTIVE].get("objects", {})
+    return OpenTrial(number, {name: objects.get(value, value) for name, value in params.items()})
 
 
 def _spec(name: str, before: Record | None, given: Space, directions: Sequence[str] | None) -> dict[str, Any]:
@@ -257,6 +267,8 @@ def _spec(name: str, before: Record | None, given: Space, directions: Sequence[s
     spaces.require_same_conditions(name, earlier, given)
     objective = {"space": spaces.to_spec({**stored, **ranges}), "has_default": False}
     objective |= {"only_if": dict(earlier.only_if)} if earlier.only_if else {}
+    if objects := {**spec.get("contenders", {}).get(OBJECTIVE, {}).get("objects", {}), **given.objects}:
+        objective["objects"] = objects
     return spec | {"contenders": {OBJECTIVE: objective}}
 
 

@@ -170,22 +170,29 @@ class StoredStudy:
         """
         record, shown = self.record, self.read(listing.summary, self.record, True)
         if number is None:
-            if folder := self._winners_folder(shown):
-                return folder
-            raise InputError(f"The study {self.name!r} has no winner with a folder. Give a trial's number.")
-        contender = contender or (_leader(shown) or {}).get("contender") or next(iter(record.optuna_ids))
-        require_known("contender", str(contender), record.optuna_ids)
-        if (name := self.read(optuna_studies.folders, record.optuna_ids[str(contender)]).get(number)) is None:
-            raise InputError(
-                f"{contender} has no trial {number} with a folder. Only a command's trials have one, and "
-                "those of a function that calls objectives.trial_dir."
-            )
-        if not (folder := TrialFolders.of(self.address, record).base / name).is_dir():
+            if (folder := self._winners_folder(shown)) is None:
+                raise InputError(
+                    f"The study {self.name!r} has no winner with a folder. Give a trial's number."
+                )
+        else:
+            contender = contender or (_leader(shown) or {}).get("contender") or next(iter(record.optuna_ids))
+            folder = self._folder_of(str(contender), number)
+        if not folder.is_dir():
             cause = "--keep-best has cleared it" if "keep_best" in record.spec else "It was moved or deleted"
             raise InputError(
                 f"The trial's folder {folder} is not here. {cause}, or it is on another machine."
             )
         return folder
+
+    def _folder_of(self, contender: str, number: int) -> Path:
+        record = self.record
+        require_known("contender", contender, record.optuna_ids)
+        if (name := self.read(optuna_studies.folders, record.optuna_ids[contender]).get(number)) is None:
+            raise InputError(
+                f"{contender} has no trial {number} with a folder. Only a command's trials have one, and "
+                "those of a function that calls objectives.trial_dir."
+            )
+        return TrialFolders.of(self.address, record).base / name
 
     def _winners_folder(self, shown: dict[str, Any]) -> Path | None:
         """Noise can make a trial win whose folder was cleared. Then it is that of its latest repeat."""

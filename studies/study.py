@@ -376,9 +376,8 @@ class Study(StoredStudy):
         record = self.record
         folders = TrialFolders.of(self.address, record)
         if any(self.read(optuna_studies.folders, each) for each in record.optuna_ids.values()):
-            record = replace(
-                record, spec=record.spec | {BASE: str(folders.base)}
-            )  # They stay where they are.
+            # The trials' folders stay where they are.
+            record = replace(record, spec=record.spec | {BASE: str(folders.base)})
         copy_study(self.database, record, address)
         return Study(self.name, address, problem=self._problem, trust=self._trust)
 

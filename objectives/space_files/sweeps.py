@@ -21,9 +21,10 @@ def is_sweep(table: Mapping[str, Any]) -> bool:
     return isinstance(block, Mapping) and all(isinstance(each, Mapping) for each in block.values())
 
 
-def goal_of(table: Mapping[str, Any]) -> str | None:
+def metric_of(table: Mapping[str, Any]) -> dict[str, str]:
+    """A sweep's metric, with its `name` and its `goal` where it gives them."""
     metric = table.get("metric") if is_sweep(table) else None
-    return metric.get("goal") if isinstance(metric, Mapping) else None
+    return {key: str(value) for key, value in metric.items() if value} if isinstance(metric, Mapping) else {}
 
 
 def translated(written: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The report on one study."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterator, Mapping
-from itertools import combinations, islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice, pairwise
 from typing import Any
 
 from ...objectives.findings import Chart, Series
@@ -23,6 +24,7 @@ from .study_data import StudyData
 from .tables import Leaderboard, Mark, scale_near_first, strips, table
 
 _MAX_FEATURES = 8
+_SECRET_NAME = r"[\w.-]*(?:token|secret|password|passwd|api[-_]?key|access[-_]?key)"
 _MAX_PARETO_PLOTS, _MAX_PARETO_POINTS, _MAX_PARETO_ROWS = 6, 1500, 10
 
 
@@ -190,7 +192,7 @@ def flat_settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if name == "decisions":
             continue
         if name == "command":
-            yield name, shortened(shlex.join(value), 400)
+            yield name, shortened(shlex.join(_without_secrets(value)), 400)
         elif name == "space" and value:
             for parameter, values in value.items():
                 yield f"range of {parameter}", shortened(json.dumps(values, ensure_ascii=False), 400)
@@ -200,6 +202,15 @@ def flat_settings(spec: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             parts = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else value
             written = ", ".join(map(str, parts)) if isinstance(parts, list) else str(parts)
             yield name.replace("_", " "), shortened(written, 400)
+
+
+def _without_secrets(words: Sequence[str]) -> Iterator[str]:
+    """A report gets passed on, and a command may hold --token VALUE or a URL's password."""
+    for before, word in pairwise(["", *words]):
+        if re.fullmatch(f"-{_SECRET_NAME}", before, re.IGNORECASE):
+            yield "***"
+        else:
+            yield re.sub(rf"(?i)({_SECRET_NAME}=)\S+|(://[^/:\s]*:)\S+(?=@)", r"\1\2***", word[:400])
 
 
 def _program(study: StudyData) -> str:

@@ -140,6 +140,8 @@ class Attempt(TrialWriter):
         except Exception as error:  # Most likely from its constraints, without which the trial may not win.
             state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
         trial.system_attrs.pop(optuna_studies.RESTART, None)
+        if self._folder:
+            TrialFolders.of(self._job.address, self._job.record).close(self._folder)
         trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
         packed = bundle.pack(arrays, compress=False) if arrays and values else None
         objects = {"params": sorted(choices.keys() & trial.params), "attrs": list(self._view.objects)}

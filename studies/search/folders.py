@@ -1,9 +1,9 @@
 """Where a study's trials have their folders. `show` needs this, so it loads nothing heavy."""
 
 import itertools
-import math
 import os
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ BASE = "trial_dirs"
 """In a spec: the folder that holds them, unless that lies beside an SQLite file."""
 DEFAULT_NAME = "bakeoff-trials"
 _MARK = ".bakeoff-trial"
-"""A file with the study's id. Only a folder that has it is ever cleared."""
+"""A file with the study's id, and then the time when the trial ended. No other folder is ever cleared."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +61,33 @@ class TrialFolders:
             ) from error
         return folder
 
-    def clear(self, folder: Path, ended: float = math.inf) -> None:
-        """Remove a folder that this study made. Links are not followed, and files from after `ended` stay."""
+    def close(self, folder: Path) -> None:
+        """Note that its trial has ended. A program that began by emptying its folder has lost the mark."""
+        if not folder.is_symlink():
+            with suppress(OSError):
+                (folder / _MARK).write_text(f"{self.study_id} {time.time()}", encoding="ascii")
+
+    def clear(self, folder: Path, ended: float | None = None) -> None:
+        """Remove a folder that this study made, but for what has changed since its trial `ended`."""
+        with suppress(OSError, ValueError):
+            owner, _, closed = (folder / _MARK).read_text(encoding="ascii").partition(" ")
+            if owner == self.study_id and not folder.is_symlink():
+                _empty(folder, ended or float(closed))
+                (folder / _MARK).unlink(missing_ok=True)
+                folder.rmdir()
+
+
+def _empty(folder: Path, ended: float) -> None:
+    """It follows no link. A folder that was moved in is new, though the files in it are not."""
+    for entry in list(folder.iterdir()):
         with suppress(OSError):
-            if folder.is_symlink() or (folder / _MARK).read_bytes() != self.study_id.encode():
-                return
-            for parent, folders, files in os.walk(folder, topdown=False):
-                for entry in (Path(parent, name) for name in (*files, *folders)):
-                    with suppress(OSError):
-                        if entry.is_dir() and not entry.is_symlink():
-                            entry.rmdir()
-                        elif entry.lstat().st_ctime <= ended:
-                            entry.unlink()
-            folder.rmdir()
+            if entry.lstat().st_ctime > ended:
+                continue
+            if entry.is_dir() and not entry.is_symlink():
+                _empty(entry, ended)
+                entry.rmdir()
+            else:
+                entry.unlink()
 
 
 class FolderError(InputError):

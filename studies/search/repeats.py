@@ -70,6 +70,8 @@ class StoredRepeats:
             repeat = repeat._replace(value=again.values[0], constraints=again.constraints)
         except (Exception, SystemExit) as error:
             repeat = repeat._replace(failure=failure_reason(error, job.address, next(iter(made), None)))
+        for folder in made:
+            folders.close(folder)
         self._announce(None)
         self.done.append(repeat)
         self._database.write(_write, study, self.done)

@@ -91,3 +91,10 @@ def test_any_space_is_refused_or_is_the_same_once_stored(table):
     with suppress(InputError):
         space = read_space(table)
     assert space is None or read_space(json.loads(json.dumps(as_table(space)))) == space
+
+
+def test_ask_follows_a_sweeps_goal_and_gives_lists_as_lists():
+    sweep = {"metric": {"goal": "maximize"}, "parameters": {"layers": {"values": [[1, 2], [3]]}}}
+    asked = [studies.ask("nets", space=sweep), studies.ask("nets")]
+    assert all(each.params["layers"] in ([1, 2], [3]) for each in asked)
+    assert studies.load("nets").summary()["directions"] == ["maximize"]

@@ -7,6 +7,7 @@ import random
 import shutil
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import pytest
 
 from bakeoff import objectives, studies
 from bakeoff.objectives import Command, Function, InputError
-from bakeoff.objectives.problems.command import program
+from bakeoff.objectives.problems.command import contender, program
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the programs are shell scripts")
 
@@ -126,6 +127,18 @@ def test_a_hopeless_program_is_asked_to_stop_and_then_killed_with_its_children(m
     assert "asked" in (study.trial_dir(3) / "output.log").read_text() and not programs()
 
 
+def test_a_program_is_not_pruned_at_its_last_step():
+    queue = [{"x": x} for x in (1, 2, 3, 4, 5, 900)]
+    study = studies.tune(shell("echo loss=$1", metric="loss"), trials=6, enqueue=queue, **QUIET)
+    assert set(study.trials["state"]) == {"complete"}
+
+
+def test_a_parameter_named_seed_is_the_seed_in_the_config_too():
+    Path("c.yaml").write_text("seed: 1\ndata_seed: '{seed}'")
+    problem = Command(["cat", "{config}"], space={"seed": [33]}, config="c.yaml", metric="data_seed")
+    assert studies.tune(problem, trials=1, **QUIET).verdict.search_score == 33
+
+
 def test_a_timeout_lets_it_save_and_quotes_its_output(trainer, cli):
     Path("hold").touch()
     said = cli(*trainer("--trials", 1, "--trial-timeout", 0.7), status=2).err
@@ -176,18 +189,37 @@ def test_a_study_moves_with_its_folder_and_refuses_an_edited_program(cli, monkey
 def test_keep_best_clears_only_what_the_study_made():
     Path("data").mkdir()
     Path("data/precious").touch()
+    Path("older").mkdir()
+    Path("older/file").touch()
     problem = shell('ln -s "$PWD/data" "$BAKEOFF_TRIAL_DIR/link"; echo $1')
     study = studies.tune(problem, trials=4, enqueue=[{"x": x} for x in (9, 8, 7, 1)], **QUIET)
     folders = [study.trial_dir(number) for number in range(4)]
     time.sleep(0.02)
     (folders[0] / "notes.txt").touch()
+    Path("older").rename(folders[0] / "older")
     shutil.rmtree(folders[1])
     folders[1].symlink_to(Path("data").absolute())
     study.resume(trials=4, keep_best=1, **QUIET)
-    assert [file.name for file in folders[0].iterdir()] == ["notes.txt"]
+    assert sorted(file.name for file in folders[0].rglob("*")) == ["file", "notes.txt", "older"]
     assert [each.exists() for each in (*folders[1:], Path("data/precious"))] == [True, False, True, True]
     with pytest.raises(InputError, match="--keep-best has cleared it"):
         study.trial_dir(2)
+
+
+def test_keep_best_clears_remade_folders_and_spares_notes_in_repeats():
+    Path("job.sh").write_text('rm -r "$3"; mkdir "$3"; touch "$3/model"; echo $(($1 + $2 % 7))')
+    problem = Command(["sh", "job.sh", "{x}", "{seed}", "{trial_dir}"], space=RANGE, repeats=8)
+    study = studies.tune(problem, trials=3, enqueue=[{"x": x} for x in (900, 500, 1)], **QUIET)
+    base = study.trial_dir().parent
+    losers = list(base.glob("job-0-repeat-*"))
+    time.sleep(0.02)
+    (losers[0] / "notes.txt").touch()
+    study.resume(trials=3, keep_best=1, **QUIET)
+    assert list(base.glob("job-[01]*")) == losers[:1]
+    assert list(losers[0].iterdir()) == [losers[0] / "notes.txt"]
+    shutil.rmtree(base)
+    with pytest.raises(InputError, match="is not here"):
+        study.trial_dir()
 
 
 @pytest.mark.parametrize("sampler", ["guided", "tpe", "random"])
@@ -242,6 +274,20 @@ def test_interrupted_trials_go_on_from_their_checkpoints(trainer, spawn, cli, wa
         assert (folder / "settings").read_text().split() == [str(x)] * 2
         assert (folder / "output.log").read_text().count("loss=") == 4
         assert (folder / "saved").exists() == (stop != signal.SIGKILL)
+
+
+def test_a_preempted_program_that_exits_before_our_signal_comes_is_not_finished(monkeypatch, wait_for):
+    def signal_after_its_end():
+        wait_for(lambda: Path("ended").exists() and not programs())
+        time.sleep(0.2)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setattr(contender, "SIGNAL_DELAY", 60)
+    threading.Thread(target=signal_after_its_end).start()
+    with pytest.raises(KeyboardInterrupt):
+        studies.tune(shell("echo $1; touch ended"), trials=1, **QUIET)
+    assert "complete" not in set(studies.load("job").trials["state"])
 
 
 def test_the_end_of_the_time_stops_a_trial_for_the_next_run_or_lets_it_finish(trainer, cli, monkeypatch):
@@ -307,11 +353,13 @@ def test_preempted_jobs_of_an_array_hand_their_trials_on(trainer, spawn, wait_fo
 def test_a_report_and_a_contender_work_as_for_a_function():
     import optuna
 
-    problem = Command([sys.executable, "-S", "-c", "print({x})"], space=RANGE, repeats=0)
+    secrets = ["--hf-token", "hush", "db.password=hush", "postgresql://me:hush@db/x"]
+    problem = Command([sys.executable, "-S", "-c", "print({x})", *secrets], space=RANGE, repeats=0)
     study = studies.tune(problem, name="plain", trials=2, **QUIET)
     page = html.unescape(study.report(progress=False).read_text(encoding="utf-8"))
     assert "-S -c 'print({x})'" in page
     assert "range of x" in page
+    assert "hush" not in page
     assert "Get the settings and the winner's folder" in page
     (own := optuna.create_study()).optimize(*problem.contenders.values(), n_trials=1)
     assert own.best_value == own.best_params["x"]

@@ -3,19 +3,35 @@
 from collections.abc import Iterator
 from typing import Any
 
-_SIZE = 2**16
+LONGEST_LINE = 2**16
 
 
 def blocks_of(stream: Any) -> Iterator[bytes]:
-    """Each as soon as it is there. A line of over 64 KB is cut where it is redrawn, or else at a space."""
-    rest = b""
-    while chunk := stream.read1(_SIZE):
+    """Each as soon as a line ends or is redrawn. A line of over 64 KB is cut at a space."""
+    rest, last_byte = b"", b"\n"
+    while chunk := stream.read1(LONGEST_LINE):
         rest += chunk
-        end = rest.rfind(b"\n") + 1
-        if not end and len(rest) > _SIZE:
-            end = rest.rfind(b"\r") + 1 or rest.rfind(b" ", 0, -200) + 1 or len(rest)
+        last_byte = chunk[-1:]
+        end = max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1
+        if not end and len(rest) > LONGEST_LINE:
+            end = rest.rfind(b" ", 0, -200) + 1 or len(rest)
         if end:
             yield rest[:end]
             rest = rest[end:]
-    if rest:
+    if last_byte != b"\n":
         yield rest + b"\n"
+
+
+class WholeLines:
+    """Holds back a line that is still being redrawn, so that it counts once."""
+
+    def __init__(self) -> None:
+        self._held = b""
+
+    def up_to(self, block: bytes) -> bytes:
+        content = self._held + block
+        end = content.rfind(b"\n") + 1
+        if len(content) - end > LONGEST_LINE:
+            end = len(content)
+        self._held = content[end:]
+        return content[:end]

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from yaml.representer import SafeRepresenter
 
 from ... import documents
 from ...errors import InputError
-from .template import SEED, filled_word, names_in
+from .template import SEED, TRIAL_DIR, filled_word, names_in
 
 Keys = Sequence[str | int]
 _MERGE = "tag:yaml.org,2002:merge"
@@ -98,7 +99,8 @@ def _changed_yaml(text: str, changes: Sequence[tuple[Keys, Any]]) -> str:
     root = yaml.compose(text, documents.YamlLoader)
     for keys, value in changes:
         root = _replaced(root, keys, _node_of(value))
-    return yaml.serialize(root, Dumper=_Dumper, allow_unicode=True, width=10**6)
+    heading = re.findall(r"\A(?:[ \t]*(?:#.*)?\n)*", text)[0]  # Hydra reads "# @package" there.
+    return heading + yaml.serialize(root, Dumper=_Dumper, allow_unicode=True, width=10**6)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -112,7 +114,8 @@ def _node_of(value: Any) -> yaml.Node:
 def _replaced(node: Any, keys: Keys, new: yaml.Node) -> yaml.Node:
     """A copy, since an alias elsewhere may share the node."""
     if not keys:
-        return new
+        is_filled = isinstance(node, yaml.ScalarNode) and names_in([node.value]) & {SEED, TRIAL_DIR}
+        return yaml.ScalarNode(node.tag, new.value) if is_filled and node.tag.startswith("!") else new
     node = copy.copy(node)
     node.value = list(node.value)
     if isinstance(node, yaml.SequenceNode):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import IO, Any
 import optuna
 
 from ...contender import Contender, Evaluation, Run, TrialFailed
-from ...exits import cause_of_exit
+from ...exits import SIGNAL_DELAY, cause_of_exit
 from ...space import Params, Space
 from ...space_files.ranges import stored_choice
 from ...trial_folder import LOG
@@ -25,6 +26,7 @@ _OUTCOME = ".bakeoff-outcome"
 """Spares a second run to a trial that was interrupted after its program had ended."""
 _OUR_VARIABLES = ("BAKEOFF_STORAGE",)
 """It may hold a password, which a program that prints its environment would put in its log."""
+_LONG_RUN_SECONDS = 50.0
 
 
 class CommandLine(Contender):
@@ -73,7 +75,7 @@ class CommandLine(Contender):
     def _run(
         self, params: Params, number: int, folder: Path, watcher: Watcher
     ) -> tuple[list[float], dict[str, Any]]:
-        own: dict[str, Any] = {template.TRIAL_DIR: folder, template.SEED: number}
+        own: dict[str, Any] = {template.TRIAL_DIR: folder, template.SEED: params.get(template.SEED, number)}
         if self._config:
             values = {name: self.space.objects.get(value, value) for name, value in params.items()}
             own[template.CONFIG] = self._config.write(values, folder, own)
@@ -97,6 +99,7 @@ class CommandLine(Contender):
         with deferring_sigterm() as is_interrupted, _appending_to(folder / LOG) as log:
             if log.tell():
                 log.write(RESTART)
+            started = time.monotonic()
             program = Program(words, self._working_dir, environment, log)
             try:
                 for block in program.output(is_interrupted):
@@ -104,6 +107,9 @@ class CommandLine(Contender):
                         watcher.take(block)
             finally:
                 program.stop()
+            # A preempted program may save and exit as if it were done, just before our own signal comes.
+            if "SLURM_JOB_ID" in environment or time.monotonic() - started > _LONG_RUN_SECONDS:
+                is_interrupted.wait(SIGNAL_DELAY)
             if not is_interrupted.is_set() and (status := program.status):
                 raise TrialFailed(f"{self.name} {cause_of_exit(status)}")
 

@@ -10,9 +10,9 @@ from typing import Any
 from ...contender import TrialFailed
 from ...errors import InputError
 
-_NUMBER = r"(?>[-+]?(?:\d(?:[\d.,]*\d)?|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf(?:inity)?))"
+_NUMBER = r"(?>[-+]?(?:\d(?:[\d.,]*\d)?|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf(?:inity)?)\b)"
 _ANY_NUMBER = re.compile(rf"(?<![\w.]){_NUMBER}(?!\w)", re.ASCII)
-_WRAPPED_NUMBER = re.compile(rf"(?:[\w.]*\(|[\[\s'\"])*({_NUMBER})[.,;:%)\]}}'\"|\s]*", re.ASCII)
+_WRAPPED_NUMBER = re.compile(rf"(?:[\w.]*\(|[\[\s'\"])*({_NUMBER})s?[.,;:%)\]}}'\"|\s]*", re.ASCII)
 _NAME = re.compile(r"\w[\w./@ -]*")
 _MAX_RESULT_BYTES = 2**24
 _MAX_DETAILS = 50
@@ -28,8 +28,11 @@ class Metric:
     def of(cls, given: str) -> "Metric":
         """From a name, which any number may follow, or from a regular expression."""
         if _NAME.fullmatch(given):
-            after = rf"['\"]?[\s:=|]+(?:[\w.]*\(|['\"])?({_NUMBER})"
-            return cls(given, given, re.compile(rf"(?<![\w/]){re.escape(given)}{after}"))
+            whole_name = rf"(?<![\w/])(?<!\w[.-]){re.escape(given)}"
+            between = r"['\"]?[\s:=|│]+(?:[\w.]*\(|['\"])?"
+            # With its tail, so that 950ms or 1:23 is refused rather than misread.
+            value = rf"({_NUMBER}(?:\w|:\d)*)"
+            return cls(given, given, re.compile(whole_name + between + value))
         try:
             pattern = re.compile(given)
         except re.error as error:
@@ -86,9 +89,10 @@ def read_result(file: Path, keys: Sequence[str]) -> tuple[list[float], dict[str,
 
 
 def _numbers(content: Any, name: str = "") -> dict[str, float]:
-    """By their dotted keys. A list of numbers is a history, whose last counts."""
+    """By their dotted keys. A list is a history, in which the last of each counts."""
     if isinstance(content, list):
-        return _numbers(content[-1], name) if content else {}
+        records = [each for each in content[:-1] if isinstance(each, dict)] + content[-1:]
+        return {key: value for each in records for key, value in _numbers(each, name).items()}
     if isinstance(content, dict):
         inner = (_numbers(each, f"{name}.{key}" if name else key) for key, each in content.items())
         return {key: value for numbers in inner for key, value in numbers.items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -54,10 +55,10 @@ class Command(OwnCode):
         self._space = space = reading.read_space(table)
         config_file = path_of(settings.config)
         self._config = Config(config_file) if config_file else None
-        self._metrics = metrics = (
-            [settings.metric] if isinstance(settings.metric, str) else [*(settings.metric or ())]
-        )
+        metric = settings.metric or sweeps.metric_of(table).get("name") or []
+        self._metrics = metrics = [metric] if isinstance(metric, str) else list(metric)
         _require_use_of_all(space, words, self._config)
+        template.require_separable(words, space)
         self.settings = replace(
             settings,
             command=words,
@@ -81,7 +82,7 @@ class Command(OwnCode):
         names = [each.name for each in contender.metrics] or metrics
         self.metric_names = names if len(set(names)) == len(names) else metrics
         self.metric_label = ", ".join(self.metric_names) or "value"
-        given = settings.direction or (len(metrics) < 2 and sweeps.goal_of(table))
+        given = settings.direction or (len(metrics) < 2 and sweeps.metric_of(table).get("goal"))
         self._has_direction = bool(given)
         self._set_directions(given or ["minimize"] * max(len(metrics), 1), [])
         self._code = self._read_code()
@@ -131,13 +132,25 @@ class Command(OwnCode):
             self.notes.append("If more is better, give --direction maximize.")
 
     def _read_code(self) -> dict[str, Any]:
-        """Comments in a config file do not count. Nor does the interpreter's place."""
+        """Comments in a config file do not count. Nor do the interpreter's place and version."""
         code = {"its arguments": self._words[1:], "--metric": self._metrics, "--result": self.settings.result}
+        code["its program"] = re.sub(r"[\d.]+$", "", Path(self._words[0]).name)
         if self._config:
             code[self._config.name] = _digest(ascii(self._config.content).encode())
-        if (script := _script_among(self._words)) and (file := self._folder / script).is_file():
+        if file := self._source_file():
             code[file.name] = _digest(file.read_bytes())
         return code
+
+    def _source_file(self) -> Path | None:
+        """The module of -m, the script, or else a program that is named by its path."""
+        if module := _module_among(self._words):
+            path = module.replace(".", "/")
+            names = [f"{path}.py", f"{path}/__main__.py"]
+            names += filter(None, [_script_among(self._words)])  # As in -m torch.distributed.run train.py.
+        else:
+            names = [_script_among(self._words) or self._words[0]]
+        files = (self._folder / name for name in names)
+        return next((file for file in files if file.is_file() and not _is_python(file)), None)
 
 
 def _checked_words(command: Any) -> list[str]:
@@ -180,9 +193,16 @@ def _script_among(words: Sequence[str]) -> str | None:
     return next((word for word in words if word.lower().endswith(_SCRIPTS) and " " not in word), None)
 
 
+def _module_among(words: Sequence[str]) -> str | None:
+    return words[2] if words[1:2] == ["-m"] and len(words) > 2 else None
+
+
+def _is_python(file: Path) -> bool:
+    return bool(re.fullmatch(r"python[\d.]*(\.exe)?", file.name))
+
+
 def _name_of(words: Sequence[str]) -> str:
-    module = words[2] if words[1:2] == ["-m"] and len(words) > 2 else None
-    name = module or Path(_script_among(words) or words[0]).stem
+    name = _module_among(words) or Path(_script_among(words) or words[0]).stem
     return name.strip()[:MAX_NAME_LENGTH].replace("/", "-") or "command"
 
 

@@ -25,7 +25,7 @@ _BLOCKS_IN_MEMORY = 16
 
 
 class Block(NamedTuple):
-    """Whole lines of one stream."""
+    """Whole or redrawn lines of one stream."""
 
     content: bytes
     is_stdout: bool

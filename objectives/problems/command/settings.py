@@ -32,7 +32,7 @@ class CommandSettings(Settings):
         Sequence[str] | str | None,
         Option(
             "A name such as val_loss, or a regular expression with one group, that finds the value in the "
-            "output. Repeat it for several aims. By default the last number printed.",
+            "output. Repeat it for several aims. By default a sweep's, or the last number printed.",
             "PATTERN",
             role="run",
             has_commas=True,

@@ -1,10 +1,11 @@
 """The words of a command, and how a trial's values take their places in them."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from ...errors import InputError
 from ...space import Choice, Space
 
 ARGS, CONFIG, SEED, TRIAL_DIR = "args", "config", "seed", "trial_dir"
@@ -43,28 +44,58 @@ def filled(
     given = {name: value for name, value in params.items() if value is not None}
     absent = space.ranges.keys() - given.keys()
     done: list[str] = []
-    for before, word in zip(["", *words], words, strict=False):
+    for place, word in enumerate(words):
         if word == f"{{{ARGS}}}":
             done += [f"--{name}={spelt(value)}" for name, value in given.items()]
         elif not names_in([word]) & absent:
             done.append(filled_word(word, {**own, **given}))
-        elif _is_option(before) and not word.startswith("-") and not _is_switch(word, space):
+        elif _stands_alone(word, space):
+            continue
+        elif place and _is_option(words[place - 1]):
             done.pop()
+        elif words[place + 1 :]:
+            done.append("")  # The later arguments keep their places.
     return done
 
 
-def _switches(space: Space) -> Collection[str]:
-    """The parameters whose choices are options themselves, such as --amp."""
-    return [
-        name
-        for name, values in space.ranges.items()
-        if isinstance(values, Choice) and any(_is_option(str(each)) for each in values.choices)
-    ]
+def require_separable(words: Sequence[str], space: Space) -> None:
+    """Leaving a parameter out must neither take another value along nor strand an option."""
+    known = {*space.ranges, CONFIG, SEED, TRIAL_DIR}
+    for before, word in zip(["", *words], words, strict=False):
+        cases = {name: _when_absent(name, space) for name in sorted(names_in([word]) & known)}
+        optional = next((name for name, case in cases.items() if case), None)
+        if optional is None:
+            continue
+        if any(case != cases[optional] for case in cases.values()):
+            raise InputError(
+                f"Some trials have no {optional}, and would lose all of {word}. Give it a word of its own."
+            )
+        if _is_option(before) and _is_assignment(word):
+            raise InputError(
+                f"Some trials have no {optional}. If {word} belongs to {before}, join them in one word, "
+                f"as in {before}={word}. If not, move one of them."
+            )
 
 
-def _is_switch(word: str, space: Space) -> bool:
-    """Whether it stands by itself, as Hydra's name={value} does too."""
-    return word[1:-1] in _switches(space) or "=" in word
+def _when_absent(name: str, space: Space) -> Any:
+    """Equal for parameters that are absent together, and None for one that never is."""
+    return name if None in _choices_of(name, space) else space.only_if.get(name)
+
+
+def _choices_of(name: str, space: Space) -> Sequence[Any]:
+    values = space.ranges.get(name)
+    return values.choices if isinstance(values, Choice) else ()
+
+
+def _stands_alone(word: str, space: Space) -> bool:
+    """Whether it names itself: --name={value}, Hydra's name={value}, or a choice such as --amp."""
+    choices = map(str, _choices_of(word[1:-1], space))
+    is_switch = any(_is_option(each.partition("=")[0]) or _is_assignment(each) for each in choices)
+    return is_switch or word.startswith("-") or _is_assignment(word)
+
+
+def _is_assignment(word: str) -> bool:
+    return bool(re.match(r"[\w+~][\w.+/@-]*=", word))
 
 
 def _is_option(word: str) -> bool:

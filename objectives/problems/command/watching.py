@@ -7,7 +7,7 @@ import optuna
 
 from ...contender import TrialFailed
 from ...trial_folder import as_text
-from .blocks import blocks_of
+from .blocks import WholeLines, blocks_of
 from .curve import Curve
 from .metrics import Metric, last_number, number_in
 from .program import Block
@@ -23,11 +23,12 @@ class Watcher:
         self._latest: list[str | None] = [None] * max(len(metrics), 1)
         self._curve = Curve()
         self._reported = -1
+        self._stdout, self._stderr = WholeLines(), WholeLines()
 
     def catch_up(self, log: Path) -> None:
         """With what an interrupted trial had printed."""
         with log.open("rb") as file:
-            for block in blocks_of(file) if self._metrics else ():
+            for block in map(WholeLines().up_to, blocks_of(file)) if self._metrics else ():
                 for place, part in enumerate(block.split(RESTART)):
                     if place:
                         self._curve.restart()
@@ -36,13 +37,14 @@ class Watcher:
 
     def take(self, block: Block) -> None:
         """Raises `TrialPruned` if the pruner says so."""
+        lines = (self._stdout if block.is_stdout else self._stderr).up_to(block.content)
         if self._metrics:
-            for step in self._curve.add(self._note_values(block.content)):
+            for step in self._curve.add(self._note_values(lines)):
                 self._report_up_to(step)
-                if self._trial.should_prune():
+                if self._trial.should_prune() and not self._is_last(step):
                     raise optuna.TrialPruned
         elif block.is_stdout:
-            self._latest = [last_number(as_text(block.content)) or self._latest[0]]
+            self._latest = [last_number(as_text(lines)) or self._latest[0]]
 
     def report_all(self) -> None:
         self._report_up_to(max(self._curve.steps, default=-1))
@@ -59,6 +61,12 @@ class Watcher:
                 raise TrialFailed(f"its value was printed as {text[:40]!r}, which is not a plain number")
             values.append(value)
         return values
+
+    def _is_last(self, step: int) -> bool:
+        """Going by the complete trials. To stop a program there would only keep it from saving its model."""
+        assert isinstance(self._trial, optuna.Trial)  # No other is ever pruned.
+        complete = self._trial.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        return step == max((each.last_step or 0 for each in complete), default=None)
 
     def _note_values(self, content: bytes) -> list[str]:
         """The matches that are steps: none with several aims."""

@@ -4,6 +4,7 @@ import io
 import json
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -11,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.objectives import Command, InputError
-from bakeoff.objectives.problems.command.blocks import blocks_of
+from bakeoff.objectives.problems.command.blocks import WholeLines, blocks_of
 from bakeoff.objectives.problems.command.config import Config
 from bakeoff.objectives.problems.command.curve import Curve
-from bakeoff.objectives.problems.command.metrics import Metric, last_number, number_in
+from bakeoff.objectives.problems.command.metrics import Metric, last_number, number_in, read_result
 from bakeoff.objectives.problems.command.template import filled, spelt
 from bakeoff.objectives.space_files.reading import read_space
 
@@ -25,13 +26,59 @@ SPACE = read_space({"x": [1], "m": [1], "amp": ["--amp", None]})
     ("words", "params", "expected"),
     [
         ("--x {x} --m {m} --v {amp}", {"x": -1e-5, "amp": None}, "--x -0.00001 --v"),
-        ("--v --m={m} --w m={m} {amp}", {"amp": "--amp"}, "--v --w --amp"),
+        ("--v --m={m} --set=m={m} m={m} {amp}", {"amp": "--amp"}, "--v --amp"),
         ("{args} ${x} {print} {seed}", {"x": True, "m": "{x}"}, "--x=True --m={x} ${x} {print} 7"),
         ("{m}-{x}", {"x": "{m}", "m": "{seed}"}, "{seed}-{m}"),
     ],
 )
 def test_values_take_their_places(words, params, expected):
     assert filled(words.split(), SPACE, params, {"seed": 7}) == expected.split()
+
+
+def test_a_plain_argument_without_a_value_keeps_its_place():
+    assert filled(["p", "{m}", "{x}", "{m}"], SPACE, {"x": 1}, {}) == ["p", "", "1"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("p {x} --set m={m} {n}", "as in --set=m="),
+        ("p {x} {n} --out {trial_dir}/{m}", "would lose all of"),
+        ("p {n} {x},{m}", "would lose all of"),
+    ],
+)
+def test_a_word_that_cannot_be_left_out_cleanly_is_refused(words, message):
+    optional = {"choices": [3], "only_if": {"x": 1}}
+    space = {"x": {"choices": [1, 2]}, "m": optional, "n": optional}
+    assert Command(["p", "{x}", "--betas={m},{n}"], space=space).name == "p"
+    with pytest.raises(InputError, match=message):
+        Command(words.split(), space=space)
+
+
+def test_a_sweep_names_the_metric_and_the_direction():
+    sweep = {"metric": {"name": "val_acc", "goal": "maximize"}, "parameters": {"x": {"values": [1, 2]}}}
+    assert Command(["p", "{x}"], space=sweep).notes == ["The aim is to maximize val_acc."]
+
+
+@pytest.mark.parametrize(
+    ("words", "file"),
+    [("./train", "train"), ("python -m pk.tr", "pk/tr.py"), ("python -m pk", "pk/__main__.py")],
+)
+def test_an_edit_of_the_program_changes_its_fingerprint(words, file):
+    Path("pk").mkdir()
+    found = []
+    for text in "one", "one", "two":
+        Path(file).write_text(text)
+        found.append(Command([*words.split(), "{x}"], space={"x": [1]}).fingerprints())
+    assert found[0] == found[1] != found[2]
+
+
+def test_another_program_is_a_change_but_another_python_is_none():
+    first, second, third = (
+        Command([program, "p.py", "{x}"], space={"x": [1]}).fingerprints()
+        for program in ("python", "env/bin/python3.12", "echo")
+    )
+    assert first == second != third
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
@@ -66,6 +113,9 @@ def test_a_mistake_is_refused_before_any_trial(words, options, message):
         ("loss", "loss", "val_loss=9 train/loss 9 {'loss': 1e-3, 'loss_2': 9}", [0.001]),
         ("val/acc", "val/acc", "\r1% val/acc=0.1\r99% val/acc=0.2\r   \nval/acc: 0.3\n", [0.2, 0.3]),
         ("loss", "loss", "loss 0,5\nloss 1,234.5", [None, None]),
+        ("loss", "loss", "- loss: 1 - val-loss: 9 val.loss=9\nSaved loss information\n│ loss │ 2 │", [1, 2]),
+        ("eval-auc", "eval-auc", "[9]\teval-auc:0.7\ttrain-auc:0.99", [0.7]),
+        ("time", "time", "time=1.5s time=950ms time: 1:23 time=1_000 time=1.5D-03", [1.5, *[None] * 4]),
     ],
 )
 def test_a_metric_finds_its_numbers(metric, name, text, expected):
@@ -75,6 +125,19 @@ def test_a_metric_finds_its_numbers(metric, name, text, expected):
 
 def test_the_last_number_is_no_part_of_a_word():
     assert last_number("score:-0.5\nsaved model_v2.pt in 3.5s to /info\n") == "-0.5"
+
+
+def test_a_result_files_history_gives_the_last_of_each_key():
+    history = [{"eval_loss": 3}, {"eval_loss": 2}, {"runtime": 9}]
+    Path("r.json").write_text(json.dumps({"log": history}))
+    assert read_result(Path("r.json"), ["log.eval_loss"]) == ([2], {"log.runtime": 9})
+
+
+def test_a_redrawn_line_reaches_the_log_at_once_and_is_read_when_it_ends():
+    chunks = iter([b"a\n\r1%", b"\r2%\r", b""])
+    blocks = list(blocks_of(SimpleNamespace(read1=lambda _: next(chunks))))
+    assert blocks == [b"a\n\r", b"1%\r2%\r", b"\n"]
+    assert list(map(WholeLines().up_to, blocks)) == [b"a\n", b"", b"\r1%\r2%\r\n"]
 
 
 @given(st.binary(max_size=50), st.integers(0, 20_000))
@@ -137,6 +200,11 @@ CHANGED = {"net": {"rate": 1e-5, "layers": [[1], [2]]}, "a.b": "no", "out": "T/�
 )
 def test_a_config_gets_its_values_at_their_keys(name, text, parse):
     assert parse(copy_of(name, text, VALUES)) == CHANGED
+
+
+def test_a_yaml_file_keeps_its_heading_and_the_tag_of_a_filled_text():
+    written = copy_of("c.yaml", "# @package _global_\n\nout: !ref '{trial_dir}/x'", {})
+    assert written == "# @package _global_\n\nout: !ref 'T/x'\n"
 
 
 def test_the_rest_of_a_yaml_file_means_what_it_meant():
