@@ -73,10 +73,23 @@ def _default(rival: Rival, clock: Clock, is_likeliest: bool) -> Step | None:
             return None  # Its screen comes first, to show what it costs.
         return Step(rival.name, start=0, is_default=True, comes_first=bool(rival.started))
     step = _climb(rival, screen, clock)
+    if step and step.rung != FULL and is_likeliest and not (rival.full or rival.samples):
+        return _first_climb(rival, clock)
     if step is None or (step.rung != FULL and screen.number in _sources(rival)):
         return None
     is_urgent = is_likeliest or not rival.prefers_screens or step.seconds <= _DEFAULT_SHARE * clock.budget
     return replace(step, comes_first=True) if is_urgent else None
+
+
+def _first_climb(rival: Rival, clock: Clock) -> Step | None:
+    """There may be time for no other. So the second starting point, which adds features, gets a look too."""
+    if rival.next_start == 1:
+        step = _screen(rival, clock)
+    else:
+        climbs = (_climb(rival, each, clock) for each in rival.screens)
+        best = next(filter(None, climbs), None)
+        step = best if best and best.source not in _sources(rival) else None
+    return step and replace(step, comes_first=True)
 
 
 def _full_trial(rival: Rival, clock: Clock) -> Step | None:

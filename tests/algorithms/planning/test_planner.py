@@ -182,6 +182,29 @@ def test_three_times_the_budget_ships_more_work(seeds):
     assert min(ratios) > 1 / 4
 
 
+@pytest.mark.parametrize(("second_loss", "climber"), [(0.9, 1), (1.1, 0)])
+def test_short_of_time_the_better_of_two_starting_points_climbs_first(second_loss, climber):
+    default = Score(1.0, 0, 0.1, 0, True, 10.0)
+    clock = Clock(10.0, 6.0, 0.3)
+    rival = Rival(
+        name="first",
+        parameters=4,
+        rung_costs=[0.01, 0.05],
+        prefers_screens=True,
+        lacks_default=True,
+        started=1,
+        finished=1,
+        next_start=1,
+        screens=[default],
+    )
+    look = planner.plan([rival], clock)
+    assert (look.rung, look.start) == (0, 1)
+
+    screens = sorted([default, Score(second_loss, 1, 0.1, 0, False, 10.0)])
+    step = planner.plan([replace(rival, started=2, finished=2, next_start=2, screens=screens)], clock)
+    assert (step.rung, step.source) == (1, climber)
+
+
 def test_without_a_clock_the_costs_change_nothing():
     for seed in range(40):
         quick, slow = (made_up(seed, lambda _: math.inf) for _ in range(2))
