@@ -88,8 +88,10 @@ def test_no_trial_is_started_that_cannot_finish_in_the_time():
 def test_the_default_climbs_as_high_as_the_budget_allows(seconds_in_full, height):
     problem = Race(seconds_in_full)
     problem.judge = lambda *_: Judgement("bowl", {"bowl": Result(0.0, {})})
-    screen, climbed = tune(problem, time=600, trials=2).optuna["bowl"].trials
-    assert (plan_of(screen).height, plan_of(climbed).height) == (0, height)
+    looks = [4.0] if height == FULL else [4.0, -3.0]  # Short of time, the second start is screened first.
+    *screens, climbed = tune(problem, time=600, trials=len(looks) + 1).optuna["bowl"].trials
+    assert [(plan_of(each).height, each.params["x"]) for each in screens] == [(0, x) for x in looks]
+    assert plan_of(climbed).height == height
     assert climbed.params == {"x": 4.0} and (climbed.state.name == "COMPLETE") == (height == FULL)
 
 
