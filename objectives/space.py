@@ -39,6 +39,10 @@ class Space:
             {**self.objects, **other.objects},
         )
 
+    def as_written(self, params: Params) -> Params:
+        """With each choice that is stored as text, such as a list, as the user wrote it."""
+        return {name: self.objects.get(value, value) for name, value in params.items()}
+
     def in_order(self) -> "Space":
         """With each parameter after the one that it depends on."""
         ordered: dict[str, BaseDistribution] = {}

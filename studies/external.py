@@ -227,10 +227,11 @@ def _draw(
     """The trial gets no lease, so nothing takes it for dead and withdraws it."""
     history.update(connection)
     spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
+    contender = _Elsewhere(spec)
     for trial in track.in_state(TrialState.RUNNING):
         if trial.system_attrs.get(_CALL) == call:  # The connection was lost just after the commit.
-            return _opened(trial.number, trial.params, spec)
-    contender, trial = _Elsewhere(spec), track.begin(connection, study_id)
+            return OpenTrial(trial.number, contender.space.as_written(trial.params))
+    trial = track.begin(connection, study_id)
     trial.system_attrs[_CALL] = call
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
     sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
@@ -239,13 +240,7 @@ def _draw(
     trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
     trials.save(connection, trial)
     studies.set_attrs(connection, study_id, "system", view.study_system_attrs)
-    return _opened(trial.number, params, spec)
-
-
-def _opened(number: int, params: Params, spec: dict[str, Any]) -> OpenTrial:
-    """A choice that is a list or a table is stored as text, and given back as it was written."""
-    objects = spec["contenders"][OBJECTIVE].get("objects", {})
-    return OpenTrial(number, {name: objects.get(value, value) for name, value in params.items()})
+    return OpenTrial(trial.number, contender.space.as_written(params))
 
 
 def _spec(name: str, before: Record | None, given: Space, directions: Sequence[str] | None) -> dict[str, Any]:
@@ -267,7 +262,7 @@ def _spec(name: str, before: Record | None, given: Space, directions: Sequence[s
     spaces.require_same_conditions(name, earlier, given)
     objective = {"space": spaces.to_spec({**stored, **ranges}), "has_default": False}
     objective |= {"only_if": dict(earlier.only_if)} if earlier.only_if else {}
-    if objects := {**spec.get("contenders", {}).get(OBJECTIVE, {}).get("objects", {}), **given.objects}:
+    if objects := {**earlier.objects, **given.objects}:
         objective["objects"] = objects
     return spec | {"contenders": {OBJECTIVE: objective}}
 

@@ -47,9 +47,10 @@ def from_spec(spec: Mapping[str, Any], contender: str, key: str = "space") -> Ra
 
 
 def stored_space(spec: Mapping[str, Any], contender: str) -> Space:
-    """Its ranges, with the conditions that a space file has added."""
-    conditions = spec.get("contenders", {}).get(contender, {}).get("only_if", {})
-    return Space(from_spec(spec, contender), {name: tuple(each) for name, each in conditions.items()})
+    """Its ranges, with the conditions and the written choices that a space file has added."""
+    stored = spec.get("contenders", {}).get(contender, {})
+    conditions = {name: tuple(each) for name, each in stored.get("only_if", {}).items()}
+    return Space(from_spec(spec, contender), conditions, objects=stored.get("objects", {}))
 
 
 def require_same_conditions(contender: str, stored: Space, changes: Space) -> None:

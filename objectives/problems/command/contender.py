@@ -77,8 +77,7 @@ class CommandLine(Contender):
     ) -> tuple[list[float], dict[str, Any]]:
         own: dict[str, Any] = {template.TRIAL_DIR: folder, template.SEED: params.get(template.SEED, number)}
         if self._config:
-            values = {name: self.space.objects.get(value, value) for name, value in params.items()}
-            own[template.CONFIG] = self._config.write(values, folder, own)
+            own[template.CONFIG] = self._config.write(self.space.as_written(params), folder, own)
         words = template.filled(self._words, self.space, params, own)
         if not self._result:
             self._run_to_its_end(words, folder, watcher)

@@ -55,7 +55,8 @@ class Command(OwnCode):
         self._space = space = reading.read_space(table)
         config_file = path_of(settings.config)
         self._config = Config(config_file) if config_file else None
-        metric = settings.metric or sweeps.metric_of(table).get("name") or []
+        sweep_metric = sweeps.metric_of(table)
+        metric = settings.metric or sweep_metric.get("name") or []
         self._metrics = metrics = [metric] if isinstance(metric, str) else list(metric)
         _require_use_of_all(space, words, self._config)
         template.require_separable(words, space)
@@ -82,7 +83,7 @@ class Command(OwnCode):
         names = [each.name for each in contender.metrics] or metrics
         self.metric_names = names if len(set(names)) == len(names) else metrics
         self.metric_label = ", ".join(self.metric_names) or "value"
-        given = settings.direction or (len(metrics) < 2 and sweeps.metric_of(table).get("goal"))
+        given = settings.direction or (len(metrics) < 2 and sweep_metric.get("goal"))
         self._has_direction = bool(given)
         self._set_directions(given or ["minimize"] * max(len(metrics), 1), [])
         self._code = self._read_code()
