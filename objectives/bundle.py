@@ -3,12 +3,14 @@
 import io
 import json
 import zipfile
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 _INDEX = "index.json"
 _PART = "$part"
+_MAX_DEFLATED_BYTES = 2**22
 
 
 def pack(tree: Any, *, compress: bool = True) -> bytes:
@@ -23,7 +25,9 @@ def pack(tree: Any, *, compress: bool = True) -> bytes:
             if id(leaf) in names:
                 return {_PART: names[id(leaf)]}
             name = names[id(leaf)] = f"{len(archive.filelist)}.{'bin' if isinstance(leaf, bytes) else 'npy'}"
-            with archive.open(name, "w", force_zip64=True) as part:
+            # A network's weights would take seconds to deflate, for a tenth of their size.
+            is_dense = getattr(leaf, "dtype", None) == np.uint8 and leaf.size > _MAX_DEFLATED_BYTES
+            with archive.open(zipfile.ZipInfo(name) if is_dense else name, "w", force_zip64=True) as part:
                 if isinstance(leaf, bytes):
                     part.write(leaf)
                 else:
@@ -43,11 +47,14 @@ def outline(packed: bytes) -> Any:
 def unpack(packed: bytes) -> Any:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
 
+        @cache  # What was stored once is loaded once.
+        def part(name: str) -> Any:
+            if not name.endswith(".npy"):
+                return archive.read(name)
+            with archive.open(name) as file:
+                return np.lib.format.read_array(file, allow_pickle=False)
+
         def fetch(node: dict[str, Any]) -> Any:
-            if list(node) != [_PART]:
-                return node
-            content = archive.read(node[_PART])
-            is_array = node[_PART].endswith(".npy")
-            return np.load(io.BytesIO(content), allow_pickle=False) if is_array else content
+            return part(node[_PART]) if list(node) == [_PART] else node
 
         return json.loads(archive.read(_INDEX), object_hook=fetch)

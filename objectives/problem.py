@@ -16,6 +16,7 @@ from .contender import Contender, Run
 from .errors import InputError
 from .findings import Finding
 from .model import Model
+from .preparation import Preparation
 from .sealed import Sealed
 from .settings import Settings, as_keywords
 from .space import Params
@@ -213,6 +214,9 @@ class Problem(ABC):
     def fingerprints(self) -> dict[str, Any]:
         """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}
+
+    def prepare(self, preparation: Preparation) -> None:  # noqa: B027
+        """Before a run, do what depends on its budget, such as encoding images. It may change `contenders`."""
 
     def validate(self) -> None:  # noqa: B027
         """Before any trial, refuse what cannot work here, as for want of a library or a GPU."""

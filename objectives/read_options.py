@@ -2,10 +2,10 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from .errors import InputError
-from .settings import Option
+from .settings import Option, path_of
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -27,8 +27,13 @@ class ReadOptions:
     day_first: Annotated[
         bool | None, Option("How to read a date such as 01/02/2024.", flag="--day-first/--month-first")
     ] = None
+    files: Annotated[
+        Any, Option("The folder of the images or clips that a column names; by default the table's.", "DIR")
+    ] = None
 
     def __post_init__(self) -> None:
+        if self.files is not None:
+            object.__setattr__(self, "files", str(path_of(self.files)))
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':

@@ -53,8 +53,15 @@ PREDICTORS = {
     "with_features": "predictors.with_features:WithFeatures",
     "network": "predictors.dense:Network",
     "cnn": "predictors.cnn:ConvolutionalNetwork",
+    "fine_tuned": "predictors.fine_tuned:FineTuned",
     "trees": "predictors.trees:TreeModel",
     "estimator": "predictors.estimator:Fitted",
+}
+
+EMBEDDERS = {
+    "image": "pretrained.images:ImageEmbedder",
+    "sound": "pretrained.sound:SoundEmbedder",
+    "text": "pretrained.text:TextEmbedder",
 }
 
 

@@ -3,6 +3,7 @@
 VERDICT_SECONDS = 0.5
 """What any verdict takes besides its fits. Many predictions add to it."""
 CELLS_JUDGED_A_SECOND, MAX_JUDGING_SECONDS = 200_000, 3.0
+BYTES_STORED_A_SECOND = 60_000_000
 DEFAULTS_SHARE = 0.1
 """Of a verdict's time: for defaults that the search did not try."""
 GRACE_SECONDS, GRACE_SHARE = 1.0, 0.15
@@ -29,6 +30,8 @@ BANDIT_TRIALS, BANDIT_TRIAL_WORK = 150, 10**8
 """A bandit's default budget, and the steps × episodes × arms of a trial: a few hundredths of a second."""
 SAMPLES_A_MINUTE, PIXELS_A_MINUTE = 50_000_000, 20_000_000
 """The default budget for sound and images is a minute for each so many values."""
+FILES_A_MINUTE = 1500
+"""The same for the images and clips that a table names."""
 
 LOG_VERDICT_SECONDS, REWARD_MODEL_SECONDS, IMITATION_SECONDS_AN_ACTION = 0.8, 2.0, 0.03
 """For a log: any verdict, and the two models that no trial has timed, on the most rows that they take."""

@@ -14,6 +14,7 @@ from optuna.trial import TrialState
 from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import listed
 from ..objectives.own.problem import OwnCode
+from ..objectives.preparation import Preparation
 from ..objectives.problem import Problem
 from ..objectives.problems.function.own_search import OwnSearch
 from ..objectives.settings import path_of
@@ -78,7 +79,9 @@ def launch(
     ):
         before = database.read(catalogue.find, name)
         before = before and database.read(migration.with_decisions, before)
-        problem, judged = resuming.as_stored(problem, before)
+        preparation = _preparation(options, progress)
+        problem, judged = resuming.as_stored(problem, before, preparation)
+        options["started"] += preparation.free_seconds
         judged.validate()
         strategy = Strategy.chosen(options, before.spec if before else {})
         settings = _stored_options(options, sources, before) | strategy.spec(problem.contenders)
@@ -107,7 +110,7 @@ def launch(
         if record.spec.get("at_end") == "finish":
             last_start = min(last_start, options["started"] + seconds - time.monotonic())
             seconds = math.inf
-        left = max(options["started"] + seconds - time.monotonic(), MIN_SHARE_AFTER_READING * seconds)
+        left = _seconds_left(seconds, options)
         job = Job(
             address=address,
             record=record,
@@ -142,6 +145,15 @@ def launch(
             note_end_of_search()
             database.settle()
     return problem, strategy
+
+
+def _preparation(options: Mapping[str, Any], progress: Progress) -> Preparation:
+    left = _seconds_left(options["time"] or math.inf, options)
+    return Preparation(left, core_count(), say=progress.say, bar=progress.bar)
+
+
+def _seconds_left(budget: float, options: Mapping[str, Any]) -> float:
+    return max(options["started"] + budget - time.monotonic(), MIN_SHARE_AFTER_READING * budget)
 
 
 def _check_for(problem: Problem, options: Mapping[str, Any]) -> None:

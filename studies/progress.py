@@ -1,13 +1,17 @@
 """What a run shows on standard error: a live table on a terminal, a line now and then elsewhere."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
 from rich.console import Group, RenderableType
 from rich.live import Live
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bars
 
 from ..objectives.formatting import counted, number
+from ..objectives.preparation import Advance
 from ..storage.database import Database
 from ..storage.errors import StorageError
 from . import terminal
@@ -24,6 +28,25 @@ class Progress:
 
     def say(self, text: str) -> None:
         self._console.print(terminal.safe(text))
+
+    @contextmanager
+    def bar(self, title: str, total: int) -> Iterator[Advance]:
+        """On a terminal a bar, and elsewhere a line now and then."""
+        screen = self._console
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        is_hidden = screen.quiet or not screen.is_terminal
+        with Bars(*columns, TimeRemainingColumn(), console=screen, transient=True, disable=is_hidden) as bars:
+            task = bars.add_task(terminal.safe(title).plain, total=total)
+            said_at = time.monotonic()
+
+            def advance(done: int) -> None:
+                nonlocal said_at
+                bars.advance(task, done)
+                if is_hidden and time.monotonic() - said_at > LINE_INTERVAL:
+                    said_at = time.monotonic()
+                    self.say(f"{title}: {bars.tasks[0].percentage:.0f}%")
+
+            yield advance
 
     def judging(self) -> None:
         self._activity = "Giving the verdict"

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from ..objectives.contender import Contender
 from ..objectives.errors import InputError
+from ..objectives.preparation import Preparation
 from ..objectives.problem import Problem
 from ..objectives.space import Space
 from ..storage import catalogue, leases
@@ -38,21 +39,22 @@ def first_spec() -> dict[str, Any]:
     }
 
 
-def as_stored(problem: Problem, record: Record | None) -> tuple[Problem, Problem]:
-    """The problem as its study began: for the search, and for the verdict.
+def as_stored(problem: Problem, record: Record | None, preparation: Preparation) -> tuple[Problem, Problem]:
+    """The problem as its study began, and prepared: for the search, and for the verdict.
 
     A run may search only some of a study's contenders, but its verdict covers them all.
     """
-    if record is None:
-        return problem, problem
-    require_readable(record)
-    if record.spec["kind"] == problem.kind:
+    if record:
+        require_readable(record)
+    if record and record.spec["kind"] == problem.kind:
         begun = problem.as_begun(record.spec)
         is_changed = migration.by_the_user(record.spec, _changed(begun, record))
         problem = problem if is_changed or _reads_otherwise(problem, begun, record) else begun
-    if record.optuna_ids.keys() <= problem.contenders.keys() or migration.by_the_user(
-        record.spec, _changed(problem, record)
-    ):
+    if record and migration.by_the_user(record.spec, _changed(problem, record)):
+        return problem, problem  # It is refused, unless the study has only failures.
+    preparation.decided = record.spec["problem"]["decisions"] if record else None
+    problem.prepare(preparation)
+    if not record or record.optuna_ids.keys() <= problem.contenders.keys():
         return problem, problem
     return problem, problem.including(list({**record.optuna_ids, **problem.contenders}))
 

@@ -53,9 +53,10 @@ class DesignMatrix:
             elif len(known) and (spread := known.std()) > 0:
                 median = float(np.median(known))
                 columns.append((feature, cls.SQUASHED if squash else cls.LINE, known.mean(), spread, median))
-                knots = np.unique(
-                    np.quantile(known, np.linspace(0, 1, min(pieces, room) + 1), method="nearest")
-                )
+                if min(pieces, room) == 1:
+                    continue
+                shares = np.linspace(0, 1, min(pieces, room) + 1)
+                knots = np.unique(np.quantile(known, shares, method="nearest"))
                 if len(knots) > 2:
                     columns += [(feature, cls.PIECE, a, b - a, median) for a, b in itertools.pairwise(knots)]
         source, kind, *numbers = np.array(columns or [(0, cls.GAP, 0, 1, 0)]).T

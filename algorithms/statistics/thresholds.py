@@ -49,10 +49,10 @@ def _best_threshold(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights:
     usual = int(np.sum(chances > metric.threshold))
     cuts = np.append(usual, cuts)
     losses = _losses(metric, hits[cuts], flagged[cuts], hits[-1], flagged[-1])
-    if metric.costs:
-        # For true probabilities the costs fix the threshold, so another must beat it by a standard error.
+    if metric.costs or metric.name == "accuracy":
+        # For true probabilities these fix the threshold, so another must beat it by a standard error.
         variances = np.append(0, np.cumsum(weights**2 * expected * (1 - expected)))
-        stakes = np.sum(metric.costs) - 2 * np.trace(metric.costs)
+        stakes = np.sum(metric.costs) - 2 * np.trace(metric.costs) if metric.costs else 2
         losses += (1 - _TRUST) * stakes * np.sqrt(np.abs(variances[cuts] - variances[usual])) / flagged[-1]
     if not np.isfinite(losses).any():
         return 1.0 if metric.min_precision else metric.threshold

@@ -15,7 +15,7 @@ import pandas as pd
 from ...algorithms.learning.blending import Blend
 from .. import timing
 from ..features import TableEncoder
-from ..features.encoders import DateEncoder, Encoder, TextEncoder
+from ..features.encoders import DateEncoder, Encoder
 from ..supervised.member import Member
 
 MIN_OF_A_LEVEL = 5
@@ -32,7 +32,7 @@ class Column:
     origin: str | None = None
     """The day that a date counts from."""
     is_readable: bool = True
-    """False for free text, and for a column that only a user's pipeline makes sense of."""
+    """False for free text and files, and for a column that only a user's pipeline makes sense of."""
 
     @property
     def is_category(self) -> bool:
@@ -59,7 +59,7 @@ class Pool:
         places = {name: at for at, name in enumerate(self.names)}
         self.owners = np.array([places[feature.column] for feature in encoder.features])
         """For each encoded feature, the place of its column."""
-        encoders = {each.column: each for each in encoder.encoders if not isinstance(each, TextEncoder)}
+        encoders = {each.column: each for each in encoder.encoders if each.kind not in ("text", "file")}
         self.columns: list[Column] = []
         self.cells = np.empty((len(matrix), len(self.names)), np.int32)
         """The pool's own rows. Equal cells name the same row, so that they compare equal."""

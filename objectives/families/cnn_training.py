@@ -13,7 +13,8 @@ from torch.optim.lr_scheduler import OneCycleLR
 from ...algorithms.learning.convolution import side_after
 from ..contender import Run
 from ..predictors.cnn import ConvolutionalNetwork, padding_of
-from ..predictors.cnn_network import Layers, torch_threads
+from ..predictors.cnn_network import Layers
+from ..pretrained.networks import device_for, torch_threads
 from ..space import Params
 from ..supervised.rows import Rows
 
@@ -37,8 +38,7 @@ def train_network(
     after_epoch: AfterEpoch | None = None,
 ) -> ConvolutionalNetwork:
     """Raises `OutOfTime` rather than train for fewer steps."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = device_for(device)
     rng = np.random.default_rng(seed)
     layers = Layers(_untrained(train, params, rng), device)
     per_epoch = max(len(train) // (64 if len(train) > 2000 else 32 if len(train) > 400 else 16), 1)
@@ -48,10 +48,10 @@ def train_network(
         optimiser, rate, steps, pct_start=_WARM_UP, anneal_strategy="linear", cycle_momentum=False
     )
     with torch_threads(run.threads):
-        for step, batch in enumerate(islice(_batches(len(train), per_epoch, rng), steps), 1):
+        for step, batch in enumerate(islice(batches(len(train), per_epoch, rng), steps), 1):
             run.check_time()
             pictures = layers.standardised(train.features.take(train.indices[batch]))
-            signal = layers.body(_jittered(pictures, params, may_turn, rng), training=True)
+            signal = layers.body(jittered(pictures, params, may_turn, rng), training=True)
             kept = (rng.random(signal.shape, np.float32) >= params["dropout"]) / (1 - params["dropout"])
             scores = layers.head(signal * torch.tensor(kept, dtype=torch.float32, device=device))
             labels = torch.tensor(train.y[batch], dtype=torch.int64, device=device)
@@ -67,7 +67,7 @@ def train_network(
     return layers.as_network()
 
 
-def _batches(rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def batches(rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     while True:
         yield from np.array_split(rng.permutation(rows), per_epoch)
 
@@ -101,7 +101,7 @@ def _untrained(train: Rows, params: Params, rng: np.random.Generator) -> Convolu
     )
 
 
-def _jittered(
+def jittered(
     pictures: torch.Tensor, params: Params, may_turn: bool, rng: np.random.Generator
 ) -> torch.Tensor:
     """Each picture shifted, stretched and turned by up to `jitter` of its size, and perhaps mirrored."""

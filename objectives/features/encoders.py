@@ -10,10 +10,12 @@ from typing import Any, ClassVar, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
+from ...algorithms.learning.text_scores import HASH_BITS
+from ..media_files.folders import digest_of, naming
 from ..reading import Numbers, Words
 from ..reading.inference import MAX_LEVELS
 from ..reading.text import hashes, trigrams, words
-from ..reading.words import GAPS, GAPS_OR_LABELS, TRUTHS
+from ..reading.words import GAPS, GAPS_OR_LABELS, TRUTHS, is_gap
 from .labels import LabelIndex, Labels, label_key
 from .remarks import Remarks
 
@@ -36,8 +38,8 @@ class Feature:
     """The label of each code, or None for a number."""
     offset: float = 0.0
     """What was subtracted so that float32 keeps the differences; add it to show the user's own value."""
-    hashed: Literal["words", "letters"] | None = None
-    """It is one place in a text's run of hashes, and no quantity."""
+    part_of: Literal["words", "letters", "content", "vector"] | None = None
+    """It is one place in a run of hashes or in a pretrained encoder's vector, and means nothing alone."""
     fill: float | None = None
     """What stands in for a gap, where tuning had none. A tree would send it to one end of the range."""
 
@@ -194,7 +196,7 @@ class TextEncoder:
     def fit(cls, column: str, values: Words) -> Self:
         """With room for nearly every cell. Letters cost five times what words do: long texts go without."""
         rows = values.by_row(np.arange(len(values.cells)))
-        cells = sorted(values.cells[at] for at in rows if not _is_gap(values.cells[at]))
+        cells = sorted(values.cells[at] for at in rows if not is_gap(values.cells[at]))
         sample = [tokens for cell in cells[:: len(cells) // 1000 + 1] if (tokens := words(cell))]
         lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample or [["none"]]])
         width, letters = np.quantile(lengths, 0.99, axis=0, method="higher").tolist()
@@ -205,15 +207,15 @@ class TextEncoder:
     def features(self) -> list[Feature]:
         runs: Any = {"words": self.words, "letters": self.letters}
         places = [(kind, at) for kind, length in runs.items() for at in range(length)]
-        return [Feature(f"{self.column} ({kind} {at})", self.column, hashed=kind) for kind, at in places]
+        return [Feature(f"{self.column} ({kind} {at})", self.column, part_of=kind) for kind, at in places]
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:
         table = np.full((len(values.cells), self.words + self.letters), np.nan, np.float32)
-        gaps = list(map(_is_gap, values.cells))
+        gaps = list(map(is_gap, values.cells))
         if any(gaps) and not self.had_gaps:
             remarks.add(self.column, "a gap where tuning had none", values.counts[gaps].sum())
-        for row, cell, is_gap in zip(table, values.cells, gaps, strict=True):
-            if not is_gap:
+        for row, cell, is_empty in zip(table, values.cells, gaps, strict=True):
+            if not is_empty:
                 tokens = words(cell)[: self.words]
                 letters = trigrams(tokens)[: self.letters] if self.letters else []
                 row[: len(tokens)] = hashes(tokens)
@@ -221,9 +223,26 @@ class TextEncoder:
         return list(values.by_row(table).T)
 
 
-def _is_gap(text: str) -> bool:
-    return len(text) <= 10 and (text == "NA" or text.lower() in GAPS)
+@dataclass(frozen=True)
+class FileEncoder:
+    """A path becomes a hash of the file's content, by which its copies are known."""
+
+    kind: ClassVar[str] = "file"
+    column: str
+
+    def features(self) -> list[Feature]:
+        return [Feature(f"{self.column} (content {at})", self.column, part_of="content") for at in range(2)]
+
+    def encode(self, values: tuple[list[Any], np.ndarray], remarks: Remarks) -> list[Any]:
+        """`values` are as `contents_of` gives them."""
+        files, codes = values
+        table = np.full((len(files), 2), np.nan, np.float32)
+        for row, file in zip(table, files, strict=True):
+            if file:
+                with naming(file):
+                    row[:] = np.frombuffer(digest_of(file), "<u4", 2) % (1 << HASH_BITS)
+        return list(table[codes].T)
 
 
-Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
+Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder | FileEncoder
 ENCODERS = {each.kind: each for each in get_args(Encoder)}

@@ -83,7 +83,7 @@ def _numbered(values: np.ndarray) -> np.ndarray:
 def leaks(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
     """A warning for each column that alone settles `y`, or else for a few whose weighted sum is `y`."""
     rows = _sample(y, classes=classes)
-    plain = [at for at, feature in enumerate(features) if not feature.hashed]
+    plain = [at for at, feature in enumerate(features) if not feature.part_of]
     matrix, features, y = matrix[rows][:, plain], [features[at] for at in plain], np.asarray(y)[rows]
     if not plain or len(y) < _MIN_ROWS or np.all(y == y[0]):
         return []

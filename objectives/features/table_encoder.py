@@ -1,5 +1,6 @@
 """The one way from a table's cells to a matrix."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -10,7 +11,9 @@ import numpy as np
 
 from ..reading import ColumnPlan, ReadOptions, Role, Sheet, Source, read_at_once, read_batches
 from ..reading.names import unique_names
-from .encoders import ENCODERS, FIRST_GAP, CategoryEncoder, Encoder, Feature
+from .embedded import EmbeddedColumn, from_states, states_of
+from .encoders import ENCODERS, FIRST_GAP, CategoryEncoder, Encoder, Feature, FileEncoder
+from .file_cells import MEDIA, contents_of
 from .labels import Labels
 from .remarks import Remarks, Spread, spread_of
 
@@ -35,6 +38,8 @@ class TableEncoder:
     encoders: list[Encoder]
     notes: list[str] = field(default_factory=list)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
+    embedded: Sequence[EmbeddedColumn] = ()
+    """Their features come last."""
 
     @classmethod
     def fit(cls, sheet: Sheet, plan: ColumnPlan, *, keeps_all_levels: bool = True) -> Self:
@@ -43,6 +48,9 @@ class TableEncoder:
         notes = plan.notes()
         for name in plan.features:
             column: Any = plan.columns[name]
+            if column.type in MEDIA:
+                encoders.append(FileEncoder(name))
+                continue
             if column.type != "category":
                 encoders.append(ENCODERS[column.type].fit(name, sheet.values(name)))
                 continue
@@ -88,7 +96,7 @@ class TableEncoder:
 
     @cached_property
     def features(self) -> list[Feature]:
-        features = [feature for encoder in self.encoders for feature in encoder.features()]
+        features = [feature for each in [*self.encoders, *self.embedded] for feature in each.features()]
         names = unique_names(feature.name for feature in features)
         return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
 
@@ -97,9 +105,16 @@ class TableEncoder:
         """The first feature and the end of each run of hashes."""
         runs = defaultdict(list)
         for at, feature in enumerate(self.features):
-            if feature.hashed:
-                runs[feature.column, feature.hashed].append(at)
+            if feature.part_of and feature.part_of != "vector":
+                runs[feature.column, feature.part_of].append(at)
         return [[run[0], run[-1] + 1] for run in runs.values()]
+
+    @property
+    def vector_spans(self) -> list[list[int]]:
+        """The same for each layer's vector."""
+        widths = [width for each in self.embedded for width in each.widths]
+        ends = itertools.accumulate(widths, initial=len(self.features) - sum(widths))
+        return [list(span) for span in itertools.pairwise(ends)]
 
     def batches(
         self, source: Source, options: ReadOptions | None = None, more: Sequence[Any] = ()
@@ -120,11 +135,7 @@ class TableEncoder:
     def transform(self, sheet: Sheet, remarks: Remarks | None = None) -> np.ndarray:
         """Rows by `features`, as float32. NaN stands for a gap and for an unseen category."""
         remarks = remarks or Remarks()
-        features = [
-            values
-            for encoder in self.encoders
-            for values in encoder.encode(sheet.values(encoder.column), remarks)
-        ]
+        features = [values for each in self.encoders for values in each.encode(_values(sheet, each), remarks)]
         matrix = np.empty((len(sheet), len(features)), np.float32)
         # Filling one feature at a time would stride through all of the matrix each time.
         step = max(_CELLS_IN_CACHE // max(len(features), 1), _MIN_ROWS_AT_ONCE)
@@ -132,7 +143,9 @@ class TableEncoder:
             rows = slice(start, start + step)
             parts = [values[rows] for values in features] if len(sheet) > step else features
             matrix[rows] = self._bounded(np.array(parts, np.float64), remarks).T
-        return matrix
+        return (
+            np.hstack([matrix, *(each.encode(sheet) for each in self.embedded)]) if self.embedded else matrix
+        )
 
     def _bounded(self, block: np.ndarray, remarks: Remarks) -> np.ndarray:
         """Features by rows, without infinities, first gaps and offsets."""
@@ -150,13 +163,27 @@ class TableEncoder:
 
     @cached_property
     def _adjustments(self) -> np.ndarray:
-        return np.array([(each.offset, each.fill) for each in self.features], np.float64).T
+        own = (each for each in self.features if each.part_of != "vector")
+        return np.array([(each.offset, each.fill) for each in own], np.float64).T
 
     def state(self) -> dict[str, Any]:
         encoders = [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders]
-        return {"plan": self.plan.state(), "encoders": encoders, "notes": self.notes, "spreads": self.spreads}
+        state = {
+            "plan": self.plan.state(),
+            "encoders": encoders,
+            "notes": self.notes,
+            "spreads": self.spreads,
+        }
+        return state | ({"embedded": states_of(self.embedded)} if self.embedded else {})
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         encoders = [ENCODERS[fields.pop("kind")](**fields) for fields in map(dict, state["encoders"])]
-        return cls(ColumnPlan.from_state(state["plan"]), encoders, list(state["notes"]), state["spreads"])
+        plan = ColumnPlan.from_state(state["plan"])
+        columns = from_states(state.get("embedded", ()))
+        return cls(plan, encoders, list(state["notes"]), state["spreads"], columns)
+
+
+def _values(sheet: Sheet, encoder: Encoder) -> Any:
+    is_file = isinstance(encoder, FileEncoder)
+    return contents_of(sheet, encoder.column) if is_file else sheet.values(encoder.column)

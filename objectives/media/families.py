@@ -4,18 +4,53 @@ from collections.abc import Sequence
 
 from .. import families
 from ..families.cnn import CNN
+from ..families.finetune import FineTune
 from ..families.lightgbm import LightGBM
 from ..families.linear import Ridge
 from ..families.mlp import MLP
 from ..families.svm import SVM
-from ..space import Params
+from ..space import Choice, Float, Params, Space
 from ..supervised.family import Family
 from ..supervised.rows import Shape
+
+PREFIX = "pretrained_"
+"""Before the name of a family that learns from a pretrained encoder's vectors."""
 
 
 def with_network(network: CNN) -> dict[str, Family]:
     own = {kind.name: kind() for kind in (_SVM, _Ridge, _MLP, _LightGBM)}
     return {network.name: network, **families.built_in(), **own}
+
+
+def on_vectors() -> dict[str, Family]:
+    own = {kind.name: kind() for kind in (_SVMOnVectors, _RidgeOnVectors, _MLP, _LightGBM)}
+    twins = {}
+    for name, family in {**own, **families.built_in(), **own}.items():
+        if name != "baseline":
+            family.name = PREFIX + name
+            twins[family.name] = family
+    return twins
+
+
+def is_pretrained(contender: object) -> bool:
+    return isinstance(contender, str) and (contender.startswith(PREFIX) or contender == FineTune.name)
+
+
+class _RidgeOnVectors(Ridge):
+    priority = 1.0
+
+    def space(self, shape: Shape) -> Space:
+        return Space({"alpha": Float(1e-4, 10.0, log=True), "pieces": Choice([1])})
+
+    def starts(self, shape: Shape) -> Sequence[Params]:
+        return [{"alpha": 20 / shape.rows, "pieces": 1}]
+
+
+class _SVMOnVectors(SVM):
+    priority = 0.6
+
+    def starts(self, shape: Shape) -> Sequence[Params]:
+        return [{"C": 10.0, "gamma": 0.3}]
 
 
 class _SVM(SVM):

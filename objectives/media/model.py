@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,16 +10,17 @@ import pandas as pd
 from joblib import cpu_count
 
 from ..errors import InputError
+from ..media_files.folders import Found
 from ..model import Predictions
+from ..pretrained.embedder import Embedder, joined
 from ..read_options import ReadOptions
 from ..supervised.member import Member
 from ..supervised.model import SupervisedModel
-from .folders import Found
 
 
 @dataclass(frozen=True)
 class Encoder(ABC):
-    """How clips or images become features, at tuning and at prediction. Its fields are stored."""
+    """How clips or images become plain features, at tuning and at prediction. Its fields are stored."""
 
     @abstractmethod
     def find(self, source: Any) -> Found: ...
@@ -32,26 +33,63 @@ class Encoder(ABC):
     def encode(self, batch: Any, family: str, params: dict[str, Any], check_time: Callable[[], None]) -> Any:
         """The features that a trial of this family, with these settings, learns on."""
 
+    @abstractmethod
+    def items(self, found: Found) -> Sequence[Any]:
+        """All of them, as an `Embedder` takes them."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    decoded: Any
+    """What `Encoder.encode` takes."""
+    items: Sequence[Any] = ()
+    """The same, for an `Embedder`."""
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)
+    """By the embedder's label, so that members share them."""
+
 
 @dataclass(eq=False, repr=False)
 class MediaModel(SupervisedModel):
     encoder_class: ClassVar[type[Encoder]]
     encoder: Encoder
+    embedders: list[Embedder] = field(default_factory=list)
+    """Those that the members name."""
 
-    def values_for(self, member: Member, inputs: Any) -> np.ndarray:
+    def values_for(self, member: Member, inputs: Batch) -> np.ndarray:
+        params = member.params
         if member.family == "baseline":
-            return np.zeros((len(inputs), 1))
-        return self.encoder.encode(inputs, member.family, member.params, lambda: None)
+            return np.zeros((len(inputs.decoded), 1))
+        if "encoder" not in params:
+            return self.encoder.encode(inputs.decoded, member.family, params, lambda: None)
+        embedder: Any = next(each for each in self.embedders if each.label == params["encoder"])
+        if member.family == "finetune":
+            return embedder.pictures(inputs.items)
+        if embedder.label not in inputs.vectors:
+            inputs.vectors[embedder.label] = embedder.vectors(inputs.items, cpu_count())
+        return joined(inputs.vectors[embedder.label], params["layer"], params["pooling"])
+
+    def stream(
+        self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
+    ) -> Iterator[Predictions]:
+        if others := [name for name in keep if name != "file"]:
+            raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")
+        found = self.encoder.find(source)
+        items = self.encoder.items(found) if self.embedders else ()
+        threads = cpu_count() if self.embedders or len(found.names) > 1000 else 1
+        done = 0
+        for decoded in self.encoder.batches(found):
+            end = done + len(decoded)
+            outputs = self.answers(Batch(decoded, items[done:end]), threads)
+            names = pd.DataFrame({"file": found.names[done:end]}, pd.RangeIndex(done, end))
+            part = self.as_predictions(outputs, names)
+            yield Predictions(part.table, found.notes, end / len(found.names))
+            done = end
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        if others := [name for name in keep if name != "file"]:
-            raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")
-        found = self.encoder.find(source)
-        threads = cpu_count() if len(found.names) > 1000 else 1
-        outputs = np.vstack([self.answers(batch, threads) for batch in self.encoder.batches(found)])
-        return self.as_predictions(outputs, pd.DataFrame({"file": found.names}), found.notes)
+        parts = list(self.stream(source, keep=keep, options=options))
+        return Predictions(pd.concat([part.table for part in parts]), parts[-1].notes)
 
     def state(self) -> dict[str, Any]:
         state = super().state()

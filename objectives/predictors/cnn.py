@@ -31,7 +31,8 @@ class ConvolutionalNetwork(Predictor):
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         require_extra("torch", "images")
-        from .cnn_network import Layers, torch_threads
+        from ..pretrained.networks import torch_threads
+        from .cnn_network import Layers
 
         with torch_threads(threads):
             return Layers(self, "cpu").scores(values)

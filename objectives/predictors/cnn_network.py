@@ -1,7 +1,5 @@
 """A convolutional network's plain arrays as PyTorch tensors, and the way through them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,16 +10,6 @@ from torch.nn import functional
 from ...algorithms.learning.convolution import POOL
 
 _PIXELS_A_BATCH = 100_000
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Layers:

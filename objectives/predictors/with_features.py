@@ -9,10 +9,17 @@ import numpy as np
 from ...algorithms.learning.crosses import Deviations, TargetMeans
 from ...algorithms.learning.pairs import Pairs
 from ...algorithms.learning.text_scores import TextScores
+from ...algorithms.learning.vector_scores import VectorScores
 from .base import Predictor
 
-Generator = TextScores | TargetMeans | Pairs | Deviations
-_GENERATORS = {"text": TextScores, "means": TargetMeans, "pairs": Pairs, "deviations": Deviations}
+Generator = TextScores | VectorScores | TargetMeans | Pairs | Deviations
+_GENERATORS = {
+    "text": TextScores,
+    "vectors": VectorScores,
+    "means": TargetMeans,
+    "pairs": Pairs,
+    "deviations": Deviations,
+}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ..read_options import ReadOptions
 from .cells import LARGEST_EXACT, TEXT, CellError, Cells, ColumnFormat, StrayError, Text, Words, as_text
 from .dates import Dates, Durations
 from .numbers import ANY_UNIT, Numbers, begin_with_amounts
-from .plan import STATED, Column, Role
+from .plan import STATED, TYPES_AS_WRITTEN, Column, Role
 from .text import is_prose, share_words
 from .words import GAPS, GAPS_AMONG_NUMBERS, matches, pc, some, tidy_cell, without
 
@@ -37,7 +37,7 @@ _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a 
 
 def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELLS) -> ColumnFormat:
     """The format that a sample of the column shows, within any type that the user has `stated`."""
-    if stated in ("category", "text"):
+    if stated in TYPES_AS_WRITTEN:
         return Text()
     own = None if isinstance(cells, list) else _format_of_type(cells)
     if own and stated in (None, "ignore", _type_of(own)):

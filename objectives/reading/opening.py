@@ -57,6 +57,7 @@ def open_table(
     path = path_of(source)
     if path and path.is_file():
         with _open_file(path, options, usual, streaming) as table:
+            table.folders = _folders(path, options)
             yield _started(table)
         return
     table = RawTable("the DataFrame", streaming, unflattened=usual.leaves)
@@ -70,7 +71,14 @@ def open_table(
         table.blocks = read_query(source, options.query, table)
     else:
         read_memory(source, table)
+    table.folders = _folders(path, options)
     yield _started(table)
+
+
+def _folders(path: Path | None, options: ReadOptions) -> list[Path]:
+    if options.files:
+        return [Path(options.files)]
+    return [path.parent, Path()] if path else [Path()]
 
 
 @contextmanager

@@ -15,7 +15,9 @@ from .cells import Cells, ColumnFormat, Text
 from .dates import Dates, Durations
 from .numbers import Numbers
 
-TYPES = ("number", "date", "category", "text", "ignore")
+TYPES_AS_WRITTEN = ("category", "text", "image", "sound")
+"""The types whose cells are never read as numbers or dates."""
+TYPES = ("number", "date", *TYPES_AS_WRITTEN, "ignore")
 STATED = "as you stated"
 _FORMATS = {each.kind: each for each in (Numbers, Dates, Durations, Text)}
 
@@ -93,6 +95,8 @@ class ColumnPlan:
                 names["Dates became elapsed time and calendar features"].append(name)
             elif column.is_feature and column.type == "text":
                 names["Read as free text"].append(name)
+            elif column.is_feature and column.type in ("image", "sound"):
+                names[f"Read as paths of {column.type} files, which new rows need too"].append(name)
         return [f"{remark}: {listed(columns)}." for remark, columns in names.items()]
 
     def to_frame(self) -> pd.DataFrame:

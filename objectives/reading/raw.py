@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ class RawTable:
     """In a folder, how many rows there are up to the end of each file."""
     frame: pd.DataFrame | None = None
     """The source, if it is a pandas frame, with a column under each name of the header."""
+    folders: Sequence[Path] = ()
+    """Where the paths in its cells may start from, the likeliest first."""
     progress: Callable[[], float] = lambda: 1.0
     """The share of the file that has been read."""
 

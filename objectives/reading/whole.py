@@ -18,7 +18,7 @@ from .cells import TEXT, CellError, Cells, ColumnFormat, Text, is_blank, joined,
 from .names import find_columns, require_columns, tidy_name, unique_names
 from .numbers import Numbers, plain_numbers
 from .opening import Source, open_table
-from .plan import Column, ColumnPlan, Role
+from .plan import TYPES_AS_WRITTEN, Column, ColumnPlan, Role
 from .raw import RawTable, locate, quote, refusal
 from .sheet import Sheet
 from .totals import rows_of_totals
@@ -211,7 +211,7 @@ def _planned(
     usual = inference.habits(proposals.values(), options)
     columns: dict[str, Column] = {}
     plan = ColumnPlan(columns, table.separator, table.encoding, table.captions)
-    verbatim = frozenset(name for name, each in gathered.items() if each.stated in ("category", "text"))
+    verbatim = frozenset(name for name, each in gathered.items() if each.stated in TYPES_AS_WRITTEN)
     sheet = Sheet(table, plan, lines, lambda name: gathered[name].cells(), verbatim=verbatim)
     is_settled = any(each.stored for each in gathered.values())
     notes = []

@@ -70,3 +70,8 @@ def every(flags: pa.Array) -> bool:
 
 def some(flags: pa.Array) -> bool:
     return pc.any(flags, min_count=0).as_py()
+
+
+def is_gap(text: str) -> bool:
+    """For a tidy cell of free text, or a path."""
+    return len(text) <= 10 and (text == "NA" or text.lower() in GAPS)

@@ -39,7 +39,7 @@ def overhead_seconds(data: CrossValidation) -> float:
     """What a verdict takes besides its fits."""
     cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
     judging = min(cells / timing.CELLS_JUDGED_A_SECOND, timing.MAX_JUDGING_SECONDS)
-    return timing.VERDICT_SECONDS + judging
+    return timing.VERDICT_SECONDS + judging + data.backbone_bytes / timing.BYTES_STORED_A_SECOND
 
 
 @dataclass
@@ -144,7 +144,12 @@ class Chooser:
         names = [
             name for name in names if name == BASELINE or self._is_quick(entries[name].recipe.members[0])
         ]
-        return sorted(names, key=lambda name: self.loss(entries[name].recipe.search_score))
+
+        def expected_loss(name: str) -> float:
+            recipe = entries[name].recipe
+            return self.loss(recipe.search_score) - (self.data.blend_bonus if len(recipe.members) > 1 else 0)
+
+        return sorted(names, key=expected_loss)
 
     def allowance(self, run: Run) -> float:
         """The seconds for the members' fits."""

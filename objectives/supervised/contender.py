@@ -42,6 +42,8 @@ class Details:
     """What a refit needs before that."""
     predict_seconds: float = 0.0
     """For 1,000 rows."""
+    encoding_seconds: dict[str, float] | None = None
+    """See `Features.encoding_seconds`. They come on top, once for all members that share them."""
     row_seconds: float | None = None
     """For one row alone."""
     rows: int | None = None
@@ -89,6 +91,7 @@ class CrossValidated(Contender):
         self.space = front_space | family.space(data.shape)
         starts = family.starts(data.shape) or [{}]
         first = self.space.nearest(front_defaults | starts[0])
+        starts = [starts[0], *data.front_end_starts(family), *starts[1:]]
         self.starts = [self.space.nearest(first | each) for each in starts] if first else []
         self.defaults = first
         if family.knows_defaults:
@@ -112,7 +115,8 @@ class CrossValidated(Contender):
             evaluation = Evaluation(fits.value, fits.details.as_attrs())
         else:
             evaluation = self._with_predictions(fits, run)
-        if self.seconds_to_fit(fits.details, len(data.splits.final)) > _SLOW_FIT:
+        is_slow = self.seconds_to_fit(fits.details, len(data.splits.final)) > _SLOW_FIT
+        if is_slow and self.family.stores_trials:
             evaluation = replace(evaluation, fits=self._shippable(fits.member).state)
         return self._with_forecast(evaluation, fits) if rung else evaluation
 
@@ -210,6 +214,7 @@ class CrossValidated(Contender):
             fits.details,
             row_seconds=min(timeit.repeat(lambda: one_fit.outputs(one_row), number=1, repeat=3)),
             predict_seconds=1000 * (seconds_a_row + features.seconds / features.values.shape[0]),
+            encoding_seconds=dict(features.encoding_seconds) or None,
         )
         stored = np.float32 if data.shape.classes and not self.is_users_estimator else np.float64
         arrays = {"out_of_fold": fits.out_of_fold.astype(stored), "sealed": sealed.astype(stored)}

@@ -43,6 +43,10 @@ class CrossValidation(ABC):
     """The seconds that the members may take to predict one row."""
     test_digest = ""
     """Of the file that the sealed rows come from, where that is not the data itself."""
+    backbone_bytes = 0
+    """Of the pretrained weights that the model may have to carry."""
+    blend_bonus = 0.0
+    """By how much a single trial's search score must beat a blend's for it to win."""
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 
@@ -130,6 +134,10 @@ class CrossValidation(ABC):
     def front_end(self, family: Family) -> tuple[Space, Params]:
         """The parameters of the features themselves, and their defaults."""
         return Space(), {}
+
+    def front_end_starts(self, family: Family) -> Sequence[Params]:
+        """Other values of those parameters, each to be tried early with the family's default."""
+        return ()
 
     def rows(self, features: Features, indices: np.ndarray) -> Rows:
         return Rows(features, indices, self.target.y[indices], self.shape, self.target.weights_of(indices))

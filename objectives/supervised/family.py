@@ -92,6 +92,8 @@ class Family(ABC):
     """For a family whose `cross_fit` reports steps of its own, such as epochs, rather than folds."""
     is_thread_safe: ClassVar[bool] = False
     """Whether several of its fits may run in threads at once, with the same results as one by one."""
+    stores_trials: ClassVar[bool] = True
+    """Whether the fits of its best slow trials are stored, to ship as they are. False where they are huge."""
     tries_features: ClassVar[bool] = False
     """On a table, its trials also choose whether to generate `pairs` and `crosses`."""
     takes_columns: bool = False

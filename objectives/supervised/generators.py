@@ -9,6 +9,7 @@ from ...algorithms.learning.crosses import Deviations, TargetMeans, screen_cross
 from ...algorithms.learning.pairs import Pairs
 from ...algorithms.learning.residuals import first_model
 from ...algorithms.learning.text_scores import TextScores
+from ...algorithms.learning.vector_scores import VectorScores
 from ...algorithms.statistics.splitting import Fold, apart, deal, time_cuts
 from ..predictors.with_features import Generator
 from .rows import Rows
@@ -19,6 +20,7 @@ _MAX_GENERATED, _MAX_CELLS = 40, 8_000_000  # for each generator
 _MAX_SCREEN_ROWS = 10_000
 _MAX_CLASSES, _MAX_SCREEN_CLASSES = 20, 3
 _INNER_FOLDS = 5
+_LEAST_GAIN = 0.002
 _TIME_SHARES = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])
 
 Block = tuple[Generator, np.ndarray]
@@ -29,6 +31,10 @@ def _always(train: Rows) -> list[Block]:
     blocks: list[Block] = []
     if spans := list(train.features.texts):
         blocks.append(TextScores.fit(train.values, spans, _targets(train, _MAX_CLASSES), _folds(train)))
+    for span in train.features.vectors:
+        blocks.append(
+            VectorScores.fit(train.values, span, _targets(train, train.shape.classes), _folds(train))
+        )
     if long_lists := [[at] for at, count in enumerate(train.levels) if count > MAX_LEVELS]:
         blocks.append(TargetMeans.fit(train.values, long_lists, _targets(train, _MAX_CLASSES), _folds(train)))
     return blocks
@@ -69,6 +75,20 @@ def fitted(train: Rows, name: str) -> tuple[list[Block], float]:
     return train.cached(("generators", name), fit)
 
 
+def vectors_tell_more(train: Rows, vectors: np.ndarray) -> bool:
+    """Whether these vectors of the rows predict a part of what a first model on their features misses."""
+    _, residuals, _ = _screening(train, rounds=10)
+    rows = _screened_rows(train)
+    _, scores = VectorScores.fit(vectors[rows], [0, vectors.shape[1]], residuals, _folds(train.subset(rows)))
+    return bool(
+        np.mean(np.square(residuals - np.nan_to_num(scores))) < (1 - _LEAST_GAIN) * np.mean(residuals**2)
+    )
+
+
+def _screened_rows(train: Rows) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(len(train))[:_MAX_SCREEN_ROWS])
+
+
 def _room(train: Rows) -> int:
     return int(min(_MAX_GENERATED, _MAX_CELLS / len(train), 2 * len(train) ** 0.5))
 
@@ -100,7 +120,7 @@ def _folds(train: Rows) -> list[Fold]:
 
 def _screening(train: Rows, rounds: int) -> tuple[np.ndarray, np.ndarray, dict[int, int]]:
     """A sample, a first model's residuals on it, and each column's count of values, by importance."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(train))[:_MAX_SCREEN_ROWS])
+    rows = _screened_rows(train)
     sample, columns = train.features.take(train.indices[rows]), train.features.plain_columns
     inputs = np.hstack([sample[:, columns], *(own[rows] for _, own in fitted(train, "always")[0])])
     levels = [train.levels[at] if train.levels[at] <= MAX_LEVELS else 0 for at in columns]

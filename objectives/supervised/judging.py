@@ -87,7 +87,9 @@ def _pseudo_values(opened: CrossValidation, shipped: System) -> dict[str, np.nda
 
 def _result(entry: Entry, data: CrossValidation) -> Result:
     recipe, first = entry.recipe, entry.recipe.members[0]
-    cost = sum(each.details.predict_seconds for each in recipe.members) or None
+    details = [each.details for each in recipe.members]
+    encoders = {name: seconds for each in details for name, seconds in (each.encoding_seconds or {}).items()}
+    cost = (sum(each.predict_seconds for each in details) + 1000 * sum(encoders.values())) or None
     if entry.best_single:
         weights = {each.label: w for each, w in zip(recipe.members, recipe.blend.weights, strict=True)}
         return Result(recipe.search_score, weights, predict_seconds=cost)

@@ -42,6 +42,8 @@ _CELLS_AT_WORK = 100_000_000
 """Each worker bins its own samples, so by default there are only as many as hold this many, or else two."""
 _TRIAL_SHARE = 0.3
 _RESERVED_NAMES = ("ensemble", "stack")
+PRETRAINED = "pretrained"
+"""The key of a study's encoders among its decisions."""
 
 
 class Supervised(CrossValidation, Problem):
@@ -145,8 +147,19 @@ class Supervised(CrossValidation, Problem):
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Options that ask for another split than the data chose are not overruled, but refused."""
-        is_contradicted = stored["decisions"].get("split") and not self.settings.leaves_split_open
-        return {} if is_contradicted else super()._as_decided(stored)
+        if stored["decisions"].get("split") and not self.settings.leaves_split_open:
+            return {}
+        # `prepare` takes up the stored encoders, without reading the data again.
+        own = {key: each for key, each in self.settings.decisions.items() if key == PRETRAINED}
+        others = {key: each for key, each in stored["decisions"].items() if key != PRETRAINED}
+        return super()._as_decided({**stored, "decisions": others | own})
+
+    def _decide_encoders(self, decision: Any) -> None:
+        """None leaves them open."""
+        decisions = {key: each for key, each in self.settings.decisions.items() if key != PRETRAINED}
+        self.settings = replace(
+            self.settings, decisions=decisions | ({PRETRAINED: decision} if decision else {})
+        )
 
     def validate(self) -> None:
         for family in self.families.values():

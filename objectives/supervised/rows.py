@@ -1,7 +1,7 @@
 """Labelled rows as a family sees them."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -93,12 +93,16 @@ class Features(Cached):
     """For each row, where the rows have an order that inner folds must follow."""
     texts: Sequence[list[int]] = ()
     """The first and the end column of each run of word hashes."""
+    vectors: Sequence[list[int]] = ()
+    """The same for each run of a pretrained encoder's outputs."""
+    encoding_seconds: Mapping[str, float] = field(default_factory=dict)
+    """About what each pretrained encoder takes for a row. Only a prediction has to run them again."""
 
     @cached_property
     def plain_columns(self) -> np.ndarray:
-        """Those that are not part of a text."""
-        hashed = [at for first, end in self.texts for at in range(first, end)]
-        return np.setdiff1d(np.arange(len(self.levels)), hashed)
+        """Those that are not part of a text or a vector."""
+        in_runs = [at for first, end in [*self.texts, *self.vectors] for at in range(first, end)]
+        return np.setdiff1d(np.arange(len(self.levels)), in_runs)
 
     def take(self, rows: np.ndarray) -> Any:
         return getattr(self.values, "iloc", self.values)[rows]

@@ -9,6 +9,8 @@ from typing import Annotated, Any, ClassVar
 from ..errors import InputError, require_known
 from ..settings import Option, Settings, SplitSeed, path_of, require_seed
 
+NO_BACKBONE = "none"
+
 
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(Settings):
@@ -39,6 +41,14 @@ class SupervisedSettings(Settings):
         Sequence[Any] | str | None,
         Option("The contenders, or all. In Python, your own estimators too.", "A,B", role="contenders"),
     ] = None
+    backbone: Annotated[
+        Any,
+        Option(
+            "The pretrained encoder: a name on the Hugging Face hub, a folder, or none. By default chosen.",
+            "NAME|DIR|none",
+            role="run",
+        ),
+    ] = None
     shuffle: Annotated[
         bool,
         Option("Seal a random share, even where later rows or new groups are harder to predict.", role="run"),
@@ -51,6 +61,11 @@ class SupervisedSettings(Settings):
 
     def __post_init__(self) -> None:
         require_seed("split seed", self.split_seed)
+        folder = path_of(self.backbone) if self.backbone not in ("", NO_BACKBONE) else None
+        if folder and (folder.is_dir() or not isinstance(self.backbone, str)):
+            object.__setattr__(self, "backbone", str(folder))
+        if not isinstance(self.backbone, str | None):
+            raise InputError(f"The backbone is a name, a folder or 'none', not {self.backbone!r:.60}.")
         if not re.fullmatch(r"cuda:\d+", self.device):
             require_known("device", self.device, dict.fromkeys([type(self).device, "cpu", "cuda"]))
         for name in self._SPLITTING if self.shuffle else ():

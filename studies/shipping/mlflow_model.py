@@ -101,6 +101,8 @@ def _requirements(model: Any, packages: Sequence[ModuleType]) -> list[str]:
             from ...objectives.predictors.skops_format import types_to_trust
 
             modules |= {"skops", *(name.partition(".")[0] for name in types_to_trust(predictor.estimator))}
+    for column in model.encoder.embedded:
+        modules |= set(column.embedder.libraries)
     providers = metadata.packages_distributions()
     names = {name for module in modules for name in providers.get(module, ())} - {"bakeoff"}
     return [f"{name}=={metadata.version(name)}" for name in sorted(names)]

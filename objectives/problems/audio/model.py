@@ -14,9 +14,9 @@ from scipy import fft
 
 from ....algorithms.learning import spectra
 from ...errors import require_extra
-from ...media.folders import Found, find_files, read_each
 from ...media.model import Encoder, MediaModel
-from .clips import CLIPS, Clip, read_clip
+from ...media_files.clips import CLIPS, Clip, read_clip
+from ...media_files.folders import Found, find_files, read_each
 
 _SAMPLES_A_BATCH = 20_000_000
 _CLIPS_A_BATCH = 2000
@@ -48,6 +48,9 @@ class ClipEncoder(Encoder):
         if silent:
             found.notes.append(f"Silent clips, whose predictions mean little: {silent:,}.")
         yield batch
+
+    def items(self, found: Found) -> Sequence[Any]:
+        return found.paths
 
     def encode(
         self, batch: Sequence[Clip], family: str, params: dict[str, Any], check_time: Callable[[], None]

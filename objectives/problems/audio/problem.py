@@ -10,8 +10,14 @@ from ...contender import Run
 from ...errors import require_extra
 from ...families.cnn import CNN
 from ...findings import Finding
-from ...media.folders import Found, find_classes, read_each
+from ...media.encoders import Options
+from ...media.families import is_pretrained
 from ...media.problem import Decoded, Media, has_torch
+from ...media_files.clips import CLIPS, MAX_SAMPLES, Clip, read_clip, working_rate
+from ...media_files.folders import Found, find_classes, read_each
+from ...preparation import Preparation
+from ...pretrained.backbone import Backbone
+from ...pretrained.sound import SoundEmbedder, sound_embedders
 from ...problem import Costs
 from ...settings import takes
 from ...space import Choice, Params, Space
@@ -19,7 +25,6 @@ from ...supervised.family import Family
 from ...supervised.model import SupervisedModel
 from ...supervised.rows import Features
 from ...timing import SAMPLES_A_MINUTE
-from .clips import CLIPS, MAX_SAMPLES, read_clip, working_rate
 from .findings import class_charts
 from .model import AudioModel, ClipEncoder
 from .settings import AudioSettings
@@ -49,6 +54,7 @@ class Audio(Media):
 
     kind = "audio"
     row_word, model_class = CLIPS.word, AudioModel
+    embedder_class = SoundEmbedder
     unseen = "new clips from the same speakers or sources"
 
     @takes(AudioSettings)
@@ -87,15 +93,19 @@ class Audio(Media):
             max_workers=1 if samples > MAX_SAMPLES / 4 else None,  # Each holds its own spectrograms.
         )
 
-    def front_end(self, family: Family) -> tuple[Space, Params]:
-        if family.name == self.baseline:
-            return super().front_end(family)
-        searched = SPECTROGRAM if family.name == CNN.name else SPECTROGRAM | POOLING
+    def items(self) -> Sequence[Clip]:
+        return self.clips
+
+    def embedders(self, named: Backbone | None, preparation: Preparation | None) -> Options:
+        return sound_embedders(self.clips, named, self.rate)
+
+    def plain_front_end(self, family: str) -> tuple[Space, Params]:
+        searched = SPECTROGRAM if family == CNN.name else SPECTROGRAM | POOLING
         space = Space({name: Choice(choices) for name, (_, choices) in searched.items()})
         return space, {name: default for name, (default, _) in searched.items()}
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
-        if family.name != self.baseline:
+        if family.name != self.baseline and not is_pretrained(family.name):
             require_extra("librosa.filters", "audio")  # Importing it is no part of what the features cost.
         return super().features(family, params, run)
 

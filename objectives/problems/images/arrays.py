@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ...media.folders import MAX_FILES, Found
-from .files import MAX_PIXELS
+from ...media_files.folders import MAX_FILES, Found
+from ...media_files.images import MAX_PIXELS
 
 MAX_BYTES = 2**30
 _CHANNELS = (1, 3, 4)

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ...findings import Heatmap, Listing
+from ...media.model import Batch
+from ...media_files.pixels import to_grey
 from ...predictors.cnn import ConvolutionalNetwork
 from ...supervised.model import SupervisedModel
 from ...supervised.target import Target
-from .pixels import to_grey
 
 _MAX_CLASSES_SHOWN = 12
 _MIN_IMAGES, _MAX_IMAGES = 5, 24
@@ -34,6 +35,8 @@ def saliency_maps(model: SupervisedModel, pixels: np.ndarray, target: Target) ->
     """Each is the mean over several images of a class, so that it shows none of them."""
     predictors = (member.predictors[0] for member in model.members)
     network = next((each for each in predictors if isinstance(each, ConvolutionalNetwork)), None)
+    if not network and any("encoder" in member.params for member in model.members):
+        return  # Covering each patch would take thousands of passes through the encoder.
     counts = np.bincount(target.y)
     most = int(np.clip(_PIXELS_A_CLASS // pixels[0, 0].size, _MIN_IMAGES, _MAX_IMAGES)) if network else 0
     shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_CLASSES_SHOWN])
@@ -58,6 +61,6 @@ def _occlusion(model: SupervisedModel, images: np.ndarray, label: int, backgroun
     patch = down[:, None] * _PATCHES + across
     masks = patch == np.arange(-1, _PATCHES**2)[:, None, None]
     covered = np.where(masks[:, None, None], background, images).reshape(-1, *images.shape[1:])
-    shares = np.clip(model.outputs(covered)[:, label], 1e-12, 1 - 1e-12).reshape(len(masks), -1)
+    shares = np.clip(model.outputs(Batch(covered))[:, label], 1e-12, 1 - 1e-12).reshape(len(masks), -1)
     odds = np.log(shares / (1 - shares))
     return np.abs(odds[1:] - odds[0]).mean(axis=1)[patch]

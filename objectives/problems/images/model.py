@@ -1,19 +1,20 @@
 """From images to what a family learns on, at the size, colours and scale of the study."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ...media.folders import Found, find_files, read_each
 from ...media.model import Encoder, MediaModel
+from ...media_files.folders import Found, find_files, read_each
+from ...media_files.images import IMAGES, read_image
+from ...media_files.pixels import PixelFormat, flattened, has_colour, to_grey
+from ...pretrained.images import ImageArrays
 from . import arrays
-from .files import IMAGES, read_image
-from .pixels import PixelFormat, flattened, has_colour, to_grey
 
-_IMAGES_A_BATCH = 1000
+_IMAGES_A_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class ImageEncoder(PixelFormat, Encoder):
             yield self.stacked(batch, len(batch))
         if coloured:
             found.notes.append(f"Colour images were made grey, like the model's own: {coloured:,}.")
+
+    def items(self, found: Found) -> Sequence[Any]:
+        return found.paths if found.arrays is None else ImageArrays(found.arrays, self.span_for(found.arrays))
 
     def encode(self, batch: Any, family: str, params: dict[str, Any], check_time: Callable[[], None]) -> Any:
         return flattened(batch, params["side"]) if "side" in params else batch

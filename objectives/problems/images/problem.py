@@ -9,9 +9,16 @@ import numpy as np
 
 from ...errors import InputError
 from ...families.cnn import CNN
+from ...families.finetune import FineTune
 from ...findings import Finding
-from ...media.folders import MAX_FILES, Found, find_classes, read_each
+from ...media.encoders import Options
 from ...media.problem import Decoded, Media
+from ...media_files.folders import MAX_FILES, Found, find_classes, read_each
+from ...media_files.images import IMAGES, depth_of_files, read_header
+from ...media_files.pixels import BYTES, Size, depth_of, has_colour, shrunk_size
+from ...preparation import Preparation
+from ...pretrained.backbone import Backbone
+from ...pretrained.images import ImageEmbedder, image_embedders
 from ...problem import Costs
 from ...settings import path_of, takes
 from ...space import Choice, Params, Space
@@ -19,10 +26,8 @@ from ...supervised.family import Family
 from ...supervised.model import SupervisedModel
 from ...timing import PIXELS_A_MINUTE
 from . import arrays
-from .files import IMAGES, depth_of_files, read_header
 from .findings import mistaken_images, saliency_maps
 from .model import ImageEncoder, ImageModel
-from .pixels import Size, depth_of, has_colour, shrunk_size
 from .settings import ImagesSettings
 
 MAX_VALUES = 400_000_000
@@ -42,6 +47,7 @@ class Images(Media):
 
     kind = "images"
     row_word, model_class, unseen = IMAGES.word, ImageModel, "new images"
+    embedder_class = ImageEmbedder
 
     @takes(ImagesSettings)
     def __init__(self, settings: ImagesSettings) -> None:
@@ -94,10 +100,25 @@ class Images(Media):
             else None,
         )
 
-    def front_end(self, family: Family) -> tuple[Space, Params]:
-        if family.name in (self.baseline, CNN.name):
-            return super().front_end(family)
+    def plain_front_end(self, family: str) -> tuple[Space, Params]:
+        if family == CNN.name:
+            return Space(), {}
         return Space({"side": Choice(self._sides)}), {"side": self._sides[len(self._sides) // 2]}
+
+    def items(self) -> Sequence[Any]:
+        return self.decoded.encoder.items(self._found)
+
+    def embedders(self, named: Backbone | None, preparation: Preparation | None) -> Options:
+        form: Any = self.decoded.encoder
+        levels = BYTES if form.bits == 8 else (float(self.pixels.min()), float(self.pixels.max()))
+        return image_embedders(
+            named, preparation, span=form.span, bits=form.bits, is_grey=form.channels == 1, levels=levels
+        )
+
+    def _families(self) -> dict[str, Family]:
+        return super()._families() | {
+            FineTune.name: FineTune(self.encoders.to_fine_tune, self.settings.device)
+        }
 
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
         sealed, listing = self.splits.sealed, self.mistakes(sealed_outputs)
@@ -114,7 +135,9 @@ class Images(Media):
         else:
             _, height, width, channels = found.arrays.shape
             sizes, (span, bits) = [(height, width)], depth_of(found.arrays)
-        return ImageEncoder(_working_size(sizes, self.settings.size), span, bits, min(channels, 3))
+        channels = min(channels, 3)
+        size = _working_size(sizes, self.settings.size, MAX_VALUES // (len(found.names) * channels))
+        return ImageEncoder(size, span, bits, channels)
 
     def _flat_width(self, side: int) -> int:
         return self.pixels.shape[1] * math.prod(shrunk_size(self.pixels.shape[2:], side))
@@ -126,11 +149,17 @@ class Images(Media):
         return sorted({max(finest // 3, 4), max(finest // 2, 4), finest})
 
 
-def _working_size(sizes: Sequence[Size], asked: int | None) -> Size:
-    """The median size, its longer side made `asked` or else at most 64."""
+def _working_size(sizes: Sequence[Size], asked: int | None, most_pixels: int) -> Size:
+    """The median size, its longer side made `asked`, or else at most 64 and as the memory allows."""
     if asked is not None and not MIN_SIDE <= asked <= MAX_SIDE:
         raise InputError(f"The size must be from {MIN_SIDE} to {MAX_SIDE} pixels, not {asked!r}.")
     median = np.median(sizes, axis=0)
-    scaled = np.rint(median * (asked or min(median.max(), USUAL_SIDE)) / median.max())
-    height, width = np.maximum(scaled, MIN_SIDE).astype(int).tolist()
-    return height, width
+
+    def with_longer_side(side: float) -> Size:
+        height, width = np.maximum(np.rint(median * side / median.max()), MIN_SIDE).astype(int).tolist()
+        return height, width
+
+    side = asked or min(median.max(), USUAL_SIDE)
+    while not asked and side > MIN_SIDE and math.prod(with_longer_side(side)) > most_pixels:
+        side -= 1
+    return with_longer_side(side)

@@ -1,6 +1,7 @@
 """A user's table, and any test file, read into labels, features and the ties between rows."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from ....algorithms.statistics.splitting import count_distinct
 from ...errors import InputError
 from ...features import TableEncoder, column_fingerprints, fingerprint
+from ...features.embedded import EmbeddedColumn
 from ...formatting import listed
 from ...reading import ColumnPlan, Sheet, require_columns, stored_plan
 from ...reading.totals import rows_of_totals
@@ -19,6 +21,7 @@ from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
 from ...supervised.target import Target, as_rates
 from . import units
+from .embedding import Cells, columns_to_embed
 from .exposure import Exposure
 from .inputs import Inputs, as_features, identifiers, own_columns
 from .planning import COPY, given_the_target, names_in, read_planned
@@ -71,6 +74,9 @@ class Dataset:
 
         matrix = np.vstack([part.matrix for part in parts]) if self.test_rows else parts[0].matrix
         self.encoded = as_features(self.encoder, matrix)
+        self._sheets = [part.sheet for part in parts] if columns_to_embed(plan, len(matrix)) else []
+        if files := [at for at, each in enumerate(self.encoder.features) if each.part_of == "content"]:
+            self.digests["files that the table names"] = joblib.hash(matrix[:, files])
         self.texts = sheet.frame_of(self.encoder.columns_of("text")).head(_MAX_TEXTS)
         self.categorical = [
             name for name in self.columns if has_pipeline and sheet.frame[name].dtype == "category"
@@ -108,6 +114,23 @@ class Dataset:
             self.group = split.columns[0]
         self._tie_rows([sheet])
         return split
+
+    def cells_to_embed(self) -> list[Cells]:
+        names = columns_to_embed(self.encoder.plan, len(self.units)) if self._sheets else []
+        return [Cells.of(self._sheets, name) for name in names]
+
+    def set_vectors(self, embedded: Sequence[tuple[EmbeddedColumn, np.ndarray]]) -> None:
+        """They follow the other features, in place of any earlier vectors."""
+        if not (embedded or self.encoder.embedded):
+            return
+        own = self.encoded.values[:, : len(replace(self.encoder, embedded=()).features)]
+        self.encoder = replace(self.encoder, embedded=[column for column, _ in embedded])
+        encoded = as_features(self.encoder, np.hstack([own, *(vectors for _, vectors in embedded)]))
+        self.encoded = replace(encoded, units=self.encoded.units, times=self.encoded.times)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker needs only the vectors."""
+        return vars(self) | {"_sheets": []}
 
     def scale_exposure(self, sealed: np.ndarray) -> Target:
         """Take the sealed rows' mean exposure as the unit, so that their score is the mean for a row."""
@@ -184,7 +207,7 @@ class Dataset:
         return Inputs(sheet, encoded.matrix)
 
     def _tie_rows(self, sheets: list[Sheet]) -> None:
-        """Find the units, which no split may cut: copies of a row, and groups."""
+        """Find the units, which no split may cut: copies of a row, rows that share a file, and groups."""
         encoded = self.encoded
         features = self.encoder.features
         dates = [at for at, each in enumerate(features) if each.column in self.encoder.columns_of("date")]
@@ -195,6 +218,9 @@ class Dataset:
             encoded.values, encoded.levels, [*marks, *identifiers(self.encoder)]
         )
         copy_count = len(sheets[0]) - count_distinct(self.units[: len(sheets[0])])
+        for name in self.encoder.columns_of("file"):
+            content = [at for at, each in enumerate(features) if each.column == name]
+            self.units = units.with_shared_files(self.units, encoded.values[:, content])
         self.group_error = None
         if self.group:
             frames = [sheet.frame_of([self.group]) for sheet in sheets]

@@ -45,6 +45,7 @@ class TableExplainer:
     def __init__(self, problem: Table, model: TableModel, say: Callable[[str], None], *, quick: bool) -> None:
         """Unless it is `quick`, only the time and the usefulness of a sample limit its size."""
         self.problem, self.model, self.say = problem, model, say
+        problem.prepare_for(model)
         self._limit = _PREDICTIONS if quick else np.inf
 
     @classmethod

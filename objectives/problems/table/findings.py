@@ -71,7 +71,7 @@ def telling_words(model: SupervisedModel, encoder: TableEncoder, texts: pd.DataF
         return []
     rows = []
     for span, (first, _) in enumerate(scores.spans):
-        if (feature := encoder.features[first]).hashed != "words":
+        if (feature := encoder.features[first]).part_of != "words":
             continue
         counts = Counter(word for cell in texts[feature.column].dropna() for word in set(words(str(cell))))
         common = sorted(word for word, count in counts.items() if count >= _MIN_ROWS_OF_A_WORD)

@@ -27,7 +27,7 @@ class Inputs:
 
 def as_features(encoder: TableEncoder, matrix: np.ndarray) -> Features:
     levels = [len(feature.levels or ()) for feature in encoder.features]
-    return Features(matrix, levels, texts=encoder.text_spans)
+    return Features(matrix, levels, texts=encoder.text_spans, vectors=encoder.vector_spans)
 
 
 def types_of(frame: pd.DataFrame) -> dict[Any, str]:
@@ -45,8 +45,8 @@ def identifiers(encoder: TableEncoder) -> list[int]:
 
 
 def plain_columns(encoder: TableEncoder) -> list[str]:
-    """The user's column behind each feature that is not part of a text."""
-    return [feature.column for feature in encoder.features if not feature.hashed]
+    """The user's column behind each feature that is not part of a text or a vector."""
+    return [feature.column for feature in encoder.features if not feature.part_of]
 
 
 def by_plain_column(signs: Mapping[str, int], encoder: TableEncoder) -> list[int]:

@@ -32,6 +32,7 @@ _FOR_TABLES_ONLY = (
     "types",
     "drop",
     "text",
+    "backbone",
     "categories",
     "order_by",
     "test",

@@ -107,10 +107,12 @@ class TableModel(EstimatorModel):
         plan = plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
         require_a_label_each(len(sheet), labels)
         if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):
-            rows, weights = _in_one_order(self.encoder.transform(sheet), labels, weights)
+            rows, weights = _in_one_order(
+                replace(self.encoder, embedded=()).transform(sheet), labels, weights
+            )
             sheet, labels = sheet.take(rows), labels[rows]
         signs = dict(zip(plain_columns(self.encoder), self.shape.monotone, strict=False))
-        self.encoder = TableEncoder.fit(sheet, plan)
+        self.encoder = replace(TableEncoder.fit(sheet, plan), embedded=self.encoder.embedded)
         self.shape = replace(self.shape, monotone=by_plain_column(signs, self.encoder))
         inputs = Inputs(sheet, self.encoder.transform(sheet))
         encoded = as_features(self.encoder, inputs.matrix)

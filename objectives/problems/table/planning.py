@@ -8,11 +8,14 @@ import numpy as np
 
 from ...errors import InputError, require_known
 from ...features import leakage
+from ...features.file_cells import MEDIA
 from ...reading import Column, ColumnPlan, ReadOptions, Role, Sheet, Source, read_sheet, require_columns
 from ...reading.inference import SHARED_WORDS, are_unique_and_whole
 from ...reading.plan import STATED, TYPES
 from ...supervised.costs import pairs_in
+from ...supervised.settings import NO_BACKBONE
 from ...supervised.target import Target
+from .file_columns import with_file_columns
 from .settings import TableSettings
 from .target import read_labels
 
@@ -34,7 +37,8 @@ def plan_columns(
     Args:
         source: A file or a data frame, as for `Table`.
         target: The column to predict. With it, columns that give it away are found too.
-        types: Columns with the type that each should have: number, date, category, text or ignore.
+        types: Columns with the type that each should have: number, date, category, text, image,
+            sound or ignore.
         options: How to read an ambiguous file.
 
     Example:
@@ -59,6 +63,8 @@ def read_planned(settings: TableSettings, stored: ColumnPlan | None = None) -> t
     for role in Role.TARGET, Role.GROUP, Role.WEIGHT, Role.EXPOSURE:
         if name := getattr(settings, role):
             plan = plan.changed([name], role=role, reason=STATED)
+    if not stored and settings.backbone != NO_BACKBONE:
+        plan = with_file_columns(sheet, plan)
     return replace(sheet, plan=plan), settings
 
 
@@ -69,7 +75,7 @@ def given_the_target(sheet: Sheet, target: Target) -> ColumnPlan:
     classes = bool(target.classes)
     for name in plan.features:
         column = plan.columns[name]
-        if column.reason == STATED or column.type == "date" or len(plan.features) == 1:
+        if column.reason == STATED or column.type in ("date", *MEDIA) or len(plan.features) == 1:
             continue
         values = sheet.values(name)
         if column.type != "number":

@@ -1,5 +1,6 @@
 """A table with a column to predict."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +9,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow
+from joblib import cpu_count
 
 from ....algorithms.learning.blending import Blend
 from ... import families
 from ...contender import Run
-from ...errors import given_in_python
+from ...errors import InputError, given_in_python
+from ...features import TableEncoder
 from ...features.leakage import leaks
 from ...findings import Finding
 from ...formatting import counted, listed
+from ...preparation import Preparation
+from ...pretrained.embedder import Embedder, bytes_of
+from ...problem import Costs
 from ...reading import ColumnPlan, Source
 from ...settings import path_of, takes
 from ...space import Params, Space
@@ -24,13 +30,14 @@ from ...supervised.generating import feature_space
 from ...supervised.known_groups import KnownGroups
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
-from ...supervised.problem import Supervised
+from ...supervised.problem import PRETRAINED, Supervised
 from ...supervised.rows import Features
-from ...supervised.settings import metric_file
+from ...supervised.settings import NO_BACKBONE, metric_file
 from ...supervised.splits import SplitError, make_splits
-from ...timing import ROW_SECONDS, ROW_SECONDS_A_COLUMN
+from ...timing import FILES_A_MINUTE, ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arguments import chosen_families, with_columns
 from .dataset import Dataset
+from .embedding import Cells, Choice, backbones_by_kind, stored_embedders
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
@@ -68,6 +75,7 @@ class Table(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
+        self._is_prepared = True  # Not while it is set up, when a user's scorer may ask for a first fit.
         self._asked = {"task": settings.task, "metric": settings.metric}
         """Before anything was inferred."""
         try:
@@ -86,7 +94,7 @@ class Table(Supervised):
         self._is_array = isinstance(settings.data, np.ndarray)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
-        self.encoder, self.labelled = dataset.encoder, dataset.labelled
+        self.labelled = dataset.labelled
         settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
         width = len(encoded.plain_columns) + len(encoded.texts)
         splits = make_splits(
@@ -109,8 +117,7 @@ class Table(Supervised):
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
         super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
-        if (limit := settings.max_latency_seconds) is not None:
-            self.max_latency = max(limit - ROW_SECONDS - ROW_SECONDS_A_COLUMN * width, 1e-9)
+        self._set_max_latency(0.0)
         self.test_digest = dataset.test_digest
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = dataset.warnings + self._data_warnings()
@@ -118,6 +125,76 @@ class Table(Supervised):
         self.notes += [dataset.split.note] if dataset.split else []
         self.notes += [self.split_note(), *self.warnings]
         self._describe_split()
+        self._said_of_data = self.notes, self.warnings
+        self._is_prepared = False
+
+    def _set_max_latency(self, encoding_seconds: float) -> None:
+        if (limit := self.settings.max_latency_seconds) is not None:
+            reading = ROW_SECONDS + ROW_SECONDS_A_COLUMN * self.shape.features + encoding_seconds
+            self.max_latency = max(limit - reading, 1e-9)
+
+    def prepare(self, preparation: Preparation) -> None:
+        """A study keeps the encoders that it began with, since its trials must stay comparable."""
+        columns = {each.column: each for each in self.dataset.cells_to_embed()}
+        given = backbones_by_kind(self.settings.backbone, list(columns.values()))
+        self.notes, self.warnings = self._said_of_data
+        if preparation.decided is None:
+            self.dataset.set_vectors([])
+            embedders = self._choose_embedders(list(columns.values()), given, preparation)
+        else:
+            embedders = stored_embedders(preparation.decided.get(PRETRAINED, {}), given)
+        if missing := [name for name in embedders if name not in columns]:
+            raise InputError(f"The cells of {missing[0]} are no longer at hand. Make the Table again.")
+        self._use(embedders, columns, preparation)
+
+    def _choose_embedders(
+        self, columns: Sequence[Cells], given: dict[str, str], preparation: Preparation
+    ) -> dict[str, Embedder]:
+        if self.max_latency:  # Reading a text takes milliseconds.
+            given = {"text": NO_BACKBONE} | given
+        search = self.rows(self.dataset.encoded, self.splits.search)
+        choice = Choice(search, given, preparation, float(self.costs.default_budget or 0))
+        choice.add_all(columns)
+        files = self.encoder.columns_of("file")
+        if not choice.embedders and files == self.encoder.columns:
+            raise InputError(" ".join([*choice.warnings, f"Only an encoder can learn from {listed(files)}."]))
+        readers = [f"{each.label} reads {name}" for name, each in choice.embedders.items()]
+        notes = [f"Pretrained encoders: {'; '.join(readers)}."] if readers else []
+        self.notes = [*self.notes, *notes, *choice.notes, *choice.warnings]
+        self.warnings = [*self.warnings, *choice.warnings]
+        return choice.embedders
+
+    def _use(
+        self, embedders: Mapping[str, Embedder], columns: Mapping[str, Cells], preparation: Preparation
+    ) -> None:
+        self.dataset.set_vectors(
+            [columns[name].embedded(each, preparation) for name, each in embedders.items()]
+        )
+        self._decide_encoders({name: each.spec() for name, each in embedders.items()})
+        self.backbone_bytes = bytes_of(embedders.values())
+        corpora = {name: columns[name].corpus for name in embedders}
+        seconds = {name: corpus.work(embedders[name]) / len(corpus) for name, corpus in corpora.items()}
+        self.dataset.encoded.encoding_seconds = seconds
+        self._set_max_latency(sum(seconds.values()))
+        self._is_prepared = True
+
+    def prepare_for(self, model: Any) -> None:
+        """With that model's own encoders, which take no download."""
+        columns = {each.column: each for each in self.dataset.cells_to_embed()}
+        embedders = {each.column: each.embedder for each in model.encoder.embedded}
+        self._use(embedders, columns, Preparation(cores=cpu_count()))
+
+    @property
+    def encoder(self) -> TableEncoder:
+        return self.dataset.encoder
+
+    @property
+    def costs(self) -> Costs:
+        costs = super().costs
+        files = len(self.encoder.columns_of("file")) * len(self.target.y)
+        return replace(
+            costs, default_budget=max(costs.default_budget or 0, 60.0 * math.ceil(files / FILES_A_MINUTE))
+        )
 
     def _describe_split(self) -> None:
         dataset = self.dataset
@@ -158,6 +235,9 @@ class Table(Supervised):
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         self._require_groups()
+        decided = self.settings.decisions or {}
+        if not self._is_prepared and (PRETRAINED in decided or self.encoder.columns_of("file")):
+            self.prepare(Preparation(cores=run.threads, decided=decided if PRETRAINED in decided else None))
         encoded = self.dataset.encoded
         if family.name == self.baseline:  # It reads no column, so none is generated for it.
             return encoded.cached("unread", lambda: Features(encoded.values, []))

@@ -36,7 +36,10 @@ class TableSettings(SupervisedSettings):
     quantile: Annotated[float | None, Option("What --metric pinball aims at; 0.5.", "SHARE")] = None
     task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
     types: Annotated[
-        Any, Option("Each column's type: number, date, category, text or ignore.", "A=number,B=category")
+        Any,
+        Option(
+            "Each column's type: number, date, category, text, image, sound or ignore.", "A=number,B=category"
+        ),
     ] = None
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()

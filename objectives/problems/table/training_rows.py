@@ -51,7 +51,11 @@ class TrainingRows:
         optional = encoder.plan.with_role(Role.OPTIONAL)
         # A new export may stamp old rows anew, so dates count only where they tell rows apart.
         for ignored in ([*dataset.marks, *dated], dataset.marks):
-            features = np.flatnonzero([each.column not in (*ignored, *optional) for each in encoder.features])
+            is_used = [each.column not in (*ignored, *optional) for each in encoder.features]
+            # A vector's last digits differ between machines.
+            features = np.flatnonzero(
+                is_used & np.array([each.part_of != "vector" for each in encoder.features])
+            )
             hashes, firsts, share = _telling(row_hashes(matrix, features), units)
             if share > _MIN_TELLING_SHARE or not dated:
                 break

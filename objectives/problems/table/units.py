@@ -27,6 +27,7 @@ _MONTHS = {
 _MIN_DISTINCT_ROWS = 30
 _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
 _MAX_COPIES, _MAX_SHARE_OF_COPIES = 20, 0.02
+_MAX_SHARE_OF_FILE = 0.1
 _SAMPLE = 20_000
 _CELLS_IN_CACHE = 2**15
 _MIN_UNIQUE_SHARE = 0.98
@@ -115,6 +116,15 @@ def row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.nd
 
 def _sizes(matrix: np.ndarray) -> np.ndarray:
     return np.array([len(np.unique(column)) for column in matrix[:_SAMPLE].T])
+
+
+def with_shared_files(units: np.ndarray, content: np.ndarray) -> np.ndarray:
+    """A model would know a file again. One that very many rows have, such as a placeholder, ties none."""
+    codes = pd.factorize(row_hashes(content, np.arange(content.shape[1])))[0]
+    is_common = np.bincount(codes)[codes] > max(_MAX_COPIES, _MAX_SHARE_OF_FILE * len(codes))
+    is_free = is_common | np.isnan(content[:, 0])
+    joined = within_groups(units, np.where(is_free, len(codes) + np.arange(len(codes)), codes))
+    return units if joined is None else joined
 
 
 def within_groups(copies: np.ndarray, groups: np.ndarray) -> np.ndarray | None:

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from bakeoff.objectives import InputError
-from bakeoff.objectives.media import folders
-from bakeoff.objectives.problems.audio.clips import CLIPS
+from bakeoff.objectives.media_files import folders
+from bakeoff.objectives.media_files.clips import CLIPS
 
 
 def touch(*names):

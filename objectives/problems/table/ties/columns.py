@@ -19,7 +19,7 @@ class Columns:
     def __init__(self, sheet: Sheet, names: Sequence[str], encoder: TableEncoder) -> None:
         self._sheet = sheet
         self._encoder = encoder
-        texts = set(encoder.columns_of("text"))
+        texts = {*encoder.columns_of("text"), *encoder.columns_of("file")}
         self.names = [name for name in names if name not in texts]
         self.features = set(encoder.columns)
 

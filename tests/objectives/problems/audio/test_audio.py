@@ -10,7 +10,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.contender import OutOfTime, Run
-from bakeoff.objectives.problems.audio import clips
+from bakeoff.objectives.media_files import clips
 from bakeoff.objectives.problems.audio.model import ClipEncoder, mel_decibels
 from bakeoff.objectives.problems.audio.problem import POOLING, SPECTROGRAM
 

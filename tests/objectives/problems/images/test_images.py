@@ -10,8 +10,8 @@ import pytest
 
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
-from bakeoff.objectives.problems.images import files
-from bakeoff.objectives.problems.images.pixels import WORDS, PixelFormat, flattened
+from bakeoff.objectives.media_files import images as files
+from bakeoff.objectives.media_files.pixels import WORDS, PixelFormat, flattened
 
 Image = pytest.importorskip("PIL.Image", reason="needs the extra: images")
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, require_extra
-from ...media.folders import Found, Medium, Unreadable, read_each
+from ..errors import InputError, require_extra
+from .folders import Found, Medium, Unreadable, read_each
 
 CLIPS = Medium(
     "clips",
@@ -63,6 +63,11 @@ def working_rate(found: Found, asked: int | None) -> int:
             f"{MAX_SAMPLES / rate / 3600:,.1f}. Use fewer or shorter clips, or a lower --sample-rate."
         )
     return rate
+
+
+def seconds_of(path: Path) -> float:
+    with _opened(path) as sound:
+        return sound.frames / sound.samplerate
 
 
 def read_clip(path: Path, rate: int) -> Clip:

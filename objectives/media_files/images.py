@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import require_extra
-from ...media.folders import Medium, Unreadable
+from ..errors import require_extra
+from .folders import Medium, Unreadable
 from .pixels import BYTES, UNIT, WORDS, PixelFormat, Size, Span, depth_of
 
 IMAGES = Medium(
@@ -50,13 +50,14 @@ def depth_of_files(headers: Sequence[Header]) -> tuple[Span, int]:
     return (WORDS, 16) if any(header.is_deep for header in headers) else (BYTES, 8)
 
 
-def read_image(path: Path, form: PixelFormat) -> np.ndarray:
+def read_image(path: Path, form: PixelFormat, *, oversampling: int = 2) -> np.ndarray:
+    """A large JPEG is decoded at a fraction of its size, but at no less than `oversampling` times `form`'s."""
     with _opened(path) as image:
         from PIL import Image, ImageOps
 
         is_deep, has_range = _is_deep(image), _states_its_range(image)
         low_bytes = _low_bytes(path) if is_deep and form.bits == 16 and image.mode in _COLOUR else None
-        image.draft(None, (2 * max(form.size),) * 2)  # A large JPEG is decoded at a fraction of its size.
+        image.draft(None, (oversampling * max(form.size),) * 2)
         ImageOps.exif_transpose(image, in_place=True)
         if not is_deep or (form.bits == 8 and image.mode in _COLOUR):
             return form.of_image(image)

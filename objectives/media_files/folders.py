@@ -1,10 +1,12 @@
 """Find the clips or images under a folder, and their classes."""
 
+import hashlib
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,6 +74,8 @@ def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
     """Each subfolder is a class, with all that lies beneath it; in a download, each subfolder of `train`."""
     root = Path(folder).expanduser()
     layout = f"Name a folder with one subfolder of {medium.word} for each class."
+    if root.is_file():
+        layout += " For a table with a column of paths, run: bakeoff tune table FILE --target COL"
     if not root.is_dir():
         raise InputError(f"{str(folder)!r} {'is no folder' if root.exists() else 'does not exist'}. {layout}")
     everything = _in_folder(root, medium)
@@ -97,10 +101,8 @@ def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
     for path, name in zip(found.paths, found.names, strict=True):
         try:
             content = read(path)
-        except Unreadable as error:
-            faults.append(f"{name!r} {error}")
-        except OSError as error:
-            faults.append(f"{name!r} cannot be opened ({error.strerror or error})")
+        except (Unreadable, OSError) as error:
+            faults.append(_fault(name, error))
         else:
             if not faults:
                 yield content
@@ -109,6 +111,25 @@ def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
             break
     if faults:
         raise InputError(f"{'; '.join(faults)}. Replace or remove {'them' if faults[1:] else 'it'}.")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """If the file cannot be read, the error says which."""
+    try:
+        yield
+    except (Unreadable, OSError) as error:
+        raise InputError(f"{_fault(_readable(path), error)}. Replace or remove it.") from error
+
+
+def digest_of(content: Path | np.ndarray) -> bytes:
+    return hashlib.sha256(content.read_bytes() if isinstance(content, Path) else content.tobytes()).digest()
+
+
+def _fault(name: str, error: Unreadable | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"{name!r} cannot be opened ({error.strerror or error})"
+    return f"{name!r} {error}"
 
 
 def _in_folder(root: Path, medium: Medium) -> Found:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ....algorithms.learning.spectra import segment_means
-from ...errors import InputError, require_extra
+from ...algorithms.learning.spectra import segment_means
+from ..errors import InputError, require_extra
 
 Size = tuple[int, int]
 """Height and width."""

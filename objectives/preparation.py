@@ -1,0 +1,45 @@
+"""What a problem may use to get ready for a run, once the run's budget is known."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+Advance = Callable[[int], None]
+"""Takes how many more items are done."""
+
+
+def _no_bar(title: str, total: int) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda done: None)
+
+
+@dataclass
+class Preparation:
+    seconds: float = math.inf
+    """What is left of the run's budget."""
+    cores: int = 1
+    decided: Mapping[str, Any] | None = None
+    """What the study chose when it began. None if it begins now."""
+    say: Callable[[str], None] = log.info
+    bar: Callable[[str, int], AbstractContextManager[Advance]] = _no_bar
+    """Shows the progress of some work, given its title and its number of items."""
+    free_seconds: float = 0.0
+    """Spent on downloads, which the budget is not charged for."""
+    _started: float = field(default_factory=time.monotonic, init=False)
+
+    @property
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._started - self.free_seconds
+
+    @contextmanager
+    def free_of_charge(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self.free_seconds += time.monotonic() - started

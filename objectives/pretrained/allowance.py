@@ -1,0 +1,71 @@
+"""Which embedders a run can afford before its search begins."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from ..preparation import Preparation
+from .corpus import Corpus
+from .embedder import Embedder
+
+FIRST_SHARE, FURTHER_SHARE = 0.5, 0.3
+"""Of the budget: when the first embedder must be done, and when any other."""
+_USUAL_CORES = 2
+_FASTEST_PACE = 0.7
+"""No CPU does an embedder's work in much less than this part of the usual time."""
+
+
+class Allowance:
+    """Under a clock it goes by this machine's speed, and what is cached costs nothing.
+
+    Without one the study must be repeatable, so it goes by the `usual_budget` on a usual machine.
+    """
+
+    def __init__(self, preparation: Preparation, usual_budget: float) -> None:
+        self._preparation = preparation
+        self._is_timed = math.isfinite(preparation.seconds)
+        self.budget = preparation.seconds if self._is_timed else usual_budget
+        self._paces: dict[str, float] = {}
+        self._work_done = 0.0
+
+    def first_within(self, share: float, corpus: Corpus, embedders: Sequence[Embedder]) -> Embedder | None:
+        """The first that would be done within that share of the budget."""
+        return next((each for each in embedders if self._fits(share, corpus, each)), None)
+
+    def encode(self, corpus: Corpus, embedder: Embedder) -> None:
+        embedder.load(self._preparation)
+        corpus.vectors(embedder, self._preparation)
+        self._work_done += corpus.work(embedder)
+
+    def pace(self, corpus: Corpus, embedder: Embedder) -> float:
+        """The seconds that a unit of work takes on one core here. It is timed once for each kind."""
+        if embedder.kind not in self._paces:
+            embedder.load(self._preparation)
+            items = corpus.sample(embedder.batch_size // 2)
+            seconds = []
+            for _ in range(2):  # The first time includes setting up.
+                started = time.perf_counter()
+                embedder.vectors(items, device=corpus.device)
+                seconds.append(time.perf_counter() - started)
+            self._paces[embedder.kind] = min(seconds) / sum(map(embedder.work, items))
+        return self._paces[embedder.kind]
+
+    def may_fit(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
+        """On a fast machine. This takes no download, as timing it does."""
+        if not self._is_timed:
+            return (self._work_done + corpus.work(embedder)) / _USUAL_CORES <= share * self.budget
+        work = self._work_a_core(corpus, embedder)
+        return corpus.device != "cpu" or not work or _FASTEST_PACE * work <= self._seconds_left(share)
+
+    def _fits(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
+        if not self.may_fit(share, corpus, embedder):
+            return False
+        work = self._work_a_core(corpus, embedder) if self._is_timed else 0.0
+        return not work or self.pace(corpus, embedder) * work <= self._seconds_left(share)
+
+    def _work_a_core(self, corpus: Corpus, embedder: Embedder) -> float:
+        cores = self._preparation.cores if corpus.device == "cpu" else 1
+        return corpus.work(embedder) * corpus.share_to_encode(embedder) / cores
+
+    def _seconds_left(self, share: float) -> float:
+        return share * self.budget - self._preparation.seconds_used

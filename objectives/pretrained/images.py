@@ -1,0 +1,117 @@
+"""Images as vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..media_files.folders import naming
+from ..media_files.images import read_image
+from ..media_files.pixels import BYTES, PixelFormat, Span, to_grey
+from ..preparation import Preparation
+from .backbone import CONFIG, Backbone
+from .embedder import Run
+from .torch_embedder import TorchEmbedder
+
+_USUAL_SIZE = 224
+_WORK = {"facebook/dinov2-small": 0.048, "microsoft/resnet-50": 0.028, "microsoft/resnet-18": 0.010}
+"""At the usual size. Any other backbone is timed before it is relied on."""
+_WORK_OF_DECODING = 0.001
+
+
+class ImageArray(NamedTuple):
+    values: np.ndarray
+    """Height by width by channels."""
+    span: Span
+
+
+@dataclass(frozen=True)
+class ImageArrays(Sequence[ImageArray]):
+    """They stay one array, which workers can share."""
+
+    values: np.ndarray
+    span: Span
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, at: Any) -> Any:
+        kind = ImageArrays if isinstance(at, slice) else ImageArray
+        return kind(self.values[at], self.span)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageEmbedder(TorchEmbedder):
+    """An item is a path or an `ImageArray`. It is stretched to a square."""
+
+    kind = "image"
+    libraries = (*TorchEmbedder.libraries, "PIL")
+    span: Span = BYTES
+    bits: int = 8
+    """These two are those of `PixelFormat`."""
+    is_grey: bool = False
+    levels: Span = BYTES
+    """The values that are shown as black and as white. Deep images seldom use all of their range."""
+
+    def work(self, item: Any) -> float:
+        at_usual_size = _WORK.get(self.backbone.name, min(_WORK.values()))
+        return _WORK_OF_DECODING + at_usual_size * (self.size / _USUAL_SIZE) ** 2
+
+    def pictures(self, items: Sequence[Any]) -> np.ndarray:
+        """Items by red, green and blue by height by width, as bytes."""
+        pictures = np.empty((len(items), self.size, self.size, 3), np.uint8)
+        black, white = self.levels
+        for at, item in enumerate(items):
+            picture = self._read(item)
+            picture = to_grey(picture)[..., None] if self.is_grey else picture
+            pictures[at] = PixelFormat((self.size, self.size)).scaled(picture, (black, max(white, black + 1)))
+        return pictures.transpose(0, 3, 1, 2)
+
+    def _read(self, item: Path | ImageArray) -> np.ndarray:
+        form = PixelFormat((self.size, self.size), self.span, self.bits)
+        if isinstance(item, ImageArray):
+            return form.of_array(*item)
+        with naming(item):
+            return read_image(item, form, oversampling=1)
+
+    def _start(self, device: str) -> Run:
+        import torch
+
+        from .image_network import ImageNetwork
+        from .networks import precision_on
+
+        network = ImageNetwork(self.backbone, device, precision_on(device))
+
+        @torch.inference_mode()
+        def encode(pictures: np.ndarray) -> dict[str, np.ndarray]:
+            pooled = network.pooled(torch.from_numpy(pictures))
+            return {name: each.cpu().numpy() for name, each in pooled.items()}
+
+        encode(np.zeros((1, 3, self.size, self.size), np.uint8))  # A backbone that cannot do it fails here.
+        return lambda items: encode(self.pictures(items))
+
+
+def image_embedders(
+    named: Backbone | None, preparation: Preparation | None, **form: Any
+) -> list[list[ImageEmbedder]]:
+    """Rows of alternatives, the best first. The first row matters most, and the others add variety.
+
+    `form` holds the fields that describe the images. With a `preparation`, a named backbone is looked into.
+    """
+    first = ImageEmbedder(named or Backbone.pinned("facebook/dinov2-small"), _USUAL_SIZE, **form)
+    if named and preparation:
+        first.load(preparation)
+        timm = named.settings(CONFIG).get("pretrained_cfg", {})
+        if timm.get("fixed_input_size"):
+            return [[replace(first, size=timm["input_size"][-1])]]
+    own = [replace(first, size=size) for size in (224, 168, 112)]
+    if named:
+        return [own, own[-1:]]
+    larger, smaller = Backbone.pinned("microsoft/resnet-50"), Backbone.pinned("microsoft/resnet-18")
+    return [
+        [*own, replace(first, backbone=smaller, size=128)],
+        [replace(first, backbone=larger, size=size) for size in (224, 128)],
+        own[-1:],
+    ]

@@ -1,0 +1,126 @@
+"""Clips of sound as vectors."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import require_extra
+from ..media_files.clips import Clip, read_clip, seconds_of
+from ..media_files.folders import naming
+from .backbone import WEIGHTS, Backbone
+from .embedder import Run
+from .torch_embedder import TorchEmbedder
+
+_WORK = {"openai/whisper-base": 0.009, "openai/whisper-tiny": 0.0045}
+"""For a second of sound. Any other backbone is timed before it is relied on."""
+_SHORTEST_WINDOW, _LONGEST_WINDOW = 2, 10
+_WHISPER_FRAMES_A_SECOND = 50
+_SECONDS_AT_ONCE = 40
+
+
+@dataclass(frozen=True, eq=False)
+class SoundEmbedder(TorchEmbedder):
+    """An item is a path or a `Clip`. It is heard in windows, and pooled over all but their padding."""
+
+    kind = "sound"
+    libraries = (*TorchEmbedder.libraries, "soundfile", "soxr")
+    extra = "audio,images"
+    rate: int = 16_000
+    """That of the clips, which may be below the backbone's."""
+
+    def work(self, item: Any) -> float:
+        windows = math.ceil(_seconds(item, self.rate) / self.size)
+        return windows * self.size * _WORK.get(self.backbone.name, min(_WORK.values()))
+
+    def _start(self, device: str) -> Run:
+        import torch
+
+        from .networks import precision_on, tokens_by_layer
+
+        dtype = precision_on(device)
+        network, extractor = self._network(dtype).to(device), self._extractor()
+        rate, name = extractor.sampling_rate, network.main_input_name
+        length, at_once = self.size * rate, max(_SECONDS_AT_ONCE // self.size, 1)
+
+        def frames_of(windows: Sequence[np.ndarray]) -> list[dict[str, Any]]:
+            """For each window and layer, the frames that hold sound."""
+            padded = [np.pad(each, (0, length - len(each))) for each in windows]
+            inputs = extractor(padded, sampling_rate=rate, max_length=length, return_tensors="pt")[name]
+            states = network(inputs.to(device, dtype), output_hidden_states=True).hidden_states
+            layers = tokens_by_layer(states)
+            # A network that sees a spectrogram in patches has no frames, and is pooled over all of them.
+            has_frames = network.config.model_type != "audio-spectrogram-transformer"
+            shares = [len(each) / length if has_frames else 1 for each in windows]
+            return [
+                {layer: each[at, : math.ceil(share * each.shape[1])] for layer, each in layers.items()}
+                for at, share in enumerate(shares)
+            ]
+
+        @torch.inference_mode()
+        def encode(signals: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+            by_clip = [np.split(each, range(length, len(each), length)) for each in signals]
+            windows = [window for its in by_clip for window in its]
+            starts = range(0, len(windows), at_once)
+            heard = (each for first in starts for each in frames_of(windows[first : first + at_once]))
+            vectors: dict[str, list[Any]] = {}
+            for its in by_clip:
+                own = [next(heard) for _ in its]
+                for layer in own[0]:
+                    frames = torch.cat([each[layer] for each in own])
+                    vectors.setdefault(f"{layer}_mean", []).append(frames.mean(dim=0))
+                    vectors.setdefault(f"{layer}_max", []).append(frames.amax(dim=0))
+            return {field: torch.stack(each).cpu().numpy() for field, each in vectors.items()}
+
+        encode([np.zeros(1, np.float32)])  # A backbone that cannot do it fails here.
+        return lambda items: encode([self._signal(each, rate) for each in items])
+
+    def _network(self, dtype: Any) -> Any:
+        from . import networks
+
+        config, weights = networks.config_of(self.backbone), networks.weights_in(self.backbone.files[WEIGHTS])
+        if config.model_type != "whisper":
+            return networks.build(config, weights, dtype)
+        from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+        # Whisper pads every clip to 30 s. With only the positions of one window, it is many times quicker.
+        weights = {name.partition("encoder.")[2]: each for name, each in weights.items()}
+        config.max_source_positions = self.size * _WHISPER_FRAMES_A_SECOND
+        weights["embed_positions.weight"] = weights["embed_positions.weight"][: config.max_source_positions]
+        return networks.build(config, weights, dtype, WhisperEncoder)
+
+    def _extractor(self) -> Any:
+        import transformers
+
+        from .networks import PREPROCESSOR
+
+        settings = self.backbone.settings(PREPROCESSOR)
+        kind: Any = getattr(transformers, settings.get("feature_extractor_type", ""), None)
+        if not (isinstance(kind, type) and issubclass(kind, transformers.SequenceFeatureExtractor)):
+            raise ValueError(f"its {PREPROCESSOR} describes no sound")
+        return kind.from_dict(settings)
+
+    def _signal(self, item: Path | Clip, rate: int) -> np.ndarray:
+        if isinstance(item, Path):
+            with naming(item):
+                item = read_clip(item, self.rate)
+        signal = require_extra("soxr", "audio").resample(item.signal, self.rate, rate)
+        return signal if len(signal) else np.zeros(1, np.float32)
+
+
+def sound_embedders(sample: Sequence[Any], named: Backbone | None, rate: int) -> list[list[SoundEmbedder]]:
+    """As `image_embedders`. A window holds most clips whole, and some silence, which Whisper is used to."""
+    usual = float(np.quantile([_seconds(each, rate) for each in sample], 0.9))
+    window = int(np.clip(math.ceil(usual + 1), _SHORTEST_WINDOW, _LONGEST_WINDOW))
+    backbones = [named] if named else [Backbone.pinned(name) for name in _WORK]
+    return [[SoundEmbedder(each, window, rate) for each in backbones]]
+
+
+def _seconds(item: Path | Clip, rate: int) -> float:
+    if isinstance(item, Clip):
+        return len(item.samples) / rate
+    with naming(item):
+        return seconds_of(item)

@@ -1,0 +1,223 @@
+"""Which of a table's columns a pretrained encoder reads, and their vectors."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...errors import InputError, require_known
+from ...features.embedded import EmbeddedColumn, by_row, widths_of
+from ...features.file_cells import MEDIA, contents_of
+from ...media_files.folders import Found, digest_of, read_each
+from ...media_files.images import depth_of_files, read_header, read_image
+from ...media_files.pixels import PixelFormat
+from ...preparation import Preparation
+from ...pretrained import text
+from ...pretrained.allowance import FIRST_SHARE, Allowance
+from ...pretrained.backbone import Backbone, Unreachable
+from ...pretrained.corpus import Corpus
+from ...pretrained.embedder import Embedder, embedder_class, embedders_of
+from ...pretrained.images import image_embedders
+from ...pretrained.sound import sound_embedders
+from ...reading import ColumnPlan, Sheet
+from ...reading.inference import SHARED_WORDS
+from ...supervised.costs import pairs_in
+from ...supervised.generators import vectors_tell_more
+from ...supervised.rows import Rows
+from ...supervised.settings import NO_BACKBONE
+
+_MAX_TEXT_ROWS = 500_000
+"""Their vectors take 750 MB for each column."""
+_PILOT_ROWS = 1500
+_SAMPLE = 200
+_SAMPLE_SIZE = (64, 64)
+_SOUND_RATE = 16_000
+
+
+@dataclass
+class Cells:
+    """One column's texts or files, in the table and then in any test file."""
+
+    column: str
+    kind: str
+    contents: list[Any]
+    """None for a gap."""
+    codes: np.ndarray
+    """Which of those each row has."""
+
+    @classmethod
+    def of(cls, sheets: Sequence[Sheet], column: str) -> Self:
+        contents, codes = [], []
+        for sheet in sheets:
+            more, its = contents_of(sheet, column)
+            codes.append(its + len(contents))
+            contents += more
+        return cls(column, sheets[0].plan.columns[column].type, contents, np.concatenate(codes))
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        items = [each for each in self.contents if each is not None]
+        digests = [
+            digest_of(each) if isinstance(each, Path) else hashlib.sha256(each.encode()).digest()
+            for each in items
+        ]
+        return Corpus(items, digests, f"cells of {self.column}")
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Cells(self.column, self.kind, [self.contents[at] for at in used], codes)
+
+    def embedded(self, embedder: Embedder, preparation: Preparation) -> tuple[EmbeddedColumn, np.ndarray]:
+        """With its features for each row."""
+        embedder.load(preparation)
+        vectors = self.corpus.vectors(embedder, preparation)
+        is_filled = np.array([each is not None for each in self.contents])
+        return EmbeddedColumn(self.column, embedder, widths_of(vectors)), by_row(
+            vectors, is_filled, self.codes
+        )
+
+
+def columns_to_embed(plan: ColumnPlan, rows: int) -> list[str]:
+    """The files first, since they are nothing without an encoder. Codes that share words are no language."""
+    columns = {name: plan.columns[name] for name in plan.features}
+    files = [name for name, each in columns.items() if each.type in MEDIA]
+    texts = [name for name, each in columns.items() if each.type == "text" and each.reason != SHARED_WORDS]
+    return files + (texts if rows <= _MAX_TEXT_ROWS else [])
+
+
+def backbones_by_kind(given: str | None, columns: Sequence[Cells]) -> dict[str, str]:
+    """From --backbone, which is NAME or such as image=NAME,text=none. A plain name is for the files, if any."""
+    kinds = list(dict.fromkeys(each.kind for each in columns))
+    if not given:
+        return {}
+    if given == NO_BACKBONE:
+        return dict.fromkeys(kinds, NO_BACKBONE)
+    if "=" in given and not Path(given).is_dir():
+        pairs = pairs_in(given, "--backbone")
+        for kind in pairs:
+            require_known("column in this table of the type", kind, kinds)
+        return {
+            kind: str(Path(name).absolute()) if Path(name).is_dir() else name for kind, name in pairs.items()
+        }
+    if not kinds:
+        raise InputError(
+            "--backbone is for free text and for paths of images or clips, and no column has those."
+        )
+    if set(MEDIA) <= set(kinds):
+        raise InputError("This table has images and clips. Say which is meant, as in --backbone image=NAME.")
+    return {kinds[0]: given}
+
+
+def stored_embedders(decision: Mapping[str, Any], given: Mapping[str, str]) -> dict[str, Embedder]:
+    """By their columns. `given` must not ask for others."""
+    embedders = dict(zip(decision, embedders_of(list(decision.values())), strict=True))
+    for kind, name in given.items():
+        own = [each.backbone for each in embedders.values() if each.kind == kind]
+        if not own and name != NO_BACKBONE:
+            raise InputError(f"This study began without the backbone {name}. Start a new one with --name.")
+        for backbone in own:
+            backbone.require_to_be(name)
+    return embedders
+
+
+class Choice:
+    """Of the embedders of a study that begins. `notes` and `warnings` say what was chosen, and why not."""
+
+    def __init__(
+        self, search: Rows, given: dict[str, str], preparation: Preparation, usual_budget: float
+    ) -> None:
+        self._search, self._given, self._preparation = search, given, preparation
+        self._allowance = Allowance(preparation, usual_budget)
+        self._backbones: dict[str, Backbone] = {}
+        self.embedders: dict[str, Embedder] = {}
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def add_all(self, columns: Sequence[Cells]) -> None:
+        """The longest texts are likeliest to tell the most."""
+        files = [each for each in columns if each.kind in MEDIA]
+        texts = [each for each in columns if each.kind not in MEDIA]
+        for done, cells in enumerate(files):
+            self._add(cells, len(files) - done)
+        for cells in sorted(texts, key=lambda each: -sum(map(len, filter(None, each.contents)))):
+            self._add(cells, 0)
+
+    def _add(self, cells: Cells, files_to_come: int) -> None:
+        """`files_to_come` counts the columns of files that still need their part of the time, this one too."""
+        given = self._given.get(cells.kind)
+        if given == NO_BACKBONE or not any(cells.contents):
+            return
+        if given or cells.kind in MEDIA:
+            embedder_class(cells.kind).require_libraries()
+        elif not text.TextEmbedder.is_installed():
+            return
+        try:
+            named = self._shared(Backbone.named(given, self._preparation)) if given else None
+            embedder = (
+                self._for_files(cells, named, files_to_come)
+                if cells.kind in MEDIA
+                else self._for_text(cells, named)
+            )
+            if embedder:
+                self._allowance.encode(cells.corpus, embedder)
+                self.embedders[cells.column] = embedder
+        except Unreachable as error:
+            if given:
+                raise
+            said = self.warnings if cells.kind in MEDIA else self.notes
+            said.append(f"No pretrained encoder reads {cells.column}: {error}")
+
+    def _for_files(self, cells: Cells, named: Backbone | None, files_to_come: int) -> Embedder:
+        corpus = cells.corpus
+        if cells.kind == "sound":
+            best, *_ = sound_embedders(corpus.sample(_SAMPLE), named, _SOUND_RATE)
+        else:
+            best, *_ = image_embedders(named, self._preparation, **_form_of(corpus))
+        options = [replace(each, backbone=self._shared(each.backbone)) for each in best]
+        return self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
+
+    def _for_text(self, cells: Cells, named: Backbone | None) -> Embedder | None:
+        if named:
+            return text.TextEmbedder(named, text.MAX_TOKENS)
+        embedder = text.TextEmbedder(Backbone.pinned(text.ENGLISH), text.MAX_TOKENS)
+        if self._allowance.may_fit(FIRST_SHARE, cells.corpus, embedder):
+            backbone = text.backbone_for(cells.corpus.sample(_SAMPLE), self._preparation)
+            embedder = replace(embedder, backbone=self._shared(backbone))
+            if self._allowance.first_within(FIRST_SHARE, cells.corpus, [embedder]):
+                return embedder if self._tells_more(cells, embedder) else None
+        self.notes.append(f"The time is too short for a pretrained encoder to read {cells.column}.")
+        return None
+
+    def _tells_more(self, cells: Cells, embedder: Embedder) -> bool:
+        """Otherwise the model would be slower and larger for nothing."""
+        sample = self._search.at_most(_PILOT_ROWS)
+        some = cells.take(sample.indices)
+        if all(each is None for each in some.contents):
+            return False
+        tells_more = vectors_tell_more(sample, some.embedded(embedder, self._preparation)[1])
+        if not tells_more:
+            self.notes.append(
+                f"On a sample, a pretrained encoder found no more in {cells.column} than its words."
+            )
+        return tells_more
+
+    def _shared(self, backbone: Backbone) -> Backbone:
+        return self._backbones.setdefault(backbone.revision, backbone)
+
+
+def _form_of(corpus: Corpus) -> dict[str, Any]:
+    """The fields of an `ImageEmbedder`. Reading the headers also finds the files that are no images."""
+    headers = list(read_each(Found([str(each) for each in corpus.items], corpus.items), read_header))
+    span, bits = depth_of_files(headers)
+    if bits == 8:
+        return {}
+    sample = corpus.sample(_SAMPLE)
+    form = PixelFormat(_SAMPLE_SIZE, span, bits)
+    pictures = np.array(
+        list(read_each(Found(list(map(str, sample)), sample), lambda path: read_image(path, form)))
+    )
+    return {"span": span, "bits": bits, "levels": (float(pictures.min()), float(pictures.max()))}
