@@ -3,18 +3,24 @@
     python benchmarks/features.py ratio      # A target that rests on the ratio of two of 60 columns.
     python benchmarks/features.py codes      # ROC AUC on amazon_access, whose columns are integer codes.
     python benchmarks/features.py shuffled   # Shuffled labels, with text, pairs and target means on.
+    python benchmarks/features.py reviews    # Two tables of reviews, cut to 1,000 rows and whole.
 
-Run it on one core, as with taskset -c 0.
+BAKEOFF_EARLIER may name the command of an earlier release, which `reviews` then runs too.
+Run the first three on one core, as with taskset -c 0.
 """
 
 import argparse
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
+import media
 import numpy as np
 import pandas as pd
+import pretrained_peers
 from race import DATA, outer_split, read_manifest
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 from bakeoff import objectives, studies
 
@@ -66,13 +72,52 @@ def shuffled(folder, options):
         )
 
 
+def reviews(folder, options):
+    """Default runs of the command, beside a script with the same frozen encoder."""
+    for name in "clothing_reviews", "coffee_reviews":
+        table = public(name)
+        train, test = outer_split(DATA, table, 0)
+        target, is_number = table["target"], table["task"] == "regression"
+        loss = root_mean_squared_error if is_number else log_loss
+        test.to_csv(folder / "test.csv", index=False)
+        for rows in train.sample(1000, random_state=0), train:
+            rows.to_csv(folder / "train.csv", index=False)
+            losses = {}
+            for label, command in media.COMMANDS.items():
+                study = f"{name}-{len(rows)}-{label}"
+                where = ["--storage", f"{label}.db"]
+                media.tune(
+                    ["table", "train.csv", "--target", target, "--name", study, *where],
+                    folder,
+                    command=command,
+                )
+                subprocess.run(
+                    [command, "predict", study, "test.csv", "-o", "out.csv", *where],
+                    cwd=folder,
+                    check=True,
+                    capture_output=True,
+                )
+                predicted = pd.read_csv(folder / "out.csv")["prediction" if is_number else "probability_1"]
+                losses[label] = loss(test[target], predicted)
+                shutil.rmtree(folder / "vectors", ignore_errors=True)
+            if len(rows) == 1000:
+                losses["script"] = loss(
+                    test[target], pretrained_peers.text(rows, test, table["text"], target, is_number)
+                )
+            print(
+                f"{name}, {len(rows):,} rows:",
+                ", ".join(f"{key} {each:.4f}" for key, each in losses.items()),
+                flush=True,
+            )
+
+
 def public(name):
     return next(table for table in read_manifest(DATA) if table["name"] == name)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["ratio", "codes", "shuffled"])
+    parser.add_argument("check", choices=["ratio", "codes", "shuffled", "reviews"])
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--repeats", type=int, default=10)
     options = parser.parse_args()

@@ -1,8 +1,12 @@
 """Sound and images: sealed accuracy beside an untuned SVM on the same split, and input at the limits.
 
 python benchmarks/media.py [CASE...]      by default all; `limits` needs Linux and 2 GB of disk
+
+The cases are audio, images, photos, tiles, speakers, encoding and limits. BAKEOFF_EARLIER may name the
+command of an earlier release, which then runs too. timm's fine-tuning runs if timm is installed.
 """
 
+import functools
 import json
 import os
 import resource
@@ -13,26 +17,29 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pretrained_peers as peers
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-CLIPS, DIGITS, SPEAKER = DATA / "audio", DATA / "images" / "mnist_5k.npz", "_([a-z]+)_"
+CLIPS, DIGITS = DATA / "audio", DATA / "images" / "mnist_5k.npz"
 STUDIES = {
     "audio": ["audio", CLIPS, "--time", "45s"],
-    "speakers": ["audio", CLIPS, "--group", SPEAKER, "--trials", "40"],
     "images": ["images", DIGITS, "--time", "45s"],
-    "images-5m": ["images", DIGITS, "--time", "5m"],
 }
 CAP = 4 * 2**30
+OURS = Path(sys.executable).with_name("bakeoff")
+COMMANDS = {"bakeoff": OURS} | (
+    {"earlier": earlier} if (earlier := os.environ.get("BAKEOFF_EARLIER")) else {}
+)
 
 
-def tune(words, folder, cap=None):
+def tune(words, folder, cap=None, command=OURS):
     """What it printed, its wall and CPU seconds, and the peak megabytes of its largest process."""
     started = time.perf_counter()
     with tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(
-            [Path(sys.executable).with_name("bakeoff"), "tune", *words, "--json"],
+            [command, "tune", *words, "--json"],
             cwd=folder,
-            env=os.environ | {"NUMBA_CACHE_DIR": str(folder)},  # As on a fresh machine.
+            env=os.environ | dict.fromkeys(["NUMBA_CACHE_DIR", "BAKEOFF_CACHE"], str(folder)),
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -59,7 +66,7 @@ def untuned_svm(words):
     else:
         import librosa
 
-        problem = objectives.Audio(CLIPS, models="svm", group=SPEAKER if SPEAKER in words else None)
+        problem = objectives.Audio(CLIPS, models="svm")
         options = {"sr": problem.rate, "n_fft": 512, "hop_length": 128, "n_mels": 40}
         mfccs = [librosa.feature.mfcc(y=clip.signal * clip.peak, **options) for clip in problem.clips]
         values = np.array([[*each.mean(axis=1), *each.std(axis=1)] for each in mfccs])
@@ -69,12 +76,97 @@ def untuned_svm(words):
 
 
 def study(case):
-    with tempfile.TemporaryDirectory() as folder:
-        shown, seconds, _, megabytes = tune(STUDIES[case], folder)
-    print(f"{case}: {shown['sentence']}\n  {seconds:.1f} s, {megabytes:,.0f} MB, {shown['trials']}")
-    print(f"  {shown['winner']} {shown['score']:.3f} {np.round(shown['interval'], 3)} {shown['warnings']}")
-    print("  " + ", ".join(f"{each['name']} {each['score']:.3f}" for each in shown["contenders"]), flush=True)
+    for name, command in COMMANDS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            shown, seconds, _, megabytes = tune(STUDIES[case], folder, command=command)
+        print(f"{case}, {name}: {seconds:.1f} s, {megabytes:,.0f} MB, {shown['trials']}")
+        print(
+            f"  {shown['winner']} {shown['score']:.3f} {np.round(shown['interval'], 3)} {shown['warnings']}"
+        )
+        print("  " + ", ".join(f"{each['name']} {each['score']:.3f}" for each in shown["contenders"]))
     print(f"  untuned SVM {untuned_svm(STUDIES[case]):.3f}", flush=True)
+
+
+def on_new_files(title, kind, train, test, scripts):
+    """A default run on `train` alone, and each peer, scored on `test`. A file's folder is its class."""
+    print(f"{title}: {len(train)} files to learn from, {len(test)} new")
+    for name, command in COMMANDS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for part, files in {"known": train, "new": test}.items():
+                for at, file in enumerate(files):
+                    (link := Path(folder, part, file.parent.name, f"{at}{file.suffix}")).parent.mkdir(
+                        parents=True, exist_ok=True
+                    )
+                    link.symlink_to(file)
+            shown, seconds, _, megabytes = tune([kind, "known"], folder, command=command)
+            started = time.perf_counter()
+            printed = subprocess.check_output([command, "predict", "known", "new", "--json"], cwd=folder)
+            predicting = time.perf_counter() - started
+        right = np.mean([row["file"].startswith(f"{row['prediction']}/") for row in json.loads(printed)])
+        costs = f"{seconds:.0f} s, {megabytes:,.0f} MB, {predicting:.1f} s to predict"
+        print(
+            f"  {name}: {right:.3f} by {shown['winner']}, which claims {shown['score']:.3f}; {costs}",
+            flush=True,
+        )
+    for name, script in scripts.items():
+        started = time.perf_counter()
+        right = np.mean(script(train, test) == np.array([file.parent.name for file in test]))
+        print(f"  {name}: {right:.3f}; {time.perf_counter() - started:.0f} s", flush=True)
+
+
+def photos():
+    root = DATA / "images" / "ants_and_bees"
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        by_class = (sorted(folder.iterdir()) for folder in sorted((root / "train").iterdir()))
+        train = [file for files in by_class for file in rng.permutation(files)[:40]]
+        on_new_files("Ants and bees", "images", train, sorted(root.glob("test/*/*")), peers.for_images())
+
+
+def tiles():
+    files = sorted((DATA / "images" / "tile_defects").glob("*/*"))
+    for seed in range(2):
+        order = np.random.default_rng(seed).permutation(files).tolist()
+        on_new_files("Tile defects", "images", order[::2], order[1::2], peers.for_images())
+
+
+def speakers():
+    """Each pair of the six is new in turn."""
+    files = sorted(CLIPS.glob("*/*"))
+    names = sorted({file.name.split("_")[1] for file in files})
+    for new in names[:2], names[2:4], names[4:]:
+        test = [file for file in files if file.name.split("_")[1] in new]
+        train = [file for file in files if file not in test]
+        on_new_files("Spoken digits", "audio", train, test, {"frozen Whisper": peers.whisper})
+
+
+def encoding():
+    """Images a second with the network loaded, from files of 320 pixels and of 12 megapixels."""
+    from PIL import Image
+
+    from bakeoff.objectives.preparation import Preparation
+    from bakeoff.objectives.pretrained.backbone import Backbone
+    from bakeoff.objectives.pretrained.images import ImageEmbedder
+
+    small = sorted((DATA / "images" / "ants_and_bees").glob("test/*/*"))
+    with tempfile.TemporaryDirectory() as folder:
+        large = [Path(folder, file.name) for file in small[:32]]
+        for source, file in zip(small, large, strict=False):
+            Image.open(source).convert("RGB").resize((4000, 3000)).save(file, quality=90)
+        for name in "facebook/dinov2-small", "microsoft/resnet-50", "microsoft/resnet-18":
+            embedder, script = ImageEmbedder(Backbone.pinned(name), 224), peers.image_encoder(name)
+            embedder.load(Preparation())
+            ours = functools.partial(embedder.vectors, threads=len(os.sched_getaffinity(0)))
+            for size, files in {"320 pixels": small, "12 megapixels": large}.items():
+                rates = []
+                for encode in ours, script:
+                    encode(files[:2])
+                    started = time.perf_counter()
+                    encode(files)
+                    rates.append(len(files) / (time.perf_counter() - started))
+                print(
+                    f"{name}, {size}: {rates[0]:.1f} a second against the script's {rates[1]:.1f}", flush=True
+                )
 
 
 def write_inputs(folder):
@@ -126,5 +218,5 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--write"]:
         write_inputs(sys.argv[2])
     else:
-        for case in sys.argv[1:] or [*STUDIES, "limits"]:
-            limits() if case == "limits" else study(case)
+        for case in sys.argv[1:] or [*STUDIES, "photos", "tiles", "speakers", "encoding", "limits"]:
+            study(case) if case in STUDIES else globals()[case]()

@@ -26,7 +26,9 @@ def pack(tree: Any, *, compress: bool = True) -> bytes:
                 return {_PART: names[id(leaf)]}
             name = names[id(leaf)] = f"{len(archive.filelist)}.{'bin' if isinstance(leaf, bytes) else 'npy'}"
             # A network's weights would take seconds to deflate, for a tenth of their size.
-            is_dense = getattr(leaf, "dtype", None) == np.uint8 and leaf.size > _MAX_DEFLATED_BYTES
+            is_dense = (
+                isinstance(leaf, np.ndarray) and leaf.dtype == np.uint8 and leaf.size > _MAX_DEFLATED_BYTES
+            )
             with archive.open(zipfile.ZipInfo(name) if is_dense else name, "w", force_zip64=True) as part:
                 if isinstance(leaf, bytes):
                     part.write(leaf)

@@ -216,7 +216,7 @@ class Problem(ABC):
         return {}
 
     def prepare(self, preparation: Preparation) -> None:  # noqa: B027
-        """Before a run, do what depends on its budget, such as encoding images. It may change `contenders`."""
+        """Do what depends on a run's budget, such as encoding images. It may change `contenders`."""
 
     def validate(self) -> None:  # noqa: B027
         """Before any trial, refuse what cannot work here, as for want of a library or a GPU."""

@@ -8,6 +8,8 @@ DEFAULTS_SHARE = 0.1
 """Of a verdict's time: for defaults that the search did not try."""
 GRACE_SECONDS, GRACE_SHARE = 1.0, 0.15
 """How far a first verdict may overrun for its first member. Without one, a far worse model would ship."""
+QUICK_FITS_SECONDS = 0.4
+"""What the members of a first verdict's blend get, however late it begins."""
 HELPERS_START_SECONDS = 3.0
 """What a cluster's worker takes to start a process for final fits."""
 SIMPLE_SECONDS = 3.0

@@ -11,6 +11,9 @@ import pytest
 from hypothesis import settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # Or it reports each use to its makers.
+# The hub's client reads these once, when it is imported. Tests that want the hub use the `hub` fixture.
+NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).with_name("no-such-folder"))}
+os.environ |= NO_HUB
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -33,6 +36,14 @@ def own_folder(tmp_path, monkeypatch):
     """Each test gets its own working folder, and so its own default database."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BAKEOFF_STORAGE", raising=False)
+    monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / ".cache"))
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Commands that the test starts may download from the Hugging Face hub."""
+    for name in NO_HUB:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def contents_of(sheet: Sheet, column: str) -> tuple[list[str | Path | None], np.
         row = int(np.isin(codes, missing).argmax())
         cell = quote(column, cells[codes[row]], locate(sheet.table.place, sheet.lines[row]))
         raise InputError(
-            f"{cell}, and there is no such file in {folders[0].absolute()}. Files that are missing: {len(missing):,}. "
-            "Name their folder with --files, or empty those cells."
+            f"{cell}, and there is no such file in {folders[0].absolute()}. "
+            f"Files that are missing: {len(missing):,}. Name their folder with --files, or empty those cells."
         )
     return [each or None for each in files], codes

@@ -1,11 +1,8 @@
 """Labelled clips or images. A subclass finds and decodes them."""
 
 import hashlib
-import importlib.util
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -15,7 +12,7 @@ import pandas as pd
 from ...algorithms.learning.blending import Blend
 from ...algorithms.statistics.splitting import joined_units
 from ..contender import Run
-from ..errors import InputError, require_extra
+from ..errors import InputError
 from ..families.cnn import CNN
 from ..families.finetune import FineTune
 from ..findings import Listing
@@ -37,15 +34,16 @@ from ..supervised.settings import NO_BACKBONE
 from ..supervised.splits import MIN_ROWS, make_splits
 from ..supervised.target import Target
 from .cache import FeatureCache
-from .encoders import Encoders, Options, beats_plain_features
+from .encoders import Encoders, NotWorthIt, Options
 from .families import PREFIX, is_pretrained, on_vectors, with_network
 from .grouping import choose_group, groups_of
+from .lineup import Lineup
 from .model import Encoder, MediaModel
+from .pilot import beats_plain_features
 from .settings import MediaSettings
 
 _MISTAKES_SHOWN = 12
 _LUCKY_ROWS = 2.5
-_MIN_ROWS_FOR_MLP = 3000
 
 
 @dataclass(frozen=True)
@@ -61,13 +59,6 @@ class Decoded:
     about: str
 
 
-def has_torch() -> bool:
-    """Without importing it, which takes a second or two."""
-    with suppress(ImportError):
-        return importlib.util.find_spec("torch") is not None
-    return False
-
-
 class Media(Supervised):
     may_screen = False
     stand_in = "ridge"
@@ -76,10 +67,8 @@ class Media(Supervised):
 
     def __init__(self, source: Any, settings: MediaSettings, *, usual: Sequence[str]) -> None:
         """Checks what it can before the slow decoding. `usual` are the contenders by default."""
-        models = usual if settings.models is None else settings.models
-        chosen, word = [models] if isinstance(models, str) else list(models), self.row_word
-        if {CNN.name, "all"} & set(chosen) and not has_torch():
-            require_extra("torch", "images")
+        self._lineup = Lineup.of(settings, usual, self.embedder_class)
+        word = self.row_word
         is_implied = settings.costs is not None or settings.min_precision is not None
         self.settings = settings if settings.metric or is_implied else replace(settings, metric="accuracy")
         path = path_of(source)
@@ -92,14 +81,9 @@ class Media(Supervised):
         copies = pd.factorize(np.array([digest_of(each).hex() for each in decoded.contents], object))[0]
         if (distinct := copies.max() + 1) < MIN_ROWS:
             raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
-        file_digests = list(
-            read_each(found, digest_of) if found.arrays is None else map(digest_of, found.arrays)
-        )
-        self._found = found
-        self.encoders = Encoders(Corpus(self.items(), file_digests, word), self.embedders(None, None))
+        digests = list(read_each(found, digest_of) if found.arrays is None else map(digest_of, found.arrays))
         self._plain = with_network(decoded.network)
-        self._is_encoder_optional = not (settings.backbone or any(map(is_pretrained, chosen)))
-        self._wanted = self._with_pretrained(chosen, settings, rows)
+        self.encoders = self._encoders(Corpus(self.items(found), digests, word))
         if chosen_group := self._chosen_group(found, target, copies):
             groups = groups_of(chosen_group["pattern"], found.names)
             self.known = KnownGroups(copies)
@@ -115,14 +99,10 @@ class Media(Supervised):
             max_folds=folds,
             decisions=settings.decisions,
         )
-        super().__init__(
-            target, splits, self.settings, self._families(), self._wanted, features=decoded.features
-        )
-        if self.shape.scores_labels and self.scorer.scale == "share":
-            # The best of many trials is right on a few more rows by luck. A blend is chosen by its log loss.
-            self.blend_bonus = _LUCKY_ROWS / len(np.unique(self.held_out))
+        wanted = self._lineup.contenders(self._plain, rows)
+        super().__init__(target, splits, self.settings, self._families(), wanted, features=decoded.features)
         self._cache = FeatureCache(folds=len(splits.folds))
-        self._digests = _class_digests(file_digests, target)
+        self._digests = _class_digests(digests, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
         self.warnings = self._data_warnings(target, copies)
         self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {decoded.about}."]
@@ -150,106 +130,75 @@ class Media(Supervised):
         some = inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[at] for at in rows]
         return self.decoded.encoder.encode(some, "svm", self.plain_front_end("svm")[1], lambda: None)
 
-    def _with_pretrained(self, chosen: list[Any], settings: MediaSettings, rows: int) -> list[Any]:
-        """The contenders that are wanted, before the budget and the network have their say."""
-        named = [each for each in chosen if is_pretrained(each)]
-        if settings.backbone == NO_BACKBONE and named:
-            raise InputError(f"{named[0]} needs an encoder, so leave out --backbone none.")
-        is_open = settings.models is None or "all" in chosen
-        plain = [name for name, family in self._plain.items() if family.is_installed]
-        chosen = [name for each in chosen for name in (plain if each == "all" else [each])]
-        if named or settings.backbone not in (None, NO_BACKBONE):
-            self.embedder_class.require_libraries()
-        elif settings.backbone or not (is_open and self.embedder_class.is_installed()):
-            return chosen
-        if is_open:
-            usual = ["ridge", "svm", *(["mlp"] if rows > _MIN_ROWS_FOR_MLP else [])]
-            return [*(PREFIX + name for name in usual), *chosen]
-        # With --backbone, the families that are named are meant to learn from it.
-        twins = on_vectors()
-        return chosen if named else [PREFIX + each if f"{PREFIX}{each}" in twins else each for each in chosen]
+    def _encoders(self, corpus: Corpus) -> Encoders:
+        given, decision = self.settings.backbone, (self.settings.decisions or {}).get(PRETRAINED)
+        is_named = given not in (None, NO_BACKBONE) and not decision
+        encoders = Encoders(
+            corpus, self.embedders(Backbone.named(given, Preparation()) if is_named else None)
+        )
+        if decision:
+            encoders.follow(decision)
+        return encoders
 
     def _families(self) -> dict[str, Family]:
         return {**self._plain, **on_vectors()}
 
     def prepare(self, preparation: Preparation) -> None:
-        contenders, notes = self._wanted, []
+        """A study keeps the encoders that it first raced, since its trials name them."""
+        encoders, notes = self.encoders, list(self._lineup.notes)
+        contenders = self._lineup.contenders(self._plain, len(self.names))
         decision = (preparation.decided or {}).get(PRETRAINED)
         if decision:
-            self._follow(decision, preparation)
+            encoders.follow(decision)
+            encoders.make_ready(self.settings.backbone, self.settings.device, preparation)
         elif any(map(is_pretrained, contenders)):
-            contenders, notes = self._choose_encoders(preparation)
-            decision = self.encoders.decision() if any(map(is_pretrained, contenders)) else None
-        elif self.settings.models is None and not self.settings.backbone:
-            install = f'pip install ".[{self.embedder_class.extra}]"'
-            notes = [
-                f"Pretrained encoders are left out for want of their libraries. To add them, run: {install}"
-            ]
-        self._decide_encoders(decision)
-        self.backbone_bytes = bytes_of(self.encoders.chosen) if decision else 0
-        self.notes = [*self._notes_on_data, *notes]
+            try:
+                contenders = self._choose_encoders(contenders, preparation)
+                decision = encoders.decision()
+            except (Unreachable, NotWorthIt) as obstacle:
+                if self._lineup.insists_on_encoder:
+                    raise
+                contenders = [each for each in contenders if not is_pretrained(each)]
+                notes.append(f"Pretrained encoders are left out. {obstacle}")
         for note in notes if preparation.decided is not None else ():
-            preparation.say(note)  # A resumed run does not repeat the other notes.
+            preparation.say(note)  # A study that goes on does not print its notes again.
+        if decision:
+            notes.append(f"Pretrained encoders: {', '.join(each.label for each in encoders.chosen)}.")
+            self.backbone_bytes = bytes_of(encoders.chosen)
+        self.notes = [*self._notes_on_data, *notes]
+        self._decide_encoders(decision)
         self._available = self._families()
         self._set_contenders(contenders)
         if FineTune.name in self.families:
-            self.encoders.to_fine_tune.load(preparation)
-            self.encoders.pictures()
+            encoders.pictures()  # Here, so that the workers share them.
 
-    def _follow(self, decision: dict[str, Any], preparation: Preparation) -> None:
-        self.encoders.follow(decision)
-        if self.settings.backbone != NO_BACKBONE:
-            self.encoders.chosen[0].backbone.require_to_be(self.settings.backbone)
-        for embedder in self.encoders.chosen:
-            embedder.load(preparation)
-            self.encoders.corpus.vectors(embedder, preparation)
-
-    def _choose_encoders(self, preparation: Preparation) -> tuple[list[Any], list[str]]:
-        """The contenders that can race, and a note on their encoders."""
-        encoders, given = self.encoders, self.settings.backbone
-        if given:
-            encoders.offer(self.embedders(Backbone.named(given, preparation), preparation))
-        encoders.corpus.device = self._device()
+    def _choose_encoders(self, contenders: list[Any], preparation: Preparation) -> list[Any]:
+        """Returns the contenders, with fine-tuning where there is time for it."""
+        encoders = self.encoders
+        encoders.use_device(self.settings.device)
         allowance = Allowance(preparation, float(self.costs.default_budget or 0))
-        search = self.rows(Features(None, []), self.splits.search)
+        search = self.rows(Features(None, [], units=self.splits.units), self.splits.search)
 
         def is_worth_it(embedder: Embedder) -> bool:
             return beats_plain_features(embedder, encoders.corpus, search, self._plain_features, preparation)
 
-        try:
-            obstacle = encoders.choose(allowance, is_worth_it if self._is_encoder_optional else None)
-        except Unreachable as error:
-            if not self._is_encoder_optional:
-                raise
-            obstacle = str(error).rstrip(".")
-        if obstacle:
-            plain = [each for each in self._wanted if not is_pretrained(each)]
-            return plain, [f"Pretrained encoders are left out: {obstacle}."]
-        contenders = list(self._wanted)
-        rows_a_trial = self.fold_rows * len(self.splits.folds)
-        may_fine_tune = FineTune.name in self._families() and (
-            self.settings.models is None or FineTune.name in contenders
+        encoders.choose(allowance, None if self._lineup.insists_on_encoder else is_worth_it)
+        is_named = FineTune.name in contenders
+        may_join = self._lineup.is_default and FineTune.name in self._available
+        has_time = (is_named or may_join) and encoders.choose_to_fine_tune(
+            allowance, rows_a_trial=self.fold_rows * len(self.splits.folds)
         )
-        if may_fine_tune and (math.isfinite(preparation.seconds) or encoders.corpus.device != "cpu"):
-            if encoders.choose_to_fine_tune(allowance, rows_a_trial) and FineTune.name not in contenders:
-                contenders.insert(sum(map(is_pretrained, contenders)), FineTune.name)
-        return contenders, [f"Pretrained encoders: {', '.join(each.label for each in encoders.chosen)}."]
-
-    def _device(self) -> str:
-        from ..pretrained.networks import device_for
-
-        if self.settings.device.startswith("cuda") and not self.decoded.network.finds_gpu(
-            self.settings.device
-        ):
-            return "cpu"  # `validate` refuses it.
-        return device_for(self.settings.device)
+        if is_named or not has_time:
+            return contenders
+        frozen = sum(map(is_pretrained, contenders))
+        return [*contenders[:frozen], FineTune.name, *contenders[frozen:]]
 
     @abstractmethod
-    def items(self) -> Sequence[Any]:
+    def items(self, found: Found) -> Sequence[Any]:
         """What an embedder takes for each row."""
 
     @abstractmethod
-    def embedders(self, named: Backbone | None, preparation: Preparation | None) -> Options: ...
+    def embedders(self, named: Backbone | None) -> Options: ...
 
     @abstractmethod
     def plain_front_end(self, family: str) -> tuple[Space, Params]:
@@ -262,12 +211,7 @@ class Media(Supervised):
     def decode(self, found: Found) -> Decoded: ...
 
     def model(self, members: list[Member], blend: Blend) -> MediaModel:
-        frozen = [each.params.get("encoder") for each in members if each.family != FineTune.name]
-        embedders = [each for label, each in self.encoders.by_label.items() if label in frozen]
-        if any(each.family == FineTune.name for each in members):
-            # The fit holds its own weights, and needs the embedder only to read the images.
-            reader = self.encoders.to_fine_tune
-            embedders += [] if reader.label in frozen else [reader.without_weights()]
+        embedders = self.encoders.named_by(members)
         return self.model_class(members, blend, self.target.classes, self.decoded.encoder, embedders)
 
     def front_end(self, family: Family) -> tuple[Space, Params]:
@@ -277,6 +221,19 @@ class Media(Supervised):
             label = self.encoders.to_fine_tune.label
             return Space({"encoder": Choice([label])}), {"encoder": label}
         return self.encoders.space() if is_pretrained(family.name) else self.plain_front_end(family.name)
+
+    def head_start(self, members: Sequence[tuple[str, float]]) -> float:
+        """The best of many trials is right on a few more rows by luck, and then does worse on new ones.
+
+        Within that luck, two things hold better: a blend, which is chosen by its log loss, and a pretrained
+        encoder, which has met more speakers and cameras than the folds have.
+        """
+        if not (self.shape.scores_labels and self.scorer.scale == "share"):
+            return 0.0
+        total = sum(abs(weight) for _, weight in members)
+        pretrained = sum(abs(weight) for name, weight in members if is_pretrained(name))
+        merits = (len(members) > 1) + 2 * pretrained / total
+        return merits * _LUCKY_ROWS / len(np.unique(self.held_out))
 
     def front_end_starts(self, family: Family) -> Sequence[Params]:
         return self.encoders.starts() if family.name.startswith(PREFIX) else ()

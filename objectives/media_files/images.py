@@ -51,7 +51,7 @@ def depth_of_files(headers: Sequence[Header]) -> tuple[Span, int]:
 
 
 def read_image(path: Path, form: PixelFormat, *, oversampling: int = 2) -> np.ndarray:
-    """A large JPEG is decoded at a fraction of its size, but at no less than `oversampling` times `form`'s."""
+    """A large JPEG is decoded at a fraction of its size, but at least `oversampling` times `form`'s."""
     with _opened(path) as image:
         from PIL import Image, ImageOps
 

@@ -1,11 +1,10 @@
-"""Pictures at one size and depth: rows by channels by height by width, or shrunk and flattened."""
+"""Pictures at one size and depth."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...algorithms.learning.spectra import segment_means
 from ..errors import InputError, require_extra
 
 Size = tuple[int, int]
@@ -16,7 +15,6 @@ UNIT, BYTES, WORDS = (0.0, 1.0), (0.0, 255.0), (0.0, 65535.0)
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MIN_TINT = 8
-_ROWS_A_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -101,23 +99,3 @@ def has_colour(picture: np.ndarray) -> bool:
 
 def to_grey(picture: np.ndarray) -> np.ndarray:
     return np.rint(picture @ _LUMA).astype(picture.dtype)
-
-
-def shrunk_size(size: Size, side: int) -> Size:
-    """With its longer side at most `side`."""
-    height, width = (max(round(each * min(side / max(size), 1)), 1) for each in size)
-    return height, width
-
-
-def flattened(pixels: np.ndarray, side: int) -> np.ndarray:
-    """Each feature is the mean of one cell of a grid whose longer side is `side`."""
-    size = pixels.shape[2:]
-    down, across = (
-        segment_means(np.eye(old, dtype=np.float32), new)
-        for old, new in zip(size, shrunk_size(size, side), strict=True)
-    )
-    flat = np.empty((len(pixels), pixels.shape[1] * len(down) * len(across)), np.float32)
-    for at in range(0, len(pixels), _ROWS_A_BATCH):
-        batch = pixels[at : at + _ROWS_A_BATCH].astype(np.float32)
-        flat[at : at + _ROWS_A_BATCH] = (down @ batch @ across.T).reshape(len(batch), -1)
-    return flat

@@ -37,7 +37,12 @@ class Allowance:
         corpus.vectors(embedder, self._preparation)
         self._work_done += corpus.work(embedder)
 
-    def pace(self, corpus: Corpus, embedder: Embedder) -> float:
+    def seconds_on_a_core(self, corpus: Corpus, embedder: Embedder, work: float) -> float:
+        """A GPU is always timed, since no two are alike."""
+        is_usual = not self._is_timed and corpus.device == "cpu"
+        return work if is_usual else work * self._pace(corpus, embedder)
+
+    def _pace(self, corpus: Corpus, embedder: Embedder) -> float:
         """The seconds that a unit of work takes on one core here. It is timed once for each kind."""
         if embedder.kind not in self._paces:
             embedder.load(self._preparation)
@@ -57,11 +62,20 @@ class Allowance:
         work = self._work_a_core(corpus, embedder)
         return corpus.device != "cpu" or not work or _FASTEST_PACE * work <= self._seconds_left(share)
 
+    def share_of(self, corpus: Corpus, embedder: Embedder) -> float:
+        """The part of the budget that it would take."""
+        if not self._is_timed:
+            return corpus.work(embedder) / _USUAL_CORES / self.budget
+        work = self._work_a_core(corpus, embedder)
+        return work and self._pace(corpus, embedder) * work / self.budget
+
     def _fits(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
         if not self.may_fit(share, corpus, embedder):
             return False
-        work = self._work_a_core(corpus, embedder) if self._is_timed else 0.0
-        return not work or self.pace(corpus, embedder) * work <= self._seconds_left(share)
+        if not self._is_timed:
+            return True
+        needed = self.share_of(corpus, embedder)
+        return not needed or needed * self.budget <= self._seconds_left(share)
 
     def _work_a_core(self, corpus: Corpus, embedder: Embedder) -> float:
         cores = self._preparation.cores if corpus.device == "cpu" else 1

@@ -72,6 +72,15 @@ class Backbone:
         """One of its JSON files; empty if it has no such file."""
         return json.loads(self.files[file].tobytes()) if file in self.files else {}
 
+    def read_config(self) -> dict[str, Any]:
+        """Before its files are loaded."""
+        try:
+            return dict(json.loads(self.required_file(CONFIG, Preparation()).read_bytes()))
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The {CONFIG} of the backbone {self.name} is damaged.") from error
+
     def keep(self, file: str, content: bytes) -> None:
         self.files[file] = np.frombuffer(content, np.uint8)
 

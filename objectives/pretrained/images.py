@@ -10,8 +10,7 @@ import numpy as np
 from ..media_files.folders import naming
 from ..media_files.images import read_image
 from ..media_files.pixels import BYTES, PixelFormat, Span, to_grey
-from ..preparation import Preparation
-from .backbone import CONFIG, Backbone
+from .backbone import Backbone
 from .embedder import Run
 from .torch_embedder import TorchEmbedder
 
@@ -93,17 +92,14 @@ class ImageEmbedder(TorchEmbedder):
         return lambda items: encode(self.pictures(items))
 
 
-def image_embedders(
-    named: Backbone | None, preparation: Preparation | None, **form: Any
-) -> list[list[ImageEmbedder]]:
+def image_embedders(named: Backbone | None, **form: Any) -> list[list[ImageEmbedder]]:
     """Rows of alternatives, the best first. The first row matters most, and the others add variety.
 
-    `form` holds the fields that describe the images. With a `preparation`, a named backbone is looked into.
+    `form` holds the fields that describe the images.
     """
     first = ImageEmbedder(named or Backbone.pinned("facebook/dinov2-small"), _USUAL_SIZE, **form)
-    if named and preparation:
-        first.load(preparation)
-        timm = named.settings(CONFIG).get("pretrained_cfg", {})
+    if named:
+        timm = named.read_config().get("pretrained_cfg", {})
         if timm.get("fixed_input_size"):
             return [[replace(first, size=timm["input_size"][-1])]]
     own = [replace(first, size=size) for size in (224, 168, 112)]

@@ -14,7 +14,7 @@ from .backbone import CONFIG, WEIGHTS, Backbone
 
 PREPROCESSOR = "preprocessor_config.json"
 _MIDDLE = 0.75
-"""Of the layers. The last ones are fitted to the backbone's own task, and earlier ones often carry further."""
+"""Of the layers. The last ones suit the backbone's own task, and earlier ones often carry further."""
 _UNUSED = re.compile(r"(^|\.)(decoder|text_model|classifier|lm_head|proj_out|pooler|masked_spec_embed)(\.|$)")
 _MAY_FETCH_CODE = re.compile(
     r"^_|auto_map|implementation|quantization|kernel(s|_config)$|backbone|pretrained$"
@@ -66,7 +66,11 @@ def config_of(backbone: Backbone) -> Any:
 
 
 def device_for(asked: str) -> str:
-    return ("cuda" if torch.cuda.is_available() else "cpu") if asked == "auto" else asked
+    return ("cuda" if has_gpu() else "cpu") if asked == "auto" else asked
+
+
+def has_gpu() -> bool:
+    return torch.cuda.is_available()
 
 
 def precision_on(device: str) -> torch.dtype:

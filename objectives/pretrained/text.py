@@ -1,4 +1,4 @@
-"""Texts as vectors, by ONNX Runtime. It starts twenty times sooner than PyTorch, and is a tenth of its size."""
+"""Texts as vectors, by ONNX Runtime. It starts far sooner than PyTorch, and is a tenth of its size."""
 
 import re
 from collections.abc import Sequence

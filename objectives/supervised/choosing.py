@@ -42,6 +42,11 @@ def overhead_seconds(data: CrossValidation) -> float:
     return timing.VERDICT_SECONDS + judging + data.backbone_bytes / timing.BYTES_STORED_A_SECOND
 
 
+def least_seconds_to_fit(run: Run) -> float:
+    """A first verdict that begins late still fits a blend's quick members, whose trials stored no fits."""
+    return timing.QUICK_FITS_SECONDS if run.to_beat is None else 0.0
+
+
 @dataclass
 class Chooser:
     data: CrossValidation
@@ -147,13 +152,16 @@ class Chooser:
 
         def expected_loss(name: str) -> float:
             recipe = entries[name].recipe
-            return self.loss(recipe.search_score) - (self.data.blend_bonus if len(recipe.members) > 1 else 0)
+            members = [each.contender.name for each in recipe.members]
+            return self.loss(recipe.search_score) - self.data.head_start(
+                list(zip(members, recipe.blend.weights, strict=True))
+            )
 
         return sorted(names, key=expected_loss)
 
     def allowance(self, run: Run) -> float:
         """The seconds for the members' fits."""
-        return max(run.seconds_left - overhead_seconds(self.data), 0.0)
+        return max(run.seconds_left - overhead_seconds(self.data), least_seconds_to_fit(run))
 
     def loss(self, score: float) -> float:
         return self.data.scorer.sign * score

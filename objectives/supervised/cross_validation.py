@@ -45,8 +45,6 @@ class CrossValidation(ABC):
     """Of the file that the sealed rows come from, where that is not the data itself."""
     backbone_bytes = 0
     """Of the pretrained weights that the model may have to carry."""
-    blend_bonus = 0.0
-    """By how much a single trial's search score must beat a blend's for it to win."""
     may_screen = True
     """False where making the features, which a screen cannot save, takes much of a trial."""
 
@@ -138,6 +136,10 @@ class CrossValidation(ABC):
     def front_end_starts(self, family: Family) -> Sequence[Params]:
         """Other values of those parameters, each to be tried early with the family's default."""
         return ()
+
+    def head_start(self, members: Sequence[tuple[str, float]]) -> float:
+        """By how much a rival's search score must beat that of these contenders, with these weights."""
+        return 0.0
 
     def rows(self, features: Features, indices: np.ndarray) -> Rows:
         return Rows(features, indices, self.target.y[indices], self.shape, self.target.weights_of(indices))

@@ -1,6 +1,7 @@
 """The features that a fit makes from its own training rows. No other row's label has a say in them.
 
-Free text, vectors and categories of many levels always become numbers here. A trial's parameters choose the rest.
+Free text, vectors and categories of many levels always become numbers here.
+A trial's parameters choose the rest.
 """
 
 from collections.abc import Sequence

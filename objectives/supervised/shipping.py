@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from ..contender import OutOfTime, Run
 from ..errors import InputError
 from ..problem import ContenderTrials
 from .candidate import Candidate
-from .choosing import BASELINE, Chooser, Entry, overhead_seconds
+from .choosing import BASELINE, Chooser, Entry, least_seconds_to_fit, overhead_seconds
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
 from .ensembles import Recipe
@@ -123,6 +124,8 @@ def ship_first(
     if name is None or name == BASELINE != wanted[0]:
         raise OutOfTime
     recipe = entries[name].recipe
+    if is_first and len(recipe.members) > 1:
+        run = replace(run, deadline=max(run.deadline, time.monotonic() + least_seconds_to_fit(run)))
     fitted = fit_members(opened, recipe, run, grace=grace)
     if not (kept := [at for at, each in enumerate(fitted) if each.member.predictors]):
         raise OutOfTime

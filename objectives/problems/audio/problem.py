@@ -12,10 +12,10 @@ from ...families.cnn import CNN
 from ...findings import Finding
 from ...media.encoders import Options
 from ...media.families import is_pretrained
-from ...media.problem import Decoded, Media, has_torch
+from ...media.lineup import has_torch
+from ...media.problem import Decoded, Media
 from ...media_files.clips import CLIPS, MAX_SAMPLES, Clip, read_clip, working_rate
 from ...media_files.folders import Found, find_classes, read_each
-from ...preparation import Preparation
 from ...pretrained.backbone import Backbone
 from ...pretrained.sound import SoundEmbedder, sound_embedders
 from ...problem import Costs
@@ -93,10 +93,10 @@ class Audio(Media):
             max_workers=1 if samples > MAX_SAMPLES / 4 else None,  # Each holds its own spectrograms.
         )
 
-    def items(self) -> Sequence[Clip]:
+    def items(self, found: Found) -> Sequence[Clip]:
         return self.clips
 
-    def embedders(self, named: Backbone | None, preparation: Preparation | None) -> Options:
+    def embedders(self, named: Backbone | None) -> Options:
         return sound_embedders(self.clips, named, self.rate)
 
     def plain_front_end(self, family: str) -> tuple[Space, Params]:

@@ -10,9 +10,10 @@ import numpy as np
 from ...media.model import Encoder, MediaModel
 from ...media_files.folders import Found, find_files, read_each
 from ...media_files.images import IMAGES, read_image
-from ...media_files.pixels import PixelFormat, flattened, has_colour, to_grey
+from ...media_files.pixels import PixelFormat, has_colour, to_grey
 from ...pretrained.images import ImageArrays
 from . import arrays
+from .flattening import flattened
 
 _IMAGES_A_BATCH = 500
 

@@ -15,8 +15,7 @@ from ...media.encoders import Options
 from ...media.problem import Decoded, Media
 from ...media_files.folders import MAX_FILES, Found, find_classes, read_each
 from ...media_files.images import IMAGES, depth_of_files, read_header
-from ...media_files.pixels import BYTES, Size, depth_of, has_colour, shrunk_size
-from ...preparation import Preparation
+from ...media_files.pixels import BYTES, Size, depth_of, has_colour
 from ...pretrained.backbone import Backbone
 from ...pretrained.images import ImageEmbedder, image_embedders
 from ...problem import Costs
@@ -27,6 +26,7 @@ from ...supervised.model import SupervisedModel
 from ...timing import PIXELS_A_MINUTE
 from . import arrays
 from .findings import mistaken_images, saliency_maps
+from .flattening import shrunk_size
 from .model import ImageEncoder, ImageModel
 from .settings import ImagesSettings
 
@@ -105,14 +105,14 @@ class Images(Media):
             return Space(), {}
         return Space({"side": Choice(self._sides)}), {"side": self._sides[len(self._sides) // 2]}
 
-    def items(self) -> Sequence[Any]:
-        return self.decoded.encoder.items(self._found)
+    def items(self, found: Found) -> Sequence[Any]:
+        return self.decoded.encoder.items(found)
 
-    def embedders(self, named: Backbone | None, preparation: Preparation | None) -> Options:
+    def embedders(self, named: Backbone | None) -> Options:
         form: Any = self.decoded.encoder
         levels = BYTES if form.bits == 8 else (float(self.pixels.min()), float(self.pixels.max()))
         return image_embedders(
-            named, preparation, span=form.span, bits=form.bits, is_grey=form.channels == 1, levels=levels
+            named, span=form.span, bits=form.bits, is_grey=form.channels == 1, levels=levels
         )
 
     def _families(self) -> dict[str, Family]:

@@ -21,7 +21,7 @@ from ...supervised.costs import pairs_in
 from ...supervised.rows import Features
 from ...supervised.target import Target, as_rates
 from . import units
-from .embedding import Cells, columns_to_embed
+from .cells import Cells, columns_to_embed
 from .exposure import Exposure
 from .inputs import Inputs, as_features, identifiers, own_columns
 from .planning import COPY, given_the_target, names_in, read_planned

@@ -36,8 +36,9 @@ from ...supervised.settings import NO_BACKBONE, metric_file
 from ...supervised.splits import SplitError, make_splits
 from ...timing import FILES_A_MINUTE, ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arguments import chosen_families, with_columns
+from .cells import Cells
 from .dataset import Dataset
-from .embedding import Cells, Choice, backbones_by_kind, stored_embedders
+from .encoder_choice import EncoderChoice, backbones_by_kind, stored_embedders
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
@@ -146,6 +147,13 @@ class Table(Supervised):
         if missing := [name for name in embedders if name not in columns]:
             raise InputError(f"The cells of {missing[0]} are no longer at hand. Make the Table again.")
         self._use(embedders, columns, preparation)
+        if readers := [f"{each.label} reads {name}" for name, each in embedders.items()]:
+            self.notes = [*self.notes, f"Pretrained encoders: {'; '.join(readers)}."]
+        if unread := [name for name in self.encoder.columns_of("file") if name not in embedders]:
+            warning = (
+                f"This study began without an encoder for {listed(unread)}, and learns nothing from them."
+            )
+            self.notes, self.warnings = [*self.notes, warning], [*self.warnings, warning]
 
     def _choose_embedders(
         self, columns: Sequence[Cells], given: dict[str, str], preparation: Preparation
@@ -153,15 +161,12 @@ class Table(Supervised):
         if self.max_latency:  # Reading a text takes milliseconds.
             given = {"text": NO_BACKBONE} | given
         search = self.rows(self.dataset.encoded, self.splits.search)
-        choice = Choice(search, given, preparation, float(self.costs.default_budget or 0))
+        choice = EncoderChoice(search, given, preparation, float(self.costs.default_budget or 0))
         choice.add_all(columns)
         files = self.encoder.columns_of("file")
         if not choice.embedders and files == self.encoder.columns:
-            raise InputError(" ".join([*choice.warnings, f"Only an encoder can learn from {listed(files)}."]))
-        readers = [f"{each.label} reads {name}" for name, each in choice.embedders.items()]
-        notes = [f"Pretrained encoders: {'; '.join(readers)}."] if readers else []
-        self.notes = [*self.notes, *notes, *choice.notes, *choice.warnings]
-        self.warnings = [*self.warnings, *choice.warnings]
+            raise InputError(" ".join([*choice.notes, f"Only an encoder can learn from {listed(files)}."]))
+        self.notes = [*self.notes, *choice.notes]
         return choice.embedders
 
     def _use(

@@ -11,7 +11,8 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives import InputError
 from bakeoff.objectives.media_files import images as files
-from bakeoff.objectives.media_files.pixels import WORDS, PixelFormat, flattened
+from bakeoff.objectives.media_files.pixels import WORDS, PixelFormat
+from bakeoff.objectives.problems.images.flattening import flattened
 
 Image = pytest.importorskip("PIL.Image", reason="needs the extra: images")
 
@@ -192,7 +193,8 @@ def test_corrupt_and_oversized_images_are_named(folder, monkeypatch):
         on_pixels(folder)
     monkeypatch.setattr("bakeoff.objectives.problems.images.problem.MAX_VALUES", 144 * 59)
     with pytest.raises(InputError, match="the limit is 59"):
-        on_pixels((BARS, LABELS))
+        on_pixels((BARS, LABELS), size=12)
+    assert on_pixels((BARS, LABELS)).pixels.shape[2:] == (11, 11)
 
 
 def test_copies_stay_on_one_side_and_torn_ones_are_named():

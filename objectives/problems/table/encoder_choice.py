@@ -1,18 +1,15 @@
-"""Which of a table's columns a pretrained encoder reads, and their vectors."""
+"""Which of a table's columns a pretrained encoder reads."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError, require_known
-from ...features.embedded import EmbeddedColumn, by_row, widths_of
-from ...features.file_cells import MEDIA, contents_of
-from ...media_files.folders import Found, digest_of, read_each
+from ...features.file_cells import MEDIA
+from ...media_files.folders import Found, read_each
 from ...media_files.images import depth_of_files, read_header, read_image
 from ...media_files.pixels import PixelFormat
 from ...preparation import Preparation
@@ -23,74 +20,20 @@ from ...pretrained.corpus import Corpus
 from ...pretrained.embedder import Embedder, embedder_class, embedders_of
 from ...pretrained.images import image_embedders
 from ...pretrained.sound import sound_embedders
-from ...reading import ColumnPlan, Sheet
-from ...reading.inference import SHARED_WORDS
 from ...supervised.costs import pairs_in
 from ...supervised.generators import vectors_tell_more
 from ...supervised.rows import Rows
 from ...supervised.settings import NO_BACKBONE
+from .cells import Cells
 
-_MAX_TEXT_ROWS = 500_000
-"""Their vectors take 750 MB for each column."""
 _PILOT_ROWS = 1500
 _SAMPLE = 200
 _SAMPLE_SIZE = (64, 64)
 _SOUND_RATE = 16_000
 
 
-@dataclass
-class Cells:
-    """One column's texts or files, in the table and then in any test file."""
-
-    column: str
-    kind: str
-    contents: list[Any]
-    """None for a gap."""
-    codes: np.ndarray
-    """Which of those each row has."""
-
-    @classmethod
-    def of(cls, sheets: Sequence[Sheet], column: str) -> Self:
-        contents, codes = [], []
-        for sheet in sheets:
-            more, its = contents_of(sheet, column)
-            codes.append(its + len(contents))
-            contents += more
-        return cls(column, sheets[0].plan.columns[column].type, contents, np.concatenate(codes))
-
-    @cached_property
-    def corpus(self) -> Corpus:
-        items = [each for each in self.contents if each is not None]
-        digests = [
-            digest_of(each) if isinstance(each, Path) else hashlib.sha256(each.encode()).digest()
-            for each in items
-        ]
-        return Corpus(items, digests, f"cells of {self.column}")
-
-    def take(self, rows: np.ndarray) -> "Cells":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Cells(self.column, self.kind, [self.contents[at] for at in used], codes)
-
-    def embedded(self, embedder: Embedder, preparation: Preparation) -> tuple[EmbeddedColumn, np.ndarray]:
-        """With its features for each row."""
-        embedder.load(preparation)
-        vectors = self.corpus.vectors(embedder, preparation)
-        is_filled = np.array([each is not None for each in self.contents])
-        return EmbeddedColumn(self.column, embedder, widths_of(vectors)), by_row(
-            vectors, is_filled, self.codes
-        )
-
-
-def columns_to_embed(plan: ColumnPlan, rows: int) -> list[str]:
-    """The files first, since they are nothing without an encoder. Codes that share words are no language."""
-    columns = {name: plan.columns[name] for name in plan.features}
-    files = [name for name, each in columns.items() if each.type in MEDIA]
-    texts = [name for name, each in columns.items() if each.type == "text" and each.reason != SHARED_WORDS]
-    return files + (texts if rows <= _MAX_TEXT_ROWS else [])
-
-
 def backbones_by_kind(given: str | None, columns: Sequence[Cells]) -> dict[str, str]:
-    """From --backbone, which is NAME or such as image=NAME,text=none. A plain name is for the files, if any."""
+    """From --backbone: such as image=NAME,text=none, or a NAME for the files if any, and else the text."""
     kinds = list(dict.fromkeys(each.kind for each in columns))
     if not given:
         return {}
@@ -124,8 +67,8 @@ def stored_embedders(decision: Mapping[str, Any], given: Mapping[str, str]) -> d
     return embedders
 
 
-class Choice:
-    """Of the embedders of a study that begins. `notes` and `warnings` say what was chosen, and why not."""
+class EncoderChoice:
+    """Of the embedders of a study that begins. `notes` say why a column has none."""
 
     def __init__(
         self, search: Rows, given: dict[str, str], preparation: Preparation, usual_budget: float
@@ -135,7 +78,6 @@ class Choice:
         self._backbones: dict[str, Backbone] = {}
         self.embedders: dict[str, Embedder] = {}
         self.notes: list[str] = []
-        self.warnings: list[str] = []
 
     def add_all(self, columns: Sequence[Cells]) -> None:
         """The longest texts are likeliest to tell the most."""
@@ -147,7 +89,7 @@ class Choice:
             self._add(cells, 0)
 
     def _add(self, cells: Cells, files_to_come: int) -> None:
-        """`files_to_come` counts the columns of files that still need their part of the time, this one too."""
+        """`files_to_come` counts the columns of files that still need their share of time, this one too."""
         given = self._given.get(cells.kind)
         if given == NO_BACKBONE or not any(cells.contents):
             return
@@ -168,15 +110,14 @@ class Choice:
         except Unreachable as error:
             if given:
                 raise
-            said = self.warnings if cells.kind in MEDIA else self.notes
-            said.append(f"No pretrained encoder reads {cells.column}: {error}")
+            self.notes.append(f"No pretrained encoder reads {cells.column}: {error}")
 
     def _for_files(self, cells: Cells, named: Backbone | None, files_to_come: int) -> Embedder:
         corpus = cells.corpus
         if cells.kind == "sound":
             best, *_ = sound_embedders(corpus.sample(_SAMPLE), named, _SOUND_RATE)
         else:
-            best, *_ = image_embedders(named, self._preparation, **_form_of(corpus))
+            best, *_ = image_embedders(named, **_form_of(corpus))
         options = [replace(each, backbone=self._shared(each.backbone)) for each in best]
         return self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
 
