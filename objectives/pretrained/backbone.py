@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
 
@@ -102,7 +103,8 @@ class Backbone:
     def required_file(self, file: str, preparation: Preparation) -> Path:
         if not (path := self.file(file, preparation)):
             hint = " Weights in other formats can run code, and are not loaded." if file == WEIGHTS else ""
-            raise InputError(f"The backbone {self.name} has no {file}.{hint}")
+            failure = InputError if self.is_folder else Unreachable
+            raise failure(f"The backbone {self.name} has no {file}.{hint}")
         return path
 
     def file(self, file: str, preparation: Preparation) -> Path | None:
@@ -122,6 +124,7 @@ class Backbone:
         from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         try:
+            # Without a network this fails at once, where a download would try again for half a minute.
             size = get_hf_file_metadata(hf_hub_url(self.name, file, revision=self.revision)).size or 0
             bar = nullcontext(lambda done: None)
             if size >= _BYTES_TO_ANNOUNCE:
@@ -131,10 +134,14 @@ class Backbone:
                 return Path(
                     hf_hub_download(self.name, file, revision=self.revision, tqdm_class=_bar(advance))
                 )
-        except errors.RemoteEntryNotFoundError:
-            return None
+        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
+            raise Unreachable(
+                f"{self.name} is no folder, and the hub has no such model or revision."
+            ) from error
         except Exception as error:  # Its HTTP client, a proxy and the disk each have errors of their own.
-            reason = str(error).strip().partition("\n")[0][:80].rstrip(".") or type(error).__name__
+            if getattr(getattr(error, "response", None), "status_code", None) == HTTPStatus.NOT_FOUND:
+                return None
+            reason = str(error).strip().partition("\n")[0].partition(" for url")[0][:100].rstrip(".")
             raise Unreachable(f"{self.name} could not be downloaded ({reason}).") from error
 
 

@@ -25,7 +25,8 @@ _MAY_FETCH_CODE = re.compile(
 def fetch(backbone: Backbone, preparation: Preparation) -> None:
     """Fill its files."""
     backbone.keep(CONFIG, backbone.required_file(CONFIG, preparation).read_bytes())
-    if preprocessor := backbone.file(PREPROCESSOR, preparation):
+    is_timm = "pretrained_cfg" in backbone.settings(CONFIG)  # Its configuration says how to prepare images.
+    if not is_timm and (preprocessor := backbone.file(PREPROCESSOR, preparation)):
         backbone.keep(PREPROCESSOR, preprocessor.read_bytes())
     backbone.keep(WEIGHTS, rounded_weights(backbone.required_file(WEIGHTS, preparation)))
 

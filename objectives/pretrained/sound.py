@@ -42,7 +42,8 @@ class SoundEmbedder(TorchEmbedder):
         from .networks import precision_on, tokens_by_layer
 
         dtype = precision_on(device)
-        network, extractor = self._network(dtype).to(device), self._extractor()
+        network = self._network(dtype).to(device)
+        extractor = self._extractor(network.config)
         rate, name = extractor.sampling_rate, network.main_input_name
         length, at_once = self.size * rate, max(_SECONDS_AT_ONCE // self.size, 1)
 
@@ -92,16 +93,15 @@ class SoundEmbedder(TorchEmbedder):
         weights["embed_positions.weight"] = weights["embed_positions.weight"][: config.max_source_positions]
         return networks.build(config, weights, dtype, WhisperEncoder)
 
-    def _extractor(self) -> Any:
+    def _extractor(self, config: Any) -> Any:
         import transformers
 
         from .networks import PREPROCESSOR
 
-        settings = self.backbone.settings(PREPROCESSOR)
-        kind: Any = getattr(transformers, settings.get("feature_extractor_type", ""), None)
-        if not (isinstance(kind, type) and issubclass(kind, transformers.SequenceFeatureExtractor)):
-            raise ValueError(f"its {PREPROCESSOR} describes no sound")
-        return kind.from_dict(settings)
+        if type(config) not in transformers.FEATURE_EXTRACTOR_MAPPING:
+            raise ValueError("it takes no sound")
+        kind: Any = transformers.FEATURE_EXTRACTOR_MAPPING[type(config)]
+        return kind.from_dict(self.backbone.settings(PREPROCESSOR))
 
     def _signal(self, item: Path | Clip, rate: int) -> np.ndarray:
         if isinstance(item, Path):
