@@ -63,6 +63,7 @@ class _Bakeoff(BaseEstimator):
     models: Any = None
     ensemble: bool = True
     types: Any = None
+    backbone: Any = None
     monotone: Any = None
     cv: Any = None
     shuffle: bool = False
@@ -142,8 +143,8 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
     Args:
         time: Each fit's seconds, or such as "5m"; 60 s if `trials` is not given either.
         trials: Each fit's trials. Without `time`, a fit can be repeated exactly.
-        metric, models, ensemble, types, monotone, cv, shuffle, positive, costs, min_precision: As for
-            `objectives.Table`.
+        metric, models, ensemble, types, backbone, monotone, cv, shuffle, positive, costs, min_precision:
+            As for `objectives.Table`.
         random_state: The seed of the splits and of the search.
         storage: Where to keep the study. Without it no file is written, and trials run in this process.
         name, workers, progress: As for `studies.tune`.

@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = {"commands": ["torch"], "shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"]}
+EXTRAS = {"commands": ["torch"], "shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"], "pretrained": ["transformers"]}
 
 
 def run(*command):
@@ -32,7 +32,9 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_page_works_as_written(page):
+def test_a_page_works_as_written(page, request):
+    if page.stem in ("pretrained", "sound-and-images"):
+        request.getfixturevalue("hub")
     for module in EXTRAS.get(page.stem, ()):
         pytest.importorskip(module)
     shutil.copytree(ROOT / "examples", "examples")

@@ -147,7 +147,7 @@ class Embedder(ABC):
         return kind(**own | {"backbone": Backbone(**state["backbone"])})
 
     def _unusable(self, error: Exception) -> InputError:
-        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        reason = " ".join(str(error).split())[:200].partition(". ")[0].rstrip(".")
         return InputError(f"The backbone {self.backbone.name} cannot encode {self.kind}: {reason}.")
 
     @cached_property

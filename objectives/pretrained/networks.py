@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from ..errors import InputError
 from ..preparation import Preparation
 from .backbone import CONFIG, WEIGHTS, Backbone
 
@@ -61,6 +63,8 @@ def config_of(backbone: Backbone) -> Any:
 
     settings = harmless(backbone.settings(CONFIG))
     kind = settings.pop("model_type", "timm_wrapper" if "pretrained_cfg" in settings else None)
+    if kind == "timm_wrapper" and not find_spec("timm"):
+        raise InputError(f"The backbone {backbone.name} needs timm. Run: pip install timm")
     if kind not in transformers.CONFIG_MAPPING:
         raise ValueError(f"transformers knows no model of the type {kind!r}, and its own code is not run")
     return transformers.CONFIG_MAPPING[kind].from_dict(settings)
