@@ -39,7 +39,8 @@ def tune(words, folder, cap=None, command=OURS):
         process = subprocess.Popen(
             [command, "tune", *words, "--json"],
             cwd=folder,
-            env=os.environ | dict.fromkeys(["NUMBA_CACHE_DIR", "BAKEOFF_CACHE"], str(folder)),
+            env=os.environ
+            | dict.fromkeys(["NUMBA_CACHE_DIR", "BAKEOFF_CACHE"], str(folder)),  # As on a new machine.
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -98,12 +99,12 @@ def on_new_files(title, kind, train, test, scripts):
                         parents=True, exist_ok=True
                     )
                     link.symlink_to(file)
-            shown, seconds, _, megabytes = tune([kind, "known"], folder, command=command)
+            shown, seconds, *_ = tune([kind, "known"], folder, command=command)
             started = time.perf_counter()
             printed = subprocess.check_output([command, "predict", "known", "new", "--json"], cwd=folder)
             predicting = time.perf_counter() - started
         right = np.mean([row["file"].startswith(f"{row['prediction']}/") for row in json.loads(printed)])
-        costs = f"{seconds:.0f} s, {megabytes:,.0f} MB, {predicting:.1f} s to predict"
+        costs = f"{seconds:.0f} s, and {predicting:.1f} s to predict"
         print(
             f"  {name}: {right:.3f} by {shown['winner']}, which claims {shown['score']:.3f}; {costs}",
             flush=True,

@@ -77,6 +77,12 @@ def fine_tuned(train, test, epochs=10):
 
 
 def whisper(train, test):
+    vectors = whisper_vectors(tuple(sorted([*train, *test])))
+    return classified(lambda files: np.array([vectors[file] for file in files]), train, test)
+
+
+@functools.cache
+def whisper_vectors(files):
     """The mean of the last layer over the frames that hold sound."""
     import librosa
     import transformers
@@ -91,7 +97,7 @@ def whisper(train, test):
             each[: len(signal) // 320 + 1].mean(dim=0) for each, signal in zip(states, signals, strict=True)
         ]
 
-    return classified(functools.partial(in_batches, encode), train, test)
+    return dict(zip(files, in_batches(encode, files), strict=True))
 
 
 def text(train, test, columns, target, is_number):

@@ -13,10 +13,11 @@ _PART = "$part"
 _MAX_DEFLATED_BYTES = 2**22
 
 
-def pack(tree: Any, *, compress: bool = True) -> bytes:
-    buffer = io.BytesIO()
+def pack(tree: Any, *, compress: bool = True, onto: bytes = b"", index: str = _INDEX) -> bytes:
+    """Under another `index`, a second tree can be packed `onto` a bundle without unpacking that."""
+    buffer = io.BytesIO(onto)
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
+    with zipfile.ZipFile(buffer, "a", method, compresslevel=1) as archive:
         names: dict[int, str] = {}  # Members may share an array, which is then stored once.
 
         def set_aside(leaf: Any) -> Any:
@@ -36,7 +37,7 @@ def pack(tree: Any, *, compress: bool = True) -> bytes:
                     np.save(part, leaf, allow_pickle=False)
             return {_PART: name}
 
-        archive.writestr(_INDEX, json.dumps(tree, default=set_aside))
+        archive.writestr(index, json.dumps(tree, default=set_aside))
     return buffer.getvalue()
 
 
@@ -46,7 +47,12 @@ def outline(packed: bytes) -> Any:
         return json.loads(archive.read(_INDEX))
 
 
-def unpack(packed: bytes) -> Any:
+def has(packed: bytes, index: str) -> bool:
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        return index in archive.namelist()
+
+
+def unpack(packed: bytes, index: str = _INDEX) -> Any:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
 
         @cache  # What was stored once is loaded once.
@@ -59,4 +65,4 @@ def unpack(packed: bytes) -> Any:
         def fetch(node: dict[str, Any]) -> Any:
             return part(node[_PART]) if list(node) == [_PART] else node
 
-        return json.loads(archive.read(_INDEX), object_hook=fetch)
+        return json.loads(archive.read(index), object_hook=fetch)

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
+from .keywords import for_the_reader
+
 MAX_NAME_LENGTH = 100
 _MAX_NAMES_SHOWN = 12
 _BOOSTER_REMEDIES = {
@@ -27,6 +29,9 @@ class InputError(ValueError):
         Traceback (most recent call last):
         bakeoff.objectives.errors.InputError: There is no model 'lasos'. Did you mean 'lasso'? ...
     """
+
+    def __str__(self) -> str:
+        return for_the_reader(super().__str__())
 
 
 def require_known(what: str, name: str, known: Collection[str]) -> None:

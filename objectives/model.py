@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from . import bundle, registry
 from .errors import InputError
+from .keywords import for_the_reader
 from .read_options import ReadOptions
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 FORMAT = 4
 """`migration.py` brings earlier ones forward."""
+_CLAIM = "claim.json"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Predictions:
     def announced(self) -> "pd.DataFrame":
         """The table, with the notes given as Python warnings."""
         for note in self.notes:
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(for_the_reader(note), stacklevel=3)
         return self.table
 
 
@@ -69,6 +71,10 @@ class Model(ABC):
     def with_interval(self, level: float) -> Self:
         """This model, with `lower` and `upper` among its predictions. They hold that share of new values."""
         raise InputError("--interval is for a model that predicts numbers from a table.")
+
+    def with_reasons(self, count: int, label: int | None = None) -> Self:
+        """This model, with each row's `count` main reasons among its predictions, for the class `label`."""
+        raise InputError("--explain is for a model of a table.")
 
     def for_users(self) -> Any:
         """What `load_model` gives for it."""
@@ -102,17 +108,21 @@ def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "T
         content = bundle.unpack(packed)
         if content["format"] > FORMAT:
             raise InputError(f"{name} was written by a newer bakeoff. Upgrade bakeoff to open it.")
-        return (
-            registry.find(registry.MODELS, content["kind"])
-            .from_state(state_of(content), trust=trust)
-            .for_users()
-        )
+        model = registry.find(registry.MODELS, content["kind"]).from_state(state_of(content), trust=trust)
+        if bundle.has(packed, _CLAIM):
+            model.take_claim(bundle.unpack(packed, _CLAIM))
+        return model.for_users()
     except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:  # A foreign or damaged file can fail in any way.
         raise InputError(
             f"{name} is not a bakeoff model, or it is damaged. Write it again with bakeoff export."
         ) from error
+
+
+def with_claim(packed: bytes, claim: dict[str, Any]) -> bytes:
+    """A stored model, with the fields of its `Claim` beside it."""
+    return bundle.pack(claim, compress=False, onto=packed, index=_CLAIM)
 
 
 def export_notes_of(packed: bytes, *, trust: Sequence[str] = ()) -> list[str]:

@@ -123,6 +123,11 @@ class Judgement:
     """
     decisions: Decisions = Decisions()
     incumbent: Comparison | None = None
+    metrics: Mapping[str, Any] | None = None
+    weak_segments: Sequence[Mapping[str, Any]] = ()
+    """`Verdict` describes these two."""
+    held_out: Mapping[str, Any] | None = None
+    """The fields of a `HeldOut`, and of where its rows stand in the user's data."""
     is_hurried: bool = False
     """Whether more time would give a better verdict on the same trials."""
     final_gain: float = 0.0

@@ -3,6 +3,7 @@ from .estimators import BakeoffRegressor as BakeoffRegressor
 from .evaluation import evaluate as evaluate
 from .external import ask as ask
 from .external import tell as tell
+from .scoring import score as score
 from .search.curve_pruner import CurvePruner as CurvePruner
 from .search.guided import GuidedTPESampler as GuidedTPESampler
 from .search_cv import BakeoffSearchCV as BakeoffSearchCV

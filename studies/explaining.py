@@ -26,6 +26,7 @@ from .verdict.record import OF_THE_VERDICT
 from .workers.cores import core_count
 
 EXPLANATION = OF_THE_VERDICT + "explanation"
+FEWEST = OF_THE_VERDICT + "fewest"
 DROP_COLUMN = OF_THE_VERDICT + "drop-column"
 
 
@@ -36,7 +37,7 @@ def can_explain(study: StoredStudy) -> bool:
 
 def stored_explanation(study: StoredStudy) -> Explanation | None:
     overall = _stored(study, EXPLANATION)
-    return overall and _joined(overall, _stored(study, DROP_COLUMN))
+    return overall and _joined(overall, _stored(study, DROP_COLUMN), _stored(study, FEWEST))
 
 
 class Explaining:
@@ -63,17 +64,20 @@ class Explaining:
         self._study, self._problem, self._data = study, problem if data is None else None, data
         self._verdict, self._say = study.verdict.created, Progress(shown=progress).say
 
-    def overall(self, *, drop_column: bool) -> Explanation:
-        overall, dropped = _stored(self._study, EXPLANATION), _stored(self._study, DROP_COLUMN)
-        will_drop = drop_column and self._can_improve_on(dropped)
-        if overall is None or (not drop_column and self._can_improve_on(overall)):
+    def overall(self, *, drop_column: bool, fewest: bool) -> Explanation:
+        overall = _stored(self._study, EXPLANATION)
+        further = {name: _stored(self._study, name) for name in (DROP_COLUMN, FEWEST)}
+        asked = [name for name, is_asked in zip(further, (drop_column, fewest), strict=True) if is_asked]
+        to_do = [name for name in asked if self._can_improve_on(further[name])]
+        if overall is None or (not asked and self._can_improve_on(overall)):
             work = partial(self._explainer.overall, self._study.history().searches())
-            overall = self._work_out(EXPLANATION, work, EXPLAIN_SECONDS, 0.3 if will_drop else 1.0)
-        if will_drop:
-            order = [each["feature"] for each in overall.importances]
-            work = partial(self._explainer.without_columns, self._study.history().searches(), order)
-            dropped = self._work_out(DROP_COLUMN, work, DROP_COLUMN_SECONDS)
-        return _joined(overall, dropped)
+            overall = self._work_out(EXPLANATION, work, EXPLAIN_SECONDS, 0.3 if to_do else 1.0)
+        order = [each["feature"] for each in overall.importances]
+        for done, name in enumerate(to_do):
+            method = self._explainer.fewest if name == FEWEST else self._explainer.without_columns
+            work = partial(method, self._study.history().searches(), order)
+            further[name] = self._work_out(name, work, DROP_COLUMN_SECONDS, 1 / (len(to_do) - done))
+        return _joined(overall, *further.values())
 
     def row(self, number: int | None, *, rows: Any, options: Any, label: Any) -> RowExplanation:
         """Never stored: it holds one of the user's rows."""
@@ -129,7 +133,9 @@ def _stored(study: StoredStudy, name: str) -> Explanation | None:
     return content and Explanation.from_json(content)
 
 
-def _joined(overall: Explanation, dropped: Explanation | None) -> Explanation:
+def _joined(overall: Explanation, dropped: Explanation | None, fewest: Explanation | None) -> Explanation:
+    if fewest:
+        overall = replace(overall, fewest=fewest.fewest, notes=[*overall.notes, *fewest.notes])
     if dropped is None:
         return overall
     return replace(

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from optuna.trial import TrialState
 
+from ..objectives import keywords
 from ..objectives.errors import InputError, require_name
 from ..objectives.formatting import listed
 from ..objectives.own.problem import OwnCode
@@ -25,6 +26,7 @@ from ..storage.catalogue import Record
 from ..storage.errors import StorageError
 from ..storage.schema import create_database
 from . import migration, resuming, run_options, running, same_objective
+from .listing import ENDS_AT
 from .progress import Progress
 from .search import prior, spaces
 from .search.budget import MIN_SHARE_AFTER_READING, SECONDS_TO_FINISH, spell
@@ -205,6 +207,7 @@ def _stored_options(
         "timeout": options["timeout"],
     }
     stored["budget"]["until_converged"] = bool(options["until_converged"])
+    stored[ENDS_AT] = options["time"] and time.time() + _seconds_left(options["time"], options)
     if file := path_of(options["space"]):  # No output may replace a file that the spec names.
         stored["files"] = sorted({str(file), *(before.spec.get("files", ()) if before else ())})
     if sources:
@@ -279,6 +282,12 @@ def _has_processes(job: Job, options: Mapping[str, Any]) -> bool:
 def _how_to_resume(job: Job) -> str:
     if job.problem.settings.needs_python:
         return "make the same call again."
+    if not keywords.speaks_of_flags:
+        where = "" if job.address == locate() else f", storage={str(job.address)!r}"
+        password = " (with the password in the URL)" if where and job.address.password else ""
+        return (
+            f"make the same call again, or run{password}: studies.load({job.record.name!r}{where}).resume()"
+        )
     where = [] if job.address == locate() else ["--storage", str(job.address)]
     password = " (with the password in the URL)" if where and job.address.password else ""
     return f"run{password}: {shlex.join(['bakeoff', 'resume', job.record.name, *where])}"

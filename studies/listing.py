@@ -17,6 +17,8 @@ from .verdict.record import Standing, Verdict
 
 EXTERNAL = "external"
 """The kind of a study that is asked and told."""
+ENDS_AT = "ends_at"
+"""In a spec: when the latest run's time is over, in seconds since 1970."""
 STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL", "running": "RUNNING"}
 
 
@@ -89,7 +91,10 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
     verdicts = read_verdicts(connection, record, is_brief)
     is_running = leases.is_running(connection, record.id)
     verdict = verdicts[-1] if verdicts else _no_verdict_yet(record, tally)
-    state = "running" if is_running or tally.totals["running"] else "finished" if verdicts else "stopped"
+    judged = sum(verdict.covers.get("trials", {}).values())
+    newer = sum(map(tally.finished, tally.counts)) - judged if verdicts else 0
+    state = "finished" if verdicts and newer <= 0 and not leases.dead(connection, record.id) else "stopped"
+    state = "running" if is_running or tally.totals["running"] else state
     shown: dict[str, Any] = {
         "name": record.name,
         "kind": spec["kind"],
@@ -100,13 +105,16 @@ def summary(connection: sa.Connection, record: Record, is_brief: bool = False) -
     shown["knee"] = knee(shown["pareto"], shown["directions"]) if shown["pareto"] else None
     for row in shown["contenders"]:
         row |= row.pop("extras")
-    del shown["final_gain"], shown["had_deadline"]
-    judged = sum(shown.pop("covers").get("trials", {}).values())
-    if verdicts and (newer := sum(map(tally.finished, tally.counts)) - judged) > 0:
-        shown["warnings"].append(
-            f"Trials that have ended since this verdict: {newer:,}. Resume for a new one."
-        )
+    del shown["final_gain"], shown["had_deadline"], shown["covers"]
+    if newer > 0:
+        advice = "A new one comes when the run ends." if state == "running" else "Resume for a new one."
+        shown["warnings"].append(f"Trials that have ended since this verdict: {newer:,}. {advice}")
     return shown
+
+
+def search_so_far(connection: sa.Connection, record: Record) -> list[dict[str, Any]]:
+    """The rows of a leaderboard by search scores as they are now, whatever the latest verdict says."""
+    return plain(_no_verdict_yet(record, read_tally(connection, record)).contenders)
 
 
 def _no_verdict_yet(record: Record, tally: Tally) -> Verdict:

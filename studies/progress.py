@@ -1,5 +1,7 @@
-"""What a run shows on standard error: a live table on a terminal, a line now and then elsewhere."""
+"""What a run shows on standard error: a live table on a terminal, one line in a notebook, lines elsewhere."""
 
+import importlib
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemaini
 from rich.progress import Progress as Bars
 
 from ..objectives.formatting import counted, number
+from ..objectives.keywords import for_the_reader
 from ..objectives.preparation import Advance
 from ..storage.database import Database
 from ..storage.errors import StorageError
@@ -20,21 +23,40 @@ from .search.budget import FRAME_INTERVAL, LINE_INTERVAL
 from .search.job import Job
 
 
+def _is_in_a_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
+
+
+class _NotebookLine:
+    """One line of a cell's output, which is replaced."""
+
+    def __init__(self) -> None:
+        self._handle = importlib.import_module("IPython.display").display(
+            {"text/plain": ""}, raw=True, display_id=True
+        )
+
+    def show(self, text: str) -> None:
+        self._handle.update({"text/plain": text}, raw=True)
+
+
 class Progress:
     def __init__(self, *, shown: bool) -> None:
         self._console = terminal.console(stderr=True)
         self._console.quiet = not shown
         self._activity = "Searching"
+        self._in_notebook = shown and _is_in_a_notebook()
 
     def say(self, text: str) -> None:
-        self._console.print(terminal.safe(text))
+        self._console.print(terminal.safe(for_the_reader(text)))
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Advance]:
         """On a terminal a bar, and elsewhere a line now and then."""
         screen = self._console
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        is_hidden = screen.quiet or not screen.is_terminal
+        is_hidden = screen.quiet or not screen.is_terminal or self._in_notebook
+        line = _NotebookLine() if self._in_notebook else None
         with Bars(*columns, TimeRemainingColumn(), console=screen, transient=True, disable=is_hidden) as bars:
             task = bars.add_task(terminal.safe(title).plain, total=total)
             said_at = time.monotonic()
@@ -42,28 +64,31 @@ class Progress:
             def advance(done: int) -> None:
                 nonlocal said_at
                 bars.advance(task, done)
-                if is_hidden and time.monotonic() - said_at > LINE_INTERVAL:
+                if is_hidden and time.monotonic() - said_at > (FRAME_INTERVAL if line else LINE_INTERVAL):
                     said_at = time.monotonic()
-                    self.say(f"{title}: {bars.tasks[0].percentage:.0f}%")
+                    (line.show if line else self.say)(f"{title}: {bars.tasks[0].percentage:.0f}%")
 
             yield advance
+        if line:
+            line.show("")
 
     def judging(self) -> None:
         self._activity = "Giving the verdict"
 
     @contextmanager
     def watching(self, job: Job, database: Database) -> Iterator[None]:
-        over, is_live = threading.Event(), self._console.is_terminal
+        over, is_live = threading.Event(), self._console.is_terminal and not self._in_notebook
+        line = _NotebookLine() if self._in_notebook else None
         live = Live(console=self._console, transient=True, auto_refresh=False)
 
         def watch() -> None:
-            while not over.wait(FRAME_INTERVAL if is_live else LINE_INTERVAL):
+            while not over.wait(FRAME_INTERVAL if is_live or line else LINE_INTERVAL):
                 with suppress(StorageError):
                     tally = database.read(read_tally, job.record)
                     if is_live and not over.is_set():
                         live.update(self._frame(job, tally), refresh=True)
                     elif not over.is_set():
-                        self.say(self._line(job, tally) + _leader(job, tally))
+                        (line.show if line else self.say)(self._line(job, tally) + _leader(job, tally))
 
         with live if is_live else nullcontext():
             try:
@@ -72,6 +97,8 @@ class Progress:
                 yield
             finally:
                 over.set()
+                if line:
+                    line.show("")
 
     def _line(self, job: Job, tally: Tally) -> str:
         done = sum(map(tally.finished, tally.counts))

@@ -6,11 +6,13 @@ from typing import Any
 
 from ..objectives.errors import InputError
 from ..objectives.explaining.result import Explanation
+from ..objectives.findings import Finding
 from ..objectives.output import checked_output, write_file
 from ..storage import artifacts
 from ..storage.address import DEFAULT_FILE, Address
 from ..storage.optuna_adapter.trials import id_of
 from .explaining import can_explain, stored_explanation
+from .plain import plain
 from .progress import Progress
 from .report.comparison import comparison_page
 from .report.study_data import StudyData
@@ -44,14 +46,19 @@ def write_report(
     *,
     rows: bool,
     explain: Callable[[], Explanation] | None,
+    segments: Callable[[], Sequence[Finding]],
     data: Any,
     progress: bool,
 ) -> Path:
-    """On one study, or the comparison of several. `explain` is called if no explanation is stored."""
+    """On one study, or the comparison of several. `explain` is called if no explanation is stored.
+
+    `segments` gives further findings on the one study.
+    """
     path = Path(path or "-vs-".join(study.name for study in studies) + ".html").expanduser()
     # Before any time goes into an explanation.
     checked_output(path, [data, *(file for study in studies for file in study.own_files)])
     first, *others = map(read_study_data, studies)
+    first.findings = [*first.findings, *plain(segments())]
     if explain and first.why_unexplained and not others:
         try:
             first.explanation = explain()

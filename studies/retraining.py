@@ -13,11 +13,12 @@ from ..objectives.supervised.incumbent import Incumbent
 from ..storage import artifacts
 from ..storage.catalogue import Record
 from ..storage.database import Database
+from .claims import TRAINING_ROWS
 from .resuming import changes_of_identity
 from .stored import StoredStudy
 from .verdict.conclusion import MODEL
 
-_TRAINING_ROWS, _INCUMBENT = "training rows", "incumbent"
+_INCUMBENT = "incumbent"
 
 
 def prepare(table: Table, database: Database, record: Record, earlier: StoredStudy | None) -> None:
@@ -27,8 +28,8 @@ def prepare(table: Table, database: Database, record: Record, earlier: StoredStu
         database.write(artifacts.put, record.id, name, bundle.pack(vars(content), compress=False))
 
     stored = database.read(artifacts.names, record.id)
-    if _TRAINING_ROWS not in stored:
-        store(_TRAINING_ROWS, TrainingRows.of(table.dataset))
+    if TRAINING_ROWS not in stored:
+        store(TRAINING_ROWS, TrainingRows.of(table.dataset))
     if earlier and _INCUMBENT not in stored:
         store(_INCUMBENT, _incumbent(table, earlier))
     if packed := database.read(artifacts.get, record.id, _INCUMBENT):
@@ -53,7 +54,7 @@ def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
 
 
 def _training_rows(study: StoredStudy) -> TrainingRows:
-    if packed := study.artifact(_TRAINING_ROWS):
+    if packed := study.artifact(TRAINING_ROWS):
         return TrainingRows(**bundle.unpack(packed))
     table = Table.from_spec(study.record_with_decisions.spec["problem"], contenders=["baseline"])
     if changes_of_identity(table, study.record):

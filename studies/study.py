@@ -4,7 +4,7 @@ import copy
 import html
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -17,8 +17,10 @@ import sqlalchemy as sa
 from ..objectives import registry
 from ..objectives.errors import InputError, require_extra, require_known
 from ..objectives.formatting import listed
-from ..objectives.model import model_from_bytes
-from ..objectives.problem import Problem
+from ..objectives.keywords import for_the_reader
+from ..objectives.model import Predictions
+from ..objectives.problem import Problem, rebuilt
+from ..objectives.scoring.deciding import Decision
 from ..objectives.settings import path_of
 from ..storage import catalogue, leases
 from ..storage.address import locate
@@ -28,6 +30,8 @@ from ..storage.errors import StorageError
 from ..storage.optuna_adapter import studies as optuna_studies
 from ..storage.schema import optuna_storage
 from . import frames, listing
+from .claims import claim_of, model_of
+from .predicting import predicted_parts, require_rows_or_held_out
 from .progress import Progress
 from .resuming import changes_of_identity
 from .run_options import RunOptions, has_budget
@@ -42,6 +46,7 @@ if TYPE_CHECKING:
 
     from ..objectives.explaining.result import Explanation, RowExplanation
     from ..objectives.reading import ColumnPlan, ReadOptions
+    from ..objectives.scoring.result import Score
     from .search.strategy import Strategy
     from .shipping.tracking import Tracked
 
@@ -69,6 +74,14 @@ def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "S
         3
     """
     return Study(name, storage, trust=trust)
+
+
+def _for_the_verdict(costs: Any, min_precision: float | None, max_latency: Any) -> dict[str, Any]:
+    """The settings that those keywords of `resume` change."""
+    changes = {} if max_latency is None else {"max_latency": max_latency}
+    if costs is not None or min_precision is not None:
+        changes |= {"later_costs": costs, "later_min_precision": min_precision}
+    return changes
 
 
 class Study(StoredStudy):
@@ -159,14 +172,32 @@ class Study(StoredStudy):
     def _models(self) -> _Models:
         given = self.verdict.created
         if self._model is None or self._model.verdict != given:
-            stored = model_from_bytes(self.model_bytes(), trust=self._trust)
+            stored = model_of(self, self._trust)
             if self._own_families:
                 stored.own_families.update(self._own_families)
             self._model = _Models(given, stored, copy.copy(stored))
         return self._model
 
+    def model_with_its_rows(self) -> Any:
+        """For `studies.score`: the winner, which knows the rows that it has learnt from."""
+        model = copy.copy(self._models().stored)
+        if claim := claim_of(self):
+            model.take_claim(claim)
+        return model
+
     def predict(
-        self, rows: Any, *, keep: Sequence[str] = (), interval: float | None = None
+        self,
+        rows: Any = None,
+        *,
+        keep: Sequence[str] = (),
+        interval: float | None = None,
+        threshold: float | None = None,
+        top: str | float | None = None,
+        label: Any = None,
+        explain: int | None = None,
+        held_out: bool = False,
+        options: "ReadOptions | None" = None,
+        data: Any = None,
     ) -> "pd.DataFrame":
         """Predict with the winner.
 
@@ -174,19 +205,106 @@ class Study(StoredStudy):
             rows: A file, or data in memory.
             keep: Columns to carry through, such as an id.
             interval: For numbers, add `lower` and `upper`, which hold this share of the true values.
+            threshold: Predict the class `label` where its probability is above this.
+            top: Or for its likeliest rows: a share such as "5%" or 0.05, or a count. For numbers, the
+                largest predictions are `flagged`.
+            label: That class, and the one to explain; of two, by default the positive one.
+            explain: Add so many main reasons for each row, as `reason_1`, `effect_1` and so on.
+            held_out: Instead of `rows`, give the study's own: see `Study.held_out`.
+            options: How to read an ambiguous file.
+            data: The study's data, if `held_out` and `keep` need it and it has moved.
 
         Returns:
             A row for each, in order, with `prediction` and, for classes, `probability_LABEL`.
         """
+        import pandas as pd
+
+        require_rows_or_held_out(rows, held_out, interval, explain)
+        decision = Decision(threshold=threshold, top=top, label=label)
+        keep = [keep] if isinstance(keep, str) else keep
+        if held_out:
+            parts = list(self.held_out_parts(decision, keep, data))
+        else:
+            asked: dict[str, Any] = {
+                "keep": keep,
+                "interval": interval,
+                "explain": explain,
+                "options": options,
+            }
+            parts = list(predicted_parts(self._models().stored, rows, decision, **asked))
+        whole = replace(parts[-1], table=pd.concat([each.table for each in parts])) if parts[1:] else parts[0]
+        return whole.announced()
+
+    @property
+    def held_out(self) -> "pd.DataFrame":
+        """Each training row's prediction by fits that had not seen it, in the data's order.
+
+        The column `held_out` says `fold` or `sealed`. Taking the sealed ones counts as a look at them.
+        """
+        return self.predict(held_out=True)
+
+    def held_out_parts(self, decision: Decision, keep: Sequence[str], data: Any) -> Iterator[Predictions]:
+        """For the command, which prints the notes itself."""
+        from .held_out import held_out_predictions
+
         model = self._models().stored
-        model = model if interval is None else model.with_interval(interval)
-        return model.predictions(rows, keep=keep).announced()
+        table = self._table(data) if keep else None
+        return decision.applied(model, [held_out_predictions(self, model, keep, table)])
+
+    def _table(self, data: Any) -> Problem:
+        """The study's data, for which its contenders need not be at hand."""
+        spec = self.record_with_decisions.spec
+        if spec["kind"] not in registry.EXPLAINERS:
+            raise InputError("Only a table has columns to keep, or to break a score down by.")
+        if self._problem and data is None:
+            return self._problem
+        explainer = registry.load(registry.EXPLAINERS[spec["kind"]])
+        return explainer.read_problem(spec["problem"], self._models().stored, data)
+
+    def score(self, rows: Any, *, against: Sequence[Any] = (), **options: Any) -> "Score":
+        """Score the winner on labelled rows, and test the verdict's claim. Learnt rows are left out.
+
+        Args:
+            rows: A file or a data frame with the target's column; for clips or images, a folder of classes.
+            against: Other studies, their names or exported files, to compare with row by row.
+            options: `by`, `threshold`, `top`, `label` and `options`, as for `studies.score`.
+
+        Returns:
+            The usual `metrics` with their intervals, the `claim`, and any `segments` and `rivals`.
+        """
+        from .scoring import score
+
+        others = against if isinstance(against, list | tuple) else [against]
+        return score([self, *others], rows, **{"storage": self.address, "trust": self._trust} | options)
+
+    @property
+    def plots(self) -> list[str]:
+        """The names that `plot` takes."""
+        return list(self._panels())
+
+    def plot(self, name: str) -> Any:
+        """One of the report's figures, as a Plotly figure. Those of an explanation exist after `explain`.
+
+        Args:
+            name: One of `plots`, or a part of only one of them, such as "roc".
+        """
+        from .report.figures import figure
+
+        return figure(self._panels(), name)
+
+    def _panels(self) -> dict[str, Any]:
+        from .report.figures import drawable
+        from .report.study_page import all_sections
+        from .reporting import read_study_data
+
+        return drawable(all_sections(read_study_data(self)))
 
     def explain(
         self,
         data: Any = None,
         *,
         drop_column: bool = False,
+        fewest: bool = False,
         time: Duration | None = None,
         progress: bool = True,
         started: float | None = None,
@@ -196,6 +314,7 @@ class Study(StoredStudy):
         Args:
             data: The study's data, if it has moved or came from memory.
             drop_column: Also train the winner again without each column.
+            fewest: Also find the smallest set of columns that does as well.
             time: How long it may take.
             progress: False prints nothing.
             started: When `time` began, on the `time.monotonic` clock.
@@ -208,7 +327,7 @@ class Study(StoredStudy):
         request = Explaining(
             self, lambda: self._models().stored, self._problem, data, time, progress, started
         )
-        return request.overall(drop_column=drop_column)
+        return request.overall(drop_column=drop_column, fewest=fewest)
 
     def explain_row(
         self,
@@ -260,7 +379,7 @@ class Study(StoredStudy):
         problem = self.problem(data, progress=False)
         if changes := changes_of_identity(problem, self.record):
             raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
-        scored = exporting.fit_contender(problem, self.history(), contender, self._trust)
+        scored = exporting.fit_contender(problem, self.history(), contender, self._trust, claim_of(self))
         with suppress(StorageError):  # A database that is read-only cannot count it.
             write_once(self.database, catalogue.count_look, self.record.id)
         return scored
@@ -279,7 +398,7 @@ class Study(StoredStudy):
         require_known("format", format, exporting.FORMATS)
         scored = self.scored_model(contender, data=data)
         for note in exporting.write(scored, path, format, [data, *self.own_files]):
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(for_the_reader(note), stacklevel=2)
         return Path(path).expanduser()
 
     def track(self, to: str | None = None, *, experiment: str | None = None) -> "Tracked":
@@ -310,6 +429,7 @@ class Study(StoredStudy):
         *,
         against: Sequence["Study | str"] = (),
         rows: bool = False,
+        by: str | Sequence[str] = (),
         explain: bool = True,
         data: Any = None,
         progress: bool = True,
@@ -320,6 +440,7 @@ class Study(StoredStudy):
             path: NAME.html by default.
             against: Studies of the same problem to compare with this one, or their names in its database.
             rows: Let in raw rows of the data.
+            by: Columns by whose segments to break the held-out score down. That takes the study's data.
             explain: Explain the winner first, if that has not been done and the data is at hand.
             data: The study's data, if it has moved or came from memory.
             progress: False prints nothing.
@@ -329,7 +450,17 @@ class Study(StoredStudy):
         compute = partial(self.explain, data, progress=progress) if explain else None
         given = [against] if isinstance(against, str | Study) else against
         others = [load(each, storage=self.address) if isinstance(each, str) else each for each in given]
-        return write_report([self, *others], path, rows=rows, explain=compute, data=data, progress=progress)
+        if by and others:
+            raise InputError("--by is for the report on one study.")
+        segments = partial(self._segments, [by] if isinstance(by, str) else by, data) if by else list
+        return write_report(
+            [self, *others], path, rows=rows, explain=compute, segments=segments, data=data, progress=progress
+        )
+
+    def _segments(self, by: Sequence[str], data: Any) -> list[Any]:
+        from .held_out import segment_listings
+
+        return segment_listings(self, self._models().stored, by, self._table(data))
 
     def problem(self, data: Any = None, *, progress: bool = True) -> Problem:
         """The problem, read again from its data. `data` names a moved file, or is the DataFrame."""
@@ -347,11 +478,21 @@ class Study(StoredStudy):
         kind = registry.find(registry.PROBLEMS, spec["kind"])
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
-    def resume(self, *, data: Any = None, **options: Unpack[RunOptions]) -> "Study":
+    def resume(
+        self,
+        *,
+        data: Any = None,
+        costs: Any = None,
+        min_precision: float | None = None,
+        max_latency: str | float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> "Study":
         """Go on to a total of `trials`, for `time` or `until_converged`; with none, as the last run did.
 
         Args:
             data: The study's data, if it has moved or came from memory.
+            costs, min_precision, max_latency: As for `objectives.Table`, but only what ships heeds them.
+                With one of these and no budget, there is a new verdict and no new trial.
             options: As for `studies.tune`.
 
         Returns:
@@ -360,11 +501,19 @@ class Study(StoredStudy):
         from .launching import launch
 
         options["started"] = options.get("started") or time.monotonic()
-        if not has_budget(options):
+        afterwards = _for_the_verdict(costs, min_precision, max_latency)
+        if afterwards and not has_budget(options):
+            options["trials"] = max(sum(self.summary()["trials"].values()), 1)
+        elif not has_budget(options):
             budget = self.record.spec["budget"]
             options.update(trials=budget["trials"], time=budget["seconds"], timeout=budget.get("timeout"))
             options["until_converged"] = budget.get("until_converged", False)
         problem = self.problem(data, progress=options.get("progress", True))
+        if unfit := [name for name in afterwards if not hasattr(problem.settings, name)]:
+            raise InputError(
+                f"--{unfit[0].removeprefix('later_').replace('_', '-')} is not for this kind of study."
+            )
+        problem = rebuilt(problem, **afterwards) if afterwards else problem
         kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
         given = kept | {key: value for key, value in options.items() if value is not None}
         self._problem, self._strategy = launch(problem, self.name, self.address, given)
@@ -403,7 +552,7 @@ class Study(StoredStudy):
         return {"name": self.name, "address": address, "_trust": self._trust, **unloaded}
 
     def __repr__(self) -> str:
-        return f"<Study {self.name}: {self.summary()['sentence']}>"
+        return f"<Study {self.name}: {for_the_reader(self.summary()['sentence'])}>"
 
     def _repr_html_(self) -> str:
         return self.verdict._repr_html_() if self.verdicts else f"<p>{html.escape(repr(self))}</p>"

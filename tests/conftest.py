@@ -36,6 +36,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test gets its own working folder, and so its own default database."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BAKEOFF_STORAGE", raising=False)
+    monkeypatch.setattr("bakeoff.objectives.keywords.speaks_of_flags", True)  # Messages as they are written.
     monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / ".cache"))
 
 

@@ -12,7 +12,12 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-EXTRAS = {"commands": ["torch"], "shipping": ["mlflow"], "sound-and-images": ["librosa", "torch"], "pretrained": ["transformers"]}
+EXTRAS = {
+    "commands": ["torch"],
+    "shipping": ["mlflow"],
+    "sound-and-images": ["librosa", "torch"],
+    "pretrained": ["transformers"],
+}
 
 
 def run(*command):

@@ -1,7 +1,8 @@
 """How much a score suffers without a column, with intervals over the scored rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import tee
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..statistics.intervals import Estimate
 from ..statistics.jackknife import leave_out_blocks, margin_of
 from ..statistics.metrics import Metric
 from .batches import Predict, predict_each, with_column
+
+T = TypeVar("T")
 
 _BLOCKS = 60
 _INFLATION, _MANY_VALUES, _MIN_SHARE = 2.0, 20, 0.01
@@ -51,6 +54,27 @@ class PairedScorer:
             return Estimate(value, (-np.inf, np.inf))
         margin = margin_of(without)
         return Estimate(value, (value - margin, value + margin))
+
+
+def smallest_set(best_first: Sequence[T], suffices: Callable[[list[T]], bool | None]) -> tuple[list[T], bool]:
+    """A set that suffices and has no member to spare; and False if `suffices` gave None, for want of time.
+
+    Bisection finds how many of the best are needed. Each of those is then left out in turn, the least first,
+    since two that say the same both rank high.
+    """
+    too_few, enough = 0, len(best_first)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        if (answer := suffices(list(best_first[:middle]))) is None:
+            return list(best_first[:enough]), False
+        too_few, enough = (too_few, middle) if answer else (middle, enough)
+    kept = list(best_first[:enough])
+    for spare in kept[-2::-1]:
+        others = [each for each in kept if each != spare]
+        if (answer := suffices(others)) is None:
+            return kept, False
+        kept = others if answer else kept
+    return kept, True
 
 
 def permutation_importance(

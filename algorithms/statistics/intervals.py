@@ -102,7 +102,7 @@ def _shift(sums: np.ndarray, probability: float, limit: float) -> float:
         if variance <= 0:
             return z - t * d
         skew = 2 * (zzz - 3 * t * zzd + 3 * t * t * zdd - t**3 * ddd) / variance**1.5
-        return z - t * d + math.sqrt(variance) * _standard_gamma_quantile(probability, skew)
+        return z - t * d + math.sqrt(variance) * standard_gamma_quantile(probability, skew)
 
     from scipy import optimize
 
@@ -115,12 +115,12 @@ def _shift(sums: np.ndarray, probability: float, limit: float) -> float:
     return float(optimize.brentq(quantile, start, limit, xtol=abs(start)))  # pyright: ignore[reportArgumentType]
 
 
-def _standard_gamma_quantile(probability: float, skew: float) -> float:
+def standard_gamma_quantile(probability: float, skew: float) -> float:
     from scipy import special
 
     if abs(skew) < 1e-4:
         return float(special.ndtri(probability))
     if skew < 0:
-        return -_standard_gamma_quantile(1 - probability, -skew)
+        return -standard_gamma_quantile(1 - probability, -skew)
     shape = 4 / min(skew, 2) ** 2
     return (float(special.gammaincinv(shape, probability)) - shape) / math.sqrt(shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .metrics import MeanLoss, Metric
 
 _MAX_BLOCKS, _MIN_BLOCKS = 400, 40
 _MAX_WEIGHTS = 2_000_000
+_MAX_ROWS_TO_LEAVE_OUT, _BATCHES = 50_000, 30
 _MAX_EXTREMES, _ROWS_AN_EXTREME = 5, 50
 
 
@@ -71,18 +73,64 @@ def jackknife_scores(
     pseudo_values = _pseudo_values(whole, without)
     unit, estimates = np.unique(units, return_inverse=True)[1], []
     for at, (system, estimate) in enumerate(zip(systems, paired_means(pseudo_values, rng), strict=True)):
-        metric, value = system.metric, float(whole[at])
-        if isinstance(metric, MeanLoss):
-            interval = _of_mean(metric, Scored(y, system.outputs, weights), unit, system.elsewhere)
-        elif metric.scale == "share":
-            interval = _of_share(value, without[:, at], _min_size(metric, y, unit, weights))
-        elif metric.scale == "below_one":  # A correlation is a share, stretched to reach -1.
-            ends = _of_share((value + 1) / 2, (without[:, at] + 1) / 2, _min_size(metric, y, unit, weights))
-            interval = 2 * ends[0] - 1, 2 * ends[1] - 1
-        else:
-            interval = _of_any(pseudo_values[:, at])
+        value = float(whole[at])
+        interval = _interval(system, value, without[:, at], Scored(y, system.outputs, weights), unit)
         estimates.append(replace(estimate, value=value, interval=interval))
     return estimates
+
+
+def separate_scores(
+    systems: Sequence[System], y: np.ndarray, units: np.ndarray, weights: np.ndarray | None = None
+) -> list[tuple[float, Row | None]]:
+    """Each system's score by its own metric, and its interval if it has one. They are not for comparing.
+
+    Of many rows, each block is scored by itself (batch means), so that the time is that of two scores.
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    unit = np.unique(units, return_inverse=True)[1]
+    rng = np.random.default_rng(0)
+    is_large = len(y) > _MAX_ROWS_TO_LEAVE_OUT and unit.max() >= _BATCHES
+
+    @cache
+    def batches() -> list[np.ndarray]:
+        batch = rng.integers(_BATCHES, size=unit.max() + 1, dtype=np.int8)[unit]
+        return [np.flatnonzero(batch == each) for each in range(_BATCHES)]
+
+    @cache
+    def weightings() -> np.ndarray:
+        blocks = int(np.clip(_MAX_WEIGHTS // systems[0].outputs.size, _BATCHES, _MAX_BLOCKS // 4))
+        return leave_out_blocks(unit, blocks, rng)[1:] * weights
+
+    def without_each_block(metric: Metric, outputs: np.ndarray) -> np.ndarray:
+        if is_large:
+            each = np.array([metric(y[rows], outputs[rows], weights[rows]) for rows in batches()])
+            if np.isfinite(each).all():
+                return (each.sum() - each) / (len(each) - 1)
+        return metric.weighted(y, outputs, weightings())
+
+    found = []
+    for system in systems:
+        value, interval = system.metric(y, system.outputs, weights), None
+        if np.isfinite(value) and unit.max() > 0:
+            is_mean = isinstance(system.metric, MeanLoss)
+            without = np.zeros(2) if is_mean else without_each_block(system.metric, system.outputs)
+            if np.isfinite(without).all():
+                interval = _interval(system, value, without, Scored(y, system.outputs, weights), unit)
+        found.append((value, interval))
+    return found
+
+
+def _interval(system: System, value: float, without: np.ndarray, scored: Scored, unit: np.ndarray) -> Row:
+    metric, (y, _, weights) = system.metric, scored
+    assert weights is not None
+    if isinstance(metric, MeanLoss):
+        return _of_mean(metric, scored, unit, system.elsewhere)
+    if metric.scale == "share":
+        return _of_share(value, without, _min_size(metric, y, unit, weights))
+    if metric.scale == "below_one":  # A correlation is a share, stretched to reach -1.
+        low, high = _of_share((value + 1) / 2, (without + 1) / 2, _min_size(metric, y, unit, weights))
+        return 2 * low - 1, 2 * high - 1
+    return _of_any(_pseudo_values(np.array(value), without))
 
 
 def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:

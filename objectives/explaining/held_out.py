@@ -3,10 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ...algorithms.explaining.importance import PairedScorer, changes_per_row, permutation_importance
+from ...algorithms.explaining.importance import (
+    PairedScorer,
+    changes_per_row,
+    permutation_importance,
+    smallest_set,
+)
 from ...algorithms.statistics.intervals import Estimate
 from ...algorithms.statistics.metrics import METRICS
 from .. import timing
@@ -22,6 +28,8 @@ from .pool import Pool, PoolModel
 
 Importances = dict[str, Estimate]
 
+_NEGLIGIBLE, _TOLERABLE = 0.005, 0.02
+"""Of the way to a perfect score: what fewer columns may lose, and what they may if that could be chance."""
 _MIN_TRAINING_ROWS = 1000
 _MIN_ROWS, _MAX_ROWS = 60, 5000
 _MIN_REPEATS, _MAX_REPEATS, _ROWS_TIMES_REPEATS = 3, 30, 10_000
@@ -91,21 +99,57 @@ class HeldOut:
             if (started := time.monotonic()) > said + timing.SECONDS_BETWEEN_LINES:
                 say(f"Training without each column: {len(found):,} of {len(order):,} done")
                 said = started
-            outputs = []
-            for at in self._members:
-                member = self._fit(at, run.threads, without=column)
-                values = self._pool.values(cells, own_columns=member.takes_columns)
-                outputs.append(member.outputs(self._pool.with_constant(values, column), run.threads))
-            found[column] = scorer.importance(scorer.harms(self._predict.blend(np.stack(outputs))))
+            found[column] = self._harm([column], cells, scorer, run.threads)
             seconds = time.monotonic() - started
         method = self._method(scorer, "the model is trained without a column")
         return found, scorer.metric.name, method
 
-    def _fit(self, at: int, threads: int, without: str | None = None) -> Member:
-        """The column `without` is held constant, so that a pipeline that names it still finds it."""
+    def fewest(
+        self, order: Sequence[str], run: Run, say: Callable[[str], None]
+    ) -> tuple[dict[str, Any], bool]:
+        """`Explanation.fewest`, and whether there was time for the whole search. `order` is best first."""
+        cells = self._pool.cells
+        scorer = self._scorer(cells)
+        score = scorer.metric(
+            self._data.target.y[self._rows], scorer.intact, self._data.target.weights_of(self._rows)
+        )
+        room = abs(1 - score if scorer.metric.scale in ("share", "below_one") else score)
+        harms, seconds = {tuple(order): Estimate(0.0, (0.0, 0.0))}, 0.0
+
+        def does_as_well(kept: Sequence[str]) -> bool | None:
+            nonlocal seconds
+            if tuple(kept) not in harms:
+                if seconds > run.seconds_left:
+                    return None
+                started = time.monotonic()
+                say(f"Training on {len(kept):,} of the {len(order):,} columns")
+                without = [name for name in order if name not in kept]
+                harms[tuple(kept)] = self._harm(without, cells, scorer, run.threads)
+                seconds = time.monotonic() - started
+            harm = harms[tuple(kept)]
+            return harm.value <= _NEGLIGIBLE * room or (harm.value <= _TOLERABLE * room and harm.sign <= 0)
+
+        kept, is_done = smallest_set(order, does_as_well)
+        harm = harms[tuple(kept)]
+        found = {"columns": kept, "of": len(order), "metric": scorer.metric.name, "score_with_all": score}
+        return found | {"harm": harm.value, "interval": harm.interval}, is_done
+
+    def _harm(
+        self, without: Sequence[str], cells: np.ndarray, scorer: PairedScorer, threads: int
+    ) -> Estimate:
+        """How much worse the winner scores when it is trained without these columns."""
+        outputs = []
+        for at in self._members:
+            member = self._fit(at, threads, without)
+            values = self._pool.values(cells, own_columns=member.takes_columns)
+            outputs.append(member.outputs(self._pool.with_constant(values, without), threads))
+        return scorer.importance(scorer.harms(self._predict.blend(np.stack(outputs))))
+
+    def _fit(self, at: int, threads: int, without: Sequence[str] = ()) -> Member:
+        """The columns `without` are held constant, so that a pipeline that names them still finds them."""
         member, family = replace(self._model.members[at], effort=1.0), self._families[at]
         features = self._data.features(family, member.params)
-        if without is not None:
+        if without:
             features = replace(features, values=self._pool.with_constant(features.values, without))
         train = self._data.rows(features, self._train).at_most(self._size)
         return refit(family, member, train, self._data.threaded(Run(threads)))

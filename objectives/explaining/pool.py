@@ -79,13 +79,18 @@ class Pool:
             return pd.DataFrame({name: self.frame[name].array.take(rows) for name, rows in taken})
         return self.matrix[cells[:, self.owners], np.arange(len(self.owners))]
 
-    def with_constant(self, values: Any, column: str) -> Any:
-        """Any rows' `values`, encoded or the user's own, with the same cell of `column` in every row."""
+    def with_constant(self, values: Any, columns: Sequence[str]) -> Any:
+        """Any rows' `values`, encoded or the user's own, with the same cell of these columns in every row."""
         if isinstance(values, np.ndarray):
-            return np.where(self.owners == self.names.index(column), 0, values)
+            return np.where(np.isin(self.owners, list(map(self.names.index, columns))), 0, values)
         assert self.frame is not None
-        own = self.frame[column]
-        return values.assign(**{column: own.array.take(np.full(len(values), own.notna().argmax()))})
+        own = {name: self.frame[name] for name in columns}
+        return values.assign(
+            **{
+                name: each.array.take(np.full(len(values), each.notna().argmax()))
+                for name, each in own.items()
+            }
+        )
 
     def by_column(self, by_feature: np.ndarray) -> np.ndarray:
         """Sum the encoded features, along the first axis, to the user's columns."""

@@ -1,13 +1,50 @@
 """Explanations as plain data. An `Explanation` is stored, so its fields only ever grow."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
+from ..display import as_html, listing_of
+from ..findings import Listing
+from ..formatting import number, with_interval
+
 Method = Literal["exact", "chained", "sampled"]
+_MAX_FEATURES = 30
 
 
-@dataclass(frozen=True, kw_only=True)
-class Explanation:
+class _Shown(ABC):
+    """As a table of the user's columns, with remarks and a summary."""
+
+    summary: str
+
+    @abstractmethod
+    def table(self) -> dict[str, dict[str, Any]]: ...
+
+    @abstractmethod
+    def remarks(self) -> list[str]: ...
+
+    def listing(self) -> tuple[Listing, list[str]]:
+        """The table, cut to a screen, and the lines that go below it."""
+        columns = self.table()
+        features = list(next(iter(columns.values())))
+        shown = features[:_MAX_FEATURES]
+        cells = {heading: [column.get(each) for each in shown] for heading, column in columns.items()}
+        more = [f"... and {len(features) - len(shown):,} more columns."] if shown != features else []
+        return listing_of("", {"column": shown} | cells), [*more, *self.remarks()]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        listing, lines = self.listing()
+        return as_html(self.summary, [listing], lines)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Explanation(_Shown):
     """What the winner relies on. It gives no single row away."""
 
     importances: list[dict[str, Any]]
@@ -26,6 +63,8 @@ class Explanation:
     """{feature, values, mean {output: one for each value}}. The value null stands for a gap."""
     drop_column: list[dict[str, Any]] | None = None
     """Like `importances`, for training without the column. None until it is asked for."""
+    fewest: dict[str, Any] | None = None
+    """{columns, of, metric, score_with_all, harm, interval}: the smallest set that does as well, if asked."""
     notes: list[str] = field(default_factory=list)
     findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
     seconds: float = 0.0
@@ -35,9 +74,40 @@ class Explanation:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 
+    def table(self) -> dict[str, dict[str, Any]]:
+        """By heading, the cells by feature. The first has all features, in order."""
 
-@dataclass(frozen=True, kw_only=True)
-class RowExplanation:
+        def written(importances: list[dict[str, Any]]) -> dict[str, str]:
+            return {
+                each["feature"]: with_interval(each["importance"], each["interval"]) for each in importances
+            }
+
+        return {
+            "shuffled (95% interval)": written(self.importances),
+            "dropped (95% interval)": written(self.drop_column or []),
+            "mean |SHAP|": {each["feature"]: number(each["mean_absolute"]) for each in self.shap_importances},
+            "share of gain": {each["feature"]: f"{each['share']:.1%}" for each in self.tree_importances},
+            " ": {each["feature"]: "inflated" for each in self.tree_importances if each["inflated"]},
+        }
+
+    def remarks(self) -> list[str]:
+        lines = [self.method, *self.notes]
+        if self.shap_scale:
+            lines.append(f"SHAP values are on the scale of: {self.shap_scale}.")
+        if any(each["inflated"] for each in self.tree_importances):
+            lines.append("Inflated: the column's many values win it more gain than unseen rows bear out.")
+        if fewest := self.fewest:
+            harm = with_interval(fewest["harm"], fewest["interval"], signed=True)
+            lines.append(
+                f"{len(fewest['columns']):,} of the {fewest['of']:,} columns do as well: {fewest['metric']} "
+                f"worsens by {harm} from {number(fewest['score_with_all'])}. To confirm that on sealed rows, "
+                f"tune a new study with --features {','.join(fewest['columns'])!r}."
+            )
+        return lines
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RowExplanation(_Shown):
     """One prediction: `prediction` is `base_value` plus the sum of `shap`, all on `scale`."""
 
     row: int
@@ -63,6 +133,20 @@ class RowExplanation:
     """As `lime`, but per standard deviation, so that columns can be compared."""
     lime_fit: float | None
     """The weighted R² of LIME's linear model; None where the prediction does not vary."""
-    summary: str
+    summary: str = ""
     notes: list[str] = field(default_factory=list)
     findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+    def table(self) -> dict[str, dict[str, Any]]:
+        """By heading, the cells by feature. The first has all features, in order."""
+        values = {name: "(missing)" if value is None else str(value) for name, value in self.values.items()}
+        columns: dict[str, dict[str, Any]] = {"value": dict.fromkeys(self.shap) | values}
+        effects = {"SHAP": self.shap, "LIME per unit": self.lime, "LIME per std. dev.": self.lime_effects}
+        for heading, own in effects.items():
+            columns[heading] = {name: number(value, signed=True) for name, value in own.items()}
+        return columns
+
+    def remarks(self) -> list[str]:
+        base, total = number(self.base_value), number(self.prediction - self.base_value, signed=True)
+        sums = f"{self.scale}: base value {base}, SHAP values {total}, prediction {number(self.prediction)}."
+        return [sums, *self.notes]

@@ -117,11 +117,15 @@ class TableEncoder:
         return [list(span) for span in itertools.pairwise(ends)]
 
     def batches(
-        self, source: Source, options: ReadOptions | None = None, more: Sequence[Any] = ()
+        self,
+        source: Source,
+        options: ReadOptions | None = None,
+        more: Sequence[Any] = (),
+        may_lack: Sequence[str] = (),
     ) -> Iterator[Sheet]:
         """New rows, a bounded number at a time. `more` names columns to read beside the features."""
         rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), 1000)
-        return read_batches(source, self.plan, (*more, *self.columns), options, rows=rows)
+        return read_batches(source, self.plan, (*more, *self.columns), options, rows=rows, may_lack=may_lack)
 
     def read(self, source: Source, options: ReadOptions | None = None, more: Sequence[Any] = ()) -> Sheet:
         """All of the new rows."""

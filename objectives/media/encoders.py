@@ -75,7 +75,9 @@ class Encoders:
                 raise NotWorthIt(f"To encode these {self.corpus.word}, give the same command more --time.")
             is_dear = allowance.share_of(self.corpus, first) > _TRIFLING_SHARE
             if is_dear and not is_worth_it(self._sizes_of(first)[-1]):
-                raise NotWorthIt("On a sample they gained too little. To race them, give more --time.")
+                cheap = (each for each in best if allowance.share_of(self.corpus, each) <= _TRIFLING_SHARE)
+                if not (first := next(cheap, None)):
+                    raise NotWorthIt("On a sample they gained too little. To race them, give more --time.")
         self.chosen = [first or best[-1]]
         allowance.encode(self.corpus, self.chosen[0])
         for row in others:

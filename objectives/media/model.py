@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from ..errors import InputError
-from ..media_files.folders import Found
+from ..errors import InputError, require_known
+from ..features.labels import LabelIndex
+from ..media_files.folders import Found, digests_of, short_hashes
 from ..model import Predictions
 from ..pretrained.embedder import Embedder, joined
 from ..read_options import ReadOptions
 from ..supervised.member import Member
 from ..supervised.model import SupervisedModel
+from ..supervised.outcomes import Labelled
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Encoder(ABC):
 
     @abstractmethod
     def find(self, source: Any) -> Found: ...
+
+    @abstractmethod
+    def find_labelled(self, source: Any) -> Found: ...
 
     @abstractmethod
     def batches(self, found: Found) -> Iterator[Any]:
@@ -74,16 +79,35 @@ class MediaModel(SupervisedModel):
         if others := [name for name in keep if name != "file"]:
             raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")
         found = self.encoder.find(source)
-        items = self.encoder.items(found) if self.embedders else ()
-        threads = cpu_count() if self.embedders or len(found.names) > 1000 else 1
         done = 0
-        for decoded in self.encoder.batches(found):
-            end = done + len(decoded)
-            outputs = self.answers(Batch(decoded, items[done:end]), threads)
+        for outputs in self._answers_by_batch(found):
+            end = done + len(outputs)
             names = pd.DataFrame({"file": found.names[done:end]}, pd.RangeIndex(done, end))
             part = self.as_predictions(outputs, names)
             yield Predictions(part.table, found.notes, end / len(found.names))
             done = end
+
+    def labelled(self, source: Any, columns: Sequence[str], options: ReadOptions | None) -> Labelled:
+        if columns:
+            raise InputError("--by takes a column, which a folder lacks. Use a table with a column of paths.")
+        found = self.encoder.find_labelled(source)
+        y = LabelIndex(self.classes).find_all(list(found.labels))
+        if (y < 0).any():
+            require_known(
+                "class of this model named", str(found.labels[y.argmin()]), list(map(str, self.classes))
+            )
+        hashes = short_hashes(digests_of(found))
+        is_learnt = np.isin(hashes, () if self.claim.learnt is None else self.claim.learnt)
+        answers = np.vstack(list(self._answers_by_batch(found)))
+        return Labelled(self.outcomes(y, answers, units=hashes), is_learnt, notes=found.notes)
+
+    def _answers_by_batch(self, found: Found) -> Iterator[np.ndarray]:
+        items = self.encoder.items(found) if self.embedders else ()
+        threads = cpu_count() if self.embedders or len(found.names) > 1000 else 1
+        done = 0
+        for decoded in self.encoder.batches(found):
+            yield self.answers(Batch(decoded, items[done : done + len(decoded)]), threads)
+            done += len(decoded)
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None

@@ -17,7 +17,7 @@ from ..families.cnn import CNN
 from ..families.finetune import FineTune
 from ..findings import Listing
 from ..formatting import listed
-from ..media_files.folders import Found, digest_of, in_natural_order, read_each
+from ..media_files.folders import Found, digest_of, digests_of, in_natural_order, short_hashes
 from ..preparation import Preparation
 from ..pretrained.allowance import Allowance
 from ..pretrained.backbone import Backbone, Unreachable
@@ -81,7 +81,7 @@ class Media(Supervised):
         copies = pd.factorize(np.array([digest_of(each).hex() for each in decoded.contents], object))[0]
         if (distinct := copies.max() + 1) < MIN_ROWS:
             raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
-        digests = list(read_each(found, digest_of) if found.arrays is None else map(digest_of, found.arrays))
+        digests = digests_of(found)
         self._plain = with_network(decoded.network)
         self.encoders = self._encoders(Corpus(self.items(found), digests, word))
         if chosen_group := self._chosen_group(found, target, copies):
@@ -102,6 +102,7 @@ class Media(Supervised):
         wanted = self._lineup.contenders(self._plain, rows)
         super().__init__(target, splits, self.settings, self._families(), wanted, features=decoded.features)
         self._cache = FeatureCache(folds=len(splits.folds))
+        self._hashes = short_hashes(digests)
         self._digests = _class_digests(digests, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
         self.warnings = self._data_warnings(target, copies)
@@ -250,6 +251,9 @@ class Media(Supervised):
             return features
         encoder, inputs = self.decoded.encoder, self.decoded.inputs
         return self._cache.get(key, lambda: encoder.encode(inputs, family.name, params, run.check_time))
+
+    def places(self) -> dict[str, Any]:
+        return {"files": self.names, "learnt": self._hashes[self.splits.final]}
 
     def worst_mistakes(self, sealed_outputs: np.ndarray) -> np.ndarray:
         """Places among the sealed rows, those whose own class got the least probability first."""

@@ -126,6 +126,14 @@ def digest_of(content: Path | np.ndarray) -> bytes:
     return hashlib.sha256(content.read_bytes() if isinstance(content, Path) else content.tobytes()).digest()
 
 
+def digests_of(found: Found) -> list[bytes]:
+    return list(read_each(found, digest_of) if found.arrays is None else map(digest_of, found.arrays))
+
+
+def short_hashes(digests: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(each[:8] for each in digests), "<u8")
+
+
 def _fault(name: str, error: Unreadable | OSError) -> str:
     if isinstance(error, OSError):
         return f"{name!r} cannot be opened ({error.strerror or error})"

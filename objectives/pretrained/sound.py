@@ -17,7 +17,7 @@ from .torch_embedder import TorchEmbedder
 
 _WORK = {"openai/whisper-base": 0.009, "openai/whisper-tiny": 0.0045}
 """For a second of sound. Any other backbone is timed before it is relied on."""
-_SHORTEST_WINDOW, _LONGEST_WINDOW = 2, 10
+_WINDOWS = (10, 5, 2)
 _WHISPER_FRAMES_A_SECOND = 50
 _SECONDS_AT_ONCE = 40
 
@@ -112,11 +112,16 @@ class SoundEmbedder(TorchEmbedder):
 
 
 def sound_embedders(sample: Sequence[Any], named: Backbone | None, rate: int) -> list[list[SoundEmbedder]]:
-    """As `image_embedders`. A window holds most clips whole, and some silence, which Whisper is used to."""
+    """As `image_embedders`. A window holds most clips whole. Whisper is used to silence after the sound, so
+    longer windows are better, where there is time for them.
+    """
     usual = float(np.quantile([_seconds(each, rate) for each in sample], 0.9))
-    window = int(np.clip(math.ceil(usual + 1), _SHORTEST_WINDOW, _LONGEST_WINDOW))
-    backbones = [named] if named else [Backbone.pinned(name) for name in _WORK]
-    return [[SoundEmbedder(each, window, rate) for each in backbones]]
+    shortest = int(np.clip(math.ceil(usual + 1), _WINDOWS[-1], _WINDOWS[0]))
+    is_whisper = not named or named.read_config().get("model_type") == "whisper"
+    windows = [*(each for each in _WINDOWS if is_whisper and each > shortest), shortest]
+    first = named or Backbone.pinned("openai/whisper-base")
+    last_resort = [] if named else [SoundEmbedder(Backbone.pinned("openai/whisper-tiny"), shortest, rate)]
+    return [[*(SoundEmbedder(first, each, rate) for each in windows), *last_resort]]
 
 
 def _seconds(item: Path | Clip, rate: int) -> float:

@@ -1,11 +1,15 @@
 """How the winner errs on the sealed rows, as summaries that give no single row away."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ...algorithms.statistics.intervals import wilson_interval
 from ...algorithms.statistics.jackknife import Scored
-from ...algorithms.statistics.metrics import Metric
-from ..findings import Chart, Finding, Heatmap, Series
+from ...algorithms.statistics.metrics import METRICS, Metric
+from ..findings import Chart, Finding, Heatmap, Listing, Series
+from ..formatting import with_interval
 from .target import Target
 
 _CURVE_POINTS = 101
@@ -23,6 +27,18 @@ def diagnostics(sealed: Scored, rule: Metric, target: Target) -> list[Finding]:
     if not rule.positive:  # The curves are those of the second class.
         y, outputs, labels = 1 - y, outputs[:, ::-1], labels[::-1]
     return [confusion, *_roc(y, outputs, weights, labels), _calibration(y, outputs, weights, labels)]
+
+
+def metrics_listing(metrics: Mapping[str, Mapping[str, Any]], own_label: str, evidence: str) -> Listing:
+    rows = [
+        [
+            METRICS[name].label if name in METRICS else own_label,
+            with_interval(each["score"], each["interval"]),
+        ]
+        for name, each in metrics.items()
+    ]
+    note = f"Of the model that ships, on {evidence}."
+    return Listing(title="All metrics", note=note, columns=["metric", "score (95% interval)"], rows=rows)
 
 
 def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
@@ -62,10 +78,13 @@ def _roc(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray, labels: list[s
     cuts = np.append(np.unique([np.quantile(scores[side], shares) for side in (is_hit, ~is_hit)]), np.inf)
     between = (np.histogram(scores[side], cuts, weights=weights[side])[0] for side in (~is_hit, is_hit))
     false, true = ([0.0, *each[::-1].cumsum() / each.sum()] for each in between)
+    area = METRICS["roc_auc"](y, outputs, weights) if is_binary else None
     return [
         Chart(
             title="ROC curve",
-            note=f"For the class {labels[1]}." if is_binary else "Each class against the rest, pooled.",
+            note=f"For the class {labels[1]}; the area is {area:.3f}."
+            if is_binary
+            else "Each class against the rest, pooled.",
             kind="line",
             series=[Series("model", false, true), Series("chance", [0, 1], [0, 1], style="reference")],
             x_label="false positive rate",

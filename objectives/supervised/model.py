@@ -15,8 +15,11 @@ from ..errors import InputError
 from ..model import Model, Predictions
 from ..predictors.base import Stored
 from ..predictors.estimator import Fitted
+from ..read_options import ReadOptions
+from .claim import Claim
 from .forking import usable_threads
 from .member import Member
+from .outcomes import Labelled, Outcomes
 from .spread import Spread
 
 
@@ -36,10 +39,28 @@ class SupervisedModel(Stored, Model):
     spread: Spread | None = field(default=None, kw_only=True)
     own_families: Mapping[str, Any] = field(default_factory=dict, init=False)
     """Those that the user wrote, which no file can hold. A study that has them at hand sets this."""
+    claim: Claim = field(default=Claim(), init=False)
+    """What its study says of it. Whoever opens the model sets this."""
     _level: float | None = field(default=None, init=False)
 
     @abstractmethod
     def values_for(self, member: Member, inputs: Any) -> Any: ...
+
+    def take_claim(self, state: dict[str, Any]) -> None:
+        self.claim = Claim.from_state(state)
+
+    def labelled(self, source: Any, columns: Sequence[str], options: ReadOptions | None) -> Labelled:
+        """Its outcomes on the rows of `source` that have a label, with those `columns` of them."""
+        raise InputError("This model takes a matrix, which holds no labels. Score its predictions yourself.")
+
+    def outcomes(
+        self, y: np.ndarray, answers: np.ndarray, units: Any = None, weights: Any = None
+    ) -> Outcomes:
+        """`answers` are as that method gives them."""
+        units = np.arange(len(y)) if units is None else units
+        if not self.classes:
+            return Outcomes(y, answers[:, :1], None, units, weights)
+        return Outcomes(y.astype(int), answers[:, :-1], answers[:, -1].astype(int), units, weights)
 
     def exposure_of(self, inputs: Any) -> np.ndarray | None:
         """Each row's, over the mean, where the members predict a count at the mean exposure."""

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
+from ...algorithms.statistics.metrics import Metric
 from .. import sources
 from ..contender import Run
 from ..errors import InputError, given_in_python, missing_library, require_known
@@ -24,11 +25,14 @@ from .conformal import with_intervals
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
 from .decisions import with_decisions
-from .diagnostics import diagnostics
+from .diagnostics import diagnostics, metrics_listing
 from .family import Family
+from .held_out import HeldOut
 from .incumbent import Incumbent, with_incumbent
+from .later_rule import as_later_rule, decided_by, later_rule
 from .member import Member
 from .model import SupervisedModel
+from .outcomes import Outcomes
 from .own_family import require_storable
 from .own_metric import OwnFunction
 from .settings import SupervisedSettings
@@ -77,6 +81,7 @@ class Supervised(CrossValidation, Problem):
         self.ensemble = settings.ensemble and not self.scorer_context.reads_estimator
         self.metric, self.metric_label = self.scorer.name, self.scorer.label
         self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
+        self._later_rule, self.settings = later_rule(self.settings, self.scorer, target)
         self._available = available
         self._set_contenders(chosen)
 
@@ -93,7 +98,11 @@ class Supervised(CrossValidation, Problem):
         to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
-        rule = shipped.metric
+        deciding = shipped if self._later_rule is None else decided_by(self._later_rule, shipped)
+        rule = deciding.metric
+        if deciding is not shipped and shipped.metric.takes == "labels":
+            # The score to expect is that of the decisions that ship.
+            shipped = replace(shipped, outputs=np.eye(outputs.shape[1])[rule.decide(outputs)])
         blend = replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs)
         model = self.model(shipment.members, blend)
         judgement = judging.measure(opened, shipment, shipped)
@@ -112,16 +121,47 @@ class Supervised(CrossValidation, Problem):
         if self.incumbent:
             judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
         if self.shape.classes:
-            judgement = with_decisions(judgement, shipped, sealed, opened.target)
+            judgement = with_decisions(judgement, deciding, sealed, opened.target)
         elif self.settings.calibrate and len(held_out) > 1:
             judgement = with_intervals(
                 judgement, model, shipped, held_out, opened, self._available["lightgbm"]
             )
+        judgement = opened._with_outcomes(judgement, HeldOut.of(deciding, held_out, opened), rule)
         if self.known is None:
             return judgement
         return known_groups.with_known_groups(
             judgement, model, shipment.recipe, shipped, self.known, opened, run
         )
+
+    def _with_outcomes(self, judgement: Judgement, held_out: HeldOut, rule: Metric) -> Judgement:
+        """With the other metrics, where the winner fails, and its held-out predictions. It must be opened."""
+        outcomes = held_out.outcomes(self, rule)
+        metrics = outcomes.take(held_out.is_sealed).usual_scores(rule)
+        if own := judgement.shipped:  # Its interval may allow for other periods or groups.
+            others = {name: each for name, each in metrics.items() if name != self.metric}
+            metrics = {self.metric: {"score": own.value, "interval": own.interval}} | others
+        weak, findings = self.failures(held_out.rows, outcomes)
+        return replace(
+            judgement,
+            metrics=metrics,
+            weak_segments=weak,
+            findings=[
+                metrics_listing(metrics, self.metric_label, judgement.evidence),
+                *judgement.findings,
+                *findings,
+            ],
+            held_out=vars(held_out) | self.places(),
+        )
+
+    def failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
+        """`Verdict.weak_segments` of these held-out rows, and findings on where the winner fails."""
+        return [], []
+
+    def places(self) -> dict[str, Any]:
+        """How its rows stand in the user's data: which of those are `labelled`, or their `files`."""
+        return {
+            "labelled": np.ones(len(self.splits.final) if self.splits.has_test else len(self.target.y), bool)
+        }
 
     def opened(self) -> Self:
         """With the labels of the sealed rows. Only a verdict may ask for it."""
@@ -152,7 +192,9 @@ class Supervised(CrossValidation, Problem):
         # `prepare` takes up the stored encoders, without reading the data again.
         own = {key: each for key, each in self.settings.decisions.items() if key == PRETRAINED}
         others = {key: each for key, each in stored["decisions"].items() if key != PRETRAINED}
-        return super()._as_decided({**stored, "decisions": others | own})
+        return super()._as_decided({**stored, "decisions": others | own}) | as_later_rule(
+            self.settings, stored
+        )
 
     def _decide_encoders(self, decision: Any) -> None:
         """None leaves them open."""

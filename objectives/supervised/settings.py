@@ -33,6 +33,13 @@ class SupervisedSettings(Settings):
         Option("Where `costs` came from, which no output may replace.", role="run", in_command=False),
     ] = None
     min_precision: Annotated[float | None, Option("Find the most recall at this precision.", "SHARE")] = None
+    later_costs: Annotated[
+        Any,
+        Option("Decide by these costs, while the search keeps its metric.", role="verdict", in_command=False),
+    ] = None
+    later_min_precision: Annotated[
+        float | None, Option("The same for a least precision.", role="verdict", in_command=False)
+    ] = None
     quantile: Annotated[float | None, Option("What pinball aims at; 0.5.", "SHARE", in_command=False)] = None
     calibrate: Annotated[
         bool, Option("Suit the models' targets, probabilities and thresholds to the metric.")

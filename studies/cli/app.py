@@ -28,6 +28,7 @@ _VERBS = {
     "report": report.report,
     "dashboard": report.dashboard,
     "predict": use.predict,
+    "score": use.score,
     "export": shipping.export,
     "track": shipping.track,
     "explain": explain.explain,

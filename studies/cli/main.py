@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any
 
+from ...objectives import keywords
 from ...objectives.errors import InputError, missing_library
 from ...storage.address import without_password
 from ...storage.errors import StorageError
@@ -60,6 +61,14 @@ def main() -> None:
 
 
 def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
+    before, keywords.speaks_of_flags = keywords.speaks_of_flags, True
+    try:
+        return _run(words, was_stopped)
+    finally:
+        keywords.speaks_of_flags = before
+
+
+def _run(words: Sequence[str], was_stopped: Callable[[], bool]) -> int:
     started = time.monotonic()
     import typer
 

@@ -22,6 +22,7 @@ Storage = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Data = Annotated[str | None, Option(metavar="PATH", help="Where the study's data is now, if it has moved.")]
+By = Annotated[list[str] | None, Option(metavar="A,B", help="Break the score down by these columns.")]
 Trust = Annotated[
     list[str] | None, Option(metavar="CLASS", help="A class of your own that the model may load; repeatable.")
 ]

@@ -9,7 +9,7 @@ from ...objectives.formatting import cell, number
 from .. import terminal
 from ..plain import plain
 from ..verdict.front import aim_names, spread
-from ..verdict.record import leaderboard_columns
+from ..verdict.record import leaderboard_columns, other_findings
 
 if TYPE_CHECKING:
     from ..stored import StoredStudy
@@ -91,7 +91,7 @@ def print_study(study: "StoredStudy", *, as_json: bool, where: Sequence[str] = (
     print_line(f"Trials: {counts}.{evidence}")
     if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
         print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
-    for line in _lessons(shown):
+    for line in [*other_findings(shown), *_lessons(shown)]:
         print_line(line)
     for warning in shown["warnings"]:
         print_line(f"Warning: {warning}")

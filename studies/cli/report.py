@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import AsJson, Data, Output, Storage
+from .options import AsJson, By, Data, Output, Storage, comma_list
 
 
 def report(
@@ -14,6 +14,7 @@ def report(
     ],
     output: Output = None,
     rows: Annotated[bool, Option("--rows", help="Include findings that show rows of your data.")] = False,
+    by: By = None,
     data: Data = None,
     explain: Annotated[bool, Option(help="Explain the winner first, if no explanation is stored.")] = True,
     storage: Storage = None,
@@ -25,7 +26,8 @@ def report(
 
     first, *others = [load(name, storage=storage) for name in dict.fromkeys(names)]
     print_written(
-        first.report(output, against=others, rows=rows, explain=explain, data=data), as_json=as_json
+        first.report(output, against=others, rows=rows, by=comma_list(by) or (), explain=explain, data=data),
+        as_json=as_json,
     )
 
 

@@ -46,14 +46,22 @@ def resume(
     context: typer.Context,
     name: StudyName,
     run: dict[str, Any],
+    costs: Annotated[
+        str | None, Option(metavar="fp=1,fn=50|FILE", help="Decide by these costs from now on.")
+    ] = None,
+    min_precision: Annotated[float | None, Option(metavar="SHARE", help="Or at this precision.")] = None,
+    max_latency: Annotated[
+        str | None, Option(metavar="TIME", help="Ship what predicts a row this fast.")
+    ] = None,
     data: Data = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Continue a study; with no budget, under that of its last run."""
+    """Continue a study; with no budget, under that of its last run, or for new decisions with no search."""
     from .output import print_study
 
-    study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **run)
+    afterwards: dict[str, Any] = {"costs": costs, "min_precision": min_precision, "max_latency": max_latency}
+    study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **afterwards, **run)
     print_study(study, as_json=as_json)
 
 

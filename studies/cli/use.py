@@ -1,21 +1,23 @@
-"""The verb that puts the winner to use: predict."""
+"""The verbs that put the winner to use: predict and score."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ...objectives.errors import InputError
 from ...objectives.read_options import ReadOptions
-from .options import AsJson, Output, Storage, Trust, comma_list, with_options
+from ...objectives.scoring.deciding import Decision
+from .options import AsJson, By, Data, Output, Storage, Trust, comma_list, with_options
 
 
 @with_options("reading", ReadOptions)
+@with_options("deciding", Decision)
 def predict(
     name: Annotated[str, Argument(metavar="NAME", help="A study, or an exported model file.")],
-    file: Annotated[str, Argument(metavar="FILE", help="The new rows, clips or images.")],
+    file: Annotated[str | None, Argument(metavar="[FILE]", help="The new rows, clips or images.")] = None,
     output: Output = None,
     keep: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
@@ -24,22 +26,42 @@ def predict(
         float | None,
         Option(metavar="0.9", help="Add lower and upper, which hold this share of the true values."),
     ] = None,
+    explain: Annotated[int | None, Option(metavar="N", help="Add each row's N main reasons.")] = None,
+    held_out: Annotated[
+        bool,
+        Option("--held-out", help="Instead of FILE: the study's own rows, by fits that had not seen them."),
+    ] = False,
+    *,
+    deciding: dict[str, Any],
+    data: Data = None,
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
-    *,
     reading: dict[str, Any],
 ) -> None:
     """Predict for new rows, in their order, as CSV to a file or to standard output."""
     from ...objectives.reading import write_table
+    from ..claims import is_model_file, open_model
+    from ..predicting import predicted_parts, require_rows_or_held_out
     from .output import print_json_records, print_notes, print_written
 
-    model, rows, notes = _open_model(name, storage, trust or ()), 0, []
-    model = model if interval is None else model.with_interval(interval)
+    require_rows_or_held_out(file, held_out, interval, explain)
+    decision, kept = Decision(**deciding), comma_list(keep) or ()
+    if held_out:
+        from ..study import load
+
+        if is_model_file(name, storage):
+            raise InputError("An exported model has no held-out predictions. Name its study.")
+        parts = load(name, storage=storage, trust=trust or ()).held_out_parts(decision, kept, data)
+    else:
+        model = open_model(name, storage, trust or ())
+        asked: dict[str, Any] = {"keep": kept, "interval": interval, "explain": explain}
+        parts = predicted_parts(model, file, decision, options=ReadOptions(**reading), **asked)
+    rows, notes = 0, []
 
     def tables(show_progress: Callable[[float, int], None]) -> Iterator[Any]:
         nonlocal rows, notes
-        for part in model.stream(file, keep=comma_list(keep) or (), options=ReadOptions(**reading)):
+        for part in parts:
             rows, notes = rows + len(part.table), part.notes
             show_progress(part.progress, rows)
             yield part.table
@@ -54,17 +76,37 @@ def predict(
         print_written(output, as_json=as_json, rows=rows, notes=notes)
 
 
-def _open_model(name: str, storage: str | None, trust: Sequence[str]) -> Any:
-    """An exported file opens without the database and its libraries."""
-    from ...objectives.model import load_model, model_from_bytes
+@with_options("reading", ReadOptions)
+@with_options("deciding", Decision)
+def score(
+    names: Annotated[
+        list[str],
+        Argument(metavar="NAME...", help="A study or an exported model file; several are compared."),
+    ],
+    file: Annotated[str, Argument(metavar="FILE", help="Rows with the target, or a folder of classes.")],
+    by: By = None,
+    *,
+    deciding: dict[str, Any],
+    trust: Trust = None,
+    storage: Storage = None,
+    as_json: AsJson = False,
+    reading: dict[str, Any],
+) -> None:
+    """Score a model on labelled rows by all the usual metrics, and test its verdict's claim."""
+    from .. import scoring
+    from .output import print_json, print_line, print_notes, print_table
 
-    if name.endswith(".bakeoff") and Path(name).is_file():
-        return load_model(name, trust=trust)
-    from ..stored import StoredStudy, names
-
-    if (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage):
-        return load_model(name, trust=trust)
-    return model_from_bytes(StoredStudy(name, storage).model_bytes(), trust=trust)
+    where: dict[str, Any] = {"options": ReadOptions(**reading), "storage": storage, "trust": trust or ()}
+    found = scoring.score(names, file, by=comma_list(by) or (), **where, **deciding)
+    print_notes(found.notes)
+    if as_json:
+        return print_json(found.summary())
+    for listing in found.listings():
+        print_table(listing.columns, listing.rows)
+        print_line()
+    if found.positive is not None:
+        print_line(f"Precision, recall, F1 and any flag rate are of the class {found.positive}.")
+    return print_line(f"{found.sentence}.", bold=True)
 
 
 @contextmanager

@@ -10,22 +10,20 @@ from urllib.parse import parse_qs
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ...objectives.errors import InputError
+from ...storage import leases
 from ...storage.catalogue import Record
 from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.schema import optuna_storage
 from .. import listing
-from ..report.answers import headline
-from ..report.page import render
-from ..report.study_data import StudyData, aims_of
+from ..report.study_data import aims_of
 from ..report.study_page import study_page
-from ..report.tables import Leaderboard
 from ..reporting import read_study_data
 from ..stored import StoredStudy
-from ..verdict.record import blend_members
 from . import corrections, trial_page
 from .guard import READ_ONLY
+from .home import home_page
 
 
 class Application:
@@ -59,7 +57,7 @@ class Application:
 
     def _own_page(self, path: str, query: dict[str, list[str]]) -> tuple[str, str] | None:
         if path == "/":
-            return "text/html", self._home_page()
+            return "text/html", home_page(self._database, self._mode)
         if path == "/report":
             study = StoredStudy(query.get("study", [""])[0], self._database.address)
             return "text/html", study_page(read_study_data(study))
@@ -69,16 +67,6 @@ class Application:
         if path == corrections.NOTICE_PATH:
             return "text/javascript", (resources.files(__package__ or "") / "notice.js").read_text("utf-8")
         return None
-
-    def _home_page(self) -> str:
-        """Every study with its state and its leader: running ones first, then the newest."""
-        studies = self._database.read(
-            lambda tx: [(listing.summary(tx, each, is_brief=True), each) for each in listing.records(tx)]
-        )
-        studies.sort(key=lambda each: (each[0]["state"] == "running", each[1].spec.get("created") or ""))
-        cards = [(summary, _card(summary, record)) for summary, record in reversed(studies)]
-        title = str(self._database.address).partition("?")[0]
-        return render("home.html", [], is_live=True, title=title, mode=self._mode, cards=cards)
 
     def _optunas_page(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"].startswith("/api/"):
@@ -108,7 +96,8 @@ class Application:
             owners = [each for each in self._records.values() if int(study[1]) in each.optuna_ids.values()]
             names = [aim.label for record in owners[:1] for aim in aims_of(record.spec)]
             notes = self._notes(owners[0], int(study[1])) if owners else {}
-            return partial(corrections.with_our_additions, names=names, notes=notes)
+            killed = self._database.read(leases.interrupted_trials, owners[0].id) if owners else []
+            return partial(corrections.with_our_additions, names=names, notes=notes, killed=killed)
         if path.startswith("/csv/"):
             return corrections.without_formulas
         return corrections.with_true_contour if path == "/static/bundle.js" else None
@@ -126,14 +115,3 @@ def _in_a_sandbox(
     """An artifact may be a page with scripts, and optuna-dashboard lets any site read it."""
     kept = [header for header in headers if header[0].lower() != "access-control-allow-origin"]
     return start_response(status, [*kept, ("Content-Security-Policy", "sandbox")], *more)
-
-
-def _card(summary: dict[str, Any], record: Record) -> dict[str, Any]:
-    study = StudyData(summary=summary, spec=record.spec)
-    return {
-        "headline": headline(study),
-        "aim": study.aims[0],
-        "board": Leaderboard(summary["contenders"], study.palette, study.baseline),
-        "members": study.leader and blend_members(study.leader["name"], study.leader["params"], study.trials),
-        "links": {name: f"/dashboard/studies/{study_id}" for name, study_id in record.optuna_ids.items()},
-    }

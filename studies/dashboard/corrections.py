@@ -4,7 +4,7 @@ import html
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 NOTICE_PATH = "/notice.js"
 _BAR = """<div id="bakeoff-bar" style="position: fixed; inset: auto 0 0; z-index: 2000; padding: 6px 16px;
@@ -25,12 +25,19 @@ def with_true_contour(script: bytes) -> bytes:
     return _TRIALS_OF_THE_CONTOUR.sub(rb'.trials.filter(t=>"Complete"===t.state)', script)
 
 
-def with_our_additions(study: bytes, names: Sequence[str], notes: Mapping[int, str]) -> bytes:
-    """The aims' names, a value for each pruned trial, without which no plot shows it, and trials' notes."""
+def with_our_additions(
+    study: bytes, names: Sequence[str], notes: Mapping[int, str], killed: Collection[int] = ()
+) -> bytes:
+    """The aims' names, a value for each pruned trial, without which no plot shows it, and trials' notes.
+
+    `killed` are the ids of trials whose worker has died. They are not running, and a resume runs them again.
+    """
     content = json.loads(study)
     if names:
         content.setdefault("objective_names", names)
     for trial in content["trials"]:
+        if trial["state"] == "Running" and trial["trial_id"] in killed:
+            trial["state"] = "Waiting"
         steps = [step["value"] for step in trial["intermediate_values"] if isinstance(step["value"], float)]
         if trial["state"] == "Pruned" and steps:
             trial.setdefault("values", steps[-1:])

@@ -27,9 +27,15 @@ class Palette(dict[str, str]):
         self.update({baseline: GREY} if baseline else {})
         self.symbols = dict(zip(rivals, cycle(_SYMBOLS)))
         """Shapes tell contenders apart where colours cannot, as in grey print."""
+        self.series: dict[str, str] = {}
 
     def __missing__(self, name: str) -> str:
         return INK
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Series of these names, such as classes, keep one colour in all plots."""
+        new = [name for name in dict.fromkeys(names) if name not in self]
+        self.series.update(zip(new, islice(cycle(_COLOURS), len(self.symbols), None), strict=False))
 
     def for_series(self, names: Sequence[str]) -> dict[str, str]:
         """Contenders keep their colours; other series of one plot take those that no contender has first."""
@@ -37,7 +43,9 @@ class Palette(dict[str, str]):
         others = [name for name in colours if name not in self]
         if list(colours.values()).count(INK) > 1:
             colours.update(zip(others, islice(cycle(_COLOURS), len(self.symbols), None), strict=False))
-        return colours
+        reserved = {name: self.series[name] for name in others if name in self.series}
+        is_clear = len(reserved) == len(others) == len(set(reserved.values()))
+        return colours | reserved if is_clear else colours
 
 
 def shades(names: Sequence[str]) -> dict[str, str]:

@@ -77,12 +77,15 @@ def _contender_section(study: StudyData, name: str, judged_params: dict[str, Any
         list(filter(is_scored, trials)),
         [each for each in trials if is_cheap(each) and not plan_of(each).rung],
     )
-    if not (tuned := [trial for trial in scored if trial.params]):
+    # On a large table or a short budget, even the winner may have had only trials on samples.
+    is_judged = judged_params is not None
+    samples = [each for each in trials if is_cheap(each)] if is_judged and not scored else []
+    if not (tuned := [trial for trial in scored or samples if trial.params]):
         return section
     # The verdict's choice need not have the best search score: it may be older, or checked for luck.
     judged = [trial for trial in tuned if plain(trial.params) == judged_params]
     unscored = [trial for trial in trials if not is_scored(trial) and not plan_of(trial).is_screen]
-    if is_screened := len(cheap) > len(scored):
+    if is_screened := len(cheap) > len(scored) or not scored:
         scored, unscored = cheap, []
     parameters = Parameters(trials, [aim.sign for aim in study.aims])
     for aim in study.aims:

@@ -1,5 +1,6 @@
 """Draw findings, which come as the plain data of the classes in `objectives.findings`."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
 from typing import Any
@@ -31,6 +32,15 @@ def findings_page(title: str, summary: str, findings: Sequence[Any], *, rows: bo
 def sections_of(findings: Iterable[Finding], palette: Palette, *, rows: bool) -> list[Section]:
     """Sections in the order of their first finding. `rows` lets in findings that show the user's rows."""
     panels: dict[str, list[Panel]] = {}
+    findings = list(findings)
+    names = [
+        [each["name"] for each in finding.get("series", ()) if each["style"] == "plain"]
+        for finding in findings
+    ]
+    plots_of = Counter(name for own in names for name in set(own))
+    palette.reserve(
+        name for own in names if own[1:] and any(plots_of[each] > 1 for each in own) for name in own
+    )
     for finding in findings:
         if rows or not finding["raw_rows"]:
             panels.setdefault(finding["section"], []).append(draw(finding, palette))

@@ -86,6 +86,12 @@ class StudyData:
         best = min(scored, key=lambda row: self.aims[0].sign * row["search_score"], default=None)
         return self.rows.get(self.summary["winner"], best)
 
+    @property
+    def target(self) -> str:
+        """What it predicts, if it is of a table."""
+        name, positive = self.spec["problem"].get("target"), self.summary["positive"]
+        return "" if not isinstance(name, str) else name if positive is None else f"{name} = {positive}"
+
     def command(self, verb: str, *words: str) -> str:
         storage = ["--storage", self.storage] if self.storage else []
         return shlex.join(["bakeoff", verb, self.name, *words, *storage])

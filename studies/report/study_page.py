@@ -29,21 +29,14 @@ _MAX_PARETO_PLOTS, _MAX_PARETO_POINTS, _MAX_PARETO_ROWS = 6, 1500, 10
 
 
 def study_page(study: StudyData, *, rows: bool = False) -> str:
-    findings = [*study.findings, *(study.explanation.findings if study.explanation else ())]
-    is_race = len(study.rows) > 1 or study.summary["score"] is not None
-    search, contenders = Section("The search", search_panels(study)), contender_sections(study)
-    sections = [
-        Section("The trade-off", _trade_off(study)),
-        Section("The comparison", [*_differences(study), *_speeds(study)]),
-        *sections_of(findings, study.palette, rows=rows),
-        *([search, *contenders] if is_race else [*contenders, search]),
-        Section("How to reproduce it" if study.can_resume else "Notes", list(_provenance(study))),
-    ]
+    findings, is_race = _findings(study), _is_race(study)
+    sections = _sections(study, rows=rows)
     return render(
         "study.html",
         sections,
         title=study.name,
         study=study.summary,
+        target=study.target,
         headline=headline(study),
         sentence=as_sentence(study),
         answers=answers(study),
@@ -52,6 +45,34 @@ def study_page(study: StudyData, *, rows: bool = False) -> str:
         features=_top_features(study),
         left_out=0 if rows else sum(finding["raw_rows"] for finding in findings),
     )
+
+
+def all_sections(study: StudyData) -> list[Section]:
+    """With the first screen's plots as one more."""
+    board = Leaderboard(study.summary["contenders"], study.palette, study.baseline)
+    marks = {row["name"]: row["marks"] for row in board.rows if row["marks"]}
+    first = [strips("Contenders", marks, study.aims[0].label, from_zero=False)] if _is_race(study) else []
+    return [Section("", [*first, *filter(None, [_top_features(study)])]), *_sections(study, rows=True)]
+
+
+def _findings(study: StudyData) -> list[dict[str, Any]]:
+    return [*study.findings, *(study.explanation.findings if study.explanation else ())]
+
+
+def _is_race(study: StudyData) -> bool:
+    """With several aims, no one score ranks the contenders."""
+    return not study.aims[1:] and (len(study.rows) > 1 or study.summary["score"] is not None)
+
+
+def _sections(study: StudyData, *, rows: bool) -> list[Section]:
+    search, contenders = Section("The search", search_panels(study)), contender_sections(study)
+    return [
+        Section("The trade-off", _trade_off(study)),
+        Section("The comparison", [*_differences(study), *_speeds(study)]),
+        *sections_of(_findings(study), study.palette, rows=rows),
+        *([search, *contenders] if _is_race(study) else [*contenders, search]),
+        Section("How to reproduce it" if study.can_resume else "Notes", list(_provenance(study))),
+    ]
 
 
 def _top_features(study: StudyData) -> Panel | None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...objectives.errors import InputError, require_extra, require_known
-from ...objectives.model import export_notes_of, model_from_bytes
+from ...objectives.model import export_notes_of, model_from_bytes, with_claim
 from ...objectives.output import checked_output, write_file
+from ..claims import claim_of
 from ..stored import StoredStudy
 from . import native
 
@@ -36,12 +37,19 @@ class ScoredModel:
 
 
 def winner_of(study: StoredStudy, trust: Sequence[str]) -> ScoredModel:
-    verdict = study.verdict
-    return ScoredModel(str(verdict.winner), verdict.score, verdict.interval, study.model_bytes(), trust)
+    verdict, packed = study.verdict, study.model_bytes()
+    if claim := claim_of(study):
+        packed = with_claim(packed, claim)
+    return ScoredModel(str(verdict.winner), verdict.score, verdict.interval, packed, trust)
 
 
-def fit_contender(problem: "Problem", history: "History", name: str, trust: Sequence[str]) -> ScoredModel:
-    """Trained and scored as if it had won. No clock is read, so each call gives the same model."""
+def fit_contender(
+    problem: "Problem", history: "History", name: str, trust: Sequence[str], claim: dict[str, Any] | None
+) -> ScoredModel:
+    """Trained and scored as if it had won. No clock is read, so each call gives the same model.
+
+    `claim` is the winner's.
+    """
     from ...objectives.contender import Run
     from ...objectives.supervised.problem import Supervised
     from ..workers.cores import core_count
@@ -59,6 +67,9 @@ def fit_contender(problem: "Problem", history: "History", name: str, trust: Sequ
         raise InputError(f"The contender {name!r} has no model of its own to export.")
     score = judgement.shipped or judgement.results[name].sealed
     packed = judgement.model.to_bytes()
+    if claim:
+        own = {"score": score and score.value, "interval": score and score.interval}
+        packed = with_claim(packed, claim | own)
     return ScoredModel(name, score and score.value, score and score.interval, packed, trust)
 
 

@@ -26,7 +26,7 @@ from ..workers.cores import core_count
 from .annotations import annotate
 from .lessons import with_lessons
 from .observed import observed_verdict
-from .record import FINDINGS, MODEL, OF_THE_VERDICT, PSEUDO_VALUES, Verdict
+from .record import FINDINGS, HELD_OUT, MODEL, OF_THE_VERDICT, PSEUDO_VALUES, Verdict
 from .standings import verdict_of
 
 
@@ -99,6 +99,8 @@ def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verd
     model = {MODEL: judgement.model.to_bytes()} if judgement.model else {}
     findings = {FINDINGS: bundle.pack(plain(judgement.findings))}
     parts = {PSEUDO_VALUES: bundle.pack(dict(judgement.pseudo_values))}
+    if judgement.held_out:
+        parts[HELD_OUT] = bundle.pack(dict(judgement.held_out), compress=False)
     return verdict_of(problem, judgement, history), findings | model | parts
 
 

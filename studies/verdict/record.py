@@ -1,11 +1,12 @@
 """A verdict as it is stored and shown."""
 
-import html
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from ...objectives.formatting import cell, duration, number, with_interval
+from ...objectives.display import as_html, listing_of
+from ...objectives.formatting import cell, duration, listed, number, with_interval
+from ...objectives.keywords import for_the_reader
 from ..plain import plain
 from . import closeness
 
@@ -14,7 +15,10 @@ OF_THE_VERDICT = "verdict/"
 """Artifacts under this prefix belong to the latest verdict, and go when another is given."""
 MODEL = OF_THE_VERDICT + "model"
 FINDINGS = OF_THE_VERDICT + "findings"
+HELD_OUT = OF_THE_VERDICT + "held-out"
 PSEUDO_VALUES = OF_THE_VERDICT + "pseudo-values"
+_MAIN_METRICS = {"roc_auc": "ROC AUC", "accuracy": "accuracy", "f1": "F1", "log_loss": "log loss"}
+_MAIN_METRICS |= {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "cost": "mean cost"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +77,10 @@ class Verdict:
     score: float | None = None
     """Of the shipped model. The contenders' scores are of fits that can be compared, and may lag it."""
     interval: Interval | None = None
+    metrics: dict[str, dict[str, Any]] | None = None
+    """Of labelled rows: the usual metrics on the sealed ones, by name, each with `score` and `interval`."""
+    weak_segments: list[dict[str, Any]] = field(default_factory=list)
+    """Of a table: {column, segment, rows, loss, loss_elsewhere}, where it errs more than chance explains."""
     split: dict[str, Any] | None = None
     """A table's rows were sealed `by` time, group, test or random, on `columns`; `is_chosen` by the data."""
     known_groups: dict[str, Any] | None = None
@@ -132,16 +140,29 @@ class Verdict:
         return self.undecided if key == "undecided" else vars(self)[key]
 
     def __str__(self) -> str:
-        return self.sentence
+        return for_the_reader(self.sentence)
 
     def __repr__(self) -> str:
-        return f"<Verdict: {self.sentence}>"
+        return f"<Verdict: {self}>"
 
     def _repr_html_(self) -> str:
-        columns = {name: cells for name, cells in leaderboard_columns(plain(self)).items() if any(cells)}
-        body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in zip(*columns.values(), strict=True))
-        table = f"<table><thead><tr>{_tagged('th', columns)}</tr></thead><tbody>{body}</tbody></table>"
-        return f"<p>{_tagged('b', [self.sentence])}</p>{table}<ul>{_tagged('li', self.warnings)}</ul>"
+        shown = plain(self)
+        listings = [listing_of("Contenders", leaderboard_columns(shown))]
+        return as_html(self.sentence, listings, [*other_findings(shown), *self.warnings])
+
+
+def other_findings(verdict: dict[str, Any]) -> list[str]:
+    """Of a verdict as JSON: a line of its main other metrics, and one of its weak segments."""
+    metrics = verdict["metrics"] or {}
+    others = [
+        f"{label} {number(metrics[name]['score'], metrics[name]['interval'])}"
+        for name, label in _MAIN_METRICS.items()
+        if name in metrics and name != verdict["metric"]
+    ]
+    lines = [f"The shipped model also has {listed(others)}."] if others else []
+    if weak := [f"{each['column']} is {each['segment']}" for each in verdict["weak_segments"][:3]]:
+        lines.append(f"It errs more than elsewhere where {'; where '.join(weak)}.")
+    return lines
 
 
 def leaderboard_columns(verdict: dict[str, Any]) -> dict[str, list[str]]:
@@ -163,7 +184,3 @@ def leaderboard_columns(verdict: dict[str, Any]) -> dict[str, list[str]]:
         "trials": [cell(row["trials"] or None) for row in rows],
         "1k rows": [duration(row["predict_seconds"]) for row in rows],
     }
-
-
-def _tagged(tag: str, texts: Iterable[str]) -> str:
-    return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)

@@ -36,6 +36,8 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         search_score=winner.search_score,
         score=shipped and shipped.value,
         interval=shipped and shipped.interval,
+        metrics=judgement.metrics and dict(judgement.metrics),
+        weak_segments=list(map(dict, judgement.weak_segments)),
         split=problem.split,
         known_groups=known and {"score": known.value, "interval": known.interval},
         blending_gain=blending_gain,
@@ -52,7 +54,7 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         final_gain=judgement.final_gain,
         warnings=warnings,
     )
-    return replace(verdict, sentence="; ".join([sentence(problem, verdict), *judgement.remarks]))
+    return replace(verdict, sentence=sentence(problem, verdict, judgement.remarks))
 
 
 def _standings(judgement: Judgement, trial_counts: dict[str, int], sign: int) -> list[Standing]:

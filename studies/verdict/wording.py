@@ -1,5 +1,7 @@
 """The verdict in one plain sentence."""
 
+from collections.abc import Sequence
+
 from ...objectives.formatting import counted, listed, number, with_interval
 from ...objectives.problem import Problem
 from .closeness import most_lost
@@ -10,7 +12,14 @@ _TIMES_CHEAPER = 10
 _ROUNDING = 1e-6
 
 
-def sentence(problem: Problem, verdict: Verdict) -> str:
+def sentence(problem: Problem, verdict: Verdict, remarks: Sequence[str] = ()) -> str:
+    """`remarks` are about the winner, so any word on a cheaper rival comes after them."""
+    has_a_winner = verdict.contenders[0].score is not None and not verdict.too_thin
+    cheaper = _cheaper_tie(verdict) if has_a_winner and not _nothing_beat_the_baseline(verdict) else ""
+    return "; ".join(filter(None, [_on_the_winner(problem, verdict), *remarks, cheaper]))
+
+
+def _on_the_winner(problem: Problem, verdict: Verdict) -> str:
     winner, label = verdict.contenders[0], verdict.metric_label
     doubt = f"not enough evidence: {verdict.too_thin}"
     if winner.score is None:
@@ -29,7 +38,7 @@ def sentence(problem: Problem, verdict: Verdict) -> str:
     clauses = [_outcome(verdict), expectation, _gain(winner, problem.untuned)]
     if (interval := verdict.blending_gain_interval) and interval[0] > 0:
         clauses.append(f"blending gained {with_interval(verdict.blending_gain, interval)}")
-    return "; ".join(filter(None, [*clauses, _cheaper_tie(verdict)]))
+    return "; ".join(filter(None, clauses))
 
 
 def _nothing_beat_the_baseline(verdict: Verdict) -> bool:

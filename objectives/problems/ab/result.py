@@ -8,6 +8,7 @@ import numpy as np
 
 from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
+from ...display import as_html
 from ...findings import Chart, Finding, Listing, Series
 from ...formatting import number, with_interval
 
@@ -37,7 +38,7 @@ class Assignment:
     uneven: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ABTest:
     """What `ab_test` found. `winner` is None unless one arm is best with probability 95% or more."""
 
@@ -122,6 +123,12 @@ class ABTest:
 
     def __str__(self) -> str:
         return self.sentence
+
+    def __repr__(self) -> str:
+        return f"<ABTest: {self.sentence}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self.sentence, [self.listing()], [*self.checks, *self.notes, *self.warnings])
 
     def _loss(self, arm: Arm) -> str:
         """A leader's loss is often far below the intervals' precision, and is never exactly nothing."""

@@ -16,7 +16,7 @@ from ....algorithms.learning import spectra
 from ...errors import require_extra
 from ...media.model import Encoder, MediaModel
 from ...media_files.clips import CLIPS, Clip, read_clip
-from ...media_files.folders import Found, find_files, read_each
+from ...media_files.folders import Found, find_classes, find_files, read_each
 
 _SAMPLES_A_BATCH = 20_000_000
 _CLIPS_A_BATCH = 2000
@@ -30,6 +30,9 @@ class ClipEncoder(Encoder):
 
     def find(self, source: Any) -> Found:
         return find_files(source, CLIPS)
+
+    def find_labelled(self, source: Any) -> Found:
+        return find_classes(source, CLIPS)
 
     def batches(self, found: Found) -> Iterator[list[Clip]]:
         batch, samples, narrow, silent = [], 0, 0, 0

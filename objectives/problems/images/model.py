@@ -1,21 +1,37 @@
 """From images to what a family learns on, at the size, colours and scale of the study."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from ...errors import InputError
 from ...media.model import Encoder, MediaModel
-from ...media_files.folders import Found, find_files, read_each
+from ...media_files.folders import MAX_FILES, Found, find_classes, find_files, read_each
 from ...media_files.images import IMAGES, read_image
 from ...media_files.pixels import PixelFormat, has_colour, to_grey
 from ...pretrained.images import ImageArrays
+from ...settings import path_of
 from . import arrays
 from .flattening import flattened
 
 _IMAGES_A_BATCH = 500
+
+
+def find_labelled(data: Any) -> Found:
+    """In a folder of classes, an .npz file, or a pair of arrays."""
+    is_npz = arrays.is_npz(data)
+    if path_of(data) and not is_npz:
+        return find_classes(data, IMAGES)
+    if not (is_npz or (isinstance(data, tuple | list) and len(data) == 2)):
+        raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
+    found = arrays.find_images(data if is_npz else data[0])
+    if (count := len(found.names)) > MAX_FILES:
+        raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
+    labels = arrays.read_npz(str(data), "labels") if is_npz else data[1]
+    return replace(found, labels=arrays.as_labels(labels, count))
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,9 @@ class ImageEncoder(PixelFormat, Encoder):
     def find(self, source: Any) -> Found:
         is_array = arrays.is_npz(source) or arrays.is_in_memory(source)
         return arrays.find_images(source) if is_array else find_files(source, IMAGES)
+
+    def find_labelled(self, source: Any) -> Found:
+        return find_labelled(source)
 
     def pictures(self, found: Found) -> Iterator[np.ndarray]:
         if found.arrays is None:

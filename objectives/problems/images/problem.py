@@ -13,21 +13,20 @@ from ...families.finetune import FineTune
 from ...findings import Finding
 from ...media.encoders import Options
 from ...media.problem import Decoded, Media
-from ...media_files.folders import MAX_FILES, Found, find_classes, read_each
+from ...media_files.folders import Found, read_each
 from ...media_files.images import IMAGES, depth_of_files, read_header
 from ...media_files.pixels import BYTES, Size, depth_of, has_colour
 from ...pretrained.backbone import Backbone
 from ...pretrained.images import ImageEmbedder, image_embedders
 from ...problem import Costs
-from ...settings import path_of, takes
+from ...settings import takes
 from ...space import Choice, Params, Space
 from ...supervised.family import Family
 from ...supervised.model import SupervisedModel
 from ...timing import PIXELS_A_MINUTE
-from . import arrays
 from .findings import mistaken_images, saliency_maps
 from .flattening import shrunk_size
-from .model import ImageEncoder, ImageModel
+from .model import ImageEncoder, ImageModel, find_labelled
 from .settings import ImagesSettings
 
 MAX_VALUES = 400_000_000
@@ -54,18 +53,10 @@ class Images(Media):
         super().__init__(settings.data, settings, usual=["cnn", "mlp", "svm"])
 
     def find(self) -> Found:
-        data, is_npz = self.settings.data, arrays.is_npz(self.settings.data)
-        if path_of(data) and not is_npz:
-            return find_classes(data, IMAGES)
-        if self.settings.group is not None:
+        found = find_labelled(self.settings.data)
+        if found.arrays is not None and self.settings.group is not None:
             raise InputError("--group looks at the names of files, which arrays lack. Use a folder.")
-        if not (is_npz or (isinstance(data, tuple | list) and len(data) == 2)):
-            raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
-        found = arrays.find_images(data if is_npz else data[0])
-        if (count := len(found.names)) > MAX_FILES:
-            raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
-        labels = arrays.read_npz(str(data), "labels") if is_npz else data[1]
-        return replace(found, labels=arrays.as_labels(labels, count))
+        return found
 
     def decode(self, found: Found) -> Decoded:
         encoder, count = self._encoder(found), len(found.names)

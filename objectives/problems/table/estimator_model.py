@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...model import Predictions
 from ...predictors.estimator import Fitted
 from ...settings import path_of
+from ...supervised.claim import Claim
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel, class_array
 from ...supervised.rows import Features, Rows, Shape
@@ -116,6 +117,7 @@ class EstimatorModel(SupervisedModel):
         rows = (Rows(each, kept, labels, self.shape, weights) for each in features)
         self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
         self.spread = None  # It holds the errors of the former fits.
+        self.claim = Claim(positive=self.claim.positive)
         return self
 
     def family_of(self, member: Member, own: Mapping[str, Any] | None = None) -> Any:

@@ -108,6 +108,13 @@ class TableExplainer:
             ranked.notes.append(f"There was no time to train without {listed(left)}; give more with --time.")
         return ranked
 
+    def fewest(self, searches: Sequence[ContenderTrials], order: Sequence[str], run: Run) -> Explanation:
+        used = self.model.columns if self._has_pipeline else self.model.encoder.columns
+        held_out = self._held_out(searches, run.share(0.1))
+        found, is_done = held_out.fewest([name for name in order if name in used], run, self.say)
+        notes = [] if is_done else ["There was no time to try still fewer columns; give more with --time."]
+        return Explanation(importances=[], fewest=found, notes=notes)
+
     def row(self, number: int | None, run: Run, *, rows: Any, options: Any, label: Any) -> RowExplanation:
         if label is not None and not self.model.classes:
             raise InputError(f"{self.problem.target.name!r} holds numbers, so there is no class {label!r}.")

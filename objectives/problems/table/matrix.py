@@ -31,6 +31,7 @@ from .target import read_labels
 _FOR_TABLES_ONLY = (
     "types",
     "drop",
+    "features",
     "text",
     "backbone",
     "categories",
@@ -59,6 +60,7 @@ class Matrix(Supervised):
         sheet = read_sheet(named.data)
         target, labelled, self._classes, notes, _ = read_labels(sheet, named)
         kept, self._features = np.flatnonzero(labelled), Features(values, [])
+        self._labelled = labelled
         if not labelled.all():
             self._features.values = values = self._features.take(kept)
         self._features.levels = [0] * values.shape[1]
@@ -91,6 +93,9 @@ class Matrix(Supervised):
 
     def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
         return self._features
+
+    def places(self) -> dict[str, Any]:
+        return {"labelled": self._labelled}
 
     def rows_as_given(self, rows: np.ndarray) -> Any:
         return self._features.take(rows)

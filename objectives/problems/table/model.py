@@ -1,9 +1,10 @@
 """A table's winner, which checks its input."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,14 @@ from sklearn.utils import check_array
 from ...errors import InputError
 from ...features import TableEncoder
 from ...features.remarks import Drift, Remarks
+from ...keywords import for_the_reader
 from ...model import Predictions
 from ...predictors.estimator import Fitted
 from ...reading import ReadOptions, Role, kept_columns, read_at_once, read_sheet
 from ...reading.inference import CONSTANT
+from ...supervised.forking import usable_threads
 from ...supervised.member import Member
+from ...supervised.outcomes import Labelled
 from ...supervised.rows import Features
 from . import units
 from .estimator_model import EstimatorModel, ToFit, require_a_label_each
@@ -37,6 +41,7 @@ class TableModel(EstimatorModel):
     """All that could have been features, in the order that an array of new rows has."""
     categorical: Sequence[str]
     exposure: Exposure | None = None
+    _reasons: Any = field(default=None, init=False)
 
     def read(self, source: Any, *, options: ReadOptions | None = None) -> tuple[Inputs, list[str]]:
         """All of the new rows in both forms, with notes on them."""
@@ -55,16 +60,39 @@ class TableModel(EstimatorModel):
     def with_categories(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.astype({name: "category" for name in self.categorical if name in table})
 
+    def labelled(self, source: Any, columns: Sequence[str], options: ReadOptions | None) -> Labelled:
+        from .labelled import read_labelled
+
+        return read_labelled(self, source, columns, options)
+
+    def with_reasons(self, count: int, label: int | None = None) -> Self:
+        """This model, with `reason_1`, `effect_1` and so on among its predictions.
+
+        Args:
+            count: How many columns to name for each row.
+            label: The place in `classes` of the class to explain; by default each row's likeliest.
+        """
+        from ...explaining.reasons import Reasons
+
+        model = copy.copy(self)
+        model._reasons = Reasons(self.members, self.blend, self.encoder, count, label)
+        return model
+
     def stream(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
         keep, remarks = [keep] if isinstance(keep, str) else keep, Remarks()
         drift, done = Drift(self.encoder.features, self.encoder.spreads), 0
-        for inputs in self._batches(source, remarks, keep, options):
+        for inputs in self.batches(source, remarks, keep, options):
             sheet = inputs.sheet
             drift.add(inputs.matrix)
             notes = [*sheet.table.notes, *remarks.notes(), *drift.notes()]
-            part = self.as_predictions(self._outputs(inputs), kept_columns(sheet, keep, done), notes)
+            kept = kept_columns(sheet, keep, done)
+            part = self.as_predictions(self.answers_for(inputs), kept, notes)
+            if self._reasons:
+                reasons = self._reasons.of(inputs.matrix, self._threads_for(inputs), self.exposure_of(inputs))
+                part = Predictions(reasons, notes).keeping(part.table)
+                part = replace(part, table=part.table.set_axis(kept.index))
             done += len(sheet)
             yield replace(part, progress=sheet.table.progress())
 
@@ -88,7 +116,7 @@ class TableModel(EstimatorModel):
         return self._for_all_rows(X, lambda rows: rows.matrix if others else first.bare_inputs(rows.matrix))
 
     def _all_outputs(self, source: Any) -> np.ndarray:
-        return self._for_all_rows(source, self._outputs)
+        return self._for_all_rows(source, self.answers_for)
 
     def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
         source = _as_array(source)
@@ -140,23 +168,34 @@ class TableModel(EstimatorModel):
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
         remarks = Remarks()
-        results = np.concatenate([function(inputs) for inputs in self._batches(source, remarks)])
+        results = np.concatenate([function(inputs) for inputs in self.batches(source, remarks)])
         for note in remarks.notes():
-            warnings.warn(note, stacklevel=4)
+            warnings.warn(for_the_reader(note), stacklevel=4)
         return results
 
-    def _batches(
-        self, source: Any, remarks: Remarks, keep: Sequence[str] = (), options: ReadOptions | None = None
+    def batches(
+        self,
+        source: Any,
+        remarks: Remarks,
+        keep: Sequence[str] = (),
+        options: ReadOptions | None = None,
+        may_lack: Sequence[str] = (),
     ) -> Iterator[Inputs]:
-        for sheet in self.encoder.batches(self._as_table(source), options, [*keep, *self._further_columns]):
+        """`keep` names columns to read beside those that it needs."""
+        more = [*keep, *self._further_columns]
+        for sheet in self.encoder.batches(self._as_table(source), options, more, may_lack):
             yield Inputs(sheet, self.encoder.transform(sheet, remarks))
 
-    def _outputs(self, inputs: Inputs) -> np.ndarray:
-        if len(inputs.matrix) < _MIN_ROWS_FOR_THREADS:
-            return self.answers(inputs)
+    def answers_for(self, inputs: Inputs) -> np.ndarray:
+        return self.answers(inputs, self._threads_for(inputs))
+
+    def _threads_for(self, inputs: Inputs) -> int:
+        """Reasons take a hundred times as long as predictions."""
+        if len(inputs.matrix) * (100 if self._reasons else 1) < _MIN_ROWS_FOR_THREADS:
+            return 1
         from joblib import cpu_count
 
-        return self.answers(inputs, cpu_count())
+        return usable_threads(cpu_count())
 
     @property
     def _further_columns(self) -> list[str]:

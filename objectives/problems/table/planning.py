@@ -105,6 +105,10 @@ def names_in(given: Sequence[str] | str | None) -> Sequence[str]:
     return [given] if isinstance(given, str | int) else given
 
 
+def _split(names: Sequence[str] | str | None) -> list[str]:
+    return [part for name in names_in(names) for part in str(name).split(",")]
+
+
 def _stated_types(settings: TableSettings) -> list[tuple[Any, str]]:
     stated = list(pairs_in(settings.types or {}, "--types").items())
     for _, kind in stated:
@@ -122,9 +126,7 @@ def _with_spelt_names(
         role: None if (name := getattr(settings, role)) in (None, "") else require_columns(present, [name])[0]
         for role in ("target", "group", "weight", "exposure")
     }
-    order = require_columns(
-        present, [part for name in names_in(settings.order_by) for part in str(name).split(",")]
-    )
+    order = require_columns(present, _split(settings.order_by))
     types: dict[str, str] = {}
     for kind in TYPES:
         for name in require_columns(present, [name for name, its in stated if its == kind]):
@@ -138,11 +140,17 @@ def _with_spelt_names(
         raise InputError(
             f"The target {target!r} cannot also be dropped, text or a date, or group, order or weigh rows."
         )
+    if kept := require_columns(present, _split(settings.features)):
+        if clash := [name for name in kept if name == target or types.get(name) == "ignore"]:
+            raise InputError(f"{clash[0]!r} is in --features, and is also the target or dropped.")
+        in_use = {*kept, target, roles["weight"], roles["exposure"]}
+        types |= {name: "ignore" for name in present if name not in in_use}
     lists = {field: sorted(name for name in types if types[name] == kind) for kind, field in _LISTS.items()}
     return replace(
         settings,
         **roles,
         **lists,
+        features=(),  # `drop` now says the same.
         types={name: types[name] for name in sorted(types) if types[name] not in _LISTS} or None,
         task=settings.task or _TASKS.get(kind or ""),
         order_by=order if len(order) > 1 else next(iter(order), None),

@@ -22,7 +22,7 @@ from ...formatting import counted, listed
 from ...preparation import Preparation
 from ...pretrained.embedder import Embedder, bytes_of
 from ...problem import Costs
-from ...reading import ColumnPlan, Source
+from ...reading import ColumnPlan, Sheet, Source, read_sheet, stored_plan
 from ...settings import path_of, takes
 from ...space import Params, Space
 from ...supervised.family import Family
@@ -30,6 +30,7 @@ from ...supervised.generating import feature_space
 from ...supervised.known_groups import KnownGroups
 from ...supervised.member import Member
 from ...supervised.model import SupervisedModel
+from ...supervised.outcomes import Outcomes
 from ...supervised.problem import PRETRAINED, Supervised
 from ...supervised.rows import Features
 from ...supervised.settings import NO_BACKBONE, metric_file
@@ -39,6 +40,7 @@ from .arguments import chosen_families, with_columns
 from .cells import Cells
 from .dataset import Dataset
 from .encoder_choice import EncoderChoice, backbones_by_kind, stored_embedders
+from .failures import weak_listing, weak_segments_of, worst_rows
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
@@ -265,6 +267,22 @@ class Table(Supervised):
     def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
         generated = generated_features(model, self.encoder, self.dataset.encoded.values)
         return generated + telling_words(model, self.encoder, self.dataset.texts)
+
+    def failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
+        weak = weak_segments_of(self.encoder, self.dataset.encoded, rows, outcomes)
+        places = np.flatnonzero(self.labelled)
+        is_own = rows < len(places)  # Those of a test file come after them.
+        worst = worst_rows(places[rows[is_own]], outcomes.take(is_own), self.target.classes)
+        return weak, [weak_listing(weak, outcomes), worst]
+
+    def places(self) -> dict[str, Any]:
+        return {"labelled": self.labelled}
+
+    def own_rows(self) -> Sheet:
+        """All rows of the study's data, read again: also those without a label, and the dropped columns."""
+        return read_sheet(
+            self.settings.data, self.settings.options, stored=stored_plan(self.settings.decisions)
+        )
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel

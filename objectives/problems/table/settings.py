@@ -42,6 +42,7 @@ class TableSettings(SupervisedSettings):
         ),
     ] = None
     drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
+    features: Annotated[Sequence[str] | str, Option("Learn from these columns only.", "A,B", role="run")] = ()
     text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
     categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
     weight: Annotated[Any, Option("How many rows each row counts as. It is no feature.", "COL")] = None

@@ -44,7 +44,11 @@ function hiddenIn(figure) {
 function toggle({ currentTarget: button }) {
   const figure = button.closest("figure");
   button.ariaPressed = button.ariaPressed !== "true";
-  figure.querySelectorAll(".plot").forEach((plot) => draw(plot));
+  for (const plot of figure.querySelectorAll(".plot")) {
+    // Drawing it again would throw away the zoom.
+    const visible = plot.data?.map((trace) => !hiddenIn(figure).includes(trace.legendgroup));
+    if (visible) Plotly.restyle(plot, { visible });
+  }
   for (const mark of figure.querySelectorAll(".ranked [data-series]")) {
     mark.style.visibility = hiddenIn(figure).includes(mark.dataset.series) ? "hidden" : "";
   }

@@ -102,7 +102,7 @@ def test_a_fine_tuned_network_ships_its_own_weights(photos, backbone, kind):
 
 def test_clips_are_heard_by_a_speech_encoder(tones, backbone):
     study = quickly(objectives.Audio(tones, backbone=backbone("whisper"), models="svm"))
-    assert study.best_params["encoder"] == "whisper@2"
+    assert study.best_params["encoder"] == "whisper@10"
     assert accuracy(studies.load("tones").predict(tones)) == 1
 
 

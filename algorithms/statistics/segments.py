@@ -1,0 +1,96 @@
+"""Segments of rows on which a model does worse than chance explains."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .intervals import standard_gamma_quantile
+
+MIN_ROWS = 30
+_FALSE_ALARMS = 0.04
+"""The chance that any segment is named where none is worse."""
+_MIN_RATIO = 1.25
+_CAP = 0.99
+"""Losses are capped at this quantile, so that a few wild rows make no segment weak."""
+_PREDICTION_BINS = 20
+_DRIVING_SHARE = 0.03
+
+
+class WeakSegment(NamedTuple):
+    column: int
+    segment: int
+    evidence: float
+    """In standard errors."""
+
+
+def weak_segments(
+    codings: Sequence[np.ndarray], losses: np.ndarray, predictions: np.ndarray, units: np.ndarray
+) -> list[WeakSegment]:
+    """The clearest first. Each of `codings` gives every row's segment by one column, from 0.
+
+    A column that drives the predictions always has segments of harder rows, such as those near the boundary
+    between two classes. Those are therefore compared with rows that got like predictions, and all others with
+    the rest of the rows. Bonferroni's rule covers all segments of all columns.
+    """
+    losses = np.minimum(losses, np.quantile(losses, _CAP))
+    edges = np.quantile(predictions, np.arange(1, _PREDICTION_BINS) / _PREDICTION_BINS)
+    bins = np.searchsorted(edges, predictions)
+    of_like_rows = (np.bincount(bins, losses) / np.maximum(np.bincount(bins), 1))[bins]
+    comparisons = {
+        False: _Excess(losses, np.full(len(losses), losses.mean())),
+        True: _Excess(losses, of_like_rows),
+    }
+    unit = np.unique(units, return_inverse=True)[1]
+
+    candidates = [
+        (column, int(segment)) for column, codes in enumerate(codings) for segment in _large_enough(codes)
+    ]
+    drives = [_drives_elsewhere(codes, predictions) for codes in codings]
+    found = []
+    for column, segment in candidates:
+        excess = comparisons[bool(drives[column][segment])]
+        evidence = excess.evidence(codings[column] == segment, unit, _FALSE_ALARMS / len(candidates))
+        if evidence:
+            found.append(WeakSegment(column, segment, evidence))
+    return sorted(found, key=lambda each: -each.evidence)
+
+
+def _large_enough(codes: np.ndarray) -> np.ndarray:
+    counts = np.bincount(codes)
+    return np.flatnonzero((counts >= MIN_ROWS) & (len(codes) - counts >= MIN_ROWS))
+
+
+def _drives_elsewhere(codes: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """For each segment, whether the predictions differ among the column's other segments."""
+    centred = predictions - predictions.mean()
+    counts, sums = np.bincount(codes), np.bincount(codes, centred)
+    own = sums**2 / np.maximum(counts, 1)
+    among_others = own.sum() - own - sums**2 / np.maximum(len(codes) - counts, 1)
+    return among_others > _DRIVING_SHARE * np.sum(centred**2)
+
+
+class _Excess:
+    """Each row's loss over what is expected of it."""
+
+    def __init__(self, losses: np.ndarray, expected: np.ndarray) -> None:
+        self._losses = losses
+        self._expected = expected
+        self._excess = losses - expected
+        self._variance = float(np.mean(self._excess**2))
+        self._skew = float(np.mean(self._excess**3)) / (self._variance**1.5 or 1)
+
+    def evidence(self, is_in: np.ndarray, unit: np.ndarray, level: float) -> float:
+        """0 unless the segment is clearly and markedly worse."""
+        loss, expected = self._losses @ is_in, self._expected @ is_in
+        other_loss, other_expected = self._losses.sum() - loss, self._expected.sum() - expected
+        if loss * other_expected <= _MIN_RATIO * other_loss * expected:
+            return 0.0
+        share = is_in.mean()
+        size = len(is_in) * share * (1 - share)
+        terms = self._excess * (is_in - share)
+        # Rows of one unit err together, and a segment's own errors may vary more than the others'.
+        variance = max(size * self._variance, float(np.sum(np.bincount(unit, terms) ** 2)))
+        evidence = float(terms.sum() / np.sqrt(variance or 1))
+        skew = max(self._skew * (1 - 2 * share) / np.sqrt(size), 0)
+        return evidence if evidence > standard_gamma_quantile(1 - level, skew) else 0.0

@@ -1,0 +1,32 @@
+"""How a result shows in a notebook."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .findings import Listing
+from .formatting import cell
+from .keywords import in_python_terms
+
+
+def as_html(sentence: str, listings: Sequence[Listing] = (), notes: Sequence[str] = ()) -> str:
+    """The sentence, then tables, then notes. Users' text stays text."""
+    parts = [f"<p>{_tagged('b', [in_python_terms(sentence)])}</p>"]
+    for listing in listings:
+        body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in listing.rows)
+        parts.append(
+            f"<table><thead><tr>{_tagged('th', listing.columns)}</tr></thead><tbody>{body}</tbody></table>"
+        )
+    parts += [f"<ul>{_tagged('li', map(in_python_terms, notes))}</ul>"] if notes else []
+    # Without these classes, a notebook would typeset whatever stands between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def listing_of(title: str, columns: dict[str, Sequence[Any]]) -> Listing:
+    """From cells by heading. Columns that are empty are left out."""
+    shown = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return Listing(title=title, columns=list(shown), rows=list(zip(*shown.values(), strict=True)))
+
+
+def _tagged(tag: str, cells: Iterable[Any]) -> str:
+    return "".join(f"<{tag}>{html.escape(cell(each))}</{tag}>" for each in cells)
