@@ -13,7 +13,6 @@ from ..objectives.errors import InputError
 from ..objectives.findings import Listing
 from ..objectives.formatting import listed
 from ..objectives.model import Predictions
-from ..objectives.reading import require_columns
 from ..objectives.scoring import segments
 from ..objectives.supervised.held_out import HeldOut
 from ..storage import artifacts, catalogue
@@ -36,10 +35,7 @@ def held_out_predictions(study: StoredStudy, model: Any, keep: Sequence[str], ta
             np.flatnonzero(stored["labelled"]),
         )
     if keep:
-        sheet = _checked(study, table).own_rows()
-        names = require_columns(sheet.plan.columns, keep)
-        sheet.verbatim = frozenset(names if sheet.table.is_file else ())
-        carried = sheet.frame_of(names).reset_index(drop=True)
+        carried = _checked(study, table).own_columns(keep, as_written=True)
     is_own = held_out.rows < len(places)  # Those of a test file come after them.
     outputs, is_sealed = held_out.outputs[is_own], held_out.is_sealed[is_own]
     answers = np.column_stack([outputs, model.blend.decide(outputs)]) if model.classes else outputs
@@ -57,8 +53,7 @@ def held_out_predictions(study: StoredStudy, model: Any, keep: Sequence[str], ta
 def segment_listings(study: StoredStudy, model: Any, by: Sequence[str], table: Any) -> list[Listing]:
     """For a report: the held-out rows' score by each of these columns. `table` is the study's problem."""
     held_out, _ = _stored(study)
-    sheet = _checked(study, table).own_rows()
-    frame = sheet.frame_of(require_columns(sheet.plan.columns, by))[table.labelled]
+    frame = _checked(study, table).own_columns(by)[table.labelled]
     rule = replace(model.claim.rule(model.classes), class_factors=model.blend.class_factors)
     is_own = held_out.rows < len(frame)
     outcomes = held_out.outcomes(table.opened(), rule).take(is_own)

@@ -22,7 +22,7 @@ from ...formatting import counted, listed
 from ...preparation import Preparation
 from ...pretrained.embedder import Embedder, bytes_of
 from ...problem import Costs
-from ...reading import ColumnPlan, Sheet, Source, read_sheet, stored_plan
+from ...reading import ColumnPlan, Source, Text, read_sheet, require_columns, stored_plan
 from ...settings import path_of, takes
 from ...space import Params, Space
 from ...supervised.family import Family
@@ -278,11 +278,17 @@ class Table(Supervised):
     def places(self) -> dict[str, Any]:
         return {"labelled": self.labelled}
 
-    def own_rows(self) -> Sheet:
-        """All rows of the study's data, read again: also those without a label, and the dropped columns."""
-        return read_sheet(
-            self.settings.data, self.settings.options, stored=stored_plan(self.settings.decisions)
-        )
+    def own_columns(self, names: Sequence[str], *, as_written: bool = False) -> pd.DataFrame:
+        """Of all rows of the study's data, read again: also those without a label, and dropped columns."""
+        plan = stored_plan(self.settings.decisions) or self.column_plan
+        names = require_columns(plan.columns, names)
+        as_written = as_written and path_of(self.settings.data) is not None
+        plan = plan.changed(names, format=Text()) if as_written else plan
+        sheet = read_sheet(self.settings.data, self.settings.options, stored=plan)
+        if len(sheet) != len(self.labelled):
+            raise InputError("The study's data has changed: it no longer has the same rows.")
+        sheet.verbatim = frozenset(names if as_written else ())
+        return sheet.frame_of(names).reset_index(drop=True)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel

@@ -14,7 +14,7 @@ def test_each_row_is_predicted_by_fits_that_had_not_seen_it(tuned_on, rows_of, p
     table["y"] = np.random.default_rng(0).permutation(table["y"])
     table.loc[7, "y"] = None
     study = tuned_on(table=table, models="extra_trees", ensemble=False)
-    held_out = printed("predict", "study", "--held-out", "--keep", "id")
+    held_out = printed("predict", "study", "--held-out", "--keep", "id,x")
     assert held_out["id"].tolist() == table["id"].tolist()
     assert np.flatnonzero(held_out["prediction"].isna()).tolist() == [7]
     assert set(held_out["held_out"].dropna()) == {"fold", "sealed"}
