@@ -79,15 +79,28 @@ class Application:
         environ.pop("HTTP_RANGE", None)
         if environ["PATH_INFO"].startswith("/artifacts/"):
             return self._dashboard(environ, partial(_in_a_sandbox, start_response))
+        if environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
+            return self._change(environ, start_response)
         if (correct := self._correction(environ["PATH_INFO"])) is None:
             return self._dashboard(environ, start_response)
-        opening: list[Any] = []
-        body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))
-        status, headers = opening[:2]
+        status, headers, body = self._answer(environ)
         # A browser must not keep what another server on this port said, nor the bar of another mode.
         dropped = "content-length", "last-modified", "etag"
         start_response(status, [header for header in headers if header[0].lower() not in dropped])
         return [correct(body) if status.startswith("200") and body else body]
+
+    def _change(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        """Optuna's pages read every answer as JSON, so they take one with no content for a failure."""
+        status, headers, body = self._answer(environ)
+        if status.startswith("204"):
+            status, headers, body = "200 OK", [("Content-Type", "application/json")], b"{}"
+        start_response(status, headers)
+        return [body]
+
+    def _answer(self, environ: WSGIEnvironment) -> tuple[str, list[tuple[str, str]], bytes]:
+        opening: list[Any] = []
+        body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))
+        return opening[0], opening[1], body
 
     def _correction(self, path: str) -> Callable[[bytes], bytes] | None:
         if path.startswith("/dashboard"):

@@ -210,7 +210,7 @@ class Landscape:
         lines = [line | rest for line in lines[good:]] + [line | best for line in reversed(lines[:good])]
         x_axis = named_ticks([self.aim.label, *names], 14, showline=False, range=[-0.4, len(names) + 0.4])
         y_axis = axis(visible=False, range=[-0.12, 1.12])
-        layout = {"annotations": labels, "hovermode": False}
+        layout = {"annotations": labels, "hovermode": False, "meta": {"min_width": 100 * len(columns)}}
         note = f"A line for each trial; the best {good} are in colour."
         return plot("Parallel coordinates", lines, x_axis, y_axis, layout, note=note)
 

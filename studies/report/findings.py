@@ -11,7 +11,19 @@ from ...objectives.formatting import number, plot_text
 from ..plain import plain
 from .colours import BLUE, GREY, INK, ORANGE, Palette, shades, translucent
 from .page import Panel, Section, render
-from .plots import COLOUR_BAR, Axis, Trace, axis, axis_for, category_axis, markers, named_ticks, plot
+from .plots import (
+    COLOUR_BAR,
+    MAX_TICK_LENGTH,
+    Axis,
+    Trace,
+    axis,
+    axis_for,
+    category_axis,
+    markers,
+    named_ticks,
+    plot,
+    shortened,
+)
 from .tables import Mark, strips, table
 
 Finding = dict[str, Any]
@@ -163,7 +175,10 @@ def _heatmap(finding: Finding) -> Panel:
         if max(len(x), len(y)) <= _MAX_CELLS_WRITTEN:
             trace |= {"texttemplate": "%{z:,}", "textfont": {"size": 12}, "showscale": False}
         if len(y) > _MAX_ROWS_OF_A_SMALL_GRID:
-            layout["height"] = max(140 + 14 * len(y), 320)
+            # Room for the longest names beside and under the grid, and for a line of type each.
+            names = 7 * max(len(shortened(name, MAX_TICK_LENGTH)) for name in y)
+            layout["height"] = max(80 + names + 15 * len(y), 320)
+            layout["meta"] = {"min_width": 110 + names + 15 * len(x)}
     else:
         x_axis, y_axis = axis_for(finding["x_label"], x), axis_for(finding["y_label"], y)
         trace |= {"z": list(map(_rounded, values)), "colorscale": "Viridis"}

@@ -19,7 +19,7 @@ Axis = dict[str, Any]
 Trace = dict[str, Any]
 
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0}
-_MAX_TICK_LENGTH = 22
+MAX_TICK_LENGTH = 22
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -51,7 +51,7 @@ def axis(title: str = "", *, log: bool = False, **more: Any) -> Axis:
 
 
 def category_axis(title: str, values: Iterable[Any], **more: Any) -> Axis:
-    labels = {plot_text(value): plot_text(shortened(value, _MAX_TICK_LENGTH)) for value in values}
+    labels = {plot_text(value): plot_text(shortened(value, MAX_TICK_LENGTH)) for value in values}
     order = {"categoryorder": "array", "categoryarray": list(labels)}
     return axis(title, type="category", labelalias=labels, showgrid=False, **order, **more)
 

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-OVERFLOWING = """[...document.querySelectorAll("html, table, .ranked, .tile, pre, .main-svg")]
+OVERFLOWING = """[...document.querySelectorAll("html, table, .ranked, .tile, pre, .sideways, .main-svg")]
+  .filter((each) => !(each.closest(".sideways")?.querySelector("[style*=min-width]") && matchMedia("screen").matches))
   .filter((each) => Math.max(each.getBoundingClientRect().right, each.scrollWidth) > innerWidth + 1
     || each.getBoundingClientRect().right > each.closest("figure")?.getBoundingClientRect().right + 1)
   .map((each) => each.closest("figure")?.querySelector("h3").textContent ?? each.tagName)"""
@@ -15,20 +16,31 @@ IS_DRAWN = "[...document.querySelectorAll('.plot')].every((plot) => plot.layout?
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def playwright():
     """Closed after each module, since Playwright keeps an event loop running in the tests' thread."""
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(request, playwright):
+    """Chromium, or the program that a test names as this fixture's parameter."""
+    name = getattr(request, "param", "chromium")
+    if not (program := shutil.which(name)):
+        pytest.skip(f"{name} is not on PATH")
+    engine, channel = (
+        (playwright.chromium, None) if name == "chromium" else (playwright.firefox, "moz-firefox")
+    )
+    with engine.launch(executable_path=program, channel=channel) as launched:
+        yield launched
 
 
 @pytest.fixture
-def browse(chromium):
+def browse(browser):
     """`browse(url)` opens a page. The test fails on a console error, a dialog or a request to elsewhere."""
-    context = chromium.new_context(viewport={"width": 1280, "height": 800})
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
     context.set_default_timeout(90_000)
     faults, allowed = [], []
 

@@ -2,10 +2,7 @@ import csv
 import io
 import json
 import socket
-import threading
 import urllib.request
-from contextlib import ExitStack
-from http.client import HTTPConnection
 from pathlib import Path
 
 import optuna
@@ -15,11 +12,9 @@ import pytest
 from optuna_dashboard._custom_plot_data import get_plotly_graph_objects
 
 from bakeoff import objectives, studies
-from bakeoff.storage.address import locate
 from bakeoff.storage.optuna_adapter import trials
 from bakeoff.storage.optuna_adapter.studies import withdraw_trial
 from bakeoff.studies.dashboard.corrections import with_our_additions
-from bakeoff.studies.dashboard.server import open_dashboard
 
 QUIET = {"workers": 0, "progress": False}
 MARKDOWN = "**a** [b](c) <i>d</i> `e` $f$ ~~g~~ &amp; www.example.com | ![h](i)"
@@ -39,33 +34,6 @@ def table_study(make_table):
     rows = make_table("regression")
     problem = objectives.Table(rows.assign(**{MARKDOWN: rows["y"]}), target="y", models=["ridge", "lasso"])
     return studies.tune(problem, name="t", trials=6, **QUIET)
-
-
-@pytest.fixture
-def serve():
-    """`serve()` starts a dashboard on this test's database, and gives a function that asks it."""
-    with ExitStack() as stack:
-
-        def start(**options):
-            server = stack.enter_context(open_dashboard(locate(), port=0, **options))
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            stack.callback(server.shutdown)
-
-            def ask(path, method="GET", body=None, status=200, **headers):
-                connection = HTTPConnection(server.server_name, server.server_port)
-                connection.request(
-                    method, path, body and json.dumps(body), {"Content-Type": "application/json"} | headers
-                )
-                response = connection.getresponse()
-                content = response.read().decode()
-                connection.close()
-                assert response.status == status, content
-                return json.loads(content) if content.startswith("{") else content
-
-            ask.url = server.url
-            return ask
-
-        yield start
 
 
 def test_plain_optuna_dashboard_reads_the_verdict_and_the_comparison(table_study):
@@ -115,7 +83,7 @@ def test_when_writable_it_takes_changes_from_its_own_pages_alone(serve):
     note = "/api/studies/1/note", "PUT", {"version": 2, "body": "mine"}
     for origin in "http://elsewhere.example", "http://127.0.0.1:1", "null":
         ask(*note, Origin=origin, status=403)
-    ask(*note, Origin=ask.url.rstrip("/"), status=204)
+    ask(*note, Origin=ask.url.rstrip("/"))
     assert optuna_dashboard.get_note(study.optuna["parabola"]) == "mine"
 
 
@@ -187,6 +155,7 @@ def test_its_pages_work_read_only_and_the_note_stays_text(table_study, serve, br
     url = serve().url
     for contender in "baseline", "ridge":
         page = browse(url)
+        page.click("summary b")
         page.get_by_role("link", name=contender).first.click()
         page.wait_for_selector(".js-plotly-plot:has-text('sealed scores')")
         for view, sign in ("analytics", "text=Slice"), ("trials", "text=Trial 0"):
@@ -204,7 +173,7 @@ def test_its_own_page_fits_and_follows_a_study(table_study, serve, browse, check
     page = browse(serve().url)
     check_layout(page)
     tune_parabola()
-    page.wait_for_selector("section:has-text('parabola')")
+    page.wait_for_selector(".study:has-text('parabola')")
     page.get_by_role("link", name="Report").first.click()
     assert page.inner_text("h1").startswith("Use x = ")
 
