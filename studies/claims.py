@@ -23,12 +23,18 @@ def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] 
         return None
     claim = {name: verdict[name] for name in ("metric", "score", "interval", "positive", "costs")}
     claim["quantile"] = spec["problem"].get("quantile")
+    if spec["kind"] == "table":
+        claim["target"] = spec["problem"]["target"]
     if verdict.split and verdict.split["by"] == "group":
         claim["group"] = verdict.split["columns"][0]
     if not with_rows:
         return claim
     if rows := study.unpacked(TRAINING_ROWS):
-        return claim | {"learnt": rows["hashes"], "features": rows["features"]}
+        return claim | {
+            "learnt": rows["hashes"],
+            "features": rows["features"],
+            "rounded": rows.get("rounded", []),
+        }
     return claim | {"learnt": (study.unpacked(HELD_OUT) or {}).get("learnt")}
 
 

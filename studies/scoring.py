@@ -19,7 +19,7 @@ def score(
     models: Any,
     rows: Any,
     *,
-    by: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = None,
     threshold: float | None = None,
     top: str | float | None = None,
     label: Any = None,
@@ -66,4 +66,4 @@ def score(
         opened[f"{name} ({len(opened) + 1})" if name in opened else name] = model
     if not opened:
         raise InputError("Name a model to score.")
-    return assess(opened, rows, [by] if isinstance(by, str) else list(by), decision, options)
+    return assess(opened, rows, [by] if isinstance(by, str) else list(by or ()), decision, options)

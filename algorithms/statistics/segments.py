@@ -62,11 +62,16 @@ def _large_enough(codes: np.ndarray) -> np.ndarray:
 
 
 def _drives_elsewhere(codes: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """For each segment, whether the predictions differ among the column's other segments."""
+    """For each segment, whether the predictions differ among the column's other segments.
+
+    Of two segments, neither has others to tell by, so it is whether they differ from each other.
+    """
     centred = predictions - predictions.mean()
     counts, sums = np.bincount(codes), np.bincount(codes, centred)
     own = sums**2 / np.maximum(counts, 1)
     among_others = own.sum() - own - sums**2 / np.maximum(len(codes) - counts, 1)
+    if np.count_nonzero(counts) == 2:
+        among_others = np.full(len(counts), own.sum())
     return among_others > _DRIVING_SHARE * np.sum(centred**2)
 
 

@@ -66,8 +66,8 @@ class Encoders:
         self.corpus.device = device_for(asked) if has_gpu() else "cpu"
 
     def choose(self, allowance: Allowance, is_worth_it: Callable[[Embedder], bool] | None) -> None:
-        """Encode what the budget allows. Without `is_worth_it`, one encoder is a must."""
-        best, *others = self._options
+        """Encode by the best that the budget allows. Without `is_worth_it`, one encoder is a must."""
+        best = self._options[0]
         first = allowance.first_within(FIRST_SHARE, self.corpus, best)
         if is_worth_it:
             first = first or allowance.first_within(_LAST_RESORT_SHARE, self.corpus, best[-1:])
@@ -80,13 +80,15 @@ class Encoders:
                     raise NotWorthIt("On a sample they gained too little. To race them, give more --time.")
         self.chosen = [first or best[-1]]
         allowance.encode(self.corpus, self.chosen[0])
-        for row in others:
+        self.to_fine_tune = self._sizes_of(self.chosen[0])[-1]
+
+    def add_variety(self, allowance: Allowance) -> None:
+        for row in self._options[1:]:
             with suppress(Unreachable):  # It would only have added variety.
                 further = allowance.first_within(FURTHER_SHARE, self.corpus, row)
                 if further and further not in self.chosen:
                     allowance.encode(self.corpus, further)
                     self.chosen.append(further)
-        self.to_fine_tune = self._sizes_of(self.chosen[0])[-1]
 
     def choose_to_fine_tune(self, allowance: Allowance, rows_a_trial: float) -> bool:
         """The largest size of the first backbone whose default trial suits the budget, if there is one."""

@@ -52,6 +52,10 @@ class Lineup:
             embedder.require_libraries()
             if not (pretrained or is_open):  # The families that are named are meant to learn from it.
                 named = [PREFIX + each if f"{PREFIX}{each}" in on_vectors() else each for each in named]
+                if not any(map(is_pretrained, named)):
+                    raise InputError(
+                        "None of these --models learns from a --backbone. Add ridge, or finetune."
+                    )
             return cls(named, is_default, adds_encoder=is_open, insists_on_encoder=True)
         if is_open and not embedder.is_installed():
             note = f'Pretrained encoders are left out. To add them, run: pip install ".[{embedder.extra}]"'

@@ -161,11 +161,13 @@ class Media(Supervised):
                     raise
                 contenders = [each for each in contenders if not is_pretrained(each)]
                 notes.append(f"Pretrained encoders are left out. {obstacle}")
-        for note in notes if preparation.decided is not None else ():
-            preparation.say(note)  # A study that goes on does not print its notes again.
         if decision:
             notes.append(f"Pretrained encoders: {', '.join(each.label for each in encoders.chosen)}.")
             self.backbone_bytes = bytes_of(encoders.chosen)
+            self.stand_in = "pretrained_ridge"
+        if preparation.decided is not None and not preparation.decided.get(PRETRAINED):
+            for note in notes:
+                preparation.say(note)  # A study that goes on does not print its notes again.
         self.notes = [*self._notes_on_data, *notes]
         self._decide_encoders(decision)
         self._available = self._families()
@@ -184,6 +186,8 @@ class Media(Supervised):
             return beats_plain_features(embedder, encoders.corpus, search, self._plain_features, preparation)
 
         encoders.choose(allowance, None if self._lineup.insists_on_encoder else is_worth_it)
+        if any(is_pretrained(each) and each != FineTune.name for each in contenders):
+            encoders.add_variety(allowance)
         is_named = FineTune.name in contenders
         may_join = self._lineup.is_default and FineTune.name in self._available
         has_time = (is_named or may_join) and encoders.choose_to_fine_tune(

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from ..preparation import Preparation
+from .backbone import PINNED
 from .corpus import Corpus
 from .embedder import Embedder
 
@@ -70,6 +71,8 @@ class Allowance:
         return work and self._pace(corpus, embedder) * work / self.budget
 
     def _fits(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
+        if embedder.backbone.name not in PINNED:
+            embedder.load(self._preparation)  # Its work goes by its size.
         if not self.may_fit(share, corpus, embedder):
             return False
         if not self._is_timed:

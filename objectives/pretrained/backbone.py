@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import textwrap
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -26,6 +27,7 @@ PINNED = {
 }
 """The commit of each backbone that races by default."""
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+_COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _BYTES_TO_ANNOUNCE = 10**6
 
 
@@ -69,6 +71,11 @@ class Backbone:
     def is_folder(self) -> bool:
         return Path(self.name).is_absolute()
 
+    @property
+    def megabytes(self) -> float:
+        """0 until it is loaded."""
+        return sum(file.size for file in self.files.values()) / 1e6
+
     def settings(self, file: str) -> dict[str, Any]:
         """One of its JSON files; empty if it has no such file."""
         return json.loads(self.files[file].tobytes()) if file in self.files else {}
@@ -87,9 +94,13 @@ class Backbone:
 
     def require_to_be(self, given: str | None) -> None:
         """That of a study that has begun cannot be swapped for another."""
-        if given and given != self.name and given.partition("@")[0] != self.name:
+        given = given or self.name
+        name, _, revision = given.partition("@")
+        is_other_commit = _COMMIT.fullmatch(revision) and not self.revision.startswith(revision)
+        if given != self.name and (name != self.name or is_other_commit):
+            own = f"{self.name}@{self.revision[:7]}" if is_other_commit else self.name
             raise InputError(
-                f"This study began with the backbone {self.name}, not {given}. "
+                f"This study began with the backbone {own}, not {given}. "
                 "Leave out --backbone, or start a new study with --name."
             )
 
@@ -141,7 +152,8 @@ class Backbone:
         except Exception as error:  # Its HTTP client, a proxy and the disk each have errors of their own.
             if getattr(getattr(error, "response", None), "status_code", None) == HTTPStatus.NOT_FOUND:
                 return None
-            reason = str(error).strip().partition("\n")[0].partition(" for url")[0][:100].rstrip(".")
+            reason = str(error).strip().partition("\n")[0].partition(" for url")[0]
+            reason = textwrap.shorten(reason, 100, placeholder="").rstrip(".: ")
             raise Unreachable(f"{self.name} could not be downloaded ({reason}).") from error
 
 

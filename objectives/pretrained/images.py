@@ -16,7 +16,9 @@ from .torch_embedder import TorchEmbedder
 
 _USUAL_SIZE = 224
 _WORK = {"facebook/dinov2-small": 0.048, "microsoft/resnet-50": 0.028, "microsoft/resnet-18": 0.010}
-"""At the usual size. Any other backbone is timed before it is relied on."""
+"""At the usual size."""
+_WORK_A_MEGABYTE = 0.0011
+"""Of any other backbone's weights, as for a vision transformer. A convolutional network needs less."""
 _WORK_OF_DECODING = 0.001
 
 
@@ -55,7 +57,7 @@ class ImageEmbedder(TorchEmbedder):
     """The values that are shown as black and as white. Deep images seldom use all of their range."""
 
     def work(self, item: Any) -> float:
-        at_usual_size = _WORK.get(self.backbone.name, min(_WORK.values()))
+        at_usual_size = _WORK.get(self.backbone.name, _WORK_A_MEGABYTE * self.backbone.megabytes)
         return _WORK_OF_DECODING + at_usual_size * (self.size / _USUAL_SIZE) ** 2
 
     def pictures(self, items: Sequence[Any]) -> np.ndarray:

@@ -16,6 +16,7 @@ from .embedder import Run
 from .torch_embedder import TorchEmbedder
 
 _WORK = {"openai/whisper-base": 0.009, "openai/whisper-tiny": 0.0045}
+_WORK_A_MEGABYTE = 0.00022
 """For a second of sound. Any other backbone is timed before it is relied on."""
 _WINDOWS = (10, 5, 2)
 _WHISPER_FRAMES_A_SECOND = 50
@@ -34,7 +35,8 @@ class SoundEmbedder(TorchEmbedder):
 
     def work(self, item: Any) -> float:
         windows = math.ceil(_seconds(item, self.rate) / self.size)
-        return windows * self.size * _WORK.get(self.backbone.name, min(_WORK.values()))
+        a_second = _WORK.get(self.backbone.name, _WORK_A_MEGABYTE * self.backbone.megabytes)
+        return windows * self.size * a_second
 
     def _start(self, device: str) -> Run:
         import torch

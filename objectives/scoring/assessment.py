@@ -21,6 +21,7 @@ from .result import Score
 from .segments import scores_by
 
 _STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
+_OF_ONE_CLASS = ("average_precision", "precision", "recall", "f1")
 
 
 def assess(
@@ -38,14 +39,17 @@ def assess(
         other: _like_the_first(other, model, outcomes[other], first, outcomes[name])
         for other, model in others
     }
-    rows, notes = _new_rows(models, read)
+    is_new, notes = _new_rows(models, read)
+    weights = outcomes[name].weights
+    if not len(rows := np.flatnonzero(is_new if weights is None else is_new & (weights > 0))):
+        raise InputError("Every new row has a weight of 0, so there is nothing to score.")
     outcomes = {each: its.take(rows) if len(rows) < len(its) else its for each, its in outcomes.items()}
 
-    rule = first.claim.rule(first.classes)
-    if len(first.classes) == 2:
-        rule = replace(rule, positive=decision.place_of_class(first))
+    claimed, place = first.claim.rule(first.classes), decision.place_of_class(first)
+    rule = replace(claimed, positive=place) if len(first.classes) == 2 else claimed
     metrics = {each: its.usual_scores(rule) for each, its in outcomes.items()}
-    is_as_claimed = not (decision and rule.takes == "labels") and rule == first.claim.rule(first.classes)
+    is_of_the_class = rule == claimed or rule.name not in _OF_ONE_CLASS
+    is_as_claimed = is_of_the_class and not (decision and rule.takes == "labels")
     claims = {
         each: _tested(model.claim, metrics[each].get(rule.name), rule) if is_as_claimed else None
         for each, model in models.items()
@@ -59,7 +63,7 @@ def assess(
         sentence="",
         model=name,
         rows=len(rows),
-        left_out=len(read[name].outcomes) - len(rows),
+        left_out=int(np.sum(~is_new)),
         metric=rule.name,
         **metrics[name].get(rule.name, {"score": None, "interval": None}),
         metrics=metrics[name],
@@ -92,7 +96,7 @@ def _like_the_first(name: str, model: Any, own: Outcomes, first: Any, firsts: Ou
 
 
 def _new_rows(models: Mapping[str, Any], read: Mapping[str, Labelled]) -> tuple[np.ndarray, list[str]]:
-    """Those that no model has learnt from, and notes on the others."""
+    """Which no model has learnt from, and notes on the others."""
     is_learnt = np.any([each.is_learnt for each in read.values()], axis=0)
     if is_learnt.all():
         raise InputError(
@@ -104,7 +108,7 @@ def _new_rows(models: Mapping[str, Any], read: Mapping[str, Labelled]) -> tuple[
         for name, model in models.items()
         if model.claim.learnt is None
     ]
-    return np.flatnonzero(~is_learnt), notes
+    return ~is_learnt, notes
 
 
 def _tested(claim: Claim, found: dict[str, Any] | None, rule: Metric) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any
 
 from ..errors import InputError, require_known
@@ -32,9 +33,7 @@ class Decision:
     def __post_init__(self) -> None:
         if self.threshold is not None and self.top is not None:
             raise InputError("--threshold and --top are two ways to decide. Give one.")
-        if self.threshold is not None and not (
-            isinstance(self.threshold, int | float) and 0 <= self.threshold <= 1
-        ):
+        if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
             raise InputError(f"--threshold is a probability from 0 to 1, unlike {self.threshold!r}.")
         if self.top is not None:
             self._count_of(1)
@@ -59,7 +58,9 @@ class Decision:
         import numpy as np
 
         if not model.classes:
-            raise InputError("This model predicts numbers, which take no threshold. Compare them with yours.")
+            raise InputError(
+                "This model predicts numbers, which take no threshold and give no flags to score."
+            )
         if (place := self.place_of_class(model)) is None:
             raise InputError(f"There are {len(model.classes)} classes. Say which to look for, with --class.")
         own = probabilities[:, place]
@@ -110,7 +111,7 @@ class Decision:
         amount = float(found[1] + (found[2] or "")) if found else math.nan
         if found and found[3] and 0 < amount <= 100:
             return math.ceil(round(rows * amount / 100, 6))
-        if 0 < amount < 1:
+        if 0 < amount < 1 or (amount == 1 and isinstance(self.top, float)):
             return math.ceil(round(rows * amount, 6))
         if amount >= 1 and amount.is_integer() and not (found and found[3]):
             return int(amount)

@@ -1,5 +1,6 @@
 """What a study says of its model, which an exported file carries so that new labels can test it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -27,6 +28,10 @@ class Claim:
     """A hash of each row or file that the model has learnt from."""
     features: np.ndarray | None = None
     """Of a table, those that were hashed."""
+    rounded: Sequence[np.ndarray] = ()
+    """As in `TrainingRows`."""
+    target: str | None = None
+    """A table's column, for a model that is too old to know it."""
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

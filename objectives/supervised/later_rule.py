@@ -20,10 +20,15 @@ _OF_THE_SEARCH = ("metric", "direction", "costs", "min_precision", "positive")
 
 
 def as_later_rule(settings: SupervisedSettings, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes by which a study that was searched otherwise takes up these costs, or this precision."""
+    """The changes by which a study that was searched otherwise takes up these costs, or this precision.
+
+    If neither is asked for, it keeps the later rule that it has.
+    """
     stored = settings.with_defaults(stored)
     asked = [settings.costs, settings.min_precision]
     is_nameable = isinstance(stored["metric"], str)  # A function from Python is not at hand.
+    if not any([*asked, settings.later_costs, settings.later_min_precision]):
+        return {name: stored[name] for name in ("later_costs", "later_min_precision") if stored[name]}
     if not (any(asked) and is_nameable) or asked == [stored["costs"], stored["min_precision"]]:
         return {}
     if settings.positive not in (None, stored["positive"]):
@@ -46,8 +51,10 @@ def later_rule(settings: S, scorer: Metric, target: Target) -> tuple[Metric | No
         return replace(METRICS["cost"], positive=scorer.positive, costs=costs), replace(
             settings, later_costs=costs
         )
-    if len(target.classes) != 2 or not 0 < (precision or 0) < 1:
-        raise InputError(f"--min-precision is for two classes, and lies between 0 and 1, unlike {precision}.")
+    if len(target.classes) != 2:
+        raise InputError(f"--min-precision is for two classes, and there are {len(target.classes)}.")
+    if not 0 < (precision or 0) < 1:
+        raise InputError(f"--min-precision lies between 0 and 1, unlike {precision}.")
     return replace(METRICS["recall"], positive=scorer.positive, min_precision=precision), settings
 
 

@@ -49,6 +49,10 @@ _RESERVED_NAMES = ("ensemble", "stack")
 PRETRAINED = "pretrained"
 """The key of a study's encoders among its decisions."""
 
+_OTHER_COSTS = (
+    "The search's scores are by the costs that the study began with, and the sealed ones by the new."
+)
+
 
 class Supervised(CrossValidation, Problem):
     baseline = BASELINE
@@ -97,6 +101,9 @@ class Supervised(CrossValidation, Problem):
         opened = self.opened()
         to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
+        has_other_costs = bool(self.scorer.costs and self._later_rule and self._later_rule.costs)
+        if has_other_costs and self._later_rule:  # The score to expect is the cost that is now paid.
+            opened.scorer = self._later_rule
         shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         deciding = shipped if self._later_rule is None else decided_by(self._later_rule, shipped)
         rule = deciding.metric
@@ -110,7 +117,7 @@ class Supervised(CrossValidation, Problem):
         judgement = replace(
             judgement,
             model=model,
-            warnings=[*self.warnings, *judgement.warnings],
+            warnings=[*self.warnings, *judgement.warnings, *[_OTHER_COSTS] * has_other_costs],
             findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
         )
         held_out = np.unique(shipment.recipe.held_out(self))
@@ -122,6 +129,10 @@ class Supervised(CrossValidation, Problem):
             judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
         if self.shape.classes:
             judgement = with_decisions(judgement, deciding, sealed, opened.target)
+            if self.scorer.costs and not rule.costs:  # Its score is still their mean.
+                judgement = replace(
+                    judgement, decisions=replace(judgement.decisions, costs=self.scorer.costs)
+                )
         elif self.settings.calibrate and len(held_out) > 1:
             judgement = with_intervals(
                 judgement, model, shipped, held_out, opened, self._available["lightgbm"]

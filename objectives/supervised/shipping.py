@@ -77,8 +77,8 @@ def ship(
     wanted = chooser.ranked(entries)
     if opened.max_latency and wanted == [BASELINE] and len(entries) > 1:
         raise InputError(
-            "No contender's best trials predict a row within --max-latency. They are all stored: "
-            "allow more, or add --models ridge, and run it again."
+            "No contender's best trials predict a row within the study's --max-latency. They are all stored: "
+            f"give a larger one{'' if 'ridge' in entries else ', or add --models ridge'}, and run it again."
         )
     likeliest = chooser.eligible[0]
     # The forecast costs a blend, and matters only against a stored verdict.

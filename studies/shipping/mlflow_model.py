@@ -105,4 +105,5 @@ def _requirements(model: Any, packages: Sequence[ModuleType]) -> list[str]:
         modules |= set(column.embedder.libraries)
     providers = metadata.packages_distributions()
     names = {name for module in modules for name in providers.get(module, ())} - {"bakeoff"}
-    return [f"{name}=={metadata.version(name)}" for name in sorted(names)]
+    # An index has no local versions, such as +cpu.
+    return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in sorted(names)]

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 OVERFLOWING = """[...document.querySelectorAll("html, table, .ranked, .tile, pre, .sideways, .main-svg")]
-  .filter((each) => !(each.closest(".sideways")?.querySelector("[style*=min-width]") && matchMedia("screen").matches))
+  .filter((each) => !(each.closest(".sideways")?.querySelector("[style*=min-width]")
+    && matchMedia("screen").matches))
   .filter((each) => Math.max(each.getBoundingClientRect().right, each.scrollWidth) > innerWidth + 1
     || each.getBoundingClientRect().right > each.closest("figure")?.getBoundingClientRect().right + 1)
   .map((each) => each.closest("figure")?.querySelector("h3").textContent ?? each.tagName)"""

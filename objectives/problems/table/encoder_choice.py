@@ -27,6 +27,8 @@ from ...supervised.settings import NO_BACKBONE
 from .cells import Cells
 
 _PILOT_ROWS = 1500
+_LATENCY_SHARE = 0.8
+"""The rest is for the model."""
 _SAMPLE = 200
 _SAMPLE_SIZE = (64, 64)
 _SOUND_RATE = 16_000
@@ -71,8 +73,15 @@ class EncoderChoice:
     """Of the embedders of a study that begins. `notes` say why a column has none."""
 
     def __init__(
-        self, search: Rows, given: dict[str, str], preparation: Preparation, usual_budget: float
+        self,
+        search: Rows,
+        given: dict[str, str],
+        preparation: Preparation,
+        usual_budget: float,
+        latency: float,
     ) -> None:
+        """`latency` is the seconds that encoding a row may take."""
+        self._latency = latency
         self._search, self._given, self._preparation = search, given, preparation
         self._allowance = Allowance(preparation, usual_budget)
         self._backbones: dict[str, Backbone] = {}
@@ -119,7 +128,13 @@ class EncoderChoice:
         else:
             best, *_ = image_embedders(named, **_form_of(corpus))
         options = [replace(each, backbone=self._shared(each.backbone)) for each in best]
-        return self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
+        if named:
+            options[0].load(self._preparation)  # Its work goes by its size.
+        latency = _LATENCY_SHARE * self._latency / files_to_come
+        options = [each for each in options if corpus.work(each) / len(corpus) <= latency] or options[-1:]
+        chosen = self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
+        self._latency -= corpus.work(chosen) / len(corpus)
+        return chosen
 
     def _for_text(self, cells: Cells, named: Backbone | None) -> Embedder | None:
         if named:

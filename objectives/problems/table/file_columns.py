@@ -16,8 +16,8 @@ _MIN_FILES = 30
 _MAX_SUBFOLDERS = 50
 
 
-def with_file_columns(sheet: Sheet, plan: ColumnPlan) -> ColumnPlan:
-    """Where the cells look like such paths and cannot be used, the table's notes say why."""
+def with_file_columns(sheet: Sheet, plan: ColumnPlan, *, may_encode: bool) -> ColumnPlan:
+    """Paths whose files cannot be used are left out, since their folders are often named for the labels."""
     for name, column in plan.columns.items():
         if column.reason == STATED or not isinstance(column.format, Text):
             continue
@@ -31,13 +31,16 @@ def with_file_columns(sheet: Sheet, plan: ColumnPlan) -> ColumnPlan:
             cells = [cell for cell in first if cell.lower().endswith(medium.suffixes) and "://" not in cell]
             if 2 * len(cells) <= len(first):
                 continue
-            if obstacle := _obstacle(kind, cells, sheet.table.folders):
+            reason = f"paths of {medium.word}"
+            if may_encode and (obstacle := _obstacle(kind, cells, sheet.table.folders)):
                 sheet.table.notes.append(f"{name} seems to name {medium.word}, {obstacle}")
-            else:
-                reason = f"paths of {medium.word}"
+            elif may_encode:
                 plan = plan.changed(
                     [name], type=kind, role=Role.FEATURE, reason=reason, may_be_identifier=False
                 )
+                continue
+            if column.role == Role.FEATURE:
+                plan = plan.changed([name], role=Role.IGNORED, reason=reason)
     return plan
 
 
@@ -46,9 +49,9 @@ def _obstacle(kind: str, cells: Sequence[str], folders: Sequence[Path]) -> str |
         beside = sorted(islice(folders[0].glob("*/"), _MAX_SUBFOLDERS))
         found = [each for each in beside if file_at(cells[0], [each])]
         folder = found[0] if len(found) == 1 else "DIR"
-        return f"which are not in {folders[0].absolute()}. To learn from them, give --files {folder}"
+        advice = f"To learn from them, start a new study with --files {folder}"
+        return f"which are not in {folders[0].absolute()}. {advice}"
     if not embedder_class(kind).is_installed():
-        return (
-            f'which only an encoder can read. To add it, run: pip install ".[{embedder_class(kind).extra}]"'
-        )
+        command = f'pip install ".[{embedder_class(kind).extra}]"'
+        return f"which only an encoder can read. Before a new study, run: {command}"
     return None

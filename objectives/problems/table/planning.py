@@ -63,8 +63,8 @@ def read_planned(settings: TableSettings, stored: ColumnPlan | None = None) -> t
     for role in Role.TARGET, Role.GROUP, Role.WEIGHT, Role.EXPOSURE:
         if name := getattr(settings, role):
             plan = plan.changed([name], role=role, reason=STATED)
-    if not stored and settings.backbone != NO_BACKBONE:
-        plan = with_file_columns(sheet, plan)
+    if not stored:
+        plan = with_file_columns(sheet, plan, may_encode=settings.backbone != NO_BACKBONE)
     return replace(sheet, plan=plan), settings
 
 

@@ -153,7 +153,8 @@ class Table(Supervised):
             self.notes = [*self.notes, f"Pretrained encoders: {'; '.join(readers)}."]
         if unread := [name for name in self.encoder.columns_of("file") if name not in embedders]:
             warning = (
-                f"This study began without an encoder for {listed(unread)}, and learns nothing from them."
+                f"This study began without an encoder for {listed(unread)}, and learns nothing from them. "
+                "A new study, with --name, can."
             )
             self.notes, self.warnings = [*self.notes, warning], [*self.warnings, warning]
 
@@ -163,7 +164,8 @@ class Table(Supervised):
         if self.max_latency:  # Reading a text takes milliseconds.
             given = {"text": NO_BACKBONE} | given
         search = self.rows(self.dataset.encoded, self.splits.search)
-        choice = EncoderChoice(search, given, preparation, float(self.costs.default_budget or 0))
+        usual_budget, latency = float(self.costs.default_budget or 0), self.settings.max_latency_seconds
+        choice = EncoderChoice(search, given, preparation, usual_budget, latency or math.inf)
         choice.add_all(columns)
         files = self.encoder.columns_of("file")
         if not choice.embedders and files == self.encoder.columns:
@@ -181,8 +183,13 @@ class Table(Supervised):
         self.backbone_bytes = bytes_of(embedders.values())
         corpora = {name: columns[name].corpus for name in embedders}
         seconds = {name: corpus.work(embedders[name]) / len(corpus) for name, corpus in corpora.items()}
+        if (total := sum(seconds.values())) > (self.settings.max_latency_seconds or math.inf):
+            raise InputError(
+                f"Encoding {listed(list(seconds))} takes about {1000 * total:,.0f} ms a row, which is beyond "
+                "--max-latency. Allow more, or start a study with a smaller --backbone."
+            )
         self.dataset.encoded.encoding_seconds = seconds
-        self._set_max_latency(sum(seconds.values()))
+        self._set_max_latency(total)
         self._is_prepared = True
 
     def prepare_for(self, model: Any) -> None:

@@ -118,7 +118,9 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     return TargetColumn(Target(name, labels.codes[labelled], classes), labelled, own, list(labels.notes))
 
 
-def labels_like(target: Target, sheet: Sheet) -> np.ndarray:
+def labels_like(
+    target: Target, sheet: Sheet, advice: str = "Mend it, or move such rows to them."
+) -> np.ndarray:
     """The labels of further rows, coded as `target` codes them; NaN where there is none."""
     if not target.classes:
         return sheet.numbers(target.name)
@@ -128,7 +130,7 @@ def labels_like(target: Target, sheet: Sheet) -> np.ndarray:
     codes = np.append(known.find_all(labels.spellings), np.nan)[labels.codes]
     if (codes == -1).any():
         cell = quote_cell(frame, target.name, int(np.argmax(codes == -1)))
-        raise InputError(f"{cell}, a class that the training rows lack. Mend it, or move such rows to them.")
+        raise InputError(f"{cell}, a class that the training rows lack. {advice}")
     return codes
 
 

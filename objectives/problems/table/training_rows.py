@@ -12,7 +12,7 @@ from ...features.labels import label_key
 from ...reading import Role
 from ...supervised.target import Target
 from .dataset import Dataset
-from .units import row_hashes
+from .units import rounded_hashes, row_hashes
 
 _MIN_TELLING_SHARE = 0.98
 _PARTS = 3
@@ -66,7 +66,7 @@ class TrainingRows:
         found = [(each, _telling_hashes(row_hashes(matrix, each), units)) for each in subsets]
         without_some = [[subset, its] for subset, its in found if its is not None]
         steps = _steps(matrix[:_ROWS_AT_ONCE, features], np.array(dataset.encoded.levels)[features])
-        coarse = _telling_hashes(_rounded_hashes(matrix, features, steps), units)
+        coarse = _telling_hashes(rounded_hashes(matrix, features, steps), units)
         names = [each.column for each in encoder.features]
         return cls(
             features,
@@ -103,7 +103,7 @@ class TrainingRows:
             is_known |= np.isin(row_hashes(matrix, features), known)
         if self.rounded:
             steps, known = self.rounded
-            is_close = np.isin(_rounded_hashes(matrix, self.features, steps), known)
+            is_close = np.isin(rounded_hashes(matrix, self.features, steps), known)
             if np.mean(is_close & ~is_known) > _MAX_SHARE_EDITED:
                 raise InputError("its rows seem to be here with other rounding, so they cannot all be told")
         return is_known
@@ -153,15 +153,6 @@ def _scale(target: Target) -> list[float]:
 def _steps(matrix: np.ndarray, levels: np.ndarray) -> np.ndarray:
     deviations = np.ma.masked_invalid(matrix).std(axis=0).filled(0)
     return np.where((levels > 0) | (deviations == 0), 1, deviations / _STEPS_A_DEVIATION).astype(np.float32)
-
-
-def _rounded_hashes(matrix: np.ndarray, features: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(matrix), np.uint64)
-    for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        rounded = np.rint(matrix[rows].take(features, axis=1) / steps) + np.float32(0)  # -0 becomes 0.
-        hashes[rows] = row_hashes(rounded, np.arange(len(steps)))
-    return hashes
 
 
 def _hashed(values: Any) -> np.ndarray:

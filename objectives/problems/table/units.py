@@ -29,6 +29,7 @@ _MAX_VALUES_OF_A_COARSE_COLUMN, _ROWS_A_COARSE_VALUE = 50, 5
 _MAX_COPIES, _MAX_SHARE_OF_COPIES = 20, 0.02
 _MAX_SHARE_OF_FILE = 0.1
 _SAMPLE = 20_000
+_ROWS_TO_ROUND = 10_000
 _CELLS_IN_CACHE = 2**15
 _MIN_UNIQUE_SHARE = 0.98
 _MIN_NEW_COPIES = 5
@@ -111,6 +112,15 @@ def row_hashes(matrix: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.nd
             np.take(matrix[start : start + step], np.asarray(columns, int), axis=1).view(np.uint32) + salts
         )
         hashes[start : start + step] = hash_array(cells.ravel()).reshape(cells.shape).sum(axis=1)  # pyright: ignore[reportCallIssue]
+    return hashes
+
+
+def rounded_hashes(matrix: np.ndarray, features: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(matrix), np.uint64)
+    for start in range(0, len(matrix), _ROWS_TO_ROUND):
+        rows = slice(start, start + _ROWS_TO_ROUND)
+        rounded = np.rint(matrix[rows].take(features, axis=1) / steps) + np.float32(0)  # -0 becomes 0.
+        hashes[rows] = row_hashes(rounded, np.arange(len(steps)))
     return hashes
 
 

@@ -102,6 +102,17 @@ def test_paths_that_lead_nowhere_are_pointed_out(listing):
         objectives.Table(listing, "y", types="photo=image")
 
 
+@pytest.mark.parametrize("settings", [{}, {"options": ReadOptions(files="photos"), "backbone": "none"}])
+def test_paths_that_no_encoder_reads_give_no_label_away(settings, listing):
+    assert objectives.Table(listing, "y", **settings).encoder.columns == ["size"]
+
+
+def test_an_encoder_beyond_the_latency_is_refused_before_the_search(listing, backbone):
+    with pytest.raises(InputError, match=r"Encoding photo takes about \d+ ms a row"):
+        quickly("photos/listing.csv", backbone=backbone("resnet"), max_latency="0.9ms")
+    assert not studies.names()
+
+
 def test_with_no_network_the_other_columns_race(listing):
     pytest.importorskip("transformers")
     assert "without an encoder for photo" in quickly("photos/listing.csv").verdict.warnings[0]

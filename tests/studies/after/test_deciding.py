@@ -61,6 +61,21 @@ def test_a_finished_study_takes_costs_without_a_new_trial(metric, tuned_on, rows
     assert study.resume(trials=2, **QUIET).verdict.costs == shown["costs"]
 
 
+@pytest.mark.parametrize(("later", "miss"), [({"costs": "fp=1,fn=50"}, 50), ({"min_precision": 0.8}, 2)])
+def test_a_study_of_costs_claims_the_cost_that_is_now_paid(later, miss, tuned_on, rows_of):
+    study = tuned_on(costs="fp=1,fn=2").resume(**later, **QUIET)
+    sealed = study.held_out.query("held_out == 'sealed'")["prediction"]
+    truth = rows_of("binary")["y"][sealed.index]
+    paid = np.mean((sealed != truth) * np.where(truth == "yes", miss, 1))
+    assert study.verdict.score == pytest.approx(paid) and study.verdict.costs == [[0, 1], [miss, 0]]
+    assert study.score(rows_of("binary", seed=1)).claim["score"] == pytest.approx(paid)
+
+
+def test_the_first_command_again_keeps_a_later_rule(tuned_on):
+    threshold = tuned_on().resume(costs="fp=1,fn=19", **QUIET).verdict.threshold
+    assert tuned_on().verdict.threshold == threshold < 0.25
+
+
 def test_the_same_tune_takes_a_least_precision(tuned_on):
     tuned_on()
     verdict = tuned_on(min_precision=0.97).verdict

@@ -87,7 +87,31 @@ def test_models_are_compared_row_by_row(tuned_on, rows_of):
     assert (worse["standing"], tied["standing"], tied["difference"]) == ("worse", "tied", 0)
     assert worse["difference"] == pytest.approx(worse["metrics"]["log_loss"]["score"] - found.score)
     with pytest.raises(InputError, match="another target"):
-        good.score(new.assign(y=np.arange(400) % 2), against=tuned_on("regression", name="number"))
+        good.score(
+            new,
+            against=tuned_on(
+                name="other",
+                table=new.assign(y=new["region"] == "east").assign(
+                    y=lambda rows: np.where(rows["y"], "maybe", new["y"])
+                ),
+            ),
+        )
+
+
+def test_training_rows_are_recognised_after_another_rounding(tuned_on, rows_of):
+    def wide(seed):
+        noise = np.random.default_rng(seed).normal(size=(400, 5))
+        return rows_of("binary", seed=seed).join(pd.DataFrame(noise).add_prefix("noise"))
+
+    found = tuned_on(table=wide(0)).score(pd.concat([wide(0), wide(1)]).round(5))
+    assert 395 <= found.left_out <= 405 and "other rounding" in " ".join(found.notes)
+
+
+def test_a_rival_without_weights_is_compared_on_the_rows_that_weigh(tuned_on, rows_of):
+    weighted = tuned_on(table=rows_of("binary").assign(w=np.arange(400) % 3 + 1), weight="w")
+    new = rows_of("binary", seed=1).assign(w=np.arange(400) % 4)
+    found = weighted.score(new, against=tuned_on(name="plain"))
+    assert (found.rows, found.left_out, len(found.rivals)) == (300, 0, 1)
 
 
 def test_each_segment_has_its_score_bias_and_flag_rate(tuned_on, rows_of):
