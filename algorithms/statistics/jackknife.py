@@ -1,8 +1,10 @@
 """Paired intervals for any metric, by leaving out one block of independent units at a time."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from .comparison import paired_means
 from .intervals import Estimate, Row, ratio, student_quantile, wilson_interval
 from .metrics import MeanLoss, Metric
 
+_THREADS = 2
 _MAX_BLOCKS, _MIN_BLOCKS = 400, 40
 _MAX_WEIGHTS = 2_000_000
 _MAX_ROWS_TO_LEAVE_OUT, _BATCHES = 50_000, 30
@@ -91,10 +94,16 @@ def separate_scores(
     rng = np.random.default_rng(0)
     is_large = len(y) > _MAX_ROWS_TO_LEAVE_OUT and unit.max() >= _BATCHES
 
-    @cache
-    def batches() -> list[np.ndarray]:
+    if is_large:  # In this order each batch is a slice, which saves gathering its rows for every metric.
         batch = rng.integers(_BATCHES, size=unit.max() + 1, dtype=np.int8)[unit]
-        return [np.flatnonzero(batch == each) for each in range(_BATCHES)]
+        order, ends = np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch, minlength=_BATCHES))
+        y, unit, weights = y[order], unit[order], weights[order]
+        distinct = {id(each.outputs): each.outputs for each in systems}
+        ordered = {key: outputs.take(order, axis=0) for key, outputs in distinct.items()}
+        systems = [replace(each, outputs=ordered[id(each.outputs)]) for each in systems]
+        batches = [slice(*bounds) for bounds in pairwise([0, *ends])]
+    else:
+        batches = []
 
     @cache
     def weightings() -> np.ndarray:
@@ -102,22 +111,26 @@ def separate_scores(
         return leave_out_blocks(unit, blocks, rng)[1:] * weights
 
     def without_each_block(metric: Metric, outputs: np.ndarray) -> np.ndarray:
-        if is_large:
-            each = np.array([metric(y[rows], outputs[rows], weights[rows]) for rows in batches()])
+        if batches:
+            each = np.array([metric(y[rows], outputs[rows], weights[rows]) for rows in batches])
             if np.isfinite(each).all():
                 return (each.sum() - each) / (len(each) - 1)
         return metric.weighted(y, outputs, weightings())
 
-    found = []
-    for system in systems:
-        value, interval = system.metric(y, system.outputs, weights), None
-        if np.isfinite(value) and unit.max() > 0:
-            is_mean = isinstance(system.metric, MeanLoss)
-            without = np.zeros(2) if is_mean else without_each_block(system.metric, system.outputs)
-            if np.isfinite(without).all():
-                interval = _interval(system, value, without, Scored(y, system.outputs, weights), unit)
-        found.append((value, interval))
-    return found
+    def score(system: System) -> tuple[float, Row | None]:
+        value = system.metric(y, system.outputs, weights)
+        if not (np.isfinite(value) and unit.max() > 0):
+            return value, None
+        is_mean = isinstance(system.metric, MeanLoss)
+        without = np.zeros(2) if is_mean else without_each_block(system.metric, system.outputs)
+        if not np.isfinite(without).all():
+            return value, None
+        return value, _interval(system, value, without, Scored(y, system.outputs, weights), unit)
+
+    if not is_large:
+        return list(map(score, systems))
+    with ThreadPoolExecutor(_THREADS) as pool:  # NumPy lets go of the interpreter's lock.
+        return list(pool.map(score, systems))
 
 
 def _interval(system: System, value: float, without: np.ndarray, scored: Scored, unit: np.ndarray) -> Row:

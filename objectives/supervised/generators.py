@@ -20,7 +20,7 @@ _MAX_GENERATED, _MAX_CELLS = 40, 8_000_000  # for each generator
 _MAX_SCREEN_ROWS = 10_000
 _MAX_CLASSES, _MAX_SCREEN_CLASSES = 20, 3
 _INNER_FOLDS = 5
-_LEAST_EVIDENCE = 2.0
+_LEAST_EVIDENCE = 1.65
 """In standard errors."""
 _TIME_SHARES = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])
 
@@ -84,7 +84,8 @@ def vectors_tell_more(train: Rows, vectors: np.ndarray) -> bool:
     scores = np.nan_to_num(scores)
     # Where the scores are noise, each row's product is as often negative as positive.
     agreement = np.sum((scores - scores.mean(axis=0)) * residuals, axis=1)
-    return bool(agreement.sum() > _LEAST_EVIDENCE * np.sqrt(np.sum(agreement**2)))
+    # Each of two rows has a say in the other's score, which doubles the variance.
+    return bool(agreement.sum() > _LEAST_EVIDENCE * np.sqrt(2 * np.sum(agreement**2)))
 
 
 def _screened_rows(train: Rows) -> np.ndarray:

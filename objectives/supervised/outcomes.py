@@ -1,7 +1,8 @@
 """Predictions beside what really happened, and the usual metrics of that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,20 @@ class Outcomes:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> "Outcomes":
-        taken: Any = {name: None if each is None else each[rows] for name, each in vars(self).items()}
-        return Outcomes(**taken)
+        own = (getattr(self, each.name) for each in fields(self))
+        taken: list[Any] = [None if each is None else each[rows] for each in own]
+        return Outcomes(*taken)
 
     def system(self, metric: Metric) -> System:
         """A metric of labels scores the decisions as they were made, by whatever rule."""
         if metric.takes != "labels":
             return System(metric, self.outputs)
-        certain = np.eye(self.outputs.shape[1], dtype=np.float32)[self.decided]
-        return System(replace(metric, class_factors=None), certain)
+        return System(replace(metric, class_factors=None), self._certain)
+
+    @cached_property
+    def _certain(self) -> np.ndarray:
+        """The decisions, as probabilities of 0 and 1."""
+        return np.eye(self.outputs.shape[1], dtype=np.float32)[self.decided]
 
     def scores(self, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]]:
         """The `score` and `interval` of each that these rows define, by its name."""

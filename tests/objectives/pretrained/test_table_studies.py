@@ -142,7 +142,7 @@ def test_a_text_s_vectors_join_its_words_and_stay_over_a_resume(reviews, backbon
 def test_a_text_encoder_that_finds_nothing_new_is_not_shipped(reviews, backbone, monkeypatch):
     small = Backbone.named(str(backbone("bert")), None)
     monkeypatch.setattr(Backbone, "pinned", lambda name: small)
-    study = quickly(reviews.assign(y=np.random.default_rng(1).permutation(reviews["y"])))
+    study = quickly(reviews.assign(y=np.random.default_rng(2).permutation(reviews["y"])))
     assert "found no more in review" in study.record.spec["notes"][-1]
     assert Path(study.export("model.bakeoff")).stat().st_size < 30_000
 

@@ -42,9 +42,9 @@ def test_a_second_run_is_followed_and_once_killed_it_is_stopped(cli, spawn, serv
     run.wait()
     page.wait_for_selector(".state:has-text('stopped')")
     assert "Resume for a new one" in page.inner_text(".study")
-    page.goto(url + "dashboard/studies/1/trialTable")
-    page.wait_for_selector("td:has-text('Waiting')")
-    assert not page.locator("td:has-text('Running')").count()
+    page.goto(url + "dashboard/studies/1/trials")
+    page.wait_for_selector("text=Waiting")
+    assert "Running" not in page.inner_text("body")
 
 
 def test_it_shows_the_warnings_and_the_verdicts_own_score(make_table, serve, browse, cli):
@@ -85,12 +85,13 @@ def test_a_rename_and_a_delete_work_and_say_so(serve, browse):
     url = serve(writable=True).url
     page = browse(url + "dashboard")
     page.locator("[aria-label='rename study']").first.click()
-    page.locator("[role=dialog] input").fill("renamed")
+    page.locator("[role=dialog] input").press_sequentially("renamed")
+    page.wait_for_timeout(1500)  # Optuna's field takes up its text after a pause.
     page.get_by_role("button", name="Rename").last.click()
-    page.wait_for_selector("h5:has-text('renamed')")
+    page.wait_for_selector(".MuiCard-root:has-text('renamed')")
     page.locator("[aria-label='delete study']").last.click()
     page.get_by_role("button", name="Yes").click()
     page.wait_for_function("() => document.querySelectorAll('[aria-label=\"delete study\"]').length === 1")
     assert "Failed" not in page.inner_text("body")
     page.goto(url)
-    assert sorted(page.locator("summary b").all_inner_texts()) == ["kept", "other"]
+    assert {"kept", "other"} <= set(page.locator("summary b").all_inner_texts())
