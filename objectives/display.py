@@ -1,7 +1,7 @@
 """How a result shows in a notebook."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .findings import Listing
@@ -22,7 +22,7 @@ def as_html(sentence: str, listings: Sequence[Listing] = (), notes: Sequence[str
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def listing_of(title: str, columns: dict[str, Sequence[Any]]) -> Listing:
+def listing_of(title: str, columns: Mapping[str, Sequence[Any]]) -> Listing:
     """From cells by heading. Columns that are empty are left out."""
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
     return Listing(title=title, columns=list(shown), rows=list(zip(*shown.values(), strict=True)))

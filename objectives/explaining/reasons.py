@@ -54,7 +54,7 @@ class Reasons:
         for rank, (places, sizes) in enumerate(
             zip(order.T, np.take_along_axis(effects, order, 1).T, strict=True), 1
         ):
-            columns[f"reason_{rank}"] = np.where(sizes == 0, None, self._names[places])
+            columns[f"reason_{rank}"] = np.where(sizes == 0, np.array(None), self._names[places])
             columns[f"effect_{rank}"] = sizes
         return pd.DataFrame(columns)
 

@@ -94,7 +94,7 @@ class MediaModel(SupervisedModel):
         y = LabelIndex(self.classes).find_all(list(found.labels))
         if (y < 0).any():
             require_known(
-                "class of this model named", str(found.labels[y.argmin()]), list(map(str, self.classes))
+                "class of this model named", str(found.labels[int(y.argmin())]), list(map(str, self.classes))
             )
         hashes = short_hashes(digests_of(found))
         is_learnt = np.isin(hashes, () if self.claim.learnt is None else self.claim.learnt)

@@ -135,7 +135,7 @@ class Media(Supervised):
         given, decision = self.settings.backbone, (self.settings.decisions or {}).get(PRETRAINED)
         is_named = given not in (None, NO_BACKBONE) and not decision
         encoders = Encoders(
-            corpus, self.embedders(Backbone.named(given, Preparation()) if is_named else None)
+            corpus, self.embedders(Backbone.named(str(given), Preparation()) if is_named else None)
         )
         if decision:
             encoders.follow(decision)

@@ -132,10 +132,10 @@ def _on_the_claim(claim: Claim) -> list[str]:
 def _differences(outcomes: Sequence[Outcomes], rule: Metric) -> list[dict[str, Any]]:
     """Of each later model from the first, row by row."""
     first, *others = outcomes
-    systems = [each.system(rule) for each in outcomes] if others else []
-    scores = others and jackknife_scores(
-        systems, first.y, first.units, np.random.default_rng(0), first.weights
-    )
+    if not others:
+        return []
+    systems = [each.system(rule) for each in outcomes]
+    scores = jackknife_scores(systems, first.y, first.units, np.random.default_rng(0), first.weights)
     if not scores:
         return [dict.fromkeys(["difference", "difference_interval", "standing"]) for _ in others]
     return [

@@ -36,7 +36,7 @@ def verdict_of(problem: Problem, judgement: Judgement, history: History) -> Verd
         search_score=winner.search_score,
         score=shipped and shipped.value,
         interval=shipped and shipped.interval,
-        metrics=judgement.metrics and dict(judgement.metrics),
+        metrics=None if judgement.metrics is None else dict(judgement.metrics),
         weak_segments=list(map(dict, judgement.weak_segments)),
         split=problem.split,
         known_groups=known and {"score": known.value, "interval": known.interval},

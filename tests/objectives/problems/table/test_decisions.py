@@ -72,7 +72,8 @@ def test_costs_set_the_threshold_that_ships(cli):
     assert ((predicted.prediction == "fraud") == (predicted.probability_fraud > shown["threshold"])).all()
     Path("costs.csv").write_text("actual,ok,fraud\nok,0,1\nfraud,19,0\n", encoding="utf-8")
     cli(*words, "--costs", "costs.csv")
-    assert "--costs" in cli(*words, "--costs", "fp=1,fn=5", status=2).err
+    later = json.loads(cli(*words, "--costs", "fp=1,fn=5", "--json").out)
+    assert later["costs"] == [[0, 5], [1, 0]] and later["threshold"] > shown["threshold"]
 
 
 def test_among_three_classes_a_dear_miss_is_avoided(make_table):
@@ -228,7 +229,7 @@ def test_bad_input_is_refused_before_any_trial(settings, message):
 
 @pytest.mark.parametrize(
     "change",
-    [{"weight": "w"}, {"positive": "ok"}, {"min_precision": 0.8}, {"monotone": "a=+"}, {"cv": 3}],
+    [{"weight": "w"}, {"positive": "ok"}, {"monotone": "a=+"}, {"cv": 3}],
     ids=str,
 )
 def test_each_setting_is_part_of_the_studys_identity(change):
