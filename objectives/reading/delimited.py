@@ -139,8 +139,11 @@ def _regular(block: bytes, separator: str, width: int) -> pa.Table | None:
 def _parse(block: bytes, separator: str, width: int, odd_rows: list[Any] | None = None) -> pa.Table:
     """Every cell as text. Rows of another width are an error, unless `odd_rows` collects them."""
     names, threads = [str(at) for at in range(width)], pa.cpu_count() if odd_rows is None else 1
+    # Arrow's threads may free their input late. If Python owned it, that could abort a process at its exit.
+    own = pa.allocate_buffer(len(block))
+    memoryview(own).cast("B")[:] = block
     return _csv.read_csv(
-        pa.py_buffer(block),
+        own,
         _csv.ReadOptions(
             column_names=names, use_threads=threads > 1, block_size=len(block) // threads + 2**16
         ),
