@@ -141,7 +141,7 @@ class Encoders:
     def work(self, label: str) -> float:
         """For one item."""
         if label not in self._works:
-            self._works[label] = self.corpus.work(self._by_label[label]) / len(self.corpus)
+            self._works[label] = self.corpus.work_an_item(self._by_label[label])
         return self._works[label]
 
     def pictures(self) -> np.ndarray:

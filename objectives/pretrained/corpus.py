@@ -42,7 +42,10 @@ class Corpus:
 
     def work(self, embedder: Embedder) -> float:
         """For all items, in the unit of `Embedder.work`."""
-        return len(self) * float(np.mean([embedder.work(each) for each in self.sample(_ITEMS_TO_JUDGE_WORK)]))
+        return len(self) * self.work_an_item(embedder)
+
+    def work_an_item(self, embedder: Embedder) -> float:
+        return float(np.mean([embedder.work(each) for each in self.sample(_ITEMS_TO_JUDGE_WORK)]))
 
     def share_to_encode(self, embedder: Embedder) -> float:
         if embedder.key in self._vectors:

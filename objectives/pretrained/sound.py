@@ -16,8 +16,9 @@ from .embedder import Run
 from .torch_embedder import TorchEmbedder
 
 _WORK = {"openai/whisper-base": 0.009, "openai/whisper-tiny": 0.0045}
+"""For a second of sound."""
 _WORK_A_MEGABYTE = 0.00022
-"""For a second of sound. Any other backbone is timed before it is relied on."""
+"""Of any other backbone's weights."""
 _WINDOWS = (10, 5, 2)
 _WHISPER_FRAMES_A_SECOND = 50
 _SECONDS_AT_ONCE = 40

@@ -131,9 +131,9 @@ class EncoderChoice:
         if named:
             options[0].load(self._preparation)  # Its work goes by its size.
         latency = _LATENCY_SHARE * self._latency / files_to_come
-        options = [each for each in options if corpus.work(each) / len(corpus) <= latency] or options[-1:]
+        options = [each for each in options if corpus.work_an_item(each) <= latency] or options[-1:]
         chosen = self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
-        self._latency -= corpus.work(chosen) / len(corpus)
+        self._latency -= corpus.work_an_item(chosen)
         return chosen
 
     def _for_text(self, cells: Cells, named: Backbone | None) -> Embedder | None:

@@ -181,8 +181,7 @@ class Table(Supervised):
         )
         self._decide_encoders({name: each.spec() for name, each in embedders.items()})
         self.backbone_bytes = bytes_of(embedders.values())
-        corpora = {name: columns[name].corpus for name in embedders}
-        seconds = {name: corpus.work(embedders[name]) / len(corpus) for name, corpus in corpora.items()}
+        seconds = {name: columns[name].corpus.work_an_item(each) for name, each in embedders.items()}
         if (total := sum(seconds.values())) > (self.settings.max_latency_seconds or math.inf):
             raise InputError(
                 f"Encoding {listed(list(seconds))} takes about {1000 * total:,.0f} ms a row, which is beyond "
