@@ -4,6 +4,7 @@ from .families.estimator import Estimator as Estimator
 from .model import load_model as load_model
 from .problem import Problem as Problem
 from .problems.ab.analysis import ab_test as ab_test
+from .problems.ab.planning import plan_test as plan_test
 from .problems.audio.problem import Audio as Audio
 from .problems.bandit.model import BanditPolicy as BanditPolicy
 from .problems.bandit.problem import Bandit as Bandit

@@ -9,14 +9,16 @@ from .formatting import cell
 from .keywords import in_python_terms
 
 
-def as_html(sentence: str, listings: Sequence[Listing] = (), notes: Sequence[str] = ()) -> str:
+def as_html(
+    sentence: str, listings: Sequence[Listing] = (), notes: Sequence[str] = (), *, with_titles: bool = False
+) -> str:
     """The sentence, then tables, then notes. Users' text stays text."""
     parts = [f"<p>{_tagged('b', [in_python_terms(sentence)])}</p>"]
     for listing in listings:
         body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in listing.rows)
-        parts.append(
-            f"<table><thead><tr>{_tagged('th', listing.columns)}</tr></thead><tbody>{body}</tbody></table>"
-        )
+        caption = _tagged("caption", [listing.title]) if with_titles else ""
+        head = f"<thead><tr>{_tagged('th', listing.columns)}</tr></thead>"
+        parts.append(f"<table>{caption}{head}<tbody>{body}</tbody></table>")
     parts += [f"<ul>{_tagged('li', map(in_python_terms, notes))}</ul>"] if notes else []
     # Without these classes, a notebook would typeset whatever stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

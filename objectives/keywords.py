@@ -5,7 +5,10 @@ import re
 speaks_of_flags = False
 """The command line sets this."""
 
-_SWITCHES = "shuffle|same-objective|until-converged|drop-column|per-row|estimate-propensity|held-out|fewest"
+_SWITCHES = (
+    "shuffle|same-objective|until-converged|drop-column|per-row|per-person|sequential|estimate-propensity|"
+    "held-out|fewest"
+)
 _OF_READING = ("query", "sheet", "encoding", "separator", "decimal", "files")
 _WITH_A_VALUE = (
     "ab|action|arms?|at-end|backbone|blank|by|categories|class|cluster|config|contender|context|costs|data|"
@@ -13,7 +16,8 @@ _WITH_A_VALUE = (
     "from-storage|gpus|group|interval|keep|keep-best|log|max-latency|metric|min-precision|models|monotone|name|"
     "noise|order-by|out-of|outcome|policy|position|positive|prior|propensity|quantile|random-arms|repeats|"
     "result|rewards?|rows?|sample-rate|sampler|size|space|split|split-seed|steps?|storage|success|table|target|"
-    "task|test|text|threshold|time|top|trial-dirs|trials|trust|types|weight|where|workers"
+    "task|test|text|threshold|time|top|trial-dirs|trials|trust|types|weight|where|workers|"
+    "available|baseline|cap|date|difference|guardrail|lift|outcomes|per-day|planned|power|sd|tolerance|unit"
 )
 _RENAMED = {"from": "start_from", "class": "label"}
 _WHOLE = {

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special
+
+from ..experiments.means import Mean
 
 _MIN_EXPECTED = 5  # Cochran's rule for trusting the chi-squared approximation
 _SHUFFLES = 9999
@@ -22,8 +24,12 @@ def equal_rates(successes: np.ndarray, trials: np.ndarray) -> ClassicalTest:
     table = np.array([successes, trials - successes], dtype=np.int64)
     if not table.sum(axis=1).all():
         return ClassicalTest("Fisher's exact test", 1.0)
-    if stats.contingency.expected_freq(table).min() >= _MIN_EXPECTED:
-        return _named("chi-squared test", stats.chi2_contingency(table, correction=False))
+    expected = np.outer(table.sum(axis=1, dtype=float), trials) / trials.sum()
+    if expected.min() >= _MIN_EXPECTED:
+        return _chi_squared(table, expected, degrees=len(trials) - 1)
+
+    from scipy import stats  # It takes longer to import than a million rows take to analyse.
+
     if len(trials) == 2:
         return _named("Fisher's exact test", stats.fisher_exact(table))
     shuffles = stats.MonteCarloMethod(n_resamples=_SHUFFLES, rng=np.random.default_rng(0))
@@ -31,16 +37,27 @@ def equal_rates(successes: np.ndarray, trials: np.ndarray) -> ClassicalTest:
     return _named("simulated chi-squared test", result)
 
 
-def equal_means(samples: Sequence[np.ndarray]) -> ClassicalTest:
-    """Neither test assumes equal variances."""
-    if len(samples) == 2:
-        return _named("Welch's t-test", stats.ttest_ind(samples[0], samples[1], equal_var=False))
-    return _named("Welch's ANOVA", stats.f_oneway(*samples, equal_var=False))
+def equal_means(means: Sequence[Mean]) -> ClassicalTest:
+    """Welch's test (1951), which does not assume equal variances. Each variance must be above 0."""
+    count = len(means)
+    values = np.array([each.value for each in means])
+    precisions = np.array([1 / each.variance for each in means])
+    degrees = np.array([each.degrees for each in means])
+    shares = precisions / precisions.sum()
+    between = precisions @ (values - shares @ values) ** 2 / (count - 1)
+    doubt = np.sum((1 - shares) ** 2 / degrees) / (count**2 - 1)
+    p_value = special.fdtrc(count - 1, 1 / (3 * doubt), between / (1 + 2 * (count - 2) * doubt))
+    return ClassicalTest("Welch's t-test" if count == 2 else "Welch's ANOVA", float(p_value))
 
 
 def planned_split(counts: np.ndarray, shares: np.ndarray) -> ClassicalTest:
     """The test for sample ratio mismatch: did the arms get the shares that were planned?"""
-    return _named("chi-squared test", stats.chisquare(counts, counts.sum() * shares / shares.sum()))
+    return _chi_squared(counts, counts.sum() * shares / shares.sum(), degrees=len(counts) - 1)
+
+
+def _chi_squared(counts: np.ndarray, expected: np.ndarray, degrees: int) -> ClassicalTest:
+    pearson = np.sum((counts - expected) ** 2 / expected)
+    return ClassicalTest("chi-squared test", float(special.chdtrc(degrees, pearson)))
 
 
 def _named(name: str, result: Any) -> ClassicalTest:

@@ -4,28 +4,29 @@
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 
-class Distribution:
-    """A belief about one number. A subclass names a distribution of SciPy's, or has its own three methods."""
+class Distribution(ABC):
+    """A belief about one number.
 
-    _law: Any
+    Subclasses use SciPy's special functions, since its distributions take half a second to import.
+    """
 
-    def density(self, x: ArrayLike) -> Any:
-        return self._law.pdf(x)
+    @abstractmethod
+    def density(self, x: ArrayLike) -> Any: ...
 
-    def cdf(self, x: ArrayLike) -> Any:
-        return self._law.cdf(x)
+    @abstractmethod
+    def cdf(self, x: ArrayLike) -> Any: ...
 
-    def quantile(self, probability: ArrayLike) -> Any:
-        return self._law.ppf(probability)
+    @abstractmethod
+    def quantile(self, probability: ArrayLike) -> Any: ...
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The credible interval with equal tails."""
@@ -79,9 +80,16 @@ class Beta(Distribution):
             return (self.a - 1) / (self.a + self.b - 2)
         return math.nan if self.a == self.b or max(self.a, self.b) < 1 else float(self.a > self.b)
 
-    @cached_property
-    def _law(self) -> Any:
-        return stats.beta(self.a, self.b)
+    def density(self, x: ArrayLike) -> Any:
+        rates = np.clip(x, 0, 1)
+        logs = special.xlogy(self.a - 1, rates) + special.xlog1py(self.b - 1, -rates)
+        return np.where(rates == x, np.exp(logs - special.betaln(self.a, self.b)), 0.0)[()]
+
+    def cdf(self, x: ArrayLike) -> Any:
+        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        return special.betaincinv(self.a, self.b, probability)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +142,23 @@ class Normal(Distribution):
     def mode(self) -> float:
         return self.mean
 
-    @cached_property
-    def _law(self) -> Any:
-        return stats.norm(self.mean, self.sd)
+    def density(self, x: ArrayLike) -> Any:
+        scores = np.subtract(x, self.mean) / self.sd
+        return np.exp(-(scores**2) / 2) / (self.sd * math.sqrt(2 * math.pi))
+
+    def cdf(self, x: ArrayLike) -> Any:
+        return special.ndtr(np.subtract(x, self.mean) / self.sd)
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        return self.mean + self.sd * special.ndtri(probability)
 
 
 @dataclass(frozen=True)
 class Student(Distribution):
-    """A belief about the mean of values whose noise is unknown too."""
+    """A belief about the mean of values whose noise is unknown too.
+
+    Under the reference prior p(μ, σ²) ∝ 1/σ², it has the sample's mean, its standard error and n − 1 degrees.
+    """
 
     mean: float
     scale: float
@@ -150,19 +167,22 @@ class Student(Distribution):
     def __post_init__(self) -> None:
         _require_positive(scale=self.scale, degrees=self.degrees)
 
-    @classmethod
-    def of_mean(cls, values: ArrayLike) -> "Student":
-        """The posterior under the reference prior p(μ, σ²) ∝ 1/σ²."""
-        sample = np.asarray(values, dtype=float)
-        return cls(float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(len(sample)), len(sample) - 1)
-
     @property
     def mode(self) -> float:
         return self.mean
 
-    @cached_property
-    def _law(self) -> Any:
-        return stats.t(self.degrees, self.mean, self.scale)
+    def density(self, x: ArrayLike) -> Any:
+        scores = np.subtract(x, self.mean) / self.scale
+        logs = -(self.degrees + 1) / 2 * np.log1p(scores**2 / self.degrees)
+        return np.exp(logs - special.betaln(self.degrees / 2, 0.5)) / (self.scale * math.sqrt(self.degrees))
+
+    def cdf(self, x: ArrayLike) -> Any:
+        return special.stdtr(self.degrees, np.subtract(x, self.mean) / self.scale)
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        # SciPy gives +inf at a probability of 0.
+        scores = np.copysign(special.stdtrit(self.degrees, probability), np.subtract(probability, 0.5))
+        return self.mean + self.scale * scores
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading import ReadOptions, Source, read_table, require_numbers
+from ..reading import Cells, Sheet, require_numbers
 from ..reading.inference import is_serial
 from ..reading.names import name_words
 
@@ -18,26 +18,35 @@ _EVENTS = re.compile(r"(.* )?(sessions|visits|(page)?views|impressions|exposures
 _PERIOD = re.compile(r"(.* )?(date|day|hour|week|month|period)")
 _MAX_SUMMARY_ROWS = 400  # in an arm: a year of days
 _MIN_CROWD = 20
+MAX_ARMS = 50
 _REMEDY = (
     "If a row sums up many participants, name the column that counts them with --out-of. "
     "If each row is one participant, add --per-row."
 )
 
 
-def find_participants(
-    source: Source, options: ReadOptions | None, unread: list[str], arms: np.ndarray, outcomes: np.ndarray
-) -> str | None:
-    """The column that counts each row's participants, or None if a row is one. In doubt, it asks.
+def may_count_participants(name: str, first_cells: Cells) -> bool:
+    """Whether `find_participants` may want this column."""
+    return len(first_cells) <= _MAX_SUMMARY_ROWS * MAX_ARMS or bool(_PEOPLE.fullmatch(name_words(name)))
 
-    `unread` names the columns beside the arm and the outcome; `arms` are codes, from 0.
+
+def sum_up_crowds(arms: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether rows are few and large, as days are, rather than single people with their visits."""
+    return len(arms) <= _MAX_SUMMARY_ROWS * (int(arms.max()) + 1) and bool(np.median(counts) >= _MIN_CROWD)
+
+
+def find_participants(sheet: Sheet, arms: np.ndarray, outcomes: np.ndarray) -> str | None:
+    """The spare column that counts each row's participants, or None if a row is one. In doubt, it asks.
+
+    `arms` are codes, from 0.
     """
-    others = {name: name_words(name) for name in unread}
+    others = {name: name_words(name) for name in sheet.spare if name != "Unnamed: 0"}
     known = (arms >= 0) & ~np.isnan(outcomes)
-    is_short = known.sum() <= _MAX_SUMMARY_ROWS * (arms.max() + 1)
+    is_short = np.count_nonzero(known) <= _MAX_SUMMARY_ROWS * (int(arms.max()) + 1)
     wanted = [name for name, words in others.items() if is_short or _PEOPLE.fullmatch(words)]
     if not wanted or not known.any():
         return None
-    frame = read_table(source, options, text=wanted, only=wanted)
+    frame = sheet.frame_of(wanted)
     arms, outcomes = arms[known], outcomes[known]
     counts = {name: values for name in wanted if (values := _counts(frame, name, known)) is not None}
     is_binary = np.isin(outcomes, (0, 1)).all()
@@ -58,7 +67,10 @@ def find_participants(
 
 def is_tabulated(arms: np.ndarray, outcomes: np.ndarray) -> bool:
     """Whether each arm has one row for its successes and one for its failures."""
-    return np.array_equal(np.sort(2 * arms + outcomes), range(2 * arms.max() + 2)) and outcomes.max() == 1
+    rows = 2 * (int(arms.max()) + 1)
+    if len(arms) != rows:
+        return False
+    return np.array_equal(np.sort(2 * arms + outcomes), range(rows)) and outcomes.max() == 1
 
 
 def _counts(frame: pd.DataFrame, column: str, rows: np.ndarray) -> np.ndarray | None:

@@ -1,24 +1,40 @@
-"""An experiment's table, as the outcomes of each arm."""
+"""An experiment's table: each row's arm and outcomes."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from ...algorithms.bayes.classical import equal_rates
+from ...algorithms.experiments.means import Mean
 from ..errors import InputError, require_known
 from ..features import LabelIndex, Labels
-from ..reading import ReadOptions, Source, as_labels, read_sheet, require_columns, require_numbers
-from ..reading.names import name_words, unique_names
-from .aggregates import find_participants, is_tabulated
+from ..reading import (
+    Cells,
+    ReadOptions,
+    Sheet,
+    Source,
+    Text,
+    as_labels,
+    find_columns,
+    read_header,
+    read_sheet,
+    require_columns,
+    require_numbers,
+)
+from ..reading.names import name_words, tidy_name
+from .aggregates import MAX_ARMS, find_participants, is_tabulated, may_count_participants
 from .columns import ExperimentOptions
 from .records import refuse_rows
 
-MAX_ARMS = 50
 _MIN_VALUES = 3  # With fewer, the posterior of a mean has no mean of its own.
 _MAX_VALUE = 1e100
 _MAX_TRIALS = 1e12
+_ROUNDING = 1e-11
 _FEW_BLANKS = 0.1
+_UNEVEN_BLANKS = 0.01
 _CLEAR = 1.645  # standard errors: one arm is ahead of another with probability 95%
 _AMOUNT = re.compile(
     r"\b(revenue|sales?|spend|spent|amount|profit|margin|turnover|paid|purchases?|donations?|orders?|gmv)\b"
@@ -31,94 +47,231 @@ _NO_COUNT = (
 
 
 @dataclass(frozen=True)
-class Experiment:
-    names: list[str]
-    assigned: np.ndarray
-    """How many were put in each arm; `sizes` counts those of them with an outcome."""
-    sizes: np.ndarray
-    means: np.ndarray
-    values: list[np.ndarray] | None
-    """Unless outcomes are binary, independent values for each arm whose mean is the arm's."""
-    notes: list[str]
+class Outcome:
+    """An arm's mean is the sum of its rows' values over the sum of their counts."""
 
-    @property
-    def successes(self) -> np.ndarray:
-        return np.rint(self.means * self.sizes)
+    name: str
+    values: np.ndarray
+    """NaN in a row that is left out."""
+    counts: np.ndarray | None
+    """None stands for one in each row."""
+    is_rate: bool
+    """Whether the values count successes among the counts."""
+    is_ratio: bool = False
+    """Whether the counts are a column that the outcome names, rather than the participants."""
+
+
+@dataclass
+class Experiment:
+    sheet: Sheet
+    names: list[str]
+    """The arms."""
+    arms: np.ndarray
+    """Each row's place in `names`, or -1."""
+    notes: list[str]
+    participants: np.ndarray | None = None
+    """How many each row sums up, where it is not one."""
+    out_of: str | None = None
+    outcomes: list[Outcome] = field(default_factory=list)
 
 
 def read_experiment(
-    source: Source, arm: str, outcome: str, reading: ExperimentOptions, options: ReadOptions | None
+    source: Source,
+    arm: str | None,
+    outcomes: Sequence[str],
+    reading: ExperimentOptions,
+    options: ReadOptions | None,
+    *,
+    also: Sequence[str] = (),
+    may_be_needed: Callable[[str, Cells], bool] = lambda name, cells: False,
 ) -> Experiment:
-    """One row for each participant, or rows that sum up as many participants as the column `out_of` says."""
-    success, out_of, blank = reading.success, reading.out_of, reading.blank
-    if reading.per_row and out_of:
+    """Without an `arm`, all rows are in one. An outcome is a column, or two around a slash.
+
+    `also` names further columns to read, and `may_be_needed` is as for `read_sheet`.
+    """
+    if reading.per_row and reading.out_of:
         raise InputError("A row is one participant (--per-row) or many (--out-of). Leave one out.")
-    wanted = [arm, outcome, *([out_of] if out_of else [])]
-    text = [arm, *([outcome] if success is not None else [])]
-    sheet = read_sheet(source, options, types=as_labels(text), only=wanted, with_roles=False)
-    frame = sheet.frame
-    arm, outcome, *trials = columns = require_columns(frame, wanted)
-    if len(set(columns)) < len(columns):
-        raise InputError(f"The arm, outcome and counts need a column each, not {columns}.")
-    labels = Labels.of(frame.loc[:, arm])
-    notes = [*sheet.table.notes, *labels.notes]
-    _require_arms(arm, labels.spellings)
-    values = _numbers(frame, outcome) if success is None else _matches(frame, outcome, str(success))
-    may_be_counts = not (trials or reading.per_row)
-    unread = [name for name in unique_names(sheet.table.header) if name not in (*frame, "Unnamed: 0")]
-    if may_be_counts and (found := find_participants(source, options, unread, labels.codes, values)):
-        read = read_experiment(source, arm, outcome, replace(reading, out_of=found), options)
-        read.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
-        return read
+    if reading.blank is not None:
+        require_known("meaning of a blank", reading.blank, ("zero", "missing"))
+    parts = [_columns_of(name, source, options) for name in outcomes]
+    measured = [name for own in parts for name in own]
+    roles = [name for name in (arm, reading.out_of) if name is not None]
+    labels = [] if arm is None else [arm]
+    if reading.success is not None:
+        labels += measured
 
-    weights = require_numbers(frame, trials[0]) if trials else np.ones(len(frame))
-    if trials and np.nanmax(weights) > 1 and is_tabulated(labels.codes, values):
-        values = values * weights
-    is_blank = np.isnan(values) & (labels.codes >= 0)
-    if blank is not None:
-        require_known("meaning of a blank", blank, ("zero", "missing"))
-    if is_blank.any() and (blank or _meaning_of_blanks(outcome, labels.codes, values, weights)) == "zero":
-        values = np.where(is_blank, 0, values)
-        notes.append(f"{is_blank.sum():,} blanks in {outcome} count as 0. --blank missing leaves them out.")
-    is_total = bool(trials) and _is_amount(outcome) and _exceeds(values, weights).any()
-    if trials:
-        refuse_rows(frame, trials[0], _exceeds(weights, _MAX_TRIALS), _NO_COUNT.format("10^12"))
-    if trials and not is_total:
-        refuse_rows(frame, outcome, _exceeds(values, weights), _NO_COUNT.format(trials[0]))
+    def is_kept(name: str, cells: Cells) -> bool:
+        return may_count_participants(name, cells) or may_be_needed(name, cells)
 
-    known = (labels.codes >= 0) & ~np.isnan(values) & ~np.isnan(weights)
-    notes += _gap_notes(labels, known, arm, outcome)
-    codes, values, weights, count = labels.codes[known], values[known], weights[known], len(labels.keys)
-    sizes = np.bincount(codes, weights, count).astype(np.int64)
-    if not sizes.all():
-        raise InputError(f"The arm {labels.spellings[sizes.argmin()]!r} has no {outcome!r}. Remove its rows.")
-    assigned = sizes if trials else labels.counts()
-    means = np.bincount(codes, values, count) / sizes
-    if not is_total and (trials or np.isin(values, (0, 1)).all()):
-        return Experiment(labels.spellings, assigned, sizes, means, None, notes)
-    if is_total:  # The delta method: a ratio of sums varies as the mean of these does.
-        values = means[codes] + (values - means[codes] * weights) * (np.bincount(codes) / sizes)[codes]
-    samples = [values[codes == code] for code in range(count)]
-    for name, sample in zip(labels.spellings, samples, strict=True):
-        _require_spread(name, sample, outcome)
-    return Experiment(labels.spellings, assigned, sizes, means, samples, notes)
+    wanted = [*roles, *measured, *also]
+    sheet = read_sheet(
+        source, options, types=as_labels(labels), only=wanted, with_roles=False, may_be_needed=is_kept
+    )
+    spelt = {name: spelt_as_in(sheet, name) for name in wanted}
+    _require_apart([spelt[name] for name in roles], [spelt[name] for name in measured])
+
+    test = _with_arms(sheet, None if arm is None else spelt[arm])
+    frame = sheet.frame_of(dict.fromkeys(spelt[name] for name in measured))
+    values = {name: _values(frame, name, reading.success, is_first=at == 0) for at, name in enumerate(frame)}
+    plain = [values[spelt[own[0]]] for own in parts if len(own) == 1]
+    if reading.out_of:
+        _count_participants(test, spelt[reading.out_of])
+    elif plain and not reading.per_row and (found := find_participants(sheet, test.arms, plain[0])):
+        _count_participants(test, found)
+        test.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
+
+    for own in parts:
+        columns = {spelt[name]: values[spelt[name]] for name in own}
+        if len(own) == 1:
+            outcome = _plain_outcome(test, frame, *columns.popitem(), reading.blank)
+        else:
+            outcome = _ratio_outcome(test, frame, columns, reading.blank)
+        _account_for_gaps(test, outcome)
+        test.outcomes.append(outcome)
+    return test
 
 
-def _meaning_of_blanks(outcome: str, arms: np.ndarray, values: np.ndarray, weights: np.ndarray) -> str:
+def spelt_as_in(sheet: Sheet, name: str) -> str:
+    return require_columns(sheet.plan.columns, [name])[0]
+
+
+def require_spread(arm: str, outcome: str, mean: Mean) -> None:
+    """Refuse a mean of amounts whose error is unknown."""
+    if mean.units < _MIN_VALUES:
+        raise InputError(
+            f"The arm {arm!r} has fewer than {_MIN_VALUES} values of {outcome!r}, too few to judge. "
+            "If each row counts successes, name the column of trials with --out-of."
+        )
+    if mean.unit_variance <= (_ROUNDING * mean.value) ** 2:
+        raise InputError(
+            f"Every {outcome!r} of the arm {arm!r} is {mean.value:g}, so its error cannot be estimated. "
+            "Collect more rows, or make the outcome binary with --success."
+        )
+
+
+def _columns_of(outcome: str, source: Source, options: ReadOptions | None) -> list[str]:
+    """The outcome's own column if it has one, and else the two sides of a ratio such as revenue/visits."""
+    name = tidy_name(outcome)
+    if "/" not in name:
+        return [outcome]
+    header = read_header(source, options)
+    if find_columns(header, [name]):
+        return [outcome]
+    sides = [side.strip() for side in name.rsplit("/", 1)]
+    if len(set(require_columns(header, sides))) < 2:
+        raise InputError(f"A ratio needs two different columns, unlike {name!r}.")
+    return sides
+
+
+def _require_apart(roles: list[str], measured: list[str]) -> None:
+    arm_is_measured = bool(roles) and roles[0] in measured
+    if arm_is_measured or len(set(roles)) < len(roles) or set(measured) <= set(roles):
+        raise InputError(f"The arm, outcome and counts need a column each, not {[*roles, *measured]}.")
+
+
+def _with_arms(sheet: Sheet, column: str | None) -> Experiment:
+    if column is None:
+        return Experiment(sheet, ["all"], np.zeros(len(sheet), np.int8), list(sheet.table.notes))
+    labels = Labels.of_words(column, Text().read(sheet.cells(column)))
+    _require_arms(column, labels.spellings)
+    test = Experiment(
+        sheet, labels.spellings, labels.codes.astype(np.int8), [*sheet.table.notes, *labels.notes]
+    )
+    if nameless := np.count_nonzero(test.arms < 0):
+        test.notes.append(f"Rows left out for having no {column}: {nameless:,}.")
+    return test
+
+
+def _values(frame: pd.DataFrame, column: str, success: str | None, *, is_first: bool) -> np.ndarray:
+    """`success` is a value of the first outcome, and of any other that does not hold numbers."""
+    if success is not None and is_first:
+        return _matches(frame, column, str(success))
+    try:
+        return _numbers(frame, column)
+    except InputError:
+        if success is None:
+            raise
+        return _matches(frame, column, str(success))
+
+
+def _count_participants(test: Experiment, column: str) -> None:
+    frame = test.sheet.frame_of([column])
+    counts = require_numbers(frame, column)
+    refuse_rows(frame, column, _exceeds(counts, _MAX_TRIALS), _NO_COUNT.format("10^12"))
+    test.participants = counts
+    test.out_of = column
+
+
+def _plain_outcome(
+    test: Experiment, frame: pd.DataFrame, name: str, values: np.ndarray, blank: str | None
+) -> Outcome:
+    counts = test.participants
+    if counts is not None and np.nanmax(counts) > 1 and is_tabulated(test.arms, values):
+        values = values * counts
+    values = _with_blanks_settled(test, name, values, blank)
+    if counts is None:
+        return Outcome(name, values, None, is_rate=_are_binary(values))
+
+    are_no_counts = _exceeds(values, counts)
+    is_amount = _is_amount(name) and bool(are_no_counts.any())
+    if not is_amount:
+        refuse_rows(frame, name, are_no_counts, _NO_COUNT.format(test.out_of))
+    return Outcome(name, np.where(np.isnan(counts), np.nan, values), counts, is_rate=not is_amount)
+
+
+def _ratio_outcome(
+    test: Experiment, frame: pd.DataFrame, columns: dict[str, np.ndarray], blank: str | None
+) -> Outcome:
+    """A row with a blank on one side and nothing on the other, as of one who placed no order, is 0 over 0."""
+    (above, values), (below, counts) = columns.items()
+    refuse_rows(frame, below, counts < 0, "What a ratio is divided by cannot be negative.")
+    has_nothing = np.isnan(values) & ~(counts > 0)
+    values = _with_blanks_settled(test, above, np.where(has_nothing, 0, values), blank)
+    counts = np.where(np.isnan(counts) & (values == 0), 0, counts)
+    values = np.where(np.isnan(counts), np.nan, values)
+    is_rate = not (_exceeds(values, counts).any() or _exceeds(counts, _MAX_TRIALS).any())
+    return Outcome(f"{above}/{below}", values, counts, is_rate, is_ratio=True)
+
+
+def _are_binary(values: np.ndarray) -> bool:
+    """Gaps aside. The first rows tell most amounts at once."""
+    return all(np.all((part == 0) | (part == 1) | np.isnan(part)) for part in (values[:1000], values))
+
+
+def _with_blanks_settled(test: Experiment, name: str, values: np.ndarray, blank: str | None) -> np.ndarray:
+    is_blank = np.isnan(values) & (test.arms >= 0)
+    if not is_blank.any():
+        return values
+    weights = 1.0 if test.participants is None else test.participants
+    if (blank or _meaning_of_blanks(name, test.arms, values, weights)) == "missing":
+        return values
+    test.notes.append(f"{is_blank.sum():,} blanks in {name} count as 0. --blank missing leaves them out.")
+    return np.where(is_blank, 0, values)
+
+
+def _meaning_of_blanks(
+    outcome: str, arms: np.ndarray, values: np.ndarray, weights: np.ndarray | float
+) -> str:
     """Exports leave revenue blank for all who bought nothing, and leaving those out compares only buyers."""
-    from scipy import stats
-
-    rows = pd.DataFrame({"arm": arms, "value": values / np.maximum(weights, 1)}).query("arm >= 0")
-    is_blank = np.isnan(rows["value"].to_numpy())
-    are_many = is_blank.mean() >= _FEW_BLANKS
-    marks_successes = set(rows["value"].dropna()) == {1}
-    if marks_successes or (_is_amount(outcome) and are_many and is_blank.sum() > (values == 0).sum()):
+    has_arm = arms >= 0
+    arms = arms[has_arm]
+    values = (values / np.maximum(weights, 1))[has_arm]
+    is_blank = np.isnan(values)
+    blanks = np.count_nonzero(is_blank)
+    are_many = blanks >= _FEW_BLANKS * len(values)
+    marks_successes = blanks < len(values) and blanks + np.count_nonzero(values == 1) == len(values)
+    if marks_successes or (_is_amount(outcome) and are_many and blanks > np.count_nonzero(values == 0)):
         return "zero"
-    are_even = stats.chi2_contingency(pd.crosstab(rows["arm"], is_blank))[1] > 0.01  # pyright: ignore[reportOperatorIssue]
-    if (are_even and not are_many) or np.array_equal(_clear_leads(rows), _clear_leads(rows.fillna(0))):
+    sizes = np.bincount(arms)
+    if not are_many and (
+        len(sizes) == 1 or equal_rates(np.bincount(arms, is_blank), sizes).p_value > _UNEVEN_BLANKS
+    ):
+        return "missing"
+    rows = pd.DataFrame({"arm": arms, "value": values})
+    if np.array_equal(_clear_leads(rows), _clear_leads(rows.fillna(0))):
         return "missing"
     raise InputError(
-        f"{outcome!r} is blank in {is_blank.sum():,} of {len(rows):,} rows, and the result depends on what "
+        f"{outcome!r} is blank in {blanks:,} of {len(rows):,} rows, and the result depends on what "
         "that means. Use --blank zero if they earned nothing, or --blank missing if they were not measured."
     )
 
@@ -155,7 +308,8 @@ def _numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
             raise
         choices = f"{words[0]!r} and {words[1]!r}"
         raise InputError(f"{column!r} holds {choices}. Say which is a success with --success.") from error
-    refuse_rows(frame, column, np.abs(values) > _MAX_VALUE, "Correct the cell or leave it empty.")
+    is_huge = (values > _MAX_VALUE) | (values < -_MAX_VALUE)
+    refuse_rows(frame, column, is_huge, "Correct the cell or leave it empty.")
     return values
 
 
@@ -171,27 +325,18 @@ def _exceeds(counts: np.ndarray, limit: np.ndarray | float) -> np.ndarray:
     return (counts < 0) | (counts > limit) | (counts > np.floor(counts))
 
 
-def _gap_notes(labels: Labels, known: np.ndarray, arm: str, outcome: str) -> list[str]:
-    notes = []
-    if nameless := int((labels.codes < 0).sum()):
-        notes.append(f"Rows left out for having no {arm}: {nameless:,}.")
-    gaps = np.bincount(labels.codes[~known & (labels.codes >= 0)], minlength=len(labels.keys))
+def _account_for_gaps(test: Experiment, outcome: Outcome) -> None:
+    """Note the rows that lack the outcome. An arm that has nothing else is refused."""
+    is_gap = np.isnan(outcome.values)
+    if outcome.counts is None and not is_gap.any():
+        return
+    count = len(test.names)
+    has_arm = test.arms >= 0
+    known = has_arm & ~is_gap
+    sizes = np.bincount(test.arms[known], None if outcome.counts is None else outcome.counts[known], count)
+    if not sizes.all():
+        raise InputError(f"The arm {test.names[sizes.argmin()]!r} has no {outcome.name!r}. Remove its rows.")
+    gaps = np.bincount(test.arms[has_arm & is_gap], minlength=count)
     if gaps.any():
-        by_arm = ", ".join(
-            f"{gap:,} in {name}" for name, gap in zip(labels.spellings, gaps, strict=True) if gap
-        )
-        notes.append(f"Rows left out for having no {outcome}: {by_arm}.")
-    return notes
-
-
-def _require_spread(name: str, sample: np.ndarray, outcome: str) -> None:
-    if len(sample) < _MIN_VALUES:
-        raise InputError(
-            f"The arm {name!r} has fewer than {_MIN_VALUES} values of {outcome!r}, too few to judge. "
-            "If each row counts successes, name the column of trials with --out-of."
-        )
-    if sample.min() == sample.max():
-        raise InputError(
-            f"Every {outcome!r} of the arm {name!r} is {sample[0]:g}, so its error cannot be estimated. "
-            "Collect more rows, or make the outcome binary with --success."
-        )
+        by_arm = ", ".join(f"{gap:,} in {name}" for name, gap in zip(test.names, gaps, strict=True) if gap)
+        test.notes.append(f"Rows left out for having no {outcome.name}: {by_arm}.")

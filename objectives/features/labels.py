@@ -89,8 +89,8 @@ class Labels:
         """
         merged = words.array.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
         cells = merged.dictionary
-        rows = words.by_row(merged.indices.to_numpy())
-        counts = np.bincount(rows, minlength=len(cells))
+        tidied = merged.indices.to_numpy()
+        counts = np.bincount(tidied, words.counts, len(cells)).astype(np.int64)
         keys = pc.if_else(counts > 0, without(_label_keys(cells), gaps), None)
         order = pc.sort_indices(
             pa.table({"key": keys, "count": counts, "cell": cells}),
@@ -113,7 +113,8 @@ class Labels:
                 pairs = [f"{spelt[at].as_py()!r} and {spelt[main[at]].as_py()!r}" for at in found[:3]]
                 more = ", among others" if len(found) > 3 else ""
                 notes.append(f"{name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
-        return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), codes[rows], notes)
+        by_row = words.by_row(codes[tidied])
+        return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), by_row, notes)
 
     @classmethod
     def of_feature(cls, name: str, words: Words) -> "Labels":

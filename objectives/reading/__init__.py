@@ -7,7 +7,7 @@
 # ruff: noqa: F401
 from ..read_options import ReadOptions
 from .batches import kept_columns, read_at_once, read_batches
-from .cells import ColumnFormat, Text, Words
+from .cells import Cells, ColumnFormat, Text, Words
 from .columns import quote_cell, require_numbers
 from .dates import Dates, Durations
 from .names import find_columns, require_columns
@@ -16,7 +16,7 @@ from .opening import Source
 from .plan import Column, ColumnPlan, Role, stored_plan
 from .raw import locate
 from .sheet import Sheet
-from .whole import as_labels, read_sheet, read_table
+from .whole import as_labels, read_header, read_sheet, read_table
 from .writing import write_table
 
 __all__ = ["ColumnPlan", "ReadOptions", "read_table", "write_table"]

@@ -164,7 +164,9 @@ class Words:
 
     @property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.by_row(np.arange(len(self.distinct))), minlength=len(self.distinct))
+        if self.codes is None:
+            return np.ones(len(self.distinct), np.int64)
+        return np.bincount(self.codes, minlength=len(self.distinct))
 
     def by_row(self, by_cell: Any) -> Any:
         return by_cell if self.codes is None else np.asarray(by_cell)[self.codes]

@@ -1,7 +1,7 @@
 """Some rows of a table, or all: their cells as they came, and their values, which are parsed once."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,8 @@ class Sheet:
     parsed: dict[str, Any] = field(default_factory=dict)
     verbatim: frozenset[str] = frozenset()
     """The columns that keep their spelling in a frame, where only a blank is a gap."""
+    spare: Sequence[str] = ()
+    """Columns outside the plan, of which there are only the cells."""
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -1,7 +1,7 @@
 """A whole table read into memory, with its plan inferred on the way."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -59,6 +59,12 @@ def read_table(
     return frame
 
 
+def read_header(source: Source, options: ReadOptions | None = None) -> list[str]:
+    """The names of the columns."""
+    with open_table(source, options or ReadOptions(), usual=ColumnPlan()) as table:
+        return unique_names(table.header)
+
+
 def as_labels(names: Collection[str]) -> dict[str, str]:
     """The `types` that keep these columns as they are spelt."""
     return dict.fromkeys(names, "category")
@@ -73,15 +79,20 @@ def read_sheet(
     only: Collection[object] | None = None,
     stored: ColumnPlan | None = None,
     with_roles: bool = True,
+    may_be_needed: Callable[[str, Cells], bool] | None = None,
 ) -> Sheet:
-    """`types` overrule the guesses, and a `stored` plan replaces them. `only` leaves other columns unread."""
+    """`types` overrule the guesses, and a `stored` plan replaces them. `only` leaves other columns unread.
+
+    `may_be_needed` is shown the name and the first cells of each other column. The cells of those that it
+    accepts are kept as the sheet's `spare` columns, outside the plan, so that nothing in them is an error.
+    """
     options = options or ReadOptions()
     stored = stored or ColumnPlan()
     not_plain: set[str] = set()
     try:
         while True:
             with open_table(source, options, usual=stored) as table:
-                columns, lines = _gather(table, types or {}, only, stored, not_plain)
+                columns, lines = _gather(table, types or {}, only, may_be_needed, stored, not_plain)
             if not (failed := [name for name, column in columns.items() if column.has_failed]):
                 break
             not_plain.update(failed)
@@ -116,6 +127,7 @@ class _Gathered:
     """As its first cells show. Without a decimal mark, only whole numbers are plain."""
     has_failed: bool = False
     """A late cell was no plain number, so the spelling of the earlier ones is needed after all."""
+    is_spare: bool = False
     _bytes: bytearray = field(default_factory=bytearray)  # It grows in place, unlike an array.
     _type: type = np.int64
 
@@ -162,11 +174,13 @@ def _gather(
     table: RawTable,
     types: Mapping[str, str],
     only: Collection[object] | None,
+    may_be_needed: Callable[[str, Cells], bool] | None,
     stored: ColumnPlan,
     not_plain: Collection[str],
 ) -> tuple[dict[str, _Gathered], range | np.ndarray]:
     """The columns by name, and the number of each row's line."""
     columns: dict[str, _Gathered] = {}
+    shown: set[str] = set()
     lines = []
     rows = size = 0
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
@@ -174,7 +188,16 @@ def _gather(
             names = unique_names(table.header)  # JSON lines can bring new ones at any time.
             table.check_size(rows=rows + len(block), columns=len(names), size=size)
             wanted = set(names if only is None else require_columns(names, only))
-            cells = {name: block.column(at) for at, name in enumerate(names) if name in wanted}
+            cells = {
+                name: block.column(at) for at, name in enumerate(names) if name in wanted or name in columns
+            }
+            if may_be_needed:
+                places = {
+                    name: at for at, name in enumerate(names) if name not in cells and name not in shown
+                }
+                others = ((name, block.column(at)) for name, at in places.items())
+                cells |= {name: first for name, first in others if may_be_needed(name, first)}
+                shown.update(places)
             if new := [name for name in cells if name not in columns]:
                 stated = _by_spelt_name(names, types)
                 known = _by_spelt_name(names, stored.columns)
@@ -182,9 +205,9 @@ def _gather(
                     column = known.get(name)
                     is_text = column and (isinstance(column.format, Text) or column.format.as_written)
                     is_plain = not (is_text or rows or name in not_plain)
-                    columns[name] = _Gathered(
-                        stated.get(name), column, is_plain, [[None] * rows] if rows else []
-                    )
+                    earlier = [[None] * rows] if rows else []
+                    columns[name] = _Gathered(stated.get(name), column, is_plain, earlier)
+                    columns[name].is_spare = name not in wanted
             list(threads.map(_Gathered.add, [columns[name] for name in cells], cells.values()))
             size += 0 if table.separator else sum(getattr(each, "nbytes", 0) for each in cells.values())
             rows += len(block)
@@ -207,17 +230,19 @@ def _planned(
     with_roles: bool,
 ) -> tuple[Sheet, list[str]]:
     """The rows under their plan, and a note on each column that has words among its values."""
-    proposals = {name: each.proposed() for name, each in gathered.items()}
+    spare = [name for name, each in gathered.items() if each.is_spare]
+    planned = {name: each for name, each in gathered.items() if not each.is_spare}
+    proposals = {name: each.proposed() for name, each in planned.items()}
     usual = inference.habits(proposals.values(), options)
     columns: dict[str, Column] = {}
     plan = ColumnPlan(columns, table.separator, table.encoding, table.captions)
     verbatim = frozenset(name for name, each in gathered.items() if each.stated in TYPES_AS_WRITTEN)
-    sheet = Sheet(table, plan, lines, lambda name: gathered[name].cells(), verbatim=verbatim)
+    sheet = Sheet(table, plan, lines, lambda name: gathered[name].cells(), verbatim=verbatim, spare=spare)
     is_settled = any(each.stored for each in gathered.values())
     notes = []
-    for name, each in gathered.items():
+    for name, each in planned.items():
         cells = each.cells()
-        if name.startswith("Unnamed: ") and len(gathered) > 1 and is_blank(cells):
+        if name.startswith("Unnamed: ") and len(planned) > 1 and is_blank(cells):
             continue  # A separator at the end of each line.
         if each.stored:
             columns[name] = each.stored

@@ -34,6 +34,7 @@ _VERBS = {
     "explain": explain.explain,
     "evaluate": log.evaluate,
     "ab": ab.ab,
+    "plan": ab.plan,
     "copy": manage.copy,
     "delete": manage.delete,
 }

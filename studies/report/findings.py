@@ -35,10 +35,18 @@ _COUNT_SHADES = [[0, "#f7fafc"], [0.02, "#d8e7f4"], [0.15, "#a9cde6"], [0.5, "#5
 _SWARM_BINS, _SWARM_HEIGHT = 60, 0.38
 
 
-def findings_page(title: str, summary: str, findings: Sequence[Any], *, rows: bool = False) -> str:
+def findings_page(
+    title: str,
+    summary: str,
+    findings: Sequence[Any],
+    *,
+    rows: bool = False,
+    notes: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+) -> str:
     """A page of findings that belong to no study's report."""
     sections = sections_of(plain(findings), Palette(), rows=rows)
-    return render("findings.html", sections, title=title, summary=summary)
+    return render("findings.html", sections, title=title, summary=summary, notes=notes, warnings=warnings)
 
 
 def sections_of(findings: Iterable[Finding], palette: Palette, *, rows: bool) -> list[Section]:

@@ -1,1 +1,1 @@
-"""Bayesian A/B tests, with the classical test beside them."""
+"""A/B tests: Bayesian posteriors, and decisions whose error rate is controlled."""

@@ -1,132 +1,222 @@
-"""From each arm's outcomes to its posterior, and from the posteriors to a decision."""
+"""An A/B test, from its settings to its result."""
 
-from collections.abc import Mapping
-from numbers import Real
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ....algorithms.bayes.best import difference_interval, expected_loss, probability_best
-from ....algorithms.bayes.classical import equal_means, equal_rates, planned_split
-from ....algorithms.bayes.conjugate import Beta, Negated, Student
+from ....algorithms.bayes.classical import planned_split
+from ....algorithms.bayes.conjugate import Beta
+from ....algorithms.experiments.contrasts import Standard
 from ...decisions.columns import numbers_in
-from ...decisions.experiment import Experiment, read_experiment
 from ...errors import InputError, require_known
 from ...settings import called_with
-from .result import ABTest, Arm, Assignment
-from .settings import ABSettings
+from . import beliefs, comparing, wording
+from .comparing import MIN_PEOPLE, Question, Segmenting
+from .decision import decide
+from .measure import Measure
+from .people import STRICT, People
+from .periods import Periods
+from .preparing import Prepared, prepare
+from .records import Assignment, OutcomeResult
+from .result import ABTest
+from .settings import PLANNED_SIZE, ABSettings, as_list, one_number, one_share
 
-CONVINCING = 0.95
-_UNEVEN = 0.001  # Strict, because the check is made on every test and a false alarm voids one.
+MAX_OUTCOMES = 50
+_CONTROLS = ("control", "baseline", "holdout", "original", "old", "current", "existing", "default", "off")
+_WITH_DIRECTION = re.compile(r"(.+):(min|max)(?:imi[sz]e)?", re.DOTALL)
 _FEW_EVENTS = 5
 
 
 @called_with(ABSettings)
 def ab_test(settings: ABSettings) -> ABTest:
-    """Say which arm of an experiment is best, how sure that is, and what it costs to be wrong.
+    """Say whether to ship an arm of an experiment, how sure that is, and what it costs to be wrong.
 
-    The source is a file or a DataFrame. `split` is a dict by arm, and `prior` a pair.
+    The source is a file or a DataFrame. `outcome`, `guardrail`, `covariate` and `by` take a name or a list
+    of them, `split` a dict by arm, and `prior` a pair.
 
     Returns:
-        Each arm's posterior in `arms`, the `winner` or None, and a `sentence` that sums them up.
+        The `decision`, a `sentence` with its reasons, and the figures of each of the `outcomes`.
 
     Example:
         >>> import pandas as pd
         >>> counts = pd.DataFrame({"page": ["old", "new"], "bought": [100, 150], "visitors": 1000})
-        >>> ab_test(counts, arm="page", outcome="bought", out_of="visitors").winner
-        'new'
+        >>> test = ab_test(counts, arm="page", outcome="bought", out_of="visitors")
+        >>> test.decision, test.winner
+        ('ship', 'new')
     """
-    require_known("direction", settings.direction, ("maximize", "minimize"))
-    split, prior = numbers_in(settings.split, "--split"), numbers_in(settings.prior, "--prior")
-    test = read_experiment(settings.source, settings.arm, settings.outcome, settings, settings.options)
-    named_control = (name for name in test.names if name.casefold() == "control")
-    control = next(named_control, test.names[0]) if settings.control is None else str(settings.control)
-    require_known("arm", control, test.names)
-    beliefs, is_maximised = _posteriors(test, prior), settings.direction == "maximize"
-    aims = beliefs if is_maximised else [Negated(belief) for belief in beliefs]
-    chances, losses = probability_best(aims), expected_loss(aims)
-    reference = beliefs[test.names.index(control)]
-    arms = [
-        Arm(
-            name=name,
-            n=int(test.sizes[index]),
-            observed=float(test.means[index]),
-            mean=float(belief.mean),
-            interval=belief.interval(),
-            probability_best=float(chances[index]),
-            expected_loss=max(float(losses[index]), 0.0),
-            difference=None if name == control else float(belief.mean - reference.mean),
-            difference_interval=None if name == control else difference_interval(belief, reference),
-        )
-        for index, (name, belief) in enumerate(zip(test.names, beliefs, strict=True))
+    _check(settings)
+    tolerance = _tolerance(settings)
+    aims = [
+        _aim(each, settings.direction) for each in (*as_list(settings.outcome), *as_list(settings.guardrail))
     ]
-    assignment = _assignment(test, split)
-    leader, observed = int(chances.argmax()), test.means if is_maximised else -test.means
-    # A flat prior makes a small arm look good when rates are low; it must not decide the test.
-    is_clear = chances[leader] >= CONVINCING and (observed >= observed[leader]).sum() == 1
+    by = list(dict.fromkeys(as_list(settings.by)))
+    names = [name for name, _ in aims]
+    data = prepare(settings.source, settings.arm, names, settings, also=by, wants_dates=settings.sequential)
+    people, notes, warnings = data.people, data.table.notes, data.warnings
+
+    control = _control(people.names, settings.control)
+    questions = _questions(data, settings, control, [direction for _, direction in aims])
+    prior = beliefs.checked_prior(settings.prior, data.measures)
+    segments = [comparing.segmenting(data.table, name) for name in by]
+    periods = None if data.dates is None else Periods.of(data.dates, may_be_hours=True)
+    results = [_result(each, prior, segments, periods, len(questions)) for each in questions]
+
+    assignment = _assignment(people, settings.split, warnings)
+    for measure in data.measures:
+        warnings += _thin_evidence(measure, is_named=len(results) > 1)
+    for column in segments:
+        _remark_on(column, data, results[0])
+    decision = decide(questions, results, tolerance, is_uneven=assignment.uneven)
+    sentence = wording.sentence(
+        decision, results, control, tolerance, is_uneven=assignment.uneven, is_sequential=settings.sequential
+    )
     return ABTest(
-        outcome=settings.outcome,
-        binary=test.values is None,
-        direction=settings.direction,
+        sentence=sentence,
+        decision=decision.advice,
+        ship=decision.arm if decision.advice == "ship" else None,
+        winner=decision.winner,
         control=control,
-        arms=arms,
-        winner=test.names[leader] if is_clear and not assignment.uneven else None,
-        classical=equal_means(test.values) if test.values else equal_rates(test.successes, test.sizes),
+        outcomes=results,
+        sequential=settings.sequential,
+        unit=people.column,
+        in_two_arms=people.in_two_arms,
+        some_in_two_arms=people.some_in_two_arms,
         assignment=assignment,
-        warnings=_warnings(test, assignment, planned=split is not None),
-        notes=test.notes,
-        posteriors=beliefs,
+        warnings=warnings,
+        notes=list(dict.fromkeys(notes)),
     )
 
 
-def _posteriors(test: Experiment, prior: Any) -> list[Beta] | list[Student]:
-    if test.values is not None:
-        if prior is not None:
-            raise InputError("A Beta prior suits only a binary outcome, unlike this one. Leave it out.")
-        return [Student.of_mean(values) for values in test.values]
-    prior = (1, 1) if prior is None else tuple(prior)
-    if len(prior) != 2 or not all(isinstance(shape, Real) and 0.1 <= float(shape) <= 1e9 for shape in prior):
-        raise InputError(f"The prior is Beta's two shapes, each from 0.1 to 10^9, such as 1,1; not {prior}.")
-    return [
-        Beta(*prior).update(won, size - won) for won, size in zip(test.successes, test.sizes, strict=True)
-    ]
+def _check(settings: ABSettings) -> None:
+    require_known("direction", settings.direction, ("maximize", "minimize"))
+    goals, guardrails = as_list(settings.outcome), as_list(settings.guardrail)
+    if not goals or len(goals) + len(guardrails) > MAX_OUTCOMES:
+        raise InputError(
+            f"A test has 1 to {MAX_OUTCOMES} outcomes and guardrails, and an --outcome among them."
+        )
+    if not settings.sequential and (settings.date is not None or settings.planned is not None):
+        raise InputError("--date and --planned are for a test that is looked at often. Add --sequential.")
+    if settings.planned is not None and not 10 <= one_number(settings.planned, "--planned", "50000") <= 1e12:
+        raise InputError(f"--planned is a number of people from 10 to 10^12, not {settings.planned}.")
 
 
-def _assignment(test: Experiment, split: Mapping[str, float] | None) -> Assignment:
-    planned = dict.fromkeys(test.names, 1.0)
+def _tolerance(settings: ABSettings) -> float | None:
+    if settings.tolerance is None:
+        return None
+    tolerance = one_share(settings.tolerance, "--tolerance", "2%")
+    if tolerance < 0 or not as_list(settings.guardrail):
+        raise InputError(
+            "--tolerance is how much worse a --guardrail may get: give one, and a share from 0 up."
+        )
+    return tolerance
+
+
+def _aim(given: Any, usual: str) -> tuple[str, str]:
+    """An outcome's name and its direction."""
+    if found := _WITH_DIRECTION.fullmatch(str(given)):
+        return found[1], f"{found[2]}imize"
+    return str(given), usual
+
+
+def _control(names: Sequence[str], given: Any) -> str:
+    if given is not None:
+        require_known("arm", str(given), names)
+        return str(given)
+    for word in _CONTROLS:
+        # As in "control", "Control group" and "old_page".
+        if len(named := [name for name in names if word in re.split(r"[\W_]+", name.casefold())]) == 1:
+            return named[0]
+    return next((name for name in names if name.casefold() == "control"), names[0])
+
+
+def _questions(data: Prepared, settings: ABSettings, control: str, directions: list[str]) -> list[Question]:
+    """The outcomes share one error rate, and the guardrails another."""
+    if repeated := [
+        name for name, count in Counter(each.name for each in data.measures).items() if count > 1
+    ]:
+        raise InputError(f"{repeated[0]!r} is named twice among the outcomes and guardrails. Name it once.")
+    names, goals = data.people.names, len(as_list(settings.outcome))
+    planned = float(settings.planned or PLANNED_SIZE) * 2 / len(names)
+    standard = Standard(planned=planned if settings.sequential else None)
+    questions = []
+    for place, (measure, direction) in enumerate(zip(data.measures, directions, strict=True)):
+        is_guardrail = place >= goals
+        own = standard.shared_by(len(data.measures) - goals if is_guardrail else goals)
+        questions.append(Question(measure, names.index(control), direction, is_guardrail, own))
+    return questions
+
+
+def _result(
+    question: Question, prior: Beta, segments: list[Segmenting], periods: Periods | None, outcomes: int
+) -> OutcomeResult:
+    measure = question.measure
+    posteriors = beliefs.posteriors_of(measure, prior)
+    return OutcomeResult(
+        name=measure.name,
+        guardrail=question.is_guardrail,
+        binary=measure.is_rate,
+        per_row=measure.is_per_row,
+        direction=question.direction,
+        arms=beliefs.arms_of(question, posteriors),
+        comparisons=question.comparisons(question.contrasts(measure.means)),
+        classical=beliefs.classical_test(measure),
+        segments=comparing.by_segment(question, segments, outcomes),
+        history=comparing.over_time(question, periods) if periods else [],
+        posteriors=posteriors,
+    )
+
+
+def _assignment(people: People, given: Any, warnings: list[str]) -> Assignment:
+    split, names = numbers_in(given, "--split"), people.names
+    planned = dict.fromkeys(names, 1.0)
     if split is not None:
         planned = {str(name): share for name, share in split.items()} if isinstance(split, Mapping) else {}
     for name in planned:
-        require_known("arm", name, test.names)
-    shares = np.array([planned.get(name, 0) for name in test.names], dtype=float)
+        require_known("arm", name, names)
+    shares = np.array([planned.get(name, 0) for name in names], dtype=float)
     if not (np.isfinite(shares) & (shares > 0)).all():
-        example = ",".join(f"{name}=50" for name in test.names)
+        example = ",".join(f"{name}=50" for name in names)
         raise InputError(f"The split needs a share above 0 for each arm, as in {example}; not {split}.")
-    p_value = planned_split(test.assigned, shares).p_value
-    return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < _UNEVEN)
 
-
-def _warnings(test: Experiment, assignment: Assignment, *, planned: bool) -> list[str]:
-    warnings = []
-    if assignment.uneven:
-        shares = test.assigned / test.assigned.sum()
-        found = ", ".join(f"{name} {share:.1%}" for name, share in zip(test.names, shares, strict=True))
+    sizes = people.assigned
+    p_value = planned_split(sizes, shares).p_value
+    if p_value < STRICT:
+        found = ", ".join(f"{name} {size / sizes.sum():.1%}" for name, size in zip(names, sizes, strict=True))
         warnings.append(
-            f"Assignment is uneven: {found}, against {'the planned' if planned else 'an equal'} split. "
+            f"Assignment is uneven: {found}, against {'an equal' if split is None else 'the planned'} split. "
             "Rows may have been lost from some arms, which biases every figure here."
-            + ("" if planned else " If this split was planned, give it with --split.")
+            + " If this split was planned, give it with --split."
+            * (split is None)
         )
-    if test.values is None:
-        rarer = np.minimum(test.successes, test.sizes - test.successes)
-        if thin := [name for name, count in zip(test.names, rarer, strict=True) if count < _FEW_EVENTS]:
-            warnings.append(
-                f"Fewer than {_FEW_EVENTS} successes or failures in {', '.join(thin)}: the prior counts."
-            )
-    for name, values in zip(test.names, test.values or (), strict=False):
-        squares = (values - values.mean()) ** 2
-        if len(values) >= 30 and squares.max() > squares.sum() / 2:
-            warnings.append(
-                f"One value in {name}, {values[squares.argmax()]:,g}, makes "
-                f"{squares.max() / squares.sum():.0%} of its variance. The result hangs on that row."
-            )
-    return warnings
+    return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < STRICT)
+
+
+def _thin_evidence(measure: Measure, *, is_named: bool) -> list[str]:
+    names = measure.people.names
+    about = f"{measure.name}: " if is_named else ""
+    if measure.is_rate:
+        rarer = [min(mean.value, 1 - mean.value) * (mean.trials or 0) for mean in measure.means]
+        thin = [name for name, count in zip(names, rarer, strict=True) if round(count) < _FEW_EVENTS]
+        few = f"Fewer than {_FEW_EVENTS} successes or failures"
+        return [f"{about}{few} in {', '.join(thin)}: the prior counts."] if thin else []
+    return [
+        f"{about}One value in {name}, {measure.units.values[mean.outlier]:,g}, makes over half of its "
+        "variance. The result hangs on it; --cap 99.9% tames such values."
+        for name, mean in zip(names, measure.means, strict=True)
+        if mean.units >= MIN_PEOPLE and mean.outlier is not None
+    ]
+
+
+def _remark_on(column: Segmenting, data: Prepared, first: OutcomeResult) -> None:
+    if small := len(column.labels) - sum(each.column == column.column for each in first.segments):
+        data.table.notes.append(
+            f"Segments of {column.column} left out, with under {MIN_PEOPLE} people in an arm: {small}."
+        )
+    if comparing.follows_the_arm(column, data.measures[0]):
+        data.warnings.append(
+            f"{column.column} differs between the arms. If the test could change it, its segments compare "
+            "unlike people."
+        )

@@ -1,125 +1,111 @@
-"""The result of an A/B test: as data, as a sentence, and as findings for a page."""
+"""What `ab_test` returns."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
-
-import numpy as np
 
 from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
 from ...display import as_html
-from ...findings import Chart, Finding, Listing, Series
-from ...formatting import number, with_interval
-
-_SECTION = "The arms"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Arm:
-    name: str
-    n: int
-    observed: float
-    """The sample's own mean, which is the maximum-likelihood estimate."""
-    mean: float
-    """The posterior's mean. `interval` is its 95% credible interval."""
-    interval: tuple[float, float]
-    probability_best: float
-    expected_loss: float
-    difference: float | None
-    """This arm's mean less the control's."""
-    difference_interval: tuple[float, float] | None
-
-
-@dataclass(frozen=True)
-class Assignment:
-    expected: list[float]
-    p_value: float
-    uneven: bool
+from ...findings import Finding, Listing
+from . import findings, wording
+from .records import Arm, Assignment, OutcomeResult
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ABTest:
-    """What `ab_test` found. `winner` is None unless one arm is best with probability 95% or more."""
+    """What an A/B test found.
 
-    outcome: str
-    binary: bool
-    direction: str
-    control: str
-    arms: list[Arm]
+    `outcome`, `binary`, `direction`, `arms`, `classical` and `posteriors` are those of the first outcome.
+
+    Attributes:
+        sentence: The decision and its reasons.
+        decision: "ship", "do not ship" or "keep going".
+        ship: The arm to ship, or None.
+        winner: The arm that is clearly better than every other, or None. It may be the control.
+        control: The arm that the others are compared with.
+        outcomes: The posteriors, comparisons, segments and history of each outcome, then of each guardrail.
+        sequential: Whether the comparisons hold at every look.
+        unit: The column that names the people, or None if no person has several rows.
+        in_two_arms: How many people were left out for being in more than one arm.
+        some_in_two_arms: Up to 100 of them.
+        assignment: The check of the arms' sizes against the planned split.
+        warnings: What casts doubt on the result.
+        notes: How the table was read.
+    """
+
+    sentence: str
+    decision: str
+    ship: str | None
     winner: str | None
-    classical: ClassicalTest
+    control: str
+    outcomes: list[OutcomeResult]
+    sequential: bool
+    unit: str | None
+    in_two_arms: int
+    some_in_two_arms: list[str]
     assignment: Assignment
     warnings: list[str]
     notes: list[str]
-    posteriors: Sequence[Distribution] = field(repr=False)
 
     @property
-    def sentence(self) -> str:
-        leader = max(self.arms, key=lambda arm: arm.probability_best)
-        chance = _chance(leader.probability_best)
-        loss = f"the expected loss from choosing it is {self._loss(leader)}"
-        aim = f"the {'highest' if self.direction == 'maximize' else 'lowest'} {self._measure}"
-        if self.winner:
-            return f"{self.winner} has {aim}, with probability {chance}; {loss}"
-        opening = "no winner, as assignment is uneven" if self.assignment.uneven else "no clear winner"
-        return f"{opening}: {leader.name} has {aim} with probability {chance}; {loss}"
+    def outcome(self) -> str:
+        return self.outcomes[0].name
 
     @property
-    def _measure(self) -> str:
-        return f"rate of {self.outcome}" if self.binary else f"mean {self.outcome}"
+    def binary(self) -> bool:
+        return self.outcomes[0].binary
+
+    @property
+    def direction(self) -> str:
+        return self.outcomes[0].direction
+
+    @property
+    def arms(self) -> list[Arm]:
+        return self.outcomes[0].arms
+
+    @property
+    def classical(self) -> ClassicalTest:
+        return self.outcomes[0].classical
+
+    @property
+    def posteriors(self) -> Sequence[Distribution]:
+        return self.outcomes[0].posteriors
 
     @property
     def checks(self) -> list[str]:
         fit = "are off" if self.assignment.uneven else "fit"
-        return [
-            f"Classical test of no difference: {_p(self.classical.p_value)} ({self.classical.name}).",
-            f"Assignment: the arms' sizes {fit} the planned split ({_p(self.assignment.p_value)}).",
-        ]
+        p_value = wording.p_value(self.assignment.p_value)
+        return [f"Assignment: the arms' sizes {fit} the planned split ({p_value})."]
 
     def summary(self) -> dict[str, Any]:
         """What `bakeoff ab --json` prints."""
         shown = asdict(self)
-        del shown["posteriors"]
-        return {"sentence": self.sentence, **shown}
+        for each in shown["outcomes"]:
+            del each["posteriors"]
+        first = shown["outcomes"][0]
+        of_first = {key: first[key] for key in ("binary", "direction", "arms", "classical")}
+        return {"sentence": self.sentence, "outcome": self.outcome, **of_first, **shown}
 
-    def listing(self) -> Listing:
-        columns = ["arm", "n", "observed", "posterior mean (95% interval)", f"difference from {self.control}"]
-        narrowest = min((arm.interval for arm in self.arms), key=np.ptp)
-        rows = [
-            [
-                arm.name,
-                f"{arm.n:,}",
-                number(arm.observed, narrowest, percent=self.binary),
-                with_interval(arm.mean, arm.interval, narrowest, percent=self.binary),
-                with_interval(
-                    arm.difference, arm.difference_interval, narrowest, signed=True, percent=self.binary
-                ),
-                _chance(arm.probability_best),
-                self._loss(arm),
-            ]
-            for arm in self.arms
+    def listings(self) -> list[Listing]:
+        """The tables that `bakeoff ab` prints."""
+        return [
+            *map(findings.of_arms, self.outcomes),
+            *findings.of_segments(self.outcomes),
+            self._against_control(),
         ]
-        columns += ["P(best)", "expected loss"]
-        return Listing(
-            title=self.outcome, note=" ".join(self.checks), section=_SECTION, columns=columns, rows=rows
-        )
 
     def findings(self) -> list[Finding]:
-        curves = []
-        for arm, belief in zip(self.arms, self.posteriors, strict=True):
-            x = np.linspace(*belief.interval(0.9995 if arm.n > 10 else 0.99), 200)
-            curves.append(Series(arm.name, x.tolist(), belief.density(x).tolist()))
-        posteriors = Chart(
-            title="Where each arm's true mean may lie",
-            note="Posterior densities. The less they overlap, the surer the result.",
-            section=_SECTION,
-            kind="line",
-            series=curves,
-            x_label=self._measure,
-            y_label="density",
-        )
-        return [self.listing(), posteriors]
+        """The tables and plots of the page."""
+        found: list[Finding] = [self._against_control()]
+        found += [findings.over_time(each, self.control) for each in self.outcomes if each.history]
+        found += findings.of_segments(self.outcomes)
+        for each in self.outcomes:
+            found += [findings.of_arms(each), findings.posteriors(each)]
+        return found
+
+    def _against_control(self) -> Listing:
+        return findings.against_control(self.outcomes, self.control, is_sequential=self.sequential)
 
     def __str__(self) -> str:
         return self.sentence
@@ -128,18 +114,5 @@ class ABTest:
         return f"<ABTest: {self.sentence}>"
 
     def _repr_html_(self) -> str:
-        return as_html(self.sentence, [self.listing()], [*self.checks, *self.notes, *self.warnings])
-
-    def _loss(self, arm: Arm) -> str:
-        """A leader's loss is often far below the intervals' precision, and is never exactly nothing."""
-        least = 1e-4 * (arm.interval[1] - arm.interval[0])
-        shown = number(max(arm.expected_loss, least), digits=2, percent=self.binary)
-        return "<" * (arm.expected_loss <= least) + shown
-
-
-def _chance(probability: float) -> str:
-    return ">99.9%" if probability > 0.9995 else "<0.1%" if probability < 0.0005 else f"{probability:.1%}"
-
-
-def _p(value: float) -> str:
-    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+        remarks = [*self.checks, *self.notes, *self.warnings]
+        return as_html(self.sentence, self.listings(), remarks, with_titles=True)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ....algorithms.bandits.experience import Experience
+from ....algorithms.experiments.means import Units, estimate_means
 from ...decisions.columns import ExperimentOptions, LogColumns
-from ...decisions.experiment import read_experiment
+from ...decisions.experiment import read_experiment, require_spread
 from ...decisions.records import Records, as_typed, read_records
 from ...errors import InputError
 from ...features import Labels, fingerprint
@@ -107,15 +108,22 @@ def read_logged(settings: BanditSettings) -> Simulation:
 def read_measured(settings: BanditSettings) -> Simulation:
     """The measured means take the test's place in the settings, so the study resumes without its file."""
     arm, outcome, reading = str(settings.arm), str(settings.outcome), settings.experiment
-    test = read_experiment(settings.source, arm, outcome, reading or ExperimentOptions(), settings.options)
-    inferred: dict[str, Any] = {"steps": min(int(test.sizes.sum()), max_steps(features=0) // 100)}
-    if test.values:
-        # A value may sum up many participants, who each vary that much more.
-        pairs = zip(test.values, test.sizes, strict=True)
-        variances = [values.var(ddof=1) * size / len(values) for values, size in pairs]
-        noise = np.sqrt(np.average(variances, weights=test.sizes - 1))
+    test = read_experiment(settings.source, arm, [outcome], reading or ExperimentOptions(), settings.options)
+    measured = test.outcomes[0]
+    known = (test.arms >= 0) & ~np.isnan(measured.values)
+    rows = Units(test.arms, measured.values, measured.counts).take(known)
+    means = estimate_means(rows, len(test.names))
+    sizes = np.bincount(rows.arms, rows.counts)
+    inferred: dict[str, Any] = {"steps": min(int(sizes.sum()), max_steps(features=0) // 100)}
+    if not measured.is_rate:
+        for name, mean in zip(test.names, means, strict=True):
+            require_spread(name, measured.name, mean)
+        # A row may sum up many participants, who each vary that much more.
+        variances = sizes * [mean.variance for mean in means]
+        noise = np.sqrt(np.average(variances, weights=sizes - 1))
         inferred |= {"rewards": "gaussian", "noise": _rounded(noise)}
-    arms, path = dict(zip(test.names, map(_rounded, test.means), strict=True)), path_of(settings.source)
+    arms = {name: _rounded(mean.value) for name, mean in zip(test.names, means, strict=True)}
+    path = path_of(settings.source)
     settings = replace(settings, source=None, arm=None, outcome=None, experiment=None)
     settings = _filled(settings, inferred | {"arms": arms, "ab": path and str(path)})
     return replace(Simulation.of(settings), notes=test.notes)

@@ -7,6 +7,7 @@ from scipy import special, stats
 from bakeoff.algorithms.bayes.best import difference_interval, expected_loss, probability_best
 from bakeoff.algorithms.bayes.classical import equal_means, equal_rates, planned_split
 from bakeoff.algorithms.bayes.conjugate import Beta, Negated, Normal, Student
+from bakeoff.algorithms.experiments.means import Mean
 
 shapes = st.integers(1, 3000)
 
@@ -64,5 +65,5 @@ def test_classical_tests():
     assert equal_rates(np.array([4, 0]), np.array([4, 4])).p_value == pytest.approx(2 / 70)
     assert equal_rates(np.array([0, 0, 9]), np.array([9, 9, 9])).p_value < 0.001
     assert equal_rates(np.array([0, 0]), np.array([4, 4])).p_value == 1
-    assert equal_means([np.arange(5.0)] * 3).p_value == pytest.approx(1)
+    assert equal_means([Mean(2.0, 0.5, 5)] * 3).p_value == pytest.approx(1)
     assert planned_split(np.array([900, 100]), np.array([9, 1])).p_value == pytest.approx(1)

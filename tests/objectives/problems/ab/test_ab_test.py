@@ -36,15 +36,17 @@ def test_evan_millers_example():
     assert a.interval == pytest.approx(stats.beta(101, 901).interval(0.95))
     assert a.expected_loss - b.expected_loss == pytest.approx(b.difference)
     assert result.winner is None
-    assert result.sentence.startswith("no clear winner: b")
+    assert result.sentence.startswith("keep going: no clear winner; in b")
     json.dumps(result.summary(), allow_nan=False)
 
 
-@pytest.mark.parametrize(("outcome", "chance"), [("retention_7", 0.99922), ("retention_1", 0.96279)])
-def test_cookie_cats(real_data, outcome, chance):
+@pytest.mark.parametrize(
+    ("outcome", "chance", "winner"), [("retention_7", 0.99922, "gate_30"), ("retention_1", 0.96279, None)]
+)
+def test_cookie_cats(real_data, outcome, chance, winner):
     # Recomputed by quadrature with SciPy, from uniform priors.
     result = ab_test(real_data / "ab" / "cookie_cats.csv.gz", arm="version", outcome=outcome)
-    assert result.winner == "gate_30"
+    assert (result.winner, result.unit) == (winner, None)
     assert result.arms[0].probability_best == pytest.approx(chance, abs=1e-5)
 
 

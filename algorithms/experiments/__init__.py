@@ -1,0 +1,1 @@
+"""Controlled experiments: means with the right error, differences that hold together, and sizes."""

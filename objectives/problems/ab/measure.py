@@ -1,0 +1,160 @@
+"""One outcome, measured on people: their totals, capped and adjusted, and each arm's mean."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ....algorithms.experiments.means import Caps, Mean, Units, estimate_means
+from ...decisions.experiment import Outcome
+from ...errors import InputError
+from ...formatting import counted, number
+from .people import People
+
+_FIRST_ROWS = 100_000
+
+
+@dataclass
+class Measure:
+    outcome: Outcome
+    people: People
+    covariates: np.ndarray | None
+    """People × numbers that were known before the test."""
+    per_person: bool
+    """Whether a person's rows are added up, rather than averaged with all others."""
+    caps: Caps | None = None
+
+    @property
+    def name(self) -> str:
+        return self.outcome.name
+
+    @property
+    def is_rate(self) -> bool:
+        return self.outcome.is_rate and not (self.is_total and self.outcome.counts is not None)
+
+    @property
+    def is_total(self) -> bool:
+        return self.per_person and not self.outcome.is_ratio and self.people.participants is None
+
+    @property
+    def is_per_row(self) -> bool:
+        """Whether it is the mean of rows, of which a person has several."""
+        has_counts = self.outcome.counts is not None
+        return not (self.people.codes is None or has_counts or self.is_total or self._is_a_trait)
+
+    @cached_property
+    def units(self) -> Units:
+        """Of all rows."""
+        return self._units(None)
+
+    @cached_property
+    def means(self) -> list[Mean]:
+        return self._means(self.units)
+
+    def means_among(self, rows: np.ndarray, *, fewest: int) -> list[Mean] | None:
+        """Of the chosen rows. None if an arm has fewer than `fewest` people there."""
+        units = self._units(rows)
+        count = len(self.people.names)
+        counts = np.bincount(units.arms, units.counts, count)
+        sizes = counts if self._counts_trials else np.bincount(units.arms, minlength=count)
+        if sizes.min() < fewest or not counts.all():
+            return None
+        return self._means(units)
+
+    def observed(self) -> list[float]:
+        """Each arm's mean before any covariate."""
+        if self.covariates is None:
+            return [mean.value for mean in self.means]
+        return (
+            np.bincount(self.units.arms, self.units.values) / np.bincount(self.units.arms, self.units.counts)
+        ).tolist()
+
+    def sizes(self, rows: np.ndarray | None = None) -> list[int]:
+        """Each arm's people who have the outcome, among the chosen rows."""
+        if self.people.participants is None and rows is None:
+            return [mean.units for mean in self.means]
+        units = self.units if rows is None else self._units(rows)
+        counts = None if self.people.participants is None or self.outcome.is_ratio else units.counts
+        return np.bincount(units.arms, counts, len(self.people.names)).astype(int).tolist()
+
+    @property
+    def has_independent_trials(self) -> bool:
+        """Whether successes and failures can simply be counted."""
+        return self.is_rate and self.covariates is None and (self.units.counts is None or self._counts_trials)
+
+    def cap_at(self, level: float) -> str | None:
+        """Cap the amounts from now on, and return a note on it."""
+        if self.is_rate:
+            return None
+        caps = Caps.at_quantile(self.units, level)
+        if caps.high <= max(caps.low, self.units.values.min()) or not caps.count:
+            raise InputError(
+                f"{100 * level:g}% of people have no more {self.name} than {number(caps.high)}, so that cap "
+                "would leave nothing to compare. Raise --cap."
+            )
+        capped = caps.apply(self.units)
+        changed = int(np.count_nonzero(capped.values != self.units.values))
+        self.caps = caps
+        self.units = capped
+        lower = f" and at {number(caps.low)}" if caps.low < 0 else ""
+        whose = "each person's total " if self.people.codes is not None else ""
+        bounds = f"at {number(caps.high)}{lower}"
+        return f"Capped {whose}{self.name} {bounds}, which changed {counted(changed, 'value')}."
+
+    @property
+    def _counts_trials(self) -> bool:
+        return self.is_rate and self.people.participants is not None and not self.outcome.is_ratio
+
+    def _means(self, units: Units) -> list[Mean]:
+        count = len(self.people.names)
+        if not self.has_independent_trials:
+            return estimate_means(units, count, is_rate=self.is_rate)
+        arms = units.arms.astype(np.intp)
+        successes = np.bincount(arms, units.values, count)
+        return list(map(Mean.of_trials, successes, np.bincount(arms, units.counts, count)))
+
+    @cached_property
+    def _known(self) -> np.ndarray | None:
+        """The rows that have the outcome; None if all do."""
+        is_gap = np.isnan(self.outcome.values)
+        return ~is_gap if is_gap.any() else None
+
+    def _units(self, rows: np.ndarray | None) -> Units:
+        if self._known is not None:
+            rows = self._known if rows is None else rows & self._known
+        people, outcome = self.people, self.outcome
+        if people.codes is None:
+            counts = None if self.is_total else outcome.counts
+            units = Units(people.arms, outcome.values, counts, self.covariates)
+            is_present = True if rows is None else rows
+        else:
+            visits = people.rows if rows is None else people.totals(None, rows)
+            units = self._summed(rows, visits)
+            is_present = visits > 0
+        units = units.take((people.arms >= 0) & is_present)
+        return self.caps.apply(units) if self.caps else units
+
+    def _summed(self, rows: np.ndarray | None, visits: np.ndarray) -> Units:
+        people, outcome = self.people, self.outcome
+        units = Units(people.arms, people.totals(outcome.values, rows), covariates=self.covariates)
+        if self.is_total:
+            return replace(units, values=np.minimum(units.values, 1)) if self.is_rate else units
+        if self._is_a_trait:
+            return replace(units, values=units.values / np.maximum(visits, 1))
+        return replace(
+            units, counts=visits if outcome.counts is None else people.totals(outcome.counts, rows)
+        )
+
+    @cached_property
+    def _is_a_trait(self) -> bool:
+        """Whether each person has one value, repeated on all their rows, and so is to count once."""
+        if self.people.codes is None or self.outcome.counts is not None:
+            return False
+        rows = slice(None) if self._known is None else self._known
+        codes, values = self.people.codes[rows], self.outcome.values[rows]
+        own = np.empty(len(self.people.arms))
+        for part in slice(_FIRST_ROWS), slice(None):  # The first rows mostly tell.
+            own[codes[part]] = values[part]
+            if not np.array_equal(own[codes[part]], values[part]):
+                return False
+        return True

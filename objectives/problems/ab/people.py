@@ -1,0 +1,121 @@
+"""The people of an experiment: which rows are one person's, and what each person's rows add up to."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ....algorithms.experiments.contrasts import Standard, contrast
+from ....algorithms.experiments.identifiers import in_several_arms, vary_beyond_chance
+from ....algorithms.experiments.means import Units, estimate_means
+from ...decisions.aggregates import sum_up_crowds
+from ...decisions.experiment import Experiment
+from ...errors import InputError
+from ...formatting import counted, listed, number
+from .codes import Identifier
+
+STRICT = 0.001
+"""The level of the checks that every test gets, where a false alarm casts doubt on a sound result."""
+_NAMES_KEPT = 100
+
+
+@dataclass
+class People:
+    """Without a `column`, each row is a person or sums up several."""
+
+    names: list[str]
+    """The arms."""
+    arms: np.ndarray
+    """Each person's place in `names`, or -1 for one who is left out."""
+    column: str | None = None
+    codes: np.ndarray | None = None
+    """Each row's person."""
+    participants: np.ndarray | None = None
+    """How many independent participants each row sums up."""
+    in_two_arms: int = 0
+    some_in_two_arms: list[str] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """How many each person has."""
+        return self.totals(None)
+
+    def totals(self, values: np.ndarray | None, rows: np.ndarray | None = None) -> np.ndarray:
+        """Each person's sum of `values`, or number of rows, among the chosen `rows`."""
+        assert self.codes is not None
+        if rows is None:
+            return np.bincount(self.codes, values, len(self.arms))
+        return np.bincount(self.codes[rows], None if values is None else values[rows], len(self.arms))
+
+    @cached_property
+    def assigned(self) -> np.ndarray:
+        """How many people each arm has."""
+        weights = None if self.participants is None else np.nan_to_num(self.participants)
+        return np.bincount(self.arms + 1, weights, len(self.names) + 1)[1:]
+
+
+def rows_as_people(test: Experiment) -> People:
+    """Rows of counts stand for that many participants, unless each is one person with many visits."""
+    if test.participants is None:
+        return People(test.names, test.arms)
+    for outcome in test.outcomes:
+        known = (test.arms >= 0) & ~np.isnan(outcome.values)
+        arms, trials = test.arms[known], test.participants[known]
+        if outcome.is_ratio or not outcome.is_rate or sum_up_crowds(arms, trials):
+            continue
+        if vary_beyond_chance(arms, outcome.values[known], trials, level=0.01):
+            test.notes.append(
+                f"Rows differ in {outcome.name} more than independent {test.out_of} would, "
+                "so each row is taken as one person."
+            )
+            return People(test.names, test.arms)
+    return People(test.names, test.arms, participants=test.participants)
+
+
+def people_by(column: str, test: Experiment, warnings: list[str]) -> People:
+    """People who are in two arms saw both, so they are left out. A row that names nobody stands alone."""
+    identifier = Identifier.of(test.sheet.cells(column))
+    codes, count = identifier.codes, len(identifier.labels)
+    is_alone = (codes < 0) | (test.arms < 0)
+    if alone := int(np.count_nonzero(is_alone)):
+        if nameless := np.count_nonzero(is_alone & (test.arms >= 0)):
+            test.notes.append(f"Rows with no {column} are taken as one person each: {nameless:,}.")
+        codes[is_alone] = count + np.arange(alone)
+        count += alone
+
+    arms = np.full(count, -1, test.arms.dtype)
+    arms[codes] = test.arms
+    crossed = np.flatnonzero(in_several_arms(codes, test.arms, count))
+    arms[crossed] = -1
+    people = People(test.names, arms, column, codes, in_two_arms=len(crossed))
+    people.some_in_two_arms = sorted(identifier.spelt(crossed[:_NAMES_KEPT]))
+
+    rows_lost = int(people.rows[crossed].sum())
+    if 2 * rows_lost > len(codes) or not people.assigned.all():
+        raise InputError(
+            f"{rows_lost:,} of {len(codes):,} rows have a {column!r} that is in several arms, so that is not "
+            "what was assigned. Name what was with --unit, or add --per-row if each row was assigned alone."
+        )
+    if len(crossed):
+        named = listed(people.some_in_two_arms[:5]) + ", among others" * (len(crossed) > 5)
+        warnings.append(
+            f"Left out for being in more than one arm: {counted(len(crossed), column)} with "
+            f"{counted(rows_lost, 'row')} ({named})."
+        )
+    return people
+
+
+def uneven_visits(people: People) -> str | None:
+    """A warning, if an arm changes how many rows a person has."""
+    if people.codes is None or len(people.names) < 2:
+        return None
+    visits = estimate_means(Units(people.arms, people.rows).take(people.arms >= 0), len(people.names))
+    ranked = sorted(zip(visits, people.names, strict=True), key=lambda each: each[0].value)
+    (least, last), (most, first) = ranked[0], ranked[-1]
+    if not contrast(most, least, Standard(STRICT).shared_by(len(visits) - 1)).sign:
+        return None
+    return (
+        f"People have {number(most.value, digits=3)} rows each in {first} and "
+        f"{number(least.value, digits=3)} in {last}, so a mean row may fall while the total rises. "
+        "--per-person compares totals."
+    )

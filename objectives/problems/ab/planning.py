@@ -1,0 +1,317 @@
+"""The size and the days that a test needs, from a baseline or from earlier data."""
+
+import bisect
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ....algorithms.experiments.contrasts import Standard
+from ....algorithms.experiments.means import Mean
+from ....algorithms.experiments.sizes import units_needed
+from ...decisions.aggregates import MAX_ARMS
+from ...decisions.columns import numbers_in
+from ...display import as_html
+from ...errors import InputError
+from ...formatting import counted, number
+from ...settings import called_with, fields_of
+from .measure import Measure
+from .periods import Periods
+from .preparing import prepare
+from .settings import PlanSettings, one_number, one_share
+from .wording import POINTS
+
+_MAX_SIZE = 10**12
+_MIN_PEOPLE = 30
+_WEEK = 7
+_SLOWING = 0.9
+_ABOUT_DATA = (
+    "outcome",
+    "unit",
+    "per_person",
+    "covariate",
+    "cap",
+    "date",
+    "success",
+    "out_of",
+    "per_row",
+    "blank",
+)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan:
+    """What a test needs.
+
+    Attributes:
+        sentence: The plan in words.
+        size: The people of all arms together.
+        arms: The people of each arm, the control's first.
+        days: How long they take to come, or None if that is not known.
+        baseline: The control's mean.
+        sd: The standard deviation of one person's outcome, after any cap and covariates.
+        difference: The change that the test can find, in the outcome's own units.
+        lift: That change as a share of the baseline, if the baseline is above 0.
+        power: The chance of finding it.
+        sequential: Whether the test may be looked at often.
+        notes: How any earlier data were read, and what the plan assumes.
+    """
+
+    sentence: str
+    size: int
+    arms: list[int]
+    days: int | None
+    baseline: float
+    sd: float
+    difference: float
+    lift: float | None
+    power: float
+    sequential: bool
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self) -> dict[str, Any]:
+        """What `bakeoff plan --json` prints."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    def __repr__(self) -> str:
+        return f"<Plan: {self.sentence}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self.sentence, notes=self.notes)
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    mean: float
+    variance: float
+    """Of one person."""
+    is_rate: bool
+
+    @classmethod
+    def of(cls, mean: Mean, measure: Measure) -> "_Baseline":
+        if measure.people.participants is not None and not measure.is_rate and not measure.outcome.is_ratio:
+            rows = measure.units
+            assert rows.counts is not None
+            return cls(mean.value, mean.variance * float(rows.counts.sum()), is_rate=False)
+        return cls(mean.value, mean.unit_variance, measure.is_rate)
+
+
+@dataclass(frozen=True)
+class _Design:
+    """How the test will be run and judged."""
+
+    shares: list[float]
+    standard: Standard
+    power: float
+    lift: float | None
+    difference: float | None
+
+    def change(self, baseline: _Baseline) -> float:
+        if self.difference is not None:
+            return self.difference
+        if baseline.mean <= 0:
+            raise InputError(f"A lift needs a baseline above 0, not {baseline.mean:g}. Give --difference.")
+        return baseline.mean * (self.lift or 0)
+
+    def size(self, baseline: _Baseline) -> int:
+        """For the smallest arm to have the power."""
+        change = self.change(baseline)
+        shares = self.shares[0], min(self.shares[1:])
+        variances, if_alike = (baseline.variance, baseline.variance), 0.0
+        if baseline.is_rate:
+            rates = np.array([baseline.mean, baseline.mean + change])
+            if not 0 < rates[1] < 1:
+                raise InputError(f"A rate of {rates[0]:.4g} cannot change by {change:+.4g}. Ask for less.")
+            # Repeated visits and covariates scale the variance of independent trials.
+            scale = baseline.variance / (rates[0] * (1 - rates[0]))
+            pooled = float(np.average(rates, weights=shares))
+            variances = baseline.variance, float(scale * rates[1] * (1 - rates[1]))
+            if_alike = float(scale * pooled * (1 - pooled))
+        if max(variances) > _MAX_SIZE * change**2:
+            raise InputError("That change is too small for any test to find. Ask for a larger one.")
+        return units_needed(change, variances, shares, self.standard, self.power, if_alike)
+
+
+@called_with(PlanSettings)
+def plan_test(settings: PlanSettings) -> Plan:
+    """Say how many people, and how many days, an A/B test needs to find a change.
+
+    Give a `baseline`, or earlier data and their `outcome`; and a `lift` or a `difference`. The plan is for
+    the intervals by which `ab_test` decides.
+
+    Returns:
+        The `size` of all arms together, the `days`, and a `sentence`.
+
+    Example:
+        >>> plan = plan_test(baseline=0.1, lift=0.2, per_day=1000)
+        >>> plan.arms, plan.days
+        ([3842, 3842], 8)
+    """
+    design = _design(settings)
+    notes: list[str] = []
+    days, is_least = None, False
+    if settings.source is None:
+        baseline = _stated_baseline(settings)
+    else:
+        baseline, days, is_least = _from_earlier_data(settings, design, notes)
+    arms = [math.ceil(design.size(baseline) * share) for share in design.shares]
+    if settings.per_day is not None:
+        days = math.ceil(sum(arms) / settings.per_day)
+    if days is not None and days < _WEEK:
+        notes.append("A test of less than a week misses the people of some weekdays.")
+    if settings.sequential:
+        notes.append(f"Give the test --planned {sum(arms)} with --sequential. It will often end sooner.")
+
+    change = design.change(baseline)
+    lift = change / baseline.mean if baseline.mean > 0 else None
+    return Plan(
+        sentence=_sentence(arms, _duration(days, is_least), baseline, change, design),
+        size=sum(arms),
+        arms=arms,
+        days=days,
+        baseline=baseline.mean,
+        sd=math.sqrt(baseline.variance),
+        difference=change,
+        lift=lift,
+        power=design.power,
+        sequential=settings.sequential,
+        notes=notes,
+    )
+
+
+def _design(settings: PlanSettings) -> _Design:
+    if (settings.lift is None) == (settings.difference is None):
+        raise InputError("Say what change matters with one of --lift 5% and --difference X.")
+    lift = None if settings.lift is None else one_share(settings.lift, "--lift", "5%")
+    difference = (
+        None if settings.difference is None else one_number(settings.difference, "--difference", "0.5%")
+    )
+    if not (lift or difference):
+        raise InputError("No test can find a change of 0. Give the smallest that matters.")
+    power = one_share(settings.power, "--power", "80%")
+    if not 0.5 <= power < 1:
+        raise InputError(f"--power is from 50% to below 100%, not {settings.power}.")
+    if settings.per_day is not None and one_number(settings.per_day, "--per-day", "2000") < 1e-3:
+        raise InputError(f"--per-day is a number of people above 0, not {settings.per_day}.")
+    if settings.outcomes not in range(1, 1000):
+        raise InputError(f"--outcomes is a whole number from 1 up, not {settings.outcomes}.")
+    shares = _shares(settings)
+    standard = Standard(planned=1 if settings.sequential else None)
+    return _Design(shares, standard.shared_by((len(shares) - 1) * settings.outcomes), power, lift, difference)
+
+
+def _shares(settings: PlanSettings) -> list[float]:
+    split = numbers_in(settings.split, "--split")
+    arms = settings.arms
+    if arms is None:
+        arms = 2 if split is None else len(split)
+    if arms not in range(2, MAX_ARMS + 1):
+        raise InputError(f"A test has 2 to {MAX_ARMS} arms, not {arms}.")
+    if split is None:
+        return [1 / arms] * arms
+    shares = np.array(list(split.values() if isinstance(split, Mapping) else split), float)
+    if len(shares) != arms or not (np.isfinite(shares) & (shares > 0)).all():
+        raise InputError(f"--split needs a share above 0 for each of {arms} arms, the control's first.")
+    return (shares / shares.sum()).tolist()
+
+
+def _stated_baseline(settings: PlanSettings) -> _Baseline:
+    if given := [
+        each.flag for each in fields_of(settings) if each.name in _ABOUT_DATA and vars(settings)[each.name]
+    ]:
+        raise InputError(f"{given[0]} is for a plan from earlier data. Name their file, or leave it out.")
+    if settings.baseline is None:
+        raise InputError(
+            "Give the control's rate with --baseline 10%, or a file of earlier data and its --outcome."
+        )
+    mean = one_number(settings.baseline, "--baseline", "10%")
+    if settings.sd is not None:
+        if not 0 < one_number(settings.sd, "--sd", "12.5") < 1e100:
+            raise InputError(f"--sd must be above 0, not {settings.sd}.")
+        return _Baseline(mean, float(settings.sd) ** 2, is_rate=False)
+    if not 0 < mean < 1:
+        raise InputError(
+            f"A rate lies between 0 and 1, as 10% does. If {mean:g} is a mean amount, add its --sd X."
+        )
+    return _Baseline(mean, mean * (1 - mean), is_rate=True)
+
+
+def _from_earlier_data(
+    settings: PlanSettings, design: _Design, notes: list[str]
+) -> tuple[_Baseline, int | None, bool]:
+    """The baseline at the test's end, its days if the data have dates, and whether it may take more."""
+    if settings.outcome is None or settings.baseline is not None or settings.sd is not None:
+        raise InputError(
+            "Earlier data need their --outcome COL, and give the --baseline and --sd themselves."
+        )
+    data = prepare(settings.source, None, [settings.outcome], settings, wants_dates=settings.per_day is None)
+    (measure,) = data.measures
+    notes += [*data.table.notes, *data.warnings]
+    whole = _Baseline.of(measure.means[0], measure)
+    if not whole.variance or (whole.is_rate and not 0 < whole.mean < 1):
+        raise InputError(f"{measure.name!r} is the same for everyone in the earlier data. Use more of them.")
+    periods = None if data.dates is None else Periods.of(data.dates, may_be_hours=False)
+    if periods is None:
+        return whole, None, False
+
+    def people(days: int) -> int:
+        return measure.sizes(periods.up_to(days - 1))[0]
+
+    def baseline(days: int) -> _Baseline:
+        """People who come again have fewer rows in a shorter test, which changes their variance."""
+        means = measure.means_among(periods.up_to(days - 1), fewest=_MIN_PEOPLE)
+        if measure.people.codes is None or not means:
+            return whole
+        own = _Baseline.of(means[0], measure)
+        is_usable = own.variance > 0 and own.mean * whole.mean > 0 and not (own.is_rate and own.mean >= 1)
+        return own if is_usable else whole
+
+    span = periods.count
+    days = (
+        bisect.bisect(range(1, span + 1), False, key=lambda days: people(days) >= design.size(baseline(days)))
+        + 1
+    )
+    if days <= span:
+        return baseline(days), days, False
+
+    # Those who come again are no new people, so the rate is that of the last days.
+    last = min(_WEEK, math.ceil(span / 2)) if measure.people.codes is not None else span
+    per_day = (people(span) - people(span - last)) / last
+    lacking = design.size(whole) - people(span)
+    if not per_day:
+        notes.append(
+            f"No new people came in the last {counted(last, 'day')}, so more days would not bring enough."
+        )
+        return whole, None, False
+    notes.append(
+        f"The earlier data end after {counted(span, 'day')}. "
+        f"From then on, {per_day:,.0f} new people a day are assumed."
+    )
+    is_slowing = per_day < _SLOWING * people(span) / span
+    return whole, span + max(math.ceil(lacking / per_day), 1), is_slowing
+
+
+def _duration(days: int | None, is_least: bool) -> str:
+    if days is None:
+        return ""
+    return f", or {'at least ' * is_least}{counted(days, 'day')},"
+
+
+def _sentence(arms: list[int], duration: str, baseline: _Baseline, change: float, design: _Design) -> str:
+    if len(set(arms)) == 1:
+        each = f"{arms[0]:,} in each of {len(arms)} arms"
+    else:
+        each = " + ".join(f"{size:,}" for size in arms)
+    needs = f"{sum(arms):,} people ({each}){duration}"
+    scale, unit = (100, POINTS) if baseline.is_rate else (1, "")
+    start = number(baseline.mean, digits=3, percent=baseline.is_rate)
+    found = f"a change of {number(change * scale, digits=3, signed=True)}{unit} from {start}"
+    if baseline.mean > 0:
+        found += f", a lift of {number(change / baseline.mean, digits=2, signed=True, percent=True)}"
+    looks = "one look, at the end" if design.standard.planned is None else "any number of looks"
+    return f"the test needs {needs} to find {found}, with {100 * design.power:g}% power and {looks}"
