@@ -44,6 +44,9 @@ class EvenSplit(Policy):
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         return np.full(len(known.pulls), 1 / len(known.pulls))
 
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        return np.zeros((1, known.arms))
+
 
 @Stage
 def epsilon_greedy(game: Game) -> None:
@@ -68,10 +71,16 @@ class EpsilonGreedy(Policy):
     stage = epsilon_greedy
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
-        epsilon = self.epsilon / (1 + known.seen / self.half_life)
+        epsilon = self.at_random(known)
         return epsilon / len(known.pulls) + (1 - epsilon) * greedy(known.means)
 
     def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
-        if rng.random() < self.epsilon / (1 + known.seen / self.half_life):
+        if rng.random() < self.at_random(known):
             return int(rng.random() * len(known.pulls))
         return highest(known.means, rng)
+
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        return np.array([known.means])
+
+    def at_random(self, known: Tally) -> float:
+        return self.epsilon / (1 + known.seen / self.half_life)

@@ -133,8 +133,14 @@ class LinUCB(Linear):
     stage = linucb
 
     def probabilities(self, known: Regressions, context: Any = None) -> np.ndarray:
+        return greedy(self._bounds(known, context))
+
+    def scores(self, known: Regressions, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        return self._bounds(known, context)[None]
+
+    def _bounds(self, known: Regressions, context: np.ndarray) -> np.ndarray:
         means, errors = known.predict(context)
-        return greedy(means + self.exploration * errors)
+        return means + self.exploration * errors
 
 
 @Stage

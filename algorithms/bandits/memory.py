@@ -32,6 +32,30 @@ class Memory(ABC):
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
+    @property
+    def arms(self) -> int:
+        return len(next(iter(self.arrays().values())))
+
+    def among(self, places: np.ndarray) -> Self:
+        """What is known of some of the arms."""
+        return replace(self, **{name: values[places] for name, values in self.arrays().items()})
+
+    def sums(self) -> np.ndarray:
+        """A copy of all that is known, as a row for each arm. Rewards only ever add to these numbers."""
+        return np.hstack([values.reshape(len(values), -1) for values in self.arrays().values()])
+
+    def with_sums(self, sums: np.ndarray, seen: int) -> Self:
+        arrays, first = {}, 0
+        for name, values in self.arrays().items():
+            last = first + values[0].size
+            arrays[name] = sums[:, first:last].reshape(values.shape).copy()
+            first = last
+        return replace(self, seen=seen, **arrays)
+
+    def kept_after(self, rewards: int) -> float:
+        """The share of the sums that is left after so many more rewards."""
+        return 1.0
+
     def including(self, experience: Experience) -> Self:
         sums = {name: values + getattr(experience, name) for name, values in self.arrays().items()}
         return replace(self, seen=self.seen + experience.seen, **sums)
@@ -44,6 +68,8 @@ class Tally(Memory):
     pulls: np.ndarray
     totals: np.ndarray
     forgetting: float = 0.0
+    other_pulls: float = 0.0
+    """Those of arms that `among` has left out."""
 
     def __post_init__(self) -> None:
         self.means: list[float] = (self.totals / np.maximum(self.pulls, FORGOTTEN)).tolist()  # 0 if untried
@@ -57,6 +83,19 @@ class Tally(Memory):
         self.pulls[arm] = pulls = self.pulls.item(arm) + 1
         self.totals[arm] = total = self.totals.item(arm) + reward
         self.means[arm] = total / pulls
+
+    def among(self, places: np.ndarray) -> Self:
+        pulls = self.pulls[places]
+        return replace(
+            self, pulls=pulls, totals=self.totals[places], other_pulls=self.pulls.sum() - pulls.sum()
+        )
+
+    def with_sums(self, sums: np.ndarray, seen: int) -> Self:
+        # Differences of faded sums can fall just below 0.
+        return super().with_sums(np.where(sums[:, :1] > 0, sums, 0.0), seen)
+
+    def kept_after(self, rewards: int) -> float:
+        return (1 - self.forgetting) ** rewards
 
     def including(self, experience: Experience) -> Self:
         return super().including(experience.faded(self.forgetting))

@@ -35,6 +35,17 @@ class Policy(ABC):
         """An arm drawn with those chances. Override it only where there is a quicker way."""
         return draw(self.probabilities(known, context), rng)
 
+    @abstractmethod
+    def scores(self, known: Any, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        """Random scores by which it ranks the arms: `count` rows of them, or one if they never vary.
+
+        With `at_random`, they give the first place the chances of `probabilities`.
+        """
+
+    def at_random(self, known: Any) -> float:
+        """The chance that it ignores its scores."""
+        return 0.0
+
     def new_memory(self, arms: int, features: int, forgetting: float) -> Memory:
         return Tally(np.zeros(arms), np.zeros(arms), forgetting)
 

@@ -70,6 +70,9 @@ class Softmax(Policy):
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         return softmax(np.array(known.means), self.temperature)
 
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        return known.means + self.temperature * rng.gumbel(size=(count, known.arms))
+
 
 @Stage
 def epsilon_softmax(game: Game) -> None:
@@ -100,3 +103,7 @@ class EpsilonSoftmax(Policy):
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         means = np.array(known.means)
         return self.epsilon * softmax(means, self.temperature) + (1 - self.epsilon) * greedy(means)
+
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        explores = rng.random((count, 1)) < self.epsilon
+        return known.means + explores * self.temperature * rng.gumbel(size=(count, known.arms))

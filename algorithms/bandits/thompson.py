@@ -62,6 +62,10 @@ class BetaThompson(Policy):
         a, b = rng.standard_gamma(self._shapes(known))
         return int((a / b).argmax())
 
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        a, b = rng.standard_gamma(np.array(self._shapes(known))[:, None], size=(2, count, known.arms))
+        return a / b
+
 
 @Stage
 def gaussian_thompson(game: Game) -> None:
@@ -87,6 +91,10 @@ class GaussianDraws(Policy):
     def choose(self, known: Any, rng: np.random.Generator, context: Any = None) -> int:
         means, deviations = self.posterior(known, context)
         return int((means + deviations * rng.standard_normal(len(means))).argmax())
+
+    def scores(self, known: Any, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        means, deviations = self.posterior(known, context)
+        return means + deviations * rng.standard_normal((count, len(means)))
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,11 @@ class UCB(Policy):
     def choose(self, known: Tally, rng: np.random.Generator, context: Any = None) -> int:
         return highest(self._bounds(known), rng)
 
+    def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
+        return np.array([self._bounds(known)])
+
     def _bounds(self, known: Tally) -> list[float]:
         pulls = known.pulls.tolist()
-        reach = self.exploration * math.sqrt(2 * math.log(max(sum(pulls), 1)))
+        reach = self.exploration * math.sqrt(2 * math.log(max(sum(pulls) + known.other_pulls, 1)))
         arms = zip(known.means, pulls, strict=True)
         return [mean + reach / math.sqrt(count) if count > FORGOTTEN else math.inf for mean, count in arms]

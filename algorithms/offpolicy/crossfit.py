@@ -95,6 +95,8 @@ class Critic:
         for rows in blocks(len(log), log.action_count):
             allowance.check()
             probabilities = policy(inputs[rows])
+            if log.available:
+                probabilities = log.available.take(rows).restrict(probabilities)
             chosen[rows] = at_actions(probabilities, log.actions[rows])
             shares += probabilities.sum(axis=0) / len(log)
             if self._table is not None:
@@ -143,7 +145,10 @@ def draw_actions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndar
 def _log_propensities(model: Scorer, log: Feedback) -> np.ndarray:
     found = np.empty(len(log))
     for rows in blocks(len(log), log.action_count):
-        logarithms = special.log_softmax(model.scores(log.contexts[rows]), axis=1)
+        scores = model.scores(log.contexts[rows])
+        if log.available:
+            scores = np.where(log.available.take(rows).mask(), scores, -np.inf)
+        logarithms = special.log_softmax(scores, axis=1)
         found[rows] = at_actions(logarithms, log.actions[rows])
     return found
 

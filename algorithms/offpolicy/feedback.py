@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from .availability import Availability
+
 _CELLS_A_BLOCK = 1 << 17
 
 
@@ -24,6 +26,7 @@ class Feedback:
     items: np.ndarray
     """Actions × standardised item features, of which there may be none."""
     groups: np.ndarray | None = None
+    available: Availability | None = None
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -45,6 +48,7 @@ class Feedback:
             rewards=self.rewards[rows],
             propensities=self.propensities[rows],
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+            available=self.available and self.available.take(rows),
         )
 
     def thinned(self, rows: int) -> Self:

@@ -1,5 +1,6 @@
 """Replay: the value of a policy that learns as it goes, from a log of another policy's choices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -37,6 +38,7 @@ def replay(
     rewards: np.ndarray,
     propensities: np.ndarray,
     contexts: Any = None,
+    available: Sequence[Sequence[Any]] | None = None,
 ) -> Replay:
     """Show a learner each row, and let it learn from those that count as its own decisions.
 
@@ -50,6 +52,7 @@ def replay(
         rewards: What each earned.
         propensities: The probability with which each was taken.
         contexts: Each row's context.
+        available: Each row's possible actions, which `choose` is then given under this keyword.
 
     Returns:
         The mean reward with its interval, and the rows that counted.
@@ -71,7 +74,8 @@ def replay(
     choices, counted, matches = [], [], np.zeros(len(actions))
     for row, (action, reward) in enumerate(zip(actions.tolist(), rewards.tolist(), strict=True)):
         context = () if contexts is None else (contexts[row],)
-        choices.append(learner.choose(*context))
+        limits = {} if available is None else {"available": available[row]}
+        choices.append(learner.choose(*context, **limits))
         if choices[-1] == action:
             matches[row] = 1
             if may_count[row]:

@@ -7,7 +7,10 @@ from typing import Annotated, Any
 from ..errors import InputError
 from ..settings import Option
 
-PARTS = ("action", "reward", "propensity", "position", "group")
+PARTS = ("action", "reward", "propensity", "position", "group", "available")
+AVAILABLE = "available_arms"
+DRAW = "draw_id"
+"""The columns in which a policy logs the arms that it chose from, and which rows share one random draw."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,9 @@ class LogColumns:
     ] = None
     drop: Annotated[Sequence[str] | None, Option("Columns to leave out of the context.", "A,B")] = None
     group: Annotated[str | None, Option("The user or session, if rows share one.", "COL")] = None
+    available: Annotated[
+        str | None, Option(f"The actions that could be taken; by default any column {AVAILABLE}.", "COL")
+    ] = None
     estimate_propensity: Annotated[bool, Option("Estimate the propensities, where none were logged.")] = False
 
     def __post_init__(self) -> None:

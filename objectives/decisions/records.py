@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...algorithms.offpolicy.availability import Availability
 from ..errors import InputError
 from ..features import LabelIndex, Labels, TableEncoder
 from ..reading import (
@@ -22,7 +23,8 @@ from ..reading import (
     require_numbers,
     stored_plan,
 )
-from .columns import LogColumns
+from .available import read_available, read_draws
+from .columns import AVAILABLE, DRAW, LogColumns
 
 MAX_SLOTS = 100
 _MIN_PROPENSITY = 1e-12
@@ -39,6 +41,7 @@ class Records:
     propensities: np.ndarray | None
     slots: Labels
     groups: np.ndarray | None
+    available: Availability | None
     notes: list[str]
     source: Source
     options: ReadOptions | None
@@ -64,6 +67,7 @@ class Records:
             propensities=None if self.propensities is None else self.propensities[rows],
             slots=replace(self.slots, codes=self.slots.codes[rows]),
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+            available=self.available and self.available.take(rows),
         )
 
 
@@ -76,15 +80,16 @@ def read_records(
     decisions: Mapping[str, Any] | None = None,
 ) -> Records:
     wanted = [*columns.parts.values(), *(columns.context or ()), *(columns.drop or ())]
-    labels = [name for part, name in columns.parts.items() if part in ("action", "position", "group")]
+    labels = [name for part, name in columns.parts.items() if part not in ("reward", "propensity")]
     only = None if with_context and columns.context is None else wanted
     sheet = read_sheet(
         source,
         options,
-        types=as_labels(labels),
+        types=as_labels([*labels, AVAILABLE, DRAW]),
         only=only,
         stored=stored_plan(decisions),
         with_roles=with_context,
+        may_be_needed=lambda name, _: name in (AVAILABLE, DRAW),
     )
     frame = sheet.frame
     columns = _as_spelt(columns, frame, wanted)
@@ -110,7 +115,18 @@ def read_records(
         refuse_rows(frame, columns.propensity, ~is_valid, remedy)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
     notes = [*sheet.table.notes, *actions.notes]
-    return Records(sheet, columns, actions, rewards, propensities, slots, groups, notes, source, options)
+
+    present = [*frame, *sheet.spare]
+    if groups is None and DRAW in present:
+        groups = read_draws(sheet.frame_of([DRAW]).loc[:, DRAW])
+        notes.append(f"Rows that share a {DRAW} count as one unit. --group names a larger one.")
+    available = None
+    if column := columns.available or (AVAILABLE in present and AVAILABLE):
+        available = read_available(sheet.frame_of([column]), column, actions)
+        notes.append(f"In each row, a policy chooses among the actions in {column}.")
+    return Records(
+        sheet, columns, actions, rewards, propensities, slots, groups, available, notes, source, options
+    )
 
 
 def as_typed(labels: Sequence[str]) -> list[Any]:

@@ -16,7 +16,7 @@ from ...model import Model, Predictions
 from ...read_options import ReadOptions
 from .checksums import Checksums
 from .contexts import Contexts, Numbers, finite, numbered
-from .serving import LivePolicy
+from .sharing import SharedPolicy
 
 if TYPE_CHECKING:  # A service need not load pandas.
     from ...decisions.records import Records
@@ -26,8 +26,8 @@ STATE_VERSION = 2
 _STORED = ("params", "min_probability", "binary", "origin", "scale", "features")
 
 
-class BanditPolicy(LivePolicy, Model):
-    """A policy that learns as it serves. One instance can serve many threads.
+class BanditPolicy(SharedPolicy, Model):
+    """A policy that learns as it serves. One instance can serve many threads, and several can `sync`.
 
     A contextual policy takes a context last: a sequence of numbers or, if it was tuned on columns, a row as a
     mapping. You usually get a policy from `study.model`, `load_model` or `from_json`.
@@ -101,6 +101,7 @@ class BanditPolicy(LivePolicy, Model):
             self._set_arms(arms, keep=[])
             self._memory = self._memory.including(experience)
             self._checksums = Checksums.of(log.actions.spellings, log.actions.codes, log.rewards)
+            self._open_ledger()
         return self
 
     def for_replay(self, log: "Records") -> tuple[Self, np.ndarray, list[str]]:
@@ -174,6 +175,7 @@ class BanditPolicy(LivePolicy, Model):
                 "memory": arrays | {"seen": self._memory.seen},
                 "learnt": asdict(self._checksums),
                 "generator": self._rng.bit_generator.state if self._is_seeded else None,
+                **self._shared_state(),
             }
 
     @classmethod
@@ -190,6 +192,7 @@ class BanditPolicy(LivePolicy, Model):
         policy._memory = replace(policy._memory, seen=int(state["memory"]["seen"]), **arrays)
         policy._retired = set(state.get("retired", ()))
         policy._checksums = Checksums(**state.get("learnt", {}))
+        policy._restore_shared(state)
         if state["generator"]:
             policy.seed(0)._rng.bit_generator.state = state["generator"]
         return policy
@@ -205,7 +208,7 @@ class BanditPolicy(LivePolicy, Model):
             return cls.from_state(json.loads(text))
         except InputError:
             raise
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError("This is not what a policy's to_json gave, or it is cut short.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:

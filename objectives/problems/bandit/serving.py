@@ -1,27 +1,36 @@
 """A policy that decides and learns, one visitor at a time."""
 
 import itertools
+import json
 import math
 import os
 import reprlib
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, overload
 from weakref import WeakSet
 
 import numpy as np
 
+from ....algorithms.bandits.memory import Memory
 from ....algorithms.bandits.policy import draw
+from ....algorithms.bandits.ranking import Ranker
+from ...decisions.columns import AVAILABLE, DRAW
 from ...errors import InputError, require_known
 from .checks import checked_min_probability
 from .checksums import Checksums
+from .cohorts import Cohorts, digest
 from .contexts import Contexts, Numbers, finite, numbered
+from .ledger import Ledger, Lesson
 from .rules import CONTEXTUAL, RULES, build
 
 
 class Decision(dict[str, Any]):
-    """One row of a log: the `arm`, the `probability` with which it was drawn, and the context's columns."""
+    """One row of a log: the `arm`, the `probability` with which it was drawn, and the context's columns.
+
+    Where they apply it also has `position`, `available_arms` and `draw_id`.
+    """
 
     @property
     def arm(self) -> Any:
@@ -58,7 +67,9 @@ class LivePolicy:
             raise InputError(f"{name} cannot take {self.params}: {error}") from error
         self._lock, self._retired, self._checksums = threading.RLock(), set[str](), Checksums()
         self._rng, self._is_seeded = np.random.default_rng(), False
+        self._cohorts = Cohorts()
         self._set_arms(list(arms), keep=[])
+        self._open_ledger()
         _live.add(self)
 
     def seed(self, seed: int | Sequence[int]) -> Self:
@@ -66,39 +77,83 @@ class LivePolicy:
         self._rng, self._is_seeded = np.random.default_rng(seed), True
         return self
 
-    def choose(self, context: Any = None) -> Any:
-        """An arm for this context. Use `decide` where you keep a log."""
+    def choose(self, context: Any = None, *, available: Iterable[Any] | None = None, key: Any = None) -> Any:
+        """An arm alone, which is quicker than `decide` with the same arguments."""
+        if available is not None or key is not None:
+            return self.decide(context, available=available, key=key).arm
         vector = self._contexts and self._contexts.of_choices([context], 1)[0]
         with self._lock:
             if self.min_probability and self._rng.random() < self.min_probability * len(self.arms):
                 return self.arms[int(self._rng.random() * len(self.arms))]
             return self.arms[self._rule.choose(self._memory, self._rng, vector)]
 
-    def decide(self, context: Any = None) -> Decision:
+    @overload
+    def decide(
+        self, context: Any = None, *, available: Iterable[Any] | None = None, k: None = None, key: Any = None
+    ) -> Decision: ...
+
+    @overload
+    def decide(
+        self, context: Any = None, *, available: Iterable[Any] | None = None, k: int, key: Any = None
+    ) -> list[Decision]: ...
+
+    def decide(
+        self,
+        context: Any = None,
+        *,
+        available: Iterable[Any] | None = None,
+        k: int | None = None,
+        key: Any = None,
+    ) -> Decision | list[Decision]:
         """An arm, with the probability with which it was drawn.
 
+        Args:
+            context: For a contextual policy, a sequence of numbers or a row.
+            available: The arms to choose from; by default all.
+            k: How many different arms to rank. If fewer are available, all are ranked.
+            key: A person's identifier. The same key gets the same arms, as far as they are available.
+
         Returns:
-            A dict of `arm`, `probability` and the context. With a `reward` added, it is a row of the log that
-            `fit`, `Bandit.from_log` and `studies.evaluate` read. Numbers are named context_0, context_1...
+            A dict of `arm`, `probability` and the context, or with `k` a list of them, best first. With a
+            `reward` added, each is a row of the log that `fit`, `Bandit.from_log` and `studies.evaluate`
+            read. A context's numbers are named context_0, context_1...
+
+        Example:
+            >>> from bakeoff.objectives import BanditPolicy
+            >>> policy = BanditPolicy("ucb", ["hat", "scarf", "boots"])
+            >>> policy.update(["hat", "scarf", "boots"], [1, 0, 0.5])
+            >>> [each.arm for each in policy.decide(available=["scarf", "boots"], k=2, key="user 7")]
+            ['boots', 'scarf']
         """
         vector = self._contexts and self._contexts.of_choices([context], 1)[0]
         with self._lock:
-            chances = self._chances(vector)
-            place = draw(chances, self._rng)
-            decision = Decision(arm=self.arms[place], probability=chances.item(place))
+            if available is None and k is None and key is None:
+                chances = self._chances(vector)
+                place = draw(chances, self._rng)
+                decisions = [Decision(arm=self.arms[place], probability=chances.item(place))]
+            else:
+                decisions = self._ranked(vector, available, k, key)
         if context is not None:
             is_row = hasattr(context, "keys")
             row = dict(context if is_row else zip(numbered(len(context)), context, strict=True))
-            if clash := decision.keys() & row.keys():
+            if clash := decisions[0].keys() & row.keys():
                 raise InputError(f"The context has a column {clash.pop()!r}, as the decision has. Rename it.")
-            decision.update(row)
-        return decision
+            for decision in decisions:
+                decision.update(row)
+        return decisions[0] if k is None else decisions
 
-    def probabilities(self, context: Any = None) -> dict[Any, float]:
-        """The chance that `choose` and `decide` give each arm just now."""
+    def probabilities(
+        self, context: Any = None, *, available: Iterable[Any] | None = None
+    ) -> dict[Any, float]:
+        """The chance that `choose` and `decide` give each arm just now, among those `available`."""
         vector = self._contexts and self._contexts.of_choices([context], 1)[0]
         with self._lock:
-            return dict(zip(self.arms, self._chances(vector).tolist(), strict=True))
+            if available is None:
+                return dict(zip(self.arms, self._chances(vector).tolist(), strict=True))
+            ranker = self._ranker(self._memory, list(self._places), vector, self._offered(available))
+            chances = np.zeros(len(self.arms))
+            chances[ranker.available] = ranker.chances()
+            return dict(zip(self.arms, chances.tolist(), strict=True))
 
     def update(self, arm: Any, reward: Any, context: Any = None) -> None:
         """Learn from one reward, or from sequences of them. A bad batch changes nothing.
@@ -124,19 +179,78 @@ class LivePolicy:
     def add(self, arm: Any) -> None:
         """Bring in a new arm, of which nothing is known yet."""
         with self._lock:
-            self._set_arms([*self.arms, arm], keep=self.arms)
+            self._change_arms([*self.arms, arm], keep=self.arms)
 
     def retire(self, arm: Any) -> None:
         """Stop playing an arm, and forget it."""
         with self._lock:
             others = self._other_than(arm)
-            self._set_arms(others, keep=others)
+            self._change_arms(others, keep=others)
             self._retired.add(str(arm))
 
     def reset(self, arm: Any) -> None:
         """Forget what is known of an arm, because a new one has taken its place."""
         with self._lock:
-            self._set_arms(self.arms, keep=self._other_than(arm))
+            self._change_arms(self.arms, keep=self._other_than(arm))
+
+    def _ranked(
+        self, vector: Any, available: Iterable[Any] | None, k: int | None, key: Any
+    ) -> list[Decision]:
+        if k is not None and not (hasattr(k, "__index__") and k >= 1):
+            raise InputError(f"k is how many arms to rank, from 1 up; not {k!r}.")
+        offered = self._offered(available)
+        count = min(k or 1, len(offered))
+        if key is None:
+            names, rng = list(self._places), self._rng
+            ranker = self._ranker(self._memory, names, vector, offered)
+            shared_draw = None if k is None else rng.bytes(8).hex()
+        else:
+            shared_draw = digest(_spelt_key(key))
+            names, ranker = self._ranker_for(shared_draw, vector, offered, count)
+            rng = np.random.default_rng(int(digest(f"{shared_draw} {self.name} {names}"), 16))
+
+        about: dict[str, Any] = {}
+        if available is not None or len(ranker.available) < len(self.arms):
+            about[AVAILABLE] = json.dumps(
+                [names[place] for place in ranker.available.tolist()], ensure_ascii=False
+            )
+        if shared_draw:
+            about[DRAW] = shared_draw
+        decisions = []
+        for position, (place, probability) in enumerate(ranker.top(count, rng), start=1):
+            slot = {} if k is None else {"position": position}
+            arm = self.arms[self._places[names[place]]]
+            decisions.append(Decision(arm=arm, probability=probability, **slot, **about))
+        return decisions
+
+    def _offered(self, available: Iterable[Any] | None) -> set[str]:
+        """The names of the available arms. A retired one may still be listed."""
+        if available is None:
+            return set(self._places)
+        if isinstance(available, str | Mapping) or not isinstance(available, Iterable):
+            raise InputError(f"available is a list of arms, not {reprlib.repr(available)}.")
+        names = set(map(str, available)) - self._retired
+        for name in names - self._places.keys():
+            require_known("arm", name, self._places)
+        if not names:
+            raise InputError("No arm is available. List at least one.")
+        return names
+
+    def _ranker(self, memory: Memory, names: list[str], vector: Any, offered: set[str]) -> Ranker:
+        places = np.array([place for place, name in enumerate(names) if name in offered])
+        return Ranker(self._rule, memory, vector, places, at_random=self.min_probability * len(names))
+
+    def _ranker_for(
+        self, person: str, vector: Any, offered: set[str], count: int
+    ) -> tuple[list[str], Ranker]:
+        """The arms that there were when the person first came, and how they are ranked for that person."""
+        while True:
+            cohort = self._cohorts.of(person) or self._cohorts.enrol(
+                person, vector, list(self._places), self._memory
+            )
+            if len(offered.intersection(cohort.arms)) >= count:
+                return cohort.arms, self._ranker(cohort.memory, cohort.arms, cohort.contexts[person], offered)
+            person = digest(person)  # Too few of those arms are left, so for now they are a newcomer.
 
     def _chances(self, vector: Any) -> np.ndarray:
         chances, least = self._rule.probabilities(self._memory, vector), self.min_probability
@@ -166,13 +280,31 @@ class LivePolicy:
         require_known("arm", str(arm), self._places)
         return [each for each in self.arms if str(each) != str(arm)]
 
+    def _known(self) -> Lesson:
+        sums = dict(zip(self._places, self._memory.sums(), strict=True))
+        return Lesson(self._memory.seen, sums, self._checksums.served)
+
+    def _open_ledger(self, others: dict[str, Lesson] | None = None) -> None:
+        """All that is known so far is the start, and no experience of this process's own."""
+        self._ledger = Ledger(self._known(), self._memory.kept_after, others or {})
+        self._cohorts.close()
+
+    def _change_arms(self, arms: list[Any], *, keep: Sequence[Any]) -> None:
+        self._ledger.settle(self._known())
+        self._set_arms(arms, keep=keep)
+        self._ledger.skip_to(self._known())
+        self._cohorts.close()
+
+    def _new_memory(self, arms: int) -> Memory:
+        return self._rule.new_memory(arms, self.features, self._forgetting)
+
     def _set_arms(self, arms: list[Any], *, keep: Sequence[Any]) -> None:
         """Play these arms from now on, remembering only those in `keep`."""
         names = [str(arm) for arm in arms]
         if not 0 < len(set(names)) == len(names):
             raise InputError(f"A policy needs arms, each with a name of its own; not {reprlib.repr(arms)}.")
         checked_min_probability(self.min_probability, len(arms))
-        memory = self._rule.new_memory(len(arms), self.features, self._forgetting)
+        memory = self._new_memory(len(arms))
         if kept := {str(arm) for arm in keep}:
             new = [place for place, name in enumerate(names) if name in kept]
             for key, values in memory.arrays().items():
@@ -184,6 +316,14 @@ class LivePolicy:
     def _name_arms(self, arms: list[Any]) -> None:
         self.arms, self._places = arms, {str(arm): place for place, arm in enumerate(arms)}
         self._retired -= self._places.keys()
+
+
+def _spelt_key(key: Any) -> str:
+    """7, 7.0 and "7" are one person. A gap is nobody, and would put all who lack a key in one arm."""
+    text = str(int(key) if isinstance(key, float) and key.is_integer() else key)
+    if text.strip() in ("", "nan", "<NA>"):
+        raise InputError(f"A key names one person, unlike {key!r}. Give None where there is none.")
+    return text
 
 
 _live: WeakSet[LivePolicy] = WeakSet()
@@ -212,6 +352,9 @@ def _part_from_parent() -> None:
         policy._lock = threading.RLock()
         seed = [policy._rng.integers(2**63), place] if policy._is_seeded else None
         policy._rng = np.random.default_rng(seed)
+        policy._ledger.settle(policy._known())
+        policy._ledger.fork()
+        policy._cohorts.disown()
 
 
 if hasattr(os, "register_at_fork"):

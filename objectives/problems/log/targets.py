@@ -1,6 +1,7 @@
 """The policy to be evaluated, in whichever form it came, lined up with a log's rows and actions."""
 
 import copy
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -53,11 +54,19 @@ def uniform(records: Records) -> TargetPolicy:
 def by_slot(records: Records, table: np.ndarray) -> TargetPolicy:
     """A policy that ignores the context: `table` is slots × logged actions."""
     slots = records.slots.codes
+    if records.available:
+        return by_row(records, lambda rows: table[slots[rows]])
     shares = table * (records.slots.counts() / len(records))[:, None]
     return TargetPolicy(records, table[slots, records.actions.codes], shares, lambda rows: table[slots[rows]])
 
 
-def by_row(records: Records, probabilities: Callable[[np.ndarray], np.ndarray]) -> TargetPolicy:
+def by_row(records: Records, unrestricted: Callable[[np.ndarray], np.ndarray]) -> TargetPolicy:
+    """`unrestricted` gives rows × logged actions for the given rows, whichever actions were available."""
+
+    def probabilities(rows: np.ndarray) -> np.ndarray:
+        policy = unrestricted(rows)
+        return records.available.take(rows).restrict(policy) if records.available else policy
+
     count, rows, chosen = len(records.actions.keys), np.arange(len(records)), np.empty(len(records))
     shares = np.zeros((len(records.slots.keys), count))
     # The reward model needs them again, and a policy with trees is slow to ask.
@@ -108,9 +117,26 @@ def replayed(records: Records, learner: Any) -> TargetPolicy:
         learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []
         arms = places_of(arms, sorted_actions(records)).tolist()
     actions, contexts = np.array(arms, object)[records.actions.codes], contexts if contexts.size else None
-    found = replay(learner, actions, records.rewards, records.propensities, contexts)
+    available = _available_to(learner, arms, records)
+    found = replay(learner, actions, records.rewards, records.propensities, contexts, available)
     picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
     return replace(by_choice(records, picks), notes=notes, rows_counted=len(found.rows))
+
+
+def _available_to(learner: Any, arms: list[Any], records: Records) -> list[list[Any]] | None:
+    """Each row's available actions, as the learner names them; of a `BanditPolicy`, those that it has."""
+    if records.available is None:
+        return None
+    parameters = inspect.signature(learner.choose).parameters.values()
+    if not any(each.name == "available" or each.kind == each.VAR_KEYWORD for each in parameters):
+        raise InputError(
+            "The log says which actions were available, so choose() needs a keyword `available`."
+        )
+    own = getattr(learner, "arms", None) if hasattr(learner, "for_replay") else None
+    is_known = np.array([own is None or arm in own for arm in arms])
+    names = np.array(arms, object)
+    sets = [names[each & is_known].tolist() or own or [] for each in records.available.sets]
+    return [sets[code] for code in records.available.codes.tolist()]
 
 
 def tuned(records: Records, model: LogPolicy) -> TargetPolicy:
