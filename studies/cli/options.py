@@ -40,7 +40,8 @@ def with_options(
     """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict."""
     fields = [each for each in fields_of(settings) if each.option.in_command and each.name not in without]
     fields = [each for each in fields if each.name in only] if only else fields
-    leaves = [leaf for each in fields for leaf in (fields_of(each.group) if each.group else [each])]
+    leaves = [each for each in fields if not each.group]
+    leaves += [leaf for each in fields if each.group for leaf in fields_of(each.group)]
     leaves.sort(key=lambda each: each.default is not MISSING)  # Required ones come first in --help.
 
     def decorate(verb: Verb) -> Verb:

@@ -9,8 +9,13 @@ from ...formatting import number, with_interval
 from . import wording
 from .records import Comparison, OutcomeResult
 
-_DECISION, _OVER_TIME, _SEGMENTS, _ARMS = "Against the control", "Over time", "Segments", "The arms"
-_DIFFERENCE, _LIFT = "difference (interval)", "relative lift (interval)"
+_DECISION = "The decision"
+_OVER_TIME = "Over time"
+_SEGMENTS = "Segments"
+_ARMS = "The arms"
+_POSTERIORS = "Posteriors"
+_DIFFERENCE = "difference (interval)"
+_LIFT = "relative lift (interval)"
 _SEGMENTS_NOTE = (
     "These intervals hold together, over all segments. A segment differs if the effect there is clearly not "
     "that in the others. Segments play no part in the decision."
@@ -31,7 +36,7 @@ def against_control(results: Sequence[OutcomeResult], control: str, *, is_sequen
     note = f"The outcomes' intervals all hold together with 95% confidence, {looks}"
     if any(result.guardrail for result in results):
         note += ", and so do the guardrails'"
-    note += ". pp is percentage points." if any(result.binary for result in results) else "."
+    note += ". A pp is a percentage point." if any(result.binary for result in results) else "."
     columns = ["outcome", "arm", _DIFFERENCE, _LIFT, "result"]
     return Listing(title=f"Against {control}", note=note, section=_DECISION, columns=columns, rows=rows)
 
@@ -66,13 +71,13 @@ def of_segments(results: Sequence[OutcomeResult]) -> list[Listing]:
                     segment.name,
                     f"{segment.n:,}",
                     *_cells(each, result),
-                    "differs" * (each.arm in segment.differs),
+                    "yes" if each.arm in segment.differs else "not clearly",
                 ]
                 for segment in result.segments
                 if segment.column == column
                 for each in segment.comparisons
             ]
-            columns = [column, "n", "arm", _DIFFERENCE, _LIFT, "from the rest"]
+            columns = [column, "n", "arm", _DIFFERENCE, _LIFT, "differs"]
             title = f"{result.name} by {column}"
             found.append(
                 Listing(title=title, note=_SEGMENTS_NOTE, section=_SEGMENTS, columns=columns, rows=rows)
@@ -87,9 +92,9 @@ def posteriors(result: OutcomeResult) -> Chart:
         x = np.linspace(*belief.interval(0.9995 if arm.n > 10 else 0.99), 200)
         curves.append(Series(arm.name, (x * scale).tolist(), (belief.density(x) / scale).tolist()))
     return Chart(
-        title=f"Where each arm's true {result.name} may lie",
-        note="Posterior densities. The less they overlap, the surer the result.",
-        section=_ARMS,
+        title=result.name,
+        note="Where each arm's true mean may lie. The less the densities overlap, the surer the result.",
+        section=_POSTERIORS,
         kind="line",
         series=curves,
         x_label=wording.measure(result).removeprefix("the ") + " (%)" * result.binary,
@@ -111,7 +116,7 @@ def over_time(result: OutcomeResult, control: str) -> Chart:
         section=_OVER_TIME,
         kind="line",
         series=[*lines, Series("no difference", dates, [0.0] * len(dates), style="reference")],
-        y_label="difference" + " (percentage points)" * result.binary,
+        y_label="difference" + " (pp)" * result.binary,
     )
 
 

@@ -100,8 +100,8 @@ class ABTest:
         found: list[Finding] = [self._against_control()]
         found += [findings.over_time(each, self.control) for each in self.outcomes if each.history]
         found += findings.of_segments(self.outcomes)
-        for each in self.outcomes:
-            found += [findings.of_arms(each), findings.posteriors(each)]
+        found += map(findings.of_arms, self.outcomes)
+        found += map(findings.posteriors, self.outcomes)
         return found
 
     def _against_control(self) -> Listing:

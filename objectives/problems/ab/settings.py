@@ -69,7 +69,7 @@ class ABSettings(Measuring):
 
 @dataclass(frozen=True, kw_only=True)
 class PlanSettings(Measuring):
-    source: Annotated[Any, Option("Earlier data, in place of --baseline.", "[FILE]", role="input")] = field(
+    source: Annotated[Any, Option("Earlier data, in place of --baseline.", "FILE", role="input")] = field(
         default=None, kw_only=False
     )
     outcome: Annotated[str | None, Option("The outcome in the earlier data.", "COL")] = None
