@@ -43,7 +43,10 @@ class CNN(Family):
         self.side, self.is_spectrogram, self.device = side, is_spectrogram, device
 
     def finds_gpu(self, device: str) -> bool:
-        return require_extra("torch", "images").cuda.device_count() > int(device.partition(":")[2] or 0)
+        require_extra("torch", "images")
+        from ..pretrained.networks import has_gpu
+
+        return has_gpu(device)
 
     def space(self, shape: Shape) -> Space:
         kernels = [kernel for kernel in (3, 5, 7) if max_blocks(self.side, kernel, stride=2)]

@@ -27,7 +27,10 @@ class FineTune(Family):
         self.device = device
 
     def finds_gpu(self, device: str) -> bool:
-        return require_extra("torch", "images").cuda.device_count() > int(device.partition(":")[2] or 0)
+        require_extra("torch", "images")
+        from ..pretrained.networks import has_gpu
+
+        return has_gpu(device)
 
     def space(self, shape: Shape) -> Space:
         return Space(

@@ -62,8 +62,9 @@ class Encoders:
     def use_device(self, asked: str) -> None:
         from ..pretrained.networks import device_for, has_gpu
 
+        device = device_for(asked)
         # A GPU that is asked for and not there is refused later, in the words that every family shares.
-        self.corpus.device = device_for(asked) if has_gpu() else "cpu"
+        self.corpus.device = device if has_gpu(device) else "cpu"
 
     def choose(self, allowance: Allowance, is_worth_it: Callable[[Embedder], bool] | None) -> None:
         """Encode by the best that the budget allows. Without `is_worth_it`, one encoder is a must."""

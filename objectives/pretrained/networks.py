@@ -74,8 +74,11 @@ def device_for(asked: str) -> str:
     return ("cuda" if has_gpu() else "cpu") if asked == "auto" else asked
 
 
-def has_gpu() -> bool:
-    return torch.cuda.is_available()
+def has_gpu(device: str = "cuda") -> bool:
+    """Whether PyTorch can use this CUDA device, such as `cuda:1`."""
+    number = int(device.partition(":")[2] or 0)
+    # The count alone includes GPUs that cannot be started, as under a driver that is too old.
+    return torch.cuda.is_available() and number < torch.cuda.device_count()
 
 
 def precision_on(device: str) -> torch.dtype:

@@ -100,6 +100,18 @@ def test_a_fine_tuned_network_ships_its_own_weights(photos, backbone, kind):
     assert 0.5 < np.mean(are_kept) < 1
 
 
+@pytest.mark.parametrize(("device", "is_available"), [("cuda:1", True), ("cuda", False)])
+def test_a_gpu_that_cannot_be_used_is_refused_and_the_backbone_is_not_blamed(
+    photos, backbone, monkeypatch, device, is_available
+):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: is_available)
+    models = ["cnn", "finetune"]
+    problem = objectives.Images(photos, backbone=backbone("resnet"), models=models, device=device)
+    with pytest.raises(InputError, match=f"No GPU is usable by cnn and finetune for --device {device}"):
+        quickly(problem)
+
+
 def test_clips_are_heard_by_a_speech_encoder(tones, backbone):
     study = quickly(objectives.Audio(tones, backbone=backbone("whisper"), models="svm"))
     assert study.best_params["encoder"] == "whisper@10"
