@@ -87,7 +87,7 @@ class Tally(Memory):
     def among(self, places: np.ndarray) -> Self:
         pulls = self.pulls[places]
         return replace(
-            self, pulls=pulls, totals=self.totals[places], other_pulls=self.pulls.sum() - pulls.sum()
+            self, pulls=pulls, totals=self.totals[places], other_pulls=np.delete(self.pulls, places).sum()
         )
 
     def with_sums(self, sums: np.ndarray, seen: int) -> Self:

@@ -63,8 +63,11 @@ class BetaThompson(Policy):
         return int((a / b).argmax())
 
     def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
-        a, b = rng.standard_gamma(np.array(self._shapes(known))[:, None], size=(2, count, known.arms))
-        return a / b
+        # Gamma(s) is Gamma(s + 1) × U^(1/s). So like shapes turn the same random numbers into like draws.
+        shapes, size = np.array(self._shapes(known))[:, None], (2, count, known.arms)
+        exponentials = rng.standard_exponential(size)
+        a, b = np.log(rng.standard_gamma(shapes + 1, size)) - exponentials / shapes
+        return a - b
 
 
 @Stage

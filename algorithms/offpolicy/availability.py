@@ -1,6 +1,7 @@
 """Which actions could be taken in each row of a log."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ class Availability:
     sets: np.ndarray
     """For each different set, whether each action is in it."""
     codes: np.ndarray
-    """Each row's set."""
+    """Each row's set; −1 for the last, which has all actions."""
+    never_shown: Mapping[int, list[str]] = field(default_factory=dict)
+    """For some sets, their further actions that the log lacks."""
 
     def take(self, rows: Any) -> Self:
         return replace(self, codes=self.codes[rows])

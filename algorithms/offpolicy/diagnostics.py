@@ -58,6 +58,8 @@ def diagnose(sample: Sample, unsupported: float = 0.0) -> Diagnostics:
         cause = "the propensities are wrong"
         if mean < 1:
             cause += ", or the policy makes choices that the logging policy (almost) never made"
+        if groups is not None:
+            cause += ", or some actions bring people back for more rows"
         # With few effective rows the mean weight strays by chance, and the next reason is the true one.
         if size >= MIN_EFFECTIVE_ROWS or abs(mean - 1) > _MAX_ERRORS * error:
             reasons.append(f"the weights average {mean:.3g} instead of 1, so {cause}")

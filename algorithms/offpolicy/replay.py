@@ -1,6 +1,6 @@
 """Replay: the value of a policy that learns as it goes, from a log of another policy's choices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -38,7 +38,7 @@ def replay(
     rewards: np.ndarray,
     propensities: np.ndarray,
     contexts: Any = None,
-    available: Sequence[Sequence[Any]] | None = None,
+    keywords: Callable[[int], Mapping[str, Any]] = lambda row: {},
 ) -> Replay:
     """Show a learner each row, and let it learn from those that count as its own decisions.
 
@@ -52,7 +52,7 @@ def replay(
         rewards: What each earned.
         propensities: The probability with which each was taken.
         contexts: Each row's context.
-        available: Each row's possible actions, which `choose` is then given under this keyword.
+        keywords: For a row's number, further arguments of `choose`, such as the arms that were available.
 
     Returns:
         The mean reward with its interval, and the rows that counted.
@@ -74,8 +74,7 @@ def replay(
     choices, counted, matches = [], [], np.zeros(len(actions))
     for row, (action, reward) in enumerate(zip(actions.tolist(), rewards.tolist(), strict=True)):
         context = () if contexts is None else (contexts[row],)
-        limits = {} if available is None else {"available": available[row]}
-        choices.append(learner.choose(*context, **limits))
+        choices.append(learner.choose(*context, **keywords(row)))
         if choices[-1] == action:
             matches[row] = 1
             if may_count[row]:

@@ -1,7 +1,8 @@
-"""A log's column of the actions that were available, and its column of shared draws."""
+"""The columns in which a served policy logs the arms that were available, shared draws and places."""
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -10,14 +11,27 @@ import pandas as pd
 from ...algorithms.offpolicy.availability import Availability
 from ..errors import InputError
 from ..features import LabelIndex, Labels
-from ..reading import quote_cell
+from ..reading import Sheet, quote_cell
+from .columns import AVAILABLE, DRAW
 
 _MAX_CELLS = 1_000_000_000
+_FORMS = {AVAILABLE: re.compile(r"\[.+\]", re.DOTALL), DRAW: re.compile("[0-9a-f]{16}")}
 _IN_BRACKETS = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
+def served_columns(sheet: Sheet, dropped: Sequence[str]) -> list[str]:
+    """Those that `decide` wrote, as their names and their first cells show."""
+    found = []
+    for name, form in _FORMS.items():
+        if name in (*sheet.plan.columns, *sheet.spare) and name not in dropped:
+            cells = sheet.frame_of([name])[name].dropna()
+            if len(cells) and form.fullmatch(str(cells.iloc[0])):
+                found.append(name)
+    return found
+
+
 def read_available(frame: pd.DataFrame, column: str, actions: Labels) -> Availability:
-    """A blank stands for all actions. Those that the log never shows play no part."""
+    """A blank stands for all actions."""
     codes, cells = pd.factorize(frame[column])
     if len(cells) * len(actions.keys) > _MAX_CELLS:
         raise InputError(
@@ -27,9 +41,13 @@ def read_available(frame: pd.DataFrame, column: str, actions: Labels) -> Availab
     index = LabelIndex(actions.spellings)
     sets = np.zeros((len(cells) + 1, len(actions.keys)), bool)
     sets[-1] = True  # A blank has the code -1.
-    for row, cell in zip(sets, cells, strict=False):
-        places = index.find_all(_names_in(str(cell), index))
-        row[places[places >= 0]] = True
+    never_shown = {}
+    for code, cell in enumerate(cells):
+        names = _names_in(str(cell), index)
+        places = index.find_all(names)
+        sets[code, places[places >= 0]] = True
+        if (places < 0).any():
+            never_shown[code] = [name for name, place in zip(names, places, strict=True) if place < 0]
 
     if (is_unlisted := ~sets[codes, actions.codes]).any():
         row = int(is_unlisted.argmax())
@@ -37,7 +55,7 @@ def read_available(frame: pd.DataFrame, column: str, actions: Labels) -> Availab
             f"{quote_cell(frame, column, row)}, which lacks that row's action, "
             f'{actions.spellings[actions.codes[row]]!r}. List the available actions as in ["a", "b"] or a|b.'
         )
-    return Availability(sets, codes)
+    return Availability(sets, codes, never_shown)
 
 
 def read_draws(column: pd.Series) -> np.ndarray:

@@ -10,7 +10,8 @@ from ..settings import Option
 PARTS = ("action", "reward", "propensity", "position", "group", "available")
 AVAILABLE = "available_arms"
 DRAW = "draw_id"
-"""The columns in which a policy logs the arms that it chose from, and which rows share one random draw."""
+POSITION = "position"
+"""The columns in which a policy logs the arms that it chose from, rows that share a draw, and their ranks."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,8 +23,8 @@ from ..reading import (
     require_numbers,
     stored_plan,
 )
-from .available import read_available, read_draws
-from .columns import AVAILABLE, DRAW, LogColumns
+from .available import read_available, read_draws, served_columns
+from .columns import AVAILABLE, DRAW, POSITION, LogColumns
 
 MAX_SLOTS = 100
 _MIN_PROPENSITY = 1e-12
@@ -42,6 +42,8 @@ class Records:
     slots: Labels
     groups: np.ndarray | None
     available: Availability | None
+    served: list[str]
+    """The columns that a served policy wrote about its choices, which are no context."""
     notes: list[str]
     source: Source
     options: ReadOptions | None
@@ -52,6 +54,22 @@ class Records:
     @property
     def frame(self) -> pd.DataFrame:
         return self.sheet.frame
+
+    @property
+    def served_notes(self) -> list[str]:
+        notes = []
+        if DRAW in self.served and self.columns.group is None:
+            notes.append(f"Rows that share a {DRAW} count as one unit. --group names a larger one.")
+        if self.available:
+            notes.append(f"Each row's choice is among the actions in {self.columns.available or AVAILABLE}.")
+        return notes
+
+    @property
+    def ranks(self) -> np.ndarray | None:
+        """Where a served policy ranked several arms, each row's rank from 1."""
+        if DRAW not in self.served or POSITION not in (*self.frame, *self.sheet.spare):
+            return None
+        return np.nan_to_num(require_numbers(self.sheet.frame_of([POSITION]), POSITION), nan=1).astype(int)
 
     def read_by(self, encoder: TableEncoder) -> Sheet:
         """The same rows, under the plan of a model that was tuned on another log."""
@@ -85,11 +103,11 @@ def read_records(
     sheet = read_sheet(
         source,
         options,
-        types=as_labels([*labels, AVAILABLE, DRAW]),
+        types=as_labels(labels),
         only=only,
         stored=stored_plan(decisions),
         with_roles=with_context,
-        may_be_needed=lambda name, _: name in (AVAILABLE, DRAW),
+        may_be_needed=lambda name, _: name in (AVAILABLE, DRAW, POSITION),
     )
     frame = sheet.frame
     columns = _as_spelt(columns, frame, wanted)
@@ -116,16 +134,25 @@ def read_records(
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
     notes = [*sheet.table.notes, *actions.notes]
 
-    present = [*frame, *sheet.spare]
-    if groups is None and DRAW in present:
+    served = served_columns(sheet, columns.drop or ())
+    if groups is None and DRAW in served:
         groups = read_draws(sheet.frame_of([DRAW]).loc[:, DRAW])
-        notes.append(f"Rows that share a {DRAW} count as one unit. --group names a larger one.")
     available = None
-    if column := columns.available or (AVAILABLE in present and AVAILABLE):
+    if column := columns.available or (AVAILABLE in served and AVAILABLE):
         available = read_available(sheet.frame_of([column]), column, actions)
-        notes.append(f"In each row, a policy chooses among the actions in {column}.")
     return Records(
-        sheet, columns, actions, rewards, propensities, slots, groups, available, notes, source, options
+        sheet,
+        columns,
+        actions,
+        rewards,
+        propensities,
+        slots,
+        groups,
+        available,
+        served,
+        notes,
+        source,
+        options,
     )
 
 

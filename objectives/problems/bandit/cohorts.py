@@ -19,7 +19,9 @@ from .contexts import finite
 MAX_KEYS = 1_000_000
 _MAX_COHORT = 10_000
 _STALE = 0.02
-"""Newcomers share a cohort until the policy knows this much more."""
+"""Newcomers share a cohort until the policy knows this much more, or keeps only `_FADED` of what it knew."""
+_FADED = 0.9
+_NUMBERS_A_PERSON = 10
 
 
 @dataclass
@@ -64,7 +66,8 @@ class Cohorts:
         if cohort is None or _is_stale(cohort, memory) or len(cohort.contexts) >= _MAX_COHORT:
             self._make_room()
             name = f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
-            cohort = Cohort(name, arms, memory.with_sums(memory.sums(), memory.seen), is_own=True)
+            by_name = np.argsort(arms)  # Processes may have added their arms in different orders.
+            cohort = Cohort(name, [arms[at] for at in by_name], memory.among(by_name), is_own=True)
             self._open = self.by_name[name] = cohort
         cohort.contexts[person] = None if context is None else context.tolist()
         self._of_person[person] = cohort
@@ -108,5 +111,9 @@ def digest(text: str) -> str:
 
 
 def _is_stale(cohort: Cohort, memory: Memory) -> bool:
+    """Each cohort holds a copy of the memory, so a large memory is copied less often."""
     rewards_since = memory.seen - cohort.memory.seen
-    return rewards_since > _STALE * cohort.memory.seen or memory.kept_after(rewards_since) < 1 - 5 * _STALE
+    if rewards_since > cohort.memory.seen:
+        return True
+    is_behind = rewards_since > _STALE * cohort.memory.seen or memory.kept_after(rewards_since) < _FADED
+    return is_behind and len(cohort.contexts) * _NUMBERS_A_PERSON >= memory.sums().size

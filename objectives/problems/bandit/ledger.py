@@ -25,7 +25,7 @@ class Lesson:
 
     seen: int = 0
     sums: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """By arm, as `Memory.sums` has them."""
+    """As `Memory.sums` has them, for each life of an arm. A reset gives an arm a new life."""
     checksum: float = 0.0
 
     def then(self, later: Self, kept_after: Callable[[int], float]) -> "Lesson":
@@ -69,8 +69,9 @@ class Ledger:
         self.saves: dict[str, Lesson] = {}
         """`own` whenever the policy was saved before being published, by the mark of all that it knew."""
         self.writing = threading.Lock()
-        self.written: tuple[int, int] = (0, 0)
-        """How many rewards and people the file that `sync` last wrote has."""
+        self.changes_of_arms = 0
+        self.written: tuple[int, ...] = ()
+        """How many rewards, people and changes of arms there were when `sync` last wrote its file."""
         self.stamps: dict[Path, tuple[int, ...]] = {}
         """Of the files that `sync` has merged."""
         self._kept_after = kept_after
@@ -99,7 +100,8 @@ class Ledger:
             return self.others | {self.name: self.own}
         if self.own.seen:
             self.saves[self._settled.mark()] = self.own
-            self.saves = dict(list(self.saves.items())[-_MAX_SAVES:])
+            if len(self.saves) > _MAX_SAVES:  # The first is the likeliest to have started other processes.
+                del self.saves[list(self.saves)[1]]
         return self.others
 
     def news(self, name: str, lesson: Lesson, saves: Mapping[str, Lesson]) -> Lesson:
@@ -118,4 +120,4 @@ class Ledger:
         self.is_published = False
         self.saves = {}
         self.writing = threading.Lock()
-        self.written = (0, 0)
+        self.written = ()

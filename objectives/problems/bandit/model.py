@@ -42,6 +42,7 @@ class BanditPolicy(SharedPolicy, Model):
         scale: The noise of such rewards.
         features: The length of a context.
         contexts: How a row becomes a context.
+        salt: Any text. Policies that differ in it assign the same keys independently.
 
     Example:
         >>> policy = BanditPolicy("ucb", ["old", "new"], min_probability=0.1).seed(0)
@@ -98,10 +99,10 @@ class BanditPolicy(SharedPolicy, Model):
             codes, rewards = places[log.actions.codes[rows]], (log.rewards[rows] - self.origin) / self.scale
             propensities = None if log.propensities is None else log.propensities[rows]
             experience = Experience.of(len(arms), codes, rewards, propensities, vectors[rows])
-            self._set_arms(arms, keep=[])
+            self._change_arms(arms, keep=[], changes={})
             self._memory = self._memory.including(experience)
             self._checksums = Checksums.of(log.actions.spellings, log.actions.codes, log.rewards)
-            self._open_ledger()
+            self._ledger.skip_to(self._known())  # What was merged before is not merged again.
         return self
 
     def for_replay(self, log: "Records") -> tuple[Self, np.ndarray, list[str]]:

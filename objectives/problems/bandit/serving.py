@@ -16,7 +16,7 @@ import numpy as np
 from ....algorithms.bandits.memory import Memory
 from ....algorithms.bandits.policy import draw
 from ....algorithms.bandits.ranking import Ranker
-from ...decisions.columns import AVAILABLE, DRAW
+from ...decisions.columns import AVAILABLE, DRAW, POSITION
 from ...errors import InputError, require_known
 from .checks import checked_min_probability
 from .checksums import Checksums
@@ -56,6 +56,7 @@ class LivePolicy:
         scale: float = 1.0,
         features: int = 0,
         contexts: Contexts | None = None,
+        salt: str = "",
     ) -> None:
         require_known("policy", name, RULES)
         self.name, self.params, self.min_probability = name, dict(params or {}), min_probability
@@ -67,7 +68,10 @@ class LivePolicy:
             raise InputError(f"{name} cannot take {self.params}: {error}") from error
         self._lock, self._retired, self._checksums = threading.RLock(), set[str](), Checksums()
         self._rng, self._is_seeded = np.random.default_rng(), False
+        self.salt = salt
         self._cohorts = Cohorts()
+        self._changes: dict[str, int] = {}
+        """How often each arm has been reset, retired or brought back. Of two processes, the higher counts."""
         self._set_arms(list(arms), keep=[])
         self._open_ledger()
         _live.add(self)
@@ -179,19 +183,22 @@ class LivePolicy:
     def add(self, arm: Any) -> None:
         """Bring in a new arm, of which nothing is known yet."""
         with self._lock:
-            self._change_arms([*self.arms, arm], keep=self.arms)
+            is_back = str(arm) in self._retired
+            self._change_arms(
+                [*self.arms, arm], keep=self.arms, changes=self._one_more(arm) if is_back else {}
+            )
 
     def retire(self, arm: Any) -> None:
         """Stop playing an arm, and forget it."""
         with self._lock:
             others = self._other_than(arm)
-            self._change_arms(others, keep=others)
+            self._change_arms(others, keep=others, changes=self._one_more(arm))
             self._retired.add(str(arm))
 
     def reset(self, arm: Any) -> None:
         """Forget what is known of an arm, because a new one has taken its place."""
         with self._lock:
-            self._change_arms(self.arms, keep=self._other_than(arm))
+            self._change_arms(self.arms, keep=self._other_than(arm), changes=self._one_more(arm))
 
     def _ranked(
         self, vector: Any, available: Iterable[Any] | None, k: int | None, key: Any
@@ -207,18 +214,19 @@ class LivePolicy:
         else:
             shared_draw = digest(_spelt_key(key))
             names, ranker = self._ranker_for(shared_draw, vector, offered, count)
-            rng = np.random.default_rng(int(digest(f"{shared_draw} {self.name} {names}"), 16))
+            rng = np.random.default_rng(int(digest(f"{shared_draw} {self.salt} {self.name} {names}"), 16))
 
         about: dict[str, Any] = {}
         if available is not None or len(ranker.available) < len(self.arms):
+            among = {names[place] for place in ranker.available.tolist()}
             about[AVAILABLE] = json.dumps(
-                [names[place] for place in ranker.available.tolist()], ensure_ascii=False
+                [name for name in self._places if name in among], ensure_ascii=False
             )
         if shared_draw:
             about[DRAW] = shared_draw
         decisions = []
         for position, (place, probability) in enumerate(ranker.top(count, rng), start=1):
-            slot = {} if k is None else {"position": position}
+            slot = {} if k is None else {POSITION: position}
             arm = self.arms[self._places[names[place]]]
             decisions.append(Decision(arm=arm, probability=probability, **slot, **about))
         return decisions
@@ -281,17 +289,22 @@ class LivePolicy:
         return [each for each in self.arms if str(each) != str(arm)]
 
     def _known(self) -> Lesson:
-        sums = dict(zip(self._places, self._memory.sums(), strict=True))
+        lives = (f"{self._changes.get(name, 0)} {name}" for name in self._places)
+        sums = dict(zip(lives, self._memory.sums(), strict=True))
         return Lesson(self._memory.seen, sums, self._checksums.served)
 
     def _open_ledger(self, others: dict[str, Lesson] | None = None) -> None:
         """All that is known so far is the start, and no experience of this process's own."""
         self._ledger = Ledger(self._known(), self._memory.kept_after, others or {})
-        self._cohorts.close()
 
-    def _change_arms(self, arms: list[Any], *, keep: Sequence[Any]) -> None:
+    def _one_more(self, arm: Any) -> dict[str, int]:
+        return {str(arm): self._changes.get(str(arm), 0) + 1}
+
+    def _change_arms(self, arms: list[Any], *, keep: Sequence[Any], changes: Mapping[str, int]) -> None:
         self._ledger.settle(self._known())
         self._set_arms(arms, keep=keep)
+        self._changes.update(changes)
+        self._ledger.changes_of_arms += 1
         self._ledger.skip_to(self._known())
         self._cohorts.close()
 
@@ -320,8 +333,8 @@ class LivePolicy:
 
 def _spelt_key(key: Any) -> str:
     """7, 7.0 and "7" are one person. A gap is nobody, and would put all who lack a key in one arm."""
-    text = str(int(key) if isinstance(key, float) and key.is_integer() else key)
-    if text.strip() in ("", "nan", "<NA>"):
+    text = str(int(key) if isinstance(key, float | np.floating) and key % 1 == 0 else key)
+    if text.strip() in ("", "nan", "NaT", "<NA>"):
         raise InputError(f"A key names one person, unlike {key!r}. Give None where there is none.")
     return text
 

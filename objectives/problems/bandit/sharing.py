@@ -5,7 +5,7 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,13 @@ _FORMAT = 1
 _SUFFIX = ".experience"
 
 
+class _Status(NamedTuple):
+    """Of one arm in one process. The later of two sorts last."""
+
+    changes: int
+    is_retired: bool
+
+
 @dataclass(frozen=True)
 class _Published:
     """One process's experience, as read from its text."""
@@ -29,6 +36,9 @@ class _Published:
     lesson: Lesson
     saves: dict[str, Lesson]
     cohorts: list[Cohort]
+    arms: list[Any]
+    changes: dict[str, int]
+    """As `LivePolicy._changes`. Those that are not among `arms` are retired."""
 
 
 class SharedPolicy(LivePolicy):
@@ -56,16 +66,19 @@ class SharedPolicy(LivePolicy):
                 "policy": self._signature(),
                 "time": time.time(),
                 "source": ledger.name,
+                "arms": list(self.arms),
+                "changes": dict(self._changes),
                 "lesson": ledger.own.state(),
                 "saves": {mark: lesson.state() for mark, lesson in ledger.saves.items()},
                 "cohorts": [each.state() for each in self._cohorts.by_name.values() if each.is_own],
             }
-        return json.dumps(published)
+        return json.dumps(published, default=lambda number: number.item())
 
     def merge(self, *experiences: str | bytes) -> Self:
         """Learn what other processes have learnt, as if their rewards had come here.
 
-        Nothing counts twice, however often or late it is merged. One bad text changes nothing.
+        Arms that they added, retired or reset are so here too. Nothing counts twice, however often or
+        late it is merged. One bad text changes nothing.
 
         Args:
             experiences: What `experience()` returned in each of them.
@@ -86,6 +99,8 @@ class SharedPolicy(LivePolicy):
             This policy.
         """
         folder = Path(folder).expanduser()
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. Name a folder for the processes' experience.")
         folder.mkdir(parents=True, exist_ok=True)
         own = folder / f"{self._ledger.name}{_SUFFIX}"
         with self._ledger.writing:  # Or a slow thread might replace the file by an earlier text.
@@ -106,16 +121,16 @@ class SharedPolicy(LivePolicy):
         with self._lock:
             self._ledger.settle(self._known())
             people = sum(len(each.contexts) for each in self._cohorts.by_name.values() if each.is_own)
-            progress = self._ledger.own.seen, people
+            progress = self._ledger.own.seen, people, self._ledger.changes_of_arms
         if any(progress) and not (progress == self._ledger.written and file.exists()):
             write_file(file, self.experience().encode())
             self._ledger.written = progress
 
     def _merge(self, found: list[_Published]) -> None:
         with self._lock:
-            for each in found:
-                self._require_arms(each)
+            self._take_arms(found)
             ledger, known = self._ledger, self._known()
+            lives = list(known.sums)
             ledger.settle(known)
             for each in sorted(found, key=lambda each: each.time):  # What is forgotten first comes first.
                 news = ledger.news(each.source, each.lesson, each.saves)
@@ -123,19 +138,36 @@ class SharedPolicy(LivePolicy):
                     known = known.then(news, self._memory.kept_after)
                     ledger.others[each.source] = each.lesson
                 self._cohorts.merge(each.cohorts)
-            sums = np.array([known.sums[name] for name in self._places])
+            sums = np.array([known.sums[life] for life in lives])
             self._memory = self._memory.with_sums(sums, known.seen)
             self._checksums.served = known.checksum
             ledger.skip_to(self._known())
 
-    def _require_arms(self, published: _Published) -> None:
-        """Its rewards would be lost for good if they were passed over."""
-        news = self._ledger.news(published.source, published.lesson, published.saves)
-        for arm, sums in news.sums.items():
-            if arm not in self._places and arm not in self._retired and sums.any():
-                raise InputError(
-                    f"The experience has an arm {arm!r} that this policy lacks. Call add() first."
-                )
+    def _take_arms(self, found: list[_Published]) -> None:
+        """Follow the latest change of each arm. One that was reset here and retired there goes."""
+        own = self._statuses(self.arms, dict.fromkeys(self._retired, 0) | self._changes)
+        latest = dict(own)
+        spelt = {str(arm): arm for arm in self.arms}
+        for each in found:
+            theirs = self._statuses(each.arms, each.changes)
+            if own.keys().isdisjoint(theirs):
+                raise InputError("This is the experience of a policy with other arms.")
+            for name, status in theirs.items():
+                latest[name] = max(latest.get(name, status), status)
+            for arm in each.arms:
+                spelt.setdefault(str(arm), arm)
+        if latest == own:
+            return
+        arms = [arm for name, arm in spelt.items() if not latest[name].is_retired]
+        unchanged = [arm for arm in arms if latest[str(arm)] == own.get(str(arm))]
+        changes = {name: status.changes for name, status in latest.items() if status.changes}
+        self._change_arms(arms, keep=unchanged, changes=changes)
+        self._retired = {name for name, status in latest.items() if status.is_retired}
+
+    @staticmethod
+    def _statuses(arms: list[Any], changes: dict[str, int]) -> dict[str, _Status]:
+        playing = {str(arm): _Status(changes.get(str(arm), 0), is_retired=False) for arm in arms}
+        return {name: _Status(count, is_retired=True) for name, count in changes.items()} | playing
 
     def _read(self, text: str | bytes, what: str = "This") -> _Published:
         width = self._new_memory(1).sums().size
@@ -153,6 +185,8 @@ class SharedPolicy(LivePolicy):
                 lesson=Lesson.from_state(given["lesson"], width),
                 saves={mark: Lesson.from_state(each, width) for mark, each in given["saves"].items()},
                 cohorts=[Cohort.from_state(each, self._new_memory) for each in given["cohorts"]],
+                arms=list(given["arms"]),
+                changes={arm: int(count) for arm, count in given["changes"].items()},
             )
         except InputError:
             raise
@@ -168,18 +202,22 @@ class SharedPolicy(LivePolicy):
             (name, value if isinstance(value, str) else float(value)) for name, value in self.params.items()
         )
         numbers = [float(each) for each in (self.binary, self.origin, self.scale, self.features)]
-        return digest(repr([self.name, params, numbers, axes]))
+        return digest(repr([self.name, self.salt, params, numbers, axes]))
 
     def _shared_state(self) -> dict[str, Any]:
         """What a saved policy needs, to go on merging and to keep people in their arms."""
         self._ledger.settle(self._known())
         state = {
+            "salt": self.salt,
+            "changes": dict(self._changes),
             "merged": {name: lesson.state() for name, lesson in self._ledger.saved().items()},
             "cohorts": [each.state() for each in self._cohorts.by_name.values()],
         }
         return {key: value for key, value in state.items() if value}
 
     def _restore_shared(self, state: dict[str, Any]) -> None:
+        self.salt = state.get("salt", "")
+        self._changes = dict(state.get("changes", {}))
         width = self._new_memory(1).sums().size
         self._open_ledger(
             {name: Lesson.from_state(each, width) for name, each in state.get("merged", {}).items()}

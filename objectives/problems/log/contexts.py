@@ -9,7 +9,6 @@ from ....algorithms.offpolicy.crossfit import estimate_propensities
 from ....algorithms.offpolicy.feedback import Feedback
 from ....algorithms.offpolicy.leakage import follows_action, follows_reward
 from ....algorithms.offpolicy.linear import fit_design
-from ...decisions.columns import AVAILABLE, DRAW
 from ...decisions.records import Records, places_of, read_labels, refuse_rows
 from ...errors import InputError, require_known
 from ...features import TableEncoder, fingerprint
@@ -33,7 +32,7 @@ def encode_log(
     """Only the rewards of the `visible` rows have a say in the plan. The notes tell what was left out."""
     columns, frame = records.columns, records.frame
     if columns.context is None:
-        offered = [name for name in frame if name not in (*columns.parts.values(), AVAILABLE, DRAW)]
+        offered = [name for name in frame if name not in (*columns.parts.values(), *records.served)]
     else:
         offered = [name for name in columns.context if name != columns.position]
     context = [name for name in offered if name not in (columns.drop or ())]

@@ -40,7 +40,7 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
     records = read_records(settings.log, settings, settings.options, with_context=wants_model or is_estimated)
     target = _target(policy, records)
     records, count = target.records, len(records.actions.keys)
-    notes = [*records.notes, *target.notes]
+    notes = [*records.notes, *records.served_notes, *target.notes]
 
     if count > MAX_ACTIONS_TO_MODEL or len(records) * count > MAX_CELLS_TO_MODEL:
         limit = (

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...contender import Run
-from ...decisions.columns import AVAILABLE, DRAW
 from ...decisions.records import Records, read_records
 from ...errors import InputError
 from ...features import column_fingerprints
@@ -68,13 +67,14 @@ class Log(Problem):
         self.contenders = self.families = make_contenders(wanted, self.search)
 
         self.name = ((path := path_of(settings.source)) and path.name.split(".")[0]) or "log"
-        logged = [name for name in (AVAILABLE, DRAW) if name in records.frame]
+        logged = [name for name in records.served if name in records.frame]
         used = list(dict.fromkeys([*records.columns.parts.values(), *logged, *self.encoder.columns]))
         digests = column_fingerprints(records.frame.loc[:, used])
         self._fingerprints = {"data": {fold(name): each for name, each in digests.items()}, "items": of_items}
         contexts = [column for column in self.encoder.columns if column != records.columns.position]
         self.notes = [
             *records.notes,
+            *records.served_notes,
             f"{len(records):,} rows, {is_sealed.sum():,} of them sealed; {count:,} actions; "
             f"{counted(len(contexts), 'context column')}.",
             *self.encoder.notes,

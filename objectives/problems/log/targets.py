@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....algorithms.offpolicy.availability import Availability
 from ....algorithms.offpolicy.crossfit import at_actions
 from ....algorithms.offpolicy.feedback import blocks
 from ....algorithms.offpolicy.replay import replay
@@ -117,26 +118,56 @@ def replayed(records: Records, learner: Any) -> TargetPolicy:
         learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []
         arms = places_of(arms, sorted_actions(records)).tolist()
     actions, contexts = np.array(arms, object)[records.actions.codes], contexts if contexts.size else None
-    available = _available_to(learner, arms, records)
-    found = replay(learner, actions, records.rewards, records.propensities, contexts, available)
+    keywords = _keywords_for(learner, arms, records)
+    if hasattr(learner, "for_replay") and records.ranks is not None:
+        learner = _Ranking(learner)
+    found = replay(learner, actions, records.rewards, records.propensities, contexts, keywords)
     picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
     return replace(by_choice(records, picks), notes=notes, rows_counted=len(found.rows))
 
 
-def _available_to(learner: Any, arms: list[Any], records: Records) -> list[list[Any]] | None:
-    """Each row's available actions, as the learner names them; of a `BanditPolicy`, those that it has."""
-    if records.available is None:
-        return None
+@dataclass(frozen=True)
+class _Ranking:
+    """A `BanditPolicy` that fills a later place as it would live: not with an earlier place's arm."""
+
+    policy: Any
+
+    def choose(self, *context: Any, rank: int, available: list[Any] | None = None) -> Any:
+        return self.policy.decide(*context, available=available, k=rank)[-1].arm
+
+    def update(self, *event: Any) -> None:
+        self.policy.update(*event)
+
+
+def _keywords_for(learner: Any, arms: list[Any], records: Records) -> Callable[[int], dict[str, Any]]:
+    """What the learner is told of each row besides its context. `arms` are its names of the actions."""
+    ranks = records.ranks if hasattr(learner, "for_replay") else None
+    lists = _available_to(learner, arms, records.available) if records.available else []
+
+    def keywords(row: int) -> dict[str, Any]:
+        told: dict[str, Any] = {} if ranks is None else {"rank": max(ranks[row], 1)}
+        if records.available:
+            told["available"] = lists[records.available.codes[row]]
+        return told
+
+    return keywords
+
+
+def _available_to(learner: Any, arms: list[Any], available: Availability) -> list[list[Any]]:
+    """Each set of available actions, as the learner names them."""
     parameters = inspect.signature(learner.choose).parameters.values()
     if not any(each.name == "available" or each.kind == each.VAR_KEYWORD for each in parameters):
         raise InputError(
             "The log says which actions were available, so choose() needs a keyword `available`."
         )
-    own = getattr(learner, "arms", None) if hasattr(learner, "for_replay") else None
-    is_known = np.array([own is None or arm in own for arm in arms])
-    names = np.array(arms, object)
-    sets = [names[each & is_known].tolist() or own or [] for each in records.available.sets]
-    return [sets[code] for code in records.available.codes.tolist()]
+    lists = [np.array(arms, object)[each].tolist() for each in available.sets]
+    if not hasattr(learner, "for_replay"):
+        return lists
+    # A BanditPolicy may also pick an arm that the log never shows, and then the log cannot answer for it.
+    own = {str(arm) for arm in learner.arms}
+    lists = [[*names, *available.never_shown.get(code, ())] for code, names in enumerate(lists)]
+    lists[-1] = learner.arms
+    return [[name for name in names if str(name) in own] or learner.arms for names in lists]
 
 
 def tuned(records: Records, model: LogPolicy) -> TargetPolicy:

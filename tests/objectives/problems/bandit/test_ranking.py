@@ -189,7 +189,33 @@ def test_a_learner_is_replayed_among_what_was_available(log):
     result = studies.evaluate(
         log, **COLUMNS, policy=BanditPolicy("thompson", list(RATES)), estimators=["ips"]
     )
-    assert result.value.value == pytest.approx((0.6 + 0.3) / 2, abs=0.06)
+    # d and then b or c; without d, both b and c.
+    assert result.value.value == pytest.approx((0.45 + 0.3) / 2, abs=0.04)
+
+
+@pytest.mark.parametrize("cell", ['["a", "b", "c"]', None])
+def test_a_learner_that_prefers_an_arm_that_was_never_shown_cannot_be_judged(cell):
+    rows = pd.DataFrame({"arm": ["a", "b"] * 500, "probability": 0.5, "reward": [0, 1, 1, 0] * 250})
+    rows["available_arms"] = ['["a", "b"]'] + [cell] * 999
+    assert not studies.evaluate(rows, **COLUMNS, policy=BanditPolicy("ucb", "abc")).reliable
+
+
+def test_other_columns_of_those_names_mean_nothing(log):
+    plain = log[["arm", "probability", "reward"]]
+    wanted = studies.evaluate(plain, **COLUMNS, estimators=["ips"]).estimates
+    named = plain.assign(available_arms=3, draw_id=log.index // 100)
+    assert studies.evaluate(named, **COLUMNS, estimators=["ips"]).estimates == wanted
+    assert (
+        studies.evaluate(log, **COLUMNS, estimators=["ips"], drop=["available_arms", "draw_id"]).estimates
+        == wanted
+    )
+
+
+def test_a_salt_parts_two_experiments():
+    first, second = (BanditPolicy("ab_test", "ab", salt=salt) for salt in ("checkout", "search"))
+    second = BanditPolicy.from_json(second.to_json())
+    assert second.salt == "search"
+    assert 0.4 < np.mean([first.choose(key=key) == second.choose(key=key) for key in range(400)]) < 0.6
 
 
 def test_a_tuned_policy_is_scored_among_what_was_available(log):

@@ -70,22 +70,52 @@ def test_what_is_merged_fades_as_if_it_came_then():
 def test_a_policy_that_was_saved_and_went_on_is_not_counted_twice():
     first = teach(fresh(), 0)
     second = reloaded(first)
+    for seed in range(25):
+        teach(first, seed).to_json()
     second.merge(teach(first, 1).experience())
     assert memory_of(second) == pytest.approx(memory_of(first))
 
 
-def test_changes_of_arms():
+def pulls_of(policy):
+    return dict(zip(policy.arms, policy.state()["memory"]["pulls"], strict=True))
+
+
+@pytest.mark.parametrize("is_told_too", [False, True])
+def test_changes_of_arms_reach_every_process(is_told_too):
     here, there = fresh(), fresh()
-    there.update(["a", "b"], [1, 1])
-    there.add("d")
-    there.update("d", 1)
-    there.reset("b")
-    with pytest.raises(InputError, match=r"'d'.*add"):
-        here.merge(teach(fresh(), 0).experience(), there.experience())
-    assert here.to_json() == fresh().to_json()
-    here.add("d")
-    here.retire("a")
-    assert here.merge(there.experience()).state()["memory"]["pulls"] == [1, 0, 1]
+    for policy in here, there:
+        policy.update(ARMS, [1, 1, 1])
+    here.sync("shared")
+    for policy in [there, here][: 1 + is_told_too]:
+        policy.add(4)
+        policy.reset("b")
+        policy.retire("a")
+    there.update([4, "b"], [1, 1])
+    for policy in there, here, there, fresh(), reloaded(here):
+        assert pulls_of(policy.sync("shared")) == {"b": 1, "c": 2, 4: 1}
+    here.update("a", 1)  # A late reward.
+    here.add("a")
+    here.sync("shared")
+    assert pulls_of(there.sync("shared"))["a"] == 0
+
+
+def test_a_refit_is_not_followed_by_the_same_rewards_again():
+    log = [{"arm": arm, "probability": 0.5, "reward": 1} for arm in ARMS]
+    here, there = fresh(), fresh()
+    here.update("a", 1)
+    there.update(["b", "c"], [1, 1])
+    there.sync("shared")
+    here.sync("shared").fit(log)
+    there.update("c", 1)
+    there.sync("shared")
+    assert pulls_of(here.sync("shared")) == pytest.approx({"a": 1, "b": 1, "c": 2})
+
+
+def test_processes_that_know_nearly_the_same_give_most_newcomers_the_same_arm():
+    here, there = fresh(), BanditPolicy("thompson", ARMS[::-1], features=1)
+    there.update("a", 0)
+    # The chance of a falls from 1/3 to 1/6, so a sixth of the keys must move.
+    assert np.mean([here.choose(key=key) != there.choose(key=key) for key in range(500)]) < 0.25
 
 
 def test_a_key_has_the_arm_of_the_process_that_saw_it_first():
@@ -105,6 +135,7 @@ def test_a_key_has_the_arm_of_the_process_that_saw_it_first():
         (lambda: teach(fresh(sharpness=2), 0).experience(), "another rule"),
         (lambda: teach(fresh(), 0).experience()[:-9], "cut short"),
         (lambda: teach(fresh(), 0).to_json(), "experience"),
+        (lambda: BanditPolicy("thompson", "xy", features=1).experience(), "other arms"),
         (fresh, "experience"),
         (lambda: '{"experience": 99}', "newer"),
     ],
