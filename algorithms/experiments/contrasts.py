@@ -81,7 +81,7 @@ def contrast(arm: Mean, control: Mean, standard: Standard) -> Contrast:
     variance = arm.variance + control.variance
     degrees = _welch_degrees(arm, control)
     cautious = max(variance, _variance_if_alike(arm, control))
-    reach = standard.errors_needed(degrees, arm.units + control.units) * math.sqrt(cautious)
+    reach = standard.errors_needed(degrees, arm.size + control.size) * math.sqrt(cautious)
 
     score = abs(difference) / math.sqrt(variance or cautious) if cautious else 0.0
     lift_interval = _lift_interval(arm, control, reach)

@@ -5,6 +5,7 @@ from scipy import special
 
 _MAX_SHARE_OF_CHANCE = 0.5
 _BY_CHANCE = 1e-3
+_MAX_NOT_NESTED = 0.1
 
 
 def in_several_arms(codes: np.ndarray, arms: np.ndarray, count: int) -> np.ndarray:
@@ -34,6 +35,13 @@ def stays_within_arms(codes: np.ndarray, arms: np.ndarray) -> bool:
     if not repeated or mixed > _MAX_SHARE_OF_CHANCE * by_chance:
         return False
     return bool(special.bdtr(mixed, repeated, by_chance / repeated) < _BY_CHANCE)
+
+
+def nests_in(finer: np.ndarray, coarser: np.ndarray) -> bool:
+    """Whether nearly all rows that share a `finer` code share their `coarser` one, as a session's do."""
+    sizes = np.bincount(finer)
+    is_spread = in_several_arms(finer, coarser, len(sizes))
+    return bool(np.count_nonzero(is_spread) <= _MAX_NOT_NESTED * np.count_nonzero(sizes > 1))
 
 
 def are_alike_within(codes: np.ndarray, values: np.ndarray, level: float) -> bool:

@@ -38,6 +38,8 @@ class Mean:
     units: int
     trials: float | None = None
     """For a rate, how many independent trials would tell as much."""
+    people: int | None = field(default=None, repr=False)
+    """How many the units sum up, where they are days or the like."""
     outlier: int | None = field(default=None, repr=False)
     """The place of any unit that makes over half of the variance."""
 
@@ -47,6 +49,10 @@ class Mean:
         rate = float(successes / trials)
         variance = rate * (1 - rate) / max(trials - 1, 1)
         return cls(rate, float(variance), int(trials), float(trials))
+
+    @property
+    def size(self) -> int:
+        return self.units if self.people is None else self.people
 
     @property
     def degrees(self) -> int:

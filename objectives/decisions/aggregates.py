@@ -17,7 +17,7 @@ _PEOPLE = re.compile(
 _EVENTS = re.compile(r"(.* )?(sessions|visits|(page)?views|impressions|exposures|sent|traffic|count|total)")
 _PERIOD = re.compile(r"(.* )?(date|day|hour|week|month|period)")
 _MAX_SUMMARY_ROWS = 400  # in an arm: a year of days
-_MIN_CROWD = 20
+MIN_CROWD = 20
 MAX_ARMS = 50
 _REMEDY = (
     "If a row sums up many participants, name the column that counts them with --out-of. "
@@ -27,12 +27,30 @@ _REMEDY = (
 
 def may_count_participants(name: str, first_cells: Cells) -> bool:
     """Whether `find_participants` may want this column."""
-    return len(first_cells) <= _MAX_SUMMARY_ROWS * MAX_ARMS or bool(_PEOPLE.fullmatch(name_words(name)))
+    return len(first_cells) <= _MAX_SUMMARY_ROWS * MAX_ARMS or names_people(name)
+
+
+def names_people(column: str) -> bool:
+    return bool(_PEOPLE.fullmatch(name_words(column)))
+
+
+def counts_participants(sheet: Sheet, arms: np.ndarray, column: str, counts: np.ndarray) -> bool:
+    """Whether what a ratio is divided by counts each row's participants, rather than one person's visits."""
+    known = (arms >= 0) & ~np.isnan(counts)
+    arms, counts = arms[known], counts[known]
+    if not len(arms) or (counts != np.rint(counts)).any() or (counts < 0).any():
+        return False
+    if names_people(column):
+        return True
+    are_periods = any(_PERIOD.fullmatch(name_words(name)) for name in sheet.spare)
+    is_one_an_arm = len(arms) == int(arms.max()) + 1
+    is_traffic = bool(_EVENTS.fullmatch(name_words(column)))
+    return is_traffic and (are_periods or is_one_an_arm) and sum_up_crowds(arms, counts)
 
 
 def sum_up_crowds(arms: np.ndarray, counts: np.ndarray) -> bool:
     """Whether rows are few and large, as days are, rather than single people with their visits."""
-    return len(arms) <= _MAX_SUMMARY_ROWS * (int(arms.max()) + 1) and bool(np.median(counts) >= _MIN_CROWD)
+    return len(arms) <= _MAX_SUMMARY_ROWS * (int(arms.max()) + 1) and bool(np.median(counts) >= MIN_CROWD)
 
 
 def find_participants(sheet: Sheet, arms: np.ndarray, outcomes: np.ndarray) -> str | None:
@@ -51,7 +69,7 @@ def find_participants(sheet: Sheet, arms: np.ndarray, outcomes: np.ndarray) -> s
     counts = {name: values for name in wanted if (values := _counts(frame, name, known)) is not None}
     is_binary = np.isin(outcomes, (0, 1)).all()
     is_summary = not is_binary or is_tabulated(arms, outcomes)
-    crowds = [name for name in counts if is_summary and np.median(counts[name]) >= _MIN_CROWD]
+    crowds = [name for name in counts if is_summary and np.median(counts[name]) >= MIN_CROWD]
     named = [name for name in counts if _PEOPLE.fullmatch(others[name])]
     named = named or [name for name in crowds if _EVENTS.fullmatch(others[name])]
     if len(named) == 1 and is_summary:

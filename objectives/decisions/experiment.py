@@ -24,12 +24,13 @@ from ..reading import (
     require_columns,
     require_numbers,
 )
+from ..reading.cells import cells_of
 from ..reading.names import name_words, tidy_name
-from .aggregates import MAX_ARMS, find_participants, is_tabulated, may_count_participants
+from .aggregates import MAX_ARMS, counts_participants, find_participants, is_tabulated, may_count_participants
 from .columns import ExperimentOptions
 from .records import refuse_rows
 
-_MIN_VALUES = 3  # With fewer, the posterior of a mean has no mean of its own.
+MIN_VALUES = 3  # With fewer, the posterior of a mean has no mean of its own.
 _MAX_VALUE = 1e100
 _MAX_TRIALS = 1e12
 _ROUNDING = 1e-11
@@ -73,6 +74,13 @@ class Experiment:
     """How many each row sums up, where it is not one."""
     out_of: str | None = None
     outcomes: list[Outcome] = field(default_factory=list)
+    segmenting: Sequence[str] = ()
+    """The columns by which the rows are to be divided. Like the spare ones, they may name the people."""
+
+    def cells(self, column: str) -> Cells:
+        if column in self.sheet.spare:
+            return self.sheet.cells(column)
+        return cells_of(self.sheet.frame_of([column])[column])
 
 
 def read_experiment(
@@ -112,11 +120,12 @@ def read_experiment(
 
     test = _with_arms(sheet, None if arm is None else spelt[arm])
     frame = sheet.frame_of(dict.fromkeys(spelt[name] for name in measured))
-    values = {name: _values(frame, name, reading.success, is_first=at == 0) for at, name in enumerate(frame)}
-    plain = [values[spelt[own[0]]] for own in parts if len(own) == 1]
+    values = _values(frame, reading.success)
     if reading.out_of:
         _count_participants(test, spelt[reading.out_of])
-    elif plain and not reading.per_row and (found := find_participants(sheet, test.arms, plain[0])):
+    elif not reading.per_row and (
+        found := _participants(test, [[spelt[name] for name in own] for own in parts], values)
+    ):
         _count_participants(test, found)
         test.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
 
@@ -137,9 +146,9 @@ def spelt_as_in(sheet: Sheet, name: str) -> str:
 
 def require_spread(arm: str, outcome: str, mean: Mean) -> None:
     """Refuse a mean of amounts whose error is unknown."""
-    if mean.units < _MIN_VALUES:
+    if mean.units < MIN_VALUES:
         raise InputError(
-            f"The arm {arm!r} has fewer than {_MIN_VALUES} values of {outcome!r}, too few to judge. "
+            f"The arm {arm!r} has fewer than {MIN_VALUES} values of {outcome!r}, too few to judge. "
             "If each row counts successes, name the column of trials with --out-of."
         )
     if mean.unit_variance <= (_ROUNDING * mean.value) ** 2:
@@ -182,16 +191,28 @@ def _with_arms(sheet: Sheet, column: str | None) -> Experiment:
     return test
 
 
-def _values(frame: pd.DataFrame, column: str, success: str | None, *, is_first: bool) -> np.ndarray:
-    """`success` is a value of the first outcome, and of any other that does not hold numbers."""
-    if success is not None and is_first:
-        return _matches(frame, column, str(success))
-    try:
-        return _numbers(frame, column)
-    except InputError:
-        if success is None:
-            raise
-        return _matches(frame, column, str(success))
+def _values(frame: pd.DataFrame, success: str | None) -> dict[str, np.ndarray]:
+    """`success` is a value of the columns that hold words, or else of the first."""
+    values, worded = {}, []
+    for column in frame:
+        try:
+            values[column] = _numbers(frame, column)
+        except InputError:
+            if success is None:
+                raise
+            worded.append(column)
+    if success is not None:
+        values |= {column: _matches(frame, column, str(success)) for column in worded or frame.columns[:1]}
+    return values
+
+
+def _participants(test: Experiment, outcomes: list[list[str]], values: dict[str, np.ndarray]) -> str | None:
+    """The column that counts them, if rows sum up several. `outcomes` has the columns of each."""
+    for _, below in (columns for columns in outcomes if len(columns) == 2):
+        if counts_participants(test.sheet, test.arms, below, values[below]):
+            return below
+    first = min(outcomes, key=len)[0]
+    return find_participants(test.sheet, test.arms, values[first])
 
 
 def _count_participants(test: Experiment, column: str) -> None:
@@ -230,7 +251,7 @@ def _ratio_outcome(
     counts = np.where(np.isnan(counts) & (values == 0), 0, counts)
     values = np.where(np.isnan(counts), np.nan, values)
     is_rate = not (_exceeds(values, counts).any() or _exceeds(counts, _MAX_TRIALS).any())
-    return Outcome(f"{above}/{below}", values, counts, is_rate, is_ratio=True)
+    return Outcome(f"{above}/{below}", values, counts, is_rate, is_ratio=below != test.out_of)
 
 
 def _are_binary(values: np.ndarray) -> bool:

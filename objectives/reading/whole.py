@@ -149,6 +149,8 @@ class _Gathered:
         self.plain = self.plain or inference.propose(cells[:1000], self.stated, size=50)
         if not isinstance(self.plain, Numbers) or self.plain.unit:
             return None
+        if self.is_spare and self.plain.decimal:  # An identifier may have more digits than a float.
+            return None
         return plain_numbers(cells, self.plain.decimal)
 
     @property

@@ -1,6 +1,5 @@
 """An A/B test, from its settings to its result."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,19 +13,25 @@ from ...decisions.columns import numbers_in
 from ...errors import InputError, require_known
 from ...settings import called_with
 from . import beliefs, comparing, wording
-from .comparing import MIN_PEOPLE, Question, Segmenting
+from .comparing import Question, Segmenting
 from .decision import decide
-from .measure import Measure
+from .measure import MIN_PEOPLE, Measure
 from .people import STRICT, People
 from .periods import Periods
 from .preparing import Prepared, prepare
 from .records import Assignment, OutcomeResult
 from .result import ABTest
-from .settings import PLANNED_SIZE, ABSettings, as_list, one_number, one_share
+from .settings import (
+    PLANNED_SIZE,
+    ABSettings,
+    as_list,
+    name_and_direction,
+    one_number,
+    one_share,
+    usual_control,
+)
 
 MAX_OUTCOMES = 50
-_CONTROLS = ("control", "baseline", "holdout", "original", "old", "current", "existing", "default", "off")
-_WITH_DIRECTION = re.compile(r"(.+):(min|max)(?:imi[sz]e)?", re.DOTALL)
 _FEW_EVENTS = 5
 
 
@@ -50,11 +55,12 @@ def ab_test(settings: ABSettings) -> ABTest:
     _check(settings)
     tolerance = _tolerance(settings)
     aims = [
-        _aim(each, settings.direction) for each in (*as_list(settings.outcome), *as_list(settings.guardrail))
+        name_and_direction(each, settings.direction)
+        for each in (*as_list(settings.outcome), *as_list(settings.guardrail))
     ]
     by = list(dict.fromkeys(as_list(settings.by)))
     names = [name for name, _ in aims]
-    data = prepare(settings.source, settings.arm, names, settings, also=by, wants_dates=settings.sequential)
+    data = prepare(settings.source, settings.arm, names, settings, by=by, wants_dates=settings.sequential)
     people, notes, warnings = data.people, data.table.notes, data.warnings
 
     control = _control(people.names, settings.control)
@@ -114,22 +120,11 @@ def _tolerance(settings: ABSettings) -> float | None:
     return tolerance
 
 
-def _aim(given: Any, usual: str) -> tuple[str, str]:
-    """An outcome's name and its direction."""
-    if found := _WITH_DIRECTION.fullmatch(str(given)):
-        return found[1], f"{found[2]}imize"
-    return str(given), usual
-
-
 def _control(names: Sequence[str], given: Any) -> str:
-    if given is not None:
-        require_known("arm", str(given), names)
-        return str(given)
-    for word in _CONTROLS:
-        # As in "control", "Control group" and "old_page".
-        if len(named := [name for name in names if word in re.split(r"[\W_]+", name.casefold())]) == 1:
-            return named[0]
-    return next((name for name in names if name.casefold() == "control"), names[0])
+    if given is None:
+        return usual_control(names) or names[0]
+    require_known("arm", str(given), names)
+    return str(given)
 
 
 def _questions(data: Prepared, settings: ABSettings, control: str, directions: list[str]) -> list[Question]:

@@ -38,14 +38,14 @@ def arms_of(question: Question, beliefs: list[Beta] | list[Student]) -> list[Arm
     chances = probability_best(aims)
     losses = expected_loss(aims)
     reference = beliefs[question.control]
-    observed, sizes = question.measure.observed(), question.measure.sizes()
+    observed = question.measure.observed()
     arms = []
     for place, (name, belief) in enumerate(zip(question.names, beliefs, strict=True)):
         is_control = place == question.control
         arms.append(
             Arm(
                 name=name,
-                n=sizes[place],
+                n=question.measure.means[place].size,
                 observed=observed[place],
                 mean=float(belief.mean),
                 interval=belief.interval(),

@@ -9,13 +9,11 @@ from ....algorithms.bayes.classical import equal_rates
 from ....algorithms.experiments.contrasts import Contrast, Standard, contrast, stand_apart
 from ....algorithms.experiments.means import Mean
 from ...decisions.experiment import Experiment, spelt_as_in
-from .measure import Measure
+from .measure import MIN_PEOPLE, Measure
 from .people import STRICT
 from .periods import Periods
 from .records import Comparison, Look, Segment
 
-MIN_PEOPLE = 30
-"""In each arm, for a segment or an early date to be compared."""
 _MIN_LOOKS, _MAX_LOOKS = 7, 60
 _ROWS_OF_ALL_LOOKS = 50_000_000
 
@@ -87,7 +85,7 @@ def by_segment(question: Question, columns: Sequence[Segmenting], outcomes: int)
         means = {
             at: question.measure.means_among(column.codes == at, fewest=MIN_PEOPLE) for at in column.labels
         }
-        sizes = {at: sum(mean.units for mean in own) for at, own in means.items() if own}
+        sizes = {at: sum(mean.size for mean in own) for at, own in means.items() if own}
         contrasts = {at: question.contrasts(own, claims=claims) for at, own in means.items() if own}
 
         differs: dict[int, list[str]] = {at: [] for at in contrasts}
@@ -140,6 +138,6 @@ def over_time(question: Question, periods: Periods) -> list[Look]:
     for period in ends[::-step][::-1].tolist():
         if means := question.measure.means_among(periods.up_to(period), fewest=MIN_PEOPLE):
             comparisons = question.comparisons(question.contrasts(means))
-            size = sum(mean.units for mean in means)
+            size = sum(mean.size for mean in means)
             looks.append(Look(date=periods.label(period), n=size, comparisons=comparisons))
     return looks

@@ -70,8 +70,15 @@ def unproven(results: Sequence[OutcomeResult], arm: str, tolerance: float | None
     """The guardrails that may still be worse than is tolerated."""
     if tolerance is None:
         return []
-    doubtful = [each for each in results if each.guardrail and each.of(arm).result != "better"]
-    return [each for each in doubtful if (gain := each.least_gain(arm)) is None or gain < -tolerance]
+    return [each for each in results if each.guardrail and not _is_tolerable(each, arm, tolerance)]
+
+
+def _is_tolerable(result: OutcomeResult, arm: str, tolerance: float) -> bool:
+    if (gain := result.least_gain(arm)) is not None:
+        return gain >= -tolerance
+    # The control has next to none, so no share of it could ever be shown.
+    difference = result.of(arm).difference
+    return difference >= 0 if result.direction == "maximize" else difference <= 0
 
 
 def _may_be_tolerable(result: OutcomeResult, arm: str, tolerance: float | None) -> bool:

@@ -6,20 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ....algorithms.experiments.identifiers import are_alike_within, in_several_arms, stays_within_arms
-from ....algorithms.statistics.patterns import is_in_runs, likeness
-from ...decisions.experiment import Experiment
+from ....algorithms.experiments.identifiers import (
+    are_alike_within,
+    in_several_arms,
+    nests_in,
+    stays_within_arms,
+)
+from ....algorithms.statistics.patterns import is_even, is_in_runs, likeness
+from ...decisions.experiment import Experiment, Outcome
 from ...errors import InputError
-from ...reading import Cells, Dates, Text
-from ...reading.cells import as_text
+from ...reading import Cells, Dates
+from ...reading.cells import as_text, distinct
 from ...reading.inference import propose
 from ...reading.words import matches, pc, some
 from .codes import Identifier, are_numbers
 
 _SAMPLE_ROWS = 200_000
 _MIN_VALUES = 6
-_MIN_PEOPLE_AN_ARM = 10
-_NEARLY_AS_FEW = 1.1
+_MEASUREMENT = r"-?\d{0,6}[.,]\d*[1-9]\d*"
+"""Identifiers with a point, such as Google Analytics gives, have more digits before it."""
+_VALUES_AN_ARM_TO_WARN = 3
+_FEW_VALUES_AN_ARM = 10
+_MANY_VALUES_AN_ARM = 50
+"""Fewer may be what an arm shows, such as its banners or prices."""
 _SORTED_BY_ARM = 0.9
 _MIN_PEOPLE_WITHOUT_ARMS = 100
 _MIN_DESIGN_EFFECT = 1.2
@@ -33,62 +42,131 @@ def holds_dates(cells: Cells) -> bool:
 
 
 def may_name_people(first_cells: Cells) -> bool:
-    """Whether a column has enough values, which are neither dates nor fractions as measurements are."""
-    if holds_dates(first_cells):
-        return False
-    first_cells = first_cells[:_SAMPLE_ROWS]
+    """Whether a column may have enough values, which are neither dates nor fractions as measurements are."""
+    step = len(first_cells) // _SAMPLE_ROWS + 1
     try:
-        first = as_text(first_cells[:200]).drop_null()
-        if some(matches(first, r"-?\d*[.,]\d*[1-9]\d*")):
+        cells = first_cells[::step] if step > 1 else first_cells
+        cells = as_text(cells) if isinstance(cells, list) else cells
+        filled = cells.drop_null()
+        if holds_dates(filled) or some(matches(as_text(filled[:200]), _MEASUREMENT)):
             return False
-        return len(pc.unique(first)) >= _MIN_VALUES or len(Text().read(first_cells).distinct) >= _MIN_VALUES
+        return len(filled) < _MIN_VALUES or len(distinct(filled)[0]) >= _MIN_VALUES
     except InputError:
         return False
 
 
 @dataclass(frozen=True)
 class _Candidate:
+    """A column that stays within arms, on the sampled rows."""
+
     name: str
+    codes: np.ndarray
     values: int
-    mixed: int
-    """How many of its values lie in several arms."""
+    has_like_outcomes: bool
+
+    def groups(self, finer: "_Candidate", arms: np.ndarray) -> bool:
+        """Whether it holds several of `finer` that were assigned together, as a person does sessions.
+
+        A person's postcode holds several people too, but in any arms.
+        """
+        both = (self.codes >= 0) & (finer.codes >= 0)
+        if not both.any() or not nests_in(finer.codes[both], self.codes[both]):
+            return False
+        firsts = np.unique(finer.codes[both], return_index=True)[1]
+        return stays_within_arms(self.codes[both][firsts], arms[both][firsts])
+
+    def is_a_trait_of(self, finer: "_Candidate", arms: np.ndarray) -> bool:
+        both = (self.codes >= 0) & (finer.codes >= 0)
+        is_nested = both.any() and nests_in(finer.codes[both], self.codes[both])
+        return bool(is_nested) and not self.groups(finer, arms)
 
 
 def find_unit(test: Experiment, warnings: list[str]) -> str | None:
-    """The column whose values repeat and stay within their arms: a person's rather than a session's."""
+    """The column whose values repeat and stay within their arms."""
     rows = _sample(test)
     arms = test.arms[rows]
     found = []
+    for candidate in _candidates(test, rows):
+        an_arm = candidate.values / len(test.names)
+        if an_arm >= (_FEW_VALUES_AN_ARM if candidate.has_like_outcomes else _MANY_VALUES_AN_ARM):
+            found.append(candidate)
+        elif an_arm >= _VALUES_AN_ARM_TO_WARN:
+            warnings.append(
+                f"Each {candidate.name} lies in one arm. If it was assigned, name it with --unit."
+            )
+
+    found.sort(key=lambda each: -each.values)
+    kept: list[_Candidate] = []
+    for candidate in found:
+        if not any(candidate.is_a_trait_of(finer, arms) for finer in kept):
+            kept = [finer for finer in kept if not candidate.groups(finer, arms)]
+            kept.append(candidate)
+    return max(kept, key=lambda each: each.has_like_outcomes).name if kept else None
+
+
+def names_each_row(test: Experiment) -> bool:
+    """Whether some column has another value in nearly every row, as in a table of people."""
+    rows = _sample(test)
+    for name, _, codes in _sampled_columns(test, rows):
+        if name != "Unnamed: 0" and np.count_nonzero(np.bincount(codes + 1)) > 0.99 * len(rows):
+            return True
+    return False
+
+
+def _candidates(test: Experiment, rows: np.ndarray) -> Iterator[_Candidate]:
     for name, cells, codes in _sampled_columns(test, rows):
         known = codes >= 0
-        if not stays_within_arms(codes[known], arms[known]):
+        own, arms = codes[known], test.arms[rows[known]]
+        if not len(own) or not stays_within_arms(own, arms):
             continue
-        if _is_a_measurement(cells, codes, arms, test.outcomes[0].values[rows]):
+        if in_several_arms(own, arms, own.max() + 1)[own].mean() > 0.5:
             continue
-        mixed = in_several_arms(codes[known], arms[known], codes.max() + 1)
-        # A row with a gap stands alone.
-        values = np.count_nonzero(np.bincount(codes[known])) + np.count_nonzero(~known)
-        found.append(_Candidate(name, int(values), int(mixed.sum())))
+        is_alike = any(_is_alike(outcome, rows[known], own, arms) for outcome in test.outcomes)
+        # People may be numbered arm by arm. But then their outcomes are alike, or their rows lie together.
+        if (
+            is_alike
+            or not _rises_by_arm(_as_numbers(cells)[known], arms)
+            or is_in_runs(own, np.zeros_like(own))
+        ):
+            yield _Candidate(name, codes, int(np.count_nonzero(np.bincount(own))), is_alike)
 
-    many = [each for each in found if each.values >= _MIN_PEOPLE_AN_ARM * len(test.names)]
-    warnings += [
-        f"Each {each.name} lies in one arm. If that is what was assigned, name it with --unit."
-        for each in found
-        if each not in many and each.values >= 3 * len(test.names)
-    ]
-    if not many:
-        return None
-    # A person's trait, such as the time of signing up, has a few values less: those that two people share.
-    fewest = min(each.values for each in many)
-    coarsest = [each for each in many if each.values <= _NEARLY_AS_FEW * fewest]
-    return min(coarsest, key=lambda each: each.mixed).name
+
+def _is_alike(outcome: Outcome, rows: np.ndarray, codes: np.ndarray, arms: np.ndarray) -> bool:
+    """Whether rows that share a code are more alike than others of their arm."""
+    values = _by_row(outcome, rows)
+    known = ~np.isnan(values)
+    if not known.any():
+        return False
+    values, arms = values[known], arms[known]
+    means = np.bincount(arms, values) / np.maximum(np.bincount(arms), 1)
+    return are_alike_within(codes[known], values - means[arms], level=0.05)
+
+
+def _by_row(outcome: Outcome, rows: np.ndarray) -> np.ndarray:
+    if outcome.counts is None:
+        return outcome.values[rows]
+    return outcome.values[rows] / np.maximum(outcome.counts[rows], 1)
+
+
+def _rises_by_arm(numbers: np.ndarray, arms: np.ndarray) -> bool:
+    """Whether they only stay within arms as a loading time does, by being higher in one of them.
+
+    Serial numbers are spread evenly, unlike such a measurement.
+    """
+    known = ~np.isnan(numbers)
+    if known.mean() <= 0.5:
+        return False
+    numbers, arms = numbers[known], arms[known]
+    firsts = np.unique(numbers, return_index=True)[1]
+    is_sorted = len(firsts) > 1 and np.mean(np.diff(arms[firsts]) == 0) >= _SORTED_BY_ARM
+    return bool(is_sorted) and not all(is_even(numbers[arms == arm]) for arm in np.unique(arms))
 
 
 def refuse_hidden_people(test: Experiment) -> None:
     """Earlier data have no arms to show who is a person, but one person's rows are alike."""
     rows = _sample(test)
-    outcome = test.outcomes[0]
-    values = outcome.values[rows] / (1 if outcome.counts is None else np.maximum(outcome.counts[rows], 1))
+    rows = rows[~np.isnan(test.outcomes[0].values[rows])]
+    values = _by_row(test.outcomes[0], rows)
     for name, cells, codes in _sampled_columns(test, rows):
         known = codes >= 0
         sizes = np.bincount(codes[known])
@@ -112,15 +190,15 @@ def _sample(test: Experiment) -> np.ndarray:
     rows = np.arange(min(len(test.arms), _SAMPLE_ROWS))
     if len(test.arms) > _SAMPLE_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(len(test.arms), _SAMPLE_ROWS, replace=False))
-    return rows[(test.arms[rows] >= 0) & ~np.isnan(test.outcomes[0].values[rows])]
+    return rows[test.arms[rows] >= 0]
 
 
 def _sampled_columns(test: Experiment, rows: np.ndarray) -> Iterator[tuple[str, Cells, np.ndarray]]:
-    """The name, cells and codes of each spare column that may name people."""
+    """The name, cells and codes of each column that may name people."""
     is_sampled = np.zeros(len(test.arms), bool)
     is_sampled[rows] = True
-    for name in test.sheet.spare:
-        cells = test.sheet.cells(name)
+    for name in (*test.sheet.spare, *test.segmenting):
+        cells = test.cells(name)
         cells = [cells[row] for row in rows] if isinstance(cells, list) else cells.filter(is_sampled)
         if name != test.out_of and may_name_people(cells):
             yield name, cells, Identifier.of(cells).codes
@@ -132,19 +210,3 @@ def _as_numbers(cells: Cells) -> np.ndarray:
         text = as_text(cells)
         cells = pc.if_else(matches(text, r"-?\d{1,18}"), text, None).cast(pa.int64())
     return cells.to_numpy().astype(float)
-
-
-def _is_a_measurement(cells: Cells, codes: np.ndarray, arms: np.ndarray, outcomes: np.ndarray) -> bool:
-    """Whether it only stays within arms as a loading time does, by being higher in one of them.
-
-    People may be numbered arm by arm too. But then their rows lie together, or have like outcomes.
-    """
-    numbers = _as_numbers(cells)
-    known = ~np.isnan(numbers) & (codes >= 0)
-    if known.mean() < 0.5:
-        return False
-    codes = codes[known]
-    firsts = np.unique(numbers[known], return_index=True)[1]
-    if np.mean(np.diff(arms[known][firsts]) == 0) < _SORTED_BY_ARM:
-        return False
-    return not (is_in_runs(codes, np.zeros_like(codes)) or are_alike_within(codes, outcomes[known], 0.1))

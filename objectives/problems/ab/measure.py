@@ -7,10 +7,11 @@ import numpy as np
 
 from ....algorithms.experiments.means import Caps, Mean, Units, estimate_means
 from ...decisions.experiment import Outcome
-from ...errors import InputError
 from ...formatting import counted, number
 from .people import People
 
+MIN_PEOPLE = 30
+"""In each arm, for a segment or an early date to be compared."""
 _FIRST_ROWS = 100_000
 
 
@@ -49,7 +50,13 @@ class Measure:
 
     @cached_property
     def means(self) -> list[Mean]:
-        return self._means(self.units)
+        """An arm in which a rare amount has not come up yet is given the others' spread."""
+        means = self._means(self.units, None)
+        widest = max(mean.unit_variance for mean in means)
+        for arm, mean in enumerate(means):
+            if not (self.is_rate or mean.variance or mean.value) and mean.units >= MIN_PEOPLE:
+                means[arm] = replace(mean, variance=widest / mean.units)
+        return means
 
     def means_among(self, rows: np.ndarray, *, fewest: int) -> list[Mean] | None:
         """Of the chosen rows. None if an arm has fewer than `fewest` people there."""
@@ -59,7 +66,7 @@ class Measure:
         sizes = counts if self._counts_trials else np.bincount(units.arms, minlength=count)
         if sizes.min() < fewest or not counts.all():
             return None
-        return self._means(units)
+        return self._means(units, rows)
 
     def observed(self) -> list[float]:
         """Each arm's mean before any covariate."""
@@ -71,11 +78,15 @@ class Measure:
 
     def sizes(self, rows: np.ndarray | None = None) -> list[int]:
         """Each arm's people who have the outcome, among the chosen rows."""
-        if self.people.participants is None and rows is None:
-            return [mean.units for mean in self.means]
-        units = self.units if rows is None else self._units(rows)
-        counts = None if self.people.participants is None or self.outcome.is_ratio else units.counts
-        return np.bincount(units.arms, counts, len(self.people.names)).astype(int).tolist()
+        people = self.people
+        if people.participants is None:
+            units = self.units if rows is None else self._units(rows)
+            return np.bincount(units.arms, minlength=len(people.names)).tolist()
+        is_counted = (people.arms >= 0) & ~np.isnan(self.outcome.values + people.participants)
+        if rows is not None:
+            is_counted &= rows
+        counts = np.bincount(people.arms[is_counted], people.participants[is_counted], len(people.names))
+        return counts.astype(int).tolist()
 
     @property
     def has_independent_trials(self) -> bool:
@@ -88,10 +99,8 @@ class Measure:
             return None
         caps = Caps.at_quantile(self.units, level)
         if caps.high <= max(caps.low, self.units.values.min()) or not caps.count:
-            raise InputError(
-                f"{100 * level:g}% of people have no more {self.name} than {number(caps.high)}, so that cap "
-                "would leave nothing to compare. Raise --cap."
-            )
+            share = f"{100 * level:g}% of people"
+            return f"{self.name} is not capped, as {share} have no more than {number(caps.high)}."
         capped = caps.apply(self.units)
         changed = int(np.count_nonzero(capped.values != self.units.values))
         self.caps = caps
@@ -105,10 +114,13 @@ class Measure:
     def _counts_trials(self) -> bool:
         return self.is_rate and self.people.participants is not None and not self.outcome.is_ratio
 
-    def _means(self, units: Units) -> list[Mean]:
+    def _means(self, units: Units, rows: np.ndarray | None) -> list[Mean]:
         count = len(self.people.names)
         if not self.has_independent_trials:
-            return estimate_means(units, count, is_rate=self.is_rate)
+            means = estimate_means(units, count, is_rate=self.is_rate)
+            if self.people.participants is None:
+                return means
+            return [replace(mean, people=size) for mean, size in zip(means, self.sizes(rows), strict=True)]
         arms = units.arms.astype(np.intp)
         successes = np.bincount(arms, units.values, count)
         return list(map(Mean.of_trials, successes, np.bincount(arms, units.counts, count)))

@@ -8,11 +8,12 @@ import numpy as np
 from ....algorithms.experiments.contrasts import Standard, contrast
 from ....algorithms.experiments.identifiers import in_several_arms, vary_beyond_chance
 from ....algorithms.experiments.means import Units, estimate_means
-from ...decisions.aggregates import sum_up_crowds
+from ...decisions.aggregates import MIN_CROWD, names_people, sum_up_crowds
 from ...decisions.experiment import Experiment
 from ...errors import InputError
 from ...formatting import counted, listed, number
 from .codes import Identifier
+from .identifiers import names_each_row
 
 STRICT = 0.001
 """The level of the checks that every test gets, where a false alarm casts doubt on a sound result."""
@@ -58,12 +59,13 @@ def rows_as_people(test: Experiment) -> People:
     """Rows of counts stand for that many participants, unless each is one person with many visits."""
     if test.participants is None:
         return People(test.names, test.arms)
-    for outcome in test.outcomes:
+    for outcome in () if names_people(str(test.out_of)) else test.outcomes:
         known = (test.arms >= 0) & ~np.isnan(outcome.values)
         arms, trials = test.arms[known], test.participants[known]
         if outcome.is_ratio or not outcome.is_rate or sum_up_crowds(arms, trials):
             continue
-        if vary_beyond_chance(arms, outcome.values[known], trials, level=0.01):
+        may_be_people = np.median(trials) < MIN_CROWD or names_each_row(test)
+        if may_be_people and vary_beyond_chance(arms, outcome.values[known], trials, level=0.01):
             test.notes.append(
                 f"Rows differ in {outcome.name} more than independent {test.out_of} would, "
                 "so each row is taken as one person."
@@ -74,7 +76,7 @@ def rows_as_people(test: Experiment) -> People:
 
 def people_by(column: str, test: Experiment, warnings: list[str]) -> People:
     """People who are in two arms saw both, so they are left out. A row that names nobody stands alone."""
-    identifier = Identifier.of(test.sheet.cells(column))
+    identifier = Identifier.of(test.cells(column))
     codes, count = identifier.codes, len(identifier.labels)
     is_alone = (codes < 0) | (test.arms < 0)
     if alone := int(np.count_nonzero(is_alone)):

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ....algorithms.experiments.contrasts import Standard
 from ....algorithms.experiments.means import Mean
@@ -20,13 +21,15 @@ from ...settings import called_with, fields_of
 from .measure import Measure
 from .periods import Periods
 from .preparing import prepare
-from .settings import PlanSettings, one_number, one_share
+from .settings import PlanSettings, name_and_direction, one_number, one_share, usual_control
 from .wording import POINTS
 
 _MAX_SIZE = 10**12
 _MIN_PEOPLE = 30
 _WEEK = 7
 _SLOWING = 0.9
+_MAX_SPARSENESS = 8
+"""Days for each that has rows. Weekly rows have 7; more hints at a date such as 1970 for none."""
 _ABOUT_DATA = (
     "outcome",
     "unit",
@@ -94,11 +97,7 @@ class _Baseline:
 
     @classmethod
     def of(cls, mean: Mean, measure: Measure) -> "_Baseline":
-        if measure.people.participants is not None and not measure.is_rate and not measure.outcome.is_ratio:
-            rows = measure.units
-            assert rows.counts is not None
-            return cls(mean.value, mean.variance * float(rows.counts.sum()), is_rate=False)
-        return cls(mean.value, mean.unit_variance, measure.is_rate)
+        return cls(mean.value, mean.variance * mean.size, measure.is_rate)
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ def plan_test(settings: PlanSettings) -> Plan:
         baseline, days, is_least = _from_earlier_data(settings, design, notes)
     arms = [math.ceil(design.size(baseline) * share) for share in design.shares]
     if settings.per_day is not None:
-        days = math.ceil(sum(arms) / settings.per_day)
+        days = math.ceil(sum(arms) / one_number(settings.per_day, "--per-day", "2000"))
     if days is not None and days < _WEEK:
         notes.append("A test of less than a week misses the people of some weekdays.")
     if settings.sequential:
@@ -207,14 +206,19 @@ def _design(settings: PlanSettings) -> _Design:
 
 def _shares(settings: PlanSettings) -> list[float]:
     split = numbers_in(settings.split, "--split")
+    if isinstance(split, Mapping):
+        control = usual_control(list(map(str, split)))
+        split = [split[name] for name in sorted(split, key=lambda name: str(name) != control)]
+    if isinstance(split, int | float):
+        split = [split]
     arms = settings.arms
     if arms is None:
         arms = 2 if split is None else len(split)
     if arms not in range(2, MAX_ARMS + 1):
         raise InputError(f"A test has 2 to {MAX_ARMS} arms, not {arms}.")
     if split is None:
-        return [1 / arms] * arms
-    shares = np.array(list(split.values() if isinstance(split, Mapping) else split), float)
+        return [1 / arms] * int(arms)
+    shares = np.array(split, float)
     if len(shares) != arms or not (np.isfinite(shares) & (shares > 0)).all():
         raise InputError(f"--split needs a share above 0 for each of {arms} arms, the control's first.")
     return (shares / shares.sum()).tolist()
@@ -249,7 +253,8 @@ def _from_earlier_data(
         raise InputError(
             "Earlier data need their --outcome COL, and give the --baseline and --sd themselves."
         )
-    data = prepare(settings.source, None, [settings.outcome], settings, wants_dates=settings.per_day is None)
+    outcome, _ = name_and_direction(settings.outcome, "")
+    data = prepare(settings.source, None, [outcome], settings, wants_dates=settings.per_day is None)
     (measure,) = data.measures
     notes += [*data.table.notes, *data.warnings]
     whole = _Baseline.of(measure.means[0], measure)
@@ -257,6 +262,11 @@ def _from_earlier_data(
         raise InputError(f"{measure.name!r} is the same for everyone in the earlier data. Use more of them.")
     periods = None if data.dates is None else Periods.of(data.dates, may_be_hours=False)
     if periods is None:
+        return whole, None, False
+    if periods.count > _MAX_SPARSENESS * len(pd.unique(periods.numbers)):
+        notes.append(
+            f"Most days since {periods.label(0)} have no rows, so the pace is unknown. Give --per-day."
+        )
         return whole, None, False
 
     def people(days: int) -> int:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ....algorithms.experiments.contrasts import Standard, contrast
 from ....algorithms.experiments.means import Units, estimate_means
-from ...decisions.experiment import Experiment, read_experiment, require_spread, spelt_as_in
+from ...decisions.experiment import MIN_VALUES, Experiment, read_experiment, require_spread, spelt_as_in
 from ...decisions.records import refuse_rows
 from ...errors import InputError
 from ...formatting import listed
@@ -38,10 +38,10 @@ def prepare(
     outcomes: Sequence[str],
     settings: Measuring,
     *,
-    also: Sequence[str] = (),
+    by: Sequence[str] = (),
     wants_dates: bool,
 ) -> Prepared:
-    """`also` names further columns to read. Notes are added to the table's."""
+    """`by` names the columns of segments. Notes are added to the table's."""
     level = _cap_level(settings.cap)
     covariates = as_list(settings.covariate)
 
@@ -52,10 +52,11 @@ def prepare(
             return wants_dates and settings.date is None
         return settings.unit is None and not settings.per_row and may_name_people(cells)
 
-    also = [*also, *covariates, *as_list(settings.date)]
+    also = [*by, *covariates, *as_list(settings.date)]
     table = read_experiment(
         source, arm, outcomes, settings, settings.options, also=also, may_be_needed=may_be_needed
     )
+    table.segmenting = [spelt_as_in(table.sheet, name) for name in by]
     warnings: list[str] = []
     people = _people(table, settings, warnings)
     known_before = _covariates(table, people, covariates, warnings)
@@ -64,8 +65,8 @@ def prepare(
         _require_people(measure)
         if level and (note := measure.cap_at(level)):
             table.notes.append(note)
-        if not measure.is_rate:
-            for name, mean in zip(table.names, measure.means, strict=True):
+        for name, mean in zip(table.names, measure.means, strict=True):
+            if not measure.is_rate or (measure.outcome.is_ratio and mean.units < MIN_VALUES):
                 require_spread(name, measure.name, mean)
     if any(measure.is_per_row for measure in measures) and (warning := uneven_visits(people)):
         warnings.append(warning)
@@ -86,7 +87,7 @@ def _people(table: Experiment, settings: Measuring, warnings: list[str]) -> Peop
     column = None
     if settings.unit is not None:
         (column,) = require_columns(unique_names(table.sheet.table.header), [settings.unit])
-        if column not in table.sheet.spare:
+        if column not in (*table.sheet.spare, *table.segmenting) and column != settings.date:
             raise InputError(f"Column {column!r} cannot be the unit and have another part too. Name another.")
     elif not settings.per_row and len(table.names) == 1:
         refuse_hidden_people(table)
@@ -193,8 +194,10 @@ def _dates(table: Experiment, settings: Measuring) -> np.ndarray | None:
             frame = read_table(pa.table({names[0]: sheet.cells(names[0])}), settings.options)
         else:
             frame = sheet.frame_of(names)
-    except InputError as error:  # A column that was not asked for must not stop the analysis.
-        table.notes.append(f"The dates are not used. {error.args[0]}")
+    except InputError:  # A column that was not asked for must not stop the analysis.
+        table.notes.append(
+            f"The dates in {names[0]} are unclear, and not used. --date {names[0]!r} says why."
+        )
         return None
     column = frame[names[0]]
     return column.to_numpy() if column.dtype.kind == "M" else None

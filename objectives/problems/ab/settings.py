@@ -1,5 +1,6 @@
 """What a user can say about an A/B test, and about one that is being planned."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -10,6 +11,8 @@ from ...read_options import ReadOptions
 from ...settings import Option
 
 PLANNED_SIZE = 20_000
+_CONTROLS = ("control", "ctrl", "baseline", "base", "holdout", "original", "old", "current", "existing")
+_WITH_DIRECTION = re.compile(r"(.+):(min|max)(?:imi[sz]e)?", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +92,22 @@ def as_list(names: Any) -> list[Any]:
     if names is None:
         return []
     return [names] if isinstance(names, str | int) else list(names)
+
+
+def name_and_direction(outcome: Any, usual: str) -> tuple[str, str]:
+    if found := _WITH_DIRECTION.fullmatch(str(outcome)):
+        return found[1], f"{found[2]}imize"
+    return str(outcome), usual
+
+
+def usual_control(arms: Sequence[str]) -> str | None:
+    """The arm that is named as controls are, such as "control", "Control group" or "old_page"."""
+    for word in _CONTROLS:
+        exact = [name for name in arms if name.casefold() == word]
+        begun = [name for name in arms if re.split(r"[\W_]", name.casefold())[0] == word]
+        if exact or len(begun) == 1:
+            return (exact or begun)[0]
+    return None
 
 
 def one_number(given: Any, option: str, example: str) -> float:

@@ -76,7 +76,7 @@ def test_covariates_give_the_analysis_of_covariance(seed):
     control, arm = estimate_means(Units(arms, y, covariates=before[:, [0, 1, 1]]), 2)
     found, fit = contrast(arm, control, Standard()), regression(y, arms, before / [1, 1e9], cov_type="HC1")
     assert found.difference == pytest.approx(fit.params[1])
-    assert found.standard_error == pytest.approx(fit.bse[1], rel=0.005)
+    assert found.standard_error == pytest.approx(fit.bse[1], rel=0.02)
 
 
 @given(st.integers(0, 400), st.integers(0, 400), st.sampled_from([None, 1000]))

@@ -38,6 +38,8 @@ TOLERANT = GUARDED | {"tolerance": "10%"}
         ({"a": 1000, "b": 1100, "c": 1300}, {}, "ship", "c", "c"),
         ({"a": 1000, "b": 800, "c": 990}, {}, "keep going", None, None),
         ({"new": 1200, "old_page": 1000}, {}, "ship", "new", "new"),
+        ({"10% off": 1200, "ctrl": 1000}, {}, "ship", "10% off", "10% off"),
+        ({"a": 1000, "b": 1200}, {"outcome": "y/visitors"}, "ship", "b", "b"),
         ({"a": (1000, 500), "b": (1090, 500)}, BOTH, "keep going", None, None),
         ({"a": (1000, 500), "b": (1000, 600)}, BOTH, "ship", "b", "b"),
         ({"a": (1000, 600), "b": (1200, 500)}, BOTH, "do not ship", None, None),
@@ -45,6 +47,8 @@ TOLERANT = GUARDED | {"tolerance": "10%"}
         ({"a": (1000, 500), "b": (1200, 600)}, GUARDED, "do not ship", None, None),
         ({"a": (1000, 600), "b": (1000, 500)}, GUARDED, "keep going", None, None),
         ({"a": (1000, 500), "b": (1400, 700), "c": (1200, 500)}, GUARDED, "ship", "c", None),
+        ({"a": (1000, 0), "b": (1200, 0)}, TOLERANT, "ship", "b", "b"),
+        ({"a": (1000, 0), "b": (1200, 2)}, TOLERANT, "keep going", None, None),
         ({"a": (1000, 500), "b": (1200, 520)}, TOLERANT, "keep going", None, None),
         ({"a": (1000, 5000), "b": (1200, 5200)}, TOLERANT, "ship", "b", "b"),
         ({"a": (1000, 5000), "b": (1200, 6000)}, TOLERANT, "do not ship", None, None),
@@ -108,6 +112,29 @@ def test_a_cap_is_a_quantile_of_all_arms():
         assert own.arms[0].interval == pytest.approx(other.arms[0].interval)
 
 
+def test_a_rare_guardrail_is_judged_whole(make_visits):
+    visits = make_visits(lift=1.5)
+    visits["crashes"] = 2 * ((visits.arm == "new") & (visits.index % 200 == 0))
+    found = analyse(visits, guardrail="crashes:min", cap="95%")
+    assert found.decision == "do not ship"
+    assert "crashes is not capped" in found.notes[-1]
+
+
+def test_a_success_is_a_value_of_the_outcome_that_holds_words(make_visits):
+    visits = make_visits().assign(status=lambda rows: rows.y.map({0: "left", 1: "paid"}))
+    found = analyse(visits, outcome=["revenue", "status"], success="paid")
+    assert found.outcomes[1].arms == analyse(visits).arms
+
+
+def test_days_of_amounts_are_planned_by_their_people():
+    revenue = np.random.default_rng(0).normal(3000, 100, 56)
+    days = pd.DataFrame({"arm": ["a", "b"] * 28, "visitors": 400, "revenue": revenue})
+    once, often = (
+        analyse(days, outcome="revenue", sequential=each).outcomes[0].of("b") for each in (False, True)
+    )
+    assert 1.5 < np.ptp(often.interval) / np.ptp(once.interval) < 1.7
+
+
 def test_segments(make_visits):
     phones, desktops = (
         make_visits(4000, lift).query(f"device == '{name}'")
@@ -167,7 +194,6 @@ def test_the_page_has_all_parts(make_visits, cli):
         ({"covariate": "day"}, "holds dates"),
         ({"cap": 99.9}, "add the sign"),
         ({"cap": "10%"}, "above 50%"),
-        ({"cap": "51%", "outcome": "revenue", "per_row": True}, "Raise --cap"),
         ({"date": "day"}, "--sequential"),
         ({"date": "device", "sequential": True}, "no dates"),
         ({"planned": 0, "sequential": True}, "from 10"),

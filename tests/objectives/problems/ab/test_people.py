@@ -31,6 +31,7 @@ def test_ten_equal_rows_are_one_person():
     [
         lambda user: user * 10**9 + 7,
         lambda user: user.astype(float),
+        lambda user: "1234567890.170000" + user.astype(str),
         lambda user: user.astype("uint64") + 2**63,
         lambda user: user.astype("category"),
         lambda user: "00" + user.astype(str),
@@ -67,6 +68,35 @@ def test_columns_that_name_nobody_are_not_taken(make_visits):
     rows["milliseconds"] = rng.normal(np.where(is_new, 200, 500), 30).astype(int)
     rows["price_shown"] = np.where(is_new, 9, 12)
     assert analyse(rows).summary() == analyse(rows[["arm", "y"]]).summary()
+
+
+@pytest.mark.parametrize("other", ["banner", "zip", "points"])
+def test_what_an_arm_shows_or_a_person_has_is_not_the_person(make_visits, other):
+    visits, rng = make_visits(), np.random.default_rng(1)
+    columns = {
+        "banner": visits.arm + rng.integers(60, size=len(visits)).astype(str),
+        "zip": rng.integers(3000, size=3000)[visits.user],
+        "points": (rng.integers(10**5, size=3000) * (rng.random(3000) < 0.4))[visits.user],
+    }
+    visits.insert(0, other, columns[other])
+    assert analyse(visits).unit == "user"
+
+
+def test_the_person_is_found_by_any_outcome_after_many_blanks_and_among_segments(make_visits, monkeypatch):
+    monkeypatch.setattr(identifiers, "_SAMPLE_ROWS", 4000)
+    visits = make_visits().assign(noise=lambda rows: np.random.default_rng(0).random(len(rows)))
+    visits["user"] = (visits.user + 10**4 * (visits.arm == "new")).where(visits.index > 4500)
+    assert analyse(visits, outcome=["noise", "y"], by="user").unit == "user"
+
+
+def test_a_large_table_of_cells_keeps_its_participants():
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame(
+        {"arm": ["a", "b"] * 600, "cell": np.arange(1200) // 2, "sessions": [330, 270] * 600}
+    )
+    cells["y"] = rng.binomial(cells.sessions, rng.beta(2, 18, 600)[cells.cell])
+    found = analyse(cells, out_of="sessions")
+    assert (found.arms[0].n, found.assignment.uneven) == (198_000, True)
 
 
 def test_a_few_stores_that_lie_in_one_arm_each_get_a_warning(make_visits):

@@ -11,6 +11,7 @@ def test_the_command(cli):
     shown = json.loads(cli("plan", "--baseline", "10%", "--lift", "20%", "--per-day", 1000, "--json").out)
     # statsmodels' samplesize_proportions_2indep_onetail gives 3,840.8, with normal quantiles.
     assert (shown["arms"], shown["days"]) == ([3842, 3842], 8)
+    assert plan_test(baseline=0.1, lift=0.2, split={"new": 1, "control": 3}).arms[0] > 3842
     assert "2.00 percentage points" in cli("plan", "--baseline", "0.1", "--difference", "2%").out
 
 
