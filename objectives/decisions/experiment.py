@@ -113,7 +113,13 @@ def read_experiment(
 
     wanted = [*roles, *measured, *also]
     sheet = read_sheet(
-        source, options, types=as_labels(labels), only=wanted, with_roles=False, may_be_needed=is_kept
+        source,
+        options,
+        types=as_labels(labels),
+        only=wanted,
+        with_roles=False,
+        may_be_needed=is_kept,
+        repetitive=labels[:1],
     )
     spelt = {name: spelt_as_in(sheet, name) for name in wanted}
     _require_apart([spelt[name] for name in roles], [spelt[name] for name in measured])
@@ -181,11 +187,9 @@ def _require_apart(roles: list[str], measured: list[str]) -> None:
 def _with_arms(sheet: Sheet, column: str | None) -> Experiment:
     if column is None:
         return Experiment(sheet, ["all"], np.zeros(len(sheet), np.int8), list(sheet.table.notes))
-    labels = Labels.of_words(column, Text().read(sheet.cells(column)))
+    labels = Labels.of_words(column, Text().read(sheet.cells(column)), is_compact=True)
     _require_arms(column, labels.spellings)
-    test = Experiment(
-        sheet, labels.spellings, labels.codes.astype(np.int8), [*sheet.table.notes, *labels.notes]
-    )
+    test = Experiment(sheet, labels.spellings, labels.codes, [*sheet.table.notes, *labels.notes])
     if nameless := np.count_nonzero(test.arms < 0):
         test.notes.append(f"Rows left out for having no {column}: {nameless:,}.")
     return test

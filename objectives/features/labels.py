@@ -81,11 +81,17 @@ class Labels:
 
     @classmethod
     def of_words(
-        cls, name: object, words: Words, *, gaps: frozenset[str] = GAPS, merge_alike: bool = False
+        cls,
+        name: object,
+        words: Words,
+        *,
+        gaps: frozenset[str] = GAPS,
+        merge_alike: bool = False,
+        is_compact: bool = False,
     ) -> "Labels":
         """A rare spelling beside a common one like it is a slip, and joins it. Two common ones stay apart.
 
-        `merge_alike` joins those too, as fingerprints do.
+        `merge_alike` joins those too, as fingerprints do. `is_compact` gives codes of the smallest type.
         """
         merged = words.array.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
         cells = merged.dictionary
@@ -113,7 +119,7 @@ class Labels:
                 pairs = [f"{spelt[at].as_py()!r} and {spelt[main[at]].as_py()!r}" for at in found[:3]]
                 more = ", among others" if len(found) > 3 else ""
                 notes.append(f"{name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
-        by_row = words.by_row(codes[tidied])
+        by_row = words.by_row(codes[tidied].astype(np.min_scalar_type(-len(kept) - 1) if is_compact else int))
         return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), by_row, notes)
 
     @classmethod

@@ -50,7 +50,10 @@ def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct cells in the order of their first rows, and which of them each row holds."""
     if pa.types.is_dictionary(cells.type):
         coded = cells.combine_chunks()
-        used, codes = distinct(pa.chunked_array([coded.indices]))
+        used, codes = pc.unique(coded.indices), coded.indices
+        if used.null_count or not np.array_equal(used, np.arange(len(used))):
+            used, codes = distinct(pa.chunked_array([coded.indices]))
+        codes = np.asarray(codes).astype(np.int32, copy=False)
         labels, label_codes = distinct(pa.chunked_array([coded.dictionary.take(used)]))
         return labels, codes if len(labels) == len(used) else label_codes[codes]
     encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
@@ -166,7 +169,9 @@ class Words:
     def counts(self) -> np.ndarray:
         if self.codes is None:
             return np.ones(len(self.distinct), np.int64)
-        return np.bincount(self.codes, minlength=len(self.distinct))
+        # In parts, as NumPy would otherwise copy all codes into wider ones.
+        parts = np.array_split(self.codes, len(self.codes) // max(2**20, 8 * len(self.distinct)) + 1)
+        return np.sum([np.bincount(part, minlength=len(self.distinct)) for part in parts], axis=0)
 
     def by_row(self, by_cell: Any) -> Any:
         return by_cell if self.codes is None else np.asarray(by_cell)[self.codes]

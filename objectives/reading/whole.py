@@ -80,11 +80,13 @@ def read_sheet(
     stored: ColumnPlan | None = None,
     with_roles: bool = True,
     may_be_needed: Callable[[str, Cells], bool] | None = None,
+    repetitive: Collection[str] = (),
 ) -> Sheet:
     """`types` overrule the guesses, and a `stored` plan replaces them. `only` leaves other columns unread.
 
     `may_be_needed` is shown the name and the first cells of each other column. The cells of those that it
     accepts are kept as the sheet's `spare` columns, outside the plan, so that nothing in them is an error.
+    The `repetitive` columns are labels with few values, and are kept as codes, which saves time and memory.
     """
     options = options or ReadOptions()
     stored = stored or ColumnPlan()
@@ -92,7 +94,9 @@ def read_sheet(
     try:
         while True:
             with open_table(source, options, usual=stored) as table:
-                columns, lines = _gather(table, types or {}, only, may_be_needed, stored, not_plain)
+                columns, lines = _gather(
+                    table, types or {}, only, may_be_needed, repetitive, stored, not_plain
+                )
             if not (failed := [name for name, column in columns.items() if column.has_failed]):
                 break
             not_plain.update(failed)
@@ -128,6 +132,7 @@ class _Gathered:
     has_failed: bool = False
     """A late cell was no plain number, so the spelling of the earlier ones is needed after all."""
     is_spare: bool = False
+    is_repetitive: bool = False
     _bytes: bytearray = field(default_factory=bytearray)  # It grows in place, unlike an array.
     _type: type = np.int64
 
@@ -136,7 +141,8 @@ class _Gathered:
         if numbers is None or inference.is_rounded(cells, numbers):
             self.is_plain = False
             self.has_failed = bool(self._bytes)
-            self.parts.append(cells)
+            is_coded = self.is_repetitive and getattr(cells, "type", None) == TEXT
+            self.parts.append(cells.dictionary_encode() if is_coded else cells)
             return
         if numbers.dtype.kind == "f" and self._type is np.int64:
             self._bytes = bytearray(self.numbers.astype(np.float64).data)
@@ -177,6 +183,7 @@ def _gather(
     types: Mapping[str, str],
     only: Collection[object] | None,
     may_be_needed: Callable[[str, Cells], bool] | None,
+    repetitive: Collection[str],
     stored: ColumnPlan,
     not_plain: Collection[str],
 ) -> tuple[dict[str, _Gathered], range | np.ndarray]:
@@ -210,6 +217,7 @@ def _gather(
                     earlier = [[None] * rows] if rows else []
                     columns[name] = _Gathered(stated.get(name), column, is_plain, earlier)
                     columns[name].is_spare = name not in wanted
+                    columns[name].is_repetitive = name in repetitive
             list(threads.map(_Gathered.add, [columns[name] for name in cells], cells.values()))
             size += 0 if table.separator else sum(getattr(each, "nbytes", 0) for each in cells.values())
             rows += len(block)

@@ -1,5 +1,6 @@
 """A column of identifiers as codes, quickly enough for millions of them."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -73,13 +74,18 @@ def _distinct_in_parts(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
         )
         return [(own + first).astype(np.int32) for own in rows], [some.take(own) for own in rows]
 
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        rows, texts = zip(*threads.map(sorted_by_ending, range(0, len(cells), 2**17)), strict=True)
-        found = list(threads.map(distinct, map(pa.chunked_array, zip(*texts, strict=True))))
+    def encode(
+        own_rows: Sequence[np.ndarray], texts: Sequence[pa.Array]
+    ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        return *distinct(pa.chunked_array(texts)), np.concatenate(own_rows)
 
     codes = np.empty(len(cells), np.intp)
-    earlier = 0
-    for own_rows, (labels, own_codes) in zip(zip(*rows, strict=True), found, strict=True):
-        codes[np.concatenate(own_rows)] = own_codes + earlier
-        earlier += len(labels)
-    return pa.concat_arrays([labels for labels, _ in found]), codes
+    found: list[pa.Array] = []
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        rows, texts = zip(*threads.map(sorted_by_ending, range(0, len(cells), 2**17)), strict=True)
+        for labels, own_codes, own_rows in threads.map(
+            encode, zip(*rows, strict=True), zip(*texts, strict=True)
+        ):
+            codes[own_rows] = own_codes + sum(map(len, found))
+            found.append(labels)
+    return pa.concat_arrays(found), codes
