@@ -129,7 +129,7 @@ def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:
         return "the uniform policy", policy
     if isinstance(policy, str | os.PathLike) and (path := Path(policy).expanduser()).is_file():
         return path.name, load_model(path) if _is_model_file(path) else path
-    from .stored import names
+    from .records.stored import names
     from .study import Study, load
 
     if isinstance(policy, str | os.PathLike):

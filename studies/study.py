@@ -29,16 +29,16 @@ from ..storage.database import Database
 from ..storage.errors import StorageError
 from ..storage.optuna_adapter import studies as optuna_studies
 from ..storage.schema import optuna_storage
-from . import frames, listing
-from .claims import claim_of, model_of
-from .predicting import predicted_parts, require_rows_or_held_out
-from .progress import Progress
-from .resuming import changes_of_identity
-from .run_options import RunOptions, has_budget
+from .records import frames, listing
+from .records.claims import claim_of, model_of
+from .records.stored import Storage, StoredStudy, imported_by, write_once
+from .results.predicting import predicted_parts, require_rows_or_held_out
+from .runs.identity import changes_of_identity
+from .runs.progress import Progress
+from .runs.run_options import RunOptions, has_budget
 from .search.budget import Duration
 from .search.folders import BASE, TrialFolders
 from .shipping import exporting
-from .stored import Storage, StoredStudy, imported_by, write_once
 from .verdict.record import MODEL, blend_members
 
 if TYPE_CHECKING:
@@ -245,7 +245,7 @@ class Study(StoredStudy):
 
     def held_out_parts(self, decision: Decision, keep: Sequence[str], data: Any) -> Iterator[Predictions]:
         """For the command, which prints the notes itself."""
-        from .held_out import held_out_predictions
+        from .results.held_out import held_out_predictions
 
         model = self._models().stored
         table = self._table(data) if keep else None
@@ -272,7 +272,7 @@ class Study(StoredStudy):
         Returns:
             The usual `metrics` with their intervals, the `claim`, and any `segments` and `rivals`.
         """
-        from .scoring import score
+        from .results.scoring import score
 
         others = against if isinstance(against, list | tuple) else [against]
         return score([self, *others], rows, **{"storage": self.address, "trust": self._trust} | options)
@@ -295,7 +295,7 @@ class Study(StoredStudy):
     def _panels(self) -> dict[str, Any]:
         from .report.figures import drawable
         from .report.study_page import all_sections
-        from .reporting import read_study_data
+        from .results.reporting import read_study_data
 
         return drawable(all_sections(read_study_data(self)))
 
@@ -322,7 +322,7 @@ class Study(StoredStudy):
         Returns:
             Each column's importance, and the curves of the leading ones.
         """
-        from .explaining import Explaining
+        from .results.explaining import Explaining
 
         request = Explaining(
             self, lambda: self._models().stored, self._problem, data, time, progress, started
@@ -349,7 +349,7 @@ class Study(StoredStudy):
             label: The class to explain; by default the predicted one.
             options: How to read `rows`.
         """
-        from .explaining import Explaining
+        from .results.explaining import Explaining
 
         request = Explaining(
             self, lambda: self._models().stored, self._problem, data, time, progress, started
@@ -358,7 +358,7 @@ class Study(StoredStudy):
 
     def stored_explanation(self) -> "Explanation | None":
         """The latest verdict's explanation, if one has been worked out."""
-        from .explaining import stored_explanation
+        from .results.explaining import stored_explanation
 
         return stored_explanation(self)
 
@@ -445,7 +445,7 @@ class Study(StoredStudy):
             data: The study's data, if it has moved or came from memory.
             progress: False prints nothing.
         """
-        from .reporting import write_report
+        from .results.reporting import write_report
 
         compute = partial(self.explain, data, progress=progress) if explain else None
         given = [against] if isinstance(against, str | Study) else against
@@ -458,7 +458,7 @@ class Study(StoredStudy):
         )
 
     def _segments(self, by: Sequence[str], data: Any) -> list[Any]:
-        from .held_out import segment_listings
+        from .results.held_out import segment_listings
 
         return segment_listings(self, self._models().stored, by, self._table(data))
 
@@ -498,7 +498,7 @@ class Study(StoredStudy):
         Returns:
             This study, with its new verdict.
         """
-        from .launching import launch
+        from .runs.launch import launch
 
         options["started"] = options.get("started") or time.monotonic()
         afterwards = _for_the_verdict(costs, min_precision, max_latency)

@@ -5,9 +5,9 @@ from typing import Unpack
 from ..objectives.errors import InputError
 from ..objectives.problem import Problem
 from ..storage.address import locate
-from .launching import launch
-from .run_options import RunOptions
-from .stored import Storage
+from .records.stored import Storage
+from .runs.launch import launch
+from .runs.run_options import RunOptions
 from .study import Study
 
 

@@ -89,7 +89,7 @@ def test_f1_stays_that_of_the_class_that_the_first_release_took():
 
 def test_a_model_stays_until_its_leader_has_been_tried_again(monkeypatch):
     unpacked("0.2.0")
-    monkeypatch.setattr("bakeoff.objectives.supervised.splits.sealed_rows", lambda rows: rows / 4)
+    monkeypatch.setattr("bakeoff.objectives.supervised.data.splits.sealed_rows", lambda rows: rows / 4)
     study = studies.load("awkward")
     model = study.model_bytes()
     leader, other = (row.name for row in study.verdict.contenders if row.name in ("ridge", "lightgbm"))
@@ -107,7 +107,7 @@ def test_a_study_keeps_its_plan_and_its_rows_whatever_a_later_release_would_choo
     make_table().to_csv("rows.csv", index=False)
     first = studies.tune(objectives.Table("rows.csv", "y", models="ridge"), trials=2, **QUIET)
     sealed, plan = first.problem().splits.sealed, first.column_plan
-    monkeypatch.setattr("bakeoff.objectives.supervised.splits.sealed_rows", lambda rows: rows / 2)
+    monkeypatch.setattr("bakeoff.objectives.supervised.data.splits.sealed_rows", lambda rows: rows / 2)
     monkeypatch.setattr(
         "bakeoff.objectives.reading.inference.propose", lambda *_, **__: objectives.reading.Text()
     )

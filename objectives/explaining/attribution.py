@@ -8,8 +8,8 @@ import numpy as np
 from ...algorithms.explaining.importance import changes_per_row
 from ...algorithms.explaining.shapley import Shapley, adding_up, chained, sampled_shapley
 from ..contender import Run
-from ..supervised.member import outputs_of
-from ..supervised.target import Target
+from ..supervised.data.target import Target
+from ..supervised.fitted.member import outputs_of
 from .additive import additive
 from .pool import PoolModel
 from .result import Method

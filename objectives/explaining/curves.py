@@ -9,7 +9,7 @@ import numpy as np
 from ...algorithms.explaining.dependence import grid_rows, individual_curves
 from ..contender import Run
 from ..findings import Chart, Series
-from ..supervised.target import Target
+from ..supervised.data.target import Target
 from .pool import MIN_OF_A_LEVEL, Column, PoolModel
 
 _SECTION = "How each column moves the prediction"

@@ -18,12 +18,12 @@ from ...algorithms.statistics.metrics import METRICS
 from .. import timing
 from ..contender import Run
 from ..problem import ContenderTrials
-from ..supervised.contender import Details
-from ..supervised.cross_validation import CrossValidation
 from ..supervised.family import Family
-from ..supervised.fitting import growth, refit
-from ..supervised.member import Member
-from ..supervised.model import SupervisedModel
+from ..supervised.fitted.member import Member
+from ..supervised.fitted.model import SupervisedModel
+from ..supervised.search.contender import Details
+from ..supervised.search.cross_validation import CrossValidation
+from ..supervised.search.fitting import growth, refit
 from .pool import Pool, PoolModel
 
 Importances = dict[str, Estimate]

@@ -11,7 +11,7 @@ from ..errors import require_known
 from ..features import label_key
 from ..findings import Chart, Series, Waterfall
 from ..formatting import cell
-from ..supervised.target import Target
+from ..supervised.data.target import Target
 from .attribution import Attributor, Scale
 from .pool import Column, PoolModel
 from .result import RowExplanation

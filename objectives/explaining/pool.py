@@ -16,7 +16,7 @@ from ...algorithms.learning.blending import Blend
 from .. import timing
 from ..features import TableEncoder
 from ..features.encoders import DateEncoder, Encoder
-from ..supervised.member import Member
+from ..supervised.fitted.member import Member
 
 MIN_OF_A_LEVEL = 5
 """A rarer label could point to a person, so a stored explanation never shows one."""

@@ -19,7 +19,7 @@ from ..features import TableEncoder
 from ..features.encoders import Feature
 from ..predictors.base import Predictor
 from ..predictors.with_features import Generator, WithFeatures
-from ..supervised.member import Member, outputs_of
+from ..supervised.fitted.member import Member, outputs_of
 from .additive import Additive, additive
 
 _CELLS_AT_ONCE = 4_000_000

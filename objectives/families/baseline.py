@@ -7,8 +7,8 @@ import numpy as np
 from ..contender import Run
 from ..predictors.base import Constant, Predictor
 from ..space import Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family
-from ..supervised.rows import Rows, Shape
 
 
 class Baseline(Family):

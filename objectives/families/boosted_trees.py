@@ -8,8 +8,8 @@ from ...algorithms.learning.tree_sum import Trees
 from ..predictors.base import Predictor
 from ..predictors.trees import TreeModel
 from ..space import Choice, Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.rows import Rows, Shape
 from .trees import decision_tree, for_task, importances_of, tree_inputs
 
 _ABSENT = -15.0

@@ -13,8 +13,8 @@ import numpy as np
 from ...algorithms.planning.pacing import Course
 from ..predictors.base import Predictor
 from ..space import Choice, Float, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
-from ..supervised.rows import Rows, Shape
 
 MAX_ROUNDS = 4000
 STRIDE = 4

@@ -15,8 +15,8 @@ from ..predictors.base import Predictor
 from ..predictors.boosters import CatBoostTrees, catboost_features
 from ..predictors.dense import TargetScale
 from ..space import Choice, Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import CrossFit, Fitting, Folds, OnFold
-from ..supervised.rows import Rows, Shape
 from .boosting import (
     MAX_ROUNDS,
     EarlyStopping,

@@ -14,8 +14,8 @@ from ..errors import require_extra
 from ..predictors.base import Predictor
 from ..predictors.cnn import padding_of
 from ..space import Choice, Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
-from ..supervised.rows import Rows, Shape
 
 CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""

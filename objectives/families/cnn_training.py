@@ -16,7 +16,7 @@ from ..predictors.cnn import ConvolutionalNetwork, padding_of
 from ..predictors.cnn_network import Layers
 from ..pretrained.networks import device_for, torch_threads
 from ..space import Params
-from ..supervised.rows import Rows
+from ..supervised.data.rows import Rows
 
 AfterEpoch = Callable[[float, Callable[[np.ndarray], np.ndarray]], None]
 """Takes the share of the training that is done, and a function that scores rows."""

@@ -7,7 +7,7 @@ import numpy as np
 from ...algorithms.learning.design_matrix import DesignMatrix
 from ..predictors.dense import TargetScale
 from ..space import Choice, Params, Space
-from ..supervised.rows import Rows, Shape
+from ..supervised.data.rows import Rows, Shape
 
 _MAX_CACHED_CELLS = 4_000_000
 

@@ -12,8 +12,8 @@ from ..errors import InputError, require_known, require_name
 from ..predictors.base import Predictor
 from ..predictors.estimator import Fitted
 from ..space import Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family
-from ..supervised.rows import Rows, Shape
 from .dense import design_or_sparse
 from .estimator_space import EstimatorSpace
 

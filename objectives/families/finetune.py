@@ -7,8 +7,8 @@ from ..predictors.base import Predictor
 from ..preparation import Preparation
 from ..pretrained.embedder import Embedder
 from ..space import Choice, Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.rows import Rows, Shape
 
 DEFAULT_EPOCHS = 4
 PASSES_A_FIT = 2 + 2 * DEFAULT_EPOCHS

@@ -18,7 +18,7 @@ from ..pretrained.backbone import Backbone
 from ..pretrained.image_network import ImageNetwork
 from ..pretrained.networks import device_for, precision_on, torch_threads
 from ..space import Params
-from ..supervised.rows import Rows
+from ..supervised.data.rows import Rows
 from .cnn_training import batches, jittered
 
 _IMAGES_A_BATCH = 16

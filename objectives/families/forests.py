@@ -10,8 +10,8 @@ import numpy as np
 from ...algorithms.statistics.metrics import METRICS
 from ..predictors.base import Predictor
 from ..space import Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
-from ..supervised.rows import Rows, Shape
 from .trees import averaged, decision_tree, for_task, tree_inputs
 
 _MAX_LEAVES = 12_000

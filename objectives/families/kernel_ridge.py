@@ -8,8 +8,8 @@ from ...algorithms.learning.kernels import column_scales, kernel_ridge, unit_spr
 from ..predictors.base import Predictor
 from ..predictors.kernels import LaplaceKernel
 from ..space import Float, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
 
 _MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6

@@ -8,7 +8,7 @@ import numpy as np
 from ..predictors.base import Predictor
 from ..predictors.boosters import LightGBMTrees, as_scores
 from ..space import Choice, Float, Int, Params, Space
-from ..supervised.rows import Rows, Shape
+from ..supervised.data.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
 _MANY_ROWS = 200_000

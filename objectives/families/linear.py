@@ -9,8 +9,8 @@ import numpy as np
 from ..predictors.base import Predictor
 from ..predictors.dense import Linear, TargetScale
 from ..space import Choice, Float, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.rows import Rows, Shape
 from .dense import design_or_sparse, scale_space, scaled_target
 
 _ONE_AT_A_TIME = threading.Lock()

@@ -9,9 +9,9 @@ from ...algorithms.learning.perceptron import Training, bounds_of, train_percept
 from ..predictors.base import Predictor
 from ..predictors.dense import Network
 from ..space import Choice, Float, Int, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.fitting import fitting_on
-from ..supervised.rows import Rows, Shape
+from ..supervised.search.fitting import fitting_on
 from .dense import design_of, scale_space, scaled_target
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from ..predictors.base import Predictor
 from ..predictors.kernels import Kernel, gaussian_kernel
 from ..space import Float, Params, Space
+from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from ..supervised.rows import Rows, Shape
 from .dense import design_of, scale_space, scaled_target
 
 _MAX_KERNEL_ROWS = 6000

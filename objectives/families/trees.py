@@ -8,7 +8,7 @@ import numpy as np
 
 from ...algorithms.learning.tree_sum import Trees
 from ..predictors.trees import TreeInputs, TreeModel
-from ..supervised.rows import Rows
+from ..supervised.data.rows import Rows
 
 _SMOOTHING_ROWS, _MIN_ROWS = 20, 10
 

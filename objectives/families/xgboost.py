@@ -12,7 +12,7 @@ import numpy as np
 from ..predictors.base import Predictor
 from ..predictors.boosters import XGBoostTrees, as_scores
 from ..space import Float, Int, Params, Space
-from ..supervised.rows import Rows, Shape
+from ..supervised.data.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
 

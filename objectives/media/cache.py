@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..supervised.rows import Features
+from ..supervised.data.rows import Features
 
 MAX_BYTES = 512 * 2**20
 _MAX_ENTRIES = 32

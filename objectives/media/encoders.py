@@ -14,7 +14,7 @@ from ..pretrained.backbone import Unreachable
 from ..pretrained.corpus import Corpus
 from ..pretrained.embedder import Embedder, embedders_of, joined
 from ..space import Choice, Params, Space
-from ..supervised.member import Member
+from ..supervised.fitted.member import Member
 from ..supervised.settings import NO_BACKBONE
 
 Options = Sequence[Sequence[Embedder]]

@@ -10,8 +10,8 @@ from ..families.linear import Ridge
 from ..families.mlp import MLP
 from ..families.svm import SVM
 from ..space import Choice, Float, Params, Space
+from ..supervised.data.rows import Shape
 from ..supervised.family import Family
-from ..supervised.rows import Shape
 
 PREFIX = "pretrained_"
 """Before the name of a family that learns from a pretrained encoder's vectors."""

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..supervised.rows import Features
-from ..supervised.split_check import MIN_ROWS, Tie, clearest_gap, in_words, may_be_groups
-from ..supervised.splits import MIN_GROUPS
-from ..supervised.target import Target
+from ..supervised.data.rows import Features
+from ..supervised.data.split_check import MIN_ROWS, Tie, clearest_gap, in_words, may_be_groups
+from ..supervised.data.splits import MIN_GROUPS
+from ..supervised.data.target import Target
 
 _MAX_WORDS, _MAX_MEASURED = 6, 2
 _MAX_FILES = 600

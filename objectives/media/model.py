@@ -15,9 +15,9 @@ from ..media_files.folders import Found, digests_of, short_hashes
 from ..model import Predictions
 from ..pretrained.embedder import Embedder, joined
 from ..read_options import ReadOptions
-from ..supervised.member import Member
-from ..supervised.model import SupervisedModel
-from ..supervised.outcomes import Labelled
+from ..supervised.fitted.member import Member
+from ..supervised.fitted.model import SupervisedModel
+from ..supervised.fitted.outcomes import Labelled
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ...algorithms.statistics.splitting import deal
 from ..preparation import Preparation
 from ..pretrained.corpus import Corpus
 from ..pretrained.embedder import Embedder, joined
-from ..supervised.rows import Rows
+from ..supervised.data.rows import Rows
 
 _ROWS, _ROWS_A_CLASS = 300, 8
 _FOLDS = 4

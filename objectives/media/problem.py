@@ -25,14 +25,14 @@ from ..pretrained.corpus import Corpus
 from ..pretrained.embedder import Embedder, bytes_of
 from ..settings import path_of
 from ..space import Choice, Params, Space
+from ..supervised.data.rows import Features
+from ..supervised.data.splits import MIN_ROWS, make_splits
+from ..supervised.data.target import Target
 from ..supervised.family import Family
-from ..supervised.known_groups import KnownGroups
-from ..supervised.member import Member
+from ..supervised.fitted.member import Member
 from ..supervised.problem import PRETRAINED, Supervised
-from ..supervised.rows import Features
 from ..supervised.settings import NO_BACKBONE
-from ..supervised.splits import MIN_ROWS, make_splits
-from ..supervised.target import Target
+from ..supervised.verdict.known_groups import KnownGroups
 from .cache import FeatureCache
 from .encoders import Encoders, NotWorthIt, Options
 from .families import PREFIX, is_pretrained, on_vectors, with_network

@@ -14,8 +14,8 @@ from ..errors import InputError
 from ..features.labels import LabelIndex
 from ..formatting import counted, span, with_interval
 from ..read_options import ReadOptions
-from ..supervised.claim import Claim
-from ..supervised.outcomes import Labelled, Outcomes
+from ..supervised.fitted.claim import Claim
+from ..supervised.fitted.outcomes import Labelled, Outcomes
 from .deciding import Decision
 from .result import Score
 from .segments import scores_by

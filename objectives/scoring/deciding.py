@@ -86,7 +86,7 @@ class Decision:
     def _decided(self, model: Any, table: Any) -> Any:
         import pandas as pd
 
-        from ..supervised.model import class_array
+        from ..supervised.fitted.model import class_array
 
         if not model.classes and self.top is not None:
             return table.assign(flagged=self._are_on_top(table["prediction"].to_numpy(float)))

@@ -11,7 +11,7 @@ from ...algorithms.statistics.intervals import student_quantile
 from ...algorithms.statistics.metrics import METRICS, Metric
 from ..findings import Listing
 from ..formatting import cell, with_interval
-from ..supervised.outcomes import Outcomes
+from ..supervised.fitted.outcomes import Outcomes
 
 SECTION = "Where it fails"
 OTHER, MISSING = "(other)", "(missing)"

@@ -15,7 +15,7 @@ from .. import sources
 from ..contender import Run
 from ..predictors.base import Predictor
 from ..space import Params, Space
-from .rows import Rows, Shape
+from .data.rows import Rows, Shape
 
 Folds = Sequence[tuple[Rows, Rows]]
 """For each fold, the rows to train on and the held-out ones."""

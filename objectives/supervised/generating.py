@@ -13,8 +13,8 @@ from ..contender import Run
 from ..predictors.base import Predictor
 from ..predictors.with_features import WithFeatures, joined
 from ..space import Choice, Params, Space
-from .generators import MAX_LEVELS, Block, fitted
-from .rows import Features, Rows
+from .data.generators import MAX_LEVELS, Block, fitted
+from .data.rows import Features, Rows
 
 _MAX_CELLS_FOR_CROSSES = 10_000_000
 

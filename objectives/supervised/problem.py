@@ -18,27 +18,27 @@ from ..findings import Finding
 from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
-from . import judging, known_groups
-from .backtest import with_other_groups, with_periods
-from .choosing import BASELINE, Chooser, overhead_seconds
-from .conformal import with_intervals
-from .contender import CrossValidated
-from .cross_validation import CrossValidation
-from .decisions import with_decisions
-from .diagnostics import diagnostics, metrics_listing
+from .data.splits import Splits
+from .data.target import Target
 from .family import Family
-from .held_out import HeldOut
-from .incumbent import Incumbent, with_incumbent
-from .later_rule import as_later_rule, decided_by, later_rule
-from .member import Member
-from .model import SupervisedModel
-from .outcomes import Outcomes
-from .own_family import require_storable
-from .own_metric import OwnFunction
+from .fitted.member import Member
+from .fitted.model import SupervisedModel
+from .fitted.outcomes import Outcomes
+from .metric.later_rule import as_later_rule, decided_by, later_rule
+from .metric.own_metric import OwnFunction
+from .search.contender import CrossValidated
+from .search.cross_validation import CrossValidation
+from .search.own_family import require_storable
 from .settings import SupervisedSettings
-from .shipping import Shipment, ship, ship_first
-from .splits import Splits
-from .target import Target
+from .shipping.choosing import BASELINE, Chooser, overhead_seconds
+from .shipping.shipment import Shipment, ship, ship_first
+from .verdict import known_groups, sealed_scores
+from .verdict.backtest import with_other_groups, with_periods
+from .verdict.conformal import with_intervals
+from .verdict.decisions import with_decisions
+from .verdict.diagnostics import diagnostics, metrics_listing
+from .verdict.held_out import HeldOut
+from .verdict.incumbent import Incumbent, with_incumbent
 
 _CELLS_A_MINUTE, _MAX_DEFAULT_MINUTES = 5_000_000, 30
 """The default budget is a minute times the root of the cells over this."""
@@ -104,7 +104,7 @@ class Supervised(CrossValidation, Problem):
         has_other_costs = bool(self.scorer.costs and self._later_rule and self._later_rule.costs)
         if has_other_costs and self._later_rule:  # The score to expect is the cost that is now paid.
             opened.scorer = self._later_rule
-        shipped, outputs = judging.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
+        shipped, outputs = sealed_scores.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
         deciding = shipped if self._later_rule is None else decided_by(self._later_rule, shipped)
         rule = deciding.metric
         if deciding is not shipped and shipped.metric.takes == "labels":
@@ -112,7 +112,7 @@ class Supervised(CrossValidation, Problem):
             shipped = replace(shipped, outputs=np.eye(outputs.shape[1])[rule.decide(outputs)])
         blend = replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs)
         model = self.model(shipment.members, blend)
-        judgement = judging.measure(opened, shipment, shipped)
+        judgement = sealed_scores.measure(opened, shipment, shipped)
         sealed = opened.scored(self.splits.sealed, outputs)
         judgement = replace(
             judgement,

@@ -93,7 +93,7 @@ class _Command(TyperCommand):
             for value in (value for name, value in ctx.params.items() if name != "output"):
                 inputs += value if isinstance(value, list | tuple) else [value]
             if "storage" in ctx.params and Path(output).expanduser().exists():
-                from ..stored import files_of_studies
+                from ..records.stored import files_of_studies
 
                 inputs += files_of_studies(ctx.params["storage"])
             ctx.params["output"] = checked_output(output, inputs)

@@ -26,7 +26,7 @@ def columns(
 ) -> None:
     """Show each column's type, format and role, with the reason."""
     from ...objectives.problems.table.planning import plan_columns
-    from ..stored import names
+    from ..records.stored import names
     from ..study import Study
     from .output import print_json, print_table
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ... import studies
 from ...objectives.errors import InputError
-from ..run_options import RunOptions
+from ..runs.run_options import RunOptions
 from .options import AsJson, Storage, StudyName, comma_list, with_options
 
 

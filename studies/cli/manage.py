@@ -19,7 +19,7 @@ _LISTED += ("winner", "search_score", "score", "interval")
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
     """List the studies in the database."""
-    from .. import stored
+    from ..records import stored
     from .output import print_json, print_line, print_table
 
     summaries = stored.summaries(storage)
@@ -53,7 +53,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a study's leaderboard and verdict."""
-    from ..stored import StoredStudy
+    from ..records.stored import StoredStudy
     from .output import print_study
 
     print_study(StoredStudy(name, storage), as_json=as_json, where=where or ())
@@ -84,7 +84,7 @@ def logs(
     storage: Storage = None,
 ) -> None:
     """Print what a trial's program or function has printed so far."""
-    from ..stored import StoredStudy
+    from ..records.stored import StoredStudy
 
     with (StoredStudy(name, storage).trial_dir(number, contender) / LOG).open("rb") as log:
         shutil.copyfileobj(log, sys.stdout.buffer)

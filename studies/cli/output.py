@@ -12,7 +12,7 @@ from ..verdict.front import aim_names, spread
 from ..verdict.record import leaderboard_columns, other_findings
 
 if TYPE_CHECKING:
-    from ..stored import StoredStudy
+    from ..records.stored import StoredStudy
 
 _PARETO_ROWS, _IMPORTANCES = 20, 5
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ...objectives.errors import InputError
 from ...storage.address import locate
 from ...storage.errors import StorageError
-from ..run_options import RunOptions, checked
+from ..runs.run_options import RunOptions, checked
 from .options import Storage, with_options
 
 _OPTIONS = "workers", "seed", "sampler", "pruner", "trial_timeout", "same_objective"
@@ -26,8 +26,8 @@ def run(
     storage: Storage = None,
 ) -> None:
     """Run an Optuna script to its end, and store each of its searches. Options go before the script."""
-    from ..stored import StoredStudy, names
-    from ..whole_script import WholeScript
+    from ..records.stored import StoredStudy, names
+    from ..runs.whole_script import WholeScript
     from .output import print_study
 
     checked(options)

@@ -27,8 +27,8 @@ def export(
 ) -> None:
     """Write the winner's model, by default to NAME.bakeoff, for predict and for load_model in Python."""
     from ...storage.address import locate
+    from ..records.stored import StoredStudy
     from ..shipping import exporting
-    from ..stored import StoredStudy
     from .output import print_line, print_notes, print_written
 
     require_known("format", format, exporting.FORMATS)

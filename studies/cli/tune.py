@@ -9,7 +9,7 @@ from typer import Option
 from ... import studies
 from ...objectives import registry
 from ...objectives.settings import fields_of
-from ..run_options import FOR_OWN_CODE, RunOptions
+from ..runs.run_options import FOR_OWN_CODE, RunOptions
 from .options import AsJson, Data, Storage, StudyName, Verb, with_options
 
 

@@ -41,8 +41,8 @@ def predict(
 ) -> None:
     """Predict for new rows, in their order, as CSV to a file or to standard output."""
     from ...objectives.reading import write_table
-    from ..claims import is_model_file, open_model
-    from ..predicting import predicted_parts, require_rows_or_held_out
+    from ..records.claims import is_model_file, open_model
+    from ..results.predicting import predicted_parts, require_rows_or_held_out
     from .output import print_json_records, print_notes, print_written
 
     require_rows_or_held_out(file, held_out, interval, explain)
@@ -93,7 +93,7 @@ def score(
     reading: dict[str, Any],
 ) -> None:
     """Score a model on labelled rows by all the usual metrics, and test its verdict's claim."""
-    from .. import scoring
+    from ..results import scoring
     from .output import print_json, print_line, print_notes, print_table
 
     where: dict[str, Any] = {"options": ReadOptions(**reading), "storage": storage, "trust": trust or ()}

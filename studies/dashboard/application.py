@@ -16,11 +16,11 @@ from ...storage.database import Database
 from ...storage.errors import StorageError
 from ...storage.optuna_adapter import studies as optuna_studies
 from ...storage.schema import optuna_storage
-from .. import listing
+from ..records import listing
+from ..records.stored import StoredStudy
 from ..report.study_data import aims_of
 from ..report.study_page import study_page
-from ..reporting import read_study_data
-from ..stored import StoredStudy
+from ..results.reporting import read_study_data
 from . import corrections, trial_page
 from .guard import READ_ONLY
 from .home import home_page

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ...objectives.formatting import counted, duration, number, with_interval
 from ...storage.catalogue import Record
 from ...storage.database import Database
-from .. import listing
+from ..records import listing
 from ..report.answers import headline
 from ..report.page import render
 from ..report.study_data import StudyData

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from ...objectives.errors import InputError
 from ...objectives.trial_folder import last_lines
 from ...storage.address import Address
+from ..records.stored import StoredStudy
 from ..report.page import render
-from ..stored import StoredStudy
 
 PATH = "/trial"
 _MAX_FILES = 200

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ...objectives.errors import InputError, require_extra, require_known
 from ...objectives.model import export_notes_of, model_from_bytes, with_claim
 from ...objectives.output import checked_output, write_file
-from ..claims import claim_of
-from ..stored import StoredStudy
+from ..records.claims import claim_of
+from ..records.stored import StoredStudy
 from . import native
 
 if TYPE_CHECKING:  # Exporting the winner needs none of the search's libraries.

@@ -18,8 +18,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from ...objectives.errors import InputError
 from ...storage.address import without_password
 from ...storage.errors import StorageError
+from ..records.stored import names
 from ..search.history import FAIL_REASON, PRUNE_REASON, History
-from ..stored import names
 from ..verdict.record import Verdict
 
 _KEY = "bakeoff.key"

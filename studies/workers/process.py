@@ -21,7 +21,7 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
-from ...objectives.supervised.forking import allow_threads
+from ...objectives.supervised.fitted.forking import allow_threads
 from . import watchdog
 
 _BOOTSTRAP = f"""# bakeoff worker

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.problems.table.explainer import TableExplainer
-from bakeoff.studies.explaining import can_explain
+from bakeoff.studies.results.explaining import can_explain
 
 HOSTILE = "<img src=x onerror=alert(1)> [bold]x"
 

@@ -9,7 +9,7 @@ from ....algorithms.learning import spectra
 from ...findings import Chart, Finding, Heatmap, Series
 from ...formatting import counted
 from ...media_files.clips import Clip
-from ...supervised.target import Target
+from ...supervised.data.target import Target
 
 MAX_CLASSES_SHOWN = 50
 _SECTION = "The sound of each class"

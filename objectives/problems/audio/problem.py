@@ -21,9 +21,9 @@ from ...pretrained.sound import SoundEmbedder, sound_embedders
 from ...problem import Costs
 from ...settings import takes
 from ...space import Choice, Params, Space
+from ...supervised.data.rows import Features
 from ...supervised.family import Family
-from ...supervised.model import SupervisedModel
-from ...supervised.rows import Features
+from ...supervised.fitted.model import SupervisedModel
 from ...timing import SAMPLES_A_MINUTE
 from .findings import class_charts
 from .model import AudioModel, ClipEncoder

@@ -9,8 +9,8 @@ from ...findings import Heatmap, Listing
 from ...media.model import Batch
 from ...media_files.pixels import to_grey
 from ...predictors.cnn import ConvolutionalNetwork
-from ...supervised.model import SupervisedModel
-from ...supervised.target import Target
+from ...supervised.data.target import Target
+from ...supervised.fitted.model import SupervisedModel
 
 _MAX_CLASSES_SHOWN = 12
 _MIN_IMAGES, _MAX_IMAGES = 5, 24

@@ -22,7 +22,7 @@ from ...problem import Costs
 from ...settings import takes
 from ...space import Choice, Params, Space
 from ...supervised.family import Family
-from ...supervised.model import SupervisedModel
+from ...supervised.fitted.model import SupervisedModel
 from ...timing import PIXELS_A_MINUTE
 from .findings import mistaken_images, saliency_maps
 from .flattening import shrunk_size

@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from ....algorithms.statistics.splitting import Fold
 from ...errors import InputError
-from ...supervised.splits import Splits, make_splits, sealed_rows
-from ...supervised.splitters import runs_forward
+from ...supervised.data.splits import Splits, make_splits, sealed_rows
+from ...supervised.data.splitters import runs_forward
 
 _NO_ROWS = np.empty(0, int)
 

@@ -16,7 +16,7 @@ from ...formatting import counted
 from ...problem import CompletedTrial, ContenderTrials, Costs, Judgement, Problem, Result
 from ...sealed import Sealed
 from ...space import Params, Space
-from ...supervised.splits import Splits
+from ...supervised.data.splits import Splits
 from .fitter import Fitter
 
 FOLDS = "folds"

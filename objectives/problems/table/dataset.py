@@ -17,9 +17,9 @@ from ...formatting import listed
 from ...reading import ColumnPlan, Sheet, require_columns, stored_plan
 from ...reading.totals import rows_of_totals
 from ...settings import files_at, path_of
-from ...supervised.costs import pairs_in
-from ...supervised.rows import Features
-from ...supervised.target import Target, as_rates
+from ...supervised.data.rows import Features
+from ...supervised.data.target import Target, as_rates
+from ...supervised.metric.costs import pairs_in
 from . import units
 from .cells import Cells, columns_to_embed
 from .exposure import Exposure

@@ -20,9 +20,9 @@ from ...pretrained.corpus import Corpus
 from ...pretrained.embedder import Embedder, embedder_class, embedders_of
 from ...pretrained.images import image_embedders
 from ...pretrained.sound import sound_embedders
-from ...supervised.costs import pairs_in
-from ...supervised.generators import vectors_tell_more
-from ...supervised.rows import Rows
+from ...supervised.data.generators import vectors_tell_more
+from ...supervised.data.rows import Rows
+from ...supervised.metric.costs import pairs_in
 from ...supervised.settings import NO_BACKBONE
 from .cells import Cells
 

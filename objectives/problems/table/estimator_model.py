@@ -17,11 +17,11 @@ from ...errors import InputError
 from ...model import Predictions
 from ...predictors.estimator import Fitted
 from ...settings import path_of
-from ...supervised.claim import Claim
-from ...supervised.member import Member
-from ...supervised.model import SupervisedModel, class_array
-from ...supervised.rows import Features, Rows, Shape
-from ...supervised.target import as_rates
+from ...supervised.data.rows import Features, Rows, Shape
+from ...supervised.data.target import as_rates
+from ...supervised.fitted.claim import Claim
+from ...supervised.fitted.member import Member
+from ...supervised.fitted.model import SupervisedModel, class_array
 from .tuned_estimator import TunedEstimator
 
 
@@ -91,7 +91,7 @@ class EstimatorModel(SupervisedModel):
         """It changes this model, even if it fails, so `TunedEstimator` calls it on a copy."""
         # Training needs Optuna, which loading a model must not import.
         from ...contender import Run
-        from ...supervised.fitting import refit
+        from ...supervised.search.fitting import refit
 
         labels = self._labels(y)
         if weights is not None:

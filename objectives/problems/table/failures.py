@@ -11,8 +11,8 @@ from ...features.encoders import Feature
 from ...findings import Listing
 from ...formatting import cell, number
 from ...scoring import segments
-from ...supervised.outcomes import Outcomes
-from ...supervised.rows import Features
+from ...supervised.data.rows import Features
+from ...supervised.fitted.outcomes import Outcomes
 
 _MAX_ROWS, _MAX_CELLS, _MAX_COLUMNS = 50_000, 1_000_000, 500
 _MAX_NAMED = 8

@@ -14,8 +14,8 @@ from ...features import TableEncoder
 from ...findings import Finding, Listing
 from ...predictors.with_features import Generator, WithFeatures
 from ...reading.text import hashes, words
-from ...supervised.member import outputs_of
-from ...supervised.model import SupervisedModel
+from ...supervised.fitted.member import outputs_of
+from ...supervised.fitted.model import SupervisedModel
 
 _PROBE_ROWS = 150
 _MAX_PROBED, _MAX_SHOWN = 6, 10

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...features.labels import LabelIndex
-from ...supervised.incumbent import Incumbent
+from ...supervised.verdict.incumbent import Incumbent
 from .dataset import Dataset
 from .settings import TableSettings
 from .training_rows import TrainingRows

@@ -11,7 +11,7 @@ from ...features import TableEncoder
 from ...features.encoders import RARE
 from ...reading import Role, Sheet
 from ...reading.words import GAPS
-from ...supervised.rows import Features
+from ...supervised.data.rows import Features
 
 _TRUTHS = {"true": True, "false": False}
 

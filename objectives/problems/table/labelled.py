@@ -11,8 +11,8 @@ from ...features.remarks import Drift, Remarks
 from ...reading import ReadOptions, Role, Sheet, find_columns, read_table
 from ...reading.names import unique_names
 from ...reading.totals import rows_of_totals
-from ...supervised.outcomes import Labelled
-from ...supervised.target import Target
+from ...supervised.data.target import Target
+from ...supervised.fitted.outcomes import Labelled
 from .inputs import Inputs
 from .target import labels_like
 from .units import rounded_hashes, row_hashes

@@ -16,12 +16,12 @@ from ...features import column_fingerprints
 from ...reading import read_sheet
 from ...settings import takes
 from ...space import Params
+from ...supervised.data.rows import Features
+from ...supervised.data.splits import make_splits
 from ...supervised.family import Family
-from ...supervised.member import Member
-from ...supervised.model import SupervisedModel
+from ...supervised.fitted.member import Member
+from ...supervised.fitted.model import SupervisedModel
 from ...supervised.problem import Supervised
-from ...supervised.rows import Features
-from ...supervised.splits import make_splits
 from . import units
 from .arguments import ROLES, chosen_families, is_array, with_columns
 from .estimator_model import MatrixModel, as_matrix

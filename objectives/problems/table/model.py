@@ -18,10 +18,10 @@ from ...model import Predictions
 from ...predictors.estimator import Fitted
 from ...reading import ReadOptions, Role, kept_columns, read_at_once, read_sheet
 from ...reading.inference import CONSTANT
-from ...supervised.forking import usable_threads
-from ...supervised.member import Member
-from ...supervised.outcomes import Labelled
-from ...supervised.rows import Features
+from ...supervised.data.rows import Features
+from ...supervised.fitted.forking import usable_threads
+from ...supervised.fitted.member import Member
+from ...supervised.fitted.outcomes import Labelled
 from . import units
 from .estimator_model import EstimatorModel, ToFit, require_a_label_each
 from .exposure import Exposure

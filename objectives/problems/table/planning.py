@@ -12,9 +12,9 @@ from ...features.file_cells import MEDIA
 from ...reading import Column, ColumnPlan, ReadOptions, Role, Sheet, Source, read_sheet, require_columns
 from ...reading.inference import SHARED_WORDS, are_unique_and_whole
 from ...reading.plan import STATED, TYPES
-from ...supervised.costs import pairs_in
+from ...supervised.data.target import Target
+from ...supervised.metric.costs import pairs_in
 from ...supervised.settings import NO_BACKBONE
-from ...supervised.target import Target
 from .file_columns import with_file_columns
 from .settings import TableSettings
 from .target import read_labels

@@ -25,16 +25,16 @@ from ...problem import Costs
 from ...reading import ColumnPlan, Source, Text, read_sheet, require_columns, stored_plan
 from ...settings import path_of, takes
 from ...space import Params, Space
+from ...supervised.data.rows import Features
+from ...supervised.data.splits import SplitError, make_splits
 from ...supervised.family import Family
+from ...supervised.fitted.member import Member
+from ...supervised.fitted.model import SupervisedModel
+from ...supervised.fitted.outcomes import Outcomes
 from ...supervised.generating import feature_space
-from ...supervised.known_groups import KnownGroups
-from ...supervised.member import Member
-from ...supervised.model import SupervisedModel
-from ...supervised.outcomes import Outcomes
 from ...supervised.problem import PRETRAINED, Supervised
-from ...supervised.rows import Features
 from ...supervised.settings import NO_BACKBONE, metric_file
-from ...supervised.splits import SplitError, make_splits
+from ...supervised.verdict.known_groups import KnownGroups
 from ...timing import FILES_A_MINUTE, ROW_SECONDS, ROW_SECONDS_A_COLUMN
 from .arguments import chosen_families, with_columns
 from .cells import Cells

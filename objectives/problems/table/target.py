@@ -14,9 +14,9 @@ from ...reading import ColumnFormat, Durations, Numbers, Sheet, Text, quote_cell
 from ...reading.cells import spell
 from ...reading.names import name_words, unique_names
 from ...reading.words import GAPS
-from ...supervised.scorers import ScorerContext
-from ...supervised.scoring import scorer_for
-from ...supervised.target import TASKS, Target
+from ...supervised.data.target import TASKS, Target
+from ...supervised.metric.choice import scorer_for
+from ...supervised.metric.scorers import ScorerContext
 from .exposure import read_exposure, require
 from .settings import TableSettings
 

@@ -10,7 +10,7 @@ import pandas as pd
 from ...errors import InputError
 from ...features.labels import label_key
 from ...reading import Role
-from ...supervised.target import Target
+from ...supervised.data.target import Target
 from .dataset import Dataset
 from .units import rounded_hashes, row_hashes
 

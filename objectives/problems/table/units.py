@@ -15,7 +15,7 @@ from ...features import Labels
 from ...reading import Dates, Sheet, Text, Words, quote_cell
 from ...reading.cells import joined
 from ...reading.inference import propose
-from ...supervised.rows import Features
+from ...supervised.data.rows import Features
 
 YEARS = 1900, 2100
 _MONTHS = {

@@ -8,7 +8,7 @@ from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.problem import CompletedTrial, ContenderTrials
 from bakeoff.objectives.problems.table.explainer import TableExplainer
-from bakeoff.objectives.supervised.fitting import refit
+from bakeoff.objectives.supervised.search.fitting import refit
 
 SMALL = {"rounds": 20, "n_estimators": 20, "epochs": 8}
 

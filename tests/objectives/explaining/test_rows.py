@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Estimator, InputError, families
 from bakeoff.objectives.contender import Run
-from bakeoff.objectives.supervised.member import Member
+from bakeoff.objectives.supervised.fitted.member import Member
 
 TASKS = ["binary", "multiclass", "regression", "skewed"]
 

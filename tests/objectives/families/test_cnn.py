@@ -11,8 +11,8 @@ from bakeoff.objectives import bundle
 from bakeoff.objectives.contender import OutOfTime
 from bakeoff.objectives.families.cnn import CHECKS, CNN
 from bakeoff.objectives.predictors.cnn import ConvolutionalNetwork, padding_of
+from bakeoff.objectives.supervised.data.rows import Features, Rows, Shape
 from bakeoff.objectives.supervised.family import Fitting
-from bakeoff.objectives.supervised.rows import Features, Rows, Shape
 
 pytest.importorskip("torch", reason="needs the extra: images")
 

@@ -17,8 +17,8 @@ from bakeoff.objectives.families import built_in
 from bakeoff.objectives.families.boosting import for_sample
 from bakeoff.objectives.problem import CompletedTrial
 from bakeoff.objectives.supervised.family import Fitting
-from bakeoff.objectives.supervised.fitting import refit
-from bakeoff.objectives.supervised.member import Member
+from bakeoff.objectives.supervised.fitted.member import Member
+from bakeoff.objectives.supervised.search.fitting import refit
 
 TASKS = ["binary", "multiclass", "regression", "skewed"]
 FAMILIES = [*(name for name, each in built_in().items() if each.is_installed and name != "baseline"), "own"]

@@ -8,7 +8,7 @@ from bakeoff.algorithms.statistics.metrics import METRICS
 from bakeoff.objectives import Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.problem import CompletedTrial
-from bakeoff.objectives.supervised.fitting import refit
+from bakeoff.objectives.supervised.search.fitting import refit
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,8 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from bakeoff.algorithms.statistics.jackknife import Scored
 from bakeoff.algorithms.statistics.metrics import METRICS
-from bakeoff.objectives.supervised.diagnostics import diagnostics
-from bakeoff.objectives.supervised.target import Target
+from bakeoff.objectives.supervised.data.target import Target
+from bakeoff.objectives.supervised.verdict.diagnostics import diagnostics
 
 RNG = np.random.default_rng(0)
 CHANCES = RNG.random(2000)

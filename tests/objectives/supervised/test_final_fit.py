@@ -8,10 +8,10 @@ from bakeoff.algorithms.learning.blending import Blend
 from bakeoff.objectives import Estimator, Table
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.problem import CompletedTrial
-from bakeoff.objectives.supervised.candidate import Candidate
-from bakeoff.objectives.supervised.ensembles import Recipe
-from bakeoff.objectives.supervised.final_fit import fit_members
-from bakeoff.objectives.supervised.final_rungs import ladders
+from bakeoff.objectives.supervised.search.candidate import Candidate
+from bakeoff.objectives.supervised.shipping.ensembles import Recipe
+from bakeoff.objectives.supervised.shipping.final_fit import fit_members
+from bakeoff.objectives.supervised.shipping.final_rungs import ladders
 
 
 def blend_of(*models):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bakeoff.algorithms.statistics.splitting import joined_units
 from bakeoff.objectives import InputError
-from bakeoff.objectives.supervised.splits import make_splits
+from bakeoff.objectives.supervised.data.splits import make_splits
 
 cases = given(seed=st.integers(0, 10**6), rows=st.integers(60, 1500), classes=st.sampled_from([0, 2, 5]))
 
@@ -68,7 +68,7 @@ def test_too_little_is_refused(rows, groups, cause):
 
 
 def test_a_large_table_builds_only_the_fold_that_is_scored(monkeypatch):
-    monkeypatch.setattr("bakeoff.objectives.supervised.splits._MAX_HELD_OUT", 500)
+    monkeypatch.setattr("bakeoff.objectives.supervised.data.splits._MAX_HELD_OUT", 500)
     rows = np.arange(100_000)
     tracemalloc.start()
     splits = make_splits(rows % 2, classes=2, units=rows, seed=0)

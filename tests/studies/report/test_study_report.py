@@ -18,7 +18,7 @@ from bakeoff.objectives.problem import Comparison
 from bakeoff.storage.address import locate
 from bakeoff.studies.plain import plain
 from bakeoff.studies.report.study_page import study_page
-from bakeoff.studies.reporting import read_study_data
+from bakeoff.studies.results.reporting import read_study_data
 from bakeoff.studies.search.plan import Plan
 
 QUIET = {"workers": 0, "progress": False}

@@ -14,8 +14,8 @@ from bakeoff.objectives.contender import OutOfTime, Run
 from bakeoff.objectives.families.baseline import Constant
 from bakeoff.objectives.problem import rebuilt
 from bakeoff.objectives.space import Float, Space
-from bakeoff.objectives.supervised.contender import CrossValidated
 from bakeoff.objectives.supervised.family import Family
+from bakeoff.objectives.supervised.search.contender import CrossValidated
 from bakeoff.storage import artifacts
 
 

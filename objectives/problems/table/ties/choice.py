@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from ....formatting import listed
-from ....supervised.rows import Features
-from ....supervised.split_check import MIN_ROWS, clearest_gap, in_words
-from ....supervised.target import Target
+from ....supervised.data.rows import Features
+from ....supervised.data.split_check import MIN_ROWS, clearest_gap, in_words
+from ....supervised.data.target import Target
 from .columns import Columns
 from .groups import groups
 from .order import by_columns, by_file_order, orders

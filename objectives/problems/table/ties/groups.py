@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from .....algorithms.statistics import patterns
-from ....supervised.split_check import Tie, may_be_groups
+from ....supervised.data.split_check import Tie, may_be_groups
 from .columns import Columns
 
 _MAX_ROWS = 20_000

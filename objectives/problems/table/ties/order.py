@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from .....algorithms.statistics import patterns
-from ....supervised.split_check import Tie
-from ....supervised.target import Target
+from ....supervised.data.split_check import Tie
+from ....supervised.data.target import Target
 from .columns import Columns
 from .dates import dates_in, is_of_events
 

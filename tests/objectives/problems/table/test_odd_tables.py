@@ -10,8 +10,8 @@ from bakeoff.objectives import InputError, Table, bundle
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.explaining.additive import additive
 from bakeoff.objectives.problem import CompletedTrial
-from bakeoff.objectives.supervised.fitting import refit
-from bakeoff.objectives.supervised.member import Member
+from bakeoff.objectives.supervised.fitted.member import Member
+from bakeoff.objectives.supervised.search.fitting import refit
 
 TREES = ["lightgbm", "xgboost", "extra_trees", "bagging", "bumping", "adaboost", "gradient_boosting"]
 

@@ -1,0 +1,1 @@
+"""Trials: a family of models, scored on the folds."""

@@ -1,0 +1,1 @@
+"""A study in the form of a scikit-learn estimator."""

@@ -1,0 +1,1 @@
+"""A study as its database holds it, and as plain data."""

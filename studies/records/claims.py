@@ -1,0 +1,63 @@
+"""Open a study's model or an exported one, with what its verdict claims of it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...objectives.model import load_model, model_from_bytes
+
+if TYPE_CHECKING:  # An exported file opens without the database and its libraries.
+    from .stored import Storage, StoredStudy
+
+TRAINING_ROWS = "training rows"
+_KINDS_WITH_LABELS = ("table", "matrix", "audio", "images")
+
+
+def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] | None:
+    """The fields of the winner's `Claim`; None where labels cannot test it."""
+    from ..verdict.record import HELD_OUT
+
+    spec, verdict = study.record.spec, study.verdict
+    if spec["kind"] not in _KINDS_WITH_LABELS:
+        return None
+    claim = {name: verdict[name] for name in ("metric", "score", "interval", "positive", "costs")}
+    claim["quantile"] = spec["problem"].get("quantile")
+    if spec["kind"] == "table":
+        claim["target"] = spec["problem"]["target"]
+    if verdict.split and verdict.split["by"] == "group":
+        claim["group"] = verdict.split["columns"][0]
+    if not with_rows:
+        return claim
+    if rows := study.unpacked(TRAINING_ROWS):
+        return claim | {
+            "learnt": rows["hashes"],
+            "features": rows["features"],
+            "rounded": rows.get("rounded", []),
+        }
+    return claim | {"learnt": (study.unpacked(HELD_OUT) or {}).get("learnt")}
+
+
+def model_of(study: "StoredStudy", trust: Sequence[str] = (), *, with_rows: bool = False) -> Any:
+    """The hashes of the rows that it has learnt from come only `with_rows`."""
+    model = model_from_bytes(study.model_bytes(), trust=trust)
+    if claim := claim_of(study, with_rows=with_rows):
+        model.take_claim(claim)
+    return model
+
+
+def is_model_file(name: str | os.PathLike[str], storage: "Storage") -> bool:
+    """Rather than the name of a study."""
+    if not isinstance(name, str) or (name.endswith(".bakeoff") and Path(name).is_file()):
+        return True
+    from .stored import names
+
+    return (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage)
+
+
+def open_model(name: Any, storage: "Storage", trust: Sequence[str], *, with_rows: bool = False) -> Any:
+    if is_model_file(name, storage):
+        return load_model(name, trust=trust)
+    from .stored import StoredStudy
+
+    return model_of(StoredStudy(name, storage), trust, with_rows=with_rows)

@@ -1,0 +1,1 @@
+"""Using a study's winner: predictions, scores, explanations and the report's data."""

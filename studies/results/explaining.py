@@ -1,0 +1,146 @@
+"""Explain a study's winner, and keep the explanation with the verdict that it belongs to."""
+
+import time as clock
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...objectives import bundle, registry
+from ...objectives.contender import Run
+from ...objectives.errors import InputError
+from ...objectives.explaining.result import Explanation, RowExplanation
+from ...objectives.problem import Problem
+from ...objectives.timing import DROP_COLUMN_SECONDS, EXPLAIN_SECONDS
+from ...storage import artifacts, catalogue
+from ...storage.errors import StorageError
+from ..plain import plain
+from ..records.stored import StoredStudy
+from ..runs.identity import changes_of_identity
+from ..runs.progress import Progress
+from ..search.budget import Duration, seconds_in
+from ..verdict.record import OF_THE_VERDICT
+from ..workers.cores import core_count
+
+EXPLANATION = OF_THE_VERDICT + "explanation"
+FEWEST = OF_THE_VERDICT + "fewest"
+DROP_COLUMN = OF_THE_VERDICT + "drop-column"
+
+
+def can_explain(study: StoredStudy) -> bool:
+    """Whether this kind of study has explanations. No data is read and no user's code imported."""
+    return study.record.spec["kind"] in registry.EXPLAINERS
+
+
+def stored_explanation(study: StoredStudy) -> Explanation | None:
+    overall = _stored(study, EXPLANATION)
+    return overall and _joined(overall, _stored(study, DROP_COLUMN), _stored(study, FEWEST))
+
+
+class Explaining:
+    """One request. It reads the model and the data only if the database lacks the answer."""
+
+    def __init__(
+        self,
+        study: StoredStudy,
+        load_model: Callable[[], Any],
+        problem: Problem | None,
+        data: Any,
+        time: Duration | None,
+        progress: bool,
+        started: float | None,
+    ) -> None:
+        self._started = started or clock.monotonic()
+        self._seconds = None if time is None else seconds_in(time)
+        if not can_explain(study):
+            raise InputError(
+                f"Explanations are for models of tables, and {study.name!r} is a study of the kind "
+                f"{study.record.spec['kind']!r}. bakeoff report shows how its winner behaves."
+            )
+        self._load_model = load_model
+        self._study, self._problem, self._data = study, problem if data is None else None, data
+        self._verdict, self._say = study.verdict.created, Progress(shown=progress).say
+
+    def overall(self, *, drop_column: bool, fewest: bool) -> Explanation:
+        overall = _stored(self._study, EXPLANATION)
+        further = {name: _stored(self._study, name) for name in (DROP_COLUMN, FEWEST)}
+        asked = [name for name, is_asked in zip(further, (drop_column, fewest), strict=True) if is_asked]
+        to_do = [name for name in asked if self._can_improve_on(further[name])]
+        if overall is None or (not asked and self._can_improve_on(overall)):
+            work = partial(self._explainer.overall, self._study.history().searches())
+            overall = self._work_out(EXPLANATION, work, EXPLAIN_SECONDS, 0.3 if to_do else 1.0)
+        order = [each["feature"] for each in overall.importances]
+        for done, name in enumerate(to_do):
+            method = self._explainer.fewest if name == FEWEST else self._explainer.without_columns
+            work = partial(method, self._study.history().searches(), order)
+            further[name] = self._work_out(name, work, DROP_COLUMN_SECONDS, 1 / (len(to_do) - done))
+        return _joined(overall, *further.values())
+
+    def row(self, number: int | None, *, rows: Any, options: Any, label: Any) -> RowExplanation:
+        """Never stored: it holds one of the user's rows."""
+        found = self._explainer.row(
+            number, self._run(EXPLAIN_SECONDS), rows=rows, options=options, label=label
+        )
+        return RowExplanation(**plain(found))
+
+    @cached_property
+    def _explainer(self) -> Any:
+        record, model = self._study.record_with_decisions, self._load_model()
+        kind = registry.load(registry.EXPLAINERS[record.spec["kind"]])
+        problem = self._problem or kind.read_problem(record.spec["problem"], model, self._data)
+        if changed := changes_of_identity(problem, record):
+            raise InputError(
+                f"The study {self._study.name!r} cannot be explained, because this changed: "
+                f"{'; '.join(changed)}. Name the data it was tuned on with --data; new rows go in --rows."
+            )
+        return kind(problem, model, self._say, quick=self._seconds is None)
+
+    def _can_improve_on(self, stored: Explanation | None) -> bool:
+        return stored is None or (self._seconds or 0) > stored.seconds
+
+    def _run(self, default: float, part: float = 1.0) -> Run:
+        if self._seconds is None:
+            return Run(core_count(), clock.monotonic() + default)
+        return Run(core_count(), self._started + self._seconds).share(part)
+
+    def _work_out(
+        self, name: str, work: Callable[[Run], Any], default: float, part: float = 1.0
+    ) -> Explanation:
+        """In `part` of the time that was given, or else in `default` seconds; and store it."""
+        seconds = part * self._seconds if self._seconds else default
+        content = plain(replace(work(self._run(default, part)), seconds=seconds))
+        study = self._study.record.id
+
+        def put(connection: sa.Connection) -> None:
+            catalogue.lock(connection, study)
+            verdicts = catalogue.read_verdicts(connection, study)
+            if verdicts and verdicts[-1]["created"] == self._verdict:  # Else it explains a former winner.
+                artifacts.put(connection, study, name, bundle.pack(content))
+
+        try:
+            with closing(self._study.database):
+                self._study.database.write(put)
+        except StorageError as error:
+            self._say(f"The explanation could not be stored. {error}")
+        return Explanation.from_json(content)
+
+
+def _stored(study: StoredStudy, name: str) -> Explanation | None:
+    content = study.unpacked(name)
+    return content and Explanation.from_json(content)
+
+
+def _joined(overall: Explanation, dropped: Explanation | None, fewest: Explanation | None) -> Explanation:
+    if fewest:
+        overall = replace(overall, fewest=fewest.fewest, notes=[*overall.notes, *fewest.notes])
+    if dropped is None:
+        return overall
+    return replace(
+        overall,
+        drop_column=dropped.importances,
+        notes=[*overall.notes, dropped.method, *dropped.notes],
+        findings=[*overall.findings[:1], *dropped.findings, *overall.findings[1:]],
+    )

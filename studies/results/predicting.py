@@ -1,0 +1,39 @@
+"""Predictions with the options that the command and Python share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...objectives.errors import InputError
+from ...objectives.model import Predictions
+from ...objectives.read_options import ReadOptions
+from ...objectives.scoring.deciding import Decision
+
+
+def predicted_parts(
+    model: Any,
+    rows: Any,
+    decision: Decision,
+    *,
+    keep: Sequence[str],
+    interval: float | None,
+    explain: int | None,
+    options: ReadOptions | None,
+) -> Iterator[Predictions]:
+    if decision.label is not None and not (decision or explain):
+        raise InputError("--class says what --threshold, --top or --explain looks for. Give one of those.")
+    model = model if interval is None else model.with_interval(interval)
+    if explain is not None:
+        model = model.with_reasons(
+            explain, decision.place_of_class(model) if hasattr(model, "claim") else None
+        )
+    return decision.applied(model, model.stream(rows, keep=keep, options=options))
+
+
+def require_rows_or_held_out(rows: Any, held_out: bool, *others: Any) -> None:
+    """`others` are the options that only new rows take."""
+    if held_out and (rows is not None or any(each is not None for each in others)):
+        raise InputError(
+            "--held-out gives the study's own rows, and takes no others, --interval or --explain."
+        )
+    if rows is None and not held_out:
+        raise InputError("Name the rows to predict, or give --held-out for the study's own.")

@@ -1,0 +1,304 @@
+"""Ask and tell: a study whose objective runs elsewhere, such as in a lab or a batch queue."""
+
+import math
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial, TrialState
+
+from ...objectives.contender import Contender, Evaluation, Run
+from ...objectives.errors import InputError, require_name
+from ...objectives.formatting import counted
+from ...objectives.problem import checked_directions
+from ...objectives.settings import require_seed
+from ...objectives.space import Params, Space
+from ...objectives.space_files import sweeps
+from ...objectives.space_files.reading import WrittenSpace, read_space, read_table
+from ...storage import catalogue
+from ...storage.address import locate
+from ...storage.catalogue import OBJECTIVE, Record
+from ...storage.database import Database
+from ...storage.optuna_adapter import studies, trials
+from ...storage.optuna_adapter.views import MAX_STEP, TrialWriter
+from ...storage.schema import create_database, open_database
+from ..records.listing import EXTERNAL, require_readable
+from ..records.stored import Storage, StoredStudy, write_once
+from ..search import spaces
+from ..search.asking import Trial
+from ..search.history import FAIL_REASON, History
+from ..search.sampling import TrialSampler
+from ..search.strategy import Strategy
+from .identity import first_spec
+
+_CALL = "bakeoff:ask"
+
+
+class OpenTrial(NamedTuple):
+    """Settings to try. Its result is told under its number."""
+
+    number: int
+    params: Params
+
+
+def ask(
+    name: str,
+    *,
+    space: WrittenSpace | None = None,
+    direction: str | Sequence[str] | None = None,
+    sampler: str | BaseSampler | None = None,
+    pruner: str | None = None,
+    seed: int | None = None,
+    storage: Storage = None,
+) -> OpenTrial:
+    """Open a trial for an objective that runs elsewhere. It stays open until `tell` gives its result.
+
+    Args:
+        name: The study. The first call creates it, and later calls remember its other arguments.
+        space: A TOML, YAML or JSON file, or a dict, with a range or a list of choices for each parameter.
+        direction: "minimize" or "maximize", or a list for several values. By default a sweep's goal, or
+            else "minimize".
+        sampler: As for `tune`.
+        pruner: The name of the pruner that answers `tell(step=)`; "curve" by default.
+        seed: The sampler's seed; 0 by default.
+        storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
+
+    Returns:
+        The trial's `number` and `params`.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> trial = studies.ask("oven", space={"degrees": {"low": 150, "high": 250}})
+        >>> studies.tell("oven", trial.number, abs(trial.params["degrees"] - 180))
+        True
+    """
+    require_name("study", name)
+    require_seed("seed", seed or 0)
+    table = {} if space is None else read_table(space)
+    given = Space() if space is None else read_space(table)
+    direction = direction or sweeps.metric_of(table).get("goal")
+    address = locate(storage)
+    directions = checked_directions(direction) if direction else None
+    if not isinstance(pruner, str | None):
+        raise InputError(f"Give the pruner by its name, not {pruner!r}: tell must find it in the database.")
+    Strategy.chosen({"sampler": sampler, "pruner": pruner}, {})
+    call = uuid.uuid4().hex
+
+    def begin(connection: sa.Connection) -> OpenTrial:
+        assert database
+        catalogue.lock_catalogue(connection)
+        before = catalogue.find(connection, name)
+        spec = _spec(name, before, given, directions)
+        strategy = Strategy.chosen({"sampler": sampler, "pruner": pruner}, before.spec if before else {})
+        spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
+        record = catalogue.store(connection, name, spec)
+        catalogue.lock(connection, record.id)
+        return _draw(connection, record, History(database, record), strategy, call)
+
+    if not (database := create_database(address) if given.ranges else open_database(address)):
+        raise _no_space(name)
+    return write_once(database, begin)
+
+
+def tell(
+    name: str,
+    number: int,
+    value: float | Sequence[float] | None,
+    *,
+    step: int | None = None,
+    storage: Storage = None,
+) -> bool:
+    """Record the result of a trial that `ask` opened, or its value so far.
+
+    Args:
+        name: The study.
+        number: The trial's number.
+        value: The result; one for each direction. None, NaN or infinity records a failure.
+        step: Such as an epoch. The value is then the one at that step, and the trial goes on.
+        storage: As for `ask`.
+
+    Returns:
+        False if this result had been told already, and True otherwise. Another result for a finished trial
+        is refused.
+
+        With `step`: whether to stop the trial. If so it is stored as pruned, and needs no result.
+
+    Example:
+        >>> from bakeoff import studies
+        >>> trial = studies.ask("dough", space={"flour": ["rye", "wheat"]})
+        >>> studies.tell("dough", trial.number, 7.5), studies.tell("dough", trial.number, 7.5)
+        (True, False)
+    """
+    study = StoredStudy(name, storage)
+    record = _checked_kind(study.record)
+    if step is not None:
+        so_far = _told_step(value, step, len(record.spec["directions"]))
+        return write_once(study.database, _report, study.database, record, number, int(step), so_far)
+    values = _told_values(value, len(record.spec["directions"]))
+
+    def finish(connection: sa.Connection) -> bool:
+        catalogue.lock(connection, record.id)
+        trial = _asked_trial(connection, record, number)
+        if trial.state.is_finished() and trial.values == values:
+            return False
+        if trial.state == TrialState.PRUNED and not values:
+            return False
+        # One that was told to stop may have been run to its end all the same, and that result is kept.
+        if trial.state not in (TrialState.RUNNING, TrialState.PRUNED):
+            raise _finished_already(trial)
+        trial.values, trial.datetime_complete = values, datetime.now()
+        trial.state = TrialState.COMPLETE if values else TrialState.FAIL
+        trial.system_attrs |= {} if values else {FAIL_REASON: "it was told as failed"}
+        trials.save(connection, trial)
+        return True
+
+    return write_once(study.database, finish)
+
+
+def _asked_trial(connection: sa.Connection, record: Record, number: int) -> FrozenTrial:
+    trial = trials.find(connection, record.optuna_ids[OBJECTIVE], number)
+    if trial is None or trial.state == TrialState.WAITING:
+        raise InputError(
+            f"The study {record.name!r} has no trial {number}. Give the number that ask printed."
+        )
+    return trial
+
+
+def _finished_already(trial: FrozenTrial) -> InputError:
+    earlier = ", ".join(map(str, trial.values or ["a failure"]))
+    return InputError(
+        f"Trial {trial.number} was told {earlier} already, and a finished trial does not change."
+    )
+
+
+def _report(
+    connection: sa.Connection, database: Database, record: Record, number: int, step: int, value: float
+) -> bool:
+    """Store a step's value, and prune the trial if the study's pruner says so."""
+    catalogue.lock(connection, record.id)
+    trial = _asked_trial(connection, record, number)
+    if trial.state == TrialState.PRUNED:
+        return True
+    if trial.state != TrialState.RUNNING:
+        raise _finished_already(trial)
+    if step in trial.intermediate_values:
+        if str(earlier := trial.intermediate_values[step]) != str(value):  # As text, NaN equals itself.
+            raise InputError(f"Step {step} of trial {number} was told {earlier} already.")
+        return False
+    trial.intermediate_values[step] = value
+    history = History(database, record)
+    history.update(connection)
+    track = history.tracks[OBJECTIVE]
+    strategy = Strategy.chosen({"sampler": "random"}, record.spec)  # Its sampler is not needed here.
+    pruner = strategy.pruner_for(
+        _Elsewhere(record.spec), record.spec["directions"][0], track.first_with_steps
+    )
+    view = track.view(
+        trial, TrialWriter(partial(studies.read_attrs, connection, record.optuna_ids[OBJECTIVE]))
+    )
+    assert pruner
+    if should_stop := pruner.prune(view.as_study(None, pruner, record.optuna_name(OBJECTIVE)), trial):
+        trial.state = TrialState.PRUNED
+        trial.values = None if math.isnan(value) else [value]
+        trial.datetime_complete = datetime.now()
+    trials.save(connection, trial)
+    return bool(should_stop)
+
+
+class _Elsewhere(Contender):
+    name = OBJECTIVE
+    reports_curves = True
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self.space = spaces.stored_space(spec, OBJECTIVE).in_order()
+
+    def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
+        raise InputError("This objective runs elsewhere.")
+
+
+def _draw(
+    connection: sa.Connection, record: Record, history: History, strategy: Strategy, call: str
+) -> OpenTrial:
+    """The trial gets no lease, so nothing takes it for dead and withdraws it."""
+    history.update(connection)
+    spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
+    contender = _Elsewhere(spec)
+    for trial in track.in_state(TrialState.RUNNING):
+        if trial.system_attrs.get(_CALL) == call:  # The connection was lost just after the commit.
+            return OpenTrial(trial.number, contender.space.as_written(trial.params))
+    trial = track.begin(connection, study_id)
+    trial.system_attrs[_CALL] = call
+    strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
+    sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
+    view = track.view(trial, TrialWriter(partial(studies.read_attrs, connection, study_id)))
+    params = contender.space.suggest(Trial(view.as_study(sampler), view, track))
+    trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
+    trials.save(connection, trial)
+    studies.set_attrs(connection, study_id, "system", view.study_system_attrs)
+    return OpenTrial(trial.number, contender.space.as_written(params))
+
+
+def _spec(name: str, before: Record | None, given: Space, directions: Sequence[str] | None) -> dict[str, Any]:
+    """That of the new study, or the stored one with its ranges widened."""
+    if before:
+        spec = _checked_kind(before).spec
+    else:
+        spec = catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | first_spec()
+    earlier = spaces.stored_space(spec, OBJECTIVE) if before else given
+    stored, ranges = earlier.ranges, given.ranges
+    if not stored:
+        raise _no_space(name)
+    if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
+        raise InputError(
+            f"The study {name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "
+            "For another direction or other parameters, start a study of another name."
+        )
+    spaces.require_widened(name, stored, ranges)
+    spaces.require_same_conditions(name, earlier, given)
+    objective = {"space": spaces.to_spec({**stored, **ranges}), "has_default": False}
+    objective |= {"only_if": dict(earlier.only_if)} if earlier.only_if else {}
+    if objects := {**earlier.objects, **given.objects}:
+        objective["objects"] = objects
+    return spec | {"contenders": {OBJECTIVE: objective}}
+
+
+def _checked_kind(record: Record) -> Record:
+    require_readable(record)
+    if record.spec["kind"] != EXTERNAL:
+        raise InputError(f"The study {record.name!r} was not begun with ask, so it cannot be asked or told.")
+    return record
+
+
+def _no_space(name: str) -> InputError:
+    return InputError(f"There is no study {name!r} yet. To begin it, give its parameters with --space.")
+
+
+def _told_step(value: Any, step: Any, directions: int) -> float:
+    if directions > 1:
+        raise InputError("With several directions no trial is stopped early. Leave out --step.")
+    if not (hasattr(step, "__index__") and 0 <= step <= MAX_STEP):
+        raise InputError(f"The step must be a whole number from 0 to {MAX_STEP:,}, not {step!r}.")
+    try:
+        (number,) = np.ravel(value)
+        return float(number)
+    except (TypeError, ValueError):
+        raise InputError(f"A step's value must be one number, not {value!r}.") from None
+
+
+def _told_values(value: Any, count: int) -> list[float] | None:
+    if value is None:
+        return None
+    try:
+        values = [float(each) for each in (value if np.ndim(value) else [value])]
+    except (TypeError, ValueError):
+        raise InputError(f"A trial's value must be a number, not {value!r}.") from None
+    if not all(map(math.isfinite, values)):
+        return None
+    if len(values) != count:
+        raise InputError(f"This study takes {counted(count, 'value')} for each trial, not {len(values)}.")
+    return values
