@@ -148,7 +148,7 @@ class HeldOut:
     def _fit(self, at: int, threads: int, without: Sequence[str] = ()) -> Member:
         """The columns `without` are held constant, so that a pipeline that names them still finds them."""
         member, family = replace(self._model.members[at], effort=1.0), self._families[at]
-        features = self._data.features(family, member.params)
+        features = self._data.source.features(family, member.params)
         if without:
             features = replace(features, values=self._pool.with_constant(features.values, without))
         train = self._data.rows(features, self._train).at_most(self._size)

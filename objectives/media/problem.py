@@ -11,7 +11,6 @@ import pandas as pd
 
 from ...algorithms.learning.blending import Blend
 from ...algorithms.statistics.splitting import joined_units
-from ..contender import Run
 from ..errors import InputError
 from ..families.cnn import CNN
 from ..families.finetune import FineTune
@@ -24,7 +23,7 @@ from ..pretrained.backbone import Backbone, Unreachable
 from ..pretrained.corpus import Corpus
 from ..pretrained.embedder import Embedder, bytes_of
 from ..settings import path_of
-from ..space import Choice, Params, Space
+from ..space import Params, Space
 from ..supervised.data.rows import Features
 from ..supervised.data.splits import MIN_ROWS, make_splits
 from ..supervised.data.target import Target
@@ -35,15 +34,15 @@ from ..supervised.settings import NO_BACKBONE
 from ..supervised.verdict.known_groups import KnownGroups
 from .cache import FeatureCache
 from .encoders import Encoders, NotWorthIt, Options
-from .families import PREFIX, is_pretrained, on_vectors, with_network
+from .families import is_pretrained, on_vectors, with_network
 from .grouping import choose_group, groups_of
 from .lineup import Lineup
 from .model import Encoder, MediaModel
 from .pilot import beats_plain_features
 from .settings import MediaSettings
+from .source import MediaFeatures
 
 _MISTAKES_SHOWN = 12
-_LUCKY_ROWS = 2.5
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,8 @@ class Decoded:
 
 
 class Media(Supervised):
-    may_screen = False
+    row_word: ClassVar[str]
+    """What messages call the rows."""
     stand_in = "ridge"
     model_class: ClassVar[type[MediaModel]]
     embedder_class: ClassVar[type[Embedder]]
@@ -100,8 +100,18 @@ class Media(Supervised):
             decisions=settings.decisions,
         )
         wanted = self._lineup.contenders(self._plain, rows)
-        super().__init__(target, splits, self.settings, self._families(), wanted, features=decoded.features)
-        self._cache = FeatureCache(folds=len(splits.folds))
+        self._source = MediaFeatures(
+            row_word=word,
+            encoder=decoded.encoder,
+            inputs=decoded.inputs,
+            plain_front_end=self.plain_front_end,
+            import_libraries=self.import_libraries,
+            pretrained=self.encoders,
+            cache=FeatureCache(folds=len(splits.folds)),
+        )
+        super().__init__(
+            self._source, target, splits, self.settings, self._families(), wanted, features=decoded.features
+        )
         self._hashes = short_hashes(digests)
         self._digests = _class_digests(digests, target)
         self.unseen = self.unseen if groups is None else f"{word} of new groups"
@@ -163,7 +173,7 @@ class Media(Supervised):
                 notes.append(f"Pretrained encoders are left out. {obstacle}")
         if decision:
             notes.append(f"Pretrained encoders: {', '.join(each.label for each in encoders.chosen)}.")
-            self.backbone_bytes = bytes_of(encoders.chosen)
+            self._source.backbone_bytes = bytes_of(encoders.chosen)
             self.stand_in = "pretrained_ridge"
         if preparation.decided is not None and not preparation.decided.get(PRETRAINED):
             for note in notes:
@@ -180,7 +190,7 @@ class Media(Supervised):
         encoders = self.encoders
         encoders.use_device(self.settings.device)
         allowance = Allowance(preparation, float(self.costs.default_budget or 0))
-        search = self.rows(Features(None, [], units=self.splits.units), self.splits.search)
+        search = self.validation.rows(Features(None, [], units=self.splits.units), self.splits.search)
 
         def is_worth_it(embedder: Embedder) -> bool:
             return beats_plain_features(embedder, encoders.corpus, search, self._plain_features, preparation)
@@ -191,7 +201,7 @@ class Media(Supervised):
         is_named = FineTune.name in contenders
         may_join = self._lineup.is_default and FineTune.name in self._available
         has_time = (is_named or may_join) and encoders.choose_to_fine_tune(
-            allowance, rows_a_trial=self.fold_rows * len(self.splits.folds)
+            allowance, rows_a_trial=self.validation.fold_rows * len(self.splits.folds)
         )
         if is_named or not has_time:
             return contenders
@@ -207,7 +217,10 @@ class Media(Supervised):
 
     @abstractmethod
     def plain_front_end(self, family: str) -> tuple[Space, Params]:
-        """As `front_end`, for a family that uses no pretrained encoder."""
+        """The parameters of the features of a family that uses no pretrained encoder, and their defaults."""
+
+    def import_libraries(self) -> None:
+        """Import what the plain features need, before their making is timed."""
 
     @abstractmethod
     def find(self) -> Found: ...
@@ -219,54 +232,18 @@ class Media(Supervised):
         embedders = self.encoders.named_by(members)
         return self.model_class(members, blend, self.target.classes, self.decoded.encoder, embedders)
 
-    def front_end(self, family: Family) -> tuple[Space, Params]:
-        if family.name == self.baseline:
-            return super().front_end(family)
-        if family.name == FineTune.name:
-            label = self.encoders.to_fine_tune.label
-            return Space({"encoder": Choice([label])}), {"encoder": label}
-        return self.encoders.space() if is_pretrained(family.name) else self.plain_front_end(family.name)
-
-    def head_start(self, members: Sequence[tuple[str, float]]) -> float:
-        """The best of many trials is right on a few more rows by luck, and then does worse on new ones.
-
-        Within that luck, two things hold better: a blend, which is chosen by its log loss, and a pretrained
-        encoder, which has met more speakers and cameras than the folds have.
-        """
-        if not (self.shape.scores_labels and self.scorer.scale == "share"):
-            return 0.0
-        total = sum(abs(weight) for _, weight in members)
-        pretrained = sum(abs(weight) for name, weight in members if is_pretrained(name))
-        merits = (len(members) > 1) + 2 * pretrained / total
-        return merits * _LUCKY_ROWS / len(np.unique(self.held_out))
-
-    def front_end_starts(self, family: Family) -> Sequence[Params]:
-        return self.encoders.starts() if family.name.startswith(PREFIX) else ()
-
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
-        if family.name == self.baseline:
-            return Features(np.zeros((len(self.names), 1), np.float32), [0])
-        if family.name == FineTune.name:
-            return self._cache.get(family.name, self.encoders.pictures)
-        key = tuple(params[name] for name in self.front_end(family)[0].ranges)
-        if is_pretrained(family.name):
-            features = self._cache.get(key, lambda: self.encoders.values(params, run))
-            features.encoding_seconds = {params["encoder"]: self.encoders.work(params["encoder"])}
-            return features
-        encoder, inputs = self.decoded.encoder, self.decoded.inputs
-        return self._cache.get(key, lambda: encoder.encode(inputs, family.name, params, run.check_time))
-
     def places(self) -> dict[str, Any]:
         return {"files": self.names, "learnt": self._hashes[self.splits.final]}
 
-    def worst_mistakes(self, sealed_outputs: np.ndarray) -> np.ndarray:
+    def worst_mistakes(self, target: Target, sealed_outputs: np.ndarray) -> np.ndarray:
         """Places among the sealed rows, those whose own class got the least probability first."""
-        y = self.target.y[self.splits.sealed]
+        y = target.y[self.splits.sealed]
         order = np.argsort(sealed_outputs[np.arange(len(y)), y], kind="stable")
         return order[(sealed_outputs.argmax(axis=1) != y)[order]][:_MISTAKES_SHOWN]
 
-    def mistakes(self, sealed_outputs: np.ndarray) -> Listing:
-        worst, classes = self.worst_mistakes(sealed_outputs), self.target.classes
+    def mistakes(self, target: Target, sealed_outputs: np.ndarray) -> Listing:
+        worst = self.worst_mistakes(target, sealed_outputs)
+        classes = target.classes
         return Listing(
             title=f"Sealed {self.row_word} that the winner got most wrong",
             note="Some may be in the wrong class." if len(worst) else "It got none wrong.",
@@ -274,7 +251,7 @@ class Media(Supervised):
             raw_rows=True,
             columns=["file", "class", "predicted", "with probability"],
             rows=[
-                [self.names[row], str(classes[self.target.y[row]]), str(classes[each.argmax()]), each.max()]
+                [self.names[row], str(classes[target.y[row]]), str(classes[each.argmax()]), each.max()]
                 for row, each in zip(self.splits.sealed[worst], sealed_outputs[worst], strict=True)
             ],
         )

@@ -1,4 +1,4 @@
-"""A problem with labelled rows. A subclass says where the features come from and builds the model."""
+"""A problem with labelled rows. A subclass supplies a `FeatureSource` and builds the model."""
 
 import copy
 import math
@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.learning.blending import Blend
-from ...algorithms.statistics.metrics import Metric
 from .. import sources
 from ..contender import Run
 from ..errors import InputError, given_in_python, missing_library, require_known
@@ -18,27 +17,26 @@ from ..findings import Finding
 from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
+from .data.rows import Features, Rows, Shape
 from .data.splits import Splits
 from .data.target import Target
 from .family import Family
 from .fitted.member import Member
 from .fitted.model import SupervisedModel
 from .fitted.outcomes import Outcomes
-from .metric.later_rule import as_later_rule, decided_by, later_rule
+from .metric.later_rule import as_later_rule, later_rule
 from .metric.own_metric import OwnFunction
 from .search.contender import CrossValidated
 from .search.cross_validation import CrossValidation
+from .search.framing import cross_validation
 from .search.own_family import require_storable
+from .search.source import BASELINE, FeatureSource
 from .settings import SupervisedSettings
-from .shipping.choosing import BASELINE, Chooser, overhead_seconds
+from .shipping.choosing import Chooser, overhead_seconds
 from .shipping.shipment import Shipment, ship, ship_first
-from .verdict import known_groups, sealed_scores
-from .verdict.backtest import with_other_groups, with_periods
-from .verdict.conformal import with_intervals
-from .verdict.decisions import with_decisions
-from .verdict.diagnostics import diagnostics, metrics_listing
-from .verdict.held_out import HeldOut
+from .verdict import known_groups
 from .verdict.incumbent import Incumbent, with_incumbent
+from .verdict.measuring import Measurement
 
 _CELLS_A_MINUTE, _MAX_DEFAULT_MINUTES = 5_000_000, 30
 """The default budget is a minute times the root of the cells over this."""
@@ -49,12 +47,10 @@ _RESERVED_NAMES = ("ensemble", "stack")
 PRETRAINED = "pretrained"
 """The key of a study's encoders among its decisions."""
 
-_OTHER_COSTS = (
-    "The search's scores are by the costs that the study began with, and the sealed ones by the new."
-)
 
+class Supervised(Problem):
+    """Chooses the contenders and gives the verdict. What scores a trial is in `validation`."""
 
-class Supervised(CrossValidation, Problem):
     baseline = BASELINE
     contenders: Mapping[str, CrossValidated]
     warnings: Sequence[str] = ()
@@ -68,6 +64,7 @@ class Supervised(CrossValidation, Problem):
 
     def __init__(
         self,
+        source: FeatureSource,
         target: Target,
         splits: Splits,
         settings: SupervisedSettings,
@@ -76,24 +73,56 @@ class Supervised(CrossValidation, Problem):
         **shape: Any,
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
-        own = next((each for each in chosen if hasattr(each, "estimator")), None)
-        super().__init__(target, splits, settings, own, **shape)
-        self.settings = replace(
-            self.settings, decisions={**(settings.decisions or {}), "rows": splits.packed()}
+        estimator = next((each for each in chosen if hasattr(each, "estimator")), None)
+        self.validation, chosen_settings = cross_validation(
+            source, target, splits, settings, estimator, **shape
+        )
+        scorer = self.validation.scorer
+        decisions = {**(settings.decisions or {}), "rows": splits.packed()}
+        self._later_rule, self.settings = later_rule(
+            replace(chosen_settings, decisions=decisions), scorer, target
         )
         self.sealed = Sealed(target)
-        self.ensemble = settings.ensemble and not self.scorer_context.reads_estimator
-        self.metric, self.metric_label = self.scorer.name, self.scorer.label
-        self.direction = "minimize" if self.scorer.sign == 1 else "maximize"
-        self._later_rule, self.settings = later_rule(self.settings, self.scorer, target)
+        self.metric = scorer.name
+        self.metric_label = scorer.label
+        self.direction = "minimize" if scorer.sign == 1 else "maximize"
+        self._may_blend = settings.ensemble and not self.validation.scorer_context.reads_estimator
         self._available = available
         self._set_contenders(chosen)
+
+    @property
+    def target(self) -> Target:
+        """The labels, with those of the sealed rows blank."""
+        return self.validation.target
+
+    @property
+    def splits(self) -> Splits:
+        """The sealed rows, the search's rows and its folds."""
+        return self.validation.splits
+
+    @property
+    def shape(self) -> Shape:
+        """What a family is told of the data: its size, its classes and the metric."""
+        return self.validation.shape
+
+    def folds(self, features: Features) -> list[tuple[Rows, Rows]]:
+        """Each fold's training and held-out rows, as a family takes them.
+
+        Args:
+            features: Those of all rows, such as a table's `dataset.encoded`.
+        """
+        return self.validation.folds(features)
 
     @abstractmethod
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel: ...
 
-    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        """Beyond the usual diagnostics. `sealed_outputs` are the winner's, from fits without them."""
+    def findings(
+        self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
+    ) -> Sequence[Finding]:
+        """Findings beyond the usual diagnostics.
+
+        `target` has all labels, and `sealed_outputs` are the winner's, from fits without the sealed rows.
+        """
         return ()
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
@@ -101,67 +130,27 @@ class Supervised(CrossValidation, Problem):
         opened = self.opened()
         to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
-        has_other_costs = bool(self.scorer.costs and self._later_rule and self._later_rule.costs)
-        if has_other_costs and self._later_rule:  # The score to expect is the cost that is now paid.
-            opened.scorer = self._later_rule
-        shipped, outputs = sealed_scores.system_of(opened, shipment.recipe, shipment.sealed), shipment.sealed
-        deciding = shipped if self._later_rule is None else decided_by(self._later_rule, shipped)
-        rule = deciding.metric
-        if deciding is not shipped and shipped.metric.takes == "labels":
-            # The score to expect is that of the decisions that ship.
-            shipped = replace(shipped, outputs=np.eye(outputs.shape[1])[rule.decide(outputs)])
-        blend = replace(shipment.recipe.blend, class_factors=rule.class_factors, costs=rule.costs)
-        model = self.model(shipment.members, blend)
-        judgement = sealed_scores.measure(opened, shipment, shipped)
-        sealed = opened.scored(self.splits.sealed, outputs)
+        measured = Measurement(opened, shipment, self._later_rule)
+        model = self.model(shipment.members, measured.blend)
+
+        judgement = measured.judgement(model)
         judgement = replace(
             judgement,
-            model=model,
-            warnings=[*self.warnings, *judgement.warnings, *[_OTHER_COSTS] * has_other_costs],
-            findings=[*diagnostics(sealed, rule, opened.target), *opened.findings(outputs, model)],
+            warnings=[*self.warnings, *judgement.warnings, *measured.warnings],
+            findings=[*judgement.findings, *self.findings(opened.target, shipment.sealed, model)],
         )
-        held_out = np.unique(shipment.recipe.held_out(self))
-        if self.splits.seals_the_latest:
-            judgement = with_periods(judgement, shipped, held_out, opened)
-        elif self.splits.is_grouped and not self.splits.has_test:
-            judgement = with_other_groups(judgement, shipped, held_out, opened)
+        judgement = measured.with_other_splits(judgement)
         if self.incumbent:
-            judgement = with_incumbent(judgement, self.incumbent, shipped, opened)
+            judgement = with_incumbent(judgement, self.incumbent, measured.shipped, measured.opened)
         if self.shape.classes:
-            judgement = with_decisions(judgement, deciding, sealed, opened.target)
-            if self.scorer.costs and not rule.costs:  # Its score is still their mean.
-                judgement = replace(
-                    judgement, decisions=replace(judgement.decisions, costs=self.scorer.costs)
-                )
-        elif self.settings.calibrate and len(held_out) > 1:
-            judgement = with_intervals(
-                judgement, model, shipped, held_out, opened, self._available["lightgbm"]
-            )
-        judgement = opened._with_outcomes(judgement, HeldOut.of(deciding, held_out, opened), rule)
+            judgement = measured.with_decisions(judgement)
+        else:
+            judgement = measured.with_intervals(judgement, model, self._available["lightgbm"])
+        judgement = measured.with_outcomes(judgement, self.validation.scorer, self.failures, self.places())
         if self.known is None:
             return judgement
         return known_groups.with_known_groups(
-            judgement, model, shipment.recipe, shipped, self.known, opened, run
-        )
-
-    def _with_outcomes(self, judgement: Judgement, held_out: HeldOut, rule: Metric) -> Judgement:
-        """With the other metrics, where the winner fails, and its held-out predictions. It must be opened."""
-        outcomes = held_out.outcomes(self, rule)
-        metrics = outcomes.take(held_out.is_sealed).usual_scores(rule)
-        if own := judgement.shipped:  # Its interval may allow for other periods or groups.
-            others = {name: each for name, each in metrics.items() if name != self.metric}
-            metrics = {self.metric: {"score": own.value, "interval": own.interval}} | others
-        weak, findings = self.failures(held_out.rows, outcomes)
-        return replace(
-            judgement,
-            metrics=metrics,
-            weak_segments=weak,
-            findings=[
-                metrics_listing(metrics, self.metric_label, judgement.evidence),
-                *judgement.findings,
-                *findings,
-            ],
-            held_out=vars(held_out) | self.places(),
+            judgement, model, shipment.recipe, measured.shipped, self.known, measured.opened, run
         )
 
     def failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
@@ -174,27 +163,25 @@ class Supervised(CrossValidation, Problem):
             "labelled": np.ones(len(self.splits.final) if self.splits.has_test else len(self.target.y), bool)
         }
 
-    def opened(self) -> Self:
-        """With the labels of the sealed rows. Only a verdict may ask for it."""
-        opened = copy.copy(self)
-        opened.target = self.sealed.open()
-        return opened
+    def opened(self) -> CrossValidation:
+        """A cross-validation that has the labels of the sealed rows too. Only a verdict may ask for it."""
+        return replace(self.validation, target=self.sealed.open())
 
     def _ship(
-        self, opened: Self, searches: Sequence[ContenderTrials], run: Run, winner: str | None
+        self, opened: CrossValidation, searches: Sequence[ContenderTrials], run: Run, winner: str | None
     ) -> Shipment:
         if winner:
             entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             return ship_first(opened, entries, [winner], run)
-        is_simplest = self.max_latency and self._suits(self._available["ridge"])
-        stand_in = CrossValidated(self._available["ridge" if is_simplest else self.stand_in], self)
+        is_simplest = self.validation.source.max_latency and self._suits(self._available["ridge"])
+        stand_in = CrossValidated(self._available["ridge" if is_simplest else self.stand_in], self.validation)
         return ship(opened, self._chooser, searches, run, stand_in=stand_in)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
         recipe = self._chooser.forecast(searches) if self.known else None
-        for_groups = known_groups.seconds_for(recipe.members, self) if recipe else 0.0
-        return overhead_seconds(self) + for_groups
+        for_groups = known_groups.seconds_for(recipe.members, self.validation) if recipe else 0.0
+        return overhead_seconds(self.validation) + for_groups
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Options that ask for another split than the data chose are not overruled, but refused."""
@@ -222,7 +209,7 @@ class Supervised(CrossValidation, Problem):
                 raise missing_library(error) or error
         for name, family in self.own_families.items():
             if not hasattr(family, "estimator"):
-                require_storable(self.contenders[name], self)
+                require_storable(self.contenders[name], self.validation)
         if not (device := self.shape.device).startswith("cuda"):
             return
         found = {name: family.finds_gpu(device) for name, family in self.families.items()}
@@ -241,7 +228,7 @@ class Supervised(CrossValidation, Problem):
         own |= {
             f"contender {name}'s choices": each.choices_fingerprint for name, each in self.families.items()
         }
-        if isinstance(function := self.scorer.function, OwnFunction):
+        if isinstance(function := self.validation.scorer.function, OwnFunction):
             own["metric's code"] = sources.fingerprint(function.given)
         return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
 
@@ -255,7 +242,7 @@ class Supervised(CrossValidation, Problem):
             trial_share=max(_TRIAL_SHARE, 1 / max(len(self.contenders) - 1, 1)),
             seconds_to_judge=self._seconds_to_judge,
             final_fits=self._chooser.final_fits,
-            least_gain=self.least_gain,
+            least_gain=self.validation.least_gain,
             judges_without_trials=True,
             uses_helpers=True,
         )
@@ -264,7 +251,7 @@ class Supervised(CrossValidation, Problem):
         wider = copy.copy(self)
         wider._set_contenders(self._named_again(contenders))
         wider._chooser.eligible = eligible = self._chooser.eligible
-        if not self.ensemble and len(eligible) < len(wider.contenders):
+        if not self._may_blend and len(eligible) < len(wider.contenders):
             wider.among = sorted(eligible)
         return wider
 
@@ -274,12 +261,16 @@ class Supervised(CrossValidation, Problem):
         return {name: each for name, each in self.families.items() if name not in self._available}
 
     def split_note(self) -> str:
-        sealed, search = len(self.splits.sealed), len(self.splits.search)
-        sizes = f"{sealed:,} {self.row_word} are sealed and {search:,} searched"
-        own = f", to {self.direction}, of the predicted {self.scorer.takes}" * self.scorer.is_slow
-        if isinstance(function := self.scorer.function, OwnFunction) and function.event_label is not None:
-            own += f" of {function.event_label}"
-        return f"{sizes}; folds: {self.splits.description}; metric: {self.metric_label}{own}."
+        """How the rows are split and scored, in a sentence."""
+        scorer = self.validation.scorer
+        row_word = self.validation.source.row_word
+        sizes = f"{len(self.splits.sealed):,} {row_word} are sealed and {len(self.splits.search):,} searched"
+        metric = self.metric_label
+        if scorer.is_slow:
+            metric += f", to {self.direction}, of the predicted {scorer.takes}"
+        if isinstance(scorer.function, OwnFunction) and scorer.function.event_label is not None:
+            metric += f" of {scorer.function.event_label}"
+        return f"{sizes}; folds: {self.splits.description}; metric: {metric}."
 
     def left_out_notes(self) -> list[str]:
         demand = "obey --monotone" if self.shape.monotone else "take a sparse matrix"
@@ -316,11 +307,11 @@ class Supervised(CrossValidation, Problem):
             able = [name for name, each in self._available.items() if self._suits(each) and name != BASELINE]
             raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(able)}.")
         others = [name for name, each in self.families.items() if not hasattr(each, "estimator")]
-        if self.scorer_context.reads_estimator and others != [BASELINE]:
+        if self.validation.scorer_context.reads_estimator and others != [BASELINE]:
             raise InputError(
-                f"The metric {self.scorer.name} looks into the estimator, so it cannot score {others[0]}. "
+                f"The metric {self.metric} looks into the estimator, so it cannot score {others[0]}. "
                 "Race only your own estimators, or score the predictions alone."
             )
-        contenders = {name: CrossValidated(family, self) for name, family in self.families.items()}
+        contenders = {name: CrossValidated(family, self.validation) for name, family in self.families.items()}
         self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
-        self._chooser = Chooser(self, contenders, list(contenders), self.ensemble)
+        self._chooser = Chooser(self.validation, contenders, list(contenders), self._may_blend)

@@ -6,12 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...contender import Run
 from ...errors import require_extra
 from ...families.cnn import CNN
 from ...findings import Finding
 from ...media.encoders import Options
-from ...media.families import is_pretrained
 from ...media.lineup import has_torch
 from ...media.problem import Decoded, Media
 from ...media_files.clips import CLIPS, MAX_SAMPLES, Clip, read_clip, working_rate
@@ -21,8 +19,7 @@ from ...pretrained.sound import SoundEmbedder, sound_embedders
 from ...problem import Costs
 from ...settings import takes
 from ...space import Choice, Params, Space
-from ...supervised.data.rows import Features
-from ...supervised.family import Family
+from ...supervised.data.target import Target
 from ...supervised.fitted.model import SupervisedModel
 from ...timing import SAMPLES_A_MINUTE
 from .findings import class_charts
@@ -104,10 +101,10 @@ class Audio(Media):
         space = Space({name: Choice(choices) for name, (_, choices) in searched.items()})
         return space, {name: default for name, (default, _) in searched.items()}
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
-        if family.name != self.baseline and not is_pretrained(family.name):
-            require_extra("librosa.filters", "audio")  # Importing it is no part of what the features cost.
-        return super().features(family, params, run)
+    def import_libraries(self) -> None:
+        require_extra("librosa.filters", "audio")
 
-    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        return [self.mistakes(sealed_outputs), *class_charts(self.clips, self.target, self.rate)]
+    def findings(
+        self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
+    ) -> Sequence[Finding]:
+        return [self.mistakes(target, sealed_outputs), *class_charts(self.clips, target, self.rate)]

@@ -21,6 +21,7 @@ from ...pretrained.images import ImageEmbedder, image_embedders
 from ...problem import Costs
 from ...settings import takes
 from ...space import Choice, Params, Space
+from ...supervised.data.target import Target
 from ...supervised.family import Family
 from ...supervised.fitted.model import SupervisedModel
 from ...timing import PIXELS_A_MINUTE
@@ -111,10 +112,13 @@ class Images(Media):
             FineTune.name: FineTune(self.encoders.to_fine_tune, self.settings.device)
         }
 
-    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
-        sealed, listing = self.splits.sealed, self.mistakes(sealed_outputs)
-        worst = self.pixels[sealed[self.worst_mistakes(sealed_outputs)]]
-        return [listing, *mistaken_images(listing, worst), *saliency_maps(model, self.pixels, self.target)]
+    def findings(
+        self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
+    ) -> Sequence[Finding]:
+        listing = self.mistakes(target, sealed_outputs)
+        worst = self.splits.sealed[self.worst_mistakes(target, sealed_outputs)]
+        pictures = mistaken_images(listing, self.pixels[worst])
+        return [listing, *pictures, *saliency_maps(model, self.pixels, target)]
 
     def fingerprints(self) -> dict[str, Any]:
         return super().fingerprints() | {"size": f"{self.pixels.shape[3]} × {self.pixels.shape[2]}"}

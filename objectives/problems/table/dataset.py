@@ -128,6 +128,11 @@ class Dataset:
         encoded = as_features(self.encoder, np.hstack([own, *(vectors for _, vectors in embedded)]))
         self.encoded = replace(encoded, units=self.encoded.units, times=self.encoded.times)
 
+    def require_groups(self) -> None:
+        """Refuse blank groups. Not when the table is read: only its study shows if it began with such."""
+        if self.group_error:
+            raise self.group_error
+
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs only the vectors."""
         return vars(self) | {"_sheets": []}

@@ -179,7 +179,7 @@ class TableExplainer:
 
     def _background(self) -> np.ndarray:
         """A sample in which each row is as likely as its weight says."""
-        rows = self.problem.rows(self.problem.dataset.encoded, self.problem.splits.final)
+        rows = self.problem.validation.rows(self.problem.dataset.encoded, self.problem.splits.final)
         # Without labels, since some are sealed.
         rows = replace(rows, shape=replace(rows.shape, classes=0)).resampled()
         return np.random.default_rng(0).permutation(rows.indices)[:_MAX_BACKGROUND]
@@ -194,7 +194,7 @@ class TableExplainer:
     def _held_out(self, searches: Sequence[ContenderTrials], run: Run) -> HeldOut:
         self.say("Training the winner again on one fold")
         known = [self.model.family_of(member, self.problem.families) for member in self.model.members]
-        held_out = HeldOut(self.problem, self.model, known, searches, self._pool)
+        held_out = HeldOut(self.problem.validation, self.model, known, searches, self._pool)
         held_out.train(run, 2 * self._limit)
         return held_out
 

@@ -10,15 +10,12 @@ import pandas as pd
 
 from ....algorithms.learning.blending import Blend
 from ... import families
-from ...contender import Run
 from ...errors import InputError
 from ...features import column_fingerprints
 from ...reading import read_sheet
 from ...settings import takes
-from ...space import Params
 from ...supervised.data.rows import Features
 from ...supervised.data.splits import make_splits
-from ...supervised.family import Family
 from ...supervised.fitted.member import Member
 from ...supervised.fitted.model import SupervisedModel
 from ...supervised.problem import Supervised
@@ -26,6 +23,7 @@ from . import units
 from .arguments import ROLES, chosen_families, is_array, with_columns
 from .estimator_model import MatrixModel, as_matrix
 from .settings import TableSettings
+from .source import MatrixFeatures
 from .target import read_labels
 
 _FOR_TABLES_ONLY = (
@@ -85,20 +83,16 @@ class Matrix(Supervised):
         )
         settings = replace(named, data=settings.data, task=target.task)
         chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": True}
-        super().__init__(target, splits, settings, families.built_in(), chosen, **shape)
+        super().__init__(
+            MatrixFeatures(self._features), target, splits, settings, families.built_in(), chosen, **shape
+        )
         self._digests = {"data": column_fingerprints(sheet) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
         task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."
         self.notes = [task, *notes, *self.left_out_notes(), self.split_note()]
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
-        return self._features
-
     def places(self) -> dict[str, Any]:
         return {"labelled": self._labelled}
-
-    def rows_as_given(self, rows: np.ndarray) -> Any:
-        return self._features.take(rows)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         return MatrixModel(members, blend, self._classes, self.shape, len(self._features.levels))

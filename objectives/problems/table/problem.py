@@ -24,14 +24,12 @@ from ...pretrained.embedder import Embedder, bytes_of
 from ...problem import Costs
 from ...reading import ColumnPlan, Source, Text, read_sheet, require_columns, stored_plan
 from ...settings import path_of, takes
-from ...space import Params, Space
-from ...supervised.data.rows import Features
 from ...supervised.data.splits import SplitError, make_splits
+from ...supervised.data.target import Target
 from ...supervised.family import Family
 from ...supervised.fitted.member import Member
 from ...supervised.fitted.model import SupervisedModel
 from ...supervised.fitted.outcomes import Outcomes
-from ...supervised.generating import feature_space
 from ...supervised.problem import PRETRAINED, Supervised
 from ...supervised.settings import NO_BACKBONE, metric_file
 from ...supervised.verdict.known_groups import KnownGroups
@@ -44,6 +42,7 @@ from .failures import weak_listing, weak_segments_of, worst_rows
 from .findings import generated_features, telling_words
 from .inputs import by_plain_column
 from .settings import TableSettings
+from .source import TableFeatures
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
 _SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -78,7 +77,6 @@ class Table(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        self._is_prepared = True  # Not while it is set up, when a user's scorer may ask for a first fit.
         self._asked = {"task": settings.task, "metric": settings.metric}
         """Before anything was inferred."""
         try:
@@ -94,7 +92,7 @@ class Table(Supervised):
         has_pipeline |= callable(settings.metric) or bool(
             metric_file(settings.metric)
         )  # A scorer gets them too.
-        self._is_array = isinstance(settings.data, np.ndarray)
+        is_array = isinstance(settings.data, np.ndarray)
         self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
         self.labelled = dataset.labelled
@@ -118,10 +116,11 @@ class Table(Supervised):
         signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
         monotone = by_plain_column(signs, self.encoder)
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
-        super().__init__(labels, splits, settings, families.built_in(), chosen, **shape)
+        self._source = TableFeatures(dataset, is_array)
+        self._source.test_digest = dataset.test_digest
+        super().__init__(self._source, labels, splits, settings, families.built_in(), chosen, **shape)
         dataset.target = self.target  # Without the sealed labels.
         self._set_max_latency(0.0)
-        self.test_digest = dataset.test_digest
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = dataset.warnings + self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes()]
@@ -129,12 +128,20 @@ class Table(Supervised):
         self.notes += [self.split_note(), *self.warnings]
         self._describe_split()
         self._said_of_data = self.notes, self.warnings
-        self._is_prepared = False
+        # Not before, since a user's scorer may ask for a first fit while the table is set up.
+        self._source.prepare = self._prepare_outside_a_study
+
+    def _prepare_outside_a_study(self, run: Run) -> None:
+        decided = self.settings.decisions or {}
+        if PRETRAINED in decided:
+            self.prepare(Preparation(cores=run.threads, decided=decided))
+        elif self.encoder.columns_of("file"):
+            self.prepare(Preparation(cores=run.threads))
 
     def _set_max_latency(self, encoding_seconds: float) -> None:
         if (limit := self.settings.max_latency_seconds) is not None:
             reading = ROW_SECONDS + ROW_SECONDS_A_COLUMN * self.shape.features + encoding_seconds
-            self.max_latency = max(limit - reading, 1e-9)
+            self._source.max_latency = max(limit - reading, 1e-9)
 
     def prepare(self, preparation: Preparation) -> None:
         """A study keeps the encoders that it began with, since its trials must stay comparable."""
@@ -161,9 +168,9 @@ class Table(Supervised):
     def _choose_embedders(
         self, columns: Sequence[Cells], given: dict[str, str], preparation: Preparation
     ) -> dict[str, Embedder]:
-        if self.max_latency:  # Reading a text takes milliseconds.
+        if self._source.max_latency:  # Reading a text takes milliseconds.
             given = {"text": NO_BACKBONE} | given
-        search = self.rows(self.dataset.encoded, self.splits.search)
+        search = self.validation.rows(self.dataset.encoded, self.splits.search)
         usual_budget, latency = float(self.costs.default_budget or 0), self.settings.max_latency_seconds
         choice = EncoderChoice(search, given, preparation, usual_budget, latency or math.inf)
         choice.add_all(columns)
@@ -180,7 +187,7 @@ class Table(Supervised):
             [columns[name].embedded(each, preparation) for name, each in embedders.items()]
         )
         self._decide_encoders({name: each.spec() for name, each in embedders.items()})
-        self.backbone_bytes = bytes_of(embedders.values())
+        self._source.backbone_bytes = bytes_of(embedders.values())
         seconds = {name: columns[name].corpus.work_an_item(each) for name, each in embedders.items()}
         if (total := sum(seconds.values())) > (self.settings.max_latency_seconds or math.inf):
             raise InputError(
@@ -189,7 +196,7 @@ class Table(Supervised):
             )
         self.dataset.encoded.encoding_seconds = seconds
         self._set_max_latency(total)
-        self._is_prepared = True
+        self._source.prepare = None
 
     def prepare_for(self, model: Any) -> None:
         """With that model's own encoders, which take no download."""
@@ -246,31 +253,9 @@ class Table(Supervised):
     def __repr__(self) -> str:
         return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
 
-    def features(self, family: Family, params: Params, run: Run = Run()) -> Features:
-        self._require_groups()
-        decided = self.settings.decisions or {}
-        if not self._is_prepared and (PRETRAINED in decided or self.encoder.columns_of("file")):
-            self.prepare(Preparation(cores=run.threads, decided=decided if PRETRAINED in decided else None))
-        encoded = self.dataset.encoded
-        if family.name == self.baseline:  # It reads no column, so none is generated for it.
-            return encoded.cached("unread", lambda: Features(encoded.values, []))
-        return (self.dataset.own_columns if family.takes_columns else None) or encoded
-
-    def rows_as_given(self, rows: np.ndarray) -> Any:
-        assert self.dataset.own_columns
-        table = self.dataset.own_columns.take(rows)
-        return table.to_numpy() if self._is_array else table
-
-    def encoded_rows(self, X: Any) -> np.ndarray:
-        rows = pd.DataFrame(X, columns=self.dataset.columns) if self._is_array else X
-        return self.encoder.transform(self.encoder.read(rows))
-
-    def front_end(self, family: Family) -> tuple[Space, Params]:
-        is_free = family.tries_features and not self.shape.monotone
-        space = feature_space(self.dataset.encoded) if is_free else Space()
-        return space, dict.fromkeys(space.ranges, False)
-
-    def findings(self, sealed_outputs: np.ndarray, model: SupervisedModel) -> Sequence[Finding]:
+    def findings(
+        self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
+    ) -> Sequence[Finding]:
         generated = generated_features(model, self.encoder, self.dataset.encoded.values)
         return generated + telling_words(model, self.encoder, self.dataset.texts)
 
@@ -304,13 +289,8 @@ class Table(Supervised):
         return TableModel(members, blend, data.classes, self.shape, self.encoder, *columns)
 
     def validate(self) -> None:
-        self._require_groups()
+        self.dataset.require_groups()
         super().validate()
-
-    def _require_groups(self) -> None:
-        """Not when the table is read: only its study shows whether it has begun with such blanks."""
-        if self.dataset.group_error:
-            raise self.dataset.group_error
 
     def fingerprints(self) -> dict[str, Any]:
         return self.dataset.digests | super().fingerprints()
@@ -341,7 +321,7 @@ class Table(Supervised):
                 f"{overlap:,} rows share a group or their features with sealed rows. They stay out of the "
                 "search, and go into the final model."
             )
-        if len(unlearnt := self.unlearnt_classes):
+        if len(unlearnt := self.validation.unlearnt_classes):
             names = listed([str(self.target.classes[at]) for at in unlearnt])
             warnings.append(
                 f"No fold could learn these classes, which only the sealed or the latest rows have: {names}. "
@@ -366,7 +346,9 @@ class Table(Supervised):
         target, classes = self.target, self.target.classes
         size = f"{len(self.splits.final):,} rows and {counted(len(self.encoder.columns), 'column')}"
         if len(classes) == 2:
-            yes, no = classes[self.scorer.positive], classes[1 - self.scorer.positive]
+            positive = self.validation.scorer.positive
+            yes = classes[positive]
+            no = classes[1 - positive]
             return f"Task: binary, {target.name} = {yes} against {no}, from {size}."
         if not classes and self._has_few_values():
             hint = "use --task multiclass if they are classes"

@@ -87,11 +87,11 @@ class CrossValidated(Contender):
         self.pruner, self.priority = family.pruner, family.priority
         self.has_users_space = family.has_users_space
         self.is_users_estimator = hasattr(family, "estimator")
-        front_space, front_defaults = data.front_end(family)
+        front_space, front_defaults = data.source.front_end(family, data.shape)
         self.space = front_space | family.space(data.shape)
         starts = family.starts(data.shape) or [{}]
         first = self.space.nearest(front_defaults | starts[0])
-        starts = [starts[0], *data.front_end_starts(family), *starts[1:]]
+        starts = [starts[0], *data.source.front_end_starts(family), *starts[1:]]
         self.starts = [self.space.nearest(first | each) for each in starts] if first else []
         self.defaults = first
         if family.knows_defaults:
@@ -99,7 +99,7 @@ class CrossValidated(Contender):
         self.ladder = self._ladder()
         if self.ladder and not self.starts:  # Without parameters, its one trial still has to climb.
             self.starts = [{}]
-        self.screens = bool(self.ladder) and family.screens and data.may_screen
+        self.screens = bool(self.ladder) and family.screens and data.source.may_screen
 
     def __repr__(self) -> str:
         return f"<Contender {self.name}: {', '.join(self.space.ranges) or 'no parameters'}>"
@@ -156,7 +156,9 @@ class CrossValidated(Contender):
 
     def predict(self, member: Member, rows: np.ndarray, run: Run) -> np.ndarray:
         """The outputs that are scored for these rows, which it has not seen."""
-        outputs = member.outputs(self._data.features(self.family, member.params).take(rows), run.threads)
+        outputs = member.outputs(
+            self._data.source.features(self.family, member.params).take(rows), run.threads
+        )
         if len(unlearnt := self._data.unlearnt_classes):
             # Each library has its own idea of "never", and a few such rows would decide the standings.
             outputs[:, unlearnt] = 1 / self._data.fold_rows
@@ -168,7 +170,7 @@ class CrossValidated(Contender):
         return self._member(self.defaults | trial.params, Details.from_attrs(trial.details))
 
     def fit_on_a_fold(self, params: Params) -> Predictor:
-        train, _ = self._data.folds(self._data.features(self.family, params))[-1]
+        train, _ = self._data.folds(self._data.source.features(self.family, params))[-1]
         generated = generate(train.to_learn(), params, Run())
         return generated.wrap(self.family.fit(self.family.sample(generated.train), params, Fitting()))
 
@@ -185,7 +187,7 @@ class CrossValidated(Contender):
     def _ladder(self) -> list[Rung]:
         data, family = self._data, self.family
         rows = min(data.fold_rows, family.max_rows(data.shape) or math.inf)
-        screens = family.screens and data.may_screen and data.shape.cells >= _MIN_CELLS_TO_SCREEN
+        screens = family.screens and data.source.may_screen and data.shape.cells >= _MIN_CELLS_TO_SCREEN
         saves_rows = family.cost_power > 0 and rows >= _MIN_SAMPLE_RATIO * lowest_rows(rows)
         if not (screens or saves_rows or (family.efforts[0] < 1 and not family.screens)):
             return []
@@ -204,7 +206,7 @@ class CrossValidated(Contender):
 
     def _with_predictions(self, fits: Fits, run: Run) -> Evaluation:
         data, member = self._data, self._shippable(fits.member)
-        features = data.features(self.family, member.params, run)
+        features = data.source.features(self.family, member.params, run)
         started = time.perf_counter()
         sealed = self.predict(member, data.splits.sealed, run)
         seconds_a_row = (time.perf_counter() - started) / len(member.predictors) / len(sealed)
@@ -232,7 +234,7 @@ class CrossValidated(Contender):
 
     def _fit(self, params: Params, given: Run, rung: Rung | None, *, is_lowest: bool) -> Fits:
         """In full, or on that rung. The lowest is scored on few rows, as it only has to rank settings."""
-        data, features = self._data, self._data.features(self.family, params, given)
+        data, features = self._data, self._data.source.features(self.family, params, given)
         folds, run = data.folds(features), Fitting(given.threads, given.deadline, given.report)
         if rung:
             folds, run = folds[-rung.folds :], Fitting(given.threads, given.deadline, effort=rung.effort)
@@ -292,7 +294,7 @@ class CrossValidated(Contender):
     def _calibration(self, scores: np.ndarray, rows: np.ndarray, params: Params) -> dict[str, Any] | None:
         data, link = self._data, self._data.shape.link
         y, _, weights = data.scored(rows, scores)
-        if data.shape.classes and data.settings.calibrate and self.family.needs_calibration(params):
+        if data.shape.classes and data.calibrates and self.family.needs_calibration(params):
             scale, offsets = fit_temperature(scores, y, weights, with_offsets=not self.family.keeps_decisions)
             return {"scale": scale, "offsets": offsets.tolist()}
         plain = {"scale": 1.0, "offsets": [0.0], "link": link}

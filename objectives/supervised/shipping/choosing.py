@@ -14,12 +14,12 @@ from ...problem import CompletedTrial, ContenderTrials
 from ..search.candidate import Candidate
 from ..search.contender import CrossValidated
 from ..search.cross_validation import CrossValidation
+from ..search.source import BASELINE
 from .ensembles import Recipe, blends
 from .final_rungs import ladders, seconds_to_ship
 
 log = logging.getLogger(__name__)
 
-BASELINE = "baseline"
 _POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
 _MIN_WEIGHT_WITH_DEFAULTS = 0.9
 
@@ -39,7 +39,7 @@ def overhead_seconds(data: CrossValidation) -> float:
     """What a verdict takes besides its fits."""
     cells = (len(data.held_out) + len(data.splits.sealed)) * max(data.shape.classes, 2)
     judging = min(cells / timing.CELLS_JUDGED_A_SECOND, timing.MAX_JUDGING_SECONDS)
-    return timing.VERDICT_SECONDS + judging + data.backbone_bytes / timing.BYTES_STORED_A_SECOND
+    return timing.VERDICT_SECONDS + judging + data.source.backbone_bytes / timing.BYTES_STORED_A_SECOND
 
 
 def least_seconds_to_fit(run: Run) -> float:
@@ -90,7 +90,7 @@ class Chooser:
         """Only slow features, such as spectrograms, can make it run out of time."""
         params = contender.defaults | (trial.params if trial else {})
         at_least = max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS)
-        self.data.features(contender.family, params, replace(run, deadline=at_least))
+        self.data.source.features(contender.family, params, replace(run, deadline=at_least))
         stored = Candidate(contender, trial).own_fits() if trial else None
         return Candidate(contender, contender.on_lowest_rung(trial, stored, Run(run.threads)))
 
@@ -187,7 +187,7 @@ class Chooser:
         return sorted(filter(self._is_quick, candidates), key=lambda each: self.loss(each.trial.value))
 
     def _is_quick(self, candidate: Candidate) -> bool:
-        return self.data.max_latency is None or candidate.row_seconds <= self.data.max_latency
+        return self.data.source.max_latency is None or candidate.row_seconds <= self.data.source.max_latency
 
     def _default(self, search: ContenderTrials, run: Run) -> Candidate | None:
         """Evaluated here if the search's space or its time left it out, and there is time for it now."""

@@ -68,7 +68,7 @@ def blends(
         y,
         loss=own_loss or ("log" if classes else "squared"),
         costs=np.array([[seconds_to_ship(data, each), each.row_seconds] for each in pool]),
-        allowances=np.array([allowance, data.max_latency or math.inf]),
+        allowances=np.array([allowance, data.source.max_latency or math.inf]),
         max_members=MAX_MEMBERS,
         row_weights=row_weights,
     )

@@ -46,7 +46,9 @@ def ships_one_fit(data: CrossValidation, member: Candidate, *, is_only: bool) ->
     """A booster that stands alone does, which its library's own format can hold."""
     family = member.contender.family
     return (
-        bool(data.max_latency) or (is_only and family.efforts[1] > 1) or member.contender.is_users_estimator
+        bool(data.source.max_latency)
+        or (is_only and family.efforts[1] > 1)
+        or member.contender.is_users_estimator
     )
 
 
@@ -180,7 +182,7 @@ class _Rungs:
         return FinalRung(fits, self._seconds(rows, effort), gain, parts, effort)
 
     def _most_effort(self) -> float:
-        return 1.0 if self._data.max_latency else self._family.efforts[1]
+        return 1.0 if self._data.source.max_latency else self._family.efforts[1]
 
     def _seconds(self, rows: float, effort: float) -> float:
         return self._pace * self._member.contender.seconds_to_fit(self._found, rows, effort)

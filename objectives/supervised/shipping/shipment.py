@@ -75,7 +75,7 @@ def ship(
     """
     entries = chooser.entries(searches, run)
     wanted = chooser.ranked(entries)
-    if opened.max_latency and wanted == [BASELINE] and len(entries) > 1:
+    if opened.source.max_latency and wanted == [BASELINE] and len(entries) > 1:
         raise InputError(
             "No contender's best trials predict a row within the study's --max-latency. They are all stored: "
             f"give a larger one{'' if 'ridge' in entries else ', or add --models ridge'}, and run it again."
@@ -89,7 +89,7 @@ def ship(
 
     # A screen can show more than the contenders that were quick enough to climb. But its score rests on
     # one fold, by whose luck it must not replace a stored verdict.
-    if likeliest not in entries and not opened.max_latency and (run.to_beat is None or not has_rival):
+    if likeliest not in entries and not opened.source.max_latency and (run.to_beat is None or not has_rival):
         may_fit = has_rival and likeliest == stand_in.name and math.isfinite(run.deadline)
         entries, wanted = chooser.with_screen(entries, searches, run, may_fit=may_fit)
     try:
@@ -154,7 +154,7 @@ def ship_first(
 
 def _on_rows(data: CrossValidation, fitted: Sequence[MemberFits]) -> list[str]:
     """A warning, if the weightiest member has not learnt from all of them."""
-    first, rows = fitted[0], f"{len(data.splits.final):,} {data.row_word}"
+    first, rows = fitted[0], f"{len(data.splits.final):,} {data.source.row_word}"
     if first.lacks_rows:
         return [f"The time allowed {first.family.name} {first.rows:,} of the {rows}. Resume with more."]
     most = first.family.max_rows(data.shape) or math.inf

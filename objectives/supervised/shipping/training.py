@@ -63,7 +63,7 @@ def train(
     for task in tasks:
         family = contenders[task.member.family].family
         # The search is over, and a large table's binned folds fill gigabytes.
-        data.features(family, task.member.params).forget("folds")
+        data.source.features(family, task.member.params).forget("folds")
         if family.library:
             importlib.import_module(family.library)  # Imports in several threads at once can fail.
 
@@ -140,7 +140,7 @@ def _rows_of(data: CrossValidation, contenders: Contenders, tasks: Sequence[Task
     for _, one_round in itertools.groupby(tasks, lambda task: task.seed):
         shared: dict[tuple[int, bytes, int | None], Rows] = {}
         for task in one_round:
-            features = data.features(contenders[task.member.family].family, task.member.params)
+            features = data.source.features(contenders[task.member.family].family, task.member.params)
             if (key := (id(features), task.fit.without.tobytes(), task.rung.rows)) not in shared:
                 if task.rung.rows:
                     rows = rows_to_sample(splits)

@@ -36,7 +36,7 @@ def with_intervals(
 ) -> Judgement:
     """Also gives `model` its spread. `trees` is LightGBM, which learns where the errors are large."""
     assert shipped.elsewhere
-    sealed, features = opened.splits.sealed, opened.features(trees, {})
+    sealed, features = opened.splits.sealed, opened.source.features(trees, {})
     spread, errors = _fit(held_out, shipped.elsewhere.outputs, opened, trees)
     y, predictions, weights = _as_predicted(sealed, shipped.outputs, opened)
     usual, rows = spread.usual_errors(features.take(sealed), predictions), {}
@@ -106,7 +106,7 @@ def _fit(
         usual *= np.sqrt(predictions / np.clip(predictions, knots[0], knots[-1]))
 
     shape = Shape(len(y), data.shape.features, 0, "rmse", data.shape.has_categories)
-    features = data.features(trees, {})
+    features = data.source.features(trees, {})
     values, levels, columns = features.take(indices), features.levels, None
     if features.texts:  # The hashes of words are many, and no quantities.
         columns = features.plain_columns if len(features.plain_columns) else np.zeros(1, int)

@@ -113,7 +113,7 @@ class _RandomSplit:
                 allowed = run if found else replace(run, deadline=run.deadline + timing.GRACE_SECONDS)
                 allowed.check_time(0.7 * seconds_for([candidate], data))
                 family, member = candidate.contender.family, candidate.contender.recipe(candidate.trial)
-                features = data.features(family, member.params, allowed)
+                features = data.source.features(family, member.params, allowed)
                 train = rows.setdefault(id(features), data.rows(features, self._train))
                 member = refit(family, member, train, data.threaded(allowed))
                 found.append(self._at_its_best(member, train.values, features.take(self.held_out), run))
@@ -122,7 +122,7 @@ class _RandomSplit:
     def with_effects(self, candidate: Candidate, member: Member, how: Shrinkage | None, run: Run) -> Member:
         if how is None or member.takes_columns:
             return member
-        values = self._data.features(candidate.contender.family, member.params).values
+        values = self._data.source.features(candidate.contender.family, member.params).values
         outputs = member.outputs(values, run.threads)
         if how not in shrinkages(outputs):
             how = how._replace(is_factor=False)

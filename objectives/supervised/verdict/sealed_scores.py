@@ -38,7 +38,7 @@ def system_of(data: CrossValidation, recipe: Recipe, sealed: np.ndarray | None =
 
 def measure(opened: CrossValidation, shipment: Shipment, shipped: System) -> Judgement:
     """The model and the findings are yet to be added."""
-    sealed, word = opened.splits.sealed, opened.row_word
+    sealed, word = opened.splits.sealed, opened.source.row_word
     y, units = opened.scored(sealed, shipped.outputs).y, opened.splits.units[sealed]
     systems = {
         (name, field): system_of(opened, recipe)
@@ -79,7 +79,7 @@ def _pseudo_values(opened: CrossValidation, shipped: System) -> dict[str, np.nda
     places = sealed - len(opened.splits.final) if opened.splits.has_test else sealed
     evidence = places, y, () if weights is None else weights
     found = {
-        opened.test_digest + digest_of(*evidence, each): pseudo_values_of(shipped, y, each, weights)
+        opened.source.test_digest + digest_of(*evidence, each): pseudo_values_of(shipped, y, each, weights)
         for each in ways
     }
     return {digest: values for digest, values in found.items() if np.isfinite(values).all()}
@@ -102,7 +102,7 @@ def _result(entry: Entry, data: CrossValidation) -> Result:
 
 
 def why_too_thin(data: CrossValidation, y: np.ndarray, units: np.ndarray) -> str | None:
-    word = data.row_word
+    word = data.source.row_word
     if len(y) < _MIN_ROWS:
         return f"only {counted(len(y), word[:-1])} could be sealed"
     if (groups := len(np.unique(units))) < _MIN_UNITS:
@@ -119,7 +119,7 @@ def _scarce_classes(data: CrossValidation, y: np.ndarray) -> list[str]:
         return []
     return [
         f"In {data.scorer.label} classes weigh the same, and {scarce} of them rest{'s' * (scarce == 1)} "
-        f"on fewer than {_MIN_OF_A_CLASS} sealed {data.row_word}, which widens every interval. "
+        f"on fewer than {_MIN_OF_A_CLASS} sealed {data.source.row_word}, which widens every interval. "
         "Merge rare classes, or use log_loss."
     ]
 
@@ -132,6 +132,7 @@ def _heavy_tail(data: CrossValidation, shipped: System) -> list[str]:
     if not 0 < few <= min(_FEW_SHARE * len(sealed), _FEW_ROWS):
         return []
     return [
-        f"Half of the error comes from {few} of the {len(sealed):,} sealed {data.row_word}. The interval "
-        "allows for errors as large as any seen, but under so heavy a tail no sample rules out larger ones."
+        f"Half of the error comes from {few} of the {len(sealed):,} sealed {data.source.row_word}. "
+        "The interval allows for errors as large as any seen, but under so heavy a tail no sample rules out "
+        "larger ones."
     ]

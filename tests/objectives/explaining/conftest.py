@@ -28,7 +28,9 @@ def winner():
             trial = CompletedTrial(
                 0, given, 0.0, 0.0, {"rounds": SMALL["rounds"], "fit_seconds": seconds}, dict
             )
-            rows = problem.rows(problem.features(contender.family, {}), problem.splits.final)
+            rows = problem.validation.rows(
+                problem.validation.source.features(contender.family, {}), problem.splits.final
+            )
             rows.y = labels[rows.indices]
             fits = [
                 refit(contender.family, contender.recipe(trial), rows, Run(), seed) for seed in range(seeds)

@@ -54,7 +54,9 @@ def test_default_beats_the_baseline_and_its_model_survives_storage(problem_for, 
     assert result.arrays["sealed"].shape == (len(problem.splits.sealed), max(problem.shape.classes, 1))
 
     trial = CompletedTrial(0, contender.starts[0], result.value, 0, result.details, dict)
-    rows = problem.rows(problem.features(contender.family, {}), problem.splits.search)
+    rows = problem.validation.rows(
+        problem.validation.source.features(contender.family, {}), problem.splits.search
+    )
     member = refit(contender.family, contender.recipe(trial), rows, Run())
     values = rows.values
     outputs = member.outputs(values)
@@ -94,7 +96,11 @@ def test_the_plain_library_reproduces_the_search_score(problem_for, name, task):
     contender = problem.contenders[name]
     result = contender.evaluate(contender.starts[0])
     params = contender.family.plain_params(contender.starts[0], problem.shape)
-    rounds, features, y = result.details["rounds"], problem.features(contender.family, {}), problem.target.y
+    rounds, features, y = (
+        result.details["rounds"],
+        problem.validation.source.features(contender.family, {}),
+        problem.target.y,
+    )
     x, scores = features.values, []
     for train, held_out in problem.splits.folds:
         if name == "lightgbm":
@@ -118,14 +124,14 @@ def test_the_plain_library_reproduces_the_search_score(problem_for, name, task):
             if task == "binary"
             else outputs.reshape(len(held_out), -1)
         )
-        scores.append(problem.scorer(y[held_out], outputs))
+        scores.append(problem.validation.scorer(y[held_out], outputs))
     assert np.mean(scores) == pytest.approx(result.value, rel=1e-5)
 
 
 def test_the_kernel_model_votes_as_scikit_learn_does(problem_for):
     problem = problem_for("multiclass")
     family = problem.families["svm"]
-    rows = problem.rows(problem.features(family, {}), problem.splits.search[1:])
+    rows = problem.validation.rows(problem.validation.source.features(family, {}), problem.splits.search[1:])
     model = family.fit(rows, {"C": 1.0, "gamma": 1.0}, Run())
     columns = model.design(rows.values)
     expected = SVC(gamma=model.gamma).fit(columns, rows.y).predict(columns)

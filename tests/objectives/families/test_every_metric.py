@@ -49,5 +49,7 @@ def test_every_family_completes_a_trial_and_its_final_fit(make_table, task, opti
             result = contender.evaluate(params)
             assert np.isfinite(result.value), name
         member = contender.recipe(CompletedTrial(0, params, result.value, 0, result.details, dict))
-        rows = problem.rows(problem.features(contender.family, {}), problem.splits.search)
+        rows = problem.validation.rows(
+            problem.validation.source.features(contender.family, {}), problem.splits.search
+        )
         assert np.isfinite(refit(contender.family, member, rows, Run()).outputs(rows.values)).all(), name

@@ -70,7 +70,7 @@ def test_a_slow_machine_ships_its_rounds_unless_they_are_far_fewer_than_the_tria
 def test_a_paced_fit_is_as_good_as_a_plain_one(name):
     problem = Table(*make_friedman1(600, random_state=0), models=[name], cv=2)
     rival = problem.contenders[name]
-    train, held_out = problem.folds(problem.features(rival.family, {}))[0]
+    train, held_out = problem.folds(problem.validation.source.features(rival.family, {}))[0]
     plain, paced = (
         rival.family.fit(train, rival.defaults, Fitting(rounds=60, finish_by=end)).scores(held_out.values)
         for end in (None, 1e18)

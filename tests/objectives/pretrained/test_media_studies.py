@@ -119,10 +119,13 @@ def test_clips_are_heard_by_a_speech_encoder(tones, backbone):
 
 
 def test_within_luck_a_blend_and_a_pretrained_encoder_are_preferred(photos):
-    head_start = objectives.Images(photos, models="svm").head_start
+    head_start = objectives.Images(photos, models="svm").validation.head_start
     blend, pretrained = head_start([("svm", 0.5), ("cnn", 0.5)]), head_start([("pretrained_svm", 1)])
     assert head_start([("svm", 1)]) == 0 < blend < pretrained
-    assert objectives.Images(photos, models="svm", metric="log_loss").head_start([("finetune", 1)]) == 0
+    assert (
+        objectives.Images(photos, models="svm", metric="log_loss").validation.head_start([("finetune", 1)])
+        == 0
+    )
 
 
 @pytest.mark.slow

@@ -22,8 +22,7 @@ def blend_of(*models):
         found = contender.evaluate({})
         trial = CompletedTrial(0, {}, found.value, 0, found.details, lambda found=found: found.arrays)
         members.append(Candidate(contender, trial))
-    problem.target = problem.sealed.open()
-    return problem, Recipe(members, Blend([1 / len(members)] * len(members)))
+    return problem.opened(), Recipe(members, Blend([1 / len(members)] * len(members)))
 
 
 def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
@@ -32,7 +31,7 @@ def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
 
     alone, together = (fit_members(problem, recipe, Run(threads), grace=0) for threads in (1, 4))
 
-    rows = problem.dataset.encoded.values[:20]
+    rows = problem.source.dataset.encoded.values[:20]
     for first, second in zip(alone, together, strict=True):
         np.testing.assert_allclose(first.sealed, second.sealed, atol=1e-6)
         np.testing.assert_allclose(first.member.outputs(rows), second.member.outputs(rows), atol=1e-6)

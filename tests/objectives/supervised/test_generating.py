@@ -27,7 +27,7 @@ def shop(rows=900, seed=0):
 
 
 def widened(problem, rows, y=None):
-    train = problem.rows(problem.dataset.encoded, rows)
+    train = problem.validation.rows(problem.dataset.encoded, rows)
     train.y = train.y if y is None else y
     return generate(train, EVERYTHING, Run())
 
@@ -72,7 +72,7 @@ def test_no_row_learns_from_its_own_group_or_from_later_rows(split):
 
 def test_a_family_sees_a_long_list_pooled_beside_its_target_means():
     problem = Table(shop(3000)[["store", "y"]], "y", models="ridge", shuffle=True)
-    train = generate(problem.rows(problem.dataset.encoded, problem.splits.search), {}, Run()).train
+    train = generate(problem.validation.rows(problem.dataset.encoded, problem.splits.search), {}, Run()).train
     assert train.levels == [251, 0, 0]
     assert train.values[:, 0].max() == 250
     assert np.corrcoef(train.values[:, 2], train.y)[0, 1] > 0.3

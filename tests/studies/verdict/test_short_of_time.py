@@ -155,7 +155,7 @@ def test_a_table_too_large_for_full_trials_ships_from_a_lower_rung_and_a_longer_
     study = tune(problem, trials=3, time=350)
     row = study.summary()["contenders"][0]
     sealed = table.iloc[problem.splits.sealed]
-    assert row["name"] == "slow" and row["rows"] < problem.fold_rows and study.verdict.is_hurried
+    assert row["name"] == "slow" and row["rows"] < problem.validation.fold_rows and study.verdict.is_hurried
     assert "complete" not in set(study.trials.query("contender == 'slow'").state)
     assert study.verdict.score == pytest.approx(np.abs(study.model.predict(sealed) - sealed.y).mean())
     assert "of the 40,000 rows" in " ".join(study.verdict.warnings)

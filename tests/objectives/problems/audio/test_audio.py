@@ -95,9 +95,9 @@ def test_features_are_shared_between_trials_and_count_against_the_deadline(tones
     svm, ridge = (problem.contenders[name] for name in ("svm", "ridge"))
     with pytest.raises(OutOfTime):
         svm.evaluate({}, Run(deadline=time.monotonic() - 1))
-    features = problem.features(svm.family, svm.starts[0])
-    assert problem.features(ridge.family, ridge.starts[0]) is features
-    assert problem.features(svm.family, svm.starts[0] | {"window_ms": 64}) is not features
+    features = problem.validation.source.features(svm.family, svm.starts[0])
+    assert problem.validation.source.features(ridge.family, ridge.starts[0]) is features
+    assert problem.validation.source.features(svm.family, svm.starts[0] | {"window_ms": 64}) is not features
     assert svm.evaluate({}).details["feature_seconds"] >= features.seconds > 0
 
 

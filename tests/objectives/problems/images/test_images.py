@@ -249,10 +249,10 @@ def test_tune_predict_and_export_a_network(folder, torch, cli):
 
 def test_the_worst_mistake_is_shown_only_on_request():
     problem = on_pixels((BARS, LABELS))
-    problem.target = problem.sealed.open()
-    outputs = np.eye(2)[problem.target.y[problem.splits.sealed]] * 0.8 + 0.1
+    target = problem.opened().target
+    outputs = np.eye(2)[target.y[problem.splits.sealed]] * 0.8 + 0.1
     outputs[2], outputs[5] = 0.2 * outputs[2] + 0.8 * outputs[2, ::-1], outputs[5, ::-1]
-    listing, picture, *_ = findings = problem.findings(outputs, quickly(problem).model)
+    listing, picture, *_ = findings = problem.findings(target, outputs, quickly(problem).model)
     assert [row[0] for row in listing.rows] == [f"images[{problem.splits.sealed[at]}]" for at in (5, 2)]
     assert picture.values == BARS[problem.splits.sealed[5]].tolist()
     assert all(each.raw_rows != each.title.startswith("Saliency") for each in findings)

@@ -94,7 +94,7 @@ def test_the_least_precision_holds_on_new_rows():
 @pytest.mark.parametrize(("positive", "flagged"), [(None, "fraud"), ("OK", "ok")])
 def test_the_positive_class_is_the_rarer_unless_named(positive, flagged):
     problem = Table(payments(), "y", metric="average_precision", positive=positive)
-    assert problem.target.classes[problem.scorer.positive] == flagged
+    assert problem.target.classes[problem.validation.scorer.positive] == flagged
 
 
 @pytest.mark.slow
@@ -111,7 +111,7 @@ def test_a_fit_aims_at_what_the_metric_rewards(family, metric, best):
         tune(prices(), "y", metric=metric, quantile=quantile, models=[family], trials=3),
         prices(5000, 1),
     )
-    scorer, y = study.problem().scorer, new.y.to_numpy()
+    scorer, y = study.problem().validation.scorer, new.y.to_numpy()
     ideal = scorer(y, np.exp(2 + new[["a"]].to_numpy() + best))
     assert scorer(y, study.model.predict(new)[:, None]) < 1.3 * ideal
 
@@ -159,8 +159,10 @@ def test_a_users_metric_scores_as_the_built_in_one(own, built_in, sign):
         Table(payments(400), "y", metric=each, models=["ridge"], cv=2) for each in (own, built_in)
     )
     values = [each.contenders["ridge"].evaluate({}).value for each in (theirs, ours)]
-    assert (theirs.direction, theirs.scorer.takes) == ("maximize", ours.scorer.takes)
-    assert sign * values[0] == pytest.approx(values[1], abs=0.04 if ours.scorer.takes == "labels" else 1e-6)
+    assert (theirs.direction, theirs.validation.scorer.takes) == ("maximize", ours.validation.scorer.takes)
+    assert sign * values[0] == pytest.approx(
+        values[1], abs=0.04 if ours.validation.scorer.takes == "labels" else 1e-6
+    )
 
 
 @pytest.mark.parametrize("task", ["binary", "skewed"])
@@ -254,7 +256,7 @@ def test_each_setting_is_part_of_the_studys_identity(change):
 def test_a_file_of_costs_is_read_as_people_save_it(text):
     Path("costs.csv").write_text(text, encoding="utf-8")
     table = payments(200).assign(y=lambda rows: 1 * (rows.y == "fraud"))
-    assert Table(table, "y", costs="costs.csv").scorer.costs == [[0, 1.5], [9, 0]]
+    assert Table(table, "y", costs="costs.csv").validation.scorer.costs == [[0, 1.5], [9, 0]]
 
 
 def test_test_rows_whose_groups_are_in_the_training_file_do_not_flatter_the_score():
@@ -270,7 +272,7 @@ def test_test_rows_whose_groups_are_in_the_training_file_do_not_flatter_the_scor
 def test_the_rarer_class_is_that_of_less_weight():
     table = payments().assign(w=lambda rows: np.where(rows.y == "fraud", 100, 1))
     problem = Table(table, "y", metric="f1", weight="w")
-    assert problem.target.classes[problem.scorer.positive] == "ok"
+    assert problem.target.classes[problem.validation.scorer.positive] == "ok"
 
 
 @pytest.mark.parametrize(
@@ -315,7 +317,7 @@ def test_a_class_that_is_never_flagged_gets_a_threshold_that_finds_it(labels):
 )
 def test_a_square_of_costs_is_read_as_it_is_headed(make_table, square):
     Path("costs.csv").write_text(square)
-    assert Table(make_table(), "y", costs="costs.csv").scorer.costs == [[0, 1], [50, 0]]
+    assert Table(make_table(), "y", costs="costs.csv").validation.scorer.costs == [[0, 1], [50, 0]]
 
 
 @pytest.mark.parametrize("positive", ["no", None])

@@ -30,7 +30,7 @@ def test_trees_learn_a_target_of_any_size(make_table, name, origin, unit):
     result = contender.evaluate({})
     assert result.value < 0.8 * problem.contenders["baseline"].evaluate({}).value
 
-    rows = problem.rows(problem.dataset.encoded, problem.splits.search)
+    rows = problem.validation.rows(problem.dataset.encoded, problem.splits.search)
     trial = CompletedTrial(0, contender.defaults, result.value, 0, result.details, dict)
     member = refit(contender.family, contender.recipe(trial), rows, Run())
     (predictor,), table = member.predictors, table.iloc[rows.indices]

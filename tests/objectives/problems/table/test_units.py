@@ -62,7 +62,7 @@ def test_a_blank_group_is_refused():
 def test_a_pipeline_gets_no_column_that_is_left_out():
     rows = exported(1).assign(code=[f"X{at}" for at in range(200)])
     mine = Estimator(DummyClassifier(), {}, name="mine", encode=False)
-    assert list(Table(rows, "y", models=[mine]).features(mine, {}).values) == list("abcd")
+    assert list(Table(rows, "y", models=[mine]).validation.source.features(mine, {}).values) == list("abcd")
 
 
 def test_a_pipelines_model_takes_an_array_with_columns_that_were_left_out():
