@@ -38,8 +38,13 @@ class Cohort:
     """Whether it was formed in this process."""
 
     def state(self) -> dict[str, Any]:
-        memory = {"seen": self.memory.seen, "sums": self.memory.sums().tolist()}
-        return {"name": self.name, "arms": self.arms, **memory, "contexts": dict(self.contexts)}
+        return {
+            "name": self.name,
+            "arms": self.arms,
+            "seen": self.memory.seen,
+            "sums": self.memory.sums().tolist(),
+            "contexts": dict(self.contexts),
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], new_memory: Callable[[int], Memory]) -> "Cohort":
@@ -67,8 +72,9 @@ class Cohorts:
             self._make_room()
             name = f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
             by_name = np.argsort(arms)  # Processes may have added their arms in different orders.
-            cohort = Cohort(name, [arms[at] for at in by_name], memory.among(by_name), is_own=True)
-            self._open = self.by_name[name] = cohort
+            cohort = Cohort(name, [arms[place] for place in by_name], memory.among(by_name), is_own=True)
+            self._open = cohort
+            self.by_name[name] = cohort
         cohort.contexts[person] = None if context is None else context.tolist()
         self._of_person[person] = cohort
         return cohort
@@ -91,7 +97,8 @@ class Cohorts:
                 continue
             cohort.contexts |= given.contexts
             for person in given.contexts:
-                if self._of_person.setdefault(person, cohort).name > cohort.name:
+                enrolled_in = self._of_person.setdefault(person, cohort)
+                if enrolled_in.name > cohort.name:
                     self._of_person[person] = cohort
         self._make_room()
 
@@ -106,7 +113,7 @@ class Cohorts:
 
 
 def digest(text: str) -> str:
-    """The same in every process, unlike `hash`."""
+    """A hash of the text that is the same in every process, unlike `hash`."""
     return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=8).hexdigest()
 
 

@@ -22,15 +22,20 @@ from .rules import RULES, build
 from .simulation import Simulation
 from .spaces import space_of
 
-SEARCH, SEALED = range(2)
+SEARCH = 0
+SEALED = 1
+"""The two streams of episodes. Each number is part of its stream's seed."""
 _MAX_BLOCKS = 8
 
 
 class PolicyContender(Contender):
     def __init__(self, name: str, simulation: Simulation) -> None:
-        self.name, self.simulation, self.environment = name, simulation, simulation.environment
+        self.name = name
+        self.simulation = simulation
+        self.environment = simulation.environment
 
     def without_floor(self) -> Self:
+        """A copy that need not keep every arm's chance at `min_probability`."""
         free = copy.copy(self)
         free.environment = replace(self.environment, min_probability=0.0)
         return free
@@ -44,7 +49,7 @@ class PolicyContender(Contender):
     def play(
         self, params: Params, episodes: range, run: Run, *, seed: Sequence[int] = (), periods: int = 0
     ) -> Episodes:
-        """`regrets` come in the user's units, and traces in the simulator's."""
+        """Play the episodes. `regrets` come in the user's units, and traces in the simulator's."""
         seed = seed or [self.simulation.settings.seed, SEARCH]
         played = self._play(params, episodes, run, seed=seed, periods=periods, check=run.check_time)
         return replace(played, regrets=played.regrets * self.simulation.noise)
@@ -54,11 +59,13 @@ class PolicyContender(Contender):
         started = time.monotonic()
         self.compile(params)
         run = replace(run, deadline=run.deadline + time.monotonic() - started)
-        blocks, regrets = split(range(self.simulation.episodes), _MAX_BLOCKS), np.empty(0)
-        at_once = math.ceil(run.threads * LANES / len(blocks[0]))  # One alone could leave threads idle.
-        for at, block in enumerate(blocks):
-            if at % at_once == 0:
-                episodes = range(block.start, blocks[at : at + at_once][-1].stop)
+        blocks = split(range(self.simulation.episodes), _MAX_BLOCKS)
+        at_once = math.ceil(run.threads * LANES / len(blocks[0]))  # One block alone could leave threads idle.
+        regrets = np.empty(0)
+        for index, block in enumerate(blocks):
+            if index % at_once == 0:
+                last_block = blocks[index : index + at_once][-1]
+                episodes = range(block.start, last_block.stop)
                 regrets = np.append(regrets, self.play(params, episodes, run).regrets)
             run.report(float(regrets[block].mean()))
         return Evaluation(float(regrets.mean()), {"regret_p95": float(np.quantile(regrets, 0.95))})
@@ -85,7 +92,9 @@ class UserPolicy(PolicyContender):
     """A class with `__init__(arms, rng, **params)`, `choose` and `update`, and perhaps a `space`."""
 
     def __init__(self, player: Any, simulation: Simulation) -> None:
-        needed = ["choose", "update", *(["reset"] if simulation.settings.turnover else [])]
+        needed = ["choose", "update"]
+        if simulation.settings.turnover:
+            needed.append("reset")
         if not inspect.isclass(player) or not all(callable(getattr(player, name, None)) for name in needed):
             raise InputError(f"A policy is a name, or a class with {', '.join(needed)}; not {player!r}.")
         snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", player.__name__).lower()
@@ -106,7 +115,9 @@ class UserPolicy(PolicyContender):
             wanted = ", ".join([*self._sizes, "rng", *self.space.ranges])
             raise InputError(f"{player.__name__}.__init__ must take {wanted}: {error}.") from error
         defaults = {
-            key: each.default for key, each in signature.parameters.items() if each.default is not each.empty
+            key: parameter.default
+            for key, parameter in signature.parameters.items()
+            if parameter.default is not parameter.empty
         }
         if self.space.ranges.keys() <= defaults.keys():
             self.starts = [{key: defaults[key] for key in self.space.ranges}]
@@ -116,12 +127,16 @@ class UserPolicy(PolicyContender):
 
         def new_player(rng: np.random.Generator) -> Any:
             player = self.player(rng=rng, **self._sizes, **params)
-            if log := simulation.log:
+            log = simulation.log
+            if log:
                 run.check_time()
-                contexts = [simulation.vectors] if simulation.features else []
-                for event in zip(log.actions.codes.tolist(), log.rewards.tolist(), *contexts, strict=True):
+                columns: list[Any] = [log.actions.codes.tolist(), log.rewards.tolist()]
+                if simulation.features:
+                    columns.append(simulation.vectors)
+                for event in zip(*columns, strict=True):
                     player.update(*event)
             return player
 
-        units = {"origin": simulation.origin, "scale": simulation.noise}
-        return interpret(self.environment, new_player, episodes, **units, **shared)
+        return interpret(
+            self.environment, new_player, episodes, origin=simulation.origin, scale=simulation.noise, **shared
+        )

@@ -20,10 +20,13 @@ if TYPE_CHECKING:  # A service whose contexts are numbers need not load pandas.
 
 _MAX_WIDTH = 1000
 _REACH = 6.0  # standard deviations; a linear model would give one wild value too much say
+_NEGLIGIBLE_VARIANCE = 1e-9  # as a share of the largest component's
 
 
 @dataclass(frozen=True)
 class Numbers:
+    """Contexts that are given as sequences of `features` numbers."""
+
     features: int
 
     def of_choices(self, given: Any, count: int) -> np.ndarray:
@@ -33,10 +36,11 @@ class Numbers:
     def of_table(
         self, source: "Source", options: ReadOptions | None, names: Sequence[str] | None
     ) -> tuple[np.ndarray, list[str]]:
-        """With notes. `names` are the columns; by default those that `decide` writes."""
+        """Each row's vector, and notes. `names` are the columns; by default those that `decide` writes."""
         from ...reading import read_table, require_columns
 
-        frame = read_table(source, options, only=(names := names or numbered(self.features)))
+        names = names or numbered(self.features)
+        frame = read_table(source, options, only=names)
         return self.of_choices(frame[require_columns(frame, names)], len(frame)), []
 
 
@@ -58,15 +62,17 @@ class Contexts:
             raise InputError(
                 " ".join(["No column is left to learn from.", *encoder.notes, "Add columns that vary."])
             )
-        if (width := len(encoder.features)) > _MAX_WIDTH:
+        width = len(encoder.features)
+        if width > _MAX_WIDTH:
             raise InputError(f"The context has {width:,} features; the most is {_MAX_WIDTH:,}. Use fewer.")
         matrix = encoder.transform(sheet)
-        design = DesignMatrix.fit(matrix, [len(each.levels or ()) for each in encoder.features], squash=False)
+        level_counts = [len(feature.levels or ()) for feature in encoder.features]
+        design = DesignMatrix.fit(matrix, level_counts, squash=False)
         design = replace(design, reach=np.full(len(design.source), _REACH))
         columns = design(matrix).astype(float)
         variances, axes = np.linalg.eigh(columns.T @ columns)
         # The indicators of a category add up to 1, so some directions hold nothing.
-        kept = min(np.count_nonzero(variances > 1e-9 * variances[-1]), MAX_FEATURES)
+        kept = min(np.count_nonzero(variances > _NEGLIGIBLE_VARIANCE * variances[-1]), MAX_FEATURES)
         return cls(encoder, design, axes[:, -kept:])
 
     def vectors(self, sheet: "Sheet") -> tuple[np.ndarray, list[str]]:
@@ -75,9 +81,11 @@ class Contexts:
 
     def of_choices(self, given: Any, count: int) -> np.ndarray:
         is_frame = hasattr(given, "columns")
-        if not (is_frame or all(hasattr(row, "keys") for row in given or [None])) or len(given) != count:
+        are_rows = is_frame or (bool(given) and all(hasattr(row, "keys") for row in given))
+        if not are_rows or len(given) != count:
             raise InputError(f"Each choice needs a context: a row with {', '.join(self.encoder.columns)}.")
-        vectors, notes = self.of_table(given if is_frame else [*map(dict, given)], None, None)
+        rows = given if is_frame else [dict(row) for row in given]
+        vectors, notes = self.of_table(rows, None, None)
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return vectors
@@ -98,10 +106,12 @@ class Contexts:
 
 
 def numbered(count: int) -> list[str]:
+    """The names of the columns that hold a context of plain numbers in a log."""
     return [f"context_{index}" for index in range(count)]
 
 
 def finite(given: Any, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+    """`given` as finite floats of this shape, or else an `InputError` that says what was `wanted`."""
     with suppress(TypeError, ValueError):
         values = np.array(given, dtype=float)
         if values.shape == shape and np.isfinite(values).all():

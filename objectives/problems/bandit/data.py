@@ -21,7 +21,11 @@ from .simulation import Simulation
 
 MAX_ROWS = 50_000
 MAX_LOGGED_ROWS = 5_000_000
-_MIN_REWARDS, _MIN_REWARDS_AN_ARM = 50, 5
+_MIN_REWARDS = 50
+_MIN_REWARDS_AN_ARM = 5
+_STEP_LIMIT_DIVISOR = 100
+"""An episode is by default as long as the data, up to `max_steps` over this."""
+_MIN_NOISE_SHARE = 1e-6  # of the rewards' whole variance
 
 
 def read_labelled(settings: BanditSettings) -> Simulation:
@@ -34,7 +38,8 @@ def read_labelled(settings: BanditSettings) -> Simulation:
         types=as_labels([str(settings.target)]),
         stored=stored_plan(settings.decisions),
     )
-    frame, notes = sheet.frame, sheet.table.notes
+    frame = sheet.frame
+    notes = sheet.table.notes
     column, *dropped = require_columns(frame, [settings.target, *settings.drop])
     frame = frame.drop(columns=[name for name in dropped if name != column])
     labels = Labels.of(frame.loc[:, column])
@@ -62,14 +67,22 @@ def read_labelled(settings: BanditSettings) -> Simulation:
 
 def read_logged(settings: BanditSettings) -> Simulation:
     """Each action is an arm, known only as well as its rows tell."""
-    action, reward, propensity = str(settings.action), str(settings.reward), settings.propensity
-    columns = LogColumns(action=action, reward=reward, propensity=propensity, context=settings.context)
+    columns = LogColumns(
+        action=str(settings.action),
+        reward=str(settings.reward),
+        propensity=settings.propensity,
+        context=settings.context,
+    )
     log = read_records(settings.source, columns, settings.options, decisions=settings.decisions)
-    actions, rewards, notes = log.actions, log.rewards, list(log.notes)
+    actions = log.actions
+    notes = list(log.notes)
     _require_arms(actions, log.columns.action, "--action", max_arms(len(settings.context)))
     if len(log) > MAX_LOGGED_ROWS:
         raise InputError(f"The log has {len(log):,} rows; the most is {MAX_LOGGED_ROWS:,}. Use the latest.")
-    contexts, vectors, table = None, np.empty((len(log), 0)), None
+
+    contexts = None
+    vectors = np.empty((len(log), 0))
+    table = None
     if log.columns.context:
         sample = _sample(len(log), notes)
         contexts = Contexts.fit(log.sheet.take(sample), log.columns.context)
@@ -77,44 +90,62 @@ def read_logged(settings: BanditSettings) -> Simulation:
         settings = replace(settings, decisions={"plan": contexts.encoder.plan.state()})
         table = np.column_stack([actions.codes[sample], vectors[sample]]).astype(np.float32)
         notes += _context_notes(contexts)
-    is_binary = bool(np.isin(rewards, (0, 1)).all())
-    if settings.rewards == "bernoulli" and not is_binary:
-        raise InputError(f"Column {log.columns.reward!r} holds more than 0 and 1. Leave out --rewards.")
-    inferred: dict[str, Any] = {"steps": min(len(log), max_steps(vectors.shape[1]) // 100)}
-    if not is_binary or settings.rewards == "gaussian":
-        inferred |= {"rewards": "gaussian", "noise": _rounded(_noise(log, vectors))}
-    rewarded, count = np.count_nonzero(rewards), len(actions.spellings)
-    too_thin = None
-    if rewarded < (needed := max(_MIN_REWARDS, _MIN_REWARDS_AN_ARM * count)):
-        too_thin = (
-            f"only {rewarded:,} of the log's rows earned a reward, and {count:,} arms need {needed:,}, "
-            "so the simulated arms are mostly guesses"
-        )
+
+    settings = _filled(settings, _inferred_from_log(settings, log, vectors))
     return Simulation(
-        settings=checked(_filled(settings, inferred), arms_in_data=count, features_in_data=vectors.shape[1]),
+        settings=checked(settings, arms_in_data=len(actions.spellings), features_in_data=vectors.shape[1]),
         names=as_typed(actions.spellings),
-        level=float(rewards.mean()),
+        level=float(log.rewards.mean()),
         contexts=contexts,
         vectors=vectors,
         table=table,
         log=log,
-        too_thin=too_thin,
+        too_thin=_why_too_thin(log),
         about=f"drawn anew for each episode from what {len(log):,} logged rows leave possible",
         fingerprint=fingerprint(log.frame),
         notes=notes,
     )
 
 
+def _inferred_from_log(settings: BanditSettings, log: Records, vectors: np.ndarray) -> dict[str, Any]:
+    """The settings that a log suggests: the steps, and for rewards other than 0 and 1 their noise."""
+    is_binary = bool(np.isin(log.rewards, (0, 1)).all())
+    if settings.rewards == "bernoulli" and not is_binary:
+        raise InputError(f"Column {log.columns.reward!r} holds more than 0 and 1. Leave out --rewards.")
+    inferred: dict[str, Any] = {"steps": _default_steps(len(log), features=vectors.shape[1])}
+    if not is_binary or settings.rewards == "gaussian":
+        inferred |= {"rewards": "gaussian", "noise": _rounded(_noise(log, vectors))}
+    return inferred
+
+
+def _default_steps(rows: int, *, features: int) -> int:
+    return min(rows, max_steps(features) // _STEP_LIMIT_DIVISOR)
+
+
+def _why_too_thin(log: Records) -> str | None:
+    rewarded = np.count_nonzero(log.rewards)
+    arms = len(log.actions.spellings)
+    needed = max(_MIN_REWARDS, _MIN_REWARDS_AN_ARM * arms)
+    if rewarded >= needed:
+        return None
+    return (
+        f"only {rewarded:,} of the log's rows earned a reward, and {arms:,} arms need {needed:,}, "
+        "so the simulated arms are mostly guesses"
+    )
+
+
 def read_measured(settings: BanditSettings) -> Simulation:
     """The measured means take the test's place in the settings, so the study resumes without its file."""
-    arm, outcome, reading = str(settings.arm), str(settings.outcome), settings.experiment
-    test = read_experiment(settings.source, arm, [outcome], reading or ExperimentOptions(), settings.options)
+    reading = settings.experiment or ExperimentOptions()
+    test = read_experiment(
+        settings.source, str(settings.arm), [str(settings.outcome)], reading, settings.options
+    )
     measured = test.outcomes[0]
     known = (test.arms >= 0) & ~np.isnan(measured.values)
     rows = Units(test.arms, measured.values, measured.counts).take(known)
     means = estimate_means(rows, len(test.names))
     sizes = np.bincount(rows.arms, rows.counts)
-    inferred: dict[str, Any] = {"steps": min(int(sizes.sum()), max_steps(features=0) // 100)}
+    inferred: dict[str, Any] = {"steps": _default_steps(int(sizes.sum()), features=0)}
     if not measured.is_rate:
         for name, mean in zip(test.names, means, strict=True):
             require_spread(name, measured.name, mean)
@@ -122,31 +153,36 @@ def read_measured(settings: BanditSettings) -> Simulation:
         variances = sizes * [mean.variance for mean in means]
         noise = np.sqrt(np.average(variances, weights=sizes - 1))
         inferred |= {"rewards": "gaussian", "noise": _rounded(noise)}
-    arms = {name: _rounded(mean.value) for name, mean in zip(test.names, means, strict=True)}
+    inferred["arms"] = {name: _rounded(mean.value) for name, mean in zip(test.names, means, strict=True)}
     path = path_of(settings.source)
+    inferred["ab"] = str(path) if path else None
     settings = replace(settings, source=None, arm=None, outcome=None, experiment=None)
-    settings = _filled(settings, inferred | {"arms": arms, "ab": path and str(path)})
+    settings = _filled(settings, inferred)
     return replace(Simulation.of(settings), notes=test.notes)
 
 
 def _filled(settings: BanditSettings, inferred: dict[str, Any]) -> BanditSettings:
-    """With what the data suggests wherever the user has said nothing."""
-    return replace(settings, **{key: each for key, each in inferred.items() if vars(settings)[key] is None})
+    """The settings, with what the data suggests wherever the user has said nothing."""
+    unstated = {key: value for key, value in inferred.items() if getattr(settings, key) is None}
+    return replace(settings, **unstated)
 
 
 def _rounded(value: float) -> float:
-    """So that the order of a table's rows cannot change the problem's identity."""
+    """Ten digits, so that the order of a table's rows cannot change the problem's identity."""
     return float(f"{value:.10g}")
 
 
 def _noise(log: Records, vectors: np.ndarray) -> float:
     """The deviation of rewards about each arm's least-squares fit."""
-    centred, count = log.rewards - log.rewards.mean(), len(log.actions.spellings)
-    sums = Experience.of(count, log.actions.codes, centred, None, vectors)
+    centred = log.rewards - log.rewards.mean()
+    arms = len(log.actions.spellings)
+    sums = Experience.of(arms, log.actions.codes, centred, None, vectors)
     explained = np.einsum("ai,aij,aj->", sums.moments, np.linalg.pinv(sums.grams), sums.moments)
     freedom = len(log) - np.linalg.matrix_rank(sums.grams).sum()
-    variance = (centred @ centred - explained) / freedom if freedom >= count else centred.var()
-    return float(np.sqrt(max(variance, 1e-6 * centred.var()))) or 1.0
+    unexplained = centred @ centred - explained
+    variance = unexplained / freedom if freedom >= arms else centred.var()
+    deviation = float(np.sqrt(max(variance, _MIN_NOISE_SHARE * centred.var())))
+    return deviation or 1.0
 
 
 def _require_arms(labels: Labels, column: str, option: str, most: int) -> None:
@@ -166,5 +202,7 @@ def _sample(rows: int, notes: list[str]) -> np.ndarray:
 
 def _context_notes(contexts: Contexts) -> list[str]:
     width, kept = contexts.projection.shape
-    is_cut = width > kept == MAX_FEATURES
-    return [*contexts.encoder.notes, *[f"{width} features became {kept} principal components."] * is_cut]
+    notes = list(contexts.encoder.notes)
+    if width > kept and kept == MAX_FEATURES:
+        notes.append(f"{width} features became {kept} principal components.")
+    return notes

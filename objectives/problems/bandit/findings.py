@@ -19,23 +19,37 @@ from .simulation import Simulation
 _SECTION = "How the policies behave"
 _SWEPT = {"epsilon": ("epsilon_greedy", "epsilon_softmax"), "temperature": ("softmax", "epsilon_softmax")}
 _POINTS = 13
+_LOPSIDED_RATIO = 10
+"""Final regrets that differ by this factor are drawn on a logarithmic axis."""
+_SWEEP_DIVISOR = 8
+"""Each point of a sweep plays a trial's episodes over this, and at least `_MIN_SWEEP_EPISODES`."""
+_MIN_SWEEP_EPISODES = 64
 
 
 def behaviour(simulation: Simulation, played: Mapping[str, Episodes]) -> Iterator[Finding]:
-    """`played` has the winner first."""
+    """How each policy fared on the sealed episodes. `played` has the winner first."""
+    yield from _curves(simulation, played)
+    winner = next(iter(played))
+    yield _shares(simulation, winner, played[winner])
+    yield _single_episodes(played)
+
+
+def _curves(simulation: Simulation, played: Mapping[str, Episodes]) -> Iterator[Chart]:
     views = [
         ("Regret over time", "regret so far", 0, simulation.noise),
         ("Reward over time", "expected reward", simulation.origin, simulation.noise),
         ("How often the best arm is chosen", "share of choices", 0, 1),
     ]
     # The even split's straight line can flatten all the others.
-    ends = np.array([each.means[0, [0, -1]] for each in played.values()])
-    is_lopsided = bool(ends.all() and ends[:, 1].max() > 10 * ends[:, 1].min())
+    first_and_last = np.array([episodes.means[0, [0, -1]] for episodes in played.values()])
+    final_regrets = first_and_last[:, 1]
+    is_lopsided = bool(first_and_last.all() and final_regrets.max() > _LOPSIDED_RATIO * final_regrets.min())
     for curve, (title, label, origin, scale) in enumerate(views):
         series = []
-        for name, each in played.items():
-            means, variances = origin + scale * each.means[curve], scale**2 * each.variances[curve]
-            series.append(_banded(name, each.period_ends, means, variances, len(each.regrets)))
+        for name, episodes in played.items():
+            means = origin + scale * episodes.means[curve]
+            variances = scale**2 * episodes.variances[curve]
+            series.append(_banded(name, episodes.period_ends, means, variances, len(episodes.regrets)))
         yield Chart(
             title=title,
             note=f"Means over all sealed episodes, with 95% intervals. {BASELINE} splits evenly to the end.",
@@ -46,22 +60,26 @@ def behaviour(simulation: Simulation, played: Mapping[str, Episodes]) -> Iterato
             y_label=label,
             log_y=curve == 0 and is_lopsided,
         )
-    yield _shares(simulation, *next(iter(played.items())))
-    yield Listing(
+
+
+def _single_episodes(played: Mapping[str, Episodes]) -> Listing:
+    rows = []
+    for name, episodes in played.items():
+        quantiles = np.quantile(episodes.regrets, [0.5, 0.95, 0.99])
+        rows.append([name, *(number(regret, digits=3) for regret in quantiles)])
+    return Listing(
         title="Regret of a single episode",
         note="You will live through one episode, not the mean. A greedy policy can win on average and still "
         "lock on to a wrong arm now and then.",
         section=_SECTION,
         columns=["policy", "median", "95th percentile", "99th percentile"],
-        rows=[
-            [name, *(number(at, digits=3) for at in np.quantile(each.regrets, [0.5, 0.95, 0.99]))]
-            for name, each in played.items()
-        ],
+        rows=rows,
     )
 
 
 def _shares(simulation: Simulation, name: str, played: Episodes) -> Chart:
-    means, count = simulation.means, len(simulation.names)
+    means = simulation.means
+    count = len(simulation.names)
     if means is None or simulation.settings.drift:
         labels = ["the best arm", *(f"rank {rank}" for rank in range(2, count + 1))]
     else:
@@ -70,9 +88,11 @@ def _shares(simulation: Simulation, name: str, played: Episodes) -> Chart:
         labels = [f"{prefix}{simulation.names[arm]} ({means[arm]:.4g})" for arm in order]
     if count > RANKS:
         labels[RANKS - 1 :] = [f"the other {count - RANKS + 1}"]
-    ends, shares = played.period_ends.tolist(), played.means[-RANKS:]
+    ends = played.period_ends.tolist()
+    shares = played.means[-RANKS:]
     if simulation.is_labelled:  # All wrong classes are equally bad.
-        labels, shares = ["the right class", "another"], [shares[0], 1 - shares[0]]
+        labels = ["the right class", "another"]
+        shares = [shares[0], 1 - shares[0]]
     return Chart(
         title=f"Where {name} sends its choices",
         note="Arms are in order of their true mean.",
@@ -90,8 +110,11 @@ def sweeps(
     """Regret against ε and against temperature, on the search's seeds."""
     for parameter, label in ("epsilon", "ε"), ("temperature", "temperature"):
         series = []
-        for search in (each for each in searches if each.name in _SWEPT[parameter]):
-            policy, best = policies[search.name], search.best.params
+        for search in searches:
+            if search.name not in _SWEPT[parameter]:
+                continue
+            policy = policies[search.name]
+            best = search.best.params
             series.append(_sweep(search.name, policy, best, parameter, run))
             if "half_life" in best:
                 fixed = {key: value for key, value in best.items() if key != "half_life"}
@@ -110,18 +133,21 @@ def sweeps(
 
 
 def episodes_to_sweep(simulation: Simulation, name: str) -> int:
-    curves = sum(name in names for names in _SWEPT.values()) + (name == "epsilon_greedy")
+    curves = sum(name in names for names in _SWEPT.values())
+    if name == "epsilon_greedy":  # A decaying ε gets a second curve, with ε fixed.
+        curves += 1
     return curves * _POINTS * _episodes(simulation)
 
 
 def _episodes(simulation: Simulation) -> int:
-    return max(simulation.episodes // 8, 64)
+    return max(simulation.episodes // _SWEEP_DIVISOR, _MIN_SWEEP_EPISODES)
 
 
 def _sweep(label: str, policy: PolicyContender, params: Params, parameter: str, run: Run) -> Series:
     values = policy.space.ranges[parameter]
     assert isinstance(values, Float)
-    points, episodes = np.geomspace(values.low, values.high, _POINTS), range(_episodes(policy.simulation))
+    points = np.geomspace(values.low, values.high, _POINTS)
+    episodes = range(_episodes(policy.simulation))
     regrets = [policy.play(params | {parameter: point}, episodes, run).regrets for point in points]
     return _banded(label, points, np.mean(regrets, axis=1), np.var(regrets, axis=1), len(episodes))
 

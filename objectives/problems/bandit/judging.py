@@ -41,46 +41,59 @@ def seconds_to_judge(simulation: Simulation, searches: Sequence[ContenderTrials]
     slowest = max((quickest[search.name] for search in searches if len(search.trials) > 1), default=np.inf)
     # The best settings are traced, which doubles their cost, and then the default ones play.
     has_floor = simulation.settings.min_probability > 0
-    trials = 3 * (_sealed_count(simulation) / simulation.episodes + has_floor)
-    return timing.VERDICT_SECONDS + sum(
-        min(seconds, slowest) * (trials + findings.episodes_to_sweep(simulation, name) / simulation.episodes)
-        for name, seconds in quickest.items()
-    )
+    trials = 3 * (_sealed_count(simulation) / simulation.episodes + int(has_floor))
+    seconds_by_policy = []
+    for name, seconds in quickest.items():
+        sweep_trials = findings.episodes_to_sweep(simulation, name) / simulation.episodes
+        seconds_by_policy.append(min(seconds, slowest) * (trials + sweep_trials))
+    return timing.VERDICT_SECONDS + sum(seconds_by_policy)
 
 
 def judge(
     simulation: Simulation, policies: Policies, searches: Sequence[ContenderTrials], seed: list[int], run: Run
 ) -> Judgement:
-    """All that get a score have played the same episodes. In a hurry, those are fewer than all."""
-    ranked = sorted((each for each in searches if each.name in policies), key=lambda each: each.best.value)
-    winner, params = (ranked[0].name, ranked[0].best.params) if ranked else (BASELINE, {})
+    """Score the policies, all on the same sealed episodes. In a hurry, fewer episodes are played."""
+    entered = [search for search in searches if search.name in policies]
+    ranked = sorted(entered, key=lambda search: search.best.value)
+    if ranked:
+        winner = ranked[0].name
+        params = ranked[0].best.params
+    else:
+        winner = BASELINE
+        params = {}
     policies[winner].compile(params, _PERIODS)
     grace = replace(run, deadline=max(run.deadline, time.monotonic()) + timing.GRACE_SECONDS)
     if not ranked:
         regret = float(policies[BASELINE].play({}, range(LANES), grace).regrets.mean())
         ranked = [ContenderTrials(BASELINE, [CompletedTrial(0, {}, regret, 0.0, {}, dict)], None)]
 
-    plays = {}
-    for each in sorted(ranked, key=lambda each: each.name not in (winner, BASELINE)):
-        play = partial(policies[each.name].play, seed=seed)
-        plays[each.name, each.best.number] = partial(play, each.best.params, periods=_PERIODS)
-        if each.default:
-            plays.setdefault((each.name, each.default.number), partial(play, each.default.params))
+    plays = _plays(policies, ranked, winner, seed)
     played = _play_in_turns(plays, _sealed_count(simulation), grace, run)
     results = _results(ranked, played, simulation.settings.seed)
     if not played:
         too_thin = "time ran out before any sealed episode had ended"
         return Judgement(winner, results, too_thin=too_thin, warnings=[_HURRIED], is_hurried=True)
 
-    traced = {each.name: played[key] for each in ranked if (key := (each.name, each.best.number)) in played}
-    regrets, least = traced[winner].regrets, simulation.settings.min_probability
-    remarks, charts = [], list(findings.behaviour(simulation, traced))
+    traced = {}
+    for search in ranked:
+        best = (search.name, search.best.number)
+        if best in played:
+            traced[search.name] = played[best]
+    regrets = traced[winner].regrets
+    floor = simulation.settings.min_probability
+    remarks = []
+    charts = list(findings.behaviour(simulation, traced))
     with suppress(OutOfTime):
-        if least:
+        if floor:
             cost = _cost_of_floor(policies, ranked, regrets, seed, run)
-            remarks.append(f"keeping every arm's chance at {least:g} or more costs {cost} in regret")
+            remarks.append(f"keeping every arm's chance at {floor:g} or more costs {cost} in regret")
         charts.extend(findings.sweeps(policies, ranked, run))
-    is_hurried = len(regrets) < _sealed_count(simulation) or bool(least and not remarks)
+
+    lacks_cost_of_floor = bool(floor) and not remarks
+    is_hurried = len(regrets) < _sealed_count(simulation) or lacks_cost_of_floor
+    warnings = _caveats(simulation, winner)
+    if is_hurried:
+        warnings.append(_HURRIED)
     worst = number(results[winner].extras["regret_p95"], digits=3)
     return Judgement(
         winner,
@@ -88,11 +101,24 @@ def judge(
         evidence=f"{len(regrets):,} sealed episodes of {simulation.steps:,} steps",
         too_thin=simulation.too_thin,
         remarks=[*remarks, f"the worst 5% of episodes regret {worst} or more"],
-        warnings=_caveats(simulation, winner) + [_HURRIED] * is_hurried,
+        warnings=warnings,
         is_hurried=is_hurried,
         findings=charts,
         pseudo_values={digest_of(seed, len(regrets)): regrets},
     )
+
+
+def _plays(
+    policies: Policies, ranked: list[ContenderTrials], winner: str, seed: list[int]
+) -> dict[Key, Callable[[range, Run], Episodes]]:
+    """How to play each policy's best settings, traced, and its default ones. Winner and baseline go first."""
+    plays = {}
+    for search in sorted(ranked, key=lambda search: search.name not in (winner, BASELINE)):
+        play = partial(policies[search.name].play, seed=seed)
+        plays[search.name, search.best.number] = partial(play, search.best.params, periods=_PERIODS)
+        if search.default:
+            plays.setdefault((search.name, search.default.number), partial(play, search.default.params))
+    return plays
 
 
 def _play_in_turns(
@@ -103,26 +129,38 @@ def _play_in_turns(
     done = 0
     with suppress(OutOfTime):
         while done < count:
-            turn = range(done, count)[: min(max(done, LANES), _MAX_TURN)]
+            size = min(max(done, LANES), _MAX_TURN)
+            turn = range(done, min(done + size, count))
+            run = later if done else first
             for key, play in plays.items():
-                parts[key].append(play(turn, later if done else first))
+                parts[key].append(play(turn, run))
             done = turn.stop
-    turns = max(min(map(len, parts.values())), 1)
-    return {key: Episodes.joined(each[:turns]) for key, each in parts.items() if each}
+    finished_by_all = min(len(turns) for turns in parts.values())
+    counted = max(finished_by_all, 1)
+    return {key: Episodes.joined(turns[:counted]) for key, turns in parts.items() if turns}
 
 
 def _results(ranked: list[ContenderTrials], played: Mapping[Key, Episodes], seed: int) -> dict[str, Result]:
-    regrets = np.transpose([each.regrets for each in played.values()])
-    means = paired_means(regrets, np.random.default_rng(seed)) if played else []
-    estimates, results = dict(zip(played, means, strict=True)), {}
-    for each in ranked:
-        best = each.name, each.best.number
-        results[each.name] = Result(
-            each.best.value,
-            each.best.params,
+    estimates = {}
+    if played:
+        regrets = np.transpose([episodes.regrets for episodes in played.values()])
+        means = paired_means(regrets, np.random.default_rng(seed))
+        estimates = dict(zip(played, means, strict=True))
+    results = {}
+    for search in ranked:
+        best = (search.name, search.best.number)
+        sealed_default = None
+        if search.default:
+            sealed_default = estimates.get((search.name, search.default.number))
+        extras = {}
+        if best in played:
+            extras["regret_p95"] = float(np.quantile(played[best].regrets, 0.95))
+        results[search.name] = Result(
+            search.best.value,
+            search.best.params,
             sealed=estimates.get(best),
-            sealed_default=each.default and estimates.get((each.name, each.default.number)),
-            extras={"regret_p95": float(np.quantile(played[best].regrets, 0.95))} if best in played else {},
+            sealed_default=sealed_default,
+            extras=extras,
         )
     return results
 
@@ -130,13 +168,20 @@ def _results(ranked: list[ContenderTrials], played: Mapping[Key, Episodes], seed
 def _cost_of_floor(
     policies: Policies, ranked: list[ContenderTrials], regrets: np.ndarray, seed: list[int], run: Run
 ) -> str:
-    """Settings that were tuned with a floor lean on its exploring, so the starting ones compete too."""
-    free = [(policies[each.name].without_floor(), each.best.params) for each in ranked]
-    candidates = [(policy, params) for policy, best in free for params in (best, *policy.starts)]
+    """The regret that `min_probability` adds, in words.
+
+    Settings that were tuned with a floor lean on its exploring, so the starting settings compete too.
+    """
+    candidates = []
+    for search in ranked:
+        free = policies[search.name].without_floor()
+        candidates += [(free, params) for params in (search.best.params, *free.starts)]
     policy, params = min(candidates, key=lambda pair: pair[0].evaluate(pair[1], run).value)
     gaps = regrets - policy.play(params, range(len(regrets)), run, seed=seed).regrets
     (cost,) = paired_means(gaps[:, None], np.random.default_rng(0))
-    return with_interval(cost.value, cost.interval) if cost.interval[0] > 0 else "nothing measurable"
+    if cost.interval[0] > 0:
+        return with_interval(cost.value, cost.interval)
+    return "nothing measurable"
 
 
 def _caveats(simulation: Simulation, winner: str) -> list[str]:

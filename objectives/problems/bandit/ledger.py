@@ -29,7 +29,7 @@ class Lesson:
     checksum: float = 0.0
 
     def then(self, later: Self, kept_after: Callable[[int], float]) -> "Lesson":
-        """This one and then `later`, during which this one fades."""
+        """This lesson followed by `later`, during which this lesson fades."""
         kept = kept_after(later.seen)
         sums = {
             arm: kept * self.sums.get(arm, 0) + later.sums.get(arm, 0) for arm in {**self.sums, **later.sums}
@@ -37,24 +37,25 @@ class Lesson:
         return Lesson(self.seen + later.seen, sums, self.checksum + later.checksum)  # pyright: ignore[reportArgumentType]
 
     def since(self, earlier: Self, kept_after: Callable[[int], float]) -> "Lesson":
-        """What came after `earlier`, with which this one began."""
+        """What came after `earlier`, with which this lesson began."""
         seen = self.seen - earlier.seen
         kept = kept_after(seen)
-        sums = {arm: own - kept * earlier.sums.get(arm, 0) for arm, own in self.sums.items()}
+        sums = {arm: total - kept * earlier.sums.get(arm, 0) for arm, total in self.sums.items()}
         return Lesson(seen, sums, self.checksum - earlier.checksum)
 
     def mark(self) -> str:
-        """Equal for equal lessons."""
+        """A hash that is equal for equal lessons."""
         content = b"".join(sums.tobytes() for sums in self.sums.values())
         return hashlib.blake2b(b"%d:%b" % (self.seen, content), digest_size=8).hexdigest()
 
     def state(self) -> dict[str, Any]:
-        sums = {arm: own.tolist() for arm, own in self.sums.items()}
+        sums = {arm: total.tolist() for arm, total in self.sums.items()}
         return {"seen": self.seen, "sums": sums, "checksum": self.checksum}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], width: int) -> Self:
-        sums = {arm: finite(own, (width,), f"{width} sums for an arm") for arm, own in state["sums"].items()}
+        wanted = f"{width} sums for an arm"
+        sums = {arm: finite(total, (width,), wanted) for arm, total in state["sums"].items()}
         return cls(int(state["seen"]), sums, float(state["checksum"]))
 
 
@@ -84,17 +85,18 @@ class Ledger:
         Working it out afterwards keeps an update as quick as if nothing were shared.
         """
         if known.seen > self._settled.seen:
-            self.own = self.own.then(known.since(self._settled, self._kept_after), self._kept_after)
+            learnt = known.since(self._settled, self._kept_after)
+            self.own = self.own.then(learnt, self._kept_after)
         self._settled = known
 
     def skip_to(self, known: Lesson) -> None:
-        """After a change of the memory that is no reward of this process's."""
+        """Accept a change of the memory without booking it as this process's own rewards."""
         self._settled = known
 
     def saved(self) -> dict[str, Lesson]:
         """The lessons that a saved policy must know it holds.
 
-        An unpublished one is told by its mark instead, so that policies that know the same save the same.
+        An unpublished lesson is told by its mark instead, so that policies that know the same save the same.
         """
         if self.is_published:
             return self.others | {self.name: self.own}

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # A service need not load pandas.
 
 STATE_VERSION = 2
 _STORED = ("params", "min_probability", "binary", "origin", "scale", "features")
+_REPLAY_SEED = (0, 0xBA2D)  # Unlike a simulated log's own seed.
 
 
 class BanditPolicy(SharedPolicy, Model):
@@ -92,11 +93,13 @@ class BanditPolicy(SharedPolicy, Model):
         with self._lock:
             arms, places = self._arms_of(log)
             unknown = [name for name, place in zip(log.actions.spellings, places, strict=True) if place < 0]
-            if new := [name for name in unknown if name not in self._retired]:
+            new = [name for name in unknown if name not in self._retired]
+            if new:
                 raise InputError(f"The log has an action {new[0]!r} that is no arm. Call add() for it first.")
             self._require_rewards(log.rewards.min(), log.rewards.max())
             rows = places[log.actions.codes] >= 0
-            codes, rewards = places[log.actions.codes[rows]], (log.rewards[rows] - self.origin) / self.scale
+            codes = places[log.actions.codes[rows]]
+            rewards = (log.rewards[rows] - self.origin) / self.scale
             propensities = None if log.propensities is None else log.propensities[rows]
             experience = Experience.of(len(arms), codes, rewards, propensities, vectors[rows])
             self._change_arms(arms, keep=[], changes={})
@@ -107,35 +110,47 @@ class BanditPolicy(SharedPolicy, Model):
 
     def for_replay(self, log: "Records") -> tuple[Self, np.ndarray, list[str]]:
         """A copy whose arms are spelt as in `log`; the contexts as it takes them; and notes."""
-        replica, notes = copy.copy(self).seed([0, 0xBA2D]), []  # Unlike a simulated log's own seed.
+        replica = copy.copy(self).seed(_REPLAY_SEED)
+        notes = []
         arms, places = replica._arms_of(log)
         if self._checksums.overlaps(log.actions.spellings, log.actions.codes, log.rewards):
             notes.append("The policy has already learnt from this log, so it is replayed from no experience.")
             replica._set_arms(arms, keep=[])
         spelt = dict(zip(places.tolist(), log.actions.spellings, strict=True))
         replica._name_arms([spelt.get(place, arm) for place, arm in enumerate(arms)])
-        replica._contexts = self._contexts and Numbers(self.features)
+        replica._contexts = Numbers(self.features) if self._contexts else None
         return replica, self._logged_vectors(log), notes
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        """A choice for each row, drawn from the probabilities beside it. Nothing is learnt between rows."""
+        """A choice for each row, drawn from the probabilities beside it. Nothing is learnt between rows.
+
+        Args:
+            source: A file or a DataFrame, with a row for each choice.
+            keep: Columns to copy beside the choices.
+            options: How to read the file.
+        """
         import pandas as pd
 
         from ...reading import read_table, require_columns
 
-        frame, vectors, notes = read_table(source, options, text=keep), [None], []
+        frame = read_table(source, options, text=keep)
         kept = frame.loc[:, require_columns(frame, keep)]
+        vectors = [None]
+        notes = []
         if self._contexts:
             is_log = set(numbered(self.features)) <= set(frame)
-            columns = None if is_log else [column for column in frame if column not in kept]
+            columns = None
+            if not is_log:
+                columns = [column for column in frame if column not in kept]
             vectors, notes = self._contexts.of_table(source, options, columns)
         if not self._memory.seen:
             notes.append("This policy has seen no rewards yet, so every arm is as likely.")
         with self._lock:
             arms = self.arms
-            chances = np.broadcast_to([self._chances(each) for each in vectors], (len(frame), len(arms)))
+            chances = [self._chances(vector) for vector in vectors]
+            chances = np.broadcast_to(chances, (len(frame), len(arms)))
             drawn = self._rng.multinomial(1, chances).argmax(axis=1)
         table = pd.DataFrame(chances, index=frame.index, columns=[f"probability_{arm}" for arm in arms])
         table.insert(0, "prediction", pd.Index(arms)[drawn])
@@ -184,7 +199,7 @@ class BanditPolicy(SharedPolicy, Model):
         if state["version"] > STATE_VERSION:
             raise InputError("This policy was saved by a newer bakeoff. Upgrade bakeoff to open it.")
         settings = {key: state[key] for key in _STORED if key in state}
-        contexts = state["contexts"] and Contexts.from_state(state["contexts"])
+        contexts = Contexts.from_state(state["contexts"]) if state["contexts"] else None
         policy = cls(state["policy"], state["arms"], contexts=contexts, **settings)
         arrays = {
             key: finite(state["memory"][key], value.shape, f"saved {key} of shape {value.shape}")
@@ -195,7 +210,8 @@ class BanditPolicy(SharedPolicy, Model):
         policy._checksums = Checksums(**state.get("learnt", {}))
         policy._restore_shared(state)
         if state["generator"]:
-            policy.seed(0)._rng.bit_generator.state = state["generator"]
+            policy.seed(0)
+            policy._rng.bit_generator.state = state["generator"]
         return policy
 
     def to_json(self) -> str:

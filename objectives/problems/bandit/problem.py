@@ -45,20 +45,23 @@ class Bandit(Problem):
 
     @takes(BanditSettings)
     def __init__(self, settings: BanditSettings) -> None:
-        self.simulation = simulation = _simulation(_normalised(settings))
-        self.settings = settings = simulation.settings
+        simulation = _simulation(_normalised(settings))
+        settings = simulation.settings
+        self.simulation = simulation
+        self.settings = settings
         self.sealed = Sealed([settings.seed, SEALED])
-        usual = [*CONTEXTUAL, "thompson"] if simulation.features else PLAIN
-        if not (listed := usual if settings.policies is None else settings.policies):
-            raise InputError(f"Name at least one policy: {', '.join(RULES)}.")
-        entered = [self._contender(policy) for policy in dict.fromkeys([*listed, BASELINE])]
-        self.contenders = self.policies = {contender.name: contender for contender in entered}
+
+        entered = [self._contender(policy) for policy in _policies_to_race(simulation)]
+        self.policies = {contender.name: contender for contender in entered}
+        self.contenders = self.policies
         if len(self.policies) < len(entered):
             raise InputError("Two of your policies have the same name. Set `name` on one of the classes.")
-        self._classes = {each.name: each.player for each in entered if isinstance(each, UserPolicy)}
-        self._code = {f"policy {name}'s code": fingerprint(each) for name, each in self._classes.items()}
+        self._classes = {policy.name: policy.player for policy in entered if isinstance(policy, UserPolicy)}
+        self._code = {f"policy {name}'s code": fingerprint(player) for name, player in self._classes.items()}
+
         self.notes = [*simulation.notes, simulation.describe()]
-        if path := path_of(settings.ab or settings.source):
+        path = path_of(settings.ab or settings.source)
+        if path:
             self.name = f"{path.name.partition('.')[0]}-bandit"
 
     @classmethod
@@ -103,8 +106,6 @@ class Bandit(Problem):
             outcome: The column of rewards.
             settings: As for `Bandit`; and `success`, `out_of`, `per_row` and `blank`, as for `ab_test`.
         """
-        from ...decisions.columns import ExperimentOptions
-
         reading = {key: settings.pop(key) for key in vars(ExperimentOptions()) if key in settings}
         settings["experiment"] = ExperimentOptions(**reading)
         return cls(source=source, arm=arm, outcome=outcome, **settings)
@@ -118,9 +119,12 @@ class Bandit(Problem):
         return BuiltInPolicy(policy, self.simulation)
 
     def fingerprints(self) -> dict[str, Any]:
-        arms, data = self.settings.arms, self.simulation.fingerprint
-        order = {"arms": list(arms.items())} if isinstance(arms, dict) else {}
-        return order | ({"data": data} if data else {}) | self._code
+        fingerprints: dict[str, Any] = {}
+        if isinstance(self.settings.arms, dict):  # As a list, so that the arms' order counts.
+            fingerprints["arms"] = list(self.settings.arms.items())
+        if self.simulation.fingerprint:
+            fingerprints["data"] = self.simulation.fingerprint
+        return fingerprints | self._code
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
@@ -132,7 +136,12 @@ class Bandit(Problem):
         return rebuilt(self, policies=[self._classes.get(name, name) for name in contenders])
 
     def policy(self, name: str, **params: Any) -> BanditPolicy:
-        """A live policy for these arms. It starts from the log's experience, or else with none."""
+        """A live policy for these arms. It starts from the log's experience, or else with none.
+
+        Args:
+            name: A built-in policy, such as "thompson".
+            params: The policy's settings; by default the textbook's.
+        """
         simulation = self.simulation
         policy = BanditPolicy(
             name,
@@ -145,14 +154,19 @@ class Bandit(Problem):
             features=simulation.features,
             contexts=simulation.contexts,
         )
-        return policy.start_from(simulation.log, simulation.vectors) if simulation.log else policy
+        if simulation.log:
+            policy.start_from(simulation.log, simulation.vectors)
+        return policy
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         judgement = judging.judge(self.simulation, self.policies, searches, self.sealed.open(), run)
         if judgement.is_hurried and run.to_beat is not None:
             raise OutOfTime  # The earlier verdict stays.
-        name, params = judgement.winner, judgement.results[judgement.winner].params
-        return replace(judgement, model=self.policy(name, **params) if name in RULES else None)
+        winner = judgement.winner
+        model = None
+        if winner in RULES:
+            model = self.policy(winner, **judgement.results[winner].params)
+        return replace(judgement, model=model)
 
     @property
     def costs(self) -> Costs:
@@ -165,23 +179,41 @@ class Bandit(Problem):
         )
 
 
+def _policies_to_race(simulation: Simulation) -> list[Any]:
+    """The names and classes that the user listed, or the usual policies; and the baseline."""
+    listed = simulation.settings.policies
+    if listed is None:
+        listed = [*CONTEXTUAL, "thompson"] if simulation.features else list(PLAIN)
+    if not listed:
+        raise InputError(f"Name at least one policy: {', '.join(RULES)}.")
+    return list(dict.fromkeys([*listed, BASELINE]))
+
+
 def _normalised(given: BanditSettings) -> BanditSettings:
     """Text becomes numbers, and a lone name a list. A study stores a number of random arms as `arms`."""
-    if sum(each is not None for each in (given.arms, given.random_arms, given.source)) != 1:
+    if sum(way is not None for way in (given.arms, given.random_arms, given.source)) != 1:
         raise InputError("Give one of --arms 0.1,0.2,0.5, --random-arms N, --log, --table and --ab FILE.")
-    lists = {name: vars(given)[name] for name in ("policies", "drop", "context")}
+    lists: dict[str, Any] = {}
+    for name in ("policies", "drop", "context"):
+        value = getattr(given, name)
+        if isinstance(value, str | type):
+            lists[name] = [value]
+    arms = given.random_arms
+    if arms is None:
+        arms = numbers_in(given.arms, "--arms")
+    experiment = None if given.experiment == ExperimentOptions() else given.experiment
     return replace(
         given,
-        **{name: [value] for name, value in lists.items() if isinstance(value, str | type)},
-        arms=numbers_in(given.arms, "--arms") if given.random_arms is None else given.random_arms,
+        **lists,
+        arms=arms,
         random_arms=None,
         prior=numbers_in(given.prior, "--prior"),
-        experiment=None if given.experiment == ExperimentOptions() else given.experiment,
+        experiment=experiment,
     )
 
 
 def _simulation(settings: BanditSettings) -> Simulation:
-    named = {name for name in _ABOUT_DATA if vars(settings)[name]}
+    named = {name for name in _ABOUT_DATA if getattr(settings, name)}
     if settings.source is not None:
         from . import data  # It loads pandas.
 
@@ -200,7 +232,8 @@ def _simulation(settings: BanditSettings) -> Simulation:
 
 
 def _refuse_own(contenders: Sequence[str], *, known: Collection[str]) -> None:
-    if own := [name for name in contenders if name not in known]:
+    own = [name for name in contenders if name not in known]
+    if own:
         raise InputError(
             f"This study races a policy of your own ({', '.join(own)}), whose code is not stored. To resume, "
             "call studies.tune() in Python again, with the class among the Bandit's policies."

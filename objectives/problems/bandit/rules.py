@@ -29,5 +29,6 @@ def build(name: str, params: Mapping[str, Any], *, binary: bool) -> tuple[Policy
     forgetting = settings.pop("forgetting", 0.0)
     if not 0 <= forgetting < 1:
         raise ValueError(f"forgetting must be at least 0 and below 1, not {forgetting!r}.")
-    rule = GaussianThompson if name == "thompson" and not binary else RULES[name]
-    return rule(**settings), forgetting
+    if name == "thompson" and not binary:
+        return GaussianThompson(**settings), forgetting
+    return RULES[name](**settings), forgetting

@@ -59,15 +59,25 @@ class LivePolicy:
         salt: str = "",
     ) -> None:
         require_known("policy", name, RULES)
-        self.name, self.params, self.min_probability = name, dict(params or {}), min_probability
-        self.binary, self.origin, self.scale, self.features = binary, origin, scale, features
-        self._contexts = (contexts or Numbers(features)) if name in CONTEXTUAL else None
+        self.name = name
+        self.params = dict(params or {})
+        self.min_probability = min_probability
+        self.binary = binary
+        self.origin = origin
+        self.scale = scale
+        self.features = features
+        self._contexts: Contexts | Numbers | None = None
+        if name in CONTEXTUAL:
+            self._contexts = contexts or Numbers(features)
         try:
             self._rule, self._forgetting = build(name, self.params, binary=binary)
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} cannot take {self.params}: {error}") from error
-        self._lock, self._retired, self._checksums = threading.RLock(), set[str](), Checksums()
-        self._rng, self._is_seeded = np.random.default_rng(), False
+        self._lock = threading.RLock()
+        self._retired: set[str] = set()
+        self._checksums = Checksums()
+        self._rng = np.random.default_rng()
+        self._is_seeded = False
         self.salt = salt
         self._cohorts = Cohorts()
         self._changes: dict[str, int] = {}
@@ -77,15 +87,29 @@ class LivePolicy:
         _live.add(self)
 
     def seed(self, seed: int | Sequence[int]) -> Self:
-        """Make choices repeatable, across saving and loading too. Forks and unseeded copies choose apart."""
-        self._rng, self._is_seeded = np.random.default_rng(seed), True
+        """Make choices repeatable, across saving and loading too. Forks and unseeded copies choose apart.
+
+        Args:
+            seed: A whole number, or a sequence of them.
+
+        Returns:
+            This policy.
+        """
+        self._rng = np.random.default_rng(seed)
+        self._is_seeded = True
         return self
 
     def choose(self, context: Any = None, *, available: Iterable[Any] | None = None, key: Any = None) -> Any:
-        """An arm alone, which is quicker than `decide` with the same arguments."""
+        """An arm alone, which is quicker than `decide` with the same arguments.
+
+        Args:
+            context: For a contextual policy, a sequence of numbers or a row.
+            available: The arms to choose from; by default all.
+            key: A person's identifier. The same key gets the same arm, as long as that arm is available.
+        """
         if available is not None or key is not None:
             return self.decide(context, available=available, key=key).arm
-        vector = self._contexts and self._contexts.of_choices([context], 1)[0]
+        vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
         with self._lock:
             if self.min_probability and self._rng.random() < self.min_probability * len(self.arms):
                 return self.arms[int(self._rng.random() * len(self.arms))]
@@ -129,7 +153,7 @@ class LivePolicy:
             >>> [each.arm for each in policy.decide(available=["scarf", "boots"], k=2, key="user 7")]
             ['boots', 'scarf']
         """
-        vector = self._contexts and self._contexts.of_choices([context], 1)[0]
+        vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
         with self._lock:
             if available is None and k is None and key is None:
                 chances = self._chances(vector)
@@ -138,9 +162,12 @@ class LivePolicy:
             else:
                 decisions = self._ranked(vector, available, k, key)
         if context is not None:
-            is_row = hasattr(context, "keys")
-            row = dict(context if is_row else zip(numbered(len(context)), context, strict=True))
-            if clash := decisions[0].keys() & row.keys():
+            if hasattr(context, "keys"):
+                row = dict(context)
+            else:
+                row = dict(zip(numbered(len(context)), context, strict=True))
+            clash = decisions[0].keys() & row.keys()
+            if clash:
                 raise InputError(f"The context has a column {clash.pop()!r}, as the decision has. Rename it.")
             for decision in decisions:
                 decision.update(row)
@@ -149,8 +176,13 @@ class LivePolicy:
     def probabilities(
         self, context: Any = None, *, available: Iterable[Any] | None = None
     ) -> dict[Any, float]:
-        """The chance that `choose` and `decide` give each arm just now, among those `available`."""
-        vector = self._contexts and self._contexts.of_choices([context], 1)[0]
+        """The chance that `choose` and `decide` give each arm just now.
+
+        Args:
+            context: For a contextual policy, a sequence of numbers or a row.
+            available: The arms to choose from; by default all. The others get a chance of 0.
+        """
+        vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
         with self._lock:
             if available is None:
                 return dict(zip(self.arms, self._chances(vector).tolist(), strict=True))
@@ -168,13 +200,18 @@ class LivePolicy:
             context: The context in which it was played; for a batch, a sequence of them or a DataFrame.
         """
         if isinstance(arm, (str, int)) or not hasattr(arm, "__len__"):
-            vector = self._contexts and self._contexts.of_choices([context], 1)[0]
+            vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
             with self._lock:
-                self._learn(name := str(arm), self._checked(name, reward), vector)
+                name = str(arm)
+                self._learn(name, self._checked(name, reward), vector)
             return
-        names, count = [str(each) for each in arm], len(arm)
+
+        names = [str(played) for played in arm]
+        count = len(arm)
         rewards = finite(reward, (count,), f"one finite reward for each of the {count:,} arms given")
-        vectors = self._contexts.of_choices(context, count) if self._contexts and count else [None] * count
+        vectors = [None] * count
+        if self._contexts and count:
+            vectors = self._contexts.of_choices(context, count)
         with self._lock:
             rewards = list(map(self._checked, names, rewards.tolist()))
             for event in zip(names, rewards, vectors, strict=True):
@@ -184,12 +221,11 @@ class LivePolicy:
         """Bring in a new arm, of which nothing is known yet."""
         with self._lock:
             is_back = str(arm) in self._retired
-            self._change_arms(
-                [*self.arms, arm], keep=self.arms, changes=self._one_more(arm) if is_back else {}
-            )
+            changes = self._one_more(arm) if is_back else {}
+            self._change_arms([*self.arms, arm], keep=self.arms, changes=changes)
 
     def retire(self, arm: Any) -> None:
-        """Stop playing an arm, and forget it."""
+        """Stop playing an arm, and forget what is known of that arm."""
         with self._lock:
             others = self._other_than(arm)
             self._change_arms(others, keep=others, changes=self._one_more(arm))
@@ -208,20 +244,21 @@ class LivePolicy:
         offered = self._offered(available)
         count = min(k or 1, len(offered))
         if key is None:
-            names, rng = list(self._places), self._rng
+            names = list(self._places)
+            rng = self._rng
             ranker = self._ranker(self._memory, names, vector, offered)
             shared_draw = None if k is None else rng.bytes(8).hex()
         else:
             shared_draw = digest(_spelt_key(key))
             names, ranker = self._ranker_for(shared_draw, vector, offered, count)
-            rng = np.random.default_rng(int(digest(f"{shared_draw} {self.salt} {self.name} {names}"), 16))
+            seed = int(digest(f"{shared_draw} {self.salt} {self.name} {names}"), 16)
+            rng = np.random.default_rng(seed)
 
         about: dict[str, Any] = {}
         if available is not None or len(ranker.available) < len(self.arms):
             among = {names[place] for place in ranker.available.tolist()}
-            about[AVAILABLE] = json.dumps(
-                [name for name in self._places if name in among], ensure_ascii=False
-            )
+            in_order = [name for name in self._places if name in among]
+            about[AVAILABLE] = json.dumps(in_order, ensure_ascii=False)
         if shared_draw:
             about[DRAW] = shared_draw
         decisions = []
@@ -253,18 +290,22 @@ class LivePolicy:
     ) -> tuple[list[str], Ranker]:
         """The arms that there were when the person first came, and how they are ranked for that person."""
         while True:
-            cohort = self._cohorts.of(person) or self._cohorts.enrol(
-                person, vector, list(self._places), self._memory
-            )
+            cohort = self._cohorts.of(person)
+            if cohort is None:
+                cohort = self._cohorts.enrol(person, vector, list(self._places), self._memory)
             if len(offered.intersection(cohort.arms)) >= count:
                 return cohort.arms, self._ranker(cohort.memory, cohort.arms, cohort.contexts[person], offered)
             person = digest(person)  # Too few of those arms are left, so for now they are a newcomer.
 
     def _chances(self, vector: Any) -> np.ndarray:
-        chances, least = self._rule.probabilities(self._memory, vector), self.min_probability
-        return least + (1 - least * len(chances)) * chances if least else chances
+        chances = self._rule.probabilities(self._memory, vector)
+        floor = self.min_probability
+        if not floor:
+            return chances
+        return floor + (1 - floor * len(chances)) * chances
 
     def _checked(self, name: str, reward: Any) -> float:
+        """The reward as a float. An unknown arm or an unusable reward raises `InputError`."""
         if name not in self._places and name not in self._retired:
             require_known("arm", name, self._places)
         try:
@@ -276,19 +317,24 @@ class LivePolicy:
         return value
 
     def _require_rewards(self, *rewards: float) -> None:
-        if self.binary and (outside := [each for each in rewards if not 0 <= each <= 1]):
-            raise InputError(f"This policy was tuned for rewards from 0 to 1, not {outside[0]:g}.")
+        if not self.binary:
+            return
+        for reward in rewards:
+            if not 0 <= reward <= 1:
+                raise InputError(f"This policy was tuned for rewards from 0 to 1, not {reward:g}.")
 
     def _learn(self, name: str, reward: float, vector: Any) -> None:
-        if (place := self._places.get(name)) is not None:
+        place = self._places.get(name)
+        if place is not None:
             self._memory.update(place, (reward - self.origin) / self.scale, vector)
             self._checksums.add(name, reward)
 
     def _other_than(self, arm: Any) -> list[Any]:
         require_known("arm", str(arm), self._places)
-        return [each for each in self.arms if str(each) != str(arm)]
+        return [other for other in self.arms if str(other) != str(arm)]
 
     def _known(self) -> Lesson:
+        """The whole memory as a lesson. An arm's life is named by its count of changes and its name."""
         lives = (f"{self._changes.get(name, 0)} {name}" for name in self._places)
         sums = dict(zip(lives, self._memory.sums(), strict=True))
         return Lesson(self._memory.seen, sums, self._checksums.served)
@@ -298,6 +344,7 @@ class LivePolicy:
         self._ledger = Ledger(self._known(), self._memory.kept_after, others or {})
 
     def _one_more(self, arm: Any) -> dict[str, int]:
+        """An entry for `_changes` that counts one more change of the arm."""
         return {str(arm): self._changes.get(str(arm), 0) + 1}
 
     def _change_arms(self, arms: list[Any], *, keep: Sequence[Any], changes: Mapping[str, int]) -> None:
@@ -314,26 +361,30 @@ class LivePolicy:
     def _set_arms(self, arms: list[Any], *, keep: Sequence[Any]) -> None:
         """Play these arms from now on, remembering only those in `keep`."""
         names = [str(arm) for arm in arms]
-        if not 0 < len(set(names)) == len(names):
+        if not names or len(set(names)) < len(names):
             raise InputError(f"A policy needs arms, each with a name of its own; not {reprlib.repr(arms)}.")
         checked_min_probability(self.min_probability, len(arms))
         memory = self._new_memory(len(arms))
-        if kept := {str(arm) for arm in keep}:
-            new = [place for place, name in enumerate(names) if name in kept]
+        kept = {str(arm) for arm in keep}
+        if kept:
+            new_places = [place for place, name in enumerate(names) if name in kept]
+            old_places = [self._places[names[place]] for place in new_places]
             for key, values in memory.arrays().items():
-                values[new] = self._memory.arrays()[key][[self._places[names[place]] for place in new]]
+                values[new_places] = self._memory.arrays()[key][old_places]
             memory = replace(memory, seen=self._memory.seen)
         self._memory = memory
         self._name_arms(arms)
 
     def _name_arms(self, arms: list[Any]) -> None:
-        self.arms, self._places = arms, {str(arm): place for place, arm in enumerate(arms)}
+        self.arms = arms
+        self._places = {str(arm): place for place, arm in enumerate(arms)}
         self._retired -= self._places.keys()
 
 
 def _spelt_key(key: Any) -> str:
     """7, 7.0 and "7" are one person. A gap is nobody, and would put all who lack a key in one arm."""
-    text = str(int(key) if isinstance(key, float | np.floating) and key % 1 == 0 else key)
+    is_whole_float = isinstance(key, float | np.floating) and key % 1 == 0
+    text = str(int(key)) if is_whole_float else str(key)
     if text.strip() in ("", "nan", "NaT", "<NA>"):
         raise InputError(f"A key names one person, unlike {key!r}. Give None where there is none.")
     return text
@@ -345,7 +396,7 @@ _forks = itertools.count(1)
 
 
 def _hold_for_fork() -> None:
-    """So that the child gets no policy that another thread has half updated."""
+    """Lock every policy, so that the child gets none that another thread has half updated."""
     for policy in list(_live):
         policy._lock.acquire()
         _held.append(policy)

@@ -21,7 +21,7 @@ _SUFFIX = ".experience"
 
 
 class _Status(NamedTuple):
-    """Of one arm in one process. The later of two sorts last."""
+    """The status of one arm in one process. The later of two statuses sorts last."""
 
     changes: int
     is_retired: bool
@@ -70,7 +70,7 @@ class SharedPolicy(LivePolicy):
                 "changes": dict(self._changes),
                 "lesson": ledger.own.state(),
                 "saves": {mark: lesson.state() for mark, lesson in ledger.saves.items()},
-                "cohorts": [each.state() for each in self._cohorts.by_name.values() if each.is_own],
+                "cohorts": [cohort.state() for cohort in self._cohorts.by_name.values() if cohort.is_own],
             }
         return json.dumps(published, default=lambda number: number.item())
 
@@ -102,17 +102,18 @@ class SharedPolicy(LivePolicy):
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the processes' experience.")
         folder.mkdir(parents=True, exist_ok=True)
-        own = folder / f"{self._ledger.name}{_SUFFIX}"
+        own_file = folder / f"{self._ledger.name}{_SUFFIX}"
         with self._ledger.writing:  # Or a slow thread might replace the file by an earlier text.
-            self._publish(own)
+            self._publish(own_file)
 
-        stamps, found = {}, []
+        stamps = {}
+        experiences = []
         for file in folder.glob(f"*{_SUFFIX}"):
-            about = file.stat()
-            stamps[file] = about.st_ino, about.st_mtime_ns, about.st_size
-            if file != own and stamps[file] != self._ledger.stamps.get(file):
-                found.append(self._read(file.read_bytes(), file.name))
-        self._merge(found)
+            status = file.stat()
+            stamps[file] = (status.st_ino, status.st_mtime_ns, status.st_size)
+            if file != own_file and stamps[file] != self._ledger.stamps.get(file):
+                experiences.append(self._read(file.read_bytes(), file.name))
+        self._merge(experiences)
         self._ledger.stamps = stamps
         return self
 
@@ -120,41 +121,46 @@ class SharedPolicy(LivePolicy):
         """A process with nothing new writes nothing, so that the others need not read it again."""
         with self._lock:
             self._ledger.settle(self._known())
-            people = sum(len(each.contexts) for each in self._cohorts.by_name.values() if each.is_own)
-            progress = self._ledger.own.seen, people, self._ledger.changes_of_arms
-        if any(progress) and not (progress == self._ledger.written and file.exists()):
-            write_file(file, self.experience().encode())
-            self._ledger.written = progress
+            people = sum(len(cohort.contexts) for cohort in self._cohorts.by_name.values() if cohort.is_own)
+            progress = (self._ledger.own.seen, people, self._ledger.changes_of_arms)
+        if not any(progress):
+            return
+        if progress == self._ledger.written and file.exists():
+            return
+        write_file(file, self.experience().encode())
+        self._ledger.written = progress
 
-    def _merge(self, found: list[_Published]) -> None:
+    def _merge(self, experiences: list[_Published]) -> None:
         with self._lock:
-            self._take_arms(found)
-            ledger, known = self._ledger, self._known()
+            self._take_arms(experiences)
+            ledger = self._ledger
+            known = self._known()
             lives = list(known.sums)
             ledger.settle(known)
-            for each in sorted(found, key=lambda each: each.time):  # What is forgotten first comes first.
-                news = ledger.news(each.source, each.lesson, each.saves)
+            # What is forgotten first comes first.
+            for other in sorted(experiences, key=lambda other: other.time):
+                news = ledger.news(other.source, other.lesson, other.saves)
                 if news.seen:
                     known = known.then(news, self._memory.kept_after)
-                    ledger.others[each.source] = each.lesson
-                self._cohorts.merge(each.cohorts)
+                    ledger.others[other.source] = other.lesson
+                self._cohorts.merge(other.cohorts)
             sums = np.array([known.sums[life] for life in lives])
             self._memory = self._memory.with_sums(sums, known.seen)
             self._checksums.served = known.checksum
             ledger.skip_to(self._known())
 
-    def _take_arms(self, found: list[_Published]) -> None:
-        """Follow the latest change of each arm. One that was reset here and retired there goes."""
+    def _take_arms(self, experiences: list[_Published]) -> None:
+        """Follow the latest change of each arm. An arm that was reset here and retired there goes."""
         own = self._statuses(self.arms, dict.fromkeys(self._retired, 0) | self._changes)
         latest = dict(own)
         spelt = {str(arm): arm for arm in self.arms}
-        for each in found:
-            theirs = self._statuses(each.arms, each.changes)
+        for other in experiences:
+            theirs = self._statuses(other.arms, other.changes)
             if own.keys().isdisjoint(theirs):
                 raise InputError("This is the experience of a policy with other arms.")
             for name, status in theirs.items():
                 latest[name] = max(latest.get(name, status), status)
-            for arm in each.arms:
+            for arm in other.arms:
                 spelt.setdefault(str(arm), arm)
         if latest == own:
             return
@@ -167,7 +173,8 @@ class SharedPolicy(LivePolicy):
     @staticmethod
     def _statuses(arms: list[Any], changes: dict[str, int]) -> dict[str, _Status]:
         playing = {str(arm): _Status(changes.get(str(arm), 0), is_retired=False) for arm in arms}
-        return {name: _Status(count, is_retired=True) for name, count in changes.items()} | playing
+        changed = {name: _Status(count, is_retired=True) for name, count in changes.items()}
+        return changed | playing
 
     def _read(self, text: str | bytes, what: str = "This") -> _Published:
         width = self._new_memory(1).sums().size
@@ -183,8 +190,8 @@ class SharedPolicy(LivePolicy):
                 time=float(given["time"]),
                 source=str(given["source"]),
                 lesson=Lesson.from_state(given["lesson"], width),
-                saves={mark: Lesson.from_state(each, width) for mark, each in given["saves"].items()},
-                cohorts=[Cohort.from_state(each, self._new_memory) for each in given["cohorts"]],
+                saves={mark: Lesson.from_state(saved, width) for mark, saved in given["saves"].items()},
+                cohorts=[Cohort.from_state(saved, self._new_memory) for saved in given["cohorts"]],
                 arms=list(given["arms"]),
                 changes={arm: int(count) for arm, count in given["changes"].items()},
             )
@@ -196,12 +203,15 @@ class SharedPolicy(LivePolicy):
             ) from error
 
     def _signature(self) -> str:
-        """Of all that gives the sums their meaning."""
+        """A hash of all that gives the sums their meaning."""
         axes = self._contexts.projection.tolist() if isinstance(self._contexts, Contexts) else None
-        params = sorted(
-            (name, value if isinstance(value, str) else float(value)) for name, value in self.params.items()
-        )
-        numbers = [float(each) for each in (self.binary, self.origin, self.scale, self.features)]
+        params = []
+        for name in sorted(self.params):
+            value = self.params[name]
+            if not isinstance(value, str):
+                value = float(value)
+            params.append((name, value))
+        numbers = [float(value) for value in (self.binary, self.origin, self.scale, self.features)]
         return digest(repr([self.name, self.salt, params, numbers, axes]))
 
     def _shared_state(self) -> dict[str, Any]:
@@ -211,7 +221,7 @@ class SharedPolicy(LivePolicy):
             "salt": self.salt,
             "changes": dict(self._changes),
             "merged": {name: lesson.state() for name, lesson in self._ledger.saved().items()},
-            "cohorts": [each.state() for each in self._cohorts.by_name.values()],
+            "cohorts": [cohort.state() for cohort in self._cohorts.by_name.values()],
         }
         return {key: value for key, value in state.items() if value}
 
@@ -219,7 +229,6 @@ class SharedPolicy(LivePolicy):
         self.salt = state.get("salt", "")
         self._changes = dict(state.get("changes", {}))
         width = self._new_memory(1).sums().size
-        self._open_ledger(
-            {name: Lesson.from_state(each, width) for name, each in state.get("merged", {}).items()}
-        )
-        self._cohorts.merge(Cohort.from_state(each, self._new_memory) for each in state.get("cohorts", ()))
+        merged = {name: Lesson.from_state(saved, width) for name, saved in state.get("merged", {}).items()}
+        self._open_ledger(merged)
+        self._cohorts.merge(Cohort.from_state(saved, self._new_memory) for saved in state.get("cohorts", ()))

@@ -41,8 +41,10 @@ class Simulation:
     def __post_init__(self) -> None:
         settings = self.settings
         assert settings.steps and settings.episodes
-        self.steps, self.episodes = settings.steps, settings.episodes
-        self.binary, self.noise = settings.rewards == "bernoulli", settings.noise or 1.0
+        self.steps = settings.steps
+        self.episodes = settings.episodes
+        self.binary = settings.rewards == "bernoulli"
+        self.noise = settings.noise or 1.0
         self.origin = 0.0 if self.binary else self.level
         self.features = self.vectors.shape[1] or settings.features
         self.is_labelled = self.table is not None and not self.log
@@ -51,9 +53,15 @@ class Simulation:
     def of(cls, given: BanditSettings) -> Self:
         """For arms whose means, or whose prior, the settings state."""
         settings = checked(given)
-        arms, prior, binary = settings.arms, settings.prior, settings.rewards == "bernoulli"
+        arms = settings.arms
         if isinstance(arms, int):
-            level, family = (prior[0] / sum(prior), "Beta") if binary else (prior[0], "Normal")
+            prior = settings.prior
+            if settings.rewards == "bernoulli":
+                level = prior[0] / sum(prior)
+                family = "Beta"
+            else:
+                level = prior[0]
+                family = "Normal"
             about = f"drawn anew for each episode from {family}({prior[0]:g}, {prior[1]:g})"
             if settings.features:
                 about = f"linear in {settings.features} features, drawn anew for each episode"
@@ -65,17 +73,25 @@ class Simulation:
 
     @cached_property
     def environment(self) -> Environment:
-        settings, experience = self.settings, None
-        if log := self.log:
-            codes, rewards = log.actions.codes, (log.rewards - self.origin) / self.noise
-            experience = Experience.of(len(self.names), codes, rewards, log.propensities, self.vectors)
+        settings = self.settings
+        log = self.log
+        experience = None
+        if log:
+            rewards = (log.rewards - self.origin) / self.noise
+            experience = Experience.of(
+                len(self.names), log.actions.codes, rewards, log.propensities, self.vectors
+            )
+        means = None
+        if self.means is not None:
+            means = (self.means - self.origin) / self.noise
         first, second = settings.prior or (1.0, 1.0)
+        prior = (first, second) if self.binary else (0.0, second / self.noise)
         return Environment(
             arms=len(self.names),
             steps=self.steps,
             binary=self.binary,
-            means=None if self.means is None else (self.means - self.origin) / self.noise,
-            prior=(first, second) if self.binary else (0.0, second / self.noise),
+            means=means,
+            prior=prior,
             features=self.features,
             table=self.table,
             experience=experience,
@@ -87,11 +103,11 @@ class Simulation:
         )
 
     def describe(self) -> str:
-        more = "".join(
-            f", {name.replace('_', ' ')} {value:g}"
-            for name in ("delay", "batch", "drift", "turnover", "noise", "min_probability")
-            if (value := getattr(self.settings, name)) != getattr(BanditSettings, name)
-        )
+        more = ""
+        for name in ("delay", "batch", "drift", "turnover", "noise", "min_probability"):
+            value = getattr(self.settings, name)
+            if value != getattr(BanditSettings, name):
+                more += f", {name.replace('_', ' ')} {value:g}"
         kind = "Bernoulli" if self.binary else "Gaussian"
         return (
             f"{len(self.names):,} {kind} arms {self.about}; {self.steps:,} steps{more}. "

@@ -6,10 +6,13 @@ from ...space import Choice, Float, Params, Space
 from .rules import BASELINE
 from .simulation import Simulation
 
+_MIN_RATE = 1e-6
+
 
 def space_of(name: str, simulation: Simulation) -> tuple[Space, list[Params]]:
     space, starts = _spaces(simulation)[name]
-    if (drift := simulation.settings.drift) and name != BASELINE:
+    drift = simulation.settings.drift
+    if drift and name != BASELINE:
         fading = {"forgets": Choice([False, True]), "forgetting": _log(1e-5, 0.3)}
         space |= Space(fading, {"forgetting": ("forgets", [True])})
         guess = {"forgets": True, "forgetting": drift / simulation.noise / 4}
@@ -23,10 +26,16 @@ def _log(low: float, high: float) -> Float:
 
 def _spaces(simulation: Simulation) -> dict[str, tuple[Space, list[Params]]]:
     # Where successes are rare, the gaps between arms are small, and so is the right temperature or bonus.
-    level = min(max(simulation.level, 1e-6), 1 - 1e-6) if simulation.binary else 1.0
+    if simulation.binary:
+        level = min(max(simulation.level, _MIN_RATE), 1 - _MIN_RATE)
+        max_temperature = 1.0
+    else:
+        level = 1.0
+        max_temperature = 10.0
     unit = 10.0 ** math.floor(math.log10(level))
-    epsilon, sharpness = _log(1e-3, 1.0), _log(0.25, 32.0)
-    temperature = _log(unit / 100, 1.0 if simulation.binary else 10.0)
+    epsilon = _log(1e-3, 1.0)
+    sharpness = _log(0.25, 32.0)
+    temperature = _log(unit / 100, max_temperature)
     decay = {"schedule": Choice(["fixed", "decaying"]), "half_life": _log(1.0, max(simulation.steps, 2))}
     linear = (
         Space({"exploration": _log(0.01, 10.0), "ridge": _log(0.01, 1000.0)}),
@@ -37,7 +46,9 @@ def _spaces(simulation: Simulation) -> dict[str, tuple[Space, list[Params]]]:
         flat = {"prior_successes": 1.0, "prior_failures": 1.0}
         informed = {"prior_successes": 2.0, "prior_failures": 2 * (1 - level) / level}
     else:
-        priors, flat, informed = {"prior_sd": _log(0.01, 100.0)}, {"prior_sd": 1.0}, {"prior_sd": 1.0}
+        priors = {"prior_sd": _log(0.01, 100.0)}
+        flat = {"prior_sd": 1.0}
+        informed = flat
     return {
         "linucb": linear,
         "linear_thompson": linear,
