@@ -26,6 +26,7 @@ POLICIES = (
     "softmax_boosted",
 )
 _KINDS = ("epsilon_greedy", "softmax", "linear", "boosted")
+_ROWS_FOR_SPREAD = 300
 
 _PENALTY = Space({"penalty": Float(0.01, 3000.0, log=True)})
 _TREES = Space(
@@ -45,7 +46,8 @@ _EXPLORATION = {
 
 class PolicyFamily(Contender):
     def __init__(self, name: str, rows: SearchRows) -> None:
-        self.name, self.rows = name, rows
+        self.name = name
+        self.rows = rows
 
     @abstractmethod
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy: ...
@@ -55,7 +57,9 @@ class PolicyFamily(Contender):
 
 
 class Incumbent(PolicyFamily):
-    """It scores its plain mean, so a challenger's lower bound has to clear what the log really earned."""
+    """The logging policy. It scores its plain mean, so a challenger's lower bound has to clear what the log
+    really earned.
+    """
 
     space = Space()
 
@@ -74,8 +78,10 @@ class OverRewardModel(PolicyFamily):
         rule, model = name.rsplit("_", 1)
         space, default = _EXPLORATION[rule]
         if model == "boosted":
-            space, default = space | _TREES, default | asdict(Trees())
-        self.space, self.starts = space | _PENALTY, [default | {"penalty": 3.0}]
+            space = space | _TREES
+            default = default | asdict(Trees())
+        self.space = space | _PENALTY
+        self.starts = [default | {"penalty": 3.0}]
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
         model = fit_rewards(log, params["penalty"], allowance)
@@ -85,7 +91,8 @@ class OverRewardModel(PolicyFamily):
         if "epsilon" in params:
             return Policy(model, epsilon=params["epsilon"])
         # The mean gap between a row's best and worst score is a unit that suits any scale of reward.
-        spread = float(np.ptp(model.scores(log.thinned(300).contexts), axis=1).mean())
+        scores = model.scores(log.thinned(_ROWS_FOR_SPREAD).contexts)
+        spread = float(np.ptp(scores, axis=1).mean())
         return Policy(model, temperature=params["temperature"] * spread)
 
 
@@ -99,19 +106,20 @@ class WeightedClassifier(PolicyFamily):
 
     def __init__(self, name: str, rows: SearchRows) -> None:
         super().__init__(name, rows)
-        actions = rows.log.action_count
         ranges = {
             "temperature": Float(0.02, 2.0, log=True),
             "correction": Float(0.0, 1.0),
             "learner": Choice(["linear", "boosted"]),
-            "trees": Int(3, max(3000 // actions, 5) if actions > 15 else 200, log=True),
+            "trees": Int(3, _max_classifier_trees(rows.log.action_count), log=True),
             "leaves": Int(4, 63, log=True),
         }
         default = {"temperature": 0.2, "correction": 1.0, "learner": "linear", "penalty": 1.0}
         if not rows.log.clicks:
-            ranges["floor"], default["floor"] = Float(0.0, 0.9), 0.5
+            ranges["floor"] = Float(0.0, 0.9)
+            default["floor"] = 0.5
         only_if = dict.fromkeys(["trees", "leaves"], ("learner", ["boosted"]))
-        self.space, self.starts = Space(ranges, only_if) | _PENALTY, [default]
+        self.space = Space(ranges, only_if) | _PENALTY
+        self.starts = [default]
 
     def fit(self, params: Params, log: Feedback, allowance: Allowance) -> Policy:
         floor = 0 if log.clicks else np.quantile(log.rewards, params.get("floor", 0.0))
@@ -122,6 +130,11 @@ class WeightedClassifier(PolicyFamily):
             settings = Trees(trees=params["trees"], leaves=params["leaves"])
             model = boost_classifier(model, settings, log, allowance=allowance)
         return Policy(model, temperature=params["temperature"])
+
+
+def _max_classifier_trees(actions: int) -> int:
+    """200, or with over 15 actions as many as keep trees × actions to 3,000; but at least 5."""
+    return min(max(3000 // actions, 5), 200)
 
 
 def make_contenders(wanted: Sequence[str] | None, rows: SearchRows) -> dict[str, PolicyFamily]:

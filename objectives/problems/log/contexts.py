@@ -29,36 +29,35 @@ _MAX_ITEM_FEATURES = 100
 def encode_log(
     records: Records, items: np.ndarray, *, visible: np.ndarray, for_policy: bool
 ) -> tuple[TableEncoder, Feedback]:
-    """Only the rewards of the `visible` rows have a say in the plan. The notes tell what was left out."""
-    columns, frame = records.columns, records.frame
-    if columns.context is None:
-        offered = [name for name in frame if name not in (*columns.parts.values(), *records.served)]
-    else:
-        offered = [name for name in columns.context if name != columns.position]
-    context = [name for name in offered if name not in (columns.drop or ())]
-    encoder = _fit(records.sheet, context)
+    """The encoder of the context, whose notes tell what was left out, and the log as arrays.
+
+    Only the rewards of the `visible` rows have a say in which columns are kept.
+    """
+    columns = records.columns
+    encoder = _fit(records.sheet, _context_columns(records))
     if len(encoder.features) > MAX_CONTEXT_FEATURES:
         raise InputError(
             f"The context has {len(encoder.features):,} features, past the limit of "
             f"{MAX_CONTEXT_FEATURES:,}. Name the useful columns with --context."
         )
     if columns.context is None:
-        encoder = _screened(encoder, records.take(visible[:: len(visible) // _MAX_ROWS_TO_SCREEN + 1]))
-        # A policy that reads the calendar would remember the log's days rather than serve new ones.
-        encoder = _without(encoder, encoder.columns_of("date") if for_policy else [], "dates")
+        stride = len(visible) // _MAX_ROWS_TO_SCREEN + 1
+        encoder = _screened(encoder, records.take(visible[::stride]))
+        if for_policy:
+            # A policy that reads the calendar would remember the log's days rather than serve new ones.
+            encoder = _without(encoder, encoder.columns_of("date"), "dates")
     if columns.position is not None:
-        slots = CategoryEncoder(columns.position, records.slots.spellings)
-        plan = replace(
-            encoder.plan, columns={**encoder.plan.columns, columns.position: Column("category", Text())}
-        )
-        encoder = replace(encoder, plan=plan, encoders=[*encoder.encoders, slots])
+        encoder = _with_position(encoder, columns.position, records.slots.spellings)
 
+    propensities = records.propensities
+    if propensities is None:
+        propensities = np.ones(len(records))
     log = Feedback(
         contexts=encoder.transform(records.sheet),
         categorical=_categorical(encoder),
         actions=records.actions.codes,
         rewards=records.rewards,
-        propensities=np.ones(len(records)) if records.propensities is None else records.propensities,
+        propensities=propensities,
         items=items,
         groups=records.groups,
         available=records.available,
@@ -68,9 +67,26 @@ def encode_log(
     return encoder, log
 
 
+def _context_columns(records: Records) -> list[str]:
+    """The columns that the user named as the context, or else all that have no other part."""
+    columns = records.columns
+    if columns.context is None:
+        taken = (*columns.parts.values(), *records.served)
+        offered = [name for name in records.frame if name not in taken]
+    else:
+        offered = [name for name in columns.context if name != columns.position]
+    return [name for name in offered if name not in (columns.drop or ())]
+
+
+def _with_position(encoder: TableEncoder, column: str, slots: list[str]) -> TableEncoder:
+    plan = replace(encoder.plan, columns={**encoder.plan.columns, column: Column("category", Text())})
+    return replace(encoder, plan=plan, encoders=[*encoder.encoders, CategoryEncoder(column, slots)])
+
+
 def read_items(source: Source | None, records: Records) -> tuple[np.ndarray, str]:
     """Standardised features of each logged action, and their fingerprint."""
-    actions, name = records.actions, records.columns.action
+    actions = records.actions
+    name = records.columns.action
     if source is None:
         return np.zeros((len(actions.keys), 0)), "none"
     sheet = read_beside(records, source, text=[name])
@@ -81,7 +97,8 @@ def read_items(source: Source | None, records: Records) -> tuple[np.ndarray, str
     repeated = pd.Series(labels.codes).duplicated().to_numpy()
     refuse_rows(frame, column, repeated, "It stands higher up too: give each item one row.")
     places = places_of(actions.spellings, labels.spellings)
-    if missing := [actions.spellings[at] for at in np.flatnonzero(places < 0)]:
+    missing = [actions.spellings[code] for code in np.flatnonzero(places < 0)]
+    if missing:
         raise InputError(
             f"The item features lack {len(missing):,} of the log's actions, such as {missing[0][:60]!r}. "
             "Give each a row; its cells may be empty."
@@ -98,7 +115,9 @@ def read_items(source: Source | None, records: Records) -> tuple[np.ndarray, str
 
 def read_beside(records: Records, source: Source, text: list[str]) -> Sheet:
     """Another file, read as the log is. But the sheet, separator and query belong to the log alone."""
-    options = records.options and replace(records.options, sheet=None, separator=None, query=None)
+    options = records.options
+    if options:
+        options = replace(options, sheet=None, separator=None, query=None)
     return read_sheet(source, options, types=as_labels(text))
 
 
@@ -112,6 +131,7 @@ def _categorical(encoder: TableEncoder) -> np.ndarray:
 
 
 def _screened(encoder: TableEncoder, sample: Records) -> TableEncoder:
+    """The encoder without the columns that give away the action or the reward."""
     pairs = list(zip(encoder.features, encoder.transform(sample.sheet).T, strict=True))
     of_action = [feature.column for feature, values in pairs if follows_action(values, sample.actions.codes)]
     encoder = _without(encoder, of_action, "describing the action, not the context")
@@ -120,14 +140,17 @@ def _screened(encoder: TableEncoder, sample: Records) -> TableEncoder:
 
 
 def _without(encoder: TableEncoder, columns: list[str], reason: str) -> TableEncoder:
-    if not (columns := [column for column in encoder.columns if column in columns]):
+    columns = [column for column in encoder.columns if column in columns]
+    if not columns:
         return encoder
-    notes = [note for note in encoder.notes if reason != "dates" or not note.startswith("Dates became")]
+    notes = list(encoder.notes)
+    if reason == "dates":
+        notes = [note for note in notes if not note.startswith("Dates became")]
     notes.append(f"Left out as {reason}: {', '.join(columns)}. --context overrides this.")
     plan = encoder.plan.changed(columns, role=Role.IGNORED, reason=reason)
     return replace(
         encoder,
         plan=plan,
-        encoders=[each for each in encoder.encoders if each.column not in columns],
+        encoders=[kept for kept in encoder.encoders if kept.column not in columns],
         notes=notes,
     )

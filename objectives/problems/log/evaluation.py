@@ -39,7 +39,8 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
     wants_model = not all(hasattr(Sample, name) for name in names or ESTIMATORS)
     records = read_records(settings.log, settings, settings.options, with_context=wants_model or is_estimated)
     target = _target(policy, records)
-    records, count = target.records, len(records.actions.keys)
+    records = target.records
+    count = len(records.actions.keys)
     notes = [*records.notes, *records.served_notes, *target.notes]
 
     if count > MAX_ACTIONS_TO_MODEL or len(records) * count > MAX_CELLS_TO_MODEL:
@@ -49,18 +50,26 @@ def evaluate_policy(settings: EvaluationSettings, policy: Any, threads: int) -> 
         )
         if is_estimated or (names and wants_model):
             raise InputError(f"{limit}. Use logged propensities and --estimators ips,snips.")
-        notes += [f"{limit}, so only the estimators that need none are given."] * wants_model
+        if wants_model:
+            notes.append(f"{limit}, so only the estimators that need none are given.")
         wants_model = False
-    propensities, sample = records.propensities, None
+
+    propensities = records.propensities
     probabilities = target.probabilities if wants_model else None
+    sample = None
     if probabilities or propensities is None:
         items = read_items(settings.items, records)[0]
         encoder, log = encode_log(records, items, visible=np.arange(len(records)), for_policy=False)
-        notes += [*encoder.notes, *[ESTIMATED] * is_estimated]
+        notes += encoder.notes
+        if is_estimated:
+            notes.append(ESTIMATED)
         propensities = log.propensities
-        sample = probabilities and cross_fit(log, probabilities, Allowance(threads))
-    sample = sample or Sample(records.rewards, target.chosen / propensities, records.groups)
-    sample = replace(sample, shares=None if target.shares is None else target.shares.sum(axis=0))
+        if probabilities:
+            sample = cross_fit(log, probabilities, Allowance(threads))
+    if not sample:
+        sample = Sample(records.rewards, target.chosen / propensities, records.groups)
+    shares = None if target.shares is None else target.shares.sum(axis=0)
+    sample = replace(sample, shares=shares)
 
     assessment = assess(sample, names or ESTIMATORS, unsupported=target.unsupported)
     charts = findings.of_policy(assessment, sample, records.actions.spellings, records.actions.codes)

@@ -15,6 +15,8 @@ from ...contender import Evaluation, Run
 SEALED_SHARE = 0.3
 _MAX_SCORED_CELLS = 10_000_000
 _MIN_SCORED_CAP = 100_000
+_MIN_SEALED_UNITS = 2
+_SEALING_STREAM = 0x5EA1
 
 
 def max_scored_rows(actions: int) -> int:
@@ -26,7 +28,8 @@ def seal(rows: int, groups: np.ndarray | None, *, actions: int, seed: int) -> np
     """Which rows are sealed. Identical rows are separate visits, so only a group keeps rows together."""
     units = rows if groups is None else int(groups.max()) + 1
     share = min(SEALED_SHARE, max_scored_rows(actions) / rows)
-    is_sealed = np.random.default_rng([seed, 0x5EA1]).permutation(units) < max(round(share * units), 2)
+    sealed_units = max(round(share * units), _MIN_SEALED_UNITS)
+    is_sealed = np.random.default_rng([seed, _SEALING_STREAM]).permutation(units) < sealed_units
     return is_sealed if groups is None else is_sealed[groups]
 
 
@@ -34,7 +37,8 @@ class SearchRows:
     """All that a contender can reach: the sealed rows are not here."""
 
     def __init__(self, log: Feedback, seed: int) -> None:
-        self.log, self._seed = log, seed
+        self.log = log
+        self._seed = seed
         self.scored_rows = min(len(log), max_scored_rows(log.action_count))
         self._critics: dict[int, Critic] = {}
 
@@ -44,14 +48,16 @@ class SearchRows:
 
     def score(self, fit: Callable[[Feedback, Allowance], Policy], run: Run) -> Evaluation:
         """The lower bound of DR, where neither the policy nor the reward model saw the row that it scores."""
-        allowance, parts = Allowance(run.threads, run.check_time), []
+        allowance = Allowance(run.threads, run.check_time)
+        parts = []
         for fold in range(FOLDS):
             training = self.log.take(self._folds != fold)
             if fold not in self._critics:
                 held_out = self.log.take(self._folds == fold)
                 held_out = held_out.thinned(max_scored_rows(self.log.action_count) // FOLDS)
                 self._critics[fold] = Critic(training, held_out, allowance, among=self.scored_rows)
-            critic, policy = self._critics[fold], fit(training, allowance)
+            critic = self._critics[fold]
+            policy = fit(training, allowance)
             parts.append(critic.measure(policy.probabilities, critic.log.contexts, allowance))
             run.report(lower_bound(parts[-1]))
         sample = ModelledSample.joined(parts)

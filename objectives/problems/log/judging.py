@@ -25,6 +25,9 @@ from .evidence import SearchRows
 MIN_SEALED_REWARDS = 50
 """Choosing among policies takes more than measuring one."""
 _MAX_BLOCKS = 400
+_ROWS_FOR_FULL_IMITATION = 30_000
+_ROWS_FOR_FULL_REWARD_MODEL = 100_000
+"""A log with fewer rows than these is expected to take less than the full time, in proportion."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,17 @@ class Scored:
     @property
     def value(self) -> Estimate:
         """DR, or SNIPS where that is impossible; failing both, any possible reward."""
-        estimates, (low, high) = self.assessment.estimates, self.sample.possible
-        possible = (estimates[name] for name in ("dr", "snips") if low <= estimates[name].value <= high)
-        return next(possible, Estimate(min(max(estimates["dr"].value, low), high), (low, high)))
+        estimates = self.assessment.estimates
+        low, high = self.sample.possible
+        for name in ("dr", "snips"):
+            if low <= estimates[name].value <= high:
+                return estimates[name]
+        clipped = min(max(estimates["dr"].value, low), high)
+        return Estimate(clipped, (low, high))
 
     def extras(self) -> dict[str, object]:
         return {
-            "estimates": {name: each.summary() for name, each in self.assessment.estimates.items()},
+            "estimates": {name: estimate.summary() for name, estimate in self.assessment.estimates.items()},
             "gain_over_logging": self.assessment.gain.summary(),
             "effective_sample_size": self.sample.effective_size,
             "reliable": self.assessment.diagnostics.reliable,
@@ -63,19 +70,24 @@ class SealedTest:
         searches: Sequence[ContenderTrials],
         run: Run,
     ) -> None:
-        self.search, self.sealed = log.take(~is_sealed), log.take(is_sealed)
-        self._families, self._challengers = families, _challengers(searches)
+        self.search = log.take(~is_sealed)
+        self.sealed = log.take(is_sealed)
+        self._families = families
+        self._challengers = _challengers(searches)
         self._critic: Critic | None = None
         self.best: dict[str, Scored] = {}
         """By contender, the leader first."""
         self._defaults: dict[str, Scored] = {}
         # Until there is time for better, the logging policy wins and only its frequencies are imitated.
         counts = np.bincount(self.search.actions, minlength=log.action_count)
-        self.winner, self.is_hurried = INCUMBENT, False
+        self.winner = INCUMBENT
+        self.is_hurried = False
         self.shipped = Policy(Scorer(NO_CONTEXT, np.log(counts + 0.5)[:, None]), temperature=1.0)
 
-        grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0)
-        deadline = max(run.deadline, time.monotonic()) + grace if run.to_beat is None else run.deadline
+        deadline = run.deadline
+        if run.to_beat is None:  # A first verdict may run over, so that there is a winner.
+            grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0)
+            deadline = max(run.deadline, time.monotonic()) + grace
         try:
             self._fit_winner(log, Allowance(run.threads, replace(run, deadline=deadline).check_time))
             self._fit_rivals(Allowance(run.threads, run.check_time))
@@ -85,28 +97,38 @@ class SealedTest:
             self.is_hurried = True
 
     def _fit_winner(self, log: Feedback, allowance: Allowance) -> None:
-        params, rows = {}, self.search
-        for leader in self._challengers[:1]:
-            scored = self.best[leader.name] = self._score(leader.name, leader.best.params, allowance)
+        params = {}
+        rows = self.search
+        if self._challengers:
+            leader = self._challengers[0]
+            scored = self._score(leader.name, leader.best.params, allowance)
+            self.best[leader.name] = scored
             if leader.best.value > self.search.rewards.mean():
-                self.winner, self.shipped, params, rows = leader.name, scored.policy, leader.best.params, log
+                self.winner = leader.name
+                self.shipped = scored.policy  # In case time runs out in the fit on the whole log.
+                params = leader.best.params
+                rows = log
         self.shipped = self._families[self.winner].fit(params, rows, allowance)
 
     def _fit_rivals(self, allowance: Allowance) -> None:
-        for each in self._challengers[1:]:
-            self.best[each.name] = self._score(each.name, each.best.params, allowance)
-        for each in self._challengers:
-            if each.default and each.default.number == each.best.number:
-                self._defaults[each.name] = self.best[each.name]
-            elif each.default:
-                self._defaults[each.name] = self._score(each.name, each.default.params, allowance)
+        for search in self._challengers[1:]:
+            self.best[search.name] = self._score(search.name, search.best.params, allowance)
+        for search in self._challengers:
+            if not search.default:
+                continue
+            if search.default.number == search.best.number:
+                self._defaults[search.name] = self.best[search.name]
+            else:
+                self._defaults[search.name] = self._score(search.name, search.default.params, allowance)
 
     def _score(self, name: str, params: Params, allowance: Allowance) -> Scored:
-        self._critic = self._critic or Critic(self.search, self.sealed, allowance, among=len(self.sealed))
-        policy, started = self._families[name].fit(params, self.search, allowance), time.perf_counter()
+        if self._critic is None:
+            self._critic = Critic(self.search, self.sealed, allowance, among=len(self.sealed))
+        policy = self._families[name].fit(params, self.search, allowance)
+        started = time.perf_counter()
         sample = self._critic.measure(policy.probabilities, self.sealed.contexts, allowance)
-        seconds = (time.perf_counter() - started) * 1000 / len(self.sealed)
-        return Scored(policy, sample, assess(sample), seconds)
+        seconds_per_1000_rows = (time.perf_counter() - started) * 1000 / len(self.sealed)
+        return Scored(policy, sample, assess(sample), seconds_per_1000_rows)
 
     @cached_property
     def results(self) -> dict[str, Result]:
@@ -114,35 +136,45 @@ class SealedTest:
         best = dict(zip(self.best, others, strict=False))
         defaults = dict(zip(self._defaults, others[len(best) :], strict=True))
         results = {INCUMBENT: Result(float(self.search.rewards.mean()), {}, incumbent)}
-        for each in self._challengers:
-            own = self.best.get(each.name)
-            results[each.name] = Result(
-                each.best.value,
-                each.best.params,
-                sealed=best.get(each.name),
-                sealed_default=defaults.get(each.name),
-                predict_seconds=own.predict_seconds if own else None,
-                extras=own.extras() if own else {},
+        for search in self._challengers:
+            scored = self.best.get(search.name)
+            predict_seconds = scored.predict_seconds if scored else None
+            extras = scored.extras() if scored else {}
+            results[search.name] = Result(
+                search.best.value,
+                search.best.params,
+                sealed=best.get(search.name),
+                sealed_default=defaults.get(search.name),
+                predict_seconds=predict_seconds,
+                extras=extras,
             )
         return results
 
     def pseudo_values(self) -> dict[str, np.ndarray]:
-        """The winner's, as `Judgement.pseudo_values`."""
-        sealed, winner = self.sealed, self.best.get(self.winner)
-        blocks = (np.arange(len(sealed)) if sealed.groups is None else sealed.groups) % _MAX_BLOCKS
-        parts = _centred_parts([winner.sample.terms if winner else sealed.rewards], blocks)[:, 0]
-        value = winner.value.value if winner else sealed.rewards.mean()
+        """The winner's pseudo-values, as `Judgement.pseudo_values` takes them."""
+        sealed = self.sealed
+        units = np.arange(len(sealed)) if sealed.groups is None else sealed.groups
+        blocks = units % _MAX_BLOCKS
+        winner = self.best.get(self.winner)
+        if winner:
+            terms = winner.sample.terms
+            value = winner.value.value
+        else:
+            terms = sealed.rewards
+            value = sealed.rewards.mean()
+        parts = _centred_parts([terms], blocks)[:, 0]
         return {digest_of(sealed.rewards, sealed.actions, blocks): parts + value}
 
     def has_won(self) -> bool:
         """Whether the leaderboard, which compares all rivals at once, will call the incumbent worse."""
         if self.winner == INCUMBENT:
             return False
-        incumbent, winner, *rivals = (each.sealed for each in self.results.values() if each.sealed)
+        incumbent, winner, *rivals = (result.sealed for result in self.results.values() if result.sealed)
         return simultaneous_differences([incumbent, *rivals], winner)[0].sign < 0
 
     def why_too_thin(self) -> str | None:
-        if (rewarded := np.count_nonzero(self.sealed.rewards)) < MIN_SEALED_REWARDS:
+        rewarded = np.count_nonzero(self.sealed.rewards)
+        if rewarded < MIN_SEALED_REWARDS:
             return (
                 f"only {rewarded} of the {len(self.sealed):,} sealed rows earned a reward, and "
                 f"{MIN_SEALED_REWARDS} are needed to compare policies"
@@ -150,7 +182,8 @@ class SealedTest:
         if not self.best:
             return "the budget ended before any policy was scored"
         lead = next(iter(self.best.values())).assessment
-        if reasons := lead.diagnostics.reasons:
+        reasons = lead.diagnostics.reasons
+        if reasons:
             return f"for the best challenger on the sealed rows, {reasons[0]}"
         if self.has_won() and lead.gain.sign <= 0:
             return "the gain over the logging policy rests on a few heavily weighted rows"
@@ -159,23 +192,27 @@ class SealedTest:
 
 def seconds_to_judge(search: SearchRows, sealed_rows: int, searches: Sequence[ContenderTrials]) -> float:
     """A trial fits twice the search rows and scores them once, so a verdict's step is about half of one."""
-    log, challengers = search.log, _challengers(searches)
-    seconds = {
-        (each.name, one.number): one.seconds
-        for each in challengers
-        for one in (each.best, each.default)
-        if one
-    }
+    log = search.log
+    challengers = _challengers(searches)
+    seconds = {}  # By trial, so that a default that is also the best counts once.
+    for challenger in challengers:
+        for trial in (challenger.best, challenger.default):
+            if trial:
+                seconds[challenger.name, trial.number] = trial.seconds
     scoring = max(0.5, sealed_rows / search.scored_rows) * sum(seconds.values())
-    shipping = timing.IMITATION_SECONDS_AN_ACTION * min(len(log) / 30_000, 1) * log.action_count
     if challengers and challengers[0].best.value > log.rewards.mean():
         shipping = challengers[0].best.seconds
-    reward_model = timing.REWARD_MODEL_SECONDS * min(len(log) / 100_000, 1)
+    else:
+        size = min(len(log) / _ROWS_FOR_FULL_IMITATION, 1)
+        shipping = timing.IMITATION_SECONDS_AN_ACTION * size * log.action_count
+    reward_model = timing.REWARD_MODEL_SECONDS * min(len(log) / _ROWS_FOR_FULL_REWARD_MODEL, 1)
     return timing.LOG_VERDICT_SECONDS + reward_model + scoring + shipping
 
 
 def _challengers(searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
-    return sorted((each for each in searches if each.name != INCUMBENT), key=lambda each: -each.best.value)
+    """All but the incumbent, best first."""
+    challengers = [search for search in searches if search.name != INCUMBENT]
+    return sorted(challengers, key=lambda search: -search.best.value)
 
 
 def _centred_parts(terms: Sequence[np.ndarray], groups: np.ndarray | None) -> np.ndarray:
@@ -189,9 +226,9 @@ def _centred_parts(terms: Sequence[np.ndarray], groups: np.ndarray | None) -> np
 
 
 def _paired_estimates(sealed: Feedback, scored: Sequence[Scored]) -> list[Estimate]:
-    """The incumbent's, then each policy's, with shared draws for the paired differences."""
-    units = _centred_parts([sealed.rewards, *(each.sample.terms for each in scored)], sealed.groups)
-    values = [on_policy(sealed.rewards, sealed.groups), *(each.value for each in scored)]
+    """The incumbent's estimate, then each policy's, with shared draws for the paired differences."""
+    units = _centred_parts([sealed.rewards, *(policy.sample.terms for policy in scored)], sealed.groups)
+    values = [on_policy(sealed.rewards, sealed.groups), *(policy.value for policy in scored)]
     return [
         replace(value, draws=centred.draws + value.value, units=centred.units)
         for value, centred in zip(values, paired_means(units, np.random.default_rng(0)), strict=True)

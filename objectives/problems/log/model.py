@@ -54,7 +54,13 @@ class LogPolicy(Stored, Model):
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        """`prediction` is the likeliest action. To act as the policy does, draw from the probabilities."""
+        """`prediction` is the likeliest action. To act as the policy does, draw from the probabilities.
+
+        Args:
+            source: A file or a DataFrame, with a row for each context.
+            keep: Columns to copy beside the probabilities.
+            options: How to read the file.
+        """
         sheet = self.encoder.read(source, options, keep)
         if len(sheet) * len(self.actions) > MAX_PREDICTED_CELLS:
             raise InputError(

@@ -17,6 +17,8 @@ from .targets import TargetPolicy, by_choice, by_row, by_slot, lined_up, sorted_
 
 PolicyTable = Source | np.ndarray | Mapping[object, float]
 _ROUNDING = 0.02
+"""How far from 1 a row of rounded probabilities may sum."""
+_MAX_PROBABILITY = 1 + 1e-9
 _PROBABILITY_NAMES = ["probability", "prob", "p"]
 _STARTS = (r"^", r"^[^_]*_", r"^\D*")
 """What may stand before the action in a column's name, as in p_boots or action7."""
@@ -28,23 +30,24 @@ _ONLY_LOGGED = "The policy's table gives only the logged actions' probabilities,
 
 
 def read_policy(source: PolicyTable, records: Records) -> TargetPolicy:
+    """The policy in a table, whose form is told from its columns and its length."""
     action_names = [records.columns.action, "action", "prediction"]
     slot_names = [records.columns.position] if records.columns.position else []
     frame = read_beside(records, _as_table(source, records), text=action_names + slot_names).frame
-    action, slot, probability = (
-        next(iter(find_columns(frame.columns, names).values()), None)
-        for names in (action_names, slot_names, _PROBABILITY_NAMES)
-    )
-    slots, is_as_long = read_labels(frame, slot, "position"), len(frame) == len(records)
+    action = _first_column(frame, action_names)
+    slot = _first_column(frame, slot_names)
+    probability = _first_column(frame, _PROBABILITY_NAMES)
+    slots = read_labels(frame, slot, "position")
+    is_as_long = len(frame) == len(records)
 
     # A column for each action, and a row for each slot or for each of the log's rows.
-    if wide := _action_columns(frame, records, apart=[slot, action]):
-        table = np.column_stack([_probabilities(frame, column) for column in wide])
-        table = _summing_to_one(table, lambda row: f"on {locate(frame.index.name, frame.index[row])}")
-        table = lined_up(table, places_of(records.actions.spellings, list(wide.values())))
+    action_columns = _action_columns(frame, records, apart=[slot, action])
+    if action_columns:
+        table = _wide_table(frame, action_columns, records)
         if not is_as_long and slots.counts().max() == 1:
             return _by_slot(records, table[np.argsort(slots.codes)], slots)
-        _require_same_rows(frame, None if action == "prediction" else action, records)
+        logged_action = None if action == "prediction" else action
+        _require_same_rows(frame, logged_action, records)
         return by_row(records, table.__getitem__)
 
     # A row for each action, or each action and slot.
@@ -54,15 +57,11 @@ def read_policy(source: PolicyTable, records: Records) -> TargetPolicy:
         if not (is_as_long and repeated.any()):
             remedy = "It stands higher up too: give each action one row (for each --position)."
             refuse_rows(frame, action, repeated, remedy)
-            table = np.zeros((len(slots.keys), len(actions.keys)))
-            table[slots.codes, actions.codes] = _probabilities(frame, probability)
-            table = _summing_to_one(
-                table, lambda at: f"for position {slots.spellings[at]!r}" if slot else "of the actions"
-            )
-            return _by_slot(
-                records, lined_up(table, places_of(records.actions.spellings, actions.spellings)), slots
-            )
+            table = _long_table(frame, probability, actions, slots, has_positions=bool(slot))
+            table = lined_up(table, places_of(records.actions.spellings, actions.spellings))
+            return _by_slot(records, table, slots)
 
+    # A row for each of the log's rows, with the logged action's probability or the policy's pick.
     if probability:
         _require_same_rows(frame, action, records)
         return TargetPolicy(records, _probabilities(frame, probability), notes=[_ONLY_LOGGED])
@@ -78,12 +77,35 @@ def read_policy(source: PolicyTable, records: Records) -> TargetPolicy:
     return by_choice(records, picks)
 
 
+def _first_column(frame: pd.DataFrame, names: list[str]) -> str | None:
+    return next(iter(find_columns(frame.columns, names).values()), None)
+
+
+def _wide_table(frame: pd.DataFrame, action_columns: dict[str, str], records: Records) -> np.ndarray:
+    """The frame's rows × the logged actions, from a column for each action."""
+    table = np.column_stack([_probabilities(frame, column) for column in action_columns])
+    table = _summing_to_one(table, lambda row: f"on {locate(frame.index.name, frame.index[row])}")
+    return lined_up(table, places_of(records.actions.spellings, list(action_columns.values())))
+
+
+def _long_table(
+    frame: pd.DataFrame, probability: str, actions: Labels, slots: Labels, *, has_positions: bool
+) -> np.ndarray:
+    """Slots × the frame's own actions, from a row for each pair."""
+    table = np.zeros((len(slots.keys), len(actions.keys)))
+    table[slots.codes, actions.codes] = _probabilities(frame, probability)
+    if has_positions:
+        return _summing_to_one(table, lambda row: f"for position {slots.spellings[row]!r}")
+    return _summing_to_one(table, lambda _: "of the actions")
+
+
 def _as_table(source: PolicyTable, records: Records) -> Source:
     if isinstance(source, Mapping) or (isinstance(source, pd.Series) and len(source) != len(records)):
         return pd.DataFrame(list(source.items()), columns=["action", "probability"])
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return source
-    array, names = np.asarray(source), [PREFIX + action for action in sorted_actions(records)]
+    array = np.asarray(source)
+    names = [PREFIX + action for action in sorted_actions(records)]
     if array.shape == (len(records),):
         return pd.DataFrame({"probability": array})
     if array.ndim in (1, 2) and array.shape[-1] == len(names):
@@ -97,29 +119,35 @@ def _as_table(source: PolicyTable, records: Records) -> Source:
 def _action_columns(frame: pd.DataFrame, records: Records, *, apart: list[str | None]) -> dict[str, str]:
     """Each column that holds one action's probabilities, and that action."""
     names = [name for name in frame if name not in apart and not name.startswith("Unnamed: ")]
-    if prefixed := [name for name in names if name.lower().replace(" ", "_").startswith(PREFIX)]:
+    prefixed = [name for name in names if name.lower().replace(" ", "_").startswith(PREFIX)]
+    if prefixed:
         readings = [{name: name[len(PREFIX) :] for name in prefixed}]
+        min_matches = 1
     else:
         readings = [{name: re.sub(start, "", name) for name in names} for start in _STARTS]
+        min_matches = min(2, len(records.actions.keys))
     logged = LabelIndex(records.actions.spellings)
     for reading in readings:
-        found = [place for place in logged.find_all(reading.values()) if place >= 0]
-        if len(found) >= (1 if prefixed else min(2, len(records.actions.keys))):
-            if len(set(found)) < len(found):
-                raise InputError("Two columns of the policy's table name the same action. Keep one of them.")
-            return reading
+        matches = [place for place in logged.find_all(reading.values()) if place >= 0]
+        if len(matches) < min_matches:
+            continue
+        if len(set(matches)) < len(matches):
+            raise InputError("Two columns of the policy's table name the same action. Keep one of them.")
+        return reading
     return {}
 
 
 def _probabilities(frame: pd.DataFrame, column: str) -> np.ndarray:
     values = require_numbers(frame, column)
-    refuse_rows(frame, column, ~((values >= 0) & (values <= 1 + 1e-9)), "A probability lies between 0 and 1.")
+    is_probability = (values >= 0) & (values <= _MAX_PROBABILITY)
+    refuse_rows(frame, column, ~is_probability, "A probability lies between 0 and 1.")
     return values
 
 
 def _summing_to_one(table: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
     sums = table.sum(axis=1)
-    if (is_off := np.abs(sums - 1) > _ROUNDING).any():
+    is_off = np.abs(sums - 1) > _ROUNDING
+    if is_off.any():
         row = int(is_off.argmax())
         raise InputError(
             f"The policy's probabilities {place(row)} add up to {sums[row]:.4g}, not 1. "
@@ -131,7 +159,8 @@ def _summing_to_one(table: np.ndarray, place: Callable[[int], str]) -> np.ndarra
 def _by_slot(records: Records, table: np.ndarray, slots: Labels) -> TargetPolicy:
     """`table` has a row for each of `slots`, or a single one for all."""
     logged = records.slots.spellings
-    places = places_of(logged, slots.spellings) if any(slots.spellings) else np.zeros(len(logged), int)
+    has_positions = any(slots.spellings)
+    places = places_of(logged, slots.spellings) if has_positions else np.zeros(len(logged), int)
     if (places < 0).any():
         lacking = logged[places.argmin()]
         raise InputError(f"The policy's table has no row for position {lacking!r}. Give one for each.")

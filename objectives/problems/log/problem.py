@@ -11,6 +11,7 @@ from ...contender import Run
 from ...decisions.records import Records, read_records
 from ...errors import InputError
 from ...features import column_fingerprints
+from ...findings import Finding
 from ...formatting import counted, with_interval
 from ...problem import ContenderTrials, Costs, Judgement, Problem
 from ...reading.words import fold
@@ -55,49 +56,72 @@ class Log(Problem):
         require_seed("split seed", settings.split_seed)
         records = read_records(settings.source, settings, settings.options, decisions=settings.decisions)
         _check_size(records)
-        self.settings, self.actions, count = settings, records.actions.spellings, len(records.actions.keys)
-        is_sealed = seal(len(records), records.groups, actions=count, seed=settings.split_seed)
+        self.actions = records.actions.spellings
+        is_sealed = seal(
+            len(records), records.groups, actions=len(records.actions.keys), seed=settings.split_seed
+        )
         search = np.flatnonzero(~is_sealed)
-        items, of_items = read_items(settings.items, records)
+        items, items_fingerprint = read_items(settings.items, records)
         self.encoder, log = encode_log(records, items, visible=search, for_policy=True)
         self.settings = replace(settings, decisions={"plan": self.encoder.plan.state()})
-        self.is_sealed, self.sealed = is_sealed, Sealed(log)
+        self.is_sealed = is_sealed
+        self.sealed = Sealed(log)
         self.search = SearchRows(log.take(search), settings.split_seed)
         wanted = [settings.policies] if isinstance(settings.policies, str) else settings.policies
-        self.contenders = self.families = make_contenders(wanted, self.search)
+        self.families = make_contenders(wanted, self.search)
+        self.contenders = self.families
 
-        self.name = ((path := path_of(settings.source)) and path.name.split(".")[0]) or "log"
+        path = path_of(settings.source)
+        stem = path.name.split(".")[0] if path else ""
+        self.name = stem or "log"
+        self._fingerprints = {"data": self._column_fingerprints(records), "items": items_fingerprint}
+        self.notes = self._notes(records)
+
+    def _column_fingerprints(self, records: Records) -> dict[str, Any]:
+        """A fingerprint of each column that the study uses."""
         logged = [name for name in records.served if name in records.frame]
         used = list(dict.fromkeys([*records.columns.parts.values(), *logged, *self.encoder.columns]))
         digests = column_fingerprints(records.frame.loc[:, used])
-        self._fingerprints = {"data": {fold(name): each for name, each in digests.items()}, "items": of_items}
+        return {fold(name): digest for name, digest in digests.items()}
+
+    def _notes(self, records: Records) -> list[str]:
         contexts = [column for column in self.encoder.columns if column != records.columns.position]
-        self.notes = [
-            *records.notes,
-            *records.served_notes,
-            f"{len(records):,} rows, {is_sealed.sum():,} of them sealed; {count:,} actions; "
-            f"{counted(len(contexts), 'context column')}.",
-            *self.encoder.notes,
-            *[ESTIMATED] * settings.estimate_propensity,
-        ]
+        summary = (
+            f"{len(records):,} rows, {self.is_sealed.sum():,} of them sealed; "
+            f"{len(records.actions.keys):,} actions; {counted(len(contexts), 'context column')}."
+        )
+        notes = [*records.notes, *records.served_notes, summary, *self.encoder.notes]
+        if self.settings.estimate_propensity:
+            notes.append(ESTIMATED)
+        return notes
 
     def fingerprints(self) -> dict[str, Any]:
         return self._fingerprints
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
-        log, is_estimated = self.sealed.open(), self.settings.estimate_propensity
+        log = self.sealed.open()
         test = SealedTest(log, self.is_sealed, self.families, searches, run)
-        challenger, too_thin = test.best.get(test.winner), test.why_too_thin()
-        caveats, remarks, charts = [ESTIMATED] * is_estimated, [], []
+        challenger = test.best.get(test.winner)
+        too_thin = test.why_too_thin()
+
+        caveats = []
+        remarks = []
+        warnings = []
         if challenger and test.has_won() and not too_thin:
             gain = challenger.assessment.gain
             remarks.append(f"the gain over the logging policy is {with_interval(gain.value, gain.interval)}")
+        elif challenger:
+            caveats.append(_UNPROVEN)
         else:
-            caveats.append(_UNPROVEN if challenger else _IMITATION)
-        if test.best:
-            name, lead = next(iter(test.best.items()))
-            charts = findings.of_policy(lead.assessment, lead.sample, self.actions, test.sealed.actions, name)
-            charts.insert(0, findings.gains({name: each.assessment for name, each in test.best.items()}))
+            caveats.append(_IMITATION)
+        if self.settings.estimate_propensity:
+            caveats.insert(0, ESTIMATED)
+            remarks.append("the propensities are estimated")
+            warnings.append(ESTIMATED)
+        if test.is_hurried:
+            warnings.append(_HURRIED)
+
+        charts = self._charts(test)
         model = LogPolicy(
             encoder=self.encoder,
             actions=self.actions,
@@ -114,12 +138,21 @@ class Log(Problem):
             model=model,
             evidence=f"{len(test.sealed):,} sealed rows",
             too_thin=too_thin,
-            remarks=remarks + ["the propensities are estimated"] * is_estimated,
-            warnings=[ESTIMATED] * is_estimated + [_HURRIED] * test.is_hurried,
+            remarks=remarks,
+            warnings=warnings,
             findings=charts,
             pseudo_values=test.pseudo_values(),
             is_hurried=test.is_hurried,
         )
+
+    def _charts(self, test: SealedTest) -> list[Finding]:
+        """Every challenger's gain, and then the leader in detail."""
+        if not test.best:
+            return []
+        leader, lead = next(iter(test.best.items()))
+        details = findings.of_policy(lead.assessment, lead.sample, self.actions, test.sealed.actions, leader)
+        gains = findings.gains({name: scored.assessment for name, scored in test.best.items()})
+        return [gains, *details]
 
     @property
     def costs(self) -> Costs:
@@ -128,18 +161,23 @@ class Log(Problem):
 
 
 def _check_size(records: Records) -> None:
-    count, column = len(records.actions.keys), records.columns.action
+    count = len(records.actions.keys)
+    column = records.columns.action
     if not 2 <= count <= MAX_ACTIONS_TO_MODEL:
         raise InputError(
             f"Column {column!r} holds {counted(count, 'different action')}, and tuning takes 2 to "
             f"{MAX_ACTIONS_TO_MODEL:,}. Is --action right?"
         )
     if not MIN_ROWS <= len(records) <= MAX_ROWS:
+        remedy = "more" if len(records) < MIN_ROWS else "fewer"
         raise InputError(
             f"The log has {len(records):,} rows, and tuning takes {MIN_ROWS} to {MAX_ROWS:,}. "
-            f"Use {'more' if len(records) < MIN_ROWS else 'fewer'} rows."
+            f"Use {remedy} rows."
         )
-    if records.groups is not None and (groups := records.groups.max() + 1) < MIN_GROUPS:
+    if records.groups is None:
+        return
+    groups = records.groups.max() + 1
+    if groups < MIN_GROUPS:
         raise InputError(
             f"Column {records.columns.group!r} makes {groups} groups, too few to split: tuning takes "
             f"{MIN_GROUPS}. --group names the user or session of each row."

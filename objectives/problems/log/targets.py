@@ -44,7 +44,8 @@ class TargetPolicy:
             return 0.0
         is_shown = np.zeros(self.shares.shape, bool)
         is_shown[self.records.slots.codes, self.records.actions.codes] = True
-        return round(max(1 - float(self.shares[is_shown].sum()), 0.0), 9)
+        supported = float(self.shares[is_shown].sum())
+        return round(max(1 - supported, 0.0), 9)
 
 
 def uniform(records: Records) -> TargetPolicy:
@@ -55,10 +56,14 @@ def uniform(records: Records) -> TargetPolicy:
 def by_slot(records: Records, table: np.ndarray) -> TargetPolicy:
     """A policy that ignores the context: `table` is slots × logged actions."""
     slots = records.slots.codes
+
+    def probabilities(rows: np.ndarray) -> np.ndarray:
+        return table[slots[rows]]
+
     if records.available:
-        return by_row(records, lambda rows: table[slots[rows]])
+        return by_row(records, probabilities)
     shares = table * (records.slots.counts() / len(records))[:, None]
-    return TargetPolicy(records, table[slots, records.actions.codes], shares, lambda rows: table[slots[rows]])
+    return TargetPolicy(records, table[slots, records.actions.codes], shares, probabilities)
 
 
 def by_row(records: Records, unrestricted: Callable[[np.ndarray], np.ndarray]) -> TargetPolicy:
@@ -66,12 +71,18 @@ def by_row(records: Records, unrestricted: Callable[[np.ndarray], np.ndarray]) -
 
     def probabilities(rows: np.ndarray) -> np.ndarray:
         policy = unrestricted(rows)
-        return records.available.take(rows).restrict(policy) if records.available else policy
+        if records.available:
+            return records.available.take(rows).restrict(policy)
+        return policy
 
-    count, rows, chosen = len(records.actions.keys), np.arange(len(records)), np.empty(len(records))
+    count = len(records.actions.keys)
+    rows = np.arange(len(records))
+    chosen = np.empty(len(records))
     shares = np.zeros((len(records.slots.keys), count))
-    # The reward model needs them again, and a policy with trees is slow to ask.
-    kept = np.empty((len(records), count)) if len(records) * count <= _MAX_CELLS_KEPT else None
+    # The reward model needs the probabilities again, and a policy with trees is slow to ask.
+    kept = None
+    if len(records) * count <= _MAX_CELLS_KEPT:
+        kept = np.empty((len(records), count))
     for block in blocks(len(records), count):
         policy = probabilities(rows[block])
         chosen[block] = at_actions(policy, records.actions.codes[block])
@@ -83,8 +94,9 @@ def by_row(records: Records, unrestricted: Callable[[np.ndarray], np.ndarray]) -
 
 
 def by_choice(records: Records, picks: np.ndarray) -> TargetPolicy:
-    """A policy that picks one action in each row; -1 stands for one that the log lacks."""
-    return by_row(records, lambda rows: (picks[rows, None] == np.arange(len(records.actions.keys))) * 1.0)
+    """A policy that picks one action in each row; -1 stands for an action that the log lacks."""
+    actions = np.arange(len(records.actions.keys))
+    return by_row(records, lambda rows: (picks[rows, None] == actions).astype(float))
 
 
 def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -93,21 +105,31 @@ def lined_up(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def sorted_actions(records: Records) -> list[str]:
-    """As `np.unique` orders them in the caller's frame, or in pandas' reading of the file."""
-    actions, source = records.actions.spellings, records.source
-    if (path := path_of(source)) is None or path.suffix == ".parquet":
-        # Unlike a text file, these tell digits that are text from numbers.
-        given: Any = pd.read_parquet(path) if path else source
-        frame = pd.DataFrame(given.to_pandas() if hasattr(given, "to_pandas") else given).rename(columns=str)
-        columns = find_columns(frame.columns, [records.columns.action]).values()
-        if any(isinstance(frame[column].iloc[0], str) for column in columns):
-            return sorted(actions)
+    """The actions as `np.unique` orders them in the caller's frame, or in pandas' reading of the file."""
+    actions = records.actions.spellings
+    if _has_text_actions(records):
+        return sorted(actions)
     numbers = np.asarray(pd.to_numeric(actions, errors="coerce"), float)
-    return sorted(actions) if np.isnan(numbers).any() else [actions[at] for at in numbers.argsort()]
+    if np.isnan(numbers).any():
+        return sorted(actions)
+    return [actions[place] for place in numbers.argsort()]
+
+
+def _has_text_actions(records: Records) -> bool:
+    """Unlike a text file, a frame or a Parquet file tells digits that are text from numbers."""
+    path = path_of(records.source)
+    if path is not None and path.suffix != ".parquet":
+        return False
+    given: Any = pd.read_parquet(path) if path else records.source
+    if hasattr(given, "to_pandas"):
+        given = given.to_pandas()
+    frame = pd.DataFrame(given).rename(columns=str)
+    columns = find_columns(frame.columns, [records.columns.action]).values()
+    return any(isinstance(frame[column].iloc[0], str) for column in columns)
 
 
 def replayed(records: Records, learner: Any) -> TargetPolicy:
-    """A copy of a policy that learns. One of the user's own numbers the actions in sorted order."""
+    """The choices of a copy of a policy that learns. A user's own class numbers the sorted actions."""
     if records.propensities is None:
         raise InputError("A policy that learns is replayed, which needs a logged --propensity.")
     arms: list[Any] = records.actions.spellings
@@ -115,15 +137,19 @@ def replayed(records: Records, learner: Any) -> TargetPolicy:
         learner, contexts, notes = learner.for_replay(records)
     else:
         columns = [require_numbers(records.frame, name) for name in records.columns.context or ()]
-        learner, contexts, notes = copy.deepcopy(learner), np.transpose(columns), []
+        learner = copy.deepcopy(learner)
+        contexts = np.transpose(columns)
+        notes = []
         arms = places_of(arms, sorted_actions(records)).tolist()
-    actions, contexts = np.array(arms, object)[records.actions.codes], contexts if contexts.size else None
+    actions = np.array(arms, object)[records.actions.codes]
+    if not contexts.size:
+        contexts = None
     keywords = _keywords_for(learner, arms, records)
     if hasattr(learner, "for_replay") and records.ranks is not None:
         learner = _Ranking(learner)
-    found = replay(learner, actions, records.rewards, records.propensities, contexts, keywords)
-    picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(found.choices, dtype=object))
-    return replace(by_choice(records, picks), notes=notes, rows_counted=len(found.rows))
+    played = replay(learner, actions, records.rewards, records.propensities, contexts, keywords)
+    picks = pd.Index(arms, dtype=object).get_indexer(pd.Index(played.choices, dtype=object))
+    return replace(by_choice(records, picks), notes=notes, rows_counted=len(played.rows))
 
 
 @dataclass(frozen=True)
@@ -145,7 +171,9 @@ def _keywords_for(learner: Any, arms: list[Any], records: Records) -> Callable[[
     lists = _available_to(learner, arms, records.available) if records.available else []
 
     def keywords(row: int) -> dict[str, Any]:
-        told: dict[str, Any] = {} if ranks is None else {"rank": max(ranks[row], 1)}
+        told: dict[str, Any] = {}
+        if ranks is not None:
+            told["rank"] = max(ranks[row], 1)
         if records.available:
             told["available"] = lists[records.available.codes[row]]
         return told
@@ -156,18 +184,22 @@ def _keywords_for(learner: Any, arms: list[Any], records: Records) -> Callable[[
 def _available_to(learner: Any, arms: list[Any], available: Availability) -> list[list[Any]]:
     """Each set of available actions, as the learner names them."""
     parameters = inspect.signature(learner.choose).parameters.values()
-    if not any(each.name == "available" or each.kind == each.VAR_KEYWORD for each in parameters):
+    if not any(taken.name == "available" or taken.kind == taken.VAR_KEYWORD for taken in parameters):
         raise InputError(
             "The log says which actions were available, so choose() needs a keyword `available`."
         )
-    lists = [np.array(arms, object)[each].tolist() for each in available.sets]
+    lists = [np.array(arms, object)[members].tolist() for members in available.sets]
     if not hasattr(learner, "for_replay"):
         return lists
     # A BanditPolicy may also pick an arm that the log never shows, and then the log cannot answer for it.
-    own = {str(arm) for arm in learner.arms}
+    known_arms = {str(arm) for arm in learner.arms}
     lists = [[*names, *available.never_shown.get(code, ())] for code, names in enumerate(lists)]
     lists[-1] = learner.arms
-    return [[name for name in names if str(name) in own] or learner.arms for names in lists]
+    playable_lists = []
+    for names in lists:
+        playable = [name for name in names if str(name) in known_arms]
+        playable_lists.append(playable or learner.arms)
+    return playable_lists
 
 
 def tuned(records: Records, model: LogPolicy) -> TargetPolicy:
@@ -181,23 +213,31 @@ def tuned(records: Records, model: LogPolicy) -> TargetPolicy:
     encoded = model.encoder.encode(records.read_by(model.encoder))
     actions = places[records.actions.codes]
     known = find_rows(row_hashes(encoded.matrix, actions), model.hashes)
-    if (by_order := find_by_order(actions, model.logged)) is not None:
+    by_order = find_by_order(actions, model.logged)
+    if by_order is not None:
         known = np.where(by_order < 0, known, by_order)
-    is_new, is_sealed = known < 0, surely_sealed(known, model.hashes, model.is_sealed)
+    is_new = known < 0
+    is_sealed = surely_sealed(known, model.hashes, model.is_sealed)
     # A few strangers in the study's own log may be training rows that were edited, so they stay out too.
     is_own_log = is_sealed.sum() > is_new.sum()
-    policy = (model.search_policy if is_own_log else None) or model.policy
-    rows, notes = np.flatnonzero(is_sealed if is_own_log else is_new), [*model.caveats, *encoded.notes]
+    if is_own_log:
+        policy = model.search_policy or model.policy
+        rows = np.flatnonzero(is_sealed)
+    else:
+        policy = model.policy
+        rows = np.flatnonzero(is_new)
     if not len(rows):
         raise InputError(
             "The policy may have been trained on every one of these rows. Pass rows that were logged "
             "later, or the study's whole log in its own order."
         )
-    if left_out := len(records) - len(rows):
-        sealed = " The study's sealed rows are used, with the policy as it was fitted without them."
-        notes.append(
-            f"{left_out:,} rows that the policy was tuned on are left out.{sealed * bool(is_own_log)}"
-        )
+    notes = [*model.caveats, *encoded.notes]
+    left_out = len(records) - len(rows)
+    if left_out:
+        note = f"{left_out:,} rows that the policy was tuned on are left out."
+        if is_own_log:
+            note += " The study's sealed rows are used, with the policy as it was fitted without them."
+        notes.append(note)
     contexts = encoded.matrix[rows]
     target = by_row(records.take(rows), lambda some: lined_up(policy.probabilities(contexts[some]), places))
     return replace(target, notes=notes)
