@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 LONGEST_LINE = 2**16
+_KEPT_TAIL = 200
+"""A line that is too long is cut at least this many bytes before its end."""
 
 
 def blocks_of(stream: Any) -> Iterator[bytes]:
-    """Each as soon as a line ends or is redrawn. A line of over 64 KB is cut at a space."""
-    rest, last_byte = b"", b"\n"
+    """Each block as soon as a line ends or is redrawn. A line of over 64 KB is cut at a space."""
+    rest = b""
+    last_byte = b"\n"
     while chunk := stream.read1(LONGEST_LINE):
         rest += chunk
         last_byte = chunk[-1:]
         end = max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1
         if not end and len(rest) > LONGEST_LINE:
-            end = rest.rfind(b" ", 0, -200) + 1 or len(rest)
+            space = rest.rfind(b" ", 0, -_KEPT_TAIL)
+            end = space + 1 if space >= 0 else len(rest)
         if end:
             yield rest[:end]
             rest = rest[end:]
@@ -29,6 +33,7 @@ class WholeLines:
         self._held = b""
 
     def up_to(self, block: bytes) -> bytes:
+        """The whole lines that have come, up to the end of `block`, and have not been returned before."""
         content = self._held + block
         end = content.rfind(b"\n") + 1
         if len(content) - end > LONGEST_LINE:

@@ -25,7 +25,7 @@ from .watching import RESTART, Watcher
 _OUTCOME = ".bakeoff-outcome"
 """Spares a second run to a trial that was interrupted after its program had ended."""
 _OUR_VARIABLES = ("BAKEOFF_STORAGE",)
-"""It may hold a password, which a program that prints its environment would put in its log."""
+"""Hidden from the program. They may hold a password, and a program may print its environment to its log."""
 _LONG_RUN_SECONDS = 50.0
 
 
@@ -44,13 +44,17 @@ class CommandLine(Contender):
         config: Config | None,
         working_dir: Path,
     ) -> None:
-        self.name, self.space = name, space.in_order()
-        self._words, self._config, self._working_dir = words, config, working_dir
-        self._result, self._keys = result, metrics
-        self.metrics = [] if result else [Metric.of(each) for each in metrics]
-        own = config.values_of(list(space.ranges)) if config else {}
-        own = {name: stored_choice(value) for name, value in own.items()}
-        self.starts = [point] if (point := self.space.point_among(own)) else []
+        self.name = name
+        self.space = space.in_order()
+        self._words = words
+        self._config = config
+        self._working_dir = working_dir
+        self._result = result
+        self._keys = metrics
+        self.metrics = [] if result else [Metric.of(metric) for metric in metrics]
+        in_config = config.values_of(list(space.ranges)) if config else {}
+        start = self.space.point_among({name: stored_choice(value) for name, value in in_config.items()})
+        self.starts = [start] if start else []
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         return self.attempt(optuna.trial.FixedTrial(params), run)
@@ -61,7 +65,8 @@ class CommandLine(Contender):
         watcher = Watcher(self.metrics, trial)
         if (folder / LOG).exists():
             watcher.catch_up(folder / LOG)
-        if (outcome := folder / _OUTCOME).exists():
+        outcome = folder / _OUTCOME
+        if outcome.exists():
             watcher.report_all()
             values, details = json.loads(outcome.read_bytes())
         else:
@@ -83,12 +88,12 @@ class CommandLine(Contender):
             self._run_to_its_end(words, folder, watcher)
             return watcher.values(), {}
         file = self._working_dir / template.filled_word(self._result, {**own, **params})
-        is_own = file.is_relative_to(folder)
-        before = None if is_own else _written_at(file)
+        is_in_trial_folder = file.is_relative_to(folder)
+        before = None if is_in_trial_folder else _written_at(file)
         self._run_to_its_end(words, folder, None)
         if _written_at(file) in (None, before):
             raise TrialFailed(f"it did not write {self._result}")
-        if not (is_own or (folder / file.name).exists()):
+        if not is_in_trial_folder and not (folder / file.name).exists():
             shutil.copyfile(file, folder / file.name)  # The next trial may write over it.
         return read_result(file, self._keys)
 
@@ -109,7 +114,10 @@ class CommandLine(Contender):
             # A preempted program may save and exit as if it were done, just before our own signal comes.
             if "SLURM_JOB_ID" in environment or time.monotonic() - started > _LONG_RUN_SECONDS:
                 is_interrupted.wait(SIGNAL_DELAY)
-            if not is_interrupted.is_set() and (status := program.status):
+            if is_interrupted.is_set():
+                return
+            status = program.status
+            if status:
                 raise TrialFailed(f"{self.name} {cause_of_exit(status)}")
 
 
@@ -127,4 +135,8 @@ def _appending_to(file: Path) -> Iterator[IO[bytes]]:
 
 
 def _written_at(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_mtime_ns, file.stat().st_ino) if file.is_file() else None
+    """A stamp that changes when the file is written or replaced; None if there is no file."""
+    if not file.is_file():
+        return None
+    status = file.stat()
+    return status.st_mtime_ns, status.st_ino

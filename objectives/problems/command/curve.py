@@ -17,24 +17,35 @@ class Curve:
     def restart(self) -> None:
         self._has_restarted = bool(self.steps)
 
-    def add(self, found: Sequence[str]) -> Iterator[int]:
+    def add(self, matches: Sequence[str]) -> Iterator[int]:
         """Take matches of the metric, and yield each new step in turn."""
-        for text in found:
-            if self._has_restarted and (value := number_in(text)) is not None:
-                self._rewind(self._place_of(value))
+        for text in matches:
+            if self._has_restarted:
+                value = number_in(text)
+                if value is not None:
+                    self._rewind(self._place_of(value))
             step = self._count
             self._count += 1
-            is_kept = step % (1 << (step // _ALL_STEPS).bit_length()) == 0
-            if is_kept and (value := number_in(text)) is not None:
+            stride = 1 << (step // _ALL_STEPS).bit_length()
+            if step % stride:
+                continue
+            value = number_in(text)
+            if value is not None:
                 self.steps[step] = value
                 yield step
 
     def _place_of(self, value: float) -> int:
-        """A program that starts again may go on from a checkpoint, repeat some steps, or begin anew."""
-        if repeated := [step for step, earlier in self.steps.items() if earlier == value]:
-            return repeated[0] if repeated[0] == 0 else repeated[-1]
-        first, last = self.steps[min(self.steps)], self.steps[max(self.steps)]
-        return 0 if abs(value - first) < abs(value - last) else self._count
+        """The step of the first value after a restart.
+
+        A program that starts again may go on from a checkpoint, repeat some steps, or begin anew.
+        """
+        repeated = [step for step, earlier in self.steps.items() if earlier == value]
+        if repeated:
+            return 0 if repeated[0] == 0 else repeated[-1]
+        first = self.steps[min(self.steps)]
+        last = self.steps[max(self.steps)]
+        has_begun_anew = abs(value - first) < abs(value - last)
+        return 0 if has_begun_anew else self._count
 
     def _rewind(self, step: int) -> None:
         self.steps = {earlier: value for earlier, value in self.steps.items() if earlier < step}

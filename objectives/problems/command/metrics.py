@@ -1,6 +1,7 @@
 """Finding a trial's values in what its program prints, or in the file that it writes."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _WRAPPED_NUMBER = re.compile(rf"(?:[\w.]*\(|[\[\s'\"])*({_NUMBER})s?[.,;:%)\]}}'
 _NAME = re.compile(r"\w[\w./@ -]*")
 _MAX_RESULT_BYTES = 2**24
 _MAX_DETAILS = 50
+_MAX_KEYS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -42,31 +44,51 @@ class Metric:
                 f"The metric {given} needs exactly one group in brackets, around the number, as in "
                 r"'val_loss=(\S+)'. Write any other group as (?:...)."
             )
-        words = re.findall(
-            r"[A-Za-z][\w/@-]*(?: [A-Za-z]\w*)*", re.sub(r"\\\w|\[.*?\]", "|", given.rpartition("(")[0])
-        )
-        return cls(given, next(iter(pattern.groupindex), words[-1] if words else "value"), pattern)
+        return cls(given, _name_in(pattern), pattern)
 
     def found_in(self, text: str) -> list[str]:
         """Each match. A line that was redrawn, as a progress bar is, gives only its last."""
-        found: list[str] = []
+        matches: list[str] = []
         for line in text.split("\n"):
             if "\r" not in line:
-                found += self.pattern.findall(line)
-            elif drawn := next(filter(None, map(self.pattern.findall, reversed(line.split("\r")))), None):
-                found.append(drawn[-1])
-        return found
+                matches += self.pattern.findall(line)
+                continue
+            for drawing in reversed(line.split("\r")):
+                drawn = self.pattern.findall(drawing)
+                if drawn:
+                    matches.append(drawn[-1])
+                    break
+        return matches
+
+
+def _name_in(pattern: re.Pattern[str]) -> str:
+    """The name of the pattern's group, or else the last words before that group."""
+    if pattern.groupindex:
+        return next(iter(pattern.groupindex))
+    before_group = pattern.pattern.rpartition("(")[0]
+    without_classes = re.sub(r"\\\w|\[.*?\]", "|", before_group)
+    phrases = re.findall(r"[A-Za-z][\w/@-]*(?: [A-Za-z]\w*)*", without_classes)
+    return phrases[-1] if phrases else "value"
 
 
 def last_number(text: str) -> str | None:
-    lines = reversed(text.splitlines())
-    return next((found[-1] for line in lines if (found := _ANY_NUMBER.findall(line))), None)
+    for line in reversed(text.splitlines()):
+        numbers = _ANY_NUMBER.findall(line)
+        if numbers:
+            return numbers[-1]
+    return None
 
 
 def number_in(text: str) -> float | None:
-    r"""Without the punctuation that \S+ takes along. A comma among digits has two meanings, and gets none."""
+    r"""The number in a match, without the punctuation that \S+ takes along.
+
+    A comma among digits has two meanings, so such a match gives None.
+    """
+    match = _WRAPPED_NUMBER.fullmatch(text)
+    if not match:
+        return None
     try:
-        return float(found[1]) if (found := _WRAPPED_NUMBER.fullmatch(text)) else None
+        return float(match[1])
     except ValueError:
         return None
 
@@ -82,18 +104,23 @@ def read_result(file: Path, keys: Sequence[str]) -> tuple[list[float], dict[str,
     if not keys and len(numbers) == 1:
         keys = list(numbers)
     if not keys or not numbers.keys() >= set(keys):
-        has = ", ".join(list(numbers)[:12]) or "no key"
+        has = ", ".join(list(numbers)[:_MAX_KEYS_SHOWN]) or "no key"
         raise TrialFailed(f"{file.name} has numbers under {has}; --metric must name the one to tune")
-    others = [(key, value) for key, value in numbers.items() if key not in keys and abs(value) < float("inf")]
+    others = [(key, value) for key, value in numbers.items() if key not in keys and math.isfinite(value)]
     return [numbers[key] for key in keys], dict(others[:_MAX_DETAILS])
 
 
 def _numbers(content: Any, name: str = "") -> dict[str, float]:
-    """By their dotted keys. A list is a history, in which the last of each counts."""
+    """The numbers in JSON by their dotted keys. A list is a history, in which a key's last value counts."""
+    numbers = {}
     if isinstance(content, list):
-        records = [each for each in content[:-1] if isinstance(each, dict)] + content[-1:]
-        return {key: value for each in records for key, value in _numbers(each, name).items()}
-    if isinstance(content, dict):
-        inner = (_numbers(each, f"{name}.{key}" if name else key) for key, each in content.items())
-        return {key: value for numbers in inner for key, value in numbers.items()}
-    return {name: float(content)} if type(content) in (int, float) else {}
+        earlier_records = [item for item in content[:-1] if isinstance(item, dict)]
+        for record in earlier_records + content[-1:]:
+            numbers |= _numbers(record, name)
+    elif isinstance(content, dict):
+        for key, child in content.items():
+            dotted_key = f"{name}.{key}" if name else key
+            numbers |= _numbers(child, dotted_key)
+    elif type(content) in (int, float):
+        numbers[name] = float(content)
+    return numbers

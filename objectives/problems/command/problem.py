@@ -47,25 +47,31 @@ class Command(OwnCode):
     @takes(CommandSettings)
     def __init__(self, settings: CommandSettings) -> None:
         require_seed("repeats", settings.repeats or 0)
-        self._words = words = _checked_words(settings.command)
-        self._folder = folder = path_of(settings.working_dir) or Path.cwd()
+        words = _checked_words(settings.command)
+        self._words = words
+        folder = path_of(settings.working_dir) or Path.cwd()
+        self._folder = folder
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder} to run the program in.")
         table = reading.read_table(settings.space)
-        self._space = space = reading.read_space(table)
+        space = reading.read_space(table)
+        self._space = space
         config_file = path_of(settings.config)
         self._config = Config(config_file) if config_file else None
         sweep_metric = sweeps.metric_of(table)
         metric = settings.metric or sweep_metric.get("name") or []
-        self._metrics = metrics = [metric] if isinstance(metric, str) else list(metric)
+        metrics = [metric] if isinstance(metric, str) else list(metric)
+        self._metrics = metrics
         _require_use_of_all(space, words, self._config)
         template.require_separable(words, space)
+
+        result = os.fspath(settings.result) if settings.result else settings.result
         self.settings = replace(
             settings,
             command=words,
             space=reading.as_table(space),
             metric=metrics,
-            result=settings.result and os.fspath(settings.result),
+            result=result,
             config=config_file,
             working_dir=str(folder),
         )
@@ -75,39 +81,49 @@ class Command(OwnCode):
             words,
             space,
             metrics=metrics,
-            result=self.settings.result,
+            result=result,
             config=self._config,
             working_dir=folder,
         )
         self.contenders = {self.name: contender}
-        names = [each.name for each in contender.metrics] or metrics
-        self.metric_names = names if len(set(names)) == len(names) else metrics
+
+        names = [metric.name for metric in contender.metrics] or metrics
+        are_distinct = len(set(names)) == len(names)
+        self.metric_names = names if are_distinct else metrics
         self.metric_label = ", ".join(self.metric_names) or "value"
-        given = settings.direction or (len(metrics) < 2 and sweep_metric.get("goal"))
-        self._has_direction = bool(given)
-        self._set_directions(given or ["minimize"] * max(len(metrics), 1), [])
+        direction = settings.direction
+        if not direction and len(metrics) < 2:
+            direction = sweep_metric.get("goal")
+        self._has_direction = bool(direction)
+        self._set_directions(direction or ["minimize"] * max(len(metrics), 1), [])
         self._code = self._read_code()
-        result = folder / (self.settings.result or "")
-        files = (folder / word.rpartition("=")[2] for word in words[1:])
+        self.named_files = self._files_among_arguments()
+
+    def _files_among_arguments(self) -> list[Path]:
+        result = self._folder / (self.settings.result or "")
+        files = (self._folder / word.rpartition("=")[2] for word in self._words[1:])
         # os.path, since pathlib raises on a word that is too long.
-        self.named_files = [file for file in files if os.path.isfile(file) and file != result]  # noqa: PTH113
+        return [file for file in files if os.path.isfile(file) and file != result]  # noqa: PTH113
 
     def validate(self) -> None:
         program = self._words[0]
+        if template.names_in([program]):
+            return  # Each trial has its own.
         is_path = Path(program).name != program
-        if not (template.names_in([program]) or shutil.which(self._folder / program if is_path else program)):
-            is_here = (self._folder / program).is_file()
-            hint = "Make it executable and write it with ./, or put" if is_here else "Check its name, or put"
-            raise InputError(f"The program {program} cannot be run. {hint} its interpreter first.")
+        executable = self._folder / program if is_path else program
+        if shutil.which(executable):
+            return
+        is_here = (self._folder / program).is_file()
+        hint = "Make it executable and write it with ./, or put" if is_here else "Check its name, or put"
+        raise InputError(f"The program {program} cannot be run. {hint} its interpreter first.")
 
     @property
     def costs(self) -> Costs:
         result = self.settings.result
-        is_shared = result and not template.names_in([result]) & {template.TRIAL_DIR, template.SEED}
-        why_alone = f"Trials at once would write over each other's {result}. Put it in {{trial_dir}}."
-        return replace(
-            super().costs, seconds_to_stop=SECONDS_TO_STOP, why_alone=why_alone if is_shared else None
-        )
+        why_alone = None
+        if result and template.names_in([result]).isdisjoint({template.TRIAL_DIR, template.SEED}):
+            why_alone = f"Trials at once would write over each other's {result}. Put it in {{trial_dir}}."
+        return replace(super().costs, seconds_to_stop=SECONDS_TO_STOP, why_alone=why_alone)
 
     def fingerprints(self) -> dict[str, Any]:
         conditions = {name: [parent, list(values)] for name, (parent, values) in self._space.only_if.items()}
@@ -124,32 +140,42 @@ class Command(OwnCode):
         if len(checked_directions(directions)) != count:
             raise InputError(f"Give --direction once for each value to tune: {counted(count, 'time')}.")
         super()._set_directions(directions, studies)
-        unnamed = (
-            f"the number in {self.settings.result}" if self.settings.result else "the last number printed"
-        )
-        aims = zip(self._directions, self.metric_names or [unnamed], strict=True)
-        self.notes = [f"The aim is to {' and '.join(map(' '.join, aims))}."]
+        if self.metric_names:
+            names = self.metric_names
+        elif self.settings.result:
+            names = [f"the number in {self.settings.result}"]
+        else:
+            names = ["the last number printed"]
+        aims = [f"{direction} {name}" for direction, name in zip(self._directions, names, strict=True)]
+        self.notes = [f"The aim is to {' and '.join(aims)}."]
         if not self._has_direction:
             self.notes.append("If more is better, give --direction maximize.")
 
     def _read_code(self) -> dict[str, Any]:
-        """Comments in a config file do not count. Nor do the interpreter's place and version."""
+        """What may not change within a study.
+
+        Comments in a config file do not count. Nor do the interpreter's place and version.
+        """
         code = {"its arguments": self._words[1:], "--metric": self._metrics, "--result": self.settings.result}
         code["its program"] = re.sub(r"[\d.]+$", "", Path(self._words[0]).name)
         if self._config:
             code[self._config.name] = _digest(ascii(self._config.content).encode())
-        if file := self._source_file():
+        file = self._source_file()
+        if file:
             code[file.name] = _digest(file.read_bytes())
         return code
 
     def _source_file(self) -> Path | None:
         """The module of -m, the script, or else a program that is named by its path."""
-        if module := _module_among(self._words):
+        module = _module_among(self._words)
+        script = _script_among(self._words)
+        if module:
             path = module.replace(".", "/")
             names = [f"{path}.py", f"{path}/__main__.py"]
-            names += filter(None, [_script_among(self._words)])  # As in -m torch.distributed.run train.py.
+            if script:  # As in -m torch.distributed.run train.py.
+                names.append(script)
         else:
-            names = [_script_among(self._words) or self._words[0]]
+            names = [script or self._words[0]]
         files = (self._folder / name for name in names)
         return next((file for file in files if file.is_file() and not _is_python(file)), None)
 
@@ -169,25 +195,30 @@ def _checked_words(command: Any) -> list[str]:
 def _require_use_of_all(space: Space, words: Sequence[str], config: Config | None) -> None:
     """A parameter that reaches no program would be tuned on noise."""
     used = template.names_in(words)
-    if taken := space.ranges.keys() & {template.ARGS, template.CONFIG, template.TRIAL_DIR}:
+    taken = space.ranges.keys() & {template.ARGS, template.CONFIG, template.TRIAL_DIR}
+    if taken:
         raise InputError(f"{{{min(taken)}}} has a meaning of its own. Give that parameter another name.")
     if bool(config) != (template.CONFIG in used):
         raise InputError("--config FILE and {config} in the command go together. Give both, or neither.")
     has_all = f"{{{template.ARGS}}}" in words
     in_config = config.values_of(list(space.ranges)) if config else {}
-    if unused := [name for name in space.ranges if not (has_all or name in used or name in in_config)]:
+    unused = [name for name in space.ranges if not (has_all or name in used or name in in_config)]
+    if unused:
         remedy = f", or add that key to {config.name}" if config else ""
         raise InputError(
             f"The command never uses {listed(unused)} of the space. Write {{{unused[0]}}} in it{remedy}."
         )
     known = {*space.ranges, template.CONFIG, template.SEED, template.TRIAL_DIR, template.ARGS}
-    if unknown := [name for name in template.options_values(words) if name not in known]:
+    unknown = [name for name in template.options_values(words) if name not in known]
+    if unknown:
         raise InputError(
             f"The command has {{{unknown[0]}}}, but the space has no such parameter. Add it there."
         )
-    for name in in_config if config and config.format == "TOML" else ():
-        if isinstance(values := space.ranges[name], Choice) and None in values.choices:
-            raise InputError(f"TOML has no null, which is a choice of {name}. Use only_if, or YAML.")
+    if config and config.format == "TOML":
+        for name in in_config:
+            values = space.ranges[name]
+            if isinstance(values, Choice) and None in values.choices:
+                raise InputError(f"TOML has no null, which is a choice of {name}. Use only_if, or YAML.")
 
 
 def _script_among(words: Sequence[str]) -> str | None:
@@ -195,7 +226,9 @@ def _script_among(words: Sequence[str]) -> str | None:
 
 
 def _module_among(words: Sequence[str]) -> str | None:
-    return words[2] if words[1:2] == ["-m"] and len(words) > 2 else None
+    if len(words) > 2 and words[1] == "-m":
+        return words[2]
+    return None
 
 
 def _is_python(file: Path) -> bool:

@@ -22,6 +22,7 @@ SECONDS_TO_STOP = 10.0
 _TICK = 0.05
 _SECONDS_TO_DRAIN = 1.0
 _BLOCKS_IN_MEMORY = 16
+_MAX_BLOCKS_TO_DRAIN = 4 * _BLOCKS_IN_MEMORY
 
 
 class Block(NamedTuple):
@@ -32,12 +33,13 @@ class Block(NamedTuple):
 
 
 class Program:
-    """It stays in our process group, so that Ctrl-Z pauses it. Its output goes to `log`."""
+    """A running program, whose output goes to `log`. It stays in our process group, so Ctrl-Z pauses it."""
 
     def __init__(
         self, words: Sequence[str], working_dir: Path, environment: Mapping[str, str], log: IO[bytes]
     ) -> None:
-        self._log, self._folder = log, environment[FOLDER_VARIABLE]
+        self._log = log
+        self._folder = environment[FOLDER_VARIABLE]
         self._blocks: queue.Queue[Block | None] = queue.Queue(_BLOCKS_IN_MEMORY)
         try:
             self._process = subprocess.Popen(
@@ -60,7 +62,10 @@ class Program:
         return self._process.poll()
 
     def output(self, is_interrupted: threading.Event) -> Iterator[Block]:
-        """Until the program has ended. What it leaves running may hold its streams, so that is ended too."""
+        """The blocks of output until the program has ended.
+
+        A process that it leaves running may hold its streams, so such a process is ended too.
+        """
         while self.status is None and not is_interrupted.is_set():
             if self._open_streams:
                 yield from self._next_block()
@@ -73,12 +78,14 @@ class Program:
             yield from self._ending()
 
     def stop(self) -> None:
-        """Ask it and its children to end, and then kill them. Their last words go to the log."""
+        """Ask the program and its children to end, and then kill them. Their last words go to the log."""
         if not self._is_ending:
             for _ in self._ending():
                 pass
+        elif self.status is None:
+            self._kill(self._family())
         else:
-            self._kill(self._family() if self.status is None else [])
+            self._kill([])
 
     def _ending(self) -> Iterator[Block]:
         self._is_ending = True
@@ -91,7 +98,9 @@ class Program:
             while any(map(_is_alive, family)) and time.monotonic() < give_up:
                 yield from self._next_block()
         finally:
-            self._kill([*family, *self._family()] if family else [])
+            if family:  # More may have been started meanwhile.
+                family += self._family()
+            self._kill(family)
         yield from self._drained()
 
     def _kill(self, processes: Sequence[psutil.Process]) -> None:
@@ -101,8 +110,8 @@ class Program:
         self._process.wait()
 
     def _family(self) -> list[psutil.Process]:
-        """Orphans are known by the variable that they inherit."""
-        found = set()
+        """The program and its descendants. Orphans are known by the variable that they inherit."""
+        family = set()
         for pid in psutil.pids():
             # Its children are younger. If the numbers wrap round meanwhile, they end with the worker.
             if pid < self._process.pid or pid == os.getpid():
@@ -111,13 +120,13 @@ class Program:
                 process = psutil.Process(pid)
                 is_program = pid == self._process.pid and self.status is None
                 if is_program or process.environ().get(FOLDER_VARIABLE) == self._folder:
-                    found |= {process, *process.children(recursive=True)}
-        return list(found)
+                    family |= {process, *process.children(recursive=True)}
+        return list(family)
 
     def _drained(self) -> Iterator[Block]:
         """What is still in the pipes. A process that lives on may keep them open, or even full."""
         waited = 0.0
-        for _ in range(4 * _BLOCKS_IN_MEMORY):
+        for _ in range(_MAX_BLOCKS_TO_DRAIN):
             if not self._open_streams or waited > _SECONDS_TO_DRAIN:
                 return
             started = time.monotonic()
@@ -127,7 +136,8 @@ class Program:
 
     def _next_block(self) -> Iterator[Block]:
         with suppress(queue.Empty):
-            if (block := self._blocks.get(timeout=_TICK)) is None:
+            block = self._blocks.get(timeout=_TICK)
+            if block is None:
                 self._open_streams -= 1
             else:
                 self._log.write(block.content)

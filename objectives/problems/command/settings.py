@@ -65,7 +65,8 @@ class CommandSettings(Settings):
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """`data` is the new place of the working folder. A config file within it has moved along."""
         stored = cls.with_defaults(spec)
-        before, config = Path(stored["working_dir"]), stored["config"]
+        before = Path(stored["working_dir"])
+        config = stored["config"]
         folder = path_of(data) or before
         if not folder.is_dir():
             raise InputError(f"The program's folder {folder} is gone. Name its new place with --data.")

@@ -8,7 +8,10 @@ from typing import Any
 from ...errors import InputError
 from ...space import Choice, Space
 
-ARGS, CONFIG, SEED, TRIAL_DIR = "args", "config", "seed", "trial_dir"
+ARGS = "args"
+CONFIG = "config"
+SEED = "seed"
+TRIAL_DIR = "trial_dir"
 _PLACE = re.compile(r"(?<!\$)\{([^{}]+)\}")
 """${HOME} is a shell's. Braces around any other unknown word stay too, as awk and JSON need."""
 
@@ -21,26 +24,37 @@ def options_values(words: Sequence[str]) -> list[str]:
     """The names in --option {name} and in key={name}, which can hardly be meant as they stand."""
     names = []
     for before, word in zip(["", *words], words, strict=False):
-        if (found := re.fullmatch(r"([\w.+-]+=)?\{([A-Za-z_][\w.]*)\}", word)) and (
-            found[1] or before[:2] == "--"
-        ):
-            names.append(found[2])
+        match = re.fullmatch(r"([\w.+-]+=)?\{([A-Za-z_][\w.]*)\}", word)
+        if not match:
+            continue
+        key, name = match.groups()
+        if key or before.startswith("--"):
+            names.append(name)
     return names
 
 
 def spelt(value: Any) -> str:
-    """A number has no exponent: argparse would take -1e-05 for an option."""
-    return format(Decimal(repr(value)), "f") if isinstance(value, float) else str(value)
+    """A value as text. A number has no exponent: argparse would take -1e-05 for an option."""
+    if isinstance(value, float):
+        return format(Decimal(repr(value)), "f")
+    return str(value)
 
 
 def filled_word(word: str, values: Mapping[str, Any]) -> str:
-    return _PLACE.sub(lambda place: spelt(values[place[1]]) if place[1] in values else place[0], word)
+    def fill(place: re.Match[str]) -> str:
+        name = place[1]
+        return spelt(values[name]) if name in values else place[0]
+
+    return _PLACE.sub(fill, word)
 
 
 def filled(
     words: Sequence[str], space: Space, params: Mapping[str, Any], own: Mapping[str, Any]
 ) -> list[str]:
-    """`own` has the folder, the config file and the seed. A parameter without a value loses its option."""
+    """The command for one trial. A parameter without a value loses its option.
+
+    `own` has the trial's folder, config file and seed.
+    """
     given = {name: value for name, value in params.items() if value is not None}
     absent = space.ranges.keys() - given.keys()
     done: list[str] = []
@@ -79,7 +93,9 @@ def require_separable(words: Sequence[str], space: Space) -> None:
 
 def _when_absent(name: str, space: Space) -> Any:
     """Equal for parameters that are absent together, and None for one that never is."""
-    return name if None in _choices_of(name, space) else space.only_if.get(name)
+    if None in _choices_of(name, space):
+        return name
+    return space.only_if.get(name)
 
 
 def _choices_of(name: str, space: Space) -> Sequence[Any]:
@@ -88,9 +104,9 @@ def _choices_of(name: str, space: Space) -> Sequence[Any]:
 
 
 def _stands_alone(word: str, space: Space) -> bool:
-    """Whether it names itself: --name={value}, Hydra's name={value}, or a choice such as --amp."""
+    """Whether a word needs no option before it: --name={value}, Hydra's name={value}, a choice like --amp."""
     choices = map(str, _choices_of(word[1:-1], space))
-    is_switch = any(_is_option(each.partition("=")[0]) or _is_assignment(each) for each in choices)
+    is_switch = any(_is_option(choice.partition("=")[0]) or _is_assignment(choice) for choice in choices)
     return is_switch or word.startswith("-") or _is_assignment(word)
 
 

@@ -16,28 +16,38 @@ RESTART = b"--- bakeoff starts this trial again ---\n"
 
 
 class Watcher:
-    """Without `metrics`, it looks for the last number on standard output."""
+    """Follows a program's output. Without `metrics`, it looks for the last number on standard output."""
 
     def __init__(self, metrics: Sequence[Metric], trial: optuna.trial.BaseTrial) -> None:
-        self._metrics, self._trial = metrics, trial
+        self._metrics = metrics
+        self._trial = trial
         self._latest: list[str | None] = [None] * max(len(metrics), 1)
         self._curve = Curve()
         self._reported = -1
-        self._stdout, self._stderr = WholeLines(), WholeLines()
+        self._stdout = WholeLines()
+        self._stderr = WholeLines()
 
     def catch_up(self, log: Path) -> None:
-        """With what an interrupted trial had printed."""
+        """Take in what an interrupted trial had printed."""
         with log.open("rb") as file:
-            for block in map(WholeLines().up_to, blocks_of(file)) if self._metrics else ():
-                for place, part in enumerate(block.split(RESTART)):
-                    if place:
-                        self._curve.restart()
-                    list(self._curve.add(self._note_values(part)))
+            if self._metrics:
+                whole_lines = WholeLines()
+                for block in blocks_of(file):
+                    self._replay(whole_lines.up_to(block))
         self._curve.restart()
 
+    def _replay(self, lines: bytes) -> None:
+        """Add the steps in a piece of the log to the curve, without reporting them."""
+        for place, part in enumerate(lines.split(RESTART)):
+            if place:
+                self._curve.restart()
+            for _ in self._curve.add(self._note_values(part)):
+                pass
+
     def take(self, block: Block) -> None:
-        """Raises `TrialPruned` if the pruner says so."""
-        lines = (self._stdout if block.is_stdout else self._stderr).up_to(block.content)
+        """Take in new output. Raises `TrialPruned` if the pruner says so."""
+        stream = self._stdout if block.is_stdout else self._stderr
+        lines = stream.up_to(block.content)
         if self._metrics:
             for step in self._curve.add(self._note_values(lines)):
                 self._report_up_to(step)
@@ -57,29 +67,33 @@ class Watcher:
                 raise TrialFailed(f"nothing in its output matches the metric {self._metrics[place].given}")
             if text is None:
                 raise TrialFailed("it printed no number on standard output; name the value with --metric")
-            if (value := number_in(text)) is None:
+            value = number_in(text)
+            if value is None:
                 raise TrialFailed(f"its value was printed as {text[:40]!r}, which is not a plain number")
             values.append(value)
         return values
 
     def _is_last(self, step: int) -> bool:
-        """Going by the complete trials. To stop a program there would only keep it from saving its model."""
+        """Whether complete trials end at this step. Stopping there would only leave the model unsaved."""
         assert isinstance(self._trial, optuna.Trial)  # No other is ever pruned.
         complete = self._trial.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
-        return step == max((each.last_step or 0 for each in complete), default=None)
+        return step == max((trial.last_step or 0 for trial in complete), default=None)
 
     def _note_values(self, content: bytes) -> list[str]:
-        """The matches that are steps: none with several aims."""
+        """Note each metric's latest value, and return the matches that are steps: none with several aims."""
         text = as_text(content)
-        found = [metric.found_in(text) for metric in self._metrics]
-        self._latest = [
-            each[-1] if each else before for each, before in zip(found, self._latest, strict=True)
-        ]
-        return found[0] if len(found) == 1 else []
+        matches_by_metric = [metric.found_in(text) for metric in self._metrics]
+        for place, matches in enumerate(matches_by_metric):
+            if matches:
+                self._latest[place] = matches[-1]
+        return matches_by_metric[0] if len(matches_by_metric) == 1 else []
 
     def _report_up_to(self, last: int) -> None:
         """Steps from before a restart wait until it is clear which of them still hold."""
         steps = self._curve.steps
-        for step in list(steps) if self._reported < 0 else [last] * (last > self._reported):
-            self._trial.report(steps[step], step)
+        if self._reported < 0:
+            for step, value in steps.items():
+                self._trial.report(value, step)
+        elif last > self._reported:
+            self._trial.report(steps[last], last)
         self._reported = last
