@@ -29,8 +29,9 @@ class _Surroundings(NamedTuple):
 
 
 def read_script(file: str | Path) -> tuple[Path, bytes]:
-    """Its absolute path, and its source."""
-    if not (path := Path(file).expanduser().resolve()).is_file():
+    """A script's absolute path, and its source."""
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
         raise InputError(f"There is no file {file}.")
     source = path.read_bytes()
     try:
@@ -41,7 +42,7 @@ def read_script(file: str | Path) -> tuple[Path, bytes]:
 
 
 class MainModule:
-    """`arguments` become `sys.argv`."""
+    """A file that is to run as `__main__`. `arguments` become `sys.argv`."""
 
     def __init__(self, file: Path, source: bytes, arguments: Sequence[str]) -> None:
         self._code = compile(source, file, "exec", dont_inherit=True)
@@ -55,7 +56,7 @@ class MainModule:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """Its code must run in here. What it changes of its surroundings stays its own."""
+        """The file's code must run in this context. What it changes of its surroundings stays its own."""
         ours = _Surroundings.present()
         self._surroundings.restore()
         try:

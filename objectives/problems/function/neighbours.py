@@ -17,29 +17,36 @@ _importable: Sources = {}
 
 def neighbours(folder: Path, statements: Iterable[ast.AST]) -> Sources:
     """The files in `folder` that the statements import, directly or through each other."""
-    found: Sources = {}
+    sources: Sources = {}
     pending = [(statement, folder) for statement in statements]
     while pending:
-        for file in _imported_files(*pending.pop(), folder):
+        tree, package = pending.pop()
+        for file in _imported_files(tree, package, folder):
             name = file.relative_to(folder).as_posix()
-            if name not in found:
-                found[name] = file.read_bytes()
+            if name not in sources:
+                sources[name] = file.read_bytes()
                 with suppress(SyntaxError):  # Importing it will say so, if it is ever imported.
-                    pending.append((ast.parse(found[name]), file.parent))
-    return found
+                    pending.append((ast.parse(sources[name]), file.parent))
+    return sources
 
 
 def _imported_files(tree: ast.AST, package: Path, folder: Path) -> Iterator[Path]:
     for node in ast.walk(tree):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
-        start, above = folder, []
+        start = folder
+        module_parts = []
         if isinstance(node, ast.ImportFrom):
-            start = [folder, package, *package.parents][: node.level + 1][-1]
-            above = node.module.split(".") if node.module else []
-        for alias in node.names if start.is_relative_to(folder) else ():
+            # Each leading dot goes up one folder, as far as there are any.
+            starts = [folder, package, *package.parents]
+            start = starts[min(node.level, len(starts) - 1)]
+            if node.module:
+                module_parts = node.module.split(".")
+        if not start.is_relative_to(folder):
+            continue
+        for alias in node.names:
             path = start
-            for part in [*above, *alias.name.split(".")]:
+            for part in [*module_parts, *alias.name.split(".")]:
                 path /= part
                 yield from filter(Path.is_file, (path / "__init__.py", path.with_name(f"{part}.py")))
 
@@ -54,7 +61,7 @@ def require_no_clash(of_each_script: Iterable[Sources]) -> None:
 
 
 def make_importable(folder: Path, sources: Sources) -> None:
-    """From `folder`; or, on another machine or after an edit, from a new one."""
+    """Let the sources be imported from `folder`; or, on another machine or after an edit, from a new one."""
     here = {folder / name: content for name, content in sources.items()}
     if not all(path.is_file() and path.read_bytes() == content for path, content in here.items()):
         folder = Path(tempfile.mkdtemp(prefix="bakeoff-objective-"))
@@ -66,5 +73,6 @@ def make_importable(folder: Path, sources: Sources) -> None:
     # A notebook may have loaded an earlier version of them.
     if any(_importable.get(name, content) != content for name, content in sources.items()):
         for name in sources:
-            sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
+            module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            sys.modules.pop(module, None)
     _importable.update(sources)

@@ -20,13 +20,17 @@ class Objective(Contender):
 
     def __init__(self, name: Any, given: Any, pruner: optuna.pruners.BasePruner | None) -> None:
         require_name("contender", name)
-        self.name, self._given, self._given_pruner = name, given, pruner
-        self.script = given if isinstance(given, Script) else None
-        if self.script:
-            self.search = self.script.search
+        self.name = name
+        self._given = given
+        self._given_pruner = pruner
+        self.script: Script | None = None
+        if isinstance(given, Script):
+            self.script = given
+            self.search = given.search
+            self.function = given.function
         else:
             self.search = given if isinstance(given, OwnSearch) else OwnSearch(objective=given)
-        self.function = self.script.function if self.script else self.search.objective
+            self.function = self.search.objective
         if not callable(self.function):
             raise InputError(f"The objective must be a function or 'FILE.py:NAME', not {self.function!r}.")
         if not takes_a_trial(self.function):
@@ -43,15 +47,20 @@ class Objective(Contender):
 
     @property
     def directions(self) -> list[str]:
-        """Its script's, if any."""
+        """The directions of the script's own study, if there is one."""
         return (self.script or self.search).directions
 
     def inspected(self) -> Inspection:
-        counted = [self.function, *self.search.constraints] if self.search.constraints else self.function
-        return self.script.inspected(counted) if self.script else Inspection(counted)
+        code = self.function
+        constraints = self.search.constraints
+        if constraints:
+            code = [self.function, *constraints]
+        return self.script.inspected(code) if self.script else Inspection(code)
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
-        return Evaluation((self.script or self.function)(optuna.trial.FixedTrial(params)))
+        call = self.script or self.function
+        return Evaluation(call(optuna.trial.FixedTrial(params)))
 
     def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:
-        return Evaluation((self.script or self.function)(trial))
+        call = self.script or self.function
+        return Evaluation(call(trial))

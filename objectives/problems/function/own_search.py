@@ -41,16 +41,20 @@ class OwnSearch:
 
     @property
     def directions(self) -> list[str]:
-        return [each.name.lower() for each in self.study.directions] if self.study else []
+        if not self.study:
+            return []
+        return [direction.name.lower() for direction in self.study.directions]
 
     @property
     def constraints(self) -> list[Any]:
-        """The functions that its sampler was given for them."""
-        samplers, found = [self.sampler] if self.sampler else [], []
-        for sampler in samplers:
-            samplers += [part for part in vars(sampler).values() if isinstance(part, BaseSampler)]
-            found += [part for name, part in vars(sampler).items() if "constraints_func" in name and part]
-        return found
+        """The constraint functions that the sampler, or a sampler inside it, was given."""
+        samplers = [self.sampler] if self.sampler else []
+        functions = []
+        for sampler in samplers:  # The list grows as inner samplers are found.
+            parts = vars(sampler)
+            samplers += [part for part in parts.values() if isinstance(part, BaseSampler)]
+            functions += [part for name, part in parts.items() if "constraints_func" in name and part]
+        return functions
 
 
 class Takeover:
@@ -67,7 +71,8 @@ class Takeover:
         *,
         finds_duplicates: bool,
     ) -> None:
-        self._on_optimize, self._on_ask = on_optimize, on_ask
+        self._on_optimize = on_optimize
+        self._on_ask = on_ask
         self._finds_duplicates = finds_duplicates
         self._stand_ins: dict[Any, StandIn] = {}
         self._databases: dict[int, tuple[optuna.Study, StandIn]] = {}
@@ -79,12 +84,15 @@ class Takeover:
 
     def search_of(self, study: optuna.Study) -> OwnSearch:
         _, database = self._databases.get(id(study), (study, None))
+        sampler = None if study.sampler in self._left_to_optuna else study.sampler
+        pruner = None if study.pruner in self._left_to_optuna else study.pruner
+        earlier_trials = database.copied.get(study.study_name, 0) if database else 0
         return OwnSearch(
             study,
-            sampler=None if study.sampler in self._left_to_optuna else study.sampler,
-            pruner=None if study.pruner in self._left_to_optuna else study.pruner,
+            sampler=sampler,
+            pruner=pruner,
             has_database=database is not None,
-            earlier_trials=database.copied.get(study.study_name, 0) if database else 0,
+            earlier_trials=earlier_trials,
         )
 
     @contextmanager
@@ -172,14 +180,20 @@ class Takeover:
         callbacks = list(callbacks or ())
         if gc_after_trial:
             callbacks.insert(0, lambda *_: gc.collect())
+        if n_trials is not None:
+            n_trials = int(n_trials)
+        if timeout is not None:
+            timeout = float(timeout)
+        if not isinstance(catch, Iterable):
+            catch = [catch]
         search = replace(
             self.search_of(study),
             objective=func,
             callbacks=callbacks,
-            trials=None if n_trials is None else int(n_trials),
-            timeout=None if timeout is None else float(timeout),
+            trials=n_trials,
+            timeout=timeout,
             jobs=n_jobs,
-            catch=tuple(catch) if isinstance(catch, Iterable) else (catch,),
+            catch=tuple(catch),
         )
         self._on_optimize(search)
 

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import optuna
@@ -25,6 +25,13 @@ _loading: list["PausedScript"] = []
 
 class _SearchElsewhere(Exception):
     """Ends a thread or a process in which the script begins its search."""
+
+
+class ForkedSearch(NamedTuple):
+    """What is known of a search that the script begins in another process."""
+
+    directions: list[str]
+    has_constraints: bool
 
 
 def pause_loading_script(directions: Sequence[Any]) -> None:
@@ -41,7 +48,8 @@ class PausedScript:
         self.names = self._main.names
         self.search = OwnSearch()
         self.failure: BaseException | None = None
-        self._home = os.getpid(), threading.get_ident()
+        self._process_id = os.getpid()
+        self._thread_id = threading.get_ident()
         self._stdout: Any = None
         self._takeover = Takeover(self.pause, self.pause, finds_duplicates=False)
         self._greenlet = greenlet(self._execute)
@@ -50,25 +58,27 @@ class PausedScript:
         with tempfile.TemporaryFile(buffering=0) as self._from_forks:
             self._run_to_the_search()
             self._from_forks.seek(0)
-            self.in_another_process: dict[str, Any] = json.loads(self._from_forks.readline() or "{}")
-            """The `directions` of a search there, and whether it `has_constraints`."""
+            line = self._from_forks.readline()
+            self.in_another_process = ForkedSearch(*json.loads(line)) if line else None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """As if from the line where the script waits."""
+        """Call a function as if from the line where the script waits."""
         with self._entered():
-            return (self._greenlet.gr_context or contextvars.Context()).copy().run(function, *arguments)
+            context = self._greenlet.gr_context or contextvars.Context()
+            return context.copy().run(function, *arguments)
 
     def close(self) -> None:
-        """Leave its `with` blocks. In a fork they are still the parent's."""
-        if self._greenlet and self._home == (os.getpid(), threading.get_ident()):
+        """Leave the script's `with` blocks. In a fork they are still the parent's."""
+        is_at_home = os.getpid() == self._process_id and threading.get_ident() == self._thread_id
+        if self._greenlet and is_at_home:
             self._greenlet.parent = getcurrent()
             with self._entered(), self._takeover.installed(), suppress(Exception, SystemExit):
                 self._greenlet.throw()
 
     def pause(self, search: OwnSearch) -> None:
-        if os.getpid() != self._home[0]:
-            found = {"directions": search.directions, "has_constraints": bool(search.constraints)}
-            self._from_forks.write(f"{json.dumps(found)}\n".encode())
+        if os.getpid() != self._process_id:
+            forked = ForkedSearch(search.directions, has_constraints=bool(search.constraints))
+            self._from_forks.write(f"{json.dumps(forked)}\n".encode())
             raise _SearchElsewhere("bakeoff runs this search")
         if not self.search.study:
             self.search = search
@@ -106,7 +116,8 @@ class PausedScript:
         """What the script or its programs print stays out of our results."""
         with ExitStack() as stack:
             sys.stdout.flush()
-            stack.callback(os.close, stdout := os.dup(1))
+            stdout = os.dup(1)
+            stack.callback(os.close, stdout)
             stack.callback(os.dup2, stdout, 1)
             os.dup2(2, 1)
             stderr = sys.stderr
@@ -126,5 +137,5 @@ class PausedScript:
 
 
 def _open_files() -> list[Any]:
-    kinds = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
-    return [each for each in gc.get_objects() if type(each) in kinds]
+    kinds = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    return [thing for thing in gc.get_objects() if type(thing) in kinds]

@@ -48,35 +48,37 @@ class Function(OwnCode):
         self.settings = settings
         asked: list[Any] = checked_directions(settings.direction or ())
         pause_loading_script(asked)
-        self._objectives = [
-            Objective(name, Script.named_as(each, asked) if isinstance(each, str) else each, settings.pruner)
-            for name, each in settings.objectives.items()
-        ]
-        self.contenders = {each.name: each for each in self._objectives}
-        self._scripts = [each.script for each in self._objectives if each.script]
-        require_no_clash(each.neighbours for each in self._scripts)
-        stems = [each.script.file.stem if each.script else each.name for each in self._objectives]
+        self._objectives: list[Objective] = []
+        for name, given in settings.objectives.items():
+            if isinstance(given, str):
+                given = Script.named_as(given, asked)
+            self._objectives.append(Objective(name, given, settings.pruner))
+        self.contenders = {objective.name: objective for objective in self._objectives}
+        self._scripts = [objective.script for objective in self._objectives if objective.script]
+        require_no_clash(script.neighbours for script in self._scripts)
+        stems = [_stem_of(objective) for objective in self._objectives]
         self.name = "-".join(dict.fromkeys(stems))[:MAX_NAME_LENGTH]
         self._inspect()
-        given = asked or self._directions_of_the_scripts()
-        self._has_direction = bool(given)
-        self._set_directions(given or "minimize", [each.own_study for each in self._objectives])
+        directions = asked or self._directions_of_the_scripts()
+        self._has_direction = bool(directions)
+        studies = [objective.own_study for objective in self._objectives]
+        self._set_directions(directions or "minimize", studies)
 
     def _inspect(self) -> None:
-        """Now, before any trial changes what the objectives refer to."""
+        """Fingerprint the objectives now, before any trial changes what they refer to."""
         self._code: dict[str, Any] = {}
         self.named_files = []
-        for each in self._objectives:
-            found = each.inspected()
-            self._code[_code_key(each.name)] = found.variables | {"": found.digest}
-            self.named_files += found.files()
+        for objective in self._objectives:
+            inspection = objective.inspected()
+            self._code[_code_key(objective.name)] = inspection.variables | {"": inspection.digest}
+            self.named_files += inspection.files()
 
     def without_fingerprint(self, identity: Mapping[str, Any]) -> list[Objective]:
         """The objectives for which a stored identity has nothing to compare."""
-        return [each for each in self._objectives if _code_key(each.name) not in identity]
+        return [objective for objective in self._objectives if _code_key(objective.name) not in identity]
 
     def add_facts(self, facts: Mapping[str, Any]) -> None:
-        """More that may not change within its study."""
+        """Add to what may not change within the study."""
         self._code |= facts
 
     def close(self) -> None:
@@ -87,16 +89,16 @@ class Function(OwnCode):
         self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]
     ) -> None:
         super()._set_directions(directions, studies)
-        named = (
-            each.metric_names for each in studies if each and len(each.directions) == len(self._directions)
-        )
-        self.metric_names = names = self.settings.metric_names or next(filter(None, named), ())
+        names = self.settings.metric_names or self._metric_names_in(studies)
+        self.metric_names = names
         if names and (isinstance(names, str) or len(names) != len(self._directions)):
             raise InputError(f"Give a list of one metric name for each direction, not {names!r}.")
         self.settings = replace(self.settings, metric_names=names or None)
         self.metric_label = ", ".join(names) or "value"
-        subject = ", ".join(self.contenders) + (" return" if len(self.contenders) > 1 else " returns")
-        self.notes = [f"The aim is to {' and '.join(self._directions)} what {subject}."]
+        verb = "return" if len(self.contenders) > 1 else "returns"
+        self.notes = [
+            f"The aim is to {' and '.join(self._directions)} what {', '.join(self.contenders)} {verb}."
+        ]
         self.notes += [note for script in self._scripts for note in script.notes]
         if self._scripts and not self._has_direction:
             self.notes.append(
@@ -104,26 +106,42 @@ class Function(OwnCode):
                 "If more is better, give --direction maximize."
             )
 
+    def _metric_names_in(self, studies: Sequence[optuna.Study | None]) -> Sequence[str]:
+        """The metric names of the first study that has one for each direction."""
+        for study in studies:
+            if study and len(study.directions) == len(self._directions) and study.metric_names:
+                return study.metric_names
+        return ()
+
     def _directions_of_the_scripts(self) -> Sequence[str]:
-        found = {tuple(each.directions) for each in self._objectives if each.directions}
-        if len(found) > 1:
+        distinct = {tuple(objective.directions) for objective in self._objectives if objective.directions}
+        if len(distinct) > 1:
             raise InputError("The scripts differ in their directions, so their values cannot be compared.")
-        return next(iter(found), ())
+        return next(iter(distinct), ())
 
     @property
     def costs(self) -> Costs:
-        trials, timeout = None, None
+        trials = None
+        timeout = None
         if len(self._objectives) == 1:
-            trials, timeout = self._objectives[0].search.trials, self._objectives[0].search.timeout
+            search = self._objectives[0].search
+            trials = search.trials or None
+            timeout = search.timeout
+        if not trials and not timeout:
+            trials = DEFAULT_TRIALS
         return replace(
             super().costs,
-            default_budget=trials or (None if timeout else DEFAULT_TRIALS),
+            default_budget=trials,
             default_timeout=timeout,
             runs_inline=len(self._scripts) < len(self._objectives),
         )
 
     def fingerprints(self) -> dict[str, Any]:
         return {"objective": ", ".join(sorted(self.contenders)), **self._code}
+
+
+def _stem_of(objective: Objective) -> str:
+    return objective.script.file.stem if objective.script else objective.name
 
 
 def _code_key(name: str) -> str:

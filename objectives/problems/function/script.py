@@ -23,7 +23,7 @@ from .paused import PausedScript
 
 
 def takes_a_trial(objective: Any) -> bool:
-    """Whether it can be called with one argument, as a class cannot to any purpose."""
+    """Whether the objective can be called with one argument. A class does not count."""
     try:
         inspect.signature(objective).bind(None)
     except TypeError:
@@ -40,9 +40,12 @@ class Script:
     """
 
     def __init__(self, file: Path, name: str, asked: list[str], source: bytes, beside: Sources) -> None:
-        self.file, self.name, self.neighbours = file, name, beside
-        self._asked, self._source = asked, source
-        self._loaded_as = os.getpid(), id(self)
+        self.file = file
+        self.name = name
+        self.neighbours = beside
+        self._asked = asked
+        self._source = source
+        self._loaded_as = (os.getpid(), id(self))
         _loaded[self._loaded_as] = self
         make_importable(file.parent, beside)
         self._paused = PausedScript(file, source)
@@ -57,7 +60,9 @@ class Script:
         self.directions = self.search.directions or self._directions_elsewhere()
         # A wrapper may negate the value. A direction that contradicts the script's is for the bare function.
         is_contradicted = bool(asked) and asked != self.directions and takes_a_trial(self.named)
-        self.function = self.named if is_contradicted else self.search.objective or self.named
+        self.function = self.named
+        if self.search.objective and not is_contradicted:
+            self.function = self.search.objective
 
     @classmethod
     def named_as(cls, address: str, asked: list[str]) -> Self:
@@ -83,7 +88,7 @@ class Script:
         return self._paused.call(Inspection, thing)
 
     def _its_search(self) -> OwnSearch:
-        """The first that the file begins, unless that is for another function."""
+        """The first search that the file begins, unless that search is for another function."""
         search = self._paused.search
         if search.objective is None or self.inspected(search.objective).reaches(self.named):
             return replace(search, trials=search.trials or None)
@@ -98,9 +103,10 @@ class Script:
         return OwnSearch()
 
     def _directions_elsewhere(self) -> list[str]:
-        if not (found := self._paused.in_another_process):
+        forked = self._paused.in_another_process
+        if forked is None:
             return []
-        if found["has_constraints"]:
+        if forked.has_constraints:
             raise InputError(
                 f"{self.file.name} has constraints, but searches in processes of its own. "
                 "Set them in the objective, with trial.set_constraint."
@@ -108,11 +114,12 @@ class Script:
         self.notes.append(
             f"{self.file.name} searches in processes of its own, so only its direction is used."
         )
-        return found["directions"]
+        return forked.directions
 
     def _notes_on_failure(self) -> list[str]:
         """A file can do without its main block. Any other failure is refused."""
-        if (error := self._paused.failure) is None:
+        error = self._paused.failure
+        if error is None:
             return []
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno or 0 for frame in frames if frame.filename == str(self.file)]
@@ -122,18 +129,28 @@ class Script:
                 "it exits. It is given no arguments, so any that it parses need defaults; or use bakeoff run."
             )
         what = f"{self.file} failed at line {lines[-1]}: {cause}"
-        statement = [each for each in ast.parse(self._source).body if each.lineno <= lines[0]][-1:]
-        if not any(isinstance(each, ast.If) and "__name__" in ast.unparse(each.test) for each in statement):
+        if not _is_in_main_block(self._source, lines[0]):
             raise InputError(f"Importing {what}") from error
         return [f"The main block of {what}"]
+
+
+def _is_in_main_block(source: bytes, line: int) -> bool:
+    """Whether the line belongs to a top-level `if` that tests `__name__`."""
+    begun = [statement for statement in ast.parse(source).body if statement.lineno <= line]
+    if not begun:
+        return False
+    statement = begun[-1]
+    return isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
 
 
 _loaded: weakref.WeakValueDictionary[tuple[int, int], Script] = weakref.WeakValueDictionary()
 
 
 def _unpickled(loaded_as: tuple[int, int], *arguments: Any) -> Script:
-    """A fork of the process that loaded it has it already."""
-    if loaded_as[0] == os.getpid() or not (script := _loaded.get(loaded_as)):
+    """The script, loaded anew. A fork of the process that loaded the script has it already."""
+    loading_process, _ = loaded_as
+    script = _loaded.get(loaded_as)
+    if loading_process == os.getpid() or not script:
         return Script(*arguments)
     random.setstate(script._random_state)  # The fork has reseeded it, and the script may have seeded it.
     return script

@@ -44,23 +44,25 @@ class FunctionSettings(Settings):
         if isinstance(self.objective, Mapping):
             return dict(self.objective)
         given: Any = self.objective if isinstance(self.objective, list | tuple) else [self.objective]
-        names = [name_of(each) for each in given]
-        if len(set(names)) < len(names) and all(isinstance(each, str) for each in given):
-            names = [f"{Path(each.rpartition(':')[0]).stem}.{name_of(each)}" for each in given]
+        names = [name_of(objective) for objective in given]
+        if len(set(names)) < len(names) and all(isinstance(objective, str) for objective in given):
+            names = [f"{Path(address.rpartition(':')[0]).stem}.{name_of(address)}" for address in given]
         if len(set(names)) < len(names):
             raise InputError(f"The objectives need different names, unlike {', '.join(names)}.")
         return dict(zip(names, given, strict=True))
 
     def spec(self) -> dict[str, Any]:
         stored = Settings.spec(replace(self, objective=None, pruner=None))
-        places = {name: _place_of(each) for name, each in self.objectives.items()}
+        places = {name: _place_of(objective) for name, objective in self.objectives.items()}
         stored["objective"] = places if all(places.values()) else in_python()
-        return stored | {"pruner": self.pruner and in_python()}
+        stored["pruner"] = in_python() if self.pruner else self.pruner
+        return stored
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """`data` is the objective again, or the new place of its file, or of the folder that holds them."""
-        spec, moved = cls.with_defaults(spec), path_of(data)
+        spec = cls.with_defaults(spec)
+        moved = path_of(data)
         if data is None or moved:
             if spec["objective"] == in_python():
                 raise InputError(
@@ -88,7 +90,13 @@ def _place_of(objective: Any) -> list[str] | None:
 
 
 def _found(stored: str, moved: Path | None) -> Path:
-    file = (moved / Path(stored).name if moved.is_dir() else moved) if moved else Path(stored)
+    """Where an objective's file is now. `moved` is its new path, or its new folder."""
+    if not moved:
+        file = Path(stored)
+    elif moved.is_dir():
+        file = moved / Path(stored).name
+    else:
+        file = moved
     if not file.is_file():
         raise InputError(f"The objective's file {file} is gone. Name its new place with --data.")
     return file

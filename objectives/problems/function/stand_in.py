@@ -11,14 +11,15 @@ from optuna.study import StudyDirection
 
 
 class StandIn(InMemoryStorage):
-    """It copies a study from `real`, a URL or a storage, when that is first asked for.
+    """A storage in memory that copies a study from `real`, a URL or a storage, when it is first asked for.
 
     Unless `finds_duplicates`, creating a study does not ask, and so gives an empty one.
     """
 
     def __init__(self, real: str | BaseStorage, *, finds_duplicates: bool) -> None:
         super().__init__()
-        self._real, self._finds_duplicates = real, finds_duplicates
+        self._real = real
+        self._finds_duplicates = finds_duplicates
         self.copied: dict[str, int] = {}
         """For each name that is settled, how many trials came from the database."""
 
@@ -64,8 +65,9 @@ class StandIn(InMemoryStorage):
             self.copied[name] = self.get_n_trials(ours)
 
     def _opened(self) -> BaseStorage:
-        if isinstance(self._real, str):
-            file = self._real.partition("sqlite:///")[2].partition("?")[0]
-            is_absent = self._real.startswith("sqlite") and not Path(file).is_file()
-            return InMemoryStorage() if is_absent else RDBStorage(self._real)
-        return self._real
+        if not isinstance(self._real, str):
+            return self._real
+        file = self._real.partition("sqlite:///")[2].partition("?")[0]
+        if self._real.startswith("sqlite") and not Path(file).is_file():
+            return InMemoryStorage()  # Opening the database would create its file.
+        return RDBStorage(self._real)
