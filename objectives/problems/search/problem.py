@@ -23,7 +23,9 @@ FOLDS = "folds"
 """The attribute of a trial that holds each fold's scores and times, as scikit-learn gave them."""
 _BASELINE = "baseline"
 _UNTUNED = "the estimator as it was given"
-_BLOCKS, _MIN_ROWS, _MIN_UNITS = 16, 20, 5
+_BLOCKS = 16
+_MIN_ROWS = 20
+_MIN_UNITS = 5
 _FITS_TO_JUDGE = 3
 _FIT_AGAIN = "This study is a BakeoffSearchCV's. To go on, give it the same storage and a larger n_iter."
 
@@ -34,10 +36,12 @@ class Candidates(Contender):
     has_users_space = True
 
     def __init__(self, name: str, estimator: Any, space: Mapping[str, Any], fitter: Fitter) -> None:
-        self.name, self.fitter, self.given = name, fitter, EstimatorSpace(space)
+        self.name = name
+        self.fitter = fitter
+        self.given = EstimatorSpace(space)
         self.space = Space(self.given.ranges)
-        own = self.space.nearest(self.given.settings_of(estimator))
-        self.starts = [own] if own else []
+        start = self.space.nearest(self.given.settings_of(estimator))
+        self.starts = [start] if start else []
 
     def evaluate(self, params: Params, run: Run = Run()) -> Evaluation:
         score, folds = self.fitter.on_folds(self.given.chosen(params))
@@ -50,24 +54,24 @@ class Candidates(Contender):
 
 
 class Search(Problem):
-    kind = name = "search"
+    kind = "search"
+    name = "search"
     direction = "maximize"
     contenders: Mapping[str, Candidates]
 
     def __init__(
         self, estimator: Any, spaces: Sequence[Mapping[str, Any]], fitter: Fitter, splits: Splits, metric: str
     ) -> None:
-        step, last = estimator.steps[-1] if hasattr(estimator, "steps") else (None, estimator)
-        if any(step in space for space in spaces):  # The search puts others in its place.
-            last = estimator
-        names = [type(last).__name__ + f" {at + 1}" * (len(spaces) > 1) for at in range(len(spaces))]
+        names = _contender_names(estimator, spaces)
         # There may be more dicts than candidates, and the first in the list must not take them all.
         order = np.random.default_rng(fitter.seed).permutation(len(spaces))
-        rivals = (Candidates(names[at], estimator, spaces[at], fitter) for at in order)
-        self.contenders = {each.name: each for each in rivals}  # pyright: ignore[reportIncompatibleVariableOverride]
+        rivals = (Candidates(names[index], estimator, spaces[index], fitter) for index in order)
+        self.contenders = {rival.name: rival for rival in rivals}  # pyright: ignore[reportIncompatibleVariableOverride]
         self._fitter: Fitter | None = fitter
-        self.splits, self.sealed = splits, Sealed(splits.sealed)
-        self.metric = self.metric_label = metric
+        self.splits = splits
+        self.sealed = Sealed(splits.sealed)
+        self.metric = metric
+        self.metric_label = metric
         self.facts: dict[str, Any] = {}
         self.notes = [
             f"{len(splits.sealed):,} rows are sealed; folds: {len(splits.folds)}; metric: {metric}."
@@ -76,7 +80,7 @@ class Search(Problem):
     @property
     def choices(self) -> list[Any]:
         """What the spaces' ranges do not show: which parameters there are, and the objects to choose from."""
-        return [each.given.choices for each in self.contenders.values()]
+        return [contender.given.choices for contender in self.contenders.values()]
 
     def fingerprints(self) -> dict[str, Any]:
         return self.facts
@@ -84,7 +88,7 @@ class Search(Problem):
     @property
     def costs(self) -> Costs:
         def seconds_to_judge(searches: Sequence[ContenderTrials]) -> float:
-            return sum(each.best.seconds for each in searches) * _FITS_TO_JUDGE / len(self.splits.folds)
+            return sum(search.best.seconds for search in searches) * _FITS_TO_JUDGE / len(self.splits.folds)
 
         return Costs(runs_inline=True, seconds_to_judge=seconds_to_judge)
 
@@ -94,18 +98,19 @@ class Search(Problem):
 
     def close(self) -> None:
         self._fitter = None
-        for each in self.contenders.values():
-            del each.fitter
+        for contender in self.contenders.values():
+            del contender.fitter
 
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         assert self._fitter
-        trials = [(each.name, trial) for each in searches for trial in sorted(each.trials, key=_number)]
+        trials = [(search.name, trial) for search in searches for trial in sorted(search.trials, key=_number)]
         rows = [(self._params(name, trial), trial.details[FOLDS]) for name, trial in trials]
         winner, chosen = trials[self._fitter.best_of(rows)]
-        best = {each.name: each.best for each in searches} | {winner: chosen}
+        best = {search.name: search.best for search in searches}
+        best[winner] = chosen
 
         measured: dict[Any, Params | None] = {
-            (name, each.number): self._params(name, each) for name, each in best.items()
+            (name, trial.number): self._params(name, trial) for name, trial in best.items()
         }
         sealed = self.sealed.open()
         estimates = self._estimates(measured | {_UNTUNED: {}, _BASELINE: None}, sealed)
@@ -115,7 +120,8 @@ class Search(Problem):
         }
         untuned = estimates.get(_UNTUNED)
         results[winner] = Result(chosen.value, chosen.params, results[winner].sealed, untuned)
-        if results[winner].sealed and (baseline := estimates.get(_BASELINE)):
+        baseline = estimates.get(_BASELINE)
+        if results[winner].sealed and baseline:
             self.baseline = _BASELINE
             results[_BASELINE] = Result(baseline.value, {}, baseline)
         too_thin = self._why_too_thin(sealed, is_scored=bool(results[winner].sealed))
@@ -125,33 +131,56 @@ class Search(Problem):
         return self.contenders[name].given.chosen(trial.params)
 
     def _estimates(self, settings: Mapping[Any, Params | None], sealed: np.ndarray) -> dict[Any, Estimate]:
-        """Of those that the scorer can score, on all sealed rows and without each block of them."""
+        """An estimate for each of the settings that the scorer can score.
+
+        Each is scored on all sealed rows, and without each block of them.
+        """
         assert self._fitter
-        if len(np.unique(units := self.splits.units[sealed])) < 2:
+        units = self.splits.units[sealed]
+        if len(np.unique(units)) < 2:
             return {}
         subsets = [sealed[kept > 0] for kept in leave_out_blocks(units, _BLOCKS, np.random.default_rng(0))]
         scores = {}
         for key, params in settings.items():
             with suppress(Exception):  # It may ask a baseline for coefficients, or need every class.
                 score = self._fitter.scorer_of(params, self.splits.search)
-                if np.isfinite(found := [score(rows) for rows in subsets]).all():
-                    scores[key] = found
+                by_subset = [score(rows) for rows in subsets]
+                if np.isfinite(by_subset).all():
+                    scores[key] = by_subset
         if not scores:
             return {}
-        return dict(zip(scores, estimates_of(np.array(list(scores.values())).T, len(sealed)), strict=True))
+        subsets_by_settings = np.array(list(scores.values())).T
+        return dict(zip(scores, estimates_of(subsets_by_settings, len(sealed)), strict=True))
 
     def _why_too_thin(self, sealed: np.ndarray, *, is_scored: bool) -> str | None:
+        if not len(sealed):
+            return "no rows are sealed"
         if len(sealed) < _MIN_ROWS:
-            return (
-                f"only {counted(len(sealed), 'row')} could be sealed" if len(sealed) else "no rows are sealed"
-            )
-        if (groups := len(np.unique(self.splits.units[sealed]))) < _MIN_UNITS:
+            return f"only {counted(len(sealed), 'row')} could be sealed"
+        groups = len(np.unique(self.splits.units[sealed]))
+        if groups < _MIN_UNITS:
             return f"the sealed rows form only {counted(groups, 'independent group')}"
-        return None if is_scored else f"{self.metric} is undefined on the sealed rows"
+        if not is_scored:
+            return f"{self.metric} is undefined on the sealed rows"
+        return None
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         raise InputError(_FIT_AGAIN)
+
+
+def _contender_names(estimator: Any, spaces: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The class of the estimator, or of a pipeline's last step; numbered if there are several spaces."""
+    named_after = estimator
+    if hasattr(estimator, "steps"):
+        step_name, last_step = estimator.steps[-1]
+        is_swapped = any(step_name in space for space in spaces)  # The search puts others in its place.
+        if not is_swapped:
+            named_after = last_step
+    name = type(named_after).__name__
+    if len(spaces) == 1:
+        return [name]
+    return [f"{name} {number}" for number in range(1, len(spaces) + 1)]
 
 
 def _number(trial: CompletedTrial) -> int:
