@@ -20,18 +20,18 @@ _IN_BRACKETS = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
 def served_columns(sheet: Sheet, dropped: Sequence[str]) -> list[str]:
-    """Those that `decide` wrote, as their names and their first cells show."""
-    found = []
+    """The columns that `decide` wrote, as their names and their first cells show."""
+    served = []
     for name, form in _FORMS.items():
         if name in (*sheet.plan.columns, *sheet.spare) and name not in dropped:
             cells = sheet.frame_of([name])[name].dropna()
             if len(cells) and form.fullmatch(str(cells.iloc[0])):
-                found.append(name)
-    return found
+                served.append(name)
+    return served
 
 
 def read_available(frame: pd.DataFrame, column: str, actions: Labels) -> Availability:
-    """A blank stands for all actions."""
+    """Each row's available actions. A blank stands for all actions."""
     codes, cells = pd.factorize(frame[column])
     if len(cells) * len(actions.keys) > _MAX_CELLS:
         raise InputError(
@@ -49,7 +49,8 @@ def read_available(frame: pd.DataFrame, column: str, actions: Labels) -> Availab
         if (places < 0).any():
             never_shown[code] = [name for name, place in zip(names, places, strict=True) if place < 0]
 
-    if (is_unlisted := ~sets[codes, actions.codes]).any():
+    is_unlisted = ~sets[codes, actions.codes]
+    if is_unlisted.any():
         row = int(is_unlisted.argmax())
         raise InputError(
             f"{quote_cell(frame, column, row)}, which lacks that row's action, "
@@ -66,7 +67,7 @@ def read_draws(column: pd.Series) -> np.ndarray:
 
 
 def _names_in(cell: str, actions: LabelIndex) -> list[str]:
-    """From JSON, as `decide` writes it; from a list as Python, NumPy or SQL prints it; or from a|b."""
+    """The names in a cell: JSON, as `decide` writes it; a list as Python, NumPy or SQL prints it; or a|b."""
     if cell in actions.exact:
         return [cell]
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):

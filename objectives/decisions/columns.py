@@ -32,12 +32,17 @@ class LogColumns:
 
     def __post_init__(self) -> None:
         for part in ("context", "drop"):
-            if (names := getattr(self, part)) is not None:
-                object.__setattr__(self, part, [names] if isinstance(names, str) else list(names))
+            names = getattr(self, part)
+            if isinstance(names, str):
+                names = [names]
+            if names is not None:
+                object.__setattr__(self, part, list(names))
 
     @property
     def parts(self) -> dict[str, str]:
-        return {part: name for part in PARTS if (name := getattr(self, part)) is not None}
+        """The column of each part that has been named."""
+        columns = {part: getattr(self, part) for part in PARTS}
+        return {part: name for part, name in columns.items() if name is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +59,20 @@ def numbers_in(text: Any, option: str) -> Any:
     """A list from "0.1,20%", or a dict from "a=0.1,b=20%". What is not text is returned as it is."""
     if not isinstance(text, str):
         return text
-    words = [word.strip().rpartition("=") for word in text.split(",") if word.strip()]
+    entries = [entry.strip().rpartition("=") for entry in text.split(",") if entry.strip()]
     try:
-        values = [float(word.removesuffix("%")) / (100 if word.endswith("%") else 1) for *_, word in words]
+        values = [_number(written) for _, _, written in entries]
     except ValueError:
         raise InputError(f"{option} takes numbers between commas, such as 0.1,0.2; not {text!r}.") from None
-    if not any(names := [name.strip() for name, *_ in words]):
+    names = [name.strip() for name, _, _ in entries]
+    if not any(names):
         return values
     if not all(names) or len(set(names)) < len(names):
         raise InputError(f"In {option}, give every number a name of its own, or none; not {text!r}.")
     return dict(zip(names, values, strict=True))
+
+
+def _number(written: str) -> float:
+    if written.endswith("%"):
+        return float(written.removesuffix("%")) / 100
+    return float(written)

@@ -34,8 +34,9 @@ MIN_VALUES = 3  # With fewer, the posterior of a mean has no mean of its own.
 _MAX_VALUE = 1e100
 _MAX_TRIALS = 1e12
 _ROUNDING = 1e-11
-_FEW_BLANKS = 0.1
-_UNEVEN_BLANKS = 0.01
+_FEW_BLANKS = 0.1  # as a share of the rows
+_UNEVEN_BLANKS = 0.01  # the p-value below which the arms differ in their share of blanks
+_FIRST_ROWS = 1000
 _CLEAR = 1.645  # standard errors: one arm is ahead of another with probability 95%
 _AMOUNT = re.compile(
     r"\b(revenue|sales?|spend|spent|amount|profit|margin|turnover|paid|purchases?|donations?|orders?|gmv)\b"
@@ -93,16 +94,17 @@ def read_experiment(
     also: Sequence[str] = (),
     may_be_needed: Callable[[str, Cells], bool] = lambda name, cells: False,
 ) -> Experiment:
-    """Without an `arm`, all rows are in one. An outcome is a column, or two around a slash.
+    """Read each row's arm and outcomes.
 
+    Without an `arm`, all rows are in one arm. An outcome is a column, or two around a slash.
     `also` names further columns to read, and `may_be_needed` is as for `read_sheet`.
     """
     if reading.per_row and reading.out_of:
         raise InputError("A row is one participant (--per-row) or many (--out-of). Leave one out.")
     if reading.blank is not None:
         require_known("meaning of a blank", reading.blank, ("zero", "missing"))
-    parts = [_columns_of(name, source, options) for name in outcomes]
-    measured = [name for own in parts for name in own]
+    columns_by_outcome = [_columns_of(name, source, options) for name in outcomes]
+    measured = [name for columns in columns_by_outcome for name in columns]
     roles = [name for name in (arm, reading.out_of) if name is not None]
     labels = [] if arm is None else [arm]
     if reading.success is not None:
@@ -124,23 +126,26 @@ def read_experiment(
     spelt = {name: spelt_as_in(sheet, name) for name in wanted}
     _require_apart([spelt[name] for name in roles], [spelt[name] for name in measured])
 
-    test = _with_arms(sheet, None if arm is None else spelt[arm])
+    columns_by_outcome = [[spelt[name] for name in columns] for columns in columns_by_outcome]
+    arm_column = None if arm is None else spelt[arm]
+    test = _with_arms(sheet, arm_column)
     frame = sheet.frame_of(dict.fromkeys(spelt[name] for name in measured))
     values = _values(frame, reading.success)
     if reading.out_of:
         _count_participants(test, spelt[reading.out_of])
-    elif not reading.per_row and (
-        found := _participants(test, [[spelt[name] for name in own] for own in parts], values)
-    ):
-        _count_participants(test, found)
-        test.notes.append(f"Each row sums up as many participants as {found} says. --per-row overrides this.")
+    elif not reading.per_row:
+        counter = _participants(test, columns_by_outcome, values)
+        if counter:
+            _count_participants(test, counter)
+            test.notes.append(
+                f"Each row sums up as many participants as {counter} says. --per-row overrides this."
+            )
 
-    for own in parts:
-        columns = {spelt[name]: values[spelt[name]] for name in own}
-        if len(own) == 1:
-            outcome = _plain_outcome(test, frame, *columns.popitem(), reading.blank)
+    for columns in columns_by_outcome:
+        if len(columns) == 1:
+            outcome = _plain_outcome(test, frame, columns[0], values[columns[0]], reading.blank)
         else:
-            outcome = _ratio_outcome(test, frame, columns, reading.blank)
+            outcome = _ratio_outcome(test, frame, {name: values[name] for name in columns}, reading.blank)
         _account_for_gaps(test, outcome)
         test.outcomes.append(outcome)
     return test
@@ -190,14 +195,16 @@ def _with_arms(sheet: Sheet, column: str | None) -> Experiment:
     labels = Labels.of_words(column, Text().read(sheet.cells(column)), is_compact=True)
     _require_arms(column, labels.spellings)
     test = Experiment(sheet, labels.spellings, labels.codes, [*sheet.table.notes, *labels.notes])
-    if nameless := np.count_nonzero(test.arms < 0):
+    nameless = np.count_nonzero(test.arms < 0)
+    if nameless:
         test.notes.append(f"Rows left out for having no {column}: {nameless:,}.")
     return test
 
 
 def _values(frame: pd.DataFrame, success: str | None) -> dict[str, np.ndarray]:
-    """`success` is a value of the columns that hold words, or else of the first."""
-    values, worded = {}, []
+    """Each column as numbers. `success` is a value of the columns that hold words, or else of the first."""
+    values = {}
+    worded = []
     for column in frame:
         try:
             values[column] = _numbers(frame, column)
@@ -206,15 +213,17 @@ def _values(frame: pd.DataFrame, success: str | None) -> dict[str, np.ndarray]:
                 raise
             worded.append(column)
     if success is not None:
-        values |= {column: _matches(frame, column, str(success)) for column in worded or frame.columns[:1]}
+        for column in worded or frame.columns[:1]:
+            values[column] = _matches(frame, column, str(success))
     return values
 
 
 def _participants(test: Experiment, outcomes: list[list[str]], values: dict[str, np.ndarray]) -> str | None:
-    """The column that counts them, if rows sum up several. `outcomes` has the columns of each."""
-    for _, below in (columns for columns in outcomes if len(columns) == 2):
-        if counts_participants(test.sheet, test.arms, below, values[below]):
-            return below
+    """The column that counts participants, if rows sum up several. `outcomes` has each outcome's columns."""
+    denominators = [columns[1] for columns in outcomes if len(columns) == 2]
+    for name in denominators:
+        if counts_participants(test.sheet, test.arms, name, values[name]):
+            return name
     first = min(outcomes, key=len)[0]
     return find_participants(test.sheet, test.arms, values[first])
 
@@ -259,8 +268,9 @@ def _ratio_outcome(
 
 
 def _are_binary(values: np.ndarray) -> bool:
-    """Gaps aside. The first rows tell most amounts at once."""
-    return all(np.all((part == 0) | (part == 1) | np.isnan(part)) for part in (values[:1000], values))
+    """Whether all values are 0 or 1, gaps aside. The first rows tell most amounts at once."""
+    parts = (values[:_FIRST_ROWS], values)
+    return all(np.all((part == 0) | (part == 1) | np.isnan(part)) for part in parts)
 
 
 def _with_blanks_settled(test: Experiment, name: str, values: np.ndarray, blank: str | None) -> np.ndarray:
@@ -268,7 +278,8 @@ def _with_blanks_settled(test: Experiment, name: str, values: np.ndarray, blank:
     if not is_blank.any():
         return values
     weights = 1.0 if test.participants is None else test.participants
-    if (blank or _meaning_of_blanks(name, test.arms, values, weights)) == "missing":
+    meaning = blank or _meaning_of_blanks(name, test.arms, values, weights)
+    if meaning == "missing":
         return values
     test.notes.append(f"{is_blank.sum():,} blanks in {name} count as 0. --blank missing leaves them out.")
     return np.where(is_blank, 0, values)
@@ -277,7 +288,10 @@ def _with_blanks_settled(test: Experiment, name: str, values: np.ndarray, blank:
 def _meaning_of_blanks(
     outcome: str, arms: np.ndarray, values: np.ndarray, weights: np.ndarray | float
 ) -> str:
-    """Exports leave revenue blank for all who bought nothing, and leaving those out compares only buyers."""
+    """Whether blanks mean "zero" or "missing". Where that is unclear and matters, the user is asked.
+
+    Exports leave revenue blank for all who bought nothing, and leaving those out compares only buyers.
+    """
     has_arm = arms >= 0
     arms = arms[has_arm]
     values = (values / np.maximum(weights, 1))[has_arm]
@@ -285,12 +299,11 @@ def _meaning_of_blanks(
     blanks = np.count_nonzero(is_blank)
     are_many = blanks >= _FEW_BLANKS * len(values)
     marks_successes = blanks < len(values) and blanks + np.count_nonzero(values == 1) == len(values)
-    if marks_successes or (_is_amount(outcome) and are_many and blanks > np.count_nonzero(values == 0)):
+    if marks_successes:
         return "zero"
-    sizes = np.bincount(arms)
-    if not are_many and (
-        len(sizes) == 1 or equal_rates(np.bincount(arms, is_blank), sizes).p_value > _UNEVEN_BLANKS
-    ):
+    if _is_amount(outcome) and are_many and blanks > np.count_nonzero(values == 0):
+        return "zero"
+    if not are_many and _are_spread_evenly(is_blank, arms):
         return "missing"
     rows = pd.DataFrame({"arm": arms, "value": values})
     if np.array_equal(_clear_leads(rows), _clear_leads(rows.fillna(0))):
@@ -299,6 +312,11 @@ def _meaning_of_blanks(
         f"{outcome!r} is blank in {blanks:,} of {len(rows):,} rows, and the result depends on what "
         "that means. Use --blank zero if they earned nothing, or --blank missing if they were not measured."
     )
+
+
+def _are_spread_evenly(is_blank: np.ndarray, arms: np.ndarray) -> bool:
+    sizes = np.bincount(arms)
+    return len(sizes) == 1 or equal_rates(np.bincount(arms, is_blank), sizes).p_value > _UNEVEN_BLANKS
 
 
 def _clear_leads(rows: pd.DataFrame) -> np.ndarray:
@@ -329,7 +347,8 @@ def _numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
     try:
         values = require_numbers(frame, column)
     except InputError as error:
-        if len(words := Labels.of(frame.loc[:, column]).spellings) != 2:
+        words = Labels.of(frame.loc[:, column]).spellings
+        if len(words) != 2:
             raise
         choices = f"{words[0]!r} and {words[1]!r}"
         raise InputError(f"{column!r} holds {choices}. Say which is a success with --success.") from error
@@ -340,7 +359,8 @@ def _numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
 
 def _matches(frame: pd.DataFrame, column: str, success: str) -> np.ndarray:
     labels = Labels.of(frame.loc[:, column])
-    if (code := LabelIndex(labels.spellings).find(success)) < 0:
+    code = LabelIndex(labels.spellings).find(success)
+    if code < 0:
         require_known(f"value in {column!r} spelt", success, labels.spellings)
     return np.where(labels.codes < 0, np.nan, labels.codes == code)
 
@@ -358,7 +378,8 @@ def _account_for_gaps(test: Experiment, outcome: Outcome) -> None:
     count = len(test.names)
     has_arm = test.arms >= 0
     known = has_arm & ~is_gap
-    sizes = np.bincount(test.arms[known], None if outcome.counts is None else outcome.counts[known], count)
+    weights = None if outcome.counts is None else outcome.counts[known]
+    sizes = np.bincount(test.arms[known], weights, count)
     if not sizes.all():
         raise InputError(f"The arm {test.names[sizes.argmin()]!r} has no {outcome.name!r}. Remove its rows.")
     gaps = np.bincount(test.arms[has_arm & is_gap], minlength=count)

@@ -28,6 +28,8 @@ from .columns import AVAILABLE, DRAW, POSITION, LogColumns
 
 MAX_SLOTS = 100
 _MIN_PROPENSITY = 1e-12
+_MAX_PROPENSITY = 1 + 1e-9
+_MAX_DIGITS_COMPARED = 300
 _MAX_REWARD = 1e15
 
 
@@ -77,15 +79,20 @@ class Records:
         return sheet.where(np.isin(sheet.lines, self.sheet.lines))
 
     def take(self, rows: np.ndarray) -> "Records":
+        propensities = None if self.propensities is None else self.propensities[rows]
+        groups = None
+        if self.groups is not None:
+            _, groups = np.unique(self.groups[rows], return_inverse=True)  # Numbered from 0 again.
+        available = self.available.take(rows) if self.available else None
         return replace(
             self,
             sheet=self.sheet.take(rows),
             actions=replace(self.actions, codes=self.actions.codes[rows]),
             rewards=self.rewards[rows],
-            propensities=None if self.propensities is None else self.propensities[rows],
+            propensities=propensities,
             slots=replace(self.slots, codes=self.slots.codes[rows]),
-            groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
-            available=self.available and self.available.take(rows),
+            groups=groups,
+            available=available,
         )
 
 
@@ -113,33 +120,21 @@ def read_records(
     columns = _as_spelt(columns, frame, wanted)
 
     actions = read_labels(frame, columns.action, "action")
-    slots = read_labels(frame, columns.position, "position")
-    if len(slots.keys) > MAX_SLOTS:
-        raise InputError(
-            f"Column {columns.position!r} has {len(slots.keys):,} positions, past the limit of {MAX_SLOTS}. "
-            "--position names the slot in which the action was shown."
-        )
-    rewards = require_numbers(frame, columns.reward)
-    remedy = "Every row needs a finite reward: 0 where nothing was earned."
-    refuse_rows(frame, columns.reward, ~(np.abs(rewards) <= _MAX_REWARD), remedy)
-    propensities = None
-    if columns.propensity is not None:
-        propensities = require_numbers(frame, columns.propensity)
-        is_valid = (propensities >= _MIN_PROPENSITY) & (propensities <= 1 + 1e-9)
-        remedy = (
-            "A propensity is the probability with which the logged action was chosen: above 0 and at most 1. "
-            "Correct the log; dropping such rows may bias the result."
-        )
-        refuse_rows(frame, columns.propensity, ~is_valid, remedy)
+    slots = _read_slots(frame, columns.position)
+    rewards = _read_rewards(frame, columns.reward)
+    propensities = None if columns.propensity is None else _read_propensities(frame, columns.propensity)
     groups = None if columns.group is None else read_labels(frame, columns.group, "group").codes
     notes = [*sheet.table.notes, *actions.notes]
 
     served = served_columns(sheet, columns.drop or ())
     if groups is None and DRAW in served:
         groups = read_draws(sheet.frame_of([DRAW]).loc[:, DRAW])
+    available_column = columns.available
+    if not available_column and AVAILABLE in served:
+        available_column = AVAILABLE
     available = None
-    if column := columns.available or (AVAILABLE in served and AVAILABLE):
-        available = read_available(sheet.frame_of([column]), column, actions)
+    if available_column:
+        available = read_available(sheet.frame_of([available_column]), available_column, actions)
     return Records(
         sheet,
         columns,
@@ -156,17 +151,48 @@ def read_records(
     )
 
 
+def _read_slots(frame: pd.DataFrame, column: str | None) -> Labels:
+    slots = read_labels(frame, column, "position")
+    if len(slots.keys) > MAX_SLOTS:
+        raise InputError(
+            f"Column {column!r} has {len(slots.keys):,} positions, past the limit of {MAX_SLOTS}. "
+            "--position names the slot in which the action was shown."
+        )
+    return slots
+
+
+def _read_rewards(frame: pd.DataFrame, column: str) -> np.ndarray:
+    rewards = require_numbers(frame, column)
+    is_valid = np.abs(rewards) <= _MAX_REWARD
+    refuse_rows(frame, column, ~is_valid, "Every row needs a finite reward: 0 where nothing was earned.")
+    return rewards
+
+
+def _read_propensities(frame: pd.DataFrame, column: str) -> np.ndarray:
+    propensities = require_numbers(frame, column)
+    is_valid = (propensities >= _MIN_PROPENSITY) & (propensities <= _MAX_PROPENSITY)
+    remedy = (
+        "A propensity is the probability with which the logged action was chosen: above 0 and at most 1. "
+        "Correct the log; dropping such rows may bias the result."
+    )
+    refuse_rows(frame, column, ~is_valid, remedy)
+    return propensities
+
+
 def as_typed(labels: Sequence[str]) -> list[Any]:
-    """Whole numbers as `int`, if all are."""
-    are_whole = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", each) for each in labels)
-    return [int(each) if are_whole else each for each in labels]
+    """The labels as `int` if all are whole numbers, and else as they are."""
+    if all(re.fullmatch(r"0|[1-9][0-9]{0,17}", label) for label in labels):
+        return [int(label) for label in labels]
+    return list(labels)
 
 
 def places_of(wanted: Sequence[str], labels: Sequence[object]) -> np.ndarray:
     """Where each of the `wanted` stands among `labels`, or -1. No two get the same place."""
-    places, exact = LabelIndex(labels).find_all(wanted), {str(label) for label in labels}
+    places = LabelIndex(labels).find_all(wanted)
+    spellings = {str(label) for label in labels}
     is_shared = pd.Series(places).duplicated(keep=False).to_numpy()
-    return np.where(is_shared & [each not in exact for each in wanted], -1, places)
+    is_inexact = [name not in spellings for name in wanted]
+    return np.where(is_shared & is_inexact, -1, places)
 
 
 def read_labels(frame: pd.DataFrame, column: str | None, what: str) -> Labels:
@@ -177,13 +203,17 @@ def read_labels(frame: pd.DataFrame, column: str | None, what: str) -> Labels:
     refuse_rows(frame, column, labels.codes < 0, f"Every row needs its {what}.")
     if not all(key.removeprefix("-").isdecimal() for key in labels.keys):
         return labels
-    order = sorted(range(len(labels.keys)), key=lambda place: int(labels.keys[place][:300]))
-    keys, spellings = [labels.keys[at] for at in order], [labels.spellings[at] for at in order]
-    return Labels(keys, spellings, np.argsort(order).astype(np.int32)[labels.codes], labels.notes)
+    order = sorted(range(len(labels.keys)), key=lambda place: int(labels.keys[place][:_MAX_DIGITS_COMPARED]))
+    keys = [labels.keys[place] for place in order]
+    spellings = [labels.spellings[place] for place in order]
+    new_codes = np.argsort(order).astype(np.int32)
+    return Labels(keys, spellings, new_codes[labels.codes], labels.notes)
 
 
 def refuse_rows(frame: pd.DataFrame, column: str, is_bad: np.ndarray, remedy: str) -> None:
-    if not (count := int(is_bad.sum())):
+    """Raise an `InputError` that quotes the first bad row, if there is one."""
+    count = int(is_bad.sum())
+    if not count:
         return
     row = int(is_bad.argmax())
     if pd.isna(frame[column].iloc[row]):
@@ -195,12 +225,17 @@ def refuse_rows(frame: pd.DataFrame, column: str, is_bad: np.ndarray, remedy: st
 
 
 def _as_spelt(columns: LogColumns, frame: pd.DataFrame, wanted: list[str]) -> LogColumns:
-    found = dict(zip(wanted, require_columns(frame, wanted), strict=True))
-    parts = {part: found[name] for part, name in columns.parts.items()}
-    context, drop = (names and [found[name] for name in names] for names in (columns.context, columns.drop))
+    """The columns under the frame's own spelling of their names. A column with two parts is refused."""
+    spelt = dict(zip(wanted, require_columns(frame, wanted), strict=True))
+    parts = {part: spelt[name] for part, name in columns.parts.items()}
+    context = None if columns.context is None else [spelt[name] for name in columns.context]
+    drop = None if columns.drop is None else [spelt[name] for name in columns.drop]
+
+    uses = list(parts.items()) + [("context", name) for name in context or ()]
     taken: dict[str, str] = {}
-    for part, name in [*parts.items(), *(("context", name) for name in context or ())]:
+    for part, name in uses:
         earlier = taken.setdefault(name, part)
-        if earlier != part and not (part == "context" and earlier in ("position", "group")):
+        may_share = part == "context" and earlier in ("position", "group")
+        if earlier != part and not may_share:
             raise InputError(f"Column {name!r} cannot be both the {earlier} and the {part}. Name another.")
     return replace(columns, **parts, context=context, drop=drop)  # pyright: ignore[reportArgumentType]
