@@ -33,6 +33,8 @@ from .settings import (
 
 MAX_OUTCOMES = 50
 _FEW_EVENTS = 5
+_MIN_PLANNED = 10
+_MAX_PLANNED = 1e12
 
 
 @called_with(ABSettings)
@@ -54,21 +56,20 @@ def ab_test(settings: ABSettings) -> ABTest:
     """
     _check(settings)
     tolerance = _tolerance(settings)
-    aims = [
-        name_and_direction(each, settings.direction)
-        for each in (*as_list(settings.outcome), *as_list(settings.guardrail))
-    ]
+    outcomes = [*as_list(settings.outcome), *as_list(settings.guardrail)]
+    aims = [name_and_direction(outcome, settings.direction) for outcome in outcomes]
     by = list(dict.fromkeys(as_list(settings.by)))
     names = [name for name, _ in aims]
     data = prepare(settings.source, settings.arm, names, settings, by=by, wants_dates=settings.sequential)
-    people, notes, warnings = data.people, data.table.notes, data.warnings
+    people = data.people
+    warnings = data.warnings
 
     control = _control(people.names, settings.control)
     questions = _questions(data, settings, control, [direction for _, direction in aims])
     prior = beliefs.checked_prior(settings.prior, data.measures)
     segments = [comparing.segmenting(data.table, name) for name in by]
     periods = None if data.dates is None else Periods.of(data.dates, may_be_hours=True)
-    results = [_result(each, prior, segments, periods, len(questions)) for each in questions]
+    results = [_result(question, prior, segments, periods, len(questions)) for question in questions]
 
     assignment = _assignment(people, settings.split, warnings)
     for measure in data.measures:
@@ -79,10 +80,11 @@ def ab_test(settings: ABSettings) -> ABTest:
     sentence = wording.sentence(
         decision, results, control, tolerance, is_uneven=assignment.uneven, is_sequential=settings.sequential
     )
+    shipped = decision.arm if decision.advice == "ship" else None
     return ABTest(
         sentence=sentence,
         decision=decision.advice,
-        ship=decision.arm if decision.advice == "ship" else None,
+        ship=shipped,
         winner=decision.winner,
         control=control,
         outcomes=results,
@@ -92,21 +94,24 @@ def ab_test(settings: ABSettings) -> ABTest:
         some_in_two_arms=people.some_in_two_arms,
         assignment=assignment,
         warnings=warnings,
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys(data.table.notes)),
     )
 
 
 def _check(settings: ABSettings) -> None:
     require_known("direction", settings.direction, ("maximize", "minimize"))
-    goals, guardrails = as_list(settings.outcome), as_list(settings.guardrail)
+    goals = as_list(settings.outcome)
+    guardrails = as_list(settings.guardrail)
     if not goals or len(goals) + len(guardrails) > MAX_OUTCOMES:
         raise InputError(
             f"A test has 1 to {MAX_OUTCOMES} outcomes and guardrails, and an --outcome among them."
         )
     if not settings.sequential and (settings.date is not None or settings.planned is not None):
         raise InputError("--date and --planned are for a test that is looked at often. Add --sequential.")
-    if settings.planned is not None and not 10 <= one_number(settings.planned, "--planned", "50000") <= 1e12:
-        raise InputError(f"--planned is a number of people from 10 to 10^12, not {settings.planned}.")
+    if settings.planned is not None:
+        planned = one_number(settings.planned, "--planned", "50000")
+        if not _MIN_PLANNED <= planned <= _MAX_PLANNED:
+            raise InputError(f"--planned is a number of people from 10 to 10^12, not {settings.planned}.")
 
 
 def _tolerance(settings: ABSettings) -> float | None:
@@ -128,19 +133,25 @@ def _control(names: Sequence[str], given: Any) -> str:
 
 
 def _questions(data: Prepared, settings: ABSettings, control: str, directions: list[str]) -> list[Question]:
-    """The outcomes share one error rate, and the guardrails another."""
-    if repeated := [
-        name for name, count in Counter(each.name for each in data.measures).items() if count > 1
-    ]:
+    """A question for each measure. The outcomes share one error rate, and the guardrails another."""
+    times_named = Counter(measure.name for measure in data.measures)
+    repeated = [name for name, count in times_named.items() if count > 1]
+    if repeated:
         raise InputError(f"{repeated[0]!r} is named twice among the outcomes and guardrails. Name it once.")
-    names, goals = data.people.names, len(as_list(settings.outcome))
-    planned = float(settings.planned or PLANNED_SIZE) * 2 / len(names)
-    standard = Standard(planned=planned if settings.sequential else None)
+    names = data.people.names
+    goals = len(as_list(settings.outcome))
+    guardrails = len(data.measures) - goals
+    planned_for_a_pair = None
+    if settings.sequential:
+        planned_for_a_pair = float(settings.planned or PLANNED_SIZE) * 2 / len(names)
+    standard = Standard(planned=planned_for_a_pair)
     questions = []
     for place, (measure, direction) in enumerate(zip(data.measures, directions, strict=True)):
         is_guardrail = place >= goals
-        own = standard.shared_by(len(data.measures) - goals if is_guardrail else goals)
-        questions.append(Question(measure, names.index(control), direction, is_guardrail, own))
+        sharers = guardrails if is_guardrail else goals
+        questions.append(
+            Question(measure, names.index(control), direction, is_guardrail, standard.shared_by(sharers))
+        )
     return questions
 
 
@@ -165,28 +176,43 @@ def _result(
 
 
 def _assignment(people: People, given: Any, warnings: list[str]) -> Assignment:
-    split, names = numbers_in(given, "--split"), people.names
-    planned = dict.fromkeys(names, 1.0)
-    if split is not None:
-        planned = {str(name): share for name, share in split.items()} if isinstance(split, Mapping) else {}
+    """Check the arms' sizes against the planned split, and add a warning if they are off."""
+    split = numbers_in(given, "--split")
+    shares = _planned_shares(split, people.names)
+    p_value = planned_split(people.assigned, shares).p_value
+    is_uneven = p_value < STRICT
+    if is_uneven:
+        warnings.append(_uneven_warning(people, has_split=split is not None))
+    return Assignment((shares / shares.sum()).tolist(), p_value, uneven=is_uneven)
+
+
+def _planned_shares(split: Any, names: list[str]) -> np.ndarray:
+    if split is None:
+        planned = dict.fromkeys(names, 1.0)
+    elif isinstance(split, Mapping):
+        planned = {str(name): share for name, share in split.items()}
+    else:
+        planned = {}  # Shares without names are refused below.
     for name in planned:
         require_known("arm", name, names)
     shares = np.array([planned.get(name, 0) for name in names], dtype=float)
     if not (np.isfinite(shares) & (shares > 0)).all():
         example = ",".join(f"{name}=50" for name in names)
         raise InputError(f"The split needs a share above 0 for each arm, as in {example}; not {split}.")
+    return shares
 
-    sizes = people.assigned
-    p_value = planned_split(sizes, shares).p_value
-    if p_value < STRICT:
-        found = ", ".join(f"{name} {size / sizes.sum():.1%}" for name, size in zip(names, sizes, strict=True))
-        warnings.append(
-            f"Assignment is uneven: {found}, against {'an equal' if split is None else 'the planned'} split. "
-            "Rows may have been lost from some arms, which biases every figure here."
-            + " If this split was planned, give it with --split."
-            * (split is None)
-        )
-    return Assignment((shares / shares.sum()).tolist(), p_value, uneven=p_value < STRICT)
+
+def _uneven_warning(people: People, *, has_split: bool) -> str:
+    shares = people.assigned / people.assigned.sum()
+    observed = ", ".join(f"{name} {share:.1%}" for name, share in zip(people.names, shares, strict=True))
+    expected = "the planned" if has_split else "an equal"
+    warning = (
+        f"Assignment is uneven: {observed}, against {expected} split. "
+        "Rows may have been lost from some arms, which biases every figure here."
+    )
+    if not has_split:
+        warning += " If this split was planned, give it with --split."
+    return warning
 
 
 def _thin_evidence(measure: Measure, *, is_named: bool) -> list[str]:
@@ -195,8 +221,11 @@ def _thin_evidence(measure: Measure, *, is_named: bool) -> list[str]:
     if measure.is_rate:
         rarer = [min(mean.value, 1 - mean.value) * (mean.trials or 0) for mean in measure.means]
         thin = [name for name, count in zip(names, rarer, strict=True) if round(count) < _FEW_EVENTS]
-        few = f"Fewer than {_FEW_EVENTS} successes or failures"
-        return [f"{about}{few} in {', '.join(thin)}: the prior counts."] if thin else []
+        if not thin:
+            return []
+        return [
+            f"{about}Fewer than {_FEW_EVENTS} successes or failures in {', '.join(thin)}: the prior counts."
+        ]
     return [
         f"{about}One value in {name}, {measure.units.values[mean.outlier]:,g}, makes over half of its "
         "variance. The result hangs on it; --cap 99.9% tames such values."
@@ -206,7 +235,9 @@ def _thin_evidence(measure: Measure, *, is_named: bool) -> list[str]:
 
 
 def _remark_on(column: Segmenting, data: Prepared, first: OutcomeResult) -> None:
-    if small := len(column.labels) - sum(each.column == column.column for each in first.segments):
+    compared = sum(segment.column == column.column for segment in first.segments)
+    small = len(column.labels) - compared
+    if small:
         data.table.notes.append(
             f"Segments of {column.column} left out, with under {MIN_PEOPLE} people in an arm: {small}."
         )

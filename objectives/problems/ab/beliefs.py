@@ -15,6 +15,10 @@ from .comparing import Question
 from .measure import Measure
 from .records import Arm
 
+_MIN_SHAPE = 0.1
+_MAX_SHAPE = 1e9
+_ROUNDING = 1e-12
+
 
 def checked_prior(given: Any, measures: list[Measure]) -> Beta:
     if given is None:
@@ -22,9 +26,13 @@ def checked_prior(given: Any, measures: list[Measure]) -> Beta:
     if not any(measure.is_rate for measure in measures):
         raise InputError("A Beta prior suits only a binary outcome, unlike this one. Leave it out.")
     shapes = tuple(numbers_in(given, "--prior"))
-    if len(shapes) != 2 or not all(isinstance(each, Real) and 0.1 <= float(each) <= 1e9 for each in shapes):
+    if len(shapes) != 2 or not all(map(_is_shape, shapes)):
         raise InputError(f"The prior is Beta's two shapes, each from 0.1 to 10^9, such as 1,1; not {shapes}.")
     return Beta(*shapes)
+
+
+def _is_shape(value: Any) -> bool:
+    return isinstance(value, Real) and _MIN_SHAPE <= float(value) <= _MAX_SHAPE
 
 
 def posteriors_of(measure: Measure, prior: Beta) -> list[Beta] | list[Student]:
@@ -41,7 +49,11 @@ def arms_of(question: Question, beliefs: list[Beta] | list[Student]) -> list[Arm
     observed = question.measure.observed()
     arms = []
     for place, (name, belief) in enumerate(zip(question.names, beliefs, strict=True)):
-        is_control = place == question.control
+        difference = None
+        interval_of_difference = None
+        if place != question.control:
+            difference = float(belief.mean - reference.mean)
+            interval_of_difference = difference_interval(belief, reference)
         arms.append(
             Arm(
                 name=name,
@@ -51,8 +63,8 @@ def arms_of(question: Question, beliefs: list[Beta] | list[Student]) -> list[Arm
                 interval=belief.interval(),
                 probability_best=float(chances[place]),
                 expected_loss=max(float(losses[place]), 0.0),
-                difference=None if is_control else float(belief.mean - reference.mean),
-                difference_interval=None if is_control else difference_interval(belief, reference),
+                difference=difference,
+                difference_interval=interval_of_difference,
             )
         )
     return arms
@@ -68,6 +80,6 @@ def classical_test(measure: Measure) -> ClassicalTest:
 def _successes_and_failures(rate: Mean) -> tuple[float, float]:
     trials = rate.trials or 0.0
     successes = min(max(rate.value, 0.0), 1.0) * trials
-    if abs(successes - round(successes)) < 1e-12 * trials:
+    if abs(successes - round(successes)) < _ROUNDING * trials:
         successes = min(round(successes), trials)
     return successes, trials - successes

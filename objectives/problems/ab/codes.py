@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,8 @@ from ...reading.cells import LARGEST_EXACT, Cells, as_text, distinct, spell
 from ...reading.words import GAPS, GAPS_OR_LABELS, pc, tidy, without
 
 _MANY_ROWS = 500_000
-_ENDINGS = pa.array([bytes([each]) for each in b"0123456789abcdefABCDEF"], pa.large_binary())
+_BLOCK_ROWS = 2**17
+_ENDINGS = pa.array([bytes([digit]) for digit in b"0123456789abcdefABCDEF"], pa.large_binary())
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,19 @@ class Identifier:
         if numbers.dtype.kind == "f":  # As whole numbers are where some are missing.
             if np.any(np.abs(numbers) > LARGEST_EXACT):
                 return cls._of_text(as_text(cells))
-        elif (high := int(numbers.max())) - (low := int(numbers.min())) < 2 * len(numbers):
-            # Serial numbers are codes already, which saves hashing them.
-            codes = np.subtract(numbers, numbers.min(), dtype=np.intp, casting="unsafe")
-            return cls(codes, range(low, high + 1))
+        else:
+            high = int(numbers.max())
+            low = int(numbers.min())
+            if high - low < 2 * len(numbers):  # Serial numbers are codes already, which saves hashing them.
+                codes = np.subtract(numbers, numbers.min(), dtype=np.intp, casting="unsafe")
+                return cls(codes, range(low, high + 1))
         encoded = pa.array(numbers, from_pandas=True).dictionary_encode()
         return cls(encoded.indices.fill_null(-1).to_numpy().astype(np.intp), encoded.dictionary)
 
     @classmethod
     def _of_text(cls, cells: pa.ChunkedArray) -> "Identifier":
-        written, codes = _distinct_in_parts(cells) if len(cells) >= _MANY_ROWS else distinct(cells)
+        find_distinct = _distinct_in_parts if len(cells) >= _MANY_ROWS else distinct
+        written, codes = find_distinct(cells)
         labels = without(tidy(written), GAPS | GAPS_OR_LABELS)
         if labels.equals(written) and not labels.null_count:
             return cls(np.require(codes, np.intp, "W"), labels)
@@ -53,9 +58,9 @@ class Identifier:
 
 
 def are_numbers(cells: Cells) -> bool:
-    return not isinstance(cells, list) and (
-        pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-    )
+    if isinstance(cells, list):
+        return False
+    return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
 
 
 def _distinct_in_parts(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -63,29 +68,39 @@ def _distinct_in_parts(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
 
     Cells that end differently are hashed apart. The small tables stay in the cache, and all cores work.
     """
-    parts = len(_ENDINGS) + 1
-
-    def sorted_by_ending(first: int) -> tuple[list[np.ndarray], list[pa.Array]]:
-        some = cells[first : first + 2**17].combine_chunks()
-        endings = pc.index_in(pc.binary_slice(some.cast(pa.large_binary()), -1), _ENDINGS)
-        endings = endings.fill_null(parts - 1).to_numpy().astype(np.uint8)
-        rows = np.split(
-            np.argsort(endings, kind="stable"), np.bincount(endings, minlength=parts).cumsum()[:-1]
-        )
-        return [(own + first).astype(np.int32) for own in rows], [some.take(own) for own in rows]
-
-    def encode(
-        own_rows: Sequence[np.ndarray], texts: Sequence[pa.Array]
-    ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-        return *distinct(pa.chunked_array(texts)), np.concatenate(own_rows)
-
     codes = np.empty(len(cells), np.intp)
-    found: list[pa.Array] = []
+    labels_by_part: list[pa.Array] = []
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        rows, texts = zip(*threads.map(sorted_by_ending, range(0, len(cells), 2**17)), strict=True)
-        for labels, own_codes, own_rows in threads.map(
-            encode, zip(*rows, strict=True), zip(*texts, strict=True)
-        ):
-            codes[own_rows] = own_codes + sum(map(len, found))
-            found.append(labels)
-    return pa.concat_arrays(found), codes
+        blocks = threads.map(partial(_split_by_ending, cells), range(0, len(cells), _BLOCK_ROWS))
+        rows_by_block, texts_by_block = zip(*blocks, strict=True)
+        rows_by_part = zip(*rows_by_block, strict=True)
+        texts_by_part = zip(*texts_by_block, strict=True)
+        for labels, part_codes, part_rows in threads.map(_encode_part, rows_by_part, texts_by_part):
+            earlier_labels = sum(map(len, labels_by_part))
+            codes[part_rows] = part_codes + earlier_labels
+            labels_by_part.append(labels)
+    return pa.concat_arrays(labels_by_part), codes
+
+
+def _split_by_ending(cells: pa.ChunkedArray, first: int) -> tuple[list[np.ndarray], list[pa.Array]]:
+    """The rows and the texts of each part, within the block that begins at row `first`.
+
+    Each of `_ENDINGS` has a part, and a last part holds all other cells.
+    """
+    parts = len(_ENDINGS) + 1
+    block = cells[first : first + _BLOCK_ROWS].combine_chunks()
+    endings = pc.index_in(pc.binary_slice(block.cast(pa.large_binary()), -1), _ENDINGS)
+    endings = endings.fill_null(parts - 1).to_numpy().astype(np.uint8)
+    boundaries = np.bincount(endings, minlength=parts).cumsum()[:-1]
+    places_by_part = np.split(np.argsort(endings, kind="stable"), boundaries)
+    rows = [(places + first).astype(np.int32) for places in places_by_part]
+    texts = [block.take(places) for places in places_by_part]
+    return rows, texts
+
+
+def _encode_part(
+    rows: Sequence[np.ndarray], texts: Sequence[pa.Array]
+) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """One part's distinct labels, its codes, and the rows that those codes belong to."""
+    labels, codes = distinct(pa.chunked_array(texts))
+    return labels, codes, np.concatenate(rows)

@@ -20,23 +20,25 @@ _SEGMENTS_NOTE = (
     "These intervals hold together, over all segments. A segment differs if the effect there is clearly not "
     "that in the others. Segments play no part in the decision."
 )
+_CURVE_POINTS = 200
+_FEW_PEOPLE = 10
+_MASS_DRAWN = 0.9995
+_MASS_DRAWN_FOR_FEW = 0.99
 
 
 def against_control(results: Sequence[OutcomeResult], control: str, *, is_sequential: bool) -> Listing:
-    rows = [
-        [
-            f"{result.name} (guardrail)" if result.guardrail else result.name,
-            *_cells(each, result),
-            each.result,
-        ]
-        for result in results
-        for each in result.comparisons
-    ]
+    rows = []
+    for result in results:
+        name = f"{result.name} (guardrail)" if result.guardrail else result.name
+        for comparison in result.comparisons:
+            rows.append([name, *_cells(comparison, result), comparison.result])
     looks = "at every look" if is_sequential else "for one look"
     note = f"The outcomes' intervals all hold together with 95% confidence, {looks}"
     if any(result.guardrail for result in results):
         note += ", and so do the guardrails'"
-    note += ". A pp is a percentage point." if any(result.binary for result in results) else "."
+    note += "."
+    if any(result.binary for result in results):
+        note += " A pp is a percentage point."
     columns = ["outcome", "arm", _DIFFERENCE, _LIFT, "result"]
     return Listing(title=f"Against {control}", note=note, section=_DECISION, columns=columns, rows=rows)
 
@@ -62,42 +64,45 @@ def of_arms(result: OutcomeResult) -> Listing:
 
 
 def of_segments(results: Sequence[OutcomeResult]) -> list[Listing]:
-    """One for each outcome and column."""
-    found = []
+    """A table for each outcome and each column of segments."""
+    listings = []
     for result in results:
-        for column in dict.fromkeys(each.column for each in result.segments):
-            rows = [
-                [
-                    segment.name,
-                    f"{segment.n:,}",
-                    *_cells(each, result),
-                    "yes" if each.arm in segment.differs else "not clearly",
-                ]
-                for segment in result.segments
-                if segment.column == column
-                for each in segment.comparisons
-            ]
-            columns = [column, "n", "arm", _DIFFERENCE, _LIFT, "differs"]
-            title = f"{result.name} by {column}"
-            found.append(
-                Listing(title=title, note=_SEGMENTS_NOTE, section=_SEGMENTS, columns=columns, rows=rows)
-            )
-    return found
+        for column in dict.fromkeys(segment.column for segment in result.segments):
+            listings.append(_by_column(result, column))
+    return listings
+
+
+def _by_column(result: OutcomeResult, column: str) -> Listing:
+    rows = []
+    for segment in result.segments:
+        if segment.column != column:
+            continue
+        for comparison in segment.comparisons:
+            differs = "yes" if comparison.arm in segment.differs else "not clearly"
+            rows.append([segment.name, f"{segment.n:,}", *_cells(comparison, result), differs])
+    columns = [column, "n", "arm", _DIFFERENCE, _LIFT, "differs"]
+    title = f"{result.name} by {column}"
+    return Listing(title=title, note=_SEGMENTS_NOTE, section=_SEGMENTS, columns=columns, rows=rows)
 
 
 def posteriors(result: OutcomeResult) -> Chart:
     scale = 100 if result.binary else 1
     curves = []
     for arm, belief in zip(result.arms, result.posteriors, strict=True):
-        x = np.linspace(*belief.interval(0.9995 if arm.n > 10 else 0.99), 200)
+        mass = _MASS_DRAWN if arm.n > _FEW_PEOPLE else _MASS_DRAWN_FOR_FEW
+        low, high = belief.interval(mass)
+        x = np.linspace(low, high, _CURVE_POINTS)
         curves.append(Series(arm.name, (x * scale).tolist(), (belief.density(x) / scale).tolist()))
+    x_label = wording.measure(result).removeprefix("the ")
+    if result.binary:
+        x_label += " (%)"
     return Chart(
         title=result.name,
         note="Where each arm's true mean may lie. The less the densities overlap, the surer the result.",
         section=_POSTERIORS,
         kind="line",
         series=curves,
-        x_label=wording.measure(result).removeprefix("the ") + " (%)" * result.binary,
+        x_label=x_label,
         y_label="density",
     )
 
@@ -106,17 +111,19 @@ def over_time(result: OutcomeResult, control: str) -> Chart:
     scale = 100 if result.binary else 1
     dates = [look.date for look in result.history]
     lines = []
-    for place, arm in enumerate(each.arm for each in result.comparisons):
-        own = [look.comparisons[place] for look in result.history]
-        middle, low, high = (scale * np.array([[each.difference, *each.interval] for each in own])).T.tolist()
-        lines.append(Series(arm, dates, middle, low, high))
+    for place, comparison in enumerate(result.comparisons):
+        by_date = [look.comparisons[place] for look in result.history]
+        figures = scale * np.array([[then.difference, *then.interval] for then in by_date])
+        middle, low, high = figures.T.tolist()
+        lines.append(Series(comparison.arm, dates, middle, low, high))
+    y_label = "difference (pp)" if result.binary else "difference"
     return Chart(
         title=f"{result.name} against {control}",
         note="Each point has all rows up to its date. You may stop as soon as a band leaves the dashed line.",
         section=_OVER_TIME,
         kind="line",
         series=[*lines, Series("no difference", dates, [0.0] * len(dates), style="reference")],
-        y_label="difference" + " (pp)" * result.binary,
+        y_label=y_label,
     )
 
 

@@ -32,11 +32,17 @@ _MANY_VALUES_AN_ARM = 50
 _SORTED_BY_ARM = 0.9
 _MIN_PEOPLE_WITHOUT_ARMS = 100
 _MIN_DESIGN_EFFECT = 1.2
+_CELLS_TO_FIND_DATES = 1000
+_CELLS_TO_FIND_FRACTIONS = 200
+_NEARLY_ALL_ROWS = 0.99
+_ALIKE_LEVEL = 0.05
+_ALIKE_LEVEL_WITHOUT_ARMS = 1e-4
+"""The p-values below which the rows that share a value count as alike."""
 
 
 def holds_dates(cells: Cells) -> bool:
     try:
-        return isinstance(propose(cells[:1000], size=50), Dates)
+        return isinstance(propose(cells[:_CELLS_TO_FIND_DATES], size=50), Dates)
     except InputError:  # A column that was not asked for must not stop the analysis.
         return False
 
@@ -46,9 +52,12 @@ def may_name_people(first_cells: Cells) -> bool:
     step = len(first_cells) // _SAMPLE_ROWS + 1
     try:
         cells = first_cells[::step] if step > 1 else first_cells
-        cells = as_text(cells) if isinstance(cells, list) else cells
+        if isinstance(cells, list):
+            cells = as_text(cells)
         filled = cells.drop_null()
-        if holds_dates(filled) or some(matches(as_text(filled[:200]), _MEASUREMENT)):
+        if holds_dates(filled):
+            return False
+        if some(matches(as_text(filled[:_CELLS_TO_FIND_FRACTIONS]), _MEASUREMENT)):
             return False
         return len(filled) < _MIN_VALUES or len(distinct(filled)[0]) >= _MIN_VALUES
     except InputError:
@@ -65,7 +74,7 @@ class _Candidate:
     has_like_outcomes: bool
 
     def groups(self, finer: "_Candidate", arms: np.ndarray) -> bool:
-        """Whether it holds several of `finer` that were assigned together, as a person does sessions.
+        """Whether its values hold several of `finer` that were assigned together, as a person does sessions.
 
         A person's postcode holds several people too, but in any arms.
         """
@@ -85,30 +94,36 @@ def find_unit(test: Experiment, warnings: list[str]) -> str | None:
     """The column whose values repeat and stay within their arms."""
     rows = _sample(test)
     arms = test.arms[rows]
-    found = []
+    plausible = []
     for candidate in _candidates(test, rows):
-        an_arm = candidate.values / len(test.names)
-        if an_arm >= (_FEW_VALUES_AN_ARM if candidate.has_like_outcomes else _MANY_VALUES_AN_ARM):
-            found.append(candidate)
-        elif an_arm >= _VALUES_AN_ARM_TO_WARN:
+        values_an_arm = candidate.values / len(test.names)
+        needed = _FEW_VALUES_AN_ARM if candidate.has_like_outcomes else _MANY_VALUES_AN_ARM
+        if values_an_arm >= needed:
+            plausible.append(candidate)
+        elif values_an_arm >= _VALUES_AN_ARM_TO_WARN:
             warnings.append(
                 f"Each {candidate.name} lies in one arm. If it was assigned, name it with --unit."
             )
 
-    found.sort(key=lambda each: -each.values)
+    plausible.sort(key=lambda candidate: -candidate.values)
     kept: list[_Candidate] = []
-    for candidate in found:
+    for candidate in plausible:
         if not any(candidate.is_a_trait_of(finer, arms) for finer in kept):
             kept = [finer for finer in kept if not candidate.groups(finer, arms)]
             kept.append(candidate)
-    return max(kept, key=lambda each: each.has_like_outcomes).name if kept else None
+    if not kept:
+        return None
+    return max(kept, key=lambda candidate: candidate.has_like_outcomes).name
 
 
 def names_each_row(test: Experiment) -> bool:
     """Whether some column has another value in nearly every row, as in a table of people."""
     rows = _sample(test)
     for name, _, codes in _sampled_columns(test, rows):
-        if name != "Unnamed: 0" and np.count_nonzero(np.bincount(codes + 1)) > 0.99 * len(rows):
+        if name == "Unnamed: 0":
+            continue
+        values = np.count_nonzero(np.bincount(codes + 1))
+        if values > _NEARLY_ALL_ROWS * len(rows):
             return True
     return False
 
@@ -116,19 +131,22 @@ def names_each_row(test: Experiment) -> bool:
 def _candidates(test: Experiment, rows: np.ndarray) -> Iterator[_Candidate]:
     for name, cells, codes in _sampled_columns(test, rows):
         known = codes >= 0
-        own, arms = codes[known], test.arms[rows[known]]
-        if not len(own) or not stays_within_arms(own, arms):
+        known_codes = codes[known]
+        arms = test.arms[rows[known]]
+        if not len(known_codes) or not stays_within_arms(known_codes, arms):
             continue
-        if in_several_arms(own, arms, own.max() + 1)[own].mean() > 0.5:
+        is_in_several = in_several_arms(known_codes, arms, known_codes.max() + 1)
+        if is_in_several[known_codes].mean() > 0.5:
             continue
-        is_alike = any(_is_alike(outcome, rows[known], own, arms) for outcome in test.outcomes)
+        is_alike = any(_is_alike(outcome, rows[known], known_codes, arms) for outcome in test.outcomes)
         # People may be numbered arm by arm. But then their outcomes are alike, or their rows lie together.
         if (
             is_alike
             or not _rises_by_arm(_as_numbers(cells)[known], arms)
-            or is_in_runs(own, np.zeros_like(own))
+            or is_in_runs(known_codes, np.zeros_like(known_codes))
         ):
-            yield _Candidate(name, codes, int(np.count_nonzero(np.bincount(own))), is_alike)
+            values = int(np.count_nonzero(np.bincount(known_codes)))
+            yield _Candidate(name, codes, values, is_alike)
 
 
 def _is_alike(outcome: Outcome, rows: np.ndarray, codes: np.ndarray, arms: np.ndarray) -> bool:
@@ -137,9 +155,10 @@ def _is_alike(outcome: Outcome, rows: np.ndarray, codes: np.ndarray, arms: np.nd
     known = ~np.isnan(values)
     if not known.any():
         return False
-    values, arms = values[known], arms[known]
+    values = values[known]
+    arms = arms[known]
     means = np.bincount(arms, values) / np.maximum(np.bincount(arms), 1)
-    return are_alike_within(codes[known], values - means[arms], level=0.05)
+    return are_alike_within(codes[known], values - means[arms], level=_ALIKE_LEVEL)
 
 
 def _by_row(outcome: Outcome, rows: np.ndarray) -> np.ndarray:
@@ -149,36 +168,43 @@ def _by_row(outcome: Outcome, rows: np.ndarray) -> np.ndarray:
 
 
 def _rises_by_arm(numbers: np.ndarray, arms: np.ndarray) -> bool:
-    """Whether they only stay within arms as a loading time does, by being higher in one of them.
+    """Whether numbers only stay within arms as a loading time does, by being higher in one arm.
 
     Serial numbers are spread evenly, unlike such a measurement.
     """
     known = ~np.isnan(numbers)
     if known.mean() <= 0.5:
         return False
-    numbers, arms = numbers[known], arms[known]
+    numbers = numbers[known]
+    arms = arms[known]
     firsts = np.unique(numbers, return_index=True)[1]
     is_sorted = len(firsts) > 1 and np.mean(np.diff(arms[firsts]) == 0) >= _SORTED_BY_ARM
     return bool(is_sorted) and not all(is_even(numbers[arms == arm]) for arm in np.unique(arms))
 
 
 def refuse_hidden_people(test: Experiment) -> None:
-    """Earlier data have no arms to show who is a person, but one person's rows are alike."""
+    """Refuse earlier data in which a column seems to name people.
+
+    Such data have no arms to show who is a person, but one person's rows are alike.
+    """
     rows = _sample(test)
     rows = rows[~np.isnan(test.outcomes[0].values[rows])]
     values = _by_row(test.outcomes[0], rows)
     for name, cells, codes in _sampled_columns(test, rows):
         known = codes >= 0
         sizes = np.bincount(codes[known])
-        if np.count_nonzero(sizes) < _MIN_PEOPLE_WITHOUT_ARMS or not are_alike_within(
-            codes[known], values[known], 1e-4
-        ):
+        if np.count_nonzero(sizes) < _MIN_PEOPLE_WITHOUT_ARMS:
+            continue
+        if not are_alike_within(codes[known], values[known], _ALIKE_LEVEL_WITHOUT_ARMS):
             continue
         keys = _as_numbers(cells)[known]
-        same, beside = likeness(codes[known] if np.isnan(keys).any() else keys, values[known, None])
+        if np.isnan(keys).any():
+            keys = codes[known]
+        same, beside = likeness(keys, values[known, None])
         companions = (sizes @ sizes / sizes.sum() - 1) * len(test.arms) / len(rows)
+        design_effect = 1 + companions * same
         # Neighbouring values of a quantity, such as ages, are nearly as alike as equal ones.
-        if beside < same / 2 and 1 + companions * same >= _MIN_DESIGN_EFFECT:
+        if beside < same / 2 and design_effect >= _MIN_DESIGN_EFFECT:
             raise InputError(
                 f"Rows that share a {name!r} are alike, so they may be one person's. "
                 "Name the person's column with --unit, or add --per-row if each row is one person."

@@ -39,27 +39,29 @@ class Measure:
 
     @property
     def is_per_row(self) -> bool:
-        """Whether it is the mean of rows, of which a person has several."""
-        has_counts = self.outcome.counts is not None
-        return not (self.people.codes is None or has_counts or self.is_total or self._is_a_trait)
+        """Whether the outcome is the mean of rows, of which a person has several."""
+        if self.people.codes is None or self.outcome.counts is not None:
+            return False
+        return not self.is_total and not self._is_a_trait
 
     @cached_property
     def units(self) -> Units:
-        """Of all rows."""
+        """Each person's figures, from all rows."""
         return self._units(None)
 
     @cached_property
     def means(self) -> list[Mean]:
-        """An arm in which a rare amount has not come up yet is given the others' spread."""
+        """Each arm's mean. An arm in which a rare amount has not come up yet is given the others' spread."""
         means = self._means(self.units, None)
         widest = max(mean.unit_variance for mean in means)
         for arm, mean in enumerate(means):
-            if not (self.is_rate or mean.variance or mean.value) and mean.units >= MIN_PEOPLE:
+            is_all_zero = not mean.variance and not mean.value
+            if not self.is_rate and is_all_zero and mean.units >= MIN_PEOPLE:
                 means[arm] = replace(mean, variance=widest / mean.units)
         return means
 
     def means_among(self, rows: np.ndarray, *, fewest: int) -> list[Mean] | None:
-        """Of the chosen rows. None if an arm has fewer than `fewest` people there."""
+        """Each arm's mean among the chosen rows. None if an arm has fewer than `fewest` people there."""
         units = self._units(rows)
         count = len(self.people.names)
         counts = np.bincount(units.arms, units.counts, count)
@@ -72,9 +74,9 @@ class Measure:
         """Each arm's mean before any covariate."""
         if self.covariates is None:
             return [mean.value for mean in self.means]
-        return (
-            np.bincount(self.units.arms, self.units.values) / np.bincount(self.units.arms, self.units.counts)
-        ).tolist()
+        totals = np.bincount(self.units.arms, self.units.values)
+        counts = np.bincount(self.units.arms, self.units.counts)
+        return (totals / counts).tolist()
 
     def sizes(self, rows: np.ndarray | None = None) -> list[int]:
         """Each arm's people who have the outcome, among the chosen rows."""
@@ -105,9 +107,10 @@ class Measure:
         changed = int(np.count_nonzero(capped.values != self.units.values))
         self.caps = caps
         self.units = capped
-        lower = f" and at {number(caps.low)}" if caps.low < 0 else ""
         whose = "each person's total " if self.people.codes is not None else ""
-        bounds = f"at {number(caps.high)}{lower}"
+        bounds = f"at {number(caps.high)}"
+        if caps.low < 0:
+            bounds += f" and at {number(caps.low)}"
         return f"Capped {whose}{self.name} {bounds}, which changed {counted(changed, 'value')}."
 
     @property
@@ -123,7 +126,8 @@ class Measure:
             return [replace(mean, people=size) for mean, size in zip(means, self.sizes(rows), strict=True)]
         arms = units.arms.astype(np.intp)
         successes = np.bincount(arms, units.values, count)
-        return list(map(Mean.of_trials, successes, np.bincount(arms, units.counts, count)))
+        trials = np.bincount(arms, units.counts, count)
+        return list(map(Mean.of_trials, successes, trials))
 
     @cached_property
     def _known(self) -> np.ndarray | None:
@@ -134,7 +138,8 @@ class Measure:
     def _units(self, rows: np.ndarray | None) -> Units:
         if self._known is not None:
             rows = self._known if rows is None else rows & self._known
-        people, outcome = self.people, self.outcome
+        people = self.people
+        outcome = self.outcome
         if people.codes is None:
             counts = None if self.is_total else outcome.counts
             units = Units(people.arms, outcome.values, counts, self.covariates)
@@ -147,15 +152,19 @@ class Measure:
         return self.caps.apply(units) if self.caps else units
 
     def _summed(self, rows: np.ndarray | None, visits: np.ndarray) -> Units:
-        people, outcome = self.people, self.outcome
+        """Each person's rows, among the chosen ones, as one unit. `visits` counts those rows."""
+        people = self.people
+        outcome = self.outcome
         units = Units(people.arms, people.totals(outcome.values, rows), covariates=self.covariates)
+        if self.is_total and self.is_rate:  # Whether the person ever succeeded.
+            return replace(units, values=np.minimum(units.values, 1))
         if self.is_total:
-            return replace(units, values=np.minimum(units.values, 1)) if self.is_rate else units
+            return units
         if self._is_a_trait:
             return replace(units, values=units.values / np.maximum(visits, 1))
-        return replace(
-            units, counts=visits if outcome.counts is None else people.totals(outcome.counts, rows)
-        )
+        if outcome.counts is None:
+            return replace(units, counts=visits)
+        return replace(units, counts=people.totals(outcome.counts, rows))
 
     @cached_property
     def _is_a_trait(self) -> bool:
@@ -163,10 +172,11 @@ class Measure:
         if self.people.codes is None or self.outcome.counts is not None:
             return False
         rows = slice(None) if self._known is None else self._known
-        codes, values = self.people.codes[rows], self.outcome.values[rows]
-        own = np.empty(len(self.people.arms))
+        codes = self.people.codes[rows]
+        values = self.outcome.values[rows]
+        by_person = np.empty(len(self.people.arms))
         for part in slice(_FIRST_ROWS), slice(None):  # The first rows mostly tell.
-            own[codes[part]] = values[part]
-            if not np.array_equal(own[codes[part]], values[part]):
+            by_person[codes[part]] = values[part]
+            if not np.array_equal(by_person[codes[part]], values[part]):
                 return False
         return True

@@ -18,6 +18,9 @@ from .identifiers import names_each_row
 STRICT = 0.001
 """The level of the checks that every test gets, where a false alarm casts doubt on a sound result."""
 _NAMES_KEPT = 100
+_NAMES_SHOWN = 5
+_VARIATION_LEVEL = 0.01
+"""The p-value below which rows differ more than independent trials would."""
 
 
 @dataclass
@@ -38,7 +41,7 @@ class People:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """How many each person has."""
+        """How many rows each person has."""
         return self.totals(None)
 
     def totals(self, values: np.ndarray | None, rows: np.ndarray | None = None) -> np.ndarray:
@@ -46,7 +49,8 @@ class People:
         assert self.codes is not None
         if rows is None:
             return np.bincount(self.codes, values, len(self.arms))
-        return np.bincount(self.codes[rows], None if values is None else values[rows], len(self.arms))
+        weights = None if values is None else values[rows]
+        return np.bincount(self.codes[rows], weights, len(self.arms))
 
     @cached_property
     def assigned(self) -> np.ndarray:
@@ -59,13 +63,16 @@ def rows_as_people(test: Experiment) -> People:
     """Rows of counts stand for that many participants, unless each is one person with many visits."""
     if test.participants is None:
         return People(test.names, test.arms)
-    for outcome in () if names_people(str(test.out_of)) else test.outcomes:
+    if names_people(str(test.out_of)):
+        return People(test.names, test.arms, participants=test.participants)
+    for outcome in test.outcomes:
         known = (test.arms >= 0) & ~np.isnan(outcome.values)
-        arms, trials = test.arms[known], test.participants[known]
+        arms = test.arms[known]
+        trials = test.participants[known]
         if outcome.is_ratio or not outcome.is_rate or sum_up_crowds(arms, trials):
             continue
         may_be_people = np.median(trials) < MIN_CROWD or names_each_row(test)
-        if may_be_people and vary_beyond_chance(arms, outcome.values[known], trials, level=0.01):
+        if may_be_people and vary_beyond_chance(arms, outcome.values[known], trials, level=_VARIATION_LEVEL):
             test.notes.append(
                 f"Rows differ in {outcome.name} more than independent {test.out_of} would, "
                 "so each row is taken as one person."
@@ -77,10 +84,13 @@ def rows_as_people(test: Experiment) -> People:
 def people_by(column: str, test: Experiment, warnings: list[str]) -> People:
     """People who are in two arms saw both, so they are left out. A row that names nobody stands alone."""
     identifier = Identifier.of(test.cells(column))
-    codes, count = identifier.codes, len(identifier.labels)
+    codes = identifier.codes
+    count = len(identifier.labels)
     is_alone = (codes < 0) | (test.arms < 0)
-    if alone := int(np.count_nonzero(is_alone)):
-        if nameless := np.count_nonzero(is_alone & (test.arms >= 0)):
+    alone = int(np.count_nonzero(is_alone))
+    if alone:
+        nameless = np.count_nonzero(is_alone & (test.arms >= 0))
+        if nameless:
             test.notes.append(f"Rows with no {column} are taken as one person each: {nameless:,}.")
         codes[is_alone] = count + np.arange(alone)
         count += alone
@@ -99,7 +109,9 @@ def people_by(column: str, test: Experiment, warnings: list[str]) -> People:
             "what was assigned. Name what was with --unit, or add --per-row if each row was assigned alone."
         )
     if len(crossed):
-        named = listed(people.some_in_two_arms[:5]) + ", among others" * (len(crossed) > 5)
+        named = listed(people.some_in_two_arms[:_NAMES_SHOWN])
+        if len(crossed) > _NAMES_SHOWN:
+            named += ", among others"
         warnings.append(
             f"Left out for being in more than one arm: {counted(len(crossed), column)} with "
             f"{counted(rows_lost, 'row')} ({named})."
@@ -112,8 +124,9 @@ def uneven_visits(people: People) -> str | None:
     if people.codes is None or len(people.names) < 2:
         return None
     visits = estimate_means(Units(people.arms, people.rows).take(people.arms >= 0), len(people.names))
-    ranked = sorted(zip(visits, people.names, strict=True), key=lambda each: each[0].value)
-    (least, last), (most, first) = ranked[0], ranked[-1]
+    ranked = sorted(zip(visits, people.names, strict=True), key=lambda pair: pair[0].value)
+    least, last = ranked[0]
+    most, first = ranked[-1]
     if not contrast(most, least, Standard(STRICT).shared_by(len(visits) - 1)).sign:
         return None
     return (

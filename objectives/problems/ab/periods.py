@@ -23,13 +23,14 @@ class Periods:
         if dates.dtype.kind != "M":
             return cls(np.floor(dates - np.floor(first)), float(np.floor(first)))
         is_short = np.nanmax(dates) - first < np.timedelta64(_MIN_DAYS, "D")
-        unit = "h" if may_be_hours and is_short and (dates != dates.astype("datetime64[D]")).any() else "D"
+        is_hourly = may_be_hours and is_short and (dates != dates.astype("datetime64[D]")).any()
+        unit = "h" if is_hourly else "D"
         first = first.astype(f"datetime64[{unit}]")
         return cls(np.floor((dates - first) / np.timedelta64(1, unit)), first)
 
     @property
     def count(self) -> int:
-        """From the first to the last, with any empty ones between."""
+        """The number of periods from the first to the last, with any empty ones between."""
         return int(np.nanmax(self.numbers)) + 1
 
     def up_to(self, period: int) -> np.ndarray:
@@ -39,4 +40,6 @@ class Periods:
         if isinstance(self.first, float):
             return self.first + period
         moment = str(self.first + period)
-        return f"{moment.replace('T', ' ')}:00" if "T" in moment else moment
+        if "T" in moment:  # An hour, as in 2024-05-01T13.
+            return f"{moment.replace('T', ' ')}:00"
+        return moment

@@ -4,7 +4,7 @@ import bisect
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,11 @@ _MAX_SIZE = 10**12
 _MIN_PEOPLE = 30
 _WEEK = 7
 _SLOWING = 0.9
+"""New people are taken to be running out if the last days bring less than this share of the mean pace."""
+_MIN_POWER = 0.5
+_MIN_PER_DAY = 1e-3
+_MAX_OUTCOMES = 999
+_MAX_SD = 1e100
 _MAX_SPARSENESS = 8
 """Days for each that has rows. Weekly rows have 7; more hints at a date such as 1970 for none."""
 _ABOUT_DATA = (
@@ -100,6 +105,15 @@ class _Baseline:
         return cls(mean.value, mean.variance * mean.size, measure.is_rate)
 
 
+class _Outlook(NamedTuple):
+    """What a test can expect."""
+
+    baseline: _Baseline
+    """At the test's end."""
+    days: int | None = None
+    may_take_longer: bool = False
+
+
 @dataclass(frozen=True)
 class _Design:
     """How the test will be run and judged."""
@@ -118,10 +132,11 @@ class _Design:
         return baseline.mean * (self.lift or 0)
 
     def size(self, baseline: _Baseline) -> int:
-        """For the smallest arm to have the power."""
+        """The people of all arms together, for the smallest arm to have the power."""
         change = self.change(baseline)
-        shares = self.shares[0], min(self.shares[1:])
-        variances, if_alike = (baseline.variance, baseline.variance), 0.0
+        shares = (self.shares[0], min(self.shares[1:]))
+        variances = (baseline.variance, baseline.variance)
+        if_alike = 0.0
         if baseline.is_rate:
             rates = np.array([baseline.mean, baseline.mean + change])
             if not 0 < rates[1] < 1:
@@ -153,11 +168,12 @@ def plan_test(settings: PlanSettings) -> Plan:
     """
     design = _design(settings)
     notes: list[str] = []
-    days, is_least = None, False
     if settings.source is None:
-        baseline = _stated_baseline(settings)
+        outlook = _Outlook(_stated_baseline(settings))
     else:
-        baseline, days, is_least = _from_earlier_data(settings, design, notes)
+        outlook = _from_earlier_data(settings, design, notes)
+    baseline = outlook.baseline
+    days = outlook.days
     arms = [math.ceil(design.size(baseline) * share) for share in design.shares]
     if settings.per_day is not None:
         days = math.ceil(sum(arms) / one_number(settings.per_day, "--per-day", "2000"))
@@ -169,7 +185,7 @@ def plan_test(settings: PlanSettings) -> Plan:
     change = design.change(baseline)
     lift = change / baseline.mean if baseline.mean > 0 else None
     return Plan(
-        sentence=_sentence(arms, _duration(days, is_least), baseline, change, design),
+        sentence=_sentence(arms, _duration(days, outlook.may_take_longer), baseline, change, design),
         size=sum(arms),
         arms=arms,
         days=days,
@@ -186,29 +202,33 @@ def plan_test(settings: PlanSettings) -> Plan:
 def _design(settings: PlanSettings) -> _Design:
     if (settings.lift is None) == (settings.difference is None):
         raise InputError("Say what change matters with one of --lift 5% and --difference X.")
-    lift = None if settings.lift is None else one_share(settings.lift, "--lift", "5%")
-    difference = (
-        None if settings.difference is None else one_number(settings.difference, "--difference", "0.5%")
-    )
+    lift = None
+    difference = None
+    if settings.lift is not None:
+        lift = one_share(settings.lift, "--lift", "5%")
+    else:
+        difference = one_number(settings.difference, "--difference", "0.5%")
     if not (lift or difference):
         raise InputError("No test can find a change of 0. Give the smallest that matters.")
     power = one_share(settings.power, "--power", "80%")
-    if not 0.5 <= power < 1:
+    if not _MIN_POWER <= power < 1:
         raise InputError(f"--power is from 50% to below 100%, not {settings.power}.")
-    if settings.per_day is not None and one_number(settings.per_day, "--per-day", "2000") < 1e-3:
+    if settings.per_day is not None and one_number(settings.per_day, "--per-day", "2000") < _MIN_PER_DAY:
         raise InputError(f"--per-day is a number of people above 0, not {settings.per_day}.")
-    if settings.outcomes not in range(1, 1000):
+    if settings.outcomes not in range(1, _MAX_OUTCOMES + 1):
         raise InputError(f"--outcomes is a whole number from 1 up, not {settings.outcomes}.")
     shares = _shares(settings)
     standard = Standard(planned=1 if settings.sequential else None)
-    return _Design(shares, standard.shared_by((len(shares) - 1) * settings.outcomes), power, lift, difference)
+    claims = (len(shares) - 1) * settings.outcomes
+    return _Design(shares, standard.shared_by(claims), power, lift, difference)
 
 
 def _shares(settings: PlanSettings) -> list[float]:
     split = numbers_in(settings.split, "--split")
     if isinstance(split, Mapping):
         control = usual_control(list(map(str, split)))
-        split = [split[name] for name in sorted(split, key=lambda name: str(name) != control)]
+        control_first = sorted(split, key=lambda name: str(name) != control)
+        split = [split[name] for name in control_first]
     if isinstance(split, int | float):
         split = [split]
     arms = settings.arms
@@ -225,17 +245,18 @@ def _shares(settings: PlanSettings) -> list[float]:
 
 
 def _stated_baseline(settings: PlanSettings) -> _Baseline:
-    if given := [
-        each.flag for each in fields_of(settings) if each.name in _ABOUT_DATA and vars(settings)[each.name]
-    ]:
-        raise InputError(f"{given[0]} is for a plan from earlier data. Name their file, or leave it out.")
+    for setting in fields_of(settings):
+        if setting.name in _ABOUT_DATA and getattr(settings, setting.name):
+            raise InputError(
+                f"{setting.flag} is for a plan from earlier data. Name their file, or leave it out."
+            )
     if settings.baseline is None:
         raise InputError(
             "Give the control's rate with --baseline 10%, or a file of earlier data and its --outcome."
         )
     mean = one_number(settings.baseline, "--baseline", "10%")
     if settings.sd is not None:
-        if not 0 < one_number(settings.sd, "--sd", "12.5") < 1e100:
+        if not 0 < one_number(settings.sd, "--sd", "12.5") < _MAX_SD:
             raise InputError(f"--sd must be above 0, not {settings.sd}.")
         return _Baseline(mean, float(settings.sd) ** 2, is_rate=False)
     if not 0 < mean < 1:
@@ -245,10 +266,8 @@ def _stated_baseline(settings: PlanSettings) -> _Baseline:
     return _Baseline(mean, mean * (1 - mean), is_rate=True)
 
 
-def _from_earlier_data(
-    settings: PlanSettings, design: _Design, notes: list[str]
-) -> tuple[_Baseline, int | None, bool]:
-    """The baseline at the test's end, its days if the data have dates, and whether it may take more."""
+def _from_earlier_data(settings: PlanSettings, design: _Design, notes: list[str]) -> _Outlook:
+    """The baseline in earlier data, and the test's days if those data have dates."""
     if settings.outcome is None or settings.baseline is not None or settings.sd is not None:
         raise InputError(
             "Earlier data need their --outcome COL, and give the --baseline and --sd themselves."
@@ -262,12 +281,19 @@ def _from_earlier_data(
         raise InputError(f"{measure.name!r} is the same for everyone in the earlier data. Use more of them.")
     periods = None if data.dates is None else Periods.of(data.dates, may_be_hours=False)
     if periods is None:
-        return whole, None, False
+        return _Outlook(whole)
     if periods.count > _MAX_SPARSENESS * len(pd.unique(periods.numbers)):
         notes.append(
             f"Most days since {periods.label(0)} have no rows, so the pace is unknown. Give --per-day."
         )
-        return whole, None, False
+        return _Outlook(whole)
+    return _at_the_earlier_pace(measure, periods, whole, design, notes)
+
+
+def _at_the_earlier_pace(
+    measure: Measure, periods: Periods, whole: _Baseline, design: _Design, notes: list[str]
+) -> _Outlook:
+    """The days until enough people have come. `whole` is the baseline of all the earlier data."""
 
     def people(days: int) -> int:
         return measure.sizes(periods.up_to(days - 1))[0]
@@ -277,51 +303,63 @@ def _from_earlier_data(
         means = measure.means_among(periods.up_to(days - 1), fewest=_MIN_PEOPLE)
         if measure.people.codes is None or not means:
             return whole
-        own = _Baseline.of(means[0], measure)
-        is_usable = own.variance > 0 and own.mean * whole.mean > 0 and not (own.is_rate and own.mean >= 1)
-        return own if is_usable else whole
+        so_far = _Baseline.of(means[0], measure)
+        has_same_sign = so_far.mean * whole.mean > 0
+        always_succeeds = so_far.is_rate and so_far.mean >= 1
+        if so_far.variance > 0 and has_same_sign and not always_succeeds:
+            return so_far
+        return whole
+
+    def are_enough(days: int) -> bool:
+        return people(days) >= design.size(baseline(days))
 
     span = periods.count
-    days = (
-        bisect.bisect(range(1, span + 1), False, key=lambda days: people(days) >= design.size(baseline(days)))
-        + 1
-    )
+    days_too_few = bisect.bisect(range(1, span + 1), False, key=are_enough)
+    days = days_too_few + 1
     if days <= span:
-        return baseline(days), days, False
+        return _Outlook(baseline(days), days)
 
-    # Those who come again are no new people, so the rate is that of the last days.
-    last = min(_WEEK, math.ceil(span / 2)) if measure.people.codes is not None else span
+    last = span
+    if measure.people.codes is not None:
+        # Those who come again are no new people, so the rate is that of the last days.
+        last = min(_WEEK, math.ceil(span / 2))
     per_day = (people(span) - people(span - last)) / last
     lacking = design.size(whole) - people(span)
     if not per_day:
         notes.append(
             f"No new people came in the last {counted(last, 'day')}, so more days would not bring enough."
         )
-        return whole, None, False
+        return _Outlook(whole)
     notes.append(
         f"The earlier data end after {counted(span, 'day')}. "
         f"From then on, {per_day:,.0f} new people a day are assumed."
     )
     is_slowing = per_day < _SLOWING * people(span) / span
-    return whole, span + max(math.ceil(lacking / per_day), 1), is_slowing
+    further_days = max(math.ceil(lacking / per_day), 1)
+    return _Outlook(whole, span + further_days, may_take_longer=is_slowing)
 
 
-def _duration(days: int | None, is_least: bool) -> str:
+def _duration(days: int | None, may_take_longer: bool) -> str:
     if days is None:
         return ""
-    return f", or {'at least ' * is_least}{counted(days, 'day')},"
+    if may_take_longer:
+        return f", or at least {counted(days, 'day')},"
+    return f", or {counted(days, 'day')},"
 
 
 def _sentence(arms: list[int], duration: str, baseline: _Baseline, change: float, design: _Design) -> str:
     if len(set(arms)) == 1:
-        each = f"{arms[0]:,} in each of {len(arms)} arms"
+        by_arm = f"{arms[0]:,} in each of {len(arms)} arms"
     else:
-        each = " + ".join(f"{size:,}" for size in arms)
-    needs = f"{sum(arms):,} people ({each}){duration}"
-    scale, unit = (100, POINTS) if baseline.is_rate else (1, "")
+        by_arm = " + ".join(f"{size:,}" for size in arms)
+    needs = f"{sum(arms):,} people ({by_arm}){duration}"
+    if baseline.is_rate:
+        amount = number(change * 100, digits=3, signed=True) + POINTS
+    else:
+        amount = number(change, digits=3, signed=True)
     start = number(baseline.mean, digits=3, percent=baseline.is_rate)
-    found = f"a change of {number(change * scale, digits=3, signed=True)}{unit} from {start}"
+    effect = f"a change of {amount} from {start}"
     if baseline.mean > 0:
-        found += f", a lift of {number(change / baseline.mean, digits=2, signed=True, percent=True)}"
+        effect += f", a lift of {number(change / baseline.mean, digits=2, signed=True, percent=True)}"
     looks = "one look, at the end" if design.standard.planned is None else "any number of looks"
-    return f"the test needs {needs} to find {found}, with {100 * design.power:g}% power and {looks}"
+    return f"the test needs {needs} to find {effect}, with {100 * design.power:g}% power and {looks}"

@@ -20,6 +20,7 @@ from .people import STRICT, People, people_by, rows_as_people, uneven_visits
 from .settings import Measuring, as_list, one_share
 
 _MAX_COVARIATES = 20
+_MAX_COVARIATE_VALUE = 1e100
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Prepared:
     people: People
     measures: list[Measure]
     dates: np.ndarray | None
-    """Each row's, if they were wanted and found."""
+    """Each row's date, if dates were wanted and found."""
     warnings: list[str]
 
 
@@ -41,7 +42,10 @@ def prepare(
     by: Sequence[str] = (),
     wants_dates: bool,
 ) -> Prepared:
-    """`by` names the columns of segments. Notes are added to the table's."""
+    """Read the table, find its people, and measure each outcome on them.
+
+    `by` names the columns of segments. Notes are added to the table's.
+    """
     level = _cap_level(settings.cap)
     covariates = as_list(settings.covariate)
 
@@ -63,13 +67,16 @@ def prepare(
     measures = [Measure(outcome, people, known_before, settings.per_person) for outcome in table.outcomes]
     for measure in measures:
         _require_people(measure)
-        if level and (note := measure.cap_at(level)):
+        note = measure.cap_at(level) if level else None
+        if note:
             table.notes.append(note)
         for name, mean in zip(table.names, measure.means, strict=True):
             if not measure.is_rate or (measure.outcome.is_ratio and mean.units < MIN_VALUES):
                 require_spread(name, measure.name, mean)
-    if any(measure.is_per_row for measure in measures) and (warning := uneven_visits(people)):
-        warnings.append(warning)
+    if any(measure.is_per_row for measure in measures):
+        warning = uneven_visits(people)
+        if warning:
+            warnings.append(warning)
     dates = _dates(table, settings) if wants_dates else None
     return Prepared(table, people, measures, dates, warnings)
 
@@ -106,11 +113,13 @@ def _people(table: Experiment, settings: Measuring, warnings: list[str]) -> Peop
 
 
 def _require_people(measure: Measure) -> None:
-    """Leaving out those in two arms can empty an arm."""
-    if measure.people.in_two_arms:
-        units, names = measure.units, measure.people.names
-        if not (sizes := np.bincount(units.arms, units.counts, len(names))).all():
-            raise InputError(f"The arm {names[sizes.argmin()]!r} has no {measure.name!r}. Remove its rows.")
+    """Refuse an arm that is empty once the people in two arms are left out."""
+    if not measure.people.in_two_arms:
+        return
+    names = measure.people.names
+    sizes = np.bincount(measure.units.arms, measure.units.counts, len(names))
+    if not sizes.all():
+        raise InputError(f"The arm {names[sizes.argmin()]!r} has no {measure.name!r}. Remove its rows.")
 
 
 def _covariates(
@@ -125,9 +134,11 @@ def _covariates(
         raise InputError(
             f"There are {len(names):,} covariates, and the most is {_MAX_COVARIATES}. Name fewer."
         )
-    measured = [
-        part for each in table.outcomes for part in (each.name, *each.name.rsplit("/", each.is_ratio))
-    ]
+    measured = []
+    for outcome in table.outcomes:
+        measured.append(outcome.name)
+        if outcome.is_ratio:
+            measured += outcome.name.rsplit("/", 1)
     columns = []
     for name in dict.fromkeys(spelt_as_in(table.sheet, name) for name in names):
         if find_columns(measured, [name]):
@@ -136,17 +147,16 @@ def _covariates(
         is_gap = np.isnan(values)
         if is_gap[people.arms >= 0].all():
             raise InputError(f"The covariate {name!r} is empty. Leave it out.")
-        own = (
-            [np.where(is_gap, 0, values), is_gap]
-            if is_gap[people.arms >= 0].any()
-            else [np.nan_to_num(values)]
-        )
-        if any(_differs_between_arms(people, each) for each in own):
+        if is_gap[people.arms >= 0].any():
+            new_columns = [np.where(is_gap, 0, values), is_gap]
+        else:
+            new_columns = [np.nan_to_num(values)]
+        if any(_differs_between_arms(people, column) for column in new_columns):
             warnings.append(
                 f"The covariate {name} differs between the arms. If the test could change it, "
                 "taking it out biases the result."
             )
-        columns += own
+        columns += new_columns
     return np.column_stack(columns).astype(float, copy=False)
 
 
@@ -156,7 +166,7 @@ def _persons_values(table: Experiment, people: People, name: str) -> np.ndarray:
     if frame[name].dtype.kind == "M":
         raise InputError(f"{name!r} holds dates. A covariate must be numbers, or yes and no.")
     values = require_numbers(frame, name)
-    refuse_rows(frame, name, np.abs(values) > 1e100, "Correct the cell or leave it empty.")
+    refuse_rows(frame, name, np.abs(values) > _MAX_COVARIATE_VALUE, "Correct the cell or leave it empty.")
     if people.codes is None:
         return values
     is_gap = np.isnan(values)
@@ -170,7 +180,7 @@ def _differs_between_arms(people: People, values: np.ndarray) -> bool:
     if count == 1:
         return False
     means = estimate_means(Units(people.arms, values).take(people.arms >= 0), count)
-    means.sort(key=lambda each: each.value)
+    means.sort(key=lambda mean: mean.value)
     return bool(contrast(means[-1], means[0], Standard(STRICT).shared_by(count - 1)).sign)
 
 

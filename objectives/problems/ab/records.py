@@ -87,13 +87,15 @@ class OutcomeResult:
 
     def of(self, arm: str) -> Comparison:
         """The comparison of this arm with the control."""
-        return {each.arm: each for each in self.comparisons}[arm]
+        return {comparison.arm: comparison for comparison in self.comparisons}[arm]
 
     def least_gain(self, arm: str) -> float | None:
         """The worse end of the lift's interval, above 0 if even that is better than the control."""
-        if (interval := self.of(arm).lift_interval) is None:
+        interval = self.of(arm).lift_interval
+        if interval is None:
             return None
-        return interval[0] if self.direction == "maximize" else -interval[1]
+        low, high = interval
+        return low if self.direction == "maximize" else -high
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,8 @@ class ABTest:
     def summary(self) -> dict[str, Any]:
         """What `bakeoff ab --json` prints."""
         shown = asdict(self)
-        for each in shown["outcomes"]:
-            del each["posteriors"]
+        for outcome in shown["outcomes"]:
+            del outcome["posteriors"]
         first = shown["outcomes"][0]
         of_first = {key: first[key] for key in ("binary", "direction", "arms", "classical")}
         return {"sentence": self.sentence, "outcome": self.outcome, **of_first, **shown}
@@ -97,12 +97,12 @@ class ABTest:
 
     def findings(self) -> list[Finding]:
         """The tables and plots of the page."""
-        found: list[Finding] = [self._against_control()]
-        found += [findings.over_time(each, self.control) for each in self.outcomes if each.history]
-        found += findings.of_segments(self.outcomes)
-        found += map(findings.of_arms, self.outcomes)
-        found += map(findings.posteriors, self.outcomes)
-        return found
+        page: list[Finding] = [self._against_control()]
+        page += [findings.over_time(outcome, self.control) for outcome in self.outcomes if outcome.history]
+        page += findings.of_segments(self.outcomes)
+        page += map(findings.of_arms, self.outcomes)
+        page += map(findings.posteriors, self.outcomes)
+        return page
 
     def _against_control(self) -> Listing:
         return findings.against_control(self.outcomes, self.control, is_sequential=self.sequential)

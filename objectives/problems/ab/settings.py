@@ -1,5 +1,6 @@
 """What a user can say about an A/B test, and about one that is being planned."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -91,12 +92,16 @@ class PlanSettings(Measuring):
 def as_list(names: Any) -> list[Any]:
     if names is None:
         return []
-    return [names] if isinstance(names, str | int) else list(names)
+    if isinstance(names, str | int):
+        return [names]
+    return list(names)
 
 
 def name_and_direction(outcome: Any, usual: str) -> tuple[str, str]:
-    if found := _WITH_DIRECTION.fullmatch(str(outcome)):
-        return found[1], f"{found[2]}imize"
+    """From "errors:min", ("errors", "minimize"). An outcome that names no direction gets the `usual` one."""
+    match = _WITH_DIRECTION.fullmatch(str(outcome))
+    if match:
+        return match[1], f"{match[2]}imize"
     return str(outcome), usual
 
 
@@ -104,17 +109,22 @@ def usual_control(arms: Sequence[str]) -> str | None:
     """The arm that is named as controls are, such as "control", "Control group" or "old_page"."""
     for word in _CONTROLS:
         exact = [name for name in arms if name.casefold() == word]
+        if exact:
+            return exact[0]
         begun = [name for name in arms if re.split(r"[\W_]", name.casefold())[0] == word]
-        if exact or len(begun) == 1:
-            return (exact or begun)[0]
+        if len(begun) == 1:
+            return begun[0]
     return None
 
 
 def one_number(given: Any, option: str, example: str) -> float:
     """From a number, or from text such as "0.05" or "5%"."""
     try:
-        (value,) = numbers_in(given, option) if isinstance(given, str) else [given]
-        if abs(value := float(value)) < float("inf"):
+        value = given
+        if isinstance(given, str):
+            (value,) = numbers_in(given, option)
+        value = float(value)
+        if math.isfinite(value):
             return value
     except (TypeError, ValueError):
         pass

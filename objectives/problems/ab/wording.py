@@ -7,6 +7,8 @@ from .decision import Decision, gains, harms, unproven
 from .records import Arm, Comparison, OutcomeResult
 
 POINTS = " percentage points"
+_MAX_LOSERS_NAMED = 3
+_LEAST_LOSS_SHOWN = 1e-4  # as a share of the width of the arm's interval
 
 
 def sentence(
@@ -37,7 +39,7 @@ def _for_shipping(decision: Decision, results: Sequence[OutcomeResult], control:
     clauses = [f"ship {arm}: {_changes(gains(results, arm), arm, control)}"]
     if decision.winner is None:
         clauses.append("it is not clearly the best of all arms")
-    return clauses + [_guardrail(each, arm) for each in results if each.guardrail]
+    return clauses + [_guardrail(result, arm) for result in results if result.guardrail]
 
 
 def _against_shipping(
@@ -48,7 +50,8 @@ def _against_shipping(
         clauses = [f"do not ship {arm}: {harm}"]
     else:
         clauses = [f"do not ship any arm: each is clearly worse on something, and in {arm}, {harm}"]
-    if better := [each.name for each in gains(results, arm)]:
+    better = [result.name for result in gains(results, arm)]
+    if better:
         clauses.append(f"it is better on {listed(better)}")
     return clauses
 
@@ -56,8 +59,9 @@ def _against_shipping(
 def _for_going_on(
     arm: str, results: Sequence[OutcomeResult], control: str, tolerance: float | None
 ) -> list[str]:
-    if better := gains(results, arm):
-        doubts = [_guardrail(each, arm) for each in unproven(results, arm, tolerance)]
+    better = gains(results, arm)
+    if better:
+        doubts = [_guardrail(result, arm) for result in unproven(results, arm, tolerance)]
         return [f"keep going: in {arm}, {_changes(better, arm, control)}", f"but {listed(doubts)}"]
     first = results[0]
     comparison = first.of(arm)
@@ -65,31 +69,40 @@ def _for_going_on(
     clauses = ["keep going: no clear winner", f"in {arm}, {measure(first)} differs from {control} by {size}"]
     if comparison.lift is not None:
         clauses[-1] += f", a lift of {lift(comparison)}"
-    others = [each.arm for each in first.comparisons]
-    if losers := [each for each in others if harms(results, each, tolerance)]:
-        clauses.append(f"{listed(losers, limit=3)} can be stopped for being clearly worse on something")
+    losers = [other.arm for other in first.comparisons if harms(results, other.arm, tolerance)]
+    if losers:
+        clauses.append(
+            f"{listed(losers, limit=_MAX_LOSERS_NAMED)} can be stopped for being clearly worse on something"
+        )
     return clauses
 
 
 def _changes(results: Sequence[OutcomeResult], arm: str, control: str) -> str:
-    clauses = []
-    for each in results:
-        comparison = each.of(arm)
-        subject = f"the guardrail {each.name}" if each.guardrail else measure(each)
-        size = number(abs(comparison.difference) * _scale(each.binary), _scaled(comparison, each.binary))
-        way = "higher" if comparison.difference > 0 else "lower"
-        clause = f"{subject} is {size}{POINTS * each.binary} {way} than in {control}"
-        clauses.append(clause if comparison.lift is None else f"{clause}, a lift of {lift(comparison)}")
-    return ", and ".join(clauses)
+    return ", and ".join(_change(result, arm, control) for result in results)
+
+
+def _change(result: OutcomeResult, arm: str, control: str) -> str:
+    comparison = result.of(arm)
+    subject = f"the guardrail {result.name}" if result.guardrail else measure(result)
+    size = number(abs(comparison.difference) * _scale(result.binary), _scaled(comparison, result.binary))
+    if result.binary:
+        size += POINTS
+    way = "higher" if comparison.difference > 0 else "lower"
+    clause = f"{subject} is {size} {way} than in {control}"
+    if comparison.lift is not None:
+        clause += f", a lift of {lift(comparison)}"
+    return clause
 
 
 def _guardrail(result: OutcomeResult, arm: str) -> str:
     """What is not ruled out. It names the way, so that a guardrail whose direction was forgotten shows."""
     comparison = result.of(arm)
-    good, bad = ("higher", "lower") if result.direction == "maximize" else ("lower", "higher")
+    good = "higher" if result.direction == "maximize" else "lower"
+    bad = "lower" if result.direction == "maximize" else "higher"
     if comparison.result == "better":
         return f"the guardrail {result.name} is clearly {good}, which is taken as better"
-    if (gain := result.least_gain(arm)) is not None:
+    gain = result.least_gain(arm)
+    if gain is not None:
         return f"the guardrail {result.name} may be up to {number(-gain, digits=2, percent=True)} {bad}"
     return f"the guardrail {result.name} changes by {difference(comparison, result.binary, POINTS)}"
 
@@ -103,12 +116,15 @@ def difference(comparison: Comparison, is_rate: bool, points: str = " pp") -> st
     """As in "+3.4 pp (+1.8 to +5.0)"."""
     interval = _scaled(comparison, is_rate)
     size = number(comparison.difference * _scale(is_rate), interval, signed=True)
-    return f"{size}{points * is_rate} ({span(interval, signed=True)})"
+    if is_rate:
+        size += points
+    return f"{size} ({span(interval, signed=True)})"
 
 
 def lift(comparison: Comparison) -> str:
     """As in "+34% (+17% to +54%)"."""
-    if (interval := comparison.lift_interval) is None:
+    interval = comparison.lift_interval
+    if interval is None:
         return ""
     size = number(comparison.lift, interval, signed=True, percent=True)
     return f"{size} ({span(interval, signed=True, percent=True)})"
@@ -116,15 +132,19 @@ def lift(comparison: Comparison) -> str:
 
 def loss(arm: Arm, is_rate: bool) -> str:
     """A leader's loss is often far below the intervals' precision, and is never exactly nothing."""
-    least = 1e-4 * (arm.interval[1] - arm.interval[0])
-    shown = number(max(arm.expected_loss, least) * _scale(is_rate), digits=2) + " pp" * is_rate
+    least = _LEAST_LOSS_SHOWN * (arm.interval[1] - arm.interval[0])
+    shown = number(max(arm.expected_loss, least) * _scale(is_rate), digits=2)
+    if is_rate:
+        shown += " pp"
     return f"<{shown}" if arm.expected_loss <= least else shown
 
 
 def chance(probability: float) -> str:
     if probability > 0.9995:
         return ">99.9%"
-    return "<0.1%" if probability < 0.0005 else f"{probability:.1%}"
+    if probability < 0.0005:
+        return "<0.1%"
+    return f"{probability:.1%}"
 
 
 def p_value(value: float) -> str:
