@@ -1,5 +1,6 @@
 """A problem: what is to be solved, who competes, and the sealed evidence that settles it."""
 
+import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +20,7 @@ from .model import Model
 from .preparation import Preparation
 from .sealed import Sealed
 from .settings import Settings, as_keywords
+from .signatures import with_arguments
 from .space import Params
 
 Direction = Literal["minimize", "maximize"]
@@ -208,6 +210,7 @@ class Problem(ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        _document_arguments(cls)
         # A subclass of a built-in kind stays of that kind, which tells how to ship and explain it.
         if getattr(cls, "kind", None) not in registry.PROBLEMS:
             registry.define(registry.PROBLEMS, cls)
@@ -219,6 +222,10 @@ class Problem(ABC):
     def fingerprints(self) -> dict[str, Any]:
         """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}
+
+    def code_fingerprints(self) -> dict[str, Any]:
+        """Those of `fingerprints` that are of the user's code, for which `--same-objective` can vouch."""
+        return {name: value for name, value in self.fingerprints().items() if name.endswith("code")}
 
     def prepare(self, preparation: Preparation) -> None:  # noqa: B027
         """Do what depends on a run's budget, such as encoding images. It may change `contenders`."""
@@ -232,6 +239,11 @@ class Problem(ABC):
     @property
     def costs(self) -> Costs:
         return Costs()
+
+    @property
+    def device(self) -> str:
+        """Where its models train, such as "cpu" or "cuda:1"; empty for a kind that has no such setting."""
+        return getattr(self.settings, "device", "")
 
     @property
     def directions(self) -> Sequence[Direction]:
@@ -251,13 +263,24 @@ class Problem(ABC):
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """The settings in which this problem has decided otherwise than the stored one."""
         is_the_same = stored["decisions"] == json.loads(json.dumps(self.settings.decisions or {}))
-        return {} if is_the_same else {"decisions": stored["decisions"]}
+        if is_the_same:
+            return {}
+        return {"decisions": stored["decisions"]}
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """A stored study's problem. `data` stands in for moved or in-memory data."""
         settings = vars(cls.__init__)["settings"].from_spec(spec, contenders=contenders, data=data)
         return cls(**as_keywords(settings))
+
+
+def _document_arguments(kind: type[Problem]) -> None:
+    """Show the arguments that `takes` gave `__init__` at the top of the class's help."""
+    init = vars(kind).get("__init__")
+    if init is None or not hasattr(init, "arguments"):
+        return
+    kind.__doc__ = with_arguments(inspect.cleandoc(kind.__doc__ or ""), init.arguments)
+    init.__doc__ = "The class describes the arguments."
 
 
 P = TypeVar("P", bound=Problem)

@@ -7,17 +7,16 @@ The command line imports every kind's settings, so those modules load nothing he
 import dataclasses
 import functools
 import glob
-import inspect
 import json
 import os
 import re
-import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args
 
 from .errors import InputError
+from .signatures import with_fields
 
 P = ParamSpec("P")
 S = TypeVar("S", bound="Settings")
@@ -44,6 +43,8 @@ class Option:
     flag: str | None = None
     """Where the command's option is not the field's name with hyphens. Several are split by spaces."""
     in_command: bool = True
+    is_internal: bool = False
+    """Whether only bakeoff sets it, so that no help shows it."""
     has_commas: bool = False
     """For a list: whether a comma is part of a value, so that the option must be repeated instead."""
 
@@ -128,9 +129,12 @@ class Settings:
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         """`data` stands in for the first input, or as a tuple for each in turn, if moved or in memory."""
-        spec, fields = cls.with_defaults(spec), fields_of(cls)
+        spec = cls.with_defaults(spec)
+        fields = fields_of(cls)
         inputs = [each.name for each in fields if each.option.role == "input"]
-        given = data if isinstance(data, tuple) and len(inputs) > 1 else (data,)
+        given = (data,)
+        if isinstance(data, tuple) and len(inputs) > 1:
+            given = data
         values = {name: value for name, value in zip(inputs, given, strict=False) if value is not None}
         for each in fields:
             if each.option.role == "contenders":
@@ -153,30 +157,12 @@ class Settings:
 
 def takes(settings: Callable[P, S]) -> Callable[[Callable[[T, S], None]], Callable[Concatenate[T, P], None]]:
     """Make `__init__(self, settings)` take the fields of `settings` as its parameters, with their help."""
-    return functools.partial(_with_fields, settings)
+    return functools.partial(with_fields, settings, fields_of(settings))
 
 
 def called_with(settings: Callable[P, Any]) -> Callable[[Callable[[Any], T]], Callable[P, T]]:
     """As `takes`, for a function. The fields' help goes into its docstring, before "Returns:"."""
-    return functools.partial(_with_fields, settings)
-
-
-def _with_fields(settings: Any, function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, with the fields of `settings` in place of its last parameter."""
-    *kept, _ = inspect.signature(function).parameters.values()
-
-    @functools.wraps(function)
-    def with_fields(*positional: Any, **keywords: Any) -> Any:
-        return function(*positional[: len(kept)], settings(*positional[len(kept) :], **keywords))
-
-    fields, own = fields_of(settings), inspect.signature(settings).parameters
-    signature = inspect.Signature([*kept, *(own[each.name].replace(annotation=each.type) for each in fields)])
-    vars(with_fields).update(__signature__=signature, settings=settings)
-    lines = (f"    {each.name}: {each.option.help}" for each in fields)
-    arguments = "\n".join(textwrap.fill(line, 100, subsequent_indent=" " * 8) for line in lines)
-    summary, heading, rest = (inspect.getdoc(function) or "").partition("Returns:")
-    with_fields.__doc__ = f"{summary}Args:\n{arguments}\n\n{heading}{rest}".strip()
-    return with_fields
+    return functools.partial(with_fields, settings, fields_of(settings))
 
 
 def as_keywords(settings: Any) -> dict[str, Any]:
@@ -194,18 +180,26 @@ def path_of(source: Any) -> Path | None:
 
 def files_at(path: Path) -> list[Path]:
     """The files that a path stands for: itself, those in its folders, or those that match it as a pattern."""
-    pattern = str(path) if not path.exists() else glob.escape(str(path)) + "/**" * path.is_dir()
-    return sorted(file for name in glob.glob(pattern, recursive=True) if (file := Path(name)).is_file())  # noqa: PTH207
+    pattern = str(path)
+    if path.exists():
+        pattern = glob.escape(pattern)
+    if path.is_dir():
+        pattern += "/**"
+    matches = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
+    return sorted(match for match in matches if match.is_file())
 
 
 def paths_in(spec: Any) -> Iterator[Path]:
     """Every file or folder that a stored spec names."""
     if isinstance(spec, str) and Path(spec).is_absolute():
         yield Path(_NAME_IN_FILE.sub("", spec))
-    elif isinstance(spec, dict | list):
-        for key, each in spec.items() if isinstance(spec, dict) else enumerate(spec):
+    elif isinstance(spec, list):
+        for value in spec:
+            yield from paths_in(value)
+    elif isinstance(spec, dict):
+        for key, value in spec.items():
             if key != "working_dir":  # A program's folder is no input: results are written there too.
-                yield from paths_in(each)
+                yield from paths_in(value)
 
 
 def in_python(digest: str | None = None) -> dict[str, Any]:
@@ -220,9 +214,12 @@ def require_seed(what: str, seed: Any) -> None:
 
 def _stored(value: Any, *, is_input: bool = False) -> Any:
     if is_input and value is not None:
-        if isinstance(value, str) and not path_of(value) and not _PASSWORD.search(value):
-            return value
-        return str(path) if (path := path_of(value)) else in_python()
+        path = path_of(value)
+        if path:
+            return str(path)
+        if isinstance(value, str) and not _PASSWORD.search(value):
+            return value  # A database's URL.
+        return in_python()
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, Mapping):
@@ -246,7 +243,9 @@ def _is_from_python(stored: Any) -> bool:
 def _restored(each: Field, stored: Any) -> Any:
     if _is_from_python(stored):
         raise InputError(f"This study's {each.name} was given in Python. Call tune() with it again to go on.")
-    return each.group(**stored) if each.group and stored is not None else stored
+    if each.group and stored is not None:
+        return each.group(**stored)
+    return stored
 
 
 def _found(each: Field, stored: Any, *, first: bool, near: Any) -> Any:
@@ -262,7 +261,10 @@ def _found(each: Field, stored: Any, *, first: bool, near: Any) -> Any:
         or files_at(Path(stored))
     ):
         return stored
-    if (moved := path_of(near)) and (beside := moved.with_name(Path(stored).name)).exists():
-        return beside
+    moved = path_of(near)
+    if moved:
+        beside = moved.with_name(Path(stored).name)
+        if beside.exists():
+            return beside
     remedy = "Name it with --data, or data= in Python" if first else "Put it beside the file named by --data"
     raise InputError(f"This study's {each.name} was {stored}, which is gone. {remedy}.")

@@ -18,6 +18,7 @@ from ..objectives import registry
 from ..objectives.errors import InputError, require_extra, require_known
 from ..objectives.formatting import listed
 from ..objectives.keywords import for_the_reader
+from ..objectives.kinds import traits_of
 from ..objectives.model import Predictions
 from ..objectives.problem import Problem, rebuilt
 from ..objectives.scoring.deciding import Decision
@@ -78,10 +79,20 @@ def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "S
 
 def _for_the_verdict(costs: Any, min_precision: float | None, max_latency: Any) -> dict[str, Any]:
     """The settings that those keywords of `resume` change."""
-    changes = {} if max_latency is None else {"max_latency": max_latency}
+    changes = {}
+    if max_latency is not None:
+        changes["max_latency"] = max_latency
     if costs is not None or min_precision is not None:
         changes |= {"later_costs": costs, "later_min_precision": min_precision}
     return changes
+
+
+def _with_settings(problem: Problem, settings: dict[str, Any]) -> Problem:
+    for name in settings:
+        if not hasattr(problem.settings, name):
+            flag = name.removeprefix("later_").replace("_", "-")
+            raise InputError(f"--{flag} is not for this kind of study.")
+    return rebuilt(problem, **settings)
 
 
 class Study(StoredStudy):
@@ -126,8 +137,8 @@ class Study(StoredStudy):
     @property
     def best_params(self) -> dict[str, Any]:
         """The winner's settings. Where a blend won, those of the single contender that led the search."""
-        verdict, contenders = self.verdict, self.record.optuna_ids
-        for row in verdict.contenders:
+        contenders = self.record.optuna_ids
+        for row in self.verdict.contenders:
             if row.params is not None and not blend_members(row.name, row.params, contenders):
                 return dict(row.params)
         raise InputError(f"The study {self.name!r} has no single best trial. See verdict.pareto or trials.")
@@ -137,7 +148,8 @@ class Study(StoredStudy):
         """How each column of its table is read and used, and why."""
         from ..objectives.reading import stored_plan
 
-        if not (plan := stored_plan(self.record_with_decisions.spec["problem"].get("decisions"))):
+        plan = stored_plan(self.record_with_decisions.spec["problem"].get("decisions"))
+        if not plan:
             raise InputError(f"The study {self.name!r} has no plan of a table's columns.")
         return plan
 
@@ -155,10 +167,12 @@ class Study(StoredStudy):
     @property
     def optuna(self) -> dict[str, optuna.Study]:
         """Each contender's `optuna.Study`."""
-        load, record = optuna.load_study, self.record
+        record = self.record
         return {
-            each: load(study_name=record.optuna_name(each), storage=self._optuna_storage)
-            for each in record.optuna_ids
+            contender: optuna.load_study(
+                study_name=record.optuna_name(contender), storage=self._optuna_storage
+            )
+            for contender in record.optuna_ids
         }
 
     @property
@@ -225,14 +239,17 @@ class Study(StoredStudy):
         if held_out:
             parts = list(self.held_out_parts(decision, keep, data))
         else:
+            model = self._models().stored
             asked: dict[str, Any] = {
                 "keep": keep,
                 "interval": interval,
                 "explain": explain,
                 "options": options,
             }
-            parts = list(predicted_parts(self._models().stored, rows, decision, **asked))
-        whole = replace(parts[-1], table=pd.concat([each.table for each in parts])) if parts[1:] else parts[0]
+            parts = list(predicted_parts(model, rows, decision, **asked))
+        whole = parts[-1]  # The last part has the notes on all.
+        if len(parts) > 1:
+            whole = replace(whole, table=pd.concat([part.table for part in parts]))
         return whole.announced()
 
     @property
@@ -254,7 +271,7 @@ class Study(StoredStudy):
     def _table(self, data: Any) -> Problem:
         """The study's data, for which its contenders need not be at hand."""
         spec = self.record_with_decisions.spec
-        if spec["kind"] not in registry.EXPLAINERS:
+        if not traits_of(spec["kind"]).has_columns:
             raise InputError("Only a table has columns to keep, or to break a score down by.")
         if self._problem and data is None:
             return self._problem
@@ -418,7 +435,7 @@ class Study(StoredStudy):
             self.report(folder / "report.html", explain=False, progress=False)
             if self.artifact(MODEL):
                 self.export(folder / "model.bakeoff")
-            if self.record.spec["kind"] == "table":
+            if traits_of(self.record.spec["kind"]).has_columns:
                 self.export(folder / "model", format="mlflow")
 
         return track(self.name, self.verdict, self.history(), write_artifacts, to, experiment or self.name)
@@ -467,14 +484,17 @@ class Study(StoredStudy):
         if self._problem and data is None:
             return self._problem
         spec = self.record_with_decisions.spec
-        if spec["kind"] in (catalogue.FOREIGN, listing.EXTERNAL):
-            elsewhere = "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
-            raise InputError(catalogue.READ_ONLY if spec["kind"] == catalogue.FOREIGN else elsewhere)
-        code = imported_by(spec["kind"], spec["problem"])
-        if spec["kind"] == "function" and data is not None:
-            code = [str(data)] if path_of(data) else []
-        if files := ", ".join(code):
-            Progress(shown=progress).say(f"Importing {files}, which holds this study's objective.")
+        if spec["kind"] == catalogue.FOREIGN:
+            raise InputError(catalogue.READ_ONLY)
+        if spec["kind"] == listing.EXTERNAL:
+            raise InputError(
+                "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
+            )
+        files = imported_by(spec["kind"], spec["problem"])
+        if traits_of(spec["kind"]).objective_is_data and data is not None:
+            files = [str(data)] if path_of(data) else []
+        if files:
+            Progress(shown=progress).say(f"Importing {', '.join(files)}, which holds this study's objective.")
         kind = registry.find(registry.PROBLEMS, spec["kind"])
         return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
 
@@ -502,22 +522,28 @@ class Study(StoredStudy):
 
         options["started"] = options.get("started") or time.monotonic()
         afterwards = _for_the_verdict(costs, min_precision, max_latency)
-        if afterwards and not has_budget(options):
-            options["trials"] = max(sum(self.summary()["trials"].values()), 1)
-        elif not has_budget(options):
-            budget = self.record.spec["budget"]
-            options.update(trials=budget["trials"], time=budget["seconds"], timeout=budget.get("timeout"))
-            options["until_converged"] = budget.get("until_converged", False)
+        if not has_budget(options):
+            options.update(self._no_new_trials() if afterwards else self._latest_budget())
         problem = self.problem(data, progress=options.get("progress", True))
-        if unfit := [name for name in afterwards if not hasattr(problem.settings, name)]:
-            raise InputError(
-                f"--{unfit[0].removeprefix('later_').replace('_', '-')} is not for this kind of study."
-            )
-        problem = rebuilt(problem, **afterwards) if afterwards else problem
+        if afterwards:
+            problem = _with_settings(problem, afterwards)
         kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
-        given = kept | {key: value for key, value in options.items() if value is not None}
-        self._problem, self._strategy = launch(problem, self.name, self.address, given)
+        given = {key: value for key, value in options.items() if value is not None}
+        self._problem, self._strategy = launch(problem, self.name, self.address, kept | given)
         return self
+
+    def _no_new_trials(self) -> RunOptions:
+        so_far = sum(self.summary()["trials"].values())
+        return {"trials": max(so_far, 1)}
+
+    def _latest_budget(self) -> RunOptions:
+        budget = self.record.spec["budget"]
+        return {
+            "trials": budget["trials"],
+            "time": budget["seconds"],
+            "timeout": budget.get("timeout"),
+            "until_converged": budget.get("until_converged", False),
+        }
 
     def copy_to(self, storage: str | Path) -> "Study":
         """Copy this study, whole, to the database `storage`, and return the copy."""

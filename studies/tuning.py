@@ -63,6 +63,8 @@ def tune(
             f"tune() takes a problem, not a {type(problem).__name__}. "
             "Wrap it, as in objectives.Table(data, target) or objectives.Function(objective)."
         )
-    name, address = problem.name if name is None else name, locate(storage)
+    if name is None:
+        name = problem.name
+    address = locate(storage)
     problem, strategy = launch(problem, name, address, options)
     return Study(name, address, problem=problem, strategy=strategy)

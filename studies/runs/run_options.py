@@ -13,6 +13,7 @@ from ..search.budget import DEFAULT_GRACE, Duration, seconds_in
 FOR_OWN_CODE = ("at_end", "trial_dirs", "keep_best")
 """The options that only functions and commands take."""
 _LIMITS = {"trials": (1, 10**9), "workers": (0, 256), "seed": (0, 2**63 - 1), "keep_best": (1, 10**9)}
+_AS_IN_OPTUNA = {"n_trials": "trials", "n_jobs": "workers", "study_name": "name", "random_state": "seed"}
 _GPU = re.compile(r"\d+|(GPU|MIG)-[\w/-]+", re.ASCII)
 _DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period", "timeout": "timeout"}
 
@@ -73,6 +74,8 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = dict.fromkeys(RunOptions.__annotations__)
     options |= {"grace": DEFAULT_GRACE, "progress": True, "started": time.monotonic()}
     for name, value in given.items():
+        if name in _AS_IN_OPTUNA:
+            raise InputError(f"There is no option {name!r}. Did you mean {_AS_IN_OPTUNA[name]!r}?")
         require_known("option", name, options)
         if value is not None:
             options[name] = _converted(name, value)
@@ -84,7 +87,8 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("--gpus are dealt out to worker processes. Leave out workers=0.")
     if options["from_storage"] and options["start_from"] is None:
         raise InputError("--from-storage says where the study of --from is. Give both.")
-    if (grace := options["grace"]) < 1:
+    grace = options["grace"]
+    if grace < 1:
         raise InputError(
             f"The grace period must be at least 1s, or live workers lose trials; not {grace:g}s."
         )
@@ -106,14 +110,14 @@ def _converted(name: str, value: Any) -> Any:
         require_known("choice for --at-end named", value, ["stop", "finish"])
     if name == "gpus":
         return _gpu_names(value)
-    return seconds_in(value, _DURATIONS[name]) if name in _DURATIONS else value
+    if name in _DURATIONS:
+        return seconds_in(value, _DURATIONS[name])
+    return value
 
 
 def _gpu_names(given: Any) -> list[str]:
-    names = [
-        str(each).strip()
-        for each in (given if isinstance(given, list | tuple | range) else str(given).split(","))
-    ]
+    parts = given if isinstance(given, list | tuple | range) else str(given).split(",")
+    names = [str(part).strip() for part in parts]
     if not (names and all(map(_GPU.fullmatch, names)) and len(set(names)) == len(names)):
         raise InputError(f"--gpus takes different numbers or UUIDs, such as 0,1, not {given!r}.")
     return names

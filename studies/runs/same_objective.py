@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import listed
+from ...objectives.kinds import traits_of
 from ...objectives.own.problem import OwnCode
 from ...objectives.problems.function.objective import Objective
 from ...objectives.problems.function.problem import Function
@@ -31,30 +32,39 @@ _WIDTHS_OF_NOISE = 5
 
 
 def changed_inputs(problem: OwnCode, record: Record, database: Database) -> list[str]:
-    """The files that its code names, which an earlier run left alone, and which have changed since."""
-    stored, present = _stored_inputs(record, database), _digests(problem)
-    names = [name for name, digest in stored.items() if digest and present.get(name, digest) != digest]
-    return [f"the content of {listed([Path(name).name for name in names])}"] if names else []
+    """The files that the user's code names, which an earlier run left alone, and which have changed since."""
+    stored = _stored_inputs(record, database)
+    present = _digests(problem)
+    paths = [path for path, digest in stored.items() if digest and present.get(path, digest) != digest]
+    if not paths:
+        return []
+    return [f"the content of {listed([Path(path).name for path in paths])}"]
 
 
 @contextmanager
 def noting_inputs(problem: OwnCode, record: Record, database: Database) -> Iterator[None]:
-    """Around a run. A file that changes meanwhile is a log or a checkpoint, and never counts again."""
+    """Wrap a run, and store the digests of the files that the user's code names.
+
+    A file that changes during the run is a log or a checkpoint, and never counts again.
+    """
     before = _digests(problem)
-    counts = before and database.read(trial_counts, record.optuna_ids.values())
+    if not before:
+        yield
+        return
+    counts = database.read(trial_counts, record.optuna_ids.values())
     try:
         yield
     finally:
         with suppress(StorageError):
-            if before:
-                after, stored = _digests(problem), _stored_inputs(record, database)
-                has_run = counts != database.read(trial_counts, record.optuna_ids.values())
-                for name, digest in before.items():
-                    if after.get(name) != digest:
-                        stored[name] = None
-                    elif stored.get(name, has_run):
-                        stored[name] = digest
-                database.write(artifacts.put, record.id, _INPUTS, json.dumps(stored).encode())
+            after = _digests(problem)
+            stored = _stored_inputs(record, database)
+            has_run = counts != database.read(trial_counts, record.optuna_ids.values())
+            for path, digest in before.items():
+                if after.get(path) != digest:
+                    stored[path] = None
+                elif stored.get(path, has_run):
+                    stored[path] = digest
+            database.write(artifacts.put, record.id, _INPUTS, json.dumps(stored).encode())
 
 
 def _stored_inputs(record: Record, database: Database) -> dict[str, str | None]:
@@ -78,23 +88,25 @@ def require(problem: OwnCode, record: Record, database: Database, strategy: Stra
         return
     if changed := changed_inputs(problem, record, database):
         raise refusal(record.name, changed, may_be_the_same=True)
-    if isinstance(problem, Function):
-        _require_same_values(problem, record, database, strategy)
+    if traits_of(problem.kind).objective_is_data:
+        _require_same_values(cast(Function, problem), record, database, strategy)
 
 
 def _require_same_values(problem: Function, record: Record, database: Database, strategy: Strategy) -> None:
     """Where the study has no fingerprint to compare, its best trial is the witness."""
-    if not (
-        objectives := problem.without_fingerprint(stored_identity(record.spec, identity_of(problem), None))
-    ):
+    stored = stored_identity(record.spec, identity_of(problem), None)
+    objectives = problem.without_fingerprint(stored)
+    if not objectives:
         return
-    history, verdicts = read_history(database, record), database.read(catalogue.read_verdicts, record.id)
+    history = read_history(database, record)
+    verdicts = database.read(catalogue.read_verdicts, record.id)
     allowed = _WIDTHS_OF_NOISE * _noise(verdicts[-1]) if verdicts else 0.0
     for objective in objectives:
         track = history.tracks.get(objective.name)
         if not track or not track.ranked or _is_untouched(objective, track):
             continue
-        best, value = track.ranked[0], math.nan
+        best = track.ranked[0]
+        value = math.nan
         with suppress(Exception):
             value = run_again(best.number, objective, track, strategy, record, database).values[0]
         if not math.isclose(value, best.value, rel_tol=1e-6, abs_tol=allowed):
@@ -113,7 +125,9 @@ def _noise(verdict: dict[str, Any]) -> float:
 
 
 def _is_untouched(objective: Objective, track: Track) -> bool:
-    script, latest = objective.script, track.finished[-1].datetime_start
+    """Whether the objective's files are older than the latest trial."""
+    script = objective.script
+    latest = track.finished[-1].datetime_start
     if not script or not latest or script.function is not script.named:
         return False
     files = [script.file, *(script.file.parent / name for name in script.neighbours)]

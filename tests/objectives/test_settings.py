@@ -21,9 +21,10 @@ def test_every_field_is_a_keyword_and_an_option(kind, cli):
         "decisions",
         *(each.name for each in fields),
     }
-    assert list(inspect.signature(problem.__init__).parameters)[1:] == [each.name for each in fields]
+    keywords = list(inspect.signature(problem.__init__).parameters)[1:]
+    assert sorted(keywords) == sorted(each.name for each in fields if not each.option.is_internal)
     for each in fields:
-        assert f"{each.name}: " in problem.__init__.__doc__
+        assert (f"    {each.name} (" in problem.__doc__) != each.option.is_internal
         is_shown = all(spelling in shown for spelling in each.flag.split())
         assert is_shown or each.group or each.is_positional or not each.option.in_command
 
@@ -62,3 +63,37 @@ def test_a_list_may_be_given_in_parts_and_any_other_option_only_once(cli, make_t
     assert "--no-ensemble is given 2 times" in cli(*tune, "--ensemble", "--no-ensemble", status=2).err
     cli(*tune, "--drop", "noise", "--drop", "kind")
     assert studies.load("rows").problem().settings.drop == ["kind", "noise"]
+
+
+CALLED = [
+    objectives.Table,
+    objectives.Bandit,
+    objectives.Log,
+    objectives.Images,
+    objectives.Function,
+    objectives.ab_test,
+]
+
+
+@pytest.mark.parametrize("called", CALLED, ids=lambda each: each.__name__)
+def test_help_is_written_for_python(called):
+    summary, arguments = called.__doc__.split("Example:")[0].split("Args:")
+    assert summary.strip()
+    assert "--" not in arguments
+    assert "(required)" in arguments or "default" in arguments
+    assert not any(name in arguments for name in ("later_costs", "costs_file", "decisions ("))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (
+            lambda: objectives.Table("t.csv", "y", metrik="f1"),
+            r"Table\(\) has no option 'metrik'. Did you mean 'metric'",
+        ),
+        (lambda: objectives.ab_test("t.csv", arm="a"), r"ab_test\(\): missing .* 'outcome'"),
+    ],
+)
+def test_a_wrong_call_names_what_was_called(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()

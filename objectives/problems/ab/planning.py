@@ -216,7 +216,7 @@ def _design(settings: PlanSettings) -> _Design:
     if settings.per_day is not None and one_number(settings.per_day, "--per-day", "2000") < _MIN_PER_DAY:
         raise InputError(f"--per-day is a number of people above 0, not {settings.per_day}.")
     if settings.outcomes not in range(1, _MAX_OUTCOMES + 1):
-        raise InputError(f"--outcomes is a whole number from 1 up, not {settings.outcomes}.")
+        raise InputError(f"--outcomes is a whole number from 1 to 999, not {settings.outcomes}.")
     shares = _shares(settings)
     standard = Standard(planned=1 if settings.sequential else None)
     claims = (len(shares) - 1) * settings.outcomes
