@@ -31,7 +31,7 @@ def read_batches(
     rows: int = 2**62,
     may_lack: Sequence[str] = (),
 ) -> Iterator[Sheet]:
-    """At most `rows` at a time, in memory that does not grow with the file.
+    """Yield sheets of at most `rows` rows each, in memory that does not grow with the file.
 
     The source must have each of `columns`, but for the plan's optional ones and those in `may_lack`.
     """
@@ -61,11 +61,11 @@ def read_at_once(
     *,
     may_lack: Sequence[str] = (),
 ) -> Sheet:
+    """All rows of `read_batches` in a single sheet."""
     parts = list(read_batches(source, plan, columns, options, may_lack=may_lack))
     lines = np.concatenate([part.lines for part in parts])
-    return replace(
-        parts[0], lines=lines, cells=cache(lambda name: joined([each.cells(name) for each in parts]))
-    )
+    cells = cache(lambda name: joined([part.cells(name) for part in parts]))
+    return replace(parts[0], lines=lines, cells=cells)
 
 
 @refusing_surrogates()
@@ -79,30 +79,39 @@ def kept_columns(sheet: Sheet, keep: Sequence[object], first: int = 0) -> pd.Dat
     _refuse_missing(missing, table.header)
     if table.frame is not None:
         return table.frame.iloc[sheet.lines[0] - 1 : sheet.lines[-1], list(places.values())]
-    columns = {
-        name: text_column(sheet.cells(name)) if table.is_file else sheet.cells(name) for name in places
-    }
+    if table.is_file:
+        columns = {name: text_column(sheet.cells(name)) for name in places}
+    else:
+        columns = {name: sheet.cells(name) for name in places}
     return pd.DataFrame(columns, pd.RangeIndex(first, first + len(sheet)))
 
 
 def _cells(block: Block, places: Mapping[str, int], name: str) -> Cells:
-    return block.column(places[name]) if name in places else [None] * len(block)
+    if name in places:
+        return block.column(places[name])
+    return [None] * len(block)
 
 
 @lru_cache(16)
 def _places(header: tuple[Any, ...], columns: tuple[Any, ...]) -> tuple[dict[str, int], list[str]]:
-    """Where each wanted column stands, and those that are missing. A service asks the same with every row."""
-    present = {name: at for at, name in enumerate(unique_names(header))}
+    """The position of each wanted column, and the names of the missing columns.
+
+    The result is cached, because a service asks the same with every row.
+    """
+    present = {name: position for position, name in enumerate(unique_names(header))}
     wanted = dict.fromkeys(rejoined(present, columns))
-    found = find_columns(present, wanted)
+    spellings = find_columns(present, wanted)
     # A record whose nested part is null has a gap in each of that part's columns.
-    missing = [name for name in wanted if name not in found and name.partition(".")[0] not in present]
-    return {name: present[spelling] for name, spelling in found.items()}, missing
+    missing = [name for name in wanted if name not in spellings and name.partition(".")[0] not in present]
+    return {name: present[spelling] for name, spelling in spellings.items()}, missing
 
 
 def _refuse_missing(missing: list[str], header: Sequence[Any]) -> None:
-    if needed := list(map(repr, missing)):
-        raise InputError(
-            f"The new rows lack the column{'s' * (len(needed) > 1)} {listed(needed)}. "
-            f"They have: {listed(unique_names(header))}. Add or rename what is missing; cells may be empty."
-        )
+    if not missing:
+        return
+    noun = "columns" if len(missing) > 1 else "column"
+    quoted = [repr(name) for name in missing]
+    raise InputError(
+        f"The new rows lack the {noun} {listed(quoted)}. "
+        f"They have: {listed(unique_names(header))}. Add or rename what is missing; cells may be empty."
+    )

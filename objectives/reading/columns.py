@@ -26,35 +26,50 @@ from .raw import locate, quote, refusal
 from .words import pc, tidy, without_gap_words
 
 _STRINGS = pd.StringDtype("pyarrow", na_value=np.nan)
+_QUICK_CHECK_ROWS = 100
+_SAMPLE_CELLS = 1000
+_DISTINCT_AS_IDENTIFIERS = 900
+"""With this many distinct cells in the sample, hashing the whole column would only take time."""
 
 
 def frame_column(cells: Callable[[], Cells], column: ColumnFormat, values: Any) -> Any:
-    """Numbers, dates, or text without the words for a gap. 1.0 is read as 1."""
+    """A frame's column of numbers, dates, or text without the words for a gap. 1.0 is read as 1."""
     may_be_day_numbers = column.as_written and isinstance(column, Dates)
-    if may_be_day_numbers and (numbers := plain_numbers(as_text(cells()), ".")) is not None:
-        values, column = numbers, Numbers()
+    if may_be_day_numbers:
+        numbers = plain_numbers(as_text(cells()), ".")
+        if numbers is not None:
+            values = numbers
+            column = Numbers()
     if isinstance(column, Text) and column.is_category:
         return _categorical(cells())
     if isinstance(column, Text) or column.as_written:
         return text_column(cells(), gap_words=True)
     if values.dtype.kind == "M":
         return np.require(values, requirements="W")
-    is_whole = values.dtype.kind != "f" or all(
-        np.all((np.abs(part) <= LARGEST_EXACT) & (part == np.rint(part))) for part in (values[:100], values)
-    )
-    return np.require(values, np.int64 if is_whole else np.float64, "W")
+    if values.dtype.kind != "f" or (_are_whole(values[:_QUICK_CHECK_ROWS]) and _are_whole(values)):
+        return np.require(values, np.int64, "W")
+    return np.require(values, np.float64, "W")
+
+
+def _are_whole(values: np.ndarray) -> np.bool_:
+    return np.all((np.abs(values) <= LARGEST_EXACT) & (values == np.rint(values)))
 
 
 def _categorical(cells: Cells) -> pd.Categorical:
-    words, codes = distinct_text(as_text(cells) if isinstance(cells, list) else cells)
+    if isinstance(cells, list):
+        cells = as_text(cells)
+    words, codes = distinct_text(cells)
     return pd.Categorical(text_column(pa.chunked_array([words]), gap_words=True)).take(codes)
 
 
 def text_column(cells: Cells, *, gap_words: bool = False) -> Any:
+    """A frame's column of tidy text. With `gap_words`, words such as n/a become gaps too."""
     cells = as_text(cells)
-    repeats = len(pc.unique(cells[:1000])) < 900  # Hashing identifiers would only take time.
+    repeats = len(pc.unique(cells[:_SAMPLE_CELLS])) < _DISTINCT_AS_IDENTIFIERS
     distinct = pc.unique(cells) if repeats else cells
-    clean = without_gap_words(tidy(distinct)) if gap_words else tidy(distinct)
+    clean = tidy(distinct)
+    if gap_words:
+        clean = without_gap_words(clean)
     if gap_words and clean.null_count == len(clean):
         return np.full(len(cells), np.nan)
     if pa.table({"cells": clean}) != pa.table({"cells": distinct}):  # Either may be in chunks.
@@ -81,4 +96,6 @@ def require_numbers(frame: pd.DataFrame, name: str, column: ColumnFormat | None 
 
 
 def quote_cell(frame: pd.DataFrame, column: str, position: int) -> str:
-    return quote(column, frame[column].iloc[position], locate(frame.index.name, frame.index[position]))
+    """The start of a message about the cell in this row of a frame."""
+    cell = frame[column].iloc[position]
+    return quote(column, cell, locate(frame.index.name, frame.index[position]))

@@ -25,20 +25,12 @@ def read_query(database: str | Path, query: str | None, table: RawTable) -> Iter
     if not query:
         raise InputError("That is a database. Say which rows to read with --query 'SELECT ...'.")
     try:
-        url = (
-            sa.URL.create("sqlite", database=str(database))
-            if isinstance(database, Path)
-            else sa.make_url(database)
-        )
-        if "@" in (url.host or ""):
-            raise InputError("In a database's URL, write an @ in the password as %40.")
-        url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+        url = _url_of(database)
         with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
             if guard := _READ_ONLY.get(url.get_backend_name()):
                 connection.exec_driver_sql(guard)
-            result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(
-                query
-            )
+            streaming = connection.execution_options(no_parameters=True, stream_results=True)
+            result = streaming.exec_driver_sql(query)
             table.header = list(result.keys())
             first = 1
             for rows in result.partitions(_ROWS_AT_ONCE):
@@ -49,9 +41,19 @@ def read_query(database: str | Path, query: str | None, table: RawTable) -> Iter
         raise InputError(f"The query failed: {str(error.orig).splitlines()[0]}") from None
     except ModuleNotFoundError as error:
         raise InputError(f"That database needs the driver {error.name}. Install it with pip.") from None
-    except (exc.ArgumentError, exc.ResourceClosedError) as error:
-        is_the_url = isinstance(error, exc.ArgumentError)
-        cause = "Name a database as postgresql://USER@HOST/NAME" if is_the_url else "The query gives no rows"
+    except exc.ArgumentError:
         raise InputError(
-            f"{cause}. A file on the web must be downloaded first." if is_the_url else f"{cause}."
+            "Name a database as postgresql://USER@HOST/NAME. A file on the web must be downloaded first."
         ) from None
+    except exc.ResourceClosedError:
+        raise InputError("The query gives no rows.") from None
+
+
+def _url_of(database: str | Path) -> sa.URL:
+    if isinstance(database, Path):
+        url = sa.URL.create("sqlite", database=str(database))
+    else:
+        url = sa.make_url(database)
+    if "@" in (url.host or ""):
+        raise InputError("In a database's URL, write an @ in the password as %40.")
+    return url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))

@@ -1,6 +1,7 @@
 """Dates, times of day and durations, read by dateutil and pandas."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -15,7 +16,8 @@ from dateutil import parser
 from ..read_options import ReadOptions
 from .cells import TEXT, CellError, ColumnFormat
 
-_EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
+_EPOCH = datetime(1970, 1, 1)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _MICROSECOND = timedelta(microseconds=1)
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES |= {"CET": 1, "CEST": 2, "JST": 9, "UTC": 0, "GMT": 0, "Z": 0}
@@ -41,6 +43,17 @@ _PERIOD = re.compile(
     r"((?:1[89]|2[01])\d\d)[-: ]?([HSQMW]\d\d?)|([HSQW]\d\d?)[-/ ]((?:1[89]|2[01])\d\d)", re.I
 )
 _MONTHS_IN = {"H": 6, "S": 6, "Q": 3, "M": 1}
+_FIRST_PART = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_DEFAULT_LAST_YEAR = 2068
+_NO_YEAR = 4
+"""dateutil fills in this year where the text has none."""
+_TOO_LONG_FOR_A_DATE = 60
+_QUICK_CHECK_ROWS = 100
+_MIN_DISTINCT_DAYS = 2
+_MIN_DISTINCT_MONTHS = 10
+"""How many different numbers such as 20240131, or 202401, make a column one of dates."""
+_MANY_DAYS = 20
+"""A part of a date with this many different values is the day of the month rather than the year."""
 
 
 class _Century(parser.parserinfo):
@@ -51,23 +64,33 @@ class _Century(parser.parserinfo):
         self.last_year = last_year
 
     def convertyear(self, year: int, century_specified: bool = False) -> int:
-        return year if century_specified or year > 99 else self.last_year - (self.last_year - year) % 100
+        if century_specified or year > 99:
+            return year
+        return self.last_year - (self.last_year - year) % 100
 
 
 _century = lru_cache(_Century)
 
 
 @lru_cache(2**16)
-def _day(text: str, order: str = "mdy", last_year: int = 2068) -> datetime | None:
-    """Days and times of day repeat far more than their pairs, so each is parsed on its own, once."""
-    text, info = text.translate(_CJK), _century(last_year)
-    is_named = any(map(info.month, re.findall("[A-Za-z]+", text))) and re.search(r"\d\D+\d|\d{4}", text)
-    if is_named or _IN_DIGITS.fullmatch(text):
-        order = order if _YEAR_LAST.fullmatch(text) else ""
-        with suppress(ValueError, OverflowError):
-            flags: Any = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
-            day = parser.parse(text, info, default=datetime(4, 1, 1), ignoretz=True, **flags)
-            return day if day.year != 4 and day.time() == time() else None
+def _day(text: str, order: str = "mdy", last_year: int = _DEFAULT_LAST_YEAR) -> datetime | None:
+    """The day that a text without a time of day names, if any.
+
+    Days and times of day repeat far more than their pairs, so each is parsed on its own, once.
+    """
+    text = text.translate(_CJK)
+    info = _century(last_year)
+    names_a_month = any(map(info.month, re.findall("[A-Za-z]+", text)))
+    is_in_words = names_a_month and re.search(r"\d\D+\d|\d{4}", text)
+    if not (is_in_words or _IN_DIGITS.fullmatch(text)):
+        return None
+    if not _YEAR_LAST.fullmatch(text):
+        order = ""
+    with suppress(ValueError, OverflowError):
+        flags: Any = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
+        day = parser.parse(text, info, default=datetime(_NO_YEAR, 1, 1), ignoretz=True, **flags)
+        if day.year != _NO_YEAR and day.time() == time():
+            return day
     return None
 
 
@@ -90,20 +113,28 @@ def _start_of(year: str, period: str) -> datetime:
     return datetime(int(year), (number - 1) * _MONTHS_IN[letter] + 1, 1)
 
 
-def _moment(text: Any, order: str = "mdy", last_year: int = 2068) -> datetime | None:
+def _moment(text: Any, order: str = "mdy", last_year: int = _DEFAULT_LAST_YEAR) -> datetime | None:
+    """The date and time in a cell, or None if the cell holds no date."""
     if not isinstance(text, str):
         if isinstance(text, datetime):
             return text
-        return datetime.combine(text, time()) if isinstance(text, date) else None
+        if isinstance(text, date):
+            return datetime.combine(text, time())
+        return None
     with suppress(ValueError):
-        if found := _PERIOD.fullmatch(text):
-            return _start_of(found[1] or found[4], found[2] or found[3])
+        if period := _PERIOD.fullmatch(text):  # As 2024-Q1, or as Q1 2024.
+            return _start_of(period[1] or period[4], period[2] or period[3])
         if _ISO.match(text):
             return datetime.fromisoformat(text)
-    parts = _DAY_AND_TIME.fullmatch(text) if len(text) < 60 else None
+    if len(text) >= _TOO_LONG_FOR_A_DATE:
+        return None
+    parts = _DAY_AND_TIME.fullmatch(text)
+    if not parts:
+        return None
+    day_text, time_text, trailing_year = parts.groups("")
     with suppress(ValueError, OverflowError):
-        if parts and (day := _day(parts[1] + (parts[3] or ""), order, last_year)):
-            return datetime.combine(day, _time(parts[2] or "00:00"))
+        if day := _day(day_text + trailing_year, order, last_year):
+            return datetime.combine(day, _time(time_text or "00:00"))
     return None
 
 
@@ -112,7 +143,37 @@ def _since_epoch(moment: datetime) -> timedelta:
 
 
 def _shown_order(first: int, second: int) -> str | None:
-    return "dmy" if first > 12 >= second else "mdy" if second > 12 >= first else None
+    """The order that a date's first two numbers prove, if only one of them can be a month."""
+    if first > 12 >= second:
+        return "dmy"
+    if second > 12 >= first:
+        return "mdy"
+    return None
+
+
+def _usual_order(dates: list[re.Match[str]]) -> str | None:
+    """The order that most of these matches of `_YEAR_LAST` show, if any shows an order."""
+    if not dates:
+        return None
+    firsts = [int(parts[1]) for parts in dates]
+    seconds = [int(parts[3]) for parts in dates]
+    lasts = [int(parts[4]) for parts in dates]
+    may_end_in_days = max(seconds) <= 12 and max(lasts) <= 31
+    if may_end_in_days and len(set(lasts)) >= _MANY_DAYS > len(set(firsts)):
+        return "ymd"  # 24-01-31: a few years with every day, not a few days in every year.
+    shown = list(filter(None, map(_shown_order, firsts, seconds)))
+    return max(sorted(set(shown)), key=shown.count, default=None)
+
+
+def _short_years(cells: Iterable[Any], order: str) -> list[int]:
+    """The years that are written with two digits, sorted. Only their reading changes with the century."""
+    years = set()
+    for cell in cells:
+        late = _moment(cell, order, 2099)
+        early = _moment(cell, order, 1999)
+        if late and early and late != early:
+            years.add(late.year % 100)
+    return sorted(years)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +184,8 @@ class Dates(ColumnFormat):
     dtype = "datetime64[us]"
     python_types = (date,)
     order: str | None = None
-    """Of 01/02/03: dmy, mdy or ymd."""
-    last_year: int = 2068
+    """How to read 01/02/03: dmy, mdy or ymd."""
+    last_year: int = _DEFAULT_LAST_YEAR
     """A year of two digits lies in the hundred years that end with this one."""
     short_years: bool = False
     needs_order: bool = False
@@ -135,25 +196,23 @@ class Dates(ColumnFormat):
     @classmethod
     def propose(cls, sample: list[Any]) -> tuple[int, Self]:
         """How many of these cells are dates, and the format that they show."""
-        dated = {cell: moment for cell in sample if (moment := _moment(cell))}
-        parts = [found for cell in dated if (found := _YEAR_LAST.match(str(cell)))]
-        firsts, seconds, lasts = ([int(each[at]) for each in parts] for at in (1, 3, 4))
-        shown = list(filter(None, map(_shown_order, firsts, seconds)))
-        order = max(sorted(set(shown)), key=shown.count, default=None)
-        if parts and max(seconds) <= 12 and max(lasts) <= 31 and len(set(lasts)) >= 20 > len(set(firsts)):
-            order = "ymd"  # 24-01-31: a few years with every day, not a few days in every year.
-        readings = ([_moment(cell, order or "mdy", last) for last in (2099, 1999)] for cell in dated)
-        short = sorted({late.year % 100 for late, early in readings if late and early and late != early})
-        zoned = 2 * sum(each.tzinfo is not None for each in dated.values()) > len(dated)
-        last_year = _last_year(short or [0])
-        return len(dated), cls(
-            order=order, last_year=last_year, short_years=bool(short), zoned=zoned, needs_order=bool(parts)
+        moments = {cell: moment for cell in sample if (moment := _moment(cell))}
+        year_last = [parts for cell in moments if (parts := _YEAR_LAST.match(str(cell)))]
+        order = _usual_order(year_last)
+        short_years = _short_years(moments, order or "mdy")
+        with_zone = sum(moment.tzinfo is not None for moment in moments.values())
+        return len(moments), cls(
+            order=order,
+            last_year=_last_year(short_years or [0]),
+            short_years=bool(short_years),
+            zoned=2 * with_zone > len(moments),
+            needs_order=bool(year_last),
         )
 
     @classmethod
     def are_written_as(cls, numbers: np.ndarray) -> bool:
         """Whether all are days like 20240131, or months like 202401, as hardly any amounts would be."""
-        for part in numbers[:100], numbers:
+        for part in numbers[:_QUICK_CHECK_ROWS], numbers:
             known = pd.unique(part[~np.isnan(part)])
             are_days = np.all((known > 19_000_000) & (known < 21_000_000))
             are_months = np.all((known > 190_000) & (known < 210_000))
@@ -161,7 +220,8 @@ class Dates(ColumnFormat):
                 return False
             if np.isnat(cls().read(known.tolist(), [])).any():
                 return False
-        return len(known) > (1 if are_days else 9)
+        min_distinct = _MIN_DISTINCT_DAYS if are_days else _MIN_DISTINCT_MONTHS
+        return len(known) >= min_distinct
 
     def value(self, cell: Any) -> Any:
         if isinstance(cell, date) and cell is not pd.NaT:
@@ -169,36 +229,49 @@ class Dates(ColumnFormat):
         return super().value(cell)
 
     def remarks(self) -> list[str]:
-        first = (
-            {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.order or "") if self.needs_order else None
-        )
-        remarks = [f"Dates have the {first} first"] * bool(first) + ["Times became UTC"] * bool(self.zoned)
-        years = f"Years of two digits lie between {self.last_year - 99} and {self.last_year}"
-        return remarks + [years] * self.short_years
+        remarks = []
+        if self.needs_order and self.order in _FIRST_PART:
+            remarks.append(f"Dates have the {_FIRST_PART[self.order]} first")
+        if self.zoned:
+            remarks.append("Times became UTC")
+        if self.short_years:
+            remarks.append(f"Years of two digits lie between {self.last_year - 99} and {self.last_year}")
+        return remarks
 
     def settled(self, habits: ReadOptions) -> Self:
         return self if self.order else self.for_new_file(habits, None)
 
     def for_new_file(self, options: ReadOptions, tuned_separator: str | None) -> Self:
-        return replace(self, order={True: "dmy", False: "mdy", None: self.order}[options.day_first])
+        if options.day_first is None:
+            return self
+        order = "dmy" if options.day_first else "mdy"
+        return replace(self, order=order)
 
     def parse(self, text: str) -> int:
         if re.fullmatch(r"\d+(\.\d+)?", text):
             return self._from_number(float(text))
         order = self.order
-        if order != "ymd" and (parts := _YEAR_LAST.match(text)):
+        parts = None if order == "ymd" else _YEAR_LAST.match(text)
+        if parts:
             order = self._order(int(parts[1]), int(parts[3]), is_dotted=parts[2] == ".")
-        if (moment := _moment(text, order or "mdy", self.last_year)) is None:
+        moment = _moment(text, order or "mdy", self.last_year)
+        if moment is None:
             raise self.stray()
         return self._microseconds(moment)
 
     def _order(self, first: int, second: int, *, is_dotted: bool) -> str:
+        """The order in which to read a date that begins with these two numbers."""
         shown = _shown_order(first, second)
         if self.order and shown and shown != self.order:
-            usual, its = ("day", "month") if self.order == "dmy" else ("month", "day")
-            raise CellError(f"but the column has the {usual} first. If that has changed, pass --{its}-first.")
-        if order := self.order or shown or ("dmy" if is_dotted or first == second or first > 12 else None):
-            return order
+            usual = _FIRST_PART[self.order]
+            new = _FIRST_PART[shown]
+            raise CellError(f"but the column has the {usual} first. If that has changed, pass --{new}-first.")
+        if self.order:
+            return self.order
+        if shown:
+            return shown
+        if is_dotted or first == second or first > 12:
+            return "dmy"
         raise CellError(
             "and no date shows whether the day or the month comes first. Pass --day-first or --month-first."
         )
@@ -219,15 +292,18 @@ class Dates(ColumnFormat):
 
     def _from_number(self, number: float) -> int:
         """A year, a spreadsheet's day, 202401, 20240131, or a Unix time: the ranges do not overlap."""
-        for digits, rest in (4, "0101"), (6, "01"):
-            if 18 <= number / 10 ** (digits - 2) < 22 and (day := _moment(f"{number:.0f}{rest}T00")):
-                return self._microseconds(day)
-        if 10_000 <= number <= 80_000:
-            return self._microseconds(_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400)))
-        if 1e7 <= number <= 3e7 and (day := _moment(f"{number:.0f}T00")):
+        if 18 <= number / 100 < 22 and (day := _moment(f"{number:.0f}0101T00")):  # A year.
             return self._microseconds(day)
-        if 1e8 <= number <= 1e13:
-            return 1000 * round(number * 1000 if number <= 1e10 else number)
+        if 18 <= number / 10_000 < 22 and (day := _moment(f"{number:.0f}01T00")):  # A year and a month.
+            return self._microseconds(day)
+        if 10_000 <= number <= 80_000:  # A spreadsheet's day.
+            return self._microseconds(_SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400)))
+        if 1e7 <= number <= 3e7 and (day := _moment(f"{number:.0f}T00")):  # A year, a month and a day.
+            return self._microseconds(day)
+        if 1e8 <= number <= 1e10:  # Unix time in seconds.
+            return 1000 * round(number * 1000)
+        if 1e10 < number <= 1e13:  # Unix time in milliseconds.
+            return 1000 * round(number)
         raise self.stray()
 
     def cast(self, cells: pa.ChunkedArray) -> np.ndarray | None:
@@ -236,15 +312,21 @@ class Dates(ColumnFormat):
         if pa.types.is_timestamp(cells.type) and self.zoned in (None, cells.type.tz is not None):
             return cells.cast(pa.timestamp("us", cells.type.tz), safe=False).to_numpy()
         if cells.type == TEXT:
+            zone = "UTC" if self.zoned else None
+            kind = pa.timestamp("us", zone)
             with suppress(pa.ArrowInvalid):
-                cells[:100].cast(kind := pa.timestamp("us", "UTC" if self.zoned else None))
+                cells[:_QUICK_CHECK_ROWS].cast(kind)  # Fails early on a column in another format.
                 return cells.cast(kind).to_numpy()
         return None
 
 
 def _last_year(years: list[int]) -> int:
-    """The century turns in the widest gap between the years, whose middle lies between 1941 and 2040."""
-    gap, first = max(((year - years[at - 1] - 1) % 100, year) for at, year in enumerate(years))
+    """The last year of the century that holds these sorted years of two digits.
+
+    The century turns in the widest gap between the years, and their middle lies between 1941 and 2040.
+    """
+    gaps = [(year - years[index - 1] - 1) % 100 for index, year in enumerate(years)]
+    gap, first = max(zip(gaps, years, strict=True))
     middle = first + (99 - gap) // 2
     return 2040 - (2040 - middle) % 100 + 50
 
@@ -261,40 +343,50 @@ class Durations(ColumnFormat):
     @classmethod
     def propose(cls, sample: list[Any]) -> tuple[int, Self]:
         """How many of these cells are durations, and the format that they show."""
-        clock = cls(is_clock=True).read(sample, [])
-        found = [cell for cell, hours in zip(sample, clock, strict=True) if not np.isnan(hours)]
-        is_clock = all(isinstance(cell, str) and re.fullmatch(_TIME, cell) for cell in found) and not np.any(
-            clock >= 24
-        )
-        has_seconds = not is_clock and any(_SPAN.fullmatch(str(cell)) for cell in found)
-        return len(found), cls(is_clock=is_clock, short_is_minutes=has_seconds)
+        hours = cls(is_clock=True).read(sample, [])
+        durations = [cell for cell, value in zip(sample, hours, strict=True) if not np.isnan(value)]
+        look_like_times = all(isinstance(cell, str) and re.fullmatch(_TIME, cell) for cell in durations)
+        is_clock = look_like_times and not np.any(hours >= 24)
+        has_seconds = not is_clock and any(_SPAN.fullmatch(str(cell)) for cell in durations)
+        return len(durations), cls(is_clock=is_clock, short_is_minutes=has_seconds)
 
     def remarks(self) -> list[str]:
-        return ["Times of day are read as hours" if self.is_clock else "Durations are read as seconds"]
+        if self.is_clock:
+            return ["Times of day are read as hours"]
+        return ["Durations are read as seconds"]
 
     def value(self, cell: Any) -> Any:
         if isinstance(cell, timedelta):
-            return cell.total_seconds() / (3600 if self.is_clock else 1)
+            seconds = cell.total_seconds()
+            return seconds / 3600 if self.is_clock else seconds
         return super().value(cell)
 
     def parse(self, text: str) -> float:
+        seconds_in_unit = 3600 if self.is_clock else 1
         try:
-            return self._seconds(text) / (3600 if self.is_clock else 1)
+            return self._seconds(text) / seconds_in_unit
         except (ValueError, OverflowError):
             raise self.stray() from None
 
     def _seconds(self, text: str) -> float:
-        if short := re.fullmatch(r"(\d+):([0-5]\d(\.\d+)?)", text):  # A lap time has fractions of seconds.
-            return (60 * int(short[1]) + float(short[2])) * (1 if self.short_is_minutes or short[3] else 60)
+        if short := re.fullmatch(r"(\d+):([0-5]\d(\.\d+)?)", text):
+            sixtieths = 60 * int(short[1]) + float(short[2])
+            is_lap_time = short[3] is not None  # A lap time has fractions of seconds.
+            if self.short_is_minutes or is_lap_time:
+                return sixtieths
+            return sixtieths * 60
         if _ISO_SPAN.fullmatch(text):  # pandas misreads fractions and long minutes in these.
             return sum(float(count) * _SECONDS_IN[unit] for count, unit in re.findall(r"([\d.]+)(\w)", text))
         if _SPAN.fullmatch(text):
-            return pd.Timedelta(re.sub(r"(hr|min|sec)s", r"\1", re.sub("weeks?", "W", text))).total_seconds()
+            for_pandas = re.sub("weeks?", "W", text)
+            for_pandas = re.sub(r"(hr|min|sec)s", r"\1", for_pandas)
+            return pd.Timedelta(for_pandas).total_seconds()
         if re.fullmatch(_TIME, text):
             return _since_epoch(datetime.combine(_EPOCH, _time(text))).total_seconds()
         raise ValueError(text)
 
     def cast(self, cells: pa.ChunkedArray) -> Any:
         if pa.types.is_duration(cells.type):
-            return cells.to_numpy() / np.timedelta64(1, "h" if self.is_clock else "s")
+            unit = "h" if self.is_clock else "s"
+            return cells.to_numpy() / np.timedelta64(1, unit)
         return None

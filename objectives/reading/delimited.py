@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -30,6 +31,12 @@ from .words import PADDING, pc
 BLOCK_BYTES = 2**22
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _HEAD_BYTES = 2**19
+_MIN_HEAD_LINES = 10
+_MAX_WEIGHT_OF_UNSPLIT_LINES = 50
+"""A width counts as regular if it has a fifth as many lines as stay unsplit, or a fifth of this number."""
+_COLUMNS_A_BLOCK = 100
+_MAX_BLOCKS_AT_ONCE = 16
+"""Each column has a cost in each block, so a wide table is read in larger blocks."""
 _SPACED = re.compile(rb'^"[^"\n]*" "|[\r\n] *(?:\S+ +)?(?:[-+.\deE]{1,30} +){2,}[-+.\deE]+ *\s+$')
 """Names as R writes them, or a last line of numbers."""
 _csv: Any = pyarrow.csv
@@ -38,16 +45,18 @@ _csv: Any = pyarrow.csv
 def read_delimited(file: TextFile, table: RawTable, separator: str | None) -> Iterator[Block]:
     """Find the separator and the header in the first lines, and return the rows below."""
     start = file.read(BLOCK_BYTES // 4)
-    while len(lines := start.splitlines(keepends=True)[:-1]) < 10 and not file.has_ended:
+    lines = start.splitlines(keepends=True)[:-1]
+    while len(lines) < _MIN_HEAD_LINES and not file.has_ended:
         start = file.read(BLOCK_BYTES, start[:-1])
-    # The last line of a comment may name the columns.
-    comments = max(next((at for at, line in enumerate(lines) if not line.startswith(b"#")), 0) - 1, 0)
+        lines = start.splitlines(keepends=True)[:-1]
+    first_uncommented = next((index for index, line in enumerate(lines) if not line.startswith(b"#")), 0)
+    comments = max(first_uncommented - 1, 0)  # The last line of a comment may name the columns.
     if hint := re.fullmatch(rb'"?sep=(.)"?[,;\s]*', lines[0]):
         separator = separator or hint[1].decode()
         comments = 1
-    head = lines[comments : comments + HEAD_ROWS]
-    head = b"".join([*head[: max(10, np.searchsorted(np.cumsum(list(map(len, head))), _HEAD_BYTES))], b"\n"])
-    table.separator = separator = separator or _find_separator(head)
+    head = _head(lines[comments : comments + HEAD_ROWS])
+    separator = separator or _find_separator(head)
+    table.separator = separator
     if separator != ",":
         table.notes.append(f"Cells are separated by {SEPARATORS.get(separator, repr(separator))}.")
 
@@ -64,36 +73,54 @@ def read_delimited(file: TextFile, table: RawTable, separator: str | None) -> It
     return refusing_second_header(_blocks(file, table, body, below, skipped + 1), table)
 
 
+def _head(lines: list[bytes]) -> bytes:
+    """The first lines, up to about `_HEAD_BYTES`, and an extra line end."""
+    line_ends = np.cumsum([len(line) for line in lines])
+    count = max(_MIN_HEAD_LINES, np.searchsorted(line_ends, _HEAD_BYTES))
+    return b"".join([*lines[:count], b"\n"])
+
+
 def _find_separator(head: bytes) -> str:
-    """The one that splits the most rows into equally many cells. csv.Sniffer fails on titles and 1,5;2,5."""
+    """The separator that splits the most rows into equally many cells.
+
+    csv.Sniffer fails on titles and on 1,5;2,5.
+    """
     head = re.sub(rb"(?<=[\r\n])\s+", b"", head) + b"\n"
 
     def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(_Records(head, separator, width=1).widths[:-1].tolist())
-        rows = {
-            width: count for width, count in widths.items() if width > 1 and 5 * count >= min(widths[1], 50)
-        }
-        return max(((count, width) for width, count in rows.items()), default=(0, 0))
+        """How many rows have the commonest width, and that width."""
+        rows_by_width = Counter(_Records(head, separator, width=1).widths[:-1].tolist())
+        unsplit = min(rows_by_width[1], _MAX_WEIGHT_OF_UNSPLIT_LINES)
+        regular = [
+            (rows, width) for width, rows in rows_by_width.items() if width > 1 and 5 * rows >= unsplit
+        ]
+        return max(regular, default=(0, 0))
 
     best = max(",;\t|", key=regularity)
-    return " " if not regularity(best)[0] and _SPACED.search(head) else best
+    regular_rows, _ = regularity(best)
+    if not regular_rows and _SPACED.search(head):
+        return " "
+    return best
 
 
 def _blocks(file: TextFile, table: RawTable, body: Body, block: bytes, line: int) -> Iterator[Block]:
     """Each block ends in an extra empty line. If that is no row of its own, a quote is still open."""
     width = len(table.header)
     separator = table.separator or ","
-    named = max(at + 1 for at, name in enumerate(table.header) if name.strip() or not at)
-    size = BLOCK_BYTES * min(1 + width // 100, 16)  # Each column has a cost in each block.
+    named = max(index + 1 for index, name in enumerate(table.header) if name.strip() or index == 0)
+    size = BLOCK_BYTES * min(1 + width // _COLUMNS_A_BLOCK, _MAX_BLOCKS_AT_ONCE)
     while True:
         if file.has_ended:
             block = _without_notes(block, line, body, table)
-        if (cells := _regular(block, separator, width)) is not None:
-            lines, unfinished = range(line, line + len(cells) + 1), b""
+        cells = _regular(block, separator, width)
+        if cells is not None:
+            lines = range(line, line + len(cells) + 1)
+            unfinished = b""
         else:
             records = _Records(block, separator, width)
             cells = records.fitted(table.name, line, min_width=named)
-            lines, unfinished = line + records.starts, records.unfinished
+            lines = line + records.starts
+            unfinished = records.unfinished
         if unfinished and (file.has_ended or len(unfinished) > MAX_LINE_BYTES):
             raise _open_quote(table.name, int(lines[-1]))
         is_kept = is_filled(cells.columns)
@@ -101,7 +128,8 @@ def _blocks(file: TextFile, table: RawTable, body: Body, block: bytes, line: int
             # Unlike an empty line, ",," is a row of gaps. But spreadsheets leave such lines at the end.
             end = np.flatnonzero(is_kept).max(initial=0) if file.has_ended else len(is_kept)
             texts = block.splitlines()
-            is_kept[:end] |= np.array([separator.encode() in texts[at - line] for at in lines[:end]], bool)
+            has_separator = [separator.encode() in texts[number - line] for number in lines[:end]]
+            is_kept[:end] |= np.array(has_separator, bool)
         if not is_kept.all():
             yield Block(cells.filter(is_kept).column, np.asarray(lines[:-1])[is_kept])
         else:
@@ -113,88 +141,111 @@ def _blocks(file: TextFile, table: RawTable, body: Body, block: bytes, line: int
 
 
 def _without_notes(block: bytes, line: int, body: Body, table: RawTable) -> bytes:
+    """A file's last block, cut where the notes below the table begin."""
     separator = table.separator or ","
     last_line = block[block.rfind(b"\n", 0, -2) + 1 : -2]
     if b'"' not in last_line and body.is_surely_data(last_line.decode().split(separator)):
         return block
     records = _Records(block, separator, len(table.header))
-    first = max(len(records.starts) - 1 - min(TAIL_ROWS, _HEAD_BYTES // body.width // 8 + 2), 0)
+    tail_rows = min(TAIL_ROWS, _HEAD_BYTES // body.width // 8 + 2)
+    first = max(len(records.starts) - 1 - tail_rows, 0)
     starts = records.starts[first:]
     tail = _Records(b"".join(records.lines[starts[0] :]), records.separator, width=1)
     kept = rows_before_notes(tail.rows(table.name, line + starts[0]), line + starts, body, table)
-    return block if kept == len(starts) - 1 else b"".join([*records.lines[: starts[kept]], b"\n"])
+    if kept == len(starts) - 1:
+        return block
+    return b"".join([*records.lines[: starts[kept]], b"\n"])
 
 
 def _regular(block: bytes, separator: str, width: int) -> pa.Table | None:
     """The rows of a block in which each is one line and as wide as the header, as nearly always."""
-    codes, has_quotes = np.frombuffer(block, np.uint8), b'"' in block
-    if separator != " " and not (has_quotes and np.any((codes[:-1] == ord(" ")) & (codes[1:] == ord('"')))):
-        with suppress(pa.ArrowInvalid):
-            cells = _parse(block, separator, width)
-            if not has_quotes or len(cells) == np.count_nonzero(codes == ord("\n")):
-                return cells[:-1]
+    if separator == " ":
+        return None
+    codes = np.frombuffer(block, np.uint8)
+    has_quotes = b'"' in block
+    if has_quotes and np.any((codes[:-1] == ord(" ")) & (codes[1:] == ord('"'))):
+        return None  # PyArrow misses a quote that follows a space.
+    with suppress(pa.ArrowInvalid):
+        cells = _parse(block, separator, width)
+        if not has_quotes or len(cells) == np.count_nonzero(codes == ord("\n")):
+            return cells[:-1]
     return None
 
 
 def _parse(block: bytes, separator: str, width: int, odd_rows: list[Any] | None = None) -> pa.Table:
     """Every cell as text. Rows of another width are an error, unless `odd_rows` collects them."""
-    names, threads = [str(at) for at in range(width)], pa.cpu_count() if odd_rows is None else 1
+    names = [str(index) for index in range(width)]
+    if odd_rows is None:
+        threads = pa.cpu_count()
+        on_odd_row = None
+    else:
+        threads = 1
+        on_odd_row = partial(_collect_and_skip, odd_rows)
     # Arrow's threads may free their input late. If Python owned it, that could abort a process at its exit.
-    own = pa.allocate_buffer(len(block))
-    memoryview(own).cast("B")[:] = block
-    return _csv.read_csv(
-        own,
-        _csv.ReadOptions(
-            column_names=names, use_threads=threads > 1, block_size=len(block) // threads + 2**16
-        ),
-        _csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in block,
-            ignore_empty_lines=False,
-            invalid_row_handler=None if odd_rows is None else lambda row: odd_rows.append(row) or "skip",
-        ),
-        _csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=width > 1,  # A lone "" is a row with a gap, not an empty line.
-        ),
+    buffer = pa.allocate_buffer(len(block))
+    memoryview(buffer).cast("B")[:] = block
+    read_options = _csv.ReadOptions(
+        column_names=names, use_threads=threads > 1, block_size=len(block) // threads + 2**16
     )
+    parse_options = _csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=b'"' in block,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_odd_row,
+    )
+    convert_options = _csv.ConvertOptions(
+        column_types=dict.fromkeys(names, TEXT),
+        null_values=[""],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=width > 1,  # A lone "" is a row with a gap, not an empty line.
+    )
+    return _csv.read_csv(buffer, read_options, parse_options, convert_options)
+
+
+def _collect_and_skip(odd_rows: list[Any], row: Any) -> str:
+    odd_rows.append(row)
+    return "skip"
 
 
 class _Records:
     """An irregular block: the line on which each record starts, and how many cells it has."""
 
     def __init__(self, block: bytes, separator: str, width: int) -> None:
-        self.separator, self.width, escaped = separator, width, re.escape(separator.encode())
+        self.separator = separator
+        self.width = width
+        escaped = re.escape(separator.encode())
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if separator == " ":
             block = re.sub(rb"(?m)^ +| +$|(?<= ) +", b"", block)
         elif b' "' in block:  # PyArrow misses a quote that follows a space.
             block = re.sub(rb'(?m)(^|%b) +(?="(?!"[^%b\n]))' % (escaped, escaped), rb"\1", block)
-        self.cells = _parse(block, separator, width, odd_rows := [])
+        odd_rows = []
+        self.cells = _parse(block, separator, width, odd_rows)
         self.widths = np.full(len(self.cells) + len(odd_rows), width)
-        spans = np.ones(len(self.widths), int)
+        spans = np.ones(len(self.widths), int)  # How many lines each record takes.
         for row in odd_rows:
-            self.widths[row.number - 1], spans[row.number - 1] = row.actual_columns, row.text.count("\n") + 1
+            self.widths[row.number - 1] = row.actual_columns
+            spans[row.number - 1] = row.text.count("\n") + 1
         breaks = (pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in self.cells.columns)
         spans[self.widths == width] += sum(breaks)
-        self.starts, self.lines = np.cumsum(spans) - spans, block.splitlines(keepends=True)
+        self.starts = np.cumsum(spans) - spans
+        self.lines = block.splitlines(keepends=True)
         self.unfinished = b"".join(self.lines[self.starts[-1] : -1])
 
     def rows(self, name: str, first_line: int) -> list[list[str]]:
         """The finished records, each with as many cells as it has."""
         padded = _Records(b"".join(self.lines), self.separator, int(self.widths.max()))
         columns = padded.fitted(name, first_line, min_width=1).columns
-        cells = zip(
-            *(pc.utf8_trim(column, PADDING).fill_null("").to_pylist() for column in columns), strict=True
-        )
-        return [list(row[:width]) for row, width in zip(cells, self.widths, strict=False)]
+        trimmed = [pc.utf8_trim(column, PADDING).fill_null("").to_pylist() for column in columns]
+        rows = zip(*trimmed, strict=True)
+        return [list(row[:width]) for row, width in zip(rows, self.widths, strict=False)]
 
     def fitted(self, name: str, first_line: int, *, min_width: int) -> pa.Table:
         """The finished records, after adding or removing empty cells at the ends of their lines."""
-        separator, lines = self.separator.encode(), self.lines
-        cell = rb'(?:"(?:[^"]++|"")*+" *|[^"%b\n][^%b\n]*+|)' % ((escaped := re.escape(separator)), escaped)
+        separator = self.separator.encode()
+        lines = self.lines
+        escaped = re.escape(separator)
+        cell = rb'(?:"(?:[^"]++|"")*+" *|[^"%b\n][^%b\n]*+|)' % (escaped, escaped)
         well_quoted = re.compile(rb"%b(?:%b%b)*\n" % (cell, escaped, cell))
         for (start, end), width in zip(pairwise(self.starts.tolist()), self.widths.tolist(), strict=False):
             # A quote left open would silently swallow the rows up to the next one.

@@ -26,11 +26,17 @@ CONSTANT = "constant"
 SHARED_WORDS = "labels that do not repeat, but share words"
 _SAMPLE_CELLS = 1000
 _SLICES = 20
+"""A long column is sampled in this many slices of `_SAMPLE_CELLS`."""
 _MAX_VERSIONS = 50
 _MAX_STRAY_SHARE = 0.05
 _MIN_ROWS = 10
 _MIN_DISTINCT = 30
 _MIN_UNIQUE_SHARE = 0.95
+_MAX_LABELS_SORTED = 100_000
+_SAMPLE_LABELS = 500
+_SAMPLE_DATES = 5
+_LONG_INTEGER = r"\d{17,}|9\d{15}"
+_BOUND = r" *[<>≤≥].*\d.*|.*\d ?\+ *"
 _RUN_TOGETHER = re.compile(r"\d{8}T|\d+[A-Za-z]{3}\d")
 _CODE = re.compile(r"[A-Z]{1,3}-?\d[\w.]*")  # With V45 and E11 about, 250 is a code too.
 
@@ -39,20 +45,36 @@ def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELL
     """The format that a sample of the column shows, within any type that the user has `stated`."""
     if stated in TYPES_AS_WRITTEN:
         return Text()
-    own = None if isinstance(cells, list) else _format_of_type(cells)
-    if own and stated in (None, "ignore", _type_of(own)):
-        return own
+    if not isinstance(cells, list):
+        by_type = _format_of_type(cells)
+        if by_type and stated in (None, "ignore", _type_of(by_type)):
+            return by_type
     sample = _sample(cells, size)
-    if stated in ("number", "date"):
-        kinds = [Dates] if stated == "date" else [Numbers, Durations]
-        return max((each.propose(list(sample)) for each in kinds), key=lambda pair: pair[0])[1]
-    most = len(sample) / 4
+    if stated == "date":
+        _, dates = Dates.propose(list(sample))
+        return dates
+    if stated == "number":
+        number_count, numbers = Numbers.propose(list(sample))
+        duration_count, durations = Durations.propose(list(sample))
+        return durations if duration_count > number_count else numbers
+    return _best_format(sample)
+
+
+def _best_format(sample: Counter[Any]) -> ColumnFormat:
+    """The format that reads the most distinct cells, or text if none reads more than a quarter of them."""
     best: ColumnFormat = Text()
+    best_count = len(sample) / 4
     for kind in Numbers, Dates, Durations:
-        if most < len(sample) and (found := kind.propose(list(sample)))[0] > most:
-            most, best = found
-    if isinstance(best, Numbers) and best.has_measure and (found := Dates.propose(list(sample)))[0] >= most:
-        return found[1]  # The Jan of "2002 Jan" is no unit.
+        if best_count >= len(sample):
+            break
+        count, proposed = kind.propose(list(sample))
+        if count > best_count:
+            best = proposed
+            best_count = count
+    if isinstance(best, Numbers) and best.has_measure:
+        count, dates = Dates.propose(list(sample))
+        if count >= best_count:
+            return dates  # The Jan of "2002 Jan" is no unit.
     if best == Text() and len(sample) > _MIN_DISTINCT and begin_with_amounts(list(map(str, sample))):
         return Text(amounts=Numbers(unit=ANY_UNIT))
     if isinstance(best, Numbers) and _are_codes(sample):
@@ -61,6 +83,7 @@ def propose(cells: Cells, stated: str | None = None, *, size: int = _SAMPLE_CELL
 
 
 def _format_of_type(cells: pa.ChunkedArray) -> ColumnFormat | None:
+    """The format that the cells' Arrow type implies. Text implies none."""
     kind = cells.type
     if pa.types.is_timestamp(kind):
         return Dates(zoned=kind.tz is not None)
@@ -84,13 +107,16 @@ def _sample(cells: Cells, size: int) -> Counter[Any]:
         return sample + _sample(others, max(size, len(sample)))
     if len(cells) > _SLICES * _SAMPLE_CELLS:
         starts = range(0, len(cells), len(cells) // _SLICES)
-        cells = pa.chunked_array([part for at in starts for part in cells[at : at + _SAMPLE_CELLS].chunks])
+        slices = [cells[start : start + _SAMPLE_CELLS] for start in starts]
+        cells = pa.chunked_array([chunk for part in slices for chunk in part.chunks])
     counts = pc.value_counts(as_text(cells).drop_null())
     order = pc.sort_indices(counts.field(0))  # The sample must not depend on the order of the rows.
     counts = counts.take(order[:: len(counts) // size + 1])
     sample = Counter[Any]()
-    for cell, count in zip(*(each.to_pylist() for each in counts.flatten()), strict=True):
-        if (cell := tidy_cell(cell)).lower() not in GAPS_AMONG_NUMBERS:
+    spellings, frequencies = counts.flatten()
+    for spelling, count in zip(spellings.to_pylist(), frequencies.to_pylist(), strict=True):
+        cell = tidy_cell(spelling)
+        if cell.lower() not in GAPS_AMONG_NUMBERS:
             sample[cell] += count
     return sample
 
@@ -101,7 +127,10 @@ def _is_value(cell: Any) -> bool:
 
 
 def _are_codes(sample: Counter[Any]) -> bool:
-    """Codes such as 02134 repeat and are padded alike. Only as versions are both 2.1 and 2.10 common."""
+    """Whether a sample's numbers are codes or versions rather than amounts.
+
+    Codes such as 02134 repeat and are padded alike. Only as versions are both 2.1 and 2.10 common.
+    """
     cells = [cell for cell in sample if isinstance(cell, str)]
     padded = [cell for cell in cells if re.fullmatch(r"0\d+", cell)]
     if padded and not any(re.search(r"\d[.,]\d", cell) for cell in cells):
@@ -115,14 +144,14 @@ def _are_codes(sample: Counter[Any]) -> bool:
 def is_rounded(cells: pa.ChunkedArray, numbers: np.ndarray) -> bool:
     """Whether floats have lost digits of long identifiers."""
     is_large = numbers.dtype.kind == "f" and bool(np.any(numbers >= LARGEST_EXACT))
-    return is_large and some(matches(cells, r"\d{17,}|9\d{15}"))
+    return is_large and some(matches(cells, _LONG_INTEGER))
 
 
 def habits(formats: Iterable[ColumnFormat], options: ReadOptions) -> ReadOptions:
     """The options, completed by what all the columns that show anything agree on."""
     formats = list(formats)
-    marks = {each.decimal for each in formats if isinstance(each, Numbers)} - {None}
-    orders = {each.order for each in formats if isinstance(each, Dates)} - {None, "ymd"}
+    marks = {column.decimal for column in formats if isinstance(column, Numbers)} - {None}
+    orders = {column.order for column in formats if isinstance(column, Dates)} - {None, "ymd"}
     if options.decimal is None and len(marks) == 1:
         options = replace(options, decimal=marks.pop())
     if options.day_first is None and len(orders) == 1:
@@ -135,7 +164,8 @@ def parse(cells: Cells, proposed: ColumnFormat, stated: str | None) -> tuple[Col
     if isinstance(proposed, Text):
         return proposed, None, None
     is_stated = stated in ("number", "date")
-    values = proposed.read(cells, errors := list[CellError]())
+    errors: list[CellError] = []
+    values = proposed.read(cells, errors)
     is_text = getattr(cells, "type", None) == TEXT
     if is_text and not is_stated and is_rounded(cells, values):
         return Text(), None, None
@@ -146,19 +176,22 @@ def parse(cells: Cells, proposed: ColumnFormat, stated: str | None) -> tuple[Col
         if is_stated and (len(words) > MAX_LEVELS or np.isnan(values).all()):
             raise strays[0]
         if not is_stated and not _mark_gaps(words, text, values):
-            is_numeric = isinstance(proposed, Numbers)
-            return Text(amounts=replace(proposed, unit=ANY_UNIT) if is_numeric else None), None, None
+            if isinstance(proposed, Numbers):
+                return Text(amounts=replace(proposed, unit=ANY_UNIT)), None, None
+            return Text(), None, None
         proposed = replace(proposed, gap_words=sorted({tidy_cell(word) for word in words.to_pylist()}))
-    if conflicts := [error for error in errors if not isinstance(error, StrayError)]:
+    conflicts = [error for error in errors if not isinstance(error, StrayError)]
+    if conflicts:
         if stated == "ignore":  # Nothing in it may stop the run.
             return Text(), None, None
         raise conflicts[0]
     if isinstance(proposed, Numbers) and not (is_stated or strays) and Dates.are_written_as(values):
         return Dates(as_written=True), Dates().read(pa.chunked_array([values])), None
-    if isinstance(proposed, Numbers) and is_text and some(matches(cells, r" *[<>≤≥].*\d.*|.*\d ?\+ *")):
+    if isinstance(proposed, Numbers) and is_text and some(matches(cells, _BOUND)):
         proposed = replace(proposed, has_bounds=True)
     final = replace(_described(proposed, values), as_written=_stays_as_written(cells, proposed))
-    return final, values, strays[0].row if strays else None
+    first_stray = strays[0].row if strays else None
+    return final, values, first_stray
 
 
 def _mark_gaps(words: pa.Array, cells: pa.ChunkedArray, values: np.ndarray) -> bool:
@@ -166,7 +199,8 @@ def _mark_gaps(words: pa.Array, cells: pa.ChunkedArray, values: np.ndarray) -> b
     known = values[~np.isnan(values)]
     if len(words) > MAX_LEVELS or len(np.unique(known)) < _MIN_ROWS:
         return False
-    if sum(bool(_CODE.fullmatch(word)) for word in words.to_pylist()) > max(2, len(words) / 2):
+    codes = sum(bool(_CODE.fullmatch(word)) for word in words.to_pylist())
+    if codes > max(2, len(words) / 2):
         return False
     rows = np.bincount(pc.index_in(cells, words).drop_null().to_numpy())
     if values.dtype.kind != "M" and np.sum(rows >= _MIN_ROWS) > 1:  # As "never" and "always" do.
@@ -175,29 +209,34 @@ def _mark_gaps(words: pa.Array, cells: pa.ChunkedArray, values: np.ndarray) -> b
 
 
 def _described(column: ColumnFormat, values: np.ndarray) -> ColumnFormat:
-    """With what the values say about how to read new rows."""
+    """The format, completed by what the column's values say about how to read new rows."""
     sample = values[:: len(values) // _SAMPLE_CELLS + 1]
     sample = sample[~np.isnan(sample)]
     if isinstance(column, Numbers):
         whole = bool(np.all(sample == np.rint(sample)))
-        return replace(column, whole=whole, binary=whole and bool(np.all((sample == 0) | (sample == 1))))
+        binary = whole and bool(np.all((sample == 0) | (sample == 1)))
+        return replace(column, whole=whole, binary=binary)
     if isinstance(column, Dates) and not column.short_years and len(sample):
         years = sample.astype("datetime64[Y]").astype(int) + 1970
-        return replace(column, last_year=int(np.quantile(years, [0.05, 0.95]).clip(1950, 2050).mean()) + 50)
+        middle_year = int(np.quantile(years, [0.05, 0.95]).clip(1950, 2050).mean())
+        return replace(column, last_year=middle_year + 50)
     return column
 
 
 def _stays_as_written(cells: Cells, column: ColumnFormat) -> bool:
+    """Whether a frame must hold the column's cells rather than their values."""
     if getattr(cells, "type", TEXT) != TEXT:
         return isinstance(column, Dates) and not pa.types.is_timestamp(cells.type)
-    if isinstance(column, Dates) and any(_RUN_TOGETHER.match(str(cell)) for cell in _sample(cells[:1000], 5)):
-        return True
+    if isinstance(column, Dates):
+        sample = _sample(cells[:_SAMPLE_CELLS], _SAMPLE_DATES)
+        if any(_RUN_TOGETHER.match(str(cell)) for cell in sample):
+            return True
     has_unit = isinstance(column, Durations) or (isinstance(column, Numbers) and column.has_measure)
     return has_unit or bool(column.gap_words)
 
 
 def infer_column(written: ColumnFormat, values: Any, stated: str | None) -> Column:
-    """Its type and role. Without `values`, it is a feature of the type that its format has."""
+    """A column's type and role. Without `values`, the column is a feature of its format's type."""
     if stated == "ignore":
         return Column(_type_of(written), written, Role.IGNORED, STATED)
     if stated or values is None:
@@ -217,6 +256,7 @@ def infer_column(written: ColumnFormat, values: Any, stated: str | None) -> Colu
 
 
 def _of_labels(written: ColumnFormat, words: Words) -> Column:
+    """The type and role of a column of text: a category, free text, or identifiers to leave out."""
     labels = without(words.array, GAPS)
     is_filled = np.asarray(labels.is_valid())
     rows = int(words.by_row(is_filled).sum())
@@ -230,8 +270,8 @@ def _of_labels(written: ColumnFormat, words: Words) -> Column:
     if getattr(written, "amounts", None) or not (seldom_repeat or len(labels) > MAX_LEVELS):
         return column
     column = replace(column, may_be_identifier=_seldom_repeat(len(labels), len(words)))
-    sample = labels[:100_000].sort()
-    sample = sample[:: len(sample) // 500 + 1].to_pylist()
+    sample = labels[:_MAX_LABELS_SORTED].sort()
+    sample = sample[:: len(sample) // _SAMPLE_LABELS + 1].to_pylist()
     if is_prose(sample):
         return replace(column, type="text", reason="several words a cell")
     if len(labels) < _MIN_UNIQUE_SHARE * rows:
@@ -252,15 +292,17 @@ def _seldom_repeat(distinct: int, rows: int) -> bool:
 
 
 def are_unique_and_whole(values: np.ndarray) -> bool:
-    """Nearly all, since a row may have been exported twice."""
-    return len(values) >= _MIN_DISTINCT and all(
-        not np.any(part % 1) and len(pd.unique(part)) >= _MIN_UNIQUE_SHARE * len(part)
-        for part in (values[:_SAMPLE_CELLS], values)
-    )
+    """Whether the values are whole and nearly all distinct. A row may have been exported twice."""
+    if len(values) < _MIN_DISTINCT:
+        return False
+    for part in values[:_SAMPLE_CELLS], values:
+        if np.any(part % 1) or len(pd.unique(part)) < _MIN_UNIQUE_SHARE * len(part):
+            return False
+    return True
 
 
 def is_serial(values: np.ndarray) -> bool:
-    """Whether they may number the rows: most follow each other in equal steps, or all rise down the table."""
+    """Whether the values may number the rows: most follow in equal steps, or all rise down the table."""
     if not are_unique_and_whole(values):
         return False
     steps = np.diff(np.unique(values))
@@ -268,6 +310,6 @@ def is_serial(values: np.ndarray) -> bool:
 
 
 def is_saved_index(name: str, column: Column, values: Any) -> bool:
-    """pandas and R write the numbers of the rows first, under no name."""
+    """Whether this is the unnamed first column in which pandas and R write the numbers of the rows."""
     is_whole = isinstance(column.format, Numbers) and column.format.whole
     return name == "Unnamed: 0" and is_whole and pd.Index(values).is_unique

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
@@ -28,10 +29,18 @@ _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 Row = Sequence[str]
 
 
-def _kind(cell: str) -> str:
+class _Kind(Enum):
+    NUMBER = auto()
+    YEAR = auto()
+    FIGURES = auto()
+    """Anything else that begins with a digit, such as a date."""
+    WORD = auto()
+
+
+def _kind(cell: str) -> _Kind:
     if _NUMBER.fullmatch(cell):
-        return "year" if _YEAR.fullmatch(cell) else "number"
-    return "figures" if cell[0].isdigit() else "word"
+        return _Kind.YEAR if _YEAR.fullmatch(cell) else _Kind.NUMBER
+    return _Kind.FIGURES if cell[0].isdigit() else _Kind.WORD
 
 
 def _is_gap(cell: str) -> bool:
@@ -44,6 +53,15 @@ def _filled(row: Row) -> int:
 
 def _is_comment(row: Row) -> bool:
     return row[0].startswith(("# ", "```")) or (row[0] == "#" and len(row) == 1)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    """The width whose rows hold the most filled cells. Of equals, the widest."""
+    cells_by_width = Counter[int]()
+    for row in rows:
+        cells_by_width[len(row)] += _filled(row)
+    cells_by_width[1] = min(cells_by_width[1], _MAX_WEIGHT_OF_LINES)
+    return max(cells_by_width, key=lambda width: (cells_by_width[width], width))
 
 
 class Fit(NamedTuple):
@@ -62,8 +80,8 @@ class Body:
     used: list[int]
     """The columns that are filled in more than a few rows."""
     full: set[int]
-    """Those that are filled in all."""
-    kinds: dict[int, set[str]]
+    """The columns that are filled in all rows."""
+    kinds: dict[int, set[_Kind]]
     """For each column of figures, the kinds of cell that it has."""
     cells: dict[int, set[str]]
     """For each column of figures or of labels that repeat, its cells."""
@@ -72,47 +90,50 @@ class Body:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> Self:
         rows = [row for row in rows if any(row) and not _is_comment(row)] or rows
-        cells_by_width = Counter[int]()
-        for row in rows:
-            cells_by_width[len(row)] += _filled(row)
-        cells_by_width[1] = min(cells_by_width[1], _MAX_WEIGHT_OF_LINES)
-        width = max(cells_by_width, key=lambda each: (cells_by_width[each], each))
+        width = _usual_width(rows)
         rows = [row for row in rows if len(row) == width]
         rows = [row for row in rows if _filled(row) > 1] or rows
-        later = rows[min((len(rows) + 1) // 2, len(rows) - 1) :]
-        columns = dict(enumerate(zip(*later, strict=True)))
-        used = [at for at, column in columns.items() if _filled(column) > len(later) / 10]
-        full = {at for at, column in columns.items() if all(column)}
-        body = cls(
-            width, used or [0], full, {}, {}, sum(" " in cell for cell in columns[0]) > len(later) / 10
-        )
-        for at, column in columns.items():
+        middle = min((len(rows) + 1) // 2, len(rows) - 1)
+        later = rows[middle:]
+        columns = list(zip(*later, strict=True))
+        a_few = len(later) / 10
+        used = [index for index, column in enumerate(columns) if _filled(column) > a_few]
+        full = {index for index, column in enumerate(columns) if all(column)}
+        begins_with_phrases = sum(" " in cell for cell in columns[0]) > a_few
+
+        kinds = {}
+        cells = {}
+        for index, column in enumerate(columns):
             sample = [cell for cell in column[:_SAMPLE_ROWS] if not _is_gap(cell)]
-            kinds = list(map(_kind, sample))
-            if sample and kinds.count("word") <= _MAX_SHARE_OF_WORDS * len(sample):
-                body.kinds[at] = {"number", *kinds} - {"word"}
-            if at in body.kinds or (
-                len(sample) >= _MIN_ROWS_FOR_LABELS and len(set(sample)) <= len(sample) / 3
-            ):
-                body.cells[at] = set(column)
-        return body
+            sample_kinds = list(map(_kind, sample))
+            if sample and sample_kinds.count(_Kind.WORD) <= _MAX_SHARE_OF_WORDS * len(sample):
+                kinds[index] = {_Kind.NUMBER, *sample_kinds} - {_Kind.WORD}
+            labels_repeat = len(sample) >= _MIN_ROWS_FOR_LABELS and len(set(sample)) <= len(sample) / 3
+            if index in kinds or labels_repeat:
+                cells[index] = set(column)
+        return cls(width, used or [0], full, kinds, cells, begins_with_phrases)
 
     def fit(self, row: Row) -> Fit:
-        typed = [at for at, cell in enumerate(row) if at in self.cells and not _is_gap(cell)]
-        odd = [
-            at
-            for at in typed
-            if row[at] not in self.cells[at] and _kind(row[at]) not in self.kinds.get(at, ())
-        ]
-        among_figures = sum(at in self.kinds and _kind(row[at]) == "word" for at in odd)
-        return Fit(len(typed) - len(odd), among_figures, len(odd) - among_figures)
+        alike = 0
+        words_among_figures = 0
+        other_strangers = 0
+        for index, cell in enumerate(row):
+            if index not in self.cells or _is_gap(cell):
+                continue
+            if cell in self.cells[index] or _kind(cell) in self.kinds.get(index, ()):
+                alike += 1
+            elif index in self.kinds and _kind(cell) is _Kind.WORD:
+                words_among_figures += 1
+            else:
+                other_strangers += 1
+        return Fit(alike, words_among_figures, other_strangers)
 
     def has_width(self, row: Row) -> bool:
         return len(row) > self.used[-1] and not any(row[self.width :])
 
     def names_every_column(self, row: Row) -> bool:
-        """The first may go unnamed, as pandas writes its index."""
-        return any(row) and self.has_width(row) and all(row[at] for at in self.used if at)
+        """Whether a row fills every used column. The first may go unnamed, as pandas writes its index."""
+        return any(row) and self.has_width(row) and all(row[index] for index in self.used if index > 0)
 
     def holds_data(self, row: Row) -> bool:
         if not self.cells:
@@ -126,7 +147,10 @@ class Body:
         return is_whole or (self.has_width(row) and fit.alike > 1)
 
     def is_note(self, row: Row, *, is_apart: bool, is_new: bool) -> bool:
-        """A new row that has the table's width is one only if it has a word where a figure belongs."""
+        """Whether a row at the end of a file is a note rather than data. `is_apart`: it follows a blank row.
+
+        A new row that has the table's width is a note only if it has a word where a figure belongs.
+        """
         fit = self.fit(row)
         is_lone = _filled(row) == 1 and bool(row[0])
         is_sentence = is_lone and (" " in row[0] or not any(map(str.isalnum, row[0])))
@@ -149,9 +173,9 @@ def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_shor
     body = Body.of(head)
     place = _header_place(head, body)
     end = place + 1
-    for at, row in enumerate(head[end:], end):
-        if _is_caption(head[place:], at - place, body, table):
-            end = at + 1
+    for index, row in enumerate(head[end:], end):
+        if _is_caption(head[place:], index - place, body, table):
+            end = index + 1
         elif any(row):
             break
     if any(map(any, head[:place])):
@@ -160,6 +184,12 @@ def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_shor
         table.notes.append(f"Below the names, the rows up to line {lines[end - 1]} describe the columns.")
     table.captions = sorted({cell for row in head[place + 1 : end] for cell in row if cell})
 
+    table.header = _column_names(head, place, end, body, may_be_short)
+    return body, end
+
+
+def _column_names(head: Sequence[Row], place: int, end: int, body: Body, may_be_short: bool) -> list[str]:
+    """The names in row `place`, completed by the row above and by the captions before row `end`."""
     names = list(head[place])
     first_cells = [row[0] for row in head[end:] if len(row) == body.width]
     if may_be_short and len(names) == body.used[-1] and len(set(first_cells)) == len(first_cells):
@@ -168,33 +198,45 @@ def find_header(head: Sequence[Row], lines: Any, table: RawTable, *, may_be_shor
         del names[0]
     above = [row for row in head[max(place - 1, 0) : place] if _filled(row) > 1]
     rows = [row for row in [*above, names, *head[place + 1 : end]] if len(row) == len(names)]
-    table.header = _completed(names, rows) if len(rows) > 1 else names
-    return body, end
+    return _completed(names, rows) if len(rows) > 1 else names
 
 
-def _is_caption(rows: Sequence[Row], at: int, body: Body, table: RawTable) -> bool:
-    """Whether a row describes the columns, as units or questions do. `rows` begin with the names."""
-    names, row = rows[0], rows[at]
+def _is_caption(rows: Sequence[Row], index: int, body: Body, table: RawTable) -> bool:
+    """Whether `rows[index]` describes the columns, as units or questions do. `rows` begin with the names."""
+    names = rows[0]
+    row = rows[index]
     if table.is_streamed and table.captions is not None:  # No new row may be lost by a guess.
         return 2 * sum(cell in table.captions for cell in row) > _filled(row)
     if body.width == 1 or not any(row):
         return False
+
+    has_figures = any(
+        column in body.kinds and cell and _kind(cell) is not _Kind.WORD for column, cell in enumerate(row)
+    )
+    under_blank_names = [cell for name, cell in zip(names[1:], row[1:], strict=False) if not name]
+    if len(under_blank_names) > 1 and all(under_blank_names) and not has_figures and body.kinds:
+        return True
+    follows_a_caption = any(map(any, rows[1:index]))
+    if follows_a_caption and 0 in body.kinds and row[0][:1].isalpha() and not _is_gap(row[0]):
+        return True
+
     fit = body.fit(row)
-    follows_one = any(map(any, rows[1:at]))
-    figures = [cell for of, cell in enumerate(row) if of in body.kinds and cell and _kind(cell) != "word"]
-    unnamed = [cell for of, (name, cell) in enumerate(zip(names, row, strict=False)) if of and not name]
-    if len(unnamed) > 1 and all(unnamed) and not figures and body.kinds:
-        return True
-    if follows_one and 0 in body.kinds and row[0][:1].isalpha() and not _is_gap(row[0]):
-        return True
-    pairs = (pair for later in rows[at + 1 : at + _SAMPLE_ROWS] for pair in zip(row, later, strict=False))
-    if fit.alike or any(cell == other and not _is_gap(cell) for cell, other in pairs):
+    if fit.alike or _shares_a_cell(row, rows[index + 1 : index + _SAMPLE_ROWS]):
         return False
-    blanks = sum(of in body.full and not cell for of, cell in enumerate(row))
+    blanks = sum(column in body.full and not cell for column, cell in enumerate(row))
     strangers = fit.words_among_figures + fit.other_strangers
-    is_all_odd = fit.words_among_figures and strangers == sum(not _is_gap(cell) for cell in row)
+    is_all_odd = fit.words_among_figures > 0 and strangers == sum(not _is_gap(cell) for cell in row)
     evidence = fit.words_among_figures + (fit.other_strangers + blanks) / 2
-    return evidence >= (1 if follows_one or is_all_odd else 2)  # One odd cell among others is no proof.
+    needed = 1 if follows_a_caption or is_all_odd else 2  # One odd cell among others is no proof.
+    return evidence >= needed
+
+
+def _shares_a_cell(row: Row, later_rows: Sequence[Row]) -> bool:
+    """Whether any of a row's cells, other than a gap, comes again further down its column."""
+    for later in later_rows:
+        if any(cell == other and not _is_gap(cell) for cell, other in zip(row, later, strict=False)):
+            return True
+    return False
 
 
 def _completed(names: list[str], rows: Sequence[Row]) -> list[str]:
@@ -202,52 +244,70 @@ def _completed(names: list[str], rows: Sequence[Row]) -> list[str]:
     spans = list(accumulate(rows[0], lambda left, cell: cell or left))
     counts = Counter(names)
     completed = []
-    for at, name in enumerate(names):
-        parts = dict.fromkeys(row[at] for row in [spans, *rows[1:]] if row[at])
-        is_unused = not any(row[at] for row in rows)
-        completed.append(name if is_unused or (name and counts[name] == 1) else " ".join(parts))
+    for index, name in enumerate(names):
+        is_unused = not any(row[index] for row in rows)
+        if is_unused or (name and counts[name] == 1):
+            completed.append(name)
+        else:
+            parts = dict.fromkeys(row[index] for row in [spans, *rows[1:]] if row[index])
+            completed.append(" ".join(parts))
     return completed
 
 
 def _header_place(head: Sequence[Row], body: Body) -> int:
-    """Titles, comments and the names of groups leave some columns without a name."""
-    is_comment = [
-        _is_comment(row) and bool(body.cells or at or len(row) != body.width) for at, row in enumerate(head)
-    ]
-    start = next(
-        (at for at, row in enumerate(head) if not is_comment[at] and body.holds_data(row)), len(head)
-    )
-    above = [at for at in range(start) if not is_comment[at]]
-    blanks = [at for at in above if not any(head[at])]
-    if full := [at for at in above if body.names_every_column(head[at])]:
+    """The index of the row of column names.
+
+    Titles, comments and the names of groups differ from that row: they leave some columns without a name.
+    """
+    is_comment = [_is_comment(row) for row in head]
+    if not body.cells and len(head[0]) == body.width:
+        is_comment[0] = False
+    data_rows = (index for index, row in enumerate(head) if not is_comment[index] and body.holds_data(row))
+    start = next(data_rows, len(head))
+    has_data = start < len(head)
+    above = [index for index in range(start) if not is_comment[index]]
+    blanks = [index for index in above if not any(head[index])]
+
+    full = [index for index in above if body.names_every_column(head[index])]
+    if full and not has_data:
+        return full[0]
+    if full:
         # A blank line parts the details of an export from the table.
-        top = max((at for at in blanks if at < full[-1]), default=-1) if start < len(head) else -1
-        return next(at for at in full if at > top)
+        last_blank = max((index for index in blanks if index < full[-1]), default=-1)
+        return next(index for index in full if index > last_blank)
+
     if body.cells:  # The first row of data is then known to be none of the names.
-        partial = [at for at in range(start) if 2 * _filled(head[at]) >= max(len(body.used), 3)]
+        partial = [index for index in range(start) if 2 * _filled(head[index]) >= max(len(body.used), 3)]
     else:
-        adjacent = [
-            at for at in above if at > max(blanks, default=-1) and len(head[at]) >= body.width - (at == 0)
-        ]
-        partial = [at for at in adjacent if 2 * _filled(head[at]) > len(body.used)]
+        last_blank = max(blanks, default=-1)
+        partial = []
+        for index in above:
+            min_width = body.width - 1 if index == 0 else body.width
+            row = head[index]
+            if index > last_blank and len(row) >= min_width and 2 * _filled(row) > len(body.used):
+                partial.append(index)
     if partial:
-        return max(partial, key=lambda at: (_filled(head[at]), at))
-    return start if start < len(head) else next(at for at, row in enumerate(head) if any(row))
+        return max(partial, key=lambda index: (_filled(head[index]), index))
+    if has_data:
+        return start
+    return next(index for index, row in enumerate(head) if any(row))
 
 
 def rows_before_notes(tail: Sequence[Row], lines: Any, body: Body, table: RawTable) -> int:
     """How many of a file's last rows belong to its table."""
-    end = next((at for at in range(len(tail), 0, -1) if body.is_surely_data(tail[at - 1])), 0)
-    for at, row in enumerate(tail[end:], end):
-        is_apart = at > 0 and not any(tail[at - 1]) and end > 0
+    end = len(tail)
+    while end > 0 and not body.is_surely_data(tail[end - 1]):
+        end -= 1
+    for index, row in enumerate(tail[end:], end):
+        is_apart = end > 0 and not any(tail[index - 1])
         if any(row) and body.width > 1 and body.is_note(row, is_apart=is_apart, is_new=table.is_streamed):
-            table.notes.append(f"The notes from line {lines[at]} on were skipped.")
-            return at
+            table.notes.append(f"The notes from line {lines[index]} on were skipped.")
+            return index
     return len(tail)
 
 
 def is_filled(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
-    """For each row, whether any of its cells is."""
+    """For each row, whether any of its cells holds more than white space."""
     filled = np.zeros(len(columns[0]), bool)
     for cells in columns:
         filled |= ~pc.utf8_is_space(cells).fill_null(True).to_numpy()
@@ -257,10 +317,12 @@ def is_filled(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
 
 
 def refusing_second_header(blocks: Iterator[Block], table: RawTable) -> Iterator[Block]:
+    """Pass the blocks on, and raise if a row repeats the column names."""
     # Names such as 0 and 1 can be a row of data too.
-    names = {at: name for at, name in enumerate(table.header) if name and _kind(name) == "word"}
+    names = {index: name for index, name in enumerate(table.header) if name and _kind(name) is _Kind.WORD}
     for block in blocks:
-        if len(names) > 1 and len(block) and (row := _row_of(names, block)) is not None:
+        row = _row_of(names, block) if len(names) > 1 and len(block) else None
+        if row is not None:
             raise InputError(
                 f"The column names come again on {locate(table.place, block.lines[row])}, as if two files "
                 "were joined. Delete that line if the columns below it are the same."
@@ -269,9 +331,11 @@ def refusing_second_header(blocks: Iterator[Block], table: RawTable) -> Iterator
 
 
 def _row_of(names: dict[int, str], block: Block) -> int | None:
+    """The first row of a block that holds each of these names in its column, if any."""
     repeats = True
-    for at, name in names.items():
-        repeats = pc.and_(repeats, pc.equal(pc.utf8_trim(as_text(block.column(at)), PADDING), name))
+    for index, name in names.items():
+        is_the_name = pc.equal(pc.utf8_trim(as_text(block.column(index)), PADDING), name)
+        repeats = pc.and_(repeats, is_the_name)
         if not some(repeats):
             return None
     return pc.index(repeats, True).as_py()

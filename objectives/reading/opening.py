@@ -42,9 +42,13 @@ _UNPACKERS: dict[bytes, Any] = {
     rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
 }
 _DAMAGE = (EOFError, OSError, NotImplementedError, zlib.error, LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
-_ZIP, _OLD_WORKBOOK, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"ARROW1\0"
+_ZIP = b"PK\x03\x04"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
+_FEATHER = b"ARROW1\0"
 _SQLITE = b"SQLite format 3\0"
 _PEEKED_BYTES = 2**16
+_ENCRYPTED_FLAG = 1
 _CLUTTER = re.compile(r"__MACOSX/|(.*/)?([._]|~\$|(readme|licen[cs]e)(\.\w+)?$|$)", re.IGNORECASE)
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -53,7 +57,7 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 def open_table(
     source: Source, options: ReadOptions, *, usual: ColumnPlan, streaming: bool = False
 ) -> Iterator[RawTable]:
-    """`usual` is the plan of the tuning file, if any. No block is empty."""
+    """Open a source as a table in which no block is empty. `usual` is the plan of the tuning file, if any."""
     path = path_of(source)
     if path and path.is_file():
         with _open_file(path, options, usual, streaming) as table:
@@ -76,6 +80,7 @@ def open_table(
 
 
 def _folders(path: Path | None, options: ReadOptions) -> list[Path]:
+    """Where the paths in a table's cells may start from, the likeliest first."""
     if options.files:
         return [Path(options.files)]
     return [path.parent, Path()] if path else [Path()]
@@ -116,29 +121,35 @@ def _read_stream(file: IO[bytes], table: RawTable, options: ReadOptions, usual_e
     start = stream.peek(_PEEKED_BYTES)
     statistical = statistical_format(start)
     if not (statistical or start.startswith((_PARQUET, _FEATHER, _ZIP, _OLD_WORKBOOK))):
-        return _read_text(TextFile(stream, table, usual_encoding), table, options.separator)
+        _read_text(TextFile(stream, table, usual_encoding), table, options.separator)
+        return
     table.encoding = None
     if stream is not file:  # These formats are not read from start to end.
-        stream = io.BytesIO(content := stream.read(MAX_UNSTREAMED_BYTES + 1))
+        content = stream.read(MAX_UNSTREAMED_BYTES + 1)
+        stream = io.BytesIO(content)
         table.check_limit(len(content), MAX_UNSTREAMED_BYTES, "bytes when unpacked")
     if statistical:
         read_memory(read_statistical(stream, statistical, table.name, options.encoding), table)
         table.frame = None
-        return None
+        return
     if start.startswith(_ZIP):
         size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
         table.check_limit(size, MAX_UNSTREAMED_BYTES, "bytes in a workbook when unpacked")
         stream.seek(0)
     if start.startswith((_ZIP, _OLD_WORKBOOK)):
-        return read_workbook(stream, options.sheet, table)
-    return (read_parquet if start.startswith(_PARQUET) else read_feather)(stream, table)
+        read_workbook(stream, options.sheet, table)
+    elif start.startswith(_PARQUET):
+        read_parquet(stream, table)
+    else:
+        read_feather(stream, table)
 
 
 def _files_in(path: Path, given: object) -> list[Path]:
-    """Those in a folder, or that match a pattern, by name."""
+    """The files in a folder, or that match a pattern, in the order of their names."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{str(given)!r} is no regular file. Name a table's file.")
-    if not (files := [file for file in files_at(path) if not _CLUTTER.match(file.name)]):
+    files = [file for file in files_at(path) if not _CLUTTER.match(file.name)]
+    if not files:
         cause = "is a folder without tables" if path.is_dir() else "does not exist"
         raise InputError(f"{str(given)!r} {cause}. Name a table's file.")
     return files
@@ -147,15 +158,14 @@ def _files_in(path: Path, given: object) -> list[Path]:
 def _read_files(
     files: list[Path], root: Path, options: ReadOptions, usual: ColumnPlan, table: RawTable
 ) -> Iterator[Block]:
-    """One after another. A folder such as year=2024 gives its files a column, as in Spark and Hive."""
+    """The blocks of several files, one file after another, as a single table."""
     first = 1
     for done, file in enumerate(files):
-        folders = (part.partition("=") for part in file.parent.parts if part not in root.parts)
-        keys = {key: unquote(value).replace(_NO_PARTITION, "") for key, sign, value in folders if sign}
+        keys = _partition_keys(file, root)
         table.progress = partial(truediv, done + 1, len(files))
         with _open_file(file, options, usual, table.is_streamed) as part:
             for block in filter(len, part.blocks):
-                places = {name: at for at, name in enumerate(unique_names(part.header))}
+                places = {name: index for index, name in enumerate(unique_names(part.header))}
                 names = list(places | keys)
                 table.header = table.header or names
                 if odd := set(names).symmetric_difference(table.header):
@@ -167,21 +177,36 @@ def _read_files(
                 table.has_layout = part.has_layout
                 table.captions = part.captions
                 table.encoding = part.encoding or table.encoding
-                columns = [
-                    block.column(places[name]) if name in places else as_text([keys[name]] * len(block))
-                    for name in table.header
-                ]
+                columns = []
+                for name in table.header:
+                    if name in places:
+                        columns.append(block.column(places[name]))
+                    else:
+                        columns.append(as_text([keys[name]] * len(block)))
                 yield Block(columns.__getitem__, range(first, first + len(block)))
                 first += len(block)
-            if first - 1 > max(table.file_ends[-1:], default=0):
-                table.file_ends.append(first - 1)
+            rows_so_far = first - 1
+            rows_before = table.file_ends[-1] if table.file_ends else 0
+            if rows_so_far > rows_before:
+                table.file_ends.append(rows_so_far)
             table.notes += [note for note in part.notes if note not in table.notes]
 
 
+def _partition_keys(file: Path, root: Path) -> dict[str, str]:
+    """A folder such as year=2024 gives its files a column, as in Spark and Hive. These are the values."""
+    keys = {}
+    for folder in file.parent.parts:
+        key, equals_sign, value = folder.partition("=")
+        if equals_sign and folder not in root.parts:
+            keys[key] = unquote(value).replace(_NO_PARTITION, "")
+    return keys
+
+
 def _started(table: RawTable) -> RawTable:
-    """With its first block read, before which a reader may not know the header."""
+    """The table with its first block read, before which a reader may not know the header."""
     blocks = filter(len, table.blocks)
-    if (first := next(blocks, None)) is None:
+    first = next(blocks, None)
+    if first is None:
         raise InputError(f"There are no rows of data in {table.name}. It needs column names and rows below.")
     table.blocks = chain([first], blocks)
     return table
@@ -195,7 +220,10 @@ def _unpacked(file: IO[bytes], name: str, member: str | int | None) -> Any:
         if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
             return _only_member(archive, name, member)
     file.seek(0)
-    return next((unpack(file) for start, unpack in _UNPACKERS.items() if re.match(start, magic)), file)
+    for start, unpack in _UNPACKERS.items():
+        if re.match(start, magic):
+            return unpack(file)
+    return file
 
 
 def _only_member(archive: zipfile.ZipFile, name: str, wanted: str | int | None) -> IO[bytes]:
@@ -205,7 +233,7 @@ def _only_member(archive: zipfile.ZipFile, name: str, wanted: str | int | None) 
             raise InputError(f"{name} holds {listed(members) or 'no table'}. Choose a file with --sheet.")
         require_known("packed file", str(wanted), members)
         members = [str(wanted)]
-    if archive.getinfo(members[0]).flag_bits & 1:
+    if archive.getinfo(members[0]).flag_bits & _ENCRYPTED_FLAG:
         raise InputError(f"{name} needs a password. Unpack it first.")
     return archive.open(members[0])
 
@@ -213,12 +241,17 @@ def _only_member(archive: zipfile.ZipFile, name: str, wanted: str | int | None) 
 def _check_unpacked_size(path: Path, table: RawTable, member: str | int | None) -> None:
     """A packed file is measured in little memory first, since a small one can unpack to any size."""
     with path.open("rb") as file:
-        stream, size, lines = _unpacked(file, path.name, member), 0, 0
-        while stream is not file and (block := stream.read(MAX_LINE_BYTES)):
+        stream = _unpacked(file, path.name, member)
+        if stream is file:
+            return
+        size = 0
+        lines = 0
+        while block := stream.read(MAX_LINE_BYTES):
             line_ends = block.count(b"\n") or block.count(b"\r")
             if not line_ends and b'{"' not in block:  # Only a JSON array may be one long line.
                 table.check_limit(len(block) + 1, MAX_LINE_BYTES, "bytes in a line")
-            size, lines = size + len(block), lines + line_ends
+            size += len(block)
+            lines += line_ends
             table.check_size(size=size, rows=lines - 1)
 
 
@@ -228,4 +261,7 @@ def _read_text(file: TextFile, table: RawTable, separator: str | None) -> None:
     is_json = re.match(rb'\s*((```|//).*\s*)?(\[\s*[{\[\]]|\{\s*")', file.rest)
     table.unit = "line"
     table.has_layout = not is_json
-    table.blocks = read_json(file, table) if is_json else read_delimited(file, table, separator)
+    if is_json:
+        table.blocks = read_json(file, table)
+    else:
+        table.blocks = read_delimited(file, table, separator)

@@ -19,7 +19,7 @@ TYPES_AS_WRITTEN = ("category", "text", "image", "sound")
 """The types whose cells are never read as numbers or dates."""
 TYPES = ("number", "date", *TYPES_AS_WRITTEN, "ignore")
 STATED = "as you stated"
-_FORMATS = {each.kind: each for each in (Numbers, Dates, Durations, Text)}
+_FORMATS = {format_class.kind: format_class for format_class in (Numbers, Dates, Durations, Text)}
 
 
 class Role(StrEnum):
@@ -35,6 +35,8 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
+    """How one column is read and used. `type` is one of `TYPES`, and `reason` is shown to the user."""
+
     type: str
     format: ColumnFormat
     role: Role = Role.FEATURE
@@ -73,6 +75,7 @@ class ColumnPlan:
         return [name for name, column in self.columns.items() if column.role == role]
 
     def changed(self, names: Iterable[str], **fields: Any) -> Self:
+        """A copy of the plan in which the named columns have these fields."""
         changes = {name: replace(self.columns[name], **fields) for name in names}
         return replace(self, columns={**self.columns, **changes})
 
@@ -84,7 +87,7 @@ class ColumnPlan:
         return replace(self, columns=columns)
 
     def notes(self) -> list[str]:
-        """On the columns that a user may not expect to be treated so."""
+        """Notes on the columns whose treatment a user may not expect."""
         names = defaultdict[str, list[str]](list)
         for name, column in self.columns.items():
             if column.role == Role.IGNORED and column.reason != STATED:
@@ -102,8 +105,8 @@ class ColumnPlan:
     def to_frame(self) -> pd.DataFrame:
         """A row for each column, with `column`, `type`, `format`, `role` and `reason`."""
         rows = [
-            (name, each.type, "; ".join(each.format.remarks()), each.role.value, each.reason)
-            for name, each in self.columns.items()
+            (name, column.type, "; ".join(column.format.remarks()), column.role.value, column.reason)
+            for name, column in self.columns.items()
         ]
         return pd.DataFrame(rows, columns=["column", "type", "format", "role", "reason"])
 
@@ -118,15 +121,22 @@ class ColumnPlan:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        columns = {
-            name: Column(**fields | {"format": _format(fields["format"]), "role": Role(fields["role"])})
-            for name, fields in state["columns"].items()
-        }
+        columns = {name: _column(fields) for name, fields in state["columns"].items()}
         return cls(columns, state["separator"], state["encoding"], state.get("captions"))
 
 
 def stored_plan(decisions: Mapping[str, Any] | None) -> ColumnPlan | None:
-    return ColumnPlan.from_state(decisions["plan"]) if decisions and "plan" in decisions else None
+    """The plan among a study's stored decisions, if there is one."""
+    if decisions and "plan" in decisions:
+        return ColumnPlan.from_state(decisions["plan"])
+    return None
+
+
+def _column(state: Mapping[str, Any]) -> Column:
+    fields = dict(state)
+    fields["format"] = _format(state["format"])
+    fields["role"] = Role(state["role"])
+    return Column(**fields)
 
 
 def _format(state: Mapping[str, Any]) -> ColumnFormat:

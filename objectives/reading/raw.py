@@ -18,6 +18,7 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
+_QUOTED_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Block:
         return len(self.lines)
 
     def __getitem__(self, rows: slice) -> "Block":
-        return Block(lambda at: self.column(at)[rows], self.lines[rows])
+        return Block(lambda index: self.column(index)[rows], self.lines[rows])
 
 
 @dataclass
@@ -42,7 +43,7 @@ class RawTable:
 
     name: str
     is_streamed: bool
-    """Its blocks are used one at a time, so it may have any number of rows."""
+    """The blocks are used one at a time, so the table may have any number of rows."""
     header: Sequence[Any] = ()
     blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
     is_file: bool = False
@@ -51,7 +52,7 @@ class RawTable:
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
     has_layout: bool = False
-    """It is laid out for people, so that not every row need be data."""
+    """The table is laid out for people, so that not every row need be data."""
     captions: Sequence[str] | None = ()
     """The cells of any further header rows, such as units. For new rows, those of the tuning file."""
     unflattened: Container[str] = ()
@@ -90,8 +91,10 @@ def locate(place: Any, number: object) -> str:
 
 def quote(column: str, cell: object, place: str) -> str:
     """The start of a message about one cell."""
-    return f"Column {column!r} holds {str(cell)[:60]!r} on {place}"
+    return f"Column {column!r} holds {str(cell)[:_QUOTED_CHARACTERS]!r} on {place}"
 
 
 def refusal(error: CellError, name: str, cells: Cells, place: Any, lines: Any) -> InputError:
-    return InputError(f"{quote(name, cells[error.row], locate(place, lines[error.row]))}, {error}")
+    """The error that a user sees for a cell that does not fit, with its column and its line."""
+    quoted = quote(name, cells[error.row], locate(place, lines[error.row]))
+    return InputError(f"{quoted}, {error}")

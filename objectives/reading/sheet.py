@@ -34,7 +34,8 @@ class Sheet:
 
     def values(self, name: str) -> Any:
         """Numbers, dates or `Words`. A cell that contradicts the format is refused, with its line."""
-        if (values := self.parsed.get(name)) is None:
+        values = self.parsed.get(name)
+        if values is None:
             cells = self.cells(name)
             try:
                 values = self.plan.readers[name](cells)
@@ -52,11 +53,11 @@ class Sheet:
             return self._with_gaps(name, self.cells(name))
 
     def _with_gaps(self, name: str, cells: Cells) -> Any:
-        """A cell that contradicts the format is a gap."""
+        """The column's values, with a gap for each cell that contradicts the format."""
         return self.plan.columns[name].format.read(cells, errors=[])
 
     def numbers(self, name: str) -> np.ndarray:
-        """For a target or a weight, where a word is an error unless it is the table's own mark for a gap."""
+        """A target or a weight as float64. A word is an error unless it is the table's own mark for a gap."""
         if name not in self.plan.columns:
             return require_numbers(self.frame_of([name]), name)
         written = self.plan.columns[name].format
@@ -89,11 +90,13 @@ class Sheet:
         return frame_column(lambda: self.cells(name), written, values)
 
     def take(self, rows: np.ndarray) -> "Sheet":
-        """By their places."""
+        """The rows at these positions."""
 
         def cells(name: str) -> Cells:
             whole = self.cells(name)
-            return [whole[at] for at in rows] if isinstance(whole, list) else whole.take(rows)
+            if isinstance(whole, list):
+                return [whole[row] for row in rows]
+            return whole.take(rows)
 
         lines = pd.Index(self.lines)[rows].to_numpy()
         parsed = {name: values[rows] for name, values in self.parsed.items()}

@@ -17,7 +17,11 @@ _STARTS = {
 
 
 def statistical_format(start: bytes) -> str | None:
-    return next((name for name, pattern in _STARTS.items() if re.match(pattern, start)), None)
+    """The format whose files begin with these bytes, if any."""
+    for name, pattern in _STARTS.items():
+        if re.match(pattern, start):
+            return name
+    return None
 
 
 def read_statistical(file: IO[bytes], kind: str, name: str, encoding: str | None) -> pd.DataFrame:
@@ -27,8 +31,9 @@ def read_statistical(file: IO[bytes], kind: str, name: str, encoding: str | None
             return _read_arff(file, encoding)
         import pyreadstat
 
-        frame, about = getattr(pyreadstat, f"read_{kind}")(file, encoding=encoding)
-        for column, labels in about.variable_value_labels.items():
+        read = getattr(pyreadstat, f"read_{kind}")
+        frame, metadata = read(file, encoding=encoding)
+        for column, labels in metadata.variable_value_labels.items():
             if frame[column].dropna().isin(labels).all():
                 frame[column] = frame[column].map(labels)
         return frame
@@ -43,9 +48,9 @@ def _read_arff(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
     from sklearn.externals import _arff
 
     text = file.read().decode(encoding or "utf-8-sig")
-    content: Any = _arff.loads(
-        re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
-    )
+    # Attributes of the type date are declared as strings.
+    text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
+    content: Any = _arff.loads(text)
     kinds = dict(content["attributes"])
     nominal = {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
     return pd.DataFrame(content["data"], columns=list(kinds)).astype(nominal)

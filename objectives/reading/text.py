@@ -16,17 +16,18 @@ _SIGN_OR_WORD = re.compile(rf"[{_UNSPACED}\u0e80-\u109f\u1780-\u17ff]|[^\s,;|{_U
 _NO_WORD = re.compile(r".*[\d_@].*|\W*")
 _MIN_WORDS_A_CELL = 2.2
 _MIN_VOCABULARY = 12
+_MIN_CELLS_WITH_A_WORD = 3
 
 
 def words(text: str) -> list[str]:
-    """Models rest on this and on `hashes`: never change them."""
+    """Split a text into words. Saved models rest on this and on `hashes`: never change them."""
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 def trigrams(tokens: Sequence[str]) -> list[str]:
     """Every three letters in a row, by which forms and misspellings of a word resemble each other."""
     text = f" {' '.join(tokens)} "
-    return [text[at : at + 3] for at in range(len(text) - 2)]
+    return [text[start : start + 3] for start in range(len(text) - 2)]
 
 
 def hashes(tokens: Sequence[str]) -> list[int]:
@@ -35,12 +36,16 @@ def hashes(tokens: Sequence[str]) -> list[int]:
 
 
 def is_prose(cells: Sequence[str]) -> bool:
-    """Several words a cell, and many different ones: unlike codes, addresses of mail and `Order no 17`."""
-    found = [word for cell in cells for word in _SIGN_OR_WORD.findall(cell) if not _NO_WORD.fullmatch(word)]
-    return len(found) >= _MIN_WORDS_A_CELL * len(cells) and len(set(found)) >= _MIN_VOCABULARY
+    """Whether cells have several words each, and many different ones.
+
+    Codes, addresses of mail and `Order no 17` do not.
+    """
+    tokens = [word for cell in cells for word in _SIGN_OR_WORD.findall(cell) if not _NO_WORD.fullmatch(word)]
+    return len(tokens) >= _MIN_WORDS_A_CELL * len(cells) and len(set(tokens)) >= _MIN_VOCABULARY
 
 
 def share_words(cells: Sequence[str]) -> bool:
     """Whether some word sets a part of the cells apart from the rest, as a surname or a domain does."""
     counts = Counter(word for cell in cells for word in set(words(cell)) if word.isalpha())
-    return any(max(3, len(cells) / 50) <= count < len(cells) for count in counts.values())
+    min_cells = max(_MIN_CELLS_WITH_A_WORD, len(cells) / 50)
+    return any(min_cells <= count < len(cells) for count in counts.values())

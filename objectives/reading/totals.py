@@ -10,12 +10,13 @@ from .sheet import Sheet
 from .words import pc, some
 
 _MIN_TERMS = 2
+_SUM_TOLERANCE = 1e-3
 _FAR_BEYOND = 5
 """A value that is this many times any other does not equal their sum by chance."""
 
 
 def rows_of_totals(sheet: Sheet, names: Iterable[str]) -> list[int]:
-    """Their places. Only the last row of each file can be one."""
+    """The positions of the rows of totals. Only the last row of each file can hold totals."""
     if not sheet.table.has_layout:
         return []
     names = [name for name in names if name in sheet.plan.columns]
@@ -28,13 +29,13 @@ def rows_of_totals(sheet: Sheet, names: Iterable[str]) -> list[int]:
 def _ends_in_totals(sheet: Sheet, names: list[str]) -> bool:
     """Whether the last row holds sums, beside a gap or a label that no other row has."""
     texts = [name for name in names if isinstance(sheet.plan.columns[name].format, Text)]
-    values = [sheet.values_or_gaps(name) for name in names if name not in texts]
-    has_gap = any(np.isnan(each[-1]) for each in values)
+    columns = [sheet.values_or_gaps(name) for name in names if name not in texts]
+    has_gap = any(np.isnan(column[-1]) for column in columns)
     if not (has_gap or texts):
         return False
-    numbers = [each for each in values if each.dtype.kind != "M" and not np.isnan(each[-1])]
+    numbers = [column for column in columns if column.dtype.kind != "M" and not np.isnan(column[-1])]
     sums = list(filter(_ends_in_its_sum, numbers))
-    is_far = (abs(each[-1]) >= _FAR_BEYOND * np.nanmax(np.abs(each[:-1])) for each in sums)
+    is_far = (abs(column[-1]) >= _FAR_BEYOND * np.nanmax(np.abs(column[:-1])) for column in sums)
     if not (2 * len(sums) > len(numbers) or any(is_far)):
         return False
     labels = (as_text(sheet.cells(name)) for name in texts)
@@ -43,7 +44,8 @@ def _ends_in_totals(sheet: Sheet, names: list[str]) -> bool:
 
 def _ends_in_its_sum(numbers: np.ndarray) -> bool:
     terms = numbers[:-1]
-    if not np.isclose(numbers[-1], np.sum(terms, where=~np.isnan(terms)), rtol=1e-3, atol=0):
+    total = np.sum(terms, where=~np.isnan(terms))
+    if not np.isclose(numbers[-1], total, rtol=_SUM_TOLERANCE, atol=0):
         return False
     terms = np.abs(np.nan_to_num(terms))
     is_plausible = len(terms) > _MIN_TERMS and np.count_nonzero(terms) >= _MIN_TERMS

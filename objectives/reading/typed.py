@@ -22,6 +22,8 @@ JSON_BLOCK_BYTES = 2**22
 _JSON_LINES = re.compile(rb"\s*(?:\{[^\r\n]*\}[ \t]*[\r\n]\s*\{|[^\s\[{])")
 FEW_ROWS = 100
 """Up to here, Python values are quicker than a library call for each column."""
+_PARQUET_CELLS_AT_ONCE = 2**22
+_PARQUET_BUFFER_BYTES = 2**20
 _COLUMNS = (list, tuple, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
@@ -32,35 +34,45 @@ def read_memory(source: Any, table: RawTable) -> None:
             source = pd.DataFrame(source)
         except ValueError as error:
             raise InputError(f"These columns make no table: {error}.") from error
-    if isinstance(source, Mapping | pd.Series):
-        source = [source if isinstance(source, Mapping) else source.to_dict()]
-    if isinstance(source, list) and all(isinstance(each, Mapping) for each in source):
+    if isinstance(source, Mapping):
+        source = [source]
+    elif isinstance(source, pd.Series):
+        source = [source.to_dict()]
+    if isinstance(source, list) and all(isinstance(record, Mapping) for record in source):
         table.blocks = iter([_records_block(source, range(1, len(source) + 1), table)])
     elif isinstance(source, pd.DataFrame):
         _read_pandas(source, table)
     else:
-        import narwhals
-
-        frame: Any = narwhals.from_native(source, pass_through=True)
-        if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
-            raise InputError(f"A table is a file's path or a data frame, not a {type(source).__name__}.")
-        try:
-            arrow = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()
-        except pa.ArrowException as error:
-            raise InputError(
-                f"A column has a type that Arrow lacks ({error}). Cast it to another."
-            ) from error
+        arrow = _arrow_table(source)
         table.blocks = _arrow_blocks(arrow.schema, [arrow], table)
 
 
+def _arrow_table(source: Any) -> pa.Table:
+    """Any frame that Narwhals knows, as an Arrow table."""
+    import narwhals
+
+    frame: Any = narwhals.from_native(source, pass_through=True)
+    if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
+        raise InputError(f"A table is a file's path or a data frame, not a {type(source).__name__}.")
+    try:
+        if isinstance(frame, narwhals.LazyFrame):
+            frame = frame.collect()
+        return frame.to_arrow()
+    except pa.ArrowException as error:
+        raise InputError(f"A column has a type that Arrow lacks ({error}). Cast it to another.") from error
+
+
 def _are_columns(source: Mapping[Any, Any]) -> bool:
-    """As opposed to one record. `DataFrame.to_dict` gives a dict for each column, all with the same keys."""
+    """Whether a mapping holds columns rather than one record.
+
+    `DataFrame.to_dict` gives a dict for each column, all with the same keys.
+    """
     kinds = set(map(type, source.values()))
     if kinds != {dict}:
         return any(issubclass(kind, _COLUMNS) for kind in kinds)
     nested = list(source.values())
     are_numbered = all(str(key).isdigit() for key in nested[0])
-    return are_numbered or (len(nested) > 1 and all(each.keys() == nested[0].keys() for each in nested))
+    return are_numbered or (len(nested) > 1 and all(inner.keys() == nested[0].keys() for inner in nested))
 
 
 def _flattened(record: Mapping[Any, Any], whole: Container[str] = ()) -> Mapping[Any, Any]:
@@ -69,51 +81,60 @@ def _flattened(record: Mapping[Any, Any], whole: Container[str] = ()) -> Mapping
         return record
     flat = {}
     for key, value in record.items():
-        if key in whole:
+        if key in whole or not isinstance(value, dict):
             flat[key] = value
-        elif isinstance(value, dict) and value:
-            flat |= {f"{key}.{inner}": each for inner, each in _flattened(value).items()}
+        elif value:
+            flat |= {f"{key}.{inner_key}": cell for inner_key, cell in _flattened(value).items()}
         else:
-            flat[key] = None if isinstance(value, dict) else value
+            flat[key] = None
     return flat
 
 
 def _records_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
     """A record may lack keys, so each block can add to the header."""
-    records = [_flattened(each, table.unflattened) for each in records]
-    table.header = names = list(dict.fromkeys(chain(table.header, *records)))
-    return Block(lambda at: [record.get(names[at]) for record in records], lines)
+    records = [_flattened(record, table.unflattened) for record in records]
+    names = list(dict.fromkeys(chain(table.header, *records)))
+    table.header = names
+    return Block(lambda index: [record.get(names[index]) for record in records], lines)
 
 
 def _read_pandas(frame: pd.DataFrame, table: RawTable) -> None:
     """The named levels of the index are columns too."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(levels).set_axis(frame.index) if levels else frame
-    table.frame, table.header, lines = frame, frame.columns.tolist(), range(1, len(frame) + 1)
+    if levels:
+        frame = frame.reset_index(levels).set_axis(frame.index)
+    table.frame = frame
+    table.header = frame.columns.tolist()
+    lines = range(1, len(frame) + 1)
     if table.is_streamed and len(frame) <= FEW_ROWS:
         cells = frame.to_numpy(object)
         columns = cells.T.tolist()
-        has_dicts = dict in set(map(type, cells.flat))
-        nested = [at for at, each in enumerate(columns) if dict in map(type, each)] if has_dicts else []
+        nested = []
+        if dict in set(map(type, cells.flat)):
+            nested = [index for index, column in enumerate(columns) if dict in map(type, column)]
         table.blocks = iter([Block(columns.__getitem__, lines)])
     else:
-        objects = [at for at, kind in enumerate(frame.dtypes) if kind == np.dtype(object)]
-        nested = [at for at in objects if dict in map(type, frame.iloc[:, at].dropna().head(1))]
-        table.blocks = iter([Block(lambda at: cells_of(frame.iloc[:, at]), lines)])
-    if nested := [at for at in nested if table.header[at] not in table.unflattened]:
+        objects = [index for index, kind in enumerate(frame.dtypes) if kind == np.dtype(object)]
+        nested = [index for index in objects if dict in map(type, frame.iloc[:, index].dropna().head(1))]
+        table.blocks = iter([Block(lambda index: cells_of(frame.iloc[:, index]), lines)])
+    nested = [index for index in nested if table.header[index] not in table.unflattened]
+    if nested:
         inner = pd.DataFrame(map(_flattened, frame.iloc[:, nested].to_dict("records")), index=frame.index)
-        _read_pandas(pd.concat([frame.drop(columns=frame.columns[nested]), inner], axis="columns"), table)
+        outer = frame.drop(columns=frame.columns[nested])
+        _read_pandas(pd.concat([outer, inner], axis="columns"), table)
 
 
 def read_parquet(file: IO[bytes], table: RawTable) -> None:
     from pyarrow import parquet
 
     # Spark's INT96 times would wrap round in nanoseconds.
-    reader = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us")
-    about = reader.metadata
-    size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-    table.check_size(rows=about.num_rows, columns=len(reader.schema_arrow), size=size)
-    batches = reader.iter_batches(2**22 // max(about.num_columns, 16))
+    reader = parquet.ParquetFile(
+        file, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+    metadata = reader.metadata
+    size = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+    table.check_size(rows=metadata.num_rows, columns=len(reader.schema_arrow), size=size)
+    batches = reader.iter_batches(_PARQUET_CELLS_AT_ONCE // max(metadata.num_columns, 16))
     table.blocks = _arrow_blocks(reader.schema_arrow, batches, table)
 
 
@@ -126,23 +147,25 @@ def read_feather(file: IO[bytes], table: RawTable) -> None:
 def _arrow_blocks(schema: pa.Schema, batches: Iterable[Any], table: RawTable) -> Iterator[Block]:
     """pandas notes in the schema which columns were categories, and saves an index that has no name."""
     saved = (schema.pandas_metadata or {}).get("columns", [])
-    categories = {each["field_name"] for each in saved if each["pandas_type"] == "categorical"}
+    categories = {entry["field_name"] for entry in saved if entry["pandas_type"] == "categorical"}
     schema = _without_structs(schema.empty_table(), table).schema
-    places = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
-    table.header, first = [schema.field(at).name for at in places], 1
+    places = [index for index, name in enumerate(schema.names) if not name.startswith("__index_level_")]
+    table.header = [schema.field(index).name for index in places]
 
-    def column(part: pa.Table, at: int) -> Cells:
-        return normalised(part.column(places[at]), is_category=table.header[at] in categories)
+    def column(part: pa.Table, index: int) -> Cells:
+        return normalised(part.column(places[index]), is_category=table.header[index] in categories)
 
+    first = 1
     for batch in batches:
-        yield Block(
-            partial(column, _without_structs(pa.table(batch), table)), range(first, first + len(batch))
-        )
+        flat = _without_structs(pa.table(batch), table)
+        yield Block(partial(column, flat), range(first, first + len(batch)))
         first += len(batch)
 
 
 def _without_structs(part: pa.Table, table: RawTable) -> pa.Table:
-    while any(pa.types.is_struct(each.type) and each.name not in table.unflattened for each in part.schema):
+    while any(
+        pa.types.is_struct(field.type) and field.name not in table.unflattened for field in part.schema
+    ):
         part = part.flatten()
     return part
 
@@ -152,18 +175,27 @@ def read_json(file: TextFile, table: RawTable) -> Iterator[Block]:
     if not _JSON_LINES.match(file.rest):
         text = file.read_all(MAX_UNSTREAMED_BYTES + 1)
         table.check_limit(len(text), MAX_UNSTREAMED_BYTES, "bytes in a JSON array")
-        table.unit, records = "record", _load_json(text, table.name, 1)
-        if isinstance(records, dict):  # The answer of a web service has its records under one key.
-            lists = [each for each in _flattened(records).values() if isinstance(each, list)]
-            records = max((each for each in lists if dict in map(type, each[:1])), key=len, default=[records])
+        table.unit = "record"
+        records = _load_json(text, table.name, 1)
+        if isinstance(records, dict):
+            records = _records_within(records)
         yield _json_block(records, range(1, len(records) + 1), table)
         return
     first = 1
     while not file.has_ended:
         lines = dict(enumerate(file.read(JSON_BLOCK_BYTES).splitlines()[:-1], first))
-        records = {at: _load_json(line, table.name, at) for at, line in lines.items() if line.strip()}
+        records = {
+            number: _load_json(line, table.name, number) for number, line in lines.items() if line.strip()
+        }
         yield _json_block(list(records.values()), np.array(list(records)), table)
         first += len(lines)
+
+
+def _records_within(answer: dict[str, Any]) -> list[Any]:
+    """The longest list of records in an object, as a web service answers. Else the object is the record."""
+    lists = [value for value in _flattened(answer).values() if isinstance(value, list)]
+    of_records = [values for values in lists if values and type(values[0]) is dict]
+    return max(of_records, key=len, default=[answer])
 
 
 def _load_json(text: bytes, name: str, first_line: int) -> Any:
@@ -176,10 +208,11 @@ def _load_json(text: bytes, name: str, first_line: int) -> Any:
 
 
 def _json_block(records: list[Any], lines: range | np.ndarray, table: RawTable) -> Block:
-    are_objects = all(isinstance(each, dict) for each in records)
-    if not are_objects or (
-        len(records) == 1 and _are_columns(records[0]) and {*map(type, records[0].values())} <= {list, dict}
-    ):
+    are_records = all(isinstance(record, dict) for record in records)
+    if are_records and len(records) == 1 and _are_columns(records[0]):
+        value_types = set(map(type, records[0].values()))
+        are_records = not value_types <= {list, dict}
+    if not are_records:
         raise InputError(f"The JSON in {table.name} is not made of records. In pandas, use orient='records'.")
     return _records_block(records, lines, table)
 
@@ -197,14 +230,19 @@ def read_workbook(file: IO[bytes], sheet: str | int | None, table: RawTable) -> 
     if len(book.sheet_names) > 1:
         table.notes.append(f"Read the sheet {chosen.name!r}.")
     rows = chosen.to_python()
-    lines = np.arange(len(rows)) + (chosen.start[0] + 1 if chosen.start else 1)
+    first_line = chosen.start[0] + 1 if chosen.start else 1
+    lines = np.arange(len(rows)) + first_line
     body, first = find_header(_as_spelt(rows[:HEAD_ROWS]), lines, table, may_be_short=False)
     tail = max(len(rows) - TAIL_ROWS, first)
     end = tail + rows_before_notes(_as_spelt(rows[tail:]), lines[tail:], body, table)
-    kept = [at for at in range(first, end) if any(str(cell).strip() for cell in rows[at])]
+    kept = [row for row in range(first, end) if any(str(cell).strip() for cell in rows[row])]
     if table.is_streamed and kept:  # Among new rows, an empty one is a row of gaps.
         kept = list(range(kept[0], kept[-1] + 1))
-    block = Block(lambda at: [None if rows[row][at] == "" else rows[row][at] for row in kept], lines[kept])
+
+    def column(index: int) -> Cells:
+        return [None if rows[row][index] == "" else rows[row][index] for row in kept]
+
+    block = Block(column, lines[kept])
     table.has_layout = True
     table.blocks = refusing_second_header(iter([block]), table)
 
@@ -214,17 +252,20 @@ def _as_spelt(rows: list[list[Any]]) -> list[list[str]]:
 
 
 def _choose_sheet(book: Any, wanted: str | int | None, name: str) -> Any:
+    """The sheet that is `wanted`, by name or by number from 1, or else the only sheet with a table."""
     names = book.sheet_names
     if wanted is not None:
-        by_number = {str(at): each for at, each in enumerate(names, 1) if str(at) not in names}
+        by_number = {str(number): title for number, title in enumerate(names, 1) if str(number) not in names}
         chosen: str = by_number.get(str(wanted), str(wanted))
         require_known("sheet", chosen, names)
         return book.get_sheet_by_name(chosen, load_merged_cells=False)
-    shown = [each.name for each in book.sheets_metadata if str(each.visible).endswith(".Visible")]
-    sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in shown or names]
+    shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in shown or names]
     # A cover page or a few notes are no rival to a table.
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
     if len(tables) > 1:
         choices = ", ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"{name} has tables on several sheets: {choices}. Choose one with --sheet.")
-    return tables[0] if tables else max(sheets, key=lambda sheet: sheet.height)
+    if tables:
+        return tables[0]
+    return max(sheets, key=lambda sheet: sheet.height)

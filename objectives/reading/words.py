@@ -20,10 +20,11 @@ GAPS_AMONG_NUMBERS = GAPS | GAPS_OR_LABELS | {"-", "--", "–", "—", ".", ".."
 TRUTHS = {"true": 1, "yes": 1, "t": 1, "y": 1, "1": 1, "false": 0, "no": 0, "f": 0, "n": 0, "0": 0}
 
 PADDING = " \t\r\n\v\f\0\u00a0\u2009\u202f\u3000\u200b\ufeff"
+_LONGEST_GAP_WORD = 10
 
 
 def tidy_cell(text: str) -> str:
-    """Without padding, with accents composed and one kind of line end."""
+    """The text without padding, with accents composed and one kind of line end."""
     text = unicodedata.normalize("NFC", text.strip(PADDING))
     return re.sub("\r\n?", "\n", text) if "\r" in text else text
 
@@ -37,7 +38,7 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def fold(text: str) -> str:
-    """Without differences of case, spacing and width."""
+    """The text without differences of case, spacing and width."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -47,11 +48,16 @@ def without(cells: pa.Array, words: frozenset[str]) -> pa.Array:
 
 
 def without_gap_words(cells: pa.Array) -> pa.Array:
-    """For a column of labels: `None` is a label, and so is `NA` among codes such as EU and APAC."""
+    """Null in place of the words for a gap in a column of labels.
+
+    `None` is a label, and so is `NA` among codes such as EU and APAC.
+    """
     cells = without(cells, GAPS)
-    if some(is_na := pc.equal(cells, "NA")):
+    is_na = pc.equal(cells, "NA")
+    if some(is_na):
         others = without(cells, frozenset({"na"})).drop_null()
-        if not every(matches(others, "[A-Z]{2,5}")) or set(map(fold, others.to_pylist())) <= TRUTHS.keys():
+        are_codes = every(matches(others, "[A-Z]{2,5}"))
+        if not are_codes or set(map(fold, others.to_pylist())) <= TRUTHS.keys():
             return nulled(cells, is_na)
     return cells
 
@@ -73,5 +79,5 @@ def some(flags: pa.Array) -> bool:
 
 
 def is_gap(text: str) -> bool:
-    """For a tidy cell of free text, or a path."""
-    return len(text) <= 10 and (text == "NA" or text.lower() in GAPS)
+    """Whether a tidy cell of free text, or a path, stands for a gap."""
+    return len(text) <= _LONGEST_GAP_WORD and (text == "NA" or text.lower() in GAPS)

@@ -17,6 +17,7 @@ from ..output import replacing
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"[+-]|[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_GZIP_LEVEL = 6
 _csv: Any = pyarrow.csv
 
 
@@ -25,9 +26,14 @@ def write_table(
 ) -> None:
     """Write a frame, or its parts as they come, without the index.
 
-    A file is replaced whole or not at all, and its suffix picks the format.
+    Args:
+        table: A pandas frame, or frames with the same columns, which are written one after another.
+        destination: An open text stream, which gets CSV, or a path. A file is replaced whole or not at all,
+            and its suffix picks the format: `.csv`, `.tsv`, either with `.gz`, or `.parquet`.
     """
-    parts = iter([table] if isinstance(table, pd.DataFrame) else table)
+    if isinstance(table, pd.DataFrame):
+        table = [table]
+    parts = iter(table)
     if not isinstance(destination, str | os.PathLike):
         destination.writelines(text.decode() for text in _as_csv(parts, ","))
         return
@@ -38,23 +44,32 @@ def write_table(
         if name.endswith(".parquet"):
             _write_parquet(parts, draft)
         else:
-            with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
-                file.writelines(_as_csv(parts, "\t" if name.endswith((".tsv", ".tsv.gz")) else ","))
+            separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+            with _open_for_writing(draft, is_packed=name.endswith(".gz")) as file:
+                file.writelines(_as_csv(parts, separator))
+
+
+def _open_for_writing(path: Path, *, is_packed: bool) -> io.BufferedIOBase:
+    if is_packed:
+        return gzip.open(path, "wb", _GZIP_LEVEL)
+    return path.open("wb")
 
 
 def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
     from pyarrow import parquet
 
     tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
-    with parquet.ParquetWriter(path, (first := next(tables)).schema) as writer:
-        for each in chain([first], tables):
-            writer.write_table(each)
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _as_csv(parts: Iterator[pd.DataFrame], separator: str) -> Iterator[bytes]:
     first = next(parts)
-    for part in chain([pd.DataFrame([first.columns], dtype=object), first], parts):
-        cells = pa.table({str(at): _defused(column) for at, (_, column) in enumerate(part.items())})
+    header = pd.DataFrame([first.columns], dtype=object)
+    for part in chain([header, first], parts):
+        cells = pa.table({str(index): _defused(column) for index, (_, column) in enumerate(part.items())})
         try:
             yield _csv_bytes(cells, separator, quoting="none")
         except pa.ArrowInvalid:  # A cell needs quotes. PyArrow puts them round all text or none.
@@ -63,7 +78,8 @@ def _as_csv(parts: Iterator[pd.DataFrame], separator: str) -> Iterator[bytes]:
 
 def _csv_bytes(cells: pa.Table, separator: str, quoting: str) -> bytes:
     options = _csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
-    _csv.write_csv(cells, text := io.BytesIO(), options)
+    text = io.BytesIO()
+    _csv.write_csv(cells, text, options)
     return text.getvalue()
 
 
@@ -73,5 +89,6 @@ def _defused(cells: pd.Series) -> pa.Array:
         return pa.array(cells)
     codes, distinct = pd.factorize(cells.astype(str).mask(cells.isna()))
     text = pd.Series(distinct, dtype=object).str.replace(r"\r\n?", "\n", regex=True)
-    text = text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS), "'" + text)
+    is_formula = text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS)
+    text = text.mask(is_formula, "'" + text)
     return pa.array(text, pa.string()).take(pa.array(codes, mask=codes < 0))
