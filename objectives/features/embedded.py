@@ -17,20 +17,20 @@ class EmbeddedColumn:
     column: str
     embedder: Embedder
     widths: list[int]
-    """Of its vectors, one for each layer."""
+    """The width of each layer's vector."""
 
     def features(self) -> list[Feature]:
         places = range(sum(self.widths))
-        return [Feature(f"{self.column} (vector {at})", self.column, part_of="vector") for at in places]
+        return [Feature(f"{self.column} (vector {place})", self.column, part_of="vector") for place in places]
 
     def encode(self, sheet: Sheet) -> np.ndarray:
         from joblib import cpu_count
 
         contents, codes = contents_of(sheet, self.column)
-        is_filled = np.array([each is not None for each in contents])
+        is_filled = np.array([content is not None for content in contents])
         if not is_filled.any():
             return np.full((len(codes), sum(self.widths)), np.nan, np.float32)
-        items = [each for each in contents if each is not None]
+        items = [content for content in contents if content is not None]
         threads = cpu_count() if len(items) > self.embedder.batch_size else 1
         return by_row(self.embedder.vectors(items, threads), is_filled, codes)
 
@@ -43,7 +43,7 @@ def by_row(vectors: np.ndarray, is_filled: np.ndarray, codes: np.ndarray) -> np.
 
 
 def widths_of(vectors: np.ndarray) -> list[int]:
-    """A layer's poolings stand side by side."""
+    """The width of each layer's vector, in which the layer's poolings stand side by side."""
     widths: dict[str, int] = {}
     for name in vectors.dtype.names or ():
         layer = name.partition("_")[0]
@@ -52,9 +52,12 @@ def widths_of(vectors: np.ndarray) -> list[int]:
 
 
 def states_of(embedded: Sequence[EmbeddedColumn]) -> list[dict[str, Any]]:
-    return [vars(each) | {"embedder": each.embedder.state()} for each in embedded]
+    return [vars(column) | {"embedder": column.embedder.state()} for column in embedded]
 
 
 def from_states(state: Sequence[dict[str, Any]]) -> list[EmbeddedColumn]:
-    embedders = embedders_of([each["embedder"] for each in state])
-    return [EmbeddedColumn(**each | {"embedder": its}) for each, its in zip(state, embedders, strict=True)]
+    embedders = embedders_of([fields["embedder"] for fields in state])
+    return [
+        EmbeddedColumn(**fields | {"embedder": embedder})
+        for fields, embedder in zip(state, embedders, strict=True)
+    ]

@@ -25,6 +25,14 @@ _MAX_WORDS = 1000
 _MAX_WORD_CELLS = 60_000_000
 _MAX_LETTERS = 400
 _MAX_LETTERS_IN_ALL = 1_500_000
+_MIN_ROOM_FOR_WORDS = 16
+"""However many rows there are, `_MAX_WORD_CELLS` leaves a cell this many words."""
+_SHARE_OF_CELLS_WITH_ROOM = 0.99
+_SAMPLE_TEXTS = 1000
+_SAMPLE_NUMBERS = 10_000
+_FAR_IN_SPREADS = 1e4
+_LARGEST_EXACT_FLOAT32 = 2**24
+_HASHES_OF_A_FILE = 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Feature:
     offset: float = 0.0
     """What was subtracted so that float32 keeps the differences; add it to show the user's own value."""
     part_of: Literal["words", "letters", "content", "vector"] | None = None
-    """It is one place in a run of hashes or in a pretrained encoder's vector, and means nothing alone."""
+    """Set for one place in a run of hashes or in a pretrained encoder's vector, which means nothing alone."""
     fill: float | None = None
     """What stands in for a gap, where tuning had none. A tree would send it to one end of the range."""
 
@@ -57,14 +65,17 @@ class NumberEncoder:
         present = values if is_finite.all() else values[is_finite]
         if not len(present):
             return cls(column)
-        low, high = float(present.min()), float(present.max())
-        sample = present[:: len(present) // 10_000 + 1].astype(np.float64)
-        first, middle, last = np.quantile(sample, [0.1, 0.5, 0.9], method="lower").tolist()
+        low = float(present.min())
+        high = float(present.max())
+        sample = present[:: len(present) // _SAMPLE_NUMBERS + 1].astype(np.float64)
+        first_decile, median, last_decile = np.quantile(sample, [0.1, 0.5, 0.9], method="lower").tolist()
+        spread = last_decile - first_decile or high - low
         # float32 keeps seven digits, which a large common part such as that of epoch seconds would use up.
-        is_far = abs(middle) > 1e4 * (last - first or high - low) > 0 or (
-            abs(middle) > 2**24 and low > high / 2
-        )
-        return cls(column, middle if is_far else 0.0, middle if len(present) == len(values) else None)
+        is_far = abs(median) > _FAR_IN_SPREADS * spread > 0
+        is_too_large = abs(median) > _LARGEST_EXACT_FLOAT32 and low > high / 2
+        offset = median if is_far or is_too_large else 0.0
+        fill = median if len(present) == len(values) else None
+        return cls(column, offset, fill)
 
     def features(self) -> list[Feature]:
         return [Feature(self.column, self.column, offset=self.offset, fill=self.fill)]
@@ -90,23 +101,34 @@ class CategoryEncoder:
         counts = labels.counts()
         commonest = np.argsort(-counts, kind="stable")
         is_many = len(counts) > MAX_LEVELS
-        kept = commonest if keeps_all and is_many else np.sort(commonest[:MAX_LEVELS])
+        kept = commonest
+        if not (keeps_all and is_many):
+            kept = np.sort(commonest[:MAX_LEVELS])
         if amounts and counts.max(initial=0) > 1:  # Its number says all that a label of one row could.
             kept = kept[counts[kept] > 1]
-        fill = int(counts[kept].argmax()) if counts.sum() == len(labels.codes) else None
-        levels = [labels.spellings[at] for at in kept]
-        return cls(column, levels, is_many or len(kept) < len(counts), fill, amounts and asdict(amounts))
+        has_gaps = counts.sum() != len(labels.codes)
+        fill = None if has_gaps else int(counts[kept].argmax())
+        levels = [labels.spellings[code] for code in kept]
+        pools_rare = is_many or len(kept) < len(counts)
+        amount_fields = asdict(amounts) if amounts else None
+        return cls(column, levels, pools_rare, fill, amount_fields)
 
     def features(self) -> list[Feature]:
-        codes = Feature(self.column, self.column, self.levels + [RARE] * self.pools_rare)
-        return [codes, Feature(f"{self.column} (as a number)", self.column)] if self.amounts else [codes]
+        levels = list(self.levels)
+        if self.pools_rare:
+            levels.append(RARE)
+        features = [Feature(self.column, self.column, levels)]
+        if self.amounts:
+            features.append(Feature(f"{self.column} (as a number)", self.column))
+        return features
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:
         codes = [self._index.exact.get(cell) for cell in values.cells]
         if None in codes:
             counts = values.counts
-            for at in [at for at, code in enumerate(codes) if code is None]:
-                codes[at] = self._other_code(values.cells[at], counts[at], remarks)
+            for index, code in enumerate(codes):
+                if code is None:
+                    codes[index] = self._other_code(values.cells[index], counts[index], remarks)
         if not self.amounts:
             return [values.by_row(codes)]
         return [values.by_row(codes), values.by_row(Numbers(**self.amounts).read(values.cells, []))]
@@ -119,25 +141,34 @@ class CategoryEncoder:
     def _truths(self) -> dict[int | None, int]:
         """Where the levels are yes and no, any words for those will do."""
         truths = {TRUTHS.get(label_key(level)): code for code, level in enumerate(self.levels[:3])}
-        return {} if None in truths or len(truths) < len(self.levels) else truths
+        if None in truths or len(truths) < len(self.levels):
+            return {}
+        return truths
 
     def _other_code(self, cell: str, rows: int, remarks: Remarks) -> Any:
+        """The code of a cell that is not spelt as any level is, or NaN. `rows` is how many rows hold it."""
         key = label_key(cell)
-        if (code := self._truths.get(TRUTHS.get(key), self._index.find(cell))) >= 0:
+        code = self._truths.get(TRUTHS.get(key), self._index.find(cell))
+        if code >= 0:
             return code
         if key in GAPS or key in GAPS_OR_LABELS:
             if self.fill is None:
                 return np.nan
             remarks.add(self.column, FIRST_GAP, rows)
             return self.fill
-        fate = "rare or unseen at tuning" if self.pools_rare else "unseen at tuning, taken as missing"
-        if not (self.amounts and self.pools_rare):
-            remarks.add(self.column, f"a category {fate}", rows, cell)
-        return len(self.levels) if self.pools_rare else np.nan
+        if not self.pools_rare:
+            remarks.add(self.column, "a category unseen at tuning, taken as missing", rows, cell)
+            return np.nan
+        if not self.amounts:
+            remarks.add(self.column, "a category rare or unseen at tuning", rows, cell)
+        return len(self.levels)
 
 
 def date_parts(when: np.ndarray, origin: str) -> dict[str, np.ndarray]:
-    years, months, days = (when.astype(f"datetime64[{unit}]") for unit in "YMD")
+    """Each calendar feature of these times, by its name. Monday is weekday 0."""
+    years = when.astype("datetime64[Y]")
+    months = when.astype("datetime64[M]")
+    days = when.astype("datetime64[D]")
     day = np.timedelta64(1, "D")
     return {
         "elapsed days": (when - np.datetime64(origin)) / day,
@@ -160,24 +191,25 @@ class DateEncoder:
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray) -> Self:
-        """With the parts that vary."""
+        """An encoder of the calendar features that vary among these dates."""
         present = values[~np.isnat(values)]
         if not len(present):
             return cls(column, "1970-01-01", ["elapsed days"])
         origin = str(present.min().astype("datetime64[D]"))
         parts = [name for name, part in date_parts(pd.unique(present), origin).items() if np.ptp(part) > 0]
-        middle = np.partition(present, len(present) // 2)[len(present) // 2]
-        return cls(
-            column, origin, parts or ["elapsed days"], str(middle) if len(present) == len(values) else None
-        )
+        median = np.partition(present, len(present) // 2)[len(present) // 2]
+        fill = str(median) if len(present) == len(values) else None
+        return cls(column, origin, parts or ["elapsed days"], fill)
 
     def features(self) -> list[Feature]:
         return [Feature(f"{self.column} ({part})", self.column) for part in self.parts]
 
     def encode(self, values: np.ndarray, remarks: Remarks) -> list[Any]:
-        if self.fill and (gaps := np.isnat(values)).any():
-            remarks.add(self.column, FIRST_GAP, gaps.sum())
-            values = np.where(gaps, np.datetime64(self.fill), values)
+        if self.fill:
+            gaps = np.isnat(values)
+            if gaps.any():
+                remarks.add(self.column, FIRST_GAP, gaps.sum())
+                values = np.where(gaps, np.datetime64(self.fill), values)
         parts = date_parts(values, self.origin)
         return [parts[name] for name in self.parts]
 
@@ -194,20 +226,34 @@ class TextEncoder:
 
     @classmethod
     def fit(cls, column: str, values: Words) -> Self:
-        """With room for nearly every cell. Letters cost five times what words do: long texts go without."""
+        """An encoder with room for nearly every cell.
+
+        Letters cost five times what words do, so long texts go without letters.
+        """
         rows = values.by_row(np.arange(len(values.cells)))
-        cells = sorted(values.cells[at] for at in rows if not is_gap(values.cells[at]))
-        sample = [tokens for cell in cells[:: len(cells) // 1000 + 1] if (tokens := words(cell))]
-        lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample or [["none"]]])
-        width, letters = np.quantile(lengths, 0.99, axis=0, method="higher").tolist()
-        is_little = lengths[:, 1].mean() <= min(_MAX_LETTERS / 2, _MAX_LETTERS_IN_ALL / max(len(cells), 1))
-        width = min(width, _MAX_WORDS, max(_MAX_WORD_CELLS // len(rows), 16))
-        return cls(column, width, min(letters, _MAX_LETTERS) if is_little else 0, len(cells) < len(rows))
+        cells = sorted(values.cells[code] for code in rows if not is_gap(values.cells[code]))
+        sampled_cells = cells[:: len(cells) // _SAMPLE_TEXTS + 1]
+        sample = [tokens for tokens in map(words, sampled_cells) if tokens] or [["none"]]
+        lengths = np.array([(len(tokens), len(trigrams(tokens))) for tokens in sample])
+        most_words, most_letters = np.quantile(
+            lengths, _SHARE_OF_CELLS_WITH_ROOM, axis=0, method="higher"
+        ).tolist()
+
+        affordable_words = max(_MAX_WORD_CELLS // len(rows), _MIN_ROOM_FOR_WORDS)
+        word_count = min(most_words, _MAX_WORDS, affordable_words)
+        affordable_letters = min(_MAX_LETTERS / 2, _MAX_LETTERS_IN_ALL / max(len(cells), 1))
+        letter_count = 0
+        if lengths[:, 1].mean() <= affordable_letters:
+            letter_count = min(most_letters, _MAX_LETTERS)
+        return cls(column, word_count, letter_count, had_gaps=len(cells) < len(rows))
 
     def features(self) -> list[Feature]:
-        runs: Any = {"words": self.words, "letters": self.letters}
-        places = [(kind, at) for kind, length in runs.items() for at in range(length)]
-        return [Feature(f"{self.column} ({kind} {at})", self.column, part_of=kind) for kind, at in places]
+        return self._run("words", self.words) + self._run("letters", self.letters)
+
+    def _run(self, kind: Literal["words", "letters"], length: int) -> list[Feature]:
+        return [
+            Feature(f"{self.column} ({kind} {place})", self.column, part_of=kind) for place in range(length)
+        ]
 
     def encode(self, values: Words, remarks: Remarks) -> list[Any]:
         table = np.full((len(values.cells), self.words + self.letters), np.nan, np.float32)
@@ -231,18 +277,21 @@ class FileEncoder:
     column: str
 
     def features(self) -> list[Feature]:
-        return [Feature(f"{self.column} (content {at})", self.column, part_of="content") for at in range(2)]
+        places = range(_HASHES_OF_A_FILE)
+        return [
+            Feature(f"{self.column} (content {place})", self.column, part_of="content") for place in places
+        ]
 
     def encode(self, values: tuple[list[Any], np.ndarray], remarks: Remarks) -> list[Any]:
         """`values` are as `contents_of` gives them."""
         files, codes = values
-        table = np.full((len(files), 2), np.nan, np.float32)
+        table = np.full((len(files), _HASHES_OF_A_FILE), np.nan, np.float32)
         for row, file in zip(table, files, strict=True):
             if file:
                 with naming(file):
-                    row[:] = np.frombuffer(digest_of(file), "<u4", 2) % (1 << HASH_BITS)
+                    row[:] = np.frombuffer(digest_of(file), "<u4", _HASHES_OF_A_FILE) % (1 << HASH_BITS)
         return list(table[codes].T)
 
 
 Encoder = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder | FileEncoder
-ENCODERS = {each.kind: each for each in get_args(Encoder)}
+ENCODERS = {encoder.kind: encoder for encoder in get_args(Encoder)}

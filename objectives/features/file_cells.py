@@ -18,7 +18,7 @@ MEDIA = {"image": IMAGES, "sound": CLIPS}
 
 
 def file_at(cell: str, folders: Sequence[Path]) -> Path | None:
-    """From the first of `folders` that has it. The table may have been written on Windows."""
+    """The file that a cell names, in the first of `folders` that has it. The path may be in Windows' form."""
     for folder in folders:
         for spelling in dict.fromkeys([cell, cell.replace("\\", "/")]):
             path = folder / os.path.expanduser(spelling)  # noqa: PTH111 - Path's would raise for ~nobody.
@@ -31,16 +31,17 @@ def contents_of(sheet: Sheet, column: str) -> tuple[list[str | Path | None], np.
     """The different texts or files in a column, with None for a gap; and which of them each row has."""
     words: Words = sheet.values(column)
     used, codes = np.unique(words.by_row(np.arange(len(words.cells))), return_inverse=True)
-    cells = [None if is_gap(words.cells[at]) else words.cells[at] for at in used]
+    cells = [None if is_gap(words.cells[code]) else words.cells[code] for code in used]
     if sheet.plan.columns[column].type not in MEDIA:
         return list(cells), codes
     folders = sheet.table.folders
-    files = [cell and file_at(cell, folders) for cell in cells]
-    if missing := [at for at, cell in enumerate(cells) if cell and not files[at]]:
+    files = [file_at(cell, folders) if cell else None for cell in cells]
+    missing = [code for code, cell in enumerate(cells) if cell and not files[code]]
+    if missing:
         row = int(np.isin(codes, missing).argmax())
         cell = quote(column, cells[codes[row]], locate(sheet.table.place, sheet.lines[row]))
         raise InputError(
             f"{cell}, and there is no such file in {folders[0].absolute()}. "
             f"Files that are missing: {len(missing):,}. Name their folder with --files, or empty those cells."
         )
-    return [each or None for each in files], codes
+    return list(files), codes

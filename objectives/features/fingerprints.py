@@ -22,23 +22,27 @@ _MAX_THREADS = 4
 
 
 def fingerprint(frame: pd.DataFrame) -> str:
-    """Blind to the order of the columns and the case of their names, but not to the order of the rows."""
+    """A hash of a frame's content.
+
+    The order of the rows counts. The order of the columns and the case of their names do not.
+    """
     columns = sorted((name_key(name), digest) for name, digest in column_fingerprints(frame).items())
     return _digest(json.dumps(columns).encode())
 
 
 def column_fingerprints(table: pd.DataFrame | Sheet, left_out: Collection[str] = ()) -> dict[str, str]:
-    """Of a sheet, only a few columns at a time are in a frame's wider types."""
+    """Each column's hash, by name. Of a sheet, only a few columns at a time are in a frame's wider types."""
 
     def digest(name: str) -> str | None:
-        column: Any = (table.frame_of([name]) if isinstance(table, Sheet) else table)[name]
+        frame = table.frame_of([name]) if isinstance(table, Sheet) else table
+        column: Any = frame[name]
         return None if _is_saved_index(column) else _column_digest(column)
 
     columns = table.plan.columns if isinstance(table, Sheet) else table.columns
     names = [name for name in columns if name not in left_out]
     with ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS)) as threads:
         digests = zip(names, threads.map(digest, names), strict=True)
-        return {name: each for name, each in digests if each}
+        return {name: value for name, value in digests if value}
 
 
 def _is_saved_index(column: pd.Series) -> bool:
@@ -48,7 +52,8 @@ def _is_saved_index(column: pd.Series) -> bool:
 def _column_digest(column: pd.Series) -> str:
     if column.dtype.kind == "M":
         return _digest(b"dates", column.to_numpy("datetime64[ms]").astype("<i8").tobytes())
-    if (values := _numbers(column)) is not None:
+    values = _numbers(column)
+    if values is not None:
         return _numbers_digest(values)
     labels = Labels.of(column, gaps=GAPS | GAPS_OR_LABELS, merge_alike=True)
     return _digest(b"labels", json.dumps(labels.keys).encode(), labels.codes.astype("<i4").data)
@@ -70,11 +75,14 @@ def _numbers_digest(values: np.ndarray) -> str:
 
 
 def _numbers(column: Any) -> np.ndarray | None:
-    """Numbers are the same whether or not a frame holds them as categories."""
+    """A column's numbers, the same whether or not it holds them as categories. None for other columns."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         with suppress(ValueError):
-            return np.append(np.array(column.cat.categories, np.float64), np.nan)[column.cat.codes]
-    return column.to_numpy(np.float64, na_value=np.nan) if column.dtype.kind in "iuf" else None
+            by_code = np.append(np.array(column.cat.categories, np.float64), np.nan)  # A gap's code is -1.
+            return by_code[column.cat.codes]
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return None
 
 
 def _digest(*parts: bytes | memoryview) -> str:

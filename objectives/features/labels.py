@@ -14,6 +14,11 @@ from ..reading.cells import Text, Words, cells_of
 from ..reading.words import GAPS, GAPS_OR_LABELS, fold, matches, pc, without, without_gap_words
 
 _COMMON_SHARE = 0.02
+_FEW_ROWS = 10
+_SLIP_RATIO = 100
+_SLIP_RATIO_OF_FEW_ROWS = 3
+"""A spelling is a slip if the usual spelling is so many times as common."""
+_MAX_PAIRS_SHOWN = 3
 _FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
 _STRAIGHT = str.maketrans("‘’“”–—−", "''\"\"---")
 _NUMERAL = re.compile(r"[+-]?\d{1,30}(?:[.,]0+|\.\d{1,30})?(?:e[+-]?\d\d?)?", re.ASCII)
@@ -21,11 +26,13 @@ _ONE_MEANING = ["true", "false", "yes", "no"]
 
 
 def label_key(label: str) -> str:
-    """Equal for spellings that may be one label: `Male` and ` male.`, or `1.0` and `1`."""
+    """A key that is equal for spellings that may be one label: `Male` and ` male.`, or `1.0` and `1`."""
     key = fold(label)
     if _NUMERAL.fullmatch(key):
         digits = format(Decimal(key.replace(",", ".")), "f")
-        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        if "." in digits:
+            return digits.rstrip("0").rstrip(".")
+        return digits
     return _FULL_STOP.sub("", key.translate(_STRAIGHT))
 
 
@@ -38,7 +45,9 @@ def _label_keys(cells: pa.Array) -> pa.Array:
 
 def _loose_key(label: str) -> str:
     """pandas writes the interval (40, 65] as (40.0, 65.0] once its column has a gap."""
-    return label_key(re.sub(r"\.0(?=[,\])])", "", label) if label.startswith(("(", "[")) else label)
+    if label.startswith(("(", "[")):
+        label = re.sub(r"\.0(?=[,\])])", "", label)
+    return label_key(label)
 
 
 class LabelIndex:
@@ -55,9 +64,11 @@ class LabelIndex:
         return alike
 
     def find(self, label: object) -> int:
-        """Its place among the known labels, or -1."""
+        """The label's position among the known labels, or -1."""
         code = self.exact.get(str(label))
-        return self._alike.get(_loose_key(str(label)), -1) if code is None else code
+        if code is not None:
+            return code
+        return self._alike.get(_loose_key(str(label)), -1)
 
     def find_all(self, labels: Iterable[object]) -> np.ndarray:
         return np.array([self.find(label) for label in labels], np.int64)
@@ -89,9 +100,11 @@ class Labels:
         merge_alike: bool = False,
         is_compact: bool = False,
     ) -> "Labels":
-        """A rare spelling beside a common one like it is a slip, and joins it. Two common ones stay apart.
+        """The labels of the column `name`, in which the lower-case words `gaps` are no labels.
 
-        `merge_alike` joins those too, as fingerprints do. `is_compact` gives codes of the smallest type.
+        A rare spelling beside a common one like it is a slip, and joins it. Two common spellings stay apart,
+        unless `merge_alike` joins those too, as for fingerprints. `is_compact` gives codes of the
+        smallest type.
         """
         merged = words.array.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
         cells = merged.dictionary
@@ -101,25 +114,25 @@ class Labels:
         order = pc.sort_indices(
             pa.table({"key": keys, "count": counts, "cell": cells}),
             [("key", "ascending"), ("count", "descending"), ("cell", "ascending")],
-        ).to_numpy()[: len(keys) - keys.null_count]
-        keys, spelt, counts = keys.take(order), cells.take(order), counts[order]
+        ).to_numpy()
+        order = order[: len(keys) - keys.null_count]  # The gaps are sorted last.
+        keys = keys.take(order)
+        spelt = cells.take(order)
+        counts = counts[order]
 
         group = keys.dictionary_encode().indices.to_numpy()
         main = np.searchsorted(group, group)  # The commonest spelling of each key comes first.
-        is_slip = (counts < counts[main] / 100) | ((counts < 10) & (counts <= counts[main] / 3))
+        is_slip = counts < counts[main] / _SLIP_RATIO
+        is_slip |= (counts < _FEW_ROWS) & (counts <= counts[main] / _SLIP_RATIO_OF_FEW_ROWS)
         is_slip |= merge_alike | np.asarray(pc.is_in(keys, pa.array(_ONE_MEANING, keys.type)))
-        own = np.where(is_slip, main, np.arange(len(order)))
-        kept, places = np.unique(own, return_inverse=True)
+        taken_as = np.where(is_slip, main, np.arange(len(order)))
+        kept, places = np.unique(taken_as, return_inverse=True)
         codes = np.full(len(cells), -1)
         codes[order] = places
 
-        notes, is_second = [], main != np.arange(len(order))
-        for flags, fate in (is_slip, "one label"), (~is_slip, "different labels"):
-            if len(found := np.flatnonzero(is_second & flags)):
-                pairs = [f"{spelt[at].as_py()!r} and {spelt[main[at]].as_py()!r}" for at in found[:3]]
-                more = ", among others" if len(found) > 3 else ""
-                notes.append(f"{name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
-        by_row = words.by_row(codes[tidied].astype(np.min_scalar_type(-len(kept) - 1) if is_compact else int))
+        notes = _notes_on_spellings(name, spelt, main, is_slip)
+        code_type = np.min_scalar_type(-len(kept) - 1) if is_compact else int
+        by_row = words.by_row(codes[tidied].astype(code_type))
         return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), by_row, notes)
 
     @classmethod
@@ -130,11 +143,29 @@ class Labels:
         """
         words = Words(without_gap_words(words.array), words.codes)
         labels = cls.of_words(name, words)
-        worded = labels.counts()[[key in GAPS_OR_LABELS for key in labels.keys]].tolist()
-        kinds = np.array([*worded, np.sum(labels.codes < 0)])
-        if not worded or np.sum(kinds >= _COMMON_SHARE * len(words)) > 1:
+        is_word_for_a_gap = [key in GAPS_OR_LABELS for key in labels.keys]
+        worded = labels.counts()[is_word_for_a_gap].tolist()
+        rows_by_kind_of_gap = np.array([*worded, np.sum(labels.codes < 0)])
+        common_kinds = np.sum(rows_by_kind_of_gap >= _COMMON_SHARE * len(words))
+        if not worded or common_kinds > 1:
             return labels
         return cls.of_words(name, words, gaps=GAPS | GAPS_OR_LABELS)
 
     def counts(self) -> np.ndarray:
+        """How many rows have each label."""
         return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]
+
+
+def _notes_on_spellings(name: object, spelt: pa.Array, main: np.ndarray, is_slip: np.ndarray) -> list[str]:
+    """What became of the spellings that are like a commoner one, whose position `main` gives."""
+    is_variant = main != np.arange(len(main))
+    notes = []
+    for flags, fate in (is_slip, "one label"), (~is_slip, "different labels"):
+        variants = np.flatnonzero(is_variant & flags)
+        if not len(variants):
+            continue
+        shown = variants[:_MAX_PAIRS_SHOWN]
+        pairs = [f"{spelt[index].as_py()!r} and {spelt[main[index]].as_py()!r}" for index in shown]
+        more = ", among others" if len(variants) > len(shown) else ""
+        notes.append(f"{name}: spelt alike and taken as {fate}: {'; '.join(pairs)}{more}.")
+    return notes

@@ -17,10 +17,21 @@ _MAX_RANK_ERROR = 0.002
 _MAX_LINEAR_ERROR = 1e-6
 _MAX_LINEAR_FEATURES = 300
 _MAX_SHARE_UNSORTED = 0.02
-_YEARS = 1700, 2100
+_FIRST_YEAR = 1700
+_LAST_YEAR = 2100
 _LEAST_CHANCE = 0.001
 _MAX_TERMS = 5
 _MAX_NAMED = 5
+_QUICK_CHECK_ROWS = 100
+"""A few rows rule most columns out."""
+_COPY_TOLERANCE = 1e-7
+_MIN_SHARE_OF_NUMBERED_NAMES = 0.9
+_MAX_SMOOTH_SPREAD = 1.15
+"""The distance between the quartiles of a smooth target's steps, in medians."""
+_MIN_SHARE_PRESENT = 0.8
+_MAX_SHARE_OF_GAPS = 0.05
+_MIN_SHARE_OF_COMPLETE_ROWS = 0.5
+_MIN_WEIGHT = 1e-3
 _ADVICE = (
     "If that is not known when a prediction is needed, the score will not hold: leave it out with --drop."
 )
@@ -28,32 +39,44 @@ _ADVICE = (
 
 def is_copy(values: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
     """Whether a column is the target again: the same numbers, or one label for each class."""
-    for rows in slice(100), slice(None):  # A few rows rule most columns out.
-        if classes and not np.array_equal(_numbered(values[rows]), _numbered(y[rows])):
-            return False
-        if not classes and not (values.dtype.kind in "iuf" and np.allclose(values[rows], y[rows], 1e-7, 0)):
-            return False
-    return len(y) >= _MIN_ROWS and len(y) - np.unique(y, return_counts=True)[1].max() >= _MIN_ROWS / 3
+    are_same = _are_same_classes if classes else _are_same_numbers
+    if not are_same(values[:_QUICK_CHECK_ROWS], y[:_QUICK_CHECK_ROWS]) or not are_same(values, y):
+        return False
+    if len(y) < _MIN_ROWS:
+        return False
+    _, counts = np.unique(y, return_counts=True)
+    return len(y) - counts.max() >= _MIN_ROWS / 3
+
+
+def _are_same_classes(values: np.ndarray, y: np.ndarray) -> bool:
+    return np.array_equal(_numbered(values), _numbered(y))
+
+
+def _are_same_numbers(values: np.ndarray, y: np.ndarray) -> bool:
+    return values.dtype.kind in "iuf" and np.allclose(values, y, rtol=_COPY_TOLERANCE, atol=0)
 
 
 def names_its_class(names: Words, y: np.ndarray) -> bool:
     """Whether nearly every numbered name holds a word that only one class has, as cat.17.jpg does."""
     rows = _sample(y, classes=True)
     cells = names.array.take(names[rows].codes).fill_null("").to_pylist()
-    if np.mean([any(map(str.isdigit, cell)) for cell in cells]) < 0.9:  # They are sentences, and no names.
+    numbered_share = np.mean([any(map(str.isdigit, cell)) for cell in cells])
+    if numbered_share < _MIN_SHARE_OF_NUMBERED_NAMES:  # They are sentences, and no names.
         return False
     pairs = pd.DataFrame({"word": list(map(words, cells)), "label": y[rows]}).explode("word")
     by_word: Any = pairs.groupby("word")["label"]
     is_telling = (by_word.transform("nunique") == 1) & (by_word.transform("size") >= _MIN_ROWS / 3)
     is_named = is_telling.groupby(level=0).any().to_numpy()
     # One class may be that of all the names without such a word.
-    others = np.bincount(y[rows][~is_named], minlength=1)
-    return bool(others.sum() - others.max() <= _MAX_CLASS_ERROR * (len(rows) - np.bincount(y[rows]).max()))
+    unnamed_by_class = np.bincount(y[rows][~is_named], minlength=1)
+    errors = unnamed_by_class.sum() - unnamed_by_class.max()
+    outside_largest_class = len(rows) - np.bincount(y[rows]).max()
+    return bool(errors <= _MAX_CLASS_ERROR * outside_largest_class)
 
 
 def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
     """Whether serial numbers only tell each row's place in a table that was sorted by its target."""
-    if _YEARS[0] <= np.nanmin(numbers) and np.nanmax(numbers) <= _YEARS[1]:
+    if np.nanmin(numbers) >= _FIRST_YEAR and np.nanmax(numbers) <= _LAST_YEAR:
         return False
     if classes:
         return _class_error(numbers, y) <= _MAX_CLASS_ERROR
@@ -62,7 +85,7 @@ def was_numbered_after_sorting(numbers: np.ndarray, y: np.ndarray, *, classes: b
     # A dose or a time moves the target in steps like each other, or like their neighbours. The steps of a
     # sorted sample are random: their quartiles lie 1.6 medians apart.
     low, middle, high = np.quantile(np.abs(steps), [0.25, 0.5, 0.75])
-    is_smooth = high - low < 1.15 * middle or np.median(np.abs(np.diff(steps))) < middle / 2
+    is_smooth = high - low < _MAX_SMOOTH_SPREAD * middle or np.median(np.abs(np.diff(steps))) < middle / 2
     return bool(is_sorted and not is_smooth)
 
 
@@ -76,44 +99,49 @@ def tells_nothing(numbers: np.ndarray, y: np.ndarray, *, classes: bool) -> bool:
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:
-    """In the order of their first rows, so that two spellings of the same classes come out equal."""
+    """A code for each value, in the order of first rows, so that two spellings of the classes are equal."""
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def leaks(matrix: np.ndarray, features: Sequence[Feature], y: np.ndarray, *, classes: bool) -> list[str]:
     """A warning for each column that alone settles `y`, or else for a few whose weighted sum is `y`."""
     rows = _sample(y, classes=classes)
-    plain = [at for at, feature in enumerate(features) if not feature.part_of]
-    matrix, features, y = matrix[rows][:, plain], [features[at] for at in plain], np.asarray(y)[rows]
+    plain = [index for index, feature in enumerate(features) if not feature.part_of]
+    matrix = matrix[rows][:, plain]
+    features = [features[index] for index in plain]
+    y = np.asarray(y)[rows]
     if not plain or len(y) < _MIN_ROWS or np.all(y == y[0]):
         return []
     if classes:
-        target = np.unique(y, return_inverse=True)[1]
+        _, target = np.unique(y, return_inverse=True)
         settles = [_class_error(values, target) <= _MAX_CLASS_ERROR for values in matrix.T]
     else:
         target = np.searchsorted(np.sort(y), y).astype(np.float64)
         settles = [_rank_error(values, target) <= _MAX_RANK_ERROR for values in matrix.T]
-    named = list(dict.fromkeys(each.column for each, flag in zip(features, settles, strict=True) if flag))
+    leaking = [feature.column for feature, flag in zip(features, settles, strict=True) if flag]
+    named = list(dict.fromkeys(leaking))
     if named or classes:
         return [
             f"Column {column!r} gives the target away: alone it predicts it almost perfectly. {_ADVICE}"
             for column in named[:_MAX_NAMED]
         ]
-    numeric = [at for at, feature in enumerate(features) if feature.levels is None]
-    terms = dict.fromkeys(repr(features[numeric[at]].column) for at in _linear_terms(matrix[:, numeric], y))
+    numeric = [index for index, feature in enumerate(features) if feature.levels is None]
+    summed = [features[numeric[term]] for term in _linear_terms(matrix[:, numeric], y)]
+    terms = dict.fromkeys(repr(feature.column) for feature in summed)
     if not terms:
         return []
     return [f"The target is a weighted sum of {' and '.join(terms)}, which gives it away. {_ADVICE}"]
 
 
 def _sample(y: np.ndarray, *, classes: bool) -> np.ndarray:
-    """In random order, so that the file's own order cannot help. Rare classes keep all their rows."""
+    """Some rows, in random order so that the file's own order cannot help. Rare classes keep all rows."""
     generator = np.random.default_rng(0)
     rows = generator.choice(len(y), min(len(y), 100 * _MAX_ROWS), replace=False)
     if not classes or len(rows) <= _MAX_ROWS:
         return rows[:_MAX_ROWS]
     _, codes, counts = np.unique(np.asarray(y)[rows], return_inverse=True, return_counts=True)
-    return rows[generator.random(len(rows)) < _MAX_ROWS / len(counts) / counts[codes]]
+    chance_to_keep = _MAX_ROWS / len(counts) / counts[codes]
+    return rows[generator.random(len(rows)) < chance_to_keep]
 
 
 def _neighbours(values: np.ndarray) -> np.ndarray:
@@ -137,36 +165,51 @@ def _class_error(values: np.ndarray, y: np.ndarray) -> float:
 def _rank_error(values: np.ndarray, ranks: np.ndarray) -> float:
     """The share of the ranks' variance that the column leaves unexplained, where it is filled in."""
     present = ~np.isnan(values)
-    if present.mean() >= 0.8:
-        values, ranks = values[present], ranks[present]
+    if present.mean() >= _MIN_SHARE_PRESENT:
+        values = values[present]
+        ranks = ranks[present]
     spread = 2 * ranks.var()
-    return float(np.mean((ranks[_neighbours(values)] - ranks) ** 2) / spread) if spread else 1.0
+    if not spread:
+        return 1.0
+    return float(np.mean((ranks[_neighbours(values)] - ranks) ** 2) / spread)
 
 
 def _linear_terms(matrix: np.ndarray, y: np.ndarray) -> list[int]:
     """The few columns that give y exactly by least squares, if there are such."""
-    usable = np.flatnonzero(np.isnan(matrix).mean(axis=0) <= 0.05)
+    usable = np.flatnonzero(np.isnan(matrix).mean(axis=0) <= _MAX_SHARE_OF_GAPS)
     complete = ~np.isnan(matrix[:, usable]).any(axis=1)
-    if complete.mean() < 0.5:
-        usable, complete = np.flatnonzero(~np.isnan(matrix).any(axis=0)), np.ones(len(y), bool)
-    x, y = _standardised(matrix[complete][:, usable]), _standardised(y[complete])
-    likeliest = np.sort(np.argsort(-np.abs(y @ x))[: min(_MAX_LINEAR_FEATURES, len(y) // 3)])
+    if complete.mean() < _MIN_SHARE_OF_COMPLETE_ROWS:
+        usable = np.flatnonzero(~np.isnan(matrix).any(axis=0))
+        complete = np.ones(len(y), bool)
+    x = _standardised(matrix[complete][:, usable])
+    y = _standardised(y[complete])
+    by_correlation = np.argsort(-np.abs(y @ x))
+    likeliest = np.sort(by_correlation[: min(_MAX_LINEAR_FEATURES, len(y) // 3)])
     x = x[:, likeliest]
-    gram, moments = x.T @ x, x.T @ y
+    gram = x.T @ x
+    moments = x.T @ y
 
     def fit(terms: list[int]) -> tuple[np.ndarray, bool]:
+        """The least-squares weights of these columns, and whether they give y exactly."""
         weights = np.linalg.lstsq(gram[np.ix_(terms, terms)], moments[terms], rcond=1e-11)[0]
-        return weights, bool(np.mean((y - x[:, terms] @ weights) ** 2) <= _MAX_LINEAR_ERROR)
+        error = np.mean((y - x[:, terms] @ weights) ** 2)
+        return weights, bool(error <= _MAX_LINEAR_ERROR)
 
     weights, is_exact = fit(list(range(x.shape[1])))
-    terms = np.flatnonzero(np.abs(weights) > 1e-3).tolist()
+    terms = np.flatnonzero(np.abs(weights) > _MIN_WEIGHT).tolist()
     if not is_exact or len(terms) > 4 * _MAX_TERMS:
         return []
-    # Columns that repeat others share their weight.
-    for term in sorted(terms, key=lambda at: abs(weights[at])):
-        if len(terms) > 1 and fit(fewer := [at for at in terms if at != term])[1]:
+    # Columns that repeat others share their weight, so each term is dropped if the rest are still exact.
+    for lightest in sorted(terms, key=lambda term: abs(weights[term])):
+        if len(terms) == 1:
+            break
+        fewer = [term for term in terms if term != lightest]
+        _, is_exact = fit(fewer)
+        if is_exact:
             terms = fewer
-    return usable[likeliest[terms]].tolist() if len(terms) <= _MAX_TERMS else []
+    if len(terms) > _MAX_TERMS:
+        return []
+    return usable[likeliest[terms]].tolist()
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -20,7 +20,9 @@ from .remarks import Remarks, Spread, spread_of
 _LARGEST = 1e30  # Leaves float32 room for sums over the rows.
 _INFINITE = "an infinite value, taken as missing"
 _CELLS_AT_ONCE = 2**21
-_CELLS_IN_CACHE, _MIN_ROWS_AT_ONCE = 2**16, 256
+_MIN_BATCH_ROWS = 1000
+_CELLS_IN_CACHE = 2**16
+_MIN_ROWS_AT_ONCE = 256
 _ROWS_FOR_SPREADS = 5000
 
 
@@ -39,11 +41,14 @@ class TableEncoder:
     notes: list[str] = field(default_factory=list)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     embedded: Sequence[EmbeddedColumn] = ()
-    """Their features come last."""
+    """The columns that go through a pretrained encoder. Their features come last."""
 
     @classmethod
     def fit(cls, sheet: Sheet, plan: ColumnPlan, *, keeps_all_levels: bool = True) -> Self:
-        """Only a problem whose folds learn from long lists of labels should keep them all."""
+        """Fit an encoder to each feature of the plan.
+
+        Only a problem whose folds learn from long lists of labels should keep all levels.
+        """
         encoders = []
         notes = plan.notes()
         for name in plan.features:
@@ -65,7 +70,10 @@ class TableEncoder:
 
     @classmethod
     def fit_context(cls, sheet: Sheet, names: Sequence[str]) -> Self:
-        """For a policy. It has no search that could weigh an identifier or a text, so those are left out."""
+        """Fit the encoder of a policy's context, the columns `names`.
+
+        A policy has no search that could weigh an identifier or a text, so those are left out.
+        """
         plan = replace(sheet.plan, columns={name: sheet.plan.columns[name] for name in names})
         doubtful = [name for name in plan.features if plan.columns[name].may_be_identifier]
         if len(doubtful) < len(plan.columns) or any(plan.columns[name].type != "number" for name in doubtful):
@@ -74,18 +82,21 @@ class TableEncoder:
         return cls.fit(sheet, plan.changed(texts, type="category"), keeps_all_levels=False)
 
     def _with_spreads(self, sheet: Sheet) -> Self:
-        """Of the columns in which new rows should be spread as these are."""
+        """This encoder, with the spread of each column in which new rows should be like the sheet's."""
         watched = [
-            each
-            for each in self.encoders
-            if each.kind in ("number", "category") and self.plan.columns[each.column].role == Role.FEATURE
+            encoder
+            for encoder in self.encoders
+            if encoder.kind in ("number", "category")
+            and self.plan.columns[encoder.column].role == Role.FEATURE
         ]
         part = replace(self, encoders=watched)
-        sample = part.transform(sheet.take(np.arange(0, len(sheet), len(sheet) // _ROWS_FOR_SPREADS + 1)))
-        pairs = zip(part.features, sample.T, strict=True)
-        return replace(
-            self, spreads={each.name: spread_of(values) for each, values in pairs if each.name == each.column}
-        )
+        rows = np.arange(0, len(sheet), len(sheet) // _ROWS_FOR_SPREADS + 1)
+        sample = part.transform(sheet.take(rows))
+        spreads = {}
+        for feature, values in zip(part.features, sample.T, strict=True):
+            if feature.name == feature.column:
+                spreads[feature.name] = spread_of(values)
+        return replace(self, spreads=spreads)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -96,7 +107,7 @@ class TableEncoder:
 
     @cached_property
     def features(self) -> list[Feature]:
-        features = [feature for each in [*self.encoders, *self.embedded] for feature in each.features()]
+        features = [feature for encoder in [*self.encoders, *self.embedded] for feature in encoder.features()]
         names = unique_names(feature.name for feature in features)
         return [replace(feature, name=name) for feature, name in zip(features, names, strict=True)]
 
@@ -104,15 +115,15 @@ class TableEncoder:
     def text_spans(self) -> list[list[int]]:
         """The first feature and the end of each run of hashes."""
         runs = defaultdict(list)
-        for at, feature in enumerate(self.features):
+        for index, feature in enumerate(self.features):
             if feature.part_of and feature.part_of != "vector":
-                runs[feature.column, feature.part_of].append(at)
+                runs[feature.column, feature.part_of].append(index)
         return [[run[0], run[-1] + 1] for run in runs.values()]
 
     @property
     def vector_spans(self) -> list[list[int]]:
-        """The same for each layer's vector."""
-        widths = [width for each in self.embedded for width in each.widths]
+        """The first feature and the end of each layer's vector."""
+        widths = [width for column in self.embedded for width in column.widths]
         ends = itertools.accumulate(widths, initial=len(self.features) - sum(widths))
         return [list(span) for span in itertools.pairwise(ends)]
 
@@ -124,7 +135,7 @@ class TableEncoder:
         may_lack: Sequence[str] = (),
     ) -> Iterator[Sheet]:
         """New rows, a bounded number at a time. `more` names columns to read beside the features."""
-        rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), 1000)
+        rows = max(2 * _CELLS_AT_ONCE // max(len(self.features), 32), _MIN_BATCH_ROWS)
         return read_batches(source, self.plan, (*more, *self.columns), options, rows=rows, may_lack=may_lack)
 
     def read(self, source: Source, options: ReadOptions | None = None, more: Sequence[Any] = ()) -> Sheet:
@@ -133,42 +144,52 @@ class TableEncoder:
 
     def encode(self, sheet: Sheet) -> Encoded:
         """`transform`, with notes on the odd cells."""
-        matrix = self.transform(sheet, remarks := Remarks())
+        remarks = Remarks()
+        matrix = self.transform(sheet, remarks)
         return Encoded(matrix, remarks.notes())
 
     def transform(self, sheet: Sheet, remarks: Remarks | None = None) -> np.ndarray:
         """Rows by `features`, as float32. NaN stands for a gap and for an unseen category."""
         remarks = remarks or Remarks()
-        features = [values for each in self.encoders for values in each.encode(_values(sheet, each), remarks)]
+        features = []
+        for encoder in self.encoders:
+            features += encoder.encode(_values(sheet, encoder), remarks)
         matrix = np.empty((len(sheet), len(features)), np.float32)
-        # Filling one feature at a time would stride through all of the matrix each time.
-        step = max(_CELLS_IN_CACHE // max(len(features), 1), _MIN_ROWS_AT_ONCE)
-        for start in range(0, len(sheet) if features else 0, step):
-            rows = slice(start, start + step)
-            parts = [values[rows] for values in features] if len(sheet) > step else features
-            matrix[rows] = self._bounded(np.array(parts, np.float64), remarks).T
-        return (
-            np.hstack([matrix, *(each.encode(sheet) for each in self.embedded)]) if self.embedded else matrix
-        )
+        if features:
+            # Filling one feature at a time would stride through all of the matrix each time.
+            step = max(_CELLS_IN_CACHE // len(features), _MIN_ROWS_AT_ONCE)
+            for start in range(0, len(sheet), step):
+                rows = slice(start, start + step)
+                parts = [values[rows] for values in features] if len(sheet) > step else features
+                matrix[rows] = self._bounded(np.array(parts, np.float64), remarks).T
+        if not self.embedded:
+            return matrix
+        return np.hstack([matrix, *(column.encode(sheet) for column in self.embedded)])
 
     def _bounded(self, block: np.ndarray, remarks: Remarks) -> np.ndarray:
-        """Features by rows, without infinities, first gaps and offsets."""
+        """Change a block of features by rows in place: fill infinities and first gaps, subtract offsets."""
         offsets, fills = self._adjustments[:, :, None]
-        if not (is_finite := np.isfinite(block)).all():
-            for what, flags in (_INFINITE, np.isinf(block)), (FIRST_GAP, np.isnan(block) & ~np.isnan(fills)):
-                for at in np.flatnonzero(flags.any(axis=1)):
-                    name = self.features[at].column
-                    column = self.plan.columns[name]
-                    if what == _INFINITE or not (column.role == Role.OPTIONAL and column.may_be_identifier):
-                        remarks.add(name, what, flags[at].sum())
+        is_finite = np.isfinite(block)
+        if not is_finite.all():
+            is_infinite = np.isinf(block)
+            for index in np.flatnonzero(is_infinite.any(axis=1)):
+                remarks.add(self.features[index].column, _INFINITE, is_infinite[index].sum())
+            is_first_gap = np.isnan(block) & ~np.isnan(fills)
+            for index in np.flatnonzero(is_first_gap.any(axis=1)):
+                name = self.features[index].column
+                column = self.plan.columns[name]
+                if not (column.role == Role.OPTIONAL and column.may_be_identifier):
+                    remarks.add(name, FIRST_GAP, is_first_gap[index].sum())
             np.copyto(block, fills, where=~is_finite)
         block -= offsets
-        return np.minimum(np.maximum(block, -_LARGEST, out=block), _LARGEST, out=block)
+        np.maximum(block, -_LARGEST, out=block)
+        return np.minimum(block, _LARGEST, out=block)
 
     @cached_property
     def _adjustments(self) -> np.ndarray:
-        own = (each for each in self.features if each.part_of != "vector")
-        return np.array([(each.offset, each.fill) for each in own], np.float64).T
+        """Two rows: the offset, and the fill or NaN, of each feature that is not embedded."""
+        features = (feature for feature in self.features if feature.part_of != "vector")
+        return np.array([(feature.offset, feature.fill) for feature in features], np.float64).T
 
     def state(self) -> dict[str, Any]:
         encoders = [{"kind": encoder.kind, **asdict(encoder)} for encoder in self.encoders]
@@ -178,16 +199,23 @@ class TableEncoder:
             "notes": self.notes,
             "spreads": self.spreads,
         }
-        return state | ({"embedded": states_of(self.embedded)} if self.embedded else {})
+        if self.embedded:
+            state["embedded"] = states_of(self.embedded)
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        encoders = [ENCODERS[fields.pop("kind")](**fields) for fields in map(dict, state["encoders"])]
+        encoders = []
+        for stored in state["encoders"]:
+            fields = dict(stored)
+            kind = fields.pop("kind")
+            encoders.append(ENCODERS[kind](**fields))
         plan = ColumnPlan.from_state(state["plan"])
         columns = from_states(state.get("embedded", ()))
         return cls(plan, encoders, list(state["notes"]), state["spreads"], columns)
 
 
 def _values(sheet: Sheet, encoder: Encoder) -> Any:
-    is_file = isinstance(encoder, FileEncoder)
-    return contents_of(sheet, encoder.column) if is_file else sheet.values(encoder.column)
+    if isinstance(encoder, FileEncoder):
+        return contents_of(sheet, encoder.column)
+    return sheet.values(encoder.column)
