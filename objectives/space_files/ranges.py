@@ -14,7 +14,9 @@ _TWO_NUMBERS = "two numbers could be a range or choices. Write {low = A, high = 
 
 
 def range_of(written: Any, before: BaseDistribution | None) -> BaseDistribution:
-    """`before` is the range that it replaces, if any, whose kind of values it must keep.
+    """The range or the choices that a user has `written`.
+
+    `before` is the range that this one replaces, if any, whose kind of values it must keep.
 
     Raises `ValueError` or `TypeError`, with the end of a sentence.
     """
@@ -28,7 +30,9 @@ def range_of(written: Any, before: BaseDistribution | None) -> BaseDistribution:
         case [first, second] if {type(first), type(second)} <= {int, float}:
             if not isinstance(before, Choice):
                 raise ValueError(_TWO_NUMBERS)
-    return _choice(before, written if isinstance(written, list | tuple) else [written])
+    if isinstance(written, list | tuple):
+        return _choice(before, written)
+    return _choice(before, [written])
 
 
 def as_written(values: BaseDistribution) -> dict[str, Any]:
@@ -36,24 +40,29 @@ def as_written(values: BaseDistribution) -> dict[str, Any]:
     if isinstance(values, Choice):
         return {"choices": list(values.choices)}
     assert isinstance(values, Float | Int)
-    step = {} if values.step is None else {"step": values.step}
-    return {"low": values.low, "high": values.high, "log": values.log} | step
+    written = {"low": values.low, "high": values.high, "log": values.log}
+    if values.step is not None:
+        written["step"] = values.step
+    return written
 
 
 def stored_choice(choice: Any) -> Any:
     """A list or a table is stored as its JSON, since Optuna holds only numbers and text."""
-    return json.dumps(choice) if isinstance(choice, list | tuple | Mapping) else choice
+    if isinstance(choice, list | tuple | Mapping):
+        return json.dumps(choice)
+    return choice
 
 
 def describe(values: BaseDistribution) -> str:
     if isinstance(values, Float | Int):
-        return f"{values.low:g} to {values.high:g}" + (" (log)" if values.log else "")
+        scale = " (log)" if values.log else ""
+        return f"{values.low:g} to {values.high:g}{scale}"
     assert isinstance(values, Choice)
     return "one of " + ", ".join(map(str, values.choices))
 
 
 def _new_range(written: dict[str, Any]) -> Float | Int:
-    """A range between whole numbers holds only those."""
+    """A stand-in of the right kind for a parameter without an earlier range: whole if its numbers are."""
     if not {"low", "high"} <= written.keys():
         raise ValueError("a range has a low and a high.")
     is_whole = all(isinstance(written.get(key, 1), int) for key in ("low", "high", "step"))
@@ -64,14 +73,14 @@ def _choice(before: BaseDistribution | None, choices: Any) -> Choice:
     if not isinstance(choices, list | tuple):
         raise ValueError("choices are a list.")
     known = before.choices if isinstance(before, Choice) else [None]
-    is_closed = all(isinstance(each, str | bool) for each in known)  # Other words would mean nothing.
+    is_closed = all(isinstance(choice, str | bool) for choice in known)  # Other words would mean nothing.
     choices = list(map(stored_choice, choices))
     for choice in choices:
         if isinstance(before, Float | Int):
             _check_number(before, choice)
         elif before and is_closed and choice not in known:
             raise ValueError(f"it can be {describe(before)}.")
-        elif not isinstance(choice, str | int | float | None) or choice != choice:
+        elif not isinstance(choice, str | int | float | None) or choice != choice:  # The second is NaN.
             raise ValueError("a choice is a number, a word, a list, true or false.")
     return Choice(list(dict.fromkeys(choices)))
 
@@ -81,17 +90,23 @@ def _range(before: BaseDistribution, written: dict[str, Any]) -> BaseDistributio
         raise ValueError(f"it is no range, but {describe(before)}. Write a list.")
     if unknown := written.keys() - {"low", "high", "log", "step"}:
         raise ValueError(f"a range has low, high, log and step, but no {min(unknown)}.")
-    range_: dict[str, Any] = {"low": before.low, "high": before.high} | written
-    for key in range_.keys() - {"log"}:
-        _check_number(before, range_[key])
-    range_.setdefault("log", before.log and range_["low"] > 0 and "step" not in range_)
-    if not isinstance(range_["log"], bool):
+    fields: dict[str, Any] = {"low": before.low, "high": before.high} | written
+    for key in fields.keys() - {"log"}:
+        _check_number(before, fields[key])
+    stays_logarithmic = before.log and fields["low"] > 0 and "step" not in fields
+    fields.setdefault("log", stays_logarithmic)
+    if not isinstance(fields["log"], bool):
         raise ValueError("log is true or false.")
-    return type(before)(**range_)
+    return type(before)(**fields)
 
 
 def _check_number(before: BaseDistribution, value: Any) -> None:
-    whole = isinstance(before, Int)
-    is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
+    if isinstance(before, Int):
+        allowed = int
+        adjective = "whole"
+    else:
+        allowed = int | float
+        adjective = "finite"
+    is_number = isinstance(value, allowed) and not isinstance(value, bool)
     if not (is_number and math.isfinite(value)):
-        raise ValueError(f"it takes {'whole' if whole else 'finite'} numbers.")
+        raise ValueError(f"it takes {adjective} numbers.")

@@ -16,19 +16,26 @@ _OPTIONS = {"probabilities", "q", "mu", "sigma"}
 
 
 def is_sweep(table: Mapping[str, Any]) -> bool:
-    """Whether it has a `parameters` block, and not a parameter of that name."""
+    """Whether a table has a sweep's `parameters` block, and not a parameter of that name."""
     block = table.get("parameters")
-    return isinstance(block, Mapping) and all(isinstance(each, Mapping) for each in block.values())
+    return isinstance(block, Mapping) and all(isinstance(entry, Mapping) for entry in block.values())
 
 
 def metric_of(table: Mapping[str, Any]) -> dict[str, str]:
     """A sweep's metric, with its `name` and its `goal` where it gives them."""
-    metric = table.get("metric") if is_sweep(table) else None
-    return {key: str(value) for key, value in metric.items() if value} if isinstance(metric, Mapping) else {}
+    if not is_sweep(table):
+        return {}
+    metric = table.get("metric")
+    if not isinstance(metric, Mapping):
+        return {}
+    return {key: str(value) for key, value in metric.items() if value}
 
 
 def translated(written: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises `ValueError` or `TypeError`, with the end of a sentence."""
+    """A sweep's parameter as `ranges.range_of` reads it.
+
+    Raises `ValueError` or `TypeError`, with the end of a sentence.
+    """
     if unknown := written.keys() - KEYS - _OPTIONS:
         raise ValueError(f"a sweep's parameter has no {min(map(str, unknown))}. Name a distribution.")
     if "value" in written:
@@ -36,7 +43,8 @@ def translated(written: Mapping[str, Any]) -> dict[str, Any]:
     if "values" in written:
         return {"choices": written["values"]}
     are_whole = all(isinstance(written.get(end), int) for end in ("min", "max"))
-    distribution = str(written.get("distribution", "int_uniform" if are_whole else "uniform"))
+    default = "int_uniform" if are_whole else "uniform"
+    distribution = str(written.get("distribution", default))
     if distribution == "int_uniform":
         low, high = _ends(written, "uniform")
         return {"low": math.ceil(low), "high": math.floor(high)}
@@ -44,17 +52,21 @@ def translated(written: Mapping[str, Any]) -> dict[str, Any]:
     if shape not in _SHAPES:
         raise ValueError(f"there is no range for the distribution {distribution}.")
     low, high = _ends(written, shape)
-    if shape == distribution:
-        return {"low": float(low), "high": float(high), "log": "log" in shape}
-    return _multiples(low, high, written.get("q", 1), is_log="log" in shape)
+    is_log = "log" in shape
+    if distribution.startswith("q_"):  # A quantised distribution takes only multiples of q.
+        return _multiples(low, high, written.get("q", 1), is_log=is_log)
+    return {"low": float(low), "high": float(high), "log": is_log}
 
 
 def _ends(written: Mapping[str, Any], shape: str) -> tuple[float, float]:
     if shape.endswith("normal"):
-        middle, spread = written.get("mu", 0), _SIGMAS * written.get("sigma", 1)
-        low, high = middle - spread, middle + spread
+        middle = written.get("mu", 0)
+        spread = _SIGMAS * written.get("sigma", 1)
+        low = middle - spread
+        high = middle + spread
     elif all(isinstance(written.get(end), int | float) for end in ("min", "max")):
-        low, high = written["min"], written["max"]
+        low = written["min"]
+        high = written["max"]
     else:
         raise ValueError("it needs a number for min and for max.")
     if shape == "inv_log_uniform":
@@ -65,12 +77,15 @@ def _ends(written: Mapping[str, Any], shape: str) -> tuple[float, float]:
 
 
 def _multiples(low: float, high: float, step: float, *, is_log: bool) -> dict[str, Any]:
+    """The multiples of `step` between `low` and `high`, as a range or as choices."""
+
     def multiple(count: int) -> float:
         return round(count * step, 12)
 
     if step <= 0:
         raise ValueError("q must be above 0.")
-    first, last = round(low / step), round(high / step)
+    first = round(low / step)
+    last = round(high / step)
     if not is_log:
         return {"low": multiple(first), "high": multiple(last), "step": step}
     first = max(first, 1)
