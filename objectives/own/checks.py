@@ -11,8 +11,12 @@ from ..problem import CompletedTrial, ContenderTrials
 
 MAX_CHECKS = 10
 _CHANCE_TO_MISS_NOISE = 0.01
-_SAME_WITHIN, _ROUNDING = 1e-6, 1e-13
-_SHARE_OF_THE_LEAD, _RUNNER_UP = 0.01, 5
+_SAME_WITHIN = 1e-6
+_ROUNDING = 1e-13
+"""Both are shares of a value."""
+_SHARE_OF_THE_LEAD = 0.01
+_RUNNER_UP = 5
+"""The lead is the gap between the best trial and the trial of this rank."""
 _STEPS_TO_BREAK = 10
 _CHECKS_OF_A_FLAG = 4
 
@@ -23,21 +27,38 @@ def trials_to_check(search: ContenderTrials, asked: int | None) -> list[Complete
     The best one will do, unless trials share values: a noisy 0 or 1 often comes twice by chance. Then it
     takes turns with the latest worse trials, which lie near it and so are the likeliest to change.
     """
-    size, values = len(search.trials), {each.value for each in search.trials}
+    size = len(search.trials)
+    values = {trial.value for trial in search.trials}
     if len(values) == size:
         # A constraint that only says yes or no may say the same twice by chance.
-        has_flag = any(
-            all(each.constraints.get(name) == value for each in search.trials)
-            for name, value in search.best.constraints.items()
-        )
-        return [search.best] * (min(size, asked or size, _CHECKS_OF_A_FLAG) if has_flag else 1)
-    worse = [each for each in search.trials if each.value != search.best.value]
-    chance = max(1 - len(worse) / size, 1 / len(values))
-    needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance)) if worse else MAX_CHECKS
+        if _has_constant_constraint(search):
+            return [search.best] * min(size, asked or size, _CHECKS_OF_A_FLAG)
+        return [search.best]
+
+    worse = [trial for trial in search.trials if trial.value != search.best.value]
+    needed = MAX_CHECKS
+    if worse:
+        chance_of_a_tie = max(1 - len(worse) / size, 1 / len(values))
+        needed = math.ceil(math.log(_CHANCE_TO_MISS_NOISE, chance_of_a_tie))
     # A tie among a few slow trials must not multiply their cost, unless it is all successes and failures.
     limit = MAX_CHECKS if values <= {0, 1} else min(size, MAX_CHECKS)
-    latest = cycle(sorted(worse, key=lambda each: -each.number) or [search.best])
-    return [next(latest) if turn % 2 else search.best for turn in range(asked or min(needed, limit))]
+    count = asked or min(needed, limit)
+    latest = cycle(sorted(worse, key=lambda trial: -trial.number) or [search.best])
+    trials = []
+    for turn in range(count):
+        if turn % 2 == 0:
+            trials.append(search.best)
+        else:
+            trials.append(next(latest))
+    return trials
+
+
+def _has_constant_constraint(search: ContenderTrials) -> bool:
+    """Whether any constraint has the same value in every trial."""
+    return any(
+        all(trial.constraints.get(name) == value for trial in search.trials)
+        for name, value in search.best.constraints.items()
+    )
 
 
 def has_differed(search: ContenderTrials, repeats: Sequence[Repeat]) -> bool:
@@ -46,8 +67,9 @@ def has_differed(search: ContenderTrials, repeats: Sequence[Repeat]) -> bool:
     Threads may add numbers up in any order. That is no noise if it is small beside both the value and
     the gaps between the leading trials.
     """
-    searched = {each.number: each for each in search.trials}
-    lead = abs(search.trials[:_RUNNER_UP][-1].value - search.best.value)
+    searched = {trial.number: trial for trial in search.trials}
+    runner_up = search.trials[:_RUNNER_UP][-1]
+    lead = abs(runner_up.value - search.best.value)
     for repeat in repeats:
         trial = searched[repeat.number]
         size = abs(trial.value)
@@ -59,7 +81,7 @@ def has_differed(search: ContenderTrials, repeats: Sequence[Repeat]) -> bool:
 
 def may_break_constraints(search: ContenderTrials, repeats: Iterable[Repeat]) -> bool:
     """Whether a constraint differed on a repeat, by enough to matter beside its distance from 0."""
-    searched = {each.number: each.constraints for each in search.trials}
+    searched = {trial.number: trial.constraints for trial in search.trials}
     for repeat in repeats:
         for name, value in (repeat.constraints or {}).items():
             before = searched[repeat.number].get(name, value)
@@ -70,12 +92,12 @@ def may_break_constraints(search: ContenderTrials, repeats: Iterable[Repeat]) ->
 
 
 def violations(repeats: Iterable[Repeat]) -> dict[str, list[float]]:
-    """Each constraint's values. It holds where they are 0 or less."""
-    found = defaultdict(list)
+    """Each constraint's values. A constraint holds where its value is 0 or less."""
+    values = defaultdict(list)
     for repeat in repeats:
         for name, value in (repeat.constraints or {}).items():
-            found[name].append(value)
-    return found
+            values[name].append(value)
+    return values
 
 
 def worst_violation(repeats: Iterable[Repeat]) -> float:
@@ -84,10 +106,14 @@ def worst_violation(repeats: Iterable[Repeat]) -> float:
 
 
 def broken_constraints(repeats: Iterable[Repeat]) -> list[str]:
-    """A clause for each that a repeat broke."""
-    return [
-        f"the constraint {name} was broken in {broken:,} of {len(values):,} fresh runs, "
-        f"and is {number(sum(values) / len(values), digits=2)} on average"
-        for name, values in violations(repeats).items()
-        if (broken := sum(value > 0 for value in values))
-    ]
+    """A clause for each constraint that a repeat broke."""
+    clauses = []
+    for name, values in violations(repeats).items():
+        broken = sum(value > 0 for value in values)
+        if broken:
+            mean = sum(values) / len(values)
+            clauses.append(
+                f"the constraint {name} was broken in {broken:,} of {len(values):,} fresh runs, "
+                f"and is {number(mean, digits=2)} on average"
+            )
+    return clauses

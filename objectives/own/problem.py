@@ -12,16 +12,18 @@ from ..problem import ContenderTrials, Costs, Direction, Judgement, Problem, che
 from .noise import NoiseJudge, likely_repeats
 
 DEFAULT_TRIALS = 100
+_MIN_SECONDS_A_REPEAT = 1e-3
+"""Above zero even for copied trials without times, since the repeats must run where the trials did."""
 
 
 class OwnCode(Problem):
-    """Its settings have `direction` and `repeats`."""
+    """A problem that runs a user's function or command. Its settings have `direction` and `repeats`."""
 
     metric = "value"
     unseen = "fresh runs"
     untuned = "the first trial's settings"
     named_files: list[Path]
-    """Those that the code may read. One that changes between runs may have changed the values."""
+    """The files that the code may read. A file that changes between runs may have changed the values."""
     _directions: list[Direction]
     _has_direction: bool
     """False while the direction is only the default."""
@@ -40,7 +42,7 @@ class OwnCode(Problem):
 
     def follow(self, source: optuna.Study) -> None:
         """Take the directions of the study that this one goes on from."""
-        theirs = [each.name.lower() for each in source.directions]
+        theirs = [direction.name.lower() for direction in source.directions]
         if self._has_direction and theirs != self._directions:
             raise InputError(
                 f"The study {source.study_name!r} aims to {' and '.join(theirs)}, and this one does not."
@@ -62,7 +64,10 @@ class OwnCode(Problem):
         self.settings = replace(self.settings, direction=self._directions)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        repeats = likely_repeats(searches) if self.settings.repeats is None else self.settings.repeats
-        longest = max((each.best.seconds for each in searches), default=0.0)
-        # Never nothing, as for copied trials without times: the repeats must run where the trials did.
-        return 0.0 if len(self._directions) > 1 else (repeats and repeats + 1) * max(longest, 1e-3)
+        repeats = self.settings.repeats
+        if repeats is None:
+            repeats = likely_repeats(searches)
+        if len(self._directions) > 1 or not repeats:
+            return 0.0
+        longest = max((search.best.seconds for search in searches), default=0.0)
+        return (repeats + 1) * max(longest, _MIN_SECONDS_A_REPEAT)
