@@ -14,7 +14,10 @@ _MAX_DEFLATED_BYTES = 2**22
 
 
 def pack(tree: Any, *, compress: bool = True, onto: bytes = b"", index: str = _INDEX) -> bytes:
-    """Under another `index`, a second tree can be packed `onto` a bundle without unpacking that."""
+    """A tree of values as a bundle.
+
+    Under another `index`, a second tree can be packed `onto` a bundle without unpacking that.
+    """
     buffer = io.BytesIO(onto)
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer, "a", method, compresslevel=1) as archive:
@@ -23,22 +26,27 @@ def pack(tree: Any, *, compress: bool = True, onto: bytes = b"", index: str = _I
         def set_aside(leaf: Any) -> Any:
             if isinstance(leaf, np.generic):
                 return leaf.item()
-            if id(leaf) in names:
-                return {_PART: names[id(leaf)]}
-            name = names[id(leaf)] = f"{len(archive.filelist)}.{'bin' if isinstance(leaf, bytes) else 'npy'}"
-            # A network's weights would take seconds to deflate, for a tenth of their size.
-            is_dense = (
-                isinstance(leaf, np.ndarray) and leaf.dtype == np.uint8 and leaf.size > _MAX_DEFLATED_BYTES
-            )
-            with archive.open(zipfile.ZipInfo(name) if is_dense else name, "w", force_zip64=True) as part:
-                if isinstance(leaf, bytes):
-                    part.write(leaf)
-                else:
-                    np.save(part, leaf, allow_pickle=False)
-            return {_PART: name}
+            if id(leaf) not in names:
+                names[id(leaf)] = _write_part(archive, leaf)
+            return {_PART: names[id(leaf)]}
 
         archive.writestr(index, json.dumps(tree, default=set_aside))
     return buffer.getvalue()
+
+
+def _write_part(archive: zipfile.ZipFile, leaf: Any) -> str:
+    """Add an array or bytes to the archive, and return its name there."""
+    suffix = "bin" if isinstance(leaf, bytes) else "npy"
+    name = f"{len(archive.filelist)}.{suffix}"
+    # A network's weights would take seconds to deflate, for a tenth of their size.
+    is_dense = isinstance(leaf, np.ndarray) and leaf.dtype == np.uint8 and leaf.size > _MAX_DEFLATED_BYTES
+    member = zipfile.ZipInfo(name) if is_dense else name  # A `ZipInfo` is stored without compression.
+    with archive.open(member, "w", force_zip64=True) as part:
+        if isinstance(leaf, bytes):
+            part.write(leaf)
+        else:
+            np.save(part, leaf, allow_pickle=False)
+    return name
 
 
 def outline(packed: bytes) -> Any:
@@ -48,11 +56,13 @@ def outline(packed: bytes) -> Any:
 
 
 def has(packed: bytes, index: str) -> bool:
+    """Whether the bundle holds a tree under this `index`."""
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         return index in archive.namelist()
 
 
 def unpack(packed: bytes, index: str = _INDEX) -> Any:
+    """The tree that `pack` stored under this `index`."""
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
 
         @cache  # What was stored once is loaded once.

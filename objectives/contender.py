@@ -23,7 +23,7 @@ class OutOfTime(optuna.TrialPruned):
 
 
 class TrialFailed(Exception):
-    """Its message is the whole reason, without a place in the code."""
+    """A trial has failed. The message is the whole reason, without a place in the code."""
 
 
 class Repeat(NamedTuple):
@@ -43,10 +43,10 @@ class Repeats(Protocol):
     trial_count: int
     """How many trials the study has finished."""
     done: list[Repeat]
-    """They are stored as they end, so those of earlier verdicts are here too."""
+    """The finished repeats. Each is stored as it ends, so those of earlier verdicts are here too."""
 
     def run(self, repeat: Repeat) -> None:
-        """Run it under a new trial number, and add it to `done` with its outcome."""
+        """Run the repeat under a new trial number, and add it to `done` with its outcome."""
 
 
 class Helper(Protocol):
@@ -55,7 +55,7 @@ class Helper(Protocol):
     cores: int
 
     def do(self, work: Callable[[Any, "Run"], bytes]) -> bytes | None:
-        """`work` gets that machine's copy of the problem. None if the machine was lost."""
+        """Run `work` on that machine's copy of the problem. Gives None if the machine was lost."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class Run:
     folder: Callable[[], Path] = temporary_folder
     """Makes the trial's own folder. A trial that has one starts again there if it is interrupted."""
     to_beat: float | None = None
-    """For a verdict, the search score of the stored one, which stands if `judge` raises `OutOfTime`."""
+    """For a verdict: the search score of the stored verdict, which stands if `judge` raises `OutOfTime`."""
     earlier_gain: float | None = 0.0
-    """That verdict's `Judgement.final_gain`. None if it had other options, and so need not be matched."""
+    """The stored verdict's `Judgement.final_gain`. None if it had other options, so need not be matched."""
     gain_to_keep: float = -math.inf
-    """The highest of any verdict under a deadline. Final fits without one climb as high."""
+    """The highest gain of any verdict under a deadline. Final fits without a deadline climb as high."""
     repeats: Repeats | None = None
     """For a verdict: runs finished trials again."""
     helpers: Sequence[Helper] = ()
@@ -104,6 +104,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A trial's score, and what the verdict and the schedule need to know of the trial."""
+
     value: float
     details: dict[str, Any] = field(default_factory=dict)
     """Small JSON values, stored as the trial's user attributes."""
@@ -112,7 +114,7 @@ class Evaluation:
     seconds_in_full: float | None = None
     """From a screen: what the same settings are likely to take as a full trial."""
     fixed_seconds: float = 0.0
-    """The part of that which no rung saves."""
+    """The part of `seconds_in_full` that no rung saves."""
     fits: Callable[[], dict[str, Any]] | None = None
     """Gives the fitted models in a form to store, where it would be slow to fit them again."""
 
@@ -135,11 +137,11 @@ class Contender(ABC):
     starts: Sequence[Params] = ()
     """Settings to try before sampling. The first is the family's default."""
     min_trials: int = 1
-    """How many trials it gets before its results decide its share."""
+    """How many trials the contender gets before its results decide its share."""
     priority: float = 1.0
     """Scales its share of the effort: low where tuning seldom improves the winner."""
     ladder: Sequence[Rung] = ()
-    """The cheaper forms of its trials, cheapest first. Under a clock, it climbs as far as the time allows."""
+    """The cheaper forms of a trial, cheapest first. Under a clock, trials climb as far as time allows."""
     screens: bool = False
     """Whether the lowest rung ranks settings well enough to choose those that are tried higher up."""
     sampler: optuna.samplers.BaseSampler | None = None
@@ -147,7 +149,7 @@ class Contender(ABC):
     own_study: optuna.Study | None = None
     """A script's study in memory, whose trials and attributes this contender's study begins with."""
     trials_to_skip: int = 0
-    """How many of that study's first trials are left out."""
+    """How many of the first trials of `own_study` are left out."""
     pruner: optuna.pruners.BasePruner | None = None
     reports_curves: bool = False
     """Whether its steps are a learning curve. Otherwise they are folds or blocks, and compared in pairs."""
@@ -161,6 +163,7 @@ class Contender(ABC):
         """Score `params` on search evidence. The result depends on `params` alone, never on the clock."""
 
     def attempt(self, trial: optuna.Trial, run: Run) -> Evaluation:
+        """Ask `trial` for settings, and evaluate them."""
         return self.evaluate(self.space.suggest(trial), run)
 
     def __call__(self, trial: optuna.Trial) -> float:

@@ -19,16 +19,17 @@ def as_html(
         caption = _tagged("caption", [listing.title]) if with_titles else ""
         head = f"<thead><tr>{_tagged('th', listing.columns)}</tr></thead>"
         parts.append(f"<table>{caption}{head}<tbody>{body}</tbody></table>")
-    parts += [f"<ul>{_tagged('li', map(in_python_terms, notes))}</ul>"] if notes else []
+    if notes:
+        parts.append(f"<ul>{_tagged('li', map(in_python_terms, notes))}</ul>")
     # Without these classes, a notebook would typeset whatever stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def listing_of(title: str, columns: Mapping[str, Sequence[Any]]) -> Listing:
-    """From cells by heading. Columns that are empty are left out."""
+    """A listing of the cells under each heading. Columns that are empty are left out."""
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
     return Listing(title=title, columns=list(shown), rows=list(zip(*shown.values(), strict=True)))
 
 
 def _tagged(tag: str, cells: Iterable[Any]) -> str:
-    return "".join(f"<{tag}>{html.escape(cell(each))}</{tag}>" for each in cells)
+    return "".join(f"<{tag}>{html.escape(cell(value))}</{tag}>" for value in cells)

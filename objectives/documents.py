@@ -37,4 +37,6 @@ def opened(file: Path, format: Format, what: str) -> Iterator[str]:
 def parsed(text: str, format: Format) -> Any:
     if format == "YAML":
         return yaml.load(text, YamlLoader)
-    return json.loads(text) if format == "JSON" else tomllib.loads(text)
+    if format == "JSON":
+        return json.loads(text)
+    return tomllib.loads(text)

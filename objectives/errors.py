@@ -41,7 +41,9 @@ def require_known(what: str, name: str, known: Collection[str]) -> None:
     by_folded = {option.casefold(): option for option in known}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-    shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN]) + (", ..." if len(known) > _MAX_NAMES_SHOWN else "")
+    shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN])
+    if len(known) > _MAX_NAMES_SHOWN:
+        shown += ", ..."
     choices = f" Choose from: {shown}." if known else " There are none."
     raise InputError(f"There is no {what} {name!r}.{hint}{choices}")
 
@@ -57,6 +59,7 @@ def require_name(what: str, name: Any, remedy: str = "Give another.") -> None:
 
 
 def given_in_python(contender: str) -> InputError:
+    """The error for a study that cannot go on without a contender that was never stored."""
     return InputError(f"The contender {contender!r} was given in Python. Call tune() with it again to go on.")
 
 
@@ -73,10 +76,11 @@ def require_extra(module: str, extra: str) -> ModuleType:
 
 def missing_library(error: BaseException) -> InputError | None:
     """What to install, where `error` comes from a booster or its OpenMP runtime not being there."""
-    if isinstance(error, ModuleNotFoundError) and (remedy := _BOOSTER_REMEDIES.get(error.name or "")):
-        return InputError(f"This needs {error.name}, which is not installed. {remedy}")
-    for sign, command in _OPENMP_REMEDIES.items():
-        # XGBoost's message names the runtime of every system, and then quotes the loader's own.
-        if re.search(sign, str(error).rpartition("Error message(s)")[2]):
+    if isinstance(error, ModuleNotFoundError) and error.name in _BOOSTER_REMEDIES:
+        return InputError(f"This needs {error.name}, which is not installed. {_BOOSTER_REMEDIES[error.name]}")
+    # XGBoost's message names the runtime of every system, and then quotes the loader's own.
+    _, _, loaders_message = str(error).rpartition("Error message(s)")
+    for pattern, command in _OPENMP_REMEDIES.items():
+        if re.search(pattern, loaders_message):
             return InputError(f"The boosters need the OpenMP runtime, which is missing. Run: {command}")
     return None

@@ -6,13 +6,15 @@ import time
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP") if hasattr(signal, name)
 ]
+_SHELL_SIGNAL_OFFSET = 128
+"""A shell reports a signal as this plus the signal's number."""
 SIGNAL_DELAY = 0.5
 """A signal to a whole command may reach one of its processes this much later than another."""
 
 
 def cause_of_exit(status: int) -> str:
-    """After a signal it first waits, in case the whole command is to get it."""
-    if -status in _STOPS or status - 128 in _STOPS:  # The second is how a shell reports a signal.
+    """An exit status in words. After a signal this first waits, in case the whole command is to get it."""
+    if -status in _STOPS or status - _SHELL_SIGNAL_OFFSET in _STOPS:
         time.sleep(SIGNAL_DELAY)  # If the command ends too, the trial must not be stored as failed.
     if status >= 0:
         return f"exited with status {status}"

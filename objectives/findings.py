@@ -21,11 +21,13 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """What every chart and table of a report has: a title, a note, and the section that it goes in."""
+
     title: str
     note: str = ""
     section: str = "How the winner behaves"
     raw_rows: bool = False
-    """It shows the user's own rows, so a report leaves it out unless asked."""
+    """The finding shows the user's own rows, so a report leaves it out unless asked."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,8 @@ class Heatmap(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class Listing(Finding):
+    """A table of `rows` under the headings `columns`."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
     kind: Literal["listing"] = "listing"

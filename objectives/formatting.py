@@ -17,20 +17,36 @@ def number(
     signed: bool = False,
     percent: bool = False,
 ) -> str:
-    """To two digits of the interval's width, or else to `digits` significant ones. Empty for no number."""
+    """A measurement, to two digits of its interval's width or else to `digits` significant digits.
+
+    Empty for no number. `signed` writes + before a positive value, and `percent` writes 0.5 as 50%.
+    """
     if value is None or not math.isfinite(value):
         return ""
-    factor, unit = (100, "%") if percent else (1, "")
+    factor = 100 if percent else 1
+    unit = "%" if percent else ""
     value *= factor
-    width = factor * abs(interval[1] - interval[0]) if interval and None not in interval else 0.0
-    if 0 < width < math.inf:
-        decimals = 1 - math.floor(math.log10(width))
-    else:
-        decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0) if value else 0
+    width = 0.0
+    if interval and None not in interval:
+        width = factor * abs(interval[1] - interval[0])
+    decimals = _decimals(value, width, digits)
     if decimals > _MAX_DECIMALS or abs(value) >= _MAX_PLAIN:
-        return f"{value + 0.0:{'+' if signed and value else ''}.{digits}g}{unit}"
-    value = round(value, decimals) + 0.0  # Adding zero turns -0.0 into 0.0.
-    return f"{value:{'+' if signed and value else ''},.{max(decimals, 0)}f}{unit}"
+        notation = f".{digits}g"
+    else:
+        value = round(value, decimals)
+        notation = f",.{max(decimals, 0)}f"
+    value = value + 0.0  # Adding zero turns -0.0 into 0.0.
+    sign = "+" if signed and value else ""
+    return f"{value:{sign}{notation}}{unit}"
+
+
+def _decimals(value: float, width: float, digits: int) -> int:
+    """How many decimals to round to. Under a wide interval the count is negative, as `round` takes it."""
+    if 0 < width < math.inf:
+        return 1 - math.floor(math.log10(width))
+    if not value:
+        return 0
+    return max(digits - 1 - math.floor(math.log10(abs(value))), 0)
 
 
 def span(interval: Sequence[float] | None, rounding: Sequence[float] | None = None, **style: Any) -> str:
@@ -50,36 +66,50 @@ def with_interval(
 
 
 def cell(value: Any, digits: int = 4) -> str:
-    """Any value, such as a setting. Unlike a measurement, it has no trailing zeros."""
+    """Any value, such as a setting, for a table's cell. Unlike a measurement, it has no trailing zeros."""
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
     if isinstance(value, int):
         return f"{value:,}"
-    return number(value, digits=digits) if 1000 <= abs(value) < _MAX_PLAIN else f"{value + 0.0:.{digits}g}"
+    if 1000 <= abs(value) < _MAX_PLAIN:
+        return number(value, digits=digits)
+    return f"{value + 0.0:.{digits}g}"
 
 
 def duration(seconds: float | None) -> str:
+    """As in "40 ms", "2.5 s", "45 s", "12 min" or "3.0 h". Empty for None."""
     if seconds is None:
         return ""
     if seconds < 0.001:
         return "<1 ms"
-    for unit, length, below in ("ms", 0.001, 1), ("s", 1, 120), ("min", 60, 7200):
-        if seconds < below:
-            return f"{seconds / length:.{1 if length >= 1 and seconds < 10 * length else 0}f} {unit}"
+    if seconds < 1:
+        return f"{seconds / 0.001:.0f} ms"
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 2 * 60:
+        return f"{seconds:.0f} s"
+    if seconds < 10 * 60:
+        return f"{seconds / 60:.1f} min"
+    if seconds < 2 * 3600:
+        return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:,.1f} h"
 
 
 def counted(count: int, noun: str) -> str:
     """As in "1 trial" or "1,200 trials"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def listed(names: Sequence[str], *, limit: int = 10) -> str:
     """As in "a, b and c". Two or more past the first `limit` are only counted."""
-    names = [*names[:limit], f"{len(names) - limit:,} more"] if len(names) > limit + 1 else names
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) > limit + 1:
+        names = [*names[:limit], f"{len(names) - limit:,} more"]
+    all_but_last = ", ".join(names[:-1])
+    parts = [all_but_last, *names[-1:]]
+    return " and ".join(part for part in parts if part)
 
 
 def plot_text(value: Any) -> str:

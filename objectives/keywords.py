@@ -42,6 +42,7 @@ _PART = re.compile(
 
 
 def for_the_reader(message: str) -> str:
+    """The message with flags on the command line, and with keywords in Python."""
     return message if speaks_of_flags else in_python_terms(message)
 
 
@@ -55,14 +56,16 @@ def in_python_terms(message: str) -> str:
     return _PART.sub(_keyword, message)
 
 
-def _keyword(found: re.Match[str]) -> str:
-    if found["kept"]:
-        return found["kept"]
-    if found["whole"]:
-        return _WHOLE[found["whole"]]
-    if found["switch"]:
-        return f"{found['switch'].replace('-', '_')}=True"
-    name, value = found["name"], found["value"] or ""
+def _keyword(match: re.Match[str]) -> str:
+    """What replaces a match of `_PART`."""
+    if match["kept"]:
+        return match["kept"]
+    if match["whole"]:
+        return _WHOLE[match["whole"]]
+    if match["switch"]:
+        return f"{match['switch'].replace('-', '_')}=True"
+    name = match["name"]
+    value = match["value"] or ""
     if not re.fullmatch(r"'.*'|[\d.]*|[A-Z]+", value):
         value = f'"{value}"'
     keyword = f"{_RENAMED.get(name, name.replace('-', '_'))}={value}"

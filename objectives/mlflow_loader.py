@@ -38,7 +38,7 @@ def _leave_csv_cells_as_text(columns: list[str]) -> None:
 
     def parse_csv_input(csv_input: Any, schema: Any = None) -> Any:
         is_ours = schema and schema.input_names() == columns
-        if is_ours and all(isinstance(each, AnyType) for each in schema.input_types()):
+        if is_ours and all(isinstance(kind, AnyType) for kind in schema.input_types()):
             with suppress(ValueError):  # MLflow words the error.
                 return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
             csv_input.seek(0)

@@ -22,6 +22,8 @@ _CLAIM = "claim.json"
 
 @dataclass(frozen=True)
 class Predictions:
+    """A model's predictions for some rows, with notes on those rows."""
+
     table: "pd.DataFrame"
     """One row for each input row, in order; the first column after any carried ones is `prediction`."""
     notes: Sequence[str] = ()
@@ -30,11 +32,12 @@ class Predictions:
     """The share of the source that is done."""
 
     def keeping(self, kept: "pd.DataFrame") -> Self:
-        """With the columns that are carried through before its own. Their rows are in the same order."""
+        """These predictions, with the `kept` columns before their own. The rows are in the same order."""
         import pandas as pd
 
-        if clash := [name for name in kept if name in self.table]:
-            raise InputError(f"The column {clash[0]!r} cannot be kept: the predictions have that name.")
+        clashes = [name for name in kept if name in self.table]
+        if clashes:
+            raise InputError(f"The column {clashes[0]!r} cannot be kept: the predictions have that name.")
         if kept.columns.empty:
             return self
         return replace(self, table=pd.concat([kept.set_axis(self.table.index), self.table], axis="columns"))
@@ -47,8 +50,10 @@ class Predictions:
 
 
 class Model(ABC):
+    """What a study ships. A subclass says how it predicts, and how it is stored without a pickle."""
+
     kind: ClassVar[str]
-    """Its key in `registry.MODELS`."""
+    """The class's key in `registry.MODELS`."""
     export_notes: Sequence[str] = ()
     """What someone who shares the file should know, such as that it holds training rows."""
 
@@ -60,7 +65,13 @@ class Model(ABC):
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        """Predict for a file or for data in memory, carrying the columns `keep` through."""
+        """Predict for a file or for data in memory.
+
+        Args:
+            source: The new rows: a file's path, a data frame or records.
+            keep: Columns of the source to carry through to the result.
+            options: How to read a file that leaves doubt.
+        """
 
     def stream(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
@@ -77,25 +88,26 @@ class Model(ABC):
         raise InputError("--explain is for a model of a table.")
 
     def for_users(self) -> Any:
-        """What `load_model` gives for it."""
+        """What `load_model` gives for this model."""
         return self
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
-        """JSON values, arrays and bytes: never a pickle."""
+        """What to store of the model, as JSON values, arrays and bytes: never a pickle."""
 
     @classmethod
     @abstractmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        """`trust` names the user's own classes that may be loaded."""
+        """The model that gave this `state`. `trust` names the user's own classes that may be loaded."""
 
     def to_bytes(self) -> bytes:
+        """The content of the model's file."""
         header = {"format": FORMAT, "kind": self.kind, "notes": list(self.export_notes)}
         return bundle.pack(header | {"state": self.state()})
 
 
 def state_of(content: dict[str, Any]) -> dict[str, Any]:
-    """That of an unpacked model file, in today's format."""
+    """The model's state in an unpacked model file, in today's format."""
     if content["format"] == FORMAT:
         return content["state"]
     from .migration import upgraded
@@ -104,11 +116,13 @@ def state_of(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def model_from_bytes(packed: bytes, *, trust: Sequence[str] = (), name: str = "The stored model") -> Any:
+    """`load_model` for the content of a file. Messages call the model by `name`."""
     try:
         content = bundle.unpack(packed)
         if content["format"] > FORMAT:
             raise InputError(f"{name} was written by a newer bakeoff. Upgrade bakeoff to open it.")
-        model = registry.find(registry.MODELS, content["kind"]).from_state(state_of(content), trust=trust)
+        model_class = registry.find(registry.MODELS, content["kind"])
+        model = model_class.from_state(state_of(content), trust=trust)
         if bundle.has(packed, _CLAIM):
             model.take_claim(bundle.unpack(packed, _CLAIM))
         return model.for_users()
@@ -127,7 +141,8 @@ def with_claim(packed: bytes, claim: dict[str, Any]) -> bytes:
 
 def export_notes_of(packed: bytes, *, trust: Sequence[str] = ()) -> list[str]:
     """A stored model's `export_notes`. It is loaded only if it is too old to have them beside its state."""
-    if (notes := bundle.outline(packed).get("notes")) is not None:
+    notes = bundle.outline(packed).get("notes")
+    if notes is not None:
         return notes
     try:
         return list(model_from_bytes(packed, trust=trust).export_notes)

@@ -24,10 +24,9 @@ def checked_output(path: str | os.PathLike[str], inputs: Iterable[Any] = ()) -> 
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not real.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if any(_is_part_of(real, each) for each in filter(None, map(path_of, inputs))):
+    if any(_is_part_of(real, source) for source in map(path_of, inputs) if source):
         raise InputError(f"Writing to {path} would destroy an input or a study's own file. Name another.")
-    logged = [Path(str(real).removesuffix(ending)) for ending in _LOG_ENDINGS]
-    if _header(real).startswith(_LOG_HEADERS) or any(_header(each) == _DATABASE for each in logged):
+    if _belongs_to_a_database(real):
         raise InputError(f"Writing to {path} would destroy a database. Name another file.")
     return path
 
@@ -43,7 +42,8 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[Any] = ()) -> Itera
         real = path.resolve()
         draft = real.with_name(f".{uuid.uuid4().hex}.part")
         try:
-            draft.touch(mode=real.stat().st_mode & 0o777 if real.exists() else 0o666)
+            mode = real.stat().st_mode & 0o777 if real.exists() else 0o666
+            draft.touch(mode=mode)
             yield draft
             draft.replace(real)
         finally:
@@ -53,9 +53,18 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[Any] = ()) -> Itera
 
 
 def write_file(path: str | os.PathLike[str], content: bytes, inputs: Iterable[Any] = ()) -> Path:
+    """Write a file whole or not at all, unless it is a database or one of the `inputs`."""
     with replacing(path, inputs) as draft:
         draft.write_bytes(content)
     return Path(path).expanduser()
+
+
+def _belongs_to_a_database(path: Path) -> bool:
+    """Whether the file is an SQLite database or log, or has the name of a database's log."""
+    if _header(path).startswith(_LOG_HEADERS):
+        return True
+    databases = [Path(str(path).removesuffix(ending)) for ending in _LOG_ENDINGS]
+    return any(_header(database) == _DATABASE for database in databases)
 
 
 def _is_part_of(output: Path, source: Path) -> bool:

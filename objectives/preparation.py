@@ -29,7 +29,7 @@ class Preparation:
     bar: Callable[[str, int], AbstractContextManager[Advance]] = _no_bar
     """Shows the progress of some work, given its title and its number of items."""
     free_seconds: float = 0.0
-    """Spent on downloads, which the budget is not charged for."""
+    """The time spent on downloads, which the budget is not charged for."""
     _started: float = field(default_factory=time.monotonic, init=False)
 
     @property
@@ -38,6 +38,7 @@ class Preparation:
 
     @contextmanager
     def free_of_charge(self) -> Iterator[None]:
+        """The time within this block does not count against the budget."""
         started = time.monotonic()
         try:
             yield

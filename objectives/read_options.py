@@ -14,6 +14,15 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class ReadOptions:
     """How to read a file that leaves doubt. None leaves the choice to the file's content.
 
+    Args:
+        query: For a database, the SQL that selects the rows.
+        sheet: A workbook's sheet, by name or by number from 1. For a zip archive, the name of a file in it.
+        encoding: The text encoding, such as "utf-8" or "cp1252".
+        separator: The character between cells, or "tab", "space", "comma" or "semicolon".
+        decimal: The decimal mark, "." or ",".
+        day_first: True reads 01/02/2024 as 1 February, and False as 2 January.
+        files: The folder of the images or clips that a column names. By default, the table's folder.
+
     Example:
         >>> ReadOptions(separator="semicolon", decimal=",").separator
         ';'

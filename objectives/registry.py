@@ -66,10 +66,11 @@ EMBEDDERS = {
 
 
 _own: dict[tuple[int, str], type] = {}
+"""The user's classes, by the id of the table of built-in kinds that each extends, and by its kind."""
 
 
 def define(built_in: dict[str, str], kind: Any) -> None:
-    """Note a subclass. One of the user's that names no `kind` of its own takes its class's name."""
+    """Register a user's subclass. If it names no `kind` of its own, it takes its class's name."""
     if kind.__module__.startswith("bakeoff."):
         return
     if "kind" not in vars(kind):
@@ -80,6 +81,7 @@ def define(built_in: dict[str, str], kind: Any) -> None:
 
 
 def find(built_in: dict[str, str], name: str) -> Any:
+    """The class of the kind `name`, whether built in or the user's."""
     if name in built_in:
         return load(built_in[name])
     if (id(built_in), name) not in _own:
@@ -91,5 +93,6 @@ def find(built_in: dict[str, str], name: str) -> Any:
 
 
 def load(entry: str) -> Any:
+    """Import the class that an entry such as "module:Class" names."""
     module, name = entry.split(":")
     return getattr(importlib.import_module(f".{module}", __package__), name)

@@ -21,5 +21,6 @@ class Sealed(Generic[T]):
 
 
 def digest_of(*evidence: Any) -> str:
-    """Of arrays of numbers. Two studies that get the same one were scored on the same evidence."""
-    return hashlib.sha256(b"".join(np.asarray(each, "<f8").tobytes() for each in evidence)).hexdigest()
+    """A hash of arrays of numbers. Two studies that get the same hash were scored on the same evidence."""
+    content = b"".join(np.asarray(array, "<f8").tobytes() for array in evidence)
+    return hashlib.sha256(content).hexdigest()

@@ -18,18 +18,25 @@ Params = dict[str, Any]
 Float = FloatDistribution
 Int = IntDistribution
 Choice = CategoricalDistribution
+_STEP_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
 class Space:
-    """`only_if={"gamma": ("kernel", ["rbf"])}` samples gamma only where the earlier kernel is rbf."""
+    """The parameters to search, each with its range or its choices.
+
+    Args:
+        ranges: An Optuna distribution for each parameter's name.
+        only_if: The condition of each parameter that does not always apply.
+            `only_if={"gamma": ("kernel", ["rbf"])}` samples gamma only where the earlier kernel is rbf.
+        at_most: For a whole number, a function of the earlier parameters that gives its highest value.
+        objects: The lists and tables among the choices, by the text that stands for each.
+    """
 
     ranges: Mapping[str, BaseDistribution] = field(default_factory=dict)
     only_if: Mapping[str, tuple[str, Sequence[Any]]] = field(default_factory=dict)
     at_most: Mapping[str, Callable[[Params], int]] = field(default_factory=dict)
-    """For a whole number, the highest value that the earlier parameters allow."""
     objects: Mapping[str, Any] = field(default_factory=dict)
-    """The lists and tables among its choices, by the text that stands for each."""
 
     def __or__(self, other: "Space") -> "Space":
         return Space(
@@ -40,24 +47,26 @@ class Space:
         )
 
     def as_written(self, params: Params) -> Params:
-        """With each choice that is stored as text, such as a list, as the user wrote it."""
+        """`params`, with each choice that is stored as text, such as a list, as the user wrote it."""
         return {name: self.objects.get(value, value) for name, value in params.items()}
 
     def in_order(self) -> "Space":
-        """With each parameter after the one that it depends on."""
+        """This space, with each parameter after the parameter that it depends on."""
         ordered: dict[str, BaseDistribution] = {}
         for name in self.ranges:
             chain = [name]
             while chain[-1] in self.only_if:
-                if (parent := self.only_if[chain[-1]][0]) in chain:
+                parent, _ = self.only_if[chain[-1]]
+                if parent in chain:
                     raise InputError(
                         f"In the space, the conditions of {', '.join(chain)} go round in a circle."
                     )
                 chain.append(parent)
-            ordered |= {each: self.ranges[each] for each in reversed(chain) if each in self.ranges}
+            ordered |= {link: self.ranges[link] for link in reversed(chain) if link in self.ranges}
         return replace(self, ranges=ordered)
 
     def suggest(self, trial: BaseTrial) -> Params:
+        """Ask an Optuna trial for a value of each parameter that applies."""
         params: Params = {}
         for name in self.ranges:
             if self._applies(name, params):
@@ -104,6 +113,7 @@ class Space:
 
 
 def contains(values: BaseDistribution, value: Any) -> bool:
+    """Whether `value` is among the choices, or within the range and on one of its steps."""
     try:
         number = values.to_internal_repr(value)
     except ValueError:
@@ -111,7 +121,7 @@ def contains(values: BaseDistribution, value: Any) -> bool:
     if not isinstance(values, Float | Int):
         return True
     steps = (number - values.low) / values.step if values.step else 0
-    return values.low <= number <= values.high and abs(steps - round(steps)) < 1e-8
+    return values.low <= number <= values.high and abs(steps - round(steps)) < _STEP_TOLERANCE
 
 
 def _suggest(trial: BaseTrial, name: str, values: BaseDistribution) -> Any:
@@ -130,4 +140,5 @@ def _nearest(values: BaseDistribution, wanted: Any) -> Any:
     inside = min(max(wanted, values.low), values.high)
     if values.step is None:
         return float(inside)
-    return min(values.low + round((inside - values.low) / values.step) * values.step, values.high)
+    steps = round((inside - values.low) / values.step)
+    return min(values.low + steps * values.step, values.high)

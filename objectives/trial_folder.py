@@ -47,15 +47,25 @@ def as_text(output: bytes) -> str:
 
 
 def last_lines(folder: Path, size: int) -> list[str]:
-    """Those in the log's last `size` bytes, as a terminal would leave them."""
+    """The lines in the log's last `size` bytes, as a terminal would leave them."""
     with suppress(OSError), (folder / LOG).open("rb") as log:
-        log.seek(max(log.seek(0, os.SEEK_END) - size, 0))
+        end = log.seek(0, os.SEEK_END)
+        log.seek(max(end - size, 0))
         lines = as_text(log.read(size)).rstrip().split("\n")
-        return [_CONTROLS.sub("\ufffd", line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+        return [_as_displayed(line) for line in lines]
     return []
+
+
+def _as_displayed(line: str) -> str:
+    """What follows the line's last carriage return, with a mark in place of each control character."""
+    _, _, last_written = line.rstrip("\r").rpartition("\r")
+    return _CONTROLS.sub("\ufffd", last_written)
 
 
 def quote_of(folder: Path, lines: int = 5, characters: int = 600) -> str:
     """The end of the log, to follow a failure's reason."""
     printed = [line.strip() for line in last_lines(folder, 8 * characters) if line.strip()]
-    return f". Its output ends: {' | '.join(printed[-lines:])[-characters:]}" if printed else ""
+    if not printed:
+        return ""
+    ending = " | ".join(printed[-lines:])
+    return f". Its output ends: {ending[-characters:]}"
