@@ -95,16 +95,21 @@ def preference_test(impressions: Iterable[tuple[Interleaved[Item], Iterable[Item
     for shown, clicked in impressions:
         teams = dict(zip(shown.items, shown.teams, strict=True))
         clicks = set(clicked)
-        if strays := clicks - teams.keys():
+        strays = clicks - teams.keys()
+        if strays:
             raise ValueError(f"{strays.pop()!r} was clicked in impression {len(margins)} but not shown.")
-        margins.append(sum((teams[item] == "a") - (teams[item] == "b") for item in clicks))
-    wins_a, wins_b = sum(margin > 0 for margin in margins), sum(margin < 0 for margin in margins)
+        credited = [teams[item] for item in clicks]
+        margins.append(credited.count("a") - credited.count("b"))
+    wins_a = sum(margin > 0 for margin in margins)
+    wins_b = sum(margin < 0 for margin in margins)
     ties = len(margins) - wins_a - wins_b
     if wins_a + wins_b == 0:
         return Preference(0, 0, ties, 0.5, (0.0, 1.0), 1.0, None)
     test = stats.binomtest(wins_a, wins_a + wins_b)
     low, high = test.proportion_ci(LEVEL)
-    winner = None if test.pvalue > 1 - LEVEL else "a" if wins_a > wins_b else "b"
+    winner: Team | None = "a" if wins_a > wins_b else "b"
+    if test.pvalue > 1 - LEVEL:
+        winner = None
     return Preference(
         wins_a, wins_b, ties, float(test.statistic), (float(low), float(high)), float(test.pvalue), winner
     )

@@ -21,15 +21,23 @@ from .lanes import (
 @inlined
 def uniform(state: WordRows) -> Lanes:
     """Strictly between 0 and 1, from the top 23 bits of xoshiro128+ (Blackman and Vigna, 2021)."""
-    a, b, c, d = state[0], state[1], state[2], state[3]
+    a = state[0]
+    b = state[1]
+    c = state[2]
+    d = state[3]
     word = a + d
-    c, d = c ^ a, d ^ b
-    state[0], state[1], state[2], state[3] = a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21)
+    c = c ^ a
+    d = d ^ b
+    state[0] = a ^ d
+    state[1] = b ^ c
+    state[2] = c ^ (b << 9)
+    state[3] = (d << 11) | (d >> 21)
     return to_float((word >> 8) | 1) * 2.0**-24
 
 
 @inlined
 def any_index(state: WordRows, count: int) -> Lanes:
+    """A whole number from 0 to `count` − 1, each as likely as the others."""
     return to_float(to_word(uniform(state) * count))
 
 
@@ -45,7 +53,8 @@ def normal_pair(state: WordRows) -> tuple[Lanes, Lanes]:
 def pick(state: WordRows, weights: Rows, count: int, total: Lanes) -> Lanes:
     """An index drawn in proportion to `count` weights. `total` is their sum, added up in the same order."""
     point = uniform(state) * total
-    index = running = full(0.0)
+    index = full(0.0)
+    running = full(0.0)
     for row in range(count - 1):
         running += weights[row]
         index = where(running < point, index + 1, index)
@@ -56,15 +65,18 @@ def pick(state: WordRows, weights: Rows, count: int, total: Lanes) -> Lanes:
 def argmax(state: WordRows, scores: Rows, count: int, top: Lanes) -> Lanes:
     """An index whose score is `top`; ties break at random."""
     luck = uniform(state)  # Drawn even without ties, so that rival settings stay on the same numbers.
-    index = ties = full(0.0)
+    index = full(0.0)
+    ties = full(0.0)
     for row in range(count):
         is_top = scores[row] == top
-        index, ties = where(is_top, row, index), where(is_top, ties + 1, ties)
+        index = where(is_top, row, index)
+        ties = where(is_top, ties + 1, ties)
     if anywhere(ties > 1):
         left = luck * ties
         for row in range(count):
             is_top = scores[row] == top
-            index, left = where(is_top & (left > 0), row, index), where(is_top, left - 1, left)
+            index = where(is_top & (left > 0), row, index)
+            left = where(is_top, left - 1, left)
     return index
 
 
@@ -81,7 +93,9 @@ def _raised(shape: Lanes) -> Lanes:
 def log_tilt(state: WordRows, a: Lanes, b: Lanes) -> Lanes:
     """What to add to the log-odds where a shape was raised: Gamma(a) is Gamma(a + 1) u^(1/a)."""
     if anywhere(minimum(a, b) < 1):
-        return where(a < 1, log(uniform(state)) / a, 0.0) - where(b < 1, log(uniform(state)) / b, 0.0)
+        tilt_of_a = where(a < 1, log(uniform(state)) / a, 0.0)
+        tilt_of_b = where(b < 1, log(uniform(state)) / b, 0.0)
+        return tilt_of_a - tilt_of_b
     return full(0.0)
 
 
@@ -106,7 +120,8 @@ def log_odds_at(a: Lanes, b: Lanes, first: Lanes, second: Lanes) -> Lanes:
     Thompson sampling draws for every arm at every step. Rejection would nearly always send one of the 64
     lanes round again, and all the others with it.
     """
-    a, over_b = _raised(a), 1 / _raised(b)
+    a = _raised(a)
+    over_b = 1 / _raised(b)
     return log(a * over_b) + _log_gamma_quantile(1 / a, first) - _log_gamma_quantile(over_b, second)
 
 
@@ -118,7 +133,8 @@ def _try_gamma(state: WordRows, shape: Lanes, normal: Lanes) -> Lanes:
     """
     d = _raised(shape) - 1 / 3
     t = normal / sqrt(9 * d)
-    base, square = maximum(1 + t, 0.0), t * t
+    base = maximum(1 + t, 0.0)
+    square = t * t
     direct = log(base) - t * polynomial(t, (1 / 3, -1 / 2, 1.0))
     # The direct form cancels to nothing in float32 once the shape is large.
     series = square * square * polynomial(t, (-1 / 8, 1 / 7, -1 / 6, 1 / 5, -1 / 4))
@@ -129,7 +145,8 @@ def _try_gamma(state: WordRows, shape: Lanes, normal: Lanes) -> Lanes:
 @inlined
 def exact_beta(state: WordRows, a: Lanes, b: Lanes) -> Lanes:
     """For the arms of an episode, which are drawn once and must stay the same in a study that resumes."""
-    x = y = full(0.0)
+    x = full(0.0)
+    y = full(0.0)
     while anywhere((x == 0) | (y == 0)):
         first, second = normal_pair(state)
         x = where(x == 0, _try_gamma(state, a, first), x)

@@ -48,7 +48,9 @@ class Environment:
         if self.features:  # Scaled so that an arm's mean varies as much as the prior says.
             spread = self.prior[1] / np.sqrt(self.width)
             return np.tile(spread * np.eye(self.width, self.width + 1, 1), (self.arms, 1, 1))
-        return np.tile(self.prior, (self.arms, 1)) if self.means is None else self.means
+        if self.means is None:
+            return np.tile(self.prior, (self.arms, 1))
+        return self.means
 
     @property
     def width(self) -> int:
@@ -58,4 +60,5 @@ class Environment:
     @property
     def queue_slots(self) -> int:
         """A power of two that holds every reward still on its way."""
-        return 1 << (min(self.delay + self.batch, self.steps) - 1).bit_length()
+        most_waiting = min(self.delay + self.batch, self.steps)
+        return 1 << (most_waiting - 1).bit_length()

@@ -38,17 +38,21 @@ class Experience:
         weights = np.ones(len(arms)) if propensities is None else 1 / propensities
         pulls, totals = _tally(count, arms, rewards, weights, np.ones(len(arms)))
         width = contexts.shape[1] + 1
-        grams, moments = np.zeros((count, width, width)), np.zeros((count, width))
-        for arm, rows in enumerate(np.split(np.argsort(arms), np.bincount(arms).cumsum()[:-1])):
+        grams = np.zeros((count, width, width))
+        moments = np.zeros((count, width))
+        rows_by_arm = np.split(np.argsort(arms), np.bincount(arms).cumsum()[:-1])
+        for arm, rows in enumerate(rows_by_arm):
             x = np.insert(contexts[rows].astype(float), 0, 1, axis=1)
-            grams[arm], moments[arm] = x.T @ x, rewards[rows] @ x
+            grams[arm] = x.T @ x
+            moments[arm] = rewards[rows] @ x
         return cls(len(arms), pulls, totals, grams, moments, (arms, rewards, weights))
 
     def faded(self, forgetting: float) -> Self:
-        """As a policy would have it whose every reward shrank all earlier ones by `forgetting`."""
+        """The experience of a policy whose every reward shrank all earlier ones by `forgetting`."""
         if not forgetting:
             return self
-        arms, rewards, weights = (each[-round(_LIFETIMES / forgetting) :] for each in self.log)
+        remembered = round(_LIFETIMES / forgetting)
+        arms, rewards, weights = (column[-remembered:] for column in self.log)
         kept = (1 - forgetting) ** np.arange(len(arms))[::-1]
         pulls, totals = _tally(len(self.pulls), arms, rewards, weights, kept)
         return replace(self, pulls=pulls, totals=totals)
@@ -56,15 +60,19 @@ class Experience:
     def means_posterior(self, *, binary: bool) -> np.ndarray:
         """For each arm, Beta's two shapes if `binary`, else a normal's mean and deviation."""
         level, strength = self._prior(binary)
-        pulls, totals = self.pulls + strength, self.totals + strength * level
-        return np.column_stack([totals, pulls - totals] if binary else [totals / pulls, pulls**-0.5])
+        pulls = self.pulls + strength
+        totals = self.totals + strength * level
+        if binary:
+            return np.column_stack([totals, pulls - totals])
+        return np.column_stack([totals / pulls, pulls**-0.5])
 
     def slopes_posterior(self, *, binary: bool) -> np.ndarray:
         """For each arm and coefficient of a linear model: its mean, then its row of the covariance's root."""
         level, strength = self._prior(binary)
         width = self.moments.shape[1]
         # Beforehand, all features together may move an arm's mean as much as arms differ.
-        ridge = strength * np.array([1, *[width - 1] * (width - 1)])
+        features = width - 1
+        ridge = strength * np.array([1] + [features] * features)
         inverses = np.linalg.inv(self.grams + np.diag(ridge))
         means = inverses @ (self.moments + strength * level * np.eye(width)[0])[..., None]
         noise = np.sqrt(level * (1 - level)) if binary else 1.0

@@ -67,6 +67,8 @@ class Game(ctypes.Structure):
 
 
 FIELDS = Game.__annotations__
-Game._fields_ = [(name, ctypes.c_double if FIELDS[name] is float else ctypes.c_int64) for name in FIELDS]
+_C_TYPES = {float: ctypes.c_double}
+"""Every other field, be it a whole number or an address, is an int64."""
+Game._fields_ = [(name, _C_TYPES.get(kind, ctypes.c_int64)) for name, kind in FIELDS.items()]
 PROGRESS = ("quota", "group", "step", "seen")
 """The only fields that stages assign to."""

@@ -19,7 +19,8 @@ def score_by_mean(game: Game) -> Lanes:
     """Fill in the scores, and return the highest."""
     top = full(-math.inf)
     for arm in range(game.arms):
-        game.scores[arm] = mean = mean_of(game, arm)
+        mean = mean_of(game, arm)
+        game.scores[arm] = mean
         top = maximum(top, mean)
     return top
 
@@ -50,8 +51,11 @@ class EvenSplit(Policy):
 
 @Stage
 def epsilon_greedy(game: Game) -> None:
-    epsilon = game.settings[0] / (1 + (game.seen_before + game.seen) / game.settings[1])
-    best = argmax(game.policy_random, game.scores, game.arms, score_by_mean(game))
+    first_epsilon = game.settings[0]
+    half_life = game.settings[1]
+    epsilon = first_epsilon / (1 + (game.seen_before + game.seen) / half_life)
+    top = score_by_mean(game)
+    best = argmax(game.policy_random, game.scores, game.arms, top)
     explores = uniform(game.policy_random) < epsilon
     game.choice[0] = where(explores, any_index(game.policy_random, game.arms), best)
 

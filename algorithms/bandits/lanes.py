@@ -24,8 +24,17 @@ def operation() -> Any:
     return compiled_only
 
 
-where, maximum, minimum, sqrt = operation(), operation(), operation(), operation()
-to_float, to_word, bits_of, from_bits = operation(), operation(), operation(), operation()
+where = operation()
+"""`where(flags, a, b)` is a in the lanes whose flag is set, and b in the others."""
+maximum = operation()
+minimum = operation()
+sqrt = operation()
+to_float = operation()
+"""`to_float(words)` converts whole numbers, and `to_word(floats)` rounds towards 0."""
+to_word = operation()
+bits_of = operation()
+"""`bits_of(floats)` reads the same bits as words, and `from_bits(words)` does the reverse."""
+from_bits = operation()
 fma = operation()
 """`fma(a, b, c)` is a·b + c, in one instruction wherever the processor has one."""
 anywhere = operation()

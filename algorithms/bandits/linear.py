@@ -62,23 +62,27 @@ def _dot(left: Rows, left_start: int, right: Rows, right_start: int, count: int)
 
 @inlined
 def predict(game: Game, arm: int) -> tuple[Lanes, Lanes]:
-    entry, variance = _triangle(game, arm), full(0.0)
+    entry = _triangle(game, arm)
+    variance = full(0.0)
     for i in range(game.features):
         projected = _dot(game.roots, entry, game.context, 0, i + 1)
         variance += projected * projected
         entry += i + 1
-    return _dot(game.coefficients, arm * game.features, game.context, 0, game.features), sqrt(variance)
+    mean = _dot(game.coefficients, arm * game.features, game.context, 0, game.features)
+    return mean, sqrt(variance)
 
 
 @Stage
 def regress(game: Game) -> None:
     """Carlson's triangular square-root update (1973). It changes nothing in lanes that chose another arm."""
-    row, gain = slot(game, game.seen), game.scratch
+    row = slot(game, game.seen)
+    gain = game.scratch
     for arm in range(game.arms):
         chosen = game.queue[row + ARM] == arm
         if not anywhere(chosen):
             continue
-        entry, variance = _triangle(game, arm), full(1.0)
+        entry = _triangle(game, arm)
+        variance = full(1.0)
         for i in range(game.features):
             projected = where(chosen, _dot(game.roots, entry, game.queue, row + CONTEXT, i + 1), 0.0)
             grown = variance + projected * projected
@@ -89,7 +93,8 @@ def regress(game: Game) -> None:
                 root = game.roots[entry + j]
                 game.roots[entry + j] = root * shrink - gain[j] * pull
                 gain[j] += root * projected
-            entry, variance = entry + i + 1, grown
+            entry += i + 1
+            variance = grown
         first = arm * game.features
         expected = _dot(game.coefficients, first, game.queue, row + CONTEXT, game.features)
         error = game.queue[row + REWARD] - expected
@@ -113,7 +118,8 @@ def linucb(game: Game) -> None:
     top = full(-math.inf)
     for arm in range(game.arms):
         mean, error = predict(game, arm)
-        game.scores[arm] = bound = mean + game.settings[0] * error
+        bound = mean + game.settings[0] * error
+        game.scores[arm] = bound
         top = maximum(top, bound)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 
@@ -148,7 +154,9 @@ def linear_thompson(game: Game) -> None:
     top = full(-math.inf)
     for arm in range(game.arms):
         mean, error = predict(game, arm)
-        game.scores[arm] = draw = mean + game.settings[0] * error * normal_pair(game.policy_random)[0]
+        noise = normal_pair(game.policy_random)[0]
+        draw = mean + game.settings[0] * error * noise
+        game.scores[arm] = draw
         top = maximum(top, draw)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 

@@ -39,9 +39,12 @@ class GameType(types.Type):
     pass
 
 
-FLOATS, WORDS, FLAGS = LanesType("floats"), LanesType("words"), LanesType("flags")
+FLOATS = LanesType("floats")
+WORDS = LanesType("words")
+FLAGS = LanesType("flags")
 GAME = GameType("bandit_game")
-FLOAT_ROWS, WORD_ROWS = types.CPointer(FLOATS), types.CPointer(WORDS)
+FLOAT_ROWS = types.CPointer(FLOATS)
+WORD_ROWS = types.CPointer(WORDS)
 
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 register_model(GameType)(models.OpaqueModel)
@@ -49,7 +52,8 @@ register_model(GameType)(models.OpaqueModel)
 
 @lower_cast(types.Number, LanesType)
 def _broadcast(context: Any, builder: Any, given: Any, wanted: LanesType, value: Any) -> Any:
-    scalar = context.cast(builder, value, given, types.float32 if wanted == FLOATS else types.uint32)
+    element = types.float32 if wanted == FLOATS else types.uint32
+    scalar = context.cast(builder, value, given, element)
     first = builder.insert_element(wanted.vector(ir.Undefined), scalar, _WORD(0))
     return builder.shuffle_vector(first, first, WORDS.vector(None))
 
@@ -61,9 +65,11 @@ def _define(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
         key = function
 
         def generic(self, args: Any, kws: Any) -> Any:
-            if function.__module__ == "_operator" and not any(isinstance(each, LanesType) for each in args):
+            if function.__module__ == "_operator" and not any(isinstance(arg, LanesType) for arg in args):
                 return None  # Plain arithmetic keeps its meaning.
-            return signature if all(map(self.context.can_convert, args, signature.args)) else None
+            if all(map(self.context.can_convert, args, signature.args)):
+                return signature
+            return None
 
     infer_global(function, types.Function(Template))
     lower_builtin(function, *signature.args)(lambda context, builder, _, values: emit(builder, *values))
@@ -112,16 +118,36 @@ _define(lanes.call, types.none(types.int64, GAME), _call)
 
 _INSTRUCTIONS = {
     FLOATS: {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"},
-    WORDS: {"add": "add", "sub": "sub", "xor": "xor", "or": "or_", "and": "and_"}
-    | {"lshift": "shl", "rshift": "lshr"},
+    WORDS: {
+        "add": "add",
+        "sub": "sub",
+        "xor": "xor",
+        "or": "or_",
+        "and": "and_",
+        "lshift": "shl",
+        "rshift": "lshr",
+    },
     FLAGS: {"or": "or_", "and": "and_"},
 }
-for _kind, _instructions in _INSTRUCTIONS.items():
-    for _name, _instruction in _instructions.items():
-        for _function in getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__"):
-            _define(_function, _kind(_kind, _kind), getattr(ir.IRBuilder, _instruction))
-for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
-    _define(getattr(operator, _name), FLAGS(FLOATS, FLOATS), lambda b, *xy, s=_symbol: b.fcmp_ordered(s, *xy))
+_COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, left, right: builder.fcmp_ordered(symbol, left, right)
+
+
+def _define_operators() -> None:
+    """Give Python's arithmetic, also in place, and its comparisons their meaning for lanes."""
+    for kind, instructions in _INSTRUCTIONS.items():
+        for name, instruction in instructions.items():
+            emit = getattr(ir.IRBuilder, instruction)
+            _define(getattr(operator, f"__{name}__"), kind(kind, kind), emit)
+            _define(getattr(operator, f"__i{name}__"), kind(kind, kind), emit)
+    for name, symbol in _COMPARISONS.items():
+        _define(getattr(operator, name), FLAGS(FLOATS, FLOATS), _comparison(symbol))
+
+
+_define_operators()
 
 _TYPES = {
     int: types.int64,

@@ -45,7 +45,8 @@ class Memory(ABC):
         return np.hstack([values.reshape(len(values), -1) for values in self.arrays().values()])
 
     def with_sums(self, sums: np.ndarray, seen: int) -> Self:
-        arrays, first = {}, 0
+        arrays = {}
+        first = 0
         for name, values in self.arrays().items():
             last = first + values[0].size
             arrays[name] = sums[:, first:last].reshape(values.shape).copy()
@@ -69,7 +70,7 @@ class Tally(Memory):
     totals: np.ndarray
     forgetting: float = 0.0
     other_pulls: float = 0.0
-    """Those of arms that `among` has left out."""
+    """The pulls of the arms that `among` has left out."""
 
     def __post_init__(self) -> None:
         self.means: list[float] = (self.totals / np.maximum(self.pulls, FORGOTTEN)).tolist()  # 0 if untried
@@ -78,17 +79,18 @@ class Tally(Memory):
         self.seen += 1
         if self.forgetting:
             kept = np.where(self.pulls > FORGOTTEN, 1 - self.forgetting, 0)
-            self.pulls, self.totals = self.pulls * kept, self.totals * kept
+            self.pulls = self.pulls * kept
+            self.totals = self.totals * kept
             self.__post_init__()
-        self.pulls[arm] = pulls = self.pulls.item(arm) + 1
-        self.totals[arm] = total = self.totals.item(arm) + reward
+        pulls = self.pulls.item(arm) + 1
+        total = self.totals.item(arm) + reward
+        self.pulls[arm] = pulls
+        self.totals[arm] = total
         self.means[arm] = total / pulls
 
     def among(self, places: np.ndarray) -> Self:
-        pulls = self.pulls[places]
-        return replace(
-            self, pulls=pulls, totals=self.totals[places], other_pulls=np.delete(self.pulls, places).sum()
-        )
+        other_pulls = np.delete(self.pulls, places).sum()
+        return replace(self, pulls=self.pulls[places], totals=self.totals[places], other_pulls=other_pulls)
 
     def with_sums(self, sums: np.ndarray, seen: int) -> Self:
         # Differences of faded sums can fall just below 0.
@@ -132,19 +134,25 @@ def start_afresh(game: Game) -> None:
 def add_reward(game: Game) -> Lanes:
     """Count the reward that has just arrived, and return its arm's new mean."""
     row = slot(game, game.seen)
-    choice, reward = game.queue[row + ARM], game.queue[row + REWARD]
-    own_pulls = own_total = full(0.0)
+    choice = game.queue[row + ARM]
+    reward = game.queue[row + REWARD]
+    chosen_pulls = full(0.0)
+    chosen_total = full(0.0)
     for arm in range(game.arms):
-        pulls, total, chosen = game.pulls[arm], game.totals[arm], choice == arm
-        own_pulls, own_total = where(chosen, pulls, own_pulls), where(chosen, total, own_total)
+        pulls = game.pulls[arm]
+        total = game.totals[arm]
+        chosen = choice == arm
+        chosen_pulls = where(chosen, pulls, chosen_pulls)
+        chosen_total = where(chosen, total, chosen_total)
         game.pulls[arm] = where(chosen, pulls + 1, pulls)
         if game.binary:  # Whole numbers are exact in float32 up to 16 million.
             game.totals[arm] = where(chosen, total + reward, total)
         else:  # Kahan's summation
             added = where(chosen, reward, 0.0) + game.lost[arm]
-            game.totals[arm] = after = total + added
+            after = total + added
+            game.totals[arm] = after
             game.lost[arm] = added - (after - total)
-    return (own_total + reward) / (own_pulls + 1)
+    return (chosen_total + reward) / (chosen_pulls + 1)
 
 
 @Stage

@@ -43,7 +43,7 @@ class Policy(ABC):
         """
 
     def at_random(self, known: Any) -> float:
-        """The chance that it ignores its scores."""
+        """The chance that the policy ignores its scores."""
         return 0.0
 
     def new_memory(self, arms: int, features: int, forgetting: float) -> Memory:
@@ -64,7 +64,9 @@ def greedy(scores: ArrayLike) -> np.ndarray:
 def highest(scores: list[float], rng: np.random.Generator) -> int:
     """A draw from `greedy(scores)`. On a few numbers, a list is quicker than an array."""
     top = max(scores)
-    return scores.index(top) if scores.count(top) == 1 else draw(np.equal(scores, top), rng)
+    if scores.count(top) == 1:
+        return scores.index(top)
+    return draw(np.equal(scores, top), rng)
 
 
 def draw(chances: np.ndarray, rng: np.random.Generator) -> int:

@@ -13,30 +13,34 @@ _STEP = 0.45  # of the narrowest density nearby; chances are then right to about
 
 def highest_of_betas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Rates are taken as log-odds, where every Beta density is smooth and has exponential tails."""
-    over_a, over_b, total = 1 / a, 1 / b, a + b
-    centres, spreads = np.log(a * over_b), np.sqrt(over_a + over_b)
+    over_a = 1 / a
+    over_b = 1 / b
+    centres = np.log(a * over_b)
+    spreads = np.sqrt(over_a + over_b)
     reach = _REACH * spreads
-    y, widths, step = _grid(
-        centres - reach - 6 * over_a, centres + reach + 6 * over_b, np.minimum(spreads, 1)
-    )
+    lows = centres - reach - 6 * over_a
+    highs = centres + reach + 6 * over_b
+    y, widths, step = _grid(lows, highs, np.minimum(spreads, 1))
+
+    # At the log-odds y of a rate x, the log density is a·y + (a + b)·ln(1 − x) − ln B(a, b).
     norms = [
         math.lgamma(p + q) - math.lgamma(p) - math.lgamma(q)
         for p, q in zip(a.tolist(), b.tolist(), strict=True)
     ]
-    log_rest, factors = -np.logaddexp(0, y), np.array([a, total, norms]).T
+    factors = np.array([a, a + b, norms]).T
+    log_rest = -np.logaddexp(0, y)
     log_densities = factors @ np.array([y, log_rest, np.ones(len(y))])
-    return _chances(
-        log_densities, factors[:, :2] @ np.array([widths, np.expm1(log_rest) * widths]), widths, step
-    )
+    slopes = factors[:, :2] @ np.array([widths, np.expm1(log_rest) * widths])
+    return _chances(log_densities, slopes, widths, step)
 
 
 def highest_of_normals(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     y, widths, step = _grid(means - _REACH * deviations, means + _REACH * deviations, deviations)
     deviations = deviations[:, None]
     z = (y - means[:, None]) / deviations
-    return _chances(
-        -z * z / 2 - np.log(deviations * math.sqrt(2 * math.pi)), -z / deviations * widths, widths, step
-    )
+    log_densities = -z * z / 2 - np.log(deviations * math.sqrt(2 * math.pi))
+    slopes = -z / deviations * widths
+    return _chances(log_densities, slopes, widths, step)
 
 
 def _grid(lows: np.ndarray, highs: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -46,11 +50,14 @@ def _grid(lows: np.ndarray, highs: np.ndarray, scales: np.ndarray) -> tuple[np.n
     spacing grows in proportion to the distance from there.
     """
     bottom = max(lows.tolist())
-    rivals = [each for each in zip(highs.tolist(), scales.tolist(), strict=True) if each[0] > bottom]
+    rivals = [
+        (high, scale) for high, scale in zip(highs.tolist(), scales.tolist(), strict=True) if high > bottom
+    ]
     margin = _REACH * min([scale for _, scale in rivals])
     step = _STEP * min([scale / (0.7 * (high - bottom) + margin) for high, scale in rivals])
     step /= 1 + math.log(len(rivals)) / 8  # The highest of many draws varies less than one.
-    distances = margin * np.exp(np.arange(math.log1p((max(rivals)[0] - bottom) / margin), 0, -step))
+    top, _ = max(rivals)
+    distances = margin * np.exp(np.arange(math.log1p((top - bottom) / margin), 0, -step))
     return distances + (bottom - margin), distances * step, step
 
 

@@ -31,8 +31,8 @@ class Ranker:
         count = len(self.available)
         if count == 1:
             return np.ones(1)
-        own = self.policy.probabilities(self.known.among(self.available), self.context)
-        return self.at_random / count + (1 - self.at_random) * own
+        by_policy = self.policy.probabilities(self.known.among(self.available), self.context)
+        return self.at_random / count + (1 - self.at_random) * by_policy
 
     def top(self, k: int, rng: np.random.Generator) -> list[tuple[int, float]]:
         """The first `k` arms, each with the probability of its standing in its place.
@@ -52,7 +52,7 @@ class Ranker:
         is_random = rng.random() < at_random
         luck = rng.random(self.known.arms)[self.available]
         scores = self._scores(rng, 1)
-        order = np.argsort(luck) if is_random else np.lexsort((luck, -scores[0]))
+        order = _ranking(scores[0], luck, is_random=is_random)
 
         chances = [max(self.chances().item(order[0]), _LEAST_CHANCE)]
         if k > 1:
@@ -66,9 +66,17 @@ class Ranker:
         return self.policy.scores(self.known, rng, self.context, count)[:, self.available]
 
 
+def _ranking(scores: np.ndarray, luck: np.ndarray, *, is_random: bool) -> np.ndarray:
+    """The places by falling score, with luck breaking ties; or by luck alone."""
+    if is_random:
+        return np.argsort(luck)
+    return np.lexsort((luck, -scores))
+
+
 def _share_in_place(scores: np.ndarray, arm: int, place: int) -> float:
     """How often rows of scores rank the arm there, counting from 0, when ties are broken at random."""
-    own = scores[:, [arm]]
-    ahead = np.count_nonzero(scores > own, axis=1)
-    tied = np.count_nonzero(scores == own, axis=1)
-    return float(np.mean(((ahead <= place) & (place < ahead + tied)) / tied))
+    arm_scores = scores[:, [arm]]
+    ahead = np.count_nonzero(scores > arm_scores, axis=1)
+    tied = np.count_nonzero(scores == arm_scores, axis=1)
+    may_stand_there = (ahead <= place) & (place < ahead + tied)
+    return float(np.mean(may_stand_there / tied))

@@ -28,8 +28,9 @@ class Episodes:
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
-        periods, steps = workspace.game.periods, workspace.game.steps
-        ends = -(-np.arange(1, periods + 1) * steps // max(periods, 1))
+        periods = workspace.game.periods
+        steps = workspace.game.steps
+        ends = -(-np.arange(1, periods + 1) * steps // max(periods, 1))  # A division that rounds up.
         traces = workspace.by_episode("traces").reshape(workspace.count, periods, TRACE_ROWS)
         traces[:, :, 1:] /= np.diff(ends, prepend=0)[:, None]
         moments = np.array([traces.sum(axis=0).T, np.square(traces).sum(axis=0).T])
@@ -114,7 +115,7 @@ def interpret(
     for start in episodes[::LANES]:
         numbers = range(start, min(start + LANES, episodes.stop))
         seeds = [np.random.SeedSequence(seed, spawn_key=[number]) for number in numbers]
-        players = [new_player(np.random.default_rng(own)) for own in seeds]
+        players = [new_player(np.random.default_rng(player_seed)) for player_seed in seeds]
         workspace.play(1)
         for _ in range(environment.steps):
             check()
@@ -140,9 +141,12 @@ def _choose(workspace: Workspace, players: Sequence[Any]) -> None:
 
 
 def _deliver(workspace: Workspace, players: Sequence[Any], step: int, origin: float, scale: float) -> None:
+    """Tell each player the outcome of its choice at `step`."""
     size = CONTEXT + workspace.game.features
-    entry = workspace.rows["queue"][(step & workspace.game.queue_mask) * size :][:size].astype(float)
-    arms, rewards = entry[ARM].astype(int).tolist(), (origin + scale * entry[REWARD]).tolist()
+    first_row = (step & workspace.game.queue_mask) * size
+    entry = workspace.rows["queue"][first_row : first_row + size].astype(float)
+    arms = entry[ARM].astype(int).tolist()
+    rewards = (origin + scale * entry[REWARD]).tolist()
     for lane, player in enumerate(players):
         if workspace.game.features:
             player.update(arms[lane], rewards[lane], entry[CONTEXT + 1 :, lane])

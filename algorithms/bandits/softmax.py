@@ -26,16 +26,19 @@ def softmax(values: np.ndarray, temperature: float) -> np.ndarray:
 
 @inlined
 def _weight(game: Game, mean: Lanes) -> Lanes:
-    return exp(minimum((mean - game.anchor[0]) * (1 / max(game.settings[0], _COLDEST)), 60.0))
+    coldness = 1 / max(game.settings[0], _COLDEST)
+    return exp(minimum((mean - game.anchor[0]) * coldness, 60.0))
 
 
 @Stage
 def reweigh(game: Game) -> None:
     """A reward changes one arm's weight, so it costs one exponential rather than one for each arm."""
-    choice, weight_sum = game.queue[slot(game, game.seen) + ARM], full(0.0)
+    choice = game.queue[slot(game, game.seen) + ARM]
+    weight_sum = full(0.0)
     changed = _weight(game, add_reward(game))
     for arm in range(game.arms):
-        game.weights[arm] = weight = where(choice == arm, changed, game.weights[arm])
+        weight = where(choice == arm, changed, game.weights[arm])
+        game.weights[arm] = weight
         weight_sum += weight
     game.weight_sum[0] = weight_sum
 
@@ -45,9 +48,11 @@ def pure_softmax(game: Game) -> None:
     """Weights are measured from an anchor, which moves to the best mean before they overflow or vanish."""
     weight_sum = game.weight_sum[0]
     if game.forgetting or game.turnover or anywhere((weight_sum < 1e-15) | (weight_sum > 1e25)):
-        game.anchor[0], weight_sum = score_by_mean(game), full(0.0)
+        game.anchor[0] = score_by_mean(game)
+        weight_sum = full(0.0)
         for arm in range(game.arms):
-            game.weights[arm] = weight = _weight(game, game.scores[arm])
+            weight = _weight(game, game.scores[arm])
+            game.weights[arm] = weight
             weight_sum += weight
         game.weight_sum[0] = weight_sum
     game.choice[0] = pick(game.policy_random, game.weights, game.arms, weight_sum)
@@ -79,9 +84,11 @@ def epsilon_softmax(game: Game) -> None:
     explores = uniform(game.policy_random) < game.settings[0]
     # The greedy choice is the softmax at no temperature.
     coldness = where(explores, 1 / max(game.settings[1], _COLDEST), 1 / _COLDEST)
-    top, total = score_by_mean(game), full(0.0)
+    top = score_by_mean(game)
+    total = full(0.0)
     for arm in range(game.arms):
-        game.scores[arm] = weight = exp((game.scores[arm] - top) * coldness)
+        weight = exp((game.scores[arm] - top) * coldness)
+        game.scores[arm] = weight
         total += weight
     game.choice[0] = pick(game.policy_random, game.scores, game.arms, total)
 

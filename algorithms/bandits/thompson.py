@@ -21,7 +21,9 @@ from .quadrature import highest_of_betas, highest_of_normals
 
 @Stage
 def beta_thompson(game: Game) -> None:
-    successes, failures, sharpness = game.settings[0], game.settings[1], game.settings[2]
+    successes = game.settings[0]
+    failures = game.settings[1]
+    sharpness = game.settings[2]
     # The processor overlaps the rounds of two short loops better than those of a long one.
     for arm in range(game.arms):
         game.scores[arm], game.scratch[arm] = normal_pair(game.policy_random)
@@ -32,7 +34,8 @@ def beta_thompson(game: Game) -> None:
         draw = log_odds_at(a, b, game.scores[arm], game.scratch[arm])
         if min(successes, failures) < 1:
             draw += log_tilt(game.policy_random, a, b)
-        game.scores[arm], top = draw, maximum(top, draw)
+        game.scores[arm] = draw
+        top = maximum(top, draw)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 
 
@@ -52,8 +55,9 @@ class BetaThompson(Policy):
     stage = beta_thompson
 
     def _shapes(self, known: Tally) -> tuple[np.ndarray, np.ndarray]:
-        a, b = self.sharpness * known.totals, self.sharpness * np.maximum(known.pulls - known.totals, 0)
-        return self.prior_successes + a, self.prior_failures + b
+        a = self.prior_successes + self.sharpness * known.totals
+        b = self.prior_failures + self.sharpness * np.maximum(known.pulls - known.totals, 0)
+        return a, b
 
     def probabilities(self, known: Tally, context: Any = None) -> np.ndarray:
         return highest_of_betas(*self._shapes(known))
@@ -64,7 +68,8 @@ class BetaThompson(Policy):
 
     def scores(self, known: Tally, rng: np.random.Generator, context: Any, count: int) -> np.ndarray:
         # Gamma(s) is Gamma(s + 1) × U^(1/s). So like shapes turn the same random numbers into like draws.
-        shapes, size = np.array(self._shapes(known))[:, None], (2, count, known.arms)
+        shapes = np.array(self._shapes(known))[:, None]
+        size = (2, count, known.arms)
         exponentials = rng.standard_exponential(size)
         a, b = np.log(rng.standard_gamma(shapes + 1, size)) - exponentials / shapes
         return a - b
@@ -72,11 +77,14 @@ class BetaThompson(Policy):
 
 @Stage
 def gaussian_thompson(game: Game) -> None:
-    sharpness, top = game.settings[1], full(-math.inf)
+    prior_sd = game.settings[0]
+    sharpness = game.settings[1]
+    top = full(-math.inf)
     for arm in range(game.arms):
-        precision = 1 / (game.settings[0] * game.settings[0]) + sharpness * game.pulls[arm]
+        precision = 1 / (prior_sd * prior_sd) + sharpness * game.pulls[arm]
         noise = normal_pair(game.policy_random)[0]
-        game.scores[arm] = draw = (sharpness * game.totals[arm] + noise * sqrt(precision)) / precision
+        draw = (sharpness * game.totals[arm] + noise * sqrt(precision)) / precision
+        game.scores[arm] = draw
         top = maximum(top, draw)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 

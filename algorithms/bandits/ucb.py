@@ -25,7 +25,8 @@ def ucb(game: Game) -> None:
     for arm in range(game.arms):
         pulls = game.pulls[arm]
         bound = (game.totals[arm] + reach * sqrt(pulls)) / pulls
-        game.scores[arm] = score = where(pulls > FORGOTTEN, bound, math.inf)
+        score = where(pulls > FORGOTTEN, bound, math.inf)
+        game.scores[arm] = score
         top = maximum(top, score)
     game.choice[0] = argmax(game.policy_random, game.scores, game.arms, top)
 
@@ -55,5 +56,10 @@ class UCB(Policy):
     def _bounds(self, known: Tally) -> list[float]:
         pulls = known.pulls.tolist()
         reach = self.exploration * math.sqrt(2 * math.log(max(sum(pulls) + known.other_pulls, 1)))
-        arms = zip(known.means, pulls, strict=True)
-        return [mean + reach / math.sqrt(count) if count > FORGOTTEN else math.inf for mean, count in arms]
+        bounds = []
+        for mean, count in zip(known.means, pulls, strict=True):
+            if count > FORGOTTEN:
+                bounds.append(mean + reach / math.sqrt(count))
+            else:
+                bounds.append(math.inf)
+        return bounds

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ from .policy import Policy
 
 # A foreign call gives up the interpreter lock, so threads run side by side.
 _Play = ctypes.CFUNCTYPE(None, ctypes.POINTER(Game))
+
+
+class _Stages(NamedTuple):
+    """What runs, in order: when a group of episodes opens, at each step, and for each reward that arrives."""
+
+    opening: list[Stage]
+    turn: list[Stage]
+    learning: list[Stage]
 
 
 class Workspace:
@@ -33,39 +42,38 @@ class Workspace:
     ) -> None:
         if episodes.start % LANES:
             raise ValueError(f"Expected episodes from a multiple of {LANES}, got {episodes}.")
-        self.count, self.groups = len(episodes), len(episodes[::LANES])
-        arms, width, periods = environment.arms, environment.width, min(periods, environment.steps)
-        known = (policy or EvenSplit()).new_memory(arms, environment.features, forgetting)
-        known = known.including(environment.experience) if environment.experience else known
+        self.count = len(episodes)
+        self.groups = len(episodes[::LANES])
+        periods = min(periods, environment.steps)
+        known = (policy or EvenSplit()).new_memory(environment.arms, environment.features, forgetting)
+        if environment.experience:
+            known = known.including(environment.experience)
         start = known.rows() | {"weight_sum": np.zeros(1)}
-        sizes = {name: len(values) for name, values in start.items()}
-        sizes |= {"means": arms, "scores": arms, "weights": arms, "scratch": max(arms, width)}
-        sizes |= {"best": 1, "choice": 1, "anchor": 1, "world_random": 4, "policy_random": 4}
-        sizes |= {"context": width, "slopes": arms * width, "seeds": self.groups * world.SEED_WORDS}
-        sizes |= {"regrets": self.groups * 2, "traces": self.groups * periods * world.TRACE_ROWS}
-        self.rows = allocate(**sizes, queue=environment.queue_slots * (world.CONTEXT + width))
+        self.rows = _allocate_rows(environment, start, self.groups, periods)
 
         # An episode's seeds depend on its number alone, not on how the episodes are shared out.
         seeds = self.rows["seeds"].ravel().view(np.uint64)
-        seeds[:] = (
-            np.random.PCG64(seed).advance(episodes.start * world.SEED_WORDS // 2).random_raw(len(seeds))
-        )
+        generator = np.random.PCG64(seed).advance(episodes.start * world.SEED_WORDS // 2)
+        seeds[:] = generator.random_raw(len(seeds))
 
         stages = _stages(environment, policy, forgets=forgetting > 0, traced=periods > 0)
         table = () if environment.table is None else environment.table
+        settings = astuple(policy) if policy else ()
         self._arrays = self.rows | {  # Kept alive here, since the game holds only their addresses.
             "memory": self.rows[next(iter(start))],
             "start": np.concatenate(list(start.values()), dtype=np.float32),
             "given": np.ascontiguousarray(environment.given, dtype=np.float32),
             "table": np.ascontiguousarray(table, dtype=np.float32),
-            "settings": np.array(astuple(policy) if policy else (), dtype=np.float64),
-            **{name: np.array([*(stage.address for stage in listed), 0]) for name, listed in stages.items()},
+            "settings": np.array(settings, dtype=np.float64),
+            "opening": _addresses(stages.opening),
+            "turn": _addresses(stages.turn),
+            "learning": _addresses(stages.learning),
         }
-        rules = "arms", "steps", "delay", "batch", "drift", "turnover", "binary", "min_probability"
+        rules = ("arms", "steps", "delay", "batch", "drift", "turnover", "binary", "min_probability")
         self.game = Game(
             **{name: getattr(environment, name) for name in rules},
             **{name: array.ctypes.data for name, array in self._arrays.items()},
-            features=width,
+            features=environment.width,
             table_rows=len(table),
             memory_rows=len(self._arrays["start"]),
             seen_before=known.seen,
@@ -89,6 +97,32 @@ class Workspace:
         return np.concatenate(rows.swapaxes(1, 2), dtype=float)[: self.count]
 
 
+def _allocate_rows(
+    environment: Environment, start: dict[str, np.ndarray], groups: int, periods: int
+) -> dict[str, np.ndarray]:
+    """All the rows of a game. The policy's come first and lie together, since `start` fills them as one."""
+    arms = environment.arms
+    width = environment.width
+    return allocate(
+        **{name: len(values) for name, values in start.items()},
+        means=arms,
+        scores=arms,
+        weights=arms,
+        scratch=max(arms, width),
+        best=1,
+        choice=1,
+        anchor=1,
+        world_random=4,
+        policy_random=4,
+        context=width,
+        slopes=arms * width,
+        seeds=groups * world.SEED_WORDS,
+        regrets=groups * 2,
+        traces=groups * periods * world.TRACE_ROWS,
+        queue=environment.queue_slots * (world.CONTEXT + width),
+    )
+
+
 def allocate(**sizes: int) -> dict[str, np.ndarray]:
     """One zeroed block, cut into so many rows for each name. LLVM expects a row to be aligned to its size."""
     block = np.zeros((sum(sizes.values()) + 1) * LANES, dtype=np.float32)
@@ -97,23 +131,52 @@ def allocate(**sizes: int) -> dict[str, np.ndarray]:
     return dict(zip(sizes, np.split(rows, np.cumsum([*sizes.values()])), strict=False))
 
 
-def _stages(
-    environment: Environment, policy: Policy | None, *, forgets: bool, traced: bool
-) -> dict[str, list[Stage]]:
-    if environment.table is not None and not environment.experience:
-        setup, changes = [], [world.draw_table_row]
-    elif environment.features:
-        contexts = world.draw_context if environment.table is None else world.draw_table_row
-        setup, changes = [world.draw_slopes], [contexts, world.apply_slopes]
-    else:
-        setup = [world.draw_means if environment.means is None else world.give_means]
-        changes = [world.drift] * bool(environment.drift) + [world.turn_over] * bool(environment.turnover)
-    opening = [world.reset, *setup, *(changes if environment.features else []), world.find_best]
-    turn = [world.keep_min_probability] * bool(environment.min_probability)
-    turn += [world.pay, *[world.trace] * traced]
-    turn += [*changes, world.find_best] if changes else []
-    learning = [memory.forget] * forgets
+def _addresses(stages: list[Stage]) -> np.ndarray:
+    """The addresses of the compiled stages, ending with 0."""
+    addresses = [stage.address for stage in stages]
+    return np.array([*addresses, 0])
+
+
+def _stages(environment: Environment, policy: Policy | None, *, forgets: bool, traced: bool) -> _Stages:
+    setup, changes = _world_stages(environment)
+
+    opening = [world.reset, *setup]
+    if environment.features:
+        opening += changes
+    opening.append(world.find_best)
+
+    turn = []
     if policy:
-        turn = [policy.stage, *turn]
-        learning += [policy.learning] + [memory.start_afresh] * bool(environment.turnover)
-    return {"opening": opening, "turn": turn, "learning": learning}
+        turn.append(policy.stage)
+    if environment.min_probability:
+        turn.append(world.keep_min_probability)
+    turn.append(world.pay)
+    if traced:
+        turn.append(world.trace)
+    if changes:
+        turn += [*changes, world.find_best]
+
+    learning = []
+    if forgets:
+        learning.append(memory.forget)
+    if policy:
+        learning.append(policy.learning)
+        if environment.turnover:
+            learning.append(memory.start_afresh)
+    return _Stages(opening, turn, learning)
+
+
+def _world_stages(environment: Environment) -> tuple[list[Stage], list[Stage]]:
+    """The stages that set up an episode's arms, and the stages that change them after each step."""
+    if environment.table is not None and not environment.experience:
+        return [], [world.draw_table_row]
+    if environment.features:
+        contexts = world.draw_context if environment.table is None else world.draw_table_row
+        return [world.draw_slopes], [contexts, world.apply_slopes]
+    setup = world.draw_means if environment.means is None else world.give_means
+    changes = []
+    if environment.drift:
+        changes.append(world.drift)
+    if environment.turnover:
+        changes.append(world.turn_over)
+    return [setup], changes

@@ -32,7 +32,8 @@ def play(game: Game) -> None:
     """Play `quota` steps, moving on to the next group of episodes whenever one ends."""
     for _ in range(game.quota):
         if game.step < 0:
-            game.step = game.seen = 0
+            game.step = 0
+            game.seen = 0
             _run(game.opening, game)
             continue
         _run(game.turn, game)
@@ -71,7 +72,8 @@ def find_best(game: Game) -> None:
 
 @inlined
 def _from_prior(game: Game, arm: int) -> Lanes:
-    first, second = game.given[2 * arm], game.given[2 * arm + 1]
+    first = game.given[2 * arm]
+    second = game.given[2 * arm + 1]
     if game.binary:
         return exact_beta(game.world_random, full(first), full(second))
     return first + second * normal_pair(game.world_random)[0]
@@ -89,7 +91,8 @@ def turn_over(game: Game) -> None:
 
     The news travels with this step's reward, so the policy hears of it no sooner than of anything else.
     """
-    happens, news = uniform(game.world_random) < game.turnover, slot(game, game.step) + REPLACED
+    happens = uniform(game.world_random) < game.turnover
+    news = slot(game, game.step) + REPLACED
     game.queue[news] = -1.0
     if anywhere(happens):
         game.queue[news] = where(happens, any_index(game.world_random, game.arms), -1.0)
@@ -158,7 +161,8 @@ def keep_min_probability(game: Game) -> None:
 
 @inlined
 def _chosen_mean(game: Game) -> Lanes:
-    choice, mean = game.choice[0], game.means[0]
+    choice = game.choice[0]
+    mean = game.means[0]
     for arm in range(1, game.arms):
         mean = where(choice == arm, game.means[arm], mean)
     return mean
@@ -166,7 +170,8 @@ def _chosen_mean(game: Game) -> Lanes:
 
 @Stage
 def pay(game: Game) -> None:
-    row, mean = slot(game, game.step), _chosen_mean(game)
+    row = slot(game, game.step)
+    mean = _chosen_mean(game)
     game.queue[row + ARM] = game.choice[0]
     if game.binary:
         game.queue[row + REWARD] = where(uniform(game.world_random) < mean, 1.0, 0.0)
@@ -175,21 +180,27 @@ def pay(game: Game) -> None:
     for feature in range(game.features):
         game.queue[row + CONTEXT + feature] = game.context[feature]
     # Kahan's summation: a plain float32 sum would be off by percents after a million steps.
-    before, lost = game.regrets[2 * game.group], game.regrets[2 * game.group + 1]
+    before = game.regrets[2 * game.group]
+    lost = game.regrets[2 * game.group + 1]
     gap = game.best[0] - mean + lost
     after = before + gap
-    game.regrets[2 * game.group], game.regrets[2 * game.group + 1] = after, gap - (after - before)
+    game.regrets[2 * game.group] = after
+    game.regrets[2 * game.group + 1] = gap - (after - before)
 
 
 @Stage
 def trace(game: Game) -> None:
     """For the period that this step falls in: regret so far, mean reward, best choices and pulls by rank."""
-    row = (game.group * game.periods + game.step * game.periods // game.steps) * TRACE_ROWS
-    choice, mean, rank = game.choice[0], _chosen_mean(game), full(0.0)
+    period = game.step * game.periods // game.steps
+    row = (game.group * game.periods + period) * TRACE_ROWS
+    choice = game.choice[0]
+    mean = _chosen_mean(game)
+    rank = full(0.0)
     game.traces[row] = game.regrets[2 * game.group]
     game.traces[row + 1] += mean
     game.traces[row + 2] += where(mean == game.best[0], 1.0, 0.0)
     for arm in range(game.arms):
-        rank += where((game.means[arm] > mean) | ((game.means[arm] == mean) & (choice > arm)), 1.0, 0.0)
+        is_ahead = (game.means[arm] > mean) | ((game.means[arm] == mean) & (choice > arm))
+        rank += where(is_ahead, 1.0, 0.0)
     for place in range(min(game.arms, RANKS)):
         game.traces[row + 3 + place] += where(minimum(rank, RANKS - 1) == place, 1.0, 0.0)

@@ -25,7 +25,8 @@ def _panels(beliefs: Sequence[Distribution]) -> tuple[np.ndarray, np.ndarray, np
 def _all_others(values: np.ndarray) -> np.ndarray:
     """For each index of the first axis, the product over all the other indices."""
     before = np.cumulative_prod(values[:-1], axis=0, include_initial=True)
-    return before * np.cumulative_prod(values[:0:-1], axis=0, include_initial=True)[::-1]
+    after = np.cumulative_prod(values[:0:-1], axis=0, include_initial=True)[::-1]
+    return before * after
 
 
 def probability_best(beliefs: Sequence[Distribution]) -> np.ndarray:
@@ -52,7 +53,14 @@ def probability_best(beliefs: Sequence[Distribution]) -> np.ndarray:
 
 
 def expected_loss(beliefs: Sequence[Distribution]) -> np.ndarray:
-    """E[max θ − θᵢ] = ∫ Fᵢ(x) (1 − ∏ⱼ Fⱼ(x)) dx, over j ≠ i: what choosing i is expected to forgo."""
+    """E[max θ − θᵢ] = ∫ Fᵢ(x) (1 − ∏ⱼ Fⱼ(x)) dx, over j ≠ i: what choosing i is expected to forgo.
+
+    Args:
+        beliefs: The posterior of each arm, of any kind.
+
+    Returns:
+        Each arm's expected loss, in the units of θ.
+    """
     _, nodes, weights = _panels(beliefs)
     below = np.array([belief.cdf(nodes) for belief in beliefs])
     return (below * (1 - _all_others(below)) * weights).sum(axis=(1, 2))
@@ -61,16 +69,23 @@ def expected_loss(beliefs: Sequence[Distribution]) -> np.ndarray:
 def difference_interval(
     first: Distribution, second: Distribution, level: float = 0.95
 ) -> tuple[float, float]:
-    """The credible interval of first − second, from P(first − second ≤ d) = ∫ F₁(x + d) dF₂(x)."""
+    """The credible interval of first − second, from P(first − second ≤ d) = ∫ F₁(x + d) dF₂(x).
+
+    Args:
+        first: The posterior of one arm.
+        second: The posterior of another, independent arm.
+        level: The probability that the interval holds. Its tails are equal.
+    """
     if np.ptp(first.interval()) < np.ptp(second.interval()):
         # The sum below is accurate where the narrower one is cut into slices.
         low, high = difference_interval(second, first, level)
         return -high, -low
     scores = np.linspace(-6, 6, 241)
-    points, masses = second.quantile(special.ndtr(scores)), special.softmax(-(scores**2) / 2)
+    points = second.quantile(special.ndtr(scores))
+    masses = special.softmax(-(scores**2) / 2)
     low, high = first.interval(1 - (1 - level) / 100)
-
-    bracket, tolerance = (low - points[-1], high - points[0]), 1e-9 * np.ptp(first.interval())
+    bracket = (low - points[-1], high - points[0])
+    tolerance = 1e-9 * np.ptp(first.interval())
 
     def solve(probability: float) -> float:
         def excess(gap: float) -> float:

@@ -40,14 +40,15 @@ def equal_rates(successes: np.ndarray, trials: np.ndarray) -> ClassicalTest:
 def equal_means(means: Sequence[Mean]) -> ClassicalTest:
     """Welch's test (1951), which does not assume equal variances. Each variance must be above 0."""
     count = len(means)
-    values = np.array([each.value for each in means])
-    precisions = np.array([1 / each.variance for each in means])
-    degrees = np.array([each.degrees for each in means])
+    values = np.array([mean.value for mean in means])
+    precisions = np.array([1 / mean.variance for mean in means])
+    degrees = np.array([mean.degrees for mean in means])
     shares = precisions / precisions.sum()
     between = precisions @ (values - shares @ values) ** 2 / (count - 1)
     doubt = np.sum((1 - shares) ** 2 / degrees) / (count**2 - 1)
     p_value = special.fdtrc(count - 1, 1 / (3 * doubt), between / (1 + 2 * (count - 2) * doubt))
-    return ClassicalTest("Welch's t-test" if count == 2 else "Welch's ANOVA", float(p_value))
+    name = "Welch's t-test" if count == 2 else "Welch's ANOVA"
+    return ClassicalTest(name, float(p_value))
 
 
 def planned_split(counts: np.ndarray, shares: np.ndarray) -> ClassicalTest:

@@ -20,16 +20,19 @@ class Distribution(ABC):
     """
 
     @abstractmethod
-    def density(self, x: ArrayLike) -> Any: ...
+    def density(self, x: ArrayLike) -> Any:
+        """The probability density at each `x`."""
 
     @abstractmethod
-    def cdf(self, x: ArrayLike) -> Any: ...
+    def cdf(self, x: ArrayLike) -> Any:
+        """The probability that the number is at most `x`."""
 
     @abstractmethod
-    def quantile(self, probability: ArrayLike) -> Any: ...
+    def quantile(self, probability: ArrayLike) -> Any:
+        """The inverse of `cdf`."""
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The credible interval with equal tails."""
+        """The credible interval that holds with the probability `level`, with equal tails."""
         low, high = self.quantile([(1 - level) / 2, (1 + level) / 2])
         return float(low), float(high)
 
@@ -47,7 +50,7 @@ def _require_counts(counts: ArrayLike) -> None:
 
 @dataclass(frozen=True)
 class Beta(Distribution):
-    """A belief about a rate. The default is uniform.
+    """A belief about a rate, as after `a` − 1 successes and `b` − 1 failures. The default is uniform.
 
     Example:
         >>> Beta().update(successes=2, failures=0).mean
@@ -61,6 +64,7 @@ class Beta(Distribution):
         _require_positive(a=self.a, b=self.b)
 
     def update(self, successes: float, failures: float) -> "Beta":
+        """The belief after so many more successes and failures."""
         _require_counts([successes, failures])
         return Beta(self.a + successes, self.b + failures)
 
@@ -78,7 +82,9 @@ class Beta(Distribution):
         """NaN where there is no single peak."""
         if self.a > 1 and self.b > 1:
             return (self.a - 1) / (self.a + self.b - 2)
-        return math.nan if self.a == self.b or max(self.a, self.b) < 1 else float(self.a > self.b)
+        if self.a == self.b or max(self.a, self.b) < 1:
+            return math.nan
+        return 1.0 if self.a > self.b else 0.0
 
     def density(self, x: ArrayLike) -> Any:
         rates = np.clip(x, 0, 1)
@@ -94,7 +100,7 @@ class Beta(Distribution):
 
 @dataclass(frozen=True, eq=False)
 class Dirichlet:
-    """A belief about the shares of several categories."""
+    """A belief about the shares of several categories. `concentrations` has a positive number for each."""
 
     concentrations: np.ndarray
 
@@ -102,6 +108,7 @@ class Dirichlet:
         _require_positive(concentrations=self.concentrations)
 
     def update(self, counts: ArrayLike) -> "Dirichlet":
+        """The belief after seeing each category `counts` more times."""
         _require_counts(counts)
         return Dirichlet(np.add(self.concentrations, counts))
 
@@ -113,11 +120,14 @@ class Dirichlet:
     def mode(self) -> np.ndarray:
         """NaN where there is no single peak."""
         excess = np.subtract(self.concentrations, 1.0)
-        return excess / excess.sum() if excess.min() >= 0 < excess.max() else np.full(len(excess), np.nan)
+        if excess.min() >= 0 and excess.max() > 0:
+            return excess / excess.sum()
+        return np.full(len(excess), np.nan)
 
     def marginal(self, category: int) -> Beta:
-        own = float(self.concentrations[category])
-        return Beta(own, float(np.sum(self.concentrations)) - own)
+        """The belief about one category's share."""
+        concentration = float(self.concentrations[category])
+        return Beta(concentration, float(np.sum(self.concentrations)) - concentration)
 
 
 @dataclass(frozen=True)
@@ -131,12 +141,16 @@ class Normal(Distribution):
         _require_positive(sd=self.sd)
 
     def update(self, values: ArrayLike, *, noise: float) -> "Normal":
-        """Precisions add, and the new mean weighs the old one and the values by theirs."""
+        """The belief after seeing `values`, each with the standard deviation `noise`.
+
+        Precisions add, and the new mean weighs the old one and the values by their precisions.
+        """
         _require_positive(noise=noise)
         if not np.size(values):
             return self
         precision = self.sd**-2 + np.size(values) / noise**2
-        return Normal(float(self.mean / self.sd**2 + np.sum(values) / noise**2) / precision, precision**-0.5)
+        mean = float(self.mean / self.sd**2 + np.sum(values) / noise**2) / precision
+        return Normal(mean, precision**-0.5)
 
     @property
     def mode(self) -> float:

@@ -27,12 +27,12 @@ class Grid(Distribution):
 
     @classmethod
     def prior(cls, points: ArrayLike, density: ArrayLike = 1.0) -> "Grid":
-        """`density` need not be normalised. The default is flat."""
+        """A prior with `density` at the rising `points`. The density need not be normalised."""
         points = np.asarray(points, dtype=float)
         if points.ndim != 1 or len(points) < 2 or not np.all(np.diff(points) > 0):
             raise ValueError("Expected at least two points, in rising order.")
         density = np.broadcast_to(np.asarray(density, dtype=float), points.shape)
-        if not (np.isfinite(density).all() and density.min() >= 0 < density.max()):
+        if not (np.isfinite(density).all() and density.min() >= 0 and density.max() > 0):
             raise ValueError("A prior density must be finite, nowhere negative and somewhere positive.")
         logs = special.xlogy(1, density / np.trapezoid(density, points))
         return cls(points, logs, np.zeros_like(points))
@@ -40,16 +40,16 @@ class Grid(Distribution):
     def log_evidence(self, log_likelihood: ArrayLike) -> float:
         """ln ∫ prior × likelihood."""
         joint = self.log_density + np.asarray(log_likelihood)
-        if not np.isfinite(peak := joint.max()):
+        peak = joint.max()
+        if not np.isfinite(peak):
             raise ValueError("The evidence is impossible under the prior, or its likelihood is not finite.")
         return float(peak + np.log(np.trapezoid(np.exp(joint - peak), self.points)))
 
     def update(self, log_likelihood: ArrayLike) -> "Grid":
         """Bayes' rule, given the log-likelihood of new evidence at each point."""
         logs = np.asarray(log_likelihood, dtype=float)
-        return Grid(
-            self.points, self.log_density + logs - self.log_evidence(logs), self.log_likelihood + logs
-        )
+        log_density = self.log_density + logs - self.log_evidence(logs)
+        return Grid(self.points, log_density, self.log_likelihood + logs)
 
     @property
     def maximum_likelihood(self) -> float:
@@ -78,4 +78,5 @@ class Grid(Distribution):
 
 
 def bernoulli_log_likelihood(rates: ArrayLike, successes: float, failures: float) -> np.ndarray:
+    """The log-likelihood of so many successes and failures at each of `rates`, for `Grid.update`."""
     return special.xlogy(successes, rates) + special.xlog1py(failures, np.negative(rates))

@@ -83,14 +83,17 @@ def contrast(arm: Mean, control: Mean, standard: Standard) -> Contrast:
     cautious = max(variance, _variance_if_alike(arm, control))
     reach = standard.errors_needed(degrees, arm.size + control.size) * math.sqrt(cautious)
 
-    score = abs(difference) / math.sqrt(variance or cautious) if cautious else 0.0
+    score = 0.0
+    if cautious:
+        score = abs(difference) / math.sqrt(variance or cautious)
     lift_interval = _lift_interval(arm, control, reach)
+    lift = difference / control.value if lift_interval else None
     return Contrast(
         difference=difference,
         standard_error=math.sqrt(variance),
         p_value=2 * float(special.stdtr(degrees, -score)),
         interval=(difference - reach, difference + reach),
-        lift=difference / control.value if lift_interval else None,
+        lift=lift,
         lift_interval=lift_interval,
     )
 
@@ -99,7 +102,7 @@ def _welch_degrees(first: Mean, second: Mean) -> float:
     total = first.variance + second.variance
     if not total:
         return min(first.degrees, second.degrees)
-    return 1 / sum((each.variance / total) ** 2 / each.degrees for each in (first, second))
+    return 1 / sum((mean.variance / total) ** 2 / mean.degrees for mean in (first, second))
 
 
 def _variance_if_alike(first: Mean, second: Mean) -> float:
@@ -133,14 +136,16 @@ def _lift_interval(arm: Mean, control: Mean, reach: float) -> tuple[float, float
 
 def stand_apart(contrasts: Sequence[Contrast], standard: Standard, units: float) -> list[bool]:
     """For each of some independent differences, whether it clearly differs from the others' weighted mean."""
-    if len(contrasts) < 2 or not all(each.standard_error for each in contrasts):
+    if len(contrasts) < 2 or not all(compared.standard_error for compared in contrasts):
         return [False] * len(contrasts)
     needed = standard.errors_needed(math.inf, units)
-    found = []
-    for own in contrasts:
-        others = [each for each in contrasts if each is not own]
-        precision = sum(each.standard_error**-2 for each in others)
-        rest = sum(each.difference / each.standard_error**2 for each in others) / precision
-        reach = max(needed * own.standard_error, (own.interval[1] - own.interval[0]) / 2)
-        found.append(abs(own.difference - rest) > math.hypot(reach, needed / math.sqrt(precision)))
-    return found
+    are_apart = []
+    for compared in contrasts:
+        others = [other for other in contrasts if other is not compared]
+        precision = sum(other.standard_error**-2 for other in others)
+        mean_of_others = sum(other.difference / other.standard_error**2 for other in others) / precision
+        low, high = compared.interval
+        reach = max(needed * compared.standard_error, (high - low) / 2)
+        gap = abs(compared.difference - mean_of_others)
+        are_apart.append(gap > math.hypot(reach, needed / math.sqrt(precision)))
+    return are_apart

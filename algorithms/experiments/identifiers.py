@@ -12,9 +12,9 @@ def in_several_arms(codes: np.ndarray, arms: np.ndarray, count: int) -> np.ndarr
     """For each of `count` codes, whether its rows lie in more than one arm."""
     one_arm = np.zeros(count, arms.dtype)
     one_arm[codes] = arms
-    found = np.zeros(count, bool)
-    found[codes[one_arm[codes] != arms]] = True
-    return found
+    is_mixed = np.zeros(count, bool)
+    is_mixed[codes[one_arm[codes] != arms]] = True
+    return is_mixed
 
 
 def stays_within_arms(codes: np.ndarray, arms: np.ndarray) -> bool:

@@ -98,13 +98,17 @@ def estimate_means(units: Units, arm_count: int, *, is_rate: bool = False) -> li
 
     squares = np.bincount(arms, np.square(terms, out=terms), arm_count)
     variances = inflation * squares / (sizes * np.maximum(sizes - 1, 1))
-    found = [Mean(*each) for each in zip(means.tolist(), variances.tolist(), sizes.tolist(), strict=True)]
+    by_arm = zip(means.tolist(), variances.tolist(), sizes.tolist(), strict=True)
+    estimates = [Mean(value, variance, size) for value, variance, size in by_arm]
+    # By now `terms` holds each unit's square.
     heavy = np.flatnonzero(terms > squares.min() / 2)
-    for place in heavy[terms[heavy] > squares[arms[heavy]] / 2].tolist():
-        found[arms[place]] = replace(found[arms[place]], outlier=place)
+    outliers = heavy[terms[heavy] > squares[arms[heavy]] / 2]
+    for place in outliers.tolist():
+        arm = arms[place]
+        estimates[arm] = replace(estimates[arm], outlier=place)
     if is_rate:
-        return [_as_rate(mean) for mean in found]
-    return found
+        return [_as_rate(mean) for mean in estimates]
+    return estimates
 
 
 def _take_out(
@@ -115,7 +119,7 @@ def _take_out(
     Returns how far each arm's covariates have moved its mean, and the factor by which estimating the slopes
     raises the variance. Slopes are fitted within arms, so that the treatment's effect does not bend them.
     """
-    by_arm = np.column_stack([np.bincount(arms, each, len(sizes)) / sizes for each in covariates.T])
+    by_arm = np.column_stack([np.bincount(arms, column, len(sizes)) / sizes for column in covariates.T])
     centred = covariates - by_arm[arms]
     gram = centred.T @ centred
     scales = np.sqrt(np.diag(gram))
@@ -152,8 +156,12 @@ class Caps:
     def at_quantile(cls, units: Units, level: float) -> Self:
         """Low values are bounded only where they are negative: else none can be far out."""
         high = np.quantile(units.values, level)
-        low = min(np.quantile(units.values, 1 - level), 0) if units.values.min() < 0 else 0
-        count = np.inf if units.counts is None else np.quantile(units.counts, level)
+        low = 0
+        if units.values.min() < 0:
+            low = min(np.quantile(units.values, 1 - level), 0)
+        count = np.inf
+        if units.counts is not None:
+            count = np.quantile(units.counts, level)
         return cls(float(low), float(high), float(count))
 
     def apply(self, units: Units) -> Units:

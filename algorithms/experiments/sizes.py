@@ -39,7 +39,7 @@ def units_needed(
     for _ in range(_ROUNDS):  # The degrees of freedom depend on the answer.
         needed = standard.errors_needed(degrees, standard.planned or 1)
         margin = float(special.stdtrit(degrees, power))
-        found = max(((needed * cautious + margin * spread) / difference) ** 2, fewest)
-        units = found if degrees == math.inf else (units + found) / 2
+        estimate = max(((needed * cautious + margin * spread) / difference) ** 2, fewest)
+        units = estimate if degrees == math.inf else (units + estimate) / 2
         degrees = units * sum(shares) - 2
     return math.ceil(units)

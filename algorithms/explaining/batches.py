@@ -7,7 +7,9 @@ import numpy as np
 Predict = Callable[[np.ndarray], np.ndarray]
 """Rows by columns to rows by outputs."""
 
-_ROWS, _CELLS = 8192, 2_000_000
+_ROWS = 8192
+_CELLS = 2_000_000
+"""A request goes out once it has this many cells, or `_ROWS` rows."""
 
 
 def predict_each(predict: Predict, matrices: Iterable[np.ndarray], width: int) -> Iterator[np.ndarray]:
@@ -15,14 +17,17 @@ def predict_each(predict: Predict, matrices: Iterable[np.ndarray], width: int) -
     waiting: list[np.ndarray] = []
 
     def flush() -> list[np.ndarray]:
-        rows, ends = np.concatenate(waiting), np.cumsum([len(each) for each in waiting])[:-1]
+        rows = np.concatenate(waiting)
+        ends = np.cumsum([len(matrix) for matrix in waiting])[:-1]
         waiting.clear()
-        return np.split(predict(rows) if len(rows) else np.empty((0, width)), ends)
+        outputs = predict(rows) if len(rows) else np.empty((0, width))
+        return np.split(outputs, ends)
 
     count = 0
     for matrix in matrices:
         waiting.append(matrix)
-        if (count := count + len(matrix)) >= _ROWS or count * matrix.shape[1] >= _CELLS:
+        count += len(matrix)
+        if count >= _ROWS or count * matrix.shape[1] >= _CELLS:
             count = 0
             yield from flush()
     if waiting:

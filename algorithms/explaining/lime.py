@@ -16,10 +16,12 @@ def kernel_weights(offsets: np.ndarray, width: float) -> np.ndarray:
 
 def local_fit(offsets: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, float | None]:
     """Weighted least squares, with the usual σ = 0.75·√columns: the slopes, and R² if the outputs vary."""
-    slopes, varies = np.zeros(offsets.shape[1]), np.ptp(offsets, axis=0) > 0
+    slopes = np.zeros(offsets.shape[1])
+    varies = np.ptp(offsets, axis=0) > 0
     if np.ptp(outputs) == 0 or not varies.any():
         return slopes, None
-    neighbours = offsets[:, varies], outputs, kernel_weights(offsets, 0.75 * np.sqrt(offsets.shape[1]))
-    fit = LinearRegression().fit(*neighbours)
+    inputs = offsets[:, varies]
+    weights = kernel_weights(offsets, 0.75 * np.sqrt(offsets.shape[1]))
+    fit = LinearRegression().fit(inputs, outputs, weights)
     slopes[varies] = fit.coef_
-    return slopes, float(fit.score(*neighbours))
+    return slopes, float(fit.score(inputs, outputs, weights))

@@ -11,7 +11,12 @@ from ..learning.tree_sum import Trees
 from .batches import Predict, predict_each
 
 _ROUNDING = 1e-12
-_NODES, _STEP = 8, 1e-4
+_NODES = 8
+"""Of the Gauss-Legendre rule along a path."""
+_STEP = 1e-4
+"""Of a central difference."""
+_LINEAR_TOLERANCE = 1e-6
+"""A function is linear if its slopes along a path differ by at most this share of the steepest."""
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -46,7 +51,8 @@ def sampled_shapley(
     2.8 s. See docs/benchmarks/explanations.md.
     """
     ends = predict(np.concatenate([rows, references]))
-    at_rows, at_references = ends[: len(rows)], ends[len(rows) :]
+    at_rows = ends[: len(rows)]
+    at_references = ends[len(rows) :]
 
     def orders() -> Iterator[tuple[int, int, np.ndarray]]:
         for row, reference in product(range(len(rows)), range(len(references))):
@@ -60,16 +66,19 @@ def sampled_shapley(
 
     asked, walked = tee(orders())
     sums, squares = np.zeros((2, *rows.shape, ends.shape[1]))
-    answers = predict_each(predict, (waypoints(*each) for each in asked), ends.shape[1])
+    answers = predict_each(predict, (waypoints(*walk) for walk in asked), ends.shape[1])
     for answer, (row, reference, order) in zip(answers, walked, strict=True):
-        if len(order):
-            there, back = answer[: len(order) - 1], answer[len(order) - 1 :]
-            gaps = np.vstack([at_references[reference] - at_rows[row], there - back])
-            credit = np.diff(gaps, axis=0, append=-gaps[:1]) / 2
-            # A library may round the same row differently at another place in a batch.
-            credit[np.abs(credit) <= _ROUNDING * np.abs(ends[[row, len(rows) + reference]]).max(axis=0)] = 0
-            sums[row, order] += credit
-            squares[row, order] += credit**2
+        if not len(order):
+            continue
+        there = answer[: len(order) - 1]
+        back = answer[len(order) - 1 :]
+        gaps = np.vstack([at_references[reference] - at_rows[row], there - back])
+        credit = np.diff(gaps, axis=0, append=-gaps[:1]) / 2
+        # A library may round the same row differently at another place in a batch.
+        size = np.abs(ends[[row, len(rows) + reference]]).max(axis=0)
+        credit[np.abs(credit) <= _ROUNDING * size] = 0
+        sums[row, order] += credit
+        squares[row, order] += credit**2
     values = sums / len(references)
     variances = np.maximum(squares / len(references) - values**2, 0) / max(len(references) - 1, 1)
     return Shapley(values, at_references.mean(axis=0), np.sqrt(variances))
@@ -80,9 +89,11 @@ def tree_shap(trees: Trees, matrix: np.ndarray) -> Shapley:
     import shap
 
     ends = [*trees.roots[1:], len(trees.feature)]
-    values, base = np.zeros((*matrix.shape, trees.width)), np.zeros(trees.width)
+    values = np.zeros((*matrix.shape, trees.width))
+    base = np.zeros(trees.width)
     # shap keeps every output at every node, so a large forest goes through a few trees at a time.
-    step = max(_CELLS_AT_ONCE // (int(np.max(ends - trees.roots)) * trees.width), 1)
+    most_nodes = int(np.max(ends - trees.roots))
+    step = max(_CELLS_AT_ONCE // (most_nodes * trees.width), 1)
     for first in range(0, len(ends), step):
         spans = zip(trees.roots[first : first + step], ends[first : first + step], strict=True)
         model = {"trees": [_tree(trees, *span) for span in spans], "input_dtype": np.float32}
@@ -95,7 +106,8 @@ def tree_shap(trees: Trees, matrix: np.ndarray) -> Shapley:
 def _tree(trees: Trees, root: int, end: int) -> dict[str, Any]:
     nodes = slice(root, end)
     is_leaf = trees.feature[nodes] < 0
-    left, right = (np.where(is_leaf, -1, each[nodes] - root) for each in (trees.left, trees.right))
+    left = np.where(is_leaf, -1, trees.left[nodes] - root)
+    right = np.where(is_leaf, -1, trees.right[nodes] - root)
     values = np.zeros((end - root, trees.width))
     values[is_leaf] = trees.values[trees.left[nodes][is_leaf]].toarray()
     return {
@@ -116,12 +128,14 @@ def chained(inner: Shapley, outer: Predict) -> tuple[Shapley, bool]:
     gradients (Sundararajan et al., 2017) as the chain rule of Chen, Lundberg and Lee (2022).
     """
     nodes, weights = np.polynomial.legendre.leggauss(_NODES)
-    values, is_linear = [], True
-    for own in inner.values:
-        path = (inner.base + np.outer((nodes + 1) / 2, own.sum(axis=0)))[:, None]
-        ahead, behind = (outer((path + step * own).reshape(-1, own.shape[1])) for step in (_STEP, -_STEP))
-        slopes = ((ahead - behind) / (2 * _STEP)).reshape(_NODES, len(own), -1)
-        is_linear &= bool(np.ptp(slopes, axis=0).max() <= 1e-6 * np.abs(slopes).max())
+    values = []
+    is_linear = True
+    for row in inner.values:
+        path = (inner.base + np.outer((nodes + 1) / 2, row.sum(axis=0)))[:, None]
+        ahead = outer((path + _STEP * row).reshape(-1, row.shape[1]))
+        behind = outer((path - _STEP * row).reshape(-1, row.shape[1]))
+        slopes = ((ahead - behind) / (2 * _STEP)).reshape(_NODES, len(row), -1)
+        is_linear &= bool(np.ptp(slopes, axis=0).max() <= _LINEAR_TOLERANCE * np.abs(slopes).max())
         values.append(np.tensordot(weights / 2, slopes, axes=1))
     return Shapley(np.array(values), outer(inner.base[None])[0]), is_linear
 

@@ -11,10 +11,14 @@ from .calibration import fit_softmax_weights, softmax
 
 ROUNDS = 30
 _FLOOR = 1e-6
+"""Added to a probability before its logarithm is taken."""
 _STACK_PULL = 30.0
 _DOUBT = 0.003
 """Times a class's share of the rows: the least probability that a member is taken to give it."""
 _SLIVER = 0.02
+"""A member with less than this share of the weights is dropped."""
+
+_Loss = Literal["log", "squared"] | Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,16 @@ class Blend:
         if self.pooling == "log":
             return softmax(np.tensordot(self.weights, np.log(outputs + self.floor), axes=1))
         blended = np.tensordot(self.weights, outputs, axes=1) + self.offset
-        return blended if self.lowest is None else np.maximum(blended, self.lowest)
+        if self.lowest is None:
+            return blended
+        return np.maximum(blended, self.lowest)
 
 
 def greedy_weights(
     outputs: np.ndarray,
     y: np.ndarray,
     *,
-    loss: Literal["log", "squared"] | Callable[[np.ndarray, np.ndarray], np.ndarray],
+    loss: _Loss,
     costs: np.ndarray,
     allowances: np.ndarray,
     max_members: int,
@@ -56,25 +62,33 @@ def greedy_weights(
     A member joins only while `costs`, members by kinds, stay within `allowances`; the first always is.
     A callable `loss` gives each row's from `y` and the outputs.
     """
-    if callable(loss):
-        columns, penalty = outputs[:, :, 0], lambda numbers: loss(y, numbers[..., None])
-    elif loss == "log":
-        chances = outputs[:, np.arange(len(y)), y] + _FLOOR
-        columns, penalty = chances.astype(np.float32), lambda p: -np.log(p)
-    else:
-        errors = outputs[:, :, 0] - y
-        columns, penalty = (errors / (np.abs(errors).mean() or 1)).astype(np.float32), np.square
-    counts, total = np.zeros(len(columns)), np.zeros(len(y), columns.dtype)
+    columns, penalty = _columns_and_penalty(outputs, y, loss)
+    counts = np.zeros(len(columns))
+    total = np.zeros(len(y), columns.dtype)
     for size in range(1, ROUNDS + 1):
         chosen = counts > 0
         is_affordable = (costs + costs[chosen].sum(axis=0) <= allowances).all(axis=1)
         has_room = is_affordable & (chosen.sum() < max_members)
-        open_ = np.flatnonzero(chosen | has_room | (size == 1))
-        losses = np.average(penalty((total + columns[open_]) / np.float32(size)), 1, row_weights)
-        pick = open_[losses.argmin()]
+        candidates = np.flatnonzero(chosen | has_room | (size == 1))
+        losses = np.average(penalty((total + columns[candidates]) / np.float32(size)), 1, row_weights)
+        pick = candidates[losses.argmin()]
         counts[pick] += 1
         total += columns[pick]
     return counts / ROUNDS
+
+
+def _columns_and_penalty(
+    outputs: np.ndarray, y: np.ndarray, loss: _Loss
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """One number for each member and row, and the function that turns a mean of such numbers into a loss."""
+    if callable(loss):
+        return outputs[:, :, 0], lambda numbers: loss(y, numbers[..., None])
+    if loss == "log":
+        chances = outputs[:, np.arange(len(y)), y] + _FLOOR
+        return chances.astype(np.float32), lambda chance: -np.log(chance)
+    errors = outputs[:, :, 0] - y
+    usual_error = np.abs(errors).mean() or 1
+    return (errors / usual_error).astype(np.float32), np.square
 
 
 def stack(
@@ -84,25 +98,44 @@ def stack(
 
     The meta-learner is a softmax regression on log probabilities, or a ridge regression with an intercept.
     """
-    if (classes := outputs.shape[2]) > 1:
-        floor = _DOUBT * (np.bincount(y, minlength=classes) + 1) / (len(y) + classes)
-        logs, lowest = np.log(outputs + floor), np.zeros(len(start))
-        weights = fit_softmax_weights(
-            logs, y, start=start, lowest=lowest, pull=_STACK_PULL, row_weights=row_weights
-        )
-        return Blend(_without_slivers(weights).tolist(), "log", floor=floor.tolist())
+    if outputs.shape[2] > 1:
+        return _stack_probabilities(outputs, y, start, row_weights)
+    return _stack_numbers(outputs, y, start, row_weights)
+
+
+def _stack_probabilities(
+    outputs: np.ndarray, y: np.ndarray, start: np.ndarray, row_weights: np.ndarray | None
+) -> Blend:
+    classes = outputs.shape[2]
+    floor = _DOUBT * (np.bincount(y, minlength=classes) + 1) / (len(y) + classes)
+    logs = np.log(outputs + floor)
+    lowest = np.zeros(len(start))
+    weights = fit_softmax_weights(
+        logs, y, start=start, lowest=lowest, pull=_STACK_PULL, row_weights=row_weights
+    )
+    return Blend(_without_slivers(weights).tolist(), "log", floor=floor.tolist())
+
+
+def _stack_numbers(
+    outputs: np.ndarray, y: np.ndarray, start: np.ndarray, row_weights: np.ndarray | None
+) -> Blend:
     from scipy.optimize import nnls
 
     columns = outputs[:, :, 0].T.astype(np.float64)
     counts = np.ones(len(y)) if row_weights is None else row_weights / row_weights.mean()
-    means, level, roots = counts @ columns / len(y), counts @ y / len(y), np.sqrt(counts)
+    means = counts @ columns / len(y)
+    level = counts @ y / len(y)
+    roots = np.sqrt(counts)
     pull = np.sqrt(2 * _STACK_PULL) * np.std(roots * (y - columns @ start))
     design = np.vstack([roots[:, None] * (columns - means), pull * np.eye(len(start))])
-    weights = _without_slivers(nnls(design, np.concatenate([roots * (y - level), pull * start]))[0])
+    targets = np.concatenate([roots * (y - level), pull * start])
+    weights = _without_slivers(nnls(design, targets)[0])
     return Blend(weights.tolist(), offset=float(level - means @ weights))
 
 
 def _without_slivers(weights: np.ndarray) -> np.ndarray:
     """A member with next to no say is not worth training and running."""
     kept = weights * (weights >= _SLIVER * weights.sum())
-    return kept * (weights.sum() / kept.sum() if kept.any() else 0)
+    if not kept.any():
+        return kept
+    return kept * (weights.sum() / kept.sum())

@@ -9,6 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+_DEFAULT_DEPTH = 4
+
 
 class _Bumping(BaseEstimator):
     _default_estimator: Any
@@ -21,18 +23,29 @@ class _Bumping(BaseEstimator):
     def _bump(self, rows: Any, y: Any) -> Self:
         """The original sample is a candidate too, so the result is never worse than a plain fit on it."""
         rng = check_random_state(self.random_state)
-        template = self._default_estimator(max_depth=4) if self.estimator is None else self.estimator
+        template = self.estimator
+        if template is None:
+            template = self._default_estimator(max_depth=_DEFAULT_DEPTH)
         best = -np.inf
         for round_ in range(self.n_estimators + 1):
-            sample = rng.randint(len(y), size=len(y)) if round_ else np.arange(len(y))
+            sample = np.arange(len(y))
+            if round_ > 0:
+                sample = rng.randint(len(y), size=len(y))
             fit: Any = clone(template)
             if "random_state" in fit.get_params():
                 fit.set_params(random_state=rng.randint(2**31))
             predicted = fit.fit(rows[sample], y[sample]).predict(rows)
-            score = np.mean(predicted == y) if is_classifier(self) else -np.mean((predicted - y) ** 2)
+            score = self._score(predicted, y)
             if score > best:
-                best, self.estimator_ = score, fit
+                best = score
+                self.estimator_ = fit
         return self
+
+    def _score(self, predicted: np.ndarray, y: np.ndarray) -> np.floating:
+        """Higher is better."""
+        if is_classifier(self):
+            return np.mean(predicted == y)
+        return -np.mean((predicted - y) ** 2)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -44,6 +57,11 @@ class _Bumping(BaseEstimator):
 
 
 class BumpingRegressor(RegressorMixin, _Bumping):
+    """Of `n_estimators` bootstrap fits and a plain fit, keep the one with the least squared error.
+
+    `estimator` is by default a tree of depth 4. `random_state` seeds the samples and the fits.
+    """
+
     _default_estimator = DecisionTreeRegressor
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -51,6 +69,11 @@ class BumpingRegressor(RegressorMixin, _Bumping):
 
 
 class BumpingClassifier(ClassifierMixin, _Bumping):
+    """Of `n_estimators` bootstrap fits and a plain fit, keep the most accurate on all rows.
+
+    `estimator` is by default a tree of depth 4. `random_state` seeds the samples and the fits.
+    """
+
     _default_estimator = DecisionTreeClassifier
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -1,15 +1,20 @@
 """From a model's scores to probabilities that mean what they say, or to numbers that suit a metric."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 _MAX_CELLS = 100_000
 _MAX_EVALUATIONS = 80
+_TEMPERATURE_PULL = 0.05
+_MIN_SCALE = 1e-3
+_MAX_EXPONENT = 700
+"""A little more overflows a float64."""
 
 LINKS = {
-    "log": (np.log, lambda scores: np.exp(np.minimum(scores, 700))),
-    "log1p": (np.log1p, lambda scores: np.expm1(np.clip(scores, 0, 700))),
+    "log": (np.log, lambda scores: np.exp(np.minimum(scores, _MAX_EXPONENT))),
+    "log1p": (np.log1p, lambda scores: np.expm1(np.clip(scores, 0, _MAX_EXPONENT))),
 }
 """Functions of a target that a model may learn in its place, each with its inverse."""
 
@@ -37,7 +42,9 @@ def fit_softmax_weights(
 
     terms, rows, classes = inputs.shape
     flat = inputs.reshape(terms, -1).astype(np.float64)
-    counts = np.ones((rows, 1)) if row_weights is None else (row_weights / row_weights.mean())[:, None]
+    counts = np.ones((rows, 1))
+    if row_weights is not None:
+        counts = (row_weights / row_weights.mean())[:, None]
     target = counts * (np.eye(classes)[y] * rows + 1 / classes) / (rows + 1)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -45,9 +52,8 @@ def fit_softmax_weights(
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         totals = odds.sum(axis=1, keepdims=True)
-        value = (
-            np.vdot(counts, np.log(totals)) - np.vdot(target, scores) + pull * np.sum((weights - start) ** 2)
-        )
+        log_loss = np.vdot(counts, np.log(totals)) - np.vdot(target, scores)
+        value = log_loss + pull * np.sum((weights - start) ** 2)
         slope = flat @ (odds * (counts / totals) - target).ravel() + 2 * pull * (weights - start)
         return value / rows, slope / rows
 
@@ -63,14 +69,21 @@ def fit_temperature(
     The offsets have one free number: a bias for two classes, else a multiple of the log class shares.
     """
     classes = scores.shape[1]
-    shares = np.log((np.bincount(y, minlength=classes) + 1) / (len(y) + classes))
-    direction = with_offsets * (np.array([0.0, 1.0]) if classes == 2 else shares - shares.mean())
-    kept = slice(None, None, -(-scores.size // _MAX_CELLS))
+    if classes == 2:
+        direction = np.array([0.0, 1.0])
+    else:
+        log_shares = np.log((np.bincount(y, minlength=classes) + 1) / (len(y) + classes))
+        direction = log_shares - log_shares.mean()
+    if not with_offsets:
+        direction *= 0
+    kept = slice(None, None, math.ceil(scores.size / _MAX_CELLS))
     inputs = np.stack([scores[kept], np.broadcast_to(direction, scores[kept].shape)])
-    start, lowest = np.array([1.0, 0.0]), np.array([1e-3, -np.inf])
-    weights = None if weights is None else weights[kept]
+    start = np.array([1.0, 0.0])
+    lowest = np.array([_MIN_SCALE, -np.inf])
+    if weights is not None:
+        weights = weights[kept]
     scale, lean = fit_softmax_weights(
-        inputs, y[kept], start=start, lowest=lowest, pull=0.05, row_weights=weights
+        inputs, y[kept], start=start, lowest=lowest, pull=_TEMPERATURE_PULL, row_weights=weights
     )
     return float(scale), lean * direction
 
@@ -86,7 +99,7 @@ def fit_line(scores: np.ndarray, spread: float, loss: Callable[[np.ndarray], flo
         scale = float(np.exp(np.clip(point[0], -1, 1)))
         return scale, float(point[1] * spread + (1 - scale) * scores.mean())
 
-    def at(point: np.ndarray) -> float:
+    def loss_at(point: np.ndarray) -> float:
         scale, offset = line(point)
         with np.errstate(all="ignore"):
             try:
@@ -94,6 +107,13 @@ def fit_line(scores: np.ndarray, spread: float, loss: Callable[[np.ndarray], flo
             except ValueError:  # A user's metric may refuse, say, negative predictions.
                 return np.inf
 
-    options = {"initial_simplex": [[0, 0], [0.1, 0], [0, 0.5]], "maxfev": _MAX_EVALUATIONS, "xatol": 0.01}
-    best = minimize(at, np.zeros(2), method="Nelder-Mead", options=options | {"fatol": np.inf}).x
-    return line(best) if at(best) < at(np.zeros(2)) - 1e-9 * abs(at(best)) else (1.0, 0.0)
+    options = {
+        "initial_simplex": [[0, 0], [0.1, 0], [0, 0.5]],
+        "maxfev": _MAX_EVALUATIONS,
+        "xatol": 0.01,
+        "fatol": np.inf,
+    }
+    best = minimize(loss_at, np.zeros(2), method="Nelder-Mead", options=options).x
+    if loss_at(best) < loss_at(np.zeros(2)) - 1e-9 * abs(loss_at(best)):
+        return line(best)
+    return 1.0, 0.0

@@ -14,8 +14,11 @@ from .residuals import split_gains
 _SMOOTHING = 5.0
 """A target mean starts from this many rows at the overall mean."""
 _MIN_EVIDENCE = 2.0
+"""In standard errors: what a cross needs to be kept."""
 _MIN_GAIN = 10.0
+"""In the units of `split_gains`: what a deviation must gain over its plain number."""
 _MAX_CELLS = 3_000_000
+"""Rows times candidates: how much is screened."""
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,19 @@ class TargetMeans(_Lookup):
         cells = cells.reshape(len(matrix), len(crosses))
 
         def table(rows: np.ndarray) -> np.ndarray:
-            seen, centred = cells[rows].ravel(), targets[rows] - targets[rows].mean(axis=0)
+            seen = cells[rows].ravel()
+            centred = targets[rows] - targets[rows].mean(axis=0)
             counts = np.bincount(seen, minlength=len(keys) + 1)
-            sums = [np.bincount(seen, np.repeat(each, len(crosses)), len(counts)) for each in centred.T]
-            means = [each / (counts + _SMOOTHING) for each in sums]
-            return np.column_stack([np.log1p(counts * len(matrix) / len(rows)), *means]).astype(np.float32)
+            sums = [np.bincount(seen, np.repeat(target, len(crosses)), len(counts)) for target in centred.T]
+            means = [total / (counts + _SMOOTHING) for total in sums]
+            frequencies = np.log1p(counts * len(matrix) / len(rows))
+            return np.column_stack([frequencies, *means]).astype(np.float32)
 
-        own = np.zeros((*cells.shape, 1 + targets.shape[1]), np.float32)
+        out_of_fold = np.zeros((*cells.shape, 1 + targets.shape[1]), np.float32)
         for known, held_out in folds:
-            own[held_out] = table(known)[cells[held_out]]
-        return cls(crosses, keys, table(np.arange(len(matrix)))), own.reshape(len(matrix), -1)
+            out_of_fold[held_out] = table(known)[cells[held_out]]
+        fitted = cls(crosses, keys, table(np.arange(len(matrix))))
+        return fitted, out_of_fold.reshape(len(matrix), -1)
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,8 @@ class Deviations(_Lookup):
     @classmethod
     def fit(cls, matrix: np.ndarray, pairs: Sequence[tuple[int, int]]) -> Self:
         """Each pair is the column of a number and that of a category."""
-        numbers, crosses = [number for number, _ in pairs], [[category] for _, category in pairs]
+        numbers = [number for number, _ in pairs]
+        crosses = [[category] for _, category in pairs]
         keys, cells = np.unique(_keys(matrix, crosses).ravel(), return_inverse=True)
         values = matrix[:, numbers].ravel()
         sums = np.bincount(cells, np.nan_to_num(values), len(keys) + 1)
@@ -93,6 +100,7 @@ def _keys(matrix: np.ndarray, crosses: Sequence[Sequence[int]]) -> np.ndarray:
     keys = np.tile(np.arange(1, len(crosses) + 1, dtype=np.uint64) << np.uint64(32), (len(matrix), 1))
     for place in range(max(map(len, crosses), default=0)):
         values = matrix[:, [cross[place % len(cross)] for cross in crosses]]
+        # Every NaN becomes infinity and −0 becomes 0, so that equal values have equal bits.
         keys ^= (np.fmin(values, np.inf, dtype=np.float32) + np.float32(0)).view(np.uint32)
         keys *= np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)
@@ -113,14 +121,16 @@ def screen_crosses(
         cells = codes[cross[0]] * (codes[cross[-1]].max() + 1) + codes[cross[-1]]
         if cells.max() > 4 * len(cells):
             cells = np.unique(cells, return_inverse=True)[1]
-        weights, own = 1 / (np.bincount(cells) + _SMOOTHING), np.bincount(cells, squares)
-        products = sum(np.bincount(cells, residual) ** 2 for residual in residuals.T) - own
-        variance = 2 * weights**2 @ (own**2 - np.bincount(cells, squares**2)) / residuals.shape[1]
+        weights = 1 / (np.bincount(cells) + _SMOOTHING)
+        cell_squares = np.bincount(cells, squares)
+        products = sum(np.bincount(cells, residual) ** 2 for residual in residuals.T) - cell_squares
+        variance = 2 * weights**2 @ (cell_squares**2 - np.bincount(cells, squares**2)) / residuals.shape[1]
         return float(weights @ products / np.sqrt(max(variance, 1e-9)))
 
     scores = np.array([evidence(cross) for cross in candidates])
-    order = sorted(np.flatnonzero(scores > _MIN_EVIDENCE), key=lambda at: (len(candidates[at]), -scores[at]))
-    return [candidates[at] for at in order[:count]]
+    clear = np.flatnonzero(scores > _MIN_EVIDENCE)
+    order = sorted(clear, key=lambda index: (len(candidates[index]), -scores[index]))
+    return [candidates[index] for index in order[:count]]
 
 
 def screen_deviations(
@@ -130,4 +140,5 @@ def screen_deviations(
     pairs = [(number, category) for number in numbers for category in categories if number != category]
     gains = split_gains(Deviations.fit(matrix, pairs)(matrix).T, residuals)
     gains -= split_gains(matrix.T[[number for number, _ in pairs]], residuals)
-    return [pairs[at] for at in np.argsort(-gains)[:count] if gains[at] > _MIN_GAIN]
+    best = np.argsort(-gains)[:count]
+    return [pairs[index] for index in best if gains[index] > _MIN_GAIN]

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..statistics.jackknife import Scored
 
+_PULLS = (0.3, 1.0, 3.0, 10.0)
+
 
 class Shrinkage(NamedTuple):
     pull: float
@@ -16,9 +18,14 @@ class Shrinkage(NamedTuple):
 
 
 def shrinkages(outputs: np.ndarray) -> list[Shrinkage]:
-    """Those worth trying on such outputs."""
-    kinds = [True] if outputs.shape[1] > 1 else [False, True] if outputs.min() > 0 else [False]
-    return [Shrinkage(pull, is_factor) for is_factor in kinds for pull in (0.3, 1.0, 3.0, 10.0)]
+    """The shrinkages that are worth trying on such outputs."""
+    factors = [Shrinkage(pull, is_factor=True) for pull in _PULLS]
+    if outputs.shape[1] > 1:
+        return factors
+    shifts = [Shrinkage(pull, is_factor=False) for pull in _PULLS]
+    if outputs.min() > 0:
+        return shifts + factors
+    return shifts
 
 
 @dataclass(frozen=True)
@@ -37,8 +44,9 @@ class GroupEffects:
         names, group = np.unique(groups[is_named], return_inverse=True)
         y, outputs, weights = scored
         counts = np.ones(len(y)) if weights is None else weights / weights.mean()
-        rows = [(each * counts[:, None])[is_named] for each in _by_row(y, outputs)]
-        return cls(column, names, _effects([_totals(each, group) for each in rows], how), how.is_factor)
+        weighted = [(values * counts[:, None])[is_named] for values in _by_row(y, outputs)]
+        totals = [_totals(values, group) for values in weighted]
+        return cls(column, names, _effects(totals, how), how.is_factor)
 
     def __call__(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """The outputs of new groups stay as they are."""
@@ -50,19 +58,20 @@ class GroupEffects:
 
 def moved_by_the_others(groups: np.ndarray, y: np.ndarray, outputs: np.ndarray, how: Shrinkage) -> np.ndarray:
     """Each row's outputs, with the effect that the other rows of its group show."""
-    group = np.unique(groups, return_inverse=True)[1]
-    others = [_totals(each, group)[group] - each for each in _by_row(y, outputs)]
+    _, group = np.unique(groups, return_inverse=True)
+    others = [_totals(values, group)[group] - values for values in _by_row(y, outputs)]
     return _moved(outputs, _effects(others, how), how.is_factor)
 
 
 def _by_row(y: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What was seen, what was expected, and a count of 1."""
     classes = outputs.shape[1]
-    return np.eye(classes)[y] if classes > 1 else y[:, None], outputs, np.ones((len(y), 1))
+    seen = np.eye(classes)[y] if classes > 1 else y[:, None]
+    return seen, outputs, np.ones((len(y), 1))
 
 
 def _totals(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.bincount(group, each) for each in values.T])
+    return np.column_stack([np.bincount(group, column) for column in values.T])
 
 
 def _effects(totals: list[np.ndarray], how: Shrinkage) -> np.ndarray:
@@ -70,7 +79,9 @@ def _effects(totals: list[np.ndarray], how: Shrinkage) -> np.ndarray:
     seen, expected, rows = totals
     if not how.is_factor:
         return (seen - expected) / (rows + how.pull)
-    prior = how.pull * (1.0 if seen.shape[1] > 1 else expected.sum() / rows.sum())
+    prior = how.pull
+    if seen.shape[1] == 1:
+        prior *= expected.sum() / rows.sum()
     return (np.maximum(seen, 0) + prior) / (expected + prior)
 
 
@@ -78,4 +89,6 @@ def _moved(outputs: np.ndarray, effects: np.ndarray, is_factor: bool) -> np.ndar
     if not is_factor:
         return outputs + effects
     moved = outputs * effects
-    return moved / moved.sum(axis=1, keepdims=True) if moved.shape[1] > 1 else moved
+    if moved.shape[1] > 1:
+        return moved / moved.sum(axis=1, keepdims=True)
+    return moved

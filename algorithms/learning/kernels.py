@@ -2,7 +2,9 @@
 
 import numpy as np
 
-_PROBE_PENALTY, _PROBE_WIDTH = 0.1, 3.0
+_PROBE_PENALTY = 0.1
+_PROBE_WIDTH = 3.0
+"""The penalty and the kernel's width in the fits that `column_scales` learns from."""
 
 
 def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -25,12 +27,14 @@ def kernel_ridge(rows: np.ndarray, targets: np.ndarray, penalty: float) -> np.nd
 
     kernel = laplace_kernel(rows, rows)
     np.fill_diagonal(kernel, 1 + penalty)
-    return cho_solve(cho_factor(kernel.T, overwrite_a=True, check_finite=False), targets, check_finite=False)
+    factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, targets, check_finite=False)
 
 
 def unit_spread(rows: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """`scales`, resized so that the scaled rows lie at a root mean square distance of 1 from each other."""
-    return (scales / (np.sqrt(2 * rows.var(axis=0) @ scales**2) or 1)).astype(np.float32)
+    distance = np.sqrt(2 * rows.var(axis=0) @ scales**2)
+    return (scales / (distance or 1)).astype(np.float32)
 
 
 def column_scales(rows: np.ndarray, targets: np.ndarray, rounds: int = 2) -> np.ndarray:

@@ -13,6 +13,8 @@ _CELLS_AT_ONCE = 100_000
 _MAX_CANDIDATES = 40_000
 _MIN_ROWS = 200
 _LARGEST = 1e30
+_THINNING = 6
+"""One in this many pairs goes on to the next round."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,7 @@ class Pairs:
 
         Where there are too many to try, those with one of the earlier `columns` are.
         """
-        left, right = (columns[each[: _MAX_CANDIDATES // 3]] for each in np.triu_indices(len(columns), 1))
-        terms = np.vstack([np.column_stack([left, np.full(len(left), at), right]) for at in range(3)])
+        terms = _candidates(columns)
         while len(terms):
             rows, sampled = _priority_sample(residuals, max(_CELLS_A_ROUND // len(terms), _MIN_ROWS))
             by_column = np.ascontiguousarray(matrix[rows].T)
@@ -37,8 +38,9 @@ class Pairs:
             gains -= split_gains(by_column, sampled)[terms[:, [0, 2]]].max(axis=1)
             order = np.argsort(-gains, kind="stable")
             if len(rows) == len(matrix) or len(terms) <= count:
-                return cls(terms[order[gains[order] > 0][:count]])
-            terms = terms[order[: max(len(terms) // 6, count)]]
+                helpful = order[gains[order] > 0]
+                return cls(terms[helpful[:count]])
+            terms = terms[order[: max(len(terms) // _THINNING, count)]]
         return cls(terms)
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
@@ -46,11 +48,19 @@ class Pairs:
         return np.where(np.isfinite(columns), columns.clip(-_LARGEST, _LARGEST), np.float32("nan"))
 
 
+def _candidates(columns: np.ndarray) -> np.ndarray:
+    """The terms of every operation on the first pairs of `columns`."""
+    most_pairs = _MAX_CANDIDATES // len(OPERATIONS)
+    left, right = (columns[places[:most_pairs]] for places in np.triu_indices(len(columns), 1))
+    terms = [np.column_stack([left, np.full(len(left), code), right]) for code in range(len(OPERATIONS))]
+    return np.vstack(terms)
+
+
 def _combined(by_column: np.ndarray, terms: np.ndarray) -> np.ndarray:
     combined = np.empty((len(terms), by_column.shape[1]), np.float32)
     with np.errstate(all="ignore"):
-        for at, operation in enumerate(OPERATIONS.values()):
-            chosen = terms[:, 1] == at
+        for code, operation in enumerate(OPERATIONS.values()):
+            chosen = terms[:, 1] == code
             combined[chosen] = operation(by_column[terms[chosen, 0]], by_column[terms[chosen, 2]])
     return combined
 

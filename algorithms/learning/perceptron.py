@@ -13,10 +13,20 @@ from itertools import pairwise
 import numpy as np
 
 _WARM_UP = 0.1
+"""The share of the steps during which the learning rate rises."""
 _SCALE_RATE = 4.0
+"""The inputs' scales learn this many times as fast as the weights."""
 _DECAY = 0.15
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.97
-_PILE = 0.01
+_MOMENTUM = 0.9
+_SQUARES_MOMENTUM = 0.97
+_LAST_LAYER_SCALE = 0.3
+"""Shrinks the first weights of the output layer."""
+_USUAL_BATCHES = 16
+_MIN_BATCH_ROWS = 32
+_MAX_BATCH_ROWS = 256
+_PILE_SHARE = 0.01
+_PILE_ROWS = 4
+"""Rows pile up on a value if more than this many, and more than `_PILE_SHARE` of all, have it."""
 
 Bounds = tuple[float | None, float | None]
 
@@ -37,10 +47,13 @@ class Training:
 
 def bounds_of(y: np.ndarray) -> Bounds:
     """The lowest and the highest value, each only where rows pile up on it, as on 0 or on a cap."""
-    low, high = (
-        float(end) if np.sum(y == end) > max(_PILE * len(y), 4) else None for end in (y.min(), y.max())
-    )
-    return low, high
+
+    def if_piled(end: float) -> float | None:
+        if np.sum(y == end) > max(_PILE_SHARE * len(y), _PILE_ROWS):
+            return float(end)
+        return None
+
+    return if_piled(y.min()), if_piled(y.max())
 
 
 class _Layers:
@@ -53,7 +66,21 @@ class _Layers:
         views = [
             part.reshape(shape) for part, shape in zip(np.split(self.flat, ends[:-1]), shapes, strict=True)
         ]
-        self.scales, self.weights, self.biases = views[0], views[1 : len(sizes)], views[len(sizes) :]
+        self.scales = views[0]
+        self.weights = views[1 : len(sizes)]
+        self.biases = views[len(sizes) :]
+
+
+def _untrained(sizes: list[int], targets: np.ndarray, rng: np.random.Generator) -> _Layers:
+    """Random weights. For classes, the last biases predict the classes' shares."""
+    net = _Layers(sizes)
+    net.scales[:] = 1
+    for weights in net.weights:
+        weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
+    net.weights[-1] *= _LAST_LAYER_SCALE
+    if targets.shape[1] > 1:
+        net.biases[-1][:] = np.log(targets.mean(axis=0) + 1e-4)
+    return net
 
 
 def train_perceptron(
@@ -62,28 +89,31 @@ def train_perceptron(
     """Each layer's weights and biases. `targets` is rows by 1 of numbers, or rows by classes, one-hot."""
     rng = np.random.default_rng(seed)
     sizes = [x.shape[1], *training.hidden, targets.shape[1]]
-    net, slope, rates, decayed = (_Layers(sizes) for _ in range(4))
-    net.scales[:], rates.flat[:], rates.scales[:], decayed.scales[:] = 1, 1, _SCALE_RATE, 1
-    for weights, is_decayed in zip(net.weights, decayed.weights, strict=True):
-        weights[:], is_decayed[:] = rng.normal(0, len(weights) ** -0.5, weights.shape), 1
-    net.weights[-1] *= 0.3
-    if targets.shape[1] > 1:
-        net.biases[-1][:] = np.log(targets.mean(axis=0) + 1e-4)
-    batches = max(len(x) // int(np.clip(len(x) // 16, 32, 256)), 1)
+    net = _untrained(sizes, targets, rng)
+    slope = _Layers(sizes)
+    rates = _Layers(sizes)
+    rates.flat[:] = 1
+    rates.scales[:] = _SCALE_RATE
+    decayed = _Layers(sizes)  # 1 for every parameter but the biases.
+    for is_decayed in (decayed.scales, *decayed.weights):
+        is_decayed[:] = 1
+
+    batch_rows = int(np.clip(len(x) // _USUAL_BATCHES, _MIN_BATCH_ROWS, _MAX_BATCH_ROWS))
+    batches = max(len(x) // batch_rows, 1)
     # Drawing a fresh mask would take as long as the step, so each is a window on one long draw.
     draws = rng.random(4 * (len(x) // batches + 1) * max(sizes[1:]))
     kept = ((draws >= training.dropout) / (1 - training.dropout)).astype(np.float32)
 
     def mask(shape: tuple[int, ...]) -> np.ndarray:
-        return kept[rng.integers(len(kept) // 2) :][: math.prod(shape)].reshape(shape)
+        start = rng.integers(len(kept) // 2)
+        return kept[start : start + math.prod(shape)].reshape(shape)
 
+    dropout_mask = mask if training.dropout else None
     mean, squares = np.zeros((2, len(net.flat)), np.float32)
     step = 0
     for epoch in range(training.epochs):
         for batch in np.array_split(rng.permutation(len(x)), batches):
-            _backpropagate(
-                net, x[batch], targets[batch], mask if training.dropout else None, slope, training.bounds
-            )
+            _backpropagate(net, x[batch], targets[batch], dropout_mask, slope, training.bounds)
             slope.scales += training.sparsity * np.sign(net.scales)
             shrinking = decayed.flat * net.flat
             # The tiny constant keeps idle weights' moments from becoming denormal, which is very slow.
@@ -112,11 +142,15 @@ def _backpropagate(
 ) -> None:
     """Write the gradient of the mean log loss, or of half the mean squared error, into `slope`."""
     weights = [net.scales[:, None] * net.weights[0], *net.weights[1:]]
-    signals, gates = [x], []
-    for each, biases in zip(weights[:-1], net.biases, strict=False):
-        total = signals[-1] @ each + biases
-        gates.append(total > 0 if mask is None else (total > 0) * mask(total.shape))
-        signals.append(total * gates[-1])
+    signals = [x]
+    gates = []
+    for layer_weights, biases in zip(weights[:-1], net.biases, strict=False):
+        total = signals[-1] @ layer_weights + biases
+        gate = total > 0
+        if mask is not None:
+            gate = gate * mask(total.shape)
+        gates.append(gate)
+        signals.append(total * gate)
     outputs = signals[-1] @ weights[-1] + net.biases[-1]
     if outputs.shape[1] > 1:
         outputs = np.exp(np.maximum(outputs - outputs.max(axis=1, keepdims=True), -30))
@@ -124,11 +158,11 @@ def _backpropagate(
     if bounds != (None, None):
         outputs = np.where(outputs.clip(*bounds) == targets, targets, outputs)
     error = (outputs - targets) / len(x)
-    for at in reversed(range(len(weights))):
-        np.matmul(signals[at].T, error, out=slope.weights[at])
-        error.sum(axis=0, out=slope.biases[at])
-        if at:
-            error = error @ weights[at].T
-            error *= gates[at - 1]
+    for layer in reversed(range(len(weights))):
+        np.matmul(signals[layer].T, error, out=slope.weights[layer])
+        error.sum(axis=0, out=slope.biases[layer])
+        if layer > 0:
+            error = error @ weights[layer].T
+            error *= gates[layer - 1]
     slope.scales[:] = np.einsum("ij,ij->i", slope.weights[0], net.weights[0])
     slope.weights[0] *= net.scales[:, None]

@@ -12,6 +12,8 @@ _MAX_CLASSES = 4
 _TAIL = 0.005
 """The share of a number's values at each end that is capped, so that a few wild rows do not decide."""
 _MIN_PROBABILITY = 1e-3
+_MANY_COLUMNS = 8
+"""With more columns than this, each split chooses among a random part of them."""
 
 
 class QuickModel:
@@ -22,7 +24,8 @@ class QuickModel:
     ) -> None:
         self._matrix = matrix
         self._is_category = np.array(levels) > 0
-        self._classes, self._unit = 0, 1.0
+        self._classes = 0
+        self._unit = 1.0
         if has_classes:
             rank = np.argsort(np.argsort(-np.bincount(y), kind="stable"))
             self._y = np.minimum(rank[y], _MAX_CLASSES - 1)
@@ -37,7 +40,9 @@ class QuickModel:
         outputs = np.full((len(self._y), self._classes or 1), np.nan)
         for train, held_out in folds:
             predicted = self._predict(train, held_out, without).reshape(len(held_out), -1)
-            outputs[held_out] = np.hstack([1 - predicted, predicted]) if self._classes == 2 else predicted
+            if self._classes == 2:
+                predicted = np.hstack([1 - predicted, predicted])
+            outputs[held_out] = predicted
         return outputs
 
     def losses(self, outputs: np.ndarray) -> np.ndarray:
@@ -52,23 +57,33 @@ class QuickModel:
         Trees alone cannot learn thousands of names with a few rows each, but a study's features can.
         """
         moved = (moved_by_the_others(groups, self._y, outputs, how) for how in shrinkages(outputs))
-        return min(moved, key=lambda each: self.losses(each).mean())
+        return min(moved, key=lambda candidate: self.losses(candidate).mean())
 
     def score(self, losses: np.ndarray) -> float:
-        """Their log loss, or their RMSE in the target's units."""
-        return float(losses.mean() if self._classes else self._unit * np.sqrt(losses.mean()))
+        """The log loss, or the RMSE in the target's units, of rows with these losses."""
+        if self._classes:
+            return float(losses.mean())
+        return float(self._unit * np.sqrt(losses.mean()))
 
     def _predict(self, train: np.ndarray, held_out: np.ndarray, without: Sequence[int]) -> np.ndarray:
         import lightgbm
 
+        objective = "regression"
+        outputs = 1
+        if self._classes == 2:
+            objective = "binary"
+        elif self._classes > 2:
+            objective = "multiclass"
+            outputs = self._classes
+        feature_fraction = 0.7 if self._matrix.shape[1] > _MANY_COLUMNS else 1.0
         params = {
-            "objective": {0: "regression", 2: "binary"}.get(self._classes, "multiclass"),
-            "num_class": self._classes if self._classes > 2 else 1,
+            "objective": objective,
+            "num_class": outputs,
             "learning_rate": 0.12,
             "num_leaves": int(np.clip(len(train) // 40, 4, 31)),
             "min_data_in_leaf": 5,
             "lambda_l2": 2.0,
-            "feature_fraction_bynode": 0.7 if self._matrix.shape[1] > 8 else 1.0,
+            "feature_fraction_bynode": feature_fraction,
             "min_data_in_bin": 1,
             "max_bin": 63,
             "num_threads": 1,
@@ -80,6 +95,5 @@ class QuickModel:
         values[:, list(without)] = 0
         categories = np.flatnonzero(self._is_category).tolist()
         data = lightgbm.Dataset(values, self._y[train], categorical_feature=categories, params=params)
-        return np.asarray(
-            lightgbm.train(params, data, _ROUNDS).predict(self._matrix[held_out], num_threads=1)
-        )
+        booster = lightgbm.train(params, data, _ROUNDS)
+        return np.asarray(booster.predict(self._matrix[held_out], num_threads=1))

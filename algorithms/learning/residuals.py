@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_CLIP = 4.0  # standard deviations; a few wild rows must not choose the features
+_CLIP = 4.0
+"""In standard deviations: a few wild rows must not choose the features."""
+_ADDED_ROWS = 10
+"""On each side of a split. They keep one extreme residual at either end from counting as a split."""
 
 
 def first_model(
@@ -22,17 +25,19 @@ def first_model(
         "force_col_wise": True,
         "verbosity": -1,
     }
-    categories = [at for at, count in enumerate(levels) if count]
+    categories = [column for column, count in enumerate(levels) if count]
     targets = np.asfortranarray(targets)  # LightGBM warns of a label that is a slice.
     data = lightgbm.Dataset(matrix, targets[:, 0], categorical_feature=categories, params=params).construct()
-    residuals, gains = np.empty(targets.shape, np.float32), np.zeros(matrix.shape[1])
-    for at, target in enumerate(targets.T):
+    residuals = np.empty(targets.shape, np.float32)
+    gains = np.zeros(matrix.shape[1])
+    for column, target in enumerate(targets.T):
         data.set_label(target)
         booster = lightgbm.train(params, data, rounds)
-        residuals[:, at] = target - booster.predict(matrix, num_threads=1)
+        residuals[:, column] = target - booster.predict(matrix, num_threads=1)
         gains += booster.feature_importance("gain")
     residuals = np.clip(residuals / (residuals.std() or 1), -_CLIP, _CLIP)
-    return (residuals - residuals.mean(axis=0)) / (residuals.std() or 1), gains / (gains.sum() or 1)
+    standardised = (residuals - residuals.mean(axis=0)) / (residuals.std() or 1)
+    return standardised, gains / (gains.sum() or 1)
 
 
 def split_gains(candidates: np.ndarray, residuals: np.ndarray) -> np.ndarray:
@@ -48,7 +53,6 @@ def split_gains(candidates: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     for residual in (residuals - residuals.mean(axis=0)).T:
         gains += np.cumsum(residual[order[:, :-1]], axis=1) ** 2
     left = np.arange(1, rows, dtype=np.float32)
-    # The added rows keep one extreme residual at either end from counting as a split.
-    gains *= rows / ((left + 10) * (rows - left + 10)) / residuals.shape[1]
+    gains *= rows / ((left + _ADDED_ROWS) * (rows - left + _ADDED_ROWS)) / residuals.shape[1]
     gains *= candidates[:, 1:] > candidates[:, :-1]
     return gains.max(axis=1, initial=0)

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 HASH_BITS = 24
 """A float32 holds whole numbers of this many bits exactly."""
 _MAX_WEIGHTS = 500_000
-_MAX_STEPS, _TOLERANCE = 50, 0.02
+_MAX_STEPS = 50
+_TOLERANCE = 0.02
+"""Conjugate gradients stop once every residual has shrunk to this share."""
+_PENALTIES_FOR_ONE_TARGET = (0.4, 2.0)
+_PENALTIES_FOR_SEVERAL = (0.6,)
 _ROWS_AT_ONCE = 10_000
 
 
@@ -37,17 +41,22 @@ class TextScores:
         """Also gives these rows' own scores, each from the fold that holds the row out."""
         rows, terms, counts = _terms(matrix, spans)
         terms, place, frequency = np.unique(terms, return_inverse=True, return_counts=True)
-        is_kept = frequency > np.sort(frequency)[: -_MAX_WEIGHTS // (targets.shape[1] + 4)].max(initial=1)
+        too_rare = np.sort(frequency)[: -_MAX_WEIGHTS // (targets.shape[1] + 4)].max(initial=1)
+        is_kept = frequency > too_rare
         rarity = (1 + np.log(len(matrix) / frequency[is_kept])).astype(np.float32)
-        blank, kept = cls(spans, terms[is_kept], rarity, np.empty(0)), is_kept[place]
+        unweighted = cls(spans, terms[is_kept], rarity, np.empty(0))
+        kept = is_kept[place]
         place = (np.cumsum(is_kept) - 1)[place]
-        design = blank._tf_idf(len(matrix), rows[kept], place[kept], counts[kept])
-        parts = [*(known for known, _ in folds), np.arange(len(matrix))]
-        weights = ridge_by_fold(design, targets, parts, [0.4, 2.0] if targets.shape[1] == 1 else [0.6])
-        own = np.zeros((len(matrix), weights.shape[2]), np.float32)
-        for at, (_, held_out) in enumerate(folds):
-            own[held_out] = design[held_out] @ weights[:, at]
-        return cls(spans, blank.terms, rarity, weights[:, -1].copy()), own
+        design = unweighted._tf_idf(len(matrix), rows[kept], place[kept], counts[kept])
+
+        parts = [known for known, _ in folds]
+        parts.append(np.arange(len(matrix)))
+        penalties = _PENALTIES_FOR_ONE_TARGET if targets.shape[1] == 1 else _PENALTIES_FOR_SEVERAL
+        weights = ridge_by_fold(design, targets, parts, penalties)
+        out_of_fold = np.zeros((len(matrix), weights.shape[2]), np.float32)
+        for fold, (_, held_out) in enumerate(folds):
+            out_of_fold[held_out] = design[held_out] @ weights[:, fold]
+        return cls(spans, unweighted.terms, rarity, weights[:, -1].copy()), out_of_fold
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         parts = np.array_split(matrix, len(matrix) // _ROWS_AT_ONCE + 1)
@@ -60,7 +69,8 @@ class TextScores:
 
     def _scores(self, matrix: np.ndarray) -> np.ndarray:
         rows, terms, counts = _terms(matrix, self.spans)
-        kept = (place := places(self.terms, terms)) >= 0
+        place = places(self.terms, terms)
+        kept = place >= 0
         return self._tf_idf(len(matrix), rows[kept], place[kept], counts[kept]) @ self.weights
 
     def _tf_idf(self, height: int, rows: np.ndarray, place: np.ndarray, counts: np.ndarray) -> "csr_array":
@@ -75,13 +85,15 @@ class TextScores:
 
 def _terms(matrix: np.ndarray, spans: list[list[int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, code and count of each term that a row has. Models store the codes: never change them."""
-    all_rows, all_terms = [], []
+    all_rows = []
+    all_terms = []
     for span, (first, end) in enumerate(spans):
         rows, columns = np.nonzero(~np.isnan(matrix[:, first:end]))
-        words, follows = matrix[rows, first + columns].astype(np.int64), rows[1:] == rows[:-1]
+        words = matrix[rows, first + columns].astype(np.int64)
+        follows = rows[1:] == rows[:-1]
         neighbours = (words[:-1] * 1_000_003 + words[1:])[follows] % (1 << HASH_BITS)
         all_rows += [rows, rows[1:][follows]]
-        all_terms += [each | span << HASH_BITS for each in (words, neighbours)]
+        all_terms += [hashes | span << HASH_BITS for hashes in (words, neighbours)]
     cells = np.concatenate(all_terms) * len(matrix) + np.concatenate(all_rows)
     cells, counts = np.unique(cells, return_counts=True)
     return cells % len(matrix), cells // len(matrix), counts
@@ -96,12 +108,18 @@ def ridge_by_fold(
     where scikit-learn's `Ridge` would solve each on its own.
     """
     shape = (len(targets), len(parts), len(penalties), targets.shape[1])
-    mask, residual = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    for at, rows in enumerate(parts):
-        mask[rows, at], residual[rows, at] = 1, (targets[rows] - targets[rows].mean(axis=0))[:, None]
+    mask = np.zeros(shape, np.float32)
+    residual = np.zeros(shape, np.float32)
+    for part, rows in enumerate(parts):
+        mask[rows, part] = 1
+        residual[rows, part] = (targets[rows] - targets[rows].mean(axis=0))[:, None]
     penalty = np.broadcast_to(np.array(penalties, np.float32)[:, None], shape[1:]).ravel()
-    mask, residual = mask.reshape(len(targets), -1), residual.reshape(len(targets), -1)
-    duals, direction, size = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0) + 1e-12
+    mask = mask.reshape(len(targets), -1)
+    residual = residual.reshape(len(targets), -1)
+
+    duals = np.zeros_like(residual)
+    direction = residual.copy()
+    size = (residual**2).sum(axis=0) + 1e-12
     enough = _TOLERANCE**2 * size + 1e-9
     for _ in range(_MAX_STEPS):
         if (size < enough).all():
@@ -110,6 +128,7 @@ def ridge_by_fold(
         step = size / ((direction * image).sum(axis=0) + 1e-12)
         duals += step * direction
         residual -= step * image
-        size, before = (residual**2).sum(axis=0) + 1e-12, size
-        direction = residual + size / before * direction
+        previous_size = size
+        size = (residual**2).sum(axis=0) + 1e-12
+        direction = residual + size / previous_size * direction
     return (design.T @ duals).reshape(-1, len(parts), len(penalties) * targets.shape[1])

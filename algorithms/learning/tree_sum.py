@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 _WALKS_AT_ONCE = 200_000
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,15 @@ class Trees:
         from scipy import sparse
 
         roots = np.cumsum([0, *(tree.node_count for tree in trees)])[:-1]
-        feature, threshold, cover = (
-            np.concatenate([getattr(tree, name) for tree in trees])
-            for name in ("feature", "threshold", "weighted_n_node_samples")
-        )
-        left, right = (
-            np.concatenate([getattr(tree, name) + root for tree, root in zip(trees, roots, strict=True)])
-            for name in ("children_left", "children_right")
-        )
+        feature = np.concatenate([tree.feature for tree in trees])
+        threshold = np.concatenate([tree.threshold for tree in trees])
+        cover = np.concatenate([tree.weighted_n_node_samples for tree in trees])
+        left = np.concatenate([tree.children_left + root for tree, root in zip(trees, roots, strict=True)])
+        right = np.concatenate([tree.children_right + root for tree, root in zip(trees, roots, strict=True)])
         is_leaf = feature < 0
-        left[is_leaf], right[is_leaf], feature[is_leaf] = np.arange(is_leaf.sum()), 0, -1
+        left[is_leaf] = np.arange(is_leaf.sum())
+        right[is_leaf] = 0
+        feature[is_leaf] = -1
         parts = [leaf_values(index, tree.value[tree.feature < 0, 0]) for index, tree in enumerate(trees)]
         values: Any = sparse.vstack(
             [sparse.csr_array(part.astype(np.float32)) for part in parts], format="csr"
@@ -53,9 +53,18 @@ class Trees:
         # Rounded down, so that a float32 input goes the same way as at the float64 threshold.
         rounded = threshold.astype(np.float32)
         rounded = np.where(rounded > threshold, np.nextafter(rounded, np.float32(-np.inf)), rounded)
-        nodes = (feature.astype(np.int32), rounded, left.astype(np.int32), right.astype(np.int32))
-        sparse_values = (values.data, values.indices, values.indptr)
-        return cls(roots.astype(np.int32), *nodes, cover.astype(np.float32), *sparse_values, values.shape[1])
+        return cls(
+            roots=roots.astype(np.int32),
+            feature=feature.astype(np.int32),
+            threshold=rounded,
+            left=left.astype(np.int32),
+            right=right.astype(np.int32),
+            cover=cover.astype(np.float32),
+            value_data=values.data,
+            value_columns=values.indices,
+            value_starts=values.indptr,
+            width=values.shape[1],
+        )
 
     @property
     def values(self) -> Any:
@@ -68,28 +77,39 @@ class Trees:
         """Rows by trees: the leaf that each row reaches. `matrix` has no gaps."""
         cells = np.ascontiguousarray(matrix, np.float32).ravel()
         starts = np.arange(len(matrix)) * matrix.shape[1]
-        found = []
+        leaves = []
         step = max(_WALKS_AT_ONCE // max(len(matrix), 1), 1)
         for first in range(0, len(self.roots), step):
             roots = self.roots[first : first + step]
             nodes = np.repeat(roots, len(matrix))
-            walking, at, start = np.arange(len(nodes)), nodes, np.tile(starts, len(roots))
+            # One walk for each tree and row. These three arrays keep only the walks that are not at a leaf.
+            walking = np.arange(len(nodes))
+            node = nodes
+            start = np.tile(starts, len(roots))
             while len(walking):
-                feature = self.feature[at]
-                if (arrived := feature < 0).any():
-                    nodes[walking[arrived]] = at[arrived]
-                    walking, at, start, feature = (each[~arrived] for each in (walking, at, start, feature))
-                at = np.where(cells[start + feature] <= self.threshold[at], self.left[at], self.right[at])
-            found.append(self.left[nodes].reshape(len(roots), -1))
-        return np.vstack(found).T
+                feature = self.feature[node]
+                arrived = feature < 0
+                if arrived.any():
+                    nodes[walking[arrived]] = node[arrived]
+                    goes_on = ~arrived
+                    walking = walking[goes_on]
+                    node = node[goes_on]
+                    start = start[goes_on]
+                    feature = feature[goes_on]
+                goes_left = cells[start + feature] <= self.threshold[node]
+                node = np.where(goes_left, self.left[node], self.right[node])
+            leaves.append(self.left[nodes].reshape(len(roots), -1))
+        return np.vstack(leaves).T
 
     def total(self, matrix: np.ndarray) -> np.ndarray:
         """The sum over trees of the values at the leaves reached."""
         from scipy import sparse
 
-        values, trees, totals = self.values, len(self.roots), []
-        for first in range(0, len(matrix), 20_000):
-            leaves = self.leaves(matrix[first : first + 20_000])
-            parts = (np.ones(leaves.size), leaves.ravel(), np.arange(len(leaves) + 1) * trees)
-            totals.append((sparse.csr_array(parts, shape=(len(leaves), values.shape[0])) @ values).toarray())
+        values = self.values
+        totals = []
+        for first in range(0, len(matrix), _ROWS_AT_ONCE):
+            leaves = self.leaves(matrix[first : first + _ROWS_AT_ONCE])
+            parts = (np.ones(leaves.size), leaves.ravel(), np.arange(len(leaves) + 1) * len(self.roots))
+            reached = sparse.csr_array(parts, shape=(len(leaves), values.shape[0]))
+            totals.append((reached @ values).toarray())
         return np.vstack(totals)

@@ -37,13 +37,15 @@ class VectorScores:
         design = np.nan_to_num((vectors - mean) / deviation, copy=False)
         penalties = np.multiply(_PENALTIES, design.shape[1])
 
-        own = np.zeros((len(penalties), *targets.shape), np.float32)
+        out_of_fold = np.zeros((len(penalties), *targets.shape), np.float32)
         for train, held_out in folds:
-            own[:, held_out] = design[held_out] @ ridge_weights(design[train], targets[train], penalties)
-        best = np.argmin(np.square(own - (targets - targets.mean(axis=0))).sum(axis=(1, 2)))
+            fold_weights = ridge_weights(design[train], targets[train], penalties)
+            out_of_fold[:, held_out] = design[held_out] @ fold_weights
+        centred = targets - targets.mean(axis=0)
+        best = np.argmin(np.square(out_of_fold - centred).sum(axis=(1, 2)))
         (weights,) = ridge_weights(design, targets, penalties[[best]])
-        own[best, ~has_one] = np.nan
-        return cls(span, mean, weights / deviation[:, None]), own[best]
+        out_of_fold[best, ~has_one] = np.nan
+        return cls(span, mean, weights / deviation[:, None]), out_of_fold[best]
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         return (matrix[:, self.span[0] : self.span[1]] - self.mean) @ self.weights
@@ -51,15 +53,18 @@ class VectorScores:
 
 def ridge_weights(design: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """Penalties by features by targets. With fewer rows than features, the dual problem is the smaller."""
-    from scipy.linalg import cho_factor, cho_solve
-
     design = design - design.mean(axis=0)
     targets = targets - targets.mean(axis=0)
-    is_wide = len(design) < design.shape[1]
-    gram = (design @ design.T if is_wide else design.T @ design).astype(np.float64)
-    right = targets if is_wide else design.T @ targets
+    if len(design) < design.shape[1]:
+        return design.T @ _solve_penalised(design @ design.T, targets, penalties)
+    return _solve_penalised(design.T @ design, design.T @ targets, penalties)
+
+
+def _solve_penalised(gram: np.ndarray, right: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """For each penalty, the x of (gram + penalty) x = right."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    gram = gram.astype(np.float64)
     identity = np.eye(len(gram))
-    solutions = np.array(
-        [cho_solve(cho_factor(gram + each * identity), right) for each in penalties], np.float32
-    )
-    return design.T @ solutions if is_wide else solutions
+    solutions = [cho_solve(cho_factor(gram + penalty * identity), right) for penalty in penalties]
+    return np.array(solutions, np.float32)

@@ -35,17 +35,23 @@ class Assessment:
 
 
 def assess(sample: Sample, names: Collection[str] = ESTIMATORS, *, unsupported: float = 0.0) -> Assessment:
-    """Those of `names` that the sample allows. SNIPS is always given, and DR wherever there is a model."""
-    names = [name for name in ESTIMATORS if name in {*names, "snips", "dr"} and hasattr(sample, name)]
+    """Run the estimators in `names` that the sample allows; always SNIPS, and DR if there is a model."""
+    wanted = {*names, "snips", "dr"}
+    names = [name for name in ESTIMATORS if name in wanted and hasattr(sample, name)]
     estimates = {name: getattr(sample, name)() for name in names}
     low, high = sample.possible
-    chosen = "dr" if "dr" in estimates and low <= estimates["dr"].value <= high else "snips"
+    if "dr" in estimates and low <= estimates["dr"].value <= high:
+        chosen = "dr"
+        for_gain = sample
+    else:
+        chosen = "snips"
+        for_gain = Sample(sample.rewards, sample.weights, sample.groups)
     diagnostics = diagnose(sample, unsupported)
     return Assessment(
         estimates=estimates,
         estimator=chosen if diagnostics.reliable else None,
         logging=on_policy(sample.rewards, sample.groups),
-        gain=gain(sample if chosen == "dr" else Sample(sample.rewards, sample.weights, sample.groups)),
+        gain=gain(for_gain),
         possible=sample.possible,
         diagnostics=diagnostics,
     )
@@ -53,11 +59,14 @@ def assess(sample: Sample, names: Collection[str] = ESTIMATORS, *, unsupported: 
 
 def gain(sample: Sample) -> Estimate:
     """DR, or else SNIPS, minus the mean reward. A policy equal to the logging one gains exactly 0."""
-    rewards, weights, (low, high) = sample.rewards, sample.weights, sample.possible
+    rewards = sample.rewards
+    weights = sample.weights
+    low, high = sample.possible
     if not weights.any():
         return Estimate(math.nan, (low - high, high - low))
     if isinstance(sample, ModelledSample):
-        centre, terms = float(sample.expected.mean()), sample.terms - rewards
+        centre = float(sample.expected.mean())
+        terms = sample.terms - rewards
     else:
         normalised = weights / weights.mean()
         centre = float(np.mean(normalised * rewards))
@@ -77,4 +86,5 @@ def lower_bound(sample: ModelledSample) -> float:
     """
     low, high = sample.possible
     missing = max(1 - float(sample.weights.mean()) - 2 * standard_error(sample.weights, sample.groups), 0)
-    return min(sample.dr().interval[0] - missing * max(float(sample.expected.mean()) - low, 0), high)
+    most_lost = max(float(sample.expected.mean()) - low, 0)
+    return min(sample.dr().interval[0] - missing * most_lost, high)

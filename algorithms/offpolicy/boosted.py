@@ -9,6 +9,7 @@ from .feedback import UNLIMITED, Allowance, Feedback
 from .policies import Scorer, threads_for, tree_inputs
 
 _PATIENCE = 8
+"""Boosting stops after this many trees without a gain on the held-out rows."""
 _MAX_ROWS = 500_000
 _MAX_CLASS_CELLS = 3_000_000
 
@@ -27,16 +28,19 @@ def boost_rewards(base: Scorer, settings: Trees, *logs: Feedback, allowance: All
 
     def dataset(log: Feedback) -> dict[str, Any]:
         log = log.thinned(_MAX_ROWS)
+        rewards = log.rewards
+        if base.link == "logistic":
+            # Where nearly all rewards are 0 or 1, the linear model may have seen no other.
+            rewards = rewards.clip(0, 1)
         return {
             "data": tree_inputs(log.contexts, log.actions, log.items),
-            # Where nearly all rewards are 0 or 1, the linear model may have seen no other.
-            "label": log.rewards.clip(0, 1) if base.link == "logistic" else log.rewards,
+            "label": rewards,
             "init_score": base.linear_margins(log.contexts, log.actions),
             "categorical_feature": [0, *(np.flatnonzero(log.categorical) + 1).tolist()],
         }
 
-    objective = {"objective": "cross_entropy" if base.link == "logistic" else "regression"}
-    trees = _train(objective, settings, [dataset(log) for log in logs], allowance)
+    objective = "cross_entropy" if base.link == "logistic" else "regression"
+    trees = _train({"objective": objective}, settings, [dataset(log) for log in logs], allowance)
     return replace(base, trees=trees, items=logs[0].items, threads=allowance.threads)
 
 
@@ -65,7 +69,8 @@ def boost_classifier(
 def _train(objective: dict[str, Any], settings: Trees, datasets: list[dict], allowance: Allowance) -> Any:
     import lightgbm
 
-    training, *held_out = (lightgbm.Dataset(**each) for each in datasets)
+    training, *held_out = (lightgbm.Dataset(**arguments) for arguments in datasets)
+    patience = _PATIENCE if held_out else 0
     params = {
         **objective,
         "num_leaves": settings.leaves,
@@ -78,7 +83,7 @@ def _train(objective: dict[str, Any], settings: Trees, datasets: list[dict], all
         "min_data_per_group": 20,
         "cat_l2": 1,
         "cat_smooth": 1,
-        "early_stopping_round": _PATIENCE if held_out else 0,
+        "early_stopping_round": patience,
         # Together these make the trees the same for any number of threads.
         "deterministic": True,
         "force_col_wise": True,

@@ -22,21 +22,32 @@ _MAX_DRAWS = 3
 _DRAWS_SEED = [0x0FF, 0xD4A]
 """Apart from any plain seed, with which a simulated log may have drawn its own actions."""
 _PENALTIES = (300.0, 10.0, 0.5)
+_FLATTENING_PENALTY = 1e5
+"""So strong that the context plays next to no part."""
+_PARTS_TO_CHOOSE = 6
+"""One row in this many is held out to choose a model."""
+_MAX_BOOSTED_LOSS = 0.99
+"""Of the linear model's loss. Trees are slow to apply to every action, so a trifling gain does not pay."""
 
 
 def fit_reward_model(log: Feedback, allowance: Allowance = UNLIMITED) -> Scorer:
+    """A model of the reward, given the context and the action."""
     log = log.thinned(_MAX_ROWS)
     tries_trees = log.contexts.shape[1] and np.count_nonzero(log.rewards) >= _MIN_REWARDS_FOR_TREES
     settings = Trees(trees=40, rate=0.2, leaf_rows=20)
-    return _select(
-        log,
-        _PENALTIES,
-        fit=lambda rows, penalty: fit_rewards(rows, penalty, allowance),
-        boost=lambda base, *logs: (
-            boost_rewards(base, settings, *logs, allowance=allowance) if tries_trees else base
-        ),
-        loss=lambda model, rows: np.mean((model.scores_at(rows.contexts, rows.actions) - rows.rewards) ** 2),
-    )
+
+    def fit(rows: Feedback, penalty: float) -> Scorer:
+        return fit_rewards(rows, penalty, allowance)
+
+    def boost(base: Scorer, *logs: Feedback) -> Scorer:
+        if not tries_trees:
+            return base
+        return boost_rewards(base, settings, *logs, allowance=allowance)
+
+    def squared_error(model: Scorer, rows: Feedback) -> np.floating:
+        return np.mean((model.scores_at(rows.contexts, rows.actions) - rows.rewards) ** 2)
+
+    return _select(log, _PENALTIES, fit=fit, boost=boost, loss=squared_error)
 
 
 def imitate(log: Feedback, allowance: Allowance = UNLIMITED) -> Scorer:
@@ -45,7 +56,7 @@ def imitate(log: Feedback, allowance: Allowance = UNLIMITED) -> Scorer:
     settings = Trees(trees=max(min(1000 // log.action_count, 60), 5), leaves=15, rate=0.2, leaf_rows=20)
     return _select(
         replace(log, rewards=np.ones(len(log))),
-        (1e5, *_PENALTIES),
+        (_FLATTENING_PENALTY, *_PENALTIES),
         fit=lambda rows, penalty: fit_classifier(rows, penalty, allowance),
         boost=lambda base, *logs: boost_classifier(base, settings, *logs, allowance=allowance),
         loss=lambda model, rows: -_log_propensities(model, rows).mean(),
@@ -56,15 +67,17 @@ def _select(
     log: Feedback, penalties: tuple[float, ...], *, fit: Callable, boost: Callable, loss: Callable
 ) -> Scorer:
     """The linear model with the least loss on held-out rows, with trees on top if they help."""
-    is_held = log.folds(6) == 0
+    is_held = log.folds(_PARTS_TO_CHOOSE) == 0
     if len(log) < _MIN_ROWS_TO_CHOOSE or is_held.all():
         return fit(log, _PENALTIES[0])
-    training, held_out = log.take(~is_held), log.take(is_held)
+    training = log.take(~is_held)
+    held_out = log.take(is_held)
     fits = {penalty: fit(training, penalty) for penalty in penalties}
     penalty = min(fits, key=lambda penalty: loss(fits[penalty], held_out))
     boosted = boost(fits[penalty], training, held_out)
-    # Trees are slow to apply to every action, so a trifling gain does not pay.
-    return boosted if loss(boosted, held_out) < 0.99 * loss(fits[penalty], held_out) else fit(log, penalty)
+    if loss(boosted, held_out) < _MAX_BOOSTED_LOSS * loss(fits[penalty], held_out):
+        return boosted
+    return fit(log, penalty)
 
 
 class Critic:
@@ -75,7 +88,8 @@ class Critic:
     """
 
     def __init__(self, training: Feedback, log: Feedback, allowance: Allowance, *, among: int) -> None:
-        self.log, self._model = log, fit_reward_model(training, allowance)
+        self.log = log
+        self._model = fit_reward_model(training, allowance)
         self._draws = min(max(_EXACT_CELLS // among, 1), _MAX_DRAWS)
         is_exact = among * log.action_count <= _EXACT_CELLS
         self._logged = np.empty(len(log))
@@ -90,8 +104,11 @@ class Critic:
         self, policy: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray, allowance: Allowance
     ) -> ModelledSample:
         """`policy` gives rows × actions probabilities for a part of `inputs`, which has one for each row."""
-        log, rng = self.log, np.random.default_rng(_DRAWS_SEED)
-        chosen, expected, shares = np.empty(len(log)), np.empty(len(log)), np.zeros(log.action_count)
+        log = self.log
+        rng = np.random.default_rng(_DRAWS_SEED)
+        chosen = np.empty(len(log))
+        expected = np.empty(len(log))
+        shares = np.zeros(log.action_count)
         for rows in blocks(len(log), log.action_count):
             allowance.check()
             probabilities = policy(inputs[rows])
@@ -143,21 +160,24 @@ def draw_actions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 
 def _log_propensities(model: Scorer, log: Feedback) -> np.ndarray:
-    found = np.empty(len(log))
+    log_propensities = np.empty(len(log))
     for rows in blocks(len(log), log.action_count):
         scores = model.scores(log.contexts[rows])
         if log.available:
             scores = np.where(log.available.take(rows).mask(), scores, -np.inf)
         logarithms = special.log_softmax(scores, axis=1)
-        found[rows] = at_actions(logarithms, log.actions[rows])
-    return found
+        log_propensities[rows] = at_actions(logarithms, log.actions[rows])
+    return log_propensities
 
 
 def _folds(log: Feedback) -> Iterator[tuple[Feedback, np.ndarray]]:
-    """Each fold's training rows, and the numbers of its own."""
+    """For each fold, the log to train on and the numbers of the fold's own rows."""
     folds = log.folds(FOLDS)
     for fold in np.unique(folds):
         others = np.flatnonzero(folds != fold)
-        # A log of one unit has no others, and is called unreliable anyway.
-        training = log.take(others[:: max(len(others) // _MAX_ROWS, 1)]) if len(others) else log
+        if len(others):
+            stride = max(len(others) // _MAX_ROWS, 1)
+            training = log.take(others[::stride])
+        else:  # A log of one unit has no others, and is called unreliable anyway.
+            training = log
         yield training, np.flatnonzero(folds == fold)

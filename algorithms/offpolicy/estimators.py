@@ -31,14 +31,19 @@ class Sample:
     @cached_property
     def possible(self) -> tuple[float, float]:
         """The least and greatest reward. A log of zeros is one of clicks that never came."""
-        low, high = float(self.rewards.min()), float(self.rewards.max())
-        return (0.0, 1.0) if low == high == 0 else (low, high)
+        low = float(self.rewards.min())
+        high = float(self.rewards.max())
+        if low == high == 0:
+            return 0.0, 1.0
+        return low, high
 
     @cached_property
     def typical_weight(self) -> float:
         """Σw² / Σw: the weight of the row that a visitor under the new policy typically falls on."""
-        weights, total = self.weights, float(self.weights.sum())
-        return float(np.einsum("i,i->", weights, weights, dtype=float)) / total if total > 0 else len(weights)
+        total = float(self.weights.sum())
+        if total > 0:
+            return float(np.einsum("i,i->", self.weights, self.weights, dtype=float)) / total
+        return len(self.weights)
 
     @property
     def effective_size(self) -> float:
@@ -53,20 +58,25 @@ class Sample:
         on a row as heavy as any.
         """
         low, high = self.possible
-        reach = min(2 * float(self.rewards.std()) / (high - low), 1) if high > low else 0
+        reach = 0
+        if high > low:
+            reach = min(2 * float(self.rewards.std()) / (high - low), 1)
         return max(self.typical_weight, float(self.weights.max()) * reach)
 
     def ips(self) -> Estimate:
         """Inverse propensity scoring: mean(w·r). Unbiased (Horvitz and Thompson, 1952)."""
-        (low, high), unseen = self.possible, self.unseen_weight
-        worst, best = min(unseen * low, float(self.weights.min()) * low), max(unseen * high, 0)
+        low, high = self.possible
+        worst = min(self.unseen_weight * low, float(self.weights.min()) * low)
+        best = max(self.unseen_weight * high, 0)
         return self._mean(self.weights * self.rewards, worst, best)
 
     def snips(self) -> Estimate:
         """Self-normalised IPS: Σw·r / Σw (Swaminathan and Joachims, 2015). NaN if every weight is 0."""
-        (low, high), unseen = self.possible, self.unseen_weight
-        terms, rows = self.weights * self.rewards, ((unseen * low, unseen), (unseen * high, unseen))
-        return ratio(terms, self.weights, unseen=rows, possible=self.possible, groups=self.groups)
+        low, high = self.possible
+        weight = self.unseen_weight
+        unseen = ((weight * low, weight), (weight * high, weight))
+        terms = self.weights * self.rewards
+        return ratio(terms, self.weights, unseen=unseen, possible=self.possible, groups=self.groups)
 
     def clipped_ips(self) -> Estimate:
         """IPS with weights min(w, √rows) (Ionides, 2008)."""
@@ -90,14 +100,18 @@ class ModelledSample(Sample):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """No group may have rows in two parts."""
-        rewards, weights, logged, expected = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("rewards", "weights", "logged", "expected")
-        )
-        groups = [part.groups * len(parts) + at for at, part in enumerate(parts) if part.groups is not None]
+        """The rows of all parts in one sample. No group may have rows in two parts."""
+        # The codes are interleaved, so that those of different parts differ.
+        codes = [
+            part.groups * len(parts) + place for place, part in enumerate(parts) if part.groups is not None
+        ]
+        groups = np.concatenate(codes) if codes else None
         return cls(
-            rewards, weights, np.concatenate(groups) if groups else None, logged=logged, expected=expected
+            rewards=np.concatenate([part.rewards for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+            groups=groups,
+            logged=np.concatenate([part.logged for part in parts]),
+            expected=np.concatenate([part.expected for part in parts]),
         )
 
     @property

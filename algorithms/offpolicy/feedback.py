@@ -41,24 +41,33 @@ class Feedback:
         return bool(((self.rewards == 0) | (self.rewards == 1)).all())
 
     def take(self, rows: np.ndarray) -> Self:
+        groups = None
+        if self.groups is not None:
+            _, groups = np.unique(self.groups[rows], return_inverse=True)
+        available = None
+        if self.available:
+            available = self.available.take(rows)
         return replace(
             self,
             contexts=self.contexts[rows],
             actions=self.actions[rows],
             rewards=self.rewards[rows],
             propensities=self.propensities[rows],
-            groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
-            available=self.available and self.available.take(rows),
+            groups=groups,
+            available=available,
         )
 
     def thinned(self, rows: int) -> Self:
         """At most so many rows, spread evenly."""
-        return self if len(self) <= rows else self.take(np.linspace(0, len(self) - 1, rows).astype(int))
+        if len(self) <= rows:
+            return self
+        return self.take(np.linspace(0, len(self) - 1, rows).astype(int))
 
     def folds(self, count: int, seed: int = 0) -> np.ndarray:
         """A fold for each row, whole groups together. Rewards play no part."""
         groups = np.arange(len(self)) if self.groups is None else self.groups
-        return (np.random.default_rng(seed).permutation(groups.max() + 1) % count)[groups]
+        fold_of_group = np.random.default_rng(seed).permutation(groups.max() + 1) % count
+        return fold_of_group[groups]
 
 
 @dataclass(frozen=True)

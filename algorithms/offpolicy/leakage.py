@@ -20,13 +20,15 @@ def follows_action(values: np.ndarray, actions: np.ndarray) -> bool:
 
 
 def follows_reward(values: np.ndarray, rewards: np.ndarray) -> bool:
-    """Whether it is a copy of the reward, or is set only on rewarded rows, as time on the page is."""
-    values, is_rewarded = np.nan_to_num(values.astype(float), nan=np.inf), rewards != 0
+    """Whether the column copies the reward, or is set only on rewarded rows, as time on the page is."""
+    values = np.nan_to_num(values.astype(float), nan=np.inf)
+    is_rewarded = rewards != 0
     if is_rewarded.any() and not is_rewarded.all():
         idle, counts = np.unique(values[~is_rewarded], return_counts=True)
         is_set = values != idle[counts.argmax()]
         hits = int((is_set & is_rewarded).sum())
-        if hits >= _NEARLY_ALL * is_set.sum() and -hits * np.log(is_rewarded.mean()) > _MIN_SURPRISE:
+        surprise = -hits * np.log(is_rewarded.mean())
+        if hits >= _NEARLY_ALL * is_set.sum() and surprise > _MIN_SURPRISE:
             # Where most rows are rewarded, a true context can make the reward all but certain.
             return bool(is_rewarded.mean() < 0.5 or hits >= _NEARLY_ALL * is_rewarded.sum())
     known = np.isfinite(values)

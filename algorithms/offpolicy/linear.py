@@ -17,6 +17,8 @@ from .feedback import UNLIMITED, Allowance, Feedback
 from .policies import MAX_DEVIATIONS, NO_CONTEXT, Scorer, linear_inputs
 
 _MAX_CELLS = 20_000_000
+_MAX_INTERCEPT_PENALTY = 4.0
+"""However hard the slopes are shrunk, actions may differ in their overall rate."""
 _STOPPING = {"maxiter": 100, "gtol": 0.02, "ftol": 1e-8}
 _POOLS = ThreadpoolController()
 
@@ -36,12 +38,17 @@ def fit_rewards(log: Feedback, penalty: float, allowance: Allowance = UNLIMITED)
     columns = log.actions[:, None] * width + np.arange(width)
     shape = rows, log.action_count * width
     by_action = sparse.csr_array((inputs.ravel(), columns.ravel(), np.arange(rows + 1) * width), shape)
-    transposed, clicks = by_action.T, log.clicks
+    transposed = by_action.T
+    clicks = log.clicks
     if clicks:
         rate = (log.rewards.sum() + 0.5) / (rows + 1)
-        offset, scale, curvature = special.logit(rate), 1.0, rate * (1 - rate)
+        offset = special.logit(rate)
+        scale = 1.0
+        curvature = rate * (1 - rate)
     else:
-        offset, scale, curvature = log.rewards.mean(), log.rewards.std() or 1.0, 1.0
+        offset = log.rewards.mean()
+        scale = log.rewards.std() or 1.0
+        curvature = 1.0
     standardised = (log.rewards - offset) / scale
 
     def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
@@ -50,7 +57,8 @@ def fit_rewards(log: Feedback, penalty: float, allowance: Allowance = UNLIMITED)
         if clicks:
             margins += offset
             softplus = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
-            losses, slopes = softplus - log.rewards * margins, special.expit(margins) - log.rewards
+            losses = softplus - log.rewards * margins
+            slopes = special.expit(margins) - log.rewards
         else:
             slopes = margins - standardised
             losses = slopes**2 / 2
@@ -59,7 +67,8 @@ def fit_rewards(log: Feedback, penalty: float, allowance: Allowance = UNLIMITED)
     counts = np.bincount(log.actions, minlength=log.action_count)
     coefficients = scale * _minimise(loss, log.items, counts * curvature, width, penalty)
     coefficients[:, 0] += offset
-    return Scorer(design, coefficients, "logistic" if clicks else "identity")
+    link = "logistic" if clicks else "identity"
+    return Scorer(design, coefficients, link)
 
 
 def fit_classifier(log: Feedback, penalty: float, allowance: Allowance = UNLIMITED) -> Scorer:
@@ -98,8 +107,7 @@ def _minimise(
     actions = len(items)
     basis = np.column_stack([np.ones(actions), items / np.sqrt(max(items.shape[1], 1))])
     ridge = np.full((actions + basis.shape[1], width), float(penalty))
-    # However hard the slopes are shrunk, actions may differ in their overall rate.
-    ridge[:, 0] = min(penalty, 4.0)
+    ridge[:, 0] = min(penalty, _MAX_INTERCEPT_PENALTY)
     # Sums split over threads round differently, and a fit must not depend on the thread count.
     with _POOLS.limit(limits=1, user_api="blas"):
         units = 1 / np.sqrt(np.concatenate([curvatures, curvatures @ basis**2])[:, None] + ridge)
@@ -111,6 +119,6 @@ def _minimise(
             return total + (ridge * parts**2).sum() / 2, (slopes * units).ravel()
 
         start = np.zeros(units.size)
-        found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_STOPPING)
-        parts = found.x.reshape(units.shape) * units
+        result = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=_STOPPING)
+        parts = result.x.reshape(units.shape) * units
         return parts[:actions] + basis @ parts[actions:]

@@ -54,7 +54,9 @@ class Scorer:
     def _corrections(self, contexts: np.ndarray, actions: Any = None) -> Any:
         if self.trees is None:
             return 0.0
-        inputs = contexts if self.items is None else tree_inputs(contexts, actions, self.items)
+        inputs = contexts
+        if self.items is not None:
+            inputs = tree_inputs(contexts, actions, self.items)
         return self.trees.predict(inputs, raw_score=True, num_threads=threads_for(inputs, self.threads))
 
     def _linked(self, margins: np.ndarray) -> np.ndarray:
@@ -62,12 +64,14 @@ class Scorer:
 
     def state(self) -> dict[str, Any]:
         linear = {"design": asdict(self.design), "coefficients": self.coefficients, "link": self.link}
-        return {"base": linear, "trees": self.trees and self.trees.model_to_string(), "items": self.items}
+        trees = self.trees.model_to_string() if self.trees else None
+        return {"base": linear, "trees": trees, "items": self.items}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        linear, trees = state.get("base", state), None
+        linear = state.get("base", state)
         design = DesignMatrix(**linear["design"])
+        trees = None
         if state.get("trees"):
             import lightgbm
 

@@ -29,7 +29,7 @@ class Replay:
     rows: np.ndarray
     """The rows that counted as the learner's own decisions, in order."""
     choices: list[Any]
-    """What it chose when it was shown each row."""
+    """What the learner chose when it was shown each row."""
 
 
 def replay(
@@ -67,15 +67,20 @@ def replay(
     """
     if not isinstance(learner, Learner):
         raise TypeError(f"A learner has choose() and update(arm, reward), unlike {learner!r}.")
-    actions, rewards, propensities = np.asarray(actions), np.asarray(rewards, float), np.asarray(propensities)
+    actions = np.asarray(actions)
+    rewards = np.asarray(rewards, float)
+    propensities = np.asarray(propensities)
     if not len(actions) == len(rewards) == len(propensities) > 0 or not (propensities > 0).all():
         raise ValueError("Expected an action, a reward and a propensity above 0 for each row.")
     may_count = np.random.default_rng(_SEED).random(len(actions)) * propensities <= propensities.min()
-    choices, counted, matches = [], [], np.zeros(len(actions))
+    choices = []
+    counted = []
+    matches = np.zeros(len(actions))
     for row, (action, reward) in enumerate(zip(actions.tolist(), rewards.tolist(), strict=True)):
         context = () if contexts is None else (contexts[row],)
-        choices.append(learner.choose(*context, **keywords(row)))
-        if choices[-1] == action:
+        choice = learner.choose(*context, **keywords(row))
+        choices.append(choice)
+        if choice == action:
             matches[row] = 1
             if may_count[row]:
                 learner.update(action, reward, *context)

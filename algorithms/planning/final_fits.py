@@ -49,14 +49,14 @@ class MemberLadder:
         return max(self.rungs, key=lambda rung: rung.gain)
 
     def reaching(self, gain: float) -> FinalRung:
-        """The least work on all rows that gains so much, or else all that it can."""
+        """The cheapest rung on all rows that gains at least `gain`, or else as much as any of them."""
         refits = [rung for rung in self.rungs if rung.fits and rung.rows is None]
         gain = min(gain, max(rung.gain for rung in refits))
         return min((rung for rung in refits if rung.gain >= gain), key=lambda rung: rung.fits * rung.effort)
 
 
 def speed_up(cores: int) -> float:
-    """By Amdahl's law."""
+    """How many times faster work is on `cores` than on one, by Amdahl's law."""
     return 1 / (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / cores)
 
 
@@ -73,22 +73,30 @@ def seconds_for(
 
 
 def climb(members: Sequence[MemberLadder], seconds: float, cores: int, machines: int = 1) -> list[FinalRung]:
-    """Each member's rung. From the bottom, it takes the step with the most gain a second until none fits."""
+    """Each member's rung. From the bottom, take the step with the most gain a second until none fits."""
     chosen = [member.bottom for member in members]
     while True:
-        best, best_rate = None, 0.0
+        best = None
+        best_rate = 0.0
         for place, member in enumerate(members):
             for rung in member.rungs:
-                # Squared, since a minor member's use to the blend fades as the leader gets better.
-                gain = member.weight**2 * (rung.gain - chosen[place].gain)
-                work = (_work(rung) - _work(chosen[place])) * (speed_up(cores) if member.runs_alone else 1)
-                rate = gain / max(work, 1e-9)
+                rate = _gain_a_second(member, chosen[place], rung, cores)
                 higher = [*chosen[:place], rung, *chosen[place + 1 :]]
                 if rate > best_rate and seconds_for(members, higher, cores, machines) <= seconds:
-                    best, best_rate = higher, rate
+                    best = higher
+                    best_rate = rate
         if best is None:
             return chosen
         chosen = best
+
+
+def _gain_a_second(member: MemberLadder, current: FinalRung, higher: FinalRung, cores: int) -> float:
+    # The weight is squared, since a minor member's use to the blend fades as the leader gets better.
+    gain = member.weight**2 * (higher.gain - current.gain)
+    work = _work(higher) - _work(current)
+    if member.runs_alone:
+        work *= speed_up(cores)
+    return gain / max(work, 1e-9)
 
 
 def _work(rung: FinalRung) -> float:

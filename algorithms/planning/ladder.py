@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-_ROWS_A_ROOT, _MIN_ROWS = 28, 2200
+_ROWS_A_ROOT = 28
 """The lowest rung has 28 × √rows: 2,800 of 10,000, and 28,000 of a million."""
+_MIN_ROWS = 2200
 _MIN_SCORED_ROWS = 400
 _MIN_SAVING = 3.0
 """How many times cheaper than a full trial the lowest rung must be."""
 _STEP = 1.5
 """Each rung costs at most this many times the one below."""
+_MIN_RISE = 1.01
+"""A higher rung costs more than this many times the lowest."""
 _MAX_COST = 0.6
 
 
@@ -51,7 +54,8 @@ def rungs_below(
     samples = _steps(fewest_rows, rows, cost_of_rows(rows) / cost_of_rows(fewest_rows))
     higher = [rung(sample, folds, least_effort) for sample in samples]
     higher += [rung(rows, folds, effort) for effort in _steps(least_effort, 1, 1 / least_effort)]
-    return [lowest, *(each for each in higher if lowest.cost * 1.01 < each.cost <= _MAX_COST)]
+    distinct = [candidate for candidate in higher if lowest.cost * _MIN_RISE < candidate.cost <= _MAX_COST]
+    return [lowest, *distinct]
 
 
 def _steps(low: float, high: float, cost_ratio: float) -> list[float]:

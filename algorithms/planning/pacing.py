@@ -14,12 +14,12 @@ class Course:
     distance: float
     """Where the fit ends, given time."""
     trial_distance: float
-    """That of the trial that it repeats on more rows."""
+    """The distance of the trial that this fit repeats on more rows."""
     lowest_rate: float
     highest_rate: float
 
     def rate(self, covered: float, rounds_left: float) -> float:
-        """The one that ends the course in the rounds that there is time for."""
+        """The learning rate that ends the course in the rounds that there is time for."""
         needed = (self.distance - covered) / max(rounds_left, 1)
         return min(max(needed, self.lowest_rate), self.highest_rate)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..statistics.racing import SearchState, furthest_below_share
 from .climbing import MARGIN, OVERRUN, is_settled, next_step
@@ -16,9 +17,15 @@ _FIRST_ALLOWANCE = 3.0
 _SCREEN_SHARE = 0.05
 """Of the budget: the most that a trial on the lowest rung may take."""
 _JUDGING_SHARE = 0.4
-_LEADER_SHARE, _ALL_ROWS_SHARE, _TOP_SHARE = 0.8, 0.5, 0.3
-"""The most that is kept to fit the weightiest member on all rows, to fit all so, and to climb higher."""
+"""Of the budget: the most that is kept for the verdict, besides the members' fits."""
+_LEADER_SHARE = 0.8
+"""The most that is kept to fit the weightiest member on all rows."""
+_ALL_ROWS_SHARE = 0.5
+"""The most that is kept to fit every member on all rows."""
+_TOP_SHARE = 0.3
+"""The most that is kept for the members to climb higher than that."""
 _CLEAR_LEAD = 0.02
+"""A screen leads clearly if its loss is this share below those of the other contenders."""
 _FIRST_LOOKS = 4
 """Short of time, so many contenders get a look before anything climbs. The rest wait their turn."""
 
@@ -30,6 +37,17 @@ _LAST_CALL = 2.0
 """Scales it for a promotion that is now or never."""
 _UNTRIED_WEIGHT = 0.3
 """The weight in the blend that a starting point not yet tried is credited with. It may add features."""
+_BEST_FULL_TRIALS = 10
+_BEST_OF_A_LOWER_RUNG = 3
+"""This many of a contender's best samples, and of its best screens, count in the race."""
+
+
+class _Candidate(NamedTuple):
+    """A contender that has a trial to run."""
+
+    place: int
+    rival: Rival
+    step: Step
 
 
 def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadder], cores: int) -> float:
@@ -37,11 +55,11 @@ def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadde
     kept = min(judging, _JUDGING_SHARE * budget)
     if not members:
         return kept
-    leader = max(members, key=lambda each: each.weight)
+    leader = max(members, key=lambda member: member.weight)
     for share, seconds in (
         (_LEADER_SHARE, seconds_for([leader], [leader.on_all_rows], cores)),
-        (_ALL_ROWS_SHARE, seconds_for(members, [each.on_all_rows for each in members], cores)),
-        (_TOP_SHARE, seconds_for(members, [each.top for each in members], cores)),
+        (_ALL_ROWS_SHARE, seconds_for(members, [member.on_all_rows for member in members], cores)),
+        (_TOP_SHARE, seconds_for(members, [member.top for member in members], cores)),
     ):
         kept = max(kept, min(judging + MARGIN * seconds, share * budget))
     return kept
@@ -49,89 +67,137 @@ def seconds_to_keep(budget: float, judging: float, members: Sequence[MemberLadde
 
 def plan(rivals: Sequence[Rival], clock: Clock) -> Step | None:
     """The next trial, or None to end the search. `rivals` has the likeliest winner first."""
-    steps = [
-        next_step(rival, clock, is_likeliest=not place or _has_the_best_screen(rival, rivals, clock))
-        for place, rival in enumerate(rivals)
-    ]
-    able = [(place, rivals[place], step) for place, step in enumerate(steps) if step]
-    others_wait = clock.is_timed and any(each.prefers_screens for each in rivals)
-    if others_wait:
-        able.sort(key=lambda each: (bool(each[1].started), not _has_the_best_screen(each[1], rivals, clock)))
-    for place, rival, step in able:
-        is_new = not rival.started and not (others_wait and place >= _FIRST_LOOKS)
-        if is_new or step.comes_first or rival.has_waiting:
-            return step
-    for _, rival, step in able:
-        if len(able) == 1 or 0 < rival.started < rival.min_trials:
-            return step
-    if not able:
+    steps = []
+    for place, rival in enumerate(rivals):
+        is_likeliest = place == 0 or _has_the_best_screen(rival, rivals, clock)
+        steps.append(next_step(rival, clock, is_likeliest=is_likeliest))
+    if not any(steps):
         return None
+    urgent = _urgent_step(rivals, steps, clock)
+    if urgent:
+        return urgent
     states = [_state_of(rival, step, rivals, clock) for rival, step in zip(rivals, steps, strict=True)]
     return steps[furthest_below_share(states, [step is not None for step in steps])]
 
 
+def _urgent_step(rivals: Sequence[Rival], steps: Sequence[Step | None], clock: Clock) -> Step | None:
+    """The step that runs whatever the contenders' shares are, if there is one."""
+
+    def new_first_then_leading(candidate: _Candidate) -> tuple[bool, bool]:
+        return bool(candidate.rival.started), not _has_the_best_screen(candidate.rival, rivals, clock)
+
+    candidates = [_Candidate(place, rivals[place], step) for place, step in enumerate(steps) if step]
+    is_short_of_time = clock.is_timed and any(rival.prefers_screens for rival in rivals)
+    if is_short_of_time:
+        candidates.sort(key=new_first_then_leading)
+    for place, rival, step in candidates:
+        waits_its_turn = is_short_of_time and place >= _FIRST_LOOKS
+        gets_first_look = not rival.started and not waits_its_turn
+        if gets_first_look or step.comes_first or rival.has_waiting:
+            return step
+    for _, rival, step in candidates:
+        if len(candidates) == 1 or 0 < rival.started < rival.min_trials:
+            return step
+    return None
+
+
 def have_settled(rivals: Sequence[Rival]) -> bool:
     """Whether the search ends because nothing more would pay, rather than for want of time."""
-    tuned = [each for each in rivals if each.is_open and each.parameters]
+    tuned = [rival for rival in rivals if rival.is_open and rival.parameters]
     return bool(tuned) and all(map(is_settled, tuned))
 
 
 def allowance(step: Step, clock: Clock) -> float:
     """The seconds after which the trial is cancelled."""
-    is_first = step.start == 0
-    share = _SCREEN_SHARE if step.rung == 0 and not is_first else clock.trial_share
-    least = _FIRST_ALLOWANCE if is_first else MIN_ALLOWANCE
+    share = clock.trial_share
+    least = MIN_ALLOWANCE
+    if step.start == 0:
+        least = _FIRST_ALLOWANCE
+    elif step.rung == 0:
+        share = _SCREEN_SHARE
     return min(max(share * clock.budget, OVERRUN * step.seconds, least), clock.left)
 
 
 def _has_the_best_screen(rival: Rival, rivals: Sequence[Rival], clock: Clock) -> bool:
-    """Clearly enough for the clock to favour it, as it does the first contender."""
-    others = [each.screens[0].loss for each in rivals if each.screens and each is not rival]
+    """Whether `rival` screens so clearly best that the clock favours it, as it does the first contender."""
+    others = [other.screens[0].loss for other in rivals if other.screens and other is not rival]
     if not (clock.is_timed and rival.screens and others):
         return False
     return rival.screens[0].loss < min(others) - _CLEAR_LEAD * abs(min(others))
 
 
 def _state_of(rival: Rival, step: Step | None, rivals: Sequence[Rival], clock: Clock) -> SearchState:
-    effort, next_effort = _efforts(rival, step, rivals) if clock.is_timed else (float(rival.started), 1.0)
-    # A screen's loss lags a higher rung's about as far as for the first contender that has both.
-    both = (each for each in rivals if each.screens and math.isfinite(_best_loss(each)))
-    lag = next((each.screens[0].loss - _best_loss(each) for each in both), 0.0)
-    best = [(each.loss, each.number) for each in (*rival.full[:10], *rival.samples[:3])]
-    best = sorted(best + [(each.loss - lag, each.number) for each in rival.screens[:3]])
+    if clock.is_timed:
+        effort, next_effort = _efforts(rival, step, rivals)
+    else:
+        effort = float(rival.started)
+        next_effort = 1.0
+
+    lag = _screening_lag(rivals)
+    higher = (*rival.full[:_BEST_FULL_TRIALS], *rival.samples[:_BEST_OF_A_LOWER_RUNG])
+    best = [(score.loss, score.number) for score in higher]
+    best += [(score.loss - lag, score.number) for score in rival.screens[:_BEST_OF_A_LOWER_RUNG]]
+    best.sort()
     losses = [loss for loss, _ in best]
-    since_best = max(rival.started - 1 - best[0][1], 0) if best else 0
+    since_best = 0
+    if best:
+        _, best_number = best[0]
+        since_best = max(rival.started - 1 - best_number, 0)
     if not rival.started:  # It may yet be as good as the leader.
-        losses = sorted(filter(math.isfinite, map(_best_loss, rivals)))[:1]
+        known_losses = filter(math.isfinite, map(_best_loss, rivals))
+        losses = sorted(known_losses)[:1]
+
     state = SearchState(effort, next_effort, losses, since_best, rival.priority)
-    return _in_a_blend(state, rival, step) if any(each.weight for each in rivals) else state
+    if any(other.weight for other in rivals):
+        return _in_a_blend(state, rival, step)
+    return state
+
+
+def _screening_lag(rivals: Sequence[Rival]) -> float:
+    """How far a screen's loss lags a higher rung's, judged by the first contender that has both."""
+    for rival in rivals:
+        if rival.screens and math.isfinite(_best_loss(rival)):
+            return rival.screens[0].loss - _best_loss(rival)
+    return 0.0
 
 
 def _best_loss(rival: Rival) -> float:
-    return min((each.loss for each in (*rival.full[:1], *rival.samples[:1])), default=math.inf)
+    """The contender's lowest loss above the lowest rung."""
+    return min((score.loss for score in (*rival.full[:1], *rival.samples[:1])), default=math.inf)
 
 
 def _efforts(rival: Rival, step: Step | None, rivals: Sequence[Rival]) -> tuple[float, float]:
-    """The seconds that it has had, and those of its next trial."""
-    usual = sum(each.seconds for each in rivals) / max(sum(each.finished for each in rivals), 1)
-    is_awaited = rival.started and not rival.finished  # Its first trial will soon show its cost.
-    coming = (step and step.seconds) or (math.inf if is_awaited else usual)
-    spent = rival.seconds + (coming if rival.started > rival.finished else 0.0)
+    """The seconds that the contender has had, and the seconds of its next trial."""
+    if step and step.seconds:
+        coming = step.seconds
+    elif rival.started and not rival.finished:  # Its first trial will soon show its cost.
+        coming = math.inf
+    else:
+        coming = sum(other.seconds for other in rivals) / max(sum(other.finished for other in rivals), 1)
+
+    spent = rival.seconds
+    if rival.started > rival.finished:
+        spent += coming
     if rival.screens:  # It had no choice in its default, nor in importing its library.
-        spent -= sum(each.seconds for each in (*rival.full, *rival.samples) if each.is_default)
-        seconds = [each.seconds for each in rival.screens]
-        spent -= sum(each.seconds - min(seconds) for each in rival.screens if each.is_default)
+        spent -= sum(score.seconds for score in (*rival.full, *rival.samples) if score.is_default)
+        quickest = min(screen.seconds for screen in rival.screens)
+        spent -= sum(screen.seconds - quickest for screen in rival.screens if screen.is_default)
     return spent, coming
 
 
 def _in_a_blend(state: SearchState, rival: Rival, step: Step | None) -> SearchState:
+    """`state` with the priority and the weight that the contender has where a blend will win."""
     priority = state.priority / (1 + rival.started / (_TRIALS_A_PARAMETER * rival.parameters + 1))
-    if rival.screens and (higher := len(rival.full) + len(rival.samples)):
-        priority /= math.sqrt(higher)
-    elif rival.screens:
-        priority = _FIRST_PROMOTION * math.sqrt(priority)
+    if rival.screens:
+        higher_trials = len(rival.full) + len(rival.samples)
+        if higher_trials:
+            priority /= math.sqrt(higher_trials)
+        else:
+            priority = _FIRST_PROMOTION * math.sqrt(priority)
     if step and step.is_last_call:
         priority *= _LAST_CALL
-    is_untried = step and step.start is not None and step.source is None
-    untried = _UNTRIED_WEIGHT * state.priority if is_untried else 0.0
-    return replace(state, priority=priority, weight=max(rival.weight, untried))
+
+    least_weight = 0.0
+    if step and step.start is not None and step.source is None:
+        least_weight = _UNTRIED_WEIGHT * state.priority
+    return replace(state, priority=priority, weight=max(rival.weight, least_weight))

@@ -54,9 +54,12 @@ class Step:
 
     def __str__(self) -> str:
         where = "in full" if self.rung == FULL else f"on rung {self.rung}"
-        settings = "new settings" if self.start is None else f"starting point {self.start}"
         if self.source is not None:
             settings = f"the settings of trial {self.source}"
+        elif self.start is not None:
+            settings = f"starting point {self.start}"
+        else:
+            settings = "new settings"
         return f"{self.contender} {where}, with {settings}, expected to take {self.seconds:.2f} s"
 
 
@@ -69,7 +72,7 @@ class Rival:
     priority: float = 1.0
     min_trials: int = 1
     rung_costs: Sequence[float] = ()
-    """Of the rungs below a full trial, as shares of that."""
+    """The cost of each rung below a full trial, as a share of a full trial's."""
     prefers_screens: bool = False
     """Whether it tries settings on the lowest rung even where there is time for full trials."""
     is_open: bool = True
@@ -86,9 +89,9 @@ class Rival:
     seconds: float = 0.0
     """Of all its finished trials."""
     screens: Sequence[Score] = ()
-    """Those of the lowest rung. These three lists have the best first."""
+    """The trials on the lowest rung. `screens`, `samples` and `full` have the best first."""
     samples: Sequence[Score] = ()
-    """Those of the rungs between."""
+    """The trials on the rungs between the lowest and a full trial."""
     full: Sequence[Score] = ()
     promotions: Sequence[Promotion] = ()
     weight: float = 0.0

@@ -10,13 +10,15 @@ from . import pareto
 from .evidence import FAILURE, VIOLATION, Evidence, Target
 from .gaussian_process import Kernel, Process, prior_kernel
 
-_PAIRS_OF_DRAWS, _RAYS = 4, 32
+_PAIRS_OF_DRAWS = 4
+_RAYS = 32
 _MAX_EXTRA_CAUTION = 5
 _MAX_BOLDNESS = 3.5
 _NEAR_AN_END = 0.05
 """As a share of a range."""
-_FEW_AT_ENDS, _MANY_AT_ENDS = 0.15, 0.4
-"""As shares of the best trials' numbers."""
+_FEW_AT_ENDS = 0.15
+_MANY_AT_ENDS = 0.4
+"""Boldness rises from 1 to `_MAX_BOLDNESS` between these shares of the best trials' numbers."""
 
 
 class Acquisition:
@@ -30,7 +32,9 @@ class Acquisition:
         }
         # A failure gives no loss, and yet there is nothing more to learn by going there.
         self._settled = np.vstack([pending, evidence.whole_points[~evidence.is_scored]])
-        hopeful = pending[self._chance_to_count(pending) > 0.5] if len(pending) else pending
+        hopeful = pending
+        if len(pending):
+            hopeful = pending[self._chance_to_count(pending) > 0.5]
         is_feasible = evidence.is_feasible[evidence.is_scored]
         self._reached = [
             np.append(self.processes[aim].fitted[is_feasible], self.processes[aim].mean(hopeful))
@@ -85,8 +89,9 @@ class Acquisition:
         return float(np.interp(share_at_ends, [_FEW_AT_ENDS, _MANY_AT_ENDS], [1, _MAX_BOLDNESS]))
 
     def _expected_volume(self, candidates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The hypervolume that each would add, over a few draws of its losses."""
-        draws, reached = [], []
+        """The hypervolume that each candidate would add, over a few draws of its losses."""
+        draws = []
+        reached = []
         for aim, warp in enumerate(self._evidence.warps):
             means, deviations = self.processes[aim].predict(candidates, self._settled)
             normals = rng.standard_normal((_PAIRS_OF_DRAWS, 1))
@@ -108,4 +113,4 @@ def _chance_below_zero(process: Process, points: np.ndarray) -> np.ndarray:
 
 
 def _normal_cdf(z: np.ndarray) -> np.ndarray:
-    return np.array([math.erfc(each) for each in (-z / math.sqrt(2)).tolist()]) / 2
+    return np.array([math.erfc(x) for x in (-z / math.sqrt(2)).tolist()]) / 2

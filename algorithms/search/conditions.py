@@ -25,13 +25,16 @@ class Condition(NamedTuple):
 
 
 def find_conditions(cube: Cube, points: np.ndarray) -> list[Condition]:
-    """One for each parameter that another explains, parents first. Of several, that with fewest values."""
+    """A condition for each parameter that another explains, parents first.
+
+    Of several possible parents, the one with the fewest values is taken.
+    """
     applies = ~np.isnan(points)
     counts = applies.sum(axis=0)
     children = [child for child in np.argsort(-counts, kind="stable") if 0 < counts[child] < len(points)]
     if not children:
         return []
-    levels = [np.unique(points[applies[:, each], each], return_inverse=True) for each in range(cube.size)]
+    levels = [np.unique(points[applies[:, place], place], return_inverse=True) for place in range(cube.size)]
     simplest_first = np.argsort([len(values) for values, _ in levels], kind="stable")
 
     def condition_of(child: int) -> Condition | None:

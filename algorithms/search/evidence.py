@@ -15,7 +15,8 @@ _MAX_GAP = 4.0
 
 Target = int | str
 """An aim's place, `FAILURE` or `VIOLATION`."""
-FAILURE, VIOLATION = "failure", "violation"
+FAILURE = "failure"
+VIOLATION = "violation"
 
 
 class Warp(NamedTuple):
@@ -28,7 +29,9 @@ class Warp(NamedTuple):
     def of(cls, losses: np.ndarray) -> Self:
         best = losses.min()
         gaps = losses[losses > best] - best
-        return cls(best, float(np.median(gaps)) if len(gaps) else 1.0)
+        if not len(gaps):
+            return cls(best, 1.0)
+        return cls(best, float(np.median(gaps)))
 
     def __call__(self, losses: np.ndarray) -> np.ndarray:
         return np.log1p(np.minimum(losses - self.best, _MAX_GAP * self.offset) / self.offset)
@@ -82,14 +85,14 @@ class Evidence:
     @cached_property
     def targets(self) -> dict[Target, np.ndarray]:
         """NaN where a trial does not tell. A failure or a violation is above 0. It takes a scored trial."""
-        found: dict[Target, np.ndarray] = {}
+        targets: dict[Target, np.ndarray] = {}
         for aim, warp in enumerate(self.warps):
-            found[aim] = np.where(self.is_scored, warp(self.losses[:, aim]), np.nan)
+            targets[aim] = np.where(self.is_scored, warp(self.losses[:, aim]), np.nan)
         if not self.is_scored.all():
-            found[FAILURE] = np.where(self.is_scored, -1.0, 1.0)
+            targets[FAILURE] = np.where(self.is_scored, -1.0, 1.0)
         if (self.violations > 0).any():
-            found[VIOLATION] = _worst_violation(self.violations)
-        return found
+            targets[VIOLATION] = _worst_violation(self.violations)
+        return targets
 
     def fit_kernel(self, target: Target) -> Kernel:
         return fit_kernel(self.cube, *self._known(target))
@@ -118,6 +121,8 @@ def _worst_violation(violations: np.ndarray) -> np.ndarray:
     for values in violations.T[(violations > 0).any(axis=0)]:
         broken = values[values > 0]
         held = values[values <= 0]
-        centred = values - ((broken.min() + held.max()) / 2 if len(held) else 0)
+        centred = values
+        if len(held):
+            centred = values - (broken.min() + held.max()) / 2
         worst = np.fmax(worst, np.arcsinh(centred / np.nanmedian(np.abs(centred))))
     return worst

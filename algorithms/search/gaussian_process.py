@@ -11,10 +11,17 @@ from ..learning.kernels import squared_distances
 from .cube import Cube
 
 _FITTING_STEPS = 16
+_FIRST_STEP = 0.3
+"""Of a prior's deviation."""
+_STEP_GROWTH = 1.2
+_STEP_SHRINKAGE = 0.5
+"""Rprop's factors on a step, for a slope that keeps its sign and for one that changes it."""
 _USUAL_LENGTH = 0.6
 _USUAL_NOISE = 0.01
-_LENGTH_SPREAD, _TREND_SPREAD, _NOISE_SPREAD = 0.75, 1.5, 2.0
-"""The deviations of the priors, on a logarithmic scale."""
+# The deviations of the priors, on a logarithmic scale.
+_LENGTH_SPREAD = 0.75
+_TREND_SPREAD = 1.5
+_NOISE_SPREAD = 2.0
 _MAX_SPREADS = 4
 _JITTER = 1e-8
 """Of the largest variance. It keeps the covariance invertible where a cubic fits the targets exactly."""
@@ -53,13 +60,13 @@ def fit_kernel(cube: Cube, points: np.ndarray, targets: np.ndarray) -> Kernel:
     spread = np.array([*[_LENGTH_SPREAD] * cube.size, _TREND_SPREAD, _NOISE_SPREAD])
     unscaled = _embed(cube, points)
     logs = centre.copy()
-    steps = 0.3 * spread
+    steps = _FIRST_STEP * spread
     signs = np.zeros(len(logs))
     for _ in range(_FITTING_STEPS):
         slopes = _likelihood_slopes(cube, _kernel_of(logs), unscaled, targets) - (logs - centre) / spread**2
         agreement = signs * np.sign(slopes)
-        steps[agreement > 0] *= 1.2
-        steps[agreement < 0] *= 0.5
+        steps[agreement > 0] *= _STEP_GROWTH
+        steps[agreement < 0] *= _STEP_SHRINKAGE
         signs = np.where(agreement < 0, 0.0, np.sign(slopes))
         logs = (logs + signs * steps).clip(centre - _MAX_SPREADS * spread, centre + _MAX_SPREADS * spread)
     return _kernel_of(logs)
@@ -88,7 +95,8 @@ class Process:
 
     def predict(self, points: np.ndarray, pending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Means and deviations, without the noise. `pending` points count as known to have their means."""
-        seen, inverse = self._seen, self._inverse
+        seen = self._seen
+        inverse = self._inverse
         if len(pending):
             seen = self._embedded(np.vstack([self._points, pending]))
             inverse = self._inverted(seen)
@@ -101,7 +109,8 @@ class Process:
     def skill(self, count: int) -> float:
         """The rank correlation of the lowest `count` targets with their left-out predictions."""
         best = np.argsort(self.targets, kind="stable")[:count]
-        predicted, actual = self.left_out[best], self.targets[best]
+        predicted = self.left_out[best]
+        actual = self.targets[best]
         agreements = np.sign(predicted[:, None] - predicted) * np.sign(actual[:, None] - actual)
         return float(agreements.sum() / max(np.abs(agreements).sum(), 1))
 
@@ -151,7 +160,7 @@ def _covariance(left: _Embedded, right: _Embedded) -> np.ndarray:
 
 
 def _inverse(covariance: np.ndarray, noise: float) -> np.ndarray:
-    """It adds the noise to `covariance` in place."""
+    """The inverse of `covariance` with the noise, which is added in place."""
     covariance.flat[:: len(covariance) + 1] += noise + _JITTER * covariance.diagonal().max()
     return np.linalg.inv(covariance)
 
@@ -166,7 +175,8 @@ def _solve(inverse: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray,
 
 def _likelihood_slopes(cube: Cube, kernel: Kernel, unscaled: _Embedded, targets: np.ndarray) -> np.ndarray:
     """By the logarithms of the lengths, the trend and the noise (Rasmussen and Williams, 2006, eq. 5.9)."""
-    scaled, basis = rows = _scaled(cube, kernel, unscaled)
+    rows = _scaled(cube, kernel, unscaled)
+    scaled, basis = rows
     matern, matern_slope = _matern(rows, rows)
     inverse = _inverse(matern + basis @ basis.T, kernel.noise)
     _, duals, variance = _solve(inverse, targets)

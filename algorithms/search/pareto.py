@@ -4,6 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+_REFERENCE_MARGIN = 1.1
+_RAYS_TO_MEASURE = 512
+_MIN_RAYS_TO_RANK = 32
+
 
 class Scale(NamedTuple):
     """Puts each aim's best loss at 1, and the reference point of a hypervolume at 0."""
@@ -16,7 +20,7 @@ class Scale(NamedTuple):
         """The reference lies a little beyond the front's worst loss, and beyond the median of all."""
         best = losses.min(axis=0)
         worst = np.maximum(losses[on_front(losses)].max(axis=0), np.median(losses, axis=0))
-        return cls(best, 1.1 * np.where(worst > best, worst - best, 1.0))
+        return cls(best, _REFERENCE_MARGIN * np.where(worst > best, worst - best, 1.0))
 
     def reaches(self, losses: np.ndarray, rays: np.ndarray) -> np.ndarray:
         """How far each ray runs within the box that each row dominates, to the power of the dimension.
@@ -33,16 +37,16 @@ class Scale(NamedTuple):
 
 def on_front(losses: np.ndarray) -> np.ndarray:
     """Whether each row is beaten by no other. Of equal rows, only the first counts."""
-    found = np.zeros(len(losses), bool)
+    is_on_front = np.zeros(len(losses), bool)
     left = np.lexsort(losses.T[::-1])
     if losses.shape[1] == 2:
         lowest_before = np.minimum.accumulate(np.append(np.inf, losses[left[:-1], 1]))
-        found[left] = losses[left, 1] < lowest_before
-        return found
+        is_on_front[left] = losses[left, 1] < lowest_before
+        return is_on_front
     while len(left):
-        found[left[0]] = True
+        is_on_front[left[0]] = True
         left = left[(losses[left] < losses[left[0]]).any(axis=1)]
-    return found
+    return is_on_front
 
 
 def rays(count: int, aims: int, rng: np.random.Generator) -> np.ndarray:
@@ -57,18 +61,19 @@ def rays(count: int, aims: int, rng: np.random.Generator) -> np.ndarray:
 def volume_share(part: np.ndarray, whole: np.ndarray) -> float:
     """The hypervolume of some of the rows of `whole`, over that of all."""
     scale = Scale.of(whole)
-    directions = rays(512, whole.shape[1], np.random.default_rng(0))
-    of_part, of_whole = (
-        scale.reaches(each[on_front(each)], directions).max(axis=0) for each in (part, whole)
-    )
-    return float(of_part.sum() / of_whole.sum())
+    directions = rays(_RAYS_TO_MEASURE, whole.shape[1], np.random.default_rng(0))
+
+    def volume(losses: np.ndarray) -> np.floating:
+        return scale.reaches(losses[on_front(losses)], directions).max(axis=0).sum()
+
+    return float(volume(part) / volume(whole))
 
 
 def best_first(losses: np.ndarray, count: int) -> np.ndarray:
     """The places of the `count` best rows. With several aims, they are spread along the front."""
     if losses.shape[1] == 1 or not len(losses):
         return np.argsort(losses[:, 0], kind="stable")[:count]
-    directions = rays(max(count, 32), losses.shape[1], np.random.default_rng(0))
+    directions = rays(max(count, _MIN_RAYS_TO_RANK), losses.shape[1], np.random.default_rng(0))
     reaches = Scale.of(losses).reaches(losses, directions)
     # The best row along each ray, then the second best along each, and so on; the most often named first.
     chosen = np.empty(0, int)

@@ -6,6 +6,8 @@ from .cube import Cube
 
 _WIDTHS = (0.02, 0.05, 0.15, 0.4)
 """Of the moves to a neighbour, as shares of a range."""
+_REDRAW_CHANCE = 0.15
+"""Plus the move's width: the chance that a moving choice is drawn afresh. A choice has no small moves."""
 
 
 class Parzen:
@@ -54,7 +56,7 @@ def neighbours(cube: Cube, parents: np.ndarray, count: int, rng: np.random.Gener
     widths = rng.choice(_WIDTHS, (count, 1))
     numbers = centres + widths * rng.standard_normal(centres.shape)
     moves_alone = moves.sum(axis=1, keepdims=True) == 1
-    is_redrawn = moves_alone | (rng.random(centres.shape) < 0.15 + widths)  # A choice has no small moves.
+    is_redrawn = moves_alone | (rng.random(centres.shape) < _REDRAW_CHANCE + widths)
     moved = np.where(cube.is_choice, np.where(is_redrawn, flat, centres), numbers.clip(0, 1))
     return np.where(np.isnan(centres), flat, np.where(moves, moved, centres))
 

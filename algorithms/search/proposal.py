@@ -14,16 +14,26 @@ from .evidence import VIOLATION, Evidence, Target
 from .gaussian_process import Kernel
 from .parzen import Parzen, jumps, neighbours
 
-_FROM_TPE, _NEAR_THE_BEST, _ANYWHERE = 24, 160, 80
-"""How many candidates there are of each kind."""
+# How many candidates there are of each kind.
+_FROM_TPE = 24
+_NEAR_THE_BEST = 160
+_ANYWHERE = 80
 _KEPT_BY_TPE = 8
-_FINALISTS, _NEAR_THE_FINALISTS = 5, 100
-_GOOD_SHARE, _MAX_GOOD = 0.1, 25
+_FINALISTS = 5
+_NEAR_THE_FINALISTS = 100
+
+_GOOD_SHARE = 0.1
+_MAX_GOOD = 25
 _TRIALS_ON_CREDIT = 20
 """With fewer, a model's skill cannot be told, and it is trusted."""
-_NO_SKILL, _FULL_SKILL = 0.1, 0.5
-_STALL, _SMALL_GAIN, _JUMP_SHARE = 15, 0.05, 0.25
-"""After so many trials that gained less than this in warped loss, this share of the trials are jumps."""
+_NO_SKILL = 0.1
+_FULL_SKILL = 0.5
+"""The trust in a model rises from 0 to 1 between these skills."""
+_STALL = 15
+_SMALL_GAIN = 0.05
+"""A search has stalled if its last `_STALL` trials gained less than this in warped loss."""
+_JUMP_SHARE = 0.25
+"""The share of a stalled search's trials that are jumps."""
 _SAME_POINT = 1e-12
 """A squared distance."""
 
@@ -48,9 +58,9 @@ class Proposer:
         self._pending = pending
         self._taken = self._cube.features(np.vstack([evidence.points, pending]))
         self._acquisition = None
-        if kernels is not None and any(
-            np.nanmax(each) > np.nanmin(each) for each in evidence.targets.values()
-        ):
+        if kernels is None:
+            return
+        if any(np.nanmax(values) > np.nanmin(values) for values in evidence.targets.values()):
             self._acquisition = Acquisition(evidence, kernels, pending)
 
     def propose(self, limits: Limits, rng: np.random.Generator) -> np.ndarray:
@@ -90,7 +100,8 @@ class Proposer:
         return kept[acquisition.promise(kept, int(rng.integers(2**32))).argmax()]
 
     def _by_model(self, acquisition: Acquisition, limits: Limits, rng: np.random.Generator) -> np.ndarray:
-        cube, good = self._cube, self._evidence.points[self._good]
+        cube = self._cube
+        good = self._evidence.points[self._good]
         drawn = [
             Parzen(cube, good).sample(_FROM_TPE, rng),
             neighbours(cube, good, _NEAR_THE_BEST, rng),
@@ -98,7 +109,8 @@ class Proposer:
         ]
         candidates = self._allowed(np.vstack(drawn), limits)
         seed = int(rng.integers(2**32))
-        finalists = candidates[np.argsort(-acquisition.promise(candidates, seed), kind="stable")[:_FINALISTS]]
+        promises = acquisition.promise(candidates, seed)
+        finalists = candidates[np.argsort(-promises, kind="stable")[:_FINALISTS]]
         refined = self._allowed(neighbours(cube, finalists, _NEAR_THE_FINALISTS, rng), limits)
         candidates = np.vstack([finalists[:1], refined])
         return candidates[acquisition.promise(candidates, seed).argmax()]
@@ -123,4 +135,6 @@ class Proposer:
         best = pareto.best_first(losses, count)
         # On a plateau, a trial that ties with the worst is no lead to follow.
         is_ahead = (losses[best] < losses.max(axis=0)).any(axis=1)
-        return feasible[best[is_ahead] if is_ahead.any() else best]
+        if is_ahead.any():
+            best = best[is_ahead]
+        return feasible[best]

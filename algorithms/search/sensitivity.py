@@ -6,13 +6,17 @@ from .evidence import Evidence
 from .gaussian_process import Process, fit_kernel
 
 _POINTS = 512
-_EARLY_TRIALS, _MAX_GAP = 10, 10
+_EARLY_TRIALS = 10
+_MAX_GAP = 10
+"""A loss counts as at most this many usual gaps above the best."""
 _SKILL_BY_CHANCE = 1.8
 """Over the root of the trials: what a model of pure noise seldom exceeds."""
-_NEAR_THE_END, _WELL_INSIDE = 0.06, 0.3
-"""As shares of a range."""
-_CLEAR_SLOPE, _LEVEL = 0.12, 0.015
-"""In warped losses, where the way from the best trial to the median one is 0.7."""
+# As shares of a range.
+_NEAR_THE_END = 0.06
+_WELL_INSIDE = 0.3
+# In warped losses, where the way from the best trial to the median one is 0.7.
+_CLEAR_SLOPE = 0.12
+_LEVEL = 0.015
 
 
 def importances(evidence: Evidence, aim: int) -> np.ndarray | None:
@@ -32,14 +36,17 @@ def importances(evidence: Evidence, aim: int) -> np.ndarray | None:
         return None
 
     rng = np.random.default_rng(0)
-    first, second = (cube.snapped(cube.uniform(_POINTS, rng)) for _ in range(2))
+    first = cube.snapped(cube.uniform(_POINTS, rng))
+    second = cube.snapped(cube.uniform(_POINTS, rng))
     before = process.mean(evidence.masked(first))
     effects = np.zeros(cube.size)
     for place in range(cube.size):
         redrawn = first.copy()
         redrawn[:, place] = second[:, place]
         effects[place] = np.mean((process.mean(evidence.masked(redrawn)) - before) ** 2)
-    return effects / effects.sum() if effects.any() else None
+    if not effects.any():
+        return None
+    return effects / effects.sum()
 
 
 def binding_ends(evidence: Evidence, best: np.ndarray, least_gain: float = 0.0) -> dict[int, int]:
@@ -53,7 +60,7 @@ def binding_ends(evidence: Evidence, best: np.ndarray, least_gain: float = 0.0) 
     if not is_near.any():
         return {}
     process = evidence.process(0, evidence.fit_kernel(0))
-    found = {}
+    binding = {}
     for side, place in np.argwhere(is_near).tolist():
         end = ends[side, place]
         inwards = -1 if side else 1
@@ -63,8 +70,8 @@ def binding_ends(evidence: Evidence, best: np.ndarray, least_gain: float = 0.0) 
         gain = np.subtract(*evidence.warps[0].inverse(np.array([inside, at_the_end])))
         is_falling = at_the_end < near < inside and at_the_end < at_the_best + _LEVEL
         if is_falling and inside - at_the_end > max(_CLEAR_SLOPE, process.noise) and gain > least_gain:
-            found[place] = side
-    return found
+            binding[place] = side
+    return binding
 
 
 def _without_outliers(losses: np.ndarray) -> np.ndarray:

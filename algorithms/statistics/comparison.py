@@ -14,6 +14,13 @@ def paired_means(values: np.ndarray, rng: np.random.Generator) -> list[Estimate]
     """The mean of each column of `values` (units by systems), with Student intervals.
 
     The draws come from the means' joint normal limit, so their cost does not grow with the units.
+
+    Args:
+        values: A score for each independent unit and each system. There must be at least two units.
+        rng: It makes the draws, by which `simultaneous_differences` compares the systems.
+
+    Returns:
+        Each system's mean, with its 95% interval.
     """
     units = len(values)
     if values.ndim != 2 or units < 2:

@@ -25,7 +25,7 @@ class Estimate:
     draws: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     """Where it is to be compared with others: its value in the resamples that they share."""
     units: int = field(default=0, repr=False)
-    """How many independent units those resample."""
+    """How many independent units the draws resample."""
 
     @property
     def sign(self) -> int:
@@ -69,18 +69,16 @@ def ratio(
     if denominators is None:
         denominators = np.broadcast_to(1.0, len(numerators))
     if groups is not None:
-        numerators, denominators = np.bincount(groups, numerators), np.bincount(groups, denominators)
+        numerators = np.bincount(groups, numerators)
+        denominators = np.bincount(groups, denominators)
     total = float(denominators.sum())
     if total <= 0:
         return Estimate(math.nan, possible)
     value = float(numerators.sum()) / total
-    sums = sum(
-        (
-            _power_sums(numerators[start : start + _BLOCK], denominators[start : start + _BLOCK], value)
-            for start in range(0, len(numerators), _BLOCK)
-        ),
-        np.zeros(9),
-    )
+    sums = np.zeros(9)
+    for start in range(0, len(numerators), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        sums += _power_sums(numerators[block], denominators[block], value)
     worst, best = (sums + _power_sums(np.array([top]), np.array([bottom]), value) for top, bottom in unseen)
     low = value + _shift(worst, (1 - LEVEL) / 2, min(possible[0] - value, 0))
     high = value + _shift(best, (1 + LEVEL) / 2, max(possible[1] - value, 0))
@@ -88,8 +86,10 @@ def ratio(
 
 
 def _power_sums(numerators: np.ndarray, d: np.ndarray, value: float) -> np.ndarray:
+    """The sums of all products of up to three of z and d: each row's residual and its denominator."""
     z = numerators - value * d
-    zz, dd = z * z, d * d
+    zz = z * z
+    dd = d * d
     return np.array([part.sum() for part in (z, d, zz, z * d, dd, zz * z, zz * d, z * dd, dd * d)])
 
 

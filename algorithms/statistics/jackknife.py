@@ -14,10 +14,18 @@ from .intervals import Estimate, Row, ratio, student_quantile, wilson_interval
 from .metrics import MeanLoss, Metric
 
 _THREADS = 2
-_MAX_BLOCKS, _MIN_BLOCKS = 400, 40
+_MIN_BLOCKS = 40
+_MAX_BLOCKS = 400
+_MAX_SEPARATE_BLOCKS = 100
+"""For scores that are not compared with each other."""
 _MAX_WEIGHTS = 2_000_000
-_MAX_ROWS_TO_LEAVE_OUT, _BATCHES = 50_000, 30
-_MAX_EXTREMES, _ROWS_AN_EXTREME = 5, 50
+"""Blocks times outputs: how much is scored at once."""
+_MAX_ROWS_TO_LEAVE_OUT = 50_000
+"""With more rows, `separate_scores` scores `_BATCHES` batches by themselves."""
+_BATCHES = 30
+_MAX_EXTREMES = 5
+_ROWS_AN_EXTREME = 50
+_TRACE = 1e-12
 
 
 class Scored(NamedTuple):
@@ -67,17 +75,20 @@ def jackknife_scores(
     if systems[0].outputs.shape[1] > 2:
         # A class that no system ever finds tells none from another. It keeps a trace of its weight, or it
         # would vanish with its block and make every mean over classes jump.
-        found = np.concatenate([y[each.outputs.argmax(axis=1) == y] for each in systems])
-        weightings += 1e-12 * weights * ~np.isin(y, found)
-    scores = np.column_stack([each.metric.weighted(y, each.outputs, weightings) for each in systems])
-    whole, without = scores[0], scores[1:]
+        found = np.concatenate([y[system.outputs.argmax(axis=1) == y] for system in systems])
+        weightings += _TRACE * weights * ~np.isin(y, found)
+    scores = np.column_stack([system.metric.weighted(y, system.outputs, weightings) for system in systems])
+    whole = scores[0]
+    without = scores[1:]
     if len(without) < 2 or not np.isfinite(scores).all():
         return None
-    pseudo_values = _pseudo_values(whole, without)
-    unit, estimates = np.unique(units, return_inverse=True)[1], []
-    for at, (system, estimate) in enumerate(zip(systems, paired_means(pseudo_values, rng), strict=True)):
-        value = float(whole[at])
-        interval = _interval(system, value, without[:, at], Scored(y, system.outputs, weights), unit)
+
+    means = paired_means(_pseudo_values(whole, without), rng)
+    _, unit = np.unique(units, return_inverse=True)
+    estimates = []
+    for column, (system, estimate) in enumerate(zip(systems, means, strict=True)):
+        value = float(whole[column])
+        interval = _interval(system, value, without[:, column], Scored(y, system.outputs, weights), unit)
         estimates.append(replace(estimate, value=value, interval=interval))
     return estimates
 
@@ -90,39 +101,42 @@ def separate_scores(
     Of many rows, each block is scored by itself (batch means), so that the time is that of two scores.
     """
     weights = np.ones(len(y)) if weights is None else weights
-    unit = np.unique(units, return_inverse=True)[1]
+    _, unit = np.unique(units, return_inverse=True)
     rng = np.random.default_rng(0)
     is_large = len(y) > _MAX_ROWS_TO_LEAVE_OUT and unit.max() >= _BATCHES
 
     if is_large:  # In this order each batch is a slice, which saves gathering its rows for every metric.
         batch = rng.integers(_BATCHES, size=unit.max() + 1, dtype=np.int8)[unit]
-        order, ends = np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch, minlength=_BATCHES))
-        y, unit, weights = y[order], unit[order], weights[order]
-        distinct = {id(each.outputs): each.outputs for each in systems}
-        ordered = {key: outputs.take(order, axis=0) for key, outputs in distinct.items()}
-        systems = [replace(each, outputs=ordered[id(each.outputs)]) for each in systems]
-        batches = [slice(*bounds) for bounds in pairwise([0, *ends])]
+        order = np.argsort(batch, kind="stable")
+        ends = np.cumsum(np.bincount(batch, minlength=_BATCHES))
+        y = y[order]
+        unit = unit[order]
+        weights = weights[order]
+        systems = _in_order(systems, order)
+        batches = [slice(start, end) for start, end in pairwise([0, *ends])]
     else:
         batches = []
 
     @cache
     def weightings() -> np.ndarray:
-        blocks = int(np.clip(_MAX_WEIGHTS // systems[0].outputs.size, _BATCHES, _MAX_BLOCKS // 4))
+        blocks = int(np.clip(_MAX_WEIGHTS // systems[0].outputs.size, _BATCHES, _MAX_SEPARATE_BLOCKS))
         return leave_out_blocks(unit, blocks, rng)[1:] * weights
 
     def without_each_block(metric: Metric, outputs: np.ndarray) -> np.ndarray:
         if batches:
-            each = np.array([metric(y[rows], outputs[rows], weights[rows]) for rows in batches])
-            if np.isfinite(each).all():
-                return (each.sum() - each) / (len(each) - 1)
+            scores = np.array([metric(y[rows], outputs[rows], weights[rows]) for rows in batches])
+            if np.isfinite(scores).all():
+                return (scores.sum() - scores) / (len(scores) - 1)
         return metric.weighted(y, outputs, weightings())
 
     def score(system: System) -> tuple[float, Row | None]:
         value = system.metric(y, system.outputs, weights)
         if not (np.isfinite(value) and unit.max() > 0):
             return value, None
-        is_mean = isinstance(system.metric, MeanLoss)
-        without = np.zeros(2) if is_mean else without_each_block(system.metric, system.outputs)
+        if isinstance(system.metric, MeanLoss):
+            without = np.zeros(2)  # The interval of a mean comes from the rows' own losses.
+        else:
+            without = without_each_block(system.metric, system.outputs)
         if not np.isfinite(without).all():
             return value, None
         return value, _interval(system, value, without, Scored(y, system.outputs, weights), unit)
@@ -133,8 +147,17 @@ def separate_scores(
         return list(pool.map(score, systems))
 
 
+def _in_order(systems: Sequence[System], order: np.ndarray) -> list[System]:
+    """The systems with their rows reordered. Outputs that several systems share are copied once."""
+    distinct = {id(system.outputs): system.outputs for system in systems}
+    ordered = {key: outputs.take(order, axis=0) for key, outputs in distinct.items()}
+    return [replace(system, outputs=ordered[id(system.outputs)]) for system in systems]
+
+
 def _interval(system: System, value: float, without: np.ndarray, scored: Scored, unit: np.ndarray) -> Row:
-    metric, (y, _, weights) = system.metric, scored
+    """The interval that suits the system's kind of metric. `without` has the score without each block."""
+    metric = system.metric
+    y, _, weights = scored
     assert weights is not None
     if isinstance(metric, MeanLoss):
         return _of_mean(metric, scored, unit, system.elsewhere)
@@ -148,13 +171,17 @@ def _interval(system: System, value: float, without: np.ndarray, scored: Scored,
 
 def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:
     """For a metric of which only its values are known: weightings by systems, as of `leave_out_blocks`."""
-    whole, without = scores[0], scores[1:]
+    whole = scores[0]
+    without = scores[1:]
     pseudo_values = _pseudo_values(whole, without)
     is_share = scores.min() >= 0 and scores.max() <= 1
     estimates = []
-    for at, estimate in enumerate(paired_means(pseudo_values, np.random.default_rng(0))):
-        value = float(whole[at])
-        low, high = _of_share(value, without[:, at], rows) if is_share else _of_any(pseudo_values[:, at])
+    for column, estimate in enumerate(paired_means(pseudo_values, np.random.default_rng(0))):
+        value = float(whole[column])
+        if is_share:
+            low, high = _of_share(value, without[:, column], rows)
+        else:
+            low, high = _of_any(pseudo_values[:, column])
         estimates.append(replace(estimate, value=value, interval=(min(low, value), max(high, value))))
     return estimates
 
@@ -162,14 +189,18 @@ def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:
 def pseudo_values_of(
     system: System, y: np.ndarray, units: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
-    """Those of any system on the same units are of the same blocks. They may be NaN."""
+    """One pseudo-value for each block; they may be NaN. All systems on the same units get the same blocks."""
     weightings = leave_out_blocks(units, _most_blocks(system), np.random.default_rng(0))
-    scores = system.metric.weighted(y, system.outputs, weightings * (1 if weights is None else weights))
+    if weights is not None:
+        weightings = weightings * weights
+    scores = system.metric.weighted(y, system.outputs, weightings)
     return _pseudo_values(scores[0], scores[1:])
 
 
 def _most_blocks(system: System) -> int:
-    affordable = 0 if system.metric.is_slow else _MAX_WEIGHTS // system.outputs.size
+    if system.metric.is_slow:
+        return _MIN_BLOCKS
+    affordable = _MAX_WEIGHTS // system.outputs.size
     return min(max(affordable, _MIN_BLOCKS), _MAX_BLOCKS)
 
 
@@ -178,16 +209,28 @@ def _pseudo_values(whole: np.ndarray, without: np.ndarray) -> np.ndarray:
 
 
 def rows_with_half_the_loss(metric: MeanLoss, scored: Scored) -> int:
-    """0 where there is no loss."""
-    totals = np.cumsum(np.sort(np.maximum(_terms(metric, scored)[:, 0], 0))[::-1])
-    return int(np.searchsorted(totals, totals[-1] / 2)) + 1 if totals[-1] else 0
+    """How few of the worst rows make up half of the total loss; 0 where there is no loss."""
+    losses = np.maximum(_terms(metric, scored)[:, 0], 0)
+    totals = np.cumsum(np.sort(losses)[::-1])
+    if not totals[-1]:
+        return 0
+    return int(np.searchsorted(totals, totals[-1] / 2)) + 1
+
+
+def _denominators(metric: MeanLoss, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """What each row adds to the divisor of the losses: its squared deviation for R², and else 1."""
+    if metric.scale == "below_one":
+        return (y - np.average(y, weights=weights)) ** 2
+    return np.ones(len(y))
 
 
 def _terms(metric: MeanLoss, scored: Scored) -> np.ndarray:
     """Each row's part of the mean's numerator and of its denominator."""
     y, outputs, weights = scored
-    sizes = (y - np.average(y, weights=weights)) ** 2 if metric.scale == "below_one" else np.ones(len(y))
-    return np.column_stack([metric.losses(y, outputs), sizes]) * (1 if weights is None else weights[:, None])
+    terms = np.column_stack([metric.losses(y, outputs), _denominators(metric, y, weights)])
+    if weights is None:
+        return terms
+    return terms * weights[:, None]
 
 
 def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scored | None) -> Row:
@@ -197,38 +240,52 @@ def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scor
     here and `elsewhere`.
     """
     rows = _terms(metric, scored)
-    pool = np.vstack([rows, _terms(metric, elsewhere)]) if elsewhere else rows
-    units = np.column_stack([np.bincount(unit, each) for each in rows.T])
+    pool = rows
+    if elsewhere:
+        pool = np.vstack([rows, _terms(metric, elsewhere)])
+    units = np.column_stack([np.bincount(unit, column) for column in rows.T])
     mean = rows[:, 0].sum() / rows[:, 1].sum()
-    count = int(np.clip(min(len(rows) // _ROWS_AN_EXTREME, round(len(pool) / len(rows))), 1, _MAX_EXTREMES))
+    extremes = min(len(rows) // _ROWS_AN_EXTREME, round(len(pool) / len(rows)))
+    extremes = int(np.clip(extremes, 1, _MAX_EXTREMES))
 
     def extreme(side: int) -> Row:
         excess = side * np.array([1, -mean])
-        farthest = pool[np.argpartition(pool @ excess, -count)[-count:]].mean(axis=0)
-        return tuple(max(farthest, units[np.argmax(units @ excess)], key=lambda each: each @ excess))
+        farthest_rows = pool[np.argpartition(pool @ excess, -extremes)[-extremes:]].mean(axis=0)
+        farthest_unit = units[np.argmax(units @ excess)]
+        return tuple(max(farthest_rows, farthest_unit, key=lambda terms: terms @ excess))
 
-    # Even where no row has a loss, the next one may.
-    good, bad = extreme(-1), extreme(1) if pool[:, 0].any() or not metric.costs else (np.max(metric.costs), 1)
-    reach = 1e3 * (abs(mean) + (abs(good[0]) + abs(bad[0])) / rows[:, 1].sum())
-    possible = -reach if pool[:, 0].min() < 0 else 0.0, reach
-    ends = ratio(units[:, 0], units[:, 1], unseen=(good, bad), possible=possible).interval
-    low, high = sorted(float(metric.from_mean(max(end, possible[0]))) for end in ends)
+    def worst() -> Row:
+        if not pool[:, 0].any() and metric.costs:  # Even where no row has a loss, the next one may.
+            return np.max(metric.costs), 1
+        return extreme(1)
+
+    good = extreme(-1)
+    bad = worst()
+    highest = 1e3 * (abs(mean) + (abs(good[0]) + abs(bad[0])) / rows[:, 1].sum())
+    lowest = -highest if pool[:, 0].min() < 0 else 0.0
+    ends = ratio(units[:, 0], units[:, 1], unseen=(good, bad), possible=(lowest, highest)).interval
+    low, high = sorted(float(metric.from_mean(max(end, lowest))) for end in ends)
     return low, high
 
 
 def _min_size(metric: Metric, y: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> float:
     """The sample size behind a perfect score: all units for accuracy, and otherwise the rarer classes'."""
-    rows = np.ones(len(y), bool) if metric.name == "accuracy" else y != np.bincount(y).argmax()
-    sizes = np.bincount(unit, weights * rows)
+    is_counted = np.ones(len(y), bool)
+    if metric.name != "accuracy":
+        is_counted = y != np.bincount(y).argmax()
+    sizes = np.bincount(unit, weights * is_counted)
     return max(sizes.sum() ** 2 / (sizes @ sizes or 1), 1)
 
 
 def _of_share(value: float, without: np.ndarray, min_size: float) -> Row:
     """Wilson's interval for as many draws as would give this spread, since a share is skewed near 0 and 1."""
-    margin, t = margin_of(without), student_quantile(len(without))
+    margin = margin_of(without)
+    t = student_quantile(len(without))
     if margin < 1e-12 and 0 < value < 1:
         return value, value
-    size = value * (1 - value) * (t / margin) ** 2 if 1e-12 < value < 1 - 1e-12 else min_size
+    size = min_size
+    if 1e-12 < value < 1 - 1e-12:
+        size = value * (1 - value) * (t / margin) ** 2
     low, high = wilson_interval(value, size, t)
     return float(low), float(high)
 
@@ -236,5 +293,6 @@ def _of_share(value: float, without: np.ndarray, min_size: float) -> Row:
 def _of_any(pseudo_values: np.ndarray) -> Row:
     """Nothing is known of a user's metric, so on each side an unseen block lies twice as far as any seen."""
     mean = pseudo_values.mean()
-    low, high = (mean + 2 * (end - mean) for end in (pseudo_values.min(), pseudo_values.max()))
+    low = mean + 2 * (pseudo_values.min() - mean)
+    high = mean + 2 * (pseudo_values.max() - mean)
     return ratio(pseudo_values, unseen=((low, 1), (high, 1)), possible=(low, high)).interval

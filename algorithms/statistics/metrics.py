@@ -25,11 +25,15 @@ def decide(
     For two classes `class_factors` is a threshold: see `Metric.threshold`.
     """
     scaled = probabilities * class_factors if class_factors else probabilities
-    return (scaled @ costs).argmin(axis=1) if costs and len(costs) > 2 else scaled.argmax(axis=1)
+    if costs and len(costs) > 2:
+        return (scaled @ costs).argmin(axis=1)
+    return scaled.argmax(axis=1)
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A way to score predictions, with the rule by which probabilities become decisions."""
+
     name: str
     label: str
     takes: Literal["numbers", "probabilities", "labels"]
@@ -62,11 +66,14 @@ class Metric:
     @property
     def threshold(self) -> float:
         """Of two classes, the positive one is decided on where its probability is above this."""
-        return self.class_factors[1 - self.positive] / sum(self.class_factors) if self.class_factors else 0.5
+        if not self.class_factors:
+            return 0.5
+        return self.class_factors[1 - self.positive] / sum(self.class_factors)
 
     def at_threshold(self, threshold: float) -> Self:
-        class_factors = threshold, 1 - threshold
-        return replace(self, class_factors=class_factors if self.positive else class_factors[::-1])
+        if self.positive:
+            return replace(self, class_factors=(threshold, 1 - threshold))
+        return replace(self, class_factors=(1 - threshold, threshold))
 
     def for_class_counts(self, counts: np.ndarray) -> Self:
         """The decision that suits true probabilities: for balanced accuracy, they are divided by the shares.
@@ -76,18 +83,23 @@ class Metric:
         if self.costs and len(self.costs) == 2:
             (right, wrong), (missed, found) = self.costs
             return replace(self, class_factors=(wrong - right, missed - found))
+        if not self.leaning:
+            return self
         class_factors = ((counts + 1) / (counts + 1).max()) ** -self.leaning
-        return replace(self, class_factors=tuple(class_factors.tolist())) if self.leaning else self
+        return replace(self, class_factors=tuple(class_factors.tolist()))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's class, by this metric's rule."""
         return decide(probabilities, self.class_factors, self.costs)
 
     def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One score for each row of `weights`."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.function(self, y, outputs, weights)
 
     def __call__(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> float:
-        return float(self.weighted(y, outputs, np.ones((1, len(y))) if weights is None else weights[None])[0])
+        weightings = np.ones((1, len(y))) if weights is None else weights[None]
+        return float(self.weighted(y, outputs, weightings)[0])
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,11 @@ class MeanLoss(Metric):
         return self.function(self, y, outputs)
 
     def from_mean(self, mean: Any) -> Any:
-        return 1 - mean if self.scale == "below_one" else np.sqrt(mean) if self.is_root else mean
+        if self.scale == "below_one":
+            return 1 - mean
+        if self.is_root:
+            return np.sqrt(mean)
+        return mean
 
     def weighted(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -121,11 +137,14 @@ def _log_loss(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
 
 def _brier(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Σ_k (p_k − [y = k])², halved for two classes as is usual."""
-    return ((outputs - np.eye(outputs.shape[1])[y]) ** 2).sum(axis=1) / (2 if outputs.shape[1] == 2 else 1)
+    classes = outputs.shape[1]
+    squares = ((outputs - np.eye(classes)[y]) ** 2).sum(axis=1)
+    return squares / 2 if classes == 2 else squares
 
 
 def _cost(metric: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    return np.asarray(metric.costs or 1 - np.eye(outputs.shape[1]))[y, metric.decide(outputs)]
+    costs = np.asarray(metric.costs or 1 - np.eye(outputs.shape[1]))
+    return costs[y, metric.decide(outputs)]
 
 
 def _squared(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -158,8 +177,9 @@ def _poisson(_: Metric, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
 def _class_totals(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> list[Any]:
     """The weight that is right, actual and predicted for each class."""
     one_hot = np.eye(outputs.shape[1])
-    actual, predicted = one_hot[y], one_hot[metric.decide(outputs)]
-    return [weights @ each for each in (actual * predicted, actual, predicted)]
+    actual = one_hot[y]
+    predicted = one_hot[metric.decide(outputs)]
+    return [weights @ (actual * predicted), weights @ actual, weights @ predicted]
 
 
 def _mean_of_defined(by_class: np.ndarray) -> np.ndarray:
@@ -168,7 +188,9 @@ def _mean_of_defined(by_class: np.ndarray) -> np.ndarray:
 
 def _of_positive(metric: Metric, by_class: np.ndarray) -> np.ndarray:
     """Of the positive class if there are two; else the mean over classes."""
-    return by_class[:, metric.positive] if by_class.shape[1] == 2 else _mean_of_defined(by_class)
+    if by_class.shape[1] == 2:
+        return by_class[:, metric.positive]
+    return _mean_of_defined(by_class)
 
 
 def _accuracy(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -196,11 +218,10 @@ def _precision(metric: Metric, *scored: np.ndarray) -> np.ndarray:
     return _of_positive(metric, right / np.where(predicted > 0, predicted, actual))
 
 
-def _mcc(metric: Metric, *scored: np.ndarray) -> np.ndarray:
+def _mcc(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Gorodkin's (2004) form for any number of classes; 0 where only one is predicted."""
-    right, actual, predicted = (
-        each / scored[2].sum(axis=1, keepdims=True) for each in _class_totals(metric, *scored)
-    )
+    total = weights.sum(axis=1, keepdims=True)
+    right, actual, predicted = (by_class / total for by_class in _class_totals(metric, y, outputs, weights))
     spreads = (1 - (actual**2).sum(axis=1)) * (1 - (predicted**2).sum(axis=1))
     covariance = right.sum(axis=1) - (actual * predicted).sum(axis=1)
     return np.where(spreads > 1e-14, covariance / np.sqrt(spreads), 0.0)
@@ -210,12 +231,16 @@ def _ranked(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[.
     """A one-against-the-rest metric, from the hits and misses at each distinct score, highest first."""
 
     def function(metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        classes = outputs.shape[1]
+        labels = [metric.positive] if classes == 2 else range(classes)
         by_class = []
-        for label in [metric.positive] if outputs.shape[1] == 2 else range(outputs.shape[1]):
+        for label in labels:
             order = np.argsort(-outputs[:, label], kind="stable")
             starts = np.flatnonzero(np.diff(outputs[order, label], prepend=np.inf))
-            ordered, is_hit = weights[:, order], y[order] == label
-            hits, misses = (np.add.reduceat(ordered * each, starts, axis=1) for each in (is_hit, ~is_hit))
+            ordered = weights[:, order]
+            is_hit = y[order] == label
+            hits = np.add.reduceat(ordered * is_hit, starts, axis=1)
+            misses = np.add.reduceat(ordered * ~is_hit, starts, axis=1)
             by_class.append(score(hits, misses))
         return _mean_of_defined(np.column_stack(by_class))
 

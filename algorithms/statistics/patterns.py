@@ -11,12 +11,23 @@ _MAX_UNEVENNESS = 0.15
 _MAX_SHARE_OF_THE_LAST = 0.03
 _MAX_STEEPENING = 8
 _MAX_DISPERSION = 0.5
+_MIN_CODES_A_BLOCK = 1.5
+_MIN_CORRELATION = 0.3
+_MIN_STANDARD_ERRORS = 2.3
+"""Neighbours are alike if their correlation is above `_MIN_CORRELATION` and this far from 0."""
+_FIXED_POINT_STEPS = 100
+_REGULARITY_CONFIDENCE = 0.9995
+_MIN_DIFFERING_SHARE = 0.2
+"""Of random pairs of rows: more than this must differ in a value before its constancy says anything."""
+_MAX_DIFFERING_WITHIN = 0.05
+"""Rows of one code may differ in a constant value this many times as often as random rows do."""
 
 
 def direction(values: np.ndarray, blocks: np.ndarray) -> int:
     """1 where the numbers nearly only rise down the rows of each block, -1 where they fall, and else 0."""
     steps = np.diff(values)[blocks[1:] == blocks[:-1]]
-    rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
+    rises = int(np.sum(steps > 0))
+    falls = int(np.sum(steps < 0))
     if max(rises, falls) <= _MIN_SORTED_SHARE * (rises + falls):
         return 0
     return 1 if rises > falls else -1
@@ -24,7 +35,7 @@ def direction(values: np.ndarray, blocks: np.ndarray) -> int:
 
 def runs(*columns: np.ndarray) -> np.ndarray:
     """Each row's number of the run of rows that are equal in all of the columns."""
-    changes = np.any([each[1:] != each[:-1] for each in columns], axis=0)
+    changes = np.any([column[1:] != column[:-1] for column in columns], axis=0)
     return np.append(0, np.cumsum(changes))
 
 
@@ -40,14 +51,15 @@ def count_pairs(codes: np.ndarray, blocks: np.ndarray) -> int:
 def is_in_runs(codes: np.ndarray, blocks: np.ndarray, runs_a_code: float = _RUNS_A_CODE) -> bool:
     """Whether blocks have several codes, and the rows of each lie together."""
     pairs = count_pairs(codes, blocks)
-    return pairs > 1.5 * (blocks.max() + 1) and count_runs(codes, blocks) <= runs_a_code * pairs
+    has_several_codes = pairs > _MIN_CODES_A_BLOCK * (blocks.max() + 1)
+    return has_several_codes and count_runs(codes, blocks) <= runs_a_code * pairs
 
 
 def ranks(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Each row's rank by the first part, then by the second and so on. Equal rows share theirs."""
     order = np.lexsort(parts[::-1])
     ranked = np.empty(len(order), int)
-    ranked[order] = runs(*(each[order] for each in parts))
+    ranked[order] = runs(*(part[order] for part in parts))
     return ranked
 
 
@@ -58,12 +70,13 @@ def place_in_block(blocks: np.ndarray) -> np.ndarray:
 
 
 def is_even(values: np.ndarray) -> bool:
-    """Whether they are spread evenly between their ends, as the readings of a clock are."""
+    """Whether the values are spread evenly between their ends, as the readings of a clock are."""
     ordered = np.sort(values)
     middles = (np.searchsorted(ordered, ordered) + np.searchsorted(ordered, ordered, "right")) / 2
     if middles[0] == middles[-1]:
         return False
-    by_value, by_rank = ((each - each[0]) / (each[-1] - each[0]) for each in (ordered, middles))
+    by_value = (ordered - ordered[0]) / (ordered[-1] - ordered[0])
+    by_rank = (middles - middles[0]) / (middles[-1] - middles[0])
     return bool(np.abs(by_value - by_rank).max() <= _MAX_UNEVENNESS)
 
 
@@ -75,21 +88,27 @@ def likeness(keys: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     order = np.lexsort((np.random.default_rng(0).random(len(keys)), keys))
     distances = np.sum(np.diff(y[order], axis=0) ** 2, axis=1) / (2 * y.var(axis=0).sum() or 1)
     is_same = np.diff(keys[order]) == 0
-    same, beside = (
-        1 - float(distances[pairs].mean()) if pairs.any() else 0.0 for pairs in (is_same, ~is_same)
-    )
-    return same, beside
+
+    def likeness_of(pairs: np.ndarray) -> float:
+        if not pairs.any():
+            return 0.0
+        return 1 - float(distances[pairs].mean())
+
+    return likeness_of(is_same), likeness_of(~is_same)
 
 
 def neighbours_are_alike(keys: np.ndarray, y: np.ndarray) -> bool:
     """Whether the mean of `y` for each key, counted from 0, is clearly near that for the next."""
-    means = np.column_stack([np.bincount(keys, each) for each in y.T]) / np.bincount(keys)[:, None]
-    correlation = 1 - np.mean(np.diff(means, axis=0) ** 2, axis=0).sum() / (2 * means.var(axis=0).sum() or 1)
-    return bool(means.var(axis=0).any() and correlation > max(0.3, 2.3 / np.sqrt(len(means))))
+    means = np.column_stack([np.bincount(keys, column) for column in y.T]) / np.bincount(keys)[:, None]
+    variances = means.var(axis=0)
+    squared_steps = np.mean(np.diff(means, axis=0) ** 2, axis=0)
+    correlation = 1 - squared_steps.sum() / (2 * variances.sum() or 1)
+    least = max(_MIN_CORRELATION, _MIN_STANDARD_ERRORS / np.sqrt(len(means)))
+    return bool(variances.any() and correlation > least)
 
 
 def typical_size(codes: np.ndarray) -> float:
-    """That of the group of the median row."""
+    """The size of the median row's group."""
     return float(np.median(np.bincount(codes)[codes]))
 
 
@@ -99,11 +118,12 @@ def has_regular_sizes(codes: np.ndarray) -> bool:
     Those sizes would be Poisson's with the zeros unseen: mean m = λ / (1 − e^−λ), variance m·(1 + λ − m).
     """
     sizes = np.bincount(codes)
-    rate = mean = sizes.mean()
-    for _ in range(100):
+    mean = sizes.mean()
+    rate = mean
+    for _ in range(_FIXED_POINT_STEPS):
         rate = mean * -np.expm1(-rate)
     dispersion = sizes.var() / max(mean * (1 + rate - mean), 1e-9)
-    by_rare_chance = chdtri(len(sizes) - 1, 0.9995) / len(sizes)
+    by_rare_chance = chdtri(len(sizes) - 1, _REGULARITY_CONFIDENCE) / len(sizes)
     return bool(dispersion < min(_MAX_DISPERSION, by_rare_chance))
 
 
@@ -113,7 +133,7 @@ def is_constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
     is_later = first != np.arange(len(codes))
     within = np.mean(values[is_later] != values[first[is_later]])
     between = np.mean(values != np.random.default_rng(0).permutation(values))
-    return bool(between > 0.2 and within < 0.05 * between)
+    return bool(between > _MIN_DIFFERING_SHARE and within < _MAX_DIFFERING_WITHIN * between)
 
 
 def thins_out_like_counts(values: np.ndarray, rows: np.ndarray) -> bool:
@@ -121,7 +141,9 @@ def thins_out_like_counts(values: np.ndarray, rows: np.ndarray) -> bool:
 
     Nothing bounds a count, so its largest values are rare. The last of some classes or grades seldom is.
     """
-    if len(values) < 3 or values[0] not in (0, 1) or np.any(values % 1) or np.any(np.diff(values[:3]) != 1):
+    if len(values) < 3 or values[0] not in (0, 1):
+        return False
+    if np.any(values % 1) or np.any(np.diff(values[:3]) != 1):
         return False
     # Many rows may have no count for reasons of their own, so the shape is that of the others.
     shape = rows[1:] if values[0] == 0 else rows

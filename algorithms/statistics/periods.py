@@ -7,7 +7,8 @@ from .jackknife import Scored
 from .metrics import Metric
 from .splitting import time_cuts
 
-MIN_PERIODS, _MAX_PERIODS = 3, 6
+MIN_PERIODS = 3
+_MAX_PERIODS = 6
 _MIN_ROWS_A_PERIOD = 20
 _LEAST_OF_THE_BEST = 0.4
 _MAX_STRETCH = 10
@@ -19,11 +20,11 @@ def periods_of(times: np.ndarray) -> list[np.ndarray]:
     """The rows of each of a few periods of about equal size, earliest first. Equal times stay together."""
     count = int(np.clip(len(times) // _MIN_ROWS_A_PERIOD, 1, _MAX_PERIODS))
     period = np.searchsorted(time_cuts(times, np.arange(1, count) / count), times, "right")
-    return [np.flatnonzero(period == each) for each in range(period.max() + 1)]
+    return [np.flatnonzero(period == number) for number in range(period.max() + 1)]
 
 
 def period_scores(metric: Metric, scored: Scored, times: np.ndarray) -> np.ndarray:
-    """NaN where the metric is undefined."""
+    """The score of each period; NaN where the metric is undefined."""
     periods = periods_of(times)
     weightings = np.zeros((len(periods), len(times)))
     for weighting, rows in zip(weightings, periods, strict=True):
@@ -45,7 +46,8 @@ def next_period(metric: Metric, scores: np.ndarray) -> tuple[float, float]:
         # One bad period widens both ends, but noise keeps a loss from falling far below the best one.
         ends = np.maximum(np.exp(ends), shortfalls.min() * _LEAST_OF_THE_BEST)
     if metric.scale == "below_one":
-        ends = 1 - np.clip(ends, 0, 2 if metric.for_classes else np.inf)[::-1]
+        largest_shortfall = 2 if metric.for_classes else np.inf
+        ends = 1 - np.clip(ends, 0, largest_shortfall)[::-1]
     elif metric.scale == "share":
         ends = ends.clip(0, 1)
     elif scores.min() >= 0:
@@ -56,11 +58,12 @@ def next_period(metric: Metric, scores: np.ndarray) -> tuple[float, float]:
 def quantiles_of_next_period(errors: np.ndarray, times: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Quantiles that the errors of one more period are unlikely to exceed, at each of `shares`.
 
-    Those of all the rows are stretched as far as the worst period needed. A model may run high for a
+    The quantiles of all rows are stretched as far as the worst period needed. A model may run high for a
     period and then low, so each period counts with its median error on both sides.
     """
     periods = [errors[rows] for rows in periods_of(times)]
-    periods += [each - 2 * (np.median(each) - np.median(errors)) for each in periods]
+    mirrored = [period - 2 * (np.median(period) - np.median(errors)) for period in periods]
+    periods += mirrored
     pooled = np.concatenate(periods)
     centre = np.median(pooled)
     low, high = np.quantile(pooled, [0.05, 0.95]) - centre
@@ -70,6 +73,5 @@ def quantiles_of_next_period(errors: np.ndarray, times: np.ndarray, shares: np.n
         # A few rows would ask for more by chance alone.
         return float(np.quantile(reaches, 0.9 - np.sqrt(0.09 / len(period))))
 
-    return centre + (np.quantile(pooled, shares) - centre) * np.clip(
-        max(map(stretch, periods)) ** _CAUTION, 1, _MAX_STRETCH
-    )
+    factor = np.clip(max(map(stretch, periods)) ** _CAUTION, 1, _MAX_STRETCH)
+    return centre + (np.quantile(pooled, shares) - centre) * factor

@@ -27,7 +27,7 @@ class WeakSegment(NamedTuple):
 def weak_segments(
     codings: Sequence[np.ndarray], losses: np.ndarray, predictions: np.ndarray, units: np.ndarray
 ) -> list[WeakSegment]:
-    """The clearest first. Each of `codings` gives every row's segment by one column, from 0.
+    """The weak segments, clearest first. Each of `codings` gives every row's segment by one column, from 0.
 
     A column that drives the predictions always has segments of harder rows, such as those near the boundary
     between two classes. Those are therefore compared with rows that got like predictions, and all others with
@@ -37,23 +37,21 @@ def weak_segments(
     edges = np.quantile(predictions, np.arange(1, _PREDICTION_BINS) / _PREDICTION_BINS)
     bins = np.searchsorted(edges, predictions)
     of_like_rows = (np.bincount(bins, losses) / np.maximum(np.bincount(bins), 1))[bins]
-    comparisons = {
-        False: _Excess(losses, np.full(len(losses), losses.mean())),
-        True: _Excess(losses, of_like_rows),
-    }
-    unit = np.unique(units, return_inverse=True)[1]
+    over_all_rows = _Excess(losses, np.full(len(losses), losses.mean()))
+    over_like_rows = _Excess(losses, of_like_rows)
+    _, unit = np.unique(units, return_inverse=True)
 
     candidates = [
         (column, int(segment)) for column, codes in enumerate(codings) for segment in _large_enough(codes)
     ]
     drives = [_drives_elsewhere(codes, predictions) for codes in codings]
-    found = []
+    weak = []
     for column, segment in candidates:
-        excess = comparisons[bool(drives[column][segment])]
+        excess = over_like_rows if drives[column][segment] else over_all_rows
         evidence = excess.evidence(codings[column] == segment, unit, _FALSE_ALARMS / len(candidates))
         if evidence:
-            found.append(WeakSegment(column, segment, evidence))
-    return sorted(found, key=lambda each: -each.evidence)
+            weak.append(WeakSegment(column, segment, evidence))
+    return sorted(weak, key=lambda segment: -segment.evidence)
 
 
 def _large_enough(codes: np.ndarray) -> np.ndarray:
@@ -67,11 +65,13 @@ def _drives_elsewhere(codes: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     Of two segments, neither has others to tell by, so it is whether they differ from each other.
     """
     centred = predictions - predictions.mean()
-    counts, sums = np.bincount(codes), np.bincount(codes, centred)
-    own = sums**2 / np.maximum(counts, 1)
-    among_others = own.sum() - own - sums**2 / np.maximum(len(codes) - counts, 1)
+    counts = np.bincount(codes)
+    sums = np.bincount(codes, centred)
+    explained = sums**2 / np.maximum(counts, 1)
     if np.count_nonzero(counts) == 2:
-        among_others = np.full(len(counts), own.sum())
+        among_others = np.full(len(counts), explained.sum())
+    else:
+        among_others = explained.sum() - explained - sums**2 / np.maximum(len(codes) - counts, 1)
     return among_others > _DRIVING_SHARE * np.sum(centred**2)
 
 
@@ -87,8 +87,10 @@ class _Excess:
 
     def evidence(self, is_in: np.ndarray, unit: np.ndarray, level: float) -> float:
         """0 unless the segment is clearly and markedly worse."""
-        loss, expected = self._losses @ is_in, self._expected @ is_in
-        other_loss, other_expected = self._losses.sum() - loss, self._expected.sum() - expected
+        loss = self._losses @ is_in
+        expected = self._expected @ is_in
+        other_loss = self._losses.sum() - loss
+        other_expected = self._expected.sum() - expected
         if loss * other_expected <= _MIN_RATIO * other_loss * expected:
             return 0.0
         share = is_in.mean()
@@ -98,4 +100,6 @@ class _Excess:
         variance = max(size * self._variance, float(np.sum(np.bincount(unit, terms) ** 2)))
         evidence = float(terms.sum() / np.sqrt(variance or 1))
         skew = max(self._skew * (1 - 2 * share) / np.sqrt(size), 0)
-        return evidence if evidence > standard_gamma_quantile(1 - level, skew) else 0.0
+        if evidence > standard_gamma_quantile(1 - level, skew):
+            return evidence
+        return 0.0

@@ -12,9 +12,11 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 
 def count_distinct(values: np.ndarray) -> int:
-    """By sorting. On millions that nearly all differ, the hashing of `np.unique` is far slower."""
+    """Count by sorting. On millions of values that nearly all differ, `np.unique` hashes far more slowly."""
+    if not len(values):
+        return 0
     ordered = np.sort(values)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
 
 
 def joined_units(*labelings: np.ndarray) -> np.ndarray:
@@ -26,8 +28,11 @@ def joined_units(*labelings: np.ndarray) -> np.ndarray:
     for labels in labelings:
         _, first, code = np.unique(labels, return_index=True, return_inverse=True)
         firsts.append(first[code])
-    links = (np.ones(len(rows) * len(firsts)), (np.tile(rows, len(firsts)), np.concatenate(firsts)))
-    return sparse.csgraph.connected_components(sparse.coo_array(links, shape=(len(rows),) * 2))[1]
+    # Each row is linked to the first row that has its label.
+    ends = (np.tile(rows, len(firsts)), np.concatenate(firsts))
+    links = sparse.coo_array((np.ones(len(rows) * len(firsts)), ends), shape=(len(rows), len(rows)))
+    _, units = sparse.csgraph.connected_components(links)
+    return units
 
 
 def _shuffled_units(
@@ -40,7 +45,8 @@ def _shuffled_units(
     stratum = strata[first]
     order = by_row[np.argsort(rng.random(len(first)))]
     if stratum.any():
-        order = order[np.argsort(stratum[order].astype(np.min_scalar_type(stratum.max())), kind="stable")]
+        keys = stratum[order].astype(np.min_scalar_type(stratum.max()))
+        order = order[np.argsort(keys, kind="stable")]
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     return place[unit], stratum[order]
@@ -48,7 +54,8 @@ def _shuffled_units(
 
 def deal(units: np.ndarray, strata: np.ndarray, parts: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's part. Units are dealt out in turn, like cards, so each stratum is spread evenly."""
-    return _shuffled_units(units, strata, rng)[0] % parts
+    place, _ = _shuffled_units(units, strata, rng)
+    return place % parts
 
 
 def hold_out(units: np.ndarray, strata: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -59,7 +66,8 @@ def hold_out(units: np.ndarray, strata: np.ndarray, share: float, rng: np.random
     may_go = np.arange(len(stratum)) - np.searchsorted(stratum, stratum) >= 2
     is_held &= may_go
     # Among a handful of units, sparing those must not leave one alone: it would give no interval.
-    is_held[np.flatnonzero(may_go & ~is_held)[: max(wanted - is_held.sum(), 0)]] = True
+    lacking = max(wanted - is_held.sum(), 0)
+    is_held[np.flatnonzero(may_go & ~is_held)[:lacking]] = True
     return is_held[place]
 
 
@@ -71,5 +79,6 @@ def apart(earlier: np.ndarray, later: np.ndarray, units: np.ndarray) -> Fold:
 def time_cuts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The first time of each later part, so that equal times stay together and no part is empty."""
     ordered = np.sort(times)
-    cuts = np.unique(ordered[np.minimum((shares * len(times)).astype(int), len(times) - 1)])
+    places = np.minimum((shares * len(times)).astype(int), len(times) - 1)
+    cuts = np.unique(ordered[places])
     return cuts[cuts > ordered[0]]
