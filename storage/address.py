@@ -37,7 +37,9 @@ class Address:
         return f"<Address {self}>"
 
     def redact(self, text: str) -> str:
-        return text.replace(self.password, "***") if self.password else text
+        if not self.password:
+            return text
+        return text.replace(self.password, "***")
 
 
 def parse_url(text: str) -> "sa.URL":
@@ -48,10 +50,13 @@ def parse_url(text: str) -> "sa.URL":
     import sqlalchemy as sa
 
     scheme, _, rest = text.partition("://")
-    login, at, _ = _QUERY.split(rest)[0].rpartition("/")[0].rpartition("@")
-    escaped = [part.replace("@", "%40") for part in (login, rest[len(login + at) :])]
+    before_query = _QUERY.split(rest)[0]
+    before_name, _, _ = before_query.rpartition("/")
+    login, separator, _ = before_name.rpartition("@")
+    after_login = rest[len(login + separator) :]
+    escaped = login.replace("@", "%40") + separator + after_login.replace("@", "%40")
     try:
-        return sa.make_url(f"{scheme}://{at.join(escaped)}")
+        return sa.make_url(f"{scheme}://{escaped}")
     except (ValueError, sa.exc.ArgumentError):  # pyright: ignore[reportAttributeAccessIssue]
         raise _malformed() from None
 
@@ -103,9 +108,11 @@ def _server_address(url: "sa.URL") -> Address:
 def _sqlite_path(text: str) -> str:
     import sqlalchemy as sa
 
-    if ":///" not in text or "uri" in (url := sa.make_url(text)).query:
-        raise StorageError("Give an SQLite database by its path, or as sqlite:///PATH with three slashes.")
-    return url.database or ""
+    if ":///" in text:
+        url = sa.make_url(text)
+        if "uri" not in url.query:
+            return url.database or ""
+    raise StorageError("Give an SQLite database by its path, or as sqlite:///PATH with three slashes.")
 
 
 def _without(url: "sa.URL", options: Sequence[str]) -> "sa.URL":

@@ -38,7 +38,9 @@ class Record:
     """The Optuna study of each contender."""
 
     def optuna_name(self, contender: str) -> str:
-        return self.name if self.id == NO_ID else f"{self.name}/{contender}"
+        if self.id == NO_ID:
+            return self.name
+        return f"{self.name}/{contender}"
 
 
 def names(connection: sa.Connection) -> list[str]:
@@ -48,9 +50,9 @@ def names(connection: sa.Connection) -> list[str]:
 def records(connection: sa.Connection) -> list[Record]:
     """Our studies and the foreign ones, sorted by name."""
     found = _own_records(connection, sa.true())
-    own = {study_id for record in found for study_id in record.optuna_ids.values()}
+    own_ids = {study_id for record in found for study_id in record.optuna_ids.values()}
     for name, study_id in optuna_studies.ids(connection).items():
-        if study_id not in own:
+        if study_id not in own_ids:
             found.append(_foreign_record(connection, name, study_id))
     return sorted(found, key=lambda record: record.name)
 
@@ -61,7 +63,9 @@ def find(connection: sa.Connection, name: str) -> Record | None:
 
 def find_foreign(connection: sa.Connection, name: str) -> Record | None:
     study_id = optuna_studies.ids(connection, [name]).get(name)
-    return None if study_id is None else _foreign_record(connection, name, study_id)
+    if study_id is None:
+        return None
+    return _foreign_record(connection, name, study_id)
 
 
 def find_any(connection: sa.Connection, name: str) -> Record | None:
@@ -71,10 +75,22 @@ def find_any(connection: sa.Connection, name: str) -> Record | None:
 def bare_spec(kind: str, directions: Sequence[str]) -> dict[str, Any]:
     """The spec of a study that has no problem of ours."""
     return {
-        **{"version": 1, "kind": kind, "metric": "value", "metric_label": "value", "directions": directions},
-        **{"contenders": {OBJECTIVE: {"space": {}, "has_default": False}}, "racing": [OBJECTIVE]},
-        **{"problem": {}, "identity": {}, "libraries": {}, "notes": [], "baseline": None, "created": ""},
-        **{"sampler": "unknown", "seed": None, "budget": {"trials": None, "seconds": None}},
+        "version": 1,
+        "kind": kind,
+        "metric": "value",
+        "metric_label": "value",
+        "directions": directions,
+        "contenders": {OBJECTIVE: {"space": {}, "has_default": False}},
+        "racing": [OBJECTIVE],
+        "problem": {},
+        "identity": {},
+        "libraries": {},
+        "notes": [],
+        "baseline": None,
+        "created": "",
+        "sampler": "unknown",
+        "seed": None,
+        "budget": {"trials": None, "seconds": None},
     }
 
 
@@ -84,16 +100,19 @@ def _own_records(connection: sa.Connection, condition: sa.ColumnElement[bool]) -
     found = []
     for row in connection.execute(sa.select(studies).where(condition)).all():
         spec = upgraded(json.loads(row.spec))
-        wanted = {f"{row.name}/{contender}": contender for contender in spec["contenders"]}
-        ids = optuna_studies.ids(connection, wanted)
-        found.append(Record(row.id, row.name, spec, {wanted[key]: ids[key] for key in wanted if key in ids}))
+        contenders = {f"{row.name}/{contender}": contender for contender in spec["contenders"]}
+        ids = optuna_studies.ids(connection, contenders)
+        optuna_ids = {contender: ids[name] for name, contender in contenders.items() if name in ids}
+        found.append(Record(row.id, row.name, spec, optuna_ids))
     return found
 
 
 def _foreign_record(connection: sa.Connection, name: str, study_id: int) -> Record:
     spec = bare_spec(FOREIGN, optuna_studies.directions(connection, study_id))
-    if names := optuna_studies.system_attr(connection, [study_id], optuna_studies.METRIC_NAMES).get(study_id):
-        spec |= {"metric_names": names, "metric_label": ", ".join(names)}
+    names_by_study = optuna_studies.system_attr(connection, [study_id], optuna_studies.METRIC_NAMES)
+    metric_names = names_by_study.get(study_id)
+    if metric_names:
+        spec |= {"metric_names": metric_names, "metric_label": ", ".join(metric_names)}
     return Record(NO_ID, name, spec, {OBJECTIVE: study_id})
 
 
@@ -117,15 +136,21 @@ def lock_catalogue(connection: sa.Connection) -> None:
 
 def store(connection: sa.Connection, name: str, spec: dict[str, Any], *, new_id: str = "") -> Record:
     """Create the study or replace its spec, and give each contender its Optuna study."""
-    before, text = find(connection, name), json.dumps(spec, allow_nan=False)
-    record = Record(before.id if before else new_id or uuid.uuid4().hex, name, json.loads(text), {})
+    before = find(connection, name)
+    text = json.dumps(spec, allow_nan=False)
     if before:
-        connection.execute(studies.update().where(studies.c.id == record.id).values(spec=text))
+        record_id = before.id
+        known_ids = before.optuna_ids
+        connection.execute(studies.update().where(studies.c.id == record_id).values(spec=text))
     else:
-        connection.execute(studies.insert().values(id=record.id, name=name, spec=text))
+        record_id = new_id or uuid.uuid4().hex
+        known_ids = {}
+        connection.execute(studies.insert().values(id=record_id, name=name, spec=text))
+
+    record = Record(record_id, name, json.loads(text), {})
     labels = spec.get("metric_names") or [spec.get("metric_label", "value")]
     for contender in spec["contenders"]:
-        study_id = before.optuna_ids.get(contender) if before else None
+        study_id = known_ids.get(contender)
         if study_id is None:
             study_id = optuna_studies.create(connection, record.optuna_name(contender), spec["directions"])
         if len(labels) == len(spec["directions"]):

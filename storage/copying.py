@@ -17,7 +17,7 @@ _OWN_TABLES = (tables.verdicts, tables.artifacts)
 
 
 def copy_study(source: Database, record: Record, address: Address) -> None:
-    """The target gets all of it or nothing. It is held in memory, so neither database waits for the other."""
+    """Copy all of the study or nothing. It is held in memory, so neither database waits for the other."""
     new_id = uuid.uuid4().hex
 
     def read(connection: sa.Connection) -> tuple[optuna_studies.Rows, list[int]]:
@@ -32,8 +32,9 @@ def copy_study(source: Database, record: Record, address: Address) -> None:
 
     def write(connection: sa.Connection) -> None:
         catalogue.lock_catalogue(connection)
-        if there := catalogue.find(connection, record.name):
-            if there.id == new_id:
+        existing = catalogue.find(connection, record.name)
+        if existing:
+            if existing.id == new_id:
                 return  # The connection was lost just after the commit.
             raise StorageError(f"{address} already has a study named {record.name!r}. Delete it first.")
         copy = catalogue.store(connection, record.name, record.spec, new_id=new_id)

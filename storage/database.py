@@ -25,6 +25,10 @@ Work = Callable[[sa.Connection, *Ts], T]
 
 log = logging.getLogger(__name__)
 
+_PATIENCE_SECONDS = 300.0
+_FIRST_PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 1.0
+"""The pause between tries doubles up to this."""
 _GONE = "it was deleted, moved or replaced while in use"
 _SQLITE_REMEDIES = {
     "SQLITE_NOTADB": "it is not a database. Choose another file with --storage",
@@ -44,11 +48,13 @@ _NO_SUCH_TABLE = re.compile(r"""no such table|relation ".*" does not exist|Table
 
 
 class Database:
+    """Runs functions of a connection as transactions, and tries them again while a failure is transient."""
+
     def __init__(self, address: Address) -> None:
         self.address = address
         self.engine = create_engine(address)
         self._dialect = self.engine.dialect.name
-        self._patience = 300.0
+        self._patience = _PATIENCE_SECONDS
         """How many seconds a lock, or a server that has gone away, is waited for."""
         self._has_answered = False
         self._file_identity: tuple[int, int] | None = None
@@ -91,7 +97,9 @@ class Database:
 
     @contextmanager
     def impatient(self, seconds: float) -> Iterator[None]:
-        usual, self._patience = self._patience, seconds
+        """Wait only `seconds` for a lock or a server inside this block."""
+        usual = self._patience
+        self._patience = seconds
         try:
             yield
         finally:
@@ -102,7 +110,8 @@ class Database:
         self._file_identity = None
 
     def _transact(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
-        started, pause = time.monotonic(), 0.02
+        started = time.monotonic()
+        pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
                 return self._try_once(work, opening)
@@ -111,13 +120,12 @@ class Database:
                 raise
             except (exc.DBAPIError, sqlite3.Error) as error:
                 cause: Any = getattr(error, "orig", error)
-                message = str(cause.args[-1] if cause.args else cause).partition("\n")[0].rstrip(".")
-                message = self.address.redact(message)
+                message = self.address.redact(_first_line(cause))
                 if not self._is_transient(error, cause) or time.monotonic() > started + self._patience:
                     raise self._storage_error(cause, message) from None
                 log.info("Waiting for the database: %s.", message)
             time.sleep(pause)
-            pause = min(2 * pause, 1.0)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _try_once(self, work: Callable[[sa.Connection], T], opening: list[str]) -> T:
         self._require_same_file()
@@ -129,14 +137,16 @@ class Database:
 
     def _require_same_file(self) -> None:
         """SQLite would go on writing to a deleted file, or make a new one."""
-        if self.address.file:
-            found = None
-            with suppress(FileNotFoundError, NotADirectoryError):
-                status = self.address.file.stat()
-                found = status.st_dev, status.st_ino
-            self._file_identity = self._file_identity or found
-            if found != self._file_identity or (self._has_answered and not found):
-                raise NoSuchDatabase(f"Cannot use the database {self.address}: {_GONE}.")
+        if not self.address.file:
+            return
+        identity = None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            status = self.address.file.stat()
+            identity = (status.st_dev, status.st_ino)
+        if self._file_identity is None:
+            self._file_identity = identity
+        if identity != self._file_identity or (self._has_answered and not identity):
+            raise NoSuchDatabase(f"Cannot use the database {self.address}: {_GONE}.")
 
     def _is_transient(self, error: Any, cause: Any) -> bool:
         if self._dialect == "sqlite":
@@ -151,7 +161,8 @@ class Database:
         return unreachable or (cause.sqlstate or "").startswith(_POSTGRES_TRANSIENT)
 
     def _storage_error(self, cause: Exception, message: str) -> StorageError:
-        code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+        extended_code = getattr(cause, "sqlite_errorname", "")  # Such as SQLITE_IOERR_WRITE.
+        code = "_".join(extended_code.split("_")[:2])
         reason = _SQLITE_REMEDIES.get(code, message)
         is_missing = _NO_SUCH_DATABASE.search(reason)
         if self._has_answered and (is_missing or _NO_SUCH_TABLE.search(reason)):
@@ -160,11 +171,17 @@ class Database:
         return kind(f"Cannot use the database {self.address}: {reason}.")
 
 
+def _first_line(cause: Exception) -> str:
+    """The start of a driver's message, without its code and its full stop."""
+    message = cause.args[-1] if cause.args else cause
+    return str(message).partition("\n")[0].rstrip(".")
+
+
 def _unlock_if_interrupted(error: BaseException) -> None:
     """After some interrupts SQLAlchemy cannot roll back, and the traceback keeps the transaction open."""
-    for each in (error, error.__context__):
-        if isinstance(each, KeyboardInterrupt):
+    for interrupt in (error, error.__context__):
+        if isinstance(interrupt, KeyboardInterrupt):
             traceback.clear_frames(error.__traceback__)
-            traceback.clear_frames(each.__traceback__)
+            traceback.clear_frames(interrupt.__traceback__)
             gc.collect()
-            raise each from None
+            raise interrupt from None

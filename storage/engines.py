@@ -47,7 +47,9 @@ def create_engine(address: Address, **options: Any) -> sa.Engine:
         if backend == "mysql":
             return _mysql_engine(url, address.password, options)
         # A prepared statement belongs to a session, which PgBouncer does not keep for us.
-        arguments = {"prepare_threshold": None} | ({"password": address.password} if address.password else {})
+        arguments: dict[str, Any] = {"prepare_threshold": None}
+        if address.password:
+            arguments["password"] = address.password
         return sa.create_engine(url, connect_args=arguments, **options)
     except ImportError:
         extra = _EXTRAS[backend]
@@ -61,8 +63,10 @@ def create_engine(address: Address, **options: Any) -> sa.Engine:
 def opening_statements(dialect: str, *, writes: bool, durable: bool) -> list[str]:
     """What each transaction begins with."""
     if dialect == "sqlite":
+        if not writes:
+            return ["BEGIN"]
         synchronous = "FULL" if durable else "NORMAL"
-        return [f"PRAGMA synchronous={synchronous}", "BEGIN IMMEDIATE"] if writes else ["BEGIN"]
+        return [f"PRAGMA synchronous={synchronous}", "BEGIN IMMEDIATE"]
     if dialect == "postgresql":
         # LOCAL, because PgBouncer lends the session to other clients between our transactions.
         return [
@@ -75,7 +79,8 @@ def opening_statements(dialect: str, *, writes: bool, durable: bool) -> list[str
 def create_on_server(address: Address) -> None:
     """Create the database if this user may. A failure is ignored here, and shows when it is used."""
     url = sa.make_url(address.url)
-    existing = url.set(database="information_schema" if url.get_backend_name() == "mysql" else "postgres")
+    built_in = "information_schema" if url.get_backend_name() == "mysql" else "postgres"
+    existing = url.set(database=built_in)
     engine = create_engine(Address(str(existing), password=address.password), isolation_level="AUTOCOMMIT")
     name = engine.dialect.identifier_preparer.quote_identifier(url.database or "")
     with suppress(exc.DBAPIError), engine.connect() as connection:
@@ -88,7 +93,8 @@ def _mysql_engine(url: sa.URL, password: str | None, options: dict[str, Any]) ->
 
     tls = {key: values[-1] for key, values in url.normalized_query.items() if key.startswith("ssl")}
     url = url.difference_update_query(tls)
-    if unknown := url.query.keys() - inspect.signature(pymysql.Connection).parameters:
+    unknown = url.query.keys() - inspect.signature(pymysql.Connection).parameters
+    if unknown:
         raise ValueError(f"PyMySQL has no option {min(unknown)!r}")
     # Given text, PyMySQL would send the password as Latin-1.
     arguments = {"password": (password or "").encode(), **mysql_tls.connect_arguments(tls)}

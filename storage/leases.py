@@ -22,6 +22,8 @@ from .tables import NO_ID, workers
 
 Phase = Literal["searching", "waiting", "judging"]
 
+_START_TOLERANCE_SECONDS = 2
+"""Two processes with one pid are the same if their starts differ by no more than this."""
 _CLOCKS = {
     "sqlite": "(julianday('now') - 2440587.5) * 86400",
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
@@ -42,16 +44,17 @@ def _this_machine() -> str:
     marks = [socket.gethostname()]
     for file in "/etc/machine-id", "/proc/sys/kernel/random/boot_id":
         with suppress(OSError):
-            marks += [Path(file).read_text()]
+            marks.append(Path(file).read_text())
     with suppress(OSError):
-        marks += [str(Path("/proc/self/ns/pid").readlink())]
+        marks.append(str(Path("/proc/self/ns/pid").readlink()))
     return hashlib.sha256("\n".join(marks).encode()).hexdigest()
 
 
 def _start_of(process: psutil.Process) -> float:
     """When the process started, which tells it from a later one with the same pid."""
-    # Linux counts from the boot time, which moves whenever the clock is set.
-    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+    if psutil.LINUX:  # It counts from the boot time, which moves whenever the clock is set.
+        return process.create_time() - psutil.boot_time()
+    return process.create_time()
 
 
 def _has_ended(pid: int, start: float) -> bool:
@@ -60,7 +63,9 @@ def _has_ended(pid: int, start: float) -> bool:
         if psutil.POSIX:
             os.kill(pid, 0)  # It sends no signal, and finds a process that /proc hides.
         process = psutil.Process(pid)
-        return process.status() == psutil.STATUS_ZOMBIE or abs(_start_of(process) - start) > 2
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return True
+        return abs(_start_of(process) - start) > _START_TOLERANCE_SECONDS
     except (ProcessLookupError, psutil.NoSuchProcess):
         return True
     except (PermissionError, psutil.AccessDenied):
@@ -89,6 +94,7 @@ def _now(connection: sa.Connection) -> sa.ColumnElement[Any]:
 
 
 def take(connection: sa.Connection, lease: Lease, phase: Phase, *, trial_id: int | None = None) -> None:
+    """Record the lease's phase and trial, and create the lease if it is new."""
     state = {"phase": phase, "trial_id": trial_id}
     if not run(connection, _UPDATE, {"worker": lease.id, **state}).rowcount:
         row = {key: value for key, value in asdict(lease).items() if key != "grace"}
@@ -120,12 +126,14 @@ def busy_count(connection: sa.Connection, study: str) -> int:
 
 def neighbours(connection: sa.Connection, lease: Lease) -> int:
     """How many workers search on this lease's machine, itself included."""
-    return max(run(connection, _SEARCHING_ON, {"machine": lease.machine, "study": lease.study}).scalar, 1)
+    searching = run(connection, _SEARCHING_ON, {"machine": lease.machine, "study": lease.study}).scalar
+    return max(searching, 1)
 
 
 def release(connection: sa.Connection, lease_id: str) -> None:
     """End a lease, and withdraw the trial that it was running."""
-    if (trial_id := connection.scalar(_HELD, {"worker": lease_id})) is not None:
+    trial_id = connection.scalar(_HELD, {"worker": lease_id})
+    if trial_id is not None:
         withdraw_trial(connection, trial_id)
     connection.execute(workers.delete().where(_MINE), {"worker": lease_id})
 
@@ -135,11 +143,12 @@ def dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> 
     if study == NO_ID:
         return {}
     expired = (workers.c.expires < _now(connection)).label("expired")
-    here, found = _this_machine(), {}
+    here = _this_machine()
+    held_trials = {}
     for row in connection.execute(sa.select(workers, expired).where(workers.c.study == study)).all():
         if (expired_too and row.expired) or (row.machine == here and _has_ended(row.pid, row.process_start)):
-            found[row.id] = row.trial_id
-    return found
+            held_trials[row.id] = row.trial_id
+    return held_trials
 
 
 def is_running(connection: sa.Connection, study: str) -> bool:
@@ -152,7 +161,7 @@ def interrupted_trials(connection: sa.Connection, study: str) -> list[int]:
 
 
 def release_dead(connection: sa.Connection, study: str, *, expired_too: bool = True) -> list[str]:
-    """Returns the ids of the leases that it ended."""
+    """End the study's dead leases, and return their ids."""
     lease_ids = list(dead(connection, study, expired_too=expired_too))
     for lease_id in lease_ids:
         release(connection, lease_id)

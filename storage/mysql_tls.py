@@ -24,7 +24,8 @@ _SWITCHES = {
 def connect_arguments(query: Mapping[str, str]) -> dict[str, Any]:
     """`query` holds the options that start with "ssl". Raises ValueError or OSError for a bad one."""
     options = {key[3:].replace("-", "_").lstrip("_"): value for key, value in query.items()}
-    if unknown := options.keys() - {"mode", "cipher", *_FILES, *_SWITCHES}:
+    unknown = options.keys() - {"mode", "cipher", *_FILES, *_SWITCHES}
+    if unknown:
         raise ValueError(f"there is no TLS option 'ssl_{min(unknown)}'")
     mode = _mode(options)
     if mode in ("DISABLED", "PREFERRED"):
@@ -42,16 +43,28 @@ def connect_arguments(query: Mapping[str, str]) -> dict[str, Any]:
 
 def _mode(options: Mapping[str, str]) -> str:
     """As MySQL's own `--ssl-mode`. Of several options the strictest holds, unless one turns TLS off."""
-    asked = [
-        on if asbool(options[switch]) else off for switch, (on, off) in _SWITCHES.items() if switch in options
-    ]
+    asked = []
+    for switch, (when_on, when_off) in _SWITCHES.items():
+        if switch in options:
+            mode = when_on if asbool(options[switch]) else when_off
+            asked.append(mode)
     if "mode" in options:
-        asked.append(options["mode"].upper())
-        if asked[-1] not in _MODES:
+        mode = options["mode"].upper()
+        if mode not in _MODES:
             raise ValueError(f"ssl_mode is one of {', '.join(_MODES)}")
+        asked.append(mode)
     if "DISABLED" in asked:
         return "DISABLED"
-    if options.keys() & {"ca", "capath"} and not options.keys() & {"mode", "check_hostname", "verify_cert"}:
-        asked.append("VERIFY_CA" if "verify_identity" in options else "VERIFY_IDENTITY")
-    asked.append("REQUIRED" if options.keys() & {*_FILES, "cipher"} else "PREFERRED")
+
+    has_authority = options.keys() & {"ca", "capath"}
+    says_what_to_verify = options.keys() & {"mode", "check_hostname", "verify_cert"}
+    if has_authority and not says_what_to_verify:
+        if "verify_identity" in options:
+            asked.append("VERIFY_CA")
+        else:
+            asked.append("VERIFY_IDENTITY")
+    if options.keys() & {*_FILES, "cipher"}:
+        asked.append("REQUIRED")
+    else:
+        asked.append("PREFERRED")
     return max(filter(None, asked), key=_MODES.index)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 
-_LOCK_KEY = 0x62616B65
+_LOCK_KEY = 0x62616B65  # "bake" in ASCII.
+_MYSQL_LOCK_WAIT_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,10 @@ def open_database(address: Address) -> Database | None:
     if address.file and not address.file.exists():
         return None
     with closing(Database(address)) as database:
-        if (revision := database.read(_checked_revision, address)) is None:
-            return database if database.read(_stamp, optuna_tables.stamp) else None
+        revision = database.read(_checked_revision, address)
+        if revision is None:
+            has_optunas_tables = database.read(_stamp, optuna_tables.stamp)
+            return database if has_optunas_tables else None
         if address.file:
             _check_file(database, address.file)
         if revision != REVISION:
@@ -57,9 +60,16 @@ def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
     """Optuna's view of the database. We make its connections, so its URL never holds the password."""
     import optuna
 
-    url = "sqlite://" if database.address.file else database.address.url.partition("//")[0] + "//"
-    pooling = {"creator": _Connector(database), "poolclass": type(database.engine.pool)}
-    return optuna.storages.RDBStorage(url, pooling | {"pool_pre_ping": True}, skip_table_creation=True)
+    url = "sqlite://"
+    if not database.address.file:
+        scheme, _, _ = database.address.url.partition("//")
+        url = f"{scheme}//"
+    pooling = {
+        "creator": _Connector(database),
+        "poolclass": type(database.engine.pool),
+        "pool_pre_ping": True,
+    }
+    return optuna.storages.RDBStorage(url, pooling, skip_table_creation=True)
 
 
 class _Connector:
@@ -78,39 +88,57 @@ class _Connector:
 
     def __setstate__(self, address: Address) -> None:
         default = locate()
-        self._database = Database(default if default.url == address.url else address)
+        if default.url == address.url:
+            address = default
+        self._database = Database(address)
 
 
 def _check_file(database: Database, file: Path) -> None:
-    if not sqlite_files.is_read_only(file):
-        if (mode := sqlite_files.journal_mode(file)) != "WAL":  # It may have been copied from a local drive.
-            with suppress(StorageError), database.impatient(0):
-                database.pragma(f"journal_mode={mode}")
-    elif not sqlite_files.has_log(file) and database.read(lambda tx: tx.scalar(sa.select(tables.workers))):
-        log.warning("%s is from a run that had not ended, so it may lack that run's latest trials.", file)
+    """Give a file the journal that suits its drive, or warn of a read-only one that may be incomplete."""
+    if sqlite_files.is_read_only(file):
+        if not sqlite_files.has_log(file) and database.read(_has_workers):
+            log.warning("%s is from a run that had not ended, so it may lack that run's latest trials.", file)
+        return
+    mode = sqlite_files.journal_mode(file)
+    if mode != "WAL":  # It may have been copied from a local drive.
+        with suppress(StorageError), database.impatient(0):
+            database.pragma(f"journal_mode={mode}")
+
+
+def _has_workers(connection: sa.Connection) -> bool:
+    return bool(connection.scalar(sa.select(tables.workers)))
 
 
 def _stamp(connection: sa.Connection, table: sa.Table) -> str | None:
-    return connection.scalar(sa.select(table)) if sa.inspect(connection).has_table(table.name) else None
+    """The revision that a version table holds; None if the database lacks the table."""
+    if not sa.inspect(connection).has_table(table.name):
+        return None
+    return connection.scalar(sa.select(table))
 
 
 def _checked_revision(connection: sa.Connection, address: Address) -> str | None:
+    """The revision of our tables, if there are any. Raises for a database that we must not write to."""
     revision = _stamp(connection, tables.stamp)
     if revision is not None and not (revision.isdigit() and revision <= REVISION):
         raise StorageError(
             f"The database {address} was written by a newer bakeoff (schema {revision}; this one reads "
             f"up to {REVISION}). Upgrade bakeoff to open it."
         )
-    if (found := _stamp(connection, optuna_tables.stamp)) not in (None, optuna_tables.REVISION):
+    optuna_revision = _stamp(connection, optuna_tables.stamp)
+    if optuna_revision not in (None, optuna_tables.REVISION):
         raise StorageError(
-            f"The database {address} has tables at revision {found}, not Optuna's {optuna_tables.REVISION}. "
+            f"The database {address} has tables at revision {optuna_revision}, "
+            f"not Optuna's {optuna_tables.REVISION}. "
             "If an older Optuna made them, run `optuna storage upgrade` on it; else choose another database."
         )
-    # A table named "studies" or "trials" is likely in a database that holds something else.
-    if found is None and (names := optuna_tables.clashing_names(connection)):
-        raise StorageError(
-            f"The database {address} has a table {names[0]!r} that is not Optuna's. Choose another database."
-        )
+    if optuna_revision is None:
+        # A table named "studies" or "trials" is likely in a database that holds something else.
+        clashing = optuna_tables.clashing_names(connection)
+        if clashing:
+            raise StorageError(
+                f"The database {address} has a table {clashing[0]!r} that is not Optuna's. "
+                "Choose another database."
+            )
     return revision
 
 
@@ -119,7 +147,7 @@ def _migrate(connection: sa.Connection, address: Address) -> None:
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_KEY)))
     elif connection.dialect.name == "mysql":  # This lock ends when the caller closes the database.
-        connection.execute(sa.select(sa.func.get_lock(str(_LOCK_KEY), 300)))
+        connection.execute(sa.select(sa.func.get_lock(str(_LOCK_KEY), _MYSQL_LOCK_WAIT_SECONDS)))
     revision = _checked_revision(connection, address)
     if revision is None:  # Importing Alembic for this would add a quarter of a second to a first run.
         optuna_tables.create(connection)

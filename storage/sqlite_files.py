@@ -35,9 +35,11 @@ def journal_mode(file: Path) -> str:
     So only a file system that is known to be local gets one. Windows calls a share NTFS, and "remote".
     """
     file = file.resolve()
-    mounts = [each for each in psutil.disk_partitions(all=True) if file.is_relative_to(each.mountpoint)]
-    mount = max(reversed(mounts), key=lambda each: len(each.mountpoint), default=None)
-    is_local = mount and _LOCAL_FILE_SYSTEMS.fullmatch(mount.fstype) and "remote" not in mount.opts.split(",")
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if file.is_relative_to(mount.mountpoint)]
+    if not mounts:
+        return "DELETE"
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))
+    is_local = _LOCAL_FILE_SYSTEMS.fullmatch(nearest.fstype) and "remote" not in nearest.opts.split(",")
     return "WAL" if is_local else "DELETE"
 
 

@@ -32,28 +32,42 @@ def run(connection: sa.Connection, statement: Any, *values: Mapping[str, Any]) -
         result: Any = connection.execute(statement, values)
         if statement.is_select:
             return Result(result.all())
-        is_one_row = statement.is_insert and len(values) == 1
-        return Result((), result.rowcount, result.inserted_primary_key[0] if is_one_row else 0)
-    lengths = tuple((key, len(value) if type(value) is list else None) for key, value in values[0].items())
-    compiled, row_type = _compile(statement, lengths)
-    bound = [{**compiled.parameters, **each} for each in values]
+        if statement.is_insert and len(values) == 1:
+            return Result((), result.rowcount, result.inserted_primary_key[0])
+        return Result((), result.rowcount)
+
+    lengths = []
+    for key, value in values[0].items():
+        length = len(value) if type(value) is list else None
+        lengths.append((key, length))
+    compiled, row_type = _compile(statement, tuple(lengths))
+    bound = [{**compiled.parameters, **parameters} for parameters in values]
     for key, names in compiled.parameter_expansion.items():
         bound[0].update(zip(names, values[0][key], strict=True))
     driver: Any = connection.connection.dbapi_connection
-    sql = compiled.statement
-    cursor = driver.executemany(sql, bound) if len(bound) > 1 else driver.execute(sql, bound[0])
+    if len(bound) > 1:
+        cursor = driver.executemany(compiled.statement, bound)
+    else:
+        cursor = driver.execute(compiled.statement, bound[0])
     return Result(list(map(row_type._make, cursor)), cursor.rowcount, cursor.lastrowid)
 
 
 def run_text(connection: sa.Connection, sql: str) -> None:
     driver: Any = connection.connection.dbapi_connection
-    (driver.execute if connection.dialect.name == "sqlite" else connection.exec_driver_sql)(sql)
+    if connection.dialect.name == "sqlite":
+        driver.execute(sql)
+    else:
+        connection.exec_driver_sql(sql)
 
 
 @lru_cache(maxsize=256)
 def _compile(statement: Any, lengths: tuple[tuple[str, int | None], ...]) -> tuple[Any, Any]:
     """The SQL for parameters of these names, with lists of these lengths, and the type of its rows."""
-    examples = {key: None if length is None else [0] * length for key, length in lengths}
+    examples = {}
+    for key, length in lengths:
+        examples[key] = None if length is None else [0] * length
     compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"), column_keys=list(examples))
-    columns = [each.name for each in statement.selected_columns] if statement.is_select else []
+    columns = []
+    if statement.is_select:
+        columns = [column.name for column in statement.selected_columns]
     return compiled.construct_expanded_state(examples), namedtuple("Row", columns, rename=True)

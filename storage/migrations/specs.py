@@ -8,21 +8,25 @@ _IN_PYTHON = {"given in Python": None}
 
 
 def upgraded(spec: Spec) -> Spec:
-    """It keeps its version, since the rest of its migration needs its data."""
+    """The spec with today's fields. It keeps its version, since the rest of its migration needs its data."""
     if spec.get("version", VERSION) >= VERSION or not spec["problem"]:
         return spec
-    problem = _problem_of_spec_1(spec["kind"], spec["problem"]) if spec["version"] == 1 else spec["problem"]
+    is_first_version = spec["version"] == 1
+    problem = spec["problem"]
+    if is_first_version:
+        problem = _problem_of_spec_1(spec["kind"], problem)
     for name in "drop", "context":
         if problem.get(name) and spec["kind"] in ("table", "log"):
             problem[name] = sorted(problem[name])
     problem.pop("rules", None)
-    # Spec 1 does not say whether TPE was asked for.
-    chosen = {} if spec.get("sampler", "tpe") == "tpe" else {"sampler": spec["sampler"]}
+
+    chosen = {}
+    if spec.get("sampler", "tpe") != "tpe":  # Spec 1 does not say whether TPE was asked for.
+        chosen["sampler"] = spec["sampler"]
     absent = {"chosen": chosen, "defaults": {"sampler": "tpe", "pruner": "median"}}
-    # Under spec 1, a metric such as F1 was always of the second class.
-    decisions = (
-        {"positive": 1} if spec["version"] == 1 and spec["kind"] in ("table", "audio", "images") else {}
-    )
+    decisions = {}
+    if is_first_version and spec["kind"] in ("table", "audio", "images"):
+        decisions["positive"] = 1  # Under spec 1, a metric such as F1 was always of the second class.
     return absent | spec | {"problem": {"decisions": decisions} | problem}
 
 
@@ -34,15 +38,18 @@ def _problem_of_spec_1(kind: str, old: Spec) -> Spec:
         source = "folder" if kind == "audio" else "data"
         return old | {source: old["path"] or _IN_PYTHON, "metric": old["metric"] or "accuracy"}
     if kind == "log" and "columns" in old:
-        items = (old["items"] or _IN_PYTHON) if old["has_items"] else None
+        items = None
+        if old["has_items"]:
+            items = old["items"] or _IN_PYTHON
         return old | old["columns"] | {"source": old["data"] or _IN_PYTHON, "items": items}
     if kind == "function" and "directions" in old:
-        objective = {old["name"]: [old["file"], old["name"]]} if old["file"] else _IN_PYTHON
+        objective = _IN_PYTHON
+        if old["file"]:
+            objective = {old["name"]: [old["file"], old["name"]]}
         return {"objective": objective, "direction": old["directions"]}
     if kind == "bandit" and "table" in old:
-        if table := old["table"]:
-            return (
-                old["options"] | table | {"source": table["path"] or _IN_PYTHON, "arms": None, "features": 0}
-            )
-        return old["options"]
+        table = old["table"]
+        if not table:
+            return old["options"]
+        return old["options"] | table | {"source": table["path"] or _IN_PYTHON, "arms": None, "features": 0}
     return old

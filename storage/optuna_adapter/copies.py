@@ -17,11 +17,13 @@ from .views import TrialsView
 
 T = TypeVar("T")
 _LOCK = type(threading.Lock())
+_SEED_LIMIT = 2**32
+"""A seed of this size or more was not given: a sampler without one draws 64 bits."""
 
 
 def is_optunas(tool: object) -> bool:
     """Whether a sampler or pruner is Optuna's own, and so are those that it wraps."""
-    wrapped = [each for each in vars(tool).values() if isinstance(each, BaseSampler | BasePruner)]
+    wrapped = [part for part in vars(tool).values() if isinstance(part, BaseSampler | BasePruner)]
     return type(tool).__module__.startswith("optuna.") and all(map(is_optunas, wrapped))
 
 
@@ -46,7 +48,7 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
         if isinstance(part, QMCSampler):
             # It counts its points in the study, and so would skip that of an interrupted trial.
             part._find_sample_id = lambda study, search_space: max(number - 1, 0)
-            if getattr(part, "_seed", 0) >= 2**32:  # Given no seed, it drew one of 64 bits.
+            if getattr(part, "_seed", 0) >= _SEED_LIMIT:
                 part._seed = 0
         return part
 
@@ -55,11 +57,12 @@ def sampler_for(sampler: BaseSampler, number: int, seed: int) -> BaseSampler:
 
 def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) -> BasePruner:
     """A copy for one trial. An "auto" resource comes from the `first` complete trial, as in Optuna."""
-    shown = [first] if first else []
 
     def settle(part: Any) -> Any:
         if first and isinstance(part, HyperbandPruner | SuccessiveHalvingPruner):
-            part.prune(TrialsView([direction], lambda: shown).as_study(None, part), first)
+            shown = [first]
+            study = TrialsView([direction], lambda: shown).as_study(None, part)
+            part.prune(study, first)
         return part
 
     return _copied(pruner, settle)
@@ -68,31 +71,38 @@ def pruner_for(pruner: BasePruner, direction: str, first: FrozenTrial | None) ->
 def constraints_of(sampler: object) -> Callable[[FrozenTrial], Sequence[float]] | None:
     """The `constraints_func` that a sampler was given."""
     inner = getattr(sampler, "_base_sampler", None)
-    return constraints_of(inner) if inner else getattr(sampler, "_constraints_func", None)
+    if inner:
+        return constraints_of(inner)
+    return getattr(sampler, "_constraints_func", None)
 
 
 def settings_of(tool: Any) -> Any:
     """As plain data, how a sampler or pruner was set up. Of any but Optuna's own, only the class shows."""
     if isinstance(tool, np.random.RandomState):
         return tool.get_state()[1][:2].tolist()  # pyright: ignore
-    if isinstance(tool, dict | list | tuple):
-        return [settings_of(each) for each in (tool.items() if isinstance(tool, dict) else tool)]
+    if isinstance(tool, dict):
+        return [settings_of(item) for item in tool.items()]
+    if isinstance(tool, list | tuple):
+        return [settings_of(item) for item in tool]
     if type(tool).__module__.startswith("optuna.") and hasattr(tool, "__dict__"):
-        # Given no seed, it drew one of 64 bits.
-        given = {name: each for name, each in vars(tool).items() if name != "_seed" or (each or 0) < 2**32}
+        given = dict(vars(tool))
+        if (given.get("_seed") or 0) >= _SEED_LIMIT:
+            del given["_seed"]
         if isinstance(tool, GridSampler):
             del given["_rng"]
         return [type(tool).__name__, settings_of(given)]
-    return repr(tool) if isinstance(tool, str | int | float | np.generic | None) else type(tool).__name__
+    if isinstance(tool, str | int | float | np.generic | None):
+        return repr(tool)
+    return type(tool).__name__
 
 
 def _reseed(holder: Any, seed: list[int]) -> None:
     """Give a copied holder a generator of its own, as it shares the present one with its original."""
-    held = {name: each for name, each in vars(holder).items() if isinstance(each, np.random.RandomState)}
-    own_seed = [number for each in held.values() for number in each.get_state()[1][:2]]  # pyright: ignore
-    holder.rng  # noqa: B018
-    for name, each in vars(holder).items():
-        if isinstance(each, np.random.RandomState):
+    generators = [part for part in vars(holder).values() if isinstance(part, np.random.RandomState)]
+    own_seed = [number for generator in generators for number in generator.get_state()[1][:2]]  # pyright: ignore
+    holder.rng  # noqa: B018  Reading it makes the generator, if there is none yet.
+    for name, part in vars(holder).items():
+        if isinstance(part, np.random.RandomState):
             setattr(holder, name, np.random.RandomState(np.random.PCG64([*seed, *own_seed])))
 
 

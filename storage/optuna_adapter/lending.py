@@ -21,18 +21,27 @@ class Loan(TrialsView):
     """
 
     def __init__(self, study: optuna.Study, shown: Callable[[FrozenTrial], FrozenTrial]) -> None:
-        super().__init__(study.directions, lambda: list(map(shown, self._view.get_all_trials(0, False))))
-        self._study, self.name = study, study.study_name
-        self._own = study._storage, study._study_id
+        def shown_trials() -> list[FrozenTrial]:
+            return [shown(trial) for trial in self._view.get_all_trials(0, deepcopy=False)]
+
+        super().__init__(study.directions, shown_trials)
+        self.name = study.study_name
+        self._study = study
+        self._own_storage = study._storage
+        self._own_study_id = study._study_id
         self._views: dict[int, RunningView] = {}
         self._latest: RunningView
 
     @contextmanager
     def showing(self, view: RunningView) -> Iterator[None]:
-        study, thread = self._study, threading.get_ident()
+        """Let this thread see `view` through the study, inside this block."""
+        study = self._study
+        thread = threading.get_ident()
         with self._lock:
-            self._views[thread] = self._latest = view
-            study._storage, study._study_id = self, 0
+            self._views[thread] = view
+            self._latest = view
+            study._storage = self
+            study._study_id = 0
         study._thread_local.in_optimize_loop = True  # Or `stop` refuses.
         try:
             yield
@@ -41,8 +50,9 @@ class Loan(TrialsView):
             with self._lock:
                 del self._views[thread]
                 # A study that has no storage of its own goes on showing the latest trials.
-                if not self._views and not isinstance(self._own[0], TrialsView):
-                    study._storage, study._study_id = self._own
+                if not self._views and not isinstance(self._own_storage, TrialsView):
+                    study._storage = self._own_storage
+                    study._study_id = self._own_study_id
 
     def take_stop(self) -> bool:
         """Whether `stop` has been called since this was last asked."""
@@ -78,16 +88,20 @@ def trials_of(study: optuna.Study) -> list[FrozenTrial]:
 def fill(study: optuna.Study, trials: Sequence[FrozenTrial]) -> None:
     """Give a study in memory these trials, numbered from 0. Those that it has finished stay as they are."""
     if not isinstance(study._storage, InMemoryStorage):  # As of a study that was unpickled.
-        own = TrialsView(study.directions, lambda: trials_of(study), {"user": study.user_attrs})
-        own.name = study.study_name
-        study._storage, study._study_id = own.in_memory(), 0
-    storage, study_id, present = study._storage, study._study_id, trials_of(study)
+        view = TrialsView(study.directions, lambda: trials_of(study), {"user": study.user_attrs})
+        view.name = study.study_name
+        study._storage = view.in_memory()
+        study._study_id = 0
+    storage = study._storage
+    study_id = study._study_id
+    present = trials_of(study)
     for number, trial in enumerate(trials):
         if number < len(present) and present[number].state.is_finished():
             continue
         placed = copy.copy(trial)
-        placed._trial_id = (
-            id_of(present[number]) if number < len(present) else storage.create_new_trial(study_id)
-        )
+        if number < len(present):
+            placed._trial_id = id_of(present[number])
+        else:
+            placed._trial_id = storage.create_new_trial(study_id)
         storage._set_trial(placed._trial_id, placed)
         storage._update_cache(placed._trial_id, study_id)

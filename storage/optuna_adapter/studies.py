@@ -37,7 +37,8 @@ _SELECT_ATTR = sa.select(tables.study_system_attrs).where(
 def ids(connection: sa.Connection, names: Collection[str] | None = None) -> dict[str, int]:
     """The id of each of these studies that exists; by default, of all."""
     query = sa.select(tables.studies)
-    query = query if names is None else query.where(tables.studies.c.study_name.in_(names))
+    if names is not None:
+        query = query.where(tables.studies.c.study_name.in_(names))
     return {row.study_name: row.study_id for row in connection.execute(query)}
 
 
@@ -88,7 +89,8 @@ def set_attrs(
 ) -> None:
     table = _ATTRS[owner]
     connection.execute(table.delete().where(table.c.study_id == study_id, table.c.key.in_([*attrs, *remove])))
-    if rows := [{"study_id": study_id, "key": key, "value_json": json.dumps(attrs[key])} for key in attrs]:
+    rows = [{"study_id": study_id, "key": key, "value_json": json.dumps(attrs[key])} for key in attrs]
+    if rows:
         connection.execute(table.insert(), rows)
 
 
@@ -103,14 +105,15 @@ def trial_counts(
 ) -> dict[tuple[int, str], int]:
     """How many trials each study has in each state. The `interrupted` ones do not count as running."""
     by = (_trial.study_id, _trial.state)
-    counts = _trial.trial_id.not_in(interrupted) | (_trial.state != "RUNNING")
-    query = sa.select(*by, sa.func.count()).where(_trial.study_id.in_(study_ids), counts).group_by(*by)
+    is_counted = _trial.trial_id.not_in(interrupted) | (_trial.state != "RUNNING")
+    query = sa.select(*by, sa.func.count()).where(_trial.study_id.in_(study_ids), is_counted).group_by(*by)
     return {(study_id, state): count for study_id, state, count in connection.execute(query)}
 
 
 def value_ranges(connection: sa.Connection, study_ids: Collection[int]) -> dict[int, tuple[float, float]]:
     """The lowest and highest first value among each study's completed trials, without copied ones."""
-    values, attrs = tables.values.c, tables.system_attrs.c
+    values = tables.values.c
+    attrs = tables.system_attrs.c
     is_copied = sa.exists().where(attrs.trial_id == _trial.trial_id, attrs.key == COPIED)
     query = (
         sa.select(_trial.study_id, sa.func.min(values.value), sa.func.max(values.value))
@@ -127,7 +130,8 @@ def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNI
 
     One that was running in a folder always waits, to start again there with the same parameters.
     """
-    attrs, this = tables.system_attrs.c, _trial.trial_id == trial_id
+    attrs = tables.system_attrs.c
+    this = _trial.trial_id == trial_id
     row = connection.execute(sa.select(tables.trials).where(this)).first()
     if row is None or row.state != state:
         return
@@ -137,16 +141,25 @@ def withdraw_trial(connection: sa.Connection, trial_id: int, state: str = "RUNNI
         _note_restart(connection, trial_id)
         kept += [FOLDER, RESTART]
     for table in tables.TRIAL_PARTS:
-        if table is not tables.system_attrs and not (table is tables.user_attrs and ENQUEUED in keys):
-            connection.execute(table.delete().where(table.c.trial_id == trial_id))
+        if table is tables.system_attrs or (table is tables.user_attrs and ENQUEUED in keys):
+            continue
+        connection.execute(table.delete().where(table.c.trial_id == trial_id))
     connection.execute(tables.system_attrs.delete().where(attrs.trial_id == trial_id, attrs.key.not_in(kept)))
     waiting = {"state": "WAITING", "datetime_start": None, "datetime_complete": None}
     connection.execute(tables.trials.update().where(this).values(waiting))
-    # Delete the waiting trials at the end of the study, back to one that was enqueued or has a folder.
-    latest = sa.select(tables.trials).where(_trial.study_id == row.study_id).order_by(_trial.number.desc())
-    while (last := connection.execute(latest.limit(1)).first()) and last.state == "WAITING":
+    _drop_waiting_tail(connection, row.study_id)
+
+
+def _drop_waiting_tail(connection: sa.Connection, study_id: int) -> None:
+    """Delete the waiting trials at the end of the study, back to one that was enqueued or has a folder."""
+    attrs = tables.system_attrs.c
+    latest = sa.select(tables.trials).where(_trial.study_id == study_id).order_by(_trial.number.desc())
+    while True:
+        last = connection.execute(latest.limit(1)).first()
+        if last is None or last.state != "WAITING":
+            return
         if connection.scalar(sa.select(attrs.key).where(attrs.trial_id == last.trial_id)):
-            break
+            return
         connection.execute(tables.trials.delete().where(_trial.trial_id == last.trial_id))
 
 
@@ -185,9 +198,9 @@ def read_rows(connection: sa.Connection, study_ids: Collection[int]) -> Rows:
 def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, int]) -> dict[int, int]:
     """Fill new studies. `study_ids` maps old ids to new ones, and the result does so for the trials."""
 
-    def insert(table: sa.Table, column: str, new_ids: Mapping[int, int]) -> None:
-        names = [each.name for each in table.columns if each is not table.autoincrement_column]
-        moved = [{name: row[name] for name in names} | {column: new_ids[row[column]]} for row in rows[table]]
+    def insert(table: sa.Table, link: str, new_ids: Mapping[int, int]) -> None:
+        names = [column.name for column in table.columns if column is not table.autoincrement_column]
+        moved = [{name: row[name] for name in names} | {link: new_ids[row[link]]} for row in rows[table]]
         for start in range(0, len(moved), _ROWS_AT_ONCE):
             connection.execute(table.insert(), moved[start : start + _ROWS_AT_ONCE])
 
@@ -200,9 +213,13 @@ def insert_rows(connection: sa.Connection, rows: Rows, study_ids: Mapping[int, i
     for table in tables.TRIAL_PARTS:
         insert(table, "trial_id", trial_ids)
     for study_id in study_ids.values():
-        # The genetic samplers note each generation's parents by their ids.
-        for key, parents in read_attrs(connection, study_id, "system").items():
-            if _PARENTS in key:
-                new_ids = [trial_ids[old] for old in parents if old in trial_ids]
-                set_attrs(connection, study_id, "system", {key: new_ids})
+        _renumber_parents(connection, study_id, trial_ids)
     return trial_ids
+
+
+def _renumber_parents(connection: sa.Connection, study_id: int, trial_ids: Mapping[int, int]) -> None:
+    """The genetic samplers note each generation's parents by their ids, which a copy changes."""
+    for key, parents in read_attrs(connection, study_id, "system").items():
+        if _PARENTS in key:
+            new_ids = [trial_ids[old] for old in parents if old in trial_ids]
+            set_attrs(connection, study_id, "system", {key: new_ids})

@@ -8,7 +8,8 @@ REVISION = "v3.2.0.a"
 _SCHEMA_VERSION = 12
 
 metadata = sa.MetaData()
-_NAME, _DOUBLE = sa.String(512), sa.Float(precision=53)
+_NAME = sa.String(512)
+_DOUBLE = sa.Float(precision=53)
 _KINDS_OF_VALUE = ("FINITE", "INF_POS", "INF_NEG")
 
 
@@ -139,6 +140,7 @@ def _widen(connection: sa.Connection) -> None:
                 wider = f"{text} CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
             else:
                 continue
-            changes.append(f"MODIFY `{column.name}` {wider}{'' if column.nullable else ' NOT NULL'}")
+            constraint = "" if column.nullable else " NOT NULL"
+            changes.append(f"MODIFY `{column.name}` {wider}{constraint}")
         if changes:
             connection.exec_driver_sql(f"ALTER TABLE `{table.name}` {', '.join(changes)}")

@@ -24,7 +24,8 @@ Param = tuple[str, float, BaseDistribution]
 _NOT_FINITE = {"INF_POS": math.inf, "INF_NEG": -math.inf, "NAN": math.nan}
 _IDS_AT_ONCE = 900
 _trial = tables.trials.c
-_ID, _IDS = sa.bindparam("id"), sa.bindparam("ids", expanding=True)
+_ID = sa.bindparam("id")
+_IDS = sa.bindparam("ids", expanding=True)
 _SELECT_PART = {
     part: sa.select(part).where(part.c.trial_id.in_(_IDS)).order_by(*part.primary_key)
     for part in tables.TRIAL_PARTS
@@ -40,14 +41,15 @@ _parse_distribution = lru_cache(maxsize=4096)(json_to_distribution)
 
 
 def id_of(trial: FrozenTrial) -> int:
-    """Its key in the database, which rises in the order that trials were created."""
+    """The trial's key in the database, which rises in the order that trials were created."""
     return trial._trial_id
 
 
 def params_of(trial: FrozenTrial) -> list[Param]:
-    """In the order that they were asked for."""
+    """The trial's parameters, in the order that they were asked for."""
     return [
-        (name, each.to_internal_repr(trial.params[name]), each) for name, each in trial.distributions.items()
+        (name, distribution.to_internal_repr(trial.params[name]), distribution)
+        for name, distribution in trial.distributions.items()
     ]
 
 
@@ -58,16 +60,18 @@ def read(
     rows = run(connection, _SELECT_FROM, {"first": first_id, "ids": list(study_ids)}).rows
     if also:
         rows = [*run(connection, _SELECT_THESE, {"ids": list(also)}).rows, *rows]
-    found = {row.trial_id: _bare_trial(row) for row in rows}
+    by_id = {row.trial_id: _bare_trial(row) for row in rows}
 
     def part(table: sa.Table) -> Iterator[tuple[FrozenTrial, Any]]:
-        ids = list(found)
+        ids = list(by_id)
         for start in range(0, len(ids), _IDS_AT_ONCE):
             result = run(connection, _SELECT_PART[table], {"ids": ids[start : start + _IDS_AT_ONCE]})
-            yield from ((found[row.trial_id], row) for row in result.rows)
+            for row in result.rows:
+                yield by_id[row.trial_id], row
 
     for trial, row in part(tables.params):
-        distribution = trial.distributions[row.param_name] = _parse_distribution(row.distribution_json)
+        distribution = _parse_distribution(row.distribution_json)
+        trial.distributions[row.param_name] = distribution
         trial.params[row.param_name] = distribution.to_external_repr(row.param_value)
     for trial, row in part(tables.values):
         trial.values = [*(trial.values or []), _NOT_FINITE.get(row.value_type, row.value)]
@@ -78,13 +82,15 @@ def read(
         trial.user_attrs[row.key] = json.loads(row.value_json)
     for trial, row in part(tables.system_attrs):
         trial.system_attrs[row.key] = json.loads(row.value_json)
-    return [(row.study_id, found[row.trial_id]) for row in rows]
+    return [(row.study_id, by_id[row.trial_id]) for row in rows]
 
 
 def find(connection: sa.Connection, study_id: int, number: int) -> FrozenTrial | None:
     query = sa.select(_trial.trial_id).where(_trial.study_id == study_id, _trial.number == number)
     trial_id = connection.scalar(query)
-    return None if trial_id is None else read_one(connection, trial_id)
+    if trial_id is None:
+        return None
+    return read_one(connection, trial_id)
 
 
 def read_one(connection: sa.Connection, trial_id: int) -> FrozenTrial:
@@ -123,16 +129,19 @@ def add_param(
 
 
 def set_params(connection: sa.Connection, trial_id: int, params: Sequence[Param]) -> None:
-    """Replace them all."""
+    """Replace all of the trial's parameters."""
     run(connection, _DELETE_PART[tables.params], {"id": trial_id})
     rows = [(name, value, distribution_to_json(distribution)) for name, value, distribution in params]
     _insert(connection, tables.params, trial_id, rows)
 
 
 def _insert(connection: sa.Connection, table: sa.Table, trial_id: int, rows: Sequence[Any]) -> None:
+    """Add rows to a part of the trial. Each has the values of the columns that follow the two ids."""
+    if not rows:
+        return
     names = table.columns.keys()[1:]
-    if rows:
-        run(connection, _INSERT[table], *(dict(zip(names, (trial_id, *row), strict=True)) for row in rows))
+    values = [dict(zip(names, (trial_id, *row), strict=True)) for row in rows]
+    run(connection, _INSERT[table], *values)
 
 
 def save(connection: sa.Connection, trial: FrozenTrial) -> None:
@@ -158,7 +167,8 @@ def _save(connection: sa.Connection, trial_id: int, trial: FrozenTrial) -> None:
 def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[str, str]) -> None:
     """End a trial whose worker cannot, keeping what it had stored."""
     trial = read_one(connection, trial_id)
-    trial.state, trial.datetime_complete = state, datetime.now()
+    trial.state = state
+    trial.datetime_complete = datetime.now()
     trial.datetime_start = trial.datetime_start or trial.datetime_complete
     trial.system_attrs |= why
     save(connection, trial)
@@ -167,19 +177,28 @@ def end(connection: sa.Connection, trial_id: int, state: TrialState, why: dict[s
 def _with_kind(value: float) -> tuple[float | None, str]:
     if math.isfinite(value):
         return value, "FINITE"
-    return None, "NAN" if math.isnan(value) else "INF_POS" if value > 0 else "INF_NEG"
+    if math.isnan(value):
+        return None, "NAN"
+    if value > 0:
+        return None, "INF_POS"
+    return None, "INF_NEG"
 
 
 def _bare_trial(row: Any) -> FrozenTrial:
-    start, end = _from_stored(row.datetime_start), _from_stored(row.datetime_complete)
+    start = _from_stored(row.datetime_start)
+    end = _from_stored(row.datetime_complete)
     return FrozenTrial(row.number, TrialState[row.state], None, start, end, {}, {}, {}, {}, {}, row.trial_id)
 
 
 def _to_stored(local: datetime | None) -> str | None:
     """Optuna stores times in UTC, and its trials have them in local time."""
-    return local and local.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "microseconds")
+    if local is None:
+        return None
+    return local.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "microseconds")
 
 
 def _from_stored(stored: datetime | str | None) -> datetime | None:
+    if not stored:
+        return None
     # Through a timestamp, which tells apart the two hours that read alike when the clocks go back.
-    return datetime.fromtimestamp(datetime.fromisoformat(f"{stored}Z").timestamp()) if stored else None
+    return datetime.fromtimestamp(datetime.fromisoformat(f"{stored}Z").timestamp())

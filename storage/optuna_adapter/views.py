@@ -54,10 +54,13 @@ class TrialsView(InMemoryStorage):
     ) -> None:
         """`attrs` are the study's, under "user" and "system"."""
         super().__init__()
-        self._directions = [
-            StudyDirection[each.upper()] if isinstance(each, str) else each for each in directions
-        ]
-        self._trials, self._attrs = trials, attrs or {}
+        self._directions: list[StudyDirection] = []
+        for direction in directions:
+            if isinstance(direction, str):
+                direction = StudyDirection[direction.upper()]
+            self._directions.append(direction)
+        self._trials = trials
+        self._attrs = attrs or {}
         self.name = "view"
 
     def as_study(self, sampler: Any, pruner: Any = None, name: str = "view") -> ViewedStudy:
@@ -126,12 +129,13 @@ class RunningView(TrialsView):
         self, directions: Directions, trials: Trials, running: FrozenTrial, writer: TrialWriter
     ) -> None:
         super().__init__(directions, trials)
-        self.running, self._writer = running, writer
+        self.running = running
+        self._writer = writer
         self._saved = time.monotonic()
         self.enqueued: list[FrozenTrial] = []
-        """They are stored with the trial's result, so that a trial that is run again enqueues them once."""
+        """New trials. They are stored with the result, so a trial that is run again enqueues them once."""
         self.given_params: dict[str, Any] = dict(running.system_attrs.get(ENQUEUED, {}))
-        """Those that the running trial was enqueued with. Changes reach the trial, and are not stored."""
+        """The parameters that the trial was enqueued with. Changes reach the trial, and are not stored."""
         self.study_system_attrs: dict[str, Any] = {}
         """What the sampler has noted. It too is stored with the result."""
         self.objects: dict[str, Any] = {}
@@ -200,7 +204,7 @@ def objects_among(attrs: Mapping[str, Any]) -> dict[str, Any]:
 
 def _is_plain(value: Any) -> bool:
     if type(value) is dict:
-        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
     if type(value) is list:
         return all(map(_is_plain, value))
     return isinstance(value, str | int | float | np.number | np.bool_ | None)
@@ -210,7 +214,9 @@ def storable(value: Any) -> Any:
     """An objective written for an in-memory study may set arrays, or any object at all."""
 
     def plain(leaf: Any) -> Any:
-        return leaf.tolist() if hasattr(leaf, "tolist") and not isinstance(leaf, type) else repr(leaf)
+        if hasattr(leaf, "tolist") and not isinstance(leaf, type):
+            return leaf.tolist()
+        return repr(leaf)
 
     text = json.dumps(value, skipkeys=True, default=plain)
     if len(text) > _MAX_ATTRIBUTE_BYTES:
