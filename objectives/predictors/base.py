@@ -17,10 +17,15 @@ class Stored:
     """
 
     def state(self) -> dict[str, Any]:
+        """The fields by name, as JSON values, arrays and bytes."""
         return _state_of_fields(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
+        """Rebuild an instance from what `state()` gave.
+
+        `trust` names the user's own classes and functions that loading may run.
+        """
         return _from_fields(cls, state, trust)
 
 
@@ -37,7 +42,10 @@ class Predictor(Stored, ABC):
 
     @abstractmethod
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        """Rows by 1 in the target's units, or rows by classes as log odds."""
+        """Predict the encoded rows in `values`, on at most `threads` threads.
+
+        The result is rows by 1 in the target's units, or rows by classes as log odds.
+        """
 
     @property
     def bare(self) -> "Predictor":
@@ -51,6 +59,8 @@ class Predictor(Stored, ABC):
 
 @dataclass(frozen=True)
 class Constant(Predictor):
+    """Gives every row the same scores."""
+
     kind = "constant"
     score: list[float]
 
@@ -59,28 +69,33 @@ class Constant(Predictor):
 
 
 def _state_of_fields(instance: Any) -> dict[str, Any]:
-    return {each.name: _stored(getattr(instance, each.name)) for each in fields(instance) if each.init}
+    return {field.name: _stored(getattr(instance, field.name)) for field in fields(instance) if field.init}
 
 
 def _stored(value: Any) -> Any:
     if isinstance(value, list):
-        return [_stored(each) for each in value]
+        return [_stored(item) for item in value]
     if isinstance(value, Predictor):
         return [value.kind, value.state()]
     if hasattr(value, "from_state"):
         return value.state()
-    return _state_of_fields(value) if is_dataclass(value) else value
+    if is_dataclass(value):
+        return _state_of_fields(value)
+    return value
 
 
 def _from_fields(kind: Any, state: dict[str, Any], trust: Sequence[str]) -> Any:
-    present = [each for each in fields(kind) if each.name in state]
-    return kind(**{each.name: _restored(each.type, state[each.name], trust) for each in present})
+    present = [field for field in fields(kind) if field.name in state]
+    arguments = {field.name: _restored(field.type, state[field.name], trust) for field in present}
+    return kind(**arguments)
 
 
 def _restored(hint: Any, stored: Any, trust: Sequence[str]) -> Any:
-    kind = (get_args(hint) or [hint])[0]  # X for list[X] and for X | None.
+    """The inverse of `_stored`, for a field whose type is `hint`."""
+    arguments = get_args(hint)
+    kind = arguments[0] if arguments else hint  # X for list[X] and for X | None.
     if get_origin(hint) is list:
-        return [_restored(kind, each, trust) for each in stored]
+        return [_restored(kind, item, trust) for item in stored]
     if kind is Predictor:
         name, state = stored
         return registry.find(registry.PREDICTORS, name).from_state(state, trust=trust)
@@ -88,4 +103,6 @@ def _restored(hint: Any, stored: Any, trust: Sequence[str]) -> Any:
         return stored
     if issubclass(kind, Stored):
         return kind.from_state(stored, trust=trust)
-    return kind.from_state(stored) if hasattr(kind, "from_state") else _from_fields(kind, stored, trust)
+    if hasattr(kind, "from_state"):
+        return kind.from_state(stored)
+    return _from_fields(kind, stored, trust)

@@ -10,16 +10,22 @@ import numpy as np
 from .base import Predictor
 from .dense import TargetScale
 
+_MAX_LEVELS_AS_NUMBER = 2
+"""A category of two levels does as a number for CatBoost."""
+
 
 def as_scores(raw: np.ndarray, of: Any) -> np.ndarray:
-    """A booster gives one margin for two classes, and numbers as it learnt them.
+    """A booster's raw output as `Predictor.scores`.
 
-    `of` gives the classes, and the origin and unit of the target.
+    A booster gives one margin for two classes, and numbers in the scale that it was trained on.
+    `of` has the number of `classes`, and the `origin` and `unit` of the target.
     """
     raw = raw.reshape(len(raw), -1)
     if not of.classes:
         return raw.astype(np.float64) * of.unit + of.origin
-    return np.column_stack([np.zeros(len(raw)), raw[:, 0]]) if of.classes == 2 else raw
+    if of.classes == 2:
+        return np.column_stack([np.zeros(len(raw)), raw[:, 0]])
+    return raw
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class LightGBMTrees(Predictor):
 
     @property
     def has_log_link(self) -> bool:
-        """Then its leaves are logarithms, and its origin is 0."""
+        """Whether the leaves are logarithms. The origin is then 0."""
         return any(b"\nobjective=" + name in self.text for name in (b"tweedie", b"poisson"))
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
@@ -69,22 +75,24 @@ class XGBoostTrees(Predictor):
             import xgboost
 
             self._by_threads[threads] = xgboost.Booster({"nthread": threads}, model_file=bytearray(self.ubj))
-        raw = self._by_threads[threads].inplace_predict(
-            values, predict_type="margin" if self.classes else "value"
-        )
+        predict_type = "margin" if self.classes else "value"
+        raw = self._by_threads[threads].inplace_predict(values, predict_type=predict_type)
         return as_scores(raw, self)
 
     @cached_property
     def _by_threads(self) -> dict[int, Any]:
+        """A booster for each number of threads that was asked for."""
         return {}
 
 
 def catboost_features(values: np.ndarray, levels: Sequence[int]) -> Any:
-    """The numbers, then the categories, which CatBoost takes only as text. Two levels do as a number."""
+    """The numbers, then the categories, which CatBoost takes only as text."""
     import catboost
 
-    is_category = np.asarray(levels) > 2
-    numbers = np.asfortranarray(values[:, ~is_category], np.float32) if not is_category.all() else None
+    is_category = np.asarray(levels) > _MAX_LEVELS_AS_NUMBER
+    numbers = None
+    if not is_category.all():
+        numbers = np.asfortranarray(values[:, ~is_category], np.float32)
     if not is_category.any():
         return catboost.FeaturesData(numbers)
     codes, places = np.unique(np.nan_to_num(values[:, is_category], nan=-1).astype(int), return_inverse=True)
@@ -111,9 +119,11 @@ class CatBoostTrees(Predictor):
         return self.linked(raw.reshape(len(values), -1))
 
     def bare_inputs(self, values: np.ndarray) -> np.ndarray:
-        is_category = np.asarray(self.levels) > 2
+        is_category = np.asarray(self.levels) > _MAX_LEVELS_AS_NUMBER
         codes = np.nan_to_num(values[:, is_category], nan=-1).astype(int).astype(str)
-        return np.hstack([values[:, ~is_category], codes], dtype=object) if codes.size else values
+        if not codes.size:
+            return values
+        return np.hstack([values[:, ~is_category], codes], dtype=object)
 
     def features(self, values: np.ndarray) -> Any:
         return catboost_features(values, self.levels)
@@ -121,9 +131,14 @@ class CatBoostTrees(Predictor):
     @property
     def places(self) -> np.ndarray:
         """Where each of our columns stands among the booster's features."""
-        return np.argsort(np.argsort(np.asarray(self.levels) > 2, kind="stable"))
+        is_category = np.asarray(self.levels) > _MAX_LEVELS_AS_NUMBER
+        numbers_first = np.argsort(is_category, kind="stable")
+        return np.argsort(numbers_first)
 
     def linked(self, raw: np.ndarray) -> np.ndarray:
+        """The booster's raw output as `Predictor.scores`."""
         if not self.classes:
             return self.scale.restore(raw)
-        return np.hstack([0 * raw, raw]) if self.classes == 2 else raw
+        if self.classes == 2:
+            return np.hstack([0 * raw, raw])
+        return raw

@@ -10,7 +10,10 @@ from .base import Predictor
 
 
 def padding_of(params: dict[str, Any]) -> int:
-    return (params["kernel_size"] - 1) // 2 if params["padding"] == "same" else 0
+    """The pixels that a convolution with these settings adds on each side."""
+    if params["padding"] == "same":
+        return (params["kernel_size"] - 1) // 2
+    return 0
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from ...algorithms.learning.design_matrix import DesignMatrix
 from .base import Predictor
 
 _ABSENT_CLASS_PENALTY = 12.0
+_ROWS_A_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class TargetScale:
     highest: float = 0.0
 
     def apply(self, y: np.ndarray) -> np.ndarray:
-        if self.kind != "plain":
-            y = np.sqrt(y) if self.kind == "sqrt" else np.log(y + self.shift)
+        if self.kind == "sqrt":
+            y = np.sqrt(y)
+        elif self.kind != "plain":
+            y = np.log(y + self.shift)
         return (y - self.mean) / self.spread
 
     def restore(self, fitted: np.ndarray) -> np.ndarray:
@@ -32,20 +35,26 @@ class TargetScale:
         if self.kind == "plain":
             return y
         y = np.minimum(y, self.highest)  # One far-out row must not be blown up further.
-        return np.maximum(y, 0) ** 2 if self.kind == "sqrt" else np.maximum(np.exp(y) - self.shift, 0)
+        if self.kind == "sqrt":
+            return np.maximum(y, 0) ** 2
+        return np.maximum(np.exp(y) - self.shift, 0)
 
 
 def for_all_classes(scores: np.ndarray, present: list[int], classes: int) -> np.ndarray:
     """A class that the training rows lacked gets a score far below the best."""
     if len(present) == classes:
         return scores
-    full = np.repeat(scores.max(axis=1, keepdims=True) - _ABSENT_CLASS_PENALTY, classes, axis=1)
+    absent_scores = scores.max(axis=1, keepdims=True) - _ABSENT_CLASS_PENALTY
+    full = np.repeat(absent_scores, classes, axis=1)
     full[:, present] = scores
     return full
 
 
 def to_scores(fitted: np.ndarray, of: Any) -> np.ndarray:
-    """A fit's outputs as `Predictor.scores`. `of` has its `scale`, its `classes` and those `present`."""
+    """A fit's outputs as `Predictor.scores`.
+
+    `of` has the target's `scale`, the number of `classes`, and the classes `present` in the training rows.
+    """
     if not of.classes:
         return of.scale.restore(fitted)
     if fitted.shape[1] < len(of.present):  # One margin for two classes.
@@ -75,6 +84,8 @@ class Linear(Predictor):
 
 @dataclass(frozen=True)
 class Network(Predictor):
+    """A multilayer perceptron with rectified hidden layers."""
+
     kind = "network"
     design: DesignMatrix
     weights: list[np.ndarray]
@@ -85,7 +96,7 @@ class Network(Predictor):
     bounds: Sequence[float | None] = (None, None)
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        return to_scores(in_batches(self._forward, values, 10_000), self)
+        return to_scores(in_batches(self._forward, values, _ROWS_A_BATCH), self)
 
     def _forward(self, values: np.ndarray) -> np.ndarray:
         signal = self.design(values)

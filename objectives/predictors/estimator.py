@@ -1,7 +1,7 @@
 """A user's fitted estimator or pipeline."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,8 @@ from ..errors import InputError
 from .base import Predictor
 from .dense import for_all_classes
 
-_CHECKED_ROWS, _ROWS_TO_FIND_A_RULE = 100, 1000
+_CHECKED_ROWS = 100
+_ROWS_TO_FIND_A_RULE = 1000
 _LEAST_PROBABILITY = 1e-300
 _LEAST_CALIBRATED = 1e-4
 _NAMED_BY_ITS_RULE = 30.0
@@ -26,20 +27,23 @@ class Fitted(Predictor):
     design: DesignMatrix | None
     classes: int
     is_as_given: bool = False
-    """False where a temperature is applied to its probabilities."""
+    """False where a temperature is applied to the estimator's probabilities."""
     scores_its_rule: bool = False
-    """Its `predict` need not name the likeliest class, and the metric takes classes. So those are scored."""
+    """Whether the classes that `predict` names are scored, in place of probabilities.
+
+    That is so where the metric takes classes, and `predict` need not name the likeliest class.
+    """
     _examples: Any = field(default=None, repr=False, compare=False)
     """Rows on which a stored copy must predict the same."""
 
     @classmethod
     def of(cls, estimator: Any, design: DesignMatrix | None, train: Any) -> Self:
         step = len(train) // _ROWS_TO_FIND_A_RULE + 1
-        rows = getattr(train.values, "iloc", train.values)[::step]
-        examples = getattr(rows, "iloc", rows)[:_CHECKED_ROWS].copy()
-        plain = cls(estimator, design, train.shape.classes, True, False, examples)
+        rows = _by_position(train.values)[::step]
+        examples = _by_position(rows)[:_CHECKED_ROWS].copy()
+        plain = cls(estimator, design, train.shape.classes, is_as_given=True, _examples=examples)
         has_rule = train.shape.scores_labels and plain._has_own_rule(rows)
-        return cls(estimator, design, train.shape.classes, True, has_rule, examples)
+        return replace(plain, scores_its_rule=has_rule)
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         if not self.classes:
@@ -52,7 +56,8 @@ class Fitted(Predictor):
         return np.asarray(self.estimator.predict(self._inputs(values))).ravel().astype(int)
 
     def log_odds(self, values: Any) -> np.ndarray:
-        model, rows = self.estimator, self._inputs(values)
+        model = self.estimator
+        rows = self._inputs(values)
         if hasattr(model, "predict_proba"):
             least = _LEAST_PROBABILITY if self.is_as_given else _LEAST_CALIBRATED
             scores = np.log(np.maximum(np.asarray(model.predict_proba(rows), np.float64), least))
@@ -60,7 +65,8 @@ class Fitted(Predictor):
             scores = model.decision_function(rows)
         else:
             scores = 1.0 * (np.asarray(model.predict(rows))[:, None] == model.classes_)
-        scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+        if scores.ndim == 1:  # One margin for two classes.
+            scores = np.column_stack([0 * scores, scores])
         return for_all_classes(scores, np.asarray(model.classes_).tolist(), self.classes)
 
     def state(self) -> dict[str, Any]:
@@ -69,12 +75,13 @@ class Fitted(Predictor):
         stored, opened = skops_format.dumped_and_opened(self.estimator)
         if self._examples is not None:
             self._require_the_same(opened)
-        flags = {"is_as_given": self.is_as_given, "scores_its_rule": self.scores_its_rule}
+        design = asdict(self.design) if self.design else None
         return {
             "skops": stored,
-            "design": self.design and asdict(self.design),
+            "design": design,
             "classes": self.classes,
-            **flags,
+            "is_as_given": self.is_as_given,
+            "scores_its_rule": self.scores_its_rule,
         }
 
     @classmethod
@@ -82,21 +89,32 @@ class Fitted(Predictor):
         from . import skops_format
 
         estimator = skops_format.loads(state["skops"], trust)
-        design = state["design"] and DesignMatrix(**state["design"])
-        flags = state.get("is_as_given", False), state.get("scores_its_rule", False)
-        return cls(estimator, design, state["classes"], *flags)
+        design = DesignMatrix(**state["design"]) if state["design"] else None
+        return cls(
+            estimator,
+            design,
+            state["classes"],
+            is_as_given=state.get("is_as_given", False),
+            scores_its_rule=state.get("scores_its_rule", False),
+        )
 
     def _inputs(self, values: Any) -> Any:
         return self.design(values) if self.design else values
 
     def _has_own_rule(self, values: Any) -> bool:
-        last = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
+        """Whether the estimator's `predict` may name another class than the likeliest."""
+        last = self.estimator
+        if hasattr(last, "steps"):
+            last = last.steps[-1][1]
         # On its training rows, a model may be too sure for its threshold to show.
         if hasattr(last, "threshold") or hasattr(last, "best_threshold_"):
             return True
-        return bool(np.any(self.log_odds(values).argmax(axis=1) != self.named_classes(values)))
+        likeliest = self.log_odds(values).argmax(axis=1)
+        return bool(np.any(likeliest != self.named_classes(values)))
 
     def _require_the_same(self, opened: Any) -> None:
+        """Refuse to store an estimator whose `opened` copy predicts otherwise."""
+
         def answers(estimator: Any) -> np.ndarray:
             methods = [getattr(estimator, name, None) for name in ("predict", "predict_proba")]
             return np.column_stack([method(self._inputs(self._examples)) for method in methods if method])
@@ -106,9 +124,16 @@ class Fitted(Predictor):
             is_same = np.allclose(before, answers(opened), rtol=1e-6, atol=0, equal_nan=True)
         except Exception:
             is_same = False
-        is_random = not is_same and not np.allclose(before, answers(self.estimator), equal_nan=True)
-        if not (is_same or is_random):
+        if is_same:
+            return
+        is_random = not np.allclose(before, answers(self.estimator), equal_nan=True)
+        if not is_random:
             raise InputError(
                 f"{type(self.estimator).__name__} predicts otherwise once it is stored and opened again. "
                 "Keep all that it learns in its attributes, as numbers, text, arrays or data frames."
             )
+
+
+def _by_position(rows: Any) -> Any:
+    """What slices a data frame or an array by the positions of its rows."""
+    return getattr(rows, "iloc", rows)

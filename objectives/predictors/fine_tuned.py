@@ -24,7 +24,7 @@ class FineTuned(Predictor):
     biases: np.ndarray
 
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
-        network = self._network
+        network = self._network  # Before the import: this says what to install if PyTorch is missing.
         import torch
 
         from ..pretrained.networks import torch_threads

@@ -14,6 +14,8 @@ from .dense import TargetScale, in_batches, to_scores
 
 _ROWS_AT_ONCE = 250
 _SHARPNESS = 4.0
+"""The factor a that turns a margin into log odds in pairwise coupling."""
+_MAX_EXPONENT = 60
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,12 @@ def gaussian_kernel(left: np.ndarray, right: np.ndarray, gamma: float) -> np.nda
     kernel = left @ (2 * gamma * right).T
     kernel -= gamma * np.einsum("ij,ij->i", left, left)[:, None]
     kernel -= gamma * np.einsum("ij,ij->i", right, right)
-    return np.exp(np.clip(kernel, -60, 0, out=kernel), out=kernel)
+    return np.exp(np.clip(kernel, -_MAX_EXPONENT, 0, out=kernel), out=kernel)
 
 
 @dataclass(frozen=True)
 class Kernel(Predictor):
-    """Predicts by matrix products, many times faster than libsvm does row by row."""
+    """A support vector machine that predicts by matrix products: many times faster than libsvm's loop."""
 
     kind = "kernel"
     holds_training_rows = True
@@ -76,11 +78,15 @@ class Kernel(Predictor):
         kernel = gaussian_kernel(self.design(values).astype(np.float64), self._wide_support, self.gamma)
         if len(self.present) <= 2:
             return kernel @ self.duals.T + self.intercepts
-        ends = np.cumsum([0, *self.counts])
-        pulls = np.stack([kernel[:, a:b] @ self.duals[:, a:b].T for a, b in pairwise(ends)], axis=1)
-        first, second = np.array(list(combinations(range(len(self.counts)), 2))).T
-        margins = np.zeros((len(kernel), len(self.counts), len(self.counts)), np.float32)
+        class_count = len(self.counts)
+        spans = pairwise(np.cumsum([0, *self.counts]))
+        # Rows by classes by rivals: what the support vectors of a class add to its margin over each rival.
+        pulls = np.stack([kernel[:, start:end] @ self.duals[:, start:end].T for start, end in spans], axis=1)
+        pairs = list(combinations(range(class_count), 2))
+        first, second = np.array(pairs).T
+        margins = np.zeros((len(kernel), class_count, class_count), np.float32)
         margins[:, first, second] = pulls[:, first, second - 1] + pulls[:, second, first] + self.intercepts
         margins -= margins.transpose(0, 2, 1).copy()
         # Pairwise coupling (Price et al., 1994): p_i ∝ 1 / Σ_j exp(−a·margin_ij).
-        return -np.log(np.exp(np.clip(-_SHARPNESS * margins, -60, 60)).sum(axis=2))
+        odds_against = np.exp(np.clip(-_SHARPNESS * margins, -_MAX_EXPONENT, _MAX_EXPONENT))
+        return -np.log(odds_against.sum(axis=2))

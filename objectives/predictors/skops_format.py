@@ -12,14 +12,26 @@ from skops.io._utils import _get_state, get_state
 
 from ..errors import InputError
 
+
+def _index_arguments(index: pd.Index) -> tuple[Any, ...]:
+    name = tuple(index.names) if index.nlevels > 1 else index.name
+    return index.tolist(), None, False, name
+
+
+def _string_dtype_arguments(dtype: pd.StringDtype) -> tuple[Any, ...]:
+    if dtype.na_value is pd.NA:
+        return ()
+    return None, np.nan
+
+
 # Transformers often keep these, and skops cannot write them. Each is stored as its constructor's arguments.
 _PANDAS_ARGUMENTS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
-    pd.Index: lambda it: (it.tolist(), None, False, tuple(it.names) if it.nlevels > 1 else it.name),
-    pd.Series: lambda it: (it.tolist(), it.index, it.dtype, it.name),
-    pd.DataFrame: lambda it: (dict(it.items()),),
-    pd.Timestamp: lambda it: (it.isoformat(),),
-    pd.CategoricalDtype: lambda it: (it.categories, it.ordered),
-    pd.StringDtype: lambda it: () if it.na_value is pd.NA else (None, np.nan),
+    pd.Index: _index_arguments,
+    pd.Series: lambda series: (series.tolist(), series.index, series.dtype, series.name),
+    pd.DataFrame: lambda frame: (dict(frame.items()),),
+    pd.Timestamp: lambda timestamp: (timestamp.isoformat(),),
+    pd.CategoricalDtype: lambda dtype: (dtype.categories, dtype.ordered),
+    pd.StringDtype: _string_dtype_arguments,
 }
 _HARMLESS = {
     *(f"pandas.{kind.__name__}" for kind in _PANDAS_ARGUMENTS),
@@ -43,8 +55,10 @@ _HARMLESS = {
 
 
 def loads(stored: bytes, trust: Sequence[str]) -> Any:
+    """The stored estimator. Refuses it if it uses code that is neither harmless nor named in `trust`."""
     named = skops.io.get_untrusted_types(data=stored)
-    if unknown := [name for name in named if not (name in trust or _is_harmless(name))]:
+    unknown = [name for name in named if not (name in trust or _is_harmless(name))]
+    if unknown:
         raise InputError(
             f"This model uses {', '.join(unknown)}, and loading it would run that code. If it is yours, "
             f"name it: trust={unknown} in Python, or --trust {' --trust '.join(unknown)}"
@@ -56,15 +70,17 @@ def loads(stored: bytes, trust: Sequence[str]) -> Any:
 
 
 def types_to_trust(estimator: Any) -> list[str]:
-    """Those that loading this estimator takes."""
-    return skops.io.get_untrusted_types(data=dumped_and_opened(estimator)[0])
+    """The types that skops must be told to trust to load this estimator."""
+    stored, _ = dumped_and_opened(estimator)
+    return skops.io.get_untrusted_types(data=stored)
 
 
 def dumped_and_opened(estimator: Any) -> tuple[bytes, Any]:
-    """Refuses one that could not be loaded again."""
+    """The estimator's bytes, and a copy loaded from them. Refuses an estimator that does not load again."""
     try:
         stored = skops.io.dumps(estimator)
-        return stored, skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
+        named = skops.io.get_untrusted_types(data=stored)
+        return stored, skops.io.loads(stored, trusted=named)
     except Exception as error:
         raise InputError(
             f"This estimator could not be stored and opened again: {error}. Write each lambda as a def, "
@@ -74,32 +90,52 @@ def dumped_and_opened(estimator: Any) -> tuple[bytes, Any]:
 
 
 def _is_harmless(name: str) -> bool:
-    """Beside the list: NumPy's scalar types, scikit-learn's own classes, and its scores of features."""
-    if name in _HARMLESS or not name.startswith(("sklearn.", "numpy.")):
-        return name in _HARMLESS
+    if name in _HARMLESS:
+        return True
     if name.startswith("numpy."):
-        found = vars(np).get(name.removeprefix("numpy."))
-        return isinstance(found, type) and issubclass(found, np.generic)
+        return _is_numpy_scalar_type(name)
+    if name.startswith("sklearn."):
+        return _is_sklearn_class_or_feature_score(name)
+    return False
+
+
+def _is_numpy_scalar_type(name: str) -> bool:
+    member = vars(np).get(name.removeprefix("numpy."))
+    return isinstance(member, type) and issubclass(member, np.generic)
+
+
+def _is_sklearn_class_or_feature_score(name: str) -> bool:
     try:
-        found = resolve_name(name)
+        member = resolve_name(name)
     except (ImportError, AttributeError, ValueError):
         return False
-    home = getattr(found, "__module__", None) or ""
-    return home.startswith("sklearn." if isinstance(found, type) else "sklearn.feature_selection.")
+    module = getattr(member, "__module__", None) or ""
+    if isinstance(member, type):
+        return module.startswith("sklearn.")
+    return module.startswith("sklearn.feature_selection.")
+
+
+def _call_state(module: str, name: str, arguments: tuple[Any, ...], context: Any) -> dict[str, Any]:
+    """What skops loads by calling the class `module.name` with `arguments`."""
+    return {
+        "__module__": module,
+        "__class__": name,
+        "__loader__": "ConstructorFromReduceNode",
+        "content": get_state(arguments, context),
+    }
 
 
 def _constructor_state(kind: type, value: Any, context: Any) -> dict[str, Any]:
-    call = {"__module__": "pandas", "__class__": kind.__name__, "__loader__": "ConstructorFromReduceNode"}
-    return call | {"content": get_state(_PANDAS_ARGUMENTS[kind](value), context)}
+    return _call_state("pandas", kind.__name__, _PANDAS_ARGUMENTS[kind](value), context)
 
 
 def _dict_state(value: dict[Any, Any], context: Any) -> dict[str, Any]:
     """skops writes keys as text, from which False, None, a tuple or a date does not come back."""
-    is_safe = all(isinstance(key, str) for key in value) or all(type(key) is int for key in value)
-    if is_safe or type(value) is not dict:
+    has_safe_keys = all(isinstance(key, str) for key in value) or all(type(key) is int for key in value)
+    if has_safe_keys or type(value) is not dict:
         return _plain_dict_state(value, context)
-    call = {"__module__": "builtins", "__class__": "dict", "__loader__": "ConstructorFromReduceNode"}
-    return call | {"content": get_state((list(value.items()),), context)}
+    arguments = (list(value.items()),)
+    return _call_state("builtins", "dict", arguments, context)
 
 
 _plain_dict_state = _get_state.dispatch(dict)

@@ -28,14 +28,14 @@ class WithFeatures(Predictor):
     columns: np.ndarray
     """The encoded features that pass through, before the generated ones."""
     highest: np.ndarray
-    """For each of those, the code at which further levels are pooled, or infinity."""
+    """For each of `columns`, the code at which further levels are pooled, or infinity."""
     generators: list[Generator]
     predictor: Predictor
 
     @property
     def holds_training_rows(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
         """The target mean of a category with one row is that row's label."""
-        has_means = any(isinstance(each, TargetMeans) for each in self.generators)
+        has_means = any(isinstance(generator, TargetMeans) for generator in self.generators)
         return has_means or self.predictor.holds_training_rows
 
     @property
@@ -43,7 +43,8 @@ class WithFeatures(Predictor):
         return self.predictor
 
     def inputs(self, values: np.ndarray) -> np.ndarray:
-        return joined(values, self.columns, self.highest, [each(values) for each in self.generators])
+        generated = [generator(values) for generator in self.generators]
+        return joined(values, self.columns, self.highest, generated)
 
     def bare_inputs(self, values: np.ndarray) -> np.ndarray:
         return self.predictor.bare_inputs(self.inputs(values))
@@ -52,16 +53,18 @@ class WithFeatures(Predictor):
         return self.predictor.scores(self.inputs(values), threads)
 
     def state(self) -> dict[str, Any]:
-        kinds = {kind: name for name, kind in _GENERATORS.items()}
-        return super().state() | {"generators": [[kinds[type(each)], vars(each)] for each in self.generators]}
+        names = {kind: name for name, kind in _GENERATORS.items()}
+        generators = [[names[type(generator)], vars(generator)] for generator in self.generators]
+        return super().state() | {"generators": generators}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        generators = [_GENERATORS[kind](**fields) for kind, fields in state["generators"]]
+        generators = [_GENERATORS[name](**fields) for name, fields in state["generators"]]
         return super().from_state(state | {"generators": generators}, trust=trust)
 
 
 def joined(
     values: np.ndarray, columns: np.ndarray, highest: np.ndarray, added: Sequence[np.ndarray]
 ) -> np.ndarray:
+    """The `columns` of `values`, each capped at its `highest` code, and then the `added` features."""
     return np.hstack([np.minimum(values[:, columns], highest), *added], dtype=np.float32)
