@@ -9,17 +9,20 @@ from .backbone import PINNED
 from .corpus import Corpus
 from .embedder import Embedder
 
-FIRST_SHARE, FURTHER_SHARE = 0.5, 0.3
-"""Of the budget: when the first embedder must be done, and when any other."""
+FIRST_SHARE = 0.5
+"""The share of the budget within which the first embedder must be done."""
+FURTHER_SHARE = 0.3
+"""The share of the budget within which any other embedder must be done."""
 _USUAL_CORES = 2
 _FASTEST_PACE = 0.7
 """No CPU does an embedder's work in much less than this part of the usual time."""
 
 
 class Allowance:
-    """Under a clock it goes by this machine's speed, and what is cached costs nothing.
+    """Judges whether an embedder can encode a corpus within a share of the budget.
 
-    Without one the study must be repeatable, so it goes by the `usual_budget` on a usual machine.
+    Under a time limit, this machine's speed counts, and what is cached costs nothing. Without a limit the
+    study must be repeatable, so the allowance is the `usual_budget` on a usual machine.
     """
 
     def __init__(self, preparation: Preparation, usual_budget: float) -> None:
@@ -30,8 +33,11 @@ class Allowance:
         self._work_done = 0.0
 
     def first_within(self, share: float, corpus: Corpus, embedders: Sequence[Embedder]) -> Embedder | None:
-        """The first that would be done within that share of the budget."""
-        return next((each for each in embedders if self._fits(share, corpus, each)), None)
+        """The first embedder that would be done within that share of the budget."""
+        for embedder in embedders:
+            if self._fits(share, corpus, embedder):
+                return embedder
+        return None
 
     def encode(self, corpus: Corpus, embedder: Embedder) -> None:
         embedder.load(self._preparation)
@@ -39,9 +45,10 @@ class Allowance:
         self._work_done += corpus.work(embedder)
 
     def seconds_on_a_core(self, corpus: Corpus, embedder: Embedder, work: float) -> float:
-        """A GPU is always timed, since no two are alike."""
-        is_usual = not self._is_timed and corpus.device == "cpu"
-        return work if is_usual else work * self._pace(corpus, embedder)
+        """The time that `work` takes. A GPU is always timed, since no two are alike."""
+        if not self._is_timed and corpus.device == "cpu":
+            return work
+        return work * self._pace(corpus, embedder)
 
     def _pace(self, corpus: Corpus, embedder: Embedder) -> float:
         """The seconds that a unit of work takes on one core here. It is timed once for each kind."""
@@ -57,18 +64,23 @@ class Allowance:
         return self._paces[embedder.kind]
 
     def may_fit(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
-        """On a fast machine. This takes no download, as timing it does."""
+        """Whether the embedder would fit on a fast machine. Unlike timing, this needs no download."""
         if not self._is_timed:
-            return (self._work_done + corpus.work(embedder)) / _USUAL_CORES <= share * self.budget
+            total_work = self._work_done + corpus.work(embedder)
+            return total_work / _USUAL_CORES <= share * self.budget
         work = self._work_a_core(corpus, embedder)
-        return corpus.device != "cpu" or not work or _FASTEST_PACE * work <= self._seconds_left(share)
+        if corpus.device != "cpu" or not work:
+            return True
+        return _FASTEST_PACE * work <= self._seconds_left(share)
 
     def share_of(self, corpus: Corpus, embedder: Embedder) -> float:
-        """The part of the budget that it would take."""
+        """The part of the budget that encoding the corpus would take."""
         if not self._is_timed:
             return corpus.work(embedder) / _USUAL_CORES / self.budget
         work = self._work_a_core(corpus, embedder)
-        return work and self._pace(corpus, embedder) * work / self.budget
+        if not work:
+            return 0.0
+        return self._pace(corpus, embedder) * work / self.budget
 
     def _fits(self, share: float, corpus: Corpus, embedder: Embedder) -> bool:
         if embedder.backbone.name not in PINNED:

@@ -15,7 +15,8 @@ import numpy as np
 from ..errors import InputError
 from ..preparation import Preparation
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
 PINNED = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "microsoft/resnet-50": "34c2154c194f829b11125337b98c8f5f9965ff19",
@@ -29,6 +30,8 @@ PINNED = {
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _BYTES_TO_ANNOUNCE = 10**6
+_MAX_REASON_LENGTH = 100
+_SHORT_COMMIT_LENGTH = 7
 
 
 class Unreachable(InputError):
@@ -38,7 +41,7 @@ class Unreachable(InputError):
 @dataclass(frozen=True, eq=False)
 class Backbone:
     name: str
-    """On the hub, or a folder's absolute path."""
+    """A name on the hub, or a folder's absolute path."""
     revision: str
     """A commit on the hub, or the digest of the folder."""
     files: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
@@ -73,17 +76,20 @@ class Backbone:
 
     @property
     def megabytes(self) -> float:
-        """0 until it is loaded."""
+        """The size of its files: 0 until they are loaded."""
         return sum(file.size for file in self.files.values()) / 1e6
 
     def settings(self, file: str) -> dict[str, Any]:
         """One of its JSON files; empty if it has no such file."""
-        return json.loads(self.files[file].tobytes()) if file in self.files else {}
+        if file not in self.files:
+            return {}
+        return json.loads(self.files[file].tobytes())
 
     def read_config(self) -> dict[str, Any]:
-        """Before its files are loaded."""
+        """The backbone's configuration. Unlike `settings`, this works before the files are loaded."""
         try:
-            return dict(json.loads(self.required_file(CONFIG, Preparation()).read_bytes()))
+            path = self.required_file(CONFIG, Preparation())
+            return dict(json.loads(path.read_bytes()))
         except InputError:
             raise
         except (ValueError, TypeError) as error:
@@ -93,16 +99,20 @@ class Backbone:
         self.files[file] = np.frombuffer(content, np.uint8)
 
     def require_to_be(self, given: str | None) -> None:
-        """That of a study that has begun cannot be swapped for another."""
-        given = given or self.name
+        """Refuse to swap the backbone of a study that has begun for the `given` one."""
+        if not given or given == self.name:
+            return
         name, _, revision = given.partition("@")
-        is_other_commit = _COMMIT.fullmatch(revision) and not self.revision.startswith(revision)
-        if given != self.name and (name != self.name or is_other_commit):
-            own = f"{self.name}@{self.revision[:7]}" if is_other_commit else self.name
-            raise InputError(
-                f"This study began with the backbone {own}, not {given}. "
-                "Leave out --backbone, or start a new study with --name."
-            )
+        if _COMMIT.fullmatch(revision) and not self.revision.startswith(revision):
+            began_with = f"{self.name}@{self.revision[:_SHORT_COMMIT_LENGTH]}"
+        elif name != self.name:
+            began_with = self.name
+        else:
+            return
+        raise InputError(
+            f"This study began with the backbone {began_with}, not {given}. "
+            "Leave out --backbone, or start a new study with --name."
+        )
 
     def require_unchanged(self) -> None:
         if self.is_folder and _digest_of_folder(Path(self.name)) != self.revision:
@@ -112,14 +122,19 @@ class Backbone:
             )
 
     def required_file(self, file: str, preparation: Preparation) -> Path:
-        if not (path := self.file(file, preparation)):
-            hint = " Weights in other formats can run code, and are not loaded." if file == WEIGHTS else ""
-            failure = InputError if self.is_folder else Unreachable
-            raise failure(f"The backbone {self.name} has no {file}.{hint}")
-        return path
+        """As `file`, but a missing file is an error."""
+        path = self.file(file, preparation)
+        if path:
+            return path
+        message = f"The backbone {self.name} has no {file}."
+        if file == WEIGHTS:
+            message += " Weights in other formats can run code, and are not loaded."
+        if self.is_folder:
+            raise InputError(message)
+        raise Unreachable(message)
 
     def file(self, file: str, preparation: Preparation) -> Path | None:
-        """Where it lies on this machine, downloaded if need be. None if the backbone has no such file."""
+        """The file's path on this machine, downloaded if need be. None if the backbone has no such file."""
         if self.is_folder:
             path = Path(self.name, file)
             return path if path.is_file() else None
@@ -129,32 +144,39 @@ class Backbone:
         if cached is None:
             with preparation.free_of_charge():
                 return self._download(file, preparation)
-        return Path(cached) if isinstance(cached, str) else None
+        if isinstance(cached, str):
+            return Path(cached)
+        return None  # The hub's cache remembers that there is no such file.
 
     def _download(self, file: str, preparation: Preparation) -> Path | None:
         from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         try:
             # Without a network this fails at once, where a download would try again for half a minute.
-            size = get_hf_file_metadata(hf_hub_url(self.name, file, revision=self.revision)).size or 0
+            url = hf_hub_url(self.name, file, revision=self.revision)
+            size = get_hf_file_metadata(url).size or 0
             bar = nullcontext(lambda done: None)
             if size >= _BYTES_TO_ANNOUNCE:
                 preparation.say(f"Downloading {self.name}: {size / 1e6:,.0f} MB. --time does not count it.")
                 bar = preparation.bar(f"Downloading {self.short_name}", size)
             with bar as advance:
-                return Path(
-                    hf_hub_download(self.name, file, revision=self.revision, tqdm_class=_bar(advance))
-                )
+                path = hf_hub_download(self.name, file, revision=self.revision, tqdm_class=_bar(advance))
+                return Path(path)
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
             raise Unreachable(
                 f"{self.name} is no folder, and the hub has no such model or revision."
             ) from error
         except Exception as error:  # Its HTTP client, a proxy and the disk each have errors of their own.
-            if getattr(getattr(error, "response", None), "status_code", None) == HTTPStatus.NOT_FOUND:
+            response = getattr(error, "response", None)
+            if getattr(response, "status_code", None) == HTTPStatus.NOT_FOUND:
                 return None
-            reason = str(error).strip().partition("\n")[0].partition(" for url")[0]
-            reason = textwrap.shorten(reason, 100, placeholder="").rstrip(".: ")
-            raise Unreachable(f"{self.name} could not be downloaded ({reason}).") from error
+            raise Unreachable(f"{self.name} could not be downloaded ({_short_reason(error)}).") from error
+
+
+def _short_reason(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    without_url = first_line.partition(" for url")[0]
+    return textwrap.shorten(without_url, _MAX_REASON_LENGTH, placeholder="").rstrip(".: ")
 
 
 def _bar(advance: Any) -> Any:

@@ -17,6 +17,9 @@ _RUNTIME_DOMAIN = "com.microsoft"
 _LARGEST_FACTOR = 63
 """Seven bits. With eight, the products overflow on CPUs that lack the VNNI instructions."""
 _LARGEST_BYTE = 127
+_LEAST_SCALE = 1e-12
+_OPSET = 17
+_IR_VERSION = 9
 
 
 def is_plain_bert(config: Mapping[str, Any]) -> bool:
@@ -34,7 +37,7 @@ def as_onnx(config: Mapping[str, Any], weights: Path) -> bytes:
     state = graph.embeddings()
     for layer in range(config["num_hidden_layers"]):
         block = f"encoder.layer.{layer}"
-        parts = [graph.linear(state, f"{block}.attention.self.{each}") for each in ("query", "key", "value")]
+        parts = [graph.linear(state, f"{block}.attention.self.{part}") for part in ("query", "key", "value")]
         attended = graph.apply("MultiHeadAttention", *parts, num_heads=config["num_attention_heads"])
         state = graph.added(state, attended, f"{block}.attention.output")
         hidden = graph.apply("Gelu", graph.linear(state, f"{block}.intermediate.dense"))
@@ -46,13 +49,13 @@ class _Graph:
     """Each method adds nodes, and returns the name of their result."""
 
     def __init__(self, weights: Mapping[str, np.ndarray], epsilon: float) -> None:
-        self._weights = {_usual_name(name): each for name, each in weights.items()}
+        self._weights = {_usual_name(name): weight for name, weight in weights.items()}
         self._epsilon = epsilon
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
     def apply(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        names = [self._name_of(operand) for operand in inputs]
         domain = _RUNTIME_DOMAIN if operator in _RUNTIME_OPERATORS else ""
         result = f"node{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
@@ -64,11 +67,13 @@ class _Graph:
         words = self.apply("Mul", rounded, self.apply("Gather", scales, "input_ids"))
         first_segment = self._weight("embeddings.token_type_embeddings.weight")[0]
         positions = self._weight("embeddings.position_embeddings.weight") + first_segment
-        return self._normalised(words, self.apply("Gather", positions, "position_ids"), "embeddings")
+        places = self.apply("Gather", positions, "position_ids")
+        return self._normalised(words, places, "embeddings")
 
     def linear(self, state: str, name: str) -> str:
         matrix, scales = _quantised(self._weight(f"{name}.weight"), _LARGEST_FACTOR)
-        no_zero_point, bias = "", self._weight(f"{name}.bias")
+        no_zero_point = ""
+        bias = self._weight(f"{name}.bias")
         return self.apply("DynamicQuantizeMatMul", state, matrix.T, scales.ravel(), no_zero_point, bias)
 
     def added(self, state: str, branch: str, name: str) -> str:
@@ -82,21 +87,24 @@ class _Graph:
         ]
         outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "bert", inputs, outputs, self._constants)
-        operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
-        return helper.make_model(graph, ir_version=9, opset_imports=operators).SerializeToString()
+        operators = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
+        return helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=operators).SerializeToString()
 
     def _normalised(self, left: str, right: str, name: str) -> str:
-        gain, bias = self._weight(f"{name}.LayerNorm.weight"), self._weight(f"{name}.LayerNorm.bias")
-        return self.apply(
-            "LayerNormalization", self.apply("Add", left, right), gain, bias, epsilon=self._epsilon
-        )
+        gain = self._weight(f"{name}.LayerNorm.weight")
+        bias = self._weight(f"{name}.LayerNorm.bias")
+        total = self.apply("Add", left, right)
+        return self.apply("LayerNormalization", total, gain, bias, epsilon=self._epsilon)
 
     def _weight(self, name: str) -> np.ndarray:
         return self._weights[name].astype(np.float32, copy=False)
 
-    def _constant(self, values: np.ndarray) -> str:
+    def _name_of(self, operand: str | np.ndarray) -> str:
+        """A string is a name already. An array is added to the graph as a constant."""
+        if isinstance(operand, str):
+            return operand
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(values, name))
+        self._constants.append(numpy_helper.from_array(operand, name))
         return name
 
 
@@ -108,6 +116,6 @@ def _usual_name(name: str) -> str:
 def _quantised(matrix: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers up to `largest`, and for each row the scale that restores it."""
     extremes = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
-    scales = np.maximum(extremes / largest, 1e-12)[:, None]
+    scales = np.maximum(extremes / largest, _LEAST_SCALE)[:, None]
     scaled = matrix / scales
     return np.rint(scaled, out=scaled).astype(np.int8), scales

@@ -25,10 +25,12 @@ _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 def folder() -> Path:
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("BAKEOFF_CACHE") or user_cache_path("bakeoff")).expanduser() / "vectors"
+    root = os.environ.get("BAKEOFF_CACHE") or user_cache_path("bakeoff")
+    return Path(root).expanduser() / "vectors"
 
 
 def count_missing(key: str, digests: np.ndarray) -> int:
+    """How many of the digests have no vectors yet from the embedder with this key."""
     for path in folder().glob(f"{key}-*.npz"):
         with suppress(*_DAMAGE), np.load(path) as stored:
             digests = digests[~np.isin(digests, stored["digests"])]
@@ -39,9 +41,10 @@ def read(key: str, digests: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
     """From each file that has some of these sorted digests: their places among them, and their vectors."""
     for path in folder().glob(f"{key}-*.npz"):
         with suppress(*_DAMAGE), path.open("rb") as file, np.load(file) as stored:
-            own = stored["digests"]
-            places = np.searchsorted(digests, own).clip(max=len(digests) - 1)
-            if (is_wanted := digests[places] == own).any():
+            stored_digests = stored["digests"]
+            places = np.searchsorted(digests, stored_digests).clip(max=len(digests) - 1)
+            is_wanted = digests[places] == stored_digests
+            if is_wanted.any():
                 yield places[is_wanted], stored["vectors"][is_wanted]
                 path.touch()  # The least recently used files go first.
 
@@ -64,8 +67,9 @@ def trim() -> None:
     """Delete the least recently used files beyond `MAX_BYTES`."""
     with suppress(OSError):
         files = [(path.stat(), path) for path in folder().glob("*-*.*") if path.suffix in (".npz", ".part")]
+        newest_first = sorted(files, key=lambda file: -file[0].st_mtime)
         total = 0
-        for status, path in sorted(files, key=lambda each: -each[0].st_mtime):
+        for status, path in newest_first:
             total += status.st_size
             if total > MAX_BYTES:
                 path.unlink(missing_ok=True)

@@ -24,6 +24,8 @@ Run = Callable[[Sequence[Any]], dict[str, np.ndarray]]
 _ARITHMETIC = 1
 """Part of the cache's key. Stored models rest on the arithmetic too, so a change to it needs a new field."""
 _BATCHES_A_THREAD = 16
+_KEY_LENGTH = 32
+_MAX_REASON_LENGTH = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Embedder(ABC):
     """Its key in `registry.EMBEDDERS`, and the type of a table's column that it takes."""
     libraries: ClassVar[Sequence[str]]
     extra: ClassVar[str]
-    """What installs those."""
+    """The extra of this package that installs the libraries."""
     batch_size: ClassVar[int] = 8
     backbone: Backbone
     size: int
@@ -42,26 +44,30 @@ class Embedder(ABC):
 
     @abstractmethod
     def work(self, item: Any) -> float:
-        """The seconds that it takes on one core of a recent CPU."""
+        """The seconds that encoding the item takes on one core of a recent CPU."""
 
     @abstractmethod
     def _fetch(self, preparation: Preparation) -> None:
         """Fill `backbone.files`."""
 
     @abstractmethod
-    def _start(self, device: str) -> Run: ...
+    def _start(self, device: str) -> Run:
+        """Build the network from `backbone.files`."""
 
     def _on_one_thread_each(self) -> AbstractContextManager[None]:
+        """A context in which the library runs each batch on one thread."""
         return nullcontext()
 
     @classmethod
     def is_installed(cls) -> bool:
-        """Without importing the libraries, which takes seconds."""
+        """Whether the libraries are installed. They are not imported, which would take seconds."""
         return all(map(find_spec, ["huggingface_hub", *cls.libraries]))
 
     @classmethod
     def require_libraries(cls) -> None:
-        for library in () if cls.is_installed() else ["huggingface_hub", *cls.libraries]:
+        if cls.is_installed():
+            return
+        for library in ["huggingface_hub", *cls.libraries]:
             require_extra(library, cls.extra)
 
     @property
@@ -72,10 +78,10 @@ class Embedder(ABC):
     def key(self) -> str:
         """Equal for embedders that give the same vectors."""
         facts = self.spec() | {"backbone": self.backbone.revision, "arithmetic": _ARITHMETIC}
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:_KEY_LENGTH]
 
     def load(self, preparation: Preparation) -> None:
-        """After this it needs neither the network nor the backbone's folder."""
+        """Read the backbone's files. After this the embedder needs neither the hub nor their folder."""
         if self.backbone.files:
             return
         self.require_libraries()
@@ -115,7 +121,8 @@ class Embedder(ABC):
             pool = ThreadPoolExecutor(threads)
             try:
                 for first in range(0, len(batches), at_once):
-                    yield from map(_as_records, pool.map(run, batches[first : first + at_once]))
+                    encoded = pool.map(run, batches[first : first + at_once])
+                    yield from map(_as_records, encoded)
             finally:
                 pool.shutdown(cancel_futures=True)
 
@@ -123,31 +130,38 @@ class Embedder(ABC):
         return np.concatenate(list(self.batches(items, threads, device)))
 
     def without_weights(self) -> Self:
-        """For a model that only prepares its inputs by this."""
+        """A copy that keeps only the configuration, for a model that uses it just to prepare its inputs."""
         self.load(Preparation())
-        return replace(self, backbone=replace(self.backbone, files={CONFIG: self.backbone.files[CONFIG]}))
+        backbone = replace(self.backbone, files={CONFIG: self.backbone.files[CONFIG]})
+        return replace(self, backbone=backbone)
 
     def spec(self) -> dict[str, Any]:
-        """As JSON, without the backbone's files."""
-        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        """The fields as JSON, without the backbone's files."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
         backbone = {"name": self.backbone.name, "revision": self.backbone.revision}
-        return json.loads(json.dumps(own | {"kind": self.kind, "backbone": backbone}))
+        return json.loads(json.dumps(values | {"kind": self.kind, "backbone": backbone}))
 
     def state(self) -> dict[str, Any]:
         self.load(Preparation())
         # A folder's path is this machine's business, and not that of whoever gets the model.
         name = self.backbone.short_name if self.backbone.is_folder else self.backbone.name
-        return self.spec() | {"backbone": vars(self.backbone) | {"name": name}}
+        backbone = vars(self.backbone) | {"name": name}
+        return self.spec() | {"backbone": backbone}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        """Also from a `spec`."""
-        own = {name: tuple(each) if isinstance(each, list) else each for name, each in state.items()}
-        kind: Any = embedder_class(str(own.pop("kind")))
-        return kind(**own | {"backbone": Backbone(**state["backbone"])})
+        """Rebuild an embedder from what `state()` or `spec()` gave."""
+        arguments = dict(state)
+        for name, value in state.items():
+            if isinstance(value, list):  # JSON has no tuples.
+                arguments[name] = tuple(value)
+        kind: Any = embedder_class(str(arguments.pop("kind")))
+        arguments["backbone"] = Backbone(**state["backbone"])
+        return kind(**arguments)
 
     def _unusable(self, error: Exception) -> InputError:
-        reason = " ".join(str(error).split())[:200].partition(". ")[0].rstrip(".")
+        one_line = " ".join(str(error).split())[:_MAX_REASON_LENGTH]
+        reason = one_line.partition(". ")[0].rstrip(".")
         return InputError(f"The backbone {self.backbone.name} cannot encode {self.kind}: {reason}.")
 
     @cached_property
@@ -163,31 +177,34 @@ def embedder_class(kind: str) -> type[Embedder]:
 
 
 def embedders_of(states: Sequence[dict[str, Any]]) -> list[Any]:
-    """From states or specs. What they have in common, a backbone or all, is then loaded once."""
+    """Embedders from states or specs. Equal backbones, and equal embedders, are shared and so loaded once."""
     backbones: dict[str, Backbone] = {}
     by_key: dict[str, Embedder] = {}
     embedders = []
     for embedder in map(Embedder.from_state, states):
         backbone = backbones.setdefault(embedder.backbone.revision, embedder.backbone)
-        embedders.append(by_key.setdefault(embedder.key, replace(embedder, backbone=backbone)))
+        shared = by_key.setdefault(embedder.key, replace(embedder, backbone=backbone))
+        embedders.append(shared)
     return embedders
 
 
 def bytes_of(embedders: Iterable[Embedder]) -> int:
-    backbones = {each.backbone.revision: each.backbone for each in embedders}
-    return sum(file.size for each in backbones.values() for file in each.files.values())
+    """The size of their backbones' files. A shared backbone counts once."""
+    backbones = {embedder.backbone.revision: embedder.backbone for embedder in embedders}
+    return sum(file.size for backbone in backbones.values() for file in backbone.files.values())
 
 
 def joined(vectors: np.ndarray, layer: str, pooling: str) -> np.ndarray:
     """Rows by features, from records. `pooling` is mean, max or mean_max."""
-    return np.hstack([vectors[f"{layer}_{each}"] for each in pooling.split("_")], dtype=np.float32)
+    return np.hstack([vectors[f"{layer}_{part}"] for part in pooling.split("_")], dtype=np.float32)
 
 
 def _as_records(vectors: dict[str, np.ndarray]) -> np.ndarray:
-    """Half precision is finer than the networks' own."""
+    """One record an item, in half precision, which is finer than the networks' own."""
     count = len(next(iter(vectors.values())))
-    records = np.empty(count, [(name, np.float16, each.shape[1:]) for name, each in vectors.items()])
+    record_type = [(name, np.float16, values.shape[1:]) for name, values in vectors.items()]
+    records = np.empty(count, record_type)
     largest = np.finfo(np.float16).max
-    for name, each in vectors.items():
-        records[name] = each.clip(-largest, largest)
+    for name, values in vectors.items():
+        records[name] = values.clip(-largest, largest)
     return records

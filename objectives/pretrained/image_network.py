@@ -12,11 +12,12 @@ from . import networks
 from .backbone import CONFIG, WEIGHTS, Backbone
 from .networks import PREPROCESSOR
 
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+_IMAGENET_MEAN = [0.485, 0.456, 0.406]
+_IMAGENET_DEVIATION = [0.229, 0.224, 0.225]
 
 
 class ImageNetwork:
-    """It takes items by channels by height by width, from 0 to 255."""
+    """A backbone as a PyTorch module. Pictures are items by channels by height by width, from 0 to 255."""
 
     def __init__(self, backbone: Backbone, device: str, dtype: torch.dtype) -> None:
         config = networks.config_of(backbone)
@@ -28,22 +29,25 @@ class ImageNetwork:
         self._backbone = backbone
         self._device = device
         self._dtype = dtype
-        takes = inspect.signature(module.forward).parameters
-        self._options = {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in takes else {}
+        self._options: dict[str, bool] = {}
+        if "interpolate_pos_encoding" in inspect.signature(module.forward).parameters:
+            self._options["interpolate_pos_encoding"] = True
         timm = backbone.settings(CONFIG).get("pretrained_cfg", {})
-        own = backbone.settings(PREPROCESSOR)
-        mean = own.get("image_mean") or timm.get("mean") or _IMAGENET_MEAN
-        deviation = own.get("image_std") or timm.get("std") or _IMAGENET_DEVIATION
+        preprocessor = backbone.settings(PREPROCESSOR)
+        mean = preprocessor.get("image_mean") or timm.get("mean") or _IMAGENET_MEAN
+        deviation = preprocessor.get("image_std") or timm.get("std") or _IMAGENET_DEVIATION
         self._mean = 255 * torch.tensor(mean, device=device)[:, None, None]
         self._deviation = 255 * torch.tensor(deviation, device=device)[:, None, None]
 
     def pooled(self, pictures: torch.Tensor) -> dict[str, torch.Tensor]:
         """A transformer's first token sums the image up, so it stands beside the mean of the others."""
         states = self._hidden_states(pictures)
+        is_transformer = states[-1].ndim == 3
         vectors = {}
         for layer, tokens in networks.tokens_by_layer(states).items():
-            if states[-1].ndim == 3:
-                first, tokens = tokens[:, 0], tokens[:, 1:]
+            if is_transformer:
+                first = tokens[:, 0]
+                tokens = tokens[:, 1:]
                 vectors[f"{layer}_mean"] = torch.hstack([first, tokens.mean(dim=1)])
             else:
                 vectors[f"{layer}_mean"] = tokens.mean(dim=1)
@@ -55,7 +59,7 @@ class ImageNetwork:
         return torch.hstack([pooled["last_mean"], pooled["last_max"]])
 
     def files(self) -> dict[str, np.ndarray]:
-        """Of the module as it is now. transformers writes them, so that its later releases can read them."""
+        """The module's present files. transformers writes them, so that its later releases can read them."""
         saved = Backbone("", "", dict(self._backbone.files))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, networks.quietly():
             self.module.save_pretrained(folder)

@@ -1,7 +1,7 @@
 """Images as vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,10 @@ from .embedder import Run
 from .torch_embedder import TorchEmbedder
 
 _USUAL_SIZE = 224
+_SIZES = (_USUAL_SIZE, 168, 112)
+_SMALL_RESNET_SIZE = 128
 _WORK = {"facebook/dinov2-small": 0.048, "microsoft/resnet-50": 0.028, "microsoft/resnet-18": 0.010}
-"""At the usual size."""
+"""The seconds for one image of the usual size, on one core."""
 _WORK_A_MEGABYTE = 0.0011
 """Of any other backbone's weights, as for a vision transformer. A convolutional network needs less."""
 _WORK_OF_DECODING = 0.001
@@ -30,7 +32,7 @@ class ImageArray(NamedTuple):
 
 @dataclass(frozen=True)
 class ImageArrays(Sequence[ImageArray]):
-    """They stay one array, which workers can share."""
+    """A sequence of images that stays one array, which workers can share."""
 
     values: np.ndarray
     span: Span
@@ -38,9 +40,10 @@ class ImageArrays(Sequence[ImageArray]):
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, at: Any) -> Any:
-        kind = ImageArrays if isinstance(at, slice) else ImageArray
-        return kind(self.values[at], self.span)
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return ImageArrays(self.values[index], self.span)
+        return ImageArray(self.values[index], self.span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ class ImageEmbedder(TorchEmbedder):
     libraries = (*TorchEmbedder.libraries, "PIL")
     span: Span = BYTES
     bits: int = 8
-    """These two are those of `PixelFormat`."""
+    """`span` and `bits` are as in `PixelFormat`."""
     is_grey: bool = False
     levels: Span = BYTES
     """The values that are shown as black and as white. Deep images seldom use all of their range."""
@@ -64,10 +67,13 @@ class ImageEmbedder(TorchEmbedder):
         """Items by red, green and blue by height by width, as bytes."""
         pictures = np.empty((len(items), self.size, self.size, 3), np.uint8)
         black, white = self.levels
-        for at, item in enumerate(items):
+        levels = (black, max(white, black + 1))
+        as_bytes = PixelFormat((self.size, self.size))
+        for index, item in enumerate(items):
             picture = self._read(item)
-            picture = to_grey(picture)[..., None] if self.is_grey else picture
-            pictures[at] = PixelFormat((self.size, self.size)).scaled(picture, (black, max(white, black + 1)))
+            if self.is_grey:
+                picture = to_grey(picture)[..., None]
+            pictures[index] = as_bytes.scaled(picture, levels)
         return pictures.transpose(0, 3, 1, 2)
 
     def _read(self, item: Path | ImageArray) -> np.ndarray:
@@ -88,7 +94,7 @@ class ImageEmbedder(TorchEmbedder):
         @torch.inference_mode()
         def encode(pictures: np.ndarray) -> dict[str, np.ndarray]:
             pooled = network.pooled(torch.from_numpy(pictures))
-            return {name: each.cpu().numpy() for name, each in pooled.items()}
+            return {name: vectors.cpu().numpy() for name, vectors in pooled.items()}
 
         encode(np.zeros((1, 3, self.size, self.size), np.uint8))  # A backbone that cannot do it fails here.
         return lambda items: encode(self.pictures(items))
@@ -99,17 +105,19 @@ def image_embedders(named: Backbone | None, **form: Any) -> list[list[ImageEmbed
 
     `form` holds the fields that describe the images.
     """
-    first = ImageEmbedder(named or Backbone.pinned("facebook/dinov2-small"), _USUAL_SIZE, **form)
     if named:
         timm = named.read_config().get("pretrained_cfg", {})
         if timm.get("fixed_input_size"):
-            return [[replace(first, size=timm["input_size"][-1])]]
-    own = [replace(first, size=size) for size in (224, 168, 112)]
+            return [[ImageEmbedder(named, timm["input_size"][-1], **form)]]
+    backbone = named or Backbone.pinned("facebook/dinov2-small")
+    by_size = [ImageEmbedder(backbone, size, **form) for size in _SIZES]
+    smallest = by_size[-1]
     if named:
-        return [own, own[-1:]]
-    larger, smaller = Backbone.pinned("microsoft/resnet-50"), Backbone.pinned("microsoft/resnet-18")
+        return [by_size, [smallest]]
+    resnet_50 = Backbone.pinned("microsoft/resnet-50")
+    resnet_18 = Backbone.pinned("microsoft/resnet-18")
     return [
-        [*own, replace(first, backbone=smaller, size=128)],
-        [replace(first, backbone=larger, size=size) for size in (224, 128)],
-        own[-1:],
+        [*by_size, ImageEmbedder(resnet_18, _SMALL_RESNET_SIZE, **form)],
+        [ImageEmbedder(resnet_50, size, **form) for size in (_USUAL_SIZE, _SMALL_RESNET_SIZE)],
+        [smallest],
     ]

@@ -16,7 +16,7 @@ from .backbone import CONFIG, WEIGHTS, Backbone
 
 PREPROCESSOR = "preprocessor_config.json"
 _MIDDLE = 0.75
-"""Of the layers. The last ones suit the backbone's own task, and earlier ones often carry further."""
+"""The middle layer's depth. The last ones suit the backbone's own task; earlier ones often carry further."""
 _UNUSED = re.compile(r"(^|\.)(decoder|text_model|classifier|lm_head|proj_out|pooler|masked_spec_embed)(\.|$)")
 _MAY_FETCH_CODE = re.compile(
     r"^_|auto_map|implementation|quantization|kernel(s|_config)$|backbone|pretrained$"
@@ -25,24 +25,30 @@ _MAY_FETCH_CODE = re.compile(
 
 
 def fetch(backbone: Backbone, preparation: Preparation) -> None:
-    """Fill its files."""
+    """Fill `backbone.files`."""
     backbone.keep(CONFIG, backbone.required_file(CONFIG, preparation).read_bytes())
     is_timm = "pretrained_cfg" in backbone.settings(CONFIG)  # Its configuration says how to prepare images.
-    if not is_timm and (preprocessor := backbone.file(PREPROCESSOR, preparation)):
-        backbone.keep(PREPROCESSOR, preprocessor.read_bytes())
+    if not is_timm:
+        preprocessor = backbone.file(PREPROCESSOR, preparation)
+        if preprocessor:
+            backbone.keep(PREPROCESSOR, preprocessor.read_bytes())
     backbone.keep(WEIGHTS, rounded_weights(backbone.required_file(WEIGHTS, preparation)))
 
 
 def rounded_weights(file: Path) -> bytes:
-    """Without heads, and in the 16 bits that they mostly run in. That halves a model's file."""
+    """The weights without heads, in the 16 bits that they mostly run in. That halves a model's file."""
     import safetensors.torch
 
     weights = {
-        name: each.bfloat16() if each.is_floating_point() else each
-        for name, each in safetensors.torch.load_file(file).items()
+        name: _rounded(weight)
+        for name, weight in safetensors.torch.load_file(file).items()
         if not _UNUSED.search(name)
     }
     return safetensors.torch.save(weights)
+
+
+def _rounded(weight: torch.Tensor) -> torch.Tensor:
+    return weight.bfloat16() if weight.is_floating_point() else weight
 
 
 def weights_in(content: Any) -> dict[str, torch.Tensor]:
@@ -52,17 +58,12 @@ def weights_in(content: Any) -> dict[str, torch.Tensor]:
 
 
 def config_of(backbone: Backbone) -> Any:
+    """The backbone's configuration, as transformers takes it."""
     import transformers
 
-    def harmless(settings: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: harmless(each) if isinstance(each, dict) else each
-            for key, each in settings.items()
-            if not _MAY_FETCH_CODE.search(key)
-        }
-
-    settings = harmless(backbone.settings(CONFIG))
-    kind = settings.pop("model_type", "timm_wrapper" if "pretrained_cfg" in settings else None)
+    settings = _harmless(backbone.settings(CONFIG))
+    default_kind = "timm_wrapper" if "pretrained_cfg" in settings else None
+    kind = settings.pop("model_type", default_kind)
     if kind == "timm_wrapper" and not find_spec("timm"):
         raise InputError(f"The backbone {backbone.name} needs timm. Run: pip install timm")
     if kind not in transformers.CONFIG_MAPPING:
@@ -70,8 +71,19 @@ def config_of(backbone: Backbone) -> Any:
     return transformers.CONFIG_MAPPING[kind].from_dict(settings)
 
 
+def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings without the keys, at any depth, by which transformers would load something else."""
+    kept = {}
+    for key, value in settings.items():
+        if not _MAY_FETCH_CODE.search(key):
+            kept[key] = _harmless(value) if isinstance(value, dict) else value
+    return kept
+
+
 def device_for(asked: str) -> str:
-    return ("cuda" if has_gpu() else "cpu") if asked == "auto" else asked
+    if asked != "auto":
+        return asked
+    return "cuda" if has_gpu() else "cpu"
 
 
 def has_gpu(device: str = "cuda") -> bool:
@@ -84,9 +96,11 @@ def has_gpu(device: str = "cuda") -> bool:
 def precision_on(device: str) -> torch.dtype:
     """16 bits where the hardware has them, which is two to three times as fast."""
     if device != "cpu":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
-    features = torch.cpu.get_capabilities()
-    return torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32
+        has_bfloat16 = torch.cuda.is_bf16_supported()
+    else:
+        features = torch.cpu.get_capabilities()
+        has_bfloat16 = features.get("avx512_bf16") or features.get("amx_bf16")
+    return torch.bfloat16 if has_bfloat16 else torch.float32
 
 
 def build(config: Any, weights: dict[str, torch.Tensor], dtype: torch.dtype, kind: Any = None) -> Any:
@@ -98,7 +112,8 @@ def build(config: Any, weights: dict[str, torch.Tensor], dtype: torch.dtype, kin
         network, report = kind.from_pretrained(
             None, config=config, state_dict=weights, dtype=dtype, output_loading_info=True
         )
-    if missing := sorted(name for name in report["missing_keys"] if not _UNUSED.search(name)):
+    missing = sorted(name for name in report["missing_keys"] if not _UNUSED.search(name))
+    if missing:
         raise ValueError(f"its weights lack {missing[0]}")
     return network.eval().requires_grad_(False)
 
@@ -131,7 +146,8 @@ def quietly() -> Iterator[None]:
     """transformers would draw a bar, and list the weights of each head that is left out."""
     from transformers.utils import logging
 
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
