@@ -20,21 +20,30 @@ from .downloads import classes_of
 T = TypeVar("T")
 
 MAX_FILES = 100_000
+_FILES_OF_ANY_KIND_A_FILE = 10
+"""A folder may hold this many times `MAX_FILES`, counting files of any kind."""
 _MAX_NAMED = 10
+"""The most unreadable files that an error names."""
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN")
 
 
 @dataclass(frozen=True)
 class Medium:
+    """A kind of file, such as images or clips."""
+
     word: str
+    """What messages call the files."""
     suffixes: tuple[str, ...]
     unsupported: tuple[str, ...]
-    """Of files that are surely meant as data, so that passing over them would lose some."""
+    """The suffixes of files that are surely meant as data, so that passing over them would lose some."""
     formats: str
+    """The formats that can be read, as messages list them."""
 
 
 @dataclass
 class Found:
+    """The images or clips that a user gave."""
+
     names: list[str]
     """As the user knows them: from the folder that was named."""
     paths: Sequence[Path] = ()
@@ -52,22 +61,26 @@ class Unreadable(Exception):
 
 def in_natural_order(name: str) -> tuple[list[Any], str]:
     """A sort key that puts 2 before 10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if at % 2 else part.casefold() for at, part in enumerate(parts)], name
+    parts: list[Any] = re.split(r"([0-9]+)", name)  # Text and numbers alternate.
+    parts[::2] = [text.casefold() for text in parts[::2]]
+    parts[1::2] = [int(number) for number in parts[1::2]]
+    return parts, name
 
 
 def find_files(source: Any, medium: Medium) -> Found:
     """One file, a list of files, or all that a folder and its subfolders hold."""
     is_list = isinstance(source, list | tuple)
     given = list(source) if is_list else [source]
-    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+    if not given or not all(isinstance(name, str | os.PathLike) for name in given):
         raise InputError(f"Name a folder, a file or a list of files, not {source!r:.60}.")
-    paths = [Path(each).expanduser() for each in given]
+    paths = [Path(name).expanduser() for name in given]
     if not is_list and paths[0].is_dir():
         return _in_folder(paths[0], medium)
-    if missing := [path for path in paths if not path.is_file()]:
-        raise InputError(f"There is no file{'' if is_list else ' or folder'} {str(missing[0])!r}.")
-    return Found([_readable(each) for each in given], paths)
+    missing = [path for path in paths if not path.is_file()]
+    if missing:
+        expected = "file" if is_list else "file or folder"
+        raise InputError(f"There is no {expected} {str(missing[0])!r}.")
+    return Found([_readable(name) for name in given], paths)
 
 
 def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
@@ -77,22 +90,44 @@ def find_classes(folder: str | os.PathLike[str], medium: Medium) -> Found:
     if root.is_file():
         layout += " For a table with a column of paths, run: bakeoff tune table FILE --target COL"
     if not root.is_dir():
-        raise InputError(f"{str(folder)!r} {'is no folder' if root.exists() else 'does not exist'}. {layout}")
+        fault = "is no folder" if root.exists() else "does not exist"
+        raise InputError(f"{str(folder)!r} {fault}. {layout}")
+
     everything = _in_folder(root, medium)
-    paths, notes = dict(zip(everything.names, everything.paths, strict=True)), everything.notes
-    labels, tests = classes_of(everything.names, root, notes)
-    if len(classes := list(dict.fromkeys(labels.values()))) < 2:
+    paths = dict(zip(everything.names, everything.paths, strict=True))
+    notes = everything.notes
+    labels, test_files = classes_of(everything.names, root, notes)
+    classes = list(dict.fromkeys(labels.values()))
+    if not classes:
+        raise InputError(f"{str(folder)!r} has its {medium.word} in no subfolder. {layout}")
+    if len(classes) == 1:
+        message = f"{str(folder)!r} has only one class, {classes[0]!r}. {layout}"
         is_nested = all(name.count("/") > 1 for name in labels)
-        hint = f" Did you mean {str(root / classes[0])!r}?" if classes and is_nested else ""
-        held = f"only one class, {classes[0]!r}" if classes else f"its {medium.word} in no subfolder"
-        raise InputError(f"{str(folder)!r} has {held}. {layout}{hint}")
-    if loose := len(paths) - len(labels):
+        if is_nested:
+            message += f" Did you mean {str(root / classes[0])!r}?"
+        raise InputError(message)
+
+    loose = len(paths) - len(labels)
+    if loose:
         notes.append(f"Passed over {medium.word} that lie in no class's folder: {loose:,}.")
-    used = {path.relative_to(root).parts[0] for path in everything.paths}
-    if empty := sorted({each.name for each in _visible(root) if each.is_dir()} - used):
+    empty = _subfolders_without(everything.paths, root)
+    if empty:
         shown = listed([repr(_readable(name)) for name in empty])
         notes.append(f"Passed over folders without {medium.word}: {shown}.")
-    return Found(list(labels), [paths[name] for name in labels], None, list(labels.values()), notes, tests)
+    return Found(
+        names=list(labels),
+        paths=[paths[name] for name in labels],
+        labels=list(labels.values()),
+        notes=notes,
+        test_files=test_files,
+    )
+
+
+def _subfolders_without(paths: Sequence[Path], root: Path) -> list[str]:
+    """The names of the folders in `root` that hold none of the paths."""
+    used = {path.relative_to(root).parts[0] for path in paths}
+    subfolders = {entry.name for entry in _visible(root) if entry.is_dir()}
+    return sorted(subfolders - used)
 
 
 def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
@@ -110,7 +145,8 @@ def read_each(found: Found, read: Callable[[Path], T]) -> Iterator[T]:
             faults[-1] = "and more"
             break
     if faults:
-        raise InputError(f"{'; '.join(faults)}. Replace or remove {'them' if faults[1:] else 'it'}.")
+        pronoun = "them" if len(faults) > 1 else "it"
+        raise InputError(f"{'; '.join(faults)}. Replace or remove {pronoun}.")
 
 
 @contextmanager
@@ -123,15 +159,19 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def digest_of(content: Path | np.ndarray) -> bytes:
-    return hashlib.sha256(content.read_bytes() if isinstance(content, Path) else content.tobytes()).digest()
+    data = content.read_bytes() if isinstance(content, Path) else content.tobytes()
+    return hashlib.sha256(data).digest()
 
 
 def digests_of(found: Found) -> list[bytes]:
-    return list(read_each(found, digest_of) if found.arrays is None else map(digest_of, found.arrays))
+    if found.arrays is None:
+        return list(read_each(found, digest_of))
+    return [digest_of(array) for array in found.arrays]
 
 
 def short_hashes(digests: Sequence[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join(each[:8] for each in digests), "<u8")
+    """The first 8 bytes of each digest, as a number."""
+    return np.frombuffer(b"".join(digest[:8] for digest in digests), "<u8")
 
 
 def _fault(name: str, error: Unreadable | OSError) -> str:
@@ -141,31 +181,39 @@ def _fault(name: str, error: Unreadable | OSError) -> str:
 
 
 def _in_folder(root: Path, medium: Medium) -> Found:
-    named, strays = [], Counter[str]()
+    named: list[tuple[str, Path]] = []
+    strays = Counter[str]()
+    max_of_any_kind = _FILES_OF_ANY_KIND_A_FILE * MAX_FILES
     for count, path in enumerate(_walk(root, ())):
         suffix = path.suffix.lower()
-        if len(named) + (suffix in medium.suffixes) > MAX_FILES or count >= 10 * MAX_FILES:
+        is_wanted = suffix in medium.suffixes
+        if (is_wanted and len(named) >= MAX_FILES) or count >= max_of_any_kind:
             raise InputError(
                 f"{str(root)!r} is past the limit of {MAX_FILES:,} {medium.word}, or of "
-                f"{10 * MAX_FILES:,} files of any kind. Use a folder with fewer."
+                f"{max_of_any_kind:,} files of any kind. Use a folder with fewer."
             )
         if suffix in medium.unsupported:
             raise InputError(
                 f"{_readable(path)!r} is in a format that cannot be read. Convert it to {medium.formats}."
             )
-        if suffix in medium.suffixes:
-            named.append((_readable(path.relative_to(root).as_posix()), path))
+        if is_wanted:
+            name = _readable(path.relative_to(root).as_posix())
+            named.append((name, path))
         else:
             strays[_readable(suffix) or "no suffix"] += 1
     if not named:
         raise InputError(f"{str(root)!r} holds no {medium.word}. They may be {medium.formats}.")
     named.sort(key=lambda pair: in_natural_order(unicodedata.normalize("NFC", pair[0])))
-    note = f"Passed over files that are not {medium.word} ({listed(sorted(strays))}): {strays.total():,}."
-    return Found([name for name, _ in named], [path for _, path in named], notes=[note] if strays else [])
+    found = Found(names=[name for name, _ in named], paths=[path for _, path in named])
+    if strays:
+        suffixes = listed(sorted(strays))
+        found.notes.append(f"Passed over files that are not {medium.word} ({suffixes}): {strays.total():,}.")
+    return found
 
 
 def _walk(folder: Path, above: Sequence[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:  # A link back to a folder on the way here.
+    real = folder.resolve()
+    if real in above:  # A link back to a folder on the way here.
         return
     for entry in _visible(folder):
         if entry.is_dir():
@@ -176,8 +224,11 @@ def _walk(folder: Path, above: Sequence[Path]) -> Iterator[Path]:
 
 def _visible(folder: Path) -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        yield from (each for each in entries if each.name[0] != "." and each.name not in _SYSTEM_FOLDERS)
+        for entry in entries:
+            if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
+                yield entry
 
 
 def _readable(name: str | os.PathLike[str]) -> str:
+    """The name with any bytes that are not UTF-8 escaped."""
     return os.fsencode(name).decode(errors="backslashreplace")

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import require_extra
 from .folders import Medium, Unreadable
-from .pixels import BYTES, UNIT, WORDS, PixelFormat, Size, Span, depth_of
+from .pixels import BYTES, USUAL_SPANS, WORDS, PixelFormat, Size, Span, depth_of
 
 IMAGES = Medium(
     "images",
@@ -22,15 +22,19 @@ IMAGES = Medium(
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF")
 MAX_PIXELS = 64_000_000
-_ORIENTATION, _FIRST_ON_ITS_SIDE = 0x0112, 5
+_ORIENTATION = 0x0112
+"""The EXIF tag that says how an image is turned."""
+_FIRST_ON_ITS_SIDE = 5
+"""From this orientation on, width and height are swapped."""
 _COLOUR = ("RGB", "RGBA")
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 
 class Header(NamedTuple):
     size: Size
-    """Once the image is upright."""
+    """Height and width, once the image is upright."""
     is_deep: bool
+    """Whether it has more than 8 bits a value."""
     extremes: Span | None
     """The least and the greatest value, where the format does not say what white is."""
 
@@ -41,41 +45,65 @@ def read_header(path: Path) -> Header:
         # Looking for a PNG's EXIF would decode it all.
         is_turned = image.format != "PNG" and image.getexif().get(_ORIENTATION, 1) >= _FIRST_ON_ITS_SIDE
         size = (image.width, image.height) if is_turned else (image.height, image.width)
-        return Header(size, is_deep, None if _states_its_range(image) else _finite(image).getextrema())
+        extremes = None
+        if not _states_its_range(image):
+            extremes = _finite(image).getextrema()
+        return Header(size, is_deep, extremes)
 
 
 def depth_of_files(headers: Sequence[Header]) -> tuple[Span, int]:
-    if extremes := [header.extremes for header in headers if header.extremes]:
-        return depth_of(np.array(extremes))[0], 16
-    return (WORDS, 16) if any(header.is_deep for header in headers) else (BYTES, 8)
+    """The span and the bits of a `PixelFormat` that suits all these files."""
+    extremes = [header.extremes for header in headers if header.extremes]
+    if extremes:
+        span, _ = depth_of(np.array(extremes))
+        return span, 16
+    if any(header.is_deep for header in headers):
+        return WORDS, 16
+    return BYTES, 8
 
 
 def read_image(path: Path, form: PixelFormat, *, oversampling: int = 2) -> np.ndarray:
-    """A large JPEG is decoded at a fraction of its size, but at least `oversampling` times `form`'s."""
+    """The picture in a file, upright and at the size and depth of `form`.
+
+    A large JPEG is decoded at a fraction of its size, but at least `oversampling` times that of `form`.
+    """
     with _opened(path) as image:
         from PIL import Image, ImageOps
 
-        is_deep, has_range = _is_deep(image), _states_its_range(image)
-        low_bytes = _low_bytes(path) if is_deep and form.bits == 16 and image.mode in _COLOUR else None
-        image.draft(None, (oversampling * max(form.size),) * 2)
+        is_deep = _is_deep(image)
+        has_range = _states_its_range(image)
+        low_bytes = None
+        if is_deep and form.bits == 16 and image.mode in _COLOUR:
+            low_bytes = _low_bytes(path)
+        least_side = oversampling * max(form.size)
+        image.draft(None, (least_side, least_side))
         ImageOps.exif_transpose(image, in_place=True)
         if not is_deep or (form.bits == 8 and image.mode in _COLOUR):
             return form.of_image(image)
         values = np.asarray(_finite(image))
         if form.bits == 8 and image.mode != "F":  # `convert` would clip them rather than scale.
-            return form.of_image(Image.fromarray((values >> 8).clip(0, 255).astype(np.uint8)))
-    values = values[..., None] if low_bytes is None else values.astype(np.uint16) << 8 | low_bytes
-    span = WORDS if has_range and form.span in (UNIT, BYTES, WORDS) else form.span_for(values)
-    return form.of_array(values, span)
+            high_bytes = (values >> 8).clip(0, 255).astype(np.uint8)
+            return form.of_image(Image.fromarray(high_bytes))
+    if low_bytes is None:
+        values = values[..., None]  # Grey has one channel.
+    else:
+        values = values.astype(np.uint16) << 8
+        values |= low_bytes
+    if has_range and form.span in USUAL_SPANS:
+        return form.of_array(values, WORDS)
+    return form.of_array(values, form.span_for(values))
 
 
 def _is_deep(image: Any) -> bool:
-    """Whether it has more than 8 bits a value. To be asked before the image is decoded."""
+    """Whether the image has more than 8 bits a value. To be asked before the image is decoded."""
     return image.mode[0] in "IF" or any(_DEEP_COLOUR.search(str(tile.args)) for tile in image.tile)
 
 
 def _states_its_range(image: Any) -> bool:
-    return image.mode not in ("F", "I") or (image.format == "PPM" and image.mode == "I")
+    """Whether the format says what white is. Floats do not, nor do 32-bit integers outside a PPM file."""
+    if image.mode == "I":
+        return image.format == "PPM"
+    return image.mode != "F"
 
 
 def _finite(image: Any) -> Any:
@@ -92,7 +120,8 @@ def _low_bytes(path: Path) -> np.ndarray:
         if not isinstance(args, str):
             return swapped(args[0]), *args[1:]
         is_little = args.endswith("L") or (args.endswith("N") and sys.byteorder == "little")
-        return args[:-1] + ("B" if is_little else "L")
+        other_order = "B" if is_little else "L"
+        return args[:-1] + other_order
 
     with _opened(path) as image:
         image.tile = [tile._replace(args=swapped(tile.args)) for tile in image.tile]

@@ -11,10 +11,21 @@ Size = tuple[int, int]
 """Height and width."""
 Span = tuple[float, float]
 """The values of black and of white."""
-UNIT, BYTES, WORDS = (0.0, 1.0), (0.0, 255.0), (0.0, 65535.0)
+UNIT = (0.0, 1.0)
+BYTES = (0.0, 255.0)
+WORDS = (0.0, 65535.0)
+USUAL_SPANS = (UNIT, BYTES, WORDS)
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MIN_TINT = 8
+"""Of 255: channels that differ by no more than this are grey."""
+_MAX_OF_UNIT = 2
+"""New values above this are taken for bytes by a model that was trained on 0 to 1."""
+_MIN_OF_FLOAT_BYTES = 8
+"""Floats must reach above this to be taken for 0 to 255."""
+_SLACK_OF_USUAL_SPAN = 0.1
+"""How far new values may lie outside a usual span, as a share of its width. Other spans allow a width."""
+_LEAST_WIDTH = 1e-9
 
 
 @dataclass(frozen=True)
@@ -34,19 +45,24 @@ class PixelFormat:
         return 2**self.bits - 1
 
     def scaled(self, values: np.ndarray, span: Span) -> np.ndarray:
-        if (span, values.dtype) == ((0, self.white), self.dtype):
+        """Values that run over `span`, as whole numbers from 0 to this format's white."""
+        if span == (0, self.white) and values.dtype == self.dtype:
             return values
         scaled = (values.astype(np.float64) - span[0]) * (self.white / (span[1] - span[0]))
         return np.rint(scaled).clip(0, self.white).astype(self.dtype)
 
     def span_for(self, values: np.ndarray) -> Span:
         """The span of new values. The usual ones stand in for each other; any other must be the model's."""
-        low, high, span = float(values.min()), float(values.max()), self.span
+        low = float(values.min())
+        high = float(values.max())
+        span = self.span
         if span in (BYTES, WORDS) and high <= 1 and values.dtype.kind in "bf":
             span = UNIT
-        elif (span == UNIT and high > 2) or (span == WORDS and values.dtype == np.uint8):
+        elif (span == UNIT and high > _MAX_OF_UNIT) or (span == WORDS and values.dtype == np.uint8):
             span = BYTES
-        slack = (span[1] - span[0]) * (0.1 if span in (UNIT, BYTES, WORDS) else 1)
+        slack = span[1] - span[0]
+        if span in USUAL_SPANS:
+            slack *= _SLACK_OF_USUAL_SPAN
         if low < span[0] - slack or high > span[1] + slack:
             raise InputError(
                 f"These pixels run from {low:g} to {high:g}, and the model takes {span[0]:g} to "
@@ -61,20 +77,29 @@ class PixelFormat:
             return np.broadcast_to(values, (*self.size, 3))
         pillow = require_extra("PIL.Image", "images")
         if self.bits == 8:
-            return self.of_image(pillow.fromarray(values[..., 0] if values.shape[2] == 1 else values))
+            if values.shape[2] == 1:
+                values = values[..., 0]
+            return self.of_image(pillow.fromarray(values))
         # Pillow has no deep mode in colour, so each channel is resized by itself.
         layers = np.moveaxis(values, 2, 0).astype(np.float32)
-        if len(layers) == 4:
+        if len(layers) == 4:  # Laid on white where it is transparent.
             layers = self.white - (self.white - layers[:3]) * (layers[3] / self.white)
-        resized = [pillow.fromarray(each).resize(self.size[::-1], pillow.BICUBIC) for each in layers]
-        return np.broadcast_to(self.scaled(np.dstack(resized), (0, self.white)), (*self.size, 3))
+        resized = [pillow.fromarray(layer).resize(self.size[::-1], pillow.BICUBIC) for layer in layers]
+        picture = self.scaled(np.dstack(resized), (0, self.white))
+        return np.broadcast_to(picture, (*self.size, 3))
 
     def of_image(self, image: Any) -> np.ndarray:
-        """One of 8 bits a value, stretched to size and laid on white where it is transparent."""
+        """A Pillow image of 8 bits a value, stretched to size and laid on white where it is transparent."""
         from PIL import Image
 
-        mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-        image = image if image.mode == mode else image.convert(mode)
+        if image.has_transparency_data:
+            mode = "RGBA"
+        elif image.mode in ("1", "L"):
+            mode = "L"
+        else:
+            mode = "RGB"
+        if image.mode != mode:
+            image = image.convert(mode)
         image = image.resize(self.size[::-1], Image.Resampling.BICUBIC)
         if mode == "RGBA":
             image = Image.alpha_composite(Image.new(mode, image.size, "white"), image)
@@ -83,12 +108,15 @@ class PixelFormat:
 
 def depth_of(values: np.ndarray) -> tuple[Span, int]:
     """The span and the bits. Pixels that look like neither 0 to 1 nor 0 to 255 span their own range."""
-    low, high, is_float = float(values.min()), float(values.max()), values.dtype.kind == "f"
+    low = float(values.min())
+    high = float(values.max())
+    is_float = values.dtype.kind == "f"
+    bits = 16 if is_float else 8
     if low >= 0 and high <= 1:
-        return UNIT, 16 if is_float else 8
-    if low >= 0 and high <= 255 and (not is_float or high > 8):
-        return BYTES, 16 if is_float else 8
-    return (low, max(high, low + 1e-9)), 16
+        return UNIT, bits
+    if low >= 0 and high <= 255 and (not is_float or high > _MIN_OF_FLOAT_BYTES):
+        return BYTES, bits
+    return (low, max(high, low + _LEAST_WIDTH)), 16
 
 
 def has_colour(picture: np.ndarray) -> bool:
