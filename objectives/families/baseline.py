@@ -14,7 +14,9 @@ from ..supervised.family import Family
 class Baseline(Family):
     name = "baseline"
     cost_power = 0.0
-    takes_weights = takes_sparse = obeys_monotone = True
+    takes_weights = True
+    takes_sparse = True
+    obeys_monotone = True
 
     def space(self, shape: Shape) -> Space:
         return Space()
@@ -23,8 +25,10 @@ class Baseline(Family):
         return []
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
-        if classes := train.shape.classes:
-            return Constant(np.log(np.bincount(train.y, train.weights, classes) + 1 / classes).tolist())
+        classes = train.shape.classes
+        if classes:
+            counts = np.bincount(train.y, train.weights, classes)
+            return Constant(np.log(counts + 1 / classes).tolist())
         if train.shape.metric == "mae":
             return Constant([float(np.median(train.resampled().y))])
         return Constant([float(np.average(train.y, weights=train.weights))])

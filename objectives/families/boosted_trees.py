@@ -10,9 +10,13 @@ from ..predictors.trees import TreeModel
 from ..space import Choice, Float, Int, Params, Space
 from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
-from .trees import decision_tree, for_task, importances_of, tree_inputs
+from .trees import ROWS_ALWAYS_ALLOWED, decision_tree, for_task, importances_of, tree_inputs
 
 _ABSENT = -15.0
+"""The score of a class that the training rows lack."""
+_LEAST_WEIGHT = 1e-12
+_MAX_ADABOOST_CELLS = 300_000
+_MAX_GRADIENT_BOOSTING_CELLS = 1_000_000
 
 
 class AdaBoost(Family):
@@ -29,10 +33,11 @@ class AdaBoost(Family):
         )
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        return [{"n_estimators": 50, "learning_rate": 0.5, "max_depth": 2 if shape.classes == 2 else 6}]
+        depth = 2 if shape.classes == 2 else 6
+        return [{"n_estimators": 50, "learning_rate": 0.5, "max_depth": depth}]
 
     def max_rows(self, shape: Shape) -> int:
-        return max(300_000 // shape.features, 3000)
+        return max(_MAX_ADABOOST_CELLS // shape.features, ROWS_ALWAYS_ALLOWED)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import ensemble
@@ -43,17 +48,20 @@ class AdaBoost(Family):
         settings = {name: params[name] for name in ("n_estimators", "learning_rate")}
         model = for_task(ensemble, "AdaBoost", train)(tree, random_state=seed, **settings)
         model.fit(values, train.y_for_trees)
-        weights = model.estimator_weights_[: len(model.estimators_)] + 1e-12
+        weights = model.estimator_weights_[: len(model.estimators_)] + _LEAST_WEIGHT
 
         def leaf_values(index: int, leaves: np.ndarray) -> np.ndarray:
             """A weighted vote for the leaf's class."""
             if not classes:
                 return leaves * train.shape.unit
-            return np.eye(classes)[model.classes_[leaves.argmax(axis=1)]] * weights[index]
+            voted = model.classes_[leaves.argmax(axis=1)]
+            return np.eye(classes)[voted] * weights[index]
 
-        trees = Trees.from_fitted([each.tree_ for each in model.estimators_], leaf_values)
-        offset, link = ([0.0] * classes, "score") if classes else (weights.tolist(), "median")
-        return TreeModel(inputs, trees, offset, link, importances_of(model.estimators_), train.shape.origin)
+        trees = Trees.from_fitted([estimator.tree_ for estimator in model.estimators_], leaf_values)
+        importances = importances_of(model.estimators_)
+        if classes:
+            return TreeModel(inputs, trees, [0.0] * classes, "score", importances, train.shape.origin)
+        return TreeModel(inputs, trees, weights.tolist(), "median", importances, train.shape.origin)
 
 
 class GradientBoosting(Family):
@@ -68,8 +76,9 @@ class GradientBoosting(Family):
             "max_features": Float(0.2, 1.0),
             "min_samples_leaf": Int(1, 50, log=True),
         }
-        losses = {} if shape.classes else {"loss": Choice(["squared_error", "absolute_error"])}
-        return Space(ranges | losses)
+        if not shape.classes:
+            ranges["loss"] = Choice(["squared_error", "absolute_error"])
+        return Space(ranges)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         settings = {
@@ -84,17 +93,20 @@ class GradientBoosting(Family):
         return [settings]
 
     def max_rows(self, shape: Shape) -> int:
-        return max(1_000_000 // (shape.features * max(shape.classes - 1, 1)), 3000)
+        cells_a_row = shape.features * max(shape.classes - 1, 1)
+        return max(_MAX_GRADIENT_BOOSTING_CELLS // cells_a_row, ROWS_ALWAYS_ALLOWED)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
-        classes, origin, unit = train.shape.classes, train.shape.origin, train.shape.unit
+        classes = train.shape.classes
+        unit = train.shape.unit
         settings = {name: params[name] for name in self.space(train.shape).ranges}
         model = for_task(ensemble, "GradientBoosting", train)(random_state=seed, **settings)
         model.fit(values, train.y_for_trees, monitor=lambda *_: run.check_time())
-        fitted, per_round = model.estimators_.ravel(), model.estimators_.shape[1]
+        fitted = model.estimators_.ravel()
+        per_round = model.estimators_.shape[1]
         # With two classes there is one tree a round, for the second.
         outputs = model.classes_[-per_round:] if classes else [0]
 
@@ -102,9 +114,14 @@ class GradientBoosting(Family):
             output = np.eye(max(classes, 1))[outputs[index % per_round]]
             return leaves * params["learning_rate"] * unit * output
 
-        trees = Trees.from_fitted([each.tree_ for each in fitted], leaf_values)
+        trees = Trees.from_fitted([tree.tree_ for tree in fitted], leaf_values)
         offset = np.full(max(classes, 1), _ABSENT)
-        offset[model.classes_ if classes else 0] = 0
-        first = (model.decision_function if classes else model.predict)(values[:1]).ravel()
-        offset[outputs] = first * unit + origin - trees.total(values[:1])[0, outputs]
+        # The offset is what the model adds to its trees, which any one row shows.
+        row = values[:1]
+        if classes:
+            offset[model.classes_] = 0
+            predicted = model.decision_function(row).ravel()
+        else:
+            predicted = model.predict(row).ravel()
+        offset[outputs] = predicted * unit + train.shape.origin - trees.total(row)[0, outputs]
         return TreeModel(inputs, trees, offset.tolist(), "score", importances_of(fitted))

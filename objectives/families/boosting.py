@@ -20,9 +20,14 @@ MAX_ROUNDS = 4000
 STRIDE = 4
 """Rounds between looks at the held-out loss."""
 _MIN_GAIN = 2e-4
+"""The share by which a loss must fall below the lowest so far to count as a gain."""
 _MAX_RATE = 0.4
 _MIN_TREE_SIZE = 0.35
+"""The least factor by which trees shrink on a sample."""
 _MAX_PACED_EFFORT = 2.0
+_LEAST_SECONDS = 1e-9
+_MANY_CELLS = 1e5
+_VERY_MANY_CELLS = 2e6
 
 
 class Booster(ABC):
@@ -33,22 +38,26 @@ class Booster(ABC):
 
     @abstractmethod
     def set_rate(self, rate: float) -> None:
-        """The learning rate of the rounds to come."""
+        """Set the learning rate of the rounds to come."""
 
     @abstractmethod
     def held_out_loss(self) -> float: ...
 
     @abstractmethod
-    def predictor(self, rounds: int) -> Predictor: ...
+    def predictor(self, rounds: int) -> Predictor:
+        """The model of the first `rounds` rounds."""
 
     @abstractmethod
     def held_out_scores(self) -> np.ndarray:
-        """After the latest round; the library has them at hand."""
+        """The held-out rows' scores after the latest round. The library has them at hand."""
 
 
 class _Curve:
+    """A booster's held-out loss after every `STRIDE` rounds. `best` is a place in `losses`."""
+
     def __init__(self, booster: Booster) -> None:
-        self.booster, self.seconds = booster, 0.0
+        self.booster = booster
+        self.seconds = 0.0
         self.losses: list[float] = []
         self.best = 0
         self.scores_at_best = np.empty(0)
@@ -60,11 +69,14 @@ class _Curve:
         self.losses.append(self.booster.held_out_loss())
         lowest = self.losses[self.best]
         if len(self.losses) == 1 or self.losses[-1] < lowest - _MIN_GAIN * abs(lowest):
-            self.best, self.scores_at_best = len(self.losses) - 1, self.booster.held_out_scores()
+            self.best = len(self.losses) - 1
+            self.scores_at_best = self.booster.held_out_scores()
         self.seconds += time.perf_counter() - started
 
 
 class EarlyStopping(Family):
+    """A family whose number of rounds is found on held-out rows."""
+
     seed_gain = 0.01
     is_thread_safe = True
     efforts = (0.4, 4.0)
@@ -77,7 +89,8 @@ class EarlyStopping(Family):
 class Boosting(EarlyStopping):
     """For a library that can add one round at a time."""
 
-    takes_sparse = obeys_monotone = True
+    takes_sparse = True
+    obeys_monotone = True
 
     @abstractmethod
     def booster(
@@ -91,7 +104,8 @@ class Boosting(EarlyStopping):
         rate = rate_at(params, run)
         booster = self.booster(train, None, params | {"learning_rate": rate}, run.threads, seed)
         if run.finish_by is not None:
-            return booster.predictor(_keep_pace(booster, course_of(params, run), rate, run))
+            rounds = _keep_pace(booster, course_of(params, run), rate, run)
+            return booster.predictor(rounds)
         rounds = rounds_to_refit(run)
         for _ in range(rounds):
             run.check_time()
@@ -100,31 +114,42 @@ class Boosting(EarlyStopping):
 
     def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         params = for_sample(params, run) | {"learning_rate": rate_at(params, run)}
-        wait, most = patience(params["learning_rate"]) / STRIDE, MAX_ROUNDS * run.effort / STRIDE
+        strides_to_wait = patience(params["learning_rate"]) / STRIDE
+        max_strides = MAX_ROUNDS * run.effort / STRIDE
         curves: list[_Curve] = []
         for done, (train, held_out) in enumerate(folds):
             curve = _Curve(self.booster(train, held_out, params, run.threads, 0))
-            while len(curve.losses) < min(curve.best + wait, most):
-                run.check_time(curve.seconds * (len(folds) - done - 1))
+            folds_left = len(folds) - done - 1
+            while len(curve.losses) < min(curve.best + strides_to_wait, max_strides):
+                run.check_time(curve.seconds * folds_left)
                 curve.extend()
             on_fold(curve.scores_at_best)
             curves.append(curve)
-        horizon = math.ceil(np.median([curve.best + 1 for curve in curves]))
-        for curve in curves:
-            while len(curve.losses) < horizon:
-                run.check_time()
-                curve.extend()
-        shared = min(len(curve.losses) for curve in curves)
-        best = int(np.argmin(np.mean([curve.losses[:shared] for curve in curves], axis=0)))
-        if len(curves) == 1:
-            best = curves[0].best
-        predictors = [curve.booster.predictor(STRIDE * (best + 1)) for curve in curves]
-        scores = [
-            curve.scores_at_best if curve.best == best else predictor.scores(held_out.values, run.threads)
-            for curve, predictor, (_, held_out) in zip(curves, predictors, folds, strict=True)
-        ]
-        seconds = np.mean([curve.seconds / len(curve.losses) for curve in curves]) * (best + 1)
-        return CrossFit(predictors, scores, float(seconds), STRIDE * (best + 1))
+        best = _shared_best(curves, run)
+        rounds = STRIDE * (best + 1)
+        predictors = [curve.booster.predictor(rounds) for curve in curves]
+        scores = []
+        for curve, predictor, (_, held_out) in zip(curves, predictors, folds, strict=True):
+            if curve.best == best:
+                scores.append(curve.scores_at_best)
+            else:
+                scores.append(predictor.scores(held_out.values, run.threads))
+        seconds_a_stride = np.mean([curve.seconds / len(curve.losses) for curve in curves])
+        return CrossFit(predictors, scores, float(seconds_a_stride * (best + 1)), rounds)
+
+
+def _shared_best(curves: list[_Curve], run: Fitting) -> int:
+    """The place of the lowest mean loss. Folds that stopped before the folds' median best go on to it."""
+    horizon = math.ceil(np.median([curve.best + 1 for curve in curves]))
+    for curve in curves:
+        while len(curve.losses) < horizon:
+            run.check_time()
+            curve.extend()
+    if len(curves) == 1:
+        return curves[0].best
+    shared = min(len(curve.losses) for curve in curves)
+    mean_losses = np.mean([curve.losses[:shared] for curve in curves], axis=0)
+    return int(np.argmin(mean_losses))
 
 
 def _keep_pace(booster: Booster, course: Course, rate: float, run: Fitting) -> int:
@@ -138,7 +163,7 @@ def _keep_pace(booster: Booster, course: Course, rate: float, run: Fitting) -> i
         covered += rate
         rounds += 1
         now = time.monotonic()
-        rounds_left = (run.finish_by - now) * rounds / max(now - started, 1e-9)
+        rounds_left = (run.finish_by - now) * rounds / max(now - started, _LEAST_SECONDS)
         if rounds_left < 1 and course.may_stop(covered):
             break
         run.check_time()
@@ -149,6 +174,7 @@ def _keep_pace(booster: Booster, course: Course, rate: float, run: Fitting) -> i
 
 
 def course_of(params: Params, run: Fitting) -> Course:
+    """How far a final fit should go, as its rate times its rounds, and the rates that it may take."""
     assert run.rounds
     rate = params["learning_rate"]
     return Course(
@@ -165,18 +191,21 @@ def patience(rate: float) -> int:
 
 
 def rate_at(params: Params, run: Fitting) -> float:
+    """The learning rate at the run's effort: more effort takes smaller steps."""
     rate = params["learning_rate"]
     return min(rate / run.effort, max(rate, _MAX_RATE))
 
 
 def for_sample(params: Params, run: Fitting) -> Params:
-    """On a sample, trees are smaller by the root of its share. Or screens would favour small ones."""
+    """On a sample, trees are smaller by the root of its share. Else screens would favour small ones."""
     size = max(math.sqrt(run.growth), _MIN_TREE_SIZE)
+    if size >= 1:
+        return params
     depths = params.keys() & {"depth", "max_depth"}
     smaller = {name: max(params[name] + round(math.log2(size)), 1) for name in depths}
     if "num_leaves" in params:
         smaller["num_leaves"] = max(round(params["num_leaves"] * size), 2)
-    return params | smaller if size < 1 else params
+    return params | smaller
 
 
 def rounds_to_refit(run: Fitting) -> int:
@@ -203,14 +232,22 @@ def objective_space(
         losses.append(absolute)
     if shape.is_skewed:
         losses.insert(0, tweedie)
-    return Space({"objective": Choice(losses)} if len(losses) > 1 and not shape.classes else {})
+    if shape.classes or len(losses) == 1:
+        return Space()
+    return Space({"objective": Choice(losses)})
 
 
 def starting_rate(shape: Shape) -> float:
     """Higher where a round is dear. The final fit lowers it, given time."""
-    return 0.12 if shape.cells > 2e6 else 0.08 if shape.cells > 1e5 else 0.05
+    if shape.cells > _VERY_MANY_CELLS:
+        return 0.12
+    if shape.cells > _MANY_CELLS:
+        return 0.08
+    return 0.05
 
 
 def rate_space(shape: Shape, times: float = 1.0) -> Float:
     """A low rate always scores a little better, so a search would sink to the bottom of a wide range."""
-    return Float(0.6 * times * starting_rate(shape), min(0.3 * times, _MAX_RATE), log=True)
+    lowest = 0.6 * times * starting_rate(shape)
+    highest = min(0.3 * times, _MAX_RATE)
+    return Float(lowest, highest, log=True)

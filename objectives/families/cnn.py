@@ -21,6 +21,11 @@ CHECKS = 8
 """A trial reports its score after the epoch that completes each of this many parts of its training."""
 _MAX_BLOCKS = 5
 _DEFAULT_VIEWS = 48_000
+"""About how many pictures a default fit sees, over all its epochs."""
+_MIN_DEFAULT_EPOCHS = 3
+_MAX_DEFAULT_EPOCHS = 24
+_MAX_SMALL_SIDE = 40
+_ROUNDING_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,13 @@ class _Trial(Fitting):
 
 
 class CNN(Family):
-    """`side` is the shortest side of any input. A spectrogram is never turned or mirrored."""
+    """A convolutional network, trained from scratch.
+
+    Args:
+        side: The shortest side of any input, in pixels.
+        is_spectrogram: Whether the inputs are spectrograms, which are never turned or mirrored.
+        device: Where to train: `cpu`, a CUDA device such as `cuda:1`, or `auto` for a GPU if there is one.
+    """
 
     name = "cnn"
     calibrated = True
@@ -40,7 +51,9 @@ class CNN(Family):
     pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=2)
 
     def __init__(self, side: int, *, is_spectrogram: bool = False, device: str = "auto") -> None:
-        self.side, self.is_spectrogram, self.device = side, is_spectrogram, device
+        self.side = side
+        self.is_spectrogram = is_spectrogram
+        self.device = device
 
     def finds_gpu(self, device: str) -> bool:
         require_extra("torch", "images")
@@ -63,11 +76,12 @@ class CNN(Family):
             "epochs": Int(max(2 * epochs // 3, 1), 3 * epochs, log=True),
             "jitter": Float(0.0, 0.2),
         }
-        mirror = {} if self.is_spectrogram else {"mirror": Choice([False, True])}
-        return Space(ranges | mirror, at_most={"depth": self._max_depth})
+        if not self.is_spectrogram:
+            ranges["mirror"] = Choice([False, True])
+        return Space(ranges, at_most={"depth": self._max_depth})
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        is_large = self.side > 40
+        is_large = self.side > _MAX_SMALL_SIDE
         default = {
             "kernel_size": 5 if is_large else 3,
             "stride": 2 if is_large else 1,
@@ -93,34 +107,45 @@ class CNN(Family):
         # On more rows than a fold had, fewer epochs still make more steps.
         epochs = params["epochs"] * run.effort * max(run.growth, 1) ** (self.cost_power - 1)
         params = params | {"epochs": epochs}
-        after_epoch = run.after_epoch if isinstance(run, _Trial) and seed == 0 else None
-        options = {"device": self.device, "may_turn": not self.is_spectrogram}
-        return train_network(train, params, run, seed, **options, after_epoch=after_epoch)
+        after_epoch = None
+        if isinstance(run, _Trial) and seed == 0:
+            after_epoch = run.after_epoch
+        may_turn = not self.is_spectrogram
+        return train_network(
+            train, params, run, seed, device=self.device, may_turn=may_turn, after_epoch=after_epoch
+        )
 
     def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """The steps that it reports are epochs of the first fold, so a poor trial ends early in that."""
         require_extra("torch", "images")  # Importing it is no part of a fit's time.
-        first, reported = folds[0][1], 0
+        _, held_out = folds[0]
+        is_only_fold = len(folds) == 1
+        # With one fold, a trial that has ended its training has nothing left to save.
+        last_check = CHECKS - 1 if is_only_fold else CHECKS
+        reported = 0
 
         def after_epoch(progress: float, score: Callable[[np.ndarray], np.ndarray]) -> None:
             nonlocal reported
-            # With one fold, a trial that has ended its training has nothing left to save.
-            due = min(int(progress * CHECKS + 1e-9), CHECKS - (len(folds) == 1))
-            if reported < due and (progress < 1 or len(folds) > 1):
-                scores = score(first.values)
-                scale, offsets = fit_temperature(scores, first.y)
-                value = METRICS[first.shape.metric](first.y, softmax(scale * scores + offsets))
-                for _ in range(reported, due):
-                    run.report(value)
-                reported = due
+            due = min(int(progress * CHECKS + _ROUNDING_SLACK), last_check)
+            if reported >= due or (is_only_fold and progress >= 1):
+                return
+            scores = score(held_out.values)
+            scale, offsets = fit_temperature(scores, held_out.y)
+            value = METRICS[held_out.shape.metric](held_out.y, softmax(scale * scores + offsets))
+            for _ in range(reported, due):
+                run.report(value)
+            reported = due
 
-        return super().cross_fit(folds, params, _Trial(**vars(run), after_epoch=after_epoch), lambda _: None)
+        trial = _Trial(**vars(run), after_epoch=after_epoch)
+        return super().cross_fit(folds, params, trial, lambda _: None)
 
     def _max_depth(self, chosen: Params) -> int:
         if not {"kernel_size", "stride", "padding"} <= chosen.keys():
             return _MAX_BLOCKS
-        options = {"stride": chosen["stride"], "padding": padding_of(chosen)}
-        return max(max_blocks(self.side, chosen["kernel_size"], **options), 1)
+        blocks = max_blocks(
+            self.side, chosen["kernel_size"], stride=chosen["stride"], padding=padding_of(chosen)
+        )
+        return max(blocks, 1)
 
     def _default_epochs(self, shape: Shape) -> int:
-        return int(np.clip(_DEFAULT_VIEWS // shape.rows, 3, 24))
+        return int(np.clip(_DEFAULT_VIEWS // shape.rows, _MIN_DEFAULT_EPOCHS, _MAX_DEFAULT_EPOCHS))

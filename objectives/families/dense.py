@@ -10,15 +10,19 @@ from ..space import Choice, Params, Space
 from ..supervised.data.rows import Rows, Shape
 
 _MAX_CACHED_CELLS = 4_000_000
+_LOG_SHIFT = 0.1
+"""The share of the target's mean that is added before taking logarithms."""
 
 
 def design_or_sparse(train: Rows, *, pieces: int = 1) -> tuple[DesignMatrix | None, Any]:
     """A sparse matrix stays as it is, since centring would fill it."""
-    return (None, train.values) if train.shape.is_sparse else design_of(train, squash=False, pieces=pieces)
+    if train.shape.is_sparse:
+        return None, train.values
+    return design_of(train, squash=False, pieces=pieces)
 
 
 def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatrix, np.ndarray]:
-    """Fitted on `train` alone, with `train`'s own columns."""
+    """A design matrix fitted on `train` alone, and the columns that it makes of `train`."""
     key = ("design", squash, pieces)
     design = train.cached(
         key, lambda: DesignMatrix.fit(train.values, train.levels, squash=squash, pieces=pieces)
@@ -29,15 +33,22 @@ def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatr
 
 
 def scale_space(shape: Shape) -> Space:
-    return Space({"target_scale": Choice(["log", "sqrt", "plain"])} if shape.is_skewed else {})
+    if not shape.is_skewed:
+        return Space()
+    return Space({"target_scale": Choice(["log", "sqrt", "plain"])})
 
 
 def scaled_target(train: Rows, params: Params) -> tuple[TargetScale, np.ndarray]:
+    """The scale that `params` ask for, fitted on `train`, and the target in that scale."""
     y = train.y
     if train.shape.classes:
         return TargetScale(), y
-    kind = params.get("target_scale", "plain") if train.shape.is_skewed and y.min() >= 0 else "plain"
-    shift = 0.1 * float(y.mean())
+    kind = "plain"
+    if train.shape.is_skewed and y.min() >= 0:
+        kind = params.get("target_scale", "plain")
+    shift = _LOG_SHIFT * float(y.mean())
     bent = TargetScale(kind, shift).apply(y)
-    mean, spread = float(bent.mean()), float(bent.std()) or 1.0
-    return TargetScale(kind, shift, mean, spread, float(bent.max() + spread / 2)), (bent - mean) / spread
+    mean = float(bent.mean())
+    spread = float(bent.std()) or 1.0
+    highest = float(bent.max() + spread / 2)
+    return TargetScale(kind, shift, mean, spread, highest), (bent - mean) / spread

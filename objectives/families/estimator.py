@@ -19,13 +19,17 @@ from .estimator_space import EstimatorSpace
 
 
 def _weights_keyword(estimator: Any) -> str:
-    """Under which its `fit` takes the rows' weights; empty if it takes none."""
+    """The keyword under which the estimator's `fit` takes the rows' weights; empty if it takes none."""
     from sklearn.utils.validation import has_fit_parameter
 
-    if steps := getattr(estimator, "steps", None):
-        name, last = steps[-1]
-        return (inner := _weights_keyword(last)) and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else ""
+    steps = getattr(estimator, "steps", None)
+    if not steps:
+        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else ""
+    name, last = steps[-1]
+    keyword = _weights_keyword(last)
+    if not keyword:
+        return ""
+    return f"{name}__{keyword}"
 
 
 class Estimator(Family):
@@ -69,7 +73,10 @@ class Estimator(Family):
             raise InputError(f"Expected a scikit-learn estimator such as Ridge(), not {estimator!r}.")
         is_pipeline = isinstance(estimator, Pipeline)
         self.estimator = estimator
-        self.name = name or type(estimator[-1] if is_pipeline else estimator).__name__
+        if not name:
+            last = estimator[-1] if is_pipeline else estimator
+            name = type(last).__name__
+        self.name = name
         require_name("contender", self.name)
         self.takes_columns = is_pipeline if encode is None else not encode
         self._weights_keyword = _weights_keyword(estimator)
@@ -93,9 +100,11 @@ class Estimator(Family):
     def space(self, shape: Shape) -> Space:
         from sklearn.utils import get_tags
 
-        has_tags = hasattr(self.estimator, "__sklearn_tags__")
-        kind = get_tags(self.estimator).estimator_type if has_tags else None
-        if kind == ("regressor" if shape.classes else "classifier"):
+        kind = None
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            kind = get_tags(self.estimator).estimator_type
+        wrong_kind = "regressor" if shape.classes else "classifier"
+        if kind == wrong_kind:
             read_as = "classes" if shape.classes else "numbers"
             raise InputError(
                 f"{self.name} is a {kind}, but the target was read as {read_as}. "
@@ -108,6 +117,7 @@ class Estimator(Family):
         return [self._space.settings_of(self.estimator)]
 
     def configured(self, params: Params, seed: int) -> Any:
+        """An unfitted copy with a trial's `params`, and with `seed` for each `random_state` that is unset."""
         from sklearn.base import clone
 
         model: Any = clone(self.estimator)
@@ -121,14 +131,15 @@ class Estimator(Family):
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
         model = self.configured(params, seed)
-        codes = {label: at for at, label in enumerate(train.shape.labels)}
-        for name, given in model.get_params().items():
-            if name.endswith("class_weight") and isinstance(given, dict) and given.keys() <= codes.keys():
-                model.set_params(**{name: {codes[label]: weight for label, weight in given.items()}})
-            elif name.endswith("pos_label") and isinstance(given, str) and given in codes:
-                model.set_params(**{name: codes[given]})
-        design, columns = (None, train.values) if self.takes_columns else design_or_sparse(train)
-        weights = {} if train.weights is None else {self._weights_keyword: train.weights}
+        _translate_labels(model, train.shape.labels)
+        if self.takes_columns:
+            design = None
+            columns = train.values
+        else:
+            design, columns = design_or_sparse(train)
+        weights = {}
+        if train.weights is not None:
+            weights[self._weights_keyword] = train.weights
         model.fit(columns, train.y, **weights)
         fitted = Fitted.of(model, design, train)
         if not self._is_known_to_load:  # Better a failed first trial than a verdict without its model.
@@ -143,12 +154,24 @@ class Estimator(Family):
         return skops_format.types_to_trust([self.estimator, list(self._space.choices.values())])
 
 
+def _translate_labels(model: Any, labels: Sequence[Any]) -> None:
+    """Replace the labels in each `class_weight` and `pos_label` by the codes that the model is fitted to."""
+    codes = {label: code for code, label in enumerate(labels)}
+    for name, given in model.get_params().items():
+        if name.endswith("class_weight") and isinstance(given, dict) and given.keys() <= codes.keys():
+            weights = {codes[label]: weight for label, weight in given.items()}
+            model.set_params(**{name: weights})
+        elif name.endswith("pos_label") and isinstance(given, str) and given in codes:
+            model.set_params(**{name: codes[given]})
+
+
 def _check_space(name: str, estimator: Any, space: Mapping[str, Any]) -> None:
     for parameter, values in space.items():
-        if not any(parameter.startswith(f"{step}__") for step in space):  # Else a new step may have it.
+        is_of_searched_step = any(parameter.startswith(f"{step}__") for step in space)
+        if not is_of_searched_step:  # Else a new step may have it.
             require_known(f"parameter of {name} named", parameter, estimator.get_params())
         is_pair = isinstance(values, tuple) and len(values) == 2
-        if is_pair and all(type(each) in (int, float) for each in values):
+        if is_pair and all(type(value) in (int, float) for value in values):
             raise InputError(
                 f"The space of {parameter}, {values!r}, could be a range or two choices. "
                 f"Write objectives.Float{values!r}, objectives.Int{values!r} or {list(values)!r}."

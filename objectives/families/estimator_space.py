@@ -16,6 +16,8 @@ _DRAWS = 200
 
 
 class EstimatorSpace:
+    """A user's space as Optuna's ranges, and the way back from a trial's parameters to the user's objects."""
+
     def __init__(self, space: Mapping[str, Any]) -> None:
         self.ranges: dict[str, BaseDistribution] = {}
         self.objects: dict[str, dict[Any, Any]] = {}
@@ -26,25 +28,31 @@ class EstimatorSpace:
                 values = Int(values[0], values[-1], step=values.step)
             if isinstance(values, Choice):
                 values = values.choices
-            self.ranges[name] = values if isinstance(values, BaseDistribution) else self._choice(name, values)
+            if not isinstance(values, BaseDistribution):
+                values = self._choice(name, values)
+            self.ranges[name] = values
 
     @property
     def choices(self) -> dict[str, list[Any]]:
-        """For each parameter; none for a range."""
+        """The objects that each parameter can take; none for a range."""
         return {name: list(self.objects.get(name, {}).values()) for name in self.ranges}
 
     def chosen(self, params: Params) -> Params:
         """A trial's parameters as `set_params` takes them."""
-        names = [name for name in self.ranges if name in params]
-        return {name: self.objects.get(name, {}).get(params[name], params[name]) for name in names}
+        chosen = {}
+        for name in self.ranges:
+            if name in params:
+                objects = self.objects.get(name, {})
+                chosen[name] = objects.get(params[name], params[name])
+        return chosen
 
     def settings_of(self, estimator: Any) -> Params:
-        """The estimator's own, where they are of a kind that the space holds."""
-        own = estimator.get_params()
-        found = {name: _finite(label(own[name])) for name in self.ranges if name in own}
+        """The estimator's own settings, where they are of a kind that the space holds."""
+        settings = estimator.get_params()
+        stored = {name: _finite(label(settings[name])) for name in self.ranges if name in settings}
         return {
             name: value
-            for name, value in found.items()
+            for name, value in stored.items()
             if isinstance(self.ranges[name], Choice) or isinstance(value, int | float)
         }
 
@@ -55,18 +63,22 @@ class EstimatorSpace:
                 f"not {values!r}."
             )
         values = list(values)
-        self.objects[name] = dict(zip(map(_finite, labels(values)), values, strict=True))
+        stored = map(_finite, labels(values))
+        self.objects[name] = dict(zip(stored, values, strict=True))
         return Choice(list(self.objects[name]))
 
 
 def _finite(stored: Any) -> Any:
-    """A study's spec is strict JSON."""
-    return repr(stored) if isinstance(stored, float) and not math.isfinite(stored) else stored
+    """NaN and infinity become text, since a study's spec is strict JSON."""
+    if isinstance(stored, float) and not math.isfinite(stored):
+        return repr(stored)
+    return stored
 
 
 def _from_scipy(distribution: Any) -> Any:
-    """A range where it is flat; otherwise a list of its likely values."""
-    kind = getattr(getattr(distribution, "dist", None), "name", None)
+    """A range where the distribution is flat; otherwise a list of its likely values."""
+    family = getattr(distribution, "dist", None)
+    kind = getattr(family, "name", None)
     if kind in ("uniform", "loguniform", "reciprocal"):
         low, high = map(float, distribution.support())
         return Float(low, high, log=kind != "uniform" and low > 0)
@@ -76,10 +88,15 @@ def _from_scipy(distribution: Any) -> Any:
     if hasattr(distribution, "xk"):
         return distribution.xk[distribution.pk > 0]
     if hasattr(distribution, "ppf"):
-        return np.unique(distribution.ppf(_QUANTILES).astype(int if hasattr(distribution, "pmf") else float))
+        dtype = int if hasattr(distribution, "pmf") else float
+        return np.unique(distribution.ppf(_QUANTILES).astype(dtype))
+    return _distinct_draws(distribution)
+
+
+def _distinct_draws(distribution: Any) -> list[Any]:
     generator = np.random.RandomState(0)
     drawn = [distribution.rvs(random_state=generator) for _ in range(_DRAWS)]
-    distinct = list({repr(each): each for each in drawn}.values())
-    return (
-        sorted(distinct) if all(isinstance(each, int | float | np.number) for each in distinct) else distinct
-    )
+    distinct = list({repr(value): value for value in drawn}.values())
+    if all(isinstance(value, int | float | np.number) for value in distinct):
+        return sorted(distinct)
+    return distinct

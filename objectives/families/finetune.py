@@ -16,6 +16,8 @@ PASSES_A_FIT = 2 + 2 * DEFAULT_EPOCHS
 
 
 class FineTune(Family):
+    """Trains the last blocks of `embedder`'s backbone further, on `device`."""
+
     name = "finetune"
     library = "transformers"
     calibrated = True
@@ -44,8 +46,14 @@ class FineTune(Family):
         )
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        default = {"trained_share": 0.25, "learning_rate": 1e-4, "epochs": DEFAULT_EPOCHS, "jitter": 0.05}
-        return [default | {"mirror": True}]
+        default = {
+            "trained_share": 0.25,
+            "learning_rate": 1e-4,
+            "epochs": DEFAULT_EPOCHS,
+            "jitter": 0.05,
+            "mirror": True,
+        }
+        return [default]
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         self.embedder.load(Preparation())

@@ -23,9 +23,14 @@ from .cnn_training import batches, jittered
 
 _IMAGES_A_BATCH = 16
 _IMAGES_FOR_THE_HEAD = 2000
-_HEAD_STEPS, _HEAD_RATE = 30, 1e-3
+_HEAD_STEPS = 30
+_HEAD_RATE = 1e-3
+_HEAD_RATE_WHILE_TUNING = _HEAD_RATE / 3
 _SMOOTHING = 0.1
 _MAX_GRADIENT = 1.0
+_SHARE_OF_MEAN_DEVIATION = 0.1
+"""Added to each feature's deviation: a feature that hardly varies now may once the network has moved."""
+_LEAST_DEVIATION = 1e-6
 
 
 def fine_tune(backbone: Backbone, train: Rows, params: Params, run: Run, seed: int, device: str) -> FineTuned:
@@ -33,13 +38,15 @@ def fine_tune(backbone: Backbone, train: Rows, params: Params, run: Run, seed: i
     device = device_for(device)
     rng = np.random.default_rng(seed)
     network = ImageNetwork(backbone, device, torch.float32)
-    precision = precision_on(device)
+    device_type = device.partition(":")[0]
+    has_bfloat16 = precision_on(device) != torch.float32
 
     def vectors_of(rows: np.ndarray, *, are_jittered: bool) -> torch.Tensor:
         run.check_time()
         pictures = torch.tensor(train.features.take(rows), device=device).float()
-        pictures = jittered(pictures, params, True, rng) if are_jittered else pictures
-        with torch.autocast(device.partition(":")[0], torch.bfloat16, enabled=precision != torch.float32):
+        if are_jittered:
+            pictures = jittered(pictures, params, may_turn=True, rng=rng)
+        with torch.autocast(device_type, torch.bfloat16, enabled=has_bfloat16):
             return network.last_layer(pictures)
 
     with torch_threads(run.threads):
@@ -49,16 +56,16 @@ def fine_tune(backbone: Backbone, train: Rows, params: Params, run: Run, seed: i
         head = _Head(frozen, sample.y, train.shape.classes)
 
         weights = list(network.module.parameters())
-        trained = [
-            each.requires_grad_() for each in weights[-math.ceil(params["trained_share"] * len(weights)) :]
-        ]
+        trained_count = math.ceil(params["trained_share"] * len(weights))
+        trained = [weight.requires_grad_() for weight in weights[-trained_count:]]
         per_epoch = max(len(train) // _IMAGES_A_BATCH, 1)
         steps = params["epochs"] * per_epoch
         optimiser = AdamW([{"params": trained}, {"params": head.trainable}], fused=True)
-        rates = [params["learning_rate"], _HEAD_RATE / 3]
+        rates = [params["learning_rate"], _HEAD_RATE_WHILE_TUNING]
         schedule = OneCycleLR(optimiser, rates, steps + 1, anneal_strategy="linear", cycle_momentum=False)
         for batch in islice(batches(len(train), per_epoch, rng), steps):
-            loss = head.loss(vectors_of(train.indices[batch], are_jittered=True), train.y[batch])
+            vectors = vectors_of(train.indices[batch], are_jittered=True)
+            loss = head.loss(vectors, train.y[batch])
             if not math.isfinite(loss.item()):
                 raise FloatingPointError("the network diverged")
             optimiser.zero_grad()
@@ -75,8 +82,7 @@ class _Head:
     def __init__(self, frozen: torch.Tensor, y: np.ndarray, classes: int) -> None:
         self._mean = frozen.mean(dim=0)
         deviation = frozen.std(dim=0, correction=0)
-        # A feature that hardly varies now may once the network has moved.
-        self._deviation = deviation + 0.1 * deviation.mean() + 1e-6
+        self._deviation = deviation + _SHARE_OF_MEAN_DEVIATION * deviation.mean() + _LEAST_DEVIATION
         self._weights = torch.zeros((frozen.shape[1], classes), device=frozen.device, requires_grad=True)
         self._biases = torch.zeros(classes, device=frozen.device, requires_grad=True)
         self.trainable = [self._weights, self._biases]
@@ -93,6 +99,7 @@ class _Head:
 
     @torch.no_grad()
     def on_raw_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and biases of the same layer, for vectors that are not standardised."""
         weights = self._weights / self._deviation[:, None]
         biases = self._biases - self._mean @ weights
         return weights.cpu().numpy(), biases.cpu().numpy()

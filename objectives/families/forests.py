@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,19 +12,41 @@ from ..predictors.base import Predictor
 from ..space import Float, Int, Params, Space
 from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import CrossFit, Family, Fitting, Folds, OnFold
-from .trees import averaged, decision_tree, for_task, tree_inputs
+from .trees import ROWS_ALWAYS_ALLOWED, averaged, decision_tree, for_task, tree_inputs
 
 _MAX_LEAVES = 12_000
 """Of one tree, roughly; it keeps a stored forest to tens of megabytes."""
 _MAX_ROWS = 100_000
+_ROWS_TIMES_TREES = 1_000_000
+_MIN_TREES = 60
+_MAX_TREES = 120
+_FINAL_TREES_FACTOR = 1.5
+"""The final fit stands alone, where the search had the mean over its folds; so it gets more trees."""
+_TREES_BETWEEN_TIME_CHECKS = 20
+_MANY_ROWS = 30_000
+"""With more, the time is checked after two trees a thread."""
+_MANY_FEATURES = 40
+_MANY_CLASSES = 5
+_BAGGED_TREES = 50
+_MAX_BAGGING_CELLS = 300_000
+_MAX_BUMPING_CELLS = 1_000_000
 
 
 def _tree_count(shape: Shape) -> int:
-    return int(np.clip(1_000_000 // shape.rows, 60, 120))
+    return int(np.clip(_ROWS_TIMES_TREES // shape.rows, _MIN_TREES, _MAX_TREES))
 
 
 def _leaf_rows(train: Rows, params: Params) -> int:
-    return max(params["min_samples_leaf"], len(train) // _MAX_LEAVES // (3 if train.shape.classes else 1) + 1)
+    """The trial's `min_samples_leaf`, raised where a tree would have too many leaves."""
+    rows_a_leaf = len(train) // _MAX_LEAVES
+    if train.shape.classes:
+        rows_a_leaf //= 3
+    return max(params["min_samples_leaf"], rows_a_leaf + 1)
+
+
+def _classes_of(model: Any) -> np.ndarray:
+    """Empty for a regressor."""
+    return getattr(model, "classes_", np.empty(0))
 
 
 class _Forest(Family):
@@ -40,9 +62,15 @@ class _Forest(Family):
         return Space({"max_features": Float(0.1, 1.0), "min_samples_leaf": Int(1, 30, log=True)})
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        share = max(shape.features**-0.5, 0.1) if shape.classes else 0.3 if shape.features > 40 else 0.6
-        share, leaf_rows = (0.4, 6) if shape.classes == 2 else (share, 1)
-        return [{"max_features": share, "min_samples_leaf": leaf_rows}]
+        if shape.classes == 2:
+            return [{"max_features": 0.4, "min_samples_leaf": 6}]
+        if shape.classes:
+            share = max(shape.features**-0.5, 0.1)
+        elif shape.features > _MANY_FEATURES:
+            share = 0.3
+        else:
+            share = 0.6
+        return [{"max_features": share, "min_samples_leaf": 1}]
 
     def max_rows(self, shape: Shape) -> int:
         return _MAX_ROWS
@@ -58,13 +86,16 @@ class _Forest(Family):
             n_jobs=run.threads,
             random_state=seed,
         )
-        # The final fit stands alone, where the search had the mean over its folds; so it gets more trees.
-        wanted, grown = round(_tree_count(train.shape) * (1.5 if run.growth > 1 else 1)), 0
+        wanted = _tree_count(train.shape)
+        if run.growth > 1:
+            wanted = round(wanted * _FINAL_TREES_FACTOR)
+        at_once = 2 * run.threads if len(train) > _MANY_ROWS else _TREES_BETWEEN_TIME_CHECKS
+        grown = 0
         while grown < wanted:
             run.check_time()
-            grown = min(grown + (2 * run.threads if len(train) > 30_000 else 20), wanted)
+            grown = min(grown + at_once, wanted)
             forest.set_params(n_estimators=grown).fit(values, train.y_for_trees, train.weights)
-        return averaged(inputs, forest.estimators_, train, [getattr(forest, "classes_", np.empty(0))] * grown)
+        return averaged(inputs, forest.estimators_, train, [_classes_of(forest)] * grown)
 
 
 class RandomForest(_Forest):
@@ -82,8 +113,19 @@ def _out_of_bag(train: Rows) -> list[float]:
     return train.cached(("out of bag", threading.get_ident()), list)
 
 
+def _out_of_bag_score(bag: Any, train: Rows) -> float:
+    classes = train.shape.classes
+    outputs = np.zeros((len(train), max(classes, 1)))
+    if classes:
+        outputs[:, bag.classes_] = bag.oob_decision_function_
+    else:
+        outputs[:, 0] = bag.oob_prediction_
+    outputs = np.nan_to_num(outputs) * train.shape.unit + train.shape.origin
+    return METRICS[train.shape.metric](train.y, outputs)
+
+
 class Bagging(Family):
-    """Each trial also records its out-of-bag score."""
+    """The mean of trees grown on resamples. Each trial also records its out-of-bag score."""
 
     name = "bagging"
     calibrated = True
@@ -95,26 +137,23 @@ class Bagging(Family):
         return [{"max_samples": 1.0, "min_samples_leaf": 3}]
 
     def max_rows(self, shape: Shape) -> int:
-        return max(300_000 // shape.features, 3000)
+        return max(_MAX_BAGGING_CELLS // shape.features, ROWS_ALWAYS_ALLOWED)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import ensemble
 
         inputs, values = tree_inputs(train)
-        classes = train.shape.classes
         bag = for_task(ensemble, "Bagging", train)(
             decision_tree(train, min_samples_leaf=_leaf_rows(train, params)),
-            n_estimators=50,
+            n_estimators=_BAGGED_TREES,
             max_samples=max(round(params["max_samples"] * len(train)), 2),
             oob_score=True,
             random_state=seed,
         ).fit(values, train.y_for_trees)
-        outputs = np.zeros((len(train), max(classes, 1)))
-        unseen = bag.oob_decision_function_ if classes else bag.oob_prediction_[:, None]
-        outputs[:, bag.classes_ if classes else [0]] = unseen
-        outputs = np.nan_to_num(outputs) * train.shape.unit + train.shape.origin
-        _out_of_bag(train)[:] = [METRICS[train.shape.metric](train.y, outputs)]
-        present = [bag.classes_[tree.classes_] for tree in bag.estimators_] if classes else ()
+        _out_of_bag(train)[:] = [_out_of_bag_score(bag, train)]
+        present = []
+        if train.shape.classes:
+            present = [bag.classes_[tree.classes_] for tree in bag.estimators_]
         return averaged(inputs, bag.estimators_, train, present)
 
     def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
@@ -131,16 +170,19 @@ class Bumping(Family):
         return Space({"max_depth": Int(1, 12), "min_samples_leaf": Int(1, 50, log=True)})
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        return [{"max_depth": 4 if shape.classes < 5 else 10, "min_samples_leaf": 10}]
+        depth = 4 if shape.classes < _MANY_CLASSES else 10
+        return [{"max_depth": depth, "min_samples_leaf": 10}]
 
     def max_rows(self, shape: Shape) -> int:
-        return max(1_000_000 // shape.features, 3000)
+        return max(_MAX_BUMPING_CELLS // shape.features, ROWS_ALWAYS_ALLOWED)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from ...algorithms.learning import bumping
 
         inputs, values = tree_inputs(train)
-        tree = decision_tree(train, **{name: params[name] for name in ("max_depth", "min_samples_leaf")})
+        tree = decision_tree(
+            train, max_depth=params["max_depth"], min_samples_leaf=params["min_samples_leaf"]
+        )
         bumped = for_task(bumping, "Bumping", train)(tree, random_state=seed)
         kept = bumped.fit(values, train.y_for_trees).estimator_
-        return averaged(inputs, [kept], train, [getattr(kept, "classes_", np.empty(0))])
+        return averaged(inputs, [kept], train, [_classes_of(kept)])

@@ -12,7 +12,12 @@ from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family, Fitting
 from .dense import design_of, scale_space, scaled_target
 
-_MAX_ROWS, _MAX_ROWS_FOR_SCALES, _MAX_CLASSES_FOR_SCALES = 6000, 1200, 6
+_MAX_ROWS = 6000
+_MAX_CELLS = 5_000_000
+_ROWS_ALWAYS_ALLOWED = 1000
+_MAX_ROWS_FOR_SCALES = 1200
+_MAX_CLASSES_FOR_SCALES = 6
+_FEW_ROWS = 3000
 
 
 class KernelRidge(Family):
@@ -42,28 +47,36 @@ class KernelRidge(Family):
         default = {"alpha": 0.01, "width": 3.0, "relevance": 0.8, "target_scale": "log"}
         generated = {"pairs": True, "crosses": True}
         smoother = {"pairs": True, "alpha": 0.037}
-        if shape.rows < 3000:
+        if shape.rows < _FEW_ROWS:
             unscaled = {"crosses": True, "width": 2.2, "relevance": 0.02}
-            return [default, unscaled, smoother, {"width": 0.34, "relevance": 0.34}, generated]
+            narrow = {"width": 0.34, "relevance": 0.34}
+            return [default, unscaled, smoother, narrow, generated]
         wider = {"crosses": True, "width": 6.3}
-        return [default, generated, wider, smoother, {"crosses": True, "relevance": 0.38}]
+        less_scaled = {"crosses": True, "relevance": 0.38}
+        return [default, generated, wider, smoother, less_scaled]
 
     def max_rows(self, shape: Shape) -> int:
-        return min(_MAX_ROWS, max(5_000_000 // shape.features, 1000))
+        return min(_MAX_ROWS, max(_MAX_CELLS // shape.features, _ROWS_ALWAYS_ALLOWED))
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         design, columns = design_of(train, squash=True)
         scale, y = scaled_target(train, params)
         classes = train.shape.classes
-        targets = (y[:, None] == np.arange(classes) if classes else y[:, None]).astype(np.float32)
-        targets -= (means := targets.mean(axis=0))
+        targets = y[:, None]
+        if classes:
+            targets = targets == np.arange(classes)
+        targets = targets.astype(np.float32)
+        means = targets.mean(axis=0)
+        targets -= means
 
         def relevance() -> np.ndarray:
-            rows = slice(None, None, len(y) // _MAX_ROWS_FOR_SCALES + 1)
-            commonest = np.argsort(-means)[: 1 if classes == 2 else _MAX_CLASSES_FOR_SCALES]
-            return column_scales(columns[rows], targets[rows][:, commonest])
+            step = len(y) // _MAX_ROWS_FOR_SCALES + 1
+            class_count = 1 if classes == 2 else _MAX_CLASSES_FOR_SCALES
+            commonest = np.argsort(-means)[:class_count]
+            return column_scales(columns[::step], targets[::step][:, commonest])
 
         scales = train.cached(("relevance", scale.kind), relevance) ** params["relevance"]
         scales = unit_spread(columns, scales) / params["width"]
-        duals = kernel_ridge(centres := columns * scales, targets, params["alpha"])
+        centres = columns * scales
+        duals = kernel_ridge(centres, targets, params["alpha"])
         return LaplaceKernel(design, scales, centres, duals, means, scale)

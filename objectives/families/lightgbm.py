@@ -11,9 +11,13 @@ from ..space import Choice, Float, Int, Params, Space
 from ..supervised.data.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
+_FEW_ROWS = 3000
+_ROWS_FOR_MORE_LEAVES = 8000
 _MANY_ROWS = 200_000
+_MANY_FEATURES = 40
 _FEW_FEATURES = 4
 """Among so few, LightGBM's weak random numbers never draw some pairs of columns together."""
+_LEAST_PROBABILITY = 1e-300
 
 
 def _binning(shape: Shape) -> Params:
@@ -21,16 +25,27 @@ def _binning(shape: Shape) -> Params:
     return {"max_bin": shape.bins, "feature_pre_filter": False, "verbosity": -1, "data_random_seed": 0}
 
 
+def _starting_leaves(shape: Shape) -> int:
+    if shape.rows < _FEW_ROWS:
+        return 12
+    if shape.classes:
+        return 32
+    if shape.rows < _ROWS_FOR_MORE_LEAVES:
+        return 64
+    return 90
+
+
 class LightGBM(Boosting):
     name = "lightgbm"
     library = "lightgbm"
 
     def space(self, shape: Shape) -> Space:
+        least_fraction = 0.15 if shape.features > _FEW_FEATURES else 0.9
         ranges = {
             "learning_rate": rate_space(shape),
             "num_leaves": Int(3, 200, log=True),
             "min_data_in_leaf": Int(2, 100, log=True),
-            "feature_fraction": Float(0.15 if shape.features > _FEW_FEATURES else 0.9, 1.0),
+            "feature_fraction": Float(least_fraction, 1.0),
             "bagging_fraction": Float(0.5, 1.0),
             "lambda_l2": Float(1e-3, 30.0, log=True),
             "extra_trees": Choice([False, True]),
@@ -41,7 +56,7 @@ class LightGBM(Boosting):
                 "cat_smooth": Float(1.0, 50.0, log=True),
                 "max_cat_to_onehot": Int(2, 100, log=True),
             }
-        return Space(ranges) | objective_space(
+        losses = objective_space(
             shape,
             squared="regression",
             absolute="regression_l1",
@@ -49,14 +64,14 @@ class LightGBM(Boosting):
             quantile="quantile",
             poisson="poisson",
         )
+        return Space(ranges) | losses
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        rate, is_small = starting_rate(shape), shape.rows < 3000
         default = {
-            "learning_rate": rate,
-            "num_leaves": 12 if is_small else 32 if shape.classes else 64 if shape.rows < 8000 else 90,
-            "min_data_in_leaf": 5 if is_small else 12,
-            "feature_fraction": 0.3 if shape.features > 40 else 0.65,
+            "learning_rate": starting_rate(shape),
+            "num_leaves": _starting_leaves(shape),
+            "min_data_in_leaf": 5 if shape.rows < _FEW_ROWS else 12,
+            "feature_fraction": 0.3 if shape.features > _MANY_FEATURES else 0.65,
             "bagging_fraction": 0.9,
             "lambda_l2": 1.0 if shape.classes < 3 else 0.05,
             "extra_trees": False,
@@ -72,10 +87,12 @@ class LightGBM(Boosting):
                 "lambda_l2": 10.0,
             }
         generated = {"pairs": True, "crosses": True}
-        squared = [{"objective": "regression"}] if shape.is_skewed else []
         randomised = {"extra_trees": True, "feature_fraction": 0.85, "min_data_in_leaf": 3}
         shallow = {"num_leaves": 6, "min_data_in_leaf": 3, "min_data_per_group": 2, "cat_smooth": 2.0}
-        return [default, generated, *squared, randomised, shallow]
+        if shape.is_skewed:
+            squared = {"objective": "regression"}
+            return [default, generated, squared, randomised, shallow]
+        return [default, generated, randomised, shallow]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}
@@ -101,7 +118,7 @@ class _Training(Booster):
         import lightgbm
 
         def binned(rows: Rows, reference: Any = None) -> Any:
-            categories = [at for at, count in enumerate(rows.levels) if count]
+            categories = [column for column, count in enumerate(rows.levels) if count]
             options = _binning(train.shape) | {"num_threads": params["num_threads"]}
             data = lightgbm.Dataset(
                 rows.values,
@@ -116,15 +133,15 @@ class _Training(Booster):
         if train.shape.monotone:
             params = params | {"monotone_constraints": train.monotone}
         data = train.cached("lightgbm", lambda: binned(train))
-        self._shape, self._booster = train.shape, lightgbm.Booster(params, data)
+        self._shape = train.shape
+        self._booster = lightgbm.Booster(params, data)
         self._latest = np.empty(0)
         self._least_loss = 0.0
         if held_out and params["metric"] == "poisson":
             # LightGBM leaves out a large constant, beside which every gain would seem too small to go on.
             y = held_out.y_for_trees
-            self._least_loss = float(
-                np.average(y - y * np.log(np.where(y > 0, y, 1)), weights=held_out.weights)
-            )
+            perfect_losses = y - y * np.log(np.where(y > 0, y, 1))
+            self._least_loss = float(np.average(perfect_losses, weights=held_out.weights))
         if held_out:
             # A sample of the training rows has other bins.
             scored = held_out.cached(("lightgbm", len(train)), lambda: binned(held_out, data))
@@ -145,10 +162,14 @@ class _Training(Booster):
             return []
 
         self._booster.eval_valid(keep)
-        classes = self._shape.classes
-        outputs = np.hstack([1 - self._latest, self._latest]) if classes == 2 else self._latest
-        return np.log(np.maximum(outputs, 1e-300)) if classes else as_scores(outputs, self._shape)
+        outputs = self._latest
+        if not self._shape.classes:
+            return as_scores(outputs, self._shape)
+        if self._shape.classes == 2:
+            outputs = np.hstack([1 - outputs, outputs])
+        return np.log(np.maximum(outputs, _LEAST_PROBABILITY))
 
     def predictor(self, rounds: int) -> Predictor:
-        text, shape = self._booster.model_to_string(num_iteration=rounds), self._shape
+        text = self._booster.model_to_string(num_iteration=rounds)
+        shape = self._shape
         return LightGBMTrees(text.encode(), shape.classes, shape.origin, shape.unit)

@@ -15,33 +15,46 @@ from .dense import design_or_sparse, scale_space, scaled_target
 
 _ONE_AT_A_TIME = threading.Lock()
 """All of liblinear's fits draw from one generator of random numbers."""
+_MAX_CELLS = 5_000_000
+_MAX_MULTICLASS_WORK = 10_000_000
+"""Rows times features times classes squared."""
+_ROWS_ALWAYS_ALLOWED = 5000
+_ROWS_ALWAYS_ALLOWED_A_CLASS = 60
 
 
 class _Penalised(Family):
     """`alpha` weighs the penalty against the mean loss. With `pieces`, each line may bend at quantiles."""
 
     is_sparse: ClassVar[bool]
+    """Whether the penalty is the lasso's, which sets weights to 0. `Shape.is_sparse` is about the rows."""
     library = "sklearn.linear_model"
     priority = 0.15
     screens = True
     cost_power = 1.0
-    takes_weights = takes_sparse = True
+    takes_weights = True
+    takes_sparse = True
     is_thread_safe = True
 
     def space(self, shape: Shape) -> Space:
         alpha = Float(1e-5, 0.3, log=True) if self.is_sparse else Float(1e-6, 10.0, log=True)
-        pieces = Choice([1] if shape.is_sparse else [1, 3, 8])
+        pieces = [1] if shape.is_sparse else [1, 3, 8]
+        space = Space({"alpha": alpha, "pieces": Choice(pieces)})
         has_log_link = shape.metric == "poisson" and not self.is_sparse
-        return Space({"alpha": alpha, "pieces": pieces}) | (Space() if has_log_link else scale_space(shape))
+        if has_log_link:
+            return space
+        return space | scale_space(shape)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
         alpha = 0.1 / shape.rows**0.5 if self.is_sparse else 3 / shape.rows
-        return [{"alpha": alpha, "pieces": 1, "target_scale": "plain"}, {"pieces": 8, "target_scale": "log"}]
+        straight = {"alpha": alpha, "pieces": 1, "target_scale": "plain"}
+        bent = {"pieces": 8, "target_scale": "log"}
+        return [straight, bent]
 
     def max_rows(self, shape: Shape) -> int:
         if shape.classes > 2:
-            return max(10_000_000 // (shape.features * shape.classes**2), 60 * shape.classes, 5000)
-        return max(5_000_000 // shape.features, 5000)
+            affordable = _MAX_MULTICLASS_WORK // (shape.features * shape.classes**2)
+            return max(affordable, _ROWS_ALWAYS_ALLOWED_A_CLASS * shape.classes, _ROWS_ALWAYS_ALLOWED)
+        return max(_MAX_CELLS // shape.features, _ROWS_ALWAYS_ALLOWED)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn import linear_model
@@ -49,27 +62,36 @@ class _Penalised(Family):
         design, columns = design_or_sparse(train, pieces=params["pieces"])
         scale, y = scaled_target(train, params)
         sizes = np.ones((1, 1))
-        if not design:
+        if not design:  # A sparse matrix is only scaled, each column to a largest size of 1.
             sizes = abs(columns).max(axis=0).toarray()
-            columns = columns.multiply(1 / (sizes := np.where(sizes > 0, sizes, 1))).tocsr()
-        alpha, classes = params["alpha"], train.shape.classes
+            sizes = np.where(sizes > 0, sizes, 1)
+            columns = columns.multiply(1 / sizes).tocsr()
+        alpha = params["alpha"]
+        classes = train.shape.classes
         model: Any
-        if not classes and self.is_sparse:
+        if classes:
+            model = _logistic_regression(alpha * len(y), is_sparse=self.is_sparse, is_binary=classes == 2)
+        elif self.is_sparse:
             is_tall = bool(design) and columns.shape[1] < len(y)
             model = linear_model.Lasso(alpha, precompute=is_tall, max_iter=300, tol=1e-3)
-        elif not classes and train.shape.metric == "poisson":
-            model, y = linear_model.PoissonRegressor(alpha=alpha * train.y.mean()), train.y
+        elif train.shape.metric == "poisson":
+            y = train.y
+            model = linear_model.PoissonRegressor(alpha=alpha * y.mean())
             scale = TargetScale("log", highest=float(np.log(2 * y.max())))
-        elif not classes:
-            model = linear_model.Ridge(alpha * len(y))
         else:
-            model = _logistic_regression(alpha * len(y), is_sparse=self.is_sparse, is_binary=classes == 2)
+            model = linear_model.Ridge(alpha * len(y))
         with _ONE_AT_A_TIME:
-            model.fit(columns if classes else columns.astype(np.float64), y, train.weights)
-        weights, intercepts = (np.atleast_2d(model.coef_) / sizes).T, np.atleast_1d(model.intercept_)
-        if classes and weights.shape[1] == 1:
-            weights, intercepts = np.hstack([0 * weights, weights]), np.append(0, intercepts)
-        return Linear(design, weights, intercepts, scale, model.classes_.tolist() if classes else [], classes)
+            if not classes:
+                columns = columns.astype(np.float64)
+            model.fit(columns, y, train.weights)
+
+        weights = (np.atleast_2d(model.coef_) / sizes).T
+        intercepts = np.atleast_1d(model.intercept_)
+        if classes and weights.shape[1] == 1:  # One margin for two classes.
+            weights = np.hstack([0 * weights, weights])
+            intercepts = np.append(0, intercepts)
+        present = model.classes_.tolist() if classes else []
+        return Linear(design, weights, intercepts, scale, present, classes)
 
 
 def _logistic_regression(penalty: float, *, is_sparse: bool, is_binary: bool) -> Any:
@@ -78,11 +100,19 @@ def _logistic_regression(penalty: float, *, is_sparse: bool, is_binary: bool) ->
 
     defaults = LogisticRegression().get_params()
     options: Params = {"alpha": penalty} if "alpha" in defaults else {"C": 1 / penalty}
-    if is_sparse:
-        options |= {"penalty": "l1"} if defaults.get("penalty") == "l2" else {"l1_ratio": 1}
-        options |= {"max_iter": 20, "tol": 1e-3, "random_state": 0, "solver": "auto" if is_binary else "saga"}
-        if is_binary and "alpha" not in defaults:
-            options |= {"solver": "liblinear", "intercept_scaling": 10}
+    if not is_sparse:
+        return LogisticRegression(**options)
+    if defaults.get("penalty") == "l2":
+        options["penalty"] = "l1"
+    else:
+        options["l1_ratio"] = 1
+    options |= {"max_iter": 20, "tol": 1e-3, "random_state": 0}
+    if not is_binary:
+        options["solver"] = "saga"
+    elif "alpha" in defaults:
+        options["solver"] = "auto"
+    else:
+        options |= {"solver": "liblinear", "intercept_scaling": 10}
     return LogisticRegression(**options)
 
 

@@ -13,13 +13,22 @@ from ..supervised.family import Family, Fitting
 from .dense import design_of, scale_space, scaled_target
 
 _MAX_KERNEL_ROWS = 6000
+"""Up to this many rows, the whole kernel is computed beforehand. With many columns, up to twice as many."""
+_MANY_COLUMNS = 100
+_MAX_ROWS = 20_000
+_MAX_CELLS = 10_000_000
+_ROWS_ALWAYS_ALLOWED = 1000
+_AFFORDABLE_ROWS = 3500
+"""Times the root of the number of classes."""
+_CLASSES_LIKE_A_REGRESSION = 1.5
 
 
 class SVM(Family):
     """`gamma` is relative to 1 / the columns' total variance."""
 
     name = "svm"
-    calibrated = takes_weights = True
+    calibrated = True
+    takes_weights = True
     is_thread_safe = True
     library = "sklearn.svm"
     cost_power = 2.0
@@ -28,35 +37,57 @@ class SVM(Family):
 
     def space(self, shape: Shape) -> Space:
         ranges = {"C": Float(0.05, 100.0, log=True), "gamma": Float(0.02, 10.0, log=True)}
-        margin = {} if shape.classes else {"epsilon": Float(0.02, 0.5, log=True)}
-        return Space(ranges | margin) | scale_space(shape)
+        if not shape.classes:
+            ranges["epsilon"] = Float(0.02, 0.5, log=True)
+        return Space(ranges) | scale_space(shape)
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        many = shape.classes > 2
-        default = {
-            "C": 8.0 if many else 2.0 if not shape.classes else 0.7,
-            "gamma": 2.0 if many else 0.5,
-            "epsilon": 0.1,
-        }
-        return [default | {"target_scale": "log"}, {"C": 3.0, "gamma": 1.7}]
+        if shape.classes > 2:
+            default = {"C": 8.0, "gamma": 2.0}
+        elif shape.classes:
+            default = {"C": 0.7, "gamma": 0.5}
+        else:
+            default = {"C": 2.0, "gamma": 0.5}
+        return [default | {"epsilon": 0.1, "target_scale": "log"}, {"C": 3.0, "gamma": 1.7}]
 
     def max_rows(self, shape: Shape) -> int:
         """A fit takes about rows² / classes."""
-        affordable = int(3500 * max(shape.classes, 1.5) ** 0.5)
-        return min(affordable, 20_000, max(10_000_000 // shape.features, 1000))
+        by_time = int(_AFFORDABLE_ROWS * max(shape.classes, _CLASSES_LIKE_A_REGRESSION) ** 0.5)
+        by_cells = max(_MAX_CELLS // shape.features, _ROWS_ALWAYS_ALLOWED)
+        return min(by_time, _MAX_ROWS, by_cells)
 
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
         from sklearn.svm import SVC, SVR
 
         design, columns = design_of(train, squash=True)
         scale, y = scaled_target(train, params)
-        classes, gamma = train.shape.classes, params["gamma"] / (float(columns.var(axis=0).sum()) or 1.0)
-        is_precomputed = len(y) <= _MAX_KERNEL_ROWS * (2 if columns.shape[1] > 100 else 1)
+        classes = train.shape.classes
+        total_variance = float(columns.var(axis=0).sum()) or 1.0
+        gamma = params["gamma"] / total_variance
+        max_kernel_rows = _MAX_KERNEL_ROWS
+        if columns.shape[1] > _MANY_COLUMNS:
+            max_kernel_rows *= 2
+
         options: Params = {"C": params["C"], "tol": 0.01, "max_iter": 10 * len(y) + 1000, "cache_size": 400}
-        options |= {"kernel": "precomputed"} if is_precomputed else {"gamma": gamma}
+        if len(y) <= max_kernel_rows:
+            options["kernel"] = "precomputed"
+            inputs = gaussian_kernel(columns, columns, gamma).astype(np.float64)
+        else:
+            options["gamma"] = gamma
+            inputs = columns
         model: Any = SVC(**options) if classes else SVR(epsilon=params["epsilon"], **options)
-        inputs = gaussian_kernel(columns, columns, gamma).astype(np.float64) if is_precomputed else columns
         model.fit(inputs, y, train.weights)
-        present, counts = (model.classes_.tolist(), model.n_support_.tolist()) if classes else ([], [])
-        support, duals = columns[model.support_], model.dual_coef_
-        return Kernel(design, support, gamma, duals, counts, model.intercept_, scale, present, classes)
+
+        present = model.classes_.tolist() if classes else []
+        counts = model.n_support_.tolist() if classes else []
+        return Kernel(
+            design=design,
+            support=columns[model.support_],
+            gamma=gamma,
+            duals=model.dual_coef_,
+            counts=counts,
+            intercepts=model.intercept_,
+            scale=scale,
+            present=present,
+            classes=classes,
+        )

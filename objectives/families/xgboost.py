@@ -15,6 +15,9 @@ from ..space import Float, Int, Params, Space
 from ..supervised.data.rows import Rows, Shape
 from .boosting import Booster, Boosting, aims_at_quantile, objective_space, rate_space, starting_rate
 
+_FEW_ROWS = 3000
+_MANY_FEATURES = 40
+
 
 class XGBoost(Boosting):
     name = "xgboost"
@@ -28,7 +31,8 @@ class XGBoost(Boosting):
         params = {"device": device, "fail_on_invalid_gpu_id": True}
         with suppress(xgboost.core.XGBoostError), xgboost.config_context(verbosity=0):
             booster = xgboost.train(params, xgboost.DMatrix(np.eye(2), [0, 1]), 1)
-            return json.loads(booster.save_config())["learner"]["generic_param"]["device"] != "cpu"
+            config = json.loads(booster.save_config())
+            return config["learner"]["generic_param"]["device"] != "cpu"
         return False
 
     def space(self, shape: Shape) -> Space:
@@ -54,19 +58,25 @@ class XGBoost(Boosting):
         return Space(ranges) | losses
 
     def starts(self, shape: Shape) -> Sequence[Params]:
-        rate, is_small = starting_rate(shape), shape.rows < 3000
+        if shape.rows < _FEW_ROWS:
+            depth = 4
+        elif shape.classes:
+            depth = 6
+        else:
+            depth = 8
         default = {
-            "learning_rate": rate,
-            "max_depth": 4 if is_small else 6 if shape.classes else 8,
+            "learning_rate": starting_rate(shape),
+            "max_depth": depth,
             "min_child_weight": 0.1 if shape.classes else 2.0,
             "subsample": 0.8,
-            "colsample_bytree": 0.5 if shape.features > 40 else 0.9,
+            "colsample_bytree": 0.5 if shape.features > _MANY_FEATURES else 0.9,
             "colsample_bynode": 0.6,
             "reg_lambda": 1.0,
             "max_cat_to_onehot": 50,
             "objective": "reg:squarederror",
         }
-        return [default, {"max_depth": 3, "pairs": True, "crosses": True}]
+        shallow = {"max_depth": 3, "pairs": True, "crosses": True}
+        return [default, shallow]
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         plain = {name: params[name] for name in self.space(shape).ranges if name in params}
@@ -92,11 +102,16 @@ class XGBoost(Boosting):
         return _Training(train, held_out, settings)
 
 
+def _feature_type(levels: int) -> str:
+    """XGBoost's letter for a category, or for a quantity."""
+    return "c" if levels else "q"
+
+
 class _Training(Booster):
     def __init__(self, train: Rows, held_out: Rows | None, params: Params) -> None:
         import xgboost
 
-        types = ["c" if count else "q" for count in train.levels]
+        types = [_feature_type(count) for count in train.levels]
         options: Params = {"feature_types": types, "enable_categorical": True, "nthread": params["nthread"]}
         key = ("xgboost", threading.get_ident())  # Two fits at once cannot share a matrix.
 
@@ -109,9 +124,10 @@ class _Training(Booster):
         self._held_out = matrix(xgboost.DMatrix, held_out) if held_out else None
         if train.shape.monotone:
             params = params | {"monotone_constraints": tuple(train.monotone)}
-        cached = [each for each in (self._train, self._held_out) if each is not None]
+        cached = [data for data in (self._train, self._held_out) if data is not None]
         self._booster: Any = xgboost.Booster(params, cached)
-        self._shape, self._rounds = train.shape, 0
+        self._shape = train.shape
+        self._rounds = 0
 
     def add_round(self) -> None:
         self._booster.update(self._train, self._rounds)
@@ -121,12 +137,14 @@ class _Training(Booster):
         self._booster.set_param("learning_rate", rate)
 
     def held_out_loss(self) -> float:
-        return float(self._booster.eval(self._held_out).rpartition(":")[2])
+        report = self._booster.eval(self._held_out)  # Text that ends in "METRIC:LOSS".
+        return float(report.rpartition(":")[2])
 
     def held_out_scores(self) -> np.ndarray:
         raw = self._booster.predict(self._held_out, output_margin=self._shape.classes > 0)
         return as_scores(raw, self._shape)
 
     def predictor(self, rounds: int) -> Predictor:
-        ubj, shape = self._booster[:rounds].save_raw("ubj"), self._shape
+        ubj = self._booster[:rounds].save_raw("ubj")
+        shape = self._shape
         return XGBoostTrees(bytes(ubj), shape.classes, shape.origin, shape.unit)
