@@ -22,82 +22,99 @@ from .segments import scores_by
 
 _STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
 _OF_ONE_CLASS = ("average_precision", "precision", "recall", "f1")
+"""The metrics that change with the choice of the positive class."""
 
 
 def assess(
     models: Mapping[str, Any], source: Any, by: Sequence[str], decision: Decision, options: ReadOptions | None
 ) -> Score:
-    """The first model's metric, positive class and segments are those of the result."""
+    """Score `models`, by name, on the labelled rows of `source` that none of them has learnt from.
+
+    The result has the first model's metric and positive class, and its scores on the segments of the
+    columns in `by`. The other models are its rivals.
+    """
     for name, model in models.items():
         if not hasattr(model, "labelled"):
             raise InputError(f"{name} is a policy, which labels cannot score. Use bakeoff evaluate.")
-    (name, first), *others = models.items()
-    read = {name: first.labelled(source, by, options)}
-    read |= {other: model.labelled(source, (), options) for other, model in others}
-    outcomes = {each: _decided(model, read[each].outcomes, decision) for each, model in models.items()}
-    outcomes |= {
-        other: _like_the_first(other, model, outcomes[other], first, outcomes[name])
-        for other, model in others
-    }
-    is_new, notes = _new_rows(models, read)
-    weights = outcomes[name].weights
-    if not len(rows := np.flatnonzero(is_new if weights is None else is_new & (weights > 0))):
-        raise InputError("Every new row has a weight of 0, so there is nothing to score.")
-    outcomes = {each: its.take(rows) if len(rows) < len(its) else its for each, its in outcomes.items()}
+    first_name, *rival_names = models
+    first = models[first_name]
+    read = {first_name: first.labelled(source, by, options)}
+    for name in rival_names:
+        read[name] = models[name].labelled(source, (), options)
 
-    claimed, place = first.claim.rule(first.classes), decision.place_of_class(first)
-    rule = replace(claimed, positive=place) if len(first.classes) == 2 else claimed
-    metrics = {each: its.usual_scores(rule) for each, its in outcomes.items()}
-    is_of_the_class = rule == claimed or rule.name not in _OF_ONE_CLASS
-    is_as_claimed = is_of_the_class and not (decision and rule.takes == "labels")
-    claims = {
-        each: _tested(model.claim, metrics[each].get(rule.name), rule) if is_as_claimed else None
-        for each, model in models.items()
-    }
+    outcomes = {name: _decided(model, read[name].outcomes, decision) for name, model in models.items()}
+    for name in rival_names:
+        outcomes[name] = _like_the_first(name, models[name], outcomes[name], first, outcomes[first_name])
+    is_new, notes = _new_rows(models, read)
+    rows = _rows_to_score(is_new, outcomes[first_name].weights)
+    for name in models:
+        if len(rows) < len(outcomes[name]):
+            outcomes[name] = outcomes[name].take(rows)
+
+    rule, is_as_claimed = _rule_of(first, decision)
+    metrics = {name: outcomes[name].usual_scores(rule) for name in models}
+    claims: dict[str, dict[str, Any] | None] = dict.fromkeys(models)
+    if is_as_claimed:
+        for name, model in models.items():
+            claims[name] = _tested(model.claim, metrics[name].get(rule.name), rule)
+    differences = _differences(list(outcomes.values()), rule)
     rivals = [
-        {"model": other, "metrics": metrics[other], "claim": claims[other], **difference}
-        for (other, _), difference in zip(others, _differences(list(outcomes.values()), rule), strict=True)
+        {"model": name, "metrics": metrics[name], "claim": claims[name], **difference}
+        for name, difference in zip(rival_names, differences, strict=True)
     ]
-    columns = read[name].columns.items()
+    segments = []
+    for column_name, column in read[first_name].columns.items():
+        segments += scores_by(column_name, column.iloc[rows], outcomes[first_name], rule)
+
+    headline = metrics[first_name].get(rule.name, {"score": None, "interval": None})
+    positive = first.classes[rule.positive] if len(first.classes) == 2 else None
     score = Score(
         sentence="",
-        model=name,
+        model=first_name,
         rows=len(rows),
         left_out=int(np.sum(~is_new)),
         metric=rule.name,
-        **metrics[name].get(rule.name, {"score": None, "interval": None}),
-        metrics=metrics[name],
-        positive=first.classes[rule.positive] if len(first.classes) == 2 else None,
-        claim=claims[name],
-        segments=[
-            each for by, column in columns for each in scores_by(by, column.iloc[rows], outcomes[name], rule)
-        ],
+        **headline,
+        metrics=metrics[first_name],
+        positive=positive,
+        claim=claims[first_name],
+        segments=segments,
         rivals=rivals,
-        notes=[*read[name].notes, *notes, *_on_the_claim(first.claim)],
+        notes=[*read[first_name].notes, *notes, *_on_the_claim(first.claim)],
     )
     return replace(score, sentence=_sentence(score, rule))
 
 
 def _decided(model: Any, outcomes: Outcomes, decision: Decision) -> Outcomes:
-    return replace(outcomes, decided=decision.decide(model, outcomes.outputs)) if decision else outcomes
+    if not decision:
+        return outcomes
+    return replace(outcomes, decided=decision.decide(model, outcomes.outputs))
 
 
-def _like_the_first(name: str, model: Any, own: Outcomes, first: Any, firsts: Outcomes) -> Outcomes:
-    """With the classes in the first model's order."""
-    places = LabelIndex(first.classes).find_all(model.classes) if first.classes else np.empty(0, int)
-    if len(model.classes) == len(first.classes) and sorted(places) == list(range(len(first.classes))):
-        if first.classes:
-            own = replace(
-                own, y=places[own.y], outputs=own.outputs[:, np.argsort(places)], decided=places[own.decided]
-            )
-        if np.array_equal(own.y, firsts.y):
-            return replace(own, units=firsts.units, weights=firsts.weights)
-    raise InputError(f"{name} predicts another target, or other classes. Score it by itself.")
+def _like_the_first(
+    name: str, rival: Any, outcomes: Outcomes, first: Any, first_outcomes: Outcomes
+) -> Outcomes:
+    """A rival's outcomes with the first model's order of classes, units and weights."""
+    places = np.empty(0, int)
+    if first.classes:
+        places = LabelIndex(first.classes).find_all(rival.classes)
+    count = len(first.classes)
+    has_same_classes = len(rival.classes) == count and sorted(places) == list(range(count))
+    if has_same_classes and first.classes:
+        outcomes = replace(
+            outcomes,
+            y=places[outcomes.y],
+            outputs=outcomes.outputs[:, np.argsort(places)],
+            decided=places[outcomes.decided],
+        )
+    if not (has_same_classes and np.array_equal(outcomes.y, first_outcomes.y)):
+        raise InputError(f"{name} predicts another target, or other classes. Score it by itself.")
+    return replace(outcomes, units=first_outcomes.units, weights=first_outcomes.weights)
 
 
 def _new_rows(models: Mapping[str, Any], read: Mapping[str, Labelled]) -> tuple[np.ndarray, list[str]]:
-    """Which no model has learnt from, and notes on the others."""
-    is_learnt = np.any([each.is_learnt for each in read.values()], axis=0)
+    """Which rows no model has learnt from, and a note on each model for which that is unknown."""
+    is_learnt = np.any([labelled.is_learnt for labelled in read.values()], axis=0)
     if is_learnt.all():
         raise InputError(
             f"{' or '.join(models)} has learnt from all of these rows, so their score would flatter it. "
@@ -111,15 +128,38 @@ def _new_rows(models: Mapping[str, Any], read: Mapping[str, Labelled]) -> tuple[
     return ~is_learnt, notes
 
 
-def _tested(claim: Claim, found: dict[str, Any] | None, rule: Metric) -> dict[str, Any] | None:
-    """It fails if the score is worse by more than the uncertainties of both allow."""
-    if claim.metric != rule.name or claim.score is None or not claim.interval or not found:
+def _rows_to_score(is_new: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    is_scored = is_new
+    if weights is not None:
+        is_scored = is_new & (weights > 0)
+    rows = np.flatnonzero(is_scored)
+    if not len(rows):
+        raise InputError("Every new row has a weight of 0, so there is nothing to score.")
+    return rows
+
+
+def _rule_of(model: Any, decision: Decision) -> tuple[Metric, bool]:
+    """The metric to score by, and whether it still measures what the model's study claimed."""
+    claimed = model.claim.rule(model.classes)
+    place = decision.place_of_class(model)
+    rule = claimed
+    if len(model.classes) == 2:
+        rule = replace(claimed, positive=place)
+    is_of_other_class = rule != claimed and rule.name in _OF_ONE_CLASS
+    is_of_other_decisions = bool(decision) and rule.takes == "labels"
+    return rule, not (is_of_other_class or is_of_other_decisions)
+
+
+def _tested(claim: Claim, measured: dict[str, Any] | None, rule: Metric) -> dict[str, Any] | None:
+    """The claim and whether it holds. It fails if the score is worse than both uncertainties allow."""
+    if claim.metric != rule.name or claim.score is None or not claim.interval or not measured:
         return None
     holds = None
-    if found["interval"]:
+    if measured["interval"]:
         claimed_reach = max(rule.sign * (end - claim.score) for end in claim.interval)
-        own_reach = max(rule.sign * (found["score"] - end) for end in found["interval"])
-        holds = bool(rule.sign * (found["score"] - claim.score) <= math.hypot(claimed_reach, own_reach))
+        measured_reach = max(rule.sign * (measured["score"] - end) for end in measured["interval"])
+        shortfall = rule.sign * (measured["score"] - claim.score)
+        holds = bool(shortfall <= math.hypot(claimed_reach, measured_reach))
     return {"score": claim.score, "interval": claim.interval, "holds": holds}
 
 
@@ -130,11 +170,11 @@ def _on_the_claim(claim: Claim) -> list[str]:
 
 
 def _differences(outcomes: Sequence[Outcomes], rule: Metric) -> list[dict[str, Any]]:
-    """Of each later model from the first, row by row."""
+    """How each later model differs from the first, compared row by row."""
     first, *others = outcomes
     if not others:
         return []
-    systems = [each.system(rule) for each in outcomes]
+    systems = [of_model.system(rule) for of_model in outcomes]
     scores = jackknife_scores(systems, first.y, first.units, np.random.default_rng(0), first.weights)
     if not scores:
         return [dict.fromkeys(["difference", "difference_interval", "standing"]) for _ in others]
@@ -149,7 +189,8 @@ def _differences(outcomes: Sequence[Outcomes], rule: Metric) -> list[dict[str, A
 
 
 def _sentence(score: Score, rule: Metric) -> str:
-    rows = counted(score.rows, "new row" if score.left_out else "row")
+    noun = "new row" if score.left_out else "row"
+    rows = counted(score.rows, noun)
     if score.score is None:
         clauses = [f"{rule.label} is undefined on these {rows}"]
     else:
@@ -158,9 +199,8 @@ def _sentence(score: Score, rule: Metric) -> str:
         clauses.append(f"{score.left_out:,} more were left out as learnt")
     if score.claim and score.claim["holds"] is not None:
         claimed = with_interval(score.claim["score"], score.claim["interval"])
-        clauses.append(
-            f"the verdict's claim of {claimed} {'holds' if score.claim['holds'] else 'no longer holds'}"
-        )
+        outcome = "holds" if score.claim["holds"] else "no longer holds"
+        clauses.append(f"the verdict's claim of {claimed} {outcome}")
     for rival in score.rivals:
         if rival["standing"]:
             standing = "not measurably different" if rival["standing"] == "tied" else rival["standing"]

@@ -17,15 +17,15 @@ class Score:
     sentence: str
     model: str
     rows: int
-    """How many were scored."""
+    """How many rows were scored."""
     left_out: int
     """Further rows, which a model had learnt from."""
     metric: str
-    """The study's, or for your own the task's usual one."""
+    """The study's metric. If that is a function of your own, the task's usual metric."""
     score: float | None
     interval: tuple[float, float] | None
     metrics: dict[str, dict[str, Any]]
-    """By name, each with its `score` and 95% `interval`."""
+    """All metrics by name, each with its `score` and 95% `interval`."""
     positive: Any = None
     """Of two classes, the one that precision, recall, F1 and the flag rate speak of."""
     claim: dict[str, Any] | None = None
@@ -43,11 +43,11 @@ class Score:
     def listings(self) -> list[Listing]:
         """The metrics with a column for each model, and then each column's segments."""
         models = [{"model": self.model, "metrics": self.metrics}, *self.rivals]
-        rows = [
-            [METRICS[name].label, *(_written(each["metrics"].get(name)) for each in models)]
-            for name in self.metrics
-        ]
-        columns = ["metric", *(f"{each['model']} (95% interval)" for each in models)]
+        rows = []
+        for name in self.metrics:
+            cells = [_written(model["metrics"].get(name)) for model in models]
+            rows.append([METRICS[name].label, *cells])
+        columns = ["metric", *(f"{model['model']} (95% interval)" for model in models)]
         by_segment = segments.listings(self.segments, METRICS[self.metric].label)
         return [Listing(title="Metrics", columns=columns, rows=rows), *by_segment]
 
@@ -61,5 +61,7 @@ class Score:
         return as_html(self.sentence, self.listings(), self.notes)
 
 
-def _written(found: dict[str, Any] | None) -> str:
-    return with_interval(found["score"], found["interval"]) if found else ""
+def _written(measured: dict[str, Any] | None) -> str:
+    if not measured:
+        return ""
+    return with_interval(measured["score"], measured["interval"])

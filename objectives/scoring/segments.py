@@ -14,9 +14,13 @@ from ..formatting import cell, with_interval
 from ..supervised.fitted.outcomes import Outcomes
 
 SECTION = "Where it fails"
-OTHER, MISSING = "(other)", "(missing)"
-_MAX_VALUES, _RANGES = 12, 5
+OTHER = "(other)"
+MISSING = "(missing)"
+_MAX_VALUES = 12
+"""A column of numbers with more distinct values is cut into `_RANGES` ranges."""
+_RANGES = 5
 _MAX_LEVELS = 20
+_DIGITS = 6
 
 
 class Segments(NamedTuple):
@@ -26,25 +30,41 @@ class Segments(NamedTuple):
 
 
 def of_levels(codes: np.ndarray, levels: Sequence[Any]) -> Segments:
-    """The commonest, and then all others as one. A gap has the code -1."""
+    """A segment for each common level, one for all others, and one for gaps. A gap has the code -1."""
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     kept = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
     places = np.full(len(levels) + 1, len(kept))
-    places[kept], places[-1] = np.arange(len(kept)), len(kept) + 1
-    return Segments(places[codes], [*(str(levels[at]) for at in kept), OTHER, MISSING])
+    places[kept] = np.arange(len(kept))
+    places[-1] = len(kept) + 1
+    labels = [str(levels[code]) for code in kept]
+    return Segments(places[codes], [*labels, OTHER, MISSING])
 
 
-def of_numbers(values: np.ndarray, spell: Callable[[Any], str] = lambda value: cell(value, 6)) -> Segments:
-    """Each value if they are few, and else ranges of about a fifth of the rows."""
+def _spell_number(value: Any) -> str:
+    return cell(value, _DIGITS)
+
+
+def _spell_day(day: Any) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
+def _range_label(first: str, last: str) -> str:
+    return first if first == last else f"{first} to {last}"
+
+
+def of_numbers(values: np.ndarray, spell: Callable[[Any], str] = _spell_number) -> Segments:
+    """A segment for each value if there are few, and else for ranges of about a fifth of the rows."""
     is_gap = ~np.isfinite(values)
     known = np.sort(values[~is_gap])
     distinct = known[np.diff(known, prepend=-np.inf) > 0]
     firsts = distinct
     if len(distinct) > _MAX_VALUES:
-        firsts = np.unique(known[len(known) * np.arange(_RANGES) // _RANGES])
-    lasts = np.append(distinct[np.searchsorted(distinct, firsts[1:]) - 1], distinct[-1:])
+        starts = len(known) * np.arange(_RANGES) // _RANGES
+        firsts = np.unique(known[starts])
+    before_the_next = distinct[np.searchsorted(distinct, firsts[1:]) - 1]
+    lasts = np.append(before_the_next, distinct[-1:])
     ends = zip(firsts.tolist(), lasts.tolist(), strict=True)
-    labels = [" to ".join(dict.fromkeys(map(spell, pair))) for pair in ends]
+    labels = [_range_label(spell(first), spell(last)) for first, last in ends]
     codes = np.where(is_gap, len(firsts), np.searchsorted(firsts, values, "right") - 1)
     return Segments(codes, [*labels, MISSING])
 
@@ -52,9 +72,7 @@ def of_numbers(values: np.ndarray, spell: Callable[[Any], str] = lambda value: c
 def of_column(column: pd.Series) -> Segments:
     if column.dtype.kind == "M":
         days = (column.dt.tz_localize(None) - pd.Timestamp(0)) // pd.Timedelta(days=1)
-        return of_numbers(
-            days.to_numpy(float, na_value=np.nan), lambda day: str(np.datetime64(int(day), "D"))
-        )
+        return of_numbers(days.to_numpy(float, na_value=np.nan), _spell_day)
     if column.dtype.kind in "iuf":
         return of_numbers(column.to_numpy(float, na_value=np.nan))
     codes, levels = pd.factorize(column)
@@ -64,13 +82,13 @@ def of_column(column: pd.Series) -> Segments:
 def scores_by(name: str, column: pd.Series, outcomes: Outcomes, rule: Metric) -> list[dict[str, Any]]:
     """For each segment its `rows`, its `score` by `rule`, and where they apply its `bias` and `flag_rate`."""
     codes, labels = of_column(column)
-    found = []
-    for at in np.unique(codes):
-        own = outcomes.take(np.flatnonzero(codes == at))
-        score = own.scores([rule]).get(rule.name, {"score": None, "interval": None})
-        found.append({"column": name, "segment": labels[at], "rows": len(own), **score})
-        found[-1] |= _bias(own, rule) | _flag_rate(own, rule)
-    return found
+    segments = []
+    for code in np.unique(codes):
+        inside = outcomes.take(np.flatnonzero(codes == code))
+        score = inside.scores([rule]).get(rule.name, {"score": None, "interval": None})
+        segment = {"column": name, "segment": labels[code], "rows": len(inside)}
+        segments.append(segment | score | _bias(inside, rule) | _flag_rate(inside, rule))
+    return segments
 
 
 def _bias(outcomes: Outcomes, rule: Metric) -> dict[str, Any]:
@@ -83,41 +101,52 @@ def _bias(outcomes: Outcomes, rule: Metric) -> dict[str, Any]:
         errors = outcomes.outputs[:, rule.positive] - (outcomes.y == rule.positive)
     weights = np.ones(len(errors)) if outcomes.weights is None else outcomes.weights
     bias = float(np.average(errors, weights=weights))
-    by_unit = np.bincount(pd.factorize(outcomes.units)[0], weights * (errors - bias)) / weights.sum()
-    if (count := len(by_unit)) < 2:
+    units, _ = pd.factorize(outcomes.units)
+    by_unit = np.bincount(units, weights * (errors - bias)) / weights.sum()
+    count = len(by_unit)
+    if count < 2:
         return {"bias": bias, "bias_interval": None}
-    margin = student_quantile(count) * float(np.sqrt(np.sum(by_unit**2) * count / (count - 1)))
+    standard_error = float(np.sqrt(np.sum(by_unit**2) * count / (count - 1)))
+    margin = student_quantile(count) * standard_error
     return {"bias": bias, "bias_interval": (bias - margin, bias + margin)}
 
 
 def _flag_rate(outcomes: Outcomes, rule: Metric) -> dict[str, Any]:
     if outcomes.outputs.shape[1] != 2:
         return {"flag_rate": None, "flag_rate_interval": None}
-    # It is the accuracy that there would be if every row were positive.
+    # The flag rate is the accuracy that there would be if every row were positive.
     all_positive = replace(outcomes, y=np.full(len(outcomes), rule.positive))
-    found = all_positive.scores([METRICS["accuracy"]])["accuracy"]
-    return {"flag_rate": found["score"], "flag_rate_interval": found["interval"]}
+    accuracy = all_positive.scores([METRICS["accuracy"]])["accuracy"]
+    return {"flag_rate": accuracy["score"], "flag_rate_interval": accuracy["interval"]}
 
 
 def listings(segments: Sequence[dict[str, Any]], metric_label: str, note: str = "") -> list[Listing]:
-    """One for each column."""
-    found = []
-    for name in dict.fromkeys(each["column"] for each in segments):
-        own = [each for each in segments if each["column"] == name]
-        columns = [
-            (name, [each["segment"] for each in own]),
-            ("rows", [cell(each["rows"]) for each in own]),
-            (
-                f"{metric_label} (95% interval)",
-                [with_interval(each["score"], each["interval"]) for each in own],
-            ),
-            ("bias", [with_interval(each["bias"], each["bias_interval"], signed=True) for each in own]),
-            (
-                "flag rate",
-                [with_interval(each["flag_rate"], each["flag_rate_interval"], percent=True) for each in own],
-            ),
-        ]
-        headings, cells = zip(*(each for each in columns if any(each[1])), strict=True)
-        rows = list(zip(*cells, strict=True))
-        found.append(Listing(title=f"By {name}", note=note, section=SECTION, columns=headings, rows=rows))
-    return found
+    """A listing for each column that the segments are of."""
+    by_column: dict[str, list[dict[str, Any]]] = {}
+    for segment in segments:
+        by_column.setdefault(segment["column"], []).append(segment)
+    return [_listing(name, its_segments, metric_label, note) for name, its_segments in by_column.items()]
+
+
+def _listing(name: str, segments: Sequence[dict[str, Any]], metric_label: str, note: str) -> Listing:
+    """A heading whose cells would all be empty is left out."""
+    headings = (name, "rows", f"{metric_label} (95% interval)", "bias", "flag rate")
+    rows = [_cells(segment) for segment in segments]
+    shown = [place for place in range(len(headings)) if any(row[place] for row in rows)]
+    return Listing(
+        title=f"By {name}",
+        note=note,
+        section=SECTION,
+        columns=tuple(headings[place] for place in shown),
+        rows=[tuple(row[place] for place in shown) for row in rows],
+    )
+
+
+def _cells(segment: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        segment["segment"],
+        cell(segment["rows"]),
+        with_interval(segment["score"], segment["interval"]),
+        with_interval(segment["bias"], segment["bias_interval"], signed=True),
+        with_interval(segment["flag_rate"], segment["flag_rate_interval"], percent=True),
+    )
