@@ -18,7 +18,7 @@ ROLES = ("target", "weight", "group")
 
 
 def is_array(given: Any) -> bool:
-    """As opposed to a column's name."""
+    """Whether `given` holds values, as opposed to a column's name."""
     return hasattr(given, "__len__") and not isinstance(given, str)
 
 
@@ -40,24 +40,35 @@ def with_columns(settings: TableSettings, frame: pd.DataFrame | None = None) -> 
     arrays = {role: getattr(settings, role) for role in ROLES if is_array(getattr(settings, role))}
     if not arrays:
         return settings
-    frame, names = (as_frame(settings.data) if frame is None else frame).copy(deep=False), {}
+    if frame is None:
+        frame = as_frame(settings.data)
+    frame = frame.copy(deep=False)
+    names = {}
     for role, values in arrays.items():
-        names[role] = own if isinstance(own := getattr(values, "name", None), str) and own else role
-        if role == "target" and own is not None and own in frame:
-            raise InputError(f"X has a column {own!r}, which is y's name too. Drop it from X, or rename y.")
-        # A weight or a group that was taken from X is no feature either.
-        while names[role] in frame and not np.array_equal(frame[names[role]], values):
-            names[role] += "_"
+        names[role] = _name_for(values, role, frame)
         frame[names[role]] = _column(values, role, frame.index)
     test = settings.test
     if isinstance(test, tuple):
         rows = as_frame(test[0])
-        test = rows.assign(**{names.get("target", settings.target): _column(test[1], "target", rows.index)})
+        target = names.get("target", settings.target)
+        test = rows.assign(**{target: _column(test[1], "target", rows.index)})
     return replace(settings, data=frame, test=test, **names)
 
 
+def _name_for(values: Any, role: str, frame: pd.DataFrame) -> str:
+    """The name of the column that `values` become: that of a Series, and else the role's."""
+    given = getattr(values, "name", None)
+    if role == "target" and given is not None and given in frame:
+        raise InputError(f"X has a column {given!r}, which is y's name too. Drop it from X, or rename y.")
+    name = given if isinstance(given, str) and given else role
+    # A weight or a group that was taken from X keeps its name, so that it is no feature either.
+    while name in frame and not np.array_equal(frame[name], values):
+        name += "_"
+    return name
+
+
 def _column(values: Any, role: str, index: pd.Index) -> Any:
-    """By position, as in scikit-learn, whatever index a Series has."""
+    """The values as a column. Rows match by position, as in scikit-learn, whatever index a Series has."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if np.shape(values) not in ((len(index),), (len(index), 1)):
@@ -68,10 +79,16 @@ def _column(values: Any, role: str, index: pd.Index) -> Any:
 
 
 def chosen_families(models: Any) -> Sequence[str | Family]:
-    """A bare scikit-learn estimator races with its own settings."""
+    """The families that the `models` setting asks for."""
     if models is None:
         return [name for name in families.DEFAULT if families.built_in()[name].is_installed]
     if isinstance(models, str):
         return [name.strip() for name in models.split(",")]
-    named = [models] if isinstance(models, Family) or hasattr(models, "fit") else models
-    return [each if isinstance(each, str | Family) else Estimator(each) for each in named]
+    if isinstance(models, Family) or hasattr(models, "fit"):
+        models = [models]
+    return [_as_family(model) for model in models]
+
+
+def _as_family(model: Any) -> str | Family:
+    """A bare scikit-learn estimator races with its own settings."""
+    return model if isinstance(model, str | Family) else Estimator(model)

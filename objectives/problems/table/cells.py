@@ -29,45 +29,53 @@ class Cells:
     column: str
     kind: str
     contents: list[Any]
-    """None for a gap."""
+    """Texts or paths, and None for a gap."""
     codes: np.ndarray
-    """Which of those each row has."""
+    """For each row, its index in `contents`."""
 
     @classmethod
     def of(cls, sheets: Sequence[Sheet], column: str) -> Self:
-        contents, codes = [], []
+        contents = []
+        codes = []
         for sheet in sheets:
-            more, its = contents_of(sheet, column)
-            codes.append(its + len(contents))
-            contents += more
+            sheet_contents, sheet_codes = contents_of(sheet, column)
+            codes.append(sheet_codes + len(contents))
+            contents += sheet_contents
         return cls(column, sheets[0].plan.columns[column].type, contents, np.concatenate(codes))
 
     @cached_property
     def corpus(self) -> Corpus:
-        items = [each for each in self.contents if each is not None]
-        digests = [
-            digest_of(each) if isinstance(each, Path) else hashlib.sha256(each.encode()).digest()
-            for each in items
-        ]
+        items = [item for item in self.contents if item is not None]
+        digests = [_digest(item) for item in items]
         return Corpus(items, digests, f"cells of {self.column}")
 
     def take(self, rows: np.ndarray) -> "Cells":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Cells(self.column, self.kind, [self.contents[at] for at in used], codes)
+        return Cells(self.column, self.kind, [self.contents[code] for code in used], codes)
 
     def embedded(self, embedder: Embedder, preparation: Preparation) -> tuple[EmbeddedColumn, np.ndarray]:
-        """With its features for each row."""
+        """The column as the embedder reads it, and each row's vector."""
         embedder.load(preparation)
         vectors = self.corpus.vectors(embedder, preparation)
-        is_filled = np.array([each is not None for each in self.contents])
-        return EmbeddedColumn(self.column, embedder, widths_of(vectors)), by_row(
-            vectors, is_filled, self.codes
-        )
+        is_filled = np.array([item is not None for item in self.contents])
+        column = EmbeddedColumn(self.column, embedder, widths_of(vectors))
+        return column, by_row(vectors, is_filled, self.codes)
+
+
+def _digest(item: Path | str) -> bytes:
+    if isinstance(item, Path):
+        return digest_of(item)
+    return hashlib.sha256(item.encode()).digest()
 
 
 def columns_to_embed(plan: ColumnPlan, rows: int) -> list[str]:
-    """The files first, since they are nothing without an encoder. Codes that share words are no language."""
+    """The columns that an encoder could read. Files come first, since they are nothing without one."""
     columns = {name: plan.columns[name] for name in plan.features}
-    files = [name for name, each in columns.items() if each.type in MEDIA]
-    texts = [name for name, each in columns.items() if each.type == "text" and each.reason != SHARED_WORDS]
-    return files + (texts if rows <= _MAX_TEXT_ROWS else [])
+    files = [name for name, column in columns.items() if column.type in MEDIA]
+    if rows > _MAX_TEXT_ROWS:
+        return files
+    # Codes that share words are no language.
+    texts = [
+        name for name, column in columns.items() if column.type == "text" and column.reason != SHARED_WORDS
+    ]
+    return files + texts

@@ -38,8 +38,9 @@ class Dataset:
     """The labelled rows of `data`, then those of `test`. Its `settings` spell names as the table does."""
 
     def __init__(self, settings: TableSettings, *, has_pipeline: bool) -> None:
-        """For a user's pipeline, the columns are also kept as they are."""
-        self._decided = decided = settings.decisions or {}
+        """With `has_pipeline`, the columns are also kept as they are, for the user's pipeline."""
+        decided = settings.decisions or {}
+        self._decided = decided
         stored = stored_plan(decided)
         sheet, settings = read_planned(settings, stored)
         self.settings = settings
@@ -52,7 +53,9 @@ class Dataset:
             self.exposure = Exposure(settings.exposure, float(exposure.mean()))
             self.target = self.target.per_exposure(exposure / self.exposure.mean)
         self.notes = sheet.table.notes + notes
-        self.warnings = [decided["doubt"]] if "doubt" in decided else []
+        self.warnings: list[str] = []
+        if "doubt" in decided:
+            self.warnings.append(decided["doubt"])
 
         self.order_by = names_in(settings.order_by)
         unused = set(settings.drop) - {settings.group, *self.order_by, settings.weight, settings.exposure}
@@ -67,33 +70,49 @@ class Dataset:
         # What is left out must not reach a pipeline either.
         self.columns = self.encoder.columns if has_pipeline else self.input_columns
         self.test_digest = ""
-        """Of the test file as given. The one among `digests` depends on how this study reads it."""
+        """The test file's digest as given. That in `digests` depends on how this study reads the file."""
         if settings.test is not None:
             parts.append(self._read_test())
         self.test_rows = len(self.target.y) - len(sheet)
 
-        matrix = np.vstack([part.matrix for part in parts]) if self.test_rows else parts[0].matrix
-        self.encoded = as_features(self.encoder, matrix)
-        self._sheets = [part.sheet for part in parts] if columns_to_embed(plan, len(matrix)) else []
-        if files := [at for at, each in enumerate(self.encoder.features) if each.part_of == "content"]:
-            self.digests["files that the table names"] = joblib.hash(matrix[:, files])
-        self.texts = sheet.frame_of(self.encoder.columns_of("text")).head(_MAX_TEXTS)
-        self.categorical = [
-            name for name in self.columns if has_pipeline and sheet.frame[name].dtype == "category"
-        ]
+        self._join(parts, plan)
+        self.categorical: list[str] = []
         self.own_columns: Features | None = None
         if has_pipeline:
-            tables = [own_columns(self.encoder, part, self.columns) for part in parts]
-            table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
-            self.own_columns = Features(table, [])
+            self._keep_own_columns(parts)
         if self.order_by:
             self.encoded.times = units.times(sheet, self.order_by)
         self.group: str | None = settings.group
         """The column whose groups no split may cut, whether the user or the data chose it."""
         self._tie_rows([part.sheet for part in parts])
-        self.split = self._follow_the_data(sheet) if settings.leaves_split_open else None
-        decisions = {**decided, "plan": plan.state(), "split": self.split and asdict(self.split)}
+        self.split: SplitChoice | None = None
+        if settings.leaves_split_open:
+            self.split = self._follow_the_data(sheet)
+        stored_split = asdict(self.split) if self.split else None
+        decisions = {**decided, "plan": plan.state(), "split": stored_split}
         self.settings = replace(self.settings, decisions=decisions)
+
+    def _join(self, parts: list[Inputs], plan: ColumnPlan) -> None:
+        """Put the features of the table and of any test file into one matrix."""
+        matrix = parts[0].matrix
+        if self.test_rows:
+            matrix = np.vstack([part.matrix for part in parts])
+        self.encoded = as_features(self.encoder, matrix)
+        self._sheets: list[Sheet] = []
+        if columns_to_embed(plan, len(matrix)):
+            self._sheets = [part.sheet for part in parts]
+        files = [index for index, feature in enumerate(self.encoder.features) if feature.part_of == "content"]
+        if files:
+            self.digests["files that the table names"] = joblib.hash(matrix[:, files])
+        self.texts = parts[0].sheet.frame_of(self.encoder.columns_of("text")).head(_MAX_TEXTS)
+
+    def _keep_own_columns(self, parts: list[Inputs]) -> None:
+        """Keep the columns unencoded, as a user's pipeline takes them."""
+        sheet = parts[0].sheet
+        self.categorical = [name for name in self.columns if sheet.frame[name].dtype == "category"]
+        tables = [own_columns(self.encoder, part, self.columns) for part in parts]
+        table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(self.categorical, "category"))
+        self.own_columns = Features(table, [])
 
     def _follow_the_data(self, sheet: Sheet) -> SplitChoice | None:
         """Tie the rows as the study once chose to, or as the data now calls for."""
@@ -103,7 +122,8 @@ class Dataset:
         if settings.decisions is None:
             split = choose_split(columns, self.encoded, self.target, self.units)
         else:
-            split = SplitChoice(**stored) if (stored := settings.decisions.get("split")) else None
+            stored = settings.decisions.get("split")
+            split = SplitChoice(**stored) if stored else None
         if not split:
             return None
         require_columns(sheet.plan.columns, [*split.columns, *split.within])
@@ -116,20 +136,24 @@ class Dataset:
         return split
 
     def cells_to_embed(self) -> list[Cells]:
-        names = columns_to_embed(self.encoder.plan, len(self.units)) if self._sheets else []
+        if not self._sheets:
+            return []
+        names = columns_to_embed(self.encoder.plan, len(self.units))
         return [Cells.of(self._sheets, name) for name in names]
 
     def set_vectors(self, embedded: Sequence[tuple[EmbeddedColumn, np.ndarray]]) -> None:
-        """They follow the other features, in place of any earlier vectors."""
+        """Append the pretrained vectors to the other features, in place of any earlier vectors."""
         if not (embedded or self.encoder.embedded):
             return
-        own = self.encoded.values[:, : len(replace(self.encoder, embedded=()).features)]
+        width = len(replace(self.encoder, embedded=()).features)
+        without_vectors = self.encoded.values[:, :width]
         self.encoder = replace(self.encoder, embedded=[column for column, _ in embedded])
-        encoded = as_features(self.encoder, np.hstack([own, *(vectors for _, vectors in embedded)]))
+        matrix = np.hstack([without_vectors, *(vectors for _, vectors in embedded)])
+        encoded = as_features(self.encoder, matrix)
         self.encoded = replace(encoded, units=self.encoded.units, times=self.encoded.times)
 
     def require_groups(self) -> None:
-        """Refuse blank groups. Not when the table is read: only its study shows if it began with such."""
+        """Refuse blank groups. Reading the table does not, since a resumed study may have begun with some."""
         if self.group_error:
             raise self.group_error
 
@@ -166,12 +190,13 @@ class Dataset:
 
     def _signs(self) -> dict[str, int]:
         """1 for each column with which the prediction may only rise, and -1 where it may only fall."""
-        pairs, signs = pairs_in(self.settings.monotone or {}, "--monotone"), {}
-        kinds = {each.column: each.kind for each in self.encoder.encoders}
+        pairs = pairs_in(self.settings.monotone or {}, "--monotone")
+        kinds = {encoder.column: encoder.kind for encoder in self.encoder.encoders}
+        signs = {}
         for name, sign in zip(require_columns(self.input_columns, pairs), pairs.values(), strict=True):
             if str(sign) not in _SIGNS:
                 raise InputError(f"In --monotone, {name!r} takes + or -, not {sign!r}.")
-            # One that is left out, such as a constant, cannot move the prediction at all.
+            # A column that is left out, such as a constant, cannot move the prediction at all.
             if kinds.get(name, "number") != "number":
                 raise InputError(
                     f"--monotone needs numbers, and {name!r} was read as a {kinds[name]} column."
@@ -182,8 +207,9 @@ class Dataset:
         return dict(sorted(signs.items()))
 
     def _read_test(self) -> Inputs:
-        """Its labels and weights are added to the target."""
-        settings, target = self.settings, self.target
+        """Read and encode the test file, and append its labels and weights to the target."""
+        settings = self.settings
+        target = self.target
         more = [name for name in (target.name, settings.group, settings.weight, settings.exposure) if name]
         sheet = self.encoder.read(settings.test, settings.options, more)
         self.test_digest = _digest(settings.test)
@@ -191,7 +217,8 @@ class Dataset:
         totals = rows_of_totals(sheet, [*self.encoder.columns, target.name])
         sheet = sheet.where(~np.isin(np.arange(len(sheet)), totals))
         y = labels_like(target, sheet)
-        if not (is_labelled := np.isfinite(y)).any():
+        is_labelled = np.isfinite(y)
+        if not is_labelled.any():
             raise InputError(f"No row of the test file has a value of {target.name!r}.")
         sheet = sheet.where(is_labelled)
         counts, y, weights, exposure = weigh(sheet, y[is_labelled].astype(target.y.dtype), settings)
@@ -215,30 +242,42 @@ class Dataset:
         """Find the units, which no split may cut: copies of a row, rows that share a file, and groups."""
         encoded = self.encoded
         features = self.encoder.features
-        dates = [at for at, each in enumerate(features) if each.column in self.encoder.columns_of("date")]
+        dates = self._features_of(self.encoder.columns_of("date"))
         marks = units.export_marks(encoded, self.target.y, dates)
-        self.marks = list(dict.fromkeys(features[at].column for at in marks))
+        self.marks = list(dict.fromkeys(features[index].column for index in marks))
         """The columns in which copies differ."""
-        self.units = self.copies = units.copies(
-            encoded.values, encoded.levels, [*marks, *identifiers(self.encoder)]
-        )
-        copy_count = len(sheets[0]) - count_distinct(self.units[: len(sheets[0])])
+        self.copies = units.copies(encoded.values, encoded.levels, [*marks, *identifiers(self.encoder)])
+        self.units = self.copies
+        table_rows = len(sheets[0])
+        self.copy_count = table_rows - count_distinct(self.units[:table_rows])
         for name in self.encoder.columns_of("file"):
-            content = [at for at, each in enumerate(features) if each.column == name]
+            content = self._features_of([name])
             self.units = units.with_shared_files(self.units, encoded.values[:, content])
         self.group_error = None
         if self.group:
-            frames = [sheet.frame_of([self.group]) for sheet in sheets]
-            self.group_cells: Any = pd.concat([frame[self.group].astype(object) for frame in frames])
-            groups, error = units.groups(frames, self.group)
-            self.group_error = error if self.settings.group and not self._decided else None
-            joined = units.within_groups(self.units, groups)
-            self.units, copy_count = (groups, 0) if joined is None else (joined, copy_count)
-        encoded.units, self.copy_count = self.units, copy_count
+            self._tie_groups(sheets, self.group)
+        encoded.units = self.units
+
+    def _tie_groups(self, sheets: list[Sheet], column: str) -> None:
+        frames = [sheet.frame_of([column]) for sheet in sheets]
+        self.group_cells: Any = pd.concat([frame[column].astype(object) for frame in frames])
+        groups, error = units.groups(frames, column)
+        if self.settings.group and not self._decided:
+            self.group_error = error
+        joined = units.within_groups(self.units, groups)
+        if joined is None:  # The rows that seemed copies are equal by chance.
+            self.units = groups
+            self.copy_count = 0
+        else:
+            self.units = joined
+
+    def _features_of(self, columns: Sequence[str]) -> list[int]:
+        return [index for index, feature in enumerate(self.encoder.features) if feature.column in columns]
 
 
 def _digest(source: Any) -> str:
-    if not (path := path_of(source)):
+    path = path_of(source)
+    if not path:
         return joblib.hash(source) or ""
     digest = hashlib.sha256()
     for name in files_at(path):

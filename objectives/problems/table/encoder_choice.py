@@ -28,7 +28,7 @@ from .cells import Cells
 
 _PILOT_ROWS = 1500
 _LATENCY_SHARE = 0.8
-"""The rest is for the model."""
+"""The part of the latency limit that encoders may take. The rest is for the model."""
 _SAMPLE = 200
 _SAMPLE_SIZE = (64, 64)
 _SOUND_RATE = 16_000
@@ -36,7 +36,7 @@ _SOUND_RATE = 16_000
 
 def backbones_by_kind(given: str | None, columns: Sequence[Cells]) -> dict[str, str]:
     """From --backbone: such as image=NAME,text=none, or a NAME for the files if any, and else the text."""
-    kinds = list(dict.fromkeys(each.kind for each in columns))
+    kinds = list(dict.fromkeys(cells.kind for cells in columns))
     if not given:
         return {}
     if given == NO_BACKBONE:
@@ -45,9 +45,7 @@ def backbones_by_kind(given: str | None, columns: Sequence[Cells]) -> dict[str, 
         pairs = pairs_in(given, "--backbone")
         for kind in pairs:
             require_known("column in this table of the type", kind, kinds)
-        return {
-            kind: str(Path(name).absolute()) if Path(name).is_dir() else name for kind, name in pairs.items()
-        }
+        return {kind: _absolute_if_folder(name) for kind, name in pairs.items()}
     if not kinds:
         raise InputError(
             "--backbone is for free text and for paths of images or clips, and no column has those."
@@ -57,20 +55,24 @@ def backbones_by_kind(given: str | None, columns: Sequence[Cells]) -> dict[str, 
     return {kinds[0]: given}
 
 
+def _absolute_if_folder(name: str) -> str:
+    return str(Path(name).absolute()) if Path(name).is_dir() else name
+
+
 def stored_embedders(decision: Mapping[str, Any], given: Mapping[str, str]) -> dict[str, Embedder]:
-    """By their columns. `given` must not ask for others."""
+    """The embedders that a study began with, by column. `given` must not ask for other backbones."""
     embedders = dict(zip(decision, embedders_of(list(decision.values())), strict=True))
     for kind, name in given.items():
-        own = [each.backbone for each in embedders.values() if each.kind == kind]
-        if not own and name != NO_BACKBONE:
+        backbones = [embedder.backbone for embedder in embedders.values() if embedder.kind == kind]
+        if not backbones and name != NO_BACKBONE:
             raise InputError(f"This study began without the backbone {name}. Start a new one with --name.")
-        for backbone in own:
+        for backbone in backbones:
             backbone.require_to_be(name)
     return embedders
 
 
 class EncoderChoice:
-    """Of the embedders of a study that begins. `notes` say why a column has none."""
+    """Chooses the embedders of a new study. `notes` say why a column has none."""
 
     def __init__(
         self,
@@ -82,20 +84,22 @@ class EncoderChoice:
     ) -> None:
         """`latency` is the seconds that encoding a row may take."""
         self._latency = latency
-        self._search, self._given, self._preparation = search, given, preparation
+        self._search = search
+        self._given = given
+        self._preparation = preparation
         self._allowance = Allowance(preparation, usual_budget)
         self._backbones: dict[str, Backbone] = {}
         self.embedders: dict[str, Embedder] = {}
         self.notes: list[str] = []
 
     def add_all(self, columns: Sequence[Cells]) -> None:
-        """The longest texts are likeliest to tell the most."""
-        files = [each for each in columns if each.kind in MEDIA]
-        texts = [each for each in columns if each.kind not in MEDIA]
+        """Choose for the files, and then for the texts: the longest first, as likeliest to tell the most."""
+        files = [cells for cells in columns if cells.kind in MEDIA]
+        texts = [cells for cells in columns if cells.kind not in MEDIA]
         for done, cells in enumerate(files):
-            self._add(cells, len(files) - done)
-        for cells in sorted(texts, key=lambda each: -sum(map(len, filter(None, each.contents)))):
-            self._add(cells, 0)
+            self._add(cells, files_to_come=len(files) - done)
+        for cells in sorted(texts, key=_total_length, reverse=True):
+            self._add(cells, files_to_come=0)
 
     def _add(self, cells: Cells, files_to_come: int) -> None:
         """`files_to_come` counts the columns of files that still need their share of time, this one too."""
@@ -107,12 +111,13 @@ class EncoderChoice:
         elif not text.TextEmbedder.is_installed():
             return
         try:
-            named = self._shared(Backbone.named(given, self._preparation)) if given else None
-            embedder = (
-                self._for_files(cells, named, files_to_come)
-                if cells.kind in MEDIA
-                else self._for_text(cells, named)
-            )
+            named = None
+            if given:
+                named = self._shared(Backbone.named(given, self._preparation))
+            if cells.kind in MEDIA:
+                embedder = self._for_files(cells, named, files_to_come)
+            else:
+                embedder = self._for_text(cells, named)
             if embedder:
                 self._allowance.encode(cells.corpus, embedder)
                 self.embedders[cells.column] = embedder
@@ -127,11 +132,11 @@ class EncoderChoice:
             best, *_ = sound_embedders(corpus.sample(_SAMPLE), named, _SOUND_RATE)
         else:
             best, *_ = image_embedders(named, **_form_of(corpus))
-        options = [replace(each, backbone=self._shared(each.backbone)) for each in best]
+        options = [replace(option, backbone=self._shared(option.backbone)) for option in best]
         if named:
             options[0].load(self._preparation)  # Its work goes by its size.
         latency = _LATENCY_SHARE * self._latency / files_to_come
-        options = [each for each in options if corpus.work_an_item(each) <= latency] or options[-1:]
+        options = [option for option in options if corpus.work_an_item(option) <= latency] or options[-1:]
         chosen = self._allowance.first_within(FIRST_SHARE / files_to_come, corpus, options) or options[-1]
         self._latency -= corpus.work_an_item(chosen)
         return chosen
@@ -149,12 +154,13 @@ class EncoderChoice:
         return None
 
     def _tells_more(self, cells: Cells, embedder: Embedder) -> bool:
-        """Otherwise the model would be slower and larger for nothing."""
+        """Whether the vectors add to the other features. If not, they only make the model slow and large."""
         sample = self._search.at_most(_PILOT_ROWS)
-        some = cells.take(sample.indices)
-        if all(each is None for each in some.contents):
+        sampled_cells = cells.take(sample.indices)
+        if all(item is None for item in sampled_cells.contents):
             return False
-        tells_more = vectors_tell_more(sample, some.embedded(embedder, self._preparation)[1])
+        _, vectors = sampled_cells.embedded(embedder, self._preparation)
+        tells_more = vectors_tell_more(sample, vectors)
         if not tells_more:
             self.notes.append(
                 f"On a sample, a pretrained encoder found no more in {cells.column} than its words."
@@ -165,15 +171,21 @@ class EncoderChoice:
         return self._backbones.setdefault(backbone.revision, backbone)
 
 
+def _total_length(cells: Cells) -> int:
+    return sum(len(item) for item in cells.contents if item)
+
+
+def _as_found(paths: Any) -> Found:
+    return Found([str(path) for path in paths], paths)
+
+
 def _form_of(corpus: Corpus) -> dict[str, Any]:
     """The fields of an `ImageEmbedder`. Reading the headers also finds the files that are no images."""
-    headers = list(read_each(Found([str(each) for each in corpus.items], corpus.items), read_header))
+    headers = list(read_each(_as_found(corpus.items), read_header))
     span, bits = depth_of_files(headers)
     if bits == 8:
         return {}
     sample = corpus.sample(_SAMPLE)
     form = PixelFormat(_SAMPLE_SIZE, span, bits)
-    pictures = np.array(
-        list(read_each(Found(list(map(str, sample)), sample), lambda path: read_image(path, form)))
-    )
+    pictures = np.array(list(read_each(_as_found(sample), lambda path: read_image(path, form))))
     return {"span": span, "bits": bits, "levels": (float(pictures.min()), float(pictures.max()))}

@@ -26,6 +26,8 @@ from .tuned_estimator import TunedEstimator
 
 
 class ToFit(NamedTuple):
+    """The rows on which a model is trained again."""
+
     features: list[Features]
     """For each member."""
     labels: np.ndarray
@@ -35,6 +37,8 @@ class ToFit(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class EstimatorModel(SupervisedModel):
+    """A model with scikit-learn's methods. A subclass says how rows are read."""
+
     shape: Shape
 
     @abstractmethod
@@ -44,18 +48,24 @@ class EstimatorModel(SupervisedModel):
     def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit: ...
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict a class or a number for each row of `X`."""
         outputs = self._all_outputs(X)
-        return class_array(self.classes)[outputs[:, -1].astype(int)] if self.classes else outputs[:, 0]
+        if not self.classes:
+            return outputs[:, 0]
+        return class_array(self.classes)[outputs[:, -1].astype(int)]
 
     @available_if(lambda self: bool(self.classes))
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probabilities of `classes_` for each row of `X`."""
         return self._all_outputs(X)[:, self._sorted_classes()]
 
     @property
     def classes_(self) -> np.ndarray:
+        """The classes, sorted as scikit-learn expects."""
         return class_array(self.classes)[self._sorted_classes()]
 
     def _labels(self, y: Any) -> np.ndarray:
+        """Check `y`, and return its numbers or the indices of its classes. New classes replace the old."""
         if y is None:
             raise InputError("This model requires y to be passed, but the target y is None.")
         given = pd.Index(column_or_1d(np.asarray(y, object), warn=True).tolist())
@@ -85,10 +95,10 @@ class EstimatorModel(SupervisedModel):
         self.shape = replace(self.shape, classes=len(classes), labels=classes)
         shares = np.abs(self.blend.weights)
         self.blend = Blend((shares / shares.sum()).tolist())
-        self.members = [replace(each, calibration=None) for each in self.members]
+        self.members = [replace(member, calibration=None) for member in self.members]
 
     def fit(self, X: Any, y: Any, weights: Any = None) -> Self:
-        """It changes this model, even if it fails, so `TunedEstimator` calls it on a copy."""
+        """Train the members again, in place and even on failure, so `TunedEstimator` calls this on a copy."""
         # Training needs Optuna, which loading a model must not import.
         from ...contender import Run
         from ...supervised.search.fitting import refit
@@ -107,15 +117,17 @@ class EstimatorModel(SupervisedModel):
             raise InputError(f"This model learns the target's logarithm, which {lowest:g} does not have.")
         if lowest < 0:
             self.blend = replace(self.blend, lowest=None)
-            self.members = [each.without_floor() for each in self.members]
+            self.members = [member.without_floor() for member in self.members]
         kept = np.arange(len(labels))
         if exposure is not None:
             kept = np.flatnonzero(exposure)
-            labels, weights = as_rates(
-                labels[kept], None if weights is None else weights[kept], exposure[kept]
-            )
-        rows = (Rows(each, kept, labels, self.shape, weights) for each in features)
-        self.members = [refit(self.family_of(each), each, next(rows), Run()) for each in self.members]
+            if weights is not None:
+                weights = weights[kept]
+            labels, weights = as_rates(labels[kept], weights, exposure[kept])
+        self.members = [
+            refit(self.family_of(member), member, Rows(values, kept, labels, self.shape, weights), Run())
+            for member, values in zip(self.members, features, strict=True)
+        ]
         self.spread = None  # It holds the errors of the former fits.
         self.claim = Claim(positive=self.claim.positive)
         return self
@@ -125,9 +137,11 @@ class EstimatorModel(SupervisedModel):
         from ... import families
         from ...families.estimator import Estimator
 
-        if isinstance(fitted := member.predictors[0].bare, Fitted):
+        fitted = member.predictors[0].bare
+        if isinstance(fitted, Fitted):
             return Estimator(fitted.estimator, encode=not member.takes_columns)
-        if family := {**families.built_in(), **self.own_families, **(own or {})}.get(member.family):
+        known = {**families.built_in(), **self.own_families, **(own or {})}
+        if family := known.get(member.family):
             return family
         raise InputError(
             f"The contender {member.family!r} was given in Python. Call tune() with it again, and use the "
@@ -169,13 +183,16 @@ class MatrixModel(EstimatorModel):
     def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
         matrix = self._matrix(source)
         require_a_label_each(matrix.shape[0], labels)
-        return ToFit([Features(matrix, [0] * self.width)] * len(self.members), labels, weights)
+        features = Features(matrix, [0] * self.width)
+        return ToFit([features] * len(self.members), labels, weights)
 
     def _matrix(self, source: Any) -> Any:
         if path_of(source) or (self.shape.is_sparse and np.shape(source)[1:] != (self.width,)):
             columns = f" of {self.width:,} columns" if self.width else ""
             raise InputError(f"This model was tuned on a matrix{columns}. Give new rows as one, in Python.")
-        return as_matrix(sparse.csr_matrix(source) if self.shape.is_sparse else source)
+        if self.shape.is_sparse:
+            source = sparse.csr_matrix(source)
+        return as_matrix(source)
 
 
 def require_a_label_each(rows: int, labels: np.ndarray) -> None:
@@ -184,7 +201,7 @@ def require_a_label_each(rows: int, labels: np.ndarray) -> None:
 
 
 def as_matrix(data: Any) -> Any:
-    """Something whose rows can be taken by their places."""
+    """The data in a form whose rows can be taken by index. A sparse matrix becomes a float32 CSR copy."""
     if not sparse.issparse(data):
         return data if isinstance(data, pd.DataFrame | pd.Series) else np.asarray(data)
     matrix = sparse.csr_matrix(data, dtype=np.float32, copy=True)

@@ -16,7 +16,7 @@ class Exposure:
     mean: float
 
     def of(self, sheet: Sheet) -> np.ndarray:
-        """Each row's, over the mean."""
+        """Each row's exposure, divided by the mean."""
         return read_exposure(sheet, self.column) / self.mean
 
 
@@ -27,6 +27,7 @@ def read_exposure(sheet: Sheet, name: str) -> np.ndarray:
 
 
 def require(sheet: Sheet, name: str, is_right: np.ndarray, rule: str) -> None:
+    """Refuse the first cell of the column `name` that breaks `rule`."""
     if not is_right.all():
         cell = quote_cell(sheet.frame_of([name]), name, int(is_right.argmin()))
         raise InputError(f"{cell}. {rule}; rows that lack one: {np.sum(~is_right):,}.")

@@ -14,7 +14,10 @@ from ...scoring import segments
 from ...supervised.data.rows import Features
 from ...supervised.fitted.outcomes import Outcomes
 
-_MAX_ROWS, _MAX_CELLS, _MAX_COLUMNS = 50_000, 1_000_000, 500
+# Weak segments are sought in a sample within these bounds.
+_MAX_ROWS = 50_000
+_MAX_CELLS = 1_000_000
+_MAX_COLUMNS = 500
 _MAX_NAMED = 8
 _WORST_ROWS = 10
 
@@ -22,22 +25,23 @@ _WORST_ROWS = 10
 def weak_segments_of(
     encoder: TableEncoder, encoded: Features, rows: np.ndarray, outcomes: Outcomes
 ) -> list[dict[str, Any]]:
-    """As `Verdict.weak_segments`. `outcomes` are those of `rows`."""
+    """The weak segments, in the form of `Verdict.weak_segments`. `outcomes` are those of `rows`."""
     columns = encoded.plain_columns[:_MAX_COLUMNS]
-    most = min(_MAX_ROWS, _MAX_CELLS // max(len(columns), 1))
-    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:most])
-    outcomes, values = outcomes.take(sample), encoded.take(rows[sample])
-    features = [encoder.features[at] for at in columns]
-    divided = [_segments(feature, values[:, at]) for feature, at in zip(features, columns, strict=True)]
-    losses, outputs = outcomes.row_losses(), outcomes.outputs
+    sample_size = min(_MAX_ROWS, _MAX_CELLS // max(len(columns), 1))
+    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:sample_size])
+    outcomes = outcomes.take(sample)
+    values = encoded.take(rows[sample])
+    features = [encoder.features[index] for index in columns]
+    divided = [_segments(feature, values[:, index]) for feature, index in zip(features, columns, strict=True)]
+    losses = outcomes.row_losses()
+    outputs = outcomes.outputs
     predictions = outputs.max(axis=1) if outputs.shape[1] > 2 else outputs[:, -1]
-    found = []
-    for weak in weak_segments([each.codes for each in divided], losses, predictions, outcomes.units)[
-        :_MAX_NAMED
-    ]:
+    weakest = weak_segments([column.codes for column in divided], losses, predictions, outcomes.units)
+    described = []
+    for weak in weakest[:_MAX_NAMED]:
         codes, labels = divided[weak.column]
         is_in = codes == weak.segment
-        found.append(
+        described.append(
             {
                 "column": features[weak.column].name,
                 "segment": labels[weak.segment],
@@ -46,7 +50,7 @@ def weak_segments_of(
                 "loss_elsewhere": float(losses[~is_in].mean()),
             }
         )
-    return found
+    return described
 
 
 def _segments(feature: Feature, values: np.ndarray) -> segments.Segments:
@@ -59,12 +63,19 @@ def weak_listing(weak: Sequence[dict[str, Any]], outcomes: Outcomes) -> Listing:
     loss = "mean absolute error" if outcomes.decided is None else "log loss"
     how = f"Each column's levels, or fifths, of {MIN_ROWS} held-out rows or more were tested."
     rows = [
-        [each["column"], each["segment"], each["rows"], number(each["loss"]), number(each["loss_elsewhere"])]
-        for each in weak
+        [
+            entry["column"],
+            entry["segment"],
+            entry["rows"],
+            number(entry["loss"]),
+            number(entry["loss_elsewhere"]),
+        ]
+        for entry in weak
     ]
+    subject = "These are" if weak else "None is"
     return Listing(
         title="Weak segments",
-        note=f"{'These are' if weak else 'None is'} worse than chance explains. {how}",
+        note=f"{subject} worse than chance explains. {how}",
         section=segments.SECTION,
         columns=["column", "segment", "rows", loss, "elsewhere"],
         rows=rows,
@@ -72,16 +83,17 @@ def weak_listing(weak: Sequence[dict[str, Any]], outcomes: Outcomes) -> Listing:
 
 
 def worst_rows(places: np.ndarray, outcomes: Outcomes, classes: Sequence[Any]) -> Listing:
-    """`places` are the rows' numbers in the user's data."""
-    worst = np.argsort(-outcomes.row_losses(), kind="stable")[:_WORST_ROWS]
-    own = outcomes.take(worst)
-    columns: dict[str, list[Any]] = {"row": [str(place) for place in places[worst]]}
-    if own.decided is None:
-        columns |= {"actual": own.y.tolist(), "predicted": own.outputs[:, 0].tolist()}
+    """The rows with the largest losses. `places` are the rows' numbers in the user's data."""
+    order = np.argsort(-outcomes.row_losses(), kind="stable")[:_WORST_ROWS]
+    worst = outcomes.take(order)
+    columns: dict[str, list[Any]] = {"row": [str(place) for place in places[order]]}
+    if worst.decided is None:
+        columns["actual"] = worst.y.tolist()
+        columns["predicted"] = worst.outputs[:, 0].tolist()
     else:
-        columns["actual"] = [str(classes[at]) for at in own.y]
-        columns["predicted"] = [str(classes[at]) for at in own.decided]
-        columns["probability of the actual"] = own.outputs[np.arange(len(own)), own.y].tolist()
+        columns["actual"] = [str(classes[code]) for code in worst.y]
+        columns["predicted"] = [str(classes[code]) for code in worst.decided]
+        columns["probability of the actual"] = worst.outputs[np.arange(len(worst)), worst.y].tolist()
     return Listing(
         title="The worst rows",
         note="Held out, and counted from 0. Some may have a wrong label. bakeoff explain --row N shows one.",

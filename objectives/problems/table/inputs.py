@@ -18,6 +18,8 @@ _TRUTHS = {"true": True, "false": False}
 
 @dataclass(frozen=True)
 class Inputs:
+    """The same rows as they were read, and encoded."""
+
     sheet: Sheet
     matrix: np.ndarray
 
@@ -41,7 +43,7 @@ def types_of(frame: pd.DataFrame) -> dict[Any, str]:
 def identifiers(encoder: TableEncoder) -> list[int]:
     """The features that may only name the rows, so that copies of a row can differ in them."""
     optional = encoder.plan.with_role(Role.OPTIONAL)
-    return [at for at, feature in enumerate(encoder.features) if feature.column in optional]
+    return [index for index, feature in enumerate(encoder.features) if feature.column in optional]
 
 
 def plain_columns(encoder: TableEncoder) -> list[str]:
@@ -50,19 +52,25 @@ def plain_columns(encoder: TableEncoder) -> list[str]:
 
 
 def by_plain_column(signs: Mapping[str, int], encoder: TableEncoder) -> list[int]:
-    """For `Shape.monotone`."""
-    return [signs.get(name, 0) for name in plain_columns(encoder)] if signs else []
+    """The sign of each plain column, for `Shape.monotone`; empty if no sign is given."""
+    if not signs:
+        return []
+    return [signs.get(name, 0) for name in plain_columns(encoder)]
 
 
 def own_columns(encoder: TableEncoder, inputs: Inputs, columns: Sequence[str]) -> pd.DataFrame:
-    """For a user's pipeline. Labels are spelt as at tuning, so that `Male` still means `male`."""
+    """The table that a user's pipeline takes. Labels are spelt as at tuning, so `Male` still means `male`."""
     table = inputs.sheet.frame_of(columns).reset_index(drop=True)
     for feature, codes in zip(encoder.features, inputs.matrix.T, strict=True):
-        if feature.levels and (cells := table[feature.column]).dtype.kind == "O":
-            spellings = np.array([*feature.levels, RARE], object)[np.nan_to_num(codes, nan=-1).astype(int)]
-            cells = cells.astype(object)
-            is_gap = cells.astype(str).str.lower().isin(GAPS) | (cells == "NA")
-            table[feature.column] = np.where(spellings == RARE, cells.mask(is_gap), spellings)
-            if {level.lower() for level in feature.levels} <= _TRUTHS.keys():
-                table[feature.column] = table[feature.column].str.lower().map(_TRUTHS)
+        if not feature.levels:
+            continue
+        cells = table[feature.column]
+        if cells.dtype.kind != "O":
+            continue
+        spellings = np.array([*feature.levels, RARE], object)[np.nan_to_num(codes, nan=-1).astype(int)]
+        cells = cells.astype(object)
+        is_gap = cells.astype(str).str.lower().isin(GAPS) | (cells == "NA")
+        table[feature.column] = np.where(spellings == RARE, cells.mask(is_gap), spellings)
+        if {level.lower() for level in feature.levels} <= _TRUTHS.keys():
+            table[feature.column] = table[feature.column].str.lower().map(_TRUTHS)
     return table

@@ -48,19 +48,17 @@ class Matrix(Supervised):
 
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
-        for name in _FOR_TABLES_ONLY:
-            if getattr(settings, name) is not getattr(TableSettings, name):
-                raise InputError(f"A matrix is used as it is, and takes no {name}. A data frame does.")
-        if any((given := getattr(settings, role)) is not None and not is_array(given) for role in ROLES):
-            raise InputError("A matrix has no named columns: give y, the weights and the groups as arrays.")
+        _refuse_named_columns(settings)
         values = as_matrix(settings.data)
         named = with_columns(settings, pd.DataFrame(index=pd.RangeIndex(values.shape[0])))
         sheet = read_sheet(named.data)
         target, labelled, self._classes, notes, _ = read_labels(sheet, named)
-        kept, self._features = np.flatnonzero(labelled), Features(values, [])
         self._labelled = labelled
+        kept = np.flatnonzero(labelled)
+        self._features = Features(values, [])
         if not labelled.all():
-            self._features.values = values = self._features.take(kept)
+            values = self._features.take(kept)
+            self._features.values = values
         self._features.levels = [0] * values.shape[1]
         width = max(values.nnz // len(kept), 1)
         # Only equal rows have equal sums under random weights.
@@ -82,7 +80,8 @@ class Matrix(Supervised):
             decisions=settings.decisions,
         )
         settings = replace(named, data=settings.data, task=target.task)
-        chosen, shape = chosen_families(settings.models), {"features": width, "is_sparse": True}
+        chosen = chosen_families(settings.models)
+        shape = {"features": width, "is_sparse": True}
         super().__init__(
             MatrixFeatures(self._features), target, splits, settings, families.built_in(), chosen, **shape
         )
@@ -103,3 +102,14 @@ class Matrix(Supervised):
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         raise InputError("This study's matrix came from memory. Call tune() with it again to go on.")
+
+
+def _refuse_named_columns(settings: TableSettings) -> None:
+    """Refuse the settings that only a table with named columns can follow."""
+    for name in _FOR_TABLES_ONLY:
+        if getattr(settings, name) is not getattr(TableSettings, name):
+            raise InputError(f"A matrix is used as it is, and takes no {name}. A data frame does.")
+    for role in ROLES:
+        given = getattr(settings, role)
+        if given is not None and not is_array(given):
+            raise InputError("A matrix has no named columns: give y, the weights and the groups as arrays.")

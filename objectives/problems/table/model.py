@@ -16,7 +16,7 @@ from ...features.remarks import Drift, Remarks
 from ...keywords import for_the_reader
 from ...model import Predictions
 from ...predictors.estimator import Fitted
-from ...reading import ReadOptions, Role, kept_columns, read_at_once, read_sheet
+from ...reading import ColumnPlan, ReadOptions, Role, Sheet, kept_columns, read_at_once, read_sheet
 from ...reading.inference import CONSTANT
 from ...supervised.data.rows import Features
 from ...supervised.fitted.forking import usable_threads
@@ -28,7 +28,10 @@ from .exposure import Exposure
 from .inputs import Inputs, as_features, by_plain_column, identifiers, own_columns, plain_columns, types_of
 
 _MIN_ROWS_FOR_THREADS = 10_000
+_COST_OF_REASONS = 100
+"""A row's reasons take about this many times as long as its prediction."""
 _MAX_REPEATS = 5
+"""Whole weights become repeated rows if their mean is at most this."""
 
 
 @dataclass(eq=False, repr=False)
@@ -36,9 +39,9 @@ class TableModel(EstimatorModel):
     kind = "table"
     encoder: TableEncoder
     columns: list[str]
-    """Those that a user's pipeline takes, if the study had one; otherwise `input_columns`."""
+    """The columns that a user's pipeline takes, if the study had one; otherwise `input_columns`."""
     input_columns: list[str]
-    """All that could have been features, in the order that an array of new rows has."""
+    """All columns that could have been features, in the order that an array of new rows has."""
     categorical: Sequence[str]
     exposure: Exposure | None = None
     _reasons: Any = field(default=None, init=False)
@@ -55,7 +58,9 @@ class TableModel(EstimatorModel):
         return self.with_categories(own_columns(self.encoder, inputs, self.columns))
 
     def exposure_of(self, inputs: Inputs) -> np.ndarray | None:
-        return self.exposure and self.exposure.of(inputs.sheet)
+        if self.exposure is None:
+            return None
+        return self.exposure.of(inputs.sheet)
 
     def with_categories(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.astype({name: "category" for name in self.categorical if name in table})
@@ -81,8 +86,11 @@ class TableModel(EstimatorModel):
     def stream(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
-        keep, remarks = [keep] if isinstance(keep, str) else keep, Remarks()
-        drift, done = Drift(self.encoder.features, self.encoder.spreads), 0
+        if isinstance(keep, str):
+            keep = [keep]
+        remarks = Remarks()
+        drift = Drift(self.encoder.features, self.encoder.spreads)
+        done = 0
         for inputs in self.batches(source, remarks, keep, options):
             sheet = inputs.sheet
             drift.add(inputs.matrix)
@@ -100,7 +108,9 @@ class TableModel(EstimatorModel):
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
         parts = list(self.stream(source, keep=keep, options=options))
-        return replace(parts[-1], table=pd.concat([part.table for part in parts])) if parts[1:] else parts[0]
+        if len(parts) <= 1:
+            return parts[0]
+        return replace(parts[-1], table=pd.concat([part.table for part in parts]))
 
     def transform(self, X: Any) -> np.ndarray:
         """Encode rows as the members see them, for a booster that was exported in its own format.
@@ -112,13 +122,38 @@ class TableModel(EstimatorModel):
             Rows by features, as float32. Categories are codes, and gaps are NaN. A model that is one fit
             adds the features generated for it; for CatBoost, the codes come last and are text.
         """
-        first, *others = (each for member in self.members for each in member.predictors)
-        return self._for_all_rows(X, lambda rows: rows.matrix if others else first.bare_inputs(rows.matrix))
+        first, *others = (predictor for member in self.members for predictor in member.predictors)
+        if others:
+            return self._for_all_rows(X, lambda rows: rows.matrix)
+        return self._for_all_rows(X, lambda rows: first.bare_inputs(rows.matrix))
 
     def _all_outputs(self, source: Any) -> np.ndarray:
         return self._for_all_rows(source, self.answers_for)
 
     def _to_fit(self, source: Any, labels: np.ndarray, weights: np.ndarray | None) -> ToFit:
+        sheet, plan = self._read_to_fit(self._follow_new_columns(source))
+        require_a_label_each(len(sheet), labels)
+        if not any(isinstance(member.predictors[0].bare, Fitted) for member in self.members):
+            plain_encoder = replace(self.encoder, embedded=())
+            rows, weights = _in_one_order(plain_encoder.transform(sheet), labels, weights)
+            sheet = sheet.take(rows)
+            labels = labels[rows]
+        signs = dict(zip(plain_columns(self.encoder), self.shape.monotone, strict=False))
+        self.encoder = replace(TableEncoder.fit(sheet, plan), embedded=self.encoder.embedded)
+        self.shape = replace(self.shape, monotone=by_plain_column(signs, self.encoder))
+        inputs = Inputs(sheet, self.encoder.transform(sheet))
+        encoded = as_features(self.encoder, inputs.matrix)
+        encoded.units = units.copies(inputs.matrix, encoded.levels, identifiers(self.encoder))
+        features = []
+        for member in self.members:
+            if member.takes_columns:
+                features.append(Features(self.values_for(member, inputs), []))
+            else:
+                features.append(encoded)
+        return ToFit(features, labels, weights, self.exposure_of(inputs))
+
+    def _follow_new_columns(self, source: Any) -> Any:
+        """Check the rows of a refit and return them. If their columns are not the study's, take those."""
         source = _as_array(source)
         if isinstance(source, np.ndarray) and not source.dtype.names:
             loose: Any = {"dtype": None, "ensure_all_finite": False}
@@ -127,43 +162,28 @@ class TableModel(EstimatorModel):
                 self._take_columns(pd.DataFrame(source).add_prefix("x"))
         elif isinstance(source, pd.DataFrame) and not set(map(str, source)) & set(self.input_columns):
             self._take_columns(source)
+        return source
+
+    def _read_to_fit(self, source: Any) -> tuple[Sheet, ColumnPlan]:
+        """The rows of a refit, and a plan that uses any column that is no longer constant."""
         plan = self.encoder.plan
         constants = [name for name, column in plan.columns.items() if column.reason == CONSTANT]
         wanted = [*self.needed_columns, *constants]
         sheet = read_at_once(self._as_table(source), plan, wanted, may_lack=constants)
         varying = [name for name in constants if len(sheet.frame_of([name]).drop_duplicates()) > 1]
-        plan = plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
-        require_a_label_each(len(sheet), labels)
-        if not any(isinstance(each.predictors[0].bare, Fitted) for each in self.members):
-            rows, weights = _in_one_order(
-                replace(self.encoder, embedded=()).transform(sheet), labels, weights
-            )
-            sheet, labels = sheet.take(rows), labels[rows]
-        signs = dict(zip(plain_columns(self.encoder), self.shape.monotone, strict=False))
-        self.encoder = replace(TableEncoder.fit(sheet, plan), embedded=self.encoder.embedded)
-        self.shape = replace(self.shape, monotone=by_plain_column(signs, self.encoder))
-        inputs = Inputs(sheet, self.encoder.transform(sheet))
-        encoded = as_features(self.encoder, inputs.matrix)
-        encoded.units = units.copies(inputs.matrix, encoded.levels, identifiers(self.encoder))
-        features = [
-            Features(self.values_for(member, inputs), []) if member.takes_columns else encoded
-            for member in self.members
-        ]
-        return ToFit(features, labels, weights, self.exposure_of(inputs))
+        return sheet, plan.changed(varying, role=Role.FEATURE, reason="it varies in the rows of a refit")
 
     def _take_columns(self, table: pd.DataFrame) -> None:
-        """As after a step of a pipeline that makes new ones."""
+        """Start anew with the columns of `table`, as after a step of a pipeline that makes new ones."""
         if self.exposure or any(self.shape.monotone):
             raise InputError(
                 f"This model needs its own {len(self.input_columns)} columns, not these {table.shape[1]}."
             )
         sheet = read_sheet(table, types=types_of(table))
         self.encoder = TableEncoder.fit(sheet, sheet.plan)
-        self.columns, self.input_columns, self.categorical = (
-            self.encoder.columns,
-            list(sheet.plan.columns),
-            (),
-        )
+        self.columns = self.encoder.columns
+        self.input_columns = list(sheet.plan.columns)
+        self.categorical = ()
         self.shape = replace(self.shape, features=table.shape[1], monotone=())
 
     def _for_all_rows(self, source: Any, function: Callable[[Inputs], np.ndarray]) -> np.ndarray:
@@ -181,7 +201,7 @@ class TableModel(EstimatorModel):
         options: ReadOptions | None = None,
         may_lack: Sequence[str] = (),
     ) -> Iterator[Inputs]:
-        """`keep` names columns to read beside those that it needs."""
+        """Read and encode new rows a batch at a time. `keep` names columns to read beside those needed."""
         more = [*keep, *self._further_columns]
         for sheet in self.encoder.batches(self._as_table(source), options, more, may_lack):
             yield Inputs(sheet, self.encoder.transform(sheet, remarks))
@@ -190,8 +210,8 @@ class TableModel(EstimatorModel):
         return self.answers(inputs, self._threads_for(inputs))
 
     def _threads_for(self, inputs: Inputs) -> int:
-        """Reasons take a hundred times as long as predictions."""
-        if len(inputs.matrix) * (100 if self._reasons else 1) < _MIN_ROWS_FOR_THREADS:
+        cost_a_row = _COST_OF_REASONS if self._reasons else 1
+        if len(inputs.matrix) * cost_a_row < _MIN_ROWS_FOR_THREADS:
             return 1
         from joblib import cpu_count
 
@@ -199,13 +219,17 @@ class TableModel(EstimatorModel):
 
     @property
     def _further_columns(self) -> list[str]:
-        """Those that are read as they are: a pipeline's, and the exposure."""
-        own = self.columns if any(member.takes_columns for member in self.members) else []
-        return [*own, self.exposure.column] if self.exposure and self.exposure.column not in own else own
+        """The columns that are read as they are: a pipeline's, and the exposure."""
+        columns = []
+        if any(member.takes_columns for member in self.members):
+            columns = self.columns
+        if self.exposure and self.exposure.column not in columns:
+            return [*columns, self.exposure.column]
+        return columns
 
     @property
     def needed_columns(self) -> list[str]:
-        """Those that it reads from new rows."""
+        """The columns that the model reads from new rows."""
         return list(dict.fromkeys([*self._further_columns, *self.encoder.columns]))
 
     @property
@@ -249,14 +273,13 @@ def _in_one_order(
 
 
 def _as_array(source: Any) -> Any:
-    """For rows without names. Any other source stays as it is."""
+    """Rows without column names as an array. Any other source stays as it is."""
     if hasattr(source, "tocsr"):
         raise InputError("This model takes no sparse matrix. Give an array, or tune on a sparse matrix.")
     if isinstance(source, dict | pd.DataFrame | np.ndarray):
         return source
     if isinstance(source, list) and source and isinstance(source[0], list | tuple | np.ndarray):
         return np.array(source, object)
-    is_nameless = hasattr(source, "__array__") and not any(
-        hasattr(source, name) for name in ("columns", "index")
-    )
-    return np.asarray(source) if is_nameless else source
+    if hasattr(source, "__array__") and not hasattr(source, "columns") and not hasattr(source, "index"):
+        return np.asarray(source)
+    return source

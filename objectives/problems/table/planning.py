@@ -22,7 +22,9 @@ from .target import read_labels
 COPY = "the target under another name"
 _LISTS = {"ignore": "drop", "text": "text", "category": "categories"}
 """The settings that list the columns of a type."""
+_ROLES = ("target", "group", "weight", "exposure")
 _TASKS = {"category": "classification", "number": "regression"}
+"""The task that follows from the type stated for the target."""
 
 
 def plan_columns(
@@ -69,7 +71,7 @@ def read_planned(settings: TableSettings, stored: ColumnPlan | None = None) -> t
 
 
 def given_the_target(sheet: Sheet, target: Target) -> ColumnPlan:
-    """Without the columns that only give the target away. `sheet` holds the rows that have one."""
+    """The plan without the columns that only give the target away. `sheet` holds the labelled rows."""
     plan = sheet.plan
     y = target.y
     classes = bool(target.classes)
@@ -94,12 +96,14 @@ def given_the_target(sheet: Sheet, target: Target) -> ColumnPlan:
 
 
 def _may_name_rows(column: Column, values: np.ndarray) -> bool:
-    return column.may_be_identifier or (
-        are_unique_and_whole(values) and len(np.unique(values)) == len(values)
-    )
+    """Whether the numbers may be identifiers."""
+    if column.may_be_identifier:
+        return True
+    return are_unique_and_whole(values) and len(np.unique(values)) == len(values)
 
 
 def names_in(given: Sequence[str] | str | None) -> Sequence[str]:
+    """A setting that takes one name or several, as a sequence."""
     if given is None or (isinstance(given, str) and not given):
         return []
     return [given] if isinstance(given, str | int) else given
@@ -113,30 +117,45 @@ def _stated_types(settings: TableSettings) -> list[tuple[Any, str]]:
     stated = list(pairs_in(settings.types or {}, "--types").items())
     for _, kind in stated:
         require_known("type", str(kind), TYPES)
-    return stated + [
-        (name, kind) for kind, field in _LISTS.items() for name in names_in(getattr(settings, field))
-    ]
+    for kind, field in _LISTS.items():
+        stated += [(name, kind) for name in names_in(getattr(settings, field))]
+    return stated
+
+
+def _columns_by_role(settings: TableSettings, present: list[str]) -> dict[str, Any]:
+    """The table's name for the column in each role, or None."""
+    roles: dict[str, Any] = dict.fromkeys(_ROLES)
+    for role in _ROLES:
+        name = getattr(settings, role)
+        if name not in (None, ""):
+            roles[role] = require_columns(present, [name])[0]
+    return roles
+
+
+def _types_by_column(stated: list[tuple[Any, str]], present: list[str]) -> dict[str, str]:
+    """The stated types under the table's names. A column may have only one."""
+    types: dict[str, str] = {}
+    for kind in TYPES:
+        names = [name for name, stated_kind in stated if stated_kind == kind]
+        for name in require_columns(present, names):
+            if types.setdefault(name, kind) != kind:
+                raise InputError(
+                    f"The column {name!r} cannot be more than one of these: {types[name]} and {kind}."
+                )
+    return types
 
 
 def _with_spelt_names(
     settings: TableSettings, stated: list[tuple[Any, str]], present: list[str]
 ) -> TableSettings:
-    """None may have roles that clash."""
-    roles = {
-        role: None if (name := getattr(settings, role)) in (None, "") else require_columns(present, [name])[0]
-        for role in ("target", "group", "weight", "exposure")
-    }
+    """The settings with each column spelt as the table spells it. Refuses roles that clash."""
+    roles = _columns_by_role(settings, present)
     order = require_columns(present, _split(settings.order_by))
-    types: dict[str, str] = {}
-    for kind in TYPES:
-        for name in require_columns(present, [name for name, its in stated if its == kind]):
-            if types.setdefault(name, kind) != kind:
-                raise InputError(
-                    f"The column {name!r} cannot be more than one of these: {types[name]} and {kind}."
-                )
+    types = _types_by_column(stated, present)
     target = roles["target"]
-    kind = types.pop(target or "", None)
-    if target and (kind not in (None, *_TASKS) or [*roles.values(), *order].count(target) > 1):
+    target_type = types.pop(target or "", None)
+    has_second_role = [*roles.values(), *order].count(target) > 1
+    if target and (target_type not in (None, *_TASKS) or has_second_role):
         raise InputError(
             f"The target {target!r} cannot also be dropped, text or a date, or group, order or weigh rows."
         )
@@ -145,13 +164,15 @@ def _with_spelt_names(
             raise InputError(f"{clash[0]!r} is in --features, and is also the target or dropped.")
         in_use = {*kept, target, roles["weight"], roles["exposure"]}
         types |= {name: "ignore" for name in present if name not in in_use}
+    other_types = {name: types[name] for name in sorted(types) if types[name] not in _LISTS}
+    order_by = order if len(order) > 1 else next(iter(order), None)
     lists = {field: sorted(name for name in types if types[name] == kind) for kind, field in _LISTS.items()}
     return replace(
         settings,
         **roles,
         **lists,
         features=(),  # `drop` now says the same.
-        types={name: types[name] for name in sorted(types) if types[name] not in _LISTS} or None,
-        task=settings.task or _TASKS.get(kind or ""),
-        order_by=order if len(order) > 1 else next(iter(order), None),
+        types=other_types or None,
+        task=settings.task or _TASKS.get(target_type or ""),
+        order_by=order_by,
     )

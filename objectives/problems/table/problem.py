@@ -44,10 +44,16 @@ from .inputs import by_plain_column
 from .settings import TableSettings
 from .source import TableFeatures
 
-_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".json", ".jsonl", ".ndjson", ".feather", ".arrow")
-_SUFFIXES += (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+_BINARY_SUFFIXES = (".feather", ".arrow", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+_SUFFIXES = _COMPRESSION_SUFFIXES + _TEXT_SUFFIXES + _BINARY_SUFFIXES
 _NOTABLE_COPIES = 0.03
+"""The share of rows that may be copies before a warning says so."""
 _FEW_VALUES = 10
+"""An inferred regression target with no more values than this might have been meant as classes."""
+_MIN_LATENCY_SECONDS = 1e-9
+"""What the model is left if reading a row takes the whole limit. It is above 0, which would mean no limit."""
 _LARGEST_EXACT_CODE = 2**24
 """Features are float32."""
 
@@ -78,25 +84,31 @@ class Table(Supervised):
     @takes(TableSettings)
     def __init__(self, settings: TableSettings) -> None:
         self._asked = {"task": settings.task, "metric": settings.metric}
-        """Before anything was inferred."""
+        """The task and the metric as the user gave them, before anything was inferred."""
         try:
             self._set_up(settings)
         except SplitError:
-            if settings.decisions is not None or not (split := self.dataset.split):
+            if settings.decisions is not None:
                 raise
+            split = self.dataset.split
+            if not split:
+                raise
+            # The split that the data calls for cannot be made, so fall back on a random one and warn.
             self._set_up(replace(settings, decisions={"doubt": split.doubt}))
 
     def _set_up(self, settings: TableSettings) -> None:
         chosen = chosen_families(settings.models)
-        has_pipeline = any(isinstance(each, Family) and each.takes_columns for each in chosen)
-        has_pipeline |= callable(settings.metric) or bool(
-            metric_file(settings.metric)
-        )  # A scorer gets them too.
+        has_pipeline = any(isinstance(family, Family) and family.takes_columns for family in chosen)
+        # A user's scorer gets the table's own columns too.
+        has_own_scorer = callable(settings.metric) or bool(metric_file(settings.metric))
         is_array = isinstance(settings.data, np.ndarray)
-        self.dataset = dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline)
+        dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline or has_own_scorer)
+        self.dataset = dataset
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
         self.labelled = dataset.labelled
-        settings, labels, encoded = dataset.settings, dataset.target, dataset.encoded
+        settings = dataset.settings
+        labels = dataset.target
+        encoded = dataset.encoded
         width = len(encoded.plain_columns) + len(encoded.texts)
         splits = make_splits(
             labels.y,
@@ -113,7 +125,9 @@ class Table(Supervised):
         )
         labels = dataset.scale_exposure(splits.sealed)
         self._rising = labels.positive(settings.positive, splits.search)
-        signs = {name: sign if self._rising else -sign for name, sign in (settings.monotone or {}).items()}
+        signs = settings.monotone or {}
+        if not self._rising:
+            signs = {name: -sign for name, sign in signs.items()}
         monotone = by_plain_column(signs, self.encoder)
         shape = {"features": width, "has_categories": any(encoded.levels), "monotone": monotone}
         self._source = TableFeatures(dataset, is_array)
@@ -124,10 +138,12 @@ class Table(Supervised):
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
         self.warnings = dataset.warnings + self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes()]
-        self.notes += [dataset.split.note] if dataset.split else []
+        if dataset.split:
+            self.notes.append(dataset.split.note)
         self.notes += [self.split_note(), *self.warnings]
         self._describe_split()
-        self._said_of_data = self.notes, self.warnings
+        self._notes_on_data = self.notes
+        self._warnings_on_data = self.warnings
         # Not before, since a user's scorer may ask for a first fit while the table is set up.
         self._source.prepare = self._prepare_outside_a_study
 
@@ -139,15 +155,17 @@ class Table(Supervised):
             self.prepare(Preparation(cores=run.threads))
 
     def _set_max_latency(self, encoding_seconds: float) -> None:
-        if (limit := self.settings.max_latency_seconds) is not None:
+        limit = self.settings.max_latency_seconds
+        if limit is not None:
             reading = ROW_SECONDS + ROW_SECONDS_A_COLUMN * self.shape.features + encoding_seconds
-            self._source.max_latency = max(limit - reading, 1e-9)
+            self._source.max_latency = max(limit - reading, _MIN_LATENCY_SECONDS)
 
     def prepare(self, preparation: Preparation) -> None:
-        """A study keeps the encoders that it began with, since its trials must stay comparable."""
-        columns = {each.column: each for each in self.dataset.cells_to_embed()}
+        """Run the pretrained encoders. A study keeps those it began with, so its trials stay comparable."""
+        columns = self._cells_by_column()
         given = backbones_by_kind(self.settings.backbone, list(columns.values()))
-        self.notes, self.warnings = self._said_of_data
+        self.notes = self._notes_on_data
+        self.warnings = self._warnings_on_data
         if preparation.decided is None:
             self.dataset.set_vectors([])
             embedders = self._choose_embedders(list(columns.values()), given, preparation)
@@ -156,14 +174,23 @@ class Table(Supervised):
         if missing := [name for name in embedders if name not in columns]:
             raise InputError(f"The cells of {missing[0]} are no longer at hand. Make the Table again.")
         self._use(embedders, columns, preparation)
-        if readers := [f"{each.label} reads {name}" for name, each in embedders.items()]:
+        self._describe_embedders(embedders)
+
+    def _cells_by_column(self) -> dict[str, Cells]:
+        return {cells.column: cells for cells in self.dataset.cells_to_embed()}
+
+    def _describe_embedders(self, embedders: Mapping[str, Embedder]) -> None:
+        # New lists are made, so that the next `prepare` starts from the data's own notes again.
+        if embedders:
+            readers = [f"{embedder.label} reads {name}" for name, embedder in embedders.items()]
             self.notes = [*self.notes, f"Pretrained encoders: {'; '.join(readers)}."]
         if unread := [name for name in self.encoder.columns_of("file") if name not in embedders]:
             warning = (
                 f"This study began without an encoder for {listed(unread)}, and learns nothing from them. "
                 "A new study, with --name, can."
             )
-            self.notes, self.warnings = [*self.notes, warning], [*self.warnings, warning]
+            self.notes = [*self.notes, warning]
+            self.warnings = [*self.warnings, warning]
 
     def _choose_embedders(
         self, columns: Sequence[Cells], given: dict[str, str], preparation: Preparation
@@ -171,8 +198,9 @@ class Table(Supervised):
         if self._source.max_latency:  # Reading a text takes milliseconds.
             given = {"text": NO_BACKBONE} | given
         search = self.validation.rows(self.dataset.encoded, self.splits.search)
-        usual_budget, latency = float(self.costs.default_budget or 0), self.settings.max_latency_seconds
-        choice = EncoderChoice(search, given, preparation, usual_budget, latency or math.inf)
+        usual_budget = float(self.costs.default_budget or 0)
+        latency = self.settings.max_latency_seconds or math.inf
+        choice = EncoderChoice(search, given, preparation, usual_budget, latency)
         choice.add_all(columns)
         files = self.encoder.columns_of("file")
         if not choice.embedders and files == self.encoder.columns:
@@ -184,12 +212,13 @@ class Table(Supervised):
         self, embedders: Mapping[str, Embedder], columns: Mapping[str, Cells], preparation: Preparation
     ) -> None:
         self.dataset.set_vectors(
-            [columns[name].embedded(each, preparation) for name, each in embedders.items()]
+            [columns[name].embedded(embedder, preparation) for name, embedder in embedders.items()]
         )
-        self._decide_encoders({name: each.spec() for name, each in embedders.items()})
+        self._decide_encoders({name: embedder.spec() for name, embedder in embedders.items()})
         self._source.backbone_bytes = bytes_of(embedders.values())
-        seconds = {name: columns[name].corpus.work_an_item(each) for name, each in embedders.items()}
-        if (total := sum(seconds.values())) > (self.settings.max_latency_seconds or math.inf):
+        seconds = {name: columns[name].corpus.work_an_item(embedder) for name, embedder in embedders.items()}
+        total = sum(seconds.values())
+        if total > (self.settings.max_latency_seconds or math.inf):
             raise InputError(
                 f"Encoding {listed(list(seconds))} takes about {1000 * total:,.0f} ms a row, which is beyond "
                 "--max-latency. Allow more, or start a study with a smaller --backbone."
@@ -199,9 +228,9 @@ class Table(Supervised):
         self._source.prepare = None
 
     def prepare_for(self, model: Any) -> None:
-        """With that model's own encoders, which take no download."""
-        columns = {each.column: each for each in self.dataset.cells_to_embed()}
-        embedders = {each.column: each.embedder for each in model.encoder.embedded}
+        """Prepare the table with the model's own encoders, which take no download."""
+        columns = self._cells_by_column()
+        embedders = {embedded.column: embedded.embedder for embedded in model.encoder.embedded}
         self._use(embedders, columns, Preparation(cores=cpu_count()))
 
     @property
@@ -212,32 +241,38 @@ class Table(Supervised):
     def costs(self) -> Costs:
         costs = super().costs
         files = len(self.encoder.columns_of("file")) * len(self.target.y)
-        return replace(
-            costs, default_budget=max(costs.default_budget or 0, 60.0 * math.ceil(files / FILES_A_MINUTE))
-        )
+        encoding_seconds = 60.0 * math.ceil(files / FILES_A_MINUTE)
+        return replace(costs, default_budget=max(costs.default_budget or 0, encoding_seconds))
 
     def _describe_split(self) -> None:
         dataset = self.dataset
-        by, columns = "random", []
+        by = "random"
+        columns = []
         if dataset.test_rows:
             by = "test"
         elif self.splits.is_forward:
-            by, self.unseen = "time", "the next period"
+            by = "time"
+            self.unseen = "the next period"
             columns = dataset.order_by
         elif dataset.group:
-            by, columns = "group", [dataset.group]
+            by = "group"
+            columns = [dataset.group]
             self.unseen = f"rows with a new {dataset.group}"
-            self.known = KnownGroups(dataset.copies, self._feature_naming_groups()) if dataset.split else None
+            self.known = None
+            if dataset.split:
+                self.known = KnownGroups(dataset.copies, self._feature_naming_groups())
         self.split = {"by": by, "columns": list(columns), "is_chosen": bool(dataset.split)}
 
     def _feature_naming_groups(self) -> int | None:
-        """None unless the groups' column is a feature, and a code that no new group could share by chance."""
-        name, features = self.dataset.group, self.encoder.features
-        at = next((at for at, each in enumerate(features) if each.column == name), None)
-        if at is None or name in (self.settings.monotone or {}):
+        """The index of the feature that holds the group, if it is a code that no new group could share."""
+        name = self.dataset.group
+        columns = [feature.column for feature in self.encoder.features]
+        if name is None or name not in columns or name in (self.settings.monotone or {}):
             return None
-        values = np.nan_to_num(self.dataset.encoded.values[:, at])
-        return at if np.abs(values).max() < _LARGEST_EXACT_CODE and not np.any(values % 1) else None
+        index = columns.index(name)
+        values = np.nan_to_num(self.dataset.encoded.values[:, index])
+        is_exact_code = np.abs(values).max() < _LARGEST_EXACT_CODE and not np.any(values % 1)
+        return index if is_exact_code else None
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         changes = super()._as_decided(stored)
@@ -270,23 +305,33 @@ class Table(Supervised):
         return {"labelled": self.labelled}
 
     def own_columns(self, names: Sequence[str], *, as_written: bool = False) -> pd.DataFrame:
-        """Of all rows of the study's data, read again: also those without a label, and dropped columns."""
+        """Read columns again from the study's data: also dropped ones, and also rows without a label."""
         plan = stored_plan(self.settings.decisions) or self.column_plan
         names = require_columns(plan.columns, names)
         as_written = as_written and path_of(self.settings.data) is not None
-        plan = plan.changed(names, format=Text()) if as_written else plan
+        if as_written:
+            plan = plan.changed(names, format=Text())
         sheet = read_sheet(self.settings.data, self.settings.options, stored=plan)
         if len(sheet) != len(self.labelled):
             raise InputError("The study's data has changed: it no longer has the same rows.")
-        sheet.verbatim = frozenset(names if as_written else ())
+        sheet.verbatim = frozenset(names) if as_written else frozenset()
         return sheet.frame_of(names).reset_index(drop=True)
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:
         from .model import TableModel
 
-        data = self.dataset
-        columns = data.columns, data.input_columns, data.categorical, data.exposure
-        return TableModel(members, blend, data.classes, self.shape, self.encoder, *columns)
+        dataset = self.dataset
+        return TableModel(
+            members,
+            blend,
+            dataset.classes,
+            self.shape,
+            self.encoder,
+            dataset.columns,
+            dataset.input_columns,
+            dataset.categorical,
+            dataset.exposure,
+        )
 
     def validate(self) -> None:
         self.dataset.require_groups()
@@ -298,31 +343,37 @@ class Table(Supervised):
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[Any], data: Any = None) -> Self:
         known = (*families.built_in(), cls.baseline)
-        if own := [name for name in contenders if isinstance(name, str) and name not in known]:
-            raise given_in_python(own[0])
+        for name in contenders:
+            if isinstance(name, str) and name not in known:
+                raise given_in_python(name)
         return super().from_spec(spec, contenders=contenders, data=data)
 
     def _data_warnings(self) -> list[str]:
-        splits, y = self.splits, self.target.y
+        splits = self.splits
+        y = self.target.y
         rows = splits.search
         if self.dataset.copy_count and not self.dataset.group:  # Any column would give a copy's label away.
-            rows = rows[np.unique(self.dataset.units[rows], return_index=True)[1]]
-        values, classes = self.dataset.encoded.take(rows), bool(self.target.classes)
-        warnings = leaks(values, self.encoder.features, y[rows], classes=classes)
-        copies, marks = self.dataset.copy_count, self.dataset.marks
+            _, first_of_each_unit = np.unique(self.dataset.units[rows], return_index=True)
+            rows = rows[first_of_each_unit]
+        values = self.dataset.encoded.take(rows)
+        warnings = leaks(values, self.encoder.features, y[rows], classes=bool(self.target.classes))
+        copies = self.dataset.copy_count
+        marks = self.dataset.marks
         if copies > _NOTABLE_COPIES * len(splits.final):
             but = f" but for {listed(marks)}" if marks else ""
             warnings.append(
                 f"{copies:,} rows repeat another's features{but}. Copies stay on one side of each split, so "
                 "the score is for rows that the model has not met."
             )
-        if overlap := len(y) - len(splits.search) - len(splits.sealed):
+        overlap = len(y) - len(splits.search) - len(splits.sealed)
+        if overlap:
             warnings.append(
                 f"{overlap:,} rows share a group or their features with sealed rows. They stay out of the "
                 "search, and go into the final model."
             )
-        if len(unlearnt := self.validation.unlearnt_classes):
-            names = listed([str(self.target.classes[at]) for at in unlearnt])
+        unlearnt = self.validation.unlearnt_classes
+        if len(unlearnt):
+            names = listed([str(self.target.classes[code]) for code in unlearnt])
             warnings.append(
                 f"No fold could learn these classes, which only the sealed or the latest rows have: {names}. "
                 "The score counts them as misses, though the final model is trained on them."
@@ -330,11 +381,15 @@ class Table(Supervised):
         return warnings
 
     def _monotone_notes(self) -> list[str]:
-        if not (signs := self.settings.monotone):
+        signs = self.settings.monotone
+        if not signs:
             return []
         classes = self.target.classes
         what = f"The probability of {classes[self._rising]}" if classes else "The prediction"
-        ways = [f"{'falls' if sign > 0 else 'rises'} as {name} rises" for name, sign in signs.items()]
+        ways = []
+        for name, sign in signs.items():
+            forbidden = "falls" if sign > 0 else "rises"
+            ways.append(f"{forbidden} as {name} rises")
         note = f"{what} never {', and never '.join(ways)}. So generated features are left out."
         return [note, *self.left_out_notes()]
 
@@ -343,7 +398,8 @@ class Table(Supervised):
         return is_inferred and len(np.unique(self.target.y[self.splits.search])) <= _FEW_VALUES
 
     def _task_note(self) -> str:
-        target, classes = self.target, self.target.classes
+        target = self.target
+        classes = target.classes
         size = f"{len(self.splits.final):,} rows and {counted(len(self.encoder.columns), 'column')}"
         if len(classes) == 2:
             positive = self.validation.scorer.positive
@@ -353,13 +409,14 @@ class Table(Supervised):
         if not classes and self._has_few_values():
             hint = "use --task multiclass if they are classes"
             return f"Task: regression on {target.name} (counts; {hint}), from {size}."
-        are_numbers = classes and not isinstance(classes[0], str)
-        hint = "; use --task regression if they are amounts" if are_numbers else ""
-        kinds = f" ({len(classes)} classes{hint})" if classes else ""
-        return f"Task: {target.task} on {target.name}{kinds}, from {size}."
+        if not classes:
+            return f"Task: {target.task} on {target.name}, from {size}."
+        hint = "" if isinstance(classes[0], str) else "; use --task regression if they are amounts"
+        return f"Task: {target.task} on {target.name} ({len(classes)} classes{hint}), from {size}."
 
 
 def _stem(source: Source) -> str:
+    """The name of the file or folder without its suffixes; empty for data in memory."""
     path = path_of(source) or Path()
     name = next((part for part in reversed(path.parts) if "*" not in part), "")
     while name.lower().endswith(_SUFFIXES):

@@ -11,6 +11,9 @@ from ...read_options import ReadOptions
 from ...settings import Option
 from ...supervised.settings import GivenFolds, SupervisedSettings
 
+_DURATION = r"(\d+\.?\d*|\.\d+) ?(us|ms|s)"
+_SECONDS_A_UNIT = {"us": 1e-6, "ms": 1e-3, "s": 1}
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(SupervisedSettings):
@@ -78,10 +81,13 @@ class TableSettings(SupervisedSettings):
 
     @property
     def max_latency_seconds(self) -> float | None:
-        if (given := self.max_latency) is None:
+        given = self.max_latency
+        if given is None:
             return None
-        found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(us|ms|s)", given) if isinstance(given, str) else None
-        seconds = float(found[1]) * {"us": 1e-6, "ms": 1e-3, "s": 1}[found[2]] if found else given
+        seconds = given
+        if isinstance(given, str) and (match := re.fullmatch(_DURATION, given)):
+            amount, unit = match.groups()
+            seconds = float(amount) * _SECONDS_A_UNIT[unit]
         if isinstance(seconds, str) or not seconds > 0:
             raise InputError(f"--max-latency must be a time such as 500us or 2ms, not {given!r}.")
         return seconds

@@ -20,15 +20,31 @@ from ...supervised.metric.scorers import ScorerContext
 from .exposure import read_exposure, require
 from .settings import TableSettings
 
-_FEW_VALUES, _MAX_CODES = 10, 50
+_FEW_VALUES = 10
+"""So few whole numbers are taken for classes, if they repeat."""
+_MIN_ROWS_A_FEW_VALUES = 3
+"""The rows that each of a few whole numbers must have on average, to be a class."""
+_MAX_CODES = 50
+"""More whole numbers than this are not inferred to be classes."""
+_MIN_ROWS_A_CODE = 10
+_MAX_CLASSES_KEPT = 10_000
+_LARGEST_WHOLE_LABEL = 1e18
+"""It fits an int64."""
+_MIN_CODE_LETTERS = 2
+_MAX_CODE_LETTERS = 5
 _ROWS_TO_TRY_A_METRIC = 10_000
 _CLASS_NAMES = ("class", "label", "category", "type", "code")
-_MIN_ROWS_TO_DOUBT, _MAX_ODD_SHARE, _MAX_ODD_ROWS = 50, 0.01, 10
+
+# A few cells unlike the rest of the target are refused as mistakes, within these limits.
+_MIN_ROWS_TO_DOUBT = 50
+_MAX_ODD_SHARE = 0.01
+_MAX_ODD_ROWS = 10
+_RARER_THAN_SECOND_CLASS = 5
 
 
 class TargetColumn(NamedTuple):
     target: Target
-    """Of the rows that have a label."""
+    """Only the rows that have a label."""
     labelled: np.ndarray
     classes: list[Any]
     """The target's classes as predictions give them, which need not be JSON values."""
@@ -38,7 +54,7 @@ class TargetColumn(NamedTuple):
 
 class Weighed(NamedTuple):
     counts: np.ndarray
-    """Which rows count. The other fields are of those."""
+    """A mask of the rows that count. The other fields hold only those rows."""
     y: Any
     weights: np.ndarray | None
     exposure: np.ndarray | None
@@ -67,8 +83,10 @@ def read_labels(sheet: Sheet, settings: TableSettings) -> TargetColumn:
 
 
 def weigh(sheet: Sheet, y: np.ndarray, settings: TableSettings) -> Weighed:
+    """Read and check the weights and the exposure, and set aside the rows where either is 0."""
     counts = np.ones(len(y), bool)
-    weights = exposure = None
+    weights = None
+    exposure = None
     if name := settings.weight:
         weights = sheet.numbers(name)
         require(sheet, name, np.isfinite(weights) & (weights >= 0), "Every row needs a weight of 0 or more")
@@ -81,7 +99,11 @@ def weigh(sheet: Sheet, y: np.ndarray, settings: TableSettings) -> Weighed:
         counts &= exposure > 0
     if not counts.any():
         raise InputError("No row has both a weight and an exposure above 0.")
-    return Weighed(counts, *(None if each is None else each[counts] for each in (y, weights, exposure)))
+    if weights is not None:
+        weights = weights[counts]
+    if exposure is not None:
+        exposure = exposure[counts]
+    return Weighed(counts, y[counts], weights, exposure)
 
 
 def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColumn:
@@ -100,22 +122,37 @@ def _read_target(sheet: Sheet, name: str, settings: TableSettings) -> TargetColu
     if not len(labels.spellings):
         raise InputError(f"The target {name!r} is empty in every row.")
     if task is None:
-        built_in = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
-        wants_numbers = settings.quantile is not None or (built_in and not built_in.for_classes)
-        is_amount = is_numeric and (wants_numbers or _are_counts(name, labels, settings))
-        task = (
-            "regression"
-            if is_amount or settings.exposure
-            else _infer_task(column, written, labels, is_numeric=is_numeric)
-        )
+        is_amount = is_numeric and (_asks_for_numbers(settings) or _are_counts(name, labels, settings))
+        if is_amount or settings.exposure:
+            task = "regression"
+        else:
+            task = _infer_task(column, written, labels, is_numeric=is_numeric)
     if task == "regression":
         values = sheet.numbers(name)
-        return TargetColumn(Target(name, values[np.isfinite(values)], []), np.isfinite(values), [], [])
-    if task == "binary" and (count := len(labels.spellings)) > 2:
+        labelled = np.isfinite(values)
+        return TargetColumn(Target(name, values[labelled], []), labelled, [], [])
+    count = len(labels.spellings)
+    if task == "binary" and count > 2:
         raise InputError(f"The task is binary, but {name!r} has {count:,} classes. Use --task multiclass.")
-    own, labelled = _as_given(sheet, name, labels.spellings), labels.codes >= 0
-    classes = [str(label) if isinstance(label, pd.Interval) else label for label in own]
-    return TargetColumn(Target(name, labels.codes[labelled], classes), labelled, own, list(labels.notes))
+    classes = _as_given(sheet, name, labels.spellings)
+    labelled = labels.codes >= 0
+    target = Target(name, labels.codes[labelled], storable_classes(classes))
+    return TargetColumn(target, labelled, classes, list(labels.notes))
+
+
+def _asks_for_numbers(settings: TableSettings) -> bool:
+    """Whether the quantile or the metric is only for regression."""
+    if settings.quantile is not None:
+        return True
+    if not isinstance(settings.metric, str):
+        return False
+    built_in = METRICS.get(settings.metric)
+    return built_in is not None and not built_in.for_classes
+
+
+def storable_classes(classes: list[Any]) -> list[Any]:
+    """The classes with each interval as text, since a `Target` holds JSON values."""
+    return [str(label) if isinstance(label, pd.Interval) else label for label in classes]
 
 
 def labels_like(
@@ -126,7 +163,9 @@ def labels_like(
         return sheet.numbers(target.name)
     frame = sheet.frame_of([target.name])
     known = LabelIndex(target.classes)
-    labels = Labels.of(frame.loc[:, target.name], gaps=GAPS if known.find("NA") >= 0 else GAPS | {"na"})
+    has_class_na = known.find("NA") >= 0
+    gaps = GAPS if has_class_na else GAPS | {"na"}
+    labels = Labels.of(frame.loc[:, target.name], gaps=gaps)
     codes = np.append(known.find_all(labels.spellings), np.nan)[labels.codes]
     if (codes == -1).any():
         cell = quote_cell(frame, target.name, int(np.argmax(codes == -1)))
@@ -136,7 +175,7 @@ def labels_like(
 
 def _numbered(values: np.ndarray) -> Labels:
     codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
-    is_whole = not np.any(distinct % 1) and np.all(np.abs(distinct) <= 1e18)
+    is_whole = not np.any(distinct % 1) and np.all(np.abs(distinct) <= _LARGEST_WHOLE_LABEL)
     classes: Any = distinct.astype(np.int64) if is_whole else distinct
     return Labels(classes, classes, codes)
 
@@ -144,13 +183,17 @@ def _numbered(values: np.ndarray) -> Labels:
 def _worded(column: Any) -> Labels:
     """NA is a gap, unless it stands among other codes such as EU and APAC. Numbered codes go by number."""
     labels = Labels.of(column)
-    are_codes = all(label.isupper() and 2 <= len(label) <= 5 for label in labels.spellings)
+    are_codes = all(
+        label.isupper() and _MIN_CODE_LETTERS <= len(label) <= _MAX_CODE_LETTERS for label in labels.spellings
+    )
     if not are_codes or {"yes", "no"} <= set(labels.keys) or {"true", "false"} <= set(labels.keys):
         labels = Labels.of(column, gaps=GAPS | {"na"})
-    order = np.argsort(numbers := _numbers(labels), kind="stable")
+    numbers = _numbers(labels)
     if np.isnan(numbers).any():
         return labels
-    spellings, codes = [labels.spellings[at] for at in order], np.append(np.argsort(order), -1)[labels.codes]
+    order = np.argsort(numbers, kind="stable")
+    spellings = [labels.spellings[index] for index in order]
+    codes = np.append(np.argsort(order), -1)[labels.codes]
     return replace(labels, keys=spellings, spellings=spellings, codes=codes)
 
 
@@ -159,7 +202,7 @@ def _numbers(labels: Labels) -> np.ndarray:
 
 
 def _infer_task(column: Any, written: ColumnFormat, labels: Labels, *, is_numeric: bool) -> str:
-    """Refuses where a few odd cells would decide."""
+    """Classification or regression. Refuses where a few odd cells would decide."""
     name = column.name
     counts = labels.counts()
     numbers = _numbers(labels)
@@ -168,54 +211,80 @@ def _infer_task(column: Any, written: ColumnFormat, labels: Labels, *, is_numeri
     may_be_amounts = not is_numeric and (len(counts) > _MAX_CODES or written.gap_words)
     if may_be_amounts and (isinstance(written, Numbers | Durations) or getattr(written, "amounts", None)):
         return "regression"  # A word among the amounts is then refused with its line.
-    is_whole, second_count = numbers % 1 == 0, np.sort(counts)[-2:][0]
-    suspects = [counts < second_count]  # Beside two common classes.
-    if not is_numeric or _are_codes(name, counts[is_whole]):
-        suspects.append(~is_whole if is_numeric else np.isnan(numbers))
-    limit = min(max(1, _MAX_ODD_SHARE * counts.sum()), second_count / 5)
-    for is_odd in suspects if counts.sum() >= _MIN_ROWS_TO_DOUBT else ():
+    if counts.sum() >= _MIN_ROWS_TO_DOUBT:
+        _refuse_odd_cells(column, labels, counts, numbers, is_numeric=is_numeric)
+    if not is_numeric or len(counts) <= 2:
+        return "classification"
+    if _are_codes(name, counts) and np.all(numbers % 1 == 0):
+        return "classification"
+    return "regression"
+
+
+def _refuse_odd_cells(
+    column: Any, labels: Labels, counts: np.ndarray, numbers: np.ndarray, *, is_numeric: bool
+) -> None:
+    """Refuse a few stray labels: beside two common classes, words among numbers, or fractions among codes."""
+    name = column.name
+    is_whole = numbers % 1 == 0
+    second_count = np.sort(counts)[-2:][0]
+    suspects = [counts < second_count]
+    if not is_numeric:
+        suspects.append(np.isnan(numbers))
+    elif _are_codes(name, counts[is_whole]):
+        suspects.append(~is_whole)
+    limit = min(max(1, _MAX_ODD_SHARE * counts.sum()), second_count / _RARER_THAN_SECOND_CLASS)
+    for is_odd in suspects:
         if 0 < counts[is_odd].sum() <= limit and counts[is_odd].max() < _MAX_ODD_ROWS:
-            cell = quote_cell(column.to_frame(), name, int(np.append(is_odd, False)[labels.codes].argmax()))
+            first_row = int(np.append(is_odd, False)[labels.codes].argmax())
+            cell = quote_cell(column.to_frame(), name, first_row)
             raise InputError(
                 f"{cell}, unlike nearly all of the target, and that would change the task. Correct the cell "
                 "or leave it empty, or say what is meant with --task multiclass or --task regression."
             )
-    is_classes = not is_numeric or len(counts) <= 2 or (is_whole.all() and _are_codes(name, counts))
-    return "classification" if is_classes else "regression"
 
 
 def _are_counts(name: str, labels: Labels, settings: TableSettings) -> bool:
-    """A few whole numbers that look like counts, where no option asks for classes."""
-    values, is_declared = _numbers(labels), name_words(name).endswith(_CLASS_NAMES)
+    """Whether the target is a few whole numbers that look like counts, and no option asks for classes."""
+    values = _numbers(labels)
+    is_declared = name_words(name).endswith(_CLASS_NAMES)
     if is_declared or len(values) > _MAX_CODES or not thins_out_like_counts(values, labels.counts()):
         return False
     y = values[labels.codes[labels.codes >= 0]]
+    rows = np.arange(min(len(y), _ROWS_TO_TRY_A_METRIC))
     try:
-        scorer_for(
-            settings, Target(name, y, []), np.arange(min(len(y), _ROWS_TO_TRY_A_METRIC)), ScorerContext()
-        )
+        scorer_for(settings, Target(name, y, []), rows, ScorerContext())
     except InputError:
         return False
     return True
 
 
 def _are_codes(name: str, counts: np.ndarray) -> bool:
-    """A few whole numbers; or more that are named as classes, or are equally common as no amounts are."""
-    if len(counts) <= _FEW_VALUES or (len(counts) <= _MAX_CODES and name_words(name).endswith(_CLASS_NAMES)):
-        return bool(counts.sum() >= 3 * len(counts) > 0)
-    return bool(len(counts) <= _MAX_CODES and counts.min() >= max(10, counts.max() / 2))
+    """Whether whole numbers with these counts stand for classes.
+
+    They do if they are few or named as classes, and repeat; or if they are equally common, as no amounts are.
+    """
+    if len(counts) > _MAX_CODES:
+        return False
+    if len(counts) <= _FEW_VALUES or name_words(name).endswith(_CLASS_NAMES):
+        return bool(len(counts) > 0 and counts.sum() >= _MIN_ROWS_A_FEW_VALUES * len(counts))
+    return bool(counts.min() >= max(_MIN_ROWS_A_CODE, counts.max() / 2))
 
 
 def _as_given(sheet: Sheet, name: str, labels: Any) -> list[Any]:
     """A frame's True stays a boolean, its "1" stays text and its intervals stay intervals."""
-    labels, written = np.asarray(labels[:10_000], object).tolist(), sheet.plan.columns[name].format
+    labels = np.asarray(labels[:_MAX_CLASSES_KEPT], object).tolist()
+    written = sheet.plan.columns[name].format
     if sheet.table.frame is None:
-        is_boolean = isinstance(written, Text) and written.is_boolean
-        return [label == "True" for label in labels] if is_boolean else labels
-    distinct = (
-        sheet.table.frame.iloc[:, unique_names(sheet.table.header).index(name)].dropna().unique()[:10_000]
-    )
-    given = [each.item() if isinstance(each, np.generic) else each for each in distinct]
-    given = [each for each in given if isinstance(getattr(each, "left", each), str | int | float | np.number)]
-    places = LabelIndex([spell(each) for each in given]).find_all(labels)
-    return [label if at < 0 else given[at] for label, at in zip(labels, places, strict=True)]
+        if isinstance(written, Text) and written.is_boolean:
+            return [label == "True" for label in labels]
+        return labels
+    position = unique_names(sheet.table.header).index(name)
+    distinct = sheet.table.frame.iloc[:, position].dropna().unique()[:_MAX_CLASSES_KEPT]
+    given = []
+    for value in distinct:
+        plain = value.item() if isinstance(value, np.generic) else value
+        # An interval is judged by its left end.
+        if isinstance(getattr(plain, "left", plain), str | int | float | np.number):
+            given.append(plain)
+    places = LabelIndex([spell(value) for value in given]).find_all(labels)
+    return [label if place < 0 else given[place] for label, place in zip(labels, places, strict=True)]

@@ -66,23 +66,38 @@ class TunedEstimator(BaseEstimator):
 
     @available_if(lambda self: hasattr(self.tuned, "transform"))
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
-        """`fit`, and then `transform` of the same rows."""
+        """`fit`, and then `transform` of the same rows.
+
+        Args:
+            X: Rows, as for `fit`.
+            y: Their labels.
+            sample_weight: For each row, how many rows it counts as.
+        """
         return self.fit(X, y, sample_weight).transform(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R², as everywhere in scikit-learn."""
+        """Accuracy or R², as everywhere in scikit-learn.
+
+        Args:
+            X: Rows, as for `predict`.
+            y: Their labels.
+            sample_weight: For each row, how many rows it counts as.
+        """
         from sklearn.metrics import accuracy_score, r2_score
 
-        usual = accuracy_score if self.tuned.classes else r2_score
-        return float(usual(y, self.predict(X), sample_weight=sample_weight))
+        metric = accuracy_score if self.tuned.classes else r2_score
+        return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
     def __getattr__(self, name: str) -> Any:
         held = vars(self)
         if name.startswith("_") or name == "model_" or "tuned" not in held:
             raise AttributeError(name)
         if "model_" not in held and callable(getattr(type(self.tuned), name, None)):
+            # A clone has the model's methods, and calling any raises NotFittedError.
             return lambda *_, **__: self._fitted()
-        return getattr(self._fitted() if name.endswith("_") else held.get("model_", self.tuned), name)
+        if name.endswith("_"):  # By scikit-learn's convention, only a fitted estimator has these.
+            return getattr(self._fitted(), name)
+        return getattr(held.get("model_", self.tuned), name)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *dir(vars(self).get("model_"))})
@@ -92,7 +107,9 @@ class TunedEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
         if hasattr(self.tuned, "transform"):
             tags.transformer_tags = TransformerTags(preserves_dtype=[])
         if getattr(self.tuned, "classes", None):

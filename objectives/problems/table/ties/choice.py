@@ -15,17 +15,19 @@ from .groups import groups
 from .order import by_columns, by_file_order, orders
 
 _MAX_CLASSES = 8
+_TAME_QUANTILES = [0.01, 0.99]
+"""A target of numbers is clipped to these."""
 
 
 @dataclass(frozen=True)
 class SplitChoice:
-    """Its first fields are those of a `Tie`."""
+    """A split by time or by group. The first fields are those of a `Tie`."""
 
     by: Literal["time", "group"]
     columns: Sequence[str]
     within: Sequence[str]
     reason: str
-    """The figures that it rests on."""
+    """The figures that the choice rests on."""
 
     @property
     def note(self) -> str:
@@ -33,15 +35,15 @@ class SplitChoice:
             what = f"Whole groups of {self.columns[0]} are sealed"
         elif self.columns:
             what = f"The latest rows by {listed(self.columns)} are sealed"
+        elif self.within:
+            what = f"The last rows of each {listed(self.within)} are sealed"
         else:
-            what = (
-                f"The last rows of {f'each {listed(self.within)}' if self.within else 'the table'} are sealed"
-            )
+            what = "The last rows of the table are sealed"
         return f"{what}: {self.reason}. For a random split, give --shuffle."
 
     @property
     def doubt(self) -> str:
-        """For a table that cannot be split so."""
+        """The warning for a table that cannot be split this way."""
         what = "later rows" if self.by == "time" else f"a new {self.columns[0]}"
         return (
             f"The rows cannot be split to score {what}, so the score is for random ones only: {self.reason}."
@@ -56,16 +58,18 @@ class SplitChoice:
 def choose_split(
     columns: Columns, features: Features, target: Target, units: np.ndarray
 ) -> SplitChoice | None:
-    """None where random rows are as hard as any. `units` joins the copies of a row."""
+    """The split to make, or None where random rows are as hard as any. `units` joins the copies of a row."""
     rows = np.sort(np.unique(units, return_index=True)[1])
     if len(rows) < MIN_ROWS:
         return None
     outcomes = _as_columns(target)
     ties = [*groups(columns, outcomes), *orders(columns, target, outcomes)]
-    if not (gap := clearest_gap(ties, features, target, rows)):
+    gap = clearest_gap(ties, features, target, rows)
+    if not gap:
         return None
     tie = gap.tie
-    reason = in_words(gap, target, "later rows" if tie.by == "time" else "new groups")
+    held_out = "later rows" if tie.by == "time" else "new groups"
+    reason = in_words(gap, target, held_out)
     return SplitChoice(tie.by, list(tie.columns), list(tie.within), reason)
 
 
@@ -74,4 +78,5 @@ def _as_columns(target: Target) -> np.ndarray:
     if target.classes:
         commonest = np.argsort(-np.bincount(target.y), kind="stable")[:_MAX_CLASSES]
         return (target.y[:, None] == commonest).astype(np.float32)
-    return np.clip(target.y, *np.quantile(target.y, [0.01, 0.99]))[:, None]
+    low, high = np.quantile(target.y, _TAME_QUANTILES)
+    return np.clip(target.y, low, high)[:, None]

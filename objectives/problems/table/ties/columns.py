@@ -11,10 +11,11 @@ from ....reading import Sheet, Words
 from ..units import month_numbers
 
 _HEAD = 2000
+SECONDS_A_YEAR = 31_556_952
 
 
 class Columns:
-    """`names` are those that may tie rows. A dropped one may too: the rows stay tied without it."""
+    """`names` are the columns that may tie rows. A dropped column may too: the rows stay tied without it."""
 
     def __init__(self, sheet: Sheet, names: Sequence[str], encoder: TableEncoder) -> None:
         self._sheet = sheet
@@ -36,16 +37,16 @@ class Columns:
         return Columns(self._sheet.take(rows), self.names, self._encoder)
 
     def direction(self, name: str, blocks: np.ndarray | None = None) -> int:
-        """1 if its numbers rise down the rows of each block, -1 if they fall, and else 0."""
+        """1 if the column's numbers rise down the rows of each block, -1 if they fall, and else 0."""
         values = self.numbers(name)
-        return (
-            0
-            if values is None
-            else patterns.direction(values, np.zeros(len(self)) if blocks is None else blocks)
-        )
+        if values is None:
+            return 0
+        if blocks is None:
+            blocks = np.zeros(len(self))
+        return patterns.direction(values, blocks)
 
     def may_be_a_code(self, name: str) -> bool:
-        """Whether it is text or whole numbers."""
+        """Whether the column is text or whole numbers."""
         values = self.numbers(name)
         return values is None or not np.any(values[np.isfinite(values)] % 1)
 
@@ -58,12 +59,13 @@ class Columns:
         if isinstance(values, Words):
             return month_numbers(values)
         if self.is_date(name):
-            return 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(31_556_952, "s")
+            return 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(SECONDS_A_YEAR, "s")
         return np.where(np.isfinite(values), values, np.nan)
 
     def codes(self, name: str) -> np.ndarray:
-        """From 0, and -1 for a gap."""
+        """A code from 0 for each row's value, and -1 for a gap."""
         return pd.factorize(self._sheet.frame_of([name])[name])[0]
 
     def own_features(self, name: str) -> list[int]:
-        return [at for at, feature in enumerate(self._encoder.features) if feature.column == name]
+        """The indices of the features that are made from the column."""
+        return [index for index, feature in enumerate(self._encoder.features) if feature.column == name]

@@ -20,12 +20,14 @@ _NEARLY_ALL = 0.98
 
 
 def orders(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
-    """`outcomes` is the target as columns of numbers."""
+    """The orders that may be those of time. `outcomes` is the target as columns of numbers."""
     dates = dates_in(columns)
     followed = _followed_by_the_file(columns, dates, target, outcomes)
     unsorted = [date for date in dates if not columns.direction(date[0]) and is_of_events(columns, date)]
     others = [by_columns(columns, date) for date in unsorted if not followed or date != followed.columns]
-    return [*filter(None, [followed]), *others[:_MAX_DATES]]
+    if followed:
+        return [followed, *others[:_MAX_DATES]]
+    return others[:_MAX_DATES]
 
 
 def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
@@ -35,38 +37,46 @@ def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
 
 
 def by_file_order(columns: Columns, within: Sequence[str]) -> Tie:
-    return Tie("time", patterns.ranks([patterns.place_in_block(_blocks(columns, within))]), within=within)
+    places = patterns.place_in_block(_blocks(columns, within))
+    return Tie("time", patterns.ranks([places]), within=within)
 
 
 def _blocks(columns: Columns, sort_keys: Sequence[str]) -> np.ndarray:
+    """A number for each run of rows in which no sort key changes."""
     return patterns.runs(np.zeros(len(columns), int), *map(columns.codes, sort_keys))
 
 
 def _followed_by_the_file(
     columns: Columns, dates: Sequence[list[str]], target: Target, outcomes: np.ndarray
 ) -> Tie | None:
-    """A file may be sorted by shop and then by week, so each sort key that is no clock is looked within."""
-    head, sort_keys = columns.head(), []
+    """The order in time that the file's rows follow, if any.
+
+    A file may be sorted by shop and then by week, so the search goes on within a sort key that is no clock.
+    """
+    head = columns.head()
+    sort_keys = []
     for _ in range(_MAX_SORT_KEYS):
         blocks = _blocks(columns, sort_keys)
         if patterns.typical_size(blocks) < _MIN_BLOCK:
             return None
-        if date := next((date for date in dates if columns.direction(date[0], blocks)), None):
-            return _by_date(columns, date)
+        for date in dates:
+            if columns.direction(date[0], blocks):
+                return _by_date(columns, date)
         if _is_sorted_by(target, blocks):
             return None
-        found = [name for name in columns.names if _is_sort_key(columns, head, name, blocks)]
-        if not found:
+        candidates = [name for name in columns.names if _is_sort_key(columns, head, name, blocks)]
+        if not candidates:
             return replace(by_file_order(columns, sort_keys), is_doubtful=True)
-        if counter := next((name for name in found if _is_counter(columns, name, blocks, outcomes)), None):
-            return by_columns(columns, [counter])
-        coarsest = min(found, key=lambda name: patterns.count_runs(columns.codes(name), blocks))
+        for name in candidates:
+            if _is_counter(columns, name, blocks, outcomes):
+                return by_columns(columns, [name])
+        coarsest = min(candidates, key=lambda name: patterns.count_runs(columns.codes(name), blocks))
         # Periods such as 2018Q1 are text, as regions are. But each is like the one before.
         is_text = columns.numbers(coarsest) is None
-        if is_text and patterns.neighbours_are_alike(
-            patterns.runs(blocks, columns.codes(coarsest)), outcomes
-        ):
-            return by_file_order(columns, sort_keys)
+        if is_text:
+            runs = patterns.runs(blocks, columns.codes(coarsest))
+            if patterns.neighbours_are_alike(runs, outcomes):
+                return by_file_order(columns, sort_keys)
         sort_keys = [*sort_keys, coarsest]
     return None
 
@@ -82,17 +92,20 @@ def _is_sorted_by(target: Target, blocks: np.ndarray) -> bool:
     if not target.classes:
         return patterns.direction(target.y, blocks) != 0
     # A file that was joined from a few parts is often sorted part by part.
-    return patterns.is_in_runs(target.y, blocks, runs_a_code=1 if blocks.any() else _RUNS_A_CLASS)
+    runs_a_class = 1 if blocks.any() else _RUNS_A_CLASS
+    return patterns.is_in_runs(target.y, blocks, runs_a_code=runs_a_class)
 
 
 def _is_sort_key(columns: Columns, head: Columns, name: str, blocks: np.ndarray) -> bool:
-    first, first_blocks = head.codes(name) + 1, blocks[: len(head)]
-    if first.max() == len(head):  # No value repeats. If it is no feature, it only numbers the rows.
+    """Whether each block's rows are sorted by the column. `head` rules most columns out cheaply."""
+    head_codes = head.codes(name) + 1
+    head_blocks = blocks[: len(head)]
+    if head_codes.max() == len(head):  # No value repeats. If it is no feature, it only numbers the rows.
         is_feature = name in columns.features
-        return is_feature and bool(head.direction(name, first_blocks) and columns.direction(name, blocks))
-    if first.max() > _NEARLY_ALL * len(head) and not head.direction(name, first_blocks):
+        return is_feature and bool(head.direction(name, head_blocks) and columns.direction(name, blocks))
+    if head_codes.max() > _NEARLY_ALL * len(head) and not head.direction(name, head_blocks):
         return False
-    if patterns.count_runs(first, first_blocks) > 2 * patterns.count_pairs(first, first_blocks):
+    if patterns.count_runs(head_codes, head_blocks) > 2 * patterns.count_pairs(head_codes, head_blocks):
         return False
     if columns.direction(name, blocks):
         return True
