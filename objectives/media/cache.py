@@ -13,28 +13,36 @@ _MAX_ENTRIES = 32
 
 
 class FeatureCache:
-    """Drops the least recently used first. The latest stays, however large, since a trial is using it."""
+    """Drops the least recently used features first. The latest stay, however large, for their trial."""
 
     def __init__(self, *, folds: int, max_bytes: int = MAX_BYTES) -> None:
         # On each fold of a matrix, the families keep binned or standardised copies.
-        self._copies, self._max_bytes = 1 + 2 * folds, max_bytes
+        self._copies = 1 + 2 * folds
+        self._max_bytes = max_bytes
         self._entries: dict[Hashable, Features] = {}
 
     def get(self, key: Hashable, make: Callable[[], np.ndarray]) -> Features:
-        if (features := self._entries.pop(key, None)) is None:
+        """The features under `key`, which `make` makes if they are not held."""
+        features = self._entries.pop(key, None)
+        if features is None:
             started = time.perf_counter()
             values = make()
             features = Features(values, [0] * values.shape[1], time.perf_counter() - started)
         self._entries[key] = features
         while len(self._entries) > 1 and (self.size > self._max_bytes or len(self._entries) > _MAX_ENTRIES):
+            oldest = next(iter(self._entries))
             # Its folds point back at it, which would keep it alive until the next collection.
-            self._entries.pop(next(iter(self._entries))).forget()
+            self._entries.pop(oldest).forget()
         return features
 
     @property
     def size(self) -> int:
-        arrays = (features.values for features in self._entries.values())
-        return sum(each.nbytes * (self._copies if each.ndim == 2 else 1) for each in arrays)
+        """The bytes held, with the copies that families make."""
+        total = 0
+        for features in self._entries.values():
+            copies = self._copies if features.values.ndim == 2 else 1
+            total += features.values.nbytes * copies
+        return total
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_entries": {}}

@@ -1,4 +1,4 @@
-"""The families for tables, starting where many alike, dense features want them."""
+"""The families for tables, with starting settings that suit many dense features of one kind."""
 
 from collections.abc import Sequence
 
@@ -18,14 +18,18 @@ PREFIX = "pretrained_"
 
 
 def with_network(network: CNN) -> dict[str, Family]:
-    own = {kind.name: kind() for kind in (_SVM, _Ridge, _MLP, _LightGBM)}
-    return {network.name: network, **families.built_in(), **own}
+    """The families that learn from plain features, by name, with `network` first."""
+    adapted = {kind.name: kind() for kind in (_SVM, _Ridge, _MLP, _LightGBM)}
+    return {network.name: network, **families.built_in(), **adapted}
 
 
 def on_vectors() -> dict[str, Family]:
-    own = {kind.name: kind() for kind in (_SVMOnVectors, _RidgeOnVectors, _MLP, _LightGBM)}
+    """The families that learn from a pretrained encoder's vectors, by their prefixed names."""
+    adapted = {kind.name: kind() for kind in (_SVMOnVectors, _RidgeOnVectors, _MLP, _LightGBM)}
+    # The adapted families come first, and replace the built-in ones of the same names.
+    by_name = {**adapted, **families.built_in(), **adapted}
     twins = {}
-    for name, family in {**own, **families.built_in(), **own}.items():
+    for name, family in by_name.items():
         if name != "baseline":
             family.name = PREFIX + name
             twins[family.name] = family

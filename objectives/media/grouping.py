@@ -14,15 +14,24 @@ from ..supervised.data.split_check import MIN_ROWS, Tie, clearest_gap, in_words,
 from ..supervised.data.splits import MIN_GROUPS
 from ..supervised.data.target import Target
 
-_MAX_WORDS, _MAX_MEASURED = 6, 2
+_MAX_WORDS = 6
+"""So many words at the start of a name are tried as its group."""
+_MAX_MEASURED = 2
+"""So many of those words are tested on the files' features."""
 _MAX_FILES = 600
+_MANY_GROUPS = _MAX_FILES / 10
+"""With more groups than this, a sample holds some whole groups, and otherwise some files of each."""
 
 
 def groups_of(pattern: str, names: Sequence[str]) -> np.ndarray:
-    groups, compiled = [], re.compile(pattern)
+    """A code for each file's group: the pattern's first group in its name, or else the whole match."""
+    compiled = re.compile(pattern)
+    group_number = min(compiled.groups, 1)
+    groups = []
     for name in names:
-        match = compiled.search(name.rpartition("/")[2])
-        if not match or not (group := match[min(compiled.groups, 1)]):
+        match = compiled.search(_file_name(name))
+        group = match[group_number] if match else None
+        if not group:
             raise InputError(
                 f"--group '{pattern}' finds no group in the name of {name!r}. "
                 "For names such as 7_voice3_12.wav, '_(voice[0-9])_' finds voice3."
@@ -44,24 +53,24 @@ def choose_group(
 
     `encode` gives some files' features.
     """
-    originals, gaps = np.unique(copies, return_index=True)[1], []
+    _, originals = np.unique(copies, return_index=True)
     if len(originals) < MIN_ROWS:
         return None
+    gaps = []
     for pattern, groups in list(_words_that_repeat(names))[:_MAX_MEASURED]:
-        # Whole groups, one after another.
-        places = np.random.default_rng(0).permutation(groups.max() + 1)[groups[originals]]
-        rows = originals[np.argsort(places, kind="stable")]
-        rows = np.sort(
-            rows[:_MAX_FILES] if groups.max() > _MAX_FILES / 10 else rows[:: len(rows) // _MAX_FILES + 1]
-        )
-        if np.ptp(target.y[rows]):
-            values, sample = encode(rows), replace(target, y=target.y[rows])
-            tie, features = Tie("group", groups[rows], [pattern]), Features(values, [0] * values.shape[1])
-            gaps.append(clearest_gap([tie], features, sample, np.arange(len(rows))))
-    if not (gap := max(filter(None, gaps), key=lambda each: each.excess, default=None)):
+        rows = _sample(originals, groups)
+        if not np.ptp(target.y[rows]):
+            continue
+        values = encode(rows)
+        features = Features(values, [0] * values.shape[1])
+        sample = replace(target, y=target.y[rows])
+        tie = Tie("group", groups[rows], [pattern])
+        gaps.append(clearest_gap([tie], features, sample, np.arange(len(rows))))
+    gap = max(filter(None, gaps), key=lambda gap: gap.excess, default=None)
+    if not gap:
         return None
     (pattern,) = gap.tie.columns
-    first = names[0].rpartition("/")[2]
+    first = _file_name(names[0])
     part = re.findall(pattern, first)[0]
     note = (
         f"Files that share a part of their names, such as the {part} of {first}, are sealed together: "
@@ -70,9 +79,25 @@ def choose_group(
     return {"pattern": pattern, "note": note}
 
 
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _sample(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """At most `_MAX_FILES` of `rows`, in order."""
+    # Whole groups, one after another.
+    places = np.random.default_rng(0).permutation(groups.max() + 1)[groups[rows]]
+    rows = rows[np.argsort(places, kind="stable")]
+    if groups.max() > _MANY_GROUPS:
+        return np.sort(rows[:_MAX_FILES])
+    return np.sort(rows[:: len(rows) // _MAX_FILES + 1])
+
+
 def _words_that_repeat(names: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """For each word of the names that may stand for a group, its pattern and the files' groups."""
     for place in range(_MAX_WORDS):
         pattern = rf"^[\W_]*(?:[^\W_]+[\W_]+){{{place}}}([^\W_]+)"
         with suppress(InputError):
-            if may_be_groups(groups := groups_of(pattern, names)):
+            groups = groups_of(pattern, names)
+            if may_be_groups(groups):
                 yield pattern, groups

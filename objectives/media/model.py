@@ -19,6 +19,8 @@ from ..supervised.fitted.member import Member
 from ..supervised.fitted.model import SupervisedModel
 from ..supervised.fitted.outcomes import Labelled
 
+_MAX_FILES_ON_ONE_THREAD = 1000
+
 
 @dataclass(frozen=True)
 class Encoder(ABC):
@@ -32,7 +34,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def batches(self, found: Found) -> Iterator[Any]:
-        """Once all are read, `found` has notes on those that the model may misjudge."""
+        """The decoded items, a batch at a time. Then `found` has notes on any that the model may misjudge."""
 
     @abstractmethod
     def encode(self, batch: Any, family: str, params: dict[str, Any], check_time: Callable[[], None]) -> Any:
@@ -40,7 +42,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def items(self, found: Found) -> Sequence[Any]:
-        """All of them, as an `Embedder` takes them."""
+        """All clips or images, as an `Embedder` takes them."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class Batch:
     decoded: Any
     """What `Encoder.encode` takes."""
     items: Sequence[Any] = ()
-    """The same, for an `Embedder`."""
+    """The same clips or images, as an `Embedder` takes them."""
     vectors: dict[str, np.ndarray] = field(default_factory=dict)
-    """By the embedder's label, so that members share them."""
+    """The vectors so far, by the embedder's label, so that members share them."""
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +60,7 @@ class MediaModel(SupervisedModel):
     encoder_class: ClassVar[type[Encoder]]
     encoder: Encoder
     embedders: list[Embedder] = field(default_factory=list)
-    """Those that the members name."""
+    """The embedders that the members name."""
 
     def values_for(self, member: Member, inputs: Batch) -> np.ndarray:
         params = member.params
@@ -66,7 +68,7 @@ class MediaModel(SupervisedModel):
             return np.zeros((len(inputs.decoded), 1))
         if "encoder" not in params:
             return self.encoder.encode(inputs.decoded, member.family, params, lambda: None)
-        embedder: Any = next(each for each in self.embedders if each.label == params["encoder"])
+        embedder: Any = next(embedder for embedder in self.embedders if embedder.label == params["encoder"])
         if member.family == "finetune":
             return embedder.pictures(inputs.items)
         if embedder.label not in inputs.vectors:
@@ -93,17 +95,19 @@ class MediaModel(SupervisedModel):
         found = self.encoder.find_labelled(source)
         y = LabelIndex(self.classes).find_all(list(found.labels))
         if (y < 0).any():
-            require_known(
-                "class of this model named", str(found.labels[int(y.argmin())]), list(map(str, self.classes))
-            )
+            unknown = str(found.labels[int(y.argmin())])
+            require_known("class of this model named", unknown, list(map(str, self.classes)))
         hashes = short_hashes(digests_of(found))
-        is_learnt = np.isin(hashes, () if self.claim.learnt is None else self.claim.learnt)
+        learnt = () if self.claim.learnt is None else self.claim.learnt
+        is_learnt = np.isin(hashes, learnt)
         answers = np.vstack(list(self._answers_by_batch(found)))
         return Labelled(self.outcomes(y, answers, units=hashes), is_learnt, notes=found.notes)
 
     def _answers_by_batch(self, found: Found) -> Iterator[np.ndarray]:
         items = self.encoder.items(found) if self.embedders else ()
-        threads = cpu_count() if self.embedders or len(found.names) > 1000 else 1
+        threads = 1
+        if self.embedders or len(found.names) > _MAX_FILES_ON_ONE_THREAD:
+            threads = cpu_count()
         done = 0
         for decoded in self.encoder.batches(found):
             yield self.answers(Batch(decoded, items[done : done + len(decoded)]), threads)
@@ -121,8 +125,12 @@ class MediaModel(SupervisedModel):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        stored = {each.name: state[each.name] for each in fields(cls.encoder_class) if each.name in state}
-        stored = {name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()}
+        stored = {}
+        for encoder_field in fields(cls.encoder_class):
+            name = encoder_field.name
+            if name in state:
+                value = state[name]
+                stored[name] = tuple(value) if isinstance(value, list) else value
         return super().from_state(state | {"encoder": cls.encoder_class(**stored)}, trust=trust)
 
     def __repr__(self) -> str:

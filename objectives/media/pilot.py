@@ -10,7 +10,8 @@ from ..pretrained.corpus import Corpus
 from ..pretrained.embedder import Embedder, joined
 from ..supervised.data.rows import Rows
 
-_ROWS, _ROWS_A_CLASS = 300, 8
+_ROWS = 300
+_ROWS_A_CLASS = 8
 _FOLDS = 4
 _CLEAR_GAIN = 0.75
 """The encoder's errors on the sample, as a part of those of the plain features."""
@@ -23,7 +24,10 @@ def beats_plain_features(
     plain_features: Callable[[np.ndarray], np.ndarray],
     preparation: Preparation,
 ) -> bool:
-    """Whether a kernel machine errs clearly less on its vectors. `plain_features` gives some rows' others."""
+    """Whether a kernel machine errs clearly less on the embedder's vectors than on the plain features.
+
+    `plain_features` gives the plain features of some rows.
+    """
     sample = search.at_most(max(_ROWS, _ROWS_A_CLASS * search.shape.classes))
     units = np.asarray(search.features.units)[sample.indices]
     parts = deal(units, sample.y, _FOLDS, np.random.default_rng(0))
@@ -33,7 +37,7 @@ def beats_plain_features(
 
 
 def _errors(values: np.ndarray, y: np.ndarray, parts: np.ndarray) -> int:
-    """Over the parts, each held out in turn."""
+    """The number of misclassified rows, with each of the parts held out in turn."""
     from sklearn.svm import SVC
 
     deviation = values.std(axis=0)

@@ -42,7 +42,10 @@ from .pilot import beats_plain_features
 from .settings import MediaSettings
 from .source import MediaFeatures
 
+_FOLDS_BY_ROWS = {500: 5, 1200: 3, 2500: 2}
+"""Up to so many rows, a study has at most so many folds."""
 _MISTAKES_SHOWN = 12
+_ABSENT_CLASSES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,10 @@ class Decoded:
     inputs: Any
     """What the encoder takes."""
     contents: Sequence[np.ndarray] | np.ndarray
-    """By these, one sound or picture is known in any file format."""
+    """Each row's samples or pixels, by which a copy is known in any file format."""
     network: CNN
     features: int
-    """About how many the other families get."""
+    """About how many features the families other than `network` get."""
     about: str
 
 
@@ -69,34 +72,42 @@ class Media(Supervised):
         """Checks what it can before the slow decoding. `usual` are the contenders by default."""
         self._lineup = Lineup.of(settings, usual, self.embedder_class)
         word = self.row_word
-        is_implied = settings.costs is not None or settings.min_precision is not None
-        self.settings = settings if settings.metric or is_implied else replace(settings, metric="accuracy")
-        path = path_of(source)
-        self.name = (path and (path.stem if path.is_file() else path.name).strip()) or self.kind
+        is_metric_implied = settings.costs is not None or settings.min_precision is not None
+        if not settings.metric and not is_metric_implied:
+            settings = replace(settings, metric="accuracy")
+        self.settings = settings
+        self.name = _name_of(source) or self.kind
         found = self.find()
-        target, self.names, rows = _target(self.name, found.labels), found.names, len(found.names)
-        groups = None if settings.group is None else groups_of(settings.group, found.names)
+        target = _target(self.name, found.labels)
+        self.names = found.names
+        rows = len(found.names)
+        groups = None
+        if settings.group is not None:
+            groups = groups_of(settings.group, found.names)
 
-        self.decoded = decoded = self.decode(found)
-        copies = pd.factorize(np.array([digest_of(each).hex() for each in decoded.contents], object))[0]
-        if (distinct := copies.max() + 1) < MIN_ROWS:
+        decoded = self.decode(found)
+        self.decoded = decoded
+        content_digests = [digest_of(content).hex() for content in decoded.contents]
+        copies, _ = pd.factorize(np.array(content_digests, object))
+        distinct = copies.max() + 1
+        if distinct < MIN_ROWS:
             raise InputError(f"There are only {distinct} different {word}. A study takes {MIN_ROWS}.")
         digests = digests_of(found)
         self._plain = with_network(decoded.network)
         self.encoders = self._encoders(Corpus(self.items(found), digests, word))
-        if chosen_group := self._chosen_group(found, target, copies):
+        chosen_group = self._chosen_group(found, target, copies)
+        if chosen_group:
             groups = groups_of(chosen_group["pattern"], found.names)
             self.known = KnownGroups(copies)
-        # A network is dear to fit, and all contenders share the folds.
-        folds = 5 if rows <= 500 else 3 if rows <= 1200 else 2 if rows <= 2500 else 1
+        units = copies if groups is None else joined_units(copies, groups)
         splits = make_splits(
             target.y,
             classes=len(target.classes),
-            units=copies if groups is None else joined_units(copies, groups),
+            units=units,
             seed=settings.split_seed,
             grouped=groups is not None,
             test_rows=found.test_files,
-            max_folds=folds,
+            max_folds=_max_folds(rows),
             decisions=settings.decisions,
         )
         wanted = self._lineup.contenders(self._plain, rows)
@@ -114,18 +125,20 @@ class Media(Supervised):
         )
         self._hashes = short_hashes(digests)
         self._digests = _class_digests(digests, target)
-        self.unseen = self.unseen if groups is None else f"{word} of new groups"
+        if groups is not None:
+            self.unseen = f"{word} of new groups"
         self.warnings = self._data_warnings(target, copies)
         self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {decoded.about}."]
         self.notes += found.notes
         if distinct < rows:
             self.notes.append(f"Copies, each kept on its original's side of a split: {rows - distinct:,}.")
-        self.notes += [chosen_group["note"]] if chosen_group else []
+        if chosen_group:
+            self.notes.append(chosen_group["note"])
         self.notes += [self.split_note(), *self.warnings]
         self._notes_on_data = self.notes
 
     def _chosen_group(self, found: Found, target: Target, copies: np.ndarray) -> dict[str, str] | None:
-        """As the study once chose, or as the files now call for."""
+        """The grouping by file names that the study once chose, or that the files now call for."""
         decisions = self.settings.decisions
         if not self.settings.leaves_split_open or found.test_files or found.arrays is not None:
             chosen = None
@@ -138,15 +151,17 @@ class Media(Supervised):
 
     def _plain_features(self, rows: np.ndarray) -> np.ndarray:
         inputs = self.decoded.inputs
-        some = inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[at] for at in rows]
-        return self.decoded.encoder.encode(some, "svm", self.plain_front_end("svm")[1], lambda: None)
+        sample = inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[row] for row in rows]
+        _, defaults = self.plain_front_end("svm")
+        return self.decoded.encoder.encode(sample, "svm", defaults, lambda: None)
 
     def _encoders(self, corpus: Corpus) -> Encoders:
-        given, decision = self.settings.backbone, (self.settings.decisions or {}).get(PRETRAINED)
-        is_named = given not in (None, NO_BACKBONE) and not decision
-        encoders = Encoders(
-            corpus, self.embedders(Backbone.named(str(given), Preparation()) if is_named else None)
-        )
+        given = self.settings.backbone
+        decision = (self.settings.decisions or {}).get(PRETRAINED)
+        named = None
+        if given not in (None, NO_BACKBONE) and not decision:
+            named = Backbone.named(str(given), Preparation())
+        encoders = Encoders(corpus, self.embedders(named))
         if decision:
             encoders.follow(decision)
         return encoders
@@ -155,8 +170,9 @@ class Media(Supervised):
         return {**self._plain, **on_vectors()}
 
     def prepare(self, preparation: Preparation) -> None:
-        """A study keeps the encoders that it first raced, since its trials name them."""
-        encoders, notes = self.encoders, list(self._lineup.notes)
+        """Run the pretrained encoders. A study keeps those it first raced, since its trials name them."""
+        encoders = self.encoders
+        notes = list(self._lineup.notes)
         contenders = self._lineup.contenders(self._plain, len(self.names))
         decision = (preparation.decided or {}).get(PRETRAINED)
         if decision:
@@ -169,10 +185,11 @@ class Media(Supervised):
             except (Unreachable, NotWorthIt) as obstacle:
                 if self._lineup.insists_on_encoder:
                     raise
-                contenders = [each for each in contenders if not is_pretrained(each)]
+                contenders = [contender for contender in contenders if not is_pretrained(contender)]
                 notes.append(f"Pretrained encoders are left out. {obstacle}")
         if decision:
-            notes.append(f"Pretrained encoders: {', '.join(each.label for each in encoders.chosen)}.")
+            labels = ", ".join(embedder.label for embedder in encoders.chosen)
+            notes.append(f"Pretrained encoders: {labels}.")
             self._source.backbone_bytes = bytes_of(encoders.chosen)
             self.stand_in = "pretrained_ridge"
         if preparation.decided is not None and not preparation.decided.get(PRETRAINED):
@@ -186,7 +203,7 @@ class Media(Supervised):
             encoders.pictures()  # Here, so that the workers share them.
 
     def _choose_encoders(self, contenders: list[Any], preparation: Preparation) -> list[Any]:
-        """Returns the contenders, with fine-tuning where there is time for it."""
+        """Choose and run the encoders. Returns the contenders, with fine-tuning if there is time for it."""
         encoders = self.encoders
         encoders.use_device(self.settings.device)
         allowance = Allowance(preparation, float(self.costs.default_budget or 0))
@@ -195,14 +212,16 @@ class Media(Supervised):
         def is_worth_it(embedder: Embedder) -> bool:
             return beats_plain_features(embedder, encoders.corpus, search, self._plain_features, preparation)
 
-        encoders.choose(allowance, None if self._lineup.insists_on_encoder else is_worth_it)
-        if any(is_pretrained(each) and each != FineTune.name for each in contenders):
+        pilot = None if self._lineup.insists_on_encoder else is_worth_it
+        encoders.choose(allowance, pilot)
+        if any(is_pretrained(contender) and contender != FineTune.name for contender in contenders):
             encoders.add_variety(allowance)
         is_named = FineTune.name in contenders
         may_join = self._lineup.is_default and FineTune.name in self._available
-        has_time = (is_named or may_join) and encoders.choose_to_fine_tune(
-            allowance, rows_a_trial=self.validation.fold_rows * len(self.splits.folds)
-        )
+        if not (is_named or may_join):
+            return contenders
+        rows_a_trial = self.validation.fold_rows * len(self.splits.folds)
+        has_time = encoders.choose_to_fine_tune(allowance, rows_a_trial=rows_a_trial)
         if is_named or not has_time:
             return contenders
         frozen = sum(map(is_pretrained, contenders))
@@ -239,51 +258,82 @@ class Media(Supervised):
         """Places among the sealed rows, those whose own class got the least probability first."""
         y = target.y[self.splits.sealed]
         order = np.argsort(sealed_outputs[np.arange(len(y)), y], kind="stable")
-        return order[(sealed_outputs.argmax(axis=1) != y)[order]][:_MISTAKES_SHOWN]
+        is_wrong = sealed_outputs.argmax(axis=1) != y
+        return order[is_wrong[order]][:_MISTAKES_SHOWN]
 
     def mistakes(self, target: Target, sealed_outputs: np.ndarray) -> Listing:
         worst = self.worst_mistakes(target, sealed_outputs)
         classes = target.classes
+        rows = []
+        for row, probabilities in zip(self.splits.sealed[worst], sealed_outputs[worst], strict=True):
+            actual = classes[target.y[row]]
+            predicted = classes[probabilities.argmax()]
+            rows.append([self.names[row], str(actual), str(predicted), probabilities.max()])
+        note = "Some may be in the wrong class." if rows else "It got none wrong."
         return Listing(
             title=f"Sealed {self.row_word} that the winner got most wrong",
-            note="Some may be in the wrong class." if len(worst) else "It got none wrong.",
+            note=note,
             section="The worst mistakes",
             raw_rows=True,
             columns=["file", "class", "predicted", "with probability"],
-            rows=[
-                [self.names[row], str(classes[target.y[row]]), str(classes[each.argmax()]), each.max()]
-                for row, each in zip(self.splits.sealed[worst], sealed_outputs[worst], strict=True)
-            ],
+            rows=rows,
         )
 
     def fingerprints(self) -> dict[str, Any]:
         return {"data": self._digests} | super().fingerprints()
 
     def _data_warnings(self, target: Target, copies: np.ndarray) -> list[str]:
-        y, classes = target.y, target.classes
+        y = target.y
         warnings = []
-        first = np.unique(copies, return_index=True)[1][copies]
-        if len(conflicts := np.flatnonzero(y[first] != y)):
-            original, copy = self.names[int(first[conflicts[0]])], self.names[conflicts[0]]
+        _, first_rows = np.unique(copies, return_index=True)
+        originals = first_rows[copies]
+        conflicts = np.flatnonzero(y[originals] != y)
+        if len(conflicts):
+            original = self.names[int(originals[conflicts[0]])]
+            copy = self.names[conflicts[0]]
             warnings.append(
                 f"Identical {self.row_word} are in different classes, such as {original!r} and {copy!r}; "
                 f"{len(conflicts):,} in all."
             )
-        if len(absent := np.setdiff1d(y, y[self.splits.sealed])):
-            shown = listed([repr(classes[at]) for at in absent], limit=5)
+        absent = np.setdiff1d(y, y[self.splits.sealed])
+        if len(absent):
+            shown = listed([repr(target.classes[code]) for code in absent], limit=_ABSENT_CLASSES_SHOWN)
             warnings.append(f"The sealed {self.row_word} hold none of {shown}, so the score leaves that out.")
         return warnings
 
 
+def _name_of(source: Any) -> str:
+    """The name of the folder, or of the file without its suffix; empty for arrays."""
+    path = path_of(source)
+    if not path:
+        return ""
+    name = path.stem if path.is_file() else path.name
+    return name.strip()
+
+
+def _max_folds(rows: int) -> int:
+    """Fewer folds for more rows: a network is dear to fit, and all contenders share the folds."""
+    for most_rows, folds in _FOLDS_BY_ROWS.items():
+        if rows <= most_rows:
+            return folds
+    return 1
+
+
+def _sort_key(label: Any) -> Any:
+    return in_natural_order(label) if isinstance(label, str) else label
+
+
 def _target(name: str, labels: Sequence[Any]) -> Target:
-    classes = sorted(set(labels), key=lambda each: in_natural_order(each) if isinstance(each, str) else each)
-    place = {label: at for at, label in enumerate(classes)}
-    return Target(name, np.array([place[label] for label in labels]), classes)
+    classes = sorted(set(labels), key=_sort_key)
+    codes = {label: code for code, label in enumerate(classes)}
+    return Target(name, np.array([codes[label] for label in labels]), classes)
 
 
 def _class_digests(digests: Sequence[bytes], target: Target) -> dict[str, str]:
-    """Of the files as stored, so that another version of a decoder does not pass for a change of data."""
-    hashes = [hashlib.sha256() for _ in target.classes]
-    for digest, at in zip(digests, target.y, strict=True):
-        hashes[at].update(digest)
-    return {f"class {label}": each.hexdigest() for label, each in zip(target.classes, hashes, strict=True)}
+    """A digest of each class's files as stored, so that a new decoder does not pass for a change of data."""
+    hashers = [hashlib.sha256() for _ in target.classes]
+    for digest, code in zip(digests, target.y, strict=True):
+        hashers[code].update(digest)
+    return {
+        f"class {label}": hasher.hexdigest() for label, hasher in zip(target.classes, hashers, strict=True)
+    }

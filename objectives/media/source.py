@@ -18,6 +18,7 @@ from .families import PREFIX, is_pretrained
 from .model import Encoder
 
 _LUCKY_ROWS = 2.5
+"""The rows that each merit counts for in `lucky_rows`."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -56,7 +57,9 @@ class MediaFeatures(FeatureSource):
         return self._front_end(family.name)
 
     def front_end_starts(self, family: Family) -> Sequence[Params]:
-        return self.pretrained.starts() if family.name.startswith(PREFIX) else ()
+        if family.name.startswith(PREFIX):
+            return self.pretrained.starts()
+        return ()
 
     def lucky_rows(self, members: Sequence[tuple[str, float]]) -> float:
         """The best of many trials is right on a few more rows by luck, and then does worse on new ones.
@@ -66,8 +69,9 @@ class MediaFeatures(FeatureSource):
         """
         total = sum(abs(weight) for _, weight in members)
         pretrained = sum(abs(weight) for name, weight in members if is_pretrained(name))
-        is_a_blend = len(members) > 1
-        merits = is_a_blend + 2 * pretrained / total
+        merits = 2 * pretrained / total
+        if len(members) > 1:  # A blend.
+            merits += 1
         return merits * _LUCKY_ROWS
 
     def _front_end(self, family: str) -> tuple[Space, Params]:
