@@ -1,6 +1,7 @@
 """What each class sounds like, too coarsely for a clip to be played back."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,18 +16,23 @@ MAX_CLASSES_SHOWN = 50
 _SECTION = "The sound of each class"
 _CLIPS_A_SPECTRUM = 8
 _MAX_SECONDS_SHOWN = 10
-_WAVEFORM_POINTS, _SPECTRUM_POINTS, _SPECTROGRAM_SIDE = 120, 128, 40
+_WAVEFORM_POINTS = 120
+_SPECTRUM_POINTS = 128
+_SPECTROGRAM_SIDE = 40
 _RANGE_DB = 70
 
 
 def class_charts(clips: Sequence[Clip], target: Target, rate: int) -> Iterator[Finding]:
     """A waveform, spectrum and spectrogram for each of the commonest classes."""
-    for at in np.sort(np.argsort(-np.bincount(target.y), kind="stable")[:MAX_CLASSES_SHOWN]):
-        own = sorted(itertools.compress(clips, target.y == at), key=lambda clip: len(clip.samples))
-        label, typical = target.classes[at], own[len(own) // 2]
+    commonest = np.argsort(-np.bincount(target.y), kind="stable")[:MAX_CLASSES_SHOWN]
+    for code in np.sort(commonest):
+        label = target.classes[code]
+        by_length = sorted(itertools.compress(clips, target.y == code), key=lambda clip: len(clip.samples))
+        typical = by_length[len(by_length) // 2]
         signal = typical.signal[: _MAX_SECONDS_SHOWN * rate]
         yield _waveform(label, signal * typical.peak, rate)
-        yield _spectrum(label, own[:: -(-len(own) // _CLIPS_A_SPECTRUM)], rate)
+        step = math.ceil(len(by_length) / _CLIPS_A_SPECTRUM)
+        yield _spectrum(label, by_length[::step], rate)
         yield _spectrogram(label, signal, rate)
 
 

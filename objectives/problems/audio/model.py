@@ -20,6 +20,9 @@ from ...media_files.folders import Found, find_classes, find_files, read_each
 
 _SAMPLES_A_BATCH = 20_000_000
 _CLIPS_A_BATCH = 2000
+_MIN_WINDOW = 4
+_MIN_PEAK = 1e-5
+"""A silent clip's peak counts as this, so that it has a logarithm."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +38,21 @@ class ClipEncoder(Encoder):
         return find_classes(source, CLIPS)
 
     def batches(self, found: Found) -> Iterator[list[Clip]]:
-        batch, samples, narrow, silent = [], 0, 0, 0
+        batch = []
+        samples = 0
+        narrow = 0
+        silent = 0
         for clip in read_each(found, lambda path: read_clip(path, self.rate)):
             if samples > _SAMPLES_A_BATCH or len(batch) == _CLIPS_A_BATCH:
                 yield batch
-                batch, samples = [], 0
+                batch = []
+                samples = 0
             batch.append(clip)
             samples += len(clip.samples)
-            narrow += clip.recorded_rate < self.rate
-            silent += not clip.peak
+            if clip.recorded_rate < self.rate:
+                narrow += 1
+            if not clip.peak:
+                silent += 1
         if narrow:
             found.notes.append(
                 f"Clips recorded below the model's {self.rate:,} Hz lack sounds that it may need: {narrow:,}."
@@ -65,27 +74,33 @@ class ClipEncoder(Encoder):
                 return spectra.segment_means(frames, self.frames).T[None]
             return _pooled(frames, clip.peak, params)
 
-        return np.fromiter(map(features, batch), (np.float32, features(batch[0]).shape), len(batch))
+        shape = features(batch[0]).shape
+        return np.fromiter(map(features, batch), (np.float32, shape), len(batch))
 
 
 class AudioModel(MediaModel):
-    kind, encoder_class = "audio", ClipEncoder
+    kind = "audio"
+    encoder_class = ClipEncoder
 
 
 def mel_decibels(clip: Clip, rate: int, params: dict[str, Any]) -> np.ndarray:
     """Frames by mel bands, from −`range_db` to 0 at the clip's peak."""
-    window = int(fft.next_fast_len(max(round(rate * params["window_ms"] / 1000), 4), real=True) or 4)
-    hop, bands = max(round(window * params["hop"]), 1), _mel_filters(rate, window, params["mel_bands"])
+    asked_window = max(round(rate * params["window_ms"] / 1000), _MIN_WINDOW)
+    window = int(fft.next_fast_len(asked_window, real=True) or _MIN_WINDOW)
+    hop = max(round(window * params["hop"]), 1)
+    bands = _mel_filters(rate, window, params["mel_bands"])
     amplitudes = spectra.amplitude_spectrogram(clip.signal, window=window, hop=hop)
     if params["spectrogram"] == "power":
         decibels = spectra.power_to_decibels(np.square(amplitudes, out=amplitudes) @ bands)
     else:
         decibels = spectra.amplitude_to_decibels(amplitudes @ bands)
     decibels = spectra.without_quiet_ends(decibels, params["trim_db"])
-    return np.maximum(decibels - (decibels.max() if clip.peak else 0), -params["range_db"])
+    loudest = decibels.max() if clip.peak else 0
+    return np.maximum(decibels - loudest, -params["range_db"])
 
 
 def _pooled(frames: np.ndarray, peak: float, params: dict[str, Any]) -> np.ndarray:
+    """One row of features for a clip: statistics of its frames, then its length and its loudness."""
     if params["mfccs"]:
         frames = spectra.cepstrum(frames, params["mfccs"])
     parts = [spectra.segment_means(frames, params["segments"]).ravel()]
@@ -94,7 +109,7 @@ def _pooled(frames: np.ndarray, peak: float, params: dict[str, Any]) -> np.ndarr
         parts += [frames.std(axis=0), np.abs(np.diff(frames, axis=0)).sum(axis=0) / len(frames)]
     if "max" in params["pooling"]:
         parts.append(frames.max(axis=0))
-    return np.concatenate([*parts, [np.log(len(frames)), np.log(max(peak, 1e-5))]])
+    return np.concatenate([*parts, [np.log(len(frames)), np.log(max(peak, _MIN_PEAK))]])
 
 
 @lru_cache(maxsize=32)

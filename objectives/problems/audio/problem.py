@@ -26,6 +26,12 @@ from .findings import class_charts
 from .model import AudioModel, ClipEncoder
 from .settings import AudioSettings
 
+_SHORT_SECONDS = 1.5
+"""Clips whose median length is below this get the narrower spectrogram for the network."""
+_SHORT_FRAMES = 32
+_LONG_FRAMES = 64
+_USUAL_FEATURES = 80
+
 # Each parameter's default, and its choices. They are few, so that trials meet in the cache.
 SPECTROGRAM = {
     "window_ms": (32, [16, 32, 64]),
@@ -50,44 +56,52 @@ class Audio(Media):
     """
 
     kind = "audio"
-    row_word, model_class = CLIPS.word, AudioModel
+    row_word = CLIPS.word
+    model_class = AudioModel
     embedder_class = SoundEmbedder
     unseen = "new clips from the same speakers or sources"
 
     @takes(AudioSettings)
     def __init__(self, settings: AudioSettings) -> None:
         require_extra("librosa", "audio")
-        usual = ["svm", "ridge", "lightgbm", *([CNN.name] if has_torch() else [])]
+        usual = ["svm", "ridge", "lightgbm"]
+        if has_torch():
+            usual.append(CNN.name)
         super().__init__(settings.folder, settings, usual=usual)
 
     def find(self) -> Found:
         return find_classes(self.settings.folder, CLIPS)
 
     def decode(self, found: Found) -> Decoded:
-        self.rate = rate = working_rate(found, self.settings.sample_rate)
+        rate = working_rate(found, self.settings.sample_rate)
+        self.rate = rate
         self.settings = replace(self.settings, sample_rate=rate)
         self.clips = list(read_each(found, lambda path: read_clip(path, rate)))
         seconds = np.array([len(clip.samples) for clip in self.clips]) / rate
-        if silent := [name for name, clip in zip(found.names, self.clips, strict=True) if not clip.peak]:
+        silent = [name for name, clip in zip(found.names, self.clips, strict=True) if not clip.peak]
+        if silent:
             found.notes.append(f"Silent clips, such as {silent[0]!r}: {len(silent):,}.")
         if self.settings.models is None and not has_torch():
             found.notes.append('cnn is left out for want of PyTorch. To add it, run: pip install ".[images]"')
+        frames = _SHORT_FRAMES if np.median(seconds) < _SHORT_SECONDS else _LONG_FRAMES
+        _, band_choices = SPECTROGRAM["mel_bands"]
         return Decoded(
-            ClipEncoder(rate, frames=32 if np.median(seconds) < 1.5 else 64),
+            ClipEncoder(rate, frames=frames),
             inputs=self.clips,
             contents=[clip.samples for clip in self.clips],
-            network=CNN(min(SPECTROGRAM["mel_bands"][1]), is_spectrogram=True, device=self.settings.device),
-            features=80,
+            network=CNN(min(band_choices), is_spectrogram=True, device=self.settings.device),
+            features=_USUAL_FEATURES,
             about=f"{seconds.min():.2f} to {seconds.max():.2f} s long, heard at {rate:,} Hz",
         )
 
     @property
     def costs(self) -> Costs:
         samples = sum(len(clip.samples) for clip in self.clips)
+        max_workers = 1 if samples > MAX_SAMPLES / 4 else None  # Each holds its own spectrograms.
         return replace(
             super().costs,
             default_budget=60.0 * math.ceil(samples / SAMPLES_A_MINUTE),
-            max_workers=1 if samples > MAX_SAMPLES / 4 else None,  # Each holds its own spectrograms.
+            max_workers=max_workers,
         )
 
     def items(self, found: Found) -> Sequence[Clip]:
