@@ -16,6 +16,7 @@ from ...media_files.images import MAX_PIXELS
 
 MAX_BYTES = 2**30
 _CHANNELS = (1, 3, 4)
+_NAMES_SHOWN = 10
 
 
 def is_npz(source: Any) -> bool:
@@ -23,7 +24,10 @@ def is_npz(source: Any) -> bool:
 
 
 def is_in_memory(source: Any) -> bool:
-    return hasattr(source[0] if isinstance(source, list | tuple) and source else source, "__array__")
+    """Whether `source` is an array, or a list of arrays."""
+    if isinstance(source, list | tuple) and source:
+        source = source[0]
+    return hasattr(source, "__array__")
 
 
 def read_npz(file: str | os.PathLike[str], name: str) -> np.ndarray:
@@ -33,16 +37,18 @@ def read_npz(file: str | os.PathLike[str], name: str) -> np.ndarray:
         raise InputError(f"There is no file {shown}.")
     try:
         with zipfile.ZipFile(Path(file).expanduser()) as archive:
-            held = [each.removesuffix(".npy") for each in archive.namelist()]
+            held = [entry.removesuffix(".npy") for entry in archive.namelist()]
             if name not in held:
+                others = ", ".join(map(repr, held[:_NAMES_SHOWN])) or "none"
                 raise InputError(
-                    f"{shown} has no array {name!r}, only {', '.join(map(repr, held[:10])) or 'none'}. "
+                    f"{shown} has no array {name!r}, only {others}. "
                     "Save it with np.savez(file, images=..., labels=...)."
                 )
             with archive.open(f"{name}.npy") as part:
-                is_first_version = np.lib.format.read_magic(part) == (1, 0)
-                headers = np.lib.format.read_array_header_1_0, np.lib.format.read_array_header_2_0
-                shape, _, dtype = headers[not is_first_version](part)
+                if np.lib.format.read_magic(part) == (1, 0):
+                    shape, _, dtype = np.lib.format.read_array_header_1_0(part)
+                else:
+                    shape, _, dtype = np.lib.format.read_array_header_2_0(part)
                 _check_header(f"{name!r} in {shown}", shape, dtype)
                 part.seek(0)
                 return np.lib.format.read_array(part, allow_pickle=False)
@@ -58,16 +64,23 @@ def _check_header(what: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
             f"{what} holds Python objects, which are not safe to load. Save the images as one array of "
             "numbers, and the labels as numbers or with .astype(str)."
         )
-    if math.prod(shape) * dtype.itemsize > MAX_BYTES or max(shape[:1], default=0) > MAX_FILES:
+    count = shape[0] if shape else 0
+    if math.prod(shape) * dtype.itemsize > MAX_BYTES or count > MAX_FILES:
+        sides = " × ".join(f"{side:,}" for side in shape)
         raise InputError(
-            f"{what} is {' × '.join(f'{side:,}' for side in shape)} of {dtype}, past the limit of "
+            f"{what} is {sides} of {dtype}, past the limit of "
             f"{MAX_FILES:,} images or 1 GiB. Use fewer or smaller images, as uint8."
         )
 
 
 def find_images(source: Any) -> Found:
-    """In an .npz file or in memory. They become images by height by width by channels."""
-    given, name = (read_npz(source, "images"), Path(source).name) if is_npz(source) else (source, "images")
+    """The images in an .npz file or in memory, as an array of images by height by width by channels."""
+    if is_npz(source):
+        given = read_npz(source, "images")
+        name = Path(source).name
+    else:
+        given = source
+        name = "images"
     try:
         images = np.asarray(given)
     except ValueError as error:
@@ -87,12 +100,13 @@ def find_images(source: Any) -> Found:
     if math.prod(images.shape[1:3]) > MAX_PIXELS:
         raise InputError(f"The images are past the limit of {MAX_PIXELS:,} pixels each. Shrink them.")
     if not np.isfinite([images.min(), images.max()]).all():
-        first = next(at for at, image in enumerate(images) if not np.isfinite(image).all())
+        first = next(index for index, image in enumerate(images) if not np.isfinite(image).all())
         raise InputError(f"Image {first} has pixels that are NaN or infinite. Fill or remove them.")
-    return Found([f"{name}[{at}]" for at in range(len(images))], arrays=images)
+    return Found([f"{name}[{index}]" for index in range(len(images))], arrays=images)
 
 
 def as_labels(given: Any, count: int) -> list[Any]:
+    """The labels of `count` images as whole numbers or names. They may come as a column, or one-hot."""
     labels: Any = np.asarray(given)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
@@ -101,11 +115,13 @@ def as_labels(given: Any, count: int) -> list[Any]:
     if labels.shape != (count,):
         raise InputError(f"There are {count:,} images, but the labels have the shape {labels.shape}.")
     if labels.dtype.kind == "O":
-        if (missing := pd.isna(labels)).any():
+        missing = pd.isna(labels)
+        if missing.any():
             raise InputError(f"Image {missing.argmax()} has no label. Give it one, or remove it.")
         labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
-        if (odd := ~np.isfinite(labels) | (labels != np.rint(labels))).any():
+        odd = ~np.isfinite(labels) | (labels != np.rint(labels))
+        if odd.any():
             raise InputError(
                 f"Image {odd.argmax()} has the label {labels[odd][0]}. A class is a whole number or a name."
             )

@@ -9,20 +9,23 @@ _ROWS_A_BATCH = 256
 
 
 def shrunk_size(size: Size, side: int) -> Size:
-    """With its longer side at most `side`."""
-    height, width = (max(round(each * min(side / max(size), 1)), 1) for each in size)
+    """`size`, scaled so that its longer side is at most `side`."""
+    scale = min(side / max(size), 1)
+    height, width = (max(round(length * scale), 1) for length in size)
     return height, width
 
 
 def flattened(pixels: np.ndarray, side: int) -> np.ndarray:
     """Each feature is the mean of one cell of a grid whose longer side is `side`."""
     size = pixels.shape[2:]
-    down, across = (
-        segment_means(np.eye(old, dtype=np.float32), new)
-        for old, new in zip(size, shrunk_size(size, side), strict=True)
-    )
+    height, width = size
+    new_height, new_width = shrunk_size(size, side)
+    # Multiplying by these matrices takes the mean of each cell.
+    down = segment_means(np.eye(height, dtype=np.float32), new_height)
+    across = segment_means(np.eye(width, dtype=np.float32), new_width)
     flat = np.empty((len(pixels), pixels.shape[1] * len(down) * len(across)), np.float32)
-    for at in range(0, len(pixels), _ROWS_A_BATCH):
-        batch = pixels[at : at + _ROWS_A_BATCH].astype(np.float32)
-        flat[at : at + _ROWS_A_BATCH] = (down @ batch @ across.T).reshape(len(batch), -1)
+    for start in range(0, len(pixels), _ROWS_A_BATCH):
+        rows = slice(start, start + _ROWS_A_BATCH)
+        batch = pixels[rows].astype(np.float32)
+        flat[rows] = (down @ batch @ across.T).reshape(len(batch), -1)
     return flat

@@ -21,14 +21,16 @@ _IMAGES_A_BATCH = 500
 
 
 def find_labelled(data: Any) -> Found:
-    """In a folder of classes, an .npz file, or a pair of arrays."""
+    """The images and their labels in a folder of classes, an .npz file, or a pair of arrays."""
     is_npz = arrays.is_npz(data)
     if path_of(data) and not is_npz:
         return find_classes(data, IMAGES)
     if not (is_npz or (isinstance(data, tuple | list) and len(data) == 2)):
         raise InputError("Give a folder, an .npz file, or arrays as one pair: Images((images, labels)).")
-    found = arrays.find_images(data if is_npz else data[0])
-    if (count := len(found.names)) > MAX_FILES:
+    images = data if is_npz else data[0]
+    found = arrays.find_images(images)
+    count = len(found.names)
+    if count > MAX_FILES:
         raise InputError(f"There are {count:,} images, past the limit of {MAX_FILES:,}. Use fewer.")
     labels = arrays.read_npz(str(data), "labels") if is_npz else data[1]
     return replace(found, labels=arrays.as_labels(labels, count))
@@ -39,8 +41,9 @@ class ImageEncoder(PixelFormat, Encoder):
     channels: int = 3
 
     def find(self, source: Any) -> Found:
-        is_array = arrays.is_npz(source) or arrays.is_in_memory(source)
-        return arrays.find_images(source) if is_array else find_files(source, IMAGES)
+        if arrays.is_npz(source) or arrays.is_in_memory(source):
+            return arrays.find_images(source)
+        return find_files(source, IMAGES)
 
     def find_labelled(self, source: Any) -> Found:
         return find_labelled(source)
@@ -53,24 +56,29 @@ class ImageEncoder(PixelFormat, Encoder):
 
     def stacked(self, pictures: Iterable[np.ndarray], count: int) -> np.ndarray:
         pixels = np.empty((count, self.channels, *self.size), self.dtype)
-        for at, picture in enumerate(pictures):
-            pixels[at] = to_grey(picture) if self.channels == 1 else picture.transpose(2, 0, 1)
+        for index, picture in enumerate(pictures):
+            pixels[index] = to_grey(picture) if self.channels == 1 else picture.transpose(2, 0, 1)
         return pixels
 
     def batches(self, found: Found) -> Iterator[np.ndarray]:
-        pictures, coloured = self.pictures(found), 0
+        pictures = self.pictures(found)
+        coloured = 0
         while batch := list(islice(pictures, _IMAGES_A_BATCH)):
-            coloured += sum(map(has_colour, batch)) if self.channels == 1 else 0
+            if self.channels == 1:
+                coloured += sum(map(has_colour, batch))
             yield self.stacked(batch, len(batch))
         if coloured:
             found.notes.append(f"Colour images were made grey, like the model's own: {coloured:,}.")
 
     def items(self, found: Found) -> Sequence[Any]:
-        return found.paths if found.arrays is None else ImageArrays(found.arrays, self.span_for(found.arrays))
+        if found.arrays is None:
+            return found.paths
+        return ImageArrays(found.arrays, self.span_for(found.arrays))
 
     def encode(self, batch: Any, family: str, params: dict[str, Any], check_time: Callable[[], None]) -> Any:
         return flattened(batch, params["side"]) if "side" in params else batch
 
 
 class ImageModel(MediaModel):
-    kind, encoder_class = "images", ImageEncoder
+    kind = "images"
+    encoder_class = ImageEncoder

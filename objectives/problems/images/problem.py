@@ -31,8 +31,14 @@ from .model import ImageEncoder, ImageModel, find_labelled
 from .settings import ImagesSettings
 
 MAX_VALUES = 400_000_000
-MIN_SIDE, USUAL_SIDE, MAX_SIDE = 8, 64, 128
-_MAX_FEATURES, _MAX_CELLS = 1024, 40_000_000
+MIN_SIDE = 8
+USUAL_SIDE = 64
+MAX_SIDE = 128
+
+# Bounds on the flattened pixels: for each image, and for all images.
+_MAX_FEATURES = 1024
+_MAX_CELLS = 40_000_000
+_MIN_GRID_SIDE = 4
 
 
 class Images(Media):
@@ -46,7 +52,9 @@ class Images(Media):
     """
 
     kind = "images"
-    row_word, model_class, unseen = IMAGES.word, ImageModel, "new images"
+    row_word = IMAGES.word
+    model_class = ImageModel
+    unseen = "new images"
     embedder_class = ImageEmbedder
 
     @takes(ImagesSettings)
@@ -60,9 +68,11 @@ class Images(Media):
         return found
 
     def decode(self, found: Found) -> Decoded:
-        encoder, count = self._encoder(found), len(found.names)
+        encoder = self._encoder(found)
+        count = len(found.names)
         height, width = encoder.size
-        if count > (most := MAX_VALUES // (height * width * encoder.channels)):
+        most = MAX_VALUES // (height * width * encoder.channels)
+        if count > most:
             raise InputError(
                 f"There are {count:,} images, and at {width} × {height} pixels the limit is {most:,}. "
                 "Use fewer, or a smaller --size."
@@ -73,23 +83,24 @@ class Images(Media):
             encoder = replace(encoder, channels=1)
             self.pixels = encoder.stacked(pictures, count)
         self._sides = self._flat_sides()
+        colours = "colour" if encoder.channels == 3 else "grey"
         return Decoded(
             encoder,
             inputs=self.pixels,
             contents=self.pixels,
             network=CNN(min(height, width), device=self.settings.device),
             features=self._flat_width(self._sides[-1]),
-            about=f"seen in {'colour' if encoder.channels == 3 else 'grey'} at {width} × {height} pixels",
+            about=f"seen in {colours} at {width} × {height} pixels",
         )
 
     @property
     def costs(self) -> Costs:
+        is_heavy = self.pixels.size > PIXELS_A_MINUTE or self.settings.device.startswith("cuda")
+        max_workers = 1 if is_heavy else None
         return replace(
             super().costs,
             default_budget=60.0 * math.ceil(self.pixels.size / PIXELS_A_MINUTE),
-            max_workers=1
-            if self.pixels.size > PIXELS_A_MINUTE or self.settings.device.startswith("cuda")
-            else None,
+            max_workers=max_workers,
         )
 
     def plain_front_end(self, family: str) -> tuple[Space, Params]:
@@ -108,9 +119,9 @@ class Images(Media):
         )
 
     def _families(self) -> dict[str, Family]:
-        return super()._families() | {
-            FineTune.name: FineTune(self.encoders.to_fine_tune, self.settings.device)
-        }
+        families = super()._families()
+        families[FineTune.name] = FineTune(self.encoders.to_fine_tune, self.settings.device)
+        return families
 
     def findings(
         self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
@@ -126,10 +137,13 @@ class Images(Media):
     def _encoder(self, found: Found) -> ImageEncoder:
         if found.arrays is None:
             headers = list(read_each(found, read_header))
-            sizes, channels, (span, bits) = [each.size for each in headers], 3, depth_of_files(headers)
+            sizes = [header.size for header in headers]
+            channels = 3
+            span, bits = depth_of_files(headers)
         else:
             _, height, width, channels = found.arrays.shape
-            sizes, (span, bits) = [(height, width)], depth_of(found.arrays)
+            sizes = [(height, width)]
+            span, bits = depth_of(found.arrays)
         channels = min(channels, 3)
         size = _working_size(sizes, self.settings.size, MAX_VALUES // (len(found.names) * channels))
         return ImageEncoder(size, span, bits, channels)
@@ -141,7 +155,7 @@ class Images(Media):
         """Up to three grids for the flattened pixels, the finest as large as time and memory allow."""
         most = min(_MAX_FEATURES, _MAX_CELLS // len(self.pixels))
         finest = max(side for side in range(max(self.pixels.shape[2:]) + 1) if self._flat_width(side) <= most)
-        return sorted({max(finest // 3, 4), max(finest // 2, 4), finest})
+        return sorted({max(finest // 3, _MIN_GRID_SIDE), max(finest // 2, _MIN_GRID_SIDE), finest})
 
 
 def _working_size(sizes: Sequence[Size], asked: int | None, most_pixels: int) -> Size:
@@ -154,7 +168,9 @@ def _working_size(sizes: Sequence[Size], asked: int | None, most_pixels: int) ->
         height, width = np.maximum(np.rint(median * side / median.max()), MIN_SIDE).astype(int).tolist()
         return height, width
 
-    side = asked or min(median.max(), USUAL_SIDE)
-    while not asked and side > MIN_SIDE and math.prod(with_longer_side(side)) > most_pixels:
+    if asked:
+        return with_longer_side(asked)
+    side = min(median.max(), USUAL_SIDE)
+    while side > MIN_SIDE and math.prod(with_longer_side(side)) > most_pixels:
         side -= 1
     return with_longer_side(side)
