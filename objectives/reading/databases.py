@@ -38,7 +38,8 @@ def read_query(database: str | Path, query: str | None, table: RawTable) -> Iter
                 yield Block(columns.__getitem__, range(first, first + len(rows)))
                 first += len(rows)
     except exc.DBAPIError as error:
-        raise InputError(f"The query failed: {str(error.orig).splitlines()[0]}") from None
+        first_line, _, _ = str(error.orig).partition("\n")
+        raise InputError(f"The query failed: {first_line}") from None
     except ModuleNotFoundError as error:
         raise InputError(f"That database needs the driver {error.name}. Install it with pip.") from None
     except exc.ArgumentError:
