@@ -20,10 +20,12 @@ from .history import Track
 def with_labels(trial: FrozenTrial) -> FrozenTrial:
     """A trial of an in-memory study, with text in place of each object that a database cannot hold."""
     stored = copy.copy(trial)
-    stored.params, stored.distributions = dict(trial.params), dict(trial.distributions)
+    stored.params = dict(trial.params)
+    stored.distributions = dict(trial.distributions)
     for name, values in trial.distributions.items():
         if isinstance(values, Choice):
-            stored.distributions[name] = Choice(choices := labels(values.choices))
+            choices = labels(values.choices)
+            stored.distributions[name] = Choice(choices)
             stored.params[name] = label_among(trial.params[name], choices)
     attrs = dict(trial.system_attrs)
     if ENQUEUED in attrs:
@@ -36,7 +38,7 @@ def with_labels(trial: FrozenTrial) -> FrozenTrial:
 
 
 class Trial(optuna.Trial):
-    """The running trial of `view`, of which `study` was made. Its objective may copy it and pickle it."""
+    """The running trial of `view`, from which `study` was made. The objective may copy and pickle it."""
 
     def __init__(
         self,
@@ -67,20 +69,27 @@ class Trial(optuna.Trial):
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
         choices = list(choices)
-        stored, earlier = labels(choices), self._track.distributions.get(name)
-        if isinstance(earlier, Choice) and list(earlier.choices) == list(map(label, choices)) != stored:
-            stored = list(earlier.choices)  # Version 0.1 stored 1 and 1.0 as one choice.
+        stored = self._labels_to_store(name, choices)
         if name in self._given:
             self._given[name] = label_among(self._given[name], stored)
         self._check(name, Choice(stored))
         chosen = super().suggest_categorical(name, stored)
-        if any(
-            isinstance(text, str) and not isinstance(each, str)
-            for text, each in zip(stored, choices, strict=True)
-        ):
+        has_objects = any(
+            isinstance(text, str) and not isinstance(choice, str)
+            for text, choice in zip(stored, choices, strict=True)
+        )
+        if has_objects:
             self._choices[name] = choices
-        self._chosen[name] = choices[int(Choice(stored).to_internal_repr(chosen))]
+        place = int(Choice(stored).to_internal_repr(chosen))
+        self._chosen[name] = choices[place]
         return self._chosen[name]
+
+    def _labels_to_store(self, name: str, choices: list[Any]) -> Sequence[Any]:
+        stored = labels(choices)
+        earlier = self._track.distributions.get(name)
+        if isinstance(earlier, Choice) and list(earlier.choices) == list(map(label, choices)) != stored:
+            return list(earlier.choices)  # Version 0.1 stored 1 and 1.0 as one choice.
+        return stored
 
     @property
     def params(self) -> dict[str, Any]:
@@ -98,7 +107,7 @@ class Trial(optuna.Trial):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Sent to another process, it can be read; what is set on it there is lost, as in Optuna."""
+        """Another process can read the trial, but what it sets on the trial is lost, as in Optuna."""
         frozen = create_trial(state=TrialState.RUNNING)
         frozen.number = self.number
         frozen.params = self.params
@@ -108,11 +117,13 @@ class Trial(optuna.Trial):
 
     def _check(self, name: str, distribution: BaseDistribution) -> None:
         # Optuna's storages make this check, and its samplers and plots rely on it.
-        if (earlier := self._track.distributions.get(name)) is not None:
-            try:
-                check_distribution_compatibility(earlier, distribution)
-            except ValueError:
-                raise ValueError(
-                    f"{name!r} was {earlier} in earlier trials and is now {distribution}. "
-                    "Only the ends of a range may change; otherwise give it another name"
-                ) from None
+        earlier = self._track.distributions.get(name)
+        if earlier is None:
+            return
+        try:
+            check_distribution_compatibility(earlier, distribution)
+        except ValueError:
+            raise ValueError(
+                f"{name!r} was {earlier} in earlier trials and is now {distribution}. "
+                "Only the ends of a range may change; otherwise give it another name"
+            ) from None

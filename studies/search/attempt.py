@@ -2,9 +2,9 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from ...objectives import bundle
-from ...objectives.contender import Callback, OutOfTime, Run, TrialFailed
+from ...objectives.contender import Callback, Evaluation, OutOfTime, Run, TrialFailed
 from ...objectives.errors import InputError, missing_library
 from ...storage import artifacts, catalogue, leases
 from ...storage.database import Database, T, Ts, Work
@@ -58,8 +58,24 @@ class Abandoned(BaseException):
         self.error = error
 
 
+@dataclass
+class _Outcome:
+    """What came of a call of the objective."""
+
+    state: TrialState = TrialState.RUNNING
+    values: list[float] | None = None
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+    fits: bytes | None = None
+    """The packed models, if they are worth storing."""
+    uncaught: BaseException | None = None
+    """An error that ends the search once the trial is stored."""
+
+
 class Attempt(TrialWriter):
-    """`on_database_wait` is called with True before each write, and with False after it."""
+    """One claimed trial, from the draw of its settings to the callbacks.
+
+    `on_database_wait` is called with True before each write, and with False after the write.
+    """
 
     def __init__(
         self,
@@ -72,11 +88,16 @@ class Attempt(TrialWriter):
         on_database_wait: Callable[[bool], None],
     ) -> None:
         super().__init__(self._study_attrs)
-        self._job, self._database, self._lease = job, database, lease
+        self._job = job
+        self._database = database
+        self._lease = lease
         self._on_database_wait = on_database_wait
-        self._history, self._track, self._trial = history, track, trial
+        self._history = history
+        self._track = track
+        self._trial = trial
         self._contender = job.contenders[track.name]
-        self._id, self._study_id = trials.id_of(trial), job.record.optuna_ids[track.name]
+        self._id = trials.id_of(trial)
+        self._study_id = job.record.optuna_ids[track.name]
         self._plan = plan_of(trial)
         self._is_given = self._plan.is_given or optuna_studies.ENQUEUED in trial.system_attrs
         self._view = track.view(trial, self)
@@ -94,15 +115,39 @@ class Attempt(TrialWriter):
         study = self._study()
         rung = self._plan.rung if self._plan.is_screen else None
         users = self._job.strategy.users_study(self._contender, study)
-        with users.showing(self._view, self._trial.number) if users else nullcontext():
+        showing = users.showing(self._view, self._trial.number) if users else nullcontext()
+        with showing:
             self._evaluate(study, users, Run(threads, deadline, rung=rung, folder=self._own_folder))
             if users:
                 self._call_back(users, self._contender.callbacks, ends_the_race=False)
                 self._call_back(users, self._job.strategy.callbacks, ends_the_race=True)
 
     def _evaluate(self, study: ViewedStudy, users: UsersStudy | None, run: Run) -> None:
-        trial, arrays, fits, uncaught = self._trial, {}, None, None
         choices = users.originals.choices if users else {}
+        outcome = self._call_objective(study, choices, run)
+        try:
+            study.sampler.after_trial(study, self._trial, outcome.state, outcome.values)
+        except Exception as error:  # Most likely from its constraints, without which the trial may not win.
+            if outcome.state == TrialState.COMPLETE:
+                self._fail(outcome, error)
+        self._mark_as_ended(outcome)
+
+        arrays = None
+        if outcome.arrays and outcome.values:
+            arrays = bundle.pack(outcome.arrays, compress=False)
+        fits = outcome.fits if outcome.values else None
+        objects = {"params": sorted(choices.keys() & self._trial.params), "attrs": list(self._view.objects)}
+        if users and any(objects.values()):
+            self._trial.system_attrs[OBJECTS] = objects
+        stops = [holder.take_stop() for holder in (study, users) if holder]
+        stop = Stop(self._trial.number, ends_the_race=False) if any(stops) else None
+        self._write(self._finish, arrays, fits, stop, durable=True)
+        self._is_stored = True
+        if outcome.uncaught:
+            raise Escaped from outcome.uncaught
+
+    def _call_objective(self, study: ViewedStudy, choices: dict[str, Any], run: Run) -> _Outcome:
+        outcome = _Outcome()
         try:
             with (
                 reraising_interrupts(),
@@ -110,54 +155,56 @@ class Attempt(TrialWriter):
             ):
                 live = Trial(study, self._view, self._track, choices, open_folder)
                 evaluation = self._contender.attempt(live, replace(run, report=self._reporter(live)))
-            values = checked_values(evaluation.value, len(study.directions))
+            outcome.values = checked_values(evaluation.value, len(study.directions))
             for key, value in evaluation.details.items():
                 live.set_user_attr(key, value)
-            state, arrays = TrialState.COMPLETE, evaluation.arrays
-            if evaluation.fits and self._keeps_fits(values[0]):
-                fits = bundle.pack(evaluation.fits(), compress=False)
-                trial.system_attrs[HAS_FITS] = True
+            outcome.state = TrialState.COMPLETE
+            outcome.arrays = evaluation.arrays
+            if evaluation.fits and self._keeps_fits(outcome.values[0]):
+                outcome.fits = bundle.pack(evaluation.fits(), compress=False)
+                self._trial.system_attrs[HAS_FITS] = True
             if self._plan.is_screen:
-                state, trial.system_attrs[PRUNE_REASON] = TrialState.PRUNED, _SCREENED
-                trial.intermediate_values[0] = values[0]
-                in_full, fixed = evaluation.seconds_in_full, evaluation.fixed_seconds
-                replace(self._plan, seconds_in_full=in_full, fixed_seconds=fixed).store_in(trial)
+                outcome.state = TrialState.PRUNED
+                self._record_screen(outcome.values[0], evaluation)
         except OutOfTime:
-            state, values = TrialState.PRUNED, None
-            trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
+            outcome.state = TrialState.PRUNED
+            outcome.values = None
+            self._trial.system_attrs[PRUNE_REASON] = OUT_OF_TIME
         except optuna.TrialPruned:
-            state, values = TrialState.PRUNED, self._values_when_pruned(study)
+            outcome.state = TrialState.PRUNED
+            outcome.values = self._values_when_pruned(study)
         except (Abandoned, KeyboardInterrupt, FolderError):
             raise
         except BaseException as error:
             if missing := missing_library(error):
                 raise missing from error
-            state, values = self._failed(error)
+            self._fail(outcome, error)
             if self._job.catch is not None and not isinstance(error, (TrialFailed, *self._job.catch)):
-                uncaught = error
-        try:
-            study.sampler.after_trial(study, trial, state, values)
-        except Exception as error:  # Most likely from its constraints, without which the trial may not win.
-            state, values = self._failed(error) if state == TrialState.COMPLETE else (state, values)
+                outcome.uncaught = error
+        return outcome
+
+    def _record_screen(self, value: float, evaluation: Evaluation) -> None:
+        self._trial.system_attrs[PRUNE_REASON] = _SCREENED
+        self._trial.intermediate_values[0] = value
+        measured = replace(
+            self._plan, seconds_in_full=evaluation.seconds_in_full, fixed_seconds=evaluation.fixed_seconds
+        )
+        measured.store_in(self._trial)
+
+    def _mark_as_ended(self, outcome: _Outcome) -> None:
+        trial = self._trial
         trial.system_attrs.pop(optuna_studies.RESTART, None)
         if self._folder:
             TrialFolders.of(self._job.address, self._job.record).close(self._folder)
-        trial.state, trial.values, trial.datetime_complete = state, values, datetime.now()
-        packed = bundle.pack(arrays, compress=False) if arrays and values else None
-        objects = {"params": sorted(choices.keys() & trial.params), "attrs": list(self._view.objects)}
-        if users and any(objects.values()):
-            trial.system_attrs[OBJECTS] = objects
-        stops = [each.take_stop() for each in (study, users) if each]
-        stop = Stop(trial.number, ends_the_race=False) if any(stops) else None
-        self._write(self._finish, packed, fits if values else None, stop, durable=True)
-        self._is_stored = True
-        if uncaught:
-            raise Escaped from uncaught
+        trial.state = outcome.state
+        trial.values = outcome.values
+        trial.datetime_complete = datetime.now()
 
     def _own_folder(self) -> Path:
-        """It is recorded before it is made, so that an interruption cannot leave it without its trial."""
+        """The folder is recorded before it is made, so that no interruption leaves it without its trial."""
         if self._folder is None:
-            folders, attrs = TrialFolders.of(self._job.address, self._job.record), self._trial.system_attrs
+            folders = TrialFolders.of(self._job.address, self._job.record)
+            attrs = self._trial.system_attrs
             if optuna_studies.FOLDER not in attrs:
                 attrs[optuna_studies.FOLDER] = folders.new_name(self._track.name, self._trial.number)
                 self.save_progress()
@@ -172,7 +219,8 @@ class Attempt(TrialWriter):
 
         def report(value: float) -> None:
             steps.append(value)
-            live.report(float(np.mean(steps)) if is_averaged else value, len(steps) - 1)
+            reported = float(np.mean(steps)) if is_averaged else value
+            live.report(reported, len(steps) - 1)
             if not self._is_given and live.should_prune():
                 raise optuna.TrialPruned
 
@@ -182,11 +230,15 @@ class Attempt(TrialWriter):
         """As in Optuna, the last report; but of folds or blocks of episodes, their mean."""
         steps = [value for _, value in sorted(self._trial.intermediate_values.items())]
         counted = steps if isinstance(study.pruner, PairedPruner) else steps[-1:]
-        return [value] if counted and not math.isnan(value := sum(counted) / len(counted)) else None
+        if not counted:
+            return None
+        mean = sum(counted) / len(counted)
+        return None if math.isnan(mean) else [mean]
 
-    def _failed(self, error: BaseException) -> tuple[TrialState, None]:
+    def _fail(self, outcome: _Outcome, error: BaseException) -> None:
         self._trial.system_attrs[FAIL_REASON] = failure_reason(error, self._job.address, self._folder)
-        return TrialState.FAIL, None
+        outcome.state = TrialState.FAIL
+        outcome.values = None
 
     def _call_back(self, users: UsersStudy, callbacks: Sequence[Callback], *, ends_the_race: bool) -> None:
         """The trial is stored by now, so that no callback can lose it."""
@@ -205,8 +257,9 @@ class Attempt(TrialWriter):
             self._write(self._store_requests, stop, durable=True)
 
     def add_param(self, name: str, value: float, distribution: BaseDistribution) -> None:
-        """Each is stored before the objective gets it, so that a trial that crashes shows its settings."""
-        place, step = len(self._trial.params), (name, value, distribution)
+        """Store a parameter before the objective gets it, so that a trial that crashes shows its settings."""
+        place = len(self._trial.params)
+        step = (name, value, distribution)
         if self._written[place : place + 1] == [step]:
             return
         path = [*self._written[:place], step]
@@ -214,13 +267,16 @@ class Attempt(TrialWriter):
         def branch() -> points.Tried:
             return self._track.tried(but_for=self._trial.number).along(path)
 
-        is_discrete = all(self._track.values_of(each[0], each[2]) for each in path)
+        is_discrete = all(self._track.values_of(key, values) for key, _, values in path)
         is_fixed = self._is_given or name in self._trial.system_attrs.get(optuna_studies.RESTART, ())
         may_repeat = is_discrete and not (is_fixed or self._sampler.allows_repeats or branch().endless)
 
         # One write for all that the sampler has drawn together, if this is the first of them.
-        ahead = [] if place or may_repeat else self._sampler.expected()
-        ahead = ahead if ahead[:1] == [step] else [step]
+        ahead = [step]
+        if place == 0 and not may_repeat:
+            expected = self._sampler.expected()
+            if expected[:1] == [step]:
+                ahead = expected
 
         def add(connection: sa.Connection) -> None:
             if may_repeat:
@@ -245,7 +301,9 @@ class Attempt(TrialWriter):
         self._write(optuna_studies.set_attrs, self._study_id, "user", {key: value})
 
     def _study(self) -> ViewedStudy:
-        record, strategy, track = self._job.record, self._job.strategy, self._track
+        record = self._job.record
+        strategy = self._job.strategy
+        track = self._track
         pruner = strategy.pruner_for(self._contender, record.spec["directions"][0], track.first_with_steps)
         if self._plan.promoted_from in track.belief.reruns:
             pruner = optuna.pruners.NopPruner()
@@ -253,7 +311,10 @@ class Attempt(TrialWriter):
         return self._view.as_study(self._sampler, pruner, record.optuna_name(track.name))
 
     def _write(self, work: Work[*Ts, T], *arguments: *Ts, alone: bool = True, durable: bool = False) -> T:
-        """What touches only this trial need not be `alone`, and then holds up no other worker."""
+        """Do `work` in a transaction, if the lease is still held.
+
+        Work that touches only this trial need not be `alone`, and then holds up no other worker.
+        """
         lease = self._lease
 
         def if_still_ours(connection: sa.Connection) -> Any:
@@ -284,14 +345,15 @@ class Attempt(TrialWriter):
         if arrays or fits:
             self._history.update(connection)
             self._keep_if_among_the_best(connection, arrays, fits)
-        if len(self._written) > (asked := len(self._trial.params)):
+        asked = len(self._trial.params)
+        if len(self._written) > asked:
             trials.set_params(connection, self._id, self._written[:asked])
         trials.save(connection, self._trial)
         self._store_requests(connection, stop)
         leases.take(connection, self._lease, "searching")
 
     def _store_requests(self, connection: sa.Connection, stop: Stop | None) -> None:
-        """What the objective, the sampler or a callback has asked of the study."""
+        """Store what the objective, the sampler or a callback has asked of the study."""
         if self._view.enqueued:
             trials.add(connection, self._study_id, list(map(with_labels, self._view.enqueued)))
         attrs = dict(self._view.study_system_attrs)
@@ -315,15 +377,24 @@ class Attempt(TrialWriter):
     def _keep_if_among_the_best(
         self, connection: sa.Connection, arrays: bytes | None, fits: bytes | None
     ) -> None:
-        track, number, study = self._track, self._trial.number, self._lease.study
+        track = self._track
+        number = self._trial.number
+        study = self._lease.study
         scores, kept = track.peers(self._plan.height)
-        best = [(each.loss, each.number) for each in scores[: max(kept)]]
-        ranked = [each for _, each in sorted([*best, (track.sign * self._trial.values[0], number)])]
-        default = number if self._plan.is_default else track.default and track.default.number
-        for name_of, content, dropped in (
-            (arrays_name, arrays, set(ranked[kept.arrays :]) - {0, default}),
-            (fits_name, fits, set(ranked[kept.fits :])),
-        ):
-            artifacts.remove(connection, study, [name_of(track.name, each) for each in dropped])
+        candidates = [(score.loss, score.number) for score in scores[: max(kept)]]
+        candidates.append((track.sign * self._trial.values[0], number))
+        best_first = [candidate for _, candidate in sorted(candidates)]
+
+        always_kept = {0}
+        if self._plan.is_default:
+            always_kept.add(number)
+        elif track.default:
+            always_kept.add(track.default.number)
+
+        def store(name_of: Callable[[str, int], str], content: bytes | None, dropped: set[int]) -> None:
+            artifacts.remove(connection, study, [name_of(track.name, other) for other in dropped])
             if content and number not in dropped:
                 artifacts.put(connection, study, name_of(track.name, number), content)
+
+        store(arrays_name, arrays, dropped=set(best_first[kept.arrays :]) - always_kept)
+        store(fits_name, fits, dropped=set(best_first[kept.fits :]))

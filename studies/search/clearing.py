@@ -18,6 +18,8 @@ Key = tuple[str, int]
 
 
 class Clearer:
+    """Clears the folders of a study's trials. It does nothing unless the study has `keep_best`."""
+
     def __init__(self, job: Job, history: History) -> None:
         self._history = history
         self._count = job.record.spec.get("keep_best")
@@ -27,7 +29,7 @@ class Clearer:
         self._winner = job.earlier_winner
 
     def clear(self) -> None:
-        """Of finished trials. The verdict's winner is kept, as noise may rank it lower."""
+        """Clear the folders of finished trials. The verdict's winner is kept, as noise may rank it lower."""
         if self._count is None:
             return
         kept = self._kept()
@@ -41,26 +43,26 @@ class Clearer:
                     self._cleared.add(folder)
 
     def clear_after(self, winner: Key | None) -> None:
-        """After a verdict. Its winner keeps its repeats."""
+        """Clear after a verdict: the folders of repeats too, apart from those of the winner."""
         self._winner = winner
         self.clear()
         kept = self._folders.repeats(*winner) if winner else []
-        for folder in self._folders.repeats() if self._count is not None else ():
+        if self._count is None:
+            return
+        for folder in self._folders.repeats():
             if folder not in kept:
                 self._folders.clear(folder)
 
     def _kept(self) -> Collection[Key | None]:
-        """With several aims, the whole Pareto front."""
-        losses = {
-            (name, trial.number): [
-                sign * value for sign, value in zip(self._signs, trial.values, strict=True)
-            ]
-            for name, track in self._history.tracks.items()
-            for trial in track.own
-            if is_scored(trial)
-        }
+        """The best trials and the winner; with several aims, the whole Pareto front too."""
+        losses: dict[Key, list[float]] = {}
+        for name, track in self._history.tracks.items():
+            for trial in filter(is_scored, track.own):
+                signed = zip(self._signs, trial.values, strict=True)
+                losses[name, trial.number] = [sign * value for sign, value in signed]
         ranked = sorted(losses, key=losses.__getitem__)
-        is_first = (
-            on_front(np.array([losses[key] for key in ranked])) if len(self._signs) > 1 and ranked else ()
-        )
-        return {*ranked[: self._count], *itertools.compress(ranked, is_first), self._winner}
+        kept = {*ranked[: self._count], self._winner}
+        if len(self._signs) > 1 and ranked:
+            is_on_front = on_front(np.array([losses[key] for key in ranked]))
+            kept.update(itertools.compress(ranked, is_on_front))
+        return kept

@@ -59,8 +59,8 @@ class CurvePruner(optuna.pruners.BasePruner):
         if len(leaders) < _LEADERS:
             should_stop = False
         elif has_diverged:
-            should_stop = bool(step >= max(each.steps[0] for each in leaders))
-        elif max(len(each.steps) for each in leaders) < _MIN_STEPS:
+            should_stop = bool(step >= max(curve.steps[0] for curve in leaders))
+        elif max(len(curve.steps) for curve in leaders) < _MIN_STEPS:
             should_stop = bool(optuna.pruners.MedianPruner().prune(study, trial))
         else:
             should_stop = is_hopeless(curve_of(trial, sign), leaders)
@@ -74,6 +74,7 @@ class CurvePruner(optuna.pruners.BasePruner):
 def _leaders(study: optuna.Study, sign: int) -> list[Curve]:
     """The curves of the best complete trials, best first."""
     complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-    best_first = sorted(complete, key=lambda each: sign * each.values[0])
-    curves = (curve_of(each, sign) for each in best_first if is_feasible(each))
-    return list(islice((each for each in curves if len(each.steps)), _LEADERS))
+    best_first = sorted(complete, key=lambda trial: sign * trial.values[0])
+    curves = (curve_of(trial, sign) for trial in best_first if is_feasible(trial))
+    with_steps = (curve for curve in curves if len(curve.steps))
+    return list(islice(with_steps, _LEADERS))

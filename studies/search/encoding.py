@@ -19,38 +19,44 @@ class Encoding:
     """The space of some trials. Where the ends of a range have differed, it spans them all."""
 
     def __init__(self, trials: Sequence[FrozenTrial]) -> None:
-        found: dict[str, BaseDistribution | None] = {}
+        spans: dict[str, BaseDistribution | None] = {}
         previous = None
         for trial in trials:
             if trial.distributions != previous:
                 for name, values in trial.distributions.items():
-                    found[name] = _spanning(found.get(name, values), values)
+                    spans[name] = _spanning(spans.get(name, values), values)
             previous = trial.distributions
         self.ranges: dict[str, BaseDistribution] = {
-            name: values for name, values in sorted(found.items()) if values and not values.single()
+            name: values for name, values in sorted(spans.items()) if values and not values.single()
         }
         self.cube = cube_of(list(self.ranges.values()))
 
     def points(self, settings: Sequence[Params]) -> np.ndarray:
+        """A row for each of the settings, with NaN for a parameter that they lack."""
         values = np.empty((len(settings), len(self.ranges)))
-        for place, (name, each) in enumerate(self.ranges.items()):
-            if isinstance(each, Choice):
-                column = [each.to_internal_repr(own[name]) if name in own else math.nan for own in settings]
+        for place, (name, distribution) in enumerate(self.ranges.items()):
+            if isinstance(distribution, Choice):
+                place_of = distribution.to_internal_repr
+                column = [place_of(params[name]) if name in params else math.nan for params in settings]
             else:
-                column = [own.get(name, math.nan) for own in settings]
+                column = [params.get(name, math.nan) for params in settings]
             values[:, place] = column
         # An enqueued value may lie outside its range.
         return self.cube.coordinates(values.clip(self.cube.low, self.cube.high))
 
     def params(self, point: np.ndarray) -> Params:
-        values = zip(self.ranges.items(), self.cube.values(point).tolist(), strict=True)
-        return {name: each.to_external_repr(value) for (name, each), value in values if not math.isnan(value)}
+        values = self.cube.values(point).tolist()
+        return {
+            name: distribution.to_external_repr(value)
+            for (name, distribution), value in zip(self.ranges.items(), values, strict=True)
+            if not math.isnan(value)
+        }
 
     def knows(self, name: str, values: BaseDistribution) -> bool:
         return name in self.ranges and _spanning(self.ranges[name], values) is not None
 
     def fits(self, trial: FrozenTrial) -> bool:
-        """Whether a trial other than those that it was made of has a point in it."""
+        """Whether a trial that the encoding was not made from has a point in the cube."""
         shared = trial.distributions.keys() & self.ranges.keys()
         return all(self.knows(name, trial.distributions[name]) for name in shared)
 
@@ -70,16 +76,18 @@ def cube_of(ranges: Sequence[Any]) -> Cube:
             return 0, len(values.choices) - 1, 1, False, not _is_a_scale(values.choices)
         return values.low, values.high, values.step or 0, values.log, False
 
-    low, high, step, is_log, is_choice = np.array(list(map(row, ranges)), float).reshape(-1, 5).T
+    rows = np.array(list(map(row, ranges)), float).reshape(-1, 5)
+    low, high, step, is_log, is_choice = rows.T
     return Cube(low, high, step, is_log > 0, is_choice > 0)
 
 
 def _is_a_scale(choices: Sequence[Any]) -> bool:
     """Numbers in order, such as those of np.logspace, of which neighbours are likely to do alike."""
-    are_numbers = len(choices) >= _MIN_STEPS_OF_A_SCALE and all(
-        type(each) in (int, float) for each in choices
-    )
-    return are_numbers and list(choices) in (sorted(choices), sorted(choices, reverse=True))
+    if len(choices) < _MIN_STEPS_OF_A_SCALE:
+        return False
+    if not all(type(choice) in (int, float) for choice in choices):
+        return False
+    return list(choices) in (sorted(choices), sorted(choices, reverse=True))
 
 
 def _spanning(earlier: Any, later: Any) -> BaseDistribution | None:

@@ -14,10 +14,11 @@ from ...storage.address import Address
 from ...storage.catalogue import Record
 
 BASE = "trial_dirs"
-"""In a spec: the folder that holds them, unless that lies beside an SQLite file."""
+"""In a spec: the folder that holds the trials' folders, unless that lies beside an SQLite file."""
 DEFAULT_NAME = "bakeoff-trials"
 _MARK = ".bakeoff-trial"
 """A file with the study's id, and then the time when the trial ended. No other folder is ever cleared."""
+_MAX_NAME_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class TrialFolders:
     base: Path
     study_id: str
     own: str
-    """The folder that holds this study's. With its id, a later study of that name finds no checkpoint."""
+    """The study's folder. Its name has the study's id, so a later study of that name finds no checkpoint."""
 
     @classmethod
     def of(cls, address: Address, record: Record) -> Self:
@@ -45,7 +46,7 @@ class TrialFolders:
         return f"{self.own}/{_plain(contender)}-{number}-repeat-{own_number}"
 
     def repeats(self, contender: str = "", number: int | None = None) -> list[Path]:
-        """Those of one trial, or else all. The latest comes last."""
+        """The folders of one trial's repeats, or else of all repeats. The latest comes last."""
         trial = "*" if number is None else f"{_plain(contender)}-{number}"
         return sorted((self.base / self.own).glob(f"{trial}-repeat-*"))
 
@@ -62,7 +63,7 @@ class TrialFolders:
         return folder
 
     def close(self, folder: Path) -> None:
-        """Note that its trial has ended. A program that began by emptying its folder has lost the mark."""
+        """Note that the folder's trial has ended. A program that emptied its folder has lost the mark."""
         if not folder.is_symlink():
             with suppress(OSError):
                 (folder / _MARK).write_text(f"{self.study_id} {time.time()}", encoding="ascii")
@@ -78,7 +79,10 @@ class TrialFolders:
 
 
 def _empty(folder: Path, ended: float) -> None:
-    """It follows no link. A folder that was moved in is new, though the files in it are not."""
+    """Remove what is older than `ended`, following no link.
+
+    A folder that was moved in is new, though the files in it are not.
+    """
     for entry in list(folder.iterdir()):
         with suppress(OSError):
             if entry.lstat().st_ctime > ended:
@@ -91,9 +95,10 @@ def _empty(folder: Path, ended: float) -> None:
 
 
 class FolderError(InputError):
-    """It ends the run, where any other error would only fail its trial."""
+    """A trial's folder cannot be made. This ends the run, where any other error would only fail the trial."""
 
 
 def _plain(name: str) -> str:
     """As a file's name, which a shell script can use without quotes."""
-    return re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip(".-")[:60] or "trial"
+    plain = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip(".-")
+    return plain[:_MAX_NAME_LENGTH] or "trial"

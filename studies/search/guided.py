@@ -19,9 +19,12 @@ from .results import Results, identity_of, signs_of
 
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 _MAX_TRIALS_BETWEEN_FITS = 25
-_MAX_PENDING, _MAX_DRAWING = 100, 32
+_MAX_PENDING = 100
+"""How many running trials with parameters a draw takes into account."""
+_MAX_DRAWING = 32
+"""How many running trials that have no parameters yet a draw takes into account."""
 _MAX_KEPT = 32
-"""Of the studies, and of the running trials, for which work is kept."""
+"""For how many studies, and for how many running trials, work is kept."""
 
 
 class GuidedTPESampler(optuna.samplers.BaseSampler):
@@ -107,23 +110,28 @@ class GuidedTPESampler(optuna.samplers.BaseSampler):
         return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=[trial.number]))
 
     def _new_draw(self, study: optuna.Study, trial: FrozenTrial) -> "_Draw":
-        every = study.get_trials(deepcopy=False)
-        finished = [each for each in every if each.state in _FINISHED and each.params]
-        others = [each for each in every if each.state == TrialState.RUNNING and each.number != trial.number]
-        running = [each for each in others if each.params][-_MAX_PENDING:]
-        drawing = [each for each in others if not each.params and each.number < trial.number][-_MAX_DRAWING:]
-        key = identity_of(study, finished[0] if finished else trial)  # Another study may get the same name.
+        trials = study.get_trials(deepcopy=False)
+        finished = [other for other in trials if other.state in _FINISHED and other.params]
+        active = [
+            other for other in trials if other.state == TrialState.RUNNING and other.number != trial.number
+        ]
+        running = [other for other in active if other.params][-_MAX_PENDING:]
+        drawing = [other for other in active if not other.params and other.number < trial.number]
+        first = finished[0] if finished else trial
+        key = identity_of(study, first)  # Another study may get the same name.
         if key not in self._learners:
             _keep(self._learners, key, _Learner(Results(signs_of(study.directions))))
         learner = self._learners[key]
         encoding, evidence = learner.read(finished, running)
-        is_ready = self._is_ready(evidence, len(running))
-        kernels = learner.kernels(finished, encoding) if is_ready else None
-        pending = encoding.points([each.params for each in running])
-        # Workers that start together cannot see each other's points, and would all take the same one.
-        for each in drawing if is_ready else ():
-            foreseen = Proposer(evidence, kernels, pending).propose(encoding.limits({}, {}), self._rng(each))
-            pending = np.vstack([pending, foreseen])
+        pending = encoding.points([other.params for other in running])
+        kernels = None
+        if self._is_ready(evidence, len(running)):
+            kernels = learner.kernels(finished, encoding)
+            # Workers that start together cannot see each other's points, and would all take the same one.
+            for other in drawing[-_MAX_DRAWING:]:
+                proposer = Proposer(evidence, kernels, pending)
+                foreseen = proposer.propose(encoding.limits({}, {}), self._rng(other))
+                pending = np.vstack([pending, foreseen])
         latest = finished[-1].params if finished else {}
         return _Draw(encoding, Proposer(evidence, kernels, pending), self._rng(trial), latest)
 
@@ -156,7 +164,7 @@ class _Learner:
         first = finished[: _count_to_fit_on(len(finished))]
         fitted_on = (len(first), first[-1].number, encoding.ranges)
         if fitted_on != self._fitted_on:
-            telling = [each for each in self._results.telling(first) if encoding.fits(each)]
+            telling = [trial for trial in self._results.telling(first) if encoding.fits(trial)]
             evidence = self._results.evidence(telling, encoding)
             targets = evidence.targets if evidence.is_scored.any() else ()
             self._kernels = {target: evidence.fit_kernel(target) for target in targets}
@@ -192,19 +200,21 @@ class _Draw:
         return self._planned
 
     def value(self, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
-        own = cube_of([values])
+        cube = cube_of([values])
         if not self.encoding.knows(name, values):
-            return values.to_external_repr(own.values(own.uniform(1, self._rng)).item())
+            at_random = cube.uniform(1, self._rng)
+            return values.to_external_repr(cube.values(at_random).item())
         if name not in self._planned or not contains(values, self._planned[name]):
             self.plan(trial, {name: values})
         if isinstance(values, Choice):
             return self._planned[name]
         # This trial's range may have other ends or steps than the earlier ones.
-        nearest = own.coordinates(np.clip([self._planned[name]], own.low, own.high))
-        return values.to_external_repr(own.values(nearest).item())
+        nearest = cube.coordinates(np.clip([self._planned[name]], cube.low, cube.high))
+        return values.to_external_repr(cube.values(nearest).item())
 
 
 def _keep(kept: dict[Any, Any], key: Any, value: Any) -> None:
+    """Add an entry, and drop the oldest if there are too many."""
     kept[key] = value
     if len(kept) > _MAX_KEPT:
         kept.pop(next(iter(kept)), None)
@@ -213,6 +223,8 @@ def _keep(kept: dict[Any, Any], key: Any, value: Any) -> None:
 def _count_to_fit_on(finished: int) -> int:
     """The highest of a fixed series of counts, each about a tenth above the last."""
     count = 1
-    while (following := count + min(1 + count // 10, _MAX_TRIALS_BETWEEN_FITS)) <= finished:
+    while True:
+        following = count + min(1 + count // 10, _MAX_TRIALS_BETWEEN_FITS)
+        if following > finished:
+            return count
         count = following
-    return count

@@ -40,19 +40,21 @@ class Stop(NamedTuple):
     """A call of `study.stop()`."""
 
     number: int
-    """That of the trial during or after which it came."""
+    """The number of the trial during or after which the call came."""
     ends_the_race: bool
     """Otherwise it ends only this contender's search."""
 
 
 class Kept(NamedTuple):
-    """Of how many of a contender's best trials on a kind of rung."""
+    """For how many of a contender's best trials on a kind of rung the arrays and the fits are stored."""
 
     arrays: int
     fits: int
 
 
-_KEPT_OF_SCREENS, _KEPT_OF_SAMPLES, _KEPT_IN_FULL = Kept(0, 1), Kept(4, 2), Kept(6, 2)
+_KEPT_OF_SCREENS = Kept(arrays=0, fits=1)
+_KEPT_OF_SAMPLES = Kept(arrays=4, fits=2)
+_KEPT_IN_FULL = Kept(arrays=6, fits=2)
 
 
 def arrays_name(contender: str, number: int) -> str:
@@ -64,14 +66,22 @@ def fits_name(contender: str, number: int) -> str:
 
 
 def seconds_of(trial: FrozenTrial) -> float:
-    return max(trial.duration.total_seconds(), 0.0) if trial.duration else 0.0
+    if not trial.duration:
+        return 0.0
+    return max(trial.duration.total_seconds(), 0.0)
+
+
+def _number_of(trial: FrozenTrial) -> int:
+    return trial.number
 
 
 class Track:
     """One contender's trials. All of it depends on the trials alone, not on the order they arrived in."""
 
     def __init__(self, name: str, record: Record, database: Database) -> None:
-        self.name, self._record, self._database = name, record, database
+        self.name = name
+        self._record = record
+        self._database = database
         self._signs = signs_of(record.spec["directions"])
         self.sign = self._signs[0]
         """Turns a value into a loss."""
@@ -83,7 +93,7 @@ class Track:
         self.screens: list[Score] = []
         """The scores of the lowest rung. These three lists have the best first."""
         self.samples: list[Score] = []
-        """Those of the rungs between."""
+        """The scores of the rungs between the lowest and a full trial."""
         self.full: list[Score] = []
         self.default: CompletedTrial | None = None
         self.unplanned = 0
@@ -96,25 +106,29 @@ class Track:
         self.seconds = 0.0
         self.stops: list[Stop] = []
         self.first_with_steps: FrozenTrial | None = None
-        """The earliest complete trial that reported any."""
+        """The earliest complete trial that reported steps."""
         self._tried = points.Tried()
         self._tried_with_copies = points.Tried()
         self._copies: list[FrozenTrial] = []
-        self._belief: tuple[int, Belief] | None = None
+        self._belief: Belief | None = None
+        self._finished_at_belief = 0
 
     @property
     def own(self) -> list[FrozenTrial]:
         """The finished trials, without any that were copied from another study."""
-        return [each for each in self.finished if not is_copied(each)] if self._copies else self.finished
+        if not self._copies:
+            return self.finished
+        return [trial for trial in self.finished if not is_copied(trial)]
 
     @property
     def belief(self) -> Belief:
         """How far the copied trials are believed."""
         if not self._copies:
             return Belief(Trust.EXACT)
-        if not self._belief or self._belief[0] != len(self.finished):
-            self._belief = len(self.finished), belief_in(self._copies, self.own, self._signs)
-        return self._belief[1]
+        if self._belief is None or self._finished_at_belief != len(self.finished):
+            self._belief = belief_in(self._copies, self.own, self._signs)
+            self._finished_at_belief = len(self.finished)
+        return self._belief
 
     @property
     def believed(self) -> list[FrozenTrial]:
@@ -135,29 +149,30 @@ class Track:
 
     @property
     def failures_in_a_row(self) -> int:
-        return len(list(takewhile(lambda trial: trial.state == TrialState.FAIL, reversed(self.own))))
+        failures = takewhile(lambda trial: trial.state == TrialState.FAIL, reversed(self.own))
+        return len(list(failures))
 
     def tried(self, *, but_for: int | None = None) -> points.Tried:
         """The points that are finished or being tried, apart from the trial numbered `but_for`."""
         # One equal rerun is no proof that the other copies hold, so their points only come last.
-        avoids_copies = (
-            self._copies and self.belief.trust == Trust.EXACT and not self._tried_with_copies.spent
-        )
-        tried = self._tried_with_copies if avoids_copies else self._tried
+        tried = self._tried
+        if self._copies and self.belief.trust == Trust.EXACT and not self._tried_with_copies.spent:
+            tried = self._tried_with_copies
         for trial in self.in_state(TrialState.RUNNING):
             if trial.params and trial.number != but_for:
                 tried = tried.adding(trials.params_of(trial), self.values_of)
         return tried
 
     def plans(self) -> dict[int, Plan]:
-        """Of the trials, running ones too, whose settings were given, by their numbers."""
+        """The plans of the trials whose settings were given, running ones too, by the trials' numbers."""
         running = {trial.number: plan_of(trial) for trial in self.in_state(TrialState.RUNNING)}
         return self._plans | {number: plan for number, plan in running.items() if plan.is_given}
 
     def begin(self, connection: sa.Connection, study_id: int) -> FrozenTrial:
         """Start the first trial that waits, or else a new one."""
         waiting = next(iter(self.in_state(TrialState.WAITING)), None)
-        return trials.begin(connection, study_id, len(self.finished) + len(self.unfinished), waiting=waiting)
+        count = len(self.finished) + len(self.unfinished)
+        return trials.begin(connection, study_id, count, waiting=waiting)
 
     def view(self, running: FrozenTrial, writer: TrialWriter) -> RunningView:
         """The contender's study as `running` sees it: in order, with itself in place of its stored copy."""
@@ -165,44 +180,51 @@ class Track:
         @cache
         def every_trial() -> list[FrozenTrial]:
             others = [other for other in self.unfinished if other.number != running.number]
-            is_doubted = self.belief.trust == Trust.NONE
-            finished = list(map(without_copied_value, self.finished)) if is_doubted else self.finished
-            return sorted([*finished, *others, running], key=lambda each: each.number)
+            finished = self.finished
+            if self.belief.trust == Trust.NONE:
+                finished = list(map(without_copied_value, finished))
+            return sorted([*finished, *others, running], key=_number_of)
 
         return RunningView(self._record.spec["directions"], every_trial, running, writer)
 
     def has_room(self) -> bool:
         """Whether one more trial is sure of a point, even if each running one has yet to take its own."""
-        tried, paths = self.tried(), map(trials.params_of, self.in_state(TrialState.RUNNING))
-        return tried.left > sum(not (path and tried.along(path).spent) for path in paths)
+        tried = self.tried()
+        paths = map(trials.params_of, self.in_state(TrialState.RUNNING))
+        yet_to_take_a_point = sum(not (path and tried.along(path).spent) for path in paths)
+        return tried.left > yet_to_take_a_point
 
     def add_finished(self, trial: FrozenTrial) -> None:
         is_retired = trial.number in self._retired
-        trial = mark_as_copied(trial) if is_retired else trial
-        bisect.insort(self.finished, trial, key=lambda each: each.number)
+        if is_retired:
+            trial = mark_as_copied(trial)
+        bisect.insort(self.finished, trial, key=_number_of)
         self.by_number[trial.number] = trial
         self.seconds += seconds_of(trial)
         if trial.state == TrialState.COMPLETE and trial.intermediate_values:
             self.first_with_steps = min(trial, self.first_with_steps or trial)
-        if (plan := plan_of(trial)).is_given:
+
+        plan = plan_of(trial)
+        if plan.is_given:
             self._plans[trial.number] = plan
         is_unplanned = not (is_retired or trial.system_attrs.keys() & {PLAN, ENQUEUED})
-        self.unplanned += is_unplanned and bool(trial.params)
+        if is_unplanned and trial.params:
+            self.unplanned += 1
         if plan.seconds_in_full is not None:
             self._add_score(trial, plan)
+
         if trial.params:
-            shared = self.common.items() if self.distributions else trial.distributions.items()
-            self.common = {name: values for name, values in shared if trial.distributions.get(name) == values}
-            self.distributions |= trial.distributions
+            self._add_distributions(trial)
             self._note_as_tried(trial)
         elif trial.state == TrialState.COMPLETE and not self._tried.branches:
             self._tried = points.ENDLESS  # An objective without parameters is run for its randomness.
+
         if is_copied(trial):
-            bisect.insort(self._copies, trial, key=lambda each: each.number)
+            bisect.insort(self._copies, trial, key=_number_of)
         elif trial.state == TrialState.COMPLETE and is_feasible(trial):
             self._add_score(trial, plan)
             completed = self._completed(trial)
-            bisect.insort(self.ranked, completed, key=lambda each: (self.sign * each.value, each.number))
+            bisect.insort(self.ranked, completed, key=lambda other: (self.sign * other.value, other.number))
             if plan.is_default or (is_unplanned and trial.number == 0):
                 self.default = completed
 
@@ -210,17 +232,28 @@ class Track:
         """The scores that a trial of this height is ranked among, and what is stored of the best."""
         if height == FULL:
             return self.full, _KEPT_IN_FULL
-        return (self.samples, _KEPT_OF_SAMPLES) if height else (self.screens, _KEPT_OF_SCREENS)
+        if height == 0:
+            return self.screens, _KEPT_OF_SCREENS
+        return self.samples, _KEPT_OF_SAMPLES
 
     def for_judging(self, *, has_default: bool) -> ContenderTrials:
-        def best(height: int) -> list[CompletedTrial]:
-            scores, kept = self.peers(height)
-            trials = [self._completed(self.by_number[each.number]) for each in scores[: max(kept)]]
-            return [*map(self._with_fits, trials[: kept.fits]), *trials[kept.fits :]]
-
-        full = best(FULL)
+        best_in_full = self._best(FULL)
+        ranked = best_in_full + self.ranked[len(best_in_full) :]
         default = self.default if has_default else None
-        return ContenderTrials(self.name, full + self.ranked[len(full) :], default, best(1), best(0))
+        return ContenderTrials(self.name, ranked, default, self._best(height=1), self._best(height=0))
+
+    def _best(self, height: int) -> list[CompletedTrial]:
+        """The best trials of a height, as far as their arrays or fits are stored."""
+        scores, kept = self.peers(height)
+        best = [self._completed(self.by_number[score.number]) for score in scores[: max(kept)]]
+        return [*map(self._with_fits, best[: kept.fits]), *best[kept.fits :]]
+
+    def _add_distributions(self, trial: FrozenTrial) -> None:
+        shared = self.common if self.distributions else trial.distributions
+        self.common = {
+            name: values for name, values in shared.items() if trial.distributions.get(name) == values
+        }
+        self.distributions |= trial.distributions
 
     def _add_score(self, trial: FrozenTrial, plan: Plan) -> None:
         score = Score(
@@ -232,7 +265,8 @@ class Track:
             seconds_in_full=plan.seconds_in_full or 0.0,
             fixed_seconds=plan.fixed_seconds,
         )
-        bisect.insort(self.peers(plan.height)[0], score)
+        scores, _ = self.peers(plan.height)
+        bisect.insort(scores, score)
 
     def _completed(self, trial: FrozenTrial) -> CompletedTrial:
         return CompletedTrial(
@@ -263,10 +297,13 @@ class Track:
 
 
 class History:
+    """The tracks of all of a study's contenders."""
+
     def __init__(self, database: Database, record: Record) -> None:
         self._database = database
         self.tracks: dict[str, Track] = {}
-        self._last_finished_id = self._spec_length = 0
+        self._last_finished_id = 0
+        self._spec_length = 0
         self._follow(record)
 
     def _follow(self, record: Record) -> None:
@@ -294,11 +331,15 @@ class History:
         self.update(connection)
 
     def _add_new_contenders(self, connection: sa.Connection) -> None:
-        if self._spec_length == (length := catalogue.spec_length(connection, self._record.id)):
+        length = catalogue.spec_length(connection, self._record.id)
+        if length == self._spec_length:
             return
-        record, self._spec_length = catalogue.find(connection, self._record.name), length
-        new = [id_ for id_ in record.optuna_ids.values() if id_ not in self._by_study_id] if record else []
-        if not (record and new):
+        record = catalogue.find(connection, self._record.name)
+        self._spec_length = length
+        if not record:
+            return
+        new = [study_id for study_id in record.optuna_ids.values() if study_id not in self._by_study_id]
+        if not new:
             return
         self._follow(record)
         for study_id, trial in trials.read(connection, new):

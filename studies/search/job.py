@@ -28,7 +28,7 @@ class Job:
     record: Record
     problem: Problem
     contenders: Mapping[str, Contender]
-    """Those that this run searches, with the study's spaces."""
+    """The contenders that this run searches, with the study's spaces."""
     trials: int | None
     seconds: float
     """The run's whole time budget; infinite without one."""
@@ -39,10 +39,10 @@ class Job:
     seconds_to_work: float = math.inf
     """What was left of the budget once the data had been read."""
     cores: int = 1
-    """Those that the verdict will have."""
+    """How many cores the verdict will have."""
     helpers: Sequence[Helper] = ()
     gpus: Sequence[str] | None = None
-    """Those to deal out to each machine's workers. None stands for all that are visible."""
+    """The GPUs to deal out to each machine's workers. None stands for all that are visible."""
     seconds_to_stop: float = 0.0
     """See `Costs`."""
     has_own_process: bool = False
@@ -60,7 +60,7 @@ class Job:
     finished_before: Mapping[str, int] = field(default_factory=dict)
     """How many of each contender's trials are from earlier runs."""
     began: str = ""
-    """When this run did, in the form of `Verdict.created`."""
+    """When this run began, in the form of `Verdict.created`."""
     past_stops: Mapping[str, int] = field(default_factory=dict)
     """Calls of `study.stop()` that ended earlier runs, and so do not end this one."""
 
@@ -84,8 +84,9 @@ class _PortablePickler(cloudpickle.Pickler):
 
 def portable_pickle(job: Any, buffer_callback: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:
     """A `WindowsPath` could not be unpickled on a Linux worker, so each path goes as a plain `Path`."""
+    file = io.BytesIO()
     try:
-        _PortablePickler(file := io.BytesIO(), 5, buffer_callback).dump(job)
+        _PortablePickler(file, protocol=5, buffer_callback=buffer_callback).dump(job)
     except (pickle.PicklingError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"The problem cannot be sent to a worker process ({error}). "

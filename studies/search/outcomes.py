@@ -20,12 +20,14 @@ _MAX_REASON_LENGTH = 2000
 
 
 class Escaped(Exception):
-    """Its cause is an error of the user's code, which ends the search as it would end Optuna's."""
+    """Raised from an error in the user's code, which ends the search as it would end Optuna's."""
 
 
 def checked_values(returned: Any, count: int) -> list[float]:
+    """What an objective returned, as `count` finite numbers. Anything else fails the trial."""
     try:
-        values = [float(value) for value in (returned if np.ndim(returned) else [returned])]
+        numbers = returned if np.ndim(returned) else [returned]
+        values = [float(number) for number in numbers]
     except (TypeError, ValueError):
         raise TrialFailed(f"the objective returned {returned!r}, which is not a number") from None
     if len(values) != count:
@@ -44,23 +46,26 @@ def failure_reason(error: BaseException, address: Address, folder: Path | None =
     if not isinstance(error, TrialFailed):
         frames = traceback.extract_tb(error.__traceback__)
         # The user's own line says more than one deep in a library.
-        place = ([each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)] or frames)[-1]
+        users_frames = [frame for frame in frames if not frame.filename.startswith(LIBRARY_FOLDERS)]
+        place = (users_frames or frames)[-1]
         reason = f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
     return with_output(reason, address, folder)
 
 
 def with_output(reason: str, address: Address, folder: Path | None) -> str:
-    return address.redact(reason)[:_MAX_REASON_LENGTH] + address.redact(quote_of(folder) if folder else "")
+    output = quote_of(folder) if folder else ""
+    return address.redact(reason)[:_MAX_REASON_LENGTH] + address.redact(output)
 
 
 @contextmanager
 def reraising_interrupts() -> Iterator[None]:
     """Some libraries catch Ctrl-C and return a half-trained model, whose score must not be stored."""
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    handlers: dict[int, Any] = {
-        each: handler for each in numbers if callable(handler := signal.getsignal(each))
-    }
+    handlers: dict[int, Any] = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in signal.SIGINT, signal.SIGTERM:
+            handler = signal.getsignal(number)
+            if callable(handler):
+                handlers[number] = handler
     interrupted = False
 
     def note(number: int, frame: Any) -> None:

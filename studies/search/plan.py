@@ -15,19 +15,19 @@ class Plan:
     """With neither `start` nor `promoted_from`, the sampler draws the settings."""
 
     is_screen: bool = False
-    """Below a full trial on the contender's ladder. It ends as pruned, with its value."""
+    """Whether the trial is below a full one on the contender's ladder. It ends as pruned, with its value."""
     rung: int = 0
     """A screen's place on that ladder."""
     start: int | None = None
-    """Its place among the contender's starting points."""
+    """The trial's place among the contender's starting points."""
     promoted_from: int | None = None
     """The number of the screen whose settings it takes higher, or of a copied trial that it runs again."""
     is_default: bool = False
-    """It has the family's untuned settings, which a changed space may leave out."""
+    """Whether the trial has the family's untuned settings, which a changed space may leave out."""
     seconds_in_full: float | None = None
     """What a screen found that a full trial would take."""
     fixed_seconds: float = 0.0
-    """The part of that which no rung saves."""
+    """The part of `seconds_in_full` that no rung saves."""
 
     @property
     def height(self) -> int:

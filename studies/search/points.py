@@ -39,21 +39,34 @@ class Tried:
         return self.left == math.inf
 
     def after(self, name: str, value: float) -> "Tried":
-        return self if self.endless and not self.branches else self.branches.get(_key(name, value), Tried())
+        """The branch of the points that begin with this value."""
+        if self.endless and not self.branches:
+            return self
+        return self.branches.get(_key(name, value), Tried())
 
     def along(self, path: Sequence[Param]) -> "Tried":
-        return self.after(*path[0][:2]).along(path[1:]) if path else self
+        """The branch of the points that begin with this path."""
+        branch = self
+        for name, value, _ in path:
+            branch = branch.after(name, value)
+        return branch
 
     def adding(self, path: Sequence[Param], values_of: Values) -> "Tried":
+        """A new tree, in which the point at the end of `path` has been tried."""
         if not path:
-            return self if self.branches or self.endless else Tried(left=0)
+            if self.branches or self.endless:
+                return self
+            return Tried(left=0)
         name, value, distribution = path[0]
-        if (values := values_of(name, distribution)) is None:
+        values = values_of(name, distribution)
+        if values is None:
             return ENDLESS
         key = _key(name, value)
-        branches = {**self.branches, key: self.branches.get(key, Tried()).adding(path[1:], values_of)}
-        inside = [branches[each].left for each in _keys(name, tuple(values)) & branches.keys()]
-        return Tried(branches, len(values) - len(inside) + sum(inside))
+        branch = self.branches.get(key, Tried()).adding(path[1:], values_of)
+        branches = {**self.branches, key: branch}
+        explored = _keys(name, tuple(values)) & branches.keys()
+        left_in_explored = sum(branches[other].left for other in explored)
+        return Tried(branches, len(values) - len(explored) + left_in_explored)
 
 
 ENDLESS = Tried(left=math.inf)
@@ -66,7 +79,9 @@ def _keys(name: str, values: tuple[float, ...]) -> frozenset[tuple[str, float]]:
 
 def _key(name: str, value: float) -> tuple[str, float]:
     """0.1 + 0.2 and 0.3 are one point of a stepped range."""
-    return name, value if value == int(value) else float(f"{value:.12g}")
+    if value == int(value):
+        return name, value
+    return name, float(f"{value:.12g}")
 
 
 def values_within(declared: Mapping[str, BaseDistribution], sampler: str) -> Values:
@@ -86,11 +101,14 @@ def _distinct(distribution: Choice) -> list[float]:
     """Optuna stores a choice that is listed twice as the first of them."""
     places: dict[Any, float] = {}
     for place, choice in enumerate(distribution.choices):
-        places.setdefault(choice if choice == choice else "not a number", place)
+        is_nan = choice != choice
+        key = "not a number" if is_nan else choice
+        places.setdefault(key, place)
     return list(places.values())
 
 
 def every_value(distribution: Any) -> Sequence[float] | None:
+    """The values of a discrete distribution; None if it is continuous, or has too many to count."""
     if isinstance(distribution, Choice):
         return _distinct(distribution)
     if distribution.single():
@@ -98,7 +116,9 @@ def every_value(distribution: Any) -> Sequence[float] | None:
     if distribution.step is None:
         return None
     count = round((distribution.high - distribution.low) / distribution.step) + 1
-    return _range(distribution.low, distribution.step, count) if count <= MAX_DISCRETE_VALUES else None
+    if count > MAX_DISCRETE_VALUES:
+        return None
+    return _range(distribution.low, distribution.step, count)
 
 
 def grid_values(distribution: Any) -> Sequence[float]:
@@ -107,6 +127,10 @@ def grid_values(distribution: Any) -> Sequence[float]:
     if values is not None and (isinstance(distribution, Choice) or len(values) <= _MAX_GRID_VALUES):
         return values
     assert isinstance(distribution, Float | Int)
-    low, step = distribution.low, distribution.step
-    points = (np.geomspace if distribution.log else np.linspace)(low, distribution.high, _GRID_POINTS)
-    return np.unique(points if step is None else low + np.round((points - low) / step) * step).tolist()
+    low = distribution.low
+    step = distribution.step
+    spread = np.geomspace if distribution.log else np.linspace
+    points = spread(low, distribution.high, _GRID_POINTS)
+    if step is not None:
+        points = low + np.round((points - low) / step) * step
+    return np.unique(points).tolist()

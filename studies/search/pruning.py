@@ -8,6 +8,7 @@ from ...algorithms.statistics.racing import is_hopeless
 from .history import Track
 
 _YARDSTICKS = 8
+"""How many of the best trials a running trial is compared with."""
 
 
 class PairedPruner(optuna.pruners.BasePruner):

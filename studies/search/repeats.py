@@ -27,32 +27,43 @@ from .outcomes import checked_values, failure_reason, reraising_interrupts
 from .sampling import constraints_among, set_constraints
 from .strategy import Strategy
 
-_ARTIFACT, _LATEST = "repeats", "latest repeat"
+_ARTIFACT = "repeats"
+_LATEST = "latest repeat"
 _FIRST_NUMBER = 1_000_000
+_NUMBERS_A_TRIAL = 100
+"""The numbers of repeats begin above this many times the count of trials."""
 
 
 class StoredRepeats:
     """A study's `objectives.contender.Repeats`.
 
-    Before each, `announce` hands the supervisor a function that records a failure, in case it hangs or dies.
+    Before each repeat, `announce` hands the supervisor a function that records a failure, in case the
+    repeat hangs or dies.
     """
 
     def __init__(
         self, job: Job, database: Database, history: History, announce: Callable[[Any], None]
     ) -> None:
-        self._job, self._database, self._history, self._announce = job, database, history, announce
+        self._job = job
+        self._database = database
+        self._history = history
+        self._announce = announce
         self.trial_count = sum(len(track.finished) for track in history.tracks.values())
         self.done = database.read(_read, job.record.id)
 
     def run(self, repeat: Repeat) -> None:
-        job, study = self._job, self._job.record.id
-        contender, track = job.contenders[repeat.contender], self._history.tracks[repeat.contender]
+        job = self._job
+        study = job.record.id
+        contender = job.contenders[repeat.contender]
+        track = self._history.tracks[repeat.contender]
         self._announce(partial(_append_failure, study=study, repeat=repeat))
-        folders, made = TrialFolders.of(job.address, job.record), []
+        folders = TrialFolders.of(job.address, job.record)
+        made: list[Path] = []
 
         def folder_of(own_number: int) -> Path:
-            made.append(folders.make(folders.repeat_name(repeat.contender, repeat.number, own_number)))
-            return made[-1]
+            folder = folders.make(folders.repeat_name(repeat.contender, repeat.number, own_number))
+            made.append(folder)
+            return folder
 
         try:
             with reraising_interrupts():
@@ -69,7 +80,8 @@ class StoredRepeats:
                 )
             repeat = repeat._replace(value=again.values[0], constraints=again.constraints)
         except (Exception, SystemExit) as error:
-            repeat = repeat._replace(failure=failure_reason(error, job.address, next(iter(made), None)))
+            first_folder = made[0] if made else None
+            repeat = repeat._replace(failure=failure_reason(error, job.address, first_folder))
         for folder in made:
             folders.close(folder)
         self._announce(None)
@@ -94,19 +106,23 @@ def run_again(
     A repeat that was interrupted is known by its `turn` among them, and gets the same number again.
     """
     frozen = create_trial(state=TrialState.RUNNING, system_attrs={ENQUEUED: track.by_number[number].params})
-    frozen.number = database.write(_take_number, record.id, len(track.finished), [turn, track.name, number])
+    taker = [turn, track.name, number]
+    frozen.number = database.write(_take_number, record.id, len(track.finished), taker)
     study_id = record.optuna_ids[track.name]
-    view = track.view(frozen, TrialWriter(lambda owner: database.read(read_attrs, study_id, owner)))
+    writer = TrialWriter(lambda owner: database.read(read_attrs, study_id, owner))
+    view = track.view(frozen, writer)
     study = view.as_study(None, optuna.pruners.NopPruner(), record.optuna_name(track.name))
     users = strategy.users_study(contender, study)
-    # The objects that it sets stand in for the trial's only where those are lost.
-    owner = frozen.number if users and number in users.originals.trial_attrs else number
+    showing = nullcontext()
+    choices = None
+    if users:
+        # The objects that the repeat sets stand in for the trial's only where those are lost.
+        owner = frozen.number if number in users.originals.trial_attrs else number
+        showing = users.showing(view, owner)
+        choices = users.originals.choices
     run = Run(folder=cache(partial(folder_of, frozen.number)))
-    with (
-        users.showing(view, owner) if users else nullcontext(),
-        logging_once_asked(run.folder, has_own_process=has_own_process) as open_folder,
-    ):
-        live = Trial(study, view, track, users and users.originals.choices, open_folder)
+    with showing, logging_once_asked(run.folder, has_own_process=has_own_process) as open_folder:
+        live = Trial(study, view, track, choices, open_folder)
         evaluation = contender.attempt(live, run)
     frozen.values = checked_values(evaluation.value, len(study.directions))
     if constraints := constraints_among(strategy.sampler, contender.sampler):
@@ -115,18 +131,23 @@ def run_again(
 
 
 def _take_number(connection: sa.Connection, study: str, trials: int, taker: list[Any]) -> int:
-    """Far beyond the trials', since an objective may seed itself with it, or name a checkpoint after it."""
+    """The trial number for a repeat. `taker` is the repeat's turn, contender and original number.
+
+    It is far beyond the trials', since an objective may seed itself with it, or name a checkpoint after it.
+    """
     catalogue.lock(connection, study)
     latest, its_taker = json.loads(artifacts.get(connection, study, _LATEST) or "[-1, null]")
     if its_taker == taker and taker[0] is not None:
         return latest
-    number = max(latest + 1, _FIRST_NUMBER * (1 + 100 * trials // _FIRST_NUMBER))
+    lowest = _FIRST_NUMBER * (1 + _NUMBERS_A_TRIAL * trials // _FIRST_NUMBER)
+    number = max(latest + 1, lowest)
     artifacts.put(connection, study, _LATEST, json.dumps([number, taker]).encode())
     return number
 
 
 def _read(connection: sa.Connection, study: str) -> list[Repeat]:
-    return [Repeat(*each) for each in json.loads(artifacts.get(connection, study, _ARTIFACT) or "[]")]
+    rows = json.loads(artifacts.get(connection, study, _ARTIFACT) or "[]")
+    return [Repeat(*row) for row in rows]
 
 
 def _write(connection: sa.Connection, study: str, repeats: list[Repeat]) -> None:

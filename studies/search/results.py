@@ -13,15 +13,19 @@ from ...algorithms.search.curves import Curve, likely_finals
 from ...algorithms.search.evidence import Evidence
 from .encoding import Encoding
 
-_BEST, _LATEST, _OTHERS = 60, 60, 80
-"""A model learns from so many trials at most, which keeps its cost flat."""
+# A model learns from so many trials at most, which keeps its cost flat.
+_BEST = 60
+_LATEST = 60
+_OTHERS = 80
+
 _LARGEST = 1e150
 """A larger loss counts as this, so that it can be squared."""
 
 
 def signs_of(directions: Sequence[optuna.study.StudyDirection | str]) -> list[int]:
     """What turns each of a trial's values into a loss."""
-    return [-1 if each in ("maximize", optuna.study.StudyDirection.MAXIMIZE) else 1 for each in directions]
+    maximizing = ("maximize", optuna.study.StudyDirection.MAXIMIZE)
+    return [-1 if direction in maximizing else 1 for direction in directions]
 
 
 def identity_of(study: optuna.Study, trial: FrozenTrial) -> tuple[Any, ...]:
@@ -39,11 +43,13 @@ def is_scored(trial: FrozenTrial) -> bool:
 
 
 def curve_of(trial: FrozenTrial, sign: int) -> Curve:
-    """Without the steps whose values are not finite."""
-    steps, values = np.array(sorted(trial.intermediate_values.items()), float).reshape(-1, 2).T
+    """The trial's losses step by step, without the steps whose values are not finite."""
+    reports = sorted(trial.intermediate_values.items())
+    steps, values = np.array(reports, float).reshape(-1, 2).T
     is_finite = np.isfinite(values)
     final = sign * trial.values[0] if trial.state == TrialState.COMPLETE else math.nan
-    return Curve(steps[is_finite], _bounded(sign * values[is_finite]), float(_bounded(np.array(final))))
+    losses = _bounded(sign * values[is_finite])
+    return Curve(steps[is_finite], losses, float(_bounded(np.array(final))))
 
 
 class Results:
@@ -56,7 +62,7 @@ class Results:
         self._curves: dict[int, Curve] = {}
 
     def telling(self, finished: Sequence[FrozenTrial]) -> list[FrozenTrial]:
-        """The best, the latest and an even sample of the others, in their order."""
+        """The trials to learn from: the best, the latest and an even sample of the others, in their order."""
         if len(finished) <= _BEST + _LATEST + _OTHERS:
             return list(finished)
         others = np.linspace(0, len(finished) - _LATEST - 1, _OTHERS).astype(int)
@@ -67,9 +73,11 @@ class Results:
     def best(self, finished: Sequence[FrozenTrial], count: int) -> np.ndarray:
         """The places of the best that are complete and feasible, best first."""
         numbers = np.array([trial.number for trial in finished], int)
-        if (missing := numbers.max(initial=-1) + 1 - len(self._standings)) > 0:
+        missing = numbers.max(initial=-1) + 1 - len(self._standings)
+        if missing > 0:
             self._standings = np.vstack([self._standings, np.full((missing, len(self._signs)), np.nan)])
-        for place in np.flatnonzero(np.isnan(self._standings[numbers, 0])).tolist():
+        is_unread = np.isnan(self._standings[numbers, 0])
+        for place in np.flatnonzero(is_unread).tolist():
             trial = finished[place]
             losses = np.nan_to_num(self._losses([trial]), nan=np.inf)
             self._standings[trial.number] = losses if is_feasible(trial) else np.inf
@@ -80,16 +88,14 @@ class Results:
     def evidence(self, trials: Sequence[FrozenTrial], encoding: Encoding) -> Evidence:
         losses = self._losses(trials)
         if len(self._signs) == 1 and np.isnan(losses).any():
-            losses = _bounded(likely_finals([self.curve(trial) for trial in trials]))[:, None]
-        constraints = [trial.constraints if trial.system_attrs else {} for trial in trials]
-        names = sorted({name for each in constraints for name in each})
-        violations = np.array([[each.get(name, math.nan) for name in names] for each in constraints], float)
-        violations = violations.reshape(len(trials), len(names)).clip(-_LARGEST, _LARGEST)
+            finals = likely_finals([self.curve(trial) for trial in trials])
+            losses = _bounded(finals)[:, None]
+        violations = _violations(trials)
         points = encoding.points([trial.params for trial in trials])
         return Evidence(encoding.cube, points, losses, violations)
 
     def curve(self, trial: FrozenTrial) -> Curve:
-        """That of a trial that failed or diverged is empty: how it began says nothing of how it ended."""
+        """The curve of a trial that failed or diverged is empty: its start says nothing of its end."""
         if trial.number not in self._curves:
             curve = curve_of(trial, self._signs[0])
             has_diverged = trial.state == TrialState.PRUNED and trial.last_step not in curve.steps
@@ -102,6 +108,14 @@ class Results:
         nothing = [math.nan] * len(self._signs)
         values = [trial.values if trial.state == TrialState.COMPLETE else nothing for trial in trials]
         return _bounded(self._signs * np.array(values, float).reshape(-1, len(self._signs)))
+
+
+def _violations(trials: Sequence[FrozenTrial]) -> np.ndarray:
+    """Trials by constraints, with NaN where a trial did not report a constraint."""
+    constraints = [trial.constraints if trial.system_attrs else {} for trial in trials]
+    names = sorted({name for reported in constraints for name in reported})
+    rows = [[reported.get(name, math.nan) for name in names] for reported in constraints]
+    return np.array(rows, float).reshape(len(trials), len(names)).clip(-_LARGEST, _LARGEST)
 
 
 def _bounded(losses: np.ndarray) -> np.ndarray:

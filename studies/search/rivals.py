@@ -18,8 +18,11 @@ _FAR_BELOW = 0.01
 
 
 def rival_of(job: Job, track: Track, *, is_open: bool, weight: float) -> Rival:
-    contender, plans = job.contenders[track.name], track.plans()
-    ladder = contender.ladder if contender.ladder and _may_screen(job, track) else ()
+    contender = job.contenders[track.name]
+    plans = track.plans()
+    ladder = ()
+    if contender.ladder and _may_screen(job, track):
+        ladder = contender.ladder
     return Rival(
         name=track.name,
         parameters=len(contender.space.ranges),
@@ -46,31 +49,39 @@ def rival_of(job: Job, track: Track, *, is_open: bool, weight: float) -> Rival:
 
 
 def next_is_enqueued(track: Track) -> bool:
-    return any(ENQUEUED in trial.system_attrs for trial in track.in_state(TrialState.WAITING)[:1])
+    waiting = track.in_state(TrialState.WAITING)
+    return bool(waiting) and ENQUEUED in waiting[0].system_attrs
 
 
 def _may_screen(job: Job, track: Track) -> bool:
     """Other samplers and pruners expect ordinary trials, and each point of a grid is wanted in full."""
     is_plain = job.strategy.sampler in (None, "guided", "tpe", "random") and not job.strategy.pruner
-    ranges = job.contenders[track.name].space.ranges.items()
-    return is_plain and (not ranges or any(track.values_of(*each) is None for each in ranges))
+    if not is_plain:
+        return False
+    ranges = job.contenders[track.name].space.ranges
+    return not ranges or any(track.values_of(name, values) is None for name, values in ranges.items())
 
 
 def _due(job: Job, track: Track, plans: dict[int, Plan], ladder: Sequence[Rung]) -> Step | None:
     """A trial that the user enqueued, or else a copied one that must be run again."""
     if next_is_enqueued(track):
-        is_far = job.is_timed and ladder and ladder[0].cost < _FAR_BELOW and not track.full
-        return Step(track.name, 0 if is_far else FULL)
+        if job.is_timed and ladder and ladder[0].cost < _FAR_BELOW and not track.full:
+            return Step(track.name, 0)
+        return Step(track.name, FULL)
     begun = {plan.promoted_from for plan in plans.values()}
-    rerun = next((number for number in track.belief.reruns if number not in begun), None)
-    return None if rerun is None else Step(track.name, source=rerun, comes_first=True)
+    for number in track.belief.reruns:
+        if number not in begun:
+            return Step(track.name, source=number, comes_first=True)
+    return None
 
 
 def _next_start(track: Track, contender: Contender, plans: dict[int, Plan]) -> int | None:
     """Trials without a plan took the first starting points."""
     taken = {plan.start for plan in plans.values()}
-    untaken = (at for at in range(track.unplanned, len(starts_of(contender))) if at not in taken)
-    return next(untaken, None)
+    for place in range(track.unplanned, len(starts_of(contender))):
+        if place not in taken:
+            return place
+    return None
 
 
 def _lacks_default(job: Job, track: Track, plans: dict[int, Plan]) -> bool:
@@ -80,11 +91,11 @@ def _lacks_default(job: Job, track: Track, plans: dict[int, Plan]) -> bool:
         return False
     tried = [track.by_number.get(number) for number, plan in plans.items() if plan.is_default]
     first_new = job.finished_before.get(track.name, 0)
-    return all(each and each.number < first_new and _is_cancelled(each) for each in tried)
+    return all(trial and trial.number < first_new and _is_cancelled(trial) for trial in tried)
 
 
 def _promotions(track: Track, plans: dict[int, Plan]) -> list[Promotion]:
-    """A default that was never screened counts as one too."""
+    """The trials that took given settings above the lowest rung, a default that was never screened too."""
     promotions = []
     for number, plan in sorted(plans.items()):
         if plan.height == 0:
@@ -99,7 +110,8 @@ def _promotions(track: Track, plans: dict[int, Plan]) -> list[Promotion]:
 
 def _least_gain(job: Job, track: Track) -> float | None:
     """A number of trials that the user asks for is run to its end."""
-    least_gain, scores = job.problem.costs.least_gain, track.full or track.screens
+    least_gain = job.problem.costs.least_gain
+    scores = track.full or track.screens
     if not (least_gain and scores and job.is_timed) or job.trials:
         return None
     return least_gain(track.sign * scores[0].loss)
@@ -107,7 +119,7 @@ def _least_gain(job: Job, track: Track) -> float | None:
 
 def _has_cancelled_screen(job: Job, track: Track) -> bool:
     of_this_run = track.finished[job.finished_before.get(track.name, 0) :]
-    return any(plan_of(each).is_screen and _is_cancelled(each) for each in of_this_run)
+    return any(plan_of(trial).is_screen and _is_cancelled(trial) for trial in of_this_run)
 
 
 def _is_cancelled(trial: FrozenTrial) -> bool:

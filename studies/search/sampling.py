@@ -28,7 +28,9 @@ Constraints = Callable[[FrozenTrial], Sequence[float]]
 
 _RANDOM_STARTS = 3
 # Optuna's TPE models its best 25 trials against the rest; a sample of those keeps its cost flat.
-_BEST, _LATEST, _OTHERS = 25, 25, 200
+_BEST = 25
+_LATEST = 25
+_OTHERS = 200
 
 
 def starts_of(contender: Contender) -> list[Params]:
@@ -38,7 +40,7 @@ def starts_of(contender: Contender) -> list[Params]:
 
 
 def constraints_among(*samplers: Any) -> Constraints | None:
-    """The `constraints_func` of the first that has one."""
+    """The `constraints_func` of the first sampler that has one."""
     return next(filter(None, map(copies.constraints_of, samplers)), None)
 
 
@@ -53,7 +55,8 @@ class TrialSampler(BaseSampler):
     def __init__(
         self, strategy: Strategy, *, seed: int, contender: Contender, track: Track, trial: FrozenTrial
     ) -> None:
-        number, plan = trial.number, plan_of(trial)
+        number = trial.number
+        self._plan = plan_of(trial)
         self._track = track
         self._restart: Params = trial.system_attrs.get(RESTART, {})
         self.allows_repeats = bool(strategy.replacement("sampler", contender))
@@ -61,20 +64,25 @@ class TrialSampler(BaseSampler):
         self._is_grid = strategy.sampler == "grid" and not self.allows_repeats
         self._rng = np.random.default_rng([seed, zlib.crc32(track.name.encode()), number])
         starts = starts_of(contender)
-        self._plan, self._start = plan, {} if plan.start is None else starts[plan.start]
-        if plan.promoted_from is not None:
-            self._start = track.by_number[plan.promoted_from].params
-        self._is_rerun = plan.promoted_from in track.belief.reruns
+        self._start: Params = {}
+        if self._plan.start is not None:
+            self._start = starts[self._plan.start]
+        if self._plan.promoted_from is not None:
+            self._start = track.by_number[self._plan.promoted_from].params
+        self._is_rerun = self._plan.promoted_from in track.belief.reruns
+
         at_random = len(starts) + _RANDOM_STARTS if contender.declares_space else STARTUP_TRIALS
         # A starting point that leaves parameters open has them drawn at random.
         drawing = Strategy("random") if self._start else strategy
+        trial_seed = int(self._rng.integers(2**32))
         self._sampler = drawing.sampler_for(
-            contender, number, study_seed=seed, trial_seed=int(self._rng.integers(2**32)), at_random=at_random
+            contender, number, study_seed=seed, trial_seed=trial_seed, at_random=at_random
         )
         # Constraints are part of the problem, so they hold even where their sampler is not the one in use.
         self._constraints = constraints_among(self._sampler, strategy.sampler, contender.sampler)
         self._tried = points.ENDLESS if self.allows_repeats else track.tried(but_for=number)
         self._joint: Params | None = None
+        """The parameters that the strategy's sampler has drawn together."""
         self._view: optuna.Study | None = None
 
     def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> dict[str, Any]:
@@ -95,7 +103,9 @@ class TrialSampler(BaseSampler):
     def _draw(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        tried = self._tried if self._tried is points.ENDLESS else self._tried.along(params_of(trial))
+        tried = self._tried
+        if tried is not points.ENDLESS:
+            tried = tried.along(params_of(trial))
         if param_name in self._start or not self._is_grid:
             proposal = self._propose(study, trial, param_name, param_distribution)
             if isinstance(param_distribution, Choice):
@@ -103,10 +113,16 @@ class TrialSampler(BaseSampler):
             is_spent = tried.after(param_name, param_distribution.to_internal_repr(proposal)).spent
             if tried.spent or self._plan.is_default or not is_spent:
                 return proposal
-        values = self._track.values_of(param_name, param_distribution) or ()
-        fresh = [value for value in values if not tried.after(param_name, value).spent] or values
-        value = fresh[int(self._rng.integers(len(fresh)))]
-        return param_distribution.to_external_repr(min(value, getattr(param_distribution, "high", value)))
+        return self._draw_untried(tried, param_name, param_distribution)
+
+    def _draw_untried(self, tried: points.Tried, name: str, distribution: BaseDistribution) -> Any:
+        """A random value whose branch has points left; any value if no branch has."""
+        values = self._track.values_of(name, distribution) or ()
+        untried = [value for value in values if not tried.after(name, value).spent]
+        candidates = untried or values
+        value = candidates[int(self._rng.integers(len(candidates)))]
+        highest = getattr(distribution, "high", value)
+        return distribution.to_external_repr(min(value, highest))
 
     def before_trial(self, study: optuna.Study, trial: FrozenTrial) -> None:
         self._sampler.before_trial(study, trial)
@@ -119,7 +135,7 @@ class TrialSampler(BaseSampler):
             set_constraints(trial, self._constraints)
 
     def expected(self) -> list[Param]:
-        """The parameters that it has drawn together, in the order that earlier trials asked for them."""
+        """The parameters that were drawn together, in the order that earlier trials asked for them."""
         joint = self._joint or {}
         return [
             (name, values.to_internal_repr(joint[name]), values)
@@ -129,41 +145,52 @@ class TrialSampler(BaseSampler):
 
     def _propose(self, study: optuna.Study, trial: FrozenTrial, name: str, values: BaseDistribution) -> Any:
         if name in self._start:
-            # A copied trial may lie outside the range that the objective now asks for.
-            return Space({name: values}).nearest(self._start)[name] if self._is_rerun else self._start[name]
+            if self._is_rerun:
+                # A copied trial may lie outside the range that the objective now asks for.
+                return Space({name: values}).nearest(self._start)[name]
+            return self._start[name]
         if self._joint is None:
-            if show := {GuidedTPESampler: self._comparable, TPESampler: self._for_tpe}.get(
-                type(self._sampler)
-            ):
-                shown = show()
-                self._view = TrialsView(study.directions, lambda: shown).as_study(
-                    self._sampler, name=study.study_name
-                )
+            self._view = self._view_for_sampler(study)
             space = self._sampler.infer_relative_search_space(self._view or study, trial)
             self._joint = self._sampler.sample_relative(self._view or study, trial, space)
         if name in self._joint and contains(values, self._joint[name]):
             return self._joint[name]
         return self._sampler.sample_independent(self._view or study, trial, name, values)
 
+    def _view_for_sampler(self, study: optuna.Study) -> optuna.Study | None:
+        """A study of the trials that the sampler should learn from; None if it sees `study` as it is."""
+        if type(self._sampler) is GuidedTPESampler:
+            shown = self._comparable()
+        elif type(self._sampler) is TPESampler:
+            shown = self._for_tpe()
+        else:
+            return None
+        return TrialsView(study.directions, lambda: shown).as_study(self._sampler, name=study.study_name)
+
     def _comparable(self) -> list[FrozenTrial]:
         """The trials to learn from, running ones last. A screen's value and a full trial's do not compare."""
-        track, finished = self._track, self._track.believed
+        track = self._track
+        finished = track.believed
         if self._plan.is_screen or track.screens:
-            finished = [each for each in finished if plan_of(each).height == self._plan.height]
-            finished = [as_complete(each) if self._plan.is_screen else each for each in finished]
+            finished = [trial for trial in finished if plan_of(trial).height == self._plan.height]
+        if self._plan.is_screen:
+            finished = [as_complete(trial) for trial in finished]
         return [*finished, *track.in_state(TrialState.RUNNING)]
 
     def _for_tpe(self) -> list[FrozenTrial]:
-        track, trials = self._track, [each for each in self._comparable() if each.params]
+        """The comparable trials; of many, the best, the latest and a random sample of the others."""
+        track = self._track
+        trials = [trial for trial in self._comparable() if trial.params]
         has_one_aim = not track.ranked or len(track.by_number[track.ranked[0].number].values) == 1
-        finished = [each for each in trials if each.state.is_finished()]
+        finished = [trial for trial in trials if trial.state.is_finished()]
         if len(finished) > _BEST + _LATEST + _OTHERS and has_one_aim:
-            best = (track.screens if self._plan.is_screen and track.screens else track.ranked)[:_BEST]
-            drawn = self._rng.choice(len(finished) - _LATEST, _OTHERS, replace=False)
-            chosen = [*best, *trials[len(finished) - _LATEST :], *(finished[index] for index in drawn)]
-            numbers = {each.number for each in chosen}
-            trials = [each for each in trials if each.number in numbers]
-        return [_as_pruned(each) if each.state == TrialState.FAIL else each for each in trials]
+            ranked = track.screens if self._plan.is_screen and track.screens else track.ranked
+            first_of_latest = len(finished) - _LATEST
+            drawn = self._rng.choice(first_of_latest, _OTHERS, replace=False)
+            others = [finished[index] for index in drawn]
+            numbers = {trial.number for trial in [*ranked[:_BEST], *trials[first_of_latest:], *others]}
+            trials = [trial for trial in trials if trial.number in numbers]
+        return [_as_pruned(trial) if trial.state == TrialState.FAIL else trial for trial in trials]
 
 
 def _as_pruned(failed: FrozenTrial) -> FrozenTrial:

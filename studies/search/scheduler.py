@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 
 from ...algorithms.planning import planner
 from ...algorithms.planning.final_fits import MemberLadder
-from ...algorithms.planning.state import FULL, Clock
+from ...algorithms.planning.state import FULL, Clock, Step
 from ...objectives.problem import ContenderTrials
 from ...storage.optuna_adapter.studies import ENQUEUED
 from .history import History, Track
@@ -45,26 +45,30 @@ class Turn:
     allowance: float
     """Seconds that the trial may take."""
     ends_the_search: bool
-    """Whether the allowance is all the time that is left."""
+    """Whether the trial may take all the time that is left for the search."""
 
 
 def is_retired(job: Job, track: Track) -> bool:
+    """Whether a contender has failed so often in a row that it gets no more trials."""
     if job.catch is not None and (job.trials or job.is_timed or math.isfinite(job.last_start)):
         return False  # Optuna and scikit-learn, for which this run stands in, spend their whole budget.
     forgiven = job.forgiven.get(track.name, 0)
     limit = _FAILURES_TO_RETIRE_ONCE_PROVEN if track.ranked else FAILURES_TO_RETIRE
     streak = track.failures_in_a_row
-    return (streak - forgiven if streak >= forgiven else streak) >= limit
+    if streak >= forgiven:
+        streak -= forgiven
+    return streak >= limit
 
 
 def next_turn(job: Job, history: History) -> Turn | Ending:
+    """The trial to run next, or why the search is over."""
     if job.trials is not None and history.started >= job.trials:
         return Ending.TRIALS
     if time.time() >= job.last_start and history.started:
         return Ending.TIME
     tracks = [history.tracks[name] for name in job.contenders]
     stops = {track.name: track.stops[job.past_stops.get(track.name, 0) :] for track in tracks}
-    if any(stop.ends_the_race for each in stops.values() for stop in each):
+    if any(stop.ends_the_race for track_stops in stops.values() for stop in track_stops):
         return Ending.STOPPED
     is_open = [not stops[track.name] and _has_points_left(job, track) for track in tracks]
     if not any(is_open):
@@ -82,15 +86,23 @@ def next_turn(job: Job, history: History) -> Turn | Ending:
         for track, has_more in zip(tracks, is_open, strict=True)
     ]
     clock = _clock(job, history, searches, members)
-    if (step := planner.plan(rivals, clock)) is None:
-        return Ending.SETTLED if clock.left > 0 and planner.have_settled(rivals) else Ending.TIME
+    step = planner.plan(rivals, clock)
+    if step is None:
+        if clock.left > 0 and planner.have_settled(rivals):
+            return Ending.SETTLED
+        return Ending.TIME
     log.info("Next, with %.1f s left to search: %s.", clock.left, step)
-    track, allowance = history.tracks[step.contender], planner.allowance(step, clock)
+    track = history.tracks[step.contender]
+    allowance = planner.allowance(step, clock)
+    return Turn(track, _plan_for(step, track), allowance, ends_the_search=allowance >= clock.left)
+
+
+def _plan_for(step: Step, track: Track) -> Plan | None:
     is_screen = step.rung != FULL
-    plan = Plan(is_screen, step.rung if is_screen else 0, step.start, step.source, step.is_default)
-    return Turn(
-        track, None if next_is_enqueued(track) and not is_screen else plan, allowance, allowance >= clock.left
-    )
+    if next_is_enqueued(track) and not is_screen:
+        return None
+    rung = step.rung if is_screen else 0
+    return Plan(is_screen, rung, step.start, promoted_from=step.source, is_default=step.is_default)
 
 
 def _has_converged(job: Job, tracks: list[Track], is_open: list[bool]) -> bool:
@@ -117,11 +129,11 @@ def _clock(
 ) -> Clock:
     if not job.is_timed:
         return Clock()
-    costs, left = job.problem.costs, job.seconds_left
+    costs = job.problem.costs
+    left = job.seconds_left
     if searches or costs.judges_without_trials:
-        left -= planner.seconds_to_keep(
-            job.seconds_to_work, costs.seconds_to_judge(searches), members, job.cores
-        )
+        to_judge = costs.seconds_to_judge(searches)
+        left -= planner.seconds_to_keep(job.seconds_to_work, to_judge, members, job.cores)
     elif left > 0 or not history.started:
         # However small the budget, one short trial is better than no result.
         left = max(left, planner.MIN_ALLOWANCE)

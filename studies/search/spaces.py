@@ -17,11 +17,12 @@ Ranges = Mapping[str, BaseDistribution]
 
 
 def read_changes(changes: WrittenSpace, problem: Problem) -> dict[str, Space]:
-    """From one table for each contender. A sweep or a command has just its parameters."""
-    tables, rivals = read_table(changes), [name for name in problem.contenders if name != problem.baseline]
+    """Read the changes: one table for each contender. A sweep or a command has just its parameters."""
+    tables = read_table(changes)
+    rivals = [name for name in problem.contenders if name != problem.baseline]
     if len(rivals) == 1 and (problem.kind == "command" or sweeps.is_sweep(tables)):
         tables = {rivals[0]: tables}
-    found: dict[str, Space] = {}
+    spaces: dict[str, Space] = {}
     for name, table in tables.items():
         require_known("contender in this run named", name, problem.contenders)
         if not problem.contenders[name].declares_space:
@@ -32,8 +33,8 @@ def read_changes(changes: WrittenSpace, problem: Problem) -> dict[str, Space]:
             raise InputError(
                 f"In the space, {name} must be a table: write [{name}], then one line a parameter."
             )
-        found[name] = space_of(table, problem.contenders[name].space, name)
-    return found
+        spaces[name] = space_of(table, problem.contenders[name].space, name)
+    return spaces
 
 
 def to_spec(ranges: Ranges) -> dict[str, Any]:
@@ -47,9 +48,9 @@ def from_spec(spec: Mapping[str, Any], contender: str, key: str = "space") -> Ra
 
 
 def stored_space(spec: Mapping[str, Any], contender: str) -> Space:
-    """Its ranges, with the conditions and the written choices that a space file has added."""
+    """A contender's ranges, with the conditions and the written choices that a space file has added."""
     stored = spec.get("contenders", {}).get(contender, {})
-    conditions = {name: tuple(each) for name, each in stored.get("only_if", {}).items()}
+    conditions = {name: tuple(condition) for name, condition in stored.get("only_if", {}).items()}
     return Space(from_spec(spec, contender), conditions, objects=stored.get("objects", {}))
 
 
@@ -81,6 +82,6 @@ def require_widened(contender: str, stored: Ranges, changes: Ranges) -> None:
 def _covers(new: BaseDistribution, old: BaseDistribution) -> bool:
     """Whether every trial from `old` is a trial of `new`, and Optuna can hold both in one study."""
     if isinstance(new, Float | Int) and isinstance(old, Float | Int):
-        alike = (type(new), new.log, new.step) == (type(old), old.log, old.step)
+        alike = type(new) is type(old) and new.log == old.log and new.step == old.step
         return alike and new.low <= old.low and new.high >= old.high
     return new == old

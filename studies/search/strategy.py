@@ -66,81 +66,73 @@ class Strategy:
     @classmethod
     def chosen(cls, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Self:
         """From a run's options, and for what they leave out, from the study's spec."""
-        tools = {}
-        for kind, (known, base) in _KINDS.items():
-            earlier, given = stored.get("chosen", {}).get(kind), options.get(kind)
-            if given is None and earlier and earlier not in known:
-                raise InputError(
-                    f"This study's {kind}, {earlier}, was given in Python. "
-                    f"Pass it again as {kind}=, or name another with --{kind}."
-                )
-            tool = tools[kind] = earlier if given is None else given
-            if isinstance(tool, str):
-                require_known(kind, tool, known)
-            elif not isinstance(tool, base | None):
-                raise InputError(
-                    f"The {kind} must be a name or an instance of {base.__name__}, not {tool!r}."
-                )
+        sampler = _chosen_tool("sampler", options, stored)
+        pruner = _chosen_tool("pruner", options, stored)
         callbacks = options.get("callbacks") or ()
         if not (isinstance(callbacks, Sequence) and all(map(callable, callbacks))):
             raise InputError(
                 f"The callbacks must be a list of functions of (study, trial), not {callbacks!r}."
             )
         defaults = stored.get("defaults", _DEFAULTS)
-        return cls(copies.picklable(tools["sampler"]), tools["pruner"], callbacks, defaults)
+        return cls(copies.picklable(sampler), pruner, callbacks, defaults)
 
     def check(self, contenders: Mapping[str, Contender], directions: int) -> None:
         """Refuse a sampler that would fail in every trial."""
-        for sampler in (self.sampler or each.sampler for each in contenders.values()):
-            if _name(sampler) in ("gp", "GPSampler") and not find_spec("torch"):
+        for contender in contenders.values():
+            name = _name(self.sampler or contender.sampler)
+            if name in ("gp", "GPSampler") and not find_spec("torch"):
                 require_extra("torch", "images")
-            if directions > 1 and _name(sampler) in ("cmaes", "CmaEsSampler"):
+            if directions > 1 and name in ("cmaes", "CmaEsSampler"):
                 raise InputError("CMA-ES takes one direction. For several, give --sampler guided or nsga2.")
 
     def spec(self, contenders: Mapping[str, Contender]) -> dict[str, Any]:
         """The user's choices by name, and the name of the sampler that is in use."""
-        chosen = {kind: _name(tool) for kind in _KINDS if (tool := getattr(self, kind))}
-        own = dict.fromkeys(_name(each.sampler) for each in contenders.values() if each.sampler)
-        in_use = chosen.get("sampler") or ", ".join(own) or self.defaults["sampler"]
+        chosen = {}
+        if self.sampler:
+            chosen["sampler"] = _name(self.sampler)
+        if self.pruner:
+            chosen["pruner"] = _name(self.pruner)
+        of_contenders = [_name(contender.sampler) for contender in contenders.values() if contender.sampler]
+        in_use = chosen.get("sampler") or ", ".join(dict.fromkeys(of_contenders)) or self.defaults["sampler"]
         return {"chosen": chosen, "defaults": dict(self.defaults), "sampler": in_use}
 
     def inexact(self, contenders: Mapping[str, Contender]) -> list[str]:
         """The samplers and pruners whose state bakeoff cannot restore."""
-        tools = [
-            getattr(self, kind) or getattr(each, kind) for kind in _KINDS for each in contenders.values()
-        ]
+        tools = [self.sampler or contender.sampler for contender in contenders.values()]
+        tools += [self.pruner or contender.pruner for contender in contenders.values()]
         objects = [tool for tool in tools if tool and type(tool) not in (str, GuidedTPESampler, CurvePruner)]
         others = [tool for tool in objects if not copies.is_optunas(tool)]
         return list(dict.fromkeys(map(_name, others)))
 
     def users_study(self, contender: Contender, viewed: optuna.Study) -> UsersStudy | None:
         """None where no code of the user's holds a study. `viewed` gives the name and the directions."""
-        if contender.name not in self._users and (
-            contender.own_study or contender.callbacks or self.callbacks
-        ):
-            self._users.setdefault(
-                contender.name, UsersStudy(contender.own_study or self._like(viewed, contender))
-            )
+        is_held = contender.own_study or contender.callbacks or self.callbacks
+        if is_held and contender.name not in self._users:
+            study = contender.own_study or self._like(viewed, contender)
+            self._users.setdefault(contender.name, UsersStudy(study))
         return self._users.get(contender.name)
 
     def _like(self, viewed: optuna.Study, contender: Contender) -> optuna.Study:
+        """An empty study with the name and the directions of `viewed`, for callbacks to hold."""
         sampler = self.sampler or self.defaults["sampler"]
+        if isinstance(sampler, str):
+            sampler = copy.deepcopy(named_sampler(sampler, STARTUP_TRIALS))
         pruner = self.pruner or contender.pruner or self.defaults["pruner"]
-        return optuna.Study(
-            viewed.study_name,
-            TrialsView(viewed.directions, list),
-            copy.deepcopy(named_sampler(sampler, STARTUP_TRIALS)) if isinstance(sampler, str) else sampler,
-            PRUNERS[pruner]() if isinstance(pruner, str) else pruner,
-        )
+        if isinstance(pruner, str):
+            pruner = PRUNERS[pruner]()
+        return optuna.Study(viewed.study_name, TrialsView(viewed.directions, list), sampler, pruner)
 
     def replacement(self, kind: str, contender: Contender) -> Any:
         """The sampler or pruner that a callback has put in place of the study's, if any."""
         users = self._users.get(contender.name)
-        return users and users.replaced.get(kind)
+        if users is None:
+            return None
+        return users.replaced.get(kind)
 
     def sampler_for(
         self, contender: Contender, number: int, *, study_seed: int, trial_seed: int, at_random: int
     ) -> BaseSampler:
+        """The sampler for the trial of that number. `at_random` trials come before a model is used."""
         sampler = self.replacement("sampler", contender) or self.sampler or contender.sampler
         sampler = sampler or self.defaults["sampler"]
         if isinstance(sampler, str):
@@ -170,18 +162,40 @@ class Strategy:
             pruner = PRUNERS[pruner]()
         if type(pruner) is CurvePruner:
             return pruner
-        if pruner and copies.is_optunas(pruner):
+        if not pruner:
+            return pruner
+        if copies.is_optunas(pruner):
             return copies.pruner_for(pruner, direction, first)
-        return pruner and self._kept(pruner, contender.name)
+        return self._kept(pruner, contender.name)
 
     def _kept(self, tool: Tool, contender: str) -> Tool:
         """The first contender to ask gets the user's own object; the others, copies of it as it was then."""
-        if (id(tool), contender) not in self._in_use:
-            unused = self._in_use.get((id(tool), ""))
-            self._in_use[id(tool), contender] = copy.deepcopy(unused) if unused else tool
+        key = (id(tool), contender)
+        key_of_unused = (id(tool), "")
+        if key not in self._in_use:
+            unused = self._in_use.get(key_of_unused)
+            self._in_use[key] = copy.deepcopy(unused) if unused else tool
             with suppress(TypeError):  # It cannot be copied, so the contenders share it.
-                self._in_use[id(tool), ""] = unused or copy.deepcopy(tool)
-        return self._in_use[id(tool), contender]
+                self._in_use[key_of_unused] = unused or copy.deepcopy(tool)
+        return self._in_use[key]
+
+
+def _chosen_tool(kind: str, options: Mapping[str, Any], stored: Mapping[str, Any]) -> Any:
+    """The "sampler" or "pruner" that the options give, or else the one that the study's spec names."""
+    known, base = _KINDS[kind]
+    tool = options.get(kind)
+    if tool is None:
+        tool = stored.get("chosen", {}).get(kind)
+        if tool and tool not in known:
+            raise InputError(
+                f"This study's {kind}, {tool}, was given in Python. "
+                f"Pass it again as {kind}=, or name another with --{kind}."
+            )
+    if isinstance(tool, str):
+        require_known(kind, tool, known)
+    elif not isinstance(tool, base | None):
+        raise InputError(f"The {kind} must be a name or an instance of {base.__name__}, not {tool!r}.")
+    return tool
 
 
 @cache

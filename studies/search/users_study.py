@@ -26,11 +26,14 @@ class Originals:
         self.study_attrs: dict[str, Any] = {}
 
     def restored(self, trial: FrozenTrial) -> FrozenTrial:
-        names, attrs = self.choices.keys() & trial.params, self.trial_attrs.get(trial.number)
+        """The trial with the objects in place of the text that stands for them."""
+        names = self.choices.keys() & trial.params
+        attrs = self.trial_attrs.get(trial.number)
         if not (names or attrs):
             return trial
         shown = copy.copy(trial)
-        shown.params, shown.distributions = dict(trial.params), dict(trial.distributions)
+        shown.params = dict(trial.params)
+        shown.distributions = dict(trial.distributions)
         for name in names:
             place = int(trial.distributions[name].to_internal_repr(trial.params[name]))
             shown.params[name] = self.choices[name][place]
@@ -59,23 +62,24 @@ def originals_of(study: optuna.Study) -> Originals:
 
 
 class UsersStudy:
-    """For one run."""
+    """The user's study, lent to one run so that it shows that run's trials."""
 
     def __init__(self, study: optuna.Study) -> None:
-        self.study, self.originals = study, originals_of(study)
+        self.study = study
+        self.originals = originals_of(study)
         self.originals.study_attrs |= objects_among(study.user_attrs)
         self._loan = Loan(study, self.originals.restored)
         self._first = {"sampler": study.sampler, "pruner": study.pruner}
 
     @property
     def replaced(self) -> Mapping[str, Any]:
-        """The sampler or pruner that the user's code has given it since the run began."""
+        """The sampler or pruner that the user's code has given the study since the run began."""
         present = {kind: getattr(self.study, kind) for kind in self._first}
         return {kind: tool for kind, tool in present.items() if tool is not self._first[kind]}
 
     @contextmanager
     def showing(self, view: RunningView, number: int) -> Iterator[None]:
-        """`number` is that of the trial whose objects the view's will be."""
+        """Make the study show `view`. The objects set in the view are kept for the trial of that number."""
         view.study_objects = self.originals.study_attrs
         self.originals.trial_attrs[number] = view.objects
         with self._loan.showing(view):

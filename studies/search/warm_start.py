@@ -20,8 +20,11 @@ from ...storage.optuna_adapter.studies import COPIED
 from .plan import PLAN, plan_of
 from .results import is_feasible, is_scored
 
-_RERUNS, _MAX_RERUNS_OF_A_FRONT = 3, 20
+_RERUNS = 3
+_MAX_RERUNS_OF_A_FRONT = 20
 _TRIALS_TO_OUTGROW = 30
+"""A study with so many trials of its own no longer learns from copies that are only roughly right."""
+_SAME_WITHIN = 1e-9
 
 
 class Trust(Enum):
@@ -44,7 +47,7 @@ def is_copied(trial: FrozenTrial) -> bool:
 
 
 def mark_as_copied(trial: FrozenTrial) -> FrozenTrial:
-    """One that has yet to run will be the new study's own."""
+    """Count one more copying of the trial. A trial that has yet to run will be the new study's own."""
     if trial.state != TrialState.WAITING:
         trial.system_attrs[COPIED] = trial.system_attrs.get(COPIED, 0) + 1
     trial.system_attrs.pop(PLAN, None)
@@ -56,32 +59,47 @@ def without_copied_value(trial: FrozenTrial) -> FrozenTrial:
     if not is_copied(trial):
         return trial
     shown = copy.copy(trial)
-    shown.state, shown.values = TrialState.WAITING, None
-    shown.params, shown.distributions, shown.intermediate_values, shown.system_attrs = {}, {}, {}, {}
+    shown.state = TrialState.WAITING
+    shown.values = None
+    shown.params = {}
+    shown.distributions = {}
+    shown.intermediate_values = {}
+    shown.system_attrs = {}
     return shown
 
 
 def belief_in(copies: Sequence[FrozenTrial], own: Sequence[FrozenTrial], signs: Sequence[int]) -> Belief:
-    """`own` are the study's other finished trials."""
+    """How far the copies are believed. `own` are the study's other finished trials."""
     # A copy of a copy was never a result of the study that this one starts from.
-    scored = [each for each in copies if is_scored(each) and each.system_attrs[COPIED] == 1]
+    scored = [trial for trial in copies if is_scored(trial) and trial.system_attrs[COPIED] == 1]
     if not scored:
-        return Belief(Trust.NONE if any(map(is_scored, copies)) else Trust.EXACT)
-    losses = np.array([each.values for each in scored]) * signs
-    done = {plan_of(each).promoted_from: each for each in own}
+        if any(map(is_scored, copies)):
+            return Belief(Trust.NONE)
+        return Belief(Trust.EXACT)
+    losses = np.array([trial.values for trial in scored]) * signs
+    done = {plan_of(trial).promoted_from: trial for trial in own}
     wanted = _to_run_again(scored, losses, done)
-    reruns = [each.number for each in wanted]
+    reruns = [trial.number for trial in wanted]
     if not done.keys() >= set(reruns):
         return Belief(Trust.PENDING, reruns)
 
     # A copy outside the new range was run at the nearest point, and tells nothing of the objective.
-    pairs = [(each, again) for each in wanted if (again := done[each.number]).params == each.params]
-    if pairs and all(_is_same(*pair) for pair in pairs):
+    pairs = [(copied, done[copied.number]) for copied in wanted]
+    pairs = [(copied, again) for copied, again in pairs if again.params == copied.params]
+    if pairs and all(_is_same(copied, again) for copied, again in pairs):
         return Belief(Trust.EXACT, reruns)
-    gaps = [np.subtract(again.values, each.values) for each, again in pairs if is_scored(again)]
+    if _came_near(pairs, losses) and len(own) < _TRIALS_TO_OUTGROW:
+        return Belief(Trust.ROUGH, reruns)
+    return Belief(Trust.NONE, reruns)
+
+
+def _came_near(pairs: Sequence[tuple[FrozenTrial, FrozenTrial]], losses: np.ndarray) -> bool:
+    """Whether the reruns differ from their copies by no more than the median copy does from the best."""
+    gaps = [np.subtract(again.values, copied.values) for copied, again in pairs if is_scored(again)]
+    if not gaps:
+        return not pairs
     reach = np.median(losses, axis=0) - losses.min(axis=0)
-    is_near = np.all(np.abs(np.mean(gaps, axis=0)) <= reach) if gaps else not pairs
-    return Belief(Trust.ROUGH if is_near and len(own) < _TRIALS_TO_OUTGROW else Trust.NONE, reruns)
+    return bool(np.all(np.abs(np.mean(gaps, axis=0)) <= reach))
 
 
 def _to_run_again(
@@ -90,21 +108,27 @@ def _to_run_again(
     """The front; or the best copy and, unless that gave its value again, the next best within the ranges."""
     if losses.shape[1] > 1:
         best = pareto.best_first(losses, _MAX_RERUNS_OF_A_FRONT)
-        is_beaten = [np.any(np.all(losses <= losses[at], 1) & np.any(losses < losses[at], 1)) for at in best]
-        return [scored[at] for at in best[np.logical_not(is_beaten)]]
-    leader, *others = (scored[at] for at in np.argsort(losses[:, 0], kind="stable"))
-    if not (again := done.get(leader.number)) or _is_same(leader, again):
+        return [scored[place] for place in best if not _is_dominated(losses[place], losses)]
+    leader, *others = (scored[place] for place in np.argsort(losses[:, 0], kind="stable"))
+    again = done.get(leader.number)
+    if not again or _is_same(leader, again):
         return [leader]
-    ranges = again.distributions
-    within = (
-        each
-        for each in others
-        if all(contains(ranges[key], each.params[key]) for key in ranges.keys() & each.params)
-    )
+    within = (trial for trial in others if _lies_within(trial, again.distributions))
     return [leader, *islice(within, _RERUNS - 1)]
+
+
+def _is_dominated(loss: np.ndarray, losses: np.ndarray) -> bool:
+    is_no_worse = np.all(losses <= loss, axis=1)
+    is_better_somewhere = np.any(losses < loss, axis=1)
+    return bool(np.any(is_no_worse & is_better_somewhere))
+
+
+def _lies_within(trial: FrozenTrial, ranges: Mapping[str, Any]) -> bool:
+    return all(contains(ranges[name], trial.params[name]) for name in ranges.keys() & trial.params)
 
 
 def _is_same(copied: FrozenTrial, again: FrozenTrial) -> bool:
     if again.state != TrialState.COMPLETE or not is_feasible(again) or again.params != copied.params:
         return False
-    return all(math.isclose(*pair, rel_tol=1e-9) for pair in zip(copied.values, again.values, strict=True))
+    pairs = zip(copied.values, again.values, strict=True)
+    return all(math.isclose(old, new, rel_tol=_SAME_WITHIN) for old, new in pairs)
