@@ -62,7 +62,8 @@ def connect(scheduler: str, address: Address) -> Iterator["Client"]:
     finally:
         # Closed while it tries to reconnect, the client logs a traceback for what we have already said.
         dask_log = logging.getLogger("distributed.client")
-        was_disabled, dask_log.disabled = dask_log.disabled, True
+        was_disabled = dask_log.disabled
+        dask_log.disabled = True
         with suppress(OSError):
             client.close(timeout=SHUTDOWN_TIMEOUT)
         dask_log.disabled = was_disabled
@@ -73,14 +74,15 @@ def _check_workers(client: "Client", scheduler: str) -> None:
         client.wait_for_workers(1, timeout=CONNECT_TIMEOUT)
     except TimeoutError:
         raise InputError(f"The cluster has no workers. Start some with `dask worker {scheduler}`.") from None
-    ours, python = metadata.version("bakeoff"), sys.version_info[:2]
+    ours = metadata.version("bakeoff")
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
     versions: Any = client.run(metadata.version, "bakeoff", on_error="return")
     for worker, theirs in versions.items():
         if theirs != ours:
             has = f"bakeoff {theirs}" if isinstance(theirs, str) else "no bakeoff"
             raise InputError(
                 f"The Dask worker {worker} has {has}. Install bakeoff {ours} there, on Python "
-                f"{python[0]}.{python[1]}, with the extras that this study needs."
+                f"{python}, with the extras that this study needs."
             )
 
 
@@ -88,9 +90,10 @@ class ClusterPool(ProcessPool):
     """Runs a `ProcessPool` on each Dask worker, those that join later too."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, *, client: "Client", size: int | None) -> None:
-        super().__init__(replace(job, gpus=()), heartbeat, size=1)  # They are the Dask workers'.
+        super().__init__(replace(job, gpus=()), heartbeat, size=1)  # The GPUs are for the Dask workers.
         self._job = job
-        self._client, self._remote_size = client, size
+        self._client = client
+        self._remote_size = size
         # Without the user's code, which only a Dask worker's own processes may load.
         self._outline = replace(job, problem=None, contenders={}, strategy=None)
         self._searches: dict[str, Future] = {}
@@ -114,13 +117,16 @@ class ClusterPool(ProcessPool):
             return super().perform(task, lease, is_cancelled)
         threads: dict[str, int] = {}
         with suppress(OSError):
-            threads = self._threads() if self._client.status == "running" else {}
+            if self._client.status == "running":
+                threads = self._threads()
         helpers = [_Helper(cores, partial(self._ask, worker, lease)) for worker, cores in threads.items()]
         return InlinePool(replace(self._job, helpers=helpers), self._heartbeat).perform(task, lease)
 
     def _ask(self, worker: str, lease: Lease, work: Callable[[Any, Run], bytes]) -> bytes | None:
+        """Have a Dask worker do `work`. None if the worker has left, or is too late."""
         task = partial(_help, portable_pickle(work))
-        if not (future := self._submit(worker, lease, 1, task)):
+        future = self._submit(worker, lease, size=1, task=task)
+        if not future:
             return None
         while not future.done():
             is_late = self._job.seconds_left < -leeway(self._job.seconds) - CONNECT_TIMEOUT
@@ -139,7 +145,8 @@ class ClusterPool(ProcessPool):
         return False
 
     def _supervise(self) -> Ending:
-        ending, last_check = None, -math.inf
+        ending = None
+        last_check = -math.inf
         while self._job.seconds_left > -leeway(self._job.seconds):
             self._heartbeat.check()
             if self._client.status != "running":
@@ -164,20 +171,25 @@ class ClusterPool(ProcessPool):
             log.info("The Dask worker %s has left.", gone)
             self._searches.pop(gone).cancel()
         for worker in threads.keys() - self._searches.keys():
-            size = (
-                self._remote_size
-                or len(self._job.gpus or ())
-                or min(threads[worker], self._job.problem.costs.max_workers or threads[worker])
-            )
-            if future := self._submit(worker, self._lease, size, None):
+            size = self._processes_for(threads[worker])
+            if future := self._submit(worker, self._lease, size, task=None):
                 self._searches[worker] = future
 
+    def _processes_for(self, threads: int) -> int:
+        """How many worker processes search on a Dask worker that has so many threads."""
+        if self._remote_size:
+            return self._remote_size
+        if self._job.gpus:
+            return len(self._job.gpus)
+        return min(threads, self._job.problem.costs.max_workers or threads)
+
     def _submit(self, worker: str, lease: Lease, size: int, task: Task | None) -> "Future | None":
-        """The task, or else the search. None if the worker has just left."""
+        """Send a Dask worker the task, or else the search. None if the worker has just left."""
         ends_at = self._heartbeat.database.read(leases.clock) + self._job.seconds_left
         remote = _RemoteWork(self._outline, self._pickled_job, lease, ends_at, size, task)
         file = io.BytesIO(portable_pickle(remote))
-        log.info("Sending %s to the Dask worker %s.", "final fits" if task else "the job", worker)
+        what = "final fits" if task else "the job"
+        log.info("Sending %s to the Dask worker %s.", what, worker)
         with suppress(OSError):
             sent: Any = self._client.scatter([file], workers=[worker], hash=False, timeout=1)
             return self._client.submit(
@@ -247,7 +259,8 @@ def _work_here(
     from distributed import get_worker
 
     logging.getLogger("bakeoff").setLevel(log_level)
-    worker, next_check = get_worker(), 0.0
+    worker = get_worker()
+    next_check = 0.0
     # Dask limits OpenMP and BLAS to one thread, as it expects a task for each of its own.
     cores = max(worker.state.nthreads // size, 1)
 
@@ -256,7 +269,8 @@ def _work_here(
         if time.monotonic() < next_check:
             return False
         next_check = time.monotonic() + CLUSTER_CHECK_INTERVAL
-        return worker.status.name.startswith("clos") or command.id not in heartbeat.phases()
+        is_closing = worker.status.name.startswith("clos")  # "closing", "closed" or "closing_gracefully".
+        return is_closing or command.id not in heartbeat.phases()
 
     try:
         with ExitStack() as stack:
@@ -273,6 +287,8 @@ def _work_here(
             stack.callback(pool.close)
             if is_cancelled():
                 return None
-            return pool.perform(task, command, is_cancelled) if task else pool.search_until(is_cancelled)
+            if task:
+                return pool.perform(task, command, is_cancelled)
+            return pool.search_until(is_cancelled)
     except (InputError, StorageError) as error:
         return error  # Raised, it would show in every log of the cluster.

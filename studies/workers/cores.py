@@ -19,13 +19,20 @@ def thread_variables(workers: int, cores: int | None = None) -> dict[str, str]:
     """Limits for libraries that a new worker has yet to load. `cores` overrules those already set."""
     if cores:
         return dict.fromkeys((*_THREAD_VARIABLES, _JOBLIB_VARIABLE), str(cores))
-    return _limits(_THREAD_VARIABLES, max(core_count() // workers, 1)) if workers > 1 else {}
+    if workers > 1:
+        return _limits(_THREAD_VARIABLES, max(core_count() // workers, 1))
+    return {}
 
 
 def _limits(names: tuple[str, ...], threads: int) -> dict[str, str]:
-    """The variables to set. One that the user has set lower is left alone."""
-    own = {name: os.environ.get(name, "") for name in names}
-    return {name: str(threads) for name in names if not (own[name].isdigit() and int(own[name]) <= threads)}
+    """The variables to set. A variable that the user has set lower is left alone."""
+    limits = {}
+    for name in names:
+        present = os.environ.get(name, "")
+        is_low_enough = present.isdigit() and int(present) <= threads
+        if not is_low_enough:
+            limits[name] = str(threads)
+    return limits
 
 
 class ThreadLimit:
@@ -40,7 +47,8 @@ class ThreadLimit:
         # Finding the libraries takes milliseconds, so it is done only on a change.
         if threads != (self._threads or cores):
             self.close()
-            self._threads, self._limiter = threads, threadpool_limits(threads)
+            self._limiter = threadpool_limits(threads)
+            self._threads = threads
             limits = _limits((*_THREAD_VARIABLES, _JOBLIB_VARIABLE), threads)
             self._replaced = {name: os.environ.get(name) for name in limits}
             os.environ.update(limits)
@@ -50,4 +58,5 @@ class ThreadLimit:
             self._limiter.restore_original_limits()
         for name, value in self._replaced.items():
             os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+            if value is not None:
+                os.environ[name] = value

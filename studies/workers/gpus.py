@@ -10,17 +10,20 @@ from ...objectives.errors import InputError
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 _ORDER = "CUDA_DEVICE_ORDER"
 _SECONDS_TO_ASK = 20
+_NO_GPU = ("", "-1", "NoDevFiles")
+"""The entries of `VISIBLE` that name no GPU."""
 
 
 def visible_gpus() -> list[str] | None:
-    """Those that a scheduler or the user has allowed, or else the driver's. None if neither says."""
-    if (allowed := os.environ.get(VISIBLE)) is not None:
-        return [name for each in allowed.split(",") if (name := each.strip()) not in ("", "-1", "NoDevFiles")]
+    """The GPUs that a scheduler or the user has allowed, or else the driver's. None if neither says."""
+    allowed = os.environ.get(VISIBLE)
+    if allowed is not None:
+        names = [name.strip() for name in allowed.split(",")]
+        return [name for name in names if name not in _NO_GPU]
     with suppress(OSError, subprocess.SubprocessError):
         query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
-        return subprocess.run(
-            query, capture_output=True, text=True, check=True, timeout=_SECONDS_TO_ASK
-        ).stdout.split()
+        answer = subprocess.run(query, capture_output=True, text=True, check=True, timeout=_SECONDS_TO_ASK)
+        return answer.stdout.split()
     return None
 
 
@@ -38,17 +41,25 @@ def chosen_gpus(asked: Sequence[str]) -> list[str]:
 
 
 def gpu_variables(asked: Sequence[str] | None, workers: int) -> list[dict[str, str]]:
-    """For each worker. With more GPUs than workers each gets several, and with fewer they are shared.
+    """The environment variables that give each worker its GPUs.
 
-    `asked` is None for all that are visible, and empty to leave the workers as they are.
+    With more GPUs than workers each worker gets several, and with fewer they are shared. `asked` is None
+    for all that are visible, and empty to leave the workers as they are.
     """
-    if asked is None:
-        gpus = (visible_gpus() or []) if workers > 1 else []
-    else:
-        gpus = chosen_gpus(asked) if asked else []
+    gpus = None
+    if asked:
+        gpus = chosen_gpus(asked)
+    elif asked is None and workers > 1:
+        gpus = visible_gpus()
     if not gpus:
         return [{} for _ in range(workers)]
+
     # CUDA counts from the fastest GPU unless it is told to count as nvidia-smi does.
-    order = {} if os.environ.keys() & {VISIBLE, _ORDER} else {_ORDER: "PCI_BUS_ID"}
-    hands = (gpus[place::workers] or [gpus[place % len(gpus)]] for place in range(workers))
-    return [{VISIBLE: ",".join(hand), **order} for hand in hands]
+    order = {}
+    if VISIBLE not in os.environ and _ORDER not in os.environ:
+        order[_ORDER] = "PCI_BUS_ID"
+    variables = []
+    for place in range(workers):
+        hand = gpus[place::workers] or [gpus[place % len(gpus)]]
+        variables.append({VISIBLE: ",".join(hand), **order})
+    return variables

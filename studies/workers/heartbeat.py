@@ -14,6 +14,11 @@ from ...storage.errors import StorageError
 from ...storage.leases import Lease, Phase
 from ..search.budget import MAX_HEARTBEAT_INTERVAL, SHUTDOWN_TIMEOUT
 
+_BEATS_A_GRACE = 6
+_BEATS_OF_AN_OUTAGE = 3
+"""A gap of more beats than this means an outage or a sleep."""
+_SECONDS_TO_RENEW = 3 * MAX_HEARTBEAT_INTERVAL
+
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +27,8 @@ class Heartbeat:
 
     def __init__(self, database: Database, study: str, grace: float) -> None:
         self.database = database
-        self._study, self._grace = study, grace
+        self._study = study
+        self._grace = grace
         self._held: list[Lease] = []
         self._error: StorageError | None = None
         self._closed = threading.Event()
@@ -74,15 +80,17 @@ class Heartbeat:
             log.info("Worker %.8s is dead. Any trial that it held will run again.", lease_id)
 
     def _keep_beating(self) -> None:
-        interval = min(self._grace / 6, MAX_HEARTBEAT_INTERVAL)
-        last_beat = trust_from = time.time()
+        interval = min(self._grace / _BEATS_A_GRACE, MAX_HEARTBEAT_INTERVAL)
+        last_beat = time.time()
+        trust_from = last_beat
 
         def beat(connection: sa.Connection) -> None:
             nonlocal last_beat, trust_from
             leases.renew(connection, self._held, self._grace)
-            if (now := time.time()) - last_beat > 3 * interval:
+            now = time.time()
+            if now - last_beat > _BEATS_OF_AN_OUTAGE * interval:
                 # After an outage or a sleep every lease has expired. Give the others time to renew theirs.
-                trust_from = now + 3 * MAX_HEARTBEAT_INTERVAL
+                trust_from = now + _SECONDS_TO_RENEW
             self._release_dead(connection, expired_too=now >= trust_from)
             last_beat = now
 

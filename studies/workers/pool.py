@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -47,10 +48,13 @@ class InlinePool:
     """Works in the calling process, where a debugger can follow and nothing can stop a trial."""
 
     def __init__(self, job: Job, heartbeat: Heartbeat, threads: int = 1) -> None:
-        self._job, self._heartbeat, self._threads = job, heartbeat, threads
+        self._job = job
+        self._heartbeat = heartbeat
+        self._threads = threads
 
     def search(self) -> Ending:
-        issued, is_over = [self._heartbeat.issue() for _ in range(self._threads)], threading.Event()
+        issued = [self._heartbeat.issue() for _ in range(self._threads)]
+        is_over = threading.Event()
 
         def search_under(lease: Lease) -> Ending:
             ending = self.perform(partial(search, is_cancelled=is_over.is_set), lease)
@@ -63,7 +67,7 @@ class InlinePool:
         with ThreadPoolExecutor(self._threads, TRIAL_THREADS) as executor:
             try:
                 searches = [executor.submit(search_under, lease) for lease in issued]
-                endings = [each.result() for each in as_completed(searches)]
+                endings = [future.result() for future in as_completed(searches)]
             finally:
                 is_over.set()
         return endings[0]
@@ -103,28 +107,34 @@ class ProcessPool:
         environment: Mapping[str, str] | None = None,
         pickled_job: PickledJob | None = None,
     ) -> None:
-        self._job, self._heartbeat, self._size, self._cores = job, heartbeat, size, cores
+        self._job = job
+        self._heartbeat = heartbeat
+        self._size = size
+        self._cores = cores
         self._pickled_job = pickled_job or PickledJob.of(job)
         self._shared: SharedJob | None = None
         self._environment = {**thread_variables(size, cores), **(environment or {})}
         self._gpus = gpu_variables(job.gpus, size)
         self._seats: dict[WorkerProcess, int] = {}
-        """Each worker's place among those, which its replacement takes over."""
+        """Each worker's place in `_gpus`, which its replacement takes over."""
         self._inbox: SimpleQueue[Message] = SimpleQueue()
         self._searching: dict[WorkerProcess, _WorkerState] = {}
         self._idle: list[WorkerProcess] = []
         self._at_rest: set[WorkerProcess] = set()
+        """The workers that have finished a task, and have no other in hand."""
         self._deaths_between_trials = 0
 
     def search(self) -> Ending:
         return self.search_until(lambda: False) or Ending.TIME
 
     def search_until(self, is_cancelled: Callable[[], bool]) -> Ending | None:
-        """None if it was cancelled."""
+        """Supervise the search to its end. None if it was cancelled."""
         # All leases come first, so that the first worker does not take every core for itself.
-        for lease in [self._heartbeat.issue() for _ in range(self._size)]:
+        issued = [self._heartbeat.issue() for _ in range(self._size)]
+        for lease in issued:
             self._start_searcher(lease)
-        ending, last_tick = Ending.TIME, time.monotonic()
+        ending = Ending.TIME
+        last_tick = time.monotonic()
         while self._searching:
             if message := self._next_message():
                 ending = self._handle(*message) or ending
@@ -143,14 +153,16 @@ class ProcessPool:
             self._idle.append(self._start())
 
     def perform(self, task: Task, lease: Lease, is_cancelled: Callable[[], bool] = bool) -> Any:
-        """None if it was cancelled."""
+        """Run a task in one worker, and return its result. None if it was cancelled."""
         self.keep_one_idle()
         process = self._idle[0]
         self._at_rest.discard(process)
         process.send(pickle.dumps((task, lease)))
         end_of_run = self._job.deadline + leeway(self._job.seconds)
         # The worker sends `record_failure` before it repeats the user's objective, which may hang or crash.
-        record_failure, deadline, reason = None, math.inf, "it ran past the trial timeout or the time"
+        record_failure = None
+        deadline = math.inf
+        reason = "it ran past the trial timeout or the time"
         while time.monotonic() < deadline:
             if is_cancelled():
                 return None
@@ -166,8 +178,10 @@ class ProcessPool:
                 reason = f"its process {cause_of_exit(message.content)}"
                 break
             record_failure = message.content
-            timeout = time.monotonic() + self._job.trial_timeout
-            deadline = min(timeout, end_of_run) if record_failure else math.inf
+            if record_failure:
+                deadline = min(time.monotonic() + self._job.trial_timeout, end_of_run)
+            else:
+                deadline = math.inf
         if not record_failure:
             raise InputError(f"The verdict failed: {reason}. All trials are stored; resume to try again.")
         self._end([self._idle.pop()])
@@ -175,8 +189,8 @@ class ProcessPool:
         return self.perform(task, lease, is_cancelled)
 
     def close(self) -> None:
-        judging = [each for each in self._idle if each not in self._at_rest]
-        self._idle = [each for each in self._idle if each in self._at_rest]
+        judging = [process for process in self._idle if process not in self._at_rest]
+        self._idle = [process for process in self._idle if process in self._at_rest]
         self._end([*self._searching, *judging])
         while self._idle:
             self._dismiss(self._idle.pop())
@@ -184,13 +198,13 @@ class ProcessPool:
             self._shared.close()
 
     def _end(self, processes: Sequence[WorkerProcess]) -> None:
-        """Kill them, once their trials' programs have had time to stop."""
+        """Kill the workers, once their trials' programs have had time to stop."""
         try:
             if self._job.seconds_to_stop:
                 for process in processes:
                     process.terminate()
                 give_up = time.monotonic() + self._job.seconds_to_stop + SHUTDOWN_TIMEOUT
-                while any(each.is_alive for each in processes) and time.monotonic() < give_up:
+                while any(process.is_alive for process in processes) and time.monotonic() < give_up:
                     time.sleep(MIN_CLAIM_PAUSE)
         finally:
             for process in processes:
@@ -200,18 +214,19 @@ class ProcessPool:
         """End an idle worker. If it has loaded a script, that first leaves its `with` blocks."""
         try:
             process.send(pickle.dumps((_close_problem, None)))
-            with suppress(Empty):
-                while (
-                    process in self._at_rest
-                    and self._inbox.get(timeout=SHUTDOWN_TIMEOUT).sender is not process
-                ):
-                    pass
+            if process in self._at_rest:
+                self._wait_for_reply(process)
         finally:
             process.kill()
 
+    def _wait_for_reply(self, process: WorkerProcess) -> None:
+        with suppress(Empty):
+            while self._inbox.get(timeout=SHUTDOWN_TIMEOUT).sender is not process:
+                pass
+
     def _start(self) -> WorkerProcess:
         self._shared = self._shared or SharedJob(self._pickled_job)
-        taken = [self._seats[each] for each in (*self._searching, *self._idle)]
+        taken = [self._seats[process] for process in (*self._searching, *self._idle)]
         seat = min(range(self._size), key=taken.count)
         process = WorkerProcess(self._inbox, self._environment | self._gpus[seat])
         self._seats[process] = seat
@@ -220,7 +235,8 @@ class ProcessPool:
         return process
 
     def _start_searcher(self, lease: Lease | None = None) -> None:
-        lease, process = lease or self._heartbeat.issue(), self._start()
+        lease = lease or self._heartbeat.issue()
+        process = self._start()
         self._searching[process] = _WorkerState(lease)
         log.info("Started worker %.8s in process %d.", lease.id, process.pid)
         process.send(pickle.dumps((partial(search, cores=self._cores), lease)))
@@ -232,39 +248,54 @@ class ProcessPool:
         return None
 
     def _handle(self, process: WorkerProcess, kind: str, content: Any) -> Ending | None:
-        if (worker := self._searching.get(process)) is None:
+        """Act on a worker's message. If the worker has ended its search, return why."""
+        worker = self._searching.get(process)
+        if worker is None:
             if process in self._idle:
                 self._idle.remove(process)
                 process.kill()
         elif kind == "event":
-            worker.trial, worker.is_starting = content, False
+            worker.trial = content
+            worker.is_starting = False
             if content is None:
-                worker.seconds = worker.database_seconds = 0.0
+                worker.seconds = 0.0
+                worker.database_seconds = 0.0
         elif kind == "error":
             raise content
         elif kind == "done":
-            self._idle.append(process)
-            self._at_rest.add(process)
-            self._heartbeat.release(self._searching.pop(process).lease)
-            # Workers that are still starting have nothing left to do, and would delay the verdict.
-            for late in [each for each, state in self._searching.items() if state.is_starting]:
-                self._stop(late, "the search ended while it was starting")
+            self._put_to_rest(process)
             return content
         else:
-            how = cause_of_exit(content)
-            had_trial = self._stop(process, f"its process {how}", TrialState.FAIL)
-            self._deaths_between_trials = 0 if had_trial else self._deaths_between_trials + 1
-            if self._deaths_between_trials >= _MAX_DEATHS_BETWEEN_TRIALS * self._size:
-                raise InputError(f"Worker processes keep dying outside any trial; the last {how}.")
-            self._start_searcher()
+            self._replace_dead(process, exit_status=content)
         return None
+
+    def _put_to_rest(self, process: WorkerProcess) -> None:
+        self._idle.append(process)
+        self._at_rest.add(process)
+        self._heartbeat.release(self._searching.pop(process).lease)
+        # Workers that are still starting have nothing left to do, and would delay the verdict.
+        starting = [other for other, state in self._searching.items() if state.is_starting]
+        for late in starting:
+            self._stop(late, "the search ended while it was starting")
+
+    def _replace_dead(self, process: WorkerProcess, exit_status: int) -> None:
+        how = cause_of_exit(exit_status)
+        had_trial = self._stop(process, f"its process {how}", TrialState.FAIL)
+        if had_trial:
+            self._deaths_between_trials = 0
+        else:
+            self._deaths_between_trials += 1
+        if self._deaths_between_trials >= _MAX_DEATHS_BETWEEN_TRIALS * self._size:
+            raise InputError(f"Worker processes keep dying outside any trial; the last {how}.")
+        self._start_searcher()
 
     def _stop_overdue_trials(self, elapsed: float) -> None:
         for process, worker in list(self._searching.items()):
             if worker.trial is None:
                 continue
             worker.seconds += elapsed
-            worker.database_seconds += elapsed * worker.trial.is_waiting_for_database
+            if worker.trial.is_waiting_for_database:
+                worker.database_seconds += elapsed
             is_overdue = worker.seconds > worker.trial.allowance + leeway(self._job.seconds)
             if worker.seconds - worker.database_seconds > self._job.trial_timeout:
                 reason = f"it ran past the trial timeout of {self._job.trial_timeout:g} s"
@@ -291,17 +322,23 @@ class ProcessPool:
             trial_id = leases.held_trial(connection, lease)
             if trial_id is None or state is None or only not in (None, trial_id):
                 return False
-            why = {PRUNE_REASON: reason}
             if state == TrialState.FAIL:
-                name = trials.read_one(connection, trial_id).system_attrs.get(FOLDER)
-                folder = name and TrialFolders.of(self._job.address, self._job.record).base / name
+                folder = self._folder_of(connection, trial_id)
                 why = {FAIL_REASON: with_output(reason, self._job.address, folder)}
+            else:
+                why = {PRUNE_REASON: reason}
             trials.end(connection, trial_id, state, why)
             return True
 
         had_trial = self._heartbeat.locked(record)
         self._heartbeat.release(lease)
         return had_trial
+
+    def _folder_of(self, connection: sa.Connection, trial_id: int) -> Path | None:
+        name = trials.read_one(connection, trial_id).system_attrs.get(FOLDER)
+        if not name:
+            return None
+        return TrialFolders.of(self._job.address, self._job.record).base / name
 
 
 def _close_problem(job: Job, *_: Any) -> None:

@@ -49,7 +49,8 @@ def fork_ahead(count: int, *, has_run_user_code: bool) -> None:
     thread could be missed in the copy.
     """
     if has_run_user_code:
-        _unused_forks.append(fork := _Fork())
+        fork = _Fork()
+        _unused_forks.append(fork)
         # A library that survives a fork, such as OpenBLAS, has just ended its threads.
         if psutil.Process().num_threads() > 1:
             os.kill(_unused_forks.pop().pid, signal.SIGKILL)
@@ -65,9 +66,13 @@ class _Fork:
     """A copy of this process that runs `_BOOTSTRAP`, with the parts of `subprocess.Popen` that we use."""
 
     def __init__(self) -> None:
-        self.marker, self.returncode, self._waiting = _new_marker(), None, threading.Lock()
-        (tasks, to_child), (from_child, replies) = os.pipe(), os.pipe()
-        self.stdin, self.stdout = os.fdopen(to_child, "wb"), os.fdopen(from_child, "rb")
+        self.marker = _new_marker()
+        self.returncode: int | None = None
+        self._waiting = threading.Lock()
+        tasks, to_child = os.pipe()
+        from_child, replies = os.pipe()
+        self.stdin = os.fdopen(to_child, "wb")
+        self.stdout = os.fdopen(from_child, "rb")
         sys.stdout.flush()
         with _blocking_interrupts(), warnings.catch_warnings(action="ignore"):  # Python warns of threads.
             self.pid = os.fork()
@@ -98,7 +103,8 @@ class _Fork:
     def wait(self) -> int | None:
         with self._waiting, suppress(ChildProcessError):
             if self.returncode is None:
-                self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+                _, status = os.waitpid(self.pid, 0)
+                self.returncode = os.waitstatus_to_exitcode(status)
         return self.returncode
 
 
@@ -132,7 +138,8 @@ class WorkerProcess:
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,  # So that it survives a kill of the command's process group.
             )
-        self.pid, self._inbox = self._process.pid, inbox
+        self.pid = self._process.pid
+        self._inbox = inbox
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         log_level = logging.getLogger("bakeoff").getEffectiveLevel()
         # The command's other arguments may hold the password, and an objective may log its own.
@@ -144,7 +151,7 @@ class WorkerProcess:
         self._outbox.put(pickled)
 
     def terminate(self) -> None:
-        """Ask it to end, which it does once its trial's program has."""
+        """Ask the process to end, which it does once its trial's program has ended."""
         if self.is_alive:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGTERM)
@@ -155,7 +162,8 @@ class WorkerProcess:
 
     def kill(self) -> None:
         """End the process and any that its trial started."""
-        watchdog.kill_worker(self.pid if self.is_alive else None, self._marker)
+        pid = self.pid if self.is_alive else None
+        watchdog.kill_worker(pid, self._marker)
         with self._watchdog:
             self._watchdog.kill()
         self._process.wait()

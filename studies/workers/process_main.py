@@ -50,7 +50,9 @@ def serve(tasks: io.BufferedReader, log_level: int) -> None:
 
     with suppress(_Orphaned):
         try:
-            job = replace(_load_job(tasks), deadline=pickle.load(tasks), has_own_process=True)
+            job = _load_job(tasks)
+            deadline = pickle.load(tasks)
+            job = replace(job, deadline=deadline, has_own_process=True)
             while tasks.peek():
                 task, lease = pickle.load(tasks)
                 reply("done", task(job, lease, partial(reply, "event")))

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from ..search.job import Job, portable_pickle
 
 _MIN_BYTES = 2**16
+"""A smaller array is pickled with the rest of the job."""
 
 
 class PickledJob(NamedTuple):
     rest: bytes
     arrays: Sequence[pickle.PickleBuffer | bytearray]
-    """The large ones, which are not copied here."""
+    """The job's large arrays, which are not copied here."""
 
     @classmethod
     def of(cls, job: Job) -> "PickledJob":
@@ -38,19 +39,24 @@ class SharedJob:
     """
 
     def __init__(self, job: PickledJob) -> None:
-        self._job, self._file, self._spans = job, None, []
+        self._job = job
+        self._file = None
+        self._spans: list[tuple[int, int]] = []
         if job.arrays and hasattr(os, "memfd_create"):
             self._file = os.fdopen(os.memfd_create("bakeoff"), "wb")
             for array in job.arrays:
-                start = self._file.seek(-self._file.tell() % mmap.PAGESIZE, os.SEEK_CUR)
-                self._spans.append((start, start + self._file.write(array)))
+                to_next_page = -self._file.tell() % mmap.PAGESIZE
+                start = self._file.seek(to_next_page, os.SEEK_CUR)
+                size = self._file.write(array)
+                self._spans.append((start, start + size))
             self._file.flush()
         self.message = pickle.dumps(self, protocol=5)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not self._file:
             return _from_copies, tuple(self._job)
-        return _from_file, (self._job.rest, f"/proc/{os.getpid()}/fd/{self._file.fileno()}", self._spans)
+        path = f"/proc/{os.getpid()}/fd/{self._file.fileno()}"
+        return _from_file, (self._job.rest, path, self._spans)
 
     def close(self) -> None:
         if self._file:

@@ -7,6 +7,9 @@ import signal
 import sys
 from contextlib import suppress
 
+_MAX_HEAD_START = 10
+"""A worker starts just before its watchdog: at most so many seconds."""
+
 
 def kill_worker(worker: int | None, marker: str) -> None:
     """Kill a worker, every process with `marker` as its name or a variable, and their children.
@@ -16,15 +19,16 @@ def kill_worker(worker: int | None, marker: str) -> None:
     """
     import psutil
 
-    # Older processes cannot be the worker's. It started just before its watchdog.
-    since = psutil.Process().create_time() - 10
+    since = psutil.Process().create_time() - _MAX_HEAD_START  # Older processes cannot be the worker's.
+
+    def is_marked(process: psutil.Process) -> bool:
+        return process.create_time() > since and marker in [process.name(), *process.environ()]
+
     doomed = set()
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if pid == worker or (
-                process.create_time() > since and marker in [process.name(), *process.environ()]
-            ):
+            if pid == worker or is_marked(process):
                 process.suspend()  # Or it could start another child meanwhile.
                 doomed.add(process)
                 doomed.update(process.children(recursive=True))

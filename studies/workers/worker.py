@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from optuna.trial import FrozenTrial
@@ -24,10 +25,16 @@ from ..search.job import Job
 from ..search.scheduler import Ending, Turn, next_turn
 from .cores import ThreadLimit, core_count
 
-_Claim = tuple[Turn, FrozenTrial, int]
-"""With the number of workers that search on this machine."""
+_PAUSE_GROWTH = 1.5
 
 log = logging.getLogger(__name__)
+
+
+class _Claim(NamedTuple):
+    turn: Turn
+    trial: FrozenTrial
+    neighbours: int
+    """The number of workers that search on this machine."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +63,13 @@ def search(
 
     with closing(Database(job.address)) as database, closing(ThreadLimit()) as limit:
         database.expect_answer()
-        history, all_cores = read_history(database, job.record), core_count()
+        history = read_history(database, job.record)
+        all_cores = core_count()
         clearer = Clearer(job, history)
-        while not isinstance(claim := _wait_for_claim(database, job, lease, history, is_cancelled), Ending):
+        while True:
+            claim = _wait_for_claim(database, job, lease, history, is_cancelled)
+            if isinstance(claim, Ending):
+                break
             turn, trial, neighbours = claim
             clearer.clear()
             threads = cores or max(all_cores // neighbours, 1)
@@ -66,7 +77,8 @@ def search(
             label = f"Trial {trial.number} of {turn.track.name}"
             log.info("%s starts, with %s.", label, counted(threads, "thread"))
             attempt = Attempt(job, database, lease, history, turn.track, trial, on_database_wait)
-            notify(running := RunningTrial(trials.id_of(trial), turn.allowance, turn.ends_the_search))
+            running = RunningTrial(trials.id_of(trial), turn.allowance, turn.ends_the_search)
+            notify(running)
             try:
                 attempt.run(threads=threads, deadline=time.monotonic() + turn.allowance)
                 log.info("%s ends as %s, with values %s.", label, trial.state.name, trial.values)
@@ -90,17 +102,19 @@ def _wait_for_claim(
 ) -> _Claim | Ending:
     pause = MIN_CLAIM_PAUSE
     while not is_cancelled():
-        if (claim := database.write(_claim, job, lease, history, durable=False)) is not None:
+        claim = database.write(_claim, job, lease, history, durable=False)
+        if claim is not None:
             return claim
         time.sleep(pause)
-        pause = min(1.5 * pause, MAX_CLAIM_PAUSE)
+        pause = min(_PAUSE_GROWTH * pause, MAX_CLAIM_PAUSE)
     return Ending.STOPPED
 
 
 def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) -> _Claim | Ending | None:
     """None means wait: a trial that is running elsewhere may yet come back, or open new points."""
     catalogue.lock(connection, lease.study)
-    if (abandoned := leases.held_trial(connection, lease)) is not None:
+    abandoned = leases.held_trial(connection, lease)
+    if abandoned is not None:
         withdraw_trial(connection, abandoned)
     history.refresh(connection)
     turn = next_turn(job, history)
@@ -108,11 +122,13 @@ def _claim(connection: sa.Connection, job: Job, lease: Lease, history: History) 
         leases.take(connection, lease, "searching")
         # Another command may be going beyond this one's budget, and waiting for it could take hours.
         is_over = turn == Ending.TIME or job.seconds_left < 0 or history.started > (job.trials or math.inf)
-        return turn if is_over or not leases.busy_count(connection, lease.study) else None
+        if is_over or not leases.busy_count(connection, lease.study):
+            return turn
+        return None
     track = turn.track
     trial = track.begin(connection, job.record.optuna_ids[track.name])
     if turn.plan and (turn.plan.is_given or job.contenders[track.name].starts):
         turn.plan.store_in(trial)
         trials.save(connection, trial)
     leases.take(connection, lease, "searching", trial_id=trials.id_of(trial))
-    return turn, trial, leases.neighbours(connection, lease)
+    return _Claim(turn, trial, leases.neighbours(connection, lease))
