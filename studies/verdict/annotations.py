@@ -18,15 +18,20 @@ from ...storage.optuna_adapter.studies import read_attrs, set_attrs
 from ..plain import plain
 from .record import Verdict, leaderboard_columns
 
-_NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
+_NOTE = "dashboard:note_str:"
+_NOTE_VERSION = "dashboard:note_ver"
 _PLOT = "dashboard:plot_data:bakeoff-verdict:"
 _OUR_NOTE = "bakeoff:note_digest"
 _PIECE = 2045
+"""The dashboard stores a long text in attributes of so many characters."""
+_INSIDE_AN_ADDRESS = re.compile(r"(?i)(?<=www)(?=\.)|(?<=:)(?=//)|(?=@)")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~$&#!]|^[-+]|(?<=\d)[.)](?= )")
 
 
 def annotate(connection: sa.Connection, record: Record, verdict: Verdict) -> None:
-    """A note that a user wrote or edited stays as it is."""
-    note, plot = _note(record.name, verdict), _comparison(record.name, verdict)
+    """Write the note and the plot on each study. A note that a user wrote or edited stays as it is."""
+    note = _note(record.name, verdict)
+    plot = _comparison(record.name, verdict)
     drawn = _in_pieces(_PLOT, json.dumps(plot)) if plot else {}
     for study_id in record.optuna_ids.values():
         stored = read_attrs(connection, study_id, "system")
@@ -52,8 +57,9 @@ def _digest(note: str) -> str:
 
 def _literal(words: str) -> str:
     """Markdown for exactly these words. An invisible joiner keeps an address from becoming a link."""
-    unlinked = re.sub(r"(?i)(?<=www)(?=\.)|(?<=:)(?=//)|(?=@)", "\u2060", " ".join(words.split()))
-    return re.sub(r"[\\`*_\[\]<>|~$&#!]|^[-+]|(?<=\d)[.)](?= )", lambda found: "\\" + found[0], unlinked)
+    one_line = " ".join(words.split())
+    unlinked = _INSIDE_AN_ADDRESS.sub("\u2060", one_line)
+    return _MARKDOWN_SYNTAX.sub(lambda match: "\\" + match[0], unlinked)
 
 
 def _note(name: str, verdict: Verdict) -> str:
@@ -64,7 +70,8 @@ def _note(name: str, verdict: Verdict) -> str:
         lines += map(_line, zip(*columns.values(), strict=True))
         evidence = _literal(verdict.evidence)
         lines += ["", f"Scored on {evidence}. The dashboard's other plots show search scores.", ""]
-    return "\n".join([*lines, *(f"- Warning: {_literal(warning)}" for warning in verdict.warnings)]).strip()
+    lines += [f"- Warning: {_literal(warning)}" for warning in verdict.warnings]
+    return "\n".join(lines).strip()
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -72,7 +79,10 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
+    """A Plotly figure of the sealed scores; None if no contender has a finite interval."""
     rows = [row for row in plain(verdict.contenders) if row["interval"] and None not in row["interval"]]
+    if not rows:
+        return None
     standings = {row["name"]: row["standing"] for row in rows} | dict.fromkeys(verdict.undecided, "undecided")
     scores = {
         "x": [row["score"] for row in rows],
@@ -94,4 +104,4 @@ def _comparison(name: str, verdict: Verdict) -> dict[str, Any] | None:
         "xaxis": {"title": {"text": plot_text(f"{verdict.metric_label} ({better} is better)")}},
         "yaxis": {"type": "category", "autorange": "reversed", "automargin": True},
     }
-    return {"data": [scores], "layout": layout} if rows else None
+    return {"data": [scores], "layout": layout}

@@ -11,14 +11,16 @@ Plain = Mapping[str, Any]
 
 def most_lost(direction: str, difference_interval: Sequence[float]) -> float:
     """How much worse a rival may be, given the interval of its score less the other's."""
-    return max(difference_interval[1] if direction == "minimize" else -difference_interval[0], 0.0)
+    low, high = difference_interval
+    worst = high if direction == "minimize" else -low
+    return max(worst, 0.0)
 
 
 def is_close(verdict: Plain, difference_interval: Sequence[float]) -> bool:
     """Whether a rival with this interval of its score less the winner's can be only slightly worse."""
-    return not verdict["too_thin"] and most_lost(verdict["direction"], difference_interval) <= _margin(
-        verdict
-    )
+    if verdict["too_thin"]:
+        return False
+    return most_lost(verdict["direction"], difference_interval) <= _margin(verdict)
 
 
 def undecided(verdict: Plain) -> list[str]:
@@ -36,7 +38,10 @@ def _margin(verdict: Plain) -> float:
     if score is None or not verdict["baseline"]:
         return 0.0
     may_end_at_one = verdict["direction"] == "maximize" and score <= 1
-    margin = _SHARE_OF_THE_LOSS * (min(abs(score), 1 - score) if may_end_at_one else abs(score))
+    loss = abs(score)
+    if may_end_at_one:
+        loss = min(loss, 1 - score)
+    margin = _SHARE_OF_THE_LOSS * loss
     for row in verdict["contenders"]:
         if row["name"] == verdict["baseline"] and row["standing"] == "worse":
             margin = min(margin, _SHARE_OF_THE_LEAD * abs(row["difference"]))

@@ -31,25 +31,28 @@ from .standings import verdict_of
 
 
 def coverage(problem: Problem, history: History) -> dict[str, Any]:
+    """What a verdict given now would rest on: see `Verdict.covers`."""
     finished = {name: len(track.finished) for name, track in history.tracks.items() if track.finished}
     among = {"among": problem.among} if problem.among else {}
     return {"trials": finished, "options": problem.settings.verdict_options() | among}
 
 
 def is_final(stored: dict[str, Any], job: Job, covers: dict[str, Any]) -> bool:
-    """Whether a stored verdict needs no successor. One that an earlier run had to hurry does."""
-    return stored["covers"] == covers and not (stored.get("is_hurried") and stored["created"] < job.began)
+    """Whether a stored verdict needs no successor. A verdict that an earlier run had to hurry does."""
+    if stored["covers"] != covers:
+        return False
+    return not (stored.get("is_hurried") and stored["created"] < job.began)
 
 
 def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
-    """False if the time allowed no better verdict than the stored one, which then stays."""
+    """Give and store the verdict. False if the time allowed none better than the stored one, which stays."""
     started = time.monotonic()
     with closing(Database(job.address)) as database:
         database.expect_answer()
         history = read_history(database, job.record)
         database.read(history.refresh)
         problem = _with_newcomers(job.problem, history)
-        history.tracks = {name: each for name, each in history.tracks.items() if name in problem.contenders}
+        history.tracks = {name: track for name, track in history.tracks.items() if name in problem.contenders}
         earlier = database.read(catalogue.read_verdicts, lease.study)
         repeats = StoredRepeats(job, database, history, announce)
         # A helper knows only the contenders that this run began with.
@@ -67,10 +70,13 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
         finished = {name: track.reported for name, track in history.tracks.items()}
         spent = [name for name, track in history.tracks.items() if track.tried().spent]
         verdict = with_lessons(verdict, job.record.spec, finished, spent=spent)
+        looks = problem.sealed.looks - looks_before
+        if not looks and verdict.score is not None:
+            looks = 1
         verdict = replace(
             verdict,
             warnings=[*verdict.warnings, *_failure_warnings(history)],
-            looks=problem.sealed.looks - looks_before or int(verdict.score is not None),
+            looks=looks,
             covers=coverage(problem, history),
             had_deadline=math.isfinite(job.deadline),
             seconds=time.monotonic() - started,
@@ -81,10 +87,13 @@ def conclude(job: Job, lease: Lease, announce: Callable[[Any], None]) -> bool:
 
 
 def _against(run: Run, earlier: Sequence[dict[str, Any]], covers: dict[str, Any]) -> Run:
+    """The run, with what the earlier verdicts have achieved and this one has to beat."""
     stored = earlier[-1]
-    is_alike = stored["covers"].get("options") == covers["options"]
-    gain = stored.get("final_gain", 0.0) if is_alike else None
-    highest = max((each["final_gain"] for each in earlier if each.get("had_deadline")), default=-math.inf)
+    gain = None
+    if stored["covers"].get("options") == covers["options"]:
+        gain = stored.get("final_gain", 0.0)
+    gains_under_a_clock = [verdict["final_gain"] for verdict in earlier if verdict.get("had_deadline")]
+    highest = max(gains_under_a_clock, default=-math.inf)
     return replace(run, to_beat=stored["search_score"], earlier_gain=gain, gain_to_keep=highest)
 
 
@@ -97,23 +106,27 @@ def _judge(job: Job, problem: Problem, history: History, run: Run) -> tuple[Verd
         return verdict, {}
     judgement = problem.judge(history.searches(), run)
     model = {MODEL: judgement.model.to_bytes()} if judgement.model else {}
-    findings = {FINDINGS: bundle.pack(plain(judgement.findings))}
-    parts = {PSEUDO_VALUES: bundle.pack(dict(judgement.pseudo_values))}
+    stored = {
+        FINDINGS: bundle.pack(plain(judgement.findings)),
+        **model,
+        PSEUDO_VALUES: bundle.pack(dict(judgement.pseudo_values)),
+    }
     if judgement.held_out:
-        parts[HELD_OUT] = bundle.pack(dict(judgement.held_out), compress=False)
-    return verdict_of(problem, judgement, history), findings | model | parts
+        stored[HELD_OUT] = bundle.pack(dict(judgement.held_out), compress=False)
+    return verdict_of(problem, judgement, history), stored
 
 
 def _store(
     connection: sa.Connection, job: Job, lease: Lease, verdict: Verdict, stored: dict[str, bytes]
 ) -> None:
-    """`verdict.looks` are its own, to which those of earlier verdicts are added."""
+    """`verdict.looks` counts only this verdict's looks. Those of earlier verdicts are added here."""
     catalogue.lock(connection, lease.study)
     earlier = catalogue.read_verdicts(connection, lease.study)
     is_given = bool(earlier) and is_final(earlier[-1], job, verdict.covers)
     if is_given or leases.phases(connection, lease.study).get(lease.id) != "judging":
         return
-    verdict = replace(verdict, looks=verdict.looks + (earlier[-1]["looks"] if earlier else 0))
+    if earlier:
+        verdict = replace(verdict, looks=verdict.looks + earlier[-1]["looks"])
     catalogue.append_verdict(connection, lease.study, len(earlier), plain(verdict))
     artifacts.remove(connection, lease.study, artifacts.names(connection, lease.study, OF_THE_VERDICT))
     for name, content in stored.items():
@@ -134,7 +147,8 @@ def _with_newcomers(problem: Problem, history: History) -> Problem:
 def _failure_warnings(history: History) -> list[str]:
     warnings = []
     for name, track in history.tracks.items():
-        if failed := [trial for trial in track.own if trial.state == TrialState.FAIL]:
+        failed = [trial for trial in track.own if trial.state == TrialState.FAIL]
+        if failed:
             reason = failed[-1].system_attrs.get(FAIL_REASON, "no reason was recorded")
             warnings.append(
                 f"{len(failed):,} of {name}'s {len(track.own):,} trials failed. The last: {reason}"

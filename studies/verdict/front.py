@@ -15,8 +15,17 @@ from ...objectives.formatting import cell
 Row = dict[str, Any]
 """An entry of `Verdict.pareto`. A plain Optuna study may have infinite values, which are None here."""
 
-_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "!=": operator.ne, "==": operator.eq}
-_COMPARISONS |= {"<": operator.lt, ">": operator.gt, "=": operator.eq}
+_SUM_DIGITS = 3
+"""Sums of shortfalls that agree to so many decimals tie."""
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "==": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+    "=": operator.eq,
+}
 _CONDITION = re.compile(rf"\s*([^<>=]+?)\s*({'|'.join(_COMPARISONS)})\s*([^<>=\s].*?)\s*")
 
 
@@ -31,7 +40,9 @@ class _Condition(NamedTuple):
             with suppress(ValueError):
                 wanted = float(self.wanted)
                 is_printed_so = is_equality and cell(value) == cell(wanted) and isinstance(value, float)
-                return self.compare(wanted if is_printed_so else value, wanted)
+                if is_printed_so:
+                    return self.compare(wanted, wanted)
+                return self.compare(value, wanted)
         if is_equality:
             return self.compare(str(value), self.wanted.strip("'\""))
         if value is None:
@@ -57,32 +68,43 @@ def knee(front: Sequence[Row], directions: Sequence[str], aims: Sequence[int] = 
         best = min(values) if directions[aim] == "minimize" else max(values)
         span = max(values) - min(values)
         shortfalls.append([abs(value - best) / (span or 1) for value in values])
-    by_row = list(zip(*shortfalls, strict=True))
     # On a straight front all sums tie, and the most even row is taken.
-    return front[min(range(len(front)), key=lambda place: (round(sum(by_row[place]), 3), max(by_row[place])))]
+    ranks = [(round(sum(of_row), _SUM_DIGITS), max(of_row)) for of_row in zip(*shortfalls, strict=True)]
+    return front[ranks.index(min(ranks))]
 
 
 def narrowed(summary: dict[str, Any], where: Sequence[str]) -> dict[str, Any]:
-    """With only those of the front that meet every condition, and as `pick` the best on the other aims."""
-    if not (front := summary["pareto"]):
+    """The summary with only the rows of the front that meet every condition.
+
+    Its `pick` is the best of these rows on the aims that no condition names.
+    """
+    front = summary["pareto"]
+    if not front:
         raise InputError(f"--where picks from a Pareto front, and the study {summary['name']!r} has none.")
     aims = aim_names(summary)
-    facts = [row["params"] | dict(zip(aims, row["values"], strict=True)) for row in front]
-    known = list(dict.fromkeys([*aims, *(key for own in facts for key in own)]))
-    conditions = [_parsed(each, known) for each in where]
-    kept = [
-        row
-        for row, own in zip(front, facts, strict=True)
-        if all(each.name in own and each.holds(own[each.name]) for each in conditions)
-    ]
+    facts_by_row = [row["params"] | dict(zip(aims, row["values"], strict=True)) for row in front]
+    names = [name for facts in facts_by_row for name in facts]
+    known = list(dict.fromkeys([*aims, *names]))
+    conditions = [_parsed(text, known) for text in where]
+    kept = [row for row, facts in zip(front, facts_by_row, strict=True) if _meets(facts, conditions)]
     if not kept:
-        columns = zip(aims, zip(*(row["values"] for row in _finite(front)), strict=True), strict=False)
-        spans = "; ".join(
-            f"{name} from {cell(min(values))} to {cell(max(values))}" for name, values in columns
-        )
-        raise InputError(f"No trial on the front has {' and '.join(where)}. It spans {spans}.")
-    free = [place for place, name in enumerate(aims) if all(each.name != name for each in conditions)]
+        raise InputError(f"No trial on the front has {' and '.join(where)}. It spans {_spans(front, aims)}.")
+    bound = {condition.name for condition in conditions}
+    free = [place for place, name in enumerate(aims) if name not in bound]
     return summary | {"pareto": kept, "pick": knee(kept, summary["directions"], free)}
+
+
+def _meets(facts: dict[str, Any], conditions: Sequence[_Condition]) -> bool:
+    return all(condition.name in facts and condition.holds(facts[condition.name]) for condition in conditions)
+
+
+def _spans(front: Sequence[Row], aims: Sequence[str]) -> str:
+    """Each aim's lowest and highest value, in words."""
+    columns = zip(*(row["values"] for row in _finite(front)), strict=True)
+    return "; ".join(
+        f"{name} from {cell(min(values))} to {cell(max(values))}"
+        for name, values in zip(aims, columns, strict=False)
+    )
 
 
 def spread(front: Sequence[Row], count: int, *marked: Row) -> list[Row]:
@@ -101,8 +123,9 @@ def _finite(front: Sequence[Row]) -> list[Row]:
 
 
 def _parsed(condition: str, known: Sequence[str]) -> _Condition:
-    if not (found := _CONDITION.fullmatch(condition)):
+    match = _CONDITION.fullmatch(condition)
+    if not match:
         raise InputError(f"--where takes a condition such as '{known[0]}<=10', not {condition!r}.")
-    name, comparison, wanted = found.groups()
+    name, comparison, wanted = match.groups()
     require_known("aim or parameter", name, known)
     return _Condition(name, _COMPARISONS[comparison], wanted)

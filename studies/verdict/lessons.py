@@ -20,6 +20,7 @@ _OWN_RANGES = ("function", "command", "search", "external", FOREIGN)
 """The kinds of study whose ranges are the user's."""
 _GAIN_THAT_MATTERS = 0.1
 """As a share of the interval's width."""
+_DIGITS_OF_A_RANGE = 12
 
 
 def with_lessons(
@@ -29,42 +30,59 @@ def with_lessons(
     *,
     spent: Collection[str] = (),
 ) -> Verdict:
-    """`finished` has each contender's trials. `spent` are those that have no point left to try."""
+    """The verdict with its best trial, the parameters' importances and limits, and the outlook.
+
+    `finished` has each contender's trials. `spent` are the contenders that have no point left to try.
+    """
     # In time, the score's interval is mostly about the periods, which no trial changes.
     is_in_time = (verdict.split or {}).get("by") == "time"
     interval = verdict.contenders[0].interval if is_in_time else verdict.interval
-    on_all_folds = {
-        name: [as_complete(each) if plan_of(each).rung else each for each in trials]
-        for name, trials in finished.items()
-    }
+    on_all_folds = {name: list(map(_complete_if_on_a_sample, trials)) for name, trials in finished.items()}
     ahead = outlook(on_all_folds, spec, interval=interval, untried=verdict.untried, spent=spent)
     if verdict.is_hurried and ahead.answer != "likely":
         ahead = Outlook("likely", "The time was too short for the best model.")
+
     signs = signs_of(verdict.directions)
     if verdict.pareto:
         # A front's ends lie at the ends of the ranges as a rule, so none is named.
-        name = Counter(row["contender"] for row in verdict.pareto).most_common(1)[0][0]
-        verdict = replace(
-            verdict, parameter_importances=_importances(Parameters(finished[name], signs), name)
-        )
-    judged = ((row.name, _judged_trial(row, finished.get(row.name, ()))) for row in verdict.contenders)
-    # Where a blend won, this is the single contender that led the search.
-    if leading := next(((name, trial) for name, trial in judged if trial), None):
+        rows_by_contender = Counter(row["contender"] for row in verdict.pareto)
+        name, _ = rows_by_contender.most_common(1)[0]
+        importances = _importances(Parameters(finished[name], signs), name)
+        verdict = replace(verdict, parameter_importances=importances)
+
+    if leading := _leading_trial(verdict, finished):
         name, best = leading
         parameters = Parameters(finished[name], signs)
         width = interval[1] - interval[0] if interval else 0.0
         is_built_in = spec["kind"] not in _OWN_RANGES
         limits = parameters.at_limits(best, least_gain=_GAIN_THAT_MATTERS * width, is_built_in=is_built_in)
+        tight = [limit for limit in limits if limit["wider"]]
         verdict = replace(
             verdict,
             best_trial={"contender": name, "number": best.number},
             at_limits=limits,
             parameter_importances=_importances(parameters, name),
-            warnings=[*verdict.warnings, *(_advice(each, name, spec) for each in limits if each["wider"])],
+            warnings=[*verdict.warnings, *(_advice(limit, name, spec) for limit in tight)],
         )
-        if tight := [each["parameter"] for each in limits if each["wider"]]:
-            ahead = Outlook("wider range", f"The best trial is at the limit of {listed(tight)}.")
+        if tight:
+            names = listed([limit["parameter"] for limit in tight])
+            ahead = Outlook("wider range", f"The best trial is at the limit of {names}.")
     return replace(verdict, outlook={"answer": ahead.answer, "sentence": str(ahead)})
+
+
+def _complete_if_on_a_sample(trial: FrozenTrial) -> FrozenTrial:
+    """A screen above the lowest rung counts as a complete trial."""
+    return as_complete(trial) if plan_of(trial).rung else trial
+
+
+def _leading_trial(
+    verdict: Verdict, finished: Mapping[str, Sequence[FrozenTrial]]
+) -> tuple[str, FrozenTrial] | None:
+    """The winner's name and trial; where a blend won, those of the single contender that led the search."""
+    for row in verdict.contenders:
+        if trial := _judged_trial(row, finished.get(row.name, ())):
+            return row.name, trial
+    return None
 
 
 def _importances(parameters: Parameters, contender: str) -> dict[str, Any]:
@@ -72,16 +90,32 @@ def _importances(parameters: Parameters, contender: str) -> dict[str, Any]:
 
 
 def _judged_trial(row: Standing, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
-    """None for a blend. It need not have the best search score, as it may have been checked for luck."""
-    alike = [each for each in trials if each.params == row.params and not is_copied(each)]
-    alike = list(filter(is_scored, alike)) or [each for each in alike if is_scored(as_complete(each))]
-    return min(alike, key=lambda each: abs(each.values[0] - (row.search_score or 0)), default=None)
+    """The trial that a row stands for; None for a blend.
+
+    It need not have the best search score, as it may have been checked for luck.
+    """
+    alike = [trial for trial in trials if trial.params == row.params and not is_copied(trial)]
+    scored = list(filter(is_scored, alike))
+    if not scored:
+        scored = [trial for trial in alike if is_scored(as_complete(trial))]
+    search_score = row.search_score or 0
+    return min(scored, key=lambda trial: abs(trial.values[0] - search_score), default=None)
 
 
 def _advice(limit: dict[str, Any], contender: str, spec: Mapping[str, Any]) -> str:
-    name = limit["parameter"] if len(spec["contenders"]) == 1 else f"{contender}'s {limit['parameter']}"
-    now, wider = (" to ".join(cell(end, 12) for end in limit[key]) for key in ("range", "wider"))
-    how = {"function": ", with --same-objective", "search": "", FOREIGN: ""}.get(
-        spec["kind"], ", with --space"
-    )
+    name = limit["parameter"]
+    if len(spec["contenders"]) != 1:
+        name = f"{contender}'s {name}"
+    if spec["kind"] == "function":
+        how = ", with --same-objective"
+    elif spec["kind"] in ("search", FOREIGN):
+        how = ""
+    else:
+        how = ", with --space"
+    now = _range_in_words(limit["range"])
+    wider = _range_in_words(limit["wider"])
     return f"The best value of {name} is at the {limit['end']} end of its range, {now}. Try {wider}{how}."
+
+
+def _range_in_words(ends: Sequence[float]) -> str:
+    return " to ".join(cell(end, _DIGITS_OF_A_RANGE) for end in ends)

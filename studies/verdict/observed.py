@@ -15,7 +15,7 @@ from .record import Standing, Verdict
 
 
 def pareto_front(trials: Sequence[FrozenTrial], directions: Sequence[str]) -> list[FrozenTrial]:
-    """Those that no other beats on every aim."""
+    """The trials that no other beats on every aim."""
     study = TrialsView(directions, lambda: trials).as_study(None)
     return sorted(study.best_trials, key=lambda trial: trial.values)
 
@@ -24,18 +24,19 @@ def front_rows(front: Sequence[FrozenTrial], finished: Mapping[str, Sequence[Fro
     owners = {id_of(trial): name for name, trials in finished.items() for trial in trials}
     return [
         {
-            "contender": owners[id_of(each)],
-            "number": each.number,
-            "values": each.values,
-            "params": each.params,
+            "contender": owners[id_of(trial)],
+            "number": trial.number,
+            "values": trial.values,
+            "params": trial.params,
         }
-        for each in front
+        for trial in front
     ]
 
 
 def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[FrozenTrial]]) -> Verdict | None:
     """The best trial, or with several directions the Pareto front. None while no trial has a result."""
-    directions, every = spec["directions"], [trial for trials in finished.values() for trial in trials]
+    directions = spec["directions"]
+    every = [trial for trials in finished.values() for trial in trials]
     feasible = [trial for trial in every if trial.state == TrialState.COMPLETE and is_feasible(trial)]
     if not feasible:
         return None
@@ -54,7 +55,8 @@ def observed_verdict(spec: dict[str, Any], finished: Mapping[str, Sequence[Froze
     )
     if len(directions) > 1:
         return replace(verdict, pareto=front_rows(front, finished))
-    best, (row,) = min(front), verdict.contenders
+    best = min(front)
+    (row,) = verdict.contenders
     return replace(
         verdict,
         sentence=f"the best {spec['metric_label']} of {counted(len(every), 'trial')} is {number(best.value)}",

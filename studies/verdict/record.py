@@ -17,8 +17,17 @@ MODEL = OF_THE_VERDICT + "model"
 FINDINGS = OF_THE_VERDICT + "findings"
 HELD_OUT = OF_THE_VERDICT + "held-out"
 PSEUDO_VALUES = OF_THE_VERDICT + "pseudo-values"
-_MAIN_METRICS = {"roc_auc": "ROC AUC", "accuracy": "accuracy", "f1": "F1", "log_loss": "log loss"}
-_MAIN_METRICS |= {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "cost": "mean cost"}
+_MAIN_METRICS = {
+    "roc_auc": "ROC AUC",
+    "accuracy": "accuracy",
+    "f1": "F1",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "cost": "mean cost",
+}
+_MAX_SEGMENTS_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,15 +48,18 @@ class Standing:
     standing: Literal["winner", "tied", "worse", "better"] | None = None
     params: dict[str, Any] | None = None
     predict_seconds: float | None = None
-    """For 1,000 rows."""
+    """How long it takes to predict 1,000 rows."""
     extras: dict[str, Any] = field(default_factory=dict)
 
 
 def blend_members(name: str, params: dict[str, Any] | None, contenders: Container[str]) -> list[str]:
-    """Of a row that is a blend, heaviest first. Its `params` weigh trials such as "ridge #3"."""
-    weights = {} if name in contenders else params or {}
-    members = {trial: member for trial in weights if (member := trial.rpartition(" #")[0]) in contenders}
-    return list(dict.fromkeys(members[trial] for trial in sorted(members, key=lambda trial: -weights[trial])))
+    """The contenders in a row that is a blend, heaviest first. Its `params` weigh trials: "ridge #3"."""
+    if name in contenders or not params:
+        return []
+    owners = {trial: trial.rpartition(" #")[0] for trial in params}
+    trials = [trial for trial, owner in owners.items() if owner in contenders]
+    heaviest_first = sorted(trials, key=lambda trial: -params[trial])
+    return list(dict.fromkeys(owners[trial] for trial in heaviest_first))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +105,7 @@ class Verdict:
     best_trial: dict[str, Any] | None = None
     """The `contender` and `number` of the trial that `Study.best_params` are from."""
     at_limits: list[dict[str, Any]] = field(default_factory=list)
-    """Those of its values that lie at an end of their range, towards which the score still improves."""
+    """The best trial's values that lie at an end of their range, towards which the score still improves."""
     parameter_importances: dict[str, Any] | None = None
     """The leading `contender`, `shares` by parameter, and a `note` on their basis or why there are none."""
     outlook: dict[str, str] | None = None
@@ -112,7 +124,7 @@ class Verdict:
     too_thin: str | None = None
     untried: list[str] = field(default_factory=list)
     screened: list[str] = field(default_factory=list)
-    """Those that were only tried cheaply, and so have no score."""
+    """The contenders that were only tried cheaply, and so have no score."""
     is_hurried: bool = False
     """Whether a run with more time would give a better verdict on the same trials."""
     final_gain: float = 0.0
@@ -122,18 +134,19 @@ class Verdict:
     looks: int = 0
     """How many verdicts, this one included, have looked at the sealed evidence."""
     covers: dict[str, Any] = field(default_factory=dict)
-    """The finished trials and the options that it rests on."""
+    """The finished trials and the options that the verdict rests on."""
     seconds: float = 0.0
     created: str = ""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """The verdict from `stored`, a dict of its fields as a study keeps them."""
         fields: dict[str, Any] = stored | {"contenders": [Standing(**row) for row in stored["contenders"]]}
         return cls(**fields)
 
     @property
     def undecided(self) -> list[str]:
-        """Those of `tied` that may yet be much worse than the winner."""
+        """The rivals in `tied` that may yet be much worse than the winner."""
         return closeness.undecided(plain(self))
 
     def __getitem__(self, key: str) -> Any:
@@ -159,23 +172,33 @@ def other_findings(verdict: dict[str, Any]) -> list[str]:
         for name, label in _MAIN_METRICS.items()
         if name in metrics and name != verdict["metric"]
     ]
-    lines = [f"The shipped model also has {listed(others)}."] if others else []
-    if weak := [f"{each['column']} is {each['segment']}" for each in verdict["weak_segments"][:3]]:
+    lines = []
+    if others:
+        lines.append(f"The shipped model also has {listed(others)}.")
+    segments = verdict["weak_segments"][:_MAX_SEGMENTS_NAMED]
+    weak = [f"{segment['column']} is {segment['segment']}" for segment in segments]
+    if weak:
         lines.append(f"It errs more than elsewhere where {'; where '.join(weak)}.")
     return lines
 
 
 def leaderboard_columns(verdict: dict[str, Any]) -> dict[str, list[str]]:
     """The contenders of a verdict as JSON, in words: for the terminal, a notebook and Optuna's dashboard."""
-    rows, unranked = verdict["contenders"], "no result" if verdict["winner"] else ""
-    screened = dict.fromkeys(verdict["screened"], "screened out")
-    doubtful = dict.fromkeys(closeness.undecided(verdict), "undecided")
+    rows = verdict["contenders"]
+    undecided = closeness.undecided(verdict)
+
+    def standing(row: dict[str, Any]) -> str:
+        if row["name"] in undecided:
+            return "undecided"
+        if row["standing"]:
+            return row["standing"]
+        if row["name"] in verdict["screened"]:
+            return "screened out"
+        return "no result" if verdict["winner"] else ""
+
     return {
         "contender": [row["name"] for row in rows],
-        "standing": [
-            doubtful.get(row["name"]) or row["standing"] or screened.get(row["name"], unranked)
-            for row in rows
-        ],
+        "standing": [standing(row) for row in rows],
         f"{verdict['metric_label']} (95% interval)": [
             with_interval(row["score"], row["interval"]) for row in rows
         ],

@@ -9,18 +9,23 @@ from .record import Standing, Verdict
 
 _MAX_NAMES = 4
 _TIMES_CHEAPER = 10
+"""A tied rival is pointed out if it predicts so many times faster than the winner."""
 _ROUNDING = 1e-6
+"""A gain below this share of the score is taken for rounding."""
 
 
 def sentence(problem: Problem, verdict: Verdict, remarks: Sequence[str] = ()) -> str:
     """`remarks` are about the winner, so any word on a cheaper rival comes after them."""
     has_a_winner = verdict.contenders[0].score is not None and not verdict.too_thin
-    cheaper = _cheaper_tie(verdict) if has_a_winner and not _nothing_beat_the_baseline(verdict) else ""
-    return "; ".join(filter(None, [_on_the_winner(problem, verdict), *remarks, cheaper]))
+    clauses = [_on_the_winner(problem, verdict), *remarks]
+    if has_a_winner and not _nothing_beat_the_baseline(verdict):
+        clauses.append(_cheaper_tie(verdict))
+    return "; ".join(filter(None, clauses))
 
 
 def _on_the_winner(problem: Problem, verdict: Verdict) -> str:
-    winner, label = verdict.contenders[0], verdict.metric_label
+    winner = verdict.contenders[0]
+    label = verdict.metric_label
     doubt = f"not enough evidence: {verdict.too_thin}"
     if winner.score is None:
         score = number(winner.search_score)
@@ -36,34 +41,42 @@ def _on_the_winner(problem: Problem, verdict: Verdict) -> str:
         name = "" if verdict.baseline == "baseline" else f" ({verdict.baseline})"
         return f"nothing beat the baseline{name}; {expectation}"
     clauses = [_outcome(verdict), expectation, _gain(winner, problem.untuned)]
-    if (interval := verdict.blending_gain_interval) and interval[0] > 0:
+    interval = verdict.blending_gain_interval
+    if interval and interval[0] > 0:
         clauses.append(f"blending gained {with_interval(verdict.blending_gain, interval)}")
     return "; ".join(filter(None, clauses))
 
 
 def _nothing_beat_the_baseline(verdict: Verdict) -> bool:
-    """A rival beat it if it is ahead of the winner by measurably more than the baseline is."""
+    """A rival beat the baseline if it is ahead of the winner by measurably more than the baseline is."""
     baseline = next((row for row in verdict.contenders if row.name == verdict.baseline), None)
     if baseline is None or baseline.standing == "worse":
         return False
     sign = 1 if verdict.direction == "minimize" else -1
-    rivals = (row.difference_interval or () for row in verdict.contenders if row.standing == "better")
-    return not any(all(sign * end < sign * (baseline.difference or 0) for end in ends) for ends in rivals)
+    baseline_gap = sign * (baseline.difference or 0)
+    for row in verdict.contenders:
+        ends = row.difference_interval or ()
+        if row.standing == "better" and all(sign * end < baseline_gap for end in ends):
+            return False
+    return True
 
 
 def _outcome(verdict: Verdict) -> str:
     winner = verdict.contenders[0].name
-    if better := [row.name for row in verdict.contenders if row.standing == "better"]:
+    better = [row.name for row in verdict.contenders if row.standing == "better"]
+    if better:
         return f"{winner} won the search, but {listed(better)} did better on the sealed evidence"
     undecided = verdict.undecided
     close = [name for name in verdict.tied if name not in undecided]
     if close:
         opening = f"{listed([winner, *close], limit=_MAX_NAMES)} are tied"
+    elif undecided:
+        opening = f"{winner} leads"
     else:
-        opening = f"{winner} leads" if undecided else f"{winner} wins"
+        opening = f"{winner} wins"
     if not undecided:
         return opening
-    are = "are" if undecided[1:] else "is"
+    are = "are" if len(undecided) > 1 else "is"
     return f"{opening}, and whether {listed(undecided, limit=_MAX_NAMES)} {are} as good is undecided"
 
 
