@@ -1,6 +1,6 @@
 """The first screen in plain words: what to use, how good it is, how sure that is, and what to do next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...objectives.formatting import cell, counted, listed, number, span, with_interval
 from ..search.outlook import outlook
@@ -9,6 +9,9 @@ from ..verdict.record import blend_members
 from .study_data import StudyData
 
 _MAX_NAMES = 4
+# What a study that was hurried is advised to get: so many times its budget, and so many seconds at least.
+_TIMES_THE_BUDGET = 4
+_MIN_SECONDS = 60
 
 
 class Answer(NamedTuple):
@@ -21,11 +24,15 @@ class Answer(NamedTuple):
 def as_sentence(study: StudyData) -> str:
     """The verdict's sentence, with a capital unless it opens with a name."""
     words = study.summary["sentence"]
-    return f"{words}." if words.startswith(tuple(study.rows)) else f"{words[:1].upper()}{words[1:]}."
+    if words.startswith(tuple(study.rows)):
+        return f"{words}."
+    return f"{words[:1].upper()}{words[1:]}."
 
 
 def headline(study: StudyData) -> str:
-    summary, leader = study.summary, study.leader
+    """What to use, in a sentence or two."""
+    summary = study.summary
+    leader = study.leader
     if not summary["winner"] or leader is None:
         if leader and len(study.rows) > 1:
             return f"No verdict yet; {leader['name']} leads the search."
@@ -36,19 +43,32 @@ def headline(study: StudyData) -> str:
     if len(study.rows) == 1 and leader["params"]:
         settings = [f"{key} = {cell(value) or value}" for key, value in leader["params"].items()]
         return f"Use {listed(settings, limit=_MAX_NAMES)}."
-    if (old := summary["incumbent"]) and old["new_model"] != "better":
+    incumbent = summary["incumbent"]
+    if incumbent and incumbent["new_model"] != "better":
         return _against_the_incumbent(study, name)
-    if (better := _names_of(study, "better")) not in ("", study.baseline):
+    better = _names_of(study, "better")
+    if better not in ("", study.baseline):
         return f"{name} won the search, but {better} did better in the final test. Compare them on new data."
     if study.baseline in study.rows and study.rows[study.baseline]["standing"] != "worse":
         if study.baseline in summary["undecided"]:
             return f"Nothing measurably beat {_the_baseline(study)}. Whether {name} is better is undecided."
         return f"Nothing measurably beat {_the_baseline(study)}, so you may as well use that."
-    if members := blend_members(name, leader["params"], study.trials):
-        parts = listed(members, limit=_MAX_NAMES) if members[1:] else f"several {members[0]} models"
-        name += f", which combines the predictions of {parts}"
-    until = ", until a longer run finds better" if summary["is_hurried"] else ""
-    return f"Use {name}{until}." + (f" It beats the model of {old['study']}." if old else "")
+    return _recommendation(study, leader)
+
+
+def _recommendation(study: StudyData, winner: dict[str, Any]) -> str:
+    words = f"Use {winner['name']}"
+    members = blend_members(winner["name"], winner["params"], study.trials)
+    if len(members) > 1:
+        words += f", which combines the predictions of {listed(members, limit=_MAX_NAMES)}"
+    elif members:
+        words += f", which combines the predictions of several {members[0]} models"
+    if study.summary["is_hurried"]:
+        words += ", until a longer run finds better"
+    words += "."
+    if incumbent := study.summary["incumbent"]:
+        words += f" It beats the model of {incumbent['study']}."
+    return words
 
 
 def _against_the_incumbent(study: StudyData, name: str) -> str:
@@ -61,41 +81,50 @@ def _against_the_incumbent(study: StudyData, name: str) -> str:
 
 
 def answers(study: StudyData) -> list[Answer]:
-    scores = _search_scores(study) if study.summary["score"] is None else _sealed_scores(study)
-    return [*scores, _next_step(study)]
+    if study.summary["score"] is None:
+        return [*_search_scores(study), _next_step(study)]
+    return [_how_good(study), _how_sure(study), _next_step(study)]
 
 
-def _sealed_scores(study: StudyData) -> list[Answer]:
-    summary, aim, against = study.summary, study.aims[0], ""
+def _how_good(study: StudyData) -> Answer:
+    summary = study.summary
+    aim = study.aims[0]
+    against = ""
     baseline = study.rows.get(study.baseline or "")
     if baseline and baseline["score"] is not None and study.baseline != summary["winner"]:
         against = f"; {_the_baseline(study)} gets {number(baseline['score'], baseline['interval'])}"
-    good = (
+    note = (
         f"{aim.better.capitalize()}{against}. Measured on {summary['evidence']}, which played no part "
         f"in the search or the choice. The search itself scored it {number(summary['search_score'])}."
     )
-    sure = f"The true {aim.label} lies in such a range 95 times in 100."
-    if (summary["split"] or {}).get("by") == "time":
-        sure = "If periods go on differing as they did, the next lies in such a range 95 times in 100."
     if known := summary["known_groups"]:
-        good += f" That is for new groups; known ones get {with_interval(known['score'], known['interval'])}."
+        note += f" That is for new groups; known ones get {with_interval(known['score'], known['interval'])}."
+    score = number(summary["score"], summary["interval"])
+    return Answer("How good will it be?", f"{aim.label} {score}", note)
+
+
+def _how_sure(study: StudyData) -> Answer:
+    summary = study.summary
+    note = f"The true {study.aims[0].label} lies in such a range 95 times in 100."
+    if (summary["split"] or {}).get("by") == "time":
+        note = "If periods go on differing as they did, the next lies in such a range 95 times in 100."
     if summary["too_thin"]:
-        sure = f"Too little to go on: {summary['too_thin']}."
+        note = f"Too little to go on: {summary['too_thin']}."
     elif summary["tied"]:
-        sure += _ties(study)
+        note += _ties(study)
     elif len(study.rows) > 1 and not _names_of(study, "better"):
-        sure += " Its lead over every other scored contender is more than chance."
-    if (looks := summary["looks"]) > 1:
-        sure += f" {looks} verdicts have seen this evidence; acting on them makes it less of a test."
-    return [
-        Answer("How good will it be?", f"{aim.label} {number(summary['score'], summary['interval'])}", good),
-        Answer("How sure is that?", span(summary["interval"]), sure),
-    ]
+        note += " Its lead over every other scored contender is more than chance."
+    looks = summary["looks"]
+    if looks > 1:
+        note += f" {looks} verdicts have seen this evidence; acting on them makes it less of a test."
+    return Answer("How sure is that?", span(summary["interval"]), note)
 
 
 def _ties(study: StudyData) -> str:
-    undecided, words = study.summary["undecided"], ""
-    if close := [name for name in study.summary["tied"] if name not in undecided]:
+    undecided = study.summary["undecided"]
+    close = [name for name in study.summary["tied"] if name not in undecided]
+    words = ""
+    if close:
         words += f" It is tied with {listed(close, limit=_MAX_NAMES)}: any lead is small."
     if undecided:
         rivals = listed(undecided, limit=_MAX_NAMES)
@@ -104,13 +133,16 @@ def _ties(study: StudyData) -> str:
 
 
 def _search_scores(study: StudyData) -> list[Answer]:
-    aim, leader = study.aims[0], study.leader
-    if (front := study.summary["pareto"]) is not None:
-        aims = listed([f"{each.direction} {each.label}" for each in study.aims])
+    front = study.summary["pareto"]
+    if front is not None:
+        aims = listed([f"{aim.direction} {aim.label}" for aim in study.aims])
         note = f"The aims are to {aims}. Each of these trials is best at some balance of them."
         note += f" The knee, #{study.summary['knee']['number']}, is the best balance."
         return [Answer("Which are worth a look?", counted(len(front), "trial"), note)]
-    score = f"{aim.label} {number(leader['search_score'])}" if leader else "No score yet"
+    aim = study.aims[0]
+    score = "No score yet"
+    if leader := study.leader:
+        score = f"{aim.label} {number(leader['search_score'])}"
     doubt = "If the score varies from run to run, the best of many trials flatters."
     return [
         Answer("How good is the best trial?", score, f"{aim.better.capitalize()}."),
@@ -122,21 +154,26 @@ def _next_step(study: StudyData) -> Answer:
     if study.summary["state"] == "running":
         return Answer("What next?", note=f"Wait: the study is still running. {_outlook(study)}")
     if not study.summary["created"] and study.can_resume:
-        step, words = "Finish the study", ["resume"]
+        step = "Finish the study"
+        words = ["resume"]
     elif study.summary["is_hurried"]:
-        seconds = max(4 * (study.spec["budget"]["seconds"] or 0), 60)
-        step, words = "Give it more time", ["resume", "--time", f"{seconds:.0f}s"]
+        seconds = max(_TIMES_THE_BUDGET * (study.spec["budget"]["seconds"] or 0), _MIN_SECONDS)
+        step = "Give it more time"
+        words = ["resume", "--time", f"{seconds:.0f}s"]
     elif study.has_model:
-        step, words = "Predict with this study's model", ["predict", "NEW_DATA", "-o", "predictions.csv"]
+        step = "Predict with this study's model"
+        words = ["predict", "NEW_DATA", "-o", "predictions.csv"]
     elif study.summary.get("trial_dir"):
-        step, words = "Get the settings and the winner's folder", ["show"]
+        step = "Get the settings and the winner's folder"
+        words = ["show"]
     else:
-        step, words = "Get the settings", ["show", "--json"]
+        step = "Get the settings"
+        words = ["show", "--json"]
     return Answer(f"What next? {step}", note=_outlook(study), command=study.command(*words))
 
 
 def _outlook(study: StudyData) -> str:
-    """The verdict's, unless trials have finished since or it is from a release that gave none."""
+    """The verdict's outlook, unless trials have finished since or it is from a release that gave none."""
     summary = study.summary
     if summary["outlook"] and sum(row["trials"] for row in study.rows.values()) == len(study.in_order):
         return summary["outlook"]["sentence"]
@@ -148,4 +185,6 @@ def _names_of(study: StudyData, standing: str) -> str:
 
 
 def _the_baseline(study: StudyData) -> str:
-    return "the baseline" + ("" if study.baseline == "baseline" else f" ({study.baseline})")
+    if study.baseline == "baseline":
+        return "the baseline"
+    return f"the baseline ({study.baseline})"

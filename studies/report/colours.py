@@ -1,6 +1,6 @@
 """One colour for each contender, the same in every plot."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
 
 # Okabe and Ito's palette, which suits colour-blind readers, then more that show on white and on black.
@@ -9,10 +9,14 @@ _COLOURS = (
     *("#7a68d1", "#999933", "#cc3311", "#44aa99", "#228833", "#aa4499"),
 )
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#868e96"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREY = "#868e96"
 INK = "#5b7693"
 """For what belongs to no contender."""
 _BLEND_COLOURS = (INK, "#9c6644")
+_DARKEST_SHADE = bytes.fromhex("35608f")
+_LIGHTEST_SHADE = bytes.fromhex("d3e0ec")
 
 
 class Palette(dict[str, str]):
@@ -23,8 +27,10 @@ class Palette(dict[str, str]):
     ) -> None:
         rivals = [name for name in contenders if name != baseline]
         self.update(zip(rivals, cycle(_COLOURS)))
-        self.update(zip(sorted(set(rows) - set(rivals) - {baseline}), cycle(_BLEND_COLOURS)))
-        self.update({baseline: GREY} if baseline else {})
+        blends = sorted(set(rows) - set(rivals) - {baseline})
+        self.update(zip(blends, cycle(_BLEND_COLOURS)))
+        if baseline:
+            self[baseline] = GREY
         self.symbols = dict(zip(rivals, cycle(_SYMBOLS)))
         """Shapes tell contenders apart where colours cannot, as in grey print."""
         self.series: dict[str, str] = {}
@@ -35,27 +41,35 @@ class Palette(dict[str, str]):
     def reserve(self, names: Iterable[str]) -> None:
         """Series of these names, such as classes, keep one colour in all plots."""
         new = [name for name in dict.fromkeys(names) if name not in self]
-        self.series.update(zip(new, islice(cycle(_COLOURS), len(self.symbols), None), strict=False))
+        self.series.update(zip(new, self._spare_colours(), strict=False))
 
     def for_series(self, names: Sequence[str]) -> dict[str, str]:
         """Contenders keep their colours; other series of one plot take those that no contender has first."""
         colours = {name: self[name] for name in names}
         others = [name for name in colours if name not in self]
         if list(colours.values()).count(INK) > 1:
-            colours.update(zip(others, islice(cycle(_COLOURS), len(self.symbols), None), strict=False))
+            colours.update(zip(others, self._spare_colours(), strict=False))
         reserved = {name: self.series[name] for name in others if name in self.series}
-        is_clear = len(reserved) == len(others) == len(set(reserved.values()))
-        return colours | reserved if is_clear else colours
+        are_all_reserved = len(reserved) == len(others)
+        are_distinct = len(set(reserved.values())) == len(reserved)
+        if are_all_reserved and are_distinct:
+            colours.update(reserved)
+        return colours
+
+    def _spare_colours(self) -> Iterator[str]:
+        """All colours without end, beginning after those of the contenders."""
+        return islice(cycle(_COLOURS), len(self.symbols), None)
 
 
 def shades(names: Sequence[str]) -> dict[str, str]:
     """Dark to light, for series that stand in an order."""
-    dark, light = bytes.fromhex("35608f"), bytes.fromhex("d3e0ec")
     last = max(len(names) - 1, 1)
-    return {
-        name: "#" + bytes(round(a + (b - a) * place / last) for a, b in zip(dark, light, strict=True)).hex()
-        for place, name in enumerate(names)
-    }
+    colours = {}
+    for place, name in enumerate(names):
+        channels = zip(_DARKEST_SHADE, _LIGHTEST_SHADE, strict=True)
+        mixed = bytes(round(dark + (light - dark) * place / last) for dark, light in channels)
+        colours[name] = f"#{mixed.hex()}"
+    return colours
 
 
 def translucent(colour: str, opacity: float) -> str:

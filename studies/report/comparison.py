@@ -20,34 +20,44 @@ _EVIDENCE = {
     *("splits", "test file", "test file's weights", "--split-seed", "--group", "--order-by", "--cv"),
     *("--episodes", "--episode-seed", "split seed", "episodes", "episodes' seed"),
 }
+_SHORT_FACT_LENGTH = 32
+"""Only facts that are shorter than this are quoted in an error."""
 
 
 def comparison_page(studies: Sequence[StudyData]) -> str:
-    names, aims = [each.name for each in studies], studies[0].aims
+    names = [study.name for study in studies]
+    aims = studies[0].aims
     if len(set(names)) < len(names):
         raise InputError(f"Studies to compare need different names, unlike {listed(names)}.")
     warnings = [warning for other in studies[1:] for warning in _differences(studies[0], other)]
     rows = list(map(_as_a_row, studies))
-    key = "score" if any(row["score"] is not None for row in rows) else "search_score"
+    is_sealed = any(row["score"] is not None for row in rows)
+    key = "score" if is_sealed else "search_score"
     rows.sort(key=lambda row: (row[key] is None, aims[0].sign * (row[key] or 0)))
-    if key == "score" and len(rows) > 2:
+    if is_sealed and len(rows) > 2:
         warnings.append("The best of many studies is partly the luckiest, so expect a little less of it.")
 
-    palette, tracks = Palette(names), {each.name: moments(each.in_order) for each in studies}
-    by_name = {each.name: each for each in studies}
+    palette = Palette(names)
+    tracks = {study.name: moments(study.in_order) for study in studies}
+    by_name = {study.name: study for study in studies}
     sections = [
         Section("Verdicts", [*_gaps(rows, by_name), _verdicts(studies), *_contenders(studies, key, palette)]),
         Section("The search", [panel for aim in aims for panel in progress(tracks, aim, palette)]),
         Section("What differs", [_settings(studies, tracks)]),
     ]
-    sentence = "With several aims, no one study is best" if aims[1:] else _sentence(rows, key, by_name)
+    if len(aims) > 1:
+        sentence = "With several aims, no one study is best"
+        board = None
+    else:
+        sentence = _sentence(rows, key, by_name)
+        board = Leaderboard(rows, palette)
     return render(
         "comparison.html",
         sections,
         title=listed(names),
         sentence=sentence,
         aim=aims[0],
-        board=None if aims[1:] else Leaderboard(rows, palette),
+        board=board,
         warnings=warnings,
     )
 
@@ -59,11 +69,14 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
         named = {"kind of problem": spec["kind"], "metric": spec["metric"], "direction": spec["directions"]}
         return named | spec["identity"]
 
-    ours, theirs = facts(first.spec), facts(other.spec)
-    both, evidence = f"{first.name} and {other.name}", []
+    ours = facts(first.spec)
+    theirs = facts(other.spec)
+    both = f"{first.name} and {other.name}"
+    evidence = []
     is_paired = shared_evidence(first, other) is not None
     for name, one in ours.items():
-        if one == (another := theirs.get(name, one)) or name == "--drop":  # That shows in the data.
+        another = theirs.get(name, one)
+        if one == another or name == "--drop":  # A dropped column shows in the data.
             continue
         if name in _METHOD or name.endswith("code") or name.startswith("settings of"):
             yield f"{both} differ in the {name.removeprefix('--')}, so a lead may come from that."
@@ -74,10 +87,13 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
         elif name == "data" and is_paired and first.spec["problem"].get("test"):
             yield f"{both} learnt from different data, and were tested on the same rows."
         else:
-            is_short = all(isinstance(each, str) and len(each) < 32 for each in (one, another))
+            is_short = all(
+                isinstance(fact, str) and len(fact) < _SHORT_FACT_LENGTH for fact in (one, another)
+            )
+            quoted = f" ({one}, {another})" if is_short else ""
             raise InputError(
-                f"{both} are not studies of one problem: they differ in the {name}"
-                f"{f' ({one}, {another})' if is_short else ''}. Write a report on each by itself."
+                f"{both} are not studies of one problem: they differ in the {name}{quoted}. "
+                "Write a report on each by itself."
             )
     if evidence and not is_paired:
         yield (
@@ -87,15 +103,19 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
 
 
 def _parts_of_only_one(one: Any, another: Any) -> list[str]:
-    """Such as the columns that one study dropped, provided that all they share is equal."""
-    if not (isinstance(one, dict) and isinstance(another, dict) and (shared := one.keys() & another.keys())):
+    """The keys of only one of two dicts, such as dropped columns, provided that all they share is equal."""
+    if not (isinstance(one, dict) and isinstance(another, dict)):
         return []
-    return sorted(one.keys() ^ another.keys()) if all(one[name] == another[name] for name in shared) else []
+    shared = one.keys() & another.keys()
+    if shared and all(one[name] == another[name] for name in shared):
+        return sorted(one.keys() ^ another.keys())
+    return []
 
 
 def _as_a_row(study: StudyData) -> dict[str, Any]:
     """The study's winner under the study's name, with the score that its verdict gives."""
-    row, winner = study.leader or study.summary["contenders"][0], study.summary["winner"]
+    row = study.leader or study.summary["contenders"][0]
+    winner = study.summary["winner"]
     if study.summary["score"] is not None:
         row = row | {key: study.summary[key] for key in ("score", "interval")}
     return row | {"name": study.name, "standing": winner or "no verdict", "trials": len(study.in_order)}
@@ -103,26 +123,30 @@ def _as_a_row(study: StudyData) -> dict[str, Any]:
 
 def _verdicts(studies: Sequence[StudyData]) -> Panel:
     rows = {
-        each.name: f"{each.summary['sentence']}. {' '.join(each.summary['warnings'])}" for each in studies
+        study.name: f"{study.summary['sentence']}. {' '.join(study.summary['warnings'])}" for study in studies
     }
     return table("What each study concluded", ["study", "verdict"], rows.items(), size="full")
 
 
 def _sentence(rows: list[dict[str, Any]], key: str, studies: Mapping[str, StudyData]) -> str:
-    if len(scored := [row for row in rows if row[key] is not None]) < 2:
+    scored = [row for row in rows if row[key] is not None]
+    if len(scored) < 2:
         return "Fewer than two of these studies have a score to compare"
     best, *others = scored
     leader = studies[best["name"]]
-    score, label = with_interval(best[key], best["interval"]), leader.aims[0].label
+    score = with_interval(best[key], best["interval"])
+    label = leader.aims[0].label
     if all(row[key] == best[key] for row in others):
         return f"{listed([row['name'] for row in scored])} have the same {label}, {score}"
     opening = f"{best['name']} has the best {label}, {score}"
     if key != "score":
         return f"{opening}; {others[0]['name']} follows with {number(others[0][key])}"
     standings = {row["name"]: _standing(studies[row["name"]], leader) for row in others}
-    if undecided := [name for name, each in standings.items() if each == "undecided"]:
+    undecided = [name for name, standing in standings.items() if standing == "undecided"]
+    if undecided:
         return f"{opening}, but the evidence leaves its lead over {listed(undecided)} undecided"
-    if tied := [name for name, each in standings.items() if each == "tied"]:
+    tied = [name for name, standing in standings.items() if standing == "tied"]
+    if tied:
         return f"{opening}, and {listed(tied)} can be only slightly worse: use whichever is simpler"
     return f"{opening}, and its lead over {listed(list(standings))} is more than chance: use it"
 
@@ -140,7 +164,8 @@ def _gaps(rows: list[dict[str, Any]], studies: Mapping[str, StudyData]) -> list[
     scored = [studies[row["name"]] for row in rows if row["score"] is not None]
     if len(scored) < 2:
         return []
-    leader, lines = scored[0], []
+    leader = scored[0]
+    lines = []
     for rival in scored[1:]:
         gap = difference(rival, leader)
         how = "on the same evidence, one by one" if gap.is_paired else "by their intervals alone"
@@ -151,30 +176,34 @@ def _gaps(rows: list[dict[str, Any]], studies: Mapping[str, StudyData]) -> list[
 
 def _contenders(studies: Sequence[StudyData], key: str, palette: Palette) -> list[Panel]:
     marks: dict[str, list[Mark]] = {}
-    for each in studies:
-        for name, row in each.rows.items():
+    for study in studies:
+        for name, row in study.rows.items():
             if row[key] is not None:
-                mark = Mark(row[key], row["interval"], palette[each.name], series=each.name)
+                mark = Mark(row[key], row["interval"], palette[study.name], series=study.name)
                 marks.setdefault(name, []).append(mark)
-    label = f"{studies[0].aims[0].label} ({studies[0].aims[0].better})"
-    panel = strips("Each contender in each study", marks, label, from_zero=False, key=palette, size="full")
-    return [panel] if len(marks) > 1 else []
+    if len(marks) < 2:
+        return []
+    aim = studies[0].aims[0]
+    label = f"{aim.label} ({aim.better})"
+    return [strips("Each contender in each study", marks, label, from_zero=False, key=palette, size="full")]
+
+
+def _settings_of(study: StudyData, track: list[Moment]) -> dict[str, str]:
+    seconds = max((moment.seconds for moment in track), default=0)
+    return {
+        "trials": f"{len(study.in_order):,}",
+        "search time": duration(seconds),
+        **dict(flat_settings(study.spec["problem"])),
+        "contenders": ", ".join(study.spec["contenders"]),
+        "sampler": study.spec["sampler"],
+        "sampler's seed": str(study.spec["seed"]),
+        "looks at the sealed evidence": str(study.summary["looks"]),
+        **study.spec["libraries"],
+    }
 
 
 def _settings(studies: Sequence[StudyData], tracks: dict[str, list[Moment]]) -> Panel:
-    columns = [
-        {
-            "trials": f"{len(each.in_order):,}",
-            "search time": duration(max((moment.seconds for moment in tracks[each.name]), default=0)),
-            **dict(flat_settings(each.spec["problem"])),
-            "contenders": ", ".join(each.spec["contenders"]),
-            "sampler": each.spec["sampler"],
-            "sampler's seed": str(each.spec["seed"]),
-            "looks at the sealed evidence": str(each.summary["looks"]),
-            **each.spec["libraries"],
-        }
-        for each in studies
-    ]
+    columns = [_settings_of(study, tracks[study.name]) for study in studies]
     names = dict.fromkeys(name for column in columns for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
     differing = [row for row in rows if len(set(row[1:])) > 1]

@@ -8,39 +8,61 @@ from typing import Any
 from ...objectives.errors import InputError, require_known
 from ...objectives.formatting import plot_text
 from .page import Panel, Section
-from .plots import axis, named_ticks
+from .plots import axis, rows_axis
+from .tables import Mark
 
 _PIXELS_A_ROW = 28
+_PIXELS_AROUND_ROWS = 60
+_PIXELS_FOR_THE_TITLE = 140
+_MAX_NAME_LENGTH = 40
+_MAX_MATCHES_NAMED = 12
 
 
 def drawable(sections: Sequence[Section]) -> dict[str, Panel]:
-    """By their titles. Those of a contender's section, and any that repeat, begin with the section's."""
-    found = [(section, each) for section in sections for each in section.panels if each.view in _FIGURES]
-    counts = Counter(panel.title for _, panel in found)
-    return {
-        f"{section.title}: {panel.title}" if section.colour or counts[panel.title] > 1 else panel.title: panel
-        for section, panel in found
-    }
+    """The panels that can be figures, by their titles.
+
+    The titles in a contender's section, and any that repeat, begin with the section's title.
+    """
+    pairs = [(section, panel) for section in sections for panel in section.panels if panel.view in _FIGURES]
+    counts = Counter(panel.title for _, panel in pairs)
+    panels = {}
+    for section, panel in pairs:
+        title = panel.title
+        if section.colour or counts[title] > 1:
+            title = f"{section.title}: {title}"
+        panels[title] = panel
+    return panels
 
 
 def figure(panels: dict[str, Panel], name: str) -> Any:
-    """`name` is a title, or a part of only one, in any case."""
+    """The figure of a panel. `name` is its title, or a part of only one title, in any case."""
     import plotly.graph_objects
 
-    wanted = str(name).casefold().replace("_", " ")
-    titles = {title: title.casefold().replace("_", " ") for title in panels}
-    matches = [title for title in titles if titles[title] == wanted] or [
-        each for each in titles if wanted in titles[each]
-    ]
-    if len(matches) > 1:
-        raise InputError(f"{name!r} could be any of these plots: {', '.join(map(repr, matches[:12]))}.")
-    require_known("plot", title := next(iter(matches), name), panels)
+    title = _title_for(name, panels)
     panel = panels[title]
     drawn = plotly.graph_objects.Figure(_FIGURES[panel.view](panel))
     drawn.update_layout(template="plotly_white", title_text=plot_text(title), showlegend=bool(panel.key))
     if drawn.layout.height:  # pyright: ignore[reportAttributeAccessIssue]
-        drawn.update_layout(height=drawn.layout.height + 140)  # pyright: ignore[reportAttributeAccessIssue]
+        height = drawn.layout.height + _PIXELS_FOR_THE_TITLE  # pyright: ignore[reportAttributeAccessIssue]
+        drawn.update_layout(height=height)
     return drawn
+
+
+def _title_for(name: str, panels: dict[str, Panel]) -> str:
+    wanted = _folded(str(name))
+    matches = [title for title in panels if _folded(title) == wanted]
+    if not matches:
+        matches = [title for title in panels if wanted in _folded(title)]
+    if len(matches) > 1:
+        named = ", ".join(map(repr, matches[:_MAX_MATCHES_NAMED]))
+        raise InputError(f"{name!r} could be any of these plots: {named}.")
+    title = matches[0] if matches else name
+    require_known("plot", title, panels)
+    return title
+
+
+def _folded(title: str) -> str:
+    return title.casefold().replace("_", " ")
 
 
 def _plot(panel: Panel) -> dict[str, Any]:
@@ -59,31 +81,36 @@ def _plot(panel: Panel) -> dict[str, Any]:
 
 def _ranked(panel: Panel) -> dict[str, Any]:
     rows = panel.content["rows"]
-    placed = [(at, mark) for at, marks in enumerate(rows.values()) for mark in marks]
-    traces = []
-    for series in dict.fromkeys(mark.series for _, mark in placed):
-        places, marks = zip(*(each for each in placed if each[1].series == series), strict=True)
-        ends = [mark.interval or (mark.value, mark.value) for mark in marks]
-        whiskers = {
-            "array": [high - mark.value for mark, (_, high) in zip(marks, ends, strict=True)],
-            "arrayminus": [mark.value - low for mark, (low, _) in zip(marks, ends, strict=True)],
-        }
-        traces.append(
-            {
-                "x": [mark.value for mark in marks],
-                "y": places,
-                "name": plot_text(series),
-                "mode": "markers",
-                "marker": {"color": [mark.colour for mark in marks], "size": 10},
-                "error_x": whiskers | {"color": "grey", "width": 0},
-                "hoverinfo": "x",
-            }
-        )
-    y_axis = named_ticks(list(rows), 40, range=[len(rows) - 0.4, -0.6])
-    height = 60 + _PIXELS_A_ROW * len(rows)
+    by_series: dict[str, list[tuple[int, Mark]]] = {}
+    for place, marks in enumerate(rows.values()):
+        for mark in marks:
+            by_series.setdefault(mark.series, []).append((place, mark))
+    traces = [_series_of_marks(series, placed) for series, placed in by_series.items()]
+    layout = {
+        "xaxis": axis(panel.content["label"]),
+        "yaxis": rows_axis(list(rows), _MAX_NAME_LENGTH),
+        "height": _PIXELS_AROUND_ROWS + _PIXELS_A_ROW * len(rows),
+    }
+    return {"data": traces, "layout": layout}
+
+
+def _series_of_marks(series: str, placed: Sequence[tuple[int, Mark]]) -> dict[str, Any]:
+    """A trace of marks with their intervals, each in the row of its place."""
+    places, marks = zip(*placed, strict=True)
+    above = []
+    below = []
+    for mark in marks:
+        low, high = mark.interval or (mark.value, mark.value)
+        above.append(high - mark.value)
+        below.append(mark.value - low)
     return {
-        "data": traces,
-        "layout": {"xaxis": axis(panel.content["label"]), "yaxis": y_axis, "height": height},
+        "x": [mark.value for mark in marks],
+        "y": places,
+        "name": plot_text(series),
+        "mode": "markers",
+        "marker": {"color": [mark.colour for mark in marks], "size": 10},
+        "error_x": {"array": above, "arrayminus": below, "color": "grey", "width": 0},
+        "hoverinfo": "x",
     }
 
 

@@ -14,14 +14,13 @@ from .page import Panel, Section, render
 from .plots import (
     COLOUR_BAR,
     MAX_TICK_LENGTH,
-    Axis,
     Trace,
     axis,
     axis_for,
     category_axis,
     markers,
-    named_ticks,
     plot,
+    rows_axis,
     shortened,
 )
 from .tables import Mark, strips, table
@@ -29,10 +28,17 @@ from .tables import Mark, strips, table
 Finding = dict[str, Any]
 
 _MAX_MARKED_POINTS = 25
-_MAX_CELLS_WRITTEN, _MAX_ROWS_OF_A_SMALL_GRID = 12, 5
+_MAX_CELLS_WRITTEN = 12
+_MAX_ROWS_OF_A_SMALL_GRID = 5
+_MAX_NAMES_IN_A_THIRD = 4
+_MAX_ROW_NAME_LENGTH = 30
+_MAX_PIXELS_OF_A_SMALL_PICTURE = 128**2
+_PIXELS_A_LETTER = 7
+_PIXELS_A_CELL = 15
 _COUNT_SHADES = [[0, "#f7fafc"], [0.02, "#d8e7f4"], [0.15, "#a9cde6"], [0.5, "#5ba3d0"], [1, "#08306b"]]
 """Steep at first, so that a few mistakes show beside many hits."""
-_SWARM_BINS, _SWARM_HEIGHT = 60, 0.38
+_SWARM_BINS = 60
+_SWARM_HEIGHT = 0.38
 
 
 def findings_page(
@@ -44,7 +50,16 @@ def findings_page(
     notes: Sequence[str] = (),
     warnings: Sequence[str] = (),
 ) -> str:
-    """A page of findings that belong to no study's report."""
+    """The HTML of a page of findings that belong to no study's report.
+
+    Args:
+        title: The page's heading.
+        summary: The words under the heading.
+        findings: Instances of the classes in `objectives.findings`, or their plain data.
+        rows: Whether to include the findings that show the user's rows.
+        notes: Remarks to list on the page.
+        warnings: Warnings to list on the page.
+    """
     sections = sections_of(plain(findings), Palette(), rows=rows)
     return render("findings.html", sections, title=title, summary=summary, notes=notes, warnings=warnings)
 
@@ -53,32 +68,45 @@ def sections_of(findings: Iterable[Finding], palette: Palette, *, rows: bool) ->
     """Sections in the order of their first finding. `rows` lets in findings that show the user's rows."""
     panels: dict[str, list[Panel]] = {}
     findings = list(findings)
-    names = [
-        [each["name"] for each in finding.get("series", ()) if each["style"] == "plain"]
-        for finding in findings
-    ]
-    plots_of = Counter(name for own in names for name in set(own))
-    palette.reserve(
-        name for own in names if own[1:] and any(plots_of[each] > 1 for each in own) for name in own
-    )
+    palette.reserve(_names_to_reserve(findings))
     for finding in findings:
         if rows or not finding["raw_rows"]:
             panels.setdefault(finding["section"], []).append(draw(finding, palette))
-    return [_section(*each) for each in panels.items()]
+    return [_section(title, members) for title, members in panels.items()]
+
+
+def _names_to_reserve(findings: Sequence[Finding]) -> list[str]:
+    """The series of each plot that has several, if any of them is in another plot too."""
+    names_by_plot = [_names_in_style(finding.get("series", ()), "plain") for finding in findings]
+    plots_with = Counter(name for names in names_by_plot for name in set(names))
+    reserved = []
+    for names in names_by_plot:
+        if len(names) > 1 and any(plots_with[name] > 1 for name in names):
+            reserved += names
+    return reserved
+
+
+def _names_in_style(all_series: Iterable[dict[str, Any]], style: str) -> list[str]:
+    return [series["name"] for series in all_series if series["style"] == style]
+
+
+def _fits_a_third(panel: Panel) -> bool:
+    if panel.view != "plot" or "height" in panel.content["layout"]:
+        return False
+    return len(panel.key) <= _MAX_NAMES_IN_A_THIRD
 
 
 def _section(title: str, panels: list[Panel]) -> Section:
-    def fits_a_third(panel: Panel) -> bool:
-        return panel.view == "plot" and "height" not in panel.content["layout"] and len(panel.key) <= 4
-
-    for fits, group in groupby(panels, fits_a_third):
-        if fits and len(run := list(group)) not in (1, 2, 4):  # Those fill their rows two abreast.
+    for fits, group in groupby(panels, _fits_a_third):
+        run = list(group)
+        if fits and len(run) not in (1, 2, 4):  # So many panels fill their rows two abreast.
             for panel in run:
                 panel.size = "third"
     section = Section(title, panels)
     if len(panels) > 1 and len({panel.note for panel in panels}) == 1:  # A shared note is said once.
+        section.note = panels[0].note
         for panel in panels:
-            section.note, panel.note = panel.note, ""
+            panel.note = ""
     return section
 
 
@@ -102,32 +130,49 @@ def draw(finding: Finding, palette: Palette) -> Panel:
 
 
 def _chart(finding: Finding, palette: Palette) -> Panel:
-    every, kind = finding["series"], finding["kind"]
-    named = [each for each in every if each["style"] != "faint"]
-    solid = [each["name"] for each in named if each["style"] == "plain"]
+    kind = finding["kind"]
+    all_series = finding["series"]
+    faint = [series for series in all_series if series["style"] == "faint"]
+    named = [series for series in all_series if series["style"] != "faint"]
+    solid = _names_in_style(named, "plain")
+    colours = {series["name"]: GREY for series in named}
     is_ordered = kind == "stacked_area" and not any(name in palette for name in solid)
-    colours = {each["name"]: GREY for each in named}
-    colours |= shades(solid) if is_ordered else palette.for_series(solid)
-    traces = [_crowd([each for each in every if each["style"] == "faint"], kind)] if named != every else []
+    if is_ordered:
+        colours |= shades(solid)
+    else:
+        colours |= palette.for_series(solid)
+
+    traces = []
+    if faint:
+        traces.append(_crowd(faint, kind))
     for series in named:
         traces += _traces(series, kind, colours[series["name"]])
-    x_axis = axis_for(finding["x_label"], [x for each in every for x in each["x"]], log=finding["log_x"])
-    y_axis = axis_for(finding["y_label"], [y for each in every for y in each["y"]], log=finding["log_y"])
+    all_x = [x for series in all_series for x in series["x"]]
+    all_y = [y for series in all_series for y in series["y"]]
+    x_axis = axis_for(finding["x_label"], all_x, log=finding["log_x"])
+    y_axis = axis_for(finding["y_label"], all_y, log=finding["log_y"])
     key = colours if len(colours) > 1 else {}
-    dashed = [each["name"] for each in named if each["style"] == "reference"]
+    dashed = _names_in_style(named, "reference")
     return plot(finding["title"], traces, x_axis, y_axis, note=finding["note"], key=key, dashed=dashed)
 
 
 def _crowd(crowd: list[dict[str, Any]], kind: str) -> Trace:
     """All faint series as one trace with gaps, which draws many times faster than a trace for each."""
-    x, y = ([value for each in crowd for value in (*each[key], None)] for key in ("x", "y"))
+    x = []
+    y = []
+    for series in crowd:
+        x += [*series["x"], None]
+        y += [*series["y"], None]
     trace = markers(x, y, translucent(GREY, 0.35), 5) | {"hoverinfo": "skip"}
-    lines = {"mode": "lines", "line": {"color": translucent(GREY, 0.3), "width": 1}}
-    return trace if kind == "scatter" else trace | lines
+    if kind != "scatter":
+        trace |= {"mode": "lines", "line": {"color": translucent(GREY, 0.3), "width": 1}}
+    return trace
 
 
 def _traces(series: dict[str, Any], kind: str, colour: str) -> list[Trace]:
-    name, x, y = series["name"], series["x"], series["y"]
+    name = series["name"]
+    x = series["x"]
+    y = series["y"]
     trace = {"x": x, "y": y, "name": plot_text(name), "legendgroup": name}
     if kind == "stacked_area":
         edge = {"color": "white", "width": 0.5}
@@ -140,17 +185,31 @@ def _traces(series: dict[str, Any], kind: str, colour: str) -> list[Trace]:
         trace |= {"mode": mode, "line": {"color": colour, "width": 2}, "marker": {"size": 5}}
         return [*_band(series, colour), trace]
     if series["low"] and series["high"]:
-        above, below = (np.array(series[end], float) - np.array(y, float) for end in ("high", "low"))
-        reach = {"array": plain(above), "arrayminus": plain(-below)}
-        trace["error_y"] = reach | {"color": GREY if kind == "bar" else colour, "thickness": 1.5, "width": 0}
+        bar_colour = GREY if kind == "bar" else colour
+        trace["error_y"] = _error_bars(series, bar_colour)
     if kind == "bar":
         return [trace | {"type": "bar", "marker": {"color": colour}}]
     return [trace | markers(x, y, colour, 7, opacity=0.8)]
 
 
+def _error_bars(series: dict[str, Any], colour: str) -> dict[str, Any]:
+    y = np.array(series["y"], float)
+    to_high = np.array(series["high"], float) - y
+    to_low = np.array(series["low"], float) - y
+    return {
+        "array": plain(to_high),
+        "arrayminus": plain(-to_low),
+        "color": colour,
+        "thickness": 1.5,
+        "width": 0,
+    }
+
+
 def _band(series: dict[str, Any], colour: str) -> list[Trace]:
+    """The shaded area between a series' low and high ends, if it has any."""
     points = zip(series["x"], series["low"] or (), series["high"] or (), strict=False)
-    if not (known := [point for point in points if None not in point]):
+    known = [point for point in points if None not in point]
+    if not known:
         return []
     x, low, high = zip(*known, strict=True)
     style = {"mode": "none", "fill": "toself", "fillcolor": translucent(colour, 0.16), "hoverinfo": "skip"}
@@ -163,7 +222,9 @@ def _ranked(finding: Finding, palette: Palette) -> Panel:
     for series in finding["series"]:
         points = zip_longest(map(str, series["x"]), series["y"], series["low"] or (), series["high"] or ())
         for label, value, low, high in points:
-            colour = palette[label] if len(colours) == 1 and label in palette else colours[series["name"]]
+            colour = colours[series["name"]]
+            if len(colours) == 1 and label in palette:
+                colour = palette[label]
             marks = rows.setdefault(label, [])
             if value is not None:
                 marks.append(Mark(value, (low, high), colour, series=series["name"]))
@@ -173,8 +234,10 @@ def _ranked(finding: Finding, palette: Palette) -> Panel:
 
 
 def _heatmap(finding: Finding) -> Panel:
-    values, layout = finding["values"], {}
-    x, y = finding["x"] or list(range(np.shape(values)[-1])), finding["y"] or list(range(len(values)))
+    values = finding["values"]
+    x = finding["x"] or list(range(np.shape(values)[-1]))
+    y = finding["y"] or list(range(len(values)))
+    layout = {}
     trace = {"type": "heatmap", "x": x, "y": y, "hovertemplate": "%{x}, %{y}: %{z}<extra></extra>"}
     if finding["kind"] == "counts":
         x_axis = category_axis(finding["x_label"], x, dtick=1)
@@ -183,46 +246,64 @@ def _heatmap(finding: Finding) -> Panel:
         if max(len(x), len(y)) <= _MAX_CELLS_WRITTEN:
             trace |= {"texttemplate": "%{z:,}", "textfont": {"size": 12}, "showscale": False}
         if len(y) > _MAX_ROWS_OF_A_SMALL_GRID:
-            # Room for the longest names beside and under the grid, and for a line of type each.
-            names = 7 * max(len(shortened(name, MAX_TICK_LENGTH)) for name in y)
-            layout["height"] = max(80 + names + 15 * len(y), 320)
-            layout["meta"] = {"min_width": 110 + names + 15 * len(x)}
+            layout = _layout_of_a_large_grid(x, y)
     else:
-        x_axis, y_axis = axis_for(finding["x_label"], x), axis_for(finding["y_label"], y)
+        x_axis = axis_for(finding["x_label"], x)
+        y_axis = axis_for(finding["y_label"], y)
         trace |= {"z": list(map(_rounded, values)), "colorscale": "Viridis"}
     traces = [trace | {"colorbar": COLOUR_BAR}]
     return plot(finding["title"], traces, x_axis, y_axis, layout, note=finding["note"])
+
+
+def _layout_of_a_large_grid(x: Sequence[Any], y: Sequence[Any]) -> dict[str, Any]:
+    """Room for the longest names beside and under the grid, and for a line of type each."""
+    for_names = _PIXELS_A_LETTER * max(len(shortened(name, MAX_TICK_LENGTH)) for name in y)
+    return {
+        "height": max(80 + for_names + _PIXELS_A_CELL * len(y), 320),
+        "meta": {"min_width": 110 + for_names + _PIXELS_A_CELL * len(x)},
+    }
 
 
 def _picture(finding: Finding) -> Panel:
     """Grey levels, which the page paints on a canvas: a report may hold hundreds of pictures."""
     values = np.array(finding["values"], float, ndmin=2)
     values = np.nan_to_num(values - np.nanmin(values, initial=np.inf))
-    levels = np.round(255 * values / (values.max(initial=0) or 1)).astype(int).tolist()
-    size = "half" if values.shape[1] > 2 * len(values) or values.size > 128**2 else "small"
+    brightest = values.max(initial=0) or 1
+    levels = np.round(255 * values / brightest).astype(int).tolist()
+    is_wide = values.shape[1] > 2 * len(values)
+    is_large = values.size > _MAX_PIXELS_OF_A_SMALL_PICTURE
+    size = "half" if is_wide or is_large else "small"
     return Panel(finding["title"], "picture", levels, finding["note"], size)
 
 
 def _swarm(finding: Finding) -> Panel:
     """Rows of points that spread out where they crowd, as in a SHAP summary."""
-    x, names = np.concatenate(finding["values"]), finding["labels"]
+    names = finding["labels"]
+    x = np.concatenate(finding["values"])
     edges = np.linspace(x.min(), x.max(), _SWARM_BINS)
-    y = np.concatenate([row + _jitter(each, edges) for row, each in enumerate(finding["values"])])
-    levels = np.array([level for each in finding["shades"] for level in each], float)
+    y = np.concatenate([row + _jitter(values, edges) for row, values in enumerate(finding["values"])])
+    levels = np.array([level for of_row in finding["shades"] for level in of_row], float)
     is_grey = np.isnan(levels)
     style = {"opacity": 0.75, "colorscale": [[0, BLUE], [0.5, "#b9a2b8"], [1, ORANGE]], "cmin": 0, "cmax": 1}
-    traces = [
-        markers(_rounded(x[points]), _rounded(y[points]), colour, 4.5, **style) | {"hoverinfo": "x"}
-        for points, colour in [(is_grey, GREY), (~is_grey, levels[~is_grey].tolist())]
-    ]
+
+    def dots(is_shown: np.ndarray, colour: Any) -> Trace:
+        trace = markers(_rounded(x[is_shown]), _rounded(y[is_shown]), colour, 4.5, **style)
+        return trace | {"hoverinfo": "x"}
+
+    traces = [dots(is_grey, GREY), dots(~is_grey, levels[~is_grey].tolist())]
     note = finding["note"]
-    note += "" if is_grey.all() else " Blue is a low value of the column and orange a high one."
-    note += " Grey is a category, a text or a gap." if is_grey.any() else ""
-    x_axis, layout = axis(finding["x_label"], zeroline=True), {"height": 90 + 32 * len(names)}
-    return plot(finding["title"], traces, x_axis, _rows_axis(names), layout, note=note)
+    if not is_grey.all():
+        note += " Blue is a low value of the column and orange a high one."
+    if is_grey.any():
+        note += " Grey is a category, a text or a gap."
+    x_axis = axis(finding["x_label"], zeroline=True)
+    y_axis = rows_axis(names, _MAX_ROW_NAME_LENGTH)
+    layout = {"height": 90 + 32 * len(names)}
+    return plot(finding["title"], traces, x_axis, y_axis, layout, note=note)
 
 
 def _jitter(values: list[float], edges: np.ndarray) -> np.ndarray:
+    """A random vertical offset for each value, larger where more values share its bin."""
     bins = np.digitize(values, edges)
     counts = np.bincount(bins)
     offsets = np.random.default_rng(0).uniform(-_SWARM_HEIGHT, _SWARM_HEIGHT, len(bins))
@@ -230,7 +311,8 @@ def _jitter(values: list[float], edges: np.ndarray) -> np.ndarray:
 
 
 def _waterfall(finding: Finding) -> Panel:
-    start, steps = finding["start"], finding["steps"]
+    start = finding["start"]
+    steps = finding["steps"]
     names = [f"base value: {number(start)}", *finding["labels"], f"prediction: {number(start + sum(steps))}"]
     bars = {
         "type": "waterfall",
@@ -247,12 +329,10 @@ def _waterfall(finding: Finding) -> Panel:
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    x_axis, layout = axis(finding["x_label"]), {"height": 90 + 28 * len(names), "margin": {"r": 64}}
-    return plot(finding["title"], [bars], x_axis, _rows_axis(names), layout, note=finding["note"])
-
-
-def _rows_axis(names: Sequence[str]) -> Axis:
-    return named_ticks(names, 30, range=[len(names) - 0.4, -0.6])
+    x_axis = axis(finding["x_label"])
+    y_axis = rows_axis(names, _MAX_ROW_NAME_LENGTH)
+    layout = {"height": 90 + 28 * len(names), "margin": {"r": 64}}
+    return plot(finding["title"], [bars], x_axis, y_axis, layout, note=finding["note"])
 
 
 def _rounded(values: Iterable[Any]) -> list[float | None]:

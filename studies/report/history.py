@@ -18,7 +18,16 @@ from .plots import Axis, Trace, axis, markers, plot, rings, thinned, trial_hover
 from .study_data import Aim, StudyData, is_cheap
 from .tables import Mark, strips, table
 
-_MAX_POINTS, _MAX_STEPS, _MAX_REASONS = 2500, 300, 20
+_MAX_POINTS = 2500
+_MIN_POINTS_A_TRACK = 50
+_MANY_POINTS = 300
+"""From so many on, a track's points are smaller and fainter."""
+_MAX_STEPS = 300
+_MAX_REASONS = 20
+_MAX_SECONDS_IN_SECONDS = 180
+_MAX_SECONDS_IN_MINUTES = 7200
+_AXIS_MARGIN = 0.05
+_INLIER_REACH = 3
 _TRIAL_KINDS = {
     "cheap": "Cheap trials count as pruned in Optuna and in bakeoff show.",
     "promoted": "Promoted ones ran again in full.",
@@ -40,27 +49,34 @@ class Moment(NamedTuple):
 def moments(in_order: Sequence[tuple[str, FrozenTrial]]) -> list[Moment]:
     """The clock stands still while no trial runs, so a night between two runs takes no room."""
     spans = [
-        (trial.datetime_start.timestamp(), trial.datetime_complete.timestamp(), at)
-        for at, (_, trial) in enumerate(in_order)
+        (trial.datetime_start.timestamp(), trial.datetime_complete.timestamp(), index)
+        for index, (_, trial) in enumerate(in_order)
         if trial.datetime_start and trial.datetime_complete
     ]
-    ended, idle, busy_until = {}, 0.0, 0.0
-    for start, end, at in sorted(spans):
+    ended = {}
+    idle = 0.0
+    busy_until = 0.0
+    for start, end, index in sorted(spans):
         idle += max(start - busy_until, 0.0)
         busy_until = max(busy_until, start, end)
-        ended[at] = max(start, end) - idle
-    return [Moment(*each, at + 1, ended.get(at, 0.0)) for at, each in enumerate(in_order)]
+        ended[index] = max(start, end) - idle
+    return [
+        Moment(name, trial, place=index + 1, seconds=ended.get(index, 0.0))
+        for index, (name, trial) in enumerate(in_order)
+    ]
 
 
 def search_panels(study: StudyData) -> list[Panel]:
     # The baseline is far from the rest, and has no search to show.
     names = [name for name in study.trials if name != study.baseline] or list(study.trials)
     every = moments(study.in_order)
-    tracks = {name: [each for each in every if each.contender == name] for name in names}
+    tracks = {name: [moment for moment in every if moment.contender == name] for name in names}
     panels = [panel for aim in study.aims for panel in progress(tracks, aim, study.palette)]
     panels += _cheap_progress(tracks, study.aims[0], study.palette)
-    if tried := {name: trials for name, trials in study.trials.items() if trials}:
-        panels += [_time_spent(study, tried)] if len(tried) > 1 else []
+    tried = {name: trials for name, trials in study.trials.items() if trials}
+    if len(tried) > 1:
+        panels.append(_time_spent(study, tried))
+    if tried:
         panels += [_trial_counts(tried), *_failures(study)]
     return panels
 
@@ -72,23 +88,34 @@ def progress(
     is_shown: Callable[[FrozenTrial], bool] = is_scored,
 ) -> list[Panel]:
     """Scores and the best so far, by trial and by time."""
-    shown = {name: [each for each in track if is_shown(each.trial)] for name, track in tracks.items()}
-    if not (shown := {name: track for name, track in shown.items() if track}):
+    shown = {name: [moment for moment in track if is_shown(moment.trial)] for name, track in tracks.items()}
+    shown = {name: track for name, track in shown.items() if track}
+    if not shown:
         return []
     total = sum(map(len, shown.values()))
-    y_axis, off_scale = score_axis([[each.trial for each in track] for track in shown.values()], aim)
-    key = {name: palette[name] for name in shown} if len(shown) > 1 else {}
+    y_axis, off_scale = score_axis([[moment.trial for moment in track] for track in shown.values()], aim)
+    key = {}
+    if len(shown) > 1:
+        key = {name: palette[name] for name in shown}
 
     def view(by: str, label: str, x_of: Callable[[Moment], float], note: str) -> Panel:
-        dots, lines = [], []
+        dots = []
+        lines = []
         for name, track in shown.items():
             track = sorted(track, key=x_of)
-            losses = np.minimum.accumulate([aim.loss(each.trial) for each in track])
-            records = thinned(np.flatnonzero(np.diff(losses, prepend=np.inf)).tolist(), _MAX_STEPS)
-            sample = thinned(range(len(track)), max(_MAX_POINTS * len(track) // total, 50))
-            dots.append(_dots(name, [track[at] for at in sorted({*sample, *records})], x_of, aim, palette))
-            x = [*(x_of(track[at]) for at in records), max(map(x_of, tracks[name]))]
-            y = (aim.sign * losses[[*records, -1]]).tolist()
+            best_so_far = np.minimum.accumulate([aim.loss(moment.trial) for moment in track])
+            gains = np.flatnonzero(np.diff(best_so_far, prepend=np.inf))
+            records = thinned(gains.tolist(), _MAX_STEPS)
+
+            count = max(_MAX_POINTS * len(track) // total, _MIN_POINTS_A_TRACK)
+            sample = thinned(range(len(track)), count)
+            drawn = [track[index] for index in sorted({*sample, *records})]
+            dots.append(_dots(name, drawn, x_of, aim, palette))
+
+            # The line goes on to the contender's last trial, shown or not.
+            x = [x_of(track[index]) for index in records]
+            x.append(max(map(x_of, tracks[name])))
+            y = (aim.sign * best_so_far[[*records, -1]]).tolist()
             style = {"mode": "lines", "line": {"color": palette[name], "shape": "hv"}, "hoverinfo": "skip"}
             lines.append({"x": x, "y": y, "legendgroup": name, **style})
         x_axis = axis(label, rangemode="tozero")
@@ -96,9 +123,10 @@ def progress(
 
     sampled = ", evenly sampled" if total > _MAX_POINTS else ""
     note = f"Points are completed trials{sampled}; lines, the best so far."
-    note += f" Off the scale: {counted(off_scale, 'poor trial')}." if off_scale else ""
-    longest = max(each.seconds for track in tracks.values() for each in track)
-    unit, length = ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 180 else ("seconds", 1)
+    if off_scale:
+        note += f" Off the scale: {counted(off_scale, 'poor trial')}."
+    longest = max(moment.seconds for track in tracks.values() for moment in track)
+    unit, length = _unit_of_time(longest)
     pauses = "Time in which no trial ran is left out."
     return [
         view("trial", "trial", lambda moment: moment.place, note),
@@ -106,11 +134,22 @@ def progress(
     ]
 
 
+def _unit_of_time(seconds: float) -> tuple[str, int]:
+    """The name of the unit for an axis of this length, and the seconds in that unit."""
+    if seconds > _MAX_SECONDS_IN_MINUTES:
+        return "hours", 3600
+    if seconds > _MAX_SECONDS_IN_SECONDS:
+        return "minutes", 60
+    return "seconds", 1
+
+
 def _dots(
     name: str, track: list[Moment], x_of: Callable[[Moment], float], aim: Aim, palette: Palette
 ) -> Trace:
-    trials = [each.trial for each in track]
-    size, opacity = (6, 0.55) if len(track) < 300 else (4, 0.35)
+    trials = [moment.trial for moment in track]
+    is_crowded = len(track) >= _MANY_POINTS
+    size = 4 if is_crowded else 6
+    opacity = 0.35 if is_crowded else 0.55
     style = {"symbol": palette.symbols.get(name, "circle"), "opacity": opacity}
     dots = markers(map(x_of, track), map(aim.value, trials), palette[name], size, **style)
     return dots | trial_hover(trials, name) | {"legendgroup": name}
@@ -126,9 +165,12 @@ def _cheap_progress(tracks: Mapping[str, list[Moment]], aim: Aim, palette: Palet
             "contender. A ring marks one that was promoted to a full trial."
         )
         for name, track in tracks.items():
-            numbers = {plan_of(each.trial).promoted_from for each in track}
-            promoted = [each for each in track if each.trial.number in numbers and is_cheap(each.trial)]
-            x, y = [each.place for each in promoted], [aim.value(each.trial) for each in promoted]
+            numbers = {plan_of(moment.trial).promoted_from for moment in track}
+            promoted = [
+                moment for moment in track if moment.trial.number in numbers and is_cheap(moment.trial)
+            ]
+            x = [moment.place for moment in promoted]
+            y = [aim.value(moment.trial) for moment in promoted]
             panel.content["data"].append(rings(x, y, palette[name]) | {"legendgroup": name})
     return panels
 
@@ -137,9 +179,11 @@ def score_axis(groups: Sequence[Sequence[FrozenTrial]], aim: Aim) -> tuple[Axis,
     """An axis that outliers among trials or groups cannot flatten, and how many trials it leaves off."""
     losses = np.array([aim.loss(trial) for group in groups for trial in group])
     bests = np.array([min(map(aim.loss, group)) for group in groups])
-    best, worst = losses.min(), max(worst_inlier(losses), worst_inlier(bests))
-    margin = 0.05 * (worst - best)
-    if not (off_scale := int((losses > worst + margin).sum())):
+    best = losses.min()
+    worst = max(worst_inlier(losses), worst_inlier(bests))
+    margin = _AXIS_MARGIN * (worst - best)
+    off_scale = int((losses > worst + margin).sum())
+    if not off_scale:
         return axis(aim.label), 0
     limits = sorted(float(aim.sign * end) for end in (best - margin, worst + margin))
     return axis(aim.label, range=limits), off_scale
@@ -148,7 +192,10 @@ def score_axis(groups: Sequence[Sequence[FrozenTrial]], aim: Aim) -> tuple[Axis,
 def worst_inlier(losses: np.ndarray) -> float:
     """The worst loss within three times the upper quartile's distance from the best."""
     best, upper = np.quantile(losses, [0, 0.75])
-    return losses[losses <= best + 3 * (upper - best)].max() if upper > best else losses.max()
+    if upper > best:
+        limit = best + _INLIER_REACH * (upper - best)
+        return losses[losses <= limit].max()
+    return losses.max()
 
 
 def _seconds(trials: Sequence[FrozenTrial]) -> float:
@@ -157,10 +204,11 @@ def _seconds(trials: Sequence[FrozenTrial]) -> float:
 
 def _time_spent(study: StudyData, tried: dict[str, list[FrozenTrial]]) -> Panel:
     spent = {name: _seconds(trials) for name, trials in tried.items()}
-    spent = dict(sorted(spent.items(), key=lambda each: -each[1]))
-    spent["verdicts and final fits"] = sum(each.seconds for each in study.verdicts)
+    spent = dict(sorted(spent.items(), key=lambda pair: -pair[1]))
+    spent["verdicts and final fits"] = sum(verdict.seconds for verdict in study.verdicts)
+    total = sum(spent.values())
     rows = {
-        name: [Mark(100 * took / sum(spent.values()), None, study.palette[name], duration(took))]
+        name: [Mark(100 * took / total, None, study.palette[name], duration(took))]
         for name, took in spent.items()
         if took
     }
@@ -168,13 +216,19 @@ def _time_spent(study: StudyData, tried: dict[str, list[FrozenTrial]]) -> Panel:
     return strips("Where the time went", rows, "share of the time, %", note=note)
 
 
+def _kind_of(trial: FrozenTrial) -> str:
+    if is_cheap(trial):
+        return "cheap"
+    kinds = {TrialState.COMPLETE: "completed", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+    return kinds[trial.state]
+
+
 def _trial_counts(tried: dict[str, list[FrozenTrial]]) -> Panel:
-    states = {TrialState.COMPLETE: "completed", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
     counts = {}
     for name, trials in tried.items():
-        counts[name] = Counter("cheap" if is_cheap(trial) else states[trial.state] for trial in trials)
+        counts[name] = Counter(map(_kind_of, trials))
         counts[name]["promoted"] = sum(plan_of(trial).promoted_from is not None for trial in trials)
-    kinds = [kind for kind in _TRIAL_KINDS if any(each[kind] for each in counts.values())]
+    kinds = [kind for kind in _TRIAL_KINDS if any(by_kind[kind] for by_kind in counts.values())]
     rows = [
         [name, *(counts[name][kind] for kind in kinds), duration(_seconds(tried[name]))] for name in tried
     ]
@@ -183,15 +237,20 @@ def _trial_counts(tried: dict[str, list[FrozenTrial]]) -> Panel:
 
 
 def _failures(study: StudyData) -> list[Panel]:
-    """Reasons that differ only in their numbers count as one."""
-    counts, firsts = Counter(), {}
+    """A table of the reasons why trials failed. Reasons that differ only in their numbers count as one."""
+    counts = Counter()
+    firsts = {}
     for name, trial in study.in_order:
         if trial.state == TrialState.FAIL:
             reason = str(trial.system_attrs.get(FAIL_REASON, "no reason was recorded"))
-            alike = name, re.sub(r"-?\d[\d.e+-]*", "0", reason)
-            counts[alike] += 1
-            firsts.setdefault(alike, (f"#{trial.number}", reason))
-    rows = [[alike[0], count, *firsts[alike]] for alike, count in counts.most_common(_MAX_REASONS)]
-    note = f"The {len(rows)} commonest of {len(counts):,} reasons. " if len(rows) < len(counts) else ""
-    note += f"For every trial with its settings: {study.command('trials', '-o', 'trials.csv')}"
-    return [table("Failures", ["contender", "trials", "first", "reason"], rows, note=note)] if rows else []
+            pattern = re.sub(r"-?\d[\d.e+-]*", "0", reason)
+            counts[name, pattern] += 1
+            firsts.setdefault((name, pattern), (f"#{trial.number}", reason))
+    if not counts:
+        return []
+    commonest = counts.most_common(_MAX_REASONS)
+    rows = [[name, count, *firsts[name, pattern]] for (name, pattern), count in commonest]
+    note = f"For every trial with its settings: {study.command('trials', '-o', 'trials.csv')}"
+    if len(rows) < len(counts):
+        note = f"The {len(rows)} commonest of {len(counts):,} reasons. {note}"
+    return [table("Failures", ["contender", "trials", "first", "reason"], rows, note=note)]

@@ -53,12 +53,19 @@ def render(template: str, sections: Sequence[Section], *, is_live: bool = False,
     """Empty sections are left out. A live page has no plots, and fetches itself again and again."""
     files = [_FOLDER / "live.js"] if is_live else [_PLOTLY, _FOLDER / "draw.js"]
     scripts = [file.read_text(encoding="utf-8") for file in files]
-    # Only these scripts run, and nothing is fetched from elsewhere, whatever a column's name holds.
-    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
-    allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
-    policy = (
-        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
-        "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if is_live else "")
-    )
+    policy = _security_policy(scripts, is_live=is_live)
     context["sections"] = [section for section in sections if section.panels]
     return _TEMPLATES.get_template(template).render(context, scripts=scripts, policy=policy)
+
+
+def _security_policy(scripts: Sequence[str], *, is_live: bool) -> str:
+    """Only these scripts run, and nothing is fetched from elsewhere, whatever a column's name holds."""
+    digests = [hashlib.sha256(script.encode()).digest() for script in scripts]
+    allowed = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
+    policy = (
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    if is_live:
+        policy += "; connect-src 'self'"
+    return policy

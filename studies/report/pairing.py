@@ -14,6 +14,7 @@ class Difference(NamedTuple):
 
 
 def shared_evidence(one: StudyData, other: StudyData) -> str | None:
+    """The digest of sealed evidence that both studies were scored on, if there is any."""
     return next((digest for digest in one.pseudo_values if digest in other.pseudo_values), None)
 
 
@@ -25,9 +26,11 @@ def difference(rival: StudyData, best: StudyData) -> Difference:
         margin = student_quantile(len(gaps)) * float(gaps.std(ddof=1)) / math.sqrt(len(gaps))
         return Difference(value, (value - margin, value + margin), is_paired=True)
     # Independent margins add in squares. Either interval may be lopsided.
-    (rival_below, rival_above), (best_below, best_above) = map(_margins, (rival, best))
-    interval = value - math.hypot(rival_below, best_above), value + math.hypot(rival_above, best_below)
-    return Difference(value, interval, is_paired=False)
+    rival_below, rival_above = _margins(rival)
+    best_below, best_above = _margins(best)
+    low = value - math.hypot(rival_below, best_above)
+    high = value + math.hypot(rival_above, best_below)
+    return Difference(value, (low, high), is_paired=False)
 
 
 def _margins(study: StudyData) -> tuple[float, float]:

@@ -20,12 +20,19 @@ Trace = dict[str, Any]
 
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0}
 MAX_TICK_LENGTH = 22
+_MAX_TITLE_LENGTH = 48
+_MAX_TICK_STEPS = 6
+_MIN_RATIO_FOR_LOG_TICKS = 5
+_RATIO_FOR_POWERS_ONLY = 100
+"""A log axis whose ends are closer than this has ticks at 2 and 5 times a power of ten too."""
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def plot(title: str, traces: list[Trace], x: Axis, y: Axis, layout: Any = None, **panel: Any) -> Panel:
     """A panel with a figure, whose categories are escaped so that Plotly shows them as they were written."""
-    for key in [key for key, on in (("x", x), ("y", y)) if on["type"] == "category"]:
+    for key, of_key in (("x", x), ("y", y)):
+        if of_key["type"] != "category":
+            continue
         for trace in traces:
             trace[key] = [None if value is None else plot_text(value) for value in trace[key]]
     figure = {"data": traces, "layout": {"xaxis": x, "yaxis": y, **(layout or {})}}
@@ -47,7 +54,9 @@ def trial_hover(trials: Iterable[FrozenTrial], name: str = "trial") -> Trace:
 
 
 def axis(title: str = "", *, log: bool = False, **more: Any) -> Axis:
-    return {"title": {"text": plot_text(shortened(title, 48))}, "type": "log" if log else "linear", **more}
+    text = plot_text(shortened(title, _MAX_TITLE_LENGTH))
+    scale = "log" if log else "linear"
+    return {"title": {"text": text}, "type": scale, **more}
 
 
 def category_axis(title: str, values: Iterable[Any], **more: Any) -> Axis:
@@ -57,24 +66,29 @@ def category_axis(title: str, values: Iterable[Any], **more: Any) -> Axis:
 
 
 def axis_for(title: str, values: Iterable[Any], *, log: bool = False) -> Axis:
-    """Of numbers, dates or categories, whichever the values are."""
+    """An axis of numbers, dates or categories, whichever the values are."""
     given = [value for value in values if value is not None]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in given):
-        return axis(title, log=log, **_ticks([value for value in given if value > 0 or not log], log=log))
+        drawable = [value for value in given if value > 0 or not log]
+        return axis(title, log=log, **_ticks(drawable, log=log))
     if all(isinstance(value, str) and _ISO_DAY.match(value) for value in given):
         return axis(title, type="date")
     return category_axis(title, given)
 
 
 def _ticks(values: Sequence[float], *, log: bool) -> dict[str, Any]:
-    """Plotly's own crowd a short log axis, and put halves between whole numbers."""
-    low, high = min(values, default=1), max(values, default=1)
-    if not log or high < 5 * low:
-        is_few = high - low <= 6 and all(float(value).is_integer() for value in values)
-        return {"dtick": "L1" if log else 1} if is_few else {}
-    first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
-    factors = (1, 2, 5) if high < 100 * low else (1,)
-    powers = range(first, last + 1, math.ceil((last - first) / 6))
+    """Plotly's own ticks crowd a short log axis, and put halves between whole numbers."""
+    low = min(values, default=1)
+    high = max(values, default=1)
+    if not log or high < _MIN_RATIO_FOR_LOG_TICKS * low:
+        is_few = high - low <= _MAX_TICK_STEPS and all(float(value).is_integer() for value in values)
+        if not is_few:
+            return {}
+        return {"dtick": "L1" if log else 1}
+    first = math.floor(math.log10(low))
+    last = math.ceil(math.log10(high))
+    factors = (1, 2, 5) if high < _RATIO_FOR_POWERS_ONLY * low else (1,)
+    powers = range(first, last + 1, math.ceil((last - first) / _MAX_TICK_STEPS))
     ticks = [factor * 10.0**power for power in powers for factor in factors]
     return {"tickvals": ticks, "ticktext": [cell(tick) for tick in ticks]}
 
@@ -85,9 +99,16 @@ def named_ticks(names: Sequence[str], max_length: int, **more: Any) -> Axis:
     return axis(tickvals=list(range(len(names))), ticktext=labels, **more)
 
 
+def rows_axis(names: Sequence[str], max_length: int) -> Axis:
+    """A vertical axis with a row for each name, the first at the top."""
+    return named_ticks(names, max_length, range=[len(names) - 0.4, -0.6])
+
+
 def shortened(label: Any, max_length: int) -> str:
     label = str(label)
-    return label if len(label) <= max_length else label[: max_length - 1] + "…"
+    if len(label) <= max_length:
+        return label
+    return label[: max_length - 1] + "…"
 
 
 def thinned(items: Sequence[T], count: int) -> Sequence[T]:

@@ -28,7 +28,7 @@ class Aim(NamedTuple):
 
     @property
     def better(self) -> str:
-        return f"{'lower' if self.sign > 0 else 'higher'} is better"
+        return "lower is better" if self.sign > 0 else "higher is better"
 
     def value(self, trial: FrozenTrial) -> float:
         return trial.values[self.place]
@@ -38,14 +38,20 @@ class Aim(NamedTuple):
 
 
 def aims_of(spec: dict[str, Any]) -> list[Aim]:
-    label, directions = spec["metric_label"], spec["directions"]
-    numbered = [f"{label} {place}" for place in range(len(directions))] if directions[1:] else [label]
-    labels = spec.get("metric_names") or numbered
-    return [Aim(place, *each) for place, each in enumerate(zip(labels, directions, strict=True))]
+    label = spec["metric_label"]
+    directions = spec["directions"]
+    if spec.get("metric_names"):
+        labels = spec["metric_names"]
+    elif len(directions) > 1:
+        labels = [f"{label} {place}" for place in range(len(directions))]
+    else:
+        labels = [label]
+    pairs = zip(labels, directions, strict=True)
+    return [Aim(place, name, direction) for place, (name, direction) in enumerate(pairs)]
 
 
 def is_cheap(trial: FrozenTrial) -> bool:
-    """Whether it is a screen that gave a score. Such scores compare only with each other."""
+    """Whether the trial is a screen that gave a score. Such scores compare only with each other."""
     return plan_of(trial).is_screen and bool(trial.values) and all(map(math.isfinite, trial.values))
 
 
@@ -73,7 +79,9 @@ class StudyData:
         self.rows: dict[str, dict[str, Any]] = {row["name"]: row for row in self.summary["contenders"]}
         """The leaderboard, winner first."""
         self.baseline: str | None = self.spec["baseline"]
-        self.trials = {name: [trial for own, trial in self.in_order if own == name] for name in contenders}
+        self.trials = {
+            name: [trial for owner, trial in self.in_order if owner == name] for name in contenders
+        }
         self.aims = aims_of(self.spec)
         self.palette = Palette(contenders, self.baseline, self.rows)
         # Only its own `fit` can go on with a BakeoffSearchCV's study.
@@ -82,15 +90,22 @@ class StudyData:
     @property
     def leader(self) -> dict[str, Any] | None:
         """The winner's row or, before a verdict, the one with the best search score."""
-        scored = [row for row in self.rows.values() if row["search_score"] is not None and not self.aims[1:]]
-        best = min(scored, key=lambda row: self.aims[0].sign * row["search_score"], default=None)
+        best = None
+        if len(self.aims) == 1:
+            scored = [row for row in self.rows.values() if row["search_score"] is not None]
+            best = min(scored, key=lambda row: self.aims[0].sign * row["search_score"], default=None)
         return self.rows.get(self.summary["winner"], best)
 
     @property
     def target(self) -> str:
-        """What it predicts, if it is of a table."""
-        name, positive = self.spec["problem"].get("target"), self.summary["positive"]
-        return "" if not isinstance(name, str) else name if positive is None else f"{name} = {positive}"
+        """What the study predicts, if it is of a table."""
+        name = self.spec["problem"].get("target")
+        positive = self.summary["positive"]
+        if not isinstance(name, str):
+            return ""
+        if positive is None:
+            return name
+        return f"{name} = {positive}"
 
     def command(self, verb: str, *words: str) -> str:
         storage = ["--storage", self.storage] if self.storage else []

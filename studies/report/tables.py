@@ -12,29 +12,52 @@ from .page import Panel
 
 _NUMBER = re.compile(r"[-+−<>≥≤]? ?[\d.,]+(e[-+]?\d+)?( ?%| m?s| min| h)?|")
 _MAX_COLUMNS_IN_A_HALF = 5
-_PHONE_LETTERS, _PAPER_LETTERS = 40, 85
-"""A table that needs more than this across becomes a list of cards."""
+_LETTERS_IN_A_HALF = 70
+# A table that needs more letters across than these becomes a list of cards: on a phone, and anywhere.
+_PHONE_LETTERS = 40
+_PAPER_LETTERS = 85
 _MAX_WORD_LENGTH = 14
 """Longer cells may break anywhere."""
 _MIN_SHARE_OF_THE_SCALE = 0.2
+_MARGIN = 0.04
+"""At each end of a scale, as a share of its marks' span."""
+_MARGIN_OF_A_POINT = 0.05
+"""Where the marks span nothing, as a share of their value."""
+_NEAR_ZERO = 0.5
+"""Zero is near if the marks' end that is closer to it is under this share of the other end."""
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], **panel: Any) -> Panel:
-    if not (cells := [list(map(cell, row)) for row in rows]):
+    cells = [list(map(cell, row)) for row in rows]
+    if not cells:
         return Panel(title, note=panel.get("note") or "There is nothing to list.")
     by_column = list(zip(columns, *cells, strict=False))
-    word_lengths = (max(map(len, " ".join(column).split()), default=0) for column in by_column)
-    width = sum(min(length, _MAX_WORD_LENGTH) + 1 for length in word_lengths)
+    numeric = [place for place, column in enumerate(by_column) if all(map(_NUMBER.fullmatch, column[1:]))]
     content = {
         "columns": columns,
         "rows": cells,
-        "numeric": [at for at, column in enumerate(by_column) if all(map(_NUMBER.fullmatch, column[1:]))],
-        "layout": "cards" if width > _PAPER_LETTERS else "cards-on-phones" if width > _PHONE_LETTERS else "",
+        "numeric": numeric,
+        "layout": _layout(by_column),
         "long": _MAX_WORD_LENGTH,
     }
-    is_narrow = len(columns) <= _MAX_COLUMNS_IN_A_HALF and all(len("".join(row)) < 70 for row in cells)
-    panel.setdefault("size", "half" if is_narrow else "full")
+    has_short_rows = all(len("".join(row)) < _LETTERS_IN_A_HALF for row in cells)
+    size = "half" if len(columns) <= _MAX_COLUMNS_IN_A_HALF and has_short_rows else "full"
+    panel.setdefault("size", size)
     return Panel(title, "listing", content, **panel)
+
+
+def _layout(by_column: Sequence[Sequence[str]]) -> str:
+    """Where a table becomes cards, judged by the width of each column's longest word."""
+    width = 0
+    for column in by_column:
+        words = " ".join(column).split()
+        longest = max(map(len, words), default=0)
+        width += min(longest, _MAX_WORD_LENGTH) + 1
+    if width > _PAPER_LETTERS:
+        return "cards"
+    if width > _PHONE_LETTERS:
+        return "cards-on-phones"
+    return ""
 
 
 @dataclass
@@ -47,7 +70,7 @@ class Mark:
     label: str = ""
     """By default the value."""
     series: str = ""
-    """Its name in the panel's key."""
+    """The mark's name in the panel's key."""
 
     def __post_init__(self) -> None:
         if self.interval and None in self.interval:  # An end that was infinite.
@@ -59,24 +82,37 @@ class Scale:
     """Places values along a strip that holds these marks."""
 
     def __init__(self, marks: Iterable[Mark]) -> None:
-        ends = [end for mark in marks for end in (mark.value, *(mark.interval or ()))] or [0.0]
-        self.smallest, self.largest = min(ends), max(ends)
-        margin = 0.04 * (self.largest - self.smallest) or 0.05 * abs(self.largest) or 1.0
-        self.low, self.high = self.smallest - margin, self.largest + margin
+        ends = [end for mark in marks for end in (mark.value, *(mark.interval or ()))]
+        self.smallest = min(ends, default=0.0)
+        self.largest = max(ends, default=0.0)
+        margin = _MARGIN * (self.largest - self.smallest)
+        if not margin:
+            margin = _MARGIN_OF_A_POINT * abs(self.largest) or 1.0
+        self.low = self.smallest - margin
+        self.high = self.largest + margin
         self.width = self.high - self.low
 
     def percent(self, value: float) -> float:
-        return round(min(max(100 * (value - self.low) / self.width, 0.0), 100.0), 2)
+        """The value's place along the strip, from 0 to 100."""
+        place = 100 * (value - self.low) / self.width
+        return round(min(max(place, 0.0), 100.0), 2)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
         """A few round values, with their places."""
         has_short_labels = self.width > 0.06 and max(-self.low, self.high) < 1000
-        rough = self.width / (6 if has_short_labels else 4)
+        count = 6 if has_short_labels else 4
+        rough = self.width / count
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        values = [step * k for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
-        return [(self.percent(at), number(at, (0, 11 * step)) if at else "0") for at in values]
+        first = math.ceil(self.low / step)
+        last = math.floor(self.high / step)
+        ticks = []
+        for multiple in range(first, last + 1):
+            value = step * multiple
+            label = number(value, (0, 11 * step)) if value else "0"
+            ticks.append((self.percent(value), label))
+        return ticks
 
 
 def scale_near_first(marks: Sequence[Mark]) -> Scale:
@@ -84,17 +120,21 @@ def scale_near_first(marks: Sequence[Mark]) -> Scale:
     nearest = sorted(marks, key=lambda mark: abs(mark.value - marks[0].value))
     half = max((len(nearest) + 1) // 2, 2)
     core = Scale(nearest[:half])
-    wider = (Scale(nearest[:count]) for count in range(len(nearest), half, -1))
-    return next((scale for scale in wider if core.width >= _MIN_SHARE_OF_THE_SCALE * scale.width), core)
+    for count in range(len(nearest), half, -1):
+        wider = Scale(nearest[:count])
+        if core.width >= _MIN_SHARE_OF_THE_SCALE * wider.width:
+            return wider
+    return core
 
 
 def strips(
     title: str, rows: dict[str, list[Mark]], label: str = "", *, from_zero: bool = True, **panel: Any
 ) -> Panel:
     """A strip of marks for each name. Unless `from_zero`, the scale holds zero only if it is near."""
-    marks = [mark for each in rows.values() for mark in each]
+    marks = [mark for row in rows.values() for mark in row]
     scale = Scale(marks)
-    if from_zero or (scale.smallest < 0.5 * scale.largest and scale.largest > 0.5 * scale.smallest):
+    is_zero_near = scale.smallest < _NEAR_ZERO * scale.largest and scale.largest > _NEAR_ZERO * scale.smallest
+    if from_zero or is_zero_near:
         scale = Scale([Mark(0.0), *marks])
     return Panel(title, "ranked", {"rows": rows, "label": label, "scale": scale}, **panel)
 
@@ -105,11 +145,15 @@ class Leaderboard:
     def __init__(self, rows: Sequence[dict[str, Any]], palette: Palette, baseline: str | None = None) -> None:
         self.is_sealed = any(row["score"] is not None for row in rows)
         self.rows: list[dict[str, Any]] = []
+        score_key = "score" if self.is_sealed else "search_score"
         for row in rows:
-            colour, value = palette[row["name"]], row["score" if self.is_sealed else "search_score"]
-            marks = [] if value is None else [Mark(value, row["interval"], colour)]
-            is_tuned = row["params"] and row["name"] != baseline
-            gain = number(row["gain"], row["gain_interval"], signed=True) if is_tuned else ""
+            colour = palette[row["name"]]
+            marks = []
+            if row[score_key] is not None:
+                marks.append(Mark(row[score_key], row["interval"], colour))
+            gain = ""
+            if row["params"] and row["name"] != baseline:
+                gain = number(row["gain"], row["gain_interval"], signed=True)
             self.rows.append(row | {"colour": colour, "marks": marks, "gain_text": gain})
         self.scale = scale_near_first([mark for row in self.rows for mark in row["marks"]])
         baselines = (mark.value for row in self.rows if row["name"] == baseline for mark in row["marks"])
