@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -26,6 +26,11 @@ from .guard import READ_ONLY
 from .home import home_page
 
 
+class _Page(NamedTuple):
+    content_type: str
+    text: str
+
+
 class Application:
     def __init__(self, database: Database, *, writable: bool, artifact_dir: Path | None = None) -> None:
         self._artifact_dir = artifact_dir
@@ -39,41 +44,41 @@ class Application:
         import optuna_dashboard
         from optuna.artifacts import FileSystemArtifactStore
 
-        store = self._artifact_dir and FileSystemArtifactStore(self._artifact_dir)
+        store = FileSystemArtifactStore(self._artifact_dir) if self._artifact_dir else None
         # Without Optuna's cache, since the id of an interrupted trial is used again.
         return optuna_dashboard.wsgi(optuna_storage(self._database), store)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
-            own = self._own_page(environ["PATH_INFO"], parse_qs(environ.get("QUERY_STRING", "")))
-            if own is None:
+            page = self._own_page(environ["PATH_INFO"], parse_qs(environ.get("QUERY_STRING", "")))
+            if page is None:
                 return self._optunas_page(environ, start_response)
-            status, (kind, text) = "200 OK", own
+            status = "200 OK"
         except (InputError, StorageError) as error:
             status = "404 Not Found" if isinstance(error, InputError) else "503 Service Unavailable"
-            kind, text = "text/plain", str(error)
-        start_response(status, [("Content-Type", f"{kind}; charset=utf-8"), ("Cache-Control", "no-store")])
-        return [text.encode(errors="replace")]
+            page = _Page("text/plain", str(error))
+        headers = [("Content-Type", f"{page.content_type}; charset=utf-8"), ("Cache-Control", "no-store")]
+        start_response(status, headers)
+        return [page.text.encode(errors="replace")]
 
-    def _own_page(self, path: str, query: dict[str, list[str]]) -> tuple[str, str] | None:
+    def _own_page(self, path: str, query: dict[str, list[str]]) -> _Page | None:
+        """None for a path that is optuna-dashboard's."""
         if path == "/":
-            return "text/html", home_page(self._database, self._mode)
+            return _Page("text/html", home_page(self._database, self._mode))
         if path == "/report":
             study = StoredStudy(query.get("study", [""])[0], self._database.address)
-            return "text/html", study_page(read_study_data(study))
+            return _Page("text/html", study_page(read_study_data(study)))
         if path == trial_page.PATH:
             asked = {key: query.get(key, [""])[0] for key in ("study", "contender", "number")}
-            return "text/html", trial_page.page(self._database.address, **asked)
+            return _Page("text/html", trial_page.page(self._database.address, **asked))
         if path == corrections.NOTICE_PATH:
-            return "text/javascript", (resources.files(__package__ or "") / "notice.js").read_text("utf-8")
+            script = resources.files(__package__ or "") / "notice.js"
+            return _Page("text/javascript", script.read_text("utf-8"))
         return None
 
     def _optunas_page(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"].startswith("/api/"):
-            records = {record.id or record.name: record for record in self._database.read(listing.records)}
-            if self._records.keys() - records.keys():  # It caches by id, and SQLite reuses a deleted one.
-                vars(self).pop("_dashboard", None)
-            self._records = records
+            self._refresh_records()
         # Whole and uncompressed answers. The dashboard also fails if no encoding is named.
         environ["HTTP_ACCEPT_ENCODING"] = "identity"
         environ.pop("HTTP_RANGE", None)
@@ -81,42 +86,64 @@ class Application:
             return self._dashboard(environ, partial(_in_a_sandbox, start_response))
         if environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
             return self._change(environ, start_response)
-        if (correct := self._correction(environ["PATH_INFO"])) is None:
+        correct = self._correction(environ["PATH_INFO"])
+        if correct is None:
             return self._dashboard(environ, start_response)
         status, headers, body = self._answer(environ)
         # A browser must not keep what another server on this port said, nor the bar of another mode.
         dropped = "content-length", "last-modified", "etag"
         start_response(status, [header for header in headers if header[0].lower() not in dropped])
-        return [correct(body) if status.startswith("200") and body else body]
+        if status.startswith("200") and body:
+            body = correct(body)
+        return [body]
+
+    def _refresh_records(self) -> None:
+        records = {record.id or record.name: record for record in self._database.read(listing.records)}
+        if self._records.keys() - records.keys():
+            # A study was deleted. The dashboard caches by id, and SQLite gives that id out again.
+            vars(self).pop("_dashboard", None)
+        self._records = records
 
     def _change(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         """Optuna's pages read every answer as JSON, so they take one with no content for a failure."""
         status, headers, body = self._answer(environ)
         if status.startswith("204"):
-            status, headers, body = "200 OK", [("Content-Type", "application/json")], b"{}"
+            status = "200 OK"
+            headers = [("Content-Type", "application/json")]
+            body = b"{}"
         start_response(status, headers)
         return [body]
 
     def _answer(self, environ: WSGIEnvironment) -> tuple[str, list[tuple[str, str]], bytes]:
+        """The status, the headers and the whole body of optuna-dashboard's answer."""
         opening: list[Any] = []
         body = b"".join(self._dashboard(environ, lambda *given: opening.extend(given)))
         return opening[0], opening[1], body
 
     def _correction(self, path: str) -> Callable[[bytes], bytes] | None:
+        """The function that corrects the body of the answer to this path, if any does."""
         if path.startswith("/dashboard"):
             return partial(corrections.with_bar, mode=self._mode)
         if study := re.fullmatch(r"/api/studies/(\d+)/?", path):
-            owners = [each for each in self._records.values() if int(study[1]) in each.optuna_ids.values()]
-            names = [aim.label for record in owners[:1] for aim in aims_of(record.spec)]
-            notes = self._notes(owners[0], int(study[1])) if owners else {}
-            killed = self._database.read(leases.interrupted_trials, owners[0].id) if owners else []
-            return partial(corrections.with_our_additions, names=names, notes=notes, killed=killed)
+            return self._additions(int(study[1]))
         if path.startswith("/csv/"):
             return corrections.without_formulas
-        return corrections.with_true_contour if path == "/static/bundle.js" else None
+        if path == "/static/bundle.js":
+            return corrections.with_true_contour
+        return None
+
+    def _additions(self, study_id: int) -> Callable[[bytes], bytes]:
+        owners = [record for record in self._records.values() if study_id in record.optuna_ids.values()]
+        if not owners:
+            return partial(corrections.with_our_additions, names=[], notes={})
+        record = owners[0]
+        names = [aim.label for aim in aims_of(record.spec)]
+        notes = self._notes(record, study_id)
+        killed = self._database.read(leases.interrupted_trials, record.id)
+        return partial(corrections.with_our_additions, names=names, notes=notes, killed=killed)
 
     def _notes(self, record: Record, study_id: int) -> dict[int, str]:
-        """For each trial that has a folder, a link to it."""
+        """For each trial that has a folder, a link to the folder's page."""
         contender = next(name for name, id_ in record.optuna_ids.items() if id_ == study_id)
         numbers = self._database.read(optuna_studies.folders, study_id)
         return {number: trial_page.link(record.name, contender, number) for number in numbers}

@@ -28,7 +28,7 @@ def with_true_contour(script: bytes) -> bytes:
 def with_our_additions(
     study: bytes, names: Sequence[str], notes: Mapping[int, str], killed: Collection[int] = ()
 ) -> bytes:
-    """The aims' names, a value for each pruned trial, without which no plot shows it, and trials' notes.
+    """Add the aims' names, trials' notes, and a value for each pruned trial, without which no plot shows it.
 
     `killed` are the ids of trials whose worker has died. They are not running, and a resume runs them again.
     """
@@ -41,7 +41,8 @@ def with_our_additions(
         steps = [step["value"] for step in trial["intermediate_values"] if isinstance(step["value"], float)]
         if trial["state"] == "Pruned" and steps:
             trial.setdefault("values", steps[-1:])
-        if (note := notes.get(trial.get("number"))) and note not in trial["note"]["body"]:
+        note = notes.get(trial.get("number"))
+        if note and note not in trial["note"]["body"]:
             trial["note"]["body"] = f"{note}\n\n{trial['note']['body']}"
     return json.dumps(content).encode()
 
@@ -52,5 +53,7 @@ def without_formulas(table: bytes) -> bytes:
 
     from ...objectives.reading import write_table
 
-    write_table(pd.read_csv(io.BytesIO(table), dtype=str, na_filter=False), safe := io.StringIO())
+    trials = pd.read_csv(io.BytesIO(table), dtype=str, na_filter=False)
+    safe = io.StringIO()
+    write_table(trials, safe)
     return safe.getvalue().encode()

@@ -12,8 +12,13 @@ _LOOPBACK = ("127.0.0.1", "::1")
 def guarded(
     application: WSGIApplication, *, hosts: Collection[str] | None, writable: bool
 ) -> WSGIApplication:
-    """`hosts` are the names under which it may be asked, on any port, as through a tunnel; None is any."""
-    known = hosts and {host.lower() for host in (*hosts, *_LOOPBACK)}
+    """The application behind the checks.
+
+    `hosts` are the names under which it may be asked, on any port, as through a tunnel. None allows any.
+    """
+    known = set()
+    if hosts:
+        known = {host.lower() for host in (*hosts, *_LOOPBACK)}
 
     def refusal(environ: WSGIEnvironment) -> str | None:
         host = environ.get("HTTP_HOST", "").lower()
@@ -30,7 +35,8 @@ def guarded(
         return None
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if (reason := refusal(environ)) is None:
+        reason = refusal(environ)
+        if reason is None:
             return application(environ, start_response)
         start_response("403 Forbidden", [("Content-Type", "application/json")])
         return [json.dumps({"reason": reason}).encode()]
@@ -39,4 +45,6 @@ def guarded(
 
 
 def _without_port(host: str) -> str:
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    if host.startswith("["):  # An IPv6 address.
+        return host[1:].partition("]")[0]
+    return host.partition(":")[0]

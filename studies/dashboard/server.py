@@ -64,7 +64,8 @@ def open_dashboard(
     """A server that is listening already, and answers once `serve_forever` is called."""
     if artifact_dir and not artifact_dir.is_dir():
         raise InputError(f"There is no folder {artifact_dir}. Name that of your FileSystemArtifactStore.")
-    if (database := open_database(address)) is None:
+    database = open_database(address)
+    if database is None:
         raise InputError(
             f"{address} holds no studies. Start one with bakeoff tune, or name another with --storage."
         )

@@ -14,24 +14,31 @@ from ..report.page import render
 PATH = "/trial"
 _MAX_FILES = 200
 _LOG_BYTES = 2**16
+_MAX_DIGITS = 11
 
 
 def link(study: str, contender: str, number: int) -> str:
-    """In Markdown."""
+    """A link to a trial's page, in Markdown."""
     query = urlencode({"study": study, "contender": contender, "number": number})
     return f"[This trial's folder and output]({PATH}?{query})"
 
 
 def page(address: Address, study: str, contender: str, number: str) -> str:
-    """Without a number, that of the winner."""
-    if number and not (number.isascii() and number.isdigit() and len(number) < 12):
+    """The page of a trial as HTML; without a number, that of the winner."""
+    if number and not (number.isascii() and number.isdigit() and len(number) <= _MAX_DIGITS):
         raise InputError("A trial's number is a whole number.")
-    folder = StoredStudy(study, address).trial_dir(int(number) if number else None, contender or None)
+    if number:
+        trial_number = int(number)
+        title = f"Trial {number} of {contender or study}"
+    else:
+        trial_number = None
+        title = f"The winner of {study}"
+    folder = StoredStudy(study, address).trial_dir(trial_number, contender or None)
     return render(
         "trial.html",
         [],
         is_live=True,
-        title=f"Trial {number} of {contender or study}" if number else f"The winner of {study}",
+        title=title,
         study=study,
         folder=folder,
         files=_files_in(folder),
@@ -40,7 +47,7 @@ def page(address: Address, study: str, contender: str, number: str) -> str:
 
 
 def _files_in(folder: Path) -> list[tuple[str, int]]:
-    """Each with its bytes."""
+    """The name of each file, with its size in bytes."""
     files = []
     for path in sorted(itertools.islice(folder.rglob("*"), _MAX_FILES)):
         with suppress(OSError):  # A running program may have just removed it.
