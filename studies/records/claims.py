@@ -15,10 +15,11 @@ _KINDS_WITH_LABELS = ("table", "matrix", "audio", "images")
 
 
 def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] | None:
-    """The fields of the winner's `Claim`; None where labels cannot test it."""
+    """The fields of the winner's `Claim`, or None for a kind of study that labels cannot test."""
     from ..verdict.record import HELD_OUT
 
-    spec, verdict = study.record.spec, study.verdict
+    spec = study.record.spec
+    verdict = study.verdict
     if spec["kind"] not in _KINDS_WITH_LABELS:
         return None
     claim = {name: verdict[name] for name in ("metric", "score", "interval", "positive", "costs")}
@@ -29,17 +30,19 @@ def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] 
         claim["group"] = verdict.split["columns"][0]
     if not with_rows:
         return claim
+
     if rows := study.unpacked(TRAINING_ROWS):
-        return claim | {
-            "learnt": rows["hashes"],
-            "features": rows["features"],
-            "rounded": rows.get("rounded", []),
-        }
-    return claim | {"learnt": (study.unpacked(HELD_OUT) or {}).get("learnt")}
+        claim["learnt"] = rows["hashes"]
+        claim["features"] = rows["features"]
+        claim["rounded"] = rows.get("rounded", [])
+    else:
+        held_out = study.unpacked(HELD_OUT) or {}
+        claim["learnt"] = held_out.get("learnt")
+    return claim
 
 
 def model_of(study: "StoredStudy", trust: Sequence[str] = (), *, with_rows: bool = False) -> Any:
-    """The hashes of the rows that it has learnt from come only `with_rows`."""
+    """The winner's model with its claim. `with_rows` adds the hashes of the rows that it has learnt from."""
     model = model_from_bytes(study.model_bytes(), trust=trust)
     if claim := claim_of(study, with_rows=with_rows):
         model.take_claim(claim)
@@ -47,15 +50,20 @@ def model_of(study: "StoredStudy", trust: Sequence[str] = (), *, with_rows: bool
 
 
 def is_model_file(name: str | os.PathLike[str], storage: "Storage") -> bool:
-    """Rather than the name of a study."""
-    if not isinstance(name, str) or (name.endswith(".bakeoff") and Path(name).is_file()):
+    """Whether `name` is the path of an exported model, rather than the name of a study."""
+    if not isinstance(name, str):
+        return True
+    has_suffix = name.endswith(".bakeoff")
+    if has_suffix and Path(name).is_file():
         return True
     from .stored import names
 
-    return (Path(name).is_file() or name.endswith(".bakeoff")) and name not in names(storage=storage)
+    looks_like_a_file = Path(name).is_file() or has_suffix
+    return looks_like_a_file and name not in names(storage=storage)
 
 
 def open_model(name: Any, storage: "Storage", trust: Sequence[str], *, with_rows: bool = False) -> Any:
+    """The model in the exported file `name`, or the winner of the study of that name."""
     if is_model_file(name, storage):
         return load_model(name, trust=trust)
     from .stored import StoredStudy

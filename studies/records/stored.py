@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
 
 from ...objectives.errors import InputError, require_known
 from ...objectives.settings import paths_in
@@ -43,26 +45,32 @@ def names(*, storage: Storage = None) -> list[str]:
 
 
 def summaries(storage: Storage) -> list[dict[str, Any]]:
-    """Of every study in the database."""
-    return _read(
-        storage, lambda tx: [listing.summary(tx, record, is_brief=True) for record in listing.records(tx)]
-    )
+    """A brief summary of every study in the database."""
+
+    def read_all(connection: sa.Connection) -> list[dict[str, Any]]:
+        return [listing.summary(connection, record, is_brief=True) for record in listing.records(connection)]
+
+    return _read(storage, read_all)
 
 
 def imported_by(kind: str, spec: Any) -> list[str]:
     """The user's Python files that a problem's spec names. A command's are run, not imported."""
-    paths = () if kind == "command" else paths_in(spec)
-    return list(dict.fromkeys(str(path) for path in paths if path.suffix == ".py"))
+    if kind == "command":
+        return []
+    files = [str(path) for path in paths_in(spec) if path.suffix == ".py"]
+    return list(dict.fromkeys(files))
 
 
 def files_of_studies(storage: Storage) -> list[Path]:
     """What no output may replace: the database's own file, and the inputs of every study in it."""
     specs = [record.spec for record in _read(storage, catalogue.records)]
-    return [*filter(None, [locate(storage).file]), *paths_in(specs)]
+    if database_file := locate(storage).file:
+        return [database_file, *paths_in(specs)]
+    return list(paths_in(specs))
 
 
 def write_once(database: Database, work: Work[*Ts, T], *arguments: *Ts) -> T:
-    """One transaction, after which the database is whole in its file and no connection is open."""
+    """Run `work` in one transaction, then leave the database whole in its file, with no connection open."""
     with closing(database):
         result = database.write(work, *arguments)
         database.settle()
@@ -70,40 +78,46 @@ def write_once(database: Database, work: Work[*Ts, T], *arguments: *Ts) -> T:
 
 
 def _read(storage: Storage, work: Work[list[T]]) -> list[T]:
-    if (database := open_database(locate(storage))) is None:
+    database = open_database(locate(storage))
+    if database is None:
         return []
     with closing(database):
         return database.read(work)
 
 
 class StoredStudy:
+    """A study's record, verdicts and artifacts, read from the database on each use."""
+
     def __init__(self, name: str, storage: Storage) -> None:
-        self.name, self.address = name, locate(storage)
+        self.name = name
+        self.address = locate(storage)
         listing.require_readable(self.record)
 
     @cached_property
     def database(self) -> Database:
-        if (database := open_database(self.address)) is None:
+        database = open_database(self.address)
+        if database is None:
             raise InputError(
                 f"There is no study {self.name!r}: {self.address} holds no studies. Is --storage right?"
             )
         return database
 
     def read(self, work: Work[*Ts, T], *arguments: *Ts) -> T:
-        """No connection stays open: a study object in a notebook must not pin SQLite's log."""
+        """Run `work` and close the connection: a study object in a notebook must not pin SQLite's log."""
         with closing(self.database):
             return self.database.read(work, *arguments)
 
     @property
     def record(self) -> Record:
-        if (record := self.read(catalogue.find_any, self.name)) is None:
+        record = self.read(catalogue.find_any, self.name)
+        if record is None:
             require_known("study", self.name, self.read(catalogue.names))
         assert record
         return record
 
     @property
     def record_with_decisions(self) -> Record:
-        """For reading the study's problem again."""
+        """The record from which to read the study's problem again, even if an earlier release stored it."""
         from .migration import with_decisions
 
         return self.read(with_decisions, self.record)
@@ -115,7 +129,8 @@ class StoredStudy:
 
     @property
     def verdict(self) -> Verdict:
-        if not (verdicts := self.verdicts):
+        verdicts = self.verdicts
+        if not verdicts:
             raise InputError(f"The study {self.name!r} has no verdict yet. Finish it with bakeoff resume.")
         return verdicts[-1]
 
@@ -131,7 +146,7 @@ class StoredStudy:
         from ...objectives import bundle
 
         packed = self.artifact(name)
-        return packed and bundle.unpack(packed)
+        return bundle.unpack(packed) if packed else None
 
     @property
     def findings(self) -> list[dict[str, Any]]:
@@ -145,7 +160,8 @@ class StoredStudy:
             return read_history(self.database, self.record)
 
     def model_bytes(self) -> bytes:
-        if self.verdict and (packed := self.artifact(MODEL)):
+        _ = self.verdict  # Raises if there is no verdict yet.
+        if packed := self.artifact(MODEL):
             return packed
         raise InputError(f"The study {self.name!r} has no model; bakeoff show gives its best parameters.")
 
@@ -157,9 +173,12 @@ class StoredStudy:
                 has only the trials that meet them all, and `pick` is the best of those on the other aims.
         """
         shown = self.read(listing.summary, self.record)
-        shown = narrowed(shown, [where] if isinstance(where, str) else where) if where else shown
+        if where:
+            conditions = [where] if isinstance(where, str) else where
+            shown = narrowed(shown, conditions)
         folder = self._winners_folder(shown)
-        return shown | {"trial_dir": folder and str(folder)}
+        trial_dir = str(folder) if folder else None
+        return shown | {"trial_dir": trial_dir}
 
     def trial_dir(self, number: int | None = None, contender: str | None = None) -> Path:
         """The folder of a command's trial, or of a function's that asked for one. It holds `output.log`.
@@ -168,14 +187,17 @@ class StoredStudy:
             number: The trial's; by default the winner's.
             contender: Whose trial it is, where several race; by default the winner's, or else the first's.
         """
-        record, shown = self.record, self.read(listing.summary, self.record, True)
+        record = self.record
+        shown = self.read(partial(listing.summary, is_brief=True), self.record)
         if number is None:
-            if (folder := self._winners_folder(shown)) is None:
+            folder = self._winners_folder(shown)
+            if folder is None:
                 raise InputError(
                     f"The study {self.name!r} has no winner with a folder. Give a trial's number."
                 )
         else:
-            contender = contender or (_leader(shown) or {}).get("contender") or next(iter(record.optuna_ids))
+            leader = _leader(shown) or {}
+            contender = contender or leader.get("contender") or next(iter(record.optuna_ids))
             folder = self._folder_of(str(contender), number)
         if not folder.is_dir():
             cause = "--keep-best has cleared it" if "keep_best" in record.spec else "It was moved or deleted"
@@ -187,7 +209,8 @@ class StoredStudy:
     def _folder_of(self, contender: str, number: int) -> Path:
         record = self.record
         require_known("contender", contender, record.optuna_ids)
-        if (name := self.read(optuna_studies.folders, record.optuna_ids[contender]).get(number)) is None:
+        name = self.read(optuna_studies.folders, record.optuna_ids[contender]).get(number)
+        if name is None:
             raise InputError(
                 f"{contender} has no trial {number} with a folder. Only a command's trials have one, and "
                 "those of a function that calls objectives.trial_dir."
@@ -195,16 +218,23 @@ class StoredStudy:
         return TrialFolders.of(self.address, record).base / name
 
     def _winners_folder(self, shown: dict[str, Any]) -> Path | None:
-        """Noise can make a trial win whose folder was cleared. Then it is that of its latest repeat."""
+        """The winning trial's folder, if it has any.
+
+        Noise can make a trial win whose folder was cleared. The folder of its latest repeat then stands in.
+        """
         record = self.record
-        if not (best := _leader(shown)) or best["contender"] not in record.optuna_ids:
+        best = _leader(shown)
+        if not best or best["contender"] not in record.optuna_ids:
             return None
         name = self.read(optuna_studies.folders, record.optuna_ids[best["contender"]]).get(best["number"])
         if name is None:
             return None
         folders = TrialFolders.of(self.address, record)
-        repeats = [] if (folders.base / name).is_dir() else folders.repeats(best["contender"], best["number"])
-        return repeats[-1] if repeats else folders.base / name
+        folder = folders.base / name
+        if folder.is_dir():
+            return folder
+        repeats = folders.repeats(best["contender"], best["number"])
+        return repeats[-1] if repeats else folder
 
 
 def _leader(shown: dict[str, Any]) -> dict[str, Any] | None:
