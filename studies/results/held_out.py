@@ -25,26 +25,33 @@ _TAKEN = OF_THE_VERDICT + "held-out taken"
 
 
 def held_out_predictions(study: StoredStudy, model: Any, keep: Sequence[str], table: Any) -> Predictions:
-    """A row for each of the data's. `table` is the study's problem, which only `keep` needs."""
+    """A prediction for each row of the study's data. `table` is its problem, which only `keep` needs."""
     held_out, stored = _stored(study)
     if "files" in stored:
-        carried, places = pd.DataFrame({"file": stored["files"]}), np.arange(len(stored["files"]))
+        carried = pd.DataFrame({"file": stored["files"]})
+        places = np.arange(len(stored["files"]))
     else:
-        carried, places = (
-            pd.DataFrame({"row": np.arange(len(stored["labelled"]))}),
-            np.flatnonzero(stored["labelled"]),
-        )
+        carried = pd.DataFrame({"row": np.arange(len(stored["labelled"]))})
+        places = np.flatnonzero(stored["labelled"])
     if keep:
         carried = _checked(study, table).own_columns(keep, as_written=True)
-    is_own = held_out.rows < len(places)  # Those of a test file come after them.
-    outputs, is_sealed = held_out.outputs[is_own], held_out.is_sealed[is_own]
-    answers = np.column_stack([outputs, model.blend.decide(outputs)]) if model.classes else outputs
-    predicted = model.as_predictions(answers, pd.DataFrame(index=places[held_out.rows[is_own]])).table
+
+    is_own = held_out.rows < len(places)  # The rows of a test file come after the data's own.
+    outputs = held_out.outputs[is_own]
+    is_sealed = held_out.is_sealed[is_own]
+    answers = outputs
+    if model.classes:
+        answers = np.column_stack([outputs, model.blend.decide(outputs)])
+    rows = pd.DataFrame(index=places[held_out.rows[is_own]])
+    predicted = model.as_predictions(answers, rows).table
     predicted["held_out"] = np.where(is_sealed, "sealed", "fold")
+
     notes = []
     if missing := len(carried) - len(predicted):
         notes.append(f"Rows that no fold held out, or that have no target, are left empty: {missing:,}.")
-        predicted = predicted.astype({"prediction": object} if model.classes else {}).reindex(carried.index)
+        if model.classes:
+            predicted = predicted.astype({"prediction": object})
+        predicted = predicted.reindex(carried.index)
     if is_sealed.any():
         _count_look(study)
     return Predictions(predicted, notes).keeping(carried)
@@ -58,15 +65,19 @@ def segment_listings(study: StoredStudy, model: Any, by: Sequence[str], table: A
     is_own = held_out.rows < len(frame)
     outcomes = held_out.outcomes(table.opened(), rule).take(is_own)
     frame = frame.iloc[held_out.rows[is_own]]
-    found = [each for name in frame for each in segments.scores_by(name, frame[name], outcomes, rule)]
+    scores = []
+    for name in frame:
+        scores += segments.scores_by(name, frame[name], outcomes, rule)
     if held_out.is_sealed[is_own].any():
         _count_look(study)
     note = f"On {len(outcomes):,} held-out rows. Bias is the mean prediction less the mean outcome."
-    return segments.listings(found, rule.label, note)
+    return segments.listings(scores, rule.label, note)
 
 
 def _stored(study: StoredStudy) -> tuple[HeldOut, dict[str, Any]]:
-    if not (study.verdict and (stored := study.unpacked(HELD_OUT))):
+    _ = study.verdict  # Raises if there is no verdict yet.
+    stored = study.unpacked(HELD_OUT)
+    if not stored:
         raise InputError(
             f"The study {study.name!r} has no held-out predictions. One of labelled rows from an earlier "
             "release gets them with its next verdict: resume it with more trials."
@@ -81,14 +92,14 @@ def _checked(study: StoredStudy, table: Any) -> Any:
 
 
 def _count_look(study: StoredStudy) -> None:
-    """Once for each verdict, since taking the same predictions again shows nothing new."""
-    id_ = study.record.id
+    """Count a look at the sealed rows, once a verdict: the same predictions again show nothing new."""
+    study_id = study.record.id
 
     def count(connection: sa.Connection) -> None:
-        catalogue.lock(connection, id_)
-        if not artifacts.names(connection, id_, _TAKEN):
-            artifacts.put(connection, id_, _TAKEN, b"taken")
-            catalogue.count_look(connection, id_)
+        catalogue.lock(connection, study_id)
+        if not artifacts.names(connection, study_id, _TAKEN):
+            artifacts.put(connection, study_id, _TAKEN, b"taken")
+            catalogue.count_look(connection, study_id)
 
-    with suppress(StorageError):  # A database that is read-only cannot count it.
+    with suppress(StorageError):  # A database that is read-only cannot count the look.
         write_once(study.database, count)

@@ -19,19 +19,20 @@ def predicted_parts(
     explain: int | None,
     options: ReadOptions | None,
 ) -> Iterator[Predictions]:
+    """Predict for `rows` a part at a time, with any intervals, reasons and decision that are asked for."""
     if decision.label is not None and not (decision or explain):
         raise InputError("--class says what --threshold, --top or --explain looks for. Give one of those.")
-    model = model if interval is None else model.with_interval(interval)
+    if interval is not None:
+        model = model.with_interval(interval)
     if explain is not None:
-        model = model.with_reasons(
-            explain, decision.place_of_class(model) if hasattr(model, "claim") else None
-        )
+        class_place = decision.place_of_class(model) if hasattr(model, "claim") else None
+        model = model.with_reasons(explain, class_place)
     return decision.applied(model, model.stream(rows, keep=keep, options=options))
 
 
 def require_rows_or_held_out(rows: Any, held_out: bool, *others: Any) -> None:
-    """`others` are the options that only new rows take."""
-    if held_out and (rows is not None or any(each is not None for each in others)):
+    """Require either new `rows` or `held_out`. `others` are the options that only new rows take."""
+    if held_out and (rows is not None or any(option is not None for option in others)):
         raise InputError(
             "--held-out gives the study's own rows, and takes no others, --interval or --explain."
         )

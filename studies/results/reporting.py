@@ -22,12 +22,13 @@ from .explaining import can_explain, stored_explanation
 
 
 def read_study_data(study: StoredStudy) -> StudyData:
-    record, tracks = study.record, study.history().tracks
+    record = study.record
+    tracks = study.history().tracks
     trials = [(name, trial) for name, track in tracks.items() for trial in track.reported]
     data = StudyData(
         summary=study.summary(),
         spec=record.spec,
-        in_order=sorted(trials, key=lambda each: id_of(each[1])),
+        in_order=sorted(trials, key=lambda named_trial: id_of(named_trial[1])),
         verdicts=study.verdicts,
         findings=study.findings,
         pseudo_values=study.unpacked(PSEUDO_VALUES) or {},
@@ -50,13 +51,16 @@ def write_report(
     data: Any,
     progress: bool,
 ) -> Path:
-    """On one study, or the comparison of several. `explain` is called if no explanation is stored.
+    """Write the report on one study, or the comparison of several.
 
-    `segments` gives further findings on the one study.
+    `explain` is called if no explanation is stored. `segments` gives further findings on the first study.
     """
-    path = Path(path or "-vs-".join(study.name for study in studies) + ".html").expanduser()
-    # Before any time goes into an explanation.
-    checked_output(path, [data, *(file for study in studies for file in study.own_files)])
+    if not path:
+        path = "-vs-".join(study.name for study in studies) + ".html"
+    path = Path(path).expanduser()
+    inputs = [file for study in studies for file in study.own_files]
+    checked_output(path, [data, *inputs])  # Before any time goes into an explanation.
+
     first, *others = map(read_study_data, studies)
     first.findings = [*first.findings, *plain(segments())]
     if explain and first.why_unexplained and not others:
@@ -72,7 +76,7 @@ def write_report(
 
 
 def _shareable(address: Address) -> str | None:
-    """None for the default. A URL's query goes too, as it may hold a key's passphrase."""
+    """The address to show, or None for the default. A URL loses its query, which may hold a passphrase."""
     if address.file:
         return None if address.file.name == DEFAULT_FILE else str(address.file)
     return address.url.partition("?")[0]

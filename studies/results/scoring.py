@@ -55,15 +55,24 @@ def score(
     from ...objectives.scoring.assessment import assess
 
     decision = Decision(threshold=threshold, top=top, label=label)
+    if not isinstance(models, list | tuple):
+        models = [models]
     opened: dict[str, Any] = {}
-    for each in models if isinstance(models, list | tuple) else [models]:
-        if isinstance(each, str | os.PathLike):
-            name, model = Path(each).name, open_model(each, storage, trust, with_rows=True)
-        elif hasattr(each, "model_with_its_rows"):
-            name, model = each.name, each.model_with_its_rows()
-        else:
-            raise InputError(f"Give a study, its name or an exported file to score, not {each!r:.60}.")
-        opened[f"{name} ({len(opened) + 1})" if name in opened else name] = model
+    for source in models:
+        name, model = _named_model(source, storage, trust)
+        if name in opened:
+            name = f"{name} ({len(opened) + 1})"
+        opened[name] = model
     if not opened:
         raise InputError("Name a model to score.")
-    return assess(opened, rows, [by] if isinstance(by, str) else list(by or ()), decision, options)
+    segment_columns = [by] if isinstance(by, str) else list(by or ())
+    return assess(opened, rows, segment_columns, decision, options)
+
+
+def _named_model(source: Any, storage: "Storage", trust: Sequence[str]) -> tuple[str, Any]:
+    """The name and the model of a study, of a study's name or of an exported file."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).name, open_model(source, storage, trust, with_rows=True)
+    if hasattr(source, "model_with_its_rows"):
+        return source.name, source.model_with_its_rows()
+    raise InputError(f"Give a study, its name or an exported file to score, not {source!r:.60}.")
