@@ -20,9 +20,17 @@ from ..runs.supervisor import NoResult
 from ..search.budget import Duration
 from ..search.outcomes import Escaped
 from ..study import Study
-from .tables import seed_of
+from .tables import DIGEST_LENGTH, seed_of
 
 _DEFAULT_CANDIDATES = 10
+
+
+def _constraints() -> dict[str, Any]:
+    """scikit-learn's constraints on the parameters, with None allowed for two that are optional here."""
+    constraints = {name: list(allowed) for name, allowed in RandomizedSearchCV._parameter_constraints.items()}
+    for name in ("n_iter", "param_distributions"):
+        constraints[name].append(None)
+    return constraints
 
 
 @dataclass(eq=False, repr=False)
@@ -54,10 +62,7 @@ class BakeoffSearchCV(RandomizedSearchCV):
         {'max_depth': 4}
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {  # pyright: ignore[reportIncompatibleVariableOverride]
-        name: allowed + [None] * (name in ("n_iter", "param_distributions"))
-        for name, allowed in RandomizedSearchCV._parameter_constraints.items()
-    }
+    _parameter_constraints: ClassVar[dict[str, Any]] = _constraints()  # pyright: ignore[reportIncompatibleVariableOverride]
 
     estimator: Any
     param_distributions: Any = None
@@ -92,12 +97,13 @@ class BakeoffSearchCV(RandomizedSearchCV):
         if (self.param_distributions is None) == (self.space is None):
             raise TypeError("Give either param_distributions or space.")
         X, y = indexable(X, y)
-        self._fitter, cv = Fitter(self, X, y, params, seed_of(self.random_state)), self.cv
+        self._fitter = Fitter(self, X, y, params, seed_of(self.random_state))
+        given_cv = self.cv
         self.cv = self._fitter.splitter
         try:
             return super().fit(X, y, **params)
         finally:
-            self.cv = cv
+            self.cv = given_cv
             del self._fitter
 
     def _get_routed_params_for_fit(self, params: Any) -> Any:
@@ -125,14 +131,16 @@ class BakeoffSearchCV(RandomizedSearchCV):
             problem.close()
 
     def _run_study(self, problem: Search) -> Study:
-        name, address = self.name or problem.name, locate(self.storage or InMemory.create())
+        name = self.name or problem.name
+        address = locate(self.storage or InMemory.create())
         if self.storage:
             # Each fold of a cross-validation needs a study of its own, and the same fit again resumes.
             problem.facts = self._fitter.fingerprints() | {"choices": fingerprint(problem.choices)}
-            ranges = [each.space.ranges for each in problem.contenders.values()]
-            name = self.name or f"{name}-{fingerprint([problem.facts, ranges])[:8]}"
+            ranges = [contender.space.ranges for contender in problem.contenders.values()]
+            name = self.name or f"{name}-{fingerprint([problem.facts, ranges])[:DIGEST_LENGTH]}"
+        default_trials = None if self.time else _DEFAULT_CANDIDATES
         options = {
-            "trials": self.n_iter or (None if self.time else _DEFAULT_CANDIDATES),
+            "trials": self.n_iter or default_trials,
             "time": self.time,
             "seed": self._fitter.seed,
             "pruner": "none",
@@ -150,6 +158,7 @@ class BakeoffSearchCV(RandomizedSearchCV):
         return Study(name, address, problem=problem)
 
     def _rows(self, problem: Search) -> list[Row]:
+        """For each finished trial, its parameters as scikit-learn takes them and its results on the folds."""
         tracks = self.study_.history().tracks
         return [
             (candidates.given.chosen(trial.params), trial.user_attrs.get(FOLDS))

@@ -24,12 +24,16 @@ from ..search.budget import Duration
 from ..study import Study
 from ..tuning import tune
 
+DIGEST_LENGTH = 8
+"""How many characters of a digest go into the name of a stored study."""
+
 
 def _checked_target(y: Any, *, classes: bool) -> np.ndarray:
     if y is None:
         raise InputError("bakeoff requires y to be passed, but the target y is None.")
-    kind: Any = None if classes else "numeric"
-    y = column_or_1d(check_array(y, ensure_2d=False, dtype=kind, input_name="y"), warn=True)
+    dtype: Any = None if classes else "numeric"
+    y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+    y = column_or_1d(y, warn=True)
     if classes:
         check_classification_targets(y)
     if len(y) == 1:
@@ -38,18 +42,30 @@ def _checked_target(y: Any, *, classes: bool) -> np.ndarray:
 
 
 def seed_of(random_state: Any) -> int:
-    is_drawn = isinstance(random_state, np.random.RandomState)
-    return int(random_state.randint(2**31) if is_drawn else random_state or 0)
+    """A seed from scikit-learn's `random_state`, which is None, a number or a generator."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(random_state or 0)
 
 
 def _run_study(problem: Problem, storage: Storage, name: str | None, **options: Any) -> Study:
-    """Without a storage it stays in memory, where no other process could reach it."""
+    """Tune `problem`. Without a storage the study stays in memory, where no worker process could reach it."""
     if storage is None:
         options["workers"] = 0
         return tune(problem, name=name, storage=InMemory.create(), **options)
     # Each fold of a cross-validation needs a study of its own, and the same fit again resumes its study.
     digest = joblib.hash([problem.settings.spec(), problem.fingerprints(), list(problem.contenders)]) or ""
-    return tune(problem, name=name or f"{problem.name}-{digest[:8]}", storage=storage, **options)
+    name = name or f"{problem.name}-{digest[:DIGEST_LENGTH]}"
+    return tune(problem, name=name, storage=storage, **options)
+
+
+def _column_types(rows: Any, types: Any) -> dict[Any, Any]:
+    """The types that the user has stated, and for the other columns the types that `rows` gives them."""
+    stated = pairs_in(types or {}, "types")
+    stated_keys = {name_key(str(name)) for name in stated}
+    inferred = types_of(as_frame(rows))
+    unstated = {name: kind for name, kind in inferred.items() if name_key(str(name)) not in stated_keys}
+    return unstated | stated
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -89,39 +105,47 @@ class _Bakeoff(BaseEstimator):
         y = _checked_target(y, classes=self._task == "classification")
         if sample_weight is not None:
             sample_weight = np.asarray(sample_weight)
-        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
         options = {name: settings.pop(name) for name in self._OF_THE_RUN}
-        settings |= {
-            "weight": sample_weight,
-            "group": groups,
-            "split_seed": seed_of(settings.pop("random_state")),
-        }
-        if not hasattr(rows, "tocsr"):
-            stated = pairs_in(self.types or {}, "types")
-            keys = {name_key(str(name)) for name in stated}
-            own = types_of(as_frame(rows))
-            settings["types"] = {name: own[name] for name in own if name_key(str(name)) not in keys} | stated
+        seed = seed_of(settings.pop("random_state"))
+        settings |= {"weight": sample_weight, "group": groups, "split_seed": seed}
+        is_sparse = hasattr(rows, "tocsr")
+        if not is_sparse:
+            settings["types"] = _column_types(rows, self.types)
+
         problem = Table(rows, y, task=self._task, **settings)
         if problem.target.classes:
             self.classes_ = np.unique(y)
             if len(self.classes_) != len(problem.target.classes):
                 raise InputError("Some labels in y read as gaps or as slips for others. Mend or encode them.")
-        self.study_ = _run_study(problem, seed=settings["split_seed"], **options)
+        self.study_ = _run_study(problem, seed=seed, **options)
         self.model_ = self.study_.model
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict a class, at the study's threshold, or a number for each row."""
+        """Predict a class, at the study's threshold, or a number for each row.
+
+        Args:
+            X: Rows with the columns that `fit` had, in the same order.
+        """
         check_is_fitted(self)
         predicted = self.model_.predict(self._rows(X, reset=False))
-        return predicted.astype(self.classes_.dtype) if hasattr(self, "classes_") else predicted
+        if hasattr(self, "classes_"):
+            return predicted.astype(self.classes_.dtype)
+        return predicted
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
-        """A data frame keeps its types. At prediction, columns go by their places, as in scikit-learn."""
+        """`X` as a study or its model takes it; `reset` is for fitting.
+
+        A data frame keeps its types. At prediction, columns go by their places, as in scikit-learn.
+        """
         loose: Any = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
         rows = validate_data(self, X, reset=reset, skip_check_array=hasattr(X, "columns"), **loose)
-        if reset or not isinstance(rows, np.ndarray | pd.DataFrame) or self.model_.shape.is_sparse:
-            self._columns = getattr(rows, "columns", None) if reset else self._columns
+        if reset:
+            self._columns = getattr(rows, "columns", None)
+            return rows
+        if not isinstance(rows, np.ndarray | pd.DataFrame) or self.model_.shape.is_sparse:
             return rows
         names = range(rows.shape[1]) if self._columns is None else self._columns
         return pd.DataFrame(rows).infer_objects().set_axis(names, axis="columns")
@@ -131,7 +155,9 @@ class _Bakeoff(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
         tags.non_deterministic = self.trials is None or self.time is not None
         return tags
 
@@ -164,7 +190,11 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
     min_precision: float | None = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict the probabilities, as rows by `classes_`."""
+        """Predict the probabilities, as rows by `classes_`.
+
+        Args:
+            X: Rows with the columns that `fit` had, in the same order.
+        """
         check_is_fitted(self)
         return self.model_.predict_proba(self._rows(X, reset=False))
 
