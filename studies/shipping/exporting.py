@@ -37,7 +37,8 @@ class ScoredModel:
 
 
 def winner_of(study: StoredStudy, trust: Sequence[str]) -> ScoredModel:
-    verdict, packed = study.verdict, study.model_bytes()
+    verdict = study.verdict
+    packed = study.model_bytes()
     if claim := claim_of(study):
         packed = with_claim(packed, claim)
     return ScoredModel(str(verdict.winner), verdict.score, verdict.interval, packed, trust)
@@ -46,42 +47,48 @@ def winner_of(study: StoredStudy, trust: Sequence[str]) -> ScoredModel:
 def fit_contender(
     problem: "Problem", history: "History", name: str, trust: Sequence[str], claim: dict[str, Any] | None
 ) -> ScoredModel:
-    """Trained and scored as if it had won. No clock is read, so each call gives the same model.
+    """Train and score the contender `name` as if it had won.
 
-    `claim` is the winner's.
+    No clock is read, so each call gives the same model. `claim` is the winner's.
     """
     from ...objectives.contender import Run
     from ...objectives.supervised.problem import Supervised
     from ..workers.cores import core_count
 
-    searches, run = history.searches(), Run(core_count())
+    searches = history.searches()
+    run = Run(core_count())
     if history.tracks.keys() - problem.contenders.keys():
         problem = problem.including(list(history.tracks))
     problem.validate()
     if isinstance(problem, Supervised):
         judgement = problem.judge(searches, run, winner=name)
     else:
-        require_known("contender with a result", name, [each.name for each in searches])
-        judgement = problem.judge([each for each in searches if each.name == name], run)
+        require_known("contender with a result", name, [search.name for search in searches])
+        judgement = problem.judge([search for search in searches if search.name == name], run)
     if judgement.winner != name or not judgement.model:
         raise InputError(f"The contender {name!r} has no model of its own to export.")
-    score = judgement.shipped or judgement.results[name].sealed
+
+    estimate = judgement.shipped or judgement.results[name].sealed
+    score = estimate.value if estimate else None
+    interval = estimate.interval if estimate else None
     packed = judgement.model.to_bytes()
     if claim:
-        own = {"score": score and score.value, "interval": score and score.interval}
-        packed = with_claim(packed, claim | own)
-    return ScoredModel(name, score and score.value, score and score.interval, packed, trust)
+        packed = with_claim(packed, claim | {"score": score, "interval": interval})
+    return ScoredModel(name, score, interval, packed, trust)
 
 
 def default_path(scored: ScoredModel, stem: str, format: str) -> Path:
     if format == "native":
         return Path(stem + native.SUFFIXES[native.library_of(scored.model)])
-    return Path(f"{stem}-mlflow" if format == "mlflow" else f"{stem}.bakeoff")
+    if format == "mlflow":
+        return Path(f"{stem}-mlflow")
+    return Path(f"{stem}.bakeoff")
 
 
 def write(scored: ScoredModel, path: str | Path, format: str, inputs: Sequence[Path]) -> list[str]:
-    """Returns what the user must know to use it. No file in `inputs` is replaced."""
-    path, notes = checked_output(path, inputs), export_notes_of(scored.packed, trust=scored.trust)
+    """Write the model, and return what the user must know to use it. No file in `inputs` is replaced."""
+    path = checked_output(path, inputs)
+    notes = export_notes_of(scored.packed, trust=scored.trust)
     if format == "mlflow":
         _write_mlflow(scored, path)
     elif format == "native":

@@ -31,12 +31,16 @@ _SERVER = ("mlflow", "fastapi", "uvicorn")
 
 
 def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
-    """Our own code goes in with it, since a requirement named bakeoff could fetch a stranger's package."""
-    users = _users_modules(model, trust)
-    packages = _with_their_imports(users)
+    """Write an MLflow model into `folder`.
+
+    Our own code goes in with the model, since a requirement named bakeoff could fetch a stranger's package.
+    """
+    users_modules = _users_modules(model, trust)
+    packages = _with_their_imports(users_modules)
     # MLflow would warn that we give no example row, and that a column of whole numbers can hold no gap.
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        code, file = Path(scratch, "bakeoff"), Path(scratch, "model.bakeoff")
+        code = Path(scratch, "bakeoff")
+        file = Path(scratch, "model.bakeoff")
         for package in (algorithms, objectives):
             source = Path(package.__path__[0])
             shutil.copytree(source, code / source.name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -46,17 +50,17 @@ def save(model: Any, packed: bytes, trust: Sequence[str], folder: Path) -> None:
             loader_module=mlflow_loader.__name__,
             data_path=str(file),
             code_paths=[str(code), *_own_code(packages)],
-            model_config={"trust": list(trust), "modules": users},
+            model_config={"trust": list(trust), "modules": users_modules},
             signature=_signature(model),
             pip_requirements=_requirements(model, packages),
         )
 
 
 def _users_modules(model: Any, trust: Sequence[str]) -> list[str]:
-    """The names of those that define the model's classes and functions."""
-    predictors = (type(each.bare) for member in model.members for each in member.predictors)
-    names = {kind.__module__ for kind in predictors if is_own(kind)}
-    names |= {name.partition(".")[0] for name in trust}
+    """The names of the user's modules that define the model's classes and functions."""
+    classes = [type(predictor) for predictor in _bare_predictors(model)]
+    names = {cls.__module__ for cls in classes if is_own(cls)}
+    names |= {_top_level(name) for name in trust}
     if "__main__" in names:
         raise InputError(
             "This model uses a class or function of the running script, which a server could not import. "
@@ -67,22 +71,40 @@ def _users_modules(model: Any, trust: Sequence[str]) -> list[str]:
 
 def _with_their_imports(names: Sequence[str]) -> list[ModuleType]:
     """The top-level packages of these modules and of what they import, followed through the user's own."""
-    found = [sys.modules[name] for name in names]
-    for module in found:
-        for value in list(vars(module).values()) if is_own(module) else ():
+    modules = [sys.modules[name] for name in names]
+    for module in modules:  # The list grows as imports are found.
+        if not is_own(module):
+            continue
+        for value in list(vars(module).values()):
             origin = inspect.getmodule(value)
-            if origin and origin not in found and origin.__name__ != "__main__":
-                found.append(origin)
-    return list({sys.modules[each.__name__.partition(".")[0]] for each in found})
+            if origin and origin not in modules and origin.__name__ != "__main__":
+                modules.append(origin)
+    return list({sys.modules[_top_level(module.__name__)] for module in modules})
+
+
+def _top_level(dotted_name: str) -> str:
+    return dotted_name.partition(".")[0]
+
+
+def _bare_predictors(model: Any) -> list[Any]:
+    return [predictor.bare for member in model.members for predictor in member.predictors]
 
 
 def _own_code(packages: Sequence[ModuleType]) -> list[str]:
-    files = {Path(str(each.__file__)) for each in packages if is_own(each)}
-    return sorted(str(file.parent if file.stem == "__init__" else file) for file in files)
+    """The paths of the user's own among `packages`: a package's folder, or a lone module's file."""
+    files = {Path(str(package.__file__)) for package in packages if is_own(package)}
+    paths = []
+    for file in files:
+        path = file.parent if file.stem == "__init__" else file
+        paths.append(str(path))
+    return sorted(paths)
 
 
 def _signature(model: Any) -> ModelSignature:
-    """The model checks each cell itself. MLflow would refuse whole numbers for a column of type double."""
+    """A signature that takes any type in each column, since the model checks each cell itself.
+
+    MLflow would refuse whole numbers for a column of type double.
+    """
     outputs = np.zeros((1, len(model.classes) + 1))
     example = model.as_predictions(outputs, pd.DataFrame(index=[0])).table
     optional = model.encoder.plan.with_role(Role.OPTIONAL)
@@ -93,17 +115,23 @@ def _signature(model: Any) -> ModelSignature:
 
 
 def _requirements(model: Any, packages: Sequence[ModuleType]) -> list[str]:
-    modules = {*_SERVING, *_SERVER, *(each.__name__ for each in packages)}
-    for predictor in (each.bare for member in model.members for each in member.predictors):
+    """The distributions that serving the model needs, pinned to the installed versions."""
+    modules = {*_SERVING, *_SERVER, *(package.__name__ for package in packages)}
+    for predictor in _bare_predictors(model):
         if predictor.kind in SUFFIXES:
             modules.add(predictor.kind)
         elif predictor.kind == "estimator":
             from ...objectives.predictors.skops_format import types_to_trust
 
-            modules |= {"skops", *(name.partition(".")[0] for name in types_to_trust(predictor.estimator))}
+            modules.add("skops")
+            modules.update(_top_level(name) for name in types_to_trust(predictor.estimator))
     for column in model.encoder.embedded:
-        modules |= set(column.embedder.libraries)
+        modules.update(column.embedder.libraries)
+
     providers = metadata.packages_distributions()
-    names = {name for module in modules for name in providers.get(module, ())} - {"bakeoff"}
-    # An index has no local versions, such as +cpu.
-    return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in sorted(names)]
+    distributions = {name for module in modules for name in providers.get(module, ())} - {"bakeoff"}
+    pins = []
+    for name in sorted(distributions):
+        version = metadata.version(name).partition("+")[0]  # An index has no local versions, such as +cpu.
+        pins.append(f"{name}=={version}")
+    return pins

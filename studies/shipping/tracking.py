@@ -25,14 +25,19 @@ from ..verdict.record import Verdict
 _KEY = "bakeoff.key"
 """The tag by which a run is found again. It holds times and not ids, which change when a study is copied."""
 _STATUS = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
-_MAX_TEXT, _MAX_NAME = 5000, 240
+_MAX_TEXT = 5000
+"""The characters kept of a tag's or a parameter's value."""
+_MAX_NAME = 240
+"""The characters kept of a parameter's or a metric's name."""
 
 
 @dataclass(frozen=True)
 class Tracked:
+    """Where a study is in MLflow, and how many runs this call has added."""
+
     experiment_id: str
     run_id: str
-    """Of the verdict's run."""
+    """The id of the verdict's run."""
     added_runs: int
 
 
@@ -44,7 +49,7 @@ def track(
     uri: str | None,
     experiment: str,
 ) -> Tracked:
-    """`write_artifacts` fills a folder for the verdict's run, if that is not logged yet."""
+    """Log what is not logged yet. `write_artifacts` fills a folder for the verdict's run, if that is new."""
     # By default MLflow tries a server that is down for four minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # Two lines for every run.
@@ -64,10 +69,13 @@ def track(
 
 
 class _Experiment:
+    """An MLflow experiment, to which no run is logged twice."""
+
     def __init__(self, client: MlflowClient, name: str) -> None:
-        found = client.get_experiment_by_name(name)
-        self._client, self.added = client, 0
-        self.id: str = found.experiment_id if found else client.create_experiment(name)
+        self._client = client
+        self.added = 0
+        existing = client.get_experiment_by_name(name)
+        self.id: str = existing.experiment_id if existing else client.create_experiment(name)
         pages = [client.search_runs([self.id])]
         while token := pages[-1].token:
             pages.append(client.search_runs([self.id], page_token=token))
@@ -88,38 +96,55 @@ class _Experiment:
 
         A run is ended last, so one that is still running was interrupted, and is logged again.
         """
+        client = self._client
         start, end = (round(1000 * moment.timestamp()) for moment in period)
-        key, client = f"{name} at {start}", self._client
-        if (run := self._known.get(key)) and run.status != "RUNNING":
+        key = f"{name} at {start}"
+        run = self._known.get(key)
+        if run and run.status != "RUNNING":
             return run.run_id
-        tags = {tag: text[:_MAX_TEXT] for tag, text in tags.items() if text} | {_KEY: key}
-        run_id = (run or client.create_run(self.id, start, tags, name).info).run_id
-        legal = _legal_names([*params, *(metric for metric, _, _ in metrics)])
-        points = [Metric(legal[metric], y, end, step) for metric, y, step in metrics if y is not None]
+        if not run:
+            tags = {tag: text[:_MAX_TEXT] for tag, text in tags.items() if text} | {_KEY: key}
+            run = client.create_run(self.id, start, tags, name).info
+
+        metric_names = [metric for metric, _, _ in metrics]
+        legal = _legal_names([*params, *metric_names])
+        points = [
+            Metric(legal[metric], value, end, step) for metric, value, step in metrics if value is not None
+        ]
         texts = {legal[param]: str(value)[:_MAX_TEXT] for param, value in params.items()}
-        client.log_batch(run_id, points, [Param(*each) for each in texts.items()], synchronous=True)
+        settings = [Param(param, text) for param, text in texts.items()]
+        client.log_batch(run.run_id, points, settings, synchronous=True)
         if write_artifacts:
             with tempfile.TemporaryDirectory() as folder:
                 write_artifacts(Path(folder))
-                client.log_artifacts(run_id, folder)
-        client.set_terminated(run_id, status, end)
+                client.log_artifacts(run.run_id, folder)
+        client.set_terminated(run.run_id, status, end)
         self.added += 1
-        return run_id
+        return run.run_id
 
 
 def _log_verdict(
     target: _Experiment, study: str, verdict: Verdict, write_artifacts: Callable[[Path], None]
 ) -> str:
+    metric = verdict.metric
     low, high = verdict.interval or (None, None)
-    metric, winner = verdict.metric, next(iter(verdict.contenders), None)
-    scores = {metric: verdict.score, f"{metric}_low": low, f"{metric}_high": high}
-    scores |= {f"search_{metric}": verdict.search_score}
-    scores |= {f"{metric}_of_{row.name}": row.score for row in verdict.contenders}
+    scores = {
+        metric: verdict.score,
+        f"{metric}_low": low,
+        f"{metric}_high": high,
+        f"search_{metric}": verdict.search_score,
+    }
+    for row in verdict.contenders:
+        scores[f"{metric}_of_{row.name}"] = row.score
+    params = {"winner": verdict.winner}
+    if verdict.contenders:
+        params.update(verdict.contenders[0].params or {})
     end = datetime.fromisoformat(verdict.created)
+    start = end - timedelta(seconds=verdict.seconds)
     return target.log(
         study,
-        (end - timedelta(seconds=verdict.seconds), end),
-        params={"winner": verdict.winner, **((winner and winner.params) or {})},
+        (start, end),
+        params=params,
         metrics=[(name, score, 0) for name, score in scores.items()],
         tags={"mlflow.note.content": verdict.sentence, "bakeoff.warnings": "\n".join(verdict.warnings)},
         write_artifacts=write_artifacts,
@@ -127,16 +152,23 @@ def _log_verdict(
 
 
 def _log_trial(target: _Experiment, study: str, trial: FrozenTrial, verdict: Verdict, parent: str) -> None:
-    """A pruned trial's value rests on less evidence, so it gets another name than a complete one's."""
-    values, prefix = trial.values or [], "search" if trial.state == TrialState.COMPLETE else "pruned"
-    aims = [verdict.metric] if len(values) == 1 else verdict.metric_names or range(len(values))
-    metrics = [(f"{prefix}_{name}", value, 0) for name, value in zip(aims, values, strict=False)]
+    """Log a trial as a run inside the run `parent`. `study` is STUDY/CONTENDER."""
+    values = trial.values or []
+    # A pruned trial's value rests on less evidence, so it gets another name than a complete trial's.
+    prefix = "search" if trial.state == TrialState.COMPLETE else "pruned"
+    aim_names = verdict.metric_names or range(len(values))
+    if len(values) == 1:
+        aim_names = [verdict.metric]
+    metrics = [(f"{prefix}_{name}", value, 0) for name, value in zip(aim_names, values, strict=False)]
     metrics += [("step_value", value, step) for step, value in trial.intermediate_values.items()]
+
     reason = trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON)
-    contender, end = study.rpartition("/")[2], trial.datetime_complete or datetime.fromtimestamp(0)
+    contender = study.rpartition("/")[2]
+    end = trial.datetime_complete or datetime.fromtimestamp(0)
+    start = trial.datetime_start or end
     target.log(
         f"{study} #{trial.number}",
-        (trial.datetime_start or end, end),
+        (start, end),
         params=trial.params,
         metrics=metrics,
         tags={"mlflow.parentRunId": parent, "bakeoff.contender": contender, "bakeoff.reason": reason},
@@ -145,11 +177,11 @@ def _log_trial(target: _Experiment, study: str, trial: FrozenTrial, verdict: Ver
 
 
 def _legal_names(given: Sequence[str]) -> dict[str, str]:
-    """MLflow refuses most punctuation in the name of a parameter or a metric. No two become the same."""
-    found: dict[str, str] = {}
+    """For each name of a parameter or a metric, a distinct name without the punctuation MLflow refuses."""
+    legal_names: dict[str, str] = {}
     for name in dict.fromkeys(given):
         legal = re.sub(r"[^\w.\- ]|^\.|[. ]$", "_", name)[:_MAX_NAME]
-        while legal != name and (legal in given or legal in found.values()):
+        while legal != name and (legal in given or legal in legal_names.values()):
             legal += "_"
-        found[name] = legal
-    return found
+        legal_names[name] = legal
+    return legal_names
