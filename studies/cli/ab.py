@@ -1,12 +1,17 @@
 """bakeoff ab and bakeoff plan: whether to ship an arm of an experiment, and how large one must be."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ...objectives.problems.ab.settings import ABSettings, PlanSettings
 from .options import AsJson, with_options
+
+if TYPE_CHECKING:
+    from ...objectives.problems.ab.result import ABTest
+
+_OUTCOMES_IN_A_TITLE = 3
 
 
 @with_options("settings", ABSettings)
@@ -20,33 +25,46 @@ def ab(
 ) -> None:
     """Analyse an A/B test: ship, do not ship or keep going, with each arm's lift and posterior."""
     from ...objectives.problems.ab.analysis import ab_test
-    from .output import print_json, print_line, print_notes, print_table
+    from .output import print_json, print_notes
 
     result = ab_test(**settings)
     print_notes(result.notes)
     if output:
-        from ...objectives.formatting import listed
-        from ...objectives.output import write_file
-        from ..report import findings_page
-
-        title = (
-            f"A/B test of {listed([each.name for each in result.outcomes if not each.guardrail], limit=3)}"
-        )
-        notes = [*result.checks, *result.notes]
-        page = findings_page(
-            title, f"{result.sentence}.", result.findings(), notes=notes, warnings=result.warnings
-        )
-        print_notes([f"Wrote {write_file(output, page.encode(), [settings['source']])}"])
+        written = _write_page(result, output, settings["source"])
+        print_notes([f"Wrote {written}"])
     if as_json:
         print_json(result.summary())
-        return
+    else:
+        _print_analysis(result)
+
+
+def _write_page(result: "ABTest", output: Path, source: Any) -> Path:
+    from ...objectives.formatting import listed
+    from ...objectives.output import write_file
+    from ..report import findings_page
+
+    outcomes = [outcome.name for outcome in result.outcomes if not outcome.guardrail]
+    title = f"A/B test of {listed(outcomes, limit=_OUTCOMES_IN_A_TITLE)}"
+    notes = [*result.checks, *result.notes]
+    page = findings_page(
+        title, f"{result.sentence}.", result.findings(), notes=notes, warnings=result.warnings
+    )
+    return write_file(output, page.encode(), [source])
+
+
+def _print_analysis(result: "ABTest") -> None:
+    from .output import print_line, print_table
+
     for listing in result.listings():
         print_line(listing.title, bold=True)
         print_table(listing.columns, listing.rows)
         print_line(listing.note)
         print_line()
-    for line in *result.checks, *(f"Warning: {warning}" for warning in result.warnings), "":
-        print_line(line)
+    for check in result.checks:
+        print_line(check)
+    for warning in result.warnings:
+        print_line(f"Warning: {warning}")
+    print_line()
     print_line(f"{result.sentence}.", bold=True)
 
 

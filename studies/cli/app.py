@@ -42,7 +42,7 @@ _LOG_FORMAT = logging.Formatter("%(asctime)s.%(msecs)03d %(module)s[%(process)d]
 
 
 def command_for(words: Sequence[str]) -> Any:
-    """It has only the verb that `words` ask for, if any, since Typer is slow to build the options of all."""
+    """The command, with only the verb that `words` ask for, if any: Typer is slow to build all options."""
     app = typer.Typer(
         help="Race rival algorithms with Optuna, keep every trial, and say which one really won.",
         callback=_common_options,
@@ -53,26 +53,40 @@ def command_for(words: Sequence[str]) -> Any:
     )
     for name in _asked_for([*_VERBS, "tune"], words):
         if name == "tune":
-            kinds = typer.Typer(
-                help="Start a study, or continue the one of the same name.", rich_markup_mode=None
-            )
-            for kind in _asked_for(registry.SETTINGS, words[1:]):
-                kinds.command(kind, cls=_Command)(tune.verb_of(kind))
-            app.add_typer(kinds, name=name)
+            app.add_typer(_tune_group(words[1:]), name=name)
         else:
-            settings = {"ignore_unknown_options": name == "tell"}  # A negative value looks like an option.
-            settings["allow_interspersed_args"] = name != "run"  # What follows a script is its own.
+            settings = {
+                "ignore_unknown_options": name == "tell",  # A negative value looks like an option.
+                "allow_interspersed_args": name != "run",  # What follows a script is its own.
+            }
             app.command(name, cls=_Command, context_settings=settings)(_VERBS[name])
-    commands: list[Any] = [typer.main.get_command(app)]
-    verbose = commands[0].params.pop()
-    for command in commands:  # So that it may stand anywhere.
-        command.params.append(verbose)
-        commands += getattr(command, "commands", {}).values()
-    return commands[0]
+
+    command = typer.main.get_command(app)
+    verbose = command.params.pop()
+    _add_everywhere(command, verbose)
+    return command
+
+
+def _tune_group(words: Sequence[str]) -> typer.Typer:
+    """`bakeoff tune`, with a verb for each kind of problem. `words` are those that follow tune."""
+    group = typer.Typer(help="Start a study, or continue the one of the same name.", rich_markup_mode=None)
+    for kind in _asked_for(registry.SETTINGS, words):
+        group.command(kind, cls=_Command)(tune.verb_of(kind))
+    return group
+
+
+def _add_everywhere(command: Any, option: Any) -> None:
+    """Give `option` to a command and to all of its verbs, so that the option may stand anywhere."""
+    command.params.append(option)
+    for verb in getattr(command, "commands", {}).values():
+        _add_everywhere(verb, option)
 
 
 def _asked_for(names: Collection[str], words: Sequence[str]) -> Collection[str]:
-    return words[:1] if words and words[0] in names else names
+    """The first word alone if it is among `names`, and otherwise all of `names`."""
+    if words and words[0] in names:
+        return words[:1]
+    return names
 
 
 class _Command(TyperCommand):
@@ -88,16 +102,26 @@ class _Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> Any:
         if output := ctx.params.get("output"):
-            # Any word may name an input, such as an exported model in the place of a study.
-            inputs = []
-            for value in (value for name, value in ctx.params.items() if name != "output"):
-                inputs += value if isinstance(value, list | tuple) else [value]
+            inputs = _possible_inputs(ctx.params)
             if "storage" in ctx.params and Path(output).expanduser().exists():
                 from ..records.stored import files_of_studies
 
                 inputs += files_of_studies(ctx.params["storage"])
             ctx.params["output"] = checked_output(output, inputs)
         return super().invoke(ctx)
+
+
+def _possible_inputs(params: dict[str, Any]) -> list[Any]:
+    """Every value but the output: any may name an input, such as an exported model in a study's place."""
+    inputs = []
+    for name, value in params.items():
+        if name == "output":
+            continue
+        if isinstance(value, list | tuple):
+            inputs.extend(value)
+        else:
+            inputs.append(value)
+    return inputs
 
 
 class _LogPrinter(logging.Handler):
@@ -109,12 +133,20 @@ class _LogPrinter(logging.Handler):
 
 
 def _show_log(context: typer.Context, asked: bool) -> None:
+    """Print bakeoff's log until the command ends."""
     logger = logging.getLogger("bakeoff")
-    if asked and not any(isinstance(handler, _LogPrinter) for handler in logger.handlers):
-        printer, level = _LogPrinter(), logger.level
-        logger.addHandler(printer)
-        logger.setLevel(logging.DEBUG)
-        context.call_on_close(lambda: (logger.removeHandler(printer), logger.setLevel(level)))
+    if not asked or any(isinstance(handler, _LogPrinter) for handler in logger.handlers):
+        return
+    printer = _LogPrinter()
+    earlier_level = logger.level
+    logger.addHandler(printer)
+    logger.setLevel(logging.DEBUG)
+
+    def restore() -> None:
+        logger.removeHandler(printer)
+        logger.setLevel(earlier_level)
+
+    context.call_on_close(restore)
 
 
 def _print_version(asked: bool) -> None:

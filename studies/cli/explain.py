@@ -54,20 +54,29 @@ def explain(
     study = load(name, storage=storage, trust=trust or ())
     common: dict[str, Any] = {"data": data, "time": time, "started": context.obj}
     if is_one_row:
-        found = study.explain_row(row, rows=rows, label=label, options=ReadOptions(**reading), **common)
+        explanation = study.explain_row(row, rows=rows, label=label, options=ReadOptions(**reading), **common)
     else:
-        found = study.explain(drop_column=drop_column, fewest=fewest, **common)
+        explanation = study.explain(drop_column=drop_column, fewest=fewest, **common)
     if output:
         from ..report import findings_page
 
-        page = findings_page(f"{name}: explanation", found.summary, found.findings, rows=is_one_row)
+        page = findings_page(
+            f"{name}: explanation", explanation.summary, explanation.findings, rows=is_one_row
+        )
         write_file(output, page.encode())
     if as_json:
-        shown = {key: value for key, value in asdict(found).items() if key != "findings"}
-        return print_json(shown | ({"output": str(output.absolute())} if output else {}))
-    listing, lines = found.listing()
+        shown = {key: value for key, value in asdict(explanation).items() if key != "findings"}
+        if output:
+            shown["output"] = str(output.absolute())
+        print_json(shown)
+        return
+
+    listing, lines = explanation.listing()
     print_table(listing.columns, listing.rows)
-    for line in "", *lines, "":
+    print_line()
+    for line in lines:
         print_line(line)
-    print_line(found.summary, bold=True)
-    return print_line(f"Wrote {output}") if output else None
+    print_line()
+    print_line(explanation.summary, bold=True)
+    if output:
+        print_line(f"Wrote {output}")

@@ -54,10 +54,11 @@ def tell(
         if failed:
             raise InputError("A step needs its value. To end the trial as failed, leave out --step.")
         stop = studies.tell(name, number, values, step=step, storage=storage)
-        facts = {"name": name, "number": number, "step": step, "values": values, "stop": stop}
-        return print_result("stop" if stop else "continue", as_json=as_json, **facts)
-    is_new = studies.tell(name, number, values or None, storage=storage)
-    said = f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
-    return print_result(
-        said, as_json=as_json, name=name, number=number, values=values or None, told_before=not is_new
-    )
+        answer = "stop" if stop else "continue"
+        print_result(answer, as_json=as_json, name=name, number=number, step=step, values=values, stop=stop)
+        return
+
+    values = values or None
+    is_new = studies.tell(name, number, values, storage=storage)
+    answer = f"Recorded trial {number} of {name}." if is_new else f"Trial {number} has this result already."
+    print_result(answer, as_json=as_json, name=name, number=number, values=values, told_before=not is_new)

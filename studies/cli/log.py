@@ -28,7 +28,11 @@ def evaluate(
     from .output import print_json, print_notes
 
     result = evaluate(**settings, storage=storage)
-    print_notes([*result.notes, *([f"Wrote {result.report(output)}"] if output else [])])
+    notes = list(result.notes)
+    if output:
+        written = result.report(output)
+        notes.append(f"Wrote {written}")
+    print_notes(notes)
     if as_json:
         print_json(result.summary())
     else:
@@ -40,16 +44,22 @@ def _print_evaluation(result: "PolicyValue") -> None:
     from ...objectives.problems.log.findings import checks
     from .output import print_line, print_table
 
-    def spelt(each: Any) -> str:
-        """All to the same digits, so that they can be compared."""
-        shown = with_interval(each.value, each.interval, result.logging.interval)
-        return "undefined" if math.isnan(each.value) else shown
+    def spelt(estimate: Any) -> str:
+        """An estimate to the same digits as the others, so that they can be compared."""
+        if math.isnan(estimate.value):
+            return "undefined"
+        return with_interval(estimate.value, estimate.interval, result.logging.interval)
 
     least, most = result.possible
     rows = []
-    for name, each in result.estimates.items():
-        remark = "impossible" if each.value < least or each.value > most else ""
-        rows.append((name, ESTIMATORS[name], spelt(each), "headline" if each is result.value else remark))
+    for name, estimate in result.estimates.items():
+        if estimate is result.value:
+            remark = "headline"
+        elif estimate.value < least or estimate.value > most:
+            remark = "impossible"
+        else:
+            remark = ""
+        rows.append((name, ESTIMATORS[name], spelt(estimate), remark))
     rows.append(("logging", "the log's own mean", spelt(result.logging), ""))
     print_table(["estimator", "", "mean reward (95% interval)", ""], rows)
     print_line()

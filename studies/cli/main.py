@@ -19,30 +19,39 @@ from ...storage.errors import StorageError
 
 MISTAKE = 2
 _STOPS = (signal.SIGINT, signal.SIGTERM)
-_STOPPED = 128 + signal.SIGINT
+_BY_SIGNAL = 128
+"""A shell reports an end by a signal as this plus the signal's number."""
+_STOPPED = _BY_SIGNAL + signal.SIGINT
+_RESEND_SECONDS = 0.01
+"""How soon a signal that Python has dropped is raised again."""
+_GC_THRESHOLD = 10_000
+"""At the usual 700, a tenth of the start-up goes to collecting garbage among imports."""
 
 
 def main() -> None:
-    received, own_pid = 0, os.getpid()
+    """Run the command in `sys.argv`, and exit with its status. SIGTERM stops it as Ctrl-C does."""
+    received = 0  # The number of the latest signal.
+    own_pid = os.getpid()
 
     def stop_as_for_ctrl_c(number: int, _frame: FrameType | None) -> None:
         nonlocal received
         if os.getpid() != own_pid:  # A child that an objective forked inherits this handler.
-            os._exit(128 + number)
+            os._exit(_BY_SIGNAL + number)
         received = number
         raise KeyboardInterrupt
 
     def unraisable(report: "sys.UnraisableHookArgs") -> None:
         if report.exc_type is KeyboardInterrupt:  # It landed in a destructor, and Python dropped it.
-            threading.Timer(0.01, signal.raise_signal, [received or signal.SIGINT]).start()
+            threading.Timer(_RESEND_SECONDS, signal.raise_signal, [received or signal.SIGINT]).start()
         elif not received:
             sys.__unraisablehook__(report)
 
     sys.unraisablehook = unraisable
-    gc.set_threshold(10_000)  # At the usual 700, a tenth of the start-up goes to collecting among imports.
+    gc.set_threshold(_GC_THRESHOLD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows a file or a pipe would get the local code page, which cannot hold every label.
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         try:
             for number in _STOPS:
@@ -57,11 +66,15 @@ def main() -> None:
             raise
         code = _STOPPED
     gc.freeze()  # Or Python spends a tenth of a second on collecting what is about to vanish.
-    sys.exit(128 + received if received and code == _STOPPED else code)
+    if received and code == _STOPPED:
+        code = _BY_SIGNAL + received
+    sys.exit(code)
 
 
 def run(words: Sequence[str], *, was_stopped: Callable[[], bool] = bool) -> int:
-    before, keywords.speaks_of_flags = keywords.speaks_of_flags, True
+    """Run a command in this process, and return its exit status."""
+    before = keywords.speaks_of_flags
+    keywords.speaks_of_flags = True
     try:
         return _run(words, was_stopped)
     finally:
@@ -83,7 +96,8 @@ def _run(words: Sequence[str], was_stopped: Callable[[], bool]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
-        if (message := _explanation(error)) is None:
+        message = _explanation(error)
+        if message is None:
             raise
     if was_stopped():
         return _STOPPED
@@ -97,7 +111,7 @@ def _run(words: Sequence[str], was_stopped: Callable[[], bool]) -> int:
 
 
 def _explanation(error: Any) -> str | None:
-    """None for a fault of ours, which keeps its traceback."""
+    """The message for a user's mistake, or None for a fault of ours, which keeps its traceback."""
     error = missing_library(error) or error
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
@@ -105,5 +119,6 @@ def _explanation(error: Any) -> str | None:
         return str(error)
     if hasattr(error, "format_message"):  # Typer's releases share no class for a usage error.
         context = getattr(error, "ctx", None)
-        return error.format_message() + (f" See {context.command_path} --help." if context else "")
+        hint = f" See {context.command_path} --help." if context else ""
+        return error.format_message() + hint
     return None

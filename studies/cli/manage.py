@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,8 +13,18 @@ from ...objectives.formatting import with_interval
 from ...objectives.trial_folder import LOG
 from .options import AsJson, Output, Storage, StudyName
 
-_LISTED = ("name", "kind", "state", "metric", "direction", "trials")
-_LISTED += ("winner", "search_score", "score", "interval")
+_LISTED = (
+    "name",
+    "kind",
+    "state",
+    "metric",
+    "direction",
+    "trials",
+    "winner",
+    "search_score",
+    "score",
+    "interval",
+)
 
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
@@ -24,23 +34,27 @@ def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
 
     summaries = stored.summaries(storage)
     if as_json:
-        print_json([{key: each[key] for key in _LISTED} for each in summaries])
+        print_json([{key: summary[key] for key in _LISTED} for summary in summaries])
     elif not summaries:
         print_line("There are no studies yet. Start one with bakeoff tune, or try bakeoff demo.")
     else:
-        rows = [
-            (
-                each["name"],
-                each["kind"],
-                f"{sum(each['trials'].values()):,}",
-                each["winner"],
-                each["metric_label"],
-                with_interval(each["score"] if each["interval"] else each["search_score"], each["interval"]),
-                "" if each["state"] == "finished" else each["state"],
-            )
-            for each in summaries
-        ]
+        rows = [_listed_row(summary) for summary in summaries]
         print_table(["name", "kind", "trials", "winner", "metric", "score", ""], rows)
+
+
+def _listed_row(summary: dict[str, Any]) -> list[Any]:
+    trial_count = sum(summary["trials"].values())
+    score = summary["score"] if summary["interval"] else summary["search_score"]
+    state = "" if summary["state"] == "finished" else summary["state"]
+    return [
+        summary["name"],
+        summary["kind"],
+        f"{trial_count:,}",
+        summary["winner"],
+        summary["metric_label"],
+        with_interval(score, summary["interval"]),
+        state,
+    ]
 
 
 def show(
@@ -70,7 +84,8 @@ def trials(name: StudyName, output: Output = None, storage: Storage = None, as_j
         write_table(table, output)
         print_written(output, as_json=as_json, rows=len(table))
     elif as_json:
-        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
+        with_nulls = table.astype(object).where(table.notna(), None)
+        print_json(with_nulls.to_dict("records"))
     else:
         write_table(table, sys.stdout)
 
@@ -86,7 +101,8 @@ def logs(
     """Print what a trial's program or function has printed so far."""
     from ..records.stored import StoredStudy
 
-    with (StoredStudy(name, storage).trial_dir(number, contender) / LOG).open("rb") as log:
+    folder = StoredStudy(name, storage).trial_dir(number, contender)
+    with (folder / LOG).open("rb") as log:
         shutil.copyfileobj(log, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
@@ -126,7 +142,10 @@ def delete(
     folders = TrialFolders.of(study.address, study.record)
     if agreed:
         study.delete()
-    sentence = f"Deleted {name}" if agreed else "Nothing was deleted."
-    if agreed and (folders.base / folders.own).is_dir():
-        sentence += f". Its trials' folders stay in {folders.base / folders.own}"
+        sentence = f"Deleted {name}"
+        own_folder = folders.base / folders.own
+        if own_folder.is_dir():
+            sentence += f". Its trials' folders stay in {own_folder}"
+    else:
+        sentence = "Nothing was deleted."
     print_result(sentence, as_json=as_json, name=name, deleted=agreed)

@@ -30,19 +30,20 @@ Trust = Annotated[
 
 def comma_list(given: str | list[str] | None) -> list[str] | None:
     """The words of an option that holds a list, and that may have been given more than once."""
+    if given is None:
+        return None
     text = ",".join(given) if isinstance(given, list) else given
-    return None if text is None else [word.strip() for word in text.split(",") if word.strip()]
+    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def with_options(
     name: str, settings: Any, *, only: Collection[str] = (), without: Collection[str] = ()
 ) -> Callable[[Verb], Verb]:
     """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict."""
-    fields = [each for each in fields_of(settings) if each.option.in_command and each.name not in without]
-    fields = [each for each in fields if each.name in only] if only else fields
-    leaves = [each for each in fields if not each.group]
-    leaves += [leaf for each in fields if each.group for leaf in fields_of(each.group)]
-    leaves.sort(key=lambda each: each.default is not MISSING)  # Required ones come first in --help.
+    fields = [field for field in fields_of(settings) if field.option.in_command and field.name not in without]
+    if only:
+        fields = [field for field in fields if field.name in only]
+    leaves = _leaves(fields)
 
     def decorate(verb: Verb) -> Verb:
         @functools.wraps(verb)
@@ -51,44 +52,80 @@ def with_options(
             return verb(**given, **{name: keywords})
 
         parameters = []
-        for each in inspect.signature(verb).parameters.values():
-            own = each.replace(kind=each.KEYWORD_ONLY)
-            parameters += map(_parameter, leaves) if each.name == name else [own]
+        for parameter in inspect.signature(verb).parameters.values():
+            if parameter.name == name:
+                parameters.extend(_parameter(leaf) for leaf in leaves)
+            else:
+                parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
         vars(call)["__signature__"] = inspect.Signature(parameters)
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return call
 
     return decorate
 
 
+def _leaves(fields: list[Field]) -> list[Field]:
+    """The fields with each group replaced by its members. Required fields come first, for --help."""
+    leaves = [field for field in fields if not field.group]
+    for field in fields:
+        if field.group:
+            leaves += fields_of(field.group)
+    return sorted(leaves, key=lambda leaf: leaf.default is not MISSING)
+
+
 def _pop_keywords(given: dict[str, Any], fields: list[Field]) -> dict[str, Any]:
+    """Take the options of `fields` out of `given`, and return those that have a value by field name."""
     keywords = {}
-    for each in fields:
-        if each.group:
-            value = each.group(**_pop_keywords(given, fields_of(each.group)))
-        elif isinstance(value := given.pop(_parameter_name(each)), list):
-            value = value if each.is_positional or each.option.has_commas else comma_list(value)
+    for field in fields:
+        if field.group:
+            members = _pop_keywords(given, fields_of(field.group))
+            value = field.group(**members)
+        else:
+            value = given.pop(_parameter_name(field))
+            if isinstance(value, list) and not (field.is_positional or field.option.has_commas):
+                value = comma_list(value)
         if value is not None:
-            keywords[each.name] = value
+            keywords[field.name] = value
     return keywords
 
 
 def _parameter_name(field: Field) -> str:
-    """After its flag, as two groups may share a field's name, and unlike any of a verb's own parameters."""
+    """A name unlike a verb's own parameters, made from the flag since groups may share a field name."""
     return re.sub(r"\W", "_", f"option{field.flag}")
 
 
 def _parameter(field: Field) -> inspect.Parameter:
-    kinds = [list[str] if get_origin(each) is Sequence else each for each in field.types]
-    kind: Any = next((each for each in (list[str], str, bool, float, int) if each in kinds), str)
+    """The parameter from which Typer makes a field's option or argument."""
     about: dict[str, Any] = {"help": field.option.help, "metavar": field.option.metavar}
-    flag = field.flag + (f"/--no-{field.flag[2:]}" if field.default is True else "")
-    is_argument = field.is_positional and field.option.role == "input"
-    marker = Argument(**about) if is_argument else Option(*flag.split(), **about)
-    default = field.default if isinstance(field.default, str | int | float) else None
+    if field.is_positional and field.option.role == "input":
+        marker = Argument(**about)
+    else:
+        flags = field.flag
+        if field.default is True:
+            flags += f"/--no-{field.flag[2:]}"
+        marker = Option(*flags.split(), **about)
+
+    if field.default is MISSING:
+        default = inspect.Parameter.empty
+    elif isinstance(field.default, str | int | float):
+        default = field.default
+    else:
+        default = None
+
+    kind = _command_line_type(field)
     return inspect.Parameter(
         _parameter_name(field),
         inspect.Parameter.KEYWORD_ONLY,
-        default=inspect.Parameter.empty if field.default is MISSING else default,
+        default=default,
         annotation=Annotated[kind | None, marker],
     )
+
+
+def _command_line_type(field: Field) -> Any:
+    """The one type, of those that a field takes, as which Typer reads the field's words."""
+    if any(get_origin(kind) is Sequence for kind in field.types):
+        return list[str]
+    for kind in (list[str], str, bool, float, int):
+        if kind in field.types:
+            return kind
+    return str

@@ -14,7 +14,11 @@ from ..verdict.record import leaderboard_columns, other_findings
 if TYPE_CHECKING:
     from ..records.stored import StoredStudy
 
-_PARETO_ROWS, _IMPORTANCES = 20, 5
+_PARETO_ROWS = 20
+_IMPORTANCES = 5
+_LEAST_IMPORTANCE = 0.005
+"""A smaller share would be printed as 0%."""
+_UNBOUNDED_WIDTH = 10_000
 
 
 def print_json(value: Any) -> None:
@@ -22,29 +26,34 @@ def print_json(value: Any) -> None:
 
 
 def print_json_records(parts: Iterable[list[Any]]) -> None:
-    """One list, printed as its parts come."""
-    for count, part in enumerate(parts):
-        print("," if count else "[", json.dumps(plain(part), indent=2)[1:-2], sep="", end="")
+    """Print one JSON list, a part at a time as the parts come."""
+    opening = "["
+    for part in parts:
+        without_brackets = json.dumps(plain(part), indent=2)[1:-2]
+        print(opening, without_brackets, sep="", end="")
+        opening = ","
     print("\n]")
 
 
 def print_line(text: str = "", *, bold: bool = False) -> None:
     console = terminal.console()
     # A terminal would break the line anywhere, inside a number too.
-    fits = max(map(len, text.split()), default=0) <= console.width
-    console.print(
-        terminal.safe(text), style="bold" if bold else None, soft_wrap=not (console.is_terminal and fits)
-    )
+    longest_word = max(map(len, text.split()), default=0)
+    wraps_at_words = console.is_terminal and longest_word <= console.width
+    style = "bold" if bold else None
+    console.print(terminal.safe(text), style=style, soft_wrap=not wraps_at_words)
 
 
 def print_table(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], *, optional: Sequence[str] = ()
 ) -> None:
     """In a narrow terminal the `optional` columns give way, in that order, so that rows do not wrap."""
-    console, cells = terminal.console(), [list(row) for row in rows]
+    console = terminal.console()
+    cells = [list(row) for row in rows]
     for name in optional:
-        unbounded = console.options.update_width(10_000)
-        if console.measure(terminal.table(columns, cells), options=unbounded).maximum > console.width:
+        unbounded = console.options.update_width(_UNBOUNDED_WIDTH)
+        width = console.measure(terminal.table(columns, cells), options=unbounded).maximum
+        if width > console.width:
             for row in cells:
                 row[columns.index(name)] = None
     console.print(terminal.table(columns, cells), soft_wrap=False)
@@ -67,30 +76,19 @@ def print_written(path: Path, *, as_json: bool, **facts: Any) -> None:
 
 
 def print_study(study: "StoredStudy", *, as_json: bool, where: Sequence[str] = ()) -> None:
+    """Print the leaderboard or the Pareto front, then the findings and warnings, and last the verdict."""
     shown = study.summary(where=where)
     if as_json:
-        return print_json(shown)
+        print_json(shown)
+        return
+
     if shown["pareto"] is not None:
         _print_front(shown)
     else:
-        columns = leaderboard_columns(shown)
-        print_table(
-            list(columns), zip(*columns.values(), strict=True), optional=["1k rows", "default", "trials"]
-        )
+        _print_leaderboard(shown)
     print_line()
-    if shown["winner"] and (winner := shown["contenders"][0])["params"]:
-        best = shown["best_trial"]
-        trial = f", trial {best['number']}" if best and best["contender"] == shown["winner"] else ""
-        print_line(f"{shown['winner']}{trial}: {_settings(winner['params'])}")
-    if folder := shown["trial_dir"]:
-        whose = f"The {'pick' if 'pick' in shown else 'knee'}'s" if shown["pareto"] else "Its"
-        terminal.console().print(terminal.safe(f"{whose} folder: {folder}"), soft_wrap=True)
-    counts = ", ".join(f"{count:,} {state}" for state, count in shown["trials"].items() if count) or "none"
-    looks = "once" if shown["looks"] == 1 else f"{shown['looks']} times"
-    evidence = f" Scored on {shown['evidence']}, looked at {looks}." if shown["looks"] else ""
-    print_line(f"Trials: {counts}.{evidence}")
-    if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
-        print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
+    _print_winner(shown)
+    _print_evidence(shown)
     for line in [*other_findings(shown), *_lessons(shown)]:
         print_line(line)
     for warning in shown["warnings"]:
@@ -98,22 +96,56 @@ def print_study(study: "StoredStudy", *, as_json: bool, where: Sequence[str] = (
     print_line()
     if pick := shown.get("pick"):
         chosen = f"With {' and '.join(where)}, pick trial {_label(pick, shown)}"
-        return print_line(f"{chosen}: {_settings(pick['params'])}.", bold=True)
-    return print_line(shown["sentence"] + ".", bold=True)
+        print_line(f"{chosen}: {_settings(pick['params'])}.", bold=True)
+    else:
+        print_line(shown["sentence"] + ".", bold=True)
+
+
+def _print_leaderboard(shown: dict[str, Any]) -> None:
+    columns = leaderboard_columns(shown)
+    rows = zip(*columns.values(), strict=True)
+    print_table(list(columns), rows, optional=["1k rows", "default", "trials"])
+
+
+def _print_winner(shown: dict[str, Any]) -> None:
+    """Print the winner's settings and its folder, where it has them."""
+    winner = shown["winner"]
+    params = shown["contenders"][0]["params"] if winner else None
+    if params:
+        best = shown["best_trial"]
+        trial = f", trial {best['number']}" if best and best["contender"] == winner else ""
+        print_line(f"{winner}{trial}: {_settings(params)}")
+    if folder := shown["trial_dir"]:
+        whose = f"The {_mark(shown)}'s" if shown["pareto"] else "Its"
+        terminal.console().print(terminal.safe(f"{whose} folder: {folder}"), soft_wrap=True)
+
+
+def _print_evidence(shown: dict[str, Any]) -> None:
+    counts = ", ".join(f"{count:,} {state}" for state, count in shown["trials"].items() if count)
+    line = f"Trials: {counts or 'none'}."
+    if looks := shown["looks"]:
+        times = "once" if looks == 1 else f"{looks} times"
+        line += f" Scored on {shown['evidence']}, looked at {times}."
+    print_line(line)
+    if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
+        print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
+
+
+def _mark(shown: dict[str, Any]) -> str:
+    """Which trial of a Pareto front is singled out: the pick of --where, or else the knee."""
+    return "pick" if "pick" in shown else "knee"
 
 
 def _print_front(shown: dict[str, Any]) -> None:
-    front, mark = shown["pareto"], "pick" if "pick" in shown else "knee"
-    rows = [
-        (
-            _label(row, shown),
-            mark if row == shown[mark] else "",
-            *map(number, row["values"]),
-            _settings(row["params"]),
-        )
-        for row in spread(front, _PARETO_ROWS, shown[mark])
+    front = shown["pareto"]
+    mark = _mark(shown)
+    rows = []
+    for trial in spread(front, _PARETO_ROWS, shown[mark]):
+        remark = mark if trial == shown[mark] else ""
+        rows.append((_label(trial, shown), remark, *map(number, trial["values"]), _settings(trial["params"])))
+    aims = [
+        f"{direction} {aim}" for direction, aim in zip(shown["directions"], aim_names(shown), strict=True)
     ]
-    aims = map(" ".join, zip(shown["directions"], aim_names(shown), strict=True))
     print_table(["trial", "", *aims, "parameters"], rows)
     if len(rows) < len(front):
         print_line(
@@ -122,27 +154,51 @@ def _print_front(shown: dict[str, Any]) -> None:
 
 
 def _label(row: dict[str, Any], shown: dict[str, Any]) -> str:
-    return f"{row['contender']} {row['number']}" if len(shown["contenders"]) > 1 else str(row["number"])
+    """A trial's number, after its contender's name where several race."""
+    if len(shown["contenders"]) > 1:
+        return f"{row['contender']} {row['number']}"
+    return str(row["number"])
 
 
 def _lessons(shown: dict[str, Any]) -> Iterator[str]:
     """What the search has learnt. A range to widen is among the warnings."""
-    if found := shown["parameter_importances"]:
-        name, shares = found["contender"], list(found["shares"].items())
-        row = next(row for row in shown["contenders"] if row["name"] == name)
-        leading = [f"{key} {share:.0%}" for key, share in shares[:_IMPORTANCES] if share >= 0.005]
-        if len(row["params"] or ()) > 1 or leading or shown["pareto"]:
-            whose = f" to {name}" if len(shown["contenders"]) > 1 else ""
-            whose += f" for {aim_names(shown)[0]}" if shown["pareto"] else ""
-            figures = f"{', '.join(leading)}. " if leading else ""
-            yield f"What matters{whose}: {figures}{found['note']}"
+    if sentence := _what_matters(shown):
+        yield sentence
     for limit in shown["at_limits"]:
         if not limit["wider"]:
-            end = cell(limit["range"][limit["end"] == "high"])
-            yield f"The best value of {limit['parameter']} is at {end}, which looks like its natural limit."
+            low, high = limit["range"]
+            end = high if limit["end"] == "high" else low
+            parameter = limit["parameter"]
+            yield f"The best value of {parameter} is at {cell(end)}, which looks like its natural limit."
     if shown["outlook"]:
         yield shown["outlook"]["sentence"]
 
 
+def _what_matters(shown: dict[str, Any]) -> str | None:
+    """A sentence on the parameters' importances, if there is anything to say."""
+    importances = shown["parameter_importances"]
+    if not importances:
+        return None
+    name = importances["contender"]
+    row = next(row for row in shown["contenders"] if row["name"] == name)
+    shares = list(importances["shares"].items())[:_IMPORTANCES]
+    leading = [f"{parameter} {share:.0%}" for parameter, share in shares if share >= _LEAST_IMPORTANCE]
+    has_several_parameters = len(row["params"] or ()) > 1
+    if not (has_several_parameters or leading or shown["pareto"]):
+        return None
+
+    heading = "What matters"
+    if len(shown["contenders"]) > 1:
+        heading += f" to {name}"
+    if shown["pareto"]:
+        heading += f" for {aim_names(shown)[0]}"
+    figures = f"{', '.join(leading)}. " if leading else ""
+    return f"{heading}: {figures}{importances['note']}"
+
+
 def _settings(params: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value if value is None else cell(value)}" for name, value in params.items())
+    pairs = []
+    for name, value in params.items():
+        text = "None" if value is None else cell(value)
+        pairs.append(f"{name}={text}")
+    return ", ".join(pairs)

@@ -25,10 +25,9 @@ def report(
     from .output import print_written
 
     first, *others = [load(name, storage=storage) for name in dict.fromkeys(names)]
-    print_written(
-        first.report(output, against=others, rows=rows, by=comma_list(by) or (), explain=explain, data=data),
-        as_json=as_json,
-    )
+    segments = comma_list(by) or ()
+    path = first.report(output, against=others, rows=rows, by=segments, explain=explain, data=data)
+    print_written(path, as_json=as_json)
 
 
 def dashboard(
@@ -55,8 +54,7 @@ def dashboard(
         if not server.is_local:
             can = "read, change and delete" if writable else "read"
             print_notes([f"There is no login: whoever can reach this port can {can} the studies."])
-        print_line(
-            f"The dashboard is at {server.url} ({'writable' if writable else 'read-only'}). Ctrl-C stops it."
-        )
+        mode = "writable" if writable else "read-only"
+        print_line(f"The dashboard is at {server.url} ({mode}). Ctrl-C stops it.")
         with suppress(KeyboardInterrupt):
             server.serve_forever()

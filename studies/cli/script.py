@@ -45,19 +45,22 @@ def run(
         status = 1
 
     with redirect_stdout(sys.stderr):  # Standard output is the script's.
-        used = [StoredStudy(each, address) for each in script.studies if each in names(storage=address)]
-        for study in (each for each in used if each.verdicts):
-            print(f"\n{study.name}:")
-            print_study(study, as_json=False)
+        stored_names = [used for used in script.studies if used in names(storage=address)]
+        stored = [StoredStudy(used, address) for used in stored_names]
+        for study in stored:
+            if study.verdicts:
+                print(f"\n{study.name}:")
+                print_study(study, as_json=False)
         if not script.studies and not status:
             print(f"{words[0]} did not call optimize, so no study was stored.")
-        if not isinstance(status, int | None):
+        if not isinstance(status, int | None):  # As for Python, sys.exit("text") prints the text and fails.
             print(status)
-    raise typer.Exit(status if isinstance(status, int) else int(status is not None))
+            status = 1
+    raise typer.Exit(status or 0)
 
 
 def _print_as_python_would(error: Exception) -> None:
-    """From the script's first frame on."""
+    """Print the traceback from the script's first frame on."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__") != "__main__":
         frames = frames.tb_next

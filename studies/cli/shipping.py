@@ -40,7 +40,8 @@ def export(
     else:
         study = StoredStudy(name, locate(storage))
         scored = exporting.winner_of(study, trust or ())
-    path = output or exporting.default_path(scored, f"{name}-{contender}" if contender else name, format)
+    stem = f"{name}-{contender}" if contender else name
+    path = output or exporting.default_path(scored, stem, format)
     notes = exporting.write(scored, path, format, study.own_files)
     print_notes(notes)
     facts = {"contender": scored.contender, "score": scored.score, "interval": scored.interval}
@@ -66,7 +67,7 @@ def track(
 
     with warnings.catch_warnings(record=True) as caught:
         tracked = load(name, storage=storage, trust=trust or ()).track(to, experiment=experiment)
-    print_notes(dict.fromkeys(str(each.message) for each in caught))
+    print_notes(dict.fromkeys(str(warning.message) for warning in caught))
     if as_json:
         print_json(asdict(tracked))
     else:

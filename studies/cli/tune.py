@@ -17,7 +17,7 @@ def verb_of(kind: str) -> Verb:
     """`bakeoff tune KIND`, with an option for each of that kind's settings."""
     settings = registry.load(registry.SETTINGS[kind])
 
-    taken = [each.name for each in fields_of(settings)]
+    taken = [field.name for field in fields_of(settings)]
     unused = () if kind in ("function", "command") else FOR_OWN_CODE
 
     @with_options("run", RunOptions, without=[*taken, *unused])
@@ -60,8 +60,8 @@ def resume(
     """Continue a study; with no budget, under that of its last run, or for new decisions with no search."""
     from .output import print_study
 
-    afterwards: dict[str, Any] = {"costs": costs, "min_precision": min_precision, "max_latency": max_latency}
-    study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **afterwards, **run)
+    decisions: dict[str, Any] = {"costs": costs, "min_precision": min_precision, "max_latency": max_latency}
+    study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **decisions, **run)
     print_study(study, as_json=as_json)
 
 
@@ -81,8 +81,10 @@ def demo(
     # A file, so that the demo can be resumed and explained like any other study.
     folder = Path("bakeoff-demo")
     folder.mkdir(exist_ok=True)
-    rows: Any = load_diabetes(as_frame=True, scaled=False)
-    write_table(rows.frame.rename(columns={"target": "progression"}), file := folder / "diabetes.csv")
+    file = folder / "diabetes.csv"
+    diabetes: Any = load_diabetes(as_frame=True, scaled=False)
+    write_table(diabetes.frame.rename(columns={"target": "progression"}), file)
+
     print_notes([f"bakeoff tune table {file} --target progression --name demo --time {time}"])
     problem = Table(file, target="progression")
     study = studies.tune(problem, name="demo", storage=storage, time=time, started=context.obj)
@@ -90,4 +92,7 @@ def demo(
     report = study.report(folder / "report.html")
     print_study(study, as_json=as_json)
     summary = f"The report is {report.absolute()}, beside predictions.csv. Next, try: bakeoff dashboard"
-    print_notes([summary]) if as_json else print_line(f"\n{summary}")
+    if as_json:
+        print_notes([summary])
+    else:
+        print_line(f"\n{summary}")

@@ -46,7 +46,8 @@ def predict(
     from .output import print_json_records, print_notes, print_written
 
     require_rows_or_held_out(file, held_out, interval, explain)
-    decision, kept = Decision(**deciding), comma_list(keep) or ()
+    decision = Decision(**deciding)
+    kept = comma_list(keep) or ()
     if held_out:
         from ..study import load
 
@@ -55,14 +56,19 @@ def predict(
         parts = load(name, storage=storage, trust=trust or ()).held_out_parts(decision, kept, data)
     else:
         model = open_model(name, storage, trust or ())
-        asked: dict[str, Any] = {"keep": kept, "interval": interval, "explain": explain}
-        parts = predicted_parts(model, file, decision, options=ReadOptions(**reading), **asked)
-    rows, notes = 0, []
+        options = ReadOptions(**reading)
+        parts = predicted_parts(
+            model, file, decision, keep=kept, interval=interval, explain=explain, options=options
+        )
+
+    rows = 0
+    notes = []
 
     def tables(show_progress: Callable[[float, int], None]) -> Iterator[Any]:
         nonlocal rows, notes
         for part in parts:
-            rows, notes = rows + len(part.table), part.notes
+            rows += len(part.table)
+            notes = part.notes
             show_progress(part.progress, rows)
             yield part.table
 
@@ -96,17 +102,21 @@ def score(
     from ..results import scoring
     from .output import print_json, print_line, print_notes, print_table
 
-    where: dict[str, Any] = {"options": ReadOptions(**reading), "storage": storage, "trust": trust or ()}
-    found = scoring.score(names, file, by=comma_list(by) or (), **where, **deciding)
-    print_notes(found.notes)
+    options = ReadOptions(**reading)
+    segments = comma_list(by) or ()
+    result = scoring.score(
+        names, file, by=segments, options=options, storage=storage, trust=trust or (), **deciding
+    )
+    print_notes(result.notes)
     if as_json:
-        return print_json(found.summary())
-    for listing in found.listings():
+        print_json(result.summary())
+        return
+    for listing in result.listings():
         print_table(listing.columns, listing.rows)
         print_line()
-    if found.positive is not None:
-        print_line(f"Precision, recall, F1 and any flag rate are of the class {found.positive}.")
-    return print_line(f"{found.sentence}.", bold=True)
+    if result.positive is not None:
+        print_line(f"Precision, recall, F1 and any flag rate are of the class {result.positive}.")
+    print_line(f"{result.sentence}.", bold=True)
 
 
 @contextmanager
@@ -119,4 +129,8 @@ def _progress_bar(*, is_wanted: bool) -> Iterator[Callable[[float, int], None]]:
     hidden = not (is_wanted and screen.is_terminal)
     with Progress(console=screen, transient=True, redirect_stdout=False, disable=hidden) as bar:
         task = bar.add_task("Predicting", total=1)
-        yield lambda share, rows: bar.update(task, completed=share, description=f"Predicted {rows:,} rows")
+
+        def show_progress(share: float, rows: int) -> None:
+            bar.update(task, completed=share, description=f"Predicted {rows:,} rows")
+
+        yield show_progress
