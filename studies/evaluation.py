@@ -20,6 +20,9 @@ from ..objectives.settings import called_with, path_of
 from .plain import plain
 from .workers.cores import core_count
 
+_STANDING_BY_SIGN = {-1: "less than", 0: "not measurably different from", 1: "more than"}
+_MAX_STUDIES_LISTED = 12
+
 
 @dataclass(frozen=True, repr=False)
 class PolicyValue(Outcome):
@@ -31,6 +34,7 @@ class PolicyValue(Outcome):
 
     @property
     def value(self) -> Estimate | None:
+        """The mean reward a row by the headline's estimator."""
         return self.estimates.get(self.estimator or "")
 
     @property
@@ -39,42 +43,51 @@ class PolicyValue(Outcome):
 
     @property
     def reliable(self) -> bool:
+        """Whether the log holds enough evidence for this policy."""
         return self.diagnostics.reliable
 
     @property
     def headline(self) -> str:
-        clauses = [f"not enough evidence: {'; '.join(self.diagnostics.reasons)}"]
+        """The result in one sentence."""
         if value := self.value:
-            standing = ("less than", "not measurably different from", "more than")[self.gain.sign + 1]
-            clauses = [
-                f"{self.policy} would earn {with_interval(value.value, value.interval)} a row, {standing} "
-                f"the logging policy's {with_interval(self.logging.value, self.logging.interval)}"
-            ]
-        if (counted := self.rows_counted) is not None:
-            clauses.append(f"{counted:,} of {self.diagnostics.rows:,} rows counted as its decisions")
-        return "; ".join(clauses + ["the propensities are estimated"] * self.propensities_estimated)
+            earned = with_interval(value.value, value.interval)
+            logged = with_interval(self.logging.value, self.logging.interval)
+            standing = _STANDING_BY_SIGN[self.gain.sign]
+            clauses = [f"{self.policy} would earn {earned} a row, {standing} the logging policy's {logged}"]
+        else:
+            clauses = [f"not enough evidence: {'; '.join(self.diagnostics.reasons)}"]
+        if self.rows_counted is not None:
+            clauses.append(
+                f"{self.rows_counted:,} of {self.diagnostics.rows:,} rows counted as its decisions"
+            )
+        if self.propensities_estimated:
+            clauses.append("the propensities are estimated")
+        return "; ".join(clauses)
 
     @property
     def table(self) -> pd.DataFrame:
+        """Each estimator's value and interval, and the logging policy's."""
         estimates = self.estimates | {"logging": self.logging}
-        rows = {name: (each.value, *each.interval) for name, each in estimates.items()}
+        rows = {name: (estimate.value, *estimate.interval) for name, estimate in estimates.items()}
         return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 
     def summary(self) -> dict[str, Any]:
         """What `bakeoff evaluate --json` prints."""
         diagnostics = asdict(self.diagnostics)
+        reasons = diagnostics.pop("reasons")
+        value = self.value
         return plain(
             {
                 "policy": self.policy,
                 "headline": self.headline,
                 "reliable": self.reliable,
-                "reasons": diagnostics.pop("reasons"),
+                "reasons": reasons,
                 "estimator": self.estimator,
-                "value": self.value and self.value.value,
-                "interval": self.value and self.value.interval,
-                "gain": self.gain and self.gain.summary(),
+                "value": value.value if value else None,
+                "interval": value.interval if value else None,
+                "gain": self.gain.summary() if self.gain else None,
                 "logging": self.logging.summary(),
-                "estimates": {name: each.summary() for name, each in self.estimates.items()},
+                "estimates": {name: estimate.summary() for name, estimate in self.estimates.items()},
                 "effective_sample_size": self.effective_sample_size,
                 "rows_counted": self.rows_counted,
                 "diagnostics": diagnostics,
@@ -84,7 +97,11 @@ class PolicyValue(Outcome):
         )
 
     def report(self, path: str | Path) -> Path:
-        """Write one HTML page that opens offline."""
+        """Write one HTML page that opens offline.
+
+        Args:
+            path: The file to write.
+        """
         from .report import findings_page
 
         summary = " ".join([f"{self.headline}.", *self.notes])
@@ -116,10 +133,12 @@ def evaluate(settings: EvaluationSettings) -> PolicyValue:
     if hasattr(policy, "to_bytes") and getattr(policy, "kind", "log") not in ("log", "bandit"):
         raise InputError(f"{name} is no policy. --policy takes a study made by tune log or tune bandit.")
     outcome = evaluate_policy(settings, policy, core_count())
-    found: dict[str, Any] = vars(outcome) | {"gain": outcome.gain if outcome.estimator else None}
-    inputs = [path_of(each) for each in (settings.log, settings.items, settings.policy)]
+    fields: dict[str, Any] = dict(vars(outcome))
+    if not outcome.estimator:
+        fields["gain"] = None
+    inputs = [path_of(source) for source in (settings.log, settings.items, settings.policy)]
     return PolicyValue(
-        **found, policy=name, propensities_estimated=settings.estimate_propensity, inputs=inputs
+        **fields, policy=name, propensities_estimated=settings.estimate_propensity, inputs=inputs
     )
 
 
@@ -127,24 +146,36 @@ def _resolved(policy: Any, storage: str | Path | None) -> tuple[str, Any]:
     """What to call the policy, and its model or table."""
     if isinstance(policy, str) and policy == UNIFORM:
         return "the uniform policy", policy
-    if isinstance(policy, str | os.PathLike) and (path := Path(policy).expanduser()).is_file():
-        return path.name, load_model(path) if _is_model_file(path) else path
-    from .records.stored import names
+    if isinstance(policy, str | os.PathLike):
+        path = Path(policy).expanduser()
+        if path.is_file():
+            model_or_table = load_model(path) if _is_model_file(path) else path
+            return path.name, model_or_table
     from .study import Study, load
 
     if isinstance(policy, str | os.PathLike):
-        if str(policy) not in (known := names(storage=storage)):
-            studies = f"the studies are {', '.join(known[:12])}" if known else "there are no studies"
-            raise InputError(
-                f"The policy {str(policy)!r} is not 'uniform', a file or a study ({studies}). "
-                "Check --policy and --storage."
-            )
+        _require_study(str(policy), storage)
         policy = load(str(policy), storage=storage)
-    return (policy.name, policy.model) if isinstance(policy, Study) else ("the policy", policy)
+    if isinstance(policy, Study):
+        return policy.name, policy.model
+    return "the policy", policy
+
+
+def _require_study(name: str, storage: str | Path | None) -> None:
+    from .records.stored import names
+
+    known = names(storage=storage)
+    if name in known:
+        return
+    listed = ", ".join(known[:_MAX_STUDIES_LISTED])
+    studies = f"the studies are {listed}" if known else "there are no studies"
+    raise InputError(
+        f"The policy {name!r} is not 'uniform', a file or a study ({studies}). Check --policy and --storage."
+    )
 
 
 def _is_model_file(path: Path) -> bool:
-    """Workbooks are zip archives too."""
+    """Whether a file is an exported model. Being a zip archive is not enough: workbooks are too."""
     if not zipfile.is_zipfile(path):
         return path.suffix == ".bakeoff"
     with zipfile.ZipFile(path) as archive:

@@ -15,7 +15,9 @@ def plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [plain(each) for each in value]
-    return value if isinstance(value, str | int | None) else str(value)
+        return [plain(item) for item in value]
+    if isinstance(value, str | int | None):
+        return value
+    return str(value)
