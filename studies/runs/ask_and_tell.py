@@ -34,9 +34,10 @@ from ..search.asking import Trial
 from ..search.history import FAIL_REASON, History
 from ..search.sampling import TrialSampler
 from ..search.strategy import Strategy
-from .identity import first_spec
+from .spec import first_spec
 
 _CALL = "bakeoff:ask"
+"""In a trial's system attributes: the id of the call of `ask` that opened the trial."""
 
 
 class OpenTrial(NamedTuple):
@@ -79,29 +80,38 @@ def ask(
     """
     require_name("study", name)
     require_seed("seed", seed or 0)
-    table = {} if space is None else read_table(space)
-    given = Space() if space is None else read_space(table)
+    if space is None:
+        table = {}
+        given = Space()
+    else:
+        table = read_table(space)
+        given = read_space(table)
     direction = direction or sweeps.metric_of(table).get("goal")
     address = locate(storage)
     directions = checked_directions(direction) if direction else None
     if not isinstance(pruner, str | None):
         raise InputError(f"Give the pruner by its name, not {pruner!r}: tell must find it in the database.")
-    Strategy.chosen({"sampler": sampler, "pruner": pruner}, {})
-    call = uuid.uuid4().hex
+    choices = {"sampler": sampler, "pruner": pruner}
+    Strategy.chosen(choices, {})  # Refuses a wrong choice before any database is made.
+    call_id = uuid.uuid4().hex
+
+    database = create_database(address) if given.ranges else open_database(address)
+    if not database:
+        raise _no_space(name)
 
     def begin(connection: sa.Connection) -> OpenTrial:
-        assert database
         catalogue.lock_catalogue(connection)
         before = catalogue.find(connection, name)
         spec = _spec(name, before, given, directions)
-        strategy = Strategy.chosen({"sampler": sampler, "pruner": pruner}, before.spec if before else {})
-        spec |= strategy.spec({}) | ({} if seed is None else {"seed": int(seed)})
+        earlier_spec = before.spec if before else {}
+        strategy = Strategy.chosen(choices, earlier_spec)
+        spec |= strategy.spec({})
+        if seed is not None:
+            spec["seed"] = int(seed)
         record = catalogue.store(connection, name, spec)
         catalogue.lock(connection, record.id)
-        return _draw(connection, record, History(database, record), strategy, call)
+        return _draw(connection, record, History(database, record), strategy, call_id)
 
-    if not (database := create_database(address) if given.ranges else open_database(address)):
-        raise _no_space(name)
     return write_once(database, begin)
 
 
@@ -136,28 +146,35 @@ def tell(
     """
     study = StoredStudy(name, storage)
     record = _checked_kind(study.record)
+    aims = len(record.spec["directions"])
     if step is not None:
-        so_far = _told_step(value, step, len(record.spec["directions"]))
+        so_far = _told_step(value, step, aims)
         return write_once(study.database, _report, study.database, record, number, int(step), so_far)
-    values = _told_values(value, len(record.spec["directions"]))
+    values = _told_values(value, aims)
+    return write_once(study.database, _finish, record, number, values)
 
-    def finish(connection: sa.Connection) -> bool:
-        catalogue.lock(connection, record.id)
-        trial = _asked_trial(connection, record, number)
-        if trial.state.is_finished() and trial.values == values:
-            return False
-        if trial.state == TrialState.PRUNED and not values:
-            return False
-        # One that was told to stop may have been run to its end all the same, and that result is kept.
-        if trial.state not in (TrialState.RUNNING, TrialState.PRUNED):
-            raise _finished_already(trial)
-        trial.values, trial.datetime_complete = values, datetime.now()
-        trial.state = TrialState.COMPLETE if values else TrialState.FAIL
-        trial.system_attrs |= {} if values else {FAIL_REASON: "it was told as failed"}
-        trials.save(connection, trial)
-        return True
 
-    return write_once(study.database, finish)
+def _finish(connection: sa.Connection, record: Record, number: int, values: list[float] | None) -> bool:
+    """Store a trial's result, or its failure if `values` is None. Returns whether that is news."""
+    catalogue.lock(connection, record.id)
+    trial = _asked_trial(connection, record, number)
+    if trial.state.is_finished() and trial.values == values:
+        return False
+    if trial.state == TrialState.PRUNED and not values:
+        return False
+    # A trial that was told to stop may have been run to its end all the same, and that result is kept.
+    if trial.state not in (TrialState.RUNNING, TrialState.PRUNED):
+        raise _finished_already(trial)
+
+    trial.values = values
+    trial.datetime_complete = datetime.now()
+    if values:
+        trial.state = TrialState.COMPLETE
+    else:
+        trial.state = TrialState.FAIL
+        trial.system_attrs[FAIL_REASON] = "it was told as failed"
+    trials.save(connection, trial)
+    return True
 
 
 def _asked_trial(connection: sa.Connection, record: Record, number: int) -> FrozenTrial:
@@ -179,7 +196,7 @@ def _finished_already(trial: FrozenTrial) -> InputError:
 def _report(
     connection: sa.Connection, database: Database, record: Record, number: int, step: int, value: float
 ) -> bool:
-    """Store a step's value, and prune the trial if the study's pruner says so."""
+    """Store a step's value, and prune the trial if the study's pruner says so. Returns whether to stop."""
     catalogue.lock(connection, record.id)
     trial = _asked_trial(connection, record, number)
     if trial.state == TrialState.PRUNED:
@@ -187,30 +204,41 @@ def _report(
     if trial.state != TrialState.RUNNING:
         raise _finished_already(trial)
     if step in trial.intermediate_values:
-        if str(earlier := trial.intermediate_values[step]) != str(value):  # As text, NaN equals itself.
+        earlier = trial.intermediate_values[step]
+        if str(earlier) != str(value):  # As text, NaN equals itself.
             raise InputError(f"Step {step} of trial {number} was told {earlier} already.")
         return False
+
     trial.intermediate_values[step] = value
-    history = History(database, record)
-    history.update(connection)
-    track = history.tracks[OBJECTIVE]
-    strategy = Strategy.chosen({"sampler": "random"}, record.spec)  # Its sampler is not needed here.
-    pruner = strategy.pruner_for(
-        _Elsewhere(record.spec), record.spec["directions"][0], track.first_with_steps
-    )
-    view = track.view(
-        trial, TrialWriter(partial(studies.read_attrs, connection, record.optuna_ids[OBJECTIVE]))
-    )
-    assert pruner
-    if should_stop := pruner.prune(view.as_study(None, pruner, record.optuna_name(OBJECTIVE)), trial):
+    should_stop = _should_prune(connection, database, record, trial)
+    if should_stop:
         trial.state = TrialState.PRUNED
         trial.values = None if math.isnan(value) else [value]
         trial.datetime_complete = datetime.now()
     trials.save(connection, trial)
-    return bool(should_stop)
+    return should_stop
+
+
+def _should_prune(connection: sa.Connection, database: Database, record: Record, trial: FrozenTrial) -> bool:
+    history = History(database, record)
+    history.update(connection)
+    track = history.tracks[OBJECTIVE]
+    strategy = Strategy.chosen({"sampler": "random"}, record.spec)  # The study's sampler is not needed here.
+    direction = record.spec["directions"][0]
+    pruner = strategy.pruner_for(_Elsewhere(record.spec), direction, track.first_with_steps)
+    assert pruner
+    view = track.view(trial, _writer(connection, record.optuna_ids[OBJECTIVE]))
+    study = view.as_study(None, pruner, record.optuna_name(OBJECTIVE))
+    return bool(pruner.prune(study, trial))
+
+
+def _writer(connection: sa.Connection, study_id: int) -> TrialWriter:
+    return TrialWriter(partial(studies.read_attrs, connection, study_id))
 
 
 class _Elsewhere(Contender):
+    """Stands for the objective, so that samplers and pruners can see its space."""
+
     name = OBJECTIVE
     reports_curves = True
 
@@ -222,21 +250,25 @@ class _Elsewhere(Contender):
 
 
 def _draw(
-    connection: sa.Connection, record: Record, history: History, strategy: Strategy, call: str
+    connection: sa.Connection, record: Record, history: History, strategy: Strategy, call_id: str
 ) -> OpenTrial:
-    """The trial gets no lease, so nothing takes it for dead and withdraws it."""
+    """Begin a trial and sample its settings. It gets no lease, so nothing withdraws it as dead."""
     history.update(connection)
-    spec, study_id, track = record.spec, record.optuna_ids[OBJECTIVE], history.tracks[OBJECTIVE]
+    spec = record.spec
+    study_id = record.optuna_ids[OBJECTIVE]
+    track = history.tracks[OBJECTIVE]
     contender = _Elsewhere(spec)
     for trial in track.in_state(TrialState.RUNNING):
-        if trial.system_attrs.get(_CALL) == call:  # The connection was lost just after the commit.
+        if trial.system_attrs.get(_CALL) == call_id:  # The connection was lost just after the commit.
             return OpenTrial(trial.number, contender.space.as_written(trial.params))
+
     trial = track.begin(connection, study_id)
-    trial.system_attrs[_CALL] = call
+    trial.system_attrs[_CALL] = call_id
     strategy.check({OBJECTIVE: contender}, len(spec["directions"]))
     sampler = TrialSampler(strategy, seed=spec["seed"], contender=contender, track=track, trial=trial)
-    view = track.view(trial, TrialWriter(partial(studies.read_attrs, connection, study_id)))
+    view = track.view(trial, _writer(connection, study_id))
     params = contender.space.suggest(Trial(view.as_study(sampler), view, track))
+
     trials.set_params(connection, trials.id_of(trial), trials.params_of(trial))
     trials.save(connection, trial)
     studies.set_attrs(connection, study_id, "system", view.study_system_attrs)
@@ -244,24 +276,30 @@ def _draw(
 
 
 def _spec(name: str, before: Record | None, given: Space, directions: Sequence[str] | None) -> dict[str, Any]:
-    """That of the new study, or the stored one with its ranges widened."""
+    """The spec of a new study, or the stored spec with its ranges widened."""
     if before:
         spec = _checked_kind(before).spec
+        earlier = spaces.stored_space(spec, OBJECTIVE)
     else:
         spec = catalogue.bare_spec(EXTERNAL, directions or ["minimize"]) | first_spec()
-    earlier = spaces.stored_space(spec, OBJECTIVE) if before else given
-    stored, ranges = earlier.ranges, given.ranges
-    if not stored:
+        earlier = given
+    if not earlier.ranges:
         raise _no_space(name)
-    if (directions and directions != spec["directions"]) or (ranges and ranges.keys() != stored.keys()):
+
+    has_other_directions = directions and directions != spec["directions"]
+    has_other_parameters = given.ranges and given.ranges.keys() != earlier.ranges.keys()
+    if has_other_directions or has_other_parameters:
+        aims = " and ".join(spec["directions"])
         raise InputError(
-            f"The study {name!r} aims to {' and '.join(spec['directions'])} over {', '.join(stored)}. "
+            f"The study {name!r} aims to {aims} over {', '.join(earlier.ranges)}. "
             "For another direction or other parameters, start a study of another name."
         )
-    spaces.require_widened(name, stored, ranges)
+    spaces.require_widened(name, earlier.ranges, given.ranges)
     spaces.require_same_conditions(name, earlier, given)
-    objective = {"space": spaces.to_spec({**stored, **ranges}), "has_default": False}
-    objective |= {"only_if": dict(earlier.only_if)} if earlier.only_if else {}
+
+    objective = {"space": spaces.to_spec({**earlier.ranges, **given.ranges}), "has_default": False}
+    if earlier.only_if:
+        objective["only_if"] = dict(earlier.only_if)
     if objects := {**earlier.objects, **given.objects}:
         objective["objects"] = objects
     return spec | {"contenders": {OBJECTIVE: objective}}
@@ -291,10 +329,12 @@ def _told_step(value: Any, step: Any, directions: int) -> float:
 
 
 def _told_values(value: Any, count: int) -> list[float] | None:
+    """A trial's result as `count` numbers, or None for a failure."""
     if value is None:
         return None
     try:
-        values = [float(each) for each in (value if np.ndim(value) else [value])]
+        numbers = value if np.ndim(value) else [value]
+        values = [float(number) for number in numbers]
     except (TypeError, ValueError):
         raise InputError(f"A trial's value must be a number, not {value!r}.") from None
     if not all(map(math.isfinite, values)):

@@ -25,22 +25,23 @@ from ..search.job import Job
 
 def _is_in_a_notebook() -> bool:
     ipython = sys.modules.get("IPython")
-    return hasattr(ipython and ipython.get_ipython(), "kernel")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 class _NotebookLine:
     """One line of a cell's output, which is replaced."""
 
     def __init__(self) -> None:
-        self._handle = importlib.import_module("IPython.display").display(
-            {"text/plain": ""}, raw=True, display_id=True
-        )
+        display = importlib.import_module("IPython.display").display
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
 
     def show(self, text: str) -> None:
         self._handle.update({"text/plain": text}, raw=True)
 
 
 class Progress:
+    """A run's messages and progress. Nothing is printed unless `shown`."""
+
     def __init__(self, *, shown: bool) -> None:
         self._console = terminal.console(stderr=True)
         self._console.quiet = not shown
@@ -52,21 +53,29 @@ class Progress:
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Advance]:
-        """On a terminal a bar, and elsewhere a line now and then."""
+        """Show how far a task has come: as a bar on a terminal, and elsewhere as a line now and then."""
         screen = self._console
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        columns = [
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+        ]
         is_hidden = screen.quiet or not screen.is_terminal or self._in_notebook
         line = _NotebookLine() if self._in_notebook else None
-        with Bars(*columns, TimeRemainingColumn(), console=screen, transient=True, disable=is_hidden) as bars:
+        show = line.show if line else self.say
+        interval = FRAME_INTERVAL if line else LINE_INTERVAL
+
+        with Bars(*columns, console=screen, transient=True, disable=is_hidden) as bars:
             task = bars.add_task(terminal.safe(title).plain, total=total)
             said_at = time.monotonic()
 
             def advance(done: int) -> None:
                 nonlocal said_at
                 bars.advance(task, done)
-                if is_hidden and time.monotonic() - said_at > (FRAME_INTERVAL if line else LINE_INTERVAL):
+                if is_hidden and time.monotonic() - said_at > interval:
                     said_at = time.monotonic()
-                    (line.show if line else self.say)(f"{title}: {bars.tasks[0].percentage:.0f}%")
+                    show(f"{title}: {bars.tasks[0].percentage:.0f}%")
 
             yield advance
         if line:
@@ -77,18 +86,24 @@ class Progress:
 
     @contextmanager
     def watching(self, job: Job, database: Database) -> Iterator[None]:
-        over, is_live = threading.Event(), self._console.is_terminal and not self._in_notebook
+        """Show the state of the search, which a thread reads from the database, until the block ends."""
+        over = threading.Event()
+        is_live = self._console.is_terminal and not self._in_notebook
         line = _NotebookLine() if self._in_notebook else None
+        show = line.show if line else self.say
+        interval = FRAME_INTERVAL if is_live or line else LINE_INTERVAL
         live = Live(console=self._console, transient=True, auto_refresh=False)
 
         def watch() -> None:
-            while not over.wait(FRAME_INTERVAL if is_live or line else LINE_INTERVAL):
+            while not over.wait(interval):
                 with suppress(StorageError):
                     tally = database.read(read_tally, job.record)
-                    if is_live and not over.is_set():
+                    if over.is_set():
+                        return
+                    if is_live:
                         live.update(self._frame(job, tally), refresh=True)
-                    elif not over.is_set():
-                        (line.show if line else self.say)(self._line(job, tally) + _leader(job, tally))
+                    else:
+                        show(self._line(job, tally) + _leader(job, tally))
 
         with live if is_live else nullcontext():
             try:
@@ -102,24 +117,32 @@ class Progress:
 
     def _line(self, job: Job, tally: Tally) -> str:
         done = sum(map(tally.finished, tally.counts))
-        parts = [f"{done:,} of {counted(job.trials, 'trial')}" if job.trials else counted(done, "trial")]
-        parts += [f"{failed:,} failed"] if (failed := tally.totals["failed"]) else []
-        parts += [f"{max(job.seconds_left, 0):,.0f} s left"] if job.is_timed else []
+        parts = []
+        if job.trials:
+            parts.append(f"{done:,} of {counted(job.trials, 'trial')}")
+        else:
+            parts.append(counted(done, "trial"))
+        if failed := tally.totals["failed"]:
+            parts.append(f"{failed:,} failed")
+        if job.is_timed:
+            parts.append(f"{max(job.seconds_left, 0):,.0f} s left")
         return f"{self._activity}: {', '.join(parts)}"
 
     def _frame(self, job: Job, tally: Tally) -> RenderableType:
-        rows = [
-            (name, tally.finished(name), number(tally.best.get(name)), "running" if each["running"] else " ")
-            for name, each in tally.counts.items()
-        ]
+        rows = []
+        for name, counts in tally.counts.items():
+            status = "running" if counts["running"] else " "
+            rows.append((name, tally.finished(name), number(tally.best.get(name)), status))
         columns = ["contender", "trials", f"best {job.problem.metric_label}", ""]
         return Group(terminal.safe(self._line(job, tally)), terminal.table(columns, rows))
 
 
 def _leader(job: Job, tally: Tally) -> str:
+    """A clause that names the leading contender, or nothing while that would mislead."""
     likeliest = next(iter(job.contenders))
     # On a large table, only the weakest contenders may be quick enough for complete trials.
     if not tally.best or (job.contenders[likeliest].ladder and likeliest not in tally.best):
         return ""
-    name = (min if job.problem.direction == "minimize" else max)(tally.best, key=tally.best.__getitem__)
+    best_of = min if job.problem.direction == "minimize" else max
+    name = best_of(tally.best, key=lambda contender: tally.best[contender])
     return f"; {name} leads with {job.problem.metric_label} {number(tally.best[name])}"

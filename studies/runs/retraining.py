@@ -22,7 +22,7 @@ _INCUMBENT = "incumbent"
 
 
 def prepare(table: Table, database: Database, record: Record, earlier: StoredStudy | None) -> None:
-    """Give `table` its incumbent. That is stored once, so a resume needs nothing of the earlier study."""
+    """Give `table` its incumbent, stored once so that a resume needs nothing of the earlier study."""
 
     def store(name: str, content: Any) -> None:
         database.write(artifacts.put, record.id, name, bundle.pack(vars(content), compress=False))
@@ -37,23 +37,33 @@ def prepare(table: Table, database: Database, record: Record, earlier: StoredStu
 
 
 def _incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
+    """The earlier study's model as a rival on `table`, or the obstacle that keeps it from being one."""
     try:
-        if earlier.record.spec["kind"] != table.kind or not (packed := earlier.artifact(MODEL)):
-            raise InputError("it has no model of a table")
-        if (target := earlier.record.spec["problem"]["target"]) != table.settings.target:
-            raise InputError(f"it predicts {target}, and not {table.settings.target}")
-        trust = [name for family in table.own_families.values() for name in family.own_classes]
-        model, known = model_from_bytes(packed, trust=trust), _training_rows(earlier)
-        found = predicted(earlier.name, model, known, table.dataset, table.settings, table.splits.sealed)
-        verdict = earlier.verdict
-        return replace(
-            found, claimed=verdict.interval if verdict.metric_label == table.metric_label else None
-        )
+        return _predicting_incumbent(table, earlier)
     except InputError as error:
         return Incumbent(earlier.name, obstacle=str(error))
 
 
+def _predicting_incumbent(table: Table, earlier: StoredStudy) -> Incumbent:
+    is_a_table = earlier.record.spec["kind"] == table.kind
+    packed = earlier.artifact(MODEL) if is_a_table else None
+    if not packed:
+        raise InputError("it has no model of a table")
+    target = earlier.record.spec["problem"]["target"]
+    if target != table.settings.target:
+        raise InputError(f"it predicts {target}, and not {table.settings.target}")
+
+    trust = [name for family in table.own_families.values() for name in family.own_classes]
+    model = model_from_bytes(packed, trust=trust)
+    known_rows = _training_rows(earlier)
+    incumbent = predicted(earlier.name, model, known_rows, table.dataset, table.settings, table.splits.sealed)
+    verdict = earlier.verdict
+    claimed = verdict.interval if verdict.metric_label == table.metric_label else None
+    return replace(incumbent, claimed=claimed)
+
+
 def _training_rows(study: StoredStudy) -> TrainingRows:
+    """The rows that a study has learnt from: as stored, or else read again from its unchanged data."""
     if packed := study.artifact(TRAINING_ROWS):
         return TrainingRows(**bundle.unpack(packed))
     table = Table.from_spec(study.record_with_decisions.spec["problem"], contenders=["baseline"])

@@ -43,6 +43,8 @@ _CALLS = "optimize calls"
 _ARGUMENTS = "script's arguments"
 _Key = optuna.Study | str
 """A study in memory, or the name of one in a database, which a script may load many times."""
+_SUFFIX_LENGTH = 5
+"""The room that a study's name leaves for a suffix such as -2."""
 
 
 @dataclass
@@ -58,7 +60,7 @@ class _Link:
 
 
 class WholeScript:
-    """`options` are those of `tune`."""
+    """One run of a script. `words` are its file and its arguments, and `options` are those of `tune`."""
 
     def __init__(
         self,
@@ -72,18 +74,22 @@ class WholeScript:
         self._file, source = read_script(words[0])
         self._main = MainModule(self._file, source, words)
         self._arguments = list(words[1:])
-        self._address, self._name, self._repeats, self._options = address, name, repeats, options
+        self._address = address
+        self._name = name
+        self._repeats = repeats
+        self._options = options
         if name is not None:
             require_name("study", name)
-        self._process, self._naming = os.getpid(), threading.Lock()
+        self._process = os.getpid()
+        self._naming = threading.Lock()
         self._locks: dict[_Key, threading.Lock] = {}
         self._links: dict[_Key, _Link] = {}
         self._progress = Progress(shown=True)
         self.studies: list[str] = []
-        """The names of ours that it has used."""
+        """The names of our studies that the script has used."""
 
     def run(self) -> None:
-        """Raises whatever the script raises."""
+        """Run the script and wait for its threads. Raises whatever the script raises."""
         make_importable(self._file.parent, {})
         # As Python does on leaving, which closes the files that the script has left open.
         atexit.register(self._main.names.clear)
@@ -132,34 +138,44 @@ class WholeScript:
         return problem
 
     def _digest_of_arguments(self, search: OwnSearch) -> str:
-        """Without the one that gives the first search its number of trials, which a later run may raise."""
+        """A hash of the script's arguments without the first search's budget, which a later run may raise."""
         if not self._links:
             budget = re.compile(rf"(^|=){search.trials}$")
-            if sum(bool(budget.search(word)) for word in self._arguments) == 1:
+            matches = [word for word in self._arguments if budget.search(word)]
+            if len(matches) == 1:
                 self._arguments = [budget.sub(r"\1N", word) for word in self._arguments]
         return hashlib.sha256(json.dumps(self._arguments).encode()).hexdigest()
 
     def _link(self, key: _Key, study: optuna.Study, problem: Function) -> _Link:
-        link, finished = self._links.get(key), _count_started(study)
-        is_same = link and link.finished == finished and link.identity == problem.fingerprints()
-        if link and is_same and _begins_with(self._track(link.name), study):
+        """The link of the script's study, or a new link if the earlier one no longer holds."""
+        link = self._links.get(key)
+        finished = _count_started(study)
+        if (
+            link
+            and link.finished == finished
+            and link.identity == problem.fingerprints()
+            and _begins_with(self._track(link.name), study)
+        ):
             return link
-        link = self._links[key] = _Link(self._free_name(study, problem), problem.fingerprints(), finished)
+        link = _Link(self._free_name(study, problem), problem.fingerprints(), finished)
+        self._links[key] = link
         self.studies.append(link.name)
         return link
 
     def _free_name(self, study: optuna.Study, problem: Function) -> str:
         """The first of NAME, NAME-2 and so on that is new, or that this same search has begun."""
-        is_named = not study.study_name.startswith("no-name-")
-        stem = self._name or (study.study_name if is_named else self._file.stem)
-        stem = stem.replace("/", "-").strip()[: MAX_NAME_LENGTH - 5]
-        taken, name, count, note = set(names(storage=self._address)), stem, 1, None
+        stem = self._stem(study)
+        taken = set(names(storage=self._address))
+        name = stem
+        count = 1
+        note = None
         while name in taken or name in self.studies:
             if name not in self.studies:
-                if not (changes := self._changes(StoredStudy(name, self._address), study, problem)):
+                changes = self._changes(StoredStudy(name, self._address), study, problem)
+                if not changes:
                     return name
                 note = f"This does not go on with {name}, because this changed: {'; '.join(changes)}."
-                if all("data or code" in each or "content" in each for each in changes):
+                if all("data or code" in change or "content" in change for change in changes):
                     note += f" If it still computes the same values, give --name {name} --same-objective."
             count += 1
             name = f"{stem}-{count}"
@@ -167,39 +183,59 @@ class WholeScript:
             self._progress.say(note)
         return name
 
+    def _stem(self, study: optuna.Study) -> str:
+        if self._name:
+            stem = self._name
+        elif study.study_name.startswith("no-name-"):  # Optuna made this name up.
+            stem = self._file.stem
+        else:
+            stem = study.study_name
+        return stem.replace("/", "-").strip()[: MAX_NAME_LENGTH - _SUFFIX_LENGTH]
+
     def _changes(self, ours: StoredStudy, study: optuna.Study, problem: Function) -> list[str]:
-        record, is_vouched_for = ours.record, bool(self._options.get("same_objective"))
+        """What keeps the script's search from going on with our stored study; empty if nothing does."""
+        record = ours.record
+        is_vouched_for = bool(self._options.get("same_objective"))
         if _ARGUMENTS not in record.spec.get("identity", {}):
             return ["the command"]
         track = self._track(ours.name)
         if changes := changes_of_identity(problem, record, same_objective=is_vouched_for):
-            # A study that holds only failures begins afresh.
-            return changes if any(each.state != TrialState.FAIL for each in track.finished) else []
+            if all(trial.state == TrialState.FAIL for trial in track.finished):
+                return []  # A study that holds only failures begins afresh.
+            return changes
         if not _begins_with(track, study):
             return ["the trials that the script enqueues or adds"]
-        return [] if is_vouched_for else same_objective.changed_inputs(problem, record, ours.database)
+        if is_vouched_for:
+            return []
+        return same_objective.changed_inputs(problem, record, ours.database)
 
     def _track(self, name: str) -> Track:
         (track,) = StoredStudy(name, self._address).history().tracks.values()
         return track
 
     def _search(self, search: OwnSearch, problem: Function, link: _Link) -> None:
+        """Answer a call of `optimize`: with stored trials if an earlier run made the same call."""
         assert search.study
-        asked = [search.trials, search.timeout, fingerprint(search.callbacks)]
-        stored = self._stored_calls(link)
-        again = stored[len(link.calls)] if stored[: len(link.calls)] == link.calls != stored else []
-        if again[:3] == asked:
-            if not link.calls:
-                self._progress.say(f"Taking the stored trials of {link.name}; another --name makes new ones.")
-            self._hand_over(search.study, problem, link, *again[3:])
-            link.calls.append(again)
+        request = [search.trials, search.timeout, fingerprint(search.callbacks)]
+        earlier_call = self._next_stored_call(link)
+        if earlier_call[: len(request)] != request:
+            self._run_trials(search, problem, link, request)
             return
+        if not link.calls:
+            self._progress.say(f"Taking the stored trials of {link.name}; another --name makes new ones.")
+        finished, known = earlier_call[len(request) :]
+        self._hand_over(search.study, problem, link, finished, known)
+        link.calls.append(earlier_call)
 
+    def _run_trials(self, search: OwnSearch, problem: Function, link: _Link, request: list[Any]) -> None:
+        """Search, give the script's study the trials, and store the call for later runs."""
+        assert search.study
         total = None if search.trials is None else link.finished + search.trials
         options = dict(self._options, trials=total, timeout=search.timeout)
         options["progress"] = not link.calls
         # Two studies of one objective must not draw the same points.
         options["seed"] = (self._options.get("seed") or 0) + self.studies.index(link.name)
+
         escaped = None
         try:
             launch(problem, link.name, self._address, options, call=search)
@@ -213,14 +249,21 @@ class WholeScript:
         if escaped:
             link.calls.append([])  # The next run tries this call again.
             raise escaped
-        link.calls.append([*asked, link.finished, len(lending.trials_of(search.study))])
+
+        known = len(lending.trials_of(search.study))
+        link.calls.append([*request, link.finished, known])
         ours = StoredStudy(link.name, self._address)
         write_once(ours.database, artifacts.put, ours.record.id, _CALLS, json.dumps(link.calls).encode())
 
-    def _stored_calls(self, link: _Link) -> list[list[Any]]:
+    def _next_stored_call(self, link: _Link) -> list[Any]:
+        """The call that an earlier run made next, if its calls so far were this run's; or else empty."""
         if link.name not in names(storage=self._address):
             return []
-        return json.loads(StoredStudy(link.name, self._address).artifact(_CALLS) or "[]")
+        stored = json.loads(StoredStudy(link.name, self._address).artifact(_CALLS) or "[]")
+        made = len(link.calls)
+        if len(stored) > made and stored[:made] == link.calls:
+            return stored[made]
+        return []
 
     def _hand_over(
         self,
@@ -230,12 +273,15 @@ class WholeScript:
         finished: int | None,
         known: int | None = None,
     ) -> None:
-        """Give the script's study our first trials, of which at most so many are `finished` and `known`."""
-        ours, originals = StoredStudy(link.name, self._address), originals_of(study)
+        """Give the script's study our first trials: at most `known`, and at most `finished` ended."""
+        ours = StoredStudy(link.name, self._address)
+        originals = originals_of(study)
         track = self._track(link.name)
         trials = _trials_in(track)[:known]
-        later = [each.number for each in track.finished[finished:]] if finished is not None else []
-        trials = trials[: later[0]] if later else trials
+        if finished is not None and len(track.finished) > finished:
+            first_too_many = track.finished[finished]
+            trials = trials[: first_too_many.number]
+
         self._recover_objects(ours, problem, track, trials, originals)
         lending.fill(study, [originals.restored(trial) for trial in trials])
         attrs = ours.read(read_attrs, ours.record.optuna_ids[track.name], "user")
@@ -251,14 +297,14 @@ class WholeScript:
         trials: Sequence[FrozenTrial],
         originals: Originals,
     ) -> None:
-        best = next((each for each in track.ranked if each.number < len(trials)), None)
+        """Run the best of `trials` again if it had objects that the database could not hold."""
+        best = next((trial for trial in track.ranked if trial.number < len(trials)), None)
         if best and not originals.are_known_for(trials[best.number]):
             self._progress.say(
                 f"Running trial {best.number} again, for its objects that no database can hold."
             )
-            run_again(
-                best.number, problem.contenders[track.name], track, Strategy(), ours.record, ours.database
-            )
+            contender = problem.contenders[track.name]
+            run_again(best.number, contender, track, Strategy(), ours.record, ours.database)
 
 
 def _count_started(study: optuna.Study) -> int:
@@ -266,7 +312,7 @@ def _count_started(study: optuna.Study) -> int:
 
 
 def _trials_in(track: Track) -> list[FrozenTrial]:
-    return sorted([*track.finished, *track.unfinished], key=lambda each: each.number)
+    return sorted([*track.finished, *track.unfinished], key=lambda trial: trial.number)
 
 
 def _begins_with(track: Track, study: optuna.Study) -> bool:
