@@ -29,7 +29,7 @@ class Fitting(Run):
     rounds: int | None = None
     """`CrossFit.rounds` of the trial that is being fitted again."""
     growth: float = 1.0
-    """Its rows over those of one of the trial's folds: fewer on the lowest rung, more in a refit."""
+    """The fit's rows over those of a fold of the trial: fewer on the lowest rung, more in a refit."""
     effort: float = 1.0
     """Below 1 in a screen; above it in a long final fit. A booster divides its learning rate by it."""
     finish_by: float | None = None
@@ -38,6 +38,8 @@ class Fitting(Run):
 
 @dataclass(frozen=True)
 class CrossFit:
+    """One setting, fitted once for each fold."""
+
     predictors: list[Predictor]
     scores: list[np.ndarray]
     """For each fold's held-out rows."""
@@ -106,15 +108,18 @@ class Family(ABC):
 
     @property
     def fingerprint(self) -> str | None:
-        """Of what a user has set in a family of their own, and must not change within a study."""
-        return None if type(self).__module__.startswith("bakeoff.") else sources.fingerprint(self)
+        """A digest of what a user has set in a family of their own, and must not change within a study."""
+        if type(self).__module__.startswith("bakeoff."):
+            return None
+        return sources.fingerprint(self)
 
     @property
     def choices_fingerprint(self) -> str | None:
-        """Of the parameters and the objects in a user's space."""
+        """A digest of the parameters and the objects in a user's space."""
         return None
 
     def needs_calibration(self, params: Params) -> bool:
+        """Whether a fit with `params` needs a softmax temperature. See `calibrated`."""
         return self.calibrated
 
     @property
@@ -124,44 +129,75 @@ class Family(ABC):
 
     @property
     def is_installed(self) -> bool:
-        return not self.library or bool(find_spec(self.library.partition(".")[0]))
+        """Whether the package of `library` can be found."""
+        if not self.library:
+            return True
+        package = self.library.partition(".")[0]
+        return bool(find_spec(package))
 
     def finds_gpu(self, device: str) -> bool | None:
         """Whether its library can train on this CUDA device. None if it never uses one."""
         return None
 
     @abstractmethod
-    def space(self, shape: Shape) -> Space: ...
+    def space(self, shape: Shape) -> Space:
+        """The parameters to tune.
+
+        Args:
+            shape: The size of the data, its classes and the metric.
+        """
 
     @abstractmethod
     def starts(self, shape: Shape) -> Sequence[Params]:
-        """A few strong settings. The first is the default, and names every parameter."""
+        """A few strong settings. The first is the default, and names every parameter.
+
+        Args:
+            shape: The size of the data, its classes and the metric.
+        """
 
     @abstractmethod
     def fit(self, train: Rows, params: Params, run: Fitting, seed: int = 0) -> Predictor:
-        """A long fit calls `run.check_time()` now and then."""
+        """Train one model.
+
+        Args:
+            train: The rows to learn from, with their labels.
+            params: A value for each parameter of the space.
+            run: The threads and the time to use. A long fit calls `run.check_time()` now and then.
+            seed: The seed of the fit's random draws.
+        """
 
     def plain_params(self, params: Params, shape: Shape) -> Params:
         """All that the library itself needs to repeat a fit on the encoded features, if it can."""
         return {}
 
     def max_rows(self, shape: Shape) -> int | None:
-        """Beyond this many rows, it is trained on a sample."""
+        """Beyond this many rows, the family is trained on a sample. None means no limit."""
         return None
 
     def sample(self, train: Rows) -> Rows:
-        train = train if self.takes_weights else train.resampled()
+        """The rows that `fit` is given: within `max_rows`, and resampled if it does not heed weights."""
+        if not self.takes_weights:
+            train = train.resampled()
         return train.at_most(self.max_rows(train.shape) or len(train))
 
     def cross_fit(self, folds: Folds, params: Params, run: Fitting, on_fold: OnFold) -> CrossFit:
         """Fit each fold in turn. `on_fold` takes the held-out scores, and may prune the trial."""
-        predictors, scores, seconds, scoring = [], [], [], 0.0
+        predictors = []
+        scores = []
+        fit_seconds = []
+        scoring_seconds = 0.0
         for done, (train, held_out) in enumerate(folds):
-            run.check_time(min(seconds) * (len(folds) - done) if seconds else -math.inf)
+            seconds_needed = -math.inf
+            if fit_seconds:
+                seconds_needed = min(fit_seconds) * (len(folds) - done)
+            run.check_time(seconds_needed)
+
             started = time.perf_counter()
-            predictors.append(self.fit(self.sample(train), params, run, done))
-            seconds.append(time.perf_counter() - started)
-            scores.append(predictors[-1].scores(held_out.values, run.threads))
-            scoring += time.perf_counter() - started - seconds[-1]
+            predictor = self.fit(self.sample(train), params, run, done)
+            fit_seconds.append(time.perf_counter() - started)
+            predictors.append(predictor)
+
+            scores.append(predictor.scores(held_out.values, run.threads))
+            scoring_seconds += time.perf_counter() - started - fit_seconds[-1]
             on_fold(scores[-1])
-        return CrossFit(predictors, scores, float(np.median(seconds)), scoring_seconds=scoring)
+        return CrossFit(predictors, scores, float(np.median(fit_seconds)), scoring_seconds=scoring_seconds)

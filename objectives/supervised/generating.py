@@ -33,24 +33,28 @@ class Generated:
     """Training rows with their generated columns, and the way to give other rows the same."""
 
     def __init__(self, source: Rows, blocks: Sequence[Block], seconds: float) -> None:
-        self.seconds, columns = seconds, source.features.plain_columns
-        levels = np.array(source.levels, int)[columns]
-        self._columns, self._generators = columns, [generator for generator, _ in blocks]
+        self.seconds = seconds
+        self._columns = source.features.plain_columns
+        self._generators = [generator for generator, _ in blocks]
+        levels = np.array(source.levels, int)[self._columns]
         self._highest = np.where(levels > MAX_LEVELS, MAX_LEVELS - 1, np.inf).astype(np.float32)
-        self._levels = [
-            *np.minimum(levels, MAX_LEVELS).tolist(),
-            *[0] * sum(own.shape[1] for _, own in blocks),
-        ]
-        self.train = self._widened(source, [own for _, own in blocks])
+        added = [columns for _, columns in blocks]
+        added_count = sum(columns.shape[1] for columns in added)
+        self._levels = np.minimum(levels, MAX_LEVELS).tolist() + [0] * added_count
+        self.train = self._widened(source, added)
 
     def rows(self, held_out: Rows) -> Rows:
-        def widened() -> Rows:
-            return self._widened(held_out, [each(held_out.values) for each in self._generators])
+        """Held-out rows with the generated columns."""
+        if not self._generators:
+            return held_out
 
-        return held_out.cached(self, widened) if self._generators else held_out
+        def widened() -> Rows:
+            return self._widened(held_out, [generator(held_out.values) for generator in self._generators])
+
+        return held_out.cached(self, widened)
 
     def wrap(self, predictor: Predictor) -> Predictor:
-        """From a predictor of the widened rows, one of the encoded rows."""
+        """Turn a predictor of the widened rows into a predictor of the encoded rows."""
         if not self._generators:
             return predictor
         return WithFeatures(self._columns, self._highest, self._generators, predictor)
@@ -68,8 +72,9 @@ def generate(train: Rows, params: Params, run: Run = Run()) -> Generated:
     blocks, seconds = fitted(train, "always")
     for name in chosen:
         run.check_time()
-        more, took = fitted(train, name)
-        blocks, seconds = [*blocks, *more], seconds + took
+        more_blocks, more_seconds = fitted(train, name)
+        blocks = [*blocks, *more_blocks]  # A new list, since the first is cached.
+        seconds += more_seconds
     # Where a screen finds nothing, the rows are the same as without it, and so is all that is cached on them.
     key = ("generated", *(id(generator) for generator, _ in blocks))
     return train.cached(key, lambda: Generated(train, blocks, seconds))

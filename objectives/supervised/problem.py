@@ -38,10 +38,13 @@ from .verdict import known_groups
 from .verdict.incumbent import Incumbent, with_incumbent
 from .verdict.measuring import Measurement
 
-_CELLS_A_MINUTE, _MAX_DEFAULT_MINUTES = 5_000_000, 30
+_CELLS_A_MINUTE = 5_000_000
 """The default budget is a minute times the root of the cells over this."""
+_MAX_DEFAULT_MINUTES = 30
 _CELLS_AT_WORK = 100_000_000
-"""Each worker bins its own samples, so by default there are only as many as hold this many, or else two."""
+"""Each worker bins its own samples. By default, the workers together hold no more cells than this."""
+_MIN_DEFAULT_WORKERS = 2
+"""So many may work, however large the table is."""
 _TRIAL_SHARE = 0.3
 _RESERVED_NAMES = ("ensemble", "stack")
 PRETRAINED = "pretrained"
@@ -73,15 +76,14 @@ class Supervised(Problem):
         **shape: Any,
     ) -> None:
         """`chosen` holds names from `available`, "all", or the user's own families."""
-        estimator = next((each for each in chosen if hasattr(each, "estimator")), None)
+        estimator = next((family for family in chosen if hasattr(family, "estimator")), None)
         self.validation, chosen_settings = cross_validation(
             source, target, splits, settings, estimator, **shape
         )
         scorer = self.validation.scorer
         decisions = {**(settings.decisions or {}), "rows": splits.packed()}
-        self._later_rule, self.settings = later_rule(
-            replace(chosen_settings, decisions=decisions), scorer, target
-        )
+        chosen_settings = replace(chosen_settings, decisions=decisions)
+        self._later_rule, self.settings = later_rule(chosen_settings, scorer, target)
         self.sealed = Sealed(target)
         self.metric = scorer.name
         self.metric_label = scorer.label
@@ -109,7 +111,7 @@ class Supervised(Problem):
         """Each fold's training and held-out rows, as a family takes them.
 
         Args:
-            features: Those of all rows, such as a table's `dataset.encoded`.
+            features: The features of all rows, such as a table's `dataset.encoded`.
         """
         return self.validation.folds(features)
 
@@ -158,10 +160,9 @@ class Supervised(Problem):
         return [], []
 
     def places(self) -> dict[str, Any]:
-        """How its rows stand in the user's data: which of those are `labelled`, or their `files`."""
-        return {
-            "labelled": np.ones(len(self.splits.final) if self.splits.has_test else len(self.target.y), bool)
-        }
+        """Where the problem's rows are in the user's data: which rows are `labelled`, or their `files`."""
+        rows = len(self.splits.final) if self.splits.has_test else len(self.target.y)
+        return {"labelled": np.ones(rows, bool)}
 
     def opened(self) -> CrossValidation:
         """A cross-validation that has the labels of the sealed rows too. Only a verdict may ask for it."""
@@ -174,13 +175,19 @@ class Supervised(Problem):
             entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             return ship_first(opened, entries, [winner], run)
-        is_simplest = self.validation.source.max_latency and self._suits(self._available["ridge"])
-        stand_in = CrossValidated(self._available["ridge" if is_simplest else self.stand_in], self.validation)
+        if self.validation.source.max_latency and self._suits(self._available["ridge"]):
+            family = self._available["ridge"]
+        else:
+            family = self._available[self.stand_in]
+        stand_in = CrossValidated(family, self.validation)
         return ship(opened, self._chooser, searches, run, stand_in=stand_in)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
-        recipe = self._chooser.forecast(searches) if self.known else None
-        for_groups = known_groups.seconds_for(recipe.members, self.validation) if recipe else 0.0
+        for_groups = 0.0
+        if self.known:
+            recipe = self._chooser.forecast(searches)
+            if recipe:
+                for_groups = known_groups.seconds_for(recipe.members, self.validation)
         return overhead_seconds(self.validation) + for_groups
 
     def _as_decided(self, stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -188,18 +195,18 @@ class Supervised(Problem):
         if stored["decisions"].get("split") and not self.settings.leaves_split_open:
             return {}
         # `prepare` takes up the stored encoders, without reading the data again.
-        own = {key: each for key, each in self.settings.decisions.items() if key == PRETRAINED}
-        others = {key: each for key, each in stored["decisions"].items() if key != PRETRAINED}
-        return super()._as_decided({**stored, "decisions": others | own}) | as_later_rule(
-            self.settings, stored
-        )
+        decisions = _without_encoders(stored["decisions"])
+        if PRETRAINED in self.settings.decisions:
+            decisions[PRETRAINED] = self.settings.decisions[PRETRAINED]
+        changes = super()._as_decided({**stored, "decisions": decisions})
+        return changes | as_later_rule(self.settings, stored)
 
     def _decide_encoders(self, decision: Any) -> None:
-        """None leaves them open."""
-        decisions = {key: each for key, each in self.settings.decisions.items() if key != PRETRAINED}
-        self.settings = replace(
-            self.settings, decisions=decisions | ({PRETRAINED: decision} if decision else {})
-        )
+        """Record the study's pretrained encoders. None leaves the choice open."""
+        decisions = _without_encoders(self.settings.decisions)
+        if decision:
+            decisions[PRETRAINED] = decision
+        self.settings = replace(self.settings, decisions=decisions)
 
     def validate(self) -> None:
         for family in self.families.values():
@@ -210,36 +217,42 @@ class Supervised(Problem):
         for name, family in self.own_families.items():
             if not hasattr(family, "estimator"):
                 require_storable(self.contenders[name], self.validation)
-        if not (device := self.shape.device).startswith("cuda"):
-            return
-        found = {name: family.finds_gpu(device) for name, family in self.families.items()}
-        if without := [name for name, finds in found.items() if finds is False]:
+        if self.shape.device.startswith("cuda"):
+            self._require_gpu(self.shape.device)
+
+    def _require_gpu(self, device: str) -> None:
+        finds_gpu = {name: family.finds_gpu(device) for name, family in self.families.items()}
+        without = [name for name, finds in finds_gpu.items() if finds is False]
+        if without:
             raise InputError(
                 f"No GPU is usable by {listed(without)} for --device {device}. Check the driver and that "
                 "the library is built for CUDA, or give --device cpu."
             )
-        if not any(found.values()):
+        if not any(finds_gpu.values()):
             raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")
 
     def fingerprints(self) -> dict[str, Any]:
-        own: dict[str, Any] = {
-            f"contender {name}'s settings or code": each.fingerprint for name, each in self.families.items()
-        }
-        own |= {
-            f"contender {name}'s choices": each.choices_fingerprint for name, each in self.families.items()
-        }
-        if isinstance(function := self.validation.scorer.function, OwnFunction):
-            own["metric's code"] = sources.fingerprint(function.given)
-        return {"splits": self.splits.fingerprint()} | {name: each for name, each in own.items() if each}
+        digests: dict[str, Any] = {}
+        for name, family in self.families.items():
+            digests[f"contender {name}'s settings or code"] = family.fingerprint
+        for name, family in self.families.items():
+            digests[f"contender {name}'s choices"] = family.choices_fingerprint
+        function = self.validation.scorer.function
+        if isinstance(function, OwnFunction):
+            digests["metric's code"] = sources.fingerprint(function.given)
+        known = {name: digest for name, digest in digests.items() if digest}
+        return {"splits": self.splits.fingerprint()} | known
 
     @property
     def costs(self) -> Costs:
         minutes = min(math.ceil(math.sqrt(self.shape.cells / _CELLS_A_MINUTE)), _MAX_DEFAULT_MINUTES)
+        cells_a_worker = max(self.shape.rows * self.shape.features, 1)
+        rivals = max(len(self.contenders) - 1, 1)
         return Costs(
             default_budget=60.0 * minutes,
-            max_workers=max(_CELLS_AT_WORK // max(self.shape.rows * self.shape.features, 1), 2),
+            max_workers=max(_CELLS_AT_WORK // cells_a_worker, _MIN_DEFAULT_WORKERS),
             # With few rivals, there is no reason to hurry any of them.
-            trial_share=max(_TRIAL_SHARE, 1 / max(len(self.contenders) - 1, 1)),
+            trial_share=max(_TRIAL_SHARE, 1 / rivals),
             seconds_to_judge=self._seconds_to_judge,
             final_fits=self._chooser.final_fits,
             least_gain=self.validation.least_gain,
@@ -250,15 +263,16 @@ class Supervised(Problem):
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
         wider._set_contenders(self._named_again(contenders))
-        wider._chooser.eligible = eligible = self._chooser.eligible
+        eligible = self._chooser.eligible
+        wider._chooser.eligible = eligible
         if not self._may_blend and len(eligible) < len(wider.contenders):
             wider.among = sorted(eligible)
         return wider
 
     @property
     def own_families(self) -> dict[str, Family]:
-        """Those given in Python. The model may load their classes, and needs them to be trained again."""
-        return {name: each for name, each in self.families.items() if name not in self._available}
+        """The families given in Python. The model may load their classes, and needs them to train again."""
+        return {name: family for name, family in self.families.items() if name not in self._available}
 
     def split_note(self) -> str:
         """How the rows are split and scored, in a sentence."""
@@ -273,45 +287,69 @@ class Supervised(Problem):
         return f"{sizes}; folds: {self.splits.description}; metric: {metric}."
 
     def left_out_notes(self) -> list[str]:
+        if not self.left_out:
+            return []
         demand = "obey --monotone" if self.shape.monotone else "take a sparse matrix"
-        return [f"Left out, as they cannot {demand}: {listed(self.left_out)}."] if self.left_out else []
+        return [f"Left out, as they cannot {demand}: {listed(self.left_out)}."]
 
     def _suits(self, family: Family) -> bool:
         is_obeyed = family.obeys_monotone or not self.shape.monotone
         return is_obeyed and (family.takes_sparse or not self.shape.is_sparse)
 
     def _named_again(self, names: Sequence[str]) -> list[str | Family]:
-        if missing := [name for name in names if name not in {*self._available, *self.families}]:
-            raise given_in_python(missing[0])
-        return [name if name in self._available else self.families[name] for name in names]
+        chosen: list[str | Family] = []
+        for name in names:
+            if name in self._available:
+                chosen.append(name)
+            elif name in self.families:
+                chosen.append(self.families[name])
+            else:
+                raise given_in_python(name)
+        return chosen
 
     def _set_contenders(self, chosen: Sequence[str | Family]) -> None:
-        self.families: dict[str, Family] = {}
+        families = self._families_of(chosen)
+        self.left_out = [name for name, family in families.items() if not self._suits(family)]
+        self.families = {name: family for name, family in families.items() if name not in self.left_out}
+        self._require_a_rival()
+        self._require_scorable()
+        contenders = {name: CrossValidated(family, self.validation) for name, family in self.families.items()}
+        self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._chooser = Chooser(self.validation, contenders, list(contenders), self._may_blend)
+
+    def _families_of(self, chosen: Sequence[str | Family]) -> dict[str, Family]:
+        """The chosen families by name, with the baseline last."""
         if not chosen:
             raise InputError(f"No model is named. Choose from: {', '.join(self._available)}, or all.")
-        for each in [*chosen, BASELINE]:
-            if isinstance(each, str):
-                require_known("model", each, [*self._available, "all"])
-                installed = (name for name, family in self._available.items() if family.is_installed)
-                self.families |= {
-                    name: self._available[name] for name in (installed if each == "all" else [each])
-                }
-            elif each.name in (*self._available, *self.families, *_RESERVED_NAMES):
-                raise InputError(f"The name {each.name!r} is taken. Give your contender another.")
+        families: dict[str, Family] = {}
+        for choice in [*chosen, BASELINE]:
+            if not isinstance(choice, str):
+                if choice.name in (*self._available, *families, *_RESERVED_NAMES):
+                    raise InputError(f"The name {choice.name!r} is taken. Give your contender another.")
+                families[choice.name] = choice
+            elif choice == "all":
+                families |= {name: family for name, family in self._available.items() if family.is_installed}
             else:
-                self.families[each.name] = each
-        self.families[BASELINE] = self.families.pop(BASELINE)
-        self.left_out = [name for name, family in self.families.items() if not self._suits(family)]
-        self.families = {name: each for name, each in self.families.items() if name not in self.left_out}
+                require_known("model", choice, [*self._available, "all"])
+                families[choice] = self._available[choice]
+        families[BASELINE] = families.pop(BASELINE)
+        return families
+
+    def _require_a_rival(self) -> None:
+        """Refuse a race in which all but the baseline were left out."""
         if self.left_out and len(self.families) == 1:
-            able = [name for name, each in self._available.items() if self._suits(each) and name != BASELINE]
-            raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(able)}.")
-        others = [name for name, each in self.families.items() if not hasattr(each, "estimator")]
+            suited = [name for name, family in self._available.items() if self._suits(family)]
+            rivals = [name for name in suited if name != BASELINE]
+            raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(rivals)}.")
+
+    def _require_scorable(self) -> None:
+        others = [name for name, family in self.families.items() if not hasattr(family, "estimator")]
         if self.validation.scorer_context.reads_estimator and others != [BASELINE]:
             raise InputError(
                 f"The metric {self.metric} looks into the estimator, so it cannot score {others[0]}. "
                 "Race only your own estimators, or score the predictions alone."
             )
-        contenders = {name: CrossValidated(family, self.validation) for name, family in self.families.items()}
-        self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
-        self._chooser = Chooser(self.validation, contenders, list(contenders), self._may_blend)
+
+
+def _without_encoders(decisions: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: decision for key, decision in decisions.items() if key != PRETRAINED}

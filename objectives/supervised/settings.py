@@ -30,15 +30,26 @@ class SupervisedSettings(Settings):
     ] = None
     costs_file: Annotated[
         str | None,
-        Option("Where `costs` came from, which no output may replace.", role="run", in_command=False),
+        Option(
+            "Where `costs` came from, which no output may replace.",
+            role="run",
+            in_command=False,
+            is_internal=True,
+        ),
     ] = None
     min_precision: Annotated[float | None, Option("Find the most recall at this precision.", "SHARE")] = None
     later_costs: Annotated[
         Any,
-        Option("Decide by these costs, while the search keeps its metric.", role="verdict", in_command=False),
+        Option(
+            "Decide by these costs, while the search keeps its metric.",
+            role="verdict",
+            in_command=False,
+            is_internal=True,
+        ),
     ] = None
     later_min_precision: Annotated[
-        float | None, Option("The same for a least precision.", role="verdict", in_command=False)
+        float | None,
+        Option("The same for a least precision.", role="verdict", in_command=False, is_internal=True),
     ] = None
     quantile: Annotated[float | None, Option("What pinball aims at; 0.5.", "SHARE", in_command=False)] = None
     calibrate: Annotated[
@@ -68,18 +79,22 @@ class SupervisedSettings(Settings):
 
     def __post_init__(self) -> None:
         require_seed("split seed", self.split_seed)
-        folder = path_of(self.backbone) if self.backbone not in ("", NO_BACKBONE) else None
-        if folder and (folder.is_dir() or not isinstance(self.backbone, str)):
-            object.__setattr__(self, "backbone", str(folder))
+        if self.backbone not in ("", NO_BACKBONE):
+            folder = path_of(self.backbone)
+            if folder and (folder.is_dir() or not isinstance(self.backbone, str)):
+                object.__setattr__(self, "backbone", str(folder))
         if not isinstance(self.backbone, str | None):
             raise InputError(f"The backbone is a name, a folder or 'none', not {self.backbone!r:.60}.")
         if not re.fullmatch(r"cuda:\d+", self.device):
             require_known("device", self.device, dict.fromkeys([type(self).device, "cpu", "cuda"]))
-        for name in self._SPLITTING if self.shuffle else ():
+        if self.shuffle:
+            self._require_no_other_split()
+
+    def _require_no_other_split(self) -> None:
+        for name in self._SPLITTING:
             if getattr(self, name) is not None:
-                raise InputError(
-                    f"--shuffle and --{name.replace('_', '-')} ask for different splits. Give one."
-                )
+                option = name.replace("_", "-")
+                raise InputError(f"--shuffle and --{option} ask for different splits. Give one.")
 
     @property
     def leaves_split_open(self) -> bool:
@@ -88,9 +103,16 @@ class SupervisedSettings(Settings):
 
 
 def metric_file(metric: Any) -> tuple[Path, str] | None:
-    """The two parts of FILE.py:NAME."""
-    file, _, name = metric.rpartition(":") if isinstance(metric, str) else ("", "", "")
-    return (path, name) if file.endswith(".py") and (path := path_of(file)) else None
+    """The path and the name in FILE.py:NAME, or None if the metric is not given in that form."""
+    if not isinstance(metric, str):
+        return None
+    file, _, name = metric.rpartition(":")
+    if not file.endswith(".py"):
+        return None
+    path = path_of(file)
+    if not path:
+        return None
+    return path, name
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,29 @@ from .rows import Rows
 
 MAX_LEVELS = 251
 """A family sees no more. A longer list comes commonest first, so its tail is pooled as the last level."""
-_MAX_GENERATED, _MAX_CELLS = 40, 8_000_000  # for each generator
+_MAX_GENERATED = 40
+_MAX_CELLS = 8_000_000
+"""These two limits hold for each generator."""
 _MAX_SCREEN_ROWS = 10_000
-_MAX_CLASSES, _MAX_SCREEN_CLASSES = 20, 3
+_MAX_CLASSES = 20
+_MAX_SCREEN_CLASSES = 3
+_WEAK_ROUNDS = 10
+"""A weak first model leaves in its residuals what trees learn only slowly."""
+_ROUNDS_FOR_CROSSES = 30
+_MAX_DISTINCT_SHARE_OF_A_CODE = 0.6
+"""A numeric column with fewer distinct values than this share of the rows is tried as a code too."""
+_MAX_TARGET_SPREADS = 5
+"""A standardised target is clipped here."""
+
+# Deviations: of a number from its mean within a group.
+_FEW_VALUES = 10
+"""The number must have more distinct values."""
+_MAX_NUMERIC_GROUPS = 100
+_MAX_DEVIATION_COLUMNS = 8
+"""So many of the most important numbers are tried, and so many groupings."""
+_CROSSES_A_DEVIATION = 5
+"""Deviations get this many times less room than crosses."""
+
 _INNER_FOLDS = 5
 _LEAST_EVIDENCE = 1.65
 """In standard errors."""
@@ -28,36 +49,60 @@ Block = tuple[Generator, np.ndarray]
 """A generator, and its columns for the rows that it was fitted on."""
 
 
+class _Screening(NamedTuple):
+    sample: np.ndarray
+    residuals: np.ndarray
+    """Of a first model, on the sample."""
+    distinct: dict[int, int]
+    """Each column's count of distinct values, with the most important column first."""
+
+
 def _always(train: Rows) -> list[Block]:
+    """Numbers for free text, vectors and categories of many levels."""
     blocks: list[Block] = []
-    if spans := list(train.features.texts):
-        blocks.append(TextScores.fit(train.values, spans, _targets(train, _MAX_CLASSES), _folds(train)))
+    text_spans = list(train.features.texts)
+    if text_spans:
+        blocks.append(TextScores.fit(train.values, text_spans, _targets(train, _MAX_CLASSES), _folds(train)))
     for span in train.features.vectors:
-        blocks.append(
-            VectorScores.fit(train.values, span, _targets(train, train.shape.classes), _folds(train))
-        )
-    if long_lists := [[at] for at, count in enumerate(train.levels) if count > MAX_LEVELS]:
+        targets = _targets(train, train.shape.classes)
+        blocks.append(VectorScores.fit(train.values, span, targets, _folds(train)))
+    long_lists = [[column] for column, count in enumerate(train.levels) if count > MAX_LEVELS]
+    if long_lists:
         blocks.append(TargetMeans.fit(train.values, long_lists, _targets(train, _MAX_CLASSES), _folds(train)))
     return blocks
 
 
 def _pairs(train: Rows) -> list[Block]:
-    # A weak first model leaves in its residuals what trees learn only slowly.
-    sample, residuals, sizes = _screening(train, rounds=10)
-    numbers = np.array([at for at, size in sizes.items() if size > 2 and not train.levels[at]], int)
-    pairs = Pairs.screen(sample, numbers, residuals, _room(train))
+    sample, residuals, distinct = _screening(train, _WEAK_ROUNDS)
+    numbers = [column for column, count in distinct.items() if count > 2 and not train.levels[column]]
+    pairs = Pairs.screen(sample, np.array(numbers, int), residuals, _room(train))
     return [(pairs, pairs(train.values))]
 
 
 def _crosses(train: Rows) -> list[Block]:
     """Numbers that repeat are tried as codes too. They also stay as they are, so nothing is lost."""
-    sample, residuals, sizes = _screening(train, rounds=30)
-    levels, values, targets = train.levels, train.values, _targets(train, _MAX_SCREEN_CLASSES)
-    codes = [at for at, size in sizes.items() if levels[at] or 1 < size < 0.6 * len(sample)]
+    sample, residuals, distinct = _screening(train, _ROUNDS_FOR_CROSSES)
+    levels = train.levels
+    values = train.values
+    targets = _targets(train, _MAX_SCREEN_CLASSES)
+
+    most_codes = _MAX_DISTINCT_SHARE_OF_A_CODE * len(sample)
+    codes = [column for column, count in distinct.items() if levels[column] or 1 < count < most_codes]
     crosses = screen_crosses(sample, codes, residuals, _room(train) // targets.shape[1])
-    numbers = [at for at, size in sizes.items() if size > 10 and not levels[at]]
-    groups = [at for at in codes if sizes[at] > 2 and (levels[at] or sizes[at] <= 100)]
-    within = screen_deviations(sample, numbers[:8], groups[:8], residuals, _room(train) // 5)
+
+    numbers = [column for column, count in distinct.items() if count > _FEW_VALUES and not levels[column]]
+    groups = [
+        column
+        for column in codes
+        if distinct[column] > 2 and (levels[column] or distinct[column] <= _MAX_NUMERIC_GROUPS)
+    ]
+    within = screen_deviations(
+        sample,
+        numbers[:_MAX_DEVIATION_COLUMNS],
+        groups[:_MAX_DEVIATION_COLUMNS],
+        residuals,
+        _room(train) // _CROSSES_A_DEVIATION,
+    )
     deviations = Deviations.fit(values, within)
     return [TargetMeans.fit(values, crosses, targets, _folds(train)), (deviations, deviations(values))]
 
@@ -70,7 +115,7 @@ def fitted(train: Rows, name: str) -> tuple[list[Block], float]:
 
     def fit() -> tuple[list[Block], float]:
         started = time.perf_counter()
-        blocks = [block for block in _RECIPES[name](train) if block[1].shape[1]]
+        blocks = [(generator, columns) for generator, columns in _RECIPES[name](train) if columns.shape[1]]
         return blocks, time.perf_counter() - started
 
     return train.cached(("generators", name), fit)
@@ -78,7 +123,7 @@ def fitted(train: Rows, name: str) -> tuple[list[Block], float]:
 
 def vectors_tell_more(train: Rows, vectors: np.ndarray) -> bool:
     """Whether these vectors of the rows predict a part of what a first model on their features misses."""
-    _, residuals, _ = _screening(train, rounds=10)
+    residuals = _screening(train, _WEAK_ROUNDS).residuals
     rows = _screened_rows(train)
     _, scores = VectorScores.fit(vectors[rows], [0, vectors.shape[1]], residuals, _folds(train.subset(rows)))
     scores = np.nan_to_num(scores)
@@ -93,40 +138,55 @@ def _screened_rows(train: Rows) -> np.ndarray:
 
 
 def _room(train: Rows) -> int:
+    """How many columns a generator may add."""
     return int(min(_MAX_GENERATED, _MAX_CELLS / len(train), 2 * len(train) ** 0.5))
 
 
 def _targets(train: Rows, most: int) -> np.ndarray:
     """The standardised target, or indicators: of the second of two classes, or of the `most` commonest."""
-    y, classes = train.y, train.shape.classes
+    y = train.y
+    classes = train.shape.classes
+    if classes == 2:
+        return (y[:, None] == 1).astype(np.float32)
     if classes:
         commonest = np.argsort(-np.bincount(y, minlength=classes), kind="stable")[:most]
-        return (y[:, None] == ([1] if classes == 2 else np.sort(commonest))).astype(np.float32)
-    y = np.sqrt(y) if train.shape.is_skewed and y.min() >= 0 else y
-    return np.clip((y - y.mean()) / (y.std() or 1), -5, 5).astype(np.float32)[:, None]
+        return (y[:, None] == np.sort(commonest)).astype(np.float32)
+    if train.shape.is_skewed and y.min() >= 0:
+        y = np.sqrt(y)
+    standardised = (y - y.mean()) / (y.std() or 1)
+    return np.clip(standardised, -_MAX_TARGET_SPREADS, _MAX_TARGET_SPREADS).astype(np.float32)[:, None]
 
 
 def _folds(train: Rows) -> list[Fold]:
-    """Like the study's own, they keep groups and copies together, and run forward in time."""
-    features, indices, rows = train.features, train.indices, np.arange(len(train))
-    units = rows if features.units is None else features.units[indices]
+    """Inner folds. Like the study's own, they keep groups and copies together, and run forward in time."""
+    features = train.features
+    rows = np.arange(len(train))
+    units = rows if features.units is None else features.units[train.indices]
     if features.times is None:
-        part = deal(units, np.zeros(len(rows), int), _INNER_FOLDS, np.random.default_rng(0))
-        folds = [(rows[part != each], rows[part == each]) for each in range(_INNER_FOLDS)]
+        part_of = deal(units, np.zeros(len(rows), int), _INNER_FOLDS, np.random.default_rng(0))
+        folds = [(rows[part_of != part], rows[part_of == part]) for part in range(_INNER_FOLDS)]
     else:
-        part = np.searchsorted(
-            time_cuts(features.times[indices], _TIME_SHARES), features.times[indices], "right"
-        )
-        folds = [apart(rows[part < each], rows[part == each], units) for each in range(1, part.max() + 1)]
+        times = features.times[train.indices]
+        part_of = np.searchsorted(time_cuts(times, _TIME_SHARES), times, "right")
+        later_parts = range(1, part_of.max() + 1)
+        folds = [apart(rows[part_of < part], rows[part_of == part], units) for part in later_parts]
     return [(known, held_out) for known, held_out in folds if len(known) and len(held_out)]
 
 
-def _screening(train: Rows, rounds: int) -> tuple[np.ndarray, np.ndarray, dict[int, int]]:
-    """A sample, a first model's residuals on it, and each column's count of values, by importance."""
+def _screening(train: Rows, rounds: int) -> _Screening:
+    """Fit a first model of so many rounds on a sample."""
     rows = _screened_rows(train)
-    sample, columns = train.features.take(train.indices[rows]), train.features.plain_columns
-    inputs = np.hstack([sample[:, columns], *(own[rows] for _, own in fitted(train, "always")[0])])
-    levels = [train.levels[at] if train.levels[at] <= MAX_LEVELS else 0 for at in columns]
+    sample = train.features.take(train.indices[rows])
+    columns = train.features.plain_columns
+    blocks, _ = fitted(train, "always")
+    inputs = np.hstack([sample[:, columns], *(generated[rows] for _, generated in blocks)])
+    levels = [_levels_to_screen(train.levels[column]) for column in columns]
     residuals, gains = first_model(inputs, levels, _targets(train, _MAX_SCREEN_CLASSES)[rows], rounds)
     ranked = columns[np.argsort(-gains[: len(columns)], kind="stable")].tolist()
-    return sample, residuals, {at: len(np.unique(sample[:, at])) for at in ranked}
+    distinct = {column: len(np.unique(sample[:, column])) for column in ranked}
+    return _Screening(sample, residuals, distinct)
+
+
+def _levels_to_screen(levels: int) -> int:
+    """The first model reads a category of too many levels as a number."""
+    return levels if levels <= MAX_LEVELS else 0

@@ -13,11 +13,16 @@ from ....algorithms.learning.calibration import LINKS
 T = TypeVar("T")
 
 MAX_BINS = 255
+_MIN_BINS = 63
+_ROWS_A_BIN_FOR_CLASSES = 40
+_ROWS_A_BIN_FOR_NUMBERS = 8
+_MIN_SAMPLED_OF_A_CLASS = 3
 
 
 def bins_for(rows: int, classes: int) -> int:
     """On few rows, fine bins cost most of a booster's time. But a number's error lies in the thin tails."""
-    return int(np.clip(rows // (40 if classes else 8), 63, MAX_BINS))
+    rows_a_bin = _ROWS_A_BIN_FOR_CLASSES if classes else _ROWS_A_BIN_FOR_NUMBERS
+    return int(np.clip(rows // rows_a_bin, _MIN_BINS, MAX_BINS))
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Shape:
     labels: Sequence[Any] = ()
     """The user's name for each class."""
     bins: int = MAX_BINS
-    """Into how many a booster cuts a numeric column."""
+    """Into how many bins a booster cuts a numeric column."""
     scores_labels: bool = False
     """Whether the metric takes the predicted classes rather than their probabilities."""
 
@@ -69,7 +74,7 @@ class Cached:
             return self._cache[key]
 
     def forget(self, *keys: Hashable) -> None:
-        """Those keys, or else everything."""
+        """Drop these keys from the cache, or else everything."""
         for key in keys or list(self._cache):
             self._cache.pop(key, None)
 
@@ -100,16 +105,19 @@ class Features(Cached):
 
     @cached_property
     def plain_columns(self) -> np.ndarray:
-        """Those that are not part of a text or a vector."""
-        in_runs = [at for first, end in [*self.texts, *self.vectors] for at in range(first, end)]
+        """The columns that are not part of a text or a vector."""
+        in_runs = [column for first, end in [*self.texts, *self.vectors] for column in range(first, end)]
         return np.setdiff1d(np.arange(len(self.levels)), in_runs)
 
     def take(self, rows: np.ndarray) -> Any:
+        """The values of the rows at these positions."""
         return getattr(self.values, "iloc", self.values)[rows]
 
 
 @dataclass
 class Rows(Cached):
+    """Some of the problem's rows, with their labels. `indices` are their positions in `features`."""
+
     features: Features
     indices: np.ndarray
     y: np.ndarray
@@ -122,22 +130,29 @@ class Rows(Cached):
 
     @property
     def values(self) -> Any:
+        """The features of these rows."""
         return self.features.take(self.indices)
 
     @property
     def y_for_trees(self) -> np.ndarray:
-        return self.y if self.shape.classes else (self.y - self.shape.origin) / self.shape.unit
+        """The labels, with numbers measured from `Shape.origin` in `Shape.unit`."""
+        if self.shape.classes:
+            return self.y
+        return (self.y - self.shape.origin) / self.shape.unit
 
     @property
     def levels(self) -> Sequence[int]:
+        """For each column, its number of categories, or 0 if it is numeric."""
         return self.features.levels
 
     @property
     def monotone(self) -> list[int]:
         """`Shape.monotone`, and 0 for the generated features that follow."""
-        return [*self.shape.monotone, *[0] * (len(self.levels) - len(self.shape.monotone))]
+        generated = len(self.levels) - len(self.shape.monotone)
+        return list(self.shape.monotone) + [0] * generated
 
     def subset(self, places: np.ndarray) -> "Rows":
+        """The rows that `places` picks among these."""
         weights = None if self.weights is None else self.weights[places]
         return replace(self, indices=self.indices[places], y=self.y[places], weights=weights)
 
@@ -146,12 +161,16 @@ class Rows(Cached):
         if self.weights is None and not self.shape.link:
             return self
         weights = None if self.weights is None else self.weights / self.weights.mean()
-        y = LINKS[self.shape.link][0](self.y) if self.shape.link else self.y
+        y = self.y
+        if self.shape.link:
+            to_link, _ = LINKS[self.shape.link]
+            y = to_link(y)
         return self.cached("to learn", lambda: replace(self, y=y, weights=weights))
 
     def resampled(self) -> "Rows":
         """As many rows without weights, each repeated in proportion to its weight. No class is lost."""
-        if (weights := self.weights) is None:
+        weights = self.weights
+        if weights is None:
             return self
 
         def sample() -> Rows:
@@ -159,14 +178,15 @@ class Rows(Cached):
             ends = weights[order].cumsum() / weights.mean()
             places = order[np.searchsorted(ends, np.arange(len(self)) + 0.5)]
             if self.shape.classes:
-                firsts = np.unique(self.y, return_index=True)[1]
-                places = np.append(places, firsts[~np.isin(self.y[firsts], self.y[places])])
+                _, first_of_class = np.unique(self.y, return_index=True)
+                is_lost = ~np.isin(self.y[first_of_class], self.y[places])
+                places = np.append(places, first_of_class[is_lost])
             return replace(self.subset(np.sort(places)), weights=None)
 
         return self.cached("resampled", sample)
 
     def at_most(self, count: int) -> "Rows":
-        """A fixed sample, with the rarest classes first in line so that none is lost."""
+        """A fixed sample of `count` rows, with the rarest classes first in line so that none is lost."""
         if len(self) <= count:
             return self
 
@@ -174,13 +194,18 @@ class Rows(Cached):
             keys = np.random.default_rng(0).random(len(self))
             is_near = keys <= np.partition(keys, count - 1)[count - 1]  # Only these need sorting.
             if self.shape.classes:
-                is_near |= (np.bincount(self.y[is_near], minlength=self.shape.classes) < 3)[self.y]
+                near_counts = np.bincount(self.y[is_near], minlength=self.shape.classes)
+                is_scarce = near_counts < _MIN_SAMPLED_OF_A_CLASS
+                is_near |= is_scarce[self.y]
             near = np.flatnonzero(is_near)
-            keys, y = keys[near], self.y[near]
+            keys = keys[near]
             if self.shape.classes:
+                y = self.y[near]
                 order = np.lexsort((keys, y))
-                keys[order[np.arange(len(y)) - np.searchsorted(y[order], y[order]) < 3]] = -1
+                rank_in_class = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+                keys[order[rank_in_class < _MIN_SAMPLED_OF_A_CLASS]] = -1
+            chosen = np.sort(np.argsort(keys, kind="stable")[:count])
             shape = replace(self.shape, bins=min(self.shape.bins, bins_for(count, self.shape.classes)))
-            return replace(self.subset(near[np.sort(np.argsort(keys, kind="stable")[:count])]), shape=shape)
+            return replace(self.subset(near[chosen]), shape=shape)
 
         return self.cached(("sample", count), sample)

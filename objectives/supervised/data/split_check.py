@@ -4,6 +4,7 @@ Every fit learns from half of the rows, so that only the way of holding out diff
 """
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -21,13 +22,18 @@ log = logging.getLogger(__name__)
 
 MIN_ROWS = 100
 _MIN_GROUPS = 15
-_MIN_TIED_SHARE = _MAX_SHARE_OF_ONE = 0.2
-_MAX_ROWS, _MIN_ROWS_OF_A_WIDE_TABLE = 6000, 1000
-_MAX_CELLS, _MAX_COLUMNS = 200_000, 200
+_MIN_TIED_SHARE = 0.2
+_MAX_SHARE_OF_ONE = 0.2
+_MIN_ROWS_A_SIDE = MIN_ROWS / 10
+_MAX_ROWS = 6000
+_MIN_ROWS_OF_A_WIDE_TABLE = 1000
+_MAX_CELLS = 200_000
+_MAX_COLUMNS = 200
 _MIN_SAMPLED_GROUPS = 100
 _MIN_EXCESS = 0.1
 """Of one mean loss over another. For an RMSE, that is 5%."""
 _MIN_ERRORS = 3.0
+"""By how many standard errors an excess is clear."""
 _DOUBT = 0.4
 """How much of its excess counts, where an order need not be one of time, or groups may be regions."""
 
@@ -44,7 +50,7 @@ class Tie:
     within: Sequence[str] = ()
     """For the order of the rows: the columns that they are sorted by. It starts anew with each value."""
     own_features: Sequence[int] = ()
-    """Those that name the group, and so tell nothing of a new one."""
+    """The features that name the group, and so tell nothing of a new one."""
     may_be_shared: bool = False
     """New rows may well share these groups, as they do regions. Then it is fair to learn each by its name."""
     is_doubtful: bool = False
@@ -60,6 +66,13 @@ class Gap(NamedTuple):
     excess: float
 
 
+class _Rise(NamedTuple):
+    """How far one mean loss lies above another."""
+
+    share: float
+    standard_errors: float
+
+
 def may_be_groups(codes: np.ndarray) -> bool:
     """Whether the codes are many enough to be people rather than regions, and tie enough rows to matter."""
     sizes = np.bincount(codes)
@@ -72,7 +85,8 @@ def clearest_gap(ties: Sequence[Tie], features: Features, target: Target, rows: 
     if len(rows) < MIN_ROWS or not len(features.plain_columns):
         return None
     check = _Check(features, target, rows)
-    gaps = [gap for tie in ties if (gap := check.measure(tie)) and gap.excess]
+    measured = [check.measure(tie) for tie in ties]
+    gaps = [gap for gap in measured if gap and gap.excess]
     clearest = max(gaps, key=lambda gap: gap.excess, default=None)
     if clearest and clearest.tie.by == "group":
         # Groups that follow one another, as weeks do, are kept apart by time too.
@@ -81,7 +95,10 @@ def clearest_gap(ties: Sequence[Tie], features: Features, target: Target, rows: 
 
 
 def _takes_in_turn(order: Tie, groups: Tie) -> bool:
-    """A serial number of patients takes itself in turn, which shows nothing."""
+    """Whether the groups follow one another in this order.
+
+    A serial number of patients takes itself in turn, which shows nothing.
+    """
     if order.by != "time" or order.is_doubtful or order.columns == groups.columns:
         return False
     in_time = groups.keys[np.lexsort((groups.keys, order.keys))]
@@ -89,54 +106,66 @@ def _takes_in_turn(order: Tie, groups: Tie) -> bool:
 
 
 def in_words(gap: Gap, target: Target, held_out: str) -> str:
-    """Both figures. `held_out` is such as "later rows"."""
+    """Both scores of a gap, as a clause. `held_out` is such as "later rows"."""
     metric = "log loss" if target.classes else "RMSE"
-    apart, at_random = number(gap.apart, digits=3), number(gap.at_random, digits=3)
+    apart = number(gap.apart, digits=3)
+    at_random = number(gap.at_random, digits=3)
     return f"a quick model has {metric} {apart} on {held_out}, against {at_random} on random ones"
 
 
 class _Check:
     def __init__(self, features: Features, target: Target, rows: np.ndarray) -> None:
-        self._features, self._target, self._rows = features, target, rows
+        self._features = features
+        self._target = target
+        self._rows = rows
         plain = features.plain_columns
-        self._columns = plain[:: -(-len(plain) // _MAX_COLUMNS)]
+        stride = math.ceil(len(plain) / _MAX_COLUMNS)
+        self._columns = plain[::stride]
         self._size = int(np.clip(_MAX_CELLS // len(self._columns), _MIN_ROWS_OF_A_WIDE_TABLE, _MAX_ROWS))
         self._at_random: dict[tuple[object, ...], np.ndarray] = {}
 
     def measure(self, tie: Tie) -> Gap | None:
-        """None where the tie leaves too few rows on one side."""
+        """The gap that a tie makes, or None where it leaves too few rows on one side."""
         rows = self._sample(tie)
         keys = tie.keys[rows]
         folds = _forward(keys) if tie.by == "time" else _halves(keys)
-        if not folds or min(len(side) for fold in folds for side in fold) < MIN_ROWS / 10:
+        if not folds or min(len(side) for fold in folds for side in fold) < _MIN_ROWS_A_SIDE:
             return None
-        matrix, y = self._features.take(rows)[:, self._columns], self._target.y[rows]
-        levels = [self._features.levels[at] for at in self._columns]
-        model = QuickModel(matrix, levels, y, has_classes=bool(self._target.classes))
-        own = np.flatnonzero(np.isin(self._columns, tie.own_features)).tolist()
+        matrix = self._features.take(rows)[:, self._columns]
+        levels = [self._features.levels[column] for column in self._columns]
+        model = QuickModel(matrix, levels, self._target.y[rows], has_classes=bool(self._target.classes))
+        naming = np.flatnonzero(np.isin(self._columns, tie.own_features)).tolist()
         # A new group's name tells nothing, but a number may be a quantity all the same.
-        unread = [at for at in own if levels[at] or tie.may_be_shared]
+        unread = [column for column in naming if levels[column] or tie.may_be_shared]
         outputs = model.outputs(folds, without=unread)
         apart = model.losses(outputs)
 
         hidden = unread if tie.may_be_shared else []
-        if (key := (rows.tobytes(), *hidden)) not in self._at_random:
-            self._at_random[key] = model.losses(model.outputs(_halves(np.arange(len(rows))), without=hidden))
-        at_random = self._at_random[key]
+        at_random = self._losses_at_random(model, rows, hidden)
         if tie.own_features and not tie.may_be_shared:
             at_random = min(at_random, model.losses(model.knowing_groups(outputs, keys)), key=np.mean)
 
         is_held_out = ~np.isnan(apart)
         # Where later rows are easier than the rest, it takes the same rows to show the gap.
         compared = min(at_random, at_random[is_held_out], key=np.mean)
-        scores = model.score(apart[is_held_out]), model.score(compared)
-        return Gap(tie, *scores, _excess(apart, at_random, tie))
+        return Gap(
+            tie, model.score(apart[is_held_out]), model.score(compared), _excess(apart, at_random, tie)
+        )
+
+    def _losses_at_random(self, model: QuickModel, rows: np.ndarray, hidden: list[int]) -> np.ndarray:
+        """Each row's loss when random halves are held out. Ties with the same sample share the result."""
+        key = (rows.tobytes(), *hidden)
+        if key not in self._at_random:
+            folds = _halves(np.arange(len(rows)))
+            self._at_random[key] = model.losses(model.outputs(folds, without=hidden))
+        return self._at_random[key]
 
     def _sample(self, tie: Tie) -> np.ndarray:
         """Small groups are taken whole, since a row alone would not show its tie."""
-        rows, rng = self._rows, np.random.default_rng(0)
+        rows = self._rows
+        rng = np.random.default_rng(0)
         if tie.by == "group" and len(rows) > self._size:
-            group = np.unique(tie.keys[rows], return_inverse=True)[1]
+            _, group = np.unique(tie.keys[rows], return_inverse=True)
             count = group.max() + 1
             kept = max(count * self._size / len(rows), _MIN_SAMPLED_GROUPS)
             rows = rows[rng.permutation(count)[group] < kept]
@@ -145,17 +174,19 @@ class _Check:
 
 def _halves(units: np.ndarray) -> list[Fold]:
     half = deal(units, np.zeros(len(units), int), 2, np.random.default_rng(0))
-    first, second = np.flatnonzero(half == 0), np.flatnonzero(half == 1)
+    first = np.flatnonzero(half == 0)
+    second = np.flatnonzero(half == 1)
     return [(first, second), (second, first)]
 
 
 def _forward(times: np.ndarray) -> list[Fold]:
     """The third quarter and the fourth, each predicted from rows before it."""
-    window = np.searchsorted(time_cuts(times, np.array([0.5, 0.75])), times, "right")
+    window_of = np.searchsorted(time_cuts(times, np.array([0.5, 0.75])), times, "right")
     folds = []
-    for each in range(1, window.max() + 1):
-        earlier = np.random.default_rng(0).permutation(np.flatnonzero(window < each))
-        folds.append((np.sort(earlier[: len(times) // 2]), np.flatnonzero(window == each)))
+    for window in range(1, window_of.max() + 1):
+        earlier = np.random.default_rng(0).permutation(np.flatnonzero(window_of < window))
+        train = np.sort(earlier[: len(times) // 2])
+        folds.append((train, np.flatnonzero(window_of == window)))
     return folds
 
 
@@ -166,21 +197,25 @@ def _excess(apart: np.ndarray, at_random: np.ndarray, tie: Tie) -> float:
     Standard errors are those of independent rows, since that is what is tested.
     """
     is_scored = ~np.isnan(apart)
-    own, same = apart[is_scored], at_random[is_scored]
-    excess, certainty = _over(own, same, (own - same).std() / np.sqrt(len(own)))
-    found = [(excess, certainty)]
-    if len(earlier := at_random[~is_scored]):
-        error = np.sqrt(own.var() / len(own) + earlier.var() / len(earlier))
-        found.append((_over(own, at_random, error)[0], _over(own, earlier, error)[1]))
-    log.info("By %s %s: excess and standard errors %s.", tie.by, tie.columns, np.round(found, 2).tolist())
+    losses = apart[is_scored]
+    same_rows = at_random[is_scored]
+    paired = _rise(losses, same_rows, (losses - same_rows).std() / np.sqrt(len(losses)))
+    rises = [paired]
+    earlier = at_random[~is_scored]
+    if len(earlier):
+        error = np.sqrt(losses.var() / len(losses) + earlier.var() / len(earlier))
+        over_all = _rise(losses, at_random, error)
+        over_earlier = _rise(losses, earlier, error)
+        rises.append(_Rise(over_all.share, over_earlier.standard_errors))
+    log.info("By %s %s: excess and standard errors %s.", tie.by, tie.columns, np.round(rises, 2).tolist())
+
     weight = _DOUBT if tie.is_doubtful or tie.may_be_shared else 1
-    clear = [share for share, errors in found if share * weight >= _MIN_EXCESS and errors >= _MIN_ERRORS]
-    if tie.by == "time" and excess >= _MIN_EXCESS / 2 and certainty >= 2 * _MIN_ERRORS:
-        clear.append(excess)  # A drift that is small so far will go on.
+    clear = [share for share, errors in rises if share * weight >= _MIN_EXCESS and errors >= _MIN_ERRORS]
+    if tie.by == "time" and paired.share >= _MIN_EXCESS / 2 and paired.standard_errors >= 2 * _MIN_ERRORS:
+        clear.append(paired.share)  # A drift that is small so far will go on.
     return weight * max(clear, default=0.0)
 
 
-def _over(losses: np.ndarray, others: np.ndarray, error: float) -> tuple[float, float]:
-    """The gap between their means, as a share and in standard errors."""
+def _rise(losses: np.ndarray, others: np.ndarray, error: float) -> _Rise:
     gap = float(losses.mean() - others.mean())
-    return gap / max(float(others.mean()), 1e-12), gap / max(error, 1e-12)
+    return _Rise(gap / max(float(others.mean()), 1e-12), gap / max(error, 1e-12))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import itertools
+import math
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,26 @@ MIN_GROUPS = 5
 _FOLDS = 5
 _TIME_BLOCKS = 20
 _MAX_HELD_OUT = 50_000
+_SEALED_SHARE = 0.2
+_SEALED_BASE = 1000
+_SEALED_SHARE_OF_MANY = 0.1
+"""Of a large table, the base and this share are sealed."""
+_MIN_SEALED_UNITS = 2
+_MAX_FORWARD_FOLDS = 4
+_FORWARD_FOLD_SHARE = 1 / 8
+"""Of the search rows: what each fold in time holds out."""
+_MAX_MIXED_SHARE = 0.2
+"""Groups are not stratified where more of the rows differ in class from their group's first row."""
+_COMPRESSION_LEVEL = 3
+
+# The number of folds falls at each of these sizes. See `_fold_count`.
+_ROWS_FOR_TWO_REPEATS = 300
+_ROWS_FOR_NO_REPEATS = 1000
+_ROWS_FOR_THREE_FOLDS = 6000
+_ROWS_FOR_TWO_FOLDS = 9000
+_CELLS_FOR_TWO_FOLDS = 500_000
+_ROWS_FOR_ONE_FOLD = 50_000
+_CELLS_FOR_ONE_FOLD = 1_500_000
 
 
 class SplitError(InputError):
@@ -27,6 +48,8 @@ class SplitError(InputError):
 
 @dataclass(frozen=True)
 class Splits:
+    """The numbers of the rows that are searched on, that are sealed, and that are in each fold."""
+
     search: np.ndarray
     sealed: np.ndarray
     final: np.ndarray
@@ -65,19 +88,19 @@ class Splits:
         parts = [self.search, self.sealed, *itertools.chain(*self.folds)]
         numbers = np.concatenate([[len(self.units), len(parts)], list(map(len, parts)), *parts])
         steps = np.diff(numbers, prepend=0).astype("<i4")
-        return base64.b64encode(zlib.compress(steps.tobytes(), 3)).decode()
+        return base64.b64encode(zlib.compress(steps.tobytes(), _COMPRESSION_LEVEL)).decode()
 
     def as_packed(self, packed: str) -> "Splits":
         """With the stored rows, unless they are those of another table."""
-        numbers = np.cumsum(np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i4"), dtype=np.int64)
+        steps = np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i4")
+        numbers = np.cumsum(steps, dtype=np.int64)
         rows, count = numbers[:2]
         if rows != len(self.units):
             return self
         sizes = numbers[2 : 2 + count]
         search, sealed, *sides = np.split(numbers[2 + count :], np.cumsum(sizes)[:-1])
-        return replace(
-            self, search=search, sealed=sealed, folds=list(zip(sides[::2], sides[1::2], strict=True))
-        )
+        folds = list(zip(sides[::2], sides[1::2], strict=True))
+        return replace(self, search=search, sealed=sealed, folds=folds)
 
     def fingerprint(self) -> str:
         """Equal for two studies that hold out the same rows."""
@@ -125,12 +148,17 @@ def _new_splits(
         raise InputError(
             f"There are {len(final)} labelled rows. Sealing some and folding the rest takes {MIN_ROWS}."
         )
-    if (count := count_distinct(units[final])) < MIN_GROUPS:
-        raise InputError(f"The rows form only {count} separate groups. An honest score takes {MIN_GROUPS}.")
+    groups = count_distinct(units[final])
+    if groups < MIN_GROUPS:
+        raise InputError(f"The rows form only {groups} separate groups. An honest score takes {MIN_GROUPS}.")
+
     sealing, folding = np.random.default_rng(seed).spawn(2)
-    share = max(sealed_rows(len(final)) / len(final), 2 / count)
+    share = max(sealed_rows(len(final)) / len(final), _MIN_SEALED_UNITS / groups)
     is_tied = grouped or test_rows > 0 or times is not None
-    is_named = None if is_tied else last_named_folds(cv, final if places is None else places, share)
+    is_named = None
+    if not is_tied:
+        users_numbers = final if places is None else places
+        is_named = last_named_folds(cv, users_numbers, share)
     if test_rows:
         search, sealed = apart(final, np.arange(len(final), len(y)), units)
     elif is_named is not None:
@@ -143,38 +171,63 @@ def _new_splits(
         search, sealed = final[~is_sealed], final[is_sealed]
     if len(search) < MIN_ROWS // 2 or not len(sealed):
         raise SplitError(_why_too_few(len(sealed), grouped, times is not None, test_rows > 0))
+
     wanted = _fold_count(len(search), features * max(classes - 1, 1))
-    wanted = min(wanted, max_folds or wanted)
-    is_forward = times is not None
+    if max_folds:
+        wanted = min(wanted, max_folds)
     strata = _strata(y[search], classes, units[search], grouped)
     if cv is not None:
-        rows = search if times is None else search[np.argsort(times[search], kind="stable")]
-        if is_count(cv) and not is_forward:
-            part = deal(units[search], strata, cv, folding)
-            folds = [(search[part != each], search[part == each]) for each in range(cv)]
+        if is_count(cv) and times is None:
+            fold_of = deal(units[search], strata, cv, folding)
+            folds = [(search[fold_of != fold], search[fold_of == fold]) for fold in range(cv)]
         else:
-            folds = folds_of(cv, rows, y, units if grouped else None, places, seed)
-            _require_no_leak(folds, units if grouped else None, times)
-        words = f"{len(folds)}, as cv says"
-        return Splits(search, sealed, final, folds, units, words, times, is_named is not None, grouped)
+            given_groups = units if grouped else None
+            folds = folds_of(cv, _in_order_of_time(search, times), y, given_groups, places, seed)
+            _require_no_leak(folds, given_groups, times)
+        description = f"{len(folds)}, as cv says"
+    elif times is None:
+        is_binary = classes == 2
+        folds, description = _random_folds(
+            search, units[search], strata, wanted, folding, is_binary=is_binary
+        )
+    else:
+        folds = _forward_folds(search, times[search], units, min(wanted, _MAX_FORWARD_FOLDS))
+        description = f"{len(folds)} forward in time"
+    seals_folds = is_named is not None
+    return Splits(search, sealed, final, folds, units, description, times, seals_folds, grouped)
+
+
+def _in_order_of_time(rows: np.ndarray, times: np.ndarray | None) -> np.ndarray:
     if times is None:
-        folds, words = _random_folds(search, units[search], strata, wanted, folding, is_binary=classes == 2)
-        return Splits(search, sealed, final, folds, units, words, is_grouped=grouped)
-    cuts = [*_cuts(times[search], 1 - np.arange(min(wanted, 4), 0, -1) / 8), np.inf]
-    folds = [
-        apart(search[times[search] < start], search[(times[search] >= start) & (times[search] < end)], units)
-        for start, end in itertools.pairwise(cuts)
-    ]
-    return Splits(
-        search, sealed, final, folds, units, f"{len(folds)} forward in time", times, is_grouped=grouped
-    )
+        return rows
+    return rows[np.argsort(times[rows], kind="stable")]
+
+
+def _forward_folds(rows: np.ndarray, times: np.ndarray, units: np.ndarray, count: int) -> list[Fold]:
+    """The last `count` stretches of `rows`, each after all earlier rows. `times` are those of `rows`."""
+    shares_before = 1 - np.arange(count, 0, -1) * _FORWARD_FOLD_SHARE
+    cuts = [*_cuts(times, shares_before), np.inf]
+    folds = []
+    for start, end in itertools.pairwise(cuts):
+        is_held_out = (times >= start) & (times < end)
+        folds.append(apart(rows[times < start], rows[is_held_out], units))
+    return folds
 
 
 def _require_no_leak(folds: list[Fold], groups: np.ndarray | None, times: np.ndarray | None) -> None:
-    if groups is not None and any(len(apart(*fold, groups)[0]) < len(fold[0]) for fold in folds):
-        raise InputError("cv parts the rows of a group. Use a splitter of groups, such as GroupKFold.")
-    if times is not None and any(times[a].max() > times[b].min() for a, b in folds if len(a) and len(b)):
-        raise InputError("cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by.")
+    if groups is not None:
+        for train, held_out in folds:
+            of_other_groups, _ = apart(train, held_out, groups)
+            if len(of_other_groups) < len(train):
+                raise InputError(
+                    "cv parts the rows of a group. Use a splitter of groups, such as GroupKFold."
+                )
+    if times is not None:
+        for train, held_out in folds:
+            if len(train) and len(held_out) and times[train].max() > times[held_out].min():
+                raise InputError(
+                    "cv trains on later rows than it scores. Use TimeSeriesSplit, or no order_by."
+                )
 
 
 def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> str:
@@ -184,7 +237,8 @@ def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> s
             "Check that it is the right target, or merge its rare classes."
         )
     if has_test:
-        shared, remedy = (" or group", ", or leave out --group") if grouped else ("", "")
+        shared = " or group" if grouped else ""
+        remedy = ", or leave out --group" if grouped else ""
         return (
             f"Nearly every training row has its copy{shared} in the test file, so too few are left to "
             f"search on. Give a test file of other rows{remedy}."
@@ -201,24 +255,36 @@ def _why_too_few(sealed: int, grouped: bool, ordered: bool, has_test: bool) -> s
 
 
 def sealed_rows(rows: int) -> float:
-    return min(0.2 * rows, 1000 + 0.1 * rows, _MAX_HELD_OUT)
+    """How many of so many rows are sealed."""
+    return min(_SEALED_SHARE * rows, _SEALED_BASE + _SEALED_SHARE_OF_MANY * rows, _MAX_HELD_OUT)
 
 
 def _fold_count(rows: int, width: int) -> int:
     """Many for small tables, where chance decides most; few for large ones, where a fit is dear."""
-    if rows < 1000:
-        return 3 * _FOLDS if rows < 300 else 2 * _FOLDS
-    if rows * width > 1_500_000 or rows > 50_000:
+    if rows < _ROWS_FOR_TWO_REPEATS:
+        return 3 * _FOLDS
+    if rows < _ROWS_FOR_NO_REPEATS:
+        return 2 * _FOLDS
+    cells = rows * width
+    if cells > _CELLS_FOR_ONE_FOLD or rows > _ROWS_FOR_ONE_FOLD:
         return 1
-    return 2 if rows > 9000 or rows * width > 500_000 else 3 if rows > 6000 else _FOLDS
+    if cells > _CELLS_FOR_TWO_FOLDS or rows > _ROWS_FOR_TWO_FOLDS:
+        return 2
+    if rows > _ROWS_FOR_THREE_FOLDS:
+        return 3
+    return _FOLDS
 
 
 def _strata(y: np.ndarray, classes: int, units: np.ndarray, grouped: bool) -> np.ndarray:
-    if classes and grouped:
+    if not classes:
+        return np.zeros(len(y), int)
+    if grouped:
         # A group that holds several classes has no stratum of its own.
-        _, first, unit = np.unique(units, return_index=True, return_inverse=True)
-        return np.zeros(len(y), int) if (y[first][unit] != y).mean() > 0.2 else y
-    return y if classes else np.zeros(len(y), int)
+        _, first_row, unit = np.unique(units, return_index=True, return_inverse=True)
+        mixed_share = (y[first_row][unit] != y).mean()
+        if mixed_share > _MAX_MIXED_SHARE:
+            return np.zeros(len(y), int)
+    return y
 
 
 def _random_folds(
@@ -230,20 +296,25 @@ def _random_folds(
     *,
     is_binary: bool,
 ) -> tuple[list[Fold], str]:
-    sizes = np.bincount(strata[np.unique(units, return_index=True)[1]])
+    """The folds and their description. `wanted` may be fewer than the parts, or call for repeats."""
+    _, first_rows = np.unique(units, return_index=True)
+    sizes = np.bincount(strata[first_rows])
     parts = min(max(_FOLDS, len(rows) // _MAX_HELD_OUT), sizes.sum())
     if is_binary:
         parts = max(min(parts, sizes[sizes > 0].min()), 2)  # Every fold should hold both classes.
-    repeats = -(-wanted // _FOLDS)
+    repeats = math.ceil(wanted / _FOLDS)
     dealt = [deal(units, strata, parts, rng) for _ in range(repeats)]
     scored = itertools.islice(itertools.product(dealt, range(parts)), wanted)
-    folds = [(rows[part != each], rows[part == each]) for part, each in scored]
+    folds = [(rows[part_of != part], rows[part_of == part]) for part_of, part in scored]
     if repeats > 1:
         return folds[: repeats * parts], f"{parts}, repeated {repeats} times"
-    return folds, str(parts) if len(folds) == parts else f"{len(folds)} of {parts}"
+    if len(folds) == parts:
+        return folds, str(parts)
+    return folds, f"{len(folds)} of {parts}"
 
 
 def _cuts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    if not len(cuts := time_cuts(times, shares)):
+    cuts = time_cuts(times, shares)
+    if not len(cuts):
         raise SplitError("The --order-by column has too few distinct values to tell earlier rows from later.")
     return cuts

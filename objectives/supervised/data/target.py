@@ -11,13 +11,20 @@ from ...features.labels import LabelIndex, label_key
 MAX_CLASSES = 200
 TASKS = ("binary", "multiclass", "regression")
 _NO_AND_YES = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
+_MAX_MEAN_IN_SPREADS = 1e4
+_MIN_SPREAD = 0.01
+_MAX_SPREAD = 1e9
+"""Beyond these three limits, a target is extreme. See `Target.frame_of_reference`."""
 
 
 def as_rates(
     counts: np.ndarray, weights: np.ndarray | None, exposure: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rates that are weighted by their exposure have the Poisson deviance of the counts."""
-    return counts / exposure, exposure if weights is None else weights * exposure
+    """Rates and their weights. Weighted by their exposure, rates have the Poisson deviance of the counts."""
+    rates = counts / exposure
+    if weights is None:
+        return rates, exposure
+    return rates, weights * exposure
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,20 @@ class Target:
 
     @property
     def task(self) -> str:
-        return {0: "regression", 2: "binary"}.get(len(self.classes), "multiclass")
+        if not self.classes:
+            return "regression"
+        if len(self.classes) == 2:
+            return "binary"
+        return "multiclass"
 
     def without(self, rows: np.ndarray) -> "Target":
         """With those rows' labels blanked: -1 for a class, NaN for a number."""
-        y = self.y.astype(np.int64 if self.classes else np.float64)
-        y[rows] = -1 if self.classes else np.nan
+        if self.classes:
+            y = self.y.astype(np.int64)
+            y[rows] = -1
+        else:
+            y = self.y.astype(np.float64)
+            y[rows] = np.nan
         return replace(self, y=y)
 
     def per_exposure(self, exposure: np.ndarray) -> "Target":
@@ -60,10 +75,11 @@ class Target:
 
     def followed_by(self, y: np.ndarray, weights: np.ndarray | None, exposure: np.ndarray | None) -> "Target":
         """With further rows, such as those of a test file."""
-        more = {"y": y, "weights": weights, "exposure": exposure}
-        joined: Any = {
-            name: np.append(getattr(self, name), each) for name, each in more.items() if each is not None
-        }
+        further = {"y": y, "weights": weights, "exposure": exposure}
+        joined: dict[str, Any] = {}
+        for name, values in further.items():
+            if values is not None:
+                joined[name] = np.append(getattr(self, name), values)
         return replace(self, **joined)
 
     def frame_of_reference(self, rows: np.ndarray) -> tuple[float, float]:
@@ -71,18 +87,22 @@ class Target:
 
         They hold labels or gains in float32, and take a gain below a fixed size for none.
         """
-        mean, spread = float(self.y[rows].mean()), float(self.y[rows].std())
+        mean = float(self.y[rows].mean())
+        spread = float(self.y[rows].std())
         if self.classes or not spread:
             return 0.0, 1.0
-        return mean if abs(mean) > 1e4 * spread else 0.0, 1.0 if 0.01 < spread < 1e9 else spread
+        origin = mean if abs(mean) > _MAX_MEAN_IN_SPREADS * spread else 0.0
+        unit = 1.0 if _MIN_SPREAD < spread < _MAX_SPREAD else spread
+        return origin, unit
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
 
     def place_of(self, label: Any) -> int:
-        """Of a class that an option names."""
-        if (place := LabelIndex(self.classes).find(label)) < 0:
-            require_known(f"class of {self.name!r} named", str(label), [str(each) for each in self.classes])
+        """The position in `classes` of a class that an option names."""
+        place = LabelIndex(self.classes).find(label)
+        if place < 0:
+            require_known(f"class of {self.name!r} named", str(label), [str(known) for known in self.classes])
         return place
 
     def positive(self, named: Any, rows: np.ndarray, *, by_rarity: bool = False) -> int:
@@ -94,4 +114,5 @@ class Target:
         keys = [label_key(str(label)) for label in self.classes]
         if not by_rarity and set(keys) in _NO_AND_YES:
             return int(keys[1] in ("1", "true", "yes"))
-        return int(np.average(self.y[rows], weights=self.weights_of(rows)) <= 0.5)
+        share_of_second = np.average(self.y[rows], weights=self.weights_of(rows))
+        return int(share_of_second <= 0.5)

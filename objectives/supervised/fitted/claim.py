@@ -27,7 +27,7 @@ class Claim:
     learnt: np.ndarray | None = None
     """A hash of each row or file that the model has learnt from."""
     features: np.ndarray | None = None
-    """Of a table, those that were hashed."""
+    """Of a table, the features that were hashed."""
     rounded: Sequence[np.ndarray] = ()
     """As in `TrainingRows`."""
     target: str | None = None
@@ -35,16 +35,22 @@ class Claim:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**{each.name: state[each.name] for each in fields(cls) if each.name in state})
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: state[name] for name in names if name in state})
 
     def positive_among(self, classes: list[Any]) -> int:
-        """Its place. Where the study did not say, it is 1, true or yes, and else the second class."""
-        if self.positive is not None and (place := LabelIndex(classes).find(self.positive)) >= 0:
-            return place
-        return int(len(classes) != 2 or label_key(str(classes[0])) not in _YES)
+        """The positive class's place. Unless the study says, that is 1, true or yes, or else the second."""
+        if self.positive is not None:
+            place = LabelIndex(classes).find(self.positive)
+            if place >= 0:
+                return place
+        if len(classes) == 2 and label_key(str(classes[0])) in _YES:
+            return 0
+        return 1
 
     def rule(self, classes: list[Any]) -> Metric:
         """The study's metric or, for a user's own, the task's usual one."""
-        metric = METRICS.get(self.metric or "") or METRICS["log_loss" if classes else "rmse"]
+        usual = "log_loss" if classes else "rmse"
+        metric = METRICS.get(self.metric or "", METRICS[usual])
         positive = self.positive_among(classes) if len(classes) == 2 else 1
         return replace(metric, positive=positive, quantile=self.quantile or 0.5, costs=self.costs)

@@ -3,24 +3,26 @@
 import os
 import sys
 
-_is_forked = _is_limited = False
+_is_forked = False
+_is_limited = False
 
 
 def usable_threads(wanted: int) -> int:
-    """In a fork, one; and from then on the libraries load their models with one too."""
+    """The `wanted` threads, or one in a fork. From then on, the libraries load their models with one too."""
     global _is_limited
     if _is_forked and not _is_limited:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1, user_api="openmp")
-        if lightgbm := sys.modules.get("lightgbm"):  # Its estimators would set a number of their own.
+        lightgbm = sys.modules.get("lightgbm")
+        if lightgbm:  # Its estimators would set a number of their own.
             lightgbm.basic._LIB.LGBM_SetMaxThreads(1)
         _is_limited = True
     return 1 if _is_forked else wanted
 
 
 def allow_threads() -> None:
-    """In a fork of a process that is known to have used none."""
+    """Lift the limit, in a fork of a process that is known to have used no threads."""
     global _is_forked
     _is_forked = False
 

@@ -17,14 +17,19 @@ def outputs_of(scores: np.ndarray, calibration: dict[str, Any] | None) -> np.nda
         scores = scores * calibration["scale"] + calibration["offsets"]
     if scores.shape[1] > 1:
         return softmax(scores)
-    if calibration and calibration["link"]:
-        return LINKS[calibration["link"]][1](scores)
-    return np.maximum(scores, calibration["lowest"]) if calibration and "lowest" in calibration else scores
+    if not calibration:
+        return scores
+    if calibration["link"]:
+        _, from_link = LINKS[calibration["link"]]
+        return from_link(scores)
+    if "lowest" in calibration:
+        return np.maximum(scores, calibration["lowest"])
+    return scores
 
 
 @dataclass(frozen=True)
 class Member(Stored):
-    """With no predictors yet, it is the recipe that `fitting.refit` follows."""
+    """One trial's part of a model. With no predictors yet, it is the recipe that `fitting.refit` follows."""
 
     family: str
     params: dict[str, Any]
@@ -39,10 +44,15 @@ class Member(Stored):
     group_effects: GroupEffects | None = None
 
     def outputs(self, values: Any, threads: int = 1) -> np.ndarray:
-        each = (outputs_of(fit.scores(values, threads), self.calibration) for fit in self.predictors)
-        outputs = sum(each, np.zeros(1)) / len(self.predictors)
-        return self.group_effects(values, outputs) if self.group_effects else outputs
+        by_fit = (outputs_of(fit.scores(values, threads), self.calibration) for fit in self.predictors)
+        outputs = sum(by_fit, np.zeros(1)) / len(self.predictors)
+        if self.group_effects:
+            return self.group_effects(values, outputs)
+        return outputs
 
     def without_floor(self) -> Self:
-        kept = self.calibration and {key: each for key, each in self.calibration.items() if key != "lowest"}
-        return replace(self, calibration=kept)
+        """The member without the least number that its calibration allows."""
+        calibration = self.calibration
+        if calibration:
+            calibration = {key: value for key, value in calibration.items() if key != "lowest"}
+        return replace(self, calibration=calibration)

@@ -26,7 +26,9 @@ from .spread import Spread
 def class_array(classes: list[Any]) -> np.ndarray:
     """Text and mixed labels stay Python objects, as in pandas."""
     are_alike = len(set(map(type, classes))) == 1 and not isinstance(classes[0], str)
-    return np.array(classes, None if are_alike else object)
+    if are_alike:
+        return np.array(classes)
+    return np.array(classes, object)
 
 
 @dataclass(eq=False, repr=False)
@@ -38,9 +40,9 @@ class SupervisedModel(Stored, Model):
     classes: list[Any]
     spread: Spread | None = field(default=None, kw_only=True)
     own_families: Mapping[str, Any] = field(default_factory=dict, init=False)
-    """Those that the user wrote, which no file can hold. A study that has them at hand sets this."""
+    """The families that the user wrote, which no file can hold. A study that has them at hand sets this."""
     claim: Claim = field(default=Claim(), init=False)
-    """What its study says of it. Whoever opens the model sets this."""
+    """What the study says of the model. Whoever opens the model sets this."""
     _level: float | None = field(default=None, init=False)
 
     @abstractmethod
@@ -50,28 +52,29 @@ class SupervisedModel(Stored, Model):
         self.claim = Claim.from_state(state)
 
     def labelled(self, source: Any, columns: Sequence[str], options: ReadOptions | None) -> Labelled:
-        """Its outcomes on the rows of `source` that have a label, with those `columns` of them."""
+        """The outcomes on the rows of `source` that have a label, with those rows' `columns`."""
         raise InputError("This model takes a matrix, which holds no labels. Score its predictions yourself.")
 
     def outcomes(
         self, y: np.ndarray, answers: np.ndarray, units: Any = None, weights: Any = None
     ) -> Outcomes:
-        """`answers` are as that method gives them."""
+        """The labels `y` beside what the method `answers` gave for their rows."""
         units = np.arange(len(y)) if units is None else units
         if not self.classes:
             return Outcomes(y, answers[:, :1], None, units, weights)
         return Outcomes(y.astype(int), answers[:, :-1], answers[:, -1].astype(int), units, weights)
 
     def exposure_of(self, inputs: Any) -> np.ndarray | None:
-        """Each row's, over the mean, where the members predict a count at the mean exposure."""
+        """Each row's exposure over the mean, where the members predict a count at the mean exposure."""
         return None
 
     def outputs(self, inputs: Any, threads: int = 1) -> np.ndarray:
         """Rows by classes of probabilities, or rows by 1 of numbers, and then any interval's two ends."""
         threads = usable_threads(threads)
-        by_member = [each.outputs(self.values_for(each, inputs), threads) for each in self.members]
+        by_member = [member.outputs(self.values_for(member, inputs), threads) for member in self.members]
         outputs = self.blend(np.stack(by_member))
-        if (exposure := self.exposure_of(inputs)) is not None:
+        exposure = self.exposure_of(inputs)
+        if exposure is not None:
             outputs = outputs * exposure[:, None]
         if not (self.spread and self._level):
             return outputs
@@ -81,15 +84,20 @@ class SupervisedModel(Stored, Model):
     @property
     def own_estimator(self) -> Fitted | None:
         """The user's classifier, where that is the whole model."""
-        first, *others = (each for member in self.members for each in member.predictors)
-        is_alone = self.classes and not others and not self.members[0].group_effects
-        return first if is_alone and isinstance(first, Fitted) and first.is_as_given else None
+        first, *others = (fit for member in self.members for fit in member.predictors)
+        if not self.classes or others or self.members[0].group_effects:
+            return None
+        if isinstance(first, Fitted) and first.is_as_given:
+            return first
+        return None
 
     @property
     def has_own_rule(self) -> bool:
         """Whether a user's estimator names the classes, and no threshold of ours."""
         own = self.own_estimator
-        return bool(own and (own.scores_its_rule or not (self.blend.class_factors or self.blend.costs)))
+        if not own:
+            return False
+        return bool(own.scores_its_rule or not (self.blend.class_factors or self.blend.costs))
 
     def answers(self, inputs: Any, threads: int = 1) -> np.ndarray:
         """`outputs`; and for classes, each row's decision as one more column."""
@@ -97,7 +105,9 @@ class SupervisedModel(Stored, Model):
         if not self.classes:
             return outputs
         decided = self.blend.decide(outputs)
-        if self.has_own_rule and (own := self.own_estimator):
+        if self.has_own_rule:
+            own = self.own_estimator
+            assert own
             values = self.values_for(self.members[0], inputs)
             if not own.scores_its_rule:
                 decided = own.named_classes(values)
@@ -121,27 +131,42 @@ class SupervisedModel(Stored, Model):
 
     @property
     def export_notes(self) -> Sequence[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        holders = sorted({each.family for each in self.members if each.predictors[0].holds_training_rows})
-        return [f"The file may hold training rows: {name} keeps some by its nature." for name in holders]
+        holders = {member.family for member in self.members if member.predictors[0].holds_training_rows}
+        return [
+            f"The file may hold training rows: {name} keeps some by its nature." for name in sorted(holders)
+        ]
 
     def as_predictions(
         self, outputs: np.ndarray, carried: pd.DataFrame, notes: Sequence[str] = ()
     ) -> Predictions:
         """`outputs` are as `answers` gives them. `carried` has the index, and any columns that go first."""
-        columns: dict[str, Any] = dict(zip(["prediction", "lower", "upper"], outputs.T, strict=False))
+        columns: dict[str, Any]
         if self.classes:
             columns = {"prediction": class_array(self.classes)[outputs[:, -1].astype(int)]}
-            columns |= {f"probability_{label}": outputs[:, at] for at, label in enumerate(self.classes)}
+            for place, label in enumerate(self.classes):
+                columns[f"probability_{label}"] = outputs[:, place]
+        else:
+            columns = dict(zip(["prediction", "lower", "upper"], outputs.T, strict=False))
         return Predictions(pd.DataFrame(columns, index=carried.index), notes).keeping(carried)
 
     def state(self) -> dict[str, Any]:
-        classes = [
-            [each.left, each.right, each.closed] if isinstance(each, pd.Interval) else each
-            for each in self.classes
-        ]
+        classes = [_stored_label(label) for label in self.classes]
         return super().state() | {"classes": classes}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], *, trust: Sequence[str] = ()) -> Self:
-        classes = [pd.Interval(*each) if isinstance(each, list) else each for each in state["classes"]]
+        classes = [_opened_label(stored) for stored in state["classes"]]
         return super().from_state(state | {"classes": classes}, trust=trust)
+
+
+def _stored_label(label: Any) -> Any:
+    """A class as a JSON value. A pandas interval becomes a list."""
+    if isinstance(label, pd.Interval):
+        return [label.left, label.right, label.closed]
+    return label
+
+
+def _opened_label(stored: Any) -> Any:
+    if isinstance(stored, list):
+        return pd.Interval(*stored)
+    return stored

@@ -1,7 +1,7 @@
 """Predictions beside what really happened, and the usual metrics of that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 from ....algorithms.statistics.jackknife import System, separate_scores
 from ....algorithms.statistics.metrics import METRICS, Metric
 
-_OF_CLASSES = ("log_loss", "roc_auc", "average_precision", "brier")
-_OF_CLASSES += ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc")
+_OF_PROBABILITIES = ("log_loss", "roc_auc", "average_precision", "brier")
+_OF_DECISIONS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc")
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Outcomes:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> "Outcomes":
-        own = (getattr(self, each.name) for each in fields(self))
-        taken: list[Any] = [None if each is None else each[rows] for each in own]
-        return Outcomes(*taken)
+        decided = None if self.decided is None else self.decided[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return Outcomes(self.y[rows], self.outputs[rows], decided, self.units[rows], weights)
 
     def system(self, metric: Metric) -> System:
         """A metric of labels scores the decisions as they were made, by whatever rule."""
@@ -45,27 +45,40 @@ class Outcomes:
         return np.eye(self.outputs.shape[1], dtype=np.float32)[self.decided]
 
     def scores(self, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]]:
-        """The `score` and `interval` of each that these rows define, by its name."""
-        found = separate_scores(list(map(self.system, metrics)), self.y, self.units, self.weights)
+        """The `score` and `interval` of each metric that these rows define, by its name."""
+        systems = [self.system(metric) for metric in metrics]
+        estimates = separate_scores(systems, self.y, self.units, self.weights)
         return {
             metric.name: {"score": score, "interval": interval}
-            for metric, (score, interval) in zip(metrics, found, strict=True)
+            for metric, (score, interval) in zip(metrics, estimates, strict=True)
             if np.isfinite(score)
         }
 
     def usual_scores(self, rule: Metric) -> dict[str, dict[str, Any]]:
-        """Led by `rule`, if that is built in. It names the positive class, and any costs."""
+        """The task's usual metrics, led by `rule` if that is built in.
+
+        `rule` also names the positive class, and any costs.
+        """
         if self.decided is not None:
-            names = [*_OF_CLASSES, *["cost"] * bool(rule.costs)]
+            names = [*_OF_PROBABILITIES, *_OF_DECISIONS]
+            if rule.costs:
+                names.append("cost")
         else:
-            names = ["rmse", "mae", "r2", *["mape", "rmsle"] * bool(self.y.min() > 0)]
-        names = dict.fromkeys([rule.name, *names] if rule.name in METRICS and not rule.is_slow else names)
-        of_the_rule = {"positive": rule.positive, "quantile": rule.quantile, "costs": rule.costs}
-        return self.scores([replace(METRICS[name], **of_the_rule) for name in names])
+            names = ["rmse", "mae", "r2"]
+            if self.y.min() > 0:
+                names += ["mape", "rmsle"]
+        if rule.name in METRICS and not rule.is_slow:
+            names.insert(0, rule.name)
+        metrics = [
+            replace(METRICS[name], positive=rule.positive, quantile=rule.quantile, costs=rule.costs)
+            for name in dict.fromkeys(names)
+        ]
+        return self.scores(metrics)
 
     def row_losses(self) -> np.ndarray:
         """The log loss of classes, or the absolute error of numbers."""
-        metric: Any = METRICS["mae" if self.decided is None else "log_loss"]
+        name = "mae" if self.decided is None else "log_loss"
+        metric: Any = METRICS[name]
         return metric.losses(self.y, self.outputs)
 
 
@@ -76,5 +89,5 @@ class Labelled:
     outcomes: Outcomes
     is_learnt: np.ndarray
     columns: Mapping[str, Any] = field(default_factory=dict)
-    """Those that were asked for, each a Series."""
+    """The columns that were asked for, each a Series."""
     notes: Sequence[str] = ()

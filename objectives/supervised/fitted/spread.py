@@ -10,6 +10,7 @@ from ...predictors.base import Stored
 from .member import Member
 
 MIN_RELATIVE_SIZE = 0.2
+"""The least that counts of `Spread.member`'s output."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Spread(Stored):
     scores: np.ndarray
     """Errors over usual errors, in order."""
     shares: np.ndarray
-    """The chance that a new row's lies below each."""
+    """The chance that a new row's score lies below each of `scores`."""
     lowest: float | None = None
     """0 for a target that was never negative."""
     columns: np.ndarray | None = None
@@ -38,7 +39,9 @@ class Spread(Stored):
     """Beyond the predictions that it has seen, the usual error then goes with the root of the prediction."""
 
     def checked(self, level: float) -> float:
-        most = np.floor(1000 * (1 - 2 * max(self.shares[0], 1 - self.shares[-1]))) / 1000
+        """`level`, if the study had enough rows for it. Otherwise this raises `InputError`."""
+        unseen_tail = max(self.shares[0], 1 - self.shares[-1])
+        most = np.floor(1000 * (1 - 2 * unseen_tail)) / 1000
         if not 0 < level < 1:
             raise InputError(f"--interval is a share between 0 and 1, such as 0.9, not {level:g}.")
         if level > most:
@@ -46,14 +49,18 @@ class Spread(Stored):
         return level
 
     def usual_errors(self, values: Any, predictions: np.ndarray, threads: int = 1) -> np.ndarray:
-        values = values if self.columns is None else values[:, self.columns]
+        if self.columns is not None:
+            values = values[:, self.columns]
         factors = np.maximum(self.member.outputs(values, threads)[:, 0], MIN_RELATIVE_SIZE) ** 2
         if self.is_count:
-            factors *= np.sqrt(predictions / np.clip(predictions, *self.predictions[[0, -1]]))
+            nearest_seen = np.clip(predictions, self.predictions[0], self.predictions[-1])
+            factors *= np.sqrt(predictions / nearest_seen)
         return np.interp(predictions, self.predictions, self.errors) * factors
 
     def bounds(self, predictions: np.ndarray, usual: np.ndarray, level: float) -> np.ndarray:
-        """Rows by 2. An interval always holds its prediction."""
+        """Each row's lower and upper end. An interval always holds its prediction."""
         below, above = np.interp([(1 - level) / 2, (1 + level) / 2], self.shares, self.scores)
-        lower = np.maximum(predictions + below * usual, -np.inf if self.lowest is None else self.lowest)
-        return np.column_stack([np.minimum(lower, predictions), predictions + max(above, 0) * usual])
+        lowest = -np.inf if self.lowest is None else self.lowest
+        lower = np.maximum(predictions + below * usual, lowest)
+        upper = predictions + max(above, 0) * usual
+        return np.column_stack([np.minimum(lower, predictions), upper])

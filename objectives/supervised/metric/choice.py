@@ -25,15 +25,16 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerCon
     """The metric, and the settings with what was inferred filled in. Only the labels of `rows` are read."""
     given = settings.metric
     if given is None:
-        implied = {"cost": settings.costs, "recall": settings.min_precision, "pinball": settings.quantile}
-        default = "log_loss" if target.classes else "rmse" if target.exposure is None else "poisson"
-        given = next((name for name, value in implied.items() if value is not None), default)
-    direction = settings.direction and checked_directions(settings.direction)[0]
-    if found := metric_file(given):
-        metric = own_metric(
-            function_in_file(*found), found[1], direction, target, rows, context, settings.positive
-        )
-        given = f"{found[0]}:{found[1]}"
+        given = _implied_metric(settings, target)
+    direction = settings.direction
+    if direction:
+        direction = checked_directions(direction)[0]
+    in_file = metric_file(given)
+    if in_file:
+        path, name = in_file
+        function = function_in_file(path, name)
+        metric = own_metric(function, name, direction, target, rows, context, settings.positive)
+        given = f"{path}:{name}"
     elif not isinstance(given, str):
         metric = own_metric(given, _name_of(given), direction, target, rows, context, settings.positive)
     elif given in METRICS:
@@ -45,19 +46,39 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerCon
             require_known("metric", given, _suiting(target))
         metric = own_metric(get_scorer(given), given, direction, target, rows, context)
     _require_options_to_suit(settings, given, target)
+
     positive = target.positive(settings.positive, rows, by_rarity=given in _OF_THE_RARER_CLASS)
     metric = replace(metric, positive=(settings.decisions or {}).get("positive", positive))
-    costs = None if settings.costs is None else cost_matrix(settings.costs, target, metric.positive)
-    if (file := path_of(settings.costs)) and os.path.isfile(file):  # noqa: PTH113
-        settings = replace(settings, costs_file=str(file))
+    costs = None
+    if settings.costs is not None:
+        costs = cost_matrix(settings.costs, target, metric.positive)
+    costs_file = path_of(settings.costs)
+    if costs_file and os.path.isfile(costs_file):  # noqa: PTH113
+        settings = replace(settings, costs_file=str(costs_file))
     metric = replace(metric, costs=costs, min_precision=settings.min_precision)
     if settings.quantile is not None:
         metric = replace(metric, quantile=settings.quantile, label=f"{metric.label} at {settings.quantile:g}")
     return metric, replace(settings, metric=given, costs=costs)
 
 
+def _implied_metric(settings: SupervisedSettings, target: Target) -> str:
+    """The metric that another option calls for, or else the task's usual one."""
+    if settings.costs is not None:
+        return "cost"
+    if settings.min_precision is not None:
+        return "recall"
+    if settings.quantile is not None:
+        return "pinball"
+    if target.classes:
+        return "log_loss"
+    if target.exposure is not None:
+        return "poisson"
+    return "rmse"
+
+
 def _suiting(target: Target) -> list[str]:
-    return [each.name for each in METRICS.values() if each.for_classes == bool(target.classes)]
+    """The names of the built-in metrics for the target's task."""
+    return [metric.name for metric in METRICS.values() if metric.for_classes == bool(target.classes)]
 
 
 def _built_in(name: str, direction: str | None, target: Target) -> Metric:
@@ -79,28 +100,36 @@ def _built_in(name: str, direction: str | None, target: Target) -> Metric:
 
 
 def _require_options_to_suit(settings: SupervisedSettings, given: Any, target: Target) -> None:
-    shares = {
-        "--min-precision": (settings.min_precision, "recall"),
-        "--quantile": (settings.quantile, "pinball"),
-    }
-    for option, (value, metric) in (shares | {"--costs": (settings.costs, "cost")}).items():
-        if value is not None and given != metric:
+    shares = [
+        ("--min-precision", settings.min_precision, "recall"),
+        ("--quantile", settings.quantile, "pinball"),
+    ]
+    for option, share, metric in shares:
+        if share is None:
+            continue
+        if given != metric:
             raise InputError(f"{option} goes with --metric {metric}, and with no other.")
-        if value is not None and option in shares and not 0 < value < 1:
-            raise InputError(f"{option} must lie between 0 and 1, unlike {value}.")
+        if not 0 < share < 1:
+            raise InputError(f"{option} must lie between 0 and 1, unlike {share}.")
+    if settings.costs is not None and given != "cost":
+        raise InputError("--costs goes with --metric cost, and with no other.")
     if target.exposure is not None and given != "poisson":
         raise InputError("--exposure goes with --metric poisson, and with no other.")
     if settings.min_precision and not settings.calibrate:
         raise InputError("--min-precision needs a tuned threshold. Leave out --no-calibrate.")
     if given == "cost" and settings.costs is None:
         raise InputError("The metric cost needs --costs, such as fp=1,fn=50.")
-    for option, value in ("--positive", settings.positive), ("--min-precision", settings.min_precision):
+    for_two_classes = {"--positive": settings.positive, "--min-precision": settings.min_precision}
+    for option, value in for_two_classes.items():
         if value is not None and target.task != "binary":
             raise InputError(f"{option} is for two classes, and the task is {target.task}.")
 
 
 def _name_of(given: Any) -> str:
-    """A scorer shows as `make_scorer(f1_score, ...)`."""
+    """The name of a function, or of the function in a scorer."""
     function = getattr(given, "func", given)
-    name = getattr(function, "__name__", None) or repr(given).partition("(")[2].split(",")[0]
+    name = getattr(function, "__name__", None)
+    if not name:  # A scorer shows as `make_scorer(f1_score, ...)`.
+        _, _, arguments = repr(given).partition("(")
+        name = arguments.split(",")[0]
     return name if name.isidentifier() else "score"

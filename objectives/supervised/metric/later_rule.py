@@ -39,7 +39,8 @@ def as_later_rule(settings: SupervisedSettings, stored: Mapping[str, Any]) -> di
 
 def later_rule(settings: S, scorer: Metric, target: Target) -> tuple[Metric | None, S]:
     """The metric to decide by, if any; and the settings with its costs as a matrix."""
-    costs, precision = settings.later_costs, settings.later_min_precision
+    costs = settings.later_costs
+    precision = settings.later_min_precision
     if costs is None and precision is None:
         return None, settings
     if costs is not None and precision is not None:
@@ -48,14 +49,14 @@ def later_rule(settings: S, scorer: Metric, target: Target) -> tuple[Metric | No
         raise InputError("--costs and --min-precision are for a study of classes, without --no-calibrate.")
     if costs is not None:
         costs = cost_matrix(costs, target, scorer.positive)
-        return replace(METRICS["cost"], positive=scorer.positive, costs=costs), replace(
-            settings, later_costs=costs
-        )
+        rule = replace(METRICS["cost"], positive=scorer.positive, costs=costs)
+        return rule, replace(settings, later_costs=costs)
     if len(target.classes) != 2:
         raise InputError(f"--min-precision is for two classes, and there are {len(target.classes)}.")
     if not 0 < (precision or 0) < 1:
         raise InputError(f"--min-precision lies between 0 and 1, unlike {precision}.")
-    return replace(METRICS["recall"], positive=scorer.positive, min_precision=precision), settings
+    rule = replace(METRICS["recall"], positive=scorer.positive, min_precision=precision)
+    return rule, settings
 
 
 def decided_by(rule: Metric, shipped: System) -> System:

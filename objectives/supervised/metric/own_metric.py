@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,12 @@ from ...predictors.estimator import Fitted
 from ..data.target import Target
 from .scorers import Predicted, PredictedForRows, ScorerContext, with_rows
 
+_MIN_GAIN_OF_A_CONSTANT = 0.15
+"""Over random predictions, as a share of what right ones gain. Beyond it, the gain shows the direction."""
+
 
 def function_in_file(file: Path, name: str) -> Callable[..., Any]:
+    """Run the user's file, and return its function of that name."""
     if not file.is_file():
         raise InputError(f"There is no file {file}.")
     if str(file.parent) not in sys.path:  # It may import its neighbours, in a worker too.
@@ -40,19 +44,20 @@ class OwnFunction:
     """A `Metric.function` that calls the user's once for each weighting, with the user's own labels."""
 
     def __init__(self, given: Any, name: str, target: Target, context: ScorerContext) -> None:
-        self.given, self._classes = given, np.array(target.classes)
+        self.given = given
+        self._classes = np.array(target.classes)
         self._is_weighted = target.weights is not None
         parameters = inspect.signature(given).parameters
-        first, second, *_ = *parameters, "", ""
+        first, second, *_ = [*parameters, "", ""]
         required = [
-            key
-            for key, each in parameters.items()
-            if each.kind == each.POSITIONAL_OR_KEYWORD and each.default is each.empty
+            parameter.name
+            for parameter in parameters.values()
+            if parameter.kind == parameter.POSITIONAL_OR_KEYWORD and parameter.default is parameter.empty
         ]
         self.is_scorer = first == "estimator" or len(set(required) - {"sample_weight"}) == 3
         # As scikit-learn names them: y_proba and y_score.
-        sign = re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
-        self.wants_probabilities = bool(sign)
+        hint = re.search("prob|score", second) or re.search("auc|brier|log_?loss", name)
+        self.wants_probabilities = bool(hint)
         self.takes_rows = self.is_scorer and not type(given).__module__.startswith("sklearn.")
         """scikit-learn's own scorers only ask for predictions."""
         self.context = context
@@ -64,9 +69,10 @@ class OwnFunction:
 
     @property
     def event_label(self) -> Any:
-        """None unless it is given one class's probabilities."""
-        gets_one = len(self._classes) == 2 and self.wants_probabilities and not self.is_scorer
-        return np.sort(self._classes)[self.event] if gets_one else None
+        """The class whose probabilities the function is given, or None if it is given anything else."""
+        if len(self._classes) == 2 and self.wants_probabilities and not self.is_scorer:
+            return np.sort(self._classes)[self.event]
+        return None
 
     def for_fit(self, fitted: Callable[[], Fitted]) -> "OwnFunction":
         bound = copy.copy(self)
@@ -76,24 +82,29 @@ class OwnFunction:
     def __call__(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = np.full(len(weights), np.nan)
         has_rows = not self.takes_rows or getattr(y, "rows", None) is not None
-        for at, each in enumerate(weights):
+        for place, weighting in enumerate(weights):
             try:
                 with warnings.catch_warnings(action="ignore"):  # As of a precision where nothing is flagged.
-                    scores[at] = float(self._score(metric, y, outputs, each))
+                    scores[place] = float(self._score(metric, y, outputs, weighting))
             except Exception as error:
-                if (
-                    len(weights) == 1 and has_rows
-                ):  # Among many, one may lack a class, and is then just undefined.
-                    hint = " With --weight it must take sample_weight." * ("sample_weight" in str(error))
+                # Among many weightings, one may lack a class, and its score is then just undefined.
+                if len(weights) == 1 and has_rows:
+                    hint = ""
+                    if "sample_weight" in str(error):
+                        hint = " With --weight it must take sample_weight."
                     cause = f"{type(error).__name__}: {error}"
                     raise InputError(f"The metric {metric.name} failed: {cause}.{hint}") from error
         return scores
 
     def _score(self, metric: Metric, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> Any:
-        copies = weights > 0 if self._is_weighted else np.round(weights).astype(int)
-        rows = np.repeat(np.arange(len(y)), copies)
-        options = {"sample_weight": weights[rows]} if self._is_weighted else {}
-        classes, labels = self._classes, np.asarray(y)[rows]
+        if self._is_weighted:
+            rows = np.flatnonzero(weights > 0)
+            options = {"sample_weight": weights[rows]}
+        else:  # The function may take no weights, so rows are repeated instead.
+            rows = np.repeat(np.arange(len(y)), np.round(weights).astype(int))
+            options = {}
+        classes = self._classes
+        labels = np.asarray(y)[rows]
         truth = classes[labels] if len(classes) else labels
         model = Predicted(outputs[rows].astype(np.float64), metric, classes)
         if self.takes_rows:
@@ -104,9 +115,10 @@ class OwnFunction:
         elif self.is_scorer:
             score = self.given(model, model.outputs, truth, **options)
         elif len(classes) and self.wants_probabilities:
-            score = self.given(
-                truth, model.predict_proba()[:, self.event if len(classes) == 2 else ...], **options
-            )
+            probabilities = model.predict_proba()
+            if len(classes) == 2:
+                probabilities = probabilities[:, self.event]
+            score = self.given(truth, probabilities, **options)
         else:
             score = self.given(truth, model.predict(), **options)
         self.took_labels = model.gave_labels
@@ -122,36 +134,72 @@ def own_metric(
     context: ScorerContext,
     positive: Any = None,
 ) -> Metric:
-    """It is tried on `rows` at once. That also shows its direction: which way perfect predictions lie."""
+    """The user's function as a metric.
+
+    It is tried on `rows` at once. That also shows its direction: which way perfect predictions lie.
+    """
     if not callable(given):
         raise InputError(f"The metric must be a name, a function or a scikit-learn scorer, not {given!r}.")
-    function, y, classes = OwnFunction(given, name, target, context), target.y[rows], len(target.classes)
+    function = OwnFunction(given, name, target, context)
     metric = Metric(name, name, "numbers", "gain", function, is_slow=True)
     if function.event_label is not None:
         function.event = _event(metric, function, direction, target, rows, positive)
-    # Not quite perfect, since a metric may take the logarithm of a prediction.
-    perfect = 0.98 * np.eye(classes)[y] + 0.02 / classes if classes else (y + 1e-6 * (y.mean() - y))[:, None]
-    probes = {
-        "perfect": perfect,
-        "random": np.random.default_rng(0).permutation(perfect),
-        "constant": np.tile(perfect.mean(axis=0), (len(y), 1)),
-    }
-    scores = {
-        kind: metric(with_rows(y, rows), outputs, target.weights_of(rows)) for kind, outputs in probes.items()
-    }
-    for kind, score in scores.items():
-        if np.isnan(score) or (kind != "perfect" and np.isinf(score)):
-            raise InputError(
-                f"The metric {name} gives {score} for {kind} predictions. It must give a number."
-            )
+    scores = _probe_scores(metric, target, rows)
     if not (direction or function.is_scorer):
-        if scores["perfect"] == scores["random"]:
+        if scores.perfect == scores.random:
             raise InputError(
                 f"The metric {name} scores perfect and random predictions alike. Give --direction."
             )
-        direction = "minimize" if scores["perfect"] < scores["random"] else "maximize"
-    takes = "numbers" if not classes else "labels" if function.took_labels else "probabilities"
-    return replace(metric, takes=takes, scale="loss" if direction == "minimize" else "gain")
+        direction = "minimize" if scores.perfect < scores.random else "maximize"
+    if not target.classes:
+        takes = "numbers"
+    elif function.took_labels:
+        takes = "labels"
+    else:
+        takes = "probabilities"
+    scale = "loss" if direction == "minimize" else "gain"
+    return replace(metric, takes=takes, scale=scale)
+
+
+class _ProbeScores(NamedTuple):
+    """A metric's scores for three kinds of predictions. Messages show these names."""
+
+    perfect: float
+    random: float
+    constant: float
+
+
+def _probe_scores(metric: Metric, target: Target, rows: np.ndarray) -> _ProbeScores:
+    """Raises `InputError` unless the metric gives a number for each kind of predictions."""
+    y = target.y[rows]
+    perfect = _nearly_perfect(y, len(target.classes))
+
+    def score_of(outputs: np.ndarray) -> float:
+        return metric(with_rows(y, rows), outputs, target.weights_of(rows))
+
+    probes = [perfect, _shuffled(perfect), _constant(perfect)]
+    scores = _ProbeScores(*map(score_of, probes))
+    for kind, score in scores._asdict().items():
+        if np.isnan(score) or (kind != "perfect" and np.isinf(score)):
+            raise InputError(
+                f"The metric {metric.name} gives {score} for {kind} predictions. It must give a number."
+            )
+    return scores
+
+
+def _nearly_perfect(y: np.ndarray, classes: int) -> np.ndarray:
+    """Not quite perfect, since a metric may take the logarithm of a prediction."""
+    if classes:
+        return 0.98 * np.eye(classes)[y] + 0.02 / classes
+    return (y + 1e-6 * (y.mean() - y))[:, None]
+
+
+def _shuffled(outputs: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).permutation(outputs)
+
+
+def _constant(outputs: np.ndarray) -> np.ndarray:
+    return np.tile(outputs.mean(axis=0), (len(outputs), 1))
 
 
 def _event(
@@ -167,23 +215,24 @@ def _event(
     It is the one with which right predictions score better. Where it is not known which way is better,
     it is the later class, as in scikit-learn, unless the other is named or alone scores 1.
     """
-    y, weights = target.y[rows], target.weights_of(rows)
+    y = target.y[rows]
+    weights = target.weights_of(rows)
     right = (1 - 2e-3) * np.eye(2)[y] + 1e-3
-    probes = (
-        right,
-        np.random.default_rng(0).permutation(right),
-        np.tile(right.mean(axis=0), (len(y), 1)),
-        0.4 + 0.2 * right,
-    )
-    scores = []
-    for event in 0, 1:
+    right_but_timid = 0.4 + 0.2 * right
+    probes = [right, _shuffled(right), _constant(right), right_but_timid]
+
+    def scores_for(event: int) -> list[float]:
         function.event = event
-        scores.append([metric(y, each, weights) for each in probes])
-    (earlier, *_), (later, at_random, constant, timid) = scores
+        return [metric(y, outputs, weights) for outputs in probes]
+
+    earlier, *_ = scores_for(0)
+    later, at_random, constant, timid = scores_for(1)
 
     sign = {"maximize": 1, "minimize": -1}.get(direction or "", 0)
     # A metric that heeds the probabilities, and not just their order, prefers a constant to wild guesses.
-    if not sign and timid != later and abs(constant - at_random) > 0.15 * abs(later - at_random):
+    heeds_probabilities = timid != later
+    least_gain = _MIN_GAIN_OF_A_CONSTANT * abs(later - at_random)
+    if not sign and heeds_probabilities and abs(constant - at_random) > least_gain:
         sign = int(np.sign(constant - at_random))
     is_named = positive is not None and target.place_of(positive) == np.argsort(target.classes)[0]
     if not sign and (is_named or (earlier == 1 and later != 0)):

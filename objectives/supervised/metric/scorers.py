@@ -62,19 +62,24 @@ class Predicted:
 
     def predict(self, _: Any = None) -> np.ndarray:
         self.gave_labels = True
-        return self.classes[self.metric.decide(self.outputs)] if len(self.classes) else self.outputs[:, 0]
+        if len(self.classes):
+            return self.classes[self.metric.decide(self.outputs)]
+        return self.outputs[:, 0]
 
     def predict_proba(self, _: Any = None) -> np.ndarray:
         return self.outputs[:, np.argsort(self.classes)]
 
     def decision_function(self, _: Any = None) -> np.ndarray:
         logs = np.log(np.maximum(self.predict_proba(), np.finfo(float).tiny))
-        return logs[:, 1] - logs[:, 0] if len(self.classes) == 2 else logs
+        if len(self.classes) == 2:
+            return logs[:, 1] - logs[:, 0]
+        return logs
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags
 
-        return Tags("classifier" if len(self.classes) else "regressor", TargetTags(required=True))
+        kind = "classifier" if len(self.classes) else "regressor"
+        return Tags(kind, TargetTags(required=True))
 
 
 class PredictedForRows:
@@ -86,7 +91,7 @@ class PredictedForRows:
         self._predicted = predicted
         self._X = X
         self._context = context
-        self._fitted = fitted and cache(fitted)
+        self._fitted = cache(fitted) if fitted else None
         self.__sklearn_tags__ = predicted.__sklearn_tags__
 
     @property
@@ -152,7 +157,8 @@ class PredictedForRows:
         return pd.DataFrame(np.asarray(X)).equals(pd.DataFrame(np.asarray(self._X)))
 
     def _estimator(self, wanted: str) -> Any:
-        if not (fitted := self._fitted or self._context.any_fit):
+        fitted = self._fitted or self._context.any_fit
+        if not fitted:
             raise AttributeError(
                 f"it asks for the estimator's {wanted}, which only an objectives.Estimator has"
             )

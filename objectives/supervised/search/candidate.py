@@ -30,7 +30,7 @@ class Candidate:
 
     @property
     def rows(self) -> float:
-        """How many each of the trial's fits was given."""
+        """How many rows each of the trial's fits was given."""
         return self.contender.rows_of(self.details)
 
     @property
@@ -39,10 +39,14 @@ class Candidate:
 
     def own_fits(self) -> Member | None:
         """The trial's fits on the folds, where they are stored."""
-        if not (self.trial.fits and (state := self.trial.fits())):
+        if not self.trial.fits:
+            return None
+        state = self.trial.fits()
+        if not state:
             return None
         return Member.from_state(state, trust=self.contender.family.own_classes)
 
     @property
     def row_seconds(self) -> float:
+        """The time to allow for predicting one row."""
         return ROW_MARGIN * (self.details.row_seconds or self.details.predict_seconds)

@@ -33,7 +33,7 @@ def fitting_on(threads: int) -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, so it is done again only after an import."""
+    """Finding the pools takes milliseconds, so it is done again only when the count of `modules` changes."""
     return ThreadpoolController()
 
 
@@ -47,12 +47,12 @@ def refit(
     family: Family, member: Member, train: Rows, run: Run, seed: int = 0, finish_by: float | None = None
 ) -> Member:
     """`member` with one predictor, trained on `train`. Raises `OutOfTime` at `run.deadline`."""
-    more = growth(family, train.shape, len(train), member.fold_rows or len(train))
+    row_growth = growth(family, train.shape, len(train), member.fold_rows or len(train))
     fitting = Fitting(
         run.threads,
         run.deadline,
         rounds=member.rounds,
-        growth=more,
+        growth=row_growth,
         effort=member.effort,
         finish_by=finish_by,
     )

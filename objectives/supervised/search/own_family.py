@@ -11,16 +11,18 @@ from ..fitted.member import Member
 from .contender import CrossValidated
 from .cross_validation import CrossValidation
 
-_ROWS = 200
+_PROBE_ROWS = 200
 
 
 def require_storable(contender: CrossValidated, data: CrossValidation) -> None:
+    """Raise `InputError` unless a small fit predicts the same after it is stored and opened."""
     member = None
     with suppress(Exception):  # Its trials will say why it cannot be fitted.
-        member = contender.fit_on_a_sample(_ROWS)
+        member = contender.fit_on_a_sample(_PROBE_ROWS)
     if member is None:
         return
-    rows, predictor = data.splits.search[:_ROWS], type(member.predictors[0].bare).__name__
+    rows = data.splits.search[:_PROBE_ROWS]
+    predictor = type(member.predictors[0].bare).__name__
     try:
         opened = Member.from_state(bundle.unpack(bundle.pack(member.state())))
         same = np.allclose(contender.predict(member, rows, Run()), contender.predict(opened, rows, Run()))

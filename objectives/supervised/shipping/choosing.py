@@ -20,7 +20,9 @@ from .final_rungs import ladders, seconds_to_ship
 
 log = logging.getLogger(__name__)
 
-_POOLED_TRIALS, _FORECAST_TRIALS = 6, 2
+_POOLED_TRIALS = 6
+"""How many of each contender's best full trials a blend may draw on."""
+_FORECAST_TRIALS = 2
 _MIN_WEIGHT_WITH_DEFAULTS = 0.9
 
 
@@ -49,10 +51,12 @@ def least_seconds_to_fit(run: Run) -> float:
 
 @dataclass
 class Chooser:
+    """Turns the searches' trials into the rows of the leaderboard, and ranks them."""
+
     data: CrossValidation
     contenders: Mapping[str, CrossValidated]
     eligible: Sequence[str]
-    """Those that may win without an ensemble."""
+    """The contenders that may win without an ensemble."""
     ensemble: bool
     _forecast: tuple[list[tuple[str, float]], Recipe] | None = field(default=None, repr=False)
 
@@ -60,13 +64,17 @@ class Chooser:
         return vars(self) | {"_forecast": None}
 
     def final_fits(self, searches: Sequence[ContenderTrials], cores: int) -> list[MemberLadder]:
-        """Those of what would ship now."""
+        """The ladder of each member that would ship now."""
         recipe = self.forecast(searches)
-        return ladders(self.data, recipe.members, recipe.blend.weights, cores) if recipe else []
+        if not recipe:
+            return []
+        return ladders(self.data, recipe.members, recipe.blend.weights, cores)
 
     def has_time_for_the_best(self, searches: Sequence[ContenderTrials], run: Run) -> bool:
         recipe = self.forecast(searches)
-        seconds = sum(seconds_to_ship(self.data, each) for each in recipe.members) if recipe else 0.0
+        seconds = 0.0
+        if recipe:
+            seconds = sum(seconds_to_ship(self.data, member) for member in recipe.members)
         return seconds / speed_up(run.threads) <= self.allowance(run)
 
     def with_screen(
@@ -76,88 +84,113 @@ class Chooser:
 
         With `may_fit`, its default is screened here if the clock left it none.
         """
-        name, wanted = self.eligible[0], self.ranked(entries)
-        screens = [each for search in searches if search.name == name for each in search.screens]
+        name = self.eligible[0]
+        wanted = self.ranked(entries)
+        screens = [trial for search in searches if search.name == name for trial in search.screens]
         if not (screens or may_fit):
             return entries, wanted
-        screen = Recipe.of(self.on_lowest_rung(self.contenders[name], next(iter(screens), None), run))
-        rival = self.data.fold_scores(entries[wanted[0]].recipe.outputs("out_of_fold"))[-1]
+        best_screen = screens[0] if screens else None
+        screen = Recipe.of(self.on_lowest_rung(self.contenders[name], best_screen, run))
+        leader = entries[wanted[0]].recipe
+        rival = self.data.fold_scores(leader.outputs("out_of_fold"))[-1]
         if self.loss(screen.search_score) >= self.loss(rival):
             return entries, wanted
         return entries | {name: Entry(screen, None)}, [name, *wanted]
 
     def on_lowest_rung(self, contender: CrossValidated, trial: CompletedTrial | None, run: Run) -> Candidate:
-        """Only slow features, such as spectrograms, can make it run out of time."""
-        params = contender.defaults | (trial.params if trial else {})
+        """A screen that can ship. Only slow features, such as spectrograms, can make this run out of time."""
+        tuned = trial.params if trial else {}
+        params = contender.defaults | tuned
         at_least = max(run.deadline, time.monotonic() + timing.SIMPLE_SECONDS)
         self.data.source.features(contender.family, params, replace(run, deadline=at_least))
-        stored = Candidate(contender, trial).own_fits() if trial else None
+        stored = None
+        if trial:
+            stored = Candidate(contender, trial).own_fits()
         return Candidate(contender, contender.on_lowest_rung(trial, stored, Run(run.threads)))
 
     def forecast(self, searches: Sequence[ContenderTrials]) -> Recipe | None:
         """What would ship now, given time. It is worked out again only when a leading trial has changed."""
-        best = (self._by_score(self._candidates(each))[:_FORECAST_TRIALS] for each in self._rivals(searches))
-        pool = [each for its in best for each in its]
-        if not (self.ensemble and len({each.contender.name for each in pool}) > 1):
-            return self._best([Recipe.of(each) for each in pool if each.contender.name in self.eligible])
-        key = [(each.label, each.trial.value) for each in pool]
-        if not self._forecast or self._forecast[0] != key:
-            self._forecast = key, blends(self.data, pool, quickly=True)["ensemble"]
-        return self._forecast[1]
+        pool: list[Candidate] = []
+        for search in self._rivals(searches):
+            pool += self._by_score(self._candidates(search))[:_FORECAST_TRIALS]
+        if not self._may_blend(pool):
+            eligible = [candidate for candidate in pool if candidate.contender.name in self.eligible]
+            return self._best([Recipe.of(candidate) for candidate in eligible])
+        key = [(candidate.label, candidate.trial.value) for candidate in pool]
+        if self._forecast:
+            earlier_key, recipe = self._forecast
+            if earlier_key == key:
+                return recipe
+        recipe = blends(self.data, pool, quickly=True)["ensemble"]
+        self._forecast = (key, recipe)
+        return recipe
 
     def entries(self, searches: Sequence[ContenderTrials], run: Run) -> dict[str, Entry]:
         """Every contender's best trial, and the blends that can be fitted in the time."""
-        by_name = {each.name: each for each in searches}
+        by_name = {search.name: search for search in searches}
         for_defaults = run.share(timing.DEFAULTS_SHARE)
-        found = {each.name: self._candidates(each) for each in self._rivals(searches)}
-        defaults = {name: self._default(by_name[name], for_defaults) for name in found}
-        found = {
-            name: its for name, best in found.items() if (its := best or [*filter(None, [defaults[name]])])
-        }
+        candidates = {search.name: self._candidates(search) for search in self._rivals(searches)}
+        defaults = {name: self._default(by_name[name], for_defaults) for name in candidates}
         # The baseline costs nothing, so it is measured even where the budget left it out.
         baseline = Recipe.of(self._evaluated(BASELINE, Run()))
-        entries = {
-            name: Entry(Recipe.of(best[0]), (default := defaults[name]) and Recipe.of(default))
-            for name, best in found.items()
-        }
-        allowance = self.allowance(run)
 
-        def admitted(candidates: Iterable[Candidate | None]) -> list[Candidate]:
-            return [
-                each
-                for each in candidates
-                if each and seconds_to_ship(self.data, each) <= allowance and self._is_quick(each)
-            ]
-
-        pool = admitted(itertools.chain(*found.values()))
-        if self.ensemble and len({each.contender.name for each in pool}) > 1:
-            untuned, together = admitted(defaults.values()), allowance * speed_up(run.threads)
-            of_defaults = blends(self.data, untuned, together) if untuned else {}
-            single = self._best([entry.recipe for entry in entries.values()])
-            for name, recipe in blends(self.data, pool, together).items():
-                # Tuning must get no credit for a family that the blend of the defaults lacks.
-                weights = zip(recipe.members, recipe.blend.weights, strict=True)
-                covered = sum(weight for each, weight in weights if defaults[each.contender.name])
-                is_fair = covered >= _MIN_WEIGHT_WITH_DEFAULTS * sum(recipe.blend.weights)
-                if len(recipe.members) > 1:
-                    entries[name] = Entry(recipe, of_defaults.get(name) if is_fair else None, single)
+        entries = {}
+        for name, best in candidates.items():  # No list is empty: a rival has a trial or a sample.
+            default = defaults[name]
+            untuned = Recipe.of(default) if default else None
+            entries[name] = Entry(Recipe.of(best[0]), untuned)
+        single = self._best([entry.recipe for entry in entries.values()])
+        entries |= self._blend_entries(itertools.chain(*candidates.values()), defaults, single, run)
         return entries | {BASELINE: Entry(baseline, baseline)}
 
+    def _blend_entries(
+        self,
+        candidates: Iterable[Candidate],
+        defaults: Mapping[str, Candidate | None],
+        best_single: Recipe | None,
+        run: Run,
+    ) -> dict[str, Entry]:
+        allowance = self.allowance(run)
+
+        def is_admitted(candidate: Candidate) -> bool:
+            return seconds_to_ship(self.data, candidate) <= allowance and self._is_quick(candidate)
+
+        pool = [candidate for candidate in candidates if is_admitted(candidate)]
+        if not self._may_blend(pool):
+            return {}
+        seconds_on_all_cores = allowance * speed_up(run.threads)
+        untuned = [default for default in defaults.values() if default and is_admitted(default)]
+        untuned_blends = {}
+        if untuned:
+            untuned_blends = blends(self.data, untuned, seconds_on_all_cores)
+
+        entries = {}
+        for name, recipe in blends(self.data, pool, seconds_on_all_cores).items():
+            if len(recipe.members) <= 1:
+                continue
+            # Tuning must get no credit for a family that the blend of the defaults lacks.
+            weights = zip(recipe.members, recipe.blend.weights, strict=True)
+            covered = sum(weight for member, weight in weights if defaults[member.contender.name])
+            is_fair = covered >= _MIN_WEIGHT_WITH_DEFAULTS * sum(recipe.blend.weights)
+            default = untuned_blends.get(name) if is_fair else None
+            entries[name] = Entry(recipe, default, best_single)
+        return entries
+
     def ranked(self, entries: Mapping[str, Entry]) -> list[str]:
-        """Those that may win, by search score."""
-        names = [name for name in entries if self.ensemble or name in self.eligible]
-        names = [
-            name for name in names if name == BASELINE or self._is_quick(entries[name].recipe.members[0])
-        ]
+        """The names of the entries that may win, by search score."""
+
+        def may_win(name: str) -> bool:
+            if not (self.ensemble or name in self.eligible):
+                return False
+            return name == BASELINE or self._is_quick(entries[name].recipe.members[0])
 
         def expected_loss(name: str) -> float:
             recipe = entries[name].recipe
-            members = [each.contender.name for each in recipe.members]
-            return self.loss(recipe.search_score) - self.data.head_start(
-                list(zip(members, recipe.blend.weights, strict=True))
-            )
+            contenders = [member.contender.name for member in recipe.members]
+            weighted = list(zip(contenders, recipe.blend.weights, strict=True))
+            return self.loss(recipe.search_score) - self.data.head_start(weighted)
 
-        return sorted(names, key=expected_loss)
+        return sorted(filter(may_win, entries), key=expected_loss)
 
     def allowance(self, run: Run) -> float:
         """The seconds for the members' fits."""
@@ -166,31 +199,33 @@ class Chooser:
     def loss(self, score: float) -> float:
         return self.data.scorer.sign * score
 
+    def _may_blend(self, pool: Sequence[Candidate]) -> bool:
+        return self.ensemble and len({candidate.contender.name for candidate in pool}) > 1
+
     def _best(self, recipes: Sequence[Recipe]) -> Recipe | None:
         return min(recipes, key=lambda recipe: self.loss(recipe.search_score), default=None)
 
     def _rivals(self, searches: Sequence[ContenderTrials]) -> list[ContenderTrials]:
-        """Another command may have brought contenders that this one does not know."""
-        return [
-            each
-            for each in searches
-            if each.name != BASELINE and each.name in self.contenders and (each.trials or each.samples)
-        ]
+        """The searches with a result, but for the baseline's."""
+        # Another command may have brought contenders that this one does not know.
+        known = [search for search in searches if search.name in self.contenders]
+        return [search for search in known if search.name != BASELINE and (search.trials or search.samples)]
 
     def _candidates(self, search: ContenderTrials) -> list[Candidate]:
-        """Its best full trials and then its best samples, with any that predict too slowly last."""
+        """A search's best full trials and then its best samples, with any that predict too slowly last."""
         trials = [*search.trials[:_POOLED_TRIALS], *search.samples]
         best = [Candidate(self.contenders[search.name], trial) for trial in trials]
         return sorted(best, key=self._is_quick, reverse=True)
 
     def _by_score(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        return sorted(filter(self._is_quick, candidates), key=lambda each: self.loss(each.trial.value))
+        quick = filter(self._is_quick, candidates)
+        return sorted(quick, key=lambda candidate: self.loss(candidate.trial.value))
 
     def _is_quick(self, candidate: Candidate) -> bool:
         return self.data.source.max_latency is None or candidate.row_seconds <= self.data.source.max_latency
 
     def _default(self, search: ContenderTrials, run: Run) -> Candidate | None:
-        """Evaluated here if the search's space or its time left it out, and there is time for it now."""
+        """The default's trial. If the search's space or time left it out, it is run here, given time."""
         contender = self.contenders[search.name]
         if search.default:
             return Candidate(contender, search.default)

@@ -25,6 +25,8 @@ from .training import Task, Trained, train, train_on_helpers
 log = logging.getLogger(__name__)
 
 _NEARLY_ALL = 1.05
+"""A member lacks no rows unless it could have learnt from this many times more."""
+_MIN_SECONDS_FOR_HELPERS = 3 * HELPERS_START_SECONDS
 
 
 class MemberFits:
@@ -38,8 +40,12 @@ class MemberFits:
         data: CrossValidation,
         is_only: bool,
     ) -> None:
-        self.candidate, self.ladder, self.rung = candidate, ladder, rung
-        self.family, self._data, self._is_only = candidate.contender.family, data, is_only
+        self.candidate = candidate
+        self.ladder = ladder
+        self.rung = rung
+        self.family = candidate.contender.family
+        self._data = data
+        self._is_only = is_only
         self.plan = fits_of(data.splits, rung, averaged=is_averaged(data, candidate, is_only=is_only))
         self.member = replace(candidate.contender.recipe(candidate.trial), effort=rung.effort)
         self.sealed = candidate.arrays["sealed"].astype(float)
@@ -48,7 +54,7 @@ class MemberFits:
 
     @property
     def rows(self) -> int:
-        """How many the shipped fits were given, together."""
+        """How many rows the shipped fits were given, together."""
         if not self.rung.fits and self.candidate.is_full and len(self.member.predictors) > 1:
             return len(self._data.splits.search)
         if not self.rung.fits:
@@ -58,19 +64,21 @@ class MemberFits:
     @property
     def growth(self) -> float:
         """The rows of each shipped fit over those of its trial's."""
-        before = self.candidate.rows
-        return growth(self.family, self._data.shape, self.rows, before) if self.rung.fits else 1.0
+        if not self.rung.fits:
+            return 1.0
+        return growth(self.family, self._data.shape, self.rows, self.candidate.rows)
 
     @property
     def lacks_rows(self) -> bool:
-        """Whether the clock kept rows from it that it could have learnt from."""
+        """Whether the clock kept rows from the member that it could have learnt from."""
         return growth(self.family, self._data.shape, len(self._data.splits.final), self.rows) > _NEARLY_ALL
 
     def tasks(self, place: int) -> list[Task]:
-        """A booster's one fit on a sample is scored as it turns out, so it can keep pace with the clock."""
-        found = self.candidate.details
+        """A task for each planned fit. `place` is the member's place in its blend."""
+        details = self.candidate.details
+        # A booster's one fit on a sample is scored as it turns out, so it can keep pace with the clock.
         is_paced = self.rung.rows is not None and self.family.efforts[1] > 1
-        size = math.sqrt(self.growth) * self.rung.effort / found.effort
+        size = math.sqrt(self.growth) * self.rung.effort / details.effort
         return [
             Task(
                 place,
@@ -80,7 +88,7 @@ class MemberFits:
                 seed,
                 self.ladder.runs_alone,
                 is_paced=is_paced,
-                scoring_seconds=size * found.predict_seconds * len(fit.without) / 1000,
+                scoring_seconds=size * details.predict_seconds * len(fit.without) / 1000,
             )
             for seed, fit in enumerate(self.plan)
         ]
@@ -88,53 +96,67 @@ class MemberFits:
     def add(self, fit: Fit, trained: Trained) -> None:
         if fit.ships:
             self.member.predictors.extend(trained.member.predictors)
-        if (outputs := trained.outputs) is not None:
+        if trained.outputs is not None:
             counts = self._counts[fit.without]
-            self.sealed[fit.without] = (counts * self.sealed[fit.without] + outputs) / (counts + 1)
+            self.sealed[fit.without] = (counts * self.sealed[fit.without] + trained.outputs) / (counts + 1)
             self._counts[fit.without] += 1
 
     def take_own_fits(self, run: Run) -> None:
-        """Those of its trial, where they are stored."""
-        if not (own := self.candidate.own_fits()):
+        """Ship the fits of the member's trial, if they are stored."""
+        stored = self.candidate.own_fits()
+        if not stored:
             return
         self.rung = self.ladder.bottom
-        self.member, self.sealed = own, self.candidate.arrays["sealed"].astype(float)
-        if len(own.predictors) > 1 and ships_one_fit(self._data, self.candidate, is_only=self._is_only):
-            self.member = replace(own, predictors=own.predictors[-1:])
+        self.member = stored
+        self.sealed = self.candidate.arrays["sealed"].astype(float)
+        if len(stored.predictors) > 1 and ships_one_fit(self._data, self.candidate, is_only=self._is_only):
+            self.member = replace(stored, predictors=stored.predictors[-1:])
             self.sealed = self.candidate.contender.predict(self.member, self._data.splits.sealed, run)
 
 
 def fit_members(data: CrossValidation, recipe: Recipe, run: Run, *, grace: float) -> list[MemberFits]:
     """A member with nothing to ship has no predictors. The very first fit may overrun by `grace`."""
-    if run.seconds_left < 3 * HELPERS_START_SECONDS:
+    if run.seconds_left < _MIN_SECONDS_FOR_HELPERS:
         run = replace(run, helpers=())
     fitted = _planned(data, recipe, run)
-    for each in fitted:
-        log.info("%s ships %s.", each.candidate.label, each.rung)
-    tasks = [task for place, each in enumerate(fitted) for task in each.tasks(place)]
+    for fits in fitted:
+        log.info("%s ships %s.", fits.candidate.label, fits.rung)
+    tasks = [task for place, fits in enumerate(fitted) for task in fits.tasks(place)]
     # Every member's first fit comes before any second one, so that a late cancellation costs little.
     tasks.sort(key=lambda task: task.seed)
-    tasks[:1] = [replace(task, grace=grace) for task in tasks[:1]]
-    contenders = {each.contender.name: each.contender for each in recipe.members}
-    outcomes = (train_on_helpers if run.helpers else train)(data, contenders, tasks, run)
+    if tasks:
+        tasks[0] = replace(tasks[0], grace=grace)
+    contenders = {member.contender.name: member.contender for member in recipe.members}
+    if run.helpers:
+        outcomes = train_on_helpers(data, contenders, tasks, run)
+    else:
+        outcomes = train(data, contenders, tasks, run)
     for task, trained in zip(tasks, outcomes, strict=True):
         if trained:
             fitted[task.place].add(task.fit, trained)
-    for each in fitted:
-        if not each.member.predictors:
-            each.take_own_fits(run)
+    for fits in fitted:
+        if not fits.member.predictors:
+            fits.take_own_fits(run)
     return fitted
 
 
 def _planned(data: CrossValidation, recipe: Recipe, run: Run) -> list[MemberFits]:
     cores = min((helper.cores for helper in run.helpers), default=run.threads)
-    options, is_only = ladders(data, recipe.members, recipe.blend.weights, cores), len(recipe.members) == 1
+    options = ladders(data, recipe.members, recipe.blend.weights, cores)
+    is_only = len(recipe.members) == 1
     if math.isfinite(run.deadline):
-        seconds = run.seconds_left - (HELPERS_START_SECONDS if run.helpers else 0)
+        seconds = run.seconds_left
+        if run.helpers:
+            seconds -= HELPERS_START_SECONDS
         rungs = climb(options, seconds, cores, machines=len(run.helpers) or 1)
     else:
         rungs = []
         for member, ladder in zip(recipe.members, options, strict=True):
-            usual = without_a_clock(data, ladder, averaged=is_averaged(data, member, is_only=is_only))
-            rungs.append(usual if usual.gain >= run.gain_to_keep else ladder.reaching(run.gain_to_keep))
-    return [MemberFits(*each, data, is_only) for each in zip(recipe.members, options, rungs, strict=True)]
+            rung = without_a_clock(data, ladder, averaged=is_averaged(data, member, is_only=is_only))
+            if rung.gain < run.gain_to_keep:
+                rung = ladder.reaching(run.gain_to_keep)
+            rungs.append(rung)
+    return [
+        MemberFits(member, ladder, rung, data, is_only)
+        for member, ladder, rung in zip(recipe.members, options, rungs, strict=True)
+    ]

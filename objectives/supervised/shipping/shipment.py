@@ -26,12 +26,15 @@ from .final_rungs import seconds_to_ship
 log = logging.getLogger(__name__)
 
 _FEW_ROWS = 3000
+"""What the likeliest contender's default learns from, when no trial could finish."""
 _LIKE_GAIN = 0.005
 """Final fits that are expected to gain this much less than the stored verdict's are no worse."""
 
 
 @dataclass(frozen=True)
 class Shipment:
+    """The winner's trained members, beside the leaderboard that it was chosen from."""
+
     winner: str
     entries: Mapping[str, Entry]
     members: list[Member]
@@ -52,11 +55,13 @@ class Shipment:
             return self
 
         def raised(recipe: Any) -> Any:
-            return recipe and replace(recipe, blend=replace(recipe.blend, lowest=floor))
+            if recipe is None:
+                return None
+            return replace(recipe, blend=replace(recipe.blend, lowest=floor))
 
         entries = {
-            name: Entry(raised(each.recipe), raised(each.default), raised(each.best_single))
-            for name, each in self.entries.items()
+            name: Entry(raised(entry.recipe), raised(entry.default), raised(entry.best_single))
+            for name, entry in self.entries.items()
         }
         return replace(self, entries=entries, sealed=np.maximum(self.sealed, floor))
 
@@ -69,16 +74,19 @@ def ship(
     *,
     stand_in: CrossValidated,
 ) -> Shipment:
-    """`opened` has the labels of all rows. `stand_in` is fitted if no contender has anything to ship.
+    """Choose the winner and train it.
+
+    `opened` has the labels of all rows. `stand_in` is fitted if no contender has anything to ship.
 
     Raises `OutOfTime` if the time allows nothing better than `run.to_beat`.
     """
     entries = chooser.entries(searches, run)
     wanted = chooser.ranked(entries)
     if opened.source.max_latency and wanted == [BASELINE] and len(entries) > 1:
+        advice = "" if "ridge" in entries else ", or add --models ridge"
         raise InputError(
             "No contender's best trials predict a row within the study's --max-latency. They are all stored: "
-            f"give a larger one{'' if 'ridge' in entries else ', or add --models ridge'}, and run it again."
+            f"give a larger one{advice}, and run it again."
         )
     likeliest = chooser.eligible[0]
     # The forecast costs a blend, and matters only against a stored verdict.
@@ -89,7 +97,8 @@ def ship(
 
     # A screen can show more than the contenders that were quick enough to climb. But its score rests on
     # one fold, by whose luck it must not replace a stored verdict.
-    if likeliest not in entries and not opened.source.max_latency and (run.to_beat is None or not has_rival):
+    may_ship_a_screen = run.to_beat is None or not has_rival
+    if likeliest not in entries and not opened.source.max_latency and may_ship_a_screen:
         may_fit = has_rival and likeliest == stand_in.name and math.isfinite(run.deadline)
         entries, wanted = chooser.with_screen(entries, searches, run, may_fit=may_fit)
     try:
@@ -115,46 +124,71 @@ def ship_first(
 ) -> Shipment:
     """The first of `wanted` that can ship in the time, or else `OutOfTime`."""
     is_first = run.to_beat is None
-    grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0) if is_first else 0.0
+    grace = 0.0
+    if is_first:
+        grace = timing.GRACE_SECONDS + timing.GRACE_SHARE * max(run.seconds_left, 0)
     run = replace(run, deadline=run.deadline - overhead_seconds(opened) / 2)
-    seconds = max(run.seconds_left, 0) + grace
-    name = next(
-        (each for each in wanted if seconds_to_ship(opened, entries[each].recipe.members[0]) <= seconds), None
-    )
-    if name is None or name == BASELINE != wanted[0]:
-        raise OutOfTime
+    name = _first_in_time(opened, entries, wanted, max(run.seconds_left, 0) + grace)
     recipe = entries[name].recipe
     if is_first and len(recipe.members) > 1:
         run = replace(run, deadline=max(run.deadline, time.monotonic() + least_seconds_to_fit(run)))
+
     fitted = fit_members(opened, recipe, run, grace=grace)
-    if not (kept := [at for at, each in enumerate(fitted) if each.member.predictors]):
+    cancelled = sum(not fits.member.predictors for fits in fitted)
+    if cancelled == len(fitted):
         raise OutOfTime
-    if is_cut := len(kept) < len(fitted):
-        log.info("The clock cancelled %d of %d members.", len(fitted) - len(kept), len(fitted))
-    if is_cut or not all(each.is_full for each in recipe.members):
-        # The weights were chosen for the trials' fits, and some members have since learnt from more rows.
-        factors = [math.sqrt(each.growth) if at in kept else 0.0 for at, each in enumerate(fitted)]
-        recipe = recipe.reweighted(opened, factors)
-        by_label = {each.candidate.label: each for each in fitted}
-        fitted = [by_label[each.label] for each in recipe.members]
+    if cancelled:
+        log.info("The clock cancelled %d of %d members.", cancelled, len(fitted))
+    if cancelled or not all(member.is_full for member in recipe.members):
+        recipe, fitted = _reweighted(opened, recipe, fitted)
         entries = {**entries, name: replace(entries[name], recipe=recipe, default=None)}
-    warnings = _on_rows(opened, fitted)
+
+    warnings = _warnings_on_rows(opened, fitted)
     if name != wanted[0]:
         warnings.append(f"There was no time to train {wanted[0]}, which led the search. Resume with more.")
     return Shipment(
         winner=name,
         entries=entries,
-        members=[each.member for each in fitted],
-        sealed=recipe.blend(np.stack([each.sealed for each in fitted])),
+        members=[fits.member for fits in fitted],
+        sealed=recipe.blend(np.stack([fits.sealed for fits in fitted])),
         warnings=warnings,
-        is_hurried=is_cut or name != wanted[0] or fitted[0].lacks_rows,
-        gain=float(np.average([each.rung.gain for each in fitted], weights=recipe.blend.weights)),
+        is_hurried=cancelled > 0 or name != wanted[0] or fitted[0].lacks_rows,
+        gain=float(np.average([fits.rung.gain for fits in fitted], weights=recipe.blend.weights)),
     )
 
 
-def _on_rows(data: CrossValidation, fitted: Sequence[MemberFits]) -> list[str]:
-    """A warning, if the weightiest member has not learnt from all of them."""
-    first, rows = fitted[0], f"{len(data.splits.final):,} {data.source.row_word}"
+def _first_in_time(
+    data: CrossValidation, entries: Mapping[str, Entry], wanted: Sequence[str], seconds: float
+) -> str:
+    """The first of `wanted` whose weightiest member is quick enough. The baseline ships only if it leads."""
+    for name in wanted:
+        if seconds_to_ship(data, entries[name].recipe.members[0]) <= seconds:
+            if name == BASELINE and wanted[0] != BASELINE:
+                raise OutOfTime
+            return name
+    raise OutOfTime
+
+
+def _reweighted(
+    data: CrossValidation, recipe: Recipe, fitted: Sequence[MemberFits]
+) -> tuple[Recipe, list[MemberFits]]:
+    """The recipe without its cancelled members, and the final fits in its new order.
+
+    The weights were chosen for the trials' fits, and some members have since learnt from more rows.
+    """
+    factors = [0.0] * len(fitted)
+    for place, fits in enumerate(fitted):
+        if fits.member.predictors:
+            factors[place] = math.sqrt(fits.growth)
+    recipe = recipe.reweighted(data, factors)
+    by_label = {fits.candidate.label: fits for fits in fitted}
+    return recipe, [by_label[member.label] for member in recipe.members]
+
+
+def _warnings_on_rows(data: CrossValidation, fitted: Sequence[MemberFits]) -> list[str]:
+    """A warning, if the weightiest member has not learnt from all rows."""
+    first = fitted[0]
+    rows = f"{len(data.splits.final):,} {data.source.row_word}"
     if first.lacks_rows:
         return [f"The time allowed {first.family.name} {first.rows:,} of the {rows}. Resume with more."]
     most = first.family.max_rows(data.shape) or math.inf
@@ -171,26 +205,30 @@ def _ship_stand_in(
     run: Run,
 ) -> Shipment:
     """The likeliest contender's default on a few rows, or else `stand_in` whatever the clock says."""
-    likeliest, candidate = chooser.contenders[chooser.eligible[0]], None
+    likeliest = chooser.contenders[chooser.eligible[0]]
+    candidate = None
     if likeliest.ladder and likeliest.name != stand_in.name and run.seconds_left > 0:
         with suppress(OutOfTime):
             candidate = Candidate(likeliest, likeliest.on_lowest_rung(None, None, run, _FEW_ROWS))
-    candidate = candidate or chooser.on_lowest_rung(stand_in, None, run)
-    stand_in, recipe = candidate.contender, Recipe.of(candidate)
-    entries = {stand_in.name: Entry(recipe, None), BASELINE: entries[BASELINE]}
-    shipment = ship_first(opened, entries, [stand_in.name], replace(run, helpers=()))
-    warning = f"The time was too short for a tuned model, so this is an untuned {stand_in.name}."
+    if candidate is None:
+        candidate = chooser.on_lowest_rung(stand_in, None, run)
+    name = candidate.contender.name
+    entries = {name: Entry(Recipe.of(candidate), None), BASELINE: entries[BASELINE]}
+    shipment = ship_first(opened, entries, [name], replace(run, helpers=()))
+    warning = f"The time was too short for a tuned model, so this is an untuned {name}."
     advice = shipment.warnings[0] if shipment.is_hurried else "Resume with more."
     return replace(shipment, warnings=[f"{warning} {advice}"], is_hurried=True)
 
 
 def _require_better(data: CrossValidation, shipment: Shipment, run: Run) -> None:
+    """Raise `OutOfTime` unless the shipment is expected to beat the stored verdict, if there is one."""
+
     def expected_loss(score: float, gain: float) -> float:
         return data.scorer.sign * score - gain * data.room_to_gain(score)
 
     if run.to_beat is None:
         return
-    if expected_loss(shipment.recipe.search_score, shipment.gain) >= expected_loss(
-        run.to_beat, run.earlier_gain or 0.0
-    ):
+    new_loss = expected_loss(shipment.recipe.search_score, shipment.gain)
+    stored_loss = expected_loss(run.to_beat, run.earlier_gain or 0.0)
+    if new_loss >= stored_loss:
         raise OutOfTime

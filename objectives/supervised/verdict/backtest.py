@@ -23,28 +23,39 @@ def with_other_groups(
     judgement: Judgement, shipped: System, held_out: np.ndarray, opened: CrossValidation
 ) -> Judgement:
     """A few odd groups can move the sealed score, so its interval also spans as much around that of all."""
-    if not (score := judgement.shipped) or not shipped.elsewhere:
+    score = judgement.shipped
+    if not score or not shipped.elsewhere:
         return judgement
     rows = np.concatenate([held_out, opened.splits.sealed])
     y, outputs, weights = opened.scored(rows, np.vstack([shipped.elsewhere.outputs, shipped.outputs]))
-    of_all, own = shipped.metric(y, outputs, weights), np.array(score.interval)
-    if not np.isfinite([of_all, *own]).all():
+    of_all = shipped.metric(y, outputs, weights)
+    interval = np.array(score.interval)
+    if not np.isfinite([of_all, *interval]).all():
         return judgement
     scale = shipped.metric.scale
-    moved = own * of_all / score.value if scale == "loss" and score.value > 0 else own + of_all - score.value
-    if scale in ("share", "below_one"):
-        moved = np.clip(moved, 0 if scale == "share" else -np.inf, 1)
-    ends = [*own.tolist(), *moved.tolist()]
+    if scale == "loss" and score.value > 0:
+        moved = interval * of_all / score.value
+    else:
+        moved = interval + of_all - score.value
+    if scale == "share":
+        moved = np.clip(moved, 0, 1)
+    elif scale == "below_one":
+        moved = np.clip(moved, -np.inf, 1)
+    ends = [*interval.tolist(), *moved.tolist()]
     return replace(judgement, shipped=replace(score, interval=(min(ends), max(ends))))
 
 
 def with_periods(
     judgement: Judgement, shipped: System, held_out: np.ndarray, opened: CrossValidation
 ) -> Judgement:
-    """The leaderboard keeps its intervals, since contenders are compared on the same rows."""
+    """Widen the shipped score's interval to allow for the next period, and chart the periods.
+
+    The leaderboard keeps its intervals, since contenders are compared on the same rows.
+    """
     scores = period_scores(shipped.metric, *backtested(shipped, held_out, opened))
     scores = scores[np.isfinite(scores)]
-    if not (score := judgement.shipped):
+    score = judgement.shipped
+    if not score:
         return judgement
     if len(scores) < MIN_PERIODS:
         doubt = f"fewer than {MIN_PERIODS} periods could be scored, so the next may differ by any amount"

@@ -13,17 +13,25 @@ from ..data.target import Target
 from .rare_classes import missed_classes
 
 _CURVE_POINTS = 40
+_CURVE_SHARES = (0.02, 0.98)
+"""The curve's thresholds lie between these quantiles of the probabilities."""
 
 
 def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target: Target) -> Judgement:
-    metric, labels = shipped.metric, [str(label) for label in target.classes]
-    findings, remarks, warnings = [*judgement.findings], [*judgement.remarks], [*judgement.warnings]
-    decisions = Decisions(target.classes[metric.positive] if len(labels) == 2 else None, costs=metric.costs)
+    metric = shipped.metric
+    labels = [str(label) for label in target.classes]
+    findings = list(judgement.findings)
+    remarks = list(judgement.remarks)
+    warnings = list(judgement.warnings)
+    is_binary = len(labels) == 2
+    positive = target.classes[metric.positive] if is_binary else None
+    decisions = Decisions(positive, costs=metric.costs)
     has_own_rule = getattr(judgement.model, "has_own_rule", False)
-    if len(labels) == 2 and metric.takes == "labels" and not has_own_rule:
+    if is_binary and metric.takes == "labels" and not has_own_rule:
         decisions = replace(decisions, threshold=metric.threshold)
         remarks.append(_rule_in_words(metric, sealed, labels[metric.positive]))
-        findings += [_curve(metric, shipped.elsewhere, labels[metric.positive])] if shipped.elsewhere else []
+        if shipped.elsewhere:
+            findings.append(_curve(metric, shipped.elsewhere, labels[metric.positive]))
     if metric.min_precision and metric.threshold == 1:
         warnings.append(
             f"No threshold reached a precision of {metric.min_precision:g} in the search, so the model "
@@ -40,32 +48,35 @@ def with_decisions(judgement: Judgement, shipped: System, sealed: Scored, target
 
 
 def _under_rule(name: str, rule: Metric, scored: Scored) -> float:
-    return replace(METRICS[name], positive=rule.positive, class_factors=rule.class_factors)(*scored)
+    """The built-in metric `name`, of the decisions that `rule` makes."""
+    metric = replace(METRICS[name], positive=rule.positive, class_factors=rule.class_factors)
+    return metric(*scored)
 
 
 def _rule_in_words(metric: Metric, sealed: Scored, positive: str) -> str:
     words = f"it predicts {positive} above a threshold of {cell(metric.threshold, 3)}"
-    if costs := metric.costs:
-        yes, no = metric.positive, 1 - metric.positive
-        words += f", where a false alarm costs {cell(costs[no][yes])} and a miss {cell(costs[yes][no])}"
+    if metric.costs:
+        negative = 1 - metric.positive
+        false_alarm = metric.costs[negative][metric.positive]
+        miss = metric.costs[metric.positive][negative]
+        words += f", where a false alarm costs {cell(false_alarm)} and a miss {cell(miss)}"
     if metric.min_precision:
-        words += f", with a sealed precision of {number(_under_rule('precision', metric, sealed), digits=3)}"
+        precision = _under_rule("precision", metric, sealed)
+        words += f", with a sealed precision of {number(precision, digits=3)}"
     return words
 
 
 def _curve(metric: Metric, out_of_fold: Scored, positive: str) -> Chart:
     chances = out_of_fold.outputs[:, metric.positive]
-    shares = np.linspace(0.02, 0.98, _CURVE_POINTS // 2)
+    shares = np.linspace(*_CURVE_SHARES, _CURVE_POINTS // 2)
     of_positives = chances[out_of_fold.y == metric.positive]
-    cuts = np.unique(
-        [np.quantile(each if len(each) else chances, shares) for each in (chances, of_positives)]
-    )
-    series = [
-        Series(
-            name, cuts.tolist(), [_under_rule(name, metric.at_threshold(cut), out_of_fold) for cut in cuts]
-        )
-        for name in ("precision", "recall")
-    ]
+    if not len(of_positives):
+        of_positives = chances
+    cuts = np.unique([np.quantile(chances, shares), np.quantile(of_positives, shares)])
+    series = []
+    for name in ("precision", "recall"):
+        scores = [_under_rule(name, metric.at_threshold(cut), out_of_fold) for cut in cuts]
+        series.append(Series(name, cuts.tolist(), scores))
     return Chart(
         title="Choosing the threshold",
         note=f"On the out-of-fold rows, where {cell(metric.threshold, 3)} was chosen for {metric.label}.",

@@ -26,15 +26,19 @@ class HeldOut:
         rows = np.concatenate([out_of_fold, data.splits.sealed])
         order = np.argsort(rows)
         outputs = np.vstack([shipped.elsewhere.outputs, shipped.outputs])[order]
-        if (exposure := data.target.exposure) is not None:
+        exposure = data.target.exposure
+        if exposure is not None:
             outputs = outputs * exposure[rows[order], None]
         return cls(rows[order], outputs, order >= len(out_of_fold))
 
     def outcomes(self, opened: CrossValidation, rule: Metric) -> Outcomes:
         """In the user's own terms: with an exposure, counts rather than weighted rates."""
-        target, rows = opened.target, self.rows
-        y, weights = target.y[rows], target.weights_of(rows)
+        target = opened.target
+        rows = self.rows
+        y = target.y[rows]
+        weights = target.weights_of(rows)
         if target.exposure is not None and weights is not None:
-            y, weights = y * target.exposure[rows], weights / target.exposure[rows]
+            y = y * target.exposure[rows]
+            weights = weights / target.exposure[rows]
         decided = rule.decide(self.outputs) if target.classes else None
         return Outcomes(y, self.outputs, decided, opened.splits.units[rows], weights)

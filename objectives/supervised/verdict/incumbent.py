@@ -19,14 +19,16 @@ _STANDINGS = {-1: "better", 0: "tied", 1: "worse"}
 
 @dataclass(frozen=True)
 class Incumbent:
+    """The model of an earlier study, with its outputs for this study's sealed rows."""
+
     study: str
     obstacle: str | None = None
-    """Why it cannot be compared."""
+    """Why the model cannot be compared."""
     places: Any = None
-    """Among the sealed rows, of those that it has not learnt from."""
+    """The places among the sealed rows of the rows that the model has not learnt from."""
     outputs: Any = None
     class_factors: list[float] | None = None
-    """Its own thresholds."""
+    """The model's own thresholds."""
     claimed: Sequence[float] | None = None
     """The interval of its own verdict, if that was by the same metric."""
 
@@ -35,12 +37,12 @@ def with_incumbent(
     judgement: Judgement, incumbent: Incumbent, shipped: System, opened: CrossValidation
 ) -> Judgement:
     """The judgement with how the new model stands. `opened` has the sealed labels."""
-    old, metric = f"the incumbent from {incumbent.study}", shipped.metric
     if incumbent.obstacle:
-        warning = f"There is no comparison with {old}: {incumbent.obstacle.rstrip('.')}."
-        return replace(judgement, warnings=[*judgement.warnings, warning])
+        return _without_comparison(judgement, incumbent, incumbent.obstacle)
+    metric = shipped.metric
     rows = opened.splits.sealed[incumbent.places]
-    y, units = opened.scored(rows, incumbent.outputs).y, opened.splits.units[rows]
+    y = opened.scored(rows, incumbent.outputs).y
+    units = opened.splits.units[rows]
     systems = [
         replace(shipped, outputs=shipped.outputs[incumbent.places]),
         System(replace(metric, class_factors=incumbent.class_factors), incumbent.outputs),
@@ -48,26 +50,33 @@ def with_incumbent(
     scores = jackknife_scores(systems, y, units, np.random.default_rng(0), opened.target.weights_of(rows))
     if not scores or why_too_thin(opened, y, units):
         obstacle = f"too little is new to it ({counted(len(rows), 'sealed row')})"
-        return with_incumbent(judgement, replace(incumbent, obstacle=obstacle), shipped, opened)
+        return _without_comparison(judgement, incumbent, obstacle)
     new, earlier = scores
     if _beats_its_claim(earlier, incumbent.claimed, metric.sign):
         obstacle = "it scores clearly better here than on its own sealed rows, so it may have learnt these"
-        return with_incumbent(judgement, replace(incumbent, obstacle=obstacle), shipped, opened)
+        return _without_comparison(judgement, incumbent, obstacle)
     (gap,) = simultaneous_differences([new], earlier)
     standing = _STANDINGS[metric.sign * gap.sign]
     words = f"{standing} than"
     if standing == "tied":
         words = f"neither measurably better nor worse (the difference is {span(gap.interval)}) than"
     remark = (
-        f"the new model is {words} {old}, which has "
+        f"the new model is {words} the incumbent from {incumbent.study}, which has "
         f"{metric.label} {with_interval(earlier.value, earlier.interval)} on {len(rows):,} rows new to both"
     )
     comparison = Comparison(incumbent.study, standing, len(rows), earlier.value, gap.value, gap.interval)
     return replace(judgement, incumbent=comparison, remarks=[*judgement.remarks, remark])
 
 
+def _without_comparison(judgement: Judgement, incumbent: Incumbent, obstacle: str) -> Judgement:
+    warning = f"There is no comparison with the incumbent from {incumbent.study}: {obstacle.rstrip('.')}."
+    return replace(judgement, warnings=[*judgement.warnings, warning])
+
+
 def _beats_its_claim(score: Estimate, claimed: Sequence[float] | None, sign: int) -> bool:
     """Rows that were edited beyond recognition still show by how well they are predicted."""
-    return bool(claimed) and max(sign * end for end in score.interval) < min(
-        sign * end for end in claimed or ()
-    )
+    if not claimed:
+        return False
+    worst_loss_here = max(sign * end for end in score.interval)
+    best_loss_claimed = min(sign * end for end in claimed)
+    return worst_loss_here < best_loss_claimed
