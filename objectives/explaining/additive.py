@@ -1,6 +1,6 @@
 """The predictors that have exact SHAP values or an importance of their own: trees and linear models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -33,6 +33,7 @@ class Additive:
 
 
 def additive(predictor: Predictor) -> Additive | None:
+    """The predictor as a sum over its features, or None if it has no exact SHAP values."""
     match predictor:
         case LightGBMTrees() | XGBoostTrees():
             restore = np.exp if predictor.has_log_link else np.asarray
@@ -44,16 +45,12 @@ def additive(predictor: Predictor) -> Additive | None:
             return _linear(predictor, design)
         case TreeModel(link="score" | "probability", trees=trees):
             cost = _SHAP_IMPORT_COST + 2 * len(trees.feature) / len(trees.roots)
+            is_log_odds = predictor.link == "score"
             return Additive(
-                lambda rows, _: tree_shap(trees, predictor.inputs(rows)),
-                predictor.linked,
-                cost,
-                predictor.link == "score",
+                lambda rows, _: tree_shap(trees, predictor.inputs(rows)), predictor.linked, cost, is_log_odds
             )
         case Constant(score=score):
-            return Additive(
-                lambda rows, _: Shapley(np.zeros((*rows.shape, len(score))), np.array(score)), np.asarray
-            )
+            return Additive(partial(_constant_shap, score), np.asarray)
     return None
 
 
@@ -64,31 +61,37 @@ def own_importance(predictor: Predictor, features: int) -> np.ndarray:
             return predictor.booster.feature_importance("gain")
         case XGBoostTrees():
             gains = predictor.booster.get_score(importance_type="total_gain")
-            return np.array([gains.get(f"f{at}", 0.0) for at in range(features)])
+            return np.array([gains.get(f"f{feature}", 0.0) for feature in range(features)])
         case TreeModel():
             return np.array(predictor.importances)
     return np.zeros(features)
 
 
+def _constant_shap(score: Sequence[float], rows: np.ndarray, _threads: int) -> Shapley:
+    return Shapley(np.zeros((*rows.shape, len(score))), np.array(score))
+
+
 def _booster_shap(
     predictor: LightGBMTrees | XGBoostTrees | CatBoostTrees, rows: np.ndarray, threads: int
 ) -> Shapley:
-    booster, places = predictor.booster, np.arange(rows.shape[1])
+    booster = predictor.booster
+    places = np.arange(rows.shape[1])
     if isinstance(predictor, LightGBMTrees):
-        found = booster.predict(rows, pred_contrib=True, num_threads=threads)
+        contributions = booster.predict(rows, pred_contrib=True, num_threads=threads)
     elif isinstance(predictor, XGBoostTrees):
         import xgboost
 
         booster.set_param({"nthread": threads})
         data = xgboost.DMatrix(rows, feature_types=booster.feature_types, enable_categorical=True)
-        found = booster.predict(data, pred_contribs=True)
+        contributions = booster.predict(data, pred_contribs=True)
     else:
         import catboost
 
-        data, places = catboost.Pool(predictor.features(rows)), predictor.places
-        found = booster.get_feature_importance(data, "ShapValues", thread_count=threads)
+        data = catboost.Pool(predictor.features(rows))
+        places = predictor.places
+        contributions = booster.get_feature_importance(data, "ShapValues", thread_count=threads)
     # For each row and output, the features' values and then the base.
-    table = found.astype(np.float64).reshape(len(rows), -1, rows.shape[1] + 1)
+    table = contributions.astype(np.float64).reshape(len(rows), -1, rows.shape[1] + 1)
     return Shapley(table[:, :, places].transpose(0, 2, 1), table[0, :, -1])
 
 

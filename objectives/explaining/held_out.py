@@ -28,11 +28,22 @@ from .pool import Pool, PoolModel
 
 Importances = dict[str, Estimate]
 
-_NEGLIGIBLE, _TOLERABLE = 0.005, 0.02
+_NEGLIGIBLE = 0.005
+_TOLERABLE = 0.02
 """Of the way to a perfect score: what fewer columns may lose, and what they may if that could be chance."""
 _MIN_TRAINING_ROWS = 1000
-_MIN_ROWS, _MAX_ROWS = 60, 5000
-_MIN_REPEATS, _MAX_REPEATS, _ROWS_TIMES_REPEATS = 3, 30, 10_000
+_ROW_DIVISOR = 1.5
+"""Short of time, the training rows are divided by this until the weightiest member's fit is quick enough."""
+_MIN_ROWS = 60
+_MIN_ROWS_TO_DROP = 300
+_MAX_ROWS = 5000
+_PROBE_ROWS = 300
+_MIN_REPEATS = 3
+_MAX_REPEATS = 30
+_ROWS_TIMES_REPEATS = 10_000
+_SHUFFLING_TIME_SHARE = 0.9
+_PREDICTING_TIME_SHARE = 0.25
+"""Of the time for dropping columns. The rest is for the fits."""
 
 
 class HeldOut:
@@ -47,62 +58,76 @@ class HeldOut:
         pool_of: Callable[[np.ndarray], Pool],
     ) -> None:
         """`families` holds each member's. The searches' trials tell what a fit takes."""
-        self._data, self._model, self._families = data, model, families
+        self._data = data
+        self._model = model
+        self._families = families
         self._trials = {
             search.name: [*search.trials, *search.samples, *search.screens] for search in searches
         }
         self._train, held_out = data.splits.folds[-1]
         self._rows = np.random.default_rng(0).permutation(held_out)[:_MAX_ROWS]
-        self._pool, self._rng = pool_of(self._rows), np.random.default_rng(0)
+        self._pool = pool_of(self._rows)
+        self._rng = np.random.default_rng(0)
 
     def train(self, run: Run, max_predictions: float) -> None:
-        """Short of time, it leaves out members, the lightest first, and then rows. No fit is cut short."""
-        weights, self._size = self._model.blend.weights, len(self._train)
+        """Fit the members on the fold, which must come before any measure.
+
+        Short of time, members are left out, the lightest first, and then rows. No fit is cut short.
+        """
+        weights = self._model.blend.weights
+        self._size = len(self._train)
         first, *others = np.argsort(np.negative(weights), kind="stable").tolist()
         allowed = max(run.seconds_left, timing.MIN_REFIT_SECONDS)
         while self._size > _MIN_TRAINING_ROWS and self._seconds(first) > allowed:
-            self._size = max(int(self._size / 1.5), _MIN_TRAINING_ROWS)
+            self._size = max(int(self._size / _ROW_DIVISOR), _MIN_TRAINING_ROWS)
         started = time.monotonic()
-        self._members = members = {first: self._fit(first, run.threads)}
-        for at in others:
+        members = {first: self._fit(first, run.threads)}
+        for place in others:
             # The search may have run at another pace. A second on each side allows for imports.
             pace = (time.monotonic() - started + 1) / (sum(map(self._seconds, members)) + 1)
-            if pace * self._seconds(at) < run.seconds_left:
-                members[at] = self._fit(at, run.threads)
-        self._share = sum(weights[at] for at in members) / sum(weights)
-        blend = replace(self._model.blend, weights=[weights[at] / self._share for at in members])
+            if pace * self._seconds(place) < run.seconds_left:
+                members[place] = self._fit(place, run.threads)
+        self._members = members
+        self._share = sum(weights[place] for place in members) / sum(weights)
+        blend = replace(self._model.blend, weights=[weights[place] / self._share for place in members])
         self._predict = PoolModel(self._pool, list(members.values()), blend, run.threads, max_predictions)
 
     def shuffled(self, run: Run) -> tuple[Importances, str, str]:
+        """Permutation importance, on as many rows and with as many repeats as the time allows."""
         changes = changes_per_row(self._pool.cells) + 1
         seconds_a_row = changes * self._predict.seconds_a_row + self._seconds_to_score_a_row()
-        passes = min(0.9 * run.seconds_left / seconds_a_row, self._predict.max_predictions / changes)
+        passes_in_time = _SHUFFLING_TIME_SHARE * run.seconds_left / seconds_a_row
+        passes = min(passes_in_time, self._predict.max_predictions / changes)
         cells = self._pool.cells[: int(np.clip(passes, _MIN_ROWS, _MAX_ROWS))]
         wanted = np.clip(_ROWS_TIMES_REPEATS // len(cells), _MIN_REPEATS, _MAX_REPEATS)
         repeats = int(np.clip(passes / len(cells), 1, wanted))
         scorer = self._scorer(cells)
-        found = permutation_importance(self._predict, cells, scorer, repeats=repeats, rng=self._rng)
+        estimates = permutation_importance(self._predict, cells, scorer, repeats=repeats, rng=self._rng)
         times = "once" if repeats == 1 else f"{repeats} times"
         method = self._method(scorer, f"a column is shuffled ({times})")
-        return dict(zip(self._pool.names, found, strict=True)), scorer.metric.name, method
+        return dict(zip(self._pool.names, estimates, strict=True)), scorer.metric.name, method
 
     def dropped(
         self, order: Sequence[str], run: Run, say: Callable[[str], None]
     ) -> tuple[Importances, str, str]:
-        """For the columns in `order`, until time runs out."""
-        affordable = self._predict.affordable(0.25 * run.seconds_left / len(order))
-        cells = self._pool.cells[: int(np.clip(affordable, 5 * _MIN_ROWS, _MAX_ROWS))]
-        scorer, found, seconds, said = self._scorer(cells), {}, 0.0, -np.inf
+        """The harm of training without a column, for the columns in `order` until time runs out."""
+        affordable = self._predict.affordable(_PREDICTING_TIME_SHARE * run.seconds_left / len(order))
+        cells = self._pool.cells[: int(np.clip(affordable, _MIN_ROWS_TO_DROP, _MAX_ROWS))]
+        scorer = self._scorer(cells)
+        harms = {}
+        seconds_a_column = 0.0
+        last_said = -np.inf
         for column in order:
-            if found and seconds > run.seconds_left:
+            if harms and seconds_a_column > run.seconds_left:
                 break
-            if (started := time.monotonic()) > said + timing.SECONDS_BETWEEN_LINES:
-                say(f"Training without each column: {len(found):,} of {len(order):,} done")
-                said = started
-            found[column] = self._harm([column], cells, scorer, run.threads)
-            seconds = time.monotonic() - started
+            started = time.monotonic()
+            if started > last_said + timing.SECONDS_BETWEEN_LINES:
+                say(f"Training without each column: {len(harms):,} of {len(order):,} done")
+                last_said = started
+            harms[column] = self._harm([column], cells, scorer, run.threads)
+            seconds_a_column = time.monotonic() - started
         method = self._method(scorer, "the model is trained without a column")
-        return found, scorer.metric.name, method
+        return harms, scorer.metric.name, method
 
     def fewest(
         self, order: Sequence[str], run: Run, say: Callable[[str], None]
@@ -110,13 +135,15 @@ class HeldOut:
         """`Explanation.fewest`, and whether there was time for the whole search. `order` is best first."""
         cells = self._pool.cells
         scorer = self._scorer(cells)
-        score = scorer.metric(
-            self._data.target.y[self._rows], scorer.intact, self._data.target.weights_of(self._rows)
-        )
-        room = abs(1 - score if scorer.metric.scale in ("share", "below_one") else score)
-        harms, seconds = {tuple(order): Estimate(0.0, (0.0, 0.0))}, 0.0
+        target = self._data.target
+        score = scorer.metric(target.y[self._rows], scorer.intact, target.weights_of(self._rows))
+        perfect = 1 if scorer.metric.scale in ("share", "below_one") else 0
+        room = abs(perfect - score)
+        harms = {tuple(order): Estimate(0.0, (0.0, 0.0))}
+        seconds = 0.0
 
         def does_as_well(kept: Sequence[str]) -> bool | None:
+            """None if there is no time to find out."""
             nonlocal seconds
             if tuple(kept) not in harms:
                 if seconds > run.seconds_left:
@@ -131,61 +158,86 @@ class HeldOut:
 
         kept, is_done = smallest_set(order, does_as_well)
         harm = harms[tuple(kept)]
-        found = {"columns": kept, "of": len(order), "metric": scorer.metric.name, "score_with_all": score}
-        return found | {"harm": harm.value, "interval": harm.interval}, is_done
+        fewest = {
+            "columns": kept,
+            "of": len(order),
+            "metric": scorer.metric.name,
+            "score_with_all": score,
+            "harm": harm.value,
+            "interval": harm.interval,
+        }
+        return fewest, is_done
 
     def _harm(
         self, without: Sequence[str], cells: np.ndarray, scorer: PairedScorer, threads: int
     ) -> Estimate:
         """How much worse the winner scores when it is trained without these columns."""
         outputs = []
-        for at in self._members:
-            member = self._fit(at, threads, without)
+        for place in self._members:
+            member = self._fit(place, threads, without)
             values = self._pool.values(cells, own_columns=member.takes_columns)
             outputs.append(member.outputs(self._pool.with_constant(values, without), threads))
         return scorer.importance(scorer.harms(self._predict.blend(np.stack(outputs))))
 
-    def _fit(self, at: int, threads: int, without: Sequence[str] = ()) -> Member:
+    def _fit(self, place: int, threads: int, without: Sequence[str] = ()) -> Member:
         """The columns `without` are held constant, so that a pipeline that names them still finds them."""
-        member, family = replace(self._model.members[at], effort=1.0), self._families[at]
+        member = replace(self._model.members[place], effort=1.0)
+        family = self._families[place]
         features = self._data.source.features(family, member.params)
         if without:
             features = replace(features, values=self._pool.with_constant(features.values, without))
         train = self._data.rows(features, self._train).at_most(self._size)
         return refit(family, member, train, self._data.threaded(Run(threads)))
 
-    def _seconds(self, at: int) -> float:
+    def _seconds(self, place: int) -> float:
         """What a member's fit will take, from what its trial measured."""
-        member, family = self._model.members[at], self._families[at]
-        trials = self._trials.get(member.family, ())
-        own = (trial.details for trial in trials if trial.params.items() <= member.params.items())
-        found = Details.from_attrs(next(own, {}))
-        more = growth(family, self._data.shape, self._size, found.rows or self._data.fold_rows)
-        return (found.fit_seconds / found.effort + found.feature_seconds) * more**family.cost_power
+        family = self._families[place]
+        details = self._details_of(self._model.members[place])
+        row_growth = growth(family, self._data.shape, self._size, details.rows or self._data.fold_rows)
+        return (
+            details.fit_seconds / details.effort + details.feature_seconds
+        ) * row_growth**family.cost_power
+
+    def _details_of(self, member: Member) -> Details:
+        """What the member's trial measured, or nothing if that trial is not at hand."""
+        for trial in self._trials.get(member.family, ()):
+            if trial.params.items() <= member.params.items():
+                return Details.from_attrs(trial.details)
+        return Details()
 
     def _seconds_to_score_a_row(self) -> float:
-        """Once for every column. It is slow for rank metrics of many classes."""
-        probe = self._scorer(self._pool.cells[: 5 * _MIN_ROWS])
+        """The time to score a row once for every column. It is long for rank metrics of many classes."""
+        probe = self._scorer(self._pool.cells[:_PROBE_ROWS])
         started = time.thread_time()
         probe.harms(probe.intact[::-1])
         return len(self._pool.names) * (time.thread_time() - started) / len(probe.intact)
 
     def _scorer(self, cells: np.ndarray) -> PairedScorer:
         """By the study's metric or, where these rows leave it undefined, by the task's usual loss."""
-        data, target, rows = self._data, self._data.target, self._rows[: len(cells)]
-        units, weights = data.splits.units[rows], target.weights_of(rows)
-        scored = target.y[rows], self._predict(cells), units, self._rng, weights
-        scorer = PairedScorer(replace(data.scorer, class_factors=self._model.blend.class_factors), *scored)
-        usual = METRICS["log_loss" if target.classes else "rmse"]
-        return scorer if scorer.is_defined else PairedScorer(usual, *scored)
+        target = self._data.target
+        rows = self._rows[: len(cells)]
+        units = self._data.splits.units[rows]
+        weights = target.weights_of(rows)
+        y = target.y[rows]
+        intact = self._predict(cells)
+        metric = replace(self._data.scorer, class_factors=self._model.blend.class_factors)
+        scorer = PairedScorer(metric, y, intact, units, self._rng, weights)
+        if scorer.is_defined:
+            return scorer
+        usual = "log_loss" if target.classes else "rmse"
+        return PairedScorer(METRICS[usual], y, intact, units, self._rng, weights)
 
     def _method(self, scorer: PairedScorer, change: str) -> str:
-        metric, who = scorer.metric, "the winner"
-        if len(self._members) < (count := len(self._model.members)):
+        """How the importances were measured, in two sentences."""
+        metric = scorer.metric
+        worsening = "rise" if metric.sign == 1 else "fall"
+        count = len(self._model.members)
+        who = "the winner"
+        if len(self._members) < count:
             who = f"{len(self._members)} of the winner's {count} members ({self._share:.0%} of its weight)"
         part = f"{self._size:,} of the" if self._size < len(self._train) else "the"
         return (
-            f"The {'rise' if metric.sign == 1 else 'fall'} in {metric.label} on {len(scorer.intact):,} "
+            f"The {worsening} in {metric.label} on {len(scorer.intact):,} "
             f"held-out rows of the search when {change}, with 95% intervals. Measured on {who}, "
             f"trained again on {part} {len(self._train):,} training rows of a fold."
         )

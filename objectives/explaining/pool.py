@@ -20,7 +20,11 @@ from ..supervised.fitted.member import Member
 
 MIN_OF_A_LEVEL = 5
 """A rarer label could point to a person, so a stored explanation never shows one."""
-_PROBE_ROWS = 512
+_PROBE_ROWS = (32, 512)
+"""A model is timed on the first count, and on the second too unless that took long."""
+_MINUTES_A_DAY = 1440
+_EXACT_INTEGERS = 2**53
+"""A float holds every whole number below this."""
 
 
 @dataclass(frozen=True)
@@ -46,33 +50,41 @@ class Column:
         if self.levels is not None:
             return self.levels[int(number)]
         if self.origin:
-            when = pd.Timestamp(self.origin) + pd.Timedelta(minutes=round(number * 1440))
+            when = pd.Timestamp(self.origin) + pd.Timedelta(minutes=round(number * _MINUTES_A_DAY))
             return when.isoformat(" ", "minutes").removesuffix(" 00:00")
-        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+        if number.is_integer() and abs(number) < _EXACT_INTEGERS:
+            return int(number)
+        return number
 
 
 class Pool:
     def __init__(self, encoder: TableEncoder, matrix: np.ndarray, frame: pd.DataFrame | None) -> None:
         """`frame` holds the user's own columns of the same rows, if a pipeline takes them."""
-        self.matrix, self.frame = matrix, frame
+        self.matrix = matrix
+        self.frame = frame
         self.names = encoder.columns if frame is None else list(frame.columns)
-        places = {name: at for at, name in enumerate(self.names)}
+        places = {name: place for place, name in enumerate(self.names)}
         self.owners = np.array([places[feature.column] for feature in encoder.features])
         """For each encoded feature, the place of its column."""
-        encoders = {each.column: each for each in encoder.encoders if each.kind not in ("text", "file")}
+        readable = {part.column: part for part in encoder.encoders if part.kind not in ("text", "file")}
         self.columns: list[Column] = []
         self.cells = np.empty((len(matrix), len(self.names)), np.int32)
         """The pool's own rows. Equal cells name the same row, so that they compare equal."""
-        for at, name in enumerate(self.names):
-            own = matrix[:, self.owners == at]
-            codes = _codes(own) if frame is None else pd.factorize(frame[name], use_na_sentinel=False)[0]
-            self.cells[:, at] = np.unique(codes, return_index=True)[1][codes]
-            if name in encoders:
-                self.columns.append(_column(encoders[name], own[:, 0]))
+        for place, name in enumerate(self.names):
+            features = matrix[:, self.owners == place]
+            if frame is None:
+                codes = _codes(features)
+            else:
+                codes, _ = pd.factorize(frame[name], use_na_sentinel=False)
+            _, first_rows = np.unique(codes, return_index=True)
+            self.cells[:, place] = first_rows[codes]
+            if name in readable:
+                self.columns.append(_column(readable[name], features[:, 0]))
             else:
                 self.columns.append(Column(name, codes.astype(np.float64), is_readable=False))
 
     def values(self, cells: np.ndarray, *, own_columns: bool = False) -> Any:
+        """Made-up rows as a member takes them: encoded or, with `own_columns`, as the user's DataFrame."""
         if own_columns:
             assert self.frame is not None
             taken = zip(self.names, cells.T, strict=True)
@@ -82,15 +94,15 @@ class Pool:
     def with_constant(self, values: Any, columns: Sequence[str]) -> Any:
         """Any rows' `values`, encoded or the user's own, with the same cell of these columns in every row."""
         if isinstance(values, np.ndarray):
-            return np.where(np.isin(self.owners, list(map(self.names.index, columns))), 0, values)
+            places = [self.names.index(name) for name in columns]
+            return np.where(np.isin(self.owners, places), 0, values)
         assert self.frame is not None
-        own = {name: self.frame[name] for name in columns}
-        return values.assign(
-            **{
-                name: each.array.take(np.full(len(values), each.notna().argmax()))
-                for name, each in own.items()
-            }
-        )
+        constants = {}
+        for name in columns:
+            column = self.frame[name]
+            first_known = column.notna().argmax()
+            constants[name] = column.array.take(np.full(len(values), first_known))
+        return values.assign(**constants)
 
     def by_column(self, by_feature: np.ndarray) -> np.ndarray:
         """Sum the encoded features, along the first axis, to the user's columns."""
@@ -111,34 +123,42 @@ class PoolModel:
     """For each step of an explanation, however much time there is."""
 
     def __post_init__(self) -> None:
-        self._rows, self._seconds, self._is_measured = 0, 0.0, False
+        self._rows = 0
+        self._seconds = 0.0
+        self._is_measured = False
 
     def __call__(self, cells: np.ndarray) -> np.ndarray:
         started = time.monotonic()
         forms = {member.takes_columns for member in self.members}
         values = {form: self.pool.values(cells, own_columns=form) for form in forms}
-        each = [member.outputs(values[member.takes_columns], self.threads) for member in self.members]
-        self._rows, self._seconds = self._rows + len(cells), self._seconds + time.monotonic() - started
-        return self.blend(np.stack(each))
+        by_member = [member.outputs(values[member.takes_columns], self.threads) for member in self.members]
+        self._rows += len(cells)
+        self._seconds += time.monotonic() - started
+        return self.blend(np.stack(by_member))
 
     def affordable(self, seconds: float) -> float:
-        """How many rows it may predict in that time."""
+        """How many rows the model may predict in that time."""
         return min(max(seconds, 0) / self.seconds_a_row, self.max_predictions)
 
     @property
     def seconds_a_row(self) -> float:
         if not self._is_measured:
             self._is_measured = True
-            self(self.pool.cells[:1])  # Loads the libraries.
-            for size in (_PROBE_ROWS // 16, _PROBE_ROWS):
-                self._rows, self._seconds = 0, 0.0
-                self(np.resize(self.pool.cells, (size, len(self.pool.names))))
-                if self._seconds > timing.PROBE_SECONDS:
-                    break
+            self._measure()
         return max(self._seconds, 1e-9) / self._rows
+
+    def _measure(self) -> None:
+        self(self.pool.cells[:1])  # Loads the libraries.
+        for size in _PROBE_ROWS:
+            self._rows = 0
+            self._seconds = 0.0
+            self(np.resize(self.pool.cells, (size, len(self.pool.names))))
+            if self._seconds > timing.PROBE_SECONDS:
+                break
 
 
 def _codes(features: np.ndarray) -> np.ndarray:
+    """A number for each row, equal where the rows' features are equal."""
     features = np.nan_to_num(features, nan=np.inf)
     if features.shape[1] == 1:
         return np.unique(features[:, 0], return_inverse=True)[1]
@@ -146,10 +166,11 @@ def _codes(features: np.ndarray) -> np.ndarray:
 
 
 def _column(encoder: Encoder, values: np.ndarray) -> Column:
-    """From the first of the column's encoded features."""
+    """A readable column, from the `values` of the first of its encoded features."""
     if isinstance(encoder, DateEncoder):
         return Column(encoder.column, values.astype(np.float64), origin=encoder.origin)
     # Through its shortest decimal form, so that a float32 7.3 shows as 7.3.
     distinct, places = np.unique(values, return_inverse=True)
-    numbers, feature = distinct.astype(str).astype(np.float64)[places], encoder.features()[0]
+    numbers = distinct.astype(str).astype(np.float64)[places]
+    feature = encoder.features()[0]
     return Column(feature.column, numbers + feature.offset, feature.levels)

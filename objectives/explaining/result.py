@@ -13,7 +13,7 @@ _MAX_FEATURES = 30
 
 
 class _Shown(ABC):
-    """As a table of the user's columns, with remarks and a summary."""
+    """An explanation that shows as a table of the user's columns, with remarks and a summary."""
 
     summary: str
 
@@ -28,9 +28,11 @@ class _Shown(ABC):
         columns = self.table()
         features = list(next(iter(columns.values())))
         shown = features[:_MAX_FEATURES]
-        cells = {heading: [column.get(each) for each in shown] for heading, column in columns.items()}
-        more = [f"... and {len(features) - len(shown):,} more columns."] if shown != features else []
-        return listing_of("", {"column": shown} | cells), [*more, *self.remarks()]
+        cells = {heading: [column.get(name) for name in shown] for heading, column in columns.items()}
+        lines = []
+        if len(shown) < len(features):
+            lines.append(f"... and {len(features) - len(shown):,} more columns.")
+        return listing_of("", {"column": shown} | cells), lines + self.remarks()
 
     def __str__(self) -> str:
         return self.summary
@@ -68,35 +70,37 @@ class Explanation(_Shown):
     notes: list[str] = field(default_factory=list)
     findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
     seconds: float = 0.0
-    """The time that it was allowed."""
+    """The time that explaining was allowed."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+        """The explanation that was stored as `stored`. Keys that this version does not know are ignored."""
+        names = [known.name for known in fields(cls)]
+        return cls(**{name: stored[name] for name in names if name in stored})
 
     def table(self) -> dict[str, dict[str, Any]]:
         """By heading, the cells by feature. The first has all features, in order."""
 
         def written(importances: list[dict[str, Any]]) -> dict[str, str]:
-            return {
-                each["feature"]: with_interval(each["importance"], each["interval"]) for each in importances
-            }
+            return {row["feature"]: with_interval(row["importance"], row["interval"]) for row in importances}
 
         return {
             "shuffled (95% interval)": written(self.importances),
             "dropped (95% interval)": written(self.drop_column or []),
-            "mean |SHAP|": {each["feature"]: number(each["mean_absolute"]) for each in self.shap_importances},
-            "share of gain": {each["feature"]: f"{each['share']:.1%}" for each in self.tree_importances},
-            " ": {each["feature"]: "inflated" for each in self.tree_importances if each["inflated"]},
+            "mean |SHAP|": {row["feature"]: number(row["mean_absolute"]) for row in self.shap_importances},
+            "share of gain": {row["feature"]: f"{row['share']:.1%}" for row in self.tree_importances},
+            " ": {row["feature"]: "inflated" for row in self.tree_importances if row["inflated"]},
         }
 
     def remarks(self) -> list[str]:
+        """The lines that go below the table."""
         lines = [self.method, *self.notes]
         if self.shap_scale:
             lines.append(f"SHAP values are on the scale of: {self.shap_scale}.")
-        if any(each["inflated"] for each in self.tree_importances):
+        if any(row["inflated"] for row in self.tree_importances):
             lines.append("Inflated: the column's many values win it more gain than unseen rows bear out.")
-        if fewest := self.fewest:
+        fewest = self.fewest
+        if fewest:
             harm = with_interval(fewest["harm"], fewest["interval"], signed=True)
             lines.append(
                 f"{len(fewest['columns']):,} of the {fewest['of']:,} columns do as well: {fewest['metric']} "
@@ -117,7 +121,7 @@ class RowExplanation(_Shown):
     label: Any
     """The class that the scale speaks of; None for a regression."""
     probability: float | None
-    """Of `label`."""
+    """The probability of `label`."""
     predicted: Any
     """What `bakeoff predict` gives: a label or a number."""
     values: dict[str, Any]
@@ -139,14 +143,20 @@ class RowExplanation(_Shown):
 
     def table(self) -> dict[str, dict[str, Any]]:
         """By heading, the cells by feature. The first has all features, in order."""
-        values = {name: "(missing)" if value is None else str(value) for name, value in self.values.items()}
+        values = {name: _as_text(value) for name, value in self.values.items()}
         columns: dict[str, dict[str, Any]] = {"value": dict.fromkeys(self.shap) | values}
         effects = {"SHAP": self.shap, "LIME per unit": self.lime, "LIME per std. dev.": self.lime_effects}
-        for heading, own in effects.items():
-            columns[heading] = {name: number(value, signed=True) for name, value in own.items()}
+        for heading, by_name in effects.items():
+            columns[heading] = {name: number(value, signed=True) for name, value in by_name.items()}
         return columns
 
     def remarks(self) -> list[str]:
-        base, total = number(self.base_value), number(self.prediction - self.base_value, signed=True)
+        """The lines that go below the table."""
+        base = number(self.base_value)
+        total = number(self.prediction - self.base_value, signed=True)
         sums = f"{self.scale}: base value {base}, SHAP values {total}, prediction {number(self.prediction)}."
         return [sums, *self.notes]
+
+
+def _as_text(value: Any) -> str:
+    return "(missing)" if value is None else str(value)

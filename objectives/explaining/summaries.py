@@ -19,40 +19,55 @@ from .result import Explanation
 
 _SECTION = "What the winner relies on"
 _NONE_STANDS_OUT = "No single column stands out on the held-out rows."
-_MAX_NAMED, _MAX_RANKED, _MAX_SWARMS, _MAX_CLASSES = 3, 20, 12, 3
+_MAX_NAMED = 3
+_MAX_RANKED = 20
+_MAX_SWARMS = 12
+_MAX_CLASSES = 3
 _SHADES = 5
 
 
 def ranking(title: str, columns: Sequence[str], found: Importances, metric: str, method: str) -> Explanation:
-    """The importances, largest first, with their chart. Other `columns` have none."""
-    every = found | {name: Estimate(0.0, (0.0, 0.0)) for name in columns if name not in found}
-    names = sorted(every, key=lambda name: -every[name].value)
-    intervals = {
-        name: each.interval if np.isfinite(each.interval[0]) else None for name, each in every.items()
-    }
+    """The importances, largest first, with their chart. Any `columns` that `found` lacks get zero."""
+    estimates = found | {name: Estimate(0.0, (0.0, 0.0)) for name in columns if name not in found}
+    names = sorted(estimates, key=lambda name: -estimates[name].value)
+    intervals = {name: _finite_interval(estimate) for name, estimate in estimates.items()}
+    importances = [
+        {"feature": name, "importance": estimates[name].value, "interval": intervals[name]} for name in names
+    ]
+
     shown = names[:_MAX_RANKED]
-    low, high = zip(*(intervals[name] or (None, None) for name in shown), strict=True)
-    series = Series("importance", shown, [every[name].value for name in shown], low, high)
-    note = method + _first(len(shown), len(names))
+    ends = [intervals[name] or (None, None) for name in shown]
+    low, high = zip(*ends, strict=True)
+    series = Series("importance", shown, [estimates[name].value for name in shown], low, high)
+    note = method + _note_on_cut(len(shown), len(names))
+    chart = Chart(title=title, note=note, section=_SECTION, kind="ranked", series=[series])
+
     # It stops at the first doubtful column: among many, some further down look sure by chance.
-    sure = ", then ".join(takewhile(lambda name: every[name].interval[0] > 0, names[:_MAX_NAMED]))
+    sure = ", then ".join(takewhile(lambda name: estimates[name].interval[0] > 0, names[:_MAX_NAMED]))
+    summary = f"The winner relies most on {sure}." if sure else _NONE_STANDS_OUT
     return Explanation(
-        importances=[
-            {"feature": name, "importance": every[name].value, "interval": intervals[name]} for name in names
-        ],
+        importances=importances,
         metric=metric,
         method=method,
-        summary=f"The winner relies most on {sure}." if sure else _NONE_STANDS_OUT,
-        findings=[asdict(Chart(title=title, note=note, section=_SECTION, kind="ranked", series=[series]))],
+        summary=summary,
+        findings=[asdict(chart)],
     )
+
+
+def _finite_interval(estimate: Estimate) -> tuple[float, float] | None:
+    if np.isfinite(estimate.interval[0]):
+        return estimate.interval
+    return None
 
 
 def tree_importances(model: PoolModel, shuffled: Importances) -> list[dict[str, Any]]:
     """Each column's share of the shipped trees' gain, over the members by their weights."""
-    pool, shares = model.pool, np.zeros(len(model.pool.names))
+    pool = model.pool
+    shares = np.zeros(len(pool.names))
     for member, weight in zip(model.members, model.blend.weights, strict=True):
         for predictor in member.predictors:
-            if (gains := own_importance(predictor, len(pool.owners))).sum() > 0:
+            gains = own_importance(predictor, len(pool.owners))
+            if gains.sum() > 0:
                 shares += pool.by_column(gains / gains.sum()) * weight / len(member.predictors)
     if not shares.any():
         return []
@@ -60,49 +75,69 @@ def tree_importances(model: PoolModel, shuffled: Importances) -> list[dict[str, 
     distinct = np.array([len(np.unique(cells)) for cells in pool.cells.T])
     marks = inflated(shares, distinct, [shuffled[name] for name in pool.names])
     order = np.argsort(-shares, kind="stable")
-    return [{"feature": pool.names[at], "share": shares[at], "inflated": marks[at]} for at in order]
+    return [
+        {"feature": pool.names[place], "share": shares[place], "inflated": marks[place]} for place in order
+    ]
 
 
 def tree_listing(shares: Sequence[dict[str, Any]], shuffled: Importances) -> Listing:
-    total, rows = sum(max(each.value, 0) for each in shuffled.values()) or 1, []
-    for each in shares[:_MAX_RANKED]:
-        name, mark = each["feature"], " (inflated)" if each["inflated"] else ""
-        rows.append([name + mark, f"{each['share']:.1%}", f"{max(shuffled[name].value, 0) / total:.1%}"])
+    """The `tree_importances` beside each column's share of the importance by shuffling."""
+    total = sum(max(estimate.value, 0) for estimate in shuffled.values()) or 1
+    rows = []
+    for column in shares[:_MAX_RANKED]:
+        name = column["feature"]
+        mark = " (inflated)" if column["inflated"] else ""
+        by_shuffling = max(shuffled[name].value, 0) / total
+        rows.append([name + mark, f"{column['share']:.1%}", f"{by_shuffling:.1%}"])
     return Listing(
         title="The trees' own importance",
         note="Gain is counted on the training rows, where a column of many values can fit noise. "
         "Such a column is marked as inflated if its share is at least twice what unseen rows bear out."
-        + _first(len(rows), len(shares)),
+        + _note_on_cut(len(rows), len(shares)),
         section=_SECTION,
         columns=["column", "share of gain", "share by shuffling"],
         rows=rows,
     )
 
 
-def shap_summaries(found: Attribution, columns: Sequence[Column]) -> list[Swarm]:
+def shap_summaries(attribution: Attribution, columns: Sequence[Column]) -> list[Swarm]:
     """For the second of two classes, the commonest few of more, or the one output of a regression."""
-    target = found.scale.target
+    target = attribution.scale.target
     if len(target.classes) <= 2:
-        return [_swarm("SHAP summary", found, found.shapley.values.shape[2] - 1, columns)]
-    commonest = np.argsort(-np.bincount(target.y[target.y >= 0]), kind="stable")[:_MAX_CLASSES]
-    return [_swarm(f"SHAP summary for {target.classes[at]}", found, at, columns) for at in commonest]
+        last_output = attribution.shapley.values.shape[2] - 1
+        return [_swarm("SHAP summary", attribution, last_output, columns)]
+    counts = np.bincount(target.y[target.y >= 0])
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_CLASSES]
+    return [
+        _swarm(f"SHAP summary for {target.classes[output]}", attribution, output, columns)
+        for output in commonest
+    ]
 
 
-def _swarm(title: str, found: Attribution, output: int, columns: Sequence[Column]) -> Swarm:
+def _swarm(title: str, attribution: Attribution, output: int, columns: Sequence[Column]) -> Swarm:
     """Each column's points are sorted and shaded by fifths, so that no row can be put together again."""
-    values, labels, points, shades = found.shapley.values[:, :, output], [], [], []
-    for at in np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:_MAX_SWARMS]:
-        column, order = columns[at], np.argsort(values[:, at])
+    values = attribution.shapley.values[:, :, output]
+    labels = []
+    points = []
+    shades = []
+    for place in np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:_MAX_SWARMS]:
+        column = columns[place]
+        order = np.argsort(values[:, place])
+        points.append(values[order, place].tolist())
         # Two common categories can be shaded like low and high.
         levels = column.levels or []
         is_pair = len(levels) == 2 and (column.numbers == 1).sum() >= MIN_OF_A_LEVEL
-        labels.append(f"{column.name} (high: {levels[1]})" if is_pair else column.name)
-        points.append(values[order, at].tolist())
-        is_ordered = is_pair or not column.is_category
-        shades.append(_shades(column.numbers[found.rows[order]]) if is_ordered else [None] * len(order))
+        if is_pair:
+            labels.append(f"{column.name} (high: {levels[1]})")
+        else:
+            labels.append(column.name)
+        if is_pair or not column.is_category:
+            shades.append(_shades(column.numbers[attribution.rows[order]]))
+        else:
+            shades.append([None] * len(order))
     note = f"How far each column moves the prediction, for {len(values):,} rows. "
-    note += f"The values are {found.method_words}.{_first(len(labels), len(columns))}"
-    x_label = found.scale.words(output)
+    note += f"The values are {attribution.method_words}.{_note_on_cut(len(labels), len(columns))}"
+    x_label = attribution.scale.words(output)
     return Swarm(
         title=title, note=note, section=_SECTION, labels=labels, values=points, shades=shades, x_label=x_label
     )
@@ -115,5 +150,7 @@ def _shades(numbers: np.ndarray) -> list[float | None]:
     return [None if np.isnan(shade) else shade for shade in shades]
 
 
-def _first(shown: int, columns: int) -> str:
-    return f" The first {shown} of {columns:,} columns." if shown < columns else ""
+def _note_on_cut(shown: int, columns: int) -> str:
+    if shown < columns:
+        return f" The first {shown} of {columns:,} columns."
+    return ""
