@@ -19,6 +19,14 @@ class Traits:
     """Whether the Python files that its settings name are imported, rather than run as programs."""
     may_fork_early: bool = False
     """Whether the command may fork its workers as soon as the problem is built."""
+    has_own_ranges: bool = False
+    """Whether the user wrote the search ranges, rather than bakeoff."""
+    widens_with: str = "--space"
+    """The option with which a range is made wider; empty where that is done in the user's own tool."""
+    names_no_contender: bool = False
+    """Whether a space's file lists parameters, rather than a table for each contender."""
+    can_resume: bool = True
+    """Whether `bakeoff resume` can go on with it."""
 
 
 _TRAITS = {
@@ -26,8 +34,24 @@ _TRAITS = {
     "matrix": Traits(has_labels=True),
     "audio": Traits(has_labels=True),
     "images": Traits(has_labels=True),
-    "function": Traits(has_own_code=True, objective_is_data=True, may_fork_early=True),
-    "command": Traits(has_own_code=True, imports_python_files=False, may_fork_early=True),
+    "function": Traits(
+        has_own_code=True,
+        objective_is_data=True,
+        may_fork_early=True,
+        has_own_ranges=True,
+        widens_with="--same-objective",
+    ),
+    "command": Traits(
+        has_own_code=True,
+        imports_python_files=False,
+        may_fork_early=True,
+        has_own_ranges=True,
+        names_no_contender=True,
+    ),
+    "search": Traits(has_own_ranges=True, widens_with="", can_resume=False),
+    # Their trials run elsewhere: by ask and tell, and in Optuna itself.
+    "external": Traits(has_own_ranges=True, can_resume=False),
+    "optuna": Traits(has_own_ranges=True, widens_with="", can_resume=False),
 }
 
 

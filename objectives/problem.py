@@ -225,7 +225,7 @@ class Problem(ABC):
 
     def code_fingerprints(self) -> dict[str, Any]:
         """Those of `fingerprints` that are of the user's code, for which `--same-objective` can vouch."""
-        return {name: value for name, value in self.fingerprints().items() if name.endswith("code")}
+        return {}
 
     def prepare(self, preparation: Preparation) -> None:  # noqa: B027
         """Do what depends on a run's budget, such as encoding images. It may change `contenders`."""

@@ -232,16 +232,21 @@ class Supervised(Problem):
             raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")
 
     def fingerprints(self) -> dict[str, Any]:
-        digests: dict[str, Any] = {}
+        fingerprints = {"splits": self.splits.fingerprint()} | self.code_fingerprints()
         for name, family in self.families.items():
-            digests[f"contender {name}'s settings or code"] = family.fingerprint
-        for name, family in self.families.items():
-            digests[f"contender {name}'s choices"] = family.choices_fingerprint
+            if family.choices_fingerprint:
+                fingerprints[f"contender {name}'s choices"] = family.choices_fingerprint
+        return fingerprints
+
+    def code_fingerprints(self) -> dict[str, Any]:
+        digests = {
+            f"contender {name}'s settings or code": family.fingerprint
+            for name, family in self.families.items()
+        }
         function = self.validation.scorer.function
         if isinstance(function, OwnFunction):
             digests["metric's code"] = sources.fingerprint(function.given)
-        known = {name: digest for name, digest in digests.items() if digest}
-        return {"splits": self.splits.fingerprint()} | known
+        return {name: digest for name, digest in digests.items() if digest}
 
     @property
     def costs(self) -> Costs:

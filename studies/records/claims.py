@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...objectives.kinds import traits_of
 from ...objectives.model import load_model, model_from_bytes
 
 if TYPE_CHECKING:  # An exported file opens without the database and its libraries.
     from .stored import Storage, StoredStudy
 
 TRAINING_ROWS = "training rows"
-_KINDS_WITH_LABELS = ("table", "matrix", "audio", "images")
 
 
 def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] | None:
@@ -20,11 +20,12 @@ def claim_of(study: "StoredStudy", *, with_rows: bool = True) -> dict[str, Any] 
 
     spec = study.record.spec
     verdict = study.verdict
-    if spec["kind"] not in _KINDS_WITH_LABELS:
+    traits = traits_of(spec["kind"])
+    if not traits.has_labels:
         return None
     claim = {name: verdict[name] for name in ("metric", "score", "interval", "positive", "costs")}
     claim["quantile"] = spec["problem"].get("quantile")
-    if spec["kind"] == "table":
+    if traits.has_columns:
         claim["target"] = spec["problem"]["target"]
     if verdict.split and verdict.split["by"] == "group":
         claim["group"] = verdict.split["columns"][0]

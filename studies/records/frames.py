@@ -62,7 +62,7 @@ def _trial_row(
         "state": _STATE_WORDS[trial.state.name],
         **dict(zip(value_columns, trial.values or [], strict=False)),
         "started": trial.datetime_start,
-        "seconds": trial.duration and trial.duration.total_seconds(),
+        "seconds": None if trial.duration is None else trial.duration.total_seconds(),
         "reason": trial.system_attrs.get(FAIL_REASON) or trial.system_attrs.get(PRUNE_REASON),
     }
     if folder := trial.system_attrs.get(FOLDER):

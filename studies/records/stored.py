@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from ...objectives.errors import InputError, require_known
+from ...objectives.kinds import traits_of
 from ...objectives.settings import paths_in
 from ...storage import artifacts, catalogue
 from ...storage.address import Address, locate
@@ -55,7 +56,7 @@ def summaries(storage: Storage) -> list[dict[str, Any]]:
 
 def imported_by(kind: str, spec: Any) -> list[str]:
     """The user's Python files that a problem's spec names. A command's are run, not imported."""
-    if kind == "command":
+    if not traits_of(kind).imports_python_files:
         return []
     files = [str(path) for path in paths_in(spec) if path.suffix == ".py"]
     return list(dict.fromkeys(files))

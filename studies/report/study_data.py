@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial
 
 from ...objectives import registry
 from ...objectives.explaining.result import Explanation
+from ...objectives.kinds import traits_of
 from ..search.plan import plan_of
 from ..verdict.record import Verdict
 from .colours import Palette
@@ -85,7 +86,7 @@ class StudyData:
         self.aims = aims_of(self.spec)
         self.palette = Palette(contenders, self.baseline, self.rows)
         # Only its own `fit` can go on with a BakeoffSearchCV's study.
-        self.can_resume = self.spec["kind"] in registry.PROBLEMS.keys() - {"search"}
+        self.can_resume = self.spec["kind"] in registry.PROBLEMS and traits_of(self.spec["kind"]).can_resume
 
     @property
     def leader(self) -> dict[str, Any] | None:

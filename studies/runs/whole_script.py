@@ -132,9 +132,10 @@ class WholeScript:
         for kind in "sampler", "pruner":
             tool = getattr(search, kind)
             facts[kind] = fingerprint([type(tool), copies.settings_of(tool)])
+        of_code = {}
         if not is_own(type(objective)):  # A library's object, as of a tuner, would count only by name.
-            facts["objective's data or code"] = fingerprint(getattr(objective, "__dict__", None))
-        problem.add_facts(facts)
+            of_code["objective's data or code"] = fingerprint(getattr(objective, "__dict__", None))
+        problem.add_facts(facts, of_code)
         return problem
 
     def _digest_of_arguments(self, search: OwnSearch) -> str:
@@ -171,11 +172,14 @@ class WholeScript:
         note = None
         while name in taken or name in self.studies:
             if name not in self.studies:
-                changes = self._changes(StoredStudy(name, self._address), study, problem)
+                ours = StoredStudy(name, self._address)
+                changes = self._changes(
+                    ours, study, problem, is_vouched_for=bool(self._options.get("same_objective"))
+                )
                 if not changes:
                     return name
                 note = f"This does not go on with {name}, because this changed: {'; '.join(changes)}."
-                if all("data or code" in change or "content" in change for change in changes):
+                if not self._changes(ours, study, problem, is_vouched_for=True):
                     note += f" If it still computes the same values, give --name {name} --same-objective."
             count += 1
             name = f"{stem}-{count}"
@@ -192,10 +196,11 @@ class WholeScript:
             stem = study.study_name
         return stem.replace("/", "-").strip()[: MAX_NAME_LENGTH - _SUFFIX_LENGTH]
 
-    def _changes(self, ours: StoredStudy, study: optuna.Study, problem: Function) -> list[str]:
+    def _changes(
+        self, ours: StoredStudy, study: optuna.Study, problem: Function, *, is_vouched_for: bool
+    ) -> list[str]:
         """What keeps the script's search from going on with our stored study; empty if nothing does."""
         record = ours.record
-        is_vouched_for = bool(self._options.get("same_objective"))
         if _ARGUMENTS not in record.spec.get("identity", {}):
             return ["the command"]
         track = self._track(ours.name)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from typing import cast
 
 import optuna
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from ...objectives.choices import label
 from ...objectives.contender import Contender
 from ...objectives.errors import InputError, require_known
 from ...objectives.formatting import listed
+from ...objectives.kinds import traits_of
 from ...objectives.own.problem import OwnCode
 from ...objectives.problem import Problem
 from ...objectives.space import Params, contains
@@ -48,15 +50,16 @@ def read_sources(given: str | optuna.Study, address: Address, problem: Problem) 
         raise InputError(
             f"There is no study {given!r}: {address} holds no studies. Name another with --from-storage."
         )
-    if isinstance(problem, OwnCode) and len(by_name) == len(problem.contenders) == 1:
+    has_own_code = traits_of(problem.kind).has_own_code
+    if has_own_code and len(by_name) == len(problem.contenders) == 1:
         by_name = dict(zip(problem.contenders, by_name.values(), strict=True))
     sources = {name: by_name[name] for name in problem.contenders if name in by_name}
     if not sources:
         raise InputError(
             f"The study to go on from has {listed(list(by_name))}, and this run has none of them."
         )
-    if isinstance(problem, OwnCode):
-        problem.follow(next(iter(sources.values())))
+    if has_own_code:
+        cast(OwnCode, problem).follow(next(iter(sources.values())))
     return sources
 
 

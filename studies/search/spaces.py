@@ -7,6 +7,7 @@ from typing import Any
 from optuna.distributions import BaseDistribution, distribution_to_json, json_to_distribution
 
 from ...objectives.errors import InputError, require_known
+from ...objectives.kinds import traits_of
 from ...objectives.problem import Problem
 from ...objectives.space import Float, Int, Space
 from ...objectives.space_files import sweeps
@@ -20,7 +21,7 @@ def read_changes(changes: WrittenSpace, problem: Problem) -> dict[str, Space]:
     """Read the changes: one table for each contender. A sweep or a command has just its parameters."""
     tables = read_table(changes)
     rivals = [name for name in problem.contenders if name != problem.baseline]
-    if len(rivals) == 1 and (problem.kind == "command" or sweeps.is_sweep(tables)):
+    if len(rivals) == 1 and (traits_of(problem.kind).names_no_contender or sweeps.is_sweep(tables)):
         tables = {rivals[0]: tables}
     spaces: dict[str, Space] = {}
     for name, table in tables.items():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...objectives.errors import InputError, require_extra, require_known
+from ...objectives.kinds import traits_of
 from ...objectives.model import export_notes_of, model_from_bytes, with_claim
 from ...objectives.output import checked_output, write_file
 from ..records.claims import claim_of
@@ -105,7 +106,7 @@ def _write_mlflow(scored: ScoredModel, folder: Path) -> None:
     require_extra("mlflow", "mlflow")
     from .mlflow_model import save
 
-    if scored.model.kind != "table":
+    if not traits_of(scored.model.kind).has_columns:
         raise InputError("Only a table's model can be written for MLflow. Leave out --format.")
     if folder.exists():
         raise InputError(f"{folder} exists, and an MLflow model is a new folder. Name another.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import listed
+from ...objectives.kinds import traits_of
 
 SUFFIXES = {"lightgbm": ".txt", "xgboost": ".ubj", "catboost": ".cbm"}
 _WITHOUT_GROUPS = (
@@ -27,7 +28,7 @@ def library_of(model: Any) -> str:
         raise InputError(
             "This model averages several fits, which no native format can hold. Resume with more trials."
         )
-    if model.kind != "table" or len(libraries) != 1 or libraries[0] not in SUFFIXES:
+    if not traits_of(model.kind).has_columns or len(libraries) != 1 or libraries[0] not in SUFFIXES:
         raise InputError(
             "Only a single booster for a table has a native format. Name one with --contender: "
             f"{', '.join(SUFFIXES)}."

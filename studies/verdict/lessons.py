@@ -8,7 +8,7 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from ...objectives.formatting import cell, listed
-from ...storage.catalogue import FOREIGN
+from ...objectives.kinds import traits_of
 from ..search.outlook import Outlook, outlook
 from ..search.plan import as_complete, plan_of
 from ..search.results import is_scored, signs_of
@@ -16,8 +16,6 @@ from ..search.warm_start import is_copied
 from .parameters import Parameters
 from .record import Standing, Verdict
 
-_OWN_RANGES = ("function", "command", "search", "external", FOREIGN)
-"""The kinds of study whose ranges are the user's."""
 _GAIN_THAT_MATTERS = 0.1
 """As a share of the interval's width."""
 _DIGITS_OF_A_RANGE = 12
@@ -54,7 +52,7 @@ def with_lessons(
         name, best = leading
         parameters = Parameters(finished[name], signs)
         width = interval[1] - interval[0] if interval else 0.0
-        is_built_in = spec["kind"] not in _OWN_RANGES
+        is_built_in = not traits_of(spec["kind"]).has_own_ranges
         limits = parameters.at_limits(best, least_gain=_GAIN_THAT_MATTERS * width, is_built_in=is_built_in)
         tight = [limit for limit in limits if limit["wider"]]
         verdict = replace(
@@ -106,12 +104,8 @@ def _advice(limit: dict[str, Any], contender: str, spec: Mapping[str, Any]) -> s
     name = limit["parameter"]
     if len(spec["contenders"]) != 1:
         name = f"{contender}'s {name}"
-    if spec["kind"] == "function":
-        how = ", with --same-objective"
-    elif spec["kind"] in ("search", FOREIGN):
-        how = ""
-    else:
-        how = ", with --space"
+    option = traits_of(spec["kind"]).widens_with
+    how = f", with {option}" if option else ""
     now = _range_in_words(limit["range"])
     wider = _range_in_words(limit["wider"])
     return f"The best value of {name} is at the {limit['end']} end of its range, {now}. Try {wider}{how}."

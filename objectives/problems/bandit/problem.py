@@ -126,6 +126,9 @@ class Bandit(Problem):
             fingerprints["data"] = self.simulation.fingerprint
         return fingerprints | self._code
 
+    def code_fingerprints(self) -> dict[str, Any]:
+        return self._code
+
     @classmethod
     def from_spec(cls, spec: dict[str, Any], *, contenders: Sequence[str], data: Any = None) -> Self:
         _refuse_own(contenders, known=RULES)

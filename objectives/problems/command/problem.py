@@ -130,8 +130,11 @@ class Command(OwnCode):
         return {
             "program": self.name,
             "parameters": {name: conditions.get(name, "always") for name in self._space.ranges},
-            "command or its code": self._code,
+            **self.code_fingerprints(),
         }
+
+    def code_fingerprints(self) -> dict[str, Any]:
+        return {"command or its code": self._code}
 
     def _set_directions(
         self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]

@@ -67,6 +67,7 @@ class Function(OwnCode):
     def _inspect(self) -> None:
         """Fingerprint the objectives now, before any trial changes what they refer to."""
         self._code: dict[str, Any] = {}
+        self._facts: dict[str, Any] = {}
         self.named_files = []
         for objective in self._objectives:
             inspection = objective.inspected()
@@ -77,9 +78,10 @@ class Function(OwnCode):
         """The objectives for which a stored identity has nothing to compare."""
         return [objective for objective in self._objectives if _code_key(objective.name) not in identity]
 
-    def add_facts(self, facts: Mapping[str, Any]) -> None:
-        """Add to what may not change within the study."""
-        self._code |= facts
+    def add_facts(self, facts: Mapping[str, Any], of_code: Mapping[str, Any]) -> None:
+        """Add to what may not change within the study. The user can vouch for a change in `of_code`."""
+        self._facts |= facts
+        self._code |= of_code
 
     def close(self) -> None:
         for script in self._scripts:
@@ -137,7 +139,10 @@ class Function(OwnCode):
         )
 
     def fingerprints(self) -> dict[str, Any]:
-        return {"objective": ", ".join(sorted(self.contenders)), **self._code}
+        return {"objective": ", ".join(sorted(self.contenders)), **self._code, **self._facts}
+
+    def code_fingerprints(self) -> dict[str, Any]:
+        return self._code
 
 
 def _stem_of(objective: Objective) -> str:
