@@ -7,12 +7,10 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .fields import Field
 from .keywords import in_python_terms
-
-if TYPE_CHECKING:
-    from .settings import Field
 
 _WIDTH = 100
 _CHOICES = re.compile(r"[a-z]+(\|[a-z]+)+")
@@ -20,7 +18,7 @@ _MODULE = re.compile(r"(\w+\.)+")
 _AFTER_ARGS = re.compile(r"^(?=Returns:|Example:)", re.MULTILINE)
 
 
-def with_fields(settings: Any, fields: Sequence["Field"], function: Callable[..., Any]) -> Callable[..., Any]:
+def with_fields(settings: Any, fields: Sequence[Field], function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, with the fields of `settings` in place of its last parameter."""
     *kept, _ = inspect.signature(function).parameters.values()
     of_settings = inspect.signature(settings)
@@ -53,7 +51,7 @@ def with_arguments(docstring: str, arguments: str) -> str:
 def _require_fitting(
     name: str,
     signature: inspect.Signature,
-    fields: Sequence["Field"],
+    fields: Sequence[Field],
     positional: Sequence[Any],
     keywords: Mapping[str, Any],
 ) -> None:
@@ -69,7 +67,7 @@ def _require_fitting(
         raise TypeError(f"{name}(): {error}. See help({name}).") from None
 
 
-def _described(field: "Field") -> str:
+def _described(field: Field) -> str:
     """As in `direction ("minimize" or "maximize", default None): ...`."""
     facts = []
     if _CHOICES.fullmatch(field.option.metavar or ""):
