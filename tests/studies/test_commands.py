@@ -290,6 +290,7 @@ def test_a_preempted_program_that_exits_before_our_signal_comes_is_not_finished(
     assert "complete" not in set(studies.load("job").trials["state"])
 
 
+@pytest.mark.slow
 def test_the_end_of_the_time_stops_a_trial_for_the_next_run_or_lets_it_finish(trainer, cli, monkeypatch):
     Path("hold").touch()
     said = cli(*trainer("--time", 3), status=2).err

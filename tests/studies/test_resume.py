@@ -70,6 +70,7 @@ def until_done(problem, **options):
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])
+@pytest.mark.slow
 def test_a_function_interrupted_at_any_write_ends_the_same(sampler, monkeypatch):
     Path("f.py").write_text(SOURCE.replace("0.01", "0"))
     problem = objectives.Function("f.py:objective")

@@ -23,6 +23,7 @@ def tune(cli):
     )
 
 
+@pytest.mark.slow
 def test_changed_code_or_direction_is_refused_by_name(tune):
     tune("--trials", 2)
     before = studies.load("f").record

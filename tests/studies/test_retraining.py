@@ -35,6 +35,7 @@ def test_the_verdict_says_how_the_new_model_stands(make_table):
 
 
 @pytest.mark.parametrize("is_from_0_1", [False, True])
+@pytest.mark.slow
 def test_rows_that_the_incumbent_has_learnt_do_not_count(cli, make_table, is_from_0_1):
     """The file grows, is shuffled and is stamped anew. A forest would look far too good on its own rows."""
 

@@ -172,6 +172,7 @@ def test_it_ends_in_time_with_a_model_however_the_machine_slows(seeds):
 
 
 @pytest.mark.parametrize("seeds", PROFILES)
+@pytest.mark.slow
 def test_three_times_the_budget_ships_more_work(seeds):
     """But for a few profiles in which it is spread over more members, and dearer ones."""
     ratios = []

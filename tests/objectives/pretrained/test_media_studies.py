@@ -84,6 +84,7 @@ def test_a_contender_encodes_for_itself_in_a_plain_optuna_study(photos, backbone
 
 
 @pytest.mark.parametrize("kind", ["resnet", "vit"])
+@pytest.mark.slow
 def test_a_fine_tuned_network_ships_its_own_weights(photos, backbone, kind):
     from bakeoff.objectives.pretrained.networks import weights_in
 

@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pytest
 from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -25,6 +26,7 @@ def blend_of(*models):
     return problem.opened(), Recipe(members, Blend([1 / len(members)] * len(members)))
 
 
+@pytest.mark.slow
 def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
     problem, recipe = blend_of("lightgbm", "catboost", "mlp", "lasso", "extra_trees", "kernel_ridge", "svm")
     assert not any(each.runs_alone for each in ladders(problem, recipe.members, recipe.blend.weights, 4))

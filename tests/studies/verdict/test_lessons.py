@@ -70,6 +70,7 @@ def test_importances_are_not_those_of_the_region_that_the_search_favoured():
     assert shares["narrow"] + shares["idle"] < 0.05
 
 
+@pytest.mark.slow
 def test_pure_noise_has_no_importances():
     rng, claims = np.random.default_rng(0), 0
     for place in range(8):

@@ -169,6 +169,7 @@ def test_an_estimator_without_a_space_climbs_the_ladder_too(make_table):
     assert trials.state.tolist() == ["pruned", "complete"]
 
 
+@pytest.mark.slow
 def test_a_weak_contender_does_not_win_because_the_clock_cancelled_the_first(monkeypatch):
     def evaluate(self, params, run=Run()):  # noqa: B008
         if self.name == "lightgbm":

@@ -116,6 +116,7 @@ class Sluggish(KNeighborsRegressor):
         return super().predict(X)
 
 
+@pytest.mark.slow
 def test_a_latency_limit_keeps_a_slow_leader_from_shipping():
     table = pd.DataFrame({"x": np.linspace(-1, 1, 300)}).assign(y=lambda rows: rows.x + np.sin(30 * rows.x))
 
@@ -165,6 +166,7 @@ def test_on_noise_nothing_beats_the_baseline(make_table, seed):
     )
 
 
+@pytest.mark.slow
 def test_standings_follow_the_metrics_direction(make_table):
     table = make_table(rows=1200)
     table["y"] = table["x"] * table["noise"].fillna(1) > 0

@@ -37,6 +37,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_a_trial_that_hangs_or_kills_its_process_fails_with_its_reason(cli):
     words = script(
         [
@@ -51,6 +52,7 @@ def test_a_trial_that_hangs_or_kills_its_process_fails_with_its_reason(cli):
     assert trials.params_x.notna().all()
 
 
+@pytest.mark.slow
 def test_a_trial_is_not_blamed_for_the_timeout_of_the_one_before(cli, monkeypatch, wait_for):
     words = script(
         [
@@ -89,6 +91,7 @@ def test_a_run_that_fails_before_any_trial_leaves_no_study():
     assert studies.names() == []
 
 
+@pytest.mark.slow
 def test_a_time_that_no_trial_fits_is_said_and_leaves_no_study(cli):
     assert "No trial finished in the time" in cli(*script(["time.sleep(600)"]), "--time", "1s", status=2).err
     assert studies.names() == []
@@ -152,6 +155,7 @@ def test_a_command_paused_beyond_its_grace_and_then_woken_harms_nothing(any_data
     assert study.trials.number.tolist() == list(range(6)) and study.trials.value.min() > 0
 
 
+@pytest.mark.slow
 def test_programs_that_a_crashed_worker_started_are_ended_and_verbose_tells(cli, wait_for):
     words = script(
         [

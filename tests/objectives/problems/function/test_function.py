@@ -308,6 +308,7 @@ def test_trials_run_within_the_scripts_blocks_which_are_left_afterwards(spawn, w
         ("def centre(): return float(open('centre.txt').read())", "content of centre.txt"),
     ],
 )
+@pytest.mark.slow
 def test_changed_data_is_refused_by_name_and_a_log_is_not(source, named):
     source += "\ndef objective(trial):\n    print(1, file=open('log.txt', 'a'))\n"
     source += "    return trial.suggest_float('x', 0, 1) - centre()"

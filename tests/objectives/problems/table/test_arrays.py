@@ -31,6 +31,7 @@ def test_an_array_is_tuned_and_predicted_by_the_places_of_its_columns():
     assert study.model.predict(X) == pytest.approx(Y, abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_sparse_matrix_stays_sparse():
     rng, rows, width = np.random.default_rng(0), 2000, 20_000
     y = rng.integers(2, size=rows)
