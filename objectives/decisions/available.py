@@ -14,6 +14,7 @@ from ..features import LabelIndex, Labels
 from ..reading import Sheet, quote_cell
 from .columns import AVAILABLE, DRAW
 
+_CELLS_TO_TELL = 100
 _MAX_CELLS = 1_000_000_000
 _FORMS = {AVAILABLE: re.compile(r"\[.+\]", re.DOTALL), DRAW: re.compile("[0-9a-f]{16}")}
 _IN_BRACKETS = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
@@ -24,8 +25,9 @@ def served_columns(sheet: Sheet, dropped: Sequence[str]) -> list[str]:
     served = []
     for name, form in _FORMS.items():
         if name in (*sheet.plan.columns, *sheet.spare) and name not in dropped:
-            cells = sheet.frame_of([name])[name].dropna()
-            if len(cells) and form.fullmatch(str(cells.iloc[0])):
+            cells = sheet.frame_of([name])[name].dropna().head(_CELLS_TO_TELL)
+            fitting = sum(bool(form.fullmatch(str(cell))) for cell in cells)
+            if fitting > len(cells) / 2:
                 served.append(name)
     return served
 

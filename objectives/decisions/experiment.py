@@ -240,7 +240,7 @@ def _plain_outcome(
     test: Experiment, frame: pd.DataFrame, name: str, values: np.ndarray, blank: str | None
 ) -> Outcome:
     counts = test.participants
-    if counts is not None and np.nanmax(counts) > 1 and is_tabulated(test.arms, values):
+    if counts is not None and (counts > 1).any() and is_tabulated(test.arms, values):
         values = values * counts
     values = _with_blanks_settled(test, name, values, blank)
     if counts is None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .cells import Text, as_text
+from .cells import Text, as_text, is_blank
 from .sheet import Sheet
 from .words import pc, some
 
@@ -31,6 +31,7 @@ def _ends_in_totals(sheet: Sheet, names: list[str]) -> bool:
     texts = [name for name in names if isinstance(sheet.plan.columns[name].format, Text)]
     columns = [sheet.values_or_gaps(name) for name in names if name not in texts]
     has_gap = any(np.isnan(column[-1]) for column in columns)
+    has_gap = has_gap or any(is_blank(sheet.cells(name)[-1:]) for name in sheet.spare)
     if not (has_gap or texts):
         return False
     numbers = [column for column in columns if column.dtype.kind != "M" and not np.isnan(column[-1])]

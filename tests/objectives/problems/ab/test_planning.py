@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,15 @@ def test_earlier_rows_give_their_baseline_and_pace():
                 plan_test(baseline=0.1, lift=lift, per_day=500),
             )
             assert (found.size, found.days) == (pytest.approx(stated.size, rel=0.002), stated.days)
+
+
+def test_a_row_of_totals_is_no_person(make_visits):
+    visits = make_visits(300)[["user", "revenue"]]
+    visits.to_csv("visits.csv", index=False)
+    with Path("visits.csv").open("a") as file:
+        file.write(f",{visits.revenue.sum():.2f}\n")
+    plans = [plan_test(each, outcome="revenue", unit="user", lift=0.3) for each in ("visits.csv", visits)]
+    assert plans[0].size == plans[1].size
 
 
 def test_people_who_come_again_are_not_new(make_visits):

@@ -177,6 +177,8 @@ def test_spellings_of_the_available_arms(log, spell):
 def test_an_action_that_was_not_available_is_refused(log):
     with pytest.raises(InputError, match="lacks that row's action"):
         studies.evaluate(log.assign(available_arms='["a"]'), **COLUMNS)
+    with pytest.raises(InputError, match="'spoilt' on row 1"):
+        studies.evaluate(log.assign(available_arms=["spoilt", *log.available_arms[1:]]), **COLUMNS)
 
 
 def test_rows_of_one_draw_are_one_unit(log):
