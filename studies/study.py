@@ -271,7 +271,7 @@ class Study(StoredStudy):
     def _table(self, data: Any) -> Problem:
         """The study's data, for which its contenders need not be at hand."""
         spec = self.record_with_decisions.spec
-        if not traits_of(spec["kind"]).has_columns:
+        if spec["kind"] not in registry.EXPLAINERS:
             raise InputError("Only a table has columns to keep, or to break a score down by.")
         if self._problem and data is None:
             return self._problem

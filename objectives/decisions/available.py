@@ -20,15 +20,16 @@ _FORMS = {AVAILABLE: re.compile(r"\[.+\]", re.DOTALL), DRAW: re.compile("[0-9a-f
 _IN_BRACKETS = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
-def served_columns(sheet: Sheet, dropped: Sequence[str]) -> list[str]:
+def served_columns(sheet: Sheet, dropped: Sequence[str]) -> dict[str, pd.Series]:
     """The columns that `decide` wrote, as their names and their first cells show."""
-    served = []
+    served = {}
     for name, form in _FORMS.items():
         if name in (*sheet.plan.columns, *sheet.spare) and name not in dropped:
-            cells = sheet.frame_of([name])[name].dropna().head(_CELLS_TO_TELL)
+            column = sheet.frame_of([name]).loc[:, name]
+            cells = column.dropna().head(_CELLS_TO_TELL)
             fitting = sum(bool(form.fullmatch(str(cell))) for cell in cells)
             if fitting > len(cells) / 2:
-                served.append(name)
+                served[name] = column
     return served
 
 

@@ -155,6 +155,18 @@ def spelt_as_in(sheet: Sheet, name: str) -> str:
     return require_columns(sheet.plan.columns, [name])[0]
 
 
+def refuse_huge(frame: pd.DataFrame, column: str, values: np.ndarray) -> None:
+    """Refuse a column's numbers if any is too large to compute with."""
+    is_huge = (values > _MAX_VALUE) | (values < -_MAX_VALUE)
+    refuse_rows(frame, column, is_huge, "Correct the cell or leave it empty.")
+
+
+def refuse_empty_arm(arms: Sequence[str], outcome: str, sizes: np.ndarray) -> None:
+    """`sizes` says how much of the outcome each arm has."""
+    if not sizes.all():
+        raise InputError(f"The arm {arms[int(sizes.argmin())]!r} has no {outcome!r}. Remove its rows.")
+
+
 def require_spread(arm: str, outcome: str, mean: Mean) -> None:
     """Refuse a mean of amounts whose error is unknown."""
     if mean.units < MIN_VALUES:
@@ -352,8 +364,7 @@ def _numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
             raise
         choices = f"{words[0]!r} and {words[1]!r}"
         raise InputError(f"{column!r} holds {choices}. Say which is a success with --success.") from error
-    is_huge = (values > _MAX_VALUE) | (values < -_MAX_VALUE)
-    refuse_rows(frame, column, is_huge, "Correct the cell or leave it empty.")
+    refuse_huge(frame, column, values)
     return values
 
 
@@ -380,8 +391,7 @@ def _account_for_gaps(test: Experiment, outcome: Outcome) -> None:
     known = has_arm & ~is_gap
     weights = None if outcome.counts is None else outcome.counts[known]
     sizes = np.bincount(test.arms[known], weights, count)
-    if not sizes.all():
-        raise InputError(f"The arm {test.names[sizes.argmin()]!r} has no {outcome.name!r}. Remove its rows.")
+    refuse_empty_arm(test.names, outcome.name, sizes)
     gaps = np.bincount(test.arms[has_arm & is_gap], minlength=count)
     if gaps.any():
         by_arm = ", ".join(f"{gap:,} in {name}" for name, gap in zip(test.names, gaps, strict=True) if gap)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class Records:
             notes.append(f"Each row's choice is among the actions in {self.columns.available or AVAILABLE}.")
         return notes
 
-    @property
+    @cached_property
     def ranks(self) -> np.ndarray | None:
         """Where a served policy ranked several arms, each row's rank from 1."""
         if DRAW not in self.served or POSITION not in (*self.frame, *self.sheet.spare):
@@ -128,13 +129,12 @@ def read_records(
 
     served = served_columns(sheet, columns.drop or ())
     if groups is None and DRAW in served:
-        groups = read_draws(sheet.frame_of([DRAW]).loc[:, DRAW])
-    available_column = columns.available
-    if not available_column and AVAILABLE in served:
-        available_column = AVAILABLE
+        groups = read_draws(served[DRAW])
     available = None
-    if available_column:
-        available = read_available(sheet.frame_of([available_column]), available_column, actions)
+    if columns.available:
+        available = read_available(frame, columns.available, actions)
+    elif AVAILABLE in served:
+        available = read_available(served[AVAILABLE].to_frame(), AVAILABLE, actions)
     return Records(
         sheet,
         columns,
@@ -144,7 +144,7 @@ def read_records(
         slots,
         groups,
         available,
-        served,
+        list(served),
         notes,
         source,
         options,

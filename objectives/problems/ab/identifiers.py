@@ -73,21 +73,19 @@ class _Candidate:
     values: int
     has_like_outcomes: bool
 
-    def groups(self, finer: "_Candidate", arms: np.ndarray) -> bool:
-        """Whether its values hold several of `finer` that were assigned together, as a person does sessions.
+    def holds(self, finer: "_Candidate") -> bool:
+        """Whether each of `finer`'s values lies within one of its own."""
+        both = (self.codes >= 0) & (finer.codes >= 0)
+        return bool(both.any()) and nests_in(finer.codes[both], self.codes[both])
+
+    def assigns_together(self, finer: "_Candidate", arms: np.ndarray) -> bool:
+        """Whether the values of `finer` that it holds together share an arm, as a person's sessions do.
 
         A person's postcode holds several people too, but in any arms.
         """
         both = (self.codes >= 0) & (finer.codes >= 0)
-        if not both.any() or not nests_in(finer.codes[both], self.codes[both]):
-            return False
         firsts = np.unique(finer.codes[both], return_index=True)[1]
         return stays_within_arms(self.codes[both][firsts], arms[both][firsts])
-
-    def is_a_trait_of(self, finer: "_Candidate", arms: np.ndarray) -> bool:
-        both = (self.codes >= 0) & (finer.codes >= 0)
-        is_nested = both.any() and nests_in(finer.codes[both], self.codes[both])
-        return bool(is_nested) and not self.groups(finer, arms)
 
 
 def find_unit(test: Experiment, warnings: list[str]) -> str | None:
@@ -108,8 +106,9 @@ def find_unit(test: Experiment, warnings: list[str]) -> str | None:
     plausible.sort(key=lambda candidate: -candidate.values)
     kept: list[_Candidate] = []
     for candidate in plausible:
-        if not any(candidate.is_a_trait_of(finer, arms) for finer in kept):
-            kept = [finer for finer in kept if not candidate.groups(finer, arms)]
+        held = {finer.name: finer for finer in kept if candidate.holds(finer)}
+        if all(candidate.assigns_together(finer, arms) for finer in held.values()):  # Else it is a trait.
+            kept = [finer for finer in kept if finer.name not in held]
             kept.append(candidate)
     if not kept:
         return None

@@ -119,18 +119,28 @@ def people_by(column: str, test: Experiment, warnings: list[str]) -> People:
     return people
 
 
+def furthest_apart(people: People, values: np.ndarray) -> list[tuple[str, float]]:
+    """The lowest and the highest arm, with their means of each person's `values`, if those differ."""
+    count = len(people.names)
+    if count < 2:
+        return []
+    means = estimate_means(Units(people.arms, values).take(people.arms >= 0), count)
+    ranked = sorted(range(count), key=lambda arm: means[arm].value)
+    lowest = ranked[0]
+    highest = ranked[-1]
+    if not contrast(means[highest], means[lowest], Standard(STRICT).shared_by(count - 1)).sign:
+        return []
+    return [(people.names[arm], means[arm].value) for arm in (lowest, highest)]
+
+
 def uneven_visits(people: People) -> str | None:
     """A warning, if an arm changes how many rows a person has."""
-    if people.codes is None or len(people.names) < 2:
+    ends = furthest_apart(people, people.rows)
+    if not ends:
         return None
-    visits = estimate_means(Units(people.arms, people.rows).take(people.arms >= 0), len(people.names))
-    ranked = sorted(zip(visits, people.names, strict=True), key=lambda pair: pair[0].value)
-    least, last = ranked[0]
-    most, first = ranked[-1]
-    if not contrast(most, least, Standard(STRICT).shared_by(len(visits) - 1)).sign:
-        return None
+    (last, least), (first, most) = ends
     return (
-        f"People have {number(most.value, digits=3)} rows each in {first} and "
-        f"{number(least.value, digits=3)} in {last}, so a mean row may fall while the total rises. "
+        f"People have {number(most, digits=3)} rows each in {first} and "
+        f"{number(least, digits=3)} in {last}, so a mean row may fall while the total rises. "
         "--per-person compares totals."
     )

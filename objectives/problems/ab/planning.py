@@ -18,14 +18,13 @@ from ...display import as_html
 from ...errors import InputError
 from ...formatting import counted, number
 from ...settings import called_with, fields_of
-from .measure import Measure
+from .measure import MIN_PEOPLE, Measure
 from .periods import Periods
 from .preparing import prepare
 from .settings import PlanSettings, name_and_direction, one_number, one_share, usual_control
 from .wording import POINTS
 
 _MAX_SIZE = 10**12
-_MIN_PEOPLE = 30
 _WEEK = 7
 _SLOWING = 0.9
 """New people are taken to be running out if the last days bring less than this share of the mean pace."""
@@ -174,7 +173,8 @@ def plan_test(settings: PlanSettings) -> Plan:
         outlook = _from_earlier_data(settings, design, notes)
     baseline = outlook.baseline
     days = outlook.days
-    arms = [math.ceil(design.size(baseline) * share) for share in design.shares]
+    size = design.size(baseline)
+    arms = [math.ceil(size * share) for share in design.shares]
     if settings.per_day is not None:
         days = math.ceil(sum(arms) / one_number(settings.per_day, "--per-day", "2000"))
     if days is not None and days < _WEEK:
@@ -216,7 +216,7 @@ def _design(settings: PlanSettings) -> _Design:
     if settings.per_day is not None and one_number(settings.per_day, "--per-day", "2000") < _MIN_PER_DAY:
         raise InputError(f"--per-day is a number of people above 0, not {settings.per_day}.")
     if settings.outcomes not in range(1, _MAX_OUTCOMES + 1):
-        raise InputError(f"--outcomes is a whole number from 1 to 999, not {settings.outcomes}.")
+        raise InputError(f"--outcomes is a whole number from 1 to {_MAX_OUTCOMES}, not {settings.outcomes}.")
     shares = _shares(settings)
     standard = Standard(planned=1 if settings.sequential else None)
     claims = (len(shares) - 1) * settings.outcomes
@@ -300,8 +300,10 @@ def _at_the_earlier_pace(
 
     def baseline(days: int) -> _Baseline:
         """People who come again have fewer rows in a shorter test, which changes their variance."""
-        means = measure.means_among(periods.up_to(days - 1), fewest=_MIN_PEOPLE)
-        if measure.people.codes is None or not means:
+        if measure.people.codes is None:
+            return whole
+        means = measure.means_among(periods.up_to(days - 1), fewest=MIN_PEOPLE)
+        if not means:
             return whole
         so_far = _Baseline.of(means[0], measure)
         has_same_sign = so_far.mean * whole.mean > 0

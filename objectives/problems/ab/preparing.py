@@ -6,21 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ....algorithms.experiments.contrasts import Standard, contrast
-from ....algorithms.experiments.means import Units, estimate_means
-from ...decisions.experiment import MIN_VALUES, Experiment, read_experiment, require_spread, spelt_as_in
-from ...decisions.records import refuse_rows
+from ...decisions.experiment import (
+    MIN_VALUES,
+    Experiment,
+    read_experiment,
+    refuse_empty_arm,
+    refuse_huge,
+    require_spread,
+    spelt_as_in,
+)
 from ...errors import InputError
 from ...formatting import listed
 from ...reading import Cells, Dates, Source, find_columns, read_table, require_columns, require_numbers
 from ...reading.names import name_key, tidy_name, unique_names
 from .identifiers import find_unit, holds_dates, may_name_people, refuse_hidden_people
 from .measure import Measure
-from .people import STRICT, People, people_by, rows_as_people, uneven_visits
+from .people import People, furthest_apart, people_by, rows_as_people, uneven_visits
 from .settings import Measuring, as_list, one_share
 
 _MAX_COVARIATES = 20
-_MAX_COVARIATE_VALUE = 1e100
 
 
 @dataclass(frozen=True)
@@ -118,8 +122,7 @@ def _require_people(measure: Measure) -> None:
         return
     names = measure.people.names
     sizes = np.bincount(measure.units.arms, measure.units.counts, len(names))
-    if not sizes.all():
-        raise InputError(f"The arm {names[sizes.argmin()]!r} has no {measure.name!r}. Remove its rows.")
+    refuse_empty_arm(names, measure.name, sizes)
 
 
 def _covariates(
@@ -151,7 +154,7 @@ def _covariates(
             new_columns = [np.where(is_gap, 0, values), is_gap]
         else:
             new_columns = [np.nan_to_num(values)]
-        if any(_differs_between_arms(people, column) for column in new_columns):
+        if any(furthest_apart(people, column) for column in new_columns):
             warnings.append(
                 f"The covariate {name} differs between the arms. If the test could change it, "
                 "taking it out biases the result."
@@ -166,22 +169,13 @@ def _persons_values(table: Experiment, people: People, name: str) -> np.ndarray:
     if frame[name].dtype.kind == "M":
         raise InputError(f"{name!r} holds dates. A covariate must be numbers, or yes and no.")
     values = require_numbers(frame, name)
-    refuse_rows(frame, name, np.abs(values) > _MAX_COVARIATE_VALUE, "Correct the cell or leave it empty.")
+    refuse_huge(frame, name, values)
     if people.codes is None:
         return values
     is_gap = np.isnan(values)
     known = ~is_gap if is_gap.any() else None
     rows = people.rows if known is None else people.totals(None, known)
     return np.divide(people.totals(values, known), rows, out=np.full(len(rows), np.nan), where=rows > 0)
-
-
-def _differs_between_arms(people: People, values: np.ndarray) -> bool:
-    count = len(people.names)
-    if count == 1:
-        return False
-    means = estimate_means(Units(people.arms, values).take(people.arms >= 0), count)
-    means.sort(key=lambda mean: mean.value)
-    return bool(contrast(means[-1], means[0], Standard(STRICT).shared_by(count - 1)).sign)
 
 
 def _dates(table: Experiment, settings: Measuring) -> np.ndarray | None:

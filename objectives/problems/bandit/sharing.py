@@ -47,7 +47,7 @@ class SharedPolicy(LivePolicy):
     def experience(self) -> str:
         """All that this process has learnt from its own rewards and keys, as text for another's `merge`.
 
-        It counts from when the policy was made, loaded, fitted or forked: a later text holds the earlier.
+        It counts from when the policy was made, loaded or forked: a later text holds the earlier.
 
         Example:
             >>> from bakeoff.objectives import BanditPolicy
