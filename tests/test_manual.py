@@ -10,14 +10,21 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+DOCS = ROOT / "docs"
+PAGES = sorted(page for page in DOCS.rglob("*.md") if page.parent.name != "benchmarks")
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXTRAS = {
-    "commands": ["torch"],
-    "shipping": ["mlflow"],
-    "sound-and-images": ["librosa", "torch"],
-    "pretrained": ["transformers"],
+    "guides/programs": ["torch"],
+    "guides/shipping": ["mlflow"],
+    "guides/images": ["torch", "transformers"],
+    "guides/sound": ["librosa", "torch", "transformers"],
+    "guides/pretrained": ["transformers"],
 }
+NEED_THE_HUB = ("guides/images", "guides/sound", "guides/pretrained")
+
+
+def name_of(page):
+    return page.relative_to(DOCS).with_suffix("").as_posix()
 
 
 def run(*command):
@@ -36,11 +43,11 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_a_page_works_as_written(page, request):
-    if page.stem in ("pretrained", "sound-and-images"):
+    if name_of(page) in NEED_THE_HUB:
         request.getfixturevalue("hub")
-    for module in EXTRAS.get(page.stem, ()):
+    for module in EXTRAS.get(name_of(page), ()):
         pytest.importorskip(module)
     shutil.copytree(ROOT / "examples", "examples")
     # One interpreter runs the page, so that its Python blocks share their names as a reader's would.
