@@ -17,6 +17,7 @@ import pytest
 from bakeoff import objectives, studies
 from bakeoff.objectives import Command, Function, InputError
 from bakeoff.objectives.problems.command import contender, program
+from bakeoff.objectives.trial_folder import LOG
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the programs are shell scripts")
 
@@ -334,6 +335,30 @@ def test_kills_at_random_moments_lose_nothing(trainer, spawn, wait_for, monkeypa
     columns = ["number", "state", "value", "params_x"]
     assert killed.trials[columns].equals(whole.trials[columns])
     assert len(list(killed.trial_dir().parent.iterdir())) == 12
+
+
+@pytest.mark.slow
+def test_after_a_kill_the_log_is_not_behind_the_checkpoint(spawn, wait_for):
+    Path("space.json").write_text(json.dumps(RANGE))
+    Path("job.sh").write_text(
+        "n=0; while :; do n=$((n + 1)); echo $n; echo $n >> checkpoints; sleep 0.002; done"
+    )
+    command = spawn("tune", "command", "--space", "space.json", "--trials", 1, "--", "sh", "job.sh", "{x}")
+    wait_for(Path("checkpoints").exists)
+    command.kill()
+    command.wait()
+    wait_for(lambda: not programs(), seconds=20)
+    (log,) = Path("bakeoff-trials").rglob(LOG)
+    assert int(log.read_text().split()[-1]) >= int(Path("checkpoints").read_text().split()[-1])
+
+
+def test_output_is_logged_while_the_trial_is_busy(wait_for):
+    environment = os.environ | {program.FOLDER_VARIABLE: "nowhere"}
+    with Path("log").open("ab") as log:
+        running = program.Program(["sh", "-c", "echo loss=1"], Path.cwd(), environment, log)
+        wait_for(lambda: Path("log").read_text(), seconds=20)
+        running.stop()
+    assert Path("log").read_text() == "loss=1\n"
 
 
 @pytest.mark.slow

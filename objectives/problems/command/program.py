@@ -39,8 +39,9 @@ class Program:
         self, words: Sequence[str], working_dir: Path, environment: Mapping[str, str], log: IO[bytes]
     ) -> None:
         self._log = log
+        self._log_lock = threading.Lock()
         self._folder = environment[FOLDER_VARIABLE]
-        self._blocks: queue.Queue[Block | None] = queue.Queue(_BLOCKS_IN_MEMORY)
+        self._blocks: queue.Queue[Block | OSError | None] = queue.Queue(_BLOCKS_IN_MEMORY)
         try:
             self._process = subprocess.Popen(
                 words,
@@ -139,16 +140,27 @@ class Program:
             block = self._blocks.get(timeout=_TICK)
             if block is None:
                 self._open_streams -= 1
+            elif isinstance(block, OSError):
+                raise block
             else:
-                self._log.write(block.content)
-                self._log.flush()
                 yield block
 
     def _read(self, stream: IO[bytes]) -> None:
         with stream:
             for content in blocks_of(stream):
+                self._write_to_log(content)
                 self._blocks.put(Block(content, stream is self._process.stdout))
         self._blocks.put(None)
+
+    def _write_to_log(self, content: bytes) -> None:
+        """At once, from the reader's thread: the trial's may be busy when the worker is killed."""
+        try:
+            # The log is closed by now if a process that lives on has kept the stream open.
+            with self._log_lock, suppress(ValueError):
+                self._log.write(content)
+                self._log.flush()
+        except OSError as error:
+            self._blocks.put(error)
 
 
 def _is_alive(process: psutil.Process) -> bool:
