@@ -11,6 +11,7 @@ MIN_PERIODS = 3
 _MAX_PERIODS = 6
 _MIN_ROWS_A_PERIOD = 20
 _LEAST_OF_THE_BEST = 0.4
+"""The next period's interval ends no lower than this share of the best period's loss."""
 _MAX_STRETCH = 10
 _CAUTION = 1.5
 """The power of that stretch: the next period lies further from the past than those within it did."""

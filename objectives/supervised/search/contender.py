@@ -25,6 +25,7 @@ from .cross_validation import CrossValidation
 from .fitting import fitting_on, growth
 
 _MIN_CELLS_TO_SCREEN = 10_000
+"""From so many cells on, a family that screens tries most of its settings on the lowest rung."""
 _MIN_SAMPLE_RATIO = 4
 """A family that does not screen has a ladder only where its lowest rung has this many times fewer rows."""
 _SLOW_FIT = 0.15

@@ -15,8 +15,10 @@ _MAX_TRAITS = 50
 _MAX_DISTINCT_SHARE = 0.9
 """A measurement with more distinct values than this share of the rows cannot stand for a code."""
 _MIN_SMALL_GROUPS = 40
+"""So many small groups are people if their rows lie together, are about equally many, or share a trait."""
 _MIN_TINY_GROUPS = 100
 _MAX_TINY_SIZE = 15
+"""`_MIN_TINY_GROUPS` codes of up to so many rows are people without any of those signs."""
 _MIN_SAMPLED_GROUPS = 100
 _POPULAR = 1.15
 """The deviation of the sizes over their mean. Best sellers and large towns exceed it."""

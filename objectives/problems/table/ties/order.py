@@ -15,6 +15,7 @@ _MAX_DATES = 2
 _MAX_SORT_KEYS = 3
 _MIN_BLOCK = 8
 _MIN_TICKS = 20
+"""A count of days or weeks has more distinct values than this."""
 _RUNS_A_CLASS = 5
 _NEARLY_ALL = 0.98
 
