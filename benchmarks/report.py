@@ -39,7 +39,7 @@ def two_bowls(trial):
 
 def fill(study, total):
     """Add made-up trials with five steps each: running so many real ones would take hours."""
-    rng, record, history = np.random.default_rng(0), study.record, study.history()
+    rng, record, history = np.random.default_rng(0), study.stored.record, study.stored.history()
     tracks = [track for track in history.tracks.values() if track.finished and track.finished[0].params]
     sampler = optuna.samplers.RandomSampler(0)
 
@@ -60,7 +60,7 @@ def fill(study, total):
             trial.state, trial.datetime_complete = optuna.trial.TrialState.COMPLETE, datetime.now()
             trials.save(connection, trial)
 
-    study.database.write(add)
+    study.stored.database.write(add)
 
 
 def measure(label, command, page):

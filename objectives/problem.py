@@ -14,7 +14,7 @@ from ..algorithms.planning.final_fits import MemberLadder
 from ..algorithms.statistics.intervals import Estimate
 from . import registry
 from .contender import Contender, Run
-from .errors import InputError
+from .errors import InputError, require_known
 from .findings import Finding
 from .model import Model
 from .preparation import Preparation
@@ -170,7 +170,7 @@ class Problem(ABC):
     """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
 
     Its `__init__` is decorated with `takes(ItsSettings)`. It is sent to worker processes by cloudpickle,
-    so caches should fill lazily. docs/architecture.md builds a whole one.
+    so caches should fill lazily. docs/developing/extending.md builds a whole one.
 
     Example:
         >>> from bakeoff import objectives
@@ -219,6 +219,11 @@ class Problem(ABC):
     def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
         """Pick the winner, measure each contender's best and default on sealed evidence, fit the model."""
 
+    def judge_as_winner(self, name: str, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        """The judgement if the contender `name` had won, for the export of its model."""
+        require_known("contender with a result", name, [search.name for search in searches])
+        return self.judge([search for search in searches if search.name == name], run)
+
     def fingerprints(self) -> dict[str, Any]:
         """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
         return {}
@@ -244,6 +249,11 @@ class Problem(ABC):
     def device(self) -> str:
         """Where its models train, such as "cpu" or "cuda:1"; empty for a kind that has no such setting."""
         return getattr(self.settings, "device", "")
+
+    @property
+    def own_families(self) -> Mapping[str, Any]:
+        """The families given in Python. The model may load their classes, and needs them to train again."""
+        return {}
 
     @property
     def directions(self) -> Sequence[Direction]:

@@ -1,46 +1,34 @@
-"""A stored study, as Python code sees it. Everything here needs only the database."""
+"""A study as Python code sees it. The work of each method is done in the packages beside this file."""
 
-import copy
 import html
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import optuna
-import sqlalchemy as sa
 
-from ..objectives import registry
 from ..objectives.errors import InputError, require_extra, require_known
-from ..objectives.formatting import listed
 from ..objectives.keywords import for_the_reader
 from ..objectives.kinds import traits_of
-from ..objectives.model import Predictions
-from ..objectives.problem import Problem, rebuilt
+from ..objectives.problem import Problem
 from ..objectives.scoring.deciding import Decision
-from ..objectives.settings import path_of
-from ..storage import catalogue, leases
 from ..storage.address import locate
-from ..storage.copying import copy_study
 from ..storage.database import Database
-from ..storage.errors import StorageError
-from ..storage.optuna_adapter import studies as optuna_studies
 from ..storage.schema import optuna_storage
-from .records import frames, listing
-from .records.claims import claim_of, model_of
-from .records.stored import Storage, StoredStudy, imported_by, write_once
+from .records import frames, managing
+from .records.stored import Storage
+from .results.opened import OpenStudy
 from .results.predicting import predicted_parts, require_rows_or_held_out
-from .runs.identity import changes_of_identity
-from .runs.progress import Progress
+from .runs import resuming
 from .runs.run_options import RunOptions, has_budget
 from .search.budget import Duration
-from .search.folders import BASE, TrialFolders
+from .search.folders import TrialFolders
 from .shipping import exporting
-from .verdict.record import MODEL, blend_members
+from .verdict.record import MODEL, Verdict, blend_members
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,20 +40,17 @@ if TYPE_CHECKING:
     from .shipping.tracking import Tracked
 
 
-class _Models(NamedTuple):
-    verdict: str
-    stored: Any
-    users: Any
-    """A copy, which they may train further."""
-
-
 def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "Study":
     """Open a stored study.
 
     Args:
-        name: The study's name.
-        storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
-        trust: Your own classes that its model may load, by their full names.
+        name (str): The study's name.
+        storage (str or Path, optional): An SQLite file or a database URL. Default: the variable
+            `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
+        trust (list of str, optional): The full names of your own classes that its model may load.
+
+    Returns:
+        The study. Its data is not read, and its model only when first used.
 
     Example:
         >>> from bakeoff import objectives, studies
@@ -74,29 +59,14 @@ def load(name: str, *, storage: Storage = None, trust: Sequence[str] = ()) -> "S
         >>> len(studies.load("bowl").trials)
         3
     """
-    return Study(name, storage, trust=trust)
+    return Study(OpenStudy(name, storage, trust=trust))
 
 
-def _for_the_verdict(costs: Any, min_precision: float | None, max_latency: Any) -> dict[str, Any]:
-    """The settings that those keywords of `resume` change."""
-    changes = {}
-    if max_latency is not None:
-        changes["max_latency"] = max_latency
-    if costs is not None or min_precision is not None:
-        changes |= {"later_costs": costs, "later_min_precision": min_precision}
-    return changes
+class Study:
+    """A named race with its trials, its verdicts and its model. Get one from `tune` or `load`.
 
-
-def _with_settings(problem: Problem, settings: dict[str, Any]) -> Problem:
-    for name in settings:
-        if not hasattr(problem.settings, name):
-            flag = name.removeprefix("later_").replace("_", "-")
-            raise InputError(f"--{flag} is not for this kind of study.")
-    return rebuilt(problem, **settings)
-
-
-class Study(StoredStudy):
-    """A named race with its trials, its verdicts and its model, as `tune` and `load` return it.
+    Most methods need only the database. Those with a parameter `data` may read the study's data again.
+    Pass `data` if that file has moved, or if a study that was tuned on a data frame has been loaded.
 
     Example:
         >>> from sklearn.datasets import load_wine
@@ -112,22 +82,24 @@ class Study(StoredStudy):
         [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        name: str,
-        storage: Storage,
-        *,
-        problem: Problem | None = None,
-        strategy: "Strategy | None" = None,
-        trust: Sequence[str] = (),
-    ) -> None:
-        super().__init__(name, storage)
-        self._problem = problem
-        self._own_families = getattr(problem, "own_families", {})  # Only labelled rows have families.
-        self._trust = [*trust, *(name for each in self._own_families.values() for name in each.own_classes)]
-        self._strategy = strategy
-        """The sampler, pruner and callbacks of the latest run in this process, which `resume` keeps."""
-        self._model: _Models | None = None
+    def __init__(self, stored: OpenStudy, strategy: "Strategy | None" = None) -> None:
+        self.stored = stored
+        self._strategy = strategy  # The latest run's sampler, pruner and callbacks, which `resume` keeps.
+
+    @property
+    def name(self) -> str:
+        """The study's name in its database."""
+        return self.stored.name
+
+    @property
+    def verdict(self) -> Verdict:
+        """The latest verdict: who won, who is tied, and the score to expect on new data."""
+        return self.stored.verdict
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Every verdict so far, oldest first."""
+        return self.stored.verdicts
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
@@ -137,7 +109,7 @@ class Study(StoredStudy):
     @property
     def best_params(self) -> dict[str, Any]:
         """The winner's settings. Where a blend won, those of the single contender that led the search."""
-        contenders = self.record.optuna_ids
+        contenders = self.stored.record.optuna_ids
         for row in self.verdict.contenders:
             if row.params is not None and not blend_members(row.name, row.params, contenders):
                 return dict(row.params)
@@ -145,10 +117,10 @@ class Study(StoredStudy):
 
     @property
     def column_plan(self) -> "ColumnPlan":
-        """How each column of its table is read and used, and why."""
+        """How each column of the study's table is read and used, and why."""
         from ..objectives.reading import stored_plan
 
-        plan = stored_plan(self.record_with_decisions.spec["problem"].get("decisions"))
+        plan = stored_plan(self.stored.record_with_decisions.spec["problem"].get("decisions"))
         if not plan:
             raise InputError(f"The study {self.name!r} has no plan of a table's columns.")
         return plan
@@ -156,18 +128,18 @@ class Study(StoredStudy):
     @property
     def trials(self) -> "pd.DataFrame":
         """A row for each trial, with its state, value and parameters, and any `trial_dir`."""
-        record = self.record
-        base = TrialFolders.of(self.address, record).base
-        return frames.trials_table(self.history(), len(record.spec["directions"]), base)
+        record = self.stored.record
+        base = TrialFolders.of(self.stored.address, record).base
+        return frames.trials_table(self.stored.history(), len(record.spec["directions"]), base)
 
     @cached_property
     def _optuna_storage(self) -> optuna.storages.RDBStorage:
-        return optuna_storage(Database(self.address))
+        return optuna_storage(Database(self.stored.address))
 
     @property
     def optuna(self) -> dict[str, optuna.Study]:
-        """Each contender's `optuna.Study`."""
-        record = self.record
+        """Each contender's `optuna.Study`, by the contender's name."""
+        record = self.stored.record
         return {
             contender: optuna.load_study(
                 study_name=record.optuna_name(contender), storage=self._optuna_storage
@@ -181,23 +153,43 @@ class Study(StoredStudy):
 
         Training it further changes neither the study's predictions nor its exports.
         """
-        return self._models().users
+        return self.stored.users_model()
 
-    def _models(self) -> _Models:
-        given = self.verdict.created
-        if self._model is None or self._model.verdict != given:
-            stored = model_of(self, self._trust)
-            if self._own_families:
-                stored.own_families.update(self._own_families)
-            self._model = _Models(given, stored, copy.copy(stored))
-        return self._model
+    @property
+    def held_out(self) -> "pd.DataFrame":
+        """Each training row's prediction by fits that had not seen it, in the data's order.
 
-    def model_with_its_rows(self) -> Any:
-        """For `studies.score`: the winner, which knows the rows that it has learnt from."""
-        model = copy.copy(self._models().stored)
-        if claim := claim_of(self):
-            model.take_claim(claim)
-        return model
+        The column `held_out` says `fold` or `sealed`. Taking the sealed ones counts as a look at them.
+        """
+        return self.predict(held_out=True)
+
+    @property
+    def plots(self) -> list[str]:
+        """The names of the figures that `plot` can draw."""
+        return list(self._panels())
+
+    def summary(self, *, where: str | Sequence[str] = ()) -> dict[str, Any]:
+        """Give the latest verdict as a dict, with the keys of `bakeoff show --json`.
+
+        Args:
+            where (str or list of str, optional): For a study with several aims, conditions on aims or
+                parameters, such as "size<=100". `pareto` then has only the trials that meet them all, and
+                `pick` is the best of those on the other aims.
+        """
+        return self.stored.summary(where=where)
+
+    def trial_dir(self, number: int | None = None, contender: str | None = None) -> Path:
+        """Find the folder of a program's trial, or of a function's trial that asked for one.
+
+        Args:
+            number (int, optional): The trial's number. Default: the winning trial.
+            contender (str, optional): Whose trial it is, where several race. Default: the winner, or else
+                the first contender.
+
+        Returns:
+            The folder, which holds `output.log`.
+        """
+        return self.stored.trial_dir(number, contender)
 
     def predict(
         self,
@@ -216,20 +208,22 @@ class Study(StoredStudy):
         """Predict with the winner.
 
         Args:
-            rows: A file, or data in memory.
-            keep: Columns to carry through, such as an id.
-            interval: For numbers, add `lower` and `upper`, which hold this share of the true values.
-            threshold: Predict the class `label` where its probability is above this.
-            top: Or for its likeliest rows: a share such as "5%" or 0.05, or a count. For numbers, the
-                largest predictions are `flagged`.
-            label: That class, and the one to explain; of two, by default the positive one.
-            explain: Add so many main reasons for each row, as `reason_1`, `effect_1` and so on.
-            held_out: Instead of `rows`, give the study's own: see `Study.held_out`.
-            options: How to read an ambiguous file.
-            data: The study's data, if `held_out` and `keep` need it and it has moved.
+            rows (str, Path or DataFrame): The new rows. Leave this out with `held_out`.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            interval (float, optional): For a numeric target, add the columns `lower` and `upper`, which
+                hold this share of the true values, such as 0.9.
+            threshold (float, optional): Predict the class `label` wherever its probability is above this.
+            top (str, float or int, optional): Predict the class `label` for its likeliest rows only: a
+                share such as "5%" or 0.05, or a count. For a numeric target, the largest are `flagged`.
+            label (optional): The class that `threshold`, `top` and `explain` are about. Default: of two
+                classes, the positive one.
+            explain (int, optional): Add so many reasons for each row, as `reason_1`, `effect_1` and so on.
+            held_out (bool): Predict the study's own rows, as `Study.held_out` does. Default: False.
+            options (ReadOptions, optional): How to read an ambiguous file.
+            data (str, Path or DataFrame, optional): The study's data, for `keep` with `held_out`.
 
         Returns:
-            A row for each, in order, with `prediction` and, for classes, `probability_LABEL`.
+            A row for each new row, in order, with `prediction` and, for classes, `probability_LABEL`.
         """
         import pandas as pd
 
@@ -237,54 +231,27 @@ class Study(StoredStudy):
         decision = Decision(threshold=threshold, top=top, label=label)
         keep = [keep] if isinstance(keep, str) else keep
         if held_out:
-            parts = list(self.held_out_parts(decision, keep, data))
+            stream = self.stored.held_out_parts(decision, keep, data)
         else:
-            model = self._models().stored
-            asked: dict[str, Any] = {
-                "keep": keep,
-                "interval": interval,
-                "explain": explain,
-                "options": options,
-            }
-            parts = list(predicted_parts(model, rows, decision, **asked))
+            model = self.stored.model()
+            stream = predicted_parts(
+                model, rows, decision, keep=keep, interval=interval, explain=explain, options=options
+            )
+        parts = list(stream)
         whole = parts[-1]  # The last part has the notes on all.
         if len(parts) > 1:
             whole = replace(whole, table=pd.concat([part.table for part in parts]))
         return whole.announced()
 
-    @property
-    def held_out(self) -> "pd.DataFrame":
-        """Each training row's prediction by fits that had not seen it, in the data's order.
-
-        The column `held_out` says `fold` or `sealed`. Taking the sealed ones counts as a look at them.
-        """
-        return self.predict(held_out=True)
-
-    def held_out_parts(self, decision: Decision, keep: Sequence[str], data: Any) -> Iterator[Predictions]:
-        """For the command, which prints the notes itself."""
-        from .results.held_out import held_out_predictions
-
-        model = self._models().stored
-        table = self._table(data) if keep else None
-        return decision.applied(model, [held_out_predictions(self, model, keep, table)])
-
-    def _table(self, data: Any) -> Problem:
-        """The study's data, for which its contenders need not be at hand."""
-        spec = self.record_with_decisions.spec
-        if spec["kind"] not in registry.EXPLAINERS:
-            raise InputError("Only a table has columns to keep, or to break a score down by.")
-        if self._problem and data is None:
-            return self._problem
-        explainer = registry.load(registry.EXPLAINERS[spec["kind"]])
-        return explainer.read_problem(spec["problem"], self._models().stored, data)
-
     def score(self, rows: Any, *, against: Sequence[Any] = (), **options: Any) -> "Score":
-        """Score the winner on labelled rows, and test the verdict's claim. Learnt rows are left out.
+        """Score the winner on labelled rows, and test the verdict's claim. Rows that it learnt are left out.
 
         Args:
-            rows: A file or a data frame with the target's column; for clips or images, a folder of classes.
-            against: Other studies, their names or exported files, to compare with row by row.
-            options: `by`, `threshold`, `top`, `label` and `options`, as for `studies.score`.
+            rows (str, Path or DataFrame): A table with the target's column. For clips or images, a folder
+                of classes.
+            against (list, optional): Other studies, their names or exported files, to compare with row by
+                row.
+            **options: `by`, `threshold`, `top`, `label` and `options`, as for `studies.score`.
 
         Returns:
             The usual `metrics` with their intervals, the `claim`, and any `segments` and `rivals`.
@@ -292,18 +259,17 @@ class Study(StoredStudy):
         from .results.scoring import score
 
         others = against if isinstance(against, list | tuple) else [against]
-        return score([self, *others], rows, **{"storage": self.address, "trust": self._trust} | options)
-
-    @property
-    def plots(self) -> list[str]:
-        """The names that `plot` takes."""
-        return list(self._panels())
+        defaults = {"storage": self.stored.address, "trust": self.stored.trust}
+        return score([self, *others], rows, **defaults | options)
 
     def plot(self, name: str) -> Any:
-        """One of the report's figures, as a Plotly figure. Those of an explanation exist after `explain`.
+        """Draw one of the report's figures. Those of an explanation exist after `explain`.
 
         Args:
-            name: One of `plots`, or a part of only one of them, such as "roc".
+            name (str): One of `plots`, or a part of only one of them, such as "roc".
+
+        Returns:
+            A Plotly figure.
         """
         from .report.figures import figure
 
@@ -314,7 +280,7 @@ class Study(StoredStudy):
         from .report.study_page import all_sections
         from .results.reporting import read_study_data
 
-        return drawable(all_sections(read_study_data(self)))
+        return drawable(all_sections(read_study_data(self.stored)))
 
     def explain(
         self,
@@ -324,26 +290,23 @@ class Study(StoredStudy):
         fewest: bool = False,
         time: Duration | None = None,
         progress: bool = True,
-        started: float | None = None,
     ) -> "Explanation":
-        """What the winner relies on. It is stored, and worked out again only when given more `time`.
+        """Find out which columns the winner relies on. The answer is stored with the verdict.
 
         Args:
-            data: The study's data, if it has moved or came from memory.
-            drop_column: Also train the winner again without each column.
-            fewest: Also find the smallest set of columns that does as well.
-            time: How long it may take.
-            progress: False prints nothing.
-            started: When `time` began, on the `time.monotonic` clock.
+            data (str, Path or DataFrame, optional): The study's data.
+            drop_column (bool): Also train the winner again without each column in turn. Default: False.
+            fewest (bool): Also find the smallest set of columns that does as well. Default: False.
+            time (str or float, optional): How long it may take, such as "30s". More time gives larger
+                samples, and only with more time is a stored answer worked out again.
+            progress (bool): Print what is being done. Default: True.
 
         Returns:
-            Each column's importance, and the curves of the leading ones.
+            Each column's importance, and the curves of the leading columns.
         """
         from .results.explaining import Explaining
 
-        request = Explaining(
-            self, lambda: self._models().stored, self._problem, data, time, progress, started
-        )
+        request = Explaining(self.stored, data=data, time=time, progress=progress)
         return request.overall(drop_column=drop_column, fewest=fewest)
 
     def explain_row(
@@ -356,65 +319,58 @@ class Study(StoredStudy):
         options: "ReadOptions | None" = None,
         time: Duration | None = None,
         progress: bool = True,
-        started: float | None = None,
     ) -> "RowExplanation":
-        """Why one row gets its prediction, by SHAP and LIME. `data` and the rest are as for `explain`.
+        """Find out why one row gets its prediction, by SHAP and LIME.
 
         Args:
-            row: Its place, counted from 0, in the study's data or in `rows`.
-            rows: New rows, as a file or in memory.
-            label: The class to explain; by default the predicted one.
-            options: How to read `rows`.
+            row (int, optional): The row's place, counted from 0, in the study's data or in `rows`.
+            rows (str, Path or DataFrame, optional): New rows to take it from.
+            label (optional): The class to explain. Default: the predicted one.
+            data (str, Path or DataFrame, optional): The study's data.
+            options (ReadOptions, optional): How to read `rows`, if the file is ambiguous.
+            time (str or float, optional): How long it may take, such as "30s".
+            progress (bool): Print what is being done. Default: True.
+
+        Returns:
+            How much each column moves that row's prediction.
         """
         from .results.explaining import Explaining
 
-        request = Explaining(
-            self, lambda: self._models().stored, self._problem, data, time, progress, started
-        )
+        request = Explaining(self.stored, data=data, time=time, progress=progress)
         return request.row(row, rows=rows, options=options, label=label)
 
-    def stored_explanation(self) -> "Explanation | None":
-        """The latest verdict's explanation, if one has been worked out."""
-        from .results.explaining import stored_explanation
-
-        return stored_explanation(self)
-
     def scored_model(self, contender: str | None = None, *, data: Any = None) -> exporting.ScoredModel:
-        """The winner's model, or that of another row of the leaderboard, with the score to expect of it.
+        """Give the model of any row of the leaderboard, with the score to expect of it.
 
         Args:
-            contender: Any but the winner is trained now, on all rows, and takes the study's data.
-            data: That data, if it has moved or came from memory.
+            contender (str, optional): The row's name. Any but the winner is trained now, on all rows.
+                Default: the winner.
+            data (str, Path or DataFrame, optional): The study's data, for that training.
 
         Returns:
             An object with `model`, `score` and `interval`.
         """
-        verdict = self.verdict
-        if contender in (None, verdict.winner):
-            return exporting.winner_of(self, self._trust)
-        require_known("contender", contender, [row.name for row in verdict.contenders])
-        problem = self.problem(data, progress=False)
-        if changes := changes_of_identity(problem, self.record):
-            raise InputError(f"This is not the data that the study was tuned on: {listed(changes)}.")
-        scored = exporting.fit_contender(problem, self.history(), contender, self._trust, claim_of(self))
-        with suppress(StorageError):  # A database that is read-only cannot count it.
-            write_once(self.database, catalogue.count_look, self.record.id)
-        return scored
+        return self.stored.scored_model(contender, data)
 
     def export(
         self, path: str | Path, *, format: str = "bakeoff", contender: str | None = None, data: Any = None
     ) -> Path:
-        """Write a model, and return its path. `contender` and `data` are as for `scored_model`.
-
-        It warns if the file may hold training rows.
+        """Write a model to a file. It warns if the file may hold training rows.
 
         Args:
-            path: A file, or for MLflow a new folder.
-            format: "bakeoff" for `objectives.load_model`, "mlflow", or "native" for a booster's own.
+            path (str or Path): The file, or for MLflow a new folder.
+            format (str): "bakeoff" for `objectives.load_model`, "mlflow", or "native" for a booster's own
+                format. Default: "bakeoff".
+            contender (str, optional): A row of the leaderboard. Any but the winner is trained now, on all
+                rows. Default: the winner.
+            data (str, Path or DataFrame, optional): The study's data, for that training.
+
+        Returns:
+            The path that was written.
         """
         require_known("format", format, exporting.FORMATS)
         scored = self.scored_model(contender, data=data)
-        for note in exporting.write(scored, path, format, [data, *self.own_files]):
+        for note in exporting.write(scored, path, format, [data, *self.stored.own_files]):
             warnings.warn(for_the_reader(note), stacklevel=2)
         return Path(path).expanduser()
 
@@ -422,8 +378,8 @@ class Study(StoredStudy):
         """Log the verdict, its model and report, and each finished trial to MLflow. Nothing is logged twice.
 
         Args:
-            to: A tracking URI; by default MLflow's own, such as `MLFLOW_TRACKING_URI`.
-            experiment: By default the study's name.
+            to (str, optional): A tracking URI. Default: MLflow's own, such as `MLFLOW_TRACKING_URI`.
+            experiment (str, optional): The name of MLflow's experiment. Default: the study's name.
 
         Returns:
             An object with `experiment_id`, the verdict's `run_id`, and the number of `added_runs`.
@@ -431,14 +387,16 @@ class Study(StoredStudy):
         require_extra("mlflow", "mlflow")
         from .shipping.tracking import track
 
+        stored = self.stored
+
         def write_artifacts(folder: Path) -> None:
             self.report(folder / "report.html", explain=False, progress=False)
-            if self.artifact(MODEL):
+            if stored.artifact(MODEL):
                 self.export(folder / "model.bakeoff")
-            if traits_of(self.record.spec["kind"]).has_columns:
+            if traits_of(stored.record.spec["kind"]).has_columns:
                 self.export(folder / "model", format="mlflow")
 
-        return track(self.name, self.verdict, self.history(), write_artifacts, to, experiment or self.name)
+        return track(self.name, self.verdict, stored.history(), write_artifacts, to, experiment or self.name)
 
     def report(
         self,
@@ -451,52 +409,50 @@ class Study(StoredStudy):
         data: Any = None,
         progress: bool = True,
     ) -> Path:
-        """Write one HTML file that opens offline, and return its path.
+        """Write the report, as one HTML file that opens offline.
 
         Args:
-            path: NAME.html by default.
-            against: Studies of the same problem to compare with this one, or their names in its database.
-            rows: Let in raw rows of the data.
-            by: Columns by whose segments to break the held-out score down. That takes the study's data.
-            explain: Explain the winner first, if that has not been done and the data is at hand.
-            data: The study's data, if it has moved or came from memory.
-            progress: False prints nothing.
+            path (str or Path, optional): The file. Default: the study's name, with .html.
+            against (list, optional): Studies of the same problem to compare with this one, or their names
+                in its database.
+            rows (bool): Let the report show raw rows of the data. Default: False.
+            by (str or list of str, optional): Columns by which to break the held-out score down.
+            explain (bool): Explain the winner first, if that has not been done and the data is at hand.
+                Default: True.
+            data (str, Path or DataFrame, optional): The study's data, for `by` and `explain`.
+            progress (bool): Print what is being done. Default: True.
+
+        Returns:
+            The path that was written.
         """
         from .results.reporting import write_report
 
         compute = partial(self.explain, data, progress=progress) if explain else None
-        given = [against] if isinstance(against, str | Study) else against
-        others = [load(each, storage=self.address) if isinstance(each, str) else each for each in given]
-        if by and others:
+        rivals = [against] if isinstance(against, str | Study) else against
+        if by and rivals:
             raise InputError("--by is for the report on one study.")
-        segments = partial(self._segments, [by] if isinstance(by, str) else by, data) if by else list
+        studies = [self.stored]
+        for rival in rivals:
+            study = load(rival, storage=self.stored.address) if isinstance(rival, str) else rival
+            studies.append(study.stored)
+        columns = [by] if isinstance(by, str) else by
+        segments = partial(self._segments, columns, data) if by else list
         return write_report(
-            [self, *others], path, rows=rows, explain=compute, segments=segments, data=data, progress=progress
+            studies, path, rows=rows, explain=compute, segments=segments, data=data, progress=progress
         )
 
     def _segments(self, by: Sequence[str], data: Any) -> list[Any]:
         from .results.held_out import segment_listings
 
-        return segment_listings(self, self._models().stored, by, self._table(data))
+        return segment_listings(self.stored, self.stored.model(), by, self.stored.table(data))
 
-    def problem(self, data: Any = None, *, progress: bool = True) -> Problem:
-        """The problem, read again from its data. `data` names a moved file, or is the DataFrame."""
-        if self._problem and data is None:
-            return self._problem
-        spec = self.record_with_decisions.spec
-        if spec["kind"] == catalogue.FOREIGN:
-            raise InputError(catalogue.READ_ONLY)
-        if spec["kind"] == listing.EXTERNAL:
-            raise InputError(
-                "This study's objective runs elsewhere. Go on with bakeoff ask and bakeoff tell."
-            )
-        files = imported_by(spec["kind"], spec["problem"])
-        if traits_of(spec["kind"]).objective_is_data and data is not None:
-            files = [str(data)] if path_of(data) else []
-        if files:
-            Progress(shown=progress).say(f"Importing {', '.join(files)}, which holds this study's objective.")
-        kind = registry.find(registry.PROBLEMS, spec["kind"])
-        return kind.from_spec(spec["problem"], contenders=spec["racing"], data=data)
+    def problem(self, data: Any = None) -> Problem:
+        """Give the study's problem, such as its `objectives.Table`, with the splits that the study uses.
+
+        Args:
+            data (str, Path or DataFrame, optional): The study's data.
+        """
+        return self.stored.problem(data)
 
     def resume(
         self,
@@ -507,75 +463,62 @@ class Study(StoredStudy):
         max_latency: str | float | None = None,
         **options: Unpack[RunOptions],
     ) -> "Study":
-        """Go on to a total of `trials`, for `time` or `until_converged`; with none, as the last run did.
+        """Go on searching, to a total of `trials`, for a `time` or `until_converged`.
+
+        With no budget, the last run's applies. But with `costs`, `min_precision` or `max_latency` and no
+        budget, there is a new verdict and no new trial. Those three change only the model that ships.
 
         Args:
-            data: The study's data, if it has moved or came from memory.
-            costs, min_precision, max_latency: As for `objectives.Table`, but only what ships heeds them.
-                With one of these and no budget, there is a new verdict and no new trial.
-            options: As for `studies.tune`.
+            data (str, Path or DataFrame, optional): The study's data.
+            costs (dict or str, optional): What each kind of mistake costs, as for `objectives.Table`.
+            min_precision (float, optional): Find the most recall at this precision, such as 0.8.
+            max_latency (str or float, optional): Ship only what predicts one row this fast, such as "2ms".
+            **options: The budget and the other options of `studies.tune`.
 
         Returns:
             This study, with its new verdict.
         """
         from .runs.launch import launch
 
+        stored = self.stored
         options["started"] = options.get("started") or time.monotonic()
-        afterwards = _for_the_verdict(costs, min_precision, max_latency)
-        if not has_budget(options):
-            options.update(self._no_new_trials() if afterwards else self._latest_budget())
-        problem = self.problem(data, progress=options.get("progress", True))
+        afterwards = resuming.settings_for_the_verdict(costs, min_precision, max_latency)
+        if afterwards and not has_budget(options):
+            options.update(resuming.budget_of_no_new_trials(stored))
+        elif not has_budget(options):
+            options.update(resuming.latest_budget(stored))
+        problem = stored.problem(data, progress=options.get("progress", True))
         if afterwards:
-            problem = _with_settings(problem, afterwards)
+            problem = resuming.with_settings(problem, afterwards)
         kept = {key: getattr(self._strategy, key, None) for key in ("sampler", "pruner", "callbacks")}
         given = {key: value for key, value in options.items() if value is not None}
-        self._problem, self._strategy = launch(problem, self.name, self.address, kept | given)
+        stored.problem_in_memory, self._strategy = launch(problem, self.name, stored.address, kept | given)
         return self
 
-    def _no_new_trials(self) -> RunOptions:
-        so_far = sum(self.summary()["trials"].values())
-        return {"trials": max(so_far, 1)}
-
-    def _latest_budget(self) -> RunOptions:
-        budget = self.record.spec["budget"]
-        return {
-            "trials": budget["trials"],
-            "time": budget["seconds"],
-            "timeout": budget.get("timeout"),
-            "until_converged": budget.get("until_converged", False),
-        }
-
     def copy_to(self, storage: str | Path) -> "Study":
-        """Copy this study, whole, to the database `storage`, and return the copy."""
+        """Copy this study, whole, to another database.
+
+        Args:
+            storage (str or Path): An SQLite file or a database URL.
+
+        Returns:
+            The copy.
+        """
+        stored = self.stored
         address = locate(storage)
-        record = self.record
-        folders = TrialFolders.of(self.address, record)
-        if any(self.read(optuna_studies.folders, each) for each in record.optuna_ids.values()):
-            # The trials' folders stay where they are.
-            record = replace(record, spec=record.spec | {BASE: str(folders.base)})
-        copy_study(self.database, record, address)
-        return Study(self.name, address, problem=self._problem, trust=self._trust)
+        managing.copy(stored, address)
+        return Study(OpenStudy(self.name, address, problem=stored.problem_in_memory, trust=stored.trust))
 
     def delete(self) -> None:
-        """Remove this study with its trials, verdicts and model. One that is running is refused.
+        """Remove this study with its trials, verdicts and model. A study that is running is refused.
 
         The trials' folders stay.
         """
-        record = self.record
-
-        def if_at_rest(connection: sa.Connection) -> None:
-            catalogue.lock(connection, record.id)
-            if leases.is_running(connection, record.id):
-                raise InputError(f"The study {self.name!r} is running. Stop it before you delete it.")
-            catalogue.delete(connection, record)
-
-        write_once(self.database, if_at_rest)
+        managing.delete(self.stored)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without its data, and without the database's password. It opens the database when first used."""
-        address = self.address if self.address.password is None else locate(str(self.address))
-        unloaded = {"_problem": None, "_strategy": None, "_model": None, "_own_families": {}}
-        return {"name": self.name, "address": address, "_trust": self._trust, **unloaded}
+        """A pickle holds neither the data nor the database's password."""
+        return {"stored": self.stored, "_strategy": None}
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {for_the_reader(self.summary()['sentence'])}>"

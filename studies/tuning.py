@@ -6,6 +6,7 @@ from ..objectives.errors import InputError
 from ..objectives.problem import Problem
 from ..storage.address import locate
 from .records.stored import Storage
+from .results.opened import OpenStudy
 from .runs.launch import launch
 from .runs.run_options import RunOptions
 from .study import Study
@@ -67,4 +68,4 @@ def tune(
         name = problem.name
     address = locate(storage)
     problem, strategy = launch(problem, name, address, options)
-    return Study(name, address, problem=problem, strategy=strategy)
+    return Study(OpenStudy(name, address, problem=problem), strategy)

@@ -22,7 +22,7 @@ def unpacked(release):
 
 
 def rerun_numbers(study):
-    tracks = study.history().tracks.values()
+    tracks = study.stored.history().tracks.values()
     return [
         plan.promoted_from
         for track in tracks
@@ -64,9 +64,9 @@ def test_a_study_without_a_model_has_its_best_settings_tried_again(release):
 def test_the_same_call_again_keeps_its_columns_and_its_verdict_until_there_are_new_trials(release):
     unpacked(release)
     problem = objectives.Table("awkward.csv", "y", metric="f1", models="lightgbm,ridge")
-    model = studies.load("awkward").model_bytes()
+    model = studies.load("awkward").stored.model_bytes()
     study = studies.tune(problem, trials=5, **QUIET)
-    assert study.model_bytes() == model
+    assert study.stored.model_bytes() == model
     assert "row" in problem.column_plan.features and "row" not in study.column_plan.features
     assert studies.load("awkward").explain("awkward.csv", progress=False).importances[0]["feature"] == "size"
 
@@ -74,12 +74,12 @@ def test_the_same_call_again_keeps_its_columns_and_its_verdict_until_there_are_n
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_other_data_is_refused_and_changes_nothing(release):
     unpacked(release)
-    before = studies.load("awkward").record.spec
+    before = studies.load("awkward").stored.record.spec
     changed = {"size": "1.5"} if release == "0.1.0" else {"mass": "7 kg"}
     pd.read_csv("awkward.csv", dtype=str).assign(**changed).to_csv("other.csv", index=False)
     with pytest.raises(objectives.InputError, match=r"the data \(.*(size|mass)"):
         studies.load("awkward").resume(trials=9, data="other.csv", **QUIET)
-    assert studies.load("awkward").record.spec == before
+    assert studies.load("awkward").stored.record.spec == before
 
 
 def test_f1_stays_that_of_the_class_that_the_first_release_took():
@@ -91,11 +91,11 @@ def test_a_model_stays_until_its_leader_has_been_tried_again(monkeypatch):
     unpacked("0.2.0")
     monkeypatch.setattr("bakeoff.objectives.supervised.data.splits.sealed_rows", lambda rows: rows / 4)
     study = studies.load("awkward")
-    model = study.model_bytes()
+    model = study.stored.model_bytes()
     leader, other = (row.name for row in study.verdict.contenders if row.name in ("ridge", "lightgbm"))
     for name, trials, is_kept in (other, 8, True), (leader, 11, False):
         problem = objectives.Table("awkward.csv", "y", metric="f1", models=name)
-        assert (studies.tune(problem, trials=trials, **QUIET).model_bytes() == model) == is_kept
+        assert (studies.tune(problem, trials=trials, **QUIET).stored.model_bytes() == model) == is_kept
 
 
 def test_a_study_that_is_asked_and_told_goes_on(cli):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from bakeoff import objectives, studies
+from bakeoff.studies.results.explaining import stored_explanation
 
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("*.zip"))
 NEEDS = {"images": "torch", "clips": "librosa"}
@@ -50,15 +51,15 @@ def test_its_studies_show_report_predict_and_resume(expected, name):
 
 
 def test_its_explanation_and_policy_are_there(expected):
-    assert studies.load("classes").stored_explanation().importances
+    assert stored_explanation(studies.load("classes").stored).importances
     assert studies.load("bandit").model.choose() in (0, 1)
 
 
 def test_its_study_keeps_the_sampler_and_the_pruner_that_it_began_with(expected):
     case = expected["studies"]["function"]
     study = studies.load("function").resume(trials=5, data=case["data"], workers=0, progress=False)
-    assert study.record.spec["sampler"] == "tpe"
-    assert study.record.spec["defaults"] == {"sampler": "tpe", "pruner": "median"}
+    assert study.stored.record.spec["sampler"] == "tpe"
+    assert study.stored.record.spec["defaults"] == {"sampler": "tpe", "pruner": "median"}
 
 
 def test_its_script_is_refused_once_it_gives_other_values(expected):

@@ -30,6 +30,7 @@ from ..supervised.data.target import Target
 from ..supervised.family import Family
 from ..supervised.fitted.member import Member
 from ..supervised.problem import PRETRAINED, Supervised
+from ..supervised.search.roster import Roster
 from ..supervised.settings import NO_BACKBONE
 from ..supervised.verdict.known_groups import KnownGroups
 from .cache import FeatureCache
@@ -64,7 +65,7 @@ class Decoded:
 class Media(Supervised):
     row_word: ClassVar[str]
     """What messages call the rows."""
-    stand_in = "ridge"
+    _stand_in = "ridge"
     model_class: ClassVar[type[MediaModel]]
     embedder_class: ClassVar[type[Embedder]]
 
@@ -98,7 +99,7 @@ class Media(Supervised):
         chosen_group = self._chosen_group(found, target, copies)
         if chosen_group:
             groups = groups_of(chosen_group["pattern"], found.names)
-            self.known = KnownGroups(copies)
+            self._known_groups = KnownGroups(copies)
         units = copies if groups is None else joined_units(copies, groups)
         splits = make_splits(
             target.y,
@@ -127,14 +128,14 @@ class Media(Supervised):
         self._digests = _class_digests(digests, target)
         if groups is not None:
             self.unseen = f"{word} of new groups"
-        self.warnings = self._data_warnings(target, copies)
+        self._warnings = self._data_warnings(target, copies)
         self.notes = [f"Task: {len(target.classes)} classes, from {rows:,} {word}; {decoded.about}."]
         self.notes += found.notes
         if distinct < rows:
             self.notes.append(f"Copies, each kept on its original's side of a split: {rows - distinct:,}.")
         if chosen_group:
             self.notes.append(chosen_group["note"])
-        self.notes += [self.split_note(), *self.warnings]
+        self.notes += [self._split_note(), *self._warnings]
         self._notes_on_data = self.notes
 
     def _chosen_group(self, found: Found, target: Target, copies: np.ndarray) -> dict[str, str] | None:
@@ -191,15 +192,14 @@ class Media(Supervised):
             labels = ", ".join(embedder.label for embedder in encoders.chosen)
             notes.append(f"Pretrained encoders: {labels}.")
             self._source.backbone_bytes = bytes_of(encoders.chosen)
-            self.stand_in = "pretrained_ridge"
+            self._stand_in = "pretrained_ridge"
         if preparation.decided is not None and not preparation.decided.get(PRETRAINED):
             for note in notes:
                 preparation.say(note)  # A study that goes on does not print its notes again.
         self.notes = [*self._notes_on_data, *notes]
         self._decide_encoders(decision)
-        self._available = self._families()
-        self._set_contenders(contenders)
-        if FineTune.name in self.families:
+        self._enter(Roster(self.validation, self._families(), contenders))
+        if FineTune.name in self.roster.families:
             encoders.pictures()  # Here, so that the workers share them.
 
     def _choose_encoders(self, contenders: list[Any], preparation: Preparation) -> list[Any]:
@@ -217,7 +217,7 @@ class Media(Supervised):
         if any(is_pretrained(contender) and contender != FineTune.name for contender in contenders):
             encoders.add_variety(allowance)
         is_named = FineTune.name in contenders
-        may_join = self._lineup.is_default and FineTune.name in self._available
+        may_join = self._lineup.is_default and FineTune.name in self.roster.available
         if not (is_named or may_join):
             return contenders
         rows_a_trial = self.validation.fold_rows * len(self.splits.folds)
@@ -251,7 +251,7 @@ class Media(Supervised):
         embedders = self.encoders.named_by(members)
         return self.model_class(members, blend, self.target.classes, self.decoded.encoder, embedders)
 
-    def places(self) -> dict[str, Any]:
+    def _places(self) -> dict[str, Any]:
         return {"files": self.names, "learnt": self._hashes[self.splits.final]}
 
     def worst_mistakes(self, target: Target, sealed_outputs: np.ndarray) -> np.ndarray:

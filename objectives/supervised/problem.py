@@ -12,9 +12,8 @@ import numpy as np
 from ...algorithms.learning.blending import Blend
 from .. import sources
 from ..contender import Run
-from ..errors import InputError, given_in_python, missing_library, require_known
+from ..errors import require_known
 from ..findings import Finding
-from ..formatting import listed
 from ..problem import ContenderTrials, Costs, Judgement, Problem
 from ..sealed import Sealed
 from .data.rows import Features, Rows, Shape
@@ -29,7 +28,7 @@ from .metric.own_metric import OwnFunction
 from .search.contender import CrossValidated
 from .search.cross_validation import CrossValidation
 from .search.framing import cross_validation
-from .search.own_family import require_storable
+from .search.roster import Roster
 from .search.source import BASELINE, FeatureSource
 from .settings import SupervisedSettings
 from .shipping.choosing import Chooser, overhead_seconds
@@ -46,23 +45,22 @@ _CELLS_AT_WORK = 100_000_000
 _MIN_DEFAULT_WORKERS = 2
 """So many may work, however large the table is."""
 _TRIAL_SHARE = 0.3
-_RESERVED_NAMES = ("ensemble", "stack")
 PRETRAINED = "pretrained"
 """The key of a study's encoders among its decisions."""
 
 
 class Supervised(Problem):
-    """Chooses the contenders and gives the verdict. What scores a trial is in `validation`."""
+    """Gives the verdict. Who races is in `roster`, and what scores a trial is in `validation`."""
 
     baseline = BASELINE
     contenders: Mapping[str, CrossValidated]
-    warnings: Sequence[str] = ()
+    _warnings: Sequence[str] = ()
     """About the data; they go into every verdict."""
-    stand_in = "lightgbm"
+    _stand_in = "lightgbm"
     """The family that ships if no trial could finish."""
     incumbent: Incumbent | None = None
     """The model of the study that this one started from."""
-    known: known_groups.KnownGroups | None = None
+    _known_groups: known_groups.KnownGroups | None = None
     """Where the data chose to seal whole groups."""
 
     def __init__(
@@ -89,8 +87,7 @@ class Supervised(Problem):
         self.metric_label = scorer.label
         self.direction = "minimize" if scorer.sign == 1 else "maximize"
         self._may_blend = settings.ensemble and not self.validation.scorer_context.reads_estimator
-        self._available = available
-        self._set_contenders(chosen)
+        self._enter(Roster(self.validation, available, chosen))
 
     @property
     def target(self) -> Target:
@@ -118,7 +115,7 @@ class Supervised(Problem):
     @abstractmethod
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel: ...
 
-    def findings(
+    def _findings(
         self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
     ) -> Sequence[Finding]:
         """Findings beyond the usual diagnostics.
@@ -127,10 +124,16 @@ class Supervised(Problem):
         """
         return ()
 
-    def judge(self, searches: Sequence[ContenderTrials], run: Run, winner: str | None = None) -> Judgement:
-        """`winner` names a row of the leaderboard to ship in place of the best."""
+    def judge(self, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        return self._judge(searches, run, winner=None)
+
+    def judge_as_winner(self, name: str, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        """`name` may be any row of the leaderboard, a blend too."""
+        return self._judge(searches, run, winner=name)
+
+    def _judge(self, searches: Sequence[ContenderTrials], run: Run, winner: str | None) -> Judgement:
         opened = self.opened()
-        to_ship = run if self.known is None else run.share(1 - known_groups.TIME_SHARE)
+        to_ship = run if self._known_groups is None else run.share(1 - known_groups.TIME_SHARE)
         shipment = self._ship(opened, searches, to_ship, winner).with_floor(opened.floor)
         measured = Measurement(opened, shipment, self._later_rule)
         model = self.model(shipment.members, measured.blend)
@@ -138,8 +141,8 @@ class Supervised(Problem):
         judgement = measured.judgement(model)
         judgement = replace(
             judgement,
-            warnings=[*self.warnings, *judgement.warnings, *measured.warnings],
-            findings=[*judgement.findings, *self.findings(opened.target, shipment.sealed, model)],
+            warnings=[*self._warnings, *judgement.warnings, *measured.warnings],
+            findings=[*judgement.findings, *self._findings(opened.target, shipment.sealed, model)],
         )
         judgement = measured.with_other_splits(judgement)
         if self.incumbent:
@@ -147,19 +150,19 @@ class Supervised(Problem):
         if self.shape.classes:
             judgement = measured.with_decisions(judgement)
         else:
-            judgement = measured.with_intervals(judgement, model, self._available["lightgbm"])
-        judgement = measured.with_outcomes(judgement, self.validation.scorer, self.failures, self.places())
-        if self.known is None:
+            judgement = measured.with_intervals(judgement, model, self.roster.available["lightgbm"])
+        judgement = measured.with_outcomes(judgement, self.validation.scorer, self._failures, self._places())
+        if self._known_groups is None:
             return judgement
         return known_groups.with_known_groups(
-            judgement, model, shipment.recipe, measured.shipped, self.known, measured.opened, run
+            judgement, model, shipment.recipe, measured.shipped, self._known_groups, measured.opened, run
         )
 
-    def failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
+    def _failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
         """`Verdict.weak_segments` of these held-out rows, and findings on where the winner fails."""
         return [], []
 
-    def places(self) -> dict[str, Any]:
+    def _places(self) -> dict[str, Any]:
         """Where the problem's rows are in the user's data: which rows are `labelled`, or their `files`."""
         rows = len(self.splits.final) if self.splits.has_test else len(self.target.y)
         return {"labelled": np.ones(rows, bool)}
@@ -175,16 +178,17 @@ class Supervised(Problem):
             entries = self._chooser.entries(searches, run)
             require_known("contender with a result", winner, entries)
             return ship_first(opened, entries, [winner], run)
-        if self.validation.source.max_latency and self._suits(self._available["ridge"]):
-            family = self._available["ridge"]
+        available = self.roster.available
+        if self.validation.source.max_latency and self.roster.suits(available["ridge"]):
+            family = available["ridge"]
         else:
-            family = self._available[self.stand_in]
+            family = available[self._stand_in]
         stand_in = CrossValidated(family, self.validation)
         return ship(opened, self._chooser, searches, run, stand_in=stand_in)
 
     def _seconds_to_judge(self, searches: Sequence[ContenderTrials]) -> float:
         for_groups = 0.0
-        if self.known:
+        if self._known_groups:
             recipe = self._chooser.forecast(searches)
             if recipe:
                 for_groups = known_groups.seconds_for(recipe.members, self.validation)
@@ -209,31 +213,11 @@ class Supervised(Problem):
         self.settings = replace(self.settings, decisions=decisions)
 
     def validate(self) -> None:
-        for family in self.families.values():
-            _ = family.own_classes  # Refuses a contender whose model could not be opened again.
-            if not family.is_installed:
-                error = ModuleNotFoundError(f"No module named {family.library!r}", name=family.library)
-                raise missing_library(error) or error
-        for name, family in self.own_families.items():
-            if not hasattr(family, "estimator"):
-                require_storable(self.contenders[name], self.validation)
-        if self.shape.device.startswith("cuda"):
-            self._require_gpu(self.shape.device)
-
-    def _require_gpu(self, device: str) -> None:
-        finds_gpu = {name: family.finds_gpu(device) for name, family in self.families.items()}
-        without = [name for name, finds in finds_gpu.items() if finds is False]
-        if without:
-            raise InputError(
-                f"No GPU is usable by {listed(without)} for --device {device}. Check the driver and that "
-                "the library is built for CUDA, or give --device cpu."
-            )
-        if not any(finds_gpu.values()):
-            raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")
+        self.roster.validate()
 
     def fingerprints(self) -> dict[str, Any]:
         fingerprints = {"splits": self.splits.fingerprint()} | self.code_fingerprints()
-        for name, family in self.families.items():
+        for name, family in self.roster.families.items():
             if family.choices_fingerprint:
                 fingerprints[f"contender {name}'s choices"] = family.choices_fingerprint
         return fingerprints
@@ -241,7 +225,7 @@ class Supervised(Problem):
     def code_fingerprints(self) -> dict[str, Any]:
         digests = {
             f"contender {name}'s settings or code": family.fingerprint
-            for name, family in self.families.items()
+            for name, family in self.roster.families.items()
         }
         function = self.validation.scorer.function
         if isinstance(function, OwnFunction):
@@ -267,7 +251,7 @@ class Supervised(Problem):
 
     def including(self, contenders: Sequence[str]) -> Self:
         wider = copy.copy(self)
-        wider._set_contenders(self._named_again(contenders))
+        wider._enter(self.roster.with_only(contenders))
         eligible = self._chooser.eligible
         wider._chooser.eligible = eligible
         if not self._may_blend and len(eligible) < len(wider.contenders):
@@ -276,10 +260,9 @@ class Supervised(Problem):
 
     @property
     def own_families(self) -> dict[str, Family]:
-        """The families given in Python. The model may load their classes, and needs them to train again."""
-        return {name: family for name, family in self.families.items() if name not in self._available}
+        return self.roster.own_families
 
-    def split_note(self) -> str:
+    def _split_note(self) -> str:
         """How the rows are split and scored, in a sentence."""
         scorer = self.validation.scorer
         row_word = self.validation.source.row_word
@@ -291,69 +274,11 @@ class Supervised(Problem):
             metric += f" of {scorer.function.event_label}"
         return f"{sizes}; folds: {self.splits.description}; metric: {metric}."
 
-    def left_out_notes(self) -> list[str]:
-        if not self.left_out:
-            return []
-        demand = "obey --monotone" if self.shape.monotone else "take a sparse matrix"
-        return [f"Left out, as they cannot {demand}: {listed(self.left_out)}."]
-
-    def _suits(self, family: Family) -> bool:
-        is_obeyed = family.obeys_monotone or not self.shape.monotone
-        return is_obeyed and (family.takes_sparse or not self.shape.is_sparse)
-
-    def _named_again(self, names: Sequence[str]) -> list[str | Family]:
-        chosen: list[str | Family] = []
-        for name in names:
-            if name in self._available:
-                chosen.append(name)
-            elif name in self.families:
-                chosen.append(self.families[name])
-            else:
-                raise given_in_python(name)
-        return chosen
-
-    def _set_contenders(self, chosen: Sequence[str | Family]) -> None:
-        families = self._families_of(chosen)
-        self.left_out = [name for name, family in families.items() if not self._suits(family)]
-        self.families = {name: family for name, family in families.items() if name not in self.left_out}
-        self._require_a_rival()
-        self._require_scorable()
-        contenders = {name: CrossValidated(family, self.validation) for name, family in self.families.items()}
-        self.contenders = contenders  # pyright: ignore[reportIncompatibleVariableOverride]
-        self._chooser = Chooser(self.validation, contenders, list(contenders), self._may_blend)
-
-    def _families_of(self, chosen: Sequence[str | Family]) -> dict[str, Family]:
-        """The chosen families by name, with the baseline last."""
-        if not chosen:
-            raise InputError(f"No model is named. Choose from: {', '.join(self._available)}, or all.")
-        families: dict[str, Family] = {}
-        for choice in [*chosen, BASELINE]:
-            if not isinstance(choice, str):
-                if choice.name in (*self._available, *families, *_RESERVED_NAMES):
-                    raise InputError(f"The name {choice.name!r} is taken. Give your contender another.")
-                families[choice.name] = choice
-            elif choice == "all":
-                families |= {name: family for name, family in self._available.items() if family.is_installed}
-            else:
-                require_known("model", choice, [*self._available, "all"])
-                families[choice] = self._available[choice]
-        families[BASELINE] = families.pop(BASELINE)
-        return families
-
-    def _require_a_rival(self) -> None:
-        """Refuse a race in which all but the baseline were left out."""
-        if self.left_out and len(self.families) == 1:
-            suited = [name for name, family in self._available.items() if self._suits(family)]
-            rivals = [name for name in suited if name != BASELINE]
-            raise InputError(f"{self.left_out_notes()[0]} Choose from: {', '.join(rivals)}.")
-
-    def _require_scorable(self) -> None:
-        others = [name for name, family in self.families.items() if not hasattr(family, "estimator")]
-        if self.validation.scorer_context.reads_estimator and others != [BASELINE]:
-            raise InputError(
-                f"The metric {self.metric} looks into the estimator, so it cannot score {others[0]}. "
-                "Race only your own estimators, or score the predictions alone."
-            )
+    def _enter(self, roster: Roster) -> None:
+        """Make the roster's families this problem's contenders."""
+        self.roster = roster
+        self.contenders = roster.contenders  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._chooser = Chooser(self.validation, roster.contenders, list(roster.contenders), self._may_blend)
 
 
 def _without_encoders(decisions: Mapping[str, Any]) -> dict[str, Any]:

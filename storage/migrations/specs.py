@@ -3,6 +3,8 @@
 from typing import Any
 
 VERSION = 4
+OF_CODE = "of_code"
+"""In a spec: the names of those facts of its identity that are fingerprints of the user's code."""
 Spec = dict[str, Any]
 _IN_PYTHON = {"given in Python": None}
 
@@ -23,7 +25,9 @@ def upgraded(spec: Spec) -> Spec:
     chosen = {}
     if spec.get("sampler", "tpe") != "tpe":  # Spec 1 does not say whether TPE was asked for.
         chosen["sampler"] = spec["sampler"]
-    absent = {"chosen": chosen, "defaults": {"sampler": "tpe", "pruner": "median"}}
+    absent: Spec = {"chosen": chosen, "defaults": {"sampler": "tpe", "pruner": "median"}}
+    facts = spec.get("identity", {})
+    absent[OF_CODE] = [name for name in facts if name.endswith("code") or name.startswith("settings of")]
     decisions = {}
     if is_first_version and spec["kind"] in ("table", "audio", "images"):
         decisions["positive"] = 1  # Under spec 1, a metric such as F1 was always of the second class.

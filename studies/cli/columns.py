@@ -27,13 +27,13 @@ def columns(
     """Show each column's type, format and role, with the reason."""
     from ...objectives.problems.table.planning import plan_columns
     from ..records.stored import names
-    from ..study import Study
+    from ..study import load
     from .output import print_json, print_table
 
     if not Path(source).is_file() and source in names(storage=storage):
         if target or types:
             raise InputError("A study keeps its plan. To try another, name its file.")
-        plan = Study(source, storage).column_plan
+        plan = load(source, storage=storage).column_plan
     else:
         plan = plan_columns(source, target, types=types, options=ReadOptions(**reading))
     table = plan.to_frame()

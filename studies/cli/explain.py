@@ -42,7 +42,8 @@ def explain(
 ) -> None:
     """Show which columns the winner relies on, or why one row gets its prediction."""
     from ...objectives.output import write_file
-    from ..study import load
+    from ..results.explaining import Explaining
+    from ..results.opened import OpenStudy
     from .output import print_json, print_line, print_table
 
     is_one_row = row is not None or rows is not None
@@ -51,12 +52,12 @@ def explain(
         raise InputError(f"{flag} is about the whole table, not one row. Leave out one or the other.")
     if label is not None and not is_one_row:
         raise InputError("--class chooses what to explain for one row. Name the row with --row.")
-    study = load(name, storage=storage, trust=trust or ())
-    common: dict[str, Any] = {"data": data, "time": time, "started": context.obj}
+    study = OpenStudy(name, storage, trust=trust or ())
+    request = Explaining(study, data=data, time=time, started=context.obj)
     if is_one_row:
-        explanation = study.explain_row(row, rows=rows, label=label, options=ReadOptions(**reading), **common)
+        explanation = request.row(row, rows=rows, label=label, options=ReadOptions(**reading))
     else:
-        explanation = study.explain(drop_column=drop_column, fewest=fewest, **common)
+        explanation = request.overall(drop_column=drop_column, fewest=fewest)
     if output:
         from ..report import findings_page
 

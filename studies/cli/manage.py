@@ -117,8 +117,8 @@ def copy(
     from .output import print_result
 
     copied = studies.load(name, storage=storage).copy_to(to)
-    facts = {"name": name, "storage": str(copied.address), "trials": copied.summary()["trials"]}
-    print_result(f"Copied {name} to {copied.address}", as_json=as_json, **facts)
+    facts = {"name": name, "storage": str(copied.stored.address), "trials": copied.summary()["trials"]}
+    print_result(f"Copied {name} to {copied.stored.address}", as_json=as_json, **facts)
 
 
 def delete(
@@ -139,7 +139,7 @@ def delete(
         raise InputError(
             "Nothing was deleted: there was no answer. Add --yes to delete without asking."
         ) from None
-    folders = TrialFolders.of(study.address, study.record)
+    folders = TrialFolders.of(study.stored.address, study.stored.record)
     if agreed:
         study.delete()
         sentence = f"Deleted {name}"

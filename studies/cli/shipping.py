@@ -33,10 +33,10 @@ def export(
 
     require_known("format", format, exporting.FORMATS)
     if contender:
-        from ..study import load
+        from ..results.opened import OpenStudy
 
-        study = load(name, storage=storage, trust=trust or ())
-        scored = study.scored_model(contender, data=data)
+        study = OpenStudy(name, storage, trust=trust or ())
+        scored = study.scored_model(contender, data)
     else:
         study = StoredStudy(name, locate(storage))
         scored = exporting.winner_of(study, trust or ())

@@ -35,7 +35,7 @@ def verb_of(kind: str) -> Verb:
 
         problem = registry.load(registry.PROBLEMS[kind])(**keywords)
         study = studies.tune(problem, name=name, storage=storage, started=context.obj, **run)
-        print_study(study, as_json=as_json)
+        print_study(study.stored, as_json=as_json)
 
     verb.__doc__ = settings.__doc__
     return verb
@@ -62,7 +62,7 @@ def resume(
 
     decisions: dict[str, Any] = {"costs": costs, "min_precision": min_precision, "max_latency": max_latency}
     study = studies.load(name, storage=storage).resume(data=data, started=context.obj, **decisions, **run)
-    print_study(study, as_json=as_json)
+    print_study(study.stored, as_json=as_json)
 
 
 def demo(
@@ -90,7 +90,7 @@ def demo(
     study = studies.tune(problem, name="demo", storage=storage, time=time, started=context.obj)
     write_table(study.predict(file), folder / "predictions.csv")
     report = study.report(folder / "report.html")
-    print_study(study, as_json=as_json)
+    print_study(study.stored, as_json=as_json)
     summary = f"The report is {report.absolute()}, beside predictions.csv. Next, try: bakeoff dashboard"
     if as_json:
         print_notes([summary])

@@ -49,11 +49,11 @@ def predict(
     decision = Decision(**deciding)
     kept = comma_list(keep) or ()
     if held_out:
-        from ..study import load
+        from ..results.opened import OpenStudy
 
         if is_model_file(name, storage):
             raise InputError("An exported model has no held-out predictions. Name its study.")
-        parts = load(name, storage=storage, trust=trust or ()).held_out_parts(decision, kept, data)
+        parts = OpenStudy(name, storage, trust=trust or ()).held_out_parts(decision, kept, data)
     else:
         model = open_model(name, storage, trust or ())
         options = ReadOptions(**reading)

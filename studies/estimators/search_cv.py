@@ -15,6 +15,7 @@ from ...objectives.sources import fingerprint
 from ...storage.address import locate
 from ...storage.memory import InMemory
 from ..records.stored import Storage
+from ..results.opened import OpenStudy
 from ..runs.launch import launch
 from ..runs.supervisor import NoResult
 from ..search.budget import Duration
@@ -155,11 +156,11 @@ class BakeoffSearchCV(RandomizedSearchCV):
             pass  # scikit-learn says what it makes of that.
         if escaped:
             raise escaped
-        return Study(name, address, problem=problem)
+        return Study(OpenStudy(name, address, problem=problem))
 
     def _rows(self, problem: Search) -> list[Row]:
         """For each finished trial, its parameters as scikit-learn takes them and its results on the folds."""
-        tracks = self.study_.history().tracks
+        tracks = self.study_.stored.history().tracks
         return [
             (candidates.given.chosen(trial.params), trial.user_attrs.get(FOLDS))
             for name, candidates in problem.contenders.items()

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...objectives.errors import InputError
 from ...objectives.formatting import duration, listed, number, with_interval
+from ...storage.migrations.specs import OF_CODE
 from ..verdict.closeness import is_close
 from .colours import Palette
 from .history import Moment, moments, progress
@@ -78,7 +79,7 @@ def _differences(first: StudyData, other: StudyData) -> Iterator[str]:
         another = theirs.get(name, one)
         if one == another or name == "--drop":  # A dropped column shows in the data.
             continue
-        if name in _METHOD or name.endswith("code") or name.startswith("settings of"):
+        if name in _METHOD or name in first.spec.get(OF_CODE, ()):
             yield f"{both} differ in the {name.removeprefix('--')}, so a lead may come from that."
         elif name in _EVIDENCE:
             evidence.append(name)

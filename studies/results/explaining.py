@@ -13,7 +13,6 @@ from ...objectives import bundle, registry
 from ...objectives.contender import Run
 from ...objectives.errors import InputError
 from ...objectives.explaining.result import Explanation, RowExplanation
-from ...objectives.problem import Problem
 from ...objectives.timing import DROP_COLUMN_SECONDS, EXPLAIN_SECONDS
 from ...storage import artifacts, catalogue
 from ...storage.errors import StorageError
@@ -24,6 +23,7 @@ from ..runs.progress import Progress
 from ..search.budget import Duration, seconds_in
 from ..verdict.record import OF_THE_VERDICT
 from ..workers.cores import core_count
+from .opened import OpenStudy
 
 EXPLANATION = OF_THE_VERDICT + "explanation"
 FEWEST = OF_THE_VERDICT + "fewest"
@@ -50,14 +50,14 @@ class Explaining:
 
     def __init__(
         self,
-        study: StoredStudy,
-        load_model: Callable[[], Any],
-        problem: Problem | None,
+        study: OpenStudy,
+        *,
         data: Any,
         time: Duration | None,
-        progress: bool,
-        started: float | None,
+        progress: bool = True,
+        started: float | None = None,
     ) -> None:
+        """`started` is when `time` began, on the `time.monotonic` clock; by default now."""
         self._started = started or clock.monotonic()
         self._seconds = None if time is None else seconds_in(time)
         if not can_explain(study):
@@ -65,9 +65,8 @@ class Explaining:
                 f"Explanations are for models of tables, and {study.name!r} is a study of the kind "
                 f"{study.record.spec['kind']!r}. bakeoff report shows how its winner behaves."
             )
-        self._load_model = load_model
         self._study = study
-        self._problem = problem if data is None else None
+        self._problem = study.problem_in_memory if data is None else None
         self._data = data
         self._verdict_created = study.verdict.created
         self._say = Progress(shown=progress).say
@@ -106,7 +105,7 @@ class Explaining:
     @cached_property
     def _explainer(self) -> Any:
         record = self._study.record_with_decisions
-        model = self._load_model()
+        model = self._study.model()
         explainer_class = registry.load(registry.EXPLAINERS[record.spec["kind"]])
         problem = self._problem or explainer_class.read_problem(record.spec["problem"], model, self._data)
         if changed := changes_of_identity(problem, record):

@@ -60,7 +60,7 @@ def held_out_predictions(study: StoredStudy, model: Any, keep: Sequence[str], ta
 def segment_listings(study: StoredStudy, model: Any, by: Sequence[str], table: Any) -> list[Listing]:
     """For a report: the held-out rows' score by each of these columns. `table` is the study's problem."""
     held_out, _ = _stored(study)
-    frame = _checked(study, table).own_columns(by)[table.labelled]
+    frame = _checked(study, table).own_columns(by)[table.dataset.labelled]
     rule = replace(model.claim.rule(model.classes), class_factors=model.blend.class_factors)
     is_own = held_out.rows < len(frame)
     outcomes = held_out.outcomes(table.opened(), rule).take(is_own)

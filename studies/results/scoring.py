@@ -73,6 +73,6 @@ def _named_model(source: Any, storage: "Storage", trust: Sequence[str]) -> tuple
     """The name and the model of a study, of a study's name or of an exported file."""
     if isinstance(source, str | os.PathLike):
         return Path(source).name, open_model(source, storage, trust, with_rows=True)
-    if hasattr(source, "model_with_its_rows"):
-        return source.name, source.model_with_its_rows()
+    if hasattr(source, "stored"):  # A `Study`, which is too slow to import here.
+        return source.name, source.stored.model_with_its_rows()
     raise InputError(f"Give a study, its name or an exported file to score, not {source!r:.60}.")

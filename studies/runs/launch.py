@@ -60,8 +60,8 @@ class _Origin:
     def of(cls, options: Mapping[str, Any], address: Address, problem: Problem) -> "_Origin":
         name = options["start_from"]
         address = locate(options["from_storage"] or address)
-        if isinstance(name, StoredStudy):
-            address = name.address
+        if isinstance(getattr(name, "stored", None), StoredStudy):  # A `Study`.
+            address = name.stored.address
             name = name.name
         if name is None:
             return cls(None, address, {})

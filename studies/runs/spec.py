@@ -15,6 +15,7 @@ from ...objectives.space import Space
 from ...storage import catalogue, leases
 from ...storage.catalogue import Record
 from ...storage.database import Database
+from ...storage.migrations.specs import OF_CODE
 from ...storage.optuna_adapter.studies import trial_counts
 from ..records import migration
 from ..records.listing import SPEC_VERSION
@@ -90,9 +91,12 @@ def create_or_resume(
             "identity": past.spec.get("identity", {}) | identity,
             "contenders": contenders,
         }
+        of_code = sorted({*past.spec.get(OF_CODE, ()), *problem.code_fingerprints()})
         if past.begun and any(merged[key] != past.spec[key] for key in merged):
             merged[STALE_TRIALS] = past.started_trials
-        return catalogue.store(connection, name, {**past.spec, **described, **settings, **merged})
+        return catalogue.store(
+            connection, name, {**past.spec, **described, **settings, **merged, OF_CODE: of_code}
+        )
 
     return database.write(store)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...objectives.errors import InputError, require_extra, require_known
+from ...objectives.errors import InputError, require_extra
 from ...objectives.kinds import traits_of
 from ...objectives.model import export_notes_of, model_from_bytes, with_claim
 from ...objectives.output import checked_output, write_file
@@ -53,7 +53,6 @@ def fit_contender(
     No clock is read, so each call gives the same model. `claim` is the winner's.
     """
     from ...objectives.contender import Run
-    from ...objectives.supervised.problem import Supervised
     from ..workers.cores import core_count
 
     searches = history.searches()
@@ -61,11 +60,7 @@ def fit_contender(
     if history.tracks.keys() - problem.contenders.keys():
         problem = problem.including(list(history.tracks))
     problem.validate()
-    if isinstance(problem, Supervised):
-        judgement = problem.judge(searches, run, winner=name)
-    else:
-        require_known("contender with a result", name, [search.name for search in searches])
-        judgement = problem.judge([search for search in searches if search.name == name], run)
+    judgement = problem.judge_as_winner(name, searches, run)
     if judgement.winner != name or not judgement.model:
         raise InputError(f"The contender {name!r} has no model of its own to export.")
 

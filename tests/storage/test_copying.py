@@ -27,7 +27,7 @@ def tuned(storage=None, count=8):
 def contents(study):
     plain = study.optuna["objective"]
     every = [repr({**vars(trial), "_trial_id": None}) for trial in plain.trials]
-    return study.summary(), study.record.spec, every, plain.user_attrs, study.artifact("model")
+    return study.summary(), study.stored.record.spec, every, plain.user_attrs, study.stored.artifact("model")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def contents(study):
 def test_a_study_arrives_whole_and_goes_on_as_it_would_have(route, new_database):
     first, *others = map(new_database, route)
     original = study = tuned(first)
-    study.database.write(lambda tx: artifacts.put(tx, original.record.id, "model", MODEL))
+    study.stored.database.write(lambda tx: artifacts.put(tx, original.stored.record.id, "model", MODEL))
     for storage in others:
         studies.tune(objectives.Function(objective), name="there", trials=2, storage=storage)  # Ids shift.
         study = study.copy_to(storage)
@@ -59,7 +59,7 @@ def test_a_study_is_never_copied_over_another_or_itself():
 
 def test_a_failed_copy_leaves_nothing(any_database, monkeypatch):
     study = tuned()
-    study.database.write(lambda tx: hold_a_trial(tx, study, grace=-1))
+    study.stored.database.write(lambda tx: hold_a_trial(tx, study, grace=-1))
     monkeypatch.setattr(
         "bakeoff.storage.optuna_adapter.studies.withdraw_trial", lambda *_: 1 / 0
     )  # Its last step.
@@ -73,12 +73,12 @@ def test_a_failed_copy_leaves_nothing(any_database, monkeypatch):
 
 def test_a_running_study_is_neither_copied_nor_deleted(cli):
     study = tuned()
-    study.database.write(lambda tx: hold_a_trial(tx, study, grace=600))
+    study.stored.database.write(lambda tx: hold_a_trial(tx, study, grace=600))
     assert "is running" in cli("copy", "objective", "--to", "other.db", status=2).err
     assert "is running" in cli("delete", "objective", "--yes", status=2).err
 
 
 def hold_a_trial(tx, study, *, grace):
-    record = studies.load(study.name, storage=study.address).record
+    record = studies.load(study.name, storage=study.stored.address).stored.record
     trial = trials.begin(tx, record.optuna_ids["objective"], 8, waiting=None)
     leases.take(tx, replace(Lease(record.id, grace), machine="far"), "searching", trial_id=trial._trial_id)

@@ -109,10 +109,10 @@ def test_a_client_paused_with_the_lock_loses_it(kind, new_database, monkeypatch)
     with Database(locate(url)).engine.connect() as paused:
         for statement in engines.opening_statements(paused.dialect.name, writes=True, durable=False):
             paused.exec_driver_sql(statement)
-        catalogue.lock(paused, study.record.id)
+        catalogue.lock(paused, study.stored.record.id)
         assert len(study.resume(trials=2).trials) == 2
         with pytest.raises(sa.exc.DBAPIError):
-            catalogue.lock(paused, study.record.id)
+            catalogue.lock(paused, study.stored.record.id)
 
 
 @servers

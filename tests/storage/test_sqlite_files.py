@@ -106,8 +106,8 @@ def test_an_open_study_in_a_read_only_folder_sees_its_owners_new_trials(tune, re
 def test_a_read_only_copy_of_a_running_studys_file_alone_says_so(tune, read_only, caplog):
     tune("--trials", 1)
     study = studies.load("f")
-    study.database.write(lambda tx: leases.take(tx, leases.Lease(study_id(tx), 60), "searching"))
-    study.database.close()
+    study.stored.database.write(lambda tx: leases.take(tx, leases.Lease(study_id(tx), 60), "searching"))
+    study.stored.database.close()
     shutil.copy("bakeoff.db", read_only)
     studies.load("f", storage=read_only / "bakeoff.db")
     assert "may lack that run's latest trials" in caplog.text

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from bakeoff import objectives, studies
 from bakeoff.objectives.problems.table.explainer import TableExplainer
-from bakeoff.studies.results.explaining import can_explain
+from bakeoff.studies.results.explaining import can_explain, stored_explanation
 
 HOSTILE = "<img src=x onerror=alert(1)> [bold]x"
 
@@ -31,17 +31,17 @@ def study(table):
 
 
 def test_an_explanation_is_stored_needs_no_data_again_and_goes_with_its_verdict(study):
-    assert can_explain(study)
-    assert study.stored_explanation() is None
+    assert can_explain(study.stored)
+    assert stored_explanation(study.stored) is None
     first = study.explain()
     Path("rows.csv").rename("moved.csv")
-    assert studies.load("rows").explain() == study.stored_explanation() == first
+    assert studies.load("rows").explain() == stored_explanation(study.stored) == first
     assert len(study.verdicts) == 1
     with pytest.raises(objectives.InputError, match="is gone"):
         study.explain(time="10m")
-    assert study.explain("moved.csv", time="10m").seconds == study.stored_explanation().seconds == 600
+    assert study.explain("moved.csv", time="10m").seconds == stored_explanation(study.stored).seconds == 600
     study.resume(data="moved.csv", trials=5, workers=0, progress=False)
-    assert study.stored_explanation() is None
+    assert stored_explanation(study.stored) is None
 
 
 def test_an_explanation_overtaken_by_a_new_verdict_is_not_stored(study, monkeypatch):
@@ -53,7 +53,7 @@ def test_an_explanation_overtaken_by_a_new_verdict_is_not_stored(study, monkeypa
 
     monkeypatch.setattr(TableExplainer, "overall", overtaken)
     assert study.explain().importances
-    assert study.stored_explanation() is None
+    assert stored_explanation(study.stored) is None
 
 
 def test_drop_column_importance_joins_what_is_stored(study):
@@ -125,7 +125,7 @@ def test_a_function_study_gets_one_message_and_its_file_is_not_imported(cli):
     Path("aim.py").write_text("def aim(trial):\n    return trial.suggest_float('x', 0, 1)\n")
     cli("tune", "function", "aim.py:aim", "--name", "aim", "--trials", 2, "--workers", 0)
     Path("aim.py").write_text("raise SystemExit('imported')\n")
-    assert not can_explain(studies.load("aim"))
+    assert not can_explain(studies.load("aim").stored)
     assert "Explanations are for models of tables" in cli("explain", "aim", status=2).err
 
 

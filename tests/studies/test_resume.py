@@ -136,16 +136,16 @@ def test_study_stop_holds_until_the_verdict_and_no_longer(monkeypatch):
 @pytest.mark.parametrize(("budget", "state"), [({"trials": 4}, "COMPLETE"), ({"time": 0.01}, "PRUNED")])
 def test_a_gap_left_by_a_dead_worker_is_filled_or_closed(budget, state):
     study = studies.tune(objectives.Function(lambda trial: trial.suggest_float("x", 0, 1)), trials=2)
-    record, plain = study.record, study.optuna["lambda"]
+    record, plain = study.stored.record, study.optuna["lambda"]
 
     def die(connection):
         trial = trials.begin(connection, record.optuna_ids["lambda"], 2, waiting=None)
         leases.take(connection, Lease(record.id, -1, machine="far"), "searching", trial_id=trial._trial_id)
 
-    study.database.write(die)
+    study.stored.database.write(die)
     plain.add_trial(plain.trials[0])
     study.resume(**budget)
-    stored = read_history(study.database, record).tracks["lambda"]
+    stored = read_history(study.stored.database, record).tracks["lambda"]
     assert [trial.state.name for trial in stored.finished] == ["COMPLETE", "COMPLETE", state, "COMPLETE"]
     assert sum(study.summary()["trials"].values()) == len(
         optuna.load_study(study_name=None, storage="sqlite:///bakeoff.db").trials

@@ -26,11 +26,11 @@ def tune(cli):
 @pytest.mark.slow
 def test_changed_code_or_direction_is_refused_by_name(tune):
     tune("--trials", 2)
-    before = studies.load("f").record
+    before = studies.load("f").stored.record
     assert "direction (was minimize, now maximize)" in tune("--direction", "maximize", status=2).err
     Path("f.py").write_text(SOURCE.replace("0, 1", "0, 2"))
     assert "--same-objective" in tune(status=2).err
-    assert studies.load("f").record == before
+    assert studies.load("f").stored.record == before
     assert json.loads(tune("--trials", 3, "--same-objective", "--json").out)["trials"]["complete"] == 3
 
 
@@ -66,10 +66,10 @@ def test_a_bad_option_is_refused_before_there_is_a_database(tune, words):
 def test_a_study_from_a_newer_release_is_left_alone(tune):
     tune("--trials", 1)
     study = studies.load("f")
-    newer = json.dumps(study.record.spec | {"version": 99})
-    study.database.write(lambda tx: tx.execute(tables.studies.update().values(spec=newer)))
+    newer = json.dumps(study.stored.record.spec | {"version": 99})
+    study.stored.database.write(lambda tx: tx.execute(tables.studies.update().values(spec=newer)))
     assert "newer bakeoff" in tune(status=2).err
-    assert study.record.spec["version"] == 99
+    assert study.stored.record.spec["version"] == 99
     with pytest.raises(StorageError, match="newer bakeoff"):
         studies.load("f")
 

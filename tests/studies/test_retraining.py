@@ -49,8 +49,10 @@ def test_rows_that_the_incumbent_has_learnt_do_not_count(cli, make_table, is_fro
     cli("tune", "table", "old.csv", *options)
     if is_from_0_1:
         old = studies.load("old")
-        study_id = old.record.id
-        old.database.write(lambda connection: artifacts.remove(connection, study_id, ["training rows"]))
+        study_id = old.stored.record.id
+        old.stored.database.write(
+            lambda connection: artifacts.remove(connection, study_id, ["training rows"])
+        )
     else:
         Path("old.csv").unlink()
     export(pd.concat([first, more]).sample(frac=1, random_state=0), "new.csv", "2024-02-01")

@@ -118,7 +118,7 @@ class Audio(Media):
     def import_libraries(self) -> None:
         require_extra("librosa.filters", "audio")
 
-    def findings(
+    def _findings(
         self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
     ) -> Sequence[Finding]:
         return [self.mistakes(target, sealed_outputs), *class_charts(self.clips, target, self.rate)]

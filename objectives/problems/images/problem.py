@@ -123,7 +123,7 @@ class Images(Media):
         families[FineTune.name] = FineTune(self.encoders.to_fine_tune, self.settings.device)
         return families
 
-    def findings(
+    def _findings(
         self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
     ) -> Sequence[Finding]:
         listing = self.mistakes(target, sealed_outputs)

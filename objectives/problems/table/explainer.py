@@ -146,7 +146,7 @@ class TableExplainer:
         if label is not None and not self.model.classes:
             raise InputError(f"{self.problem.target.name!r} holds numbers, so there is no class {label!r}.")
         if rows is None:
-            number = _checked(number, len(self.problem.labelled), "The study's data has")
+            number = _checked(number, len(self.problem.dataset.labelled), "The study's data has")
             row = self._own_row(number)
         else:
             inputs, _ = self.model.read(rows, options=options)
@@ -176,7 +176,7 @@ class TableExplainer:
 
     def _own_row(self, number: int) -> _Row:
         """Rows count as in the user's file, although the problem lacks those without a target."""
-        labelled = self.problem.labelled
+        labelled = self.problem.dataset.labelled
         settings = self.problem.settings
         if labelled[number]:
             place = labelled[:number].sum()
@@ -227,7 +227,7 @@ class TableExplainer:
 
     def _held_out(self, searches: Sequence[ContenderTrials], run: Run) -> HeldOut:
         self.say("Training the winner again on one fold")
-        known = [self.model.family_of(member, self.problem.families) for member in self.model.members]
+        known = [self.model.family_of(member, self.problem.roster.families) for member in self.model.members]
         held_out = HeldOut(self.problem.validation, self.model, known, searches, self._pool)
         held_out.train(run, 2 * self._limit)
         return held_out

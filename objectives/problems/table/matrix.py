@@ -88,9 +88,9 @@ class Matrix(Supervised):
         self._digests = {"data": column_fingerprints(sheet) | {"X": joblib.hash(values)}}
         self.name = named.target.replace("/", "-")
         task = f"Task: {target.task} on {len(kept):,} rows, whose features are used as they were given."
-        self.notes = [task, *notes, *self.left_out_notes(), self.split_note()]
+        self.notes = [task, *notes, *self.roster.notes, self._split_note()]
 
-    def places(self) -> dict[str, Any]:
+    def _places(self) -> dict[str, Any]:
         return {"labelled": self._labelled}
 
     def model(self, members: list[Member], blend: Blend) -> SupervisedModel:

@@ -105,7 +105,6 @@ class Table(Supervised):
         dataset = Dataset(with_columns(settings), has_pipeline=has_pipeline or has_own_scorer)
         self.dataset = dataset
         pyarrow.default_memory_pool().release_unused()  # Or it keeps the memory of the table as read.
-        self.labelled = dataset.labelled
         settings = dataset.settings
         labels = dataset.target
         encoded = dataset.encoded
@@ -136,14 +135,14 @@ class Table(Supervised):
         dataset.target = self.target  # Without the sealed labels.
         self._set_max_latency(0.0)
         self.name = _stem(settings.data) or labels.name.replace("/", "-")
-        self.warnings = dataset.warnings + self._data_warnings()
+        self._warnings = dataset.warnings + self._data_warnings()
         self.notes = [self._task_note(), *dataset.notes, *self._monotone_notes()]
         if dataset.split:
             self.notes.append(dataset.split.note)
-        self.notes += [self.split_note(), *self.warnings]
+        self.notes += [self._split_note(), *self._warnings]
         self._describe_split()
         self._notes_on_data = self.notes
-        self._warnings_on_data = self.warnings
+        self._warnings_on_data = self._warnings
         # Not before, since a user's scorer may ask for a first fit while the table is set up.
         self._source.prepare = self._prepare_outside_a_study
 
@@ -165,7 +164,7 @@ class Table(Supervised):
         columns = self._cells_by_column()
         given = backbones_by_kind(self.settings.backbone, list(columns.values()))
         self.notes = self._notes_on_data
-        self.warnings = self._warnings_on_data
+        self._warnings = self._warnings_on_data
         if preparation.decided is None:
             self.dataset.set_vectors([])
             embedders = self._choose_embedders(list(columns.values()), given, preparation)
@@ -190,7 +189,7 @@ class Table(Supervised):
                 "A new study, with --name, can."
             )
             self.notes = [*self.notes, warning]
-            self.warnings = [*self.warnings, warning]
+            self._warnings = [*self._warnings, warning]
 
     def _choose_embedders(
         self, columns: Sequence[Cells], given: dict[str, str], preparation: Preparation
@@ -258,9 +257,9 @@ class Table(Supervised):
             by = "group"
             columns = [dataset.group]
             self.unseen = f"rows with a new {dataset.group}"
-            self.known = None
+            self._known_groups = None
             if dataset.split:
-                self.known = KnownGroups(dataset.copies, self._feature_naming_groups())
+                self._known_groups = KnownGroups(dataset.copies, self._feature_naming_groups())
         self.split = {"by": by, "columns": list(columns), "is_chosen": bool(dataset.split)}
 
     def _feature_naming_groups(self) -> int | None:
@@ -286,23 +285,23 @@ class Table(Supervised):
         return self.encoder.plan
 
     def __repr__(self) -> str:
-        return f"<Table {self.name}. {self._task_note()} {self.split_note()}>"
+        return f"<Table {self.name}. {self._task_note()} {self._split_note()}>"
 
-    def findings(
+    def _findings(
         self, target: Target, sealed_outputs: np.ndarray, model: SupervisedModel
     ) -> Sequence[Finding]:
         generated = generated_features(model, self.encoder, self.dataset.encoded.values)
         return generated + telling_words(model, self.encoder, self.dataset.texts)
 
-    def failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
+    def _failures(self, rows: np.ndarray, outcomes: Outcomes) -> tuple[list[dict[str, Any]], list[Finding]]:
         weak = weak_segments_of(self.encoder, self.dataset.encoded, rows, outcomes)
-        places = np.flatnonzero(self.labelled)
+        places = np.flatnonzero(self.dataset.labelled)
         is_own = rows < len(places)  # Those of a test file come after them.
         worst = worst_rows(places[rows[is_own]], outcomes.take(is_own), self.target.classes)
         return weak, [weak_listing(weak, outcomes), worst]
 
-    def places(self) -> dict[str, Any]:
-        return {"labelled": self.labelled}
+    def _places(self) -> dict[str, Any]:
+        return {"labelled": self.dataset.labelled}
 
     def own_columns(self, names: Sequence[str], *, as_written: bool = False) -> pd.DataFrame:
         """Read columns again from the study's data: also dropped ones, and also rows without a label."""
@@ -312,7 +311,7 @@ class Table(Supervised):
         if as_written:
             plan = plan.changed(names, format=Text())
         sheet = read_sheet(self.settings.data, self.settings.options, stored=plan)
-        if len(sheet) != len(self.labelled):
+        if len(sheet) != len(self.dataset.labelled):
             raise InputError("The study's data has changed: it no longer has the same rows.")
         sheet.verbatim = frozenset(names) if as_written else frozenset()
         return sheet.frame_of(names).reset_index(drop=True)
@@ -391,7 +390,7 @@ class Table(Supervised):
             forbidden = "falls" if sign > 0 else "rises"
             ways.append(f"{forbidden} as {name} rises")
         note = f"{what} never {', and never '.join(ways)}. So generated features are left out."
-        return [note, *self.left_out_notes()]
+        return [note, *self.roster.notes]
 
     def _has_few_values(self) -> bool:
         is_inferred = self._asked == {"task": None, "metric": None} and not self.settings.exposure

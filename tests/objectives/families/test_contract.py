@@ -130,7 +130,7 @@ def test_the_plain_library_reproduces_the_search_score(problem_for, name, task):
 
 def test_the_kernel_model_votes_as_scikit_learn_does(problem_for):
     problem = problem_for("multiclass")
-    family = problem.families["svm"]
+    family = problem.roster.families["svm"]
     rows = problem.validation.rows(problem.validation.source.features(family, {}), problem.splits.search[1:])
     model = family.fit(rows, {"C": 1.0, "gamma": 1.0}, Run())
     columns = model.design(rows.values)
@@ -145,7 +145,7 @@ def test_bagging_records_its_out_of_bag_score(problem_for):
 
 def test_the_device_reaches_xgboost(make_table):
     problem = Table(make_table(), "y", device="cuda")
-    assert problem.families["xgboost"].plain_params({}, problem.shape)["device"] == "cuda"
+    assert problem.roster.families["xgboost"].plain_params({}, problem.shape)["device"] == "cuda"
 
 
 def test_early_stopping_finds_no_signal_in_noise(make_table):

@@ -56,7 +56,7 @@ def test_a_study_keeps_its_backbone(photos, backbone):
 
 def test_an_encoder_races_by_default_and_comes_first(photos, as_default):
     study = quickly(objectives.Images(photos), trials=1)
-    assert study.record.spec["racing"][:4] == ["pretrained_ridge", "pretrained_svm", "finetune", "cnn"]
+    assert study.stored.record.spec["racing"][:4] == ["pretrained_ridge", "pretrained_svm", "finetune", "cnn"]
     assert study.verdict.winner == "pretrained_ridge"
     assert list(objectives.Images(photos, backbone="none").contenders) == ["cnn", "mlp", "svm", "baseline"]
 

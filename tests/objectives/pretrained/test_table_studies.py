@@ -133,7 +133,7 @@ def test_a_text_s_vectors_join_its_words_and_stay_over_a_resume(reviews, backbon
     kinds = [type(each).__name__ for each in study.model.model_.members[0].predictors[0].generators]
     assert kinds == ["TextScores", "VectorScores"]
     study = studies.load("study").resume(trials=2, workers=0, progress=False)
-    assert encoded == [120] and "bert@256 reads review" in study.record.spec["notes"][-1]
+    assert encoded == [120] and "bert@256 reads review" in study.stored.record.spec["notes"][-1]
     assert study.predict(reviews)["prediction"].tolist() == reviews["y"].tolist()
     with pytest.raises(InputError, match="began with the backbone"):
         quickly("reviews.csv", backbone="none")
@@ -143,7 +143,7 @@ def test_a_text_encoder_that_finds_nothing_new_is_not_shipped(reviews, backbone,
     small = Backbone.named(str(backbone("bert")), None)
     monkeypatch.setattr(Backbone, "pinned", lambda name: small)
     study = quickly(reviews.assign(y=np.random.default_rng(2).permutation(reviews["y"])))
-    assert "found no more in review" in study.record.spec["notes"][-1]
+    assert "found no more in review" in study.stored.record.spec["notes"][-1]
     assert Path(study.export("model.bakeoff")).stat().st_size < 30_000
 
 

@@ -86,7 +86,7 @@ def test_a_server_is_only_read_and_its_password_is_not_stored(server, new_databa
     query = " UNION ALL ".join(f"SELECT {at} AS x, {at * at % 7}.50 AS y" for at in range(30))
     problem = objectives.Table(url, "y", models="ridge", options=ReadOptions(query=query))
     study = studies.tune(problem, trials=1, workers=0, progress=False)
-    assert f":{sa.make_url(url).password}@" not in json.dumps(study.record.spec)
+    assert f":{sa.make_url(url).password}@" not in json.dumps(study.stored.record.spec)
     with pytest.raises(InputError, match=r"(?i)read.only|near .CREATE"):
         read_table(url, ReadOptions(query="CREATE TABLE made (a INT)"))
 

@@ -93,9 +93,9 @@ def test_it_follows_a_running_study_past_a_withdrawn_trial(serve):
     def states():  # The download is the one view that the dashboard does not hold for two seconds.
         return [row["State"] for row in csv.DictReader(io.StringIO(ask("/csv/1")))]
 
-    running = study.database.write(lambda connection: trials.begin(connection, 1, 3, waiting=None))
+    running = study.stored.database.write(lambda connection: trials.begin(connection, 1, 3, waiting=None))
     assert states() == ["COMPLETE"] * 3 + ["RUNNING"]
-    study.database.write(lambda connection: withdraw_trial(connection, running._trial_id))
+    study.stored.database.write(lambda connection: withdraw_trial(connection, running._trial_id))
     assert states() == ["COMPLETE"] * 3
     tune_parabola(5)
     assert states() == ["COMPLETE"] * 5
@@ -125,7 +125,7 @@ def test_its_own_page_names_each_leader_and_links_on(table_study, serve):
     home = ask("/")
     assert home.index("<b>parabola</b>") < home.index("<b>t</b>") and "is read-only" in home
     assert all(f">{row.name}<" in home for row in table_study.verdict.contenders)
-    study_id = table_study.record.optuna_ids["ridge"]
+    study_id = table_study.stored.record.optuna_ids["ridge"]
     assert f'<a href="/dashboard/studies/{study_id}">ridge</a>' in home
     assert ask(f"/api/studies/{study_id}")["objective_names"] == ["RMSE"]
     assert 'href="/report?study=t"' in home and "How good will it be?" in ask("/report?study=t")

@@ -57,7 +57,7 @@ def test_a_table_report_fits_its_first_screen_and_keeps_text_as_text(tuned, draw
 @pytest.mark.parametrize("kind", ["function", "pareto", "regression"])
 def test_shared_studies_draw(kind, tuned, drawn, cli):
     page = drawn(tuned(kind).report(explain=False))
-    assert_shows_the_numbers_of_show(page, cli, kind, "--storage", tuned(kind).address.file)
+    assert_shows_the_numbers_of_show(page, cli, kind, "--storage", tuned(kind).stored.address.file)
     assert not page.locator("main a:not([href^='#'])").count()
 
 

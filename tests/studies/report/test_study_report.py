@@ -247,8 +247,8 @@ def test_raw_rows_stay_out_unless_asked_for(tuned, read_page):
 
 def test_a_bad_output_or_name_gets_one_error_and_destroys_nothing(tuned, cli):
     study = tuned("binary")
-    storage = "--storage", study.address.file
-    for file in study.own_files:
+    storage = "--storage", study.stored.address.file
+    for file in study.stored.own_files:
         assert "would destroy" in cli("report", "binary", "-o", file, *storage, status=2).err
     assert "is a folder" in cli("report", "binary", "-o", ".", *storage, status=2).err
     assert "Did you mean 'binary'" in cli("report", "binery", *storage, status=2).err

@@ -193,8 +193,8 @@ def test_a_worker_that_was_taken_for_dead_stores_nothing(any_database):
         trial.suggest_float("x", 0, 1)
         if len(calls) == 2:
             study = studies.load("s", storage=any_database)
-            record = study.record
-            study.database.write(
+            record = study.stored.record
+            study.stored.database.write(
                 lambda tx: [leases.release(tx, each) for each in leases.phases(tx, record.id)]
             )
             with suppress(BaseException):

@@ -208,8 +208,11 @@ def test_the_pruner_lets_the_last_step_count_and_stops_what_diverges():
 @pytest.mark.parametrize(("given", "sampler"), [(None, "guided"), ("tpe", "tpe")])
 def test_a_study_keeps_its_sampler(given, sampler):
     study = studies.tune(objectives.Function(bowl), trials=2, sampler=given, progress=False)
-    assert studies.tune(objectives.Function(bowl), trials=3, progress=False).record.spec["sampler"] == sampler
-    assert study.record.spec["defaults"] == {"sampler": "guided", "pruner": "curve"}
+    assert (
+        studies.tune(objectives.Function(bowl), trials=3, progress=False).stored.record.spec["sampler"]
+        == sampler
+    )
+    assert study.stored.record.spec["defaults"] == {"sampler": "guided", "pruner": "curve"}
 
 
 def test_a_branch_that_always_fails_causes_no_repeats():

@@ -23,7 +23,7 @@ def tune(objective, name, trials, direction=None, **options):
 
 
 def trust(study):
-    return study.history().tracks["f"].belief.trust
+    return study.stored.history().tracks["f"].belief.trust
 
 
 def test_the_same_objective_loses_nothing_for_one_rerun():

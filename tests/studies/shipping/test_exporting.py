@@ -93,7 +93,7 @@ def test_training_rows_in_a_model_are_told_of_without_loading_it(tune, make_tabl
     assert "may hold training rows: svm" in done.stderr
     assert not set(done.stdout.split()) & {"sklearn", "pandas", "optuna"}
 
-    older = bundle.unpack(study.model_bytes())
+    older = bundle.unpack(study.stored.model_bytes())
     notes = older.pop("notes")
     assert export_notes_of(bundle.pack(older)) == notes
 

@@ -141,7 +141,7 @@ def test_a_trial_whose_final_fit_is_cancelled_ships_its_own_fits_with_their_scor
     sealed = table.iloc[problem.splits.sealed]
     assert study.verdict.winner == "slow"
     assert study.verdict.score == pytest.approx(np.abs(study.model.predict(sealed) - sealed.y).mean())
-    stored = study.read(artifacts.names, study.record.id, "fits/")
+    stored = study.stored.read(artifacts.names, study.stored.record.id, "fits/")
     assert len(stored) == 2 and f"fits/slow/{study.verdict.best_trial['number']}" in stored
 
 

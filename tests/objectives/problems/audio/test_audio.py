@@ -117,7 +117,9 @@ def test_tune_predict_export_and_resume(own_tones, cli):
     shown = json.loads(cli(*tuning, "--trials", 4, "--json").out)
     assert (shown["metric"], shown["score"]) == ("accuracy", 1)
     assert shown["sentence"].startswith("not enough evidence") and "accuracy 1" in shown["sentence"]
-    titles = {finding["title"] for finding in studies.load("tones").findings if not finding["raw_rows"]}
+    titles = {
+        finding["title"] for finding in studies.load("tones").stored.findings if not finding["raw_rows"]
+    }
     assert {f"{w} of {c}" for w in ("Waveform", "Spectrum", "Spectrogram") for c in ("low", "high")} <= titles
 
     write_tone("new/1.flac", 410, rate=48000)

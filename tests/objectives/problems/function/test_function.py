@@ -240,8 +240,8 @@ def test_all_that_a_script_sets_up_is_used(cli, words):
         ["nearness"],
         {"0": 4},
     )
-    assert study.record.spec["sampler"] == ("random" if "random" in words else "NSGAIISampler")
-    assert study.record.spec["budget"]["trials"] == 30
+    assert study.stored.record.spec["sampler"] == ("random" if "random" in words else "NSGAIISampler")
+    assert study.stored.record.spec["budget"]["trials"] == 30
     assert not Path("theirs.db").exists()
 
 

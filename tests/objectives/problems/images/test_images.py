@@ -201,7 +201,7 @@ def test_copies_stay_on_one_side_and_torn_ones_are_named():
     problem = on_pixels((np.concatenate([BARS, BARS]), [*LABELS, 5, *LABELS[1:]]))
     for one, other in [(problem.splits.search, problem.splits.sealed), *problem.splits.folds]:
         assert not set(one % 60) & set(other % 60)
-    assert "'images[0]' and 'images[60]'" in problem.warnings[0]
+    assert "'images[0]' and 'images[60]'" in problem._warnings[0]
 
 
 def test_colour_is_kept_where_any_image_has_it(folder):
@@ -227,7 +227,9 @@ def test_a_model_of_pixels_needs_no_torch_and_checks_the_scale(hide_module, cli)
     Image.new("RGB", (30, 30), "red").save("red.png")
     with pytest.warns(UserWarning, match="made grey"):
         study.predict("red.png")
-    heat = np.array(next(each for each in study.findings if each["title"] == "Saliency for 0")["values"])
+    heat = np.array(
+        next(each for each in study.stored.findings if each["title"] == "Saliency for 0")["values"]
+    )
     assert heat[4:6].mean() > heat[8:].mean()
 
 
@@ -237,7 +239,7 @@ def test_tune_predict_and_export_a_network(folder, torch, cli):
     assert {each["name"] for each in shown["contenders"]} >= {"cnn", "mlp", "svm"}
     assert (shown["winner"], shown["score"]) == ("cnn", 1)
     assert study.optuna["cnn"].trials[0].user_attrs["calibration"]["scale"] > 0
-    assert {"Confusion matrix", "Saliency for down"} <= {each["title"] for each in study.findings}
+    assert {"Confusion matrix", "Saliency for down"} <= {each["title"] for each in study.stored.findings}
     cli("export", "bars", "-o", "model")
     with zipfile.ZipFile("model") as archive:
         assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy"}
@@ -252,7 +254,7 @@ def test_the_worst_mistake_is_shown_only_on_request():
     target = problem.opened().target
     outputs = np.eye(2)[target.y[problem.splits.sealed]] * 0.8 + 0.1
     outputs[2], outputs[5] = 0.2 * outputs[2] + 0.8 * outputs[2, ::-1], outputs[5, ::-1]
-    listing, picture, *_ = findings = problem.findings(target, outputs, quickly(problem).model)
+    listing, picture, *_ = findings = problem._findings(target, outputs, quickly(problem).model)
     assert [row[0] for row in listing.rows] == [f"images[{problem.splits.sealed[at]}]" for at in (5, 2)]
     assert picture.values == BARS[problem.splits.sealed[5]].tolist()
     assert all(each.raw_rows != each.title.startswith("Saliency") for each in findings)

@@ -352,7 +352,7 @@ def log_loss_of_no(y_true, y_proba):
 )
 def test_a_metric_is_given_the_class_that_it_is_written_for(make_table, metric, direction, label):
     problem = Table(make_table(), "y", metric=metric, positive="no", models="ridge")
-    assert f"to {direction}, of the predicted probabilities of {label}" in problem.split_note()
+    assert f"to {direction}, of the predicted probabilities of {label}" in " ".join(problem.notes)
 
 
 def test_test_rows_that_weigh_nothing_are_set_aside(make_table):

@@ -101,7 +101,7 @@ def test_a_column_that_gives_the_target_away_is_named(make_table):
     table = make_table()
     refund = (table["y"] == "yes") ^ (np.arange(len(table)) == 3)
     problem = Table(table.assign(refund=refund), "y")
-    assert "'refund' gives the target away" in problem.warnings[0] and "refund" in problem.encoder.columns
+    assert "'refund' gives the target away" in problem._warnings[0] and "refund" in problem.encoder.columns
 
 
 @pytest.mark.parametrize("has_classes", [True, False])
@@ -110,7 +110,7 @@ def test_the_target_under_another_name_is_left_out_unless_it_is_wanted(has_class
     copy, y = (amount > 0, np.where(amount > 0, "gone", "here")) if has_classes else (amount, amount)
     table = {"x": x, "copy": copy, "y": y}
     problem = Table(table, "y")
-    assert problem.encoder.columns == ["x"] and "another name: copy" in problem.warnings[0]
+    assert problem.encoder.columns == ["x"] and "another name: copy" in problem._warnings[0]
     for kept in (
         {"categories": "copy"},
         {"drop": "x"},

@@ -144,7 +144,7 @@ def test_the_intervals_allow_for_another_period():
     assert high - low > np.ptp(study.verdict.contenders[0].interval)
     predicted = study.predict(later, interval=0.9)
     assert later["y"].between(predicted["lower"], predicted["upper"]).mean() > 0.85
-    assert "Period by period" in [each["title"] for each in study.findings]
+    assert "Period by period" in [each["title"] for each in study.stored.findings]
 
 
 def test_a_study_keeps_its_split_whatever_a_later_check_would_say(cli, monkeypatch):
@@ -195,7 +195,7 @@ def test_rows_that_cannot_be_split_as_they_call_for_still_get_a_model():
     rows["y"] = rows["price"] + 9 * (rows.index % 2)
     study = tune(Table(rows, "y", models="ridge"))
     assert study.verdict.split["by"] == "random" and "cannot be split" in study.verdict.warnings[0]
-    assert "cannot be split" in study.problem(rows).warnings[0]
+    assert "cannot be split" in study.problem(rows)._warnings[0]
 
 
 def test_the_parts_of_a_date_must_come_coarsest_first():

@@ -34,7 +34,7 @@ def test_copies_are_found_behind_the_marks_of_an_export(mark, share):
     rows = exported(3, share)
     problem = Table(rows.assign(mark=MARKS[mark](rows)).drop(columns="export"), "y", models="ridge")
     assert straddling(problem, rows) == 0
-    assert "but for mark" in problem.warnings[0]
+    assert "but for mark" in problem._warnings[0]
 
 
 def test_copies_are_found_behind_several_marks_at_once():
