@@ -24,19 +24,27 @@ if options.optimizer == "adam":
 else:
     optimizer = torch.optim.SGD(network.parameters(), options.lr, options.momentum)
 
-checkpoint, done = options.out / "checkpoint.pt", 0
+checkpoint = options.out / "checkpoint.pt"
+done = 0
 if checkpoint.exists():
     done, weights, state = torch.load(checkpoint)
     network.load_state_dict(weights)
     optimizer.load_state_dict(state)
+
+
+def validation_loss():
+    return torch.nn.functional.cross_entropy(network(pixels[1400:]), digits[1400:]).item()
+
+
+if done == options.epochs:  # A kill may have come before its last line was logged.
+    print(f"epoch {done - 1} val_loss={validation_loss():.5f}")
 
 for epoch in range(done, options.epochs):
     for batch in torch.arange(1400).split(100):
         optimizer.zero_grad()
         torch.nn.functional.cross_entropy(network(pixels[batch]), digits[batch]).backward()
         optimizer.step()
-    loss = torch.nn.functional.cross_entropy(network(pixels[1400:]), digits[1400:]).item()
-    print(f"epoch {epoch} val_loss={loss:.5f}")
+    print(f"epoch {epoch} val_loss={validation_loss():.5f}")
     # A kill while it saves must not spoil the checkpoint.
     torch.save((epoch + 1, network.state_dict(), optimizer.state_dict()), options.out / "draft.pt")
     (options.out / "draft.pt").replace(checkpoint)

@@ -17,7 +17,9 @@ def verb_of(kind: str) -> Verb:
     """`bakeoff tune KIND`, with an option for each of that kind's settings."""
     settings = registry.load(registry.SETTINGS[kind])
 
-    taken = [field.name for field in fields_of(settings)]
+    # A kind may have an option of its own in place of a run's, as a command has for --space.
+    own_flags = {field.flag for field in fields_of(settings) if field.option.in_command}
+    taken = [field.name for field in fields_of(RunOptions) if field.flag in own_flags]
     unused = () if kind in ("function", "command") else FOR_OWN_CODE
 
     @with_options("run", RunOptions, without=[*taken, *unused])
@@ -26,7 +28,14 @@ def verb_of(kind: str) -> Verb:
         context: typer.Context,
         keywords: dict[str, Any],
         *,
-        name: Annotated[str | None, Option(help="The study's name; by default taken from the input.")] = None,
+        name: Annotated[
+            str | None,
+            Option(
+                metavar="NAME",
+                help="The study's name, by which other commands find it. A study of that name is continued "
+                "if it exists. By default the name is taken from the input, such as loans for loans.csv.",
+            ),
+        ] = None,
         run: dict[str, Any],
         storage: Storage = None,
         as_json: AsJson = False,
@@ -47,17 +56,44 @@ def resume(
     name: StudyName,
     run: dict[str, Any],
     costs: Annotated[
-        str | None, Option(metavar="fp=1,fn=50|FILE", help="Decide by these costs from now on.")
+        str | None,
+        Option(
+            metavar="fp=1,fn=50|FILE",
+            help="Make the model decide by these costs of mistakes from now on: fp for a false alarm and fn "
+            "for a miss, or a table with the columns actual, predicted and cost. The search keeps its "
+            "metric.",
+        ),
     ] = None,
-    min_precision: Annotated[float | None, Option(metavar="SHARE", help="Or at this precision.")] = None,
+    min_precision: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Make a model of two classes decide for the highest recall at a precision of at least "
+            "this, a number between 0 and 1. The search keeps its metric.",
+        ),
+    ] = None,
     max_latency: Annotated[
-        str | None, Option(metavar="TIME", help="Ship what predicts a row this fast.")
+        str | None,
+        Option(
+            metavar="TIME",
+            help="Ship only a table's model that predicts one row within this time on this machine, such as "
+            "500us or 2ms.",
+        ),
     ] = None,
     data: Data = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Continue a study; with no budget, under that of its last run, or for new decisions with no search."""
+    """Continue a study, or change how its model decides.
+
+    The study goes on from its stored trials and ends with a new verdict. Without --time or --trials it has
+    the budget of its last run. If you give only --costs, --min-precision or --max-latency, there is no new
+    search: the trials so far are judged again.
+
+    Example:
+        bakeoff resume loans --time 10m
+        bakeoff resume loans --costs fp=1,fn=10
+    """
     from .output import print_study
 
     decisions: dict[str, Any] = {"costs": costs, "min_precision": min_precision, "max_latency": max_latency}
@@ -67,11 +103,21 @@ def resume(
 
 def demo(
     context: typer.Context,
-    time: Annotated[str, Option(metavar="TIME", help="How long to search.")] = "20s",
+    time: Annotated[
+        str, Option(metavar="TIME", help="How long the study may take, such as 20s or 2m.")
+    ] = "20s",
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the whole job on the diabetes table that comes with scikit-learn."""
+    """Try bakeoff on a small table that comes with it.
+
+    This tunes models on scikit-learn's diabetes table, as the study named demo. It writes the table, the
+    predictions and a report to the folder bakeoff-demo.
+
+    Example:
+        bakeoff demo
+        bakeoff demo --time 1m
+    """
     from sklearn.datasets import load_diabetes
 
     from ...objectives.problems.table.problem import Table
