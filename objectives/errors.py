@@ -1,6 +1,5 @@
 """The error for a mistake that the user can mend, and the checks that most inputs share."""
 
-import difflib
 import importlib
 import re
 from collections.abc import Collection
@@ -8,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from .keywords import for_the_reader
+from .suggesting import did_you_mean
 
 MAX_NAME_LENGTH = 100
 _MAX_NAMES_SHOWN = 12
@@ -34,13 +34,14 @@ class InputError(ValueError):
         return for_the_reader(super().__str__())
 
 
-def require_known(what: str, name: str, known: Collection[str]) -> None:
-    """Refuse a name that is not in `known`, suggesting the nearest one."""
-    if name in known:
+def require_known(what: str, name: str, known: Collection[str], *, unlisted: Collection[str] = ()) -> None:
+    """Refuse a name that is not in `known`, suggesting the nearest one.
+
+    The names in `unlisted` are accepted and suggested too, but the message does not list them as choices.
+    """
+    if name in known or name in unlisted:
         return
-    by_folded = {option.casefold(): option for option in known}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
-    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    hint = did_you_mean(name, [*known, *unlisted])
     shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN])
     if len(known) > _MAX_NAMES_SHOWN:
         shown += ", ..."

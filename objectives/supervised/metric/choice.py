@@ -42,8 +42,7 @@ def scorer_for(settings: S, target: Target, rows: np.ndarray, context: ScorerCon
     else:
         from sklearn.metrics import get_scorer, get_scorer_names
 
-        if given not in get_scorer_names():
-            require_known("metric", given, _suiting(target))
+        require_known("metric", given, _suiting(target), unlisted=[*METRICS, *get_scorer_names()])
         metric = own_metric(get_scorer(given), given, direction, target, rows, context)
     _require_options_to_suit(settings, given, target)
 
