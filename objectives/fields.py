@@ -10,6 +10,8 @@ class Option:
     """Describes one field: `task: Annotated[str | None, Option("What to predict.")] = None`."""
 
     help: str
+    """One to three sentences for the command's help: what it does, the allowed values, and what happens
+    without it. A default other than None is added by itself. Python shows it too, with keywords for flags."""
     metavar: str | None = None
     role: Literal["identity", "input", "contenders", "verdict", "run"] = "identity"
     """`identity` may not change within a study. An `input` is a path or data in memory: it may move, as the
@@ -22,6 +24,10 @@ class Option:
     """Whether only bakeoff sets it, so that no help shows it."""
     has_commas: bool = False
     """For a list: whether a comma is part of a value, so that the option must be repeated instead."""
+    python_help: str | None = None
+    """What Python shows in place of `help`, where a keyword takes other values than the command's option."""
+    type_name: str | None = None
+    """The type in words, such as "dict or str", where the annotation is `Any` or says too little."""
 
 
 @dataclass(frozen=True)

@@ -291,6 +291,8 @@ def _document_arguments(kind: type[Problem]) -> None:
         return
     kind.__doc__ = with_arguments(inspect.cleandoc(kind.__doc__ or ""), init.arguments)
     init.__doc__ = "The class describes the arguments."
+    if "__new__" in vars(kind):  # help() takes a class's signature from it, if there is one.
+        vars(kind.__new__)["__signature__"] = init.__signature__
 
 
 P = TypeVar("P", bound=Problem)

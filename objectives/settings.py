@@ -31,7 +31,14 @@ _NAME_IN_FILE = re.compile(r"(?<=\.py):\w+$")
 """Code is named as FILE.py:NAME."""
 
 
-SplitSeed = Annotated[int, Option("The seed of the sealed rows and the folds.", "N")]
+SplitSeed = Annotated[
+    int,
+    Option(
+        "The random seed that decides which rows are sealed for the final score, and how the others "
+        "are cut into folds. Another whole number from 0 up gives another split.",
+        "N",
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)

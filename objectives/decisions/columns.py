@@ -16,19 +16,73 @@ POSITION = "position"
 
 @dataclass(frozen=True, kw_only=True)
 class LogColumns:
-    action: Annotated[str, Option("The action that was taken.", "COL")]
-    reward: Annotated[str, Option("What it earned: a click or any number.", "COL")]
-    propensity: Annotated[str | None, Option("The probability with which it was taken.", "COL")] = None
-    position: Annotated[str | None, Option("The slot in which it was shown.", "COL")] = None
+    action: Annotated[
+        str,
+        Option("The column that holds the action that was taken, such as the banner that was shown.", "COL"),
+    ]
+    reward: Annotated[
+        str,
+        Option(
+            "The column that holds what the action earned: clicks as 0 and 1 or yes and no, or any "
+            "numbers. More is better.",
+            "COL",
+        ),
+    ]
+    propensity: Annotated[
+        str | None,
+        Option(
+            "The column that holds the probability with which the logged action was chosen, above 0 and at "
+            "most 1. It is needed unless you give --estimate-propensity.",
+            "COL",
+        ),
+    ] = None
+    position: Annotated[
+        str | None,
+        Option(
+            "The column that holds the slot in which the action was shown, if there are several. Each slot "
+            "is then a decision of its own.",
+            "COL",
+        ),
+    ] = None
     context: Annotated[
-        Sequence[str] | None, Option("What was known before the action; by default, the rest.", "A,B")
+        Sequence[str] | None,
+        Option(
+            "The columns that were known before the action, and that a policy may therefore use. By "
+            "default all other columns, except identifiers and those that give the action or the reward "
+            "away.",
+            "A,B",
+        ),
     ] = None
-    drop: Annotated[Sequence[str] | None, Option("Columns to leave out of the context.", "A,B")] = None
-    group: Annotated[str | None, Option("The user or session, if rows share one.", "COL")] = None
+    drop: Annotated[
+        Sequence[str] | None,
+        Option(
+            "Columns to leave out of the context, such as any that were recorded after the action.", "A,B"
+        ),
+    ] = None
+    group: Annotated[
+        str | None,
+        Option(
+            "The column that names the user or session, if several rows share one. Such rows stay on one "
+            "side of every split, and count as one in the intervals. "
+            f"By default the column {DRAW}, if there is one.",
+            "COL",
+        ),
+    ] = None
     available: Annotated[
-        str | None, Option(f"The actions that could be taken; by default any column {AVAILABLE}.", "COL")
+        str | None,
+        Option(
+            'The column that lists the actions that could be taken in each row, as a|b or ["a", "b"]; '
+            f"a blank means all. By default the column {AVAILABLE}, if there is one.",
+            "COL",
+        ),
     ] = None
-    estimate_propensity: Annotated[bool, Option("Estimate the propensities, where none were logged.")] = False
+    estimate_propensity: Annotated[
+        bool,
+        Option(
+            "Estimate each action's probability from the context, for a log that did not record it. The "
+            "result holds only if the context has everything that the logging policy looked at."
+        ),
+    ] = False
 
     def __post_init__(self) -> None:
         for part in ("context", "drop"):
@@ -47,12 +101,39 @@ class LogColumns:
 
 @dataclass(frozen=True, kw_only=True)
 class ExperimentOptions:
-    success: Annotated[str | None, Option("The outcome that counts as a success.", "VALUE")] = None
-    out_of: Annotated[
-        str | None, Option("Where a row sums up many participants, the column that counts them.", "COL")
+    success: Annotated[
+        str | None,
+        Option(
+            "The value of the outcome that counts as a success; every other value is then a failure. By "
+            "default 1, yes and true are successes.",
+            "VALUE",
+        ),
     ] = None
-    per_row: Annotated[bool, Option("Take each row as one participant.")] = False
-    blank: Annotated[str | None, Option("What a blank outcome means.", "zero|missing")] = None
+    out_of: Annotated[
+        str | None,
+        Option(
+            "The column that counts the participants, where each row sums up many, such as a day's "
+            "visitors. By default a column that plainly counts them is used, with a note.",
+            "COL",
+        ),
+    ] = None
+    per_row: Annotated[
+        bool,
+        Option(
+            "Take each row as one participant, even if a column looks like a person's id or a count of "
+            "people."
+        ),
+    ] = False
+    blank: Annotated[
+        str | None,
+        Option(
+            "What a blank outcome means: zero counts it as 0, and missing leaves its row out. By default "
+            "that is inferred, and a table that leaves doubt is refused.",
+            "zero|missing",
+            python_help='What a blank outcome means: "zero" counts it as 0, and "missing" leaves its row '
+            "out. By default that is inferred, and a table that leaves doubt is refused.",
+        ),
+    ] = None
 
 
 def numbers_in(text: Any, option: str) -> Any:

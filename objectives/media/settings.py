@@ -11,12 +11,41 @@ from ..supervised.settings import SupervisedSettings
 
 @dataclass(frozen=True, kw_only=True)
 class MediaSettings(SupervisedSettings):
-    metric: Annotated[Any, Option("By default accuracy; or your own, as FILE.py:NAME.")] = None
+    metric: Annotated[
+        Any,
+        Option(
+            "The score to tune for: accuracy, balanced_accuracy, log_loss, roc_auc, f1, average_precision, "
+            "brier, recall, precision, mcc or cost. You may also name a scikit-learn scorer, or your own "
+            "function of (y_true, y_pred) as FILE.py:NAME. By default accuracy.",
+            "NAME",
+            python_help='The score to tune for: "accuracy", "balanced_accuracy", "log_loss", "roc_auc", '
+            '"f1", "average_precision", "brier", "recall", "precision", "mcc" or "cost". You '
+            "may also give a scikit-learn scorer or its name, or your own function of `(y_true, "
+            'y_pred)`. By default "accuracy".',
+            type_name="str or callable",
+        ),
+    ] = None
     group: Annotated[
-        str | None, Option("Keep files together whose names share its first group: a speaker, say.", "REGEX")
+        str | None,
+        Option(
+            "A regular expression whose first group finds the speaker or other source in a file's name, "
+            "such as '_(voice[0-9])_'. Each source's files then stay on one side of every split, so that "
+            "the score holds for new sources. By default bakeoff looks for such groups in the names "
+            "itself.",
+            "REGEX",
+        ),
     ] = None
     device: Annotated[
-        str, Option("Where cnn trains; auto takes a GPU if there is one.", "auto|cpu|cuda", role="run")
+        str,
+        Option(
+            "Where the neural networks run: cpu, cuda for a GPU, or cuda:N for the GPU of that number. "
+            "With auto, a GPU is used if there is one.",
+            "auto|cpu|cuda",
+            role="run",
+            python_help='Where the neural networks run: "cpu", "cuda" for a GPU, or "cuda:N" for the GPU of '
+            'that number. With "auto", a GPU is used if there is one.',
+            type_name="str",
+        ),
     ] = "auto"
 
     def __post_init__(self) -> None:

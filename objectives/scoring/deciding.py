@@ -25,13 +25,31 @@ class Decision:
     """How to turn probabilities into classes. With neither `threshold` nor `top`, the model decides."""
 
     threshold: Annotated[
-        float | None, Option("Predict the class where its probability is above this.", "0.3")
+        float | None,
+        Option(
+            "Predict the positive class wherever its probability is above this number from 0 to 1. By "
+            "default the model's own threshold decides.",
+            "P",
+        ),
     ] = None
     top: Annotated[
-        str | float | None, Option("Predict the class for its likeliest rows: a share, or a count.", "5%|N")
+        str | float | None,
+        Option(
+            "Predict the positive class only for the rows where it is likeliest: a share such as 5%, or a "
+            "count such as 100. If the model predicts numbers, the highest are marked in the column "
+            "flagged. By default the model decides each row alone.",
+            "5%|N",
+        ),
     ] = None
     label: Annotated[
-        Any, Option("That class; of two, by default the positive one.", "LABEL", flag="--class")
+        Any,
+        Option(
+            "The class to treat as the positive one. By default the study's positive class; among three or "
+            "more classes, --threshold and --top need it named.",
+            "LABEL",
+            flag="--class",
+            type_name="str or int",
+        ),
     ] = None
 
     def __post_init__(self) -> None:

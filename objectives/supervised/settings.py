@@ -17,16 +17,45 @@ class SupervisedSettings(Settings):
     _SPLITTING: ClassVar[Sequence[str]] = ("group",)
     """The options that say how to split."""
 
-    metric: Annotated[Any, Option("What to tune for.")] = None
+    metric: Annotated[
+        Any,
+        Option(
+            "The score to tune for: the name of a built-in metric or of a scikit-learn scorer.",
+            "NAME",
+            type_name="str or callable",
+        ),
+    ] = None
     direction: Annotated[
-        str | None, Option("Of your own metric; by default towards perfect predictions.", "minimize|maximize")
+        str | None,
+        Option(
+            "Whether lower or higher values of your own metric are better. By default bakeoff finds out by "
+            "scoring perfect predictions. Built-in metrics need no direction.",
+            "minimize|maximize",
+        ),
     ] = None
     positive: Annotated[
-        Any, Option("Of two classes, the one to look for; by default the rarer.", "LABEL")
+        Any,
+        Option(
+            "The class to look for, where there are two: precision, recall, costs and thresholds refer to "
+            "it. By default 1, true or yes where the labels are such, and otherwise the rarer class. The "
+            "metrics f1, precision, recall and average_precision take the rarer class whatever the labels.",
+            "LABEL",
+            type_name="str, int or bool",
+        ),
     ] = None
     costs: Annotated[
         Any,
-        Option("Tune for the mean cost of the decisions. A file gives one for each pair.", "fp=1,fn=50|FILE"),
+        Option(
+            "What each mistake costs; the search then minimizes the mean cost of a row. For two classes, "
+            "give fp for a false alarm and fn for a miss, as in fp=1,fn=50. For any number of classes, "
+            "name a table with the columns actual, predicted and cost.",
+            "fp=1,fn=50|FILE",
+            python_help="What each mistake costs; the search then minimizes the mean cost of a row. For two "
+            'classes, give the costs of a false alarm and of a miss, as in `{"fp": 1, "fn": '
+            "50}`. For any number of classes, give a dict by (actual, predicted), or a square "
+            "DataFrame, array or file with a row for each actual class.",
+            type_name="dict, DataFrame, array or path",
+        ),
     ] = None
     costs_file: Annotated[
         str | None,
@@ -37,7 +66,14 @@ class SupervisedSettings(Settings):
             is_internal=True,
         ),
     ] = None
-    min_precision: Annotated[float | None, Option("Find the most recall at this precision.", "SHARE")] = None
+    min_precision: Annotated[
+        float | None,
+        Option(
+            "Tune for the highest recall at a precision of at least this, a number between 0 and 1 such as "
+            "0.9. It is for two classes, and makes recall the metric.",
+            "SHARE",
+        ),
+    ] = None
     later_costs: Annotated[
         Any,
         Option(
@@ -51,31 +87,81 @@ class SupervisedSettings(Settings):
         float | None,
         Option("The same for a least precision.", role="verdict", in_command=False, is_internal=True),
     ] = None
-    quantile: Annotated[float | None, Option("What pinball aims at; 0.5.", "SHARE", in_command=False)] = None
+    quantile: Annotated[
+        float | None,
+        Option(
+            "The quantile that the metric pinball aims at, between 0 and 1. It has no use where the target "
+            "is a class.",
+            "SHARE",
+            in_command=False,
+        ),
+    ] = None
     calibrate: Annotated[
-        bool, Option("Suit the models' targets, probabilities and thresholds to the metric.")
+        bool,
+        Option(
+            "Adapt each model to the metric: calibrate its probabilities, tune its decision threshold, or "
+            "transform a numeric target. With --no-calibrate models stay as they were trained, and give no "
+            "prediction intervals.",
+            python_help="Whether to adapt each model to the metric: calibrate its probabilities, tune its "
+            "decision threshold, or transform a numeric target. With False, models stay as they "
+            "were trained, and give no prediction intervals.",
+        ),
     ] = True
     models: Annotated[
         Sequence[Any] | str | None,
-        Option("The contenders, or all. In Python, your own estimators too.", "A,B", role="contenders"),
+        Option(
+            "The families of models to race, or all for every one that is installed. By default those that "
+            "usually do best.",
+            "A,B",
+            role="contenders",
+            type_name="list or str",
+        ),
     ] = None
     backbone: Annotated[
         Any,
         Option(
-            "The pretrained encoder: a name on the Hugging Face hub, a folder, or none. By default chosen.",
+            "The pretrained network that turns images, sound or free text into features: a model's name on "
+            "the Hugging Face hub, a folder that holds one, or none to use and download none. By default "
+            "one is chosen to suit the data and the budget, if its libraries are installed.",
             "NAME|DIR|none",
             role="run",
+            python_help="The pretrained network that turns images, sound or free text into features: a "
+            'model\'s name on the Hugging Face hub, a folder that holds one, or "none" to use '
+            "and download none. By default one is chosen to suit the data and the budget, if "
+            "its libraries are installed.",
+            type_name="str or Path",
         ),
     ] = None
     shuffle: Annotated[
         bool,
-        Option("Seal a random share, even where later rows or new groups are harder to predict.", role="run"),
+        Option(
+            "Seal a random share of the rows for the final score. Otherwise bakeoff checks whether later "
+            "rows or new groups are harder to predict, and if so seals those.",
+            role="run",
+        ),
     ] = False
     split_seed: SplitSeed = 0
-    ensemble: Annotated[bool, Option("Combine the best trials after the search.", role="verdict")] = True
-    device: Annotated[str, Option("Where the models that can use a GPU train.", "cpu|cuda", role="run")] = (
-        "cpu"
-    )
+    ensemble: Annotated[
+        bool,
+        Option(
+            "After the search, also blend the best models, and ship the blend if it wins. With "
+            "--no-ensemble a single model ships.",
+            role="verdict",
+            python_help="Whether to blend the best models after the search, and ship the blend if it wins. "
+            "With False a single model ships.",
+        ),
+    ] = True
+    device: Annotated[
+        str,
+        Option(
+            "Where XGBoost and CatBoost train: cpu, cuda for a GPU, or cuda:N for the GPU of that number.",
+            "cpu|cuda",
+            role="run",
+            python_help='Where XGBoost and CatBoost train: "cpu", "cuda" for a GPU, or "cuda:N" for the GPU '
+            "of that number.",
+            type_name="str",
+        ),
+    ] = "cpu"
 
     def __post_init__(self) -> None:
         require_seed("split seed", self.split_seed)

@@ -8,12 +8,14 @@ from typing import Annotated, Any, TypedDict
 
 from ...objectives.errors import InputError, require_known
 from ...objectives.settings import Option
+from ...objectives.suggesting import did_you_mean
 from ..search.budget import DEFAULT_GRACE, Duration, seconds_in
 
 FOR_OWN_CODE = ("at_end", "trial_dirs", "keep_best")
 """The options that only functions and commands take."""
 _LIMITS = {"trials": (1, 10**9), "workers": (0, 256), "seed": (0, 2**63 - 1), "keep_best": (1, 10**9)}
-_AS_IN_OPTUNA = {"n_trials": "trials", "n_jobs": "workers", "study_name": "name", "random_state": "seed"}
+AS_IN_OPTUNA = {"n_trials": "trials", "n_jobs": "workers", "study_name": "name", "random_state": "seed"}
+"""Our names for options that Optuna and scikit-learn call otherwise."""
 _GPU = re.compile(r"\d+|(GPU|MIG)-[\w/-]+", re.ASCII)
 _DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period", "timeout": "timeout"}
 
@@ -21,47 +23,155 @@ _DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace 
 class RunOptions(TypedDict, total=False):
     """What `tune` and `Study.resume` share. `tune` describes each; those with an `Option` have a flag."""
 
-    trials: Annotated[int | None, Option("The study's total of trials, over all contenders.")]
-    time: Annotated[Duration | None, Option("This run's wall time, verdict included.", "90s|5m|2h")]
+    trials: Annotated[
+        int | None,
+        Option(
+            "Stop when the study has this many trials in all, counting every contender, earlier runs, and "
+            "failed or pruned trials. A trial tries one contender with one choice of settings. With --time "
+            "as well, the first limit that is reached ends the search.",
+            "N",
+        ),
+    ]
+    time: Annotated[
+        Duration | None,
+        Option(
+            "How long this command may take, such as 90s, 5m or 1h30m. That includes reading the data, the "
+            "verdict and training the final model, but no downloads.",
+            "TIME",
+        ),
+    ]
     at_end: Annotated[
         str | None,
         Option(
-            "What the end of --time does to a function's or program's running trial; stop.", "stop|finish"
+            "What happens to a function's or a program's running trial when --time is over: stop "
+            "interrupts it, and finish lets it run to its end. By default stop, or what the study last "
+            "used.",
+            "stop|finish",
         ),
     ]
-    until_converged: Annotated[bool, Option("End when more trials are unlikely to pay, within any budget.")]
-    workers: Annotated[int | None, Option("Worker processes; 0 runs trials in this process.")]
+    until_converged: Annotated[
+        bool,
+        Option(
+            "End the search once more trials are unlikely to improve the result. --trials and --time still "
+            "limit it; without them nothing else does."
+        ),
+    ]
+    workers: Annotated[
+        int | None,
+        Option(
+            "The number of processes that run trials side by side, up to 256; 0 runs them in the command's "
+            "own process. By default one, or under --time up to one for each core. Functions, programs and "
+            "bandits get one in either case.",
+            "N",
+        ),
+    ]
     gpus: Annotated[
         Sequence[str | int] | str | None,
-        Option("The GPUs to deal out, with a worker for each; by default the visible ones.", "0,1"),
+        Option(
+            "The GPUs to use, by number or UUID. Each gets a worker process that sees only that GPU. By "
+            "default the visible GPUs are shared out among the workers.",
+            "0,1",
+        ),
     ]
-    seed: Annotated[int | None, Option("The sampler's seed; 0 at first.")]
+    seed: Annotated[
+        int | None,
+        Option(
+            "The random seed with which the sampler proposes settings. By default 0, or what the study "
+            "last used.",
+            "N",
+        ),
+    ]
     sampler: Annotated[
-        Any, Option("guided, tpe, random, grid, cmaes, gp, nsga2 or qmc; a script's, or guided.", "NAME")
+        Any,
+        Option(
+            "How each trial's settings are proposed: guided, tpe, random, grid, cmaes, gp, nsga2 or qmc. "
+            "By default the sampler that the study or your script already has. Otherwise it is guided, in "
+            "which a model of the results chooses among TPE's proposals.",
+            "NAME",
+        ),
     ]
-    pruner: Annotated[Any, Option("curve, median, hyperband, halving or none; each contender's own.", "NAME")]
+    pruner: Annotated[
+        Any,
+        Option(
+            "How hopeless trials are stopped early: curve, median, hyperband, halving or none. By default "
+            "the pruner that the study or your script already has. Otherwise your own code gets curve, and "
+            "each built-in contender its own rule.",
+            "NAME",
+        ),
+    ]
     space: Annotated[
         str | Path | Mapping[str, Any] | None,
-        Option("Changes to the search ranges, in TOML, YAML or JSON.", "FILE"),
+        Option(
+            "A TOML, YAML or JSON file that changes which values are searched. Under each contender's "
+            "name, give a parameter a range, a list of choices or a fixed value. By default each contender "
+            "has its own ranges.",
+            "FILE",
+        ),
     ]
-    trial_timeout: Annotated[Duration | None, Option("Fail a trial that takes longer.", "TIME")]
+    trial_timeout: Annotated[
+        Duration | None,
+        Option(
+            "Stop a trial that takes longer than this, such as 10m, and record it as failed. By default "
+            "there is no limit, unless an earlier run of the study set one.",
+            "TIME",
+        ),
+    ]
     trial_dirs: Annotated[
         str | Path | None,
-        Option("Where trials have their folders; bakeoff-trials by the database.", "FOLDER"),
+        Option(
+            "The folder under which each trial of a function or a program has its own, for its output and "
+            "files. By default bakeoff-trials, beside an SQLite database or else where the study began.",
+            "FOLDER",
+        ),
     ]
-    keep_best: Annotated[int | None, Option("Clear the folders of all but the N best trials.", "N")]
+    keep_best: Annotated[
+        int | None,
+        Option(
+            "Save disk space by clearing the folders of all finished trials but the N best. The study "
+            "remembers this option. By default all are kept.",
+            "N",
+        ),
+    ]
     grace: Annotated[
-        Duration | None, Option("The silence after which others take this run for dead; 60s.", "TIME")
+        Duration | None,
+        Option(
+            "How long this command may show no sign of life before others that share the study take over "
+            "its trials. It is at least 1s, and by default 60s.",
+            "TIME",
+        ),
     ]
-    cluster: Annotated[str | None, Option("Run the trials on this Dask scheduler.", "ADDRESS")]
+    cluster: Annotated[
+        str | None,
+        Option(
+            "Run the trials on the Dask cluster whose scheduler has this address, such as tcp://HOST:8786. "
+            "--storage must then be a database server that every machine can reach. By default trials run "
+            "on this machine.",
+            "ADDRESS",
+        ),
+    ]
     start_from: Annotated[
         Any,
-        Option("Begin with this study's best settings; a function, with its trials.", "STUDY", flag="--from"),
+        Option(
+            "Start from an earlier study: each contender first tries its best settings from there, and a "
+            "function gets copies of its trials. For a table, the verdict also says whether the new model "
+            "beats the earlier one.",
+            "STUDY",
+            flag="--from",
+        ),
     ]
     from_storage: Annotated[
-        str | Path | None, Option("The database of --from, if not the storage.", "URL|PATH")
+        str | Path | None,
+        Option(
+            "The database that holds the study named by --from. By default the same as --storage.", "URL|PATH"
+        ),
     ]
-    same_objective: Annotated[bool, Option("Go on although a function or a program was edited.")]
+    same_objective: Annotated[
+        bool,
+        Option(
+            "Continue the study although your code was edited, because the edit does not change its "
+            "results. Otherwise a study refuses changed code."
+        ),
+    ]
     timeout: Duration | None
     callbacks: Sequence[Callable[..., object]] | None
     enqueue: Sequence[dict[str, Any]] | Mapping[str, Sequence[dict[str, Any]]] | None
@@ -74,8 +184,8 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = dict.fromkeys(RunOptions.__annotations__)
     options |= {"grace": DEFAULT_GRACE, "progress": True, "started": time.monotonic()}
     for name, value in given.items():
-        if name in _AS_IN_OPTUNA:
-            raise InputError(f"There is no option {name!r}. Did you mean {_AS_IN_OPTUNA[name]!r}?")
+        if name in AS_IN_OPTUNA:
+            raise InputError(f"There is no option {name!r}.{did_you_mean(AS_IN_OPTUNA[name], options)}")
         require_known("option", name, options)
         if value is not None:
             options[name] = _converted(name, value)

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -70,8 +71,13 @@ CALLED = [
     objectives.Bandit,
     objectives.Log,
     objectives.Images,
+    objectives.Audio,
     objectives.Function,
+    objectives.Command,
     objectives.ab_test,
+    objectives.plan_test,
+    objectives.ReadOptions,
+    studies.evaluate,
 ]
 
 
@@ -80,8 +86,27 @@ def test_help_is_written_for_python(called):
     summary, arguments = called.__doc__.split("Example:")[0].split("Args:")
     assert summary.strip()
     assert "--" not in arguments
-    assert "(required)" in arguments or "default" in arguments
+    assert "FILE" not in arguments
+    assert "Python" not in arguments
     assert not any(name in arguments for name in ("later_costs", "costs_file", "decisions ("))
+
+
+@pytest.mark.parametrize("called", CALLED, ids=lambda each: each.__name__)
+def test_each_parameter_of_the_signature_has_a_type_and_its_default(called):
+    arguments = called.__doc__.split("Args:\n")[1].split("\n\n")[0]
+    entries = re.findall(r"^    (\w+) \(([^:\n]+)\): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE)
+    parameters = inspect.signature(called).parameters
+    assert [name for name, _, _ in entries] == list(parameters)
+    for name, kind, wrapped in entries:
+        text = " ".join(wrapped.split())
+        default = parameters[name].default
+        assert "Any" not in kind
+        if default is inspect.Parameter.empty:
+            assert text.endswith(". Required.")
+        elif default in (None, ()):
+            assert kind.endswith(", optional")
+        else:
+            assert text.replace('"', "").endswith(f". Default: {default}.")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +116,9 @@ def test_help_is_written_for_python(called):
             lambda: objectives.Table("t.csv", "y", metrik="f1"),
             r"Table\(\) has no option 'metrik'. Did you mean 'metric'",
         ),
+        (lambda: objectives.Table("t.csv", "y", metrics="f1"), "Did you mean 'metric'"),
+        (lambda: objectives.Table("t.csv", "y", sheet=2), r"options=ReadOptions\(sheet=...\)"),
+        (lambda: objectives.ReadOptions(sep=";"), r"ReadOptions\(\) has no option 'sep'.* 'separator'"),
         (lambda: objectives.ab_test("t.csv", arm="a"), r"ab_test\(\): missing .* 'outcome'"),
     ],
 )

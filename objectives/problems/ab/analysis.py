@@ -39,10 +39,10 @@ _MAX_PLANNED = 1e12
 
 @called_with(ABSettings)
 def ab_test(settings: ABSettings) -> ABTest:
-    """Say whether to ship an arm of an experiment, how sure that is, and what it costs to be wrong.
+    """Analyse an A/B test, and say whether to ship.
 
-    The source is a file or a DataFrame. `outcome`, `guardrail`, `covariate` and `by` take a name or a list
-    of them, `split` a dict by arm, and `prior` a pair.
+    Each variant, called an arm, is compared with the control on each outcome, by intervals that all hold
+    together with 95% confidence. The decision is "ship", "do not ship" or "keep going". Nothing is stored.
 
     Returns:
         The `decision`, a `sentence` with its reasons, and the figures of each of the `outcomes`.

@@ -154,8 +154,8 @@ class _Design:
 def plan_test(settings: PlanSettings) -> Plan:
     """Say how many people, and how many days, an A/B test needs to find a change.
 
-    Give a `baseline`, or earlier data and their `outcome`; and a `lift` or a `difference`. The plan is for
-    the intervals by which `ab_test` decides.
+    Give the present rate as `baseline`, or earlier data with its `outcome`. Then give the smallest change
+    worth finding, as `lift` or `difference`. The plan is for the intervals by which `ab_test` decides.
 
     Returns:
         The `size` of all arms together, the `days`, and a `sentence`.

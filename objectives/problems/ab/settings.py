@@ -21,72 +21,270 @@ class Measuring(ExperimentOptions):
     """What a test shares with the earlier data that it is planned from."""
 
     unit: Annotated[
-        str | None, Option("The person or other unit that was assigned, if it has several rows.", "COL")
+        str | None,
+        Option(
+            "The column that names what was assigned to an arm, such as a person or a store, if that has "
+            "several rows. By default bakeoff looks for a column whose values repeat and stay within one "
+            "arm.",
+            "COL",
+        ),
     ] = None
     per_person: Annotated[
-        bool, Option("Compare each person's total, or whether they ever succeeded, not the mean row.")
+        bool,
+        Option(
+            "Where a person has several rows, compare each person's total, or whether they ever succeeded. "
+            "Otherwise the mean row is compared, such as the revenue of a visit."
+        ),
     ] = False
     covariate: Annotated[
         str | Sequence[str] | None,
-        Option("Numbers known before the test. What they predict is taken out of the noise.", "A,B"),
+        Option(
+            "Up to 20 numeric columns that were known before the test, such as earlier spending. What they "
+            "predict is taken out of the outcomes (CUPED), which narrows the intervals.",
+            "A,B",
+        ),
     ] = None
-    cap: Annotated[Any, Option("Lower the largest amounts to this quantile.", "99.9%")] = None
-    sequential: Annotated[bool, Option("Use intervals that hold however often you look.")] = False
-    date: Annotated[str | None, Option("When each row happened; by default the only dates.", "COL")] = None
-    split: Annotated[Any, Option("The planned share of each arm; by default equal.", "A=90,B=10")] = None
-    options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.")] = None
+    cap: Annotated[
+        Any,
+        Option(
+            "Lower extreme amounts to this quantile, such as 99.9%, so that a few outliers do not decide. "
+            "It must be above 50%. By default nothing is capped.",
+            "SHARE",
+            python_help='Lower extreme amounts to this quantile, such as 0.999 or "99.9%", so that a few '
+            "outliers do not decide. It must be above 0.5. By default nothing is capped.",
+            type_name="float or str",
+        ),
+    ] = None
+    sequential: Annotated[
+        bool,
+        Option(
+            "Use wider intervals that stay valid however often you look, so that the test may stop as soon "
+            "as it is clear. Otherwise a result holds for one look, at a size that was fixed beforehand."
+        ),
+    ] = False
+    date: Annotated[
+        str | None,
+        Option(
+            "The column that says when each row happened. A sequential test is plotted over it, and a plan "
+            "learns from it how fast people arrive. By default the table's column of dates, if it has just "
+            "one.",
+            "COL",
+        ),
+    ] = None
+    split: Annotated[
+        Any,
+        Option(
+            "The share of people that each arm is meant to get, such as A=90,B=10. A test whose arms "
+            "clearly stray from it ships nothing. By default the shares are equal.",
+            "A=90,B=10",
+            python_help='The share of people that each arm is meant to get, as in `{"A": 90, "B": 10}`. A '
+            "test whose arms clearly stray from it ships nothing. By default the shares are "
+            "equal.",
+            type_name="dict",
+        ),
+    ] = None
+    options: Annotated[
+        ReadOptions | None,
+        Option(
+            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
+            "By default all of that is inferred."
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ABSettings(Measuring):
     source: Annotated[
-        Any, Option("A row for each person or visit, or see --out-of.", "FILE", role="input")
+        Any,
+        Option(
+            "The test's results: a table with a row for each person or visit. A row may also sum up many "
+            "people, whom --out-of counts.",
+            "FILE",
+            role="input",
+            type_name="DataFrame or path",
+        ),
     ] = field(kw_only=False)
-    arm: Annotated[str, Option("Which variant the row saw.", "COL")]
+    arm: Annotated[
+        str,
+        Option(
+            "The column that holds the variant that each row was given. There may be 2 to 50 variants, "
+            "called arms.",
+            "COL",
+        ),
+    ]
     outcome: Annotated[
         str | Sequence[str],
         Option(
-            "Yes and no, any number, or a ratio such as revenue/orders. There may be several. "
-            "COL:min or COL:max says which way is better.",
+            "The column to compare, which holds yes and no or any numbers; or a ratio of two columns, such "
+            "as revenue/orders. Add :min or :max to say which way is better, as in errors:min. Repeat the "
+            "option for several outcomes.",
             "COL",
             has_commas=True,
+            python_help="The column to compare, which holds yes and no or any numbers; or a ratio of two "
+            'columns, such as "revenue/orders". Add ":min" or ":max" to say which way is '
+            'better, as in "errors:min". Give a list for several outcomes.',
         ),
     ]
     guardrail: Annotated[
         str | Sequence[str] | None,
-        Option("Outcomes that must not get worse, such as errors:min.", "COL", has_commas=True),
+        Option(
+            "An outcome that need not improve but must not get worse, such as errors:min. An arm that is "
+            "clearly worse on it does not ship. Repeat the option for several.",
+            "COL",
+            has_commas=True,
+            python_help='An outcome that need not improve but must not get worse, such as "errors:min", or '
+            "a list of them. An arm that is clearly worse on one does not ship.",
+        ),
     ] = None
     tolerance: Annotated[
-        Any, Option("Ship only once each guardrail is shown to be less than this much worse.", "2%")
+        Any,
+        Option(
+            "Ship an arm only once each guardrail is shown to be less than this much worse than in the "
+            "control, such as 2%. By default a guardrail stops only an arm that is clearly worse.",
+            "SHARE",
+            python_help="Ship an arm only once each guardrail is shown to be less than this share worse "
+            'than in the control, such as 0.02 or "2%". By default a guardrail stops only an '
+            "arm that is clearly worse.",
+            type_name="float or str",
+        ),
     ] = None
     by: Annotated[
-        str | Sequence[str] | None, Option("Compare within these columns' segments too.", "A,B")
+        str | Sequence[str] | None,
+        Option(
+            "Also compare the arms within each segment of these columns, such as each device. Segments "
+            "never change the decision.",
+            "A,B",
+        ),
     ] = None
     planned: Annotated[
         int | None,
-        Option(f"For --sequential, the size expected at the end; by default {PLANNED_SIZE:,}.", "N"),
+        Option(
+            "For a sequential test, the number of people expected by its end, around which the intervals "
+            f"are tightest. Keep it the same at every look. By default {PLANNED_SIZE:,}.",
+            "N",
+        ),
     ] = None
-    control: Annotated[str | None, Option("The arm that the others are compared with.", "ARM")] = None
-    prior: Annotated[Any, Option("The two shapes of a rate's Beta prior; by default 1,1.", "A,B")] = None
-    direction: Annotated[str, Option("Which way is better.", "maximize|minimize")] = "maximize"
+    control: Annotated[
+        str | None,
+        Option(
+            "The arm that the others are compared with. By default one with a name such as control, "
+            "baseline or old, or else the first by name.",
+            "ARM",
+        ),
+    ] = None
+    prior: Annotated[
+        Any,
+        Option(
+            "The two shapes of the Beta prior for a yes-or-no outcome. It affects the posterior figures, "
+            "and not the decision. By default 1 and 1, under which all rates are equally likely.",
+            "A,B",
+            type_name="pair of floats",
+        ),
+    ] = None
+    direction: Annotated[
+        str,
+        Option(
+            "Whether higher or lower values are better, for each outcome and guardrail that does not end "
+            "in :min or :max.",
+            "maximize|minimize",
+        ),
+    ] = "maximize"
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanSettings(Measuring):
-    source: Annotated[Any, Option("Earlier data, in place of --baseline.", "FILE", role="input")] = field(
-        default=None, kw_only=False
-    )
-    outcome: Annotated[str | None, Option("The outcome in the earlier data.", "COL")] = None
-    baseline: Annotated[Any, Option("The control's rate, or with --sd its mean.", "10%")] = None
-    sd: Annotated[float | None, Option("The standard deviation of one person's amount.", "X")] = None
-    lift: Annotated[Any, Option("The smallest change that matters, as a share of the baseline.", "5%")] = None
-    difference: Annotated[Any, Option("That change in the outcome's own units, in place of --lift.", "X")] = (
-        None
-    )
-    arms: Annotated[int | None, Option("How many arms, with the control; by default 2.", "N")] = None
-    outcomes: Annotated[int, Option("How many outcomes the test will judge.", "N")] = 1
-    power: Annotated[Any, Option("The chance of finding that change.", "80%")] = 0.8
-    per_day: Annotated[float | None, Option("How many new people come each day.", "N")] = None
+    source: Annotated[
+        Any,
+        Option(
+            "A table from before the test, from which to measure the baseline, its variance and how fast "
+            "people arrive. Without it, give --baseline.",
+            "FILE",
+            role="input",
+            type_name="DataFrame or path",
+        ),
+    ] = field(default=None, kw_only=False)
+    outcome: Annotated[
+        str | None,
+        Option(
+            "The column of the earlier data that the test will compare. It holds yes and no, or any numbers.",
+            "COL",
+        ),
+    ] = None
+    baseline: Annotated[
+        Any,
+        Option(
+            "The control's present rate, such as 10%. For an amount such as revenue, give its mean here "
+            "and its standard deviation as --sd. It is needed unless there is earlier data.",
+            "RATE|MEAN",
+            python_help='The control\'s present rate, such as 0.1 or "10%". For an amount such as revenue, '
+            "give its mean here and its standard deviation as `sd`. It is needed unless there "
+            "is earlier data.",
+            type_name="float or str",
+        ),
+    ] = None
+    sd: Annotated[
+        float | None,
+        Option(
+            "The standard deviation of one person's amount, where --baseline is a mean. Without it the "
+            "baseline is taken for a rate.",
+            "X",
+        ),
+    ] = None
+    lift: Annotated[
+        Any,
+        Option(
+            "The smallest change worth finding, as a share of the baseline: 5% takes a rate of 10% to "
+            "10.5%. It is negative for a fall. Give either this or --difference.",
+            "SHARE",
+            python_help='The smallest change worth finding, as a share of the baseline: 0.05 or "5%" takes '
+            "a rate of 10% to 10.5%. It is negative for a fall. Give either this or "
+            "`difference`.",
+            type_name="float or str",
+        ),
+    ] = None
+    difference: Annotated[
+        Any,
+        Option(
+            "The smallest change worth finding, in the outcome's own units: for a rate, 0.005 is half a "
+            "percentage point. Give either this or --lift.",
+            "X",
+            type_name="float or str",
+        ),
+    ] = None
+    arms: Annotated[
+        int | None,
+        Option(
+            "The number of arms, from 2 to 50, counting the control. By default as many as --split has "
+            "shares, or else 2.",
+            "N",
+        ),
+    ] = None
+    outcomes: Annotated[
+        int,
+        Option(
+            "The number of outcomes that the test will judge, not counting guardrails. More outcomes need "
+            "more people.",
+            "N",
+        ),
+    ] = 1
+    power: Annotated[
+        Any,
+        Option(
+            "The chance that the test finds the change if it is real, from 50% to below 100%.",
+            "SHARE",
+            python_help="The chance that the test finds the change if it is real, from 0.5 to below 1. Text "
+            'such as "90%" works too.',
+            type_name="float or str",
+        ),
+    ] = 0.8
+    per_day: Annotated[
+        float | None,
+        Option(
+            "The number of new people who enter the test each day, from which its length in days follows. "
+            "By default that is measured from earlier data with dates, if there is any.",
+            "N",
+        ),
+    ] = None
 
 
 def as_list(names: Any) -> list[Any]:

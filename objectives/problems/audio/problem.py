@@ -49,7 +49,9 @@ POOLING = {
 
 
 class Audio(Media):
-    """Clips in a folder, with one subfolder for each class.
+    """The problem of finding the best classifier for sound clips. Give it to `studies.tune`.
+
+    Some clips are sealed: the search never sees them, and the winner's score is measured on them.
 
     Example:
         >>> Audio("clips", group="_(voice[0-9])_")  # doctest: +SKIP

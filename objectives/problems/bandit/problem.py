@@ -27,10 +27,11 @@ _ABOUT_DATA = ("target", "drop", "action", "reward", "propensity", "context", "a
 
 
 class Bandit(Problem):
-    """Find the bandit policy with the least regret, by simulation.
+    """The problem of finding the best bandit policy by simulation. Give it to `studies.tune`.
 
-    Give the arms' means, or how many to draw from `prior`; or use `from_log`, `from_ab` or `from_table`.
-    `policies` holds the names of built-in policies, and classes of your own.
+    A bandit policy learns which of several options, called arms, pays best while it plays them. Policies race
+    for the least regret: the reward that is lost by not always playing the best arm. To take the arms from
+    data, use `from_log`, `from_ab` or `from_table`.
 
     Example:
         >>> Bandit({"old": 0.10, "new": 0.12}, steps=5000, episodes=512).notes

@@ -11,39 +11,220 @@ from ...settings import Option, Settings
 
 @dataclass(frozen=True, kw_only=True)
 class BanditSettings(Settings):
-    """Find the bandit policy with the least regret, by simulation. With no budget it runs 150 trials."""
+    """Find the best bandit policy by simulation.
 
-    arms: Annotated[Any, Option("Each arm's mean reward.", "0.1,0.2|A=0.1,B=0.2")] = field(
-        default=None, kw_only=False
-    )
-    random_arms: Annotated[int | None, Option("Draw this many arms for each episode.", "N")] = None
-    prior: Annotated[Any, Option("Beta's shapes, 1,1; or a normal's mean and deviation, 0,1.", "A,B")] = None
-    steps: Annotated[int | None, Option("Decisions in an episode; 1,000, or the data's rows.", "N")] = None
-    episodes: Annotated[int | None, Option("Episodes in a trial; up to 4,096, by their cost.", "N")] = None
-    policies: Annotated[
-        Sequence[Any] | None, Option("The contenders, beside ab_test.", "A,B", role="contenders")
+    A bandit policy learns which of several options, called arms, pays best while it plays them. Policies
+    race on simulated episodes for the least regret: the reward that is lost by not always playing the best
+    arm. Without --time or --trials it runs 150 trials.
+
+    Example:
+        bakeoff tune bandit --arms old=10%,new=12% --steps 5000
+        bakeoff tune bandit --ab experiment.csv --arm page --outcome bought
+    """
+
+    arms: Annotated[
+        Any,
+        Option(
+            "Each arm's true mean reward, with or without names, such as 0.1,0.2 or old=10%,new=12%. Give "
+            "exactly one of --arms, --random-arms, --log, --table and --ab.",
+            "0.1,0.2|A=0.1,B=0.2",
+            python_help="Each arm's true mean reward, as a list or as a dict by name; or a number of arms "
+            "to draw from `prior`. Give exactly one of `arms`, `random_arms` and `source`.",
+            type_name="list, dict or int",
+        ),
+    ] = field(default=None, kw_only=False)
+    random_arms: Annotated[
+        int | None,
+        Option(
+            "Simulate this many arms, whose means are drawn anew from --prior for each episode. Use it "
+            "when the real means are not yet known.",
+            "N",
+        ),
     ] = None
-    min_probability: Annotated[float, Option("Keep every arm's chance at this or more.", "P")] = 0.0
-    rewards: Annotated[str | None, Option("Bernoulli at first.", "bernoulli|gaussian")] = None
-    noise: Annotated[float | None, Option("A Gaussian reward's standard deviation; 1.", "SD")] = None
-    features: Annotated[int, Option("Make drawn arms linear in a context this long.", "N")] = 0
-    delay: Annotated[int, Option("Steps before a reward is known.", "N")] = 0
-    batch: Annotated[int, Option("Steps between the policy's updates.", "N")] = 1
-    drift: Annotated[float, Option("The deviation of each mean's random step.", "SD")] = 0.0
-    turnover: Annotated[float, Option("The chance at each step that an arm is replaced.", "P")] = 0.0
-    seed: Annotated[int, Option("The seed of all episodes.", "N", flag="--episode-seed")] = 0
+    prior: Annotated[
+        Any,
+        Option(
+            "The distribution from which random arms draw their means. For Bernoulli rewards, give the two "
+            "shapes of a Beta distribution, by default 1 and 1. For Gaussian rewards, give a mean and a "
+            "standard deviation, by default 0 and 1.",
+            "A,B",
+            type_name="pair of floats",
+        ),
+    ] = None
+    steps: Annotated[
+        int | None,
+        Option(
+            "The number of decisions in an episode, which is one simulated run of a policy. The best "
+            "settings depend on it, so give your real horizon. By default 1,000, or as many as the data "
+            "has rows, up to a limit.",
+            "N",
+        ),
+    ] = None
+    episodes: Annotated[
+        int | None,
+        Option(
+            "The number of episodes over which each trial is averaged. By default from 128 to 4,096, "
+            "depending on how long one takes.",
+            "N",
+        ),
+    ] = None
+    policies: Annotated[
+        Sequence[Any] | None,
+        Option(
+            "The policies to race. By default thompson, ucb, epsilon_greedy, softmax and epsilon_softmax; "
+            "or where there is a context, linucb, linear_thompson and thompson. The baseline ab_test, an "
+            "even split, always runs too.",
+            "A,B",
+            role="contenders",
+            python_help="The policies to race, as names or as your own classes with `choose` and `update`. "
+            'By default "thompson", "ucb", "epsilon_greedy", "softmax" and "epsilon_softmax"; '
+            'or where there is a context, "linucb", "linear_thompson" and "thompson". The '
+            'baseline "ab_test", an even split, always runs too.',
+            type_name="list of str or classes",
+        ),
+    ] = None
+    min_probability: Annotated[
+        float,
+        Option(
+            "The least chance that every arm keeps of being played, from 0 to 1 divided by the number of "
+            "arms. A value above 0 lets you evaluate other policies on this one's log later.",
+            "P",
+        ),
+    ] = 0.0
+    rewards: Annotated[
+        str | None,
+        Option(
+            "The kind of reward: bernoulli is 0 or 1, such as a click, and gaussian is any number. By "
+            "default bernoulli, unless --features or the data call for gaussian.",
+            "bernoulli|gaussian",
+            python_help='The kind of reward: "bernoulli" is 0 or 1, such as a click, and "gaussian" is any '
+            'number. By default "bernoulli", unless `features` or the data call for "gaussian".',
+        ),
+    ] = None
+    noise: Annotated[
+        float | None,
+        Option("The standard deviation of a Gaussian reward around its arm's mean. By default 1.", "SD"),
+    ] = None
+    features: Annotated[
+        int,
+        Option(
+            "Give each decision a context of this many random numbers, up to 32, on which the arms' means "
+            "depend linearly. It needs --random-arms. With 0 there is no context.",
+            "N",
+        ),
+    ] = 0
+    delay: Annotated[
+        int, Option("The number of further decisions that are made before a reward becomes known.", "N")
+    ] = 0
+    batch: Annotated[
+        int, Option("Let the policy learn from new rewards only once in this many decisions.", "N")
+    ] = 1
+    drift: Annotated[
+        float,
+        Option(
+            "Let every arm's mean take a random step of this standard deviation at each decision. With 0 "
+            "the means stay fixed.",
+            "SD",
+        ),
+    ] = 0.0
+    turnover: Annotated[
+        float,
+        Option(
+            "The chance, from 0 to 1, that a newly drawn arm replaces an old one at each decision. It "
+            "needs --random-arms.",
+            "P",
+        ),
+    ] = 0.0
+    seed: Annotated[
+        int,
+        Option(
+            "The random seed of the simulated episodes. All policies meet the same ones.",
+            "N",
+            flag="--episode-seed",
+        ),
+    ] = 0
 
     source: Annotated[
-        Any, Option("A log, labelled table or A/B test.", "FILE", role="input", flag="--log --table --ab")
+        Any,
+        Option(
+            "Take the arms from data. A --log of past decisions needs --action, --reward and --propensity, "
+            "and a labelled --table needs --target. The results of an A/B test, --ab, need --arm and "
+            "--outcome.",
+            "FILE",
+            role="input",
+            flag="--log --table --ab",
+            python_help="Data to take the arms from: a log of past decisions, a labelled table or the "
+            "results of an A/B test. `from_log`, `from_table` and `from_ab` set it, together "
+            "with the columns that each needs.",
+            type_name="DataFrame or path",
+        ),
     ] = None
-    target: Annotated[str | None, Option("With a table: its classes are the arms.", "COL")] = None
-    drop: Annotated[Sequence[str], Option("With a table: columns to leave out.", "A,B")] = ()
-    action: Annotated[str | None, Option("With a log: the arm that was played.", "COL")] = None
-    reward: Annotated[str | None, Option("With a log: what it earned.", "COL")] = None
-    propensity: Annotated[str | None, Option("With a log: its probability of being played.", "COL")] = None
-    context: Annotated[Sequence[str], Option("With a log: what policies may look at.", "A,B")] = ()
-    arm: Annotated[str | None, Option("With an A/B test: which variant the row saw.", "COL")] = None
-    outcome: Annotated[str | None, Option("With an A/B test: the reward.", "COL")] = None
-    experiment: Annotated[ExperimentOptions | None, Option("How to read an A/B test.")] = None
-    ab: Annotated[str | None, Option("The file that gave the means.", role="run", in_command=False)] = None
-    options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
+    target: Annotated[
+        str | None,
+        Option(
+            "For a labelled table, the column of classes. Each class is an arm, each decision shows a "
+            "random row, and only that row's own class is rewarded.",
+            "COL",
+        ),
+    ] = None
+    drop: Annotated[
+        Sequence[str],
+        Option(
+            "For a labelled table, the columns that policies must not see. By default they see all but the "
+            "target.",
+            "A,B",
+        ),
+    ] = ()
+    action: Annotated[
+        str | None, Option("For a log, the column that holds the arm that was played.", "COL")
+    ] = None
+    reward: Annotated[
+        str | None, Option("For a log, the column that holds what the played arm earned.", "COL")
+    ] = None
+    propensity: Annotated[
+        str | None,
+        Option(
+            "For a log, the column that holds the probability with which the played arm was chosen.", "COL"
+        ),
+    ] = None
+    context: Annotated[
+        Sequence[str],
+        Option(
+            "For a log, the columns that were known before each decision, and that policies may therefore "
+            "use. By default none.",
+            "A,B",
+        ),
+    ] = ()
+    arm: Annotated[
+        str | None,
+        Option("For an A/B test, the column that holds the variant that each row was given.", "COL"),
+    ] = None
+    outcome: Annotated[
+        str | None,
+        Option(
+            "For an A/B test, the column that holds the result. Each variant's observed mean becomes an "
+            "arm's mean reward.",
+            "COL",
+        ),
+    ] = None
+    experiment: Annotated[
+        ExperimentOptions | None,
+        Option(
+            "For an A/B test, how to read its outcome. `from_ab` sets it from its keywords `success`, "
+            "`out_of`, `per_row` and `blank`, which mean what they do in `ab_test`."
+        ),
+    ] = None
+    ab: Annotated[
+        str | None,
+        Option(
+            "The file of the A/B test that gave the means.", role="run", in_command=False, is_internal=True
+        ),
+    ] = None
+    options: Annotated[
+        ReadOptions | None,
+        Option(
+            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
+            "By default all of that is inferred.",
+            role="run",
+        ),
+    ] = None

@@ -28,10 +28,11 @@ _SCRIPTS = (".py", ".sh", ".r", ".jl", ".js", ".ts", ".rb", ".pl", ".lua", ".m",
 
 
 class Command(OwnCode):
-    """Any program, tuned as it is. It is started from a list of words, never through a shell.
+    """The problem of tuning any program, in any language. Give it to `studies.tune`.
 
-    A noisy program's winner is measured again on fresh runs. With several metrics, the verdict is the Pareto
-    front.
+    Each trial starts the program from a list of words, never through a shell, and reads the result from what
+    it prints. A noisy program's winner is measured again on fresh runs. With several metrics, the verdict is
+    the Pareto front: the trials that no other beats on every metric.
 
     Example:
         >>> import sys

@@ -18,10 +18,11 @@ from .settings import FunctionSettings
 
 
 class Function(OwnCode):
-    """Your own Optuna objective, or a race of several.
+    """The problem of tuning your own Optuna objective, or of racing several. Give it to `studies.tune`.
 
     A noisy objective's winner is measured again on fresh runs, so that its score is not the luckiest of the
-    search. With several directions, the verdict is the Pareto front.
+    search. With several directions, the verdict is the Pareto front: the trials that no other beats on every
+    value.
 
     Example:
         >>> from bakeoff import objectives, studies

@@ -11,31 +11,70 @@ from ...settings import Option, Settings, in_python, path_of
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionSettings(Settings):
-    """Tune your own Optuna objective, or race several. With no budget it runs the script's, or 100 trials."""
+    """Tune your own Optuna objective, or race several.
+
+    The file runs up to its own call of optimize, if it has one, and that study's direction, sampler and
+    pruner are used. Without --time or --trials, so is its budget, or else 100 trials are run.
+
+    Example:
+        bakeoff tune function train.py:objective --direction maximize --trials 50
+        bakeoff tune function models.py:forest models.py:network --time 10m
+    """
 
     objective: Annotated[
         Sequence[str] | Any,
         Option(
-            "A function of an optuna.Trial. Several race. In Python also a callable, or a dict by name.",
+            "The function to tune, as its file and its name, such as train.py:objective. It takes an "
+            "optuna.Trial and returns the score. Name several to race them against each other.",
             "FILE.py:NAME...",
             role="input",
+            python_help="The function to tune, which takes an `optuna.Trial` and returns the score. Give a "
+            "list of functions, or a dict of them by name, to race several. Text such as "
+            '"train.py:objective" loads a function from a file.',
+            type_name="callable, str, list or dict",
         ),
     ] = field(kw_only=False)
     direction: Annotated[
         Sequence[str] | str | None,
-        Option("Once for each value returned; the script's, or minimize.", "minimize|maximize", role="run"),
+        Option(
+            "Whether a lower or a higher score is better; give it once for each value that the function "
+            "returns. By default the direction of the study in the function's file, or else minimize.",
+            "minimize|maximize",
+            role="run",
+            python_help="Whether a lower or a higher score is better; if the function returns several "
+            'values, a list with one for each. By default "minimize", unless the function is '
+            "loaded from a file whose own study says otherwise.",
+            type_name='"minimize", "maximize" or a list of them',
+        ),
     ] = None
     repeats: Annotated[
         int | None,
         Option(
-            "Extra runs for the verdict on a noisy objective; a tenth of the trials.", "N", role="verdict"
+            "How many extra runs to make after the search, to measure the winner fairly if the function's "
+            "score is noisy. By default a tenth of the trials, and at most 200.",
+            "N",
+            role="verdict",
         ),
     ] = None
     metric_names: Annotated[
-        Sequence[str] | None, Option("A name for each value returned.", role="run", in_command=False)
+        Sequence[str] | None,
+        Option(
+            "A name for each value that the function returns, to show in results and reports. By default "
+            'several values are called "value_0", "value_1" and so on.',
+            role="run",
+            in_command=False,
+        ),
     ] = None
     pruner: Annotated[
-        Any, Option("An Optuna pruner; the script's, or CurvePruner.", role="run", in_command=False)
+        Any,
+        Option(
+            "The Optuna pruner that stops hopeless trials early, if the function reports its steps. By "
+            "default `CurvePruner`, unless the function is loaded from a file whose own study has a "
+            "pruner.",
+            role="run",
+            in_command=False,
+            type_name="optuna.pruners.BasePruner",
+        ),
     ] = None
 
     @property

@@ -42,7 +42,9 @@ _MIN_GRID_SIDE = 4
 
 
 class Images(Media):
-    """Labelled images: a folder, an .npz with `images` and `labels`, or a pair of such arrays.
+    """The problem of finding the best classifier for images. Give it to `studies.tune`.
+
+    Some images are sealed: the search never sees them, and the winner's score is measured on them.
 
     Example:
         >>> from sklearn.datasets import load_digits

@@ -35,7 +35,10 @@ _HURRIED = "Time ran out before every policy was fitted and scored on the sealed
 
 
 class Log(Problem):
-    """A log of decisions: one row for each action taken, with its probability and its reward.
+    """The problem of finding a better policy from a log of past decisions. Give it to `studies.tune`.
+
+    A policy chooses an action, such as a banner to show, from what is known at the time. New policies are
+    trained on part of the log, and compared on the sealed rest with the policy that wrote it.
 
     Example:
         >>> import pandas as pd

@@ -17,58 +17,237 @@ _SECONDS_A_UNIT = {"us": 1e-6, "ms": 1e-3, "s": 1}
 
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(SupervisedSettings):
-    """Find the best model for a table. With no budget it runs for a minute, or more if large."""
+    """Find the best model to predict a column of a table.
+
+    Families of models race by cross-validation, and the best are blended. Some rows are sealed beforehand:
+    the search never sees them, and the winner's score is measured on them. Without --time or --trials it
+    runs for a minute, or longer on a large table.
+
+    Example:
+        bakeoff tune table loans.csv --target outcome --time 5m
+        bakeoff tune table sales.csv --target units --metric mae --order-by day
+    """
 
     _SPLITTING = ("group", "order_by", "test")
 
     data: Annotated[
         Any,
         Option(
-            "A file, a folder or a database; or in Python a data frame, an array or a sparse matrix.",
+            "The table to learn from: a file such as CSV, Parquet, JSON or Excel, a folder of such files, "
+            "or a database's URL together with --query.",
             "FILE",
             role="input",
+            python_help="The table to learn from: a pandas, Polars or Arrow table, a 2-D array or a sparse "
+            "matrix. It may also be the path of a file or a folder, or a database's URL "
+            "together with `ReadOptions(query=...)`.",
+            type_name="DataFrame, array, sparse matrix or path",
         ),
     ] = field(kw_only=False)
-    target: Annotated[Any, Option("The column to predict, or in Python its values.", "COL")] = field(
-        kw_only=False
-    )
+    target: Annotated[
+        Any,
+        Option(
+            "The column to predict. It may hold classes or numbers.",
+            "COL",
+            python_help="The name of the column to predict, which may hold classes or numbers. If `data` is "
+            "in memory, it may also be the values themselves, as in `Table(X, y)`.",
+            type_name="str or array",
+        ),
+    ] = field(kw_only=False)
     metric: Annotated[
         Any,
-        Option("By default log_loss or rmse. Your own is FILE.py:NAME, or a function or scorer in Python."),
+        Option(
+            "The score to tune for; by default log_loss for classes and rmse for numbers. Classes take "
+            "log_loss, roc_auc, accuracy, balanced_accuracy, f1, average_precision, brier, recall, "
+            "precision, mcc or cost, and numbers take rmse, mae, r2, rmsle, mape, pinball or poisson. You "
+            "may also name a scikit-learn scorer, or your own function of (y_true, y_pred) as "
+            "FILE.py:NAME.",
+            "NAME",
+            python_help='The score to tune for; by default "log_loss" for classes and "rmse" for numbers. '
+            'Classes take "log_loss", "roc_auc", "accuracy", "balanced_accuracy", "f1", '
+            '"average_precision", "brier", "recall", "precision", "mcc" or "cost", and numbers '
+            'take "rmse", "mae", "r2", "rmsle", "mape", "pinball" or "poisson". You may also '
+            "give a scikit-learn scorer or its name, or your own function of `(y_true, "
+            "y_pred)`.",
+            type_name="str or callable",
+        ),
     ] = None
-    quantile: Annotated[float | None, Option("What --metric pinball aims at; 0.5.", "SHARE")] = None
-    task: Annotated[str | None, Option("binary, multiclass or regression; by default inferred.")] = None
+    models: Annotated[
+        Sequence[Any] | str | None,
+        Option(
+            "The families of models to race, or all. By default lightgbm, xgboost, catboost, ridge, lasso, "
+            "mlp, svm, kernel_ridge and extra_trees, as far as they are installed. The others are "
+            "random_forest, adaboost, gradient_boosting, bagging and bumping.",
+            "A,B",
+            role="contenders",
+            python_help='The families of models to race, or "all"; the list may also hold your own '
+            "scikit-learn estimators, bare or as an `Estimator` with ranges to search. By "
+            'default "lightgbm", "xgboost", "catboost", "ridge", "lasso", "mlp", "svm", '
+            '"kernel_ridge" and "extra_trees", as far as they are installed. The others are '
+            '"random_forest", "adaboost", "gradient_boosting", "bagging" and "bumping".',
+            type_name="list or str",
+        ),
+    ] = None
+    quantile: Annotated[
+        float | None,
+        Option(
+            "Predict this quantile of a numeric target, a number between 0 and 1 such as 0.9. It makes "
+            "pinball the metric. Without it, pinball aims at the median.",
+            "SHARE",
+        ),
+    ] = None
+    task: Annotated[
+        str | None,
+        Option(
+            "The kind of prediction: binary for two classes, multiclass for more, or regression for "
+            "numbers. By default it is inferred from the target's values and the metric.",
+            "binary|multiclass|regression",
+        ),
+    ] = None
     types: Annotated[
         Any,
         Option(
-            "Each column's type: number, date, category, text, image, sound or ignore.", "A=number,B=category"
+            "The types of the columns that you name: number, date, category, text, image, sound or ignore. "
+            "The other columns' types are inferred, and bakeoff columns shows how.",
+            "A=number,B=category",
+            python_help='The types of the columns that you name, as in `{"zip": "category"}`: "number", '
+            '"date", "category", "text", "image", "sound" or "ignore". The other columns\' types '
+            "are inferred, and `plan_columns` shows how.",
+            type_name="dict or str",
         ),
     ] = None
-    drop: Annotated[Sequence[str] | str, Option("Columns to leave out.", "A,B")] = ()
-    features: Annotated[Sequence[str] | str, Option("Learn from these columns only.", "A,B", role="run")] = ()
-    text: Annotated[Sequence[str] | str, Option("Columns to read as free text.", "A,B")] = ()
-    categories: Annotated[Sequence[str] | str, Option("Columns whose values are codes.", "A,B")] = ()
-    weight: Annotated[Any, Option("How many rows each row counts as. It is no feature.", "COL")] = None
+    drop: Annotated[
+        Sequence[str] | str,
+        Option(
+            "Columns that the models must not learn from, such as those that are not yet known when a "
+            "prediction is needed. Identifiers and constant columns are left out in any case.",
+            "A,B",
+        ),
+    ] = ()
+    features: Annotated[
+        Sequence[str] | str,
+        Option(
+            "Learn from these columns only, and leave out the rest. By default all usable columns are "
+            "learnt from.",
+            "A,B",
+            role="run",
+        ),
+    ] = ()
+    text: Annotated[
+        Sequence[str] | str,
+        Option(
+            "Columns to read as free text, such as reviews. By default free text is recognised by its "
+            "values.",
+            "A,B",
+        ),
+    ] = ()
+    categories: Annotated[
+        Sequence[str] | str,
+        Option(
+            "Columns to read as categories even if they look like numbers, such as postcodes. By default "
+            "categories are recognised by their values.",
+            "A,B",
+        ),
+    ] = ()
+    weight: Annotated[
+        Any,
+        Option(
+            "The column that says how much each row counts, in training and in the score: a weight of 4 "
+            "counts as four rows. Models do not use it as a feature. By default all rows count the same.",
+            "COL",
+            python_help="How much each row counts, in training and in the score, as a column's name or the "
+            "values: a weight of 4 counts as four rows. Models do not use it as a feature. By "
+            "default all rows count the same.",
+            type_name="str or array",
+        ),
+    ] = None
     exposure: Annotated[
-        Any, Option("What each row's count is in proportion to, such as years insured.", "COL")
+        Any,
+        Option(
+            "Where the target is a count, the column that it grows in proportion to, such as the years "
+            "insured for a number of claims. It makes poisson the metric, and new rows need the column "
+            "too.",
+            "COL",
+            type_name="str",
+        ),
     ] = None
     monotone: Annotated[
-        Any, Option("Columns with which the prediction may only rise, or only fall.", "debt=+,income=-")
+        Any,
+        Option(
+            "Numeric columns with which the prediction may only rise (+) or only fall (-). Only lightgbm "
+            "and xgboost can promise that, so the other families are left out. It is for a target of "
+            "numbers or two classes.",
+            "debt=+,income=-",
+            python_help="Numeric columns with which the prediction may only rise or only fall, as in "
+            '`{"debt": "+", "income": "-"}`. Only LightGBM and XGBoost can promise that, so the '
+            "other families are left out. It is for a target of numbers or two classes.",
+            type_name="dict or str",
+        ),
     ] = None
     cv: Annotated[
-        Any, Option("The folds of the search: a number, or a scikit-learn splitter.", in_command=False)
+        Any,
+        Option(
+            "How to cross-validate each trial on the rows that are not sealed: a number of folds, a "
+            "scikit-learn splitter, or pairs of training and test row numbers. By default up to five "
+            "folds, and fewer on a large table.",
+            in_command=False,
+            type_name="int, splitter or iterable",
+        ),
     ] = None
-    group: Annotated[Any, Option("Keep rows that share this value together.", "COL")] = None
+    group: Annotated[
+        Any,
+        Option(
+            "A column, such as a patient's id, whose rows must stay on one side of every split, so that "
+            "the score holds for new groups. It needs at least five groups, and is not used as a feature. "
+            "By default bakeoff looks for such groups itself.",
+            "COL",
+            python_help="A column's name or a value for each row, such as a patient's id: rows that share "
+            "it stay on one side of every split, so that the score holds for new groups. It "
+            "needs at least five groups, and is not used as a feature. By default bakeoff looks "
+            "for such groups itself.",
+            type_name="str or array",
+        ),
+    ] = None
     order_by: Annotated[
         Sequence[str] | str | None,
-        Option("Seal the latest rows; run folds forward. Of several columns, the coarsest is first.", "A,B"),
+        Option(
+            "The column that orders the rows in time, or several with the coarsest first, such as year and "
+            "month. The latest rows are then sealed for the final score, and each fold trains only on the "
+            "past. By default bakeoff checks by itself whether time matters.",
+            "A,B",
+        ),
     ] = None
-    test: Annotated[Any, Option("Seal this table's rows instead.", "FILE", role="input")] = None
+    test: Annotated[
+        Any,
+        Option(
+            "A second table with the same columns, on which the final score is measured and no model is "
+            "trained. By default part of the first table is sealed for that.",
+            "FILE",
+            role="input",
+            python_help="A second table with the same columns, on which the final score is measured and no "
+            "model is trained. With `Table(X, y)` it may be the pair `(X_test, y_test)`. By "
+            "default part of `data` is sealed for that.",
+            type_name="DataFrame, path or tuple",
+        ),
+    ] = None
     max_latency: Annotated[
         str | float | None,
-        Option("Ship only what predicts one row this fast, such as 2ms.", "TIME", role="verdict"),
+        Option(
+            "Ship only a model that predicts one row within this time on this machine, such as 500us, 2ms "
+            "or 1s. By default there is no limit.",
+            "TIME",
+            role="verdict",
+            python_help="Ship only a model that predicts one row within this time on this machine: a number "
+            'of seconds, or text such as "500us" or "2ms". By default there is no limit.',
+        ),
     ] = None
-    options: Annotated[ReadOptions | None, Option("How to read an ambiguous file.", role="run")] = None
+    options: Annotated[
+        ReadOptions | None,
+        Option(
+            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
+            "By default all of that is inferred.",
+            role="run",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
