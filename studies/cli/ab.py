@@ -19,11 +19,24 @@ def ab(
     settings: dict[str, Any],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE.html", help="Write a page with the tables and plots."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.html",
+            help="Also write an HTML page with the decision, the tables and the plots. It opens offline.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Analyse an A/B test: ship, do not ship or keep going, with each arm's lift and posterior."""
+    """Analyse an A/B test, and say whether to ship.
+
+    Each variant, called an arm, is compared with the control on each outcome. The answer is ship, do not
+    ship or keep going, with each arm's lift and its interval. Nothing is stored.
+
+    Example:
+        bakeoff ab experiment.csv --arm page --outcome bought
+        bakeoff ab shop.csv --arm checkout --outcome revenue --guardrail errors:min
+    """
     from ...objectives.problems.ab.analysis import ab_test
     from .output import print_json, print_notes
 
@@ -70,7 +83,16 @@ def _print_analysis(result: "ABTest") -> None:
 
 @with_options("settings", PlanSettings)
 def plan(settings: dict[str, Any], as_json: AsJson = False) -> None:
-    """Say how many people and days an A/B test needs, from a baseline or from earlier data."""
+    """Say how many people and days an A/B test needs.
+
+    Give the present rate as --baseline, or a file of earlier data with its --outcome. Then give the
+    smallest change worth finding, as --lift or --difference. The plan is for the intervals by which bakeoff
+    ab decides.
+
+    Example:
+        bakeoff plan --baseline 10% --lift 5% --per-day 1000
+        bakeoff plan last_month.csv --outcome revenue --unit user_id --lift 15%
+    """
     from ...objectives.problems.ab.planning import plan_test
     from .output import print_json, print_line, print_notes
 

@@ -8,19 +8,37 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from ...objectives import registry
 from ...objectives.output import checked_output
+from ...objectives.suggesting import did_you_mean
+from ..runs.run_options import AS_IN_OPTUNA
 from . import ab, columns, explain, external, log, manage, report, script, shipping, tune, use
+from .helping import HelpfulCommand, HelpfulGroup
 
+_HELP = """Race rival algorithms with Optuna, and say which one really won.
+
+Begin with tune, which starts a study: a named search whose trials, verdict and model are kept in a database.
+Most other commands take a study's name. For a command's options, give it --help.
+
+Example:
+    bakeoff demo
+    bakeoff tune table loans.csv --target outcome --time 5m
+"""
+_TUNE_HELP = """Search for the best model, policy or settings.
+
+Choose the kind of problem below. The rival algorithms, called contenders, share one budget of time or trials,
+and the run ends with a verdict: who won, and what score to expect. The same command again continues the
+study.
+
+Example:
+    bakeoff tune table loans.csv --target outcome --time 5m
+    bakeoff tune function train.py:objective --trials 50
+"""
 _VERBS = {
     "demo": tune.demo,
-    "columns": columns.columns,
-    "run": script.run,
     "resume": tune.resume,
-    "ask": external.ask,
-    "tell": external.tell,
+    "columns": columns.columns,
     "list": manage.list_studies,
     "show": manage.show,
     "trials": manage.trials,
@@ -35,6 +53,9 @@ _VERBS = {
     "evaluate": log.evaluate,
     "ab": ab.ab,
     "plan": ab.plan,
+    "run": script.run,
+    "ask": external.ask,
+    "tell": external.tell,
     "copy": manage.copy,
     "delete": manage.delete,
 }
@@ -44,14 +65,16 @@ _LOG_FORMAT = logging.Formatter("%(asctime)s.%(msecs)03d %(module)s[%(process)d]
 def command_for(words: Sequence[str]) -> Any:
     """The command, with only the verb that `words` ask for, if any: Typer is slow to build all options."""
     app = typer.Typer(
-        help="Race rival algorithms with Optuna, keep every trial, and say which one really won.",
+        cls=HelpfulGroup,
+        help=_HELP,
         callback=_common_options,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in _asked_for([*_VERBS, "tune"], words):
+    names = _asked_for(["tune", *_VERBS], words)
+    for name in names:
         if name == "tune":
             app.add_typer(_tune_group(words[1:]), name=name)
         else:
@@ -61,7 +84,8 @@ def command_for(words: Sequence[str]) -> Any:
             }
             app.command(name, cls=_Command, context_settings=settings)(_VERBS[name])
 
-    command = typer.main.get_command(app)
+    command: Any = typer.main.get_command(app)
+    command.commands = {name: command.commands[name] for name in names}  # Typer would list tune last.
     verbose = command.params.pop()
     _add_everywhere(command, verbose)
     return command
@@ -69,7 +93,7 @@ def command_for(words: Sequence[str]) -> Any:
 
 def _tune_group(words: Sequence[str]) -> typer.Typer:
     """`bakeoff tune`, with a verb for each kind of problem. `words` are those that follow tune."""
-    group = typer.Typer(help="Start a study, or continue the one of the same name.", rich_markup_mode=None)
+    group = typer.Typer(cls=HelpfulGroup, help=_TUNE_HELP, rich_markup_mode=None)
     for kind in _asked_for(registry.SETTINGS, words):
         group.command(kind, cls=_Command)(tune.verb_of(kind))
     return group
@@ -89,16 +113,30 @@ def _asked_for(names: Collection[str], words: Sequence[str]) -> Collection[str]:
     return names
 
 
-class _Command(TyperCommand):
-    """Refuses an option that is given twice, and an output that would destroy something."""
+class _Command(HelpfulCommand):
+    """Refuses an option that is unknown or given twice, and an output that would destroy something."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        try:
+            _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        except Exception as error:
+            if hasattr(error, "possibilities"):  # Typer's releases share no class for an unknown option.
+                self._refuse_unknown(ctx, vars(error)["option_name"])
+            raise
         for option, count in Counter(given).items():
             if count > 1 and not option.multiple:
                 spellings = "/".join(option.opts + option.secondary_opts)
                 ctx.fail(f"{spellings} is given {count} times. Give it once.")
         return super().parse_args(ctx, args)
+
+    def _refuse_unknown(self, ctx: Any, flag: str) -> None:
+        flags = []
+        for parameter in self.get_params(ctx):
+            if parameter.param_type_name == "option":
+                flags += parameter.opts + parameter.secondary_opts
+        keyword = flag.lstrip("-").replace("-", "_")
+        hint = did_you_mean(AS_IN_OPTUNA.get(keyword, keyword), flags)
+        ctx.fail(f"There is no option {flag!r}.{hint}")
 
     def invoke(self, ctx: Any) -> Any:
         if output := ctx.params.get("output"):
@@ -157,9 +195,12 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version of bakeoff, and exit.")
 _VERBOSE = typer.Option(
-    "--verbose", callback=_show_log, expose_value=False, help="Say what the scheduler and the workers decide."
+    "--verbose",
+    callback=_show_log,
+    expose_value=False,
+    help="Also print, to standard error, a log of what the scheduler and the workers decide.",
 )
 
 

@@ -12,19 +12,42 @@ from .options import AsJson, Storage, with_options
 
 @with_options("reading", ReadOptions)
 def columns(
-    source: Annotated[str, Argument(metavar="FILE", help="A table, or a study for the plan that it stored.")],
+    source: Annotated[
+        str,
+        Argument(
+            metavar="FILE|NAME",
+            help="A table to inspect, or the name of a study to see how it read its table.",
+        ),
+    ],
     target: Annotated[
-        str | None, Option(metavar="COL", help="Also find what gives this column away.")
+        str | None,
+        Option(
+            metavar="COL",
+            help="The column that you mean to predict. Columns that give it away are then pointed out too.",
+        ),
     ] = None,
     types: Annotated[
-        str | None, Option(metavar="A=number,B=category", help="Try other types, as for tune table.")
+        str | None,
+        Option(
+            metavar="A=number,B=category",
+            help="Try these types for the columns that you name: number, date, category, text, image, sound "
+            "or ignore. The other columns' types are inferred.",
+        ),
     ] = None,
     storage: Storage = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Show each column's type, format and role, with the reason."""
+    """Show how each column of a table is read and used.
+
+    For each column this prints the type, the format and the role that tune table would give it, with the
+    reason. Nothing is tuned or stored.
+
+    Example:
+        bakeoff columns orders.csv --target returned
+        bakeoff columns orders.csv --types seller=category,review=text
+    """
     from ...objectives.problems.table.planning import plan_columns
     from ..records.stored import names
     from ..study import load

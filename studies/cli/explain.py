@@ -16,23 +16,65 @@ from .options import AsJson, Data, Storage, StudyName, Trust, with_options
 def explain(
     context: typer.Context,
     name: StudyName,
-    row: Annotated[int | None, Option(metavar="N", help="Explain one row; the first is 0.")] = None,
-    rows: Annotated[Path | None, Option(metavar="FILE", help="Take that row from this file.")] = None,
+    row: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Explain the prediction for the row of this number, counting from 0. By default the model "
+            "is explained as a whole.",
+        ),
+    ] = None,
+    rows: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Take the row to explain from this table, instead of the study's own data. If it has just "
+            "one row, --row may be left out.",
+        ),
+    ] = None,
     label: Annotated[
-        str | None, Option("--class", metavar="LABEL", help="The class to explain for it.")
+        str | None,
+        Option(
+            "--class",
+            metavar="LABEL",
+            help="The class whose probability to explain for that row. By default the second of two "
+            "classes, or the predicted one of more.",
+        ),
     ] = None,
     drop_column: Annotated[
-        bool, Option("--drop-column", help="Also train without each column in turn.")
+        bool,
+        Option(
+            "--drop-column",
+            help="Also train the model again without each column in turn, to measure what the column adds. "
+            "This takes longer.",
+        ),
     ] = False,
     fewest: Annotated[
-        bool, Option("--fewest", help="Also find the smallest set of columns that does as well.")
+        bool,
+        Option(
+            "--fewest",
+            help="Also find the smallest set of columns with which the model does as well, by training it "
+            "again on ever fewer.",
+        ),
     ] = False,
     data: Data = None,
     time: Annotated[
-        str | None, Option(metavar="30s|5m", help="The wall time to allow; more gives larger samples.")
+        str | None,
+        Option(
+            metavar="TIME",
+            help="How long the explanation may take, such as 30s or 5m; more time gives larger samples and "
+            "surer figures. By default up to about 14s once the data is read, and more for training "
+            "again.",
+        ),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.html", help="Also write a page with the plots.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.html",
+            help="Also write an HTML page with the plots. It opens offline.",
+        ),
     ] = None,
     trust: Trust = None,
     storage: Storage = None,
@@ -40,7 +82,15 @@ def explain(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Show which columns the winner relies on, or why one row gets its prediction."""
+    """Show what a table's model relies on, or explain one row.
+
+    By default this ranks the columns by how much the winning model needs them. With --row it shows how much
+    each column moved that row's prediction. It reads the study's data again.
+
+    Example:
+        bakeoff explain loans -o why.html
+        bakeoff explain loans --rows applicants.csv --row 2
+    """
     from ...objectives.output import write_file
     from ..results.explaining import Explaining
     from ..results.opened import OpenStudy

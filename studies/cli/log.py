@@ -18,12 +18,26 @@ if TYPE_CHECKING:
 def evaluate(
     settings: dict[str, Any],
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.html", help="Write a report too.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.html",
+            help="Also write an HTML page with the estimates, the checks and the plots. It opens offline.",
+        ),
     ] = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate what another policy would have earned on a log's traffic."""
+    r"""Estimate from a log what another policy would earn.
+
+    The log has a row for each past decision, with the action taken, its probability and its reward. The
+    result is the other policy's mean reward with a 95% interval, or the reason why the log cannot tell.
+
+    Example:
+        bakeoff evaluate next_week.csv --action banner --reward click \
+            --propensity propensity --policy clicks
+    """
     from ..evaluation import evaluate
     from .output import print_json, print_notes
 

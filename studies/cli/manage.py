@@ -28,7 +28,14 @@ _LISTED = (
 
 
 def list_studies(storage: Storage = None, as_json: AsJson = False) -> None:
-    """List the studies in the database."""
+    """List the studies in the database.
+
+    Each line gives a study's name, its kind, its number of trials, its winner and the winner's score.
+
+    Example:
+        bakeoff list
+        bakeoff list --storage archive.db --json
+    """
     from ..records import stored
     from .output import print_json, print_line, print_table
 
@@ -61,12 +68,25 @@ def show(
     name: StudyName,
     where: Annotated[
         list[str] | None,
-        Option(metavar="CONDITION", help="Pick from a Pareto front, as by 'size<=100'; repeatable."),
+        Option(
+            metavar="CONDITION",
+            help="For a study with several aims, keep only those best trade-offs that meet this condition, "
+            "and pick one of them. It compares an aim or a parameter by <, <=, >, >=, = or !=, as in "
+            "'size<=100'. Repeat the option for several conditions.",
+        ),
     ] = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a study's leaderboard and verdict."""
+    """Print a study's leaderboard and verdict.
+
+    The leaderboard ranks the contenders. The verdict says who won, which rivals are tied with the winner,
+    and what score to expect. This needs only the database.
+
+    Example:
+        bakeoff show loans
+        bakeoff show front --where 'value_0>=0.5'
+    """
     from ..records.stored import StoredStudy
     from .output import print_study
 
@@ -74,7 +94,13 @@ def show(
 
 
 def trials(name: StudyName, output: Output = None, storage: Storage = None, as_json: AsJson = False) -> None:
-    """Write every trial as CSV, to a file or to standard output."""
+    """Write all of a study's trials as a table.
+
+    Each trial has a row, with its contender, state, score and settings, and the reason if it failed.
+
+    Example:
+        bakeoff trials loans -o trials.csv
+    """
     from ...objectives.reading import write_table
     from .output import print_json, print_written
 
@@ -93,12 +119,30 @@ def trials(name: StudyName, output: Output = None, storage: Storage = None, as_j
 def logs(
     name: StudyName,
     number: Annotated[
-        int | None, Argument(metavar="[NUMBER]", help="The trial; by default the winner.")
+        int | None,
+        Argument(
+            metavar="NUMBER",
+            help="The trial's number, as bakeoff trials shows it. By default the winning trial.",
+        ),
     ] = None,
-    contender: Annotated[str | None, Option(metavar="NAME", help="Whose trial, where several race.")] = None,
+    contender: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The function whose trial to show, where the study races several. By default the winner.",
+        ),
+    ] = None,
     storage: Storage = None,
 ) -> None:
-    """Print what a trial's program or function has printed so far."""
+    """Print the output of one trial of your program or function.
+
+    This shows what the trial has printed so far, also while it runs. Every trial of a program has such a
+    log. A function's trial has one only if it asks for its own folder.
+
+    Example:
+        bakeoff logs train
+        bakeoff logs train 12
+    """
     from ..records.stored import StoredStudy
 
     folder = StoredStudy(name, storage).trial_dir(number, contender)
@@ -109,11 +153,24 @@ def logs(
 
 def copy(
     name: StudyName,
-    to: Annotated[str, Option(metavar="URL|PATH", help="The database to copy it to.")],
+    to: Annotated[
+        str,
+        Option(
+            metavar="URL|PATH",
+            help="The database to copy the study to: an SQLite file, or a postgresql:// or mysql:// URL.",
+        ),
+    ],
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Copy a study, whole, to another database."""
+    """Copy a study to another database.
+
+    The copy has all trials, verdicts and the model, and arrives whole or not at all. The study must not be
+    running. Its trials' folders stay where they are.
+
+    Example:
+        bakeoff copy loans --to archive.db
+    """
     from .output import print_result
 
     copied = studies.load(name, storage=storage).copy_to(to)
@@ -123,11 +180,18 @@ def copy(
 
 def delete(
     name: StudyName,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Delete without asking for confirmation.")] = False,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete a study with its trials, verdicts and model. Asks first."""
+    """Delete a study with its trials, verdicts and model.
+
+    This cannot be undone, so it asks first. Your data, exported models and the trials' folders are left as
+    they are.
+
+    Example:
+        bakeoff delete loans
+    """
     from ..search.folders import TrialFolders
     from .output import print_result
 

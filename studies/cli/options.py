@@ -3,8 +3,8 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import MISSING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import MISSING, replace
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -14,17 +14,52 @@ from ...objectives.settings import Field, fields_of
 
 Verb = Callable[..., Any]
 
-StudyName = Annotated[str, Argument(metavar="NAME", help="The study.")]
+StudyName = Annotated[str, Argument(metavar="NAME", help="The study's name, as bakeoff list shows it.")]
 Storage = Annotated[
     str | None,
-    Option(metavar="URL|PATH", help="The database. By default BAKEOFF_STORAGE, or else bakeoff.db here."),
+    Option(
+        metavar="URL|PATH",
+        help="The database of studies: an SQLite file, or a postgresql:// or mysql:// URL. By default "
+        "the one in the environment variable BAKEOFF_STORAGE, or else bakeoff.db in the current "
+        "folder.",
+    ),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON value.")]
-Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Data = Annotated[str | None, Option(metavar="PATH", help="Where the study's data is now, if it has moved.")]
-By = Annotated[list[str] | None, Option(metavar="A,B", help="Break the score down by these columns.")]
+AsJson = Annotated[
+    bool, Option("--json", help="Print the result as one JSON value, for other programs to read.")
+]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write the table to this file, as CSV or, by its ending, as .tsv, .gz or .parquet. By "
+        "default CSV goes to standard output.",
+    ),
+]
+Data = Annotated[
+    str | None,
+    Option(
+        metavar="PATH",
+        help="Where the study's data or code is now, if it has moved since tuning. By default it is "
+        "read from where it was.",
+    ),
+]
+By = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B",
+        help="Also give the score for each segment of these columns, such as each region. Columns of "
+        "many numbers or dates are cut into fifths.",
+    ),
+]
 Trust = Annotated[
-    list[str] | None, Option(metavar="CLASS", help="A class of your own that the model may load; repeatable.")
+    list[str] | None,
+    Option(
+        metavar="CLASS",
+        help="Allow the model to load this class or function of your own, such as my_module.MyClass; "
+        "repeat the option for several. By default a model that holds such code is refused.",
+    ),
 ]
 
 
@@ -37,13 +72,21 @@ def comma_list(given: str | list[str] | None) -> list[str] | None:
 
 
 def with_options(
-    name: str, settings: Any, *, only: Collection[str] = (), without: Collection[str] = ()
+    name: str,
+    settings: Any,
+    *,
+    only: Collection[str] = (),
+    without: Collection[str] = (),
+    helps: Mapping[str, str] | None = None,
 ) -> Callable[[Verb], Verb]:
-    """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict."""
+    """Replace a verb's parameter `name` by an option for each field of `settings`. It gets them as a dict.
+
+    `helps` has another text for each field that behaves otherwise in this verb.
+    """
     fields = [field for field in fields_of(settings) if field.option.in_command and field.name not in without]
     if only:
         fields = [field for field in fields if field.name in only]
-    leaves = _leaves(fields)
+    leaves = [_reworded(leaf, helps or {}) for leaf in _leaves(fields)]
 
     def decorate(verb: Verb) -> Verb:
         @functools.wraps(verb)
@@ -71,6 +114,12 @@ def _leaves(fields: list[Field]) -> list[Field]:
         if field.group:
             leaves += fields_of(field.group)
     return sorted(leaves, key=lambda leaf: leaf.default is not MISSING)
+
+
+def _reworded(field: Field, helps: Mapping[str, str]) -> Field:
+    if field.name not in helps:
+        return field
+    return replace(field, option=replace(field.option, help=helps[field.name]))
 
 
 def _pop_keywords(given: dict[str, Any], fields: list[Field]) -> dict[str, Any]:

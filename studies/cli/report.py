@@ -5,22 +5,55 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import AsJson, By, Data, Output, Storage, comma_list
+from .options import AsJson, By, Data, Storage, comma_list
 
 
 def report(
     names: Annotated[
-        list[str], Argument(metavar="NAME...", help="A study, or several of one problem to compare.")
+        list[str],
+        Argument(
+            metavar="NAME...",
+            help="The study's name. Name several studies of the same problem to compare them.",
+        ),
     ],
-    output: Output = None,
-    rows: Annotated[bool, Option("--rows", help="Include findings that show rows of your data.")] = False,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.html",
+            help="The file to write. By default NAME.html, or A-vs-B.html for a comparison.",
+        ),
+    ] = None,
+    rows: Annotated[
+        bool,
+        Option(
+            "--rows",
+            help="Include findings that show your own rows, clips or images, such as the worst mistakes. By "
+            "default they are left out, so that the report can be shared.",
+        ),
+    ] = False,
     by: By = None,
     data: Data = None,
-    explain: Annotated[bool, Option(help="Explain the winner first, if no explanation is stored.")] = True,
+    explain: Annotated[
+        bool,
+        Option(
+            help="For a table, work out which columns the winner relies on, unless that is already stored. "
+            "This reads the data again, and --no-explain skips it."
+        ),
+    ] = True,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write one HTML file that opens offline, NAME.html by default."""
+    """Write a study's results as one HTML page.
+
+    The page has the verdict, the leaderboard and the plots, and opens offline. A study that is running or
+    was stopped gets a report on its trials so far.
+
+    Example:
+        bakeoff report loans
+        bakeoff report january february -o compared.html
+    """
     from ..study import load
     from .output import print_written
 
@@ -31,17 +64,44 @@ def report(
 
 
 def dashboard(
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8080,
-    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="The port to listen on; 0 takes any free one.")
+    ] = 8080,
+    host: Annotated[
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on. The default admits only this machine. With another, anyone who "
+            "can reach the port gets in, as there is no login.",
+        ),
+    ] = "127.0.0.1",
     writable: Annotated[
-        bool, Option("--writable", help="Let the dashboard edit notes, and rename or delete studies.")
+        bool,
+        Option(
+            "--writable",
+            help="Let visitors edit notes, and rename or delete studies. By default the dashboard is "
+            "read-only.",
+        ),
     ] = False,
     artifact_dir: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Show the artifacts that trials stored there with Optuna.")
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="The folder in which your trials stored files with Optuna's upload_artifact, so that the "
+            "dashboard can show them. By default none are shown.",
+        ),
     ] = None,
     storage: Storage = None,
 ) -> None:
-    """Serve a live page of the studies and Optuna's dashboard, read-only and to this machine alone."""
+    """Watch the studies live in a browser.
+
+    This serves a page of all studies in the database, together with Optuna's dashboard, and prints its
+    address. It runs until you press Ctrl-C.
+
+    Example:
+        bakeoff dashboard
+        bakeoff dashboard --port 8081 --storage archive.db
+    """
     from contextlib import suppress
 
     from ...storage.address import locate

@@ -15,17 +15,49 @@ from ..runs.run_options import RunOptions, checked
 from .options import Storage, with_options
 
 _OPTIONS = "workers", "seed", "sampler", "pruner", "trial_timeout", "same_objective"
+_HELPS = {
+    "workers": "Run the trials in this many other processes, up to 256, where an error fails only its "
+    "trial. By default they run in the script's own process, as under Optuna.",
+    "same_objective": "Continue the stored study although the script was edited, because the edit does "
+    "not change its results. Otherwise changed code starts another study.",
+}
 
 
-@with_options("options", RunOptions, only=_OPTIONS)
+@with_options("options", RunOptions, only=_OPTIONS, helps=_HELPS)
 def run(
-    words: Annotated[list[str], Argument(metavar="SCRIPT.py [ARGS]...", help="As you give them to python.")],
+    words: Annotated[
+        list[str],
+        Argument(metavar="SCRIPT.py [ARGS]...", help="The script to run, followed by its own arguments."),
+    ],
     options: dict[str, Any],
-    name: Annotated[str | None, Option(help="The study's name; the script's study's, or the file's.")] = None,
-    repeats: Annotated[int, Option(metavar="N", help="Extra runs for the verdict on a noisy objective.")] = 0,
+    name: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The name under which to store the search; further searches get NAME-2 and so on. By "
+            "default the name of the script's own study, or else of its file.",
+        ),
+    ] = None,
+    repeats: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="How many extra runs of the objective to make after the search, to measure the winner "
+            "fairly if its score is noisy.",
+        ),
+    ] = 0,
     storage: Storage = None,
 ) -> None:
-    """Run an Optuna script to its end, and store each of its searches. Options go before the script."""
+    """Run an unchanged Optuna script, and store its searches.
+
+    The script runs to its end, and each of its calls of optimize becomes a study. Run again, it goes on
+    from the stored trials. Put bakeoff's options before the script, since all that follows is the script's
+    own.
+
+    Example:
+        bakeoff run train.py
+        bakeoff run --workers 4 --name wide train.py --epochs 10
+    """
     from ..records.stored import StoredStudy, names
     from ..runs.whole_script import WholeScript
     from .output import print_study

@@ -2,30 +2,59 @@
 
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from ...objectives.errors import require_known
 from ...objectives.formatting import counted, with_interval
-from .options import AsJson, Data, Output, Storage, StudyName, Trust
+from .options import AsJson, Data, Storage, StudyName, Trust
 
 
 def export(
     name: StudyName,
-    output: Output = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="The file or folder to write. By default it is named after the study, such as NAME.bakeoff "
+            "or NAME-mlflow.",
+        ),
+    ] = None,
     format: Annotated[
-        str, Option(metavar="bakeoff|mlflow|native", help="native is a single booster's own format.")
+        str,
+        Option(
+            metavar="bakeoff|mlflow|native",
+            help="What to write: bakeoff is a file for bakeoff predict, and mlflow is a folder that MLflow "
+            "can serve. With native, a single LightGBM, XGBoost or CatBoost model is written in that "
+            "library's own format.",
+        ),
     ] = "bakeoff",
     contender: Annotated[
-        str | None, Option(metavar="NAME", help="Train and write this row of the leaderboard instead.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Train and write this contender of the leaderboard, such as ridge, which needs the study's "
+            "data. By default the winner's stored model is written.",
+        ),
     ] = None,
     data: Data = None,
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the winner's model, by default to NAME.bakeoff, for predict and for load_model in Python."""
+    """Write a study's model to a file.
+
+    The file predicts as the study does, without the database or the data. Give it to bakeoff predict or
+    bakeoff score in place of the study's name.
+
+    Example:
+        bakeoff export loans -o loans.bakeoff
+        bakeoff export loans --contender lightgbm --format native
+    """
     from ...storage.address import locate
     from ..records.stored import StoredStudy
     from ..shipping import exporting
@@ -54,14 +83,31 @@ def export(
 def track(
     name: StudyName,
     to: Annotated[
-        str | None, Option(metavar="URI", help="MLflow's tracking URI; by default MLFLOW_TRACKING_URI.")
+        str | None,
+        Option(
+            metavar="URI",
+            help="The MLflow tracking server or store, such as sqlite:///mlflow.db. By default the one in "
+            "the environment variable MLFLOW_TRACKING_URI.",
+        ),
     ] = None,
-    experiment: Annotated[str | None, Option(metavar="NAME", help="By default the study's name.")] = None,
+    experiment: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The MLflow experiment to log to. By default the one with the study's name."
+        ),
+    ] = None,
     trust: Trust = None,
     storage: Storage = None,
     as_json: AsJson = False,
 ) -> None:
-    """Log the verdict, its model and report, and the trials to MLflow. Nothing is logged twice."""
+    """Log a study to MLflow.
+
+    The verdict becomes a run with the model and the report, and each trial a run nested in it. Tracking the
+    study again adds only what is new.
+
+    Example:
+        bakeoff track loans --to sqlite:///mlflow.db
+    """
     from ..study import load
     from .output import print_json, print_line, print_notes
 

@@ -16,20 +16,48 @@ from .options import AsJson, By, Data, Output, Storage, Trust, comma_list, with_
 @with_options("reading", ReadOptions)
 @with_options("deciding", Decision)
 def predict(
-    name: Annotated[str, Argument(metavar="NAME", help="A study, or an exported model file.")],
-    file: Annotated[str | None, Argument(metavar="[FILE]", help="The new rows, clips or images.")] = None,
+    name: Annotated[
+        str,
+        Argument(metavar="NAME", help="A study's name, or the path of a model that bakeoff export wrote."),
+    ],
+    file: Annotated[
+        str | None,
+        Argument(
+            metavar="FILE",
+            help="What to predict for: a table with the columns that the model learnt from, or a clip, an "
+            "image or a folder of them. Leave it out with --held-out.",
+        ),
+    ] = None,
     output: Output = None,
     keep: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Columns to carry through, such as an id.")
+        list[str] | None,
+        Option(
+            metavar="A,B", help="Columns of the input to copy to the output, such as an id. By default none."
+        ),
     ] = None,
     interval: Annotated[
         float | None,
-        Option(metavar="0.9", help="Add lower and upper, which hold this share of the true values."),
+        Option(
+            metavar="SHARE",
+            help="For a model of numbers, add the columns lower and upper: a range that holds the true "
+            "value in this share of rows, such as 0.9.",
+        ),
     ] = None,
-    explain: Annotated[int | None, Option(metavar="N", help="Add each row's N main reasons.")] = None,
+    explain: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Add the N columns that matter most to each row's prediction, as reason_1 and so on, each "
+            "with its effect.",
+        ),
+    ] = None,
     held_out: Annotated[
         bool,
-        Option("--held-out", help="Instead of FILE: the study's own rows, by fits that had not seen them."),
+        Option(
+            "--held-out",
+            help="Predict for the study's own rows instead of FILE, each by a model that was not trained on "
+            "that row. Predicting for the training file itself would flatter the model.",
+        ),
     ] = False,
     *,
     deciding: dict[str, Any],
@@ -39,7 +67,15 @@ def predict(
     as_json: AsJson = False,
     reading: dict[str, Any],
 ) -> None:
-    """Predict for new rows, in their order, as CSV to a file or to standard output."""
+    """Predict for new rows, clips or images.
+
+    The output has a row for each input row, in the same order. Its column prediction holds the predicted
+    class or number, and for classes probability_LABEL holds the probability of each.
+
+    Example:
+        bakeoff predict loans applicants.csv -o decisions.csv --keep id
+        bakeoff predict prices.bakeoff houses.csv --interval 0.9
+    """
     from ...objectives.reading import write_table
     from ..records.claims import is_model_file, open_model
     from ..results.predicting import predicted_parts, require_rows_or_held_out
@@ -87,9 +123,20 @@ def predict(
 def score(
     names: Annotated[
         list[str],
-        Argument(metavar="NAME...", help="A study or an exported model file; several are compared."),
+        Argument(
+            metavar="NAME...",
+            help="A study's name, or the path of an exported model. Name several to compare them with the "
+            "first.",
+        ),
     ],
-    file: Annotated[str, Argument(metavar="FILE", help="Rows with the target, or a folder of classes.")],
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE",
+            help="The labelled data: a table with the target column, or a folder with a subfolder for each "
+            "class.",
+        ),
+    ],
     by: By = None,
     *,
     deciding: dict[str, Any],
@@ -98,7 +145,15 @@ def score(
     as_json: AsJson = False,
     reading: dict[str, Any],
 ) -> None:
-    """Score a model on labelled rows by all the usual metrics, and test its verdict's claim."""
+    """Measure a model on new labelled data.
+
+    This prints the usual metrics with 95% intervals, and says whether the score that the study's verdict
+    promised still holds. Rows that the model was trained on are recognised and left out.
+
+    Example:
+        bakeoff score loans march.csv --by purpose
+        bakeoff score loans simple.bakeoff march.csv
+    """
     from ..results import scoring
     from .output import print_json, print_line, print_notes, print_table
 
