@@ -26,7 +26,29 @@ _MAX_STUDIES_LISTED = 12
 
 @dataclass(frozen=True, repr=False)
 class PolicyValue(Outcome):
-    """What `evaluate` found. `value` and `gain` are None unless the log can answer."""
+    """What a policy would have earned on a log. Get it from `studies.evaluate`.
+
+    An estimate has a `value` and its 95% `interval`. The logging policy is the one that made the log's
+    decisions. Attributes that are not listed here are internal.
+
+    Attributes:
+        headline (str): The result in one sentence.
+        policy (str): The name of the policy that was evaluated.
+        reliable (bool): Whether the log holds enough evidence for this policy.
+        value (estimate): The policy's mean reward a row, by `estimator`. None unless `reliable`.
+        gain (estimate): How much more it earns a row than the logging policy. None unless `reliable`.
+        logging (estimate): The logging policy's mean reward a row.
+        estimator (str): The estimator to believe: "dr" (doubly robust), or else "snips" (self-normalised
+            inverse propensity scoring). None unless `reliable`.
+        estimates (dict): Each estimator's estimate, by its name.
+        table (DataFrame): The `value`, `low` and `high` of each estimator, and of the logging policy.
+        effective_sample_size (float): How many rows of the policy's own traffic the log is worth.
+        diagnostics: How well the log covers the policy. Its `reasons` say why the result is not `reliable`.
+        rows_counted (int): For a policy that learns as it goes, how many rows counted as its own decisions.
+            Otherwise None.
+        propensities_estimated (bool): Whether the logged actions' probabilities were estimated.
+        notes (list of str): How the log was read, and what the result assumes.
+    """
 
     policy: str
     propensities_estimated: bool
@@ -34,11 +56,12 @@ class PolicyValue(Outcome):
 
     @property
     def value(self) -> Estimate | None:
-        """The mean reward a row by the headline's estimator."""
+        """The policy's mean reward a row, with its interval. None unless `reliable`."""
         return self.estimates.get(self.estimator or "")
 
     @property
     def effective_sample_size(self) -> float:
+        """How many rows of the policy's own traffic the log is worth."""
         return self.diagnostics.effective_sample_size
 
     @property
@@ -72,7 +95,7 @@ class PolicyValue(Outcome):
         return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 
     def summary(self) -> dict[str, Any]:
-        """What `bakeoff evaluate --json` prints."""
+        """Give the result as a dict of plain values, ready for `json.dumps`."""
         diagnostics = asdict(self.diagnostics)
         reasons = diagnostics.pop("reasons")
         value = self.value
@@ -97,10 +120,13 @@ class PolicyValue(Outcome):
         )
 
     def report(self, path: str | Path) -> Path:
-        """Write one HTML page that opens offline.
+        """Write the result and its plots, as one HTML file that opens offline.
 
         Args:
-            path: The file to write.
+            path (str or Path): The file.
+
+        Returns:
+            The path that was written.
         """
         from .report import findings_page
 
@@ -114,16 +140,23 @@ class PolicyValue(Outcome):
 
 @called_with(EvaluationSettings)
 def evaluate(settings: EvaluationSettings) -> PolicyValue:
-    """Estimate what a policy would have earned on a log's traffic.
+    """Estimate what a policy would have earned, from a log of another policy's decisions.
 
-    The log is a file, a DataFrame or a list of decisions. The policy is "uniform"; a log's or a bandit's
-    study, its name, its model or its exported file; any object with `choose` and `update`; or action
-    probabilities as a file, a DataFrame, an array or a dict.
+    The log has a row for each decision: the action, its reward, and the probability with which that action
+    was chosen (its propensity). It is a file, a DataFrame or a list of dicts. The policy is one of:
+
+    - "uniform", which chooses every action equally often;
+    - a study of an `objectives.Log` or `objectives.Bandit`, or its name, its model or its exported file;
+    - any object with the methods `choose` and `update`;
+    - the probability of each action, as a file, a DataFrame, an array or a dict.
 
     Returns:
-        The estimates, a `headline`, and whether the log is `reliable` for this policy.
+        A `PolicyValue`, with the policy's `value`, its `gain` over the policy that wrote the log, and whether
+        the log holds enough evidence for these to be `reliable`.
 
     Example:
+        >>> import pandas as pd
+        >>> from bakeoff.studies import evaluate
         >>> log = pd.DataFrame({"banner": ["a", "b"] * 200, "click": [0, 1, 0, 0] * 100, "p": 0.5})
         >>> result = evaluate(log, action="banner", reward="click", propensity="p", policy={"b": 1.0})
         >>> result.reliable, result.estimates["snips"].value

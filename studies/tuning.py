@@ -15,42 +15,70 @@ from .study import Study
 def tune(
     problem: Problem, *, name: str | None = None, storage: Storage = None, **options: Unpack[RunOptions]
 ) -> Study:
-    """Race the problem's contenders and give the verdict. A study of the same name is continued.
+    """Search for the best settings of each of a problem's contenders, and say which contender won.
+
+    Every trial is stored as it ends, and a study of the same name is continued. The budget is `trials`,
+    `time`, `timeout` or `until_converged`; the first that is reached ends the search. With no budget, a
+    table, a log, images or clips get a minute (more if large), a function or a program 100 trials (or as many
+    as its script asks for), and a bandit 150.
+
+    A duration is a number of seconds, a `timedelta`, or text such as "90s", "5m" or "1h30m".
 
     Args:
-        problem: Such as an `objectives.Table` or an `objectives.Function`.
-        name: The study's name; by default taken from the problem's input.
-        storage: A path or a database URL; by default `BAKEOFF_STORAGE`, or else bakeoff.db here.
-        trials: The study's total over all contenders, failed and pruned trials included.
-        time: This run's wall time, verdict included: seconds, or such as "90s" or "5m".
-        at_end: "finish" lets a function's or a program's trial run on when `time` is over; "stop" by default.
-        timeout: As in Optuna, no trial starts after this long, and those that are running may finish.
-        until_converged: End the search when more trials are unlikely to pay. `trials` and `time` still
-            limit it; without them, nothing else does.
-        workers: Worker processes. 0 runs the trials in this process, where none can be stopped.
-        gpus: The GPUs to deal out, such as `[0, 1]`; by default the visible ones. Each gets a worker.
-        seed: The sampler's seed.
-        sampler: An Optuna sampler or its name; `GuidedTPESampler` at first.
-        pruner: An Optuna pruner or its name.
-        callbacks: Called after each trial with the study and the trial, as in Optuna.
-        enqueue: Settings to try first.
-        start_from: An earlier study or its name, whose trials or best settings this one starts from.
-        from_storage: Where that study is, if not in `storage`.
-        space: Other ranges, as a TOML, YAML or JSON file or as `{contender: {parameter: range}}`.
-        trial_timeout: A trial that takes longer fails.
-        trial_dirs: Where trials have their folders; by default bakeoff-trials, beside the database.
-        keep_best: Clear the folders of all trials but so many of the best.
-        grace: The silence after which other commands take this one for dead; 60 s.
-        cluster: The address of a Dask scheduler to run the trials on.
-        same_objective: Go on although the user's code was edited.
-        progress: False prints nothing.
-        started: When `time` began, on the `time.monotonic` clock; by default now.
+        problem (Problem): What to solve, such as an `objectives.Table` or an `objectives.Function`.
+        name (str, optional): The study's name in the database. Default: taken from the problem's input.
+        storage (str or Path, optional): An SQLite file or a database URL. Default: the variable
+            `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
+        trials (int, optional): How many trials the study should have in all, over all contenders and runs.
+            Failed and pruned trials count.
+        time (duration, optional): How long this call may take, including the verdict and the final fit.
+        timeout (duration, optional): As in Optuna, start no trial after this long. Running trials finish, and
+            the verdict takes further time.
+        until_converged (bool): End the search when more trials are unlikely to help. Default: False.
+        at_end (str, optional): What happens to a function's or a program's running trial when `time` is over:
+            "stop" or "finish". Default: the study's last choice, at first "stop".
+        trial_timeout (duration, optional): Fail any trial that takes longer. It needs a worker process.
+            Default: the study's last limit, at first none.
+        workers (int, optional): How many processes run trials, up to 256. With 0 the trials run in this
+            process, where a debugger works but no trial can be stopped. Default: one, or with `time` up to
+            one for each core. A function given as a callable, or a run with `callbacks`, stays in this
+            process.
+        gpus (list of int or str, optional): The numbers or UUIDs of the GPUs to use, such as `[0, 1]`. Each
+            gets a worker. Default: the workers share the visible GPUs.
+        cluster (str, optional): The address of a Dask scheduler on which to run the trials. `storage` must
+            then be a database server that its machines can reach.
+        grace (duration, optional): How long this run may be silent before other runs of the study take it for
+            dead. At least a second. Default: "60s".
+        seed (int, optional): The sampler's seed, 0 or more. Default: the study's last seed, at first 0.
+        sampler (str or Optuna sampler, optional): What proposes each trial's settings: "guided", "tpe",
+            "random", "grid", "cmaes", "gp", "nsga2", "qmc" or an object. Default: the study's last choice, or
+            else a script's own sampler, or else "guided" (`GuidedTPESampler`).
+        pruner (str or Optuna pruner, optional): What stops a poor trial early: "curve", "median",
+            "hyperband", "halving", "none" or an object. Default: the study's last choice, or else each
+            contender's own rule, which for your own code is "curve" (`CurvePruner`).
+        callbacks (list of callables, optional): As in Optuna, each is called as `callback(study, trial)`
+            after every trial, with that contender's Optuna study.
+        space (dict, str or Path, optional): Changes to the search ranges, as
+            `{contender: {parameter: range}}` or a TOML, YAML or JSON file. A range is such as
+            `{"low": 1, "high": 9}` or a list of choices.
+        enqueue (list of dict, or dict, optional): Settings to try first, with a dict for each trial. Where
+            several contenders race, give `{contender: [settings, ...]}`.
+        start_from (Study, optuna.Study or str, optional): An earlier study, or its name. Its best settings
+            are tried first; for a function, its trials are copied and count towards `trials`.
+        from_storage (str or Path, optional): The database that holds `start_from`. Default: `storage`.
+        trial_dirs (str or Path, optional): Where a function's or a program's trials have their folders.
+            Default: bakeoff-trials, beside an SQLite file or else in the current folder.
+        keep_best (int, optional): Clear the folders of all trials but so many of the best. Default: the
+            study's last choice; at first all are kept.
+        same_objective (bool): Continue the study although its function or program has been edited.
+            Default: False.
+        progress (bool): Print what is being done, to standard error. Default: True.
 
     Returns:
-        The study, with its verdict and its model.
+        The `Study`, with its `verdict` and any `model`.
 
     Raises:
-        InputError: For a mistake in the options, or a problem other than the stored study's.
+        InputError: If an option is wrong, or a study of this name holds another problem.
 
     Example:
         >>> from sklearn.datasets import load_wine

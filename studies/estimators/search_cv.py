@@ -36,28 +36,52 @@ def _constraints() -> dict[str, Any]:
 
 @dataclass(eq=False, repr=False)
 class BakeoffSearchCV(RandomizedSearchCV):
-    """`RandomizedSearchCV` with guided candidates, a stored study and a sealed score.
+    """A replacement for scikit-learn's `RandomizedSearchCV` that learns which candidates to try.
 
-    scikit-learn does all fitting and scoring. A fifth of the rows, or fewer of many, is kept from the search
-    for `study_.verdict`. `best_estimator_` is fitted on all rows.
+    scikit-learn does all fitting and scoring. A fifth of the rows (a smaller share of a large table) is
+    sealed, which means kept from the search, so that `study_.verdict` can give the score to expect on new
+    data. `best_estimator_` is then fitted on all rows. `predict`, `score` and the other methods are those of
+    `RandomizedSearchCV`.
 
     Args:
-        estimator: Any that `RandomizedSearchCV` takes.
-        param_distributions: For each parameter a list, a SciPy distribution, or an `objectives.Float` or
-            `Int`; or a list of such dicts.
-        space: Another name for `param_distributions`.
-        n_iter: How many candidates to try; 10 if `time` is not given either.
-        time: Seconds, or such as "5m".
-        scoring: As in scikit-learn. Of several, the one that `refit` names guides the search, or the first.
-        cv, refit, n_jobs, verbose, pre_dispatch, error_score, return_train_score: As in scikit-learn.
-        random_state: The seed of the splits and of the search.
-        seal: False searches on all rows, and gives no sealed score.
-        storage: Where to keep the study. Without it no file is written.
-        name: The study's name.
+        estimator (estimator): Any scikit-learn estimator or pipeline.
+        param_distributions (dict or list of dict, optional): For each parameter, a list of choices, a SciPy
+            distribution, an `objectives.Float` or an `objectives.Int`. Give either this or `space`.
+        space (dict or list of dict, optional): Another name for `param_distributions`.
+        n_iter (int, optional): How many candidates to try. Default: 10, or no limit if `time` is given.
+        time (str or float, optional): How long the search may take, in seconds or such as "5m".
+        scoring (str, callable, list or dict, optional): The scorer, or several. Of several, the one that
+            `refit` names guides the search, or else the first. Default: the estimator's `score` method.
+        cv (int, splitter or iterable, optional): The number of folds, a scikit-learn splitter, or pairs of
+            training and test row numbers. Default: 5 folds.
+        refit (bool, str or callable): Whether to fit `best_estimator_`. With several scorers, give the name
+            of the one that picks it; a function picks its index from `cv_results_`. Default: True.
+        n_jobs (int, optional): How many folds to fit at once, or -1 for all cores. Candidates come one at a
+            time. Default: 1.
+        verbose (int): Above 0, print progress; higher prints more. Default: 0.
+        pre_dispatch (int or str): How many fits joblib queues at once. Default: `"2*n_jobs"`.
+        error_score (float or "raise"): The score of a fit that fails, or "raise" to stop there. Default: NaN.
+        return_train_score (bool): Add the scores on the training rows to `cv_results_`. Default: False.
+        random_state (int, RandomState or None): The seed of the splits and of the search. None means 0.
+            Default: 0.
+        seal (bool): False searches on all rows, and gives no score on sealed rows. Default: True.
+        storage (str or Path, optional): An SQLite file or a database URL in which to keep the study. The same
+            `fit` again then continues it. Default: the study stays in memory.
+        name (str, optional): The study's name. Default: "search", and in a `storage` a suffix that differs
+            for each data set and space.
+
+    Attributes:
+        best_params_ (dict): The settings with the best mean score.
+        best_score_ (float): That mean score over the folds.
+        best_estimator_ (estimator): The estimator with those settings, fitted on all rows.
+        cv_results_ (dict): Every candidate's scores, as in scikit-learn, on all rows but the sealed ones.
+        study_ (Study): The study, with its `verdict` and its `report`.
+        sealed_rows_ (array of int): The numbers of the rows that were kept from the search.
 
     Example:
         >>> from sklearn.datasets import load_wine
         >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from bakeoff.studies import BakeoffSearchCV
         >>> search = BakeoffSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 4]}, n_iter=2, cv=3)
         >>> search.fit(*load_wine(return_X_y=True)).best_params_
         {'max_depth': 4}
@@ -85,15 +109,15 @@ class BakeoffSearchCV(RandomizedSearchCV):
     name: str | None = None
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Run the search.
+        """Run the search, and then fit the best settings on all rows unless `refit` is False.
 
         Args:
-            X: The rows, as the estimator takes them.
-            y: The target, if any.
-            params: As in scikit-learn, such as `sample_weight` and `groups`.
+            X (array-like): The rows, in any form that the estimator takes.
+            y (array-like, optional): Each row's target, if the estimator needs one.
+            **params: Passed to the estimator's `fit`, such as `sample_weight`. `groups` goes to the splitter.
 
         Returns:
-            This search, with scikit-learn's attributes, `study_`, and the row numbers `sealed_rows_`.
+            This search, fitted.
         """
         if (self.param_distributions is None) == (self.space is None):
             raise TypeError("Give either param_distributions or space.")

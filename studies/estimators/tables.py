@@ -90,13 +90,13 @@ class _Bakeoff(BaseEstimator):
     progress: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Run a study, and keep its winner.
+        """Run a study on these rows, and keep its winner.
 
         Args:
-            X: A data frame with columns of any type, an array or a sparse matrix.
-            y: The target.
-            sample_weight: For each row, how many rows it counts as.
-            groups: For each row, its group. Whole groups are then sealed and folded.
+            X (DataFrame, array or sparse matrix): The rows. A data frame's columns may be of any type.
+            y (array-like): Each row's target.
+            sample_weight (array-like, optional): For each row, how many rows it counts as. Default: 1.
+            groups (array-like, optional): Each row's group, such as a customer. No split divides a group.
 
         Returns:
             This estimator, with `study_` and `model_`.
@@ -124,10 +124,13 @@ class _Bakeoff(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict a class, at the study's threshold, or a number for each row.
+        """Predict with the winner.
 
         Args:
-            X: Rows with the columns that `fit` had, in the same order.
+            X (DataFrame, array or sparse matrix): Rows with the columns that `fit` had, in the same order.
+
+        Returns:
+            A number or a class for each row. Classes are decided at the study's threshold, if it has one.
         """
         check_is_fitted(self)
         predicted = self.model_.predict(self._rows(X, reset=False))
@@ -164,19 +167,53 @@ class _Bakeoff(BaseEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BakeoffClassifier(ClassifierMixin, _Bakeoff):
-    """A classifier whose `fit` runs a study.
+    """A scikit-learn classifier whose `fit` races several families of models, and keeps the winner.
+
+    It works in pipelines and in `cross_val_score`, and has `predict`, `predict_proba` and `score`. Columns
+    may hold numbers, categories, dates, text and gaps. `objectives.Table` says more about the options of the
+    data and the models.
 
     Args:
-        time: Each fit's seconds, or such as "5m"; 60 s if `trials` is not given either.
-        trials: Each fit's trials. Without `time`, a fit can be repeated exactly.
-        metric, models, ensemble, types, backbone, monotone, cv, shuffle, positive, costs, min_precision:
-            As for `objectives.Table`.
-        random_state: The seed of the splits and of the search.
-        storage: Where to keep the study. Without it no file is written, and trials run in this process.
-        name, workers, progress: As for `studies.tune`.
+        time (str or float, optional): How long each `fit` may take, in seconds or such as "5m".
+            Default: without `trials` a minute, or more for a large table.
+        trials (int, optional): How many trials each `fit` runs. Without `time`, a fit can be repeated
+            exactly.
+        metric (str, callable or scorer, optional): What to tune for, such as "roc_auc", "accuracy" or "f1".
+            Default: "log_loss".
+        models (list or str, optional): What to race: names such as "lightgbm" and "ridge", your own
+            `objectives.Estimator`s, or "all". Default: the usual families that are installed.
+        ensemble (bool): Also try combining the best trials' models after the search. Default: True.
+        types (dict, optional): The types of some columns, as in `{"zip": "category"}`: "number", "date",
+            "category", "text", "image", "sound" or "ignore". Default: inferred.
+        backbone (str or Path, optional): The pretrained encoder for columns of text, images or sound: a name
+            on the Hugging Face hub, a folder, or "none". Default: chosen for the data.
+        monotone (dict, optional): Columns with which the prediction may only rise or only fall, as in
+            `{"debt": "+", "income": "-"}`.
+        cv (int or splitter, optional): The number of folds in the search, or a scikit-learn splitter.
+            Default: chosen by the table's size.
+        shuffle (bool): Always test the winner on random rows. Otherwise the latest rows or whole groups are
+            taken where those are harder to predict. Default: False.
+        positive (optional): Of two classes, the one to look for. Default: the rarer.
+        costs (dict, optional): Tune for the mean cost of the mistakes, as in `{"fp": 1, "fn": 50}` for false
+            positives and false negatives, or `{actual: {predicted: cost}}`.
+        min_precision (float, optional): Find the most recall at this precision, such as 0.8.
+        random_state (int, RandomState or None): The seed of the splits and of the search. None means 0.
+            Default: 0.
+        storage (str or Path, optional): An SQLite file or a database URL in which to keep the study. The same
+            `fit` again then continues it. Default: the study stays in memory.
+        name (str, optional): The study's name. Default: in a `storage`, another for each data set.
+        workers (int, optional): How many processes run trials. Without `storage` it is ignored, and trials
+            run in this process. Default: one, or with `time` up to one for each core.
+        progress (bool): Print what is being done. Default: False.
+
+    Attributes:
+        study_ (Study): The study that `fit` ran, with its `verdict` and its `leaderboard`.
+        model_ (estimator): The winner, trained on all rows.
+        classes_ (array): The classes, sorted.
 
     Example:
         >>> from sklearn.datasets import load_wine
+        >>> from bakeoff.studies import BakeoffClassifier
         >>> X, y = load_wine(return_X_y=True)
         >>> classifier = BakeoffClassifier(trials=1, models=["ridge"]).fit(X, y)
         >>> classifier.predict(X[:2]).tolist(), classifier.study_.verdict.winner
@@ -190,10 +227,13 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
     min_precision: float | None = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict the probabilities, as rows by `classes_`.
+        """Predict the probability of each class.
 
         Args:
-            X: Rows with the columns that `fit` had, in the same order.
+            X (DataFrame, array or sparse matrix): Rows with the columns that `fit` had, in the same order.
+
+        Returns:
+            An array with a row for each row of `X`, and a column for each of `classes_`.
         """
         check_is_fitted(self)
         return self.model_.predict_proba(self._rows(X, reset=False))
@@ -201,13 +241,50 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BakeoffRegressor(RegressorMixin, _Bakeoff):
-    """A regressor whose `fit` runs a study.
+    """A scikit-learn regressor whose `fit` races several families of models, and keeps the winner.
+
+    It works in pipelines and in `cross_val_score`, and has `predict` and `score`. Columns may hold numbers,
+    categories, dates, text and gaps. `objectives.Table` says more about the options of the data and the
+    models.
 
     Args:
-        quantile: What the metric pinball aims at. The others are as for `BakeoffClassifier`.
+        time (str or float, optional): How long each `fit` may take, in seconds or such as "5m".
+            Default: without `trials` a minute, or more for a large table.
+        trials (int, optional): How many trials each `fit` runs. Without `time`, a fit can be repeated
+            exactly.
+        metric (str, callable or scorer, optional): What to tune for, such as "mae", "r2", "poisson" or
+            "pinball". Default: "rmse".
+        models (list or str, optional): What to race: names such as "lightgbm" and "ridge", your own
+            `objectives.Estimator`s, or "all". Default: the usual families that are installed.
+        ensemble (bool): Also try combining the best trials' models after the search. Default: True.
+        types (dict, optional): The types of some columns, as in `{"zip": "category"}`: "number", "date",
+            "category", "text", "image", "sound" or "ignore". Default: inferred.
+        backbone (str or Path, optional): The pretrained encoder for columns of text, images or sound: a name
+            on the Hugging Face hub, a folder, or "none". Default: chosen for the data.
+        monotone (dict, optional): Columns with which the prediction may only rise or only fall, as in
+            `{"debt": "+", "income": "-"}`.
+        cv (int or splitter, optional): The number of folds in the search, or a scikit-learn splitter.
+            Default: chosen by the table's size.
+        shuffle (bool): Always test the winner on random rows. Otherwise the latest rows or whole groups are
+            taken where those are harder to predict. Default: False.
+        quantile (float, optional): The quantile that the metric "pinball" aims at, between 0 and 1.
+            Default: 0.5.
+        random_state (int, RandomState or None): The seed of the splits and of the search. None means 0.
+            Default: 0.
+        storage (str or Path, optional): An SQLite file or a database URL in which to keep the study. The same
+            `fit` again then continues it. Default: the study stays in memory.
+        name (str, optional): The study's name. Default: in a `storage`, another for each data set.
+        workers (int, optional): How many processes run trials. Without `storage` it is ignored, and trials
+            run in this process. Default: one, or with `time` up to one for each core.
+        progress (bool): Print what is being done. Default: False.
+
+    Attributes:
+        study_ (Study): The study that `fit` ran, with its `verdict` and its `leaderboard`.
+        model_ (estimator): The winner, trained on all rows.
 
     Example:
         >>> from sklearn.datasets import load_diabetes
+        >>> from bakeoff.studies import BakeoffRegressor
         >>> X, y = load_diabetes(return_X_y=True)
         >>> BakeoffRegressor(trials=1, models=["ridge"]).fit(X, y).score(X, y) > 0.4
         True

@@ -32,10 +32,11 @@ def names(*, storage: Storage = None) -> list[str]:
     """List the studies in a database.
 
     Args:
-        storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
+        storage (str or Path, optional): An SQLite file or a database URL. Default: the variable
+            `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
 
     Returns:
-        Their names in alphabetical order; none if the database does not exist.
+        Their names in alphabetical order, for `studies.load`. The list is empty if there is no such database.
 
     Example:
         >>> from bakeoff import studies

@@ -27,21 +27,29 @@ def score(
     storage: "Storage" = None,
     trust: Sequence[str] = (),
 ) -> "Score":
-    """Score a model on labelled rows, and test its verdict's claim. Rows that it has learnt are left out.
+    """Score a model on labelled rows, and test whether it does as well as its verdict claimed.
+
+    Rows that any of the models has learnt from are left out.
 
     Args:
-        models: A study, a study's name or an exported file; or a list of them, to compare row by row.
-        rows: A file or a data frame with the target's column; for clips or images, a folder of classes.
-        by: Columns by whose segments to break the first model's score down.
-        threshold: Decide at this probability instead.
-        top: Or flag the likeliest rows: a share such as "5%" or 0.05, or a count.
-        label: The class that those two look for; of two, by default the positive one.
-        options: How to read an ambiguous file.
-        storage: Where the studies that are named are.
-        trust: Your own classes that the models may load.
+        models (Study, str, Path or list): A study, a study's name or an exported file. Give a list to compare
+            the others with the first, row by row.
+        rows (str, Path or DataFrame): A table with the target's column. For clips or images, a folder with a
+            subfolder for each class.
+        by (str or list of str, optional): Columns by which to break the first model's score down.
+        threshold (float, optional): Predict the class `label` wherever its probability is above this, from 0
+            to 1. Default: the model's own rule.
+        top (str, float or int, optional): Instead of a threshold, predict the class `label` for its likeliest
+            rows only: a share such as "5%" or 0.05, or a count.
+        label (optional): The class that `threshold` and `top` are about. Of two classes, so are precision,
+            recall and F1. Default: of two classes, the positive one.
+        options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+        storage (str or Path, optional): The SQLite file or database URL of studies that are given by name.
+            Default: the variable `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
+        trust (list of str, optional): The full names of your own classes that the models may load.
 
     Returns:
-        The usual `metrics` with their intervals, the `claim`, and any `segments` and `rivals`.
+        A `Score`, with the usual `metrics` and their intervals, the `claim`, and any `segments` and `rivals`.
 
     Example:
         >>> from sklearn.datasets import load_wine

@@ -41,7 +41,12 @@ _CALL = "bakeoff:ask"
 
 
 class OpenTrial(NamedTuple):
-    """Settings to try. Its result is told under its number."""
+    """What `ask` returns.
+
+    Attributes:
+        number (int): The trial's number, to give to `tell` with the result.
+        params (dict): The settings to try, by name.
+    """
 
     number: int
     params: Params
@@ -57,20 +62,30 @@ def ask(
     seed: int | None = None,
     storage: Storage = None,
 ) -> OpenTrial:
-    """Open a trial for an objective that runs elsewhere. It stays open until `tell` gives its result.
+    """Get the next settings to try, for work that runs elsewhere, such as in a lab or a batch queue.
+
+    The trial stays open until `tell` gives its result, and several may be open at once. The first call
+    creates the study. Later calls need only its name and its database, as the study remembers the rest.
 
     Args:
-        name: The study. The first call creates it, and later calls remember its other arguments.
-        space: A TOML, YAML or JSON file, or a dict, with a range or a list of choices for each parameter.
-        direction: "minimize" or "maximize", or a list for several values. By default a sweep's goal, or
-            else "minimize".
-        sampler: As for `tune`.
-        pruner: The name of the pruner that answers `tell(step=)`; "curve" by default.
-        seed: The sampler's seed; 0 by default.
-        storage: A database's URL or an SQLite file. By default `BAKEOFF_STORAGE`, or else `bakeoff.db`.
+        name (str): The study's name.
+        space (dict, str or Path, optional): For each parameter a range, such as `{"low": 1, "high": 9}`, or a
+            list of choices; or a TOML, YAML or JSON file of these. The first call needs it, and a later call
+            may widen its ranges.
+        direction (str or list of str, optional): "minimize" or "maximize", or a list with one for each value
+            that a trial gives. Default: the goal in `space` if that is a Weights & Biases sweep, or else
+            "minimize".
+        sampler (str or Optuna sampler, optional): What proposes the settings: "guided", "tpe", "random",
+            "grid", "cmaes", "gp", "nsga2", "qmc", or an object, which every call must then give.
+            Default: "guided".
+        pruner (str, optional): What decides whether to stop a trial when `tell` is given a `step`: "curve",
+            "median", "hyperband", "halving" or "none". Default: "curve".
+        seed (int, optional): The sampler's seed, 0 or more. Default: 0.
+        storage (str or Path, optional): An SQLite file or a database URL. Default: the variable
+            `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
 
     Returns:
-        The trial's `number` and `params`.
+        A named tuple of the trial's `number` and its `params`, a dict of the settings to try.
 
     Example:
         >>> from bakeoff import studies
@@ -126,17 +141,21 @@ def tell(
     """Record the result of a trial that `ask` opened, or its value so far.
 
     Args:
-        name: The study.
-        number: The trial's number.
-        value: The result; one for each direction. None, NaN or infinity records a failure.
-        step: Such as an epoch. The value is then the one at that step, and the trial goes on.
-        storage: As for `ask`.
+        name (str): The study's name.
+        number (int): The trial's number, as `ask` gave it.
+        value (float, list of float or None): The result, or a list with one for each direction. As a result,
+            None, NaN or infinity records a failure.
+        step (int, optional): How far the trial has come, such as its epoch, from 0. `value` is then its value
+            at that step, and the trial stays open. This is for studies with one direction.
+        storage (str or Path, optional): An SQLite file or a database URL. Default: the variable
+            `BAKEOFF_STORAGE`, or else bakeoff.db in the current folder.
 
     Returns:
-        False if this result had been told already, and True otherwise. Another result for a finished trial
-        is refused.
+        Without `step`, True if the result is new and False if it had been told already. With `step`, whether
+        to stop the trial; if so, it is stored as pruned and needs no result.
 
-        With `step`: whether to stop the trial. If so it is stored as pruned, and needs no result.
+    Raises:
+        InputError: If there is no such trial, or it has been told another result.
 
     Example:
         >>> from bakeoff import studies

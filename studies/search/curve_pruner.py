@@ -20,11 +20,16 @@ _MAX_KEPT = 1000
 class CurvePruner(optuna.pruners.BasePruner):
     """Stops a trial that trails the three best complete trials, and at its pace would not catch up.
 
-    It compares means over the later half of the steps so far, so that one noisy step stops nothing. A value
-    that is not finite stops it too. It has no settings, and waits for three complete trials. Where trials
-    report only one or two steps, there is no pace to tell, and Optuna's `MedianPruner` decides.
+    It is the default pruner for your own code in `studies.tune`, and works in any Optuna study with one
+    direction. The objective calls `trial.report` and `trial.should_prune`, as usual in Optuna. There are no
+    parameters.
+
+    Nothing is stopped until three trials are complete. Trials are compared by their means over the later half
+    of the steps so far, so one noisy step stops nothing. A trial that reports NaN or infinity is stopped.
+    Where trials report only one or two steps, Optuna's `MedianPruner` decides.
 
     Example:
+        >>> import optuna
         >>> from bakeoff import studies
         >>> def objective(trial):
         ...     floor = trial.suggest_float("floor", 0, 1)

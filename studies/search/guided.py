@@ -28,19 +28,24 @@ _MAX_KEPT = 32
 
 
 class GuidedTPESampler(optuna.samplers.BaseSampler):
-    """TPE proposes candidates, and a Gaussian process of the results chooses among them.
+    """The default sampler of `studies.tune`, which also works in any Optuna study.
 
-    The model has a say as far as it has ranked the better trials correctly; otherwise TPE leads. It
-    takes conditional spaces, constraints, several aims and parallel trials, avoids settings that fail, and
-    learns from the curves of pruned trials. With a seed, each draw depends only on the trial's number and
-    on the other trials, so a study that is loaded again goes on as an unbroken one would.
+    A tree-structured Parzen estimator (TPE) proposes candidates, and a Gaussian process of the results
+    chooses among them. The Gaussian process counts for as much as it has ranked the better trials correctly;
+    otherwise TPE leads.
+
+    It handles conditional spaces, constraints, several aims and parallel trials. It avoids settings that
+    fail, and learns from the curves of pruned trials. Only Optuna and bakeoff call its methods.
 
     Args:
-        seed: A whole number of 0 or more. By default the draws differ each time, unless the sampler is
-            given to `studies.tune`, which has a seed of its own.
-        n_startup_trials: So many trials are drawn at random first, and up to twice as many if some fail.
+        seed (int, optional): Makes the draws repeatable, also in a study that is stopped and loaded again. It
+            is 0 or more. Default: the draws differ each time, except in `studies.tune`, which has a seed of
+            its own.
+        n_startup_trials (int): How many trials are drawn at random first; up to twice as many if some fail.
+            Default: 6.
 
     Example:
+        >>> import optuna
         >>> from bakeoff import studies
         >>> study = optuna.create_study(sampler=studies.GuidedTPESampler(seed=0))
         >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=15)

@@ -24,7 +24,16 @@ FORMATS = ("bakeoff", "mlflow", "native")
 
 @dataclass(frozen=True)
 class ScoredModel:
-    """A contender's model with the score to expect of it."""
+    """A contender's model, with the score to expect of it. Get it from `Study.scored_model`.
+
+    Attributes that are not listed here are internal.
+
+    Attributes:
+        contender (str): The contender's name on the leaderboard.
+        model: Its model, as `objectives.load_model` would give it. For a table, a scikit-learn estimator.
+        score (float): Its score on the rows or seeds that were kept from the search. None if there is none.
+        interval (pair of float): The 95% interval of `score`, or None.
+    """
 
     contender: str
     score: float | None

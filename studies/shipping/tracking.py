@@ -33,11 +33,16 @@ _MAX_NAME = 240
 
 @dataclass(frozen=True)
 class Tracked:
-    """Where a study is in MLflow, and how many runs this call has added."""
+    """Where a study is in MLflow. Get it from `Study.track`.
+
+    Attributes:
+        experiment_id (str): The id of MLflow's experiment.
+        run_id (str): The id of the verdict's run, under which the trials' runs are nested.
+        added_runs (int): How many runs this call added. It is 0 if all had been logged before.
+    """
 
     experiment_id: str
     run_id: str
-    """The id of the verdict's run."""
     added_runs: int
 
 

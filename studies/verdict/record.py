@@ -32,7 +32,23 @@ _MAX_SEGMENTS_NAMED = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """One contender's row. `difference` is its sealed score minus the winner's, in the metric's own sign."""
+    """One contender's row in `Verdict.contenders`. What was not measured is None.
+
+    Attributes:
+        name (str): The contender.
+        trials (int): How many trials it had.
+        standing (str): "winner", or how it compares with the winner: "tied", "worse" or "better".
+        params (dict): Its best settings. For a blend, the weight of each member.
+        search_score (float): Its best score in the search, which tends to flatter it.
+        score (float): Its score on the sealed evidence.
+        interval (pair of float): The 95% interval of `score`.
+        default_score (float): The sealed score of its default settings.
+        gain (float): How much better the tuned settings did than the default ones. Above 0, tuning helped.
+        gain_interval (pair of float): The interval of `gain`.
+        difference (float): Its `score` minus the winner's.
+        difference_interval (pair of float): The interval of `difference`.
+        predict_seconds (float): How long it takes to predict 1,000 rows.
+    """
 
     name: str
     trials: int
@@ -41,14 +57,12 @@ class Standing:
     interval: Interval | None = None
     default_score: float | None = None
     gain: float | None = None
-    """How much better the tuned settings did than the default ones on the sealed evidence."""
     gain_interval: Interval | None = None
     difference: float | None = None
     difference_interval: Interval | None = None
     standing: Literal["winner", "tied", "worse", "better"] | None = None
     params: dict[str, Any] | None = None
     predict_seconds: float | None = None
-    """How long it takes to predict 1,000 rows."""
     extras: dict[str, Any] = field(default_factory=dict)
 
 
@@ -64,7 +78,64 @@ def blend_members(name: str, params: dict[str, Any] | None, contenders: Containe
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """Who won or tied, and the score to expect. Its fields are keys of `bakeoff show --json`.
+    """How a run ended: who won, who is tied, and the score to expect. Get it from `Study.verdict`.
+
+    Printing it gives its `sentence`. Scores are measured on sealed evidence: rows or random seeds that the
+    search never saw. An attribute that does not apply to the study is None or empty. Attributes that are not
+    listed here are internal.
+
+    Attributes:
+        sentence (str): The verdict in words.
+        winner (str): The contender that won. None where the study has several aims; see `pareto`.
+        tied (list of str): The rivals that the sealed evidence cannot tell from the winner.
+        undecided (list of str): The rivals in `tied` that may yet be much worse than the winner.
+        score (float): The score to expect of the study's model. The scores in `contenders` are of fits that
+            can be compared with each other, and may be a little worse.
+        interval (pair of float): The 95% interval of `score`.
+        search_score (float): The winner's best score in the search, which tends to flatter it.
+        metric (str): What the scores measure, such as "log_loss".
+        metric_label (str): The metric's name in text, such as "log loss".
+        direction (str): "minimize" or "maximize". None where there are several aims.
+        directions (list of str): The direction of each aim.
+        metric_names (list of str): The name of each aim, if you named them.
+        metrics (dict): For labelled data, the usual metrics on the sealed rows by name, each with its `score`
+            and `interval`.
+        contenders (list of Standing): Each contender's `name`, `standing`, `score`, `params` and more.
+        baseline (str): The contender that the others should beat, such as predicting the mean.
+        best_trial (dict): The `contender` and `number` of the trial that gives `Study.best_params`.
+        pareto (list of dict): With several aims, the trials that no other beats on all of them, each with its
+            `values` and `params`.
+        blending_gain (float): Where a blend of models won, how much better it did than the single contender
+            that led the search.
+        blending_gain_interval (pair of float): The interval of `blending_gain`.
+        incumbent (dict): For a table tuned with `start_from`, whether the `new_model` is "better", "tied" or
+            "worse" than the model of that `study`, with the `difference` between them.
+        positive: Of two classes, the one that is looked for.
+        threshold (float): The model predicts `positive` where its probability is above this.
+        costs (list of list of float): The cost of each decision, by the actual and then the predicted class.
+        interval_coverage (float): The share of sealed rows that lay within the model's 90% prediction
+            intervals.
+        weak_segments (list of dict): Where a table's model errs more than chance explains. Each has a
+            `column`, a `segment` of its values, and their `rows`, `loss` and `loss_elsewhere`.
+        evidence (str): What the scores rest on, in words.
+        split (dict): How a table's rows were sealed: `by` "random", "time", "group" or "test", on which
+            `columns`, and whether that `is_chosen` by bakeoff from the data.
+        known_groups (dict): Where bakeoff chose to seal whole groups, the `score` and `interval` on further
+            rows of groups that the model has seen.
+        looks (int): How often the sealed evidence has been looked at, up to this verdict.
+        too_thin (str): Why the evidence is not enough, if it is not.
+        warnings (list of str): Other reasons for doubt.
+        untried (list of str): The contenders that had no trial.
+        screened (list of str): The contenders that were only tried cheaply, and so have no score.
+        is_hurried (bool): Whether more time would give a better verdict on the same trials.
+        outlook (dict): Whether more trials are likely to help: a `sentence`, and an `answer` of "unknown",
+            "unlikely", "a little", "likely" or "wider range".
+        at_limits (list of dict): The best settings that lie at an end of their range, towards which the score
+            still improves. Each has `parameter`, `value`, `end`, `range` and a `wider` range to try.
+        parameter_importances (dict): Which settings mattered: the leading `contender`, its `shares` by
+            parameter, and a `note` on what they rest on.
+        seconds (float): How long the verdict took.
+        created (str): When it was given, in ISO 8601.
 
     Example:
         >>> from sklearn.datasets import load_wine
@@ -81,60 +152,39 @@ class Verdict:
     direction: str | None
     directions: list[str]
     metric_names: list[str] = field(default_factory=list)
-    """One for each direction, where the user has named them."""
     winner: str | None = None
     tied: list[str] = field(default_factory=list)
-    """The rivals that the sealed evidence cannot tell from the winner."""
     search_score: float | None = None
     score: float | None = None
-    """Of the shipped model. The contenders' scores are of fits that can be compared, and may lag it."""
     interval: Interval | None = None
     metrics: dict[str, dict[str, Any]] | None = None
-    """Of labelled rows: the usual metrics on the sealed ones, by name, each with `score` and `interval`."""
     weak_segments: list[dict[str, Any]] = field(default_factory=list)
-    """Of a table: {column, segment, rows, loss, loss_elsewhere}, where it errs more than chance explains."""
     split: dict[str, Any] | None = None
-    """A table's rows were sealed `by` time, group, test or random, on `columns`; `is_chosen` by the data."""
     known_groups: dict[str, Any] | None = None
-    """Where the data chose groups: the `score` and `interval` on further rows of the known ones."""
     blending_gain: float | None = None
-    """Where a blend won: how much better it did than the single contender that led the search."""
     blending_gain_interval: Interval | None = None
     contenders: list[Standing] = field(default_factory=list)
     pareto: list[dict[str, Any]] | None = None
     best_trial: dict[str, Any] | None = None
-    """The `contender` and `number` of the trial that `Study.best_params` are from."""
     at_limits: list[dict[str, Any]] = field(default_factory=list)
-    """The best trial's values that lie at an end of their range, towards which the score still improves."""
     parameter_importances: dict[str, Any] | None = None
-    """The leading `contender`, `shares` by parameter, and a `note` on their basis or why there are none."""
     outlook: dict[str, str] | None = None
-    """Whether more tuning is likely to pay, as an `answer` and a `sentence`."""
     positive: Any = None
     threshold: float | None = None
-    """The model predicts the class `positive` where its probability is above this."""
     costs: list[list[float]] | None = None
-    """By the actual and then the predicted class."""
     interval_coverage: float | None = None
-    """The share of the sealed rows that lay within the model's 90% prediction intervals."""
     incumbent: dict[str, Any] | None = None
-    """The fields of a `Comparison` with the model of the study that this one started from."""
     baseline: str | None = None
     evidence: str = ""
     too_thin: str | None = None
     untried: list[str] = field(default_factory=list)
     screened: list[str] = field(default_factory=list)
-    """The contenders that were only tried cheaply, and so have no score."""
     is_hurried: bool = False
-    """Whether a run with more time would give a better verdict on the same trials."""
-    final_gain: float = 0.0
-    """How high the final fits climbed: the share of a full trial's loss that they should take off."""
+    final_gain: float = 0.0  # The share of a full trial's loss that the final fits should take off.
     had_deadline: bool = False
     warnings: list[str] = field(default_factory=list)
     looks: int = 0
-    """How many verdicts, this one included, have looked at the sealed evidence."""
-    covers: dict[str, Any] = field(default_factory=dict)
-    """The finished trials and the options that the verdict rests on."""
+    covers: dict[str, Any] = field(default_factory=dict)  # The finished trials and options that it rests on.
     seconds: float = 0.0
     created: str = ""
 
