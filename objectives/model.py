@@ -22,14 +22,19 @@ _CLAIM = "claim.json"
 
 @dataclass(frozen=True)
 class Predictions:
-    """A model's predictions for some rows, with notes on those rows."""
+    """What a model's or a policy's `predictions` returns, and each part of its `stream`.
+
+    Attributes:
+        table (DataFrame): A row for each input row, in order. After any kept columns come `prediction` and,
+            for classes or actions, `probability_LABEL`.
+        notes (list of str): Remarks on the rows, such as on values that the model has never seen. In a
+            stream, they cover all the rows so far.
+        progress (float): In a stream, the share of the rows that is done, from 0 to 1.
+    """
 
     table: "pd.DataFrame"
-    """One row for each input row, in order; the first column after any carried ones is `prediction`."""
     notes: Sequence[str] = ()
-    """In a stream, they cover all the rows so far."""
     progress: float = 1.0
-    """The share of the source that is done."""
 
     def keeping(self, kept: "pd.DataFrame") -> Self:
         """These predictions, with the `kept` columns before their own. The rows are in the same order."""
@@ -68,9 +73,12 @@ class Model(ABC):
         """Predict for a file or for data in memory.
 
         Args:
-            source: The new rows: a file's path, a data frame or records.
-            keep: Columns of the source to carry through to the result.
-            options: How to read a file that leaves doubt.
+            source (str, Path, DataFrame or list of dict): The new rows.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+        Returns:
+            A `Predictions`, whose `table` has a row for each new row.
         """
 
     def stream(
@@ -151,14 +159,21 @@ def export_notes_of(packed: bytes, *, trust: Sequence[str] = ()) -> list[str]:
 
 
 def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Any:
-    """Open a file written by `bakeoff export`. It runs no code from the file, and imports only what it needs.
+    """Open a model or a policy that `Study.export` wrote.
+
+    It needs no database, and runs no code from the file.
 
     Args:
-        path: The file.
-        trust: The full names of your own classes and functions that the model may load.
+        path (str or Path): The exported file.
+        trust (list of str, optional): The full names of your own classes and functions that the model may
+            load, such as "my_module.MyClass". They must be importable.
 
     Returns:
-        The model or policy. A table's model is a scikit-learn estimator.
+        For a table, a fitted scikit-learn estimator (`TunedEstimator`). For a bandit, a `BanditPolicy`, and
+        for a log, a `LogPolicy`. For images or clips, a model with the method `predictions`.
+
+    Raises:
+        InputError: If the file is no bakeoff model, is from a newer bakeoff, or needs more `trust`.
 
     Example:
         >>> from bakeoff import objectives, studies

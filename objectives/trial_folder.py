@@ -13,12 +13,17 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def trial_dir(trial: Any) -> Path:
-    """A folder that belongs to this trial alone. What the objective prints from now on goes to its log.
+    """Give a trial of your own function a folder to itself, for files such as checkpoints.
 
-    If the trial is interrupted, it starts again with the same settings and the same folder.
+    Call it inside the objective. What the objective prints from then on goes to output.log in that folder. If
+    the trial is interrupted, it starts again with the same settings and the same folder. Afterwards,
+    `Study.trial_dir` finds the folder.
 
     Args:
-        trial: The trial that the objective was given. Outside bakeoff it gets a temporary folder.
+        trial (optuna.Trial): The trial that the objective was given.
+
+    Returns:
+        The folder, which exists. In a plain Optuna study it is a temporary folder, and no log is kept.
 
     Example:
         >>> from bakeoff import objectives, studies

@@ -18,21 +18,21 @@ class _Shown(ABC):
     summary: str
 
     @abstractmethod
-    def table(self) -> dict[str, dict[str, Any]]: ...
+    def _table(self) -> dict[str, dict[str, Any]]: ...
 
     @abstractmethod
-    def remarks(self) -> list[str]: ...
+    def _remarks(self) -> list[str]: ...
 
     def listing(self) -> tuple[Listing, list[str]]:
         """The table, cut to a screen, and the lines that go below it."""
-        columns = self.table()
+        columns = self._table()
         features = list(next(iter(columns.values())))
         shown = features[:_MAX_FEATURES]
         cells = {heading: [column.get(name) for name in shown] for heading, column in columns.items()}
         lines = []
         if len(shown) < len(features):
             lines.append(f"... and {len(features) - len(shown):,} more columns.")
-        return listing_of("", {"column": shown} | cells), lines + self.remarks()
+        return listing_of("", {"column": shown} | cells), lines + self._remarks()
 
     def __str__(self) -> str:
         return self.summary
@@ -47,30 +47,48 @@ class _Shown(ABC):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Explanation(_Shown):
-    """What the winner relies on. It gives no single row away."""
+    """Which columns a study's winner relies on. Get it from `Study.explain`.
+
+    Printing it gives its `summary`, and a notebook shows it as a table. It reveals no single row of the data.
+    Its methods, and the attributes that are not listed here, are internal.
+
+    Attributes:
+        summary (str): The result in words.
+        importances (list of dict): Each column as `feature`, with its `importance` and that figure's
+            `interval`, largest first. The importance is how much the score worsens when the column is
+            shuffled.
+        metric (str): The metric of that score.
+        method (str): How the importances were measured, in words.
+        tree_importances (list of dict): If the winner has trees, each `feature` with its `share` of their own
+            gain, and whether that share is `inflated` by the column's many values.
+        shap_importances (list of dict): Each `feature` with its `mean_absolute` SHAP value, which says how
+            far it moves a prediction on average.
+        shap_scale (str): The scale of the SHAP values, or None if there are none.
+        shap_method (str): How they were worked out: "exact", "chained" or "sampled".
+        dependence (list of dict): For each leading `feature`, some of its `values`, and in `mean` the mean of
+            each of the model's outputs at those values. The value None stands for a gap.
+        drop_column (list of dict): As `importances`, but from training again without each column. None until
+            `explain` is called with `drop_column=True`.
+        fewest (dict): The smallest set of `columns` that does as well, with the `harm` to the score and its
+            `interval`. None until `explain` is called with `fewest=True`.
+        notes (list of str): What to keep in mind when reading the figures.
+        seconds (float): The time that explaining was allowed.
+    """
 
     importances: list[dict[str, Any]]
-    """{feature, importance, interval} for every column, largest first: what shuffling it costs the score."""
     metric: str = ""
     summary: str = ""
     method: str = ""
-    """How the importances were measured, in a sentence or two."""
     tree_importances: list[dict[str, Any]] = field(default_factory=list)
-    """{feature, share, inflated}: the trees' own gain or impurity importance, if the winner has trees."""
     shap_importances: list[dict[str, Any]] = field(default_factory=list)
-    """{feature, mean_absolute}, on `shap_scale`."""
     shap_scale: str | None = None
     shap_method: Method | None = None
     dependence: list[dict[str, Any]] = field(default_factory=list)
-    """{feature, values, mean {output: one for each value}}. The value null stands for a gap."""
     drop_column: list[dict[str, Any]] | None = None
-    """Like `importances`, for training without the column. None until it is asked for."""
     fewest: dict[str, Any] | None = None
-    """{columns, of, metric, score_with_all, harm, interval}: the smallest set that does as well, if asked."""
     notes: list[str] = field(default_factory=list)
     findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
     seconds: float = 0.0
-    """The time that explaining was allowed."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -78,7 +96,7 @@ class Explanation(_Shown):
         names = [known.name for known in fields(cls)]
         return cls(**{name: stored[name] for name in names if name in stored})
 
-    def table(self) -> dict[str, dict[str, Any]]:
+    def _table(self) -> dict[str, dict[str, Any]]:
         """By heading, the cells by feature. The first has all features, in order."""
 
         def written(importances: list[dict[str, Any]]) -> dict[str, str]:
@@ -92,7 +110,7 @@ class Explanation(_Shown):
             " ": {row["feature"]: "inflated" for row in self.tree_importances if row["inflated"]},
         }
 
-    def remarks(self) -> list[str]:
+    def _remarks(self) -> list[str]:
         """The lines that go below the table."""
         lines = [self.method, *self.notes]
         if self.shap_scale:
@@ -112,36 +130,52 @@ class Explanation(_Shown):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RowExplanation(_Shown):
-    """One prediction: `prediction` is `base_value` plus the sum of `shap`, all on `scale`."""
+    """Why one row gets its prediction. Get it from `Study.explain_row`.
+
+    SHAP shares the prediction out among the columns: `prediction` is `base_value` plus the sum of `shap`.
+    LIME fits a linear model to the predictions near the row. Printing this gives its `summary`, and a
+    notebook shows it as a table. Its methods, and the attributes that are not listed here, are internal.
+
+    Attributes:
+        summary (str): The result in words.
+        row (int): The row's place, counted from 0.
+        values (dict): The row's value in each column, as the model sees it.
+        predicted: The class or the number that the model predicts for the row.
+        label: The class that is explained. None for a numeric target.
+        probability (float): The probability of `label`. None for a numeric target.
+        scale (str): The scale of `prediction`, `base_value` and `shap`, in words.
+        prediction (float): The model's output for this row, on that scale.
+        base_value (float): Its average output, on that scale.
+        shap (dict): What each column adds to `base_value`, the largest in size first.
+        shap_method (str): How `shap` was worked out: "exact", "chained" or "sampled".
+        shap_error (float): The largest standard error among any sampled SHAP values.
+        lime (dict): For a numeric column, the slope per unit. For a category or a gap, the effect of this
+            value against the others.
+        lime_effects (dict): As `lime`, but per standard deviation, so that columns can be compared.
+        lime_fit (float): How well LIME's linear model fits, as a weighted R². None where the prediction does
+            not vary.
+        notes (list of str): What to keep in mind when reading the figures.
+    """
 
     row: int
     prediction: float
     base_value: float
     scale: str
     label: Any
-    """The class that the scale speaks of; None for a regression."""
     probability: float | None
-    """The probability of `label`."""
     predicted: Any
-    """What `bakeoff predict` gives: a label or a number."""
     values: dict[str, Any]
-    """The row as the model sees it."""
     shap: dict[str, float]
-    """Every column, largest in size first."""
     shap_method: Method
     shap_error: float
-    """The largest standard error among sampled values."""
     lime: dict[str, float]
-    """For a number, the slope per unit; for a category or a gap, the effect of this one against others."""
     lime_effects: dict[str, float]
-    """As `lime`, but per standard deviation, so that columns can be compared."""
     lime_fit: float | None
-    """The weighted R² of LIME's linear model; None where the prediction does not vary."""
     summary: str = ""
     notes: list[str] = field(default_factory=list)
     findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
-    def table(self) -> dict[str, dict[str, Any]]:
+    def _table(self) -> dict[str, dict[str, Any]]:
         """By heading, the cells by feature. The first has all features, in order."""
         values = {name: _as_text(value) for name, value in self.values.items()}
         columns: dict[str, dict[str, Any]] = {"value": dict.fromkeys(self.shap) | values}
@@ -150,7 +184,7 @@ class RowExplanation(_Shown):
             columns[heading] = {name: number(value, signed=True) for name, value in by_name.items()}
         return columns
 
-    def remarks(self) -> list[str]:
+    def _remarks(self) -> list[str]:
         """The lines that go below the table."""
         base = number(self.base_value)
         total = number(self.prediction - self.base_value, signed=True)

@@ -33,24 +33,32 @@ def _weights_keyword(estimator: Any) -> str:
 
 
 class Estimator(Family):
-    """A scikit-learn estimator as a contender.
+    """Your own scikit-learn estimator or pipeline, to race among the `models` of an `objectives.Table`.
 
-    A pipeline gets the table's own columns. Any other estimator gets them standardised, with gaps filled and
-    categories one-hot. `encode` overrides that. Classes come to it as 0, 1, ... in sorted order, and
-    the labels in a `class_weight` or `pos_label` are translated to match.
+    Classes reach the estimator as 0, 1, ... in sorted order, and the labels in a `class_weight` or a
+    `pos_label` are translated to match. Only bakeoff calls this class's methods.
 
     Args:
-        estimator: An unfitted estimator or pipeline. Its own settings are the default.
-        space: Parameter names, as `set_params` takes them, each with a range, a SciPy distribution or a
-            list of choices.
-        name: Its name on the leaderboard.
-        encode: Whether it gets standardised arrays rather than the table's own columns.
+        estimator (estimator): An unfitted classifier, regressor or pipeline. Its own settings are tried
+            first.
+        space (dict, optional): The parameters to tune, named as for `set_params`. Each has an
+            `objectives.Float`, `Int` or `Choice`, a SciPy distribution or a list of choices. Default: nothing
+            is tuned.
+        name (str, optional): Its name on the leaderboard. Default: the name of its class, or of the class of
+            a pipeline's last step.
+        encode (bool, optional): True gives it an array of standardised numbers, with gaps filled and
+            categories one-hot. False gives it the table's own columns. Default: False for a pipeline, and
+            True otherwise.
 
     Example:
+        >>> from sklearn.datasets import load_wine
         >>> from sklearn.neighbors import KNeighborsClassifier
-        >>> from bakeoff import objectives
-        >>> Estimator(KNeighborsClassifier(), {"n_neighbors": objectives.Int(1, 20)}, name="near").name
-        'near'
+        >>> from bakeoff import objectives, studies
+        >>> space = {"n_neighbors": objectives.Int(1, 20)}
+        >>> near = objectives.Estimator(KNeighborsClassifier(), space, name="near")
+        >>> problem = objectives.Table(*load_wine(return_X_y=True), models=[near])
+        >>> studies.tune(problem, trials=1, workers=0, progress=False).best_params
+        {'n_neighbors': 5}
     """
 
     knows_defaults = True
@@ -85,7 +93,7 @@ class Estimator(Family):
         self._space = EstimatorSpace(space or {})
 
     def needs_calibration(self, params: Params) -> bool:
-        return not hasattr(self.configured(params, seed=0), "predict_proba")
+        return not hasattr(self._configured(params, seed=0), "predict_proba")
 
     @property
     def fingerprint(self) -> str:
@@ -116,7 +124,7 @@ class Estimator(Family):
         """The estimator's own settings, where the space can hold them."""
         return [self._space.settings_of(self.estimator)]
 
-    def configured(self, params: Params, seed: int) -> Any:
+    def _configured(self, params: Params, seed: int) -> Any:
         """An unfitted copy with a trial's `params`, and with `seed` for each `random_state` that is unset."""
         from sklearn.base import clone
 
@@ -130,7 +138,7 @@ class Estimator(Family):
         return model.set_params(**unseeded).set_params(**copies)
 
     def fit(self, train: Rows, params: Params, run: Run, seed: int = 0) -> Predictor:
-        model = self.configured(params, seed)
+        model = self._configured(params, seed)
         _translate_labels(model, train.shape.labels)
         if self.takes_columns:
             design = None

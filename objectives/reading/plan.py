@@ -50,13 +50,22 @@ class Column:
 
 @dataclass(frozen=True)
 class ColumnPlan:
-    """Each column's type, format and role, with the reason. Print it, or call `to_frame`."""
+    """How each column of a table is read and used, and why.
+
+    Get it from `objectives.plan_columns` or `Study.column_plan`. Print it, or call `to_frame`. The other
+    methods are internal.
+
+    Attributes:
+        columns (dict): For each column's name, an object with its `type`, `role` and `reason`.
+        features (list of str): The columns that the models learn from.
+        separator (str): What separates the cells of a text file. None for other sources.
+        encoding (str): The encoding of a text file. None for other sources.
+    """
 
     columns: Mapping[str, Column] = field(default_factory=dict)
     separator: str | None = None
     encoding: str | None = None
-    captions: Sequence[str] | None = None
-    """The cells of the header's further rows, such as units. None where they are not known."""
+    captions: Sequence[str] | None = None  # The cells of the header's further rows, such as units, if known.
 
     @property
     def features(self) -> list[str]:
@@ -103,7 +112,13 @@ class ColumnPlan:
         return [f"{remark}: {listed(columns)}." for remark, columns in names.items()]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each column, with `column`, `type`, `format`, `role` and `reason`."""
+        """Give the plan as a table.
+
+        Returns:
+            A DataFrame with a row for each `column`: its `type`, the `format` of its cells, its `role` and
+            the `reason`. The role is "feature", "optional" (a feature that new rows may lack), "ignored",
+            "target", "group", "weight" or "exposure".
+        """
         rows = [
             (name, column.type, "; ".join(column.format.remarks()), column.role.value, column.reason)
             for name, column in self.columns.items()

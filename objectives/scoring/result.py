@@ -12,32 +12,46 @@ from . import segments
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Score:
-    """What `score` found. Its fields are the keys of `bakeoff score --json`."""
+    """How a model did on labelled rows. Get it from `studies.score` or `Study.score`.
+
+    Printing it gives its `sentence`, and `summary` gives it as a dict.
+
+    Attributes:
+        sentence (str): The result in words.
+        model (str): The name of the study or the file that was scored; of several, the first.
+        rows (int): How many rows were scored.
+        left_out (int): How many further rows were left out, because a model had learnt from them.
+        metric (str): The study's metric. If that is a function of your own, the task's usual metric.
+        score (float): The model's score by `metric`. None if it is undefined on these rows.
+        interval (pair of float): The 95% interval of `score`, or None.
+        metrics (dict): All the usual metrics by name, each with its `score` and `interval`.
+        positive: Of two classes, the one that precision, recall, F1 and the flag rate are about.
+        claim (dict): The `score` and `interval` in the study's verdict, and whether that claim `holds` on
+            these rows. None if it cannot be tested.
+        segments (list of dict): With `by`, each `column` and `segment` with its `rows`, `score` and
+            `interval`. Where they apply, `bias` is the mean prediction minus the mean outcome, and
+            `flag_rate` is the share of rows that are predicted positive.
+        rivals (list of dict): Each other `model` with its `metrics` and `claim`, its score's `difference`
+            from the first model's, and its `standing`: "better", "tied" or "worse".
+        notes (list of str): Remarks on the rows and on the claim.
+    """
 
     sentence: str
     model: str
     rows: int
-    """How many rows were scored."""
     left_out: int
-    """Further rows, which a model had learnt from."""
     metric: str
-    """The study's metric. If that is a function of your own, the task's usual metric."""
     score: float | None
     interval: tuple[float, float] | None
     metrics: dict[str, dict[str, Any]]
-    """All metrics by name, each with its `score` and 95% `interval`."""
     positive: Any = None
-    """Of two classes, the one that precision, recall, F1 and the flag rate speak of."""
     claim: dict[str, Any] | None = None
-    """The verdict's `score` and `interval`, and whether it `holds` on these rows."""
     segments: list[dict[str, Any]] = field(default_factory=list)
-    """{column, segment, rows, score, bias, flag_rate}, the last three with intervals."""
     rivals: list[dict[str, Any]] = field(default_factory=list)
-    """For each other model: `model`, `metrics`, `claim`, its `difference` by `metric`, and its `standing`."""
     notes: list[str] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
-        """What `bakeoff score --json` prints."""
+        """Give the result as a dict of plain values, ready for `json.dumps`."""
         return asdict(self)
 
     def listings(self) -> list[Listing]:

@@ -50,20 +50,22 @@ _ABOUT_DATA = (
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Plan:
-    """What a test needs.
+    """How many people and days an A/B test needs. Get it from `objectives.plan_test`.
+
+    Printing it gives its `sentence`, and `summary` gives it as a dict.
 
     Attributes:
-        sentence: The plan in words.
-        size: The people of all arms together.
-        arms: The people of each arm, the control's first.
-        days: How long they take to come, or None if that is not known.
-        baseline: The control's mean.
-        sd: The standard deviation of one person's outcome, after any cap and covariates.
-        difference: The change that the test can find, in the outcome's own units.
-        lift: That change as a share of the baseline, if the baseline is above 0.
-        power: The chance of finding it.
-        sequential: Whether the test may be looked at often.
-        notes: How any earlier data were read, and what the plan assumes.
+        sentence (str): The plan in words.
+        size (int): How many people all arms need together.
+        arms (list of int): How many each arm needs, the control first.
+        days (int): How many days those people take to come, or None if that is not known.
+        baseline (float): The control's mean.
+        sd (float): The standard deviation of one person's outcome, after any cap and covariates.
+        difference (float): The change that the test can find, in the outcome's own units.
+        lift (float): That change as a share of the baseline. None unless the baseline is above 0.
+        power (float): The chance of finding a change of that size.
+        sequential (bool): Whether the plan lets you look at the test as often as you like.
+        notes (list of str): How any earlier data were read, and what the plan assumes.
     """
 
     sentence: str
@@ -79,7 +81,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
-        """What `bakeoff plan --json` prints."""
+        """Give the result as a dict of plain values, ready for `json.dumps`."""
         return asdict(self)
 
     def __str__(self) -> str:

@@ -12,36 +12,53 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Arm:
-    """What is believed of one arm's true mean."""
+    """One arm of an A/B test, and what is believed of its true mean on one outcome.
+
+    Attributes:
+        name (str): The arm.
+        n (int): How many people it has, which may be fewer than its rows.
+        observed (float): The sample's own mean, after any cap and before any covariate.
+        mean (float): The estimate of the true mean (the posterior's mean).
+        interval (pair of float): The 95% credible interval of the true mean.
+        probability_best (float): The probability that this is the best arm.
+        expected_loss (float): How much choosing this arm is expected to lose against the best one.
+        difference (float): This arm's mean minus the control's. None for the control.
+        difference_interval (pair of float): The credible interval of `difference`.
+    """
 
     name: str
     n: int
-    """Its people, not their rows."""
     observed: float
-    """The sample's own mean, after any cap and before any covariate."""
     mean: float
-    """The posterior's mean. `interval` is its 95% credible interval."""
     interval: Interval
     probability_best: float
     expected_loss: float
     difference: float | None
-    """This arm's mean less the control's."""
     difference_interval: Interval | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """One arm against the control, by the frequentist figures that decide."""
+    """One arm against the control on one outcome. The test's decision rests on these figures.
+
+    Attributes:
+        arm (str): The arm.
+        result (str): "better", "worse" or "unclear".
+        difference (float): The arm's mean minus the control's.
+        standard_error (float): The standard error of `difference`.
+        interval (pair of float): The confidence interval of `difference`. It holds together with those of the
+            other arms and outcomes.
+        p_value (float): Welch's p-value, for this comparison alone and one look.
+        lift (float): The difference as a share of the control's mean. None unless that is clearly above 0.
+        lift_interval (pair of float): The confidence interval of `lift`, or None.
+    """
 
     arm: str
     difference: float
     standard_error: float
     p_value: float
-    """Welch's, for this comparison alone and one look."""
     interval: Interval
-    """It holds together with those of the other arms and outcomes."""
     lift: float | None
-    """The difference as a share of the control's mean, if that is clearly above 0."""
     lift_interval: Interval | None
     result: Literal["better", "worse", "unclear"]
 
@@ -69,14 +86,27 @@ class Look:
 
 @dataclass(frozen=True, kw_only=True)
 class OutcomeResult:
-    """All that is known of one outcome or guardrail."""
+    """All that an A/B test found on one outcome or guardrail.
+
+    Attributes:
+        name (str): The outcome.
+        guardrail (bool): Whether it only must not get worse.
+        binary (bool): Whether it is a rate.
+        per_row (bool): Whether it is the mean of rows, of which a person has several.
+        direction (str): Which way is better: "maximize" or "minimize".
+        arms (list of Arm): Each arm's size and mean.
+        comparisons (list of Comparison): Each other arm against the control.
+        classical: The `name` and `p_value` of the textbook test.
+        segments (list): For each value `name` of a `column` that the test was broken down by, its `n` people,
+            their `comparisons`, and in `differs` the arms whose effect there is clearly not that elsewhere.
+        history (list): For each `date` of a sequential test, the `n` people and the `comparisons` up to then.
+        posteriors (list): For each arm, the belief about its true mean.
+    """
 
     name: str
     guardrail: bool
     binary: bool
-    """Whether it is a rate."""
     per_row: bool
-    """Whether it is the mean of rows, of which a person has several."""
     direction: str
     arms: list[Arm]
     comparisons: list[Comparison]
@@ -86,7 +116,14 @@ class OutcomeResult:
     posteriors: Sequence[Distribution] = field(repr=False)
 
     def of(self, arm: str) -> Comparison:
-        """The comparison of this arm with the control."""
+        """Find one arm's comparison with the control.
+
+        Args:
+            arm (str): Any arm but the control.
+
+        Returns:
+            Its `Comparison`.
+        """
         return {comparison.arm: comparison for comparison in self.comparisons}[arm]
 
     def least_gain(self, arm: str) -> float | None:

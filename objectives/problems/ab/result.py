@@ -14,24 +14,32 @@ from .records import Arm, Assignment, OutcomeResult
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ABTest:
-    """What an A/B test found.
+    """What an A/B test found. Get it from `objectives.ab_test`.
 
-    `outcome`, `binary`, `direction`, `arms`, `classical` and `posteriors` are those of the first outcome.
+    Printing it gives its `sentence`, and `summary` gives it as a dict. Its other methods are internal.
 
     Attributes:
-        sentence: The decision and its reasons.
-        decision: "ship", "do not ship" or "keep going".
-        ship: The arm to ship, or None.
-        winner: The arm that is clearly better than every other, or None. It may be the control.
-        control: The arm that the others are compared with.
-        outcomes: The posteriors, comparisons, segments and history of each outcome, then of each guardrail.
-        sequential: Whether the comparisons hold at every look.
-        unit: The column that names the people, or None if no person has several rows.
-        in_two_arms: How many people were left out for being in more than one arm.
-        some_in_two_arms: Up to 100 of them.
-        assignment: The check of the arms' sizes against the planned split.
-        warnings: What casts doubt on the result.
-        notes: How the table was read.
+        sentence (str): The decision and its reasons.
+        decision (str): "ship", "do not ship" or "keep going".
+        ship (str): The arm to ship, or None.
+        winner (str): The arm that is clearly better than every other, or None. It may be the control.
+        control (str): The arm that the others are compared with.
+        outcomes (list of OutcomeResult): The figures for each outcome, and then for each guardrail.
+        outcome (str): The first outcome's name.
+        binary (bool): Whether the first outcome is a rate.
+        direction (str): Which way the first outcome is better: "maximize" or "minimize".
+        arms (list of Arm): Each arm's size and mean on the first outcome.
+        classical: The `name` and `p_value` of the textbook test of the first outcome.
+        posteriors (list): For each arm, the belief about its true mean on the first outcome, with the methods
+            `density`, `cdf`, `quantile` and `interval`.
+        sequential (bool): Whether the comparisons hold however often you look.
+        unit (str): The column that names the people, or None if no person has several rows.
+        in_two_arms (int): How many people were left out for being in more than one arm.
+        some_in_two_arms (list of str): Up to 100 of those people.
+        assignment: The check of the arms' sizes against the planned split, with its `p_value` and whether
+            they are `uneven`.
+        warnings (list of str): What casts doubt on the result.
+        notes (list of str): How the table was read.
     """
 
     sentence: str
@@ -79,7 +87,7 @@ class ABTest:
         return [f"Assignment: the arms' sizes {fit} the planned split ({p_value})."]
 
     def summary(self) -> dict[str, Any]:
-        """What `bakeoff ab --json` prints."""
+        """Give the result as a dict of plain values, without the `posteriors`."""
         shown = asdict(self)
         for outcome in shown["outcomes"]:
             del outcome["posteriors"]

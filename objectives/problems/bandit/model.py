@@ -28,24 +28,42 @@ _REPLAY_SEED = (0, 0xBA2D)  # Unlike a simulated log's own seed.
 
 
 class BanditPolicy(SharedPolicy, Model):
-    """A policy that learns as it serves. One instance can serve many threads, and several can `sync`.
+    """A policy that chooses among arms, such as the versions of a page, and learns from their rewards.
 
-    A contextual policy takes a context last: a sequence of numbers or, if it was tuned on columns, a row as a
-    mapping. You usually get a policy from `study.model`, `load_model` or `from_json`.
+    You usually get one from `Study.model`, `load_model` or `from_json`. One instance can serve many threads.
+    A contextual policy ("linucb" or "linear_thompson") also takes a context, which describes the visitor: a
+    list of numbers or, if it was tuned on columns, a dict.
+
+    Use the methods below. The others are internal.
+
+    - To choose: `decide`, `choose`, `probabilities`, `predictions` and `seed`.
+    - To learn: `update`, and `fit` for a whole log.
+    - To change the arms: `add`, `retire` and `reset`.
+    - To save and restore: `to_json` and `from_json`.
+    - To share what several processes learn: `sync`, or `experience` and `merge`.
 
     Args:
-        name: A built-in policy, such as "thompson".
-        arms: The arms' names.
-        params: The policy's settings; by default the textbook's.
-        min_probability: Every arm's chance stays at this or more.
-        binary: Whether rewards lie between 0 and 1.
-        origin: Other rewards reach the policy as (reward − origin) / scale.
-        scale: The noise of such rewards.
-        features: The length of a context.
-        contexts: How a row becomes a context.
-        salt: Any text. Policies that differ in it assign the same keys independently.
+        name (str): The rule: "thompson", "ucb", "epsilon_greedy", "softmax", "epsilon_softmax", "linucb",
+            "linear_thompson", or "ab_test" for an even split.
+        arms (list): The arms' names or numbers, all different.
+        params (dict, optional): The rule's settings, such as `{"exploration": 0.5}` for "ucb". Default: the
+            textbook settings.
+        min_probability (float): The least chance that each arm keeps, from 0 to 1 / the number of arms.
+            Default: 0.
+        binary (bool): Whether all rewards are from 0 to 1, as clicks are. Any other reward is then refused.
+            Default: True.
+        origin (float): A typical reward. The rule learns from (reward − origin) / scale. Default: 0.
+        scale (float): The standard deviation of the rewards' noise, where they are not binary. Default: 1.
+        features (int): For a contextual policy, how many numbers a context has. Default: 0.
+        contexts (optional): Leave this out. A study that was tuned on columns sets it.
+        salt (str): Any text. Give each of several experiments its own, so that the same `key` is assigned
+            independently in each. Default: "".
+
+    Attributes:
+        arms (list): The arms that are being played.
 
     Example:
+        >>> from bakeoff.objectives import BanditPolicy
         >>> policy = BanditPolicy("ucb", ["old", "new"], min_probability=0.1).seed(0)
         >>> policy.update(["old", "new"], [0, 1])
         >>> policy.decide()
@@ -64,15 +82,17 @@ class BanditPolicy(SharedPolicy, Model):
         context: Sequence[str] | None = None,
         options: ReadOptions | None = None,
     ) -> Self:
-        """Start again, from the experience in a log.
+        """Forget all rewards so far, and learn from a log instead. The default columns are those of `decide`.
 
         Args:
-            log: A file, a DataFrame or a list of decisions, with a row for each.
-            action: The column of the arm that was played.
-            reward: The column of what it earned.
-            propensity: The column of its probability, or None if each arm's never varied.
-            context: For a policy whose contexts are plain numbers, their columns in order.
-            options: How to read the file.
+            log (str, Path, DataFrame or list of dict): The log, with a row for each decision.
+            action (str): The column of the arm that was played. Default: "arm".
+            reward (str): The column of what that arm earned. Default: "reward".
+            propensity (str or None): The column of the probability with which that arm was chosen, or None if
+                each arm's probability never varied. Default: "probability".
+            context (list of str, optional): For a policy whose contexts are plain numbers, their columns in
+                order. Default: context_0, context_1 and so on.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
 
         Returns:
             This policy.
@@ -124,12 +144,15 @@ class BanditPolicy(SharedPolicy, Model):
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        """A choice for each row, drawn from the probabilities beside it. Nothing is learnt between rows.
+        """Draw an arm for each row of a table. Nothing is learnt between rows.
 
         Args:
-            source: A file or a DataFrame, with a row for each choice.
-            keep: Columns to copy beside the choices.
-            options: How to read the file.
+            source (str, Path or DataFrame): A row for each choice, with any context's columns.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+        Returns:
+            A `Predictions`, whose `table` has the drawn arm as `prediction`, and each `probability_ARM`.
         """
         import pandas as pd
 
@@ -215,12 +238,28 @@ class BanditPolicy(SharedPolicy, Model):
         return policy
 
     def to_json(self) -> str:
-        """The settings and all that has been learnt, as text for `from_json`."""
+        """Save the policy's settings and all that it has learnt.
+
+        Returns:
+            JSON text for `from_json`.
+        """
         return json.dumps(self.state(), default=lambda number: number.item())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """The policy that wrote `text` with `to_json`."""
+        """Restore a saved policy.
+
+        Args:
+            text (str or bytes): What `to_json` returned.
+
+        Returns:
+            A new policy, with the settings and the experience of the saved one.
+
+        Example:
+            >>> saved = BanditPolicy("ucb", ["old", "new"]).to_json()
+            >>> BanditPolicy.from_json(saved).arms
+            ['old', 'new']
+        """
         try:
             return cls.from_state(json.loads(text))
         except InputError:

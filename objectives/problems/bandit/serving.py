@@ -87,10 +87,10 @@ class LivePolicy:
         _live.add(self)
 
     def seed(self, seed: int | Sequence[int]) -> Self:
-        """Make choices repeatable, across saving and loading too. Forks and unseeded copies choose apart.
+        """Make the choices repeatable, also across saving and loading. Forked processes still choose apart.
 
         Args:
-            seed: A whole number, or a sequence of them.
+            seed (int or list of int): The seed, 0 or more.
 
         Returns:
             This policy.
@@ -100,12 +100,17 @@ class LivePolicy:
         return self
 
     def choose(self, context: Any = None, *, available: Iterable[Any] | None = None, key: Any = None) -> Any:
-        """An arm alone, which is quicker than `decide` with the same arguments.
+        """Choose an arm. This is quicker than `decide`, but gives no probability to log.
 
         Args:
-            context: For a contextual policy, a sequence of numbers or a row.
-            available: The arms to choose from; by default all.
-            key: A person's identifier. The same key gets the same arm, as long as that arm is available.
+            context (list of float, or dict, optional): What is known of the visitor. A contextual policy
+                needs it.
+            available (list, optional): The arms to choose from. Default: all.
+            key (str or int, optional): A person's identifier. The same key gets the same arm, as long as that
+                arm is available. Default: each call draws anew.
+
+        Returns:
+            One of `arms`.
         """
         if available is not None or key is not None:
             return self.decide(context, available=available, key=key).arm
@@ -133,18 +138,24 @@ class LivePolicy:
         k: int | None = None,
         key: Any = None,
     ) -> Decision | list[Decision]:
-        """An arm, with the probability with which it was drawn.
+        """Choose an arm, and give the probability with which it was drawn.
+
+        Add a `reward` to each decision, and you have a log that `fit`, `Bandit.from_log` and
+        `studies.evaluate` can read.
 
         Args:
-            context: For a contextual policy, a sequence of numbers or a row.
-            available: The arms to choose from; by default all.
-            k: How many different arms to rank. If fewer are available, all are ranked.
-            key: A person's identifier. The same key gets the same arms, as far as they are available.
+            context (list of float, or dict, optional): What is known of the visitor. A contextual policy
+                needs it.
+            available (list, optional): The arms to choose from. Default: all.
+            k (int, optional): Rank this many different arms, or all if fewer are available. Default: one arm,
+                not in a list.
+            key (str or int, optional): A person's identifier. The same key gets the same arm, as long as that
+                arm is available. Default: each call draws anew.
 
         Returns:
-            A dict of `arm`, `probability` and the context, or with `k` a list of them, best first. With a
-            `reward` added, each is a row of the log that `fit`, `Bandit.from_log` and `studies.evaluate`
-            read. A context's numbers are named context_0, context_1...
+            A dict of `arm`, `probability` and the context, whose numbers are named context_0, context_1 and
+            so on. With `k`, a list of such dicts, each with its `position` from 1. `available` adds
+            `available_arms`, and `k` or `key` adds `draw_id`.
 
         Example:
             >>> from bakeoff.objectives import BanditPolicy
@@ -176,11 +187,15 @@ class LivePolicy:
     def probabilities(
         self, context: Any = None, *, available: Iterable[Any] | None = None
     ) -> dict[Any, float]:
-        """The chance that `choose` and `decide` give each arm just now.
+        """Give the chance with which `choose` and `decide` would draw each arm just now.
 
         Args:
-            context: For a contextual policy, a sequence of numbers or a row.
-            available: The arms to choose from; by default all. The others get a chance of 0.
+            context (list of float, or dict, optional): What is known of the visitor. A contextual policy
+                needs it.
+            available (list, optional): The arms to choose from. The others get a chance of 0. Default: all.
+
+        Returns:
+            A dict of each arm's probability. They add up to 1.
         """
         vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
         with self._lock:
@@ -192,12 +207,13 @@ class LivePolicy:
             return dict(zip(self.arms, chances.tolist(), strict=True))
 
     def update(self, arm: Any, reward: Any, context: Any = None) -> None:
-        """Learn from one reward, or from sequences of them. A bad batch changes nothing.
+        """Learn from one reward, or from a batch of them. A batch with a mistake in it changes nothing.
 
         Args:
-            arm: The arm that was played. A late reward of a retired arm is ignored.
-            reward: What it earned.
-            context: The context in which it was played; for a batch, a sequence of them or a DataFrame.
+            arm (str, int or list): The arm that was played, or a list of them. A retired arm is ignored.
+            reward (float or list of float): What each earned; from 0 to 1 if the policy is `binary`.
+            context (list, dict or DataFrame, optional): For a contextual policy, the context in which the arm
+                was played. For a batch, a list of contexts or a DataFrame.
         """
         if isinstance(arm, (str, int)) or not hasattr(arm, "__len__"):
             vector = self._contexts.of_choices([context], 1)[0] if self._contexts else None
@@ -218,21 +234,33 @@ class LivePolicy:
                 self._learn(*event)
 
     def add(self, arm: Any) -> None:
-        """Bring in a new arm, of which nothing is known yet."""
+        """Start playing a new arm, of which nothing is known yet.
+
+        Args:
+            arm (str or int): A name that is not among `arms`. It may be that of a retired arm.
+        """
         with self._lock:
             is_back = str(arm) in self._retired
             changes = self._one_more(arm) if is_back else {}
             self._change_arms([*self.arms, arm], keep=self.arms, changes=changes)
 
     def retire(self, arm: Any) -> None:
-        """Stop playing an arm, and forget what is known of that arm."""
+        """Stop playing an arm, and forget what is known of it. Its late rewards are ignored.
+
+        Args:
+            arm (str or int): One of `arms`, but not the only one.
+        """
         with self._lock:
             others = self._other_than(arm)
             self._change_arms(others, keep=others, changes=self._one_more(arm))
             self._retired.add(str(arm))
 
     def reset(self, arm: Any) -> None:
-        """Forget what is known of an arm, because a new one has taken its place."""
+        """Forget what is known of an arm but go on playing it, as when its content has been replaced.
+
+        Args:
+            arm (str or int): One of `arms`.
+        """
         with self._lock:
             self._change_arms(self.arms, keep=self._other_than(arm), changes=self._one_more(arm))
 

@@ -45,9 +45,11 @@ class SharedPolicy(LivePolicy):
     """The part of `BanditPolicy` by which processes share what they learn."""
 
     def experience(self) -> str:
-        """All that this process has learnt from its own rewards and keys, as text for another's `merge`.
+        """Give what this process has learnt from its own rewards and keys, for another process to `merge`.
 
-        It counts from when the policy was made, loaded or forked: a later text holds the earlier.
+        Returns:
+            JSON text. It covers all since the policy was made, loaded or forked, so a later text includes the
+            earlier ones.
 
         Example:
             >>> from bakeoff.objectives import BanditPolicy
@@ -77,11 +79,11 @@ class SharedPolicy(LivePolicy):
     def merge(self, *experiences: str | bytes) -> Self:
         """Learn what other processes have learnt, as if their rewards had come here.
 
-        Arms that they added, retired or reset are so here too. Nothing counts twice, however often or
-        late it is merged. One bad text changes nothing.
+        Arms that they added, retired or reset change here too. Nothing counts twice, however often or late it
+        is merged. If any text is refused, nothing changes.
 
         Args:
-            experiences: What `experience()` returned in each of them.
+            *experiences (str or bytes): What `experience` returned in each of the other processes.
 
         Returns:
             This policy.
@@ -90,10 +92,10 @@ class SharedPolicy(LivePolicy):
         return self
 
     def sync(self, folder: str | os.PathLike[str]) -> Self:
-        """Save this process's experience in a folder, and merge that of the others that are saved there.
+        """Save this process's experience in a folder, and merge what other processes have saved there.
 
         Args:
-            folder: The same for all processes that serve this policy. It is made if it is missing.
+            folder (str or Path): The same for all processes that serve this policy. It is made if missing.
 
         Returns:
             This policy.

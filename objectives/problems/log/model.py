@@ -22,9 +22,17 @@ MAX_PREDICTED_CELLS = 200_000_000
 
 @dataclass(frozen=True)
 class LogPolicy(Stored, Model):
-    """The policy that a study of a log ships: each action's probability, given a row's context.
+    """The policy that won a study of an `objectives.Log`: each action's probability, given a row's context.
+
+    Get it from `Study.model` or `load_model`. Call `predictions` to act on new rows, or pass the policy to
+    `studies.evaluate`. It does not learn any further. Its constructor, its other methods and the attributes
+    that are not listed here are internal.
+
+    Attributes:
+        actions (list of str): The actions that it chooses among.
 
     Example:
+        >>> import pandas as pd
         >>> from bakeoff import objectives, studies
         >>> log = pd.DataFrame({"banner": ["a", "b"] * 150, "click": [0, 1] * 150, "p": 0.5})
         >>> problem = objectives.Log(log, action="banner", reward="click", propensity="p", policies="linear")
@@ -42,24 +50,26 @@ class LogPolicy(Stored, Model):
     encoder: TableEncoder
     actions: list[str]
     policy: Policy
+    # The same settings fitted without the sealed rows; None where `policy` imitates the logging policy.
     search_policy: Policy | None
-    """The same settings fitted without the sealed rows; None where `policy` imitates the logging policy."""
-    hashes: np.ndarray
-    """Of each row of the study's log."""
+    hashes: np.ndarray  # Of each row of the study's log.
     is_sealed: np.ndarray
     caveats: list[str]
-    logged: np.ndarray = field(default_factory=lambda: np.empty(0, np.int16))
-    """The action of each of those rows."""
+    logged: np.ndarray = field(default_factory=lambda: np.empty(0, np.int16))  # Each such row's action.
 
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
-        """`prediction` is the likeliest action. To act as the policy does, draw from the probabilities.
+        """Give each action's probability for each row. To act as the policy does, draw from those.
 
         Args:
-            source: A file or a DataFrame, with a row for each context.
-            keep: Columns to copy beside the probabilities.
-            options: How to read the file.
+            source (str, Path or DataFrame): A row for each decision, with the context's columns.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+        Returns:
+            A `Predictions`, whose `table` has the likeliest action as `prediction`, and each
+            `probability_ACTION`.
         """
         sheet = self.encoder.read(source, options, keep)
         if len(sheet) * len(self.actions) > MAX_PREDICTED_CELLS:

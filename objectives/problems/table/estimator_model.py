@@ -163,7 +163,11 @@ class EstimatorModel(SupervisedModel):
 
 @dataclass(eq=False, repr=False)
 class MatrixModel(EstimatorModel):
-    """Takes new rows in the form that it was tuned on."""
+    """The model of a study of a matrix, which takes new rows in the form that it was tuned on.
+
+    Users call `predict`, `predict_proba`, `predictions` and `with_interval`, through `TunedEstimator`. The
+    other methods and the fields are internal.
+    """
 
     kind = "matrix"
     width: int

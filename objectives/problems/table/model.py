@@ -36,6 +36,12 @@ _MAX_REPEATS = 5
 
 @dataclass(eq=False, repr=False)
 class TableModel(EstimatorModel):
+    """The fitted model inside a table's `TunedEstimator`, which passes these methods on to it.
+
+    Users call `predictions`, `stream`, `with_interval`, `with_reasons` and `transform`, as well as `predict`
+    and `predict_proba`. The other methods and the fields are internal.
+    """
+
     kind = "table"
     encoder: TableEncoder
     columns: list[str]
@@ -71,11 +77,16 @@ class TableModel(EstimatorModel):
         return read_labelled(self, source, columns, options)
 
     def with_reasons(self, count: int, label: int | None = None) -> Self:
-        """This model, with `reason_1`, `effect_1` and so on among its predictions.
+        """Add to each prediction the columns that move it most. This cannot look into your own pipeline.
 
         Args:
-            count: How many columns to name for each row.
-            label: The place in `classes` of the class to explain; by default each row's likeliest.
+            count (int): How many columns to name for each row, 1 or more.
+            label (int, optional): The class to explain, as its index in the list `model.classes`.
+                Default: each row's likeliest class.
+
+        Returns:
+            A copy of this model, whose `predictions` and `stream` also have `reason_1`, `effect_1` and so on:
+            a column's name, and what it adds to the probability or the number.
         """
         from ...explaining.reasons import Reasons
 
@@ -86,6 +97,16 @@ class TableModel(EstimatorModel):
     def stream(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
+        """Predict a part of the rows at a time, so that a file may be larger than memory.
+
+        Args:
+            source (str, Path, DataFrame, dict, list or array): The new rows, as for `predict`.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+        Returns:
+            An iterator with a `Predictions` for each part, in order.
+        """
         if isinstance(keep, str):
             keep = [keep]
         remarks = Remarks()
@@ -107,20 +128,31 @@ class TableModel(EstimatorModel):
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
+        """Predict into a data frame, with the probabilities and with notes on the rows.
+
+        Args:
+            source (str, Path, DataFrame, dict, list or array): The new rows, as for `predict`.
+            keep (list of str, optional): Columns to copy into the result, such as an id.
+            options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+        Returns:
+            A `Predictions`, whose `table` has `prediction` and, for classes, `probability_LABEL`.
+        """
         parts = list(self.stream(source, keep=keep, options=options))
         if len(parts) <= 1:
             return parts[0]
         return replace(parts[-1], table=pd.concat([part.table for part in parts]))
 
     def transform(self, X: Any) -> np.ndarray:
-        """Encode rows as the members see them, for a booster that was exported in its own format.
+        """Encode rows as the model sees them, such as for a booster that was exported in its own format.
 
         Args:
-            X: Rows, as for `predict`.
+            X (DataFrame, dict, list, array, str or Path): The rows, as for `predict`.
 
         Returns:
-            Rows by features, as float32. Categories are codes, and gaps are NaN. A model that is one fit
-            adds the features generated for it; for CatBoost, the codes come last and are text.
+            A float32 array of rows by features, in which categories are codes and gaps are NaN. A model that
+            is a single fit adds the features that were generated for it. For CatBoost, the codes come last
+            and are text.
         """
         first, *others = (predictor for member in self.members for predictor in member.predictors)
         if others:

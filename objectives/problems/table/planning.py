@@ -34,18 +34,23 @@ def plan_columns(
     types: Mapping[str, str] | str | None = None,
     options: ReadOptions | None = None,
 ) -> ColumnPlan:
-    """Say how each column of a table would be read and used, and why.
+    """Say how each column of a table would be read and used, and why. Nothing is tuned or stored.
 
     Args:
-        source: A file or a data frame, as for `Table`.
-        target: The column to predict. With it, columns that give it away are found too.
-        types: Columns with the type that each should have: number, date, category, text, image,
-            sound or ignore.
-        options: How to read an ambiguous file.
+        source (str, Path, DataFrame or dict): The table, as for `objectives.Table`.
+        target (str, optional): The column to predict. With it, columns that give it away are found too.
+        types (dict or str, optional): The types of some columns, as in `{"zip": "category"}` or
+            "zip=category": "number", "date", "category", "text", "image", "sound" or "ignore".
+            Default: inferred.
+        options (ReadOptions, optional): How to read an ambiguous file. Default: all is inferred.
+
+    Returns:
+        A `ColumnPlan`. Print it, or call its `to_frame`.
 
     Example:
-        >>> plan = plan_columns({"zip": [10115, 80331], "rent": ["$900", "$1,200"]}, types="zip=category")
-        >>> plan.to_frame()["type"].tolist()
+        >>> from bakeoff import objectives
+        >>> flats = {"zip": [10115, 80331], "rent": ["$900", "$1,200"]}
+        >>> objectives.plan_columns(flats, types={"zip": "category"}).to_frame()["type"].tolist()
         ['category', 'number']
     """
     sheet, settings = read_planned(TableSettings(source, target, types=types, options=options))

@@ -12,12 +12,35 @@ from sklearn.utils.metaestimators import available_if
 
 
 class TunedEstimator(BaseEstimator):
-    """A study's winner. It comes fitted; a clone has the same members and settings, and is not.
+    """A table's winner, as a fitted scikit-learn estimator. Get it from `Study.model` or `load_model`.
 
-    Every other attribute and method, such as `transform` and `with_interval`, is that of `model_`.
+    It takes raw rows, and reads and encodes them as the study did. Columns are matched by name, and extra
+    ones are ignored. An array has no names, so it needs the study's columns in their order.
+    `sklearn.base.clone` gives an unfitted copy with the same settings.
 
-    Args:
-        tuned: The model that the study trained.
+    Use scikit-learn's usual methods and those below. The others are internal.
+
+    - `predict`, `predict_proba`, `score` and `fit`, as in scikit-learn;
+    - `predictions` and `stream`, which give data frames, whole or in parts;
+    - `with_interval` and `with_reasons`, which add columns to those;
+    - `transform` and `fit_transform`, which give the encoded rows.
+
+    A model that was tuned on a sparse matrix takes such a matrix, and has no `transform` or `with_reasons`.
+
+    Attributes:
+        classes_ (array): For a classifier, the classes in the order of the columns of `predict_proba`.
+        feature_names_in_ (array of str): The table's columns, in the order that an array must have them.
+        n_features_in_ (int): How many they are.
+
+    Example:
+        >>> from bakeoff import objectives, studies
+        >>> rows = {"size": [50, 60, 70, 80] * 20, "price": [5.0, 6.0, 7.0, 8.0] * 20}
+        >>> problem = objectives.Table(rows, "price", task="regression", models="ridge")
+        >>> model = studies.tune(problem, trials=1, workers=0, progress=False).model
+        >>> model.predict({"size": 65}).round(1)
+        array([6.5])
+        >>> list(model.with_interval(0.8).predictions({"size": 65}).table)
+        ['prediction', 'lower', 'upper']
     """
 
     def __init__(self, tuned: Any = None) -> None:
@@ -30,13 +53,19 @@ class TunedEstimator(BaseEstimator):
         return estimator
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train the same members, with the same settings, blend and threshold, on other rows.
+        """Train the same models again on other rows, with the same settings, blend and threshold.
+
+        Nothing is tuned, and `with_interval` no longer works afterwards.
 
         Args:
-            X: Rows, as for `predict`. An array of another width, or a frame with none of the study's
-                columns, is taken for a new table.
-            y: Their labels. With another number of classes, the threshold and calibration are dropped.
-            sample_weight: For each row, how many rows it counts as.
+            X (DataFrame, dict, list, array, str or Path): The rows, as for `predict`. An array of another
+                width, or a data frame with none of the study's columns, is taken for a new table.
+            y (array-like): Each row's target. With another number of classes than the study had, the
+                threshold and the calibration are dropped.
+            sample_weight (array-like, optional): For each row, how many rows it counts as. Default: 1.
+
+        Returns:
+            This estimator.
         """
         self.model_ = copy.copy(self.tuned).fit(X, y, sample_weight)
         return self
@@ -45,43 +74,50 @@ class TunedEstimator(BaseEstimator):
         """Predict a class or a number for each row.
 
         Args:
-            X: One row as a dict, a list of them, a pandas, Polars or Arrow table, an array or a file's path.
+            X (DataFrame, dict, list, array, str or Path): The rows: a pandas, Polars or Arrow table, one row
+                as a dict, a list of such dicts, an array or a file.
 
         Returns:
-            One prediction a row, under the labels of the tuning data.
+            An array with a prediction for each row. Classes have the labels that the study's data had.
         """
         return self._fitted().predict(X)
 
     @available_if(lambda self: hasattr(self.tuned, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict the probability of each class.
+        """Predict the probability of each class. Only a classifier has this method.
 
         Args:
-            X: Rows, as for `predict`.
+            X (DataFrame, dict, list, array, str or Path): The rows, as for `predict`.
 
         Returns:
-            Rows by `classes_`.
+            An array with a row for each row of `X`, and a column for each of `classes_`.
         """
         return self._fitted().predict_proba(X)
 
     @available_if(lambda self: hasattr(self.tuned, "transform"))
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
-        """`fit`, and then `transform` of the same rows.
+        """Call `fit`, and then `transform` on the same rows.
 
         Args:
-            X: Rows, as for `fit`.
-            y: Their labels.
-            sample_weight: For each row, how many rows it counts as.
+            X (DataFrame, dict, list, array, str or Path): The rows, as for `fit`.
+            y (array-like): Each row's target. It is required.
+            sample_weight (array-like, optional): For each row, how many rows it counts as. Default: 1.
+
+        Returns:
+            The encoded rows.
         """
         return self.fit(X, y, sample_weight).transform(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R², as everywhere in scikit-learn.
+        """Score the predictions as scikit-learn does. For the study's own metric, use `studies.score`.
 
         Args:
-            X: Rows, as for `predict`.
-            y: Their labels.
-            sample_weight: For each row, how many rows it counts as.
+            X (DataFrame, dict, list, array, str or Path): The rows, as for `predict`.
+            y (array-like): Each row's true target.
+            sample_weight (array-like, optional): For each row, how many rows it counts as. Default: 1.
+
+        Returns:
+            The accuracy of a classifier, or the R² of a regressor.
         """
         from sklearn.metrics import accuracy_score, r2_score
 

@@ -82,7 +82,7 @@ class SupervisedModel(Stored, Model):
         return np.hstack([outputs, self.spread.bounds(outputs[:, 0], usual, self._level)])
 
     @property
-    def own_estimator(self) -> Fitted | None:
+    def _own_estimator(self) -> Fitted | None:
         """The user's classifier, where that is the whole model."""
         first, *others = (fit for member in self.members for fit in member.predictors)
         if not self.classes or others or self.members[0].group_effects:
@@ -94,7 +94,7 @@ class SupervisedModel(Stored, Model):
     @property
     def has_own_rule(self) -> bool:
         """Whether a user's estimator names the classes, and no threshold of ours."""
-        own = self.own_estimator
+        own = self._own_estimator
         if not own:
             return False
         return bool(own.scores_its_rule or not (self.blend.class_factors or self.blend.costs))
@@ -106,7 +106,7 @@ class SupervisedModel(Stored, Model):
             return outputs
         decided = self.blend.decide(outputs)
         if self.has_own_rule:
-            own = self.own_estimator
+            own = self._own_estimator
             assert own
             values = self.values_for(self.members[0], inputs)
             if not own.scores_its_rule:
@@ -116,10 +116,13 @@ class SupervisedModel(Stored, Model):
         return np.column_stack([outputs, decided])
 
     def with_interval(self, level: float) -> Self:
-        """This model, with `lower` and `upper` among its predictions.
+        """Add a range to each prediction of a numeric target.
 
         Args:
-            level: The share of new rows whose value should lie between them, such as 0.9.
+            level (float): The share of true values that the ranges should hold, between 0 and 1, such as 0.9.
+
+        Returns:
+            A copy of this model, whose `predictions` and `stream` also have the columns `lower` and `upper`.
         """
         if self.classes:
             raise InputError("--interval is for numbers. For classes, the probabilities say how sure it is.")
