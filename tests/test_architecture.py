@@ -1,8 +1,9 @@
-"""What import-linter cannot hold: a quick start, and docstrings whose examples run."""
+"""What import-linter cannot hold: a quick start, and docstrings that are complete and whose examples run."""
 
 import doctest
 import importlib
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from bakeoff import objectives, studies
+from bakeoff.studies.runs.run_options import RunOptions
 
 ROOT = Path(__file__).parents[1]
 WITH_EXAMPLES = sorted(
@@ -35,6 +37,39 @@ def test_every_public_name_has_an_example(package):
         each for name in package.__all__ if (each := getattr(package, name)).__module__.startswith("bakeoff")
     ]
     assert [each.__name__ for each in ours if ">>>" not in (inspect.getdoc(each) or "")] == []
+
+
+def what_users_call():
+    """Every public function and class of ours, and each of a study's methods and properties, by name."""
+    public = {name: getattr(package, name) for package in (objectives, studies) for name in package.__all__}
+    ours = {name: each for name, each in public.items() if each.__module__.startswith("bakeoff")}
+    of_study = {f"Study.{name}": each for name, each in vars(studies.Study).items() if name[0] != "_"}
+    return ours | of_study
+
+
+def parameters_of(each):
+    is_made_by_bakeoff = each in (studies.Study, studies.Verdict, objectives.LogPolicy, objectives.InputError)
+    if is_made_by_bakeoff or not callable(each):
+        return set()
+    names = set(inspect.signature(each).parameters) - {"self"}
+    if each is studies.tune:
+        return (names | set(RunOptions.__annotations__)) - {"options", "started"}
+    if inspect.isclass(each):  # A class's signature may be that of its `__new__`.
+        return set(inspect.signature(each.__init__).parameters) - {"self", "args", "kwargs"}
+    return names
+
+
+def test_every_parameter_is_described():
+    undescribed = []
+    for name, each in what_users_call().items():
+        described = re.findall(r"^ {4}\**(\w+)(?: \(|:)", inspect.getdoc(each) or "", re.MULTILINE)
+        undescribed += [f"{name}: {parameter}" for parameter in parameters_of(each) - set(described)]
+    assert undescribed == []
+
+
+def test_help_in_python_names_no_flag():
+    docstrings = {name: inspect.getdoc(each) or "" for name, each in what_users_call().items()}
+    assert [name for name, text in docstrings.items() if re.search(r"(?<![\w-])--[a-z]", text)] == []
 
 
 def test_help_loads_nothing_heavy():
