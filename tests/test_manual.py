@@ -1,5 +1,6 @@
 """The manual's commands and programs, the examples, and an install from git."""
 
+import gzip
 import os
 import re
 import shutil
@@ -11,8 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = sorted(page for page in DOCS.rglob("*.md") if page.parent.name != "benchmarks")
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted(page for page in DOCS.rglob("*.md") if BLOCK.search(page.read_text(encoding="utf-8")))
 EXTRAS = {
     "guides/programs": ["torch"],
     "guides/shipping": ["mlflow"],
@@ -20,6 +21,7 @@ EXTRAS = {
     "guides/sound": ["librosa", "torch", "transformers"],
     "guides/pretrained": ["transformers"],
 }
+HOUSING = ROOT.parent / "shared" / "data" / "tabular" / "california_housing.csv.gz"
 NEED_THE_HUB = ("guides/images", "guides/sound", "guides/pretrained")
 
 
@@ -34,12 +36,10 @@ def run(*command):
     return done.stdout
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")], ids=lambda page: page.stem
-)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_readmes_links_lead_somewhere():
+    """`make docs` checks those of every other page."""
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert [target for target in targets if not (ROOT / target).exists()] == []
 
 
 @pytest.mark.slow
@@ -49,6 +49,10 @@ def test_a_page_works_as_written(page, request):
         request.getfixturevalue("hub")
     for module in EXTRAS.get(name_of(page), ()):
         pytest.importorskip(module)
+    if name_of(page) == "tutorial":  # Its reader downloads this table.
+        if not HOUSING.exists():
+            pytest.skip("needs the public data")
+        Path("housing.csv").write_bytes(gzip.decompress(HOUSING.read_bytes()))
     shutil.copytree(ROOT / "examples", "examples")
     # One interpreter runs the page, so that its Python blocks share their names as a reader's would.
     program = [
