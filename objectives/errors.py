@@ -22,12 +22,13 @@ _OPENMP_REMEDIES = {
 
 
 class InputError(ValueError):
-    """A user's mistake. The message gives the cause and the remedy; the command line shows nothing else.
+    """The `ValueError` for a mistake in your data or options. Its message gives the cause and the remedy.
 
     Example:
-        >>> require_known("model", "lasos", ["lasso", "ridge"])
+        >>> from bakeoff import objectives
+        >>> objectives.Bandit([0.1, 0.2], policies=["tompson"])
         Traceback (most recent call last):
-        bakeoff.objectives.errors.InputError: There is no model 'lasos'. Did you mean 'lasso'? ...
+        bakeoff.objectives.errors.InputError: There is no policy 'tompson'. Did you mean 'thompson'? ...
     """
 
     def __str__(self) -> str:

@@ -103,7 +103,7 @@ class Study:
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
-        """A row for each contender, the winner first."""
+        """A row for each contender, the winner first. A tied one is `undecided` if it may be much worse."""
         return frames.leaderboard(self.summary())
 
     @property
@@ -169,7 +169,7 @@ class Study:
         return list(self._panels())
 
     def summary(self, *, where: str | Sequence[str] = ()) -> dict[str, Any]:
-        """Give the latest verdict as a dict, with the keys of `bakeoff show --json`.
+        """Give the latest verdict as a dict of plain values, with the trial counts as they are now.
 
         Args:
             where (str or list of str, optional): For a study with several aims, conditions on aims or
@@ -325,7 +325,8 @@ class Study:
         Args:
             row (int, optional): The row's place, counted from 0, in the study's data or in `rows`.
             rows (str, Path or DataFrame, optional): New rows to take it from.
-            label (optional): The class to explain. Default: the predicted one.
+            label (optional): The class to explain. Default: of two classes the second, and of more the
+                likeliest.
             data (str, Path or DataFrame, optional): The study's data.
             options (ReadOptions, optional): How to read `rows`, if the file is ambiguous.
             time (str or float, optional): How long it may take, such as "30s".

@@ -60,7 +60,8 @@ class Step:
             settings = f"starting point {self.start}"
         else:
             settings = "new settings"
-        return f"{self.contender} {where}, with {settings}, expected to take {self.seconds:.2f} s"
+        forecast = f", expected to take {self.seconds:.2f} s" if self.seconds else ""
+        return f"{self.contender} {where}, with {settings}{forecast}"
 
 
 @dataclass(frozen=True, kw_only=True)

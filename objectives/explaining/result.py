@@ -120,10 +120,12 @@ class Explanation(_Shown):
         fewest = self.fewest
         if fewest:
             harm = with_interval(fewest["harm"], fewest["interval"], signed=True)
+            kept = fewest["columns"]
+            with_all = f"{fewest['metric']} is {number(fewest['score_with_all'])}"
             lines.append(
-                f"{len(fewest['columns']):,} of the {fewest['of']:,} columns do as well: {fewest['metric']} "
-                f"worsens by {harm} from {number(fewest['score_with_all'])}. To confirm that on sealed rows, "
-                f"tune a new study with --features {','.join(fewest['columns'])!r}."
+                f"{len(kept):,} of the {fewest['of']:,} columns do as well. With all, {with_all}, and "
+                f"leaving the others out costs {harm}. To confirm that on sealed rows, tune a new study "
+                f"with --features {','.join(kept)!r}."
             )
         return lines
 

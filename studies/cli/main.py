@@ -120,5 +120,8 @@ def _explanation(error: Any) -> str | None:
     if hasattr(error, "format_message"):  # Typer's releases share no class for a usage error.
         context = getattr(error, "ctx", None)
         hint = f" See {context.command_path} --help." if context else ""
-        return error.format_message() + hint
+        message = error.format_message()
+        if not message.endswith((".", "?", ")")):
+            message += "."
+        return message + hint
     return None

@@ -27,12 +27,13 @@ def print_json(value: Any) -> None:
 
 def print_json_records(parts: Iterable[list[Any]]) -> None:
     """Print one JSON list, a part at a time as the parts come."""
-    opening = "["
-    for part in parts:
+    # Nothing is printed before the first part has come, in case the input is refused.
+    has_begun = False
+    for part in filter(None, parts):
         without_brackets = json.dumps(plain(part), indent=2)[1:-2]
-        print(opening, without_brackets, sep="", end="")
-        opening = ","
-    print("\n]")
+        print("," if has_begun else "[", without_brackets, sep="", end="")
+        has_begun = True
+    print("\n]" if has_begun else "[]")
 
 
 def print_line(text: str = "", *, bold: bool = False) -> None:

@@ -181,7 +181,7 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
         metric (str, callable or scorer, optional): What to tune for, such as "roc_auc", "accuracy" or "f1".
             Default: "log_loss".
         models (list or str, optional): What to race: names such as "lightgbm" and "ridge", your own
-            `objectives.Estimator`s, or "all". Default: the usual families that are installed.
+            `objectives.Estimator` objects, or "all". Default: the usual families that are installed.
         ensemble (bool): Also try combining the best trials' models after the search. Default: True.
         types (dict, optional): The types of some columns, as in `{"zip": "category"}`: "number", "date",
             "category", "text", "image", "sound" or "ignore". Default: inferred.
@@ -255,7 +255,7 @@ class BakeoffRegressor(RegressorMixin, _Bakeoff):
         metric (str, callable or scorer, optional): What to tune for, such as "mae", "r2", "poisson" or
             "pinball". Default: "rmse".
         models (list or str, optional): What to race: names such as "lightgbm" and "ridge", your own
-            `objectives.Estimator`s, or "all". Default: the usual families that are installed.
+            `objectives.Estimator` objects, or "all". Default: the usual families that are installed.
         ensemble (bool): Also try combining the best trials' models after the search. Default: True.
         types (dict, optional): The types of some columns, as in `{"zip": "category"}`: "number", "date",
             "category", "text", "image", "sound" or "ignore". Default: inferred.

@@ -31,7 +31,8 @@ def leaderboard(shown: dict[str, Any]) -> "pd.DataFrame":
     """A row for each contender in a study's summary."""
     import pandas as pd
 
-    return pd.DataFrame(shown["contenders"], columns=_LEADERBOARD_COLUMNS)
+    board = pd.DataFrame(shown["contenders"], columns=_LEADERBOARD_COLUMNS)
+    return board.assign(undecided=board["name"].isin(shown["undecided"]))
 
 
 def trials_table(history: History, objectives: int, folders: Path) -> "pd.DataFrame":

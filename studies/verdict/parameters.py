@@ -62,7 +62,7 @@ class Parameters:
         if self._scored < needed:
             scores = f"{counted(self._scored, 'trial')} gave a score"
             return Importances(
-                {}, f"Too few trials to tell: {scores}, and {len(names)} parameters take {needed}."
+                {}, f"Too few trials to tell: {scores}, and {len(names)} parameters need {needed}."
             )
         shares = sensitivity.importances(self._evidence, aim)
         if shares is None:

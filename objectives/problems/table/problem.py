@@ -59,7 +59,7 @@ _LARGEST_EXACT_CODE = 2**24
 
 
 class Table(Supervised):
-    """A table with a column to predict.
+    """The problem of finding the best model to predict one column of a table. Give it to `studies.tune`.
 
     Example:
         >>> from sklearn.datasets import load_wine

@@ -155,7 +155,7 @@ def test_the_pareto_plot_shows_the_verdicts_front(tuned, read_page):
         (
             lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_float("y", 0, 1),
             5,
-            "Too few trials to tell: 5 trials gave a score, and 2 parameters take 12.",
+            "Too few trials to tell: 5 trials gave a score, and 2 parameters need 12.",
         ),
         (
             lambda trial: 0 * trial.suggest_float("x", 0, 1) * trial.suggest_float("y", 0, 1),
