@@ -51,6 +51,7 @@ class MemberFits:
         self.sealed = candidate.arrays["sealed"].astype(float)
         """For each sealed row, the mean output of the final fits that left it out, or else its trial's."""
         self._counts = np.zeros((len(self.sealed), 1))
+        self._finished = 0
 
     @property
     def rows(self) -> int:
@@ -67,6 +68,15 @@ class MemberFits:
         if not self.rung.fits:
             return 1.0
         return growth(self.family, self._data.shape, self.rows, self.candidate.rows)
+
+    @property
+    def gain(self) -> float:
+        """That of its rung, or of a lower one if the clock cancelled some of the fits."""
+        if self._finished >= self.rung.fits:
+            return self.rung.gain
+        refits = [rung for rung in self.ladder.rungs if rung.fits and rung.effort == self.rung.effort]
+        reached = [rung.gain for rung in refits if rung.fits <= self._finished]
+        return min(max(reached, default=self.ladder.on_all_rows.gain), self.rung.gain)
 
     @property
     def lacks_rows(self) -> bool:
@@ -94,6 +104,7 @@ class MemberFits:
         ]
 
     def add(self, fit: Fit, trained: Trained) -> None:
+        self._finished += 1
         if fit.ships:
             self.member.predictors.extend(trained.member.predictors)
         if trained.outputs is not None:

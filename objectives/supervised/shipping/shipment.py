@@ -153,7 +153,7 @@ def ship_first(
         sealed=recipe.blend(np.stack([fits.sealed for fits in fitted])),
         warnings=warnings,
         is_hurried=cancelled > 0 or name != wanted[0] or fitted[0].lacks_rows,
-        gain=float(np.average([fits.rung.gain for fits in fitted], weights=recipe.blend.weights)),
+        gain=float(np.average([fits.gain for fits in fitted], weights=recipe.blend.weights)),
     )
 
 
