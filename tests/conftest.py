@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import subprocess
@@ -5,6 +6,7 @@ import sys
 import time
 import uuid
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -38,6 +40,52 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("BAKEOFF_STORAGE", raising=False)
     monkeypatch.setattr("bakeoff.objectives.keywords.speaks_of_flags", True)  # Messages as they are written.
     monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / ".cache"))
+
+
+class SimulatedClock:
+    """Stands still until it is told that work was done."""
+
+    def __init__(self):
+        self.elapsed = 0.0
+        self.slowdown = 1.0
+        """How many times longer than usual any work takes."""
+        self.is_in_use = True
+
+    def work(self, seconds):
+        self.elapsed += self.slowdown * seconds
+
+    def in_place_of(self, real):
+        """`real`, as bakeoff and its tests see it. A library would wait for ever on a clock that stands."""
+        start = math.ceil(real())
+
+        def read():
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            # A module that is first imported during the test may keep this function for good.
+            if self.is_in_use and caller.startswith(("bakeoff.", "tests.")):
+                return start + self.elapsed
+            return real()
+
+        return read
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Simulated time, on a machine with one core. Worker processes do not see it, so give `workers=0`."""
+
+    class SimulatedDatetime(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.fromtimestamp(time.time(), tz)
+
+    # These two stamp a trial's start and end, from which the planner learns what trials cost.
+    monkeypatch.setattr("bakeoff.storage.optuna_adapter.trials.datetime", SimulatedDatetime)
+    monkeypatch.setattr("bakeoff.studies.search.attempt.datetime", SimulatedDatetime)
+    simulated = SimulatedClock()
+    for name in ("monotonic", "perf_counter", "time"):
+        monkeypatch.setattr(time, name, simulated.in_place_of(getattr(time, name)))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    yield simulated
+    simulated.is_in_use = False
 
 
 @pytest.fixture
