@@ -1,12 +1,12 @@
-"""A booster's final fit under a made-up clock, on which each round takes a known time."""
+"""A booster's final fit under the simulated clock, on which each round takes a known time."""
 
-from types import SimpleNamespace
+import time
 
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
 
-from bakeoff.objectives import Table, contender
+from bakeoff.objectives import Table
 from bakeoff.objectives.contender import OutOfTime
 from bakeoff.objectives.families import boosting
 from bakeoff.objectives.supervised.family import Fitting
@@ -20,18 +20,17 @@ class Timed(boosting.Boosting):
     name = "timed"
     space = starts = None
 
-    def __init__(self, monkeypatch, seconds_a_round):
-        self.now, self.seconds_a_round, self.rates = 0.0, seconds_a_round, []
-        clock = SimpleNamespace(monotonic=lambda: self.now)
-        monkeypatch.setattr(boosting, "time", clock)
-        monkeypatch.setattr(contender, "time", clock)
+    def __init__(self, clock, seconds_a_round):
+        self.clock = clock
+        self.seconds_a_round = seconds_a_round
+        self.rates = []
 
     def booster(self, train, held_out, params, threads, seed):
         self.rate = params["learning_rate"]
         return self
 
     def add_round(self):
-        self.now += self.seconds_a_round
+        self.clock.work(self.seconds_a_round)
         self.rates.append(self.rate)
 
     def set_rate(self, rate):
@@ -41,29 +40,41 @@ class Timed(boosting.Boosting):
         return self.rates[:rounds]
 
 
-def paced(monkeypatch, seconds_a_round):
+def paced(clock, seconds_a_round):
     """The plan is 200 rounds at 0.1, in 200 s."""
-    family = Timed(monkeypatch, seconds_a_round)
-    rates = family.fit(None, PARAMS, Fitting(deadline=210, rounds=100, growth=4, finish_by=200))
-    return rates, family.now
+    family = Timed(clock, seconds_a_round)
+    now = time.monotonic()
+    rates = family.fit(None, PARAMS, Fitting(deadline=now + 210, rounds=100, growth=4, finish_by=now + 200))
+    return rates, time.monotonic() - now
 
 
 @pytest.mark.parametrize("seconds_a_round", [0.6, 1, 2, 3])
-def test_it_covers_the_same_distance_in_its_time_at_any_speed(monkeypatch, seconds_a_round):
-    rates, seconds = paced(monkeypatch, seconds_a_round)
+def test_it_covers_the_same_distance_in_its_time_at_any_speed(clock, seconds_a_round):
+    rates, seconds = paced(clock, seconds_a_round)
     assert sum(rates) == pytest.approx(20, rel=0.03) and 190 < seconds <= 200
 
 
-def test_a_quick_machine_gets_half_the_rate_and_no_less(monkeypatch):
-    rates, seconds = paced(monkeypatch, 0.01)
+def test_a_quick_machine_gets_half_the_rate_and_no_less(clock):
+    rates, seconds = paced(clock, 0.01)
     assert rates[-1] == 0.05 and seconds < 5
 
 
-def test_a_slow_machine_ships_its_rounds_unless_they_are_far_fewer_than_the_trials(monkeypatch):
-    rates, seconds = paced(monkeypatch, 8)
+def test_a_slow_machine_ships_its_rounds_unless_they_are_far_fewer_than_the_trials(clock):
+    rates, seconds = paced(clock, 8)
     assert (len(rates), max(rates), seconds) == (25, 0.4, 200)
     with pytest.raises(OutOfTime):
-        paced(monkeypatch, 30)
+        paced(clock, 30)
+
+
+@pytest.mark.parametrize(("trial_rounds", "rounds"), [(20, 10), (60, 30)])
+def test_catboost_out_of_time_stops_at_half_of_its_trials_rounds(clock, trial_rounds, rounds):
+    problem = Table(*make_friedman1(200, random_state=0), models=["catboost"], cv=2)
+    rival = problem.contenders["catboost"]
+    train, held_out = problem.folds(problem.validation.source.features(rival.family, {}))[0]
+    params = rival.defaults | {"learning_rate": 0.125}
+    stopped = rival.family.fit(train, params, Fitting(rounds=trial_rounds, finish_by=time.monotonic()))
+    planned = rival.family.fit(train, params, Fitting(rounds=rounds))
+    assert np.array_equal(stopped.scores(held_out.values), planned.scores(held_out.values))
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost"])

@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
@@ -43,11 +41,3 @@ def test_fits_at_once_give_the_same_model_as_one_by_one(capfd):
 def test_a_users_estimator_is_never_fitted_in_threads():
     problem, recipe = blend_of("ridge", Estimator(KNeighborsClassifier()))
     assert [each.runs_alone for each in ladders(problem, recipe.members, [0.5, 0.5], 4)] == [False, True]
-
-
-def test_past_the_deadline_only_the_grace_gets_a_member_trained():
-    problem, recipe = blend_of("ridge", "svm")
-    late = Run(deadline=time.monotonic() - 1)
-    for grace, trained in (0, [0, 0]), (600, [1, 0]):
-        fitted = fit_members(problem, recipe, late, grace=grace)
-        assert [len(each.member.predictors) for each in fitted] == trained

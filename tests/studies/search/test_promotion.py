@@ -78,6 +78,7 @@ def test_screens_resume_exactly_and_heed_no_cost_without_a_clock():
     pd.testing.assert_frame_equal(trials("whole", [20], 0.0), trials("resumed", [1, 3, 4, 11, 20], 1e6))
 
 
+@pytest.mark.usefixtures("clock")
 def test_no_trial_is_started_that_cannot_finish_in_the_time():
     tune(Race(1e9), trials=1)
     trials = tune(Race(1e9), time=600).trials
@@ -85,6 +86,7 @@ def test_no_trial_is_started_that_cannot_finish_in_the_time():
 
 
 @pytest.mark.parametrize(("seconds_in_full", "height"), [(10, FULL), (400, 2), (40_000, 1)])
+@pytest.mark.usefixtures("clock")
 def test_the_default_climbs_as_high_as_the_budget_allows(seconds_in_full, height):
     problem = Race(seconds_in_full)
     problem.judge = lambda *_: Judgement("bowl", {"bowl": Result(0.0, {})})
