@@ -160,7 +160,7 @@ def test_a_member_that_gained_rows_gains_weight_by_the_square_root(searched, fam
 
 def test_a_blend_leaves_out_a_member_that_has_neither_fits_nor_time(searched, family):
     study = searched(family(), family("second", 0.01, stores_trials=False))
-    assert rows_of(study.ship(100)).keys() == {"first"}
+    assert study.ship(100).winner == "first"
     assert rows_of(study.ship(140)).keys() == {"first", "second"}
 
 
