@@ -164,6 +164,12 @@ def test_a_blend_leaves_out_a_member_that_has_neither_fits_nor_time(searched, fa
     assert rows_of(study.ship(140)).keys() == {"first", "second"}
 
 
+def test_more_cores_do_not_admit_a_member_whose_one_fit_is_too_slow(searched, family, clock):
+    study = searched(family(), family("second", 0.01, stores_trials=False))
+    clock.slowdown = 0
+    assert study.ship(100, threads=2).winner == "first"
+
+
 def test_a_leader_without_fits_or_time_gives_way_to_the_next_with_a_warning(searched, family):
     shipment = searched(family("first", 0.01, stores_trials=False), family("second")).ship(13)
     assert rows_of(shipment) == {"second": [ALL_ROWS]}
