@@ -73,7 +73,9 @@ def cell(value: Any, digits: int = 4) -> str:
         return str(value)
     if isinstance(value, int):
         return f"{value:,}"
-    if 1000 <= abs(value) < _MAX_PLAIN:
+    # From here on, the format below would write an exponent, or lack a thousands separator.
+    smallest_large = min(10**digits - 0.5, 1000)
+    if smallest_large <= abs(value) < _MAX_PLAIN:
         return number(value, digits=digits)
     return f"{value + 0.0:.{digits}g}"
 

@@ -22,6 +22,8 @@ class WeakSegment(NamedTuple):
     segment: int
     evidence: float
     """In standard errors."""
+    difficulty: float
+    """The loss to expect of its rows, given their predictions, over that to expect of the other rows."""
 
 
 def weak_segments(
@@ -48,9 +50,10 @@ def weak_segments(
     weak = []
     for column, segment in candidates:
         excess = over_like_rows if drives[column][segment] else over_all_rows
-        evidence = excess.evidence(codings[column] == segment, unit, _FALSE_ALARMS / len(candidates))
+        is_in = codings[column] == segment
+        evidence = excess.evidence(is_in, unit, _FALSE_ALARMS / len(candidates))
         if evidence:
-            weak.append(WeakSegment(column, segment, evidence))
+            weak.append(WeakSegment(column, segment, evidence, excess.difficulty(is_in)))
     return sorted(weak, key=lambda segment: -segment.evidence)
 
 
@@ -84,6 +87,9 @@ class _Excess:
         self._excess = losses - expected
         self._variance = float(np.mean(self._excess**2))
         self._skew = float(np.mean(self._excess**3)) / (self._variance**1.5 or 1)
+
+    def difficulty(self, is_in: np.ndarray) -> float:
+        return float(self._expected[is_in].mean() / self._expected[~is_in].mean())
 
     def evidence(self, is_in: np.ndarray, unit: np.ndarray, level: float) -> float:
         """0 unless the segment is clearly and markedly worse."""

@@ -19,6 +19,7 @@ _PAPER_LETTERS = 85
 _MAX_WORD_LENGTH = 14
 """Longer cells may break anywhere."""
 _MIN_SHARE_OF_THE_SCALE = 0.2
+_LARGE_UNITS = ((1e6, "M"), (1e3, "k"))
 _MARGIN = 0.04
 """At each end of a scale, as a share of its marks' span."""
 _MARGIN_OF_A_POINT = 0.05
@@ -110,9 +111,18 @@ class Scale:
         ticks = []
         for multiple in range(first, last + 1):
             value = step * multiple
-            label = number(value, (0, 11 * step)) if value else "0"
-            ticks.append((self.percent(value), label))
+            ticks.append((self.percent(value), _tick_label(value, step)))
         return ticks
+
+
+def _tick_label(value: float, step: float) -> str:
+    """Short, since a strip is narrow and its labels must not touch."""
+    if not value:
+        return "0"
+    for size, suffix in _LARGE_UNITS:
+        if step >= size:
+            return f"{value / size:,.0f}{suffix}"
+    return number(value, (0, 11 * step))
 
 
 def scale_near_first(marks: Sequence[Mark]) -> Scale:

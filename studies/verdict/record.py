@@ -116,7 +116,8 @@ class Verdict:
         interval_coverage (float): The share of sealed rows that lay within the model's 90% prediction
             intervals.
         weak_segments (list of dict): Where a table's model errs more than chance explains. Each has a
-            `column`, a `segment` of its values, and their `rows`, `loss` and `loss_elsewhere`.
+            `column`, a `segment` of its values, and their `rows` and `loss`. `loss_elsewhere` is the loss
+            of comparable rows.
         evidence (str): What the scores rest on, in words.
         split (dict): How a table's rows were sealed: `by` "random", "time", "group" or "test", on which
             `columns`, and whether that `is_chosen` by bakeoff from the data.
@@ -228,7 +229,7 @@ def other_findings(verdict: dict[str, Any]) -> list[str]:
     segments = verdict["weak_segments"][:_MAX_SEGMENTS_NAMED]
     weak = [f"{segment['column']} is {segment['segment']}" for segment in segments]
     if weak:
-        lines.append(f"It errs more than elsewhere where {'; where '.join(weak)}.")
+        lines.append(f"It errs more than on comparable rows where {'; where '.join(weak)}.")
     return lines
 
 

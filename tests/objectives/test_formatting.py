@@ -28,3 +28,13 @@ def test_settings_times_and_lists():
     assert list(map(duration, [1e-4, 0.25, 3.21, 600])) == ["<1 ms", "250 ms", "3.2 s", "10 min"]
     assert [counted(1, "row"), counted(1200, "row")] == ["1 row", "1,200 rows"]
     assert [listed("a"), listed("abc"), listed("abcd", limit=2)] == ["a", "a, b and c", "a, b and 2 more"]
+
+
+def test_a_cell_with_few_digits_has_no_exponent():
+    assert [cell(value, 2) for value in (0.123, 62.4, 99.7, 618.2, 6182.0)] == [
+        "0.12",
+        "62",
+        "100",
+        "618",
+        "6,182",
+    ]

@@ -47,7 +47,7 @@ def weak_segments_of(
                 "segment": labels[weak.segment],
                 "rows": int(is_in.sum()),
                 "loss": float(losses[is_in].mean()),
-                "loss_elsewhere": float(losses[~is_in].mean()),
+                "loss_elsewhere": float(losses[~is_in].mean()) * weak.difficulty,
             }
         )
     return described
@@ -77,7 +77,7 @@ def weak_listing(weak: Sequence[dict[str, Any]], outcomes: Outcomes) -> Listing:
         title="Weak segments",
         note=f"{subject} worse than chance explains. {how}",
         section=segments.SECTION,
-        columns=["column", "segment", "rows", loss, "elsewhere"],
+        columns=["column", "segment", "rows", loss, "comparable rows"],
         rows=rows,
     )
 

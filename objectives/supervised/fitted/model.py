@@ -12,6 +12,7 @@ import pandas as pd
 from ....algorithms.learning.blending import Blend
 from ....algorithms.learning.calibration import softmax
 from ...errors import InputError
+from ...formatting import listed
 from ...model import Model, Predictions
 from ...predictors.base import Stored
 from ...predictors.estimator import Fitted
@@ -135,9 +136,10 @@ class SupervisedModel(Stored, Model):
     @property
     def export_notes(self) -> Sequence[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
         holders = {member.family for member in self.members if member.predictors[0].holds_training_rows}
-        return [
-            f"The file may hold training rows: {name} keeps some by its nature." for name in sorted(holders)
-        ]
+        if not holders:
+            return []
+        keep = "keeps some by its nature" if len(holders) == 1 else "keep some by their nature"
+        return [f"The file may hold training rows: {listed(sorted(holders))} {keep}."]
 
     def as_predictions(
         self, outputs: np.ndarray, carried: pd.DataFrame, notes: Sequence[str] = ()

@@ -72,3 +72,16 @@ def test_where_no_segment_is_bad_one_is_named_at_most_once_in_twenty(rows_a_unit
         codings = [np.digitize(x, [-0.8, -0.25, 0.25, 0.8]), *rng.integers(0, 6, (5, 600))[:, units]]
         named += bool(weak_segments(codings, -np.log(np.where(y, chances, 1 - chances)), chances, units))
     assert named <= 5
+
+
+def test_a_segment_of_small_errors_is_weak_only_beside_rows_with_like_predictions():
+    rng = np.random.default_rng(0)
+    level = rng.integers(5, size=20_000)
+    predictions = level + rng.normal(size=len(level))
+    usual = np.exp(predictions / 2) * rng.exponential(size=len(level))
+    losses = np.where(level == 0, 2 * usual, usual)
+    (weak,) = weak_segments([level], losses, predictions, np.arange(len(level)))
+    inside = losses[level == 0].mean()
+    outside = losses[level != 0].mean()
+    assert weak.segment == 0
+    assert outside * weak.difficulty < inside < outside

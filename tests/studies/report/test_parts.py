@@ -146,3 +146,7 @@ def test_gaps_and_empty_series_are_drawn(kind, read_page):
 def test_a_finding_of_a_later_release_does_not_break_the_report():
     finding = {"title": "New", "section": "More", "raw_rows": False, "kind": "hologram"}
     assert "Upgrade" in sections_of([finding], Palette(), rows=False)[0].panels[0].note
+
+
+def test_large_ticks_are_short():
+    assert [label for _, label in Scale([Mark(41_000), Mark(64_000)]).ticks] == ["40k", "50k", "60k"]
