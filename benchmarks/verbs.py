@@ -316,6 +316,7 @@ def start():
 def in_new_folder(work):
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        os.environ["BAKEOFF_CACHE"] = str(Path(folder, "cache"))
         result = work()
         os.chdir(Path(folder).parent)
     return result

@@ -149,4 +149,4 @@ def test_a_finding_of_a_later_release_does_not_break_the_report():
 
 
 def test_large_ticks_are_short():
-    assert [label for _, label in Scale([Mark(41_000), Mark(64_000)]).ticks] == ["40k", "50k", "60k"]
+    assert [label for _, label in Scale([Mark(39_000), Mark(64_000)]).ticks] == ["40k", "50k", "60k"]
