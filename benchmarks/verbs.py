@@ -5,6 +5,7 @@ python benchmarks/verbs.py [GROUP...]      of start and those in GROUPS; by defa
 
 import os
 import runpy
+import shlex
 import sqlite3
 import subprocess
 import sys
@@ -111,7 +112,9 @@ def table(size):
 
     tune_words = "tune table t.csv --target y --models lightgbm,ridge --trials 3 --workers 0"
     yield Verb("columns", "columns t.csv --target y", lambda: objectives.plan_columns("t.csv", "y"))
-    yield Verb("columns, from SQL", "columns rows.sqlite", lambda: objectives.plan_columns("rows.sqlite"))
+    query = objectives.ReadOptions(query="SELECT * FROM rows")
+    words = f"columns rows.sqlite --query '{query.query}'"
+    yield Verb("columns --query", words, lambda: objectives.plan_columns("rows.sqlite", options=query))
     yield Verb("tune table", f"{tune_words} --name c", lambda: tune("p"))
     yield Verb("tune table --from", f"{tune_words} --name c2 --from c", lambda: tune("p2", start_from="p"))
     yield Verb("resume", "resume c --trials 4 --workers 0", lambda: study().resume(trials=4, **QUIET))
@@ -134,7 +137,8 @@ def table(size):
     yield Verb("explain --row", "explain c --row 0", lambda: study().explain_row(0, progress=False))
     yield Verb("explain --fewest", "explain c --fewest", lambda: study().explain(fewest=True, progress=False))
     yield Verb("report --by", "report c --by kind10", lambda: study().report(by="kind10", progress=False))
-    yield Verb("track", "track c --to sqlite:///c-runs.db", lambda: study().track("sqlite:///p-runs.db"))
+    runs = f"sqlite:///{Path.cwd()}/p-runs.db"  # MLflow keeps a connection for each URI.
+    yield Verb("track", "track c --to sqlite:///c-runs.db", lambda: study().track(runs))
     yield Verb(
         "resume --costs",
         "resume c --costs fp=1,fn=5 --workers 0",
@@ -326,7 +330,7 @@ def seconds_for(way):
     if way is None:
         return None
     if isinstance(way, str):
-        return timed(lambda: run(BAKEOFF, *way.split()))
+        return timed(lambda: run(BAKEOFF, *shlex.split(way)))
     return timed(way)
 
 

@@ -146,17 +146,28 @@ def _scaled(cube: Cube, kernel: Kernel, rows: _Embedded) -> _Embedded:
 
 
 def _matern(left: _Embedded, right: _Embedded) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel, and its slope by the squared distance."""
-    squares = 5 * squared_distances(left.scaled, right.scaled)
-    distances = np.sqrt(squares)
-    decay = np.exp(-distances)
-    near = (1 + distances) * decay
-    return near + squares * decay / 3, near * (-5 / 6)
+    """The kernel (1 + d + d²/3) · exp(−d), and its part (1 + d) · exp(−d), with d = √5 · distance.
+
+    It works in place, since fresh memory for each step would take as long as the arithmetic.
+    """
+    squares = squared_distances(left.scaled, right.scaled)
+    squares *= 5
+    near = np.sqrt(squares)
+    decay = np.negative(near)
+    np.exp(decay, out=decay)
+    near += 1
+    near *= decay
+    kernel = squares
+    kernel *= decay
+    kernel /= 3
+    kernel += near
+    return kernel, near
 
 
 def _covariance(left: _Embedded, right: _Embedded) -> np.ndarray:
-    matern, _ = _matern(left, right)
-    return matern + left.basis @ right.basis.T
+    covariance, _ = _matern(left, right)
+    covariance += left.basis @ right.basis.T
+    return covariance
 
 
 def _inverse(covariance: np.ndarray, noise: float) -> np.ndarray:
@@ -177,7 +188,8 @@ def _likelihood_slopes(cube: Cube, kernel: Kernel, unscaled: _Embedded, targets:
     """By the logarithms of the lengths, the trend and the noise (Rasmussen and Williams, 2006, eq. 5.9)."""
     rows = _scaled(cube, kernel, unscaled)
     scaled, basis = rows
-    matern, matern_slope = _matern(rows, rows)
+    matern, near = _matern(rows, rows)
+    matern_slope = near * (-5 / 6)  # By the squared distance.
     inverse = _inverse(matern + basis @ basis.T, kernel.noise)
     _, duals, variance = _solve(inverse, targets)
     by_covariance = (np.outer(duals, duals / variance) - inverse) / 2

@@ -3,6 +3,8 @@
 import copy
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
+from threadpoolctl import ThreadpoolController
 
 from ...objectives.choices import label_among
 from ...objectives.contender import Contender
@@ -31,6 +34,11 @@ _RANDOM_STARTS = 3
 _BEST = 25
 _LATEST = 25
 _OTHERS = 200
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def starts_of(contender: Contender) -> list[Params]:
@@ -151,11 +159,17 @@ class TrialSampler(BaseSampler):
             return self._start[name]
         if self._joint is None:
             self._view = self._view_for_sampler(study)
-            space = self._sampler.infer_relative_search_space(self._view or study, trial)
-            self._joint = self._sampler.sample_relative(self._view or study, trial, space)
+            self._joint = self._draw_together(self._view or study, trial)
         if name in self._joint and contains(values, self._joint[name]):
             return self._joint[name]
         return self._sampler.sample_independent(self._view or study, trial, name, values)
+
+    def _draw_together(self, study: optuna.Study, trial: FrozenTrial) -> Params:
+        # Our sampler's matrices are small. Further threads would only spin, on cores that trials need.
+        is_ours = type(self._sampler) is GuidedTPESampler
+        with _thread_pools().limit(limits=1, user_api="blas") if is_ours else nullcontext():
+            space = self._sampler.infer_relative_search_space(study, trial)
+            return self._sampler.sample_relative(study, trial, space)
 
     def _view_for_sampler(self, study: optuna.Study) -> optuna.Study | None:
         """A study of the trials that the sampler should learn from; None if it sees `study` as it is."""
