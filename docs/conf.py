@@ -16,8 +16,6 @@ smartquotes = False  # They would turn --flags into dashes.
 autodoc_typehints = "none"  # The docstrings give the types in words.
 autodoc_member_order = "bysource"
 add_module_names = False
-napoleon_use_ivar = True
-maximum_signature_line_length = 400
 
 html_theme = "furo"
 html_title = "bakeoff"

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,7 @@ from .signatures import with_arguments
 from .space import Params
 
 Direction = Literal["minimize", "maximize"]
+_FOR_USERS = ("column_plan", "folds", "shape", "splits", "target")
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,18 @@ class Costs:
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
 
 
-class Problem(ABC):
+class _Kind(ABCMeta):
+    """Keeps the methods that only a study calls out of the help() of a built-in kind of problem."""
+
+    def __dir__(cls) -> list[str]:
+        names = list(super().__dir__())
+        is_built_in = cls.__module__.startswith("bakeoff.objectives.problems.")
+        if not is_built_in:
+            return names
+        return [name for name in names if name in _FOR_USERS]
+
+
+class Problem(metaclass=_Kind):
     """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
 
     Its `__init__` is decorated with `takes(ItsSettings)`. It is sent to worker processes by cloudpickle,
@@ -232,13 +244,13 @@ class Problem(ABC):
         """Those of `fingerprints` that are of the user's code, for which `--same-objective` can vouch."""
         return {}
 
-    def prepare(self, preparation: Preparation) -> None:  # noqa: B027
+    def prepare(self, preparation: Preparation) -> None:
         """Do what depends on a run's budget, such as encoding images. It may change `contenders`."""
 
-    def validate(self) -> None:  # noqa: B027
+    def validate(self) -> None:
         """Before any trial, refuse what cannot work here, as for want of a library or a GPU."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Let go of what it holds open. A worker calls this before it is ended."""
 
     @property

@@ -103,3 +103,13 @@ class ReadOptions:
                 raise InputError(
                     f"There is no encoding {self.encoding!r}. Try utf-8, utf-16, cp1252 or shift_jis."
                 ) from None
+
+
+HowToRead = Annotated[
+    ReadOptions | None,
+    Option(
+        "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
+        "By default all of that is inferred.",
+        role="run",
+    ),
+]

@@ -93,7 +93,7 @@ class Study:
 
     @property
     def verdict(self) -> Verdict:
-        """The latest verdict: who won, who is tied, and the score to expect on new data."""
+        """The latest verdict, which says who won, who is tied, and what score to expect on new data."""
         return self.stored.verdict
 
     @property
@@ -227,7 +227,7 @@ class Study:
         """
         import pandas as pd
 
-        require_rows_or_held_out(rows, held_out, interval, explain)
+        require_rows_or_held_out(rows, held_out, interval, explain, data=data)
         decision = Decision(threshold=threshold, top=top, label=label)
         keep = [keep] if isinstance(keep, str) else keep
         if held_out:

@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import inspect
+import pydoc
 import re
 import subprocess
 import sys
@@ -70,6 +71,13 @@ def test_every_parameter_is_described():
 def test_help_in_python_names_no_flag():
     docstrings = {name: inspect.getdoc(each) or "" for name, each in what_users_call().items()}
     assert [name for name, text in docstrings.items() if re.search(r"(?<![\w-])--[a-z]", text)] == []
+
+
+@pytest.mark.parametrize("name", ["Table", "Function", "Command", "Bandit", "Log"])
+def test_a_problems_help_shows_its_arguments_and_no_internal_method(name):
+    text = pydoc.plain(pydoc.render_doc(getattr(objectives, name)))
+    assert "Args:" in text
+    assert not re.search(r"\b(judge|fingerprints|from_spec|prepare)\(", text)
 
 
 def test_help_loads_nothing_heavy():

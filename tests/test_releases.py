@@ -16,8 +16,13 @@ NEEDS = {"images": "torch", "clips": "librosa"}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda archive: archive.stem)
-def expected(request):
+def release(request):
     shutil.unpack_archive(request.param)
+    return request.param.stem
+
+
+@pytest.fixture
+def expected(release):
     return json.loads(Path("expected.json").read_text())
 
 
@@ -55,15 +60,18 @@ def test_its_explanation_and_policy_are_there(expected):
     assert studies.load("bandit").model.choose() in (0, 1)
 
 
-def test_its_study_keeps_the_sampler_and_the_pruner_that_it_began_with(expected):
+def test_its_study_keeps_the_sampler_and_the_pruner_that_it_began_with(expected, release):
     case = expected["studies"]["function"]
     study = studies.load("function").resume(trials=5, data=case["data"], workers=0, progress=False)
-    assert study.stored.record.spec["sampler"] == "tpe"
-    assert study.stored.record.spec["defaults"] == {"sampler": "tpe", "pruner": "median"}
+    defaults = {"sampler": "guided", "pruner": "curve"}
+    if release in ("0.1.0", "0.2.0"):
+        defaults = {"sampler": "tpe", "pruner": "median"}
+    assert study.stored.record.spec["sampler"] == defaults["sampler"]
+    assert study.stored.record.spec["defaults"] == defaults
 
 
 def test_its_script_is_refused_once_it_gives_other_values(expected):
     script = Path(expected["studies"]["function"]["data"])
     script.write_text(script.read_text().replace("** 2", "** 2 + 1"))
-    with pytest.raises(objectives.InputError, match="may have changed"):
+    with pytest.raises(objectives.InputError, match="changed"):
         studies.load("function").resume(trials=5, data=script, workers=0, progress=False)

@@ -124,11 +124,6 @@ class Dirichlet:
             return excess / excess.sum()
         return np.full(len(excess), np.nan)
 
-    def marginal(self, category: int) -> Beta:
-        """The belief about one category's share."""
-        concentration = float(self.concentrations[category])
-        return Beta(concentration, float(np.sum(self.concentrations)) - concentration)
-
 
 @dataclass(frozen=True)
 class Normal(Distribution):

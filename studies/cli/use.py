@@ -81,7 +81,7 @@ def predict(
     from ..results.predicting import predicted_parts, require_rows_or_held_out
     from .output import print_json_records, print_notes, print_written
 
-    require_rows_or_held_out(file, held_out, interval, explain)
+    require_rows_or_held_out(file, held_out, interval, explain, data=data)
     decision = Decision(**deciding)
     kept = comma_list(keep) or ()
     if held_out:

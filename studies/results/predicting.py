@@ -30,11 +30,13 @@ def predicted_parts(
     return decision.applied(model, model.stream(rows, keep=keep, options=options))
 
 
-def require_rows_or_held_out(rows: Any, held_out: bool, *others: Any) -> None:
-    """Require either new `rows` or `held_out`. `others` are the options that only new rows take."""
+def require_rows_or_held_out(rows: Any, held_out: bool, *others: Any, data: Any) -> None:
+    """Require either new `rows` or `held_out`. `others` are for new rows only, and `data` for `held_out`."""
     if held_out and (rows is not None or any(option is not None for option in others)):
         raise InputError(
             "--held-out gives the study's own rows, and takes no others, --interval or --explain."
         )
     if rows is None and not held_out:
         raise InputError("Name the rows to predict, or give --held-out for the study's own.")
+    if data is not None and not held_out:
+        raise InputError("--data says where the study's own rows are, for --held-out. New rows need none.")

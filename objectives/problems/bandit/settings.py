@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ...decisions.columns import ExperimentOptions
-from ...read_options import ReadOptions
+from ...read_options import HowToRead
 from ...settings import Option, Settings
 
 
@@ -220,11 +220,4 @@ class BanditSettings(Settings):
             "The file of the A/B test that gave the means.", role="run", in_command=False, is_internal=True
         ),
     ] = None
-    options: Annotated[
-        ReadOptions | None,
-        Option(
-            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
-            "By default all of that is inferred.",
-            role="run",
-        ),
-    ] = None
+    options: HowToRead = None

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from ...decisions.columns import LogColumns
 from ...errors import InputError
-from ...read_options import ReadOptions
+from ...read_options import HowToRead
 from ...settings import Option, Settings, SplitSeed
 
 UNIFORM = "uniform"
@@ -32,14 +32,7 @@ class _Reading(LogColumns):
             type_name="DataFrame or path",
         ),
     ] = None
-    options: Annotated[
-        ReadOptions | None,
-        Option(
-            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
-            "By default all of that is inferred.",
-            role="run",
-        ),
-    ] = None
+    options: HowToRead = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

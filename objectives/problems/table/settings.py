@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Annotated, Any
 
 from ...errors import InputError
-from ...read_options import ReadOptions
+from ...read_options import HowToRead
 from ...settings import Option
 from ...supervised.settings import GivenFolds, SupervisedSettings
 
@@ -240,14 +240,7 @@ class TableSettings(SupervisedSettings):
             'of seconds, or text such as "500us" or "2ms". By default there is no limit.',
         ),
     ] = None
-    options: Annotated[
-        ReadOptions | None,
-        Option(
-            "How to read a file whose content leaves doubt, such as its sheet, encoding or decimal mark. "
-            "By default all of that is inferred.",
-            role="run",
-        ),
-    ] = None
+    options: HowToRead = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -57,7 +57,6 @@ def test_dirichlet():
     posterior = Dirichlet(np.ones(3)).update([6, 3, 1])
     assert posterior.mode == pytest.approx([0.6, 0.3, 0.1])
     assert posterior.mean == pytest.approx(np.array([7, 4, 2]) / 13)
-    assert posterior.marginal(0) == Beta(7, 6)
     assert np.isnan(Dirichlet(np.ones(3)).mode).all()
 
 

@@ -85,3 +85,7 @@ def test_a_segment_of_small_errors_is_weak_only_beside_rows_with_like_prediction
     outside = losses[level != 0].mean()
     assert weak.segment == 0
     assert outside * weak.difficulty < inside < outside
+
+
+def test_data_beside_new_rows_is_refused(cli):
+    assert "New rows need none" in cli("predict", "study", "new.csv", "--data", "old.csv", status=2).err
