@@ -20,11 +20,13 @@ def _no_bar(title: str, total: int) -> AbstractContextManager[Advance]:
 
 @dataclass
 class Preparation:
+    """The argument of `Problem.prepare`: the time, cores and progress display for work before the trials."""
+
     seconds: float = math.inf
-    """What is left of the run's budget."""
+    """What was left of the run's budget at the start. It does not count down: see `seconds_used`."""
     cores: int = 1
     decided: Mapping[str, Any] | None = None
-    """What the study chose when it began. None if it begins now."""
+    """The problem's stored decisions, such as its pretrained encoders, to keep to. None for a new study."""
     say: Callable[[str], None] = log.info
     bar: Callable[[str, int], AbstractContextManager[Advance]] = _no_bar
     """Shows the progress of some work, given its title and its number of items."""

@@ -1,4 +1,4 @@
-"""What a user can say about a file that does not say it itself."""
+"""The options for reading a table, such as its separator or its encoding."""
 
 import codecs
 from dataclasses import dataclass
@@ -98,7 +98,7 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 codecs.lookup(self.encoding)
-                "a".encode(self.encoding)
+                "a".encode(self.encoding)  # Refuses codecs that are not for text, such as base64.
             except (LookupError, ValueError):
                 raise InputError(
                     f"There is no encoding {self.encoding!r}. Try utf-8, utf-16, cp1252 or shift_jis."

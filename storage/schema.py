@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 
 
 def create_database(address: Address) -> Database:
-    """Make the database and its tables unless they are there. It connects again when it is used."""
+    """Make the database and its tables unless they are there.
+
+    The result is closed, but usable: a `Database` connects again when it is next used.
+    """
     with closing(Database(address)) as database:
         try:
             revision = database.read(_checked_revision, address)
@@ -41,7 +44,10 @@ def create_database(address: Address) -> Database:
 
 
 def open_database(address: Address) -> Database | None:
-    """None if it has no tables for studies. One that only plain Optuna has used is left as it is."""
+    """An existing database, migrated if it is older; None if it has no tables for studies.
+
+    One that only plain Optuna has used is left as it is. As with `create_database`, the result is closed.
+    """
     if address.file and not address.file.exists():
         return None
     with closing(Database(address)) as database:
@@ -60,7 +66,7 @@ def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
     """Optuna's view of the database. We make its connections, so its URL never holds the password."""
     import optuna
 
-    url = "sqlite://"
+    url = "sqlite://"  # The URL only names the dialect.
     if not database.address.file:
         scheme, _, _ = database.address.url.partition("//")
         url = f"{scheme}//"
@@ -73,7 +79,10 @@ def optuna_storage(database: Database) -> "optuna.storages.RDBStorage":
 
 
 class _Connector:
-    """Pickles without the password. Where it is unpickled, `BAKEOFF_STORAGE` may give that again."""
+    """Makes connections for Optuna's pool.
+
+    It pickles without the password. Where it is unpickled, `BAKEOFF_STORAGE` may give that again.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -143,6 +152,7 @@ def _checked_revision(connection: sa.Connection, address: Address) -> str | None
 
 
 def _migrate(connection: sa.Connection, address: Address) -> None:
+    """Create or upgrade the tables. The revision is read again under the lock, as processes may race."""
     # On SQLite the write transaction is the lock already.
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_KEY)))

@@ -1,4 +1,8 @@
-"""Paired intervals for any metric, by leaving out one block of independent units at a time."""
+"""Paired intervals for any metric, by leaving out one block of independent units at a time.
+
+A unit is a row, or a group of rows that depend on each other. `units` names each row's unit, and `unit` is
+the same as codes from 0. `whole` is a score on all rows, and `without` has the score without each block.
+"""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,8 +28,11 @@ _MAX_ROWS_TO_LEAVE_OUT = 50_000
 """With more rows, `separate_scores` scores `_BATCHES` batches by themselves."""
 _BATCHES = 30
 _MAX_EXTREMES = 5
-_ROWS_AN_EXTREME = 50
+_ROWS_PER_EXTREME = 50
 _TRACE = 1e-12
+"""A share of a row's weight that keeps its class present, yet moves no score."""
+
+_Interval = tuple[float, float]
 
 
 class Scored(NamedTuple):
@@ -38,6 +45,8 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class System:
+    """A model as it is judged: its outputs for the rows, and the metric that scores them."""
+
     metric: Metric
     """With this system's own threshold."""
     outputs: np.ndarray
@@ -50,7 +59,8 @@ def leave_out_blocks(units: np.ndarray, max_blocks: int, rng: np.random.Generato
     _, unit = np.unique(units, return_inverse=True)
     count = min(unit.max() + 1, max_blocks)
     block = rng.permutation(unit.max() + 1)[unit] % count
-    return (block != np.arange(-1, count)[:, None]).astype(np.float64)
+    left_out = np.arange(-1, count)  # No row is in block -1, so the first weighting keeps them all.
+    return (block != left_out[:, None]).astype(np.float64)
 
 
 def margin_of(without: np.ndarray) -> float:
@@ -95,7 +105,7 @@ def jackknife_scores(
 
 def separate_scores(
     systems: Sequence[System], y: np.ndarray, units: np.ndarray, weights: np.ndarray | None = None
-) -> list[tuple[float, Row | None]]:
+) -> list[tuple[float, _Interval | None]]:
     """Each system's score by its own metric, and its interval if it has one. They are not for comparing.
 
     Of many rows, each block is scored by itself (batch means), so that the time is that of two scores.
@@ -129,7 +139,7 @@ def separate_scores(
                 return (scores.sum() - scores) / (len(scores) - 1)
         return metric.weighted(y, outputs, weightings())
 
-    def score(system: System) -> tuple[float, Row | None]:
+    def score(system: System) -> tuple[float, _Interval | None]:
         value = system.metric(y, system.outputs, weights)
         if not (np.isfinite(value) and unit.max() > 0):
             return value, None
@@ -154,23 +164,29 @@ def _in_order(systems: Sequence[System], order: np.ndarray) -> list[System]:
     return [replace(system, outputs=ordered[id(system.outputs)]) for system in systems]
 
 
-def _interval(system: System, value: float, without: np.ndarray, scored: Scored, unit: np.ndarray) -> Row:
+def _interval(
+    system: System, value: float, without: np.ndarray, scored: Scored, unit: np.ndarray
+) -> _Interval:
     """The interval that suits the system's kind of metric. `without` has the score without each block."""
     metric = system.metric
     y, _, weights = scored
     assert weights is not None
     if isinstance(metric, MeanLoss):
-        return _of_mean(metric, scored, unit, system.elsewhere)
+        return _mean_interval(metric, scored, unit, system.elsewhere)
     if metric.scale == "share":
-        return _of_share(value, without, _min_size(metric, y, unit, weights))
+        return _share_interval(value, without, _min_size(metric, y, unit, weights))
     if metric.scale == "below_one":  # A correlation is a share, stretched to reach -1.
-        low, high = _of_share((value + 1) / 2, (without + 1) / 2, _min_size(metric, y, unit, weights))
+        low, high = _share_interval((value + 1) / 2, (without + 1) / 2, _min_size(metric, y, unit, weights))
         return 2 * low - 1, 2 * high - 1
-    return _of_any(_pseudo_values(np.array(value), without))
+    return _cautious_interval(_pseudo_values(np.array(value), without))
 
 
 def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:
-    """For a metric of which only its values are known: weightings by systems, as of `leave_out_blocks`."""
+    """An estimate for each system, where the caller has done the scoring and the metric is unknown.
+
+    `scores` has a column for each system, and a row for each weighting that `leave_out_blocks` gave.
+    `rows` is how many rows were scored.
+    """
     whole = scores[0]
     without = scores[1:]
     pseudo_values = _pseudo_values(whole, without)
@@ -179,9 +195,9 @@ def estimates_of(scores: np.ndarray, rows: int) -> list[Estimate]:
     for column, estimate in enumerate(paired_means(pseudo_values, np.random.default_rng(0))):
         value = float(whole[column])
         if is_share:
-            low, high = _of_share(value, without[:, column], rows)
+            low, high = _share_interval(value, without[:, column], rows)
         else:
-            low, high = _of_any(pseudo_values[:, column])
+            low, high = _cautious_interval(pseudo_values[:, column])
         estimates.append(replace(estimate, value=value, interval=(min(low, value), max(high, value))))
     return estimates
 
@@ -233,9 +249,10 @@ def _terms(metric: MeanLoss, scored: Scored) -> np.ndarray:
     return terms * weights[:, None]
 
 
-def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scored | None) -> Row:
-    """A sample that lacks the rare large losses has both a low mean and a low spread, and cannot show it.
+def _mean_interval(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scored | None) -> _Interval:
+    """The interval of a mean loss.
 
+    A sample that lacks the rare large losses has both a low mean and a low spread, and cannot show it.
     So `ratio` gets an unseen unit as extreme as the most extreme one here, or the few most extreme rows
     here and `elsewhere`.
     """
@@ -245,11 +262,12 @@ def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scor
         pool = np.vstack([rows, _terms(metric, elsewhere)])
     units = np.column_stack([np.bincount(unit, column) for column in rows.T])
     mean = rows[:, 0].sum() / rows[:, 1].sum()
-    extremes = min(len(rows) // _ROWS_AN_EXTREME, round(len(pool) / len(rows)))
+    extremes = min(len(rows) // _ROWS_PER_EXTREME, round(len(pool) / len(rows)))
     extremes = int(np.clip(extremes, 1, _MAX_EXTREMES))
 
     def extreme(side: int) -> Row:
-        excess = side * np.array([1, -mean])
+        """The terms that would pull the mean farthest up (`side` 1) or down (-1)."""
+        excess = side * np.array([1, -mean])  # `terms @ excess` is ±(numerator − mean · denominator).
         farthest_rows = pool[np.argpartition(pool @ excess, -extremes)[-extremes:]].mean(axis=0)
         farthest_unit = units[np.argmax(units @ excess)]
         return tuple(max(farthest_rows, farthest_unit, key=lambda terms: terms @ excess))
@@ -259,11 +277,12 @@ def _of_mean(metric: MeanLoss, scored: Scored, unit: np.ndarray, elsewhere: Scor
             return np.max(metric.costs), 1
         return extreme(1)
 
-    good = extreme(-1)
-    bad = worst()
-    highest = 1e3 * (abs(mean) + (abs(good[0]) + abs(bad[0])) / rows[:, 1].sum())
+    low_loss = extreme(-1)
+    high_loss = worst()
+    # `ratio` needs finite bounds, so this one is just far away.
+    highest = 1e3 * (abs(mean) + (abs(low_loss[0]) + abs(high_loss[0])) / rows[:, 1].sum())
     lowest = -highest if pool[:, 0].min() < 0 else 0.0
-    ends = ratio(units[:, 0], units[:, 1], unseen=(good, bad), possible=(lowest, highest)).interval
+    ends = ratio(units[:, 0], units[:, 1], unseen=(low_loss, high_loss), possible=(lowest, highest)).interval
     low, high = sorted(float(metric.from_mean(max(end, lowest))) for end in ends)
     return low, high
 
@@ -274,10 +293,11 @@ def _min_size(metric: Metric, y: np.ndarray, unit: np.ndarray, weights: np.ndarr
     if metric.name != "accuracy":
         is_counted = y != np.bincount(y).argmax()
     sizes = np.bincount(unit, weights * is_counted)
-    return max(sizes.sum() ** 2 / (sizes @ sizes or 1), 1)
+    effective_size = sizes.sum() ** 2 / (sizes @ sizes or 1)  # Kish's formula.
+    return max(effective_size, 1)
 
 
-def _of_share(value: float, without: np.ndarray, min_size: float) -> Row:
+def _share_interval(value: float, without: np.ndarray, min_size: float) -> _Interval:
     """Wilson's interval for as many draws as would give this spread, since a share is skewed near 0 and 1."""
     margin = margin_of(without)
     t = student_quantile(len(without))
@@ -290,7 +310,7 @@ def _of_share(value: float, without: np.ndarray, min_size: float) -> Row:
     return float(low), float(high)
 
 
-def _of_any(pseudo_values: np.ndarray) -> Row:
+def _cautious_interval(pseudo_values: np.ndarray) -> _Interval:
     """Nothing is known of a user's metric, so on each side an unseen block lies twice as far as any seen."""
     mean = pseudo_values.mean()
     low = mean + 2 * (pseudo_values.min() - mean)

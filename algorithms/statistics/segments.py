@@ -11,10 +11,12 @@ MIN_ROWS = 30
 _FALSE_ALARMS = 0.04
 """The chance that any segment is named where none is worse."""
 _MIN_RATIO = 1.25
+"""A weak segment's loss, relative to what is expected, is over this many times that of the other rows."""
 _CAP = 0.99
 """Losses are capped at this quantile, so that a few wild rows make no segment weak."""
 _PREDICTION_BINS = 20
 _DRIVING_SHARE = 0.03
+"""A column drives the predictions if it explains more than this share of their variance."""
 
 
 class WeakSegment(NamedTuple):
@@ -32,15 +34,15 @@ def weak_segments(
     """The weak segments, clearest first. Each of `codings` gives every row's segment by one column, from 0.
 
     A column that drives the predictions always has segments of harder rows, such as those near the boundary
-    between two classes. Those are therefore compared with rows that got like predictions, and all others with
-    the rest of the rows. Bonferroni's rule covers all segments of all columns.
+    between two classes. So its segments are compared with rows that got similar predictions. Other columns'
+    segments are compared with the rest of the rows. Bonferroni's rule covers all segments of all columns.
     """
     losses = np.minimum(losses, np.quantile(losses, _CAP))
     edges = np.quantile(predictions, np.arange(1, _PREDICTION_BINS) / _PREDICTION_BINS)
     bins = np.searchsorted(edges, predictions)
-    of_like_rows = (np.bincount(bins, losses) / np.maximum(np.bincount(bins), 1))[bins]
+    mean_loss_by_bin = np.bincount(bins, losses) / np.maximum(np.bincount(bins), 1)
     over_all_rows = _Excess(losses, np.full(len(losses), losses.mean()))
-    over_like_rows = _Excess(losses, of_like_rows)
+    over_similar_rows = _Excess(losses, mean_loss_by_bin[bins])
     _, unit = np.unique(units, return_inverse=True)
 
     candidates = [
@@ -49,7 +51,7 @@ def weak_segments(
     drives = [_drives_elsewhere(codes, predictions) for codes in codings]
     weak = []
     for column, segment in candidates:
-        excess = over_like_rows if drives[column][segment] else over_all_rows
+        excess = over_similar_rows if drives[column][segment] else over_all_rows
         is_in = codings[column] == segment
         evidence = excess.evidence(is_in, unit, _FALSE_ALARMS / len(candidates))
         if evidence:
@@ -70,16 +72,18 @@ def _drives_elsewhere(codes: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     centred = predictions - predictions.mean()
     counts = np.bincount(codes)
     sums = np.bincount(codes, centred)
-    explained = sums**2 / np.maximum(counts, 1)
+    explained = sums**2 / np.maximum(counts, 1)  # Each segment's part of the sum of squares between them.
     if np.count_nonzero(counts) == 2:
         among_others = np.full(len(counts), explained.sum())
     else:
-        among_others = explained.sum() - explained - sums**2 / np.maximum(len(codes) - counts, 1)
+        # The others' common distance from the overall mean is no difference among them.
+        common_shift = sums**2 / np.maximum(len(codes) - counts, 1)
+        among_others = explained.sum() - explained - common_shift
     return among_others > _DRIVING_SHARE * np.sum(centred**2)
 
 
 class _Excess:
-    """Each row's loss over what is expected of it."""
+    """Each row's loss minus what is expected of it."""
 
     def __init__(self, losses: np.ndarray, expected: np.ndarray) -> None:
         self._losses = losses
@@ -92,7 +96,7 @@ class _Excess:
         return float(self._expected[is_in].mean() / self._expected[~is_in].mean())
 
     def evidence(self, is_in: np.ndarray, unit: np.ndarray, level: float) -> float:
-        """0 unless the segment is clearly and markedly worse."""
+        """The segment's excess in standard errors; 0 unless it passes `_MIN_RATIO` and a test at `level`."""
         loss = self._losses @ is_in
         expected = self._expected @ is_in
         other_loss = self._losses.sum() - loss

@@ -13,6 +13,7 @@ from ..predictors.boosters import CatBoostTrees, LightGBMTrees, XGBoostTrees, as
 from ..predictors.dense import Linear, for_all_classes
 from ..predictors.trees import TreeModel
 
+# Both are in the units of `Additive.cost`.
 _BOOSTER_COST = 250
 _SHAP_IMPORT_COST = 1000
 """Importing shap takes seconds, which only a request with time to spare should pay."""
@@ -27,13 +28,13 @@ class Additive:
     link: Callable[[np.ndarray], np.ndarray]
     """From that sum to `Predictor.scores`."""
     cost: float = 1.0
-    """Roughly how many predictions take as long as one row's values."""
+    """The time that one row's SHAP values take, roughly, as a number of predictions."""
     is_log_odds: bool = True
     """Whether the sum is on that scale, for classes."""
 
 
 def additive(predictor: Predictor) -> Additive | None:
-    """The predictor as a sum over its features, or None if it has no exact SHAP values."""
+    """The predictor as a sum over its features, or None if its SHAP values have to be sampled."""
     match predictor:
         case LightGBMTrees() | XGBoostTrees():
             restore = np.exp if predictor.has_log_link else np.asarray
@@ -44,7 +45,8 @@ def additive(predictor: Predictor) -> Additive | None:
         case Linear(design=DesignMatrix() as design):
             return _linear(predictor, design)
         case TreeModel(link="score" | "probability", trees=trees):
-            cost = _SHAP_IMPORT_COST + 2 * len(trees.feature) / len(trees.roots)
+            nodes_per_tree = len(trees.feature) / len(trees.roots)
+            cost = _SHAP_IMPORT_COST + 2 * nodes_per_tree
             is_log_odds = predictor.link == "score"
             return Additive(
                 lambda rows, _: tree_shap(trees, predictor.inputs(rows)), predictor.linked, cost, is_log_odds
@@ -75,7 +77,7 @@ def _booster_shap(
     predictor: LightGBMTrees | XGBoostTrees | CatBoostTrees, rows: np.ndarray, threads: int
 ) -> Shapley:
     booster = predictor.booster
-    places = np.arange(rows.shape[1])
+    places = np.arange(rows.shape[1])  # Where the booster has each of our columns. CatBoost reorders them.
     if isinstance(predictor, LightGBMTrees):
         contributions = booster.predict(rows, pred_contrib=True, num_threads=threads)
     elif isinstance(predictor, XGBoostTrees):
@@ -99,8 +101,8 @@ def _linear(predictor: Linear, design: DesignMatrix) -> Additive:
     def shap(rows: np.ndarray, _: int) -> Shapley:
         """coefficient · (x − mean): the design's columns are centred on the training rows already."""
         terms = design(rows).astype(np.float64).T[:, :, None] * predictor.weights[:, None]
-        values = np.zeros((rows.shape[1], *terms.shape[1:]))
-        np.add.at(values, design.source, terms)
+        values = np.zeros((rows.shape[1], *terms.shape[1:]))  # Features by rows by outputs.
+        np.add.at(values, design.source, terms)  # A feature gets the terms of all columns made from it.
         return Shapley(values.transpose(1, 0, 2), predictor.intercepts.astype(np.float64))
 
     if not predictor.classes:

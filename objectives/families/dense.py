@@ -22,7 +22,11 @@ def design_or_sparse(train: Rows, *, pieces: int = 1) -> tuple[DesignMatrix | No
 
 
 def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatrix, np.ndarray]:
-    """A design matrix fitted on `train` alone, and the columns that it makes of `train`."""
+    """A design matrix fitted on `train` alone, and the columns that it makes of `train`.
+
+    The columns are centred and have no gaps; categories are one-hot. `squash` tames outliers, and `pieces`
+    lets a line bend. Later trials may share the columns, so do not change them in place.
+    """
     key = ("design", squash, pieces)
     design = train.cached(
         key, lambda: DesignMatrix.fit(train.values, train.levels, squash=squash, pieces=pieces)
@@ -33,13 +37,17 @@ def design_of(train: Rows, *, squash: bool, pieces: int = 1) -> tuple[DesignMatr
 
 
 def scale_space(shape: Shape) -> Space:
+    """The parameter `target_scale`, which `scaled_target` reads. Only a skewed target has it."""
     if not shape.is_skewed:
         return Space()
     return Space({"target_scale": Choice(["log", "sqrt", "plain"])})
 
 
 def scaled_target(train: Rows, params: Params) -> tuple[TargetScale, np.ndarray]:
-    """The scale that `params` ask for, fitted on `train`, and the target in that scale."""
+    """The scale that `params` ask for, fitted on `train`, and the target in that scale.
+
+    Classes are returned as they are. For numbers, the predictor undoes the scale with `TargetScale.restore`.
+    """
     y = train.y
     if train.shape.classes:
         return TargetScale(), y

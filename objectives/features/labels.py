@@ -23,6 +23,7 @@ _FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
 _STRAIGHT = str.maketrans("‘’“”–—−", "''\"\"---")
 _NUMERAL = re.compile(r"[+-]?\d{1,30}(?:[.,]0+|\.\d{1,30})?(?:e[+-]?\d\d?)?", re.ASCII)
 _ONE_MEANING = ["true", "false", "yes", "no"]
+"""All spellings of such a key are one label, however common each is."""
 
 
 def label_key(label: str) -> str:
@@ -44,7 +45,7 @@ def _label_keys(cells: pa.Array) -> pa.Array:
 
 
 def _loose_key(label: str) -> str:
-    """pandas writes the interval (40, 65] as (40.0, 65.0] once its column has a gap."""
+    """`label_key`, but also equal for (40, 65] and (40.0, 65.0], as pandas writes it beside a gap."""
     if label.startswith(("(", "[")):
         label = re.sub(r"\.0(?=[,\])])", "", label)
     return label_key(label)
@@ -58,6 +59,7 @@ class LabelIndex:
 
     @cached_property
     def _alike(self) -> dict[str, int]:
+        """The position of each loose key's label, or -1 where several labels share the key."""
         alike: dict[str, int] = {}
         for key, code in zip(map(_loose_key, self.exact), self.exact.values(), strict=True):
             alike[key] = -1 if key in alike else code
@@ -81,6 +83,7 @@ class Labels:
     keys: list[str]
     """The `label_key` of each. Labels that are spelt alike share one, so match labels by `LabelIndex`."""
     spellings: list[str]
+    """How each label is written."""
     codes: np.ndarray
     """Each row's label, or -1 for a gap."""
     notes: Sequence[str] = ()
@@ -106,10 +109,13 @@ class Labels:
         unless `merge_alike` joins those too, as for fingerprints. `is_compact` gives codes of the
         smallest type.
         """
+        # Count the rows of each spelling.
         merged = words.array.dictionary_encode(null_encoding="encode")  # Tidying can make two cells equal.
         cells = merged.dictionary
-        tidied = merged.indices.to_numpy()
-        counts = np.bincount(tidied, words.counts, len(cells)).astype(np.int64)
+        cell_of_word = merged.indices.to_numpy()
+        counts = np.bincount(cell_of_word, words.counts, len(cells)).astype(np.int64)
+
+        # Sort the spellings by key, the commonest first, and drop the gaps.
         keys = pc.if_else(counts > 0, without(_label_keys(cells), gaps), None)
         order = pc.sort_indices(
             pa.table({"key": keys, "count": counts, "cell": cells}),
@@ -120,6 +126,7 @@ class Labels:
         spelt = cells.take(order)
         counts = counts[order]
 
+        # Join each slip to the main spelling of its key.
         group = keys.dictionary_encode().indices.to_numpy()
         main = np.searchsorted(group, group)  # The commonest spelling of each key comes first.
         is_slip = counts < counts[main] / _SLIP_RATIO
@@ -132,22 +139,23 @@ class Labels:
 
         notes = _notes_on_spellings(name, spelt, main, is_slip)
         code_type = np.min_scalar_type(-len(kept) - 1) if is_compact else int
-        by_row = words.by_row(codes[tidied].astype(code_type))
+        by_row = words.by_row(codes[cell_of_word].astype(code_type))
         return cls(keys.take(kept).to_pylist(), spelt.take(kept).to_pylist(), by_row, notes)
 
     @classmethod
     def of_feature(cls, name: str, words: Words) -> "Labels":
-        """To a model a gap is a category, so `None` is one with the gaps unless both are common.
+        """The labels of a model's input column, in which the words "None" and "NA" usually count as gaps.
 
-        That makes a file equal to `pd.read_csv` of it, which turns `None` and `NA` into gaps.
+        That makes a file equal to `pd.read_csv` of it, and loses little, since to a model a gap is a
+        category. They stay labels only where two or more of "None", "NA" and true gaps are common.
         """
         words = Words(without_gap_words(words.array), words.codes)
         labels = cls.of_words(name, words)
         is_word_for_a_gap = [key in GAPS_OR_LABELS for key in labels.keys]
-        worded = labels.counts()[is_word_for_a_gap].tolist()
-        rows_by_kind_of_gap = np.array([*worded, np.sum(labels.codes < 0)])
+        rows_by_gap_word = labels.counts()[is_word_for_a_gap].tolist()
+        rows_by_kind_of_gap = np.array([*rows_by_gap_word, np.sum(labels.codes < 0)])
         common_kinds = np.sum(rows_by_kind_of_gap >= _COMMON_SHARE * len(words))
-        if not worded or common_kinds > 1:
+        if not rows_by_gap_word or common_kinds > 1:
             return labels
         return cls.of_words(name, words, gaps=GAPS | GAPS_OR_LABELS)
 

@@ -30,21 +30,23 @@ class Stored:
 
 
 class Predictor(Stored, ABC):
-    """A fitted model."""
+    """A fitted model: a dataclass whose fields are all that is stored. See `Stored`."""
 
     kind: ClassVar[str]
-    """Its key in `registry.PREDICTORS`."""
+    """Its name in stored files. A built-in kind must be added to `registry.PREDICTORS` by hand."""
     holds_training_rows: ClassVar[bool] = False
+    """Whether its fields may keep training rows, as support vectors do. An export then warns of it."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        registry.define(registry.PREDICTORS, cls)
+        registry.define(registry.PREDICTORS, cls)  # Registers only the user's own classes.
 
     @abstractmethod
     def scores(self, values: Any, threads: int = 1) -> np.ndarray:
         """Predict the encoded rows in `values`, on at most `threads` threads.
 
-        The result is rows by 1 in the target's units, or rows by classes as log odds.
+        The result is rows by 1 in the target's units, or rows by classes as log odds: numbers whose softmax
+        gives the probabilities. Every class needs a column, even one that the training rows lacked.
         """
 
     @property

@@ -63,6 +63,7 @@ def to_scores(fitted: np.ndarray, of: Any) -> np.ndarray:
 
 
 def in_batches(predict: Callable[[np.ndarray], np.ndarray], values: np.ndarray, rows: int) -> np.ndarray:
+    """`predict(values)`, on at most `rows` rows at a time to bound the memory."""
     return np.vstack([predict(values[first : first + rows]) for first in range(0, len(values), rows)])
 
 

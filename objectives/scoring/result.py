@@ -59,7 +59,7 @@ class Score:
         models = [{"model": self.model, "metrics": self.metrics}, *self.rivals]
         rows = []
         for name in self.metrics:
-            cells = [_written(model["metrics"].get(name)) for model in models]
+            cells = [_cell(model["metrics"].get(name)) for model in models]
             rows.append([METRICS[name].label, *cells])
         columns = ["metric", *(f"{model['model']} (95% interval)" for model in models)]
         by_segment = segments.listings(self.segments, METRICS[self.metric].label)
@@ -75,7 +75,8 @@ class Score:
         return as_html(self.sentence, self.listings(), self.notes)
 
 
-def _written(measured: dict[str, Any] | None) -> str:
+def _cell(measured: dict[str, Any] | None) -> str:
+    """A score with its interval, or nothing where the model lacks that metric."""
     if not measured:
         return ""
     return with_interval(measured["score"], measured["interval"])

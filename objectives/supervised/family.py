@@ -57,7 +57,7 @@ class Family(ABC):
     """A kind of model. Supply `name`, `space`, `starts` and `fit`; the rest has defaults.
 
     Example:
-        >>> from bakeoff.objectives.families.baseline import Constant
+        >>> from bakeoff.objectives.predictors.base import Constant
         >>> from bakeoff.objectives.space import Float, Space
         >>> class Quantile(Family):
         ...     name = "quantile"
@@ -73,7 +73,7 @@ class Family(ABC):
     library: ClassVar[str | None] = None
     """A module that is imported before any fit is timed."""
     calibrated: bool = False
-    """Whether its scores need a softmax temperature, fitted on out-of-fold scores, to be log odds."""
+    """True asks for calibration: a softmax temperature, fitted out of fold, makes its scores log odds."""
     keeps_decisions: ClassVar[bool] = False
     """Whether calibration must leave its numbers, and its likeliest class, as the model gives them."""
     has_users_space: ClassVar[bool] = False
@@ -103,6 +103,7 @@ class Family(ABC):
     takes_weights: bool = False
     """Whether `fit` heeds `Rows.weights`. If not, it is given rows repeated in proportion to them."""
     takes_sparse: ClassVar[bool] = False
+    """Whether `Rows.values` may be a sparse matrix. If not, it is left out of a race on one."""
     obeys_monotone: ClassVar[bool] = False
     """Whether it heeds `Shape.monotone`."""
 
@@ -150,6 +151,8 @@ class Family(ABC):
     @abstractmethod
     def starts(self, shape: Shape) -> Sequence[Params]:
         """A few strong settings. The first is the default, and names every parameter.
+
+        Each of the others names only what it changes in the first. A name that the space lacks is ignored.
 
         Args:
             shape: The size of the data, its classes and the metric.

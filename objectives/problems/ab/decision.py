@@ -1,4 +1,4 @@
-"""From the comparisons to ship, do not ship or keep going."""
+"""The advice that follows from an A/B test's comparisons: "ship", "do not ship" or "keep going"."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ class Decision:
     arm: str
     """The arm to ship, or else the challenger that the advice is most about."""
     winner: str | None = None
+    """The arm, perhaps the control, that beats all others on an outcome. "ship" may have none."""
 
 
 def decide(
@@ -27,6 +28,10 @@ def decide(
 
     Every winner has a comparison with the control that is clear, and those hold together. So where the arms
     are the same, the chance of any winner is at most the error rate.
+
+    `questions` and `results` match, one for each outcome or guardrail; the first ranks the challengers.
+    `tolerance` is how much worse a guardrail may get, as a share of the control's value. `is_uneven` says
+    that the arms' sizes do not fit the planned split, so that no comparison can be trusted.
     """
     first = questions[0]
     ranked = sorted(results[0].comparisons, key=lambda comparison: -first.sign * comparison.difference)
@@ -49,6 +54,7 @@ def decide(
     if harmless:
         return Decision("keep going", harmless[0])
 
+    # Every challenger does harm. The control wins only if they all lose on the outcomes themselves.
     goals = [result for result in results if not result.guardrail]
     all_lose = all(harms(goals, arm, None) and not gains(goals, arm) for arm in challengers)
     winner = first.names[first.control] if all_lose else None
@@ -76,10 +82,11 @@ def unproven(results: Sequence[OutcomeResult], arm: str, tolerance: float | None
 
 
 def _is_tolerable(result: OutcomeResult, arm: str, tolerance: float) -> bool:
+    """Whether even the worse end of the interval is within the tolerance."""
     gain = result.least_gain(arm)
     if gain is not None:
         return gain >= -tolerance
-    # The control has next to none, so no share of it could ever be shown.
+    # The control's value is near 0, so a relative change has no interval. Go by the plain difference.
     difference = result.of(arm).difference
     if result.direction == "maximize":
         return difference >= 0
@@ -87,6 +94,7 @@ def _is_tolerable(result: OutcomeResult, arm: str, tolerance: float) -> bool:
 
 
 def _may_be_tolerable(result: OutcomeResult, arm: str, tolerance: float | None) -> bool:
+    """For an arm that is clearly worse: whether the milder end of the interval is within the tolerance."""
     interval = result.of(arm).lift_interval
     if tolerance is None or interval is None:
         return False
