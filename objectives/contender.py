@@ -139,7 +139,7 @@ class Contender(ABC):
     min_trials: int = 1
     """How many trials the contender gets before its results decide its share."""
     priority: float = 1.0
-    """Scales its share of the effort: low where tuning seldom improves the winner."""
+    """Scales its share of the effort. It is low where tuning seldom improves the winner."""
     ladder: Sequence[Rung] = ()
     """The cheaper forms of a trial, cheapest first. Under a clock, trials climb as far as time allows."""
     screens: bool = False

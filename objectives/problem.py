@@ -218,7 +218,7 @@ class Problem(metaclass=_Kind):
     split: dict[str, Any] | None = None
     """How the rows of a table were sealed, as `Verdict.split` gives it."""
     notes: Sequence[str] = ()
-    """What was inferred from the data: printed before the search, and stored."""
+    """What was inferred from the data. It is printed before the search, and stored."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -237,7 +237,7 @@ class Problem(metaclass=_Kind):
         return self.judge([search for search in searches if search.name == name], run)
 
     def fingerprints(self) -> dict[str, Any]:
-        """Of what the settings only point to: data, splits and code. As JSON, under names for a message."""
+        """Digests of the data, splits and code that the settings point to, under names for a message."""
         return {}
 
     def code_fingerprints(self) -> dict[str, Any]:
@@ -259,7 +259,7 @@ class Problem(metaclass=_Kind):
 
     @property
     def device(self) -> str:
-        """Where its models train, such as "cpu" or "cuda:1"; empty for a kind that has no such setting."""
+        """Where its models train, such as "cpu" or "cuda". It is empty for a kind without that setting."""
         return getattr(self.settings, "device", "")
 
     @property

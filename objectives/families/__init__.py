@@ -6,8 +6,7 @@ To add a built-in family (`svm.py` is a short example):
 2. Have `fit` return a `Predictor`. A new kind goes in `predictors/`, which must not import Optuna, and in
    `registry.PREDICTORS`. Without that entry it is fitted and stored, but cannot be loaded.
 3. Name it in both help texts of `models` in `problems/table/settings.py`, and perhaps in `DEFAULT`.
-4. Run `pytest -k NAME`: the tests find it through `built_in`. Unless `explaining.additive` knows its
-   predictor, add it to `must_sample` in `tests/objectives/explaining/test_rows.py`.
+4. Run `pytest -k NAME`: the tests find it through `built_in`.
 """
 
 from collections.abc import Mapping

@@ -119,7 +119,7 @@ class TableSettings(SupervisedSettings):
         Sequence[str] | str,
         Option(
             "Columns that the models must not learn from, such as those that are not yet known when a "
-            "prediction is needed. Identifiers and constant columns are left out in any case.",
+            "prediction is needed. Constant columns and identifiers made of text are left out in any case.",
             "A,B",
         ),
     ] = ()

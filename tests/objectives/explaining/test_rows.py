@@ -14,6 +14,8 @@ from bakeoff.objectives import Estimator, InputError, families
 from bakeoff.objectives.contender import Run
 from bakeoff.objectives.supervised.fitted.member import Member
 
+BOOSTED = ["lightgbm", "xgboost", "catboost", "gradient_boosting"]
+ADDITIVE = [*BOOSTED, "random_forest", "extra_trees", "bagging", "bumping", "ridge", "lasso", "baseline"]
 TASKS = ["binary", "multiclass", "regression", "skewed"]
 
 
@@ -40,8 +42,8 @@ def test_shap_adds_up_for_every_family_and_is_sampled_only_where_it_must_be(winn
     assert_adds_up_to_the_shipped_prediction(found, won.model, table.iloc[[3]])
     assert found.base_value == pytest.approx(other.base_value, abs=1e-5)
     assert found.shap["id"] == found.lime["id"] == 0
-    must_sample = family in ("svm", "mlp", "kernel_ridge") or (family == "adaboost" and not won.model.classes)
-    assert (found.shap_method == "sampled") == must_sample
+    is_additive = family in ADDITIVE or (family == "adaboost" and bool(won.model.classes))
+    assert (found.shap_method == "sampled") != is_additive
     if family in ("lightgbm", "xgboost", "ridge", "lasso") and task != "skewed":
         assert found.shap_method == "exact"
 

@@ -161,3 +161,8 @@ def test_a_sample_gets_smaller_trees_and_a_refit_the_same():
     params = {"num_leaves": 90, "max_depth": 8, "learning_rate": 0.1}
     assert for_sample(params, Fitting(growth=0.25)) == params | {"num_leaves": 45, "max_depth": 7}
     assert for_sample(params, Fitting(growth=1.5)) == params
+
+
+def test_the_help_names_every_family(cli):
+    for text in (Table.__doc__, cli("tune", "table", "--help").out):
+        assert [name for name in built_in() if name not in text and name != "baseline"] == []
