@@ -38,11 +38,11 @@ class InputError(ValueError):
 def require_known(what: str, name: str, known: Collection[str], *, unlisted: Collection[str] = ()) -> None:
     """Refuse a name that is not in `known`, suggesting the nearest one.
 
-    The names in `unlisted` are accepted and suggested too, but the message does not list them as choices.
+    The names in `unlisted` are accepted too. The message suggests one only if it is spelt almost the same.
     """
     if name in known or name in unlisted:
         return
-    hint = did_you_mean(name, [*known, *unlisted])
+    hint = did_you_mean(name, known, unlisted)
     shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN])
     if len(known) > _MAX_NAMES_SHOWN:
         shown += ", ..."

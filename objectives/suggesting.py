@@ -11,28 +11,45 @@ _A_SLIP = 0.8
 _ALIKE = 0.6
 """These two are ratios of `difflib`, for which 1 means equal."""
 _MIN_ABBREVIATION = 3
+_SURE = 6
+"""The strength of a slip, and the least that will do for an unlikely name."""
+_IN_OTHER_TOOLS = {
+    "ntrials": "trials",
+    "njobs": "workers",
+    "studyname": "name",
+    "randomstate": "seed",
+    "timeout": "time",
+    "prauc": "average_precision",
+    "aucpr": "average_precision",
+    "auprc": "average_precision",
+}
+"""Our names for what Optuna, scikit-learn and XGBoost call otherwise."""
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], unlikely: Iterable[str] = ()) -> str:
     """A question to append to a message, with a space before it. It is empty if no known name is near."""
-    meant = nearest(name, known)
+    meant = nearest(name, known, unlikely)
     if meant is None:
         return ""
     return f" Did you mean {meant!r}?"
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
+def nearest(name: str, known: Iterable[str], unlikely: Iterable[str] = ()) -> str | None:
     """The known name that is likeliest to be meant, whatever the case and the punctuation.
+
+    A name in `unlikely` is chosen only if it is spelt almost the same.
 
     Example:
         >>> [nearest(name, ["roc_auc", "f1", "mae"]) for name in ("AUC-ROC", "f1-score", "speed")]
         ['roc_auc', 'f1', None]
     """
-    given = _words_of(name)
+    letters = "".join(words_of(name))
+    given = words_of(_IN_OTHER_TOOLS.get(letters, name))
+    close_enough = [other for other in unlikely if _likeness(given, words_of(other))[0] >= _SURE]
     best = None
     best_likeness = (0, 0.0)
-    for candidate in known:
-        likeness = _likeness(given, _words_of(candidate))
+    for candidate in [*known, *close_enough]:
+        likeness = _likeness(given, words_of(candidate))
         if likeness > best_likeness:
             best = candidate
             best_likeness = likeness
@@ -63,7 +80,8 @@ def _likeness(given: list[str], known: list[str]) -> tuple[int, float]:
     return len(signs) - signs.index(True), ratio
 
 
-def _words_of(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
+    """The name's words in lower case, whether punctuation or capitals divide them."""
     spaced = _BETWEEN_HUMPS.sub(" ", str(name))
     return _WORD.findall(spaced.casefold())
 

@@ -83,6 +83,8 @@ class Study:
     """
 
     def __init__(self, stored: OpenStudy, strategy: "Strategy | None" = None) -> None:
+        if not isinstance(stored, OpenStudy):
+            raise TypeError("Open a study with studies.load(name), or start one with studies.tune(problem).")
         self.stored = stored
         self._strategy = strategy  # The latest run's sampler, pruner and callbacks, which `resume` keeps.
 

@@ -55,6 +55,9 @@ class OwnCode(Problem):
         sign = 1 if self.direction == "minimize" else -1
         return NoiseJudge(searches, run.repeats, sign, self.settings.repeats).judge(run)
 
+    def judge_as_winner(self, name: str, searches: Sequence[ContenderTrials], run: Run) -> Judgement:
+        raise InputError(f"The contender {name!r} has no model; bakeoff show gives its best parameters.")
+
     def _set_directions(
         self, directions: str | Sequence[str], studies: Sequence[optuna.Study | None]
     ) -> None:

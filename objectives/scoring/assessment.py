@@ -196,7 +196,7 @@ def _sentence(score: Score, rule: Metric) -> str:
     else:
         clauses = [f"{score.model} has {rule.label} {with_interval(score.score, score.interval)} on {rows}"]
     if score.left_out:
-        clauses.append(f"{score.left_out:,} more were left out as learnt")
+        clauses.append(f"{score.left_out:,} more have the features of training rows, and were left out")
     if score.claim and score.claim["holds"] is not None:
         claimed = with_interval(score.claim["score"], score.claim["interval"])
         outcome = "holds" if score.claim["holds"] else "no longer holds"

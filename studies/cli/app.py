@@ -12,7 +12,6 @@ import typer
 from ...objectives import registry
 from ...objectives.output import checked_output
 from ...objectives.suggesting import did_you_mean
-from ..runs.run_options import AS_IN_OPTUNA
 from . import ab, columns, explain, external, log, manage, report, script, shipping, tune, use
 from .helping import HelpfulCommand, HelpfulGroup
 
@@ -134,8 +133,9 @@ class _Command(HelpfulCommand):
         for parameter in self.get_params(ctx):
             if parameter.param_type_name == "option":
                 flags += parameter.opts + parameter.secondary_opts
-        keyword = flag.lstrip("-").replace("-", "_")
-        hint = did_you_mean(AS_IN_OPTUNA.get(keyword, keyword), flags)
+        if flag.startswith("--no-"):  # Its opposite would be nearest.
+            flags = [other for other in flags if other.startswith("--no-")]
+        hint = did_you_mean(flag, flags)
         ctx.fail(f"There is no option {flag!r}.{hint}")
 
     def invoke(self, ctx: Any) -> Any:

@@ -130,6 +130,10 @@ def _print_evidence(shown: dict[str, Any]) -> None:
     print_line(line)
     if shown["winner"] and shown["score"] != shown["contenders"][0]["score"]:
         print_line("The table compares fits on the folds. The shipped model has learnt from more rows.")
+    if shown["winner"] and (shown["split"] or {}).get("by") == "time":
+        print_line(
+            "The verdict's interval and any prediction intervals allow for how much past periods differed."
+        )
 
 
 def _mark(shown: dict[str, Any]) -> str:

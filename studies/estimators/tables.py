@@ -193,7 +193,8 @@ class BakeoffClassifier(ClassifierMixin, _Bakeoff):
             Default: chosen by the table's size.
         shuffle (bool): Always test the winner on random rows. Otherwise the latest rows or whole groups are
             taken where those are harder to predict. Default: False.
-        positive (optional): Of two classes, the one to look for. Default: the rarer.
+        positive (optional): Of two classes, the one to look for. Default: 1, true or yes if there is such a
+            label, and otherwise the rarer. F1, precision, recall and average precision take the rarer.
         costs (dict, optional): Tune for the mean cost of the mistakes, as in `{"fp": 1, "fn": 50}` for false
             positives and false negatives, or `{actual: {predicted: cost}}`.
         min_precision (float, optional): Find the most recall at this precision, such as 0.8.

@@ -14,7 +14,6 @@ from ..search.budget import DEFAULT_GRACE, Duration, seconds_in
 FOR_OWN_CODE = ("at_end", "trial_dirs", "keep_best")
 """The options that only functions and commands take."""
 _LIMITS = {"trials": (1, 10**9), "workers": (0, 256), "seed": (0, 2**63 - 1), "keep_best": (1, 10**9)}
-AS_IN_OPTUNA = {"n_trials": "trials", "n_jobs": "workers", "study_name": "name", "random_state": "seed"}
 """Our names for options that Optuna and scikit-learn call otherwise."""
 _GPU = re.compile(r"\d+|(GPU|MIG)-[\w/-]+", re.ASCII)
 _DURATIONS = {"time": "time", "trial_timeout": "trial timeout", "grace": "grace period", "timeout": "timeout"}
@@ -184,17 +183,20 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = dict.fromkeys(RunOptions.__annotations__)
     options |= {"grace": DEFAULT_GRACE, "progress": True, "started": time.monotonic()}
     for name, value in given.items():
-        if name in AS_IN_OPTUNA:
-            raise InputError(f"There is no option {name!r}.{did_you_mean(AS_IN_OPTUNA[name], options)}")
-        require_known("option", name, options)
+        if name not in options:
+            # `tune` has two keywords of its own.
+            known = [other for other in ("name", "storage", *options) if other not in (name, "started")]
+            raise InputError(
+                f"There is no option {name!r}.{did_you_mean(name, known)} See help(studies.tune)."
+            )
         if value is not None:
             options[name] = _converted(name, value)
     if options["workers"] == 0 and options["cluster"] is not None:
         raise InputError("With a cluster, workers are the processes on each Dask worker: 1 or more, not 0.")
     if options["workers"] == 0 and options["trial_timeout"]:
-        raise InputError("A trial timeout needs a worker process to stop. Leave out workers=0.")
+        raise InputError("A trial timeout needs a worker process to stop. Leave out --workers 0.")
     if options["workers"] == 0 and options["gpus"]:
-        raise InputError("--gpus are dealt out to worker processes. Leave out workers=0.")
+        raise InputError("--gpus are dealt out to worker processes. Leave out --workers 0.")
     if options["from_storage"] and options["start_from"] is None:
         raise InputError("--from-storage says where the study of --from is. Give both.")
     grace = options["grace"]

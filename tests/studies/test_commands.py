@@ -352,8 +352,35 @@ def test_after_a_kill_the_log_is_not_behind_the_checkpoint(spawn, wait_for):
     assert int(log.read_text().split()[-1]) >= int(Path("checkpoints").read_text().split()[-1])
 
 
+def test_a_program_has_time_to_save_when_its_log_is_full():
+    script = "trap 'echo saving; sleep 0.2; touch saved; exit' TERM; while :; do echo step; sleep 0.01; done"
+    environment = os.environ | {program.FOLDER_VARIABLE: str(Path.cwd())}
+
+    class Full:
+        def write(self, content):
+            raise OSError("No space left on device")
+
+    running = program.Program(["sh", "-c", script], Path.cwd(), environment, Full())
+    with pytest.raises(OSError, match="No space"):
+        list(running.output(threading.Event()))
+    running.stop()
+    assert Path("saved").exists()
+
+
+def test_a_metric_that_is_usually_maximized_needs_its_direction():
+    with pytest.raises(InputError, match="Is a higher val_acc better"):
+        studies.tune(shell("echo val_acc=$1", metric="val_acc"), trials=1, **QUIET)
+    studies.tune(shell("echo val_acc=$1", metric="val_acc", direction="maximize"), trials=2, **QUIET)
+    study = studies.load("job").resume(trials=3, **QUIET)
+    assert study.best_params["x"] == study.trials["params_x"].max()
+    later = studies.tune(
+        shell("echo val_acc=$1", metric="val_acc"), name="b", start_from="job", trials=4, **QUIET
+    )
+    assert later.summary()["direction"] == "maximize"
+
+
 def test_output_is_logged_while_the_trial_is_busy(wait_for):
-    environment = os.environ | {program.FOLDER_VARIABLE: "nowhere"}
+    environment = os.environ | {program.FOLDER_VARIABLE: str(Path.cwd())}
     with Path("log").open("ab") as log:
         running = program.Program(["sh", "-c", "echo loss=1"], Path.cwd(), environment, log)
         wait_for(lambda: Path("log").read_text(), seconds=20)

@@ -9,6 +9,7 @@ from ....algorithms.bayes.conjugate import Distribution
 from ...display import as_html
 from ...findings import Finding, Listing
 from . import findings, wording
+from .people import STRICT
 from .records import Arm, Assignment, OutcomeResult
 
 
@@ -82,9 +83,13 @@ class ABTest:
 
     @property
     def checks(self) -> list[str]:
-        fit = "are off" if self.assignment.uneven else "fit"
         p_value = wording.p_value(self.assignment.p_value)
-        return [f"Assignment: the arms' sizes {fit} the planned split ({p_value})."]
+        shares = "/".join(f"{100 * share:.3g}" for share in self.assignment.expected)
+        if self.assignment.uneven:
+            finding = f"are off the planned split of {shares} ({p_value})"
+        else:
+            finding = f"may come from a split of {shares} ({p_value}; an alarm needs under {STRICT})"
+        return [f"Assignment: the arms' sizes {finding}."]
 
     def summary(self) -> dict[str, Any]:
         """Give the result as a dict of plain values, without the `posteriors`."""

@@ -18,6 +18,7 @@ from ...problem import Costs, checked_directions
 from ...settings import path_of, require_seed, takes
 from ...space import Choice, Space
 from ...space_files import reading, sweeps
+from ...suggesting import words_of
 from . import template
 from .config import Config
 from .contender import CommandLine
@@ -25,6 +26,24 @@ from .program import SECONDS_TO_STOP
 from .settings import CommandSettings
 
 _SCRIPTS = (".py", ".sh", ".r", ".jl", ".js", ".ts", ".rb", ".pl", ".lua", ".m", ".ps1", ".bat")
+_USUALLY_MAXIMIZED = frozenset(
+    [
+        "acc",
+        "accuracy",
+        "auc",
+        "auroc",
+        "bleu",
+        "dice",
+        "f1",
+        "iou",
+        "map",
+        "precision",
+        "r2",
+        "recall",
+        "reward",
+        "score",
+    ]
+)
 
 
 class Command(OwnCode):
@@ -107,6 +126,20 @@ class Command(OwnCode):
         return [file for file in files if os.path.isfile(file) and file != result]  # noqa: PTH113
 
     def validate(self) -> None:
+        self._require_direction_if_in_doubt()
+        self._require_program()
+
+    def _require_direction_if_in_doubt(self) -> None:
+        """Minimizing an accuracy would spend the whole budget on finding the worst settings."""
+        if self._has_direction:
+            return
+        for name in self.metric_names:
+            if _USUALLY_MAXIMIZED.intersection(words_of(name)):
+                raise InputError(
+                    f"Is a higher {name} better? Give --direction maximize, or else --direction minimize."
+                )
+
+    def _require_program(self) -> None:
         program = self._words[0]
         if template.names_in([program]):
             return  # Each trial has its own.

@@ -40,6 +40,7 @@ class Program:
     ) -> None:
         self._log = log
         self._log_lock = threading.Lock()
+        self._log_has_failed = False
         self._folder = environment[FOLDER_VARIABLE]
         self._blocks: queue.Queue[Block | OSError | None] = queue.Queue(_BLOCKS_IN_MEMORY)
         try:
@@ -160,7 +161,9 @@ class Program:
                 self._log.write(content)
                 self._log.flush()
         except OSError as error:
-            self._blocks.put(error)
+            if not self._log_has_failed:  # A second error would cut short the program's time to save.
+                self._log_has_failed = True
+                self._blocks.put(error)
 
 
 def _is_alive(process: psutil.Process) -> bool:

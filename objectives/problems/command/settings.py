@@ -68,11 +68,12 @@ class CommandSettings(Settings):
         Sequence[str] | str | None,
         Option(
             "Whether a lower or a higher result is better; give it once for each --metric. By default a "
-            "sweep file's goal, or else minimize.",
+            "sweep file's goal, or else minimize; a metric with a name such as accuracy or auc needs it.",
             "minimize|maximize",
             role="run",
             python_help="Whether a lower or a higher result is better; with several metrics, a list with "
-            'one for each. By default a sweep file\'s goal, or else "minimize".',
+            'one for each. By default a sweep file\'s goal, or else "minimize". A metric with a name such '
+            "as accuracy or auc needs it.",
             type_name='"minimize", "maximize" or a list of them',
         ),
     ] = None

@@ -105,8 +105,8 @@ class FunctionSettings(Settings):
         if data is None or moved:
             if spec["objective"] == in_python():
                 raise InputError(
-                    "This study's objective was given in Python. Call tune() with it again to resume, "
-                    "or repeat the bakeoff run that began it."
+                    "This study's objective was given in Python, or by a script. To go on, call tune() with "
+                    "it again, or repeat the bakeoff run that began it."
                 )
             data = {
                 name: f"{_found(file, moved)}:{function}"

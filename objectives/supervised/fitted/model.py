@@ -128,7 +128,10 @@ class SupervisedModel(Stored, Model):
         if self.classes:
             raise InputError("--interval is for numbers. For classes, the probabilities say how sure it is.")
         if not self.spread:
-            raise InputError("This model was stored without intervals. Resume its study with more trials.")
+            raise InputError(
+                "This model has no intervals. It lacks them under --no-calibrate, and after its own fit. "
+                "One from an earlier release gets them if you resume its study with more trials."
+            )
         model = copy.copy(self)
         model._level = self.spread.checked(level)
         return model

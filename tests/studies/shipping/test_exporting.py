@@ -135,3 +135,10 @@ def test_mlflow_serves_the_model(tune, cli, make_table, spawn, wait_for, free_po
     answer = requests.post(f"http://127.0.0.1:{free_port}/invocations", json=body, timeout=120)
     served = pd.DataFrame(answer.json()["predictions"])
     pd.testing.assert_frame_equal(served, study.predict(new), atol=1e-6, check_dtype=False)
+
+
+def test_a_function_that_lost_a_race_has_no_model_either():
+    race = objectives.Function({"low": lambda trial: 0.0, "high": lambda trial: 1.0}, repeats=0)
+    study = studies.tune(race, name="race", trials=2, progress=False)
+    with pytest.raises(objectives.InputError, match="'high' has no model"):
+        study.export("high.bakeoff", contender="high")
