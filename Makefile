@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test coverage lint docs
 
 demo: .venv/installed
 	$(BIN)/bakeoff demo
 
 test: .venv/installed-for-tests
 	$(BIN)/pytest -n 2 -m "not slow"
+
+# It only reports. Tracing slows the tests by a third, so `make test` is what judges them.
+coverage: .venv/installed-for-tests
+	-$(BIN)/pytest -q -n 2 -m "not slow" --cov --cov-report= --disable-warnings
+	$(BIN)/coverage report
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -71,7 +71,7 @@ def test_the_first_screen_has_the_verdict_and_every_contender(tuned, read_page):
     ],
 )
 def test_the_first_screen_says_what_to_conclude(standings, changes, words, tuned, read_page):
-    data = read_study_data(tuned("binary"))
+    data = read_study_data(tuned("binary").stored)
     rows = [
         data.rows["ridge"] | {"name": name, "standing": standing, "predict_seconds": seconds, "params": None}
         for name, standing, seconds in zip(
@@ -114,7 +114,7 @@ def test_a_function_gets_importances_landscapes_and_failures(tuned, read_page, h
 
 
 def test_cheap_trials_are_drawn_apart_from_full_ones(tuned, read_page):
-    data = read_study_data(tuned("function"))
+    data = read_study_data(tuned("function").stored)
     (name, chosen), *_ = (each for each in data.in_order if each[1].params == data.leader["params"])
     screens = [copy.deepcopy(trial) for _, trial in data.in_order if trial.state.name == "COMPLETE"][:20]
     for screen in screens:
@@ -232,14 +232,14 @@ def test_the_program_that_it_prints_reproduces_the_study(tuned, read_page, monke
 def test_no_password_reaches_the_page(tuned, monkeypatch):
     study = tuned("binary")
     server = locate("postgresql://user:hunter2@db/studies?sslpassword=opensesame")
-    monkeypatch.setattr(study, "address", server)
-    page = study_page(read_study_data(study))
+    monkeypatch.setattr(study.stored, "address", server)
+    page = study_page(read_study_data(study.stored))
     assert "user@db/studies" in page and "hunter2" not in page and "opensesame" not in page
 
 
 def test_raw_rows_stay_out_unless_asked_for(tuned, read_page):
     listing = Listing(title="Mistakes", columns=["who"], rows=[["a private cell"]], raw_rows=True)
-    data = replace(read_study_data(tuned("function")), findings=plain([listing]))
+    data = replace(read_study_data(tuned("function").stored), findings=plain([listing]))
     assert "a private cell" not in study_page(data)
     assert "--rows" in read_page(study_page(data)).text
     assert "a private cell" in read_page(study_page(data, rows=True)).text

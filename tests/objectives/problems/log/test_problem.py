@@ -36,7 +36,7 @@ def test_a_real_gain_is_found_and_holds_on_new_visitors(tuned, make_log):
 
 
 def test_the_report_has_the_estimators_the_weights_and_the_gain(tuned):
-    titles = {finding["title"] for finding in tuned.findings}
+    titles = {finding["title"] for finding in tuned.stored.findings}
     assert titles >= {"The estimators side by side", "Importance weights", "Gain over the logging policy"}
 
 
@@ -178,7 +178,7 @@ def test_a_moved_log_resumes_and_a_changed_one_is_refused(make_log, columns, tmp
 
 def test_a_verdict_within_its_grace_ships_the_same_policy_and_score_or_none(tuned, monkeypatch):
     monkeypatch.setattr(timing, "GRACE_SECONDS", 600)
-    problem, searches, late = tuned.problem(), tuned.history().searches(), time.monotonic() - 1
+    problem, searches, late = tuned.problem(), tuned.stored.history().searches(), time.monotonic() - 1
     looks, judgement = problem.sealed.looks, problem.judge(searches, Run(deadline=late))
     assert judgement.is_hurried and problem.sealed.looks == looks + 1
     assert judgement.results[tuned.verdict.winner].sealed.value == tuned.verdict.score
@@ -193,7 +193,7 @@ def test_a_verdict_within_its_grace_ships_the_same_policy_and_score_or_none(tune
 
 def test_a_first_verdict_with_no_time_at_all_fits_nothing(tuned, make_log, monkeypatch):
     monkeypatch.setattr(timing, "GRACE_SECONDS", 0)
-    judgement = tuned.problem().judge(tuned.history().searches(), Run(deadline=0))
+    judgement = tuned.problem().judge(tuned.stored.history().searches(), Run(deadline=0))
     assert (judgement.winner, judgement.is_hurried) == ("logging", True)
     assert judgement.too_thin == "the budget ended before any policy was scored"
     found = judgement.model.predictions(make_log(5)).table
@@ -210,7 +210,7 @@ def test_with_no_time_to_fit_all_rows_the_policy_that_was_scored_ships(tuned, mo
         return fit(params, log, allowance)
 
     monkeypatch.setattr(winner, "fit", fit)
-    judgement = problem.judge(tuned.history().searches(), Run())
+    judgement = problem.judge(tuned.stored.history().searches(), Run())
     assert judgement.is_hurried and judgement.model.policy is judgement.model.search_policy
     assert judgement.results[judgement.winner].sealed.value == tuned.verdict.score
 
