@@ -78,6 +78,13 @@ def finished(url):
     return {number: value for number, (state, value) in stored(url).items() if state == "COMPLETE"}
 
 
+def repeated_points(url):
+    """Equal values would not show it, since the bowl's corners all have one value."""
+    study = optuna.load_study(study_name="bowl/objective", storage=plain_url(url))
+    complete = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+    return len(complete) - len({tuple(trial.params.values()) for trial in complete})
+
+
 def kill_again_and_again(command, kind, kills, chance):
     seconds, tally = {}, Counter()
     for workers in (0, 1):
@@ -116,12 +123,11 @@ def start_together(command, kind):
         processes = [start(command, url, 100, gate=gate) for _ in range(16)]
         for process in processes:
             process.join()
-        done = finished(url)
         verdicts = len(studies.load("bowl", storage=url).verdicts) if command is ours else ""
         return [
             sum(each.exitcode != 0 for each in processes),
             len(stored(url)),
-            len(done) - len(set(done.values())),
+            repeated_points(url),
             verdicts,
         ]
 
