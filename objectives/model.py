@@ -1,7 +1,7 @@
 """What a study ships: a fitted model or policy, and its file format."""
 
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from . import bundle, registry
 from .errors import InputError
 from .keywords import for_the_reader
+from .public import Public, Returned
 from .read_options import ReadOptions
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _CLAIM = "claim.json"
 
 
 @dataclass(frozen=True)
-class Predictions:
+class Predictions(Returned):
     """What a model's or a policy's `predictions` returns, and each part of its `stream`.
 
     Attributes:
@@ -31,6 +32,8 @@ class Predictions:
             stream, they cover all the rows so far.
         progress (float): In a stream, the share of the rows that is done, from 0 to 1.
     """
+
+    _in_help = ()
 
     table: "pd.DataFrame"
     notes: Sequence[str] = ()
@@ -54,7 +57,7 @@ class Predictions:
         return self.table
 
 
-class Model(ABC):
+class Model(Public):
     """What a study ships. A subclass says how it predicts, and how it is stored without a pickle."""
 
     kind: ClassVar[str]
@@ -170,7 +173,7 @@ def load_model(path: str | Path, *, trust: Sequence[str] = ()) -> Any:
 
     Returns:
         For a table, a fitted scikit-learn estimator (`TunedEstimator`). For a bandit, a `BanditPolicy`, and
-        for a log, a `LogPolicy`. For images or clips, a model with the method `predictions`.
+        for a log, a `LogPolicy`. For images, an `ImageModel`, and for clips, an `AudioModel`.
 
     Raises:
         InputError: If the file is no bakeoff model, is from a newer bakeoff, or needs more `trust`.

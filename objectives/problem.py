@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,13 +18,13 @@ from .errors import InputError, require_known
 from .findings import Finding
 from .model import Model
 from .preparation import Preparation
+from .public import Public
 from .sealed import Sealed
 from .settings import Settings, as_keywords
 from .signatures import with_arguments
 from .space import Params
 
 Direction = Literal["minimize", "maximize"]
-_FOR_USERS = ("column_plan", "folds", "shape", "splits", "target")
 
 
 @dataclass(frozen=True)
@@ -167,18 +167,7 @@ class Costs:
     """Whether `judge` has a simple model to ship when the time allowed no trial."""
 
 
-class _Kind(ABCMeta):
-    """Keeps the methods that only a study calls out of the help() of a built-in kind of problem."""
-
-    def __dir__(cls) -> list[str]:
-        names = list(super().__dir__())
-        is_built_in = cls.__module__.startswith("bakeoff.objectives.problems.")
-        if not is_built_in:
-            return names
-        return [name for name in names if name in _FOR_USERS]
-
-
-class Problem(metaclass=_Kind):
+class Problem(Public):
     """What is to be solved. A kind of problem supplies the attributes without a default, and `judge`.
 
     Its `__init__` is decorated with `takes(ItsSettings)`. It is sent to worker processes by cloudpickle,

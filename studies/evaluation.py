@@ -16,6 +16,7 @@ from ..objectives.model import load_model
 from ..objectives.output import write_file
 from ..objectives.problems.log.evaluation import Outcome, evaluate_policy
 from ..objectives.problems.log.settings import UNIFORM, EvaluationSettings
+from ..objectives.public import Returned
 from ..objectives.settings import called_with, path_of
 from .plain import plain
 from .workers.cores import core_count
@@ -25,7 +26,7 @@ _MAX_STUDIES_LISTED = 12
 
 
 @dataclass(frozen=True, repr=False)
-class PolicyValue(Outcome):
+class PolicyValue(Outcome, Returned):
     """What a policy would have earned on a log. Get it from `studies.evaluate`.
 
     An estimate has a `value` and its 95% `interval`. The logging policy is the one that made the log's
@@ -49,6 +50,8 @@ class PolicyValue(Outcome):
         propensities_estimated (bool): Whether the logged actions' probabilities were estimated.
         notes (list of str): How the log was read, and what the result assumes.
     """
+
+    _in_help = ("summary", "report")
 
     policy: str
     propensities_estimated: bool

@@ -80,6 +80,31 @@ def test_a_problems_help_shows_its_arguments_and_no_internal_method(name):
     assert not re.search(r"\b(judge|fingerprints|from_spec|prepare)\(", text)
 
 
+def test_the_help_of_a_model_or_a_result_lists_only_what_the_reference_does():
+    reference = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
+    entries = re.findall(r"autoclass:: ([\w.]+)\(\)\n(?:   :members: ([\w, ]+)\n|(?!   :))", reference)
+    assert len(entries) > 15
+    for name, members in entries:
+        held = pydoc.locate(name)
+        text = pydoc.plain(pydoc.render_doc(held))
+        ours = [
+            each
+            for each in inspect.classify_class_attrs(held)
+            if each.defining_class.__module__ != "builtins"
+        ]
+        described = re.findall(r"^ {4}(\w+)(?: \(|:)", inspect.getdoc(held), re.MULTILINE)
+        shown = {each.name for each in ours if not each.name.startswith("_")} - set(described)
+        assert shown == set(re.findall(r"\w+", members)), name
+        assert all(f" {member}(self" in text for member in shown), name
+
+
+def test_a_users_own_class_keeps_all_its_help():
+    class Mine(objectives.Estimator):
+        def extra(self): ...
+
+    assert {"extra", "cross_fit"} <= set(dir(Mine))
+
+
 def test_help_loads_nothing_heavy():
     program = "import sys; from bakeoff.studies.cli.main import run; run(['--help']); print(*sys.modules)"
     printed = subprocess.run(

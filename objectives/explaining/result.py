@@ -1,18 +1,19 @@
 """Explanations as plain data. An `Explanation` is stored, so its fields only ever grow."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 from ..display import as_html, listing_of
 from ..findings import Listing
 from ..formatting import number, with_interval
+from ..public import Returned
 
 Method = Literal["exact", "chained", "sampled"]
 _MAX_FEATURES = 30
 
 
-class _Shown(ABC):
+class _Shown(Returned):
     """An explanation that shows as a table of the user's columns, with remarks and a summary."""
 
     summary: str
@@ -50,7 +51,7 @@ class Explanation(_Shown):
     """Which columns a study's winner relies on. Get it from `Study.explain`.
 
     Printing it gives its `summary`, and a notebook shows it as a table. It reveals no single row of the data.
-    Its methods, and the attributes that are not listed here, are internal.
+    Attributes that are not listed here are internal.
 
     Attributes:
         summary (str): The result in words.
@@ -74,6 +75,8 @@ class Explanation(_Shown):
         notes (list of str): What to keep in mind when reading the figures.
         seconds (float): The time that explaining was allowed.
     """
+
+    _in_help = ()
 
     importances: list[dict[str, Any]]
     metric: str = ""
@@ -136,7 +139,7 @@ class RowExplanation(_Shown):
 
     SHAP shares the prediction out among the columns: `prediction` is `base_value` plus the sum of `shap`.
     LIME fits a linear model to the predictions near the row. Printing this gives its `summary`, and a
-    notebook shows it as a table. Its methods, and the attributes that are not listed here, are internal.
+    notebook shows it as a table. Attributes that are not listed here are internal.
 
     Attributes:
         summary (str): The result in words.
@@ -158,6 +161,8 @@ class RowExplanation(_Shown):
             not vary.
         notes (list of str): What to keep in mind when reading the figures.
     """
+
+    _in_help = ()
 
     row: int
     prediction: float

@@ -61,6 +61,7 @@ class Estimator(Family):
         {'n_neighbors': 5}
     """
 
+    _in_help = ()
     knows_defaults = True
     takes_sparse = True
     keeps_decisions = True

@@ -78,6 +78,16 @@ class MediaModel(SupervisedModel):
     def stream(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Iterator[Predictions]:
+        """Predict a batch of files at a time, so that a large folder needs little memory.
+
+        Args:
+            source (str, Path or array): As for `predictions`.
+            keep (list of str, optional): As for `predictions`.
+            options (ReadOptions, optional): As for `predictions`.
+
+        Returns:
+            An iterator of `Predictions`, in the order of the files.
+        """
         if others := [name for name in keep if name != "file"]:
             raise InputError(f"There is no column {others[0]!r} to keep: only file, which is always kept.")
         found = self.encoder.find(source)
@@ -116,6 +126,17 @@ class MediaModel(SupervisedModel):
     def predictions(
         self, source: Any, *, keep: Sequence[str] = (), options: ReadOptions | None = None
     ) -> Predictions:
+        """Predict the class of each image or clip.
+
+        Args:
+            source (str, Path or array): A file or a folder of them. Images may also be an array, or an .npz
+                file with `images`.
+            keep (list of str, optional): Only "file" is allowed, and that column is always kept.
+            options (ReadOptions, optional): Has no effect here, since it is for tables.
+
+        Returns:
+            A `Predictions`, whose `table` has `file`, `prediction` and `probability_LABEL`.
+        """
         parts = list(self.stream(source, keep=keep, options=options))
         return Predictions(pd.concat([part.table for part in parts]), parts[-1].notes)
 

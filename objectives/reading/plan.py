@@ -10,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ..formatting import listed
+from ..public import Returned
 from ..read_options import ReadOptions
 from .cells import Cells, ColumnFormat, Text
 from .dates import Dates, Durations
@@ -49,11 +50,10 @@ class Column:
 
 
 @dataclass(frozen=True)
-class ColumnPlan:
+class ColumnPlan(Returned):
     """How each column of a table is read and used, and why.
 
-    Get it from `objectives.plan_columns` or `Study.column_plan`. Print it, or call `to_frame`. The other
-    methods are internal.
+    Get it from `objectives.plan_columns` or `Study.column_plan`. Print it, or call `to_frame`.
 
     Attributes:
         columns (dict): For each column's name, an object with its `type`, `role` and `reason`.
@@ -61,6 +61,8 @@ class ColumnPlan:
         separator (str): What separates the cells of a text file. None for other sources.
         encoding (str): The encoding of a text file. None for other sources.
     """
+
+    _in_help = ("to_frame",)
 
     columns: Mapping[str, Column] = field(default_factory=dict)
     separator: str | None = None

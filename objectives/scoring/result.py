@@ -7,11 +7,12 @@ from ...algorithms.statistics.metrics import METRICS
 from ..display import as_html
 from ..findings import Listing
 from ..formatting import with_interval
+from ..public import Returned
 from . import segments
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Score:
+class Score(Returned):
     """How a model did on labelled rows. Get it from `studies.score` or `Study.score`.
 
     Printing it gives its `sentence`, and `summary` gives it as a dict.
@@ -35,6 +36,8 @@ class Score:
             from the first model's, and its `standing`: "better", "tied" or "worse".
         notes (list of str): Remarks on the rows and on the claim.
     """
+
+    _in_help = ("summary",)
 
     sentence: str
     model: str

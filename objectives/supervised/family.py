@@ -2,7 +2,7 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ import optuna
 from .. import sources
 from ..contender import Run
 from ..predictors.base import Predictor
+from ..public import Public
 from ..space import Params, Space
 from .data.rows import Rows, Shape
 
@@ -53,7 +54,7 @@ class CrossFit:
     """What predicting the held-out rows of all folds took."""
 
 
-class Family(ABC):
+class Family(Public):
     """A kind of model. Supply `name`, `space`, `starts` and `fit`; the rest has defaults.
 
     Example:

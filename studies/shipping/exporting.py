@@ -11,6 +11,7 @@ from ...objectives.errors import InputError, require_extra
 from ...objectives.kinds import traits_of
 from ...objectives.model import export_notes_of, model_from_bytes, with_claim
 from ...objectives.output import checked_output, write_file
+from ...objectives.public import Returned
 from ..records.claims import claim_of
 from ..records.stored import StoredStudy
 from . import native
@@ -23,7 +24,7 @@ FORMATS = ("bakeoff", "mlflow", "native")
 
 
 @dataclass(frozen=True)
-class ScoredModel:
+class ScoredModel(Returned):
     """A contender's model, with the score to expect of it. Get it from `Study.scored_model`.
 
     Attributes that are not listed here are internal.
@@ -34,6 +35,8 @@ class ScoredModel:
         score (float): Its score on the rows or seeds that were kept from the search. None if there is none.
         interval (pair of float): The 95% interval of `score`, or None.
     """
+
+    _in_help = ()
 
     contender: str
     score: float | None

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from ...objectives.display import as_html, listing_of
 from ...objectives.formatting import cell, duration, listed, number, with_interval
 from ...objectives.keywords import for_the_reader
+from ...objectives.public import Returned
 from ..plain import plain
 from . import closeness
 
@@ -31,7 +32,7 @@ _MAX_SEGMENTS_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class Standing(Returned):
     """One contender's row in `Verdict.contenders`. What was not measured is None.
 
     Attributes:
@@ -49,6 +50,8 @@ class Standing:
         difference_interval (pair of float): The interval of `difference`.
         predict_seconds (float): How long it takes to predict 1,000 rows.
     """
+
+    _in_help = ()
 
     name: str
     trials: int
@@ -77,7 +80,7 @@ def blend_members(name: str, params: dict[str, Any] | None, contenders: Containe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class Verdict(Returned):
     """How a run ended: who won, who is tied, and the score to expect. Get it from `Study.verdict`.
 
     Printing it gives its `sentence`. Scores are measured on sealed evidence: rows or random seeds that the
@@ -146,6 +149,8 @@ class Verdict:
         >>> verdict.winner, verdict.interval[0] < verdict.score < verdict.interval[1]
         ('ridge', True)
     """
+
+    _in_help = ()
 
     sentence: str
     metric: str

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
+from ...public import Returned
 
 Interval = tuple[float, float]
 
@@ -85,7 +86,7 @@ class Look:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutcomeResult:
+class OutcomeResult(Returned):
     """All that an A/B test found on one outcome or guardrail.
 
     Attributes:
@@ -102,6 +103,8 @@ class OutcomeResult:
         history (list): For each `date` of a sequential test, the `n` people and the `comparisons` up to then.
         posteriors (list): For each arm, the belief about its true mean.
     """
+
+    _in_help = ("of",)
 
     name: str
     guardrail: bool

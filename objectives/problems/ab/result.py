@@ -8,16 +8,17 @@ from ....algorithms.bayes.classical import ClassicalTest
 from ....algorithms.bayes.conjugate import Distribution
 from ...display import as_html
 from ...findings import Finding, Listing
+from ...public import Returned
 from . import findings, wording
 from .people import STRICT
 from .records import Arm, Assignment, OutcomeResult
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ABTest:
+class ABTest(Returned):
     """What an A/B test found. Get it from `objectives.ab_test`.
 
-    Printing it gives its `sentence`, and `summary` gives it as a dict. Its other methods are internal.
+    Printing it gives its `sentence`, and `summary` gives it as a dict.
 
     Attributes:
         sentence (str): The decision and its reasons.
@@ -42,6 +43,8 @@ class ABTest:
         warnings (list of str): What casts doubt on the result.
         notes (list of str): How the table was read.
     """
+
+    _in_help = ("summary",)
 
     sentence: str
     decision: str

@@ -79,6 +79,15 @@ class ClipEncoder(Encoder):
 
 
 class AudioModel(MediaModel):
+    """The winner of a study of `objectives.Audio`. Get it from `Study.model` or `load_model`.
+
+    It resamples new clips to the rate of the study's, and runs on the CPU.
+
+    Attributes:
+        classes (list): The classes that it tells apart.
+    """
+
+    _in_help = ("predictions", "stream")
     kind = "audio"
     encoder_class = ClipEncoder
 

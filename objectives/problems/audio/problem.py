@@ -57,6 +57,7 @@ class Audio(Media):
         >>> Audio("clips", group="_(voice[0-9])_")  # doctest: +SKIP
     """
 
+    _in_help = ("folds", "shape", "splits", "target")
     kind = "audio"
     row_word = CLIPS.word
     model_class = AudioModel

@@ -34,7 +34,7 @@ class BanditPolicy(SharedPolicy, Model):
     A contextual policy ("linucb" or "linear_thompson") also takes a context, which describes the visitor: a
     list of numbers or, if it was tuned on columns, a dict.
 
-    Use the methods below. The others are internal.
+    Its methods are:
 
     - To choose: `decide`, `choose`, `probabilities`, `predictions` and `seed`.
     - To learn: `update`, and `fit` for a whole log.
@@ -70,6 +70,23 @@ class BanditPolicy(SharedPolicy, Model):
         {'arm': 'new', 'probability': 0.9}
     """
 
+    _in_help = (
+        "decide",
+        "choose",
+        "probabilities",
+        "predictions",
+        "seed",
+        "update",
+        "fit",
+        "add",
+        "retire",
+        "reset",
+        "to_json",
+        "from_json",
+        "sync",
+        "experience",
+        "merge",
+    )
     kind = "bandit"
 
     def fit(

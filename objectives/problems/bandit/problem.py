@@ -38,6 +38,7 @@ class Bandit(Problem):
         ['2 Bernoulli arms with means from 0.1 to 0.12; 5,000 steps. A trial plays 512 episodes.']
     """
 
+    _in_help = ()
     kind = name = "bandit"
     metric = metric_label = "regret"
     direction = "minimize"

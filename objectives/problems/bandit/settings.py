@@ -80,7 +80,7 @@ class BanditSettings(Settings):
             'By default "thompson", "ucb", "epsilon_greedy", "softmax" and "epsilon_softmax"; '
             'or where there is a context, "linucb", "linear_thompson" and "thompson". The '
             'baseline "ab_test", an even split, always runs too.',
-            type_name="list of str or classes",
+            type_name="list of str or type",
         ),
     ] = None
     min_probability: Annotated[

@@ -61,6 +61,7 @@ class Command(OwnCode):
         {'x': 0}
     """
 
+    _in_help = ()
     kind = "command"
     settings: CommandSettings
 

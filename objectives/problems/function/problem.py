@@ -34,6 +34,7 @@ class Function(OwnCode):
         'bowl'
     """
 
+    _in_help = ()
     kind = "function"
     settings: FunctionSettings
 

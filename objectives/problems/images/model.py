@@ -80,5 +80,14 @@ class ImageEncoder(PixelFormat, Encoder):
 
 
 class ImageModel(MediaModel):
+    """The winner of a study of `objectives.Images`. Get it from `Study.model` or `load_model`.
+
+    It gives new images the size and the colours of the study's, and runs on the CPU.
+
+    Attributes:
+        classes (list): The classes that it tells apart.
+    """
+
+    _in_help = ("predictions", "stream")
     kind = "images"
     encoder_class = ImageEncoder

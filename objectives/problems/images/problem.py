@@ -53,6 +53,7 @@ class Images(Media):
         'accuracy'
     """
 
+    _in_help = ("folds", "shape", "splits", "target")
     kind = "images"
     row_word = IMAGES.word
     model_class = ImageModel

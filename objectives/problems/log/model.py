@@ -14,6 +14,7 @@ from ...errors import InputError
 from ...features import TableEncoder
 from ...model import Model, Predictions
 from ...predictors.base import Stored
+from ...public import Returned
 from ...reading import ReadOptions, kept_columns
 
 PREFIX = "probability_"
@@ -21,12 +22,11 @@ MAX_PREDICTED_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
-class LogPolicy(Stored, Model):
+class LogPolicy(Stored, Model, Returned):
     """The policy that won a study of an `objectives.Log`: each action's probability, given a row's context.
 
     Get it from `Study.model` or `load_model`. Call `predictions` to act on new rows, or pass the policy to
-    `studies.evaluate`. It does not learn any further. Its constructor, its other methods and the attributes
-    that are not listed here are internal.
+    `studies.evaluate`. It does not learn any further. Attributes that are not listed here are internal.
 
     Attributes:
         actions (list of str): The actions that it chooses among.
@@ -40,6 +40,8 @@ class LogPolicy(Stored, Model):
         >>> policy.predictions(pd.DataFrame({"visitor": [1]})).table.prediction.tolist()
         ['b']
     """
+
+    _in_help = ("predictions",)
 
     kind: ClassVar[str] = "log"
     export_notes = (

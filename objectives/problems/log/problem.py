@@ -47,6 +47,7 @@ class Log(Problem):
         ['100 rows, 30 of them sealed; 2 actions; 0 context columns.']
     """
 
+    _in_help = ()
     kind = "log"
     metric = "reward"
     metric_label = "mean reward"

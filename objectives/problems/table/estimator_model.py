@@ -163,12 +163,9 @@ class EstimatorModel(SupervisedModel):
 
 @dataclass(eq=False, repr=False)
 class MatrixModel(EstimatorModel):
-    """The model of a study of a matrix, which takes new rows in the form that it was tuned on.
+    """The fitted model inside the `TunedEstimator` of a matrix. New rows have the form of its own."""
 
-    Users call `predict`, `predict_proba`, `predictions` and `with_interval`, through `TunedEstimator`. The
-    other methods and the fields are internal.
-    """
-
+    _in_help = ("predictions", "with_interval")
     kind = "matrix"
     width: int
 

@@ -44,6 +44,7 @@ _FOR_TABLES_ONLY = (
 class Matrix(Supervised):
     """What `Table(X, y)` gives for a sparse X. No column is read, left out or encoded."""
 
+    _in_help = ("folds", "shape", "splits")
     kind = "matrix"
 
     @takes(TableSettings)

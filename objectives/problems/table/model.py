@@ -36,12 +36,9 @@ _MAX_REPEATS = 5
 
 @dataclass(eq=False, repr=False)
 class TableModel(EstimatorModel):
-    """The fitted model inside a table's `TunedEstimator`, which passes these methods on to it.
+    """The fitted model inside a table's `TunedEstimator`, which passes these methods on to it."""
 
-    Users call `predictions`, `stream`, `with_interval`, `with_reasons` and `transform`, as well as `predict`
-    and `predict_proba`. The other methods and the fields are internal.
-    """
-
+    _in_help = ("predictions", "stream", "with_interval", "with_reasons", "transform")
     kind = "table"
     encoder: TableEncoder
     columns: list[str]

@@ -70,6 +70,7 @@ class Table(Supervised):
         'maximize'
     """
 
+    _in_help = ("column_plan", "folds", "shape", "splits")
     kind = "table"
     settings: TableSettings
 

@@ -10,15 +10,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 
+from ...public import Returned
 
-class TunedEstimator(BaseEstimator):
+
+class TunedEstimator(BaseEstimator, Returned):
     """A table's winner, as a fitted scikit-learn estimator. Get it from `Study.model` or `load_model`.
 
     It takes raw rows, and reads and encodes them as the study did. Columns are matched by name, and extra
     ones are ignored. An array has no names, so it needs the study's columns in their order.
     `sklearn.base.clone` gives an unfitted copy with the same settings.
 
-    Use scikit-learn's usual methods and those below. The others are internal.
+    Beside scikit-learn's `get_params` and the like, its methods are:
 
     - `predict`, `predict_proba`, `score` and `fit`, as in scikit-learn;
     - `predictions` and `stream`, which give data frames, whole or in parts;
@@ -42,6 +44,8 @@ class TunedEstimator(BaseEstimator):
         >>> list(model.with_interval(0.8).predictions({"size": 65}).table)
         ['prediction', 'lower', 'upper']
     """
+
+    _in_help = ("predict", "predict_proba", "score", "fit", "fit_transform")
 
     def __init__(self, tuned: Any = None) -> None:
         self.tuned = tuned
@@ -136,7 +140,8 @@ class TunedEstimator(BaseEstimator):
         return getattr(held.get("model_", self.tuned), name)
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *dir(vars(self).get("model_"))})
+        passed_on = [*dir(type(self.tuned)), "classes_", "feature_names_in_", "n_features_in_"]
+        return [*super().__dir__(), *(name for name in passed_on if hasattr(self, name))]
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(self.tuned)

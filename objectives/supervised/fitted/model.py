@@ -16,6 +16,7 @@ from ...formatting import listed
 from ...model import Model, Predictions
 from ...predictors.base import Stored
 from ...predictors.estimator import Fitted
+from ...public import Returned
 from ...read_options import ReadOptions
 from .claim import Claim
 from .forking import usable_threads
@@ -33,7 +34,7 @@ def class_array(classes: list[Any]) -> np.ndarray:
 
 
 @dataclass(eq=False, repr=False)
-class SupervisedModel(Stored, Model):
+class SupervisedModel(Stored, Model, Returned):
     """A subclass reads new inputs and makes each member's features from them."""
 
     members: list[Member]

@@ -1,0 +1,26 @@
+"""Base classes that keep internal members out of the help() of what users hold."""
+
+import inspect
+from abc import ABCMeta
+from collections.abc import Sequence
+from typing import ClassVar
+
+
+class _ListingOnlyHelp(ABCMeta):
+    """help() learns a class's members from dir()."""
+
+    def __dir__(cls) -> list[str]:
+        # The list is not inherited, so a user's own subclass shows all that it may override.
+        return list(vars(cls).get("_in_help", super().__dir__()))
+
+
+class Public(metaclass=_ListingOnlyHelp):
+    """A class that users hold. Its help() lists only the members that it names in `_in_help`."""
+
+    _in_help: ClassVar[Sequence[str]]
+
+
+class Returned(Public):
+    """A class that only bakeoff makes, so that its help() shows no constructor either."""
+
+    __signature__ = inspect.Signature()
