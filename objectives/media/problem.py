@@ -202,8 +202,12 @@ class Media(Supervised):
         if FineTune.name in self.roster.families:
             encoders.pictures()  # Here, so that the workers share them.
 
+    def validate(self) -> None:
+        self.roster.validate(has_encoders=any(map(is_pretrained, self.roster.families)))
+
     def _choose_encoders(self, contenders: list[Any], preparation: Preparation) -> list[Any]:
         """Choose and run the encoders. Returns the contenders, with fine-tuning if there is time for it."""
+        self.roster.require_gpu(has_encoders=True)  # Before the CPU spends minutes on encoding.
         encoders = self.encoders
         encoders.use_device(self.settings.device)
         allowance = Allowance(preparation, float(self.costs.default_budget or 0))

@@ -67,7 +67,7 @@ class Roster:
                 raise given_in_python(name)
         return type(self)(self._validation, self.available, chosen)
 
-    def validate(self) -> None:
+    def validate(self, *, has_encoders: bool = False) -> None:
         """Refuse a family that lacks its library or its GPU, or whose model could not be opened again."""
         for family in self.families.values():
             _ = family.own_classes  # Raises if a model file could not name them.
@@ -77,12 +77,18 @@ class Roster:
         for name, family in self.own_families.items():
             if not hasattr(family, "estimator"):
                 require_storable(self.contenders[name], self._validation)
-        device = self._validation.shape.device
-        if device.startswith("cuda"):
-            self._require_gpu(device)
+        self.require_gpu(has_encoders=has_encoders)
 
-    def _require_gpu(self, device: str) -> None:
+    def require_gpu(self, *, has_encoders: bool) -> None:
+        """Refuse a GPU that was asked for, but that neither a family nor a pretrained encoder can use."""
+        device = self._validation.shape.device
+        if not device.startswith("cuda"):
+            return
         finds_gpu = {name: family.finds_gpu(device) for name, family in self.families.items()}
+        if has_encoders:
+            from ...pretrained.networks import has_gpu
+
+            finds_gpu["the pretrained encoders"] = has_gpu(device)
         without = [name for name, finds in finds_gpu.items() if finds is False]
         if without:
             raise InputError(

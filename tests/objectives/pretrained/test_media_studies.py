@@ -103,14 +103,25 @@ def test_a_fine_tuned_network_ships_its_own_weights(photos, backbone, kind):
 
 @pytest.mark.parametrize(("device", "is_available"), [("cuda:1", True), ("cuda", False)])
 def test_a_gpu_that_cannot_be_used_is_refused_and_the_backbone_is_not_blamed(
-    photos, backbone, monkeypatch, device, is_available
+    photos, backbone, monkeypatch, encoded, device, is_available
 ):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
     monkeypatch.setattr("torch.cuda.is_available", lambda: is_available)
     models = ["cnn", "finetune"]
     problem = objectives.Images(photos, backbone=backbone("resnet"), models=models, device=device)
-    with pytest.raises(InputError, match=f"No GPU is usable by cnn and finetune for --device {device}"):
+    with pytest.raises(InputError, match=f"usable by cnn, finetune and the .* for --device {device}"):
         quickly(problem)
+    assert encoded == []
+
+
+def test_a_gpu_may_be_asked_for_the_encoders_alone(photos, backbone, monkeypatch):
+    problem = objectives.Images(photos, backbone=backbone("resnet"), models="ridge", device="cuda")
+    monkeypatch.setattr("bakeoff.objectives.pretrained.networks.has_gpu", lambda device: False)
+    with pytest.raises(InputError, match="No GPU is usable by the pretrained encoders"):
+        quickly(problem)
+    monkeypatch.setattr("bakeoff.objectives.pretrained.networks.has_gpu", lambda device: True)
+    monkeypatch.setattr("bakeoff.objectives.pretrained.networks.device_for", lambda asked: "cpu")
+    assert quickly(problem).verdict.winner == "pretrained_ridge"
 
 
 def test_clips_are_heard_by_a_speech_encoder(tones, backbone):
