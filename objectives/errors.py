@@ -45,7 +45,7 @@ def require_known(what: str, name: str, known: Collection[str], *, unlisted: Col
     hint = did_you_mean(name, known, unlisted)
     shown = ", ".join(list(known)[:_MAX_NAMES_SHOWN])
     if len(known) > _MAX_NAMES_SHOWN:
-        shown += ", ..."
+        shown += f" and {len(known) - _MAX_NAMES_SHOWN:,} more"
     choices = f" Choose from: {shown}." if known else " There are none."
     raise InputError(f"There is no {what} {name!r}.{hint}{choices}")
 

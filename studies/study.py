@@ -22,7 +22,7 @@ from ..storage.schema import optuna_storage
 from .records import frames, managing
 from .records.stored import Storage
 from .results.opened import OpenStudy
-from .results.predicting import predicted_parts, require_rows_or_held_out
+from .results.predicting import predicted_parts, require_consistent
 from .runs import resuming
 from .runs.run_options import RunOptions, has_budget
 from .search.budget import Duration
@@ -229,8 +229,8 @@ class Study:
         """
         import pandas as pd
 
-        require_rows_or_held_out(rows, held_out, interval, explain, data=data)
         decision = Decision(threshold=threshold, top=top, label=label)
+        require_consistent(rows, decision, held_out=held_out, interval=interval, explain=explain, data=data)
         keep = [keep] if isinstance(keep, str) else keep
         if held_out:
             stream = self.stored.held_out_parts(decision, keep, data)

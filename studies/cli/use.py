@@ -78,11 +78,11 @@ def predict(
     """
     from ...objectives.reading import write_table
     from ..records.claims import is_model_file, open_model
-    from ..results.predicting import predicted_parts, require_rows_or_held_out
+    from ..results.predicting import predicted_parts, require_consistent
     from .output import print_json_records, print_notes, print_written
 
-    require_rows_or_held_out(file, held_out, interval, explain, data=data)
     decision = Decision(**deciding)
+    require_consistent(file, decision, held_out=held_out, interval=interval, explain=explain, data=data)
     kept = comma_list(keep) or ()
     if held_out:
         from ..results.opened import OpenStudy

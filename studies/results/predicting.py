@@ -20,8 +20,6 @@ def predicted_parts(
     options: ReadOptions | None,
 ) -> Iterator[Predictions]:
     """Predict for `rows` a part at a time, with any intervals, reasons and decision that are asked for."""
-    if decision.label is not None and not (decision or explain):
-        raise InputError("--class says what --threshold, --top or --explain looks for. Give one of those.")
     if interval is not None:
         model = model.with_interval(interval)
     if explain is not None:
@@ -30,9 +28,13 @@ def predicted_parts(
     return decision.applied(model, model.stream(rows, keep=keep, options=options))
 
 
-def require_rows_or_held_out(rows: Any, held_out: bool, *others: Any, data: Any) -> None:
-    """Require either new `rows` or `held_out`. `others` are for new rows only, and `data` for `held_out`."""
-    if held_out and (rows is not None or any(option is not None for option in others)):
+def require_consistent(
+    rows: Any, decision: Decision, *, held_out: bool, interval: float | None, explain: int | None, data: Any
+) -> None:
+    """Require either new `rows` or `held_out`, and refuse an option that would have no effect."""
+    if decision.label is not None and not (decision or explain):
+        raise InputError("--class says what --threshold, --top or --explain looks for. Give one of those.")
+    if held_out and any(option is not None for option in (rows, interval, explain)):
         raise InputError(
             "--held-out gives the study's own rows, and takes no others, --interval or --explain."
         )

@@ -159,11 +159,11 @@ def _with_spelt_names(
     types = _types_by_column(stated, present)
     target = roles["target"]
     target_type = types.pop(target or "", None)
-    has_second_role = [*roles.values(), *order].count(target) > 1
-    if target and (target_type not in (None, *_TASKS) or has_second_role):
-        raise InputError(
-            f"The target {target!r} cannot also be dropped, text or a date, or group, order or weigh rows."
-        )
+    if target_type not in (None, *_TASKS):
+        what = "dropped" if target_type == "ignore" else f"of the type {target_type}"
+        raise InputError(f"The target {target!r} cannot also be {what}.")
+    if target and [*roles.values(), *order].count(target) > 1:
+        raise InputError(f"The target {target!r} cannot also be a group, an order, a weight or an exposure.")
     if kept := require_columns(present, _split(settings.features)):
         if clash := [name for name in kept if name == target or types.get(name) == "ignore"]:
             raise InputError(f"{clash[0]!r} is in --features, and is also the target or dropped.")

@@ -26,6 +26,8 @@ def test_a_threshold_or_the_top_rows_need_no_search(tuned_on, rows_of, printed):
         low["prediction"] == new["y"]
     )
     assert (study.predict(held_out=True, top=7)["prediction"] == "yes").sum() == 7
+    with pytest.raises(InputError, match="Give one of those"):
+        study.predict(held_out=True, label="no")
 
 
 def test_other_tasks_decide_too(tuned_on, rows_of):
