@@ -1,7 +1,7 @@
 """What a study ships: a fitted model or policy, and its file format."""
 
 import warnings
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from . import bundle, registry
 from .errors import InputError
 from .keywords import for_the_reader
-from .public import Public, Returned
+from .public import Public
 from .read_options import ReadOptions
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _CLAIM = "claim.json"
 
 
 @dataclass(frozen=True)
-class Predictions(Returned):
+class Predictions(Public):
     """What a model's or a policy's `predictions` returns, and each part of its `stream`.
 
     Attributes:
@@ -57,7 +57,7 @@ class Predictions(Returned):
         return self.table
 
 
-class Model(Public):
+class Model(ABC):
     """What a study ships. A subclass says how it predicts, and how it is stored without a pickle."""
 
     kind: ClassVar[str]

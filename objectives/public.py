@@ -3,7 +3,7 @@
 import inspect
 from abc import ABCMeta
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class _ListingOnlyHelp(ABCMeta):
@@ -23,4 +23,7 @@ class Public(metaclass=_ListingOnlyHelp):
 class Returned(Public):
     """A class that only bakeoff makes, so that its help() shows no constructor either."""
 
-    __signature__ = inspect.Signature()
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # None leaves a user's own subclass its real signature.
+        cls.__signature__ = inspect.Signature() if "_in_help" in vars(cls) else None

@@ -8,10 +8,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import SupportsInt
 
 import pytest
 
 from bakeoff import objectives, studies
+from bakeoff.objectives.problems.table.tuned_estimator import TunedEstimator
+from bakeoff.objectives.supervised.family import Family
 from bakeoff.studies.runs.run_options import RunOptions
 
 ROOT = Path(__file__).parents[1]
@@ -102,7 +105,13 @@ def test_a_users_own_class_keeps_all_its_help():
     class Mine(objectives.Estimator):
         def extra(self): ...
 
+    class Mixed(Family, SupportsInt): ...
+
+    class Wrapped(TunedEstimator): ...
+
     assert {"extra", "cross_fit"} <= set(dir(Mine))
+    assert "cross_fit" in dir(Mixed)
+    assert list(inspect.signature(Wrapped).parameters) == ["tuned"]
 
 
 def test_help_loads_nothing_heavy():

@@ -11,6 +11,7 @@ from ..contender import Run
 from ..errors import InputError, require_known, require_name
 from ..predictors.base import Predictor
 from ..predictors.estimator import Fitted
+from ..public import Public
 from ..space import Params, Space
 from ..supervised.data.rows import Rows, Shape
 from ..supervised.family import Family
@@ -32,7 +33,7 @@ def _weights_keyword(estimator: Any) -> str:
     return f"{name}__{keyword}"
 
 
-class Estimator(Family):
+class Estimator(Family, Public):
     """Your own scikit-learn estimator or pipeline, to race among the `models` of an `objectives.Table`.
 
     Classes reach the estimator as 0, 1, ... in sorted order, and the labels in a `class_weight` or a

@@ -176,10 +176,13 @@ class Media(Supervised):
         notes = list(self._lineup.notes)
         contenders = self._lineup.contenders(self._plain, len(self.names))
         decision = (preparation.decided or {}).get(PRETRAINED)
+        wants_encoders = any(map(is_pretrained, contenders))
+        if decision or wants_encoders:
+            self.roster.require_gpu(has_encoders=True)  # Before the CPU spends minutes on encoding.
         if decision:
             encoders.follow(decision)
             encoders.make_ready(self.settings.backbone, self.settings.device, preparation)
-        elif any(map(is_pretrained, contenders)):
+        elif wants_encoders:
             try:
                 contenders = self._choose_encoders(contenders, preparation)
                 decision = encoders.decision()
@@ -207,7 +210,6 @@ class Media(Supervised):
 
     def _choose_encoders(self, contenders: list[Any], preparation: Preparation) -> list[Any]:
         """Choose and run the encoders. Returns the contenders, with fine-tuning if there is time for it."""
-        self.roster.require_gpu(has_encoders=True)  # Before the CPU spends minutes on encoding.
         encoders = self.encoders
         encoders.use_device(self.settings.device)
         allowance = Allowance(preparation, float(self.costs.default_budget or 0))

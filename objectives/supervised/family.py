@@ -2,7 +2,7 @@
 
 import math
 import time
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -14,7 +14,6 @@ import optuna
 from .. import sources
 from ..contender import Run
 from ..predictors.base import Predictor
-from ..public import Public
 from ..space import Params, Space
 from .data.rows import Rows, Shape
 
@@ -54,7 +53,7 @@ class CrossFit:
     """What predicting the held-out rows of all folds took."""
 
 
-class Family(Public):
+class Family(ABC):
     """A kind of model. Supply `name`, `space`, `starts` and `fit`; the rest has defaults.
 
     Example:

@@ -33,7 +33,8 @@ def require_consistent(
 ) -> None:
     """Require either new `rows` or `held_out`, and refuse an option that would have no effect."""
     if decision.label is not None and not (decision or explain):
-        raise InputError("--class says what --threshold, --top or --explain looks for. Give one of those.")
+        purposes = "--threshold or --top" if held_out else "--threshold, --top or --explain"
+        raise InputError(f"--class says what {purposes} looks for. Give one of those.")
     if held_out and any(option is not None for option in (rows, interval, explain)):
         raise InputError(
             "--held-out gives the study's own rows, and takes no others, --interval or --explain."

@@ -12,7 +12,6 @@ from optuna.trial import FrozenTrial, TrialState
 from ...algorithms.search.evidence import Evidence, Target
 from ...algorithms.search.gaussian_process import Kernel
 from ...algorithms.search.proposal import Proposer
-from ...objectives.public import Public
 from ...objectives.space import Choice, Params, contains
 from ...storage.optuna_adapter.studies import ENQUEUED
 from .encoding import Encoding, cube_of
@@ -28,7 +27,7 @@ _MAX_KEPT = 32
 """For how many studies, and for how many running trials, work is kept."""
 
 
-class GuidedTPESampler(optuna.samplers.BaseSampler, Public):
+class GuidedTPESampler(optuna.samplers.BaseSampler):
     """The default sampler of `studies.tune`, which also works in any Optuna study.
 
     A tree-structured Parzen estimator (TPE) proposes candidates, and a Gaussian process of the results
@@ -53,8 +52,6 @@ class GuidedTPESampler(optuna.samplers.BaseSampler, Public):
         >>> round(study.best_params["x"], 1)
         2.0
     """
-
-    _in_help = ()
 
     def __init__(self, *, seed: int | None = None, n_startup_trials: int = 6) -> None:
         self._seeds = [] if seed is None else [seed]

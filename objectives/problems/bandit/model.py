@@ -13,6 +13,7 @@ from ....algorithms.bandits.experience import Experience
 from ...decisions.columns import LogColumns
 from ...errors import InputError
 from ...model import Model, Predictions
+from ...public import Public
 from ...read_options import ReadOptions
 from .checksums import Checksums
 from .contexts import Contexts, Numbers, finite, numbered
@@ -27,7 +28,7 @@ _STORED = ("params", "min_probability", "binary", "origin", "scale", "features")
 _REPLAY_SEED = (0, 0xBA2D)  # Unlike a simulated log's own seed.
 
 
-class BanditPolicy(SharedPolicy, Model):
+class BanditPolicy(SharedPolicy, Model, Public):
     """A policy that chooses among arms, such as the versions of a page, and learns from their rewards.
 
     You usually get one from `Study.model`, `load_model` or `from_json`. One instance can serve many threads.

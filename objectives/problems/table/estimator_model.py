@@ -165,7 +165,7 @@ class EstimatorModel(SupervisedModel):
 class MatrixModel(EstimatorModel):
     """The fitted model inside the `TunedEstimator` of a matrix. New rows have the form of its own."""
 
-    _in_help = ("predictions", "with_interval")
+    _in_help = ("predictions", "stream", "with_interval")
     kind = "matrix"
     width: int
 

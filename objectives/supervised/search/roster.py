@@ -93,7 +93,7 @@ class Roster:
         if without:
             raise InputError(
                 f"No GPU is usable by {listed(without)} for --device {device}. Check the driver and that "
-                "the library is built for CUDA, or give --device cpu."
+                "the library is built for CUDA, or tune with --device cpu."
             )
         if not any(finds_gpu.values()):
             raise InputError(f"None of these contenders can use a GPU, so leave out --device {device}.")

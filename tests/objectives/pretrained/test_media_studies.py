@@ -114,6 +114,18 @@ def test_a_gpu_that_cannot_be_used_is_refused_and_the_backbone_is_not_blamed(
     assert encoded == []
 
 
+def test_a_study_that_goes_on_is_refused_a_missing_gpu_before_it_encodes(
+    photos, backbone, monkeypatch, encoded
+):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    quickly(objectives.Images(photos, backbone=backbone("resnet"), models="ridge"), trials=1)
+    shutil.rmtree(cache.folder())
+    encoded.clear()
+    with pytest.raises(InputError, match="No GPU is usable"):
+        quickly(objectives.Images(photos, backbone=backbone("resnet"), models="ridge", device="cuda"))
+    assert encoded == []
+
+
 def test_a_gpu_may_be_asked_for_the_encoders_alone(photos, backbone, monkeypatch):
     problem = objectives.Images(photos, backbone=backbone("resnet"), models="ridge", device="cuda")
     monkeypatch.setattr("bakeoff.objectives.pretrained.networks.has_gpu", lambda device: False)

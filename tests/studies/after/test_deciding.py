@@ -26,7 +26,7 @@ def test_a_threshold_or_the_top_rows_need_no_search(tuned_on, rows_of, printed):
         low["prediction"] == new["y"]
     )
     assert (study.predict(held_out=True, top=7)["prediction"] == "yes").sum() == 7
-    with pytest.raises(InputError, match="Give one of those"):
+    with pytest.raises(InputError, match="--threshold or --top looks for"):
         study.predict(held_out=True, label="no")
 
 
