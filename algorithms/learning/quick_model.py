@@ -82,6 +82,9 @@ class QuickModel:
             "learning_rate": 0.12,
             "num_leaves": int(np.clip(len(train) // 40, 4, 31)),
             "min_data_in_leaf": 5,
+            # By default a category needs ten rows, so luck would decide which ones a small table teaches.
+            "cat_smooth": 1,
+            "min_data_per_group": 5,
             "lambda_l2": 2.0,
             "feature_fraction_bynode": feature_fraction,
             "min_data_in_bin": 1,

@@ -50,7 +50,7 @@ class Tie:
     within: Sequence[str] = ()
     """For the order of the rows: the columns that they are sorted by. It starts anew with each value."""
     own_features: Sequence[int] = ()
-    """The features that name the group, and so tell nothing of a new one."""
+    """The features that name the group or give the date, and so tell little of a new one."""
     may_be_shared: bool = False
     """New rows may well share these groups, as they do regions. Then it is fair to learn each by its name."""
     is_doubtful: bool = False
@@ -64,6 +64,13 @@ class Gap(NamedTuple):
     apart: float
     at_random: float
     excess: float
+
+
+class _Losses(NamedTuple):
+    """Each row's loss when it is held out by a tie (NaN if it never is), and when held out at random."""
+
+    apart: np.ndarray
+    at_random: np.ndarray
 
 
 class _Rise(NamedTuple):
@@ -121,44 +128,69 @@ class _Check:
         plain = features.plain_columns
         stride = math.ceil(len(plain) / _MAX_COLUMNS)
         self._columns = plain[::stride]
+        self._levels = [features.levels[column] for column in self._columns]
         self._size = int(np.clip(_MAX_CELLS // len(self._columns), _MIN_ROWS_OF_A_WIDE_TABLE, _MAX_ROWS))
         self._at_random: dict[tuple[object, ...], np.ndarray] = {}
 
     def measure(self, tie: Tie) -> Gap | None:
         """The gap that a tie makes, or None where it leaves too few rows on one side."""
         rows = self._sample(tie)
-        keys = tie.keys[rows]
-        folds = _forward(keys) if tie.by == "time" else _halves(keys)
+        folds = _folds_apart(tie, rows, seed=0)
         if not folds or min(len(side) for fold in folds for side in fold) < _MIN_ROWS_A_SIDE:
             return None
         matrix = self._features.take(rows)[:, self._columns]
-        levels = [self._features.levels[column] for column in self._columns]
-        model = QuickModel(matrix, levels, self._target.y[rows], has_classes=bool(self._target.classes))
-        naming = np.flatnonzero(np.isin(self._columns, tie.own_features)).tolist()
-        # A new group's name tells nothing, but a number may be a quantity all the same.
-        unread = [column for column in naming if levels[column] or tie.may_be_shared]
-        outputs = model.outputs(folds, without=unread)
-        apart = model.losses(outputs)
+        model = QuickModel(matrix, self._levels, self._target.y[rows], has_classes=bool(self._target.classes))
+        losses = self._losses(model, tie, rows, seed=0)
+        excess = _excess(losses, tie)
+        if excess and not self._is_confirmed(losses, model, tie, rows):
+            excess = 0.0
 
-        hidden = unread if tie.may_be_shared else []
-        at_random = self._losses_at_random(model, rows, hidden)
-        if tie.own_features and not tie.may_be_shared:
-            at_random = min(at_random, model.losses(model.knowing_groups(outputs, keys)), key=np.mean)
-
+        apart, at_random = losses
         is_held_out = ~np.isnan(apart)
         # Where later rows are easier than the rest, it takes the same rows to show the gap.
         compared = min(at_random, at_random[is_held_out], key=np.mean)
-        return Gap(
-            tie, model.score(apart[is_held_out]), model.score(compared), _excess(apart, at_random, tie)
-        )
+        return Gap(tie, model.score(apart[is_held_out]), model.score(compared), excess)
 
-    def _losses_at_random(self, model: QuickModel, rows: np.ndarray, hidden: list[int]) -> np.ndarray:
+    def _is_confirmed(self, first: _Losses, model: QuickModel, tie: Tie, rows: np.ndarray) -> bool:
+        """Whether a gap stays clear when it is averaged with that of fits on other halves.
+
+        A fit's luck is shared by all the rows that it predicts, so their standard error cannot show it.
+        These fits do not read the date either: trees give every later row the noise of the last few days.
+        """
+        dates = self._own_columns(tie) if tie.by == "time" else []
+        second = self._losses(model, tie, rows, seed=1, without=dates)
+        mean = _Losses((first.apart + second.apart) / 2, (first.at_random + second.at_random) / 2)
+        return _excess(mean, tie) > 0
+
+    def _losses(
+        self, model: QuickModel, tie: Tie, rows: np.ndarray, *, seed: int, without: Sequence[int] = ()
+    ) -> _Losses:
+        """`without` names columns that the fits for rows held out apart do not read."""
+        naming = self._own_columns(tie) if tie.by == "group" else []
+        # A new group's name tells nothing, but a number may be a quantity all the same.
+        unread = [column for column in naming if self._levels[column] or tie.may_be_shared]
+        outputs = model.outputs(_folds_apart(tie, rows, seed), without=[*unread, *without])
+
+        hidden = unread if tie.may_be_shared else []
+        at_random = self._losses_at_random(model, rows, hidden, seed)
+        if tie.by == "group" and tie.own_features and not tie.may_be_shared:
+            knowing_groups = model.losses(model.knowing_groups(outputs, tie.keys[rows]))
+            at_random = min(at_random, knowing_groups, key=np.mean)
+        return _Losses(model.losses(outputs), at_random)
+
+    def _losses_at_random(
+        self, model: QuickModel, rows: np.ndarray, hidden: list[int], seed: int
+    ) -> np.ndarray:
         """Each row's loss when random halves are held out. Ties with the same sample share the result."""
-        key = (rows.tobytes(), *hidden)
+        key = (rows.tobytes(), seed, *hidden)
         if key not in self._at_random:
-            folds = _halves(np.arange(len(rows)))
+            folds = _halves(np.arange(len(rows)), seed)
             self._at_random[key] = model.losses(model.outputs(folds, without=hidden))
         return self._at_random[key]
+
+    def _own_columns(self, tie: Tie) -> list[int]:
+        """Where the tie's own features stand among the quick model's columns."""
+        return np.flatnonzero(np.isin(self._columns, tie.own_features)).tolist()
 
     def _sample(self, tie: Tie) -> np.ndarray:
         """Small groups are taken whole, since a row alone would not show its tie."""
@@ -172,30 +204,36 @@ class _Check:
         return np.sort(rng.permutation(rows)[: self._size])
 
 
-def _halves(units: np.ndarray) -> list[Fold]:
-    half = deal(units, np.zeros(len(units), int), 2, np.random.default_rng(0))
+def _folds_apart(tie: Tie, rows: np.ndarray, seed: int) -> list[Fold]:
+    keys = tie.keys[rows]
+    return _forward(keys, seed) if tie.by == "time" else _halves(keys, seed)
+
+
+def _halves(units: np.ndarray, seed: int) -> list[Fold]:
+    half = deal(units, np.zeros(len(units), int), 2, np.random.default_rng(seed))
     first = np.flatnonzero(half == 0)
     second = np.flatnonzero(half == 1)
     return [(first, second), (second, first)]
 
 
-def _forward(times: np.ndarray) -> list[Fold]:
+def _forward(times: np.ndarray, seed: int) -> list[Fold]:
     """The third quarter and the fourth, each predicted from rows before it."""
     window_of = np.searchsorted(time_cuts(times, np.array([0.5, 0.75])), times, "right")
     folds = []
     for window in range(1, window_of.max() + 1):
-        earlier = np.random.default_rng(0).permutation(np.flatnonzero(window_of < window))
+        earlier = np.random.default_rng(seed).permutation(np.flatnonzero(window_of < window))
         train = np.sort(earlier[: len(times) // 2])
         folds.append((train, np.flatnonzero(window_of == window)))
     return folds
 
 
-def _excess(apart: np.ndarray, at_random: np.ndarray, tie: Tie) -> float:
-    """By what share the losses `apart` exceed the others; 0 unless it is clear. Unscored rows are NaN.
+def _excess(compared: _Losses, tie: Tie) -> float:
+    """By what share the losses apart exceed those at random; 0 unless it is clear.
 
     The same rows may fare worse when they are held out apart, or later rows may be harder for any model.
     Standard errors are those of independent rows, since that is what is tested.
     """
+    apart, at_random = compared
     is_scored = ~np.isnan(apart)
     losses = apart[is_scored]
     same_rows = at_random[is_scored]

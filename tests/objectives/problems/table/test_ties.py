@@ -109,10 +109,9 @@ def test_people_are_sealed_whole(rewrite, drop, column):
     assert not set(sealed) & set(search)
 
 
-@pytest.mark.parametrize("sort", ["y", "region", "x", "age", ["region", "y"], None])
-@pytest.mark.parametrize("has_classes", [False, True])
-def test_sorted_rows_and_shared_categories_keep_the_random_split(sort, has_classes):
-    rng = np.random.default_rng(1)
+def shoppers(seed, has_classes=False):
+    """Independent rows, with categories that new rows share and a date that means nothing."""
+    rng = np.random.default_rng(seed)
     region, store = rng.integers(20, size=1000), rng.integers(40, size=1000)
     rows = pd.DataFrame({"x": rng.normal(size=1000), "age": rng.binomial(80, 0.5, 1000)})
     rows = rows.assign(region=[f"R{each}" for each in region], store=[f"S{each}" for each in store])
@@ -122,7 +121,23 @@ def test_sorted_rows_and_shared_categories_keep_the_random_split(sort, has_class
     y = 2 * rows["x"] + rng.normal(0, 2, 20)[region] + rng.normal(0, 2, 40)[store] + rng.normal(size=1000)
     rows["inhabitants"] = rng.integers(10**6, size=20)[region]
     rows["y"] = y > 0 if has_classes else y
-    assert Table(rows.sort_values(sort) if sort else rows, "y", models="ridge").split["by"] == "random"
+    return rows
+
+
+@pytest.mark.parametrize("sort", ["y", "region", "x", "age", ["region", "y"], None])
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_sorted_rows_and_shared_categories_keep_the_random_split(sort, has_classes):
+    rows = shoppers(0, has_classes)
+    if sort:
+        rows = rows.sort_values(sort, kind="stable")  # The default orders ties differently on each CPU.
+    assert Table(rows, "y", models="ridge").split["by"] == "random"
+
+
+@pytest.mark.slow
+def test_the_bad_luck_of_a_quick_fit_seldom_splits_independent_rows():
+    """About one such table in a hundred is split by time."""
+    splits = [Table(shoppers(seed), "y", models="ridge").split["by"] for seed in range(40)]
+    assert splits.count("random") >= 38
 
 
 def test_the_verdict_holds_for_strangers_and_gives_the_figure_for_known_people_too():
