@@ -31,6 +31,7 @@ def rerun_numbers(study):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "name"), CASES)
 def test_it_opens_whole_predicts_the_same_and_resumes(release, name):
     case = unpacked(release)[name]
@@ -60,6 +61,7 @@ def test_a_study_without_a_model_has_its_best_settings_tried_again(release):
     assert again.params == best and again.value is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_the_same_call_again_keeps_its_columns_and_its_verdict_until_there_are_new_trials(release):
     unpacked(release)
@@ -87,6 +89,7 @@ def test_f1_stays_that_of_the_class_that_the_first_release_took():
     assert studies.load("awkward").resume(trials=7, data="awkward.csv", **QUIET).verdict.positive == "ok"
 
 
+@pytest.mark.slow
 def test_a_model_stays_until_its_leader_has_been_tried_again(monkeypatch):
     unpacked("0.2.0")
     monkeypatch.setattr("bakeoff.objectives.supervised.data.splits.sealed_rows", lambda rows: rows / 4)

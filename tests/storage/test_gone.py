@@ -94,6 +94,7 @@ def test_a_dropped_database_is_not_waited_for(kind, new_database):
     engine.dispose()
 
 
+@pytest.mark.slow
 def test_a_long_trial_is_not_waited_for(cli, wait_for):
     Path("f.py").write_text(
         "import time\ndef objective(trial):\n    open('began', 'w')\n    time.sleep(3600)\n"

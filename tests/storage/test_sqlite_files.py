@@ -40,6 +40,7 @@ def test_the_file_alone_is_the_whole_study_even_with_a_reader_attached(tune):
     assert studies.load("f", storage="50% #1?.db").summary() == studies.load("f").summary()
 
 
+@pytest.mark.slow
 def test_a_file_that_is_no_database_is_refused_untouched(tune):
     Path("data.csv").write_text("a,b\n1,2\n")
     assert "not a database" in tune("--storage", "data.csv", status=2).err
@@ -80,6 +81,7 @@ def read_only(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parts", [["", "-wal"], ["", "-wal", "-shm"]], ids=["log", "log and index"])
 def test_a_read_only_copy_shows_the_trials_in_its_log(tune, read_only, parts):
     tune("--trials", 1)
@@ -117,6 +119,7 @@ def study_id(connection):
     return catalogue.find(connection, "f").id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -145,6 +148,7 @@ def test_a_network_drive_gets_no_write_ahead_log(tune, tmp_path, monkeypatch, ki
     assert mode() == "delete"
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing(tune, spawn):
     tune("--trials", 3)
     full = spawn(

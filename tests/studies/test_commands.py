@@ -140,6 +140,7 @@ def test_a_parameter_named_seed_is_the_seed_in_the_config_too():
     assert studies.tune(problem, trials=1, **QUIET).verdict.search_score == 33
 
 
+@pytest.mark.slow
 def test_a_timeout_lets_it_save_and_quotes_its_output(trainer, cli):
     Path("hold").touch()
     said = cli(*trainer("--trials", 1, "--trial-timeout", 0.7), status=2).err
@@ -245,6 +246,7 @@ def test_an_interrupted_function_finds_its_folder_and_ends_as_one_never_stopped(
     assert (stopped.trial_dir(11) / "output.log").read_text() == f"begun {x}\nresumed {x}\n"
 
 
+@pytest.mark.slow
 def test_a_function_in_a_worker_logs_both_streams_and_its_crash_quotes_them():
     def objective(trial):
         objectives.trial_dir(trial)
@@ -256,6 +258,7 @@ def test_a_function_in_a_worker_logs_both_streams_and_its_crash_quotes_them():
     assert trials["reason"][0].endswith("status 7. Its output ends: from a child | last words")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "whole_group"), [(signal.SIGKILL, False), (signal.SIGTERM, True), (signal.SIGINT, True)]
 )
@@ -303,6 +306,7 @@ def test_the_end_of_the_time_stops_a_trial_for_the_next_run_or_lets_it_finish(tr
     assert study.trials["state"].tolist() == ["complete"] and (study.trial_dir() / "saved").exists()
 
 
+@pytest.mark.slow
 def test_each_worker_sees_its_own_gpu_and_so_does_its_replacement(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6,7")
     script = """

@@ -34,6 +34,7 @@ def test_changed_code_or_direction_is_refused_by_name(tune):
     assert json.loads(tune("--trials", 3, "--same-objective", "--json").out)["trials"]["complete"] == 3
 
 
+@pytest.mark.slow
 def test_a_study_of_nothing_but_failures_starts_afresh_once_its_code_is_mended(tune):
     Path("f.py").write_text(SOURCE.replace("suggest_float", "sugest_float"))
     assert "AttributeError" in tune(status=2).err
@@ -74,6 +75,7 @@ def test_a_study_from_a_newer_release_is_left_alone(tune):
         studies.load("f")
 
 
+@pytest.mark.slow
 def test_a_table_may_gain_contenders_and_wider_ranges_and_nothing_else():
     rows = load_wine(as_frame=True).frame
 

@@ -102,6 +102,7 @@ def test_a_model_of_another_target_is_no_incumbent(make_table):
     assert "other values of the target" in no_comparison(tune(opposite, "opposite", start_from="old").verdict)
 
 
+@pytest.mark.slow
 def test_rows_that_were_edited_beyond_recognition_show_by_the_incumbents_score():
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4)), columns=[*"abc", "y"])
     rows.y += 2 * rows.a

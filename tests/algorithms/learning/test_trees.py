@@ -41,6 +41,7 @@ def test_adaboost_weights():
     assert np.exp(model.estimator_weights_[0]) / 8 == pytest.approx(7 / 8)
 
 
+@pytest.mark.slow
 def test_boosted_stumps_on_ten_gaussians():
     """The Elements of Statistical Learning, example 10.2: 45.8% for a stump, 5.8% for 400 boosted."""
     x = np.random.default_rng(0).normal(size=(12_000, 10))

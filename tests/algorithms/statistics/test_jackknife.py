@@ -35,6 +35,7 @@ def test_intervals_cover_the_truth_with_forty_rows(name):
     assert coverage(replace(METRICS[name], costs=[[0, 1], [50, 0]]), draw, 40) >= 0.91
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("name", ["rmse", "mae", "r2", "pinball"])
 def test_intervals_cover_the_truth_under_a_heavy_tail(name, is_weighted):

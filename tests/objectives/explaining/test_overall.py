@@ -31,6 +31,7 @@ def test_an_ensemble_ranks_the_signal_first_and_lists_every_column(winner, make_
     assert "the winner, trained again on the 256 training rows of a fold" in found.method
 
 
+@pytest.mark.slow
 def test_impurity_ranks_a_random_many_valued_column_high_and_unseen_rows_do_not(winner):
     # Strobl et al. (2007), "Bias in random forest variable importance measures".
     rng = np.random.default_rng(0)

@@ -32,6 +32,7 @@ def assert_adds_up_to_the_shipped_prediction(found, model, row):
     assert found.base_value + sum(found.shap.values()) == pytest.approx(found.prediction, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("family", [name for name, each in families.built_in().items() if each.is_installed])
 def test_shap_adds_up_for_every_family_and_is_sampled_only_where_it_must_be(winner, make_table, family, task):

@@ -45,6 +45,7 @@ def when_shifted(estimator, X, y):
     return estimator.score(X + 0.1, y) + estimator.score(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "metric", "scoring"),
     [
@@ -154,6 +155,7 @@ def in_the_worse_half(estimator, X, y):
     return min(np.mean(estimator.predict(X[half]) == y[half]) for half in (is_high, ~is_high))
 
 
+@pytest.mark.slow
 def test_a_scorer_may_ask_an_encoded_estimator_for_other_rows():
     problem = Table(50 * X + 500, FIRST > 0, models=[LogisticRegression()], metric=in_the_worse_half)
     scores = {each.name: each.search_score for each in tune(problem).verdict.contenders}

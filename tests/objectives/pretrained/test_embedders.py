@@ -26,6 +26,7 @@ def relative_error(ours, theirs):
     return np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
 
 
+@pytest.mark.slow
 def test_a_text_s_vector_is_that_of_transformers(backbone):
     import transformers
 

@@ -78,6 +78,7 @@ def test_a_dear_encoder_that_gains_nothing_on_a_sample_is_left_out(photos, as_de
     assert "gained too little" in problem.notes[-1]
 
 
+@pytest.mark.slow
 def test_a_contender_encodes_for_itself_in_a_plain_optuna_study(photos, backbone):
     problem = objectives.Images(photos, backbone=backbone("resnet"), models="pretrained_lightgbm")
     assert problem.contenders["pretrained_lightgbm"].evaluate({"layer": "middle"}).value > 0.9

@@ -56,6 +56,7 @@ def test_a_row_s_own_label_has_no_say_in_its_score():
     assert abs(np.corrcoef(own[8:, 0], noise[8:, 0])[0, 1]) < 0.25
 
 
+@pytest.mark.slow
 def test_a_number_is_learnt_from_photographs_and_other_columns(listing, backbone, cli):
     study = quickly("photos/listing.csv", backbone=backbone("resnet"))
     assert study.verdict.score < 0.5

@@ -32,6 +32,7 @@ def widened(problem, rows, y=None):
     return generate(train, EVERYTHING, Run())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:store")
 def test_a_study_uses_words_pairs_and_codes_and_names_them(tmp_path):
     problem, new = Table(shop(), "y", models="lightgbm"), shop(300, seed=1)

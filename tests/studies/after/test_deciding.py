@@ -44,6 +44,7 @@ def test_other_tasks_decide_too(tuned_on, rows_of):
             numbers.predict(new, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [None, "accuracy"])
 def test_a_finished_study_takes_costs_without_a_new_trial(metric, tuned_on, rows_of, cli):
     study, new = tuned_on(metric=metric), rows_of("binary", seed=1)
@@ -107,6 +108,7 @@ def test_a_booster_s_reasons_are_its_shap_values(tuned_on, rows_of, printed):
     assert np.ptp(every["probability_yes"] - every.filter(like="effect_").sum(axis=1)) < 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "models"), [("regression", "svm"), ("multiclass", "ridge,mlp")])
 def test_any_model_has_reasons_that_do_not_rest_on_the_other_rows(task, models, tuned_on, rows_of):
     study = tuned_on(task, models=models, trials=2)

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 from bakeoff.algorithms.statistics.segments import weak_segments
 
 
+@pytest.mark.slow
 def test_each_row_is_predicted_by_fits_that_had_not_seen_it(tuned_on, rows_of, printed):
     table = rows_of("binary")
     table["y"] = np.random.default_rng(0).permutation(table["y"])

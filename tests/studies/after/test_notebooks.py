@@ -30,6 +30,7 @@ def test_each_result_shows_as_a_table_and_keeps_text_as_text(tuned_on, rows_of):
         assert len(repr(result)) < 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
 def test_every_figure_of_the_report_is_a_plotly_figure(task, tuned_on):
     study = tuned_on(task, models="ridge,lasso", trials=4)
@@ -59,6 +60,7 @@ def test_a_command_and_a_user_s_own_words_stay(message):
     assert keywords.in_python_terms(message) == message
 
 
+@pytest.mark.slow
 def test_no_error_outside_the_command_line_keeps_a_flag():
     of_the_command_alone = {"--json", "--host", "--port", "--writable", "--yes", "--help", "--output"}
     left = set()

@@ -39,6 +39,7 @@ def scores_in(found):
     return {name: each["score"] for name, each in found.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_new_rows_and_sealed_ones_are_scored_as_by_scikit_learn(task, tuned_on, rows_of):
     study, new = tuned_on(task), rows_of(task, seed=1)

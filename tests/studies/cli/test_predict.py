@@ -89,6 +89,7 @@ def test_damaged_and_foreign_model_files_are_refused(exported, rows, cli):
         assert "bad.bakeoff is not a bakeoff model" in cli("predict", "bad.bakeoff", "new.csv", status=2).err
 
 
+@pytest.mark.slow
 def test_predicting_imports_nothing_that_only_tuning_needs(exported, rows):
     entries = [*registry.PREDICTORS.values(), *registry.MODELS.values()]
     script = f"""

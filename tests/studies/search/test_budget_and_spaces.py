@@ -94,6 +94,7 @@ def test_a_familys_parameter_can_be_given_a_condition_which_its_study_keeps(make
     assert trials["params_lambda_l2"].notna().tolist() == trials["params_extra_trees"].tolist()
 
 
+@pytest.mark.slow
 def test_a_space_holds_on_resume_and_may_only_widen(make_table):
     problem, quiet = Table(make_table(), "y", models=["svm"]), {"workers": 0, "progress": False}
     study = studies.tune(problem, trials=4, space={"svm": {"C": {"low": 20, "high": 30}}}, **quiet)

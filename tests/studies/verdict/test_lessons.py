@@ -45,6 +45,7 @@ def branches(trial):
     return shift + (2 * trial.suggest_float("y", -1, 1) if trial.suggest_categorical("on", [0, 1]) else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "options", "truth"),
     [
@@ -173,6 +174,7 @@ def test_a_spent_space_has_no_more_to_give():
     )
 
 
+@pytest.mark.slow
 def test_a_run_until_converged_ends_by_itself_and_stays_ended(cli):
     Path("bowl.py").write_text("def f(trial):\n    return (trial.suggest_float('x', -5, 5) - 2) ** 2\n")
     done = cli("tune", "function", "bowl.py:f", "--until-converged", "--workers", 0, "--json")

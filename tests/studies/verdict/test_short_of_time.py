@@ -48,6 +48,7 @@ def test_a_first_run_ships_a_simple_model_with_its_own_score(problem, make_table
     assert tune(problem, trials=2).verdict.warnings == []
 
 
+@pytest.mark.slow
 def test_a_later_run_keeps_the_verdict_and_its_model_and_says_so(problem, make_table, capsys):
     study = tune(problem, trials=2)
     verdict, error = study.verdict, true_rmse(study.model, make_table)

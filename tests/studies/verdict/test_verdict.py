@@ -87,6 +87,7 @@ def test_the_default_is_the_untuned_model_even_outside_the_space(make_table, how
     assert default_score("narrow", {"alpha": Float(500, 900)}, **narrow) == default_score("plain")
 
 
+@pytest.mark.slow
 def test_a_rerun_without_the_ensemble_ships_the_family_that_it_names(make_table):
     def winner(*models):
         return tune(Table(make_table("regression"), "y", models=models, ensemble=False), 3).verdict.winner
@@ -158,6 +159,7 @@ def test_a_cheaper_contender_is_advised_only_if_it_loses_little(make_table, most
     assert advice in said if advice else "cheaper" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_on_noise_nothing_beats_the_baseline(make_table, seed):
     table = make_table().assign(y=np.random.default_rng(seed + 5).integers(2, size=200))
@@ -218,6 +220,7 @@ def test_thin_evidence_is_called_thin(make_table):
     assert verdict.sentence.startswith("not enough evidence: only 6 rows could be sealed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["log_loss", "roc_auc"])
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_a_class_of_two_rows_works(make_table, task, metric):
@@ -236,6 +239,7 @@ def test_verdicts_are_appended_and_looks_counted(make_table):
     assert (earlier, latest.looks) == (first, 2)
 
 
+@pytest.mark.slow
 def test_ensembles_survive_a_resume_and_can_be_switched_off(make_table):
     def names(trials, **options):
         problem = Table(make_table("skewed"), "y", models=["lightgbm", "svm", "ridge"], **options)

@@ -37,6 +37,7 @@ def replayed(log, policy, **options):
     return studies.evaluate(log, **COLUMNS, policy=policy, estimators=["snips"], **options)
 
 
+@pytest.mark.slow
 def test_the_example_goes_round_twice_and_learns():
     example = runpy.run_path(str(Path(__file__).parents[4] / "examples" / "bandit_loop.py"))
     (_, first, early), (_, second, late) = example["run_loop"]()

@@ -29,6 +29,7 @@ def context_of(policy):
     return [0.5] if policy.name in CONTEXTUAL else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RULES)
 def test_each_place_is_filled_as_often_as_its_probability_says(name):
     policy, draws = taught(name, min_probability=0.05), 700
@@ -187,6 +188,7 @@ def test_rows_of_one_draw_are_one_unit(log):
     assert np.ptp(thrice) == pytest.approx(np.ptp(once), rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_learner_is_replayed_among_what_was_available(log):
     result = studies.evaluate(
         log, **COLUMNS, policy=BanditPolicy("thompson", list(RATES)), estimators=["ips"]

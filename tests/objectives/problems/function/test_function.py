@@ -30,6 +30,7 @@ def load(source, **options):
     return objectives.Function("f.py:objective", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guard", ["if True:", "if __name__ == '__main__':"])
 def test_a_scripts_own_study_gives_direction_and_pruner_and_never_runs(guard):
     source = (
@@ -137,6 +138,7 @@ x = 7
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "matters"),
     [
@@ -181,6 +183,7 @@ def test_an_estimators_space_and_name_are_checked(options, message):
         objectives.Estimator(Ridge(), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statements", "matters"),
     [
@@ -252,6 +255,7 @@ def test_a_main_block_that_fails_gives_what_it_has_reached():
     assert "only the default" in load(source.format("pass")).notes[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "launch",
     [
@@ -336,6 +340,7 @@ def test_a_scripts_timeout_lets_its_trial_finish_and_holds_on_a_resume():
     assert len(study.resume(workers=0, progress=False).trials) == 1
 
 
+@pytest.mark.slow
 def test_scripts_race_from_the_command_line_and_resume(cli):
     Path("a.py").write_text(OBJECTIVE)
     Path("b.py").write_text(OBJECTIVE.replace("0, 1", "2, 3"))

@@ -102,6 +102,7 @@ def save_deep_colour(values, path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "save"),
     [
@@ -233,6 +234,7 @@ def test_a_model_of_pixels_needs_no_torch_and_checks_the_scale(hide_module, cli)
     assert heat[4:6].mean() > heat[8:].mean()
 
 
+@pytest.mark.slow
 def test_tune_predict_and_export_a_network(folder, torch, cli):
     study = quickly(objectives.Images(folder), trials=3, space=FEW_EPOCHS)
     shown = json.loads(cli("show", "bars", "--json").out)

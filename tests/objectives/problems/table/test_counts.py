@@ -55,6 +55,7 @@ def test_a_study_that_took_them_for_classes_goes_on_so():
     assert tune(Table(policies(400), "y", models="ridge")).verdict.metric == "log_loss"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["ridge", "lightgbm"])
 def test_predictions_are_in_proportion_to_the_exposure(family):
     study, new = tune(Table(policies(), "y", exposure="days", models=family)), policies(20_000, seed=1)

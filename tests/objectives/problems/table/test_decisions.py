@@ -145,6 +145,7 @@ def test_a_metric_in_a_file_is_found_aimed_at_and_guarded(cli):
     assert "metric's code" in cli(*words, status=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "built_in", "sign"),
     [
@@ -165,6 +166,7 @@ def test_a_users_metric_scores_as_the_built_in_one(own, built_in, sign):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["binary", "skewed"])
 def test_monotony_holds_on_random_rows_although_the_data_breaks_it(make_table, task):
     table = make_table(task, rows=500).assign(x=lambda rows: rows.x + np.sin(4 * rows.x))

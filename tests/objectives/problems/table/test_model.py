@@ -111,6 +111,7 @@ def test_a_newer_model_is_refused(tmp_path):
         load_model(tmp_path / "model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[False, True], [3, 7], ["1", "2"], ["=é", "<b>"]])
 def test_predictions_use_the_users_own_labels(make_table, labels):
     table = make_table()
@@ -134,6 +135,7 @@ def test_any_column_names_will_do(make_table):
     assert tune(table, ["lightgbm", "xgboost"]).verdict.score < 0.5
 
 
+@pytest.mark.slow
 def test_a_pipeline_gets_the_tables_own_columns(make_table, rows):
     columns = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["kind"]), ("passthrough", ["x"])

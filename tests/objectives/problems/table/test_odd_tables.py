@@ -20,6 +20,7 @@ def tune(problem, trials=1):
     return studies.tune(problem, trials=trials, workers=0, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("origin", "unit"), [(0, 1e-9), (1e9, 1), (0, 1e20)])
 @pytest.mark.parametrize("name", TREES)
 def test_trees_learn_a_target_of_any_size(make_table, name, origin, unit):
@@ -115,6 +116,7 @@ def test_in_time_the_sealed_rows_are_predicted_by_the_latest_fold(make_table):
     assert problem.contenders["baseline"].evaluate({}).arrays["sealed"] == pytest.approx(latest.mean() / 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["log_loss", "balanced_accuracy"])
 def test_a_class_that_appears_late_does_not_decide_the_verdict(make_table, metric):
     table = make_table(rows=600).assign(day=np.arange(600))

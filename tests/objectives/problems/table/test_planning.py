@@ -26,6 +26,7 @@ def tune(rows, **options):
     return studies.tune(problem, trials=1, workers=0, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "meaning"),
     [
@@ -199,6 +200,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=12, deadline=None)
 @given(st.integers(0, 99), st.sampled_from(list(SAVERS)), st.permutations(range(80)), st.integers(1, 90))
 def test_one_table_gives_one_matrix_at_tuning_prediction_and_refit(seed, form, order, batch):

@@ -140,6 +140,7 @@ def test_the_bad_luck_of_a_quick_fit_seldom_splits_independent_rows():
     assert splits.count("random") >= 38
 
 
+@pytest.mark.slow
 def test_the_verdict_holds_for_strangers_and_gives_the_figure_for_known_people_too():
     rows = visits()
     study = tune(Table(rows.drop(index=rows.index[::6]), "y", models=["ridge", "extra_trees"]), trials=3)
@@ -223,6 +224,7 @@ def test_two_splits_are_refused():
         Table(visits(), "y", group="who", shuffle=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "target", "drop", "split"),
     [
