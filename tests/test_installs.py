@@ -88,6 +88,20 @@ def test_studies_begun_on_the_oldest_go_on_and_predict_the_same_on_the_newest(ma
 
 
 @pytest.mark.slow
+def test_the_text_extra_alone_knows_words_that_the_table_lacks(hub):
+    praise = ["wonderful", "excellent", "great", "superb", "fantastic", "delightful"]
+    blame = ["terrible", "awful", "miserable", "disappointing", "dreadful", "poor"]
+    things = ["food", "room", "welcome", "view", "breakfast"]
+    rows = [(f"The {thing} was really {word}", word in praise) for thing in things for word in praise + blame]
+    pd.DataFrame(rows, columns=["text", "y"]).to_csv("hotel.csv", index=False)
+    Path("new.csv").write_text("text\nThe service was marvellous\nThe service was horrible\n")
+    options = ["--target", "y", "--text", "text", "--models", "ridge", "--trials", 2]
+    run("text", "bakeoff", "tune", "table", "hotel.csv", *options)
+    run("text", "bakeoff", "predict", "hotel", "new.csv", "-o", "predicted.csv")
+    assert pd.read_csv("predicted.csv")["prediction"].tolist() == [True, False]
+
+
+@pytest.mark.slow
 def test_a_model_is_served_with_the_few_packages_that_the_manual_lists(cli, make_table):
     (table := make_table()).to_csv("t.csv", index=False)
     models = "--models", "lightgbm,ridge,mlp,svm,extra_trees"
