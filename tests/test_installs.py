@@ -97,6 +97,7 @@ def test_the_text_extra_alone_knows_words_that_the_table_lacks(hub):
     Path("new.csv").write_text("text\nThe service was marvellous\nThe service was horrible\n")
     options = ["--target", "y", "--text", "text", "--models", "ridge", "--trials", 2]
     run("text", "bakeoff", "tune", "table", "hotel.csv", *options)
+    assert studies.load("hotel").model.encoder.embedded
     run("text", "bakeoff", "predict", "hotel", "new.csv", "-o", "predicted.csv")
     assert pd.read_csv("predicted.csv")["prediction"].tolist() == [True, False]
 

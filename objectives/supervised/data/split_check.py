@@ -152,7 +152,7 @@ class _Check:
         return Gap(tie, model.score(apart[is_held_out]), model.score(compared), excess)
 
     def _is_confirmed(self, first: _Losses, model: QuickModel, tie: Tie, rows: np.ndarray) -> bool:
-        """Whether a gap stays clear when it is averaged with that of fits on other halves.
+        """Whether a gap stays clear when it is averaged with that of a second draw of the halves.
 
         A fit's luck is shared by all the rows that it predicts, so their standard error cannot show it.
         These fits do not read the date either: trees give every later row the noise of the last few days.
