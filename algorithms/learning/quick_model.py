@@ -14,6 +14,12 @@ _TAIL = 0.005
 _MIN_PROBABILITY = 1e-3
 _MANY_COLUMNS = 8
 """With more columns than this, each split chooses among a random part of them."""
+_FEW_ROWS = 1000
+_RARE_CATEGORIES = {"cat_smooth": 1, "min_data_per_group": 5}
+"""LightGBM ignores a category with under ten rows, so in a small table luck would decide which it learns.
+
+A large table is spared the time that its many rare codes would take.
+"""
 
 
 class QuickModel:
@@ -82,9 +88,6 @@ class QuickModel:
             "learning_rate": 0.12,
             "num_leaves": int(np.clip(len(train) // 40, 4, 31)),
             "min_data_in_leaf": 5,
-            # By default a category needs ten rows, so luck would decide which ones a small table teaches.
-            "cat_smooth": 1,
-            "min_data_per_group": 5,
             "lambda_l2": 2.0,
             "feature_fraction_bynode": feature_fraction,
             "min_data_in_bin": 1,
@@ -94,6 +97,8 @@ class QuickModel:
             "force_col_wise": True,
             "verbosity": -1,
         }
+        if len(train) <= _FEW_ROWS:
+            params |= _RARE_CATEGORIES
         values = self._matrix[train]
         values[:, list(without)] = 0
         categories = np.flatnonzero(self._is_category).tolist()
