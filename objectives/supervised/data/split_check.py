@@ -140,7 +140,7 @@ class _Check:
             return None
         matrix = self._features.take(rows)[:, self._columns]
         model = QuickModel(matrix, self._levels, self._target.y[rows], has_classes=bool(self._target.classes))
-        losses = self._losses(model, tie, rows, seed=0)
+        losses = self._losses(model, tie, rows, folds, seed=0)
         excess = _excess(losses, tie)
         if excess and not self._is_confirmed(losses, model, tie, rows):
             excess = 0.0
@@ -158,18 +158,26 @@ class _Check:
         These fits do not read the date either: trees give every later row the noise of the last few days.
         """
         dates = self._own_columns(tie) if tie.by == "time" else []
-        second = self._losses(model, tie, rows, seed=1, without=dates)
+        folds = _folds_apart(tie, rows, seed=1)
+        second = self._losses(model, tie, rows, folds, seed=1, without=dates)
         mean = _Losses((first.apart + second.apart) / 2, (first.at_random + second.at_random) / 2)
         return _excess(mean, tie) > 0
 
     def _losses(
-        self, model: QuickModel, tie: Tie, rows: np.ndarray, *, seed: int, without: Sequence[int] = ()
+        self,
+        model: QuickModel,
+        tie: Tie,
+        rows: np.ndarray,
+        folds: Sequence[Fold],
+        *,
+        seed: int,
+        without: Sequence[int] = (),
     ) -> _Losses:
-        """`without` names columns that the fits for rows held out apart do not read."""
+        """`folds` are the tie's, and skip the columns `without`. `seed` draws the random halves."""
         naming = self._own_columns(tie) if tie.by == "group" else []
         # A new group's name tells nothing, but a number may be a quantity all the same.
         unread = [column for column in naming if self._levels[column] or tie.may_be_shared]
-        outputs = model.outputs(_folds_apart(tie, rows, seed), without=[*unread, *without])
+        outputs = model.outputs(folds, without=[*unread, *without])
 
         hidden = unread if tie.may_be_shared else []
         at_random = self._losses_at_random(model, rows, hidden, seed)

@@ -66,6 +66,6 @@ class Columns:
         """A code from 0 for each row's value, and -1 for a gap."""
         return pd.factorize(self._sheet.frame_of([name])[name])[0]
 
-    def own_features(self, name: str) -> list[int]:
-        """The indices of the features that are made from the column."""
-        return [index for index, feature in enumerate(self._encoder.features) if feature.column == name]
+    def own_features(self, names: Sequence[str]) -> list[int]:
+        """The indices of the features that are made from these columns."""
+        return [index for index, feature in enumerate(self._encoder.features) if feature.column in names]

@@ -87,7 +87,7 @@ class _Grouping:
             return None
         # A region's area names it as well as its code does.
         names = [self.name] if are_people else [self.name, *self._traits]
-        features = [index for name in names for index in self._columns.own_features(name)]
+        features = self._columns.own_features(names)
         return Tie("group", self._codes, [self.name], own_features=features, may_be_shared=not are_people)
 
     def has_trait(self, name: str) -> bool:

@@ -34,8 +34,7 @@ def orders(columns: Columns, target: Target, outcomes: np.ndarray) -> list[Tie]:
 def by_columns(columns: Columns, names: Sequence[str]) -> Tie:
     """Rows without a time count as the earliest, so they are learnt from and never scored."""
     parts = [np.nan_to_num(np.asarray(columns.numbers(name)), nan=-np.inf) for name in names]
-    features = [index for name in names for index in columns.own_features(name)]
-    return Tie("time", patterns.ranks(parts), columns=names, own_features=features)
+    return Tie("time", patterns.ranks(parts), columns=names, own_features=columns.own_features(names))
 
 
 def by_file_order(columns: Columns, within: Sequence[str]) -> Tie:
